@@ -1,0 +1,99 @@
+"""`apply`: run a policy on a batch."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from augviz.engine import inputs
+from augviz.engine.job import Job
+from augviz.engine.labels import mix_labels, read_labels
+from augviz.errors import DataError, PolicyError, shorten, unknown
+from augviz.policy import Policy
+from augviz.policy.policy import setting, steps_of
+
+_EXTRAS = ("replay",)
+# Passing these through unmoved would silently break them.
+_SPATIAL_KEYS = (
+    "segmentation_masks",
+    "bounding_boxes",
+    "keypoints",
+    "outlines",
+    "images_b",
+    "flow",
+    "flow_valid",
+)
+
+
+def apply(
+    policy: Policy,
+    batch: Any,
+    *,
+    seed: Any = None,
+    epoch: Any = 0,
+    ids: Any = None,
+    training: bool = True,
+    step: Any = 0,
+    value_range: Sequence[float] | None = None,
+    extras: Sequence[str] = (),
+) -> Any:
+    """Augment a batch, with separate draws for every image.
+
+    Args:
+        policy: What to do.
+        batch: Images [B, H, W, C], uint8 or float, with 1 or 3 channels. Or a dict with `images`
+            and perhaps `labels` and `ids`, whose other keys pass through.
+        seed: With `epoch` and a row's id, it fixes that row's draws. None draws afresh.
+        epoch: Change it to get new draws for the same samples.
+        ids: A whole number naming each row. By default the dict's `ids`, or else 0 to B - 1.
+        training: If false, only the fixed steps run.
+        step: The training step. No op varies with it.
+        value_range: Black and white of float images. By default (0, 1).
+        extras: `"replay"` adds the `seed`, `epoch`, `ids` and `partner_ids` that were used.
+
+    Returns:
+        A tensor of images for a tensor, or a dict for a dict or when `extras` are asked for.
+
+    Raises:
+        DataError: The batch, or an option that describes it, is not as above.
+        PolicyError: A step cannot work at the size of these images.
+    """
+    if not isinstance(policy, Policy):
+        raise PolicyError(
+            "The policy must be made by Policy.load, Policy.from_dict or Policy.preset; "
+            f"got {shorten(policy)}."
+        )
+    extras = [extras] if isinstance(extras, str) else list(extras)
+    result = dict(batch) if isinstance(batch, Mapping) else {"images": batch}
+    _check_keys(result, extras)
+    images = inputs.read_images(result["images"])
+    seed = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
+    epoch = inputs.read_integer(epoch, "epoch")
+    ids = inputs.read_ids(result.get("ids") if ids is None else ids, images)
+    value_range = inputs.read_value_range(images, value_range)
+    mixes = bool(training) and any(each.mixes for each in steps_of(policy))
+    labels = result.get("labels")
+    if labels is not None:
+        labels = read_labels(labels, images, setting(policy, "num_classes"), mixes)
+
+    job = Job(policy, images, training=bool(training), value_range=value_range)
+    output = job.run(images, seed, epoch, ids)
+
+    result["images"] = output.images
+    if labels is not None:
+        result["labels"] = mix_labels(labels, output.shares) if mixes else labels
+    if "replay" in extras:
+        partners = tf.roll(ids, 1, axis=0) if mixes else ids
+        result["replay"] = {"seed": seed, "epoch": epoch, "ids": ids, "partner_ids": partners}
+    return result if isinstance(batch, Mapping) or extras else output.images
+
+
+def _check_keys(batch: Mapping[str, Any], extras: Sequence[str]) -> None:
+    if "images" not in batch:
+        raise DataError(f"The batch needs the key 'images'; it has {shorten(list(batch))}.")
+    for key in _SPATIAL_KEYS:
+        if batch.get(key) is not None:
+            raise DataError(f"This version cannot move '{key}' with the images. Leave it out.")
+    for name in extras:
+        if name not in _EXTRAS:
+            raise DataError(f"'extras' has an {unknown('output', name, _EXTRAS)}")

@@ -1,0 +1,52 @@
+"""Join a run of geometric steps into one resampling."""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from augviz.engine.draws import Draw
+from augviz.kernels.matrices import affine, product
+from augviz.kernels.pixels import Pixels
+from augviz.kernels.warp import Leg, into_image, warp
+from augviz.ops import Canvas, Kind, Op
+from augviz.ops.crop import Window
+from augviz.ops.registry import call
+
+_EVERYWHERE = [-1e9, -1e9, 1e9, 1e9]
+
+
+def legs_of(run: Sequence[tuple[Op, Draw]], canvas: Canvas) -> list[Leg]:
+    """The way back from the run's output to its input. Each crop ends a leg at its window."""
+    legs: list[Leg] = []
+    pending: list[tf.Tensor] = []
+    for op, draw in reversed(run):
+        result = call(op.kernel, draw.values, canvas=canvas)
+        matrix = _window_matrix(result, canvas) if op.kind is Kind.WINDOW else result
+        pending.insert(0, tf.where(draw.applied[:, None, None], matrix, affine()))
+        if op.kind is Kind.WINDOW:
+            legs.append(_into_window(product(*pending), result, draw.applied))
+            pending = []
+    return [*legs, into_image(product(*pending or [affine()]), canvas.size)]
+
+
+def move(run: Sequence[tuple[Op, Draw]], pixels: Pixels, canvas: Canvas) -> Pixels:
+    ops = [op for op, _ in run]
+    return warp(
+        pixels,
+        legs_of(run, canvas),
+        canvas.fill,
+        nearest=canvas.interpolation == "nearest" or all(op.whole_pixels for op in ops),
+        projective=any(op.projective for op in ops),
+    )
+
+
+def _window_matrix(window: Window, canvas: Canvas) -> tf.Tensor:
+    across, down = window.width / canvas.size.width, window.height / canvas.size.height
+    return affine(xx=across, x=window.left, yy=down, y=window.top)
+
+
+def _into_window(matrix: tf.Tensor, window: Window, applied: tf.Tensor) -> Leg:
+    left, top, width, height, whole_pixels = window
+    edges = tf.stack([left, top, left + width, top + height], axis=1)
+    edges = tf.where(applied[:, None], edges, tf.constant(_EVERYWHERE, tf.float64))
+    return Leg(matrix, edges, edges + [0.5, 0.5, -0.5, -0.5] if whole_pixels else edges)

@@ -1,0 +1,100 @@
+"""Check what `apply` is given, and say what is wrong in the caller's terms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from augviz.errors import DataError, shorten
+
+
+def as_tensor(value: Any, name: str) -> tf.Tensor:
+    try:
+        is_tensorflow = tf.is_tensor(value) or any(map(tf.is_tensor, _items(value)))
+        return tf.convert_to_tensor(value if is_tensorflow else np.asarray(value))
+    except (TypeError, ValueError, tf.errors.InvalidArgumentError):
+        raise DataError(
+            f"'{name}' must be a tensor or an array with rows of one shape; got {shorten(value)}."
+        ) from None
+
+
+def _items(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else ()
+
+
+def read_images(value: Any) -> tf.Tensor:
+    images = as_tensor(value, "images")
+    shape = images.shape
+    if shape.rank != 4:
+        advice = " For one image, pass image[None]." if shape.rank == 3 else ""
+        raise DataError(f"Images must have the shape [B, H, W, C]; got {shape}.{advice}")
+    if None in shape[1:].as_list():
+        raise DataError(
+            f"The height, width and channels must be known when the graph is built; got {shape}. "
+            "Resize the images or use tf.ensure_shape first."
+        )
+    if shape[3] not in (1, 3):
+        advice = " Channels come last: transpose the batch." if shape[1] in (1, 3) else ""
+        raise DataError(f"Images must have 1 or 3 channels; got the shape {shape}.{advice}")
+    if 0 in shape.as_list():
+        raise DataError(f"The batch is empty: its shape is {shape}.")
+    if images.dtype != tf.uint8 and not images.dtype.is_floating:
+        raise DataError(f"Images must be uint8 or floating point; got {images.dtype.name}.")
+    return images
+
+
+def read_value_range(images: tf.Tensor, given: Sequence[float] | None) -> tuple[float, float]:
+    """The values of black and white. Floats far outside them were meant on another scale."""
+    default = (0, 255) if images.dtype == tf.uint8 else (0, 1)
+    try:
+        low, high = map(float, default if given is None else given)
+    except (TypeError, ValueError):
+        low = high = 0
+    if not -np.inf < low < high < np.inf:
+        raise DataError(f"value_range must be (low, high), low first; got {shorten(given)}.")
+    if images.dtype == tf.uint8:
+        if (low, high) != default:
+            raise DataError(f"uint8 images run from 0 to 255, so value_range cannot be {given}.")
+        return low, high
+    slack = (high - low) / 2  # resizing overshoots a little
+    lowest, highest = (tf.cast(f(images), tf.float32) for f in (tf.reduce_min, tf.reduce_max))
+    require(
+        (lowest >= low - slack) & (highest <= high + slack),
+        f"The images are taken to run from {low:g} to {high:g}, but hold NaN or values far outside "
+        "that. Pass their range, such as value_range=(0, 255) or value_range=(-1, 1).",
+    )
+    return low, high
+
+
+def read_integer(value: Any, name: str) -> tf.Tensor:
+    number = as_tensor(value, name)
+    if not number.dtype.is_integer or number.shape.rank not in (0, None):
+        raise DataError(f"'{name}' must be one whole number of 64 bits; got {shorten(value)}.")
+    return tf.cast(number, tf.int64)
+
+
+def read_ids(value: Any, images: tf.Tensor) -> tf.Tensor:
+    if value is None:
+        return tf.range(images.shape[0] or tf.shape(images, tf.int64)[0], dtype=tf.int64)
+    ids = as_tensor(value, "ids")
+    if not ids.dtype.is_integer or not ids.shape.is_compatible_with(images.shape[:1]):
+        raise DataError(
+            f"'ids' must be a whole number for each of the {images.shape[0] or 'batch of'} images; "
+            f"got {ids.dtype.name} of shape {ids.shape}."
+        )
+    return tf.cast(ids, tf.int64)
+
+
+def fresh_seed() -> tf.Tensor:
+    # The raw op ignores tf.random.set_seed, under which each pass of a Dataset would repeat.
+    low, high = tf.constant(0, tf.int64), tf.constant(2**53, tf.int64)
+    return tf.raw_ops.RandomUniformInt(shape=tf.constant([], tf.int32), minval=low, maxval=high)
+
+
+def require(condition: tf.Tensor, message: str) -> None:
+    """Raise now if the values are at hand, and otherwise when the graph runs."""
+    if not tf.executing_eagerly():
+        tf.debugging.Assert(condition, [message])
+    elif not condition:
+        raise DataError(message)

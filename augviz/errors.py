@@ -1,0 +1,26 @@
+"""The two errors that a user's input can cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PolicyError(ValueError):
+    """A policy that cannot be read or run."""
+
+
+class DataError(ValueError):
+    """Images, labels or ids that cannot be read or augmented."""
+
+
+def shorten(value: object) -> str:
+    """A user's value as a message quotes it."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    """Say that a name is unknown, with the nearest known one, or else all of them."""
+    names = list(known)
+    nearest = get_close_matches(str(name)[:60].lower(), names, n=1)
+    advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Allowed: {', '.join(names)}."
+    return f"unknown {what} {shorten(name)}. {advice}"

@@ -1,0 +1,57 @@
+"""Batches of 3×3 float64 matrices that send an output point to its source.
+
+Coordinates are continuous: pixel i covers i to i + 1.
+"""
+
+from functools import reduce
+
+import tensorflow as tf
+
+from augviz.sizes import Size
+
+Entry = tf.Tensor | float
+
+
+def affine(
+    xx: Entry = 1, xy: Entry = 0, x: Entry = 0, yx: Entry = 0, yy: Entry = 1, y: Entry = 0
+) -> tf.Tensor:
+    """The matrix of (X, Y) -> (xx·X + xy·Y + x, yx·X + yy·Y + y)."""
+    return from_entries(xx, xy, x, yx, yy, y, 0, 0, 1)
+
+
+def from_entries(*entries: Entry) -> tf.Tensor:
+    """[B, 3, 3] from nine entries in reading order, each a number or a [B] tensor."""
+    rows = max((entry.shape[0] for entry in entries if tf.is_tensor(entry)), default=1)
+    columns = [e if tf.is_tensor(e) else tf.constant(e, tf.float64, [rows]) for e in entries]
+    return tf.reshape(tf.stack(columns, axis=-1), [rows, 3, 3])
+
+
+def product(*matrices: tf.Tensor) -> tf.Tensor:
+    """Multiply in the order in which the steps act on the image."""
+    # Written out, since it then fuses; a matmul is a library call for each 3×3.
+    return reduce(lambda a, b: tf.reduce_sum(a[..., None] * b[:, None], axis=2), matrices)
+
+
+def about_centre(size: Size, xx: Entry, xy: Entry, yx: Entry, yy: Entry) -> tf.Tensor:
+    """A linear map that holds the middle of the canvas still."""
+    x, y = size.width / 2, size.height / 2
+    return affine(xx, xy, x - xx * x - xy * y, yx, yy, y - yx * x - yy * y)
+
+
+def quad_to_canvas(size: Size, xs: list[tf.Tensor], ys: list[tf.Tensor]) -> tf.Tensor:
+    """The homography that sends four points, clockwise from top left, to the canvas's corners."""
+    first, second, third, fourth = (
+        tf.stack([x, y, tf.ones_like(x)], axis=-1) for x, y in zip(xs, ys, strict=True)
+    )
+
+    def side(start: tf.Tensor, end: tf.Tensor) -> tf.Tensor:
+        return tf.linalg.cross(start, end)
+
+    def at(line: tf.Tensor, point: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(line * point, axis=-1, keepdims=True)
+
+    # X vanishes on the left side and Y on the top one. The diagonal between the other two
+    # corners supplies the divisor, and the third corner fixes the three scales.
+    lines = side(first, fourth), side(first, second), side(second, fourth)
+    across, down, diagonal = (line / at(line, third) for line in lines)
+    return tf.stack([across * size.width, down * size.height, across + down - diagonal], axis=1)

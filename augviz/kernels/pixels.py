@@ -1,0 +1,144 @@
+"""The two pixel stores, behind one interface.
+
+An op reads `planes`, a float32 [B, H, W] tensor a channel on the scale 0 to 255, and hands its
+result to `with_planes`. XLA fuses the unpacking and packing into the op's own loop.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
+from typing import Self
+
+import tensorflow as tf
+
+from augviz.kernels import bits
+from augviz.kernels.xla import barrier
+from augviz.sizes import Size
+
+
+@dataclass(frozen=True)
+class Pixels(ABC):
+    """A batch of images between steps. `words` are the stored tensors, each [B, H, W]."""
+
+    words: tuple[tf.Tensor, ...]
+
+    @property
+    def rows(self) -> int:
+        return int(self.words[0].shape[0])
+
+    @property
+    def size(self) -> Size:
+        return Size(*self.words[0].shape[1:])
+
+    @property
+    @abstractmethod
+    def planes(self) -> list[tf.Tensor]:
+        """Each channel's levels."""
+
+    @abstractmethod
+    def with_planes(self, planes: Iterable[tf.Tensor]) -> Self:
+        """Store new levels, saturating at 0 and 255."""
+
+    @abstractmethod
+    def snap(self, levels: tf.Tensor) -> tf.Tensor:
+        """Round to what this store can hold."""
+
+    @abstractmethod
+    def to_images(self) -> tf.Tensor:
+        """The batch as [B, H, W, C]."""
+
+    def holding(self, words: Iterable[tf.Tensor]) -> Self:
+        return replace(self, words=tuple(words))
+
+    def map(self, tone: Callable[[tf.Tensor], tf.Tensor]) -> Self:
+        """Apply one function to the levels of each channel."""
+        return self.with_planes(map(tone, self.planes))
+
+    def moved(self, move: Callable[[tf.Tensor], tf.Tensor]) -> Self:
+        """Rearrange whole pixels, without unpacking them."""
+        return self.holding(map(move, self.words))
+
+    def settled(self) -> Self:
+        return self.moved(barrier)
+
+    def plain(self, level: tf.Tensor) -> Self:
+        """One grey level, in a form that broadcasts against these pixels."""
+        return self.with_planes([level] * len(self.planes))
+
+    def where(self, condition: tf.Tensor, otherwise: "Pixels") -> Self:
+        pairs = zip(self.words, otherwise.words, strict=True)
+        return self.holding(tf.where(condition, own, other) for own, other in pairs)
+
+    def coordinates(self) -> tuple[tf.Tensor, tf.Tensor]:
+        return coordinates(self.size)
+
+
+@dataclass(frozen=True)
+class Packed(Pixels):
+    """uint8 images with a pixel's channels in one uint32, so that one load fetches them all."""
+
+    channels: int
+
+    @property
+    def levels(self) -> list[tf.Tensor]:
+        """Each channel as uint32."""
+        return [bits.right(self.words[0], 8 * channel) & 255 for channel in range(self.channels)]
+
+    def with_levels(self, levels: Iterable[tf.Tensor]) -> Self:
+        return self.holding([reduce(or_, (bits.left(v, 8 * c) for c, v in enumerate(levels)))])
+
+    @property
+    def planes(self) -> list[tf.Tensor]:
+        return [bits.to_float(level) for level in self.levels]
+
+    def with_planes(self, planes: Iterable[tf.Tensor]) -> Self:
+        return self.with_levels(bits.nearest_whole(_saturate(plane)) for plane in planes)
+
+    def snap(self, levels: tf.Tensor) -> tf.Tensor:
+        return tf.floor(levels + 0.5)
+
+    def to_images(self) -> tf.Tensor:
+        return tf.stack([tf.cast(level, tf.uint8) for level in self.levels], axis=-1)
+
+
+@dataclass(frozen=True)
+class Floats(Pixels):
+    """float32 channels kept in the caller's own range, so that what no op touches stays exact."""
+
+    black: float
+    white: float
+
+    @property
+    def planes(self) -> list[tf.Tensor]:
+        return [(word - self.black) * (255 / (self.white - self.black)) for word in self.words]
+
+    def with_planes(self, planes: Iterable[tf.Tensor]) -> Self:
+        step = (self.white - self.black) / 255
+        values = (plane * step + self.black for plane in planes)
+        return self.holding(tf.minimum(tf.maximum(v, self.black), self.white) for v in values)
+
+    def snap(self, levels: tf.Tensor) -> tf.Tensor:
+        return levels
+
+    def to_images(self) -> tf.Tensor:
+        return tf.stack(self.words, axis=-1)
+
+
+def store(images: tf.Tensor, value_range: tuple[float, float]) -> Pixels:
+    """Take in a [B, H, W, C] batch. `value_range` is read for floats only."""
+    if images.dtype == tf.uint8:
+        channels = tf.unstack(tf.cast(images, tf.uint32), axis=-1)
+        return Packed((), len(channels)).with_levels(channels).settled()
+    return Floats(tuple(tf.unstack(tf.cast(images, tf.float32), axis=-1)), *value_range).settled()
+
+
+def coordinates(size: Size) -> tuple[tf.Tensor, tf.Tensor]:
+    """Column and row numbers, shaped to broadcast against [B, H, W]."""
+    height, width = (tf.range(side, dtype=tf.float32) for side in size)
+    return width[None, None, :], height[None, :, None]
+
+
+def _saturate(plane: tf.Tensor) -> tf.Tensor:
+    return tf.minimum(tf.maximum(plane, 0.0), 255.0)

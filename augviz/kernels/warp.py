@@ -1,0 +1,128 @@
+"""Resample a batch through a matrix a row.
+
+As in Pillow, a point is inside or outside with nothing between, and taps near an edge are clamped
+to it. So fill never bleeds into the picture.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from augviz.kernels import bits
+from augviz.kernels.pixels import Packed, Pixels, coordinates
+from augviz.kernels.xla import barrier
+from augviz.sizes import Size
+
+# Points that lie on a pixel boundary go to the later pixel, however a device rounds.
+_TIE_BREAK = 2.0**-9
+
+
+class Leg(NamedTuple):
+    """Part of the way from an output pixel back to its source: a matrix, then a window.
+
+    A point outside `window` becomes fill, and one inside is clamped to `taps`. Both are [B, 4]:
+    left, top, right, bottom.
+    """
+
+    matrix: tf.Tensor
+    window: tf.Tensor
+    taps: tf.Tensor
+
+
+def into_image(matrix: tf.Tensor, size: Size) -> Leg:
+    """The last leg, whose window is the source itself."""
+    window = tf.constant([[0, 0, size.width, size.height]], tf.float64)
+    return Leg(matrix, window, window + [0.5, 0.5, -0.5, -0.5])
+
+
+def warp(
+    pixels: Pixels,
+    legs: Sequence[Leg],
+    fill: tf.Tensor,
+    *,
+    nearest: bool,
+    projective: bool = False,
+    size: Size | None = None,
+) -> Pixels:
+    """Follow `legs` from each pixel of an output of `size`, and read the source there."""
+    x, y, inside = _follow(legs, size or pixels.size, projective)
+    height, width = pixels.size
+    flat = pixels.settled().moved(lambda word: tf.reshape(word, [-1]))
+    first_line = tf.range(pixels.rows)[:, None, None] * height
+
+    def reader(column: tf.Tensor, line: tf.Tensor) -> Callable[[int], Pixels]:
+        index = (first_line + _to_index(line)) * width + _to_index(column)
+        # A tap past the last pixel has no weight, and XLA clamps its index.
+        return lambda offset: flat.moved(lambda word: tf.gather(word, index + offset))
+
+    if nearest:
+        sampled = reader(tf.floor(x + _TIE_BREAK), tf.floor(y + _TIE_BREAK))(0)
+    else:
+        x, y = x - 0.5, y - 0.5
+        column, line = tf.floor(x), tf.floor(y)
+        corners = list(map(reader(column, line), (0, 1, width, width + 1)))
+        blend = _blend_packed if isinstance(pixels, Packed) else _blend_floats
+        sampled = blend(corners, x - column, y - line)
+    return sampled.where(inside, pixels.plain(fill).settled()).settled()
+
+
+def _follow(
+    legs: Sequence[Leg], size: Size, projective: bool
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    x, y = (axis + 0.5 for axis in coordinates(size))
+    inside = tf.constant(True)
+    for leg in legs:
+        xx, xy, x0, yx, yy, y0, wx, wy, w0 = _per_row(leg.matrix)
+        to_x, to_y = xx * x + (xy * y + x0), yx * x + (yy * y + y0)
+        if projective:
+            depth = wx * x + (wy * y + w0)
+            to_x, to_y = to_x / depth, to_y / depth
+        left, top, right, bottom = _per_row(leg.window - _TIE_BREAK)
+        inside &= (to_x >= left) & (to_x < right) & (to_y >= top) & (to_y < bottom)
+        left, top, right, bottom = _per_row(leg.taps)
+        x, y = _clamp(to_x, left, right), _clamp(to_y, top, bottom)
+    return x, y, inside
+
+
+def _per_row(numbers: tf.Tensor) -> list[tf.Tensor]:
+    flat = tf.reshape(tf.cast(numbers, tf.float32), [numbers.shape[0], -1, 1, 1])
+    return list(tf.unstack(barrier(flat), axis=1))
+
+
+def _clamp(values: tf.Tensor, low: tf.Tensor, high: tf.Tensor) -> tf.Tensor:
+    # Comparisons become one instruction each; XLA's minimum and maximum also look for NaN.
+    values = tf.where(values > low, values, low)
+    return tf.where(values < high, values, high)
+
+
+def _to_index(whole: tf.Tensor) -> tf.Tensor:
+    return tf.bitcast(bits.nearest_whole(whole), tf.int32)
+
+
+def _blend_floats(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> Pixels:
+    def blend(a: tf.Tensor, b: tf.Tensor, c: tf.Tensor, d: tf.Tensor) -> tf.Tensor:
+        top, bottom = a + (b - a) * across, c + (d - c) * across
+        return top + (bottom - top) * down
+
+    return corners[0].holding(map(blend, *(corner.words for corner in corners)))
+
+
+def _blend_packed(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> Pixels:
+    """Blend in fixed point. Across, red and blue share a multiplication; one rounding ends it."""
+    like = corners[0]
+    assert isinstance(like, Packed)
+    a, b, c, d = (corner.words[0] for corner in corners)
+    rightward, downward = bits.nearest_whole(across * 2**8), bits.nearest_whole(down * 2**12)
+
+    def line(start: tf.Tensor, end: tf.Tensor) -> list[tf.Tensor]:
+        def lanes(mask: int) -> tf.Tensor:
+            return bits.left(start & mask, 8) + ((end & mask) - (start & mask)) * rightward
+
+        red_blue, green = lanes(0xFF00FF), lanes(0x00FF00)
+        return [red_blue & 0xFFFF, bits.right(green, 8), bits.right(red_blue, 16)][: like.channels]
+
+    return like.with_levels(
+        bits.right(bits.left(top, 12) + (bottom - top) * downward + 2**19, 20)
+        for top, bottom in zip(line(a, b), line(c, d), strict=True)
+    )

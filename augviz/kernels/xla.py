@@ -1,0 +1,26 @@
+"""The XLA operations that TensorFlow's public API lacks."""
+
+import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
+
+
+def barrier(tensor: tf.Tensor) -> tf.Tensor:
+    """Make XLA compute `tensor` once, in memory.
+
+    Left alone, it fuses a producer into each reader: a per-image sine is then redone for every
+    pixel, and a whole step for every tap of the next warp.
+    """
+    return tf.ensure_shape(xla.optimization_barrier(tensor)[0], tensor.shape)
+
+
+def slice_at(tensor: tf.Tensor, start: tf.Tensor, length: int, axis: int = 0) -> tf.Tensor:
+    """A slice of fixed length whose start is known only at run time."""
+    starts, shape = [0] * tensor.shape.rank, tensor.shape.as_list()
+    starts[axis], shape[axis] = start, length
+    return tf.ensure_shape(xla.dynamic_slice(tensor, tf.stack(starts), shape), shape)
+
+
+def with_row(tensor: tf.Tensor, index: tf.Tensor, row: tf.Tensor) -> tf.Tensor:
+    """`tensor` with one row replaced, in place."""
+    starts = tf.stack([index] + [0] * (tensor.shape.rank - 1))
+    return tf.ensure_shape(xla.dynamic_update_slice(tensor, row, starts), tensor.shape)

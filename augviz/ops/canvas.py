@@ -1,0 +1,96 @@
+"""Ops that change the size of the canvas."""
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from augviz.kernels import resample
+from augviz.kernels.matrices import affine
+from augviz.kernels.pixels import Pixels
+from augviz.kernels.warp import into_image, warp
+from augviz.ops.dice import Dice
+from augviz.ops.params import REQUIRED, Choice, Flag, Number, Pair
+from augviz.ops.registry import Canvas, Values, op
+from augviz.sizes import Size, centred
+
+_SIZE = Pair(default=REQUIRED, suggested=(256, 256), help="The new canvas.")
+Sides = tuple[int, int]
+
+
+def _given_size(size: Sides) -> Size:
+    return Size(*size)
+
+
+def _as_it_is() -> Values:
+    return {}
+
+
+@op(
+    size=_SIZE,
+    method=Choice(("bilinear", "nearest", "bicubic", "area"), default="bilinear", help="Filter."),
+    antialias=Flag(default=True, help="Widen the bilinear or bicubic filter when shrinking."),
+    resizes=_given_size,
+    evaluation=_as_it_is,
+    caption="resized ({method})",
+)
+def resize(pixels: Pixels, size: Sides, method: str, antialias: bool) -> Pixels:
+    """Stretch to a new size, as tf.image.resize does."""
+    return resample.resize(pixels, Size(*size), method, antialias)
+
+
+def _padded_size(source: Size, offset: Sides, size: Sides) -> Size:
+    needed = Size(source.height + offset[0], source.width + offset[1])
+    if size[0] < needed.height or size[1] < needed.width:
+        raise ValueError(f"'size' must be at least {list(needed)} to hold a {source} image there")
+    return Size(*size)
+
+
+@op(
+    offset=Pair(("top", "left"), low=0, default=(0, 0), help="Where the image goes."),
+    size=_SIZE,
+    resizes=_padded_size,
+    evaluation=_as_it_is,
+    caption="padded",
+)
+def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
+    """Place the image on a larger canvas, as tf.image.pad_to_bounding_box does."""
+    return resample.place(pixels, Size(*size), offset, canvas.fill)
+
+
+@op(size=_SIZE, resizes=_given_size, evaluation=_as_it_is, caption="centred on a new canvas")
+def crop_or_pad(pixels: Pixels, canvas: Canvas, size: Sides) -> Pixels:
+    """Centre the image on a new canvas, as tf.image.resize_with_crop_or_pad does."""
+    return resample.place(pixels, Size(*size), centred(pixels.size, Size(*size)), canvas.fill)
+
+
+def _window_size(source: Size, size: Sides | None, padding: int) -> Size:
+    window, room = Size(*size or source), Size(*(side + 2 * padding for side in source))
+    if window.height > room.height or window.width > room.width:
+        raise ValueError(f"'size' must be at most {list(room)}, the image with its padding")
+    return window
+
+
+def _draw_corner(dice: Dice, canvas: Canvas, size: Sides | None, padding: Tensor) -> Values:
+    height, width = size or canvas.size
+    return {
+        "top": dice.below("y", canvas.size.height + 2 * padding - height + 1) - padding,
+        "left": dice.below("x", canvas.size.width + 2 * padding - width + 1) - padding,
+    }
+
+
+@op(
+    size=Pair(help="The window. Without it, the canvas keeps its size."),
+    padding=Number(
+        0, 1024, default=0, suggested=16, neutral=0, whole=True, unit="pixels", help="On each side."
+    ),
+    resizes=_window_size,
+    draw=_draw_corner,
+    evaluation=lambda size: size and {"op": "crop_or_pad", "size": size},
+    caption="cut out at {left:.0f}, {top:.0f}",
+)
+def random_crop(
+    pixels: Pixels, canvas: Canvas, size: Sides | None, left: Tensor, top: Tensor
+) -> Pixels:
+    """Pad with fill, then cut out a random window without resampling, as CIFAR training does."""
+    x, y = (tf.cast(corner[:, 0, 0], tf.float64) for corner in (left, top))
+    legs = [into_image(affine(x=x, y=y), pixels.size)]
+    return warp(pixels, legs, canvas.fill, nearest=True, size=Size(*size or pixels.size))

@@ -1,0 +1,171 @@
+"""Ops that run other ops, chosen for each image.
+
+Each draws a `choice` of branch, -1 for none, for one or more slots. Its kernel then calls
+`layer(slot, pixels)` to run what a slot holds.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from augviz.kernels.control import repeat
+from augviz.kernels.pixels import Floats, Pixels
+from augviz.kernels.xla import slice_at
+from augviz.ops import tables
+from augviz.ops.dice import Dice
+from augviz.ops.drawn import Drawn, ends
+from augviz.ops.params import REQUIRED, Choice, Concentration, Names, Number, Steps, Weights
+from augviz.ops.registry import Kind, Values, op
+from augviz.ops.tables import TABLES, Menu
+
+Layer = Callable[[Tensor | int, Pixels], Pixels]
+
+MAX_LAYERS = 10
+_MAX_CHAINS = _MAX_DEPTH = 5
+
+
+def _check_one_of(
+    steps: Sequence[Any], weights: Sequence[float] | None, selected: int | None
+) -> Values:
+    weights = (1.0,) * len(steps) if weights is None else weights
+    if len(weights) != len(steps) or not any(weights):
+        raise ValueError(f"'weights' must be {len(steps)} numbers, one a step, and not all 0")
+    if selected is not None and selected >= len(steps):
+        raise ValueError(f"'selected' must be from 0 to {len(steps) - 1}; got {selected}")
+    return {"weights": weights}
+
+
+def _draw_branch(dice: Dice, weights: Tensor, selected: Tensor) -> Values:
+    edges = tf.cumsum(weights)
+    passed = dice.uniform("choice")[:, None] * edges[-1] >= edges
+    drawn = tf.reduce_sum(tf.cast(passed, tf.float64), axis=1)
+    return {"choice": tf.where(selected < 0, drawn, selected)}
+
+
+@op(
+    Kind.CHOICE,
+    steps=Steps(
+        default=REQUIRED, suggested=({"op": "blur"}, {"op": "noise"}), help="The branches."
+    ),
+    weights=Weights(help="Each branch's relative chance. Equal without it."),
+    selected=Number(0, 63, whole=True, help="Always take this branch, counted from 0."),
+    check=_check_one_of,
+    draw=_draw_branch,
+)
+def one_of(pixels: Pixels, layer: Layer) -> Pixels:
+    """Run one of several steps on each image."""
+    return layer(0, pixels)
+
+
+def _picks(slots: Dice, menu: Menu, m: Tensor, acts: Tensor) -> Values:
+    choice = tf.where(acts, slots.below("choice", len(menu)), tf.constant(-1, tf.float64))
+    return {"choice": choice, "m": m, "sign": 2 * slots.below("sign", 2) - 1}
+
+
+def _rand_augment_menu(table: str, ops: Sequence[str] | None) -> Menu:
+    menu, opt_in = TABLES[table].menu, TABLES[table].opt_in
+    return tables.narrowed(menu, ops or [name for name in menu if name not in opt_in])
+
+
+def _check_rand_augment(table: str, magnitude: Any, ops: Sequence[str] | None) -> Values:
+    top, asked = TABLES[table].top, ends(magnitude)[1]
+    if asked > top:
+        raise ValueError(f"'magnitude' must be from 0 to {top} on the {table} table; got {asked:g}")
+    return {"ops": ops and tuple(_rand_augment_menu(table, ops))}
+
+
+def _draw_layers(
+    dice: Dice, menu: Menu, table: str, num_layers: Tensor, magnitude: Tensor, magnitude_std: Tensor
+) -> Values:
+    scheme, layers = TABLES[table], dice.times(MAX_LAYERS)
+    jittered = magnitude[:, None] + magnitude_std * layers.normal("jitter")
+    m = tf.clip_by_value(jittered / scheme.top, 0, 1)
+    low, high = scheme.gate
+    chance = low + (high - low) * dice.uniform("chance")
+    acts = layers.uniform("gate") < chance[:, None]
+    acts &= tf.range(MAX_LAYERS, dtype=tf.float64) < num_layers
+    if scheme.rests_at_zero:
+        acts &= (m > 0) & (magnitude[:, None] > 0)
+    return _picks(layers, menu, m, acts) | {"num_layers": num_layers}
+
+
+@op(
+    Kind.CHOICE,
+    num_layers=Number(0, MAX_LAYERS, default=2, neutral=0, whole=True, help="Ops an image."),
+    magnitude=Drawn(
+        0, 30, default=9, suggested=5, neutral=0, help="Up to 10, or to 30 on torchvision's table."
+    ),
+    table=Choice(tuple(TABLES), default="increasing", help="Whose ops and ranges."),
+    ops=Names(help="Choose among these ops only."),
+    magnitude_std=Number(0, 30, default=0, help="Gaussian spread of each layer's magnitude."),
+    cutout_const=Number(0, 4096, default=40, unit="pixels", help="Classic's top cutout radius."),
+    translate_const=Number(0, 4096, default=100, unit="pixels", help="Classic's top shift."),
+    check=_check_rand_augment,
+    menu=_rand_augment_menu,
+    draw=_draw_layers,
+)
+def rand_augment(pixels: Pixels, layer: Layer, num_layers: Tensor) -> Pixels:
+    """Run a few randomly chosen ops on each image, all at one magnitude."""
+    return repeat(num_layers, layer, pixels)
+
+
+def _draw_trivial(dice: Dice, menu: Menu) -> Values:
+    slot = dice.times(1)
+    return _picks(slot, menu, slot.below("strength", 31) / 30, acts=True)
+
+
+@op(Kind.CHOICE, menu=lambda: tables.TRIVIAL_AUGMENT, draw=_draw_trivial)
+def trivial_augment(pixels: Pixels, layer: Layer) -> Pixels:
+    """Run one random op at a random strength, from torchvision's TrivialAugmentWide."""
+    return layer(0, pixels)
+
+
+def _draw_chains(
+    dice: Dice,
+    menu: Menu,
+    severity: Tensor,
+    mixture_width: Tensor,
+    chain_depth: Tensor,
+    alpha: Tensor,
+) -> Values:
+    chains, slots = dice.times(_MAX_CHAINS), dice.fork("slots").times(_MAX_CHAINS * _MAX_DEPTH)
+    used = tf.cast(tf.range(_MAX_CHAINS, dtype=tf.float64) < mixture_width, tf.float64)
+    depths = used * tf.where(chain_depth < 0, 1 + chains.below("depth", 3), chain_depth)
+    acts = tf.reshape(tf.range(_MAX_DEPTH, dtype=tf.float64) < depths[..., None], slots.key.shape)
+    gammas = used * chains.quantile("weight", alpha[1])
+    own = dice.quantile("own", alpha[0])
+    weights = (1 - own[:, None]) * gammas / tf.reduce_sum(gammas, axis=1, keepdims=True)
+    mixture = {"own_weight": own, "weights": weights, "depths": depths, "chains": mixture_width}
+    return _picks(slots, menu, slots.below("strength", severity) / 9, acts) | mixture
+
+
+@op(
+    Kind.CHOICE,
+    severity=Number(1, 10, default=3, whole=True, help="The strongest op's magnitude."),
+    mixture_width=Number(1, _MAX_CHAINS, default=3, whole=True, help="Chains an image."),
+    chain_depth=Number(1, _MAX_DEPTH, whole=True, help="Ops a chain. Without it, 1 to 3."),
+    alpha=Concentration(0.1, 100, default=1, help="Of the Beta and Dirichlet weights."),
+    menu=lambda: tables.AUG_MIX,
+    draw=_draw_chains,
+    caption=lambda own_weight, chains: f"{1 - own_weight:.0%} from {chains:.0f} augmented copies",
+)
+def aug_mix(
+    pixels: Pixels,
+    layer: Layer,
+    own_weight: Tensor,
+    weights: Tensor,
+    depths: Tensor,
+    chains: Tensor,
+) -> Pixels:
+    """Blend each image with several differently augmented copies of itself."""
+
+    def add_chain(chain: Tensor, total: Pixels) -> Pixels:
+        depth, weight = (slice_at(values, chain, 1, axis=1) for values in (depths, weights))
+        copy = repeat(depth, lambda link, links: layer(chain * _MAX_DEPTH + link, links), pixels)
+        pairs = zip(total.words, copy.planes, strict=True)
+        return total.holding(so_far + plane * weight[..., None] for so_far, plane in pairs)
+
+    start = Floats(tuple(plane * own_weight for plane in pixels.planes), 0, 255)
+    return pixels.with_planes(repeat(chains, add_chain, start).words)

@@ -1,0 +1,106 @@
+"""Ops that pick a window and resample it to the canvas. What they remove never comes back."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from augviz.kernels.xla import barrier
+from augviz.ops.dice import Dice
+from augviz.ops.drawn import Drawn, middle
+from augviz.ops.registry import Canvas, Kind, Values, op
+from augviz.ops.windows import TRIES, anywhere, first_that_fits, rectangle
+
+
+class Window(NamedTuple):
+    left: Tensor
+    top: Tensor
+    width: Tensor
+    height: Tensor
+    whole_pixels: bool = True
+    """Such a window is cut out first, so no tap reads past it. Any other splits its edge pixels."""
+
+
+def _side(default: object) -> Drawn:
+    return Drawn(0.01, 1, default=default, neutral=1, unit="of the side", help="The window's side.")
+
+
+def _cropped(cover: float) -> str:
+    return f"cropped to {cover**0.5:.0%}" * (cover < 0.99)
+
+
+def _draw_crop(dice: Dice, canvas: Canvas, side: Tensor, aspect: Tensor) -> Values:
+    height, width = canvas.size
+    across, down = (tf.minimum(side * aspect**power, 1) for power in (0.5, -0.5))
+    # The outermost samples stay between the outermost pixel centres.
+    left = (1 - across) * (0.5 + dice.uniform("x") * (width - 1))
+    top = (1 - down) * (0.5 + dice.uniform("y") * (height - 1))
+    return rectangle(canvas.size, left, top, across * width, down * height)
+
+
+@op(
+    Kind.WINDOW,
+    side=_side((0.6, 1)),
+    aspect=Drawn(
+        0.05, 20, default=1, neutral=1, log=True, help="Width over height, relative to the canvas."
+    ),
+    draw=_draw_crop,
+    caption=_cropped,
+)
+def crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
+    """Enlarge a random window to fill the canvas."""
+    return Window(left, top, width, height, whole_pixels=False)
+
+
+def _draw_resized_crop(dice: Dice, canvas: Canvas, area: Tensor, aspect: Tensor) -> Values:
+    size = canvas.size
+    widths, heights = (tf.round(tf.sqrt(area * size.area * r)) for r in (aspect, 1 / aspect))
+    fits = (widths > 0) & (widths <= size.width) & (heights > 0) & (heights <= size.height)
+    # With no fit: the largest central window, in the tried shape nearest to the canvas's own.
+    own = tf.constant(size.width / size.height, tf.float64)
+    nearest = tf.minimum(tf.maximum(own, tf.reduce_min(aspect, -1)), tf.reduce_max(aspect, -1))
+    widest = tf.clip_by_value(tf.round(size.height * nearest), 1, size.width)
+    tallest = tf.clip_by_value(tf.round(size.width / nearest), 1, size.height)
+    width, height = first_that_fits(fits, widths, widest), first_that_fits(fits, heights, tallest)
+    window, found = anywhere(dice, size, width, height), tf.reduce_any(fits, axis=-1)
+    return window | {
+        "left": tf.where(found, window["left"], (size.width - width) // 2),
+        "top": tf.where(found, window["top"], (size.height - height) // 2),
+        "area": window["cover"],
+        "aspect": width / height,
+    }
+
+
+@op(
+    Kind.WINDOW,
+    area=Drawn(
+        0.001, 1, default=(0.08, 1), neutral=1, tries=TRIES, unit="of the area", help="Share kept."
+    ),
+    aspect=Drawn(
+        0.05, 20, default=(0.75, 1.3333), log=True, tries=TRIES, help="Width over height in pixels."
+    ),
+    draw=_draw_resized_crop,
+    caption=lambda cover: f"cropped to {cover:.0%} of the area" * (cover < 0.995),
+)
+def resized_crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
+    """Stretch a window of random area and shape to the canvas, as ImageNet training does."""
+    return Window(left, top, width, height)
+
+
+def _draw_central_crop(canvas: Canvas, side: Tensor) -> Values:
+    height, width = canvas.size
+    # Unfused, the product is rounded as in tf.image, and the same whole number follows.
+    top, left = (tf.floor((length - barrier(length * side)) / 2) for length in canvas.size)
+    return rectangle(canvas.size, left, top, width - 2 * left, height - 2 * top)
+
+
+@op(
+    Kind.WINDOW,
+    side=_side(0.875),
+    draw=_draw_central_crop,
+    evaluation=lambda side: {"side": middle(side)},
+    caption=_cropped,
+)
+def central_crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
+    """Enlarge the window of tf.image.central_crop. It runs in evaluation too, whatever its p."""
+    return Window(left, top, width, height)

@@ -1,0 +1,99 @@
+"""The parameter that is drawn for each image: a fixed number, a range or a distribution."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, Literal, Self
+
+import tensorflow as tf
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
+
+from augviz.ops.dice import Dice
+from augviz.ops.params import Number
+
+
+class Distribution(BaseModel):
+    """A distribution in the form of FlowNet2's parameter tables."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    rand_type: Literal[
+        "uniform", "gaussian", "bernoulli", "uniform_bernoulli", "gaussian_bernoulli"
+    ] = "uniform_bernoulli"
+    exp: StrictBool = False
+    mean: Annotated[float, Field(strict=True)] = 0
+    spread: Annotated[float, Field(ge=0, strict=True)] = 0
+    prob: Annotated[float, Field(ge=0, le=1, strict=True)] = 1
+
+    @model_validator(mode="after")
+    def _prob_needs_a_gate(self) -> Self:
+        if self.prob != 1 and "bernoulli" not in self.rand_type:
+            raise ValueError(f"prob needs the rand_type {self.rand_type}_bernoulli")
+        return self
+
+
+@dataclass(frozen=True)
+class Drawn(Number):
+    _: KW_ONLY
+    log: bool = False
+    """A range is uniform in its logarithm, as suits a ratio."""
+    tries: int = 0
+    """If set, the op gets this many draws an image and picks one itself."""
+
+    @property
+    def annotation(self) -> Any:
+        number = super().annotation
+        return number | tuple[number, number]  # type: ignore[valid-type]
+
+    @property
+    def allowed(self) -> str:
+        return f"{super().allowed}, a range [low, high] of those, or a distribution within them"
+
+    def parse(self, value: object) -> Any:
+        if isinstance(value, dict):
+            distribution = Distribution.model_validate(value)
+            if not self.low <= middle(distribution) <= self.high:
+                raise ValueError("its centre is out of bounds")
+            return distribution
+        parsed = super().parse(value)
+        if isinstance(parsed, tuple) and parsed[0] > parsed[1]:
+            raise ValueError("low is above high")
+        return parsed
+
+    def numbers(self, value: Any) -> Sequence[float]:
+        """One layout for every form, so that changing form compiles nothing. See `sample`."""
+        if isinstance(value, Distribution):
+            if value.rand_type == "bernoulli":
+                return 1, 0, 0, value.exp, value.prob, float(value.exp)
+            rest = middle(self.default) if self.neutral is None else self.neutral
+            if value.rand_type.startswith("gaussian"):
+                return value.mean, 0, value.spread, value.exp, value.prob, rest
+            return value.mean - value.spread, 2 * value.spread, 0, value.exp, value.prob, rest
+        low, high = ends(value)
+        if self.whole:
+            return low - 0.5, high - low + 1, 0, False, 1, 0
+        if self.log and low < high:
+            return math.log(low), math.log(high / low), 0, True, 1, 0
+        return low, high - low, 0, False, 1, 0
+
+    def sample(self, dice: Dice, numbers: tf.Tensor) -> tf.Tensor:
+        start, width, deviation, exponentiate, chance, rest = tf.unstack(numbers)
+        dice = dice.times(self.tries) if self.tries else dice
+        uniform = dice.uniform("value")
+        value = start + width * uniform + deviation * tf.math.ndtri(uniform)
+        value = tf.where(exponentiate > 0, tf.exp(value), value)
+        value = tf.where(dice.uniform("gate") < chance, value, rest)
+        value = tf.floor(value + 0.5) if self.whole else value
+        return tf.clip_by_value(value, self.low, self.high)
+
+
+def ends(value: Any) -> tuple[float, float]:
+    """The range of a drawn value. A distribution counts as its centre."""
+    return value if isinstance(value, tuple) else (middle(value),) * 2
+
+
+def middle(value: Any) -> float:
+    if isinstance(value, Distribution):
+        centre = 1 if value.rand_type == "bernoulli" else value.mean
+        return math.exp(min(centre, 700)) if value.exp else centre
+    return float(sum(value) / 2 if isinstance(value, tuple) else value)

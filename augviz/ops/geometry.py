@@ -1,0 +1,131 @@
+"""Ops that move pixels. Each gives the matrix from an output point to its source."""
+
+import math
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from augviz.kernels.matrices import about_centre, affine, product, quad_to_canvas
+from augviz.ops.dice import Dice
+from augviz.ops.drawn import Drawn
+from augviz.ops.registry import Canvas, Kind, Values, op
+from augviz.sizes import Size, centred
+
+
+@op(Kind.MATRIX, caption="mirrored", whole_pixels=True)
+def horizontal_flip(canvas: Canvas) -> Tensor:
+    """Mirror left and right."""
+    return about_centre(canvas.size, -1, 0, 0, 1)
+
+
+@op(Kind.MATRIX, caption="flipped upside down", whole_pixels=True)
+def vertical_flip(canvas: Canvas) -> Tensor:
+    """Mirror top and bottom."""
+    return about_centre(canvas.size, 1, 0, 0, -1)
+
+
+@op(
+    Kind.MATRIX,
+    turns=Drawn(0, 3, default=(0, 3), neutral=0, whole=True, help="Counter-clockwise quarters."),
+    caption=lambda turns: f"turned {90 * turns:.0f}°" if turns else "",
+    whole_pixels=True,
+)
+def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
+    """Turn by quarters. The canvas keeps its size, so a turned oblong is cut and filled."""
+    height, width = canvas.size
+    top, left = centred(Size(width, height), canvas.size)
+    quarters = [
+        affine(),
+        affine(0, -1, width + top, 1, 0, -left),
+        affine(-1, 0, width, 0, -1, height),
+        affine(0, 1, -top, -1, 0, height + left),
+    ]
+    return tf.gather(tf.concat(quarters, axis=0), tf.cast(turns, tf.int32))
+
+
+def _turned(degrees: float) -> str:
+    return f"turned {abs(degrees):.0f}° {'left' if degrees > 0 else 'right'}" * (abs(degrees) > 0.5)
+
+
+@op(
+    Kind.MATRIX,
+    degrees=Drawn(
+        -360, 360, default=(-15, 15), neutral=0, unit="degrees", help="Counter-clockwise angle."
+    ),
+    caption=_turned,
+)
+def rotate(canvas: Canvas, degrees: Tensor) -> Tensor:
+    """Turn about the centre."""
+    cos, sin = tf.cos(degrees * (math.pi / 180)), tf.sin(degrees * (math.pi / 180))
+    return about_centre(canvas.size, cos, -sin, sin, cos)
+
+
+def _shift(help: str) -> Drawn:
+    return Drawn(-1, 1, default=0, suggested=(-0.1, 0.1), neutral=0, unit="of the side", help=help)
+
+
+def _moved(x: float, y: float) -> str:
+    ways = ((x, "right" if x > 0 else "left"), (y, "down" if y > 0 else "up"))
+    moves = " and ".join(f"{abs(share):.0%} {way}" for share, way in ways if abs(share) > 0.005)
+    return moves and f"moved {moves}"
+
+
+@op(Kind.MATRIX, x=_shift("To the right."), y=_shift("Downwards."), caption=_moved)
+def translate(canvas: Canvas, x: Tensor, y: Tensor) -> Tensor:
+    """Slide the content."""
+    return affine(x=-x * canvas.size.width, y=-y * canvas.size.height)
+
+
+def _slope(help: str) -> Drawn:
+    return Drawn(-2, 2, default=0, suggested=(-0.2, 0.2), neutral=0, unit="slope", help=help)
+
+
+def _slanted(x: float, y: float) -> str:
+    degrees = math.degrees(math.atan(max(abs(x), abs(y))))
+    return f"slanted {degrees:.0f}°" * (degrees > 0.5)
+
+
+@op(
+    Kind.MATRIX,
+    x=_slope("Positive moves the lower lines left."),
+    y=_slope("Positive moves the right-hand columns up."),
+    caption=_slanted,
+)
+def shear(canvas: Canvas, x: Tensor, y: Tensor, pivot: Tensor | None = None) -> Tensor:
+    """Slant about the centre: along x, then along y."""
+    # RandAugment's tables pivot at the top left, as their references do.
+    line, column = (side / 2 if pivot is None else pivot for side in canvas.size)
+    return product(affine(xy=x, x=-x * line), affine(yx=y, y=-y * column))
+
+
+@op(
+    Kind.MATRIX,
+    factor=Drawn(0.05, 20, default=(0.8, 1.2), neutral=1, help="Above 1 enlarges the content."),
+    caption=lambda factor: f"zoomed to {factor:.0%}" * (abs(factor - 1) > 0.005),
+)
+def zoom(canvas: Canvas, factor: Tensor) -> Tensor:
+    """Scale about the centre."""
+    return about_centre(canvas.size, 1 / factor, 0, 0, 1 / factor)
+
+
+def _draw_insets(dice: Dice, distortion_scale: Tensor) -> Values:
+    return {"insets": dice.times(8).uniform("inset") * distortion_scale[..., None] / 2}
+
+
+@op(
+    Kind.MATRIX,
+    # From 2/3 the four corners can fold the picture over.
+    distortion_scale=Drawn(
+        0, 0.65, default=0.5, neutral=0, unit="of half the side", help="A corner's furthest move."
+    ),
+    draw=_draw_insets,
+    caption=lambda insets: "tilted" * bool(insets.any()),
+    projective=True,
+)
+def perspective(canvas: Canvas, insets: Tensor) -> Tensor:
+    """Pull each corner inwards by its own random amount, as if seen at an angle."""
+    height, width = canvas.size
+    x0, y0, x1, y1, x2, y2, x3, y3 = tf.unstack(insets, axis=-1)
+    xs = [x * width for x in (x0, 1 - x1, 1 - x2, x3)]
+    ys = [y * height for y in (y0, y1, 1 - y2, 1 - y3)]
+    return quad_to_canvas(canvas.size, xs, ys)

@@ -1,0 +1,46 @@
+"""Ops that combine row i with row i - 1, cyclically. Labels follow by each image's `share`."""
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from augviz.kernels.pixels import Pixels
+from augviz.ops.dice import Dice
+from augviz.ops.params import Concentration
+from augviz.ops.registry import Canvas, Kind, Values, op
+from augviz.ops.windows import around_a_pixel, covered
+
+_ALPHA = Concentration(
+    0, 100, default=1, neutral=0, help="Shares follow Beta(alpha, alpha). 0 is off."
+)
+
+
+def _draw_share(dice: Dice, alpha: Tensor) -> Values:
+    return {"share": dice.quantile("share", alpha[0])}
+
+
+def _shares(share: float, own: str, partner: str) -> str:
+    percent = round(100 * share)
+    return f"{percent}% {own} + {100 - percent}% {partner}" * (percent < 100)
+
+
+@op(Kind.MIX, alpha=_ALPHA, draw=_draw_share, caption=_shares)
+def mixup(pixels: Pixels, partner: Pixels, share: Tensor) -> Pixels:
+    """Blend each image with the one before it in the batch."""
+    pairs = zip(pixels.planes, partner.planes, strict=True)
+    blend = pixels.with_planes(other + (own - other) * share for own, other in pairs)
+    return blend.where(share < 1, pixels)
+
+
+def _draw_patch(dice: Dice, canvas: Canvas, alpha: Tensor) -> Values:
+    half = tf.sqrt(tf.maximum(1 - dice.quantile("share", alpha[0]), 0)) / 2
+    height, width = canvas.size
+    patch = around_a_pixel(dice, canvas.size, tf.floor(half * width), tf.floor(half * height))
+    return patch | {"share": 1 - patch["cover"]}
+
+
+@op(Kind.MIX, alpha=_ALPHA, draw=_draw_patch, caption=_shares)
+def cutmix(
+    pixels: Pixels, partner: Pixels, left: Tensor, top: Tensor, width: Tensor, height: Tensor
+) -> Pixels:
+    """Paste a rectangle of the image before it in the batch. Labels follow the pixels' shares."""
+    return partner.where(covered(pixels, left, top, width, height), pixels)

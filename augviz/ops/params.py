@@ -1,0 +1,173 @@
+"""The kinds of parameter. Each knows what it accepts, how to say so, and how it reaches a kernel.
+
+A parameter whose `numbers` is None is part of a program's structure. All others travel as tensors,
+so changing them compiles nothing.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter
+from scipy import special
+
+from augviz.sizes import MAX_SIDE
+
+REQUIRED: Any = object()
+
+
+@dataclass(frozen=True)
+class Param(ABC):
+    _: KW_ONLY
+    help: str
+    default: Any = None
+    """None makes the parameter optional, and `REQUIRED` leaves it without a default."""
+    suggested: Any = None
+    """Where the editor starts, if the default is missing or would show nothing."""
+
+    @property
+    @abstractmethod
+    def annotation(self) -> Any:
+        """The type that pydantic checks a value against."""
+
+    @property
+    @abstractmethod
+    def allowed(self) -> str:
+        """What is accepted, in words that follow "must be"."""
+
+    def parse(self, value: object) -> Any:
+        """The value in hashable form. Raises ValueError if it is not allowed."""
+        if value is None and self.default is None:
+            return None
+        return self._adapter.validate_python(value)
+
+    def numbers(self, value: Any) -> Sequence[float] | float | None:
+        return None
+
+    @property
+    def start(self) -> Any:
+        return self.default if self.suggested is None else self.suggested
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.annotation)
+
+
+def bounded(low: float, high: float, whole: bool = False) -> Any:
+    """A number between two bounds. Text and booleans do not pass for one."""
+    limits = Field(ge=low, le=high, strict=True)
+    if whole:
+        return Annotated[int, limits, BeforeValidator(_whole_as_int)]
+    return Annotated[float, limits]
+
+
+def _whole_as_int(value: object) -> object:
+    is_whole = isinstance(value, np.integer) or (isinstance(value, float) and value.is_integer())
+    return int(value) if is_whole else value  # type: ignore[call-overload]
+
+
+@dataclass(frozen=True)
+class Number(Param):
+    """One number for all images. An absent one reaches the kernel as -1."""
+
+    low: float
+    high: float
+    _: KW_ONLY
+    unit: str = ""
+    whole: bool = False
+    neutral: float | None = None
+    """The value at which the op changes nothing."""
+
+    @property
+    def annotation(self) -> Any:
+        return bounded(self.low, self.high, self.whole)
+
+    @property
+    def allowed(self) -> str:
+        number = "a whole number" if self.whole else "a number"
+        unit = f" ({self.unit})" if self.unit else ""
+        return f"{number} from {self.low:.10g} to {self.high:.10g}{unit}"
+
+    def numbers(self, value: Any) -> Sequence[float] | float | None:
+        return -1 if value is None else float(value)
+
+
+@dataclass(frozen=True)
+class Concentration(Number):
+    """An alpha. It reaches the kernel as quantiles: of Beta(α, α), then of Gamma(α)."""
+
+    def numbers(self, value: Any) -> Any:
+        return _quantiles(value)
+
+
+@lru_cache(maxsize=256)
+def _quantiles(alpha: float) -> np.ndarray:
+    levels = np.linspace(0, 1, 1025)
+    if alpha == 0:  # off: an image keeps all of itself
+        return np.ones((2, len(levels)))
+    alpha = max(alpha, 1e-6)
+    lower = special.betaincinv(alpha, alpha, levels[:512])
+    beta = np.concatenate([lower, [0.5], 1 - lower[::-1]])
+    return np.stack([beta, special.gammaincinv(alpha, levels.clip(1e-5, 1 - 1e-5))])
+
+
+@dataclass(frozen=True)
+class Choice(Param):
+    options: tuple[str, ...]
+
+    @property
+    def annotation(self) -> Any:
+        return Literal[self.options]
+
+    @property
+    def allowed(self) -> str:
+        return f"one of {', '.join(self.options)}"
+
+
+@dataclass(frozen=True)
+class Flag(Param):
+    annotation = StrictBool
+    allowed = "true or false"
+
+
+@dataclass(frozen=True)
+class Pair(Param):
+    """Two pixel counts, the vertical one first."""
+
+    names: tuple[str, str] = ("height", "width")
+    low: int = 1
+
+    @property
+    def annotation(self) -> Any:
+        side = bounded(self.low, MAX_SIDE, whole=True)
+        return tuple[side, side]  # type: ignore[valid-type]
+
+    @property
+    def allowed(self) -> str:
+        return f"[{', '.join(self.names)}] in whole pixels from {self.low} to {MAX_SIDE}"
+
+
+@dataclass(frozen=True)
+class Names(Param):
+    annotation = Annotated[tuple[str, ...], Field(min_length=1)]
+    allowed = "a list of one or more op names"
+
+
+@dataclass(frozen=True)
+class Weights(Param):
+    annotation = tuple[Annotated[float, Field(ge=0, le=1e9, strict=True)], ...]
+    allowed = "a list of numbers, none negative"
+
+    def numbers(self, value: Any) -> Any:
+        return value
+
+
+@dataclass(frozen=True)
+class Steps(Param):
+    """The branches of a step, which the policy reads as it does its own steps."""
+
+    annotation = Annotated[tuple[Any, ...], Field(min_length=1)]
+    allowed = "a list of one or more steps"

@@ -1,0 +1,140 @@
+"""What a strength means for each op, under each published scheme.
+
+An entry turns a strength `m` from 0 to 1, and a `sign` of ±1, into an op's values in real units.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from augviz.errors import unknown
+from augviz.ops.registry import Hook, Values
+
+
+class Entry(NamedTuple):
+    op: str | None
+    values: Hook = lambda: {}
+
+
+Menu = dict[str, Entry]
+
+
+class Table(NamedTuple):
+    menu: Menu
+    top: int = 10
+    """The magnitude at which m is 1."""
+    gate: tuple[float, float] = (1, 1)
+    """The range of each image's chance that a layer acts."""
+    rests_at_zero: bool = False
+    """Magnitude 0 also stops the ops that have no strength."""
+    opt_in: tuple[str, ...] = ()
+
+
+def _floor(value: Tensor) -> Tensor:
+    # 110 × 0.3 is meant to be 33, however it was rounded.
+    return tf.floor(value + 1e-9)
+
+
+def _geometry(degrees: float, slope: float, shift: Hook, pivot: float = 0) -> Menu:
+    """`shift` gives pixels from m, the length of the side and classic's `translate_const`."""
+
+    def translation(axis: str, side: int) -> Entry:
+        return Entry(
+            "translate",
+            lambda m, sign, canvas, translate_const=0: (
+                {"x": 0, "y": 0}
+                | {axis: sign * shift(m, canvas.size[side], translate_const) / canvas.size[side]}
+            ),
+        )
+
+    return {
+        "rotate": Entry("rotate", lambda m, sign: {"degrees": sign * degrees * m}),
+        "shear_x": Entry("shear", lambda m, sign: {"x": sign * slope * m, "y": 0, "pivot": pivot}),
+        "shear_y": Entry("shear", lambda m, sign: {"x": 0, "y": sign * slope * m, "pivot": pivot}),
+        "translate_x": translation("x", 1),
+        "translate_y": translation("y", 0),
+    }
+
+
+def _blends(factor: Callable[[Tensor, Tensor], Tensor]) -> Menu:
+    names = ("brightness", "saturation", "contrast", "sharpness")
+    return {name: Entry(name, lambda m, sign: {"factor": factor(m, sign)}) for name in names}
+
+
+def _tones(bits: Callable[[Tensor], Tensor], threshold: Callable[[Tensor], Tensor]) -> Menu:
+    return {
+        "posterize": Entry("posterize", lambda m: {"bits": bits(m)}),
+        "solarize": Entry("solarize", lambda m: {"threshold": threshold(m)}),
+        "autocontrast": Entry("autocontrast"),
+        "equalize": Entry("equalize"),
+    }
+
+
+def _cutout(m: Tensor, shorter_side: int, cutout_const: Tensor) -> Values:
+    return {"side": 2 * _floor(cutout_const * m) / shorter_side}
+
+
+_IDENTITY = {"identity": Entry(None)}
+_INVERT_AND_ADD = {
+    "invert": Entry("invert"),
+    "solarize_add": Entry(
+        "solarize_add", lambda m: {"addition": _floor(110 * m), "threshold": 128}
+    ),
+}
+
+
+def _timm(most_bits: int) -> Menu:
+    return (
+        _geometry(30, 0.3, lambda m, side, _: 0.45 * m * side)
+        | _blends(lambda m, sign: 1 + sign * 0.9 * m)
+        | _tones(lambda m: most_bits - _floor(4 * m), lambda m: 256 - _floor(256 * m))
+        | _INVERT_AND_ADD
+    )
+
+
+def _torchvision(geometry: Menu, blend: float, most_bits: int, lost_bits: int) -> Menu:
+    return (
+        geometry
+        | _blends(lambda m, sign: 1 + sign * blend * m)
+        | _tones(lambda m: tf.round(most_bits - lost_bits * m), lambda m: 255 * (1 - m))
+    )
+
+
+_CLASSIC = (
+    _geometry(30, 0.3, lambda m, _, translate_const: translate_const * m, pivot=0.5)
+    | _blends(lambda m, _: 0.1 + 1.8 * m)
+    | _tones(lambda m: tf.maximum(_floor(4 * m), 1), lambda m: _floor(256 * m))
+    | _INVERT_AND_ADD
+    | {
+        "cutout": Entry(
+            "cutout", lambda m, canvas, cutout_const: _cutout(m, min(canvas.size), cutout_const)
+        )
+    }
+)
+_TORCHVISION = _IDENTITY | _torchvision(
+    _geometry(30, 0.3, lambda m, side, _: _floor(m * side * (150 / 331))), 0.9, 8, 4
+)
+
+TABLES = {
+    "increasing": Table(_timm(most_bits=8), rests_at_zero=True),
+    "timm": Table(_timm(most_bits=4), gate=(0.5, 0.5)),
+    "classic": Table(_CLASSIC, gate=(0.2, 0.8), opt_in=("solarize_add",)),
+    "torchvision": Table(_TORCHVISION, top=30),
+}
+TRIVIAL_AUGMENT = _IDENTITY | _torchvision(
+    _geometry(135, 0.99, lambda m, *_: _floor(32 * m)), 0.99, 8, 6
+)
+AUG_MIX = _torchvision(_geometry(30, 0.3, lambda m, side, _: _floor(m * side / 3)), 0.9, 4, 4)
+
+
+def narrowed(menu: Menu, names: Iterable[str]) -> Menu:
+    """The named entries, in the menu's order. The papers' spellings, such as ShearX, are known."""
+    spellings = {name.replace("_", ""): name for name in menu} | {"color": "saturation"}
+    wanted = set()
+    for name in names:
+        if (plain := name.replace("_", "").lower()) not in spellings:
+            raise ValueError(f"'ops' has an {unknown('op', name, menu)}")
+        wanted.add(spellings[plain])
+    return {name: entry for name, entry in menu.items() if name in wanted}

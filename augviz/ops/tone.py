@@ -1,0 +1,90 @@
+"""Ops that remap levels, channel by channel."""
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from augviz.kernels import statistics
+from augviz.kernels.pixels import Pixels
+from augviz.ops.drawn import Drawn
+from augviz.ops.registry import op
+
+
+def _below(level: Tensor, threshold: Tensor) -> Tensor:
+    # The margin keeps a float such as 128/255, a hair short once scaled, at level 128.
+    return level < threshold - 1e-3
+
+
+@op(caption="contrast stretched")
+def autocontrast(pixels: Pixels) -> Pixels:
+    """Stretch each channel to span black to white. A flat channel stays as it is."""
+
+    def stretch(level: Tensor) -> Tensor:
+        low, high = statistics.extremes(level)
+        return tf.where(high > low, (level - low) * (255 / (high - low)), level)
+
+    return pixels.map(stretch)
+
+
+@op(caption="equalized")
+def equalize(pixels: Pixels) -> Pixels:
+    """Flatten each channel's histogram, exactly as Pillow's ImageOps.equalize does."""
+
+    def flatten(level: Tensor) -> Tensor:
+        counts = statistics.histogram(level)
+        darker = tf.cumsum(counts, axis=1, exclusive=True)
+        step = tf.reduce_max(tf.where(counts > 0, darker, 0), axis=1, keepdims=True) // 255
+        table = tf.where(step > 0, (darker + step // 2) // tf.maximum(step, 1), tf.range(256))
+        return statistics.look_up(tf.cast(table, tf.float32), level)
+
+    return pixels.map(flatten)
+
+
+@op(caption="inverted")
+def invert(pixels: Pixels) -> Pixels:
+    """Make a negative."""
+    return pixels.map(lambda level: 255 - level)
+
+
+@op(
+    bits=Drawn(0, 8, default=4, neutral=8, whole=True, unit="bits", help="Kept of each channel."),
+    caption=lambda bits: f"posterized to {bits:.0f} bit{'s' * (bits != 1)}" * (bits < 8),
+)
+def posterize(pixels: Pixels, bits: Tensor) -> Pixels:
+    """Keep only the top bits of each level, which turns gradients into bands."""
+    band = tf.cast(tf.bitwise.right_shift(256, tf.cast(bits, tf.int32)), tf.float32)
+    banded = pixels.map(lambda level: tf.floor((level + 0.5) * (1 / band)) * band)
+    return banded.where(bits < 8, pixels)
+
+
+_THRESHOLD = "The lowest level that is {}."
+
+
+@op(
+    threshold=Drawn(
+        0, 256, default=128, neutral=256, unit="levels", help=_THRESHOLD.format("inverted")
+    ),
+    caption=lambda threshold: f"solarized above {threshold:.0f}" * (threshold < 256),
+)
+def solarize(pixels: Pixels, threshold: Tensor) -> Pixels:
+    """Invert every level at or above the threshold."""
+    return pixels.map(lambda level: tf.where(_below(level, threshold), level, 255 - level))
+
+
+@op(
+    addition=Drawn(0, 255, default=55, neutral=0, unit="levels", help="Added to dark levels."),
+    threshold=Drawn(0, 256, default=128, unit="levels", help=_THRESHOLD.format("left alone")),
+    caption=lambda addition: f"shadows lifted by {addition:.0f}" * (addition >= 0.5),
+)
+def solarize_add(pixels: Pixels, addition: Tensor, threshold: Tensor) -> Pixels:
+    """Lift the levels below the threshold."""
+    return pixels.map(lambda level: tf.where(_below(level, threshold), level + addition, level))
+
+
+@op(
+    gamma=Drawn(0.05, 10, default=(0.7, 1.5), neutral=1, help="Above 1 darkens."),
+    caption=lambda gamma: f"gamma {gamma:.2f}" * (abs(gamma - 1) > 0.005),
+)
+def gamma(pixels: Pixels, gamma: Tensor) -> Pixels:
+    """Bend the midtones, keeping black and white."""
+    # A logarithm and an exponential are vectorised on a CPU, and a power is not.
+    return pixels.map(lambda level: 255 * tf.exp(gamma * tf.math.log(tf.nn.relu(level) / 255)))

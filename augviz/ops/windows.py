@@ -1,0 +1,44 @@
+"""Rectangles drawn at random, shared by the ops that crop, erase and paste."""
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from augviz.kernels.pixels import Pixels
+from augviz.ops.dice import Dice
+from augviz.ops.registry import Values
+from augviz.sizes import Size
+
+TRIES = 10
+
+
+def rectangle(size: Size, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Values:
+    """A rectangle's draws, with `cover`, its share of the canvas."""
+    cover = width * height / size.area
+    return {"left": left, "top": top, "width": width, "height": height, "cover": cover}
+
+
+def anywhere(dice: Dice, size: Size, width: Tensor, height: Tensor) -> Values:
+    """A rectangle of whole pixels, placed uniformly within the canvas."""
+    left, top = dice.below("x", size.width - width + 1), dice.below("y", size.height - height + 1)
+    return rectangle(size, left, top, width, height)
+
+
+def around_a_pixel(dice: Dice, size: Size, half_width: Tensor, half_height: Tensor) -> Values:
+    """A rectangle centred on any pixel, and clipped to the canvas."""
+    x, y = dice.below("x", size.width), dice.below("y", size.height)
+    left, right = tf.maximum(x - half_width, 0), tf.minimum(x + half_width, size.width)
+    top, bottom = tf.maximum(y - half_height, 0), tf.minimum(y + half_height, size.height)
+    return rectangle(size, left, top, right - left, bottom - top)
+
+
+def first_that_fits(fits: Tensor, tries: Tensor, otherwise: Tensor | float) -> Tensor:
+    """The first of [..., TRIES] values at which `fits` holds."""
+    is_first = fits & tf.equal(tf.cumsum(tf.cast(fits, tf.int32), axis=-1), 1)
+    first = tf.reduce_sum(tries * tf.cast(is_first, tries.dtype), axis=-1)
+    return tf.where(tf.reduce_any(fits, axis=-1), first, tf.cast(otherwise, tries.dtype))
+
+
+def covered(pixels: Pixels, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Tensor:
+    """[B, H, W], true within each row's rectangle."""
+    x, y = pixels.coordinates()
+    return (x >= left) & (x < left + width) & (y >= top) & (y < top + height)

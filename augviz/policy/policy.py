@@ -1,0 +1,149 @@
+"""The `Policy` class and its file."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from augviz.errors import PolicyError, shorten, unknown
+from augviz.policy.fields import read_fields, to_json
+from augviz.policy.presets import PRESETS
+from augviz.policy.settings import SETTINGS
+from augviz.policy.steps import Step, as_sentence, read_steps, sizes_through, write_steps
+from augviz.sizes import Size
+
+VERSION = 1
+MAX_FILE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Policy:
+    """An immutable augmentation policy. Make one with `load`, `from_dict` or `preset`."""
+
+    # Only the five methods are public. The rest of the package uses the functions below them.
+    _steps: tuple[Step, ...]
+    _items: tuple[tuple[str, Any], ...]
+    _written: tuple[str, ...] = field(compare=False)
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> "Policy":
+        """Check a policy given as JSON data. Raises `PolicyError` naming the first fault."""
+        given = _without_version(document)
+        if "steps" not in given:
+            raise PolicyError("Policy: 'steps' is missing. It must be a list of steps.")
+        steps = read_steps(given.pop("steps"))
+        try:
+            settings = read_fields(given, SETTINGS)
+        except ValueError as error:
+            raise PolicyError(f"Policy: {as_sentence(error)}") from None
+        if settings["output_range"] and settings["normalize"]:
+            raise PolicyError("Policy: give 'output_range' or 'normalize', not both.")
+        policy = cls(steps, tuple(settings.items()), tuple(given))
+        if size := source_size(policy):
+            sizes_through(steps, size)
+        return policy
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Policy":
+        """Read a policy file."""
+        try:
+            with Path(path).open("rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            raise PolicyError(f"Cannot read the policy {path}: {error.strerror}.") from None
+        return parse(content)
+
+    @classmethod
+    def preset(cls, name: str, **settings: Any) -> "Policy":
+        """A ready-made policy. Keywords add to it, such as `size` or `num_classes`."""
+        if name not in PRESETS:
+            raise PolicyError(f"Policy: {unknown('preset', name, PRESETS)}")
+        return cls.from_dict({"version": VERSION, **PRESETS[name], **settings})
+
+    def to_dict(self) -> dict[str, Any]:
+        """The policy as fresh JSON data, with the keys that it was given."""
+        settings = {key: to_json(setting(self, key)) for key in self._written}
+        return {"version": VERSION, **settings, "steps": write_steps(self._steps)}
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the policy file."""
+        Path(path).write_text(to_text(self), encoding="utf-8")
+
+    def __repr__(self) -> str:
+        return f"Policy.from_dict({self.to_dict()})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Policy.from_dict, (self.to_dict(),)
+
+
+def steps_of(policy: Policy) -> tuple[Step, ...]:
+    return policy._steps
+
+
+def setting(policy: Policy, key: str) -> Any:
+    return dict(policy._items)[key]
+
+
+def source_size(policy: Policy) -> Size | None:
+    """The size that the steps start from, unless that is the input's own."""
+    sides = setting(policy, "source_size") or setting(policy, "size")
+    return Size(*sides) if sides else None
+
+
+def changed(policy: Policy, **keys: Any) -> Policy:
+    """A copy with some top-level keys replaced, or removed where given as None."""
+    document = policy.to_dict() | keys
+    return Policy.from_dict({key: value for key, value in document.items() if value is not None})
+
+
+def parse(content: bytes | str) -> Policy:
+    """Read the content of a policy file."""
+    if len(content) > MAX_FILE_BYTES:
+        raise PolicyError(f"A policy file is at most {MAX_FILE_BYTES // 10**6} MB.")
+    try:
+        document = json.loads(content, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise PolicyError(f"The policy is not valid JSON: {error.msg} ({where}).") from None
+    except UnicodeDecodeError:
+        raise PolicyError("The policy is not UTF-8 text. Save it as UTF-8 JSON.") from None
+    except (ValueError, RecursionError) as error:
+        raise PolicyError(f"The policy cannot be read: {error}.") from None
+    return Policy.from_dict(document)
+
+
+def to_text(policy: Policy) -> str:
+    """The policy file's content, with a line for each setting and each step."""
+    document = policy.to_dict()
+    steps = ",".join(f"\n    {json.dumps(step)}" for step in document.pop("steps"))
+    settings = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in document.items())
+    return f'{{\n{settings}  "steps": [{steps}\n  ]\n}}\n'
+
+
+def _without_version(document: object) -> dict[str, Any]:
+    if not isinstance(document, Mapping):
+        raise PolicyError(
+            f"A policy must be an object with 'version' and 'steps'; got {shorten(document)}."
+        )
+    given = dict(document)
+    if "version" not in given:
+        raise PolicyError(f"Policy: 'version' is missing. It must be {VERSION}.")
+    version = given.pop("version")
+    if type(version) is int and version > VERSION:
+        raise PolicyError(
+            f"This policy has version {version}, and this augviz reads up to version {VERSION}. "
+            "Please upgrade augviz to open it."
+        )
+    if version != VERSION or isinstance(version, bool):
+        raise PolicyError(f"Policy: 'version' must be {VERSION}; got {shorten(version)}.")
+    return given
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"the key {shorten(key)} stands twice in one object")
+    return dict(pairs)

@@ -1,0 +1,67 @@
+"""Ready-made policies. Users' programs name them, so a released preset never changes."""
+
+from typing import Any
+
+_FLIP = {"op": "horizontal_flip", "p": 0.5}
+_CROP = {"op": "crop", "p": 0.8, "side": [0.6, 1.0]}
+_AFFINE = [_FLIP, {"op": "rotate", "degrees": [-15, 15]}, _CROP]
+_MIXUP = {"op": "mixup", "alpha": 4}
+_MILD_COLOUR = {
+    "op": "color_jitter",
+    "p": 0.8,
+    "brightness": [-24, 24],
+    "saturation": [0.7, 1.3],
+    "hue": [-0.03, 0.03],
+    "contrast": [0.7, 1.3],
+}
+_RESIZE_METHODS = [
+    {"op": "resize", "size": [224, 224], "method": method, "antialias": False}
+    for method in ("bilinear", "nearest", "bicubic", "area")
+]
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "none": {"steps": []},
+    "flip_crop": {"steps": [_FLIP, _CROP]},
+    "affine_mixup": {"steps": [*_AFFINE, _MIXUP]},
+    "randaugment": {
+        "steps": [{"op": "rand_augment", "num_layers": 2, "magnitude": 9, "table": "torchvision"}]
+    },
+    "trivial_augment": {"steps": [{"op": "trivial_augment"}]},
+    "inception": {
+        "size": [224, 224],
+        "source_size": [320, 320],
+        "output_range": [-1, 1],
+        "steps": [
+            {"op": "resized_crop", "area": [0.05, 1], "aspect": [0.75, 1.33]},
+            {"op": "central_crop", "side": 0.875, "p": 0},
+            {"op": "one_of", "steps": _RESIZE_METHODS},
+            _FLIP,
+            {"op": "color_jitter"},
+        ],
+    },
+    "detection": {
+        "fit": "pad",
+        "min_visibility": 0.25,
+        "steps": [
+            _FLIP,
+            {"op": "zoom", "factor": [0.6, 1.4]},
+            {"op": "translate", "x": [-0.1, 0.1], "y": [-0.1, 0.1]},
+            _MILD_COLOUR,
+        ],
+    },
+    "segmentation": {
+        "steps": [
+            _FLIP,
+            {"op": "rotate", "p": 0.5, "degrees": [-10, 10]},
+            {"op": "crop", "side": [0.5, 1.0]},
+            _MILD_COLOUR,
+        ]
+    },
+}
+
+STARTER: dict[str, Any] = {
+    "version": 1,
+    "size": [224, 224],
+    "steps": [*_AFFINE, {"op": "rand_augment", "num_layers": 2, "magnitude": 5}, _MIXUP],
+}
+"""What the app opens on."""

@@ -1,0 +1,89 @@
+"""The keys of a policy that stand beside its steps."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from augviz.ops.params import Choice, Number, Pair, Param, bounded
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _one_or_three(values: tuple[float, ...]) -> tuple[float, ...]:
+    if len(values) not in (1, 3):
+        raise ValueError("give one number or three")
+    return values
+
+
+_Mean = Annotated[float, Field(ge=0, le=1, strict=True)]
+_Deviation = Annotated[float, Field(ge=1e-6, le=1, strict=True)]
+
+
+class Normalization(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    mean: Annotated[tuple[_Mean, ...], BeforeValidator(_listed), AfterValidator(_one_or_three)]
+    std: Annotated[tuple[_Deviation, ...], BeforeValidator(_listed), AfterValidator(_one_or_three)]
+
+
+@dataclass(frozen=True)
+class _Normalize(Param):
+    annotation = Normalization
+    allowed = '{"mean": [...], "std": [...]} on the scale 0 to 1, for one channel or three'
+
+
+def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] >= ends[1]:
+        raise ValueError("low is not below high")
+    return ends
+
+
+@dataclass(frozen=True)
+class _Range(Param):
+    allowed = "[low, high], such as [-1, 1]"
+
+    @property
+    def annotation(self) -> Any:
+        end = bounded(-1e9, 1e9)
+        return Annotated[tuple[end, end], AfterValidator(_ascending)]  # type: ignore[valid-type]
+
+
+def _disjoint(pairs: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...]:
+    if len({index for pair in pairs for index in pair}) != 2 * len(pairs):
+        raise ValueError("an index is used twice")
+    return pairs
+
+
+@dataclass(frozen=True)
+class _IndexPairs(Param):
+    allowed = "a list of pairs of keypoint indices, such as [[1, 2], [3, 4]]"
+
+    @property
+    def annotation(self) -> Any:
+        index = bounded(0, 9999, whole=True)
+        pairs = tuple[tuple[index, index], ...]  # type: ignore[valid-type]
+        return Annotated[pairs, AfterValidator(_disjoint)]
+
+
+SETTINGS: dict[str, Param] = {
+    "size": Pair(suggested=(224, 224), help="The size of the output."),
+    "source_size": Pair(
+        suggested=(320, 320), help="The size the steps work at. A larger one keeps crops sharp."
+    ),
+    "fit": Choice(
+        ("crop", "pad", "stretch"), default="crop", help="How another shape is brought to a size."
+    ),
+    "interpolation": Choice(("bilinear", "nearest"), default="bilinear", help="How warps sample."),
+    "fill": Number(0, 255, default=128, unit="levels", help="The grey where no source lands."),
+    "num_classes": Number(
+        1, 1_000_000, whole=True, help="Turns class ids into rows, which mixing needs."
+    ),
+    "output_range": _Range(help="Gives float32 output, with black and white at these values."),
+    "normalize": _Normalize(help="Gives float32 output, as (value - mean) / std."),
+    "mask_fill": Number(-1, 65535, default=255, whole=True, help="The fill of masks."),
+    "min_visibility": Number(0, 1, default=0, help="The share of a box that must remain."),
+    "flip_pairs": _IndexPairs(default=(), help="Keypoints that a mirror swaps."),
+}

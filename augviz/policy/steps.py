@@ -1,0 +1,172 @@
+"""A policy's steps: reading them, writing them, and following the image size through them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from augviz.errors import PolicyError, shorten, unknown
+from augviz.ops import OPS, Kind, Op
+from augviz.ops.params import Flag, Number, Param
+from augviz.ops.registry import Values, call
+from augviz.policy.fields import read_fields, to_json
+from augviz.sizes import Size
+
+MAX_STEPS = 64
+MAX_NESTING = 3
+
+
+@dataclass(frozen=True)
+class _Id(Param):
+    annotation = Annotated[str, Field(min_length=1, max_length=64, strict=True)]
+    allowed = "text of 1 to 64 characters"
+
+
+COMMON: dict[str, Param] = {
+    "p": Number(0, 1, default=1, help="The chance that the step acts on an image in training."),
+    "enabled": Flag(default=True, help="A step that is off keeps its place and does nothing."),
+    "id": _Id(help="Keys the step's draws. By default its op and place, such as rotate-1."),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    op: Op
+    id: str
+    p: float
+    enabled: bool
+    items: tuple[tuple[str, Any], ...]
+    """Every parameter of the op but its branches, with defaults filled in."""
+    branches: tuple["Step", ...]
+    written: tuple[str, ...] = field(compare=False)
+    """The keys that the author gave, which are the ones saved."""
+
+    @property
+    def settings(self) -> Values:
+        return dict(self.items)
+
+    @property
+    def mixes(self) -> bool:
+        """Whether the step, as it is set, can blend two images' labels."""
+        own = self.op.kind is Kind.MIX and self.settings["alpha"] > 0
+        return self.enabled and self.p > 0 and (own or any(b.mixes for b in self.branches))
+
+    @property
+    def resizes(self) -> bool:
+        return self.op.resizes is not None or any(branch.resizes for branch in self.branches)
+
+    def size_after(self, source: Size) -> Size:
+        """The size that the step makes when it is on. Raises ValueError if it cannot."""
+        if self.op.resizes:
+            return Size(*call(self.op.resizes, self.settings, source=source))
+        sizes = {branch.size_after(source) for branch in self.branches} or {source}
+        if len(sizes) > 1:
+            listed = " and ".join(map(str, sorted(sizes)))
+            raise ValueError(f"its 'steps' must all give one size; they give {listed}")
+        return sizes.pop()
+
+
+def read_steps(documents: object, within: tuple[int, ...] = ()) -> tuple[Step, ...]:
+    """Check a list of steps. `within` numbers the steps that enclose it, for messages."""
+    if not isinstance(documents, list | tuple):
+        raise PolicyError(f"'steps' must be a list of steps; got {shorten(documents)}.")
+    if len(documents) > MAX_STEPS:
+        raise PolicyError(f"A policy holds at most {MAX_STEPS} steps.")
+    steps: list[Step] = []
+    for number, document in enumerate(documents, start=1):
+        steps.append(_read_step(document, (*within, number), steps))
+        if sum(1 for _ in walk(steps)) > MAX_STEPS:
+            raise PolicyError(f"A policy holds at most {MAX_STEPS} steps, branches included.")
+    return tuple(steps)
+
+
+def _read_step(document: object, place: tuple[int, ...], earlier: Sequence[Step]) -> Step:
+    with _blaming(place):
+        if not isinstance(document, Mapping) or "op" not in document:
+            example = '{"op": "rotate"}'
+            raise ValueError(f"a step must be an object such as {example}; got {shorten(document)}")
+        given = dict(document)
+        name = given.pop("op")
+        if not isinstance(name, str) or name not in OPS:
+            raise ValueError(unknown("op", name, OPS))
+    op = OPS[name]
+    with _blaming(place, op):
+        values = read_fields(given, {**op.params, **COMMON})
+        values |= call(op.check, values) if op.check else {}
+        step_id = values.pop("id") or _default_id(op, 1 + sum(step.op is op for step in earlier))
+        if any(step.id == step_id for step in earlier):
+            raise ValueError(f"an earlier step has the 'id' {step_id!r}; give this one its own")
+        if "steps" in values and len(place) > MAX_NESTING:
+            raise ValueError(f"'steps' may be nested at most {MAX_NESTING} deep")
+    branches = read_steps(values.pop("steps", ()), place)
+    p, enabled = values.pop("p"), values.pop("enabled")
+    return Step(op, step_id, p, enabled, tuple(values.items()), branches, tuple(given))
+
+
+def write_steps(steps: Iterable[Step], all_ids: bool = False) -> list[Values]:
+    """The steps as JSON data. An id is left out where the step's place gives it anyway."""
+    seen: Counter[Op] = Counter()
+    documents = []
+    for step in steps:
+        seen[step.op] += 1
+        values = step.settings | {"p": step.p, "enabled": step.enabled}
+        values["steps"] = write_steps(step.branches, all_ids)
+        document = {"op": step.op.name} | {k: to_json(values[k]) for k in step.written if k != "id"}
+        if all_ids or step.id != _default_id(step.op, seen[step.op]):
+            document["id"] = step.id
+        documents.append(document)
+    return documents
+
+
+def sizes_through(steps: Iterable[Step], source: Size) -> list[Size]:
+    """The canvas before each step, and after the last."""
+    sizes = [source]
+    for number, step in enumerate(steps, start=1):
+        with _blaming((number,), step.op):
+            sizes.append(step.size_after(sizes[-1]) if step.enabled else sizes[-1])
+    return sizes
+
+
+def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
+    """The fixed steps alone, each certain to act."""
+    fixed = []
+    for step in steps:
+        if not step.enabled:
+            continue
+        if step.branches:
+            selected = step.settings["selected"]
+            if selected is not None or step.resizes:
+                fixed += for_evaluation([step.branches[selected or 0]])
+        elif (
+            step.op.evaluation and (changes := call(step.op.evaluation, step.settings)) is not None
+        ):
+            kept = {} if "op" in changes else {"op": step.op.name, **step.settings}
+            fixed += read_steps([kept | changes])
+    return tuple(fixed)
+
+
+def walk(steps: Iterable[Step]) -> Iterator[Step]:
+    """Each step, followed by its branches."""
+    for step in steps:
+        yield step
+        yield from walk(step.branches)
+
+
+def _default_id(op: Op, place: int) -> str:
+    return f"{op.name}-{place}"
+
+
+@contextmanager
+def _blaming(place: tuple[int, ...], op: Op | None = None) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        step = ".".join(map(str, place)) + (f" ({op.name})" if op else "")
+        raise PolicyError(f"Step {step}: {as_sentence(error)}") from None
+
+
+def as_sentence(error: ValueError) -> str:
+    return str(error) if str(error).endswith((".", "?")) else f"{error}."

@@ -1,0 +1,37 @@
+"""Image sizes, and the arithmetic of bringing one size to another."""
+
+from typing import NamedTuple
+
+MAX_SIDE = 8192
+"""Up to here a float32 coordinate is good to a thousandth of a pixel."""
+
+
+class Size(NamedTuple):
+    height: int
+    width: int
+
+    def __str__(self) -> str:
+        return f"{self.height}×{self.width}"
+
+    @property
+    def area(self) -> int:
+        return self.height * self.width
+
+
+def centred(size: Size, within: Size) -> tuple[int, int]:
+    """Top and left of `size` centred on `within`. The odd pixel goes to the bottom right."""
+    return int((within.height - size.height) / 2), int((within.width - size.width) / 2)
+
+
+def fit_layout(source: Size, target: Size, fit: str) -> tuple[Size, Size]:
+    """The size of the central part of `source` that `fit` keeps, and the size it is scaled to."""
+    if fit == "crop":
+        return _largest_inside(source, shaped_like=target), target
+    if fit == "pad":
+        return source, _largest_inside(target, shaped_like=source)
+    return source, target
+
+
+def _largest_inside(frame: Size, shaped_like: Size) -> Size:
+    scale = min(frame.height / shaped_like.height, frame.width / shaped_like.width)
+    return Size(*(max(1, round(side * scale)) for side in shaped_like))
