@@ -34,11 +34,11 @@ def draw_step(node: Node, numbers: tf.Tensor, dice: Dice, canvas: Canvas) -> Dra
         for key, param in node.op.params.items()
         if isinstance(param, Drawn)
     }
-    context = node.settings | given | {"canvas": canvas, "menu": node.menu}
+    context = node.settings | given | {"canvas": canvas}
     if node.op.draw:
         values |= _per_row(call(node.op.draw, context | values, dice=dice), dice)
     branches = [draw_step(branch, numbers, dice, canvas) for branch in node.branches]
-    for number, (name, entry) in enumerate(node.menu.items()):
+    for number, (name, entry) in enumerate(node.menu):
         slots = dice.fork(name).times(values["choice"].shape[1])
         chosen = tf.equal(values["choice"], number)
         branches.append(Draw(chosen, _entry_values(entry, context | values, slots)))
@@ -55,7 +55,7 @@ def _entry_values(entry: Entry, context: Values, dice: Dice) -> Values:
 def _per_row(values: Values, dice: Dice) -> Values:
     """Give each row its own copy of the values that all rows share."""
     tensors = {key: tf.convert_to_tensor(v, dtype_hint=tf.float64) for key, v in values.items()}
-    return {k: v if v.shape.rank else tf.fill(dice.key.shape, v) for k, v in tensors.items()}
+    return {k: v if v.shape.rank else tf.fill(dice.shape, v) for k, v in tensors.items()}
 
 
 def own_share(node: Node, draw: Draw) -> tf.Tensor:

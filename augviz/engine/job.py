@@ -61,7 +61,8 @@ class Job:
         return None if None in seconds else sum(filter(None, seconds))
 
     def run(self, images: tf.Tensor, seed: tf.Tensor, epoch: tf.Tensor, ids: tf.Tensor) -> Output:
-        rows = images.shape[0]
+        """`seed` is an int64 scalar. `epoch` is one too, or has a value a row as `ids` does."""
+        rows, epoch = images.shape[0], epoch + tf.zeros_like(ids)
         for program, numbers in self._passes:
             output = program(images, tf.constant(numbers), seed, epoch, ids)
             images = output.images

@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from augviz.errors import DataError
 from augviz.ops import Kind, Op
-from augviz.ops.registry import Values, call
-from augviz.ops.tables import Menu
+from augviz.ops.registry import Values
+from augviz.ops.tables import Entry
 from augviz.policy import Policy, Step
 from augviz.policy.policy import setting, steps_of
 from augviz.policy.steps import for_evaluation, sizes_through
@@ -38,14 +38,11 @@ class Node:
     fixed: tuple[tuple[str, Any], ...]
     slots: tuple[tuple[str, Slot], ...]
     branches: tuple["Node", ...]
+    menu: tuple[tuple[str, Entry], ...]
 
     @property
     def settings(self) -> Values:
         return dict(self.fixed)
-
-    @property
-    def menu(self) -> Menu:
-        return call(self.op.menu, self.settings) if self.op.menu else {}
 
     @property
     def has_mix(self) -> bool:
@@ -98,9 +95,9 @@ def split(
     numbers = _Numbers()
     runs: list[list[Node]] = [[]]
     for step, size in zip(steps, sizes, strict=False):
-        # Routing skips an idle step for free, so switching it needs no compiling.
+        # Routing skips idle steps and table entries for free, so switching one needs no compiling.
         is_needed = step.enabled or (routed and not step.resizes)
-        nodes = [_node(step, size, numbers)] if is_needed else []
+        nodes = [_node(step, size, numbers, routed)] if is_needed else []
         if step.op.is_geometric:
             runs[-1] += nodes
         else:
@@ -118,7 +115,7 @@ def split(
     return plan, np.concatenate(numbers)
 
 
-def _node(step: Step, source: Size, numbers: _Numbers) -> Node:
+def _node(step: Step, source: Size, numbers: _Numbers, routed: bool) -> Node:
     fixed, slots = [], [("p", numbers.add(step.p * step.enabled))]
     for key, value in step.items:
         as_numbers = step.op.params[key].numbers(value)
@@ -126,9 +123,12 @@ def _node(step: Step, source: Size, numbers: _Numbers) -> Node:
             fixed.append((key, value))
         else:
             slots.append((key, numbers.add(as_numbers)))
-    branches = tuple(_node(branch, source, numbers) for branch in step.branches)
-    target = step.size_after(source)
-    return Node(step.op, step.id, source, target, tuple(fixed), tuple(slots), branches)
+    menu = {name: entry for name, entry in step.menu.items() if routed or name in step.offered}
+    if menu:
+        slots.append(("offered", numbers.add([name in step.offered for name in menu])))
+    branches = tuple(_node(branch, source, numbers, routed) for branch in step.branches)
+    sizes = source, step.size_after(source)
+    return Node(step.op, step.id, *sizes, tuple(fixed), tuple(slots), branches, tuple(menu.items()))
 
 
 def _scaling(policy: Policy, channels: int) -> np.ndarray | None:

@@ -79,7 +79,7 @@ class Program:
             tf.TensorSpec([rows, *self.plan.source, self._format.channels], self._format.dtype),
             tf.TensorSpec([self._numbers], tf.float64),
             tf.TensorSpec([], tf.int64),
-            tf.TensorSpec([], tf.int64),
+            tf.TensorSpec([rows], tf.int64),
             tf.TensorSpec([rows], tf.int64),
         ]
 
@@ -99,10 +99,8 @@ class Program:
         def one_chunk(number: tf.Tensor, parts: list[tf.TensorArray]) -> object:
             first = number * rows
             index = (first + tf.range(-lead_in, capacity)) % total
-            chunk, chunk_ids = tf.gather(images, index), tf.gather(ids, index)
-            outputs = self._chunk(
-                chunk, numbers, seed, epoch, chunk_ids, tf.minimum(rows, total - first)
-            )
+            chunk, *names = (tf.gather(column, index) for column in (images, epoch, ids))
+            outputs = self._chunk(chunk, numbers, seed, *names, tf.minimum(rows, total - first))
             return number + 1, [p.write(number, o) for p, o in zip(parts, outputs, strict=True)]
 
         outputs = self._chunk.structured_outputs

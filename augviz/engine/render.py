@@ -63,7 +63,7 @@ def _table_layer(
     run: list[tuple[Op, Draw]] = []
     branches: list[Branch] = [lambda: pixels]
     routes = [0]
-    ops = [OPS[entry.op] if entry.op else None for entry in node.menu.values()]
+    ops = [OPS[entry.op] if entry.op else None for _, entry in node.menu]
     if any(op and op.kind is Kind.MATRIX for op in ops):
         branches.append(lambda: move(run, pixels, canvas))
     for op, entry_draw in zip(ops, in_slot, strict=True):

@@ -11,6 +11,7 @@ from functools import reduce
 from operator import or_
 from typing import Self
 
+import numpy as np
 import tensorflow as tf
 
 from augviz.kernels import bits
@@ -100,7 +101,7 @@ class Packed(Pixels):
         return tf.floor(levels + 0.5)
 
     def to_images(self) -> tf.Tensor:
-        return tf.stack([tf.cast(level, tf.uint8) for level in self.levels], axis=-1)
+        return tf.bitcast(self.words[0], tf.uint8)[..., : self.channels]
 
 
 @dataclass(frozen=True)
@@ -135,9 +136,9 @@ def store(images: tf.Tensor, value_range: tuple[float, float]) -> Pixels:
 
 
 def coordinates(size: Size) -> tuple[tf.Tensor, tf.Tensor]:
-    """Column and row numbers, shaped to broadcast against [B, H, W]."""
-    height, width = (tf.range(side, dtype=tf.float32) for side in size)
-    return width[None, None, :], height[None, :, None]
+    """The x and y of pixel centres, shaped to broadcast against [B, H, W]."""
+    y, x = (np.arange(side, dtype=np.float32) + 0.5 for side in size)
+    return tf.constant(x[None, None, :]), tf.constant(y[None, :, None])
 
 
 def _saturate(plane: tf.Tensor) -> tf.Tensor:

@@ -15,7 +15,7 @@ def histogram(plane: tf.Tensor) -> tf.Tensor:
 
 def look_up(table: tf.Tensor, plane: tf.Tensor) -> tf.Tensor:
     """Replace each level by its entry in that row's [B, 256] table."""
-    return tf.gather(barrier(tf.reshape(table, [-1])), _bins(plane))
+    return barrier(tf.gather(barrier(tf.reshape(table, [-1])), _bins(plane)))
 
 
 def mean(plane: tf.Tensor) -> tf.Tensor:
@@ -32,4 +32,4 @@ def extremes(plane: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 def _bins(plane: tf.Tensor) -> tf.Tensor:
     level = tf.bitcast(bits.nearest_whole(tf.clip_by_value(plane, 0.0, 255.0)), tf.int32)
-    return level + 256 * tf.range(plane.shape[0])[:, None, None]
+    return barrier(level + 256 * tf.range(plane.shape[0])[:, None, None])

@@ -52,7 +52,8 @@ def warp(
     first_line = tf.range(pixels.rows)[:, None, None] * height
 
     def reader(column: tf.Tensor, line: tf.Tensor) -> Callable[[int], Pixels]:
-        index = (first_line + _to_index(line)) * width + _to_index(column)
+        # A CPU runs a gather's loop one pixel at a time, so the arithmetic is kept out of it.
+        index = barrier((first_line + _to_index(line)) * width + _to_index(column))
         # A tap past the last pixel has no weight, and XLA clamps its index.
         return lambda offset: flat.moved(lambda word: tf.gather(word, index + offset))
 
@@ -70,7 +71,7 @@ def warp(
 def _follow(
     legs: Sequence[Leg], size: Size, projective: bool
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    x, y = (axis + 0.5 for axis in coordinates(size))
+    x, y = coordinates(size)
     inside = tf.constant(True)
     for leg in legs:
         xx, xy, x0, yx, yy, y0, wx, wy, w0 = _per_row(leg.matrix)

@@ -18,7 +18,7 @@ from augviz.ops.dice import Dice
 from augviz.ops.drawn import Drawn, ends
 from augviz.ops.params import REQUIRED, Choice, Concentration, Names, Number, Steps, Weights
 from augviz.ops.registry import Kind, Values, op
-from augviz.ops.tables import TABLES, Menu
+from augviz.ops.tables import TABLES
 
 Layer = Callable[[Tensor | int, Pixels], Pixels]
 
@@ -37,11 +37,14 @@ def _check_one_of(
     return {"weights": weights}
 
 
-def _draw_branch(dice: Dice, weights: Tensor, selected: Tensor) -> Values:
+def _weighted(dice: Dice, weights: Tensor) -> Tensor:
     edges = tf.cumsum(weights)
-    passed = dice.uniform("choice")[:, None] * edges[-1] >= edges
-    drawn = tf.reduce_sum(tf.cast(passed, tf.float64), axis=1)
-    return {"choice": tf.where(selected < 0, drawn, selected)}
+    passed = dice.uniform("choice")[..., None] * edges[-1] >= edges
+    return tf.reduce_sum(tf.cast(passed, tf.float64), axis=-1)
+
+
+def _draw_branch(dice: Dice, weights: Tensor, selected: Tensor) -> Values:
+    return {"choice": tf.where(selected < 0, _weighted(dice, weights), selected)}
 
 
 @op(
@@ -59,25 +62,32 @@ def one_of(pixels: Pixels, layer: Layer) -> Pixels:
     return layer(0, pixels)
 
 
-def _picks(slots: Dice, menu: Menu, m: Tensor, acts: Tensor) -> Values:
-    choice = tf.where(acts, slots.below("choice", len(menu)), tf.constant(-1, tf.float64))
+def _picks(slots: Dice, offered: Tensor, m: Tensor, acts: Tensor) -> Values:
+    """`offered` is 1 for each entry of the menu that may be chosen, and 0 for the others."""
+    choice = _weighted(slots, offered)
+    choice = tf.where(acts, choice, tf.constant(-1, tf.float64))
     return {"choice": choice, "m": m, "sign": 2 * slots.below("sign", 2) - 1}
 
 
-def _rand_augment_menu(table: str, ops: Sequence[str] | None) -> Menu:
+def _offered_ops(table: str, ops: Sequence[str] | None) -> tuple[str, ...]:
     menu, opt_in = TABLES[table].menu, TABLES[table].opt_in
-    return tables.narrowed(menu, ops or [name for name in menu if name not in opt_in])
+    return tables.named(menu, ops or [name for name in menu if name not in opt_in])
 
 
 def _check_rand_augment(table: str, magnitude: Any, ops: Sequence[str] | None) -> Values:
     top, asked = TABLES[table].top, ends(magnitude)[1]
     if asked > top:
         raise ValueError(f"'magnitude' must be from 0 to {top} on the {table} table; got {asked:g}")
-    return {"ops": ops and tuple(_rand_augment_menu(table, ops))}
+    return {"ops": ops and _offered_ops(table, ops)}
 
 
 def _draw_layers(
-    dice: Dice, menu: Menu, table: str, num_layers: Tensor, magnitude: Tensor, magnitude_std: Tensor
+    dice: Dice,
+    offered: Tensor,
+    table: str,
+    num_layers: Tensor,
+    magnitude: Tensor,
+    magnitude_std: Tensor,
 ) -> Values:
     scheme, layers = TABLES[table], dice.times(MAX_LAYERS)
     jittered = magnitude[:, None] + magnitude_std * layers.normal("jitter")
@@ -88,7 +98,7 @@ def _draw_layers(
     acts &= tf.range(MAX_LAYERS, dtype=tf.float64) < num_layers
     if scheme.rests_at_zero:
         acts &= (m > 0) & (magnitude[:, None] > 0)
-    return _picks(layers, menu, m, acts) | {"num_layers": num_layers}
+    return _picks(layers, offered, m, acts) | {"num_layers": num_layers}
 
 
 @op(
@@ -103,7 +113,8 @@ def _draw_layers(
     cutout_const=Number(0, 4096, default=40, unit="pixels", help="Classic's top cutout radius."),
     translate_const=Number(0, 4096, default=100, unit="pixels", help="Classic's top shift."),
     check=_check_rand_augment,
-    menu=_rand_augment_menu,
+    menu=lambda table: TABLES[table].menu,
+    offers=_offered_ops,
     draw=_draw_layers,
 )
 def rand_augment(pixels: Pixels, layer: Layer, num_layers: Tensor) -> Pixels:
@@ -111,9 +122,9 @@ def rand_augment(pixels: Pixels, layer: Layer, num_layers: Tensor) -> Pixels:
     return repeat(num_layers, layer, pixels)
 
 
-def _draw_trivial(dice: Dice, menu: Menu) -> Values:
+def _draw_trivial(dice: Dice, offered: Tensor) -> Values:
     slot = dice.times(1)
-    return _picks(slot, menu, slot.below("strength", 31) / 30, acts=True)
+    return _picks(slot, offered, slot.below("strength", 31) / 30, acts=True)
 
 
 @op(Kind.CHOICE, menu=lambda: tables.TRIVIAL_AUGMENT, draw=_draw_trivial)
@@ -124,7 +135,7 @@ def trivial_augment(pixels: Pixels, layer: Layer) -> Pixels:
 
 def _draw_chains(
     dice: Dice,
-    menu: Menu,
+    offered: Tensor,
     severity: Tensor,
     mixture_width: Tensor,
     chain_depth: Tensor,
@@ -133,12 +144,12 @@ def _draw_chains(
     chains, slots = dice.times(_MAX_CHAINS), dice.fork("slots").times(_MAX_CHAINS * _MAX_DEPTH)
     used = tf.cast(tf.range(_MAX_CHAINS, dtype=tf.float64) < mixture_width, tf.float64)
     depths = used * tf.where(chain_depth < 0, 1 + chains.below("depth", 3), chain_depth)
-    acts = tf.reshape(tf.range(_MAX_DEPTH, dtype=tf.float64) < depths[..., None], slots.key.shape)
+    acts = tf.reshape(tf.range(_MAX_DEPTH, dtype=tf.float64) < depths[..., None], slots.shape)
     gammas = used * chains.quantile("weight", alpha[1])
     own = dice.quantile("own", alpha[0])
     weights = (1 - own[:, None]) * gammas / tf.reduce_sum(gammas, axis=1, keepdims=True)
     mixture = {"own_weight": own, "weights": weights, "depths": depths, "chains": mixture_width}
-    return _picks(slots, menu, slots.below("strength", severity) / 9, acts) | mixture
+    return _picks(slots, offered, slots.below("strength", severity) / 9, acts) | mixture
 
 
 @op(

@@ -61,7 +61,7 @@ def sharpness(pixels: Pixels, factor: Tensor) -> Pixels:
     pairs = zip(neighbourhood_sums(pixels), pixels.planes, strict=True)
     smooth = [(around + 4 * level) * (1 / 13) for around, level in pairs]
     (x, y), (height, width) = pixels.coordinates(), pixels.size
-    interior = (x > 0) & (x < width - 1) & (y > 0) & (y < height - 1)
+    interior = (x > 1) & (x < width - 1) & (y > 1) & (y < height - 1)
     return _away_from(smooth, pixels, factor).where(interior, pixels)
 
 

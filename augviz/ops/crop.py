@@ -31,7 +31,7 @@ def _cropped(cover: float) -> str:
 
 def _draw_crop(dice: Dice, canvas: Canvas, side: Tensor, aspect: Tensor) -> Values:
     height, width = canvas.size
-    across, down = (tf.minimum(side * aspect**power, 1) for power in (0.5, -0.5))
+    across, down = tf.minimum(side * tf.sqrt(aspect), 1), tf.minimum(side / tf.sqrt(aspect), 1)
     # The outermost samples stay between the outermost pixel centres.
     left = (1 - across) * (0.5 + dice.uniform("x") * (width - 1))
     top = (1 - down) * (0.5 + dice.uniform("y") * (height - 1))

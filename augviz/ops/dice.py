@@ -3,40 +3,47 @@
 Stored policies and replays depend on these bits: the golden tests pin them.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
+import numpy as np
 import tensorflow as tf
 
 from augviz.kernels import bits
+from augviz.kernels.xla import barrier
 
 
 @dataclass(frozen=True)
 class Dice:
-    """A uint64 key for each row. Every draw has the key's shape, and is float64.
+    """A uint64 key for each row, which a draw scrambles with the hash of its own path.
 
-    Devices differ in the last bit of a sine or a logarithm. In float64 that is lost when the
-    result is rounded to the float32 that kernels use.
+    Draws are float64. Devices differ in the last bit of a sine or a logarithm, and that bit is
+    lost when the result is rounded to the float32 that kernels use.
     """
 
     key: tf.Tensor
+    path: tuple[str, ...] = ()
+    counts: tuple[int, ...] = ()
 
     @classmethod
     def for_samples(cls, seed: tf.Tensor, epoch: tf.Tensor, ids: tf.Tensor) -> "Dice":
         key = tf.constant(0, tf.uint64)
         for part in (seed, epoch, ids):
             key = bits.scramble64(key ^ tf.bitcast(part, tf.uint64))
-        return cls(key)
+        return cls(barrier(key))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.key.shape[0], *self.counts
 
     def fork(self, name: str) -> "Dice":
         """Independent dice for a step or a parameter."""
-        salt = int.from_bytes(sha256(name.encode()).digest()[:8], "big")
-        return Dice(bits.scramble64(self.key ^ tf.constant(salt, tf.uint64)))
+        return replace(self, path=(*self.path, name))
 
     def times(self, count: int) -> "Dice":
         """`count` independent dice a row, on a new last axis. More never changes the first ones."""
-        turns = tf.constant(list(range(count)), tf.uint64)
-        return Dice(bits.scramble64(self.key[..., None] ^ turns))
+        return replace(self, counts=(*self.counts, count))
 
     def uniform(self, name: str) -> tf.Tensor:
         """Uniform between 0 and 1, never at either end."""
@@ -47,7 +54,9 @@ class Dice:
         return tf.floor(self.uniform(name) * count)
 
     def normal(self, name: str) -> tf.Tensor:
-        return tf.math.ndtri(self.uniform(name))
+        """Standard normal, by Box and Muller: an inverse CDF takes far longer to compile."""
+        radius = tf.sqrt(-2 * tf.math.log(self.uniform(f"{name} radius")))
+        return radius * tf.cos(self.uniform(f"{name} angle") * (2 * math.pi))
 
     def quantile(self, name: str, table: tf.Tensor) -> tf.Tensor:
         """A draw through an inverse CDF tabulated at even steps, so that a new table morphs it."""
@@ -58,4 +67,8 @@ class Dice:
 
     def word(self, name: str) -> tf.Tensor:
         """32 random bits."""
-        return tf.cast(bits.right(self.fork(name).key, 32), tf.uint32)
+        paths = ("/".join([*self.path, name, *map(str, at)]) for at in np.ndindex(self.counts))
+        hashes = b"".join(sha256(path.encode()).digest()[:8] for path in paths)
+        salts = np.frombuffer(hashes, ">u8").astype(np.uint64).reshape(self.counts)
+        key = tf.reshape(self.key, [-1] + [1] * len(self.counts)) if self.counts else self.key
+        return tf.cast(bits.right(bits.scramble64(key ^ tf.constant(salts)), 32), tf.uint32)

@@ -79,8 +79,7 @@ class Drawn(Number):
     def sample(self, dice: Dice, numbers: tf.Tensor) -> tf.Tensor:
         start, width, deviation, exponentiate, chance, rest = tf.unstack(numbers)
         dice = dice.times(self.tries) if self.tries else dice
-        uniform = dice.uniform("value")
-        value = start + width * uniform + deviation * tf.math.ndtri(uniform)
+        value = start + width * dice.uniform("value") + deviation * dice.normal("value")
         value = tf.where(exponentiate > 0, tf.exp(value), value)
         value = tf.where(dice.uniform("gate") < chance, value, rest)
         value = tf.floor(value + 0.5) if self.whole else value

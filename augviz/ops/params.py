@@ -155,6 +155,9 @@ class Names(Param):
     annotation = Annotated[tuple[str, ...], Field(min_length=1)]
     allowed = "a list of one or more op names"
 
+    def numbers(self, value: Any) -> Any:
+        return ()  # they reach the draw through the op's `offers` hook
+
 
 @dataclass(frozen=True)
 class Weights(Param):

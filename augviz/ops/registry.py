@@ -63,7 +63,9 @@ class Op:
     evaluation: Hook | None = None
     """The changes that make the step fixed for evaluation. With None, the step is left out."""
     menu: Hook | None = None
-    """The table entries that a choice is made from."""
+    """The table entries that the op can run."""
+    offers: Hook | None = None
+    """The names of those that a choice is made from, if not all."""
     whole_pixels: bool = False
     """The matrix never lands between pixels."""
     projective: bool = False

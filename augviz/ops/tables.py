@@ -129,12 +129,12 @@ TRIVIAL_AUGMENT = _IDENTITY | _torchvision(
 AUG_MIX = _torchvision(_geometry(30, 0.3, lambda m, side, _: _floor(m * side / 3)), 0.9, 4, 4)
 
 
-def narrowed(menu: Menu, names: Iterable[str]) -> Menu:
-    """The named entries, in the menu's order. The papers' spellings, such as ShearX, are known."""
+def named(menu: Menu, names: Iterable[str]) -> tuple[str, ...]:
+    """Names in the menu's spelling and order. The papers' spellings, such as ShearX, are known."""
     spellings = {name.replace("_", ""): name for name in menu} | {"color": "saturation"}
     wanted = set()
     for name in names:
         if (plain := name.replace("_", "").lower()) not in spellings:
             raise ValueError(f"'ops' has an {unknown('op', name, menu)}")
         wanted.add(spellings[plain])
-    return {name: entry for name, entry in menu.items() if name in wanted}
+    return tuple(name for name in menu if name in wanted)

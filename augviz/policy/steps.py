@@ -12,6 +12,7 @@ from augviz.errors import PolicyError, shorten, unknown
 from augviz.ops import OPS, Kind, Op
 from augviz.ops.params import Flag, Number, Param
 from augviz.ops.registry import Values, call
+from augviz.ops.tables import Menu
 from augviz.policy.fields import read_fields, to_json
 from augviz.sizes import Size
 
@@ -47,6 +48,15 @@ class Step:
     @property
     def settings(self) -> Values:
         return dict(self.items)
+
+    @property
+    def menu(self) -> Menu:
+        return call(self.op.menu, self.settings) if self.op.menu else {}
+
+    @property
+    def offered(self) -> tuple[str, ...]:
+        """The entries of the menu that can be chosen."""
+        return call(self.op.offers, self.settings) if self.op.offers else tuple(self.menu)
 
     @property
     def mixes(self) -> bool:

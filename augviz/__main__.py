@@ -1,0 +1,3 @@
+from augviz.cli import main
+
+main()

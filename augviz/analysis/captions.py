@@ -1,0 +1,38 @@
+"""Say in plain words what happened to each image, by reading its draws."""
+
+from collections.abc import Iterator, Sequence
+
+from augviz.engine.draws import Draw
+from augviz.engine.plan import Node
+from augviz.ops import OPS, Op
+from augviz.ops.registry import Values, call
+
+
+def caption(draws: Sequence[tuple[Node, Draw]], row: int, own: str, partner: str) -> str:
+    """`own` and `partner` are what a mix calls the two images."""
+    names = {"own": own, "partner": partner}
+    phrases = [phrase for node, draw in draws for phrase in _phrases(node, draw, row, names)]
+    return ", ".join(filter(None, phrases)) or "unchanged"
+
+
+def _phrases(node: Node, draw: Draw, row: int, names: Values) -> Iterator[str]:
+    if not draw.applied[row]:
+        return
+    values = _at(draw, row)
+    if node.branches:
+        choice = int(values["choice"])
+        yield from _phrases(node.branches[choice], draw.branches[choice], row, names)
+    elif node.menu:
+        for slot, choice in enumerate(map(int, values["choice"])):
+            if choice >= 0 and (name := node.menu[choice][1].op):
+                yield _phrase(OPS[name], _at(draw.branches[choice], (row, slot)))
+    yield _phrase(node.op, node.settings | values | names)
+
+
+def _at(draw: Draw, index: int | tuple[int, int]) -> Values:
+    values = {key: array[index] for key, array in draw.values.items()}
+    return {key: value if value.ndim else value.item() for key, value in values.items()}
+
+
+def _phrase(op: Op, values: Values) -> str:
+    return op.caption.format(**values) if isinstance(op.caption, str) else call(op.caption, values)

@@ -1,0 +1,93 @@
+"""Put a policy's numbers in words."""
+
+import math
+from collections.abc import Iterator
+
+import tensorflow as tf
+
+from augviz.ops import Canvas
+from augviz.ops.drawn import Distribution, Drawn, middle
+from augviz.ops.params import Number, Param
+from augviz.ops.registry import Values, call
+from augviz.ops.tables import TABLES
+from augviz.policy import Step
+from augviz.sizes import Size
+
+
+def magnitude_meaning(step: Step, size: Size) -> str:
+    """What a RandAugment step's magnitude comes to in degrees, bits and so on."""
+    settings, table = step.settings, TABLES[step.settings["table"]]
+    m = middle(settings["magnitude"]) / table.top
+    if m == 0 and table.rests_at_zero:
+        return "nothing changes"
+    context = {key: _float64(settings[key]) for key in ("cutout_const", "translate_const")}
+    context |= {"m": _float64(m), "sign": 1, "canvas": Canvas(size, None, "", "")}
+    phrases: dict[str, str] = {}
+    for name in step.offered:
+        entry = step.menu[name]
+        values = {key: float(value) for key, value in call(entry.values, context).items()}
+        if strength := _strength(entry.op, values, signed=settings["table"] != "classic"):
+            phrases.setdefault(*strength)
+    order = ("rotate", "posterize", "translate", "blend", "shear", "solarize")
+    ranked = sorted(phrases, key=lambda key: order.index(key) if key in order else len(order))
+    return ", ".join(phrases[key] for key in ranked) or "these ops have no strength"
+
+
+def _float64(value: float) -> tf.Tensor:
+    return tf.constant(value, tf.float64)
+
+
+def _strength(op: str | None, values: Values, signed: bool) -> tuple[str, str] | None:
+    match op, values:
+        case "rotate", {"degrees": degrees}:
+            return op, f"rotate ±{degrees:.3g}°"
+        case "translate", {"x": x, "y": y}:
+            return op, f"shift ±{x + y:.0%}"
+        case "shear", {"x": x, "y": y}:
+            return op, f"slant ±{math.degrees(math.atan(x + y)):.0f}°"
+        case "posterize", {"bits": bits}:
+            return op, f"{bits:.0f} bit{'s' * (bits != 1)}"
+        case "solarize", {"threshold": threshold}:
+            return op, f"solarize above {threshold:.0f}"
+        case "solarize_add", {"addition": addition}:
+            return op, f"shadows +{addition:.0f}"
+        case "cutout", {"side": side}:
+            return op, f"cutout {side:.0%}"
+        case _, {"factor": factor}:
+            return "blend", f"colour ±{factor - 1:.0%}" if signed else f"colour {factor - 1:+.0%}"
+    return None
+
+
+def mix_meaning(step: Step) -> str:
+    if step.settings["alpha"] == 0:
+        return "off"
+    beta = step.op.params["alpha"].numbers(step.settings["alpha"])[0]
+    larger = round(100 * beta[len(beta) * 3 // 4])
+    return f"a typical blend is {larger}% + {100 - larger}%"
+
+
+def summary(step: Step) -> str:
+    """A step's numbers in one short line."""
+    parts = list(_settings_in_words(step))
+    return ", ".join([*parts, f"p {step.p:g}"] if step.p < 1 else parts)
+
+
+def _settings_in_words(step: Step) -> Iterator[str]:
+    for key, value in step.items:
+        param = step.op.params[key]
+        is_main = isinstance(param, Drawn) and value != param.neutral
+        if (
+            key in step.written
+            and value is not None
+            and (is_main or value != param.default or key == "num_layers")
+        ):
+            yield f"{key.replace('_', ' ')} {_value_in_words(param, value)}"
+
+
+def _value_in_words(param: Param, value: object) -> str:
+    if isinstance(value, Distribution):
+        return f"{value.rand_type.partition('_')[0]} around {middle(value):.3g}"
+    if isinstance(value, tuple):
+        items = (item if isinstance(item, str) else f"{item:.4g}" for item in value)
+        return (" to " if isinstance(param, Number) else " ").join(items)
+    return f"{value:.4g}" if isinstance(value, float) else str(value).lower()

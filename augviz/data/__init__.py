@@ -1,0 +1,1 @@
+"""Image files and folders. Nothing here knows of ops or imports TensorFlow."""

@@ -1,0 +1,21 @@
+"""Find the policy that a `--policy` option names."""
+
+from pathlib import Path
+
+from augviz.errors import PolicyError, unknown
+from augviz.policy.policy import Policy
+from augviz.policy.presets import PRESETS, STARTER
+
+
+def find_policy(name: str | None) -> Policy:
+    """A file, or else a preset. With no name, the policy that the app opens on."""
+    if name is None:
+        return Policy.from_dict(STARTER)
+    path = Path(name)
+    if name in PRESETS and not path.is_file():
+        return Policy.preset(name)
+    if path.suffix or path.name != name or path.exists():
+        return Policy.load(path)
+    raise PolicyError(
+        f"There is no such policy file, and it is an {unknown('preset', name, PRESETS)}"
+    )
