@@ -1,0 +1,121 @@
+"""The policy editor: presets, history and files above the steps, the settings and the JSON."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from augviz.policy import Policy
+from augviz.policy.policy import changed, parse, setting, to_text
+from augviz.policy.presets import PRESETS
+from augviz.policy.settings import SETTINGS
+from augviz.ui.components import steps
+from augviz.ui.components.fields import field
+from augviz.ui.session import reporting, show_refusal
+from augviz.ui.workspace import Workspace
+
+_SETTING_COLUMNS = {
+    "Size": ("size", "source_size", "fit"),
+    "Pixels": ("interpolation", "fill", "output_range", "normalize"),
+    "Labels": ("num_classes",),
+}
+
+
+def show(workspace: Workspace) -> None:
+    _toolbar(workspace)
+    show_refusal("editor")
+    tabs = st.tabs(["Steps", "Size and output", "JSON"], key="editor_tab", on_change="rerun")
+    for tab, show_tab in zip(tabs, (steps.show, _settings, _json), strict=True):
+        if tab.open:
+            with tab:
+                show_tab(workspace)
+
+
+def _toolbar(workspace: Workspace) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="policy"):
+        st.header("Policy", anchor=False)
+        st.selectbox(
+            "Preset",
+            PRESETS,
+            index=None,
+            placeholder="Start from a preset",
+            label_visibility="collapsed",
+            width=190,
+            key="preset",
+            on_change=partial(_take_preset, workspace),
+        )
+        st.button(
+            "Undo", icon=":material/undo:", on_click=workspace.undo, disabled=not workspace.history
+        )
+        st.button(
+            "Redo", icon=":material/redo:", on_click=workspace.redo, disabled=not workspace.undone
+        )
+        with st.popover("Open", icon=":material/folder_open:"):
+            key = f"policy-file-{st.session_state.setdefault('policies_taken', 0)}"
+            st.file_uploader(
+                "Upload a policy",
+                "json",
+                key=key,
+                on_change=_take_file,
+                args=(workspace, key),
+                max_upload_size=1,
+            )
+        st.download_button(
+            "Download policy",
+            lambda: to_text(workspace.policy),
+            "policy.json",
+            "application/json",
+            on_click="ignore",
+            type="primary",
+            icon=":material/download:",
+        )
+
+
+def _take_preset(workspace: Workspace) -> None:
+    name, st.session_state.preset = st.session_state.preset, None
+    if name:
+        # The size and the number of classes belong to the user's data, not to a recipe.
+        kept = {key: setting(workspace.policy, key) for key in ("size", "num_classes")}
+        kept = {key: value for key, value in kept.items() if value and key not in PRESETS[name]}
+        workspace.edit(lambda _: Policy.preset(name, **kept))
+
+
+def _take_file(workspace: Workspace, key: str) -> None:
+    if file := st.session_state[key]:
+        st.session_state.policies_taken += 1
+        with reporting("editor"):
+            workspace.edit(lambda _: parse(file.getvalue()))
+
+
+def _settings(workspace: Workspace) -> None:
+    def set_value(key: str, value: Any) -> None:
+        workspace.edit(lambda policy: changed(policy, **{key: value}))
+
+    for column, (title, keys) in zip(
+        st.columns(3, gap="large"), _SETTING_COLUMNS.items(), strict=True
+    ):
+        with column:
+            st.subheader(title, anchor=False)
+            for key in keys:
+                value = setting(workspace.policy, key)
+                field("policy", key, SETTINGS[key], value, partial(set_value, key))
+
+
+def _json(workspace: Workspace) -> None:
+    """Text that was refused stays in the box, to be corrected, until the policy changes."""
+    state = st.session_state
+    if state.get("json_of") is not workspace.policy or "json" not in state:
+        state.json, state.json_of = to_text(workspace.policy), workspace.policy
+
+    def apply_text() -> None:
+        with reporting("editor"):
+            workspace.edit(lambda _: parse(state.json))
+
+    st.text_area(
+        "Policy JSON",
+        key="json",
+        height="content",
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+    st.button("Apply", on_click=apply_text, icon=":material/check:")

@@ -1,0 +1,45 @@
+"""The first screen: sliders, grid and cost strip. It runs in the browser, from static/stage.js."""
+
+from functools import cache
+
+import streamlit as st
+from streamlit.components.v2.types import ComponentRenderer
+
+from augviz.policy.editing import with_step
+from augviz.ui.routes import SCRIPTS, api_path
+from augviz.ui.session import reporting, show_refusal
+from augviz.ui.shell import STATIC
+from augviz.ui.sliders import ADDABLE
+from augviz.ui.workspace import Workspace
+
+
+@cache
+def _component() -> ComponentRenderer:
+    html, css, js = (
+        (STATIC / name).read_text(encoding="utf-8")
+        for name in ("stage.html", "stage.css", "mount.js")
+    )
+    return st.components.v2.component(
+        "augviz_stage", html=html, css=css, js=js, isolate_styles=False
+    )
+
+
+def show(workspace: Workspace) -> None:
+    def add_step() -> None:
+        if (op := str(st.session_state.stage.add)) in ADDABLE:
+            with reporting("stage"):
+                workspace.edit(lambda policy: with_step(policy, op)[0])
+
+    _component()(
+        key="stage",
+        data={
+            "api": api_path(),
+            "scripts": SCRIPTS,
+            "token": workspace.token,
+            "revision": workspace.revision,
+            "look": workspace.look.model_dump(),
+        },
+        on_add_change=add_step,
+        on_changed_change=lambda: None,  # the rerun alone brings the editor up to date
+    )
+    show_refusal("stage")

@@ -1,0 +1,114 @@
+"""What the grid's routes answer: a frame, a commit of the sliders, and each step's cost."""
+
+import json
+from hashlib import sha256
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from starlette.responses import JSONResponse, Response
+
+from augviz.analysis.preview import Page, View, largest_canvas, working_size
+from augviz.analysis.timings import measure
+from augviz.errors import DataError, PolicyError
+from augviz.policy.policy import source_size
+from augviz.ui import sliders
+from augviz.ui.activity import ACTIVITY, STOPWATCH
+from augviz.ui.routes import Ask
+from augviz.ui.workspace import Workspace
+
+_COST_PIXELS = 64 * 224 * 224
+
+
+def frame(workspace: Workspace, ask: Ask) -> Response:
+    """A JSON header after its 4-byte length, then the sheets that the header gives lengths for."""
+    with ACTIVITY.drawing():
+        revision, collection, look = workspace.revision, workspace.collection, ask.look
+        policy = sliders.with_sliders(workspace.policy, ask.sliders)
+        size = working_size(policy, collection)
+        header: dict[str, Any] = {"revision": revision, "sliders": sliders.describe(policy, size)}
+        view = View(look.seed, look.page, look.count, look.focus if look.mode == "draws" else None)
+        try:
+            page = Page(policy, collection, view)
+        except (DataError, PolicyError) as error:
+            return _packed(header | {"error": str(error)}, {})
+
+        header |= _about(page, workspace) | {
+            "assumedSize": "" if source_size(policy) else str(size)
+        }
+        sheets = {}
+        if header["before"] != ask.before:
+            sheets["before"] = _sheet(page.before, exact=True)
+        if ask.wait or page.is_compiled:
+            after, header["captions"] = page.augment()
+            sheets["after"] = _sheet(after, ask.exact)
+        return _packed(header, sheets)
+
+
+def commit(workspace: Workspace, ask: Ask) -> Response:
+    workspace.edit(lambda policy: sliders.with_sliders(policy, ask.sliders))
+    workspace.look = ask.look
+    return JSONResponse({"revision": workspace.revision})
+
+
+class _GridIsBusy(Exception):
+    pass
+
+
+def costs(workspace: Workspace, _: Ask) -> Response:
+    """Time the steps, giving up at once if any grid wants the machine. The browser asks again."""
+
+    def give_way(_: float) -> bool:
+        if ACTIVITY.is_busy:
+            raise _GridIsBusy
+        return False
+
+    policy, collection = workspace.policy, workspace.collection
+    area = largest_canvas(policy, working_size(policy, collection)).area
+    if not STOPWATCH.acquire(blocking=False):
+        return JSONResponse({"busy": True})
+    try:
+        rows = min(64, max(2, _COST_PIXELS // area))
+        report = measure(
+            policy, collection, batch_size=rows, rounds=7, inner_ops=False, interrupted=give_way
+        )
+    except _GridIsBusy:
+        return JSONResponse({"busy": True})
+    finally:
+        STOPWATCH.release()
+    return JSONResponse(report.to_dict())
+
+
+def _about(page: Page, workspace: Workspace) -> dict[str, Any]:
+    collection = workspace.collection
+    sources = [(tile.photo.name, hash(tile.photo.source)) for tile in page.tiles]
+    return {
+        "before": sha256(repr((sources, page.fitting)).encode()).hexdigest()[:16],
+        "page": page.number,
+        "pages": page.pages,
+        "images": len(collection.photos),
+        "skipped": len(collection.skipped),
+        "tiles": [
+            {"id": photo.id, "name": photo.name, "epoch": epoch, "partner": partner.name}
+            for photo, epoch, partner in page.tiles
+        ],
+    }
+
+
+def _sheet(images: np.ndarray, exact: bool) -> bytes:
+    """The images one below the other: lossless at rest, and quick while a thumb moves."""
+    picture, file = Image.fromarray(images.reshape(-1, *images.shape[2:])), BytesIO()
+    if exact:
+        picture.save(file, "PNG", compress_level=0)
+    else:
+        picture.save(file, "JPEG", quality=88, subsampling=0 if images.shape[2] < 128 else 2)
+    return file.getvalue()
+
+
+def _packed(header: dict[str, Any], sheets: dict[str, bytes]) -> Response:
+    text = json.dumps(header | {"sheets": {name: len(s) for name, s in sheets.items()}}).encode()
+    body = b"".join([len(text).to_bytes(4, "big"), text, *sheets.values()])
+    # Naming an encoding keeps Streamlit's middleware from gzipping pictures.
+    headers = {"Content-Encoding": "identity", "Cache-Control": "no-store"}
+    return Response(body, headers=headers, media_type="application/octet-stream")

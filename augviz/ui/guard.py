@@ -1,0 +1,49 @@
+"""Turn away requests that another website has a visitor's browser make."""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+
+class Guard:
+    """Refuses a foreign Origin and, on loopback, a foreign Host, which is DNS rebinding.
+
+    Streamlit checks origins too, but looks up this machine's public address to do it.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or _is_welcome(Headers(scope=scope)):
+            await self.app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await WebSocketClose(1008)(scope, receive, send)
+        else:
+            message = "augviz does not answer to this host name or origin."
+            await PlainTextResponse(message, 403)(scope, receive, send)
+
+
+def _is_welcome(headers: Headers) -> bool:
+    host, origin = headers.get("host", ""), headers.get("origin")
+    try:
+        is_own = not origin or urlsplit(origin).netloc == host
+        name = urlsplit(f"//{host}").hostname
+    except ValueError:
+        return False
+    if not is_own and origin not in st.get_option("server.corsAllowedOrigins"):
+        return False
+    is_known = _is_loopback(name) or name in st.get_option("server.allowedHosts")
+    return is_known or not _is_loopback(st.get_option("server.address"))
+
+
+def _is_loopback(name: str | None) -> bool:
+    try:
+        return name == "localhost" or ip_address(name or "").is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,18 @@
+/** Make an element. Strings among the children become text, never markup. */
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+/** Set text only when it differs, since every write costs a layout during a drag. */
+export function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** Copy tile `index` of a sheet onto a canvas, pixel for pixel. */
+export function paint(canvas, sheet, index) {
+  const { bitmap, width, height } = sheet;
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  canvas.getContext("2d").drawImage(bitmap, 0, index * height, width, height, 0, 0, width, height);
+}

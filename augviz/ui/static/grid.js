@@ -1,0 +1,95 @@
+import { make, paint, write } from "./dom.js";
+
+const GAP = { across: 16, down: 6, seam: 3 };
+const CAPTION_LINE = 16;
+const SMALLEST_TILE = 110;
+
+/** The tiles. The element stays in place, and `data-frame` counts what has been painted on it. */
+export class Grid {
+  #tiles = [];
+  #painted = 0;
+  #shape = "";
+
+  constructor(element, { onChoose, onWipe }) {
+    Object.assign(this, { element, onChoose, onWipe });
+    this.observer = new ResizeObserver(() => this.#arrange());
+    this.observer.observe(element.parentElement);
+  }
+
+  /** `after` is missing while the very first frame compiles. */
+  show({ tiles, captions, mode, before, after, exact }) {
+    const { element } = this;
+    const shape = [mode, tiles.length, before.width, before.height, after?.width, after?.height];
+    if (String(shape) !== this.#shape) {
+      this.#shape = String(shape);
+      this.layout = { mode, picture: after ?? before };
+      this.#build(tiles.length, mode);
+    }
+    this.#tiles.forEach((tile, index) => {
+      if (tile.source !== before) paint(tile.before, (tile.source = before), index);
+      if (after) paint(tile.after, after, index);
+      const { name, epoch } = tiles[index];
+      write(tile.name, mode === "draws" ? `epoch ${epoch}` : name);
+      write(tile.caption, captions?.[index] ?? "");
+      tile.caption.title = captions?.[index] ?? "";
+      tile.button.ariaLabel = `Enlarge ${name}`;
+    });
+    if (after) Object.assign(element.dataset, { frame: ++this.#painted, exact });
+  }
+
+  focus(index) {
+    this.#tiles[index]?.button.focus({ preventScroll: true });
+  }
+
+  #build(count, mode) {
+    this.#tiles = Array.from({ length: count }, (_, index) => this.#tile(index));
+    this.element.dataset.mode = mode;
+    this.element.replaceChildren(...this.#tiles.map((tile) => tile.figure));
+    this.#arrange();
+  }
+
+  #tile(index) {
+    const [before, after] = ["av-before", "av-after"].map((className) => make("canvas", { className }));
+    const [name, caption] = [make("span", { className: "av-name" }), make("figcaption")];
+    const button = make("button", {}, before, after, name);
+    let wiped = 0;
+    button.onpointerdown = () => (wiped = 0);
+    button.onpointermove = (event) => {
+      if (this.layout.mode !== "wipe" || !event.buttons) return;
+      const { left, width } = button.getBoundingClientRect();
+      wiped += Math.abs(event.movementX);
+      this.onWipe((100 * (event.clientX - left)) / width);
+    };
+    button.onclick = (event) => (wiped < 4 || !event.detail) && this.onChoose(index);
+    return { figure: make("figure", {}, button, caption), button, before, after, name, caption };
+  }
+
+  /** Pick the number of columns at which the pictures are largest and all in view. */
+  #arrange() {
+    if (!this.layout) return;
+    const { mode, picture } = this.layout;
+    const { clientWidth, clientHeight } = this.element.parentElement;
+    const [count, across, lines] = [this.#tiles.length, ...(mode === "pairs" ? [2, 2] : [1, 3])];
+    const aspect = picture.width / picture.height;
+    const fitAcross = (columns) => ((clientWidth + GAP.across) / columns - GAP.across - GAP.seam) / across;
+    const fitDown = (rows) => (clientHeight / rows - GAP.down - lines * CAPTION_LINE - 4) * aspect;
+    let best = { columns: 1, width: 0 };
+    for (let columns = 1; columns <= count; columns++) {
+      const width = Math.min(fitAcross(columns), fitDown(Math.ceil(count / columns)));
+      if (width > best.width + 1) best = { columns, width };
+    }
+    if (best.width < SMALLEST_TILE) {
+      const columns = Math.max(1, Math.floor(clientWidth / (across * SMALLEST_TILE * 1.3)));
+      best = { columns, width: fitAcross(columns) };
+    }
+    const width = Math.floor(best.width);
+    const properties = {
+      "--columns": best.columns,
+      "--tile": `${across * width + (across - 1) * GAP.seam}px`,
+      "--height": `${Math.round(width / aspect)}px`,
+      "--lines": lines,
+      "--scaling": width >= 2 * picture.width ? "pixelated" : "auto",
+    };
+    for (const [name, value] of Object.entries(properties)) this.element.style.setProperty(name, value);
+  }
+}

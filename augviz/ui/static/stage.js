@@ -1,0 +1,175 @@
+import { Api } from "./api.js";
+import { Costs } from "./costs.js";
+import { Deck } from "./deck.js";
+import { write } from "./dom.js";
+import { Enlarged } from "./enlarged.js";
+import { Grid } from "./grid.js";
+import { Toolbar } from "./toolbar.js";
+
+const PAUSE_MS = 250;
+
+/**
+ * Keeps the grid in step with the controls.
+ *
+ * While a thumb moves, its position is a draft that goes with each request for a light frame. One
+ * request is in flight, and the next asks for the latest state. At rest the draft is committed to
+ * the policy, and the frame is fetched again without loss.
+ */
+export class Stage {
+  #draft = {};
+  #isMoving = false;
+  #isWanted = false;
+  #isFetching = false;
+  #revision = -1;
+  #commits = Promise.resolve();
+  #pause;
+  #scene;
+
+  constructor(root, data) {
+    const find = (name) => root.querySelector(`.av-${name}`);
+    Object.assign(this, { root, error: find("error"), look: data.look, api: new Api(data) });
+    this.deck = new Deck(find("deck"), {
+      onMove: (name, values) => this.#move(name, values),
+      onRelease: () => this.#rest(true),
+      onAdd: (op) => this.trigger("add", op),
+    });
+    this.toolbar = new Toolbar(root, (change) => this.#lookAt(change));
+    this.grid = new Grid(find("grid"), {
+      onChoose: (index) => this.enlarged.open(index),
+      onWipe: (percent) => this.toolbar.wipeTo(percent),
+    });
+    this.enlarged = new Enlarged(find("enlarged"), {
+      onClose: (index) => this.grid.focus(index),
+      onManyDraws: (focus) => this.#lookAt({ mode: "draws", focus, page: 0 }),
+    });
+    this.costs = new Costs(find("costs"), this.api);
+    this.toolbar.showLook(this.look);
+  }
+
+  /** Streamlit has rerun. A newer revision means that the editor or an upload changed something. */
+  update(data, trigger) {
+    this.trigger = trigger;
+    if (data.token !== this.api.token) [this.api.token, this.#revision] = [data.token, -1];
+    if (data.revision <= this.#revision) return;
+    this.#revision = data.revision;
+    this.#refresh();
+  }
+
+  close() {
+    this.isClosed = true;
+    this.costs.stop();
+    this.grid.observer.disconnect();
+    this.#rest(true);
+  }
+
+  #move(name, values) {
+    this.#draft = { ...this.#draft, [name]: values };
+    this.#isMoving = true;
+    this.costs.expire();
+    clearTimeout(this.#pause);
+    // A key press has no release to wait for; a thumb that is held still has.
+    this.#pause = setTimeout(() => this.#rest(!this.root.querySelector(".av-track input:active")), PAUSE_MS);
+    this.#refresh();
+  }
+
+  #rest(isFinal) {
+    clearTimeout(this.#pause);
+    if (this.#isMoving) {
+      this.#isMoving = false;
+      this.#refresh();
+    }
+    if (isFinal && Object.keys(this.#draft).length) this.#commit();
+  }
+
+  #lookAt(change) {
+    if (change.mode) this.enlarged.close();
+    this.look = { ...this.look, ...change };
+    this.toolbar.showLook(this.look);
+    this.#refresh();
+    this.#commit();
+  }
+
+  /** Commits go one after another, so that the last position wins. */
+  #commit() {
+    const send = async () => {
+      const sent = this.#draft;
+      const { revision } = await this.api.commit({ look: this.look, sliders: sent });
+      this.#draft = Object.fromEntries(Object.entries(this.#draft).filter(([name, at]) => at !== sent[name]));
+      if (this.isClosed || !Object.keys(sent).length) return;
+      // Any other change in between has not been drawn yet.
+      if (revision > this.#revision + 1) this.#refresh();
+      this.#revision = Math.max(this.#revision, revision);
+      this.trigger("changed", true);
+      this.costs.measureSoon(revision);
+    };
+    this.#commits = this.#commits.then(send).catch((error) => this.#fail(error.message));
+  }
+
+  async #refresh() {
+    this.#isWanted = true;
+    if (this.#isFetching) return;
+    this.#isFetching = true;
+    for (let wait = false; this.#isWanted && !this.isClosed; ) {
+      this.#isWanted = false;
+      const [look, sliders, exact] = [this.look, this.#draft, !this.#isMoving];
+      const slow = exact && !wait && setTimeout(() => this.toolbar.say("Loading images…", true), 500);
+      try {
+        const frame = await this.api.frame({ look, sliders, exact, wait, before: this.#scene?.key });
+        clearTimeout(slow);
+        wait = this.#receive(frame, look, exact);
+        this.#isWanted ||= wait;
+      } catch (error) {
+        clearTimeout(slow);
+        this.#fail(error.message);
+      }
+    }
+    this.#isFetching = false;
+  }
+
+  /** Show a frame. Returns whether its program has yet to be compiled. */
+  #receive(frame, look, exact) {
+    // A thumb stays put while it is ahead of the frame: moved since, or committed since.
+    const isBehind = frame.revision < this.#revision;
+    this.deck.show(frame.sliders, (name) => isBehind || name in this.#draft);
+    this.#fail(frame.error);
+    if (frame.error) return false;
+    const isCompiling = !frame.sheets.after;
+    this.toolbar.say(isCompiling ? "Compiling…" : remarks(frame), isCompiling);
+    this.root.classList.toggle("av-compiling", isCompiling);
+    if (isCompiling && this.#scene?.after) return true; // the old grid stays meanwhile
+
+    const old = this.#scene;
+    const { tiles, captions, sheets } = frame;
+    const before = sheets.before ?? old.before;
+    this.#scene = { tiles, captions, ...look, exact, key: frame.before, before, after: sheets.after };
+    this.grid.show(this.#scene);
+    this.enlarged.show(this.#scene);
+    old?.after?.bitmap.close();
+    if (sheets.before) old?.before.bitmap.close();
+
+    if (look === this.look && frame.page !== look.page) {
+      this.look = { ...look, page: frame.page };
+      this.toolbar.showLook(this.look);
+    }
+    this.toolbar.showFrame(frame, look.mode);
+    if (frame.skipped !== (this.skipped ?? 0)) this.trigger("changed", true); // to list them below
+    this.skipped = frame.skipped;
+    if (!isCompiling && !Object.keys(this.#draft).length) this.costs.measureSoon(this.#revision);
+    return isCompiling;
+  }
+
+  #fail(message = "") {
+    write(this.error, message);
+    this.error.hidden = !message;
+    if (!message) return;
+    this.toolbar.say("");
+    this.root.classList.remove("av-compiling");
+  }
+}
+
+function remarks({ images, skipped, assumedSize }) {
+  const parts = [`${images.toLocaleString("en")} image${images === 1 ? "" : "s"}`];
+  if (skipped) parts.push(`${skipped} skipped (see Images below)`);
+  if (assumedSize) parts.push(`shown at ${assumedSize}, as the policy has no size`);
+  return parts.join(" · ");
+}

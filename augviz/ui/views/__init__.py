@@ -1,0 +1,1 @@
+"""The pages. Each reads top to bottom as what the user sees."""
