@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import tensorflow as tf
-
 from augviz.ops import Canvas
 from augviz.ops.drawn import Distribution, Drawn, middle
 from augviz.ops.params import Number, Param
@@ -20,21 +18,15 @@ def magnitude_meaning(step: Step, size: Size) -> str:
     m = middle(settings["magnitude"]) / table.top
     if m == 0 and table.rests_at_zero:
         return "nothing changes"
-    context = {key: _float64(settings[key]) for key in ("cutout_const", "translate_const")}
-    context |= {"m": _float64(m), "sign": 1, "canvas": Canvas(size, None, "", "")}
+    context = settings | {"m": m, "sign": 1, "canvas": Canvas(size, None, "", "")}
     phrases: dict[str, str] = {}
-    for name in step.offered:
-        entry = step.menu[name]
+    for entry in map(step.menu.__getitem__, step.offered):
         values = {key: float(value) for key, value in call(entry.values, context).items()}
         if strength := _strength(entry.op, values, signed=settings["table"] != "classic"):
             phrases.setdefault(*strength)
     order = ("rotate", "posterize", "translate", "blend", "shear", "solarize")
     ranked = sorted(phrases, key=lambda key: order.index(key) if key in order else len(order))
     return ", ".join(phrases[key] for key in ranked) or "these ops have no strength"
-
-
-def _float64(value: float) -> tf.Tensor:
-    return tf.constant(value, tf.float64)
 
 
 def _strength(op: str | None, values: Values, signed: bool) -> tuple[str, str] | None:

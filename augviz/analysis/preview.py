@@ -71,18 +71,19 @@ class Page:
         self._batch = batch
         self.before: np.ndarray = batch[self._shown]
         # The float range is for a model. A screen shows the same picture as levels.
-        policy = changed(policy, output_range=None, normalize=None)
+        if setting(policy, "output_range") or setting(policy, "normalize"):
+            policy = changed(policy, output_range=None, normalize=None)
         self._job = Job(policy, tf.TensorSpec(batch.shape, tf.uint8))
         self.fitting = size, fit, fill
         """With the photos, this decides `before`."""
 
     @property
     def is_compiled(self) -> bool:
-        return self._job.compile_seconds is not None
+        return self._job.is_compiled
 
     @property
     def tiles(self) -> list[Tile]:
-        return [Tile(*self._rows[row], self._rows[row - 1][0]) for row in self._shown]
+        return [Tile(*self._rows[row], self._rows[row - 1][0]) for row in self._shown_rows]
 
     def augment(self) -> tuple[np.ndarray, list[str]]:
         """Each tile's pixels after the policy, and its caption."""
@@ -92,9 +93,13 @@ class Page:
         draws = self._job.draws(output)
         captions = [
             caption(draws, row, tile.photo.label, tile.partner.label)
-            for row, tile in zip(self._shown, self.tiles, strict=True)
+            for row, tile in zip(self._shown_rows, self.tiles, strict=True)
         ]
-        return output.images.numpy()[self._shown], captions
+        return np.asarray(output.images)[self._shown], captions
+
+    @property
+    def _shown_rows(self) -> range:
+        return range(len(self._rows))[self._shown]
 
     def _choose(self, photos: list[Photo], view: View, count: int) -> None:
         """Set the batch's rows, each a photo and an epoch, and which of them are shown."""
@@ -103,7 +108,7 @@ class Page:
         first = self.number * count
         if view.focus is None:
             self._rows = [(photo, 0) for photo in photos[first : first + count]]
-            self._shown = list(range(len(self._rows)))
+            self._shown = slice(len(self._rows))
             if len(self._rows) == 1 and first:  # a last photo on its own still has a partner
                 self._rows.append((photos[first - 1], 0))
             return
@@ -115,4 +120,4 @@ class Page:
             for epoch in range(first, first + count)
             for photo in (others[epoch % len(others)], photos[place])
         ]
-        self._shown = list(range(1, len(self._rows), 2))
+        self._shown = slice(1, None, 2)

@@ -158,7 +158,7 @@ def measure(
                 run(turn, column)
                 elapsed = time.perf_counter() - started
                 seconds[turn, column] = 0 if interrupted(done / seconds.size) else elapsed
-        compile_seconds = Job(policy, images).compile_seconds or 0
+        compile_seconds = Job(policy, images).compile_seconds
     ms = 1000 * seconds[1:].T
     return Report(
         device=devices()[device],

@@ -79,17 +79,20 @@ class Collection:
 
     def load(self, photos: Sequence[Photo], size: Size, fit: str, fill: int) -> np.ndarray | None:
         """The photos as one batch. None if one was unreadable, so that the caller picks again."""
+        fitting = size, fit, fill if fit == "pad" else 0
 
         def load_one(photo: Photo) -> np.ndarray | None:
             try:
-                return self._fitted(photo, size, fit, fill if fit == "pad" else 0)
+                return self._fitted(photo, *fitting)
             except UnreadableImageError as error:
                 with self._lock:
                     self.skipped[photo.name] = error.reason
                     self.photos = [other for other in self.photos if other.name != photo.name]
                 return None
 
-        images = [image for image in _DECODERS.map(load_one, photos) if image is not None]
+        at_hand = all(self._fitted.cache_key(p, *fitting) in self._fitted.cache for p in photos)
+        loaded = (map if at_hand else _DECODERS.map)(load_one, photos)
+        images = [image for image in loaded if image is not None]
         return np.stack(images) if len(images) == len(photos) else None
 
     def _shuffle(self, seed: int, _count: int) -> list[Photo]:

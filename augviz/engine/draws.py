@@ -1,6 +1,7 @@
 """Make every draw of a plan, in real units, before any pixel is touched."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ from augviz.ops.tables import Entry
 class Draw(NamedTuple):
     """What one step drew. Each array has a row for each image.
 
-    The branches of a table hold a column for each slot, and are `applied` where they were chosen.
+    The branches of a table hold a column for each slot. Their values have a meaning only where
+    the step's `choice` names them, and they have no `applied` of their own.
     """
 
     applied: Any
@@ -38,11 +40,21 @@ def draw_step(node: Node, numbers: tf.Tensor, dice: Dice, canvas: Canvas) -> Dra
     if node.op.draw:
         values |= _per_row(call(node.op.draw, context | values, dice=dice), dice)
     branches = [draw_step(branch, numbers, dice, canvas) for branch in node.branches]
-    for number, (name, entry) in enumerate(node.menu):
-        slots = dice.fork(name).times(values["choice"].shape[1])
-        chosen = tf.equal(values["choice"], number)
-        branches.append(Draw(chosen, _entry_values(entry, context | values, slots)))
+    if node.menu:
+        branches = _draw_entries(node, context | values, dice)
     return Draw(applied, values, tuple(branches))
+
+
+def _draw_entries(node: Node, context: Values, dice: Dice) -> list[Draw]:
+    """Only one entry is chosen at a time, so all share a few tensors. Each tensor is a kernel."""
+    choice, keys = context["choice"], []
+    shared: dict[int, tf.Tensor] = {}
+    for number, (name, entry) in enumerate(node.menu):
+        values = _entry_values(entry, context, dice.fork(name).times(choice.shape[1]))
+        for place, value in enumerate(values.values()):
+            shared[place] = tf.where(tf.equal(choice, number), value, shared.get(place, value))
+        keys.append(list(values))
+    return [Draw(None, dict(zip(names, shared.values(), strict=False))) for names in keys]
 
 
 def _entry_values(entry: Entry, context: Values, dice: Dice) -> Values:
@@ -72,20 +84,38 @@ class Record:
     """Lays all draws out as one float64 row an image, which is cheap to slice and to return."""
 
     def __init__(self, draws: Sequence[Draw]) -> None:
-        self._specs = tf.nest.map_structure(lambda t: tf.TensorSpec(t.shape[1:], t.dtype), draws)
-        self._widths = [spec.shape.num_elements() for spec in tf.nest.flatten(self._specs)]
+        tensors = _distinct(draws)
+        order = [id(tensor) for tensor in tensors]
+        self._places = _mapped(draws, lambda tensor: order.index(id(tensor)))
+        self._kinds = [(tuple(t.shape[1:]), t.dtype.as_numpy_dtype) for t in tensors]
+        self._widths = [math.prod(shape) for shape, _ in self._kinds]
 
     def write(self, draws: Sequence[Draw], rows: int) -> tf.Tensor:
-        columns = [tf.reshape(tf.cast(t, tf.float64), [rows, -1]) for t in tf.nest.flatten(draws)]
+        columns = [tf.reshape(tf.cast(t, tf.float64), [rows, -1]) for t in _distinct(draws)]
         return tf.concat([*columns, tf.zeros([rows, 1], tf.float64)], axis=1)
 
     def read(self, table: tf.Tensor | np.ndarray) -> list[Draw]:
         """The draws again, as tensors or as arrays, whichever `table` is."""
-        specs = tf.nest.flatten(self._specs)
         if isinstance(table, np.ndarray):
-            columns = zip(np.split(table, np.cumsum(self._widths), axis=1), specs, strict=False)
-            flat = [c.reshape(-1, *s.shape).astype(s.dtype.as_numpy_dtype) for c, s in columns]
+            parts = zip(np.split(table, np.cumsum(self._widths), axis=1), self._kinds, strict=False)
+            flat = [part.reshape(-1, *shape).astype(dtype) for part, (shape, dtype) in parts]
         else:
-            columns = zip(tf.split(table, [*self._widths, 1], axis=1), specs, strict=False)
-            flat = [tf.cast(tf.reshape(c, [-1, *s.shape]), s.dtype) for c, s in columns]
-        return list(tf.nest.pack_sequence_as(self._specs, flat))
+            parts = zip(tf.split(table, [*self._widths, 1], axis=1), self._kinds, strict=False)
+            flat = [tf.cast(tf.reshape(part, [-1, *shape]), dtype) for part, (shape, dtype) in parts]
+        return list(_mapped(self._places, flat.__getitem__))
+
+
+def _mapped(draws: Sequence[Draw], change: Callable[[Any], Any]) -> tuple[Draw, ...]:
+    # tf.nest would do, at a tenth of a dragged frame's time.
+    return tuple(
+        Draw(
+            None if applied is None else change(applied),
+            {key: change(value) for key, value in values.items()},
+            _mapped(branches, change),
+        )
+        for applied, values, branches in draws
+    )
+
+
+def _distinct(draws: Sequence[Draw]) -> list[tf.Tensor]:
+    return list({id(t): t for t in tf.nest.flatten(draws) if t is not None}.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import tensorflow as tf
 
 from augviz.engine.draws import Draw
@@ -47,6 +48,7 @@ def _window_matrix(window: Window, canvas: Canvas) -> tf.Tensor:
 
 def _into_window(matrix: tf.Tensor, window: Window, applied: tf.Tensor) -> Leg:
     left, top, width, height, whole_pixels = window
-    edges = tf.stack([left, top, left + width, top + height], axis=1)
+    sides = zip((left, top, left + width, top + height), np.eye(4), strict=True)
+    edges = sum(side[:, None] * unit for side, unit in sides)
     edges = tf.where(applied[:, None], edges, tf.constant(_EVERYWHERE, tf.float64))
     return Leg(matrix, edges, edges + [0.5, 0.5, -0.5, -0.5] if whole_pixels else edges)

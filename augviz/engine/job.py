@@ -7,9 +7,10 @@ import tensorflow as tf
 
 from augviz.engine.draws import Draw
 from augviz.engine.plan import Node, Plan, split
-from augviz.engine.program import Format, Output, Program, program_for
+from augviz.engine.program import Output, Program, program_for
 from augviz.engine.schedules import Schedule
 from augviz.errors import DataError
+from augviz.kernels.pixels import Format
 from augviz.policy import Policy
 from augviz.policy.policy import setting, source_size
 from augviz.sizes import MAX_SIDE, Size
@@ -17,7 +18,7 @@ from augviz.sizes import MAX_SIDE, Size
 
 class _Pass(NamedTuple):
     program: Program
-    numbers: np.ndarray
+    numbers: tuple[np.ndarray, ...]
 
 
 class Job:
@@ -43,9 +44,8 @@ class Job:
                 "Give the policy a 'size'."
             )
 
-        def prepare(plan: Plan, numbers: np.ndarray) -> _Pass:
-            schedule = Schedule.of(routed, plan, rows)
-            return _Pass(program_for(plan, format, schedule, len(numbers)), numbers)
+        def prepare(plans: tuple[Plan, ...], numbers: tuple[np.ndarray, ...]) -> _Pass:
+            return _Pass(program_for(plans, format, Schedule.of(routed, plans, rows)), numbers)
 
         self._passes = [prepare(*split(policy, source, channels, training, routed))]
         if given != source:
@@ -55,25 +55,30 @@ class Job:
             self._passes.insert(0, prepare(*split(fitting, given, channels, True, routed)))
 
     @property
-    def compile_seconds(self) -> float | None:
-        """What its programs took to compile, or None if one of them has yet to."""
-        seconds = [step.program.compile_seconds for step in self._passes]
-        return None if None in seconds else sum(filter(None, seconds))
+    def is_compiled(self) -> bool:
+        return all(program.has_run for program, _ in self._passes)
+
+    @property
+    def compile_seconds(self) -> float:
+        """What its stages took to compile, whenever that was."""
+        return sum(stage.compile_seconds for p, _ in self._passes for stage in p.stages)
 
     def run(self, images: tf.Tensor, seed: tf.Tensor, epoch: tf.Tensor, ids: tf.Tensor) -> Output:
         """`seed` is an int64 scalar. `epoch` is one too, or has a value a row as `ids` does."""
         rows, epoch = images.shape[0], epoch + tf.zeros_like(ids)
         for program, numbers in self._passes:
-            output = program(images, tf.constant(numbers), seed, epoch, ids)
+            output = program(images, list(map(tf.constant, numbers)), seed, epoch, ids)
             images = output.images
         images.set_shape([rows, None, None, None])
         return output
 
     def draws(self, output: Output) -> list[tuple[Node, Draw]]:
         """Each step with what it drew, as arrays."""
-        program = self._passes[-1].program
-        draws = program.record.read(output.record.numpy())
-        return list(zip(program.plan.nodes, draws, strict=True))
+        return [
+            pair
+            for stage, record in zip(self._passes[-1].program.stages, output.records, strict=True)
+            for pair in zip(stage.plan.nodes, stage.record.read(record.numpy()), strict=True)
+        ]
 
 
 def runs_on_gpu() -> bool:

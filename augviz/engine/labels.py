@@ -28,9 +28,9 @@ def read_labels(value: Any, images: tf.Tensor, num_classes: int | None, mixes: b
     return tf.cast(labels, tf.float32)
 
 
-def mix_labels(labels: tf.Tensor, shares: tf.Tensor) -> tf.Tensor:
-    """Blend each row with the one before it, once for each column of `shares`."""
-    for share in tf.unstack(shares, axis=1):
+def mix_labels(labels: tf.Tensor, shares: list[tf.Tensor]) -> tf.Tensor:
+    """Blend each row with the one before it, once for each mix."""
+    for share in shares:
         share = tf.reshape(share, [-1] + [1] * (labels.shape.rank - 1))
         labels = share * labels + (1 - share) * tf.roll(labels, 1, axis=0)
     return labels

@@ -1,5 +1,6 @@
 """Split a policy into its structure, which is compiled, and its numbers, which are passed in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -51,17 +52,21 @@ class Node:
 
 @dataclass(frozen=True)
 class Plan:
-    """All that a compiled program knows of a policy."""
+    """All that a compiled stage knows of its part of a policy."""
 
     runs: tuple[tuple[Node, ...], ...]
     """Neighbouring geometric steps share a run, and so one resampling. Any other stands alone."""
     source: Size
     target: Size
+    is_first: bool
+    is_last: bool
     interpolation: str
     fit: str
     fill: Slot
     scaling: Slot | None
     """The gain and offset from levels to float32 output, for each channel."""
+    length: int
+    """Of the vector of numbers."""
 
     @property
     def nodes(self) -> list[Node]:
@@ -80,39 +85,64 @@ class _Numbers(list[np.ndarray]):
         return slot
 
 
+_Run = list[tuple[Step, Size]]
+
+
 @lru_cache(maxsize=64)
 def split(
     policy: Policy, source: Size, channels: int, training: bool, routed: bool
-) -> tuple[Plan, np.ndarray]:
-    """The plan for images that are already of size `source`, and its float64 numbers."""
+) -> tuple[tuple[Plan, ...], tuple[np.ndarray, ...]]:
+    """The stages for images that are already of size `source`, and each one's float64 numbers."""
     steps = steps_of(policy)
-    sizes = sizes_through(steps, source)
-    target = Size(*setting(policy, "size") or sizes[-1])
-    if not training:
-        steps = for_evaluation(steps)
-        sizes = sizes_through(steps, source)
+    final = Size(*setting(policy, "size") or sizes_through(steps, source)[-1])
+    stages = _stages(_runs(steps if training else for_evaluation(steps), source, routed))
+    plans, vectors = [], []
+    for stage in stages:
+        numbers, is_last = _Numbers(), stage is stages[-1]
+        runs = tuple(tuple(_node(*placed, numbers, routed) for placed in run) for run in stage)
+        scaling = _scaling(policy, channels) if is_last else None
+        plan = Plan(
+            runs=runs,
+            source=source,
+            target=final if is_last else runs[-1][-1].target,
+            is_first=not plans,
+            is_last=is_last,
+            interpolation=setting(policy, "interpolation"),
+            fit=setting(policy, "fit"),
+            fill=numbers.add(setting(policy, "fill")),
+            scaling=None if scaling is None else numbers.add(scaling),
+            length=sum(map(len, numbers)),
+        )
+        source = plan.target
+        plans.append(plan)
+        vectors.append(np.concatenate(numbers))
+    return tuple(plans), tuple(vectors)
 
-    numbers = _Numbers()
-    runs: list[list[Node]] = [[]]
-    for step, size in zip(steps, sizes, strict=False):
+
+def _runs(steps: Sequence[Step], source: Size, routed: bool) -> list[_Run]:
+    runs: list[_Run] = [[]]
+    for step, size in zip(steps, sizes_through(steps, source), strict=False):
         # Routing skips idle steps and table entries for free, so switching one needs no compiling.
-        is_needed = step.enabled or (routed and not step.resizes)
-        nodes = [_node(step, size, numbers, routed)] if is_needed else []
+        kept = [(step, size)] if step.enabled or (routed and not step.resizes) else []
         if step.op.is_geometric:
-            runs[-1] += nodes
+            runs[-1] += kept
         else:
-            runs += [nodes, []]
-    scaling = _scaling(policy, channels)
-    plan = Plan(
-        runs=tuple(tuple(run) for run in runs if run),
-        source=source,
-        target=target,
-        interpolation=setting(policy, "interpolation"),
-        fit=setting(policy, "fit"),
-        fill=numbers.add(setting(policy, "fill")),
-        scaling=None if scaling is None else numbers.add(scaling),
-    )
-    return plan, np.concatenate(numbers)
+            runs += [kept, []]
+    return [run for run in runs if run]
+
+
+def _stages(runs: list[_Run]) -> list[list[_Run]]:
+    """A step that chooses among ops takes most of the compile time, so it is a stage by itself.
+
+    It then survives edits to the steps around it, at the price of one more pass through memory.
+    """
+    stages: list[list[_Run]] = [[]]
+    for run in runs:
+        if run[0][0].op.kind is Kind.CHOICE:
+            stages += [[run], []]
+        else:
+            stages[-1].append(run)
+    return [stage for stage in stages if stage] or [[]]
 
 
 def _node(step: Step, source: Size, numbers: _Numbers, routed: bool) -> Node:

@@ -1,7 +1,7 @@
 """Apply a plan's draws to pixels. The same code serves one row or a whole batch."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 import tensorflow as tf
 
@@ -59,14 +59,17 @@ def _table_layer(
     node: Node, draw: Draw, slot: tf.Tensor | int, pixels: Pixels, canvas: Canvas
 ) -> Pixels:
     """Run the table entry that each row chose for a slot. The geometric ones share one warp."""
-    in_slot = tf.nest.map_structure(lambda t: slice_at(t, slot, 1, axis=1)[:, 0], draw.branches)
+    in_slot = cache(lambda ref: slice_at(ref.deref(), slot, 1, axis=1)[:, 0])
+    choice = tf.cast(in_slot(draw.values["choice"].ref()), tf.int32)
     run: list[tuple[Op, Draw]] = []
     branches: list[Branch] = [lambda: pixels]
     routes = [0]
     ops = [OPS[entry.op] if entry.op else None for _, entry in node.menu]
     if any(op and op.kind is Kind.MATRIX for op in ops):
         branches.append(lambda: move(run, pixels, canvas))
-    for op, entry_draw in zip(ops, in_slot, strict=True):
+    for number, (op, entry) in enumerate(zip(ops, draw.branches, strict=True)):
+        values = {key: in_slot(value.ref()) for key, value in entry.values.items()}
+        entry_draw = Draw(tf.equal(choice, number), values)
         if op is None:
             routes.append(0)
         elif op.kind is Kind.MATRIX:
@@ -75,7 +78,6 @@ def _table_layer(
         else:
             routes.append(len(branches))
             branches.append(partial(_paint, op, entry_draw, pixels, {"canvas": canvas}))
-    choice = tf.cast(slice_at(draw.values["choice"], slot, 1, axis=1), tf.int32)
     return select(pixels, tf.gather(routes, choice + 1), branches)
 
 

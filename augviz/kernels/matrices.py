@@ -5,6 +5,7 @@ Coordinates are continuous: pixel i covers i to i + 1.
 
 from functools import reduce
 
+import numpy as np
 import tensorflow as tf
 
 from augviz.sizes import Size
@@ -21,9 +22,13 @@ def affine(
 
 def from_entries(*entries: Entry) -> tf.Tensor:
     """[B, 3, 3] from nine entries in reading order, each a number or a [B] tensor."""
-    rows = max((entry.shape[0] for entry in entries if tf.is_tensor(entry)), default=1)
-    columns = [e if tf.is_tensor(e) else tf.constant(e, tf.float64, [rows]) for e in entries]
-    return tf.reshape(tf.stack(columns, axis=-1), [rows, 3, 3])
+    # A sum fuses into one kernel, where a stack compiles one for each entry.
+    fixed = [0 if tf.is_tensor(entry) else entry for entry in entries]
+    matrix = tf.constant(fixed, tf.float64, [1, 3, 3])
+    for entry, unit in zip(entries, np.eye(9).reshape(9, 3, 3), strict=True):
+        if tf.is_tensor(entry):
+            matrix += entry[:, None, None] * unit
+    return matrix
 
 
 def product(*matrices: tf.Tensor) -> tf.Tensor:

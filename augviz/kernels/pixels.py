@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
@@ -127,12 +127,28 @@ class Floats(Pixels):
         return tf.stack(self.words, axis=-1)
 
 
-def store(images: tf.Tensor, value_range: tuple[float, float]) -> Pixels:
-    """Take in a [B, H, W, C] batch. `value_range` is read for floats only."""
-    if images.dtype == tf.uint8:
-        channels = tf.unstack(tf.cast(images, tf.uint32), axis=-1)
-        return Packed((), len(channels)).with_levels(channels).settled()
-    return Floats(tuple(tf.unstack(tf.cast(images, tf.float32), axis=-1)), *value_range).settled()
+class Format(NamedTuple):
+    """What images are, but for their size. It decides their store."""
+
+    channels: int
+    dtype: tf.DType
+    value_range: tuple[float, float]
+
+    def store(self, images: tf.Tensor) -> Pixels:
+        """Take in a [B, H, W, C] batch."""
+        if self.dtype == tf.uint8:
+            levels = tf.unstack(tf.cast(images, tf.uint32), axis=-1)
+            return Packed((), self.channels).with_levels(levels).settled()
+        return self.holding(tf.unstack(tf.cast(images, tf.float32), axis=-1)).settled()
+
+    def holding(self, words: Iterable[tf.Tensor]) -> Pixels:
+        if self.dtype == tf.uint8:
+            return Packed(tuple(words), self.channels)
+        return Floats(tuple(words), *self.value_range)
+
+    def word_specs(self, rows: int, size: Size) -> list[tf.TensorSpec]:
+        dtypes = [tf.uint32] if self.dtype == tf.uint8 else [tf.float32] * self.channels
+        return [tf.TensorSpec([rows, *size], dtype) for dtype in dtypes]
 
 
 def coordinates(size: Size) -> tuple[tf.Tensor, tf.Tensor]:

@@ -1,6 +1,7 @@
 """What a strength means for each op, under each published scheme.
 
 An entry turns a strength `m` from 0 to 1, and a `sign` of ±1, into an op's values in real units.
+It works on tensors and on plain numbers.
 """
 
 from collections.abc import Callable, Iterable
@@ -34,7 +35,7 @@ class Table(NamedTuple):
 
 def _floor(value: Tensor) -> Tensor:
     # 110 × 0.3 is meant to be 33, however it was rounded.
-    return tf.floor(value + 1e-9)
+    return (value + 1e-9) // 1
 
 
 def _geometry(degrees: float, slope: float, shift: Hook, pivot: float = 0) -> Menu:
@@ -98,7 +99,7 @@ def _torchvision(geometry: Menu, blend: float, most_bits: int, lost_bits: int) -
     return (
         geometry
         | _blends(lambda m, sign: 1 + sign * blend * m)
-        | _tones(lambda m: tf.round(most_bits - lost_bits * m), lambda m: 255 * (1 - m))
+        | _tones(lambda m: _floor(most_bits - lost_bits * m + 0.5), lambda m: 255 * (1 - m))
     )
 
 

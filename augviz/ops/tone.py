@@ -28,15 +28,13 @@ def autocontrast(pixels: Pixels) -> Pixels:
 @op(caption="equalized")
 def equalize(pixels: Pixels) -> Pixels:
     """Flatten each channel's histogram, exactly as Pillow's ImageOps.equalize does."""
-
-    def flatten(level: Tensor) -> Tensor:
-        counts = statistics.histogram(level)
-        darker = tf.cumsum(counts, axis=1, exclusive=True)
-        step = tf.reduce_max(tf.where(counts > 0, darker, 0), axis=1, keepdims=True) // 255
-        table = tf.where(step > 0, (darker + step // 2) // tf.maximum(step, 1), tf.range(256))
-        return statistics.look_up(tf.cast(table, tf.float32), level)
-
-    return pixels.map(flatten)
+    planes = pixels.planes
+    counts = tf.stack([statistics.histogram(plane) for plane in planes])
+    darker = tf.cumsum(counts, axis=-1, exclusive=True)
+    step = tf.reduce_max(tf.where(counts > 0, darker, 0), axis=-1, keepdims=True) // 255
+    tables = tf.where(step > 0, (darker + step // 2) // tf.maximum(step, 1), tf.range(256))
+    tables = tf.unstack(tf.cast(tables, tf.float32))
+    return pixels.with_planes(map(statistics.look_up, tables, planes))
 
 
 @op(caption="inverted")

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+from starlette.background import BackgroundTask
 from starlette.responses import JSONResponse, Response
 
 from augviz.analysis.preview import Page, View, largest_canvas, working_size
 from augviz.analysis.timings import measure
 from augviz.errors import DataError, PolicyError
 from augviz.policy.policy import source_size
-from augviz.ui import sliders
+from augviz.ui import memory, sliders
 from augviz.ui.activity import ACTIVITY, STOPWATCH
 from augviz.ui.routes import Ask
 from augviz.ui.workspace import Workspace
@@ -40,10 +41,14 @@ def frame(workspace: Workspace, ask: Ask) -> Response:
         sheets = {}
         if header["before"] != ask.before:
             sheets["before"] = _sheet(page.before, exact=True)
-        if ask.wait or page.is_compiled:
+        was_compiled = page.is_compiled
+        if ask.wait or was_compiled:
             after, header["captions"] = page.augment()
             sheets["after"] = _sheet(after, ask.exact)
-        return _packed(header, sheets)
+        response = _packed(header, sheets)
+        if ask.wait and not was_compiled:
+            response.background = BackgroundTask(memory.give_back)
+        return response
 
 
 def commit(workspace: Workspace, ask: Ask) -> Response:
@@ -107,7 +112,7 @@ def _sheet(images: np.ndarray, exact: bool) -> bytes:
 
 
 def _packed(header: dict[str, Any], sheets: dict[str, bytes]) -> Response:
-    text = json.dumps(header | {"sheets": {name: len(s) for name, s in sheets.items()}}).encode()
+    text = json.dumps(header | {"lengths": {name: len(s) for name, s in sheets.items()}}).encode()
     body = b"".join([len(text).to_bytes(4, "big"), text, *sheets.values()])
     # Naming an encoding keeps Streamlit's middleware from gzipping pictures.
     headers = {"Content-Encoding": "identity", "Cache-Control": "no-store"}

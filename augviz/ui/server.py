@@ -15,6 +15,7 @@ from starlette.middleware import Middleware
 
 from augviz.bundled import STREAMLIT_CONFIG
 from augviz.errors import DataError, PolicyError
+from augviz.ui import memory
 from augviz.ui.guard import Guard
 from augviz.ui.launch import Launch
 from augviz.ui.routes import routes
@@ -25,6 +26,7 @@ _EVERY_INTERFACE = ("0.0.0.0", "::")
 
 def app_arguments(launch: Launch) -> dict[str, Any]:
     """The arguments of `st.App`."""
+    memory.keep_compact()
     loaded = threading.Event()
 
     @asynccontextmanager
@@ -96,3 +98,4 @@ def _warm_up(launch: Launch, loaded: threading.Event) -> None:
         loaded.set()
     with suppress(DataError, PolicyError):  # the page meets it too, and says so
         Page(launch.policy or find_policy(None), launch.collection, View()).augment()
+    memory.give_back()

@@ -12,18 +12,12 @@ export class Api {
     return (await this.#post("costs", {})).json();
   }
 
-  /** The frame's header, with `sheets` decoded to { bitmap, width, height of one tile }. */
+  /** The frame's header. Its `sheets` is a promise, so that the next request need not wait. */
   async frame(ask) {
     const body = await (await this.#post("frame", ask)).arrayBuffer();
-    let at = 4 + new DataView(body).getUint32(0);
-    const frame = JSON.parse(new TextDecoder().decode(new Uint8Array(body, 4, at - 4)));
-    for (const [name, length] of Object.entries(frame.sheets)) {
-      const file = new Blob([new Uint8Array(body, at, length)]);
-      const bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" });
-      frame.sheets[name] = { bitmap, width: bitmap.width, height: bitmap.height / frame.tiles.length };
-      at += length;
-    }
-    return frame;
+    const start = 4 + new DataView(body).getUint32(0);
+    const frame = JSON.parse(new TextDecoder().decode(new Uint8Array(body, 4, start - 4)));
+    return { ...frame, sheets: decode(body, start, frame) };
   }
 
   async #post(action, ask) {
@@ -36,4 +30,16 @@ export class Api {
     const refusal = await response?.json().catch(() => null);
     throw new Error(refusal?.error ?? "The augviz server does not answer. Is it still running?");
   }
+}
+
+/** Each sheet as a bitmap, with the size of one tile. */
+async function decode(body, at, { lengths, tiles }) {
+  const sheets = {};
+  for (const [name, length] of Object.entries(lengths)) {
+    const file = new Blob([new Uint8Array(body, at, length)]);
+    const bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" });
+    sheets[name] = { bitmap, width: bitmap.width, height: bitmap.height / tiles.length };
+    at += length;
+  }
+  return sheets;
 }

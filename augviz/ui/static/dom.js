@@ -5,9 +5,10 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
-/** Set text only when it differs, since every write costs a layout during a drag. */
+/** Set text in place and only when it differs, since a new node restyles its surroundings. */
 export function write(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+  if (!element.firstChild) element.append(text);
+  else if (element.firstChild.data !== text) element.firstChild.data = text;
 }
 
 /** Copy tile `index` of a sheet onto a canvas, pixel for pixel. */

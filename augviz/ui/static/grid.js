@@ -26,13 +26,14 @@ export class Grid {
       this.#build(tiles.length, mode);
     }
     this.#tiles.forEach((tile, index) => {
-      if (tile.source !== before) paint(tile.before, (tile.source = before), index);
-      if (after) paint(tile.after, after, index);
       const { name, epoch } = tiles[index];
+      if (tile.source !== before) {
+        paint(tile.before, (tile.source = before), index);
+        tile.button.ariaLabel = `Enlarge ${name}`;
+      }
+      if (after) paint(tile.after, after, index);
       write(tile.name, mode === "draws" ? `epoch ${epoch}` : name);
       write(tile.caption, captions?.[index] ?? "");
-      tile.caption.title = captions?.[index] ?? "";
-      tile.button.ariaLabel = `Enlarge ${name}`;
     });
     if (after) Object.assign(element.dataset, { frame: ++this.#painted, exact });
   }
@@ -52,6 +53,7 @@ export class Grid {
     const [before, after] = ["av-before", "av-after"].map((className) => make("canvas", { className }));
     const [name, caption] = [make("span", { className: "av-name" }), make("figcaption")];
     const button = make("button", {}, before, after, name);
+    caption.onpointerenter = () => (caption.title = caption.textContent);
     let wiped = 0;
     button.onpointerdown = () => (wiped = 0);
     button.onpointermove = (event) => {

@@ -95,6 +95,7 @@ export class Stage {
       const sent = this.#draft;
       const { revision } = await this.api.commit({ look: this.look, sliders: sent });
       this.#draft = Object.fromEntries(Object.entries(this.#draft).filter(([name, at]) => at !== sent[name]));
+      this.#showBusy();
       if (this.isClosed || !Object.keys(sent).length) return;
       // Any other change in between has not been drawn yet.
       if (revision > this.#revision + 1) this.#refresh();
@@ -109,37 +110,45 @@ export class Stage {
     this.#isWanted = true;
     if (this.#isFetching) return;
     this.#isFetching = true;
+    this.#showBusy();
+    // One frame is decoded and painted while the server makes the next.
+    let painting;
     for (let wait = false; this.#isWanted && !this.isClosed; ) {
       this.#isWanted = false;
       const [look, sliders, exact] = [this.look, this.#draft, !this.#isMoving];
-      const slow = exact && !wait && setTimeout(() => this.toolbar.say("Loading images…", true), 500);
-      try {
-        const frame = await this.api.frame({ look, sliders, exact, wait, before: this.#scene?.key });
-        clearTimeout(slow);
-        wait = this.#receive(frame, look, exact);
-        this.#isWanted ||= wait;
-      } catch (error) {
-        clearTimeout(slow);
-        this.#fail(error.message);
-      }
+      const slow = !wait && setTimeout(() => this.toolbar.say("Loading images…", true), 700);
+      const frame = await this.api
+        .frame({ look, sliders, exact, wait, before: this.#scene?.key })
+        .catch(({ message }) => ({ error: message }));
+      clearTimeout(slow);
+      wait = !frame.error && !frame.lengths.after;
+      this.#isWanted ||= wait;
+      await painting;
+      painting = this.#receive(frame, look, exact).catch(({ message }) => this.#fail(message));
+      if (!this.#isWanted || frame.lengths?.before) await painting;
     }
     this.#isFetching = false;
+    this.#showBusy();
   }
 
-  /** Show a frame. Returns whether its program has yet to be compiled. */
-  #receive(frame, look, exact) {
+  #showBusy() {
+    this.grid.element.ariaBusy = this.#isFetching || Object.keys(this.#draft).length > 0;
+  }
+
+  async #receive(frame, look, exact) {
+    const sheets = await frame.sheets;
     // A thumb stays put while it is ahead of the frame: moved since, or committed since.
     const isBehind = frame.revision < this.#revision;
-    this.deck.show(frame.sliders, (name) => isBehind || name in this.#draft);
+    if (frame.sliders) this.deck.show(frame.sliders, (name) => isBehind || name in this.#draft);
     this.#fail(frame.error);
-    if (frame.error) return false;
-    const isCompiling = !frame.sheets.after;
+    if (frame.error) return;
+    const isCompiling = !sheets.after;
     this.toolbar.say(isCompiling ? "Compiling…" : remarks(frame), isCompiling);
     this.root.classList.toggle("av-compiling", isCompiling);
-    if (isCompiling && this.#scene?.after) return true; // the old grid stays meanwhile
+    if (isCompiling && this.#scene?.after) return; // the old grid stays meanwhile
 
     const old = this.#scene;
-    const { tiles, captions, sheets } = frame;
+    const { tiles, captions } = frame;
     const before = sheets.before ?? old.before;
     this.#scene = { tiles, captions, ...look, exact, key: frame.before, before, after: sheets.after };
     this.grid.show(this.#scene);
@@ -155,7 +164,6 @@ export class Stage {
     if (frame.skipped !== (this.skipped ?? 0)) this.trigger("changed", true); // to list them below
     this.skipped = frame.skipped;
     if (!isCompiling && !Object.keys(this.#draft).length) this.costs.measureSoon(this.#revision);
-    return isCompiling;
   }
 
   #fail(message = "") {

@@ -8,6 +8,7 @@ import streamlit as st
 from augviz.analysis.chart import timings_chart
 from augviz.analysis.timings import NOT_ADDITIVE, Report, at_side, devices, measure
 from augviz.errors import DataError, PolicyError
+from augviz.ui import memory
 from augviz.ui.activity import ACTIVITY, STOPWATCH
 from augviz.ui.session import as_text
 from augviz.ui.workspace import Workspace
@@ -121,6 +122,7 @@ def _report(
                 interrupted=stand_aside,
             )
     finally:
+        memory.give_back()
         progress.empty()
     st.session_state.timings = subject, report
     return report

@@ -1,0 +1,23 @@
+"""One Albumentations worker. It reads "workload seconds" lines, and prints images a second."""
+
+import sys
+import time
+
+import numpy as np
+from workloads import STEPS, albumentations_workload
+
+
+def rate(run, batch, seconds):
+    started, batches = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - started) < seconds:
+        run(batch)
+        batches += 1
+    return batches * len(batch) / elapsed
+
+
+if __name__ == "__main__":
+    images = np.load(sys.argv[1])
+    workloads = {name: albumentations_workload(name) for name in STEPS}
+    for line in sys.stdin:
+        name, duration = line.split()
+        print(rate(workloads[name], images, float(duration)), flush=True)

@@ -1,0 +1,92 @@
+"""Start the real server and the real Chromium. The app's benchmark uses this too."""
+
+import base64
+import io
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+GRID = '[data-testid="augviz-grid"]'
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+class Server(NamedTuple):
+    url: str
+    port: int
+    pid: int
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, base="", **options):
+    with subprocess.Popen([sys.executable, "-m", *map(str, command)], **options) as process:
+        try:
+            while process.poll() is None and not _is_listening(port):
+                time.sleep(0.05)
+            assert process.poll() is None, "the server did not start"
+            yield Server(f"http://127.0.0.1:{port}/{base}", port, process.pid)
+        finally:
+            process.kill()
+
+
+def running_app(*arguments):
+    port = free_port()
+    command = ["augviz", "app", *arguments, "--headless", "--port", port]
+    return serving(command, port, stdout=subprocess.DEVNULL)
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def chromium():
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
+        yield browser
+        browser.close()
+
+
+def slider(page, name):
+    return page.get_by_role("slider", name=re.compile(f"^{name}"))
+
+
+def frame_number(page):
+    return int(page.locator(GRID).get_attribute("data-frame") or 0)
+
+
+def settle(page):
+    """Wait until the grid is exact and nothing is being fetched, committed or compiled."""
+    page.wait_for_selector(f'{GRID}[data-exact="true"][aria-busy="false"]', timeout=120_000)
+    page.wait_for_selector('[data-test-script-state="notRunning"]')
+
+
+@contextmanager
+def repainting(page):
+    """Wait for the frame that the enclosed action leads to."""
+    painted = frame_number(page)
+    yield
+    page.wait_for_selector(f'{GRID}:not([data-frame="{painted}"])', timeout=120_000)
+    settle(page)
+
+
+def tiles(page, side="after"):
+    """The pixels on one side of the grid, as a batch."""
+    urls = page.locator(f"{GRID} .av-{side}").evaluate_all("all => all.map(c => c.toDataURL())")
+    files = (io.BytesIO(base64.b64decode(url.partition(",")[2])) for url in urls)
+    return np.stack([np.asarray(Image.open(file).convert("RGB")) for file in files])
