@@ -101,7 +101,9 @@ class Record:
             flat = [part.reshape(-1, *shape).astype(dtype) for part, (shape, dtype) in parts]
         else:
             parts = zip(tf.split(table, [*self._widths, 1], axis=1), self._kinds, strict=False)
-            flat = [tf.cast(tf.reshape(part, [-1, *shape]), dtype) for part, (shape, dtype) in parts]
+            flat = [
+                tf.cast(tf.reshape(part, [-1, *shape]), dtype) for part, (shape, dtype) in parts
+            ]
         return list(_mapped(self._places, flat.__getitem__))
 
 

@@ -92,7 +92,10 @@ class Program:
         last = self.stages[-1].traced().structured_outputs
         types = Output(last.data[0].dtype, [tf.float32] * lead_in, [tf.float64] * len(self.stages))
         parts = tf.map_fn(
-            run_chunk, tf.range(chunks), fn_output_signature=types, parallel_iterations=max(2, workers)
+            run_chunk,
+            tf.range(chunks),
+            fn_output_signature=types,
+            parallel_iterations=max(2, workers),
         )
         return tf.nest.map_structure(
             lambda part: tf.reshape(part, [-1, *part.shape[2:]])[:total], parts

@@ -1,7 +1,6 @@
 """One XLA computation: a plan's draws and steps, on a chunk of rows."""
 
 import threading
-
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -89,7 +88,9 @@ class Stage:
         else:
             data = all_at_once(chunk, render_rows)
         pairs = zip(plan.nodes, draws, strict=True)
-        shares = [tf.cast(own_share(node, draw), tf.float32) for node, draw in pairs if node.has_mix]
+        shares = [
+            tf.cast(own_share(node, draw), tf.float32) for node, draw in pairs if node.has_mix
+        ]
         return Result(data, shares, chunk.record)
 
     def _to_images(self, pixels: Pixels, numbers: tf.Tensor) -> tf.Tensor:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import re
 import shutil
 import socket
@@ -16,7 +17,9 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 GRID = '[data-testid="augviz-grid"]'
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
 
 
 class Server(NamedTuple):
@@ -90,3 +93,9 @@ def tiles(page, side="after"):
     urls = page.locator(f"{GRID} .av-{side}").evaluate_all("all => all.map(c => c.toDataURL())")
     files = (io.BytesIO(base64.b64decode(url.partition(",")[2])) for url in urls)
     return np.stack([np.asarray(Image.open(file).convert("RGB")) for file in files])
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download policy").click()
+    return json.loads(download.value.path().read_text())

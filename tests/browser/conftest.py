@@ -1,0 +1,51 @@
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from .harness import CHROMIUM, chromium, running_app, settle
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if CHROMIUM is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with chromium() as instance:
+        yield instance
+
+
+@pytest.fixture(scope="session")
+def server():
+    with running_app() as running:
+        yield running
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Opens tabs of one browser. A script error, or a request to another host, fails the test."""
+    context = browser.new_context(viewport={"width": 1440, "height": 900})
+    context.set_default_timeout(60_000)
+    faults = []
+
+    def on_request(request):
+        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
+            faults.append(request.url)
+
+    def open_one(server):
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("request", on_request)
+        page.goto(server.url)
+        settle(page)
+        return page
+
+    yield open_one
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def page(open_tab, server):
+    return open_tab(server)

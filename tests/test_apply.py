@@ -1,0 +1,267 @@
+"""`apply` and `augment` as a training program meets them."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from helpers import distance, noise, photos, policy, run, step, traced
+
+import augviz
+from augviz.engine.program import program_for
+from augviz.engine.stage import stage_for
+from augviz.policy.presets import PRESETS, STARTER
+
+TURN = policy(step("rotate", degrees=[-40, 40]))
+COPIES = np.repeat(photos()[:1], 64, axis=0)
+
+
+def distinct(images):
+    return len({image.tobytes() for image in np.asarray(images)})
+
+
+def test_the_public_names():
+    assert dir(augviz) == ["DataError", "Policy", "PolicyError", "apply", "augment", "read_image"]
+    assert [name for name in dir(TURN) if name[0] != "_"] == [
+        "from_dict",
+        "load",
+        "preset",
+        "save",
+        "to_dict",
+    ]
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_rows_and_calls_differ_inside_tf_function(jit_compile):
+    fresh = tf.function(lambda images: augviz.apply(TURN, images), jit_compile=jit_compile)
+    first, second = fresh(COPIES), fresh(COPIES)
+    assert distinct(first) > 60 and distance(first, second) > 0
+    seeded = tf.function(lambda x, seed: augviz.apply(TURN, x, seed=seed), jit_compile=jit_compile)
+    assert distance(seeded(COPIES[:7], tf.constant(5)), augviz.apply(TURN, COPIES[:7], seed=5)) == 0
+
+
+def test_each_pass_of_a_dataset_draws_afresh_after_set_seed():
+    tf.random.set_seed(1)
+    batches = (
+        tf.data.Dataset.from_tensor_slices(COPIES).batch(24).map(lambda x: augviz.apply(TURN, x))
+    )
+    first, second = (np.concatenate(list(batches)) for _ in range(2))
+    tf.random.set_seed(None)
+    assert first.shape == COPIES.shape and distinct([*first, *second]) > 120
+
+
+def test_epochs_differ_and_a_rerun_repeats_both():
+    def epochs():
+        data = tf.data.Dataset.range(2).map(lambda e: augviz.apply(TURN, COPIES, seed=1, epoch=e))
+        return np.array(list(data))
+
+    assert distance(*epochs()) > 0 and distance(epochs(), epochs()) == 0
+
+
+@pytest.mark.parametrize("routed", [True, False])
+@pytest.mark.parametrize("rows", [1, 3, 601])
+def test_two_mixes_chain_cyclically_across_chunks(routed, rows):
+    images = noise(rows, 24, 36, 3)
+    chosen = policy(step("mixup"), step("one_of", steps=[step("invert")]), step("mixup"))
+    output, (first, _, second) = traced(chosen, images, routed=routed)
+
+    def mixed(batch, draw):
+        share = draw.values["share"][:, None, None, None]
+        return share * batch + (1 - share) * np.roll(batch, 1, axis=0)
+
+    assert distance(output, mixed(255 - mixed(images, first), second)) <= 1.01
+
+
+def test_no_number_compiles():
+    def starter(value, layers):
+        steps = [
+            step("rotate", p=value, degrees=[-90 * value, 5] if layers else 3, enabled=layers != 1),
+            step("crop", side=[value, 1]),
+            step(
+                "rand_augment",
+                magnitude=10 * value,
+                num_layers=layers,
+                ops=["invert"] * layers or None,
+            ),
+            step("mixup", alpha=layers * value),
+        ]
+        return policy(*steps, fill=255 * value)
+
+    def compiled():
+        return stage_for.cache_info().misses, program_for.cache_info().misses
+
+    augviz.apply(starter(0.5, 2), photos(), seed=0)
+    before = compiled()
+    for move in range(500):
+        images = photos(rows=1 + move % 9)
+        augviz.apply(starter((1 + move % 97) / 97, move % 6), images, seed=move, epoch=move)
+    assert compiled() == before
+
+
+def test_a_table_step_survives_edits_around_it():
+    steps = [step("invert"), step("one_of", steps=[step("gamma")], id="kept"), step("mixup")]
+    run(photos(), *steps)
+    before = stage_for.cache_info().misses
+    run(photos(), step("grayscale"), *steps)
+    assert stage_for.cache_info().misses == before + 1
+
+
+def test_one_photo_on_any_scale_gives_the_same_picture():
+    chosen = policy(step("rotate"), step("contrast"), step("solarize"), step("equalize", p=0))
+    exact = augviz.apply(chosen, photos() / np.float32(255), seed=1).numpy() * 255
+    assert np.median(np.abs(augviz.apply(chosen, photos(), seed=1).numpy() - exact)) < 1
+    assert np.abs(exact - exact.round()).mean() > 0.1  # floats are not rounded to levels
+    wide = augviz.apply(chosen, photos() / 127.5 - 1, seed=1, value_range=(-1, 1))
+    assert wide.dtype == tf.float64
+    assert np.quantile(np.abs((wide.numpy() + 1) * 127.5 - exact), 0.99) < 0.01
+    with pytest.raises(augviz.DataError, match="value_range"):
+        augviz.apply(chosen, photos().astype(np.float32))
+
+
+def test_floats_meet_the_ops_that_are_defined_on_levels():
+    steps = step("solarize", threshold=128), step("equalize"), step("posterize", bits=5)
+    assert distance(run(photos() / np.float32(255), *steps) * 255, run(photos(), *steps)) < 0.001
+
+
+def test_a_blend_saturates():
+    assert (run(np.full_like(photos(), 200), step("brightness", factor=1.9)) == 255).all()
+
+
+@pytest.mark.parametrize("name", ["autocontrast", "equalize"])
+def test_a_flat_channel_is_left_alone(name):
+    images = photos().copy()
+    images[..., 1] = 77
+    assert (run(images, step(name))[..., 1] == 77).all()
+    assert np.allclose(run(np.full((3, 17, 11, 1), 0.2, np.float32), step(name)), 0.2)
+
+
+def test_class_ids_become_exact_float32_rows():
+    batch = {"images": (photos(rows=2) / 255).astype(np.float16), "labels": [257, 999], "path": "x"}
+    out = augviz.apply(policy(step("mixup"), num_classes=1000), batch, seed=0)
+    assert out["images"].dtype == tf.float16 and out["labels"].dtype == tf.float32
+    assert np.flatnonzero(out["labels"].numpy().sum(axis=0)).tolist() == [257, 999]
+    assert np.allclose(out["labels"].numpy().sum(axis=1), 1) and out["path"] == "x"
+
+
+@pytest.mark.parametrize("options", [{"training": False}, {}])
+def test_labels_are_rows_in_evaluation_and_at_alpha_0(options):
+    chosen = policy(step("mixup", alpha=4 if options else 0), num_classes=3)
+    out = augviz.apply(chosen, {"images": photos(rows=3), "labels": [2, 0, 1]}, **options)
+    assert (
+        distance(out["labels"], np.eye(3)[[2, 0, 1]])
+        == distance(out["images"], photos(rows=3))
+        == 0
+    )
+
+
+def test_square_soft_labels_mix_by_row():
+    out = augviz.apply(policy(step("mixup")), {"images": photos(), "labels": np.eye(6)}, seed=0)
+    share = traced(policy(step("mixup")), photos())[1][0].values["share"][:, None]
+    assert (
+        distance(out["labels"], share * np.eye(6) + (1 - share) * np.roll(np.eye(6), 1, 0)) < 1e-6
+    )
+
+
+def test_a_cutmix_label_is_the_pixel_share_after_clipping():
+    labels = np.arange(100) % 2
+    images = np.zeros_like(photos(rows=100)) + labels.astype(np.uint8)[:, None, None, None]
+    out = augviz.apply(policy(step("cutmix"), num_classes=2), {"images": images, "labels": labels})
+    assert distance(out["images"].numpy().mean(axis=(1, 2, 3)), out["labels"][:, 1]) < 1e-6
+
+
+def test_replay_names_a_fresh_draw():
+    chosen, ids = policy(step("mixup")), [5, 9, 2, 7, 0, 1]
+    out = augviz.apply(chosen, {"images": photos(), "ids": ids}, extras=["replay"])
+    assert out["replay"]["partner_ids"].numpy().tolist() == [1, 5, 9, 2, 7, 0]
+    again = augviz.apply(chosen, photos(), seed=out["replay"]["seed"], ids=ids)
+    assert distance(again, out["images"]) == 0
+
+
+def test_evaluation_runs_the_fixed_steps_alone():
+    steps = (
+        step("rotate"),
+        step("central_crop", side=[0.5, 0.9]),
+        step("random_crop", size=[20, 30], padding=4),
+    )
+    output = augviz.apply(
+        policy(*steps, step("invert"), output_range=[-1, 1]), photos(), training=False
+    )
+    middle = tf.image.resize(tf.image.central_crop(photos(), 0.7), (24, 36))[:, 2:22, 3:33]
+    assert distance(output, middle / 127.5 - 1) < 1 / 127
+    assert np.abs(output).max() <= 1
+
+
+def test_normalize():
+    mean, std = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+    assert (
+        distance(run(photos(), normalize={"mean": mean, "std": std}), (photos() / 255 - mean) / std)
+        < 1e-5
+    )
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_every_preset_runs(name):
+    output = augviz.apply(augviz.Policy.preset(name), photos(), seed=0).numpy()
+    if name == "inception":
+        assert output.shape == (6, 224, 224, 3) and -1 <= output.min() < 0 < output.max() <= 1
+    else:
+        assert (distance(output, photos()) > 0) == (name != "none")
+
+
+def test_the_starter_policy_under_both_schedules():
+    chosen = policy(*STARTER["steps"])
+    routed, batched = (traced(chosen, photos(rows=8), routed=r)[0] * 1.0 for r in (True, False))
+    assert (np.abs(routed - batched) > 1).mean() < 0.001
+
+
+def test_augment_is_flip_rotate_crop_and_mixup():
+    options = {"horizontal_flip": True, "rotate": 15, "crop_probability": 0.8, "mixup": 4}
+    images, labels = augviz.augment(photos(), np.arange(6), **options, num_classes=6, seed=2)
+    batch = {"images": photos(), "labels": np.arange(6)}
+    expected = augviz.apply(augviz.Policy.preset("affine_mixup", num_classes=6), batch, seed=2)
+    assert images.dtype == tf.float32
+    assert distance(images, expected["images"].numpy() / 127.5 - 1) < 0.01
+    assert distance(labels, expected["labels"]) == 0
+
+
+def test_augment_resizes_to_height_and_width_and_still_scales():
+    images, labels = augviz.augment(photos(), resize=(10, 30))
+    assert labels is None
+    assert distance(images, tf.image.resize(photos(), (10, 30), antialias=True) / 127.5 - 1) < 0.01
+    with pytest.raises(augviz.PolicyError, match="crop_min_percent"):
+        augviz.augment(photos(), crop_min_percent=0.9, crop_max_percent=0.5)
+    with pytest.raises(augviz.PolicyError, match="'mixup' must be a number from 0"):
+        augviz.augment(photos(), mixup=-1)
+
+
+@pytest.mark.parametrize(
+    ("batch", "options", "cause"),
+    [
+        (photos()[0], {}, r"image\[None\]"),
+        (photos().transpose(0, 3, 1, 2), {}, "Channels come last"),
+        (noise(1, 4, 4, 4), {}, "1 or 3 channels"),
+        (photos()[:0], {}, "empty"),
+        (photos().astype(np.int32), {}, "uint8 or floating"),
+        ([photos()[0], photos()[0, :5]], {}, "one shape"),
+        (np.full((1, 4, 4, 3), np.nan), {}, "NaN"),
+        ({"image": photos()}, {}, "key 'images'"),
+        ({"images": photos(), "labels": np.arange(6)}, {}, "num_classes"),
+        ({"images": photos(), "labels": np.ones(5)}, {}, "a row for each image"),
+        ({"images": photos(), "keypoints": np.ones(6)}, {}, "cannot move 'keypoints'"),
+        (photos(), {"ids": [1, 2]}, "'ids'"),
+        (photos(), {"seed": 1.5}, "'seed'"),
+        (photos(), {"value_range": (1, 0)}, "value_range"),
+        (photos(), {"extras": ["repaly"]}, "Did you mean 'replay'"),
+    ],
+)
+def test_bad_input_names_its_cause(batch, options, cause):
+    with pytest.raises(augviz.DataError, match=cause):
+        augviz.apply(policy(step("mixup")), batch, **options)
+
+
+def test_a_label_out_of_range_is_refused_eagerly_and_in_a_graph():
+    def label(labels):
+        return augviz.apply(policy(num_classes=6), {"images": photos(), "labels": labels})["labels"]
+
+    with pytest.raises(augviz.DataError, match="from 0 to 5"):
+        label(tf.range(1, 7))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="from 0 to 5"):
+        tf.function(label)(tf.range(1, 7))

@@ -1,0 +1,88 @@
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import distance, photos, policy, step
+from PIL import Image
+
+from augviz import cli
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def augviz_command(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    policy(step("invert")).save("invert.json")
+    Image.fromarray(photos()[0]).save("photo.png")
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["augviz", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def python(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, check=True, **options
+    )
+
+
+def test_help_does_not_import_tensorflow():
+    result = python("-X", "importtime", "-m", "augviz", "--help")
+    assert "timings" in result.stdout and "tensorflow" not in result.stderr
+
+
+def test_preview_holds_the_exact_pixels(augviz_command):
+    assert augviz_command("preview", "photo.png", "--policy", "invert.json", "-o", "g.png")[0] == 0
+    sheet = np.asarray(Image.open("g.png"))
+    assert distance(sheet[20:140:5, 20:200:5], photos()[0]) == 0
+    assert distance(sheet[20:140:5, 204:384:5], 255 - photos()[0]) == 0
+
+
+def test_timings_prints_one_json_object_or_a_table(augviz_command):
+    arguments = "timings", "photo.png", "--policy", "invert.json", "--model-rate", "1e12"
+    report = json.loads(augviz_command(*arguments, "--json")[1])
+    assert [row["name"] for row in report["rows"]] == ["policy", "baseline", "invert"]
+    assert (report["size"], report["starves"]) == ([24, 36], True)
+    assert "would starve" in augviz_command(*arguments)[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["preview", "absent"], "No such file"),
+        (["preview", "invert.json"], "not an image"),
+        (["preview", "--policy", "randaugmnet"], "Did you mean 'randaugment'"),
+        (["preview", "--policy", "photo.png"], "UTF-8"),
+        (["preview", "photo.png", "--policy", "invert.json", "-o", "absent/g.png"], "Cannot write"),
+        (["timings", "--device", "tpu"], "unknown device"),
+        (["timings", "--batch-size", "100000"], "at most"),
+        (["app", "--policy", "absent.json"], "absent.json"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(augviz_command, arguments, cause):
+    status, output, message = augviz_command(*arguments)
+    assert (status, output) == (2, "")
+    assert cause in message and message.count("\n") == 1
+
+
+def test_the_wheel_works_away_from_the_checkout(tmp_path):
+    python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    shutil.unpack_archive(wheel, tmp_path, "zip")
+    assert {"augviz/ui/config.toml", "augviz/ui/static/stage.js"} <= set(
+        zipfile.ZipFile(wheel).namelist()
+    )
+    code = "from augviz import bundled, cli; print(bundled.SAMPLES); cli.main()"
+    result = python("-c", code, "preview", "--policy", "none", cwd=tmp_path)
+    assert Path(result.stdout.strip()).is_relative_to(tmp_path)
+    assert Image.open(tmp_path / "grid.png").width > 1000

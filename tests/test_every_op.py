@@ -1,0 +1,81 @@
+"""The checks that every registered op must pass."""
+
+import numpy as np
+import pytest
+from helpers import distance, noise, photos, policy, traced
+from oracles import ORACLES, assert_matches, values_at
+
+from augviz.ops import OPS, Kind
+from augviz.ops.params import REQUIRED, Number
+
+# These have no oracle of one image and its draws; test_choose and test_distributions cover them.
+CHECKED_ELSEWHERE = {"noise", "one_of", "rand_augment", "trivial_augment", "aug_mix"}
+
+
+def suggested(name, **changes):
+    values = {key: param.start for key, param in OPS[name].params.items()}
+    if OPS[name].params.get("size") and OPS[name].params["size"].default is REQUIRED:
+        values["size"] = (29, 41)
+    return policy({"op": name, **values, **changes})
+
+
+def neutral_values(name):
+    params = OPS[name].params.items()
+    values = {k: p.neutral for k, p in params if isinstance(p, Number) and p.neutral is not None}
+    return values | {"aspect": 36 / 24} if name == "resized_crop" else values
+
+
+@pytest.fixture(scope="module", params=OPS)
+def name(request):
+    return request.param
+
+
+def test_matches_its_oracle(name):
+    if name in CHECKED_ELSEWHERE:
+        assert name not in ORACLES
+        return
+    oracle, tolerance = ORACLES[name]
+    for seed, images in enumerate((photos(), noise(*photos().shape))):
+        output, (draw,) = traced(suggested(name), images, seed=seed)
+        for row, image in enumerate(images):
+            partner = {"partner": images[row - 1] * 1.0} if OPS[name].kind is Kind.MIX else {}
+            assert_matches(output[row], oracle(image, **values_at(draw, row), **partner), tolerance)
+
+
+def test_at_rest_it_changes_nothing(name):
+    """At its neutral values, at p 0, and switched off."""
+    resting = [{"enabled": False}]
+    resting += [{"p": 0}] if traced(suggested(name), photos())[0].shape == photos().shape else []
+    resting += [neutral_values(name)] if neutral_values(name) else []
+    for changes in resting:
+        assert distance(traced(suggested(name, **changes), photos())[0], photos()) == 0
+
+
+def test_a_batch_equals_its_rows_alone(name):
+    chosen, images = suggested(name, p=0.8), photos(rows=7)
+    whole, _ = traced(chosen, images, seed=3)
+    for row in range(1, len(images)):
+        rows = [row - 1, row] if OPS[name].kind is Kind.MIX else [row]
+        assert distance(traced(chosen, images[rows], seed=3, ids=rows)[0][-1], whole[row]) == 0
+
+
+def test_both_schedules_agree(name):
+    chosen, images = suggested(name, p=0.8), photos(rows=30)
+    routed, batched = (traced(chosen, images, routed=routed)[0] for routed in (True, False))
+    assert distance(routed, batched) <= 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((3, 17, 11, 1), np.float32), ((2, 1, 1, 3), np.uint8)]
+)
+def test_odd_shapes_keep_their_channels_and_type(name, shape, dtype):
+    images = noise(*shape) if dtype is np.uint8 else (noise(*shape) / 255).astype(dtype)
+    output, _ = traced(suggested(name), images)
+    assert output.shape in (shape, (shape[0], 29, 41, shape[3]))
+    assert output.dtype == dtype
+    assert output.min() >= 0 and output.max() <= (255 if dtype is np.uint8 else 1)
+
+
+def test_is_described(name):
+    assert OPS[name].help.endswith(".")
+    assert all(param.help for param in OPS[name].params.values())

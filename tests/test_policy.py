@@ -1,0 +1,171 @@
+import json
+import pickle
+import random
+
+import pytest
+from helpers import policy, step
+
+from augviz import Policy, PolicyError
+from augviz.ops import OPS
+from augviz.policy import editing
+from augviz.policy.policy import parse, steps_of, to_text
+from augviz.policy.presets import PRESETS, STARTER
+
+START = Policy.from_dict(STARTER)
+
+
+def ids(chosen):
+    return [each.id for each in steps_of(chosen)]
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_policy_survives_its_file_and_pickling(name, tmp_path):
+    original = Policy.preset(name)
+    original.save(tmp_path / "p.json")
+    assert Policy.load(tmp_path / "p.json") == original == pickle.loads(pickle.dumps(original))
+    assert original.to_dict() == {"version": 1, **PRESETS[name]}
+
+
+def test_every_key_is_kept():
+    document = {
+        "version": 1,
+        "size": [8, 9],
+        "flip_pairs": [[1, 2]],
+        "mask_fill": 0,
+        "min_visibility": 0.5,
+        "normalize": {"mean": [0.5], "std": [0.25]},
+        "steps": [step("zoom", id="é", enabled=False, factor={"exp": True, "spread": 0.2})],
+    }
+    assert json.loads(to_text(Policy.from_dict(document))) == document
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it(encoding):
+    assert parse(to_text(START).replace("\n", "\r\n").encode(encoding)) == START
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ([step("invert"), step("rotat")], "Step 2: unknown op 'rotat'. Did you mean 'rotate'?"),
+        (
+            [step("rotate", degree=5)],
+            "Step 1 (rotate): unknown key 'degree'. Did you mean 'degrees'?",
+        ),
+        ([step("rotate", degrees=720)], "'degrees' must be a number from -360 to 360"),
+        ([step("rotate", degrees="5")], "'degrees' must be"),
+        ([step("rotate", degrees=True)], "'degrees' must be"),
+        ([step("rotate", degrees=float("nan"))], "'degrees' must be"),
+        ([step("rotate", degrees=[9, 1])], "low is above high"),
+        ([step("rotate", degrees={"sigma": 1})], "sigma"),
+        ([step("rotate", p=2)], "'p' must be a number from 0 to 1; got 2."),
+        ([step("central_crop", side=0)], "'side' must be"),
+        ([step("posterize", bits=2.5)], "a whole number"),
+        ([step("pad", size=[9, 9], offset=[-1, 0])], "'offset' must be"),
+        ([step("pad", size=[4, 9])], "'size' must be at least [8, 8]"),
+        ([step("random_crop", size=[9, 9])], "'size' must be at most [8, 8]"),
+        ([step("resize")], "'size' is missing"),
+        ([step("rand_augment", magnitude=11)], "from 0 to 10 on the increasing table"),
+        ([step("rand_augment", ops=["shear"])], "Did you mean 'shear_"),
+        ([step("one_of", steps=[step("blur", sigma=-1)])], "Step 1.1 (blur): 'sigma'"),
+        ([step("one_of", steps=[step("blur")], selected=1)], "'selected' must be from 0 to 0"),
+        ([step("one_of", steps=[step("blur")], weights=[1, 2])], "'weights' must be"),
+        ([step("one_of", steps=[step("blur"), step("resize", size=[4, 4])])], "one size"),
+        ([step("blur", id="a"), step("invert", id="a")], "an earlier step has the 'id'"),
+        (["rotate"], "must be an object"),
+        ([step("invert")] * 65, "at most 64"),
+    ],
+)
+def test_a_bad_step_is_named_with_what_is_allowed(steps, message):
+    with pytest.raises(PolicyError) as error:
+        policy(*steps, size=[8, 8])
+    assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"version": 2, "steps": [], "new": 1}', "upgrade"),
+        ('{"steps": []}', "'version' is missing"),
+        ('{"version": 1}', "'steps' is missing"),
+        ('{"version": 1, "steps": [], "sise": [1, 1]}', "Did you mean 'size'"),
+        ('{"version": 1, "steps": [], "size": [9000, 1]}', "from 1 to 8192"),
+        ('{"version": 1, "steps": [], "steps": []}', "stands twice"),
+        ('{"version": 1,\n"steps": [],}', "line 2"),
+        ("[]", "must be an object"),
+        (b"\xff\xd8\xff\xe0 photo", "UTF-8"),
+        pytest.param("[" * 100_000, "cannot be read", id="deep"),
+        pytest.param(" " * 2_000_000, "at most 1 MB", id="large"),
+    ],
+)
+def test_a_bad_file_names_its_cause(content, message):
+    with pytest.raises(PolicyError, match=message):
+        parse(content)
+
+
+def test_any_value_anywhere_is_taken_or_refused_cleanly():
+    rng = random.Random(0)
+    junk = [
+        None,
+        True,
+        -1,
+        0,
+        0.5,
+        1e400,
+        10**400,
+        "",
+        "x",
+        [],
+        [1],
+        [1, 2],
+        [[]],
+        {},
+        {"a": 1},
+        {"mean": 1},
+    ]
+    outcomes = set()
+    for _ in range(3000):
+        name = rng.choice(list(OPS))
+        key = rng.choice([*OPS[name].params, "p", "id", "enabled", "op"])
+        settings = {
+            rng.choice(["size", "fit", "normalize", "flip_pairs", "version"]): rng.choice(junk)
+        }
+        try:
+            taken = policy(
+                {"op": name, key: rng.choice(junk)}, **settings if rng.random() < 0.2 else {}
+            )
+        except PolicyError:
+            outcomes.add("refused")
+        else:
+            outcomes.add("taken")
+            assert parse(to_text(taken)) == taken
+    assert outcomes == {"taken", "refused"}
+
+
+def test_edits_keep_every_steps_id():
+    added, place = editing.with_step(START, "rotate")
+    assert ids(added)[-2:] == ["rotate-2", "mixup-1"]
+    moved = editing.with_step_moved(added, place, -9)
+    assert ids(parse(to_text(moved))) == ["rotate-2", *ids(START)]
+    assert ids(editing.without_step(moved, ("rotate-1",)))[:3] == [
+        "rotate-2",
+        "horizontal_flip-1",
+        "crop-1",
+    ]
+
+
+def test_weights_and_the_selected_branch_follow_their_steps():
+    chosen = policy(step("one_of", steps=[step("blur"), step("noise")], weights=[1, 3], selected=1))
+    moved = editing.with_step_moved(chosen, ("one_of-1", "noise-1"), -1)
+    grown, _ = editing.with_step(moved, "invert", ("one_of-1",))
+    document = grown.to_dict()["steps"][0]
+    assert (document["weights"], document["selected"]) == ([3, 1, 2], 0)
+    assert (
+        "selected" not in editing.without_step(grown, ("one_of-1", "noise-1")).to_dict()["steps"][0]
+    )
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_every_op_can_be_added_to_the_starter(name):
+    added, place = editing.with_step(START, name)
+    assert editing.step_at(added, place).op is OPS[name]
