@@ -94,11 +94,11 @@ def test_windows_have_the_area_and_shape_asked_for():
 
 
 def golden_values(name):
-    """Everything that an op draws for three samples, with a checksum where the pixels are random."""
+    """Everything that an op draws for three samples, with some pixels where those are random."""
     values = {key: param.start for key, param in OPS[name].params.items()}
     values |= {"size": (29, 41)} if values.get("size") else {}
     chosen = policy(step(name, p=0.6, **values))
-    output, (draw,) = traced(chosen, photos(rows=3), seed=7, epoch=3, ids=[0, 12345, 2**47 + 1])
+    _, (draw,) = traced(chosen, photos(rows=3), seed=7, epoch=3, ids=[0, 12345, 2**47 + 1])
     drawn = {
         key: value.ravel().astype(float).round(8).tolist() for key, value in draw.values.items()
     }

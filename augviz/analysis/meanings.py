@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from augviz.ops import Canvas
 from augviz.ops.drawn import Distribution, Drawn, middle
-from augviz.ops.params import Number, Param
+from augviz.ops.params import Number, Param, quantiles
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import TABLES
 from augviz.policy import Step
@@ -53,7 +53,7 @@ def _strength(op: str | None, values: Values, signed: bool) -> tuple[str, str] |
 def mix_meaning(step: Step) -> str:
     if step.settings["alpha"] == 0:
         return "off"
-    beta = step.op.params["alpha"].numbers(step.settings["alpha"])[0]
+    beta = quantiles(step.settings["alpha"])[0]
     larger = round(100 * beta[len(beta) * 3 // 4])
     return f"a typical blend is {larger}% + {100 - larger}%"
 

@@ -50,8 +50,8 @@ class Collection:
         self.skipped: dict[str, str] = {}
         self._lock = threading.Lock()
         self._shuffled = cached(LRUCache(4), lock=threading.Lock())(self._shuffle)
-        fitted: LRUCache[object, np.ndarray] = LRUCache(_CACHE_BYTES, lambda image: image.nbytes)
-        self._fitted = cached(fitted, lock=threading.Lock())(_read_fitted)
+        self._kept: LRUCache[object, np.ndarray] = LRUCache(_CACHE_BYTES, lambda image: image.nbytes)
+        self._fitted = cached(self._kept, lock=threading.Lock())(_read_fitted)
 
     @property
     def class_names(self) -> list[str]:
@@ -90,7 +90,7 @@ class Collection:
                     self.photos = [other for other in self.photos if other.name != photo.name]
                 return None
 
-        at_hand = all(self._fitted.cache_key(p, *fitting) in self._fitted.cache for p in photos)
+        at_hand = all(self._fitted.cache_key(p, *fitting) in self._kept for p in photos)
         loaded = (map if at_hand else _DECODERS.map)(load_one, photos)
         images = [image for image in loaded if image is not None]
         return np.stack(images) if len(images) == len(photos) else None

@@ -8,7 +8,7 @@ import tensorflow as tf
 from augviz.engine.draws import Draw
 from augviz.kernels.matrices import affine, product
 from augviz.kernels.pixels import Pixels
-from augviz.kernels.warp import Leg, into_image, warp
+from augviz.kernels.warp import Leg, into_image, outermost_centres, warp
 from augviz.ops import Canvas, Kind, Op
 from augviz.ops.crop import Window
 from augviz.ops.registry import call
@@ -51,4 +51,4 @@ def _into_window(matrix: tf.Tensor, window: Window, applied: tf.Tensor) -> Leg:
     sides = zip((left, top, left + width, top + height), np.eye(4), strict=True)
     edges = sum(side[:, None] * unit for side, unit in sides)
     edges = tf.where(applied[:, None], edges, tf.constant(_EVERYWHERE, tf.float64))
-    return Leg(matrix, edges, edges + [0.5, 0.5, -0.5, -0.5] if whole_pixels else edges)
+    return Leg(matrix, edges, outermost_centres(edges) if whole_pixels else edges)

@@ -96,7 +96,8 @@ def split(
     steps = steps_of(policy)
     final = Size(*setting(policy, "size") or sizes_through(steps, source)[-1])
     stages = _stages(_runs(steps if training else for_evaluation(steps), source, routed))
-    plans, vectors = [], []
+    plans: list[Plan] = []
+    vectors = []
     for stage in stages:
         numbers, is_last = _Numbers(), stage is stages[-1]
         runs = tuple(tuple(_node(*placed, numbers, routed) for placed in run) for run in stage)

@@ -4,13 +4,14 @@ Coordinates are continuous: pixel i covers i to i + 1.
 """
 
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
 from augviz.sizes import Size
 
-Entry = tf.Tensor | float
+Entry: TypeAlias = "tf.Tensor | float"
 
 
 def affine(
@@ -27,7 +28,7 @@ def from_entries(*entries: Entry) -> tf.Tensor:
     matrix = tf.constant(fixed, tf.float64, [1, 3, 3])
     for entry, unit in zip(entries, np.eye(9).reshape(9, 3, 3), strict=True):
         if tf.is_tensor(entry):
-            matrix += entry[:, None, None] * unit
+            matrix += tf.reshape(entry, [-1, 1, 1]) * unit
     return matrix
 
 

@@ -17,7 +17,7 @@ _PILLOW_BITS = 22
 class _Taps(NamedTuple):
     """For each output position, the source positions and their weights, both [K, length]."""
 
-    index: np.ndarray
+    source: np.ndarray
     weight: np.ndarray
 
 
@@ -35,8 +35,8 @@ def resize(pixels: Pixels, size: Size, method: str, antialias: bool) -> Pixels:
     """Resize as `tf.image.resize` does."""
     down, across = (_taps(*ends, method, antialias) for ends in zip(pixels.size, size, strict=True))
     if method == "nearest":
-        lines = pixels.moved(lambda word: tf.gather(word, down.index[0], axis=1)).settled()
-        return lines.moved(lambda word: tf.gather(word, across.index[0], axis=2))
+        lines = pixels.moved(lambda word: tf.gather(word, down.source[0], axis=1)).settled()
+        return lines.moved(lambda word: tf.gather(word, across.source[0], axis=2))
     return pixels.map(lambda plane: _filter(_filter(plane, down, 1), across, 2))
 
 
@@ -72,10 +72,10 @@ def _filter(plane: tf.Tensor, taps: _Taps, axis: int) -> tf.Tensor:
     # Filtering always runs down the lines, where a tap is one contiguous read.
     lines = barrier(plane if axis == 1 else tf.transpose(plane, [0, 2, 1]))
     weight = tf.constant(taps.weight[:, :, None].astype(plane.dtype.as_numpy_dtype))
-    if len(taps.index) > 32:  # too many to write out
-        total = tf.reduce_sum(tf.gather(lines, taps.index, axis=1) * weight, axis=1)
+    if len(taps.source) > 32:  # too many to write out
+        total = tf.reduce_sum(tf.gather(lines, taps.source, axis=1) * weight, axis=1)
     else:
-        total = sum(tf.gather(lines, at, axis=1) * weight[k] for k, at in enumerate(taps.index))
+        total = sum(tf.gather(lines, at, axis=1) * weight[k] for k, at in enumerate(taps.source))
     return total if axis == 1 else tf.transpose(barrier(total), [0, 2, 1])
 
 

@@ -33,7 +33,11 @@ class Leg(NamedTuple):
 def into_image(matrix: tf.Tensor, size: Size) -> Leg:
     """The last leg, whose window is the source itself."""
     window = tf.constant([[0, 0, size.width, size.height]], tf.float64)
-    return Leg(matrix, window, window + [0.5, 0.5, -0.5, -0.5])
+    return Leg(matrix, window, outermost_centres(window))
+
+
+def outermost_centres(window: tf.Tensor) -> tf.Tensor:
+    return window + tf.constant([0.5, 0.5, -0.5, -0.5], tf.float64)
 
 
 def warp(

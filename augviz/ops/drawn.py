@@ -47,7 +47,7 @@ class Drawn(Number):
 
     @property
     def allowed(self) -> str:
-        return f"{super().allowed}, a range [low, high] of those, or a distribution within them"
+        return f"{self.bounds}, a range [low, high] of those, or a distribution within them"
 
     def parse(self, value: object) -> Any:
         if isinstance(value, dict):

@@ -87,6 +87,10 @@ class Number(Param):
 
     @property
     def allowed(self) -> str:
+        return self.bounds
+
+    @property
+    def bounds(self) -> str:
         number = "a whole number" if self.whole else "a number"
         unit = f" ({self.unit})" if self.unit else ""
         return f"{number} from {self.low:.10g} to {self.high:.10g}{unit}"
@@ -100,11 +104,11 @@ class Concentration(Number):
     """An alpha. It reaches the kernel as quantiles: of Beta(α, α), then of Gamma(α)."""
 
     def numbers(self, value: Any) -> Any:
-        return _quantiles(value)
+        return quantiles(value)
 
 
 @lru_cache(maxsize=256)
-def _quantiles(alpha: float) -> np.ndarray:
+def quantiles(alpha: float) -> np.ndarray:
     levels = np.linspace(0, 1, 1025)
     if alpha == 0:  # off: an image keeps all of itself
         return np.ones((2, len(levels)))

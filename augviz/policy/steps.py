@@ -142,7 +142,7 @@ def sizes_through(steps: Iterable[Step], source: Size) -> list[Size]:
 
 def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
     """The fixed steps alone, each certain to act."""
-    fixed = []
+    fixed: list[Step] = []
     for step in steps:
         if not step.enabled:
             continue

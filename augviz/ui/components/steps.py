@@ -35,12 +35,13 @@ def show(workspace: Workspace) -> None:
             _details(workspace, step, chosen)
 
 
-def _editing(workspace: Workspace, edit: Callable[..., Policy], *args: Any) -> Callable[..., None]:
-    def callback(**values: Any) -> None:
-        with reporting("editor"):
-            workspace.edit(lambda policy: edit(policy, *args, **values))
+def _set(workspace: Workspace, place: Place, key: str, value: Any) -> None:
+    workspace.edit(lambda policy: editing.with_values(policy, place, **{key: value}))
 
-    return callback
+
+def _attempt(workspace: Workspace, edit: Callable[..., Policy], argument: Any) -> None:
+    with reporting("editor"):
+        workspace.edit(lambda policy: edit(policy, argument))
 
 
 def _rows(workspace: Workspace, steps: Sequence[Step], within: Place, chosen: Place) -> None:
@@ -55,12 +56,8 @@ def _rows(workspace: Workspace, steps: Sequence[Step], within: Place, chosen: Pl
             wrap=False,
             key=f"step{kind}-{key}",
         ):
-            switch = _editing(workspace, editing.with_values, place)
-            st.toggle(
-                f"{step.op.title} is on",
-                label_visibility="collapsed",
-                **held(f"on-{key}", step.enabled, lambda on, set=switch: set(enabled=on and None)),
-            )
+            switch = held(f"on-{key}", step.enabled, partial(_set, workspace, place, "enabled"))
+            st.toggle(f"{step.op.title} is on", label_visibility="collapsed", **switch)
             st.button(
                 f"**{step.op.title}** &nbsp; :gray[{summary(step)} ]",
                 key=f"choose-{key}",
@@ -84,7 +81,7 @@ def _rows(workspace: Workspace, steps: Sequence[Step], within: Place, chosen: Pl
                     icon=f":material/{icon}:",
                     type="tertiary",
                     disabled=not is_possible,
-                    on_click=_editing(workspace, edit, place),
+                    on_click=partial(_attempt, workspace, edit, place),
                 )
         _rows(workspace, step.branches, place, chosen)
 
@@ -94,15 +91,12 @@ def _details(workspace: Workspace, step: Step, place: Place) -> None:
     st.caption(step.op.help)
     values = step.settings | {"p": step.p}
 
-    def set_value(key: str, value: Any) -> None:
-        workspace.edit(lambda policy: editing.with_values(policy, place, **{key: value}))
-
     for key, param in {**step.op.params, "p": COMMON["p"]}.items():
         if isinstance(param, Steps):
             _adder(workspace, "Add a branch", place)
         else:
             options = tuple(step.menu) if isinstance(param, Names) else ()
-            field(_key(place), key, param, values[key], partial(set_value, key), options)
+            field(_key(place), key, param, values[key], partial(_set, workspace, place, key), options)
 
 
 def _adder(workspace: Workspace, label: str, within: Place) -> None:
@@ -115,7 +109,7 @@ def _adder(workspace: Workspace, label: str, within: Place) -> None:
     def add() -> None:
         op, st.session_state[key] = st.session_state[key], None
         if op:
-            _editing(workspace, add_and_choose, op)()
+            _attempt(workspace, add_and_choose, op)
 
     st.selectbox(
         label,

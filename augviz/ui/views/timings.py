@@ -30,7 +30,7 @@ def show(workspace: Workspace) -> None:
             persist_state="session",
         )
         device = st.selectbox(
-            "Device", devices(), format_func=devices().get, key="device", persist_state="session"
+            "Device", devices(), format_func=devices().__getitem__, key="device", persist_state="session"
         )
         model_rate = st.number_input(
             "Images a second that your model consumes",

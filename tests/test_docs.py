@@ -1,0 +1,27 @@
+import re
+from pathlib import Path
+
+import pytest
+from helpers import photos
+
+from augviz.ops.reference import reference
+from augviz.policy.policy import parse
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+
+
+def test_the_op_reference_is_current():
+    assert (ROOT / "docs/ops.md").read_text(encoding="utf-8") == reference()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    parse(blocks("docs/policy.md", "json")[0]).save("policy.json")
+    names = {"images": photos(), "labels": [0, 1, 2, 3, 4, 5]}
+    exec("\n".join(blocks(page, "python")), names)
+    assert names["batch"]["labels"].shape == (6, 10)
