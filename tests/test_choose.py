@@ -74,7 +74,7 @@ def rand_augment(**values):
 @pytest.mark.parametrize("m", [0.1, 0.7, 1])
 def test_each_entry_of_each_table(table, m):
     images = photos(rows=12)
-    for name in TABLES[table].menu.keys() - {"cutout"}:
+    for name in sorted(TABLES[table].menu.keys() - {"cutout"}):
         one = rand_augment(table=table, ops=[name], num_layers=1, magnitude=m * TABLES[table].top)
         output, (draw,) = traced(policy(one), images)
         acted = draw.values["choice"][:, 0] >= 0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import distance, noise, photos, policy, run, step, traced
-from oracles import FILL, assert_matches, sample
+from oracles import FILL, ORACLES, assert_matches, sample
 from PIL import Image
 
 import augviz
@@ -138,3 +138,13 @@ def test_coordinates_hold_at_the_size_limit():
     assert distance(output[:, :, 1:], (mirrored[:, :, 1:] + mirrored[:, :, :-1]) / 2) <= 0.5
     with pytest.raises(augviz.DataError, match="at most 8192"):
         run(noise(1, 1, MAX_SIDE + 1, 1))
+
+
+@pytest.mark.parametrize("axis", ["x", "y"])
+def test_a_point_on_a_pixel_centre_reads_that_pixel_however_it_rounds(axis):
+    images = noise(1, 24, 36, 3)
+    for slope in np.arange(-19, 20) / 10:
+        slopes = {"x": 0, "y": 0} | {axis: slope}
+        assert_matches(
+            run(images, step("shear", **slopes))[0], ORACLES["shear"][0](images[0], **slopes), 1
+        )

@@ -169,3 +169,11 @@ def test_weights_and_the_selected_branch_follow_their_steps():
 def test_every_op_can_be_added_to_the_starter(name):
     added, place = editing.with_step(START, name)
     assert editing.step_at(added, place).op is OPS[name]
+
+
+def test_another_table_takes_what_it_can_of_the_magnitude_and_ops():
+    chosen = policy(
+        step("rand_augment", table="torchvision", magnitude=20, ops=["identity", "rotate"])
+    )
+    (document,) = editing.with_table(chosen, ("rand_augment-1",), "timm").to_dict()["steps"]
+    assert (document["magnitude"], document["ops"]) == (10, ["rotate"])

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from augviz.ops import Canvas
-from augviz.ops.drawn import Distribution, Drawn, middle
-from augviz.ops.params import Number, Param, quantiles
+from augviz.ops.drawn import Distribution, middle
+from augviz.ops.params import Choice, Number, Pair, Param, quantiles
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import TABLES
 from augviz.policy import Step
@@ -61,25 +61,35 @@ def mix_meaning(step: Step) -> str:
 def summary(step: Step) -> str:
     """A step's numbers in one short line."""
     parts = list(_settings_in_words(step))
-    return ", ".join([*parts, f"p {step.p:g}"] if step.p < 1 else parts)
+    if step.p == 0 and step.op.evaluation:
+        parts.append("in evaluation only")
+    elif step.p < 1:
+        parts.append(f"p {step.p:g}")
+    return ", ".join(parts)
 
 
 def _settings_in_words(step: Step) -> Iterator[str]:
+    """What the author set, but for minor settings left at their defaults."""
     for key, value in step.items:
         param = step.op.params[key]
-        is_main = isinstance(param, Drawn) and value != param.neutral
-        if (
-            key in step.written
-            and value is not None
-            and (is_main or value != param.default or key == "num_layers")
-        ):
-            yield f"{key.replace('_', ' ')} {_value_in_words(param, value)}"
+        neutral = param.neutral if isinstance(param, Number) else None
+        unremarkable = param.default if neutral is None else neutral
+        if key not in step.written or value is None:
+            continue
+        if isinstance(param, Choice):
+            yield value
+        elif value != unremarkable:
+            yield f"{key.removeprefix('num_').replace('_', ' ')} {_value_in_words(param, value)}"
 
 
 def _value_in_words(param: Param, value: object) -> str:
     if isinstance(value, Distribution):
         return f"{value.rand_type.partition('_')[0]} around {middle(value):.3g}"
     if isinstance(value, tuple):
-        items = (item if isinstance(item, str) else f"{item:.4g}" for item in value)
-        return (" to " if isinstance(param, Number) else " ").join(items)
-    return f"{value:.4g}" if isinstance(value, float) else str(value).lower()
+        items = [_value_in_words(param, item) for item in value]
+        if isinstance(param, Number):
+            return " to ".join(dict.fromkeys(items))
+        return ("×" if isinstance(param, Pair) else " ").join(items)
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

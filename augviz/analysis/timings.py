@@ -74,7 +74,10 @@ class Report:
 
     def verdict(self, model_rate: float) -> str:
         """Whether a model that takes `model_rate` images a second would wait."""
-        supply = f"Augmentation delivers {self._delivered:,.0f} images a second, transfer included"
+        supply = (
+            f"Augmentation makes {self.images_per_second:,.0f} images a second, or "
+            f"{self._delivered:,.0f} with transfer"
+        )
         if self.starves(model_rate):
             idle = 1 - self._delivered / model_rate
             return (

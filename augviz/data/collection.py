@@ -50,7 +50,9 @@ class Collection:
         self.skipped: dict[str, str] = {}
         self._lock = threading.Lock()
         self._shuffled = cached(LRUCache(4), lock=threading.Lock())(self._shuffle)
-        self._kept: LRUCache[object, np.ndarray] = LRUCache(_CACHE_BYTES, lambda image: image.nbytes)
+        self._kept: LRUCache[object, np.ndarray] = LRUCache(
+            _CACHE_BYTES, lambda image: image.nbytes
+        )
         self._fitted = cached(self._kept, lock=threading.Lock())(_read_fitted)
 
     @property

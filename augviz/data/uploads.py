@@ -35,8 +35,8 @@ def add_uploads(earlier: Collection | None, files: Iterable[tuple[str, bytes]]) 
             "For more, give the folder at launch: augviz app FOLDER."
         )
     if not photos:
-        name, reason = next(iter(skipped.items()), ("the upload", "it holds no images"))
-        raise UnreadableImageError(name, reason)
+        causes = "".join(f" {name}: {reason}." for name, reason in list(skipped.items())[:5])
+        raise DataError(f"The upload holds no image that can be read.{causes}")
     collection = Collection("your upload", photos.values())
     collection.skipped = skipped
     return collection

@@ -4,7 +4,7 @@ As in Pillow, a point is inside or outside with nothing between, and taps near a
 to it. So fill never bleeds into the picture.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -14,8 +14,10 @@ from augviz.kernels.pixels import Packed, Pixels, coordinates
 from augviz.kernels.xla import barrier
 from augviz.sizes import Size
 
-# Points that lie on a pixel boundary go to the later pixel, however a device rounds.
-_TIE_BREAK = 2.0**-9
+# Points that lie on a pixel boundary go to the later pixel, however a device rounds. This share
+# of the longest side is a few times float32's error there.
+_TIE_BREAK = 2.0**-21
+_FRACTION, _OUTSIDE = 15, 0xFFFF
 
 
 class Leg(NamedTuple):
@@ -50,30 +52,44 @@ def warp(
     size: Size | None = None,
 ) -> Pixels:
     """Follow `legs` from each pixel of an output of `size`, and read the source there."""
-    x, y, inside = _follow(legs, size or pixels.size, projective)
-    height, width = pixels.size
+    nudge = _TIE_BREAK * max(64, *pixels.size)
+    x, y, inside = _follow(legs, size or pixels.size, projective, nudge)
+    x, y = (x + nudge, y + nudge) if nearest else (x - 0.5, y - 0.5)
+    index, across, down, inside = _addresses(pixels, x, y, inside)
     flat = pixels.settled().moved(lambda word: tf.reshape(word, [-1]))
-    first_line = tf.range(pixels.rows)[:, None, None] * height
 
-    def reader(column: tf.Tensor, line: tf.Tensor) -> Callable[[int], Pixels]:
-        # A CPU runs a gather's loop one pixel at a time, so the arithmetic is kept out of it.
-        index = barrier((first_line + _to_index(line)) * width + _to_index(column))
+    def tap(offset: int) -> Pixels:
         # A tap past the last pixel has no weight, and XLA clamps its index.
-        return lambda offset: flat.moved(lambda word: tf.gather(word, index + offset))
+        return flat.moved(lambda word: tf.gather(word, index + offset))
 
     if nearest:
-        sampled = reader(tf.floor(x + _TIE_BREAK), tf.floor(y + _TIE_BREAK))(0)
+        sampled = tap(0)
     else:
-        x, y = x - 0.5, y - 0.5
-        column, line = tf.floor(x), tf.floor(y)
-        corners = list(map(reader(column, line), (0, 1, width, width + 1)))
         blend = _blend_packed if isinstance(pixels, Packed) else _blend_floats
-        sampled = blend(corners, x - column, y - line)
+        width = pixels.size.width
+        sampled = blend([tap(0), tap(1), tap(width), tap(width + 1)], across, down)
     return sampled.where(inside, pixels.plain(fill).settled()).settled()
 
 
+def _addresses(pixels: Pixels, x: tf.Tensor, y: tf.Tensor, inside: tf.Tensor) -> list[tf.Tensor]:
+    """Each point's flat pixel index, its two fractions in fixed point, and `inside` again.
+
+    All four pass through one stored word. Computed apart, an index and its fraction can round to
+    different sides of a pixel; and left to a gather, the arithmetic runs one pixel at a time.
+    """
+    (height, width), column, line = pixels.size, tf.floor(x), tf.floor(y)
+    first_line = tf.bitcast(tf.range(pixels.rows)[:, None, None] * height, tf.uint32)
+    index = (first_line + bits.nearest_whole(line)) * width + bits.nearest_whole(column)
+    across, down = (bits.nearest_whole(part * 2**_FRACTION) for part in (x - column, y - line))
+    fractions = tf.where(inside, bits.left(across, 16) | down, tf.constant(_OUTSIDE, tf.uint32))
+    word = barrier(bits.left(tf.cast(fractions, tf.uint64), 32) | tf.cast(index, tf.uint64))
+    index, fractions = (tf.cast(half, tf.uint32) for half in (word, bits.right(word, 32)))
+    across, down = bits.right(fractions, 16), fractions & 0xFFFF
+    return [tf.bitcast(index, tf.int32), across, down, tf.not_equal(down, _OUTSIDE)]
+
+
 def _follow(
-    legs: Sequence[Leg], size: Size, projective: bool
+    legs: Sequence[Leg], size: Size, projective: bool, nudge: float
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     x, y = coordinates(size)
     inside = tf.constant(True)
@@ -83,7 +99,7 @@ def _follow(
         if projective:
             depth = wx * x + (wy * y + w0)
             to_x, to_y = to_x / depth, to_y / depth
-        left, top, right, bottom = _per_row(leg.window - _TIE_BREAK)
+        left, top, right, bottom = _per_row(leg.window - nudge)
         inside &= (to_x >= left) & (to_x < right) & (to_y >= top) & (to_y < bottom)
         left, top, right, bottom = _per_row(leg.taps)
         x, y = _clamp(to_x, left, right), _clamp(to_y, top, bottom)
@@ -101,11 +117,9 @@ def _clamp(values: tf.Tensor, low: tf.Tensor, high: tf.Tensor) -> tf.Tensor:
     return tf.where(values < high, values, high)
 
 
-def _to_index(whole: tf.Tensor) -> tf.Tensor:
-    return tf.bitcast(bits.nearest_whole(whole), tf.int32)
-
-
 def _blend_floats(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> Pixels:
+    across, down = (bits.to_float(fraction) * 2.0**-_FRACTION for fraction in (across, down))
+
     def blend(a: tf.Tensor, b: tf.Tensor, c: tf.Tensor, d: tf.Tensor) -> tf.Tensor:
         top, bottom = a + (b - a) * across, c + (d - c) * across
         return top + (bottom - top) * down
@@ -118,7 +132,7 @@ def _blend_packed(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> 
     like = corners[0]
     assert isinstance(like, Packed)
     a, b, c, d = (corner.words[0] for corner in corners)
-    rightward, downward = bits.nearest_whole(across * 2**8), bits.nearest_whole(down * 2**12)
+    rightward = bits.right(across + 2 ** (_FRACTION - 9), _FRACTION - 8)
 
     def line(start: tf.Tensor, end: tf.Tensor) -> list[tf.Tensor]:
         def lanes(mask: int) -> tf.Tensor:
@@ -128,6 +142,6 @@ def _blend_packed(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> 
         return [red_blue & 0xFFFF, bits.right(green, 8), bits.right(red_blue, 16)][: like.channels]
 
     return like.with_levels(
-        bits.right(bits.left(top, 12) + (bottom - top) * downward + 2**19, 20)
+        bits.right(bits.left(top, _FRACTION) + (bottom - top) * down + 2**22, _FRACTION + 8)
         for top, bottom in zip(line(a, b), line(c, d), strict=True)
     )

@@ -24,6 +24,7 @@ Layer = Callable[[Tensor | int, Pixels], Pixels]
 
 MAX_LAYERS = 10
 _MAX_CHAINS = _MAX_DEPTH = 5
+_CLASSIC = ("table", "classic")
 
 
 def _check_one_of(
@@ -110,8 +111,12 @@ def _draw_layers(
     table=Choice(tuple(TABLES), default="increasing", help="Whose ops and ranges."),
     ops=Names(help="Choose among these ops only."),
     magnitude_std=Number(0, 30, default=0, help="Gaussian spread of each layer's magnitude."),
-    cutout_const=Number(0, 4096, default=40, unit="pixels", help="Classic's top cutout radius."),
-    translate_const=Number(0, 4096, default=100, unit="pixels", help="Classic's top shift."),
+    cutout_const=Number(
+        0, 4096, default=40, unit="pixels", help="Classic's top cutout radius.", only_with=_CLASSIC
+    ),
+    translate_const=Number(
+        0, 4096, default=100, unit="pixels", help="Classic's top shift.", only_with=_CLASSIC
+    ),
     check=_check_rand_augment,
     menu=lambda table: TABLES[table].menu,
     offers=_offered_ops,

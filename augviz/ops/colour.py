@@ -87,6 +87,11 @@ def grayscale(pixels: Pixels) -> Pixels:
 _INCEPTION_ORDERS = ("BSHC", "SBCH", "CHBS", "HSCB")
 
 
+def _jittered(brightness: float, saturation: float, hue: float, contrast: float) -> str:
+    tones = f"levels {brightness:+.0f}, contrast {contrast - 1:+.0%}"
+    return f"hue {360 * hue:+.0f}°, colour {saturation - 1:+.0%}, {tones}"
+
+
 def _draw_order(dice: Dice, order: Tensor) -> Values:
     return {"order": tf.where(order < 0, dice.below("order", len(_INCEPTION_ORDERS)), order)}
 
@@ -98,7 +103,7 @@ def _draw_order(dice: Dice, order: Tensor) -> Values:
     contrast=Drawn(0, 10, default=(0.5, 1.5), neutral=1, help="Scales about each channel's mean."),
     order=Number(0, 3, whole=True, help=f"Fixes the order: {', '.join(_INCEPTION_ORDERS)}."),
     draw=_draw_order,
-    caption="colours jittered",
+    caption=_jittered,
 )
 def color_jitter(
     pixels: Pixels,

@@ -81,8 +81,10 @@ def _slope(help: str) -> Drawn:
 
 
 def _slanted(x: float, y: float) -> str:
-    degrees = math.degrees(math.atan(max(abs(x), abs(y))))
-    return f"slanted {degrees:.0f}°" * (degrees > 0.5)
+    angles = (math.degrees(math.atan(abs(slope))) for slope in (x, y))
+    ways = zip(angles, ("right" if x > 0 else "left", "up" if y > 0 else "down"), strict=True)
+    slants = " and ".join(f"{degrees:.0f}° {way}" for degrees, way in ways if degrees > 0.5)
+    return slants and f"slanted {slants}"
 
 
 @op(

@@ -19,7 +19,9 @@ def _draw_share(dice: Dice, alpha: Tensor) -> Values:
 
 
 def _shares(share: float, own: str, partner: str) -> str:
-    percent = round(100 * share)
+    percent, partner = round(100 * share), f"another {own}" if partner == own else partner
+    if percent == 0:
+        return f"replaced by {partner}"
     return f"{percent}% {own} + {100 - percent}% {partner}" * (percent < 100)
 
 

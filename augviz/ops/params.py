@@ -27,6 +27,8 @@ class Param(ABC):
     """None makes the parameter optional, and `REQUIRED` leaves it without a default."""
     suggested: Any = None
     """Where the editor starts, if the default is missing or would show nothing."""
+    only_with: tuple[str, str] | None = None
+    """Another parameter, and the value that it must have for this one to matter."""
 
     @property
     @abstractmethod

@@ -6,8 +6,10 @@ from typing import Any
 
 from augviz.errors import PolicyError
 from augviz.ops import OPS
+from augviz.ops.drawn import ends
 from augviz.ops.params import REQUIRED
 from augviz.ops.registry import Values
+from augviz.ops.tables import TABLES
 from augviz.policy.policy import Policy, changed, steps_of
 from augviz.policy.steps import Step, write_steps
 
@@ -33,6 +35,17 @@ def with_values(policy: Policy, place: Place, **values: Any) -> Policy:
             del step[key]
 
     return _edit(policy, place[:-1], update)
+
+
+def with_table(policy: Policy, place: Place, table: str) -> Policy:
+    """Change RandAugment's table, holding its magnitude and ops to what the new one has."""
+    step, new = step_at(policy, place), TABLES[table]
+    values: Values = {"table": table}
+    if step:
+        values["ops"] = [name for name in step.settings["ops"] or () if name in new.menu] or None
+        if ends(step.settings["magnitude"])[1] > new.top:
+            values["magnitude"] = new.top
+    return with_values(policy, place, **values)
 
 
 def with_step(policy: Policy, op: str, within: Place = (), **values: Any) -> tuple[Policy, Place]:

@@ -68,6 +68,8 @@ class _IndexPairs(Param):
         return Annotated[pairs, AfterValidator(_disjoint)]
 
 
+IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
+
 SETTINGS: dict[str, Param] = {
     "size": Pair(suggested=(224, 224), help="The size of the output."),
     "source_size": Pair(
@@ -81,8 +83,12 @@ SETTINGS: dict[str, Param] = {
     "num_classes": Number(
         1, 1_000_000, whole=True, help="Turns class ids into rows, which mixing needs."
     ),
-    "output_range": _Range(help="Gives float32 output, with black and white at these values."),
-    "normalize": _Normalize(help="Gives float32 output, as (value - mean) / std."),
+    "output_range": _Range(
+        suggested=[-1, 1], help="Gives float32 output, with black and white at these values."
+    ),
+    "normalize": _Normalize(
+        suggested={"mean": 0.5, "std": 0.25}, help="Gives float32 output, as (value - mean) / std."
+    ),
     "mask_fill": Number(-1, 65535, default=255, whole=True, help="The fill of masks."),
     "min_visibility": Number(0, 1, default=0, help="The share of a box that must remain."),
     "flip_pairs": _IndexPairs(default=(), help="Keypoints that a mirror swaps."),

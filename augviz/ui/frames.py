@@ -1,4 +1,4 @@
-"""What the grid's routes answer: a frame, a commit of the sliders, and each step's cost."""
+"""What the grid's routes answer: frames, commits of the sliders, and each step's cost."""
 
 import json
 from hashlib import sha256
@@ -17,7 +17,7 @@ from augviz.policy.policy import source_size
 from augviz.ui import memory, sliders
 from augviz.ui.activity import ACTIVITY, STOPWATCH
 from augviz.ui.routes import Ask
-from augviz.ui.workspace import Workspace
+from augviz.ui.workspace import Workspace, find_workspace
 
 _COST_PIXELS = 64 * 224 * 224
 
@@ -29,7 +29,9 @@ def frame(workspace: Workspace, ask: Ask) -> Response:
         policy = sliders.with_sliders(workspace.policy, ask.sliders)
         size = working_size(policy, collection)
         header: dict[str, Any] = {"revision": revision, "sliders": sliders.describe(policy, size)}
-        view = View(look.seed, look.page, look.count, look.focus if look.mode == "draws" else None)
+        view = View(look.seed, look.page, look.count)
+        if look.mode == "draws":  # the original takes one tile
+            view = View(look.seed, look.page, max(1, look.count - 1), look.focus)
         try:
             page = Page(policy, collection, view)
         except (DataError, PolicyError) as error:
@@ -55,6 +57,12 @@ def commit(workspace: Workspace, ask: Ask) -> Response:
     workspace.edit(lambda policy: sliders.with_sliders(policy, ask.sliders))
     workspace.look = ask.look
     return JSONResponse({"revision": workspace.revision})
+
+
+def resume(workspace: Workspace, ask: Ask) -> Response:
+    if earlier := find_workspace(ask.earlier):
+        workspace.continue_from(earlier)
+    return JSONResponse({"look": workspace.look.model_dump(), "revision": workspace.revision})
 
 
 class _GridIsBusy(Exception):
@@ -83,6 +91,9 @@ def costs(workspace: Workspace, _: Ask) -> Response:
     finally:
         STOPWATCH.release()
     return JSONResponse(report.to_dict())
+
+
+ACTIONS = {action.__name__: action for action in (frame, commit, resume, costs)}
 
 
 def _about(page: Page, workspace: Workspace) -> dict[str, Any]:

@@ -35,6 +35,8 @@ class Ask(BaseModel):
     """If false, a frame that needs compiling is answered at once, without the augmented images."""
     before: str = ""
     """Names the source images that the browser already has."""
+    earlier: str = ""
+    """The token that this tab had before it was reloaded."""
 
 
 def routes() -> list[BaseRoute]:
@@ -70,8 +72,7 @@ async def _answer(request: Request) -> Response:
         return _refusal("The request is not one that the grid makes.", 400)
     from augviz.ui import frames  # a workspace exists, so TensorFlow is loaded
 
-    actions = {"frame": frames.frame, "commit": frames.commit, "costs": frames.costs}
-    if action := actions.get(request.path_params["action"]):
+    if action := frames.ACTIONS.get(request.path_params["action"]):
         return await run_in_threadpool(_run, action, workspace, ask)
     return _refusal("There is no such route.", 404)
 

@@ -61,10 +61,8 @@ def describe(policy: Policy, size: Size) -> dict[str, dict[str, Any]]:
 def _scale_and_meaning(name: str, step: Step, size: Size) -> dict[str, Any]:
     if name == "magnitude":
         table = step.settings["table"]
-        meaning = magnitude_meaning(step, size)
-        if table == "classic":
-            meaning = f"posterize and solarize get milder as it grows; {meaning}"
-        return {"max": TABLES[table].top, "meaning": meaning, "note": f"{table} table"}
+        note = f"{table} table" + ": posterize and solarize run backwards" * (table == "classic")
+        return {"max": TABLES[table].top, "meaning": magnitude_meaning(step, size), "note": note}
     if name == "layers":
         layers, choices = step.settings["num_layers"], len(step.offered)
         most = "up to " * (TABLES[step.settings["table"]].gate[0] < 1)

@@ -68,6 +68,13 @@ class Workspace:
             self.uploads, self.revision = uploads, self.revision + 1
             self.look = self.look.model_copy(update={"page": 0})
 
+    def continue_from(self, earlier: "Workspace") -> None:
+        """Take a copy of the work that the same tab held before it was reloaded."""
+        with self._lock:
+            self.policy, self.uploads, self.look = earlier.policy, earlier.uploads, earlier.look
+            self.history, self.undone = earlier.history.copy(), earlier.undone.copy()
+            self.revision += 1
+
     def _step(self, source: "MutableSequence[Policy]", sink: "MutableSequence[Policy]") -> None:
         with self._lock:
             if source:

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from .harness import CHROMIUM, chromium, running_app, settle
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=25_000)
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +26,7 @@ def server():
 def open_tab(browser):
     """Opens tabs of one browser. A script error, or a request to another host, fails the test."""
     context = browser.new_context(viewport={"width": 1440, "height": 900})
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(25_000)
     faults = []
 
     def on_request(request):

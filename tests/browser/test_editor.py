@@ -11,7 +11,8 @@ from .harness import GRID, downloaded, repainting, settle, slider, tiles
 
 
 def choose(page, box, option):
-    page.get_by_role("combobox", name=box).fill(option)
+    page.get_by_role("combobox", name=box).click()
+    page.keyboard.type(option)
     page.get_by_role("option", name=option).first.click()
 
 
@@ -21,7 +22,7 @@ def press(page, name):
 
 
 def upload(page, content):
-    page.get_by_role("button", name="Open").click()
+    page.get_by_role("button", name="Upload policy").click()
     file = {"name": "policy.json", "mimeType": "application/json", "buffer": content.encode()}
     page.locator('[class*="policy-file"] input').set_input_files(file)
 

@@ -26,11 +26,7 @@ def test_the_first_screen_holds_sliders_grid_and_costs(page):
     expect(costs.get_by_role("listitem")).to_have_count(5)
     thumbs = [slider(page, name).all() for name in ("Magnitude", "Layers", "Crop", "Mixup alpha")]
     assert list(map(len, thumbs)) == [1, 1, 2, 1]
-    for part in [
-        costs,
-        *page.locator(f"{GRID} figure").all(),
-        *(t for each in thumbs for t in each),
-    ]:
+    for part in [page.locator(".av-deck"), *page.locator(f"{GRID} figure").all(), costs]:
         expect(part).to_be_in_viewport(ratio=0.99)
     expect(page.get_by_text("rotate ±15°, 6 bits")).to_be_visible()
     assert tiles(page).shape == (12, 224, 224, 3)
@@ -90,7 +86,7 @@ def test_views_seed_and_paging(page):
     with repainting(page):
         page.get_by_role("button", name="Many draws", exact=True).click()
     assert np.ptp(tiles(page, "before"), axis=0).max() == 0
-    assert len({tile.tobytes() for tile in tiles(page)}) == 6
+    assert len({tile.tobytes() for tile in tiles(page)}) == 5
 
 
 def test_an_enlarged_tile_shows_exact_pixels(page):
@@ -162,3 +158,19 @@ def test_timings_and_back_loses_nothing(page):
     settle(page)
     assert distance(tiles(page), before) == 0
     expect(slider(page, "Mixup alpha")).to_have_value("1.5")
+
+
+def test_a_reload_keeps_the_policy_the_view_and_the_history(page):
+    first = tiles(page)
+    with repainting(page):
+        slider(page, "Layers").fill("4")
+    with repainting(page):
+        page.get_by_role("button", name="Wipe", exact=True).click()
+    edited = tiles(page)
+    page.reload()
+    settle(page)
+    assert distance(tiles(page), edited) == 0
+    expect(page.locator(GRID)).to_have_attribute("data-mode", "wipe")
+    with repainting(page):
+        slider(page, "Layers").press("Control+z")
+    assert distance(tiles(page), first) == 0

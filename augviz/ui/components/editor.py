@@ -8,16 +8,16 @@ import streamlit as st
 from augviz.policy import Policy
 from augviz.policy.policy import changed, parse, setting, to_text
 from augviz.policy.presets import PRESETS
-from augviz.policy.settings import SETTINGS
+from augviz.policy.settings import IMAGENET, SETTINGS
 from augviz.ui.components import steps
 from augviz.ui.components.fields import field
-from augviz.ui.session import reporting, show_refusal
+from augviz.ui.session import as_text, reporting, show_refusal
 from augviz.ui.workspace import Workspace
 
 _SETTING_COLUMNS = {
     "Size": ("size", "source_size", "fit"),
-    "Pixels": ("interpolation", "fill", "output_range", "normalize"),
-    "Labels": ("num_classes",),
+    "Pixels and labels": ("interpolation", "fill", "num_classes"),
+    "Float output": ("output_range", "normalize"),
 }
 
 
@@ -50,10 +50,10 @@ def _toolbar(workspace: Workspace) -> None:
         st.button(
             "Redo", icon=":material/redo:", on_click=workspace.redo, disabled=not workspace.undone
         )
-        with st.popover("Open", icon=":material/folder_open:"):
+        with st.popover("Upload policy", icon=":material/upload:"):
             key = f"policy-file-{st.session_state.setdefault('policies_taken', 0)}"
             st.file_uploader(
-                "Upload a policy",
+                "A policy file",
                 "json",
                 key=key,
                 on_change=_take_file,
@@ -78,6 +78,7 @@ def _take_preset(workspace: Workspace) -> None:
         kept = {key: setting(workspace.policy, key) for key in ("size", "num_classes")}
         kept = {key: value for key, value in kept.items() if value and key not in PRESETS[name]}
         workspace.edit(lambda _: Policy.preset(name, **kept))
+        st.toast(f"Started from {as_text(name)}. Undo brings the last policy back.")
 
 
 def _take_file(workspace: Workspace, key: str) -> None:
@@ -99,6 +100,8 @@ def _settings(workspace: Workspace) -> None:
             for key in keys:
                 value = setting(workspace.policy, key)
                 field("policy", key, SETTINGS[key], value, partial(set_value, key))
+    imagenet = partial(changed, output_range=None, normalize=IMAGENET)
+    column.button("Normalize as for ImageNet", on_click=workspace.edit, args=(imagenet,))
 
 
 def _json(workspace: Workspace) -> None:
@@ -114,6 +117,7 @@ def _json(workspace: Workspace) -> None:
     st.text_area(
         "Policy JSON",
         key="json",
+        on_change=apply_text,
         height="content",
         label_visibility="collapsed",
         persist_state="session",

@@ -33,7 +33,7 @@ def field(
     owner: str, name: str, param: Param, value: Any, set_value: Setter, options: Sequence[str] = ()
 ) -> None:
     label = _LABELS.get(name) or name.replace("_", " ").capitalize()
-    if isinstance(param, Number) and param.unit and param.unit != name:
+    if isinstance(param, Number) and param.unit and not param.unit.endswith(name):
         label += f" ({param.unit})"
     _widget(param, _Field(f"field-{owner}-{name}", label, value, set_value, options))
 
@@ -56,14 +56,16 @@ def _widget(param: Param, field: _Field) -> None:
 
     def set_text(text: str) -> None:
         try:
-            value = json.loads(text) if text.strip() else None
+            is_bare_list = text.strip()[:1] not in "[{"
+            value = json.loads(f"[{text}]" if is_bare_list else text.strip() or "null")
         except (ValueError, RecursionError):
             raise PolicyError(f"{field.label} must be {param.allowed}.") from None
         field.set(value)
 
     text = "" if field.value is None else json.dumps(to_json(field.value))
     help = as_text(f"{param.help} It must be {param.allowed}.")
-    st.text_input(field.label, help=help, placeholder="None", **held(field.key, text, set_text))
+    hint = f"Such as {json.dumps(param.suggested)}" if param.suggested else "None"
+    st.text_input(field.label, help=help, placeholder=hint, **held(field.key, text, set_text))
 
 
 @_widget.register

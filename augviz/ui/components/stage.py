@@ -40,6 +40,8 @@ def show(workspace: Workspace) -> None:
             "look": workspace.look.model_dump(),
         },
         on_add_change=add_step,
+        on_undo_change=workspace.undo,
+        on_redo_change=workspace.redo,
         on_changed_change=lambda: None,  # the rerun alone brings the editor up to date
     )
     show_refusal("stage")

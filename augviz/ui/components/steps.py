@@ -8,7 +8,8 @@ import streamlit as st
 
 from augviz.analysis.meanings import summary
 from augviz.ops import OPS
-from augviz.ops.params import Names, Steps
+from augviz.ops.drawn import Drawn
+from augviz.ops.params import Names, Pair, Steps
 from augviz.policy import Policy, Step, editing
 from augviz.policy.editing import Place
 from augviz.policy.policy import steps_of
@@ -36,7 +37,10 @@ def show(workspace: Workspace) -> None:
 
 
 def _set(workspace: Workspace, place: Place, key: str, value: Any) -> None:
-    workspace.edit(lambda policy: editing.with_values(policy, place, **{key: value}))
+    if key == "table":
+        workspace.edit(lambda policy: editing.with_table(policy, place, value))
+    else:
+        workspace.edit(lambda policy: editing.with_values(policy, place, **{key: value}))
 
 
 def _attempt(workspace: Workspace, edit: Callable[..., Policy], argument: Any) -> None:
@@ -59,7 +63,8 @@ def _rows(workspace: Workspace, steps: Sequence[Step], within: Place, chosen: Pl
             switch = held(f"on-{key}", step.enabled, partial(_set, workspace, place, "enabled"))
             st.toggle(f"{step.op.title} is on", label_visibility="collapsed", **switch)
             st.button(
-                f"**{step.op.title}** &nbsp; :gray[{summary(step)} ]",
+                f":gray[{number}] &nbsp;" * bool(within)
+                + f"**{step.op.title}** &nbsp; :gray[{summary(step)} ]",
                 key=f"choose-{key}",
                 type="tertiary",
                 width="stretch",
@@ -91,12 +96,25 @@ def _details(workspace: Workspace, step: Step, place: Place) -> None:
     st.caption(step.op.help)
     values = step.settings | {"p": step.p}
 
+    # Narrow fields go two to a line, so that the grid stays in view above the form.
+    free = None
     for key, param in {**step.op.params, "p": COMMON["p"]}.items():
+        if param.only_with and values[param.only_with[0]] != param.only_with[1]:
+            continue
         if isinstance(param, Steps):
             _adder(workspace, "Add a branch", place)
+            continue
+        if isinstance(param, Drawn | Pair):
+            cell = st.container()
+        elif free is None:
+            cell, free = st.columns(2)
         else:
-            options = tuple(step.menu) if isinstance(param, Names) else ()
-            field(_key(place), key, param, values[key], partial(_set, workspace, place, key), options)
+            cell, free = free, None
+        options = tuple(step.menu) if isinstance(param, Names) else ()
+        with cell:
+            field(
+                _key(place), key, param, values[key], partial(_set, workspace, place, key), options
+            )
 
 
 def _adder(workspace: Workspace, label: str, within: Place) -> None:

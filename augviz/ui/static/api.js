@@ -1,11 +1,20 @@
 /** The server's routes, for one tab. A refusal is thrown as an Error with the server's words. */
 export class Api {
-  constructor({ api, token }) {
-    Object.assign(this, { path: api, token });
+  constructor(path) {
+    this.path = path;
   }
 
   async commit(ask) {
     return (await this.#post("commit", ask)).json();
+  }
+
+  /** After a reload, take over the work of this tab's last session. Null if there was none. */
+  async resume(token) {
+    this.token = token;
+    const earlier = sessionStorage.getItem(this.path);
+    sessionStorage.setItem(this.path, token);
+    if (!earlier || earlier === token) return null;
+    return (await this.#post("resume", { earlier })).json();
   }
 
   async costs() {

@@ -17,6 +17,7 @@ export class Costs {
     this.stop();
     this.#measured = undefined;
     this.element.classList.add("av-stale");
+    write(this.element.querySelector("span"), "measuring once the grid is at rest…");
   }
 
   stop() {

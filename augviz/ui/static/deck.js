@@ -44,6 +44,7 @@ class Slider {
     if (isHeld) return;
     this.inputs.forEach((input, thumb) => {
       input.disabled = Boolean(add);
+      input.ariaDescription = meaning;
       // A scale grows to hold a larger value, and stays so while it is being used.
       const inUse = document.activeElement === input && !max ? Number(input.max) : 0;
       input.max = Math.max(max ?? this.spec.max, Math.ceil(values?.[thumb] ?? 0), inUse);

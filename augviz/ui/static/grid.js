@@ -35,6 +35,7 @@ export class Grid {
       write(tile.name, mode === "draws" ? `epoch ${epoch}` : name);
       write(tile.caption, captions?.[index] ?? "");
     });
+    if (this.original) paint(this.original, before, 0);
     if (after) Object.assign(element.dataset, { frame: ++this.#painted, exact });
   }
 
@@ -46,7 +47,16 @@ export class Grid {
     this.#tiles = Array.from({ length: count }, (_, index) => this.#tile(index));
     this.element.dataset.mode = mode;
     this.element.replaceChildren(...this.#tiles.map((tile) => tile.figure));
+    this.original = mode === "draws" ? this.#original() : null;
     this.#arrange();
+  }
+
+  /** Many draws begin with the image that they are drawn from. */
+  #original() {
+    const picture = make("canvas");
+    const frame = make("div", { className: "av-original" }, picture, make("span", { className: "av-name" }, "original"));
+    this.element.prepend(make("figure", {}, frame));
+    return picture;
   }
 
   #tile(index) {
@@ -71,7 +81,7 @@ export class Grid {
     if (!this.layout) return;
     const { mode, picture } = this.layout;
     const { clientWidth, clientHeight } = this.element.parentElement;
-    const [count, across, lines] = [this.#tiles.length, ...(mode === "pairs" ? [2, 2] : [1, 3])];
+    const [count, across, lines] = [this.element.childElementCount, ...(mode === "pairs" ? [2, 2] : [1, 3])];
     const aspect = picture.width / picture.height;
     const fitAcross = (columns) => ((clientWidth + GAP.across) / columns - GAP.across - GAP.seam) / across;
     const fitDown = (rows) => (clientHeight / rows - GAP.down - lines * CAPTION_LINE - 4) * aspect;

@@ -27,7 +27,7 @@ export class Stage {
 
   constructor(root, data) {
     const find = (name) => root.querySelector(`.av-${name}`);
-    Object.assign(this, { root, error: find("error"), look: data.look, api: new Api(data) });
+    Object.assign(this, { root, error: find("error"), look: data.look, api: new Api(data.api) });
     this.deck = new Deck(find("deck"), {
       onMove: (name, values) => this.#move(name, values),
       onRelease: () => this.#rest(true),
@@ -44,14 +44,26 @@ export class Stage {
     });
     this.costs = new Costs(find("costs"), this.api);
     this.toolbar.showLook(this.look);
+    root.onkeydown = (event) => this.#shortcut(event);
   }
 
   /** Streamlit has rerun. A newer revision means that the editor or an upload changed something. */
-  update(data, trigger) {
+  async update(data, trigger) {
     this.trigger = trigger;
-    if (data.token !== this.api.token) [this.api.token, this.#revision] = [data.token, -1];
-    if (data.revision <= this.#revision) return;
-    this.#revision = data.revision;
+    let { revision } = data;
+    if (data.token !== this.api.token) {
+      this.#revision = Infinity; // nothing is drawn until the session is settled
+      const resumed = await this.api.resume(data.token).catch(() => null);
+      this.#revision = -1;
+      if (resumed) {
+        ({ look: this.look, revision } = resumed);
+        this.toolbar.showLook(this.look);
+        this.trigger("changed", true);
+      }
+    }
+    if (revision <= this.#revision) return;
+    this.#revision = revision;
+    this.costs.expire();
     this.#refresh();
   }
 
@@ -60,6 +72,15 @@ export class Stage {
     this.costs.stop();
     this.grid.observer.disconnect();
     this.#rest(true);
+  }
+
+  async #shortcut(event) {
+    const isUndoKey = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z";
+    if (!isUndoKey || event.target.type === "number") return;
+    event.preventDefault();
+    this.#rest(true);
+    await this.#commits;
+    this.trigger(event.shiftKey ? "redo" : "undo", true);
   }
 
   #move(name, values) {
@@ -169,6 +190,7 @@ export class Stage {
   #fail(message = "") {
     write(this.error, message);
     this.error.hidden = !message;
+    this.root.classList.toggle("av-failed", Boolean(message));
     if (!message) return;
     this.toolbar.say("");
     this.root.classList.remove("av-compiling");

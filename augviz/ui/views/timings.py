@@ -30,7 +30,11 @@ def show(workspace: Workspace) -> None:
             persist_state="session",
         )
         device = st.selectbox(
-            "Device", devices(), format_func=devices().__getitem__, key="device", persist_state="session"
+            "Device",
+            devices(),
+            format_func=devices().__getitem__,
+            key="device",
+            persist_state="session",
         )
         model_rate = st.number_input(
             "Images a second that your model consumes",
@@ -69,6 +73,7 @@ def _show_report(report: Report, model_rate: float | None) -> None:
         st.metric("Transfer of a batch, there and back", f"{report.transfer_ms:.1f} ms")
         st.caption(
             f"Medians of {report.rounds} rounds after a warm-up, each waiting for the device. "
+            "The baseline is unpacking and repacking the batch, with every step off. "
             f"Compiling and transfer are not in the bars. {NOT_ADDITIVE}"
         )
         st.download_button(
