@@ -17,7 +17,6 @@ from augviz.sizes import Size
 # Points that lie on a pixel boundary go to the later pixel, however a device rounds. This share
 # of the longest side is a few times float32's error there.
 _TIE_BREAK = 2.0**-21
-_FRACTION, _OUTSIDE = 15, 0xFFFF
 
 
 class Leg(NamedTuple):
@@ -55,7 +54,13 @@ def warp(
     nudge = _TIE_BREAK * max(64, *pixels.size)
     x, y, inside = _follow(legs, size or pixels.size, projective, nudge)
     x, y = (x + nudge, y + nudge) if nearest else (x - 0.5, y - 0.5)
-    index, across, down, inside = _addresses(pixels, x, y, inside)
+    # Stored, because computed twice an index and its weights can round to different sides of a
+    # pixel. A negative x marks fill.
+    x, y = barrier(tf.where(inside, x, -1.0)), barrier(y)
+    (height, width), column, line = pixels.size, tf.floor(x), tf.floor(y)
+    first_line = tf.range(pixels.rows)[:, None, None] * height
+    # A CPU runs a gather's loop one pixel at a time, so the arithmetic is kept out of it.
+    index = barrier((first_line + _to_index(line)) * width + _to_index(column))
     flat = pixels.settled().moved(lambda word: tf.reshape(word, [-1]))
 
     def tap(offset: int) -> Pixels:
@@ -66,26 +71,8 @@ def warp(
         sampled = tap(0)
     else:
         blend = _blend_packed if isinstance(pixels, Packed) else _blend_floats
-        width = pixels.size.width
-        sampled = blend([tap(0), tap(1), tap(width), tap(width + 1)], across, down)
-    return sampled.where(inside, pixels.plain(fill).settled()).settled()
-
-
-def _addresses(pixels: Pixels, x: tf.Tensor, y: tf.Tensor, inside: tf.Tensor) -> list[tf.Tensor]:
-    """Each point's flat pixel index, its two fractions in fixed point, and `inside` again.
-
-    All four pass through one stored word. Computed apart, an index and its fraction can round to
-    different sides of a pixel; and left to a gather, the arithmetic runs one pixel at a time.
-    """
-    (height, width), column, line = pixels.size, tf.floor(x), tf.floor(y)
-    first_line = tf.bitcast(tf.range(pixels.rows)[:, None, None] * height, tf.uint32)
-    index = (first_line + bits.nearest_whole(line)) * width + bits.nearest_whole(column)
-    across, down = (bits.nearest_whole(part * 2**_FRACTION) for part in (x - column, y - line))
-    fractions = tf.where(inside, bits.left(across, 16) | down, tf.constant(_OUTSIDE, tf.uint32))
-    word = barrier(bits.left(tf.cast(fractions, tf.uint64), 32) | tf.cast(index, tf.uint64))
-    index, fractions = (tf.cast(half, tf.uint32) for half in (word, bits.right(word, 32)))
-    across, down = bits.right(fractions, 16), fractions & 0xFFFF
-    return [tf.bitcast(index, tf.int32), across, down, tf.not_equal(down, _OUTSIDE)]
+        sampled = blend([tap(0), tap(1), tap(width), tap(width + 1)], x - column, y - line)
+    return sampled.where(x >= 0, pixels.plain(fill).settled()).settled()
 
 
 def _follow(
@@ -117,9 +104,11 @@ def _clamp(values: tf.Tensor, low: tf.Tensor, high: tf.Tensor) -> tf.Tensor:
     return tf.where(values < high, values, high)
 
 
-def _blend_floats(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> Pixels:
-    across, down = (bits.to_float(fraction) * 2.0**-_FRACTION for fraction in (across, down))
+def _to_index(whole: tf.Tensor) -> tf.Tensor:
+    return tf.bitcast(bits.nearest_whole(whole), tf.int32)
 
+
+def _blend_floats(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> Pixels:
     def blend(a: tf.Tensor, b: tf.Tensor, c: tf.Tensor, d: tf.Tensor) -> tf.Tensor:
         top, bottom = a + (b - a) * across, c + (d - c) * across
         return top + (bottom - top) * down
@@ -132,7 +121,7 @@ def _blend_packed(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> 
     like = corners[0]
     assert isinstance(like, Packed)
     a, b, c, d = (corner.words[0] for corner in corners)
-    rightward = bits.right(across + 2 ** (_FRACTION - 9), _FRACTION - 8)
+    rightward, downward = bits.nearest_whole(across * 2**8), bits.nearest_whole(down * 2**12)
 
     def line(start: tf.Tensor, end: tf.Tensor) -> list[tf.Tensor]:
         def lanes(mask: int) -> tf.Tensor:
@@ -142,6 +131,6 @@ def _blend_packed(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> 
         return [red_blue & 0xFFFF, bits.right(green, 8), bits.right(red_blue, 16)][: like.channels]
 
     return like.with_levels(
-        bits.right(bits.left(top, _FRACTION) + (bottom - top) * down + 2**22, _FRACTION + 8)
+        bits.right(bits.left(top, 12) + (bottom - top) * downward + 2**19, 20)
         for top, bottom in zip(line(a, b), line(c, d), strict=True)
     )
