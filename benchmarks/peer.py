@@ -16,6 +16,7 @@ def rate(run, batch, seconds):
 
 
 if __name__ == "__main__":
+    np.empty(31 * 2**20, np.uint8)  # the same help from the allocator that augviz.engine takes
     images = np.load(sys.argv[1])
     workloads = {name: albumentations_workload(name) for name in STEPS}
     for line in sys.stdin:
