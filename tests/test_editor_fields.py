@@ -21,8 +21,8 @@ def editor_page():
     editor.show(st.session_state.workspace)
 
 
-def opened_on(name, tab="Steps"):
-    policy, place = with_step(find_policy(None), name)
+def opened_on(name, tab="Steps", **values):
+    policy, place = with_step(find_policy(None), name, **values)
     app = AppTest.from_function(editor_page, default_timeout=60)
     app.session_state.workspace = Workspace(policy, samples())
     app.session_state.chosen_step, app.session_state.editor_tab = place, tab
@@ -41,7 +41,8 @@ def _as_the_server_runs():
 
 @pytest.mark.parametrize("name", OPS)
 def test_every_parameter_has_a_widget(name):
-    app = opened_on(name)
+    needed = dict(param.only_with for param in OPS[name].params.values() if param.only_with)
+    app = opened_on(name, **needed)
     widgets = [*app.number_input, *app.selectbox, *app.toggle, *app.multiselect, *app.text_input]
     shown = {w.key.split("-")[2] for w in widgets if w.key.startswith("field-")}
     assert shown == {"p"} | {
