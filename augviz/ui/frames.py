@@ -106,8 +106,7 @@ def _about(page: Page, workspace: Workspace) -> dict[str, Any]:
         "images": len(collection.photos),
         "skipped": len(collection.skipped),
         "tiles": [
-            {"id": photo.id, "name": photo.name, "epoch": epoch, "partner": partner.name}
-            for photo, epoch, partner in page.tiles
+            {"id": photo.id, "name": photo.name, "epoch": epoch} for photo, epoch, _ in page.tiles
         ],
     }
 
