@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 MAX_SIDE = 8192
 """Up to here a float32 coordinate is good to a thousandth of a pixel."""
 
@@ -30,6 +32,20 @@ def fit_layout(source: Size, target: Size, fit: str) -> tuple[Size, Size]:
     if fit == "pad":
         return source, _largest_inside(target, shaped_like=source)
     return source, target
+
+
+def fit_mapping(source: Size, target: Size, fit: str) -> tuple[np.ndarray, np.ndarray]:
+    """The scale and then the shift, each as (x, y), by which `fit` moves a point."""
+    kept, scaled = fit_layout(source, target, fit)
+    scale = np.divide(scaled, kept)
+    return scale[::-1], (centred(scaled, target) - scale * centred(kept, source))[::-1]
+
+
+def nearest_sources(source: int, target: int) -> np.ndarray:
+    """The pixel that each one of a resized line copies."""
+    # In float32, so that ties fall as they do in tf.image.
+    centres = (np.arange(target, dtype=np.float32) + 0.5) * np.float32(source / target)
+    return centres.astype(np.int32).clip(max=source - 1)
 
 
 def _largest_inside(frame: Size, shaped_like: Size) -> Size:

@@ -8,21 +8,14 @@ import tensorflow as tf
 from augviz.engine import inputs
 from augviz.engine.job import Job
 from augviz.engine.labels import mix_labels, read_labels
+from augviz.engine.spatial import Given
 from augviz.errors import DataError, PolicyError, shorten, unknown
 from augviz.policy import Policy
 from augviz.policy.policy import setting, steps_of
 
-_EXTRAS = ("replay",)
+_EXTRAS = ("valid", "replay")
 # Passing these through unmoved would silently break them.
-_SPATIAL_KEYS = (
-    "segmentation_masks",
-    "bounding_boxes",
-    "keypoints",
-    "outlines",
-    "images_b",
-    "flow",
-    "flow_valid",
-)
+_FLOW_KEYS = ("images_b", "flow", "flow_valid")
 
 
 def apply(
@@ -42,20 +35,23 @@ def apply(
     Args:
         policy: What to do.
         batch: Images [B, H, W, C], uint8 or float, with 1 or 3 channels. Or a dict with `images`
-            and perhaps `labels` and `ids`, whose other keys pass through.
+            and any of `labels`, `ids`, `segmentation_masks`, `bounding_boxes`, `outlines` and
+            `keypoints`, whose other keys pass through.
         seed: With `epoch` and a row's id, it fixes that row's draws. None draws afresh.
         epoch: Change it to get new draws for the same samples.
         ids: A whole number naming each row. By default the dict's `ids`, or else 0 to B - 1.
         training: If false, only the fixed steps run.
         step: The training step. No op varies with it.
         value_range: Black and white of float images. By default (0, 1).
-        extras: `"replay"` adds the `seed`, `epoch`, `ids` and `partner_ids` that were used.
+        extras: `"valid"` adds a map of the pixels that came from the source and not from fill.
+            `"replay"` adds the `seed`, `epoch`, `ids` and `partner_ids` that were used.
 
     Returns:
         A tensor of images for a tensor, or a dict for a dict or when `extras` are asked for.
 
     Raises:
-        DataError: The batch, or an option that describes it, is not as above.
+        DataError: The batch, or an option that describes it, is not as above, or the policy has
+            no sound meaning for its labels.
         PolicyError: A step cannot work at the size of these images.
     """
     if not isinstance(policy, Policy):
@@ -76,10 +72,13 @@ def apply(
     if labels is not None:
         labels = read_labels(labels, images, setting(policy, "num_classes"), mixes)
 
-    job = Job(policy, images, training=bool(training), value_range=value_range)
-    output = job.run(images, seed, epoch, ids)
+    given = Given(result, images)
+    spatial = given.spatial(setting(policy, "mask_fill"), valid="valid" in extras)
 
-    result["images"] = output.images
+    job = Job(policy, images, spatial, training=bool(training), value_range=value_range)
+    output = job.run(images, seed, epoch, ids, spatial)
+
+    result |= {"images": output.images} | given.written(output.spatial, mixes)
     if labels is not None:
         result["labels"] = mix_labels(labels, output.shares) if mixes else labels
     if "replay" in extras:
@@ -91,7 +90,7 @@ def apply(
 def _check_keys(batch: Mapping[str, Any], extras: Sequence[str]) -> None:
     if "images" not in batch:
         raise DataError(f"The batch needs the key 'images'; it has {shorten(list(batch))}.")
-    for key in _SPATIAL_KEYS:
+    for key in _FLOW_KEYS:
         if batch.get(key) is not None:
             raise DataError(f"This version cannot move '{key}' with the images. Leave it out.")
     for name in extras:

@@ -13,7 +13,7 @@ from augviz.ops import Canvas, Kind, Op
 from augviz.ops.crop import Window
 from augviz.ops.registry import call
 
-_EVERYWHERE = [-1e9, -1e9, 1e9, 1e9]
+EVERYWHERE = [-1e9, -1e9, 1e9, 1e9]
 
 
 def legs_of(run: Sequence[tuple[Op, Draw]], canvas: Canvas) -> list[Leg]:
@@ -46,9 +46,13 @@ def _window_matrix(window: Window, canvas: Canvas) -> tf.Tensor:
     return affine(xx=across, x=window.left, yy=down, y=window.top)
 
 
-def _into_window(matrix: tf.Tensor, window: Window, applied: tf.Tensor) -> Leg:
-    left, top, width, height, whole_pixels = window
+def edges_of(left: tf.Tensor, top: tf.Tensor, width: tf.Tensor, height: tf.Tensor) -> tf.Tensor:
+    """[B, 4]: left, top, right, bottom."""
     sides = zip((left, top, left + width, top + height), np.eye(4), strict=True)
-    edges = sum(side[:, None] * unit for side, unit in sides)
-    edges = tf.where(applied[:, None], edges, tf.constant(_EVERYWHERE, tf.float64))
-    return Leg(matrix, edges, outermost_centres(edges) if whole_pixels else edges)
+    return sum(side[:, None] * unit for side, unit in sides)
+
+
+def _into_window(matrix: tf.Tensor, window: Window, applied: tf.Tensor) -> Leg:
+    edges = edges_of(*window[:4])
+    edges = tf.where(applied[:, None], edges, tf.constant(EVERYWHERE, tf.float64))
+    return Leg(matrix, edges, outermost_centres(edges) if window.whole_pixels else edges)

@@ -5,15 +5,20 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from augviz.engine import soundness
 from augviz.engine.draws import Draw
+from augviz.engine.objects import Objects, Rules, fitted, joined, rules_for
 from augviz.engine.plan import Node, Plan, split
-from augviz.engine.program import Output, Program, program_for
+from augviz.engine.program import Cargo, Output, Program, program_for
 from augviz.engine.schedules import Schedule
+from augviz.engine.spatial import Spatial
 from augviz.errors import DataError
 from augviz.kernels.pixels import Format
 from augviz.policy import Policy
-from augviz.policy.policy import setting, source_size
+from augviz.policy.policy import setting, source_size, steps_of
 from augviz.sizes import MAX_SIDE, Size
+
+_NOTHING = Spatial({})
 
 
 class _Pass(NamedTuple):
@@ -22,12 +27,13 @@ class _Pass(NamedTuple):
 
 
 class Job:
-    """The programs that take `images`, or any batch like them, through a policy."""
+    """The programs that take `images` and `spatial`, or any like them, through a policy."""
 
     def __init__(
         self,
         policy: Policy,
         images: tf.Tensor | tf.TensorSpec,
+        spatial: Spatial = _NOTHING,
         *,
         training: bool = True,
         value_range: tuple[float, float] = (0, 255),
@@ -44,15 +50,28 @@ class Job:
                 "Give the policy a 'size'."
             )
 
-        def prepare(plans: tuple[Plan, ...], numbers: tuple[np.ndarray, ...]) -> _Pass:
-            return _Pass(program_for(plans, format, Schedule.of(routed, plans, rows)), numbers)
+        if training:
+            soundness.check(policy, spatial)
+        self._policy, self._sizes = policy, (given, source)
+        maps = tuple((name, each.dtype) for name, each in spatial.maps.items())
 
-        self._passes = [prepare(*split(policy, source, channels, training, routed))]
+        def prepare(
+            plans: tuple[Plan, ...], numbers: tuple[np.ndarray, ...], cargo: Cargo
+        ) -> _Pass:
+            schedule = Schedule.of(routed, plans, rows)
+            return _Pass(program_for(plans, format, schedule, cargo), numbers)
+
+        plans, numbers = split(policy, source, channels, training, routed)
+        self._passes = [prepare(plans, numbers, Cargo(maps, spatial.objects is not None))]
+        acting = {step.id for step in steps_of(policy) if step.mixes}
+        self._mixes = [mix.id in acting for plan in plans for mix in plan.mixes]
         if given != source:
             # A program of its own, so that a new input size does not compile the steps again.
             keys = {"size": source, "fit": setting(policy, "fit"), "fill": setting(policy, "fill")}
             fitting = Policy.preset("none", **keys)
-            self._passes.insert(0, prepare(*split(fitting, given, channels, True, routed)))
+            self._passes.insert(
+                0, prepare(*split(fitting, given, channels, True, routed), Cargo(maps))
+            )
 
     @property
     def is_compiled(self) -> bool:
@@ -63,14 +82,37 @@ class Job:
         """What its stages took to compile, whenever that was."""
         return sum(stage.compile_seconds for p, _ in self._passes for stage in p.stages)
 
-    def run(self, images: tf.Tensor, seed: tf.Tensor, epoch: tf.Tensor, ids: tf.Tensor) -> Output:
+    def run(
+        self,
+        images: tf.Tensor,
+        seed: tf.Tensor,
+        epoch: tf.Tensor,
+        ids: tf.Tensor,
+        spatial: Spatial = _NOTHING,
+    ) -> Output:
         """`seed` is an int64 scalar. `epoch` is one too, or has a value a row as `ids` does."""
         rows, epoch = images.shape[0], epoch + tf.zeros_like(ids)
-        for program, numbers in self._passes:
-            output = program(images, list(map(tf.constant, numbers)), seed, epoch, ids)
-            images = output.images
-        images.set_shape([rows, None, None, None])
-        return output
+        maps, to_follow = spatial.maps, self._ready(spatial.objects)
+        mask_fill = tf.constant(setting(self._policy, "mask_fill"), tf.int32) if maps else None
+        for number, (program, numbers) in enumerate(self._passes, start=1):
+            objects = to_follow if number == len(self._passes) else None
+            cargo = [maps[name] for name in spatial.maps], mask_fill, objects
+            output = program(images, list(map(tf.constant, numbers)), seed, epoch, ids, *cargo)
+            images, maps = output.images, output.spatial.maps
+        for tensor in (images, *maps.values()):
+            tensor.set_shape([rows, *tensor.shape[1:]])
+        if spatial.objects is None or output.spatial.objects is None:
+            return output
+        moved = joined(output.spatial.objects, self._mixes, like=spatial.objects)
+        return output._replace(spatial=Spatial(maps, moved))
+
+    def _ready(self, objects: Objects | None) -> tuple[Objects, Rules] | None:
+        if objects is None:
+            return None
+        fit, share, pairs = (
+            setting(self._policy, key) for key in ("fit", "min_visibility", "flip_pairs")
+        )
+        return fitted(objects, *self._sizes, fit), rules_for(objects, share, pairs)
 
     def draws(self, output: Output) -> list[tuple[Node, Draw]]:
         """Each step with what it drew, as arrays."""

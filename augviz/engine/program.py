@@ -11,10 +11,21 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 from cachetools import LRUCache, cached
 
+from augviz.engine import objects, trails
+from augviz.engine.maps import MapTypes, map_stage
+from augviz.engine.objects import Objects, Rules
 from augviz.engine.plan import Plan
-from augviz.engine.schedules import Schedule
-from augviz.engine.stage import stage_for
+from augviz.engine.schedules import Schedule, lead_in_rows
+from augviz.engine.spatial import Spatial
+from augviz.engine.stage import Stage, stage_for
 from augviz.kernels.pixels import Format
+
+
+class Cargo(NamedTuple):
+    """What a program carries beside the images."""
+
+    maps: MapTypes = ()
+    has_objects: bool = False
 
 
 class Output(NamedTuple):
@@ -23,20 +34,22 @@ class Output(NamedTuple):
     """For each mix, how much of its own label each row keeps."""
     records: list[tf.Tensor]
     """Each stage's draws."""
+    spatial: Spatial
 
 
 class Program:
     has_run = False
 
-    def __init__(self, plans: tuple[Plan, ...], format: Format, schedule: Schedule) -> None:
+    def __init__(
+        self, plans: tuple[Plan, ...], format: Format, schedule: Schedule, cargo: Cargo
+    ) -> None:
         self.stages = [stage_for(plan, format, schedule) for plan in plans]
-        self._format, self._schedule = format, schedule
-        self._lead_in = sum(len(plan.mixes) for plan in plans)
+        self._plans, self._format, self._schedule, self._cargo = plans, format, schedule, cargo
         self._lock = threading.Lock()
         self._graph: tf.types.experimental.ConcreteFunction | None = None
 
     def __call__(self, *arguments: Any) -> Output:
-        """Takes (images, each stage's numbers, seed, epochs, ids)."""
+        """Takes the arguments of `_run`."""
         if self.has_run or not tf.executing_eagerly():
             return self.traced()(*arguments)
         started = time.perf_counter()
@@ -52,13 +65,16 @@ class Program:
             if self._graph is None:
                 for stage in self.stages:
                     stage.traced()
-                shape = [None, *self.stages[0].plan.source, self._format.channels]
+                pixels, cargo = [None, *self._plans[0].source], self._cargo
                 self._graph = tf.function(self._run, autograph=False).get_concrete_function(
-                    tf.TensorSpec(shape, self._format.dtype),
-                    [tf.TensorSpec([stage.plan.length], tf.float64) for stage in self.stages],
+                    tf.TensorSpec([*pixels, self._format.channels], self._format.dtype),
+                    [tf.TensorSpec([plan.length], tf.float64) for plan in self._plans],
                     tf.TensorSpec([], tf.int64),
                     tf.TensorSpec([None], tf.int64),
                     tf.TensorSpec([None], tf.int64),
+                    [tf.TensorSpec(pixels, dtype) for _, dtype in cargo.maps],
+                    tf.TensorSpec([], tf.int32) if cargo.maps else None,
+                    objects.SPECS if cargo.has_objects else None,
                 )
             return self._graph
 
@@ -69,37 +85,65 @@ class Program:
         seed: tf.Tensor,
         epochs: tf.Tensor,
         ids: tf.Tensor,
+        maps: list[tf.Tensor],
+        mask_fill: tf.Tensor | None,
+        to_follow: tuple[Objects, Rules] | None,
     ) -> Output:
-        total, lead_in = tf.shape(images)[0], self._lead_in
+        total, lead_in = tf.shape(images)[0], lead_in_rows(self._plans)
         room, workers = self._schedule.rows - lead_in, self._schedule.workers
         # Equal chunks, as many for each worker.
         rows = _divided_up(total, workers * _divided_up(total, workers * room))
         chunks = _divided_up(total, rows)
+        followers = [map_stage(stage, self._cargo.maps) if maps else None for stage in self.stages]
+        tracer = _tracer(self.stages) if to_follow else None
 
-        def run_chunk(number: tf.Tensor) -> Output:
+        def run_chunk(number: tf.Tensor) -> object:
             first = number * rows
             index = (first + tf.range(-lead_in, room)) % total
             chunk, *names = (tf.gather(column, index) for column in (images, epochs, ids))
             count = lead_in + tf.minimum(rows, total - first)
             data, shares, records = [chunk], [], []
-            for stage, own in zip(self.stages, numbers, strict=True):
+            moved = [tf.gather(each, index) for each in maps]
+            for stage, own, follower in zip(self.stages, numbers, followers, strict=True):
                 data, more_shares, record = stage.traced()(data, own, seed, *names, count)
+                moved = follower(moved, record, mask_fill, count) if follower else moved
                 shares += more_shares
                 records.append(record)
-            output = Output(data[0], shares, records)
+            output = data[0], shares, records, moved, list(tracer(records)) if tracer else []
             return tf.nest.map_structure(lambda part: part[lead_in : lead_in + rows], output)
 
-        last = self.stages[-1].traced().structured_outputs
-        types = Output(last.data[0].dtype, [tf.float32] * lead_in, [tf.float64] * len(self.stages))
+        types = (
+            self.stages[-1].traced().structured_outputs.data[0].dtype,
+            [tf.float32] * lead_in,
+            [tf.float64] * len(self.stages),
+            [each.dtype for each in maps],
+            [part.dtype for part in tracer.structured_outputs] if tracer else [],
+        )
         parts = tf.map_fn(
             run_chunk,
             tf.range(chunks),
             fn_output_signature=types,
             parallel_iterations=max(2, workers),
         )
-        return tf.nest.map_structure(
+        images, shares, records, maps, found = tf.nest.map_structure(
             lambda part: tf.reshape(part, [-1, *part.shape[2:]])[:total], parts
         )
+        spatial = Spatial(dict(zip(dict(self._cargo.maps), maps, strict=True)))
+        if to_follow:
+            moved = objects.follow(*to_follow, trails.Trails(*found), trails.origins(self._plans))
+            spatial = spatial._replace(objects=moved)
+        return Output(images, shares, records, spatial)
+
+
+def _tracer(stages: list[Stage]) -> tf.types.experimental.ConcreteFunction:
+    """The compiled function from a chunk's records to its trails."""
+
+    def run(records: list[tf.Tensor]) -> trails.Trails:
+        draws = [stage.record.read(record) for stage, record in zip(stages, records, strict=True)]
+        return trails.trace([stage.plan for stage in stages], draws, stages[0].schedule.rows)
+
+    jitted = tf.function(run, jit_compile=True, autograph=False)
+    return jitted.get_concrete_function([stage.record_spec for stage in stages])
 
 
 def _divided_up(whole: tf.Tensor, part: tf.Tensor | int) -> tf.Tensor:

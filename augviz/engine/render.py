@@ -1,4 +1,4 @@
-"""Apply a plan's draws to pixels. The same code serves one row or a whole batch."""
+"""Apply a plan's draws to pixels or maps. The same code serves one row or a whole batch."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -9,11 +9,13 @@ from augviz.engine.draws import Draw
 from augviz.engine.geometry import move
 from augviz.engine.plan import Node, Plan
 from augviz.kernels.control import Branch, select, when
+from augviz.kernels.maps import Maps
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.resample import fit
 from augviz.kernels.xla import barrier, slice_at
 from augviz.ops import OPS, Canvas, Kind, Op
-from augviz.ops.registry import Values, call
+from augviz.ops.registry import Hook, Values, call
+from augviz.ops.windows import covered
 
 Neighbour = Callable[[Pixels], Pixels]
 """Gives the pixels that the row before had at this point. It is called once for each mix."""
@@ -83,8 +85,32 @@ def _table_layer(
 
 def _paint(op: Op, draw: Draw, pixels: Pixels, context: Values) -> Pixels:
     values = {key: _for_pixels(value) for key, value in draw.values.items()}
-    painted: Pixels = call(op.kernel, context | values, pixels=pixels)
+    kernel = _on_maps(op, pixels) if isinstance(pixels, Maps) else op.kernel
+    painted: Pixels = call(kernel, context | values, pixels=pixels)
     return painted
+
+
+def _on_maps(op: Op, maps: Maps) -> Hook:
+    """An op that only moves pixels moves maps alike. Any other leaves the mask as it is."""
+    if op.resizes or (op.kind is not Kind.PIXELS and not op.blends):
+        return op.kernel
+    if "valid" in maps.names and op.kind is Kind.MIX:
+        return _valid_in_both
+    return _invalid_within if "valid" in maps.names and op.hides else _unchanged
+
+
+def _valid_in_both(pixels: Maps, partner: Maps, share: tf.Tensor) -> Maps:
+    return pixels.valid_only(partner.valid | (share >= 1)).where(share > 0, partner)
+
+
+def _invalid_within(
+    pixels: Maps, left: tf.Tensor, top: tf.Tensor, width: tf.Tensor, height: tf.Tensor
+) -> Maps:
+    return pixels.valid_only(~covered(pixels, left, top, width, height))
+
+
+def _unchanged(pixels: Maps) -> Maps:
+    return pixels
 
 
 def _for_pixels(value: tf.Tensor) -> tf.Tensor:

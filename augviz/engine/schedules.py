@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -38,7 +38,7 @@ class Schedule(NamedTuple):
     @classmethod
     def of(cls, routed: bool, plans: Sequence[Plan], batch_size: int | None) -> "Schedule":
         area = max(max(plan.source.area, plan.target.area) for plan in plans)
-        lead_in = sum(len(plan.mixes) for plan in plans)
+        lead_in = lead_in_rows(plans)
         if routed:
             return cls(True, max(min(256, _ROUTED_PIXELS // area), 4 * lead_in, 1))
         bucket = max(8, 1 << ((batch_size or 64) - 1).bit_length())
@@ -48,6 +48,14 @@ class Schedule(NamedTuple):
     def workers(self) -> int:
         """Chunks that run side by side."""
         return _CORES if self.routed else 1
+
+
+def lead_in_rows(plans: Sequence[Plan]) -> int:
+    return sum(len(plan.mixes) for plan in plans)
+
+
+def blank(specs: Any) -> Any:
+    return tf.nest.map_structure(lambda spec: tf.zeros(spec.shape, spec.dtype), specs)
 
 
 def all_at_once(chunk: Chunk, render: Render) -> Data:

@@ -1,7 +1,7 @@
 """One XLA computation: a plan's draws and steps, on a chunk of rows."""
 
 import threading
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 from cachetools import LRUCache, cached
@@ -9,7 +9,7 @@ from cachetools import LRUCache, cached
 from augviz.engine.draws import Record, draw_step, own_share
 from augviz.engine.plan import Plan
 from augviz.engine.render import Neighbour, render
-from augviz.engine.schedules import Chunk, Data, Schedule, all_at_once, row_by_row
+from augviz.engine.schedules import Chunk, Data, Schedule, all_at_once, blank, row_by_row
 from augviz.kernels.pixels import Format, Pixels
 from augviz.kernels.xla import barrier
 from augviz.ops import Canvas
@@ -30,7 +30,7 @@ class Stage:
     """Its part of the first call that it took part in. XLA compiles then."""
 
     def __init__(self, plan: Plan, format: Format, schedule: Schedule) -> None:
-        self.plan, self._format, self._schedule = plan, format, schedule
+        self.plan, self._format, self.schedule = plan, format, schedule
         self._lock = threading.Lock()
         self._function: tf.types.experimental.ConcreteFunction | None = None
 
@@ -42,8 +42,12 @@ class Stage:
                 self._function = jitted.get_concrete_function(*self._signature())
             return self._function
 
+    @property
+    def record_spec(self) -> tf.TensorSpec:
+        return tf.TensorSpec.from_tensor(self.traced().structured_outputs.record)
+
     def _signature(self) -> list[object]:
-        plan, format, rows = self.plan, self._format, self._schedule.rows
+        plan, format, rows = self.plan, self._format, self.schedule.rows
         images = tf.TensorSpec([rows, *plan.source, format.channels], format.dtype)
         return [
             [images] if plan.is_first else format.word_specs(rows, plan.source),
@@ -55,7 +59,7 @@ class Stage:
         ]
 
     def _output_specs(self) -> list[tf.TensorSpec]:
-        plan, format, rows = self.plan, self._format, self._schedule.rows
+        plan, format, rows = self.plan, self._format, self.schedule.rows
         dtype = tf.float32 if plan.scaling else format.dtype
         images = tf.TensorSpec([rows, *plan.target, format.channels], dtype)
         return [images] if plan.is_last else format.word_specs(rows, plan.target)
@@ -75,16 +79,16 @@ class Stage:
         dice = Dice.for_samples(seed, epochs, ids)
         draws = [draw_step(node, numbers, dice, canvas) for node in plan.nodes]
         self.record = Record(draws)
-        chunk = Chunk(data, barrier(self.record.write(draws, self._schedule.rows)), count)
+        chunk = Chunk(data, barrier(self.record.write(draws, self.schedule.rows)), count)
 
         def render_rows(data: Data, record: tf.Tensor, neighbour: Neighbour) -> Data:
             pixels = format.store(data[0]) if plan.is_first else format.holding(data)
             pixels = render(plan, self.record.read(record), pixels, canvas, neighbour).settled()
             return [self._to_images(pixels, numbers)] if plan.is_last else list(pixels.words)
 
-        if self._schedule.routed:
+        if self.schedule.routed:
             partners = [format.word_specs(1, mix.source) for mix in plan.mixes]
-            data = row_by_row(chunk, render_rows, _blank(self._output_specs()), _blank(partners))
+            data = row_by_row(chunk, render_rows, blank(self._output_specs()), blank(partners))
         else:
             data = all_at_once(chunk, render_rows)
         pairs = zip(plan.nodes, draws, strict=True)
@@ -100,10 +104,6 @@ class Stage:
         gain, black, white = (tf.cast(v, tf.float32) for v in (gain, black, 255 * gain + black))
         # Rounding could put white a hair past the range.
         return tf.minimum(tf.stack(pixels.planes, axis=-1) * gain + black, white)
-
-
-def _blank(specs: Any) -> Any:
-    return tf.nest.map_structure(lambda spec: tf.zeros(spec.shape, spec.dtype), specs)
 
 
 stage_for = cached(LRUCache(32), condition=threading.Condition(), info=True)(Stage)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import tensorflow as tf
 
-from augviz.sizes import Size
+from augviz.sizes import Size, fit_mapping
 
 Entry: TypeAlias = "tf.Tensor | float"
 
@@ -35,7 +35,25 @@ def from_entries(*entries: Entry) -> tf.Tensor:
 def product(*matrices: tf.Tensor) -> tf.Tensor:
     """Multiply in the order in which the steps act on the image."""
     # Written out, since it then fuses; a matmul is a library call for each 3×3.
-    return reduce(lambda a, b: tf.reduce_sum(a[..., None] * b[:, None], axis=2), matrices)
+    return reduce(lambda a, b: tf.reduce_sum(a[..., None] * b[..., None, :, :], -2), matrices)
+
+
+def inverse(matrices: tf.Tensor) -> tf.Tensor:
+    """By cofactors, which are exact for mirrors and whole shifts."""
+
+    def turned(down: int, across: int) -> tf.Tensor:
+        lines = tf.gather(matrices, np.roll(range(3), -down), axis=-2)
+        return tf.gather(lines, np.roll(range(3), -across), axis=-1)
+
+    cofactors = turned(1, 1) * turned(2, 2) - turned(1, 2) * turned(2, 1)
+    determinant = tf.reduce_sum((matrices * cofactors)[..., :1, :], axis=-1, keepdims=True)
+    return tf.linalg.matrix_transpose(cofactors) / determinant
+
+
+def fitting(source: Size, target: Size, fit: str) -> tf.Tensor:
+    """The matrix of `resample.fit`."""
+    (across, down), (x, y) = fit_mapping(source, target, fit)
+    return affine(xx=1 / across, x=-x / across, yy=1 / down, y=-y / down)
 
 
 def about_centre(size: Size, xx: Entry, xy: Entry, yx: Entry, yy: Entry) -> tf.Tensor:

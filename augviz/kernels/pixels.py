@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
@@ -24,6 +24,8 @@ class Pixels(ABC):
     """A batch of images between steps. `words` are the stored tensors, each [B, H, W]."""
 
     words: tuple[tf.Tensor, ...]
+    is_discrete: ClassVar[bool] = False
+    """Whether no value lies between two others, so that resampling takes the nearest."""
 
     @property
     def rows(self) -> int:

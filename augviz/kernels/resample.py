@@ -9,7 +9,7 @@ import tensorflow as tf
 from augviz.kernels import bits
 from augviz.kernels.pixels import Packed, Pixels
 from augviz.kernels.xla import barrier
-from augviz.sizes import Size, centred, fit_layout
+from augviz.sizes import Size, centred, fit_layout, nearest_sources
 
 _PILLOW_BITS = 22
 
@@ -33,6 +33,7 @@ def place(pixels: Pixels, size: Size, offset: tuple[int, int], fill: tf.Tensor) 
 
 def resize(pixels: Pixels, size: Size, method: str, antialias: bool) -> Pixels:
     """Resize as `tf.image.resize` does."""
+    method = "nearest" if pixels.is_discrete else method
     down, across = (_taps(*ends, method, antialias) for ends in zip(pixels.size, size, strict=True))
     if method == "nearest":
         lines = pixels.moved(lambda word: tf.gather(word, down.source[0], axis=1)).settled()
@@ -82,9 +83,7 @@ def _filter(plane: tf.Tensor, taps: _Taps, axis: int) -> tf.Tensor:
 def _taps(source: int, target: int, method: str, antialias: bool) -> _Taps:
     scale = source / target
     if method == "nearest":
-        # In float32, so that ties fall as they do in tf.image.
-        centres = (np.arange(target, dtype=np.float32) + 0.5) * np.float32(scale)
-        return _Taps(centres.astype(np.int32).clip(max=source - 1)[None], np.ones((1, target)))
+        return _Taps(nearest_sources(source, target)[None], np.ones((1, target)))
     reach, profile = _profile(method, scale, max(scale, 1) if antialias else 1)
     centres = (np.arange(target) + 0.5) * scale
     index = np.floor(centres - reach + 0.5) + np.arange(np.ceil(2 * reach))[:, None]

@@ -4,7 +4,7 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from augviz.kernels import resample
-from augviz.kernels.matrices import affine
+from augviz.kernels.matrices import affine, fitting
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.warp import into_image, warp
 from augviz.ops.dice import Dice
@@ -29,12 +29,17 @@ def _as_it_is() -> Values:
     method=Choice(("bilinear", "nearest", "bicubic", "area"), default="bilinear", help="Filter."),
     antialias=Flag(default=True, help="Widen the bilinear or bicubic filter when shrinking."),
     resizes=_given_size,
+    placement=lambda canvas, size: fitting(canvas.size, Size(*size), "stretch"),
     evaluation=_as_it_is,
     caption="resized ({method})",
 )
 def resize(pixels: Pixels, size: Sides, method: str, antialias: bool) -> Pixels:
     """Stretch to a new size, as tf.image.resize does."""
     return resample.resize(pixels, Size(*size), method, antialias)
+
+
+def _shifted(offset: Sides) -> Tensor:
+    return affine(x=-offset[1], y=-offset[0])
 
 
 def _padded_size(source: Size, offset: Sides, size: Sides) -> Size:
@@ -48,6 +53,7 @@ def _padded_size(source: Size, offset: Sides, size: Sides) -> Size:
     offset=Pair(("top", "left"), low=0, default=(0, 0), help="Where the image goes."),
     size=_SIZE,
     resizes=_padded_size,
+    placement=_shifted,
     evaluation=_as_it_is,
     caption="padded",
 )
@@ -56,7 +62,13 @@ def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
     return resample.place(pixels, Size(*size), offset, canvas.fill)
 
 
-@op(size=_SIZE, resizes=_given_size, evaluation=_as_it_is, caption="centred on a new canvas")
+@op(
+    size=_SIZE,
+    resizes=_given_size,
+    placement=lambda canvas, size: _shifted(centred(canvas.size, Size(*size))),
+    evaluation=_as_it_is,
+    caption="centred on a new canvas",
+)
 def crop_or_pad(pixels: Pixels, canvas: Canvas, size: Sides) -> Pixels:
     """Centre the image on a new canvas, as tf.image.resize_with_crop_or_pad does."""
     return resample.place(pixels, Size(*size), centred(pixels.size, Size(*size)), canvas.fill)
@@ -83,6 +95,7 @@ def _draw_corner(dice: Dice, canvas: Canvas, size: Sides | None, padding: Tensor
         0, 1024, default=0, suggested=16, neutral=0, whole=True, unit="pixels", help="On each side."
     ),
     resizes=_window_size,
+    placement=lambda left, top: affine(x=left, y=top),
     draw=_draw_corner,
     evaluation=lambda size: size and {"op": "crop_or_pad", "size": size},
     caption="cut out at {left:.0f}, {top:.0f}",

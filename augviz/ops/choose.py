@@ -166,6 +166,7 @@ def _draw_chains(
     menu=lambda: tables.AUG_MIX,
     draw=_draw_chains,
     caption=lambda own_weight, chains: f"{1 - own_weight:.0%} from {chains:.0f} augmented copies",
+    blends=True,
 )
 def aug_mix(
     pixels: Pixels,

@@ -52,6 +52,7 @@ def _hidden(cover: float) -> str:
     side=Drawn(0, 1, default=0.3, neutral=0, unit="of the shorter side", help="The square's side."),
     draw=_draw_square,
     caption=_hidden,
+    hides=True,
 )
 def cutout(
     pixels: Pixels, canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor
@@ -77,6 +78,7 @@ def _draw_patch(dice: Dice, canvas: Canvas, area: Tensor, aspect: Tensor) -> Val
     value=Drawn(0, 255, default=0, unit="levels", help="The patch's grey."),
     draw=_draw_patch,
     caption=_hidden,
+    hides=True,
 )
 def random_erasing(
     pixels: Pixels, value: Tensor, left: Tensor, top: Tensor, width: Tensor, height: Tensor

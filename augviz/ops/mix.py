@@ -25,7 +25,7 @@ def _shares(share: float, own: str, partner: str) -> str:
     return f"{percent}% {own} + {100 - percent}% {partner}" * (percent < 100)
 
 
-@op(Kind.MIX, alpha=_ALPHA, draw=_draw_share, caption=_shares)
+@op(Kind.MIX, alpha=_ALPHA, draw=_draw_share, caption=_shares, blends=True)
 def mixup(pixels: Pixels, partner: Pixels, share: Tensor) -> Pixels:
     """Blend each image with the one before it in the batch."""
     pairs = zip(pixels.planes, partner.planes, strict=True)

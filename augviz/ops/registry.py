@@ -60,6 +60,8 @@ class Op:
     """Raises ValueError if parameters disagree, and may return some in their final form."""
     resizes: Hook | None = None
     """The size that the op makes of `source`. Raises ValueError if it cannot."""
+    placement: Hook | None = None
+    """For an op that resizes, the matrix from output to source. Boxes and keypoints follow it."""
     evaluation: Hook | None = None
     """The changes that make the step fixed for evaluation. With None, the step is left out."""
     menu: Hook | None = None
@@ -69,6 +71,10 @@ class Op:
     whole_pixels: bool = False
     """The matrix never lands between pixels."""
     projective: bool = False
+    blends: bool = False
+    """An output pixel is made of several places at once."""
+    hides: bool = False
+    """The rectangle that it draws no longer shows the source."""
 
     @property
     def help(self) -> str:

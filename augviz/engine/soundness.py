@@ -1,0 +1,49 @@
+"""Which labels a policy can carry. What has no sound meaning is refused, and never guessed."""
+
+from collections.abc import Iterable, Iterator
+
+from augviz.engine.spatial import Spatial
+from augviz.errors import DataError
+from augviz.ops import Kind
+from augviz.policy import Policy, Step
+from augviz.policy.policy import steps_of
+from augviz.policy.steps import walk
+
+MAX_MIXES = 3
+"""Each mix doubles the boxes."""
+
+
+def check(policy: Policy, spatial: Spatial) -> None:
+    for kind in [*spatial.maps, *["objects"] * (spatial.objects is not None)]:
+        if reason := objection(policy, kind):
+            raise DataError(reason)
+
+
+def objection(policy: Policy, kind: str) -> str:
+    """Why training cannot carry the "mask", "valid" map or "objects". Empty if it can."""
+    steps = steps_of(policy)
+    for step in _acting(steps):
+        if step.op.blends and step.op.kind is Kind.CHOICE:
+            return (
+                f"{step.op.title} blends copies that have moved differently, so a mask, box, "
+                "keypoint or valid map has no one place. Use RandAugment, or leave those out."
+            )
+        if step.op.blends and step.mixes and kind == "mask":
+            return (
+                f"{step.op.title} blends two images, and a mask holds one class a pixel. "
+                "Use CutMix, set alpha to 0, or leave the masks out."
+            )
+    mixes = sum(any(inner.op.kind is Kind.MIX for inner in walk([step])) for step in steps)
+    if kind == "objects" and mixes > MAX_MIXES:
+        return f"Boxes and keypoints go through at most {MAX_MIXES} mixes; the policy has {mixes}."
+    return ""
+
+
+def _acting(steps: Iterable[Step]) -> Iterator[Step]:
+    for step in steps:
+        if step.enabled and step.p > 0:
+            yield step
+            weights, selected = (step.settings.get(key) for key in ("weights", "selected"))
+            for number, branch in enumerate(step.branches):
+                if number == selected or (selected is None and weights and weights[number]):
+                    yield from _acting([branch])

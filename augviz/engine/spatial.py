@@ -1,0 +1,143 @@
+"""Read a batch's masks, boxes, outlines and keypoints, and write them back in the same form."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from augviz.engine.inputs import as_tensor, require
+from augviz.engine.objects import Objects
+from augviz.errors import DataError, shorten
+
+MASKS, BOXES, OUTLINES, KEYPOINTS = "segmentation_masks", "bounding_boxes", "outlines", "keypoints"
+
+
+class Spatial(NamedTuple):
+    """What moves with the images."""
+
+    maps: dict[str, tf.Tensor]
+    """Any of "mask" and "valid", each [B, H, W]."""
+    objects: Objects | None = None
+
+
+class Given:
+    """The spatial labels of a batch, checked, with the types and shapes that they came in."""
+
+    def __init__(self, batch: Mapping[str, Any], images: tf.Tensor) -> None:
+        self._images = images
+        self._masks = None if batch.get(MASKS) is None else self._read_masks(batch[MASKS])
+        self._beside_boxes: dict[str, Any] = {}
+        self._parts: dict[str, tf.Tensor] = {}
+        if batch.get(BOXES) is not None:
+            self._read_boxes(batch[BOXES])
+        for key, inner in ((OUTLINES, ["P", 2]), (KEYPOINTS, ["K", 3])):
+            if batch.get(key) is not None:
+                self._parts[key] = self._read_part(batch[key], key, inner)
+
+    def spatial(self, mask_fill: int, valid: bool) -> Spatial:
+        maps = {} if self._masks is None else {"mask": _as_map(self._masks, mask_fill)}
+        if valid:
+            maps["valid"] = tf.ones(tf.shape(self._images)[:3], tf.uint8)
+        return Spatial(maps, self._objects() if self._parts else None)
+
+    def written(self, moved: Spatial, mixes: bool) -> dict[str, Any]:
+        """The keys of the result."""
+        result: dict[str, Any] = {}
+        if self._masks is not None:
+            masks = tf.cast(moved.maps["mask"], self._masks.dtype)
+            result[MASKS] = masks[..., None] if self._masks.shape.rank == 4 else masks
+        if "valid" in moved.maps:
+            result["valid"] = moved.maps["valid"] > 0
+        if moved.objects is None:
+            return result
+        names = ("boxes", "labels", OUTLINES, KEYPOINTS)
+        for name, part in zip(names, moved.objects, strict=True):
+            if (given := self._parts.get(name)) is not None:
+                result[name] = tf.cast(part, _returned_type(name, given.dtype))
+        if "boxes" in result:
+            if mixes and self._beside_boxes:
+                raise DataError(
+                    f"A mix joins two rows' boxes, and cannot tell how to join "
+                    f"{shorten(list(self._beside_boxes))} in '{BOXES}'. Leave that out."
+                )
+            result[BOXES] = self._beside_boxes | {key: result.pop(key) for key in names[:2]}
+        return result
+
+    def _read_masks(self, value: Any) -> tf.Tensor:
+        masks, pixels = _numbers(value, MASKS), self._images.shape[:3]
+        if not any(masks.shape.is_compatible_with(s) for s in (pixels, pixels.concatenate([1]))):
+            raise DataError(
+                f"'{MASKS}' must hold a class index for each pixel, in the shape "
+                f"{pixels.concatenate([1])}; got {masks.shape}."
+            )
+        return tf.ensure_shape(masks, pixels.concatenate([1] * (masks.shape.rank != 3)))
+
+    def _read_boxes(self, value: Any) -> None:
+        if not isinstance(value, Mapping) or not {"boxes", "labels"} <= set(value):
+            raise DataError(
+                f"'{BOXES}' must be a dict of 'boxes' [B, N, 4], as left, top, right and bottom "
+                "in pixels, and 'labels' [B, N]."
+            )
+        self._beside_boxes = {k: v for k, v in value.items() if k not in ("boxes", "labels")}
+        self._parts["boxes"] = self._read_part(value["boxes"], "boxes", [4])
+        self._parts["labels"] = self._read_part(value["labels"], "labels", [], padding=-1)
+
+    def _read_part(self, value: Any, name: str, inner: list[Any], padding: int = 0) -> tf.Tensor:
+        known = [None if isinstance(length, str) else length for length in inner]
+        if isinstance(value, tf.RaggedTensor):
+            value = value.to_tensor(padding)
+        part = _numbers(value, name)
+        shape = tf.TensorShape([self._images.shape[0], None, *known])
+        for earlier in self._parts.values():
+            shape = shape.merge_with(earlier.shape[:2].concatenate(known))
+        if not part.shape.is_compatible_with(shape):
+            sides = [shape[0] or "B", "N" if shape[1] is None else shape[1], *inner]
+            where = f"'{name}'" + f" in '{BOXES}'" * (name in ("boxes", "labels"))
+            raise DataError(
+                f"{where} must have the shape [{', '.join(map(str, sides))}]; got {part.shape}."
+            )
+        return tf.ensure_shape(part, shape)
+
+    def _objects(self) -> Objects:
+        parts = self._parts
+        lead = tf.shape(next(iter(parts.values())))[:2]
+
+        def coordinates(name: str, *inner: int) -> tf.Tensor:
+            if name not in parts:
+                return tf.zeros(tf.concat([lead, inner], axis=0), tf.float64)
+            return tf.cast(parts[name], tf.float64)
+
+        boxes = coordinates("boxes", 4)
+        classes = tf.cast(parts.get("labels", tf.fill(lead, -1)), tf.int64)
+        require(
+            tf.reduce_all((boxes[..., 2:] >= boxes[..., :2]) | (classes < 0)[..., None]),
+            "Boxes must be left, top, right and bottom in pixels, but one holds NaN or ends before "
+            "it starts. Convert from x, y, width and height, and give padding the label -1.",
+        )
+        return Objects(boxes, classes, coordinates(OUTLINES, 0, 2), coordinates(KEYPOINTS, 0, 3))
+
+
+def _numbers(value: Any, name: str) -> tf.Tensor:
+    tensor = as_tensor(value, name)
+    if not (tensor.dtype.is_integer or tensor.dtype.is_floating or tensor.dtype.is_bool):
+        raise DataError(f"'{name}' must hold numbers; got {tensor.dtype.name}.")
+    return tensor
+
+
+def _as_map(masks: tf.Tensor, fill: int) -> tf.Tensor:
+    """In one of the few types that compile."""
+    dtype = masks.dtype
+    if np.array(fill).astype(dtype.as_numpy_dtype) != fill:
+        raise DataError(
+            f"Masks of {dtype.name} cannot hold the policy's 'mask_fill' of {fill}. "
+            "Change that, or cast the masks to int32."
+        )
+    stored = tf.float32 if dtype.is_floating else tf.uint8 if dtype == tf.uint8 else tf.int32
+    return tf.cast(masks[..., 0] if masks.shape.rank == 4 else masks, stored)
+
+
+def _returned_type(name: str, given: tf.DType) -> tf.DType:
+    if name == "labels":
+        return tf.int64 if given.is_unsigned or given.is_bool else given  # -1 must fit
+    return given if given == tf.float64 else tf.float32

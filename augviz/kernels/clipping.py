@@ -1,0 +1,111 @@
+"""Exactly what a convex region leaves of a polygon, in tensors of fixed shape.
+
+A region is a set of planes (a, b, c), and holds the points with a·x + b·y + c ≥ 0 for all of them.
+No clipped polygon is ever built. Its border is the parts of the polygon's edges that lie in the
+region, and the parts of the region's sides that lie in the polygon; area and bounds follow.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from augviz.kernels.xla import barrier
+
+SIDES = 16
+"""A region is cut down to its longest sides. Ten rotations in a row leave the rest tiny."""
+_FAR = 1e12
+# In pixels. Each plane moves out by its own multiple of this, so no two lines coincide.
+_HAIR = 1e-9
+
+
+class Clipped(NamedTuple):
+    bounds: tf.Tensor
+    """[O, 4] after the matrix: left, top, right, bottom. Reversed where nothing is left."""
+    area: tf.Tensor
+    """[O] before the matrix, signed as `signed_area` is."""
+
+
+def simplify(planes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """From [..., H, 3] planes, the `SIDES` that bound their region, and whether it has any area."""
+    planes /= tf.maximum(tf.norm(planes[..., :2], axis=-1, keepdims=True), 1e-30)
+    planes = barrier(planes + np.outer(np.arange(planes.shape[-2]) + 1, [0, 0, _HAIR]))
+    start, end = _extents(planes)
+    lengths = barrier(tf.maximum(end - start, 0))
+    area = tf.reduce_sum(planes[..., 2] * lengths, axis=-1) / 2
+    longest = tf.math.top_k(tf.cast(lengths, tf.float32), min(SIDES, planes.shape[-2])).indices
+    kept = tf.gather(planes, longest, batch_dims=planes.shape.rank - 2)
+    idle = np.broadcast_to([0.0, 0, 1], [*kept.shape[:-2], SIDES - kept.shape[-2], 3])
+    return tf.concat([kept, idle], axis=-2), area > 1e-3
+
+
+def signed_area(rings: tf.Tensor) -> tf.Tensor:
+    after = tf.roll(rings, -1, axis=-2)
+    return tf.reduce_sum(rings[..., 0] * after[..., 1] - rings[..., 1] * after[..., 0], -1) / 2
+
+
+def clip(rings: tf.Tensor, planes: tf.Tensor, matrices: tf.Tensor) -> Clipped:
+    """Cut polygons [O, P, 2] by simplified regions [O, H, 3], then send them through [O, 3, 3]."""
+    x, y = rings[..., :1], rings[..., 1:]
+    next_x, next_y = (tf.concat([v[:, 1:], v[:, :1]], axis=1) for v in (x, y))
+    a, b, c = (planes[:, None, :, n] for n in range(3))
+    depth = barrier(a * x + b * y + c)  # [O, P, H]
+    next_depth = tf.concat([depth[:, 1:], depth[:, :1]], axis=1)
+    enters, leaves = (depth < 0) & (next_depth >= 0), (depth >= 0) & (next_depth < 0)
+    crossing = barrier(depth / tf.where(enters | leaves, depth - next_depth, 1))
+    touches = (depth >= 0) | (next_depth >= 0)
+    first = barrier(tf.reduce_max(tf.where(touches, tf.where(enters, crossing, 0), 2), -1, True))
+    last = barrier(tf.reduce_min(tf.where(leaves, crossing, 1), -1, True))
+    twice_area = tf.reduce_sum((x * next_y - y * next_x) * tf.maximum(last - first, 0), [1, 2])
+
+    start, end = (barrier(extent[:, None]) for extent in _extents(planes))
+    along = b * (x + crossing * (next_x - x)) - a * (y + crossing * (next_y - y))
+    turn = tf.cast(enters, tf.float64) - tf.cast(leaves, tf.float64)
+    turn = tf.where(start < end, turn, 0)
+    twice_area += tf.reduce_sum(c * turn * (tf.minimum(tf.maximum(along, start), end)), [1, 2])
+    holds_corner = tf.not_equal(tf.reduce_sum(tf.where(along > start, turn, 0), axis=1), 0)
+
+    is_border = ((first <= last) & ~_bridges(x, y, next_x, next_y, twice_area))[..., 0]
+
+    def ends(own: tf.Tensor, after: tf.Tensor, corners: tf.Tensor) -> tf.Tensor:
+        on_edges = [(own + share * (after - own))[..., 0] for share in (first, last)]
+        return tf.concat([*on_edges, corners[:, 0]], axis=1)
+
+    xs, ys = ends(x, next_x, b * start - a * c), ends(y, next_y, -a * start - b * c)
+    points = barrier(project(tf.stack([xs, ys], axis=-1), matrices))
+    counts = tf.concat([is_border, is_border, holds_corner], axis=1)[..., None]
+    low = tf.reduce_min(tf.where(counts, points, _FAR), axis=1)
+    high = tf.reduce_max(tf.where(counts, points, -_FAR), axis=1)
+    return Clipped(tf.concat([low, high], axis=1), twice_area / 2)
+
+
+def project(points: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
+    """Send points [..., P, 2] through matrices [..., 3, 3]."""
+    x, y, rows = points[..., :1], points[..., 1:], matrices[..., None, :, :]
+    moved = rows[..., 0] * x + rows[..., 1] * y + rows[..., 2]
+    # A point beyond a perspective's horizon lands far outside the frame.
+    return moved[..., :2] / tf.maximum(moved[..., 2:], 1e-9)
+
+
+def _extents(planes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Where each side starts and ends, along (b, -a) from its point nearest to the origin."""
+    a, b, c = (planes[..., :, None, n] for n in range(3))
+    other_a, other_b, other_c = (planes[..., None, :, n] for n in range(3))
+    rate = other_a * b - other_b * a
+    depth = other_c - c * (other_a * a + other_b * b) + np.eye(planes.shape[-2])
+    is_parallel = tf.abs(rate) < 1e-13
+    meeting = -depth / tf.where(~is_parallel, rate, 1)
+    start = tf.where(is_parallel, _FAR * -tf.sign(depth), tf.where(rate > 0, meeting, -_FAR))
+    end = tf.where(~is_parallel & (rate < 0), meeting, _FAR)
+    return tf.reduce_max(start, axis=-1), tf.reduce_min(end, axis=-1)
+
+
+def _bridges(
+    x: tf.Tensor, y: tf.Tensor, next_x: tf.Tensor, next_y: tf.Tensor, area: tf.Tensor
+) -> tf.Tensor:
+    """Edges that are also walked backwards. They join an object's parts, and are none of it."""
+    here, there = x + np.pi * y, next_x + np.pi * next_y
+    here, there = barrier(here), barrier(there)
+    is_reverse = tf.equal(here, tf.transpose(there, [0, 2, 1]))
+    is_reverse &= tf.equal(there, tf.transpose(here, [0, 2, 1]))
+    return tf.reduce_any(is_reverse, -1, True) & (tf.abs(area) > 1e-6)[:, None, None]

@@ -1,0 +1,47 @@
+"""A third store, for what lies over an image pixel by pixel: its mask, and where it is valid."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import tensorflow as tf
+
+from augviz.kernels.pixels import Pixels
+
+
+@dataclass(frozen=True)
+class Maps(Pixels):
+    """A word for each of `names`, "mask" and "valid". Values are moved, and never blended."""
+
+    names: tuple[str, ...]
+    is_discrete = True
+
+    @property
+    def planes(self) -> list[tf.Tensor]:
+        return list(self.words)
+
+    def with_planes(self, planes: Iterable[tf.Tensor]) -> Self:
+        return self.holding(planes)
+
+    def snap(self, levels: tf.Tensor) -> tf.Tensor:
+        return levels
+
+    def to_images(self) -> tf.Tensor:
+        return self.words[0][..., None]
+
+    def plain(self, level: tf.Tensor) -> Self:
+        """Fill: `level` in the mask, and not valid."""
+        fills = {"mask": level, "valid": 0}
+        pairs = zip(self.names, self.words, strict=True)
+        return self.holding(tf.cast(fills[name], word.dtype) for name, word in pairs)
+
+    @property
+    def valid(self) -> tf.Tensor:
+        return self.words[self.names.index("valid")] > 0
+
+    def valid_only(self, where: tf.Tensor) -> Self:
+        """The same mask, with every other pixel marked as not valid."""
+        pairs = zip(self.names, self.words, strict=True)
+        return self.holding(
+            word * tf.cast(where, word.dtype) if name == "valid" else word for name, word in pairs
+        )
