@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,8 +20,24 @@ cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 Data = Annotated[
     Path | None,
     typer.Argument(
-        help="An image, or a folder whose sub-folders are classes. Default: the samples."
+        help="An image, folder, zip, NumPy file or annotation file. Default: the samples."
     ),
+]
+Images = Annotated[
+    Path | None, typer.Option(help="The images' folder, if the annotations do not lead to it.")
+]
+Layout = Annotated[
+    str | None,
+    typer.Option(
+        help="coco, voc, yolo, labelme, masks, csv, classes, flat or arrays. Default: recognised."
+    ),
+]
+ValueRange = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="BLACK WHITE", help="Of 16-bit and float images. Default: their own."),
+]
+LabelFrame = Annotated[
+    str, typer.Option(help="Whether labels were drawn on the upright or the stored photo.")
 ]
 PolicyName = Annotated[
     str | None,
@@ -47,12 +63,17 @@ def app(
         str | None, typer.Option(help="The address to listen on. Default: this machine only.")
     ] = None,
     headless: Annotated[bool, typer.Option("--headless", help="Do not open a browser.")] = False,
+    images: Images = None,
+    layout: Layout = None,
+    value_range: ValueRange = None,
+    label_frame: LabelFrame = "upright",
 ) -> None:
     """Tune a policy in the browser."""
     from augviz.ui.launch import Launch
     from augviz.ui.server import serve
 
-    serve(Launch.of(data, policy), port=port, host=host, headless=headless)
+    launch = Launch.of(_open(data, images, layout, value_range, label_frame), policy)
+    serve(launch, port=port, host=host, headless=headless)
 
 
 @cli.command()
@@ -62,11 +83,16 @@ def preview(
     output: Annotated[Path, typer.Option("--output", "-o", help="The picture.")] = Path("grid.png"),
     seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks images and draws.")] = 0,
     count: Annotated[int, typer.Option(min=1, max=96, help="The number of pairs.")] = 12,
+    labels: Annotated[
+        bool | None, typer.Option(help="Draw boxes, masks and keypoints. Default: those of DATA.")
+    ] = None,
+    images: Images = None,
+    layout: Layout = None,
+    value_range: ValueRange = None,
+    label_frame: LabelFrame = "upright",
 ) -> None:
     """Write a sheet of images before and after a policy."""
-    from augviz.data.collection import open_path
-
-    collection = open_path(data)
+    collection = _open(data, images, layout, value_range, label_frame)
     if output.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise DataError(f"Cannot write {output}: its name must end in .png, .jpg or .webp.")
 
@@ -74,9 +100,12 @@ def preview(
     from augviz.analysis.sheet import contact_sheet
     from augviz.policy.lookup import find_policy
 
-    page = Page(find_policy(policy), collection, View(seed=seed, count=count))
-    after, captions = page.augment()
-    sheet = contact_sheet(page.before, after, [tile.photo.name for tile in page.tiles], captions)
+    is_labelled = data is not None if labels is None else labels
+    layers = collection.usual_layers if is_labelled else frozenset()
+    page = Page(find_policy(policy), collection, View(seed=seed, count=count, layers=layers))
+    sheet = contact_sheet(page)
+    for line in page.remarks + [f"Not drawn on the results: {why}" for why in page.refusals]:
+        typer.echo(line, err=True)
     try:
         sheet.save(output)
     except OSError as error:
@@ -98,11 +127,13 @@ def timings(
         float | None, typer.Option(min=0.001, help="Images a second that your model consumes.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    images: Images = None,
+    layout: Layout = None,
+    value_range: ValueRange = None,
+    label_frame: LabelFrame = "upright",
 ) -> None:
     """Time each op of a policy, and the whole of it."""
-    from augviz.data.collection import open_path
-
-    collection = open_path(data)
+    collection = _open(data, images, layout, value_range, label_frame)
 
     from augviz.analysis.timings import at_side, measure
     from augviz.policy.lookup import find_policy
@@ -134,7 +165,18 @@ def _table(report: "Report") -> str:
     return "\n".join([*lines, "", speed, NOT_ADDITIVE])
 
 
+def _open(data: Path | None, images: Path | None, *options: Any) -> "Collection":
+    from augviz.data.opening import open_path
+    from augviz.data.options import Options
+    from augviz.data.progress import to_terminal, watching
+
+    with watching(to_terminal):
+        return open_path(data, images, Options(*options))
+
+
 def _warn_of_skipped(collection: "Collection") -> None:
+    for notice in collection.notices:
+        typer.echo(notice, err=True)
     for name, reason in collection.skipped.items():
         typer.echo(f"Skipped {name}: {reason}.", err=True)
 

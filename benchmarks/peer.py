@@ -4,7 +4,7 @@ import sys
 import time
 
 import numpy as np
-from workloads import STEPS, albumentations_workload
+from workloads import BATCH, STEPS, albumentations_workload
 
 
 def rate(run, batch, seconds):
@@ -12,7 +12,7 @@ def rate(run, batch, seconds):
     while (elapsed := time.perf_counter() - started) < seconds:
         run(batch)
         batches += 1
-    return batches * len(batch) / elapsed
+    return batches * BATCH / elapsed
 
 
 if __name__ == "__main__":

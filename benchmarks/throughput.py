@@ -14,10 +14,11 @@ from pathlib import Path
 
 import numpy as np
 from peer import rate
-from workloads import BATCH, SIDE, STEPS
+from workloads import BATCH, SIDE, STEPS, labels
 
 import augviz
-from augviz.data.collection import samples
+from augviz.data.loading import Fitting, load_images
+from augviz.data.opening import samples
 from augviz.environment import configure_tensorflow
 from augviz.sizes import Size
 
@@ -40,15 +41,22 @@ def peers_rate(workers, name, seconds):
     return sum(float(worker.stdout.readline()) for worker in workers)
 
 
+def labelled(batch):
+    boxes, classes, masks = labels()
+    found = {"boxes": boxes, "labels": classes}
+    return {"images": batch, "bounding_boxes": found, "segmentation_masks": masks[..., None]}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=1)
     options = parser.parse_args()
     configure_tensorflow()
     import tensorflow as tf
 
-    photos = samples().load(samples().photos, Size(SIDE, SIDE), "crop", 0)
+    photos = load_images(samples(), samples().photos, Fitting(Size(SIDE, SIDE))).images
     batch = photos[np.arange(BATCH) % len(photos)]
     with ExitStack() as stack:
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "batch.npy")
@@ -59,11 +67,12 @@ def main():
         workers = [stack.enter_context(start(env=environment)) for _ in range(os.cpu_count())]
 
         print("Images a second: augviz on a tensor, augviz on an array, Albumentations; ratios")
-        for name, steps in STEPS.items():
+        for name in options.workloads or STEPS:
+            steps, given = STEPS[name], labelled(batch) if name.endswith("_labels") else batch
             run = partial(augviz.apply, augviz.Policy.from_dict({"version": 1, "steps": steps}))
             contenders = [
-                partial(rate, run, tf.constant(batch)),
-                partial(rate, run, batch),
+                partial(rate, run, tf.nest.map_structure(tf.constant, given)),
+                partial(rate, run, given),
                 partial(peers_rate, workers, name),
             ]
             rates = [[go(options.seconds) for go in contenders] for _ in range(1 + options.rounds)]

@@ -1,4 +1,4 @@
-"""The three workloads, for augviz and for Albumentations."""
+"""The workloads, for augviz and for Albumentations."""
 
 import numpy as np
 
@@ -16,7 +16,23 @@ STEPS = {
     "affine_mixup": [*_GEOMETRY, _MIXUP],
     "randaugment": [_RAND_AUGMENT],
     "full": [*_GEOMETRY, _RAND_AUGMENT, _MIXUP],
+    "affine_labels": _GEOMETRY,
+    "full_labels": [*_GEOMETRY, _RAND_AUGMENT],
 }
+OBJECTS = 8
+
+
+def labels():
+    """For the workloads that have them: boxes [B, N, 4], their classes, and a mask of them."""
+    rng = np.random.default_rng(0)
+    corners = rng.uniform(0, SIDE / 2, (BATCH, OBJECTS, 2))
+    boxes = np.dstack([corners, corners + rng.uniform(20, SIDE / 2, corners.shape)])
+    classes = rng.integers(1, 80, (BATCH, OBJECTS))
+    masks = np.zeros((BATCH, SIDE, SIDE), np.uint8)
+    for row, number in np.ndindex(classes.shape):
+        left, top, right, bottom = boxes[row, number].astype(int)
+        masks[row, top:bottom, left:right] = classes[row, number]
+    return boxes.astype(np.float32), classes, masks
 
 
 def albumentations_workload(name):
@@ -27,7 +43,7 @@ def albumentations_workload(name):
     cv2.setNumThreads(1)
     m, blend = 9 / 30, (1 - 0.9 * 9 / 30, 1 + 0.9 * 9 / 30)
     shear, shift = np.degrees(np.arctan(0.3 * m)), int(m * SIDE * 150 / 331)
-    warp = {"fill": 128, "p": 1}
+    warp = {"fill": 128, "fill_mask": 255, "p": 1}
     geometry = [
         A.HorizontalFlip(p=0.5),
         A.Rotate((-15, 15), **warp),
@@ -52,8 +68,10 @@ def albumentations_workload(name):
     ]
     ops = [step["op"] for step in STEPS[name]]
     layers = [A.OneOf(table, p=1)] * 2
-    transform = A.Compose(geometry * ("crop" in ops) + layers * ("rand_augment" in ops), seed=0)
-    rng = np.random.default_rng(0)
+    steps = geometry * ("crop" in ops) + layers * ("rand_augment" in ops)
+    if name.endswith("_labels"):
+        return _with_labels(A.Compose(steps, A.BboxParams("pascal_voc", ["classes"]), seed=0))
+    transform, rng = A.Compose(steps, seed=0), np.random.default_rng(0)
 
     def run(batch):
         images = [transform(image=image)["image"] for image in batch]
@@ -64,5 +82,18 @@ def albumentations_workload(name):
                 for i, share in enumerate(shares)
             ]
         return np.stack(images)
+
+    return run
+
+
+def _with_labels(transform):
+    given = list(zip(*labels(), strict=True))
+
+    def run(batch):
+        rows = [
+            transform(image=image, bboxes=boxes, classes=classes, mask=mask)
+            for image, (boxes, classes, mask) in zip(batch, given, strict=True)
+        ]
+        return [np.stack([row[key] for row in rows]) for key in ("image", "mask")], rows
 
     return run

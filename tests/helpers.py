@@ -6,7 +6,8 @@ import numpy as np
 import tensorflow as tf
 
 import augviz
-from augviz.data.collection import samples
+from augviz.data.loading import Fitting, load_images
+from augviz.data.opening import samples
 from augviz.engine.job import Job
 from augviz.sizes import Size
 
@@ -14,7 +15,7 @@ from augviz.sizes import Size
 @cache
 def photos(height=24, width=36, rows=6):
     """Different real pictures. Tests share a shape where they can, since each shape compiles."""
-    batch = samples().load(samples().photos, Size(height, width), "crop", 0)
+    batch = load_images(samples(), samples().photos, Fitting(Size(height, width))).images
     batch = batch[np.array([0, 3, 4, 5, 9, 11, 2, 6, 7, 10])[np.arange(rows) % 10]]
     batch.flags.writeable = False
     return batch

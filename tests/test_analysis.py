@@ -13,7 +13,7 @@ from augviz.analysis.chart import timings_chart
 from augviz.analysis.meanings import magnitude_meaning, mix_meaning
 from augviz.analysis.preview import Page, View
 from augviz.analysis.timings import measure
-from augviz.data.collection import samples
+from augviz.data.opening import samples
 from augviz.engine.stage import stage_for
 from augviz.ops import OPS, Kind
 from augviz.policy.policy import steps_of
@@ -27,7 +27,7 @@ def test_a_preview_is_apply_on_the_files_themselves():
     page = Page(chosen, samples(), View(seed=4, page=1, count=2))
     assert [tile.photo for tile in page.tiles] == samples().shuffled(4)[2:4]
     for tile, shown in zip(page.tiles, page.augment()[0], strict=True):
-        image = augviz.read_image(tile.photo.source)[None]
+        image = augviz.read_image(tile.photo.source.place)[None]
         assert distance(shown, augviz.apply(chosen, image, seed=4, ids=[tile.photo.id])[0]) == 0
 
 

@@ -19,7 +19,15 @@ def distinct(images):
 
 
 def test_the_public_names():
-    assert dir(augviz) == ["DataError", "Policy", "PolicyError", "apply", "augment", "read_image"]
+    assert dir(augviz) == [
+        "DataError",
+        "Policy",
+        "PolicyError",
+        "apply",
+        "augment",
+        "open_dataset",
+        "read_image",
+    ]
     assert [name for name in dir(TURN) if name[0] != "_"] == [
         "from_dict",
         "load",
@@ -245,7 +253,7 @@ def test_augment_resizes_to_height_and_width_and_still_scales():
         ({"image": photos()}, {}, "key 'images'"),
         ({"images": photos(), "labels": np.arange(6)}, {}, "num_classes"),
         ({"images": photos(), "labels": np.ones(5)}, {}, "a row for each image"),
-        ({"images": photos(), "keypoints": np.ones(6)}, {}, "cannot move 'keypoints'"),
+        ({"images": photos(), "flow": np.ones(6)}, {}, "cannot move 'flow'"),
         (photos(), {"ids": [1, 2]}, "'ids'"),
         (photos(), {"seed": 1.5}, "'seed'"),
         (photos(), {"value_range": (1, 0)}, "value_range"),

@@ -4,7 +4,7 @@ import pytest
 from streamlit.runtime.scriptrunner import script_runner
 from streamlit.testing.v1 import AppTest
 
-from augviz.data.collection import samples
+from augviz.data.opening import samples
 from augviz.ops import OPS
 from augviz.ops.params import Steps
 from augviz.policy.editing import with_step

@@ -7,9 +7,16 @@ import numpy as np
 import tensorflow as tf
 
 from augviz.analysis.captions import caption
-from augviz.data.collection import Collection, Photo
+from augviz.analysis.overlays import Overlay, as_spatial, overlay
+from augviz.data.collection import Collection, Filter
+from augviz.data.index import Photo
+from augviz.data.labels import Labels
+from augviz.data.loading import Fitting, load_images, load_labels
+from augviz.data.opening import SAMPLES_TITLE
 from augviz.engine.job import Job
-from augviz.errors import PolicyError
+from augviz.engine.soundness import objection
+from augviz.engine.spatial import Spatial
+from augviz.errors import DataError, PolicyError
 from augviz.policy import Policy
 from augviz.policy.policy import changed, setting, source_size, steps_of
 from augviz.policy.steps import sizes_through
@@ -28,6 +35,17 @@ class View:
     count: int = 12
     focus: int | None = None
     """With a photo's id, the page holds that photo in one epoch after another."""
+    only: Filter | None = None
+    layers: frozenset[str] = frozenset()
+    """The kinds of label to show, of those in `Collection.kinds`."""
+    quick: bool = False
+    """Lets large JPEGs be decoded at a reduced size, which is a few levels off."""
+
+
+class Augmented(NamedTuple):
+    images: np.ndarray
+    captions: list[str]
+    overlay: Overlay
 
 
 class Tile(NamedTuple):
@@ -56,26 +74,38 @@ def largest_canvas(policy: Policy, source: Size) -> Size:
     return max(sizes, key=lambda size: size.area)
 
 
+def with_flip_pairs(policy: Policy, collection: Collection) -> Policy:
+    """The policy, with the pairs that the joints' names imply if it says nothing of them."""
+    pairs = collection.index.joints.flip_pairs
+    is_silent = pairs and "flip_pairs" not in policy.to_dict()
+    return changed(policy, flip_pairs=[list(pair) for pair in pairs]) if is_silent else policy
+
+
 class Page:
     """The photos that a view shows, loaded and ready to be augmented."""
 
     def __init__(self, policy: Policy, collection: Collection, view: View) -> None:
-        self._seed = view.seed
+        self._seed, self._collection = view.seed, collection
+        self.layers = view.layers.intersection(collection.kinds)
         size = working_size(policy, collection)
-        count = min(view.count, max(2, _PAGE_PIXELS // largest_canvas(policy, size).area))
-        fit, fill = setting(policy, "fit"), round(setting(policy, "fill"))
-        batch = None
-        while batch is None:
-            self._choose(collection.shuffled(view.seed), view, count)
-            batch = collection.load([photo for photo, _ in self._rows], size, fit, fill)
-        self._batch = batch
-        self.before: np.ndarray = batch[self._shown]
+        self.fitting = Fitting(size, setting(policy, "fit"), round(setting(policy, "fill")))
+        """With the photos and the layers, this decides `before`."""
+        labels = self._load(policy, view)
+        self.before: np.ndarray = self._batch[self._shown]
+        self._given = as_spatial(labels, "masks" in self.layers, bool(self.layers - {"masks"}))
+        self._carried, self.refusals = _carried(policy, self._given)
+        self.remarks = ["Model-labelled."] * (bool(labels) and collection.title == SAMPLES_TITLE)
+        self.remarks += _remarks(labels) if "boxes" in self.layers else []
         # The float range is for a model. A screen shows the same picture as levels.
         if setting(policy, "output_range") or setting(policy, "normalize"):
             policy = changed(policy, output_range=None, normalize=None)
-        self._job = Job(policy, tf.TensorSpec(batch.shape, tf.uint8))
-        self.fitting = size, fit, fill
-        """With the photos, this decides `before`."""
+        if self._carried.objects is not None:
+            policy = with_flip_pairs(policy, collection)
+        self._job = Job(policy, tf.TensorSpec(self._batch.shape, tf.uint8), self._carried)
+
+    @property
+    def overlay_before(self) -> Overlay:
+        return overlay(self._given, self._shown, self._collection, self.layers)
 
     @property
     def is_compiled(self) -> bool:
@@ -85,17 +115,34 @@ class Page:
     def tiles(self) -> list[Tile]:
         return [Tile(*self._rows[row], self._rows[row - 1][0]) for row in self._shown_rows]
 
-    def augment(self) -> tuple[np.ndarray, list[str]]:
-        """Each tile's pixels after the policy, and its caption."""
+    def augment(self) -> Augmented:
         ids, epochs = zip(*((photo.id, epoch) for photo, epoch in self._rows), strict=True)
-        names = (tf.constant(value, tf.int64) for value in (self._seed, epochs, ids))
-        output = self._job.run(tf.constant(self._batch), *names)
+        seed, epochs, ids = (tf.constant(each, tf.int64) for each in (self._seed, epochs, ids))
+        output = self._job.run(tf.constant(self._batch), seed, epochs, ids, self._carried)
         draws = self._job.draws(output)
         captions = [
             caption(draws, row, tile.photo.label, tile.partner.label)
             for row, tile in zip(self._shown_rows, self.tiles, strict=True)
         ]
-        return np.asarray(output.images)[self._shown], captions
+        moved = overlay(output.spatial, self._shown, self._collection, self.layers)
+        return Augmented(np.asarray(output.images)[self._shown], captions, moved)
+
+    def _load(self, policy: Policy, view: View) -> list[Labels]:
+        """Choose and read the batch, again and again while a photo proves unreadable."""
+        collection, largest = self._collection, largest_canvas(policy, self.fitting.size)
+        count = min(view.count, max(2, _PAGE_PIXELS // largest.area))
+        for_masks = self.fitting._replace(fill=setting(policy, "mask_fill"))
+        while True:
+            if not (matching := collection.shuffled(view.seed, view.only)):
+                raise DataError("No image matches the filter.")
+            self._choose(matching, view, count)
+            photos = [photo for photo, _ in self._rows]
+            loaded = load_images(collection, photos, self.fitting, view.quick)
+            labelled = photos if self.layers else []
+            labels = load_labels(collection, labelled, for_masks, "masks" in self.layers)
+            if loaded is not None and labels is not None:
+                (self._batch, self.is_exact), self.matching = loaded, len(matching)
+                return labels
 
     @property
     def _shown_rows(self) -> range:
@@ -121,3 +168,19 @@ class Page:
             for photo in (others[epoch % len(others)], photos[place])
         ]
         self._shown = slice(1, None, 2)
+
+
+def _carried(policy: Policy, given: Spatial) -> tuple[Spatial, list[str]]:
+    """The labels that the policy can take along, and why it cannot take the others."""
+    no_masks = objection(policy, "mask") if given.maps else ""
+    no_objects = "" if given.objects is None else objection(policy, "objects")
+    carried = Spatial({} if no_masks else given.maps, None if no_objects else given.objects)
+    return carried, list(dict.fromkeys(filter(None, (no_masks, no_objects))))
+
+
+def _remarks(labels: list[Labels]) -> list[str]:
+    outlined = np.concatenate([each.is_outlined for each in labels])
+    if outlined.all():
+        return ["Boxes come from outlines."] * bool(len(outlined))
+    some = f"{np.sum(~outlined)} of {len(outlined)} boxes" if outlined.any() else "Boxes"
+    return [f"{some} come from corners, and swell when turned."]

@@ -17,6 +17,7 @@ import tensorflow as tf
 
 from augviz.analysis.preview import largest_canvas, working_size
 from augviz.data.collection import Collection
+from augviz.data.loading import Fitting, load_images
 from augviz.engine.apply import apply
 from augviz.engine.job import Job
 from augviz.errors import DataError, unknown
@@ -222,10 +223,9 @@ def _batch_of(policy: Policy, collection: Collection, batch_size: int) -> np.nda
     size = working_size(policy, collection)
     if batch_size > (most := MAX_BATCH_PIXELS // largest_canvas(policy, size).area):
         raise DataError(f"At this image size, timings take a batch of at most {most}.")
-    photos = None
-    while photos is None:
+    fitting = Fitting(size, setting(policy, "fit"), round(setting(policy, "fill")))
+    loaded = None
+    while loaded is None:
         chosen = collection.shuffled(0)[:_DISTINCT_PHOTOS]
-        photos = collection.load(
-            chosen, size, setting(policy, "fit"), round(setting(policy, "fill"))
-        )
-    return photos[np.arange(batch_size) % len(photos)]
+        loaded = load_images(collection, chosen, fitting, quick=True)
+    return loaded.images[np.arange(batch_size) % len(loaded.images)]

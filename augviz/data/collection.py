@@ -1,140 +1,203 @@
-"""A set of images to preview, from a folder or an upload, decoded only when shown."""
+"""An opened dataset: its photos, and what is learnt about them as they are read."""
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from contextlib import contextmanager
+from functools import cached_property
 from hashlib import sha256
-from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache, cached
+from PIL import Image
 
-from augviz.bundled import SAMPLES
-from augviz.data.images import SUFFIXES, UnreadableImageError, check_header, decode, fit_image
+from augviz.data import depth, images, masks
+from augviz.data.files import File, UnreadableError
+from augviz.data.images import Header
+from augviz.data.index import Marks, Photo, Row, spread
+from augviz.data.labels import Labels, painted_names, place_labels
+from augviz.data.layouts.names import numbered
+from augviz.data.options import Options
+from augviz.data.progress import track
+from augviz.data.recognise import recognise
+from augviz.data.tree import Tree
 from augviz.errors import DataError
 from augviz.sizes import Size
 
-_CACHE_BYTES = 128 * 2**20
-_DECODERS = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "augviz-decode")
+CHECKED_IN_FULL = 1000
+"""Up to this many images, each is looked at on opening. Of more, `_CHECKED_OF_MANY` are."""
+_CHECKED_OF_MANY = 200
+READERS = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "augviz-decode")
 
 
-class Photo(NamedTuple):
-    name: str
-    """Its path within the collection."""
-    source: Path | bytes
+class Filter(NamedTuple):
+    """Each is empty to let everything through."""
 
-    @property
-    def id(self) -> int:
-        """48 bits of its name's hash, so that adding files changes no other file's draws."""
-        return int.from_bytes(sha256(self.name.encode()).digest()[:6], "big")
-
-    @property
-    def class_name(self) -> str:
-        return PurePosixPath(self.name).parent.name
-
-    @property
-    def label(self) -> str:
-        """What a caption calls it."""
-        return self.class_name or PurePosixPath(self.name).stem
+    class_name: str = ""
+    split: str = ""
+    name: str = ""
+    """Any part of it, in any case."""
 
 
 class Collection:
-    """Photos in order of name. One that proves unreadable moves to `skipped`, with its reason."""
+    """Photos in a fixed order. One that proves unreadable moves to `skipped`, with its reason."""
 
-    def __init__(self, title: str, photos: Iterable[Photo]) -> None:
-        self.title = title
-        self.photos = sorted(photos, key=lambda photo: photo.name)
-        self.skipped: dict[str, str] = {}
+    def __init__(self, title: str, tree: Tree, options: Options | None = None) -> None:
+        self.title, self.tree, self.options = title, tree, options or Options()
+        self.layout, self.index, self.skipped = recognise(tree, title, self.options.layout)
+        self.photos = self.index.photos
+        self.headers: dict[str, Header] = {}
+        self._in_masks: dict[str, tuple[int, ...]] = {}
+        self.doubts: dict[str, set[str]] = {}
+        """What was noticed about labels, each with the names of its images."""
         self._lock = threading.Lock()
         self._shuffled = cached(LRUCache(4), lock=threading.Lock())(self._shuffle)
-        self._kept: LRUCache[object, np.ndarray] = LRUCache(
-            _CACHE_BYTES, lambda image: image.nbytes
-        )
-        self._fitted = cached(self._kept, lock=threading.Lock())(_read_fitted)
+        empty = [p for p in self.photos if isinstance(p.source, File) and not p.source.size]
+        self._skip({photo.name: "the file is empty" for photo in empty})
+        is_small = len(self.photos) <= CHECKED_IN_FULL
+        self.check(self.photos if is_small else spread(self.photos, _CHECKED_OF_MANY))
+        self._require_photos()
 
     @property
     def class_names(self) -> list[str]:
-        return sorted({photo.class_name for photo in self.photos} - {""})
+        found = {value for values in list(self._in_masks.values()) for value in values}
+        return numbered(self.index.class_names, 1 + max(found, default=-1))
+
+    @property
+    def mask_names(self) -> list[str]:
+        return self.class_names if self.index.has_masks else painted_names(self.class_names)
+
+    @property
+    def kinds(self) -> list[str]:
+        """The labels that lie on the images."""
+        index = self.index
+        has = {
+            "boxes": index.has_boxes,
+            "outlines": index.has_outlines,
+            "masks": index.has_masks or index.has_outlines,
+            "keypoints": bool(index.joints.names),
+        }
+        return [kind for kind in has if has[kind]]
+
+    @property
+    def usual_layers(self) -> frozenset[str]:
+        """What to draw at first. Masks that were painted from outlines would only repeat them."""
+        return frozenset(self.kinds) - (set() if self.index.has_masks else {"masks"})
+
+    @property
+    def notices(self) -> list[str]:
+        """About the dataset as a whole, then about the labels that have been read so far."""
+        notices = list(self.index.notices)
+        for doubt, names in list(self.doubts.items()):
+            more = f" and {len(names) - 1:,} more" * (len(names) > 1)
+            notices.append(f"{min(list(names))}{more}: {doubt}.")
+        return notices
 
     @cached_property
     def shared_size(self) -> Size | None:
-        """The size of the images, if a few spread over the collection agree on one."""
-        sizes = set()
-        for photo in self.photos[:: len(self.photos) // 8 + 1]:
-            try:
-                sizes.add(Size(*decode(photo.source, photo.name).size[::-1]))
-            except UnreadableImageError:
-                continue
-            if len(sizes) > 1:
-                return None
-        return sizes.pop() if sizes else None
+        """The size of the images, if those that were looked at agree on one."""
+        sizes = {header.size for header in list(self.headers.values())}
+        return sizes.pop() if len(sizes) == 1 else None
 
-    def shuffled(self, seed: int) -> list[Photo]:
+    def classes_in(self, photo: Photo) -> Sequence[int]:
+        """The class of each object, or else each class in its mask if that has been read."""
+        return photo.objects or self._in_masks.get(photo.name, ())
+
+    def check(self, photos: Sequence[Photo], decode: bool = False) -> None:
+        """Read these photos' headers and labels, or all of them, and skip the unreadable."""
+
+        def fault(photo: Photo) -> dict[str, str]:
+            try:
+                if decode:
+                    self.image(photo)
+                self.header(photo)
+                if photo.marks:
+                    self.labels(photo, paint=False)
+            except UnreadableError as error:
+                return {photo.name: _reason(photo, error)}
+            return {}
+
+        # In batches, so that the grid's own reading does not queue behind a whole dataset.
+        batches = (photos[start : start + 32] for start in range(0, len(photos), 32))
+        results = (result for batch in batches for result in READERS.map(fault, batch))
+        faults: dict[str, str] = {}
+        for result in track(results, "Checking images", len(photos)):
+            faults |= result
+        self._skip(faults)
+
+    def shuffled(self, seed: int, only: Filter | None = None) -> list[Photo]:
         """The photos in an order that depends on the seed and their names alone."""
+        self._require_photos()
+        known = len(self._in_masks) if only and only.class_name else 0
+        return self._shuffled(seed, only or Filter(), (len(self.photos), known))
+
+    def header(self, photo: Photo) -> Header:
+        if photo.name not in self.headers:
+            source = photo.source
+            self.headers[photo.name] = (
+                Header(Size(*source.images.shape[1:3]), is_deep=source.images.dtype != np.uint8)
+                if isinstance(source, Row)
+                else images.read_header(source, thorough=True)
+            )
+        return self.headers[photo.name]
+
+    def image(self, photo: Photo) -> Image.Image:
+        if isinstance(source := photo.source, File):
+            return images.decode(source, self.options.value_range)
+        values = source.images[source.number]
+        if values.dtype != np.uint8:
+            values = depth.to_8_bits(values, self.options.value_range or source.value_range)
+        return images.as_rgb(Image.fromarray(values[..., 0] if values.shape[2] == 1 else values))
+
+    def labels(self, photo: Photo, paint: bool) -> Labels:
+        marks, header = photo.marks() if photo.marks else Marks(), self.header(photo)
+        labels = place_labels(
+            photo.name, marks, self.index, header, self.options.label_frame, paint
+        )
+        for doubt in labels.doubts:
+            self.doubts.setdefault(doubt, {photo.name}).add(photo.name)
+        if marks.mask is not None and photo.name not in self._in_masks:
+            self._in_masks[photo.name] = masks.classes_in(marks.mask)
+        return labels
+
+    @contextmanager
+    def noting(self, photo: Photo) -> Iterator[None]:
+        """List the photo as skipped if it proves unreadable, and raise all the same."""
+        try:
+            yield
+        except UnreadableError as error:
+            self._skip({photo.name: _reason(photo, error)})
+            raise
+
+    def _skip(self, faults: dict[str, str]) -> None:
+        if faults:
+            with self._lock:
+                self.skipped = self.skipped | faults
+                self.photos = [photo for photo in self.photos if photo.name not in faults]
+
+    def _require_photos(self) -> None:
         if not self.photos:
-            name, reason = next(iter(self.skipped.items()))
-            raise DataError(f"No image in {self.title} can be read. {name}: {reason}.")
-        return self._shuffled(seed, len(self.photos))
+            causes = "".join(f" {name}: {why}." for name, why in list(self.skipped.items())[:5])
+            raise DataError(f"No image in {self.title} can be read.{causes}")
 
-    def load(self, photos: Sequence[Photo], size: Size, fit: str, fill: int) -> np.ndarray | None:
-        """The photos as one batch. None if one was unreadable, so that the caller picks again."""
-        fitting = size, fit, fill if fit == "pad" else 0
-
-        def load_one(photo: Photo) -> np.ndarray | None:
-            try:
-                return self._fitted(photo, *fitting)
-            except UnreadableImageError as error:
-                with self._lock:
-                    self.skipped[photo.name] = error.reason
-                    self.photos = [other for other in self.photos if other.name != photo.name]
-                return None
-
-        at_hand = all(self._fitted.cache_key(p, *fitting) in self._kept for p in photos)
-        loaded = (map if at_hand else _DECODERS.map)(load_one, photos)
-        images = [image for image in loaded if image is not None]
-        return np.stack(images) if len(images) == len(photos) else None
-
-    def _shuffle(self, seed: int, _count: int) -> list[Photo]:
-        return sorted(self.photos, key=lambda p: sha256(f"{seed}/{p.name}".encode()).digest())
+    def _shuffle(self, seed: int, only: Filter, _state: object) -> list[Photo]:
+        if not any(only):
+            return sorted(self.photos, key=lambda p: sha256(f"{seed}/{p.name}".encode()).digest())
+        wanted = {n for n, name in enumerate(self.class_names) if name == only.class_name}
+        part = only.name.strip().lower()
+        return [
+            photo
+            for photo in self.shuffled(seed)
+            if only.split in ("", photo.split)
+            and part in photo.name.lower()
+            and (
+                only.class_name in ("", photo.class_name)
+                or not wanted.isdisjoint(self.classes_in(photo))
+            )
+        ]
 
 
-def _read_fitted(photo: Photo, size: Size, fit: str, fill: int) -> np.ndarray:
-    return fit_image(decode(photo.source, photo.name), size, fit, fill)
-
-
-def is_hidden(name: str) -> bool:
-    """Whether a path is, or lies in, what a system or tool keeps beside people's files."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(name).parts)
-
-
-@cache
-def samples() -> Collection:
-    return Collection("the built-in samples", open_path(SAMPLES).photos)
-
-
-def open_path(path: Path | None) -> Collection:
-    """An image or a folder of them, whose sub-folders are classes. None gives the samples."""
-    if path is None:
-        return samples()
-    title = _printable(path.resolve().name)
-    if not path.is_dir():
-        check_header(path, str(path))
-        return Collection(title, [Photo(title, path)])
-    photos = []
-    for folder, subfolders, files in os.walk(path, followlinks=True):
-        here, inside = Path(folder), Path(folder).relative_to(path)
-        leads_back = any(here.samefile(path / parent) for parent in inside.parents)
-        subfolders[:] = [] if leads_back else [name for name in subfolders if not is_hidden(name)]
-        for file in [] if leads_back else files:
-            if Path(file).suffix.lower() in SUFFIXES and not is_hidden(file):
-                photos.append(Photo(_printable((inside / file).as_posix()), here / file))
-    if not photos:
-        raise DataError(f"There are no images in {path}.")
-    return Collection(title, photos)
-
-
-def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="replace")
+def _reason(photo: Photo, error: UnreadableError) -> str:
+    return error.reason if error.name == photo.name else f"{error.name}: {error.reason}"

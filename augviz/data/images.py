@@ -1,57 +1,87 @@
 """Decode an image file to upright 8-bit RGB, and fit it to a size."""
 
+import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
-from augviz.errors import DataError
+from augviz.data import depth
+from augviz.data.depth import ValueRange
+from augviz.data.files import File, UnreadableError, describe
 from augviz.sizes import Size, centred, fit_layout
 
 register_heif_opener()
 
 MAX_PIXELS = 89_000_000  # just under the size at which Pillow starts to warn
+MAX_FILE_BYTES = 1_000 * 10**6
 # Named, because Pillow would otherwise also hand PostScript to an interpreter.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 SUFFIXES = frozenset(s for s, format in Image.registered_extensions().items() if format in _FORMATS)
 SUFFIXES |= {".mpo"}
+_LAST_BYTES = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
+
+# A file that is too large is refused below, with its name.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL")
 
 
-class UnreadableImageError(DataError):
-    def __init__(self, name: str, reason: str) -> None:
-        super().__init__(name, reason)
-        self.reason = reason
-
-    def __str__(self) -> str:
-        return f"Cannot read {self.args[0]}: {self.reason}."
+class Header(NamedTuple):
+    size: Size
+    """When upright."""
+    orientation: int = 1
+    """The EXIF tag, from 1 to 8."""
+    is_deep: bool = False
 
 
 def read_image(path: str | PathLike[str]) -> np.ndarray:
     """Read an image file as the app shows it: upright uint8 [H, W, 3]. Raises `DataError`."""
-    return np.array(decode(Path(path), str(path)))
+    return np.array(decode(File.at(Path(path), str(path))))
 
 
-def decode(source: Path | bytes, name: str) -> Image.Image:
-    with _opened(source, name) as image:
-        return _as_rgb(ImageOps.exif_transpose(image))
+def decode(file: File, value_range: ValueRange | None = None) -> Image.Image:
+    with opened(file) as image:
+        return _upright_rgb(image, file, value_range)
 
 
-def check_header(source: Path | bytes, name: str) -> None:
-    """Raise what `decode` would, as far as the first bytes tell."""
-    with _opened(source, name):
-        return
+def read_header(file: File, thorough: bool = False) -> Header:
+    """Raises what `decode` would, as far as the first bytes tell, or also the last."""
+    with opened(file) as image:
+        header = _header(image)
+        if thorough and (ending := _LAST_BYTES.get(image.format or "")):
+            with _stream(file) as stream:
+                stream.seek(max(0, file.size - len(ending)))
+                if stream.read() != ending:  # cut short, or merely followed by something else
+                    image.draft(None, (1, 1))
+                    image.load()
+        return header
+
+
+def decode_fitted(
+    file: File, size: Size, mode: str, fill: int, value_range: ValueRange | None, quick: bool
+) -> tuple[np.ndarray, bool]:
+    """The image at `size`, and whether that is exact. `quick` lets a large JPEG skip detail."""
+    with opened(file) as image:
+        whole = _header(image).size
+        kept, scaled = fit_layout(whole, size, mode)
+        share = max(scaled.height / kept.height, scaled.width / kept.width)
+        stored = image.size
+        if quick and whole.area > 10**6:
+            image.draft(None, (math.ceil(stored[0] * share), math.ceil(stored[1] * share)))
+        is_exact = image.size == stored or image.format not in ("JPEG", "MPO")
+        return fit_image(_upright_rgb(image, file, value_range), size, mode, fill), is_exact
 
 
 @contextmanager
-def _opened(source: Path | bytes, name: str) -> Iterator[Image.Image]:
+def opened(file: File) -> Iterator[Image.Image]:
     try:
-        file = BytesIO(source) if isinstance(source, bytes) else source
-        with Image.open(file, formats=_FORMATS) as image:
+        with _stream(file) as stream, Image.open(stream, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
@@ -59,31 +89,46 @@ def _opened(source: Path | bytes, name: str) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         reason = f"it has more than {MAX_PIXELS // 10**6} megapixels"
     except UnidentifiedImageError:
-        is_empty = not (len(source) if isinstance(source, bytes) else source.stat().st_size)
-        reason = "the file is empty" if is_empty else "it is not an image of a known format"
+        reason = "it is not an image of a known format" if file.size else "the file is empty"
     except Exception as error:  # each decoder has its own errors for a damaged file
-        reason = getattr(error, "strerror", None) or f"the file is damaged ({str(error).strip()})"
-    raise UnreadableImageError(name, reason)
+        reason = describe(error)
+    raise UnreadableError(file.name, reason)
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(_to_8_bits(np.asarray(image)))
+def _stream(file: File) -> IO[bytes]:
+    # Decoders seek, and an archive's entry would be unpacked again each time.
+    return file.open() if isinstance(file.place, str) else BytesIO(file.read(MAX_FILE_BYTES))
+
+
+def _header(image: Image.Image) -> Header:
+    # Asked for its tags, a PNG without any would be decoded in search of them.
+    has_tags = image.format != "PNG" or "exif" in image.info
+    tag = image.getexif().get(ExifTags.Base.Orientation) if has_tags else 1
+    orientation = tag if isinstance(tag, int) and 1 <= tag <= 8 else 1
+    size = Size(image.height, image.width)
+    if orientation > 4 and image.format != "TIFF":  # whose size Pillow has turned already
+        size = Size(*size[::-1])
+    return Header(size, orientation, image.mode[0] in "IF" or depth.is_deep_colour(image))
+
+
+def _upright_rgb(image: Image.Image, file: File, value_range: ValueRange | None) -> Image.Image:
+    is_deep_colour = depth.is_deep_colour(image) and not image.has_transparency_data
+    ImageOps.exif_transpose(image, in_place=True)
+    if is_deep_colour and (value_range or np.asarray(image).max() < 128):
+        with _stream(file) as stream:
+            low = np.asarray(ImageOps.exif_transpose(depth.low_bytes(stream)))
+        return Image.fromarray(
+            depth.to_8_bits(np.asarray(image, np.uint16) << 8 | low, value_range)
+        )
+    if image.mode[0] in "IF":
+        image = Image.fromarray(depth.to_8_bits(np.asarray(image), value_range))
+    return as_rgb(image)
+
+
+def as_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
-
-
-def _to_8_bits(values: np.ndarray) -> np.ndarray:
-    """Scale by the type's usual range where the values use it, and otherwise by their own."""
-    is_float, values = values.dtype.kind == "f", values.astype(np.float32)
-    finite = values[np.isfinite(values)]
-    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 1)
-    white = 1 if is_float else 65535
-    if low >= 0 and high <= white and (high >= white / 2 or low == high):
-        low, high = 0, white
-    scaled = np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1)
-    return np.rint(scaled * 255).astype(np.uint8)
 
 
 def fit_image(image: Image.Image, size: Size, mode: str, fill: int) -> np.ndarray:

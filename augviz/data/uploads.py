@@ -1,51 +1,62 @@
 """Turn uploaded files into a collection."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from augviz.data.collection import Collection, Photo, is_hidden
-from augviz.data.images import UnreadableImageError, check_header
+from augviz.data.collection import Collection
+from augviz.data.files import File
+from augviz.data.opening import unpacked, without_top_folder
+from augviz.data.options import Options
+from augviz.data.tree import ANNOTATIONS, KNOWN, Tree, is_hidden
 from augviz.errors import DataError
 
 MAX_UPLOAD_BYTES = 500 * 10**6
 
 
-def add_uploads(earlier: Collection | None, files: Iterable[tuple[str, bytes]]) -> Collection:
-    """The earlier uploads with these files, each a name and its content."""
-    photos = {photo.name: photo for photo in earlier.photos} if earlier else {}
-    skipped = {}
-    for path, content in files:
-        # A folder arrives with its own name in front, which is not a class.
-        name = path.partition("/")[2] or path
-        if is_hidden(name):
-            continue
-        try:
-            check_header(content, name)
-        except UnreadableImageError as error:
-            skipped[name] = error.reason
-        else:
-            name = _free_name(name, content, photos)
-            photos[name] = Photo(name, content)
-    if (
-        sum(len(p.source) for p in photos.values() if isinstance(p.source, bytes))
-        > MAX_UPLOAD_BYTES
-    ):
-        raise DataError(
-            f"Uploads are limited to {MAX_UPLOAD_BYTES // 10**6} MB in all. "
-            "For more, give the folder at launch: augviz app FOLDER."
-        )
-    if not photos:
-        causes = "".join(f" {name}: {reason}." for name, reason in list(skipped.items())[:5])
-        raise DataError(f"The upload holds no image that can be read.{causes}")
-    collection = Collection("your upload", photos.values())
-    collection.skipped = skipped
-    return collection
+@dataclass(frozen=True)
+class Uploads:
+    """All that one tab has sent. It is read as one folder, so labels may follow their images."""
+
+    files: dict[str, File] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    size: int = 0
+
+    def adding(self, sent: Iterable[tuple[str, bytes]]) -> "Uploads":
+        """With these files too, each a name and its content."""
+        files, skipped, size = dict(self.files), dict(self.skipped), self.size
+        new = [File(name, len(content), content) for name, content in sent]
+        for file in without_top_folder([file for file in new if not is_hidden(file.name)]):
+            if file == files.get(file.name) or (
+                file.folder and file.suffix not in {*KNOWN, ".zip"}
+            ):
+                continue
+            if (size := size + file.size) > MAX_UPLOAD_BYTES:
+                raise DataError(
+                    f"Uploads are limited to {MAX_UPLOAD_BYTES // 10**6} MB in all. "
+                    "For more, give the folder at launch: augviz app FOLDER."
+                )
+            inner, passed_over = unpacked(file) if file.suffix == ".zip" else ([file], {})
+            skipped |= passed_over
+            for each in inner:
+                name = _free_name(each, files)
+                files[name] = each._replace(name=name)
+        return Uploads(files, skipped, size)
+
+    def opened(self, options: Options | None = None) -> Collection:
+        tree = Tree(self.files.values())
+        tree.skipped |= self.skipped
+        return Collection("your upload", tree, options)
 
 
-def _free_name(name: str, content: bytes, taken: dict[str, Photo]) -> str:
-    """Cameras reuse names, so another picture under a known name gets a number."""
-    path, copies = PurePosixPath(name), 1
-    while name in taken and taken[name].source != content:
+def _free_name(file: File, taken: dict[str, File]) -> str:
+    """Cameras reuse names, so another picture gets a number. New labels replace the old."""
+    name, path, copies = file.name, PurePosixPath(file.name), 1
+    while name in taken and file.suffix not in ANNOTATIONS and not _same(taken[name], file):
         copies += 1
         name = str(path.with_stem(f"{path.stem} ({copies})"))
     return name
+
+
+def _same(one: File, other: File) -> bool:
+    return one.size == other.size and one.read(MAX_UPLOAD_BYTES) == other.read(MAX_UPLOAD_BYTES)

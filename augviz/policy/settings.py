@@ -91,5 +91,7 @@ SETTINGS: dict[str, Param] = {
     ),
     "mask_fill": Number(-1, 65535, default=255, whole=True, help="The fill of masks."),
     "min_visibility": Number(0, 1, default=0, help="The share of a box that must remain."),
-    "flip_pairs": _IndexPairs(default=(), help="Keypoints that a mirror swaps."),
+    "flip_pairs": _IndexPairs(
+        default=(), suggested=[[1, 2], [3, 4]], help="Keypoints that a mirror swaps."
+    ),
 }

@@ -1,6 +1,7 @@
 """What the grid's routes answer: frames, commits of the sliders, and each step's cost."""
 
 import json
+from dataclasses import replace
 from hashlib import sha256
 from io import BytesIO
 from typing import Any
@@ -10,14 +11,16 @@ from PIL import Image
 from starlette.background import BackgroundTask
 from starlette.responses import JSONResponse, Response
 
+from augviz.analysis.overlays import LEFT, RIGHT, Overlay
 from augviz.analysis.preview import Page, View, largest_canvas, working_size
 from augviz.analysis.timings import measure
+from augviz.data.collection import Collection, Filter
 from augviz.errors import DataError, PolicyError
 from augviz.policy.policy import source_size
 from augviz.ui import memory, sliders
 from augviz.ui.activity import ACTIVITY, STOPWATCH
 from augviz.ui.routes import Ask
-from augviz.ui.workspace import Workspace, find_workspace
+from augviz.ui.workspace import Look, Workspace, find_workspace
 
 _COST_PIXELS = 64 * 224 * 224
 
@@ -29,24 +32,24 @@ def frame(workspace: Workspace, ask: Ask) -> Response:
         policy = sliders.with_sliders(workspace.policy, ask.sliders)
         size = working_size(policy, collection)
         header: dict[str, Any] = {"revision": revision, "sliders": sliders.describe(policy, size)}
-        view = View(look.seed, look.page, look.count)
-        if look.mode == "draws":  # the original takes one tile
-            view = View(look.seed, look.page, max(1, look.count - 1), look.focus)
         try:
-            page = Page(policy, collection, view)
+            page = Page(policy, collection, _view(look, quick=not ask.wait))
         except (DataError, PolicyError) as error:
             return _packed(header | {"error": str(error)}, {})
 
         header |= _about(page, workspace) | {
             "assumedSize": "" if source_size(policy) else str(size)
         }
-        sheets = {}
+        sheets: dict[str, bytes] = {}
         if header["before"] != ask.before:
-            sheets["before"] = _sheet(page.before, exact=True)
+            given = page.overlay_before
+            header |= {"shapesBefore": given.shapes, "legend": _legend(page, given, collection)}
+            sheets |= _sheets("before", page.before, given, exact=True)
         was_compiled = page.is_compiled
         if ask.wait or was_compiled:
-            after, header["captions"] = page.augment()
-            sheets["after"] = _sheet(after, ask.exact)
+            after, header["captions"], moved = page.augment()
+            header["shapesAfter"] = moved.shapes
+            sheets |= _sheets("after", after, moved, ask.exact)
         response = _packed(header, sheets)
         if ask.wait and not was_compiled:
             response.background = BackgroundTask(memory.give_back)
@@ -62,7 +65,9 @@ def commit(workspace: Workspace, ask: Ask) -> Response:
 def resume(workspace: Workspace, ask: Ask) -> Response:
     if earlier := find_workspace(ask.earlier):
         workspace.continue_from(earlier)
-    return JSONResponse({"look": workspace.look.model_dump(), "revision": workspace.revision})
+    return JSONResponse(
+        {"look": workspace.look.model_dump(mode="json"), "revision": workspace.revision}
+    )
 
 
 class _GridIsBusy(Exception):
@@ -96,19 +101,48 @@ def costs(workspace: Workspace, _: Ask) -> Response:
 ACTIONS = {action.__name__: action for action in (frame, commit, resume, costs)}
 
 
+def _view(look: Look, quick: bool) -> View:
+    only = Filter(look.class_name, look.split, look.name)
+    view = View(look.seed, look.page, look.count, None, only, look.layers, quick)
+    if look.mode == "draws":  # the original takes one tile
+        return replace(view, count=max(1, look.count - 1), focus=look.focus)
+    return view
+
+
 def _about(page: Page, workspace: Workspace) -> dict[str, Any]:
     collection = workspace.collection
-    sources = [(tile.photo.name, hash(tile.photo.source)) for tile in page.tiles]
+    names = [tile.photo.name for tile in page.tiles]
+    sources = id(collection), collection.options, workspace.dataset_key, names
+    shown = sources, page.fitting, page.is_exact, sorted(page.layers)
     return {
-        "before": sha256(repr((sources, page.fitting)).encode()).hexdigest()[:16],
+        "before": sha256(repr(shown).encode()).hexdigest()[:16],
+        "reduced": not page.is_exact,
+        "remarks": page.remarks,
+        "refusals": page.refusals,
+        "matching": page.matching,
         "page": page.number,
         "pages": page.pages,
         "images": len(collection.photos),
         "skipped": len(collection.skipped),
         "tiles": [
-            {"id": photo.id, "name": photo.name, "epoch": epoch} for photo, epoch, _ in page.tiles
+            {"id": photo.id, "name": photo.name, "title": photo.title, "epoch": epoch}
+            for photo, epoch, _ in page.tiles
         ],
     }
+
+
+def _legend(page: Page, overlay: Overlay, collection: Collection) -> list[tuple[str, str]]:
+    has_sides = "keypoints" in page.layers and collection.index.joints.flip_pairs
+    sides = [("left joints", LEFT), ("right joints", RIGHT)] if has_sides else []
+    return sides + sorted(overlay.legend.items())
+
+
+def _sheets(side: str, images: np.ndarray, overlay: Overlay, exact: bool) -> dict[str, bytes]:
+    sheets = {side: _sheet(images, exact)}
+    if overlay.tint:
+        overlay.tint.save(file := BytesIO(), "PNG", compress_level=0)
+        sheets[f"{side}Tint"] = file.getvalue()
+    return sheets
 
 
 def _sheet(images: np.ndarray, exact: bool) -> bytes:

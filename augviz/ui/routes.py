@@ -32,7 +32,7 @@ class Ask(BaseModel):
     """Thumb positions that the policy does not hold yet."""
     exact: bool = True
     wait: bool = True
-    """If false, a frame that needs compiling is answered at once, without the augmented images."""
+    """If false, answer at once: without what needs compiling, and with large JPEGs reduced."""
     before: str = ""
     """Names the source images that the browser already has."""
     earlier: str = ""

@@ -20,6 +20,7 @@ from augviz.ui.guard import Guard
 from augviz.ui.launch import Launch
 from augviz.ui.routes import routes
 from augviz.ui.shell import show_app, show_failure
+from augviz.ui.workspace import first_layers
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 
@@ -97,5 +98,6 @@ def _warm_up(launch: Launch, loaded: threading.Event) -> None:
         gc.enable()
         loaded.set()
     with suppress(DataError, PolicyError):  # the page meets it too, and says so
-        Page(launch.policy or find_policy(None), launch.collection, View()).augment()
+        view = View(layers=first_layers(launch.collection), quick=True)
+        Page(launch.policy or find_policy(None), launch.collection, view).augment()
     memory.give_back()

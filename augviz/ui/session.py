@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import streamlit as st
 
+from augviz.analysis.preview import with_flip_pairs
 from augviz.errors import DataError, PolicyError
+from augviz.policy import Policy
 from augviz.policy.lookup import find_policy
+from augviz.policy.policy import changed, setting
 from augviz.ui.launch import Launch
 from augviz.ui.workspace import Workspace
 
@@ -17,7 +21,21 @@ def current_workspace(launch: Launch) -> Workspace:
         st.session_state.workspace = Workspace(
             launch.policy or find_policy(None), launch.collection
         )
-    return st.session_state.workspace
+    workspace: Workspace = st.session_state.workspace
+    workspace.amend(partial(_pairing_joints, workspace))
+    return workspace
+
+
+def _pairing_joints(workspace: Workspace, policy: Policy) -> Policy:
+    """Pairs that the grid infers are written into the policy, so that training has them too."""
+    collection, pairs = workspace.collection, setting(policy, "flip_pairs")
+    if pairs == workspace.inferred_pairs != collection.index.joints.flip_pairs:
+        policy = changed(policy, flip_pairs=None)
+    if "keypoints" not in workspace.look.layers:
+        return policy
+    if (paired := with_flip_pairs(policy, collection)) is not policy:
+        workspace.inferred_pairs = setting(paired, "flip_pairs")
+    return paired
 
 
 @contextmanager

@@ -10,6 +10,8 @@ from weakref import WeakValueDictionary
 from pydantic import BaseModel, ConfigDict, Field
 
 from augviz.data.collection import Collection
+from augviz.data.opening import SAMPLES_TITLE
+from augviz.data.uploads import Uploads
 
 if TYPE_CHECKING:
     from augviz.policy import Policy
@@ -28,25 +30,34 @@ class Look(BaseModel):
     page: Annotated[int, Field(ge=0, lt=2**31)] = 0
     count: Annotated[int, Field(ge=1, le=48)] = 12
     focus: Annotated[int, Field(ge=0, lt=2**53)] = 0
+    class_name: str = ""
+    split: str = ""
+    name: str = ""
+    layers: frozenset[Literal["boxes", "outlines", "masks", "keypoints"]] = frozenset()
+
+
+def first_layers(collection: Collection) -> frozenset[str]:
+    """A user's own labels show at once. Those of the samples wait to be asked for."""
+    return frozenset() if collection.title == SAMPLES_TITLE else collection.usual_layers
 
 
 class Workspace:
     def __init__(self, policy: "Policy", launched: Collection) -> None:
         self.token = secrets.token_urlsafe(24)
         self.policy = policy
-        self.launched = launched
-        self.uploads: Collection | None = None
-        self.look = Look()
+        self.launched = self.collection = launched
+        self.uploads: Uploads | None = None
+        self.look = Look().model_copy(update={"layers": first_layers(launched)})
+        self.dataset_key = 0
+        """Counts changes of dataset, at each of which the browser takes over `look`."""
+        self.inferred_pairs: object = None
+        """The policy's flip pairs, if they came from a dataset and so should go with it."""
         self.revision = 0
         """Counts changes to the policy and the images, so that the grid knows when to repaint."""
         self.undone: list[Policy] = []
         self.history: deque[Policy] = deque(maxlen=_UNDO_DEPTH)
         self._lock = threading.Lock()
         _OPEN[self.token] = self
-
-    @property
-    def collection(self) -> Collection:
-        return self.uploads or self.launched
 
     def edit(self, change: "Callable[[Policy], Policy]") -> None:
         """If `change` raises, the policy stays as it was."""
@@ -63,15 +74,31 @@ class Workspace:
     def redo(self) -> None:
         self._step(self.undone, self.history)
 
-    def use_uploads(self, uploads: Collection | None) -> None:
+    def amend(self, change: "Callable[[Policy], Policy]") -> None:
+        """A change that the user did not make, and so cannot undo."""
         with self._lock:
-            self.uploads, self.revision = uploads, self.revision + 1
-            self.look = self.look.model_copy(update={"page": 0})
+            self.policy = change(self.policy)
+
+    def use(self, collection: Collection) -> None:
+        with self._lock:
+            old, self.collection = self.collection, collection
+            self.revision += 1
+            if (old.tree, old.layout) != (collection.tree, collection.layout):
+                fresh = {"page": 0, "class_name": "", "split": "", "name": ""}
+                self.look = self.look.model_copy(
+                    update=fresh | {"layers": first_layers(collection)}
+                )
+                self.dataset_key += 1
+
+    def forget_uploads(self) -> None:
+        self.uploads = None
+        self.use(self.launched)
 
     def continue_from(self, earlier: "Workspace") -> None:
         """Take a copy of the work that the same tab held before it was reloaded."""
         with self._lock:
             self.policy, self.uploads, self.look = earlier.policy, earlier.uploads, earlier.look
+            self.collection, self.inferred_pairs = earlier.collection, earlier.inferred_pairs
             self.history, self.undone = earlier.history.copy(), earlier.undone.copy()
             self.revision += 1
 

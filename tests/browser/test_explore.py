@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import augviz
-from augviz.data.collection import samples
+from augviz.data.opening import samples
 from augviz.policy.presets import STARTER
 
 from .harness import GRID, downloaded, frame_number, repainting, settle, slider, tiles

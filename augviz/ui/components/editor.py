@@ -16,8 +16,8 @@ from augviz.ui.workspace import Workspace
 
 _SETTING_COLUMNS = {
     "Size": ("size", "source_size", "fit"),
-    "Pixels and labels": ("interpolation", "fill", "num_classes"),
-    "Float output": ("output_range", "normalize"),
+    "Labels": ("num_classes", "min_visibility", "mask_fill", "flip_pairs"),
+    "Pixels": ("interpolation", "fill", "output_range", "normalize"),
 }
 
 

@@ -1,48 +1,145 @@
-"""Where the images come from: what is in use, uploads, and the files that were skipped."""
+"""Where the images come from: what is in use, how it is read, and uploads."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from augviz.data.uploads import add_uploads
+from augviz.analysis.summary import summarise
+from augviz.data.collection import Collection
+from augviz.data.labels import FRAMES, TURNED
+from augviz.data.layouts import LAYOUTS
+from augviz.data.progress import watching
+from augviz.data.uploads import Uploads
+from augviz.ui.components import summary
+from augviz.ui.components.fields import held
 from augviz.ui.session import as_text, reporting
 from augviz.ui.workspace import Workspace
 
-_LISTED = 50
+_FRAME_NAMES = {"upright": "The upright photo", "stored": "The stored pixels"}
 
 
 def show(workspace: Workspace) -> None:
+    _do_pending_work()
     collection = workspace.collection
-    st.header("Images", anchor=False)
-    count, classes = len(collection.photos), collection.class_names
-    summary = f"{count:,} image{'s' * (count != 1)} from {collection.title}"
-    if classes:
-        named = ", ".join(classes[:8]) + ", …" * (len(classes) > 8)
-        summary += f", in {len(classes):,} class{'es' * (len(classes) != 1)}: {named}"
-    st.text(f"{summary}.")
-    if skipped := list(collection.skipped.items()):
-        with st.expander(f"{len(skipped):,} skipped", len(skipped) < 5, icon=":material/warning:"):
-            lines = [f"{name}: {reason}" for name, reason in skipped[:_LISTED]]
-            st.text("\n".join(lines) + "\n…" * (len(skipped) > _LISTED))
-    _uploader(workspace, "Add photos", "photos")
-    _uploader(workspace, "Add a folder. Its sub-folders are classes", "folder")
-    if workspace.uploads:
-        st.button(
-            as_text(f"Back to {workspace.launched.title}"),
-            on_click=workspace.use_uploads,
-            args=(None,),
-            icon=":material/delete:",
-            help="Forget the uploaded images.",
+    with st.container(key="images"):
+        st.header("Images", anchor=False)
+    summary.show(collection)
+    if TURNED in collection.doubts:
+        st.segmented_control(
+            "Labels were drawn on",
+            FRAMES,
+            format_func=_FRAME_NAMES.__getitem__,
+            required=True,
+            **_option(workspace, "label_frame"),
         )
+    if summarise(collection).has_deep_images:
+        _value_range(workspace)
+    _uploader(workspace, "Add photos, annotations or a zip", "photos")
+    _uploader(workspace, "Add a folder", "folder")
+    st.selectbox(
+        "Read as",
+        LAYOUTS,
+        index=None,
+        format_func=lambda name: LAYOUTS[name].title,
+        placeholder=f"{LAYOUTS[collection.layout].title} (recognised)",
+        **_option(workspace, "layout"),
+    )
+    with st.container(horizontal=True):
+        st.button(
+            "Check every file",
+            on_click=_later,
+            args=(partial(_check, workspace),),
+            icon=":material/fact_check:",
+            help="Decode all images and masks now, to list the damaged ones and count every class.",
+        )
+        if workspace.uploads:
+            st.button(
+                as_text(f"Back to {workspace.launched.title}"),
+                on_click=workspace.forget_uploads,
+                icon=":material/delete:",
+                help="Forget the uploaded images.",
+            )
+
+
+def _later(work: Callable[[], None]) -> None:
+    """A callback cannot draw a progress bar without moving the page below it."""
+    st.session_state.pending_work = work
+
+
+def _do_pending_work() -> None:
+    slot = st.container(key="progress").empty()
+    if work := st.session_state.get("pending_work"):
+
+        def report(text: str, share: float) -> None:
+            slot.progress(share, as_text(text))
+
+        # If a rerun cuts it short, the work is still pending and starts again.
+        with reporting("stage"), watching(report):
+            work()
+        del st.session_state.pending_work
+        st.rerun()
+
+
+def _check(workspace: Workspace) -> None:
+    collection = workspace.collection
+    collection.check(collection.photos, decode=True)
+    workspace.use(collection)
+    st.toast(f"{len(collection.photos):,} images can be read; {len(collection.skipped):,} skipped.")
+
+
+def _option(workspace: Workspace, name: str) -> dict[str, Any]:
+    value = getattr(workspace.collection.options, name)
+    return held(f"data-{name}", value, lambda new: _later(partial(_reopen, workspace, name, new)))
+
+
+def _reopen(workspace: Workspace, name: str, value: Any) -> None:
+    old = workspace.collection
+    workspace.use(Collection(old.title, old.tree, replace(old.options, **{name: value})))
+
+
+def _value_range(workspace: Workspace) -> None:
+    """Both ends make a range. With either left empty, each image keeps its own."""
+    state, given = st.session_state, workspace.collection.options.value_range
+    keys = [f"data-{end}-{workspace.dataset_key}" for end in ("black", "white")]
+
+    def take() -> None:
+        ends = tuple(state[key] for key in keys)
+        if (wanted := None if None in ends else ends) != given:
+            _later(partial(_reopen, workspace, "value_range", wanted))
+
+    with st.container(horizontal=True):
+        for key, label, end in zip(
+            keys, ("Black at", "White at"), given or (None,) * 2, strict=True
+        ):
+            help = "For 16-bit and float images. Give both, or each image keeps its own range."
+            st.number_input(
+                label,
+                value=end,
+                step=1.0,
+                format="%g",
+                placeholder="Auto",
+                help=help,
+                key=key,
+                on_change=take,
+            )
 
 
 def _uploader(workspace: Workspace, label: str, kind: str) -> None:
     # A new key empties the widget, which would otherwise list every file.
     key = f"upload-{kind}-{st.session_state.setdefault('uploads_taken', 0)}"
 
+    def add(files: list[tuple[str, bytes]]) -> None:
+        # Kept even if they cannot be opened yet: annotations may come before their images.
+        workspace.uploads = (workspace.uploads or Uploads()).adding(files)
+        workspace.use(workspace.uploads.opened())
+
     def take() -> None:
         if files := [(file.name, file.getvalue()) for file in st.session_state[key]]:
             st.session_state.uploads_taken += 1
-            with reporting("stage"):
-                workspace.use_uploads(add_uploads(workspace.uploads, files))
+            _later(partial(add, files))
 
     st.file_uploader(
         label,

@@ -5,6 +5,7 @@ from functools import cache
 import streamlit as st
 from streamlit.components.v2.types import ComponentRenderer
 
+from augviz.analysis.summary import summarise
 from augviz.policy.editing import with_step
 from augviz.ui.routes import SCRIPTS, api_path
 from augviz.ui.session import reporting, show_refusal
@@ -24,6 +25,19 @@ def _component() -> ComponentRenderer:
     )
 
 
+def _dataset(workspace: Workspace) -> dict[str, object]:
+    collection = workspace.collection
+    summary, names = summarise(collection), collection.class_names
+    notices = len(collection.notices)
+    return {
+        "key": workspace.dataset_key,
+        "classes": sorted({names[label] for label in summary.by_class}),
+        "splits": summary.splits,
+        "kinds": collection.kinds,
+        "about": f"{notices} notice{'s' * (notices > 1)} ↓" if notices else "About the data ↓",
+    }
+
+
 def show(workspace: Workspace) -> None:
     def add_step() -> None:
         if (op := str(st.session_state.stage.add)) in ADDABLE:
@@ -37,7 +51,8 @@ def show(workspace: Workspace) -> None:
             "scripts": SCRIPTS,
             "token": workspace.token,
             "revision": workspace.revision,
-            "look": workspace.look.model_dump(),
+            "look": workspace.look.model_dump(mode="json"),
+            "dataset": _dataset(workspace),
         },
         on_add_change=add_step,
         on_undo_change=workspace.undo,

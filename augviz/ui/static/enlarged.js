@@ -1,4 +1,5 @@
-import { make, paint, write } from "./dom.js";
+import { make, write } from "./dom.js";
+import { Side } from "./side.js";
 
 const ZOOMS = [0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
 
@@ -9,8 +10,12 @@ export class Enlarged {
   constructor(element, { onClose, onManyDraws }) {
     Object.assign(this, { element, onClose });
     this.find = (selector) => element.querySelector(selector);
-    this.canvases = [...element.querySelectorAll("canvas")];
-    const [first, second] = this.canvases.map((canvas) => canvas.parentElement);
+    this.sides = ["Before", "After"].map((ariaLabel) => new Side({ role: "img", ariaLabel }));
+    this.canvases = this.sides.map((side) => side.canvas);
+    const [first, second] = element.querySelectorAll("figure div");
+    first.append(this.sides[0].element);
+    second.append(this.sides[1].element);
+    this.pane = second;
     first.onscroll = () => second.scrollTo(first.scrollLeft, first.scrollTop);
     second.onscroll = () => first.scrollTo(second.scrollLeft, second.scrollTop);
     for (const canvas of this.canvases) canvas.onpointermove = (event) => this.#probe(canvas, event);
@@ -31,8 +36,8 @@ export class Enlarged {
     this.index = index;
     this.element.hidden = false;
     this.show(this.scene);
-    const { offsetWidth, offsetHeight } = this.canvases[1].parentElement;
-    const room = Math.min(offsetWidth / this.scene.after.width, offsetHeight / this.scene.after.height);
+    const { offsetWidth, offsetHeight } = this.pane;
+    const room = Math.min(offsetWidth / this.canvases[1].width, offsetHeight / this.canvases[1].height);
     this.#zoomTo(ZOOMS.findLast((zoom) => zoom <= room) ?? ZOOMS[0]);
     write(this.find(".av-probe"), "Point at a pixel to read it.");
     this.element.focus({ preventScroll: true });
@@ -50,11 +55,11 @@ export class Enlarged {
     if (this.index === null) return;
     this.index = Math.min(this.index, scene.tiles.length - 1);
     const { name, id, epoch } = scene.tiles[this.index];
-    [scene.before, scene.after].forEach((sheet, side) => paint(this.canvases[side], sheet, this.index));
+    [scene.before, scene.after].forEach((picture, side) => this.sides[side].show(picture, this.index, true));
     this.#zoomTo(this.zoom);
     write(this.find("h3"), name);
     write(this.find(".av-story"), scene.captions[this.index]);
-    const facts = { Size: `${scene.after.height}×${scene.after.width}`, Seed: scene.seed, Epoch: epoch, Id: id };
+    const facts = { Size: `${scene.after.sheet.height}×${scene.after.sheet.width}`, Seed: scene.seed, Epoch: epoch, Id: id };
     const rows = Object.entries(facts).flatMap(([term, value]) => [make("dt", {}, term), make("dd", {}, value)]);
     this.find("dl").replaceChildren(...rows);
   }
@@ -68,10 +73,11 @@ export class Enlarged {
   #zoomTo(zoom) {
     if (!zoom) return;
     // What is in the middle of the pane stays there.
-    const pane = this.canvases[1].parentElement;
+    const { pane } = this;
     const x = (pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth;
     const y = (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight;
     for (const canvas of this.canvases) canvas.style.width = `${canvas.width * zoom}px`;
+    this.element.style.setProperty("--zoom", zoom);
     if (zoom === this.zoom) return;
     this.zoom = zoom;
     pane.scrollTo(x * pane.scrollWidth - pane.clientWidth / 2, y * pane.scrollHeight - pane.clientHeight / 2);

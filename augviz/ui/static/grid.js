@@ -1,4 +1,5 @@
-import { make, paint, write } from "./dom.js";
+import { make, write } from "./dom.js";
+import { Side } from "./side.js";
 
 const GAP = { across: 16, down: 6, seam: 3 };
 const CAPTION_LINE = 16;
@@ -19,23 +20,23 @@ export class Grid {
   /** `after` is missing while the very first frame compiles. */
   show({ tiles, captions, mode, before, after, exact }) {
     const { element } = this;
-    const shape = [mode, tiles.length, before.width, before.height, after?.width, after?.height];
+    const shape = [mode, tiles.length, before.sheet.width, before.sheet.height, after?.sheet.width, after?.sheet.height];
     if (String(shape) !== this.#shape) {
       this.#shape = String(shape);
-      this.layout = { mode, picture: after ?? before };
+      this.layout = { mode, picture: (after ?? before).sheet };
       this.#build(tiles.length, mode);
     }
     this.#tiles.forEach((tile, index) => {
-      const { name, epoch } = tiles[index];
+      const { name, title, epoch } = tiles[index];
       if (tile.source !== before) {
-        paint(tile.before, (tile.source = before), index);
+        tile.before.show((tile.source = before), index);
         tile.button.ariaLabel = `Enlarge ${name}`;
       }
-      if (after) paint(tile.after, after, index);
-      write(tile.name, mode === "draws" ? `epoch ${epoch}` : name);
+      if (after) tile.after.show(after, index);
+      write(tile.name, mode === "draws" ? `epoch ${epoch}` : title);
       write(tile.caption, captions?.[index] ?? "");
     });
-    if (this.original) paint(this.original, before, 0);
+    this.original?.show(before, 0);
     if (after) Object.assign(element.dataset, { frame: ++this.#painted, exact });
   }
 
@@ -53,16 +54,16 @@ export class Grid {
 
   /** Many draws begin with the image that they are drawn from. */
   #original() {
-    const picture = make("canvas");
-    const frame = make("div", { className: "av-original" }, picture, make("span", { className: "av-name" }, "original"));
+    const picture = new Side();
+    const frame = make("div", { className: "av-original" }, picture.element, make("span", { className: "av-name" }, "original"));
     this.element.prepend(make("figure", {}, frame));
     return picture;
   }
 
   #tile(index) {
-    const [before, after] = ["av-before", "av-after"].map((className) => make("canvas", { className }));
+    const [before, after] = ["av-before", "av-after"].map((className) => new Side({ className }));
     const [name, caption] = [make("span", { className: "av-name" }), make("figcaption")];
-    const button = make("button", {}, before, after, name);
+    const button = make("button", {}, before.element, after.element, name);
     caption.onpointerenter = () => (caption.title = caption.textContent);
     let wiped = 0;
     button.onpointerdown = () => (wiped = 0);

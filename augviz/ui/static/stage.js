@@ -4,6 +4,7 @@ import { Deck } from "./deck.js";
 import { write } from "./dom.js";
 import { Enlarged } from "./enlarged.js";
 import { Grid } from "./grid.js";
+import { Shelf } from "./shelf.js";
 import { Toolbar } from "./toolbar.js";
 
 const PAUSE_MS = 250;
@@ -34,6 +35,7 @@ export class Stage {
       onAdd: (op) => this.trigger("add", op),
     });
     this.toolbar = new Toolbar(root, (change) => this.#lookAt(change));
+    this.shelf = new Shelf(root, (change) => this.#lookAt(change));
     this.grid = new Grid(find("grid"), {
       onChoose: (index) => this.enlarged.open(index),
       onWipe: (percent) => this.toolbar.wipeTo(percent),
@@ -43,7 +45,7 @@ export class Stage {
       onManyDraws: (focus) => this.#lookAt({ mode: "draws", focus, page: 0 }),
     });
     this.costs = new Costs(find("costs"), this.api);
-    this.toolbar.showLook(this.look);
+    this.#showLook();
     root.onkeydown = (event) => this.#shortcut(event);
   }
 
@@ -51,13 +53,17 @@ export class Stage {
   async update(data, trigger) {
     this.trigger = trigger;
     let { revision } = data;
+    this.shelf.showDataset(data.dataset);
+    if (data.token === this.api.token && data.dataset.key !== this.datasetKey) this.look = data.look;
+    this.datasetKey = data.dataset.key;
+    this.#showLook();
     if (data.token !== this.api.token) {
       this.#revision = Infinity; // nothing is drawn until the session is settled
       const resumed = await this.api.resume(data.token).catch(() => null);
       this.#revision = -1;
       if (resumed) {
         ({ look: this.look, revision } = resumed);
-        this.toolbar.showLook(this.look);
+        this.#showLook();
         this.trigger("changed", true);
       }
     }
@@ -76,7 +82,7 @@ export class Stage {
 
   async #shortcut(event) {
     const isUndoKey = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z";
-    if (!isUndoKey || event.target.type === "number") return;
+    if (!isUndoKey || ["number", "search"].includes(event.target.type)) return;
     event.preventDefault();
     this.#rest(true);
     await this.#commits;
@@ -105,9 +111,16 @@ export class Stage {
   #lookAt(change) {
     if (change.mode) this.enlarged.close();
     this.look = { ...this.look, ...change };
-    this.toolbar.showLook(this.look);
+    this.#showLook();
     this.#refresh();
     this.#commit();
+    // Showing keypoints can give the policy its flip pairs, which the editor should list.
+    if (change.layers) this.#commits.then(() => this.trigger("changed", true));
+  }
+
+  #showLook() {
+    this.toolbar.showLook(this.look);
+    this.shelf.showLook(this.look);
   }
 
   /** Commits go one after another, so that the last position wins. */
@@ -142,10 +155,10 @@ export class Stage {
         .frame({ look, sliders, exact, wait, before: this.#scene?.key })
         .catch(({ message }) => ({ error: message }));
       clearTimeout(slow);
-      wait = !frame.error && !frame.lengths.after;
+      wait = !frame.error && (!frame.lengths.after || (frame.reduced && exact && !this.#isWanted));
       this.#isWanted ||= wait;
       await painting;
-      painting = this.#receive(frame, look, exact).catch(({ message }) => this.#fail(message));
+      painting = this.#receive(frame, look, exact && !frame.reduced).catch(({ message }) => this.#fail(message));
       if (!this.#isWanted || frame.lengths?.before) await painting;
     }
     this.#isFetching = false;
@@ -170,16 +183,21 @@ export class Stage {
 
     const old = this.#scene;
     const { tiles, captions } = frame;
-    const before = sheets.before ?? old.before;
-    this.#scene = { tiles, captions, ...look, exact, key: frame.before, before, after: sheets.after };
+    const side = (name, shapes) =>
+      sheets[name] && { sheet: sheets[name], tint: sheets[`${name}Tint`], shapes, boxes: look.layers.includes("boxes") };
+    const [before, after] = [side("before", frame.shapesBefore) ?? old.before, side("after", frame.shapesAfter)];
+    const legend = frame.legend ?? old.legend;
+    this.#scene = { tiles, captions, ...look, exact, key: frame.before, before, after, legend };
+    this.shelf.showFrame({ ...frame, legend });
     this.grid.show(this.#scene);
     this.enlarged.show(this.#scene);
-    old?.after?.bitmap.close();
-    if (sheets.before) old?.before.bitmap.close();
+    for (const stale of [old?.after, sheets.before && old?.before]) {
+      for (const sheet of [stale?.sheet, stale?.tint]) sheet?.bitmap.close();
+    }
 
     if (look === this.look && frame.page !== look.page) {
       this.look = { ...look, page: frame.page };
-      this.toolbar.showLook(this.look);
+      this.#showLook();
     }
     this.toolbar.showFrame(frame, look.mode);
     if (frame.skipped !== (this.skipped ?? 0)) this.trigger("changed", true); // to list them below
@@ -197,8 +215,9 @@ export class Stage {
   }
 }
 
-function remarks({ images, skipped, assumedSize }) {
-  const parts = [`${images.toLocaleString("en")} image${images === 1 ? "" : "s"}`];
+function remarks({ images, matching, skipped, assumedSize }) {
+  const some = matching < images ? `${matching.toLocaleString("en")} of ` : "";
+  const parts = [`${some}${images.toLocaleString("en")} image${images === 1 ? "" : "s"}`];
   if (skipped) parts.push(`${skipped} skipped (see Images below)`);
   if (assumedSize) parts.push(`shown at ${assumedSize}, as the policy has no size`);
   return parts.join(" · ");

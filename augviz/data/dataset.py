@@ -1,0 +1,111 @@
+"""`open_dataset`: a dataset's examples in the form that `apply` takes."""
+
+import operator
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from augviz.data.files import UnreadableError
+from augviz.data.labels import Labels
+from augviz.data.opening import open_path
+from augviz.data.options import Options
+
+
+def open_dataset(
+    path: str | PathLike[str],
+    *,
+    images: str | PathLike[str] | None = None,
+    layout: str | None = None,
+    value_range: Sequence[float] | None = None,
+    label_frame: str = "upright",
+) -> "Dataset":
+    """Index a dataset as it lies on disk. Images are decoded when they are asked for.
+
+    Args:
+        path: An image, a folder, a zip archive, a NumPy file or an annotation file.
+        images: The folder of the images, if they do not lie in or below the annotations' own.
+        layout: One of coco, voc, yolo, labelme, masks, csv, classes, flat and arrays. By default
+            it is recognised.
+        value_range: Black and white of 16-bit and float images. By default each image's own.
+        label_frame: Whether labels were drawn on the "upright" photo or on the "stored" one, for
+            photos with an EXIF turn whose size cannot tell.
+
+    Raises:
+        DataError: Nothing there can be read, or it is past a limit.
+    """
+    options = Options(layout, value_range, label_frame)  # type: ignore[arg-type]
+    return Dataset(Path(path), None if images is None else Path(images), options)
+
+
+class Dataset:
+    """A sequence of dicts, with `apply`'s keys and no batch axis."""
+
+    def __init__(self, path: Path, images: Path | None, options: Options) -> None:
+        self._arguments = path.absolute(), images and images.absolute(), options
+        self._collection = collection = open_path(path, images, options)
+        self._photos = collection.photos  # this list stays, so that numbers keep their meaning
+        is_classified = any(photo.class_name for photo in self._photos)
+        names = collection.class_names if is_classified else []
+        self._labels = {name: number for number, name in enumerate(names)}
+        self._told: set[str] = set()
+        self._warn_of_doubts()
+
+    @property
+    def class_names(self) -> list[str]:
+        """The name of each class index."""
+        return self._collection.class_names
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Each file that was left out, with the reason."""
+        return dict(self._collection.skipped)
+
+    def __len__(self) -> int:
+        return len(self._photos)
+
+    def __getitem__(self, number: int) -> dict[str, Any]:
+        """Raises `DataError` for a file whose damage shows only now."""
+        collection, photo = self._collection, self._photos[operator.index(number)]
+        with collection.noting(photo):
+            example: dict[str, Any] = {"images": np.array(collection.image(photo))}
+            if collection.kinds:
+                example |= _keys_of(collection.labels(photo, paint=True), collection.kinds)
+        if self._labels:
+            example["labels"] = np.int32(self._labels.get(photo.class_name, -1))
+        self._warn_of_doubts()
+        return example | {"ids": np.int64(photo.id)}
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """A file whose damage shows only now is passed over, and joins `skipped`."""
+        for number in range(len(self)):
+            try:
+                yield self[number]
+            except UnreadableError as error:
+                warnings.warn(str(error), stacklevel=2)
+
+    def __repr__(self) -> str:
+        collection = self._collection
+        return f"<{len(self):,} images of {collection.title}, layout {collection.layout}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Dataset, *self._arguments), ()
+
+    def _warn_of_doubts(self) -> None:
+        for doubt, names in list(self._collection.doubts.items()):
+            if doubt not in self._told:
+                self._told.add(doubt)
+                warnings.warn(f"{min(names)}, and perhaps others: {doubt}.", stacklevel=4)
+
+
+def _keys_of(labels: Labels, kinds: list[str]) -> dict[str, Any]:
+    keys: dict[str, Any] = {k: getattr(labels, k) for k in ("outlines", "keypoints") if k in kinds}
+    if "boxes" in kinds:
+        keys["bounding_boxes"] = {"boxes": labels.boxes, "labels": labels.classes}
+    if labels.mask is not None:
+        keys["segmentation_masks"] = labels.mask[..., None]
+    return keys

@@ -1,0 +1,111 @@
+"""One file of a dataset, wherever it lies: on disk, in an archive or in an upload."""
+
+import json
+from collections.abc import Callable
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any, NamedTuple, Protocol
+
+from augviz.errors import DataError
+
+MAX_ANNOTATION_BYTES = 1_500 * 10**6
+"""Of a file that labels a whole dataset. LVIS's largest has 1.1 GB."""
+MAX_SIDECAR_BYTES = 50 * 10**6
+"""Of a file that labels one image or names the classes."""
+
+
+class UnreadableError(DataError):
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name, self.reason = name, reason
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.name}: {self.reason}."
+
+
+class Packed(Protocol):
+    def open(self) -> IO[bytes]: ...
+
+
+class File(NamedTuple):
+    name: str
+    """Its path within the dataset, with forward slashes."""
+    size: int
+    place: str | bytes | Packed
+    """A path on disk, the content itself, or an archive's entry."""
+
+    @classmethod
+    def at(cls, path: Path, name: str) -> "File":
+        try:
+            return cls(name, path.stat().st_size, str(path))
+        except OSError as error:
+            raise UnreadableError(str(path), str(error.strerror)) from None
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    @property
+    def base(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    @property
+    def stem(self) -> str:
+        return self.base.rpartition(".")[0] or self.base
+
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.name)
+
+    def open(self) -> IO[bytes]:
+        if isinstance(self.place, str):
+            return Path(self.place).open("rb")
+        return BytesIO(self.place) if isinstance(self.place, bytes) else self.place.open()
+
+    def read(self, limit: int) -> bytes:
+        if self.size > limit:
+            sizes = (
+                f"{self.size / 10**6:,.0f} MB, and the limit for such a file is {limit // 10**6:,}"
+            )
+            raise UnreadableError(self.name, f"it has {sizes} MB")
+        try:
+            with self.open() as file:
+                return file.read(self.size)
+        except Exception as error:  # each decompressor has its own errors
+            raise UnreadableError(self.name, describe(error)) from None
+
+    def text(self, limit: int = MAX_SIDECAR_BYTES) -> str:
+        try:
+            return self.read(limit).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise UnreadableError(self.name, "it is not UTF-8 text. Save it as UTF-8") from None
+
+    def json(self, limit: int, each_object: Callable[[dict[str, Any]], Any] = dict) -> Any:
+        """Keys come in lower case."""
+
+        def read_object(pairs: list[tuple[str, Any]]) -> Any:
+            return each_object({key.lower(): value for key, value in pairs})
+
+        content = self.read(limit)
+        try:
+            return json.loads(content, object_pairs_hook=read_object)
+        except json.JSONDecodeError as error:
+            reason = (
+                f"it is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})"
+            )
+        except UnicodeDecodeError:
+            reason = "it is not UTF-8 text. Save it as UTF-8"
+        except (ValueError, RecursionError) as error:
+            reason = describe(error)
+        raise UnreadableError(self.name, reason)
+
+
+def suffix_of(name: str) -> str:
+    _, dot, suffix = name.rpartition("/")[2].rpartition(".")
+    return dot + suffix.lower() if dot else ""
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, UnreadableError):
+        return error.reason
+    return getattr(error, "strerror", None) or f"the file is damaged ({str(error).strip()[:200]})"

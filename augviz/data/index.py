@@ -1,0 +1,98 @@
+"""What a layout's reader finds out, without decoding a picture."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from augviz.data.depth import ValueRange
+from augviz.data.files import File
+from augviz.sizes import Size
+
+T = TypeVar("T")
+MAX_CLASSES = 100_000
+
+
+class Thing(NamedTuple):
+    """One object, as its file gives it."""
+
+    label: int
+    box: Sequence[float] | None = None
+    """Left, top, right, bottom."""
+    polygons: Sequence[np.ndarray] = ()
+    """Each [P, 2]."""
+    runs: dict[str, Any] | None = None
+    """COCO's run-length code of its pixels."""
+    keypoints: np.ndarray | None = None
+
+
+class Marks(NamedTuple):
+    """One image's labels, as its files give them."""
+
+    things: Sequence[Thing] = ()
+    size: Size | None = None
+    """Of the image that they were drawn on, if the file says."""
+    in_shares: bool = False
+    """Coordinates run from 0 to 1."""
+    mask: np.ndarray | None = None
+
+
+class Row(NamedTuple):
+    """One image of an array."""
+
+    images: np.ndarray
+    """[N, H, W, C]."""
+    number: int
+    value_range: ValueRange
+
+
+class Photo(NamedTuple):
+    name: str
+    """Its path within the dataset."""
+    source: File | Row
+    class_name: str = ""
+    split: str = ""
+    objects: tuple[int, ...] = ()
+    """The class of each."""
+    marks: Callable[[], Marks] | None = None
+
+    @property
+    def id(self) -> int:
+        """48 bits of its name's hash, so that adding files changes no other file's draws."""
+        return int.from_bytes(sha256(self.name.encode()).digest()[:6], "big")
+
+    @property
+    def title(self) -> str:
+        """What its tile calls it."""
+        return f"{self.class_name}/" * bool(self.class_name) + self.name.rpartition("/")[2]
+
+    @property
+    def label(self) -> str:
+        """What a caption calls it. Files tend to differ at the end of their names."""
+        stem = self.source.stem if isinstance(self.source, File) else self.title
+        return self.class_name or (stem if len(stem) <= 11 else f"…{stem[-7:]}")
+
+
+class Joints(NamedTuple):
+    names: tuple[str, ...] = ()
+    flip_pairs: tuple[tuple[int, int], ...] = ()
+    bones: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass
+class Index:
+    photos: list[Photo]
+    class_names: list[str] = field(default_factory=list)
+    has_boxes: bool = False
+    has_outlines: bool = False
+    has_masks: bool = False
+    """As files or arrays. Without them, a dataset with outlines gets masks painted from those."""
+    joints: Joints = field(default_factory=Joints)
+    notices: list[str] = field(default_factory=list)
+
+
+def spread(items: Sequence[T], most: int) -> Sequence[T]:
+    """Up to `most` items, taken evenly from all."""
+    return items[:: -(-len(items) // most) or 1]

@@ -1,0 +1,181 @@
+"""Put one image's labels where its pixels are: upright, to scale and inside the frame."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from pycocotools import mask as coco
+
+from augviz.data import masks, outlines
+from augviz.data.files import UnreadableError
+from augviz.data.images import MAX_PIXELS, Header
+from augviz.data.index import Index, Marks, Thing
+from augviz.sizes import Size
+
+FRAMES = ("upright", "stored")
+TURNED = (
+    "the photo has an EXIF turn, and its size cannot tell whether the labels were drawn before or "
+    "after that. If they miss their objects, switch the label frame"
+)
+_RESCALED = "the labels were drawn at another size, and are scaled"
+_OVERSHOOT = "a box overshoots far outside the image, and is clipped"
+_FAR_OUTSIDE = 0.02  # of the side
+# By EXIF tag: whether to swap the axes, then whether to mirror x and y.
+_TURNS = {1: (0, 0, 0), 2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1)}
+_TURNS |= {5: (1, 0, 0), 6: (1, 1, 0), 7: (1, 1, 1), 8: (1, 0, 1)}
+
+warnings.filterwarnings("ignore", "__array__ implementation", DeprecationWarning, "pycocotools")
+
+
+class Labels(NamedTuple):
+    """In pixels of the upright image."""
+
+    boxes: np.ndarray
+    classes: np.ndarray
+    outlines: np.ndarray
+    """[N, P, 2]. P is 0 if the dataset has none. An object without one has its box's corners."""
+    is_outlined: np.ndarray
+    keypoints: np.ndarray
+    mask: np.ndarray | None
+    doubts: tuple[str, ...]
+
+
+class _Frame(NamedTuple):
+    """The picture that labels were drawn on, and the way from it to the upright image."""
+
+    size: Size
+    orientation: int
+    upright: Size
+
+    def points(self, points: np.ndarray) -> np.ndarray:
+        swaps, *mirrors = _TURNS[self.orientation]
+        sides = np.array(self.size if swaps else self.size[::-1])
+        points = points[..., ::-1] if swaps else points
+        return np.where(mirrors, sides - points, points) * (self.upright[::-1] / sides)
+
+    def mask(self, mask: np.ndarray) -> np.ndarray:
+        swaps, across, down = _TURNS[self.orientation]
+        turned = (mask.T if swaps else mask)[:: -1 if down else 1, :: -1 if across else 1]
+        return np.ascontiguousarray(masks.resized(turned, self.upright))
+
+
+def place_labels(
+    name: str, marks: Marks, index: Index, header: Header, label_frame: str, paint: bool
+) -> Labels:
+    """`paint` asks for a mask to be made from the outlines, where the dataset has no other."""
+    doubts: list[str] = []
+    mask_size = None if marks.mask is None else Size(*marks.mask.shape)
+    has_labels = bool(marks.things) or mask_size is not None
+    stated = (marks.size or mask_size) if has_labels else None
+    frame = _frame(name, stated, header, label_frame, doubts)
+    scale = np.array(frame.size[::-1]) if marks.in_shares else np.ones(2)
+    limit = np.array(header.size[::-1])
+    boxes, rings, joints, shapes = [], [], [], []
+    for thing in marks.things:
+        polygons = [polygon * scale for polygon in thing.polygons]
+        pixels = None if thing.runs is None else _decode(name, thing.runs, frame.size)
+        shapes.append(polygons or thing.runs)
+        polygons = [
+            frame.points(p) for p in (polygons if pixels is None else outlines.trace(pixels))
+        ]
+        joints.append(_joints(thing, len(index.joints.names), frame, scale))
+        if thing.box is not None:
+            points = frame.points(np.reshape(thing.box, (2, 2)) * scale)
+        else:
+            points = np.concatenate(polygons or [joints[-1][joints[-1][:, 2] > 0, :2]])
+        low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else np.zeros((2, 2))
+        if (np.maximum(-low, high - limit) > _FAR_OUTSIDE * limit + 1).any():
+            doubts.append(_OVERSHOOT)
+        boxes.append(np.clip([low, high], 0, limit).ravel())
+        rings.append(outlines.as_ring([p.clip(0, limit) for p in polygons]) if polygons else None)
+
+    mask = None
+    if marks.mask is not None:
+        mask = _frame(name, mask_size, header, label_frame, doubts).mask(marks.mask)
+    elif index.has_masks:
+        mask = np.full(header.size, masks.IGNORED, np.uint8)
+    elif index.has_outlines and paint:
+        mask = frame.mask(_painted(name, marks, shapes, boxes, index, frame.size))
+    count, points_each = len(boxes), outlines.POINTS * index.has_outlines
+    corners = np.reshape(boxes, (count, 4))[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    filled = corners[:, np.minimum(np.arange(points_each), 3)]
+    for number, ring in enumerate(rings if points_each else ()):
+        filled[number] = filled[number] if ring is None else ring
+    return Labels(
+        boxes=np.reshape(boxes, (count, 4)).astype(np.float32),
+        classes=np.array([thing.label for thing in marks.things], np.int32),
+        outlines=filled.astype(np.float32),
+        is_outlined=np.array([ring is not None for ring in rings], bool),
+        keypoints=np.reshape(joints, (count, len(index.joints.names), 3)).astype(np.float32),
+        mask=mask,
+        doubts=tuple(doubt for doubt in dict.fromkeys(doubts) if has_labels),
+    )
+
+
+def painted_names(class_names: list[str]) -> list[str]:
+    """The classes of a painted mask, in which 0 must be the background."""
+    has_background = class_names and class_names[0].strip("_").lower() == "background"
+    return class_names if has_background else ["background", *class_names]
+
+
+def _frame(
+    name: str, stated: Size | None, header: Header, label_frame: str, doubts: list[str]
+) -> _Frame:
+    upright = header.size
+    stored = Size(*upright[::-1]) if header.orientation > 4 else upright
+    frames = [_Frame(stated or upright, 1, upright)]
+    if header.orientation != 1:
+        frames.append(_Frame(stated or stored, header.orientation, upright))
+    pairs = zip(frames, (upright, stored), strict=False)
+    fitting = [frame for frame, size in pairs if _same_shape(frame.size, size)]
+    if stated and (not fitting or stated.area > MAX_PIXELS):
+        raise UnreadableError(name, f"it is {upright}, and its labels are for an image of {stated}")
+    doubts += [TURNED] * (len(fitting) > 1)
+    doubts += [_RESCALED] * (stated not in (None, upright, stored))
+    return fitting[-1 if label_frame == "stored" else 0]
+
+
+def _same_shape(one: Size, other: Size) -> bool:
+    """But for the rounding of a resize."""
+    return abs(one.width * other.height - one.height * other.width) <= max(*one, *other)
+
+
+def _joints(thing: Thing, count: int, frame: _Frame, scale: np.ndarray) -> np.ndarray:
+    joints = np.zeros((count, 3))
+    if thing.keypoints is not None:
+        given = thing.keypoints[:count]
+        moved = np.column_stack([frame.points(given[:, :2] * scale), given[:, 2]])
+        joints[: len(given)] = np.where(given[:, 2:] > 0, moved, 0)
+    return joints
+
+
+def _decode(name: str, runs: dict[str, Any], size: Size) -> np.ndarray:
+    try:
+        if list(runs["size"]) != list(size):
+            raise ValueError
+        code: Any = {"size": list(size), "counts": runs["counts"]}
+        if not isinstance(code["counts"], str):
+            if sum(code["counts"]) != size.area:
+                raise ValueError
+            code = coco.frPyObjects(code, *size)
+        return coco.decode(code) > 0
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise UnreadableError(name, f"an object's run lengths do not make a {size} mask") from None
+
+
+def _painted(
+    name: str, marks: Marks, shapes: list[Any], boxes: list[np.ndarray], index: Index, size: Size
+) -> np.ndarray:
+    """Smaller objects lie on top of larger ones."""
+    names = painted_names(index.class_names)
+    mask = np.zeros(size, np.uint8 if len(names) <= masks.IGNORED else np.int32, order="F")
+    for number in np.argsort([-np.prod(box[2:] - box[:2]) for box in boxes]):
+        if isinstance(shape := shapes[number], dict):
+            pixels = _decode(name, shape, size)
+        elif shape:
+            flat = [polygon.clip(0, size[::-1]).ravel().tolist() for polygon in shape]
+            pixels = coco.decode(coco.merge(coco.frPyObjects(flat, *size))) > 0
+        else:
+            continue
+        mask[pixels] = marks.things[number].label + len(names) - len(index.class_names)
+    return mask

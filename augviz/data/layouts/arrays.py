@@ -1,0 +1,153 @@
+"""NumPy files: one image or a batch in each array, perhaps with arrays of labels or masks."""
+
+import math
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from numpy.lib import format as npy
+
+from augviz.data import archives
+from augviz.data.depth import ValueRange, extremes
+from augviz.data.files import File, UnreadableError, describe
+from augviz.data.images import MAX_PIXELS
+from augviz.data.index import MAX_CLASSES, Index, Marks, Photo, Row, spread
+from augviz.data.layouts.conventions import split_within
+from augviz.data.layouts.names import numbered, read_names
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+
+MAX_LOADED_BYTES = 4 * 10**9
+"""In all. A .npy file on disk is mapped and not loaded, so it does not count."""
+_MOST_MAPPED = 100  # each mapping holds a file open
+_CHANNELS = (1, 3, 4)
+_TARGETS = re.compile(r"(?<![a-z])(y|labels?|targets?|masks?)(?![a-z])", re.IGNORECASE)
+
+
+def read(tree: Tree) -> Index | None:
+    arrays = dict(_arrays(tree))
+    targets = {
+        k: v for k, v in arrays.items() if v.ndim < 3 or _TARGETS.search(k.rpartition("/")[2])
+    }
+    batches = {name: array for name, array in arrays.items() if name not in targets}
+    batches = batches or {name: array for name, array in targets.items() if array.ndim > 1}
+    index = Index([])
+    for name, array in batches.items():
+        with tree.skipping():
+            others = {key: value for key, value in targets.items() if key not in batches}
+            _add(index, name, _as_batch(name, array), others)
+    labels = {photo.class_name for photo in index.photos} - {""}
+    if all(label.isdecimal() for label in labels):
+        count = 1 + max(map(int, labels), default=-1)
+        index.class_names = names = numbered(read_names(tree).classes if labels else [], count)
+        index.photos = [
+            p._replace(class_name=p.class_name and names[int(p.class_name)]) for p in index.photos
+        ]
+    else:
+        index.class_names = sorted(labels)
+    return index if index.photos else None
+
+
+def _arrays(tree: Tree) -> Iterator[tuple[str, np.ndarray]]:
+    files = [tree.chosen] if tree.chosen else tree.beside(".npy", ".npz")
+    room = MAX_LOADED_BYTES
+    for number, file in enumerate(track(files, "Reading arrays", len(files))):
+        with tree.skipping():
+            for member in archives.entries(file)[0] if file.suffix == ".npz" else [file]:
+                name = file.name if member is file else f"{file.name}:{member.stem}"
+                with tree.skipping():
+                    is_mapped = isinstance(member.place, str) and number < _MOST_MAPPED
+                    array = _load(name, member, is_mapped, room)
+                    room -= 0 if is_mapped else array.nbytes
+                    yield name, array
+
+
+def _load(name: str, file: File, is_mapped: bool, room: int) -> np.ndarray:
+    try:
+        with file.open() as stream:
+            is_first_version = npy.read_magic(stream) == (1, 0)
+            read_header = (
+                npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+            )
+            shape, _, dtype = read_header(stream)
+            if dtype.hasobject:
+                raise UnreadableError(name, "it holds pickled objects, which are never loaded")
+            if is_mapped:
+                return np.asarray(np.load(str(file.place), mmap_mode="r"))
+            if math.prod(shape) * dtype.itemsize > room:
+                limit = f"{MAX_LOADED_BYTES // 10**9} GB"
+                raise UnreadableError(name, f"arrays load up to {limit}. Save it as one .npy file")
+            stream.seek(0)
+            return npy.read_array(stream)
+    except Exception as error:
+        raise UnreadableError(name, describe(error)) from None
+
+
+def _as_batch(name: str, array: np.ndarray) -> np.ndarray:
+    """[N, H, W, C]. Channels may also come before the height, or be absent."""
+    shape = array.shape
+    if array.ndim == 2 or (array.ndim == 3 and (shape[2] in _CHANNELS or shape[0] == 3)):
+        array = array[None]
+    array = array[..., None] if array.ndim == 3 else array
+    if array.ndim == 4 and array.shape[3] not in _CHANNELS and array.shape[1] in _CHANNELS:
+        array = array.transpose(0, 2, 3, 1)
+    if (
+        array.ndim != 4
+        or array.shape[3] not in _CHANNELS
+        or array.dtype.kind not in "buif"
+        or not array.size
+    ):
+        raise UnreadableError(
+            name, f"{array.dtype} of shape {shape} is no image or batch of images"
+        )
+    if array.shape[1] * array.shape[2] > MAX_PIXELS:
+        raise UnreadableError(name, f"its images have more than {MAX_PIXELS // 10**6} megapixels")
+    return array
+
+
+def _add(index: Index, name: str, images: np.ndarray, targets: dict[str, np.ndarray]) -> None:
+    split, value_range = split_within(name), _range(images)
+    fitting = [
+        array
+        for key, array in targets.items()
+        if array.shape[:1] == images.shape[:1] and split_within(key) == split
+    ]
+    masks = next(
+        (a for a in fitting if a.shape[1:] in (images.shape[1:3], (*images.shape[1:3], 1))), None
+    )
+    labels = next(filter(None, map(_labels, fitting)), [""] * len(images))
+    index.has_masks |= masks is not None
+    for number, label in enumerate(labels):
+        marks = None if masks is None else partial(_marks, masks, number)
+        own_name = name if len(images) == 1 else f"{name}[{number}]"
+        index.photos.append(
+            Photo(own_name, Row(images, number, value_range), label, split, (), marks)
+        )
+
+
+def _range(images: np.ndarray) -> ValueRange:
+    """One for the whole batch, so that a dark image stays dark."""
+    if images.dtype == np.uint8:
+        return 0, 255
+    low, high = extremes(np.asarray(spread(images, 64)))  # type: ignore[arg-type]
+    usual = [(0, 1), (-1, 1), (0, 255)]
+    return next(((a, b) for a, b in usual if a <= low and b / 2 <= high <= b), (low, high))
+
+
+def _labels(array: np.ndarray) -> list[str]:
+    """From class ids, names or one-hot rows. Nothing, for any other array."""
+    if array.ndim == 2 and array.dtype.kind in "buif":
+        is_one_hot = array.shape[1] > 1 and np.allclose(array.sum(axis=1), 1)
+        array = array.argmax(axis=1) if is_one_hot else array.squeeze()
+    if array.ndim == 1 and array.dtype.kind == "U":
+        return array.tolist()
+    if array.ndim != 1 or array.dtype.kind not in "buif":
+        return []
+    is_id = (array >= -1) & (array < MAX_CLASSES) & (array % 1 == 0)
+    return [str(n) * (n >= 0) for n in array.astype(int).tolist()] if is_id.all() else []
+
+
+def _marks(masks: np.ndarray, number: int) -> Marks:
+    mask = masks[number].reshape(masks.shape[1:3])
+    return Marks(mask=mask if mask.dtype == np.uint8 else mask.astype(np.int32))

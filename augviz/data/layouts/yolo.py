@@ -1,0 +1,130 @@
+"""YOLO: a text file an image with a box, polygon or pose a line, and a YAML file of names."""
+
+import re
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from augviz.data.files import File, UnreadableError
+from augviz.data.index import MAX_CLASSES, Index, Joints, Marks, Photo, Thing, spread
+from augviz.data.layouts.conventions import numbers, pairing_key, split_of
+from augviz.data.layouts.names import is_name_list, numbered, read_names
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+
+_NOT_A_SHARE = 3
+_A_ROW = re.compile(r"\s*\d+(?:\.0*)?(?:[\s,;]+-?[\d.,]+(?:e-?\d+)?){4}", re.IGNORECASE)
+
+
+def read(tree: Tree) -> Index | None:
+    notes = {pairing_key(file): file for file in tree.annotations(".txt") if not is_name_list(file)}
+    pairs = [(file, notes.get(pairing_key(file))) for file in tree.pictures] if notes else []
+    if not any(note for _, note in pairs):  # the images were given apart from their labels
+        by_stem = {note.stem: note for note in notes.values()}
+        pairs = [(file, by_stem.get(file.stem)) for file, _ in pairs]
+    if tree.chosen and tree.chosen.suffix == ".txt":
+        pairs = [(file, note) for file, note in pairs if note]
+    elif not _are_labels([note for _, note in pairs if note and note.size]):
+        return None
+    names = read_names(tree)
+    index = Index([], has_boxes=True)
+    index.joints, each = _joints(names.settings)
+    splits = _splits(tree, names.settings, index)
+    for file, note in track(pairs, "Reading labels", len(pairs)):
+        with tree.skipping():
+            marks = partial(_marks, note, len(index.joints.names), each)
+            things = marks().things
+            index.has_outlines |= any(thing.polygons for thing in things)
+            split = splits.get(file.folder) or splits.get(file.base) or split_of(file)
+            labels = tuple(thing.label for thing in things)
+            index.photos.append(Photo(file.name, file, "", split, labels, marks))
+    count = 1 + max((label for photo in index.photos for label in photo.objects), default=-1)
+    index.class_names = numbered(names.classes, count)
+    if names.classes and count > len(names.classes):
+        index.notices.append(f"The labels use class {count - 1}, which has no name.")
+    return index
+
+
+def _are_labels(notes: list[File]) -> bool:
+    """Captions also lie beside images as text files."""
+    for note in spread(notes, 20):
+        with suppress(UnreadableError):
+            if _A_ROW.search(note.read(10**6)[:2000].replace(b"\0", b"").decode("ascii", "ignore")):
+                return True
+    return False
+
+
+def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
+    """The joints, and how many numbers each has."""
+    try:
+        count, each = map(int, settings.get("kpt_shape", (0, 3)))
+        order = list(map(int, settings.get("flip_idx", ())))
+        if not (0 <= count <= 1000 and each in (2, 3) and all(order[order[n]] == n for n in order)):
+            raise ValueError
+    except (TypeError, ValueError, IndexError):
+        raise UnreadableError(
+            "the YAML file", "'kpt_shape' must be such as [17, 3], and 'flip_idx' swap joints"
+        ) from None
+    pairs = tuple((one, other) for one, other in enumerate(order) if one < other < count)
+    return Joints(tuple(map(str, range(count))), pairs), each
+
+
+def _splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str]:
+    """The split of each folder, or of each image that a list names."""
+    splits: dict[str, str] = {}
+    folders = {file.folder for file in tree.pictures}
+    for split in ("test", "val", "train"):
+        given = settings.get(split) or []
+        for path in given if isinstance(given, list) else [given]:
+            if not isinstance(path, str) or path in ("null", "~"):
+                continue
+            tail = "/" + re.sub(r"^(\.*/)+", "", path.replace("\\", "/")).rstrip("/")
+            found = [f for f in folders if f"{tail}/" in f"/{f}/" or tail.endswith(f"/{f}")]
+            for file in tree.beside(".txt") if tail.endswith(".txt") else ():
+                if tail.endswith(f"/{file.base}"):
+                    lines = file.text().replace("\\", "/").splitlines()
+                    found += [line.strip().rpartition("/")[2] for line in lines]
+            splits |= dict.fromkeys(found, split)
+            if not found and folders != {""}:
+                index.notices.append(f"The YAML file's {split} images, {path}, are not here.")
+    return splits
+
+
+def _marks(note: File | None, joints: int, each: int) -> Marks:
+    things = []
+    for number, line in enumerate(note.text().splitlines() if note else (), start=1):
+        if note and (words := line.partition("#")[0].split()):
+            try:
+                things.append(_thing(numbers(words, "it"), joints, each))
+            except ValueError as error:
+                raise UnreadableError(note.name, f"in line {number}, {error}") from None
+    return Marks(things, in_shares=True)
+
+
+def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
+    label, values = int(row[0]), row[1:]
+    if label != row[0] or not 0 <= label < MAX_CLASSES:
+        raise ValueError(
+            f"the class {row[0]:g} is not a whole number from 0 to {MAX_CLASSES - 1:,}"
+        )
+    is_pose = joints and len(values) == 4 + joints * each
+    is_box = is_pose or len(values) in (4, 5)  # a fifth number is a detector's confidence
+    if not is_box and (len(values) < 6 or len(values) % 2 or joints):
+        raise ValueError(
+            f"{len(values)} numbers follow the class. A box has 4 and a polygon 2 for each point; "
+            "keypoints need their 'kpt_shape' in the YAML file"
+        )
+    if np.abs(values[:4] if is_box else values).max() > _NOT_A_SHARE:
+        raise ValueError("the numbers look like pixels. YOLO gives shares of the side, from 0 to 1")
+    if not is_box:
+        return Thing(label, polygons=[values.reshape(-1, 2)])
+    (x, y, width, height), points = values[:4].tolist(), None
+    if min(width, height) < 0:
+        raise ValueError("the box's width or height is negative")
+    if is_pose:
+        points = values[4:].reshape(joints, each)
+        points = points if each == 3 else np.column_stack([points, 2 * (points > 0).any(axis=1)])
+    box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+    return Thing(label, box, keypoints=points)

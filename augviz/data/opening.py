@@ -1,0 +1,75 @@
+"""Open what a user names: an image, a folder, an archive or an annotation file."""
+
+from functools import cache
+from pathlib import Path
+
+from augviz.bundled import SAMPLES
+from augviz.data import archives, images
+from augviz.data.collection import Collection
+from augviz.data.files import File, UnreadableError
+from augviz.data.layouts.conventions import split_named, without_roles
+from augviz.data.options import Options
+from augviz.data.tree import ANNOTATIONS, ARRAYS, KNOWN, Tree, files_under, is_hidden, printable
+from augviz.errors import DataError
+
+SAMPLES_TITLE = "the built-in samples"
+_OTHER_ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar")
+
+
+@cache
+def samples() -> Collection:
+    return Collection(SAMPLES_TITLE, Tree(files_under(SAMPLES)))
+
+
+def open_path(
+    path: Path | None, elsewhere: Path | None = None, options: Options | None = None
+) -> Collection:
+    """`elsewhere` holds the images, if the annotations' folder does not. No path is the samples."""
+    if path is None:
+        if elsewhere:
+            raise DataError("--images goes with an annotation file. Give that as DATA.")
+        return samples()
+    title, chosen = printable(path.resolve().name), None
+    skipped: dict[str, str] = {}
+    if path.is_dir():
+        files = files_under(path)
+        is_bare = all(file.suffix in ANNOTATIONS for file in files) and not elsewhere
+        if is_bare and len(zips := list(path.glob("*.zip"))) == 1:
+            return open_path(zips[0], None, options)
+    elif (file := File.at(path, title)).suffix == ".zip":
+        files, skipped = unpacked(file)
+    elif file.suffix in ANNOTATIONS | ARRAYS:
+        chosen = file._replace(name=printable(path.name))
+        files = [] if file.suffix in ARRAYS else files_under(path.parent)
+    elif file.suffix in _OTHER_ARCHIVES:
+        raise UnreadableError(str(path), "of archives, only zip is read. Unpack it")
+    else:
+        images.read_header(file._replace(name=str(path)))
+        files = [file]
+    tree = Tree(files, elsewhere=_images_in(elsewhere) if elsewhere else None, chosen=chosen)
+    tree.skipped |= skipped
+    return Collection(title, tree, options)
+
+
+def unpacked(archive: File) -> tuple[list[File], dict[str, str]]:
+    """An archive's files, named as they would be in the folder that it was made of."""
+    files, skipped = archives.entries(archive)
+    kept = [file for file in files if file.suffix in KNOWN and not is_hidden(file.name)]
+    return without_top_folder(kept), skipped
+
+
+def without_top_folder(files: list[File]) -> list[File]:
+    """A folder's own name is not a class. But images/ or train/ has a meaning, and stays."""
+    tops = {file.name.partition("/")[0] if "/" in file.name else "" for file in files}
+    top = tops.pop() if len(tops) == 1 else ""
+    if not without_roles(top) or split_named(top):
+        return files
+    return [file._replace(name=file.name.partition("/")[2]) for file in files]
+
+
+def _images_in(path: Path) -> list[File]:
+    if path.suffix.lower() == ".zip":
+        return unpacked(File.at(path, printable(path.name)))[0]
+    if not path.is_dir():
+        raise DataError(f"Cannot read the images in {path}: it is not a folder.")
+    return files_under(path)

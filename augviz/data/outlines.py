@@ -1,0 +1,88 @@
+"""Turn an object's polygons or pixels into one ring of a fixed number of points.
+
+The parts of an object are joined by bridges, which the ring walks there and back.
+"""
+
+import heapq
+from collections.abc import Sequence
+
+import numpy as np
+from contourpy import contour_generator
+
+POINTS = 64
+_MOST_PARTS = 8
+
+
+def trace(pixels: np.ndarray) -> list[np.ndarray]:
+    """The outer borders of what is true in [H, W], in continuous coordinates."""
+    lines, columns = (np.flatnonzero(pixels.any(axis=axis)) for axis in (1, 0))
+    if not len(lines):
+        return []
+    part = np.pad(pixels[lines[0] : lines[-1] + 1, columns[0] : columns[-1] + 1], 1)
+    borders = contour_generator(z=part.astype(np.float32), line_type="Separate").lines(0.5)
+    corner = np.array([columns[0], lines[0]]) - 0.5
+    rings = [np.asarray(border)[:-1] + corner for border in borders]
+    return [ring for ring in rings if _area(ring) > 0]  # a hole runs the other way
+
+
+def as_ring(polygons: Sequence[np.ndarray]) -> np.ndarray:
+    """[POINTS, 2], with the polygons' exact bounds. A short ring repeats its last point."""
+    parts = [part if _area(part) >= 0 else part[::-1] for part in polygons]
+    if len(parts) > _MOST_PARTS:
+        parts = [_hull(np.concatenate(parts))]
+    if len(parts) == 1:
+        (ring,) = _simplified(parts, POINTS)
+    else:
+        first, *others = _simplified(parts, POINTS - 2 * len(parts) + 1)
+        trips = [piece for part in others for piece in (part, part[:1], first[:1])]
+        ring = np.concatenate([first, first[:1], *trips])
+    return ring[np.minimum(np.arange(POINTS), len(ring) - 1)]
+
+
+def parts_of(ring: np.ndarray) -> list[np.ndarray]:
+    """The polygons that `as_ring` joined."""
+    points = ring[np.append(True, (ring[1:] != ring[:-1]).any(axis=1))]
+    parts = []
+    while len(points) > 2:
+        returns = np.flatnonzero((points[1:] == points[0]).all(axis=1))
+        end = returns[0] + 1 if len(returns) else len(points)
+        parts.append(points[:end])
+        points = points[end + (2 if len(parts) > 1 else 1) :]
+    return parts
+
+
+def _area(ring: np.ndarray) -> float:
+    x, y = ring.T
+    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
+
+
+def _hull(points: np.ndarray) -> np.ndarray:
+    """The furthest point in each of `POINTS` directions."""
+    angles = np.linspace(0, 2 * np.pi, POINTS, endpoint=False)
+    return points[(points @ np.stack([np.cos(angles), np.sin(angles)])).argmax(axis=0)]
+
+
+def _simplified(parts: list[np.ndarray], budget: int) -> list[np.ndarray]:
+    """From each part's outermost points, keep adding the point that is furthest off the line."""
+    if sum(map(len, parts)) <= budget:
+        return parts
+    kept = [sorted({*part.argmin(axis=0), *part.argmax(axis=0)}) for part in parts]
+    gaps: list[tuple[float, int, int, int, int]] = []
+
+    def note_gap(number: int, start: int, end: int) -> None:
+        if end - start > 1:
+            points = parts[number].take(range(start, end + 1), axis=0, mode="wrap")
+            (across, down), offsets = points[-1] - points[0], points[1:-1] - points[0]
+            length = np.hypot(across, down)
+            errors = np.abs(offsets @ (down, -across)) / length if length else np.hypot(*offsets.T)
+            heapq.heappush(gaps, (-errors.max(), number, start, start + 1 + errors.argmax(), end))
+
+    for number, places in enumerate(kept):
+        for start, end in zip(places, [*places[1:], places[0] + len(parts[number])], strict=True):
+            note_gap(number, start, end)
+    while gaps and sum(map(len, kept)) < budget:
+        _, number, start, worst, end = heapq.heappop(gaps)
+        kept[number].append(worst % len(parts[number]))
+        note_gap(number, start, worst)
+        note_gap(number, worst, end)
+    return [part[sorted(places)] for part, places in zip(parts, kept, strict=True)]

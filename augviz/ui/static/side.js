@@ -1,0 +1,54 @@
+import { make, paint } from "./dom.js";
+
+/** One side of a tile: its pixels, which nothing draws on, with the masks and shapes above them. */
+export class Side {
+  constructor(properties) {
+    this.canvas = make("canvas", properties);
+    this.element = make("span", { className: "av-side" }, this.canvas);
+  }
+
+  /** `named` also writes each object's class beside it. */
+  show({ sheet, tint, shapes, boxes }, index, named = false) {
+    paint(this.canvas, sheet, index);
+    this.tint = this.#layer(this.tint, tint, () => make("canvas", { className: "av-tint" }));
+    if (tint) paint(this.tint, tint, index);
+    const own = shapes?.[index];
+    this.marks = this.#layer(this.marks, own, () => svg("svg", { class: "av-marks", "aria-hidden": true }));
+    if (!own) return;
+    this.marks.setAttribute("viewBox", `0 0 ${sheet.width} ${sheet.height}`);
+    // The inner picture cuts off what lies beyond a frame that is narrower than its tile.
+    const frame = svg("svg", { width: sheet.width, height: sheet.height });
+    frame.append(...own.flatMap((shape) => drawn(shape, boxes, named)));
+    this.marks.replaceChildren(frame);
+  }
+
+  #layer(element, isWanted, create) {
+    if (isWanted) return element ?? this.element.appendChild(create());
+    element?.remove();
+  }
+}
+
+function drawn([name, stroke, [x, y, right, bottom], parts, bones, joints], boxes, named) {
+  const box = { x, y, width: right - x, height: bottom - y };
+  const elements = [];
+  if (parts.length) {
+    // An outline is moved whole, and its box says how much of it is still in view.
+    const path = svg("path", { class: "av-outline", d: `M${parts.join("zM")}z`, stroke });
+    elements.push(svg("svg", { ...box, viewBox: Object.values(box).join(" ") }, path));
+  }
+  if (boxes) elements.push(svg("rect", { ...box, stroke }));
+  if (bones.length) elements.push(svg("path", { class: "av-bones", d: `M${bones.join("M")}` }));
+  for (const [colour, own] of Map.groupBy(joints, (joint) => joint[2])) {
+    const d = own.map(([across, down]) => `M${across} ${down}h0`).join("");
+    elements.push(svg("path", { class: "av-joint-rim", d }), svg("path", { class: "av-joint", d, stroke: colour }));
+  }
+  if (named) elements.push(svg("text", { x: Math.max(x, 0), y: Math.max(y, 0), dx: "0.3em", dy: "1.15em", fill: stroke }, name));
+  return elements;
+}
+
+function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
