@@ -101,8 +101,8 @@ class File(NamedTuple):
 
 
 def suffix_of(name: str) -> str:
-    _, dot, suffix = name.rpartition("/")[2].rpartition(".")
-    return dot + suffix.lower() if dot else ""
+    _, dot, suffix = name.rpartition(".")
+    return dot + suffix.lower() if dot and "/" not in suffix else ""
 
 
 def describe(error: Exception) -> str:

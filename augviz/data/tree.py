@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
 from augviz.data import images
@@ -21,19 +22,7 @@ from augviz.errors import DataError
 MAX_FILES = 5_000_000
 ANNOTATIONS = frozenset({".json", ".xml", ".txt", ".csv", ".tsv", ".yaml", ".yml", ".names"})
 ARRAYS = frozenset({".npy", ".npz"})
-_OTHER_IMAGES = {
-    ".jxl",
-    ".jp2",
-    ".exr",
-    ".hdr",
-    ".psd",
-    ".svg",
-    ".dcm",
-    ".dng",
-    ".cr2",
-    ".nef",
-    ".arw",
-}
+_OTHER_IMAGES = {".jxl", ".jp2", ".exr", ".hdr", ".psd", ".svg", ".dcm", ".dng", ".cr2", ".nef"}
 KNOWN = images.SUFFIXES | ANNOTATIONS | ARRAYS | _OTHER_IMAGES
 
 
@@ -48,15 +37,12 @@ class Tree:
         """`elsewhere` is a folder of images given apart, and `chosen` the annotation file named."""
         self.chosen = chosen
         self.skipped: dict[str, str] = {}
-        own = sorted(files, key=lambda file: file.name)
-        apart = own if elsewhere is None else sorted(elsewhere, key=lambda file: file.name)
-        self.pictures = self._pictures(apart)
-        self.other_pictures = [] if elsewhere is None else self._pictures(own)
-        """Masks may lie with the annotations, when the images do not."""
         self._notes: dict[str, list[File]] = defaultdict(list)
-        for file in own if elsewhere is None else own + apart:
-            if file.suffix in ANNOTATIONS | ARRAYS:
-                self._notes[file.suffix].append(file)
+        own = self._sort_out(files)
+        self.pictures = own if elsewhere is None else self._sort_out(elsewhere)
+        self.other_pictures = [] if elsewhere is None else own
+        """Masks may lie with the annotations, when the images do not."""
+        self.folders = {file.folder for file in self.pictures + self.other_pictures}
 
     def beside(self, *suffixes: str) -> list[File]:
         return [file for suffix in suffixes for file in self._notes.get(suffix, ())]
@@ -126,12 +112,15 @@ class Tree:
             found.setdefault(name.rpartition("/")[2], {}).setdefault(name, []).append(file)
         return found
 
-    def _pictures(self, files: list[File]) -> list[File]:
+    def _sort_out(self, files: Iterable[File]) -> list[File]:
+        """Put the annotations and arrays aside, and give the pictures."""
         pictures, notes = [], ANNOTATIONS | ARRAYS
-        for file in files:
-            if (suffix := file.suffix) in _OTHER_IMAGES:
+        for file in sorted(files, key=attrgetter("name")):
+            if (suffix := suffix_of(file.name)) in notes:
+                self._notes[suffix].append(file)
+            elif suffix in _OTHER_IMAGES:
                 self.skipped[file.name] = f"augviz does not read {suffix} files"
-            elif suffix not in notes:
+            else:
                 pictures.append(file)
         return pictures
 

@@ -20,7 +20,7 @@ def read_flat(tree: Tree) -> Index | None:
 
 
 def _photos(tree: Tree) -> list[Photo]:
-    folders = [folder.split("/") for folder in {file.folder for file in tree.pictures} if folder]
+    folders = [folder.split("/") for folder in tree.folders if folder]
     # "train" beside "bus" is a class. A level holds splits only if it holds nothing else.
     levels = (0, 1) if len({parts[0] for parts in folders}) == 1 else (0,)
     level = next(

@@ -1,7 +1,7 @@
 """Images beside masks: in folders such as images/ and masks/, or as a.jpg and a_mask.png."""
 
 import re
-from functools import cache, partial
+from functools import partial
 
 from augviz.data.files import File
 from augviz.data.index import Index, Marks, Photo
@@ -17,8 +17,8 @@ _IMAGE_ENDING = re.compile(r"[ _.-](?:image|img|rgb|sat|leftimg8bit)$")
 
 
 def read(tree: Tree) -> Index | None:
-    in_masks = cache(lambda folder: bool(_MASK_FOLDER.search(folder.lower())))
-    is_mask = {f.name for f in tree.pictures if in_masks(f.folder) or _ending(f, _MASK_ENDING)}
+    folders = {folder for folder in tree.folders if _MASK_FOLDER.search(folder.lower())}
+    is_mask = {f.name for f in tree.pictures if f.folder in folders or _ending(f, _MASK_ENDING)}
     files = [file for file in tree.pictures if file.name in is_mask] + tree.other_pictures
     if not files:
         return None
@@ -42,7 +42,7 @@ def read(tree: Tree) -> Index | None:
 
 
 def _ending(file: File, pattern: re.Pattern[str]) -> str:
-    found = pattern.search(file.stem.lower())
+    found = pattern.search(file.name.rpartition(".")[0][-20:].lower())
     return found[0] if found else ""
 
 

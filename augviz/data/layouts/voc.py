@@ -34,13 +34,13 @@ class _Sheet(NamedTuple):
 
 
 def read(tree: Tree) -> Index | None:
+    if not tree.beside(".xml") and not any("segmentationclass" in f.lower() for f in tree.folders):
+        return None
     everything = tree.pictures + tree.other_pictures
     classes, objects = (
         {pairing_key(file): file for file in everything if role in file.folder.lower().split("/")}
         for role in ("segmentationclass", "segmentationobject")
     )
-    if not classes and not tree.beside(".xml"):
-        return None
     pictures = {
         pairing_key(file): file
         for file in tree.pictures

@@ -74,7 +74,7 @@ def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
 def _splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str]:
     """The split of each folder, or of each image that a list names."""
     splits: dict[str, str] = {}
-    folders = {file.folder for file in tree.pictures}
+    folders = tree.folders
     for split in ("test", "val", "train"):
         given = settings.get(split) or []
         for path in given if isinstance(given, list) else [given]:
