@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from helpers import distance, policy, step
 
 import augviz
 from augviz.analysis.chart import timings_chart
 from augviz.analysis.meanings import magnitude_meaning, mix_meaning
-from augviz.analysis.preview import Page, View
+from augviz.analysis.preview import Page, View, with_flip_pairs
 from augviz.analysis.timings import measure
+from augviz.bundled import SAMPLES
+from augviz.data.collection import Filter
 from augviz.data.opening import samples
 from augviz.engine.stage import stage_for
 from augviz.ops import OPS, Kind
@@ -137,3 +140,21 @@ def test_an_interrupted_run_is_done_again(timed):
 
     measure(timed, samples(), batch_size=8, rounds=1, inner_ops=False, interrupted=interrupted)
     assert np.sum(np.diff(progress) == 0) == 1 and progress[-1] == 1
+
+
+def test_a_previews_labels_are_apply_on_the_datasets_own_examples():
+    chosen = policy(step("horizontal_flip"), step("rotate"), fit="pad", **SMALL)
+    view = View(only=Filter(name="cameraman"), layers=frozenset(samples().kinds))
+    page = Page(chosen, samples(), view)
+    (tile,), shown = page.tiles, page.augment().overlay
+    example = augviz.open_dataset(SAMPLES)[samples().photos.index(tile.photo)]
+    batch = tf.nest.map_structure(lambda part: part[None], example)
+    out = augviz.apply(with_flip_pairs(chosen, samples()), batch, seed=0)
+    assert [shape.name for shape in shown.shapes[0]] == ["person", "camera"]
+    assert distance([s.box for s in shown.shapes[0]], out["bounding_boxes"]["boxes"][0]) < 0.01
+    joints = out["keypoints"][0, 0].numpy()
+    assert distance([j[:2] for j in shown.shapes[0][0].joints], joints[joints[:, 2] > 0, :2]) < 0.01
+    same_classes = np.unique(
+        np.stack([np.ravel(shown.tint), np.ravel(out["segmentation_masks"])]), axis=1
+    )
+    assert same_classes.T.tolist() == [[0, 255], [1, 0], [2, 1], [3, 7]]

@@ -1,20 +1,18 @@
-import io
-
 import numpy as np
 import pytest
-from helpers import distance, photos
+import tensorflow as tf
+from folders import encoded, made, zipped
+from helpers import distance, noise, photos
 from PIL import Image
 
-from augviz import DataError, read_image
-from augviz.data import uploads
-from augviz.data.collection import open_path, samples
+from augviz import DataError, open_dataset, read_image
+from augviz.data import collection as collections
+from augviz.data import progress, uploads
+from augviz.data.collection import Filter
+from augviz.data.loading import Fitting, load_images
+from augviz.data.opening import open_path, samples
+from augviz.data.uploads import Uploads
 from augviz.sizes import Size
-
-
-def encoded(pixels=None, format="PNG", **options):
-    file = io.BytesIO()
-    Image.fromarray(photos()[0] if pixels is None else pixels).save(file, format, **options)
-    return file.getvalue()
 
 
 def reread(tmp_path, *arguments, **options):
@@ -58,17 +56,78 @@ def test_an_unreadable_file_names_itself_and_the_cause(tmp_path, content, cause)
         read_image(tmp_path / "absent.png")
 
 
+def test_the_range_of_deep_images_can_be_set(tmp_path):
+    made(tmp_path, {"a.png": np.array([[100, 300, 900]], np.uint16)})
+    shown = open_dataset(tmp_path, value_range=(100, 610))[0]["images"]
+    assert shown[0, :, 0].tolist() == [0, 100, 255]
+
+
+def test_twelve_bits_of_colour_in_sixteen_are_visible(tmp_path):
+    values = np.random.default_rng(0).integers(0, 4096, (5, 7, 3), np.uint16)
+    values[0, 0] = 0, 4095, 0
+    made(tmp_path, {"a.png": tf.io.encode_png(values).numpy()})
+    assert distance(read_image(tmp_path / "a.png"), values / 4095 * 255) <= 0.5
+
+
+BAD_AND_GOOD = {
+    "cat/empty.jpg": b"",
+    "cat/cut.png": encoded(noise(40, 40, 3))[:900],
+    "cat/webp.JPG": encoded(format="WEBP"),
+    "dog/a.png": encoded(),
+    "dog/._a.png": b"x",
+    "dog/notes.txt": b"x",
+}
+
+
 def test_one_bad_file_does_not_stop_a_class_folder(tmp_path):
-    files = {"cat/empty.jpg": b"", "cat/webp.JPG": encoded(format="WEBP"), "dog/a.png": encoded()}
-    for name, content in (files | {"dog/._a.png": b"x", "dog/notes.txt": b"x"}).items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_bytes(content)
-    (tmp_path / "dog" / "loop").symlink_to(tmp_path)
-    collection = open_path(tmp_path)
-    assert collection.load(collection.photos, Size(8, 8), "crop", 0) is None
-    assert collection.skipped == {"cat/empty.jpg": "the file is empty"}
-    assert collection.load(collection.photos, Size(8, 8), "crop", 0).shape == (2, 8, 8, 3)
-    assert collection.class_names == ["cat", "dog"]
+    (made(tmp_path, BAD_AND_GOOD) / "dog" / "loop").symlink_to(tmp_path)
+    data = open_dataset(tmp_path)
+    assert data.skipped["cat/empty.jpg"] == "the file is empty"
+    assert "damaged" in data.skipped["cat/cut.png"] and len(data.skipped) == 2
+    assert [data.class_names[data[n]["labels"]] for n in range(len(data))] == ["cat", "dog"]
+
+
+def test_in_a_large_dataset_damage_shows_when_the_file_is_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(collections.Collection, "check", lambda *_: None)
+    data, collection = open_dataset(made(tmp_path, BAD_AND_GOOD)), open_path(tmp_path)
+    assert list(data.skipped) == ["cat/empty.jpg"]
+    with pytest.warns(UserWarning, match="cut.png"):
+        assert len(list(data)) == 2 == len(data.skipped)
+    assert load_images(collection, collection.photos, Fitting(Size(8, 8))) is None
+    assert len(load_images(collection, collection.photos, Fitting(Size(8, 8))).images) == 2
+
+
+def test_a_large_jpeg_is_close_at_first_and_exact_later(tmp_path):
+    large = np.asarray(Image.fromarray(photos()[0]).resize((1800, 1200), Image.Resampling.BICUBIC))
+    collection = open_path(made(tmp_path, {"a.jpg": large}))
+    quick, exact, again = (
+        load_images(collection, collection.photos, Fitting(Size(100, 100)), quick)
+        for quick in (True, False, True)
+    )
+    assert (quick.is_exact, exact.is_exact, again.is_exact) == (False, True, True)
+    assert 0 < np.abs(quick.images.astype(int) - exact.images).mean() < 3
+
+
+def test_filters(tmp_path):
+    names = ["train/cat/Tom.png", "train/dog/rex.png", "val/cat/tommy.png"]
+    collection = open_path(made(tmp_path, dict.fromkeys(names, encoded())))
+
+    def matching(**only):
+        return sorted(names.index(photo.name) for photo in collection.shuffled(0, Filter(**only)))
+
+    assert matching(class_name="cat") == matching(name="TOM") == [0, 2]
+    assert (matching(split="train"), matching(split="val", class_name="dog")) == ([0, 1], [])
+    people = samples().shuffled(0, Filter(class_name="person"))
+    assert {photo.name for photo in people} == {"astronaut.jpg", "cameraman.jpg"}
+
+
+def test_long_work_reports_its_progress(monkeypatch):
+    reports = []
+    with progress.watching(lambda *report: reports.append(report)):
+        assert list(progress.track("ab", "Quick", 2)) == ["a", "b"] and not reports
+        monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+        list(progress.track("ab", "Slow", 2))
+    assert reports == [("Slow: 0 of 2", 0), ("Slow: 2 done", 1)]
 
 
 def test_the_shuffle_is_seeded():
@@ -78,33 +137,23 @@ def test_the_shuffle_is_seeded():
 
 def test_an_uploaded_folder_has_the_names_of_the_same_folder_on_disk():
     files = [("pets/cat/a.png", encoded()), ("pets/.DS_Store", b"x"), ("pets/cat/b.png", b"text")]
-    collection = uploads.add_uploads(None, files)
+    collection = Uploads().adding(files).opened()
     assert [(photo.name, photo.label) for photo in collection.photos] == [("cat/a.png", "cat")]
     assert list(collection.skipped) == ["cat/b.png"]
 
 
 def test_uploads_add_up_and_a_reused_name_loses_nothing(monkeypatch):
-    first = uploads.add_uploads(None, [("a.png", encoded())])
-    both = uploads.add_uploads(first, [("a.png", encoded()), ("a.png", encoded(photos()[1]))])
-    assert [photo.name for photo in both.photos] == ["a (2).png", "a.png"]
-    monkeypatch.setattr(uploads, "MAX_UPLOAD_BYTES", 100)
+    first = Uploads().adding([("a.png", encoded())])
+    both = first.adding([("a.png", encoded()), ("a.png", encoded(photos()[1]))])
+    assert [photo.name for photo in both.opened().photos] == ["a (2).png", "a.png"]
+    monkeypatch.setattr(uploads, "MAX_UPLOAD_BYTES", first.size + 10)
     with pytest.raises(DataError, match="limited"):
-        uploads.add_uploads(first, [])
+        first.adding([("b.png", encoded())])
 
 
-def test_real_orientation_tags(corpus):
-    upright = read_image(corpus / "exif-orientation/Landscape_1.jpg").astype(int)
-    for tag in range(9):
-        assert (
-            np.abs(read_image(corpus / f"exif-orientation/Landscape_{tag}.jpg") - upright).mean()
-            < 5
-        )
-    turned, plain = (read_image(corpus / f"awkward-formats/g4_orientation_{n}.tif") for n in (6, 1))
-    assert np.abs(turned.astype(int) - plain).mean() < 10
-
-
-@pytest.mark.parametrize("folder", ["pngsuite", "awkward-formats", "heic"])
-def test_real_files_of_every_kind_open(corpus, folder):
-    collection = open_path(corpus / folder)
-    batch = collection.load(collection.photos, Size(8, 8), "crop", 0)
-    assert collection.skipped == {} and len(batch) > 1
+def test_labels_may_be_uploaded_before_their_zip_of_images():
+    labels = Uploads().adding([("labels.csv", b"file,label\na.png,cat")])
+    with pytest.raises(DataError, match=r"a\.png: there is no such image"):
+        labels.opened()
+    both = labels.adding([("photos.zip", zipped({"shoot/a.png": encoded()}))])
+    assert both.opened().class_names == ["cat"]

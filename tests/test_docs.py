@@ -25,3 +25,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     names = {"images": photos(), "labels": [0, 1, 2, 3, 4, 5]}
     exec("\n".join(blocks(page, "python")), names)
     assert names["batch"]["labels"].shape == (6, 10)
+
+
+def test_the_example_with_boxes_runs():
+    exec(blocks("docs/labels.md", "python")[0], names := {"images": photos()})
+    assert names["is_kept"].shape == (1, 1)

@@ -158,7 +158,10 @@ def _decode(name: str, runs: dict[str, Any], size: Size) -> np.ndarray:
             if sum(code["counts"]) != size.area:
                 raise ValueError
             code = coco.frPyObjects(code, *size)
-        return coco.decode(code) > 0
+        pixels = coco.decode(code) > 0
+        if pixels.sum() != coco.area(code):  # runs that end early leave the rest unwritten
+            raise ValueError
+        return pixels
     except (KeyError, TypeError, ValueError, OverflowError):
         raise UnreadableError(name, f"an object's run lengths do not make a {size} mask") from None
 

@@ -96,7 +96,8 @@ def _add_classes(index: Index, categories: list[Record]) -> dict[str, int]:
     earlier = {name: number for number, name in enumerate(index.class_names)}
     labels = {}
     for category in categories:
-        if (name := str(category["name"])) not in earlier:
+        name = str(category["name"] or category["id"]).strip()
+        if name not in earlier:
             index.class_names.append(name)
         labels[str(category["id"])] = earlier.get(name, len(index.class_names) - 1)
         if joints := tuple(map(str, category.get("keypoints") or ()))[:_MOST_JOINTS]:

@@ -19,6 +19,8 @@ _A_ROW = re.compile(r"\s*\d+(?:\.0*)?(?:[\s,;]+-?[\d.,]+(?:e-?\d+)?){4}", re.IGN
 
 
 def read(tree: Tree) -> Index | None:
+    if tree.chosen and tree.chosen.suffix != ".txt":
+        read_names(tree)  # a fault in the file that was named comes before any other
     notes = {pairing_key(file): file for file in tree.annotations(".txt") if not is_name_list(file)}
     pairs = [(file, notes.get(pairing_key(file))) for file in tree.pictures] if notes else []
     if not any(note for _, note in pairs):  # the images were given apart from their labels

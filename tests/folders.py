@@ -1,0 +1,63 @@
+"""Build datasets from a dict of names and contents."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from helpers import photos
+from PIL import Image
+
+
+def encoded(pixels=None, format="PNG", **options):
+    file = io.BytesIO()
+    Image.fromarray(photos()[0] if pixels is None else pixels).save(file, format, **options)
+    return file.getvalue()
+
+
+def palette_png(indices):
+    picture, file = Image.fromarray(np.uint8(indices)), io.BytesIO()
+    picture.putpalette(np.random.default_rng(0).bytes(768))
+    picture.save(file, "PNG")
+    return file.getvalue()
+
+
+def as_bytes(name, content):
+    if isinstance(content, np.ndarray):
+        return encoded(content, Image.registered_extensions()[Path(name).suffix.lower()])
+    content = json.dumps(content) if isinstance(content, dict) else content
+    return content.encode() if isinstance(content, str) else content
+
+
+def made(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(as_bytes(name, content))
+    return root
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, as_bytes(name, content))
+    return file.getvalue()
+
+
+def coco(*annotations, name="a.png", size=(24, 36), **category):
+    """One image, and the classes cat and dog with the ids 3 and 17."""
+    return {
+        "images": [{"id": 5, "file_name": name, "height": size[0], "width": size[1]}],
+        "categories": [{"id": 17, "name": "dog", **category}, {"id": 3, "name": "cat"}],
+        "annotations": [{"image_id": 5, "category_id": 17, **each} for each in annotations],
+    }
+
+
+def voc(box=(9, 6, 27, 18), size=(24, 36), name="dog"):
+    sides = zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True)
+    corners = "".join(f"<{key}>{value}</{key}>" for key, value in sides)
+    return (
+        f"<annotation><filename>old.jpg</filename><size><width>{size[1]}</width><height>{size[0]}"
+        f"</height></size><object><name>{name}</name><difficult/><bndbox>{corners}</bndbox></object>"
+        "</annotation>"
+    )

@@ -1,0 +1,77 @@
+"""Input that is too large is refused from its header, and no path leads out of a dataset."""
+
+import io
+import zipfile
+
+import numpy as np
+import pytest
+from folders import coco, encoded, made, voc, zipped
+
+from augviz import DataError, open_dataset
+from augviz.data import archives, tree
+
+
+@pytest.mark.parametrize("path", ["../secret.png", "..\\secret.png", "sub/../../secret.png", None])
+def test_an_annotation_cannot_name_a_file_outside(tmp_path, path):
+    path = path or str(tmp_path / "secret.png")
+    made(tmp_path, {"secret.png": encoded(), "set/a.png": encoded()})
+    made(tmp_path / "set", {"t.csv": f"file,label\na.png,x\n{path},y", "c.json": coco(name=path)})
+    data = open_dataset(tmp_path / "set/t.csv")
+    assert (len(data), data.skipped) == (1, {path: "its path leads outside the dataset's folder"})
+    with pytest.raises(DataError, match="outside"):
+        open_dataset(tmp_path / "set/c.json")
+
+
+def test_an_archive_writes_nothing_and_skips_paths_that_leave_it(tmp_path):
+    names = ["a.png", "../up.png", "/root.png", "C:/drive.png", "x/../../y.png"]
+    data = open_dataset(
+        made(tmp_path, {"d/z.zip": zipped(dict.fromkeys(names, encoded()))}) / "d/z.zip"
+    )
+    assert (len(list(data)), list(data.skipped)) == (1, names[1:])
+    assert [file.name for file in tmp_path.rglob("*.*")] == ["z.zip"]
+
+
+def test_an_archive_that_unpacks_to_too_much_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "z.zip", "w") as archive:
+        archive.writestr("a.png", encoded())
+        archive.filelist[0].file_size = 3 * 10**9
+    with pytest.raises(DataError, match=r"unpacks to 3\.0 GB"):
+        open_dataset(tmp_path / "z.zip")
+
+
+def test_too_many_entries_are_refused_before_they_are_listed(tmp_path, monkeypatch):
+    made(tmp_path, {"z.zip": zipped({f"{n}.png": b"x" for n in range(4)})})
+    monkeypatch.setattr(archives, "MAX_ENTRIES", 3)
+    monkeypatch.setattr(zipfile, "ZipFile", None)
+    with pytest.raises(DataError, match="4 entries; the limit is 3"):
+        open_dataset(tmp_path / "z.zip")
+
+
+def test_too_many_files_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tree, "MAX_FILES", 1)
+    with pytest.raises(DataError, match="more than 1 files"):
+        open_dataset(made(tmp_path, {"a.png": b"x", "b.png": b"x"}))
+
+
+@pytest.mark.parametrize("name", ["c.json", "t.csv", "a.xml", "a.txt", "d.yaml"])
+def test_a_huge_annotation_is_refused_by_its_size(tmp_path, name):
+    with (made(tmp_path, {"a.png": encoded()}) / name).open("wb") as file:
+        file.truncate(2 * 10**9)
+    with pytest.raises(DataError, match="2,000 MB, and the limit"):
+        open_dataset(tmp_path / name)
+
+
+def test_xml_entities_are_not_expanded(tmp_path):
+    text = '<!DOCTYPE a [<!ENTITY e "dog">]>' + voc(name="&e;")
+    with pytest.raises(DataError, match="entities"):
+        open_dataset(made(tmp_path, {"a.png": encoded(), "a.xml": text}) / "a.xml")
+
+
+def test_arrays_that_are_pickled_or_huge_are_not_loaded(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([{}], object))
+    with pytest.raises(DataError, match="pickled"):
+        open_dataset(tmp_path / "a.npy")
+    header = {"descr": "|u1", "fortran_order": False, "shape": (10**6, 224, 224, 3)}
+    np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)
+    with pytest.raises(DataError, match="4 GB"):
+        open_dataset(made(tmp_path, {"b.npz": zipped({"x.npy": file.getvalue()})}) / "b.npz")
