@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser.harness import GRID, chromium, frame_number, running_app, settle, slider
+from browser.harness import GRID, chromium, frame_number, repainting, running_app, settle, slider
 
 SWEEP = """async ([thumb, milliseconds]) => {
   const end = performance.now() + milliseconds;
@@ -82,6 +82,19 @@ def main():
             slider(page, "Magnitude").fill("5")
             readings = memory_over_moves(page, server)
             print("Server MB at every 100th move:", *(f"{reading:.0f}" for reading in readings))
+
+            for kinds in (["Boxes", "Outlines", "Keypoints"], ["Masks"]):
+                started = time.perf_counter()
+                if kinds == ["Masks"]:
+                    slider(page, "Mixup alpha").press("Home")
+                for kind in kinds:
+                    with repainting(page):
+                        page.get_by_role("button", name=kind, exact=True).click()
+                shown = f"first shown after {time.perf_counter() - started:.1f} s"
+                print(
+                    f"Adding {', '.join(kinds)}: {shown}, {grids_a_second(page):.1f} grids a second"
+                )
+            print(f"Server MB with all overlays: {megabytes(server):.0f}")
 
 
 if __name__ == "__main__":

@@ -303,3 +303,14 @@ def test_ragged_boxes_of_unknown_number_go_through_tf_data():
 def test_what_has_no_sound_meaning_is_refused(changes, steps, settings, cause):
     with pytest.raises(DataError, match=cause):
         applied(scene() | changes, *steps, **settings)
+
+
+def test_padding_that_has_a_class_but_no_area_is_dropped():
+    found = applied(with_boxes([[0, 0, 0, 0]]), step("horizontal_flip"))["bounding_boxes"]
+    assert found["labels"].tolist() == [[-1]]
+
+
+def test_mirroring_joints_without_pairs_is_warned_of():
+    batch = with_boxes([[0, 0, 9, 9]], keypoints=np.ones((1, 2, 3)))
+    with pytest.warns(UserWarning, match="flip_pairs"):
+        applied(batch, step("horizontal_flip"))

@@ -90,6 +90,14 @@ def test_one_dog_in_every_layout(tmp_path, name, is_zipped):
     [
         ({"images/a.png": PHOTO, "masks/a.png": palette_png(15 * BLOCK)}, 15),
         ({"train_images/a.png": PHOTO, "train_masks/a.png": 255 * BLOCK}, 1),
+        ({"images/img_1.png": PHOTO, "masks/mask_1.png": np.dstack([0 * PHOTO, 255 * BLOCK])}, 1),
+        (
+            {
+                "images/a.png": PHOTO,
+                "masks/a.png": 255 * BLOCK - np.eye(24, 36, 0, np.uint8) * BLOCK,
+            },
+            1,
+        ),
         ({"a.png": PHOTO, "a_mask.png": BLOCK * np.uint16(300)}, 300),
         ({"img/a.png": PHOTO, "gt/a.png": BLOCK[..., None] * np.uint8([128, 128, 0])}, 3),
         ({"img/a.png": PHOTO, "gt/a.png": BLOCK[..., None] * np.uint8([9, 99, 199])}, 1),
@@ -102,7 +110,16 @@ def test_one_dog_in_every_layout(tmp_path, name, is_zipped):
             2,
         ),
     ],
-    ids=["palette", "black and white", "16 bits", "VOC colours", "own colours", "named colours"],
+    ids=[
+        "palette",
+        "black and white",
+        "alpha",
+        "soft edges",
+        "16 bits",
+        "VOC colours",
+        "own colours",
+        "named colours",
+    ],
 )
 def test_masks_are_class_indices(tmp_path, files, value):
     example, _ = the_only_example(tmp_path, files)
@@ -116,6 +133,11 @@ def test_masks_are_class_indices(tmp_path, files, value):
             ["train/cat/a.png", "valid/dog/a.png", "test/a.png"],
             ["", "cat", "dog"],
             {"train", "val", "test"},
+        ),
+        (
+            ["extra/a.png", "test/cat/a.png", "train/cat/a.png"],
+            ["", "cat", "cat"],
+            {"extra", "test", "train"},
         ),
         (["bus/a.png", "train/a.png"], ["bus", "train"], {""}),
         (["mask/a.png", "no_mask/a.png"], ["mask", "no_mask"], {""}),
@@ -145,8 +167,9 @@ def test_tables(tmp_path, text):
 
 
 def test_numbers_in_a_table_stand_for_themselves(tmp_path):
-    made(tmp_path, {"a.png": PHOTO, "b.png": PHOTO, "t.csv": "file,label\na.png,10\nb.png,2"})
-    assert [row["labels"] for row in open_dataset(tmp_path)] == [10, 2]
+    files = {f"{number}.png": PHOTO for number in (1, 2, 10)}
+    made(tmp_path, files | {"t.csv": "label,picture\n10.0,1\n1.0,2\n2.0,10"})
+    assert [row["labels"] for row in open_dataset(tmp_path)] == [10, 1, 2]
 
 
 def test_a_missing_image_is_not_taken_for_its_namesake(tmp_path):
@@ -298,3 +321,46 @@ def test_a_traced_outline_keeps_the_bounds_and_most_of_the_area_of_any_blobs():
             ImageDraw.Draw(again).polygon((part - 0.5).ravel().tolist(), 1)
         assert np.sum(np.asarray(picture) & again) > 0.8 * np.sum(picture)
         assert count > 8 or np.sum(again) < 1.3 * np.sum(picture)
+
+
+def test_arrays_get_their_own_labels_and_not_ids_or_another_shards(tmp_path):
+    for shard in (0, 1):
+        np.savez(tmp_path / f"{shard}.npz", ids=np.arange(6), x=photos(), y=np.full(6, shard))
+    assert [row["labels"] for row in open_dataset(tmp_path)] == [0] * 6 + [1] * 6
+
+
+def test_a_yolo_project_gives_its_dataset_and_not_its_plots(tmp_path):
+    files = WITH_A_BOX["yolo"] | {"runs/val/plot.png": PHOTO, "coco8.yaml": "names: [a, b]"}
+    files["labels/val/gone.txt"] = "0 .5 .5 1 1"
+    data = open_dataset(made(tmp_path, files))
+    assert (len(data), data.class_names) == (1, ["no", "dog"])
+    assert data.skipped == {"labels/val/gone.txt": "it has no image"}
+
+
+def test_a_mask_of_the_same_name_is_not_taken_for_the_photo(tmp_path):
+    files = {
+        "images/a.png": PHOTO,
+        "annotations/xmls/a.xml": voc(),
+        "annotations/trimaps/a.png": BLOCK,
+    }
+    assert distance(the_only_example(tmp_path, files)[0]["images"], PHOTO) == 0
+
+
+def test_coco_files_add_up_and_one_split_can_be_taken(tmp_path):
+    names = {"train_1": "a.png", "train_2": "b.png", "val": "c.png"}
+    files = {f"{key}.json": coco({"bbox": [1, 1, 2, 2]}, name=name) for key, name in names.items()}
+    made(tmp_path, files | dict.fromkeys(names.values(), PHOTO))
+    assert [len(open_dataset(tmp_path, split=split)) for split in (None, "train", "val")] == [
+        3,
+        2,
+        1,
+    ]
+    with pytest.raises(DataError, match="Did you mean 'val'"):
+        open_dataset(tmp_path, split="valid")
+
+
+def test_a_table_of_notes_leaves_class_folders_alone_and_is_named(tmp_path, caplog):
+    notes = "file,source\ncat/a.png,shoot 1\ndog/b.png,shoot 2"
+    made(tmp_path, {"cat/a.png": PHOTO, "dog/b.png": PHOTO, "notes.csv": notes})
+    assert open_dataset(tmp_path).class_names == ["cat", "dog"]
+    assert "notes.csv: not read" in caplog.text

@@ -17,6 +17,7 @@ from augviz.engine.objects import Objects
 from augviz.engine.spatial import Spatial
 
 LEFT, RIGHT, MIDDLE, UNLABELLED = "#22d3ee", "#fb923c", "#ffffff", "#1f2430"
+_SHADES = ((0.58, 0.95), (0.78, 0.9), (0.4, 0.9), (0.6, 0.45), (0.34, 0.5), (0.84, 0.45))
 _MASK_OPACITY = 120
 _BACKGROUNDS = ("background", "unlabeled", "unlabelled", "0")
 
@@ -44,7 +45,8 @@ class Overlay(NamedTuple):
 
 def colour(label: int) -> str:
     """Steps of the golden angle keep neighbouring classes apart, however many there are."""
-    channels = hls_to_rgb((0.9 + 0.381966 * label) % 1, (0.6, 0.5, 0.7)[label % 3], 0.95)
+    lightness, saturation = _SHADES[label // 8 % len(_SHADES)]
+    channels = hls_to_rgb((0.9 + 0.381966 * label) % 1, lightness, saturation)
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
@@ -87,7 +89,9 @@ def overlay(spatial: Spatial, rows: slice, collection: Collection, layers: Set[s
             real = (part[row[1] >= 0] for part in row)
             objects = zip(*real, strict=True)
             shapes.append([_shape(one, names, collection, layers) for one in objects])
-        legend = {shape.name: shape.colour for tile in shapes for shape in tile}
+        legend = dict(sorted((shape.name, shape.colour) for tile in shapes for shape in tile))
+        if "keypoints" in layers and collection.index.joints.flip_pairs:
+            legend = {"left joints": LEFT, "right joints": RIGHT} | legend
     if "mask" not in spatial.maps:
         return Overlay(shapes, None, legend)
     tint, tinted = _tint(np.asarray(spatial.maps["mask"])[rows], collection)

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from augviz.analysis.captions import caption
-from augviz.analysis.overlays import Overlay, as_spatial, overlay
+from augviz.analysis.overlays import Overlay, Shape, as_spatial, overlay
 from augviz.data.collection import Collection, Filter
 from augviz.data.index import Photo
 from augviz.data.labels import Labels
@@ -19,6 +19,7 @@ from augviz.engine.spatial import Spatial
 from augviz.errors import DataError, PolicyError
 from augviz.policy import Policy
 from augviz.policy.policy import changed, setting, source_size, steps_of
+from augviz.policy.presets import STARTER
 from augviz.policy.steps import sizes_through
 from augviz.sizes import Size
 
@@ -74,6 +75,15 @@ def largest_canvas(policy: Policy, source: Size) -> Size:
     return max(sizes, key=lambda size: size.area)
 
 
+def opening_policy(collection: Collection) -> Policy:
+    """What the app opens on. Mixup cannot carry masks, so for a dataset of them it starts at 0."""
+    steps = [
+        step | {"alpha": 0} if step["op"] == "mixup" and collection.index.has_masks else step
+        for step in STARTER["steps"]
+    ]
+    return Policy.from_dict(STARTER | {"steps": steps})
+
+
 def with_flip_pairs(policy: Policy, collection: Collection) -> Policy:
     """The policy, with the pairs that the joints' names imply if it says nothing of them."""
     pairs = collection.index.joints.flip_pairs
@@ -105,7 +115,14 @@ class Page:
 
     @property
     def overlay_before(self) -> Overlay:
-        return overlay(self._given, self._shown, self._collection, self.layers)
+        given = overlay(self._given, self._shown, self._collection, self.layers)
+        height, width = self.fitting.size
+
+        def is_in_view(shape: Shape) -> bool:
+            left, top, right, bottom = shape.box
+            return left < width and top < height and min(right, bottom) > 0
+
+        return given._replace(shapes=[list(filter(is_in_view, tile)) for tile in given.shapes])
 
     @property
     def is_compiled(self) -> bool:

@@ -27,7 +27,7 @@ def contact_sheet(page: Page) -> Image.Image:
     columns = min(3, len(after))
     rows = -(-len(after) // columns)
     font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 12)
-    keys = _flowed(sorted(given.legend.items()), columns * pitch_x - _GAP, font)
+    keys = _flowed(list(given.legend.items()), columns * pitch_x - _GAP, font)
     foot = rows * pitch_y + _GAP
     bottom = foot + (keys[-1][1] + _LINE + _GAP if keys else 0)
     sheet = Image.new("RGB", (columns * pitch_x + _GAP, bottom), _PAPER)

@@ -42,7 +42,7 @@ def _summary(collection: Collection, count: int) -> Summary:
         "Labels": ", ".join(collection.kinds)
         + " (model-labelled)" * (collection.title == SAMPLES_TITLE),
         "Splits": ", ".join(f"{name} {number:,}" for name, number in splits.most_common(6)),
-        "Sizes": _sizes([header.size for header in headers]) + of_some,
+        "Size, H×W": _sizes([header.size for header in headers]) + of_some,
     }
     if collection.kinds:
         by_class = Counter(label for photo in photos for label in collection.classes_in(photo))
@@ -67,4 +67,6 @@ def _sizes(sizes: list[Size]) -> str:
     if len(set(sizes)) < 2:
         return "".join(map(str, set(sizes)))
     ordered = sorted(sizes, key=lambda size: size.area)
+    if ordered[0].area == ordered[-1].area:
+        return " and ".join(map(str, sorted(set(sizes))[:3]))
     return f"{ordered[0]} to {ordered[-1]}, typically {ordered[len(ordered) // 2]}"

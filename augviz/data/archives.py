@@ -60,7 +60,9 @@ def entries(file: File) -> tuple[list[File], dict[str, str]]:
         )
     files, skipped = [], {}
     for info in track(infos, "Listing the archive", len(infos)):
-        name = info.filename.replace("\\", "/").removeprefix("./")
+        # macOS writes UTF-8 names without saying so.
+        raw = info.filename.encode("utf-8" if info.flag_bits & 0x800 else "cp437", "replace")
+        name = raw.replace(b"\\", b"/").decode(errors="backslashreplace").removeprefix("./")
         if re.search(r"^/|^\w:/|(^|/)\.\.(/|$)", name):
             skipped[name] = "its path leads outside the archive"
         elif info.flag_bits & 1:

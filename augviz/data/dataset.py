@@ -1,5 +1,6 @@
 """`open_dataset`: a dataset's examples in the form that `apply` takes."""
 
+import logging
 import operator
 import warnings
 from collections.abc import Iterator, Sequence
@@ -14,12 +15,14 @@ from augviz.data.files import UnreadableError
 from augviz.data.labels import Labels
 from augviz.data.opening import open_path
 from augviz.data.options import Options
+from augviz.errors import DataError, unknown
 
 
 def open_dataset(
     path: str | PathLike[str],
     *,
     images: str | PathLike[str] | None = None,
+    split: str | None = None,
     layout: str | None = None,
     value_range: Sequence[float] | None = None,
     label_frame: str = "upright",
@@ -29,6 +32,7 @@ def open_dataset(
     Args:
         path: An image, a folder, a zip archive, a NumPy file or an annotation file.
         images: The folder of the images, if they do not lie in or below the annotations' own.
+        split: Keep only the images of one split, such as "train", "val" or "test".
         layout: One of coco, voc, yolo, labelme, masks, csv, classes, flat and arrays. By default
             it is recognised.
         value_range: Black and white of 16-bit and float images. By default each image's own.
@@ -39,17 +43,25 @@ def open_dataset(
         DataError: Nothing there can be read, or it is past a limit.
     """
     options = Options(layout, value_range, label_frame)  # type: ignore[arg-type]
-    return Dataset(Path(path), None if images is None else Path(images), options)
+    return Dataset(Path(path), None if images is None else Path(images), options, split)
 
 
 class Dataset:
     """A sequence of dicts, with `apply`'s keys and no batch axis."""
 
-    def __init__(self, path: Path, images: Path | None, options: Options) -> None:
-        self._arguments = path.absolute(), images and images.absolute(), options
+    def __init__(
+        self, path: Path, images: Path | None, options: Options, split: str | None
+    ) -> None:
+        self._arguments = path.absolute(), images and images.absolute(), options, split
         self._collection = collection = open_path(path, images, options)
-        self._photos = collection.photos  # this list stays, so that numbers keep their meaning
-        is_classified = any(photo.class_name for photo in self._photos)
+        # This list stays as it is, so that numbers keep their meaning.
+        self._photos = [photo for photo in collection.photos if split in (None, photo.split)]
+        if not self._photos:
+            splits = sorted({photo.split for photo in collection.photos} - {""}) or ["none"]
+            raise DataError(f"{collection.title} has an {unknown('split', split, splits)}")
+        for notice in collection.index.notices:
+            logging.getLogger("augviz").warning("%s: %s", collection.title, notice)
+        is_classified = any(photo.class_name for photo in collection.photos)
         names = collection.class_names if is_classified else []
         self._labels = {name: number for number, name in enumerate(names)}
         self._told: set[str] = set()
@@ -59,6 +71,11 @@ class Dataset:
     def class_names(self) -> list[str]:
         """The name of each class index."""
         return self._collection.class_names
+
+    @property
+    def flip_pairs(self) -> list[list[int]]:
+        """The keypoints that a mirror should swap, for a policy's key of that name."""
+        return [list(pair) for pair in self._collection.index.joints.flip_pairs]
 
     @property
     def skipped(self) -> dict[str, str]:

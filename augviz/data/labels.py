@@ -19,6 +19,7 @@ TURNED = (
 )
 _RESCALED = "the labels were drawn at another size, and are scaled"
 _OVERSHOOT = "a box overshoots far outside the image, and is clipped"
+_IN_SHARES = "the boxes look like shares of the side, where this format has pixels"
 _FAR_OUTSIDE = 0.02  # of the side
 # By EXIF tag: whether to swap the axes, then whether to mirror x and y.
 _TURNS = {1: (0, 0, 0), 2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1)}
@@ -73,11 +74,10 @@ def place_labels(
     boxes, rings, joints, shapes = [], [], [], []
     for thing in marks.things:
         polygons = [polygon * scale for polygon in thing.polygons]
-        pixels = None if thing.runs is None else _decode(name, thing.runs, frame.size)
         shapes.append(polygons or thing.runs)
-        polygons = [
-            frame.points(p) for p in (polygons if pixels is None else outlines.trace(pixels))
-        ]
+        if thing.runs is not None:
+            polygons = outlines.trace(coco.decode(_code(name, thing.runs, frame.size)) > 0)
+        polygons = [frame.points(polygon) for polygon in polygons]
         joints.append(_joints(thing, len(index.joints.names), frame, scale))
         if thing.box is not None:
             points = frame.points(np.reshape(thing.box, (2, 2)) * scale)
@@ -89,13 +89,16 @@ def place_labels(
         boxes.append(np.clip([low, high], 0, limit).ravel())
         rings.append(outlines.as_ring([p.clip(0, limit) for p in polygons]) if polygons else None)
 
+    if boxes and not marks.in_shares and 0 < np.max(boxes) <= 2 < min(header.size) / 4:
+        doubts.append(_IN_SHARES)
+
     mask = None
     if marks.mask is not None:
         mask = _frame(name, mask_size, header, label_frame, doubts).mask(marks.mask)
     elif index.has_masks:
         mask = np.full(header.size, masks.IGNORED, np.uint8)
     elif index.has_outlines and paint:
-        mask = frame.mask(_painted(name, marks, shapes, boxes, index, frame.size))
+        mask = frame.mask(_painted(name, marks, shapes, index, frame.size))
     count, points_each = len(boxes), outlines.POINTS * index.has_outlines
     corners = np.reshape(boxes, (count, 4))[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
     filled = corners[:, np.minimum(np.arange(points_each), 3)]
@@ -149,36 +152,36 @@ def _joints(thing: Thing, count: int, frame: _Frame, scale: np.ndarray) -> np.nd
     return joints
 
 
-def _decode(name: str, runs: dict[str, Any], size: Size) -> np.ndarray:
+def _code(name: str, runs: dict[str, Any], size: Size) -> Any:
+    """Run lengths in pycocotools' packed form, checked."""
     try:
-        if list(runs["size"]) != list(size):
-            raise ValueError
-        code: Any = {"size": list(size), "counts": runs["counts"]}
-        if not isinstance(code["counts"], str):
-            if sum(code["counts"]) != size.area:
-                raise ValueError
-            code = coco.frPyObjects(code, *size)
-        pixels = coco.decode(code) > 0
-        if pixels.sum() != coco.area(code):  # runs that end early leave the rest unwritten
-            raise ValueError
-        return pixels
+        code = {"size": list(size), "counts": runs["counts"]}
+        is_packed = isinstance(code["counts"], str)
+        if list(runs["size"]) == list(size) and (is_packed or sum(code["counts"]) == size.area):
+            code = code if is_packed else coco.frPyObjects(code, *size)
+            if np.count_nonzero(coco.decode(code)) == coco.area(code):  # or the runs end early
+                return code
     except (KeyError, TypeError, ValueError, OverflowError):
-        raise UnreadableError(name, f"an object's run lengths do not make a {size} mask") from None
+        pass
+    raise UnreadableError(name, f"an object's run lengths do not make a {size} mask")
 
 
-def _painted(
-    name: str, marks: Marks, shapes: list[Any], boxes: list[np.ndarray], index: Index, size: Size
-) -> np.ndarray:
-    """Smaller objects lie on top of larger ones."""
+def _painted(name: str, marks: Marks, shapes: list[Any], index: Index, size: Size) -> np.ndarray:
+    """Smaller objects lie on top of larger ones. Within a bare box, the class is not known."""
     names = painted_names(index.class_names)
-    mask = np.zeros(size, np.uint8 if len(names) <= masks.IGNORED else np.int32, order="F")
-    for number in np.argsort([-np.prod(box[2:] - box[:2]) for box in boxes]):
-        if isinstance(shape := shapes[number], dict):
-            pixels = _decode(name, shape, size)
+    is_byte = len(names) <= masks.IGNORED
+    mask = np.zeros(size, np.uint8 if is_byte else np.int32, order="F")
+    codes = []
+    for thing, shape in zip(marks.things, shapes, strict=True):
+        if isinstance(shape, dict):
+            codes.append((_code(name, shape, size), thing.label))
         elif shape:
             flat = [polygon.clip(0, size[::-1]).ravel().tolist() for polygon in shape]
-            pixels = coco.decode(coco.merge(coco.frPyObjects(flat, *size))) > 0
-        else:
-            continue
-        mask[pixels] = marks.things[number].label + len(names) - len(index.class_names)
+            codes.append((coco.merge(coco.frPyObjects(flat, *size)), thing.label))
+        elif thing.box is not None:
+            corners = np.reshape(thing.box, (2, 2)) * (size[::-1] if marks.in_shares else 1)
+            (left, top), (right, bottom) = corners.clip(0).round().astype(int)
+            mask[top:bottom, left:right] = masks.IGNORED if is_byte else -1
+    for code, label in sorted(codes, key=lambda pair: -int(coco.area(pair[0]))):
+        mask[coco.decode(code) > 0] = label + len(names) - len(index.class_names)
     return mask

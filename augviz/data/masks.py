@@ -1,5 +1,6 @@
 """Read mask files as class indices, and fit masks to a size."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -36,7 +37,7 @@ class MaskCode(NamedTuple):
     def read(self, file: File) -> np.ndarray:
         values, is_colour = _values(file)
         if not is_colour and self.is_binary:
-            return (values > 0).astype(np.uint8)
+            return (values > 127).astype(np.uint8)
         if not is_colour and self.colours is VOC_COLOURS:
             return values
         found, places = np.unique(values if is_colour else values * np.int32(0x010101), False, True)
@@ -52,17 +53,20 @@ class MaskCode(NamedTuple):
 
 def work_out_code(files: Sequence[File], named_colours: Sequence[int]) -> tuple[MaskCode, str]:
     """The code that some masks spread over the dataset agree on, and a notice about it."""
-    greys: set[int] = set()
+    greys: Counter[int] = Counter()
     colours: set[int] = set()
-    for file in track(tried := spread(files, 200), "Reading masks", len(tried)):
+    for done, file in enumerate(track(tried := spread(files, 200), "Reading masks", len(tried))):
         with suppress(UnreadableError):
             values, is_colour = _values(file)
-            found = np.unique(values).tolist()
-            (colours if is_colour else greys).update(found if len(found) <= _MOST_COLOURS else ())
-        if not colours and greys - {0, 255}:
-            return MaskCode(), ""
+            found, counts = (each.tolist() for each in np.unique(values, return_counts=True))
+            if is_colour:
+                colours.update(found if len(found) <= _MOST_COLOURS else ())
+            else:
+                greys.update(dict(zip(found, counts, strict=True)))
+        if done >= 10 and not colours and set(greys) - {0, 255} and not _are_two_tones(greys):
+            break
     if not colours:
-        is_binary = 255 in greys
+        is_binary = _are_two_tones(greys)
         return MaskCode(is_binary), "The masks are black and white: white is class 1." * is_binary
     if named_colours or colours <= set(VOC_COLOURS):
         return MaskCode(colours=tuple(named_colours) or VOC_COLOURS), ""
@@ -71,15 +75,30 @@ def work_out_code(files: Sequence[File], named_colours: Sequence[int]) -> tuple[
     return MaskCode(colours=ordered), f"The masks' colours are numbered in this order: {listed}."
 
 
+def _are_two_tones(pixels: Counter[int]) -> bool:
+    """Whether greys other than black and white are no more than the soft edges between them."""
+    others = {grey: count for grey, count in pixels.items() if grey not in (0, 255)}
+    are_rare = 5 * max(others.values(), default=0) < pixels[255]
+    return are_rare and 127 < max(others, default=128) < 255
+
+
 def _values(file: File) -> tuple[np.ndarray, bool]:
     """[H, W], and whether the values are colours rather than indices."""
     with opened(file) as image:
         is_lossy = image.format == "JPEG"
         ImageOps.exif_transpose(image, in_place=True)
         values = np.asarray(image if image.mode[0] in "PIF" else image.convert("RGB"))
+        if image.mode in ("RGBA", "LA") and np.ptp(alpha := np.asarray(image)[..., -1]):
+            if not np.ptp(values[alpha > 0], axis=0).any():
+                return alpha.copy(), False
+            values = values * (alpha[..., None] > 0)
     if image.mode == "PA":
         return values[..., 0], False
     if values.ndim == 2:
+        if values.max() == 65535 and not np.any(values % 65535):
+            return (values > 0) * np.uint8(255), False
+        if values.dtype.kind == "f" and values.max() <= 1 and np.any(values % 1):
+            return (values >= 0.5) * np.uint8(255), False
         return values if values.dtype == np.uint8 else values.astype(np.int32), False
     red, green, blue = np.moveaxis(values, -1, 0)
     if is_lossy:

@@ -32,15 +32,12 @@ def open_path(
     title, chosen = printable(path.resolve().name), None
     skipped: dict[str, str] = {}
     if path.is_dir():
-        files = files_under(path)
-        is_bare = all(file.suffix in ANNOTATIONS for file in files) and not elsewhere
-        if is_bare and len(zips := list(path.glob("*.zip"))) == 1:
-            return open_path(zips[0], None, options)
+        files, skipped = _folder(path)
     elif (file := File.at(path, title)).suffix == ".zip":
         files, skipped = unpacked(file)
     elif file.suffix in ANNOTATIONS | ARRAYS:
         chosen = file._replace(name=printable(path.name))
-        files = [] if file.suffix in ARRAYS else files_under(path.parent)
+        files, skipped = ([], {}) if file.suffix in ARRAYS else _folder(path.parent)
     elif file.suffix in _OTHER_ARCHIVES:
         raise UnreadableError(str(path), "of archives, only zip is read. Unpack it")
     else:
@@ -51,9 +48,28 @@ def open_path(
     return Collection(title, tree, options)
 
 
+def _folder(path: Path) -> tuple[list[File], dict[str, str]]:
+    """A folder that has no images but in its zips, as downloads come, stands for what they hold."""
+    files, skipped = files_under(path), dict[str, str]()
+    zips = (
+        sorted(path.glob("*.[zZ][iI][pP]")) if all(f.suffix in ANNOTATIONS for f in files) else []
+    )
+    for archive in (File.at(each, printable(each.name)) for each in zips):
+        try:
+            inner, passed_over = unpacked(archive)
+        except UnreadableError as error:
+            inner, passed_over = [], {error.name: error.reason}
+        prefix = f"{archive.stem}/" * (len(zips) > 1)
+        files += [file._replace(name=prefix + file.name.removeprefix(prefix)) for file in inner]
+        skipped |= passed_over
+    return files, skipped
+
+
 def unpacked(archive: File) -> tuple[list[File], dict[str, str]]:
     """An archive's files, named as they would be in the folder that it was made of."""
     files, skipped = archives.entries(archive)
+    nested = [file.name for file in files if file.suffix == ".zip" and not is_hidden(file.name)]
+    skipped |= dict.fromkeys(nested, "a zip inside a zip is not opened")
     kept = [file for file in files if file.suffix in KNOWN and not is_hidden(file.name)]
     return without_top_folder(kept), skipped
 

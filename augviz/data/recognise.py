@@ -31,6 +31,8 @@ def recognise(tree: Tree, title: str, layout: str | None) -> Found:
             index = LAYOUTS[name].read(attempt)
         if index and index.photos:
             index.notices[:0] = notices + _left_out(attempt, index)
+            if name in ("classes", "flat") and not layout:
+                index.notices += _unused(tree, faults)
             unread = {key: reason for key, reason in faults.items() if _is_annotation(key)}
             return Found(name, index, unread | attempt.skipped)
         faults |= attempt.skipped
@@ -48,13 +50,21 @@ def _is_annotation(name: str) -> bool:
     return suffix_of(name) in ANNOTATIONS | ARRAYS
 
 
+def _unused(tree: Tree, faults: dict[str, str]) -> list[str]:
+    files = tree.beside(".xml", ".json", ".csv", *sorted(ARRAYS))
+    if not (names := [file.name for file in files if file.name not in faults]):
+        return []
+    more = f" and {len(names) - 1:,} more" * (len(names) > 1)
+    return [f"{names[0]}{more}: not read, as no layout of labels for these images was recognised."]
+
+
 def _left_out(tree: Tree, index: Index) -> list[str]:
     if index.has_masks or len(index.photos) >= len(tree.pictures):
         return []
     count = len(
         {file.name for file in tree.pictures} - {p.name for p in index.photos} - set(tree.skipped)
     )
-    return [f"Images that the annotations do not name are left out: {count:,}."] * bool(count)
+    return [f"Images left out, as no usable annotation names them: {count:,}."] * bool(count)
 
 
 def _refusal(tree: Tree, title: str, names: list[str], faults: dict[str, str]) -> str:
@@ -62,6 +72,10 @@ def _refusal(tree: Tree, title: str, names: list[str], faults: dict[str, str]) -
     if tree.chosen and tree.chosen.suffix in ANNOTATIONS:
         advice = (
             " If the images lie elsewhere, name their folder with --images (in Python, images=)."
+        )
+    if tree.chosen and tree.chosen.suffix in (".yaml", ".yml"):
+        advice = (
+            " If they lie elsewhere, --images (images=) names the folder that holds both kinds."
         )
     if tree.chosen and tree.chosen.name in faults:
         return f"Cannot read {tree.chosen.name}: {faults[tree.chosen.name]}."

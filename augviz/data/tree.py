@@ -86,9 +86,9 @@ class Tree:
         for prefer in (
             lambda file: file.suffix == suffix,
             lambda file: file.base == reference.replace("\\", "/").rpartition("/")[2],
+            lambda file: "image" in file.folder.lower(),
             lambda file: file.name.startswith(f"{near.rpartition('/')[0]}/"),
             lambda file: split and split in file.folder.lower(),
-            lambda file: "image" in file.folder.lower(),
         ):
             if len(matches) > 1:
                 matches = list(filter(prefer, matches)) or matches

@@ -8,6 +8,7 @@ import tensorflow as tf
 from augviz.engine import inputs
 from augviz.engine.job import Job
 from augviz.engine.labels import mix_labels, read_labels
+from augviz.engine.soundness import warn_of_unpaired_joints
 from augviz.engine.spatial import Given
 from augviz.errors import DataError, PolicyError, shorten, unknown
 from augviz.policy import Policy
@@ -18,6 +19,7 @@ _EXTRAS = ("valid", "replay")
 _FLOW_KEYS = ("images_b", "flow", "flow_valid")
 
 
+@tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
 def apply(
     policy: Policy,
     batch: Any,
@@ -74,6 +76,8 @@ def apply(
 
     given = Given(result, images)
     spatial = given.spatial(setting(policy, "mask_fill"), valid="valid" in extras)
+    if training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
+        warn_of_unpaired_joints(policy)
 
     job = Job(policy, images, spatial, training=bool(training), value_range=value_range)
     output = job.run(images, seed, epoch, ids, spatial)

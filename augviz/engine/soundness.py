@@ -1,5 +1,6 @@
 """Which labels a policy can carry. What has no sound meaning is refused, and never guessed."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 
 from augviz.engine.spatial import Spatial
@@ -17,6 +18,16 @@ def check(policy: Policy, spatial: Spatial) -> None:
     for kind in [*spatial.maps, *["objects"] * (spatial.objects is not None)]:
         if reason := objection(policy, kind):
             raise DataError(reason)
+
+
+def warn_of_unpaired_joints(policy: Policy) -> None:
+    mirrors = any(step.op.name.endswith("_flip") for step in _acting(steps_of(policy)))
+    if mirrors and "flip_pairs" not in policy.to_dict():
+        warnings.warn(
+            "The policy mirrors keypoints and has no 'flip_pairs', so left and right joints are "
+            "not swapped. Give it the dataset's flip_pairs, or [] if no joint has a side.",
+            stacklevel=4,
+        )
 
 
 def objection(policy: Policy, kind: str) -> str:

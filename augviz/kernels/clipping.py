@@ -65,7 +65,7 @@ def clip(rings: tf.Tensor, planes: tf.Tensor, matrices: tf.Tensor) -> Clipped:
     twice_area += tf.reduce_sum(c * turn * (tf.minimum(tf.maximum(along, start), end)), [1, 2])
     holds_corner = tf.not_equal(tf.reduce_sum(tf.where(along > start, turn, 0), axis=1), 0)
 
-    is_border = ((first <= last) & ~_bridges(x, y, next_x, next_y, twice_area))[..., 0]
+    is_border = ((first <= last) & ~_bridges(x, y, next_x, next_y))[..., 0]
 
     def ends(own: tf.Tensor, after: tf.Tensor, corners: tf.Tensor) -> tf.Tensor:
         on_edges = [(own + share * (after - own))[..., 0] for share in (first, last)]
@@ -100,12 +100,10 @@ def _extents(planes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return tf.reduce_max(start, axis=-1), tf.reduce_min(end, axis=-1)
 
 
-def _bridges(
-    x: tf.Tensor, y: tf.Tensor, next_x: tf.Tensor, next_y: tf.Tensor, area: tf.Tensor
-) -> tf.Tensor:
+def _bridges(x: tf.Tensor, y: tf.Tensor, next_x: tf.Tensor, next_y: tf.Tensor) -> tf.Tensor:
     """Edges that are also walked backwards. They join an object's parts, and are none of it."""
     here, there = x + np.pi * y, next_x + np.pi * next_y
     here, there = barrier(here), barrier(there)
     is_reverse = tf.equal(here, tf.transpose(there, [0, 2, 1]))
     is_reverse &= tf.equal(there, tf.transpose(here, [0, 2, 1]))
-    return tf.reduce_any(is_reverse, -1, True) & (tf.abs(area) > 1e-6)[:, None, None]
+    return tf.reduce_any(is_reverse, -1, True)

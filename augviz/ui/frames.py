@@ -11,10 +11,10 @@ from PIL import Image
 from starlette.background import BackgroundTask
 from starlette.responses import JSONResponse, Response
 
-from augviz.analysis.overlays import LEFT, RIGHT, Overlay
+from augviz.analysis.overlays import Overlay
 from augviz.analysis.preview import Page, View, largest_canvas, working_size
 from augviz.analysis.timings import measure
-from augviz.data.collection import Collection, Filter
+from augviz.data.collection import Filter
 from augviz.errors import DataError, PolicyError
 from augviz.policy.policy import source_size
 from augviz.ui import memory, sliders
@@ -43,7 +43,7 @@ def frame(workspace: Workspace, ask: Ask) -> Response:
         sheets: dict[str, bytes] = {}
         if header["before"] != ask.before:
             given = page.overlay_before
-            header |= {"shapesBefore": given.shapes, "legend": _legend(page, given, collection)}
+            header |= {"shapesBefore": given.shapes, "legend": list(given.legend.items())}
             sheets |= _sheets("before", page.before, given, exact=True)
         was_compiled = page.is_compiled
         if ask.wait or was_compiled:
@@ -129,12 +129,6 @@ def _about(page: Page, workspace: Workspace) -> dict[str, Any]:
             for photo, epoch, _ in page.tiles
         ],
     }
-
-
-def _legend(page: Page, overlay: Overlay, collection: Collection) -> list[tuple[str, str]]:
-    has_sides = "keypoints" in page.layers and collection.index.joints.flip_pairs
-    sides = [("left joints", LEFT), ("right joints", RIGHT)] if has_sides else []
-    return sides + sorted(overlay.legend.items())
 
 
 def _sheets(side: str, images: np.ndarray, overlay: Overlay, exact: bool) -> dict[str, bytes]:

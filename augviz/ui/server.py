@@ -90,8 +90,7 @@ def _warm_up(launch: Launch, loaded: threading.Event) -> None:
     """Import TensorFlow and compile the first grid while the browser is still opening."""
     gc.disable()  # the import makes a million lasting objects, which are pointless to scan
     try:
-        from augviz.analysis.preview import Page, View
-        from augviz.policy.lookup import find_policy
+        from augviz.analysis.preview import Page, View, opening_policy
         from augviz.ui import frames  # noqa: F401
     finally:
         gc.freeze()
@@ -99,5 +98,5 @@ def _warm_up(launch: Launch, loaded: threading.Event) -> None:
         loaded.set()
     with suppress(DataError, PolicyError):  # the page meets it too, and says so
         view = View(layers=first_layers(launch.collection), quick=True)
-        Page(launch.policy or find_policy(None), launch.collection, view).augment()
+        Page(launch.policy or opening_policy(launch.collection), launch.collection, view).augment()
     memory.give_back()

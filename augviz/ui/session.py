@@ -7,10 +7,9 @@ from functools import partial
 
 import streamlit as st
 
-from augviz.analysis.preview import with_flip_pairs
+from augviz.analysis.preview import opening_policy, with_flip_pairs
 from augviz.errors import DataError, PolicyError
 from augviz.policy import Policy
-from augviz.policy.lookup import find_policy
 from augviz.policy.policy import changed, setting
 from augviz.ui.launch import Launch
 from augviz.ui.workspace import Workspace
@@ -19,7 +18,7 @@ from augviz.ui.workspace import Workspace
 def current_workspace(launch: Launch) -> Workspace:
     if "workspace" not in st.session_state:
         st.session_state.workspace = Workspace(
-            launch.policy or find_policy(None), launch.collection
+            launch.policy or opening_policy(launch.collection), launch.collection
         )
     workspace: Workspace = st.session_state.workspace
     workspace.amend(partial(_pairing_joints, workspace))

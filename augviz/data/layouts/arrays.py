@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
@@ -13,7 +14,7 @@ from augviz.data.depth import ValueRange, extremes
 from augviz.data.files import File, UnreadableError, describe
 from augviz.data.images import MAX_PIXELS
 from augviz.data.index import MAX_CLASSES, Index, Marks, Photo, Row, spread
-from augviz.data.layouts.conventions import split_within
+from augviz.data.layouts.conventions import split_named, split_within, without_roles
 from augviz.data.layouts.names import numbered, read_names
 from augviz.data.progress import track
 from augviz.data.tree import Tree
@@ -23,20 +24,32 @@ MAX_LOADED_BYTES = 4 * 10**9
 _MOST_MAPPED = 100  # each mapping holds a file open
 _CHANNELS = (1, 3, 4)
 _TARGETS = re.compile(r"(?<![a-z])(y|labels?|targets?|masks?)(?![a-z])", re.IGNORECASE)
+_ROLES = re.compile(r"(?<![a-z])(x|images?|imgs?|data|inputs?|arr_\d)(?![a-z])", re.IGNORECASE)
+_IDS = re.compile(
+    r"(?<![a-z])(ids?|index|indices|idx|names|filenames|paths)(\.npy)?$", re.IGNORECASE
+)
 
 
 def read(tree: Tree) -> Index | None:
     arrays = dict(_arrays(tree))
     targets = {
-        k: v for k, v in arrays.items() if v.ndim < 3 or _TARGETS.search(k.rpartition("/")[2])
+        name: array
+        for name, array in arrays.items()
+        if _TARGETS.search(name) or (array.ndim < 3 and (":" in name or array.ndim < 2))
     }
     batches = {name: array for name, array in arrays.items() if name not in targets}
     batches = batches or {name: array for name, array in targets.items() if array.ndim > 1}
     index = Index([])
+    by_rest = defaultdict(list)
+    for name, array in sorted(targets.items(), key=lambda item: not _TARGETS.search(item[0])):
+        if name not in batches and not _IDS.search(name):
+            by_rest[_without_role(name)].append(array)
     for name, array in batches.items():
         with tree.skipping():
-            others = {key: value for key, value in targets.items() if key not in batches}
-            _add(index, name, _as_batch(name, array), others)
+            only = (
+                [each for group in by_rest.values() for each in group] if len(batches) == 1 else []
+            )
+            _add(index, name, _as_batch(name, array), by_rest.get(_without_role(name), only))
     labels = {photo.class_name for photo in index.photos} - {""}
     if all(label.isdecimal() for label in labels):
         count = 1 + max(map(int, labels), default=-1)
@@ -47,6 +60,11 @@ def read(tree: Tree) -> Index | None:
     else:
         index.class_names = sorted(labels)
     return index if index.photos else None
+
+
+def _without_role(name: str) -> str:
+    """What x_train and y_train, or images/7.npy and masks/7.npy, have in common."""
+    return re.sub(r"[\W_]+", " ", _ROLES.sub("", _TARGETS.sub("", name))).strip().lower()
 
 
 def _arrays(tree: Tree) -> Iterator[tuple[str, np.ndarray]]:
@@ -106,17 +124,17 @@ def _as_batch(name: str, array: np.ndarray) -> np.ndarray:
     return array
 
 
-def _add(index: Index, name: str, images: np.ndarray, targets: dict[str, np.ndarray]) -> None:
-    split, value_range = split_within(name), _range(images)
+def _add(index: Index, name: str, images: np.ndarray, targets: list[np.ndarray]) -> None:
+    split, value_range, pixels = split_within(name), _range(images), images.shape[:3]
     fitting = [
-        array
-        for key, array in targets.items()
-        if array.shape[:1] == images.shape[:1] and split_within(key) == split
+        array[None] if array.shape[:2] == pixels[1:] and len(images) == 1 else array
+        for array in targets
     ]
-    masks = next(
-        (a for a in fitting if a.shape[1:] in (images.shape[1:3], (*images.shape[1:3], 1))), None
-    )
-    labels = next(filter(None, map(_labels, fitting)), [""] * len(images))
+    masks = next((array for array in fitting if array.shape[:3] == pixels and array.ndim < 5), None)
+    by_row = (_labels(array) for array in fitting if array.shape[:1] == pixels[:1])
+    folder = name.rpartition("/")[0].rpartition("/")[2]
+    is_class = without_roles(folder) and not split_named(folder) and masks is None
+    labels = next(filter(None, by_row), [folder if is_class else ""] * len(images))
     index.has_masks |= masks is not None
     for number, label in enumerate(labels):
         marks = None if masks is None else partial(_marks, masks, number)
@@ -149,5 +167,7 @@ def _labels(array: np.ndarray) -> list[str]:
 
 
 def _marks(masks: np.ndarray, number: int) -> Marks:
-    mask = masks[number].reshape(masks.shape[1:3])
+    mask = np.atleast_3d(masks[number])
+    mask = mask.argmax(axis=2) if mask.shape[2] > 1 else mask[..., 0]
+    mask = np.rint(mask) if mask.dtype.kind == "f" else mask
     return Marks(mask=mask if mask.dtype == np.uint8 else mask.astype(np.int32))

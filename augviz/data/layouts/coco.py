@@ -1,5 +1,6 @@
 """COCO's JSON: boxes, polygons, run-length masks and keypoints."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
@@ -17,19 +18,19 @@ from augviz.sizes import Size
 
 Record = dict[str, Any]
 _SHAPES = ("bbox", "segmentation", "keypoints")
-_MOST_JOINTS = 1000
+_MOST_JOINTS, _MOST_FILES = 1000, 50
+# COCO itself labels each split several times over.
+_OTHER_TASK = re.compile(r"(captions|person_keypoints|stuff|panoptic)_(?=[^/]*$)")
 
 
 def read(tree: Tree) -> Index | None:
-    files = [f for f in tree.annotations(".json") if f is tree.chosen or not tree.has_stem(f.stem)]
-    index, taken = Index([], has_boxes=True), dict[tuple[str, str], File]()
-    # COCO itself labels each split several times over, for different tasks.
-    for file in sorted(files, key=lambda file: "instances" not in file.base)[:50]:
-        place = file.folder, split_within(file.base) or file.base
-        if place in taken:
-            index.notices.append(
-                f"{file.name} is left out for {taken[place].base}. Name it to use it."
-            )
+    files = tree.annotations(".json")
+    if len(files) > _MOST_FILES:  # such a number of them are one for each image
+        files = [file for file in files if not tree.has_stem(file.stem)][:_MOST_FILES]
+    index, taken = Index([], has_boxes=True), list[str]()
+    for file in sorted(files, key=lambda file: "instances" not in file.base):
+        if _OTHER_TASK.sub("instances_", file.name) in taken:
+            index.notices.append(f"{file.name} is left out. Name it as DATA to use it.")
             continue
         with tree.skipping():
             document = file.json(MAX_ANNOTATION_BYTES, _compact)
@@ -38,7 +39,7 @@ def read(tree: Tree) -> Index | None:
                     _add(index, tree, file, document)
                 except (KeyError, TypeError, ValueError, AttributeError) as error:
                     raise UnreadableError(file.name, _fault(error)) from None
-                taken[place] = file
+                taken.append(file.name)
     return index if taken else None
 
 
@@ -69,6 +70,7 @@ def _add(index: Index, tree: Tree, file: File, document: Record) -> None:
     if by_image and not any(key in r for r in document["annotations"][:100] for key in _SHAPES):
         raise ValueError("its annotations hold no 'bbox', 'segmentation' or 'keypoints'")
     known, split = {photo.name for photo in index.photos}, split_within(file.name)
+    repeats = 0
     for image in track(document["images"], f"Reading {file.base}", len(document["images"])):
         address = image.get("coco_url") and image["coco_url"].rpartition("/")[2]  # LVIS has no name
         reference = image.get("file_name", address) or image["file_name"]
@@ -77,10 +79,13 @@ def _add(index: Index, tree: Tree, file: File, document: Record) -> None:
             picture = tree.find(str(reference), file.folder, split)
             classes = tuple(labels[c] for r in records if (c := str(r["category_id"])) in labels)
             marks = partial(_marks, picture.name, _size(image), records, labels)
+            repeats += picture.name in known
             if picture.name not in known:
                 known.add(picture.name)
                 photo = Photo(picture.name, picture, "", split_of(picture, file), classes, marks)
                 index.photos.append(photo)
+    if repeats:
+        index.notices.append(f"{file.name} labels {repeats:,} images again. The first labels stay.")
     if by_image:
         index.notices.append(
             f"{file.name} labels {len(by_image):,} image ids that it does not list."

@@ -15,6 +15,10 @@ _ROLES = (
     r"labels?|labelids|annotations?|anns?|annot|dir|masks?|gt|gtfine|ground[ _-]?truths?|"
     r"seg|segs|segmentations?|segmentationclass|segmentationobject|trimaps?|targets?"
 )
+MASK_WORDS = r"masks?|labels?|annotations?|anns?|gt|gtfine|ground.?truths?|segs?|segmentations?"
+_MASK_FOLDER = re.compile(
+    rf"(?<![a-z])(?:{MASK_WORDS}|trimaps?|targets?|segmentation(?:class|object))(?![a-z])"
+)
 _ROLE = re.compile(rf"(?:^|[ _.-])(?:{_ROLES})(?=$|[ _.-])")
 
 
@@ -46,6 +50,17 @@ def without_roles(folder: str) -> str:
 def pairing_key(file: File) -> tuple[str, str]:
     """The same for an image and for the file that labels it."""
     return without_roles(file.folder), file.stem.lower()
+
+
+@lru_cache(maxsize=4096)
+def holds_masks(folder: str) -> bool:
+    return bool(_MASK_FOLDER.search(folder.lower()))
+
+
+def photos_by_key(pictures: Iterable[File]) -> dict[tuple[str, str], File]:
+    """By `pairing_key`, and without the masks that share a photo's."""
+    masks_first = sorted(pictures, key=lambda file: not holds_masks(file.folder))
+    return {pairing_key(file): file for file in masks_first}
 
 
 def flip_pairs(joints: Sequence[str]) -> tuple[tuple[int, int], ...]:

@@ -21,19 +21,23 @@ def read_flat(tree: Tree) -> Index | None:
 
 def _photos(tree: Tree) -> list[Photo]:
     folders = [folder.split("/") for folder in tree.folders if folder]
-    # "train" beside "bus" is a class. A level holds splits only if it holds nothing else.
     levels = (0, 1) if len({parts[0] for parts in folders}) == 1 else (0,)
-    level = next(
-        (n for n in levels if all(parts[n:] and split_named(parts[n]) for parts in folders)), None
-    )
+    level = next((n for n in levels if _are_splits({"".join(p[n : n + 1]) for p in folders})), None)
 
     @cache
     def class_and_split(folder: str) -> tuple[str, str]:
         parts, split = folder.split("/"), ""
         if folder and level is not None:
-            parts, split = parts[level + 1 :], split_named(parts[level])
-        if parts[-1:] == ["images"] and len(folders) > 1 and (parts[:-1] or split):
+            own = parts[level]
+            parts, split = [p for p in parts[level + 1 :] if p != own], split_named(own) or own
+        if parts[-1:] == ["images"] and (parts[:-1] or split or len(folders) == 1):
             parts = parts[:-1]
         return "".join(parts[-1:]), split
 
     return [Photo(file.name, file, *class_and_split(file.folder)) for file in tree.pictures]
+
+
+def _are_splits(names: set[str]) -> bool:
+    """Beside "bus", "train" is a class. Beside "test", it makes a split even of "extra"."""
+    known = [split for split in map(split_named, names) if split]
+    return "" not in names and (len(known) == len(names) or len(set(known)) > 1)

@@ -1,6 +1,5 @@
 """The files beside a dataset that name its classes."""
 
-import csv
 import re
 from typing import Any, NamedTuple
 
@@ -11,7 +10,8 @@ from augviz.data.index import MAX_CLASSES
 from augviz.data.tree import Tree
 
 _MAX_YAML_BYTES = 2 * 10**6
-_LISTS = ("classes", "class_names", "labels", "labelmap", "class_dict", "_darknet", "obj")
+_LISTS = ("classes", "class_names", "labels", "labelmap", "class_dict", "_classes", "_darknet")
+_USUAL_YAML = ("data", "dataset", "config")
 
 
 class Names(NamedTuple):
@@ -23,7 +23,8 @@ class Names(NamedTuple):
 
 
 def read_names(tree: Tree) -> Names:
-    for file in tree.annotations(".yaml", ".yml")[:20]:
+    files = tree.annotations(".yaml", ".yml")
+    for file in sorted(files, key=lambda f: (f.stem not in _USUAL_YAML, f.name.count("/")))[:20]:
         try:
             settings = _yaml(file)
             if classes := _listed(file, settings.get("names") or settings.get("classes")):
@@ -84,5 +85,7 @@ def _lines(file: File) -> Names:
     if coloured := list(filter(None, matches)):
         colours = [int(m[2]) << 16 | int(m[3]) << 8 | int(m[4]) for m in coloured]
         return Names([match[1] for match in coloured], colours, {})
-    is_table = file.suffix == ".csv" and any(len(row) > 1 for row in csv.reader(lines[:5]))
-    return Names([] if is_table else lines[:MAX_CLASSES], [], {})
+    if file.suffix != ".csv":
+        return Names(lines[:MAX_CLASSES], [], {})
+    numbered_rows = (re.fullmatch(r"(\d+)\s*[,;]\s*([^,;]+)", line) for line in lines)
+    return Names(_listed(file, {row[1]: row[2] for row in numbered_rows if row}), [], {})

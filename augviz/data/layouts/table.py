@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -18,6 +19,8 @@ from augviz.errors import shorten
 _LABELS = ("label", "class", "classname", "category", "target", "labels", "classid", "labelid", "y")
 _SPLITS = ("split", "set", "subset", "partition", "dataset", "usage")
 _FILES = ("file", "filename", "filepath", "path", "image", "imagepath", "imageid", "img", "id")
+_NOT_CLASSES = {"xmin", "x1", "bbox", "box", "boxes", "encodedpixels", "rle", "predictionstring"}
+_WHOLE = re.compile(r"^(\d+)\.0+$")  # as a data frame writes a column that has gaps
 _SAMPLED_ROWS = 200
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -25,12 +28,19 @@ Rows = Iterator[tuple[int, list[str]]]
 
 def read(tree: Tree) -> Index | None:
     photos: dict[str, Photo] = {}
-    for file in tree.annotations(".csv", ".tsv")[:20]:
+    files = sorted(tree.annotations(".csv", ".tsv"), key=lambda f: split_within(f.name) != "train")
+    title = None
+    for file in files[:20]:
         if file is tree.chosen or "submission" not in file.name.lower():
             with tree.skipping():
-                photos = _read_table(tree, file) | photos
+                own_title, found = _read_table(tree, file)
+                title = own_title if title is None and found else title
+                if own_title != title:  # a test set's table may hold other facts, and no labels
+                    found = {name: photo._replace(class_name="") for name, photo in found.items()}
+                photos = found | photos
     labels = {photo.class_name for photo in photos.values()} - {""}
-    if not labels:
+    is_in_folders = len({folder for folder in tree.folders if not split_named(folder)}) > 1
+    if not labels or (title not in _LABELS and is_in_folders and _are_notes(labels, photos, tree)):
         return None
     if all(label.isdecimal() and int(label[:9]) < MAX_CLASSES for label in labels):
         # Numbers stand for themselves, even where some do not occur.
@@ -40,13 +50,19 @@ def read(tree: Tree) -> Index | None:
     return Index(list(photos.values()), sorted(labels))
 
 
-def _read_table(tree: Tree, file: File) -> dict[str, Photo]:
+def _are_notes(labels: set[str], photos: dict[str, Photo], tree: Tree) -> bool:
+    """A column in which hardly a value repeats should not override class folders."""
+    return not tree.chosen and 2 * len(labels) > len(photos)
+
+
+def _read_table(tree: Tree, file: File) -> tuple[str, dict[str, Photo]]:
+    """The title of its column of labels, and its photos."""
     text = file.text(MAX_ANNOTATION_BYTES)
     if "\0" in text:
         raise UnreadableError(file.name, "it is not UTF-8 text. Save it as UTF-8")
     try:
-        shape = _shape(tree, file, text)
-        return _photos(tree, file, _rows(text, shape[0]), *shape[1:]) if shape else {}
+        shape = _shape(tree, text)
+        return _photos(tree, file, _rows(text, shape[0]), *shape[1:]) if shape else ("", {})
     except csv.Error as error:
         raise UnreadableError(file.name, f"it is not a CSV table ({error})") from None
 
@@ -54,11 +70,11 @@ def _read_table(tree: Tree, file: File) -> dict[str, Photo]:
 def _rows(text: str, separator: str) -> Rows:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     for row in reader:
-        if any(cells := [cell.strip() for cell in row]):
+        if any(cells := [_WHOLE.sub(r"\1", cell.strip()) for cell in row]):
             yield reader.line_num, cells
 
 
-def _shape(tree: Tree, file: File, text: str) -> tuple[str, int, list[str], int] | None:
+def _shape(tree: Tree, text: str) -> tuple[str, int, list[str], int] | None:
     """The separator and the column under which most cells name images; the header and its line."""
 
     def names_an_image(cell: str) -> bool:
@@ -66,13 +82,14 @@ def _shape(tree: Tree, file: File, text: str) -> tuple[str, int, list[str], int]
         return tree.has_stem(base) or suffix_of(base) in SUFFIXES
 
     samples = {mark: list(islice(_rows(text, mark), _SAMPLED_ROWS)) for mark in ",;\t|"}
-    votes = Counter(
-        (mark, column, len(row) > 1)
-        for mark, rows in samples.items()
-        for _, row in rows
-        for column, cell in enumerate(row)
-        if names_an_image(cell)
-    )
+    votes: Counter[tuple[str, int, bool]] = Counter()
+    for mark, rows in samples.items():
+        # Labels such as 1 and 2 may be the stems of files too, but they repeat and have no suffix.
+        cells = {(n, cell, len(row) > 1) for _, row in rows for n, cell in enumerate(row)}
+        titled = {n for _, row in rows[:5] for n, cell in enumerate(row) if _word(cell) in _LABELS}
+        for column, cell, has_others in cells:
+            if names_an_image(cell) and (column not in titled or "." in cell):
+                votes[mark, column, has_others] += 1 + ("." in cell)
     if not votes:
         return None
     mark, column, _ = max(votes, key=lambda key: (key[2], votes[key]))
@@ -95,7 +112,7 @@ def _word(title: str) -> str:
 
 def _photos(
     tree: Tree, file: File, rows: Rows, column: int, header: list[str], header_line: int
-) -> dict[str, Photo]:
+) -> tuple[str, dict[str, Photo]]:
     listed = list(rows)
     titles = next((row for line, row in listed if line == header_line), [])
     body = [(line, row) for line, row in listed if line > header_line and row != titles]
@@ -112,7 +129,7 @@ def _photos(
             picture = tree.find(row[column], file.folder, split_within(file.name))
             marked = [titles[n] for n in labels if row[n] == "1"] if labels[1:] else None
             if marked and marked[1:]:
-                raise UnreadableError(where, "it marks several classes, and one is read an image")
+                raise UnreadableError(where, "it marks several classes, and an image can have one")
             label = "".join([row[n] for n in labels] if marked is None else marked)
             given = "" if split is None else split_named(row[split]) or row[split]
             photo = Photo(picture.name, picture, label, given or split_of(picture, file))
@@ -120,7 +137,8 @@ def _photos(
                 raise UnreadableError(
                     where, f"{picture.name} already has the label {shorten(earlier.class_name)}"
                 )
-    return photos
+    title = "".join(header[labels[0] : labels[0] + 1]) if len(labels) == 1 else ""
+    return ("label" if title in _LABELS or labels[1:] else title), photos
 
 
 def _label_columns(
@@ -129,8 +147,9 @@ def _label_columns(
     """One column, or one for each class where they hold nothing but 0 and 1."""
     free = [n for n in range(len(rows[0])) if n not in taken and any(row[n] for row in rows)]
     titled = {header[n]: n for n in reversed(free) if n < len(header)}
-    if {"xmin", "ymin"} <= set(titled):
-        raise UnreadableError(file.name, "it lists boxes. Those are read from COCO, VOC or YOLO")
+    is_box_row = not header and len(free) >= 5
+    if is_box_row or _NOT_CLASSES & set(titled):
+        raise UnreadableError(file.name, "it lists boxes or masks, and a table gives only classes")
     if named := [titled[name] for name in _LABELS if name in titled]:
         return named[:1]
     free = [n for n in free if header[n : n + 1] not in ([""], ["id"], ["index"], ["unnamed0"])]

@@ -9,9 +9,15 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.data.index import Index, Marks, Photo, Thing
-from augviz.data.layouts.conventions import numbers, pairing_key, split_named, split_of
+from augviz.data.layouts.conventions import (
+    numbers,
+    pairing_key,
+    photos_by_key,
+    split_named,
+    split_of,
+)
 from augviz.data.layouts.names import read_names
-from augviz.data.masks import IGNORED, VOC_COLOURS, MaskCode
+from augviz.data.masks import IGNORED, MaskCode, work_out_code
 from augviz.data.outlines import trace
 from augviz.data.progress import track
 from augviz.data.tree import Tree
@@ -41,18 +47,16 @@ def read(tree: Tree) -> Index | None:
         {pairing_key(file): file for file in everything if role in file.folder.lower().split("/")}
         for role in ("segmentationclass", "segmentationobject")
     )
+    pictures = photos_by_key(tree.pictures)
     pictures = {
-        pairing_key(file): file
-        for file in tree.pictures
-        if "segmentation" not in file.folder.rpartition("/")[2].lower()
+        key: f for key, f in pictures.items() if f not in (classes.get(key), objects.get(key))
     }
     sheets = _sheets(tree, pictures)
-    is_broken = {name for name in tree.skipped if name.lower().endswith(".xml")}
     if not tree.chosen:
         labelled = (pictures[key] for key in classes if key in pictures)
         sheets = {file.name: (file, _Sheet([], [])) for file in labelled} | sheets
     if not sheets:
-        return Index([]) if is_broken and tree.chosen else None
+        return None
 
     names = read_names(tree)
     used = sorted({name for _, sheet in sheets.values() for name in sheet.names})
@@ -60,7 +64,7 @@ def read(tree: Tree) -> Index | None:
     listed = names.classes or standard or ["background"] * bool(classes and used)
     class_names = listed + [name for name in used if name not in listed]
     labels = {name: number for number, name in enumerate(class_names)}
-    code, splits = MaskCode(colours=tuple(names.colours) or VOC_COLOURS), _splits(tree)
+    (code, notice), splits = work_out_code(list(classes.values()), names.colours), _splits(tree)
     photos = []
     for file, sheet in sheets.values():
         key, own = pairing_key(file), tuple(labels[name] for name in sheet.names)
@@ -72,8 +76,14 @@ def read(tree: Tree) -> Index | None:
     index = Index(
         photos, class_names, bool(used) or has_outlines or not classes, has_outlines, bool(classes)
     )
+    index.notices += [notice] * bool(notice)
+    if classes and len(used) > 1 and not (names.classes or standard):
+        index.notices.append(
+            "Nothing says which class each mask value is, so masks and boxes may number them "
+            "differently. List them in the masks' order in class_names.txt."
+        )
     if classes and (bare := sum(pairing_key(file) not in classes for file, _ in sheets.values())):
-        index.notices.append(f"{bare:,} images have no mask, and get one that is all {IGNORED}.")
+        index.notices.append(f"Images without a mask get one that is all {IGNORED}: {bare:,}.")
     return index
 
 

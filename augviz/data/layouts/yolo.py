@@ -1,6 +1,7 @@
 """YOLO: a text file an image with a box, polygon or pose a line, and a YAML file of names."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from augviz.data.files import File, UnreadableError
 from augviz.data.index import MAX_CLASSES, Index, Joints, Marks, Photo, Thing, spread
-from augviz.data.layouts.conventions import numbers, pairing_key, split_of
+from augviz.data.layouts.conventions import numbers, pairing_key, photos_by_key, split_of
 from augviz.data.layouts.names import is_name_list, numbered, read_names
 from augviz.data.progress import track
 from augviz.data.tree import Tree
@@ -21,11 +22,8 @@ _A_ROW = re.compile(r"\s*\d+(?:\.0*)?(?:[\s,;]+-?[\d.,]+(?:e-?\d+)?){4}", re.IGN
 def read(tree: Tree) -> Index | None:
     if tree.chosen and tree.chosen.suffix != ".txt":
         read_names(tree)  # a fault in the file that was named comes before any other
-    notes = {pairing_key(file): file for file in tree.annotations(".txt") if not is_name_list(file)}
-    pairs = [(file, notes.get(pairing_key(file))) for file in tree.pictures] if notes else []
-    if not any(note for _, note in pairs):  # the images were given apart from their labels
-        by_stem = {note.stem: note for note in notes.values()}
-        pairs = [(file, by_stem.get(file.stem)) for file, _ in pairs]
+    notes = [file for file in tree.annotations(".txt") if not is_name_list(file)]
+    pairs = _paired(tree.pictures, notes) if notes else []
     if tree.chosen and tree.chosen.suffix == ".txt":
         pairs = [(file, note) for file, note in pairs if note]
     elif not _are_labels([note for _, note in pairs if note and note.size]):
@@ -34,6 +32,16 @@ def read(tree: Tree) -> Index | None:
     index = Index([], has_boxes=True)
     index.joints, each = _joints(names.settings)
     splits = _splits(tree, names.settings, index)
+    used = {note.name for _, note in pairs if note}
+    label_folders = {note.folder for _, note in pairs if note and "label" in note.folder.lower()}
+    orphans = [
+        note.name for note in notes if note.folder in label_folders and note.name not in used
+    ]
+    tree.skipped |= dict.fromkeys(orphans, "it has no image")
+    # An image without a file has no objects, unless it lies apart, as a training run's plots do.
+    listed = [(file, note) for file, note in pairs if file.folder in splits or file.base in splits]
+    labelled = {file.folder for file, note in pairs if note}
+    pairs = listed or [(file, note) for file, note in pairs if file.folder in labelled]
     for file, note in track(pairs, "Reading labels", len(pairs)):
         with tree.skipping():
             marks = partial(_marks, note, len(index.joints.names), each)
@@ -47,6 +55,20 @@ def read(tree: Tree) -> Index | None:
     if names.classes and count > len(names.classes):
         index.notices.append(f"The labels use class {count - 1}, which has no name.")
     return index
+
+
+def _paired(pictures: list[File], notes: list[File]) -> list[tuple[File, File | None]]:
+    """By folder and name, or else by a name that only one label file of that split has."""
+    by_key, photos = {pairing_key(note): note for note in notes}, photos_by_key(pictures)
+    by_stem = defaultdict(list)
+    for key, note in by_key.items():
+        if key not in photos:
+            by_stem[key[1]].append(note)
+    pairs = []
+    for key, file in sorted(photos.items(), key=lambda item: item[1].name):
+        spare = [n for n in by_stem.get(key[1], ()) if split_of(file) in ("", split_of(n))]
+        pairs.append((file, by_key.get(key) or (spare[0] if len(spare) == 1 else None)))
+    return pairs
 
 
 def _are_labels(notes: list[File]) -> bool:
@@ -76,7 +98,8 @@ def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
 def _splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str]:
     """The split of each folder, or of each image that a list names."""
     splits: dict[str, str] = {}
-    folders = tree.folders
+    root = str(settings.get("path", "")).replace("\\", "/").rstrip("/").rpartition("/")[2]
+    folders = {folder for folder in tree.folders if folder.startswith(f"{root}/")} or tree.folders
     for split in ("test", "val", "train"):
         given = settings.get(split) or []
         for path in given if isinstance(given, list) else [given]:
@@ -113,7 +136,9 @@ def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
         )
     is_pose = joints and len(values) == 4 + joints * each
     is_box = is_pose or len(values) in (4, 5)  # a fifth number is a detector's confidence
-    if not is_box and (len(values) < 6 or len(values) % 2 or joints):
+    flags = values[6::3]  # where a pose has its joints' visibilities
+    is_like_pose = len(values) % 3 == 1 and 2 in flags and np.isin(flags, (0, 1, 2)).all()
+    if not is_box and (len(values) < 6 or len(values) % 2 or joints or is_like_pose):
         raise ValueError(
             f"{len(values)} numbers follow the class. A box has 4 and a polygon 2 for each point; "
             "keypoints need their 'kpt_shape' in the YAML file"

@@ -13,9 +13,10 @@ from augviz.data.labels import FRAMES, TURNED
 from augviz.data.layouts import LAYOUTS
 from augviz.data.progress import watching
 from augviz.data.uploads import Uploads
+from augviz.errors import DataError
 from augviz.ui.components import summary
 from augviz.ui.components.fields import held
-from augviz.ui.session import as_text, reporting
+from augviz.ui.session import as_text
 from augviz.ui.workspace import Workspace
 
 _FRAME_NAMES = {"upright": "The upright photo", "stored": "The stored pixels"}
@@ -77,17 +78,27 @@ def _do_pending_work() -> None:
             slot.progress(share, as_text(text))
 
         # If a rerun cuts it short, the work is still pending and starts again.
-        with reporting("stage"), watching(report):
-            work()
+        try:
+            with watching(report):
+                work()
+        except DataError as error:
+            _tell(str(error), icon=":material/error:", duration="infinite")
         del st.session_state.pending_work
         st.rerun()
+    if toast := st.session_state.pop("data_toast", None):
+        st.toast(**toast)
+
+
+def _tell(text: str, **options: str) -> None:
+    """As a toast, since the grid and these controls are a screen apart."""
+    st.session_state.data_toast = {"body": as_text(text), "duration": "long"} | options
 
 
 def _check(workspace: Workspace) -> None:
     collection = workspace.collection
     collection.check(collection.photos, decode=True)
     workspace.use(collection)
-    st.toast(f"{len(collection.photos):,} images can be read; {len(collection.skipped):,} skipped.")
+    _tell(f"{len(collection.photos):,} images can be read; {len(collection.skipped):,} skipped.")
 
 
 def _option(workspace: Workspace, name: str) -> dict[str, Any]:
@@ -133,8 +144,11 @@ def _uploader(workspace: Workspace, label: str, kind: str) -> None:
 
     def add(files: list[tuple[str, bytes]]) -> None:
         # Kept even if they cannot be opened yet: annotations may come before their images.
-        workspace.uploads = (workspace.uploads or Uploads()).adding(files)
-        workspace.use(workspace.uploads.opened())
+        earlier, options = workspace.uploads, workspace.collection.options
+        workspace.uploads = (earlier or Uploads()).adding(files)
+        workspace.use(workspace.uploads.opened(replace(options, layout=None) if earlier else None))
+        if earlier:
+            _tell(f"Added to your earlier uploads. Back to {workspace.launched.title} clears them.")
 
     def take() -> None:
         if files := [(file.name, file.getvalue()) for file in st.session_state[key]]:

@@ -1,0 +1,99 @@
+"""Find each box anew from what is left in view of its object.
+
+The clipping is compiled for blocks of real objects, so padding costs nothing.
+"""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from augviz.engine.trails import Trails
+from augviz.kernels import clipping
+
+_BLOCK_POINTS = 2048
+_CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
+
+
+def move_boxes(
+    boxes: tf.Tensor,
+    classes: tf.Tensor,
+    outlines: tf.Tensor,
+    forward: tf.Tensor,
+    trails: Trails,
+    origins: Sequence[int],
+    min_visibility: tf.Tensor,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Boxes [B, origins, N, 4] and their classes after the policy. A dropped one is 0 and -1."""
+    real = tf.where(classes >= 0)  # each a row, an origin and a place
+    row, group = real[:, 0], real[:, 1]
+    corners = tf.gather(tf.gather_nd(boxes, real), _CORNERS, axis=1)
+    matrices = tf.gather_nd(forward, real[:, :2])
+    rings = _rings(corners, tf.boolean_mask(outlines, classes >= 0))
+
+    pairs = tf.where(tf.gather(trails.shows, row) & tf.equal(group[:, None], origins))
+    owner, count = pairs[:, 0], tf.shape(real)[0]
+    planes = tf.gather_nd(trails.planes, tf.stack([tf.gather(row, owner), pairs[:, 1]], axis=1))
+    parts = _clip_in_blocks(tf.gather(rings, owner), planes, tf.gather(matrices, owner))
+    low = tf.math.unsorted_segment_min(parts.bounds[:, :2], owner, count)
+    high = tf.math.unsorted_segment_max(parts.bounds[:, 2:], owner, count)
+    whole, left = (
+        clipping.signed_area(rings),
+        tf.math.unsorted_segment_sum(parts.area, owner, count),
+    )
+    # A box without area is dropped. It is most likely padding, which padded_batch labels 0.
+    share = tf.where(tf.abs(whole) > 1e-9, left / whole, 0)
+    is_kept = share >= tf.maximum(min_visibility - 1e-6, 1e-6)
+
+    # A box that is whole and still upright is simply moved, and stays as its author drew it.
+    moved = clipping.project(corners, matrices)
+    is_upright = tf.reduce_all(tf.reduce_min(tf.abs(moved[:, 1:3] - moved[:, :2]), 2) < 1e-7, 1)
+    as_drawn = tf.concat([tf.reduce_min(moved, axis=1), tf.reduce_max(moved, axis=1)], axis=1)
+    cut = tf.round(tf.concat([low, high], axis=1) * 2.0**20) * 2.0**-20  # drops the planes' hairs
+    result = tf.where((is_upright & (share > 1 - 1e-6))[:, None], as_drawn, cut)
+    return (
+        tf.tensor_scatter_nd_update(boxes, real, tf.where(is_kept[:, None], result, 0)),
+        tf.tensor_scatter_nd_update(
+            classes, real, tf.where(is_kept, tf.gather_nd(classes, real), -1)
+        ),
+    )
+
+
+def _rings(corners: tf.Tensor, outlines: tf.Tensor) -> tf.Tensor:
+    """Each object's outline, or its box's corners if that has no area. P is a power of two."""
+    points = tf.shape(outlines)[1]
+    lengths = 2 ** tf.range(2, 24)
+    place = tf.range(tf.reduce_min(tf.where(lengths >= points, lengths, lengths[-1])))
+    both = tf.concat([corners, outlines], axis=1)
+    traced = tf.gather(both, 4 + tf.minimum(place, points - 1), axis=1)
+    is_traced = tf.abs(clipping.signed_area(traced)) > 1e-9
+    return tf.where(is_traced[:, None, None], traced, tf.gather(both, tf.minimum(place, 3), axis=1))
+
+
+def _clip_in_blocks(rings: tf.Tensor, planes: tf.Tensor, matrices: tf.Tensor) -> clipping.Clipped:
+    count = tf.shape(rings)[0]
+    block = tf.maximum(_BLOCK_POINTS // tf.shape(rings)[1], 1)
+    blocks = count // block + 1
+
+    def in_blocks(part: tf.Tensor) -> tf.Tensor:
+        padded = tf.pad(part, [[0, blocks * block - count], [0, 0], [0, 0]])
+        return tf.reshape(padded, [blocks, block, tf.shape(part)[1], part.shape[2]])
+
+    bounds, area = tf.map_fn(
+        lambda parts: _clip(*parts),
+        [in_blocks(part) for part in (rings, planes, matrices)],
+        fn_output_signature=clipping.Clipped(tf.float64, tf.float64),
+        parallel_iterations=4,
+    )
+    return clipping.Clipped(tf.reshape(bounds, [-1, 4])[:count], tf.reshape(area, [-1])[:count])
+
+
+_clip = tf.function(
+    clipping.clip,
+    jit_compile=True,
+    autograph=False,
+    input_signature=[
+        tf.TensorSpec([None, None, 2], tf.float64),
+        tf.TensorSpec([None, clipping.SIDES, 3], tf.float64),
+        tf.TensorSpec([None, 3, 3], tf.float64),
+    ],
+)
