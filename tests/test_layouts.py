@@ -317,8 +317,8 @@ def test_a_traced_outline_keeps_the_bounds_and_most_of_the_area_of_any_blobs():
         ring = outlines.as_ring(outlines.trace(np.asarray(picture)))
         assert (*ring.min(axis=0), *ring.max(axis=0)) == picture.getbbox()
         again = Image.new("1", picture.size)
-        for part in outlines.parts_of(ring):
-            ImageDraw.Draw(again).polygon((part - 0.5).ravel().tolist(), 1)
+        for part in outlines.parts_of(ring[None])[0]:
+            ImageDraw.Draw(again).polygon([value - 0.5 for value in part], 1)
         assert np.sum(np.asarray(picture) & again) > 0.8 * np.sum(picture)
         assert count > 8 or np.sum(again) < 1.3 * np.sum(picture)
 

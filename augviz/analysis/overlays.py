@@ -3,6 +3,8 @@
 from collections.abc import Collection as Set
 from collections.abc import Iterable, Sequence
 from colorsys import hls_to_rgb
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ import tensorflow as tf
 from PIL import Image, ImageColor
 
 from augviz.data.collection import Collection
+from augviz.data.index import Joints
 from augviz.data.labels import Labels
 from augviz.data.masks import IGNORED, classes_in
 from augviz.data.outlines import parts_of
@@ -43,6 +46,7 @@ class Overlay(NamedTuple):
     """The colour of each name."""
 
 
+@cache
 def colour(label: int) -> str:
     """Steps of the golden angle keep neighbouring classes apart, however many there are."""
     lightness, saturation = _SHADES[label // 8 % len(_SHADES)]
@@ -85,10 +89,20 @@ def overlay(spatial: Spatial, rows: slice, collection: Collection, layers: Set[s
     names, legend = collection.class_names, {}
     shapes: list[list[Shape]] = []
     if spatial.objects is not None:
-        for row in zip(*(np.asarray(part)[rows] for part in spatial.objects), strict=True):
-            real = (part[row[1] >= 0] for part in row)
-            objects = zip(*real, strict=True)
-            shapes.append([_shape(one, names, collection, layers) for one in objects])
+        boxes, classes, outlines, keypoints = (np.asarray(part)[rows] for part in spatial.objects)
+        real = classes >= 0
+        labels = classes[real].tolist()
+        parts = parts_of(outlines[real].round(2)) if "outlines" in layers else [[]] * len(labels)
+        joints = keypoints[real].round(2).tolist() if "keypoints" in layers else [[]] * len(labels)
+        every = (
+            Shape(
+                names[label], colour(label), box, own, *_skeleton(points, collection.index.joints)
+            )
+            for label, box, own, points in zip(
+                labels, boxes[real].round(2).tolist(), parts, joints, strict=True
+            )
+        )
+        shapes = [list(islice(every, count)) for count in real.sum(axis=1)]
         legend = dict(sorted((shape.name, shape.colour) for tile in shapes for shape in tile))
         if "keypoints" in layers and collection.index.joints.flip_pairs:
             legend = {"left joints": LEFT, "right joints": RIGHT} | legend
@@ -98,29 +112,18 @@ def overlay(spatial: Spatial, rows: slice, collection: Collection, layers: Set[s
     return Overlay(shapes, tint, legend | tinted)
 
 
-def _shape(
-    thing: tuple[np.ndarray, ...], names: list[str], collection: Collection, layers: Set[str]
-) -> Shape:
-    box, label, outline, keypoints = thing
-    parts = parts_of(outline.round(2)) if "outlines" in layers and outline.any() else []
-    points = keypoints.round(2).tolist() if "keypoints" in layers else []
+def _skeleton(
+    points: list[list[float]], joints: Joints
+) -> tuple[list[list[float]], list[tuple[float, float, str]]]:
+    """The bones and joints of a `Shape`."""
     seen = {number: (x, y) for number, (x, y, visibility) in enumerate(points) if visibility > 0}
-    joints = collection.index.joints
-    sides = {
-        n: side for pair in joints.flip_pairs for n, side in zip(pair, (LEFT, RIGHT), strict=True)
-    }
-    return Shape(
-        names[label] if label < len(names) else str(label),
-        colour(int(label)),
-        box.round(2).tolist(),
-        [part.ravel().tolist() for part in parts],
-        [
-            [*seen[one], *seen[other]]
-            for one, other in joints.bones
-            if one in seen and other in seen
-        ],
-        [(*point, sides.get(number, MIDDLE)) for number, point in seen.items()],
-    )
+    if not seen:
+        return [], []
+    sides = dict.fromkeys(seen, MIDDLE)
+    for left, right in joints.flip_pairs:
+        sides[left], sides[right] = LEFT, RIGHT
+    bones = [[*seen[one], *seen[other]] for one, other in joints.bones if {one, other} <= set(seen)]
+    return bones, [(*point, sides[number]) for number, point in seen.items()]
 
 
 def _tint(masks: np.ndarray, collection: Collection) -> tuple[Image.Image, dict[str, str]]:

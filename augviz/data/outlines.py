@@ -39,16 +39,21 @@ def as_ring(polygons: Sequence[np.ndarray]) -> np.ndarray:
     return ring[np.minimum(np.arange(POINTS), len(ring) - 1)]
 
 
-def parts_of(ring: np.ndarray) -> list[np.ndarray]:
-    """The polygons that `as_ring` joined."""
-    points = ring[np.append(True, (ring[1:] != ring[:-1]).any(axis=1))]
-    parts = []
-    while len(points) > 2:
-        returns = np.flatnonzero((points[1:] == points[0]).all(axis=1))
-        end = returns[0] + 1 if len(returns) else len(points)
-        parts.append(points[:end])
-        points = points[end + (2 if len(parts) > 1 else 1) :]
-    return parts
+def parts_of(rings: np.ndarray) -> list[list[list[float]]]:
+    """For each of [N, P, 2] rings, the polygons that `as_ring` joined: x, y, x, y and so on."""
+    points = np.ascontiguousarray(rings, np.float64).view(complex)[..., 0]
+    is_new = np.pad(points[:, 1:] != points[:, :-1], [(0, 0), (1, 0)], constant_values=True)
+    comes_back = ((points == points[:, :1]) & is_new).sum(axis=1) > 1
+    every = []
+    for ring, keeps, has_parts in zip(points, is_new, comes_back, strict=True):
+        rest, parts = ring[keeps], []
+        while len(rest) > 2:
+            returns = np.flatnonzero(rest[1:] == rest[0]) if has_parts else np.empty(0, int)
+            end = returns[0] + 1 if len(returns) else len(rest)
+            parts.append(rest[:end].view(float).tolist())
+            rest = rest[end + (2 if len(parts) > 1 else 1) :]
+        every.append(parts)
+    return every
 
 
 def _area(ring: np.ndarray) -> float:

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from augviz.engine import soundness
 from augviz.engine.draws import Draw
-from augviz.engine.objects import Objects, Rules, fitted, joined, rules_for
+from augviz.engine.objects import Rules
 from augviz.engine.plan import Node, Plan, split
 from augviz.engine.program import Cargo, Output, Program, program_for
 from augviz.engine.schedules import Schedule
@@ -50,9 +50,7 @@ class Job:
                 "Give the policy a 'size'."
             )
 
-        if training:
-            soundness.check(policy, spatial)
-        self._policy, self._sizes = policy, (given, source)
+        soundness.check(policy, spatial, training)
         maps = tuple((name, each.dtype) for name, each in spatial.maps.items())
 
         def prepare(
@@ -64,7 +62,9 @@ class Job:
         plans, numbers = split(policy, source, channels, training, routed)
         self._passes = [prepare(plans, numbers, Cargo(maps, spatial.objects is not None))]
         acting = {step.id for step in steps_of(policy) if step.mixes}
-        self._mixes = [mix.id in acting for plan in plans for mix in plan.mixes]
+        mixes = [mix.id in acting for plan in plans for mix in plan.mixes]
+        self._copies, self._mask_fill = 2 ** sum(mixes), setting(policy, "mask_fill")
+        self._rules = spatial.objects and Rules.of(policy, given, source, mixes)
         if given != source:
             # A program of its own, so that a new input size does not compile the steps again.
             keys = {"size": source, "fit": setting(policy, "fit"), "fill": setting(policy, "fill")}
@@ -92,8 +92,8 @@ class Job:
     ) -> Output:
         """`seed` is an int64 scalar. `epoch` is one too, or has a value a row as `ids` does."""
         rows, epoch = images.shape[0], epoch + tf.zeros_like(ids)
-        maps, to_follow = spatial.maps, self._ready(spatial.objects)
-        mask_fill = tf.constant(setting(self._policy, "mask_fill"), tf.int32) if maps else None
+        maps, to_follow = spatial.maps, spatial.objects and (spatial.objects, self._rules)
+        mask_fill = tf.constant(self._mask_fill, tf.int32) if maps else None
         for number, (program, numbers) in enumerate(self._passes, start=1):
             objects = to_follow if number == len(self._passes) else None
             cargo = [maps[name] for name in spatial.maps], mask_fill, objects
@@ -101,18 +101,10 @@ class Job:
             images, maps = output.images, output.spatial.maps
         for tensor in (images, *maps.values()):
             tensor.set_shape([rows, *tensor.shape[1:]])
-        if spatial.objects is None or output.spatial.objects is None:
-            return output
-        moved = joined(output.spatial.objects, self._mixes, like=spatial.objects)
-        return output._replace(spatial=Spatial(maps, moved))
-
-    def _ready(self, objects: Objects | None) -> tuple[Objects, Rules] | None:
-        if objects is None:
-            return None
-        fit, share, pairs = (
-            setting(self._policy, key) for key in ("fit", "min_visibility", "flip_pairs")
-        )
-        return fitted(objects, *self._sizes, fit), rules_for(objects, share, pairs)
+        for moved, given in zip(output.spatial.objects or (), spatial.objects or (), strict=True):
+            _, count, *inner = given.shape
+            moved.set_shape([rows, count and count * self._copies, *inner])
+        return output
 
     def draws(self, output: Output) -> list[tuple[Node, Draw]]:
         """Each step with what it drew, as arrays."""

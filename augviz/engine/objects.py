@@ -11,8 +11,9 @@ import tensorflow as tf
 
 from augviz.engine.boxes import move_boxes
 from augviz.engine.trails import Trails
-from augviz.errors import DataError
 from augviz.kernels import clipping
+from augviz.policy import Policy
+from augviz.policy.policy import setting
 from augviz.sizes import Size, fit_mapping
 
 _ON_THE_EDGE = 1e-4  # pixels; float32 coordinates of a point on the border may be this far out
@@ -32,9 +33,31 @@ class Objects(NamedTuple):
 
 
 class Rules(NamedTuple):
+    """The numbers that `follow` needs beside the draws."""
+
+    frames: tf.Tensor
+    """[3, 2], each as (x, y): the given images' size, then the first fit's scale and shift."""
     min_visibility: tf.Tensor
-    mirrored_joints: tf.Tensor
-    """[K], the joint that each becomes in a mirror."""
+    joint_swaps: tf.Tensor
+    """How far a mirror moves each joint in the list. It ends with a 0, for all further ones."""
+    origins: tf.Tensor
+    """Those whose objects are returned: all but the ones through a mix that is off."""
+
+    @classmethod
+    def of(cls, policy: Policy, given: Size, source: Size, mixes: Sequence[bool]) -> "Rules":
+        pairs = setting(policy, "flip_pairs")
+        swaps = np.zeros(2 + max(map(max, pairs), default=-1), np.int32)
+        for one, other in pairs:
+            swaps[one], swaps[other] = other - one, one - other
+        idle = sum(1 << number for number, is_on in enumerate(mixes) if not is_on)
+        return cls(
+            tf.constant(
+                np.stack([given[::-1], *fit_mapping(given, source, setting(policy, "fit"))])
+            ),
+            tf.constant(setting(policy, "min_visibility"), tf.float64),
+            tf.constant(swaps),
+            tf.constant([origin for origin in range(1 << len(mixes)) if not origin & idle]),
+        )
 
 
 SPECS = (
@@ -44,63 +67,22 @@ SPECS = (
         tf.TensorSpec([None, None, None, 2], tf.float64),
         tf.TensorSpec([None, None, None, 3], tf.float64),
     ),
-    Rules(tf.TensorSpec([], tf.float64), tf.TensorSpec([None], tf.int32)),
+    Rules(
+        tf.TensorSpec([3, 2], tf.float64),
+        tf.TensorSpec([], tf.float64),
+        tf.TensorSpec([None], tf.int32),
+        tf.TensorSpec([None], tf.int32),
+    ),
 )
 
 
-def rules_for(objects: Objects, min_visibility: float, pairs: Sequence[tuple[int, int]]) -> Rules:
-    joints, needed = objects.keypoints.shape[2], 1 + max(map(max, pairs), default=-1)
-    if joints and needed > joints:
-        raise DataError(
-            f"The policy's 'flip_pairs' names keypoint {needed - 1}, and these have only {joints}, "
-            "counted from 0."
-        )
-    steps = np.zeros(needed + 1, np.int32)
-    for one, other in pairs:
-        steps[one], steps[other] = other - one, one - other
-    order = tf.range(tf.shape(objects.keypoints)[2])
-    order += tf.gather(steps, tf.minimum(order, needed))
-    return Rules(tf.constant(min_visibility, tf.float64), order)
-
-
-def fitted(objects: Objects, given: Size, source: Size, fit: str) -> Objects:
-    """Boxes clipped to their image, and everything where the first fit puts it."""
-    boxes, classes, outlines, keypoints = objects
-    is_real = (classes >= 0)[..., None]
-    inside = tf.clip_by_value(boxes, 0, np.tile(given[::-1], 2).astype(float))
-    if given == source:
-        return objects._replace(boxes=tf.where(is_real, inside, boxes))
-    scale, shift = fit_mapping(given, source, fit)
-    moved = inside * np.tile(scale, 2) + np.tile(shift, 2)
-    joints = keypoints * np.append(scale, 1) + np.append(shift, 0)
-    return Objects(
-        tf.where(is_real, moved, boxes),
-        classes,
-        outlines * scale + shift,
-        tf.where(keypoints[..., 2:] > 0, joints, keypoints),
-    )
-
-
-def joined(followed: Objects, mixes: Sequence[bool], like: Objects) -> Objects:
-    """One list a row: its own objects, then those brought in by the `mixes` that are on."""
-    idle = sum(1 << number for number, is_on in enumerate(mixes) if not is_on)
-    groups = [group for group in range(1 << len(mixes)) if not group & idle]
-
-    def join(part: tf.Tensor, given: tf.Tensor) -> tf.Tensor:
-        rows, count, *inner = given.shape
-        together = tf.concat([part[:, group] for group in groups], axis=1)
-        together.set_shape([rows, count and count * len(groups), *inner])
-        return together
-
-    return Objects(*map(join, followed, like))
-
-
 def follow(objects: Objects, rules: Rules, trails: Trails, origins: Sequence[int]) -> Objects:
-    """The objects of each origin, on a new second axis: [B, origins, N, ...]."""
+    """One list a row: its own objects, then those that mixes brought in."""
     groups = sorted(set(origins))
     rows = tf.shape(objects.classes)[0]
     sources = (tf.range(rows)[:, None] - [group.bit_count() for group in groups]) % rows
-    boxes, classes, outlines, keypoints = (tf.gather(part, sources) for part in objects)
+    # From here each is [B, origins, N, ...].
+    boxes, classes, outlines, keypoints = (tf.gather(p, sources) for p in _fitted(objects, rules))
     forward = tf.gather(trails.forward, [origins.index(group) for group in groups], axis=1)
     boxes, classes = move_boxes(
         boxes, classes, outlines, forward, trails, origins, rules.min_visibility
@@ -109,7 +91,27 @@ def follow(objects: Objects, rules: Rules, trails: Trails, origins: Sequence[int
     shows = tf.reduce_any(trails.shows[:, None] & np.equal.outer(groups, origins), axis=2)
     outlines = clipping.project(outlines, forward[:, :, None])
     outlines = tf.where(shows[..., None, None, None], outlines, 0)
-    return Objects(boxes, classes, outlines, _keypoints(keypoints, forward, trails, origins, rules))
+    moved = boxes, classes, outlines, _keypoints(keypoints, forward, trails, origins, rules)
+    return Objects(*(_joined(tf.gather(part, rules.origins, axis=1)) for part in moved))
+
+
+def _fitted(objects: Objects, rules: Rules) -> Objects:
+    """Boxes clipped to their image, and everything where the first fit puts it."""
+    boxes, classes, outlines, keypoints = objects
+    size, scale, shift = tf.unstack(tf.tile(rules.frames, [1, 2]))
+    inside = tf.minimum(tf.maximum(boxes, 0), size) * scale + shift
+    joints = tf.concat([keypoints[..., :2] * scale[:2] + shift[:2], keypoints[..., 2:]], axis=-1)
+    return Objects(
+        tf.where((classes >= 0)[..., None], inside, boxes),
+        classes,
+        outlines * scale[:2] + shift[:2],
+        tf.where(keypoints[..., 2:] > 0, joints, keypoints),
+    )
+
+
+def _joined(part: tf.Tensor) -> tf.Tensor:
+    rows, origins, count, *inner = tf.unstack(tf.shape(part))
+    return tf.reshape(part, [rows, origins * count, *inner])
 
 
 def _keypoints(
@@ -127,4 +129,6 @@ def _keypoints(
     points = tf.where(visibility > 0, clipping.project(points, forward[:, :, None]), points)
     moved = tf.concat([points, tf.where(in_view | (visibility <= 0), visibility, 0)], axis=-1)
     is_mirrored = tf.linalg.det(forward)[..., None, None, None] < 0
-    return tf.where(is_mirrored, tf.gather(moved, rules.mirrored_joints, axis=3), moved)
+    order = tf.range(joints)
+    order += tf.gather(rules.joint_swaps, tf.minimum(order, tf.size(rules.joint_swaps) - 1))
+    return tf.where(is_mirrored, tf.gather(moved, order, axis=3), moved)

@@ -7,17 +7,23 @@ from augviz.engine.spatial import Spatial
 from augviz.errors import DataError
 from augviz.ops import Kind
 from augviz.policy import Policy, Step
-from augviz.policy.policy import steps_of
+from augviz.policy.policy import setting, steps_of
 from augviz.policy.steps import walk
 
 MAX_MIXES = 3
 """Each mix doubles the boxes."""
 
 
-def check(policy: Policy, spatial: Spatial) -> None:
+def check(policy: Policy, spatial: Spatial, training: bool) -> None:
     for kind in [*spatial.maps, *["objects"] * (spatial.objects is not None)]:
-        if reason := objection(policy, kind):
+        if training and (reason := objection(policy, kind)):
             raise DataError(reason)
+    joints = spatial.objects and spatial.objects.keypoints.shape[2]
+    if joints and (last := max(map(max, setting(policy, "flip_pairs")), default=0)) >= joints:
+        raise DataError(
+            f"The policy's 'flip_pairs' names keypoint {last}, and these have only {joints}, "
+            "counted from 0."
+        )
 
 
 def warn_of_unpaired_joints(policy: Policy) -> None:

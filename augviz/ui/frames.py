@@ -1,6 +1,5 @@
 """What the grid's routes answer: frames, commits of the sliders, and each step's cost."""
 
-import json
 from dataclasses import replace
 from hashlib import sha256
 from io import BytesIO
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+from pydantic_core import to_json
 from starlette.background import BackgroundTask
 from starlette.responses import JSONResponse, Response
 
@@ -150,7 +150,7 @@ def _sheet(images: np.ndarray, exact: bool) -> bytes:
 
 
 def _packed(header: dict[str, Any], sheets: dict[str, bytes]) -> Response:
-    text = json.dumps(header | {"lengths": {name: len(s) for name, s in sheets.items()}}).encode()
+    text = to_json(header | {"lengths": {name: len(s) for name, s in sheets.items()}})
     body = b"".join([len(text).to_bytes(4, "big"), text, *sheets.values()])
     # Naming an encoding keeps Streamlit's middleware from gzipping pictures.
     headers = {"Content-Encoding": "identity", "Cache-Control": "no-store"}
