@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from folders import coco, made
 from helpers import distance, photos, policy, step
-from PIL import Image
+from PIL import Image, ImageColor
 
 from augviz import cli
+from augviz.analysis.overlays import colour
 
 ROOT = Path(__file__).parents[1]
 
@@ -48,6 +50,15 @@ def test_preview_holds_the_exact_pixels(augviz_command):
     assert distance(sheet[20:140:5, 204:384:5], 255 - photos()[0]) == 0
 
 
+def test_preview_draws_a_datasets_boxes_on_both_sides_unless_told_not_to(augviz_command, tmp_path):
+    made(tmp_path, {"notes/c.json": coco({"bbox": [9, 6, 18, 12]}, name="photo.png")})
+    arguments = "preview", "notes/c.json", "--images", ".", "--policy", "invert.json", "-o", "g.png"
+    for flags, is_drawn in (([], True), (["--no-labels"], False)):
+        assert augviz_command(*arguments, *flags)[0] == 0
+        left_edges = np.asarray(Image.open("g.png"))[20 + 12 * 5, [20 + 9 * 5, 204 + 9 * 5]]
+        assert (left_edges == ImageColor.getrgb(colour(1))).all() == is_drawn
+
+
 def test_timings_prints_one_json_object_or_a_table(augviz_command):
     arguments = "timings", "photo.png", "--policy", "invert.json", "--model-rate", "1e12"
     report = json.loads(augviz_command(*arguments, "--json")[1])
@@ -60,7 +71,10 @@ def test_timings_prints_one_json_object_or_a_table(augviz_command):
     ("arguments", "cause"),
     [
         (["preview", "absent"], "No such file"),
-        (["preview", "invert.json"], "not an image"),
+        (["preview", "invert.json"], "COCO needs"),
+        (["preview", ".", "--layout", "cocco"], "Did you mean 'coco'"),
+        (["preview", ".", "--value-range", "9", "1"], "low first"),
+        (["app", "--images", "."], "goes with an annotation file"),
         (["preview", "--policy", "randaugmnet"], "Did you mean 'randaugment'"),
         (["preview", "--policy", "photo.png"], "UTF-8"),
         (["preview", "photo.png", "--policy", "invert.json", "-o", "absent/g.png"], "Cannot write"),

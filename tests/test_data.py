@@ -87,6 +87,14 @@ def test_one_bad_file_does_not_stop_a_class_folder(tmp_path):
     assert [data.class_names[data[n]["labels"]] for n in range(len(data))] == ["cat", "dog"]
 
 
+def test_a_jpeg_may_have_a_trailer_but_not_be_cut_short(tmp_path):
+    whole = encoded(noise(40, 40, 3), "JPEG", comment=b"a thumbnail ends in \xff\xd9 too")
+    data = open_dataset(
+        made(tmp_path, {"long.jpg": whole + b"phone data", "cut.jpg": whole[:-300]})
+    )
+    assert (len(list(data)), list(data.skipped)) == (1, ["cut.jpg"])
+
+
 def test_in_a_large_dataset_damage_shows_when_the_file_is_used(tmp_path, monkeypatch):
     monkeypatch.setattr(collections.Collection, "check", lambda *_: None)
     data, collection = open_dataset(made(tmp_path, BAD_AND_GOOD)), open_path(tmp_path)

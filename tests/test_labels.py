@@ -314,3 +314,32 @@ def test_mirroring_joints_without_pairs_is_warned_of():
     batch = with_boxes([[0, 0, 9, 9]], keypoints=np.ones((1, 2, 3)))
     with pytest.warns(UserWarning, match="flip_pairs"):
         applied(batch, step("horizontal_flip"))
+
+
+def test_two_mixes_bring_in_the_objects_of_three_rows():
+    batch = {key: scene()[key] for key in ("images", "bounding_boxes")}
+    found = applied(batch, step("mixup", alpha=50), step("cutmix", alpha=50))["bounding_boxes"]
+    rows_back = (np.arange(ROWS)[:, None] - (found["labels"] - 1) // 3) % ROWS
+    expected = np.broadcast_to(np.repeat([0, 1, 1, 2], 3), rows_back.shape)
+    is_kept = found["labels"] >= 0
+    assert np.array_equal(rows_back[is_kept], expected[is_kept]) and is_kept.any(axis=0).sum() > 9
+
+
+def test_a_rows_labels_do_not_depend_on_the_batch():
+    many = tf.nest.map_structure(lambda part: np.concatenate([part] * 9), scene())
+    whole = applied(many, *MOVES["cutmix"], extras=["valid"], **EXACT)
+    few = tf.nest.map_structure(lambda part: part[43:48], many) | {"ids": np.arange(43, 48)}
+    part = applied(few, *MOVES["cutmix"], extras=["valid"], **EXACT)
+    for key in whole:
+        tf.nest.map_structure(
+            lambda a, b: np.testing.assert_array_equal(a[44:48], b[1:]), whole[key], part[key]
+        )
+
+
+def test_one_grey_float_pixel_with_labels():
+    batch = with_boxes([[0, 0, 1, 1]], keypoints=[[[0.25, 0.5, 2]]])
+    batch |= {"images": np.ones((1, 1, 1, 1), np.float16), "segmentation_masks": [[[[3]]]]}
+    out = applied(batch, step("horizontal_flip"))
+    assert out["bounding_boxes"]["boxes"].tolist() == [[[0, 0, 1, 1]]]
+    assert out["keypoints"].ravel().tolist() == [0.75, 0.5, 2]
+    assert out["segmentation_masks"].tolist() == [[[[3]]]]

@@ -139,7 +139,7 @@ class Collection:
             self.headers[photo.name] = (
                 Header(Size(*source.images.shape[1:3]), is_deep=source.images.dtype != np.uint8)
                 if isinstance(source, Row)
-                else images.read_header(source, thorough=True)
+                else images.read_header(source)
             )
         return self.headers[photo.name]
 

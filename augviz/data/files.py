@@ -3,9 +3,11 @@
 import json
 from collections.abc import Callable
 from io import BytesIO
+from itertools import count
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
+from augviz.data.progress import track
 from augviz.errors import DataError
 
 MAX_ANNOTATION_BYTES = 1_500 * 10**6
@@ -83,12 +85,15 @@ class File(NamedTuple):
     def json(self, limit: int, each_object: Callable[[dict[str, Any]], Any] = dict) -> Any:
         """Keys come in lower case."""
 
-        def read_object(pairs: list[tuple[str, Any]]) -> Any:
-            return each_object({key.lower(): value for key, value in pairs})
+        content, entries = self.read(limit), track(count(), f"Reading {self.base}")
 
-        content = self.read(limit)
+        def read_object(record: dict[str, Any]) -> Any:
+            next(entries)
+            is_lower = "".join(record).islower()
+            return each_object(record if is_lower else {k.lower(): v for k, v in record.items()})
+
         try:
-            return json.loads(content, object_pairs_hook=read_object)
+            return json.loads(content, object_hook=read_object)
         except json.JSONDecodeError as error:
             reason = (
                 f"it is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})"

@@ -26,6 +26,7 @@ MAX_FILE_BYTES = 1_000 * 10**6
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 SUFFIXES = frozenset(s for s, format in Image.registered_extensions().items() if format in _FORMATS)
 SUFFIXES |= {".mpo"}
+_SEARCHED_BYTES = 50 * 10**6
 _LAST_BYTES = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 
 # A file that is too large is refused below, with its name.
@@ -50,17 +51,25 @@ def decode(file: File, value_range: ValueRange | None = None) -> Image.Image:
         return _upright_rgb(image, file, value_range)
 
 
-def read_header(file: File, thorough: bool = False) -> Header:
-    """Raises what `decode` would, as far as the first bytes tell, or also the last."""
+def read_header(file: File) -> Header:
+    """Raises what `decode` would, as far as the first and last bytes tell."""
     with opened(file) as image:
         header = _header(image)
-        if thorough and (ending := _LAST_BYTES.get(image.format or "")):
-            with _stream(file) as stream:
-                stream.seek(max(0, file.size - len(ending)))
-                if stream.read() != ending:  # cut short, or merely followed by something else
-                    image.draft(None, (1, 1))
-                    image.load()
+        if (ending := _LAST_BYTES.get(image.format or "")) and not _reaches(ending, image, file):
+            image.draft(None, (1, 1))
+            image.load()  # most likely cut short, and then this says so
         return header
+
+
+def _reaches(ending: bytes, image: Image.Image, file: File) -> bool:
+    """Phones append data of their own, so a picture may end before its file does."""
+    stream = image.fp  # type: ignore[attr-defined]
+    pixels_start = stream.tell()
+    stream.seek(max(pixels_start, file.size - len(ending)))
+    if stream.read() == ending:
+        return True
+    stream.seek(pixels_start)
+    return ending in stream.read(_SEARCHED_BYTES)
 
 
 def decode_fitted(

@@ -66,6 +66,8 @@ class Tree:
         Paths are often from another machine, so one may be the tail of the other. The suffix may
         be missing or out of date.
         """
+        if exactly := self._by_name.get(f"{near}/{reference}" if near else reference):
+            return exactly
         wanted = posixpath.normpath(_plain(reference.strip().replace("\\", "/")))
         base = wanted.rpartition("/")[2]
         if base not in self._by_stem:
@@ -102,6 +104,10 @@ class Tree:
 
     def has_stem(self, stem: str) -> bool:
         return _plain(stem) in self._by_stem
+
+    @cached_property
+    def _by_name(self) -> dict[str, File]:
+        return {file.name: file for file in self.pictures}
 
     @cached_property
     def _by_stem(self) -> dict[str, dict[str, list[File]]]:

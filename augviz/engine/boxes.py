@@ -49,6 +49,7 @@ def move_boxes(
     is_upright = tf.reduce_all(tf.reduce_min(tf.abs(moved[:, 1:3] - moved[:, :2]), 2) < 1e-7, 1)
     as_drawn = tf.concat([tf.reduce_min(moved, axis=1), tf.reduce_max(moved, axis=1)], axis=1)
     cut = tf.round(tf.concat([low, high], axis=1) * 2.0**20) * 2.0**-20  # drops the planes' hairs
+    cut = tf.abs(cut)  # and the sign of a zero
     result = tf.where((is_upright & (share > 1 - 1e-6))[:, None], as_drawn, cut)
     return (
         tf.tensor_scatter_nd_update(boxes, real, tf.where(is_kept[:, None], result, 0)),

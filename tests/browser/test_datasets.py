@@ -18,6 +18,15 @@ def upload(page, files):
         expect(page.locator(".av-summary")).to_contain_text("your upload")
 
 
+def read_as(page, layout):
+    settle(page)
+    box = page.get_by_role("combobox", name="Read as")
+    box.scroll_into_view_if_needed()
+    box.click()
+    page.keyboard.type(layout)
+    page.get_by_role("option", name=layout).click()
+
+
 def on_side(page, side, selector):
     return page.locator(f"{GRID} .av-side:has(.av-{side}) {selector}")
 
@@ -76,8 +85,7 @@ def test_an_uploaded_dataset_is_summarised_filtered_and_can_be_read_another_way(
     page.get_by_label("Filter by name").fill("A.PNG")
     expect(page.locator(".av-status")).to_contain_text("1 of 2 images")
 
-    page.get_by_role("combobox", name="Read as").click()
-    page.get_by_role("option", name="Plain images").click()
+    read_as(page, "Plain images")
     expect(box).to_have_count(0)
     expect(page.locator(f"{GRID} figure")).to_have_count(2)
 
@@ -108,3 +116,14 @@ def test_a_large_jpeg_ends_up_exact(page):
     upload(page, {"a.jpg": content})
     exact = Image.open(io.BytesIO(content)).resize((224, 224), Image.Resampling.BILINEAR)
     assert distance(tiles(page, "before")[0], exact) == 0
+
+
+def test_every_file_can_be_checked_and_a_refusal_is_seen(page):
+    damaged = bytearray(encoded())
+    damaged[60:200] = bytes(140)
+    good = {f"{number}.png": encoded() for number in range(12)}
+    upload(page, good | {"rotten.png": bytes(damaged)})
+    page.get_by_role("button", name="Check every file").click()
+    expect(page.get_by_text("12 images can be read; 1 skipped")).to_be_in_viewport()
+    read_as(page, "YOLO")
+    expect(page.get_by_text("YOLO needs")).to_be_in_viewport()

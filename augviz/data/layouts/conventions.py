@@ -35,6 +35,7 @@ def split_of(picture: File, note: File | None = None) -> str:
     return by_folder or (split_within(note.name) if note else "")
 
 
+@lru_cache(maxsize=4096)
 def split_within(name: str) -> str:
     found = re.findall(rf"(?<![a-z]){_SPLIT}(?![a-z])", name.lower())
     return found[-1] if found else ""

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -20,7 +19,6 @@ _LABELS = ("label", "class", "classname", "category", "target", "labels", "class
 _SPLITS = ("split", "set", "subset", "partition", "dataset", "usage")
 _FILES = ("file", "filename", "filepath", "path", "image", "imagepath", "imageid", "img", "id")
 _NOT_CLASSES = {"xmin", "x1", "bbox", "box", "boxes", "encodedpixels", "rle", "predictionstring"}
-_WHOLE = re.compile(r"^(\d+)\.0+$")  # as a data frame writes a column that has gaps
 _SAMPLED_ROWS = 200
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -70,8 +68,14 @@ def _read_table(tree: Tree, file: File) -> tuple[str, dict[str, Photo]]:
 def _rows(text: str, separator: str) -> Rows:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     for row in reader:
-        if any(cells := [_WHOLE.sub(r"\1", cell.strip()) for cell in row]):
+        if any(cells := [_plain(cell.strip()) for cell in row]):
             yield reader.line_num, cells
+
+
+def _plain(cell: str) -> str:
+    """A data frame writes 3 as 3.0 in a column that has gaps."""
+    whole, point, decimals = cell.partition(".")
+    return whole if point and whole.isdecimal() and not decimals.strip("0") else cell
 
 
 def _shape(tree: Tree, text: str) -> tuple[str, int, list[str], int] | None:
