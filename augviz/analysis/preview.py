@@ -116,6 +116,9 @@ class Page:
     @property
     def overlay_before(self) -> Overlay:
         given = overlay(self._given, self._shown, self._collection, self.layers)
+        if len(self._shown_rows) < len(self._rows):  # a mix brings in the hidden rows' classes
+            every = overlay(self._given, slice(None), self._collection, self.layers)
+            given = given._replace(legend=every.legend)
         height, width = self.fitting.size
 
         def is_in_view(shape: Shape) -> bool:
