@@ -1,9 +1,11 @@
 import io
 import pickle
+import random
+import re
 
 import numpy as np
 import pytest
-from folders import coco, encoded, made, palette_png, voc, zipped
+from folders import as_bytes, coco, encoded, made, palette_png, voc, zipped
 from helpers import distance, photos
 from PIL import Image, ImageDraw, ImageOps
 from pycocotools import mask as run_lengths
@@ -364,3 +366,45 @@ def test_a_table_of_notes_leaves_class_folders_alone_and_is_named(tmp_path, capl
     made(tmp_path, {"cat/a.png": PHOTO, "dog/b.png": PHOTO, "notes.csv": notes})
     assert open_dataset(tmp_path).class_names == ["cat", "dog"]
     assert "notes.csv: not read" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", WITH_A_BOX | WITH_AN_OUTLINE)
+def test_a_mangled_annotation_is_read_or_refused_and_never_crashes(tmp_path, name):
+    files, rng = (WITH_A_BOX | WITH_AN_OUTLINE)[name], random.Random(0)
+    notes = {
+        key: as_bytes(key, value).decode()
+        for key, value in files.items()
+        if key[-3:].lower() != "png"
+    }
+    strays = [
+        "",
+        "null",
+        "-1",
+        "0",
+        "1e999",
+        "9" * 30,
+        '"x"',
+        '""',
+        "[]",
+        "[[]]",
+        "{}",
+        "true",
+        "0.5",
+        "\n",
+    ]
+    made(tmp_path, files)
+    for _ in range(100):
+        note = rng.choice(list(notes))
+        start, end = rng.choice(
+            list(re.finditer(rng.choice([r'"[^"]*"|[\w.]+', r"\[[^]]*]+|\w+"]), notes[note]))
+        ).span()
+        made(tmp_path, notes | {note: notes[note][:start] + rng.choice(strays) + notes[note][end:]})
+        try:
+            examples = list(open_dataset(tmp_path))
+        except DataError:
+            continue
+        for found in (
+            example["bounding_boxes"] for example in examples if "bounding_boxes" in example
+        ):
+            assert ((found["boxes"] >= 0) & (found["boxes"] <= [36, 24, 36, 24])).all()

@@ -26,10 +26,14 @@ from augviz.data.tree import Tree
 from augviz.errors import DataError
 from augviz.sizes import Size
 
-CHECKED_IN_FULL = 1000
+_CHECKED_IN_FULL = 1000
 """Up to this many images, each is looked at on opening. Of more, `_CHECKED_OF_MANY` are."""
 _CHECKED_OF_MANY = 200
-READERS = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "augviz-decode")
+
+
+@cached({}, key=os.getpid, lock=threading.Lock())  # a fork inherits a pool without its threads
+def readers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(4, os.cpu_count() or 1), "augviz-decode")
 
 
 class Filter(NamedTuple):
@@ -56,7 +60,7 @@ class Collection:
         self._shuffled = cached(LRUCache(4), lock=threading.Lock())(self._shuffle)
         empty = [p for p in self.photos if isinstance(p.source, File) and not p.source.size]
         self._skip({photo.name: "the file is empty" for photo in empty})
-        is_small = len(self.photos) <= CHECKED_IN_FULL
+        is_small = len(self.photos) <= _CHECKED_IN_FULL
         self.check(self.photos if is_small else spread(self.photos, _CHECKED_OF_MANY))
         self._require_photos()
 
@@ -121,7 +125,7 @@ class Collection:
 
         # In batches, so that the grid's own reading does not queue behind a whole dataset.
         batches = (photos[start : start + 32] for start in range(0, len(photos), 32))
-        results = (result for batch in batches for result in READERS.map(fault, batch))
+        results = (result for batch in batches for result in readers().map(fault, batch))
         faults: dict[str, str] = {}
         for result in track(results, "Checking images", len(photos)):
             faults |= result

@@ -10,7 +10,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from augviz.data import images, masks
-from augviz.data.collection import READERS, Collection
+from augviz.data.collection import Collection, readers
 from augviz.data.files import File, UnreadableError
 from augviz.data.index import Photo
 from augviz.data.labels import Labels
@@ -97,7 +97,7 @@ def _through_cache(
             with _LOCK:
                 cache[photo.name, key] = found[photo.name]
 
-    list(READERS.map(read_one, {p.name: p for p in photos if p.name not in found}.values()))
+    list(readers().map(read_one, {p.name: p for p in photos if p.name not in found}.values()))
     return [found[photo.name] for photo in photos] if len(found) == len(kept) else None
 
 

@@ -83,6 +83,9 @@ def _do_pending_work() -> None:
                 work()
         except DataError as error:
             _tell(str(error), icon=":material/error:", duration="infinite")
+        except Exception:
+            del st.session_state.pending_work
+            raise
         del st.session_state.pending_work
         st.rerun()
     if toast := st.session_state.pop("data_toast", None):
