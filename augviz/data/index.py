@@ -70,9 +70,9 @@ class Photo(NamedTuple):
 
     @property
     def label(self) -> str:
-        """What a caption calls it. Files tend to differ at the end of their names."""
+        """What a caption calls it."""
         stem = self.source.stem if isinstance(self.source, File) else self.title
-        return self.class_name or (stem if len(stem) <= 11 else f"…{stem[-7:]}")
+        return self.class_name or (f"#{int(stem)}" if stem.isdecimal() else stem)
 
 
 class Joints(NamedTuple):

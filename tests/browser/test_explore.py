@@ -77,7 +77,9 @@ def test_views_seed_and_paging(page):
         page.get_by_role("button", name="Wipe", exact=True).click()
     assert distance(tiles(page), first) == 0
     page.get_by_label("Wipe position").fill("20")
-    expect(page.locator(".av-after").first).to_have_css("clip-path", "inset(0px 0px 0px 20%)")
+    expect(page.locator(".av-side:has(.av-after)").first).to_have_css(
+        "clip-path", "inset(0px 0px 0px 20%)"
+    )
     with repainting(page):
         page.get_by_label("Tiles a page").select_option("6")
     with repainting(page):
@@ -125,7 +127,7 @@ def test_an_uploaded_folder_gives_classes(page, tmp_path):
         Image.fromarray(image).save(tmp_path / name / "1.png")
     with repainting(page):
         page.locator('[class*="upload-folder"] input').set_input_files(tmp_path)
-    expect(page.get_by_text("in 2 classes: cat, dog")).to_be_visible()
+    expect(page.locator(".av-summary li span")).to_have_text(["cat", "dog"])
     expect(page.locator(GRID)).to_contain_text("% dog + ")
 
 
