@@ -18,6 +18,11 @@ def shorten(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
+def and_more(name: str, count: int) -> str:
+    """One name standing for `count` of them."""
+    return name + f" and {count - 1:,} more" * (count > 1)
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Say that a name is unknown, with the nearest known one, or else all of them."""
     names = list(known)

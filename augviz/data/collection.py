@@ -23,7 +23,7 @@ from augviz.data.options import Options
 from augviz.data.progress import track
 from augviz.data.recognise import recognise
 from augviz.data.tree import Tree
-from augviz.errors import DataError
+from augviz.errors import DataError, and_more
 from augviz.sizes import Size
 
 _CHECKED_IN_FULL = 1000
@@ -95,8 +95,7 @@ class Collection:
         """About the dataset as a whole, then about the labels that have been read so far."""
         notices = list(self.index.notices)
         for doubt, names in list(self.doubts.items()):
-            more = f" and {len(names) - 1:,} more" * (len(names) > 1)
-            notices.append(f"{min(list(names))}{more}: {doubt}.")
+            notices.append(f"{and_more(min(list(names)), len(names))}: {doubt}.")
         return notices
 
     @cached_property

@@ -7,7 +7,7 @@ from augviz.data.files import suffix_of
 from augviz.data.index import Index
 from augviz.data.layouts import LAYOUTS
 from augviz.data.tree import ANNOTATIONS, ARRAYS, Tree
-from augviz.errors import DataError
+from augviz.errors import DataError, and_more
 
 
 class Found(NamedTuple):
@@ -54,8 +54,8 @@ def _unused(tree: Tree, faults: dict[str, str]) -> list[str]:
     files = tree.beside(".xml", ".json", ".csv", *sorted(ARRAYS))
     if not (names := [file.name for file in files if file.name not in faults]):
         return []
-    more = f" and {len(names) - 1:,} more" * (len(names) > 1)
-    return [f"{names[0]}{more}: not read, as no layout of labels for these images was recognised."]
+    unread = and_more(names[0], len(names))
+    return [f"{unread}: not read, as no layout of labels for these images was recognised."]
 
 
 def _left_out(tree: Tree, index: Index) -> list[str]:

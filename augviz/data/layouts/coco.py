@@ -10,7 +10,7 @@ import numpy as np
 
 from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError
 from augviz.data.index import Index, Joints, Marks, Photo, Thing
-from augviz.data.layouts.conventions import flip_pairs, numbers, split_of, split_within
+from augviz.data.layouts.conventions import flip_pairs, numbers, split_of, split_within, stated_size
 from augviz.data.progress import track
 from augviz.data.tree import Tree
 from augviz.errors import shorten
@@ -78,7 +78,8 @@ def _add(index: Index, tree: Tree, file: File, document: Record) -> None:
         with tree.skipping():
             picture = tree.find(str(reference), file.folder, split)
             classes = tuple(labels[c] for r in records if (c := str(r["category_id"])) in labels)
-            marks = partial(_marks, picture.name, _size(image), records, labels)
+            size = stated_size(image.get("height"), image.get("width"), "an image's size")
+            marks = partial(_marks, picture.name, size, records, labels)
             repeats += picture.name in known
             if picture.name not in known:
                 known.add(picture.name)
@@ -122,11 +123,6 @@ def _bones(category: Record, count: int) -> tuple[tuple[int, int], ...]:
     first = 0 if any(0 in bone for bone in bones) else 1
     shifted = [(one - first, other - first) for one, other in bones]
     return tuple(bone for bone in shifted if min(bone) >= 0 and max(bone) < count)
-
-
-def _size(image: Record) -> Size | None:
-    sides = numbers([image.get(key) or 0 for key in ("height", "width")], "an image's size")
-    return Size(*map(int, sides)) if sides.min() >= 1 else None
 
 
 def _marks(name: str, size: Size | None, records: list[Record], labels: dict[str, int]) -> Marks:

@@ -8,6 +8,7 @@ import numpy as np
 
 from augviz.data.files import File
 from augviz.errors import shorten
+from augviz.sizes import Size
 
 _SPLIT = r"(train|val|test)(?:ing|id|idation)?\d*"
 _ROLES = (
@@ -92,3 +93,9 @@ def numbers(values: Iterable[object], what: str) -> np.ndarray:
     stray = next((v for v in listed if not re.fullmatch(r"\s*-?\d{1,9}\.?\d*\s*", str(v))), values)
     advice = ". Write decimals with a point" * bool(re.fullmatch(r"-?\d+,\d+", str(stray).strip()))
     raise ValueError(f"{what} holds {shorten(stray)}, which is not a number{advice}")
+
+
+def stated_size(height: object, width: object, what: str) -> Size | None:
+    """Tools that do not know an image's size leave it out, or write 0."""
+    sides = numbers([height or 0, width or 0], what)
+    return Size(*map(int, sides)) if sides.min() >= 1 else None

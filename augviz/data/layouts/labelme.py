@@ -8,10 +8,9 @@ import numpy as np
 
 from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.data.index import Index, Marks, Photo, Thing, spread
-from augviz.data.layouts.conventions import numbers, pairing_key, split_of
+from augviz.data.layouts.conventions import numbers, pairing_key, split_of, stated_size
 from augviz.data.progress import track
 from augviz.data.tree import Tree
-from augviz.sizes import Size
 
 _CIRCLE = np.exp(2j * np.pi * np.arange(32) / 32).view(float).reshape(-1, 2)
 
@@ -58,9 +57,8 @@ def _sheet(note: File) -> tuple[list[str], Marks]:
                 things[key[0], number] = Thing(0, [*points.min(axis=0), *points.max(axis=0)])
             elif kind in ("polygon", "circle") and len(points) > 2:
                 things[key] = Thing(0, polygons=[*things.get(key, Thing(0)).polygons, points])
-        sides = numbers([document.get(key) or 0 for key in ("imageheight", "imagewidth")], "a size")
+        size = stated_size(document.get("imageheight"), document.get("imagewidth"), "a size")
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
         raise UnreadableError(note.name, f"it is not of LabelMe's form ({error})") from None
     kept = {key: thing for key, thing in things.items() if key[0] != "__ignore__"}
-    size = Size(*map(int, sides)) if sides.min() >= 1 else None
     return [name for name, _ in kept], Marks(list(kept.values()), size)

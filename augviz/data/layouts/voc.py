@@ -15,6 +15,7 @@ from augviz.data.layouts.conventions import (
     photos_by_key,
     split_named,
     split_of,
+    stated_size,
 )
 from augviz.data.layouts.names import read_names
 from augviz.data.masks import IGNORED, MaskCode, work_out_code
@@ -126,11 +127,11 @@ def _sheet(file: File, root: Element) -> _Sheet:
                     raise ValueError(f"object {number} has no <{key}>")
             names.append(thing.findtext("name", "").strip())
             boxes.append(numbers(list(fields.values()), f"the box of object {number}"))
-        texts = [root.findtext(f"size/{key}", "").strip() or 0 for key in ("height", "width")]
-        sides = numbers(texts, "<size>")
+        height, width = (root.findtext(f"size/{key}", "").strip() for key in ("height", "width"))
+        size = stated_size(height, width, "<size>")
     except ValueError as error:
         raise UnreadableError(file.name, str(error)) from None
-    return _Sheet(names, boxes, Size(*map(int, sides)) if sides.min() >= 1 else None)
+    return _Sheet(names, boxes, size)
 
 
 def _splits(tree: Tree) -> dict[str, str]:
