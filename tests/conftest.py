@@ -6,7 +6,7 @@ import pytest
 from augviz.environment import configure_tensorflow
 
 configure_tensorflow()
-pytest.register_assert_rewrite("oracles", "helpers")
+pytest.register_assert_rewrite("oracles", "helpers", "one_dog")
 
 
 @pytest.fixture

@@ -1,72 +1,16 @@
-import io
+"""Each layout is recognised, and gives the labels that its files hold."""
+
 import pickle
-import random
-import re
 
 import numpy as np
 import pytest
-from folders import as_bytes, coco, encoded, made, palette_png, voc, zipped
+from folders import coco, made, palette_png, voc, zipped
 from helpers import distance, photos
-from PIL import Image, ImageDraw, ImageOps
-from pycocotools import mask as run_lengths
+from one_dog import BLOCK, BOX, PHOTO, WITH_A_BOX, WITH_AN_OUTLINE, the_only_example
 
 from augviz import DataError, open_dataset
-from augviz.data import outlines
 from augviz.data.layouts.conventions import flip_pairs
 from augviz.data.opening import open_path
-
-PHOTO, BOX = photos()[0], [9, 6, 27, 18]
-CORNERS = [9, 6, 27, 6, 27, 18, 9, 18]
-BLOCK = np.zeros((24, 36), np.uint8)
-BLOCK[6:18, 9:27] = 1
-YAML = "path: ../elsewhere\nval: images/val\nnames:\n  0: no\n  1: dog\n"
-_PACKED = run_lengths.encode(np.asfortranarray(BLOCK))["counts"].decode()
-_RUNS = [9 * 24 + 6, *[12, 12] * 17, 12, 6 + 9 * 24]
-_SHAPE = {"label": "dog", "points": np.reshape(CORNERS, (4, 2)).tolist(), "shape_type": "polygon"}
-
-WITH_A_BOX = {
-    "coco": {"val/a.png": PHOTO, "annotations/instances.json": coco({"bbox": [9, 6, 18, 12]})},
-    "coco from Windows": {
-        "img/A.PNG": PHOTO,
-        "c.json": coco({"bbox": ["9", 6, 18, 12]}, name="C:\\data\\img\\a.png"),
-    },
-    "voc": {"JPEGImages/a.png": PHOTO, "Annotations/a.xml": voc()},
-    "voc in capitals": {"a.png": PHOTO, "a.XML": "\ufeff" + voc().upper().replace("DOG", "dog")},
-    "yolo": {"images/val/a.png": PHOTO, "labels/val/a.txt": "1 .5 .5 .5 .5", "data.yaml": YAML},
-    "darknet": {"a.png": PHOTO, "a.txt": "\r\n1\t.5 .5 .5 .5 0.9\r\n", "classes.txt": "cat\r\ndog"},
-}
-WITH_AN_OUTLINE = {
-    "coco polygon": {"a.png": PHOTO, "c.json": coco({"segmentation": [CORNERS]})},
-    "coco runs": {
-        "a.png": PHOTO,
-        "c.json": coco({"segmentation": {"size": [24, 36], "counts": _RUNS}}),
-    },
-    "coco packed": {
-        "a.png": PHOTO,
-        "c.json": coco({"segmentation": {"size": [24, 36], "counts": _PACKED}}),
-    },
-    "yolo polygon": {
-        "images/val/a.png": PHOTO,
-        "labels/val/a.txt": "1 .25 .25 .75 .25 .75 .75 .25 .75",
-        "data.yaml": YAML,
-    },
-    "labelme": {
-        "a.png": PHOTO,
-        "a.json": {"shapes": [_SHAPE], "imageHeight": 24, "imageWidth": 36},
-    },
-    "voc objects": {
-        "JPEGImages/a.png": PHOTO,
-        "SegmentationClass/a.png": palette_png(2 * BLOCK),
-        "SegmentationObject/a.png": palette_png(BLOCK),
-        "class_names.txt": "background\ncat\ndog\n",
-    },
-}
-
-
-def the_only_example(root, files, **options):
-    data = open_dataset(made(root, files), **options)
-    assert (len(data), data.skipped) == (1, {})
-    return data[0], data.class_names
 
 
 @pytest.mark.parametrize("is_zipped", [False, True])
@@ -232,99 +176,6 @@ def test_keypoints_and_their_pairs(tmp_path):
     assert flip_pairs(names) == ((0, 1), (3, 2), (4, 5))
 
 
-def turned(tag):
-    """A photo with a bright patch off its middle, as stored and upright."""
-    stored = np.zeros((24, 36, 3), np.uint8)
-    stored[2:8, 4:14] = 255
-    exif = Image.Exif()
-    exif[0x0112] = tag
-    content = encoded(stored, exif=exif)
-    return content, stored, np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
-
-
-@pytest.mark.filterwarnings("ignore:.*EXIF")
-@pytest.mark.parametrize("frame", ["upright", "stored"])
-@pytest.mark.parametrize("tag", range(2, 9))
-def test_labels_land_on_their_objects_in_a_turned_photo(tmp_path, tag, frame):
-    content, stored, upright = turned(tag)
-    seen = stored if frame == "stored" else upright
-    files = {
-        "JPEGImages/a.png": content,
-        "Annotations/a.xml": voc(Image.fromarray(seen).getbbox(), seen.shape),
-        "SegmentationClass/a.png": seen[..., 0] // 255,
-    }
-    example, _ = the_only_example(tmp_path, files, **{"label_frame": frame} if tag < 5 else {})
-    assert tuple(example["bounding_boxes"]["boxes"][0]) == Image.fromarray(upright).getbbox()
-    assert np.array_equal(example["segmentation_masks"], upright[..., :1] // 255)
-
-
-def test_where_size_cannot_tell_there_is_a_notice(tmp_path):
-    with pytest.warns(UserWarning, match="a.png.*EXIF"):
-        open_dataset(made(tmp_path, {"a.png": turned(6)[0], "a.txt": "0 .5 .5 .1 .1"}))
-
-
-def test_a_hair_outside_is_clipped_and_a_large_overshoot_reported(tmp_path, recwarn):
-    example, _ = the_only_example(tmp_path, {"a.png": PHOTO, "a.txt": "0 .5 .50000002 1 1"})
-    assert example["bounding_boxes"]["boxes"][0, 3] == 24 and not recwarn
-    with pytest.warns(UserWarning, match="a.png.*overshoots"):
-        example, _ = the_only_example(tmp_path, {"a.txt": "0 .5 1 1 1"})
-    assert example["bounding_boxes"]["boxes"].tolist() == [[0, 12, 36, 24]]
-
-
-def test_labels_drawn_at_another_size_are_scaled(tmp_path):
-    with pytest.warns(UserWarning, match="scaled"):
-        example, _ = the_only_example(
-            tmp_path, {"a.png": PHOTO, "a.xml": voc([18, 12, 54, 36], (48, 72))}
-        )
-    assert example["bounding_boxes"]["boxes"].tolist() == [BOX]
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("a.txt", "0 .5 .5 .5 .5\n0 0,5 0,5 0,2 0,2", "line 2.*'0,5'.*decimals with a point"),
-        ("a.txt", "0 18 12 18 12", "look like pixels"),
-        ("a.txt", "0 .5 .5 .5 .5 .1 .1 2", "kpt_shape"),
-        ("a.txt", "0 .5 .5 .5 .5".encode("utf-16"), "UTF-8"),
-        ("a.xml", voc()[:-30], "not valid XML"),
-        ("a.xml", voc([1, 2, "", 4]), "object 1 has no <xmax>"),
-        ("a.xml", voc(size=(50, 36)), "is 24×36, and its labels are for an image of 50×36"),
-        ("c.json", '{"images": [', "not valid JSON"),
-        ("c.json", coco({"bbox": [1, 2, 3]}), "'bbox' is not"),
-        ("c.json", coco({"bbox": [1, 2, 3, 4], "category_id": 9}), "category 9"),
-        ("c.json", coco({"segmentation": {"size": [24, 36], "counts": [5]}}), "run lengths"),
-        ("t.csv", "file,kind,age\na.png,dog,3", "Call one 'label'"),
-        ("t.csv", "file,label\na.png,é".encode("cp1252"), "UTF-8"),
-        ("d.yaml", "names: [a", "not valid YAML"),
-    ],
-)
-def test_a_faulty_annotation_names_its_cause(tmp_path, name, content, cause):
-    with pytest.raises(DataError, match=cause):
-        open_dataset(made(tmp_path, {"a.png": PHOTO, name: content}) / name)
-
-
-def test_one_faulty_label_file_leaves_the_other_images(tmp_path):
-    files = {"a.png": PHOTO, "a.txt": "0 1", "b.png": PHOTO, "b.txt": "0 .5 .5 1 1", "c.png": PHOTO}
-    data = open_dataset(made(tmp_path, files))
-    assert [len(row["bounding_boxes"]["boxes"]) for row in data] == [1, 0]
-    assert list(data.skipped) == ["a.txt"]
-
-
-def test_a_traced_outline_keeps_the_bounds_and_most_of_the_area_of_any_blobs():
-    rng = np.random.default_rng(0)
-    for count in [1, 2, 3, 5, 30] * 4:
-        picture = Image.new("1", (300, 200))
-        for x, y, radius in rng.uniform((20, 20, 4), (280, 180, 18), (count, 3)):
-            ImageDraw.Draw(picture).circle((x, y), radius, 1)
-        ring = outlines.as_ring(outlines.trace(np.asarray(picture)))
-        assert (*ring.min(axis=0), *ring.max(axis=0)) == picture.getbbox()
-        again = Image.new("1", picture.size)
-        for part in outlines.parts_of(ring[None])[0]:
-            ImageDraw.Draw(again).polygon([value - 0.5 for value in part], 1)
-        assert np.sum(np.asarray(picture) & again) > 0.8 * np.sum(picture)
-        assert count > 8 or np.sum(again) < 1.3 * np.sum(picture)
-
-
 def test_arrays_get_their_own_labels_and_not_ids_or_another_shards(tmp_path):
     for shard in (0, 1):
         np.savez(tmp_path / f"{shard}.npz", ids=np.arange(6), x=photos(), y=np.full(6, shard))
@@ -366,45 +217,3 @@ def test_a_table_of_notes_leaves_class_folders_alone_and_is_named(tmp_path, capl
     made(tmp_path, {"cat/a.png": PHOTO, "dog/b.png": PHOTO, "notes.csv": notes})
     assert open_dataset(tmp_path).class_names == ["cat", "dog"]
     assert "notes.csv: not read" in caplog.text
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", WITH_A_BOX | WITH_AN_OUTLINE)
-def test_a_mangled_annotation_is_read_or_refused_and_never_crashes(tmp_path, name):
-    files, rng = (WITH_A_BOX | WITH_AN_OUTLINE)[name], random.Random(0)
-    notes = {
-        key: as_bytes(key, value).decode()
-        for key, value in files.items()
-        if key[-3:].lower() != "png"
-    }
-    strays = [
-        "",
-        "null",
-        "-1",
-        "0",
-        "1e999",
-        "9" * 30,
-        '"x"',
-        '""',
-        "[]",
-        "[[]]",
-        "{}",
-        "true",
-        "0.5",
-        "\n",
-    ]
-    made(tmp_path, files)
-    for _ in range(100):
-        note = rng.choice(list(notes))
-        start, end = rng.choice(
-            list(re.finditer(rng.choice([r'"[^"]*"|[\w.]+', r"\[[^]]*]+|\w+"]), notes[note]))
-        ).span()
-        made(tmp_path, notes | {note: notes[note][:start] + rng.choice(strays) + notes[note][end:]})
-        try:
-            examples = list(open_dataset(tmp_path))
-        except DataError:
-            continue
-        for found in (
-            example["bounding_boxes"] for example in examples if "bounding_boxes" in example
-        ):
-            assert ((found["boxes"] >= 0) & (found["boxes"] <= [36, 24, 36, 24])).all()
