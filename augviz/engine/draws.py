@@ -90,6 +90,16 @@ class Record:
         self._kinds = [(tuple(t.shape[1:]), t.dtype.as_numpy_dtype) for t in tensors]
         self._widths = [math.prod(shape) for shape, _ in self._kinds]
 
+    @property
+    def width(self) -> int:
+        return sum(self._widths) + 1  # a plan may draw nothing, and a tensor should not be empty
+
+    def columns(self, first: int) -> list[Draw]:
+        """Where each value lies in a row, if the record begins at column `first`."""
+        spans = np.split(first + np.arange(self.width), np.cumsum(self._widths))
+        flat = [span.reshape(shape) for span, (shape, _) in zip(spans, self._kinds, strict=False)]
+        return list(_mapped(self._places, flat.__getitem__))
+
     def write(self, draws: Sequence[Draw], rows: int) -> tf.Tensor:
         columns = [tf.reshape(tf.cast(t, tf.float64), [rows, -1]) for t in _distinct(draws)]
         return tf.concat([*columns, tf.zeros([rows, 1], tf.float64)], axis=1)

@@ -8,6 +8,7 @@ import tensorflow as tf
 from augviz.engine import soundness
 from augviz.engine.draws import Draw
 from augviz.engine.objects import Rules
+from augviz.engine.parts import Part, Stretch
 from augviz.engine.plan import Node, Plan, split
 from augviz.engine.program import Cargo, Output, Program, program_for
 from augviz.engine.schedules import Schedule
@@ -18,7 +19,8 @@ from augviz.policy import Policy
 from augviz.policy.policy import setting, source_size, steps_of
 from augviz.sizes import MAX_SIDE, Size
 
-_NOTHING = Spatial({})
+NOTHING = Spatial({})
+_AS_DRAWN = np.full((1, 1), np.nan)
 
 
 class _Pass(NamedTuple):
@@ -33,7 +35,7 @@ class Job:
         self,
         policy: Policy,
         images: tf.Tensor | tf.TensorSpec,
-        spatial: Spatial = _NOTHING,
+        spatial: Spatial = NOTHING,
         *,
         training: bool = True,
         value_range: tuple[float, float] = (0, 255),
@@ -67,11 +69,17 @@ class Job:
         self._rules = spatial.objects and Rules.of(policy, given, source, mixes)
         if given != source:
             # A program of its own, so that a new input size does not compile the steps again.
-            keys = {"size": source, "fit": setting(policy, "fit"), "fill": setting(policy, "fill")}
-            fitting = Policy.preset("none", **keys)
-            self._passes.insert(
-                0, prepare(*split(fitting, given, channels, True, routed), Cargo(maps))
-            )
+            fitting = split(first_fit(policy), given, channels, True, routed)
+            self._passes.insert(0, prepare(*fitting, Cargo(maps)))
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        return self._passes[-1].program.stretches
+
+    @property
+    def parts(self) -> list[Part]:
+        """One for each step that was compiled."""
+        return [part for stretch in self.stretches for part in stretch.parts]
 
     @property
     def is_compiled(self) -> bool:
@@ -88,16 +96,20 @@ class Job:
         seed: tf.Tensor,
         epoch: tf.Tensor,
         ids: tf.Tensor,
-        spatial: Spatial = _NOTHING,
+        spatial: Spatial = NOTHING,
+        table: np.ndarray = _AS_DRAWN,
     ) -> Output:
-        """`seed` is an int64 scalar. `epoch` is one too, or has a value a row as `ids` does."""
+        """`seed` is an int64 scalar. `epoch` is one too, or has a value a row as `ids` does.
+
+        Given an earlier output's `table`, changed at will, the steps take that for their draws.
+        """
         rows, epoch = images.shape[0], epoch + tf.zeros_like(ids)
         maps, to_follow = spatial.maps, spatial.objects and (spatial.objects, self._rules)
         mask_fill = tf.constant(self._mask_fill, tf.int32) if maps else None
         for number, (program, numbers) in enumerate(self._passes, start=1):
-            objects = to_follow if number == len(self._passes) else None
-            cargo = [maps[name] for name in spatial.maps], mask_fill, objects
-            output = program(images, list(map(tf.constant, numbers)), seed, epoch, ids, *cargo)
+            objects, drawn = (to_follow, table) if number == len(self._passes) else (None, _AS_DRAWN)
+            draws = list(map(tf.constant, numbers)), seed, epoch, ids, tf.constant(drawn)
+            output = program(images, *draws, [maps[n] for n in spatial.maps], mask_fill, objects)
             images, maps = output.images, output.spatial.maps
         for tensor in (images, *maps.values()):
             tensor.set_shape([rows, *tensor.shape[1:]])
@@ -113,6 +125,12 @@ class Job:
             for stage, record in zip(self._passes[-1].program.stages, output.records, strict=True)
             for pair in zip(stage.plan.nodes, stage.record.read(record.numpy()), strict=True)
         ]
+
+
+def first_fit(policy: Policy) -> Policy:
+    """The policy that only brings images to the size at which this one's steps start."""
+    keys = {key: setting(policy, key) for key in ("fit", "fill")}
+    return Policy.preset("none", size=source_size(policy), **keys)
 
 
 def runs_on_gpu() -> bool:

@@ -6,14 +6,17 @@ first real row a partner and are then dropped, so chunks do not depend on each o
 
 import threading
 import time
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 from cachetools import LRUCache, cached
 
 from augviz.engine import objects, trails
 from augviz.engine.maps import MapTypes, map_stage
 from augviz.engine.objects import Objects, Rules
+from augviz.engine.parts import Stretch, stretches_of
 from augviz.engine.plan import Plan
 from augviz.engine.schedules import Schedule, lead_in_rows
 from augviz.engine.spatial import Spatial
@@ -35,6 +38,11 @@ class Output(NamedTuple):
     records: list[tf.Tensor]
     """Each stage's draws."""
     spatial: Spatial
+
+    @property
+    def table(self) -> np.ndarray:
+        """The records side by side: a row an image, which `Job.parts` read."""
+        return np.concatenate(self.records, axis=1)
 
 
 class Program:
@@ -72,11 +80,17 @@ class Program:
                     tf.TensorSpec([], tf.int64),
                     tf.TensorSpec([None], tf.int64),
                     tf.TensorSpec([None], tf.int64),
+                    tf.TensorSpec([None, None], tf.float64),
                     [tf.TensorSpec(pixels, dtype) for _, dtype in cargo.maps],
                     tf.TensorSpec([], tf.int32) if cargo.maps else None,
                     objects.SPECS if cargo.has_objects else None,
                 )
             return self._graph
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        self.traced()
+        return stretches_of([(stage.plan, stage.record) for stage in self.stages])
 
     def _run(
         self,
@@ -85,6 +99,7 @@ class Program:
         seed: tf.Tensor,
         epochs: tf.Tensor,
         ids: tf.Tensor,
+        overrides: tf.Tensor,
         maps: list[tf.Tensor],
         mask_fill: tf.Tensor | None,
         to_follow: tuple[Objects, Rules] | None,
@@ -96,6 +111,8 @@ class Program:
         chunks = _divided_up(total, rows)
         followers = [map_stage(stage, self._cargo.maps) if maps else None for stage in self.stages]
         tracer = _tracer(self.stages) if to_follow else None
+        widths = [stage.record.width for stage in self.stages]
+        overrides = tf.broadcast_to(overrides, [total, sum(widths)])
 
         def run_chunk(number: tf.Tensor) -> object:
             first = number * rows
@@ -104,8 +121,11 @@ class Program:
             count = lead_in + tf.minimum(rows, total - first)
             data, shares, records = [chunk], [], []
             moved = [tf.gather(each, index) for each in maps]
-            for stage, own, follower in zip(self.stages, numbers, followers, strict=True):
-                data, more_shares, record = stage.traced()(data, own, seed, *names, count)
+            given = tf.split(tf.gather(overrides, index), widths, axis=1)
+            for stage, own, fixed, follower in zip(
+                self.stages, numbers, given, followers, strict=True
+            ):
+                data, more_shares, record = stage.traced()(data, own, seed, *names, count, fixed)
                 moved = follower(moved, record, mask_fill, count) if follower else moved
                 shares += more_shares
                 records.append(record)

@@ -35,7 +35,7 @@ class Stage:
         self._function: tf.types.experimental.ConcreteFunction | None = None
 
     def traced(self) -> tf.types.experimental.ConcreteFunction:
-        """The function of (data, numbers, seed, epochs, ids, count), made on first use."""
+        """The function of `_run`'s arguments, made on first use."""
         with self._lock:
             if self._function is None:
                 jitted = tf.function(self._run, jit_compile=True, autograph=False)
@@ -56,6 +56,7 @@ class Stage:
             tf.TensorSpec([rows], tf.int64),
             tf.TensorSpec([rows], tf.int64),
             tf.TensorSpec([], tf.int32),
+            tf.TensorSpec([rows, None], tf.float64),
         ]
 
     def _output_specs(self) -> list[tf.TensorSpec]:
@@ -72,14 +73,18 @@ class Stage:
         epochs: tf.Tensor,
         ids: tf.Tensor,
         count: tf.Tensor,
+        overrides: tf.Tensor,
     ) -> Result:
+        """`overrides` is laid out as the record, and takes a draw's place unless it is NaN."""
         plan, format = self.plan, self._format
         fill = barrier(tf.cast(plan.fill.read(numbers), tf.float32))
         canvas = Canvas(plan.source, fill, plan.interpolation, plan.fit)
         dice = Dice.for_samples(seed, epochs, ids)
         draws = [draw_step(node, numbers, dice, canvas) for node in plan.nodes]
         self.record = Record(draws)
-        chunk = Chunk(data, barrier(self.record.write(draws, self.schedule.rows)), count)
+        drawn = barrier(self.record.write(draws, self.schedule.rows))
+        overrides = tf.reshape(overrides, drawn.shape)
+        chunk = Chunk(data, barrier(tf.where(tf.math.is_nan(overrides), drawn, overrides)), count)
 
         def render_rows(data: Data, record: tf.Tensor, neighbour: Neighbour) -> Data:
             pixels = format.store(data[0]) if plan.is_first else format.holding(data)
@@ -91,7 +96,7 @@ class Stage:
             data = row_by_row(chunk, render_rows, blank(self._output_specs()), blank(partners))
         else:
             data = all_at_once(chunk, render_rows)
-        pairs = zip(plan.nodes, draws, strict=True)
+        pairs = zip(plan.nodes, self.record.read(chunk.record), strict=True)
         shares = [
             tf.cast(own_share(node, draw), tf.float32) for node, draw in pairs if node.has_mix
         ]
