@@ -6,19 +6,30 @@ from typing import TYPE_CHECKING, Any
 from augviz.errors import DataError, PolicyError
 
 if TYPE_CHECKING:
+    from augviz.analysis.inspection.explain import explain
     from augviz.data.dataset import open_dataset
     from augviz.data.images import read_image
     from augviz.engine.apply import apply
     from augviz.engine.augment import augment
     from augviz.policy import Policy
 
-__all__ = ["DataError", "Policy", "PolicyError", "apply", "augment", "open_dataset", "read_image"]
+__all__ = [
+    "DataError",
+    "Policy",
+    "PolicyError",
+    "apply",
+    "augment",
+    "explain",
+    "open_dataset",
+    "read_image",
+]
 
 # Imported on first use, since TensorFlow takes seconds to load and `augviz --help` should not.
 _HOMES = {
     "Policy": "augviz.policy",
     "apply": "augviz.engine.apply",
     "augment": "augviz.engine.augment",
+    "explain": "augviz.analysis.inspection.explain",
     "open_dataset": "augviz.data.dataset",
     "read_image": "augviz.data.images",
 }

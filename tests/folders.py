@@ -9,6 +9,8 @@ import numpy as np
 from helpers import photos
 from PIL import Image
 
+from augviz.data.opening import open_path
+
 
 def encoded(pixels=None, format="PNG", **options):
     file = io.BytesIO()
@@ -61,3 +63,9 @@ def voc(box=(9, 6, 27, 18), size=(24, 36), name="dog"):
         f"</height></size><object><name>{name}</name><difficult/><bndbox>{corners}</bndbox></object>"
         "</annotation>"
     )
+
+
+def pets(root):
+    """Six photos of the shared size, in two classes, as a collection."""
+    files = {f"{('cat', 'dog')[n % 2]}/{n}.png": photo for n, photo in enumerate(photos())}
+    return open_path(made(root, files))

@@ -25,6 +25,7 @@ def test_the_public_names():
         "PolicyError",
         "apply",
         "augment",
+        "explain",
         "open_dataset",
         "read_image",
     ]

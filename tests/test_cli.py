@@ -1,8 +1,10 @@
 import json
 import shutil
+import signal
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -100,3 +102,53 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     result = python("-c", code, "preview", "--policy", "none", cwd=tmp_path)
     assert Path(result.stdout.strip()).is_relative_to(tmp_path)
     assert Image.open(tmp_path / "grid.png").width > 1000
+
+
+@pytest.fixture
+def audit(augviz_command):
+    policy(step("brightness", factor=0, p=0.1)).save("dark.json")
+    return partial(augviz_command, "audit", "photo.png", "--policy", "dark.json", "--draws", "500")
+
+
+def test_audit_prints_one_object_and_writes_a_csv(audit):
+    status, out, _ = audit("--json", "--csv", "out.csv")
+    found = json.loads(out)
+    assert status == 0 and found["samples"] == 500 and 0.06 < found["flags"]["blank"] < 0.14
+    assert found["worst"][0].keys() >= {"id", "epoch", "flags", "blame"}
+    assert found["worst"][0]["blame"] == "brightness"
+    assert f"all,all,500,blank,{found['counts']['blank']}," in Path("out.csv").read_text("utf-8")
+    assert "from brightness at step 1" in audit()[1]
+
+
+@pytest.mark.parametrize(
+    ("limit", "status"),
+    [("0.05", 1), ("20%", 0), ("unchanged=0.5", 1), ("mostly_fill=0", 0), ("Blank=0.01", 1)],
+)
+def test_fail_above_sets_the_status(audit, limit, status):
+    found, out, err = audit("--json", "--fail-above", limit)
+    assert found == status == ("Failed" in err) and json.loads(out)["complete"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--fail-above", "5"], "a share from 0 to 1"),
+        (["--threshold", "0.5"], "as in mostly_fill=0.3"),
+        (["--threshold", "blanc=0.5"], "Did you mean 'blank'?"),
+        (["--threshold", "blank=0"], "must be above 0"),
+        (["--csv", "nowhere/out.csv"], "a folder that exists"),
+    ],
+)
+def test_audit_refuses_bad_options(audit, arguments, message):
+    status, out, err = audit(*arguments)
+    assert (status, out) == (2, "") and message in err
+
+
+def test_an_interrupted_audit_reports_what_it_has(audit, monkeypatch):
+    def interrupt(text, share):
+        if share < 1 and not text.startswith("Auditing: 0"):
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("augviz.data.progress.to_terminal", interrupt)
+    status, out, _ = audit("--json", "--draws", "1000000")
+    assert status == 130 and 0 < json.loads(out)["samples"] < 10**6

@@ -11,7 +11,7 @@ from augviz.ops.registry import Values, call
 def caption(draws: Sequence[tuple[Node, Draw]], row: int, own: str, partner: str) -> str:
     """`own` and `partner` are what a mix calls the two images."""
     names = {"own": own, "partner": partner}
-    phrases = [phrase for node, draw in draws for phrase in _phrases(node, draw, row, names)]
+    phrases = [each for node, draw in draws for each in _phrases(node, draw, row, names)]
     return ", ".join(filter(None, phrases)) or "unchanged"
 
 
@@ -25,14 +25,18 @@ def _phrases(node: Node, draw: Draw, row: int, names: Values) -> Iterator[str]:
     elif node.menu:
         for slot, choice in enumerate(map(int, values["choice"])):
             if choice >= 0 and (name := node.menu[choice][1].op):
-                yield _phrase(OPS[name], _at(draw.branches[choice], (row, slot)))
-    yield _phrase(node.op, node.settings | values | names)
+                yield phrase(OPS[name], _at(draw.branches[choice], (row, slot)))
+    yield phrase(node.op, node.settings | values | names)
 
 
 def _at(draw: Draw, index: int | tuple[int, int]) -> Values:
-    values = {key: array[index] for key, array in draw.values.items()}
+    return plain({key: array[index] for key, array in draw.values.items()})
+
+
+def plain(values: Values) -> Values:
+    """One image's values as captions take them, with single ones as Python's numbers."""
     return {key: value if value.ndim else value.item() for key, value in values.items()}
 
 
-def _phrase(op: Op, values: Values) -> str:
+def phrase(op: Op, values: Values) -> str:
     return op.caption.format(**values) if isinstance(op.caption, str) else call(op.caption, values)

@@ -1,23 +1,19 @@
 """Labels as something to draw: shapes and colours for each tile, and the legend for a page."""
 
 from collections.abc import Collection as Set
-from collections.abc import Iterable, Sequence
 from colorsys import hls_to_rgb
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 from PIL import Image, ImageColor
 
-from augviz.data.collection import Collection
-from augviz.data.index import Joints
-from augviz.data.labels import Labels
+from augviz.data.index import Joints, Naming
 from augviz.data.masks import IGNORED, classes_in
 from augviz.data.outlines import parts_of
-from augviz.engine.objects import Objects
 from augviz.engine.spatial import Spatial
+from augviz.sizes import Size
 
 LEFT, RIGHT, MIDDLE, UNLABELLED = "#22d3ee", "#fb923c", "#ffffff", "#1f2430"
 _SHADES = ((0.58, 0.95), (0.78, 0.9), (0.4, 0.9), (0.6, 0.45), (0.34, 0.5), (0.84, 0.45))
@@ -54,39 +50,18 @@ def colour(label: int) -> str:
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
-def as_spatial(labels: Sequence[Labels], masks: bool, objects: bool) -> Spatial:
-    """A batch's labels as the engine takes them."""
-    maps = {"mask": tf.constant(np.stack([each.mask for each in labels]))} if masks else {}  # type: ignore[misc]
-    if not objects:
-        return Spatial(maps)
-    most = max(len(each.classes) for each in labels)
+def in_view(given: Overlay, size: Size) -> Overlay:
+    """A source's overlay, without the objects that were cropped off to fit it."""
 
-    def padded(rows: Iterable[np.ndarray], fill: int, dtype: type) -> tf.Tensor:
-        rows = list(rows)
-        batch: np.ndarray = np.full((len(rows), most, *rows[0].shape[1:]), fill, dtype)
-        for number, row in enumerate(rows):
-            batch[number, : len(row)] = row
-        return tf.constant(batch)
+    def shows(shape: Shape) -> bool:
+        left, top, right, bottom = shape.box
+        return left < size.width and top < size.height and min(right, bottom) > 0
 
-    boxes, classes, outlines, keypoints = zip(*map(_objects_of, labels), strict=True)
-    return Spatial(
-        maps,
-        Objects(
-            padded(boxes, 0, np.float64),
-            padded(classes, -1, np.int64),
-            padded(outlines, 0, np.float64),
-            padded(keypoints, 0, np.float64),
-        ),
-    )
+    return given._replace(shapes=[list(filter(shows, tile)) for tile in given.shapes])
 
 
-def _objects_of(labels: Labels) -> tuple[np.ndarray, ...]:
-    outlines = labels.outlines * labels.is_outlined[:, None, None]
-    return labels.boxes, labels.classes, outlines, labels.keypoints
-
-
-def overlay(spatial: Spatial, rows: slice, collection: Collection, layers: Set[str]) -> Overlay:
-    names, legend = collection.class_names, {}
+def overlay(spatial: Spatial, rows: slice, naming: Naming, layers: Set[str]) -> Overlay:
+    names, legend = naming.classes, {}
     shapes: list[list[Shape]] = []
     if spatial.objects is not None:
         boxes, classes, outlines, keypoints = (np.asarray(part)[rows] for part in spatial.objects)
@@ -95,20 +70,18 @@ def overlay(spatial: Spatial, rows: slice, collection: Collection, layers: Set[s
         parts = parts_of(outlines[real].round(2)) if "outlines" in layers else [[]] * len(labels)
         joints = keypoints[real].round(2).tolist() if "keypoints" in layers else [[]] * len(labels)
         every = (
-            Shape(
-                names[label], colour(label), box, own, *_skeleton(points, collection.index.joints)
-            )
+            Shape(names[label], colour(label), box, own, *_skeleton(points, naming.joints))
             for label, box, own, points in zip(
                 labels, boxes[real].round(2).tolist(), parts, joints, strict=True
             )
         )
         shapes = [list(islice(every, count)) for count in real.sum(axis=1)]
         legend = dict(sorted((shape.name, shape.colour) for tile in shapes for shape in tile))
-        if "keypoints" in layers and collection.index.joints.flip_pairs:
+        if "keypoints" in layers and naming.joints.flip_pairs:
             legend = {"left joints": LEFT, "right joints": RIGHT} | legend
     if "mask" not in spatial.maps:
         return Overlay(shapes, None, legend)
-    tint, tinted = _tint(np.asarray(spatial.maps["mask"])[rows], collection)
+    tint, tinted = _tint(np.asarray(spatial.maps["mask"])[rows], naming)
     return Overlay(shapes, tint, legend | tinted)
 
 
@@ -126,10 +99,10 @@ def _skeleton(
     return bones, [(*point, sides[number]) for number, point in seen.items()]
 
 
-def _tint(masks: np.ndarray, collection: Collection) -> tuple[Image.Image, dict[str, str]]:
+def _tint(masks: np.ndarray, naming: Naming) -> tuple[Image.Image, dict[str, str]]:
     """Palette entry 0 is for pixels of no class, such as fill."""
-    names = collection.mask_names
-    shift = len(names) - len(collection.class_names)  # a painted mask has a background in front
+    names = naming.masks
+    shift = len(names) - len(naming.classes)  # a painted mask has a background in front
     values = [value for value in classes_in(masks) if value < len(names)][:IGNORED]
     entries = np.zeros(len(names) + 1, np.uint8)
     entries[values] = np.arange(1, len(values) + 1)

@@ -7,24 +7,24 @@ import numpy as np
 import tensorflow as tf
 
 from augviz.analysis.captions import caption
-from augviz.analysis.overlays import Overlay, Shape, as_spatial, overlay
+from augviz.analysis.overlays import Overlay, in_view, overlay
+from augviz.analysis.sources import (
+    as_spatial,
+    carried,
+    fitting_for,
+    in_levels,
+    largest_canvas,
+    load_sources,
+)
 from augviz.data.collection import Collection, Filter
 from augviz.data.index import Photo
 from augviz.data.labels import Labels
-from augviz.data.loading import Fitting, load_images, load_labels
-from augviz.data.opening import SAMPLES_TITLE
-from augviz.engine.job import Job
-from augviz.engine.soundness import objection
-from augviz.engine.spatial import Spatial
-from augviz.errors import DataError, PolicyError
+from augviz.engine.job import Job, names
+from augviz.errors import DataError
 from augviz.policy import Policy
-from augviz.policy.policy import changed, setting, source_size, steps_of
+from augviz.policy.policy import changed
 from augviz.policy.presets import STARTER
-from augviz.policy.steps import sizes_through
-from augviz.sizes import Size
 
-DEFAULT_SIZE = Size(224, 224)
-MAX_PREVIEW_SIDE = 2048
 _PAGE_PIXELS = 12 * 1024 * 1024
 _PAGES_OF_DRAWS = 1000
 
@@ -56,25 +56,6 @@ class Tile(NamedTuple):
     """The row before it in the batch."""
 
 
-def working_size(policy: Policy, collection: Collection) -> Size:
-    """The size that a policy's steps start from. One that names none needs a size to batch at."""
-    if size := source_size(policy):
-        return size
-    shared = collection.shared_size
-    return shared if shared and max(shared) <= MAX_PREVIEW_SIDE // 2 else DEFAULT_SIZE
-
-
-def largest_canvas(policy: Policy, source: Size) -> Size:
-    """Raises PolicyError if the steps cannot run at this size, or are too large to preview."""
-    sizes = [*sizes_through(steps_of(policy), source), Size(*setting(policy, "size") or source)]
-    if max(map(max, sizes)) > MAX_PREVIEW_SIDE:
-        raise PolicyError(
-            f"Previews take sides of up to {MAX_PREVIEW_SIDE} pixels, and this policy works at "
-            f"{max(sizes, key=max)}."
-        )
-    return max(sizes, key=lambda size: size.area)
-
-
 def opening_policy(collection: Collection) -> Policy:
     """What the app opens on. Mixup cannot carry masks, so for a dataset of them it starts at 0."""
     steps = [
@@ -97,35 +78,27 @@ class Page:
     def __init__(self, policy: Policy, collection: Collection, view: View) -> None:
         self._seed, self._collection = view.seed, collection
         self.layers = view.layers.intersection(collection.kinds)
-        size = working_size(policy, collection)
-        self.fitting = Fitting(size, setting(policy, "fit"), round(setting(policy, "fill")))
+        self.fitting = fitting_for(policy, collection)
         """With the photos and the layers, this decides `before`."""
         labels = self._load(policy, view)
         self.before: np.ndarray = self._batch[self._shown]
-        self._given = as_spatial(labels, "masks" in self.layers, bool(self.layers - {"masks"}))
-        self._carried, self.refusals = _carried(policy, self._given)
-        self.remarks = ["Model-labelled."] * (bool(labels) and collection.title == SAMPLES_TITLE)
+        self._given = as_spatial(labels, self.layers)
+        self._carried, self.refusals = carried(policy, self._given)
+        self.remarks = ["Model-labelled."] * (bool(labels) and collection.is_built_in)
         self.remarks += _remarks(labels) if "boxes" in self.layers else []
-        # The float range is for a model. A screen shows the same picture as levels.
-        if setting(policy, "output_range") or setting(policy, "normalize"):
-            policy = changed(policy, output_range=None, normalize=None)
         if self._carried.objects is not None:
             policy = with_flip_pairs(policy, collection)
-        self._job = Job(policy, tf.TensorSpec(self._batch.shape, tf.uint8), self._carried)
+        self._job = Job(
+            in_levels(policy), tf.TensorSpec(self._batch.shape, tf.uint8), self._carried
+        )
 
     @property
     def overlay_before(self) -> Overlay:
-        given = overlay(self._given, self._shown, self._collection, self.layers)
+        given = overlay(self._given, self._shown, self._collection.naming, self.layers)
         if len(self._shown_rows) < len(self._rows):  # a mix brings in the hidden rows' classes
-            every = overlay(self._given, slice(None), self._collection, self.layers)
+            every = overlay(self._given, slice(None), self._collection.naming, self.layers)
             given = given._replace(legend=every.legend)
-        height, width = self.fitting.size
-
-        def is_in_view(shape: Shape) -> bool:
-            left, top, right, bottom = shape.box
-            return left < width and top < height and min(right, bottom) > 0
-
-        return given._replace(shapes=[list(filter(is_in_view, tile)) for tile in given.shapes])
+        return in_view(given, self.fitting.size)
 
     @property
     def is_compiled(self) -> bool:
@@ -135,33 +108,35 @@ class Page:
     def tiles(self) -> list[Tile]:
         return [Tile(*self._rows[row], self._rows[row - 1][0]) for row in self._shown_rows]
 
+    def rows_up_to(self, tile: int, count: int) -> list[tuple[Photo, int]]:
+        """The photo and epoch of a tile's row, and of those before it that a mix can bring in."""
+        row = self._shown_rows[tile % len(self._shown_rows)]
+        return [self._rows[(row - back) % len(self._rows)] for back in range(count)]
+
     def augment(self) -> Augmented:
         ids, epochs = zip(*((photo.id, epoch) for photo, epoch in self._rows), strict=True)
-        seed, epochs, ids = (tf.constant(each, tf.int64) for each in (self._seed, epochs, ids))
-        output = self._job.run(tf.constant(self._batch), seed, epochs, ids, self._carried)
+        output = self._job.run(
+            tf.constant(self._batch), *names(self._seed, epochs, ids), self._carried
+        )
         draws = self._job.draws(output)
         captions = [
             caption(draws, row, tile.photo.label, tile.partner.label)
             for row, tile in zip(self._shown_rows, self.tiles, strict=True)
         ]
-        moved = overlay(output.spatial, self._shown, self._collection, self.layers)
+        moved = overlay(output.spatial, self._shown, self._collection.naming, self.layers)
         return Augmented(np.asarray(output.images)[self._shown], captions, moved)
 
     def _load(self, policy: Policy, view: View) -> list[Labels]:
         """Choose and read the batch, again and again while a photo proves unreadable."""
         collection, largest = self._collection, largest_canvas(policy, self.fitting.size)
         count = min(view.count, max(2, _PAGE_PIXELS // largest.area))
-        for_masks = self.fitting._replace(fill=setting(policy, "mask_fill"))
         while True:
             if not (matching := collection.shuffled(view.seed, view.only)):
                 raise DataError("No image matches the filter.")
             self._choose(matching, view, count)
             photos = [photo for photo, _ in self._rows]
-            loaded = load_images(collection, photos, self.fitting, view.quick)
-            labelled = photos if self.layers else []
-            labels = load_labels(collection, labelled, for_masks, "masks" in self.layers)
-            if loaded is not None and labels is not None:
-                (self._batch, self.is_exact), self.matching = loaded, len(matching)
+            if loaded := load_sources(policy, collection, photos, self.layers, view.quick):
+                (self._batch, self.is_exact, labels), self.matching = loaded, len(matching)
                 return labels
 
     @property
@@ -188,14 +163,6 @@ class Page:
             for photo in (others[epoch % len(others)], photos[place])
         ]
         self._shown = slice(1, None, 2)
-
-
-def _carried(policy: Policy, given: Spatial) -> tuple[Spatial, list[str]]:
-    """The labels that the policy can take along, and why it cannot take the others."""
-    no_masks = objection(policy, "mask") if given.maps else ""
-    no_objects = "" if given.objects is None else objection(policy, "objects")
-    carried = Spatial({} if no_masks else given.maps, None if no_objects else given.objects)
-    return carried, list(dict.fromkeys(filter(None, (no_masks, no_objects))))
 
 
 def _remarks(labels: list[Labels]) -> list[str]:

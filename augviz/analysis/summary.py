@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 from augviz.data.collection import Collection
 from augviz.data.layouts import LAYOUTS
-from augviz.data.opening import SAMPLES_TITLE
 from augviz.sizes import Size
 
 
@@ -39,8 +38,7 @@ def _summary(collection: Collection, count: int) -> Summary:
     of_some = f" ({len(headers):,} looked at)" * (len(headers) < count)
     facts = {
         "Layout": LAYOUTS[collection.layout].title,
-        "Labels": ", ".join(collection.kinds)
-        + " (model-labelled)" * (collection.title == SAMPLES_TITLE),
+        "Labels": ", ".join(collection.kinds) + " (model-labelled)" * collection.is_built_in,
         "Splits": ", ".join(f"{name} {number:,}" for name, number in splits.most_common(6)),
         "Size, H×W": _sizes([header.size for header in headers]) + of_some,
     }

@@ -15,9 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from augviz.analysis.preview import largest_canvas, working_size
+from augviz.analysis.sources import largest_canvas, load_sources, working_size
 from augviz.data.collection import Collection
-from augviz.data.loading import Fitting, load_images
 from augviz.engine.apply import apply
 from augviz.engine.job import Job
 from augviz.errors import DataError, unknown
@@ -223,9 +222,8 @@ def _batch_of(policy: Policy, collection: Collection, batch_size: int) -> np.nda
     size = working_size(policy, collection)
     if batch_size > (most := MAX_BATCH_PIXELS // largest_canvas(policy, size).area):
         raise DataError(f"At this image size, timings take a batch of at most {most}.")
-    fitting = Fitting(size, setting(policy, "fit"), round(setting(policy, "fill")))
     loaded = None
     while loaded is None:
         chosen = collection.shuffled(0)[:_DISTINCT_PHOTOS]
-        loaded = load_images(collection, chosen, fitting, quick=True)
+        loaded = load_sources(policy, collection, chosen, layers=(), quick=True)
     return loaded.images[np.arange(batch_size) % len(loaded.images)]

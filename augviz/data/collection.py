@@ -16,7 +16,7 @@ from PIL import Image
 from augviz.data import depth, images, masks
 from augviz.data.files import File, UnreadableError
 from augviz.data.images import Header
-from augviz.data.index import Marks, Photo, Row, spread
+from augviz.data.index import Marks, Naming, Photo, Row, spread
 from augviz.data.labels import Labels, painted_names, place_labels
 from augviz.data.layouts.names import numbered
 from augviz.data.options import Options
@@ -48,6 +48,8 @@ class Filter(NamedTuple):
 class Collection:
     """Photos in a fixed order. One that proves unreadable moves to `skipped`, with its reason."""
 
+    is_built_in = False
+
     def __init__(self, title: str, tree: Tree, options: Options | None = None) -> None:
         self.title, self.tree, self.options = title, tree, options or Options()
         self.layout, self.index, self.skipped = recognise(tree, title, self.options.layout)
@@ -64,6 +66,11 @@ class Collection:
         self.check(self.photos if is_small else spread(self.photos, _CHECKED_OF_MANY))
         self._require_photos()
 
+    def reopened(self, options: Options) -> "Collection":
+        other = Collection(self.title, self.tree, options)
+        other.is_built_in = self.is_built_in
+        return other
+
     @property
     def class_names(self) -> list[str]:
         found = {value for values in list(self._in_masks.values()) for value in values}
@@ -72,6 +79,10 @@ class Collection:
     @property
     def mask_names(self) -> list[str]:
         return self.class_names if self.index.has_masks else painted_names(self.class_names)
+
+    @property
+    def naming(self) -> Naming:
+        return Naming(self.class_names, self.mask_names, self.index.joints)
 
     @property
     def kinds(self) -> list[str]:
@@ -91,6 +102,11 @@ class Collection:
         return frozenset(self.kinds) - (set() if self.index.has_masks else {"masks"})
 
     @property
+    def first_layers(self) -> frozenset[str]:
+        """A user's own labels show at once. Those of the samples wait to be asked for."""
+        return frozenset() if self.is_built_in else self.usual_layers
+
+    @property
     def notices(self) -> list[str]:
         """About the dataset as a whole, then about the labels that have been read so far."""
         notices = list(self.index.notices)
@@ -103,6 +119,11 @@ class Collection:
         """The size of the images, if those that were looked at agree on one."""
         sizes = {header.size for header in list(self.headers.values())}
         return sizes.pop() if len(sizes) == 1 else None
+
+    @cached_property
+    def by_id(self) -> dict[int, Photo]:
+        """Photos that have since been skipped are here too."""
+        return {photo.id: photo for photo in self.index.photos}
 
     def classes_in(self, photo: Photo) -> Sequence[int]:
         """The class of each object, or else each class in its mask if that has been read."""

@@ -81,6 +81,14 @@ class Joints(NamedTuple):
     bones: tuple[tuple[int, int], ...] = ()
 
 
+class Naming(NamedTuple):
+    """What the numbers in labels stand for."""
+
+    classes: list[str]
+    masks: list[str]
+    joints: Joints
+
+
 @dataclass
 class Index:
     photos: list[Photo]

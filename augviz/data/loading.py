@@ -46,6 +46,9 @@ def load_images(
         if isinstance(photo.source, File):
             value_range = collection.options.value_range
             return Loaded(*images.decode_fitted(photo.source, *fitting, value_range, quick))
+        pixels = photo.source.images[photo.source.number]
+        if pixels.dtype == np.uint8 and pixels.shape == (*fitting.size, 3):
+            return Loaded(pixels, True)
         return Loaded(images.fit_image(collection.image(photo), *fitting), True)
 
     each = _through_cache(collection, photos, fitting, read, lambda kept: quick or kept.is_exact)

@@ -12,13 +12,14 @@ from augviz.data.options import Options
 from augviz.data.tree import ANNOTATIONS, ARRAYS, KNOWN, Tree, files_under, is_hidden, printable
 from augviz.errors import DataError
 
-SAMPLES_TITLE = "the built-in samples"
 _OTHER_ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar")
 
 
 @cache
 def samples() -> Collection:
-    return Collection(SAMPLES_TITLE, Tree(files_under(SAMPLES)))
+    collection = Collection("the built-in samples", Tree(files_under(SAMPLES)))
+    collection.is_built_in = True
+    return collection
 
 
 def open_path(

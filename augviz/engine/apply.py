@@ -56,15 +56,11 @@ def apply(
             no sound meaning for its labels.
         PolicyError: A step cannot work at the size of these images.
     """
-    if not isinstance(policy, Policy):
-        raise PolicyError(
-            "The policy must be made by Policy.load, Policy.from_dict or Policy.preset; "
-            f"got {shorten(policy)}."
-        )
+    check_policy(policy)
     extras = [extras] if isinstance(extras, str) else list(extras)
     result = dict(batch) if isinstance(batch, Mapping) else {"images": batch}
+    images = inputs.read_images(inputs.images_in(result))
     _check_keys(result, extras)
-    images = inputs.read_images(result["images"])
     seed = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
     epoch = inputs.read_integer(epoch, "epoch")
     ids = inputs.read_ids(result.get("ids") if ids is None else ids, images)
@@ -91,9 +87,15 @@ def apply(
     return result if isinstance(batch, Mapping) or extras else output.images
 
 
+def check_policy(policy: object) -> None:
+    if not isinstance(policy, Policy):
+        raise PolicyError(
+            "The policy must be made by Policy.load, Policy.from_dict or Policy.preset; "
+            f"got {shorten(policy)}."
+        )
+
+
 def _check_keys(batch: Mapping[str, Any], extras: Sequence[str]) -> None:
-    if "images" not in batch:
-        raise DataError(f"The batch needs the key 'images'; it has {shorten(list(batch))}.")
     for key in _FLOW_KEYS:
         if batch.get(key) is not None:
             raise DataError(f"This version cannot move '{key}' with the images. Leave it out.")

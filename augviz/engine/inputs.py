@@ -1,6 +1,6 @@
 """Check what `apply` is given, and say what is wrong in the caller's terms."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,12 @@ def as_tensor(value: Any, name: str) -> tf.Tensor:
 
 def _items(value: Any) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else ()
+
+
+def images_in(batch: Mapping[str, Any]) -> Any:
+    if "images" not in batch:
+        raise DataError(f"The batch needs the key 'images'; it has {shorten(list(batch))}.")
+    return batch["images"]
 
 
 def read_images(value: Any) -> tf.Tensor:

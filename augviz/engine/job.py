@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from augviz.engine import soundness
 from augviz.engine.draws import Draw
@@ -82,6 +83,11 @@ class Job:
         return [part for stretch in self.stretches for part in stretch.parts]
 
     @property
+    def columns(self) -> int:
+        """Of a table of draws."""
+        return sum(stage.record_spec.shape[1] for stage in self._passes[-1].program.stages)
+
+    @property
     def is_compiled(self) -> bool:
         return all(program.has_run for program, _ in self._passes)
 
@@ -107,7 +113,9 @@ class Job:
         maps, to_follow = spatial.maps, spatial.objects and (spatial.objects, self._rules)
         mask_fill = tf.constant(self._mask_fill, tf.int32) if maps else None
         for number, (program, numbers) in enumerate(self._passes, start=1):
-            objects, drawn = (to_follow, table) if number == len(self._passes) else (None, _AS_DRAWN)
+            objects, drawn = (
+                (to_follow, table) if number == len(self._passes) else (None, _AS_DRAWN)
+            )
             draws = list(map(tf.constant, numbers)), seed, epoch, ids, tf.constant(drawn)
             output = program(images, *draws, [maps[n] for n in spatial.maps], mask_fill, objects)
             images, maps = output.images, output.spatial.maps
@@ -125,6 +133,11 @@ class Job:
             for stage, record in zip(self._passes[-1].program.stages, output.records, strict=True)
             for pair in zip(stage.plan.nodes, stage.record.read(record.numpy()), strict=True)
         ]
+
+
+def names(seed: int, epochs: ArrayLike, ids: ArrayLike) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """What fixes a batch's draws, as `Job.run` takes it."""
+    return tf.constant(seed, tf.int64), tf.constant(epochs, tf.int64), tf.constant(ids, tf.int64)
 
 
 def first_fit(policy: Policy) -> Policy:

@@ -26,9 +26,13 @@ def check(policy: Policy, spatial: Spatial, training: bool) -> None:
         )
 
 
-def warn_of_unpaired_joints(policy: Policy) -> None:
+def leaves_joints_unpaired(policy: Policy) -> bool:
     mirrors = any(step.op.name.endswith("_flip") for step in _acting(steps_of(policy)))
-    if mirrors and "flip_pairs" not in policy.to_dict():
+    return mirrors and "flip_pairs" not in policy.to_dict()
+
+
+def warn_of_unpaired_joints(policy: Policy) -> None:
+    if leaves_joints_unpaired(policy):
         warnings.warn(
             "The policy mirrors keypoints and has no 'flip_pairs', so left and right joints are "
             "not swapped. Give it the dataset's flip_pairs, or [] if no joint has a side.",

@@ -20,6 +20,10 @@ class Spatial(NamedTuple):
     """Any of "mask" and "valid", each [B, H, W]."""
     objects: Objects | None = None
 
+    def gathered(self, rows: np.ndarray) -> "Spatial":
+        maps = {name: tf.gather(each, rows) for name, each in self.maps.items()}
+        return Spatial(maps, self.objects and Objects(*(tf.gather(p, rows) for p in self.objects)))
+
 
 class Given:
     """The spatial labels of a batch, checked, with the types and shapes that they came in."""

@@ -93,6 +93,11 @@ def source_size(policy: Policy) -> Size | None:
     return Size(*sides) if sides else None
 
 
+def partners_of(policy: Policy) -> int:
+    """How many of the rows before it an image can be mixed with."""
+    return sum(step.mixes for step in steps_of(policy))
+
+
 def changed(policy: Policy, **keys: Any) -> Policy:
     """A copy with some top-level keys replaced, or removed where given as None."""
     document = policy.to_dict() | keys

@@ -165,6 +165,13 @@ def walk(steps: Iterable[Step]) -> Iterator[Step]:
         yield from walk(step.branches)
 
 
+def numbered(steps: Iterable[Step], within: str = "") -> Iterator[tuple[str, Step]]:
+    """As `walk`, each with the number that messages give it, such as 2 or 2.1."""
+    for number, step in enumerate(steps, start=1):
+        yield f"{within}{number}", step
+        yield from numbered(step.branches, f"{within}{number}.")
+
+
 def _default_id(op: Op, place: int) -> str:
     return f"{op.name}-{place}"
 

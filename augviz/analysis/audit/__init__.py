@@ -1,0 +1,1 @@
+"""Run a policy over a dataset, count the odd outputs, and keep the worst."""

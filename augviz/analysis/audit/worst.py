@@ -1,0 +1,111 @@
+"""The worst outputs of each kind. Only their names are kept, and each is made again when asked."""
+
+import threading
+from collections.abc import Collection as Set
+from dataclasses import dataclass
+from io import BytesIO
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from PIL import Image
+
+from augviz.analysis.flags import FAULTS, FLAGS, Thresholds
+from augviz.analysis.inspection.case import Pick, load_case
+from augviz.analysis.inspection.film import Film
+from augviz.data.collection import Collection
+from augviz.policy import Policy
+
+KEPT = 24
+_THUMBNAIL_SIDE = 224
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    picks: tuple[Pick, ...]
+    """The sample, then the rows before it."""
+    measures: np.ndarray
+    raised: np.ndarray
+
+    @property
+    def flags(self) -> list[str]:
+        return [name for name, is_raised in zip(FLAGS, self.raised, strict=True) if is_raised]
+
+
+class Verdict(NamedTuple):
+    op: str
+    where: str
+    sentence: str
+
+
+class Examined(NamedTuple):
+    verdicts: dict[str, Verdict]
+    """For each flag that it raised."""
+    thumbnails: tuple[bytes, bytes]
+    """The source and the output, as PNG."""
+
+
+class Worst:
+    def __init__(
+        self,
+        policy: Policy,
+        collection: Collection,
+        seed: int,
+        limits: Thresholds,
+        layers: Set[str],
+    ) -> None:
+        self._policy, self._collection, self._seed = policy, collection, seed
+        self._limits, self._layers = limits, layers
+        self._kept: list[list[Finding]] = [[] for _ in FLAGS]
+        self._examined: WeakKeyDictionary[Finding, Examined] = WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    def candidates(self, measures: np.ndarray, raised: np.ndarray) -> list[int]:
+        """The rows of a batch that are worth an `add`."""
+        rows: set[int] = set()
+        for column, kept in enumerate(self._kept):
+            least = kept[-1].measures[column] if len(kept) == KEPT else -1
+            worse = np.flatnonzero(raised[:, column] & (measures[:, column] > least))
+            rows.update(worse[np.argsort(-measures[worse, column], kind="stable")[:KEPT]].tolist())
+        return sorted(rows)
+
+    def add(self, finding: Finding) -> None:
+        for column in np.flatnonzero(finding.raised):
+            both = [*self._kept[column], finding]
+            self._kept[column] = sorted(both, key=lambda each: -each.measures[column])[:KEPT]
+
+    def of(self, flag: str | None = None) -> list[Finding]:
+        """Worst first. With no flag the faults take turns, so that a common one hides no other."""
+        if flag in FLAGS:
+            return self._kept[list(FLAGS).index(flag)]
+        turns = (kept[n] for n in range(KEPT) for kept in self._kept[: len(FAULTS)] if kept[n:])
+        return sorted(list(dict.fromkeys(turns))[:KEPT], key=lambda each: -_severity(each))
+
+    def examine(self, finding: Finding) -> Examined:
+        with self._lock:
+            if finding not in self._examined:
+                self._examined[finding] = self._examine(finding)
+            return self._examined[finding]
+
+    def _examine(self, finding: Finding) -> Examined:
+        case = load_case(self._policy, self._collection, self._seed, finding.picks, self._layers)
+        blame, verdicts = Film(case, self._layers, {}).blame(self._limits), {}
+        for flag in finding.flags:
+            culprits = (blame.culprits(flag) or blame.ranked(flag)) if flag in FAULTS else []
+            op, where = (
+                (culprits[0].moment.name, culprits[0].where) if culprits else ("identity", "")
+            )
+            verdicts[flag] = Verdict(op, where, blame.sentence(flag))
+        return Examined(verdicts, (_thumbnail(case.samples[0].image), _thumbnail(blame.image)))
+
+
+def _severity(finding: Finding) -> float:
+    faults = (finding.measures * finding.raised)[: len(FAULTS)]
+    return float(faults.max() + 0.01 * faults.sum())
+
+
+def _thumbnail(pixels: np.ndarray) -> bytes:
+    picture = Image.fromarray(pixels)
+    picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+    picture.save(file := BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()

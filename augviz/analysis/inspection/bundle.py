@@ -1,0 +1,224 @@
+"""A case as one small zip, which opens again without its dataset."""
+
+import json
+import zipfile
+from contextlib import suppress
+from io import BytesIO
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from augviz.analysis.inspection.case import Case, Sample
+from augviz.analysis.inspection.what_if import Change, Changes
+from augviz.analysis.sources import MAX_PREVIEW_SIDE, largest_canvas
+from augviz.data.index import MAX_CLASSES, Joints, Naming
+from augviz.data.labels import Labels
+from augviz.errors import DataError, PolicyError
+from augviz.policy import Policy
+from augviz.policy.policy import parse, source_size, to_text
+from augviz.policy.steps import MAX_STEPS
+from augviz.sizes import Size
+
+VERSION = 1
+MAX_BUNDLE_BYTES = 100 * 10**6
+"""Packed or unpacked."""
+
+_Whole = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+_Names = Annotated[list[str], Field(max_length=MAX_CLASSES + 1)]
+_Kind = Literal["boxes", "outlines", "masks", "keypoints"]
+
+
+class Bundle(NamedTuple):
+    case: Case
+    changes: Changes
+    layers: frozenset[str]
+    """The kinds of label that were shown."""
+    output: np.ndarray | None
+    """What the sender saw."""
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _Objects(_Strict):
+    boxes: list[tuple[float, float, float, float]]
+    classes: list[int]
+    outlines: list[list[tuple[float, float]]]
+    is_outlined: list[bool]
+    keypoints: list[list[tuple[float, float, float]]]
+
+
+class _Sample(_Strict):
+    name: str
+    label: str
+    epoch: _Whole
+    id: _Whole
+    objects: _Objects | None = None
+
+
+class _Manifest(_Strict):
+    version: Literal[1]
+    seed: _Whole
+    samples: Annotated[list[_Sample], Field(min_length=1, max_length=MAX_STEPS + 1)]
+    changes: dict[str, Change] = {}
+    kinds: tuple[_Kind, ...] = ()
+    layers: tuple[_Kind, ...] = ()
+    outline_points: Annotated[int, Field(ge=0, le=1024)] = 0
+    class_names: _Names = []
+    mask_names: _Names = []
+    joints: Joints = Joints()
+
+
+def write_bundle(bundle: Bundle) -> bytes:
+    case = bundle.case
+    manifest = {
+        "version": VERSION,
+        "seed": case.seed,
+        "samples": [_described(sample) for sample in case.samples],
+        "changes": {k: v.model_dump(exclude_defaults=True) for k, v in bundle.changes.items()},
+        "kinds": case.kinds,
+        "layers": sorted(bundle.layers),
+    }
+    if labels := case.samples[0].labels:
+        manifest |= {
+            "outline_points": labels.outlines.shape[1],
+            "class_names": case.naming.classes,
+            "mask_names": case.naming.masks,
+            "joints": case.naming.joints._asdict(),
+        }
+    with zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("case.json", json.dumps(manifest))
+        archive.writestr("policy.json", to_text(case.policy))
+        if bundle.output is not None:
+            archive.writestr("output.png", _encoded(bundle.output, "PNG"))
+        for number, sample in enumerate(case.samples):
+            archive.writestr(f"source-{number}.png", _encoded(sample.image, "PNG"))
+            if sample.labels and sample.labels.mask is not None:
+                archive.writestr(f"mask-{number}.tiff", _encoded(sample.labels.mask, "TIFF"))
+    return file.getvalue()
+
+
+def read_bundle(content: bytes) -> Bundle:
+    """Raises DataError or PolicyError, saying what is wrong with it."""
+    files = _unzipped(content)
+    manifest = _read_manifest(_file(files, "case.json"))
+    policy = _read_policy(_file(files, "policy.json"))
+    samples = tuple(_read_sample(files, manifest, n) for n in range(len(manifest.samples)))
+    size = Size(*samples[0].image.shape[:2])
+    if {sample.image.shape[:2] for sample in samples} != {source_size(policy) or size}:
+        raise _damaged("its pictures are not of the size that its policy works at")
+    largest_canvas(policy, size)
+    naming = Naming(manifest.class_names, manifest.mask_names, manifest.joints)
+    case = Case(policy, manifest.seed, samples, manifest.kinds, naming)
+    output = _decoded(files, "output.png", "PNG", ("RGB",)) if "output.png" in files else None
+    return Bundle(case, manifest.changes, frozenset(manifest.layers), output)
+
+
+def _described(sample: Sample) -> dict[str, Any]:
+    described = {key: getattr(sample, key) for key in ("name", "label", "epoch", "id")}
+    if sample.labels:
+        objects = {key: getattr(sample.labels, key).tolist() for key in _Objects.model_fields}
+        described["objects"] = objects
+    return described
+
+
+def _encoded(pixels: np.ndarray, format: str) -> bytes:
+    Image.fromarray(pixels).save(file := BytesIO(), format)
+    return file.getvalue()
+
+
+def _damaged(reason: str) -> DataError:
+    return DataError(f"This case cannot be opened: {reason}.")
+
+
+def _unzipped(content: bytes) -> dict[str, bytes]:
+    """By name alone, since unpacking and packing again often adds a folder."""
+    too_large = _damaged(f"a case is at most {MAX_BUNDLE_BYTES // 10**6} MB, packed or unpacked")
+    if len(content) > MAX_BUNDLE_BYTES:
+        raise too_large
+    try:
+        with zipfile.ZipFile(BytesIO(content)) as archive:
+            entries = {i.filename.rpartition("/")[2].lower(): i for i in archive.infolist()}
+            if "case.json" not in entries:
+                return {}
+            if sum(info.file_size for info in entries.values()) <= MAX_BUNDLE_BYTES:
+                return {name: archive.read(info) for name, info in entries.items()}
+    except Exception:  # each compression has its own errors
+        raise _damaged("it is not a zip archive, or is cut short or damaged") from None
+    raise too_large
+
+
+def _file(files: dict[str, bytes], name: str) -> bytes:
+    if name not in files:
+        raise _damaged(f"it has no {name}. A case is the zip that Save case on Inspect writes")
+    return files[name]
+
+
+def _read_manifest(text: bytes) -> _Manifest:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        raise _damaged("its case.json is not valid JSON in UTF-8") from None
+    version = document.get("version") if isinstance(document, dict) else None
+    if type(version) is int and version > VERSION:
+        raise DataError(
+            f"This case has version {version}, and this augviz reads up to version {VERSION}. "
+            "Please upgrade augviz to open it."
+        )
+    try:
+        return _Manifest.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))[:60] or "the top level"
+        raise _damaged(f"case.json is wrong at {where} ({first['msg'].lower()})") from None
+
+
+def _read_policy(text: bytes) -> Policy:
+    try:
+        return parse(text)
+    except PolicyError as error:
+        raise PolicyError(f"This case's policy cannot be opened. {error}") from None
+
+
+def _decoded(files: dict[str, bytes], name: str, format: str, modes: tuple[str, ...]) -> np.ndarray:
+    content = _file(files, name)
+    with suppress(Exception), Image.open(BytesIO(content), formats=[format]) as picture:
+        if picture.mode in modes and max(picture.size) <= MAX_PREVIEW_SIDE:
+            return np.asarray(picture)
+    raise _damaged(f"its {name} is damaged")
+
+
+def _read_sample(files: dict[str, bytes], manifest: _Manifest, number: int) -> Sample:
+    described = manifest.samples[number]
+    image, labels = _decoded(files, f"source-{number}.png", "PNG", ("RGB",)), None
+    if manifest.kinds:
+        mask = None
+        if "masks" in manifest.kinds:
+            mask = _decoded(files, f"mask-{number}.tiff", "TIFF", ("L", "I"))
+        labels = _read_labels(described.objects, mask, manifest)
+        if labels is None or (mask is not None and mask.shape != image.shape[:2]):
+            raise _damaged(f"the labels of sample {number} do not fit together")
+    return Sample(described.name, described.label, described.epoch, described.id, image, labels)
+
+
+def _read_labels(
+    objects: _Objects | None, mask: np.ndarray | None, manifest: _Manifest
+) -> Labels | None:
+    if objects is None or not all(0 <= n < len(manifest.class_names) for n in objects.classes):
+        return None
+    count, points = len(objects.classes), manifest.outline_points
+    try:
+        return Labels(
+            boxes=np.reshape(objects.boxes, (count, 4)),
+            classes=np.array(objects.classes, np.int32),
+            outlines=np.reshape(objects.outlines, (count, points, 2)),
+            is_outlined=np.array(objects.is_outlined, bool).reshape(count),
+            keypoints=np.reshape(objects.keypoints, (count, len(manifest.joints.names), 3)),
+            mask=mask,
+            doubts=(),
+        )
+    except ValueError:
+        return None

@@ -1,0 +1,99 @@
+"""Measure outputs against their sources, for each of the flags."""
+
+import numpy as np
+
+from augviz.analysis.coverage import coverage
+from augviz.analysis.flags import FLAGS
+from augviz.data.masks import IGNORED
+from augviz.engine.job import Job
+from augviz.engine.program import Output
+from augviz.engine.spatial import Spatial
+
+_MOST_CELLS, _FEWEST_CELLS = 32, 8
+_BLACK, _WHITE = 15, 240
+_GREY = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+class Judge:
+    """It reads one pixel in each cell of a grid, which tells a share to within a few percent."""
+
+    def __init__(self, sources: np.ndarray, given: Spatial, mask_fill: int) -> None:
+        self._shape = sources.shape
+        self._cells = int(np.clip(min(sources.shape[1:3]) // 2, _FEWEST_CELLS, _MOST_CELLS))
+        self._mask_fill = mask_fill
+        self._objects = 0 if given.objects is None else given.objects.classes.shape[1]
+        self._pixels = self._sampled(sources)
+        self._tones = _tones(self._pixels, np.ones(self._pixels.shape[:2], np.float32))
+        self._labels = self._count_labels(given, sources)
+
+    def measure(self, job: Job, output: Output, origins: np.ndarray) -> np.ndarray:
+        """[B, flags]. `origins` numbers each row's source."""
+        images, table = np.asarray(output.images), output.table
+        pixels = self._sampled(images)
+        cover = coverage(job.stretches, table, self._cells).reshape(len(images), -1)
+        shown, expected = cover.mean(axis=1), self._tones[:, origins]
+        for share in map(np.asarray, output.shares):
+            expected = share * expected + (1 - share) * np.roll(expected, 1, axis=1)
+        (white, black, contrast), tones = expected, _tones(pixels, cover)
+        had, kept = self._labels[:, origins], self._count_labels(output.spatial, images)
+        if images.shape[1:] == self._shape[1:]:
+            own = self._pixels[origins]
+            is_same = np.maximum(pixels, own) - np.minimum(pixels, own) <= 1
+            same = (is_same[..., 0] & is_same[..., 1] & is_same[..., 2]).mean(axis=1)
+        else:  # resampled, so only the draws can tell
+            same = ~np.any(
+                [np.zeros_like(shown), *(part.acts(table) for part in job.parts)], axis=0
+            )
+        measures = {
+            "mostly_fill": 1 - shown,
+            "blown_out": (tones[0] - white) * shown,
+            "crushed": (tones[1] - black) * shown,
+            "blank": np.where(contrast < 1, 0, 1 - tones[2] / contrast.clip(1)),
+            "object_lost": np.where(had > 0, 1 - kept / had.clip(1e-9), 0).max(axis=0),
+            "unchanged": same,
+        }
+        return np.stack([measures[name] for name in FLAGS], axis=1).clip(0, 1)
+
+    def _sampled(self, images: np.ndarray) -> np.ndarray:
+        rows, height, width, channels = images.shape
+        shares = (np.arange(self._cells) + 0.5) / self._cells
+        places = (shares * height).astype(int)[:, None] * width + (shares * width).astype(int)
+        return images.reshape(rows, -1, channels).take(places.ravel(), axis=1)
+
+    def _count_labels(self, spatial: Spatial, images: np.ndarray) -> np.ndarray:
+        """[3, B]: a row's own boxes and joints that are in view, and its mask's foreground."""
+        rows, height, width, _ = images.shape
+        boxes = joints = area = np.zeros(rows)
+        if spatial.objects is not None:
+            corners, classes, _, points = (
+                np.asarray(p)[:, : self._objects] for p in spatial.objects
+            )
+            frame = np.array([width, height])
+            in_view = ((corners[..., :2] < frame) & (corners[..., 2:] > 0)).all(axis=-1)
+            boxes = (in_view & (classes >= 0)).sum(axis=1)
+            in_view = (abs(points[..., :2] - frame / 2) <= frame / 2 + 1e-3).all(axis=-1)
+            joints = (in_view & (points[..., 2] > 0)).sum(axis=(1, 2))
+        if "mask" in spatial.maps:
+            unlabelled = {IGNORED, self._mask_fill}
+            area = np.array(
+                [_foreground(mask, unlabelled) for mask in np.asarray(spatial.maps["mask"])]
+            )
+        return np.stack([boxes, joints, area])
+
+
+def _foreground(mask: np.ndarray, unlabelled: set[int]) -> float:
+    others = sum(np.count_nonzero(mask == value) for value in unlabelled if value > 0)
+    return float(np.count_nonzero(mask > 0) - others) / mask.size
+
+
+def _tones(pixels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[3, B]: the shares that are white and black, and the contrast, of what is not fill."""
+    grey = pixels.astype(np.float32) @ _GREY
+    total = weights.sum(axis=1).clip(1e-6)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.vecdot(values, weights) / total
+
+    # Unlike a standard deviation, this hardly feels a few cells of fill that the grid missed.
+    contrast = mean(abs(grey - mean(grey)[:, None]))
+    return np.stack([mean(grey >= _WHITE), mean(grey <= _BLACK), contrast])

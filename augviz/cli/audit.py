@@ -1,0 +1,116 @@
+"""`augviz audit`."""
+
+import json
+import signal
+import threading
+from itertools import takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from augviz.cli.shared import (
+    AsJson,
+    Data,
+    Images,
+    LabelFrame,
+    Layout,
+    PolicyName,
+    ValueRange,
+    open_data,
+    warn_of_skipped,
+    writing,
+)
+from augviz.errors import DataError
+
+if TYPE_CHECKING:
+    from augviz.analysis.audit.run import Audit
+
+
+def audit(
+    data: Data = None,
+    policy: PolicyName = None,
+    draws: Annotated[
+        int | None,
+        typer.Option(min=1, max=10**9, help="Epochs an image. Default: enough for 2,000 outputs."),
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Take this many images at random. Default: all.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Picks images and draws.")] = 0,
+    threshold: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FLAG=SHARE", help="Where a flag is raised, such as mostly_fill=0.3."),
+    ] = None,
+    fail_above: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[FLAG=]SHARE",
+            help="Exit 1 if more than this share of outputs has a fault, or has that flag.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    csv: Annotated[Path | None, typer.Option(help="Also write the results to this file.")] = None,
+    images: Images = None,
+    layout: Layout = None,
+    value_range: ValueRange = None,
+    label_frame: LabelFrame = "upright",
+) -> None:
+    """Run a policy over a dataset, and find the odd outputs. Ctrl+C reports those so far.
+
+    The flags are mostly_fill, blown_out, crushed, blank, object_lost and unchanged. All but the
+    last are faults.
+    """
+    from augviz.analysis import flags
+
+    thresholds = flags.thresholds(flags.read_shares(threshold or (), "--threshold"))
+    most = flags.read_shares(fail_above or (), "--fail-above", unnamed="faulty")
+    if csv and (csv.is_dir() or not csv.absolute().parent.is_dir()):
+        raise DataError(f"Cannot write {csv}: it must be a file in a folder that exists.")
+    collection = open_data(data, images, layout, value_range, label_frame)
+
+    from augviz.analysis.audit import results
+    from augviz.analysis.audit.run import Audit, Scope
+    from augviz.analysis.preview import opening_policy
+    from augviz.policy.lookup import find_policy
+
+    chosen = find_policy(policy) if policy else opening_policy(collection)
+    running = Audit(chosen, collection, Scope(seed, sample, draws, thresholds))
+    _run_until_interrupted(running)
+    found = results.results(running)
+    warn_of_skipped(collection)
+    for line in found["lint"] + found["notes"]:
+        typer.echo(line, err=True)
+    typer.echo(json.dumps(found, indent=2) if as_json else results.to_text(found))
+    if csv:
+        with writing(csv):
+            csv.write_text(results.to_csv(found), encoding="utf-8-sig", newline="")
+    failures = [
+        f"Failed: {name} is {share:.2%} of outputs, above {limit:.2%}."
+        for name, limit in most.items()
+        if (share := results.share_of(found, name)) > limit
+    ]
+    for line in failures:
+        typer.echo(line, err=True)
+    raise typer.Exit(int(bool(failures)) if running.is_complete else 130)
+
+
+def _run_until_interrupted(running: "Audit") -> None:
+    """Ctrl+C takes effect between two batches, so that the counts agree with each other."""
+    from augviz.data.progress import to_terminal
+
+    def report(is_last: bool) -> None:
+        done = running.tally.whole.samples
+        to_terminal(f"Auditing: {done:,} of {running.planned:,} outputs", float(is_last))
+
+    def stop_soon(*_: object) -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, usual)
+
+    stop, usual = threading.Event(), signal.signal(signal.SIGINT, stop_soon)
+    try:
+        for _ in takewhile(lambda _: not stop.is_set(), running.run()):
+            report(is_last=False)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    report(is_last=True)

@@ -1,0 +1,55 @@
+"""`augviz preview`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from augviz.cli.shared import (
+    Data,
+    Images,
+    LabelFrame,
+    Layout,
+    PolicyName,
+    ValueRange,
+    open_data,
+    warn_of_skipped,
+    writing,
+)
+from augviz.errors import DataError
+
+
+def preview(
+    data: Data = None,
+    policy: PolicyName = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The picture.")] = Path("grid.png"),
+    seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks images and draws.")] = 0,
+    count: Annotated[int, typer.Option(min=1, max=96, help="The number of pairs.")] = 12,
+    labels: Annotated[
+        bool | None, typer.Option(help="Draw boxes, masks and keypoints. Default: those of DATA.")
+    ] = None,
+    images: Images = None,
+    layout: Layout = None,
+    value_range: ValueRange = None,
+    label_frame: LabelFrame = "upright",
+) -> None:
+    """Write a sheet of images before and after a policy."""
+    collection = open_data(data, images, layout, value_range, label_frame)
+    if output.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
+        raise DataError(f"Cannot write {output}: its name must end in .png, .jpg or .webp.")
+
+    from augviz.analysis.preview import Page, View, opening_policy
+    from augviz.analysis.sheet import contact_sheet
+    from augviz.policy.lookup import find_policy
+
+    is_labelled = data is not None if labels is None else labels
+    layers = collection.usual_layers if is_labelled else frozenset()
+    chosen = find_policy(policy) if policy else opening_policy(collection)
+    page = Page(chosen, collection, View(seed=seed, count=count, layers=layers))
+    sheet = contact_sheet(page)
+    for line in page.remarks + [f"Not drawn on the results: {why}" for why in page.refusals]:
+        typer.echo(line, err=True)
+    with writing(output):
+        sheet.save(output)
+    warn_of_skipped(collection)
+    typer.echo(f"Wrote {output}", err=True)

@@ -1,0 +1,66 @@
+"""The options and messages that the commands have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from augviz.errors import DataError
+
+if TYPE_CHECKING:
+    from augviz.data.collection import Collection
+
+
+Data = Annotated[
+    Path | None,
+    typer.Argument(
+        help="An image, folder, zip, NumPy file or annotation file. Default: the samples."
+    ),
+]
+Images = Annotated[
+    Path | None, typer.Option(help="The images' folder, if the annotations do not lead to it.")
+]
+Layout = Annotated[
+    str | None,
+    typer.Option(
+        help="coco, voc, yolo, labelme, masks, csv, classes, flat or arrays. Default: recognised."
+    ),
+]
+ValueRange = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="BLACK WHITE", help="Of 16-bit and float images. Default: their own."),
+]
+LabelFrame = Annotated[
+    str, typer.Option(help="Whether labels were drawn on the upright or the stored photo.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+PolicyName = Annotated[
+    str | None,
+    typer.Option("--policy", help="A policy file or a preset's name. Default: the app's own."),
+]
+
+
+def open_data(data: Path | None, images: Path | None, *options: Any) -> "Collection":
+    from augviz.data.opening import open_path
+    from augviz.data.options import Options
+    from augviz.data.progress import to_terminal, watching
+
+    with watching(to_terminal):
+        return open_path(data, images, Options(*options))
+
+
+def warn_of_skipped(collection: "Collection") -> None:
+    for notice in collection.notices:
+        typer.echo(notice, err=True)
+    for name, reason in collection.skipped.items():
+        typer.echo(f"Skipped {name}: {reason}.", err=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"Cannot write {path}: {error.strerror or error}.") from None

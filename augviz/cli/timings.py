@@ -1,0 +1,72 @@
+"""`augviz timings`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from augviz.cli.shared import (
+    AsJson,
+    Data,
+    Images,
+    LabelFrame,
+    Layout,
+    PolicyName,
+    ValueRange,
+    open_data,
+    warn_of_skipped,
+)
+from augviz.sizes import MAX_SIDE
+
+if TYPE_CHECKING:
+    from augviz.analysis.timings import Report
+
+
+def timings(
+    data: Data = None,
+    policy: PolicyName = None,
+    batch_size: Annotated[int, typer.Option(min=1, help="Images a batch.")] = 64,
+    size: Annotated[
+        int | None, typer.Option(min=1, max=MAX_SIDE, help="Image side. Default: the policy's.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="cpu or gpu. Default: a GPU if any.")] = None,
+    model_rate: Annotated[
+        float | None, typer.Option(min=0.001, help="Images a second that your model consumes.")
+    ] = None,
+    as_json: AsJson = False,
+    images: Images = None,
+    layout: Layout = None,
+    value_range: ValueRange = None,
+    label_frame: LabelFrame = "upright",
+) -> None:
+    """Time each op of a policy, and the whole of it."""
+    collection = open_data(data, images, layout, value_range, label_frame)
+
+    from augviz.analysis.timings import at_side, measure
+    from augviz.policy.lookup import find_policy
+
+    chosen = at_side(find_policy(policy), size) if size else find_policy(policy)
+    report = measure(chosen, collection, batch_size=batch_size, device=device)
+    warn_of_skipped(collection)
+    if as_json:
+        verdict = {"starves": report.starves(model_rate)} if model_rate else {}
+        typer.echo(json.dumps(report.to_dict() | verdict, indent=2))
+    else:
+        typer.echo(_table(report) + (f"\n{report.verdict(model_rate)}" if model_rate else ""))
+
+
+def _table(report: "Report") -> str:
+    from augviz.analysis.timings import NOT_ADDITIVE
+
+    lines = [
+        f"{report.device}; batches of {report.batch_size} at {report.size}",
+        "",
+        f"{'ms a batch':24}{'median':>8}{'middle half':>20}{'over baseline':>16}",
+    ]
+    for row in report.rows:
+        name = "  " + row.name.partition("/")[2] if row.kind == "inner" else row.name
+        spread = f"{row.low_ms:.2f} to {row.high_ms:.2f}"
+        lines.append(f"{name:24}{row.median_ms:8.2f}{spread:>20}{row.own_ms:16.2f}")
+    apart = f"compile {report.compile_ms / 1000:.1f} s once, transfer {report.transfer_ms:.2f} ms"
+    speed = f"{report.images_per_second:,.0f} images a second. Not included: {apart} a batch."
+    return "\n".join([*lines, "", speed, NOT_ADDITIVE])
