@@ -20,7 +20,6 @@ from augviz.ui.guard import Guard
 from augviz.ui.launch import Launch
 from augviz.ui.routes import routes
 from augviz.ui.shell import show_app, show_failure
-from augviz.ui.workspace import first_layers
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 
@@ -91,12 +90,12 @@ def _warm_up(launch: Launch, loaded: threading.Event) -> None:
     gc.disable()  # the import makes a million lasting objects, which are pointless to scan
     try:
         from augviz.analysis.preview import Page, View, opening_policy
-        from augviz.ui import frames  # noqa: F401
+        from augviz.ui import actions  # noqa: F401
     finally:
         gc.freeze()
         gc.enable()
         loaded.set()
     with suppress(DataError, PolicyError):  # the page meets it too, and says so
-        view = View(layers=first_layers(launch.collection), quick=True)
+        view = View(layers=launch.collection.first_layers, quick=True)
         Page(launch.policy or opening_policy(launch.collection), launch.collection, view).augment()
     memory.give_back()

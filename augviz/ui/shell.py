@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
@@ -9,17 +10,22 @@ import streamlit as st
 from augviz.ui.launch import Launch
 
 STATIC = Path(__file__).parent / "static"
+_VIEWS = {"explore": "explore", "inspect": "inspection", "audit": "audit", "timings": "timings"}
 
 
 def show_app(launch: Launch, loaded: threading.Event) -> None:
     st.set_page_config("augviz", str(STATIC / "icon.svg"), layout="wide")
     st.logo(str(STATIC / "logo.svg"), size="large")
     st.html(STATIC / "page.css")
-    pages = [
-        st.Page(partial(_explore, launch), title="Explore", url_path="explore", default=True),
-        st.Page(partial(_timings, launch), title="Timings", url_path="timings"),
-    ]
-    page = st.navigation(pages, position="top")
+    pages = {
+        path: st.Page(
+            partial(_show_view, view, launch), title=path.title(), url_path=path, default=not number
+        )
+        for number, (path, view) in enumerate(_VIEWS.items())
+    }
+    page = st.navigation(list(pages.values()), position="top")
+    if wanted := st.session_state.pop("wanted_page", None):
+        st.switch_page(pages[wanted])
     # The slot is there on every run, so that the page below it keeps its place.
     splash = st.empty()
     if not loaded.is_set():
@@ -27,6 +33,11 @@ def show_app(launch: Launch, loaded: threading.Event) -> None:
         loaded.wait()
         splash.empty()
     page.run()
+
+
+def go_to(path: str) -> None:
+    """For a callback, which cannot switch pages itself."""
+    st.session_state.wanted_page = path
 
 
 def show_failure(error: Exception) -> bool:
@@ -37,15 +48,8 @@ def show_failure(error: Exception) -> bool:
     return True
 
 
-def _explore(launch: Launch) -> None:
+def _show_view(view: str, launch: Launch) -> None:
+    """Views are imported only now, since they load TensorFlow."""
     from augviz.ui.session import current_workspace
-    from augviz.ui.views import explore
 
-    explore.show(current_workspace(launch))
-
-
-def _timings(launch: Launch) -> None:
-    from augviz.ui.session import current_workspace
-    from augviz.ui.views import timings
-
-    timings.show(current_workspace(launch))
+    import_module(f"augviz.ui.views.{view}").show(current_workspace(launch))

@@ -4,17 +4,23 @@ import secrets
 import threading
 from collections import deque
 from collections.abc import Callable, MutableSequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from augviz.data.collection import Collection
-from augviz.data.opening import SAMPLES_TITLE
+from augviz.analysis import flags
+from augviz.data.collection import Collection, Filter
 from augviz.data.uploads import Uploads
 
 if TYPE_CHECKING:
+    from augviz.analysis.preview import View
     from augviz.policy import Policy
+    from augviz.ui.auditing import Auditing
+    from augviz.ui.subject import Subject
+
+Layers = frozenset[Literal["boxes", "outlines", "masks", "keypoints"]]
 
 _UNDO_DEPTH = 200
 _OPEN: WeakValueDictionary[str, "Workspace"] = WeakValueDictionary()
@@ -33,12 +39,16 @@ class Look(BaseModel):
     class_name: str = ""
     split: str = ""
     name: str = ""
-    layers: frozenset[Literal["boxes", "outlines", "masks", "keypoints"]] = frozenset()
+    layers: Layers = frozenset()
 
+    def view(self, quick: bool) -> "View":
+        from augviz.analysis.preview import View  # which loads TensorFlow
 
-def first_layers(collection: Collection) -> frozenset[str]:
-    """A user's own labels show at once. Those of the samples wait to be asked for."""
-    return frozenset() if collection.title == SAMPLES_TITLE else collection.usual_layers
+        only = Filter(self.class_name, self.split, self.name)
+        view = View(self.seed, self.page, self.count, None, only, self.layers, quick)
+        if self.mode == "draws":  # the original takes one tile
+            return replace(view, count=max(1, self.count - 1), focus=self.focus)
+        return view
 
 
 class Workspace:
@@ -47,13 +57,16 @@ class Workspace:
         self.policy = policy
         self.launched = self.collection = launched
         self.uploads: Uploads | None = None
-        self.look = Look().model_copy(update={"layers": first_layers(launched)})
+        self.look = Look().model_copy(update={"layers": launched.first_layers})
         self.dataset_key = 0
         """Counts changes of dataset, at each of which the browser takes over `look`."""
         self.inferred_pairs: object = None
         """The policy's flip pairs, if they came from a dataset and so should go with it."""
         self.revision = 0
         """Counts changes to the policy and the images, so that the grid knows when to repaint."""
+        self.subject: Subject | None = None
+        self.auditing: Auditing | None = None
+        self.thresholds = flags.thresholds()
         self.undone: list[Policy] = []
         self.history: deque[Policy] = deque(maxlen=_UNDO_DEPTH)
         self._lock = threading.Lock()
@@ -85,9 +98,7 @@ class Workspace:
             self.revision += 1
             if (old.tree, old.layout) != (collection.tree, collection.layout):
                 fresh = {"page": 0, "class_name": "", "split": "", "name": ""}
-                self.look = self.look.model_copy(
-                    update=fresh | {"layers": first_layers(collection)}
-                )
+                self.look = self.look.model_copy(update=fresh | {"layers": collection.first_layers})
                 self.dataset_key += 1
 
     def forget_uploads(self) -> None:
@@ -99,6 +110,8 @@ class Workspace:
         with self._lock:
             self.policy, self.uploads, self.look = earlier.policy, earlier.uploads, earlier.look
             self.collection, self.inferred_pairs = earlier.collection, earlier.inferred_pairs
+            self.subject, self.auditing = earlier.subject, earlier.auditing
+            self.thresholds = earlier.thresholds
             self.history, self.undone = earlier.history.copy(), earlier.undone.copy()
             self.revision += 1
 

@@ -17,6 +17,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 GRID = '[data-testid="augviz-grid"]'
+INSPECT = '[data-testid="augviz-inspect"]'
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
@@ -88,11 +89,21 @@ def repainting(page):
     settle(page)
 
 
-def tiles(page, side="after"):
-    """The pixels on one side of the grid, as a batch."""
-    urls = page.locator(f"{GRID} .av-{side}").evaluate_all("all => all.map(c => c.toDataURL())")
+def pixels(canvases):
+    """The pixels of some canvases, as a batch."""
+    urls = canvases.evaluate_all("all => all.map(c => c.toDataURL())")
     files = (io.BytesIO(base64.b64decode(url.partition(",")[2])) for url in urls)
     return np.stack([np.asarray(Image.open(file).convert("RGB")) for file in files])
+
+
+def tiles(page, side="after"):
+    return pixels(page.locator(f"{GRID} .av-{side}"))
+
+
+def film(page):
+    """The frames on Inspect, once it has no request under way."""
+    page.wait_for_selector(f'{INSPECT}[aria-busy="false"]', timeout=120_000)
+    return pixels(page.locator(".av-still"))
 
 
 def downloaded(page):

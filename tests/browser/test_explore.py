@@ -92,7 +92,7 @@ def test_views_seed_and_paging(page):
 
 
 def test_an_enlarged_tile_shows_exact_pixels(page):
-    page.locator(f"{GRID} button").nth(2).click()
+    page.get_by_role("button", name="Enlarge").nth(2).click()
     canvas = page.get_by_role("img", name="After")
     shown = np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"))
     assert distance(shown[1:448:2, 1:448:2], tiles(page)[2]) == 0

@@ -9,7 +9,7 @@ from augviz.policy import Policy
 from augviz.policy.policy import changed, parse, setting, to_text
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import IMAGENET, SETTINGS
-from augviz.ui.components import steps
+from augviz.ui.components import hints, steps
 from augviz.ui.components.fields import field
 from augviz.ui.session import as_text, reporting, show_refusal
 from augviz.ui.workspace import Workspace
@@ -24,6 +24,7 @@ _SETTING_COLUMNS = {
 def show(workspace: Workspace) -> None:
     _toolbar(workspace)
     show_refusal("editor")
+    hints.show(workspace)
     tabs = st.tabs(["Steps", "Size and output", "JSON"], key="editor_tab", on_change="rerun")
     for tab, show_tab in zip(tabs, (steps.show, _settings, _json), strict=True):
         if tab.open:

@@ -8,7 +8,6 @@ from typing import Any
 import streamlit as st
 
 from augviz.analysis.summary import summarise
-from augviz.data.collection import Collection
 from augviz.data.labels import FRAMES, TURNED
 from augviz.data.layouts import LAYOUTS
 from augviz.data.progress import watching
@@ -111,7 +110,7 @@ def _option(workspace: Workspace, name: str) -> dict[str, Any]:
 
 def _reopen(workspace: Workspace, name: str, value: Any) -> None:
     old = workspace.collection
-    workspace.use(Collection(old.title, old.tree, replace(old.options, **{name: value})))
+    workspace.use(old.reopened(replace(old.options, **{name: value})))
 
 
 def _value_range(workspace: Workspace) -> None:

@@ -1,28 +1,16 @@
 """The first screen: sliders, grid and cost strip. It runs in the browser, from static/stage.js."""
 
-from functools import cache
-
 import streamlit as st
-from streamlit.components.v2.types import ComponentRenderer
 
 from augviz.analysis.summary import summarise
 from augviz.policy.editing import with_step
-from augviz.ui.routes import SCRIPTS, api_path
+from augviz.ui.components.hints import hints_for
+from augviz.ui.components.mounting import mount
 from augviz.ui.session import reporting, show_refusal
-from augviz.ui.shell import STATIC
+from augviz.ui.shell import go_to
 from augviz.ui.sliders import ADDABLE
+from augviz.ui.subject import tile_subject
 from augviz.ui.workspace import Workspace
-
-
-@cache
-def _component() -> ComponentRenderer:
-    html, css, js = (
-        (STATIC / name).read_text(encoding="utf-8")
-        for name in ("stage.html", "stage.css", "mount.js")
-    )
-    return st.components.v2.component(
-        "augviz_stage", html=html, css=css, js=js, isolate_styles=False
-    )
 
 
 def _dataset(workspace: Workspace) -> dict[str, object]:
@@ -44,19 +32,23 @@ def show(workspace: Workspace) -> None:
             with reporting("stage"):
                 workspace.edit(lambda policy: with_step(policy, op)[0])
 
-    _component()(
-        key="stage",
-        data={
-            "api": api_path(),
-            "scripts": SCRIPTS,
-            "token": workspace.token,
-            "revision": workspace.revision,
-            "look": workspace.look.model_dump(mode="json"),
-            "dataset": _dataset(workspace),
-        },
-        on_add_change=add_step,
-        on_undo_change=workspace.undo,
-        on_redo_change=workspace.redo,
-        on_changed_change=lambda: None,  # the rerun alone brings the editor up to date
+    def inspect_tile() -> None:
+        with reporting("stage"):
+            workspace.subject = tile_subject(workspace, int(st.session_state.stage.inspect["tile"]))
+            go_to("inspect")
+
+    data: dict[str, object] = {
+        "look": workspace.look.model_dump(mode="json"),
+        "dataset": _dataset(workspace),
+        "hints": hints_for(workspace),
+    }
+    mount(
+        "stage",
+        workspace,
+        data,
+        add=add_step,
+        undo=workspace.undo,
+        redo=workspace.redo,
+        inspect=inspect_tile,
     )
     show_refusal("stage")

@@ -4,8 +4,8 @@ export class Api {
     this.path = path;
   }
 
-  async commit(ask) {
-    return (await this.#post("commit", ask)).json();
+  async json(action, ask = {}) {
+    return (await this.post(action, ask)).json();
   }
 
   /** After a reload, take over the work of this tab's last session. Null if there was none. */
@@ -14,26 +14,27 @@ export class Api {
     const earlier = sessionStorage.getItem(this.path);
     sessionStorage.setItem(this.path, token);
     if (!earlier || earlier === token) return null;
-    return (await this.#post("resume", { earlier })).json();
+    return this.json("resume", { earlier });
   }
 
-  async costs() {
-    return (await this.#post("costs", {})).json();
+  /** For a part with no state of its own to take over: it only has the page drawn again. */
+  async join(token, trigger) {
+    if (token !== this.token && (await this.resume(token).catch(() => null))) trigger("changed", true);
   }
 
-  /** The frame's header. Its `sheets` is a promise, so that the next request need not wait. */
-  async frame(ask) {
-    const body = await (await this.#post("frame", ask)).arrayBuffer();
+  /** The answer's header. Its `sheets` is a promise, so that the next request need not wait. */
+  async pictures(action, ask = {}) {
+    const body = await (await this.post(action, ask)).arrayBuffer();
     const start = 4 + new DataView(body).getUint32(0);
     const frame = JSON.parse(new TextDecoder().decode(new Uint8Array(body, 4, start - 4)));
     return { ...frame, sheets: decode(body, start, frame) };
   }
 
-  async #post(action, ask) {
+  async post(action, ask) {
     const response = await fetch(this.path + action, {
       method: "POST",
-      headers: { "X-Augviz-Token": this.token, "Content-Type": "application/json" },
-      body: JSON.stringify(ask),
+      headers: { "X-Augviz-Token": this.token },
+      body: ask instanceof Blob ? ask : JSON.stringify(ask),
     }).catch(() => null);
     if (response?.ok) return response;
     const refusal = await response?.json().catch(() => null);
@@ -43,12 +44,11 @@ export class Api {
 
 /** Each sheet as a bitmap, with the size of one tile. */
 async function decode(body, at, { lengths, tiles }) {
-  const sheets = {};
-  for (const [name, length] of Object.entries(lengths)) {
+  const sheets = Object.entries(lengths).map(async ([name, length]) => {
     const file = new Blob([new Uint8Array(body, at, length)]);
-    const bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" });
-    sheets[name] = { bitmap, width: bitmap.width, height: bitmap.height / tiles.length };
     at += length;
-  }
-  return sheets;
+    const bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" });
+    return [name, { bitmap, width: bitmap.width, height: bitmap.height / (tiles?.length ?? 1) }];
+  });
+  return Object.fromEntries(await Promise.all(sheets));
 }

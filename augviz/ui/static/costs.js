@@ -30,7 +30,7 @@ export class Costs {
     this.expire();
     const turn = this.#turn;
     this.#timer = setTimeout(async () => {
-      const report = await this.api.costs().catch(() => null); // the grid reports any fault
+      const report = await this.api.json("costs").catch(() => null); // the grid reports any fault
       if (!report || turn !== this.#turn) return;
       if (report.busy) return this.measureSoon(revision);
       this.#measured = revision;

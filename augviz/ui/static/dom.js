@@ -19,3 +19,15 @@ export function paint(canvas, sheet, index) {
   if (canvas.className === "av-tint") context.clearRect(0, 0, width, height);
   context.drawImage(bitmap, 0, index * height, width, height, 0, 0, width, height);
 }
+
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+/** A share as a percentage, with as many places as a small one needs. */
+export function percent(share) {
+  return `${(100 * share).toFixed(share === 0 || share >= 0.1 ? 0 : share >= 0.01 ? 1 : 2)}%`;
+}

@@ -7,7 +7,7 @@ const ZOOMS = [0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
 export class Enlarged {
   index = null;
 
-  constructor(element, { onClose, onManyDraws }) {
+  constructor(element, { onClose, onInspect, onManyDraws }) {
     Object.assign(this, { element, onClose });
     this.find = (selector) => element.querySelector(selector);
     this.sides = ["Before", "After"].map((ariaLabel) => new Side({ role: "img", ariaLabel }));
@@ -28,6 +28,7 @@ export class Enlarged {
       if (key === "ArrowLeft" || key === "ArrowRight") this.#turn(key === "ArrowLeft" ? -1 : 1);
     };
     this.find(".av-close").onclick = () => this.close();
+    this.find(".av-inspect-this").onclick = () => onInspect(this.index);
     this.find(".av-more").onclick = () => onManyDraws(this.scene.tiles[this.index].id);
   }
 

@@ -11,8 +11,8 @@ export class Grid {
   #painted = 0;
   #shape = "";
 
-  constructor(element, { onChoose, onWipe }) {
-    Object.assign(this, { element, onChoose, onWipe });
+  constructor(element, { onChoose, onEnlarge, onWipe }) {
+    Object.assign(this, { element, onChoose, onEnlarge, onWipe });
     this.observer = new ResizeObserver(() => this.#arrange());
     this.observer.observe(element.parentElement);
   }
@@ -30,7 +30,8 @@ export class Grid {
       const { name, title, epoch } = tiles[index];
       if (tile.source !== before) {
         tile.before.show((tile.source = before), index);
-        tile.button.ariaLabel = `Enlarge ${name}`;
+        tile.button.ariaLabel = `Inspect ${name}`;
+        tile.magnify.ariaLabel = `Enlarge ${name}`;
       }
       if (after) tile.after.show(after, index);
       write(tile.name, mode === "draws" ? `epoch ${epoch}` : title);
@@ -63,7 +64,8 @@ export class Grid {
   #tile(index) {
     const [before, after] = ["av-before", "av-after"].map((className) => new Side({ className }));
     const [name, caption] = [make("span", { className: "av-name" }), make("figcaption")];
-    const button = make("button", {}, before.element, after.element, name);
+    const button = make("button", { className: "av-tile" }, before.element, after.element, name);
+    const magnify = make("button", { className: "av-magnify", onclick: () => this.onEnlarge(index) }, "Enlarge");
     caption.onpointerenter = () => (caption.title = caption.textContent);
     let wiped = 0;
     button.onpointerdown = () => (wiped = 0);
@@ -74,7 +76,7 @@ export class Grid {
       this.onWipe((100 * (event.clientX - left)) / width);
     };
     button.onclick = (event) => (wiped < 4 || !event.detail) && this.onChoose(index);
-    return { figure: make("figure", {}, button, caption), button, before, after, name, caption };
+    return { figure: make("figure", {}, button, magnify, caption), button, magnify, before, after, name, caption };
   }
 
   /** Pick the number of columns at which the pictures are largest and all in view. */

@@ -1,15 +1,15 @@
-// Streamlit calls this again whenever the data changes. The stage itself is built once.
-const stages = new WeakMap();
+// Streamlit calls this again whenever the data changes. The part itself is built once.
+const parts = new WeakMap();
 
 export default function mount({ parentElement, data, setTriggerValue }) {
-  const root = parentElement.querySelector(".av-stage");
-  if (!stages.has(root)) {
-    const module = import(new URL(`${data.api}${data.scripts}/stage.js`, location.href));
-    stages.set(root, module.then(({ Stage }) => new Stage(root, data)));
+  const root = parentElement.querySelector(".av-root");
+  if (!parts.has(root)) {
+    const module = import(new URL(data.api + data.script, location.href));
+    parts.set(root, module.then(({ default: Part }) => new Part(root, data)));
   }
-  stages.get(root).then((stage) => stage.update(data, setTriggerValue));
+  parts.get(root).then((part) => part.update(data, setTriggerValue));
   return () => {
-    stages.get(root)?.then((stage) => stage.close());
-    stages.delete(root);
+    parts.get(root)?.then((part) => part.close?.());
+    parts.delete(root);
   };
 }

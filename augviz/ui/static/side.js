@@ -1,4 +1,4 @@
-import { make, paint } from "./dom.js";
+import { make, paint, svg } from "./dom.js";
 
 /** One side of a tile: its pixels, which nothing draws on, with the masks and shapes above them. */
 export class Side {
@@ -44,11 +44,4 @@ function drawn([name, stroke, [x, y, right, bottom], parts, bones, joints], boxe
   }
   if (named) elements.push(svg("text", { x: Math.max(x, 0), y: Math.max(y, 0), dx: "0.3em", dy: "1.15em", fill: stroke }, name));
   return elements;
-}
-
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
 }

@@ -16,7 +16,7 @@ const PAUSE_MS = 250;
  * request is in flight, and the next asks for the latest state. At rest the draft is committed to
  * the policy, and the frame is fetched again without loss.
  */
-export class Stage {
+export default class Stage {
   #draft = {};
   #isMoving = false;
   #isWanted = false;
@@ -37,11 +37,13 @@ export class Stage {
     this.toolbar = new Toolbar(root, (change) => this.#lookAt(change));
     this.shelf = new Shelf(root, (change) => this.#lookAt(change));
     this.grid = new Grid(find("grid"), {
-      onChoose: (index) => this.enlarged.open(index),
+      onChoose: (index) => this.#inspect(index),
+      onEnlarge: (index) => this.enlarged.open(index),
       onWipe: (percent) => this.toolbar.wipeTo(percent),
     });
     this.enlarged = new Enlarged(find("enlarged"), {
       onClose: (index) => this.grid.focus(index),
+      onInspect: (index) => this.#inspect(index),
       onManyDraws: (focus) => this.#lookAt({ mode: "draws", focus, page: 0 }),
     });
     this.costs = new Costs(find("costs"), this.api);
@@ -54,6 +56,7 @@ export class Stage {
     this.trigger = trigger;
     let { revision } = data;
     this.shelf.showDataset(data.dataset);
+    this.toolbar.showHints(data.hints);
     if (data.token === this.api.token && data.dataset.key !== this.datasetKey) this.look = data.look;
     this.datasetKey = data.dataset.key;
     this.#showLook();
@@ -78,6 +81,12 @@ export class Stage {
     this.costs.stop();
     this.grid.observer.disconnect();
     this.#rest(true);
+  }
+
+  async #inspect(tile) {
+    this.#rest(true);
+    await this.#commits;
+    this.trigger("inspect", { tile });
   }
 
   async #shortcut(event) {
@@ -127,7 +136,7 @@ export class Stage {
   #commit() {
     const send = async () => {
       const sent = this.#draft;
-      const { revision } = await this.api.commit({ look: this.look, sliders: sent });
+      const { revision } = await this.api.json("commit", { look: this.look, sliders: sent });
       this.#draft = Object.fromEntries(Object.entries(this.#draft).filter(([name, at]) => at !== sent[name]));
       this.#showBusy();
       if (this.isClosed || !Object.keys(sent).length) return;
@@ -152,7 +161,7 @@ export class Stage {
       const [look, sliders, exact] = [this.look, this.#draft, !this.#isMoving];
       const slow = !wait && setTimeout(() => this.toolbar.say("Loading images…", true), 700);
       const frame = await this.api
-        .frame({ look, sliders, exact, wait, before: this.#scene?.key })
+        .pictures("frame", { look, sliders, exact, wait, before: this.#scene?.key })
         .catch(({ message }) => ({ error: message }));
       clearTimeout(slow);
       wait = !frame.error && (!frame.lengths.after || (frame.reduced && exact && !this.#isWanted));

@@ -52,6 +52,14 @@ export class Toolbar {
     select.value = tiles[0].id;
   }
 
+  /** The editor lists them, a screen further down. */
+  showHints(hints) {
+    const button = this.find("edit");
+    write(button, hints.length ? `Edit policy: ${hints.length} hint${hints.length > 1 ? "s" : ""} ↓` : "Edit policy ↓");
+    button.title = hints.join("\n");
+    button.classList.toggle("av-hinted", hints.length > 0);
+  }
+
   say(text, isWaiting = false) {
     write(this.find("status"), text);
     this.find("status").title = text;

@@ -10,6 +10,7 @@ from augviz.analysis.timings import NOT_ADDITIVE, Report, at_side, devices, meas
 from augviz.errors import DataError, PolicyError
 from augviz.ui import memory
 from augviz.ui.activity import ACTIVITY, STOPWATCH
+from augviz.ui.components.mounting import mount
 from augviz.ui.session import as_text
 from augviz.ui.workspace import Workspace
 
@@ -17,6 +18,7 @@ _OWN_SIZE = "The policy's"
 
 
 def show(workspace: Workspace) -> None:
+    mount("keeper", workspace, {})
     st.title("What each op costs", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         batch_size = st.selectbox(

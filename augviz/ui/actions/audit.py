@@ -1,0 +1,66 @@
+"""What the Audit page asks for: the figures so far, the worst outputs, and one to inspect."""
+
+from starlette.responses import JSONResponse, Response
+
+from augviz.analysis.audit import results
+from augviz.analysis.audit.run import Audit
+from augviz.analysis.inspection.case import Pick
+from augviz.errors import DataError
+from augviz.ui.actions.answers import Ask, action, packed
+from augviz.ui.subject import Subject
+from augviz.ui.workspace import Workspace
+
+_LISTED_CLASSES = 300
+
+
+class GalleryAsk(Ask):
+    flag: str | None = None
+
+
+class FindingAsk(Ask):
+    epoch: int
+    ids: list[int]
+    """The sample's, then its partners'."""
+
+
+@action()
+def figures(workspace: Workspace, ask: Ask) -> Response:
+    if not (auditing := workspace.auditing):
+        return JSONResponse(None)
+    state = {"isRunning": auditing.is_running, "error": auditing.error}
+    return JSONResponse(state | results.statistics(auditing.audit, _LISTED_CLASSES))
+
+
+@action()
+def gallery(workspace: Workspace, ask: GalleryAsk) -> Response:
+    audit = _audit(workspace)
+    findings, sheets = audit.worst.of(ask.flag), dict[str, bytes]()
+    for number, finding in enumerate(findings):
+        source, output = audit.worst.examine(finding).thumbnails
+        sheets |= {f"source{number}": source, f"output{number}": output}
+    return packed({"worst": [results.described(audit, f, ask.flag) for f in findings]}, sheets)
+
+
+@action()
+def choose_finding(workspace: Workspace, ask: FindingAsk) -> Response:
+    audit = _audit(workspace)
+    photos = audit.collection.by_id
+    if not ask.ids or not all(id in photos for id in ask.ids):
+        raise DataError("That sample is not in the audited dataset.")
+    picks = tuple(Pick(photos[id], ask.epoch, id) for id in ask.ids)
+    is_current = (audit.policy, audit.collection) == (workspace.policy, workspace.collection)
+    workspace.subject = Subject(
+        audit.policy,
+        audit.scope.seed,
+        audit.layers,
+        picks,
+        audit.collection,
+        pinned_by="" if is_current else "audit",
+    )
+    return JSONResponse({})
+
+
+def _audit(workspace: Workspace) -> Audit:
+    if not workspace.auditing:
+        raise DataError("No audit has been run in this tab.")
+    return workspace.auditing.audit

@@ -1,0 +1,145 @@
+"""What the Inspect page asks for: the filmstrip, each step's time, and cases as files."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from starlette.responses import JSONResponse, Response
+
+from augviz.analysis.inspection import bundle
+from augviz.analysis.inspection.film import Film
+from augviz.analysis.inspection.story import blame_of, frames_of
+from augviz.analysis.inspection.what_if import Change
+from augviz.analysis.overlays import in_view, overlay
+from augviz.engine.spatial import Spatial
+from augviz.errors import DataError, PolicyError
+from augviz.policy.policy import partners_of
+from augviz.sizes import Size
+from augviz.ui.actions.answers import Ask, action, packed, sheets_of, unzipped
+from augviz.ui.activity import ACTIVITY, STOPWATCH
+from augviz.ui.subject import Subject, bundle_subject, current_subject, typed_subject
+from augviz.ui.workspace import Layers, Workspace
+
+
+class FilmAsk(Ask):
+    """With nothing set, it asks for the sample as it stands."""
+
+    typed: Annotated[list[str], Field(min_length=3)] | None = None
+    layers: Layers | None = None
+    change: tuple[str, Change] | None = None
+    reset: bool = False
+    adopt: bool = False
+    """Make the sample's policy the tab's."""
+
+
+@action()
+def film(workspace: Workspace, ask: FilmAsk) -> Response:
+    """A request that is refused leaves the subject as it was."""
+    with ACTIVITY.drawing():
+        subject = current_subject(workspace)
+        if ask == FilmAsk():
+            try:
+                return _shown(workspace, subject)
+            except (DataError, PolicyError) as error:
+                return packed({"error": str(error), "typed": _form(subject)}, {})
+        subject = _asked_for(workspace, subject, ask)
+        response, workspace.subject = _shown(workspace, subject), subject
+        return response
+
+
+@action(most_bytes=bundle.MAX_BUNDLE_BYTES)
+def open_case(workspace: Workspace, ask: bytes) -> Response:
+    with ACTIVITY.drawing():
+        subject = bundle_subject(workspace, bundle.read_bundle(ask))
+        response, workspace.subject = _shown(workspace, subject), subject
+        return response
+
+
+@action()
+def save_case(workspace: Workspace, ask: Ask) -> Response:
+    subject = current_subject(workspace)
+    case = subject.case()
+    output = Film(case, (), subject.changes).stills()[-1].images[-1]
+    return unzipped(
+        bundle.write_bundle(bundle.Bundle(case, subject.changes, subject.layers, output))
+    )
+
+
+@action()
+def step_times(workspace: Workspace, ask: Ask) -> Response:
+    subject = current_subject(workspace)
+    if not STOPWATCH.acquire(timeout=1):
+        return JSONResponse({"busy": True})
+    try:
+        return JSONResponse({"ms": Film(subject.case(), (), subject.changes).milliseconds()})
+    finally:
+        STOPWATCH.release()
+
+
+def _asked_for(workspace: Workspace, subject: Subject, ask: FilmAsk) -> Subject:
+    if ask.adopt:
+        policy = subject.policy
+        workspace.edit(lambda _: policy)
+        subject = subject if subject.bundle else replace(subject, pinned_by="")
+    if ask.typed:
+        subject = typed_subject(workspace, subject, ask.typed)
+    if ask.layers is not None:
+        subject = replace(subject, layers=ask.layers)
+    if ask.change:
+        subject = replace(subject, changes={**subject.changes, ask.change[0]: ask.change[1]})
+    return replace(subject, changes={}) if ask.reset else subject
+
+
+def _form(subject: Subject) -> list[str]:
+    """With a field for each partner that the policy can use."""
+    count = 3 + partners_of(subject.policy)
+    return (subject.typed + [""] * count)[:count]
+
+
+def _shown(workspace: Workspace, subject: Subject) -> Response:
+    case = subject.case()
+    layers, own = subject.layers.intersection(case.kinds), case.samples[0]
+    film = Film(case, layers, subject.changes)
+    stills, sheets, shapes, legend = film.stills(), {}, {}, {}
+
+    def add(name: str, image: np.ndarray, spatial: Spatial, row: int) -> None:
+        drawn = overlay(spatial, slice(row, row + 1), case.naming, layers)
+        shapes[name] = in_view(drawn, Size(*image.shape[:2])).shapes
+        sheets.update(sheets_of(name, image[None], drawn, exact=True))
+        legend.update(drawn.legend)
+
+    add("source", own.image, case.given(layers), len(case.rows) - 1)
+    frames = frames_of(film, subject.changes)
+    for number, (still, frame) in enumerate(zip(stills, frames, strict=True)):
+        add(f"frame{number}", still.images[-1], still.spatial, still.row)
+        if frame["partner"]:
+            earlier = stills[number - 1]
+            add(f"partner{number}", earlier.images[-2], earlier.spatial, earlier.row - 1)
+    header: dict[str, Any] = {
+        "typed": _form(subject),
+        "name": own.name,
+        "frames": frames,
+        "blame": blame_of(film.blame(workspace.thresholds)),
+        "shapes": shapes,
+        "legend": list(legend.items()),
+        "kinds": case.kinds,
+        "layers": sorted(layers),
+        "notes": _notes(workspace, subject, stills[-1].images[-1]) + film.refusals,
+        "canAdopt": subject.policy != workspace.policy,
+    }
+    return packed(header, sheets)
+
+
+def _notes(workspace: Workspace, subject: Subject, output: np.ndarray) -> list[str]:
+    notes = []
+    if (saved := subject.bundle) and saved.output is not None and saved.changes == subject.changes:
+        if saved.output.shape != output.shape:
+            notes.append("The case's saved output has another size than this one.")
+        elif gap := int(np.abs(saved.output.astype(int) - output).max()):
+            notes.append(f"The output differs from the case's saved one by up to {gap} levels.")
+        else:
+            notes.append("A saved case. The output equals the one in the file.")
+    if subject.pinned_by and subject.policy != workspace.policy:
+        notes.append(f"This is the {subject.pinned_by}'s policy, and not the one on Explore.")
+    return notes

@@ -1,0 +1,58 @@
+"""An audit that runs beside the app, and stands aside for anything that someone is waiting on."""
+
+import logging
+import threading
+import time
+import weakref
+from dataclasses import dataclass, field
+
+from augviz.analysis.audit.run import Audit
+from augviz.errors import DataError, PolicyError
+from augviz.ui import memory
+from augviz.ui.activity import ACTIVITY, STOPWATCH
+
+
+@dataclass
+class _State:
+    stop: threading.Event = field(default_factory=threading.Event)
+    error: str = ""
+
+
+class Auditing:
+    """It stops when no tab holds it any more."""
+
+    def __init__(self, audit: Audit) -> None:
+        self.audit, self._state = audit, _State()
+        self.started = time.time()
+        self._thread = threading.Thread(target=_run, args=(audit, self._state), daemon=True)
+        weakref.finalize(self, self._state.stop.set)
+        self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive() and not self._state.stop.is_set()
+
+    @property
+    def error(self) -> str:
+        return self._state.error
+
+    def stop(self) -> None:
+        self._state.stop.set()
+        self._thread.join(1)  # for the batch in hand, unless that is compiling
+
+
+def _run(audit: Audit, state: _State) -> None:
+    pieces = audit.run()
+    try:
+        while not (state.stop.is_set() or audit.is_complete):
+            if not ACTIVITY.is_busy:
+                with STOPWATCH:
+                    next(pieces, None)
+            time.sleep(0.1 if ACTIVITY.is_busy else 0.001)  # lets a measurement take the stopwatch
+    except (DataError, PolicyError) as error:
+        state.error = str(error)
+    except Exception:
+        logging.getLogger(__name__).exception("An audit failed")
+        state.error = "Something went wrong in augviz itself. Its terminal has the details."
+    pieces.close()
+    memory.give_back()

@@ -1,0 +1,25 @@
+"""What the policy's lint has to say."""
+
+from html import escape
+
+import streamlit as st
+
+from augviz.analysis.lint import lint
+from augviz.analysis.sources import working_size
+from augviz.errors import PolicyError
+from augviz.ui.workspace import Workspace
+
+
+def hints_for(workspace: Workspace) -> list[str]:
+    policy, collection = workspace.policy, workspace.collection
+    has_keypoints = "keypoints" in collection.first_layers | workspace.look.layers
+    try:
+        return lint(policy, working_size(policy, collection), has_keypoints)
+    except PolicyError:  # the steps do not fit the images' size, as the grid says
+        return []
+
+
+def show(workspace: Workspace) -> None:
+    slot = st.empty()  # always there, so that widgets below keep their place and their focus
+    if items := "".join(f"<li>{escape(hint)}</li>" for hint in hints_for(workspace)):
+        slot.html(f'<ul class="av-hints" aria-label="Hints on the policy">{items}</ul>')

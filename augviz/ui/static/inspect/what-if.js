@@ -1,0 +1,52 @@
+import { make } from "../dom.js";
+
+/** The chosen step's gate and values. Each control reports the step's whole change. */
+export function showWhatIf(element, frame, onChange) {
+  const focused = element.contains(document.activeElement) && document.activeElement.ariaLabel;
+  const { title, where, help, gate, acts, canSwitch, change = {}, values = [] } = frame;
+  const header = make("header", {}, make("h3", {}, title), make("small", {}, where ?? frame.caption));
+  if (canSwitch) {
+    const toggle = make("input", { type: "checkbox", role: "switch", checked: acts, ariaLabel: "Run this step" });
+    // A second switch only takes the first one back.
+    toggle.onchange = () => onChange({ ...change, on: "on" in change ? null : toggle.checked });
+    header.append(make("label", {}, acts ? "On" : "Off", toggle));
+  }
+  const set = (key, value) => {
+    const { [key]: _, ...others } = change.values ?? {};
+    onChange({ ...change, values: value === undefined ? others : { ...others, [key]: value } });
+  };
+  const rows = values.flatMap((value) => row(value, value.key in (change.values ?? {}), set));
+  const words = gate ? `${help} ${gate}` : "The image as the steps get it, fitted to the policy's size.";
+  const advice = values.some(({ knob }) => knob) ? "Type another value. All other draws are held." : "";
+  element.replaceChildren(header, make("p", {}, words), make("dl", {}, ...rows), make("p", {}, advice));
+  [...element.querySelectorAll("input")].find(({ ariaLabel }) => ariaLabel === focused)?.focus();
+}
+
+function row({ key, value, unit, knob }, isOverridden, set) {
+  const name = key.replaceAll("_", " ");
+  let shown = make("span", {}, inWords(value));
+  if (knob) {
+    const { low, high, whole } = knob;
+    const title = `From ${inWords(low)} to ${inWords(high)}. Empty it for the drawn value.`;
+    shown = make("input", { inputMode: "decimal", value: inWords(value), ariaLabel: name, title });
+    shown.classList.toggle("av-overridden", isOverridden);
+    shown.onchange = () => {
+      const typed = shown.value.trim().replace(",", ".").replace("−", "-");
+      shown.setCustomValidity(Number.isFinite(Number(typed)) ? "" : "Type a number.");
+      if (shown.reportValidity()) set(key, typed ? Number(typed) : undefined);
+    };
+    shown.onkeydown = (event) => {
+      const by = { ArrowUp: 1, ArrowDown: -1 }[event.key];
+      if (!by) return;
+      event.preventDefault();
+      const step = whole || high - low > 30 ? 1 : 0.05;
+      set(key, Math.min(high, Math.max(low, value + by * step)));
+    };
+  }
+  return [make("dt", {}, name), make("dd", {}, shown, make("small", {}, unit))];
+}
+
+function inWords(value) {
+  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  return typeof value === "number" ? String(Number(value.toFixed(Math.abs(value) < 10 ? 3 : 1))) : String(value);
+}
