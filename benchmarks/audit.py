@@ -1,5 +1,6 @@
 """The audit against `apply`, its time and memory as it grows, and a click that opens Inspect."""
 
+import gc
 import sys
 import tempfile
 import time
@@ -48,10 +49,12 @@ def policy_of(workload):
 
 def audited(policy, path, draws):
     """Seconds, blame included, and the most memory in use between two batches."""
+    gc.collect()
     collection, process = open_path(path), psutil.Process()
     started = time.perf_counter()
     audit = Audit(policy, collection, Scope(draws=draws))
-    most = max(process.memory_info().rss for _ in audit.run())
+    # The dataset's file is mapped, and is not the audit's memory.
+    most = max(use.rss - use.shared for use in (process.memory_info() for _ in audit.run()))
     assert results(audit)["worst"]
     return time.perf_counter() - started, most / 1e6
 
@@ -72,7 +75,8 @@ def against_apply(workload, images, path, draws):
     ratios, rate = rounds[:, 0] / rounds[:, 1], outputs / np.median(rounds[:, 1])
     print(
         f"{workload} at {images.shape[1]} px, {len(images):,} images × {draws}: "
-        f"{rate:,.0f} a second, {np.median(ratios):.2f}× apply ({ratios.min():.2f} to {ratios.max():.2f})"
+        f"{rate:,.0f} a second, {np.median(ratios):.2f}× apply "
+        f"({ratios.min():.2f} to {ratios.max():.2f})"
     )
 
 

@@ -4,8 +4,10 @@ A coarse grid goes through the same matrices as the pixels. Unlike the `valid` m
 nothing, and it weighs a blend: fill in a partner that has a tenth of the picture counts a tenth.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -15,7 +17,7 @@ from augviz.engine.geometry import legs_of
 from augviz.engine.parts import Part, Stretch
 from augviz.kernels.matrices import fitting
 from augviz.kernels.warp import Leg, into_image
-from augviz.ops import Canvas, Kind
+from augviz.ops import Canvas, Kind, Op
 from augviz.ops.registry import Values, call
 from augviz.sizes import Size
 
@@ -37,15 +39,37 @@ def coverage(stretches: Sequence[Stretch], table: np.ndarray, cells: int) -> np.
 
 def legs_through(run: Sequence[Part], table: np.ndarray) -> list[Leg]:
     """The way back through a run of geometric parts, or through one that resizes."""
-    node = run[0].node
-    canvas = Canvas(node.source, None, "", "")
+    node, ops = run[0].node, tuple(part.op for part in run if part.op)
+    draws = [Draw(part.acts(table), part.values(table)) for part in run]
+    shapes = tuple(tuple((key, at.shape) for key, at in part.columns.items()) for part in run)
     with tf.device("CPU"):
-        draws = [(p.op, Draw(tf.constant(p.acts(table)), _tensors(p, table))) for p in run if p.op]
-        op, draw = draws[0]
-        if op.placement:
-            matrix = call(op.placement, node.settings | draw.values, canvas=canvas)
-            return [into_image(matrix, node.source)]
-        return legs_of(draws, canvas)
+        graph = _legs_graph(ops, shapes, node.source, node.fixed)
+        return graph(tf.nest.map_structure(tf.constant, draws))
+
+
+@lru_cache(maxsize=256)
+def _legs_graph(
+    ops: tuple[Op, ...],
+    shapes: tuple[tuple[tuple[str, tuple[int, ...]], ...], ...],
+    size: Size,
+    fixed: tuple[tuple[str, Any], ...],
+) -> Callable[[list[Draw]], list[Leg]]:
+    """Made eagerly, a few matrices take as long as augmenting fifty images."""
+    canvas = Canvas(size, None, "", "")
+
+    def legs(draws: list[Draw]) -> list[Leg]:
+        if placement := ops[0].placement:
+            return [into_image(call(placement, dict(fixed) | draws[0].values, canvas=canvas), size)]
+        return legs_of(list(zip(ops, draws, strict=True)), canvas)
+
+    specs = [
+        Draw(
+            tf.TensorSpec([None], tf.bool),
+            {key: tf.TensorSpec([None, *shape], tf.float64) for key, shape in own},
+        )
+        for own in shapes
+    ]
+    return tf.function(legs, autograph=False).get_concrete_function(specs)
 
 
 def moves(part: Part) -> bool:
@@ -121,7 +145,3 @@ def _centres(size: Size, cells: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _per_row(numbers: tf.Tensor) -> np.ndarray:
     return np.asarray(numbers, np.float32).reshape(len(numbers), -1).T[..., None, None]
-
-
-def _tensors(part: Part, table: np.ndarray) -> Values:
-    return {key: tf.constant(value) for key, value in part.values(table).items()}

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Collection as Set
 from dataclasses import dataclass
-from io import BytesIO
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -41,8 +40,9 @@ class Verdict(NamedTuple):
 class Examined(NamedTuple):
     verdicts: dict[str, Verdict]
     """For each flag that it raised."""
-    thumbnails: tuple[bytes, bytes]
-    """The source and the output, as PNG."""
+    source: np.ndarray
+    output: np.ndarray
+    """Both as thumbnails."""
 
 
 class Worst:
@@ -96,7 +96,7 @@ class Worst:
                 (culprits[0].moment.name, culprits[0].where) if culprits else ("identity", "")
             )
             verdicts[flag] = Verdict(op, where, blame.sentence(flag))
-        return Examined(verdicts, (_thumbnail(case.samples[0].image), _thumbnail(blame.image)))
+        return Examined(verdicts, _thumbnail(case.samples[0].image), _thumbnail(blame.image))
 
 
 def _severity(finding: Finding) -> float:
@@ -104,8 +104,7 @@ def _severity(finding: Finding) -> float:
     return float(faults.max() + 0.01 * faults.sum())
 
 
-def _thumbnail(pixels: np.ndarray) -> bytes:
+def _thumbnail(pixels: np.ndarray) -> np.ndarray:
     picture = Image.fromarray(pixels)
     picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-    picture.save(file := BytesIO(), "PNG", compress_level=1)
-    return file.getvalue()
+    return np.asarray(picture)

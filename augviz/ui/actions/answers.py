@@ -43,7 +43,9 @@ def action(most_bytes: int = 4096) -> Callable[[Answer], Answer]:
     return register
 
 
-def sheets_of(name: str, images: np.ndarray, overlay: Overlay, exact: bool) -> dict[str, bytes]:
+def sheets_of(
+    name: str, images: np.ndarray, overlay: Overlay | None = None, exact: bool = True
+) -> dict[str, bytes]:
     """The images one below the other: lossless at rest, and quick while a thumb moves."""
     picture, file = Image.fromarray(images.reshape(-1, *images.shape[2:])), BytesIO()
     if exact:
@@ -51,7 +53,7 @@ def sheets_of(name: str, images: np.ndarray, overlay: Overlay, exact: bool) -> d
     else:
         picture.save(file, "JPEG", quality=88, subsampling=0 if images.shape[2] < 128 else 2)
     sheets = {name: file.getvalue()}
-    if overlay.tint:
+    if overlay and overlay.tint:
         overlay.tint.save(file := BytesIO(), "PNG", compress_level=0)
         sheets[f"{name}Tint"] = file.getvalue()
     return sheets

@@ -6,7 +6,7 @@ from augviz.analysis.audit import results
 from augviz.analysis.audit.run import Audit
 from augviz.analysis.inspection.case import Pick
 from augviz.errors import DataError
-from augviz.ui.actions.answers import Ask, action, packed
+from augviz.ui.actions.answers import Ask, action, packed, sheets_of
 from augviz.ui.subject import Subject
 from augviz.ui.workspace import Workspace
 
@@ -36,8 +36,10 @@ def gallery(workspace: Workspace, ask: GalleryAsk) -> Response:
     audit = _audit(workspace)
     findings, sheets = audit.worst.of(ask.flag), dict[str, bytes]()
     for number, finding in enumerate(findings):
-        source, output = audit.worst.examine(finding).thumbnails
-        sheets |= {f"source{number}": source, f"output{number}": output}
+        _, source, output = audit.worst.examine(finding)
+        sheets |= sheets_of(f"source{number}", source[None]) | sheets_of(
+            f"output{number}", output[None]
+        )
     return packed({"worst": [results.described(audit, f, ask.flag) for f in findings]}, sheets)
 
 

@@ -106,7 +106,7 @@ def _shown(workspace: Workspace, subject: Subject) -> Response:
     def add(name: str, image: np.ndarray, spatial: Spatial, row: int) -> None:
         drawn = overlay(spatial, slice(row, row + 1), case.naming, layers)
         shapes[name] = in_view(drawn, Size(*image.shape[:2])).shapes
-        sheets.update(sheets_of(name, image[None], drawn, exact=True))
+        sheets.update(sheets_of(name, image[None], drawn))
         legend.update(drawn.legend)
 
     add("source", own.image, case.given(layers), len(case.rows) - 1)
