@@ -35,7 +35,6 @@ class Judge:
         for share in map(np.asarray, output.shares):
             expected = share * expected + (1 - share) * np.roll(expected, 1, axis=1)
         (white, black, contrast), tones = expected, _tones(pixels, cover)
-        had, kept = self._labels[:, origins], self._count_labels(output.spatial, images)
         if images.shape[1:] == self._shape[1:]:
             own = self._pixels[origins]
             is_same = np.maximum(pixels, own) - np.minimum(pixels, own) <= 1
@@ -49,10 +48,16 @@ class Judge:
             "blown_out": (tones[0] - white) * shown,
             "crushed": (tones[1] - black) * shown,
             "blank": np.where(contrast < 1, 0, 1 - tones[2] / contrast.clip(1)),
-            "object_lost": np.where(had > 0, 1 - kept / had.clip(1e-9), 0).max(axis=0),
+            "object_lost": self.losses(output, origins).max(axis=0),
             "unchanged": same,
         }
         return np.stack([measures[name] for name in FLAGS], axis=1).clip(0, 1)
+
+    def losses(self, output: Output, origins: np.ndarray) -> np.ndarray:
+        """[3, B]: the share that is gone of each kind of label."""
+        had = self._labels[:, origins]
+        kept = self._count_labels(output.spatial, np.asarray(output.images))
+        return np.where(had > 0, 1 - kept / had.clip(1e-9), 0)
 
     def _sampled(self, images: np.ndarray) -> np.ndarray:
         rows, height, width, channels = images.shape

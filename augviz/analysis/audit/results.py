@@ -57,9 +57,7 @@ def results(audit: Audit) -> Results:
 def described(audit: Audit, finding: Finding, flag: str | None = None) -> Results:
     """`blame` is for `flag`, or else for the first that it raised."""
     own, *partners = finding.picks
-    verdict = audit.worst.examine(finding).verdicts[
-        flag if flag in finding.flags else finding.flags[0]
-    ]
+    verdict = audit.worst.examine(finding).verdicts[flag or finding.flags[0]]
     return {
         "id": own.id,
         "epoch": own.epoch,

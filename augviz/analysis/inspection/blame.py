@@ -13,6 +13,7 @@ from augviz.ops import Kind
 from augviz.policy.policy import setting
 
 _COLUMNS = {name: number for number, name in enumerate(FLAGS)}
+_LOSSES = ("of the boxes are lost", "of the keypoints are lost", "of the mask's foreground is lost")
 
 
 class Suspect(NamedTuple):
@@ -52,7 +53,8 @@ class Blame:
             if moment.part:
                 moment.part.switch(variant[row], on=False)
         beginnings = replay.beginnings(moments, table)[::-1]
-        measures, effects, self.image = _judged(replay, np.concatenate([beginnings, removals]))
+        tables = np.concatenate([beginnings, removals])
+        measures, effects, self.image, self._losses = _judged(replay, tables)
         rises = np.diff(measures[: len(beginnings)][::-1], axis=0)
         rise_of = {moment.key: rise for moment, rise in zip(moments, rises, strict=True)}
 
@@ -100,7 +102,9 @@ class Blame:
         return ranked[:1] + others[:1]
 
     def sentence(self, flag: str) -> str:
-        fact = f"{self.measure(flag):.0%} {FLAGS[flag].measure}"
+        has_lost = flag == "object_lost" and self._losses.max() > 0
+        words = _LOSSES[self._losses.argmax()] if has_lost else FLAGS[flag].measure
+        fact = f"{self.measure(flag):.0%} {words}"
         if flag not in FAULTS or not (culprits := self.culprits(flag)):
             return f"{fact}."
         main, *helper = culprits
@@ -125,18 +129,21 @@ class Blame:
         return guilt / 3 if suspect.moment.step.op.kind is Kind.MIX else guilt
 
 
-def _judged(replay: Replay, tables: np.ndarray) -> tuple[np.ndarray, list[float], np.ndarray]:
-    """For each table, the sample's measures and its distance from the first; and that first."""
+def _judged(
+    replay: Replay, tables: np.ndarray
+) -> tuple[np.ndarray, list[float], np.ndarray, np.ndarray]:
+    """Each table's measures and distance from the first; and the first's image and losses."""
     rows, count = replay.rows, len(replay.rows.ids)
     judge = Judge(rows.images, rows.spatial, setting(replay.policy, "mask_fill"))
-    measures, effects, first = [], [], np.empty(0)
+    measures, effects, first, losses = [], [], np.empty(0), np.empty(0)
     for output in replay.outputs(tables):
         images = np.asarray(output.images)
         origins = np.arange(len(images)) % count
         measures.append(judge.measure(replay.job, output, origins)[count - 1 :: count])
         own = images[count - 1 :: count]
-        first = first if first.size else own[0].copy()
+        if not first.size:
+            first, losses = own[0].copy(), judge.losses(output, origins)[:, count - 1]
         effects += [
             float(np.mean(np.maximum(each, first) - np.minimum(each, first))) for each in own
         ]
-    return np.concatenate(measures), effects, first
+    return np.concatenate(measures), effects, first, losses

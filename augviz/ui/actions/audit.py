@@ -4,6 +4,7 @@ from starlette.responses import JSONResponse, Response
 
 from augviz.analysis.audit import results
 from augviz.analysis.audit.run import Audit
+from augviz.analysis.flags import FLAGS
 from augviz.analysis.inspection.case import Pick
 from augviz.errors import DataError
 from augviz.ui.actions.answers import Ask, action, packed, sheets_of
@@ -34,13 +35,16 @@ def figures(workspace: Workspace, ask: Ask) -> Response:
 @action()
 def gallery(workspace: Workspace, ask: GalleryAsk) -> Response:
     audit = _audit(workspace)
-    findings, sheets = audit.worst.of(ask.flag), dict[str, bytes]()
-    for number, finding in enumerate(findings):
+    worst, sheets = [], dict[str, bytes]()
+    for number, finding in enumerate(audit.worst.of(ask.flag)):
+        blamed = ask.flag if ask.flag in finding.flags else finding.flags[0]
+        others = [FLAGS[flag].title for flag in finding.flags if flag != blamed]
+        worst.append(results.described(audit, finding, blamed) | {"also": others})
         _, source, output = audit.worst.examine(finding)
         sheets |= sheets_of(f"source{number}", source[None]) | sheets_of(
             f"output{number}", output[None]
         )
-    return packed({"worst": [results.described(audit, f, ask.flag) for f in findings]}, sheets)
+    return packed({"worst": worst}, sheets)
 
 
 @action()

@@ -39,7 +39,7 @@ export class Gallery {
     for (const { bitmap } of Object.values(sheets)) bitmap.close();
   }
 
-  #tile({ id, epoch, name, partner_ids, reason }, ...sheets) {
+  #tile({ id, epoch, name, partner_ids, reason, also }, ...sheets) {
     const [source, output] = sheets.map((sheet) => {
       const canvas = make("canvas", { className: sheet.width < 80 ? "av-coarse" : "" });
       paint(canvas, sheet, 0);
@@ -49,6 +49,7 @@ export class Gallery {
       this.api.json("choose_finding", { epoch, ids: [id, ...partner_ids] }).then(this.onChosen, ({ message }) => this.onFailure(message));
     const button = make("button", { onclick, ariaLabel: `Inspect ${name}, epoch ${epoch}` }, output, source);
     const title = make("b", { title: name }, name.split("/").at(-1));
-    return make("li", {}, button, make("p", {}, title, make("small", {}, `epoch ${epoch}`)), make("p", { title: reason }, reason));
+    const words = also.length ? `${reason} Also: ${also.join(", ").toLowerCase()}.` : reason;
+    return make("li", {}, button, make("p", {}, title, make("small", {}, `epoch ${epoch}`)), make("p", { title: words }, words));
   }
 }

@@ -36,8 +36,8 @@ export class Lens {
     if (this.at) this.#read();
   }
 
-  #fit(side, shown, named = true) {
-    side.show(shown, 0, named);
+  #fit(side, shown) {
+    side.show(shown, 0, false);
     this.#size(side);
   }
 
@@ -67,7 +67,7 @@ export class Lens {
     write(title, partner ? "Partner" : "On the source");
     write(note, (note.title = partner ? partner.name : "dashed is before"));
     const shown = picture(film, partner ? `partner${index}` : "source");
-    this.#fit(side, shown, false);
+    this.#fit(side, shown);
     side.element.style.setProperty("--shrink", 1);
     this.outline.replaceChildren();
     if (partner) return;
