@@ -96,6 +96,27 @@ def test_the_worst_can_be_made_again_by_apply_and_a_partner_is_blamed(collection
     assert {each["where"] for each in found["worst"]} == {"step 1", "step 1 of the partner"}
 
 
+def test_pairs_of_harmless_ops_do_not_tell(collection):
+    found = audited(collection, step("zoom", factor=0.3, p=0.2), step("rand_augment", magnitude=1))
+    assert len(found["by_pair"]) > 100
+    assert not any("faulty" in pair["telling"] for pair in found["by_pair"])
+
+
+def test_a_fault_that_a_blend_dilutes_is_counted_unmixed(collection):
+    chosen = policy(step("brightness", factor=0, p=0.02), step("mixup", alpha=4))
+    audit = Audit(chosen, collection, Scope(0, None, 1000, unmixed=True))
+    list(audit.run())
+    assert is_likely(results.statistics(audit)["counts"]["crushed"], 6000, 0.02)
+
+
+def test_a_box_under_cutmix_is_blamed_on_it_and_not_on_what_moved_it_there(tmp_path):
+    files = {"a.png": photos()[0], "a.json": coco({"bbox": [10, 6, 4, 6]})}
+    steps = step("horizontal_flip"), step("cutmix")
+    found = audited(open_path(made(tmp_path, files)), *steps, draws=200)
+    assert {each["blame"] for each in found["worst"]} == {"cutmix"}
+    assert all("of the boxes are lost" in each["reason"] for each in found["worst"])
+
+
 def test_flags_are_relative_to_the_source(tmp_path):
     flat = {f"{level}.png": np.full((24, 36, 3), level, np.uint8) for level in (0, 128, 255)}
     assert audited(open_path(made(tmp_path, flat)), *MILD, fill=0, draws=100)["faulty"] == 0

@@ -129,6 +129,11 @@ def test_fail_above_sets_the_status(audit, limit, status):
     assert found == status == ("Failed" in err) and json.loads(out)["complete"]
 
 
+def test_a_limit_on_labels_that_are_not_there_fails(audit):
+    status, _, err = audit("--fail-above", "object_lost=0")
+    assert status == 1 and "no box, mask or keypoint was judged" in err
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

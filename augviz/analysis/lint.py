@@ -16,6 +16,7 @@ from augviz.policy.steps import sizes_through
 from augviz.sizes import Size
 
 _LARGE_SHIFT, _LARGE_CUTOUT, _LARGE_BLUR = 0.5, 0.75, 0.05  # of the side
+_LARGE_NOISE = 80  # levels
 
 
 def lint(policy: Policy, size: Size, has_keypoints: bool) -> list[str]:
@@ -123,6 +124,8 @@ def _too_large(step: Step, size: Size) -> Iterator[str]:
         yield from _table_too_large(step, size)
     elif step.op.name == "blur" and (sigma := ends(settings["sigma"])[1]) > _LARGE_BLUR * side:
         yield f"a sigma of {sigma:g} pixels wipes out most detail at {size}."
+    elif step.op.name == "noise" and (sigma := ends(settings["sigma"])[1]) > _LARGE_NOISE:
+        yield f"a sigma of {sigma:g} levels is more than most pictures' own contrast."
     elif step.op.name == "random_crop" and settings["padding"] >= _LARGE_SHIFT * side:
         yield (
             f"{settings['padding']} pixels of padding can leave mostly fill at {size}. "

@@ -49,6 +49,9 @@ def audit(
             help="Exit 1 if more than this share of outputs has a fault, or has that flag.",
         ),
     ] = None,
+    unmixed: Annotated[
+        bool, typer.Option("--unmixed", help="Switch mixes off, since they dilute a fault.")
+    ] = False,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write the results to this file.")] = None,
     images: Images = None,
@@ -73,13 +76,19 @@ def audit(
     from augviz.analysis.audit.run import Audit, Scope
     from augviz.analysis.preview import opening_policy
     from augviz.policy.lookup import find_policy
+    from augviz.policy.policy import partners_of
 
     chosen = find_policy(policy) if policy else opening_policy(collection)
-    running = Audit(chosen, collection, Scope(seed, sample, draws, thresholds))
+    running = Audit(chosen, collection, Scope(seed, sample, draws, thresholds, unmixed))
     _run_until_interrupted(running)
     found = results.results(running)
     warn_of_skipped(collection)
-    for line in found["lint"] + found["notes"]:
+    remarks = found["lint"] + found["notes"]
+    if partners_of(running.policy):
+        remarks.append("A mix dilutes a fault of either image. --unmixed counts those in full.")
+    if 1 in most.values():
+        remarks.append("--fail-above 1 means 100%, which nothing is above. Write 1% or 0.01.")
+    for line in remarks:
         typer.echo(line, err=True)
     typer.echo(json.dumps(found, indent=2) if as_json else results.to_text(found))
     if csv:
@@ -90,6 +99,8 @@ def audit(
         for name, limit in most.items()
         if (share := results.share_of(found, name)) > limit
     ]
+    if "object_lost" in most and not found["judged_labels"]:
+        failures.append("Failed: object_lost has a limit, and no box, mask or keypoint was judged.")
     for line in failures:
         typer.echo(line, err=True)
     raise typer.Exit(int(bool(failures)) if running.is_complete else 130)

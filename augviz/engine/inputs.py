@@ -74,7 +74,7 @@ def read_value_range(images: tf.Tensor, given: Sequence[float] | None) -> tuple[
 
 
 def read_integer(value: Any, name: str) -> tf.Tensor:
-    number = as_tensor(value, name)
+    number = tf.constant("") if value is None else as_tensor(value, name)
     if not number.dtype.is_integer or number.shape.rank not in (0, None):
         raise DataError(f"'{name}' must be one whole number of 64 bits; got {shorten(value)}.")
     return tf.cast(number, tf.int64)

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field, replace
 
 from augviz.analysis.inspection.bundle import Bundle
 from augviz.analysis.inspection.case import Case, Pick, find_pick, load_case, read_number
-from augviz.analysis.inspection.what_if import Changes
+from augviz.analysis.inspection.what_if import Change, Changes
 from augviz.analysis.preview import Page, with_flip_pairs
 from augviz.data.collection import Collection
 from augviz.errors import DataError
 from augviz.policy import Policy
+from augviz.policy.policy import steps_of
+from augviz.policy.steps import numbered
 from augviz.ui.workspace import Workspace
 
 _SPARE_ROWS = 4
@@ -27,6 +29,8 @@ class Subject:
     pinned_by: str = ""
     """Where the policy is from, unless it follows the tab's own."""
     changes: Changes = field(default_factory=dict)
+    came_from: "Subject | None" = None
+    """The sample whose partner this is."""
 
     def case(self) -> Case:
         if self.bundle:
@@ -54,7 +58,7 @@ def current_subject(workspace: Workspace) -> Subject:
         return tile_subject(workspace, 0)
     if subject.pinned_by or subject.policy == workspace.policy:
         return subject
-    return replace(subject, policy=workspace.policy, changes={})
+    return replace(subject, policy=workspace.policy, changes={}, came_from=None)
 
 
 def tile_subject(workspace: Workspace, tile: int) -> Subject:
@@ -73,6 +77,19 @@ def bundle_subject(workspace: Workspace, bundle: Bundle) -> Subject:
     )
 
 
+def partner_subject(shown: Subject) -> Subject:
+    """The partner as it enters the last mix, which is switched off for it."""
+    mixes = [number for number, step in numbered(steps_of(shown.policy)) if step.mixes]
+    last = mixes[-1].partition(".")[0] if mixes else ""
+    changes = {key: Change(on=False) for key in mixes if key.partition(".")[0] == last}
+    subject = replace(shown, picks=(*shown.picks[1:], *shown.picks[:1]), changes=changes)
+    if bundle := shown.bundle:
+        own, *others = bundle.case.samples
+        case = replace(bundle.case, samples=(*others, own))
+        subject = replace(subject, bundle=bundle._replace(case=case, output=None))
+    return replace(subject, came_from=shown)
+
+
 def typed_subject(workspace: Workspace, shown: Subject, typed: list[str]) -> Subject:
     """Samples that were left as they stood keep their source and their policy."""
     seed, epoch = read_number(typed[0], "seed"), read_number(typed[1], "epoch")
@@ -85,7 +102,7 @@ def typed_subject(workspace: Workspace, shown: Subject, typed: list[str]) -> Sub
         picks = tuple(find_pick(workspace.collection, text, epoch) for text in samples)
         return Subject(workspace.policy, seed, shown.layers, picks, workspace.collection)
     picks = tuple(pick._replace(epoch=epoch) for pick in shown.picks[: len(samples)])
-    subject = replace(shown, seed=seed, picks=picks, changes={})
+    subject = replace(shown, seed=seed, picks=picks, changes={}, came_from=None)
     if bundle := shown.bundle:
         rows = tuple(sample._replace(epoch=epoch) for sample in bundle.case.samples)
         case = replace(bundle.case, seed=seed, samples=rows)

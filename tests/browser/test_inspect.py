@@ -134,3 +134,15 @@ def test_a_saved_case_opens_in_another_tab_without_touching_its_policy(
     film(other)
     other.get_by_role("link", name="Explore").click()
     assert downloaded(other) == STARTER
+
+
+def test_a_blamed_partner_can_be_inspected(page, grid):
+    for epoch in range(30):
+        own = replay(page, Epoch=epoch)
+        if (suspects := page.get_by_title("Inspect the partner")).count():
+            break
+    entering = pixels(page.locator(".av-partner canvas"))[0]
+    suspects.first.click()
+    assert distance(film(page)[-1], entering) == 0
+    page.get_by_role("button", name="Back to the sample").click()
+    assert distance(film(page), own) == 0

@@ -51,7 +51,11 @@ def statistics(audit: Audit, most_classes: int | None = None) -> Results:
 
 def results(audit: Audit) -> Results:
     worst = [described(audit, finding) for finding in audit.worst.of()]
-    return statistics(audit) | {"worst": worst, "policy": audit.policy.to_dict()}
+    return statistics(audit) | {
+        "worst": worst,
+        "skipped": dict(audit.collection.skipped),
+        "policy": audit.policy.to_dict(),
+    }
 
 
 def described(audit: Audit, finding: Finding, flag: str | None = None) -> Results:
@@ -127,8 +131,9 @@ def _as_text(name: str) -> str:
 
 def to_text(found: Results) -> str:
     stopped = "" if found["complete"] else f" Stopped before all {found['planned']:,}."
+    images = "one image" if found["images"] == 1 else f"each of {found['images']:,} images"
     lines = [
-        f"{found['samples']:,} outputs: {found['draws']:,} of each of {found['images']:,} images, "
+        f"{found['samples']:,} outputs: {found['draws']:,} of {images}, "
         f"seed {found['seed']}.{stopped}",
         "",
         *(_line(column, found, column) for column in COLUMNS),

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Collection as Set
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -28,8 +28,9 @@ from augviz.data.collection import Collection
 from augviz.data.index import Photo
 from augviz.engine.job import Job, names
 from augviz.errors import DataError
+from augviz.ops import OPS, Kind
 from augviz.policy import Policy
-from augviz.policy.policy import partners_of, setting, steps_of
+from augviz.policy.policy import changed, partners_of, setting, steps_of
 
 USUAL_OUTPUTS = 2000
 """A fault that hits 1% of outputs then shows about 20 times."""
@@ -45,6 +46,8 @@ class Scope:
     draws: int | None = None
     """Epochs of each image. None is enough for `USUAL_OUTPUTS`."""
     thresholds: flags.Thresholds = field(default_factory=flags.thresholds)
+    unmixed: bool = False
+    """Switch the mixes off, since a blend dilutes what is wrong with either image."""
 
 
 class _Chunk(NamedTuple):
@@ -59,7 +62,8 @@ class Audit:
         self, policy: Policy, collection: Collection, scope: Scope, shown: Set[str] = ()
     ) -> None:
         """A user's own labels are judged, and the samples' if they are among those `shown`."""
-        self.policy, self.collection, self.scope = policy, collection, scope
+        self.asked, self.collection, self.scope = policy, collection, scope
+        self.policy = _without_mixes(policy) if scope.unmixed else policy
         size = working_size(policy, collection)
         self._rows = int(
             np.clip(_BATCH_PIXELS // largest_canvas(policy, size).area, 2, _BATCH_ROWS)
@@ -151,3 +155,12 @@ class Audit:
             {photo.class_name} if photo.class_name else {known[n] for n in classes_in(photo)}
             for photo in photos
         ]
+
+
+def _without_mixes(policy: Policy) -> Policy:
+    def switched_off(step: dict[str, Any]) -> dict[str, Any]:
+        if "steps" in step:
+            return step | {"steps": [switched_off(branch) for branch in step["steps"]]}
+        return step | {"enabled": False} if OPS[step["op"]].kind is Kind.MIX else step
+
+    return changed(policy, steps=[switched_off(step) for step in policy.to_dict()["steps"]])

@@ -18,6 +18,7 @@ COLUMNS = [*FLAGS, "faulty"]
 """The last is any of the faults."""
 BINS = 20
 _Z = 1.959964  # 95%
+_FALSE_ALARMS = 0.05  # the chance of any, among all pairs
 
 
 class Group(NamedTuple):
@@ -43,17 +44,12 @@ class Pair(NamedTuple):
     together: Group
     apart: np.ndarray
     """The higher of the two ops' shares where the other did not act."""
+    telling: list[str]
+    """The columns in which it is worse than either op, beyond chance."""
 
     @property
     def excess(self) -> float:
         return float(self.together.intervals[-1, 0] - self.apart[-1])
-
-    @property
-    def telling(self) -> list[str]:
-        """The columns in which it is clearly worse than either op. Among hundreds of pairs, one
-        or two outputs prove nothing."""
-        is_worse = (self.together.intervals[:, 0] > self.apart) & (self.together.counts >= 3)
-        return list(compress(COLUMNS, is_worse))
 
 
 class Histogram(NamedTuple):
@@ -128,13 +124,17 @@ class Tally:
     def by_pair(self) -> list[Pair]:
         """Those with any fault, first the ones that do worst beside their ops' shares apart."""
         names, pairs = list(self._ops), []
+        tried = np.count_nonzero(np.triu(self._by_pair[..., 0]))
         for one, other in np.argwhere(np.triu(self._by_pair[..., -1])):
             both = self._by_pair[one, other]
             name = f"{names[one]} twice" if one == other else f"{names[one]} + {names[other]}"
             # An op that never acts without the other tells nothing about the pair.
             alone = (self._by_op[op] - both for op in (one, other))
-            apart = [_group("", counts if counts[0] else both).shares for counts in alone]
-            pairs.append(Pair(_group(name, both), np.maximum(*apart)))
+            apart = [_group("", counts if counts[0] else both) for counts in alone]
+            together = _group(name, both)
+            luck = np.maximum(*(_luck(together, each) for each in apart))
+            telling = list(compress(COLUMNS, luck < _FALSE_ALARMS / tried))
+            pairs.append(Pair(together, np.maximum(*(each.shares for each in apart)), telling))
         return sorted(pairs, key=lambda pair: (not pair.telling, -pair.excess))
 
     @property
@@ -147,6 +147,12 @@ class Tally:
                 expected = (np.diff(below) * counts.sum()).round(2).tolist()
             found += [Histogram(name, counts.tolist(), expected)] * bool(counts.any())
         return found
+
+
+def _luck(group: Group, other: Group) -> np.ndarray:
+    """The chance that so many of both groups' flags fall in the first, at one rate for both."""
+    part = group.samples / (group.samples + other.samples)
+    return np.where(group.counts, special.betainc(group.counts.clip(1), other.counts + 1, part), 1)
 
 
 def _group(name: str, counts: np.ndarray) -> Group:

@@ -56,6 +56,7 @@ class Worst:
     ) -> None:
         self._policy, self._collection, self._seed = policy, collection, seed
         self._limits, self._layers = limits, layers
+        self._most_each = max(2, -(-2 * KEPT // len(collection.photos)))
         self._kept: list[list[Finding]] = [[] for _ in FLAGS]
         self._examined: WeakKeyDictionary[Finding, Examined] = WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -71,8 +72,10 @@ class Worst:
 
     def add(self, finding: Finding) -> None:
         for column in np.flatnonzero(finding.raised):
-            both = [*self._kept[column], finding]
-            self._kept[column] = sorted(both, key=lambda each: -each.measures[column])[:KEPT]
+            both = sorted([*self._kept[column], finding], key=lambda each: -each.measures[column])
+            # One fragile image should not fill the gallery.
+            same = [each for each in both if each.picks[0].id == finding.picks[0].id]
+            self._kept[column] = [e for e in both if e not in same[self._most_each :]][:KEPT]
 
     def of(self, flag: str | None = None) -> list[Finding]:
         """Worst first. With no flag the faults take turns, so that a common one hides no other."""

@@ -109,8 +109,10 @@ class Blame:
             return f"{fact}."
         main, *helper = culprits
         left = self.without(main, flag)
-        if self.measure(flag) - left < 0.02 and flag in self.flags:
-            return f"{fact}, first from {main.words}. No one step's removal repairs it."
+        if self.measure(flag) - left < 0.02:
+            is_stuck = all(self.measure(flag) - self.without(s, flag) < 0.02 for s in self.suspects)
+            stuck = " No one step's removal repairs it." * is_stuck
+            return f"{fact}, first from {main.words}.{stuck}"
         if not helper:
             return f"{fact}, from {main.words}. Without it, {left:.0%}."
         other = helper[0]
@@ -119,14 +121,15 @@ class Blame:
         else:
             order = "after" if other.moment.place < main.moment.place else "before"
             link = f"{order} {other._replace(is_partners=False).words}"
-        return f"{fact}, from {main.words} {link}. Without the former, {left:.0%}."
+        return f"{fact}, from {main.words} {link}. Without {main.where}, {left:.0%}."
 
     def _guilt(self, suspect: Suspect, flag: str) -> float:
         """What its removal repairs. Where two steps would each do the harm, the rise decides."""
         repair = max(self.measure(flag) - self.without(suspect, flag), 0)
         guilt = repair + 0.1 * max(float(suspect.rise[_COLUMNS[flag]]), 0)
-        # A mix that brings in a spoilt partner is only the messenger.
-        return guilt / 3 if suspect.moment.step.op.kind is Kind.MIX else guilt
+        # A mix that brings in a spoilt partner is only the messenger. One that covers labels is not.
+        is_messenger = suspect.moment.step.op.kind is Kind.MIX and flag != "object_lost"
+        return guilt / 3 if is_messenger else guilt
 
 
 def _judged(

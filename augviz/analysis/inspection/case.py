@@ -117,12 +117,14 @@ def find_pick(collection: Collection, text: str, epoch: int) -> Pick:
 
 
 def _named(collection: Collection, name: str) -> Photo | None:
-    """By its whole path, or by an ending that no other has."""
+    """By its path in the dataset, by an ending that no other has, or by a longer path."""
     path = name.replace("\\", "/")
     photos = collection.index.photos
     found = [photo for photo in photos if photo.name == path] or [
         photo for photo in photos if f"/{photo.name}".lower().endswith(f"/{path}".lower())
     ]
+    within = (photo for photo in photos if path.endswith(f"/{photo.name}"))
+    found = found or sorted(within, key=lambda photo: len(photo.name))[-1:]
     if len(found) > 1:
         raise DataError(
             f"{len(found):,} images are called {shorten(name)}. Give the folder too, as in "

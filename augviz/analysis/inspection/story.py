@@ -37,7 +37,9 @@ def _frame(film: Film, moment: Moment, change: Change) -> Data:
         partner = {"name": before[-1].name, "id": str(before[-1].id), "share": 1 - params["share"]}
     caption = moment.caption(row, own.label, before[-1].label if before else "")
     where = (
-        f"{moment.step.op.title}, {moment.where}" if moment.is_layer else moment.where.capitalize()
+        f"{moment.where.capitalize()} of {moment.step.op.title}"
+        if moment.is_layer
+        else moment.where.capitalize()
     )
     return {
         "key": moment.key,
@@ -83,7 +85,7 @@ def _values(moment: Moment, row: np.ndarray) -> list[Data]:
         {
             "key": key,
             "value": value,
-            "unit": _UNITS.get(key) or getattr(params.get(key), "unit", ""),
+            "unit": _UNITS.get(key) or getattr(params.get(key), "unit", "").removesuffix(key),
             "knob": adjustable[key]._asdict() if key in adjustable else None,
         }
         for key, value in moment.params(row).items()
@@ -97,6 +99,7 @@ def blame_of(blame: Blame) -> Data:
     is_notable = flag in blame.flags or measure >= _WORTH_SAYING
     ranked = blame.ranked(flag) if is_notable else sorted(blame.suspects, key=lambda s: -s.effect)
     told = blame.flags or [flag] * is_notable
+    told = [name for name in told if name != "blank" or "mostly_fill" not in told]
     return {
         "flags": [{"title": FLAGS[name].title, "isFault": name in FAULTS} for name in blame.flags],
         "sentences": [blame.sentence(name) for name in told],

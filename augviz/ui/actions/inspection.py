@@ -18,7 +18,13 @@ from augviz.policy.policy import partners_of
 from augviz.sizes import Size
 from augviz.ui.actions.answers import Ask, action, packed, sheets_of, unzipped
 from augviz.ui.activity import ACTIVITY, STOPWATCH
-from augviz.ui.subject import Subject, bundle_subject, current_subject, typed_subject
+from augviz.ui.subject import (
+    Subject,
+    bundle_subject,
+    current_subject,
+    partner_subject,
+    typed_subject,
+)
 from augviz.ui.workspace import Layers, Workspace
 
 
@@ -31,6 +37,8 @@ class FilmAsk(Ask):
     reset: bool = False
     adopt: bool = False
     """Make the sample's policy the tab's."""
+    partner: bool | None = None
+    """Go to the partner, or come back from it."""
 
 
 @action()
@@ -82,6 +90,8 @@ def _asked_for(workspace: Workspace, subject: Subject, ask: FilmAsk) -> Subject:
         policy = subject.policy
         workspace.edit(lambda _: policy)
         subject = subject if subject.bundle else replace(subject, pinned_by="")
+    if ask.partner is not None:
+        subject = partner_subject(subject) if ask.partner else subject.came_from or subject
     if ask.typed:
         subject = typed_subject(workspace, subject, ask.typed)
     if ask.layers is not None:
@@ -126,13 +136,14 @@ def _shown(workspace: Workspace, subject: Subject) -> Response:
         "kinds": case.kinds,
         "layers": sorted(layers),
         "notes": _notes(workspace, subject, stills[-1].images[-1]) + film.refusals,
+        "isPartner": subject.came_from is not None,
         "canAdopt": subject.policy != workspace.policy,
     }
     return packed(header, sheets)
 
 
 def _notes(workspace: Workspace, subject: Subject, output: np.ndarray) -> list[str]:
-    notes = []
+    notes = ["This is the partner, as it enters the mix."] * bool(subject.came_from)
     if (saved := subject.bundle) and saved.output is not None and saved.changes == subject.changes:
         if saved.output.shape != output.shape:
             notes.append("The case's saved output has another size than this one.")

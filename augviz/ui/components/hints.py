@@ -7,14 +7,22 @@ import streamlit as st
 from augviz.analysis.lint import lint
 from augviz.analysis.sources import working_size
 from augviz.errors import PolicyError
+from augviz.policy.policy import setting
 from augviz.ui.workspace import Workspace
+
+_INFERRED = (
+    "The policy had no flip_pairs, so they were taken from the joints' names. Download it to "
+    "train with them: without, a mirrored left hand stays labelled left."
+)
 
 
 def hints_for(workspace: Workspace) -> list[str]:
     policy, collection = workspace.policy, workspace.collection
     has_keypoints = "keypoints" in collection.first_layers | workspace.look.layers
+    is_inferred = workspace.inferred_pairs == setting(policy, "flip_pairs")
+    inferred = [_INFERRED] * (is_inferred and not collection.is_built_in)
     try:
-        return lint(policy, working_size(policy, collection), has_keypoints)
+        return lint(policy, working_size(policy, collection), has_keypoints) + inferred
     except PolicyError:  # the steps do not fit the images' size, as the grid says
         return []
 

@@ -8,6 +8,7 @@ import streamlit as st
 from augviz.analysis import flags
 from augviz.analysis.audit import results
 from augviz.analysis.audit.run import USUAL_OUTPUTS, Audit, Scope
+from augviz.policy.policy import partners_of
 from augviz.ui.auditing import Auditing
 from augviz.ui.components import hints
 from augviz.ui.components.fields import held
@@ -49,6 +50,13 @@ def _scope(workspace: Workspace) -> None:
     usual = -(-USUAL_OUTPUTS // min(total, int(images or total)))
     field("Draws of each", 1, 10**9, value=None, placeholder=f"{usual:,}", key="audit-draws")
     field("Seed", 0, value=0, key="audit-seed")
+    if partners_of(workspace.policy):
+        st.checkbox(
+            "Unmixed",
+            help="Switch the mixes off. A blend dilutes what is wrong with either image.",
+            key="audit-unmixed",
+            persist_state="session",
+        )
 
 
 def _thresholds(workspace: Workspace) -> None:
@@ -96,7 +104,8 @@ def _downloads(workspace: Workspace) -> None:
 def _start(workspace: Workspace) -> None:
     seed, images, draws = (st.session_state[f"audit-{key}"] for key in ("seed", "images", "draws"))
     with reporting("audit"):
-        scope = Scope(seed or 0, images, draws, workspace.thresholds)
+        unmixed = bool(st.session_state.get("audit-unmixed"))
+        scope = Scope(seed or 0, images, draws, workspace.thresholds, unmixed)
         audit = Audit(workspace.policy, workspace.collection, scope, workspace.look.layers)
         if workspace.auditing:
             workspace.auditing.stop()
@@ -109,7 +118,7 @@ def _staleness(workspace: Workspace) -> str:
     audit = workspace.auditing.audit
     for what, then, now in (
         ("images have", audit.collection, workspace.collection),
-        ("policy has", audit.policy, workspace.policy),
+        ("policy has", audit.asked, workspace.policy),
         ("thresholds have", audit.scope.thresholds, workspace.thresholds),
     ):
         if then != now:

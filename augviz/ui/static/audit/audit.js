@@ -5,6 +5,7 @@ import { Gallery } from "./gallery.js";
 import { showTables } from "./tables.js";
 
 const POLL_MS = 700;
+const CHOSEN = "augviz-audit-flag";
 const ANY = { name: "faulty", title: "Any fault", rule: "Any of the next five" };
 const WELCOME =
   "A grid of 12 misses a fault that hits 1% of samples nine times in ten. " +
@@ -12,7 +13,7 @@ const WELCOME =
 
 /** The Audit page's results. They are asked for again and again while the audit runs. */
 export default class Audit {
-  #flag = ANY.name;
+  #flag = sessionStorage.getItem(CHOSEN) ?? ANY.name;
   #figures = null;
   #timer;
   #turn = 0;
@@ -87,7 +88,7 @@ export default class Audit {
         title,
         isJudged ? percent(count / figures.samples) : "–",
         isJudged ? `${percent(low)} to ${percent(high)} · ${count.toLocaleString("en")}` : figures ? "no labels in use" : "",
-        rule ?? `${percent((figures ?? this.data).thresholds[name])} ${measure}`,
+        rule ?? `At least ${percent((figures ?? this.data).thresholds[name])} ${measure}`,
       ];
       lines.forEach((line, place) => write(card.children[place], line));
       card.disabled = !figures;
@@ -98,7 +99,7 @@ export default class Audit {
 
   #card(name) {
     const onclick = () => {
-      this.#flag = name;
+      sessionStorage.setItem(CHOSEN, (this.#flag = name));
       this.#show();
     };
     return make("button", { onclick }, make("span"), make("b"), make("span", { title: "The 95% interval, and the count" }), make("small"));

@@ -48,7 +48,7 @@ export class Gallery {
     const onclick = () =>
       this.api.json("choose_finding", { epoch, ids: [id, ...partner_ids] }).then(this.onChosen, ({ message }) => this.onFailure(message));
     const button = make("button", { onclick, ariaLabel: `Inspect ${name}, epoch ${epoch}` }, output, source);
-    const title = make("b", { title: name }, name.split("/").at(-1));
+    const title = make("b", { title: name }, make("bdi", {}, name.split("/").slice(-2).join("/")));
     const words = also.length ? `${reason} Also: ${also.join(", ").toLowerCase()}.` : reason;
     return make("li", {}, button, make("p", {}, title, make("small", {}, `epoch ${epoch}`)), make("p", { title: words }, words));
   }

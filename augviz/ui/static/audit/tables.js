@@ -26,9 +26,10 @@ function row({ name, samples, counts, intervals, apart }, flag, top) {
   return make(
     "tr",
     { title: apart ? `${title}. Apart, at most ${percent(apart[flag])}` : title },
-    make("th", { scope: "row" }, name),
+    make("th", { scope: "row" }, name, ...(apart ? [make("small", {}, ` ${percent(apart[flag])} apart`)] : [])),
     make("td", {}, make("i", { style: style.join(";") })),
     make("td", {}, percent(share)),
     make("td", {}, `${percent(low)} to ${percent(high)}`),
+    make("td", {}, `of ${samples.toLocaleString("en")}`),
   );
 }

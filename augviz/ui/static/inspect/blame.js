@@ -9,13 +9,13 @@ export function showVerdict(element, { flags, sentences }) {
   write(element.querySelector(".av-sentence"), sentences.join(" ") || "Nothing about this output is near a threshold.");
 }
 
-/** The steps that acted, the one whose removal repairs most first. */
+/** The steps that acted, the one whose removal repairs most first. The partner's have no key. */
 export function showBlame(element, { measure, suspects }, chosen, onChoose) {
   const share = (value) => `${Math.round(100 * value)}%`;
   const head = ["Without", measure && `${measure.title}, now ${share(measure.share)}`, "Levels differ by"].filter(Boolean);
   const rows = suspects.map(({ key, title, where, without, effect }) => {
     const name = [make("b", {}, title), " ", make("small", {}, where)];
-    const cells = [key ? make("button", { onclick: () => onChoose(key) }, ...name) : make("span", {}, ...name)];
+    const cells = [make("button", { onclick: () => onChoose(key), title: key ? "" : "Inspect the partner" }, ...name)];
     if (measure) {
       const style = `--left: ${Math.min(without, measure.share)}; --now: ${measure.share}`;
       cells.push(make("span", { className: "av-repair", style }, make("i"), share(without)));

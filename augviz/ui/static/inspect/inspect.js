@@ -32,6 +32,7 @@ export default class Inspect {
     };
     find("reset").onclick = () => this.#ask({ reset: true });
     find("adopt").onclick = () => this.#ask({ adopt: true });
+    find("return").onclick = () => this.#ask({ partner: false });
     find("save").onclick = () => this.#save().catch(({ message }) => this.#fail(message));
     find("open").onclick = () => find("case-file").click();
     find("case-file").onchange = ({ target }) => this.#open(target.files[0]).then(() => (target.value = ""));
@@ -94,12 +95,14 @@ export default class Inspect {
     find("notes").hidden = !film.notes.length;
     write(find("notes").firstElementChild, film.notes.join(" "));
     find("adopt").hidden = !film.canAdopt;
+    find("return").hidden = !film.isPartner;
     find("reset").hidden = !film.frames.some(({ change }) => Object.keys(change ?? {}).length);
     find("legend").replaceChildren(...film.legend.map(([name, colour]) => make("li", { style: `--tint: ${colour}` }, name)));
     showVerdict(find("verdict"), film.blame);
     this.strip.show(film);
     const isSameSample = String(film.typed) === String(old?.typed);
-    this.#choose(isSameSample ? this.#chosen : film.blame.suspects.find(({ key }) => key)?.key);
+    const [suspect] = film.blame.suspects;
+    this.#choose(isSameSample ? this.#chosen : (suspect?.key ?? film.frames.findLast(({ partner }) => partner)?.key));
     for (const { bitmap } of Object.values(old?.sheets ?? {})) bitmap.close();
     this.#time(film);
   }
@@ -113,7 +116,7 @@ export default class Inspect {
     this.strip.mark(frame.key);
     this.lens.show(this.film, frames.indexOf(frame));
     showWhatIf(this.find("what-if"), frame, (change) => this.#ask({ change: [frame.key, change] }));
-    showBlame(this.find("blame"), blame, frame.key, (chosen) => this.#choose(chosen));
+    showBlame(this.find("blame"), blame, frame.key, (chosen) => (chosen ? this.#choose(chosen) : this.#ask({ partner: true })));
   }
 
   /** Measured after the film is up, since it takes longer than making it. */
