@@ -30,7 +30,8 @@ class Auditing:
 
     @property
     def is_running(self) -> bool:
-        return self._thread.is_alive() and not self._state.stop.is_set()
+        """Also after `stop`, while the batch in hand may still add to the results."""
+        return self._thread.is_alive()
 
     @property
     def error(self) -> str:

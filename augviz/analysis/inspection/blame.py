@@ -127,7 +127,7 @@ class Blame:
         """What its removal repairs. Where two steps would each do the harm, the rise decides."""
         repair = max(self.measure(flag) - self.without(suspect, flag), 0)
         guilt = repair + 0.1 * max(float(suspect.rise[_COLUMNS[flag]]), 0)
-        # A mix that brings in a spoilt partner is only the messenger. One that covers labels is not.
+        # A mix that brings in a spoilt partner is only the messenger, unless it covers labels.
         is_messenger = suspect.moment.step.op.kind is Kind.MIX and flag != "object_lost"
         return guilt / 3 if is_messenger else guilt
 

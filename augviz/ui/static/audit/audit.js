@@ -83,12 +83,13 @@ export default class Audit {
       const card = element.children[index];
       const isJudged = figures && (name !== "object_lost" || figures.judged_labels);
       const [low, high] = figures?.intervals[name] ?? [];
+      const threshold = (figures ?? this.data).thresholds[name];
       const count = figures?.counts[name];
       const lines = [
         title,
         isJudged ? percent(count / figures.samples) : "–",
         isJudged ? `${percent(low)} to ${percent(high)} · ${count.toLocaleString("en")}` : figures ? "no labels in use" : "",
-        rule ?? `At least ${percent((figures ?? this.data).thresholds[name])} ${measure}`,
+        rule ?? `${threshold < 1 ? "At least " : ""}${percent(threshold)} ${measure}`,
       ];
       lines.forEach((line, place) => write(card.children[place], line));
       card.disabled = !figures;
