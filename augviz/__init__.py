@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from augviz.errors import DataError, PolicyError
+from augviz.export.registration import announce_to_keras
 
 if TYPE_CHECKING:
     from augviz.analysis.inspection.explain import explain
@@ -11,14 +12,18 @@ if TYPE_CHECKING:
     from augviz.data.images import read_image
     from augviz.engine.apply import apply
     from augviz.engine.augment import augment
+    from augviz.export.layer import AugmentLayer
+    from augviz.export.pipeline import augment_dataset
     from augviz.policy import Policy
 
 __all__ = [
+    "AugmentLayer",
     "DataError",
     "Policy",
     "PolicyError",
     "apply",
     "augment",
+    "augment_dataset",
     "explain",
     "open_dataset",
     "read_image",
@@ -26,13 +31,17 @@ __all__ = [
 
 # Imported on first use, since TensorFlow takes seconds to load and `augviz --help` should not.
 _HOMES = {
+    "AugmentLayer": "augviz.export.layer",
     "Policy": "augviz.policy",
     "apply": "augviz.engine.apply",
     "augment": "augviz.engine.augment",
+    "augment_dataset": "augviz.export.pipeline",
     "explain": "augviz.analysis.inspection.explain",
     "open_dataset": "augviz.data.dataset",
     "read_image": "augviz.data.images",
 }
+
+announce_to_keras()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,9 @@
 """Small images, and ways to run a policy that also show its draws."""
 
+import subprocess
+import sys
 from functools import cache
+from textwrap import dedent
 
 import numpy as np
 import tensorflow as tf
@@ -56,3 +59,11 @@ def distance(a, b):
     a, b = np.asarray(a, np.float64), np.asarray(b, np.float64)
     assert a.shape == b.shape
     return np.abs(a - b).max()
+
+
+def run_python(program, folder, python=sys.executable):
+    """Run a program in a fresh process, and return what it printed."""
+    (folder / "program.py").write_text(dedent(program), encoding="utf-8")
+    done = subprocess.run([python, "program.py"], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout

@@ -20,11 +20,13 @@ def distinct(images):
 
 def test_the_public_names():
     assert dir(augviz) == [
+        "AugmentLayer",
         "DataError",
         "Policy",
         "PolicyError",
         "apply",
         "augment",
+        "augment_dataset",
         "explain",
         "open_dataset",
         "read_image",

@@ -88,9 +88,8 @@ class Page:
         self.remarks += _remarks(labels) if "boxes" in self.layers else []
         if self._carried.objects is not None:
             policy = with_flip_pairs(policy, collection)
-        self._job = Job(
-            in_levels(policy), tf.TensorSpec(self._batch.shape, tf.uint8), self._carried
-        )
+        spec = tf.TensorSpec(self._batch.shape, tf.uint8)
+        self._job = Job(in_levels(policy), spec, self._carried, is_fitted=True)
 
     @property
     def overlay_before(self) -> Overlay:

@@ -38,7 +38,9 @@ LabelFrame = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 PolicyName = Annotated[
     str | None,
-    typer.Option("--policy", help="A policy file or a preset's name. Default: the app's own."),
+    typer.Option(
+        "--policy", help="A policy file, a preset or a timm string. Default: the app's own."
+    ),
 ]
 
 

@@ -119,6 +119,13 @@ class Dataset:
                 warnings.warn(f"{min(names)}, and perhaps others: {doubt}.", stacklevel=4)
 
 
+def contents_of(dataset: Dataset) -> tuple[Collection, list[Photo], list[int]]:
+    """What is known without decoding. The last is each photo's `labels`, if they have any."""
+    photos, numbers = dataset._photos, dataset._labels
+    labels = [numbers.get(photo.class_name, -1) for photo in photos] if numbers else []
+    return dataset._collection, photos, labels
+
+
 def _keys_of(labels: Labels, kinds: list[str]) -> dict[str, Any]:
     keys: dict[str, Any] = {k: getattr(labels, k) for k in ("outlines", "keypoints") if k in kinds}
     if "boxes" in kinds:

@@ -19,6 +19,14 @@ _EXTRAS = ("valid", "replay")
 _FLOW_KEYS = ("images_b", "flow", "flow_valid")
 
 
+class Prepared(dict[str, Any]):
+    """A batch from one of augviz's own routes, with further options for its `Job`."""
+
+    def __init__(self, batch: Mapping[str, Any], **how: Any) -> None:
+        super().__init__(batch)
+        self.how = how
+
+
 @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
 def apply(
     policy: Policy,
@@ -57,10 +65,10 @@ def apply(
         PolicyError: A step cannot work at the size of these images.
     """
     check_policy(policy)
-    extras = [extras] if isinstance(extras, str) else list(extras)
+    extras = read_extras(extras)
     result = dict(batch) if isinstance(batch, Mapping) else {"images": batch}
     images = inputs.read_images(inputs.images_in(result))
-    _check_keys(result, extras)
+    _check_keys(result)
     seed = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
     epoch = inputs.read_integer(epoch, "epoch")
     ids = inputs.read_ids(result.get("ids") if ids is None else ids, images)
@@ -75,7 +83,8 @@ def apply(
     if training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
         warn_of_unpaired_joints(policy)
 
-    job = Job(policy, images, spatial, training=bool(training), value_range=value_range)
+    how = batch.how if isinstance(batch, Prepared) else {}
+    job = Job(policy, images, spatial, training=bool(training), value_range=value_range, **how)
     output = job.run(images, seed, epoch, ids, spatial)
 
     result |= {"images": output.images} | given.written(output.spatial, mixes)
@@ -95,10 +104,15 @@ def check_policy(policy: object) -> None:
         )
 
 
-def _check_keys(batch: Mapping[str, Any], extras: Sequence[str]) -> None:
+def _check_keys(batch: Mapping[str, Any]) -> None:
     for key in _FLOW_KEYS:
         if batch.get(key) is not None:
             raise DataError(f"This version cannot move '{key}' with the images. Leave it out.")
-    for name in extras:
+
+
+def read_extras(extras: Sequence[str]) -> list[str]:
+    names = [extras] if isinstance(extras, str) else list(extras)
+    for name in names:
         if name not in _EXTRAS:
             raise DataError(f"'extras' has an {unknown('output', name, _EXTRAS)}")
+    return names

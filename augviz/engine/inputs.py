@@ -50,23 +50,32 @@ def read_images(value: Any) -> tf.Tensor:
     return images
 
 
-def read_value_range(images: tf.Tensor, given: Sequence[float] | None) -> tuple[float, float]:
-    """The values of black and white. Floats far outside them were meant on another scale."""
-    default = (0, 255) if images.dtype == tf.uint8 else (0, 1)
+def black_and_white(dtype: tf.DType, given: Sequence[float] | None) -> tuple[float, float]:
+    default = (0, 255) if dtype == tf.uint8 else (0, 1)
     try:
         low, high = map(float, default if given is None else given)
     except (TypeError, ValueError):
         low = high = 0
     if not -np.inf < low < high < np.inf:
         raise DataError(f"value_range must be (low, high), low first; got {shorten(given)}.")
-    if images.dtype == tf.uint8:
-        if (low, high) != default:
-            raise DataError(f"uint8 images run from 0 to 255, so value_range cannot be {given}.")
-        return low, high
+    if dtype == tf.uint8 and (low, high) != default:
+        raise DataError(f"uint8 images run from 0 to 255, so value_range cannot be {given}.")
+    return low, high
+
+
+def lie_near(images: tf.Tensor, low: float, high: float) -> tf.Tensor:
     slack = (high - low) / 2  # resizing overshoots a little
     lowest, highest = (tf.cast(f(images), tf.float32) for f in (tf.reduce_min, tf.reduce_max))
+    return (lowest >= low - slack) & (highest <= high + slack)
+
+
+def read_value_range(images: tf.Tensor, given: Sequence[float] | None) -> tuple[float, float]:
+    """The values of black and white. Floats far outside them were meant on another scale."""
+    low, high = black_and_white(images.dtype, given)
+    if images.dtype == tf.uint8:
+        return low, high
     require(
-        (lowest >= low - slack) & (highest <= high + slack),
+        lie_near(images, low, high),
         f"The images are taken to run from {low:g} to {high:g}, but hold NaN or values far outside "
         "that. Pass their range, such as value_range=(0, 255) or value_range=(-1, 1).",
     )

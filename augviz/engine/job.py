@@ -41,7 +41,12 @@ class Job:
         training: bool = True,
         value_range: tuple[float, float] = (0, 255),
         routed: bool | None = None,
+        is_fitted: bool = False,
     ) -> None:
+        """`is_fitted` says that boxes beyond the frame were put there by the first fit.
+
+        They are then left whole, so that what the fit cut off counts towards `min_visibility`.
+        """
         rows, height, width, channels = images.shape
         routed = not runs_on_gpu() if routed is None else routed
         format = Format(channels, images.dtype, value_range)
@@ -67,7 +72,9 @@ class Job:
         acting = {step.id for step in steps_of(policy) if step.mixes}
         mixes = [mix.id in acting for plan in plans for mix in plan.mixes]
         self._copies, self._mask_fill = 2 ** sum(mixes), setting(policy, "mask_fill")
-        self._rules = spatial.objects and Rules.of(policy, given, source, mixes)
+        self._rules = spatial.objects and Rules.of(
+            policy, None if is_fitted else given, source, mixes
+        )
         if given != source:
             # A program of its own, so that a new input size does not compile the steps again.
             fitting = split(first_fit(policy), given, channels, True, routed)

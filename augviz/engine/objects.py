@@ -17,6 +17,7 @@ from augviz.policy.policy import setting
 from augviz.sizes import Size, fit_mapping
 
 _ON_THE_EDGE = 1e-4  # pixels; float32 coordinates of a point on the border may be this far out
+_AS_THEY_ARE = np.repeat([[-np.inf], [np.inf], [1], [0]], 2, axis=1)
 
 
 class Objects(NamedTuple):
@@ -36,7 +37,7 @@ class Rules(NamedTuple):
     """The numbers that `follow` needs beside the draws."""
 
     frames: tf.Tensor
-    """[3, 2], each as (x, y): the given images' size, then the first fit's scale and shift."""
+    """[4, 2], each as (x, y): the corners that boxes are clipped to, then a scale and a shift."""
     min_visibility: tf.Tensor
     joint_swaps: tf.Tensor
     """How far a mirror moves each joint in the list. It ends with a 0, for all further ones."""
@@ -44,16 +45,20 @@ class Rules(NamedTuple):
     """Those whose objects are returned: all but the ones through a mix that is off."""
 
     @classmethod
-    def of(cls, policy: Policy, given: Size, source: Size, mixes: Sequence[bool]) -> "Rules":
+    def of(cls, policy: Policy, given: Size | None, source: Size, mixes: Sequence[bool]) -> "Rules":
+        """With no `given` size, the objects have been through the first fit already."""
+        frames = _AS_THEY_ARE
+        if given:
+            frames = np.stack(
+                [(0, 0), given[::-1], *fit_mapping(given, source, setting(policy, "fit"))]
+            )
         pairs = setting(policy, "flip_pairs")
         swaps = np.zeros(2 + max(map(max, pairs), default=-1), np.int32)
         for one, other in pairs:
             swaps[one], swaps[other] = other - one, one - other
         idle = sum(1 << number for number, is_on in enumerate(mixes) if not is_on)
         return cls(
-            tf.constant(
-                np.stack([given[::-1], *fit_mapping(given, source, setting(policy, "fit"))])
-            ),
+            tf.constant(frames),
             tf.constant(setting(policy, "min_visibility"), tf.float64),
             tf.constant(swaps),
             tf.constant([origin for origin in range(1 << len(mixes)) if not origin & idle]),
@@ -68,7 +73,7 @@ SPECS = (
         tf.TensorSpec([None, None, None, 3], tf.float64),
     ),
     Rules(
-        tf.TensorSpec([3, 2], tf.float64),
+        tf.TensorSpec([4, 2], tf.float64),
         tf.TensorSpec([], tf.float64),
         tf.TensorSpec([None], tf.int32),
         tf.TensorSpec([None], tf.int32),
@@ -82,7 +87,8 @@ def follow(objects: Objects, rules: Rules, trails: Trails, origins: Sequence[int
     rows = tf.shape(objects.classes)[0]
     sources = (tf.range(rows)[:, None] - [group.bit_count() for group in groups]) % rows
     # From here each is [B, origins, N, ...].
-    boxes, classes, outlines, keypoints = (tf.gather(p, sources) for p in _fitted(objects, rules))
+    placed = fitted(objects, rules.frames)
+    boxes, classes, outlines, keypoints = (tf.gather(part, sources) for part in placed)
     forward = tf.gather(trails.forward, [origins.index(group) for group in groups], axis=1)
     boxes, classes = move_boxes(
         boxes, classes, outlines, forward, trails, origins, rules.min_visibility
@@ -95,11 +101,11 @@ def follow(objects: Objects, rules: Rules, trails: Trails, origins: Sequence[int
     return Objects(*(_joined(tf.gather(part, rules.origins, axis=1)) for part in moved))
 
 
-def _fitted(objects: Objects, rules: Rules) -> Objects:
+def fitted(objects: Objects, frames: tf.Tensor) -> Objects:
     """Boxes clipped to their image, and everything where the first fit puts it."""
     boxes, classes, outlines, keypoints = objects
-    size, scale, shift = tf.unstack(tf.tile(rules.frames, [1, 2]))
-    inside = tf.minimum(tf.maximum(boxes, 0), size) * scale + shift
+    low, high, scale, shift = tf.unstack(tf.tile(frames, [1, 2]))
+    inside = tf.minimum(tf.maximum(boxes, low), high) * scale + shift
     joints = tf.concat([keypoints[..., :2] * scale[:2] + shift[:2], keypoints[..., 2:]], axis=-1)
     return Objects(
         tf.where((classes >= 0)[..., None], inside, boxes),

@@ -14,6 +14,13 @@ from augviz.kernels import bits
 from augviz.kernels.xla import barrier
 
 
+def sample_keys(seed: tf.Tensor, epoch: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+    key = tf.constant(0, tf.uint64)
+    for part in (seed, epoch, ids):
+        key = bits.scramble64(key ^ tf.bitcast(part, tf.uint64))
+    return key
+
+
 @dataclass(frozen=True)
 class Dice:
     """A uint64 key for each row, which a draw scrambles with the hash of its own path.
@@ -28,10 +35,8 @@ class Dice:
 
     @classmethod
     def for_samples(cls, seed: tf.Tensor, epoch: tf.Tensor, ids: tf.Tensor) -> "Dice":
-        key = tf.constant(0, tf.uint64)
-        for part in (seed, epoch, ids):
-            key = bits.scramble64(key ^ tf.bitcast(part, tf.uint64))
-        return cls(barrier(key))
+        """For use under XLA. Elsewhere, `Dice(sample_keys(...))` is the same."""
+        return cls(barrier(sample_keys(seed, epoch, ids)))
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -5,14 +5,15 @@ from pathlib import Path
 from augviz.errors import PolicyError, unknown
 from augviz.policy.policy import Policy
 from augviz.policy.presets import PRESETS, STARTER
+from augviz.policy.timm import is_timm_string
 
 
 def find_policy(name: str | None) -> Policy:
-    """A file, or else a preset. With no name, the policy that the app opens on."""
+    """A file, or else a preset or a timm string. With no name, the policy that the app opens on."""
     if name is None:
         return Policy.from_dict(STARTER)
     path = Path(name)
-    if name in PRESETS and not path.is_file():
+    if (name in PRESETS or is_timm_string(name)) and not path.is_file():
         return Policy.preset(name)
     if path.suffix or path.name != name or path.exists():
         return Policy.load(path)

@@ -13,6 +13,7 @@ from augviz.policy.fields import read_fields, to_json
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import SETTINGS
 from augviz.policy.steps import Step, as_sentence, read_steps, sizes_through, write_steps
+from augviz.policy.timm import is_timm_string, timm_step
 from augviz.sizes import Size
 
 VERSION = 1
@@ -58,7 +59,12 @@ class Policy:
 
     @classmethod
     def preset(cls, name: str, **settings: Any) -> "Policy":
-        """A ready-made policy. Keywords add to it, such as `size` or `num_classes`."""
+        """A ready-made policy, or that of a timm string such as "rand-m9-mstd0.5-inc1".
+
+        Keywords add to it, such as `size` or `num_classes`.
+        """
+        if is_timm_string(name):
+            return cls.from_dict({"version": VERSION, "steps": [timm_step(name)], **settings})
         if name not in PRESETS:
             raise PolicyError(f"Policy: {unknown('preset', name, PRESETS)}")
         return cls.from_dict({"version": VERSION, **PRESETS[name], **settings})

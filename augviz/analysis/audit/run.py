@@ -117,7 +117,8 @@ class Audit:
         given, self.refusals = carried(policy, as_spatial(chunk.sources.labels, self.layers))
         self.judges_labels = bool(given.maps) or given.objects is not None
         images, ids = tf.constant(chunk.sources.images), np.array([photo.id for photo in photos])
-        job = Job(in_levels(policy), tf.TensorSpec([None, *images.shape[1:]], tf.uint8), given)
+        spec = tf.TensorSpec([None, *images.shape[1:]], tf.uint8)
+        job = Job(in_levels(policy), spec, given, is_fitted=True)
         judge = Judge(chunk.sources.images, given, setting(policy, "mask_fill"))
         classes = self._classes_of(photos)
         if not self.tally.whole.samples:

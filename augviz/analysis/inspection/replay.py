@@ -111,7 +111,7 @@ class Replay:
 
     def _job_for(self, policy: Policy) -> Job:
         spec = tf.TensorSpec([None, *self._images.shape[1:]], self._images.dtype)
-        return Job(policy, spec, self.rows.spatial, value_range=self._value_range)
+        return Job(policy, spec, self.rows.spatial, value_range=self._value_range, is_fitted=True)
 
     def _names(self, copies: int) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         return names(self._seed, list(self.rows.epochs) * copies, list(self.rows.ids) * copies)

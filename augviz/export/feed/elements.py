@@ -1,0 +1,141 @@
+"""A user's tf.data.Dataset as a source of batches."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+
+from augviz.engine import inputs
+from augviz.engine.spatial import BOXES, MASKS
+from augviz.errors import DataError, shorten
+from augviz.export.feed.examples import (
+    Example,
+    batched,
+    fit_objects,
+    fit_pixels,
+    layout_for,
+    plain,
+)
+from augviz.export.feed.rejection import Keep
+from augviz.export.keys import check_keys
+from augviz.policy import Policy
+from augviz.policy.policy import source_size
+from augviz.sizes import Size
+
+_SHUFFLE_BYTES = 2**29
+
+
+class Elements:
+    def __init__(
+        self, dataset: tf.data.Dataset, policy: Policy, training: bool, value_range: Any
+    ) -> None:
+        self._policy, self._value_range, self._given = policy, value_range, dataset.element_spec
+        self._named = dataset.enumerate().map(plain(_as_example))
+        check_keys(self._named.element_spec, policy, training)
+        shape = inputs.images_in(self._named.element_spec).shape
+        self.is_fitted = not shape.is_fully_defined()
+        """Otherwise all have one size, and `apply` fits them a batch at a time."""
+        if shape.rank is None or (self.is_fitted and (not source_size(policy) or not shape[-1])):
+            shape = self._first_shape()
+        if shape.rank != 3:
+            advice = " The dataset is batched: call unbatch() first." * (shape.rank == 4)
+            advice += " Add an axis for the channel: image[..., None]." * (shape.rank == 2)
+            raise DataError(f"Each image must have the shape [H, W, C]; got {shape}.{advice}")
+        own = Size(shape[0], shape[1])
+        self._size, self._channels = (self.is_fitted and source_size(policy)) or own, shape[2]
+        self.count = int(dataset.cardinality()) if tf.executing_eagerly() else -2
+        self.class_names: list[str] = []
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._named.element_spec)
+
+    def as_given(self, example: Example) -> Any:
+        """An example or a batch in the structure of the user's elements."""
+        if isinstance(self._given, Mapping):
+            return {k: v for k, v in example.items() if k != "ids" or k in self._given}
+        if isinstance(self._given, tuple):
+            return example["images"], example["labels"]
+        return example["images"]
+
+    def batches(
+        self, seed: tf.Tensor, epoch: tf.Tensor, batch_size: int, shuffle: int, keep: Keep | None
+    ) -> tf.data.Dataset:
+        examples = self._named
+        if keep:
+            examples = examples.filter(plain(lambda one: keep.keeps(one, seed, epoch)))
+        if self.is_fitted:
+            examples = examples.map(plain(self._fitted), num_parallel_calls=tf.data.AUTOTUNE)
+        if shuffle:
+            pixel = self._channels * examples.element_spec["images"].dtype.size
+            room = _SHUFFLE_BYTES // (self._size.area * pixel) if shuffle is True else shuffle
+            room = min(room, self.count) if self.count > 0 else room
+            examples = _shuffled(examples, max(room, 2), seed, epoch)
+        return batched(examples, batch_size)
+
+    def _fitted(self, example: Example) -> Example:
+        images = tf.ensure_shape(example["images"], [None, None, self._channels])
+        layout = layout_for(tf.shape(images)[:2], self._size, self._policy)
+        if not source_size(self._policy):
+            inputs.require(
+                tf.reduce_all(layout.given == self._size),
+                f"The images differ in size: the first is {self._size}. Give the policy a 'size'.",
+            )
+        if MASKS in example and example[MASKS].shape.rank is None:
+            example = example | {MASKS: tf.reshape(example[MASKS], [*tf.unstack(layout.given), 1])}
+        example = fit_pixels(example | {"images": images}, layout, self._policy, self._value_range)
+        return fit_objects(example, layout)
+
+    def _first_shape(self) -> tf.TensorShape:
+        first = next(iter(self._named.take(1)), None) if tf.executing_eagerly() else None
+        if first is None:
+            raise DataError("The images' shape is not known, and there is no first one to tell it.")
+        return first["images"].shape
+
+
+def _as_example(position: tf.Tensor, element: Any) -> Example:
+    if isinstance(element, Mapping):
+        example = dict(element)
+    elif not isinstance(element, tuple):
+        example = {"images": element}
+    elif len(element) == 2 and all(map(tf.is_tensor, element)) and (element[1].shape.rank or 0) < 2:
+        example = {"images": element[0], "labels": element[1]}
+    else:
+        shapes = tf.nest.map_structure(lambda part: str(part.shape), element)
+        raise DataError(
+            f"A tuple must be an image and its class; got the shapes {shorten(shapes)}. For "
+            f"anything else use a dict, with keys such as 'images', '{MASKS}' and '{BOXES}'."
+        )
+    example = tf.nest.map_structure(_dense, example)
+    ids = example.setdefault("ids", position)
+    if not ids.dtype.is_integer or ids.shape.rank not in (0, None):
+        raise DataError(
+            f"'ids' must be one whole number an example; got {ids.dtype.name} of shape {ids.shape}."
+        )
+    if isinstance(boxes := example.get(BOXES), Mapping) and "labels" in boxes:
+        is_unsigned = boxes["labels"].dtype.is_unsigned  # padding is -1
+        example[BOXES] = (
+            {**boxes, "labels": tf.cast(boxes["labels"], tf.int64)} if is_unsigned else boxes
+        )
+    return example | {"ids": tf.ensure_shape(ids, [])}
+
+
+def _dense(part: Any) -> Any:
+    return part.to_tensor() if isinstance(part, tf.RaggedTensor) else part
+
+
+def _shuffled(
+    examples: tf.data.Dataset, room: int, seed: tf.Tensor, epoch: tf.Tensor
+) -> tf.data.Dataset:
+    """`Dataset.shuffle` would let tf.random.set_seed change the order."""
+    specs = tf.nest.flatten(examples.element_spec)
+    variant = tf.raw_ops.ShuffleDataset(
+        input_dataset=tf.data.experimental.to_variant(examples),
+        buffer_size=tf.constant(room, tf.int64),
+        seed=seed,
+        seed2=2 * epoch + 1,  # two zeros would ask for a random order
+        output_types=[spec.dtype for spec in specs],
+        output_shapes=[spec.shape for spec in specs],
+        reshuffle_each_iteration=False,
+    )
+    return tf.data.experimental.from_variant(variant, examples.element_spec)

@@ -1,0 +1,75 @@
+"""One example as a dict of tensors: bring it to size, and batch it with others."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import tensorflow as tf
+
+from augviz.engine import any_size, inputs, objects
+from augviz.engine.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES, Given
+from augviz.policy import Policy
+from augviz.policy.policy import setting
+from augviz.sizes import Size
+
+Example = dict[str, Any]
+
+plain: Callable[[Callable[..., Any]], Callable[..., Any]] = tf.autograph.experimental.do_not_convert
+"""For every function that tf.data traces. AutoGraph would wrap a `DataError` in one of its own."""
+
+
+def fit_pixels(
+    example: Example, layout: any_size.Layout, policy: Policy, value_range: Any
+) -> Example:
+    images = example["images"]
+    black, white = inputs.black_and_white(images.dtype, value_range)
+    fill = black + setting(policy, "fill") * (white - black) / 255
+    fitted = {"images": any_size.fit_images(images[None], layout, fill)[0]}
+    if (mask := example.get(MASKS)) is not None:
+        inputs.require(
+            tf.reduce_all(tf.shape(mask)[:2] == layout.given),
+            f"'{MASKS}' must have the height and width of its image.",
+        )
+        upright = mask[None] if mask.shape.rank == 3 else mask[None, ..., None]
+        moved = any_size.fit_masks(upright, layout, setting(policy, "mask_fill"))[0]
+        fitted[MASKS] = moved if mask.shape.rank == 3 else moved[..., 0]
+    return example | fitted
+
+
+def fit_objects(example: Example, layout: any_size.Layout) -> Example:
+    """Coordinates come back as float64, so that `apply` goes on as if it had made this fit."""
+    own = {key: example[key] for key in (BOXES, OUTLINES, KEYPOINTS) if key in example}
+    if not own:
+        return example
+    given = Given(tf.nest.map_structure(lambda part: part[None], own), example["images"][None])
+    found = given.spatial(mask_fill=0, valid=False).objects
+    assert found is not None
+    boxes, _, outlines, keypoints = (part[0] for part in objects.fitted(found, layout.frames))
+    moved = {
+        BOXES: {**own.get(BOXES, {}), "boxes": boxes},
+        OUTLINES: outlines,
+        KEYPOINTS: keypoints,
+    }
+    return example | {key: moved[key] for key in own}
+
+
+def in_float32(batch: Example) -> Example:
+    """Undo the widening of `fit_objects`."""
+    cast = {key: tf.cast(batch[key], tf.float32) for key in (OUTLINES, KEYPOINTS) if key in batch}
+    if BOXES in batch:
+        cast[BOXES] = {**batch[BOXES], "boxes": tf.cast(batch[BOXES]["boxes"], tf.float32)}
+    return batch | cast
+
+
+def layout_for(sides: tf.Tensor, size: Size, policy: Policy) -> any_size.Layout:
+    return any_size.Layout.of(sides, size, setting(policy, "fit"))
+
+
+def batched(examples: tf.data.Dataset, batch_size: int) -> tf.data.Dataset:
+    """Lists of objects are padded to the batch's longest."""
+    specs: Mapping[str, Any] = examples.element_spec
+    if all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(specs)):
+        return examples.batch(batch_size, num_parallel_calls=tf.data.AUTOTUNE)
+    padding = tf.nest.map_structure(lambda spec: tf.zeros([], spec.dtype), specs)
+    if BOXES in specs:
+        padding[BOXES]["labels"] = tf.constant(-1, specs[BOXES]["labels"].dtype)
+    return examples.padded_batch(batch_size, padding_values=padding)

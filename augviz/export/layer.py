@@ -1,0 +1,123 @@
+"""`AugmentLayer`: a policy inside a Keras model."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from augviz.engine import inputs as reading
+from augviz.engine.apply import apply, check_policy
+from augviz.engine.spatial import BOXES, KEYPOINTS, OUTLINES
+from augviz.errors import DataError
+from augviz.export.keys import check_keys
+from augviz.export.registration import NAME, PACKAGE
+from augviz.policy import Policy
+from augviz.policy.policy import partners_of, setting
+
+_IDS_A_REPLICA = 2**32
+
+
+@keras.saving.register_keras_serializable(PACKAGE, NAME)  # type: ignore[untyped-decorator]
+class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
+    """Augments in training, and runs only the fixed steps otherwise.
+
+    It takes and returns what `apply` does. The count of its training calls serves as the epoch and
+    a row's place as its id, unless the input is a dict with `epoch` or `ids`.
+
+    Args:
+        policy: What to do.
+        seed: Fixes the draws. None picks one, which is saved with the layer.
+        value_range: Black and white of float images. By default (0, 1).
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        *,
+        seed: int | None = 7,
+        value_range: Sequence[float] | None = None,
+        **options: Any,
+    ) -> None:
+        if keras.backend.backend() != "tensorflow":
+            raise RuntimeError("AugmentLayer needs Keras's TensorFlow backend.")
+        check_policy(policy)
+        # Under mixed precision, a cast to 16 bits would round pixels and boxes.
+        super().__init__(**options | {"autocast": False})
+        self._policy = policy
+        self._seed = int(
+            reading.fresh_seed() if seed is None else reading.read_integer(seed, "seed")
+        )
+        self._value_range = (
+            None if value_range is None else reading.black_and_white(tf.float32, value_range)
+        )
+        self._calls = self.add_weight(
+            shape=(), initializer="zeros", dtype="int64", trainable=False, name="calls"
+        )
+
+    def build(self, input_shape: Any) -> None:
+        if isinstance(input_shape, Mapping) and {BOXES, OUTLINES, KEYPOINTS} & set(input_shape):
+            self.supports_jit = False  # their number decides shapes while the graph runs
+
+    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        is_dict = isinstance(inputs, Mapping)
+        batch = dict(inputs) if is_dict else {"images": inputs}
+        check_keys(batch, self._policy, training)
+        if training and not is_dict:
+            self._mind_the_labels()
+        images = reading.read_images(reading.images_in(batch))
+        result = apply(
+            self._policy,
+            batch,
+            seed=self._seed,
+            epoch=self._epoch(batch, training),
+            ids=_ids(batch, images),
+            training=training,
+            value_range=self._value_range,
+        )
+        if images.dtype.is_floating:
+            # XLA drops assertions, and pictures clipped to white would train without a sign.
+            ends = reading.black_and_white(images.dtype, self._value_range)
+            is_sound, output = reading.lie_near(images, *ends), result["images"]
+            result["images"] = tf.where(is_sound, output, tf.constant(float("nan"), output.dtype))
+        return result if is_dict else result["images"]
+
+    def get_config(self) -> dict[str, Any]:
+        own = {
+            "policy": self._policy.to_dict(),
+            "seed": self._seed,
+            "value_range": self._value_range,
+        }
+        return super().get_config() | own
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "AugmentLayer":
+        return cls(**config | {"policy": Policy.from_dict(config["policy"])})
+
+    def _epoch(self, batch: Mapping[str, Any], training: bool) -> Any:
+        if batch.get("epoch") is not None:
+            return tf.reshape(batch["epoch"], [-1])[0]  # a model's inputs have a batch axis
+        calls = tf.convert_to_tensor(self._calls)
+        if training:
+            self._calls.assign(calls + 1)
+        return calls
+
+    def _mind_the_labels(self) -> None:
+        message = (
+            "The policy mixes images, and a layer that is given only those cannot mix their "
+            "labels. Give it a dict of 'images' and 'labels', or mix in augment_dataset."
+        )
+        if partners_of(self._policy) and setting(self._policy, "num_classes"):
+            raise DataError(message)
+        if partners_of(self._policy):
+            warnings.warn(message, stacklevel=2)
+
+
+def _ids(batch: Mapping[str, Any], images: tf.Tensor) -> tf.Tensor:
+    if batch.get("ids") is not None:
+        return tf.reshape(batch["ids"], [-1])
+    replica = tf.distribute.get_replica_context()
+    number = tf.cast(replica.replica_id_in_sync_group if replica else 0, tf.int64)
+    return reading.read_ids(None, images) + number * _IDS_A_REPLICA

@@ -1,0 +1,147 @@
+"""`augment_dataset`: a policy as a stage of tf.data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from augviz.data.dataset import Dataset
+from augviz.engine import inputs
+from augviz.engine.apply import Prepared, apply, check_policy, read_extras
+from augviz.errors import DataError, shorten
+from augviz.export.feed.elements import Elements
+from augviz.export.feed.examples import Example, batched, in_float32, plain
+from augviz.export.feed.files import Files
+from augviz.export.feed.rejection import Chances, Keep, check_for_objects, has_lost
+from augviz.policy import Policy
+from augviz.policy.policy import setting
+
+_BATCHES_AHEAD = 2
+
+
+def augment_dataset(
+    dataset: tf.data.Dataset | Dataset,
+    policy: Policy,
+    *,
+    batch_size: int = 64,
+    seed: int | None = 7,
+    training: bool = True,
+    shuffle: bool | int = False,
+    initial_epoch: int = 0,
+    epochs: int | None = None,
+    value_range: Sequence[float] | None = None,
+    extras: Sequence[str] = (),
+    keep: Chances | None = None,
+    drop_lost: bool = False,
+) -> tf.data.Dataset:
+    """Batch and augment a dataset. Each pass over the result is the next epoch.
+
+    Args:
+        dataset: Unbatched images, (image, label) pairs or dicts with `apply`'s keys; or the result
+            of `open_dataset`. An example's id is its `ids`, or else its position.
+        policy: What to do. Images of mixed sizes need its `size`.
+        batch_size: The last batch of an epoch may be shorter.
+        seed: Fixes the draws, the shuffle and what `keep` keeps. None picks one.
+        training: If false, only the fixed steps run and no example is left out.
+        shuffle: Gives each epoch its own order. A number sets the size of the buffer.
+        initial_epoch: The first epoch, to resume at.
+        epochs: Makes one pass hold this many epochs, and every pass the same.
+        value_range: Black and white of float images. By default (0, 1).
+        extras: As in `apply`. The batches are then dicts.
+        keep: Each example's chance to be in an epoch: a list or dict by class, or a function of
+            the element.
+        drop_lost: Leave out samples that lost all their boxes, keypoints or mask foreground.
+
+    Returns:
+        Batches in the structure of the elements.
+
+    Raises:
+        DataError: The dataset or an option is not as above.
+    """
+    check_policy(policy)
+    _check_count("batch_size", batch_size, 1)
+    _check_count("initial_epoch", initial_epoch, 0)
+    _check_count("epochs", 1 if epochs is None else epochs, 1)
+    _check_count("shuffle", 0 if isinstance(shuffle, bool) else shuffle, 0)
+    extras = read_extras(extras)
+    key = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
+    source = _source(dataset, policy, training, value_range)
+    keeping = None
+    if training and keep is not None:
+        keeping = Keep(keep, source.keys, source.class_names, source.as_given)
+    if drop_lost := drop_lost and training:
+        check_for_objects(source.keys)
+
+    def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
+        def augmented(batch: Example) -> Any:
+            # tf.data runs on the CPU, whatever else the machine has.
+            given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
+            options = {"training": training, "value_range": value_range, "extras": extras}
+            result = apply(policy, given, seed=key, epoch=epoch, **options)
+            result = in_float32(result) if source.is_fitted else result
+            if drop_lost:
+                return result, has_lost(batch, result, setting(policy, "mask_fill"))
+            return returned(result)
+
+        batches = source.batches(key, epoch, batch_size, shuffle, keeping)
+        batches = batches.map(plain(augmented), num_parallel_calls=_BATCHES_AHEAD)
+        return _without_the_lost(batches, batch_size).map(plain(returned)) if drop_lost else batches
+
+    def returned(batch: Example) -> Any:
+        return batch if extras else source.as_given(batch)
+
+    result = _epochs(initial_epoch, epochs).flat_map(plain(one_epoch))
+    if source.count >= 0 and not keeping and not drop_lost:
+        length = -(-source.count // batch_size) * (epochs or 1)
+        result = result.apply(tf.data.experimental.assert_cardinality(length))
+    options = tf.data.Options()
+    # Keras makes iterators that it never reads. Started early, each would use up an epoch.
+    options.experimental_warm_start = False
+    return result.prefetch(_BATCHES_AHEAD).with_options(options)
+
+
+def _source(dataset: object, policy: Policy, training: bool, value_range: Any) -> Elements | Files:
+    if isinstance(dataset, Dataset):
+        return Files(dataset, policy, training)
+    if isinstance(dataset, tf.data.Dataset):
+        return Elements(dataset, policy, training, value_range)
+    raise DataError(
+        f"The dataset must be a tf.data.Dataset or come from open_dataset; got {shorten(dataset)}. "
+        "For arrays, use tf.data.Dataset.from_tensor_slices."
+    )
+
+
+def _epochs(first: int, count: int | None) -> tf.data.Dataset:
+    if count is not None:
+        return tf.data.Dataset.range(first, first + count)
+    with tf.init_scope(), tf.device("CPU"):
+        following = tf.Variable(first, dtype=tf.int64, trainable=False)
+    return tf.data.Dataset.range(1).map(plain(lambda _: following.assign_add(1) - 1))
+
+
+def _without_the_lost(batches: tf.data.Dataset, batch_size: int) -> tf.data.Dataset:
+    """From (batch, whether each row is lost) to full batches of the other rows."""
+
+    def rows(batch: Example, is_lost: tf.Tensor) -> Example:
+        def kept(part: tf.Tensor) -> tf.Tensor:
+            each = tf.fill(tf.shape(is_lost), part) if part.shape.rank == 0 else part
+            return tf.boolean_mask(each, ~is_lost)
+
+        return tf.nest.map_structure(kept, batch)
+
+    def with_one_seed_and_epoch(batch: Example) -> Example:
+        if replay := batch.get("replay"):
+            return batch | {
+                "replay": replay | {name: replay[name][0] for name in ("seed", "epoch")}
+            }
+        return batch
+
+    return batched(batches.map(plain(rows)).unbatch(), batch_size).map(
+        plain(with_one_seed_and_epoch)
+    )
+
+
+def _check_count(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise DataError(f"'{name}' must be a whole number from {least}; got {shorten(value)}.")
