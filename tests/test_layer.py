@@ -107,7 +107,8 @@ def test_two_replicas_draw_differently_and_train(tmp_path):
     program = """
         import numpy as np, tensorflow as tf
         (cpu,) = tf.config.list_physical_devices("CPU")
-        tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+        halves = [tf.config.LogicalDeviceConfiguration()] * 2
+        tf.config.set_logical_device_configuration(cpu, halves)
         import augviz, keras
 
         images, strategy = np.load("images.npy"), tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])

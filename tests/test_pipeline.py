@@ -162,14 +162,13 @@ def test_images_of_an_unknown_shape_take_the_first_ones():
         list(augviz.augment_dataset(generated([noise(4, 4, 3), noise(5, 4, 3)]), NONE))
 
 
-@pytest.mark.parametrize(
-    "keep",
-    [
-        [1, 0.25, 0],
-        {1: 0.25, 2: 0},
-        lambda one: 0.25 if one["labels"] == 1 else 1.0 - float(one["labels"] == 2),
-    ],
-)
+def chance_of(example):
+    if example["labels"] == 1:
+        return 0.25
+    return 0.0 if example["labels"] == 2 else 1.0
+
+
+@pytest.mark.parametrize("keep", [[1, 0.25, 0], {1: 0.25, 2: 0}, chance_of])
 def test_keep_is_a_fresh_and_repeatable_draw_at_each_chance(keep):
     def kept(**options):
         given = named(3000, labels=np.arange(3000) % 3)

@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from augviz.data.collection import Collection
 from augviz.data.files import UnreadableError
+from augviz.data.index import Photo
 from augviz.data.labels import Labels
 from augviz.data.opening import open_path
 from augviz.data.options import Options

@@ -66,14 +66,19 @@ def fit_masks(masks: tf.Tensor, layout: Layout, fill: int) -> tf.Tensor:
     for axis in (0, 1):
         source, target = layout.kept[axis], layout.scaled[axis]
         centres = (tf.cast(tf.range(target), tf.float32) + 0.5) * tf.cast(
-            source / target, tf.float32
+            _ratio(source, target), tf.float32
         )
         masks = tf.gather(masks, tf.minimum(tf.cast(centres, tf.int32), source - 1), axis=axis + 1)
     return tf.ensure_shape(_placed(masks, layout, fill), [masks.shape[0], *layout.target, 1])
 
 
+def _ratio(whole: tf.Tensor, part: tf.Tensor) -> tf.Tensor:
+    # A plain division by a constant is rewritten as a product, and ties then round the other way.
+    return tf.math.divide_no_nan(tf.cast(whole, tf.float64), tf.cast(part, tf.float64))
+
+
 def _largest_inside(frame: tf.Tensor, shaped_like: tf.Tensor) -> tf.Tensor:
-    sides = tf.cast(shaped_like, tf.float64) * tf.reduce_min(frame / shaped_like)
+    sides = tf.cast(shaped_like, tf.float64) * tf.reduce_min(_ratio(frame, shaped_like))
     return tf.maximum(tf.cast(tf.round(sides), tf.int32), 1)
 
 
@@ -91,7 +96,7 @@ def _placed(images: tf.Tensor, layout: Layout, fill: float) -> tf.Tensor:
 def _filtered(lines: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
     """An antialiased bilinear resize of the first axis, as a product with a sparse matrix."""
     source, shape = tf.shape(lines)[0], tf.shape(lines)
-    scale = source / target
+    scale = _ratio(source, target)
     reach = tf.maximum(scale, 1)
     centres = (tf.cast(tf.range(target), tf.float64)[:, None] + 0.5) * scale
     index = tf.floor(centres - reach + 0.5) + tf.range(tf.math.ceil(2 * reach), dtype=tf.float64)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import keras
@@ -19,7 +20,7 @@ from augviz.policy.policy import partners_of, setting
 _IDS_A_REPLICA = 2**32
 
 
-@keras.saving.register_keras_serializable(PACKAGE, NAME)  # type: ignore[untyped-decorator]
+@keras.saving.register_keras_serializable(PACKAGE, NAME)
 class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
     """Augments in training, and runs only the fixed steps otherwise.
 
@@ -55,6 +56,13 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         self._calls = self.add_weight(
             shape=(), initializer="zeros", dtype="int64", trainable=False, name="calls"
         )
+
+    def __call__(self, inputs: Any, *arguments: Any, **options: Any) -> Any:
+        if isinstance(inputs, Mapping):  # Keras refuses plain numbers and lists among its inputs
+            named = {key: inputs[key] for key in ("epoch", "ids", "labels") if key in inputs}
+            plain = {k: v for k, v in named.items() if isinstance(v, Integral | list | range)}
+            inputs = {**inputs, **{k: reading.as_tensor(v, k) for k, v in plain.items()}}
+        return super().__call__(inputs, *arguments, **options)
 
     def build(self, input_shape: Any) -> None:
         if isinstance(input_shape, Mapping) and {BOXES, OUTLINES, KEYPOINTS} & set(input_shape):
@@ -94,7 +102,8 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "AugmentLayer":
-        return cls(**config | {"policy": Policy.from_dict(config["policy"])})
+        options = dict(config)
+        return cls(Policy.from_dict(options.pop("policy")), **options)
 
     def _epoch(self, batch: Mapping[str, Any], training: bool) -> Any:
         if batch.get("epoch") is not None:

@@ -23,6 +23,7 @@ class Keep:
         class_names: list[str],
         as_given: Callable[[Example], Any],
     ) -> None:
+        self._chance: Callable[[Example], tf.Tensor]
         self.is_by_class = not callable(chances)
         if callable(chances):
             # Traced with AutoGraph, so that a Python `if` works in it as it does in `Dataset.map`.
