@@ -6,7 +6,17 @@ import pytest
 from augviz.environment import configure_tensorflow
 
 configure_tensorflow()
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or it asks the internet for a newer version
 pytest.register_assert_rewrite("oracles", "helpers", "one_dog")
+
+
+@pytest.fixture(scope="session")
+def peers():
+    """A Python with PyTorch, torchvision, Albumentations and JAX, and no augviz."""
+    python = Path(__file__).parents[1] / ".venv-peers/bin/python"
+    if not list(python.parents[1].glob("lib/*/site-packages/torchvision")):
+        pytest.skip("the optional group is not installed: tests/run --peers")
+    return python
 
 
 @pytest.fixture

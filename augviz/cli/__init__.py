@@ -1,15 +1,16 @@
 """The `augviz` command. Each command imports what it needs, so that `--help` is instant."""
 
 import sys
+import warnings
 
 import typer
 
-from augviz.cli import app, audit, preview, timings
+from augviz.cli import app, audit, export, preview, timings
 from augviz.environment import configure_tensorflow
 from augviz.errors import DataError, PolicyError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (app.app, preview.preview, timings.timings, audit.audit):
+for command in (app.app, preview.preview, timings.timings, audit.audit, export.export):
     cli.command()(command)
 
 
@@ -22,6 +23,7 @@ def _without_a_command(context: typer.Context) -> None:
 
 def main() -> None:
     configure_tensorflow()
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         cli(prog_name="augviz")
     except (PolicyError, DataError) as error:

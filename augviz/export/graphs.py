@@ -12,6 +12,8 @@ from augviz.policy import Policy
 from augviz.policy.policy import partners_of, setting, source_size, to_text
 from augviz.sizes import Size
 
+POLICY_FILE = "assets.extra/policy.json"
+
 
 class Shape(NamedTuple):
     """What a graph must know beforehand."""
@@ -35,8 +37,8 @@ def write_saved_model(policy: Policy, shape: Shape, folder: Path) -> None:
     specs = _inputs(policy, [None, None, None, shape.channels])
     signature = tf.function(serve, autograph=False).get_concrete_function(*specs)
     tf.saved_model.save(tf.Module(), str(folder), signatures=signature)
-    (folder / "assets.extra").mkdir()
-    (folder / "assets.extra/policy.json").write_text(to_text(policy), encoding="utf-8")
+    (folder / POLICY_FILE).parent.mkdir()
+    (folder / POLICY_FILE).write_text(to_text(policy), encoding="utf-8")
 
 
 def stablehlo(policy: Policy, shape: Shape) -> str:

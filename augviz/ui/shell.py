@@ -10,7 +10,13 @@ import streamlit as st
 from augviz.ui.launch import Launch
 
 STATIC = Path(__file__).parent / "static"
-_VIEWS = {"explore": "explore", "inspect": "inspection", "audit": "audit", "timings": "timings"}
+_VIEWS = {
+    "explore": "explore",
+    "inspect": "inspection",
+    "audit": "audit",
+    "timings": "timings",
+    "export": "export",
+}
 
 
 def show_app(launch: Launch, loaded: threading.Event) -> None:

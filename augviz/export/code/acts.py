@@ -138,7 +138,9 @@ def layers_of(act: Act) -> Act:
         )
         count *= not (table.rests_at_zero and high == 0)
     entries = [values["menu"][name] for name in values["offered"]]
-    layer = choice([_entry(entry, sign, strengths, values) for entry in entries for sign in (-1, 1)])
+    layer = choice(
+        [_entry(entry, sign, strengths, values) for entry in entries for sign in (-1, 1)]
+    )
     layer = replace(layer, p=layer.p * gate)
     if not count:
         return IDENTITY
@@ -149,7 +151,9 @@ def _entry(entry: Entry, sign: int, strengths: Span, values: Values) -> Act:
     if entry.op is None:
         return IDENTITY
     canvas = Canvas(values["canvas"], None, "", "")
-    weakest, strongest = (call(entry.values, values, m=m, sign=sign, canvas=canvas) for m in strengths)
+    weakest, strongest = (
+        call(entry.values, values, m=m, sign=sign, canvas=canvas) for m in strengths
+    )
     spans: dict[str, Any] = {
         key: tuple(sorted((float(weakest[key]), float(strongest[key])))) for key in weakest
     }

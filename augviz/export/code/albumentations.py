@@ -20,7 +20,9 @@ _NO_JITTER = {"brightness": (1, 1), "contrast": (1, 1), "saturation": (1, 1), "h
 class Albumentations(Dialect):
     title = "Albumentations"
     imports = "import albumentations as A\nimport cv2\nimport numpy as np"
-    usage = "Call `transform(image=array)` on one uint8 image, and `mix(images, labels)` on a batch."
+    usage = (
+        "Call `transform(image=array)` on one uint8 image, and `mix(images, labels)` on a batch."
+    )
 
     def constants(self) -> dict[str, object]:
         is_smooth = setting(self.policy, "interpolation") == "bilinear"
@@ -131,7 +133,9 @@ class Albumentations(Dialect):
     def resize(self, size: Any, method: str, antialias: bool) -> Call:
         step = _step("A.Resize", *size, interpolation=Name(f"cv2.INTER_{_METHODS[method]}"))
         if antialias and method in ("bilinear", "bicubic"):
-            step = step.given(area_for_downscale="image").noting("An area filter does the shrinking.")
+            step = step.given(area_for_downscale="image").noting(
+                "An area filter does the shrinking."
+            )
         return step.noting("OpenCV's cubic is sharper than augviz's." * (method == "bicubic"))
 
     def random_crop(self, canvas: Size, size: Any, padding: int) -> Call:
@@ -180,7 +184,9 @@ class Albumentations(Dialect):
 
     def color_jitter(self, brightness: Span, saturation: Span, hue: Span, contrast: Span) -> Call:
         lift = _step("A.RandomBrightnessContrast", tuple(end / 255 for end in brightness), (0, 0))
-        return self.sequence([lift, _jitter(contrast=contrast, saturation=saturation, hue=hue)]).noting(
+        return self.sequence(
+            [lift, _jitter(contrast=contrast, saturation=saturation, hue=hue)]
+        ).noting(
             "augviz scales HSV's saturation and clips once, in one of four orders. This blends "
             "with grey and clips after each, with brightness first."
         )
@@ -194,7 +200,8 @@ class Albumentations(Dialect):
 
     def cutout(self, canvas: Size, side: Span) -> Call:
         down, across = (
-            tuple(min(max(end * min(canvas) / length, 1e-3), 0.999) for end in side) for length in canvas
+            tuple(min(max(end * min(canvas) / length, 1e-3), 0.999) for end in side)
+            for length in canvas
         )
         return _step("A.CoarseDropout", (1, 1), down, across, **_FILLS).noting(
             "This patch lies wholly inside, with each side drawn apart. In augviz it may overhang."

@@ -128,7 +128,9 @@ class Dialect(ABC):
         moves = [act.op in OPS and OPS[act.op].is_geometric for act in acts]
         if any(one and other for one, other in pairwise(moves)):
             notes.append("augviz resamples neighbouring geometric steps once. Here each does so.")
-        is_sized = any(inner.op in _SIZED_OPS or "menu" in inner.values for a in acts for inner in a.walk())
+        is_sized = any(
+            inner.op in _SIZED_OPS or "menu" in inner.values for a in acts for inner in a.walk()
+        )
         if is_sized and not source_size(self.policy):
             notes.append(f"The policy has no size, so the images are taken to be {self._assumed}.")
         if setting(self.policy, "flip_pairs"):

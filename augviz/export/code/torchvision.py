@@ -95,7 +95,8 @@ class Torchvision(Dialect):
         degrees = tuple(math.degrees(math.atan(slope)) for slope in (*x, *y))
         centre = {} if pivot is None else {"center": list(pivot)}
         return call("v2.RandomAffine", 0, shear=degrees, **centre, **_WARP).noting(
-            _EDGES, "Uniform in degrees here, and in slope in augviz." * (x[0] < x[1] or y[0] < y[1])
+            _EDGES,
+            "Uniform in degrees here, and in slope in augviz." * (x[0] < x[1] or y[0] < y[1]),
         )
 
     def zoom(self, factor: Span) -> Call:
@@ -188,7 +189,9 @@ class Torchvision(Dialect):
         return call("Cutout", side, self.fill)
 
     def random_erasing(self, area: Span, aspect: Span, value: Span) -> Call:
-        erasing = call("v2.RandomErasing", p=1, scale=area, ratio=aspect, value=round(middle(value)))
+        erasing = call(
+            "v2.RandomErasing", p=1, scale=area, ratio=aspect, value=round(middle(value))
+        )
         return erasing.noting("The patch's grey is fixed at its middle." * (value[0] < value[1]))
 
     def mixup(self, alpha: float) -> Call:
@@ -199,7 +202,9 @@ class Torchvision(Dialect):
 
     def rand_augment(self, act: Act, table: str, magnitude: Span, num_layers: int) -> Call:
         is_whole = magnitude[0] == magnitude[1] == int(magnitude[0])
-        is_plain = act.values["offered"] == tuple(TABLES[table].menu) and not act.values["magnitude_std"]
+        is_plain = (
+            act.values["offered"] == tuple(TABLES[table].menu) and not act.values["magnitude_std"]
+        )
         if table == "torchvision" and is_whole and is_plain:
             return call("v2.RandAugment", num_layers, int(magnitude[0]), **_WARP).noting(_EDGES)
         return self.written_out(act)

@@ -39,7 +39,8 @@ def _toolbar(workspace: Workspace) -> None:
             "Preset",
             PRESETS,
             index=None,
-            placeholder="Start from a preset",
+            placeholder="Preset or timm string",
+            accept_new_options=True,
             label_visibility="collapsed",
             width=190,
             key="preset",
@@ -74,10 +75,12 @@ def _toolbar(workspace: Workspace) -> None:
 
 def _take_preset(workspace: Workspace) -> None:
     name, st.session_state.preset = st.session_state.preset, None
-    if name:
-        # The size and the number of classes belong to the user's data, not to a recipe.
-        kept = {key: setting(workspace.policy, key) for key in ("size", "num_classes")}
-        kept = {key: value for key, value in kept.items() if value and key not in PRESETS[name]}
+    if not name:
+        return
+    # The size and the number of classes belong to the user's data, not to a recipe.
+    kept = {key: setting(workspace.policy, key) for key in ("size", "num_classes")}
+    kept = {key: value for key, value in kept.items() if value and key not in PRESETS.get(name, ())}
+    with reporting("editor"):
         workspace.edit(lambda _: Policy.preset(name, **kept))
         st.toast(f"Started from {as_text(name)}. Undo brings the last policy back.")
 

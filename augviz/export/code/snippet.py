@@ -1,0 +1,82 @@
+"""Short programs that run a policy on augviz's own graph, one for each route."""
+
+from importlib import resources
+from string import Template
+from typing import NamedTuple
+
+from augviz.policy import Policy
+from augviz.policy.policy import partners_of, setting, source_size, steps_of
+from augviz.policy.steps import sizes_through
+from augviz.sizes import Size
+
+_RESIZE = "resize(({}), Image.Resampling.BILINEAR)"
+_FITS = {
+    "stretch": [f"return picture.{_RESIZE.format('width, height')}"],
+    "crop": [
+        "scale = min(picture.height / height, picture.width / width)",
+        "down, across = round(height * scale), round(width * scale)",
+        "top, left = (picture.height - down) // 2, (picture.width - across) // 2",
+        "window = picture.crop((left, top, left + across, top + down))",
+        f"return window.{_RESIZE.format('width, height')}",
+    ],
+    "pad": [
+        "scale = min(height / picture.height, width / picture.width)",
+        "down, across = round(picture.height * scale), round(picture.width * scale)",
+        f"scaled = picture.{_RESIZE.format('across, down')}",
+        'canvas = Image.new("RGB", (width, height), (FILL,) * 3)',
+        "canvas.paste(scaled, ((width - across) // 2, (height - down) // 2))",
+        "return canvas",
+    ],
+}
+
+
+class Context(NamedTuple):
+    size: Size
+    """At which the steps start, if the policy does not say."""
+    seed: int = 0
+    data: str = "path/to/images"
+
+
+def snippet(route: str, policy: Policy, context: Context) -> str:
+    """`route` names a file of snippets/. A user's text enters it only through `repr`."""
+    mixes, classes = partners_of(policy) > 0, setting(policy, "num_classes")
+    name = "keras_mixing" if route == "keras" and mixes else route
+    text = resources.files(__package__).joinpath(f"snippets/{name}.txt").read_text("utf-8")
+    size = source_size(policy) or context.size
+    final = Size(*setting(policy, "size") or sizes_through(steps_of(policy), size)[-1])
+    fit, fill = setting(policy, "fit"), round(setting(policy, "fill"))
+    padding = f", fill={fill}, mask_fill={setting(policy, 'mask_fill')}" * (fit == "pad")
+    is_scaled = setting(policy, "output_range") or setting(policy, "normalize")
+    saved_labels = "np.zeros(8, np.int64)" if classes else "np.eye(8, dtype=np.float32)"
+    return Template(text).substitute(
+        policy=_policy_source(policy, counts_classes=mixes and not classes and "$data" in text),
+        data=repr(context.data),
+        seed=context.seed,
+        height=size.height,
+        width=size.width,
+        final_height=final.height,
+        final_width=final.width,
+        classes=classes or "len(data.class_names)",
+        scale="1.0" if is_scaled else "1 / 255",
+        sizing=f"size={list(size)}, fit={fit!r}{padding}",
+        fit="\n".join(f"    {line}" for line in _FITS[fit]).replace("FILL", str(fill)),
+        saved_labels=f", labels={saved_labels}" * mixes,
+        label_argument=", labels" * bool(mixes and classes),
+        jax_labels=", labels=np.zeros(64)" * bool(mixes and classes),
+    )
+
+
+def _policy_source(policy: Policy, counts_classes: bool) -> str:
+    document = policy.to_dict()
+    steps = [f"        {step!r}," for step in document.pop("steps")]
+    settings = [f"    {key!r}: {value!r}," for key, value in document.items()]
+    settings += ["    'num_classes': len(data.class_names) or None,"] * counts_classes
+    lines = [
+        "policy = augviz.Policy.from_dict({",
+        *settings,
+        "    'steps': [",
+        *steps,
+        "    ],",
+        "})",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,184 @@
+"""The torchvision and Albumentations code, run by those libraries."""
+
+import ast
+import pickle
+
+import numpy as np
+import pytest
+from helpers import photos, policy, run_python, step
+
+import augviz
+from augviz.export.graphs import Shape
+from augviz.export.targets import TEXTS
+from augviz.ops import OPS
+from augviz.ops.params import REQUIRED
+from augviz.ops.tables import TABLES
+from augviz.policy.presets import PRESETS, STARTER
+from augviz.sizes import Size
+
+LIBRARIES = ["torchvision", "albumentations"]
+SIZE = Size(48, 72)
+IMAGES = photos(*SIZE, rows=2)
+
+# Each with the mean distance in levels that it may have. Warps differ along their edges.
+FIXED = {
+    "mirror": (0, policy(step("horizontal_flip"), step("vertical_flip"))),
+    "quarter": (0.1, policy(step("rotate90", turns=1))),
+    "rotate": (1.5, policy(step("rotate", degrees=20), fill=30)),
+    "translate": (0.1, policy(step("translate", x=0.25, y=-0.125))),
+    "shear_x": (1.5, policy(step("shear", x=0.4))),
+    "shear_y": (1.5, policy(step("shear", y=0.4))),
+    "shear_both": (2.5, policy(step("shear", x=-0.3, y=0.2))),
+    "zoom": (1.5, policy(step("zoom", factor=0.7))),
+    "central_crop": (0.6, policy(step("central_crop", side=0.5))),
+    "resize": (0.6, policy(step("resize", size=[96, 100]))),
+    "nearest": (0, policy(step("resize", size=[96, 144], method="nearest"))),
+    "pad": (0, policy(step("pad", offset=[3, 5], size=[60, 80]), fill=7)),
+    "crop_or_pad": (0, policy(step("crop_or_pad", size=[31, 81]))),
+    "fit_crop": (3, policy(size=[24, 24])),
+    "fit_pad": (3, policy(size=[36, 36], fit="pad")),
+    "fit_stretch": (3, policy(size=[24, 24], fit="stretch")),
+    "autocontrast": (0.6, policy(step("autocontrast"))),
+    "equalize": (0, policy(step("equalize"))),
+    "invert": (0, policy(step("invert"))),
+    "posterize": (0, policy(step("posterize", bits=3))),
+    "solarize": (0, policy(step("solarize", threshold=100))),
+    "solarize_add": (0, policy(step("solarize_add", addition=40))),
+    "gamma": (0.6, policy(step("gamma", gamma=1.8))),
+    "brightness": (0.6, policy(step("brightness", factor=1.5))),
+    "contrast": (0.8, policy(step("contrast", factor=0.5))),
+    "saturation": (0.8, policy(step("saturation", factor=1.8))),
+    "sharpness": (1, policy(step("sharpness", factor=2.5))),
+    "hue": (1.5, policy(step("hue", shift=0.2))),
+    "grayscale": (0.6, policy(step("grayscale"))),
+    "blur": (0.6, policy(step("blur", sigma=1.5))),
+    "selected": (0, policy(step("one_of", steps=[step("blur"), step("invert")], selected=1))),
+    "table": (0, policy(step("rand_augment", magnitude=8, ops=["solarize"], num_layers=3))),
+    "range": (1e-3, policy(output_range=[-1, 1])),
+    "normalize": (1e-3, policy(normalize={"mean": [0.4, 0.5, 0.6], "std": [0.2]})),
+}
+
+
+def as_the_editor_adds(op):
+    wanted = {k: p.start for k, p in op.params.items() if p.default is REQUIRED or p.suggested}
+    return policy(step(op.name, p=0.9, **wanted))
+
+
+MIXES = step("one_of", steps=[step("mixup"), step("cutmix")], weights=[3, 1])
+RANDOM = (
+    {f"op {name}": as_the_editor_adds(op) for name, op in OPS.items()}
+    | {f"preset {name}": augviz.Policy.preset(name) for name in PRESETS}
+    | {
+        f"table {name}": policy(step("rand_augment", table=name, magnitude=[0, 10], num_layers=5))
+        for name in TABLES
+    }
+    | {
+        "starter": augviz.Policy.from_dict(STARTER),
+        "mixes": policy(MIXES, step("invert"), step("mixup", p=0.5), num_classes=2),
+        "ranges": policy(
+            step("posterize", bits=[0, 8]),
+            step("solarize", threshold=[0, 256]),
+            step("rotate", degrees={"rand_type": "gaussian", "spread": 9}),
+            step("translate", x=[0, 0.2]),
+            step("one_of", steps=[step("blur", p=0.5), step("noise", enabled=False)]),
+        ),
+    }
+)
+
+RUNNER = """
+    import pickle
+    import numpy as np
+
+    library, programs, images = pickle.load(open("given.pickle", "rb"))
+    if library == "torchvision":
+        import torch
+
+    def outputs(source, times):
+        exec(source, names := {"__name__": "exported"})
+        labels = np.eye(2, dtype="float32")
+        for _ in range(times):
+            if library == "torchvision":
+                batch = torch.stack([names["transform"](image) for image in images])
+                batch = names["mix"](batch, torch.tensor(labels))[0] if "mix" in names else batch
+                yield batch.permute(0, 2, 3, 1).numpy()
+            else:
+                batch = np.stack([names["transform"](image=image)["image"] for image in images])
+                yield names["mix"](batch, labels)[0] if "mix" in names else batch
+
+    results = {}
+    for name, (source, times) in programs.items():
+        try:
+            results[name] = np.stack(list(outputs(source, times)))
+        except Exception as error:
+            results[name] = repr(error)
+    pickle.dump(results, open("results.pickle", "wb"))
+"""
+WEIGHTED = policy(
+    step("one_of", steps=[step("invert", p=0.5), step("solarize", threshold=256)], weights=[4, 1]),
+)
+
+
+def translated(library, chosen):
+    return TEXTS[library](chosen, Shape(SIZE))
+
+
+@pytest.fixture(scope="module", params=LIBRARIES)
+def ran(request, peers, tmp_path_factory):
+    library, folder = request.param, tmp_path_factory.mktemp("translated")
+    wanted = {name: (chosen, 1) for name, (_, chosen) in FIXED.items()}
+    wanted |= {name: (chosen, 30) for name, chosen in RANDOM.items()} | {"p": (WEIGHTED, 500)}
+    wanted = {k: v for k, v in wanted.items() if (library, k) != ("albumentations", "op aug_mix")}
+    programs = {name: (translated(library, chosen), n) for name, (chosen, n) in wanted.items()}
+    (folder / "given.pickle").write_bytes(pickle.dumps((library, programs, np.array(IMAGES))))
+    run_python(RUNNER, folder, peers)
+    return pickle.loads((folder / "results.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", FIXED)
+def test_fixed_steps_give_augvizs_pixels(ran, name):
+    most, chosen = FIXED[name]
+    assert not isinstance(ran[name], str), ran[name]
+    expected = np.float64(augviz.apply(chosen, IMAGES))
+    assert ran[name][0].shape == expected.shape
+    assert np.abs(ran[name][0] - expected).mean() <= most
+
+
+def test_every_op_table_and_preset_runs_and_acts(ran):
+    assert {name: result for name, result in ran.items() if isinstance(result, str)} == {}
+    idle = [name for name in RANDOM if name in ran and np.array_equal(ran[name], [IMAGES] * 30)]
+    assert idle == ["preset none"]
+
+
+def test_chances_and_weights_carry_over(ran):
+    is_inverted = (ran["p"] != IMAGES).any(axis=(2, 3, 4))
+    assert abs(is_inverted.mean() - 0.4) < 0.07
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_table_is_written_in_real_units_with_what_differs(library):
+    code = translated(library, augviz.Policy.preset("rand-m5-mstd0-inc1"))
+    assert "(15, 15)" in code and "(-15, -15)" in code and "8.53077" in code  # atan(0.15)
+    assert "Posterize(2, " in code and "blends the fill" in code and "has no size" in code
+
+
+@pytest.mark.parametrize("target", [*LIBRARIES, "python"])
+def test_a_steps_id_never_becomes_code(target):
+    nasty = '"""\nimport os  # $seed \'"'
+    tree = ast.parse(translated(target, policy(step("invert", id=nasty))))
+    imported = {node.names[0].name for node in ast.walk(tree) if isinstance(node, ast.Import)}
+    assert "os" not in imported
+
+
+@pytest.mark.parametrize(
+    ("library", "chosen", "message"),
+    [
+        ("albumentations", policy(step("aug_mix")), "nothing like AugMix"),
+        *(
+            (library, policy(step("one_of", steps=[step("mixup"), step("blur")])), "whole batches")
+            for library in LIBRARIES
+        ),
+    ],
+)
+def test_what_a_library_cannot_express_is_refused(library, chosen, message):
+    with pytest.raises(augviz.PolicyError, match=message):
+        translated(library, chosen)
