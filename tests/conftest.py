@@ -1,8 +1,11 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from augviz import cli
 from augviz.environment import configure_tensorflow
 
 configure_tensorflow()
@@ -17,6 +20,23 @@ def peers():
     if not list(python.parents[1].glob("lib/*/site-packages/torchvision")):
         pytest.skip("the optional group is not installed: tests/run --peers")
     return python
+
+
+@pytest.fixture
+def augviz_command(monkeypatch, capsys, tmp_path):
+    from helpers import photos, policy, step  # which load TensorFlow
+
+    monkeypatch.chdir(tmp_path)
+    policy(step("invert")).save("invert.json")
+    Image.fromarray(photos()[0]).save("photo.png")
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["augviz", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture

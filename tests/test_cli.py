@@ -13,25 +13,9 @@ from folders import coco, made
 from helpers import distance, photos, policy, step
 from PIL import Image, ImageColor
 
-from augviz import cli
 from augviz.analysis.overlays import colour
 
 ROOT = Path(__file__).parents[1]
-
-
-@pytest.fixture
-def augviz_command(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    policy(step("invert")).save("invert.json")
-    Image.fromarray(photos()[0]).save("photo.png")
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["augviz", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def python(*arguments, **options):

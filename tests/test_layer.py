@@ -1,7 +1,13 @@
+import runpy
+import sys
+from itertools import product
+from pathlib import Path
+
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from folders import made
 from helpers import distance, photos, policy, run_python, step
 
 import augviz
@@ -146,3 +152,15 @@ def test_fit_takes_one_epoch_of_a_pipeline_for_each_of_its_own():
     )
     for epoch in range(3):
         assert distance(seen[epoch], augviz.apply(TURN, IMAGES, seed=7, epoch=epoch)) == 0
+
+
+def test_the_example_learns_from_a_class_folder(tmp_path, monkeypatch, capsys):
+    shades = {"dark": 40, "light": 200}
+    files = {
+        f"{split}/{name}/{number}.png": np.full((32, 32, 3), level + number, np.uint8)
+        for split, (name, level), number in product(("train", "test"), shades.items(), range(8))
+    }
+    monkeypatch.setattr(sys, "argv", ["train.py", str(made(tmp_path, files)), "--epochs", "5"])
+    runpy.run_path(Path(__file__).parents[1] / "examples/train.py", run_name="__main__")
+    tf.random.set_seed(None)
+    assert "val_accuracy: 1.0000" in capsys.readouterr().out.splitlines()[-1]

@@ -177,3 +177,27 @@ def test_another_table_takes_what_it_can_of_the_magnitude_and_ops():
     )
     (document,) = editing.with_table(chosen, ("rand_augment-1",), "timm").to_dict()["steps"]
     assert (document["magnitude"], document["ops"]) == (10, ["rotate"])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("rand-m9-mstd0.5-inc1", {"num_layers": 2, "magnitude": 9, "magnitude_std": 0.5}),
+        (" RAND-inc1-n3-M7.5 ", {"num_layers": 3, "magnitude": 7.5, "magnitude_std": 0}),
+        ("rand-m8-mstd101-inc1", {"num_layers": 2, "magnitude": [0, 8]}),
+    ],
+)
+def test_a_timm_string_is_a_preset(text, expected):
+    (only,) = Policy.preset(text).to_dict()["steps"]
+    assert only == {"op": "rand_augment", "table": "timm", **expected}
+
+
+def test_a_timm_string_without_inc1_says_what_differs():
+    with pytest.warns(UserWarning, match="classic table"):
+        assert Policy.preset("rand-m9").to_dict()["steps"][0]["table"] == "classic"
+
+
+@pytest.mark.parametrize("text", ["rand-m9-w0", "rand-m15-inc1", "rand-p0.3-inc1", "rand-m"])
+def test_a_timm_string_that_has_no_equal_is_refused(text):
+    with pytest.raises(PolicyError, match="Cannot import the timm string"):
+        Policy.preset(text)

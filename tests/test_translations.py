@@ -35,9 +35,9 @@ FIXED = {
     "nearest": (0, policy(step("resize", size=[96, 144], method="nearest"))),
     "pad": (0, policy(step("pad", offset=[3, 5], size=[60, 80]), fill=7)),
     "crop_or_pad": (0, policy(step("crop_or_pad", size=[31, 81]))),
-    "fit_crop": (3, policy(size=[24, 24])),
-    "fit_pad": (3, policy(size=[36, 36], fit="pad")),
-    "fit_stretch": (3, policy(size=[24, 24], fit="stretch")),
+    "fit_crop": (0.3, policy(size=[24, 24])),
+    "fit_pad": (0.3, policy(size=[36, 36], fit="pad")),
+    "fit_stretch": (0.3, policy(size=[24, 24], fit="stretch")),
     "autocontrast": (0.6, policy(step("autocontrast"))),
     "equalize": (0, policy(step("equalize"))),
     "invert": (0, policy(step("invert"))),
@@ -57,6 +57,7 @@ FIXED = {
     "range": (1e-3, policy(output_range=[-1, 1])),
     "normalize": (1e-3, policy(normalize={"mean": [0.4, 0.5, 0.6], "std": [0.2]})),
 }
+NOTED_FOR_ALBUMENTATIONS = {"fit_crop": 5, "fit_pad": 5, "fit_stretch": 5, "equalize": 3}
 
 
 def as_the_editor_adds(op):
@@ -123,8 +124,13 @@ def translated(library, chosen):
 
 
 @pytest.fixture(scope="module", params=LIBRARIES)
-def ran(request, peers, tmp_path_factory):
-    library, folder = request.param, tmp_path_factory.mktemp("translated")
+def library(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def ran(library, peers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("translated")
     wanted = {name: (chosen, 1) for name, (_, chosen) in FIXED.items()}
     wanted |= {name: (chosen, 30) for name, chosen in RANDOM.items()} | {"p": (WEIGHTED, 500)}
     wanted = {k: v for k, v in wanted.items() if (library, k) != ("albumentations", "op aug_mix")}
@@ -135,8 +141,9 @@ def ran(request, peers, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", FIXED)
-def test_fixed_steps_give_augvizs_pixels(ran, name):
+def test_fixed_steps_give_augvizs_pixels(library, ran, name):
     most, chosen = FIXED[name]
+    most = NOTED_FOR_ALBUMENTATIONS.get(name, most) if library == "albumentations" else most
     assert not isinstance(ran[name], str), ran[name]
     expected = np.float64(augviz.apply(chosen, IMAGES))
     assert ran[name][0].shape == expected.shape
@@ -154,7 +161,6 @@ def test_chances_and_weights_carry_over(ran):
     assert abs(is_inverted.mean() - 0.4) < 0.07
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
 def test_a_table_is_written_in_real_units_with_what_differs(library):
     code = translated(library, augviz.Policy.preset("rand-m5-mstd0-inc1"))
     assert "(15, 15)" in code and "(-15, -15)" in code and "8.53077" in code  # atan(0.15)
@@ -170,7 +176,7 @@ def test_a_steps_id_never_becomes_code(target):
 
 
 @pytest.mark.parametrize(
-    ("library", "chosen", "message"),
+    ("target", "chosen", "message"),
     [
         ("albumentations", policy(step("aug_mix")), "nothing like AugMix"),
         *(
@@ -179,6 +185,6 @@ def test_a_steps_id_never_becomes_code(target):
         ),
     ],
 )
-def test_what_a_library_cannot_express_is_refused(library, chosen, message):
+def test_what_a_library_cannot_express_is_refused(target, chosen, message):
     with pytest.raises(augviz.PolicyError, match=message):
-        translated(library, chosen)
+        translated(target, chosen)

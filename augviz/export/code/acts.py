@@ -64,7 +64,8 @@ def _branches(step: Step, size: Size) -> Act:
 
 
 def _plain(step: Step, size: Size) -> Act:
-    values, notes = step.settings | {"canvas": size, "offered": step.offered}, []
+    values: Values = step.settings | {"canvas": size, "offered": step.offered}
+    notes = []
     for key, param in step.op.params.items():
         if isinstance(values[key], Distribution) and isinstance(param, Drawn):
             values[key] = _as_uniform(values[key], param)

@@ -113,7 +113,7 @@ class Albumentations(Dialect):
     def perspective(self, distortion_scale: Span) -> Call:
         spreads = tuple(end / 4 for end in distortion_scale)
         return _warp("A.Perspective", spreads, fit_output=True).noting(
-            "The corners move by a normal draw here, and the picture is enlarged to touch the frame."
+            "The corners move by a normal draw here, and the picture is enlarged to the frame."
         )
 
     def crop(self, canvas: Size, side: Span, aspect: Span) -> Call:
@@ -146,7 +146,7 @@ class Albumentations(Dialect):
         return _step("A.AutoContrast", method="pil")
 
     def equalize(self) -> Call:
-        return _step("A.Equalize", mode="pil")
+        return _step("A.Equalize", mode="pil").noting("This is a few levels off Pillow and augviz.")
 
     def invert(self) -> Call:
         return _step("A.InvertImg")

@@ -175,7 +175,7 @@ class Torchvision(Dialect):
         factors = tuple(max(1 + end / 128, 0) for end in brightness)
         return call("v2.ColorJitter", factors, contrast, saturation, hue).noting(
             "augviz adds to the levels, scales HSV's saturation and clips once, in one of four "
-            "orders. This scales the levels, as much at mid grey, and clips after each, in any order."
+            "orders. This scales the levels, as much at mid grey, and clips after each."
         )
 
     def blur(self, sigma: Span) -> Call:
@@ -214,13 +214,18 @@ class Torchvision(Dialect):
 
     def aug_mix(self, severity: int, mixture_width: int, chain_depth: Any, alpha: float) -> Call:
         chains = severity, mixture_width, chain_depth or -1
-        return call("v2.AugMix", *chains, alpha=Name(repr(float(alpha))), **_WARP).noting(_EDGES)
+        return call("v2.AugMix", *chains, alpha=_as_float(alpha), **_WARP).noting(_EDGES)
 
     def _mix(self, function: str, alpha: float) -> Call:
         classes = setting(self.policy, "num_classes")
-        return call(function, alpha=alpha, num_classes=classes).noting(
+        return call(function, alpha=_as_float(alpha), num_classes=classes).noting(
             "With no number of classes, labels must be one-hot rows." * (not classes)
         )
+
+
+def _as_float(number: float) -> Name:
+    """torch has no Beta distribution of whole numbers."""
+    return Name(repr(float(number)))
 
 
 def _drawn(function: str, spans: dict[str, Any], **fixed: Any) -> Call:
