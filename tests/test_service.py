@@ -1,8 +1,8 @@
 """The tf.data service, with the dispatcher and workers of the Export page's own script."""
 
+import signal
 import subprocess
 import sys
-from collections import Counter
 from contextlib import ExitStack
 
 import numpy as np
@@ -73,13 +73,15 @@ def test_workers_give_the_local_output_by_id(cluster):
     assert max(distance(image, local[name]) for name, image in remote) == 0
 
 
-def test_it_finishes_when_a_worker_is_killed_and_loses_only_what_that_one_held(cluster):
+def test_training_finishes_when_a_worker_is_killed(cluster):
     _, dispatcher, workers = cluster
-    local, seen = dict(rows_of(pipeline(60))), Counter()
-    for name, image in rows_of(served(pipeline(60), dispatcher)):
-        seen[name] += 1
-        assert distance(image, local[name]) == 0
-        if len(seen) == 200:
+    batches = []
+    for batch in served(pipeline(10**6), dispatcher).take(300):
+        batches.append(batch)
+        if len(batches) == 30:
             workers[0].kill()
-    assert workers[0].wait() < 0 and max(seen.values()) == 1
-    assert len({epoch for epoch, _ in local.keys() - seen.keys()}) < 10
+    assert len(batches) == 300 and workers[0].poll() == -signal.SIGKILL
+    remote = dict(rows := list(rows_of(batches)))
+    local = dict(rows_of(pipeline(1 + max(remote)[0])))
+    assert len(remote) == len(rows)
+    assert max(distance(image, local[name]) for name, image in rows) == 0

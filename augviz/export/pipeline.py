@@ -92,8 +92,9 @@ def augment_dataset(
         return batch if extras else source.as_given(batch)
 
     result = _epochs(initial_epoch, epochs).flat_map(plain(one_epoch))
-    if source.count >= 0 and not keeping and not drop_lost:
-        length = -(-source.count // batch_size) * (epochs or 1)
+    # With `epochs`, a worker of the tf.data service sees only a part, and would fail the check.
+    if source.count >= 0 and epochs is None and not keeping and not drop_lost:
+        length = -(-source.count // batch_size)
         result = result.apply(tf.data.experimental.assert_cardinality(length))
     options = tf.data.Options()
     # Keras makes iterators that it never reads. Started early, each would use up an epoch.
