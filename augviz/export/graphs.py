@@ -1,5 +1,6 @@
 """A policy as a graph that runs without augviz: a SavedModel, or StableHLO."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +50,7 @@ def stablehlo(policy: Policy, shape: Shape) -> str:
     )
     jitted = tf.function(lambda *a: tuple(stage(*a).values()), jit_compile=True, autograph=False)
     module = jitted.experimental_get_compiler_ir(*specs)(stage="stablehlo")
+    module = re.sub(r'loc\("[^"]*\.py":[^)]*\)', "loc(unknown)", module)  # paths of this machine
     listed = ", ".join(f"{spec.name} {spec.dtype.name}{spec.shape.as_list()}" for spec in specs)
     return f"// An augviz policy. It takes {listed}.\n{module}"
 

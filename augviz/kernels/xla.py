@@ -10,17 +10,23 @@ def barrier(tensor: tf.Tensor) -> tf.Tensor:
     Left alone, it fuses a producer into each reader: a per-image sine is then redone for every
     pixel, and a whole step for every tap of the next warp.
     """
-    return tf.ensure_shape(xla.optimization_barrier(tensor)[0], tensor.shape)
+    return _shaped(xla.optimization_barrier(tensor)[0], tensor.shape)
 
 
 def slice_at(tensor: tf.Tensor, start: tf.Tensor, length: int, axis: int = 0) -> tf.Tensor:
     """A slice of fixed length whose start is known only at run time."""
     starts, shape = [0] * tensor.shape.rank, tensor.shape.as_list()
     starts[axis], shape[axis] = start, length
-    return tf.ensure_shape(xla.dynamic_slice(tensor, tf.stack(starts), shape), shape)
+    return _shaped(xla.dynamic_slice(tensor, tf.stack(starts), shape), shape)
 
 
 def with_row(tensor: tf.Tensor, index: tf.Tensor, row: tf.Tensor) -> tf.Tensor:
     """`tensor` with one row replaced, in place."""
     starts = tf.stack([index] + [0] * (tensor.shape.rank - 1))
-    return tf.ensure_shape(xla.dynamic_update_slice(tensor, row, starts), tensor.shape)
+    return _shaped(xla.dynamic_update_slice(tensor, row, starts), tensor.shape)
+
+
+def _shaped(tensor: tf.Tensor, shape: tf.TensorShape | list[int]) -> tf.Tensor:
+    # tf.ensure_shape leaves an op behind, which StableHLO cannot take within a branch.
+    tensor.set_shape(shape)
+    return tensor

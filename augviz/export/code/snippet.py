@@ -9,20 +9,19 @@ from augviz.policy.policy import partners_of, setting, source_size, steps_of
 from augviz.policy.steps import sizes_through
 from augviz.sizes import Size
 
-_RESIZE = "resize(({}), Image.Resampling.BILINEAR)"
 _FITS = {
-    "stretch": [f"return picture.{_RESIZE.format('width, height')}"],
+    "stretch": ["return resized(picture, width, height)"],
     "crop": [
         "scale = min(picture.height / height, picture.width / width)",
         "down, across = round(height * scale), round(width * scale)",
         "top, left = (picture.height - down) // 2, (picture.width - across) // 2",
         "window = picture.crop((left, top, left + across, top + down))",
-        f"return window.{_RESIZE.format('width, height')}",
+        "return resized(window, width, height)",
     ],
     "pad": [
         "scale = min(height / picture.height, width / picture.width)",
         "down, across = round(picture.height * scale), round(picture.width * scale)",
-        f"scaled = picture.{_RESIZE.format('across, down')}",
+        "scaled = resized(picture, across, down)",
         'canvas = Image.new("RGB", (width, height), (FILL,) * 3)',
         "canvas.paste(scaled, ((width - across) // 2, (height - down) // 2))",
         "return canvas",
