@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+from folders import pets
 from helpers import photos
 
 from augviz.ops.reference import reference
@@ -18,13 +19,21 @@ def test_the_op_reference_is_current():
     assert (ROOT / "docs/ops.md").read_text(encoding="utf-8") == reference()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/training.md"])
 def test_the_examples_run(page, tmp_path, monkeypatch):
+    pets(tmp_path / "photos")
     monkeypatch.chdir(tmp_path)
     parse(blocks("docs/policy.md", "json")[0]).save("policy.json")
     names = {"images": photos(), "labels": [0, 1, 2, 3, 4, 5]}
     exec("\n".join(blocks(page, "python")), names)
-    assert names["batch"]["labels"].shape == (6, 10)
+    labels = next(iter(names["train"]))[1] if "train" in names else names["batch"]["labels"]
+    assert labels.shape == (6, 10)
+
+
+def test_the_export_command_runs(augviz_command):
+    parse(blocks("docs/policy.md", "json")[0]).save("policy.json")
+    assert augviz_command(*blocks("docs/export.md", "sh")[0].split()[1:])[0] == 0
+    assert Path("augment/saved_model.pb").is_file()
 
 
 def test_the_example_with_boxes_runs():
