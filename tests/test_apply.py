@@ -30,6 +30,7 @@ def test_the_public_names():
         "explain",
         "open_dataset",
         "read_image",
+        "transform_flow",
     ]
     assert [name for name in dir(TURN) if name[0] != "_"] == [
         "from_dict",
@@ -256,7 +257,7 @@ def test_augment_resizes_to_height_and_width_and_still_scales():
         ({"image": photos()}, {}, "key 'images'"),
         ({"images": photos(), "labels": np.arange(6)}, {}, "num_classes"),
         ({"images": photos(), "labels": np.ones(5)}, {}, "a row for each image"),
-        ({"images": photos(), "flow": np.ones(6)}, {}, "cannot move 'flow'"),
+        ({"images": photos(), "flow": np.ones(6)}, {}, "'flow' must be numbers in the shape"),
         (photos(), {"ids": [1, 2]}, "'ids'"),
         (photos(), {"seed": 1.5}, "'seed'"),
         (photos(), {"value_range": (1, 0)}, "value_range"),

@@ -61,7 +61,7 @@ def fit_images(images: tf.Tensor, layout: Layout, fill: float) -> tf.Tensor:
 
 
 def fit_masks(masks: tf.Tensor, layout: Layout, fill: int) -> tf.Tensor:
-    """[B, H, W, 1]."""
+    """[B, H, W, C], by the nearest pixel."""
     masks = _kept(masks, layout)
     for axis in (0, 1):
         source, target = layout.kept[axis], layout.scaled[axis]
@@ -69,7 +69,13 @@ def fit_masks(masks: tf.Tensor, layout: Layout, fill: int) -> tf.Tensor:
             _ratio(source, target), tf.float32
         )
         masks = tf.gather(masks, tf.minimum(tf.cast(centres, tf.int32), source - 1), axis=axis + 1)
-    return tf.ensure_shape(_placed(masks, layout, fill), [masks.shape[0], *layout.target, 1])
+    return tf.ensure_shape(_placed(masks, layout, fill), [masks.shape[0], *layout.target, masks.shape[3]])
+
+
+def fit_flow(flow: tf.Tensor, valid: tf.Tensor, layout: Layout) -> tuple[tf.Tensor, tf.Tensor]:
+    """[B, H, W, 2] and bool [B, H, W]. The vectors are scaled as the frames are."""
+    is_valid = fit_masks(tf.cast(valid, tf.uint8)[..., None], layout, 0)[..., 0] > 0
+    return fit_masks(flow, layout, 0) * tf.cast(layout.frames[2], tf.float32), is_valid
 
 
 def _ratio(whole: tf.Tensor, part: tf.Tensor) -> tf.Tensor:

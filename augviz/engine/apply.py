@@ -6,17 +6,16 @@ from typing import Any
 import tensorflow as tf
 
 from augviz.engine import inputs
+from augviz.engine.flow import read_pair, written_pair, written_transforms
 from augviz.engine.job import Job
 from augviz.engine.labels import mix_labels, read_labels
-from augviz.engine.soundness import warn_of_unpaired_joints
-from augviz.engine.spatial import Given
+from augviz.engine.soundness import require_affine, warn_of_unpaired_joints
+from augviz.engine.spatial import Given, Pair
 from augviz.errors import DataError, PolicyError, shorten, unknown
 from augviz.policy import Policy
-from augviz.policy.policy import setting, steps_of
+from augviz.policy.policy import paired_steps, setting, steps_of
 
 _EXTRAS = ("valid", "replay")
-# Passing these through unmoved would silently break them.
-_FLOW_KEYS = ("images_b", "flow", "flow_valid")
 
 
 class Prepared(dict[str, Any]):
@@ -45,13 +44,13 @@ def apply(
     Args:
         policy: What to do.
         batch: Images [B, H, W, C], uint8 or float, with 1 or 3 channels. Or a dict with `images`
-            and any of `labels`, `ids`, `segmentation_masks`, `bounding_boxes`, `outlines` and
-            `keypoints`, whose other keys pass through.
+            and any of `labels`, `ids`, `segmentation_masks`, `bounding_boxes`, `outlines`,
+            `keypoints`, `images_b`, `flow` and `flow_valid`, whose other keys pass through.
         seed: With `epoch` and a row's id, it fixes that row's draws. None draws afresh.
         epoch: Change it to get new draws for the same samples.
         ids: A whole number naming each row. By default the dict's `ids`, or else 0 to B - 1.
         training: If false, only the fixed steps run.
-        step: The training step. No op varies with it.
+        step: The training step, which the schedules of `flow_pair` follow.
         value_range: Black and white of float images. By default (0, 1).
         extras: `"valid"` adds a map of the pixels that came from the source and not from fill.
             `"replay"` adds the `seed`, `epoch`, `ids` and `partner_ids` that were used.
@@ -68,9 +67,10 @@ def apply(
     extras = read_extras(extras)
     result = dict(batch) if isinstance(batch, Mapping) else {"images": batch}
     images = inputs.read_images(inputs.images_in(result))
-    _check_keys(result)
     seed = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
     epoch = inputs.read_integer(epoch, "epoch")
+    is_paired = bool(paired_steps(policy))
+    step = inputs.read_integer(step, "step") if is_paired else 0
     ids = inputs.read_ids(result.get("ids") if ids is None else ids, images)
     value_range = inputs.read_value_range(images, value_range)
     mixes = bool(training) and any(each.mixes for each in steps_of(policy))
@@ -80,19 +80,28 @@ def apply(
 
     given = Given(result, images)
     spatial = given.spatial(setting(policy, "mask_fill"), valid="valid" in extras)
+    tells_transforms = is_paired and (isinstance(batch, Mapping) or bool(extras))
+    if tells_transforms:
+        require_affine(policy)
+    spatial = spatial._replace(pair=read_pair(result, images) or (Pair() if tells_transforms else None))
     if training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
         warn_of_unpaired_joints(policy)
 
     how = batch.how if isinstance(batch, Prepared) else {}
     job = Job(policy, images, spatial, training=bool(training), value_range=value_range, **how)
-    output = job.run(images, seed, epoch, ids, spatial)
+    output = job.run(images, seed, epoch, ids, spatial, step=step)
 
     result |= {"images": output.images} | given.written(output.spatial, mixes)
+    if output.spatial.pair:
+        result |= written_pair(output.spatial.pair, result)
+    if tells_transforms:
+        result |= written_transforms(*output.forwards)
     if labels is not None:
         result["labels"] = mix_labels(labels, output.shares) if mixes else labels
     if "replay" in extras:
         partners = tf.roll(ids, 1, axis=0) if mixes else ids
         result["replay"] = {"seed": seed, "epoch": epoch, "ids": ids, "partner_ids": partners}
+        result["replay"] |= {"step": step} if is_paired else {}
     return result if isinstance(batch, Mapping) or extras else output.images
 
 
@@ -102,12 +111,6 @@ def check_policy(policy: object) -> None:
             "The policy must be made by Policy.load, Policy.from_dict or Policy.preset; "
             f"got {shorten(policy)}."
         )
-
-
-def _check_keys(batch: Mapping[str, Any]) -> None:
-    for key in _FLOW_KEYS:
-        if batch.get(key) is not None:
-            raise DataError(f"This version cannot move '{key}' with the images. Leave it out.")
 
 
 def read_extras(extras: Sequence[str]) -> list[str]:

@@ -1,20 +1,22 @@
 """A policy made ready for batches of one shape on one device."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from augviz.engine import soundness
+from augviz.engine import any_size, soundness
 from augviz.engine.draws import Draw
 from augviz.engine.objects import Rules
+from augviz.engine.pairs import pair_graph
 from augviz.engine.parts import Part, Stretch
 from augviz.engine.plan import Node, Plan, split
 from augviz.engine.program import Cargo, Output, Program, program_for
 from augviz.engine.schedules import Schedule
-from augviz.engine.spatial import Spatial
+from augviz.engine.spatial import Pair, Spatial
 from augviz.errors import DataError
+from augviz.kernels.matrices import fitting, inverse, product
 from augviz.kernels.pixels import Format
 from augviz.policy import Policy
 from augviz.policy.policy import setting, source_size, steps_of
@@ -75,10 +77,11 @@ class Job:
         self._rules = spatial.objects and Rules.of(
             policy, None if is_fitted else given, source, mixes
         )
+        self._first_fit = None if given == source else (given, source, setting(policy, "fit"))
         if given != source:
             # A program of its own, so that a new input size does not compile the steps again.
-            fitting = split(first_fit(policy), given, channels, True, routed)
-            self._passes.insert(0, prepare(*fitting, Cargo(maps)))
+            first = split(first_fit(policy), given, channels, True, routed)
+            self._passes.insert(0, prepare(*first, Cargo(maps)))
 
     @property
     def stretches(self) -> list[Stretch]:
@@ -111,27 +114,44 @@ class Job:
         ids: tf.Tensor,
         spatial: Spatial = NOTHING,
         table: np.ndarray = _AS_DRAWN,
+        step: tf.Tensor | int = 0,
     ) -> Output:
         """`seed` is an int64 scalar. `epoch` is one too, or has a value a row as `ids` does.
 
         Given an earlier output's `table`, changed at will, the steps take that for their draws.
         """
-        rows, epoch = images.shape[0], epoch + tf.zeros_like(ids)
-        maps, to_follow = spatial.maps, spatial.objects and (spatial.objects, self._rules)
+        rows, names = images.shape[0], (seed, epoch + tf.zeros_like(ids), ids)
+        maps, pair = [*spatial.maps.values()], spatial.pair
         mask_fill = tf.constant(self._mask_fill, tf.int32) if maps else None
-        for number, (program, numbers) in enumerate(self._passes, start=1):
-            objects, drawn = (
-                (to_follow, table) if number == len(self._passes) else (None, _AS_DRAWN)
-            )
-            draws = list(map(tf.constant, numbers)), seed, epoch, ids, tf.constant(drawn)
-            output = program(images, *draws, [maps[n] for n in spatial.maps], mask_fill, objects)
-            images, maps = output.images, output.spatial.maps
-        for tensor in (images, *maps.values()):
+        *before, (program, numbers) = self._passes
+        for first, own in before:
+            draws = list(map(tf.constant, own)), *names, tf.constant(_AS_DRAWN)
+            fitted = first(images, *draws, maps, mask_fill, None)
+            images, maps = fitted.images, [fitted.spatial.maps[name] for name in spatial.maps]
+            if pair and pair.images_b is not None:
+                pair = pair._replace(images_b=first.for_images(pair.images_b, *draws, [], None, None).images)
+        timed = [_at_step(stage.plan, own, step) for stage, own in zip(program.stages, numbers, strict=True)]
+        to_follow = spatial.objects and (spatial.objects, self._rules)
+        arguments = images, timed, *names, tf.constant(table), maps, mask_fill, to_follow
+        output: Output = self._run_pair(pair, arguments) if pair else program(*arguments)
+        moved_pair = [part for part in output.spatial.pair or () if part is not None]
+        for tensor in (output.images, *output.spatial.maps.values(), *moved_pair):
             tensor.set_shape([rows, *tensor.shape[1:]])
         for moved, given in zip(output.spatial.objects or (), spatial.objects or (), strict=True):
             _, count, *inner = given.shape
             moved.set_shape([rows, count and count * self._copies, *inner])
         return output
+
+    def _run_pair(self, pair: Pair, arguments: tuple[Any, ...]) -> Output:
+        program = self._passes[-1].program
+        if self._first_fit and pair.flow is not None:
+            given, source, fit = self._first_fit
+            layout = any_size.Layout.of(tf.constant(given), source, fit)
+            pair = Pair(pair.images_b, *any_size.fit_flow(pair.flow, pair.valid, layout))
+        output, moved, forwards = program(pair, *arguments, graph=pair_graph(program))
+        if self._first_fit:
+            forwards = [product(each, inverse(fitting(*self._first_fit))) for each in forwards]
+        return output._replace(spatial=output.spatial._replace(pair=moved), forwards=tuple(forwards))
 
     def draws(self, output: Output) -> list[tuple[Node, Draw]]:
         """Each step with what it drew, as arrays."""
@@ -140,6 +160,12 @@ class Job:
             for stage, record in zip(self._passes[-1].program.stages, output.records, strict=True)
             for pair in zip(stage.plan.nodes, stage.record.read(record.numpy()), strict=True)
         ]
+
+
+def _at_step(plan: Plan, numbers: np.ndarray, step: tf.Tensor | int) -> tf.Tensor:
+    if not plan.clocks:
+        return tf.constant(numbers)
+    return tf.where(np.isin(range(plan.length), plan.clocks), tf.cast(step, tf.float64), numbers)
 
 
 def names(seed: int, epochs: ArrayLike, ids: ArrayLike) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:

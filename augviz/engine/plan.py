@@ -67,6 +67,8 @@ class Plan:
     """The gain and offset from levels to float32 output, for each channel."""
     length: int
     """Of the vector of numbers."""
+    clocks: tuple[int, ...]
+    """Where in that vector the training step goes."""
 
     @property
     def nodes(self) -> list[Node]:
@@ -78,6 +80,9 @@ class Plan:
 
 
 class _Numbers(list[np.ndarray]):
+    def __init__(self) -> None:
+        self.clocks: list[int] = []
+
     def add(self, value: Any) -> Slot:
         array = np.asarray(value, np.float64)
         slot = Slot(sum(map(len, self)), array.shape)
@@ -113,6 +118,7 @@ def split(
             fill=numbers.add(setting(policy, "fill")),
             scaling=None if scaling is None else numbers.add(scaling),
             length=sum(map(len, numbers)),
+            clocks=tuple(numbers.clocks),
         )
         source = plan.target
         plans.append(plan)
@@ -154,6 +160,9 @@ def _node(step: Step, source: Size, numbers: _Numbers, routed: bool) -> Node:
             fixed.append((key, value))
         else:
             slots.append((key, numbers.add(as_numbers)))
+    if step.op.is_paired:
+        slots.append(("training_step", numbers.add(0)))
+        numbers.clocks.append(slots[-1][1].start)
     menu = {name: entry for name, entry in step.menu.items() if routed or name in step.offered}
     if menu:
         slots.append(("offered", numbers.add([name in step.offered for name in menu])))

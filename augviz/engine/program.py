@@ -6,6 +6,7 @@ first real row a partner and are then dropped, so chunks do not depend on each o
 
 import threading
 import time
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -38,6 +39,8 @@ class Output(NamedTuple):
     records: list[tf.Tensor]
     """Each stage's draws."""
     spatial: Spatial
+    forwards: tuple[tf.Tensor, ...] = ()
+    """For a pair, the matrices from each given frame to its output."""
 
     @property
     def table(self) -> np.ndarray:
@@ -56,12 +59,12 @@ class Program:
         self._lock = threading.Lock()
         self._graph: tf.types.experimental.ConcreteFunction | None = None
 
-    def __call__(self, *arguments: Any) -> Output:
-        """Takes the arguments of `_run`."""
+    def __call__(self, *arguments: Any, graph: Callable[..., Any] | None = None) -> Any:
+        """Takes the arguments of `_run`, or those of a `graph` that is built around it."""
         if self.has_run or not tf.executing_eagerly():
-            return self.traced()(*arguments)
+            return (graph or self.traced())(*arguments)
         started = time.perf_counter()
-        output: Output = self.traced()(*arguments)
+        output = (graph or self.traced())(*arguments)
         new = [stage for stage in self.stages if not stage.compile_seconds]
         for stage in new:
             stage.compile_seconds = (time.perf_counter() - started) / len(new)
@@ -86,6 +89,11 @@ class Program:
                     objects.SPECS if cargo.has_objects else None,
                 )
             return self._graph
+
+    @property
+    def for_images(self) -> "Program":
+        """The same without its cargo."""
+        return program_for(self._plans, self._format, self._schedule, Cargo())
 
     @cached_property
     def stretches(self) -> list[Stretch]:

@@ -15,7 +15,8 @@ MAX_MIXES = 3
 
 
 def check(policy: Policy, spatial: Spatial, training: bool) -> None:
-    for kind in [*spatial.maps, *["objects"] * (spatial.objects is not None)]:
+    has_pair = any(part is not None for part in spatial.pair or ())
+    for kind in [*spatial.maps, *["objects"] * (spatial.objects is not None), *["pair"] * has_pair]:
         if training and (reason := objection(policy, kind)):
             raise DataError(reason)
     joints = spatial.objects and spatial.objects.keypoints.shape[2]
@@ -23,6 +24,14 @@ def check(policy: Policy, spatial: Spatial, training: bool) -> None:
         raise DataError(
             f"The policy's 'flip_pairs' names keypoint {last}, and these have only {joints}, "
             "counted from 0."
+        )
+
+
+def require_affine(policy: Policy) -> None:
+    if any(step.op.projective for step in _acting(steps_of(policy))):
+        raise DataError(
+            "Flow pair returns each frame's transform as six numbers, which cannot hold a "
+            "perspective. Switch one of the two off."
         )
 
 
@@ -41,9 +50,14 @@ def warn_of_unpaired_joints(policy: Policy) -> None:
 
 
 def objection(policy: Policy, kind: str) -> str:
-    """Why training cannot carry the "mask", "valid" map or "objects". Empty if it can."""
+    """Why training cannot carry the "mask", "valid" map, "objects" or "pair". Empty if it can."""
     steps = steps_of(policy)
     for step in _acting(steps):
+        if kind == "pair" and (step.op.kind is Kind.MIX and step.mixes or step.op.blends and step.menu):
+            return (
+                f"{step.op.title} joins pictures that move differently, so a pair has no one flow. "
+                "Switch it off."
+            )
         if step.op.blends and step.op.kind is Kind.CHOICE:
             return (
                 f"{step.op.title} blends copies that have moved differently, so a mask, box, "

@@ -13,16 +13,26 @@ from augviz.errors import DataError, shorten
 MASKS, BOXES, OUTLINES, KEYPOINTS = "segmentation_masks", "bounding_boxes", "outlines", "keypoints"
 
 
+class Pair(NamedTuple):
+    """Any may be missing, but flow comes with its validity."""
+
+    images_b: Any = None
+    flow: Any = None
+    """[B, H, W, 2], float32."""
+    valid: Any = None
+    """[B, H, W], bool."""
+
+
 class Spatial(NamedTuple):
     """What moves with the images."""
 
     maps: dict[str, tf.Tensor]
     """Any of "mask" and "valid", each [B, H, W]."""
     objects: Objects | None = None
+    pair: Pair | None = None
 
     def gathered(self, rows: np.ndarray) -> "Spatial":
-        maps = {name: tf.gather(each, rows) for name, each in self.maps.items()}
-        return Spatial(maps, self.objects and Objects(*(tf.gather(p, rows) for p in self.objects)))
+        return tf.nest.map_structure(lambda part: None if part is None else tf.gather(part, rows), self)
 
 
 class Given:

@@ -68,6 +68,10 @@ class Op:
     """The table entries that the op can run."""
     offers: Hook | None = None
     """The names of those that a choice is made from, if not all."""
+    shown: Hook | None = None
+    """Its draws as a reader is shown them, if not as they are."""
+    is_paired: bool = False
+    """It treats two frames apart, by the draw `frame`, and its draw gets the `training_step`."""
     whole_pixels: bool = False
     """The matrix never lands between pixels."""
     projective: bool = False

@@ -41,8 +41,9 @@ def _detail(error: ValueError, value: object) -> str:
 
 def to_json(value: Any) -> Any:
     """A checked value as plain JSON data, with whole numbers written without a point."""
-    if isinstance(value, BaseModel):
-        return {key: to_json(item) for key, item in value.model_dump(exclude_unset=True).items()}
+    value = value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [to_json(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -12,7 +12,7 @@ from augviz.errors import PolicyError, shorten, unknown
 from augviz.policy.fields import read_fields, to_json
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import SETTINGS
-from augviz.policy.steps import Step, as_sentence, read_steps, sizes_through, write_steps
+from augviz.policy.steps import Step, as_sentence, read_steps, sizes_through, walk, write_steps
 from augviz.policy.timm import is_timm_string, timm_step
 from augviz.sizes import Size
 
@@ -102,6 +102,11 @@ def source_size(policy: Policy) -> Size | None:
 def partners_of(policy: Policy) -> int:
     """How many of the rows before it an image can be mixed with."""
     return sum(step.mixes for step in steps_of(policy))
+
+
+def paired_steps(policy: Policy) -> list[Step]:
+    """Those that treat two frames apart, and vary with the training step."""
+    return [step for step in walk(steps_of(policy)) if step.op.is_paired and step.enabled]
 
 
 def changed(policy: Policy, **keys: Any) -> Policy:

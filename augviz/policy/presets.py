@@ -19,6 +19,38 @@ _RESIZE_METHODS = [
     for method in ("bilinear", "nearest", "bicubic", "area")
 ]
 
+
+def _drawn(kind: str, exp: bool, mean: float, spread: float) -> dict[str, Any]:
+    return {"rand_type": f"{kind}_bernoulli", "exp": exp, "mean": mean, "spread": spread}
+
+
+_CHAIRS_A = {
+    "translate": _drawn("uniform", False, 0, 0.4),
+    "rotate": _drawn("uniform", False, 0, 0.4),
+    "zoom": _drawn("uniform", True, 0.2, 0.4),
+    "squeeze": _drawn("uniform", True, 0, 0.3),
+    "noise": _drawn("uniform", False, 0.03, 0.03),
+    "lmult_pow": _drawn("uniform", True, -0.2, 0.4),
+    "lmult_mult": _drawn("uniform", True, 0, 0.4),
+    "lmult_add": _drawn("uniform", False, 0, 0.03),
+    "sat_pow": _drawn("uniform", True, 0, 0.4),
+    "sat_mult": _drawn("uniform", True, -0.3, 0.5),
+    "sat_add": _drawn("uniform", False, 0, 0.03),
+    "col_pow": _drawn("gaussian", True, 0, 0.4),
+    "col_mult": _drawn("gaussian", True, 0, 0.2),
+    "col_add": _drawn("gaussian", False, 0, 0.02),
+    "ladd_pow": _drawn("gaussian", True, 0, 0.4),
+    "ladd_mult": _drawn("gaussian", True, 0, 0.4),
+    "ladd_add": _drawn("gaussian", False, 0, 0.04),
+    "col_rotate": _drawn("uniform", False, 0, 1),
+}
+_CHAIRS_B = {
+    **dict.fromkeys(("translate", "rotate"), _drawn("gaussian", False, 0, 0.03)),
+    "zoom": _drawn("gaussian", True, 0, 0.03),
+    **dict.fromkeys(("gamma", "contrast", "color"), _drawn("gaussian", True, 0, 0.02)),
+    "brightness": _drawn("gaussian", False, 0, 0.02),
+}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "none": {"steps": []},
     "flip_crop": {"steps": [_FLIP, _CROP]},
@@ -55,6 +87,17 @@ PRESETS: dict[str, dict[str, Any]] = {
             {"op": "rotate", "p": 0.5, "degrees": [-10, 10]},
             {"op": "crop", "side": [0.5, 1.0]},
             _MILD_COLOUR,
+        ]
+    },
+    "flying_chairs": {
+        "steps": [
+            {
+                "op": "flow_pair",
+                "size": [320, 448],
+                "a": _CHAIRS_A,
+                "b": _CHAIRS_B,
+                "schedule_b": [50000, 0.5, 1],
+            }
         ]
     },
 }

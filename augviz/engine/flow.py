@@ -1,0 +1,108 @@
+"""A batch's second frame and flow as callers give them, and `transform_flow`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from augviz.engine.inputs import as_tensor
+from augviz.engine.spatial import Pair
+from augviz.errors import DataError, shorten
+from augviz.kernels import vectors
+from augviz.kernels.matrices import affine, inverse, product
+from augviz.ops.params import REQUIRED
+from augviz.ops.params import Pair as Sides
+from augviz.sizes import Size
+
+FRAME_B, FLOW, FLOW_VALID = PAIR_KEYS = "images_b", "flow", "flow_valid"
+_SIZE = Sides(default=REQUIRED, help="")
+
+
+def read_pair(batch: Mapping[str, Any], images: tf.Tensor) -> Pair | None:
+    second, flow, valid = (
+        None if batch.get(key) is None else as_tensor(batch[key], key) for key in PAIR_KEYS
+    )
+    if second is not None:
+        if not second.shape.is_compatible_with(images.shape) or second.dtype != images.dtype:
+            raise DataError(
+                f"Both frames must have one size and type, but 'images' is {images.dtype.name} "
+                f"{images.shape} and '{FRAME_B}' is {second.dtype.name} {second.shape}."
+            )
+        second = tf.ensure_shape(second, images.shape)
+    if flow is None:
+        if valid is not None:
+            raise DataError(f"The batch has '{FLOW_VALID}' and no '{FLOW}'.")
+        return None if second is None else Pair(second)
+    pixels = images.shape[:3]
+    flow = tf.cast(_shaped(flow, FLOW, pixels.concatenate([2])), tf.float32)
+    if valid is None:
+        return Pair(second, flow, tf.ones(tf.shape(flow)[:3], tf.bool))
+    valid = valid[..., 0] if valid.shape.rank == 4 and valid.shape[3] == 1 else valid
+    return Pair(second, flow, tf.cast(_shaped(valid, FLOW_VALID, pixels), tf.bool))
+
+
+def written_pair(pair: Pair, batch: Mapping[str, Any]) -> dict[str, tf.Tensor]:
+    """Flow always comes back with its validity, since a warp can bring in fill."""
+    keys = {key: part for key, part in zip(PAIR_KEYS, pair, strict=True) if part is not None}
+    if batch.get(FLOW_VALID) is not None:
+        given = batch[FLOW_VALID]
+        given = given if hasattr(given, "dtype") else as_tensor(given, FLOW_VALID)
+        valid = tf.cast(pair.valid, tf.as_dtype(given.dtype))
+        keys[FLOW_VALID] = valid[..., None] if len(given.shape) == 4 else valid
+    return keys
+
+
+@tf.function(autograph=False, input_signature=[tf.TensorSpec([None, 3, 3], tf.float64)] * 2)  # type: ignore[untyped-decorator]
+def written_transforms(forward_a: tf.Tensor, forward_b: tf.Tensor) -> dict[str, tf.Tensor]:
+    def in_indices(matrices: tf.Tensor) -> tf.Tensor:
+        moved = product(affine(x=-0.5, y=-0.5), matrices, affine(x=0.5, y=0.5))
+        return tf.cast(tf.reshape(moved[:, :2], [-1, 6]), tf.float32)
+
+    return {
+        "transforms_from_a": in_indices(inverse(forward_a)),
+        "transforms_from_b": in_indices(forward_b),
+    }
+
+
+def transform_flow(
+    flow: Any, transforms_from_a: Any, transforms_from_b: Any, size: Sequence[int]
+) -> tf.Tensor:
+    """The flow between two frames after each has been warped, as FlowNet2's FlowAugmentation.
+
+    Args:
+        flow: [B, H, W, 2], from A to B in pixels, x first.
+        transforms_from_a: [B, 6]. (t0, ..., t5) sends the pixel (x, y) of A's output to
+            (t0·x + t1·y + t2, t3·x + t4·y + t5) in its source.
+        transforms_from_b: The same the other way round, from B's source to its output.
+        size: The output's (height, width).
+
+    Returns:
+        float32 [B, height, width, 2], from the nearest source pixel. Unknown flow is not masked.
+    """
+    try:
+        target = Size(*_SIZE.parse(tuple(size)))
+    except (TypeError, ValueError):
+        raise DataError(f"'size' must be {_SIZE.allowed}; got {shorten(size)}.") from None
+    field = _shaped(as_tensor(flow, FLOW), FLOW, tf.TensorShape([None, None, None, 2]))
+    if None in field.shape[1:].as_list():
+        raise DataError(f"The flow's height and width must be known; got {field.shape}.")
+    both = {"transforms_from_a": transforms_from_a, "transforms_from_b": transforms_from_b}
+    six = field.shape[:1].concatenate([6])
+    numbers = [tf.cast(_shaped(as_tensor(v, k), k, six), tf.float64) for k, v in both.items()]
+    return _transformed(tf.cast(field, tf.float32), *numbers, target)
+
+
+@tf.function(jit_compile=True, autograph=False)  # type: ignore[untyped-decorator]
+def _transformed(flow: tf.Tensor, from_a: tf.Tensor, from_b: tf.Tensor, size: Size) -> tf.Tensor:
+    back, forward = (
+        product(affine(x=0.5, y=0.5), affine(*tf.unstack(six, axis=1)), affine(x=-0.5, y=-0.5))
+        for six in (from_a, from_b)
+    )
+    u, v, _ = vectors.carry(flow, back, forward, size, projective=False)
+    return tf.stack([u, v], axis=-1)
+
+
+def _shaped(tensor: tf.Tensor, name: str, shape: tf.TensorShape) -> tf.Tensor:
+    if not tensor.shape.is_compatible_with(shape) or tensor.dtype == tf.string:
+        raise DataError(f"'{name}' must be numbers in the shape {shape}; got {tensor.shape}.")
+    return tf.ensure_shape(tensor, shape)

@@ -1,0 +1,143 @@
+"""FlowNet2's parameter tables and schedules: what they accept, and how they are drawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import tensorflow as tf
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from augviz.errors import shorten, unknown
+from augviz.ops.dice import Dice
+from augviz.ops.drawn import Distribution
+from augviz.ops.params import Param, bounded
+
+_PARTS = ("pow", "add", "mult")
+# Each column of a draw, with the names that can give it. The last one given wins.
+SPATIAL = {
+    "dx": ("translate", "translate_x"),
+    "dy": ("translate", "translate_y"),
+    **{name: (name,) for name in ("rotate", "zoom", "squeeze", "mirror")},
+}
+CHROMATIC = {
+    **{name: (name,) for name in ("gamma", "brightness", "contrast")},
+    **{f"color_{channel}": ("color",) for channel in "rgb"},
+}
+EIGEN = {
+    **{f"{kind}_{p}": (f"{kind}_{p}",) for kind in ("lmult", "sat", "ladd") for p in _PARTS},
+    **{f"col_{p}_{axis}": (f"col_{p}",) for axis in (1, 2) for p in _PARTS},
+    "col_rotate": ("col_rotate",),
+}
+COLUMNS = SPATIAL | CHROMATIC | EIGEN | {"noise": ("noise",)}
+NAMES = tuple(dict.fromkeys(name for names in COLUMNS.values() for name in names))
+_FACTORS = ("zoom", "squeeze", "gamma", "contrast", "color", "pow", "mult")
+NEUTRAL = np.array([float(any(p in _FACTORS for p in name.split("_"))) for name in COLUMNS])
+
+_LISTS = ("name", "rand_type", "exp", "mean", "spread", "prob")
+_LARGEST = 100
+_SMALLEST_FACTOR = 1e-3
+_LN_3 = 1.0986  # as Caffe rounds it
+
+_optional: dict[str, Any] = dict.fromkeys(NAMES, (Distribution | None, None))
+Table = create_model("Table", __config__=ConfigDict(frozen=True, extra="forbid"), **_optional)
+
+
+@dataclass(frozen=True)
+class Coefficients(Param):
+    annotation = Table
+    allowed = "an object with a number, range or distribution for each name, or parallel lists"
+
+    def parse(self, value: object) -> BaseModel:
+        if isinstance(value, BaseModel):
+            return value
+        if not isinstance(value, Mapping):
+            raise ValueError("it is no object")
+        given = _from_lists(value) if "name" in value else value
+        return Table(**{name: _distribution(name, each) for name, each in given.items()})
+
+    def numbers(self, value: Any) -> Any:
+        """A line for each column. See `sample`."""
+        lines = []
+        for names in COLUMNS.values():
+            own = next((each for name in names[::-1] if (each := getattr(value, name))), None)
+            if own is None:
+                lines.append([0.0] * 5)
+            elif own.rand_type == "bernoulli":
+                lines.append([1, 0, 0, own.exp, own.prob])
+            else:
+                is_normal = own.rand_type.startswith("gaussian")
+                spreads = (0, own.spread) if is_normal else (own.spread, 0)
+                lines.append([own.mean, *spreads, own.exp, own.prob])
+        return lines
+
+
+def _from_lists(table: Mapping[str, Any]) -> dict[str, Any]:
+    for key, column in table.items():
+        if key not in _LISTS:
+            raise ValueError(unknown("list", key, _LISTS))
+        if not isinstance(column, list | tuple):
+            raise ValueError(f"'{key}' is not a list")
+        if len(column) != len(table["name"]):
+            raise ValueError(f"'{key}' has {len(column)} entries, and 'name' has {len(table['name'])}")
+    names = [str(name) for name in table["name"]]
+    if len(set(names)) < len(names):
+        raise ValueError("a name stands twice")
+    rows = (dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True))
+    return {str(row.pop("name")): row for row in rows}
+
+
+def _distribution(name: object, given: object) -> Distribution:
+    if name not in NAMES:
+        raise ValueError(unknown("name", name, NAMES))
+    try:
+        if isinstance(given, list | tuple):
+            low, high = given
+            given = {"mean": (low + high) / 2, "spread": (high - low) / 2}
+        found = Distribution.model_validate(given if isinstance(given, dict) else {"mean": given})
+    except (TypeError, ValueError):
+        raise ValueError(f"{name}: {shorten(given)} is no number, range or distribution") from None
+    if max(abs(found.mean), found.spread) > _LARGEST:
+        raise ValueError(f"{name}: mean and spread are at most {_LARGEST}")
+    return found
+
+
+@dataclass(frozen=True)
+class Schedule(Param):
+    allowed = "[half_life, initial, final]: a number of steps, then two factors on every spread"
+
+    @property
+    def annotation(self) -> Any:
+        half_life, factor = Annotated[float, Field(gt=0, le=1e15, strict=True)], bounded(0, _LARGEST)
+        return tuple[half_life, factor, factor]  # type: ignore[valid-type]
+
+    def parse(self, value: object) -> Any:
+        if isinstance(value, Mapping):  # as the original names them
+            value = [value.get(key) for key in ("half_life", "initial_coeff", "final_coeff")]
+        return super().parse(value)
+
+    def numbers(self, value: Any) -> Any:
+        return value or (1, 1, 1)
+
+
+def discount(schedule: Any, step: Any) -> tf.Tensor:
+    """The factor on every spread at a training step."""
+    half_life, initial, final = tf.unstack(tf.cast(schedule, tf.float64))
+    progress = 2 / (1 + tf.exp(-_LN_3 * tf.cast(step, tf.float64) / half_life)) - 1
+    return initial + (final - initial) * progress
+
+
+def sample(dice: Dice, numbers: tf.Tensor, columns: slice, factor: tf.Tensor) -> tf.Tensor:
+    """Those columns, on a new last axis."""
+    mean, reach, deviation, exponentiate, chance = tf.unstack(numbers[columns], axis=1)
+    dice, neutral = dice.times(mean.shape[0]), NEUTRAL[columns]
+    offset = reach * (2 * dice.uniform("value") - 1) + deviation * dice.normal("value")
+    value = mean + factor * offset
+    value = tf.where(exponentiate > 0, tf.exp(tf.minimum(value, 20)), value)
+    value = tf.maximum(value, np.where(neutral, _SMALLEST_FACTOR, -np.inf))
+    return tf.where(dice.uniform("gate") < chance, value, neutral)
+
+
+def combined(base: tf.Tensor, delta: tf.Tensor, columns: slice) -> tf.Tensor:
+    """Factors multiply, and the others add."""
+    return tf.where(NEUTRAL[columns] > 0, base * delta, base + delta)
