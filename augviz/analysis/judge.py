@@ -54,7 +54,7 @@ class Judge:
         return np.stack([measures[name] for name in FLAGS], axis=1).clip(0, 1)
 
     def losses(self, output: Output, origins: np.ndarray) -> np.ndarray:
-        """[3, B]: the share that is gone of each kind of label."""
+        """[4, B]: the share that is gone of each kind of label."""
         had = self._labels[:, origins]
         kept = self._count_labels(output.spatial, np.asarray(output.images))
         return np.where(had > 0, 1 - kept / had.clip(1e-9), 0)
@@ -66,9 +66,11 @@ class Judge:
         return images.reshape(rows, -1, channels).take(places.ravel(), axis=1)
 
     def _count_labels(self, spatial: Spatial, images: np.ndarray) -> np.ndarray:
-        """[3, B]: a row's own boxes and joints that are in view, and its mask's foreground."""
+        """[4, B]: a row's own boxes and joints in view, its mask's foreground and its flow."""
         rows, height, width, _ = images.shape
-        boxes = joints = area = np.zeros(rows)
+        boxes = joints = area = flow = np.zeros(rows)
+        if spatial.pair:
+            flow = np.asarray(spatial.pair.valid)[:, ::2, ::2].mean(axis=(1, 2))
         if spatial.objects is not None:
             corners, classes, _, points = (
                 np.asarray(p)[:, : self._objects] for p in spatial.objects
@@ -83,7 +85,7 @@ class Judge:
             area = np.array(
                 [_foreground(mask, unlabelled) for mask in np.asarray(spatial.maps["mask"])]
             )
-        return np.stack([boxes, joints, area])
+        return np.stack([boxes, joints, area, flow])
 
 
 def _foreground(mask: np.ndarray, unlabelled: set[int]) -> float:

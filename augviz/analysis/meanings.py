@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from augviz.ops import Canvas
+from augviz.ops.coefficients import Coefficients
 from augviz.ops.drawn import Distribution, middle
 from augviz.ops.params import Choice, Number, Pair, Param, quantiles
 from augviz.ops.registry import Values, call
@@ -78,6 +79,8 @@ def _settings_in_words(step: Step) -> Iterator[str]:
             continue
         if isinstance(param, Choice):
             yield value
+        elif isinstance(param, Coefficients):
+            yield f"{len(value.model_fields_set)} for {key.upper()}"
         elif value != unremarkable:
             yield f"{key.removeprefix('num_').replace('_', ' ')} {_value_in_words(param, value)}"
 

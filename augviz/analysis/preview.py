@@ -1,13 +1,17 @@
 """A page of images before and after a policy, with captions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from augviz.analysis.aspects import Aspect
 from augviz.analysis.captions import caption
-from augviz.analysis.overlays import Overlay, in_view, overlay
+from augviz.analysis.overlays import Overlay, Shape, in_view, overlay
+from augviz.analysis.pair_views import WINDOW_KEYS, Seen, reach_of, seen, windows
 from augviz.analysis.sources import (
     as_spatial,
     carried,
@@ -15,15 +19,18 @@ from augviz.analysis.sources import (
     in_levels,
     largest_canvas,
     load_sources,
+    working_size,
 )
 from augviz.data.collection import Collection, Filter
 from augviz.data.index import Photo
 from augviz.data.labels import Labels
 from augviz.engine.job import Job, names
+from augviz.engine.spatial import Spatial
 from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.policy import changed
 from augviz.policy.presets import STARTER
+from augviz.sizes import Size
 
 _PAGE_PIXELS = 12 * 1024 * 1024
 _PAGES_OF_DRAWS = 1000
@@ -41,12 +48,17 @@ class View:
     """The kinds of label to show, of those in `Collection.kinds`."""
     quick: bool = False
     """Lets large JPEGs be decoded at a reduced size, which is a few levels off."""
+    aspect: Aspect = "a"
+    """What is shown of a pair."""
+    step: int = 0
 
 
 class Augmented(NamedTuple):
     images: np.ndarray
     captions: list[str]
     overlay: Overlay
+    windows: Sequence[list[Shape]] = ()
+    """For a pair, to draw on each source."""
 
 
 class Tile(NamedTuple):
@@ -58,6 +70,11 @@ class Tile(NamedTuple):
 
 def opening_policy(collection: Collection) -> Policy:
     """What the app opens on. Mixup cannot carry masks, so for a dataset of them it starts at 0."""
+    if collection.index.has_flow:
+        chairs = Policy.preset("flying_chairs")
+        (step,), frames = chairs.to_dict()["steps"], working_size(chairs, collection)
+        crop = [min(own, max(1, side * 7 // 8)) for own, side in zip(step["size"], frames, strict=True)]
+        return changed(chairs, steps=[step | {"size": crop}])
     steps = [
         step | {"alpha": 0} if step["op"] == "mixup" and collection.index.has_masks else step
         for step in STARTER["steps"]
@@ -76,13 +93,13 @@ class Page:
     """The photos that a view shows, loaded and ready to be augmented."""
 
     def __init__(self, policy: Policy, collection: Collection, view: View) -> None:
-        self._seed, self._collection = view.seed, collection
+        self._view, self._collection = view, collection
         self.layers = view.layers.intersection(collection.kinds)
         self.fitting = fitting_for(policy, collection)
         """With the photos and the layers, this decides `before`."""
         labels = self._load(policy, view)
-        self.before: np.ndarray = self._batch[self._shown]
         self._given = as_spatial(labels, self.layers)
+        self.reach = reach_of(self._given.pair) if self._given.pair else None
         self._carried, self.refusals = carried(policy, self._given)
         self.remarks = ["Model-labelled."] * (bool(labels) and collection.is_built_in)
         self.remarks += _remarks(labels) if "boxes" in self.layers else []
@@ -92,7 +109,14 @@ class Page:
         self._job = Job(in_levels(policy), spec, self._carried, is_fitted=True)
 
     @property
+    def before(self) -> np.ndarray:
+        return self._seen_before.images
+
+    @property
     def overlay_before(self) -> Overlay:
+        if self._given.pair:
+            given = self._seen_before.overlay
+            return given._replace(legend=WINDOW_KEYS | given.legend)
         given = overlay(self._given, self._shown, self._collection.naming, self.layers)
         if len(self._shown_rows) < len(self._rows):  # a mix brings in the hidden rows' classes
             every = overlay(self._given, slice(None), self._collection.naming, self.layers)
@@ -114,16 +138,31 @@ class Page:
 
     def augment(self) -> Augmented:
         ids, epochs = zip(*((photo.id, epoch) for photo, epoch in self._rows), strict=True)
-        output = self._job.run(
-            tf.constant(self._batch), *names(self._seed, epochs, ids), self._carried
-        )
+        drawn_by = names(self._view.seed, epochs, ids)
+        output = self._job.run(tf.constant(self._batch), *drawn_by, self._carried, step=self._view.step)
         draws = self._job.draws(output)
         captions = [
             caption(draws, row, tile.photo.label, tile.partner.label)
             for row, tile in zip(self._shown_rows, self.tiles, strict=True)
         ]
-        moved = overlay(output.spatial, self._shown, self._collection.naming, self.layers)
-        return Augmented(np.asarray(output.images)[self._shown], captions, moved)
+        after = self._seen(np.asarray(output.images), output.spatial)
+        if not output.spatial.pair:
+            return Augmented(after.images, captions, after.overlay)
+        errors = zip(after.errors, self._seen_before.errors if after.errors else (), strict=True)
+        for number, (error, earlier) in enumerate(errors):
+            captions[number] = f"Error {error:.1f} levels, and {earlier:.1f} before. {captions[number]}"
+        sizes = self.fitting.size, Size(*after.images.shape[1:3])
+        return Augmented(after.images, captions, after.overlay, windows(output.forwards, self._shown, *sizes))
+
+    @cached_property
+    def _seen_before(self) -> Seen:
+        return self._seen(self._batch, Spatial({}, pair=self._given.pair))
+
+    def _seen(self, images: np.ndarray, spatial: Spatial) -> Seen:
+        rows = self._shown
+        if spatial.pair and self.reach:
+            return seen(images[rows], spatial.pair, rows, self._view.aspect, self.reach)
+        return Seen(images[rows], overlay(spatial, rows, self._collection.naming, self.layers))
 
     def _load(self, policy: Policy, view: View) -> list[Labels]:
         """Choose and read the batch, again and again while a photo proves unreadable."""

@@ -16,7 +16,8 @@ _GAP, _SEAM, _LINE, _CAPTION_LINES = 20, 4, 17, 3
 
 def contact_sheet(page: Page) -> Image.Image:
     """Pixels are exact. Small images are enlarged by a whole factor, to leave room for words."""
-    (after, captions, moved), given = page.augment(), page.overlay_before
+    (after, captions, moved, windows), given = page.augment(), page.overlay_before
+    given = given._replace(shapes=list(windows) or given.shapes)
     zoom = -(-160 // max(after.shape[1:3] + page.before.shape[1:3]))
     before = _overlaid(page.before, given, zoom, "boxes" in page.layers)
     after = _overlaid(after, moved, zoom, "boxes" in page.layers)

@@ -11,12 +11,13 @@ from augviz.data.collection import Collection
 from augviz.data.index import Photo
 from augviz.data.labels import Labels
 from augviz.data.loading import Fitting, load_images, load_labels
+from augviz.data.opening import sample_pair
 from augviz.engine.objects import Objects
 from augviz.engine.soundness import objection
-from augviz.engine.spatial import Spatial
+from augviz.engine.spatial import Pair, Spatial
 from augviz.errors import PolicyError
 from augviz.policy import Policy
-from augviz.policy.policy import changed, setting, source_size, steps_of
+from augviz.policy.policy import changed, paired_steps, setting, source_size, steps_of
 from augviz.policy.steps import sizes_through
 from augviz.sizes import Size
 
@@ -34,8 +35,15 @@ def working_size(policy: Policy, collection: Collection) -> Size:
     """The size that a policy's steps start from. One that names none needs a size to batch at."""
     if size := source_size(policy):
         return size
+    if collection.index.has_flow and max(collection.smallest_size) <= MAX_PREVIEW_SIDE:
+        return collection.smallest_size  # flow is trained at its own size
     shared = collection.shared_size
     return shared if shared and max(shared) <= MAX_PREVIEW_SIDE // 2 else DEFAULT_SIZE
+
+
+def suiting(policy: Policy, collection: Collection) -> Collection:
+    """The built-in pair in place of the samples, for a policy that is made for pairs."""
+    return sample_pair() if collection.is_built_in and paired_steps(policy) else collection
 
 
 def largest_canvas(policy: Policy, source: Size) -> Size:
@@ -69,9 +77,9 @@ def load_sources(
 ) -> Sources | None:
     """None if a photo was unreadable, so that the caller picks again."""
     fitting = fitting_for(policy, collection)
-    for_masks = fitting._replace(fill=setting(policy, "mask_fill"))
+    mask_fill = setting(policy, "mask_fill") if "masks" in layers else None
     loaded = load_images(collection, photos, fitting, quick)
-    labels = load_labels(collection, photos if layers else [], for_masks, "masks" in layers)
+    labels = load_labels(collection, photos if layers else [], fitting, mask_fill)
     return None if loaded is None or labels is None else Sources(*loaded, labels)
 
 
@@ -79,6 +87,9 @@ def as_spatial(labels: Sequence[Labels], layers: Set[str]) -> Spatial:
     """A batch's labels as the engine takes them."""
     masks = [each.mask for each in labels if each.mask is not None and "masks" in layers]
     maps = {"mask": tf.constant(np.stack(masks))} if masks else {}
+    if "flow" in layers:
+        motions = [each.motion for each in labels if each.motion]
+        return Spatial({}, pair=Pair(*(tf.constant(np.stack(p)) for p in zip(*motions, strict=True))))
     if not set(layers) - {"masks"}:
         return Spatial(maps)
     most = max(len(each.classes) for each in labels)
@@ -106,8 +117,13 @@ def carried(policy: Policy, given: Spatial) -> tuple[Spatial, list[str]]:
     """The labels that the policy can take along, and why it cannot take the others."""
     no_masks = objection(policy, "mask") if given.maps else ""
     no_objects = "" if given.objects is None else objection(policy, "objects")
-    kept = Spatial({} if no_masks else given.maps, None if no_objects else given.objects)
-    return kept, list(dict.fromkeys(filter(None, (no_masks, no_objects))))
+    no_pair = objection(policy, "pair") if given.pair else ""
+    kept = Spatial(
+        {} if no_masks else given.maps,
+        None if no_objects else given.objects,
+        None if no_pair else given.pair,
+    )
+    return kept, list(dict.fromkeys(filter(None, (no_masks, no_objects, no_pair))))
 
 
 def _objects_of(labels: Labels) -> tuple[np.ndarray, ...]:

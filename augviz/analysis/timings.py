@@ -18,7 +18,9 @@ import tensorflow as tf
 from augviz.analysis.sources import largest_canvas, load_sources, working_size
 from augviz.data.collection import Collection
 from augviz.engine.apply import apply
+from augviz.engine.flow import PAIR_KEYS
 from augviz.engine.job import Job
+from augviz.engine.soundness import objection
 from augviz.errors import DataError, unknown
 from augviz.policy import Policy
 from augviz.policy.policy import changed, setting, source_size, steps_of
@@ -145,13 +147,13 @@ def measure(
     cases = list(_cases(policy, inner_ops))
     seconds = np.zeros((1 + rounds, len(cases) + 1))  # round 0 warms up; the last column transfers
     with tf.device(device):
-        images = tf.identity(batch)
+        images = tf.nest.map_structure(tf.identity, batch)
 
         def run(turn: int, column: int) -> None:
             if column < len(cases):
                 apply(cases[column].policy, images, seed=0, epoch=turn)
             else:
-                tf.identity(batch).numpy()
+                tf.nest.map_structure(lambda part: tf.identity(part).numpy(), batch)
             tf.test.experimental.sync_devices()
 
         interrupted(0)
@@ -161,12 +163,12 @@ def measure(
                 run(turn, column)
                 elapsed = time.perf_counter() - started
                 seconds[turn, column] = 0 if interrupted(done / seconds.size) else elapsed
-        compile_seconds = Job(policy, images).compile_seconds
+        compile_seconds = Job(policy, images["images"]).compile_seconds
     ms = 1000 * seconds[1:].T
     return Report(
         device=devices()[device],
         batch_size=batch_size,
-        size=Size(*batch.shape[1:3]),
+        size=Size(*batch["images"].shape[1:3]),
         rounds=rounds,
         compile_ms=round(1000 * compile_seconds),
         transfer_ms=round(float(np.median(ms[-1])), 3),
@@ -218,12 +220,15 @@ def _find_device(name: str | None) -> str:
     return wanted
 
 
-def _batch_of(policy: Policy, collection: Collection, batch_size: int) -> np.ndarray:
+def _batch_of(policy: Policy, collection: Collection, batch_size: int) -> dict[str, np.ndarray]:
     size = working_size(policy, collection)
     if batch_size > (most := MAX_BATCH_PIXELS // largest_canvas(policy, size).area):
         raise DataError(f"At this image size, timings take a batch of at most {most}.")
+    has_flow = collection.index.has_flow and not objection(policy, "pair")
     loaded = None
     while loaded is None:
         chosen = collection.shuffled(0)[:_DISTINCT_PHOTOS]
-        loaded = load_sources(policy, collection, chosen, layers=(), quick=True)
-    return loaded.images[np.arange(batch_size) % len(loaded.images)]
+        loaded = load_sources(policy, collection, chosen, layers=["flow"] * has_flow, quick=True)
+    motions = zip(*(each.motion for each in loaded.labels if each.motion), strict=True)
+    columns = {"images": loaded.images} | dict(zip(PAIR_KEYS, map(np.stack, motions), strict=False))
+    return {key: rows[np.arange(batch_size) % len(rows)] for key, rows in columns.items()}

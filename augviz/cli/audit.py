@@ -18,6 +18,7 @@ from augviz.cli.shared import (
     PolicyName,
     ValueRange,
     open_data,
+    policy_for,
     warn_of_skipped,
     writing,
 )
@@ -38,6 +39,7 @@ def audit(
         int | None, typer.Option(min=1, help="Take this many images at random. Default: all.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Picks images and draws.")] = 0,
+    step: Annotated[int, typer.Option(min=0, max=2**53, help="For flow_pair's schedules.")] = 0,
     threshold: Annotated[
         list[str] | None,
         typer.Option(metavar="FLAG=SHARE", help="Where a flag is raised, such as mostly_fill=0.3."),
@@ -74,12 +76,10 @@ def audit(
 
     from augviz.analysis.audit import results
     from augviz.analysis.audit.run import Audit, Scope
-    from augviz.analysis.preview import opening_policy
-    from augviz.policy.lookup import find_policy
     from augviz.policy.policy import partners_of
 
-    chosen = find_policy(policy) if policy else opening_policy(collection)
-    running = Audit(chosen, collection, Scope(seed, sample, draws, thresholds, unmixed))
+    chosen, collection = policy_for(collection, policy)
+    running = Audit(chosen, collection, Scope(seed, sample, draws, thresholds, unmixed, step))
     _run_until_interrupted(running)
     found = results.results(running)
     warn_of_skipped(collection)

@@ -13,6 +13,7 @@ from augviz.cli.shared import (
     PolicyName,
     ValueRange,
     open_data,
+    policy_for,
     warn_of_skipped,
     writing,
 )
@@ -38,13 +39,12 @@ def preview(
     if output.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise DataError(f"Cannot write {output}: its name must end in .png, .jpg or .webp.")
 
-    from augviz.analysis.preview import Page, View, opening_policy
+    from augviz.analysis.preview import Page, View
     from augviz.analysis.sheet import contact_sheet
-    from augviz.policy.lookup import find_policy
 
-    is_labelled = data is not None if labels is None else labels
+    chosen, collection = policy_for(collection, policy)
+    is_labelled = not collection.is_built_in if labels is None else labels
     layers = collection.usual_layers if is_labelled else frozenset()
-    chosen = find_policy(policy) if policy else opening_policy(collection)
     page = Page(chosen, collection, View(seed=seed, count=count, layers=layers))
     sheet = contact_sheet(page)
     for line in page.remarks + [f"Not drawn on the results: {why}" for why in page.refusals]:

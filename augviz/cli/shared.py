@@ -11,6 +11,7 @@ from augviz.errors import DataError
 
 if TYPE_CHECKING:
     from augviz.data.collection import Collection
+    from augviz.policy import Policy
 
 
 Data = Annotated[
@@ -25,7 +26,8 @@ Images = Annotated[
 Layout = Annotated[
     str | None,
     typer.Option(
-        help="coco, voc, yolo, labelme, masks, csv, classes, flat or arrays. Default: recognised."
+        help="coco, voc, yolo, labelme, masks, flow, csv, classes, flat or arrays. "
+        "Default: recognised."
     ),
 ]
 ValueRange = Annotated[
@@ -51,6 +53,16 @@ def open_data(data: Path | None, images: Path | None, *options: Any) -> "Collect
 
     with watching(to_terminal):
         return open_path(data, images, Options(*options))
+
+
+def policy_for(collection: "Collection", name: str | None) -> tuple["Policy", "Collection"]:
+    """The policy that is named, or else the app's; and the data, or samples that suit it."""
+    from augviz.analysis.preview import opening_policy
+    from augviz.analysis.sources import suiting
+    from augviz.policy.lookup import find_policy
+
+    policy = find_policy(name) if name else opening_policy(collection)
+    return policy, suiting(policy, collection)
 
 
 def warn_of_skipped(collection: "Collection") -> None:

@@ -14,6 +14,7 @@ from augviz.cli.shared import (
     PolicyName,
     ValueRange,
     open_data,
+    policy_for,
     warn_of_skipped,
 )
 from augviz.sizes import MAX_SIDE
@@ -43,9 +44,9 @@ def timings(
     collection = open_data(data, images, layout, value_range, label_frame)
 
     from augviz.analysis.timings import at_side, measure
-    from augviz.policy.lookup import find_policy
 
-    chosen = at_side(find_policy(policy), size) if size else find_policy(policy)
+    chosen, collection = policy_for(collection, policy)
+    chosen = at_side(chosen, size) if size else chosen
     report = measure(chosen, collection, batch_size=batch_size, device=device)
     warn_of_skipped(collection)
     if as_json:

@@ -13,7 +13,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 from PIL import Image
 
-from augviz.data import depth, images, masks
+from augviz.data import depth, flow, images, masks
 from augviz.data.files import File, UnreadableError
 from augviz.data.images import Header
 from augviz.data.index import Marks, Naming, Photo, Row, spread
@@ -93,6 +93,7 @@ class Collection:
             "outlines": index.has_outlines,
             "masks": index.has_masks or index.has_outlines,
             "keypoints": bool(index.joints.names),
+            "flow": index.has_flow,
         }
         return [kind for kind in has if has[kind]]
 
@@ -121,6 +122,12 @@ class Collection:
         return sizes.pop() if len(sizes) == 1 else None
 
     @cached_property
+    def smallest_size(self) -> Size:
+        """The least height and width of those that were looked at."""
+        sizes = (header.size for header in list(self.headers.values()))
+        return Size(*map(min, zip(*sizes, strict=True)))
+
+    @cached_property
     def by_id(self) -> dict[int, Photo]:
         """Photos that have since been skipped are here too."""
         return {photo.id: photo for photo in self.index.photos}
@@ -137,7 +144,8 @@ class Collection:
                 if decode:
                     self.image(photo)
                 self.header(photo)
-                if photo.marks:
+                self._check_motion(photo)
+                if photo.marks or (decode and photo.motion):
                     self.labels(photo, paint=False)
             except UnreadableError as error:
                 return {photo.name: _reason(photo, error)}
@@ -184,6 +192,10 @@ class Collection:
             self.doubts.setdefault(doubt, {photo.name}).add(photo.name)
         if marks.mask is not None and photo.name not in self._in_masks:
             self._in_masks[photo.name] = masks.classes_in(marks.mask)
+        if photo.motion:
+            self._check_motion(photo)
+            second = np.array(images.decode(photo.motion[0], self.options.value_range))
+            return labels._replace(motion=flow.Motion(second, *flow.read_flow(photo.motion[1])))
         return labels
 
     @contextmanager
@@ -194,6 +206,12 @@ class Collection:
         except UnreadableError as error:
             self._skip({photo.name: _reason(photo, error)})
             raise
+
+    def _check_motion(self, photo: Photo) -> None:
+        readings = lambda file: images.read_header(file).size, flow.flow_size
+        for file, size_of in zip(photo.motion or (), readings, strict=False):
+            if (size := size_of(file)) != (own := self.header(photo).size):
+                raise UnreadableError(file.name, f"it is {size}, and the first frame is {own}")
 
     def _skip(self, faults: dict[str, str]) -> None:
         if faults:

@@ -35,8 +35,8 @@ def open_dataset(
         path: An image, a folder, a zip archive, a NumPy file or an annotation file.
         images: The folder of the images, if they do not lie in or below the annotations' own.
         split: Keep only the images of one split, such as "train", "val" or "test".
-        layout: One of coco, voc, yolo, labelme, masks, csv, classes, flat and arrays. By default
-            it is recognised.
+        layout: One of coco, voc, yolo, labelme, masks, flow, csv, classes, flat and arrays. By
+            default it is recognised.
         value_range: Black and white of 16-bit and float images. By default each image's own.
         label_frame: Whether labels were drawn on the "upright" photo or on the "stored" one, for
             photos with an EXIF turn whose size cannot tell.
@@ -134,4 +134,6 @@ def _keys_of(labels: Labels, kinds: list[str]) -> dict[str, Any]:
         keys["bounding_boxes"] = {"boxes": labels.boxes, "labels": labels.classes}
     if labels.mask is not None:
         keys["segmentation_masks"] = labels.mask[..., None]
+    if labels.motion:
+        keys |= dict(zip(("images_b", "flow", "flow_valid"), labels.motion, strict=True))
     return keys

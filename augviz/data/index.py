@@ -57,6 +57,8 @@ class Photo(NamedTuple):
     objects: tuple[int, ...] = ()
     """The class of each."""
     marks: Callable[[], Marks] | None = None
+    motion: tuple[File, File] | None = None
+    """The next frame, and the flow to it."""
 
     @property
     def id(self) -> int:
@@ -66,6 +68,8 @@ class Photo(NamedTuple):
     @property
     def title(self) -> str:
         """What its tile calls it."""
+        if self.motion:  # every scene of a film has the same file names
+            return "/".join(self.name.split("/")[-3:])
         return f"{self.class_name}/" * bool(self.class_name) + self.name.rpartition("/")[2]
 
     @property
@@ -97,6 +101,7 @@ class Index:
     has_outlines: bool = False
     has_masks: bool = False
     """As files or arrays. Without them, a dataset with outlines gets masks painted from those."""
+    has_flow: bool = False
     joints: Joints = field(default_factory=Joints)
     notices: list[str] = field(default_factory=list)
 

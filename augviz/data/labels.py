@@ -8,6 +8,7 @@ from pycocotools import mask as coco
 
 from augviz.data import masks, outlines
 from augviz.data.files import UnreadableError
+from augviz.data.flow import Motion
 from augviz.data.images import MAX_PIXELS, Header
 from augviz.data.index import Index, Marks, Thing
 from augviz.sizes import Size
@@ -39,6 +40,7 @@ class Labels(NamedTuple):
     keypoints: np.ndarray
     mask: np.ndarray | None
     doubts: tuple[str, ...]
+    motion: Motion | None = None
 
 
 class _Frame(NamedTuple):

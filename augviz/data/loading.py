@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from augviz.data import images, masks
 from augviz.data.collection import Collection, readers
 from augviz.data.files import File, UnreadableError
+from augviz.data.flow import Motion
 from augviz.data.index import Photo
 from augviz.data.labels import Labels
 from augviz.sizes import Size, fit_mapping
@@ -58,10 +59,11 @@ def load_images(
 
 
 def load_labels(
-    collection: Collection, photos: Sequence[Photo], fitting: Fitting, with_masks: bool
+    collection: Collection, photos: Sequence[Photo], fitting: Fitting, mask_fill: int | None
 ) -> list[Labels] | None:
-    """`fitting.fill` is that of the masks. Coordinates may lie beyond a cropped frame."""
-    fitting = _plain(fitting)
+    """Masks come only with a `mask_fill`. Coordinates may lie beyond a cropped frame."""
+    fitting, with_masks = _plain(fitting), mask_fill is not None
+    for_masks = _plain(fitting._replace(fill=mask_fill or 0))
 
     def read(photo: Photo) -> Labels:
         labels = collection.labels(photo, paint=with_masks)
@@ -72,10 +74,11 @@ def load_labels(
             boxes=labels.boxes * np.tile(scale, 2) + np.tile(shift, 2),
             outlines=labels.outlines * scale + shift,
             keypoints=np.where(joints[..., 2:] > 0, joints, 0),
-            mask=None if mask is None else masks.fit_mask(mask, *fitting),
+            mask=None if mask is None else masks.fit_mask(mask, *for_masks),
+            motion=labels.motion and labels.motion.fitted(*fitting),
         )
 
-    return _through_cache(collection, photos, (fitting, with_masks), read, lambda kept: True)
+    return _through_cache(collection, photos, (fitting, for_masks, with_masks), read, lambda kept: True)
 
 
 def _plain(fitting: Fitting) -> Fitting:
@@ -105,4 +108,5 @@ def _through_cache(
 
 
 def _bytes_of(parts: tuple[Any, ...]) -> int:
-    return min(_CACHE_BYTES, sum(getattr(part, "nbytes", 0) + 200 for part in parts))
+    sizes = (_bytes_of(p) if isinstance(p, Motion) else getattr(p, "nbytes", 0) + 200 for p in parts)
+    return min(_CACHE_BYTES, sum(sizes))

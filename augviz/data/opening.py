@@ -9,6 +9,7 @@ from augviz.data.collection import Collection
 from augviz.data.files import File, UnreadableError
 from augviz.data.layouts.conventions import split_named, without_roles
 from augviz.data.options import Options
+from augviz.data.rendered_pair import rendered_pair
 from augviz.data.tree import ANNOTATIONS, ARRAYS, KNOWN, Tree, files_under, is_hidden, printable
 from augviz.errors import DataError
 
@@ -20,6 +21,11 @@ def samples() -> Collection:
     collection = Collection("the built-in samples", Tree(files_under(SAMPLES)))
     collection.is_built_in = True
     return collection
+
+
+@cache
+def sample_pair() -> Collection:
+    return Collection("the built-in flow pair", Tree(rendered_pair()))
 
 
 def open_path(

@@ -59,7 +59,7 @@ def _unused(tree: Tree, faults: dict[str, str]) -> list[str]:
 
 
 def _left_out(tree: Tree, index: Index) -> list[str]:
-    if index.has_masks or len(index.photos) >= len(tree.pictures):
+    if index.has_masks or index.has_flow or len(index.photos) >= len(tree.pictures):
         return []
     count = len(
         {file.name for file in tree.pictures} - {p.name for p in index.photos} - set(tree.skipped)

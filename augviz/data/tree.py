@@ -23,7 +23,8 @@ MAX_FILES = 5_000_000
 ANNOTATIONS = frozenset({".json", ".xml", ".txt", ".csv", ".tsv", ".yaml", ".yml", ".names"})
 ARRAYS = frozenset({".npy", ".npz"})
 _OTHER_IMAGES = {".jxl", ".jp2", ".exr", ".hdr", ".psd", ".svg", ".dcm", ".dng", ".cr2", ".nef"}
-KNOWN = images.SUFFIXES | ANNOTATIONS | ARRAYS | _OTHER_IMAGES
+_NOTES = ANNOTATIONS | ARRAYS | {".flo"}
+KNOWN = images.SUFFIXES | _NOTES | _OTHER_IMAGES
 
 
 class Tree:
@@ -120,9 +121,9 @@ class Tree:
 
     def _sort_out(self, files: Iterable[File]) -> list[File]:
         """Put the annotations and arrays aside, and give the pictures."""
-        pictures, notes = [], ANNOTATIONS | ARRAYS
+        pictures = []
         for file in sorted(files, key=attrgetter("name")):
-            if (suffix := suffix_of(file.name)) in notes:
+            if (suffix := suffix_of(file.name)) in _NOTES:
                 self._notes[suffix].append(file)
             elif suffix in _OTHER_IMAGES:
                 self.skipped[file.name] = f"augviz does not read {suffix} files"

@@ -9,8 +9,9 @@ import tensorflow as tf
 
 from augviz.engine import any_size
 from augviz.engine.apply import Prepared, apply
+from augviz.errors import PolicyError
 from augviz.policy import Policy
-from augviz.policy.policy import partners_of, setting, source_size, to_text
+from augviz.policy.policy import paired_steps, partners_of, setting, source_size, to_text
 from augviz.sizes import Size
 
 POLICY_FILE = "assets.extra/policy.json"
@@ -55,7 +56,17 @@ def stablehlo(policy: Policy, shape: Shape) -> str:
     return f"// An augviz policy. It takes {listed}.\n{module}"
 
 
+def require_single_frames(policy: Policy) -> None:
+    if paired_steps(policy):
+        raise PolicyError(
+            "This route holds single images and their classes, so it cannot express Flow pair. "
+            "Use augment_dataset or apply."
+        )
+
+
 def _stage(policy: Policy, shape: Shape) -> Callable[..., dict[str, tf.Tensor]]:
+    require_single_frames(policy)
+
     def run(
         images: tf.Tensor,
         seed: tf.Tensor,

@@ -13,6 +13,8 @@ _MISTAKEN = {
     "labels": ("label", "y", "target", "targets", "class", "classes"),
     MASKS: ("mask", "masks", "segmentation_mask", "segmentation"),
     BOXES: ("bbox", "bboxes", "boxes", "bounding_box"),
+    "images_b": ("image_b", "image2", "img2", "images2"),
+    "flow": ("flows", "optical_flow"),
 }
 
 

@@ -25,7 +25,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
     """Augments in training, and runs only the fixed steps otherwise.
 
     It takes and returns what `apply` does. The count of its training calls serves as the epoch and
-    a row's place as its id, unless the input is a dict with `epoch` or `ids`.
+    the step, and a row's place as its id, unless the input is a dict with `epoch`, `step` or `ids`.
 
     Args:
         policy: What to do.
@@ -59,7 +59,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
 
     def __call__(self, inputs: Any, *arguments: Any, **options: Any) -> Any:
         if isinstance(inputs, Mapping):  # Keras refuses plain numbers and lists among its inputs
-            named = {key: inputs[key] for key in ("epoch", "ids", "labels") if key in inputs}
+            named = {key: inputs[key] for key in ("epoch", "step", "ids", "labels") if key in inputs}
             plain = {k: v for k, v in named.items() if isinstance(v, Integral | list | range)}
             inputs = {**inputs, **{k: reading.as_tensor(v, k) for k, v in plain.items()}}
         return super().__call__(inputs, *arguments, **options)
@@ -76,11 +76,13 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         if training and not is_dict:
             self._mind_the_labels()
         images = reading.read_images(reading.images_in(batch))
+        calls = self._count(training)
         result = apply(
             self._policy,
             batch,
             seed=self._seed,
-            epoch=self._epoch(batch, training),
+            epoch=_first(batch.get("epoch"), calls),
+            step=_first(batch.get("step"), calls),
             ids=_ids(batch, images),
             training=training,
             value_range=self._value_range,
@@ -105,9 +107,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         options = dict(config)
         return cls(Policy.from_dict(options.pop("policy")), **options)
 
-    def _epoch(self, batch: Mapping[str, Any], training: bool) -> Any:
-        if batch.get("epoch") is not None:
-            return tf.reshape(batch["epoch"], [-1])[0]  # a model's inputs have a batch axis
+    def _count(self, training: bool) -> tf.Tensor:
         calls = tf.convert_to_tensor(self._calls)
         if training:
             self._calls.assign(calls + 1)
@@ -122,6 +122,11 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             raise DataError(message)
         if partners_of(self._policy):
             warnings.warn(message, stacklevel=2)
+
+
+def _first(given: Any, otherwise: tf.Tensor) -> tf.Tensor:
+    """A model's inputs have a batch axis, even where one number is meant."""
+    return otherwise if given is None else tf.reshape(given, [-1])[0]
 
 
 def _ids(batch: Mapping[str, Any], images: tf.Tensor) -> tf.Tensor:

@@ -15,7 +15,7 @@ from augviz.export.feed.examples import Example, batched, in_float32, plain
 from augviz.export.feed.files import Files
 from augviz.export.feed.rejection import Chances, Keep, check_for_objects, has_lost
 from augviz.policy import Policy
-from augviz.policy.policy import setting
+from augviz.policy.policy import paired_steps, setting
 
 _BATCHES_AHEAD = 2
 
@@ -73,18 +73,25 @@ def augment_dataset(
     if drop_lost := drop_lost and training:
         check_for_objects(source.keys)
 
+    length = -(-max(source.count, 0) // batch_size)
+    if training and source.count < 0 and _has_schedule(policy):
+        raise DataError(
+            "The policy's schedule follows the training step, which needs the dataset's length. "
+            "State it with dataset.apply(tf.data.experimental.assert_cardinality(N))."
+        )
+
     def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
-        def augmented(batch: Example) -> Any:
+        def augmented(number: tf.Tensor, batch: Example) -> Any:
             # tf.data runs on the CPU, whatever else the machine has.
             given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
             options = {"training": training, "value_range": value_range, "extras": extras}
-            result = apply(policy, given, seed=key, epoch=epoch, **options)
+            result = apply(policy, given, seed=key, epoch=epoch, step=epoch * length + number, **options)
             result = in_float32(result) if source.is_fitted else result
             if drop_lost:
                 return result, has_lost(batch, result, setting(policy, "mask_fill"))
             return returned(result)
 
-        batches = source.batches(key, epoch, batch_size, shuffle, keeping)
+        batches = source.batches(key, epoch, batch_size, shuffle, keeping).enumerate()
         batches = batches.map(plain(augmented), num_parallel_calls=_BATCHES_AHEAD)
         return _without_the_lost(batches, batch_size).map(plain(returned)) if drop_lost else batches
 
@@ -94,7 +101,6 @@ def augment_dataset(
     result = _epochs(initial_epoch, epochs).flat_map(plain(one_epoch))
     # With `epochs`, a worker of the tf.data service sees only a part, and would fail the check.
     if source.count >= 0 and epochs is None and not keeping and not drop_lost:
-        length = -(-source.count // batch_size)
         result = result.apply(tf.data.experimental.assert_cardinality(length))
     options = tf.data.Options()
     # Keras makes iterators that it never reads. Started early, each would use up an epoch.
@@ -111,6 +117,10 @@ def _source(dataset: object, policy: Policy, training: bool, value_range: Any) -
         f"The dataset must be a tf.data.Dataset or come from open_dataset; got {shorten(dataset)}. "
         "For arrays, use tf.data.Dataset.from_tensor_slices."
     )
+
+
+def _has_schedule(policy: Policy) -> bool:
+    return any(step.settings[f"schedule_{frame}"] for step in paired_steps(policy) for frame in "ab")
 
 
 def _epochs(first: int, count: int | None) -> tf.data.Dataset:

@@ -27,9 +27,11 @@ class Launch:
         configure_tensorflow()
         if policy is None:
             return cls(collection, None)
+        from augviz.analysis.sources import suiting
         from augviz.policy.lookup import find_policy
 
-        return cls(collection, find_policy(policy))
+        chosen = find_policy(policy)
+        return cls(suiting(chosen, collection), chosen)
 
     @classmethod
     def from_command_line(cls) -> "Launch":

@@ -29,15 +29,17 @@ class Subject:
     pinned_by: str = ""
     """Where the policy is from, unless it follows the tab's own."""
     changes: Changes = field(default_factory=dict)
+    step: int = 0
     came_from: "Subject | None" = None
     """The sample whose partner this is."""
 
     def case(self) -> Case:
         if self.bundle:
-            return self.bundle.case
+            return replace(self.bundle.case, step=self.step)
         policy, collection = self.policy, self.collection
         policy = with_flip_pairs(policy, collection) if self.layers - {"masks"} else policy
-        return load_case(policy, collection, self.seed, self.picks, collection.kinds)
+        case = load_case(policy, collection, self.seed, self.picks, collection.kinds)
+        return replace(case, step=self.step)
 
     @property
     def typed(self) -> list[str]:
@@ -67,13 +69,13 @@ def tile_subject(workspace: Workspace, tile: int) -> Subject:
         tile, _SPARE_ROWS
     )
     picks = tuple(Pick(photo, epoch, photo.id) for photo, epoch in rows)
-    return Subject(policy, look.seed, look.layers, picks, collection)
+    return Subject(policy, look.seed, look.layers, picks, collection, step=look.step)
 
 
 def bundle_subject(workspace: Workspace, bundle: Bundle) -> Subject:
     policy, seed = bundle.case.policy, bundle.case.seed
     return Subject(
-        policy, seed, bundle.layers, (), workspace.collection, bundle, "case", bundle.changes
+        policy, seed, bundle.layers, (), workspace.collection, bundle, "case", bundle.changes, bundle.case.step
     )
 
 
@@ -100,7 +102,7 @@ def typed_subject(workspace: Workspace, shown: Subject, typed: list[str]) -> Sub
         raise DataError("Give the sample's id, and its partners' from the nearest on.")
     if samples != shown.typed[2 : 2 + len(samples)]:
         picks = tuple(find_pick(workspace.collection, text, epoch) for text in samples)
-        return Subject(workspace.policy, seed, shown.layers, picks, workspace.collection)
+        return Subject(workspace.policy, seed, shown.layers, picks, workspace.collection, step=shown.step)
     picks = tuple(pick._replace(epoch=epoch) for pick in shown.picks[: len(samples)])
     subject = replace(shown, seed=seed, picks=picks, changes={}, came_from=None)
     if bundle := shown.bundle:

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 from pydantic import BaseModel, ConfigDict, Field
 
 from augviz.analysis import flags
+from augviz.analysis.aspects import Aspect
 from augviz.data.collection import Collection, Filter
 from augviz.data.uploads import Uploads
 
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
     from augviz.ui.auditing import Auditing
     from augviz.ui.subject import Subject
 
-Layers = frozenset[Literal["boxes", "outlines", "masks", "keypoints"]]
+Layers = frozenset[Literal["boxes", "outlines", "masks", "keypoints", "flow"]]
+Step = Annotated[int, Field(ge=0, lt=2**53)]
 
 _UNDO_DEPTH = 200
 _OPEN: WeakValueDictionary[str, "Workspace"] = WeakValueDictionary()
@@ -40,12 +42,14 @@ class Look(BaseModel):
     split: str = ""
     name: str = ""
     layers: Layers = frozenset()
+    aspect: Aspect = "flicker"
+    step: Step = 0
 
     def view(self, quick: bool) -> "View":
         from augviz.analysis.preview import View  # which loads TensorFlow
 
         only = Filter(self.class_name, self.split, self.name)
-        view = View(self.seed, self.page, self.count, None, only, self.layers, quick)
+        view = View(self.seed, self.page, self.count, None, only, self.layers, quick, self.aspect, self.step)
         if self.mode == "draws":  # the original takes one tile
             return replace(view, count=max(1, self.count - 1), focus=self.focus)
         return view

@@ -17,6 +17,7 @@ Results = dict[str, Any]
 
 _MOST_PAIRS = 200
 _LINES = 5
+_FALLBACKS = {"a": "it is a plain central crop", "b": "it lies as A does"}
 _CSV_COLUMNS = ["section", "name", "samples", "flag", "count", "share", "low", "high"]
 _CSV_COLUMNS += ["seed", "epoch", "id", "partner_ids", "blame", "reason"]
 
@@ -26,7 +27,7 @@ def statistics(audit: Audit, most_classes: int | None = None) -> Results:
     with audit.lock:
         tally, whole = audit.tally, audit.tally.whole
         by_op, pairs, by_class = tally.by_op, tally.by_pair[:_MOST_PAIRS], tally.by_class
-        histograms = tally.histograms
+        histograms, fallbacks = tally.histograms, dict(tally.fallbacks)
     return _rates(whole) | {
         "complete": audit.is_complete,
         "planned": audit.planned,
@@ -45,7 +46,15 @@ def statistics(audit: Audit, most_classes: int | None = None) -> Results:
         "drawn": [histogram._asdict() for histogram in histograms],
         "judged_labels": audit.judges_labels,
         "lint": audit.hints,
-        "notes": [f"Not judged for lost objects: {why}" for why in audit.refusals],
+        "notes": [f"Not judged for lost objects: {why}" for why in audit.refusals]
+        + [
+            f"No draw for frame {frame.upper()} fitted in {count:,} outputs "
+            f"({count / whole.samples:.2%}), so {_FALLBACKS[frame]}."
+            for frame, count in fallbacks.items()
+            if count
+        ],
+        "step": audit.scope.step,
+        "fallbacks": fallbacks,
     }
 
 

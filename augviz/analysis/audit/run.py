@@ -48,6 +48,7 @@ class Scope:
     thresholds: flags.Thresholds = field(default_factory=flags.thresholds)
     unmixed: bool = False
     """Switch the mixes off, since a blend dilutes what is wrong with either image."""
+    step: int = 0
 
 
 class _Chunk(NamedTuple):
@@ -76,7 +77,7 @@ class Audit:
         self.refusals: list[str] = []
         self.judges_labels = False
         self.tally = Tally((), ())
-        self.worst = Worst(policy, collection, scope.seed, scope.thresholds, self.layers)
+        self.worst = Worst(self.policy, collection, scope.seed, scope.step, scope.thresholds, self.layers)
         self.lock = threading.Lock()
         self.is_complete = False
 
@@ -115,7 +116,7 @@ class Audit:
     def _run_chunk(self, chunk: _Chunk, first: int) -> Iterator[None]:
         policy, photos, count = self.policy, chunk.photos, len(chunk.photos)
         given, self.refusals = carried(policy, as_spatial(chunk.sources.labels, self.layers))
-        self.judges_labels = bool(given.maps) or given.objects is not None
+        self.judges_labels = bool(given.maps) or (given.objects, given.pair) != (None, None)
         images, ids = tf.constant(chunk.sources.images), np.array([photo.id for photo in photos])
         spec = tf.TensorSpec([None, *images.shape[1:]], tf.uint8)
         job = Job(in_levels(policy), spec, given, is_fitted=True)
@@ -138,7 +139,7 @@ class Audit:
                 np.flatnonzero(np.tile(places, len(block)) >= 0),
             )
             drawn_by = names(self.scope.seed, epochs, ids[origins])
-            output = job.run(tf.gather(images, origins), *drawn_by, given.gathered(origins))
+            output = job.run(tf.gather(images, origins), *drawn_by, given.gathered(origins), step=self.scope.step)
             measures = judge.measure(job, output, origins)[real]
             raised = flags.raised(measures, self.scope.thresholds)
             with self.lock:

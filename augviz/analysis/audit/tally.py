@@ -75,6 +75,8 @@ class Tally:
         self._by_op = np.zeros((ops, width), np.int64)
         self._by_pair = np.zeros((ops, ops, width), np.int64)
         self._by_class: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(width, np.int64))
+        self.fallbacks: Counter[str] = Counter()
+        """For each frame of a pair, the outputs for which no draw fitted."""
         self._drawn: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(BINS, np.int64))
 
     def add(
@@ -94,6 +96,9 @@ class Tally:
                 values = parts[0].values(table[times[:, number] > 0])
                 shares = values["share" if op.kind is Kind.MIX else "cover"].clip(0, 1)
                 self._drawn[name] += np.histogram(shares, BINS, (0, 1))[0]
+            for frame in "ab" if op and op.is_paired else "":
+                values = parts[0].values(table[times[:, number] > 0])
+                self.fallbacks[frame] += int(values[f"fallback_{frame}"].sum())
         for column, rows in enumerate(marks.T):
             acted = times[rows].clip(max=1)
             together = acted.T @ acted

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection as Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -51,11 +51,12 @@ class Worst:
         policy: Policy,
         collection: Collection,
         seed: int,
+        step: int,
         limits: Thresholds,
         layers: Set[str],
     ) -> None:
         self._policy, self._collection, self._seed = policy, collection, seed
-        self._limits, self._layers = limits, layers
+        self._step, self._limits, self._layers = step, limits, layers
         self._most_each = max(2, -(-2 * KEPT // len(collection.photos)))
         self._kept: list[list[Finding]] = [[] for _ in FLAGS]
         self._examined: WeakKeyDictionary[Finding, Examined] = WeakKeyDictionary()
@@ -92,7 +93,7 @@ class Worst:
 
     def _examine(self, finding: Finding) -> Examined:
         case = load_case(self._policy, self._collection, self._seed, finding.picks, self._layers)
-        blame, verdicts = Film(case, self._layers, {}).blame(self._limits), {}
+        blame, verdicts = Film(replace(case, step=self._step), self._layers, {}).blame(self._limits), {}
         for flag in finding.flags:
             culprits = (blame.culprits(flag) or blame.ranked(flag)) if flag in FAULTS else []
             op, where = (

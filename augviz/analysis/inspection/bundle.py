@@ -13,6 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from augviz.analysis.inspection.case import Case, Sample
 from augviz.analysis.inspection.what_if import Change, Changes
 from augviz.analysis.sources import MAX_PREVIEW_SIDE, largest_canvas
+from augviz.data.files import File
+from augviz.data.flow import Motion, as_flo, read_flow
 from augviz.data.index import MAX_CLASSES, Joints, Naming
 from augviz.data.labels import Labels
 from augviz.errors import DataError, PolicyError
@@ -27,7 +29,7 @@ MAX_BUNDLE_BYTES = 100 * 10**6
 
 _Whole = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 _Names = Annotated[list[str], Field(max_length=MAX_CLASSES + 1)]
-_Kind = Literal["boxes", "outlines", "masks", "keypoints"]
+_Kind = Literal["boxes", "outlines", "masks", "keypoints", "flow"]
 
 
 class Bundle(NamedTuple):
@@ -62,6 +64,7 @@ class _Sample(_Strict):
 class _Manifest(_Strict):
     version: Literal[1]
     seed: _Whole
+    step: _Whole = 0
     samples: Annotated[list[_Sample], Field(min_length=1, max_length=MAX_STEPS + 1)]
     changes: dict[str, Change] = {}
     kinds: tuple[_Kind, ...] = ()
@@ -77,6 +80,7 @@ def write_bundle(bundle: Bundle) -> bytes:
     manifest = {
         "version": VERSION,
         "seed": case.seed,
+        "step": case.step,
         "samples": [_described(sample) for sample in case.samples],
         "changes": {k: v.model_dump(exclude_defaults=True) for k, v in bundle.changes.items()},
         "kinds": case.kinds,
@@ -98,6 +102,9 @@ def write_bundle(bundle: Bundle) -> bytes:
             archive.writestr(f"source-{number}.png", _encoded(sample.image, "PNG"))
             if sample.labels and sample.labels.mask is not None:
                 archive.writestr(f"mask-{number}.tiff", _encoded(sample.labels.mask, "TIFF"))
+            if motion := sample.labels and sample.labels.motion:
+                archive.writestr(f"second-{number}.png", _encoded(motion.image, "PNG"))
+                archive.writestr(f"flow-{number}.flo", as_flo(motion.flow, motion.valid))
     return file.getvalue()
 
 
@@ -112,7 +119,7 @@ def read_bundle(content: bytes) -> Bundle:
         raise _damaged("its pictures are not of the size that its policy works at")
     largest_canvas(policy, size)
     naming = Naming(manifest.class_names, manifest.mask_names, manifest.joints)
-    case = Case(policy, manifest.seed, samples, manifest.kinds, naming)
+    case = Case(policy, manifest.seed, samples, manifest.kinds, naming, manifest.step)
     output = _decoded(files, "output.png", "PNG", ("RGB",)) if "output.png" in files else None
     return Bundle(case, manifest.changes, frozenset(manifest.layers), output)
 
@@ -201,7 +208,18 @@ def _read_sample(files: dict[str, bytes], manifest: _Manifest, number: int) -> S
         labels = _read_labels(described.objects, mask, manifest)
         if labels is None or (mask is not None and mask.shape != image.shape[:2]):
             raise _damaged(f"the labels of sample {number} do not fit together")
+        if "flow" in manifest.kinds:
+            labels = labels._replace(motion=_read_motion(files, number, image))
     return Sample(described.name, described.label, described.epoch, described.id, image, labels)
+
+
+def _read_motion(files: dict[str, bytes], number: int, first: np.ndarray) -> Motion:
+    second = _decoded(files, f"second-{number}.png", "PNG", ("RGB",))
+    content = _file(files, name := f"flow-{number}.flo")
+    flow, valid = read_flow(File(name, len(content), content))
+    if second.shape != first.shape or valid.shape != first.shape[:2]:
+        raise _damaged(f"the frames and flow of sample {number} differ in size")
+    return Motion(second, flow, valid)
 
 
 def _read_labels(

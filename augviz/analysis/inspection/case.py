@@ -52,6 +52,7 @@ class Case:
     """The one in question, then the rows before it in its batch, nearest first."""
     kinds: tuple[str, ...]
     naming: Naming
+    step: int = 0
 
     @property
     def rows(self) -> list[Sample]:
@@ -67,7 +68,7 @@ class Case:
         """Also says why any of the layers cannot be taken along."""
         _, _, epochs, ids, images, _ = zip(*self.rows, strict=True)
         spatial, refusals = carried(self.policy, self.given(layers))
-        rows = Rows(np.stack(images), epochs, ids, spatial)
+        rows = Rows(np.stack(images), epochs, ids, spatial, self.step)
         return Replay(in_levels(self.policy), rows, self.seed), refusals
 
 

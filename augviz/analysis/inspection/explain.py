@@ -46,6 +46,7 @@ def explain(
     seed: Any = 7,
     epoch: Any = 0,
     ids: Any = None,
+    step: Any = 0,
     value_range: Sequence[float] | None = None,
 ) -> Trace:
     """Show what `apply`, given the same arguments, does to one row of a batch.
@@ -71,7 +72,8 @@ def explain(
     sources = tf.gather(images, wanted)
     if source_size(policy) not in (None, tuple(images.shape[1:3])):
         sources = apply(first_fit(policy), sources, seed=0, value_range=value_range)
-    rows = Rows(np.asarray(sources), [epoch] * len(wanted), ids[wanted].tolist())
+    step = int(inputs.read_integer(step, "step"))
+    rows = Rows(np.asarray(sources), [epoch] * len(wanted), ids[wanted].tolist(), step=step)
     return _trace(Replay(policy, rows, seed, black_and_white))
 
 

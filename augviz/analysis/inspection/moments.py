@@ -9,7 +9,7 @@ from augviz.analysis.captions import phrase, plain
 from augviz.engine.parts import Part
 from augviz.ops import Op
 from augviz.ops.params import Number
-from augviz.ops.registry import Values
+from augviz.ops.registry import Values, call
 from augviz.policy import Step
 
 # How a table or a kernel is steered. What they come to is in the other values.
@@ -62,6 +62,8 @@ def params_of(part: Part, row: np.ndarray) -> Values:
     if part.op is None:
         return {}
     params = dict(part.node.fixed) if part.slot is None else {}
+    if part.op.shown:
+        return params | call(part.op.shown, part.values(row))
     for key, value in part.values(row).items():
         param = part.op.params.get(key)
         if key not in _INTERNAL and not (key == "choice" and part.node.menu):

@@ -31,6 +31,7 @@ class Rows(NamedTuple):
     epochs: Sequence[int]
     ids: Sequence[int]
     spatial: Spatial = NOTHING
+    step: int = 0
 
 
 class Still(NamedTuple):
@@ -40,6 +41,7 @@ class Still(NamedTuple):
     spatial: Spatial
     row: int
     """The sample's, in `spatial`."""
+    forwards: tuple[tf.Tensor, ...]
 
 
 class Replay:
@@ -55,7 +57,7 @@ class Replay:
     def draw(self, policy: Policy | None = None) -> np.ndarray:
         """The rows' table of draws, or the one that they get with other numbers in the policy."""
         job = self._job_for(policy) if policy else self.job
-        return job.run(self._images, *self._names(1), self.rows.spatial).table
+        return job.run(self._images, *self._names(1), self.rows.spatial, step=self.rows.step).table
 
     def moments(self, row: np.ndarray) -> list[Moment]:
         return moments_of(steps_of(self.policy), self.job.parts, row)
@@ -99,7 +101,7 @@ class Replay:
             for output in self.outputs(own, job):
                 images = np.asarray(output.images)
                 stills += [
-                    Still(images[stop - count : stop], output.spatial, stop - 1)
+                    Still(images[stop - count : stop], output.spatial, stop - 1, output.forwards)
                     for stop in range(count, len(images) + 1, count)
                 ]
         return stills

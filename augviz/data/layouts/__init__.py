@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from augviz.data.index import Index
-from augviz.data.layouts import arrays, coco, folders, labelme, paired, table, voc, yolo
+from augviz.data.layouts import arrays, coco, flow, folders, labelme, paired, table, voc, yolo
 from augviz.data.tree import Tree
 
 
@@ -20,6 +20,7 @@ class Layout(NamedTuple):
 
 
 LAYOUTS = {
+    "flow": Layout("Optical flow", flow.read, "two frames for each .flo, PFM or PNG file of flow"),
     "coco": Layout("COCO", coco.read, "a JSON file with 'images' and 'annotations'", (".json",)),
     "voc": Layout("Pascal VOC", voc.read, "XML annotations or SegmentationClass", (".xml",)),
     "yolo": Layout(

@@ -67,8 +67,9 @@ class Elements:
         if self.is_fitted:
             examples = examples.map(plain(self._fitted), num_parallel_calls=tf.data.AUTOTUNE)
         if shuffle:
-            pixel = self._channels * examples.element_spec["images"].dtype.size
-            room = _SHUFFLE_BYTES // (self._size.area * pixel) if shuffle is True else shuffle
+            specs = tf.nest.flatten(examples.element_spec)
+            each = sum((spec.shape.num_elements() or 0) * spec.dtype.size for spec in specs)
+            room = _SHUFFLE_BYTES // each if shuffle is True else shuffle
             room = min(room, self.count) if self.count > 0 else room
             examples = _shuffled(examples, max(room, 2), seed, epoch)
         return batched(examples, batch_size)

@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from augviz.engine import any_size, inputs, objects
+from augviz.engine.flow import FLOW, FLOW_VALID, FRAME_B, PAIR_KEYS
 from augviz.engine.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES, Given
 from augviz.policy import Policy
 from augviz.policy.policy import setting
@@ -24,11 +25,20 @@ def fit_pixels(
     black, white = inputs.black_and_white(images.dtype, value_range)
     fill = black + setting(policy, "fill") * (white - black) / 255
     fitted = {"images": any_size.fit_images(images[None], layout, fill)[0]}
-    if (mask := example.get(MASKS)) is not None:
+    for key in sorted({MASKS, *PAIR_KEYS} & set(example)):
         inputs.require(
-            tf.reduce_all(tf.shape(mask)[:2] == layout.given),
-            f"'{MASKS}' must have the height and width of its image.",
+            tf.reduce_all(tf.shape(example[key])[:2] == layout.given),
+            f"{key} must have the height and width of its image.",
         )
+    if FRAME_B in example:
+        second = tf.ensure_shape(example[FRAME_B], images.shape)
+        fitted[FRAME_B] = any_size.fit_images(second[None], layout, fill)[0]
+    if FLOW in example:
+        flow = tf.cast(tf.ensure_shape(example[FLOW], [None, None, 2]), tf.float32)
+        valid = tf.reshape(example.get(FLOW_VALID, tf.ones(layout.given, tf.bool)), layout.given)
+        field = any_size.fit_flow(flow[None], tf.cast(valid, tf.bool)[None], layout)
+        fitted |= {FLOW: field[0][0], FLOW_VALID: tf.cast(field[1][0], valid.dtype)}
+    if (mask := example.get(MASKS)) is not None:
         upright = mask[None] if mask.shape.rank == 3 else mask[None, ..., None]
         moved = any_size.fit_masks(upright, layout, setting(policy, "mask_fill"))[0]
         fitted[MASKS] = moved if mask.shape.rank == 3 else moved[..., 0]

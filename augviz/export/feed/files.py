@@ -9,8 +9,10 @@ from PIL import Image
 
 from augviz.data.dataset import Dataset, contents_of
 from augviz.data.files import UnreadableError
+from augviz.data.flow import Motion
 from augviz.data.images import fit_image
 from augviz.data.masks import fit_mask
+from augviz.engine.flow import FLOW, PAIR_KEYS
 from augviz.engine.soundness import objection
 from augviz.engine.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
 from augviz.errors import DataError
@@ -113,6 +115,9 @@ class Files:
             )
         if MASKS in example:
             example[MASKS] = fit_mask(example[MASKS][..., 0], size, fit, mask_fill)[..., None]
+        if FLOW in example:
+            motion = Motion(*(example[key] for key in PAIR_KEYS)).fitted(size, fit, round(fill))
+            example |= zip(PAIR_KEYS, motion, strict=True)
         if not any(map(_is_listed, example)):
             return example
         scale, shift = fit_mapping(given, size, fit)

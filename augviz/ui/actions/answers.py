@@ -47,16 +47,19 @@ def sheets_of(
     name: str, images: np.ndarray, overlay: Overlay | None = None, exact: bool = True
 ) -> dict[str, bytes]:
     """The images one below the other: lossless at rest, and quick while a thumb moves."""
-    picture, file = Image.fromarray(images.reshape(-1, *images.shape[2:])), BytesIO()
+    sheets = {name: _encoded(Image.fromarray(images.reshape(-1, *images.shape[2:])), exact)}
+    if overlay and overlay.tint:
+        sheets[f"{name}Tint"] = _encoded(overlay.tint, exact or overlay.tint.mode != "RGB")
+    return sheets
+
+
+def _encoded(picture: Image.Image, exact: bool) -> bytes:
+    file = BytesIO()
     if exact:
         picture.save(file, "PNG", compress_level=0)
     else:
-        picture.save(file, "JPEG", quality=88, subsampling=0 if images.shape[2] < 128 else 2)
-    sheets = {name: file.getvalue()}
-    if overlay and overlay.tint:
-        overlay.tint.save(file := BytesIO(), "PNG", compress_level=0)
-        sheets[f"{name}Tint"] = file.getvalue()
-    return sheets
+        picture.save(file, "JPEG", quality=88, subsampling=0 if picture.width < 128 else 2)
+    return file.getvalue()
 
 
 def packed(header: dict[str, Any], sheets: dict[str, bytes]) -> Response:

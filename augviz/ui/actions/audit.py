@@ -62,6 +62,7 @@ def choose_finding(workspace: Workspace, ask: FindingAsk) -> Response:
         picks,
         audit.collection,
         pinned_by="" if is_current else "audit",
+        step=audit.scope.step,
     )
     return JSONResponse({})
 

@@ -12,7 +12,7 @@ from augviz.analysis.sources import largest_canvas, working_size
 from augviz.analysis.timings import measure
 from augviz.errors import DataError, PolicyError
 from augviz.policy.policy import source_size
-from augviz.ui import memory, sliders
+from augviz.ui import memory, pair_controls, sliders
 from augviz.ui.actions.answers import Ask, action, packed, sheets_of
 from augviz.ui.activity import ACTIVITY, STOPWATCH
 from augviz.ui.workspace import Look, Workspace, find_workspace
@@ -45,8 +45,9 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         except (DataError, PolicyError) as error:
             return packed(header | {"error": str(error)}, {})
 
-        header |= _about(page, workspace) | {
-            "assumedSize": "" if source_size(policy) else str(size)
+        header |= _about(page, workspace, look) | {
+            "assumedSize": "" if source_size(policy) else str(size),
+            "pair": pair_controls.describe(policy, page.reach),
         }
         sheets: dict[str, bytes] = {}
         if header["before"] != ask.before:
@@ -55,7 +56,7 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
             sheets |= sheets_of("before", page.before, given, exact=True)
         was_compiled = page.is_compiled
         if ask.wait or was_compiled:
-            after, header["captions"], moved = page.augment()
+            after, header["captions"], moved, header["windows"] = page.augment()
             header["shapesAfter"] = moved.shapes
             sheets |= sheets_of("after", after, moved, ask.exact)
         response = packed(header, sheets)
@@ -109,11 +110,11 @@ def costs(workspace: Workspace, ask: Ask) -> Response:
     return JSONResponse(report.to_dict())
 
 
-def _about(page: Page, workspace: Workspace) -> dict[str, Any]:
+def _about(page: Page, workspace: Workspace, look: Look) -> dict[str, Any]:
     collection = workspace.collection
     names = [tile.photo.name for tile in page.tiles]
     sources = id(collection), collection.options, workspace.dataset_key, names
-    shown = sources, page.fitting, page.is_exact, sorted(page.layers)
+    shown = sources, page.fitting, page.is_exact, sorted(page.layers), page.reach and look.aspect
     return {
         "before": sha256(repr(shown).encode()).hexdigest()[:16],
         "reduced": not page.is_exact,

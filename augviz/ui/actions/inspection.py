@@ -7,15 +7,18 @@ import numpy as np
 from pydantic import Field
 from starlette.responses import JSONResponse, Response
 
+from augviz.analysis.aspects import Aspect
 from augviz.analysis.inspection import bundle
 from augviz.analysis.inspection.film import Film
 from augviz.analysis.inspection.story import blame_of, frames_of
 from augviz.analysis.inspection.what_if import Change
 from augviz.analysis.overlays import in_view, overlay
+from augviz.analysis.pair_views import WINDOW_KEYS, reach_of, seen, windows
 from augviz.engine.spatial import Spatial
 from augviz.errors import DataError, PolicyError
 from augviz.policy.policy import partners_of
 from augviz.sizes import Size
+from augviz.ui import pair_controls
 from augviz.ui.actions.answers import Ask, action, packed, sheets_of, unzipped
 from augviz.ui.activity import ACTIVITY, STOPWATCH
 from augviz.ui.subject import (
@@ -25,7 +28,7 @@ from augviz.ui.subject import (
     partner_subject,
     typed_subject,
 )
-from augviz.ui.workspace import Layers, Workspace
+from augviz.ui.workspace import Layers, Step, Workspace
 
 
 class FilmAsk(Ask):
@@ -34,6 +37,8 @@ class FilmAsk(Ask):
     typed: Annotated[list[str], Field(min_length=3)] | None = None
     layers: Layers | None = None
     change: tuple[str, Change] | None = None
+    aspect: Aspect | None = None
+    step: Step | None = None
     reset: bool = False
     adopt: bool = False
     """Make the sample's policy the tab's."""
@@ -96,6 +101,10 @@ def _asked_for(workspace: Workspace, subject: Subject, ask: FilmAsk) -> Subject:
         subject = typed_subject(workspace, subject, ask.typed)
     if ask.layers is not None:
         subject = replace(subject, layers=ask.layers)
+    if ask.aspect:
+        workspace.look = workspace.look.model_copy(update={"aspect": ask.aspect})
+    if ask.step is not None:
+        subject = replace(subject, step=ask.step)
     if ask.change:
         subject = replace(subject, changes={**subject.changes, ask.change[0]: ask.change[1]})
     return replace(subject, changes={}) if ask.reset else subject
@@ -112,17 +121,28 @@ def _shown(workspace: Workspace, subject: Subject) -> Response:
     layers, own = subject.layers.intersection(case.kinds), case.samples[0]
     film = Film(case, layers, subject.changes)
     stills, sheets, shapes, legend = film.stills(), {}, {}, {}
+    given, aspect, errors = case.given(layers), workspace.look.aspect, {}
+    reach = reach_of(given.pair) if given.pair else None
 
     def add(name: str, image: np.ndarray, spatial: Spatial, row: int) -> None:
-        drawn = overlay(spatial, slice(row, row + 1), case.naming, layers)
+        rows = slice(row, row + 1)
+        drawn = overlay(spatial, rows, case.naming, layers)
+        if spatial.pair and reach:
+            (image,), drawn, errors[name] = seen(image[None], spatial.pair, rows, aspect, reach)
         shapes[name] = in_view(drawn, Size(*image.shape[:2])).shapes
         sheets.update(sheets_of(name, image[None], drawn))
         legend.update(drawn.legend)
 
-    add("source", own.image, case.given(layers), len(case.rows) - 1)
+    add("source", own.image, given._replace(pair=None), len(case.rows) - 1)
+    if (last := stills[-1]).forwards:
+        sizes = (Size(*image.shape[:2]) for image in (own.image, last.images[-1]))
+        shapes["source"] = windows(last.forwards, slice(last.row, last.row + 1), *sizes)
+        legend |= WINDOW_KEYS
     frames = frames_of(film, subject.changes)
     for number, (still, frame) in enumerate(zip(stills, frames, strict=True)):
         add(f"frame{number}", still.images[-1], still.spatial, still.row)
+        for error in errors.get(f"frame{number}", ()):
+            frame["caption"] = f"Error {error:.1f} levels. {frame['caption']}"
         if frame["partner"]:
             earlier = stills[number - 1]
             add(f"partner{number}", earlier.images[-2], earlier.spatial, earlier.row - 1)
@@ -133,7 +153,9 @@ def _shown(workspace: Workspace, subject: Subject) -> Response:
         "blame": blame_of(film.blame(workspace.thresholds)),
         "shapes": shapes,
         "legend": list(legend.items()),
-        "kinds": case.kinds,
+        "kinds": [kind for kind in case.kinds if kind != "flow"],
+        "pair": pair_controls.describe(case.policy, reach),
+        "look": {"aspect": aspect, "step": case.step},
         "layers": sorted(layers),
         "notes": _notes(workspace, subject, stills[-1].images[-1]) + film.refusals,
         "isPartner": subject.came_from is not None,

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from augviz.analysis.sources import suiting
 from augviz.policy import Policy
 from augviz.policy.policy import changed, parse, setting, to_text
 from augviz.policy.presets import PRESETS
@@ -82,6 +83,8 @@ def _take_preset(workspace: Workspace) -> None:
     kept = {key: value for key, value in kept.items() if value and key not in PRESETS.get(name, ())}
     with reporting("editor"):
         workspace.edit(lambda _: Policy.preset(name, **kept))
+        if (suited := suiting(workspace.policy, workspace.collection)) is not workspace.collection:
+            workspace.use(suited)
         st.toast(f"Started from {as_text(name)}. Undo brings the last policy back.")
 
 

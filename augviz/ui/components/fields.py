@@ -9,6 +9,7 @@ from typing import Any, get_args
 import streamlit as st
 
 from augviz.errors import PolicyError
+from augviz.ops.coefficients import NAMES, Coefficients
 from augviz.ops.drawn import Distribution, Drawn, ends, middle
 from augviz.ops.params import Choice, Flag, Names, Number, Pair, Param
 from augviz.policy.fields import to_json
@@ -145,6 +146,36 @@ def _drawn(param: Drawn, field: _Field) -> None:
             )
     if isinstance(value, Distribution):
         _distribution(value, field)
+
+
+@_widget.register
+def _coefficients(param: Coefficients, field: _Field) -> None:
+    given, key = to_json(field.value), f"{field.key}-{hash(field.value)}"
+    usual = Distribution().model_dump()
+    rows = [{"on": name in given, "name": name} | usual | given.get(name, {}) for name in NAMES]
+    rows.sort(key=lambda row: not row["on"])
+
+    def commit() -> None:
+        edits, table = st.session_state.pop(key)["edited_rows"], dict(given)
+        for number, edit in edits.items():
+            name, changes = rows[int(number)]["name"], {k: v for k, v in edit.items() if k != "on"}
+            table[name] = table.get(name, {}) | changes
+            if edit.get("on") is False:
+                del table[name]
+        with reporting("editor"):
+            field.set(table)
+
+    types = get_args(Distribution.model_fields["rand_type"].annotation)
+    numbers = dict.fromkeys(("mean", "spread", "prob"), st.column_config.NumberColumn(step=0.001))
+    st.caption(f"{param.help} Shifts are shares of the crop, and angles are radians.")
+    st.data_editor(
+        [row | {name: float(row[name]) for name in numbers} for row in rows],
+        key=key,
+        on_change=commit,
+        disabled=["name"],
+        height=250,
+        column_config={"rand_type": st.column_config.SelectboxColumn(options=types), **numbers},
+    )
 
 
 def _distribution(value: Distribution, field: _Field) -> None:

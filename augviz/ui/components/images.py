@@ -7,9 +7,11 @@ from typing import Any
 
 import streamlit as st
 
+from augviz.analysis.preview import opening_policy
 from augviz.analysis.summary import summarise
 from augviz.data.labels import FRAMES, TURNED
 from augviz.data.layouts import LAYOUTS
+from augviz.data.opening import sample_pair
 from augviz.data.progress import watching
 from augviz.data.uploads import Uploads
 from augviz.errors import DataError
@@ -55,13 +57,21 @@ def show(workspace: Workspace) -> None:
             icon=":material/fact_check:",
             help="Decode all images and masks now, to list the damaged ones and count every class.",
         )
-        if workspace.uploads:
+        if collection.is_built_in:
+            st.button("Try a flow pair", on_click=_take_pair, args=(workspace,), icon=":material/air:")
+        if workspace.uploads or collection.tree is not workspace.launched.tree:
             st.button(
                 as_text(f"Back to {workspace.launched.title}"),
                 on_click=workspace.forget_uploads,
                 icon=":material/delete:",
                 help="Forget the uploaded images.",
             )
+
+
+def _take_pair(workspace: Workspace) -> None:
+    workspace.use(sample_pair())
+    workspace.edit(lambda _: opening_policy(sample_pair()))
+    _tell("Started from flying_chairs. Undo brings the last policy back.")
 
 
 def _later(work: Callable[[], None]) -> None:

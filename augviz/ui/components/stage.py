@@ -21,7 +21,7 @@ def _dataset(workspace: Workspace) -> dict[str, object]:
         "key": workspace.dataset_key,
         "classes": sorted({names[label] for label in summary.by_class}),
         "splits": summary.splits,
-        "kinds": collection.kinds,
+        "kinds": [kind for kind in collection.kinds if kind != "flow"],
         "about": f"{notices} notice{'s' * (notices > 1)} ↓" if notices else "About the data ↓",
     }
 

@@ -8,6 +8,7 @@ import streamlit as st
 
 from augviz.analysis.meanings import summary
 from augviz.ops import OPS
+from augviz.ops.coefficients import Coefficients
 from augviz.ops.drawn import Drawn
 from augviz.ops.params import Names, Pair, Steps
 from augviz.policy import Policy, Step, editing
@@ -104,7 +105,7 @@ def _details(workspace: Workspace, step: Step, place: Place) -> None:
         if isinstance(param, Steps):
             _adder(workspace, "Add a branch", place)
             continue
-        if isinstance(param, Drawn | Pair):
+        if isinstance(param, Drawn | Pair | Coefficients):
             cell = st.container()
         elif free is None:
             cell, free = st.columns(2)

@@ -4,6 +4,7 @@ import { Deck } from "./deck.js";
 import { write } from "./dom.js";
 import { Enlarged } from "./enlarged.js";
 import { Grid } from "./grid.js";
+import { PairBar } from "./pair-bar.js";
 import { Shelf } from "./shelf.js";
 import { Toolbar } from "./toolbar.js";
 
@@ -36,6 +37,7 @@ export default class Stage {
     });
     this.toolbar = new Toolbar(root, (change) => this.#lookAt(change));
     this.shelf = new Shelf(root, (change) => this.#lookAt(change));
+    this.pairBar = new PairBar(find("pair-bar"), (change) => this.#lookAt(change));
     this.grid = new Grid(find("grid"), {
       onChoose: (index) => this.#inspect(index),
       onEnlarge: (index) => this.enlarged.open(index),
@@ -194,10 +196,13 @@ export default class Stage {
     const { tiles, captions } = frame;
     const side = (name, shapes) =>
       sheets[name] && { sheet: sheets[name], tint: sheets[`${name}Tint`], shapes, boxes: look.layers.includes("boxes") };
-    const [before, after] = [side("before", frame.shapesBefore) ?? old.before, side("after", frame.shapesAfter)];
+    const [source, after] = [side("before", frame.shapesBefore) ?? old.source, side("after", frame.shapesAfter)];
+    const withWindows = (windows, index) => [...(source.shapes[index] ?? []), ...windows];
+    const before = frame.windows?.length ? { ...source, shapes: frame.windows.map(withWindows) } : source;
     const legend = frame.legend ?? old.legend;
-    this.#scene = { tiles, captions, ...look, exact, key: frame.before, before, after, legend };
+    this.#scene = { tiles, captions, ...look, exact, key: frame.before, source, before, after, legend };
     this.shelf.showFrame({ ...frame, legend });
+    this.pairBar.show(frame.pair, look);
     this.grid.show(this.#scene);
     this.enlarged.show(this.#scene);
     for (const stale of [old?.after, sheets.before && old?.before]) {

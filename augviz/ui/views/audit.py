@@ -8,7 +8,7 @@ import streamlit as st
 from augviz.analysis import flags
 from augviz.analysis.audit import results
 from augviz.analysis.audit.run import USUAL_OUTPUTS, Audit, Scope
-from augviz.policy.policy import partners_of
+from augviz.policy.policy import paired_steps, partners_of
 from augviz.ui.auditing import Auditing
 from augviz.ui.components import hints
 from augviz.ui.components.fields import held
@@ -50,6 +50,8 @@ def _scope(workspace: Workspace) -> None:
     usual = -(-USUAL_OUTPUTS // min(total, int(images or total)))
     field("Draws of each", 1, 10**9, value=None, placeholder=f"{usual:,}", key="audit-draws")
     field("Seed", 0, value=0, key="audit-seed")
+    if paired_steps(workspace.policy):
+        field("Training step", 0, value=workspace.look.step, key="audit-step")
     if partners_of(workspace.policy):
         st.checkbox(
             "Unmixed",
@@ -104,8 +106,9 @@ def _downloads(workspace: Workspace) -> None:
 def _start(workspace: Workspace) -> None:
     seed, images, draws = (st.session_state[f"audit-{key}"] for key in ("seed", "images", "draws"))
     with reporting("audit"):
+        step = st.session_state.get("audit-step") or 0
         unmixed = bool(st.session_state.get("audit-unmixed"))
-        scope = Scope(seed or 0, images, draws, workspace.thresholds, unmixed)
+        scope = Scope(seed or 0, images, draws, workspace.thresholds, unmixed, step)
         audit = Audit(workspace.policy, workspace.collection, scope, workspace.look.layers)
         if workspace.auditing:
             workspace.auditing.stop()

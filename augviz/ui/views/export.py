@@ -114,6 +114,8 @@ def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str
 def _show_route(route: Route, policy: Policy, context: Context) -> None:
     shape, is_translated = Shape(context.size), route.draws == _OWN_DRAWS
     try:
+        if route.name in ("keras", "pytorch", "savedmodel", "stablehlo"):
+            graphs.require_single_frames(policy)
         code = (
             targets.TEXTS[route.name](policy, shape)
             if is_translated

@@ -1,5 +1,6 @@
 import { Api } from "../api.js";
 import { make, write } from "../dom.js";
+import { PairBar } from "../pair-bar.js";
 import { showBlame, showVerdict } from "./blame.js";
 import { Filmstrip } from "./filmstrip.js";
 import { Lens } from "./lens.js";
@@ -21,6 +22,7 @@ export default class Inspect {
     Object.assign(this, { root, api: new Api(data.api) });
     this.strip = new Filmstrip(find("film"), (key) => this.#choose(key));
     this.lens = new Lens(find("lens"));
+    this.pairBar = new PairBar(find("pair-bar"), (change) => this.#ask(change), "onchange");
     find("replay").onsubmit = (event) => {
       event.preventDefault();
       this.#ask({ typed: [...find("fields").querySelectorAll("input")].map(({ value }) => value) });
@@ -99,6 +101,7 @@ export default class Inspect {
     find("reset").hidden = !film.frames.some(({ change }) => Object.keys(change ?? {}).length);
     find("legend").replaceChildren(...film.legend.map(([name, colour]) => make("li", { style: `--tint: ${colour}` }, name)));
     showVerdict(find("verdict"), film.blame);
+    this.pairBar.show(film.pair, film.look);
     this.strip.show(film);
     const isSameSample = String(film.typed) === String(old?.typed);
     const [suspect] = film.blame.suspects;

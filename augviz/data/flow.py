@@ -1,0 +1,107 @@
+"""Files of optical flow: .flo, KITTI's 16-bit PNG and PFM."""
+
+import re
+import struct
+from io import BytesIO
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from augviz.data import images
+from augviz.data.files import File, UnreadableError, describe
+from augviz.data.masks import fit_mask
+from augviz.sizes import Size, fit_mapping
+
+UNKNOWN = 1e9
+_FLO_TAG = b"PIEH"
+_PFM_HEADER = re.compile(rb"PF\s+(\d{1,6})\s+(\d{1,6})\s+([-+]?[\d.]+(?:[eE][-+]?\d+)?)\r?\s")
+_KITTI_ZERO, _KITTI_STEPS = 2**15, 64
+
+
+class Motion(NamedTuple):
+    """What follows a frame."""
+
+    image: np.ndarray
+    flow: np.ndarray
+    """[H, W, 2], float32, and 0 where it is not valid."""
+    valid: np.ndarray
+
+    def fitted(self, size: Size, fit: str, fill: int) -> "Motion":
+        """With the very values that the engine's own fit gives."""
+        if (given := Size(*self.valid.shape)) == size:
+            return self
+        places = fit_mask(np.arange(given.area, dtype=np.int32).reshape(given), size, fit, -1)
+        valid = self.valid.ravel()[places] & (places >= 0)
+        flow = self.flow.reshape(-1, 2)[places] * np.float32(fit_mapping(given, size, fit)[0])
+        image = images.fit_image(Image.fromarray(self.image), size, fit, fill)
+        return Motion(image, np.where(valid[..., None], flow, 0), valid)
+
+
+class _Layout(NamedTuple):
+    size: Size
+    start: int = 0
+    channels: int = 0
+    dtype: str = ""
+
+
+def flow_size(file: File) -> Size:
+    """Raises what `read_flow` would, as far as the header and the length tell."""
+    return _layout(file).size
+
+
+def read_flow(file: File) -> tuple[np.ndarray, np.ndarray]:
+    """The flow, and where it is valid."""
+    size, start, channels, dtype = _layout(file)
+    if file.suffix == ".png":
+        words = _sixteen_bits(file)
+        flow, valid = (np.float32(words[..., :2]) - _KITTI_ZERO) / _KITTI_STEPS, words[..., 2] > 0
+    else:
+        numbers = np.frombuffer(file.read(images.MAX_FILE_BYTES), dtype, size.area * channels, start)
+        flow = numbers.reshape(*size, channels)[:: -1 if file.suffix == ".pfm" else 1, :, :2]
+        valid = (np.abs(flow) < UNKNOWN).all(axis=-1)
+    return np.where(valid[..., None], flow, 0).astype(np.float32), valid
+
+
+def as_flo(flow: np.ndarray, valid: np.ndarray) -> bytes:
+    marked = np.where(valid[..., None], flow, 10 * UNKNOWN).astype("<f4")
+    return _FLO_TAG + struct.pack("<ii", *valid.shape[::-1]) + marked.tobytes()
+
+
+def _layout(file: File) -> _Layout:
+    try:
+        with file.open() as stream:
+            head = stream.read(64)
+    except Exception as error:  # each decompressor has its own errors
+        raise UnreadableError(file.name, describe(error)) from None
+    if file.suffix == ".png":
+        size = images.read_header(file).size
+        if head[24:26] != b"\x10\x02":
+            raise UnreadableError(file.name, "a PNG of flow must be RGB of 16 bits, as KITTI's are")
+        return _Layout(size)
+    if file.suffix == ".flo" and head.startswith(_FLO_TAG) and len(head) >= 12:
+        layout = _Layout(Size(*struct.unpack("<ii", head[4:12])[::-1]), 12, 2, "<f4")
+    elif file.suffix == ".pfm" and (found := _PFM_HEADER.match(head)):
+        order = "<" if found[3].startswith(b"-") else ">"
+        layout = _Layout(Size(int(found[2]), int(found[1])), found.end(), 3, f"{order}f4")
+    else:
+        raise UnreadableError(file.name, f"it does not begin as a {file.suffix} file of flow does")
+    if min(layout.size) < 1 or layout.size.area > images.MAX_PIXELS:
+        raise UnreadableError(file.name, f"its header gives the size {layout.size}")
+    if file.size < (needed := layout.start + 4 * layout.channels * layout.size.area):
+        reason = f"it is cut short: {layout.size} vectors take {needed:,} bytes, and it has {file.size:,}"
+        raise UnreadableError(file.name, reason)
+    return layout
+
+
+def _sixteen_bits(file: File) -> np.ndarray:
+    """Pillow keeps one byte of each RGB value, so it is asked for the high and then the low."""
+    content, halves = file.read(images.MAX_FILE_BYTES), []
+    for order in ("RGB;16B", "RGB;16L"):
+        try:
+            with Image.open(BytesIO(content), formats=["PNG"]) as picture:
+                picture.tile = [tile._replace(args=order) for tile in picture.tile]
+                halves.append(np.asarray(picture, np.uint16))
+        except OSError as error:
+            raise UnreadableError(file.name, describe(error)) from None
+    return halves[0] << 8 | halves[1]

@@ -1,0 +1,77 @@
+"""Pairs of frames with their optical flow: FlyingChairs, Sintel, KITTI, Middlebury, loose files."""
+
+import re
+from collections import defaultdict
+
+from augviz.data.files import File
+from augviz.data.index import Index, Photo
+from augviz.data.layouts.conventions import split_of
+from augviz.data.tree import Tree
+
+_SAYS_FLOW = re.compile(r"(?<![a-z])flow(?![a-z])")
+_FRAME = re.compile(r"(.*?)[ _-]?(?:image|img|frame|im)[ _-]?(\d+|[ab])")
+_FLOW = re.compile(r"(.*?)[ _-]?(?:gt[ _-]?)?flow(?:[ _-]?(?:gt|01|fwd|forward))?")
+_NUMBERED = re.compile(r"(.*?)(\d+)")
+# In order of preference.
+_FLOW_FOLDERS = ("flow_occ", "flow", "flows", "other-gt-flow", "flow_noc")
+_FRAME_FOLDERS = ("clean", "final", "image_2", "colored_0", "other-data", "frames", "images")
+_GREY_FRAMES = "image_0"
+
+
+def read(tree: Tree) -> Index | None:
+    pictured = [f for f in tree.pictures + tree.other_pictures if _holds_flow(f)]
+    if not (flows := tree.beside(".flo") + pictured):
+        return None
+    frames = _Frames(set(tree.pictures) - set(pictured))
+    photos: dict[str, Photo] = {}
+    for flow in sorted(flows, key=lambda file: "flow_noc" in file.folder.lower()):
+        pairs = frames.beside(flow) or frames.in_sequence(flow)
+        for first, second in pairs:
+            photo = Photo(first.name, first, split=split_of(first), motion=(second, flow))
+            photos.setdefault(first.name, photo)
+        if not pairs and flow.suffix != ".png":  # a PNG may be anything that is called flow
+            tree.skipped[flow.name] = "its two frames were not found"
+    return Index([photos[name] for name in sorted(photos)], has_flow=True)
+
+
+def _holds_flow(file: File) -> bool:
+    in_folder = not set(_FLOW_FOLDERS).isdisjoint(file.folder.lower().split("/"))
+    is_named = _SAYS_FLOW.search(file.stem.lower()) and not _FRAME.fullmatch(file.stem.lower())
+    is_frame = _FRAME.fullmatch(file.stem.lower()) and file.suffix == ".png"
+    return file.suffix in (".png", ".pfm") and bool(is_named or (in_folder and not is_frame))
+
+
+def _scene(folder: str) -> tuple[str, str]:
+    """A folder without its part that says what it holds, and that part."""
+    parts, roles = folder.lower().split("/"), (*_FLOW_FOLDERS, *_FRAME_FOLDERS, _GREY_FRAMES)
+    role = next((part for part in reversed(parts) if part in roles), "")
+    return "/".join(part for part in parts if part and part != role), role
+
+
+class _Frames:
+    def __init__(self, pictures: set[File]) -> None:
+        self._groups: dict[tuple[str, str], list[tuple[int, File]]] = defaultdict(list)
+        self._numbered: dict[tuple[str, str, int], dict[str, File]] = defaultdict(dict)
+        for file in pictures:
+            stem, (scene, role) = file.stem.lower(), _scene(file.folder)
+            if found := _FRAME.fullmatch(stem):
+                self._groups[file.folder, found[1]].append((int(found[2], 12), file))
+            if found := _NUMBERED.fullmatch(stem):
+                self._numbered[scene, found[1], int(found[2])][role] = file
+
+    def beside(self, flow: File) -> list[tuple[File, File]]:
+        """As 7_img1 and 7_img2 are for 7_flow."""
+        found = _FLOW.fullmatch(flow.stem.lower())
+        group = self._groups.get((flow.folder, found[1]), []) if found else []
+        ordered = [file for _, file in sorted(group, key=lambda pair: (pair[0], pair[1].name))]
+        return [(ordered[0], ordered[1])] if len(ordered) == 2 else []
+
+    def in_sequence(self, flow: File) -> list[tuple[File, File]]:
+        """The frame with the flow's number and the next, in each rendering that has both."""
+        if not (found := _NUMBERED.fullmatch(flow.stem.lower())):
+            return []
+        scene, name, number = _scene(flow.folder)[0], found[1].replace("flow", "frame"), int(found[2])
+        firsts, seconds = (self._numbered.get((scene, name, number + n), {}) for n in (0, 1))
+        roles = sorted(firsts.keys() & seconds.keys())
+        roles = [role for role in roles if role != _GREY_FRAMES] or roles
+        return [(firsts[role], seconds[role]) for role in roles]
