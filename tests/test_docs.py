@@ -1,9 +1,10 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from folders import pets
-from helpers import photos
+from helpers import distance, photos
 
 from augviz.ops.reference import reference
 from augviz.policy.policy import parse
@@ -34,6 +35,13 @@ def test_the_export_command_runs(augviz_command):
     parse(blocks("docs/policy.md", "json")[0]).save("policy.json")
     assert augviz_command(*blocks("docs/export.md", "sh")[0].split()[1:])[0] == 0
     assert Path("augment/saved_model.pb").is_file()
+
+
+def test_the_example_with_flow_runs():
+    frames, flow = photos(384, 512, rows=2), np.ones((2, 384, 512, 2))
+    exec(blocks("docs/flow.md", "python")[0], names := {"first": frames, "second": frames, "flow": flow})
+    assert distance(names["again"], names["batch"]["flow"]) < 1e-3
+    assert parse('{"version": 1, "steps": [' + blocks("docs/flow.md", "json")[0] + "]}")
 
 
 def test_the_example_with_boxes_runs():
