@@ -46,9 +46,14 @@ def main():
     floats = {key: np.float32(given[key] / 255) for key in ("images", "images_b")}
     with ExitStack() as stack:
         np.savez(file := Path(stack.enter_context(tempfile.TemporaryDirectory()), "b.npz"), **given)
-        command, pipe = [peer_python(), Path(__file__).with_name("flow_peer.py"), file], subprocess.PIPE
+        command, pipe = (
+            [peer_python(), Path(__file__).with_name("flow_peer.py"), file],
+            subprocess.PIPE,
+        )
         environment = os.environ | {"OMP_NUM_THREADS": "1"}
-        start = partial(subprocess.Popen, command, stdin=pipe, stdout=pipe, text=True, env=environment)
+        start = partial(
+            subprocess.Popen, command, stdin=pipe, stdout=pipe, text=True, env=environment
+        )
         workers = [stack.enter_context(start()) for _ in range(os.cpu_count())]
         for name, arrays in (("uint8", given), ("float32", given | floats)):
             batch = tf.nest.map_structure(tf.constant, arrays)

@@ -34,13 +34,20 @@ def augment(first, second, flow):
 
     def warped(image, matrix, method):
         flags = method | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(image, matrix, (WIDTH, HEIGHT), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpAffine(
+            image, matrix, (WIDTH, HEIGHT), flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
 
     forward, vectors = cv2.invertAffineTransform(back_b), warped(flow, back_a, cv2.INTER_NEAREST)
     drift = forward @ np.vstack([back_a, [0, 0, 1]]) - np.eye(2, 3)
     moved = cv2.transform(vectors, forward[:, :2]) + cv2.transform(GRID, drift)
     is_valid = cv2.inRange(vectors, (-1e9, -1e9), (1e9, 1e9))
-    return warped(first, back_a, cv2.INTER_LINEAR), warped(second, back_b, cv2.INTER_LINEAR), moved, is_valid
+    return (
+        warped(first, back_a, cv2.INTER_LINEAR),
+        warped(second, back_b, cv2.INTER_LINEAR),
+        moved,
+        is_valid,
+    )
 
 
 if __name__ == "__main__":

@@ -46,7 +46,9 @@ def warp_back_error(first, second, flow, valid):
 
 
 def chromatic(v, color, gamma, brightness, contrast):
-    v = (color * v * v.sum(-1, keepdims=True) / ((color * v).sum(-1, keepdims=True) + 0.01)).clip(0, 1)
+    v = (color * v * v.sum(-1, keepdims=True) / ((color * v).sum(-1, keepdims=True) + 0.01)).clip(
+        0, 1
+    )
     return (0.5 + (v**gamma + brightness - 0.5) * contrast).clip(0, 1)
 
 

@@ -39,7 +39,10 @@ def test_the_export_command_runs(augviz_command):
 
 def test_the_example_with_flow_runs():
     frames, flow = photos(384, 512, rows=2), np.ones((2, 384, 512, 2))
-    exec(blocks("docs/flow.md", "python")[0], names := {"first": frames, "second": frames, "flow": flow})
+    exec(
+        blocks("docs/flow.md", "python")[0],
+        names := {"first": frames, "second": frames, "flow": flow},
+    )
     assert distance(names["again"], names["batch"]["flow"]) < 1e-3
     assert parse('{"version": 1, "steps": [' + blocks("docs/flow.md", "json")[0] + "]}")
 

@@ -75,8 +75,12 @@ def test_unknown_values_come_back_invalid(marker):
 
 
 def test_what_a_crop_removed_or_a_turn_brought_in_is_invalid():
-    chosen = policy(step("crop", side=0.7), step("rotate", degrees=30), step("rand_augment", ops=["shear_x"]))
-    out = augviz.apply(chosen, {"images": photos(), "flow": np.ones((6, 24, 36, 2))}, seed=0, extras="valid")
+    chosen = policy(
+        step("crop", side=0.7), step("rotate", degrees=30), step("rand_augment", ops=["shear_x"])
+    )
+    out = augviz.apply(
+        chosen, {"images": photos(), "flow": np.ones((6, 24, 36, 2))}, seed=0, extras="valid"
+    )
     assert 0.5 < np.mean(out["flow_valid"]) < 0.9
     assert np.mean(out["flow_valid"] != out["valid"]) < 0.03
 
@@ -114,7 +118,12 @@ def assert_consistent(pair, *steps):
     "steps",
     [
         [WARPS],
-        [step("vertical_flip"), step("perspective"), step("crop"), step("rand_augment", ops=["rotate"])],
+        [
+            step("vertical_flip"),
+            step("perspective"),
+            step("crop"),
+            step("rand_augment", ops=["rotate"]),
+        ],
     ],
 )
 def test_the_built_in_pair_stays_consistent(steps):
@@ -159,7 +168,17 @@ def test_a_pipeline_fits_pairs_of_mixed_sizes_and_counts_the_steps():
     scheduled = WARPS | {"size": [12, 20], "schedule_b": [2, 0, 1]}
     chosen, rng = policy(scheduled, source_size=[24, 36]), np.random.default_rng(0)
     examples = [
-        dict(zip(KEYS, (*photos(*size)[:2], rng.normal(0, 2, (*size, 2)).astype("f"), rng.random(size) < 0.8), strict=True))
+        dict(
+            zip(
+                KEYS,
+                (
+                    *photos(*size)[:2],
+                    rng.normal(0, 2, (*size, 2)).astype("f"),
+                    rng.random(size) < 0.8,
+                ),
+                strict=True,
+            )
+        )
         for size in ((30, 50), (24, 36), (24, 36))
     ]
     specs = {k: tf.TensorSpec([None, None, *v.shape[2:]], v.dtype) for k, v in examples[0].items()}
@@ -167,7 +186,9 @@ def test_a_pipeline_fits_pairs_of_mixed_sizes_and_counts_the_steps():
     with pytest.raises(augviz.DataError, match="needs the dataset's length"):
         augviz.augment_dataset(given, chosen)
     counted = given.apply(tf.data.experimental.assert_cardinality(3))
-    batches = augviz.augment_dataset(counted, chosen, batch_size=1, initial_epoch=1, extras="replay")
+    batches = augviz.augment_dataset(
+        counted, chosen, batch_size=1, initial_epoch=1, extras="replay"
+    )
     for number, (batch, example) in enumerate(zip(batches, examples, strict=True)):
         alone = {key: part[None] for key, part in example.items()}
         expected = augviz.apply(chosen, alone, seed=7, epoch=1, ids=[number], step=3 + number)

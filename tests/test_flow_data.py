@@ -71,10 +71,16 @@ LAYOUTS = {
 @pytest.mark.parametrize("name", LAYOUTS)
 @pytest.mark.parametrize("is_zipped", [False, True])
 def test_each_layout_and_format_gives_the_pair(tmp_path, name, is_zipped):
-    data = augviz.open_dataset(made(tmp_path, {"all.zip": zipped(LAYOUTS[name])} if is_zipped else LAYOUTS[name]))
+    data = augviz.open_dataset(
+        made(tmp_path, {"all.zip": zipped(LAYOUTS[name])} if is_zipped else LAYOUTS[name])
+    )
     (example,) = data
     assert distance(example["images"], A) == distance(example["images_b"], B) == 0
-    assert distance(example["flow"], FLOW * VALID[..., None]) == distance(example["flow_valid"], VALID) == 0
+    assert (
+        distance(example["flow"], FLOW * VALID[..., None])
+        == distance(example["flow_valid"], VALID)
+        == 0
+    )
     assert data.skipped == {}
 
 
@@ -101,7 +107,11 @@ def test_classes_that_are_called_flow_stay_classes(tmp_path):
     ],
 )
 def test_a_faulty_pair_is_skipped_with_its_cause(tmp_path, changes, reason):
-    pairs = {f"{n}_{k}": v for n in "01" for k, v in (("img1.png", A), ("img2.png", B), ("flow.flo", flo()))}
+    pairs = {
+        f"{n}_{k}": v
+        for n in "01"
+        for k, v in (("img1.png", A), ("img2.png", B), ("flow.flo", flo()))
+    }
     (said,) = augviz.open_dataset(made(tmp_path, pairs | changes)).skipped.values()
     assert reason in said
 
@@ -109,12 +119,20 @@ def test_a_faulty_pair_is_skipped_with_its_cause(tmp_path, changes, reason):
 def test_middleburys_own_file_is_read_with_its_unknown_marker(corpus, tmp_path):
     content = (corpus / "flow-kitti-middlebury/Middlebury/flow_gt.flo").read_bytes()
     frame = np.zeros((388, 584, 3), np.uint8)
-    (example,) = augviz.open_dataset(made(tmp_path, {"im1.png": frame, "im2.png": frame, "flow.flo": content}))
+    (example,) = augviz.open_dataset(
+        made(tmp_path, {"im1.png": frame, "im2.png": frame, "flow.flo": content})
+    )
     assert 0.9 < example["flow_valid"].mean() < 1 and 1 < np.abs(example["flow"]).max() < 20
 
 
 SMALL = policy(
-    step("flow_pair", size=[12, 20], a={"rotate": [-0.3, 0.3]}, b={"translate": [-0.1, 0.1]}, schedule_b=[5, 0, 1]),
+    step(
+        "flow_pair",
+        size=[12, 20],
+        a={"rotate": [-0.3, 0.3]},
+        b={"translate": [-0.1, 0.1]},
+        schedule_b=[5, 0, 1],
+    ),
     source_size=[18, 30],
 )
 
@@ -138,7 +156,9 @@ def test_the_grid_a_case_and_a_pipeline_give_applys_pair(tmp_path):
 
 
 def test_the_wheel_has_middleburys_colours():
-    right, left, still, fast = coloured(np.float32([[2, 0], [-2, 0], [0, 0], [9, 0]]), reach=2).tolist()
+    right, left, still, fast = coloured(
+        np.float32([[2, 0], [-2, 0], [0, 0], [9, 0]]), reach=2
+    ).tolist()
     assert (right, still, fast) == ([255, 0, 0], [255, 255, 255], [191, 0, 0])
     assert distance(left, [0, 209, 255]) <= 3
 

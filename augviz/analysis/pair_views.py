@@ -44,7 +44,9 @@ def seen(images: np.ndarray, pair: Pair, rows: slice, aspect: Aspect, reach: flo
         return Seen(painted, Overlay(arrows, None, {"no flow": UNLABELLED}))
     back, known = map(np.stack, zip(*map(warped_back, second, flow, valid), strict=True))
     gaps = np.abs(back - images).mean(axis=-1)
-    errors = [float(gap[own].mean()) if own.any() else 0 for gap, own in zip(gaps, known, strict=True)]
+    errors = [
+        float(gap[own].mean()) if own.any() else 0 for gap, own in zip(gaps, known, strict=True)
+    ]
     if aspect == "warped":
         shown = np.where(known[..., None], back.round().astype(np.uint8), images)
         return Seen(images, Overlay([], _as_sheet(shown), {}), errors)
@@ -53,11 +55,16 @@ def seen(images: np.ndarray, pair: Pair, rows: slice, aspect: Aspect, reach: flo
     return Seen(painted, Overlay([], None, {"no flow, or it leaves B": "#6e7482"}), errors)
 
 
-def warped_back(second: np.ndarray, flow: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def warped_back(
+    second: np.ndarray, flow: np.ndarray, valid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Frame B where the flow of each pixel of A points, and whether that is known."""
     height, width = valid.shape
     y, x = np.indices(valid.shape, np.float32) + np.moveaxis(flow, -1, 0)[::-1]
-    planes = [ndimage.map_coordinates(plane, [y, x], np.float32, order=1) for plane in np.moveaxis(second, -1, 0)]
+    planes = [
+        ndimage.map_coordinates(plane, [y, x], np.float32, order=1)
+        for plane in np.moveaxis(second, -1, 0)
+    ]
     return np.dstack(planes), valid & (x >= 0) & (x <= width - 1) & (y >= 0) & (y <= height - 1)
 
 
@@ -77,7 +84,9 @@ def reach_of(pair: Pair) -> int:
     return int(np.ceil(max(1.5 * longest, 0.06 * pair.valid.shape[2])))
 
 
-def windows(forwards: Sequence[np.ndarray], rows: slice, source: Size, output: Size) -> list[list[Shape]]:
+def windows(
+    forwards: Sequence[np.ndarray], rows: slice, source: Size, output: Size
+) -> list[list[Shape]]:
     """For each row, where its two outputs lie on their sources."""
     corners = np.array([[0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]]) * (*output[::-1], 1)
 

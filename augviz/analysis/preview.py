@@ -73,7 +73,9 @@ def opening_policy(collection: Collection) -> Policy:
     if collection.index.has_flow:
         chairs = Policy.preset("flying_chairs")
         (step,), frames = chairs.to_dict()["steps"], working_size(chairs, collection)
-        crop = [min(own, max(1, side * 7 // 8)) for own, side in zip(step["size"], frames, strict=True)]
+        crop = [
+            min(own, max(1, side * 7 // 8)) for own, side in zip(step["size"], frames, strict=True)
+        ]
         return changed(chairs, steps=[step | {"size": crop}])
     steps = [
         step | {"alpha": 0} if step["op"] == "mixup" and collection.index.has_masks else step
@@ -139,7 +141,9 @@ class Page:
     def augment(self) -> Augmented:
         ids, epochs = zip(*((photo.id, epoch) for photo, epoch in self._rows), strict=True)
         drawn_by = names(self._view.seed, epochs, ids)
-        output = self._job.run(tf.constant(self._batch), *drawn_by, self._carried, step=self._view.step)
+        output = self._job.run(
+            tf.constant(self._batch), *drawn_by, self._carried, step=self._view.step
+        )
         draws = self._job.draws(output)
         captions = [
             caption(draws, row, tile.photo.label, tile.partner.label)
@@ -150,9 +154,13 @@ class Page:
             return Augmented(after.images, captions, after.overlay)
         errors = zip(after.errors, self._seen_before.errors if after.errors else (), strict=True)
         for number, (error, earlier) in enumerate(errors):
-            captions[number] = f"Error {error:.1f} levels, and {earlier:.1f} before. {captions[number]}"
+            captions[number] = (
+                f"Error {error:.1f} levels, and {earlier:.1f} before. {captions[number]}"
+            )
         sizes = self.fitting.size, Size(*after.images.shape[1:3])
-        return Augmented(after.images, captions, after.overlay, windows(output.forwards, self._shown, *sizes))
+        return Augmented(
+            after.images, captions, after.overlay, windows(output.forwards, self._shown, *sizes)
+        )
 
     @cached_property
     def _seen_before(self) -> Seen:

@@ -89,7 +89,9 @@ def as_spatial(labels: Sequence[Labels], layers: Set[str]) -> Spatial:
     maps = {"mask": tf.constant(np.stack(masks))} if masks else {}
     if "flow" in layers:
         motions = [each.motion for each in labels if each.motion]
-        return Spatial({}, pair=Pair(*(tf.constant(np.stack(p)) for p in zip(*motions, strict=True))))
+        return Spatial(
+            {}, pair=Pair(*(tf.constant(np.stack(p)) for p in zip(*motions, strict=True)))
+        )
     if not set(layers) - {"masks"}:
         return Spatial(maps)
     most = max(len(each.classes) for each in labels)

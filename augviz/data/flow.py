@@ -57,7 +57,9 @@ def read_flow(file: File) -> tuple[np.ndarray, np.ndarray]:
         words = _sixteen_bits(file)
         flow, valid = (np.float32(words[..., :2]) - _KITTI_ZERO) / _KITTI_STEPS, words[..., 2] > 0
     else:
-        numbers = np.frombuffer(file.read(images.MAX_FILE_BYTES), dtype, size.area * channels, start)
+        numbers = np.frombuffer(
+            file.read(images.MAX_FILE_BYTES), dtype, size.area * channels, start
+        )
         flow = numbers.reshape(*size, channels)[:: -1 if file.suffix == ".pfm" else 1, :, :2]
         valid = (np.abs(flow) < UNKNOWN).all(axis=-1)
     return np.where(valid[..., None], flow, 0).astype(np.float32), valid

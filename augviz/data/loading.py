@@ -78,7 +78,9 @@ def load_labels(
             motion=labels.motion and labels.motion.fitted(*fitting),
         )
 
-    return _through_cache(collection, photos, (fitting, for_masks, with_masks), read, lambda kept: True)
+    return _through_cache(
+        collection, photos, (fitting, for_masks, with_masks), read, lambda kept: True
+    )
 
 
 def _plain(fitting: Fitting) -> Fitting:
@@ -108,5 +110,7 @@ def _through_cache(
 
 
 def _bytes_of(parts: tuple[Any, ...]) -> int:
-    sizes = (_bytes_of(p) if isinstance(p, Motion) else getattr(p, "nbytes", 0) + 200 for p in parts)
+    sizes = (
+        _bytes_of(p) if isinstance(p, Motion) else getattr(p, "nbytes", 0) + 200 for p in parts
+    )
     return min(_CACHE_BYTES, sum(sizes))

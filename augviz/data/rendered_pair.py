@@ -48,7 +48,9 @@ def rendered_pair() -> list[File]:
             own = points @ (back := np.linalg.inv(pose.matrix)).T
             covered = (np.abs(2 * own[..., :2]) ** exponent).sum(axis=-1) < 1
             to_pixels = (side * (back[:2] + 0.5 * back[2])).ravel().tolist()
-            moved = picture.transform((_WIDTH, _HEIGHT), Image.Transform.AFFINE, to_pixels, Image.Resampling.BICUBIC)
+            moved = picture.transform(
+                (_WIDTH, _HEIGHT), Image.Transform.AFFINE, to_pixels, Image.Resampling.BICUBIC
+            )
             frame[covered] = np.asarray(moved)[covered]
             if pose is poses[0]:
                 flow[covered] = (own @ poses[1].matrix.T - points)[covered, :2]

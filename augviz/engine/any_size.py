@@ -69,7 +69,9 @@ def fit_masks(masks: tf.Tensor, layout: Layout, fill: int) -> tf.Tensor:
             _ratio(source, target), tf.float32
         )
         masks = tf.gather(masks, tf.minimum(tf.cast(centres, tf.int32), source - 1), axis=axis + 1)
-    return tf.ensure_shape(_placed(masks, layout, fill), [masks.shape[0], *layout.target, masks.shape[3]])
+    return tf.ensure_shape(
+        _placed(masks, layout, fill), [masks.shape[0], *layout.target, masks.shape[3]]
+    )
 
 
 def fit_flow(flow: tf.Tensor, valid: tf.Tensor, layout: Layout) -> tuple[tf.Tensor, tf.Tensor]:

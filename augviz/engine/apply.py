@@ -83,7 +83,9 @@ def apply(
     tells_transforms = is_paired and (isinstance(batch, Mapping) or bool(extras))
     if tells_transforms:
         require_affine(policy)
-    spatial = spatial._replace(pair=read_pair(result, images) or (Pair() if tells_transforms else None))
+    spatial = spatial._replace(
+        pair=read_pair(result, images) or (Pair() if tells_transforms else None)
+    )
     if training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
         warn_of_unpaired_joints(policy)
 

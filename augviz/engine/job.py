@@ -129,8 +129,13 @@ class Job:
             fitted = first(images, *draws, maps, mask_fill, None)
             images, maps = fitted.images, [fitted.spatial.maps[name] for name in spatial.maps]
             if pair and pair.images_b is not None:
-                pair = pair._replace(images_b=first.for_images(pair.images_b, *draws, [], None, None).images)
-        timed = [_at_step(stage.plan, own, step) for stage, own in zip(program.stages, numbers, strict=True)]
+                pair = pair._replace(
+                    images_b=first.for_images(pair.images_b, *draws, [], None, None).images
+                )
+        timed = [
+            _at_step(stage.plan, own, step)
+            for stage, own in zip(program.stages, numbers, strict=True)
+        ]
         to_follow = spatial.objects and (spatial.objects, self._rules)
         arguments = images, timed, *names, tf.constant(table), maps, mask_fill, to_follow
         output: Output = self._run_pair(pair, arguments) if pair else program(*arguments)
@@ -151,7 +156,9 @@ class Job:
         output, moved, forwards = program(pair, *arguments, graph=pair_graph(program))
         if self._first_fit:
             forwards = [product(each, inverse(fitting(*self._first_fit))) for each in forwards]
-        return output._replace(spatial=output.spatial._replace(pair=moved), forwards=tuple(forwards))
+        return output._replace(
+            spatial=output.spatial._replace(pair=moved), forwards=tuple(forwards)
+        )
 
     def draws(self, output: Output) -> list[tuple[Node, Draw]]:
         """Each step with what it drew, as arrays."""

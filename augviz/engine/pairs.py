@@ -35,7 +35,9 @@ def pair_graph(program: Program) -> Graph:
     """A function of a `Pair` and then of the program's own arguments."""
     parts = (part for stretch in program.stretches for top in stretch.parts for part in top.walk())
     names_frame = np.zeros(sum(stage.record.width for stage in program.stages), bool)
-    names_frame[[int(part.columns["frame"]) for part in parts if part.op and part.op.is_paired]] = True
+    names_frame[[int(part.columns["frame"]) for part in parts if part.op and part.op.is_paired]] = (
+        True
+    )
     carry_row = tf.function(_row_carrier(program), jit_compile=True, autograph=False)
 
     def run(pair: Pair, images: tf.Tensor, *others: Any) -> tuple[Output, Pair, list[tf.Tensor]]:
@@ -45,7 +47,9 @@ def pair_graph(program: Program) -> Graph:
         images_b = None
         if pair.images_b is not None:
             for_b = tf.where(names_frame, tf.constant(1, tf.float64), overrides)
-            images_b = program.for_images.traced()(pair.images_b, *draws, for_b, [], None, None).images
+            images_b = program.for_images.traced()(
+                pair.images_b, *draws, for_b, [], None, None
+            ).images
         table = tf.concat(output.records, axis=1)
         tables = tf.stack([table, tf.where(names_frame, tf.constant(1, tf.float64), table)], axis=1)
         field = [] if pair.flow is None else [pair.flow, pair.valid]

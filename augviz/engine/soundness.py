@@ -53,7 +53,9 @@ def objection(policy: Policy, kind: str) -> str:
     """Why training cannot carry the "mask", "valid" map, "objects" or "pair". Empty if it can."""
     steps = steps_of(policy)
     for step in _acting(steps):
-        if kind == "pair" and (step.op.kind is Kind.MIX and step.mixes or step.op.blends and step.menu):
+        if kind == "pair" and (
+            (step.op.kind is Kind.MIX and step.mixes) or (step.op.blends and step.menu)
+        ):
             return (
                 f"{step.op.title} joins pictures that move differently, so a pair has no one flow. "
                 "Switch it off."

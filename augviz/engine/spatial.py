@@ -32,7 +32,9 @@ class Spatial(NamedTuple):
     pair: Pair | None = None
 
     def gathered(self, rows: np.ndarray) -> "Spatial":
-        return tf.nest.map_structure(lambda part: None if part is None else tf.gather(part, rows), self)
+        return tf.nest.map_structure(
+            lambda part: None if part is None else tf.gather(part, rows), self
+        )
 
 
 class Given:

@@ -59,7 +59,9 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
 
     def __call__(self, inputs: Any, *arguments: Any, **options: Any) -> Any:
         if isinstance(inputs, Mapping):  # Keras refuses plain numbers and lists among its inputs
-            named = {key: inputs[key] for key in ("epoch", "step", "ids", "labels") if key in inputs}
+            named = {
+                key: inputs[key] for key in ("epoch", "step", "ids", "labels") if key in inputs
+            }
             plain = {k: v for k, v in named.items() if isinstance(v, Integral | list | range)}
             inputs = {**inputs, **{k: reading.as_tensor(v, k) for k, v in plain.items()}}
         return super().__call__(inputs, *arguments, **options)

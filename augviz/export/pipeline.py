@@ -85,7 +85,9 @@ def augment_dataset(
             # tf.data runs on the CPU, whatever else the machine has.
             given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
             options = {"training": training, "value_range": value_range, "extras": extras}
-            result = apply(policy, given, seed=key, epoch=epoch, step=epoch * length + number, **options)
+            result = apply(
+                policy, given, seed=key, epoch=epoch, step=epoch * length + number, **options
+            )
             result = in_float32(result) if source.is_fitted else result
             if drop_lost:
                 return result, has_lost(batch, result, setting(policy, "mask_fill"))
@@ -120,7 +122,9 @@ def _source(dataset: object, policy: Policy, training: bool, value_range: Any) -
 
 
 def _has_schedule(policy: Policy) -> bool:
-    return any(step.settings[f"schedule_{frame}"] for step in paired_steps(policy) for frame in "ab")
+    return any(
+        step.settings[f"schedule_{frame}"] for step in paired_steps(policy) for frame in "ab"
+    )
 
 
 def _epochs(first: int, count: int | None) -> tf.data.Dataset:

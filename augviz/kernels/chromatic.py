@@ -21,29 +21,42 @@ def chromatic(colours: Sequence[Tensor], by: Mapping[str, Tensor]) -> list[Tenso
     return [_unit(0.5 + (level - 0.5) * by["contrast"]) for level in bent]
 
 
-def eigen(colours: Sequence[Tensor], source: Sequence[Tensor], by: Mapping[str, Tensor]) -> list[Tensor]:
+def eigen(
+    colours: Sequence[Tensor], source: Sequence[Tensor], by: Mapping[str, Tensor]
+) -> list[Tensor]:
     """`source` is the picture before it was warped, whose mean and extent set the scale."""
     centre = _turned(_AXES, [statistics.mean(plane) for plane in source])
-    extents = [barrier(tf.reduce_max(tf.abs(e), [1, 2], keepdims=True)) for e in _turned(_AXES, source)]
+    extents = [
+        barrier(tf.reduce_max(tf.abs(e), [1, 2], keepdims=True)) for e in _turned(_AXES, source)
+    ]
     units = [tf.where(extent > _FAINT, extent, 1.0) for extent in extents]
     longest = _length(extents)
 
     names = ("ladd_{}", "col_{}_1", "col_{}_2")
     light, one, other = (
         (tf.where(extent > _FAINT, _bent((e - mean) / unit, name, by), e - mean) + mean / unit)
-        for e, mean, extent, unit, name in zip(_turned(_AXES, colours), centre, extents, units, names, strict=True)
+        for e, mean, extent, unit, name in zip(
+            _turned(_AXES, colours), centre, extents, units, names, strict=True
+        )
     )
     colour = _length([one, other])
-    gain = tf.where(colour > _FAINT, tf.nn.relu(_bent(colour, "sat_{}", by, rising=True)) / colour, 1.0)
+    gain = tf.where(
+        colour > _FAINT, tf.nn.relu(_bent(colour, "sat_{}", by, rising=True)) / colour, 1.0
+    )
     cos, sin = (barrier(f(by["col_rotate"])) for f in (tf.cos, tf.sin))
     one, other = (cos * one - sin * other) * units[1], (sin * one + cos * other) * units[2]
     light *= units[0]
-    wanted = longest * tf.nn.relu(_bent(_length([light, one, other]) / longest, "lmult_{}", by, rising=True))
+    wanted = longest * tf.nn.relu(
+        _bent(_length([light, one, other]) / longest, "lmult_{}", by, rising=True)
+    )
 
     axes = [barrier(axis) for axis in (light, one * gain, other * gain)]
     length = _length(axes)
     is_lit, stretch = (longest > _FAINT) & (length > _FAINT), barrier(wanted / length)
-    axes = [tf.where(is_lit, tf.minimum(e * stretch, most), e) for e, most in zip(axes, extents, strict=True)]
+    axes = [
+        tf.where(is_lit, tf.minimum(e * stretch, most), e)
+        for e, most in zip(axes, extents, strict=True)
+    ]
     return [_unit(level) for level in _turned(_AXES.T, axes)]
 
 

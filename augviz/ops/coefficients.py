@@ -79,7 +79,9 @@ def _from_lists(table: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(column, list | tuple):
             raise ValueError(f"'{key}' is not a list")
         if len(column) != len(table["name"]):
-            raise ValueError(f"'{key}' has {len(column)} entries, and 'name' has {len(table['name'])}")
+            raise ValueError(
+                f"'{key}' has {len(column)} entries, and 'name' has {len(table['name'])}"
+            )
     names = [str(name) for name in table["name"]]
     if len(set(names)) < len(names):
         raise ValueError("a name stands twice")
@@ -108,7 +110,10 @@ class Schedule(Param):
 
     @property
     def annotation(self) -> Any:
-        half_life, factor = Annotated[float, Field(gt=0, le=1e15, strict=True)], bounded(0, _LARGEST)
+        half_life, factor = (
+            Annotated[float, Field(gt=0, le=1e15, strict=True)],
+            bounded(0, _LARGEST),
+        )
         return tuple[half_life, factor, factor]  # type: ignore[valid-type]
 
     def parse(self, value: object) -> Any:

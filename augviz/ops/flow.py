@@ -59,7 +59,9 @@ def _entries(values: Tensor, source: Size, size: Sides) -> list[Tensor]:
     return across + line(sin * side, cos, dy * height, zoom / squeeze, source.height / 2)
 
 
-def _first_that_fits(tries: Tensor, otherwise: Tensor, source: Size, size: Sides) -> Sequence[Tensor]:
+def _first_that_fits(
+    tries: Tensor, otherwise: Tensor, source: Size, size: Sides
+) -> Sequence[Tensor]:
     """From [B, TRIES, columns]. Also tells for which rows none did."""
     xx, xy, x0, yx, yy, y0 = (entry[..., None] for entry in _entries(barrier(tries), source, size))
     across, down = np.array([[0, 1, 0, 1], [0, 0, 1, 1]]) * (np.array([[size[1]], [size[0]]]) - 1.0)
@@ -100,7 +102,11 @@ def _placement(canvas: Canvas, size: Sides, a: Tensor, b: Tensor, frame: Tensor)
 
 def _shown(a: np.ndarray, b: np.ndarray, fallback_a: bool, fallback_b: bool) -> Values:
     """What is not neutral in A, and where B differs from A."""
-    own = {f"a_{name}": float(x) for name, x, rest in zip(COLUMNS, a, NEUTRAL, strict=True) if x != rest}
+    own = {
+        f"a_{name}": float(x)
+        for name, x, rest in zip(COLUMNS, a, NEUTRAL, strict=True)
+        if x != rest
+    }
     own |= {f"b_{name}": float(y) for name, x, y in zip(COLUMNS, a, b, strict=True) if x != y}
     return own | {"fallback_a": bool(fallback_a), "fallback_b": bool(fallback_b)}
 
@@ -108,7 +114,9 @@ def _shown(a: np.ndarray, b: np.ndarray, fallback_a: bool, fallback_b: bool) -> 
 def _caption(a: np.ndarray, b: np.ndarray, fallback_a: bool, fallback_b: bool) -> str:
     def pose(values: np.ndarray) -> str:
         _, _, angle, zoom, _, mirror = values[_SPATIAL]
-        return f"at {zoom:.0%}, turned {math.degrees(angle):.0f}°" + ", mirrored" * (round(mirror) % 2)
+        return f"at {zoom:.0%}, turned {math.degrees(angle):.0f}°" + ", mirrored" * (
+            round(mirror) % 2
+        )
 
     first = "is a central crop, as no draw fitted" if fallback_a else pose(a)
     return f"A {first}; B {'lies as A does, as no draw fitted' if fallback_b else pose(b)}"
@@ -119,13 +127,17 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
 
 
 @op(
-    size=Pair(default=REQUIRED, suggested=(192, 192), help="The crop that both frames come out as."),
+    size=Pair(
+        default=REQUIRED, suggested=(192, 192), help="The crop that both frames come out as."
+    ),
     a=Coefficients(
         default={},
         suggested={"rotate": _spread(0.1), "zoom": _spread(0.1, exp=True, mean=0.2)},
         help="Frame A's draws.",
     ),
-    b=Coefficients(default={}, suggested={"translate": _spread(0.03)}, help="Frame B's, on top of A's."),
+    b=Coefficients(
+        default={}, suggested={"translate": _spread(0.03)}, help="Frame B's, on top of A's."
+    ),
     schedule_a=Schedule(help="Scales A's spreads as training goes on."),
     schedule_b=Schedule(help="The same for B's."),
     resizes=_crop_size,
@@ -156,8 +168,12 @@ def flow_pair(
         is_used = tf.reduce_any((values != NEUTRAL) & np.isin(list(COLUMNS), list(names)), axis=1)
         return when(is_used, lambda: change(given), given)
 
-    result = staged(EIGEN, lambda own: _from_unit(own, chromatic.eigen(_unit(own), _unit(pixels), by)), result)
-    result = staged(CHROMATIC, lambda own: _from_unit(own, chromatic.chromatic(_unit(own), by)), result)
+    result = staged(
+        EIGEN, lambda own: _from_unit(own, chromatic.eigen(_unit(own), _unit(pixels), by)), result
+    )
+    result = staged(
+        CHROMATIC, lambda own: _from_unit(own, chromatic.chromatic(_unit(own), by)), result
+    )
     own_grain = tf.where(frame > 0, ~grain, grain)
     return staged(["noise"], lambda own: noise(own, 255 * by["noise"], own_grain), result)
 

@@ -75,7 +75,15 @@ def tile_subject(workspace: Workspace, tile: int) -> Subject:
 def bundle_subject(workspace: Workspace, bundle: Bundle) -> Subject:
     policy, seed = bundle.case.policy, bundle.case.seed
     return Subject(
-        policy, seed, bundle.layers, (), workspace.collection, bundle, "case", bundle.changes, bundle.case.step
+        policy,
+        seed,
+        bundle.layers,
+        (),
+        workspace.collection,
+        bundle,
+        "case",
+        bundle.changes,
+        bundle.case.step,
     )
 
 
@@ -102,7 +110,9 @@ def typed_subject(workspace: Workspace, shown: Subject, typed: list[str]) -> Sub
         raise DataError("Give the sample's id, and its partners' from the nearest on.")
     if samples != shown.typed[2 : 2 + len(samples)]:
         picks = tuple(find_pick(workspace.collection, text, epoch) for text in samples)
-        return Subject(workspace.policy, seed, shown.layers, picks, workspace.collection, step=shown.step)
+        return Subject(
+            workspace.policy, seed, shown.layers, picks, workspace.collection, step=shown.step
+        )
     picks = tuple(pick._replace(epoch=epoch) for pick in shown.picks[: len(samples)])
     subject = replace(shown, seed=seed, picks=picks, changes={}, came_from=None)
     if bundle := shown.bundle:

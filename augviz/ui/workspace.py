@@ -49,7 +49,9 @@ class Look(BaseModel):
         from augviz.analysis.preview import View  # which loads TensorFlow
 
         only = Filter(self.class_name, self.split, self.name)
-        view = View(self.seed, self.page, self.count, None, only, self.layers, quick, self.aspect, self.step)
+        view = View(
+            self.seed, self.page, self.count, None, only, self.layers, quick, self.aspect, self.step
+        )
         if self.mode == "draws":  # the original takes one tile
             return replace(view, count=max(1, self.count - 1), focus=self.focus)
         return view

@@ -77,7 +77,9 @@ class Audit:
         self.refusals: list[str] = []
         self.judges_labels = False
         self.tally = Tally((), ())
-        self.worst = Worst(self.policy, collection, scope.seed, scope.step, scope.thresholds, self.layers)
+        self.worst = Worst(
+            self.policy, collection, scope.seed, scope.step, scope.thresholds, self.layers
+        )
         self.lock = threading.Lock()
         self.is_complete = False
 
@@ -139,7 +141,9 @@ class Audit:
                 np.flatnonzero(np.tile(places, len(block)) >= 0),
             )
             drawn_by = names(self.scope.seed, epochs, ids[origins])
-            output = job.run(tf.gather(images, origins), *drawn_by, given.gathered(origins), step=self.scope.step)
+            output = job.run(
+                tf.gather(images, origins), *drawn_by, given.gathered(origins), step=self.scope.step
+            )
             measures = judge.measure(job, output, origins)[real]
             raised = flags.raised(measures, self.scope.thresholds)
             with self.lock:

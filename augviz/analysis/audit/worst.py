@@ -93,7 +93,10 @@ class Worst:
 
     def _examine(self, finding: Finding) -> Examined:
         case = load_case(self._policy, self._collection, self._seed, finding.picks, self._layers)
-        blame, verdicts = Film(replace(case, step=self._step), self._layers, {}).blame(self._limits), {}
+        blame, verdicts = (
+            Film(replace(case, step=self._step), self._layers, {}).blame(self._limits),
+            {},
+        )
         for flag in finding.flags:
             culprits = (blame.culprits(flag) or blame.ranked(flag)) if flag in FAULTS else []
             op, where = (

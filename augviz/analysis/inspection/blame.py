@@ -13,7 +13,12 @@ from augviz.ops import Kind
 from augviz.policy.policy import setting
 
 _COLUMNS = {name: number for number, name in enumerate(FLAGS)}
-_LOSSES = ("of the boxes are lost", "of the keypoints are lost", "of the mask's foreground is lost", "of the valid flow is lost")
+_LOSSES = (
+    "of the boxes are lost",
+    "of the keypoints are lost",
+    "of the mask's foreground is lost",
+    "of the valid flow is lost",
+)
 
 
 class Suspect(NamedTuple):

@@ -70,7 +70,11 @@ class _Frames:
         """The frame with the flow's number and the next, in each rendering that has both."""
         if not (found := _NUMBERED.fullmatch(flow.stem.lower())):
             return []
-        scene, name, number = _scene(flow.folder)[0], found[1].replace("flow", "frame"), int(found[2])
+        scene, name, number = (
+            _scene(flow.folder)[0],
+            found[1].replace("flow", "frame"),
+            int(found[2]),
+        )
         firsts, seconds = (self._numbered.get((scene, name, number + n), {}) for n in (0, 1))
         roles = sorted(firsts.keys() & seconds.keys())
         roles = [role for role in roles if role != _GREY_FRAMES] or roles

@@ -58,7 +58,9 @@ def show(workspace: Workspace) -> None:
             help="Decode all images and masks now, to list the damaged ones and count every class.",
         )
         if collection.is_built_in:
-            st.button("Try a flow pair", on_click=_take_pair, args=(workspace,), icon=":material/air:")
+            st.button(
+                "Try a flow pair", on_click=_take_pair, args=(workspace,), icon=":material/air:"
+            )
         if workspace.uploads or collection.tree is not workspace.launched.tree:
             st.button(
                 as_text(f"Back to {workspace.launched.title}"),
