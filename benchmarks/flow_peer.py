@@ -13,7 +13,7 @@ CORNERS = np.array([[0, WIDTH - 1, 0, WIDTH - 1], [0, 0, HEIGHT - 1, HEIGHT - 1]
 
 
 def first_that_fits(tries, otherwise, sides):
-    """Each try is dx, dy, the angle and the logarithms of zoom and squeeze. All are tested at once."""
+    """Each try is dx, dy, the angle and the logarithms of zoom and squeeze."""
     values = np.vstack([tries, otherwise])
     dx, dy, angle, zoom, squeeze = values.T
     turn = np.moveaxis([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]], -1, 0)
@@ -61,5 +61,6 @@ if __name__ == "__main__":
         started, pairs = time.perf_counter(), 0
         while (elapsed := time.perf_counter() - started) < float(seconds):
             rows = map(augment, *batches[name].values())
-            pairs += len([np.stack(column) for column in zip(*rows, strict=True)][0])
+            first, *_ = map(np.stack, zip(*rows, strict=True))
+            pairs += len(first)
         print(pairs / elapsed, flush=True)

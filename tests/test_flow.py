@@ -59,7 +59,9 @@ def test_transform_flow_clamps_each_axis_and_matches_the_formula():
     moved = augviz.transform_flow(flow, *six, (20, 25))
     for row in range(3):
         expected = oracle.moved_flow(flow[row], *map(oracle.square, six[:, row]), (20, 25))
-        assert distance(moved[row], expected) < 1e-4
+        sources = oracle.grid((20, 25)) @ oracle.square(six[0, row]).T
+        is_clear = (np.abs(sources % 1 - 0.5) > 1e-4).all(axis=-1)  # a tie may go either way
+        assert distance(moved[row][is_clear], expected[is_clear]) < 1e-4
 
 
 def test_invalid_flow_never_bleeds_into_valid():

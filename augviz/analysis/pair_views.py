@@ -15,7 +15,7 @@ from augviz.sizes import Size
 
 WORST_ERROR = 64
 """Levels, at the bright end of the error's colours."""
-_NO_FLOW = (31, 36, 48)
+_NO_FLOW, _NO_ERROR = np.array([(31, 36, 48), (110, 116, 130)], np.uint8)
 _ARROWS_ACROSS = 12
 # Middlebury's wheel: red, yellow, green, cyan, blue and magenta, with the steps from each on.
 _HUES = np.array([[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 0, 1], [1, 0, 0]])
@@ -40,7 +40,7 @@ def seen(images: np.ndarray, pair: Pair, rows: slice, aspect: Aspect, reach: flo
         return Seen(images, Overlay([], _as_sheet(second), {}))
     if aspect == "flow":
         arrows = [[_arrows(*own)] for own in zip(flow, valid, strict=True)]
-        painted = np.where(valid[..., None], coloured(flow, reach), np.uint8(_NO_FLOW))
+        painted = np.where(valid[..., None], coloured(flow, reach), _NO_FLOW)
         return Seen(painted, Overlay(arrows, None, {"no flow": UNLABELLED}))
     back, known = map(np.stack, zip(*map(warped_back, second, flow, valid), strict=True))
     gaps = np.abs(back - images).mean(axis=-1)
@@ -51,7 +51,7 @@ def seen(images: np.ndarray, pair: Pair, rows: slice, aspect: Aspect, reach: flo
         shown = np.where(known[..., None], back.round().astype(np.uint8), images)
         return Seen(images, Overlay([], _as_sheet(shown), {}), errors)
     heat = colormaps["inferno"](gaps / WORST_ERROR, bytes=True)[..., :3]
-    painted = np.where(known[..., None], heat, np.uint8((110, 116, 130)))
+    painted = np.where(known[..., None], heat, _NO_ERROR)
     return Seen(painted, Overlay([], None, {"no flow, or it leaves B": "#6e7482"}), errors)
 
 
@@ -72,7 +72,7 @@ def coloured(flow: np.ndarray, reach: float) -> np.ndarray:
     """Hue is the direction, and white no motion. Beyond the rim it darkens."""
     u, v = flow[..., 0], flow[..., 1]
     turn = (np.arctan2(-v, -u) / np.pi + 1) / 2
-    hue = np.float32(_WHEEL)[(turn * (len(_WHEEL) - 1)).round().astype(np.intp)]
+    hue = _WHEEL.astype(np.float32)[(turn * (len(_WHEEL) - 1)).round().astype(np.intp)]
     length = np.hypot(u, v)[..., None] / np.float32(reach)
     return (255 * np.where(length <= 1, 1 - length * (1 - hue), 0.75 * hue)).astype(np.uint8)
 

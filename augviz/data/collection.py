@@ -208,9 +208,12 @@ class Collection:
             raise
 
     def _check_motion(self, photo: Photo) -> None:
-        readings = lambda file: images.read_header(file).size, flow.flow_size
-        for file, size_of in zip(photo.motion or (), readings, strict=False):
-            if (size := size_of(file)) != (own := self.header(photo).size):
+        if not photo.motion:
+            return
+        second, field = photo.motion
+        sizes = images.read_header(second).size, flow.flow_size(field)
+        for file, size in zip(photo.motion, sizes, strict=True):
+            if size != (own := self.header(photo).size):
                 raise UnreadableError(file.name, f"it is {size}, and the first frame is {own}")
 
     def _skip(self, faults: dict[str, str]) -> None:

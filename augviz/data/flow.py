@@ -55,13 +55,14 @@ def read_flow(file: File) -> tuple[np.ndarray, np.ndarray]:
     size, start, channels, dtype = _layout(file)
     if file.suffix == ".png":
         words = _sixteen_bits(file)
-        flow, valid = (np.float32(words[..., :2]) - _KITTI_ZERO) / _KITTI_STEPS, words[..., 2] > 0
+        flow = (words[..., :2].astype(np.float32) - _KITTI_ZERO) / _KITTI_STEPS
+        valid = words[..., 2] > 0
     else:
         numbers = np.frombuffer(
             file.read(images.MAX_FILE_BYTES), dtype, size.area * channels, start
         )
         flow = numbers.reshape(*size, channels)[:: -1 if file.suffix == ".pfm" else 1, :, :2]
-        valid = (np.abs(flow) < UNKNOWN).all(axis=-1)
+        valid = np.abs(flow).max(axis=-1) < UNKNOWN
     return np.where(valid[..., None], flow, 0).astype(np.float32), valid
 
 
@@ -91,8 +92,8 @@ def _layout(file: File) -> _Layout:
     if min(layout.size) < 1 or layout.size.area > images.MAX_PIXELS:
         raise UnreadableError(file.name, f"its header gives the size {layout.size}")
     if file.size < (needed := layout.start + 4 * layout.channels * layout.size.area):
-        reason = f"it is cut short: {layout.size} vectors take {needed:,} bytes, and it has {file.size:,}"
-        raise UnreadableError(file.name, reason)
+        reason = f"{layout.size} vectors take {needed:,} bytes, and it has {file.size:,}"
+        raise UnreadableError(file.name, f"it is cut short: {reason}")
     return layout
 
 

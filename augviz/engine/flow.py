@@ -36,7 +36,7 @@ def read_pair(batch: Mapping[str, Any], images: tf.Tensor) -> Pair | None:
     pixels = images.shape[:3]
     flow = tf.cast(_shaped(flow, FLOW, pixels.concatenate([2])), tf.float32)
     if valid is None:
-        return Pair(second, flow, tf.ones(tf.shape(flow)[:3], tf.bool))
+        return Pair(second, flow)
     valid = valid[..., 0] if valid.shape.rank == 4 and valid.shape[3] == 1 else valid
     return Pair(second, flow, tf.cast(_shaped(valid, FLOW_VALID, pixels), tf.bool))
 
@@ -89,7 +89,8 @@ def transform_flow(
     both = {"transforms_from_a": transforms_from_a, "transforms_from_b": transforms_from_b}
     six = field.shape[:1].concatenate([6])
     numbers = [tf.cast(_shaped(as_tensor(v, k), k, six), tf.float64) for k, v in both.items()]
-    return _transformed(tf.cast(field, tf.float32), *numbers, target)
+    words = vectors.packed(tf.cast(field, tf.float32))
+    return vectors.unpacked(_transformed(words, *numbers, target))
 
 
 @tf.function(jit_compile=True, autograph=False)  # type: ignore[untyped-decorator]
@@ -99,7 +100,7 @@ def _transformed(flow: tf.Tensor, from_a: tf.Tensor, from_b: tf.Tensor, size: Si
         for six in (from_a, from_b)
     )
     u, v, _ = vectors.carry(flow, back, forward, size, projective=False)
-    return tf.stack([u, v], axis=-1)
+    return vectors.joined(u, v)
 
 
 def _shaped(tensor: tf.Tensor, name: str, shape: tf.TensorShape) -> tf.Tensor:

@@ -35,9 +35,9 @@ def pair_graph(program: Program) -> Graph:
     """A function of a `Pair` and then of the program's own arguments."""
     parts = (part for stretch in program.stretches for top in stretch.parts for part in top.walk())
     names_frame = np.zeros(sum(stage.record.width for stage in program.stages), bool)
-    names_frame[[int(part.columns["frame"]) for part in parts if part.op and part.op.is_paired]] = (
-        True
-    )
+    for part in parts:
+        if part.op and part.op.is_paired:
+            names_frame[int(part.columns["frame"])] = True
     carry_row = tf.function(_row_carrier(program), jit_compile=True, autograph=False)
 
     def run(pair: Pair, images: tf.Tensor, *others: Any) -> tuple[Output, Pair, list[tf.Tensor]]:
@@ -52,14 +52,17 @@ def pair_graph(program: Program) -> Graph:
             ).images
         table = tf.concat(output.records, axis=1)
         tables = tf.stack([table, tf.where(names_frame, tf.constant(1, tf.float64), table)], axis=1)
-        field = [] if pair.flow is None else [pair.flow, pair.valid]
-        carried = tf.map_fn(
-            lambda row: carry_row(*row),
-            (tables, field),
-            fn_output_signature=_Carried([tf.float64] * 2, [part.dtype for part in field]),
+        field = [] if pair.flow is None else [vectors.packed(pair.flow)]
+        field += [] if pair.valid is None else [pair.valid]
+        forwards, moved = tf.map_fn(
+            # A slice shares its rows' memory, and map_fn's own would be copies.
+            lambda row: carry_row(tables[row], [part[row] for part in field]),
+            tf.range(tf.shape(images)[0]),
+            fn_output_signature=_Carried([tf.float64] * 2, [tf.uint64, tf.bool] if field else []),
             parallel_iterations=max(2, program.stages[0].schedule.workers),
         )
-        return output, Pair(images_b, *carried.field), carried.forwards
+        field = [vectors.unpacked(moved[0]), moved[1]] if field else []
+        return output, Pair(images_b, *field), forwards
 
     return tf.function(run, autograph=False, reduce_retracing=True)
 
@@ -75,14 +78,14 @@ def _row_carrier(program: Program) -> Callable[..., _Carried]:
         forwards, planes, shows = (part[:, 0] for part in trails.trace(plans, draws, rows=2))
         if not field:
             return _Carried(tf.unstack(forwards), [])
-        (flow, valid), size = field, plans[-1].target
-        flow = tf.ensure_shape(flow, [*plans[0].source, 2])
+        flow, size = tf.ensure_shape(field[0], plans[0].source), plans[-1].target
         back = barrier(inverse(forwards[:1]))
         u, v, index = vectors.carry(flow[None], back, forwards[1:], size, is_projective(plans))
-        is_valid = barrier(tf.gather(tf.reshape(valid, [-1]), index))
-        is_valid &= shows[0] & vectors.in_view(planes[:1], back, size)
+        is_valid = shows[0] & vectors.in_view(planes[:1], back, size)
+        for valid in field[1:]:
+            is_valid &= barrier(tf.gather(tf.reshape(valid, [-1]), index))
         is_valid = barrier(is_valid & (tf.abs(u) + tf.abs(v) < vectors.UNKNOWN / 1000))
-        moved = tf.stack([barrier(tf.where(is_valid, part, 0.0)) for part in (u, v)], axis=-1)
+        moved = vectors.joined(*(tf.where(is_valid, part, 0.0) for part in (u, v)))
         return _Carried(tf.unstack(forwards), [moved[0], is_valid[0]])
 
     return carry_row

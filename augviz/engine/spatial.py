@@ -14,7 +14,7 @@ MASKS, BOXES, OUTLINES, KEYPOINTS = "segmentation_masks", "bounding_boxes", "out
 
 
 class Pair(NamedTuple):
-    """Any may be missing, but flow comes with its validity."""
+    """Any may be missing. Flow comes out with its validity."""
 
     images_b: Any = None
     flow: Any = None

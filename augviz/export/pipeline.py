@@ -80,27 +80,30 @@ def augment_dataset(
             "State it with dataset.apply(tf.data.experimental.assert_cardinality(N))."
         )
 
-    def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
-        def augmented(number: tf.Tensor, batch: Example) -> Any:
-            # tf.data runs on the CPU, whatever else the machine has.
-            given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
-            options = {"training": training, "value_range": value_range, "extras": extras}
-            result = apply(
-                policy, given, seed=key, epoch=epoch, step=epoch * length + number, **options
-            )
-            result = in_float32(result) if source.is_fitted else result
-            if drop_lost:
-                return result, has_lost(batch, result, setting(policy, "mask_fill"))
-            return returned(result)
+    def numbered(epoch: tf.Tensor) -> tf.data.Dataset:
+        batches = source.batches(key, epoch, batch_size, shuffle, keeping).enumerate(epoch * length)
+        return batches.map(plain(lambda step, batch: (epoch, step, batch)))
 
-        batches = source.batches(key, epoch, batch_size, shuffle, keeping).enumerate()
-        batches = batches.map(plain(augmented), num_parallel_calls=_BATCHES_AHEAD)
-        return _without_the_lost(batches, batch_size).map(plain(returned)) if drop_lost else batches
+    def augmented(epoch: tf.Tensor, step: tf.Tensor, batch: Example) -> Example:
+        # tf.data runs on the CPU, whatever else the machine has.
+        given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
+        options = {"training": training, "value_range": value_range, "extras": extras}
+        result = apply(policy, given, seed=key, epoch=epoch, step=step, **options)
+        return in_float32(result) if source.is_fitted else result
 
-    def returned(batch: Example) -> Any:
-        return batch if extras else source.as_given(batch)
+    def judged(epoch: tf.Tensor, step: tf.Tensor, batch: Example) -> tuple[Example, tf.Tensor]:
+        result = augmented(epoch, step, batch)
+        return result, has_lost(batch, result, setting(policy, "mask_fill"))
 
-    result = _epochs(initial_epoch, epochs).flat_map(plain(one_epoch))
+    def refilled(epoch: tf.Tensor) -> tf.data.Dataset:
+        return _without_the_lost(numbered(epoch).map(plain(judged), _BATCHES_AHEAD), batch_size)
+
+    result = _epochs(initial_epoch, epochs)
+    if drop_lost:
+        result = result.flat_map(plain(refilled))
+    else:  # within flat_map, TensorFlow would set up the policy's graph several times an epoch
+        result = result.flat_map(plain(numbered)).map(plain(augmented), _BATCHES_AHEAD)
+    result = result if extras else result.map(plain(source.as_given))
     # With `epochs`, a worker of the tf.data service sees only a part, and would fail the check.
     if source.count >= 0 and epochs is None and not keeping and not drop_lost:
         result = result.apply(tf.data.experimental.assert_cardinality(length))

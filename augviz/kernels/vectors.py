@@ -15,13 +15,27 @@ UNKNOWN = 1e9
 _TIE_BREAK = 2.0**-21  # as in the warp
 
 
+def packed(flow: Tensor) -> Tensor:
+    """A vector in each uint64, so that one load fetches it. Outside XLA this copies nothing."""
+    return tf.bitcast(flow, tf.uint64)
+
+
+def unpacked(words: Tensor) -> Tensor:
+    return tf.bitcast(words, tf.float32)
+
+
+def joined(u: Tensor, v: Tensor) -> Tensor:
+    low, high = (tf.cast(tf.bitcast(part, tf.uint32), tf.uint64) for part in (u, v))
+    return low | bits.left(high, 32)
+
+
 def carry(
     flow: Tensor, back: Tensor, forward: Tensor, size: Size, projective: bool
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The new flow's two planes, and the flat index of the source pixel that each came from.
 
-    `back` sends a point of output A to its source, and `forward` one of source B to its output.
-    Each vector is that of the nearest source pixel, so that none is a blend of two motions.
+    `flow` is packed. `back` sends a point of output A to its source, and `forward` one of source B
+    to its output. Each vector is that of the nearest source pixel, so none blends two motions.
     """
     rows, (height, width) = tf.shape(flow)[0], flow.shape[1:3]
     (x, y), nudge = coordinates(size), _TIE_BREAK * max(64, height, width)
@@ -34,7 +48,8 @@ def carry(
     across, down = (across / depth, down / depth) if projective else (across, down)
     line, column = _pixel(down + nudge, height), _pixel(across + nudge, width)
     index = barrier((tf.range(rows)[:, None, None] * height + line) * width + column)
-    u, v = tf.unstack(barrier(tf.gather(tf.reshape(flow, [-1, 2]), index)), axis=-1)
+    words = barrier(tf.gather(tf.reshape(flow, [-1]), index))
+    u, v = (tf.bitcast(tf.cast(bits.right(words, by), tf.uint32), tf.float32) for by in (0, 32))
     # As a difference from the identity, a short vector loses no digits to a large coordinate.
     drift = lines(product(forward, back) - np.eye(3), x, y, 1.0)
     own = lines(forward, u * depth, v * depth) if projective else lines(forward, u, v)
