@@ -74,7 +74,9 @@ def fit_masks(masks: tf.Tensor, layout: Layout, fill: int) -> tf.Tensor:
     )
 
 
-def fit_flow(flow: tf.Tensor, valid: tf.Tensor | None, layout: Layout) -> tuple[tf.Tensor, tf.Tensor]:
+def fit_flow(
+    flow: tf.Tensor, valid: tf.Tensor | None, layout: Layout
+) -> tuple[tf.Tensor, tf.Tensor]:
     """[B, H, W, 2] and bool [B, H, W]. The vectors are scaled as the frames are."""
     valid = tf.ones(tf.shape(flow)[:3], tf.bool) if valid is None else valid
     is_valid = fit_masks(tf.cast(valid, tf.uint8)[..., None], layout, 0)[..., 0] > 0
