@@ -211,8 +211,11 @@ def test_normalize():
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_runs(name):
-    output = augviz.apply(augviz.Policy.preset(name), photos(), seed=0).numpy()
-    if name == "inception":
+    images = photos(384, 512, rows=2) if name == "flying_chairs" else photos()
+    output = augviz.apply(augviz.Policy.preset(name), images, seed=0).numpy()
+    if name == "flying_chairs":
+        assert output.shape == (2, 320, 448, 3) and output.std() > 10
+    elif name == "inception":
         assert output.shape == (6, 224, 224, 3) and -1 <= output.min() < 0 < output.max() <= 1
     else:
         assert (distance(output, photos()) > 0) == (name != "none")

@@ -9,8 +9,10 @@ from helpers import distance, draws_of, photos, policy, run, step, traced
 from scipy import stats
 
 from augviz.ops import OPS
+from augviz.policy.presets import PRESETS
 
 GOLDEN = Path(__file__).with_name("golden_draws.json")
+CHAIRS = {key: PRESETS["flying_chairs"]["steps"][0][key] for key in ("a", "b", "schedule_b")}
 
 
 def degrees(value):
@@ -97,6 +99,7 @@ def golden_values(name):
     """Everything that an op draws for three samples, with some pixels where those are random."""
     values = {key: param.start for key, param in OPS[name].params.items()}
     values |= {"size": (29, 41)} if values.get("size") else {}
+    values |= CHAIRS | {"size": (13, 19)} if OPS[name].is_paired else {}
     chosen = policy(step(name, p=0.6, **values))
     _, (draw,) = traced(chosen, photos(rows=3), seed=7, epoch=3, ids=[0, 12345, 2**47 + 1])
     drawn = {

@@ -44,6 +44,7 @@ def test_every_parameter_has_a_widget(name):
     needed = dict(param.only_with for param in OPS[name].params.values() if param.only_with)
     app = opened_on(name, **needed)
     widgets = [*app.number_input, *app.selectbox, *app.toggle, *app.multiselect, *app.text_input]
+    widgets += app.dataframe
     shown = {w.key.split("-")[2] for w in widgets if w.key.startswith("field-")}
     assert shown == {"p"} | {
         k for k, param in OPS[name].params.items() if not isinstance(param, Steps)

@@ -8,14 +8,14 @@ from oracles import ORACLES, assert_matches, values_at
 from augviz.ops import OPS, Kind
 from augviz.ops.params import REQUIRED, Number
 
-# These have no oracle of one image and its draws; test_choose and test_distributions cover them.
-CHECKED_ELSEWHERE = {"noise", "one_of", "rand_augment", "trivial_augment", "aug_mix"}
+# These have no oracle of one image and its draws, and have test files of their own.
+CHECKED_ELSEWHERE = {"noise", "one_of", "rand_augment", "trivial_augment", "aug_mix", "flow_pair"}
 
 
-def suggested(name, **changes):
+def suggested(name, crop=(13, 19), **changes):
     values = {key: param.start for key, param in OPS[name].params.items()}
     if OPS[name].params.get("size") and OPS[name].params["size"].default is REQUIRED:
-        values["size"] = (29, 41)
+        values["size"] = crop if OPS[name].is_paired else (29, 41)
     return policy({"op": name, **values, **changes})
 
 
@@ -70,7 +70,7 @@ def test_both_schedules_agree(name):
 )
 def test_odd_shapes_keep_their_channels_and_type(name, shape, dtype):
     images = noise(*shape) if dtype is np.uint8 else (noise(*shape) / 255).astype(dtype)
-    output, _ = traced(suggested(name), images)
+    output, _ = traced(suggested(name, crop=shape[1:3]), images)
     assert output.shape in (shape, (shape[0], 29, 41, shape[3]))
     assert output.dtype == dtype
     assert output.min() >= 0 and output.max() <= (255 if dtype is np.uint8 else 1)

@@ -91,6 +91,7 @@ def test_a_value_that_cannot_be_is_refused(film, values, message):
 @pytest.mark.parametrize("name", [n for n in OPS if n not in ("pad", "resize", "crop_or_pad")])
 def test_every_op_has_a_frame_and_its_own_values_change_nothing(film, name):
     (document,) = with_step(policy(), name)[0].to_dict()["steps"]
+    document |= {"size": [12, 20]} if OPS[name].is_paired else {}
     plain = film(document)
     moment, row = plain.moments[-1], plain.table[-1]
     # A rectangle of whole pixels reports the area and shape that it came to, not those drawn.
@@ -99,6 +100,14 @@ def test_every_op_has_a_frame_and_its_own_values_change_nothing(film, name):
     assert distance(output(film(document, changes=again)), output(plain)) == 0
     assert distance(output(plain), applied(plain, document)[-1]) == 0
     assert frames_of(plain, {})[-1]["caption"] and plain.blame(thresholds()).suspects
+
+
+def test_a_what_if_on_frame_a_takes_frame_b_along(film):
+    pair = step("flow_pair", size=[12, 20], a={"zoom": [1, 1.5]}, b={"zoom": [1, 1.1]})
+    plain, changed = film(pair), film(pair, changes={"1": Change(values={"a_zoom": 2})})
+    before, after = (each.moments[-1].params(each.table[-1]) for each in (plain, changed))
+    assert after["a_zoom"] == 2 and after["b_zoom"] == pytest.approx(before["b_zoom"])
+    assert distance(output(changed), output(film(pair | {"a": {"zoom": 2}}))) == 0
 
 
 def test_the_footprint_is_where_the_picture_comes_from(film):

@@ -106,6 +106,7 @@ MOVES = {
     "one_of": [
         step("one_of", p=0.8, steps=[step("rotate", degrees=30), step("cutmix"), step("crop")])
     ],
+    "flow_pair": [step("flow_pair", size=[32, 48], a={"rotate": [-0.3, 0.3], "zoom": [1, 1.2]})],
     "cutmix": [step("translate", x=[-0.3, 0.3]), step("cutmix"), step("rotate", degrees=20)],
 }
 

@@ -12,7 +12,8 @@ CLASSIC = step("rand_augment", table="classic")
 
 @pytest.mark.parametrize("document", [STARTER, *PRESETS.values()], ids=["starter", *PRESETS])
 def test_the_presets_are_clean(document):
-    assert lint(augviz.Policy.from_dict({"version": 1, **document}), LARGE, False) == []
+    size = Size(384, 512) if document is PRESETS["flying_chairs"] else LARGE
+    assert lint(augviz.Policy.from_dict({"version": 1, **document}), size, False) == []
 
 
 def test_ops_that_get_milder_are_named_if_they_are_offered():

@@ -67,8 +67,8 @@ def as_the_editor_adds(op):
 
 MIXES = step("one_of", steps=[step("mixup"), step("cutmix")], weights=[3, 1])
 RANDOM = (
-    {f"op {name}": as_the_editor_adds(op) for name, op in OPS.items()}
-    | {f"preset {name}": augviz.Policy.preset(name) for name in PRESETS}
+    {f"op {name}": as_the_editor_adds(op) for name, op in OPS.items() if not op.is_paired}
+    | {f"preset {name}": augviz.Policy.preset(name) for name in PRESETS if name != "flying_chairs"}
     | {
         f"table {name}": policy(step("rand_augment", table=name, magnitude=[0, 10], num_layers=5))
         for name in TABLES
@@ -179,6 +179,7 @@ def test_a_steps_id_never_becomes_code(target):
     ("target", "chosen", "message"),
     [
         ("albumentations", policy(step("aug_mix")), "nothing like AugMix"),
+        ("torchvision", policy(step("flow_pair", size=[8, 8])), "nothing like Flow pair"),
         *(
             (library, policy(step("one_of", steps=[step("mixup"), step("blur")])), "whole batches")
             for library in LIBRARIES

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from augviz.ops import Canvas
-from augviz.ops.coefficients import Coefficients
+from augviz.ops.coefficients import Coefficients, Schedule
 from augviz.ops.drawn import Distribution, middle
 from augviz.ops.params import Choice, Number, Pair, Param, quantiles
 from augviz.ops.registry import Values, call
@@ -80,7 +80,9 @@ def _settings_in_words(step: Step) -> Iterator[str]:
         if isinstance(param, Choice):
             yield value
         elif isinstance(param, Coefficients):
-            yield f"{len(value.model_fields_set)} for {key.upper()}"
+            yield f"{len(value.model_fields_set)} draws for {key.upper()}"
+        elif isinstance(param, Schedule):
+            yield f"{key[-1].upper()}'s spread ×{value[1]:g} to ×{value[2]:g}"
         elif value != unremarkable:
             yield f"{key.removeprefix('num_').replace('_', ' ')} {_value_in_words(param, value)}"
 

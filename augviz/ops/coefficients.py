@@ -36,7 +36,7 @@ NEUTRAL = np.array([float(any(p in _FACTORS for p in name.split("_"))) for name 
 
 _LISTS = ("name", "rand_type", "exp", "mean", "spread", "prob")
 _LARGEST = 100
-_SMALLEST_FACTOR = 1e-3
+SMALLEST_FACTOR = 1e-3
 _LN_3 = 1.0986  # as Caffe rounds it
 
 _optional: dict[str, Any] = dict.fromkeys(NAMES, (Distribution | None, None))
@@ -139,7 +139,7 @@ def sample(dice: Dice, numbers: tf.Tensor, columns: slice, factor: tf.Tensor) ->
     offset = reach * (2 * dice.uniform("value") - 1) + deviation * dice.normal("value")
     value = mean + factor * offset
     value = tf.where(exponentiate > 0, tf.exp(tf.minimum(value, 20)), value)
-    value = tf.maximum(value, np.where(neutral, _SMALLEST_FACTOR, -np.inf))
+    value = tf.maximum(value, np.where(neutral, SMALLEST_FACTOR, -np.inf))
     return tf.where(dice.uniform("gate") < chance, value, neutral)
 
 

@@ -3,7 +3,6 @@
 Its formulas count pixels by their index, where the rest of augviz puts a centre at index + 0.5.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -31,6 +30,7 @@ from augviz.ops.coefficients import (
 )
 from augviz.ops.degrade import noise
 from augviz.ops.dice import Dice
+from augviz.ops.pair_values import VIEW, caption
 from augviz.ops.params import REQUIRED, Pair
 from augviz.ops.registry import Canvas, Values, op
 from augviz.sizes import Size
@@ -91,35 +91,14 @@ def _draw_pair(
         colour = combined(base[:, _COLOUR], sample(own, numbers, _COLOUR, factor), _COLOUR)
         drawn[frame] = base = barrier(tf.concat([spatial, colour], axis=-1))
         drawn[f"fallback_{frame}"] = fell_back
-    return drawn | {"grain": dice.word("grain"), "frame": 0}
+    listed = tf.broadcast_to((a[:, -1] > 0) | (b[:, -1] > 0), base.shape)
+    return drawn | {"listed": listed, "grain": dice.word("grain"), "frame": 0}
 
 
 def _placement(canvas: Canvas, size: Sides, a: Tensor, b: Tensor, frame: Tensor) -> Tensor:
     values = tf.cast(tf.where(tf.reshape(frame, [-1, 1]) > 0, b, a), tf.float64)
     xx, xy, x, yx, yy, y = _entries(values, canvas.size, size)
     return affine(xx, xy, x + (1 - xx - xy) / 2, yx, yy, y + (1 - yx - yy) / 2)
-
-
-def _shown(a: np.ndarray, b: np.ndarray, fallback_a: bool, fallback_b: bool) -> Values:
-    """What is not neutral in A, and where B differs from A."""
-    own = {
-        f"a_{name}": float(x)
-        for name, x, rest in zip(COLUMNS, a, NEUTRAL, strict=True)
-        if x != rest
-    }
-    own |= {f"b_{name}": float(y) for name, x, y in zip(COLUMNS, a, b, strict=True) if x != y}
-    return own | {"fallback_a": bool(fallback_a), "fallback_b": bool(fallback_b)}
-
-
-def _caption(a: np.ndarray, b: np.ndarray, fallback_a: bool, fallback_b: bool) -> str:
-    def pose(values: np.ndarray) -> str:
-        _, _, angle, zoom, _, mirror = values[_SPATIAL]
-        return f"at {zoom:.0%}, turned {math.degrees(angle):.0f}°" + ", mirrored" * (
-            round(mirror) % 2
-        )
-
-    first = "is a central crop, as no draw fitted" if fallback_a else pose(a)
-    return f"A {first}; B {'lies as A does, as no draw fitted' if fallback_b else pose(b)}"
 
 
 def _spread(reach: float, **more: Any) -> dict[str, Any]:
@@ -144,8 +123,8 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
     placement=_placement,
     draw=_draw_pair,
     evaluation=lambda size: {"op": "crop_or_pad", "size": size},
-    caption=_caption,
-    shown=_shown,
+    caption=caption,
+    view=VIEW,
     is_paired=True,
 )
 def flow_pair(

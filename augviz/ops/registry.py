@@ -45,6 +45,15 @@ class Canvas(NamedTuple):
     fit: str
 
 
+class View(NamedTuple):
+    """Draws as a reader is shown them, for an op whose own are arrays."""
+
+    params: Mapping[str, Param]
+    shown: Hook
+    overridden: Hook
+    """The draws that come of `changes` to what is shown."""
+
+
 @dataclass(frozen=True, eq=False)
 class Op:
     name: str
@@ -68,8 +77,7 @@ class Op:
     """The table entries that the op can run."""
     offers: Hook | None = None
     """The names of those that a choice is made from, if not all."""
-    shown: Hook | None = None
-    """Its draws as a reader is shown them, if not as they are."""
+    view: View | None = None
     is_paired: bool = False
     """It treats two frames apart, by the draw `frame`, and its draw gets the `training_step`."""
     whole_pixels: bool = False
@@ -87,6 +95,10 @@ class Op:
     @property
     def title(self) -> str:
         return _TITLES.get(self.name) or self.name.replace("_", " ").capitalize()
+
+    @property
+    def shown_params(self) -> Mapping[str, Param]:
+        return self.view.params if self.view else self.params
 
     @property
     def is_geometric(self) -> bool:

@@ -62,8 +62,8 @@ def params_of(part: Part, row: np.ndarray) -> Values:
     if part.op is None:
         return {}
     params = dict(part.node.fixed) if part.slot is None else {}
-    if part.op.shown:
-        return params | call(part.op.shown, part.values(row))
+    if part.op.view:
+        return call(part.op.view.shown, part.values(row)) | params
     for key, value in part.values(row).items():
         param = part.op.params.get(key)
         if key not in _INTERNAL and not (key == "choice" and part.node.menu):

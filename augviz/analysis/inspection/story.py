@@ -80,7 +80,7 @@ def _gate(moment: Moment, fired: bool, acts: bool) -> str:
 
 
 def _values(moment: Moment, row: np.ndarray) -> list[Data]:
-    adjustable, params = knobs(moment, row), moment.op.params if moment.op else {}
+    adjustable, params = knobs(moment, row), moment.op.shown_params if moment.op else {}
     return [
         {
             "key": key,

@@ -12,6 +12,7 @@ from augviz.errors import DataError, shorten
 from augviz.ops import Kind
 from augviz.ops.drawn import Drawn
 from augviz.ops.params import Number
+from augviz.ops.registry import call
 from augviz.policy.editing import with_values
 
 
@@ -45,10 +46,10 @@ def knobs(moment: Moment, row: np.ndarray) -> dict[str, Knob]:
     op, part = moment.op, moment.part
     if not (op and part and can_switch(moment)) or op.kind is Kind.CHOICE:
         return {}
-    values, size = part.values(row), part.node.source
+    values, size = moment.params(row) if op.view else part.values(row), part.node.source
     found = {
         key: Knob(param.low, param.high, param.whole)
-        for key, param in op.params.items()
+        for key, param in op.shown_params.items()
         # A table has no number in the policy from which to draw a rectangle again.
         if key in values and isinstance(param, Number) and not (moment.is_layer and op.draw)
     }
@@ -90,6 +91,10 @@ def _override(replay: Replay, moment: Moment, row: np.ndarray, values: Mapping[s
     if not (op and part and values):
         return
     values = _within(values, moment, row)
+    if op.view:
+        for key, array in call(op.view.overridden, part.values(row), changes=values).items():
+            row[part.columns[key]] = array
+        return
     if op.draw and (
         causes := {k: v for k, v in values.items() if isinstance(op.params.get(k), Drawn)}
     ):

@@ -9,6 +9,7 @@ from augviz.policy.policy import partners_of, setting, source_size, steps_of
 from augviz.policy.steps import sizes_through
 from augviz.sizes import Size
 
+_WIDTH = 112
 _FITS = {
     "stretch": ["return resized(picture, width, height)"],
     "crop": [
@@ -67,7 +68,7 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
 
 def _policy_source(policy: Policy, counts_classes: bool) -> str:
     document = policy.to_dict()
-    steps = [f"        {step!r}," for step in document.pop("steps")]
+    steps = [line for step in document.pop("steps") for line in _lines(step, " " * 8)]
     settings = [f"    {key!r}: {value!r}," for key, value in document.items()]
     settings += ["    'num_classes': len(data.class_names) or None,"] * counts_classes
     lines = [
@@ -79,3 +80,15 @@ def _policy_source(policy: Policy, counts_classes: bool) -> str:
         "})",
     ]
     return "\n".join(lines)
+
+
+def _lines(value: object, margin: str, lead: str = "") -> list[str]:
+    """On one line if it fits, and otherwise with a line for each item."""
+    whole, inner = f"{margin}{lead}{value!r},", margin + " " * 4
+    if isinstance(value, dict) and len(whole) > _WIDTH:
+        items = (line for k, v in value.items() for line in _lines(v, inner, f"{k!r}: "))
+        return [f"{margin}{lead}{{", *items, f"{margin}}},"]
+    if isinstance(value, list) and len(whole) > _WIDTH:
+        items = (line for item in value for line in _lines(item, inner))
+        return [f"{margin}{lead}[", *items, f"{margin}],"]
+    return [whole]

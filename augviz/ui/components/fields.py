@@ -166,7 +166,9 @@ def _coefficients(param: Coefficients, field: _Field) -> None:
             field.set(table)
 
     types = get_args(Distribution.model_fields["rand_type"].annotation)
-    numbers = dict.fromkeys(("mean", "spread", "prob"), st.column_config.NumberColumn(step=0.001))
+    number = st.column_config.NumberColumn(step=0.001, format="%g", width=68)
+    numbers = dict.fromkeys(("spread", "mean", "prob"), number)
+    ticks = dict.fromkeys(("on", "exp"), st.column_config.CheckboxColumn(width=50))
     st.caption(f"{param.help} Shifts are shares of the crop, and angles are radians.")
     st.data_editor(
         [row | {name: float(row[name]) for name in numbers} for row in rows],
@@ -174,7 +176,12 @@ def _coefficients(param: Coefficients, field: _Field) -> None:
         on_change=commit,
         disabled=["name"],
         height=250,
-        column_config={"rand_type": st.column_config.SelectboxColumn(options=types), **numbers},
+        column_order=["on", "name", "spread", "mean", "exp", "prob", "rand_type"],
+        column_config={
+            "rand_type": st.column_config.SelectboxColumn(options=types),
+            **numbers,
+            **ticks,
+        },
     )
 
 

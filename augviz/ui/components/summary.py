@@ -23,8 +23,9 @@ def show(collection: Collection) -> None:
         for label, number in list(summary.by_class.items())[:_LISTED_CLASSES]
     )
     classes = f", in {len(summary.by_class):,} class{'es' * (len(summary.by_class) != 1)}"
+    noun = "pair" if collection.index.has_flow else "image"
     st.html(
-        f'<div class="av-summary"><p>{count:,} image{"s" * (count != 1)} from '
+        f'<div class="av-summary"><p>{count:,} {noun}{"s" * (count != 1)} from '
         f"{escape(collection.title)}{classes * bool(bars)}.</p><dl>{facts}</dl>"
         + (bars and f'<h4>{summary.counted}</h4><ol tabindex="0">{bars}</ol>')
         + "".join(f'<p class="av-notice">{escape(notice)}</p>' for notice in collection.notices)

@@ -33,6 +33,9 @@ export class PairBar {
   /** `about` is null for plain images. The root's `data-aspect` drives the flicker. */
   show(about, { aspect, step }) {
     const { reach, worstError, lastStep, curves = {} } = about ?? {};
+    // Pairs are chosen far down the page.
+    if (reach && this.wasPlain) this.element.closest(".av-root").scrollIntoView({ behavior: "smooth", block: "end" });
+    this.wasPlain = !reach;
     this.element.hidden = !about;
     this.element.closest(".av-root").dataset.aspect = reach ? aspect : "";
     this.aspects.hidden = !reach;

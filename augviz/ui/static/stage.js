@@ -229,9 +229,9 @@ export default class Stage {
   }
 }
 
-function remarks({ images, matching, skipped, assumedSize }) {
+function remarks({ images, matching, skipped, assumedSize, pair }) {
   const some = matching < images ? `${matching.toLocaleString("en")} of ` : "";
-  const parts = [`${some}${images.toLocaleString("en")} image${images === 1 ? "" : "s"}`];
+  const parts = [`${some}${images.toLocaleString("en")} ${pair?.reach ? "pair" : "image"}${images === 1 ? "" : "s"}`];
   if (skipped) parts.push(`${skipped} skipped (see Images below)`);
   if (assumedSize) parts.push(`shown at ${assumedSize}, as the policy has no size`);
   return parts.join(" · ");
