@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from folders import coco, made
 from helpers import distance, photos, policy, run_python, step
 
@@ -121,6 +122,24 @@ def test_stablehlo_runs_under_jax(augviz_command, peers, tmp_path, device, most)
     assert distance(labels, [[0, 1]] * 64) < 1e-6
 
 
+def test_a_graph_for_evaluation_has_the_fixed_steps_alone(augviz_command):
+    exported(augviz_command, "savedmodel", "fixed", "--evaluation")
+    stage, large = tf.saved_model.load("fixed").signatures["serving_default"], photos(50, 90)
+    out = stage(images=large, seed=0, epoch=0, ids=np.arange(6), labels=np.arange(6) % 2)
+    assert distance(out["images"], augviz.apply(MIXING, large, training=False)) == 0
+    assert out["labels"].numpy().tolist() == [[1, 0], [0, 1]] * 3
+
+
+def test_the_code_holds_out_the_other_splits(tmp_path):
+    names = ("train/a/0.png", "train/b/1.png", "test/a/2.png")
+    made(tmp_path, dict(zip(names, photos(), strict=False)))
+    context = Context(Size(24, 36), 3, str(tmp_path), frozenset({"train", "test"}))
+    exec(snippet("tf_data", policy(), context), found := {})
+    assert (len(found["data"]), len(found["held_out"])) == (2, 1)
+    with pytest.warns(UserWarning, match="trains on the test images"):
+        augviz.augment_dataset(augviz.open_dataset(tmp_path), policy())
+
+
 def test_the_python_export_holds_the_policy(augviz_command):
     exported(augviz_command, "python", "augment.py")
     exec(Path("augment.py").read_text(), names := {})
@@ -165,8 +184,8 @@ def test_the_pytorch_snippet_gives_the_grids_pixels(folder, peers, tmp_path):
 
 def test_a_failed_export_leaves_what_was_there(augviz_command, monkeypatch, tmp_path):
     arguments = "export", "--policy", "invert.json", "--to", "savedmodel", "-o", "out"
-    status, _, said = augviz_command(*arguments, "--size", "24", "36")
-    assert status == 0 and "brings images to 24×36" in said
+    status, _, said = augviz_command(*arguments)
+    assert status == 0 and "brings images to 224×224" in said
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
     def fail(_policy, _shape, folder):

@@ -1,3 +1,4 @@
+import random
 import runpy
 import sys
 from itertools import product
@@ -41,6 +42,21 @@ def test_it_counts_training_calls_and_rests_in_evaluation():
         assert distance(layer(IMAGES), IMAGES) == 0
         expected = augviz.apply(TURN, IMAGES, seed=3, epoch=epoch)
         assert distance(layer(IMAGES, training=True), expected) == 0
+
+
+def test_layers_with_no_seed_draw_apart_unless_keras_is_seeded_alike():
+    def drawn():
+        return augviz.AugmentLayer(TURN, seed=None)(IMAGES, training=True)
+
+    random.seed(0)  # as keras.utils.set_random_seed does
+    first, second = drawn(), drawn()
+    random.seed(0)
+    assert distance(drawn(), first) == 0 < distance(first, second)
+
+
+def test_a_model_on_floats_of_no_stated_range_is_warned():
+    with pytest.warns(UserWarning, match="State their value_range"):
+        keras.Sequential([keras.Input((24, 36, 3)), augviz.AugmentLayer(TURN)])
 
 
 def test_with_ids_and_an_epoch_it_equals_apply():

@@ -156,6 +156,16 @@ def test_every_op_table_and_preset_runs_and_acts(ran):
     assert idle == ["preset none"]
 
 
+def test_albumentations_moves_boxes_in_pixels_and_drops_as_the_policy_says(peers, tmp_path):
+    chosen = policy(step("horizontal_flip"), step("central_crop", side=0.5), min_visibility=0.5)
+    more = """
+boxes = np.float32([[20, 14, 30, 20, 7], [0, 0, 20, 14, 8]])
+print(transform(image=np.zeros((48, 72, 3), np.uint8), bboxes=boxes)["bboxes"].round(2).tolist())
+"""
+    code = "import numpy as np\n" + translated("albumentations", chosen) + more
+    assert ast.literal_eval(run_python(code, tmp_path, peers)) == [[48, 4, 68, 16, 7]]
+
+
 def test_chances_and_weights_carry_over(ran):
     is_inverted = (ran["p"] != IMAGES).any(axis=(2, 3, 4))
     assert abs(is_inverted.mean() - 0.4) < 0.07

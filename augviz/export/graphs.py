@@ -26,6 +26,7 @@ class Shape(NamedTuple):
     batch_size: int = 64
     """StableHLO's alone. A SavedModel takes any."""
     for_gpu: bool = False
+    training: bool = True
 
 
 def write_saved_model(policy: Policy, shape: Shape, folder: Path) -> None:
@@ -76,7 +77,7 @@ def _stage(policy: Policy, shape: Shape) -> Callable[..., dict[str, tf.Tensor]]:
     ) -> dict[str, tf.Tensor]:
         batch = {"images": images} | ({} if labels is None else {"labels": labels})
         prepared = Prepared(batch, routed=not shape.for_gpu)
-        return apply(policy, prepared, seed=seed, epoch=epoch, ids=ids)
+        return apply(policy, prepared, seed=seed, epoch=epoch, ids=ids, training=shape.training)
 
     return run
 

@@ -1,5 +1,6 @@
 """`AugmentLayer`: a policy inside a Keras model."""
 
+import random
 import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -29,7 +30,8 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
 
     Args:
         policy: What to do.
-        seed: Fixes the draws. None picks one, which is saved with the layer.
+        seed: Fixes the draws, so two layers with one seed draw alike. None picks one, which
+            follows `keras.utils.set_random_seed` and is saved with the layer.
         value_range: Black and white of float images. By default (0, 1).
     """
 
@@ -48,7 +50,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         super().__init__(**options | {"autocast": False})
         self._policy = policy
         self._seed = int(
-            reading.fresh_seed() if seed is None else reading.read_integer(seed, "seed")
+            random.getrandbits(53) if seed is None else reading.read_integer(seed, "seed")
         )
         self._value_range = (
             None if value_range is None else reading.black_and_white(tf.float32, value_range)
@@ -64,6 +66,14 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             }
             plain = {k: v for k, v in named.items() if isinstance(v, Integral | list | range)}
             inputs = {**inputs, **{k: reading.as_tensor(v, k) for k, v in plain.items()}}
+        images: Any = inputs.get("images") if isinstance(inputs, Mapping) else inputs
+        is_symbolic = isinstance(images, keras.KerasTensor)
+        if is_symbolic and "float" in images.dtype and self._value_range is None:
+            warnings.warn(
+                "AugmentLayer takes floats to run from 0 to 1, and gives NaN for 0 to 255. State "
+                "their value_range, or use keras.Input(..., dtype='uint8').",
+                stacklevel=2,
+            )
         return super().__call__(inputs, *arguments, **options)
 
     def build(self, input_shape: Any) -> None:

@@ -19,10 +19,10 @@ _NO_JITTER = {"brightness": (1, 1), "contrast": (1, 1), "saturation": (1, 1), "h
 
 class Albumentations(Dialect):
     title = "Albumentations"
+    drops_boxes = True
     imports = "import albumentations as A\nimport cv2\nimport numpy as np"
-    usage = (
-        "Call `transform(image=array)` on one uint8 image, and `mix(images, labels)` on a batch."
-    )
+    usage = "Call `transform(image=array)` on one uint8 image."
+    mix_usage = "Call `mix(images, labels)` on a batch."
 
     def constants(self) -> dict[str, object]:
         is_smooth = setting(self.policy, "interpolation") == "bilinear"
@@ -39,7 +39,15 @@ class Albumentations(Dialect):
         elif normalize := setting(self.policy, "normalize"):
             mean, std = (v[0] if len(v) == 1 else v for v in (normalize.mean, normalize.std))
             steps.append(_step("A.Normalize", mean=mean, std=std))
-        return call("A.Compose", steps)
+        if not self.moves_labels:
+            return call("A.Compose", steps)
+        share = setting(self.policy, "min_visibility")
+        return call(
+            "A.Compose",
+            steps,
+            bbox_params=call("A.BboxParams", "pascal_voc", min_visibility=share),
+            keypoint_params=call("A.KeypointParams", "xy", remove_invisible=False),
+        ).noting("Boxes are rows of left, top, right, bottom and class. They grow with each turn.")
 
     def sometimes(self, step: Call, p: float) -> Call:
         return step.given(p=p * step.keywords["p"])

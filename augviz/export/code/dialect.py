@@ -26,6 +26,8 @@ class Dialect(ABC):
 
     title: ClassVar[str]
     imports: ClassVar[str]
+    drops_boxes = False
+    mix_usage: str
     usage: ClassVar[str]
 
     def __init__(self, policy: Policy, assumed: Size) -> None:
@@ -111,6 +113,12 @@ class Dialect(ABC):
         top = "\n\n".join(map("\n".join, filter(None, (self._header(acts), imports, constants))))
         return top + "\n" * (2 + bool(helpers)) + code + "\n"
 
+    @property
+    def moves_labels(self) -> bool:
+        ops = (OPS.get(inner.op) for act in self._acts() for inner in act.walk())
+        is_sized = bool(source_size(self.policy))
+        return is_sized or any(op and (op.is_geometric or op.resizes) for op in ops)
+
     def _acts(self) -> list[Act]:
         steps, source = steps_of(self.policy), source_size(self.policy)
         sizes = sizes_through(steps, source or self._assumed)
@@ -122,7 +130,8 @@ class Dialect(ABC):
 
     def _header(self, acts: list[Act]) -> list[str]:
         notes = [
-            f"The nearest {self.title} code to an augviz policy, for training. {self.usage}",
+            f"The nearest {self.title} code to an augviz policy, for training. {self.usage}"
+            + f" {self.mix_usage}" * any(map(_mixes, acts)),
             "It has its own random numbers, so it cannot repeat the draws that augviz showed.",
         ]
         moves = [act.op in OPS and OPS[act.op].is_geometric for act in acts]
@@ -135,7 +144,7 @@ class Dialect(ABC):
             notes.append(f"The policy has no size, so the images are taken to be {self._assumed}.")
         if setting(self.policy, "flip_pairs"):
             notes.append("A mirror does not swap the keypoints of 'flip_pairs' here.")
-        if share := setting(self.policy, "min_visibility"):
+        if (share := setting(self.policy, "min_visibility")) and not self.drops_boxes:
             notes.append(f"Boxes with less than {share:.0%} left in view are not dropped here.")
         return [line for note in notes for line in comment(note)]
 

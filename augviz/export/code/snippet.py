@@ -35,6 +35,7 @@ class Context(NamedTuple):
     """At which the steps start, if the policy does not say."""
     seed: int = 0
     data: str = "path/to/images"
+    splits: frozenset[str] = frozenset()
 
 
 def snippet(route: str, policy: Policy, context: Context) -> str:
@@ -48,9 +49,15 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     padding = f", fill={fill}, mask_fill={setting(policy, 'mask_fill')}" * (fit == "pad")
     is_scaled = setting(policy, "output_range") or setting(policy, "normalize")
     saved_labels = "np.zeros(8, np.int64)" if classes else "np.eye(8, dtype=np.float32)"
+    split = ', split="train"' * ("train" in context.splits)
+    others = (name for name in ("val", "test") if split and name in context.splits)
+    held_out = (f'augviz.open_dataset({context.data!r}, split="{name}")' for name in others)
+    has_labels = bool(mixes and classes)
     return Template(text).substitute(
         policy=_policy_source(policy, counts_classes=mixes and not classes and "$data" in text),
         data=repr(context.data),
+        split=split,
+        held_out=next(held_out, "data  # put images here that you do not train on"),
         seed=context.seed,
         height=size.height,
         width=size.width,
@@ -61,8 +68,9 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
         sizing=f"size={list(size)}, fit={fit!r}{padding}",
         fit="\n".join(f"    {line}" for line in _FITS[fit]).replace("FILL", str(fill)),
         saved_labels=f", labels={saved_labels}" * mixes,
-        label_argument=", labels" * bool(mixes and classes),
-        jax_labels=", labels=np.zeros(64)" * bool(mixes and classes),
+        label_argument=", labels" * has_labels,
+        label_check=f"\n    assert 0 <= min(labels) and max(labels) < {classes}" * has_labels,
+        jax_labels=", labels=np.zeros(64)" * has_labels,
     )
 
 

@@ -23,7 +23,8 @@ class Torchvision(Dialect):
         "import random\nimport torch\nfrom torchvision import tv_tensors\n"
         "from torchvision.transforms import v2"
     )
-    usage = "`transform` takes one PIL image or uint8 tensor, and `mix` a batch and its labels."
+    usage = "`transform` takes one PIL image or uint8 tensor."
+    mix_usage = "`mix` takes a batch and its labels."
 
     def constants(self) -> dict[str, object]:
         fills = {Name("tv_tensors.Mask"): setting(self.policy, "mask_fill"), "others": self.fill}

@@ -40,6 +40,13 @@ class Files:
                 f"{collection.title} has {max(labels) + 1} classes, and the policy's "
                 f"'num_classes' is {classes}."
             )
+        splits = {photo.split for photo in photos}
+        if training and "train" in splits and (held_out := sorted(splits & {"val", "test"})):
+            warnings.warn(
+                f"This trains on the {' and '.join(held_out)} images of {collection.title} too. "
+                "To hold them out, give open_dataset split='train'.",
+                stacklevel=4,
+            )
         self._size, self.count, self.class_names = size, len(photos), collection.class_names
         self._index = {"ids": np.array([photo.id for photo in photos], np.int64)}
         self._index |= {"labels": np.array(labels, np.int32)} if labels else {}

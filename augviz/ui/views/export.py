@@ -89,7 +89,8 @@ def show(workspace: Workspace) -> None:
         _download("Download policy", "policy.json", partial(to_text, policy))
     st.caption(" ".join([f"The code has the seed of Explore, {workspace.look.seed}.", *additions]))
     size = working_size(policy, workspace.collection)
-    context = Context(size, workspace.look.seed, path.strip() or _PLACEHOLDER)
+    splits = frozenset(photo.split for photo in workspace.collection.photos)
+    context = Context(size, workspace.look.seed, path.strip() or _PLACEHOLDER, splits)
     tabs = st.tabs(list(_ROUTES), key="export-route", on_change="rerun")
     for tab, route in zip(tabs, _ROUTES.values(), strict=True):
         if tab.open:
