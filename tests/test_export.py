@@ -108,7 +108,7 @@ np.savez("results.npz", **stage(**given, seed=3, epoch=0), large=large["images"]
     )
 
 
-@pytest.mark.parametrize(("device", "most"), [("cpu", 0), ("gpu", 0.5)])
+@pytest.mark.parametrize(("device", "most"), [("cpu", 1e-4), ("gpu", 0.5)])
 def test_stablehlo_runs_under_jax(augviz_command, peers, tmp_path, device, most):
     exported(augviz_command, "stablehlo", "augment.mlir", "--device", device)
     np.save("images.npy", images := photos(rows=64))

@@ -8,14 +8,17 @@ from augviz.ops import OPS, Op
 from augviz.ops.registry import Values, call
 
 
-def caption(draws: Sequence[tuple[Node, Draw]], row: int, own: str, partner: str) -> str:
+def caption(
+    draws: Sequence[tuple[Node, Draw]], row: int, own: str, partner: str, for_audience: bool = False
+) -> str:
     """`own` and `partner` are what a mix calls the two images."""
     names = {"own": own, "partner": partner}
-    phrases = [each for node, draw in draws for each in _phrases(node, draw, row, names)]
-    return ", ".join(filter(None, phrases)) or "unchanged"
+    said = [each for node, draw in draws for each in _phrases(node, draw, row, names)]
+    phrases = [(for_audience and op.told.caption) or words for op, words in said if words]
+    return ", ".join(phrases) or "unchanged"
 
 
-def _phrases(node: Node, draw: Draw, row: int, names: Values) -> Iterator[str]:
+def _phrases(node: Node, draw: Draw, row: int, names: Values) -> Iterator[tuple[Op, str]]:
     if not draw.applied[row]:
         return
     values = _at(draw, row)
@@ -25,8 +28,8 @@ def _phrases(node: Node, draw: Draw, row: int, names: Values) -> Iterator[str]:
     elif node.menu:
         for slot, choice in enumerate(map(int, values["choice"])):
             if choice >= 0 and (name := node.menu[choice][1].op):
-                yield phrase(OPS[name], _at(draw.branches[choice], (row, slot)))
-    yield phrase(node.op, node.settings | values | names)
+                yield OPS[name], phrase(OPS[name], _at(draw.branches[choice], (row, slot)))
+    yield node.op, phrase(node.op, node.settings | values | names)
 
 
 def _at(draw: Draw, index: int | tuple[int, int]) -> Values:

@@ -12,8 +12,10 @@ from augviz.ops.tables import TABLES
 from augviz.policy import Step
 from augviz.sizes import Size
 
+_JARGON = ("posterize", "solarize")
 
-def magnitude_meaning(step: Step, size: Size) -> str:
+
+def magnitude_meaning(step: Step, size: Size, for_audience: bool = False) -> str:
     """What a RandAugment step's magnitude comes to in degrees, bits and so on."""
     settings, table = step.settings, TABLES[step.settings["table"]]
     m = middle(settings["magnitude"]) / table.top
@@ -26,6 +28,8 @@ def magnitude_meaning(step: Step, size: Size) -> str:
         if strength := _strength(entry.op, values, signed=settings["table"] != "classic"):
             phrases.setdefault(*strength)
     order = ("rotate", "posterize", "translate", "blend", "shear", "solarize")
+    if for_audience:
+        phrases = {key: words for key, words in phrases.items() if key not in _JARGON}
     ranked = sorted(phrases, key=lambda key: order.index(key) if key in order else len(order))
     return ", ".join(phrases[key] for key in ranked) or "these ops have no strength"
 

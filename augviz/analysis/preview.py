@@ -51,6 +51,8 @@ class View:
     aspect: Aspect = "a"
     """What is shown of a pair."""
     step: int = 0
+    for_audience: bool = False
+    """Captions avoid jargon."""
 
 
 class Augmented(NamedTuple):
@@ -89,6 +91,10 @@ def with_flip_pairs(policy: Policy, collection: Collection) -> Policy:
     pairs = collection.index.joints.flip_pairs
     is_silent = pairs and "flip_pairs" not in policy.to_dict()
     return changed(policy, flip_pairs=[list(pair) for pair in pairs]) if is_silent else policy
+
+
+def most_tiles(policy: Policy, collection: Collection) -> int:
+    return max(2, _PAGE_PIXELS // largest_canvas(policy, working_size(policy, collection)).area)
 
 
 class Page:
@@ -146,7 +152,7 @@ class Page:
         )
         draws = self._job.draws(output)
         captions = [
-            caption(draws, row, tile.photo.label, tile.partner.label)
+            caption(draws, row, tile.photo.label, tile.partner.label, self._view.for_audience)
             for row, tile in zip(self._shown_rows, self.tiles, strict=True)
         ]
         after = self._seen(np.asarray(output.images), output.spatial)
@@ -174,8 +180,8 @@ class Page:
 
     def _load(self, policy: Policy, view: View) -> list[Labels]:
         """Choose and read the batch, again and again while a photo proves unreadable."""
-        collection, largest = self._collection, largest_canvas(policy, self.fitting.size)
-        count = min(view.count, max(2, _PAGE_PIXELS // largest.area))
+        collection = self._collection
+        count = min(view.count, most_tiles(policy, collection))
         while True:
             if not (matching := collection.shuffled(view.seed, view.only)):
                 raise DataError("No image matches the filter.")

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from augviz.analysis.overlays import MIDDLE, UNLABELLED, Overlay
 from augviz.analysis.preview import Page
 
-_PAPER, _INK, _FAINT = "#ffffff", "#1b1e27", "#646b7d"
+PAPER, INK, _FAINT = "#ffffff", "#1b1e27", "#646b7d"
 _GAP, _SEAM, _LINE, _CAPTION_LINES = 20, 4, 17, 3
 
 
@@ -19,23 +19,23 @@ def contact_sheet(page: Page) -> Image.Image:
     (after, captions, moved, windows), given = page.augment(), page.overlay_before
     given = given._replace(shapes=list(windows) or given.shapes)
     zoom = -(-160 // max(after.shape[1:3] + page.before.shape[1:3]))
-    before = _overlaid(page.before, given, zoom, "boxes" in page.layers)
-    after = _overlaid(after, moved, zoom, "boxes" in page.layers)
+    before = overlaid(page.before, given, zoom, "boxes" in page.layers)
+    after = overlaid(after, moved, zoom, "boxes" in page.layers)
     names = [tile.photo.title for tile in page.tiles]
     split, height = before.shape[2] + _SEAM, max(before.shape[1], after.shape[1])
     width = max(split + after.shape[2], 320)
     pitch_x, pitch_y = width + _GAP, height + (1 + _CAPTION_LINES) * _LINE + _GAP
     columns = min(3, len(after))
     rows = -(-len(after) // columns)
-    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 12)
+    font = font_of(12)
     keys = _flowed(list(given.legend.items()), columns * pitch_x - _GAP, font)
     foot = rows * pitch_y + _GAP
     bottom = foot + (keys[-1][1] + _LINE + _GAP if keys else 0)
-    sheet = Image.new("RGB", (columns * pitch_x + _GAP, bottom), _PAPER)
+    sheet = Image.new("RGB", (columns * pitch_x + _GAP, bottom), PAPER)
     pen = ImageDraw.Draw(sheet)
     for x, y, name, colour in keys:
         pen.rounded_rectangle((_GAP + x, foot + y + 2, _GAP + x + 10, foot + y + 12), 2, colour)
-        pen.text((_GAP + x + 15, foot + y), name, _INK, font)
+        pen.text((_GAP + x + 15, foot + y), name, INK, font)
     for number, (name, caption) in enumerate(zip(names, captions, strict=True)):
         x, y = _GAP + number % columns * pitch_x, _GAP + number // columns * pitch_y
         sheet.paste(Image.fromarray(before[number]), (x, y))
@@ -43,11 +43,15 @@ def contact_sheet(page: Page) -> Image.Image:
         lines = textwrap.wrap(name, width // 7, max_lines=1, placeholder="…")
         lines += textwrap.wrap(caption, width // 7, max_lines=_CAPTION_LINES, placeholder="…")
         for line, text in enumerate(lines):
-            pen.text((x, y + height + 5 + line * _LINE), text, _FAINT if line else _INK, font)
+            pen.text((x, y + height + 5 + line * _LINE), text, _FAINT if line else INK, font)
     return sheet
 
 
-def _overlaid(images: np.ndarray, overlay: Overlay, zoom: int, boxes: bool) -> np.ndarray:
+def font_of(size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+
+
+def overlaid(images: np.ndarray, overlay: Overlay, zoom: int, boxes: bool) -> np.ndarray:
     if overlay.tint:
         column = Image.fromarray(images.reshape(-1, *images.shape[2:])).convert("RGBA")
         column.alpha_composite(overlay.tint.convert("RGBA"))

@@ -7,9 +7,12 @@ nothing more compiles. Rounds are interleaved, so a noisy moment touches every r
 import csv
 import io
 import os
+import platform
+import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +31,7 @@ from augviz.policy.steps import write_steps
 from augviz.sizes import Size
 
 MAX_BATCH_PIXELS = 64 * 1024 * 1024
+_USUAL_PIXELS = 64 * 224 * 224
 _DISTINCT_PHOTOS = 12
 
 NOT_ADDITIVE = (
@@ -118,6 +122,12 @@ def devices() -> dict[str, str]:
     return found | {"CPU:0": f"CPU, {os.cpu_count()} cores"}
 
 
+def processor() -> str:
+    listing = Path("/proc/cpuinfo")  # on Linux, `platform` knows only the architecture
+    found = listing.exists() and re.search(r"model name\s*: (.*)", listing.read_text())
+    return found[1] if found else platform.processor() or platform.machine()
+
+
 def at_side(policy: Policy, side: int) -> Policy:
     """The policy for square images of another size. A `source_size` keeps its proportion."""
     source, size = source_size(policy), setting(policy, "size")
@@ -174,6 +184,31 @@ def measure(
         transfer_ms=round(float(np.median(ms[-1])), 3),
         rows=[_timing(case, own, ms[1]) for case, own in zip(cases, ms, strict=False)],
     )
+
+
+def rates(
+    policies: Sequence[Policy],
+    collection: Collection,
+    rounds: int = 7,
+    pause: Callable[[], object] = lambda: None,
+) -> list[float]:
+    """Images a second of each, in interleaved rounds. `pause` is called before every run."""
+    batches = [_batch_of(each, collection, usual_rows(each, collection)) for each in policies]
+    batches = tf.nest.map_structure(tf.identity, batches)
+    seconds = np.zeros((1 + rounds, len(policies)))  # round 0 warms up
+    for turn, column in np.ndindex(seconds.shape):
+        pause()
+        started = time.perf_counter()
+        apply(policies[column], batches[column], seed=0, epoch=turn)
+        tf.test.experimental.sync_devices()
+        seconds[turn, column] = (time.perf_counter() - started) / len(batches[column]["images"])
+    return (1 / np.median(seconds[1:], axis=0)).tolist()
+
+
+def usual_rows(policy: Policy, collection: Collection) -> int:
+    """A batch that is timed quickly at the policy's size."""
+    area = largest_canvas(policy, working_size(policy, collection)).area
+    return min(64, max(2, _USUAL_PIXELS // area))
 
 
 class _Case(NamedTuple):

@@ -5,12 +5,19 @@ import warnings
 
 import typer
 
-from augviz.cli import app, audit, export, preview, timings
+from augviz.cli import app, audit, export, preview, report, timings
 from augviz.environment import configure_tensorflow
 from augviz.errors import DataError, PolicyError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (app.app, preview.preview, timings.timings, audit.audit, export.export):
+for command in (
+    app.app,
+    preview.preview,
+    timings.timings,
+    audit.audit,
+    report.report,
+    export.export,
+):
     cli.command()(command)
 
 

@@ -132,6 +132,12 @@ class Collection:
         """Photos that have since been skipped are here too."""
         return {photo.id: photo for photo in self.index.photos}
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same wherever the same files are opened, by their names and lengths."""
+        lengths = ((p.name, getattr(p.source, "size", 0)) for p in self.index.photos)
+        return sha256(repr(sorted(lengths)).encode()).hexdigest()[:12]
+
     def classes_in(self, photo: Photo) -> Sequence[int]:
         """The class of each object, or else each class in its mask if that has been read."""
         return photo.objects or self._in_masks.get(photo.name, ())

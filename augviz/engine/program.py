@@ -178,4 +178,4 @@ def _divided_up(whole: tf.Tensor, part: tf.Tensor | int) -> tf.Tensor:
     return (whole + part - 1) // part
 
 
-program_for = cached(LRUCache(16), condition=threading.Condition(), info=True)(Program)
+program_for = cached(LRUCache(48), condition=threading.Condition(), info=True)(Program)

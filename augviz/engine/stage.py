@@ -111,4 +111,4 @@ class Stage:
         return tf.minimum(tf.stack(pixels.planes, axis=-1) * gain + black, white)
 
 
-stage_for = cached(LRUCache(32), condition=threading.Condition(), info=True)(Stage)
+stage_for = cached(LRUCache(96), condition=threading.Condition(), info=True)(Stage)

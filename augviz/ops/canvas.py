@@ -9,7 +9,7 @@ from augviz.kernels.pixels import Pixels
 from augviz.kernels.warp import into_image, warp
 from augviz.ops.dice import Dice
 from augviz.ops.params import REQUIRED, Choice, Flag, Number, Pair
-from augviz.ops.registry import Canvas, Values, op
+from augviz.ops.registry import Canvas, Story, Values, op
 from augviz.sizes import Size, centred
 
 _SIZE = Pair(default=REQUIRED, suggested=(256, 256), help="The new canvas.")
@@ -32,6 +32,12 @@ def _as_it_is() -> Values:
     placement=lambda canvas, size: fitting(canvas.size, Size(*size), "stretch"),
     evaluation=_as_it_is,
     caption="resized ({method})",
+    story=Story(
+        "Resized",
+        "Imitates a camera of another resolution.",
+        "Harms labels of details that become too small to see.",
+        caption="resized",
+    ),
 )
 def resize(pixels: Pixels, size: Sides, method: str, antialias: bool) -> Pixels:
     """Stretch to a new size, as tf.image.resize does."""
@@ -56,6 +62,11 @@ def _padded_size(source: Size, offset: Sides, size: Sides) -> Size:
     placement=_shifted,
     evaluation=_as_it_is,
     caption="padded",
+    story=Story(
+        "A margin",
+        "Imitates a smaller picture in a larger frame.",
+        "Harms no label, but a model may learn the margin.",
+    ),
 )
 def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
     """Place the image on a larger canvas, as tf.image.pad_to_bounding_box does."""
@@ -68,6 +79,11 @@ def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
     placement=lambda canvas, size: _shifted(centred(canvas.size, Size(*size))),
     evaluation=_as_it_is,
     caption="centred on a new canvas",
+    story=Story(
+        "A new frame",
+        "Imitates a sensor of another format.",
+        "Harms labels of things that the frame cuts off.",
+    ),
 )
 def crop_or_pad(pixels: Pixels, canvas: Canvas, size: Sides) -> Pixels:
     """Centre the image on a new canvas, as tf.image.resize_with_crop_or_pad does."""
@@ -99,6 +115,12 @@ def _draw_corner(dice: Dice, canvas: Canvas, size: Sides | None, padding: Tensor
     draw=_draw_corner,
     evaluation=lambda size: size and {"op": "crop_or_pad", "size": size},
     caption="cut out at {left:.0f}, {top:.0f}",
+    story=Story(
+        "A shifted frame",
+        "Imitates a camera aimed a little differently.",
+        "Harms labels of things at the very edge.",
+        caption="frame shifted",
+    ),
 )
 def random_crop(
     pixels: Pixels, canvas: Canvas, size: Sides | None, left: Tensor, top: Tensor

@@ -17,7 +17,7 @@ from augviz.ops import tables
 from augviz.ops.dice import Dice
 from augviz.ops.drawn import Drawn, ends
 from augviz.ops.params import REQUIRED, Choice, Concentration, Names, Number, Steps, Weights
-from augviz.ops.registry import Kind, Values, op
+from augviz.ops.registry import Kind, Story, Values, op
 from augviz.ops.tables import TABLES
 
 Layer = Callable[[Tensor | int, Pixels], Pixels]
@@ -57,6 +57,11 @@ def _draw_branch(dice: Dice, weights: Tensor, selected: Tensor) -> Values:
     selected=Number(0, 63, whole=True, help="Always take this branch, counted from 0."),
     check=_check_one_of,
     draw=_draw_branch,
+    story=Story(
+        "One of several changes",
+        "Imitates faults that seldom come together.",
+        "Harms labels as its harshest choice does.",
+    ),
 )
 def one_of(pixels: Pixels, layer: Layer) -> Pixels:
     """Run one of several steps on each image."""
@@ -121,6 +126,11 @@ def _draw_layers(
     menu=lambda table: TABLES[table].menu,
     offers=_offered_ops,
     draw=_draw_layers,
+    story=Story(
+        "A few random changes",
+        "Imitates many small differences between photos at once.",
+        "Harms labels at high magnitudes, where changes pile up.",
+    ),
 )
 def rand_augment(pixels: Pixels, layer: Layer, num_layers: Tensor) -> Pixels:
     """Run a few randomly chosen ops on each image, all at one magnitude."""
@@ -132,7 +142,16 @@ def _draw_trivial(dice: Dice, offered: Tensor) -> Values:
     return _picks(slot, offered, slot.below("strength", 31) / 30, acts=True)
 
 
-@op(Kind.CHOICE, menu=lambda: tables.TRIVIAL_AUGMENT, draw=_draw_trivial)
+@op(
+    Kind.CHOICE,
+    menu=lambda: tables.TRIVIAL_AUGMENT,
+    draw=_draw_trivial,
+    story=Story(
+        "One random change",
+        "Imitates a wide mix of conditions, with nothing to tune.",
+        "Harms labels now and then, since some draws are extreme.",
+    ),
+)
 def trivial_augment(pixels: Pixels, layer: Layer) -> Pixels:
     """Run one random op at a random strength, from torchvision's TrivialAugmentWide."""
     return layer(0, pixels)
@@ -167,6 +186,11 @@ def _draw_chains(
     draw=_draw_chains,
     caption=lambda own_weight, chains: f"{1 - own_weight:.0%} from {chains:.0f} augmented copies",
     blends=True,
+    story=Story(
+        "Blended variations",
+        "Imitates a picture spoilt in ways that were not foreseen.",
+        "Harms boxes and masks, since parts appear twice.",
+    ),
 )
 def aug_mix(
     pixels: Pixels,

@@ -32,7 +32,13 @@ EIGEN = {
 COLUMNS = SPATIAL | CHROMATIC | EIGEN | {"noise": ("noise",)}
 NAMES = tuple(dict.fromkeys(name for names in COLUMNS.values() for name in names))
 _FACTORS = ("zoom", "squeeze", "gamma", "contrast", "color", "pow", "mult")
-NEUTRAL = np.array([float(any(p in _FACTORS for p in name.split("_"))) for name in COLUMNS])
+
+
+def is_factor(name: str) -> bool:
+    return any(part in _FACTORS for part in name.split("_"))
+
+
+NEUTRAL = np.array([float(is_factor(name)) for name in COLUMNS])
 
 _LISTS = ("name", "rand_type", "exp", "mean", "spread", "prob")
 _LARGEST = 100

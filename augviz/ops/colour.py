@@ -15,7 +15,7 @@ from augviz.kernels.xla import barrier
 from augviz.ops.dice import Dice
 from augviz.ops.drawn import Drawn
 from augviz.ops.params import Number
-from augviz.ops.registry import Values, op
+from augviz.ops.registry import Story, Values, op
 
 
 def _enhancer(noun: str, at_zero: str) -> dict[str, Any]:
@@ -37,25 +37,51 @@ def _grey(pixels: Pixels) -> Tensor:
     return 0.299 * planes[0] + 0.587 * planes[1] + 0.114 * planes[2]
 
 
-@op(**_enhancer("brightness", "black"))
+@op(
+    **_enhancer("brightness", "black"),
+    story=Story(
+        "Brighter or darker",
+        "Imitates other lighting and exposure.",
+        "Harms a label when its subject is lost in white or black.",
+    ),
+)
 def brightness(pixels: Pixels, factor: Tensor) -> Pixels:
     """Scale every level."""
     return pixels.map(lambda level: level * factor)
 
 
-@op(**_enhancer("contrast", "flat grey"))
+@op(
+    **_enhancer("contrast", "flat grey"),
+    story=Story(
+        "Harsher or flatter", "Imitates hard sunlight, or fog.", "Harms labels of faint things."
+    ),
+)
 def contrast(pixels: Pixels, factor: Tensor) -> Pixels:
     """Scale each level's distance from the image's mean grey."""
     return _away_from([pixels.snap(statistics.mean(_grey(pixels)))] * 3, pixels, factor)
 
 
-@op(**_enhancer("colour", "greyscale"))
+@op(
+    **_enhancer("colour", "greyscale"),
+    story=Story(
+        "Richer or paler colours",
+        "Imitates other cameras and faded prints.",
+        "Harms labels that depend on colour, such as ripeness.",
+    ),
+)
 def saturation(pixels: Pixels, factor: Tensor) -> Pixels:
     """Scale each pixel's distance from its own grey."""
     return _away_from([_grey(pixels)] * 3, pixels, factor)
 
 
-@op(**_enhancer("sharpness", "a light blur"))
+@op(
+    **_enhancer("sharpness", "a light blur"),
+    story=Story(
+        "Crisper or softer",
+        "Imitates other lenses and a phone's sharpening.",
+        "Harms labels that depend on fine texture.",
+    ),
+)
 def sharpness(pixels: Pixels, factor: Tensor) -> Pixels:
     """Scale each pixel's distance from its neighbours. The outermost pixels stay."""
     pairs = zip(neighbourhood_sums(pixels), pixels.planes, strict=True)
@@ -72,13 +98,27 @@ def _hue_shift(reach: float) -> Drawn:
 @op(
     shift=_hue_shift(0.1),
     caption=lambda shift: f"hue {360 * shift:+.0f}°" * (abs(360 * shift) > 0.5),
+    story=Story(
+        "Shifted colours",
+        "Imitates tinted light and a wrong white balance.",
+        "Harms labels that name a colour, such as traffic lights.",
+        caption="colours shifted",
+    ),
 )
 def hue(pixels: Pixels, shift: Tensor) -> Pixels:
     """Turn the colour wheel, as tf.image.adjust_hue does."""
     return pixels.with_planes(hsv.shift_hue(pixels.planes, shift))
 
 
-@op(caption="greyscale")
+@op(
+    caption="greyscale",
+    story=Story(
+        "Black and white",
+        "Imitates a monochrome or night camera.",
+        "Harms every label that only colour tells apart.",
+        caption="black and white",
+    ),
+)
 def grayscale(pixels: Pixels) -> Pixels:
     """Remove all colour, keeping the number of channels."""
     return pixels.plain(_grey(pixels))
@@ -104,6 +144,12 @@ def _draw_order(dice: Dice, order: Tensor) -> Values:
     order=Number(0, 3, whole=True, help=f"Fixes the order: {', '.join(_INCEPTION_ORDERS)}."),
     draw=_draw_order,
     caption=_jittered,
+    story=Story(
+        "Other light and colour",
+        "Imitates the same scene on another day, with another camera.",
+        "Harms labels that depend on exact colour.",
+        caption="light and colour changed",
+    ),
 )
 def color_jitter(
     pixels: Pixels,

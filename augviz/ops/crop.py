@@ -8,7 +8,7 @@ from tensorflow import Tensor
 from augviz.kernels.xla import barrier
 from augviz.ops.dice import Dice
 from augviz.ops.drawn import Drawn, middle
-from augviz.ops.registry import Canvas, Kind, Values, op
+from augviz.ops.registry import Canvas, Kind, Story, Values, op
 from augviz.ops.windows import TRIES, anywhere, first_that_fits, rectangle
 
 
@@ -46,6 +46,9 @@ def _draw_crop(dice: Dice, canvas: Canvas, side: Tensor, aspect: Tensor) -> Valu
     ),
     draw=_draw_crop,
     caption=_cropped,
+    story=Story(
+        "Close-up", "Imitates tighter framing.", "Harms a label when the window misses its subject."
+    ),
 )
 def crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
     """Enlarge a random window to fill the canvas."""
@@ -81,6 +84,11 @@ def _draw_resized_crop(dice: Dice, canvas: Canvas, area: Tensor, aspect: Tensor)
     ),
     draw=_draw_resized_crop,
     caption=lambda cover: f"cropped to {cover:.0%} of the area" * (cover < 0.995),
+    story=Story(
+        "Close-up of any shape",
+        "Imitates very different framing and lenses.",
+        "Harms a label when a small window misses its subject, which is common.",
+    ),
 )
 def resized_crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
     """Stretch a window of random area and shape to the canvas, as ImageNet training does."""
@@ -100,6 +108,11 @@ def _draw_central_crop(canvas: Canvas, side: Tensor) -> Values:
     draw=_draw_central_crop,
     evaluation=lambda side: {"side": middle(side)},
     caption=_cropped,
+    story=Story(
+        "Trimmed edges",
+        "Imitates a photographer who centres the subject.",
+        "Harms labels of things near the edge.",
+    ),
 )
 def central_crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
     """Enlarge the window of tf.image.central_crop. It runs in evaluation too, whatever its p."""

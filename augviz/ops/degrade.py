@@ -7,7 +7,7 @@ from augviz.kernels import bits, convolution
 from augviz.kernels.pixels import Pixels
 from augviz.ops.dice import Dice
 from augviz.ops.drawn import Drawn
-from augviz.ops.registry import Canvas, Values, op
+from augviz.ops.registry import Canvas, Story, Values, op
 from augviz.ops.windows import TRIES, anywhere, around_a_pixel, covered, first_that_fits
 
 
@@ -16,6 +16,12 @@ from augviz.ops.windows import TRIES, anywhere, around_a_pixel, covered, first_t
         0, convolution.MAX_SIGMA, default=(0.1, 2), neutral=0, unit="pixels", help="Blur radius."
     ),
     caption=lambda sigma: f"blurred {sigma:.1f} px" * (sigma >= 0.05),
+    story=Story(
+        "Out of focus",
+        "Imitates a missed focus or a dirty lens.",
+        "Harms labels of small things and fine print.",
+        caption="out of focus",
+    ),
 )
 def blur(pixels: Pixels, sigma: Tensor) -> Pixels:
     """Gaussian blur, mirrored at the edges."""
@@ -26,6 +32,12 @@ def blur(pixels: Pixels, sigma: Tensor) -> Pixels:
     sigma=Drawn(0, 255, default=(0, 25), neutral=0, unit="levels", help="Standard deviation."),
     draw=lambda dice: {"grain": dice.word("grain")},
     caption=lambda sigma: f"noise ±{sigma:.0f}" * (sigma > 0.5),
+    story=Story(
+        "Grain",
+        "Imitates a photo taken in dim light.",
+        "Harms labels of faint texture, such as hairline cracks.",
+        caption="grainy",
+    ),
 )
 def noise(pixels: Pixels, sigma: Tensor, grain: Tensor) -> Pixels:
     """Add Gaussian noise to every channel of every pixel."""
@@ -53,6 +65,11 @@ def _hidden(cover: float) -> str:
     draw=_draw_square,
     caption=_hidden,
     hides=True,
+    story=Story(
+        "A grey patch",
+        "Imitates something in the way.",
+        "Harms a label when the patch hides its whole subject.",
+    ),
 )
 def cutout(
     pixels: Pixels, canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor
@@ -79,6 +96,11 @@ def _draw_patch(dice: Dice, canvas: Canvas, area: Tensor, aspect: Tensor) -> Val
     draw=_draw_patch,
     caption=_hidden,
     hides=True,
+    story=Story(
+        "An erased strip",
+        "Imitates something of any shape in the way.",
+        "Harms a label when the strip hides its whole subject.",
+    ),
 )
 def random_erasing(
     pixels: Pixels, value: Tensor, left: Tensor, top: Tensor, width: Tensor, height: Tensor

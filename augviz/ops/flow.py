@@ -32,7 +32,7 @@ from augviz.ops.degrade import noise
 from augviz.ops.dice import Dice
 from augviz.ops.pair_values import VIEW, caption
 from augviz.ops.params import REQUIRED, Pair
-from augviz.ops.registry import Canvas, Values, op
+from augviz.ops.registry import Canvas, Story, Values, op
 from augviz.sizes import Size
 
 TRIES = 49  # Caffe makes a fiftieth, and discards it
@@ -126,6 +126,11 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
     caption=caption,
     view=VIEW,
     is_paired=True,
+    story=Story(
+        "Two frames, moved and relit",
+        "Imitates a camera that moves and adjusts between two frames.",
+        "Harms labels that depend on true colour or size.",
+    ),
 )
 def flow_pair(
     pixels: Pixels, canvas: Canvas, size: Sides, a: Tensor, b: Tensor, frame: Tensor, grain: Tensor

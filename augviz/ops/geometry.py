@@ -8,17 +8,35 @@ from tensorflow import Tensor
 from augviz.kernels.matrices import about_centre, affine, product, quad_to_canvas
 from augviz.ops.dice import Dice
 from augviz.ops.drawn import Drawn
-from augviz.ops.registry import Canvas, Kind, Values, op
+from augviz.ops.registry import Canvas, Kind, Story, Values, op
 from augviz.sizes import Size, centred
 
 
-@op(Kind.MATRIX, caption="mirrored", whole_pixels=True)
+@op(
+    Kind.MATRIX,
+    caption="mirrored",
+    whole_pixels=True,
+    story=Story(
+        "Mirror",
+        "Imitates a subject that faces the other way.",
+        "Harms labels that tell left from right, such as text and road signs.",
+    ),
+)
 def horizontal_flip(canvas: Canvas) -> Tensor:
     """Mirror left and right."""
     return about_centre(canvas.size, -1, 0, 0, 1)
 
 
-@op(Kind.MATRIX, caption="flipped upside down", whole_pixels=True)
+@op(
+    Kind.MATRIX,
+    caption="flipped upside down",
+    whole_pixels=True,
+    story=Story(
+        "Upside down",
+        "Imitates scenes with no natural up, as from a satellite or a microscope.",
+        "Harms labels of anything that stands upright, and turns a 6 into nearly a 9.",
+    ),
+)
 def vertical_flip(canvas: Canvas) -> Tensor:
     """Mirror top and bottom."""
     return about_centre(canvas.size, 1, 0, 0, -1)
@@ -29,6 +47,11 @@ def vertical_flip(canvas: Canvas) -> Tensor:
     turns=Drawn(0, 3, default=(0, 3), neutral=0, whole=True, help="Counter-clockwise quarters."),
     caption=lambda turns: f"turned {90 * turns:.0f}°" if turns else "",
     whole_pixels=True,
+    story=Story(
+        "Quarter turns",
+        "Imitates a sample that was put down any way round.",
+        "Harms labels that depend on direction, such as digits and arrows.",
+    ),
 )
 def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
     """Turn by quarters. The canvas keeps its size, so a turned oblong is cut and filled."""
@@ -53,6 +76,11 @@ def _turned(degrees: float) -> str:
         -360, 360, default=(-15, 15), neutral=0, unit="degrees", help="Counter-clockwise angle."
     ),
     caption=_turned,
+    story=Story(
+        "Tilt",
+        "Imitates a camera that was not held level.",
+        "Harms labels that depend on angle, and makes boxes too large.",
+    ),
 )
 def rotate(canvas: Canvas, degrees: Tensor) -> Tensor:
     """Turn about the centre."""
@@ -70,7 +98,17 @@ def _moved(x: float, y: float) -> str:
     return moves and f"moved {moves}"
 
 
-@op(Kind.MATRIX, x=_shift("To the right."), y=_shift("Downwards."), caption=_moved)
+@op(
+    Kind.MATRIX,
+    x=_shift("To the right."),
+    y=_shift("Downwards."),
+    caption=_moved,
+    story=Story(
+        "Shift",
+        "Imitates a subject that is off centre.",
+        "Harms a label when its subject leaves the frame.",
+    ),
+)
 def translate(canvas: Canvas, x: Tensor, y: Tensor) -> Tensor:
     """Slide the content."""
     return affine(x=-x * canvas.size.width, y=-y * canvas.size.height)
@@ -92,6 +130,11 @@ def _slanted(x: float, y: float) -> str:
     x=_slope("Positive moves the lower lines left."),
     y=_slope("Positive moves the right-hand columns up."),
     caption=_slanted,
+    story=Story(
+        "Slant",
+        "Imitates a slightly sideways view, or slanted handwriting.",
+        "Harms labels that depend on exact shape.",
+    ),
 )
 def shear(canvas: Canvas, x: Tensor, y: Tensor, pivot: Tensor | None = None) -> Tensor:
     """Slant about the centre: along x, then along y."""
@@ -104,6 +147,11 @@ def shear(canvas: Canvas, x: Tensor, y: Tensor, pivot: Tensor | None = None) -> 
     Kind.MATRIX,
     factor=Drawn(0.05, 20, default=(0.8, 1.2), neutral=1, help="Above 1 enlarges the content."),
     caption=lambda factor: f"zoomed to {factor:.0%}" * (abs(factor - 1) > 0.005),
+    story=Story(
+        "Nearer or further",
+        "Imitates a change of distance.",
+        "Harms labels that depend on true size, and cuts off what lies near the edge.",
+    ),
 )
 def zoom(canvas: Canvas, factor: Tensor) -> Tensor:
     """Scale about the centre."""
@@ -123,6 +171,11 @@ def _draw_insets(dice: Dice, distortion_scale: Tensor) -> Values:
     draw=_draw_insets,
     caption=lambda insets: "tilted" * bool(insets.any()),
     projective=True,
+    story=Story(
+        "Seen at an angle",
+        "Imitates a page, sign or wall photographed from one side.",
+        "Harms labels that rest on measurements or straight-on views.",
+    ),
 )
 def perspective(canvas: Canvas, insets: Tensor) -> Tensor:
     """Pull each corner inwards by its own random amount, as if seen at an angle."""

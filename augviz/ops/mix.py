@@ -6,7 +6,7 @@ from tensorflow import Tensor
 from augviz.kernels.pixels import Pixels
 from augviz.ops.dice import Dice
 from augviz.ops.params import Concentration
-from augviz.ops.registry import Canvas, Kind, Values, op
+from augviz.ops.registry import Canvas, Kind, Story, Values, op
 from augviz.ops.windows import around_a_pixel, covered
 
 _ALPHA = Concentration(
@@ -25,7 +25,18 @@ def _shares(share: float, own: str, partner: str) -> str:
     return f"{percent}% {own} + {100 - percent}% {partner}" * (percent < 100)
 
 
-@op(Kind.MIX, alpha=_ALPHA, draw=_draw_share, caption=_shares, blends=True)
+@op(
+    Kind.MIX,
+    alpha=_ALPHA,
+    draw=_draw_share,
+    caption=_shares,
+    blends=True,
+    story=Story(
+        "Two pictures blended",
+        "Imitates nothing real, and teaches a model to be less sure of itself.",
+        "Harms masks and other labels that cannot be blended.",
+    ),
+)
 def mixup(pixels: Pixels, partner: Pixels, share: Tensor) -> Pixels:
     """Blend each image with the one before it in the batch."""
     pairs = zip(pixels.planes, partner.planes, strict=True)
@@ -40,7 +51,17 @@ def _draw_patch(dice: Dice, canvas: Canvas, alpha: Tensor) -> Values:
     return patch | {"share": 1 - patch["cover"]}
 
 
-@op(Kind.MIX, alpha=_ALPHA, draw=_draw_patch, caption=_shares)
+@op(
+    Kind.MIX,
+    alpha=_ALPHA,
+    draw=_draw_patch,
+    caption=_shares,
+    story=Story(
+        "A patch of another picture",
+        "Imitates one subject partly in front of another.",
+        "Harms labels when the patch holds only background, or covers the subject.",
+    ),
+)
 def cutmix(
     pixels: Pixels, partner: Pixels, left: Tensor, top: Tensor, width: Tensor, height: Tensor
 ) -> Pixels:

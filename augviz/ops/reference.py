@@ -27,7 +27,8 @@ def reference() -> str:
 def _section(op: Op) -> str:
     rows = "".join(_row(key, param) for key, param in op.params.items())
     table = rows and f"\n| Key | Takes | Default | Meaning |\n|---|---|---|---|\n{rows}"
-    return f"### `{op.name}`\n\n{op.help}\n{table}"
+    story = f" {op.story.imitates} {op.story.harms}" if op.story else ""
+    return f"### `{op.name}`\n\n{op.help}{story}\n{table}"
 
 
 def _row(key: str, param: Param) -> str:

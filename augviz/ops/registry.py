@@ -45,6 +45,16 @@ class Canvas(NamedTuple):
     fit: str
 
 
+class Story(NamedTuple):
+    """An op for an audience that does not know its name."""
+
+    title: str
+    imitates: str
+    harms: str
+    caption: str = ""
+    """In place of the op's own, if that is jargon."""
+
+
 class View(NamedTuple):
     """Draws as a reader is shown them, for an op whose own are arrays."""
 
@@ -61,6 +71,7 @@ class Op:
     kind: Kind
     kernel: Hook
     params: Mapping[str, Param]
+    story: Story | None = None
     caption: str | Hook = ""
     """What happened to one image, from its draws. Empty if nothing worth saying did."""
     draw: Hook | None = None
@@ -95,6 +106,10 @@ class Op:
     @property
     def title(self) -> str:
         return _TITLES.get(self.name) or self.name.replace("_", " ").capitalize()
+
+    @property
+    def told(self) -> Story:
+        return self.story or Story(self.title, self.help, "")
 
     @property
     def shown_params(self) -> Mapping[str, Param]:

@@ -6,7 +6,7 @@ from tensorflow import Tensor
 from augviz.kernels import statistics
 from augviz.kernels.pixels import Pixels
 from augviz.ops.drawn import Drawn
-from augviz.ops.registry import op
+from augviz.ops.registry import Story, op
 
 
 def _below(level: Tensor, threshold: Tensor) -> Tensor:
@@ -14,7 +14,14 @@ def _below(level: Tensor, threshold: Tensor) -> Tensor:
     return level < threshold - 1e-3
 
 
-@op(caption="contrast stretched")
+@op(
+    caption="contrast stretched",
+    story=Story(
+        "Full range",
+        "Imitates a camera's automatic levels.",
+        "Harms labels that depend on true brightness, such as day and night.",
+    ),
+)
 def autocontrast(pixels: Pixels) -> Pixels:
     """Stretch each channel to span black to white. A flat channel stays as it is."""
 
@@ -25,7 +32,15 @@ def autocontrast(pixels: Pixels) -> Pixels:
     return pixels.map(stretch)
 
 
-@op(caption="equalized")
+@op(
+    caption="equalized",
+    story=Story(
+        "Evened-out tones",
+        "Imitates strong automatic enhancement.",
+        "Harms labels that depend on true tones, as in medical scans.",
+        caption="tones evened out",
+    ),
+)
 def equalize(pixels: Pixels) -> Pixels:
     """Flatten each channel's histogram, exactly as Pillow's ImageOps.equalize does."""
     planes = pixels.planes
@@ -37,7 +52,14 @@ def equalize(pixels: Pixels) -> Pixels:
     return pixels.with_planes(map(statistics.look_up, tables, planes))
 
 
-@op(caption="inverted")
+@op(
+    caption="inverted",
+    story=Story(
+        "Negative",
+        "Imitates light print on dark, or a scan of the other polarity.",
+        "Harms nearly every label that depends on colour.",
+    ),
+)
 def invert(pixels: Pixels) -> Pixels:
     """Make a negative."""
     return pixels.map(lambda level: 255 - level)
@@ -46,6 +68,12 @@ def invert(pixels: Pixels) -> Pixels:
 @op(
     bits=Drawn(0, 8, default=4, neutral=8, whole=True, unit="bits", help="Kept of each channel."),
     caption=lambda bits: f"posterized to {bits:.0f} bit{'s' * (bits != 1)}" * (bits < 8),
+    story=Story(
+        "Fewer shades",
+        "Imitates a cheap sensor or heavy compression.",
+        "Harms labels that depend on faint differences of tone.",
+        caption="fewer shades",
+    ),
 )
 def posterize(pixels: Pixels, bits: Tensor) -> Pixels:
     """Keep only the top bits of each level, which turns gradients into bands."""
@@ -62,6 +90,12 @@ _THRESHOLD = "The lowest level that is {}."
         0, 256, default=128, neutral=256, unit="levels", help=_THRESHOLD.format("inverted")
     ),
     caption=lambda threshold: f"solarized above {threshold:.0f}" * (threshold < 256),
+    story=Story(
+        "Reversed highlights",
+        "Imitates an overloaded sensor, but mostly teaches shape over colour.",
+        "Harms labels that depend on colour or brightness.",
+        caption="highlights reversed",
+    ),
 )
 def solarize(pixels: Pixels, threshold: Tensor) -> Pixels:
     """Invert every level at or above the threshold."""
@@ -72,6 +106,12 @@ def solarize(pixels: Pixels, threshold: Tensor) -> Pixels:
     addition=Drawn(0, 255, default=55, neutral=0, unit="levels", help="Added to dark levels."),
     threshold=Drawn(0, 256, default=128, unit="levels", help=_THRESHOLD.format("left alone")),
     caption=lambda addition: f"shadows lifted by {addition:.0f}" * (addition >= 0.5),
+    story=Story(
+        "Lifted shadows",
+        "Imitates haze, or glare on the lens.",
+        "Harms labels whose evidence lies in the dark parts.",
+        caption="shadows lifted",
+    ),
 )
 def solarize_add(pixels: Pixels, addition: Tensor, threshold: Tensor) -> Pixels:
     """Lift the levels below the threshold."""
@@ -81,6 +121,12 @@ def solarize_add(pixels: Pixels, addition: Tensor, threshold: Tensor) -> Pixels:
 @op(
     gamma=Drawn(0.05, 10, default=(0.7, 1.5), neutral=1, help="Above 1 darkens."),
     caption=lambda gamma: f"gamma {gamma:.2f}" * (abs(gamma - 1) > 0.005),
+    story=Story(
+        "Lighter or darker midtones",
+        "Imitates other cameras and screens.",
+        "Harms labels that depend on calibrated brightness.",
+        caption="midtones shifted",
+    ),
 )
 def gamma(pixels: Pixels, gamma: Tensor) -> Pixels:
     """Bend the midtones, keeping black and white."""

@@ -33,3 +33,24 @@ class Activity:
 ACTIVITY = Activity()
 STOPWATCH = threading.Lock()
 """Held while timing, since two measurements at once would each read the other's cost."""
+
+
+class Busy(Exception):
+    """Something that a user is waiting on wants the machine."""
+
+
+def give_way(*_: object) -> bool:
+    if ACTIVITY.is_busy:
+        raise Busy
+    return False
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """Hold the stopwatch, or raise `Busy` if another measurement does."""
+    if not STOPWATCH.acquire(timeout=0.5):
+        raise Busy
+    try:
+        yield
+    finally:
+        STOPWATCH.release()

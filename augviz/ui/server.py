@@ -1,5 +1,6 @@
 """Put the app together and serve it."""
 
+import asyncio
 import gc
 import socket
 import threading
@@ -15,7 +16,7 @@ from starlette.middleware import Middleware
 
 from augviz.bundled import STREAMLIT_CONFIG
 from augviz.errors import DataError, PolicyError
-from augviz.ui import memory
+from augviz.ui import departures, memory
 from augviz.ui.guard import Guard
 from augviz.ui.launch import Launch
 from augviz.ui.routes import routes
@@ -33,7 +34,9 @@ def app_arguments(launch: Launch) -> dict[str, Any]:
     async def lifespan(_: object) -> AsyncIterator[None]:
         threading.Thread(target=_warm_up, args=(launch, loaded), daemon=True).start()
         _announce()
+        watching = asyncio.create_task(departures.watch())
         yield
+        watching.cancel()
 
     return {
         "script_path": partial(show_app, launch, loaded),

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from augviz.analysis.preview import opening_policy, with_flip_pairs
 from augviz.errors import DataError, PolicyError
@@ -17,9 +18,9 @@ from augviz.ui.workspace import Workspace
 
 def current_workspace(launch: Launch) -> Workspace:
     if "workspace" not in st.session_state:
-        st.session_state.workspace = Workspace(
-            launch.policy or opening_policy(launch.collection), launch.collection
-        )
+        policy, context = launch.policy or opening_policy(launch.collection), get_script_run_ctx()
+        session = context.session_id if context else ""
+        st.session_state.workspace = Workspace(policy, launch.collection, session)
     workspace: Workspace = st.session_state.workspace
     workspace.amend(partial(_pairing_joints, workspace))
     return workspace
@@ -50,6 +51,14 @@ def show_refusal(place: str) -> None:
     slot = st.empty()  # always there, so that widgets below keep their place and their focus
     if message := st.session_state.pop(f"refusal/{place}", None):
         slot.error(as_text(message), icon=":material/error:")
+
+
+def show_notice(workspace: Workspace) -> None:
+    slot = st.empty()
+    if workspace.notice:
+        with slot.container(horizontal=True, vertical_alignment="center", key="notice"):
+            st.warning(as_text(workspace.notice), icon=":material/link_off:")
+            st.button("Dismiss", on_click=setattr, args=(workspace, "notice", ""))
 
 
 def as_text(text: str) -> str:

@@ -12,6 +12,8 @@ from augviz.ui.launch import Launch
 STATIC = Path(__file__).parent / "static"
 _VIEWS = {
     "explore": "explore",
+    "compare": "compare",
+    "present": "present",
     "inspect": "inspection",
     "audit": "audit",
     "timings": "timings",
@@ -56,6 +58,10 @@ def show_failure(error: Exception) -> bool:
 
 def _show_view(view: str, launch: Launch) -> None:
     """Views are imported only now, since they load TensorFlow."""
-    from augviz.ui.session import current_workspace
+    from augviz.ui.components import share
+    from augviz.ui.session import current_workspace, show_notice
 
-    import_module(f"augviz.ui.views.{view}").show(current_workspace(launch))
+    workspace = current_workspace(launch)
+    share.show(workspace)
+    show_notice(workspace)
+    import_module(f"augviz.ui.views.{view}").show(workspace)

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, MutableSequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,6 +14,7 @@ from augviz.analysis import flags
 from augviz.analysis.aspects import Aspect
 from augviz.data.collection import Collection, Filter
 from augviz.data.uploads import Uploads
+from augviz.errors import DataError, shorten
 
 if TYPE_CHECKING:
     from augviz.analysis.preview import View
@@ -24,8 +25,25 @@ if TYPE_CHECKING:
 Layers = frozenset[Literal["boxes", "outlines", "masks", "keypoints", "flow"]]
 Step = Annotated[int, Field(ge=0, lt=2**53)]
 
+MOST_KEPT, MAX_NAME = 12, 40
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
+STOPS = 41
+"""Of the sweep on Present. Links count them."""
+
 _UNDO_DEPTH = 200
 _OPEN: WeakValueDictionary[str, "Workspace"] = WeakValueDictionary()
+
+
+class Slide(BaseModel):
+    """Where the Present page stands."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    view: Literal["wipe", "sides", "ops"] = "wipe"
+    image: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    draw: Annotated[int, Field(ge=0, lt=1000)] = 0
+    stop: Annotated[int, Field(ge=0, lt=STOPS)] | None = None
+    """None is the policy as it was tuned."""
 
 
 class Look(BaseModel):
@@ -44,6 +62,14 @@ class Look(BaseModel):
     layers: Layers = frozenset()
     aspect: Aspect = "flicker"
     step: Step = 0
+    pinned: str = ""
+    """The name of the kept policy that is A."""
+    slide: Slide = Slide()
+
+    def on(self, collection: Collection) -> "Look":
+        """Without what belonged to other images."""
+        fresh = {"page": 0, "class_name": "", "split": "", "name": "", "slide": Slide()}
+        return self.model_copy(update=fresh | {"layers": collection.first_layers})
 
     def view(self, quick: bool) -> "View":
         from augviz.analysis.preview import View  # which loads TensorFlow
@@ -58,8 +84,8 @@ class Look(BaseModel):
 
 
 class Workspace:
-    def __init__(self, policy: "Policy", launched: Collection) -> None:
-        self.token = secrets.token_urlsafe(24)
+    def __init__(self, policy: "Policy", launched: Collection, session: str = "") -> None:
+        self.token, self.session = secrets.token_urlsafe(24), session
         self.policy = policy
         self.launched = self.collection = launched
         self.uploads: Uploads | None = None
@@ -73,6 +99,13 @@ class Workspace:
         self.subject: Subject | None = None
         self.auditing: Auditing | None = None
         self.thresholds = flags.thresholds()
+        self.kept: dict[str, Policy] = {}
+        self.audited: dict[tuple[Policy, object], dict[str, Any]] = {}
+        """For Compare, so that the pinned policy is audited once."""
+        self.notice = ""
+        """About the link that the tab was opened with."""
+        self.awaited: tuple[str, Look] | None = None
+        """The fingerprint of images that a link lacked, and how it looked at them."""
         self.undone: list[Policy] = []
         self.history: deque[Policy] = deque(maxlen=_UNDO_DEPTH)
         self._lock = threading.Lock()
@@ -103,9 +136,42 @@ class Workspace:
             old, self.collection = self.collection, collection
             self.revision += 1
             if (old.tree, old.layout) != (collection.tree, collection.layout):
-                fresh = {"page": 0, "class_name": "", "split": "", "name": ""}
-                self.look = self.look.model_copy(update=fresh | {"layers": collection.first_layers})
+                self.look = self.look.on(collection)
+                if self.awaited and self.awaited[0] == collection.fingerprint:
+                    self.look, self.awaited, self.notice = self.awaited[1], None, ""
                 self.dataset_key += 1
+
+    @property
+    def pinned(self) -> "Policy | None":
+        return self.kept.get(self.look.pinned)
+
+    def pin(self, name: str) -> None:
+        self.look = self.look.model_copy(update={"pinned": name})
+        self.revision += 1
+
+    def keep(self, name: str) -> None:
+        """Pin the current policy under a name."""
+        if self.kept.get(name, self.policy) != self.policy:
+            raise DataError(
+                f"Another policy is kept as {shorten(name)}. Remove it, or rename this."
+            )
+        if name not in self.kept and len(self.kept) >= MOST_KEPT:
+            raise DataError(f"A tab keeps up to {MOST_KEPT} policies. Remove one first.")
+        self.kept[name] = self.policy
+        self.pin(name)
+
+    def take_in(self, others: "dict[str, Policy]") -> None:
+        """Those of a link. One of the tab's own that has the same name is renamed."""
+        own = {
+            f"{name[: MAX_NAME - 7]} (mine)" if name in others else name: policy
+            for name, policy in self.kept.items()
+            if others.get(name) != policy
+        }
+        self.kept = dict([*others.items(), *own.items()])
+
+    def forget_pinned(self) -> None:
+        self.kept.pop(self.look.pinned, None)
+        self.pin(next(reversed(self.kept), ""))
 
     def forget_uploads(self) -> None:
         self.uploads = None
@@ -117,7 +183,7 @@ class Workspace:
             self.policy, self.uploads, self.look = earlier.policy, earlier.uploads, earlier.look
             self.collection, self.inferred_pairs = earlier.collection, earlier.inferred_pairs
             self.subject, self.auditing = earlier.subject, earlier.auditing
-            self.thresholds = earlier.thresholds
+            self.thresholds, self.kept = earlier.thresholds, earlier.kept.copy()
             self.history, self.undone = earlier.history.copy(), earlier.undone.copy()
             self.revision += 1
 
@@ -126,6 +192,10 @@ class Workspace:
             if source:
                 sink.append(self.policy)
                 self.policy, self.revision = source.pop(), self.revision + 1
+
+
+def open_workspaces() -> list[Workspace]:
+    return [each for reference in _OPEN.valuerefs() if (each := reference())]
 
 
 def find_workspace(token: str) -> Workspace | None:

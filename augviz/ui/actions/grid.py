@@ -1,5 +1,6 @@
 """What the grid's routes answer: frames, commits of the sliders, and each step's cost."""
 
+from dataclasses import replace
 from hashlib import sha256
 from typing import Annotated, Any
 
@@ -7,17 +8,17 @@ from pydantic import Field
 from starlette.background import BackgroundTask
 from starlette.responses import JSONResponse, Response
 
-from augviz.analysis.preview import Page
-from augviz.analysis.sources import largest_canvas, working_size
-from augviz.analysis.timings import measure
+from augviz.analysis.preview import Page, View, most_tiles
+from augviz.analysis.showing.words import differences
+from augviz.analysis.sources import working_size
+from augviz.analysis.timings import measure, usual_rows
 from augviz.errors import DataError, PolicyError
+from augviz.policy import Policy
 from augviz.policy.policy import source_size
 from augviz.ui import memory, pair_controls, sliders
 from augviz.ui.actions.answers import Ask, action, packed, sheets_of
-from augviz.ui.activity import ACTIVITY, STOPWATCH
-from augviz.ui.workspace import Look, Workspace, find_workspace
-
-_COST_PIXELS = 64 * 224 * 224
+from augviz.ui.activity import ACTIVITY, Busy, give_way, undisturbed
+from augviz.ui.workspace import Look, Workspace
 
 
 class GridAsk(Ask):
@@ -29,8 +30,8 @@ class GridAsk(Ask):
     """If false, answer at once: without what needs compiling, and with large JPEGs reduced."""
     before: str = ""
     """Names the source images that the browser already has."""
-    earlier: str = ""
-    """The token that this tab had before it was reloaded."""
+    compares: bool = False
+    """The pinned policy's outputs take the place of the sources."""
 
 
 @action()
@@ -40,24 +41,28 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         policy = sliders.with_sliders(workspace.policy, ask.sliders)
         size = working_size(policy, collection)
         header: dict[str, Any] = {"revision": revision, "sliders": sliders.describe(policy, size)}
+        pinned = workspace.pinned if ask.compares else None
         try:
-            page = Page(policy, collection, look.view(quick=not ask.wait))
+            page, *others = _pages(policy, pinned, workspace, look.view(quick=not ask.wait))
         except (DataError, PolicyError) as error:
             return packed(header | {"error": str(error)}, {})
 
-        header |= _about(page, workspace, look) | {
+        header |= _about(page, workspace, look, pinned) | {
+            "differences": pinned and differences(pinned, policy),
             "assumedSize": "" if source_size(policy) else str(size),
             "pair": pair_controls.describe(policy, page.reach),
         }
         sheets: dict[str, bytes] = {}
+        was_compiled = all(each.is_compiled for each in (page, *others))
+        left = others[0] if others and (ask.wait or was_compiled) else None
+        header["before"] += "-sources" * (bool(others) and not left)
         if header["before"] != ask.before:
-            given = page.overlay_before
-            header |= {"shapesBefore": given.shapes, "legend": list(given.legend.items())}
-            sheets |= sheets_of("before", page.before, given, exact=True)
-        was_compiled = page.is_compiled
+            about, sheets = _left_side(page, left)
+            header |= about
         if ask.wait or was_compiled:
             after, header["captions"], moved, header["windows"] = page.augment()
             header["shapesAfter"] = moved.shapes
+            header["windows"] = () if pinned else header["windows"]
             sheets |= sheets_of("after", after, moved, ask.exact)
         response = packed(header, sheets)
         if ask.wait and not was_compiled:
@@ -68,55 +73,51 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
 @action()
 def commit(workspace: Workspace, ask: GridAsk) -> Response:
     workspace.edit(lambda policy: sliders.with_sliders(policy, ask.sliders))
-    workspace.look = ask.look
+    elsewhere = {"pinned": workspace.look.pinned, "slide": workspace.look.slide}
+    workspace.look = ask.look.model_copy(update=elsewhere)
     return JSONResponse({"revision": workspace.revision})
-
-
-@action()
-def resume(workspace: Workspace, ask: GridAsk) -> Response:
-    if earlier := find_workspace(ask.earlier):
-        workspace.continue_from(earlier)
-    return JSONResponse(
-        {"look": workspace.look.model_dump(mode="json"), "revision": workspace.revision}
-    )
-
-
-class _GridIsBusy(Exception):
-    pass
 
 
 @action()
 def costs(workspace: Workspace, ask: Ask) -> Response:
     """Time the steps, giving up at once if any grid wants the machine. The browser asks again."""
-
-    def give_way(_: float) -> bool:
-        if ACTIVITY.is_busy:
-            raise _GridIsBusy
-        return False
-
     policy, collection = workspace.policy, workspace.collection
-    area = largest_canvas(policy, working_size(policy, collection)).area
-    if not STOPWATCH.acquire(timeout=0.5):
-        return JSONResponse({"busy": True})
+    rows = usual_rows(policy, collection)
     try:
-        rows = min(64, max(2, _COST_PIXELS // area))
-        report = measure(
-            policy, collection, batch_size=rows, rounds=7, inner_ops=False, interrupted=give_way
-        )
-    except _GridIsBusy:
+        with undisturbed():
+            report = measure(
+                policy, collection, batch_size=rows, rounds=7, inner_ops=False, interrupted=give_way
+            )
+    except Busy:
         return JSONResponse({"busy": True})
-    finally:
-        STOPWATCH.release()
     return JSONResponse(report.to_dict())
 
 
-def _about(page: Page, workspace: Workspace, look: Look) -> dict[str, Any]:
+def _left_side(page: Page, pinned: Page | None) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The sources, or what the pinned policy makes of them."""
+    given = page.overlay_before
+    images, captions, drawn, _ = pinned.augment() if pinned else (page.before, [], given, ())
+    legend = list(given.legend.items())
+    header = {"shapesBefore": drawn.shapes, "legend": legend, "captionsBefore": captions}
+    return header, sheets_of("before", images, drawn, exact=True)
+
+
+def _pages(policy: Policy, pinned: Policy | None, workspace: Workspace, view: View) -> list[Page]:
+    """Both with the same tiles, though a large canvas allows fewer."""
+    policies = [each for each in (policy, pinned) if each]
+    count = min(most_tiles(each, workspace.collection) for each in policies)
+    view = replace(view, count=min(view.count, count))
+    return [Page(each, workspace.collection, view) for each in policies]
+
+
+def _about(page: Page, workspace: Workspace, look: Look, pinned: Policy | None) -> dict[str, Any]:
     collection = workspace.collection
     names = [tile.photo.name for tile in page.tiles]
     sources = id(collection), collection.options, workspace.dataset_key, names
     shown = sources, page.fitting, page.is_exact, sorted(page.layers), page.reach and look.aspect
+    drawn = pinned and (pinned, look.seed, look.step, [tile.epoch for tile in page.tiles])
     return {
-        "before": sha256(repr(shown).encode()).hexdigest()[:16],
+        "before": sha256(repr((shown, drawn)).encode()).hexdigest()[:16],
         "reduced": not page.is_exact,
         "remarks": page.remarks,
         "refusals": page.refusals,

@@ -28,7 +28,11 @@ def _component(name: str) -> ComponentRenderer:
 
 
 def mount(
-    name: str, workspace: Workspace, data: dict[str, object], **triggers: Callable[[], object]
+    name: str,
+    workspace: Workspace,
+    data: dict[str, object],
+    key: str = "",
+    **triggers: Callable[[], object],
 ) -> None:
     """Any part can trigger `changed`, which only reruns the script, and `inspect`."""
     always = {"changed": lambda: None, "inspect": lambda: go_to("inspect")}
@@ -39,4 +43,4 @@ def mount(
         "token": workspace.token,
         "revision": workspace.revision,
     }
-    _component(name)(key=name.rpartition("/")[2], data=shared | data, **callbacks)
+    _component(name)(key=key or name.rpartition("/")[2], data=shared | data, **callbacks)

@@ -26,26 +26,30 @@ def _dataset(workspace: Workspace) -> dict[str, object]:
     }
 
 
-def show(workspace: Workspace) -> None:
+def show(workspace: Workspace, compares: bool = False) -> None:
+    key = "compare" if compares else "stage"
+
     def add_step() -> None:
-        if (op := str(st.session_state.stage.add)) in ADDABLE:
+        if (op := str(st.session_state[key].add)) in ADDABLE:
             with reporting("stage"):
                 workspace.edit(lambda policy: with_step(policy, op)[0])
 
     def inspect_tile() -> None:
         with reporting("stage"):
-            workspace.subject = tile_subject(workspace, int(st.session_state.stage.inspect["tile"]))
+            workspace.subject = tile_subject(workspace, int(st.session_state[key].inspect["tile"]))
             go_to("inspect")
 
     data: dict[str, object] = {
         "look": workspace.look.model_dump(mode="json"),
         "dataset": _dataset(workspace),
+        "compares": compares,
         "hints": hints_for(workspace),
     }
     mount(
         "stage",
         workspace,
         data,
+        key=key,
         add=add_step,
         undo=workspace.undo,
         redo=workspace.redo,

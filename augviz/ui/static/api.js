@@ -1,5 +1,14 @@
+const LONGEST_SENT = 17_000; // enough for the server to say that it is too long
+const currentLink = () => location.hash.slice(1);
+
+// A link that is pasted into an open tab changes only the fragment.
+addEventListener("hashchange", () => /^v\d/.test(currentLink()) && location.reload());
+
 /** The server's routes, for one tab. A refusal is thrown as an Error with the server's words. */
 export class Api {
+  #joined;
+  #links = Promise.resolve();
+
   constructor(path) {
     this.path = path;
   }
@@ -8,18 +17,34 @@ export class Api {
     return (await this.post(action, ask)).json();
   }
 
-  /** After a reload, take over the work of this tab's last session. Null if there was none. */
+  /** Take over the work of this tab's last session, and follow its link. Null if there is neither. */
   async resume(token) {
     this.token = token;
-    const earlier = sessionStorage.getItem(this.path);
+    const earlier = sessionStorage.getItem(this.path) ?? "";
+    const link = earlier === token ? "" : currentLink();
     sessionStorage.setItem(this.path, token);
-    if (!earlier || earlier === token) return null;
-    return this.json("resume", { earlier });
+    if (earlier === token || !(earlier || link)) return null;
+    const is_own = link === sessionStorage.getItem(`${this.path}link`);
+    return this.json("resume", { earlier, link: link.slice(0, LONGEST_SENT), is_own });
   }
 
-  /** For a part with no state of its own to take over: it only has the page drawn again. */
+  /** Bring the address bar up to date. Calls go one after another, so that the last one wins. */
+  showLink() {
+    const write = async () => {
+      const { link } = await this.json("address");
+      sessionStorage.setItem(`${this.path}link`, link);
+      if (link !== currentLink()) history.replaceState(history.state, "", location.pathname + location.search + (link && `#${link}`));
+    };
+    // A lost server is reported by whatever asks for pictures.
+    return (this.#links = this.#links.then(write).catch(() => {}));
+  }
+
+  /** As `resume`, once a session, and has the page drawn again if that brought anything. */
   async join(token, trigger) {
-    if (token !== this.token && (await this.resume(token).catch(() => null))) trigger("changed", true);
+    if (token === this.token) return this.#joined.then(() => null);
+    const resumed = await (this.#joined = this.resume(token).catch(() => null));
+    if (resumed) trigger("changed", true);
+    return resumed;
   }
 
   /** The answer's header. Its `sheets` is a promise, so that the next request need not wait. */

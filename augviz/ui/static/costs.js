@@ -2,14 +2,14 @@ import { make, write } from "./dom.js";
 
 const REST_MS = 900;
 
-/** The strip of per-step costs. It measures only at rest, and the server gives way to any frame. */
-export class Costs {
+/** A strip of figures. It measures only at rest, and the server gives way to any frame. */
+export class Measured {
   #timer;
   #turn = 0;
   #measured;
 
-  constructor(element, api) {
-    Object.assign(this, { element, api });
+  constructor(element, api, action) {
+    Object.assign(this, { element, api, action });
   }
 
   /** The policy is changing, so what is shown no longer holds. */
@@ -17,7 +17,6 @@ export class Costs {
     this.stop();
     this.#measured = undefined;
     this.element.classList.add("av-stale");
-    write(this.element.querySelector("span"), "measuring once the grid is at rest…");
   }
 
   stop() {
@@ -30,15 +29,28 @@ export class Costs {
     this.expire();
     const turn = this.#turn;
     this.#timer = setTimeout(async () => {
-      const report = await this.api.json("costs").catch(() => null); // the grid reports any fault
+      const report = await this.api.json(this.action).catch(() => null); // the grid reports any fault
       if (!report || turn !== this.#turn) return;
       if (report.busy) return this.measureSoon(revision);
       this.#measured = revision;
-      this.#show(report);
+      this.show(report);
+      this.element.classList.remove("av-stale");
     }, REST_MS);
   }
+}
 
-  #show({ rows, device, batch_size, images_per_second }) {
+/** What each step costs. */
+export class Costs extends Measured {
+  constructor(element, api) {
+    super(element, api, "costs");
+  }
+
+  expire() {
+    super.expire();
+    write(this.element.querySelector("span"), "measuring once the grid is at rest…");
+  }
+
+  show({ rows, device, batch_size, images_per_second }) {
     const rate = Math.round(images_per_second).toLocaleString("en");
     write(this.element.querySelector("b"), `${rate} images a second`);
     write(this.element.querySelector("span"), `${device} · ${rows[0].median_ms.toFixed(1)} ms a batch of ${batch_size}`);
@@ -52,6 +64,5 @@ export class Costs {
       return make("li", { title: tip }, make("span", {}, title), cost, bar);
     });
     this.element.querySelector("ol").replaceChildren(...items);
-    this.element.classList.remove("av-stale");
   }
 }

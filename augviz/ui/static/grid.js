@@ -18,8 +18,11 @@ export class Grid {
   }
 
   /** `after` is missing while the very first frame compiles. */
-  show({ tiles, captions, mode, before, after, exact }) {
+  show({ tiles, captions, captionsBefore, mode, before, after, exact }) {
     const { element } = this;
+    // Many draws of two policies stand side by side, as pairs do.
+    const isDrawn = mode === "draws";
+    if (isDrawn && captionsBefore.length) mode = "pairs";
     const shape = [mode, tiles.length, before.sheet.width, before.sheet.height, after?.sheet.width, after?.sheet.height];
     if (String(shape) !== this.#shape) {
       this.#shape = String(shape);
@@ -34,8 +37,9 @@ export class Grid {
         tile.magnify.ariaLabel = `Enlarge ${name}`;
       }
       if (after) tile.after.show(after, index);
-      write(tile.name, mode === "draws" ? `epoch ${epoch}` : title);
+      write(tile.name, isDrawn ? `epoch ${epoch}` : title);
       write(tile.caption, captions?.[index] ?? "");
+      write(tile.earlier, captionsBefore[index] ?? "");
     });
     this.original?.show(before, 0);
     if (after) Object.assign(element.dataset, { frame: ++this.#painted, exact });
@@ -63,10 +67,10 @@ export class Grid {
 
   #tile(index) {
     const [before, after] = ["av-before", "av-after"].map((className) => new Side({ className }));
-    const [name, caption] = [make("span", { className: "av-name" }), make("figcaption")];
+    const [name, earlier, caption] = [make("span", { className: "av-name" }), make("span"), make("span")];
     const button = make("button", { className: "av-tile" }, before.element, after.element, name);
     const magnify = make("button", { className: "av-magnify", onclick: () => this.onEnlarge(index) }, "Enlarge");
-    caption.onpointerenter = () => (caption.title = caption.textContent);
+    for (const words of [earlier, caption]) words.onpointerenter = () => (words.title = words.textContent);
     let wiped = 0;
     button.onpointerdown = () => (wiped = 0);
     button.onpointermove = (event) => {
@@ -76,7 +80,7 @@ export class Grid {
       this.onWipe((100 * (event.clientX - left)) / width);
     };
     button.onclick = (event) => (wiped < 4 || !event.detail) && this.onChoose(index);
-    return { figure: make("figure", {}, button, magnify, caption), button, magnify, before, after, name, caption };
+    return { figure: make("figure", {}, button, magnify, make("figcaption", {}, earlier, caption)), button, magnify, before, after, name, earlier, caption };
   }
 
   /** Pick the number of columns at which the pictures are largest and all in view. */

@@ -1,12 +1,8 @@
 import { Api } from "./api.js";
 
-/** Shows nothing. On a page with no other part, it brings the tab's work through a reload. */
+/** Shows nothing. On a page with no other part, it keeps the tab's work and its link. */
 export default class Keeper {
   constructor(_, data) {
     this.api = new Api(data.api);
-  }
-
-  update(data, trigger) {
-    this.api.join(data.token, trigger);
   }
 }

@@ -7,7 +7,11 @@ export default function mount({ parentElement, data, setTriggerValue }) {
     const module = import(new URL(data.api + data.script, location.href));
     parts.set(root, module.then(({ default: Part }) => new Part(root, data)));
   }
-  parts.get(root).then((part) => part.update(data, setTriggerValue));
+  parts.get(root).then(async (part) => {
+    const resumed = await part.api.join(data.token, setTriggerValue);
+    part.update?.(data, setTriggerValue, resumed);
+    part.api.showLink();
+  });
   return () => {
     parts.get(root)?.then((part) => part.close?.());
     parts.delete(root);

@@ -7,6 +7,7 @@ import { Grid } from "./grid.js";
 import { PairBar } from "./pair-bar.js";
 import { Shelf } from "./shelf.js";
 import { Toolbar } from "./toolbar.js";
+import { Versus } from "./versus.js";
 
 const PAUSE_MS = 250;
 
@@ -48,30 +49,23 @@ export default class Stage {
       onInspect: (index) => this.#inspect(index),
       onManyDraws: (focus) => this.#lookAt({ mode: "draws", focus, page: 0 }),
     });
-    this.costs = new Costs(find("costs"), this.api);
+    this.compares = root.classList.toggle("av-comparing", data.compares);
+    this.costs = this.compares ? new Versus(find("versus"), this.api) : new Costs(find("costs"), this.api);
     this.#showLook();
     root.onkeydown = (event) => this.#shortcut(event);
   }
 
   /** Streamlit has rerun. A newer revision means that the editor or an upload changed something. */
-  async update(data, trigger) {
+  update(data, trigger, resumed) {
     this.trigger = trigger;
-    let { revision } = data;
+    const { revision, look } = resumed ?? data;
+    const isNew = data.token !== this.token;
     this.shelf.showDataset(data.dataset);
     this.toolbar.showHints(data.hints);
-    if (data.token === this.api.token && data.dataset.key !== this.datasetKey) this.look = data.look;
-    this.datasetKey = data.dataset.key;
+    if (resumed || (!isNew && data.dataset.key !== this.datasetKey)) this.look = look;
+    Object.assign(this, { token: data.token, datasetKey: data.dataset.key });
     this.#showLook();
-    if (data.token !== this.api.token) {
-      this.#revision = Infinity; // nothing is drawn until the session is settled
-      const resumed = await this.api.resume(data.token).catch(() => null);
-      this.#revision = -1;
-      if (resumed) {
-        ({ look: this.look, revision } = resumed);
-        this.#showLook();
-        this.trigger("changed", true);
-      }
-    }
+    if (isNew) this.#revision = -1;
     if (revision <= this.#revision) return;
     this.#revision = revision;
     this.costs.expire();
@@ -139,6 +133,7 @@ export default class Stage {
     const send = async () => {
       const sent = this.#draft;
       const { revision } = await this.api.json("commit", { look: this.look, sliders: sent });
+      if (!this.isClosed) await this.api.showLink();
       this.#draft = Object.fromEntries(Object.entries(this.#draft).filter(([name, at]) => at !== sent[name]));
       this.#showBusy();
       if (this.isClosed || !Object.keys(sent).length) return;
@@ -163,7 +158,7 @@ export default class Stage {
       const [look, sliders, exact] = [this.look, this.#draft, !this.#isMoving];
       const slow = !wait && setTimeout(() => this.toolbar.say("Loading images…", true), 700);
       const frame = await this.api
-        .pictures("frame", { look, sliders, exact, wait, before: this.#scene?.key })
+        .pictures("frame", { look, sliders, exact, wait, before: this.#scene?.key, compares: this.compares })
         .catch(({ message }) => ({ error: message }));
       clearTimeout(slow);
       wait = !frame.error && (!frame.lengths.after || (frame.reduced && exact && !this.#isWanted));
@@ -194,13 +189,16 @@ export default class Stage {
 
     const old = this.#scene;
     const { tiles, captions } = frame;
+    const captionsBefore = frame.captionsBefore ?? old.captionsBefore;
+    this.root.classList.toggle("av-pinned", Boolean(frame.differences));
+    this.costs.showDifferences?.(frame.differences);
     const side = (name, shapes) =>
       sheets[name] && { sheet: sheets[name], tint: sheets[`${name}Tint`], shapes, boxes: look.layers.includes("boxes") };
     const [source, after] = [side("before", frame.shapesBefore) ?? old.source, side("after", frame.shapesAfter)];
     const withWindows = (windows, index) => [...(source.shapes[index] ?? []), ...windows];
     const before = frame.windows?.length ? { ...source, shapes: frame.windows.map(withWindows) } : source;
     const legend = frame.legend ?? old.legend;
-    this.#scene = { tiles, captions, ...look, exact, key: frame.before, source, before, after, legend };
+    this.#scene = { tiles, captions, captionsBefore, ...look, exact, key: frame.before, source, before, after, legend };
     this.shelf.showFrame({ ...frame, legend });
     this.pairBar.show(frame.pair, look);
     this.grid.show(this.#scene);

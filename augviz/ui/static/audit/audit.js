@@ -27,9 +27,8 @@ export default class Audit {
     });
   }
 
-  async update(data, trigger) {
+  update(data, trigger) {
     Object.assign(this, { data, trigger });
-    await this.api.join(data.token, trigger);
     this.#poll();
   }
 

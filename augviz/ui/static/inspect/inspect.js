@@ -46,10 +46,9 @@ export default class Inspect {
     };
   }
 
-  async update({ token }, trigger) {
+  update({ token }) {
     if (token === this.#shown) return;
     this.#shown = token;
-    await this.api.join(token, trigger);
     this.#ask({});
   }
 
@@ -68,6 +67,7 @@ export default class Inspect {
       const slow = setTimeout(() => this.#say("Compiling…"), SLOW_MS);
       const film = await this.api.pictures(action, ask).finally(() => clearTimeout(slow));
       this.#show({ ...film, sheets: await film.sheets });
+      await this.api.showLink();
     };
     const refuse = ({ message }) => {
       this.#fail(message);

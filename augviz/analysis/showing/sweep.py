@@ -1,0 +1,38 @@
+"""A policy from nothing to full strength, on the same draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.ops.drawn import middle
+from augviz.ops.tables import TABLES
+from augviz.policy import Policy
+from augviz.policy.editing import with_values
+from augviz.policy.policy import steps_of
+from augviz.policy.strength import at_strength
+
+
+class Stop(NamedTuple):
+    policy: Policy
+    label: str
+    is_own: bool
+    """It is the policy as it was tuned."""
+
+
+def stops(policy: Policy, count: int) -> list[Stop]:
+    """RandAugment goes on to the top of its table. Other steps grow to their own values."""
+    step = next((s for s in steps_of(policy) if s.enabled and "magnitude" in s.settings), None)
+    if step is None:
+        shares = np.linspace(0, 1, count).round(6).tolist()
+        return [Stop(at_strength(policy, s), f"Strength {s:.0%}", s == 1) for s in shares]
+    own, top = middle(step.settings["magnitude"]), TABLES[step.settings["table"]].top
+    levels = np.linspace(0, top, count).round(6).tolist()
+    if own:
+        levels[int(np.clip(round(own / top * (count - 1)), 1, count - 1 - (own < top)))] = own
+
+    def at(level: float) -> Policy:
+        if level > own:
+            return with_values(policy, (step.id,), magnitude=level)
+        return policy if level == own else at_strength(policy, level / own)
+
+    return [Stop(at(level), f"Magnitude {level:.3g} of {top}", level == own) for level in levels]

@@ -1,0 +1,138 @@
+"""What a policy does, and how two differ, in sentences."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from augviz.analysis.meanings import magnitude_meaning, mix_meaning
+from augviz.ops import Kind
+from augviz.ops.coefficients import Coefficients, Schedule
+from augviz.ops.drawn import Distribution, middle
+from augviz.ops.params import Number, Pair, Param
+from augviz.ops.tables import TABLES
+from augviz.policy import Policy, Step
+from augviz.policy.fields import to_json
+from augviz.policy.policy import setting, steps_of
+from augviz.policy.settings import SETTINGS
+from augviz.policy.steps import COMMON
+from augviz.policy.strength import dials
+from augviz.sizes import Size
+
+_NAMES = {"p": "chance", "num_layers": "layers", "num_classes": "classes"}
+
+
+class Told(NamedTuple):
+    title: str
+    name: str
+    """What engineers call it."""
+    how: str
+    imitates: str
+    harms: str
+    branches: list["Told"]
+
+
+def told(policy: Policy, size: Size) -> list[Told]:
+    """The steps that can act."""
+    return [_told(step, size) for step in steps_of(policy) if _acts(step)]
+
+
+def _acts(step: Step) -> bool:
+    return step.enabled and step.p > 0 and (step.op.kind is not Kind.MIX or step.mixes)
+
+
+def _told(step: Step, size: Size) -> Told:
+    often = "On every picture" if step.p == 1 else f"On {_share(step.p)} of pictures"
+    how = ": ".join(filter(None, (often, _amount(step, size))))
+    branches = [_told(branch, size) for branch in step.branches if _acts(branch)]
+    story = step.op.told
+    return Told(story.title, step.op.title, f"{how}.", story.imitates, story.harms, branches)
+
+
+def _amount(step: Step, size: Size) -> str:
+    values = step.settings
+    if step.op.kind is Kind.MIX:
+        return mix_meaning(step)
+    if "magnitude" in values:
+        level = _value(step.op.params["magnitude"], values["magnitude"])
+        return (
+            f"up to {values['num_layers']} of {len(step.offered)} kinds, at magnitude {level} of "
+            f"{TABLES[values['table']].top} ({magnitude_meaning(step, size, for_audience=True)})"
+        )
+    keys = [key for key, rest in dials(step).items() if values[key] != rest]
+    keys += ["size"] * bool(values.get("size"))
+    return ", ".join(
+        f"{_name(key)} " * (not _speaks_for_itself(step, key, len(keys)))
+        + _value(step.op.params[key], values[key])
+        for key in keys
+    )
+
+
+def _speaks_for_itself(step: Step, key: str, among: int) -> bool:
+    return among == 1 and bool(getattr(step.op.params[key], "unit", ""))
+
+
+def differences(a: Policy, b: Policy) -> list[str]:
+    """Steps are matched by id, as their draws are."""
+    found = list(_between(steps_of(a), steps_of(b)))
+    for key, param in SETTINGS.items():
+        if (one := setting(a, key)) != (other := setting(b, key)):
+            found.append(_sentence(_change(key, param, one, other)))
+    return found
+
+
+def _between(a: tuple[Step, ...], b: tuple[Step, ...]) -> Iterator[str]:
+    ours, theirs = ({(s.id, s.op): s for s in steps if s.enabled} for steps in (a, b))
+    for key, step in (ours | theirs).items():
+        title = f"{step.op.told.title} ({step.op.title})"
+        title = step.op.title if step.op.told.title == step.op.title else title
+        if key not in theirs or key not in ours:
+            yield f"Only {'A' if key in ours else 'B'} has: {title}."
+            continue
+        params = {"p": COMMON["p"], **step.op.params}
+        one, other = (each.settings | {"p": each.p} for each in (ours[key], step))
+        changes = [_change(k, params[k], one[k], other[k]) for k in one if one[k] != other[k]]
+        if changes:
+            yield f"{title}: {'; '.join(changes)}."
+        yield from _between(ours[key].branches, step.branches)
+    if [key for key in ours if key in theirs] != [key for key in theirs if key in ours]:
+        yield "The steps come in another order."
+
+
+def _change(key: str, param: Param, a: Any, b: Any) -> str:
+    if isinstance(param, Coefficients):
+        names = [name for name in type(a).model_fields if getattr(a, name) != getattr(b, name)]
+        return f"frame {key.upper()} draws {', '.join(map(_name, names))} differently"
+    one, other = (_share(each) if key == "p" else _value(param, each) for each in (a, b))
+    return f"{_name(key)} {one} in A, {other} in B"
+
+
+def _value(param: Param, value: Any) -> str:
+    if value is None or value == ():
+        return "not set"
+    if isinstance(param, Pair):
+        return f"{value[0]}×{value[1]}"
+    if isinstance(param, Schedule):
+        return f"×{value[1]:g} to ×{value[2]:g}, halfway at step {value[0]:,.0f}"
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if not isinstance(param, Number):
+        is_names = isinstance(value, tuple) and isinstance(value[0], str)
+        return ", ".join(map(_name, value)) if is_names else str(to_json(value))
+    if isinstance(value, Distribution):
+        width = f"spread {value.spread:g}" + f", chance {value.prob:g}" * (value.prob < 1)
+        return f"around {_value(param, middle(value))} ({width})"
+    is_share = param.unit.startswith("of ")
+    ends = value if isinstance(value, tuple) else [value]
+    numbers = (_share(end) if is_share else f"{end:.4g}".replace("-", "−") for end in ends)
+    return f"{' to '.join(dict.fromkeys(numbers))} {param.unit}".strip()
+
+
+def _share(share: float) -> str:
+    return f"{100 * share:.3g}%".replace("-", "−")
+
+
+def _name(key: str) -> str:
+    return _NAMES.get(key) or key.replace("_", " ")
+
+
+def _sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."

@@ -1,0 +1,56 @@
+"""`augviz report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from augviz.cli.shared import (
+    Data,
+    Images,
+    LabelFrame,
+    Layout,
+    PolicyName,
+    ValueRange,
+    open_data,
+    policy_for,
+    warn_of_skipped,
+    writing,
+)
+from augviz.errors import DataError
+
+
+def report(
+    data: Data = None,
+    policy: PolicyName = None,
+    against: Annotated[str | None, typer.Option(help="Another policy to compare it with.")] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page.")] = Path("report.html"),
+    seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks images and draws.")] = 0,
+    step: Annotated[int, typer.Option(min=0, max=2**53, help="For flow_pair's schedules.")] = 0,
+    images: Images = None,
+    layout: Layout = None,
+    value_range: ValueRange = None,
+    label_frame: LabelFrame = "upright",
+) -> None:
+    """Write one HTML page on a policy, which opens offline and prints well."""
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise DataError(f"Cannot write {output}: its name must end in .html.")
+    if not output.absolute().parent.is_dir():
+        raise DataError(f"Cannot write {output}: its folder does not exist.")
+    collection = open_data(data, images, layout, value_range, label_frame)
+
+    from augviz.analysis.flags import thresholds
+    from augviz.analysis.preview import View
+    from augviz.export.report import Named
+    from augviz.export.report import report as written
+    from augviz.policy.lookup import find_policy
+
+    chosen, collection = policy_for(collection, policy)
+    own = Named(Path(policy).name if policy else "the app's opening policy", chosen)
+    other = [Named(Path(against).name, find_policy(against))] if against else []
+    view = View(seed=seed, layers=collection.first_layers, step=step)
+    page = written([*other, own], collection, view, thresholds())
+    with writing(output):
+        output.write_text(page, encoding="utf-8")
+    warn_of_skipped(collection)
+    typer.echo(f"Wrote {output}", err=True)

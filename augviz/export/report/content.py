@@ -1,0 +1,132 @@
+"""What a report says and shows."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from importlib.metadata import version
+from io import BytesIO
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from augviz.analysis import timings
+from augviz.analysis.audit.results import statistics
+from augviz.analysis.audit.run import Audit
+from augviz.analysis.flags import FAULTS, FLAGS, Thresholds
+from augviz.analysis.preview import Page, View
+from augviz.analysis.sheet import overlaid
+from augviz.analysis.showing.figures import quick_audit
+from augviz.analysis.showing.sweep import stops
+from augviz.analysis.showing.words import differences, told
+from augviz.analysis.sources import working_size
+from augviz.analysis.summary import summarise
+from augviz.data.collection import Collection
+from augviz.policy import Policy
+from augviz.policy.policy import to_text
+
+_TYPICAL, _WORST, _SWEPT, _STOPS, _CLASSES = 6, 6, 4, 21, 40
+_LARGEST_SIDE = 384
+Data = dict[str, Any]
+
+
+class Named(NamedTuple):
+    name: str
+    policy: Policy
+
+
+def content(
+    named: Sequence[Named], collection: Collection, view: View, thresholds: Thresholds
+) -> Data:
+    policies = [each.policy for each in named]
+    policy = policies[-1]
+    view = replace(view, for_audience=True, quick=False, aspect="a")
+    audits = [quick_audit(each, collection, view, thresholds) for each in policies]
+    rates = timings.rates(policies, collection)
+    sides = [
+        {
+            "name": name,
+            "cases": _cases(each, collection, view),
+            "audit": statistics(audit, most_classes=0),
+            "rate": rate,
+            "json": to_text(each),
+        }
+        for (name, each), audit, rate in zip(named, audits, rates, strict=True)
+    ]
+    rows = timings.usual_rows(policy, collection)
+    return {
+        "made": f"{date.today().isoformat()}, augviz {version('augviz')}",
+        "view": view,
+        "data": _dataset(collection),
+        "steps": told(policy, working_size(policy, collection)),
+        "sides": sides,
+        "differences": differences(*policies) if len(sides) > 1 else [],
+        "faults": {name: FLAGS[name] for name in FAULTS},
+        "worst": _worst(audits[-1]),
+        "sweep": _sweep(policy, collection, view),
+        "timing": timings.measure(policy, collection, batch_size=rows, rounds=5, inner_ops=False),
+        "processor": timings.processor(),
+    }
+
+
+def _dataset(collection: Collection) -> Data:
+    summary, names = summarise(collection), collection.class_names
+    classes = [(names[label], count) for label, count in summary.by_class.items()]
+    return {
+        "title": collection.title,
+        "images": len(collection.photos),
+        "skipped": len(collection.skipped),
+        "facts": summary.facts,
+        "counted": summary.counted,
+        "classes": classes[:_CLASSES],
+        "others": [count for _, count in classes[_CLASSES:]],
+    }
+
+
+def _cases(policy: Policy, collection: Collection, view: View) -> list[Data]:
+    page = Page(policy, collection, view)
+    after, captions, moved, _ = page.augment()
+    zoom, boxes = -(-160 // max(after.shape[1:3])) if page.layers else 1, "boxes" in page.layers
+    sources = overlaid(page.before, page.overlay_before, zoom, boxes)
+    rows = zip(page.tiles, sources, overlaid(after, moved, zoom, boxes), captions, strict=True)
+    return [
+        {"name": tile.photo.title, "source": _picture(a), "output": _picture(b), "words": words}
+        for tile, a, b, words in list(rows)[:_TYPICAL]
+    ]
+
+
+def _worst(audit: Audit) -> list[Data]:
+    """The kinds of fault take turns, so that a common one hides no other."""
+    turns = ((flag, audit.worst.of(flag)[n : n + 1]) for n in range(_WORST) for flag in FAULTS)
+    chosen = {finding: flag for flag, found in turns for finding in found}
+    cases = []
+    for finding, flag in list(chosen.items())[:_WORST]:
+        verdicts, source, output = audit.worst.examine(finding)
+        pictures = {"source": _picture(source), "output": _picture(output)}
+        name = finding.picks[0].photo.title
+        cases.append({"name": name, "flag": flag, "words": verdicts[flag].sentence} | pictures)
+    return cases
+
+
+def _sweep(policy: Policy, collection: Collection, view: View) -> list[Data]:
+    frames = []
+    for stop in stops(policy, _STOPS):
+        images = Page(stop.policy, collection, replace(view, layers=frozenset())).augment().images
+        pictures = [_picture(each) for each in images[:_SWEPT]]
+        frames.append({"label": stop.label, "is_own": stop.is_own, "pictures": pictures})
+    return frames
+
+
+def _picture(pixels: np.ndarray) -> str:
+    """Small pictures are enlarged and kept exact, since a browser would blur them."""
+    picture, file = Image.fromarray(pixels), BytesIO()
+    zoom = 256 // max(picture.size)
+    if zoom > 2:
+        picture = picture.resize(
+            (zoom * picture.width, zoom * picture.height), Image.Resampling.NEAREST
+        )
+    picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
+    kind = "png" if zoom > 2 else "jpeg"
+    picture.save(file, kind, quality=80)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,0 +1,65 @@
+"""A policy at a share of its strength. The draws stay the same, so pictures morph."""
+
+from typing import Any
+
+from augviz.ops.coefficients import Coefficients, is_factor
+from augviz.ops.drawn import Distribution
+from augviz.ops.params import Number
+from augviz.ops.registry import Values
+from augviz.policy.fields import to_json
+from augviz.policy.policy import Policy, changed, steps_of
+from augviz.policy.steps import Step, write_steps
+
+_COUNTS = ("num_layers",)
+
+
+def at_strength(policy: Policy, share: float) -> Policy:
+    """At 0 only the fixed steps act, and at 1 it is the policy itself."""
+    return changed(policy, steps=[_weakened(step, share) for step in steps_of(policy)])
+
+
+def dials(step: Step) -> dict[str, float]:
+    """The parameters that set how much a step does, each with its value at rest."""
+    return {
+        key: param.neutral
+        for key, param in step.op.params.items()
+        if isinstance(param, Number) and param.neutral is not None and key not in _COUNTS
+    }
+
+
+def _weakened(step: Step, share: float) -> Values:
+    (document,) = write_steps([step], all_ids=True)
+    if share == 1:
+        return document
+    if step.branches:
+        return document | {"steps": [_weakened(branch, share) for branch in step.branches]}
+    if step.op.is_paired:
+        tables = (key for key, param in step.op.params.items() if isinstance(param, Coefficients))
+        return document | {key: _table(step.settings[key], share) for key in tables}
+    if step.op.evaluation and (step.settings.get("size") or not step.resizes):
+        return document  # it is part of the framing, and not a random change
+    own = dials(step)
+    for key, rest in own.items():
+        param = step.op.params[key]
+        is_whole = isinstance(param, Number) and param.whole
+        document[key] = _towards(rest, step.settings[key], share, is_whole)
+    # What has no strength happens less often.
+    return document | {"p": step.p * (share > 0 if own else share)}
+
+
+def _table(table: Any, share: float) -> Values:
+    given = {name: getattr(table, name) for name in table.model_fields_set}
+    return {name: _towards(float(is_factor(name)), each, share) for name, each in given.items()}
+
+
+def _towards(rest: float, value: Any, share: float, is_whole: bool = False) -> Any:
+    if isinstance(value, tuple):
+        return [_towards(rest, end, share, is_whole) for end in value]
+    if not isinstance(value, Distribution):
+        return round(rest + (value - rest) * share, None if is_whole else 9)
+    if "bernoulli" in value.rand_type and (value.rand_type == "bernoulli" or not share):
+        return to_json(value) | {"prob": value.prob * share}
+    if value.exp and rest != 1:  # no logarithm leads to rest
+        return to_json(value) | {"spread": value.spread * share}
+    mean = value.mean * share if value.exp else _towards(rest, value.mean, share)
+    return to_json(value) | {"mean": mean, "spread": value.spread * share}

@@ -1,0 +1,76 @@
+"""The Share menu in the header: the link, the grid, the sweep and the report."""
+
+from collections.abc import Callable
+from functools import partial
+from io import BytesIO
+
+import streamlit as st
+
+from augviz.analysis.preview import Page
+from augviz.analysis.sheet import contact_sheet
+from augviz.analysis.showing.animation import sweep_gif
+from augviz.errors import DataError, PolicyError
+from augviz.export.report import Named, report
+from augviz.ui.activity import STOPWATCH
+from augviz.ui.linking import link_of
+from augviz.ui.session import as_text
+from augviz.ui.workspace import Workspace
+
+
+def show(workspace: Workspace) -> None:
+    menu = st.popover("Share", icon=":material/ios_share:", key="share", on_change="rerun")
+    if not menu.open:
+        return
+    with menu:
+        _link(workspace)
+        try:
+            # A download that fails cannot say why, so what would stop it is found now.
+            for policy in filter(None, (workspace.policy, workspace.pinned)):
+                Page(policy, workspace.collection, workspace.look.view(quick=True))
+        except (DataError, PolicyError) as error:
+            st.error(as_text(str(error)))
+            return
+        against = f", against {as_text(workspace.look.pinned)}" * bool(workspace.pinned)
+        _download(
+            f"Report{against} (HTML)", "report.html", partial(_report, workspace), "description"
+        )
+        _download("The grid (PNG)", "grid.png", partial(_grid, workspace), "grid_view")
+        _download(
+            "From nothing to full (GIF)", "sweep.gif", partial(_sweep, workspace), "animation"
+        )
+        st.caption("These hold your pictures, and need no augviz. A report takes some seconds.")
+
+
+def _link(workspace: Workspace) -> None:
+    if not (text := link_of(workspace)):
+        st.warning("This policy is too large for a link. Download it instead.")
+        return
+    st.code(f"{(st.context.url or '').partition('#')[0]}#{text}", None)
+    uploads = " It does not hold your uploads." * bool(workspace.uploads)
+    st.caption(
+        f"This link is also in the address bar. It restores the policy and the view.{uploads}"
+    )
+
+
+def _download(label: str, name: str, content: Callable[[], str | bytes], icon: str) -> None:
+    st.download_button(
+        label, content, name, on_click="ignore", icon=f":material/{icon}:", width="stretch"
+    )
+
+
+def _report(workspace: Workspace) -> str:
+    pinned = [Named(workspace.look.pinned, workspace.pinned)] if workspace.pinned else []
+    policies = [*pinned, Named("the current policy", workspace.policy)]
+    view = workspace.look.view(quick=False)
+    with STOPWATCH:
+        return report(policies, workspace.collection, view, workspace.thresholds)
+
+
+def _grid(workspace: Workspace) -> bytes:
+    page = Page(workspace.policy, workspace.collection, workspace.look.view(quick=False))
+    contact_sheet(page).save(file := BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def _sweep(workspace: Workspace) -> bytes:
+    return sweep_gif(workspace.policy, workspace.collection, workspace.look.view(quick=False))
