@@ -10,6 +10,8 @@ from folders import made, zipped
 from helpers import distance, photos, policy, step
 
 import augviz
+from augviz.analysis.audit.results import statistics
+from augviz.analysis.audit.run import Audit, Scope
 from augviz.analysis.inspection import bundle
 from augviz.analysis.inspection.case import find_pick, load_case
 from augviz.analysis.inspection.film import Film
@@ -59,6 +61,12 @@ LAYOUTS = {
         "training/flow/alley_1/frame_0009.flo": flo(),
         "training/flow_viz/alley_1/frame_0009.png": C,
         "training/occlusions/alley_1/frame_0009.png": C,
+    },
+    "things": {
+        "frames_cleanpass/TRAIN/A/0000/left/0006.png": A,
+        "frames_cleanpass/TRAIN/A/0000/left/0007.png": B,
+        "optical_flow/TRAIN/A/0000/into_future/left/OpticalFlowIntoFuture_0006_L.pfm": pfm("<"),
+        "optical_flow/TRAIN/A/0000/into_past/left/OpticalFlowIntoPast_0006_L.pfm": pfm("<"),
     },
     "middlebury": {
         "other-data/Venus/frame10.png": A,
@@ -183,3 +191,31 @@ def test_the_commands_work_on_pairs_and_the_audit_counts_fallbacks(augviz_comman
     assert augviz_command("preview", "--policy", "flying_chairs")[0] == 0
     status, _, said = augviz_command("export", "--policy", "flying_chairs", "--to", "stablehlo")
     assert status == 2 and "cannot express Flow pair" in said
+
+
+def chairs(*numbers):
+    parts = {"img1.ppm": A, "img2.ppm": B, "flow.flo": flo()}
+    return {f"data/{n:05}_{name}": part for n in numbers for name, part in parts.items()}
+
+
+def test_flying_chairs_splits_are_read_and_a_missing_flow_is_named(tmp_path):
+    files = chairs(1, 2, 3, 4) | {"FlyingChairs_train_val.txt": "1\r\n2\r\n1\r\n1\r\n"}
+    del files["data/00004_flow.flo"]
+    train, val = (augviz.open_dataset(made(tmp_path, files), split=s) for s in ("train", "val"))
+    assert (len(train), len(val)) == (2, 1)
+    assert train.skipped == {"data/00004_img1.ppm": "its flow was not found"}
+
+
+def test_recordings_of_nearly_one_size_train_at_the_least(tmp_path):
+    lower = {"2_img1.ppm": A[:22], "2_img2.ppm": B[:22], "2_flow.flo": flo(FLOW[:22])}
+    data = augviz.open_dataset(made(tmp_path, chairs(1) | lower))
+    (batch,) = augviz.augment_dataset(data, policy())
+    assert batch["flow"].shape == (2, 22, 36, 2)
+
+
+def test_the_audit_judges_frame_b_too(tmp_path):
+    white = policy(step("flow_pair", size=[12, 20], b={"brightness": 1}))
+    audit = Audit(white, open_path(made(tmp_path, chairs(1))), Scope(draws=4))
+    list(audit.run())
+    assert statistics(audit)["flags"]["blown_out"] == 1
+    assert audit.worst.examine(audit.worst.of()[0]).output.min() == 255

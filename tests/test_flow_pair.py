@@ -209,6 +209,7 @@ def test_the_originals_parallel_lists_convert():
     converted = paired(a=TABLE)
     zoom = {"rand_type": "gaussian_bernoulli", "exp": True, "mean": 0.2, "spread": 0.1, "prob": 0.5}
     assert converted.to_dict()["steps"][0]["a"]["zoom"] == zoom
+    assert paired(a=TABLE | {"exp": [0, 1], "mean": np.array([0, 0.2])}) == converted
     assert augviz.Policy.from_dict(converted.to_dict()) == converted
 
 
@@ -225,3 +226,8 @@ def test_the_originals_parallel_lists_convert():
 def test_what_cannot_work_is_refused(values, message):
     with pytest.raises(augviz.PolicyError, match=message):
         augviz.apply(paired(**values), BATCH)
+
+
+def test_a_mistyped_second_frame_is_warned_of():
+    with pytest.warns(UserWarning, match="no 'images_b' among"):
+        augviz.apply(paired(), {"images": FIRST, "image_b": SECOND})

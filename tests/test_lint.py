@@ -83,3 +83,17 @@ def test_a_mirror_on_keypoints_needs_pairs():
     flip = step("horizontal_flip")
     assert "flip_pairs" in lint(policy(flip), LARGE, True)[0]
     assert lint(policy(flip, flip_pairs=[]), LARGE, True) == lint(policy(flip), LARGE, False) == []
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"a": {"gamma": {"spread": 0.02}}}, "probably lacks exp"),
+        ({"b": {"rotate": [-17, 17]}}, "B's rotate is in radians"),
+        ({"a": {"mirror": 0.5}}, "rand_type bernoulli"),
+        ({"size": [224, 224]}, "source_size"),
+    ],
+)
+def test_likely_slips_in_a_pairs_tables(values, words):
+    (hint,) = lint(policy(step("flow_pair", size=[99, 99]) | values), LARGE, False)
+    assert words in hint

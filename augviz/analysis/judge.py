@@ -11,11 +11,15 @@ from augviz.engine.spatial import Spatial
 
 _MOST_CELLS, _FEWEST_CELLS = 32, 8
 _BLACK, _WHITE = 15, 240
+_CLEARLY = 0.2
 _GREY = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Judge:
     """It reads one pixel in each cell of a grid, which tells a share to within a few percent."""
+
+    is_b_worse: np.ndarray
+    """For each pair that was last measured. A pair is as bad as its worse frame."""
 
     def __init__(self, sources: np.ndarray, given: Spatial, mask_fill: int) -> None:
         self._shape = sources.shape
@@ -24,6 +28,8 @@ class Judge:
         self._objects = 0 if given.objects is None else given.objects.classes.shape[1]
         self._pixels = self._sampled(sources)
         self._tones = _tones(self._pixels, np.ones(self._pixels.shape[:2], np.float32))
+        second = self._sampled(np.asarray(given.pair.images_b)) if given.pair else None
+        self._tones_b = None if second is None else _tones(second, np.ones(second.shape[:2], "f"))
         self._labels = self._count_labels(given, sources)
 
     def measure(self, job: Job, output: Output, origins: np.ndarray) -> np.ndarray:
@@ -34,7 +40,13 @@ class Judge:
         shown, expected = cover.mean(axis=1), self._tones[:, origins]
         for share in map(np.asarray, output.shares):
             expected = share * expected + (1 - share) * np.roll(expected, 1, axis=1)
-        (white, black, contrast), tones = expected, _tones(pixels, cover)
+        spoilt = _spoilt(_tones(pixels, cover), expected, shown)
+        self.is_b_worse = np.zeros(len(images), bool)
+        if output.spatial.pair and self._tones_b is not None:
+            second = _tones(self._sampled(np.asarray(output.spatial.pair.images_b)), cover)
+            others = _spoilt(second, self._tones_b[:, origins], shown)
+            self.is_b_worse = (others - spoilt).max(axis=0) > _CLEARLY
+            spoilt = np.maximum(spoilt, others)
         if images.shape[1:] == self._shape[1:]:
             own = self._pixels[origins]
             is_same = np.maximum(pixels, own) - np.minimum(pixels, own) <= 1
@@ -45,9 +57,7 @@ class Judge:
             )
         measures = {
             "mostly_fill": 1 - shown,
-            "blown_out": (tones[0] - white) * shown,
-            "crushed": (tones[1] - black) * shown,
-            "blank": np.where(contrast < 1, 0, 1 - tones[2] / contrast.clip(1)),
+            **dict(zip(("blown_out", "crushed", "blank"), spoilt, strict=True)),
             "object_lost": self.losses(output, origins).max(axis=0),
             "unchanged": same,
         }
@@ -86,6 +96,13 @@ class Judge:
                 [_foreground(mask, unlabelled) for mask in np.asarray(spatial.maps["mask"])]
             )
         return np.stack([boxes, joints, area, flow])
+
+
+def _spoilt(tones: np.ndarray, expected: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    """[3, B]: the shares that have turned white and black, and the contrast that is lost."""
+    contrast = expected[2]
+    blank = np.where(contrast < 1, 0, 1 - tones[2] / contrast.clip(1))
+    return np.vstack([(tones[:2] - expected[:2]) * shown, blank])
 
 
 def _foreground(mask: np.ndarray, unlabelled: set[int]) -> float:

@@ -1,11 +1,13 @@
 """Point out what a policy does that its author is unlikely to mean."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 from augviz.engine.soundness import leaves_joints_unpaired
 from augviz.ops import OPS, Canvas, Kind
+from augviz.ops.coefficients import NAMES, is_factor
 from augviz.ops.drawn import Distribution, ends, middle
 from augviz.ops.params import Number
 from augviz.ops.registry import call
@@ -46,6 +48,8 @@ def _about(step: Step, number: str, size: Size, is_grey: bool, barred: str = "")
         return
     if step.op.name == "rand_augment":
         yield from (f"{name}: {hint}" for hint in _running_backwards(step, size))
+    if step.op.is_paired:
+        yield from (f"{name}: {hint}" for hint in _odd_for_a_pair(step, size))
     yield from (f"{name}: {hint}" for hint in _too_large(step, size))
     for place, branch in enumerate(step.branches):
         yield from _about(branch, f"{number}.{place + 1}", size, is_grey, _why_barred(step, place))
@@ -116,6 +120,24 @@ def _running_backwards(step: Step, size: Size) -> Iterator[str]:
             f"{'get' if entries[1:] else 'gets'} milder as magnitude rises{until}. "
             "On the increasing table no op does."
         )
+
+
+def _odd_for_a_pair(step: Step, size: Size) -> Iterator[str]:
+    if Size(*step.settings["size"]) == size:
+        yield (
+            f"the frames are already {size} when it crops them, so only zoomed draws fit. If the "
+            "policy's size shrank them, set its source_size to the frames' own."
+        )
+    for frame, name in product("ab", NAMES):
+        if (own := getattr(step.settings[frame], name)) is None or own.rand_type == "bernoulli":
+            continue
+        which = f"{frame.upper()}'s {name}"
+        if is_factor(name) and not own.exp and own.mean <= 0:
+            yield f"{which} is a factor, and is drawn around {own.mean:g}. It probably lacks exp."
+        elif name == "rotate" and abs(own.mean) + own.spread > math.pi + 0.01:
+            yield f"{which} is in radians, and reaches beyond half a turn."
+        elif name == "mirror" and own.mean % 1 and not own.spread:
+            yield f"{which} is 0 or 1. For a chance, give it the rand_type bernoulli and a prob."
 
 
 def _too_large(step: Step, size: Size) -> Iterator[str]:

@@ -15,7 +15,7 @@ from augviz.sizes import Size
 
 WORST_ERROR = 64
 """Levels, at the bright end of the error's colours."""
-_NO_FLOW, _NO_ERROR = np.array([(31, 36, 48), (110, 116, 130)], np.uint8)
+_UNKNOWN, _UNKNOWN_KEY = np.array((110, 116, 130), np.uint8), "#6e7482"
 _ARROWS_ACROSS = 12
 # Middlebury's wheel: red, yellow, green, cyan, blue and magenta, with the steps from each on.
 _HUES = np.array([[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 0, 1], [1, 0, 0]])
@@ -40,8 +40,8 @@ def seen(images: np.ndarray, pair: Pair, rows: slice, aspect: Aspect, reach: flo
         return Seen(images, Overlay([], _as_sheet(second), {}))
     if aspect == "flow":
         arrows = [[_arrows(*own)] for own in zip(flow, valid, strict=True)]
-        painted = np.where(valid[..., None], coloured(flow, reach), _NO_FLOW)
-        return Seen(painted, Overlay(arrows, None, {"no flow": UNLABELLED}))
+        painted = np.where(valid[..., None], coloured(flow, reach), _UNKNOWN)
+        return Seen(painted, Overlay(arrows, None, {"no flow": _UNKNOWN_KEY}))
     back, known = map(np.stack, zip(*map(warped_back, second, flow, valid), strict=True))
     gaps = np.abs(back - images).mean(axis=-1)
     errors = [
@@ -51,8 +51,8 @@ def seen(images: np.ndarray, pair: Pair, rows: slice, aspect: Aspect, reach: flo
         shown = np.where(known[..., None], back.round().astype(np.uint8), images)
         return Seen(images, Overlay([], _as_sheet(shown), {}), errors)
     heat = colormaps["inferno"](gaps / WORST_ERROR, bytes=True)[..., :3]
-    painted = np.where(known[..., None], heat, _NO_ERROR)
-    return Seen(painted, Overlay([], None, {"no flow, or it leaves B": "#6e7482"}), errors)
+    painted = np.where(known[..., None], heat, _UNKNOWN)
+    return Seen(painted, Overlay([], None, {"no flow, or it leaves B": _UNKNOWN_KEY}), errors)
 
 
 def warped_back(

@@ -17,7 +17,9 @@ _GAP, _SEAM, _LINE, _CAPTION_LINES = 20, 4, 17, 3
 def contact_sheet(page: Page) -> Image.Image:
     """Pixels are exact. Small images are enlarged by a whole factor, to leave room for words."""
     (after, captions, moved, windows), given = page.augment(), page.overlay_before
-    given = given._replace(shapes=list(windows) or given.shapes)
+    if windows:
+        pairs = zip(given.shapes or [[] for _ in windows], windows, strict=True)
+        given = given._replace(shapes=[own + more for own, more in pairs])
     zoom = -(-160 // max(after.shape[1:3] + page.before.shape[1:3]))
     before = overlaid(page.before, given, zoom, "boxes" in page.layers)
     after = overlaid(after, moved, zoom, "boxes" in page.layers)
@@ -71,7 +73,7 @@ def overlaid(images: np.ndarray, overlay: Overlay, zoom: int, boxes: bool) -> np
                 corner = max(box[0], box[2] - 1), max(box[1], box[3] - 1)
                 pen.rectangle([*box[:2], *corner], outline=shape.colour, width=2)
             for bone in shape.bones:
-                pen.line([zoom * value for value in bone], MIDDLE)
+                pen.line([zoom * value for value in bone], MIDDLE if shape.joints else INK)
             for x, y, colour in shape.joints:
                 pen.circle((zoom * x, zoom * y), 2.5, colour, UNLABELLED)
         images[number] = picture

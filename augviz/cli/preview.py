@@ -1,7 +1,7 @@
 """`augviz preview`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -29,6 +29,11 @@ def preview(
     labels: Annotated[
         bool | None, typer.Option(help="Draw boxes, masks and keypoints. Default: those of DATA.")
     ] = None,
+    show: Annotated[
+        Literal["a", "b", "flow", "warped", "error"],
+        typer.Option(case_sensitive=False, help="What to draw of a pair of frames."),
+    ] = "a",
+    step: Annotated[int, typer.Option(min=0, max=2**53, help="For flow_pair's schedules.")] = 0,
     images: Images = None,
     layout: Layout = None,
     value_range: ValueRange = None,
@@ -45,7 +50,9 @@ def preview(
     chosen, collection = policy_for(collection, policy)
     is_labelled = not collection.is_built_in if labels is None else labels
     layers = collection.usual_layers if is_labelled else frozenset()
-    page = Page(chosen, collection, View(seed=seed, count=count, layers=layers))
+    page = Page(
+        chosen, collection, View(seed=seed, count=count, layers=layers, aspect=show, step=step)
+    )
     sheet = contact_sheet(page)
     for line in page.remarks + [f"Not drawn on the results: {why}" for why in page.refusals]:
         typer.echo(line, err=True)

@@ -9,7 +9,7 @@ from augviz.engine import inputs
 from augviz.engine.flow import read_pair, written_pair, written_transforms
 from augviz.engine.job import Job
 from augviz.engine.labels import mix_labels, read_labels
-from augviz.engine.soundness import require_affine, warn_of_unpaired_joints
+from augviz.engine.soundness import require_affine, warn_of_single_frames, warn_of_unpaired_joints
 from augviz.engine.spatial import Given, Pair
 from augviz.errors import DataError, PolicyError, shorten, unknown
 from augviz.policy import Policy
@@ -83,6 +83,7 @@ def apply(
     tells_transforms = is_paired and (isinstance(batch, Mapping) or bool(extras))
     if tells_transforms:
         require_affine(policy)
+        warn_of_single_frames(result)
     spatial = spatial._replace(
         pair=read_pair(result, images) or (Pair() if tells_transforms else None)
     )

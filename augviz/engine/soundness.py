@@ -1,10 +1,10 @@
 """Which labels a policy can carry. What has no sound meaning is refused, and never guessed."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from augviz.engine.spatial import Spatial
-from augviz.errors import DataError
+from augviz.errors import DataError, shorten
 from augviz.ops import Kind
 from augviz.policy import Policy, Step
 from augviz.policy.policy import setting, steps_of
@@ -32,6 +32,14 @@ def require_affine(policy: Policy) -> None:
         raise DataError(
             "Flow pair returns each frame's transform as six numbers, which cannot hold a "
             "perspective. Switch one of the two off."
+        )
+
+
+def warn_of_single_frames(batch: Mapping[str, object]) -> None:
+    if batch.get("images_b") is None:
+        warnings.warn(
+            f"Flow pair has no second frame: there is no 'images_b' among {shorten(list(batch))}.",
+            stacklevel=4,
         )
 
 

@@ -60,8 +60,8 @@ def stablehlo(policy: Policy, shape: Shape) -> str:
 def require_single_frames(policy: Policy) -> None:
     if paired_steps(policy):
         raise PolicyError(
-            "This route holds single images and their classes, so it cannot express Flow pair. "
-            "Use augment_dataset or apply."
+            "This export is for single images and their classes, so it cannot express Flow pair. "
+            "Give augment_dataset, AugmentLayer or apply a dict with both frames."
         )
 
 

@@ -78,7 +78,10 @@ class Coefficients(Param):
         return lines
 
 
-def _from_lists(table: Mapping[str, Any]) -> dict[str, Any]:
+def _from_lists(given: Mapping[str, Any]) -> dict[str, Any]:
+    table = {
+        key: own.tolist() if isinstance(own, np.ndarray) else own for key, own in given.items()
+    }
     for key, column in table.items():
         if key not in _LISTS:
             raise ValueError(unknown("list", key, _LISTS))
@@ -88,6 +91,8 @@ def _from_lists(table: Mapping[str, Any]) -> dict[str, Any]:
             raise ValueError(
                 f"'{key}' has {len(column)} entries, and 'name' has {len(table['name'])}"
             )
+    if "exp" in table:
+        table["exp"] = [bool(each) if each in (0, 1) else each for each in table["exp"]]
     names = [str(name) for name in table["name"]]
     if len(set(names)) < len(names):
         raise ValueError("a name stands twice")
@@ -134,7 +139,7 @@ class Schedule(Param):
 def discount(schedule: Any, step: Any) -> tf.Tensor:
     """The factor on every spread at a training step."""
     half_life, initial, final = tf.unstack(tf.cast(schedule, tf.float64))
-    progress = 2 / (1 + tf.exp(-_LN_3 * tf.cast(step, tf.float64) / half_life)) - 1
+    progress = 2 / (1 + tf.exp(-_LN_3 * tf.nn.relu(tf.cast(step, tf.float64)) / half_life)) - 1
     return initial + (final - initial) * progress
 
 

@@ -36,7 +36,7 @@ def _weakened(step: Step, share: float) -> Values:
     if step.op.is_paired:
         tables = (key for key, param in step.op.params.items() if isinstance(param, Coefficients))
         return document | {key: _table(step.settings[key], share) for key in tables}
-    if step.op.evaluation and (step.settings.get("size") or not step.resizes):
+    if step.settings.get("size"):
         return document  # it is part of the framing, and not a random change
     own = dials(step)
     for key, rest in own.items():

@@ -25,24 +25,27 @@ def server():
 @pytest.fixture
 def open_tab(browser):
     """Opens tabs of one browser. A script error, or a request to another host, fails the test."""
-    context = browser.new_context(viewport={"width": 1440, "height": 900})
-    context.set_default_timeout(25_000)
-    faults = []
+    contexts, faults = [], []
 
     def on_request(request):
         if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
             faults.append(request.url)
 
-    def open_one(server):
-        page = context.new_page()
+    def open_one(server, url=None, wait=settle):
+        """With a `url`, in a browser that has never been there."""
+        if url or not contexts:
+            contexts.append(browser.new_context(viewport={"width": 1440, "height": 900}))
+            contexts[-1].set_default_timeout(25_000)
+        page = contexts[-1 if url else 0].new_page()
         page.on("pageerror", faults.append)
         page.on("request", on_request)
-        page.goto(server.url)
-        settle(page)
+        page.goto(url or server.url)
+        wait(page)
         return page
 
     yield open_one
-    context.close()
+    for context in contexts:
+        context.close()
     assert faults == []
 
 

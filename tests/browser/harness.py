@@ -46,10 +46,10 @@ def serving(command, port, base="", **options):
             process.kill()
 
 
-def running_app(*arguments):
+def running_app(*arguments, **options):
     port = free_port()
     command = ["augviz", "app", *arguments, "--headless", "--port", port]
-    return serving(command, port, stdout=subprocess.DEVNULL)
+    return serving(command, port, stdout=subprocess.DEVNULL, **options)
 
 
 def _is_listening(port):
@@ -110,3 +110,24 @@ def downloaded(page):
     with page.expect_download() as download:
         page.get_by_role("button", name="Download policy").click()
     return json.loads(download.value.path().read_text())
+
+
+def upload_pictures(page, pictures):
+    """`pictures` are arrays by file name."""
+    files = []
+    for name, array in pictures.items():
+        Image.fromarray(array).save(content := io.BytesIO(), "PNG")
+        files.append({"name": name, "mimeType": "image/png", "buffer": content.getvalue()})
+    page.locator('[class*="st-key-upload-photos"] input[type=file]').set_input_files(files)
+    page.get_by_text(re.compile(f"{len(files)} images? from your upload")).wait_for()
+    page.wait_for_function(f"document.querySelectorAll('.av-after').length == {len(files)}")
+    settle(page)
+
+
+def shared(page, name):
+    """The file that an entry of the Share menu gives."""
+    page.get_by_role("button", name="Share").click()
+    with page.expect_download(timeout=120_000) as download:
+        page.get_by_role("button", name=re.compile(name)).click()
+    page.keyboard.press("Escape")
+    return download.value.path()

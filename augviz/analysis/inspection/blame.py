@@ -140,7 +140,7 @@ class Blame:
 def _judged(
     replay: Replay, tables: np.ndarray
 ) -> tuple[np.ndarray, list[float], np.ndarray, np.ndarray]:
-    """Each table's measures and distance from the first; and the first's image and losses."""
+    """Each table's measures and distance from the first; and the first's worse frame and losses."""
     rows, count = replay.rows, len(replay.rows.ids)
     judge = Judge(rows.images, rows.spatial, setting(replay.policy, "mask_fill"))
     measures, effects, first, losses = [], [], np.empty(0), np.empty(0)
@@ -151,7 +151,9 @@ def _judged(
         own = images[count - 1 :: count]
         if not first.size:
             first, losses = own[0].copy(), judge.losses(output, origins)[:, count - 1]
+            pair = output.spatial.pair if judge.is_b_worse[count - 1] else None
+            worse = np.asarray(pair.images_b[count - 1]) if pair else first
         effects += [
             float(np.mean(np.maximum(each, first) - np.minimum(each, first))) for each in own
         ]
-    return np.concatenate(measures), effects, first, losses
+    return np.concatenate(measures), effects, worse, losses

@@ -21,6 +21,7 @@ SIDE = 224
 STRENGTHS = {"Mild": 1 / 3, "Medium": 2 / 3, "Strong": 1}
 _SIZES = {"resize": (126, SIDE), "pad": (256, 288)}
 _CROP = (160, 192)
+_DRAWS = 8
 
 
 class Exhibit(NamedTuple):
@@ -35,18 +36,29 @@ def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
     strong = _policy([_at_full(op)])
     (step,) = steps_of(strong)
     is_graded = bool(dials(step) or op.is_paired)
-    found: dict[object, tuple[np.ndarray, str, str]] = {}
-    for number, (label, share) in enumerate(STRENGTHS.items()):
-        policy = _among_its_like(at_strength(strong, share) if is_graded else strong)
-        view = View(seed, 0 if is_graded else number, 1, focus, for_audience=not is_graded)
-        page = Page(policy, collection, view)
-        images, (caption,), *_ = page.augment()
-        label = label if is_graded else f"Draw {number + 1}"
-        found[label if is_graded else images.tobytes()] = images[0], label, caption
-    pictures, labels, captions = zip(*found.values(), strict=True)
-    return Exhibit(
-        page.before[0], np.stack(pictures), [*labels] if labels[1:] else ["Applied"], [*captions]
+    view = View(seed, 0, _DRAWS, focus, for_audience=not is_graded)
+    policies = (
+        [at_strength(strong, share) for share in STRENGTHS.values()] if is_graded else [strong]
     )
+    pages = [Page(_among_its_like(policy), collection, view) for policy in policies]
+    source, runs = pages[0].before[0], [page.augment() for page in pages]
+    if is_graded:  # the draw in which strength tells most
+        growth = _distances(runs[-1].images, source) - _distances(runs[0].images, source)
+        picks, labels = [(run, int(growth.argmax())) for run in runs], [*STRENGTHS]
+    else:
+        (run,) = runs
+        plainest_last = np.argsort(-_distances(run.images, source), kind="stable")
+        distinct = {run.images[draw].tobytes(): int(draw) for draw in plainest_last}
+        picks = [(run, draw) for draw in [*distinct.values()][: len(STRENGTHS)]]
+        labels = [f"Draw {n + 1}" for n in range(len(picks))] if picks[1:] else ["Applied"]
+    images = np.stack([run.images[draw] for run, draw in picks])
+    return Exhibit(source, images, labels, [run.captions[draw] for run, draw in picks])
+
+
+def _distances(images: np.ndarray, source: np.ndarray) -> np.ndarray:
+    if images.shape[1:] != source.shape:
+        return np.zeros(len(images))
+    return np.abs(images.astype(np.int16) - source).mean(axis=(1, 2, 3))
 
 
 def _policy(steps: list[Values]) -> Policy:

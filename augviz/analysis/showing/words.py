@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from augviz.analysis.meanings import magnitude_meaning, mix_meaning
-from augviz.ops import Kind
+from augviz.ops import OPS, Kind
 from augviz.ops.coefficients import Coefficients, Schedule
 from augviz.ops.drawn import Distribution, middle
 from augviz.ops.params import Number, Pair, Param
@@ -17,6 +17,7 @@ from augviz.policy.steps import COMMON
 from augviz.policy.strength import dials
 from augviz.sizes import Size
 
+_AXES = {"_x": " across", "_y": " up or down"}
 _NAMES = {"p": "chance", "num_layers": "layers", "num_classes": "classes"}
 
 
@@ -68,6 +69,15 @@ def _amount(step: Step, size: Size) -> str:
 
 def _speaks_for_itself(step: Step, key: str, among: int) -> bool:
     return among == 1 and bool(getattr(step.op.params[key], "unit", ""))
+
+
+def plain_name(name: str) -> str:
+    """For the audit's name of an op, such as rand_augment/shear_x."""
+    within, _, own = name.rpartition("/")
+    known = max((op for op in OPS if own.startswith(op)), key=len, default="")
+    rest = own.removeprefix(known)
+    title = OPS[known].told.title + _AXES.get(rest, rest) if known else _name(own).capitalize()
+    return title + " (picked)" * bool(within)
 
 
 def differences(a: Policy, b: Policy) -> list[str]:

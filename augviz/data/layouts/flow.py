@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
-from augviz.data.files import File
+from augviz.data.files import File, UnreadableError
 from augviz.data.index import Index, Photo
 from augviz.data.layouts.conventions import split_of
 from augviz.data.tree import Tree
@@ -11,10 +12,20 @@ from augviz.data.tree import Tree
 _SAYS_FLOW = re.compile(r"(?<![a-z])flow(?![a-z])")
 _FRAME = re.compile(r"(.*?)[ _-]?(?:image|img|frame|im)[ _-]?(\d+|[ab])")
 _FLOW = re.compile(r"(.*?)[ _-]?(?:gt[ _-]?)?flow(?:[ _-]?(?:gt|01|fwd|forward))?")
-_NUMBERED = re.compile(r"(.*?)(\d+)")
+_NUMBERED = re.compile(r"(?:opticalflowintofuture_)?(.*?)(\d+)(?:_[lr])?")
+_CHAIRS_SPLITS = {"1": "train", "2": "val"}
 # In order of preference.
-_FLOW_FOLDERS = ("flow_occ", "flow", "flows", "other-gt-flow", "flow_noc")
-_FRAME_FOLDERS = ("clean", "final", "image_2", "colored_0", "other-data", "frames", "images")
+_FLOW_FOLDERS = ("flow_occ", "flow", "flows", "optical_flow", "other-gt-flow", "flow_noc")
+_FRAME_FOLDERS: tuple[str, ...] = (
+    "clean",
+    "final",
+    "image_2",
+    "colored_0",
+    "other-data",
+    "frames",
+    "images",
+)
+_FRAME_FOLDERS += ("frames_cleanpass", "frames_finalpass")
 _GREY_FRAMES = "image_0"
 
 
@@ -24,14 +35,32 @@ def read(tree: Tree) -> Index | None:
         return None
     frames = _Frames(set(tree.pictures) - set(pictured))
     photos: dict[str, Photo] = {}
+    flows = [file for file in flows if "into_past" not in file.folder.lower()]
+    splits = _chairs_splits(tree)
     for flow in sorted(flows, key=lambda file: "flow_noc" in file.folder.lower()):
         pairs = frames.beside(flow) or frames.in_sequence(flow)
         for first, second in pairs:
-            photo = Photo(first.name, first, split=split_of(first), motion=(second, flow))
+            number = re.match(r"0*(\d*)", first.stem)
+            split = splits.get(number[1] if number else "") or split_of(first)
+            photo = Photo(first.name, first, split=split, motion=(second, flow))
             photos.setdefault(first.name, photo)
         if not pairs and flow.suffix != ".png":  # a PNG may be anything that is called flow
             tree.skipped[flow.name] = "its two frames were not found"
+    for first in frames.unclaimed(photos.values()):
+        tree.skipped[first.name] = "its flow was not found"
     return Index([photos[name] for name in sorted(photos)], has_flow=True)
+
+
+def _chairs_splits(tree: Tree) -> dict[str, str]:
+    """By the pair's number, which is that of its line in FlyingChairs_train_val.txt."""
+    for file in tree.beside(".txt"):
+        if file.stem.lower().endswith("train_val"):
+            with tree.skipping():
+                marks = file.text().split()
+                if not set(marks) <= set(_CHAIRS_SPLITS):
+                    raise UnreadableError(file.name, "each line must be 1 (train) or 2 (val)")
+                return {str(n): _CHAIRS_SPLITS[mark] for n, mark in enumerate(marks, start=1)}
+    return {}
 
 
 def _holds_flow(file: File) -> bool:
@@ -45,7 +74,7 @@ def _scene(folder: str) -> tuple[str, str]:
     """A folder without its part that says what it holds, and that part."""
     parts, roles = folder.lower().split("/"), (*_FLOW_FOLDERS, *_FRAME_FOLDERS, _GREY_FRAMES)
     role = next((part for part in reversed(parts) if part in roles), "")
-    return "/".join(part for part in parts if part and part != role), role
+    return "/".join(part for part in parts if part not in ("", role, "into_future")), role
 
 
 class _Frames:
@@ -65,6 +94,14 @@ class _Frames:
         group = self._groups.get((flow.folder, found[1]), []) if found else []
         ordered = [file for _, file in sorted(group, key=lambda pair: (pair[0], pair[1].name))]
         return [(ordered[0], ordered[1])] if len(ordered) == 2 else []
+
+    def unclaimed(self, photos: Iterable[Photo]) -> list[File]:
+        """First frames that have a second, and no flow where their neighbours have."""
+        beside = {p.name: p.motion[1].folder for p in photos if p.motion}
+        folders = set(beside.values())
+        pairs = (own for (at, _), own in self._groups.items() if at in folders and len(own) == 2)
+        firsts = (min(own, key=lambda each: each[0])[1] for own in pairs)
+        return [file for file in firsts if file.name not in beside]
 
     def in_sequence(self, flow: File) -> list[tuple[File, File]]:
         """The frame with the flow's number and the next, in each rendering that has both."""

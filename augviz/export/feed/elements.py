@@ -80,7 +80,8 @@ class Elements:
         if not source_size(self._policy):
             inputs.require(
                 tf.reduce_all(layout.given == self._size),
-                f"The images differ in size from {list(self._size)}. Give the policy a size.",
+                f"The images differ in size from {list(self._size)}. Give the policy a size, or a "
+                "source_size if its steps crop.",
             )
         if MASKS in example and example[MASKS].shape.rank is None:
             example = example | {MASKS: tf.reshape(example[MASKS], [*tf.unstack(layout.given), 1])}

@@ -30,7 +30,10 @@ class Files:
     def __init__(self, dataset: Dataset, policy: Policy, training: bool) -> None:
         self._dataset, self._policy = dataset, policy
         collection, photos, labels = contents_of(dataset)
-        if not (size := source_size(policy) or collection.shared_size):
+        # A flow dataset's recordings differ by a few pixels, and keep about their size.
+        self._fits = bool(source_size(policy)) or collection.index.has_flow
+        own = collection.smallest_size if collection.index.has_flow else collection.shared_size
+        if not (size := source_size(policy) or own):
             raise DataError(
                 f"The images of {collection.title} differ in size. Give the policy a 'size'."
             )
@@ -112,7 +115,7 @@ class Files:
     def _fitted(self, example: Example) -> Example:
         given, size = Size(*example["images"].shape[:2]), self._size
         fit, fill, mask_fill = (setting(self._policy, k) for k in ("fit", "fill", "mask_fill"))
-        if given != size and not source_size(self._policy):
+        if given != size and not self._fits:
             raise DataError(
                 f"The images differ in size: {size} and {given}. Give the policy a 'size'."
             )

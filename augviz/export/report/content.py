@@ -19,10 +19,11 @@ from augviz.analysis.preview import Page, View
 from augviz.analysis.sheet import overlaid
 from augviz.analysis.showing.figures import quick_audit
 from augviz.analysis.showing.sweep import stops
-from augviz.analysis.showing.words import differences, told
+from augviz.analysis.showing.words import differences, plain_name, told
 from augviz.analysis.sources import working_size
 from augviz.analysis.summary import summarise
 from augviz.data.collection import Collection
+from augviz.ops import OPS
 from augviz.policy import Policy
 from augviz.policy.policy import to_text
 
@@ -63,6 +64,7 @@ def content(
         "sides": sides,
         "differences": differences(*policies) if len(sides) > 1 else [],
         "faults": {name: FLAGS[name] for name in FAULTS},
+        "often": [(plain_name(group.name), group.samples) for group in audits[-1].tally.by_op],
         "worst": _worst(audits[-1]),
         "sweep": _sweep(policy, collection, view),
         "timing": timings.measure(policy, collection, batch_size=rows, rounds=5, inner_ops=False),
@@ -105,7 +107,10 @@ def _worst(audit: Audit) -> list[Data]:
         verdicts, source, output = audit.worst.examine(finding)
         pictures = {"source": _picture(source), "output": _picture(output)}
         name = finding.picks[0].photo.title
-        cases.append({"name": name, "flag": flag, "words": verdicts[flag].sentence} | pictures)
+        measure, cause = finding.measures[list(FLAGS).index(flag)], OPS.get(verdicts[flag].op)
+        words = f"{measure:.0%} {FLAGS[flag].measure}."
+        words += f" The main cause: {cause.told.title.lower()}." if cause else ""
+        cases.append({"name": name, "flag": flag, "words": words} | pictures)
     return cases
 
 

@@ -38,8 +38,9 @@ export class Grid {
       }
       if (after) tile.after.show(after, index);
       write(tile.name, isDrawn ? `epoch ${epoch}` : title);
-      write(tile.caption, captions?.[index] ?? "");
-      write(tile.earlier, captionsBefore[index] ?? "");
+      const [earlier, own = ""] = [captionsBefore[index], captions?.[index]];
+      write(tile.caption, earlier ? beyond(own, earlier) : own);
+      write(tile.earlier, earlier ? beyond(earlier, own) : "");
     });
     this.original?.show(before, 0);
     if (after) Object.assign(element.dataset, { frame: ++this.#painted, exact });
@@ -111,4 +112,10 @@ export class Grid {
     };
     for (const [name, value] of Object.entries(properties)) this.element.style.setProperty(name, value);
   }
+}
+
+/** What one caption says and the other does not. */
+function beyond(own, other) {
+  const shared = new Set(other.split(", "));
+  return own === other ? "the same" : own.split(", ").filter((phrase) => !shared.has(phrase)).join(", ");
 }

@@ -50,6 +50,7 @@ export default class Stage {
       onManyDraws: (focus) => this.#lookAt({ mode: "draws", focus, page: 0 }),
     });
     this.compares = root.classList.toggle("av-comparing", data.compares);
+    if (this.compares) write(find("modes").firstElementChild, "Side by side");
     this.costs = this.compares ? new Versus(find("versus"), this.api) : new Costs(find("costs"), this.api);
     this.#showLook();
     root.onkeydown = (event) => this.#shortcut(event);

@@ -37,10 +37,10 @@ def _kept_policies(workspace: Workspace) -> None:
             key="pinned",
             on_change=lambda: workspace.pin(state.pinned or ""),
             format_func=lambda name: f"A: {name}",
-            placeholder="A: nothing is pinned yet",
+            placeholder="A: not pinned yet",
             label_visibility="collapsed",
             disabled=not names,
-            width=240,
+            width=190,
         )
         if workspace.pinned:
             st.button("Copy to B", on_click=edit_pinned, icon=":material/content_copy:")
@@ -51,13 +51,12 @@ def _kept_policies(workspace: Workspace) -> None:
                 icon=":material/delete:",
                 help=forgetting,
             )
-        st.space("stretch")
         st.text_input(
             "A name for this policy",
             key="kept_name",
             placeholder=f"Name it, or {usual}",
             max_chars=MAX_NAME,
             label_visibility="collapsed",
-            width=220,
+            width=170,
         )
         st.button("Pin this policy as A", on_click=keep, type="primary", icon=":material/keep:")
