@@ -31,7 +31,7 @@ MOVES = """([grid, thumb, seconds]) => {
       });
       waits.push(performance.now() - started);
       grid.querySelectorAll(".av-name").forEach((name) => names.add(name.textContent));
-      errors.push(...[...document.querySelectorAll(".av-error:not([hidden])")].map((e) => e.textContent));
+      document.querySelectorAll(".av-error:not([hidden])").forEach((e) => errors.push(e.innerText));
     }
     return { waits, names: [...names], errors };
   })();
@@ -88,9 +88,7 @@ def main():
         print(
             f"With {VISITORS} at once: {middle:.0f} ms ({middle / alone:.1f}×), 95% within {slow:.0f}"
         )
-        print(
-            f"Errors: {len(faults)}. Another visitor's images: {strangers}. Server: {most:.0f} MB"
-        )
+        print(f"Errors: {len(faults)}. Others' images: {strangers}. Server: {most:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -81,8 +81,7 @@ def test_differences_are_said_in_units():
     assert differences(a, a) == []
     assert differences(a, b) == [
         "Tilt (Rotate): degrees −15 to 15 in A, 30 in B.",
-        "Close-up (Crop): side 60% to 100% of the side in A, 30% to 100% of the side in B; "
-        "chance 80% in A, 100% in B.",
+        "Close-up (Crop): side 60% to 100% in A, 30% to 100% in B; chance 80% in A, 100% in B.",
         "Only A has: Negative (Invert).",
         "Only B has: Out of focus (Blur).",
         "The steps come in another order.",

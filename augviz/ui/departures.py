@@ -27,6 +27,7 @@ async def watch() -> None:
         gone_since = {name: gone_since.get(name, now) for name in gone}
         # A little early, while Streamlit still knows the session and so drops its files.
         if late := [n for n, since in gone_since.items() if now - since > wait * (1 - 3 / _LOOKS)]:
-            for name in late:
-                runtime.close_session(name)
+            for workspace in [each for each in open_workspaces() if each.session in late]:
+                runtime.close_session(workspace.session)
+                workspace.close()
             await asyncio.to_thread(memory.give_back)

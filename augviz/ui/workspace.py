@@ -177,6 +177,12 @@ class Workspace:
         self.uploads = None
         self.use(self.launched)
 
+    def close(self) -> None:
+        """Let go of the visitor's data, since Streamlit may hold on to this object."""
+        _OPEN.pop(self.token, None)
+        self.forget_uploads()
+        self.subject = self.auditing = None
+
     def continue_from(self, earlier: "Workspace") -> None:
         """Take a copy of the work that the same tab held before it was reloaded."""
         with self._lock:

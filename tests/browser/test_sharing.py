@@ -204,4 +204,4 @@ def test_a_visitors_work_is_freed_when_they_leave(open_tab):
         deadline = time.monotonic() + 60
         while status() == 200 and time.monotonic() < deadline:
             time.sleep(0.5)
-        assert status() == 403  # tokens are weak references, so the workspace itself is gone
+        assert status() == 403

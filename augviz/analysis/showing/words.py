@@ -112,6 +112,8 @@ def _change(key: str, param: Param, a: Any, b: Any) -> str:
         names = [name for name in type(a).model_fields if getattr(a, name) != getattr(b, name)]
         return f"frame {key.upper()} draws {', '.join(map(_name, names))} differently"
     one, other = (_share(each) if key == "p" else _value(param, each) for each in (a, b))
+    if (unit := getattr(param, "unit", "")).endswith(key):  # the name says it
+        one, other = (each.removesuffix(f" {unit}") for each in (one, other))
     return f"{_name(key)} {one} in A, {other} in B"
 
 
