@@ -85,9 +85,7 @@ def main():
         waits = np.concatenate([result["waits"] for result in results])
         middle, slow = np.percentile(waits, [50, 95])
         print(f"From a move to its frame, alone: {alone:.0f} ms")
-        print(
-            f"With {VISITORS} at once: {middle:.0f} ms ({middle / alone:.1f}×), 95% within {slow:.0f}"
-        )
+        print(f"All at once: {middle:.0f} ms ({middle / alone:.1f}×), 95% within {slow:.0f}")
         print(f"Errors: {len(faults)}. Others' images: {strangers}. Server: {most:.0f} MB")
 
 
