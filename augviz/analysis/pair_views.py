@@ -77,6 +77,12 @@ def coloured(flow: np.ndarray, reach: float) -> np.ndarray:
     return (255 * np.where(length <= 1, 1 - length * (1 - hue), 0.75 * hue)).astype(np.uint8)
 
 
+def as_numbers(flow: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """For a browser: x and then y as pictures of 24 bits, in 256ths of a pixel. 0 is none."""
+    steps = (np.moveaxis(flow, -1, 0) * 256 + 2**23).round().clip(1, 2**24 - 1).astype(np.int32)
+    return ((steps * valid)[..., None] >> np.array([16, 8, 0])).astype(np.uint8)
+
+
 def reach_of(pair: Pair) -> int:
     """From the sources, so that the colours hold still while a policy is tuned."""
     flow, valid = (np.asarray(part)[:, ::4, ::4] for part in pair[1:])

@@ -13,7 +13,7 @@ from augviz.analysis.inspection.film import Film
 from augviz.analysis.inspection.story import blame_of, frames_of
 from augviz.analysis.inspection.what_if import Change
 from augviz.analysis.overlays import in_view, overlay
-from augviz.analysis.pair_views import WINDOW_KEYS, reach_of, seen, windows
+from augviz.analysis.pair_views import WINDOW_KEYS, as_numbers, reach_of, seen, windows
 from augviz.engine.spatial import Spatial
 from augviz.errors import DataError, PolicyError
 from augviz.policy.policy import partners_of
@@ -128,6 +128,9 @@ def _shown(workspace: Workspace, subject: Subject) -> Response:
         drawn = overlay(spatial, rows, case.naming, layers)
         if spatial.pair and reach:
             (image,), drawn, errors[name] = seen(image[None], spatial.pair, rows, aspect, reach)
+            if aspect == "flow":
+                field = (np.asarray(part[row]) for part in spatial.pair[1:])
+                sheets.update(sheets_of(f"{name}Flow", as_numbers(*field)))
         shapes[name] = in_view(drawn, Size(*image.shape[:2])).shapes
         sheets.update(sheets_of(name, image[None], drawn))
         legend.update(drawn.legend)

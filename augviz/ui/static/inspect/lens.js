@@ -1,7 +1,7 @@
 import { make, svg, write } from "../dom.js";
 import { Side } from "../side.js";
 import { picture } from "./filmstrip.js";
-import { difference, histogram, pixelsOf } from "./pixels.js";
+import { difference, histogram, pixelsOf, vectorAt } from "./pixels.js";
 
 const CHANNELS = ["#e5484d", "#30a46c", "#3e8bf5"];
 const LOUPE = 7;
@@ -9,6 +9,7 @@ const LOUPE = 7;
 /** The chosen step up close: before and after, their difference, histograms, and single pixels. */
 export class Lens {
   #pixels;
+  #flows;
 
   constructor(element) {
     this.panes = {};
@@ -30,6 +31,7 @@ export class Lens {
     this.#fit(before.side, picture(film, `frame${Math.max(0, index - 1)}`));
     this.#fit(after.side, picture(film, `frame${index}`));
     this.#pixels = [before, after].map(({ side }) => pixelsOf(side.canvas));
+    this.#flows = [Math.max(0, index - 1), index].map((at) => film.sheets[`frame${at}Flow`]).map((sheet) => sheet && pixelsOf(sheet.bitmap));
     this.#showDifference();
     this.#showPlace(film, index);
     this.charts.forEach((chart, channel) => chart.replaceChildren(this.#chart(channel)));
@@ -122,7 +124,8 @@ export class Lens {
       write(place, `x ${x}, y ${y}`);
       const loupe = make("canvas", { width: LOUPE, height: LOUPE });
       loupe.getContext("2d").drawImage(this.panes[name].side.canvas, (LOUPE >> 1) - x, (LOUPE >> 1) - y);
-      const levels = data.slice(4 * (y * width + x), 4 * (y * width + x) + 3).join(" ");
+      const flow = this.#flows[index];
+      const levels = flow ? vectorAt(flow, x, y) : data.slice(4 * (y * width + x), 4 * (y * width + x) + 3).join(" ");
       return make("span", {}, make("i", {}, loupe), make("small", {}, name), ` ${levels}`);
     });
     readings.replaceChildren(...columns);

@@ -23,3 +23,12 @@ export function histogram({ data }, channel) {
   for (let at = channel; at < data.length; at += 4) shares[data[at]] += 4 / data.length;
   return shares;
 }
+
+/** In words, from the server's two pictures of 24-bit numbers, one above the other. */
+export function vectorAt({ data, width, height }, x, y) {
+  const numbers = [y, y + height / 2].map((line) => {
+    const at = 4 * (line * width + x);
+    return (data[at] << 16) | (data[at + 1] << 8) | data[at + 2];
+  });
+  return numbers[0] ? numbers.map((steps) => ((steps - 2 ** 23) / 256).toFixed(2)).join(", ") : "no flow";
+}
