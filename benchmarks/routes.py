@@ -40,7 +40,7 @@ def compare(title, contenders, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1)
     options = parser.parse_args()
     configure_tensorflow()
@@ -64,6 +64,9 @@ def main():
         )
         return {
             "apply": partial(rate, partial(augviz.apply, policy), batch),
+            "augment_dataset, 20,480 a pass": partial(
+                pass_rate, augviz.augment_dataset(examples.repeat(10), policy)
+            ),
             "augment_dataset": partial(pass_rate, augviz.augment_dataset(examples, policy)),
             "the same, sides of 300 to 500": partial(
                 pass_rate, augviz.augment_dataset(mixed, policy)

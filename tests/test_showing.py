@@ -26,6 +26,7 @@ from augviz.policy.presets import PRESETS, STARTER
 from augviz.policy.strength import at_strength
 from augviz.sizes import Size
 
+HELD = ("resize", "pad", "crop_or_pad", "flow_pair", "one_of")  # they run at no strength too
 OPENING = policy(*STARTER["steps"], size=[24, 36])
 
 
@@ -37,10 +38,10 @@ def test_every_op_has_a_story_words_and_any_strength(name):
     assert words.how.startswith("On every picture") and "None" not in words.how
     assert differences(policy(), chosen)[0].startswith(f"Only B has: {story.title}")
     assert at_strength(chosen, 1) == chosen
-    for share in (0, 0.3):
-        assert not any(
-            line.startswith("Only") for line in differences(chosen, at_strength(chosen, share))
-        )
+    assert not any(
+        line.startswith("Only") for line in differences(chosen, at_strength(chosen, 0.3))
+    )
+    assert not told(at_strength(chosen, 0), Size(224, 224)) or name in HELD
 
 
 @pytest.mark.parametrize("name", PRESETS)
@@ -87,7 +88,7 @@ def test_differences_are_said_in_units():
         "The steps come in another order.",
         "Size 8×8 in A, 9×8 in B.",
     ]
-    assert plain_name("rand_augment/shear_x") == "Slant across (picked)"
+    assert plain_name("rand_augment/shear_x") == "Slant across (at random)"
 
 
 def test_captions_for_an_audience_have_no_jargon():

@@ -13,23 +13,28 @@ def caption(
 ) -> str:
     """`own` and `partner` are what a mix calls the two images."""
     names = {"own": own, "partner": partner}
-    said = [each for node, draw in draws for each in _phrases(node, draw, row, names)]
-    phrases = [(for_audience and op.told.caption) or words for op, words in said if words]
-    return ", ".join(phrases) or "unchanged"
+    acted = (each for node, draw in draws for each in _acted(node, draw, row))
+    say = _plain_phrase if for_audience else phrase
+    return ", ".join(filter(None, (say(op, drawn | names) for op, drawn in acted))) or "unchanged"
 
 
-def _phrases(node: Node, draw: Draw, row: int, names: Values) -> Iterator[tuple[Op, str]]:
+def _plain_phrase(op: Op, values: Values) -> str:
+    words = phrase(op, values)
+    return words and (op.told.caption.format(**values) or words)
+
+
+def _acted(node: Node, draw: Draw, row: int) -> Iterator[tuple[Op, Values]]:
     if not draw.applied[row]:
         return
     values = _at(draw, row)
     if node.branches:
         choice = int(values["choice"])
-        yield from _phrases(node.branches[choice], draw.branches[choice], row, names)
+        yield from _acted(node.branches[choice], draw.branches[choice], row)
     elif node.menu:
         for slot, choice in enumerate(map(int, values["choice"])):
             if choice >= 0 and (name := node.menu[choice][1].op):
-                yield OPS[name], phrase(OPS[name], _at(draw.branches[choice], (row, slot)))
-    yield node.op, phrase(node.op, node.settings | values | names)
+                yield OPS[name], _at(draw.branches[choice], (row, slot))
+    yield node.op, node.settings | values
 
 
 def _at(draw: Draw, index: int | tuple[int, int]) -> Values:

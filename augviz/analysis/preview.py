@@ -1,7 +1,7 @@
 """A page of images before and after a policy, with captions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -53,6 +53,8 @@ class View:
     step: int = 0
     for_audience: bool = False
     """Captions avoid jargon."""
+    partner: int | None = None
+    """With `focus`, the id of the photo that the first epoch mixes with."""
 
 
 class Augmented(NamedTuple):
@@ -209,12 +211,22 @@ class Page:
         # Every other row is some other photo, so that a mix has a real partner.
         place = next((n for n, photo in enumerate(photos) if photo.id == view.focus), 0)
         others = photos[:place][::-1] + photos[place + 1 :][::-1] or photos
+        others = [photo for photo in others if photo.id == view.partner] + others
         self._rows = [
             (photo, epoch)
             for epoch in range(first, first + count)
             for photo in (others[epoch % len(others)], photos[place])
         ]
         self._shown = slice(1, None, 2)
+
+
+def pages_alike(
+    policies: Sequence[Policy | None], collection: Collection, view: View
+) -> list[Page]:
+    """A page for each policy that is there, all with the same tiles."""
+    given = [policy for policy in policies if policy]
+    count = min(view.count, *(most_tiles(policy, collection) for policy in given))
+    return [Page(policy, collection, replace(view, count=count)) for policy in given]
 
 
 def _remarks(labels: list[Labels]) -> list[str]:

@@ -14,19 +14,27 @@ PAPER, INK, _FAINT = "#ffffff", "#1b1e27", "#646b7d"
 _GAP, _SEAM, _LINE, _CAPTION_LINES = 20, 4, 17, 3
 
 
-def contact_sheet(page: Page) -> Image.Image:
-    """Pixels are exact. Small images are enlarged by a whole factor, to leave room for words."""
+def contact_sheet(page: Page, against: Page | None = None) -> Image.Image:
+    """Pixels are exact. Small images are enlarged by a whole factor, to leave room for words.
+
+    What `against` makes of the same tiles stands on the left, as A, in place of the sources.
+    """
     (after, captions, moved, windows), given = page.augment(), page.overlay_before
-    if windows:
+    before, told = page.before, [[caption] for caption in captions]
+    if against:
+        before, others, drawn, _ = against.augment()
+        given = drawn._replace(legend=given.legend)
+        told = [[f"A, left: {a}", f"B, right: {b}"] for a, b in zip(others, captions, strict=True)]
+    elif windows:
         pairs = zip(given.shapes or [[] for _ in windows], windows, strict=True)
         given = given._replace(shapes=[own + more for own, more in pairs])
-    zoom = -(-160 // max(after.shape[1:3] + page.before.shape[1:3]))
-    before = overlaid(page.before, given, zoom, "boxes" in page.layers)
+    zoom = -(-160 // max(after.shape[1:3] + before.shape[1:3]))
+    before = overlaid(before, given, zoom, "boxes" in page.layers)
     after = overlaid(after, moved, zoom, "boxes" in page.layers)
     names = [tile.photo.title for tile in page.tiles]
     split, height = before.shape[2] + _SEAM, max(before.shape[1], after.shape[1])
     width = max(split + after.shape[2], 320)
-    pitch_x, pitch_y = width + _GAP, height + (1 + _CAPTION_LINES) * _LINE + _GAP
+    pitch_x, pitch_y = width + _GAP, height + (1 + _CAPTION_LINES * len(told[0])) * _LINE + _GAP
     columns = min(3, len(after))
     rows = -(-len(after) // columns)
     font = font_of(12)
@@ -38,12 +46,13 @@ def contact_sheet(page: Page) -> Image.Image:
     for x, y, name, colour in keys:
         pen.rounded_rectangle((_GAP + x, foot + y + 2, _GAP + x + 10, foot + y + 12), 2, colour)
         pen.text((_GAP + x + 15, foot + y), name, INK, font)
-    for number, (name, caption) in enumerate(zip(names, captions, strict=True)):
+    for number, (name, words) in enumerate(zip(names, told, strict=True)):
         x, y = _GAP + number % columns * pitch_x, _GAP + number // columns * pitch_y
         sheet.paste(Image.fromarray(before[number]), (x, y))
         sheet.paste(Image.fromarray(after[number]), (x + split, y))
         lines = textwrap.wrap(name, width // 7, max_lines=1, placeholder="…")
-        lines += textwrap.wrap(caption, width // 7, max_lines=_CAPTION_LINES, placeholder="…")
+        for caption in words:
+            lines += textwrap.wrap(caption, width // 7, max_lines=_CAPTION_LINES, placeholder="…")
         for line, text in enumerate(lines):
             pen.text((x, y + height + 5 + line * _LINE), text, _FAINT if line else INK, font)
     return sheet

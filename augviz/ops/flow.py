@@ -130,6 +130,7 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
         "Two frames, moved and relit",
         "Imitates a camera that moves and adjusts between two frames.",
         "Harms labels that depend on true colour or size.",
+        caption="moved and relit, and the next frame nearly alike",
     ),
 )
 def flow_pair(

@@ -35,6 +35,7 @@ def _shares(share: float, own: str, partner: str) -> str:
         "Two pictures blended",
         "Imitates nothing real, and teaches a model to be less sure of itself.",
         "Harms masks and other labels that cannot be blended.",
+        caption="blended with {partner}",
     ),
 )
 def mixup(pixels: Pixels, partner: Pixels, share: Tensor) -> Pixels:
@@ -60,6 +61,7 @@ def _draw_patch(dice: Dice, canvas: Canvas, alpha: Tensor) -> Values:
         "A patch of another picture",
         "Imitates one subject partly in front of another.",
         "Harms labels when the patch holds only background, or covers the subject.",
+        caption="with a patch of {partner}",
     ),
 )
 def cutmix(

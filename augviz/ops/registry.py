@@ -52,7 +52,7 @@ class Story(NamedTuple):
     imitates: str
     harms: str
     caption: str = ""
-    """In place of the op's own, if that is jargon."""
+    """In place of the op's own, if that is jargon. It may name the same values."""
 
 
 class View(NamedTuple):

@@ -62,6 +62,6 @@ def _show_view(view: str, launch: Launch) -> None:
     from augviz.ui.session import current_workspace, show_notice
 
     workspace = current_workspace(launch)
-    share.show(workspace)
+    share.show(workspace, compares=view == "compare")
     show_notice(workspace)
     import_module(f"augviz.ui.views.{view}").show(workspace)

@@ -39,7 +39,7 @@ class Slide(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    view: Literal["wipe", "sides", "ops"] = "wipe"
+    view: Literal["wipe", "sides", "versus", "ops"] = "wipe"
     image: Annotated[int, Field(ge=0, lt=2**31)] = 0
     draw: Annotated[int, Field(ge=0, lt=1000)] = 0
     stop: Annotated[int, Field(ge=0, lt=STOPS)] | None = None
@@ -100,6 +100,7 @@ class Workspace:
         self.auditing: Auditing | None = None
         self.thresholds = flags.thresholds()
         self.kept: dict[str, Policy] = {}
+        self.removed: tuple[str, Policy] | None = None
         self.audited: dict[tuple[Policy, object], dict[str, Any]] = {}
         """For Compare, so that the pinned policy is audited once."""
         self.notice = ""
@@ -145,6 +146,11 @@ class Workspace:
     def pinned(self) -> "Policy | None":
         return self.kept.get(self.look.pinned)
 
+    @property
+    def name(self) -> str:
+        """Of the current policy, if it is among those kept."""
+        return next((name for name, kept in list(self.kept.items()) if kept == self.policy), "")
+
     def pin(self, name: str) -> None:
         self.look = self.look.model_copy(update={"pinned": name})
         self.revision += 1
@@ -170,12 +176,19 @@ class Workspace:
         self.kept = dict([*others.items(), *own.items()])
 
     def forget_pinned(self) -> None:
-        self.kept.pop(self.look.pinned, None)
+        if self.pinned:
+            self.removed = self.look.pinned, self.kept.pop(self.look.pinned)
         self.pin(next(reversed(self.kept), ""))
 
     def forget_uploads(self) -> None:
         self.uploads = None
         self.use(self.launched)
+
+    def bring_back(self) -> None:
+        if self.removed:
+            (name, policy), self.removed = self.removed, None
+            self.take_in({name: policy})
+            self.pin(name)
 
     def close(self) -> None:
         """Let go of the visitor's data, since Streamlit may hold on to this object."""

@@ -102,6 +102,14 @@ def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
     )
     assert a < b
 
+    with Image.open(shared(page, "PNG")) as sheet:
+        assert distance(np.asarray(sheet)[20:244, 20:244], first[0]) == 0
+    page.get_by_role("button", name="Remove", exact=True).click()
+    page.get_by_role("button", name="Bring back").click()
+    expect(strip).to_contain_text("magnitude 5 in A")
+    settle(page)
+    page.wait_for_timeout(500)  # for the address bar
+
     other = open_tab(server, page.url)
     expect(other.get_by_role("combobox", name="Policy A")).to_have_value("A: <i>Mild</i>")
     assert all(distance(tiles(other, s), tiles(page, s)) == 0 for s in ("before", "after"))
@@ -109,11 +117,20 @@ def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
         other.get_by_role("button", name="Copy to B").click()
     assert distance(tiles(other), first) == 0
 
+    second = tiles(page)
+    go_to(page, "Present")
+    slide(page)
+    page.get_by_role("button", name="A against B").click()
+    expect(page.locator(".av-frames")).to_contain_text("A: <i>Mild</i>")
+    assert distance(slide(page), [first[0], second[0]]) == 0
+
 
 def test_present_works_by_keyboard_and_its_link_keeps_the_slide(page, open_tab, server):
     sources, outputs = tiles(page, "before"), tiles(page)
     go_to(page, "Present")
-    slide(page)
+    assert distance(slide(page), [sources[0], outputs[0]]) == 0
+    page.get_by_label("Wipe position").click()
+    expect(page.locator(PRESENT)).to_be_focused()
     page.keyboard.press("ArrowRight")
     expect(page.locator(".av-title")).to_contain_text("2 of 12")
     assert distance(slide(page), [sources[1], outputs[1]]) == 0
@@ -155,7 +172,7 @@ def test_names_stay_text_and_the_report_works_offline(open_tab, browser, tmp_pat
         report = shared(page, "Report").rename(tmp_path / "report.html")
         go_to(page, "Present")
         slide(page)
-        expect(page.locator(".av-words")).to_contain_text(markup)
+        expect(page.locator(PRESENT)).to_contain_text(markup)
         assert page.locator('img[src="x"]').count() == 0
         go_to(page, "Audit")
         page.get_by_role("button", name="Run audit").click()

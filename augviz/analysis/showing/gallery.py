@@ -36,7 +36,7 @@ def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
     strong = _policy([_at_full(op)])
     (step,) = steps_of(strong)
     is_graded = bool(dials(step) or op.is_paired)
-    view = View(seed, 0, _DRAWS, focus, for_audience=not is_graded)
+    view = View(seed, 0, _DRAWS, focus, for_audience=True)
     policies = (
         [at_strength(strong, share) for share in STRENGTHS.values()] if is_graded else [strong]
     )
@@ -52,7 +52,10 @@ def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
         picks = [(run, draw) for draw in [*distinct.values()][: len(STRENGTHS)]]
         labels = [f"Draw {n + 1}" for n in range(len(picks))] if picks[1:] else ["Applied"]
     images = np.stack([run.images[draw] for run, draw in picks])
-    return Exhibit(source, images, labels, [run.captions[draw] for run, draw in picks])
+    captions = [run.captions[draw] for run, draw in picks]
+    return Exhibit(
+        source, images, labels, captions if len(set(captions)) > 1 else [""] * len(picks)
+    )
 
 
 def _distances(images: np.ndarray, source: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from augviz.policy.steps import COMMON
 from augviz.policy.strength import dials
 from augviz.sizes import Size
 
+_FRAMES = {"a": "first", "b": "second"}
 _AXES = {"_x": " across", "_y": " up or down"}
 _NAMES = {"p": "chance", "num_layers": "layers", "num_classes": "classes"}
 
@@ -77,7 +78,7 @@ def plain_name(name: str) -> str:
     known = max((op for op in OPS if own.startswith(op)), key=len, default="")
     rest = own.removeprefix(known)
     title = OPS[known].told.title + _AXES.get(rest, rest) if known else _name(own).capitalize()
-    return title + " (picked)" * bool(within)
+    return title + " (at random)" * bool(within)
 
 
 def differences(a: Policy, b: Policy) -> list[str]:
@@ -90,7 +91,7 @@ def differences(a: Policy, b: Policy) -> list[str]:
 
 
 def _between(a: tuple[Step, ...], b: tuple[Step, ...]) -> Iterator[str]:
-    ours, theirs = ({(s.id, s.op): s for s in steps if s.enabled} for steps in (a, b))
+    ours, theirs = ({(s.id, s.op): s for s in steps if _acts(s)} for steps in (a, b))
     for key, step in (ours | theirs).items():
         title = f"{step.op.told.title} ({step.op.title})"
         title = step.op.title if step.op.told.title == step.op.title else title
@@ -110,7 +111,7 @@ def _between(a: tuple[Step, ...], b: tuple[Step, ...]) -> Iterator[str]:
 def _change(key: str, param: Param, a: Any, b: Any) -> str:
     if isinstance(param, Coefficients):
         names = [name for name in type(a).model_fields if getattr(a, name) != getattr(b, name)]
-        return f"frame {key.upper()} draws {', '.join(map(_name, names))} differently"
+        return f"the {_FRAMES[key]} frame draws {', '.join(map(_name, names))} differently"
     one, other = (_share(each) if key == "p" else _value(param, each) for each in (a, b))
     if (unit := getattr(param, "unit", "")).endswith(key):  # the name says it
         one, other = (each.removesuffix(f" {unit}") for each in (one, other))

@@ -24,4 +24,6 @@ def report(
 
 
 def _percent(share: float) -> str:
-    return f"{share:.{0 if share == 0 or share >= 0.1 else 1 if share >= 0.01 else 2}%}"
+    """With enough places that a rare case neither rounds to nothing nor its rest to all."""
+    rare = min(share, 1 - share)
+    return f"{share:.{0 if rare < 1e-9 or rare >= 0.1 else 1 if rare >= 0.01 else 2}%}"

@@ -29,6 +29,7 @@ from augviz.policy.policy import to_text
 
 _TYPICAL, _WORST, _SWEPT, _STOPS, _CLASSES = 6, 6, 4, 21, 40
 _LARGEST_SIDE = 384
+_PLAIN_FAULTS = {"mostly_fill": "Mostly empty", "blown_out": "Too bright", "crushed": "Too dark"}
 Data = dict[str, Any]
 
 
@@ -63,7 +64,7 @@ def content(
         "steps": told(policy, working_size(policy, collection)),
         "sides": sides,
         "differences": differences(*policies) if len(sides) > 1 else [],
-        "faults": {name: FLAGS[name] for name in FAULTS},
+        "faults": {name: _PLAIN_FAULTS.get(name) or FLAGS[name].title for name in FAULTS},
         "often": [(plain_name(group.name), group.samples) for group in audits[-1].tally.by_op],
         "worst": _worst(audits[-1]),
         "sweep": _sweep(policy, collection, view),
@@ -109,7 +110,7 @@ def _worst(audit: Audit) -> list[Data]:
         name = finding.picks[0].photo.title
         measure, cause = finding.measures[list(FLAGS).index(flag)], OPS.get(verdicts[flag].op)
         words = f"{measure:.0%} {FLAGS[flag].measure}."
-        words += f" The main cause: {cause.told.title.lower()}." if cause else ""
+        words += f" Mostly from the step “{cause.told.title}”." if cause else ""
         cases.append({"name": name, "flag": flag, "words": words} | pictures)
     return cases
 

@@ -1,6 +1,5 @@
 """What the grid's routes answer: frames, commits of the sliders, and each step's cost."""
 
-from dataclasses import replace
 from hashlib import sha256
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ from pydantic import Field
 from starlette.background import BackgroundTask
 from starlette.responses import JSONResponse, Response
 
-from augviz.analysis.preview import Page, View, most_tiles
+from augviz.analysis.preview import Page, pages_alike
 from augviz.analysis.showing.words import differences
 from augviz.analysis.sources import working_size
 from augviz.analysis.timings import measure, usual_rows
@@ -43,7 +42,7 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         header: dict[str, Any] = {"revision": revision, "sliders": sliders.describe(policy, size)}
         pinned = workspace.pinned if ask.compares else None
         try:
-            page, *others = _pages(policy, pinned, workspace, look.view(quick=not ask.wait))
+            page, *others = pages_alike((policy, pinned), collection, look.view(quick=not ask.wait))
         except (DataError, PolicyError) as error:
             return packed(header | {"error": str(error)}, {})
 
@@ -100,14 +99,6 @@ def _left_side(page: Page, pinned: Page | None) -> tuple[dict[str, Any], dict[st
     legend = list(given.legend.items())
     header = {"shapesBefore": drawn.shapes, "legend": legend, "captionsBefore": captions}
     return header, sheets_of("before", images, drawn, exact=True)
-
-
-def _pages(policy: Policy, pinned: Policy | None, workspace: Workspace, view: View) -> list[Page]:
-    """Both with the same tiles, though a large canvas allows fewer."""
-    policies = [each for each in (policy, pinned) if each]
-    count = min(most_tiles(each, workspace.collection) for each in policies)
-    view = replace(view, count=min(view.count, count))
-    return [Page(each, workspace.collection, view) for each in policies]
 
 
 def _about(page: Page, workspace: Workspace, look: Look, pinned: Policy | None) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from starlette.background import BackgroundTask
 from starlette.responses import Response
 
-from augviz.analysis.preview import Page, View
+from augviz.analysis.preview import View, pages_alike
 from augviz.analysis.showing.gallery import exhibit
 from augviz.analysis.showing.sweep import stops
 from augviz.data.index import Photo
@@ -35,20 +35,24 @@ def slide(workspace: Workspace, ask: SlideAsk) -> Response:
         sweep = stops(workspace.policy, STOPS)
         own = next(number for number, stop in enumerate(sweep) if stop.is_own)
         stop = sweep[own if ask.slide.stop is None else ask.slide.stop]
-        page = Page(stop.policy, workspace.collection, view)
+        pinned = workspace.pinned if ask.slide.view == "versus" else None
+        page, *others = pages_alike((stop.policy, pinned), workspace.collection, view)
         after, (caption,), moved, _ = page.augment()
-        given = page.overlay_before
+        before, earlier, given, _ = (
+            others[0].augment() if others else (page.before, [], page.overlay_before, ())
+        )
         header = {
             "name": photo.title,
             "images": count,
-            "caption": caption,
+            "captions": [*earlier, caption],
+            "titles": _titles(workspace) if pinned else ["Original", "What the model sees"],
             "label": stop.label,
             "own": own,
             "shapesBefore": given.shapes,
             "shapesAfter": moved.shapes,
             "boxes": "boxes" in page.layers,
         }
-        sheets = sheets_of("before", page.before, given, ask.exact)
+        sheets = sheets_of("before", before, given, ask.exact)
         return packed(header, sheets | sheets_of("after", after, moved, ask.exact))
 
 
@@ -70,14 +74,20 @@ def op_exhibit(workspace: Workspace, ask: ExhibitAsk) -> Response:
     return response
 
 
+def _titles(workspace: Workspace) -> list[str]:
+    return [f"A: {workspace.look.pinned}", f"B: {workspace.name}".removesuffix(": ")]
+
+
 def _shown(workspace: Workspace) -> tuple[View, Photo, int]:
     """The slide's view and photo, and how many photos pass Explore's filter."""
     look = workspace.look
     view = look.view(quick=False)
     if not (photos := workspace.collection.shuffled(view.seed, view.only)):
         raise DataError("No image matches the filter on Explore.")
-    photo = photos[look.slide.image % len(photos)]
-    one = replace(
-        view, page=look.slide.draw, count=1, focus=photo.id, aspect="a", for_audience=True
-    )
+    place = look.slide.image % len(photos)
+    photo = photos[place]
+    # The first tile of a page of the grid mixes with its last.
+    partner = photos[place : place + look.count][-1].id if place % look.count == 0 else None
+    one = replace(view, page=look.slide.draw, count=1, focus=photo.id, partner=partner)
+    one = replace(one, aspect="a", for_audience=True)
     return one, photo, len(photos)

@@ -1,12 +1,13 @@
 """The Share menu in the header: the link, the grid, the sweep and the report."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 
 import streamlit as st
 
-from augviz.analysis.preview import Page
+from augviz.analysis.preview import Page, pages_alike
 from augviz.analysis.sheet import contact_sheet
 from augviz.analysis.showing.animation import sweep_gif
 from augviz.errors import DataError, PolicyError
@@ -17,7 +18,7 @@ from augviz.ui.session import as_text
 from augviz.ui.workspace import Workspace
 
 
-def show(workspace: Workspace) -> None:
+def show(workspace: Workspace, compares: bool) -> None:
     menu = st.popover("Share", icon=":material/ios_share:", key="share", on_change="rerun")
     if not menu.open:
         return
@@ -34,7 +35,7 @@ def show(workspace: Workspace) -> None:
         _download(
             f"Report{against} (HTML)", "report.html", partial(_report, workspace), "description"
         )
-        _download("The grid (PNG)", "grid.png", partial(_grid, workspace), "grid_view")
+        _download("The grid (PNG)", "grid.png", partial(_grid, workspace, compares), "grid_view")
         _download(
             "From nothing to full (GIF)", "sweep.gif", partial(_sweep, workspace), "animation"
         )
@@ -60,15 +61,16 @@ def _download(label: str, name: str, content: Callable[[], str | bytes], icon: s
 
 def _report(workspace: Workspace) -> str:
     pinned = [Named(workspace.look.pinned, workspace.pinned)] if workspace.pinned else []
-    policies = [*pinned, Named("the current policy", workspace.policy)]
+    policies = [*pinned, Named(workspace.name or "the one being edited", workspace.policy)]
     view = workspace.look.view(quick=False)
     with STOPWATCH:
         return report(policies, workspace.collection, view, workspace.thresholds)
 
 
-def _grid(workspace: Workspace) -> bytes:
-    page = Page(workspace.policy, workspace.collection, workspace.look.view(quick=False))
-    contact_sheet(page).save(file := BytesIO(), "PNG")
+def _grid(workspace: Workspace, compares: bool) -> bytes:
+    view = replace(workspace.look.view(quick=False), for_audience=True)
+    policies = workspace.policy, workspace.pinned if compares else None
+    contact_sheet(*pages_alike(policies, workspace.collection, view)).save(file := BytesIO(), "PNG")
     return file.getvalue()
 
 

@@ -114,8 +114,8 @@ export class Grid {
   }
 }
 
-/** What one caption says and the other does not. */
+/** What one caption says and the other does not, and any blend, without which a tile seems misnamed. */
 function beyond(own, other) {
   const shared = new Set(other.split(", "));
-  return own === other ? "the same" : own.split(", ").filter((phrase) => !shared.has(phrase)).join(", ");
+  return own.split(", ").filter((phrase) => !shared.has(phrase) || phrase.includes(" + ")).join(", ") || "nothing more";
 }

@@ -14,8 +14,8 @@ export class Versus extends Measured {
   showDifferences(differences) {
     if (this.#said === (this.#said = JSON.stringify(differences))) return;
     const lines = !differences
-      ? ["Pin this policy as A, then move a slider. Both get the same images and the same draws."]
-      : differences.length ? differences : ["A and B are the same. Move a slider, or edit B below."];
+      ? ["Pin this policy as A, then change it. Both get the same images and the same draws."]
+      : differences.length ? differences : ["A and B are the same. Change B with the sliders or the editor below."];
     this.list.replaceChildren(...lines.map((line) => make("li", {}, line)));
     this.element.hidden = !differences;
   }

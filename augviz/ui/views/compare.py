@@ -44,12 +44,12 @@ def _kept_policies(workspace: Workspace) -> None:
         )
         if workspace.pinned:
             st.button("Copy to B", on_click=edit_pinned, icon=":material/content_copy:")
-            forgetting = f"Forget {as_text(workspace.look.pinned)}"
+            st.button("Remove", on_click=workspace.forget_pinned, icon=":material/delete:")
+        if workspace.removed:
             st.button(
-                "Remove",
-                on_click=workspace.forget_pinned,
-                icon=":material/delete:",
-                help=forgetting,
+                f"Bring back {as_text(workspace.removed[0])}",
+                on_click=workspace.bring_back,
+                type="tertiary",
             )
         st.text_input(
             "A name for this policy",

@@ -3,21 +3,27 @@ import { make, paint } from "../dom.js";
 /** A card for each op. Cards are filled as they come into view, since each family compiles once. */
 export class Exhibits {
   #image = null;
+  #listed;
   #isFetching = false;
   #inView = new Set();
 
-  constructor(element, ops, api) {
-    this.api = api;
-    this.cards = ops.map(card);
-    element.replaceChildren(...this.cards.map(({ element }) => element));
-    const observer = new IntersectionObserver(
+  constructor(element, api) {
+    Object.assign(this, { element, api, cards: [] });
+    this.observer = new IntersectionObserver(
       (entries) => {
         for (const { target, isIntersecting } of entries) this.#inView[isIntersecting ? "add" : "delete"](target);
         this.#fill();
       },
       { root: element, rootMargin: "400px" },
     );
-    for (const each of this.cards) observer.observe(each.element);
+  }
+
+  list(ops) {
+    if (this.#listed === (this.#listed = JSON.stringify(ops))) return;
+    this.cards = ops.map(card);
+    this.element.replaceChildren(...this.cards.map(({ element }) => element));
+    this.observer.disconnect();
+    for (const { element } of this.cards) this.observer.observe(element);
   }
 
   show(image) {
@@ -48,9 +54,9 @@ export class Exhibits {
   }
 }
 
-function card({ op, name, title, imitates, harms }) {
+function card({ op, name, title, imitates, harms, isUsed }) {
   const row = make("div", { className: "av-strengths" }, ...Array.from({ length: 4 }, () => make("figure", {}, make("i"))));
-  const heading = make("h3", {}, title, make("small", {}, name === title ? "" : name));
+  const heading = make("h3", {}, title, make("small", {}, name === title ? "" : name), isUsed ? make("mark", {}, "In this policy") : "");
   const element = make("article", { ariaBusy: true }, heading, make("p", {}, `${imitates} ${harms}`), row);
   element.dataset.op = op;
   return { op, title, element, row };
@@ -58,7 +64,7 @@ function card({ op, name, title, imitates, harms }) {
 
 function figures({ name, labels, captions }, sheets, title) {
   const figure = (sheet, label, words) => {
-    const canvas = make("canvas", { role: "img", ariaLabel: words ? `${name}. ${title}, ${label}: ${words}` : `${name}, the original` });
+    const canvas = make("canvas", { role: "img", ariaLabel: `${name}. ${title}, ${label}. ${words}` });
     paint(canvas, sheet, 0);
     sheet.bitmap.close();
     return make("figure", {}, canvas, make("figcaption", { title: words }, make("b", {}, label), words));

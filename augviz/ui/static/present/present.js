@@ -23,7 +23,7 @@ export default class Present {
       figure.prepend(side.element);
       return side;
     });
-    this.exhibits = new Exhibits(find("exhibits"), data.ops, this.api);
+    this.exhibits = new Exhibits(find("exhibits"), this.api);
     find("level").max = data.stops - 1;
     find("level").oninput = ({ target }) => this.#go({ stop: target.valueAsNumber });
     find("wipe").oninput = ({ target }) => root.style.setProperty("--wipe", `${target.value}%`);
@@ -34,11 +34,16 @@ export default class Present {
     find("play").onclick = () => this.#toggle("play", this.#slideshow());
     find("grow").onclick = () => this.#toggle("grow", this.#growth());
     find("screen").onclick = () => (document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen());
+    find("tuned").onclick = () => this.#go({ stop: null });
+    // A control that was used by pointer would otherwise keep the arrow keys and the space bar.
+    root.onpointerup = () => this.slide?.view !== "ops" && setTimeout(() => root.focus({ preventScroll: true }));
     find("screen").hidden = !document.fullscreenEnabled;
     document.addEventListener("keydown", this.#onKey);
   }
 
   update(data, _, resumed) {
+    this.find("views").querySelector('[value="versus"]').hidden = !data.hasPinned;
+    this.exhibits.list(data.ops);
     if (data.token === this.token) return;
     this.token = data.token;
     this.slide = resumed?.look.slide ?? data.slide;
@@ -146,13 +151,15 @@ export default class Present {
     if (this.slide.view === "ops" && !this.isClosed) this.exhibits.show(this.slide.image);
   }
 
-  #paint({ name, images, caption, label, own, boxes, ...shapes }, sheets, { image, stop }) {
+  #paint({ name, images, captions, titles, label, own, boxes, ...shapes }, sheets, { image, stop }) {
     const { find, sides } = this;
-    const words = caption === "unchanged" ? "Left as it is" : caption[0].toUpperCase() + caption.slice(1);
+    const said = captions.map((each) => (each === "unchanged" ? "Left as it is" : each[0].toUpperCase() + each.slice(1)));
+    const words = said[1] ? `A: ${said[0]}\nB: ${said[1]}` : said[0];
+    sides.forEach(({ element }, number) => write(element.nextElementSibling, titles[number]));
     sides[0].show({ sheet: sheets.before, tint: sheets.beforeTint, shapes: shapes.shapesBefore, boxes }, 0, true);
     sides[1].show({ sheet: sheets.after, tint: sheets.afterTint, shapes: shapes.shapesAfter, boxes }, 0, true);
-    sides[0].canvas.ariaLabel = `${name}, the original`;
-    sides[1].canvas.ariaLabel = `${name}: ${words}`;
+    sides[0].canvas.ariaLabel = said[1] ? `${name}: ${said[0]}` : `${name}, the original`;
+    sides[1].canvas.ariaLabel = `${name}: ${said.at(-1)}`;
     const { width, height } = sheets.after;
     for (const sheet of Object.values(sheets)) sheet.bitmap.close();
     this.root.style.setProperty("--aspect", width / height);
@@ -163,6 +170,7 @@ export default class Present {
     write(find("words"), words);
     const level = label + ((stop ?? own) === own ? ", as tuned" : "");
     write(this.root.querySelector("output"), (find("level").ariaValueText = level));
+    find("tuned").disabled = (stop ?? own) === own;
     if (!this.#isWanted) find("level").value = stop ?? own;
   }
 
