@@ -15,6 +15,7 @@ from augviz.ops.tables import TABLES
 from augviz.policy import Policy, Step
 from augviz.policy.policy import steps_of
 from augviz.policy.steps import sizes_through
+from augviz.policy.strength import dials
 from augviz.sizes import Size
 
 _LARGE_SHIFT, _LARGE_CUTOUT, _LARGE_BLUR = 0.5, 0.75, 0.05  # of the side
@@ -76,11 +77,7 @@ def _why_idle(step: Step, size: Size, is_grey: bool) -> str:
         return "an earlier step has already removed all colour"
     if op.name == "solarize_add" and _always(settings["threshold"], 0):
         return "no level is below a threshold of 0"
-    neutrals = {
-        key: param.neutral
-        for key, param in op.params.items()
-        if isinstance(param, Number) and param.neutral is not None
-    }
+    neutrals = dials(step)
     is_neutral = neutrals and all(_always(settings[key], at) for key, at in neutrals.items())
     if is_neutral and step.size_after(size) == size and op.name != "resized_crop":
         return " and ".join(f"{key} is {at:g}" for key, at in neutrals.items())

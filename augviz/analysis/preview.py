@@ -170,6 +170,14 @@ class Page:
             after.images, captions, after.overlay, windows(output.forwards, self._shown, *sizes)
         )
 
+    def left_side(self, against: "Page | None") -> Augmented:
+        """The sources, or what another policy makes of them. The legend is the sources'."""
+        given = self.overlay_before
+        if against is None:
+            return Augmented(self.before, [], given)
+        images, captions, drawn, _ = against.augment()
+        return Augmented(images, captions, drawn._replace(legend=given.legend))
+
     @cached_property
     def _seen_before(self) -> Seen:
         return self._seen(self._batch, Spatial({}, pair=self._given.pair))

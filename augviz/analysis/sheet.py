@@ -19,11 +19,10 @@ def contact_sheet(page: Page, against: Page | None = None) -> Image.Image:
 
     What `against` makes of the same tiles stands on the left, as A, in place of the sources.
     """
-    (after, captions, moved, windows), given = page.augment(), page.overlay_before
-    before, told = page.before, [[caption] for caption in captions]
+    after, captions, moved, windows = page.augment()
+    before, others, given, _ = page.left_side(against)
+    told = [[caption] for caption in captions]
     if against:
-        before, others, drawn, _ = against.augment()
-        given = drawn._replace(legend=given.legend)
         told = [[f"A, left: {a}", f"B, right: {b}"] for a, b in zip(others, captions, strict=True)]
     elif windows:
         pairs = zip(given.shapes or [[] for _ in windows], windows, strict=True)

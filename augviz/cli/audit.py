@@ -16,6 +16,7 @@ from augviz.cli.shared import (
     LabelFrame,
     Layout,
     PolicyName,
+    TrainingStep,
     ValueRange,
     open_data,
     policy_for,
@@ -39,7 +40,7 @@ def audit(
         int | None, typer.Option(min=1, help="Take this many images at random. Default: all.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Picks images and draws.")] = 0,
-    step: Annotated[int, typer.Option(min=0, max=2**53, help="For flow_pair's schedules.")] = 0,
+    step: TrainingStep = 0,
     threshold: Annotated[
         list[str] | None,
         typer.Option(metavar="FLAG=SHARE", help="Where a flag is raised, such as mostly_fill=0.3."),

@@ -37,6 +37,7 @@ ValueRange = Annotated[
 LabelFrame = Annotated[
     str, typer.Option(help="Whether labels were drawn on the upright or the stored photo.")
 ]
+TrainingStep = Annotated[int, typer.Option(min=0, max=2**53, help="For flow_pair's schedules.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 PolicyName = Annotated[
     str | None,

@@ -15,6 +15,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from augviz.errors import DataError, PolicyError
+from augviz.ui.activity import Busy
 from augviz.ui.workspace import find_workspace
 
 # A new name at each start, so that no browser runs an older version's scripts from its cache.
@@ -62,6 +63,8 @@ async def _answer(request: Request) -> Response:
 def _run(answer: Callable[[], Response]) -> Response:
     try:
         return answer()
+    except Busy:  # the browser asks again
+        return JSONResponse({"busy": True})
     except (DataError, PolicyError) as error:
         return _refusal(str(error), 422)
     except Exception:

@@ -1,5 +1,6 @@
 """A policy from nothing to full strength, on the same draws."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,13 @@ class Stop(NamedTuple):
     """It is the policy as it was tuned."""
 
 
-def stops(policy: Policy, count: int) -> list[Stop]:
+@lru_cache(maxsize=16)  # Present asks for every frame
+def stops(policy: Policy, count: int) -> tuple[Stop, ...]:
     """RandAugment goes on to the top of its table. Other steps grow to their own values."""
     step = next((s for s in steps_of(policy) if s.enabled and "magnitude" in s.settings), None)
     if step is None:
         shares = np.linspace(0, 1, count).round(6).tolist()
-        return [Stop(at_strength(policy, s), f"Strength {s:.0%}", s == 1) for s in shares]
+        return tuple(Stop(at_strength(policy, s), f"Strength {s:.0%}", s == 1) for s in shares)
     own, top = middle(step.settings["magnitude"]), TABLES[step.settings["table"]].top
     levels = np.linspace(0, top, count).round(6).tolist()
     if own:
@@ -35,4 +37,6 @@ def stops(policy: Policy, count: int) -> list[Stop]:
             return with_values(policy, (step.id,), magnitude=level)
         return policy if level == own else at_strength(policy, level / own)
 
-    return [Stop(at(level), f"Magnitude {level:.3g} of {top}", level == own) for level in levels]
+    return tuple(
+        Stop(at(level), f"Magnitude {level:.3g} of {top}", level == own) for level in levels
+    )

@@ -16,7 +16,7 @@ _NUMBERED = re.compile(r"(?:opticalflowintofuture_)?(.*?)(\d+)(?:_[lr])?")
 _CHAIRS_SPLITS = {"1": "train", "2": "val"}
 # In order of preference.
 _FLOW_FOLDERS = ("flow_occ", "flow", "flows", "optical_flow", "other-gt-flow", "flow_noc")
-_FRAME_FOLDERS: tuple[str, ...] = (
+_FRAME_FOLDERS = (
     "clean",
     "final",
     "image_2",
@@ -24,8 +24,9 @@ _FRAME_FOLDERS: tuple[str, ...] = (
     "other-data",
     "frames",
     "images",
+    "frames_cleanpass",
+    "frames_finalpass",
 )
-_FRAME_FOLDERS += ("frames_cleanpass", "frames_finalpass")
 _GREY_FRAMES = "image_0"
 
 

@@ -7,7 +7,7 @@ from augviz.analysis.flags import FAULTS, FLAGS
 from augviz.analysis.showing.figures import quick_audit
 from augviz.analysis.timings import devices, rates
 from augviz.ui.actions.answers import Ask, action
-from augviz.ui.activity import Busy, give_way, undisturbed
+from augviz.ui.activity import give_way, undisturbed
 from augviz.ui.workspace import Workspace
 
 
@@ -19,15 +19,12 @@ def versus(workspace: Workspace, ask: Ask) -> Response:
     terms = workspace.dataset_key, id(collection), view.seed, view.step, repr(workspace.thresholds)
     known = {key: found for key, found in workspace.audited.items() if key[0] in policies}
     workspace.audited = known
-    try:
-        with undisturbed():
-            for policy in policies:
-                if (policy, terms) not in known:
-                    audit = quick_audit(policy, collection, view, workspace.thresholds, give_way)
-                    known[policy, terms] = statistics(audit, most_classes=0)
-            speeds = rates(policies, collection, pause=give_way)
-    except Busy:
-        return JSONResponse({"busy": True})
+    with undisturbed():
+        for policy in policies:
+            if (policy, terms) not in known:
+                audit = quick_audit(policy, collection, view, workspace.thresholds, give_way)
+                known[policy, terms] = statistics(audit, most_classes=0)
+        speeds = rates(policies, collection, pause=give_way)
     audits = [known[policy, terms] for policy in policies]
     judged = [n for n in FAULTS if n != "object_lost" or any(a["judged_labels"] for a in audits)]
     titles = {"faulty": "Any fault"} | {name: FLAGS[name].title for name in judged}

@@ -16,7 +16,7 @@ from augviz.policy import Policy
 from augviz.policy.policy import source_size
 from augviz.ui import memory, pair_controls, sliders
 from augviz.ui.actions.answers import Ask, action, packed, sheets_of
-from augviz.ui.activity import ACTIVITY, Busy, give_way, undisturbed
+from augviz.ui.activity import ACTIVITY, give_way, undisturbed
 from augviz.ui.workspace import Look, Workspace
 
 
@@ -56,8 +56,9 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         left = others[0] if others and (ask.wait or was_compiled) else None
         header["before"] += "-sources" * (bool(others) and not left)
         if header["before"] != ask.before:
-            about, sheets = _left_side(page, left)
-            header |= about
+            before, header["captionsBefore"], given, _ = page.left_side(left)
+            header |= {"shapesBefore": given.shapes, "legend": list(given.legend.items())}
+            sheets |= sheets_of("before", before, given, exact=True)
         if ask.wait or was_compiled:
             after, header["captions"], moved, header["windows"] = page.augment()
             header["shapesAfter"] = moved.shapes
@@ -82,23 +83,11 @@ def costs(workspace: Workspace, ask: Ask) -> Response:
     """Time the steps, giving up at once if any grid wants the machine. The browser asks again."""
     policy, collection = workspace.policy, workspace.collection
     rows = usual_rows(policy, collection)
-    try:
-        with undisturbed():
-            report = measure(
-                policy, collection, batch_size=rows, rounds=7, inner_ops=False, interrupted=give_way
-            )
-    except Busy:
-        return JSONResponse({"busy": True})
+    with undisturbed():
+        report = measure(
+            policy, collection, batch_size=rows, rounds=7, inner_ops=False, interrupted=give_way
+        )
     return JSONResponse(report.to_dict())
-
-
-def _left_side(page: Page, pinned: Page | None) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The sources, or what the pinned policy makes of them."""
-    given = page.overlay_before
-    images, captions, drawn, _ = pinned.augment() if pinned else (page.before, [], given, ())
-    legend = list(given.legend.items())
-    header = {"shapesBefore": drawn.shapes, "legend": legend, "captionsBefore": captions}
-    return header, sheets_of("before", images, drawn, exact=True)
 
 
 def _about(page: Page, workspace: Workspace, look: Look, pinned: Policy | None) -> dict[str, Any]:

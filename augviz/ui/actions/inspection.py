@@ -20,7 +20,7 @@ from augviz.policy.policy import partners_of
 from augviz.sizes import Size
 from augviz.ui import pair_controls
 from augviz.ui.actions.answers import Ask, action, packed, sheets_of, unzipped
-from augviz.ui.activity import ACTIVITY, Busy, undisturbed
+from augviz.ui.activity import ACTIVITY, undisturbed
 from augviz.ui.subject import (
     Subject,
     bundle_subject,
@@ -82,11 +82,8 @@ def save_case(workspace: Workspace, ask: Ask) -> Response:
 @action()
 def step_times(workspace: Workspace, ask: Ask) -> Response:
     subject = current_subject(workspace)
-    try:
-        with undisturbed():
-            return JSONResponse({"ms": Film(subject.case(), (), subject.changes).milliseconds()})
-    except Busy:
-        return JSONResponse({"busy": True})
+    with undisturbed():
+        return JSONResponse({"ms": Film(subject.case(), (), subject.changes).milliseconds()})
 
 
 def _asked_for(workspace: Workspace, subject: Subject, ask: FilmAsk) -> Subject:

@@ -38,9 +38,7 @@ def slide(workspace: Workspace, ask: SlideAsk) -> Response:
         pinned = workspace.pinned if ask.slide.view == "versus" else None
         page, *others = pages_alike((stop.policy, pinned), workspace.collection, view)
         after, (caption,), moved, _ = page.augment()
-        before, earlier, given, _ = (
-            others[0].augment() if others else (page.before, [], page.overlay_before, ())
-        )
+        before, earlier, given, _ = page.left_side(others[0] if others else None)
         header = {
             "name": photo.title,
             "images": count,
