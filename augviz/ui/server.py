@@ -16,7 +16,7 @@ from starlette.middleware import Middleware
 
 from augviz.bundled import STREAMLIT_CONFIG
 from augviz.errors import DataError, PolicyError
-from augviz.ui import departures, memory
+from augviz.ui import departures, downloads, memory
 from augviz.ui.guard import Guard
 from augviz.ui.launch import Launch
 from augviz.ui.routes import routes
@@ -28,6 +28,7 @@ _EVERY_INTERFACE = ("0.0.0.0", "::")
 def app_arguments(launch: Launch) -> dict[str, Any]:
     """The arguments of `st.App`."""
     memory.keep_compact()
+    downloads.outlast_sweeps()
     loaded = threading.Event()
 
     @asynccontextmanager
