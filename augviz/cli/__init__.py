@@ -1,11 +1,12 @@
 """The `augviz` command. Each command imports what it needs, so that `--help` is instant."""
 
+import os
 import sys
 import warnings
 
 import typer
 
-from augviz.cli import app, audit, export, preview, report, timings
+from augviz.cli import app, audit, export, preview, probe, report, timings, tune
 from augviz.environment import configure_tensorflow
 from augviz.errors import DataError, PolicyError
 
@@ -15,6 +16,8 @@ for command in (
     preview.preview,
     timings.timings,
     audit.audit,
+    probe.probe,
+    tune.tune,
     report.report,
     export.export,
 ):
@@ -25,7 +28,7 @@ for command in (
 def _without_a_command(context: typer.Context) -> None:
     """A workbench for image augmentation. With no command, it opens the app."""
     if context.invoked_subcommand is None:
-        app.app()
+        app.app(storage=os.environ.get("AUGVIZ_STORAGE"))
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from augviz.analysis.tuning.options import OwnModel, Tuning
 from augviz.cli.shared import (
     Data,
     Images,
@@ -13,6 +14,7 @@ from augviz.cli.shared import (
     ValueRange,
     open_data,
 )
+from augviz.cli.tuning import Model, ModelClasses, ModelRange, ModelSize, StorageAddress
 
 
 def app(
@@ -29,10 +31,16 @@ def app(
     layout: Layout = None,
     value_range: ValueRange = None,
     label_frame: LabelFrame = "upright",
+    model: Model = None,
+    model_range: ModelRange = None,
+    model_classes: ModelClasses = None,
+    model_size: ModelSize = None,
+    storage: StorageAddress = None,
 ) -> None:
     """Tune a policy in the browser."""
     from augviz.ui.launch import Launch
     from augviz.ui.server import serve
 
-    launch = Launch.of(open_data(data, images, layout, value_range, label_frame), policy)
+    tuning = Tuning(OwnModel.given(model, model_range, model_classes, model_size), storage)
+    launch = Launch.of(open_data(data, images, layout, value_range, label_frame), policy, tuning)
     serve(launch, port=port, host=host, headless=headless)

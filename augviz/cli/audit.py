@@ -20,10 +20,10 @@ from augviz.cli.shared import (
     ValueRange,
     open_data,
     policy_for,
+    require_writable,
     warn_of_skipped,
     writing,
 )
-from augviz.errors import DataError
 
 if TYPE_CHECKING:
     from augviz.analysis.audit.run import Audit
@@ -71,8 +71,8 @@ def audit(
 
     thresholds = flags.thresholds(flags.read_shares(threshold or (), "--threshold"))
     most = flags.read_shares(fail_above or (), "--fail-above", unnamed="faulty")
-    if csv and (csv.is_dir() or not csv.absolute().parent.is_dir()):
-        raise DataError(f"Cannot write {csv}: it must be a file in a folder that exists.")
+    if csv:
+        require_writable(csv)
     collection = open_data(data, images, layout, value_range, label_frame)
 
     from augviz.analysis.audit import results

@@ -73,6 +73,12 @@ def warn_of_skipped(collection: "Collection") -> None:
         typer.echo(f"Skipped {name}: {reason}.", err=True)
 
 
+def require_writable(path: Path) -> None:
+    """For a file that is written only after long work."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise DataError(f"Cannot write {path}: it must be a file in a folder that exists.")
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     try:

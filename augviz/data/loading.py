@@ -35,7 +35,10 @@ class Loaded(NamedTuple):
 
 
 def load_images(
-    collection: Collection, photos: Sequence[Photo], fitting: Fitting, quick: bool = False
+    collection: Collection,
+    photos: Sequence[Photo],
+    fitting: Fitting,
+    quick: bool = False,
 ) -> Loaded | None:
     """One batch, or None if a photo was unreadable, so that the caller picks again.
 

@@ -28,6 +28,12 @@ def sample_pair() -> Collection:
     return Collection("the built-in flow pair", Tree(rendered_pair()))
 
 
+@cache
+def fashion() -> Collection:
+    file = File.at(Path(__file__).with_name("fashion") / "fashion.npz", "fashion.npz")
+    return Collection("the Fashion-MNIST sample", Tree([], chosen=file))
+
+
 def open_path(
     path: Path | None, elsewhere: Path | None = None, options: Options | None = None
 ) -> Collection:

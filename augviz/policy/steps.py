@@ -158,6 +158,15 @@ def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
     return tuple(fixed)
 
 
+def places(
+    steps: Sequence[Step], within: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], Step]]:
+    """Every step, branches included, after the ids that lead to it."""
+    for step in steps:
+        yield (*within, step.id), step
+        yield from places(step.branches, (*within, step.id))
+
+
 def walk(steps: Iterable[Step]) -> Iterator[Step]:
     """Each step, followed by its branches."""
     for step in steps:

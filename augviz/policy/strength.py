@@ -42,24 +42,24 @@ def _weakened(step: Step, share: float) -> Values:
     for key, rest in own.items():
         param = step.op.params[key]
         is_whole = isinstance(param, Number) and param.whole
-        document[key] = _towards(rest, step.settings[key], share, is_whole)
+        document[key] = towards(rest, step.settings[key], share, is_whole)
     # What has no strength happens less often.
     return document | {"p": step.p * (share > 0 if own else share)}
 
 
 def _table(table: Any, share: float) -> Values:
     given = {name: getattr(table, name) for name in table.model_fields_set}
-    return {name: _towards(float(is_factor(name)), each, share) for name, each in given.items()}
+    return {name: towards(float(is_factor(name)), each, share) for name, each in given.items()}
 
 
-def _towards(rest: float, value: Any, share: float, is_whole: bool = False) -> Any:
+def towards(rest: float, value: Any, share: float, is_whole: bool = False) -> Any:
     if isinstance(value, tuple):
-        return [_towards(rest, end, share, is_whole) for end in value]
+        return [towards(rest, end, share, is_whole) for end in value]
     if not isinstance(value, Distribution):
         return round(rest + (value - rest) * share, None if is_whole else 9)
     if "bernoulli" in value.rand_type and (value.rand_type == "bernoulli" or not share):
         return to_json(value) | {"prob": value.prob * share}
     if value.exp and rest != 1:  # no logarithm leads to rest
         return to_json(value) | {"spread": value.spread * share}
-    mean = value.mean * share if value.exp else _towards(rest, value.mean, share)
+    mean = value.mean * share if value.exp else towards(rest, value.mean, share)
     return to_json(value) | {"mean": mean, "spread": value.spread * share}

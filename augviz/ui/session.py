@@ -21,6 +21,7 @@ def current_workspace(launch: Launch) -> Workspace:
         policy, context = launch.policy or opening_policy(launch.collection), get_script_run_ctx()
         session = context.session_id if context else ""
         st.session_state.workspace = Workspace(policy, launch.collection, session)
+        st.session_state.workspace.tuning = launch.tuning
     workspace: Workspace = st.session_state.workspace
     workspace.amend(partial(_pairing_joints, workspace))
     return workspace

@@ -12,6 +12,7 @@ from augviz.ui.launch import Launch
 STATIC = Path(__file__).parent / "static"
 _VIEWS = {
     "explore": "explore",
+    "tune": "tune",
     "compare": "compare",
     "present": "present",
     "inspect": "inspection",

@@ -1,6 +1,6 @@
 """The main sliders: which number of the policy each one holds, and what it says it means."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from augviz.analysis.meanings import magnitude_meaning, mix_meaning
@@ -10,6 +10,7 @@ from augviz.ops.tables import TABLES
 from augviz.policy import Policy, Step
 from augviz.policy.editing import Place, with_values
 from augviz.policy.policy import steps_of
+from augviz.policy.steps import places
 from augviz.sizes import Size
 
 
@@ -76,11 +77,5 @@ def _scale_and_meaning(name: str, step: Step, size: Size) -> dict[str, Any]:
 
 def _find(policy: Policy, name: str) -> tuple[Place, Step] | None:
     """The first step that the slider can drive, preferring one that is switched on."""
-    found = [pair for pair in _places(steps_of(policy)) if pair[1].op.name in _BINDINGS[name].keys]
+    found = [pair for pair in places(steps_of(policy)) if pair[1].op.name in _BINDINGS[name].keys]
     return min(found, key=lambda pair: not pair[1].enabled, default=None)
-
-
-def _places(steps: Sequence[Step], within: Place = ()) -> Iterator[tuple[Place, Step]]:
-    for step in steps:
-        yield (*within, step.id), step
-        yield from _places(step.branches, (*within, step.id))

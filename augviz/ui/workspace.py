@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from augviz.analysis import flags
 from augviz.analysis.aspects import Aspect
+from augviz.analysis.tuning.options import Tuning
 from augviz.data.collection import Collection, Filter
 from augviz.data.uploads import Uploads
 from augviz.errors import DataError, shorten
@@ -99,6 +100,9 @@ class Workspace:
         self.subject: Subject | None = None
         self.auditing: Auditing | None = None
         self.thresholds = flags.thresholds()
+        self.tuning = Tuning()
+        self.trainings: tuple[int | None, int | None] = None, None
+        """The small network's image side and epochs, unless they are the usual ones."""
         self.kept: dict[str, Policy] = {}
         self.removed: tuple[str, Policy] | None = None
         self.audited: dict[tuple[Policy, object], dict[str, Any]] = {}
@@ -203,6 +207,7 @@ class Workspace:
             self.collection, self.inferred_pairs = earlier.collection, earlier.inferred_pairs
             self.subject, self.auditing = earlier.subject, earlier.auditing
             self.thresholds, self.kept = earlier.thresholds, earlier.kept.copy()
+            self.trainings = earlier.trainings
             self.history, self.undone = earlier.history.copy(), earlier.undone.copy()
             self.revision += 1
 

@@ -43,13 +43,13 @@ def _acts(step: Step) -> bool:
 
 def _told(step: Step, size: Size) -> Told:
     often = "On every picture" if step.p == 1 else f"On {_share(step.p)} of pictures"
-    how = ": ".join(filter(None, (often, _amount(step, size))))
+    how = ": ".join(filter(None, (often, amount(step, size))))
     branches = [_told(branch, size) for branch in step.branches if _acts(branch)]
     story = step.op.told
     return Told(story.title, step.op.title, f"{how}.", story.imitates, story.harms, branches)
 
 
-def _amount(step: Step, size: Size) -> str:
+def amount(step: Step, size: Size) -> str:
     values = step.settings
     if step.op.kind is Kind.MIX:
         return mix_meaning(step)
@@ -62,7 +62,7 @@ def _amount(step: Step, size: Size) -> str:
     keys = [key for key, rest in dials(step).items() if values[key] != rest]
     keys += ["size"] * bool(values.get("size"))
     return ", ".join(
-        f"{_name(key)} " * (not _speaks_for_itself(step, key, len(keys)))
+        f"{plain_key(key)} " * (not _speaks_for_itself(step, key, len(keys)))
         + _value(step.op.params[key], values[key])
         for key in keys
     )
@@ -77,7 +77,7 @@ def plain_name(name: str) -> str:
     within, _, own = name.rpartition("/")
     known = max((op for op in OPS if own.startswith(op)), key=len, default="")
     rest = own.removeprefix(known)
-    title = OPS[known].told.title + _AXES.get(rest, rest) if known else _name(own).capitalize()
+    title = OPS[known].told.title + _AXES.get(rest, rest) if known else plain_key(own).capitalize()
     return title + " (at random)" * bool(within)
 
 
@@ -111,11 +111,15 @@ def _between(a: tuple[Step, ...], b: tuple[Step, ...]) -> Iterator[str]:
 def _change(key: str, param: Param, a: Any, b: Any) -> str:
     if isinstance(param, Coefficients):
         names = [name for name in type(a).model_fields if getattr(a, name) != getattr(b, name)]
-        return f"the {_FRAMES[key]} frame draws {', '.join(map(_name, names))} differently"
-    one, other = (_share(each) if key == "p" else _value(param, each) for each in (a, b))
+        return f"the {_FRAMES[key]} frame draws {', '.join(map(plain_key, names))} differently"
+    one, other = (value_in_words(key, param, each) for each in (a, b))
     if (unit := getattr(param, "unit", "")).endswith(key):  # the name says it
         one, other = (each.removesuffix(f" {unit}") for each in (one, other))
-    return f"{_name(key)} {one} in A, {other} in B"
+    return f"{plain_key(key)} {one} in A, {other} in B"
+
+
+def value_in_words(key: str, param: Param, value: Any) -> str:
+    return _share(value) if key == "p" else _value(param, value)
 
 
 def _value(param: Param, value: Any) -> str:
@@ -129,7 +133,7 @@ def _value(param: Param, value: Any) -> str:
         return "on" if value else "off"
     if not isinstance(param, Number):
         is_names = isinstance(value, tuple) and isinstance(value[0], str)
-        return ", ".join(map(_name, value)) if is_names else str(to_json(value))
+        return ", ".join(map(plain_key, value)) if is_names else str(to_json(value))
     if isinstance(value, Distribution):
         width = f"spread {value.spread:g}" + f", chance {value.prob:g}" * (value.prob < 1)
         return f"around {_value(param, middle(value))} ({width})"
@@ -143,7 +147,7 @@ def _share(share: float) -> str:
     return f"{100 * share:.3g}%".replace("-", "−")
 
 
-def _name(key: str) -> str:
+def plain_key(key: str) -> str:
     return _NAMES.get(key) or key.replace("_", " ")
 
 

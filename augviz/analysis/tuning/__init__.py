@@ -1,0 +1,1 @@
+"""Evidence for choosing a policy: a sweep, a probe and a search."""

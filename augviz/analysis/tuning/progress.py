@@ -1,0 +1,20 @@
+"""What long work says of itself."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Progress(NamedTuple):
+    doing: str
+    share: float = 0
+    seconds_left: float | None = None
+
+    def __str__(self) -> str:
+        if self.seconds_left is None:
+            return self.doing
+        seconds = max(5, 5 * round(self.seconds_left / 5))
+        left = f"{round(seconds / 60)} min" if seconds > 90 else f"{seconds} s"
+        return f"{self.doing}. About {left} left"
+
+
+Tell = Callable[[Progress], None]

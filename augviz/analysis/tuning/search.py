@@ -1,0 +1,213 @@
+"""Spend a time budget on baselines, then on Optuna's proposals, then on the finals."""
+
+import time
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import optuna
+
+from augviz.analysis.sources import working_size
+from augviz.analysis.tuning import space
+from augviz.analysis.tuning.affinity import answers, for_model
+from augviz.analysis.tuning.progress import Progress, Tell
+from augviz.analysis.tuning.splits import Deal, Load
+from augviz.analysis.tuning.standings import finalists, standings
+from augviz.analysis.tuning.storage import Storage
+from augviz.analysis.tuning.study import Candidate, Kind, Study, Training, key_of, note
+from augviz.analysis.tuning.training import Trainer, usual_epochs
+from augviz.policy import Policy
+from augviz.policy.policy import changed, partners_of, steps_of
+from augviz.sizes import Size
+
+SEEDS = 3
+_CHECKS = 10
+"""Of validation accuracy, in a training."""
+_MOST_FOR_FINALS = 0.5
+_FINAL_TRAININGS = 6 * SEEDS
+
+
+@dataclass(frozen=True)
+class Search:
+    policy: Policy
+    source: Size
+    """Where the policy's steps start."""
+    size: Size
+    classes: int
+    epochs: int
+    name: str
+    address: str | None = field(repr=False)
+    minutes: float
+
+    @classmethod
+    def of(
+        cls,
+        policy: Policy,
+        deal: Deal,
+        address: str | None,
+        minutes: float,
+        side: int | None = None,
+        epochs: int | None = None,
+    ) -> "Search":
+        """Searches of the same data, size and epochs are one study."""
+        size, epochs = deal.training_size(side), epochs or usual_epochs(len(deal.parts["train"]))
+        name = f"augviz {deal.identity} {size.height}x{size.width} {epochs}"
+        source, classes = working_size(policy, deal.collection), len(deal.class_names)
+        for_model(policy, source, size, classes)  # a refusal should not wait for training
+        return cls(policy, source, size, classes, epochs, name, address, minutes)
+
+    def __call__(self, load: Load, tell: Tell, started: float | None = None) -> None:
+        """`started` is the `time.time()` from which the budget counts."""
+        deadline = (started or time.time()) + 60 * self.minutes
+        study = Study(Storage(self.address), self.name)
+        _Worker(self, study, Trainer(load(self.size), self.epochs), tell, deadline).work()
+
+    @cached_property
+    def own(self) -> Candidate:
+        words = ", ".join(step.op.title for step in steps_of(self.policy) if step.enabled)
+        return self.candidate("own", "Your policy", self.policy, self.source, words)
+
+    def baselines(self, plain: Policy) -> list[Candidate]:
+        usual = [
+            self.candidate("baseline", name, changed(plain, steps=steps), self.size)
+            for name, steps in space.BASELINES.items()
+        ]
+        return usual + [self.own] * all(each.key != self.own.key for each in usual)
+
+    def candidate(
+        self, kind: Kind, name: str, policy: Policy, source: Size, words: str = ""
+    ) -> Candidate:
+        trained = for_model(policy, source, self.size, self.classes)
+        document = policy.to_dict()
+        if kind == "searched":
+            document["steps"] = space.acting(document["steps"])
+        return Candidate(
+            key=key_of(trained),
+            kind=kind,
+            name=name,
+            words=words,
+            policy=document,
+            trained=trained.to_dict(),
+        )
+
+    def standings(self, storage: Storage) -> dict[str, Any] | None:
+        study = Study.existing(storage, self.name)
+        trainings = study.ledger().finished if study else []
+        return standings(trainings, self.own.key) if trainings else None
+
+    def adopting(self, entry: dict[str, Any]) -> Policy:
+        """An entry's steps, with the user's own sizes and output range."""
+        if entry["kind"] == "own":
+            return Policy.from_dict(entry["policy"])
+        trained_with = {key: entry["policy"].get(key) for key in ("steps", "fill", "interpolation")}
+        policy = changed(self.policy, **trained_with)
+        return changed(policy, num_classes=self.classes) if partners_of(policy) else policy
+
+
+class _Worker:
+    """It reads the study anew before each training, so any number can share one."""
+
+    def __init__(
+        self, search: Search, study: Study, trainer: Trainer, tell: Tell, deadline: float
+    ) -> None:
+        self._search, self._study, self._trainer = search, study, trainer
+        self._tell, self._deadline = tell, deadline
+        self._durations: list[float] = []
+        self._plain = Policy.preset("none", **trainer.splits.backdrop)
+
+    def work(self) -> None:
+        baselines = self._search.baselines(self._plain)
+        if self._study.clean_weights() is None:
+            self._train_fixed(baselines[0], 0)
+        self._fill([(each, 0) for each in baselines], waits=False)
+        while self._left > self._reserve + self._cost:
+            self._study.run(self._study.searched, self._try_proposal)
+        self._fill([(each, 0) for each in baselines], waits=True)
+
+        chosen = finalists(self._study.ledger().finished, baselines)
+        # Two seeds of the first three give a verdict, so they come first.
+        slots = [(n, seed) for n in range(len(chosen)) for seed in range(1, SEEDS + 1)]
+        slots.sort(key=lambda slot: (slot[1] > 2, slot[0] > 2 and slot[0], slot[1]))
+        self._fill([(chosen[n], seed) for n, seed in slots], waits=True)
+
+    def _fill(self, slots: list[tuple[Candidate, int]], waits: bool) -> None:
+        """Train what is missing. Baselines are trained even past the deadline."""
+        while True:
+            finished, running = self._study.ledger()
+            done = {each.slot for each in finished}
+            missing = [(c, seed) for c, seed in slots if (c.key, seed) not in done]
+            free = [(c, seed) for c, seed in missing if (c.key, seed) not in running]
+            if not missing or (missing[0][1] and self._left < self._cost) or not (free or waits):
+                return
+            if free:
+                self._train_fixed(*free[0])
+            else:
+                self._say("Waiting for another worker")
+                time.sleep(1)
+
+    @property
+    def _left(self) -> float:
+        return self._deadline - time.time()
+
+    @property
+    def _cost(self) -> float:
+        """Of one whole training."""
+        known = self._durations or [each.seconds for each in self._study.ledger().finished]
+        return float(np.median(known[-7:] or 0))
+
+    @property
+    def _reserve(self) -> float:
+        return min(_FINAL_TRAININGS * self._cost, _MOST_FOR_FINALS * 60 * self._search.minutes)
+
+    def _say(self, doing: str) -> None:
+        share = min(0.99, 1 - self._left / (60 * self._search.minutes))
+        self._tell(Progress(doing, share, self._left if self._left > 0 else None))
+
+    def _train_fixed(self, candidate: Candidate, seed: int) -> None:
+        self._study.run(self._study.fixed, partial(self._train, candidate, seed))
+
+    def _try_proposal(self, trial: optuna.Trial) -> Training:
+        search, policy = self._search, changed(self._plain, steps=space.suggest(trial))
+        name, words = f"Trial {trial.number + 1}", space.in_words(trial.params)
+        candidate = search.candidate("searched", name, policy, search.size, words)
+        same = (each for each in self._study.ledger().finished if each.slot == (candidate.key, 0))
+        return next(same, None) or self._train(candidate, 0, trial)
+
+    def _train(self, candidate: Candidate, seed: int, trial: optuna.Trial) -> Training:
+        note(trial, training := Training(candidate=candidate, seed=seed))
+        trainer, policy = self._trainer, Policy.from_dict(candidate.trained)
+        validation, test = trainer.splits.validation, trainer.splits.test
+        checks = np.ceil(np.linspace(0, trainer.epochs, _CHECKS + 1))
+        doing = f"Finals: {candidate.name}, seed {seed}" if seed else candidate.name
+        started = time.monotonic()
+        for epoch in trainer.train(policy, seed):
+            self._say(f"{doing}, epoch {epoch.number} of {trainer.epochs}")
+            training.augmenting_seconds += epoch.augmenting_seconds
+            if epoch.number not in checks:
+                continue
+            accuracy = float(np.mean(trainer.predict(validation.images) == validation.labels))
+            training.curve.append((epoch.number, round(epoch.loss, 4), accuracy))
+            training.seconds = time.monotonic() - started
+            if trial.params and epoch.number < trainer.epochs:
+                trial.report(accuracy, 100 * epoch.number // trainer.epochs)
+                if trial.should_prune():
+                    return training.model_copy(update={"is_pruned": True})
+        if seed:
+            is_right = trainer.predict(test.images) == test.labels
+            training.tested = "".join(is_right.astype(int).astype(str))
+        else:
+            training.affinity = self._affinity(policy)
+        self._durations.append(time.monotonic() - started)
+        return training
+
+    def _affinity(self, policy: Policy) -> float | None:
+        """It leaves the clean weights in the network."""
+        trainer, part = self._trainer, self._trainer.splits.validation
+        if weights := self._study.clean_weights():
+            trainer.model.set_weights(weights)
+        else:  # only the first baseline is trained without them
+            self._study.keep_clean_weights(trainer.model.get_weights())
+        clean = np.sum(trainer.predict(part.images) == part.labels)
+        kept = answers(trainer.predict, policy, part).is_right.sum()
+        return float(kept / clean) if clean else None

@@ -1,0 +1,66 @@
+"""`augviz probe`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from augviz.analysis.tuning.options import OwnModel
+from augviz.cli.shared import (
+    AsJson,
+    Data,
+    Images,
+    Layout,
+    PolicyName,
+    ValueRange,
+    open_data,
+    warn_of_skipped,
+)
+from augviz.cli.tuning import (
+    Epochs,
+    Model,
+    ModelClasses,
+    ModelRange,
+    ModelSize,
+    Side,
+    Teller,
+    own_policy,
+)
+
+
+def probe(
+    data: Data = None,
+    policy: PolicyName = None,
+    model: Model = None,
+    model_range: ModelRange = None,
+    model_classes: ModelClasses = None,
+    model_size: ModelSize = None,
+    op: Annotated[list[str] | None, typer.Option(help="Only these ops. Default: all.")] = None,
+    side: Side = None,
+    epochs: Epochs = None,
+    as_json: AsJson = False,
+    images: Images = None,
+    layout: Layout = None,
+    value_range: ValueRange = None,
+) -> None:
+    """Find the ops that hurt your classes. Without DATA, on a sample of Fashion-MNIST."""
+    from augviz.analysis.tuning import splits
+
+    own = OwnModel.given(model, model_range, model_classes, model_size)
+    collection = splits.labelled(open_data(data, images, layout, value_range))
+    deal = splits.for_trained_model(collection) if own else splits.for_training(collection)
+
+    from augviz.analysis.tuning import harms
+    from augviz.analysis.tuning.probe import Probe
+    from augviz.analysis.tuning.remedies import remedies
+
+    task = Probe.of(own_policy(policy), deal, own, side, epochs, op or ())
+    with Teller() as tell:
+        probed = task(deal.load, tell)
+    advice = [remedy.words for remedy in remedies(probed, task.policy, task.source)]
+    found = harms.findings(probed) | {"remedies": advice}
+    warn_of_skipped(collection)
+    for note in probed.notes:
+        typer.echo(note, err=True)
+    text = "\n".join([harms.to_text(found), *(f"To consider: {words}." for words in advice)])
+    typer.echo(json.dumps(found) if as_json else text)

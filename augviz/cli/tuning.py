@@ -1,0 +1,77 @@
+"""What `augviz probe` and `augviz tune` have in common."""
+
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from augviz.analysis.tuning.options import SIDES, USUAL_SIDE
+from augviz.analysis.tuning.progress import Progress
+
+if TYPE_CHECKING:
+    from augviz.policy import Policy
+
+Model = Annotated[
+    Path | None, typer.Option(help="Probe this .keras file or SavedModel, and train none.")
+]
+ModelRange = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="BLACK WHITE", help="What the model takes. Default: 0 255."),
+]
+ModelClasses = Annotated[
+    Path | None,
+    typer.Option(help="A file with its classes, one a line. Default: the dataset's order."),
+]
+ModelSize = Annotated[
+    tuple[int, int] | None, typer.Option(metavar="HEIGHT WIDTH", help="If it takes any size.")
+]
+StorageAddress = Annotated[
+    str | None,
+    typer.Option(
+        "--storage",
+        metavar="URL",
+        envvar="AUGVIZ_STORAGE",
+        help="postgresql://user:password@host/database, to share searches between machines. "
+        "Default: SQLite in your data folder.",
+    ),
+]
+Side = Annotated[
+    int | None,
+    typer.Option(
+        min=SIDES[0], max=SIDES[-1], help=f"Of the small network's images. Default: {USUAL_SIDE}."
+    ),
+]
+Epochs = Annotated[
+    int | None, typer.Option(min=1, max=1000, help="Of a training. Default: fewer for more images.")
+]
+
+_LOG_SECONDS = 15
+
+
+class Teller:
+    """One line that is written over, or in a log a line now and then."""
+
+    _due = 0.0
+
+    def __call__(self, progress: Progress) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{progress}\x1b[K", end="", file=sys.stderr, flush=True)
+        elif time.monotonic() >= self._due:
+            self._due = time.monotonic() + _LOG_SECONDS
+            print(progress, file=sys.stderr, flush=True)
+
+    def __enter__(self) -> "Teller":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        print("\r\x1b[K" * sys.stderr.isatty(), end="", file=sys.stderr)
+
+
+def own_policy(name: str | None) -> "Policy":
+    """The app's own has the size of its grid, which says nothing about the user's images."""
+    from augviz.policy.lookup import find_policy
+    from augviz.policy.policy import changed
+
+    return find_policy(name) if name else changed(find_policy(None), size=None)

@@ -1,0 +1,65 @@
+"""Each op by itself, at values that show what it does."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from augviz.ops import OPS, Kind, Op
+from augviz.ops.drawn import ends
+from augviz.ops.params import REQUIRED, Number
+from augviz.ops.registry import Values
+from augviz.ops.tables import TABLES
+from augviz.policy.policy import Policy, changed, steps_of
+from augviz.policy.steps import Step, read_steps, write_steps
+from augviz.policy.strength import dials
+
+SIDE = 224
+"""What sizes and lengths in pixels are meant for."""
+_SIZES = {"resize": (126, SIDE), "pad": (256, 288)}
+_CROP = (160, 192)
+
+
+def usual(op: Op) -> Values:
+    values = {key: param.start for key, param in op.params.items() if param.start is not None}
+    if values.get("size") and op.params["size"].default is REQUIRED:
+        values["size"] = _SIZES.get(op.name, _CROP)
+    return {"op": op.name, **values}
+
+
+def amplified(op: Op, times: float) -> Values:
+    """The usual step, with its dials that many times as far from rest."""
+    (step,) = read_steps([usual(op)])
+    return usual(op) | {key: further(step, key, step.settings[key], times) for key in dials(step)}
+
+
+def further(step: Step, key: str, value: Any, times: float) -> Any:
+    """It stops short of a bound, where most ops leave nothing to see."""
+    param = step.op.params[key]
+    assert isinstance(param, Number) and param.neutral is not None
+    rest = param.neutral
+    low, high = (rest + 0.85 * (bound - rest) for bound in (param.low, param.high))
+    high = TABLES[step.settings["table"]].top if key == "magnitude" else high
+    far = [min(max(rest + times * (end - rest), low), high) for end in ends(value)]
+    far = [round(end, None if param.whole else 6) for end in far]
+    return tuple(far) if isinstance(value, tuple) else far[0]
+
+
+def alone(step: Values) -> Policy:
+    return Policy.preset("none", steps=[step], source_size=[SIDE, SIDE])
+
+
+def among_its_like(policy: Policy) -> Policy:
+    """Its one step as the chosen branch among its family, so that the family compiles once."""
+    (step,) = steps_of(policy)
+    family = list(_simple_ops(step.op.family))
+    if step.op not in family:
+        return policy
+    (own,) = write_steps([step])
+    branches = [own if op is step.op else usual(op) for op in family]
+    choice = {"op": "one_of", "steps": branches, "selected": family.index(step.op)}
+    return changed(policy, steps=[choice])
+
+
+def _simple_ops(family: str) -> Iterator[Op]:
+    for op in OPS.values():
+        if op.family == family and not op.resizes and op.kind is not Kind.CHOICE:
+            yield op

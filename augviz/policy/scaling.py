@@ -1,0 +1,57 @@
+"""The same policy for images of another size."""
+
+from typing import Any
+
+import numpy as np
+
+from augviz.ops.drawn import Distribution
+from augviz.ops.params import Number, Pair, Param
+from augviz.ops.registry import Values
+from augviz.policy.fields import to_json
+from augviz.policy.policy import Policy, changed, setting, steps_of
+from augviz.policy.steps import Step, sizes_through, write_steps
+from augviz.sizes import Size
+
+Ratios = tuple[float, float]
+"""Down, then across."""
+
+
+def rescaled(policy: Policy, source: Size, size: Size) -> Policy:
+    """A policy that starts from `source`, with all its lengths scaled so that it ends at `size`."""
+    final = Size(*setting(policy, "size") or sizes_through(steps_of(policy), source)[-1])
+    ratios = size.height / final.height, size.width / final.width
+    steps = [_scaled_step(step, ratios) for step in steps_of(policy)]
+    return changed(policy, steps=steps, size=list(size), source_size=_sides(source, ratios, 1))
+
+
+def _scaled_step(step: Step, ratios: Ratios) -> Values:
+    (document,) = write_steps([step], all_ids=True)
+    if step.branches:
+        return document | {"steps": [_scaled_step(branch, ratios) for branch in step.branches]}
+    for key, value in step.items:
+        param = step.op.params[key]
+        matters = not param.only_with or step.settings[param.only_with[0]] == param.only_with[1]
+        if value is not None and matters and _is_length(param):
+            document[key] = _scaled(param, value, ratios)
+    return document
+
+
+def _is_length(param: Param) -> bool:
+    return isinstance(param, Pair) or (isinstance(param, Number) and param.unit == "pixels")
+
+
+def _scaled(param: Param, value: Any, ratios: Ratios) -> Any:
+    if isinstance(param, Pair):
+        return _sides(value, ratios, param.low)
+    assert isinstance(param, Number)
+    ratio = min(ratios)
+    if isinstance(value, Distribution):
+        if value.exp:
+            return to_json(value) | {"mean": value.mean + float(np.log(ratio))}
+        return to_json(value) | {"mean": value.mean * ratio, "spread": value.spread * ratio}
+    lengths = np.clip(np.multiply(value, ratio), param.low, param.high)
+    return lengths.round(0 if param.whole else 6).tolist()
+
+
+def _sides(sides: tuple[int, int], ratios: Ratios, least: int) -> list[int]:
+    return [max(least, round(side * ratio)) for side, ratio in zip(sides, ratios, strict=True)]

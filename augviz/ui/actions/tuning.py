@@ -1,0 +1,184 @@
+"""What the Tune page asks for: a sweep, a probe's findings, a search's standings, and adopting."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from starlette.responses import JSONResponse, Response
+
+from augviz.analysis.inspection.case import Pick
+from augviz.analysis.sources import working_size
+from augviz.analysis.tuning import harms
+from augviz.analysis.tuning.affinity import SEED
+from augviz.analysis.tuning.probe import STRENGTHS, Cell, Probed
+from augviz.analysis.tuning.remedies import Remedy, remedies
+from augviz.analysis.tuning.sweep import Sweep
+from augviz.data.index import Photo
+from augviz.data.loading import Fitting, load_images
+from augviz.engine.apply import apply
+from augviz.errors import DataError
+from augviz.policy.policy import changed, partners_of, setting
+from augviz.sizes import Size
+from augviz.ui import tuning
+from augviz.ui.actions.answers import Ask, action, packed, sheets_of
+from augviz.ui.activity import ACTIVITY
+from augviz.ui.subject import Subject
+from augviz.ui.training import Level
+from augviz.ui.workspace import Workspace
+
+Index = Annotated[int, Field(ge=0, lt=2**31)]
+_MOST_FLIPPED = 24
+_GONE = "That is no longer among the results."
+
+
+class SweepAsk(Ask):
+    down: str
+    across: str
+    count: Annotated[int, Field(ge=1, le=4)] = 2
+    page: Index = 0
+    row: Index = 0
+    column: Index = 0
+
+
+class CellAsk(Ask):
+    name: str
+    strength: Index
+    class_name: str | None = None
+    row: Index = 0
+
+
+class ChoiceAsk(Ask):
+    choice: str
+
+
+@action()
+def sweep(workspace: Workspace, ask: SweepAsk) -> Response:
+    swept = Sweep.of(workspace.policy, ask.down, ask.across)
+    view = replace(workspace.look.view(quick=True), count=ask.count, page=ask.page)
+    with ACTIVITY.drawing():
+        pictures = swept.pictures(workspace.policy, workspace.collection, view)
+    axes = [{"title": a.title, "labels": a.labels, "own": a.position} for a in swept]
+    cells = pictures.reshape(-1, *pictures.shape[2:])
+    return packed({"axes": axes, "tiles": [0] * len(cells)}, sheets_of("cells", cells))
+
+
+@action()
+def adopt_cell(workspace: Workspace, ask: SweepAsk) -> Response:
+    workspace.edit(lambda own: Sweep.of(own, ask.down, ask.across).cell(own, ask.row, ask.column))
+    return JSONResponse({})
+
+
+@action()
+def probe_state(workspace: Workspace, ask: Ask) -> Response:
+    state, run = _state(workspace, "probe"), tuning.run_in(workspace, "probe")
+    if run and run.result:
+        state["found"] = harms.findings(run.result) | {
+            "titles": {name: harms.title_of(name) for name in run.result.rows},
+            "strengths": list(STRENGTHS),
+            "is_stale": run.task.policy != workspace.policy,
+            "remedies": [remedy.words for remedy in _remedies(workspace)],
+        }
+    return JSONResponse(state)
+
+
+@action()
+def apply_remedy(workspace: Workspace, ask: ChoiceAsk) -> Response:
+    for remedy in _remedies(workspace):
+        if remedy.words == ask.choice:
+            workspace.edit(remedy.change)
+            return JSONResponse({})
+    raise DataError(_GONE)
+
+
+@action()
+def flipped(workspace: Workspace, ask: CellAsk) -> Response:
+    probed, cell = _cell(workspace, ask)
+    every = harms.flipped(probed, cell, ask.class_name)
+    if not (rows := every[:_MOST_FLIPPED]):
+        return packed({"tiles": [], "count": 0}, {})
+    groups = [_with_partners(workspace, probed, cell, row)[::-1] for row in rows]
+    photos = [photo for group in groups for photo in group]
+    fitting = Fitting(Size(*setting(cell.run, "size")))
+    if not (loaded := load_images(tuning.data_of(workspace), photos, fitting)):
+        raise DataError("Some of these images can no longer be read.")
+    with ACTIVITY.drawing():
+        outputs = apply(cell.run, loaded.images, seed=SEED, ids=[photo.id for photo in photos])
+    tiles = [
+        {"row": row, "name": group[-1].title, "is": group[-1].class_name}
+        | {"taken_for": probed.class_names[cell.answers.predicted[row]]}
+        for row, group in zip(rows, groups, strict=True)
+    ]
+    own = slice(len(groups[0]) - 1, None, len(groups[0]))
+    sheets = sheets_of("before", loaded.images[own]) | sheets_of("after", np.asarray(outputs)[own])
+    return packed({"tiles": tiles, "count": len(every)}, sheets)
+
+
+@action()
+def inspect_flipped(workspace: Workspace, ask: CellAsk) -> Response:
+    probed, cell = _cell(workspace, ask)
+    photos = _with_partners(workspace, probed, cell, ask.row % len(probed.ids))
+    picks = tuple(Pick(photo, 0, photo.id) for photo in photos)
+    policy = changed(cell.run, num_classes=None)
+    workspace.subject = Subject(
+        policy, SEED, frozenset(), picks, tuning.data_of(workspace), pinned_by="probe"
+    )
+    return JSONResponse({})
+
+
+@action()
+def search_state(workspace: Workspace, ask: Ask) -> Response:
+    state = _state(workspace, "search")
+    return JSONResponse(state | {"found": _standings(workspace)})
+
+
+@action()
+def adopt_entry(workspace: Workspace, ask: ChoiceAsk) -> Response:
+    for entry in (_standings(workspace) or {}).get("entries", ()):
+        if entry["key"] == ask.choice:
+            policy = tuning.search_in(workspace).adopting(entry)
+            break
+    else:
+        raise DataError(_GONE)
+    workspace.edit(lambda _: policy)
+    return JSONResponse({})
+
+
+def _state(workspace: Workspace, level: Level) -> dict[str, Any]:
+    if not (run := tuning.run_in(workspace, level)):
+        return {}
+    return {
+        "id": run.started,
+        "isRunning": run.is_running,
+        "isCancelled": run.is_cancelled,
+        "doing": str(run.progress),
+        "share": run.progress.share,
+        "error": run.error,
+    }
+
+
+def _standings(workspace: Workspace) -> dict[str, Any] | None:
+    return tuning.search_in(workspace).standings(tuning.storage_at(workspace.tuning.storage))
+
+
+def _probed(workspace: Workspace) -> Probed:
+    if not ((run := tuning.run_in(workspace, "probe")) and run.result):
+        raise DataError("No probe of these images has finished.")
+    return run.result
+
+
+def _remedies(workspace: Workspace) -> list[Remedy]:
+    size = working_size(workspace.policy, tuning.data_of(workspace))
+    return remedies(_probed(workspace), workspace.policy, size)
+
+
+def _cell(workspace: Workspace, ask: CellAsk) -> tuple[Probed, Cell]:
+    probed = _probed(workspace)
+    if ask.strength >= len(row := probed.rows.get(ask.name, [])):
+        raise DataError(_GONE)
+    return probed, row[ask.strength]
+
+
+def _with_partners(workspace: Workspace, probed: Probed, cell: Cell, row: int) -> list[Photo]:
+    rows = (row - np.arange(1 + partners_of(cell.run))) % len(probed.ids)
+    return [tuning.data_of(workspace).by_id[id] for id in probed.ids[rows].tolist()]
