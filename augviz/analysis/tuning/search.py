@@ -24,7 +24,8 @@ from augviz.sizes import Size
 SEEDS = 3
 _CHECKS = 10
 """Of validation accuracy, in a training."""
-_MOST_FOR_FINALS = 0.5
+_MOST_FOR_FINALS = 0.55
+"""Of the time that the baselines leave."""
 _FINAL_TRAININGS = 6 * SEEDS
 
 
@@ -121,7 +122,8 @@ class _Worker:
         if self._study.clean_weights() is None:
             self._train_fixed(baselines[0], 0)
         self._fill([(each, 0) for each in baselines], waits=False)
-        while self._left > self._reserve + self._cost:
+        most = _MOST_FOR_FINALS * max(self._left, 0)
+        while self._left - self._cost > min(_FINAL_TRAININGS * self._cost, most):
             self._study.run(self._study.searched, self._try_proposal)
         self._fill([(each, 0) for each in baselines], waits=True)
 
@@ -155,10 +157,6 @@ class _Worker:
         """Of one whole training."""
         known = self._durations or [each.seconds for each in self._study.ledger().finished]
         return float(np.median(known[-7:] or 0))
-
-    @property
-    def _reserve(self) -> float:
-        return min(_FINAL_TRAININGS * self._cost, _MOST_FOR_FINALS * 60 * self._search.minutes)
 
     def _say(self, doing: str) -> None:
         share = min(0.99, 1 - self._left / (60 * self._search.minutes))
