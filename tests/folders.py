@@ -69,3 +69,13 @@ def pets(root):
     """Six photos of the shared size, in two classes, as a collection."""
     files = {f"{('cat', 'dog')[n % 2]}/{n}.png": photo for n, photo in enumerate(photos())}
     return open_path(made(root, files))
+
+
+def skies(root, counts=(60, 60), names=("above", "below")):
+    """Noisy 16×16 images that are bright above or below, so that only a vertical flip confuses."""
+    labels = np.repeat(np.arange(len(counts)), counts)
+    images = np.random.default_rng(0).integers(0, 110, (len(labels), 16, 16, 3), np.uint8)
+    images[labels % 2 == 0, :8] += 140
+    images[labels % 2 == 1, 8:] += 140
+    np.savez(root / "skies.npz", images=images, labels=np.array(names)[labels])
+    return root / "skies.npz"

@@ -1,5 +1,6 @@
 """Spend a time budget on baselines, then on Optuna's proposals, then on the finals."""
 
+import secrets
 import time
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -114,7 +115,7 @@ class _Worker:
     ) -> None:
         self._search, self._study, self._trainer = search, study, trainer
         self._tell, self._deadline = tell, deadline
-        self._durations: list[float] = []
+        self._name = secrets.token_hex(4)
         self._plain = Policy.preset("none", **trainer.splits.backdrop)
 
     def work(self) -> None:
@@ -155,8 +156,9 @@ class _Worker:
     @property
     def _cost(self) -> float:
         """Of one whole training."""
-        known = self._durations or [each.seconds for each in self._study.ledger().finished]
-        return float(np.median(known[-7:] or 0))
+        whole = [each for each in self._study.ledger().finished if not each.is_pruned]
+        own = [each for each in whole if each.worker == self._name]
+        return float(np.median([each.seconds for each in own or whole] or 0))
 
     def _say(self, doing: str) -> None:
         share = min(0.99, 1 - self._left / (60 * self._search.minutes))
@@ -173,7 +175,7 @@ class _Worker:
         return next(same, None) or self._train(candidate, 0, trial)
 
     def _train(self, candidate: Candidate, seed: int, trial: optuna.Trial) -> Training:
-        note(trial, training := Training(candidate=candidate, seed=seed))
+        note(trial, training := Training(candidate=candidate, seed=seed, worker=self._name))
         trainer, policy = self._trainer, Policy.from_dict(candidate.trained)
         validation, test = trainer.splits.validation, trainer.splits.test
         checks = np.ceil(np.linspace(0, trainer.epochs, _CHECKS + 1))
@@ -196,7 +198,7 @@ class _Worker:
             training.tested = "".join(is_right.astype(int).astype(str))
         else:
             training.affinity = self._affinity(policy)
-        self._durations.append(time.monotonic() - started)
+        training.seconds = time.monotonic() - started
         return training
 
     def _affinity(self, policy: Policy) -> float | None:

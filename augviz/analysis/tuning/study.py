@@ -50,6 +50,8 @@ class Training(BaseModel):
     affinity: float | None = None
     tested: str = ""
     """In the finals, a 1 for each test image that was classed rightly, and else a 0."""
+    worker: str = ""
+    """A random name, since times compare only within one process."""
     seconds: float = 0
     augmenting_seconds: float = 0
 
