@@ -1,14 +1,26 @@
 """The app in Chromium: cold start, grids a second while dragging, and memory over 500 moves."""
 
+import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser.harness import GRID, chromium, frame_number, repainting, running_app, settle, slider
+from browser.harness import (
+    GRID,
+    chromium,
+    frame_number,
+    free_port,
+    repainting,
+    running_app,
+    serving,
+    settle,
+    slider,
+)
 
 SWEEP = """async ([thumb, milliseconds]) => {
   const end = performance.now() + milliseconds;
@@ -18,6 +30,13 @@ SWEEP = """async ([thumb, milliseconds]) => {
     await new Promise((resolve) => setTimeout(resolve, 16));
   }
 }"""
+WATCH = """() => {
+  const [read, first] = [() => PAINTED, PAINTED];
+  window.watched = new Promise((resolve) => addEventListener("keydown", ({ timeStamp }) => {
+    const look = () => (read() && read() !== first ? resolve(performance.now() - timeStamp) : requestAnimationFrame(look));
+    look();
+  }, { once: true, capture: true }));
+}"""  # noqa: E501
 
 
 def seconds_to_import():
@@ -32,6 +51,35 @@ def grids_a_second(page, seconds=5):
     before = frame_number(page)
     page.evaluate(SWEEP, [slider(page, "Magnitude").element_handle(), 1000 * seconds])
     return (frame_number(page) - before) / seconds
+
+
+def key_to_pixels(page, thumb, painted, rest, presses=15):
+    """The median milliseconds. `painted` is the script of what changes when all are painted."""
+    times = []
+    for press in range(presses):
+        rest()
+        page.evaluate(WATCH.replace("PAINTED", painted))
+        thumb.press("ArrowLeft" if press % 2 else "ArrowRight")
+        times.append(page.evaluate("watched"))
+    return statistics.median(times)
+
+
+def on_the_plain_page(browser):
+    port, script = free_port(), Path(__file__).with_name("plain_page.py")
+    options = f"--server.port={port}", "--server.address=127.0.0.1", "--server.headless=true"
+    command = ["streamlit", "run", script, *options, "--browser.gatherUsageStats=false"]
+    # Its own folder has no configuration, so Streamlit is as it comes.
+    with serving(command, port, cwd=script.parent, stdout=subprocess.DEVNULL) as server:
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.goto(server.url)
+        page.wait_for_function("document.images.length >= 24", timeout=120_000)
+        # The last tile is sent last, and every move changes it.
+        last = (
+            "[...document.images].every((each) => each.complete) && [...document.images].at(-1).src"
+        )
+        taken = key_to_pixels(page, page.get_by_role("slider"), last, lambda: time.sleep(0.7), 9)
+        page.close()
+    return taken
 
 
 def megabytes(server):
@@ -57,6 +105,7 @@ def memory_over_moves(page, server, moves=500):
 def main():
     floor = min(seconds_to_import() for _ in range(2))
     with chromium() as browser:
+        plain = on_the_plain_page(browser)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         started = time.perf_counter()
         with running_app() as server:
@@ -71,6 +120,12 @@ def main():
 
             rates = [grids_a_second(page) for _ in range(3)]
             print("Grids a second while dragging:", *(f"{rate:.1f}" for rate in rates))
+
+            painted = f"document.querySelector('{GRID}').dataset.frame"
+            ours = key_to_pixels(page, slider(page, "Magnitude"), painted, partial(settle, page))
+            print(
+                f"Key to pixels: {ours:.0f} ms, {ours / plain:.2f}× a plain page's {plain:.0f} ms"
+            )
 
             timing = browser.new_page()
             timing.goto(f"{server.url}timings")

@@ -1,30 +1,16 @@
 """`flow_pair` beside the same work in OpenCV and NumPy on one process a core."""
 
 import argparse
-import os
-import subprocess
-import tempfile
-import time
-from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from routes import compare
-from throughput import peer_python, peers_rate
+from rounds import Peers, compare, peers_python, rate
 
 import augviz
 from augviz.data.opening import sample_pair
 from augviz.environment import configure_tensorflow
 
 BATCH, SPATIAL = 8, ("translate", "rotate", "zoom", "squeeze")
-
-
-def rate(policy, batch, seconds):
-    started, pairs = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - started) < seconds:
-        pairs += len(augviz.apply(policy, batch)["flow"])
-    return pairs / elapsed
 
 
 def main():
@@ -44,25 +30,15 @@ def main():
     pair = {"images": sample_pair().image(photo), "images_b": second, "flow": flow}
     given = {key: np.stack([part] * BATCH) for key, part in pair.items()}
     floats = {key: np.float32(given[key] / 255) for key in ("images", "images_b")}
-    with ExitStack() as stack:
-        np.savez(file := Path(stack.enter_context(tempfile.TemporaryDirectory()), "b.npz"), **given)
-        command, pipe = (
-            [peer_python(), Path(__file__).with_name("flow_peer.py"), file],
-            subprocess.PIPE,
-        )
-        environment = os.environ | {"OMP_NUM_THREADS": "1"}
-        start = partial(
-            subprocess.Popen, command, stdin=pipe, stdout=pipe, text=True, env=environment
-        )
-        workers = [stack.enter_context(start()) for _ in range(os.cpu_count())]
+    with Peers(peers_python()) as peers:
         for name, arrays in (("uint8", given), ("float32", given | floats)):
             batch = tf.nest.map_structure(tf.constant, arrays)
             contenders = {
-                "OpenCV and NumPy, spatial": partial(peers_rate, workers, name),
-                "augviz, spatial": partial(rate, spatial, batch),
-                "augviz, flying_chairs": partial(rate, full, batch),
+                "OpenCV and NumPy, spatial": peers.contender("flow.spatial", "", **arrays),
+                "augviz, spatial": partial(rate, partial(augviz.apply, spatial, batch), BATCH),
+                "augviz, flying_chairs": partial(rate, partial(augviz.apply, full, batch), BATCH),
             }
-            compare(f"Pairs of {name}", contenders, options)
+            compare(f"Pairs of {name}", contenders, options.rounds, options.seconds)
 
 
 if __name__ == "__main__":

@@ -5,14 +5,11 @@ import time
 from functools import partial
 
 import numpy as np
-from peer import rate
-from workloads import BATCH, SIDE, STEPS
+from rounds import compare, rate
+from workloads import BATCH, SIDE, STEPS, photos
 
 import augviz
-from augviz.data.loading import Fitting, load_images
-from augviz.data.opening import samples
 from augviz.environment import configure_tensorflow
-from augviz.sizes import Size
 
 EPOCH = 32 * BATCH
 
@@ -21,21 +18,6 @@ def pass_rate(batches, _seconds):
     """Over one whole epoch, from making the iterator to its end, so that no prefetch is free."""
     started = time.perf_counter()
     return sum(len(batch) for batch in batches) / (time.perf_counter() - started)
-
-
-def compare(title, contenders, options):
-    """The first is the measure of the others."""
-    rounds = [
-        [go(options.seconds) for go in contenders.values()] for _ in range(1 + options.rounds)
-    ]
-    rates = np.array(rounds[1:])  # the first round compiles
-    print(title)
-    for name, own in zip(contenders, rates.T, strict=True):
-        ratios = np.percentile(own / rates[:, 0], [50, 0, 100])
-        print(
-            f"  {name:34}{np.median(own):7,.0f} a second",
-            "{:8.2f}× ({:.2f} to {:.2f})".format(*ratios),
-        )
 
 
 def main():
@@ -47,12 +29,9 @@ def main():
     import keras
     import tensorflow as tf
 
-    def photos(size):
-        return load_images(samples(), samples().photos, Fitting(size)).images
-
-    batch = tf.constant(photos(Size(SIDE, SIDE))[np.arange(BATCH) % len(samples().photos)])
+    batch = tf.constant(photos())
     examples = tf.data.Dataset.from_tensor_slices(batch).repeat(EPOCH // BATCH)
-    large = tf.constant(photos(Size(500, 500))[0])
+    large = tf.constant(photos(500)[0])
     sides = np.random.default_rng(0).integers(300, 501, (EPOCH, 2))
     mixed = tf.data.Dataset.from_tensor_slices(sides).map(lambda own: large[: own[0], : own[1]])
 
@@ -63,7 +42,7 @@ def main():
             lambda images: layer({"images": images}, training=True), jit_compile=True
         )
         return {
-            "apply": partial(rate, partial(augviz.apply, policy), batch),
+            "apply": partial(rate, partial(augviz.apply, policy, batch), BATCH),
             "augment_dataset, 20,480 a pass": partial(
                 pass_rate, augviz.augment_dataset(examples.repeat(10), policy)
             ),
@@ -71,18 +50,19 @@ def main():
             "the same, sides of 300 to 500": partial(
                 pass_rate, augviz.augment_dataset(mixed, policy)
             ),
-            "AugmentLayer under jit_compile": partial(rate, jitted, batch),
+            "AugmentLayer under jit_compile": partial(rate, partial(jitted, batch), BATCH),
         }
 
     for name in ("affine_mixup", "randaugment", "full"):
-        compare(name, routes(name), options)
+        compare(name, routes(name), options.rounds, options.seconds)
     theirs = keras.layers.RandAugment(value_range=(0, 255), num_ops=2, factor=0.3)
     few = examples.take(2 * BATCH).batch(BATCH).map(theirs, num_parallel_calls=tf.data.AUTOTUNE)
     ours = routes("randaugment")["augment_dataset"]
     compare(
         "Through tf.data",
         {"keras.layers.RandAugment": partial(pass_rate, few), "augment_dataset": ours},
-        options,
+        options.rounds,
+        options.seconds,
     )
 
 

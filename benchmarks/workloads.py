@@ -1,4 +1,4 @@
-"""The workloads, for augviz and for Albumentations."""
+"""The workloads and their images."""
 
 import numpy as np
 
@@ -19,6 +19,7 @@ STEPS = {
     "affine_labels": _GEOMETRY,
     "full_labels": [*_GEOMETRY, _RAND_AUGMENT],
 }
+MAIN = ("affine_mixup", "randaugment", "full")
 OBJECTS = 8
 
 
@@ -35,65 +36,24 @@ def labels():
     return boxes.astype(np.float32), classes, masks
 
 
-def albumentations_workload(name):
-    """A function from a batch to a batch that does the same work as `STEPS[name]`."""
-    import albumentations as A
-    import cv2
-
-    cv2.setNumThreads(1)
-    m, blend = 9 / 30, (1 - 0.9 * 9 / 30, 1 + 0.9 * 9 / 30)
-    shear, shift = np.degrees(np.arctan(0.3 * m)), int(m * SIDE * 150 / 331)
-    warp = {"fill": 128, "fill_mask": 255, "p": 1}
-    geometry = [
-        A.HorizontalFlip(p=0.5),
-        A.Rotate((-15, 15), **warp),
-        A.RandomResizedCrop((SIDE, SIDE), scale=(0.36, 1), ratio=(1, 1), p=0.8),
-    ]
-    # The nearest twin of each of torchvision's 14 ops, by its cheapest route.
-    table = [
-        A.NoOp(p=1),
-        A.Rotate((-30 * m, 30 * m), **warp),
-        A.Affine(shear={"x": (-shear, shear), "y": (0, 0)}, **warp),
-        A.Affine(shear={"x": (0, 0), "y": (-shear, shear)}, **warp),
-        A.Affine(translate_px={"x": (-shift, shift), "y": (0, 0)}, **warp),
-        A.Affine(translate_px={"x": (0, 0), "y": (-shift, shift)}, **warp),
-        A.RandomBrightnessContrast(0, 0.9 * m, p=1),
-        A.ColorJitter((1, 1), (1, 1), blend, (0, 0), p=1),
-        A.ColorJitter((1, 1), blend, (1, 1), (0, 0), p=1),
-        A.Sharpen((0.9 * m, 0.9 * m), (1, 1), p=1),
-        A.Posterize(7, p=1),
-        A.Solarize((1 - m, 1 - m), p=1),
-        A.AutoContrast(method="pil", p=1),
-        A.Equalize(p=1),
-    ]
-    ops = [step["op"] for step in STEPS[name]]
-    layers = [A.OneOf(table, p=1)] * 2
-    steps = geometry * ("crop" in ops) + layers * ("rand_augment" in ops)
-    if name.endswith("_labels"):
-        return _with_labels(A.Compose(steps, A.BboxParams("pascal_voc", ["classes"]), seed=0))
-    transform, rng = A.Compose(steps, seed=0), np.random.default_rng(0)
-
-    def run(batch):
-        images = [transform(image=image)["image"] for image in batch]
-        if "mixup" in ops:
-            shares = rng.beta(4, 4, len(images))
-            images = [
-                cv2.addWeighted(images[i], share, images[i - 1], 1 - share, 0)
-                for i, share in enumerate(shares)
-            ]
-        return np.stack(images)
-
-    return run
+def ops_of(name):
+    return [step["op"] for step in STEPS[name]]
 
 
-def _with_labels(transform):
-    given = list(zip(*labels(), strict=True))
+def photos(side=SIDE, rows=BATCH):
+    from augviz.data.loading import Fitting, load_images
+    from augviz.data.opening import samples
+    from augviz.sizes import Size
 
-    def run(batch):
-        rows = [
-            transform(image=image, bboxes=boxes, classes=classes, mask=mask)
-            for image, (boxes, classes, mask) in zip(batch, given, strict=True)
-        ]
-        return [np.stack([row[key] for row in rows]) for key in ("image", "mask")], rows
+    images = load_images(samples(), samples().photos, Fitting(Size(side, side))).images
+    return images[np.arange(rows) % len(images)]
 
-    return run
+
+def check_pixels(where, output, expected):
+    """`expected` is the CPU's, from row 1 on: row 0 mixes with the last, and so with the batch."""
+    off = np.abs(output[1 : 1 + len(expected)].astype(int) - expected)
+    # A level's difference after one op can cross a threshold of the next.
+    far = (off > 1).mean()
+    print(f"{where}: {(off > 0).mean():.4%} of values differ from the CPU's, {far:.4%} by over 1")
+    if far > 0.001:
+        raise SystemExit("The pixels are wrong, so they are not timed.")

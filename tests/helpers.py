@@ -44,7 +44,7 @@ def traced(chosen, images, seed=0, epoch=0, ids=None, routed=True):
     """The output, and each step's draws."""
     images = tf.constant(images)
     value_range = (0, 255) if images.dtype == tf.uint8 else (0, 1)
-    job = Job(chosen, images, routed=routed, value_range=value_range)
+    job = Job(chosen, images, routed=routed, value_range=value_range, is_settled=True)
     ids = np.arange(len(images)) if ids is None else ids
     output = job.run(images, *(tf.constant(value, tf.int64) for value in (seed, epoch, ids)))
     return output.images.numpy(), [draw for _, draw in job.draws(output)]

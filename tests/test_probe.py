@@ -59,7 +59,9 @@ def test_a_keras_model_is_probed_by_class_with_the_images_that_flipped(tmp_path)
     found, (own,) = harms.findings(result), result.rows["policy"]
     assert found["ops"] == {"horizontal_flip": [1], "vertical_flip": [0]}
     assert "8×8 images from 0 to 255" in found["model"] and "above, below" in found["model"]
-    for name, (share, *_) in zip(("above", "below"), found["cells"]["policy"][0]["by_class"], strict=True):
+    for name, (share, *_) in zip(
+        ("above", "below"), found["cells"]["policy"][0]["by_class"], strict=True
+    ):
         rows = harms.flipped(result, own, name)
         assert 15 < len(rows) < 45 and share == pytest.approx(1 - len(rows) / 60, abs=1e-4)
         assert {result.class_names[label] for label in result.labels[rows]} == {name}

@@ -58,7 +58,9 @@ def finished(search, storage):
     return study.ledger().finished if study else []
 
 
-def test_two_workers_share_a_study_and_killing_them_loses_nothing(postgres, augviz_command, tmp_path):
+def test_two_workers_share_a_study_and_killing_them_loses_nothing(
+    postgres, augviz_command, tmp_path
+):
     data, address = skies(tmp_path), f"postgresql://tuner:{PASSWORD}@{postgres}/postgres"
     search = Search.of(policy(), splits.for_training(open_path(data)), address, 0, epochs=2)
     storage, log = Storage(address), tmp_path / "log"

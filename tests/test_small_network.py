@@ -28,7 +28,9 @@ def by_the_formulas(weights, gradients, **given):
             r = np.sqrt((rho - 4) * (rho - 2) * top / ((top - 4) * (top - 2) * rho))
             update = r * update / (np.sqrt(peak / (1 - b2**t)) + 1e-7)
         warm = total * given.get("warmup_proportion", 0.1)
-        rate = np.interp(t, [0, warm, total], [0, RATE, given.get("min_rate", 0)]) if total else RATE
+        rate = (
+            np.interp(t, [0, warm, total], [0, RATE, given.get("min_rate", 0)]) if total else RATE
+        )
         weights = weights - rate * (update + given.get("decay_rate", 0) * weights)
         yield weights
 

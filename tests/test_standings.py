@@ -25,9 +25,9 @@ def test_the_choice_never_looks_at_the_test_split():
 
 def test_a_lead_is_clear_only_beyond_the_noise():
     def is_clear(rival):
-        return standings(trained("Trial 1", 0.7, [0.7, 0.71, 0.72]) + trained(NONE, 0.6, rival), "")[
-            "is_clear"
-        ]
+        return standings(
+            trained("Trial 1", 0.7, [0.7, 0.71, 0.72]) + trained(NONE, 0.6, rival), ""
+        )["is_clear"]
 
     assert is_clear([0.6, 0.61, 0.62]) and not is_clear([0.69, 0.7, 0.71])
 

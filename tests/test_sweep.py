@@ -15,7 +15,10 @@ from augviz.policy.editing import with_step, with_values
 def test_each_cell_is_the_policy_that_a_click_adopts(tmp_path):
     own, collection = policy(step("rand_augment")), pets(tmp_path)
     sweep = Sweep.of(own, *(axis.name for axis in axes(own)[:2]))
-    pictures, page = sweep.pictures(own, collection, View(3, count=2)), Page(own, collection, View(3, count=2))
+    pictures, page = (
+        sweep.pictures(own, collection, View(3, count=2)),
+        Page(own, collection, View(3, count=2)),
+    )
     assert pictures.shape == (4, 6, 24, 72, 3)
     wanted = policy(step("rand_augment", num_layers=3, magnitude=8))
     images = augviz.apply(wanted, page.before, seed=3, ids=[tile.photo.id for tile in page.tiles])

@@ -29,14 +29,20 @@ def test_the_built_in_set_is_small_balanced_and_on_black():
 def test_splits_are_stratified_disjoint_and_the_same_each_time(tmp_path):
     deal, again = (splits.for_training(open_path(skies(tmp_path, (100, 20)))) for _ in range(2))
     loaded = deal.load(Size(16, 16))
-    assert [np.bincount(part.labels).tolist() for part in loaded[:3]] == [[60, 12], [20, 4], [20, 4]]
+    assert [np.bincount(part.labels).tolist() for part in loaded[:3]] == [
+        [60, 12],
+        [20, 4],
+        [20, 4],
+    ]
     assert len(set.union(*names(deal).values())) == 120
     assert (names(deal), deal.identity, loaded.backdrop) == (names(again), again.identity, {})
     assert deal.identity != splits.for_training(open_path(skies(tmp_path, (20, 100)))).identity
 
 
 def test_a_datasets_own_test_split_is_kept_apart(tmp_path):
-    files = {f"{s}/{c}/{n}.png": encoded() for s in ("train", "test") for c in "ab" for n in range(10)}
+    files = {
+        f"{s}/{c}/{n}.png": encoded() for s in ("train", "test") for c in "ab" for n in range(10)
+    }
     found = names(splits.for_training(open_path(made(tmp_path, files))))
     assert found["test"] == {name for name in files if name.startswith("test")}
     assert (len(found["train"]), len(found["val"])) == (16, 4)

@@ -1,5 +1,7 @@
 """Measure outputs against their sources, for each of the flags."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from augviz.analysis.coverage import coverage
@@ -15,11 +17,14 @@ _CLEARLY = 0.2
 _GREY = np.array([0.299, 0.587, 0.114], np.float32)
 
 
+class Judged(NamedTuple):
+    measures: np.ndarray
+    """[B, flags]. A pair is as bad as its worse frame."""
+    is_b_worse: np.ndarray
+
+
 class Judge:
     """It reads one pixel in each cell of a grid, which tells a share to within a few percent."""
-
-    is_b_worse: np.ndarray
-    """For each pair that was last measured. A pair is as bad as its worse frame."""
 
     def __init__(self, sources: np.ndarray, given: Spatial, mask_fill: int) -> None:
         self._shape = sources.shape
@@ -32,8 +37,8 @@ class Judge:
         self._tones_b = None if second is None else _tones(second, np.ones(second.shape[:2], "f"))
         self._labels = self._count_labels(given, sources)
 
-    def measure(self, job: Job, output: Output, origins: np.ndarray) -> np.ndarray:
-        """[B, flags]. `origins` numbers each row's source."""
+    def measure(self, job: Job, output: Output, origins: np.ndarray) -> Judged:
+        """`origins` numbers each row's source."""
         images, table = np.asarray(output.images), output.table
         pixels = self._sampled(images)
         cover = coverage(job.stretches, table, self._cells).reshape(len(images), -1)
@@ -41,11 +46,11 @@ class Judge:
         for share in map(np.asarray, output.shares):
             expected = share * expected + (1 - share) * np.roll(expected, 1, axis=1)
         spoilt = _spoilt(_tones(pixels, cover), expected, shown)
-        self.is_b_worse = np.zeros(len(images), bool)
+        is_b_worse = np.zeros(len(images), bool)
         if output.spatial.pair and self._tones_b is not None:
             second = _tones(self._sampled(np.asarray(output.spatial.pair.images_b)), cover)
             others = _spoilt(second, self._tones_b[:, origins], shown)
-            self.is_b_worse = (others - spoilt).max(axis=0) > _CLEARLY
+            is_b_worse = (others - spoilt).max(axis=0) > _CLEARLY
             spoilt = np.maximum(spoilt, others)
         if images.shape[1:] == self._shape[1:]:
             own = self._pixels[origins]
@@ -61,7 +66,7 @@ class Judge:
             "object_lost": self.losses(output, origins).max(axis=0),
             "unchanged": same,
         }
-        return np.stack([measures[name] for name in FLAGS], axis=1).clip(0, 1)
+        return Judged(np.stack([measures[name] for name in FLAGS], axis=1).clip(0, 1), is_b_worse)
 
     def losses(self, output: Output, origins: np.ndarray) -> np.ndarray:
         """[4, B]: the share that is gone of each kind of label."""

@@ -6,25 +6,22 @@ nothing more compiles. Rounds are interleaved, so a noisy moment touches every r
 
 import csv
 import io
-import os
-import platform
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from augviz.analysis.devices import devices, find_device
 from augviz.analysis.sources import largest_canvas, load_sources, working_size
 from augviz.data.collection import Collection
 from augviz.engine.apply import apply
 from augviz.engine.flow import PAIR_KEYS
 from augviz.engine.job import Job
 from augviz.engine.soundness import objection
-from augviz.errors import DataError, unknown
+from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.policy import changed, setting, source_size, steps_of
 from augviz.policy.steps import write_steps
@@ -113,21 +110,6 @@ class Report:
         return text.getvalue()
 
 
-def devices() -> dict[str, str]:
-    """TensorFlow's name for each device with a description, the one in use first."""
-    found = {}
-    for number, gpu in enumerate(tf.config.get_visible_devices("GPU")):
-        model = tf.config.experimental.get_device_details(gpu).get("device_name", "unknown model")
-        found[f"GPU:{number}"] = f"GPU, {model}"
-    return found | {"CPU:0": f"CPU, {os.cpu_count()} cores"}
-
-
-def processor() -> str:
-    listing = Path("/proc/cpuinfo")  # on Linux, `platform` knows only the architecture
-    found = listing.exists() and re.search(r"model name\s*: (.*)", listing.read_text())
-    return found[1] if found else platform.processor() or platform.machine()
-
-
 def at_side(policy: Policy, side: int) -> Policy:
     """The policy for square images of another size. A `source_size` keeps its proportion."""
     source, size = source_size(policy), setting(policy, "size")
@@ -152,7 +134,7 @@ def measure(
     `interrupted` is called between runs with the share done. It may wait while the machine has
     more urgent work, and then returns true, so that the run before it is done again.
     """
-    device = _find_device(device)
+    device = find_device(device)
     batch = _batch_of(policy, collection, batch_size)
     cases = list(_cases(policy, inner_ops))
     seconds = np.zeros((1 + rounds, len(cases) + 1))  # round 0 warms up; the last column transfers
@@ -243,16 +225,6 @@ def _cases(policy: Policy, inner_ops: bool) -> Iterator[_Case]:
 def _timing(case: _Case, ms: np.ndarray, baseline: np.ndarray) -> Timing:
     figures = [*np.percentile(ms, [50, 25, 75]), max(np.median(ms - baseline), 0)]
     return Timing(case.name, case.kind, case.title, *(round(float(f), 3) for f in figures))
-
-
-def _find_device(name: str | None) -> str:
-    known = devices()
-    wanted = next(iter(known)) if name is None else name.upper() + ":0" * (":" not in name)
-    if wanted.startswith("GPU") and len(known) == 1:
-        raise DataError("TensorFlow sees no GPU here. Install augviz with its gpu extra.")
-    if wanted not in known:
-        raise DataError(f"There is an {unknown('device', name, known)}")
-    return wanted
 
 
 def _batch_of(policy: Policy, collection: Collection, batch_size: int) -> dict[str, np.ndarray]:

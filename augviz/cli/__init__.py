@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from augviz.cli import app, audit, export, preview, probe, report, timings, tune
+from augviz.cli import app, audit, doctor, export, preview, probe, report, timings, tune
 from augviz.environment import configure_tensorflow
 from augviz.errors import DataError, PolicyError
 
@@ -20,6 +20,7 @@ for command in (
     tune.tune,
     report.report,
     export.export,
+    doctor.doctor,
 ):
     cli.command()(command)
 

@@ -91,7 +91,15 @@ def apply(
         warn_of_unpaired_joints(policy)
 
     how = batch.how if isinstance(batch, Prepared) else {}
-    job = Job(policy, images, spatial, training=bool(training), value_range=value_range, **how)
+    job = Job(
+        policy,
+        images,
+        spatial,
+        training=bool(training),
+        value_range=value_range,
+        is_settled=True,
+        **how,
+    )
     output = job.run(images, seed, epoch, ids, spatial, step=step)
 
     result |= {"images": output.images} | given.written(output.spatial, mixes)

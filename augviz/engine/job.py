@@ -13,7 +13,7 @@ from augviz.engine.pairs import pair_graph
 from augviz.engine.parts import Part, Stretch
 from augviz.engine.plan import Node, Plan, split
 from augviz.engine.program import Cargo, Output, Program, program_for
-from augviz.engine.schedules import Schedule
+from augviz.engine.schedules import Schedule, make_room
 from augviz.engine.spatial import Pair, Spatial
 from augviz.errors import DataError
 from augviz.kernels.matrices import fitting, inverse, product
@@ -44,10 +44,14 @@ class Job:
         value_range: tuple[float, float] = (0, 255),
         routed: bool | None = None,
         is_fitted: bool = False,
+        is_settled: bool = False,
     ) -> None:
         """`is_fitted` says that boxes beyond the frame were put there by the first fit.
 
         They are then left whole, so that what the fit cut off counts towards `min_visibility`.
+
+        `is_settled` says that no slider or what-if will change the policy's numbers. The GPU's
+        schedule then compiles the lengths of its loops, and never waits for the host.
         """
         rows, height, width, channels = images.shape
         routed = not runs_on_gpu() if routed is None else routed
@@ -69,7 +73,9 @@ class Job:
             schedule = Schedule.of(routed, plans, rows)
             return _Pass(program_for(plans, format, schedule, cargo), numbers)
 
-        plans, numbers = split(policy, source, channels, training, routed)
+        plans, numbers = split(
+            policy, source, channels, training, routed, is_settled and not routed
+        )
         self._passes = [prepare(plans, numbers, Cargo(maps, spatial.objects is not None))]
         acting = {step.id for step in steps_of(policy) if step.mixes}
         mixes = [mix.id in acting for plan in plans for mix in plan.mixes]
@@ -120,6 +126,26 @@ class Job:
 
         Given an earlier output's `table`, changed at will, the steps take that for their draws.
         """
+        while True:
+            try:
+                return self._run(images, seed, epoch, ids, spatial, table, step)
+            except tf.errors.ResourceExhaustedError:
+                make_room(max(program.pixels_at_once for program, _ in self._passes))
+                self._passes = [
+                    _Pass(program.for_rows(images.shape[0]), numbers)
+                    for program, numbers in self._passes
+                ]
+
+    def _run(
+        self,
+        images: tf.Tensor,
+        seed: tf.Tensor,
+        epoch: tf.Tensor,
+        ids: tf.Tensor,
+        spatial: Spatial,
+        table: np.ndarray,
+        step: tf.Tensor | int,
+    ) -> Output:
         rows, names = images.shape[0], (seed, epoch + tf.zeros_like(ids), ids)
         maps, pair = [*spatial.maps.values()], spatial.pair
         mask_fill = tf.constant(self._mask_fill, tf.int32) if maps else None

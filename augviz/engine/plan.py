@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from augviz.errors import DataError
 from augviz.ops import Kind, Op
-from augviz.ops.registry import Values
+from augviz.ops.registry import Values, call
 from augviz.ops.tables import Entry
 from augviz.policy import Policy, Step
 from augviz.policy.policy import setting, steps_of
@@ -95,7 +95,12 @@ _Run = list[tuple[Step, Size]]
 
 @lru_cache(maxsize=64)
 def split(
-    policy: Policy, source: Size, channels: int, training: bool, routed: bool
+    policy: Policy,
+    source: Size,
+    channels: int,
+    training: bool,
+    routed: bool,
+    fixes_loops: bool = False,
 ) -> tuple[tuple[Plan, ...], tuple[np.ndarray, ...]]:
     """The stages for images that are already of size `source`, and each one's float64 numbers."""
     steps = steps_of(policy)
@@ -105,7 +110,9 @@ def split(
     vectors = []
     for stage in stages:
         numbers, is_last = _Numbers(), stage is stages[-1]
-        runs = tuple(tuple(_node(*placed, numbers, routed) for placed in run) for run in stage)
+        runs = tuple(
+            tuple(_node(*placed, numbers, routed, fixes_loops) for placed in run) for run in stage
+        )
         scaling = _scaling(policy, channels) if is_last else None
         plan = Plan(
             runs=runs,
@@ -152,7 +159,7 @@ def _stages(runs: list[_Run]) -> list[list[_Run]]:
     return [stage for stage in stages if stage] or [[]]
 
 
-def _node(step: Step, source: Size, numbers: _Numbers, routed: bool) -> Node:
+def _node(step: Step, source: Size, numbers: _Numbers, routed: bool, fixes_loops: bool) -> Node:
     fixed, slots = [], [("p", numbers.add(step.p * step.enabled))]
     for key, value in step.items:
         as_numbers = step.op.params[key].numbers(value)
@@ -160,13 +167,17 @@ def _node(step: Step, source: Size, numbers: _Numbers, routed: bool) -> Node:
             fixed.append((key, value))
         else:
             slots.append((key, numbers.add(as_numbers)))
+    if step.op.turns and fixes_loops:
+        fixed += call(step.op.turns, step.settings).items()
     if step.op.is_paired:
         slots.append(("training_step", numbers.add(0)))
         numbers.clocks.append(slots[-1][1].start)
     menu = {name: entry for name, entry in step.menu.items() if routed or name in step.offered}
     if menu:
         slots.append(("offered", numbers.add([name in step.offered for name in menu])))
-    branches = tuple(_node(branch, source, numbers, routed) for branch in step.branches)
+    branches = tuple(
+        _node(branch, source, numbers, routed, fixes_loops) for branch in step.branches
+    )
     sizes = source, step.size_after(source)
     return Node(step.op, step.id, *sizes, tuple(fixed), tuple(slots), branches, tuple(menu.items()))
 

@@ -19,7 +19,7 @@ from augviz.engine.maps import MapTypes, map_stage
 from augviz.engine.objects import Objects, Rules
 from augviz.engine.parts import Stretch, stretches_of
 from augviz.engine.plan import Plan
-from augviz.engine.schedules import Schedule, lead_in_rows
+from augviz.engine.schedules import Schedule, largest_area, lead_in_rows
 from augviz.engine.spatial import Spatial
 from augviz.engine.stage import Stage, stage_for
 from augviz.kernels.pixels import Format
@@ -94,6 +94,17 @@ class Program:
     def for_images(self) -> "Program":
         """The same without its cargo."""
         return program_for(self._plans, self._format, self._schedule, Cargo())
+
+    @property
+    def pixels_at_once(self) -> int:
+        """0 if it cannot take fewer."""
+        rows = self._schedule.rows - lead_in_rows(self._plans)
+        return 0 if self._schedule.routed or rows <= 2 else rows * largest_area(self._plans)
+
+    def for_rows(self, batch_size: int | None) -> "Program":
+        """The same, with as many rows at a time as the device now has room for."""
+        schedule = Schedule.of(self._schedule.routed, self._plans, batch_size)
+        return program_for(self._plans, self._format, schedule, self._cargo)
 
     @cached_property
     def stretches(self) -> list[Stretch]:

@@ -1,6 +1,7 @@
 """The two ways to feed a chunk of rows to the same kernels."""
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,12 +9,14 @@ import tensorflow as tf
 
 from augviz.engine.plan import Plan
 from augviz.engine.render import Neighbour
+from augviz.errors import DataError
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.xla import barrier, slice_at, with_row
 
 _ROUTED_PIXELS = 17 * 224 * 224
-_BATCHED_PIXELS = 2**25
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_batched_pixels = 2**25
+"""Of a chunk. It shrinks for good when the device runs out of memory."""
 
 Data = list[tf.Tensor]
 """Rows of images: one [B, H, W, C] tensor, or between stages the words of their store."""
@@ -37,17 +40,34 @@ class Schedule(NamedTuple):
 
     @classmethod
     def of(cls, routed: bool, plans: Sequence[Plan], batch_size: int | None) -> "Schedule":
-        area = max(max(plan.source.area, plan.target.area) for plan in plans)
+        area = largest_area(plans)
         lead_in = lead_in_rows(plans)
         if routed:
             return cls(True, max(min(256, _ROUTED_PIXELS // area), 4 * lead_in, 1))
         bucket = max(8, 1 << ((batch_size or 64) - 1).bit_length())
-        return cls(False, lead_in + max(2, min(bucket, _BATCHED_PIXELS // area)))
+        return cls(False, lead_in + max(2, min(bucket, _batched_pixels // area)))
 
     @property
     def workers(self) -> int:
         """Chunks that run side by side."""
         return _CORES if self.routed else 1
+
+
+def make_room(too_many: int) -> None:
+    """After that many pixels at once did not fit. With 0, it cannot be helped."""
+    global _batched_pixels
+    if not too_many:
+        raise DataError(
+            "The device ran out of memory, even with the fewest images at a time. Use a smaller "
+            "batch or size, or free some of its memory."
+        ) from None
+    _batched_pixels = min(_batched_pixels, too_many // 2)
+    message = "The device ran out of memory, so augviz now takes half as many images at a time."
+    warnings.warn(f"{message} The results are the same.", stacklevel=4)
+
+
+def largest_area(plans: Sequence[Plan]) -> int:
+    return max(max(plan.source.area, plan.target.area) for plan in plans)
 
 
 def lead_in_rows(plans: Sequence[Plan]) -> int:

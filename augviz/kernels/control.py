@@ -32,10 +32,16 @@ def when(condition: tf.Tensor, change: Branch, pixels: Pixels) -> Pixels:
 
 
 def repeat(
-    times: tf.Tensor, change: Callable[[tf.Tensor, Pixels], Pixels], pixels: Pixels
+    times: tf.Tensor,
+    change: Callable[[tf.Tensor, Pixels], Pixels],
+    pixels: Pixels,
+    most: int | None = None,
 ) -> Pixels:
-    """Run `change(turn, pixels)` as often as any row asks, compiling it once."""
-    count = tf.cast(tf.reduce_max(times), tf.int32)
+    """Run `change(turn, pixels)` as often as any row asks, compiling it once.
+
+    With `most` it runs that often. A GPU then need not tell the host when to stop.
+    """
+    count = most or tf.cast(tf.reduce_max(times), tf.int32)
     _, words = tf.while_loop(
         lambda turn, _: turn < count,
         lambda turn, words: (turn + 1, change(turn, pixels.holding(words)).words),

@@ -23,14 +23,14 @@ def neighbourhood_sums(pixels: Pixels) -> list[tf.Tensor]:
     return [sum(channel) for channel in zip(*neighbours, strict=True)]
 
 
-def gaussian(pixels: Pixels, sigma: tf.Tensor) -> Pixels:
+def gaussian(pixels: Pixels, sigma: tf.Tensor, most_sigma: int | None = None) -> Pixels:
     """Blur by a [B, 1, 1] sigma, out to three sigmas, mirrored about the edge pixels."""
     distance = tf.range(_MAX_RADIUS + 1, dtype=tf.float32)[:, None, None, None]
     radius = tf.math.ceil(3 * sigma)
     bell = tf.exp(-0.5 * tf.square(distance / tf.maximum(sigma, 1e-3)))
     weights = tf.where(distance <= radius, bell, 0.0)
     weights = barrier(weights / (2 * tf.reduce_sum(weights, axis=0) - 1))
-    reach = tf.cast(tf.reduce_max(radius), tf.int32)
+    reach = 3 * most_sigma if most_sigma else tf.cast(tf.reduce_max(radius), tf.int32)
     planes = tf.stack(pixels.planes)
     for _ in range(2):
         planes = tf.transpose(_blur_down(planes, weights, reach), [0, 1, 3, 2])

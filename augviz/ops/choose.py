@@ -126,15 +126,18 @@ def _draw_layers(
     menu=lambda table: TABLES[table].menu,
     offers=_offered_ops,
     draw=_draw_layers,
+    turns=lambda num_layers: {"most_layers": max(num_layers, 1)},
     story=Story(
         "A few random changes",
         "Imitates many small differences between photos at once.",
         "Harms labels at high magnitudes, where changes pile up.",
     ),
 )
-def rand_augment(pixels: Pixels, layer: Layer, num_layers: Tensor) -> Pixels:
+def rand_augment(
+    pixels: Pixels, layer: Layer, num_layers: Tensor, most_layers: int | None = None
+) -> Pixels:
     """Run a few randomly chosen ops on each image, all at one magnitude."""
-    return repeat(num_layers, layer, pixels)
+    return repeat(num_layers, layer, pixels, most_layers)
 
 
 def _draw_trivial(dice: Dice, offered: Tensor) -> Values:
@@ -184,6 +187,10 @@ def _draw_chains(
     alpha=Concentration(0.1, 100, default=1, help="Of the Beta and Dirichlet weights."),
     menu=lambda: tables.AUG_MIX,
     draw=_draw_chains,
+    turns=lambda mixture_width, chain_depth: {
+        "most_chains": mixture_width,
+        "most_links": chain_depth or 3,
+    },
     caption=lambda own_weight, chains: f"{1 - own_weight:.0%} from {chains:.0f} augmented copies",
     blends=True,
     story=Story(
@@ -199,14 +206,18 @@ def aug_mix(
     weights: Tensor,
     depths: Tensor,
     chains: Tensor,
+    most_chains: int | None = None,
+    most_links: int | None = None,
 ) -> Pixels:
     """Blend each image with several differently augmented copies of itself."""
 
     def add_chain(chain: Tensor, total: Pixels) -> Pixels:
         depth, weight = (slice_at(values, chain, 1, axis=1) for values in (depths, weights))
-        copy = repeat(depth, lambda link, links: layer(chain * _MAX_DEPTH + link, links), pixels)
+        copy = repeat(
+            depth, lambda link, links: layer(chain * _MAX_DEPTH + link, links), pixels, most_links
+        )
         pairs = zip(total.words, copy.planes, strict=True)
         return total.holding(so_far + plane * weight[..., None] for so_far, plane in pairs)
 
     start = Floats(tuple(plane * own_weight for plane in pixels.planes), 0, 255)
-    return pixels.with_planes(repeat(chains, add_chain, start).words)
+    return pixels.with_planes(repeat(chains, add_chain, start, most_chains).words)

@@ -1,20 +1,29 @@
 """Ops that lose information."""
 
+import math
+from typing import Any
+
 import tensorflow as tf
 from tensorflow import Tensor
 
 from augviz.kernels import bits, convolution
 from augviz.kernels.pixels import Pixels
 from augviz.ops.dice import Dice
-from augviz.ops.drawn import Drawn
+from augviz.ops.drawn import Distribution, Drawn, ends
 from augviz.ops.registry import Canvas, Story, Values, op
 from augviz.ops.windows import TRIES, anywhere, around_a_pixel, covered, first_that_fits
+
+
+def _blur_turns(sigma: Any) -> Values:
+    most = convolution.MAX_SIGMA if isinstance(sigma, Distribution) else ends(sigma)[1]
+    return {"most_sigma": max(math.ceil(most), 1)}
 
 
 @op(
     sigma=Drawn(
         0, convolution.MAX_SIGMA, default=(0.1, 2), neutral=0, unit="pixels", help="Blur radius."
     ),
+    turns=_blur_turns,
     caption=lambda sigma: f"blurred {sigma:.1f} px" * (sigma >= 0.05),
     story=Story(
         "Out of focus",
@@ -23,9 +32,9 @@ from augviz.ops.windows import TRIES, anywhere, around_a_pixel, covered, first_t
         caption="out of focus",
     ),
 )
-def blur(pixels: Pixels, sigma: Tensor) -> Pixels:
+def blur(pixels: Pixels, sigma: Tensor, most_sigma: int | None = None) -> Pixels:
     """Gaussian blur, mirrored at the edges."""
-    return convolution.gaussian(pixels, sigma)
+    return convolution.gaussian(pixels, sigma, most_sigma)
 
 
 @op(

@@ -88,6 +88,8 @@ class Op:
     """The table entries that the op can run."""
     offers: Hook | None = None
     """The names of those that a choice is made from, if not all."""
+    turns: Hook | None = None
+    """The most turns of each of the kernel's loops, by name. It gets them on the GPU's schedule."""
     view: View | None = None
     is_paired: bool = False
     """It treats two frames apart, by the draw `frame`, and its draw gets the `training_step`."""

@@ -12,6 +12,7 @@ from augviz.errors import DataError
 from augviz.ui.workspace import MOST_KEPT, Layers, Look, Name, Step
 
 VERSION = 1
+MOST_POLICIES = 4 * MOST_KEPT
 MAX_LENGTH = 16_000
 _MAX_UNPACKED = 400_000
 _DAMAGED = "This link is damaged. It may have been cut short when it was copied."
@@ -42,7 +43,7 @@ class Link(_Part):
     policy: dict[str, Any]
     origin: Origin
     look: Look = Look()
-    kept: Annotated[dict[Name, dict[str, Any]], Field(max_length=4 * MOST_KEPT)] = {}
+    kept: Annotated[dict[Name, dict[str, Any]], Field(max_length=MOST_POLICIES)] = {}
     inspected: Inspected | None = None
 
 

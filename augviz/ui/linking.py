@@ -20,7 +20,10 @@ def link_of(workspace: Workspace) -> str:
         policy=workspace.policy.to_dict(),
         origin=_origin(workspace),
         look=workspace.look,
-        kept={name: policy.to_dict() for name, policy in list(workspace.kept.items())},
+        kept={
+            name: policy.to_dict()
+            for name, policy in list(workspace.kept.items())[: link.MOST_POLICIES]
+        },
         inspected=_inspected(workspace),
     )
     pinned = {name: each for name, each in whole.kept.items() if name == workspace.look.pinned}

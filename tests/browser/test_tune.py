@@ -60,7 +60,9 @@ def test_a_probe_outlasts_a_reload_and_leads_to_images_and_a_remedy(open_tab, la
     page.get_by_role("button", name="Cancel").wait_for()
     page.reload()
     page.get_by_role("button", name=f"Vertical flip, {MARKUP}:").click(**LONG)
-    expect(page.locator('.av-flipped ol[aria-busy="false"] li p').first).to_have_text(f"{MARKUP} → below")
+    expect(page.locator('.av-flipped ol[aria-busy="false"] li p').first).to_have_text(
+        f"{MARKUP} → below"
+    )
     before, after = pixels(page.locator(".av-flipped li").first.locator("canvas"))
     assert distance(before[::-1], after) == 0
 

@@ -144,7 +144,7 @@ class Audit:
             output = job.run(
                 tf.gather(images, origins), *drawn_by, given.gathered(origins), step=self.scope.step
             )
-            measures = judge.measure(job, output, origins)[real]
+            measures = judge.measure(job, output, origins).measures[real]
             raised = flags.raised(measures, self.scope.thresholds)
             with self.lock:
                 self.tally.add(output.table[real], raised, origins[real], classes)

@@ -79,11 +79,15 @@ class Worst:
             self._kept[column] = [e for e in both if e not in same[self._most_each :]][:KEPT]
 
     def of(self, flag: str | None = None) -> list[Finding]:
-        """Worst first. With no flag the faults take turns, so that a common one hides no other."""
+        """Worst first. With no flag, those of every fault."""
         if flag in FLAGS:
             return self._kept[list(FLAGS).index(flag)]
-        turns = (kept[n] for n in range(KEPT) for kept in self._kept[: len(FAULTS)] if kept[n:])
-        return sorted(list(dict.fromkeys(turns))[:KEPT], key=lambda each: -_severity(each))
+        return sorted(list(self.in_turns())[:KEPT], key=lambda each: -_severity(each))
+
+    def in_turns(self) -> dict[Finding, str]:
+        """Each with a fault of its. The faults take turns, so that a common one hides no other."""
+        faults = list(zip(FAULTS, self._kept, strict=False))
+        return {kept[n]: flag for n in range(KEPT) for flag, kept in faults if kept[n:]}
 
     def examine(self, finding: Finding) -> Examined:
         with self._lock:

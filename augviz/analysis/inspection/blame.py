@@ -147,11 +147,12 @@ def _judged(
     for output in replay.outputs(tables):
         images = np.asarray(output.images)
         origins = np.arange(len(images)) % count
-        measures.append(judge.measure(replay.job, output, origins)[count - 1 :: count])
+        judged = judge.measure(replay.job, output, origins)
+        measures.append(judged.measures[count - 1 :: count])
         own = images[count - 1 :: count]
         if not first.size:
             first, losses = own[0].copy(), judge.losses(output, origins)[:, count - 1]
-            pair = output.spatial.pair if judge.is_b_worse[count - 1] else None
+            pair = output.spatial.pair if judged.is_b_worse[count - 1] else None
             worse = np.asarray(pair.images_b[count - 1]) if pair else first
         effects += [
             float(np.mean(np.maximum(each, first) - np.minimum(each, first))) for each in own

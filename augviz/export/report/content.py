@@ -14,8 +14,9 @@ from PIL import Image
 from augviz.analysis import timings
 from augviz.analysis.audit.results import statistics
 from augviz.analysis.audit.run import Audit
+from augviz.analysis.devices import processor
 from augviz.analysis.flags import FAULTS, FLAGS, Thresholds
-from augviz.analysis.preview import Page, View
+from augviz.analysis.preview import Page, View, pages_alike
 from augviz.analysis.sheet import overlaid
 from augviz.analysis.showing.figures import quick_audit
 from augviz.analysis.showing.sweep import stops
@@ -46,15 +47,16 @@ def content(
     view = replace(view, for_audience=True, quick=False, aspect="a")
     audits = [quick_audit(each, collection, view, thresholds) for each in policies]
     rates = timings.rates(policies, collection)
+    pages = pages_alike(policies, collection, view)
     sides = [
         {
             "name": name,
-            "cases": _cases(each, collection, view),
+            "cases": _cases(page),
             "audit": statistics(audit, most_classes=0),
             "rate": rate,
             "json": to_text(each),
         }
-        for (name, each), audit, rate in zip(named, audits, rates, strict=True)
+        for (name, each), page, audit, rate in zip(named, pages, audits, rates, strict=True)
     ]
     rows = timings.usual_rows(policy, collection)
     return {
@@ -69,7 +71,7 @@ def content(
         "worst": _worst(audits[-1]),
         "sweep": _sweep(policy, collection, view),
         "timing": timings.measure(policy, collection, batch_size=rows, rounds=5, inner_ops=False),
-        "processor": timings.processor(),
+        "processor": processor(),
     }
 
 
@@ -87,8 +89,7 @@ def _dataset(collection: Collection) -> Data:
     }
 
 
-def _cases(policy: Policy, collection: Collection, view: View) -> list[Data]:
-    page = Page(policy, collection, view)
+def _cases(page: Page) -> list[Data]:
     after, captions, moved, _ = page.augment()
     zoom, boxes = -(-160 // max(after.shape[1:3])) if page.layers else 1, "boxes" in page.layers
     sources = overlaid(page.before, page.overlay_before, zoom, boxes)
@@ -100,11 +101,8 @@ def _cases(policy: Policy, collection: Collection, view: View) -> list[Data]:
 
 
 def _worst(audit: Audit) -> list[Data]:
-    """The kinds of fault take turns, so that a common one hides no other."""
-    turns = ((flag, audit.worst.of(flag)[n : n + 1]) for n in range(_WORST) for flag in FAULTS)
-    chosen = {finding: flag for flag, found in turns for finding in found}
     cases = []
-    for finding, flag in list(chosen.items())[:_WORST]:
+    for finding, flag in list(audit.worst.in_turns().items())[:_WORST]:
         verdicts, source, output = audit.worst.examine(finding)
         pictures = {"source": _picture(source), "output": _picture(output)}
         name = finding.picks[0].photo.title

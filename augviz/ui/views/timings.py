@@ -6,7 +6,8 @@ from dataclasses import asdict
 import streamlit as st
 
 from augviz.analysis.chart import timings_chart
-from augviz.analysis.timings import NOT_ADDITIVE, Report, at_side, devices, measure
+from augviz.analysis.devices import devices
+from augviz.analysis.timings import NOT_ADDITIVE, Report, at_side, measure
 from augviz.errors import DataError, PolicyError
 from augviz.ui import memory
 from augviz.ui.activity import ACTIVITY, STOPWATCH

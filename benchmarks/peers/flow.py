@@ -1,11 +1,9 @@
-"""FlowNet2's spatial stages in OpenCV and NumPy. It reads seconds, and prints pairs a second."""
-
-import sys
-import time
+"""FlowNet2's spatial stages in OpenCV and NumPy."""
 
 import cv2
 import numpy as np
 
+cv2.setNumThreads(1)
 HEIGHT, WIDTH = 320, 448
 RNG = np.random.default_rng(0)
 GRID = np.dstack(np.indices((HEIGHT, WIDTH), np.float32)[::-1])
@@ -50,17 +48,5 @@ def augment(first, second, flow):
     )
 
 
-if __name__ == "__main__":
-    cv2.setNumThreads(1)
-    np.empty(31 * 2**20, np.uint8)  # the same help from the allocator that augviz.engine takes
-    given = dict(np.load(sys.argv[1]))
-    floats = {key: np.float32(given[key] / 255) for key in ("images", "images_b")}
-    batches = {"uint8": given, "float32": given | floats}
-    for line in sys.stdin:
-        name, seconds = line.split()
-        started, pairs = time.perf_counter(), 0
-        while (elapsed := time.perf_counter() - started) < float(seconds):
-            rows = map(augment, *batches[name].values())
-            first, *_ = map(np.stack, zip(*rows, strict=True))
-            pairs += len(first)
-        print(pairs / elapsed, flush=True)
+def spatial(_, images, images_b, flow):
+    return lambda: [*map(np.stack, zip(*map(augment, images, images_b, flow), strict=True))]

@@ -1,0 +1,59 @@
+"""`augviz doctor`."""
+
+import platform
+from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from augviz.errors import DataError, unknown
+
+_LIBRARIES = ("augviz", "keras", "numpy", "pillow", "streamlit", "optuna")
+
+
+def doctor(
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="With no GPU, run the GPU's schedule on the CPU.")
+    ] = False,
+    op: Annotated[list[str] | None, typer.Option(help="Only these ops. Default: all.")] = None,
+) -> None:
+    """Show versions and devices, and check every op's pixels on the GPU. Exits 1 if one is off."""
+    from augviz.analysis.devices import devices, processor, why_no_gpu
+    from augviz.ops import OPS
+
+    for name in set(op or ()).difference(OPS):
+        raise DataError(f"--op has an {unknown('op', name, OPS)}")
+    facts = {"python": f"{platform.python_version()} on {platform.system()}, {processor()}"}
+    facts["tensorflow"] = import_module("tensorflow").__version__  # its packages have many names
+    for name, fact in (facts | {name: version(name) for name in _LIBRARIES} | devices()).items():
+        typer.echo(f"{name:<12}{fact}")
+
+    gpus = [name for name in devices() if name.startswith("GPU")]
+    if not gpus:
+        typer.echo(f"\nNo GPU is seen, so augviz runs on the CPU. {why_no_gpu()}")
+    if not (checked := gpus or ["CPU:0"] * rehearse):
+        typer.echo("No pixels were compared. --rehearse checks the GPU's schedule on the CPU.")
+    faults = [_check(device, op or list(OPS)) for device in checked]
+    raise typer.Exit(any(faults))
+
+
+def _check(device: str, names: list[str]) -> int:
+    """The number of ops that are off."""
+    import tensorflow as tf
+
+    from augviz.analysis.agreement import TOLERANCE, difference
+    from augviz.ops import OPS
+
+    typer.echo(f"\nThe GPU's schedule on {device}, against the CPU's. Each op compiles twice.")
+    faults = 0
+    for name in names:
+        try:
+            levels = difference(OPS[name], device)
+            is_off, words = levels > TOLERANCE, f"off by up to {levels}" if levels else "identical"
+        except (tf.errors.OpError, DataError) as error:
+            is_off, words = True, " ".join(getattr(error, "message", str(error)).split())[-200:]
+        faults += is_off
+        typer.echo(f"  {name:<18}{'FAILED' if is_off else 'ok':<8}{words}")
+    typer.echo(f"{len(names) - faults} of {len(names)} ops agree within {TOLERANCE} level.")
+    return faults

@@ -1,0 +1,57 @@
+"""What the package offers: its public names, and the one file that a new op takes."""
+
+import inspect
+import re
+from pathlib import Path
+
+from helpers import run_python
+from test_docs import ROOT, blocks
+
+import augviz
+
+
+def test_augviz_exports_what_the_manual_describes_and_no_more():
+    manual = "".join(page.read_text(encoding="utf-8") for page in Path(ROOT, "docs").glob("*.md"))
+    for name in augviz.__all__:
+        assert re.search(rf"[`.]{name}\b", manual), name
+    public = [name for name, _ in inspect.getmembers(augviz.Policy) if not name.startswith("_")]
+    assert public == ["from_dict", "load", "preset", "save", "to_dict"]
+    assert dir(augviz) == augviz.__all__
+
+
+def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
+    (tmp_path / "hazy.py").write_text(blocks("docs/architecture.md", "python")[0])
+    program = """
+        import hazy, pytest
+        from streamlit.testing.v1 import AppTest
+
+        from augviz import Policy, PolicyError
+        from augviz.analysis import timings
+        from augviz.analysis.showing.gallery import exhibit
+        from augviz.data.opening import samples
+        from augviz.ops import OPS
+        from augviz.ops.reference import reference
+        from augviz.ui.workspace import Workspace
+
+        def editor():
+            import streamlit as st
+            from augviz.ui.components import steps
+            steps.show(st.session_state.workspace)
+
+        policy = Policy.preset("none", size=[8, 8], steps=[{"op": "lift", "amount": 9}])
+        with pytest.raises(PolicyError, match="from 0 to 255"):
+            Policy.preset("none", steps=[{"op": "lift", "amount": 300}])
+        assert "Added to every level." in reference()
+
+        page = AppTest.from_function(editor, default_timeout=60)
+        page.session_state.workspace = Workspace(policy, samples())
+        page.run()
+        assert any("Lift" in option for box in page.selectbox for option in box.options)
+        assert any("Amount" in each.label for each in [*page.slider, *page.number_input])
+
+        assert timings.measure(policy, samples(), batch_size=2, rounds=1).rows[-1].name == "lift"
+        shown = exhibit(OPS["lift"], samples(), 0, samples().photos[0].id)
+        assert shown.source.mean() < shown.images[0].mean() < shown.images[2].mean()
+        print(*shown.captions)
+    """
+    assert "lifted by" in run_python(program, tmp_path)
