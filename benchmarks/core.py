@@ -107,7 +107,7 @@ def scaling(peers, options):
 def memory(*_):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         print(
-            f"Peak memory of `full` on 512 images, beside them: {fresh.submit(_peak).result():.1f}× the batch"
+            f"More memory for `full` on 512 images: {fresh.submit(_peak).result():.1f}× the batch"
         )
 
 

@@ -1,11 +1,13 @@
 """Join a run of geometric steps into one resampling."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
 
 from augviz.engine.draws import Draw
+from augviz.kernels.control import select
 from augviz.kernels.matrices import affine, product
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.warp import Leg, into_image, outermost_centres, warp
@@ -32,13 +34,17 @@ def legs_of(run: Sequence[tuple[Op, Draw]], canvas: Canvas) -> list[Leg]:
 
 def move(run: Sequence[tuple[Op, Draw]], pixels: Pixels, canvas: Canvas) -> Pixels:
     ops = [op for op, _ in run]
-    return warp(
-        pixels,
-        legs_of(run, canvas),
-        canvas.fill,
-        nearest=canvas.interpolation == "nearest" or all(op.whole_pixels for op in ops),
-        projective=any(op.projective for op in ops),
-    )
+    legs, projective = legs_of(run, canvas), any(op.projective for op in ops)
+    read = partial(warp, pixels, legs, canvas.fill, projective=projective)
+    if canvas.interpolation == "nearest" or all(op.whole_pixels for op in ops):
+        return read(nearest=True)
+    if pixels.rows > 1 or projective or legs[1:] or not ops[1:]:
+        return read(nearest=False)
+    # A row that drew only a mirror or a shift by whole pixels needs one tap in place of four.
+    matrix = legs[0].matrix
+    is_whole = tf.reduce_all(tf.abs(matrix - tf.round(matrix)) < 1e-9)
+    is_whole &= tf.reduce_all(tf.reduce_sum(tf.abs(matrix[:, :2, :2]), axis=2) == 1)
+    return select(pixels, is_whole, [partial(read, nearest=False), partial(read, nearest=True)])
 
 
 def _window_matrix(window: Window, canvas: Canvas) -> tf.Tensor:

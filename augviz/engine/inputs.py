@@ -83,6 +83,8 @@ def read_value_range(images: tf.Tensor, given: Sequence[float] | None) -> tuple[
 
 
 def read_integer(value: Any, name: str) -> tf.Tensor:
+    if type(value) is int and abs(value) < 2**63:
+        return tf.constant(value, tf.int64)
     number = tf.constant("") if value is None else as_tensor(value, name)
     if not number.dtype.is_integer or number.shape.rank not in (0, None):
         raise DataError(f"'{name}' must be one whole number of 64 bits; got {shorten(value)}.")
@@ -91,7 +93,12 @@ def read_integer(value: Any, name: str) -> tf.Tensor:
 
 def read_ids(value: Any, images: tf.Tensor) -> tf.Tensor:
     if value is None:
-        return tf.range(images.shape[0] or tf.shape(images, tf.int64)[0], dtype=tf.int64)
+        rows = images.shape[0]
+        return (
+            tf.constant(np.arange(rows, dtype=np.int64))
+            if rows
+            else tf.range(tf.shape(images, tf.int64)[0])
+        )
     ids = as_tensor(value, "ids")
     if not ids.dtype.is_integer or not ids.shape.is_compatible_with(images.shape[:1]):
         raise DataError(

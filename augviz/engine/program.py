@@ -24,6 +24,9 @@ from augviz.engine.spatial import Spatial
 from augviz.engine.stage import Stage, stage_for
 from augviz.kernels.pixels import Format
 
+_WORTH_SHARING = 2**19
+"""Values in a chunk. Fewer are copied sooner than a branch is taken."""
+
 
 class Cargo(NamedTuple):
     """What a program carries beside the images."""
@@ -61,8 +64,12 @@ class Program:
 
     def __call__(self, *arguments: Any, graph: Callable[..., Any] | None = None) -> Any:
         """Takes the arguments of `_run`, or those of a `graph` that is built around it."""
-        if self.has_run or not tf.executing_eagerly():
+        if not tf.executing_eagerly() or (graph and self.has_run):
             return (graph or self.traced())(*arguments)
+        if self.has_run:
+            # Binding the arguments to the signature again takes as long as a small batch does.
+            tensors = [each for each in tf.nest.flatten(arguments) if each is not None]
+            return self.traced().inference_fn.call_preflattened(tensors)
         started = time.perf_counter()
         output = (graph or self.traced())(*arguments)
         new = [stage for stage in self.stages if not stage.compile_seconds]
@@ -133,13 +140,15 @@ class Program:
         widths = [stage.record.width for stage in self.stages]
         overrides = tf.broadcast_to(overrides, [total, sum(widths)])
 
+        rows_at = _sharing_rows if self._schedule.routed else tf.gather
+
         def run_chunk(number: tf.Tensor) -> object:
             first = number * rows
             index = (first + tf.range(-lead_in, room)) % total
-            chunk, *names = (tf.gather(column, index) for column in (images, epochs, ids))
+            names = [tf.gather(column, index) for column in (epochs, ids)]
+            chunk, *moved = (rows_at(each, index) for each in (images, *maps))
             count = lead_in + tf.minimum(rows, total - first)
             data, shares, records = [chunk], [], []
-            moved = [tf.gather(each, index) for each in maps]
             given = tf.split(tf.gather(overrides, index), widths, axis=1)
             for stage, own, fixed, follower in zip(
                 self.stages, numbers, given, followers, strict=True
@@ -183,6 +192,17 @@ def _tracer(stages: list[Stage]) -> tf.types.experimental.ConcreteFunction:
 
     jitted = tf.function(run, jit_compile=True, autograph=False)
     return jitted.get_concrete_function([stage.record_spec for stage in stages])
+
+
+def _sharing_rows(batch: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
+    """Rows that lie together are a slice, which shares their memory."""
+    if index.shape[0] * batch.shape[1:].num_elements() < _WORTH_SHARING:
+        return tf.gather(batch, index)
+    starts, sides = [index[0]] + [0] * (batch.shape.rank - 1), [*index.shape, *batch.shape[1:]]
+    is_together = index[-1] - index[0] == index.shape[0] - 1
+    return tf.cond(
+        is_together, lambda: tf.slice(batch, starts, sides), lambda: tf.gather(batch, index)
+    )
 
 
 def _divided_up(whole: tf.Tensor, part: tf.Tensor | int) -> tf.Tensor:

@@ -1,9 +1,15 @@
 """Per-image histograms and summaries of a plane, and look-ups by level."""
 
+from collections.abc import Callable
+from functools import reduce
+
 import tensorflow as tf
 
 from augviz.kernels import bits
 from augviz.kernels.xla import barrier
+
+Combine = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+_BANDS, _FEW = 8, 2048
 
 
 def histogram(plane: tf.Tensor) -> tf.Tensor:
@@ -19,15 +25,31 @@ def look_up(table: tf.Tensor, plane: tf.Tensor) -> tf.Tensor:
 
 
 def mean(plane: tf.Tensor) -> tf.Tensor:
-    """[B, 1, 1] means. Lines are summed first, since one long float32 sum drifts."""
-    lines = barrier(tf.reduce_mean(plane, axis=2, keepdims=True))
-    return barrier(tf.reduce_mean(lines, axis=1, keepdims=True))
+    """[B, 1, 1] means."""
+    total = _reduced(plane, tf.add, tf.reduce_sum)
+    return barrier(total * (1 / (plane.shape[1] * plane.shape[2])))
 
 
 def extremes(plane: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """[B, 1, 1] lowest and highest levels."""
-    lowest = tf.reduce_min(plane, axis=[1, 2], keepdims=True)
-    return barrier(lowest), barrier(tf.reduce_max(plane, axis=[1, 2], keepdims=True))
+    lowest = _reduced(plane, lambda a, b: tf.where(a < b, a, b), tf.reduce_min)
+    highest = _reduced(plane, lambda a, b: tf.where(a > b, a, b), tf.reduce_max)
+    return barrier(lowest), barrier(highest)
+
+
+def _reduced(plane: tf.Tensor, combine: Combine, finish: Callable[..., tf.Tensor]) -> tf.Tensor:
+    """Bands of lines are first laid over each other.
+
+    That fuses with the unpacking and is vectorised, and it keeps a float32 sum from drifting. XLA
+    hands a large reduction to a library, on another thread.
+    """
+    spare = []
+    while plane.shape[1] >= _BANDS and plane.shape[1] * plane.shape[2] > _FEW:
+        height = plane.shape[1] // _BANDS
+        spare += [plane[:, height * _BANDS :]] * bool(plane.shape[1] % _BANDS)
+        bands = (plane[:, n * height : (n + 1) * height] for n in range(_BANDS))
+        plane = barrier(reduce(combine, bands))
+    return finish(tf.concat([plane, *spare], axis=1), axis=[1, 2], keepdims=True)
 
 
 def _bins(plane: tf.Tensor) -> tf.Tensor:

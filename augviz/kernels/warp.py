@@ -53,26 +53,28 @@ def warp(
     """Follow `legs` from each pixel of an output of `size`, and read the source there."""
     nudge = _TIE_BREAK * max(64, *pixels.size)
     x, y, inside = _follow(legs, size or pixels.size, projective, nudge)
-    x, y = (x + nudge, y + nudge) if nearest else (x - 0.5, y - 0.5)
+    (height, width), flat = pixels.size, pixels.settled().moved(lambda w: tf.reshape(w, [-1]))
+    first_line, grey = tf.range(pixels.rows)[:, None, None] * height, pixels.plain(fill).settled()
+
+    def index_of(column: tf.Tensor, line: tf.Tensor) -> tf.Tensor:
+        return (first_line + _to_index(line)) * width + _to_index(column)
+
+    def tap(index: tf.Tensor) -> Pixels:
+        # A tap past the last pixel has no weight, and XLA clamps its index.
+        return flat.moved(lambda word: tf.gather(word, index))
+
+    # A CPU runs a gather's loop one pixel at a time, so barriers keep the arithmetic out of it.
+    if nearest:
+        index = barrier(tf.where(inside, index_of(tf.floor(x + nudge), tf.floor(y + nudge)), -1))
+        return tap(index).settled().where(index >= 0, grey).settled()
     # Stored, because computed twice an index and its weights can round to different sides of a
     # pixel. A negative x marks fill.
-    x, y = barrier(tf.where(inside, x, -1.0)), barrier(y)
-    (height, width), column, line = pixels.size, tf.floor(x), tf.floor(y)
-    first_line = tf.range(pixels.rows)[:, None, None] * height
-    # A CPU runs a gather's loop one pixel at a time, so the arithmetic is kept out of it.
-    index = barrier((first_line + _to_index(line)) * width + _to_index(column))
-    flat = pixels.settled().moved(lambda word: tf.reshape(word, [-1]))
-
-    def tap(offset: int) -> Pixels:
-        # A tap past the last pixel has no weight, and XLA clamps its index.
-        return flat.moved(lambda word: tf.gather(word, index + offset))
-
-    if nearest:
-        sampled = tap(0)
-    else:
-        blend = _blend_packed if isinstance(pixels, Packed) else _blend_floats
-        sampled = blend([tap(0), tap(1), tap(width), tap(width + 1)], x - column, y - line)
-    return sampled.where(x >= 0, pixels.plain(fill).settled()).settled()
+    x, y = barrier(tf.where(inside, x - 0.5, -1.0)), barrier(y - 0.5)
+    column, line = tf.floor(x), tf.floor(y)
+    index = barrier(index_of(column, line))
+    corners = [tap(index + offset) for offset in (0, 1, width, width + 1)]
+    blend = _blend_packed if isinstance(pixels, Packed) else _blend_floats
+    return blend(corners, x - column, y - line).where(x >= 0, grey).settled()
 
 
 def _follow(

@@ -1,1 +1,1 @@
-"""Other libraries on the same work. Each function takes a workload and arrays, and returns a run."""
+"""Other libraries on the same work. Each function takes a workload and arrays, and gives a run."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import tensorflow as tf
 from keras import ops
 
 
@@ -43,7 +44,7 @@ class RAdam(keras.optimizers.Optimizer):  # type: ignore[misc]
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
         at, gradient = (
             self._get_variable_index(variable),
-            ops.convert_to_tensor(gradient, sparse=False),
+            tf.convert_to_tensor(gradient),
         )
         rate, mean_scale, square_scale, rectifier = (
             ops.cast(number, variable.dtype) for number in self._numbers(learning_rate)

@@ -3,9 +3,9 @@
 from starlette.responses import JSONResponse, Response
 
 from augviz.analysis.audit.results import statistics
+from augviz.analysis.devices import devices
 from augviz.analysis.flags import FAULTS, FLAGS
 from augviz.analysis.showing.figures import quick_audit
-from augviz.analysis.devices import devices
 from augviz.analysis.timings import rates
 from augviz.ui.actions.answers import Ask, action
 from augviz.ui.activity import give_way, undisturbed

@@ -14,7 +14,8 @@ export class Side {
     if (tint) paint(this.tint, tint, index);
     const own = shapes?.[index];
     this.marks = this.#layer(this.marks, own, () => svg("svg", { class: "av-marks", "aria-hidden": true }));
-    if (!own) return;
+    const key = own && JSON.stringify([own, boxes, named, sheet.width, sheet.height]);
+    if (key === this.key || !(this.key = key)) return; // most changes of colour move no shape
     this.marks.setAttribute("viewBox", `0 0 ${sheet.width} ${sheet.height}`);
     // The inner picture cuts off what lies beyond a frame that is narrower than its tile.
     const frame = svg("svg", { width: sheet.width, height: sheet.height });
