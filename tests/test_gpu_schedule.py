@@ -37,11 +37,15 @@ def compiled(steps, rows, routed=False):
     return texts
 
 
+def computation(hlo, name):
+    return re.search(rf"^{re.escape(name)} .*?^}}", hlo, re.S | re.M)[0]
+
+
 def loop_bounds(hlo):
     """For each loop, the constant that ends it, or None if it ends on anything else."""
     bounds = []
     for name in re.findall(r" while\(.*?condition=(%?[\w.-]+)", hlo):
-        body = re.search(rf"^{re.escape(name)} .*?^}}", hlo, re.S | re.M)[0]
+        body = computation(hlo, re.search(r"to_apply=(%?[\w.-]+)", computation(hlo, name))[1])
         limit = re.search(r"compare\([^,]*, (?:\S+ )?(%?[\w.-]+)\), direction=L[TE]", body)[1]
         constant = re.search(rf"{re.escape(limit)} = s32\[\] constant\((\d+)\)", body)
         bounds.append(constant and int(constant[1]))

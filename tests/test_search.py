@@ -10,15 +10,18 @@ import time
 import zipfile
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from browser.harness import free_port
 from folders import skies
-from helpers import policy
+from helpers import policy, step
 
 from augviz import DataError, Policy
+from augviz.analysis.tuning import search as searching
 from augviz.analysis.tuning import splits
 from augviz.analysis.tuning.search import Search
+from augviz.analysis.tuning.space import BASELINES
 from augviz.analysis.tuning.storage import Storage
 from augviz.analysis.tuning.study import Study
 from augviz.data.opening import fashion, open_path
@@ -79,13 +82,32 @@ def test_two_workers_share_a_study_and_killing_them_loses_nothing(
             proposers = [each.worker for each in before if each.candidate.kind == "searched"]
             by_worker = [proposers.count(name) for name in set(proposers)]
 
-    status, out, err = augviz_command(*tune(data, address, 1, "best.json"))
+    status, out, err = augviz_command(*tune(data, address, 0.001, "best.json"))
     after, found = finished(search, storage), json.loads(out)
     assert status == 0 and all(each in after for each in before)
-    tested = {entry["name"] for entry in found["entries"] if entry["test"]}
-    assert tested >= {"No augmentation", "Flip and crop"}
+    assert {entry["name"] for entry in found["entries"]} > {*BASELINES}
     assert Policy.load("best.json").to_dict()["steps"] == found["entries"][0]["policy"]["steps"]
     assert PASSWORD not in out + err + log.read_text() + repr(search)
+
+
+def test_a_budget_goes_to_baselines_then_proposals_then_finals(tmp_path, monkeypatch):
+    """By a clock on which an epoch takes a second."""
+    epochs, address = [], f"sqlite:///{tmp_path}/studies"
+    clock = SimpleNamespace(time=epochs.__len__, monotonic=epochs.__len__)
+    monkeypatch.setattr(searching, "time", clock)
+    deal = splits.for_training(open_path(skies(tmp_path)))
+    search = Search.of(policy(step("vertical_flip", p=0.5)), deal, address, 4, epochs=5)
+    search(deal.load, epochs.append)
+    trainings, found = finished(search, Storage(address)), search.standings(Storage(address))
+
+    assert 180 < len(epochs) <= 240
+    assert [each.candidate.name for each in trainings[:4]] == [*BASELINES, "Your policy"]
+    assert all(bool(each.tested) == bool(each.seed) for each in trainings)
+    tested = {entry["name"]: entry for entry in found["entries"] if entry["test"]}
+    assert len(tested) == 6 and all(len(e["test"]["seeds"]) == 3 for e in tested.values())
+    assert tested["No augmentation"]["affinity"] == 1 > tested["Your policy"]["affinity"]
+    assert tested["No augmentation"]["diversity"] < tested["Your policy"]["diversity"]
+    assert not found["is_clear"]
 
 
 @pytest.mark.parametrize(

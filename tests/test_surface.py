@@ -47,7 +47,7 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
         page.session_state.workspace = Workspace(policy, samples())
         page.run()
         assert any("Lift" in option for box in page.selectbox for option in box.options)
-        assert any("Amount" in each.label for each in [*page.slider, *page.number_input])
+        assert 9 in [box.value for box in page.number_input]
 
         assert timings.measure(policy, samples(), batch_size=2, rounds=1).rows[-1].name == "lift"
         shown = exhibit(OPS["lift"], samples(), 0, samples().photos[0].id)

@@ -42,10 +42,7 @@ class RAdam(keras.optimizers.Optimizer):  # type: ignore[misc]
             self._peaks = self.add_optimizer_variables(variables, "peak") if self.amsgrad else []
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        at, gradient = (
-            self._get_variable_index(variable),
-            tf.convert_to_tensor(gradient),
-        )
+        at, gradient = self._get_variable_index(variable), tf.convert_to_tensor(gradient)
         rate, mean_scale, square_scale, rectifier = (
             ops.cast(number, variable.dtype) for number in self._numbers(learning_rate)
         )
