@@ -11,9 +11,9 @@ from helpers import policy, step
 
 from augviz import DataError
 from augviz.analysis.tuning import harms, splits
-from augviz.analysis.tuning.affinity import kept
+from augviz.analysis.tuning.affinity import Answers, kept
 from augviz.analysis.tuning.options import OwnModel
-from augviz.analysis.tuning.probe import Probe, ladder
+from augviz.analysis.tuning.probe import Cell, Probe, Probed, ladder
 from augviz.analysis.tuning.remedies import remedies
 from augviz.data.opening import open_path
 from augviz.ops import OPS
@@ -35,8 +35,8 @@ def halves(side=16, channels=3, outputs=2):
 
 def probed(folder, model, own=None, ops=FLIPS, **stated):
     if not isinstance(model, str):
-        model.save(folder / (model_name := "model.keras"))
-        model = model_name
+        model.save(folder / "model.keras")
+        model = "model.keras"
     deal = splits.for_trained_model(open_path(skies(folder)))
     task = Probe.of(own or policy(), deal, OwnModel.given(folder / model, **stated), ops=ops)
     return task(deal.load, lambda progress: None)
@@ -121,6 +121,15 @@ def test_harmful_ops_are_dropped_or_capped_and_then_left_alone(tmp_path):
     assert len(offered) == 3 and remedies(result, own, Size(16, 16)) == []
     assert (upturn.enabled, mirror.enabled, table.offered) == (False, True, ("rotate",))
     assert solarize.enabled and solarize.settings["threshold"][0] > 100
+
+
+def test_losing_one_small_class_is_harm_and_a_guessing_model_proves_nothing():
+    labels = np.repeat([0, 1], [180, 20])
+    cell = Cell(None, None, Answers(labels * 0, labels == 0))
+    result = Probed("", ["common", "rare"], labels, labels, labels >= 0, True, {}, [])
+    harm = harms.Harm.of(result, cell)
+    assert (harm.overall.share, harm.lost, harm.verdict) == (0.9, ["rare"], "harmful")
+    assert harms.Harm.of(result._replace(has_learnt=False), cell).verdict == "unclear"
 
 
 def test_every_op_has_a_ladder_of_distinct_strengths():

@@ -47,6 +47,13 @@ def test_without_finals_there_is_no_winner_and_pruned_trials_come_last():
     assert found["verdict"].startswith("No clear winner yet")
 
 
+def test_it_says_when_nothing_was_learnt_or_proposed():
+    (training,) = trained(NONE, 0.5)
+    assert len(standings([training], "")["notes"]) == 1
+    training.by_guessing = 0.55
+    assert "no better than" in standings([training], "")["notes"][0]
+
+
 def test_the_finalists_are_the_best_two_and_every_baseline():
     scores = {NONE: 0.5, FLIP_CROP: 0.6, "Trial 1": 0.55, "Trial 2": 0.7, "Trial 3": 0.65}
     trainings = [trained(name, score)[0] for name, score in scores.items()]

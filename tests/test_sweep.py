@@ -20,7 +20,7 @@ def test_each_cell_is_the_policy_that_a_click_adopts(tmp_path):
         Page(own, collection, View(3, count=2)),
     )
     assert pictures.shape == (4, 6, 24, 72, 3)
-    wanted = policy(step("rand_augment", num_layers=3, magnitude=8))
+    wanted = policy(step("rand_augment", num_layers=3, magnitude=9))
     images = augviz.apply(wanted, page.before, seed=3, ids=[tile.photo.id for tile in page.tiles])
     assert distance(pictures[2, 4], np.hstack(list(images))) == 0
     assert sweep.cell(own, 2, 4) == wanted

@@ -53,6 +53,14 @@ def test_a_tiny_class_is_left_out_and_named(tmp_path):
     assert deal.class_names == ["a", "b"] and "'rare'" in deal.notes[0]
 
 
+def test_classes_that_a_model_does_not_know_are_left_out_and_named(tmp_path):
+    collection = open_path(skies(tmp_path, (20, 20, 3), ("a", "b", "rare")))
+    deal = splits.for_trained_model(collection, ["b", "a", "z"])
+    assert len(deal.parts["val"]) == 40 and "'rare'" in deal.notes[-1]
+    with pytest.raises(DataError, match="lacks 'a' and 2 more"):
+        splits.for_trained_model(collection, ["A", "B"])
+
+
 def test_data_without_enough_classes_is_refused(tmp_path):
     with pytest.raises(DataError, match="no class each"):
         splits.for_training(open_path(made(tmp_path / "flat", {"a.png": encoded()})))

@@ -48,7 +48,11 @@ def probe(
 
     own = OwnModel.given(model, model_range, model_classes, model_size)
     collection = splits.labelled(open_data(data, images, layout, value_range))
-    deal = splits.for_trained_model(collection) if own else splits.for_training(collection)
+    deal = (
+        splits.for_trained_model(collection, own.classes)
+        if own
+        else splits.for_training(collection)
+    )
 
     from augviz.analysis.tuning import harms
     from augviz.analysis.tuning.probe import Probe

@@ -73,4 +73,6 @@ def tune(
         with writing(output):
             search.adopting(best).save(output)
         typer.echo(f"Wrote {output}: {best['name']}", err=True)
+    else:
+        typer.echo("Stopped before any training had finished, so nothing was written.", err=True)
     raise typer.Exit(status)

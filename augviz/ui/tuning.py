@@ -1,6 +1,7 @@
 """A tab's view of the probe and the search of its dataset."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 from augviz.analysis.tuning import splits
@@ -14,7 +15,9 @@ from augviz.ui.training import Level, Run
 from augviz.ui.workspace import Workspace
 
 storage_at = cache(Storage)
-_DEALT: WeakKeyDictionary[Collection, dict[bool, tuple[object, ...]]] = WeakKeyDictionary()
+_DEALT: WeakKeyDictionary[Collection, dict[object, Callable[[Collection], Deal]]] = (
+    WeakKeyDictionary()
+)
 
 
 def data_of(workspace: Workspace) -> Collection:
@@ -27,13 +30,18 @@ def run_in(workspace: Workspace, level: Level) -> Run | None:
 
 def deal_for(workspace: Workspace, level: Level) -> Deal:
     """Raises DataError if the images do not have the classes for it."""
-    collection, trains = data_of(workspace), level == "search" or not workspace.tuning.model
+    collection, model = data_of(workspace), workspace.tuning.model if level == "probe" else None
     known = _DEALT.setdefault(collection, {})
-    if trains not in known:  # kept without the collection, which would keep its own key alive
-        known[trains] = (splits.for_training if trains else splits.for_trained_model)(collection)[
-            1:
-        ]
-    return Deal(collection, *known[trains])  # type: ignore[arg-type]
+    if model not in known:  # kept without the collection, which would keep its own key alive
+        deal = (
+            splits.for_trained_model(collection, model.classes)
+            if model
+            else splits.for_training(collection)
+        )
+        known[model] = partial(
+            Deal, parts=deal.parts, class_names=deal.class_names, notes=deal.notes
+        )
+    return known[model](collection)
 
 
 def search_in(workspace: Workspace, minutes: float = 0) -> Search:

@@ -43,14 +43,14 @@ def test_the_sweep_needs_no_labels_and_a_click_adopts_a_cell(page):
     go_to(page, "Probe")
     expect(page.get_by_text("have no class each")).to_be_visible()
     page.get_by_text("Sweep ·").click()
-    cell = page.get_by_role("button", name=re.compile("layers 3, .*magnitude 8$"))
+    cell = page.get_by_role("button", name=re.compile("layers 3, .*magnitude 9$"))
     cell.click()
     expect(cell).to_have_attribute("aria-pressed", "true")
     with page.expect_download() as download:
         page.get_by_role("button", name="PNG").click()
     assert Image.open(download.value.path()).width > 6 * 224
     table = steps_on_explore(page)[3]
-    assert (table["num_layers"], table["magnitude"]) == (3, 8)
+    assert (table["num_layers"], table["magnitude"]) == (3, 9)
 
 
 def test_a_probe_outlasts_a_reload_and_leads_to_images_and_a_remedy(open_tab, labelled_server):

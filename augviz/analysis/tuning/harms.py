@@ -1,50 +1,64 @@
 """A probe's findings: as figures, as text, and as the images whose answer flipped."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from augviz.analysis.showing.words import amount
 from augviz.analysis.tuning.affinity import Kept, kept
 from augviz.analysis.tuning.probe import OWN, STRENGTHS, Cell, Probed
-from augviz.ops import OPS
-from augviz.policy.policy import steps_of
+from augviz.errors import and_more
+from augviz.policy.policy import setting, steps_of
 from augviz.sizes import Size
 
 CAVEAT = (
     "This measure, Affinity, is a warning and not a score: doing nothing maximises it, and good "
     "policies lose some. It finds ops that destroy labels. To rank policies, run a search."
 )
-HARMFUL_BELOW, HARMLESS_FROM = 0.75, 0.9
+_HARMFUL_BELOW, _CLASS_LOST_BELOW = 0.75, 0.5
+_HARMLESS_FROM, _SURELY_ABOVE = 0.9, 0.8
 
 
-def verdict(figure: Kept | None) -> str:
-    if figure is None:
-        return "unknown"
-    if figure.high < HARMFUL_BELOW:
-        return "harmful"
-    return "harmless" if figure.share >= HARMLESS_FROM else "some loss"
+class Harm(NamedTuple):
+    overall: Kept
+    by_class: list[Kept | None]
+    lost: list[str]
+    """The classes that surely keep less than half."""
+    verdict: str
+
+    @classmethod
+    def of(cls, probed: Probed, cell: Cell) -> "Harm":
+        clean, is_right = probed.clean, cell.answers.is_right
+        overall = kept(clean, is_right)
+        assert overall, "a probe refuses a model that is never right"
+        by_class = {
+            name: kept(clean[rows], is_right[rows]) for name, rows in _classes(probed).items()
+        }
+        lost = [name for name, each in by_class.items() if each and each.high < _CLASS_LOST_BELOW]
+        if not probed.has_learnt:
+            verdict = "unclear"
+        elif lost or overall.high < _HARMFUL_BELOW:
+            verdict = "harmful"
+        elif overall.share >= _HARMLESS_FROM and overall.low >= _SURELY_ABOVE:
+            verdict = "harmless"
+        else:
+            verdict = "some loss" if overall.high < 1 else "unclear"
+        return cls(overall, list(by_class.values()), lost, verdict)
 
 
-def overall(probed: Probed, cell: Cell) -> Kept:
-    figure = kept(probed.clean, cell.answers.is_right)
-    assert figure, "a probe refuses a model that is never right"
-    return figure
+def _classes(probed: Probed) -> dict[str, np.ndarray]:
+    return {probed.class_names[label]: probed.labels == label for label in np.unique(probed.labels)}
 
 
 def findings(probed: Probed) -> dict[str, Any]:
-    present = np.unique(probed.labels).tolist()
-    members = [probed.labels == label for label in present]
-
     def described(name: str, cell: Cell) -> dict[str, Any]:
-        figure = overall(probed, cell)
-        by_class = [kept(probed.clean[rows], cell.answers.is_right[rows]) for rows in members]
-        size = Size(*cell.run.to_dict()["size"])
+        harm, size = Harm.of(probed, cell), Size(*setting(cell.run, "size"))
         return {
             "values": "" if name == OWN else amount(steps_of(cell.meant)[0], size),
-            "kept": _rounded(figure),
-            "verdict": verdict(figure),
-            "by_class": [_rounded(each) for each in by_class],
+            "kept": _rounded(harm.overall),
+            "verdict": harm.verdict,
+            "lost_classes": harm.lost,
+            "by_class": [_rounded(each) for each in harm.by_class],
         }
 
     cells = {name: [described(name, cell) for cell in row] for name, row in probed.rows.items()}
@@ -58,18 +72,14 @@ def findings(probed: Probed) -> dict[str, Any]:
         "model": probed.model,
         "images": len(probed.labels),
         "classes": [
-            {"name": probed.class_names[label], "images": int(rows.sum())}
+            {"name": name, "images": int(rows.sum())}
             | {"accuracy": float(probed.clean[rows].mean())}
-            for label, rows in zip(present, members, strict=True)
+            for name, rows in _classes(probed).items()
         ],
         "cells": cells,
         "notes": probed.notes,
         "caveat": CAVEAT,
     }
-
-
-def title_of(name: str) -> str:
-    return "Your policy" if name == OWN else OPS[name].title
 
 
 def flipped(probed: Probed, cell: Cell, class_name: str | None) -> list[int]:
@@ -89,12 +99,11 @@ def to_text(found: dict[str, Any]) -> str:
     ]
     rows = sorted(found["cells"].items(), key=lambda r: (r[0] != OWN, r[1][-1]["kept"]))
     for name, row in rows:
-        shares = "".join(f"{cell['kept'][0]:>9.0%}" for cell in row)
-        _, low, high = row[-1]["kept"]
-        interval = f"{low:.0%} to {high:.0%}"
-        lines.append(
-            f"{name:<18}{shares:>{9 * len(STRENGTHS)}}  {interval:<14}{row[-1]['verdict']}"
-        )
+        shares, last = "".join(f"{cell['kept'][0]:>9.0%}" for cell in row), row[-1]
+        shares = shares if row[1:] else f"(one setting){shares}"
+        interval, lost = "{1:.0%} to {2:.0%}".format(*last["kept"]), last["lost_classes"]
+        words = last["verdict"] + (f", and loses {and_more(lost[0], len(lost))}" if lost else "")
+        lines.append(f"{name:<18}{shares:>{9 * len(STRENGTHS)}}  {interval:<14}{words}")
     return "\n".join([*lines, "", found["caveat"]])
 
 

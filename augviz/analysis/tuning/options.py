@@ -1,5 +1,6 @@
 """What a user says at launch about models and studies. Nothing here loads TensorFlow."""
 
+import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,10 +32,10 @@ class OwnModel:
             if value_range or classes or size:
                 raise DataError("--model-range, --model-classes and --model-size go with --model.")
             return None
-        is_keras = path.suffix == ".keras" and path.is_file()
+        is_keras = path.suffix == ".keras" and zipfile.is_zipfile(path)
         if not (is_keras or (path / "saved_model.pb").is_file()):
             raise DataError(
-                f"Cannot read the model {path}: it must be a .keras file, or a SavedModel's folder."
+                f"Cannot read the model {path}: it must be a whole .keras file or a SavedModel."
             )
         black, white = value_range or cls.value_range
         if not -1e9 < black < white < 1e9:

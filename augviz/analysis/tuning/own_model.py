@@ -10,7 +10,7 @@ import tensorflow as tf
 from PIL import Image
 
 from augviz.analysis.tuning.options import OwnModel
-from augviz.errors import DataError, and_more, shorten
+from augviz.errors import DataError
 from augviz.sizes import Size
 
 _BATCH = 32
@@ -20,8 +20,6 @@ _MAX_SIDE = 1024
 class Classifier:
     def __init__(self, given: OwnModel, class_names: list[str]) -> None:
         self._given, self.order = given, list(given.classes or class_names)
-        if missing := [name for name in class_names if name not in self.order]:
-            raise DataError(f"--model-classes lacks {and_more(shorten(missing[0]), len(missing))}.")
         self.class_names = class_names + [name for name in self.order if name not in class_names]
         """The dataset's, then those that only the model has."""
         with self._explaining("load"):
@@ -63,7 +61,7 @@ class Classifier:
             gives = " and ".join(str(list(shape)) for shape in shapes)
             raise self._refusal(
                 f"gives {gives} for an image, and must give a score for each of {count} classes. "
-                "If it knows other classes, list them all with --model-classes"
+                "If it knows other or fewer classes, list them with --model-classes"
             )
         return np.asarray(outputs[0], np.float32)[: len(images)]
 

@@ -12,7 +12,7 @@ from augviz.analysis.tuning.affinity import Answers, Predict, answers, for_model
 from augviz.analysis.tuning.options import OwnModel
 from augviz.analysis.tuning.own_model import Classifier
 from augviz.analysis.tuning.progress import Progress, Tell
-from augviz.analysis.tuning.splits import Deal, Load, Splits
+from augviz.analysis.tuning.splits import MORE_TRAINING, NOTHING_LEARNT, Deal, Load, Splits
 from augviz.analysis.tuning.training import Trainer, usual_epochs
 from augviz.errors import DataError, unknown
 from augviz.ops import OPS, Op
@@ -44,8 +44,13 @@ class Probed(NamedTuple):
     ids: np.ndarray
     clean: np.ndarray
     """Whether each image was classed rightly as it is."""
+    has_learnt: bool
     rows: dict[str, list[Cell]]
     notes: list[str]
+
+
+def title_of(name: str) -> str:
+    return "Your policy" if name == OWN else OPS[name].title
 
 
 def ladder(op: Op) -> list[Policy]:
@@ -80,6 +85,8 @@ class Probe:
         # Framing, pairs and one_of have no meaning apart from a policy.
         known = [name for name, op in OPS.items() if not (op.resizes or "steps" in op.params)]
         for name in set(ops).difference(known):
+            if name in OPS:
+                raise DataError(f"A probe measures {name} only as part of --policy.")
             raise DataError(f"--op has an {unknown('op', name, known)}")
         source, size = working_size(policy, deal.collection), deal.training_size(side)
         for_model(policy, source, size, 2)  # a refusal should not wait for training
@@ -100,15 +107,19 @@ class Probe:
         for done, (name, policies) in enumerate(wanted.items()):
             share = done / len(wanted)
             left = (time.monotonic() - started) * (1 / share - 1) if done > 2 else None
-            tell(Progress(f"Measuring {name}", before + (1 - before) * share, left))
+            tell(Progress(f"Measuring: {title_of(name)}", before + (1 - before) * share, left))
             rows[name] = []
             for meant in policies:
                 given = meant if name == OWN else changed(among_its_like(meant), **backdrop)
                 source = self.source if name == OWN else Size(SIDE, SIDE)
                 run = for_model(given, source, splits.size, classes)
                 rows[name].append(Cell(meant, run, answers(predict, run, part)))
-        notes = splits.notes + _doubts(clean, part.labels, bool(self.model))
-        return Probed(description, splits.class_names, part.labels, part.ids, clean, rows, notes)
+        has_learnt = bool(clean.mean() > part.by_guessing)
+        advice = "Check --model-range and --model-classes." if self.model else MORE_TRAINING
+        notes = splits.notes + [f"{NOTHING_LEARNT} {advice}"] * (not has_learnt)
+        return Probed(
+            description, splits.class_names, part.labels, part.ids, clean, has_learnt, rows, notes
+        )
 
     def _load_model(self, load: Load, tell: Tell) -> tuple[Splits, Predict, str]:
         assert self.model
@@ -128,11 +139,3 @@ class Probe:
             left = (time.monotonic() - started) * (1 / share - 1) if epoch.number > 3 else None
             tell(Progress(f"Training, epoch {epoch.number} of {trainer.epochs}", share, left))
         return splits, trainer.predict, f"{trainer.description}, with no augmentation."
-
-
-def _doubts(clean: np.ndarray, labels: np.ndarray, is_own: bool) -> list[str]:
-    guess = np.bincount(labels).max() / len(labels)
-    if clean.mean() > guess + 2 * np.sqrt(guess * (1 - guess) / len(labels)):
-        return []
-    advice = " Check --model-range and --model-classes." * is_own
-    return [f"The model does no better than always naming one class, so this says little.{advice}"]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augviz.analysis.showing.words import amount
-from augviz.analysis.tuning.harms import overall, verdict
+from augviz.analysis.tuning.harms import Harm
 from augviz.analysis.tuning.probe import Probed
 from augviz.ops import Canvas, Kind
 from augviz.ops.drawn import Distribution, ends
@@ -47,7 +47,7 @@ def remedies(probed: Probed, policy: Policy, size: Size) -> list[Remedy]:
 def _safe_limits(probed: Probed, name: str, size: Size) -> Limits | None:
     """Each dial's range short of harm. Empty if no strength is safe, and None if all are."""
     row = probed.rows.get(name, [])
-    safe = list(takewhile(lambda cell: verdict(overall(probed, cell)) != "harmful", row))
+    safe = list(takewhile(lambda cell: Harm.of(probed, cell).verdict != "harmful", row))
     if len(safe) == len(row):
         return None
     if not safe:

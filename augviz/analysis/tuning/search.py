@@ -178,6 +178,7 @@ class _Worker:
         note(trial, training := Training(candidate=candidate, seed=seed, worker=self._name))
         trainer, policy = self._trainer, Policy.from_dict(candidate.trained)
         validation, test = trainer.splits.validation, trainer.splits.test
+        training.by_guessing = validation.by_guessing
         checks = np.ceil(np.linspace(0, trainer.epochs, _CHECKS + 1))
         doing = f"Finals: {candidate.name}, seed {seed}" if seed else candidate.name
         started = time.monotonic()

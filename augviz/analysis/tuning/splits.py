@@ -16,6 +16,10 @@ from augviz.data.progress import track
 from augviz.errors import DataError, and_more, shorten
 from augviz.sizes import Size
 
+NOTHING_LEARNT = (
+    "The model does no better than always naming one class, so these figures say little."
+)
+MORE_TRAINING = "Give it more epochs, more images or a larger side."
 FEWEST_IMAGES = 10
 MOST_CLASSES = 200
 _MOST = {"train": 5000, "val": 1000, "test": 2000}
@@ -28,6 +32,12 @@ class Part(NamedTuple):
     images: np.ndarray
     labels: np.ndarray
     ids: np.ndarray
+
+    @property
+    def by_guessing(self) -> float:
+        """The accuracy that always naming the commonest class reaches, with good luck."""
+        share = np.bincount(self.labels).max() / len(self.labels)
+        return float(share + 2 * np.sqrt(share * (1 - share) / len(self.labels)))
 
 
 class Splits(NamedTuple):
@@ -143,9 +153,14 @@ def for_training(collection: Collection) -> Deal:
     return Deal(collection, parts, names, notes)
 
 
-def for_trained_model(collection: Collection) -> Deal:
-    """All that is needed is images that the model has not seen."""
+def for_trained_model(collection: Collection, known: Sequence[str] = ()) -> Deal:
+    """Images that the model has not seen, of the classes that it knows, if those are given."""
     classes = _by_class(collection)
+    others = [name for name in classes if known and name not in known]
+    classes = {name: photos for name, photos in classes.items() if name not in others}
+    lacking = [f"--model-classes lacks {and_more(shorten(n), len(others))}" for n in others[:1]]
+    if len(classes) < 2:
+        raise DataError(f"{lacking[0]}, which leaves fewer than two classes.")
     brought = {photo.split for photos in classes.values() for photo in photos}
     split = next((name for name in ("val", "test") if name in brought), "")
     groups = [[p for p in photos if split in ("", p.split)] for photos in classes.values()]
@@ -155,7 +170,12 @@ def for_trained_model(collection: Collection) -> Deal:
     unsure = (
         "The data has no val or test split, so the model may have been trained on these images."
     )
-    return Deal(collection, parts, list(classes), [unsure] * (not split))
+    return Deal(
+        collection,
+        parts,
+        list(classes),
+        [unsure] * (not split) + [f"{each}: left out." for each in lacking],
+    )
 
 
 def _by_class(collection: Collection) -> dict[str, list[Photo]]:

@@ -9,6 +9,7 @@ from scipy import special
 
 from augviz.analysis.tuning.affinity import Z
 from augviz.analysis.tuning.space import FLIP_CROP, NONE
+from augviz.analysis.tuning.splits import MORE_TRAINING, NOTHING_LEARNT
 from augviz.analysis.tuning.study import Candidate, Training
 
 CAVEAT = (
@@ -16,6 +17,8 @@ CAVEAT = (
     "over to a large model, which usually gains from stronger augmentation."
 )
 _FINALISTS = 2
+_WORTHWHILE = 30
+"""Trainings: the baselines, a dozen proposals and the finals."""
 
 
 class Entry(NamedTuple):
@@ -117,6 +120,7 @@ def standings(trainings: Sequence[Training], own_key: str) -> dict[str, Any]:
         "entries": [described(entry) for entry in ranked],
         "is_clear": is_clear,
         "verdict": words,
+        "notes": _notes(ranked),
         "caveat": CAVEAT,
         "trainings": len(trainings),
         "seed_deviation": noise and noise.deviation,
@@ -124,11 +128,23 @@ def standings(trainings: Sequence[Training], own_key: str) -> dict[str, Any]:
     }
 
 
+def _notes(ranked: Sequence[Entry]) -> list[str]:
+    notes = []
+    if all(entry.validation <= entry.first.by_guessing for entry in ranked):
+        notes.append(f"{NOTHING_LEARNT} {MORE_TRAINING}")
+    if all(entry.candidate.kind != "searched" for entry in ranked):
+        minutes = _WORTHWHILE * min(entry.first.seconds for entry in ranked) / 60
+        notes.append(
+            f"Only baselines so far. A whole search needs {np.ceil(minutes):.0f} min or more."
+        )
+    return notes
+
+
 def _verdict(tested: list[tuple[str, Entry]], noise: Noise | None) -> tuple[bool, str]:
     if not (noise and tested[1:]):
         return False, (
-            "No clear winner yet: the finalists have not been tested over several seeds. "
-            "More time goes on from here."
+            "No clear winner yet: the time ran out before the finals. "
+            "Run the search again, and it continues from here."
         )
     (name, chosen), *others = tested
     # Two proposals that tie are both good news, so a proposal has only the baselines to beat.
@@ -159,4 +175,6 @@ def to_text(found: dict[str, Any], most: int = 12) -> str:
         test = "{mean:.1%} ({low:.1%} to {high:.1%})".format(**t) if (t := entry["test"]) else ""
         test = "pruned" if entry["is_pruned"] else test
         lines.append(f"{entry['name']:<19}{entry['validation']:>10.1%}  {test:<26}{entry['words']}")
-    return "\n".join([*map(str.rstrip, lines), "", found["verdict"], found["caveat"]])
+    return "\n".join(
+        [*map(str.rstrip, lines), "", *found["notes"], found["verdict"], found["caveat"]]
+    )

@@ -46,6 +46,7 @@ class Training(BaseModel):
     """0 while choosing, and from 1 in the finals."""
     curve: list[tuple[int, float, float]] = []
     """Epoch, training loss and validation accuracy."""
+    by_guessing: float = 0
     is_pruned: bool = False
     affinity: float | None = None
     tested: str = ""

@@ -24,6 +24,7 @@ from augviz.policy.steps import COMMON, places, walk
 from augviz.policy.strength import towards
 
 _STOPS = 6
+_MAGNITUDES = (1, 3, 5, 7, 9, 10)
 _ALPHAS = (0, 0.1, 0.4, 1, 2, 4)
 _SHOWN_SIDE = 224
 _GAP, _MARGIN = 10, 150
@@ -56,10 +57,11 @@ class Axis(NamedTuple):
         if self.key == "num_layers":
             return [1, 2, 3, 4]
         if self.key == "magnitude":
-            return np.linspace(0, TABLES[self.step.settings["table"]].top, _STOPS).tolist()
+            return [tenths * TABLES[self.step.settings["table"]].top / 10 for tenths in _MAGNITUDES]
         if param.neutral is not None and ends(param.start) != (param.neutral,) * 2:
             far = further(self.step, self.key, param.start, 5 / 2)
             values = [towards(param.neutral, far, share, param.whole) for share in shares]
+            values = [np.round(value, 2).tolist() for value in values]
         else:
             usual = max(ends(param.start or 0))
             high = param.high if self.key == "p" or not usual else min(param.high, 2.5 * usual)

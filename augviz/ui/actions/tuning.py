@@ -11,7 +11,7 @@ from augviz.analysis.inspection.case import Pick
 from augviz.analysis.sources import working_size
 from augviz.analysis.tuning import harms
 from augviz.analysis.tuning.affinity import SEED
-from augviz.analysis.tuning.probe import STRENGTHS, Cell, Probed
+from augviz.analysis.tuning.probe import STRENGTHS, Cell, Probed, title_of
 from augviz.analysis.tuning.remedies import Remedy, remedies
 from augviz.analysis.tuning.sweep import Sweep
 from augviz.data.index import Photo
@@ -74,7 +74,7 @@ def probe_state(workspace: Workspace, ask: Ask) -> Response:
     state, run = _state(workspace, "probe"), tuning.run_in(workspace, "probe")
     if run and run.result:
         state["found"] = harms.findings(run.result) | {
-            "titles": {name: harms.title_of(name) for name in run.result.rows},
+            "titles": {name: title_of(name) for name in run.result.rows},
             "strengths": list(STRENGTHS),
             "is_stale": run.task.policy != workspace.policy,
             "remedies": [remedy.words for remedy in _remedies(workspace)],

@@ -94,19 +94,35 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
     )
     words = f"On {deal.collection.title}: {len(deal.class_names)} classes, {sizes}."
     instead = " Add a folder of classes on Explore to use yours." * workspace.collection.is_built_in
-    st.caption(as_text(" ".join([words + instead, *deal.notes])), width="stretch")
+    other: Level = "probe" if level == "search" else "search"
+    waits = bool((busy := tuning.run_in(workspace, other)) and busy.is_running)
+    remarks = [words + instead, *deal.notes] + [f"A {other} is running."] * waits
+    st.caption(as_text(" ".join(remarks)), width="stretch")
     if level == "search":
+        if run and is_running:
+            st.session_state.minutes = run.task.minutes
+        st.session_state.setdefault("minutes", 20)
         minutes = st.number_input(
-            "Minutes", 1, 1440, 20, key="minutes", width=120, persist_state="session"
+            "Minutes",
+            1,
+            1440,
+            key="minutes",
+            width=120,
+            persist_state="session",
+            disabled=is_running,
         )
     if not model:
         _network(workspace, is_running)
     _undo(workspace)
     if level == "search":
         search = tuning.search_in(workspace)
-        found = partial(search.standings, tuning.storage_at(workspace.tuning.storage))
-        _download("Policy", "policy.json", lambda: to_text(workspace.policy))
-        _download("Results", "search.json", lambda: json.dumps(found() or {}, indent=2))
+        if not is_running and (
+            found := search.standings(tuning.storage_at(workspace.tuning.storage))
+        ):
+            _download(
+                "Best policy", "tuned.json", lambda: to_text(search.adopting(found["entries"][0]))
+            )
+            _download("Results", "search.json", lambda: json.dumps(found, indent=2))
     elif run and (probed := run.result):
         _download("Results", "probe.json", lambda: json.dumps(harms.findings(probed), indent=2))
     if run and is_running:

@@ -1,6 +1,8 @@
 import { make, paint, write } from "../dom.js";
 
 const MOST_CLASSES = 12;
+const SWAMPED = 1.25; // a class that gains this much is where the errors go
+const NARROW = "(max-width: 1150px)";
 const whole = (share) => `${Math.round(100 * share)}%`;
 const spanned = ([share, low, high]) => `${whole(share)} (${whole(low)} to ${whole(high)})`;
 
@@ -14,6 +16,7 @@ export class Probe {
   }
 
   show({ id, found }) {
+    if (found.is_stale) found.titles.policy = "Earlier policy";
     this.found = found;
     const [headline, note] = this.find("headline").children;
     const own = `${found.is_stale ? "The policy that you had then" : "Your policy"} keeps ${spanned(found.cells.policy[0].kept)} of that.`;
@@ -21,7 +24,7 @@ export class Probe {
     write(note, `${found.caveat} The model: ${found.model}`);
     const offer = (words) => make("button", { onclick: () => this.page.act("apply_remedy", { choice: words }) }, words);
     this.find("remedies").replaceChildren(make("span", {}, found.remedies.length ? "To consider:" : "No single op of your policy reaches a harmful strength."), ...found.remedies.map(offer));
-    if (id === this.#run) return;
+    if (id === this.#run) return this.#drawHeat();
     this.#run = id;
     this.#choose({ name: "policy", strength: 0, class_name: null });
   }
@@ -61,6 +64,7 @@ export class Probe {
       make("thead", {},
         make("tr", {}, make("td"), top("By strength", strengths.length), make("td"), top(byClass, shown.length)),
         make("tr", {}, make("td"), ...strengths.map((name) => column(name)), make("td"), ...shown.map((at) => column(classes[at].name, `${classes[at].name}: ${whole(classes[at].accuracy)} right of ${classes[at].images} clean images`))),
+        make("tr", {}, make("td", { colSpan: strengths.length + 2, className: "av-clean" }, make("small", {}, "Right when clean")), ...shown.map((at) => make("td", {}, make("small", {}, whole(classes[at].accuracy))))),
       ),
       make("tbody", {}, ...names.map(row)),
     );
@@ -78,7 +82,11 @@ export class Probe {
     if (!kept) return make("td", { title: "No clean image of this class was right" }, "–");
     const title = `${this.#describe(place)}: ${spanned(kept)}`;
     const ariaPressed = Object.keys(place).every((key) => place[key] === this.#chosen[key]);
-    const button = make("button", { title, ariaLabel: title, ariaPressed, onclick: () => this.#choose(place) }, Math.round(100 * kept[0]), make("i"));
+    const onclick = () => {
+      this.#choose(place);
+      if (matchMedia(NARROW).matches) this.find("flipped").scrollIntoView({ behavior: "smooth" });
+    };
+    const button = make("button", { title, ariaLabel: title, ariaPressed, onclick }, kept[0] > SWAMPED ? "↑" : Math.round(100 * kept[0]), make("i"));
     const shares = { loss: Math.max(0, 1 - kept[0]), low: Math.min(kept[1], 1), high: Math.min(kept[2], 1) };
     for (const [name, share] of Object.entries(shares)) button.style.setProperty(`--${name}`, share);
     return make("td", { colSpan }, button);
@@ -93,7 +101,7 @@ export class Probe {
     const [title, note, list] = this.find("flipped").children;
     const cell = this.found.cells[chosen.name][chosen.strength];
     const kept = chosen.class_name === null ? cell.kept : cell.by_class[this.found.classes.findIndex(({ name }) => name === chosen.class_name)];
-    const figures = `${cell.values && `At ${cell.values}. `}Keeps ${spanned(kept)}.`;
+    const figures = `${cell.values && `At ${cell.values}. `}Keeps ${spanned(kept)}.${chosen.class_name === null && cell.lost_classes.length ? ` Loses most of: ${cell.lost_classes.slice(0, 8).join(", ")}.` : ""}`;
     write(title, this.#describe(chosen));
     write(note, `${figures} Finding the images…`);
     list.ariaBusy = true;

@@ -36,12 +36,12 @@ export class Sweep {
       return make("td", {}, make("button", { ariaLabel, onclick, ariaPressed: row === down.own && column === across.own }, canvas));
     };
     const heading = (label, scope) => make("th", { scope }, label);
-    const corner = make("td", { className: "av-corner" }, make("span", {}, `${across.title.split(": ").at(-1)} →`), make("span", {}, `${down.title.split(": ").at(-1)} ↓`));
+    const corner = make("td", { className: "av-corner" }, make("span", {}, `${across.title} →`), make("span", {}, `${down.title} ↓`));
     this.table.replaceChildren(
       make("tr", {}, corner, ...across.labels.map((label) => heading(label, "col"))),
       ...down.labels.map((label, row) => make("tr", {}, heading(label, "row"), ...across.labels.map((_, column) => cell(row, column)))),
     );
-    this.table.style.maxWidth = `${110 + across.labels.length * (16 + (150 * sheet.width) / sheet.height)}px`;
+    this.table.style.maxWidth = `${170 + across.labels.length * (16 + (150 * sheet.width) / sheet.height)}px`;
     this.table.querySelectorAll("button")[focused]?.focus();
   }
 }

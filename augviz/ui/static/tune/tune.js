@@ -57,7 +57,7 @@ export default class Tune {
     bar.value = share ?? 0;
     write(text, isRunning ? `${doing ?? "Running"}.` : `Cancelled.${found ? " What had finished is kept, and the next search goes on from it." : ""}`);
     this.root.ariaBusy = Boolean(isRunning);
-    this.#warn([error, ...(found?.notes ?? [])].filter(Boolean).join(" "));
+    this.#warn([error, ...(isRunning ? [] : (found?.notes ?? []))].filter(Boolean).join(" "));
   }
 
   #warn(message) {
