@@ -280,3 +280,11 @@ def test_a_label_out_of_range_is_refused_eagerly_and_in_a_graph():
         label(tf.range(1, 7))
     with pytest.raises(tf.errors.InvalidArgumentError, match="from 0 to 5"):
         tf.function(label)(tf.range(1, 7))
+
+
+@pytest.mark.parametrize("rows", [3, 40])
+def test_batches_below_and_above_a_chunk_are_the_same_under_jit_compile(rows):
+    images, chosen = photos(224, 224, rows), policy(step("invert"))
+    jitted = tf.function(lambda batch: augviz.apply(chosen, batch, seed=0), jit_compile=True)
+    for output in (jitted(images), augviz.apply(chosen, images, seed=0)):
+        assert distance(output, 255 - images) == 0

@@ -7,7 +7,7 @@ first real row a partner and are then dropped, so chunks do not depend on each o
 import threading
 import time
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -200,9 +200,11 @@ def _sharing_rows(batch: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
         return tf.gather(batch, index)
     starts, sides = [index[0]] + [0] * (batch.shape.rank - 1), [*index.shape, *batch.shape[1:]]
     is_together = index[-1] - index[0] == index.shape[0] - 1
-    return tf.cond(
-        is_together, lambda: tf.slice(batch, starts, sides), lambda: tf.gather(batch, index)
-    )
+    copied = partial(tf.gather, batch, index)
+    either = partial(tf.cond, is_together, partial(tf.slice, batch, starts, sides), copied)
+    # Under a caller's jit_compile, a slice longer than the batch is an error even where it is not
+    # taken. XLA drops the other branches of a switch whose index it knows.
+    return tf.switch_case(tf.cast(tf.shape(batch)[0] >= sides[0], tf.int32), [copied, either])
 
 
 def _divided_up(whole: tf.Tensor, part: tf.Tensor | int) -> tf.Tensor:
