@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+OUR_FAULT = "Something went wrong in augviz itself. Its terminal has the details."
+"""What the app says of any other error."""
+
 
 class PolicyError(ValueError):
     """A policy that cannot be read or run."""

@@ -5,7 +5,7 @@ so changing them compiles nothing.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
@@ -48,6 +48,10 @@ class Param(ABC):
 
     def numbers(self, value: Any) -> Sequence[float] | float | None:
         return None
+
+    def matters(self, values: Mapping[str, Any]) -> bool:
+        """Beside these values of its step."""
+        return not self.only_with or values[self.only_with[0]] == self.only_with[1]
 
     @property
     def start(self) -> Any:

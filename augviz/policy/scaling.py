@@ -30,8 +30,7 @@ def _scaled_step(step: Step, ratios: Ratios) -> Values:
         return document | {"steps": [_scaled_step(branch, ratios) for branch in step.branches]}
     for key, value in step.items:
         param = step.op.params[key]
-        matters = not param.only_with or step.settings[param.only_with[0]] == param.only_with[1]
-        if value is not None and matters and _is_length(param):
+        if value is not None and param.matters(step.settings) and _is_length(param):
             document[key] = _scaled(param, value, ratios)
     return document
 

@@ -7,7 +7,7 @@ import weakref
 from dataclasses import dataclass, field
 
 from augviz.analysis.audit.run import Audit
-from augviz.errors import DataError, PolicyError
+from augviz.errors import OUR_FAULT, DataError, PolicyError
 from augviz.ui import memory
 from augviz.ui.activity import ACTIVITY, STOPWATCH
 
@@ -54,6 +54,6 @@ def _run(audit: Audit, state: _State) -> None:
         state.error = str(error)
     except Exception:
         logging.getLogger(__name__).exception("An audit failed")
-        state.error = "Something went wrong in augviz itself. Its terminal has the details."
+        state.error = OUR_FAULT
     pieces.close()
     memory.give_back()

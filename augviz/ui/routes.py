@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from augviz.errors import DataError, PolicyError
+from augviz.errors import OUR_FAULT, DataError, PolicyError
 from augviz.ui.activity import Busy
 from augviz.ui.workspace import find_workspace
 
@@ -69,7 +69,7 @@ def _run(answer: Callable[[], Response]) -> Response:
         return _refusal(str(error), 422)
     except Exception:
         logging.getLogger(__name__).exception("A request failed")
-        return _refusal("Something went wrong in augviz itself. Its terminal has the details.", 500)
+        return _refusal(OUR_FAULT, 500)
 
 
 def _refusal(message: str, status: int) -> Response:

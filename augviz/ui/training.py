@@ -15,7 +15,7 @@ from augviz.analysis.tuning.progress import Progress
 from augviz.analysis.tuning.splits import Deal
 from augviz.data.collection import Collection
 from augviz.data.progress import watching
-from augviz.errors import DataError
+from augviz.errors import OUR_FAULT, DataError
 
 Level = Literal["probe", "search"]
 
@@ -59,7 +59,7 @@ class Run:
             self.error = str(error)
         except Exception:
             logging.getLogger(__name__).exception("A training failed")
-            self.error = worker.FAULT
+            self.error = OUR_FAULT
         self._deal = None
         self._process.kill()
         with suppress(OSError, ValueError):

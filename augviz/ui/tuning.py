@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from augviz.analysis.tuning import splits
@@ -14,7 +15,7 @@ from augviz.ui import training
 from augviz.ui.training import Level, Run
 from augviz.ui.workspace import Workspace
 
-storage_at = cache(Storage)
+_storage_at = cache(Storage)
 _DEALT: WeakKeyDictionary[Collection, dict[object, Callable[[Collection], Deal]]] = (
     WeakKeyDictionary()
 )
@@ -47,6 +48,10 @@ def deal_for(workspace: Workspace, level: Level) -> Deal:
 def search_in(workspace: Workspace, minutes: float = 0) -> Search:
     deal, (side, epochs) = deal_for(workspace, "search"), workspace.trainings
     return Search.of(workspace.policy, deal, workspace.tuning.storage, minutes, side, epochs)
+
+
+def standings_of(search: Search) -> dict[str, Any] | None:
+    return search.standings(_storage_at(search.address))
 
 
 def start(workspace: Workspace, level: Level, minutes: float) -> None:

@@ -147,10 +147,14 @@ def axes(policy: Policy) -> list[Axis]:
 
 def _axes_of(place: Place, step: Step) -> Iterator[Axis]:
     for key, param in (dict(step.op.params) | {"p": COMMON["p"]}).items():
-        matters = not param.only_with or step.settings[param.only_with[0]] == param.only_with[1]
         is_amount = isinstance(param, Number) and param.start is not None
         # A padding changes the size of a window that is not given, and so would compile.
-        if step.enabled and matters and is_amount and (key == "p" or not step.resizes):
+        if (
+            step.enabled
+            and param.matters(step.settings)
+            and is_amount
+            and (key == "p" or not step.resizes)
+        ):
             yield Axis(place, step, key, f"{step.op.title}: {plain_key(key)}")
 
 

@@ -11,9 +11,7 @@ import traceback
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from augviz.errors import DataError, PolicyError
-
-FAULT = "Something went wrong in augviz itself. Its terminal has the details."
+from augviz.errors import OUR_FAULT, DataError, PolicyError
 
 
 def send(pipe: Any, message: object) -> None:
@@ -34,7 +32,7 @@ def serve(orders: BinaryIO, replies: BinaryIO) -> None:
         raise
     except Exception:
         traceback.print_exc()
-        send(replies, ("error", FAULT))
+        send(replies, ("error", OUR_FAULT))
     else:
         send(replies, ("result", result))
 

@@ -129,18 +129,16 @@ def inspect_flipped(workspace: Workspace, ask: CellAsk) -> Response:
 @action()
 def search_state(workspace: Workspace, ask: Ask) -> Response:
     state = _state(workspace, "search")
-    return JSONResponse(state | {"found": _standings(workspace)})
+    return JSONResponse(state | {"found": tuning.standings_of(tuning.search_in(workspace))})
 
 
 @action()
 def adopt_entry(workspace: Workspace, ask: ChoiceAsk) -> Response:
-    for entry in (_standings(workspace) or {}).get("entries", ()):
-        if entry["key"] == ask.choice:
-            policy = tuning.search_in(workspace).adopting(entry)
-            break
-    else:
+    search = tuning.search_in(workspace)
+    entries = (tuning.standings_of(search) or {}).get("entries", ())
+    if not (chosen := next((entry for entry in entries if entry["key"] == ask.choice), None)):
         raise DataError(_GONE)
-    workspace.edit(lambda _: policy)
+    workspace.edit(lambda _: search.adopting(chosen))
     return JSONResponse({})
 
 
@@ -155,10 +153,6 @@ def _state(workspace: Workspace, level: Level) -> dict[str, Any]:
         "share": run.progress.share,
         "error": run.error,
     }
-
-
-def _standings(workspace: Workspace) -> dict[str, Any] | None:
-    return tuning.search_in(workspace).standings(tuning.storage_at(workspace.tuning.storage))
 
 
 def _probed(workspace: Workspace) -> Probed:

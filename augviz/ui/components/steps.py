@@ -100,7 +100,7 @@ def _details(workspace: Workspace, step: Step, place: Place) -> None:
     # Narrow fields go two to a line, so that the grid stays in view above the form.
     free = None
     for key, param in {**step.op.params, "p": COMMON["p"]}.items():
-        if param.only_with and values[param.only_with[0]] != param.only_with[1]:
+        if not param.matters(values):
             continue
         if isinstance(param, Steps):
             _adder(workspace, "Add a branch", place)

@@ -116,9 +116,7 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
     _undo(workspace)
     if level == "search":
         search = tuning.search_in(workspace)
-        if not is_running and (
-            found := search.standings(tuning.storage_at(workspace.tuning.storage))
-        ):
+        if not is_running and (found := tuning.standings_of(search)):
             _download(
                 "Best policy", "tuned.json", lambda: to_text(search.adopting(found["entries"][0]))
             )
