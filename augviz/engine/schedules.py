@@ -11,7 +11,7 @@ from augviz.engine.plan import Plan
 from augviz.engine.render import Neighbour
 from augviz.errors import DataError
 from augviz.kernels.pixels import Pixels
-from augviz.kernels.xla import barrier, slice_at, with_row
+from augviz.kernels.xla import barrier, slice_at, with_row, zero_on_the_pool
 
 _ROUTED_PIXELS = 17 * 224 * 224
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -98,8 +98,10 @@ def row_by_row(chunk: Chunk, render: Render, output: Data, partners: list[Data])
             now.append(list(pixels.words))
             return pixels.holding(before[len(now) - 1])
 
-        source = [slice_at(part, row, 1) for part in chunk.data]
+        # Fused with a slice at a varying place, the first step's loop would not be vectorised.
+        source = [barrier(slice_at(part, row, 1)) for part in chunk.data]
         done = render(source, barrier(slice_at(chunk.record, row, 1)), neighbour)
         return row + 1, [with_row(o, row, part) for o, part in zip(output, done, strict=True)], now
 
-    return tf.while_loop(lambda row, *_: row < chunk.count, one_row, (0, output, partners))[1]
+    start = zero_on_the_pool(chunk.count), output, partners
+    return tf.while_loop(lambda row, *_: row < chunk.count, one_row, start)[1]

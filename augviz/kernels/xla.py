@@ -3,6 +3,8 @@
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
+_MANY_KERNELS = 32
+
 
 def barrier(tensor: tf.Tensor) -> tf.Tensor:
     """Make XLA compute `tensor` once, in memory.
@@ -24,6 +26,15 @@ def with_row(tensor: tf.Tensor, index: tf.Tensor, row: tf.Tensor) -> tf.Tensor:
     """`tensor` with one row replaced, in place."""
     starts = tf.stack([index] + [0] * (tensor.shape.rank - 1))
     return _shaped(xla.dynamic_update_slice(tensor, row, starts), tensor.shape)
+
+
+def zero_on_the_pool(positive: tf.Tensor) -> tf.Tensor:
+    """0, made so that a CPU goes on with whatever needs it on one of XLA's own threads.
+
+    XLA offers part of each large loop to its pool. While the callers keep every core busy, that
+    only wakes threads to spin. It moves to the pool itself when many kernels are ready at once.
+    """
+    return sum(barrier(tf.cast(positive < -n, tf.int32)) for n in range(_MANY_KERNELS))
 
 
 def _shaped(tensor: tf.Tensor, shape: tf.TensorShape | list[int]) -> tf.Tensor:
