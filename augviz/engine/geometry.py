@@ -35,7 +35,8 @@ def legs_of(run: Sequence[tuple[Op, Draw]], canvas: Canvas) -> list[Leg]:
 def move(run: Sequence[tuple[Op, Draw]], pixels: Pixels, canvas: Canvas) -> Pixels:
     ops = [op for op, _ in run]
     legs, projective = legs_of(run, canvas), any(op.projective for op in ops)
-    read = partial(warp, pixels, legs, canvas.fill, projective=projective)
+    upright = all(op.upright or op.kind is Kind.WINDOW for op in ops)
+    read = partial(warp, pixels, legs, canvas.fill, projective=projective, upright=upright)
     if canvas.interpolation == "nearest" or all(op.whole_pixels for op in ops):
         return read(nearest=True)
     if pixels.rows > 1 or projective or legs[1:] or not ops[1:]:

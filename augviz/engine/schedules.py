@@ -11,9 +11,10 @@ from augviz.engine.plan import Plan
 from augviz.engine.render import Neighbour
 from augviz.errors import DataError
 from augviz.kernels.pixels import Pixels
-from augviz.kernels.xla import barrier, slice_at, with_row, zero_on_the_pool
+from augviz.kernels.xla import barrier, slice_at, with_slice, zero_on_the_pool
 
 _ROUTED_PIXELS = 17 * 224 * 224
+_SPLIT_BY_XLA = 128 * 128
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _batched_pixels = 2**25
 """Of a chunk. It shrinks for good when the device runs out of memory."""
@@ -101,7 +102,12 @@ def row_by_row(chunk: Chunk, render: Render, output: Data, partners: list[Data])
         # Fused with a slice at a varying place, the first step's loop would not be vectorised.
         source = [barrier(slice_at(part, row, 1)) for part in chunk.data]
         done = render(source, barrier(slice_at(chunk.record, row, 1)), neighbour)
-        return row + 1, [with_row(o, row, part) for o, part in zip(output, done, strict=True)], now
+        return (
+            row + 1,
+            [with_slice(o, row, part) for o, part in zip(output, done, strict=True)],
+            now,
+        )
 
-    start = zero_on_the_pool(chunk.count), output, partners
+    is_large = chunk.data[0].shape[1:3].num_elements() >= _SPLIT_BY_XLA
+    start = zero_on_the_pool(chunk.count) if is_large else 0, output, partners
     return tf.while_loop(lambda row, *_: row < chunk.count, one_row, start)[1]

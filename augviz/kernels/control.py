@@ -9,9 +9,12 @@ from functools import partial
 
 import tensorflow as tf
 
-from augviz.kernels.pixels import Pixels
+from augviz.kernels.pixels import Pixels, coordinates
+from augviz.kernels.xla import barrier, with_slice
+from augviz.sizes import Size
 
 Branch = Callable[[], Pixels]
+_BAND_PIXELS = 2**16
 
 
 def select(like: Pixels, index: tf.Tensor, branches: Sequence[Branch]) -> Pixels:
@@ -48,6 +51,22 @@ def repeat(
         (0, pixels.words),
     )
     return pixels.holding(words)
+
+
+def in_bands(like: Pixels, size: Size, paint: Callable[[tf.Tensor, tf.Tensor], Pixels]) -> Pixels:
+    """`paint(x, y)` over a canvas. One large row goes a band at a time, to stay in the cache."""
+    if like.rows > 1 or size.area <= 4 * _BAND_PIXELS:
+        return paint(*coordinates(size))
+    lines = _BAND_PIXELS // size.width
+    x, y = coordinates(Size(lines, size.width))
+
+    def add_band(top: tf.Tensor, words: list[tf.Tensor]) -> object:
+        top = tf.minimum(top, size.height - lines)
+        pairs = zip(words, paint(x, barrier(y + tf.cast(top, tf.float32))).words, strict=True)
+        return top + lines, [with_slice(word, top, band, axis=1) for word, band in pairs]
+
+    blank = [tf.zeros([1, *size], word.dtype) for word in like.words]
+    return like.holding(tf.while_loop(lambda top, _: top < size.height, add_band, (0, blank))[1])
 
 
 def _words_of(branch: Branch) -> tuple[tf.Tensor, ...]:

@@ -3,7 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
-from augviz.kernels.pixels import Pixels
+from augviz.kernels import bits
+from augviz.kernels.pixels import Packed, Pixels
 from augviz.kernels.xla import barrier, slice_at
 
 MAX_SIGMA = 10
@@ -12,15 +13,25 @@ _TAPS_A_PASS = 3
 
 
 def neighbourhood_sums(pixels: Pixels) -> list[tf.Tensor]:
-    """For each channel, the sum over the 3×3 pixels around each one; zeros lie past the edge."""
-    height, width = pixels.size
-    padded = pixels.moved(lambda word: tf.pad(word, [[0, 0], [1, 1], [1, 1]])).settled()
+    """For each channel, the sum over the 3×3 pixels around each one. At the edge it is unsound."""
+    (height, width), rows = pixels.size, pixels.rows
+    # Margins around the flat image are one plain copy, and those around each line are not.
+    margin = tf.zeros([rows, width + 1], pixels.words[0].dtype)
+    flat = pixels.moved(lambda w: tf.concat([margin, tf.reshape(w, [rows, -1]), margin], axis=1))
+    flat = flat.settled()
 
-    def shifted(top: int, left: int) -> list[tf.Tensor]:
-        return padded.moved(lambda word: word[:, top : top + height, left : left + width]).planes
+    def shifted(by: int) -> Pixels:
+        return flat.moved(
+            lambda w: tf.reshape(w[:, by : by + height * width], [rows, height, width])
+        )
 
-    neighbours = [shifted(top, left) for top in range(3) for left in range(3)]
-    return [sum(channel) for channel in zip(*neighbours, strict=True)]
+    neighbours = [shifted(top * width + left) for top in range(3) for left in range(3)]
+    if not isinstance(pixels, Packed):
+        return [sum(channel) for channel in zip(*(each.planes for each in neighbours), strict=True)]
+    words = [each.words[0] for each in neighbours]
+    red_blue = sum(word & 0xFF00FF for word in words)
+    sums = red_blue & 0xFFFF, bits.right(sum(words) - red_blue, 8), bits.right(red_blue, 16)
+    return [bits.to_float(channel) for channel in sums[: pixels.channels]]
 
 
 def gaussian(pixels: Pixels, sigma: tf.Tensor, most_sigma: int | None = None) -> Pixels:

@@ -1,11 +1,12 @@
 """Per-image histograms and summaries of a plane, and look-ups by level."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import tensorflow as tf
 
 from augviz.kernels import bits
+from augviz.kernels.pixels import Packed, Pixels
 from augviz.kernels.xla import barrier
 
 Combine = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
@@ -19,9 +20,21 @@ def histogram(plane: tf.Tensor) -> tf.Tensor:
     return tf.reshape(counts, [rows, 256])
 
 
-def look_up(table: tf.Tensor, plane: tf.Tensor) -> tf.Tensor:
-    """Replace each level by its entry in that row's [B, 256] table."""
-    return barrier(tf.gather(barrier(tf.reshape(table, [-1])), _bins(plane)))
+def looked_up(pixels: Pixels, tables: Sequence[tf.Tensor]) -> Pixels:
+    """Replace each level by its entry in that channel's [B, 256] table of levels."""
+    if not isinstance(pixels, Packed):
+        pairs = zip(tables, pixels.planes, strict=False)
+        return pixels.with_planes(_entries(table, _bins(plane)) for table, plane in pairs)
+    whole = (bits.nearest_whole(tf.clip_by_value(table, 0.0, 255.0)) for table in tables)
+    bins = (_in_rows(level) for level in pixels.levels)
+    return pixels.with_levels(map(_entries, whole, bins))
+
+
+def curved(pixels: Pixels, curve: Callable[[tf.Tensor], tf.Tensor]) -> Pixels:
+    """`pixels.map` for a costly curve. Whole levels need it worked out only 256 times."""
+    if not isinstance(pixels, Packed):
+        return pixels.map(curve)
+    return looked_up(pixels, [curve(tf.range(256.0)[None, None])] * pixels.channels)
 
 
 def mean(plane: tf.Tensor) -> tf.Tensor:
@@ -53,5 +66,12 @@ def _reduced(plane: tf.Tensor, combine: Combine, finish: Callable[..., tf.Tensor
 
 
 def _bins(plane: tf.Tensor) -> tf.Tensor:
-    level = tf.bitcast(bits.nearest_whole(tf.clip_by_value(plane, 0.0, 255.0)), tf.int32)
-    return barrier(level + 256 * tf.range(plane.shape[0])[:, None, None])
+    return _in_rows(bits.nearest_whole(tf.clip_by_value(plane, 0.0, 255.0)))
+
+
+def _in_rows(levels: tf.Tensor) -> tf.Tensor:
+    return tf.bitcast(levels, tf.int32) + 256 * tf.range(levels.shape[0])[:, None, None]
+
+
+def _entries(table: tf.Tensor, bins: tf.Tensor) -> tf.Tensor:
+    return tf.gather(barrier(tf.reshape(table, [-1])), bins)

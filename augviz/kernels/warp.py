@@ -10,7 +10,8 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from augviz.kernels import bits
-from augviz.kernels.pixels import Packed, Pixels, coordinates
+from augviz.kernels.control import in_bands
+from augviz.kernels.pixels import Packed, Pixels
 from augviz.kernels.xla import barrier
 from augviz.sizes import Size
 
@@ -48,51 +49,73 @@ def warp(
     *,
     nearest: bool,
     projective: bool = False,
+    upright: bool = False,
     size: Size | None = None,
 ) -> Pixels:
-    """Follow `legs` from each pixel of an output of `size`, and read the source there."""
-    nudge = _TIE_BREAK * max(64, *pixels.size)
-    x, y, inside = _follow(legs, size or pixels.size, projective, nudge)
-    (height, width), flat = pixels.size, pixels.settled().moved(lambda w: tf.reshape(w, [-1]))
+    """Follow `legs` from each pixel of an output of `size`, and read the source there.
+
+    `upright` says that no leg turns or slants, so that all lines read the same columns.
+    """
+    (height, width), nudge = pixels.size, _TIE_BREAK * max(64, *pixels.size)
+    route = [[*map(_per_row, (leg.matrix, leg.window - nudge, leg.taps))] for leg in legs]
     first_line, grey = tf.range(pixels.rows)[:, None, None] * height, pixels.plain(fill).settled()
+    flat = pixels.settled().moved(lambda word: tf.reshape(word, [-1]))
 
     def index_of(column: tf.Tensor, line: tf.Tensor) -> tf.Tensor:
         return (first_line + _to_index(line)) * width + _to_index(column)
 
-    def tap(index: tf.Tensor) -> Pixels:
-        # A tap past the last pixel has no weight, and XLA clamps its index.
-        return flat.moved(lambda word: tf.gather(word, index))
+    def read_nearest(x: tf.Tensor, y: tf.Tensor) -> Pixels:
+        x, y, inside_x, inside_y = _follow(route, x, y, projective, upright)
+        index = index_of(tf.floor(x + nudge), tf.floor(y + nudge))
+        index = barrier(tf.where(inside_x & inside_y, index, -1))
+        return flat.moved(lambda word: tf.gather(word, index)).where(index >= 0, grey).settled()
 
-    # A CPU runs a gather's loop one pixel at a time, so barriers keep the arithmetic out of it.
     if nearest:
-        index = barrier(tf.where(inside, index_of(tf.floor(x + nudge), tf.floor(y + nudge)), -1))
-        return tap(index).settled().where(index >= 0, grey).settled()
-    # Stored, because computed twice an index and its weights can round to different sides of a
-    # pixel. A negative x marks fill.
-    x, y = barrier(tf.where(inside, x - 0.5, -1.0)), barrier(y - 0.5)
-    column, line = tf.floor(x), tf.floor(y)
-    index = barrier(index_of(column, line))
-    corners = [tap(index + offset) for offset in (0, 1, width, width + 1)]
+        return in_bands(pixels, size or pixels.size, read_nearest)
+    # Each tap reads a shifted view at the same index, which a CPU then unpacks once for all four.
+    length = pixels.rows * height * width
+    padded = flat.moved(lambda word: tf.pad(word, [[0, width + 1]])).settled()
     blend = _blend_packed if isinstance(pixels, Packed) else _blend_floats
-    return blend(corners, x - column, y - line).where(x >= 0, grey).settled()
+
+    def read_bilinear(x: tf.Tensor, y: tf.Tensor) -> Pixels:
+        x, y, inside_x, inside_y = _follow(route, x, y, projective, upright)
+        # Stored, because computed twice an index and its weights can round to different sides of a
+        # pixel. A negative value marks fill.
+        x, y = (
+            barrier(tf.where(inside_x, x - 0.5, -1.0)),
+            barrier(tf.where(inside_y, y - 0.5, -1.0)),
+        )
+        column, line = tf.floor(x), tf.floor(y)
+        index = barrier(index_of(column, line))
+
+        def tap(shift: int) -> Pixels:
+            return padded.moved(lambda word: tf.gather(word[shift : shift + length], index))
+
+        corners = [tap(shift) for shift in (0, 1, width, width + 1)]
+        return blend(corners, x - column, y - line).where((x >= 0) & (y >= 0), grey).settled()
+
+    return in_bands(pixels, size or pixels.size, read_bilinear)
 
 
 def _follow(
-    legs: Sequence[Leg], size: Size, projective: bool, nudge: float
-) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    x, y = coordinates(size)
-    inside = tf.constant(True)
-    for leg in legs:
-        xx, xy, x0, yx, yy, y0, wx, wy, w0 = _per_row(leg.matrix)
-        to_x, to_y = xx * x + (xy * y + x0), yx * x + (yy * y + y0)
+    route: list[list[list[tf.Tensor]]], x: tf.Tensor, y: tf.Tensor, projective: bool, upright: bool
+) -> tuple[tf.Tensor, ...]:
+    """Where points end, and whether each coordinate stayed within every window."""
+    inside_x = inside_y = tf.constant(True)
+    for (xx, xy, x0, yx, yy, y0, wx, wy, w0), window, taps in route:
+        if upright:
+            to_x, to_y = xx * x + x0, yy * y + y0
+        else:
+            to_x, to_y = xx * x + (xy * y + x0), yx * x + (yy * y + y0)
         if projective:
             depth = wx * x + (wy * y + w0)
             to_x, to_y = to_x / depth, to_y / depth
-        left, top, right, bottom = _per_row(leg.window - nudge)
-        inside &= (to_x >= left) & (to_x < right) & (to_y >= top) & (to_y < bottom)
-        left, top, right, bottom = _per_row(leg.taps)
+        left, top, right, bottom = window
+        inside_x &= (to_x >= left) & (to_x < right)
+        inside_y &= (to_y >= top) & (to_y < bottom)
+        left, top, right, bottom = taps
         x, y = _clamp(to_x, left, right), _clamp(to_y, top, bottom)
-    return x, y, inside
+    return x, y, inside_x, inside_y
 
 
 def _per_row(numbers: tf.Tensor) -> list[tf.Tensor]:
@@ -111,9 +134,10 @@ def _to_index(whole: tf.Tensor) -> tf.Tensor:
 
 
 def _blend_floats(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> Pixels:
-    def blend(a: tf.Tensor, b: tf.Tensor, c: tf.Tensor, d: tf.Tensor) -> tf.Tensor:
+    def blend(*taps: tf.Tensor) -> tf.Tensor:
+        a, b, c, d = (-tap for tap in taps)  # one reader each, as below
         top, bottom = a + (b - a) * across, c + (d - c) * across
-        return top + (bottom - top) * down
+        return (top - bottom) * down - top
 
     return corners[0].holding(map(blend, *(corner.words for corner in corners)))
 
@@ -122,7 +146,8 @@ def _blend_packed(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> 
     """Blend in fixed point. Across, red and blue share a multiplication; one rounding ends it."""
     like = corners[0]
     assert isinstance(like, Packed)
-    a, b, c, d = (corner.words[0] for corner in corners)
+    # The mask changes nothing, but XLA fuses a gather into the blend only if it has one reader.
+    a, b, c, d = (corner.words[0] & 0xFFFFFF for corner in corners)
     rightward, downward = bits.nearest_whole(across * 2**8), bits.nearest_whole(down * 2**12)
 
     def line(start: tf.Tensor, end: tf.Tensor) -> list[tf.Tensor]:

@@ -3,7 +3,7 @@
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
-_MANY_KERNELS = 32
+_MANY_KERNELS = 16
 
 
 def barrier(tensor: tf.Tensor) -> tf.Tensor:
@@ -22,10 +22,10 @@ def slice_at(tensor: tf.Tensor, start: tf.Tensor, length: int, axis: int = 0) ->
     return _shaped(xla.dynamic_slice(tensor, tf.stack(starts), shape), shape)
 
 
-def with_row(tensor: tf.Tensor, index: tf.Tensor, row: tf.Tensor) -> tf.Tensor:
-    """`tensor` with one row replaced, in place."""
-    starts = tf.stack([index] + [0] * (tensor.shape.rank - 1))
-    return _shaped(xla.dynamic_update_slice(tensor, row, starts), tensor.shape)
+def with_slice(tensor: tf.Tensor, start: tf.Tensor, part: tf.Tensor, axis: int = 0) -> tf.Tensor:
+    """`tensor` with a part replaced, in place."""
+    starts = [start if each == axis else 0 for each in range(tensor.shape.rank)]
+    return _shaped(xla.dynamic_update_slice(tensor, part, tf.stack(starts)), tensor.shape)
 
 
 def zero_on_the_pool(positive: tf.Tensor) -> tf.Tensor:

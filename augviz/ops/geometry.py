@@ -15,6 +15,7 @@ from augviz.sizes import Size, centred
 @op(
     Kind.MATRIX,
     caption="mirrored",
+    upright=True,
     whole_pixels=True,
     story=Story(
         "Mirror",
@@ -30,6 +31,7 @@ def horizontal_flip(canvas: Canvas) -> Tensor:
 @op(
     Kind.MATRIX,
     caption="flipped upside down",
+    upright=True,
     whole_pixels=True,
     story=Story(
         "Upside down",
@@ -103,6 +105,7 @@ def _moved(x: float, y: float) -> str:
     x=_shift("To the right."),
     y=_shift("Downwards."),
     caption=_moved,
+    upright=True,
     story=Story(
         "Shift",
         "Imitates a subject that is off centre.",
@@ -147,6 +150,7 @@ def shear(canvas: Canvas, x: Tensor, y: Tensor, pivot: Tensor | None = None) -> 
     Kind.MATRIX,
     factor=Drawn(0.05, 20, default=(0.8, 1.2), neutral=1, help="Above 1 enlarges the content."),
     caption=lambda factor: f"zoomed to {factor:.0%}" * (abs(factor - 1) > 0.005),
+    upright=True,
     story=Story(
         "Nearer or further",
         "Imitates a change of distance.",

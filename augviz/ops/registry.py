@@ -95,6 +95,8 @@ class Op:
     """It treats two frames apart, by the draw `frame`, and its draw gets the `training_step`."""
     whole_pixels: bool = False
     """The matrix never lands between pixels."""
+    upright: bool = False
+    """The matrix neither turns nor slants."""
     projective: bool = False
     blends: bool = False
     """An output pixel is made of several places at once."""

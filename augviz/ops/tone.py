@@ -43,13 +43,11 @@ def autocontrast(pixels: Pixels) -> Pixels:
 )
 def equalize(pixels: Pixels) -> Pixels:
     """Flatten each channel's histogram, exactly as Pillow's ImageOps.equalize does."""
-    planes = pixels.planes
-    counts = tf.stack([statistics.histogram(plane) for plane in planes])
+    counts = tf.stack([statistics.histogram(plane) for plane in pixels.planes])
     darker = tf.cumsum(counts, axis=-1, exclusive=True)
     step = tf.reduce_max(tf.where(counts > 0, darker, 0), axis=-1, keepdims=True) // 255
     tables = tf.where(step > 0, (darker + step // 2) // tf.maximum(step, 1), tf.range(256))
-    tables = tf.unstack(tf.cast(tables, tf.float32))
-    return pixels.with_planes(map(statistics.look_up, tables, planes))
+    return statistics.looked_up(pixels, tf.unstack(tf.cast(tables, tf.float32)))
 
 
 @op(
@@ -131,4 +129,6 @@ def solarize_add(pixels: Pixels, addition: Tensor, threshold: Tensor) -> Pixels:
 def gamma(pixels: Pixels, gamma: Tensor) -> Pixels:
     """Bend the midtones, keeping black and white."""
     # A logarithm and an exponential are vectorised on a CPU, and a power is not.
-    return pixels.map(lambda level: 255 * tf.exp(gamma * tf.math.log(tf.nn.relu(level) / 255)))
+    return statistics.curved(
+        pixels, lambda level: 255 * tf.exp(gamma * tf.math.log(tf.nn.relu(level) / 255))
+    )
