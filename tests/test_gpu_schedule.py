@@ -28,9 +28,8 @@ def compiled(steps, rows, routed=False):
     images = tf.TensorSpec([rows, *Size(24, 36), 3], tf.uint8)
     job, texts = Job(policy(*steps), images, routed=routed, is_settled=True), []
     for stage in job._passes[-1].program.stages:
-        *specs, _ = stage.traced().structured_input_signature[0]
         arguments = tf.nest.map_structure(
-            lambda spec: tf.zeros(spec.shape, spec.dtype), [*specs, stage.record_spec]
+            lambda spec: tf.zeros(spec.shape, spec.dtype), stage.argument_specs
         )
         jitted = tf.function(stage.traced(), jit_compile=True, autograph=False)
         texts.append(jitted.experimental_get_compiler_ir(*arguments)(stage="hlo"))

@@ -1,11 +1,11 @@
 """Take masks and the `valid` map through a stage, by the draws that its images got."""
 
 import threading
-from collections.abc import Callable
 
 import tensorflow as tf
 from cachetools import LRUCache, cached
 
+from augviz.engine.ahead import Compiled
 from augviz.engine.render import Neighbour, render
 from augviz.engine.schedules import Chunk, Data, all_at_once, blank, row_by_row
 from augviz.engine.stage import Stage
@@ -18,7 +18,7 @@ MapTypes = tuple[tuple[str, tf.DType], ...]
 
 
 @cached(LRUCache(32), condition=threading.Condition())
-def map_stage(stage: Stage, types: MapTypes) -> Callable[..., Data]:
+def map_stage(stage: Stage, types: MapTypes) -> Compiled:
     """The compiled function of (maps, record, mask_fill, count).
 
     It stands apart from the images' own, so that labels can neither change nor slow their pixels.

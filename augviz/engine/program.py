@@ -6,8 +6,9 @@ first real row a partner and are then dropped, so chunks do not depend on each o
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ import tensorflow as tf
 from cachetools import LRUCache, cached
 
 from augviz.engine import objects, trails
+from augviz.engine.ahead import Compiled, compiling
 from augviz.engine.maps import MapTypes, map_stage
 from augviz.engine.objects import Objects, Rules
 from augviz.engine.parts import Stretch, stretches_of
@@ -60,7 +62,7 @@ class Program:
         self.stages = [stage_for(plan, format, schedule) for plan in plans]
         self._plans, self._format, self._schedule, self._cargo = plans, format, schedule, cargo
         self._lock = threading.Lock()
-        self._graph: tf.types.experimental.ConcreteFunction | None = None
+        self._graph: Compiled | None = None
 
     def __call__(self, *arguments: Any, graph: Callable[..., Any] | None = None) -> Any:
         """Takes the arguments of `_run`, or those of a `graph` that is built around it."""
@@ -71,14 +73,25 @@ class Program:
             tensors = [each for each in tf.nest.flatten(arguments) if each is not None]
             return self.traced().inference_fn.call_preflattened(tensors)
         started = time.perf_counter()
-        output = (graph or self.traced())(*arguments)
+        with compiling(self._parts()):
+            output = (graph or self.traced())(*arguments)
         new = [stage for stage in self.stages if not stage.compile_seconds]
         for stage in new:
             stage.compile_seconds = (time.perf_counter() - started) / len(new)
         self.has_run = True
         return output
 
-    def traced(self) -> tf.types.experimental.ConcreteFunction:
+    def _parts(self) -> Iterator[tuple[Compiled, Sequence[Any]]]:
+        """What is worth compiling ahead, the slowest first. A GPU has no memory to spare for it."""
+        if not self._schedule.routed or (len(self.stages) == 1 and self._cargo == Cargo()):
+            return
+        stages = sorted(self.stages, key=lambda stage: not any(n.menu for n in stage.plan.nodes))
+        yield from ((stage.traced(), stage.argument_specs) for stage in stages)
+        others = [_tracer(*self.stages)] if self._cargo.has_objects else []
+        maps = (map_stage(stage, self._cargo.maps) for stage in stages if self._cargo.maps)
+        yield from ((each, each.structured_input_signature[0]) for each in chain(others, maps))
+
+    def traced(self) -> Compiled:
         with self._lock:
             if self._graph is None:
                 for stage in self.stages:
@@ -136,7 +149,7 @@ class Program:
         rows = _divided_up(total, workers * _divided_up(total, workers * room))
         chunks = _divided_up(total, rows)
         followers = [map_stage(stage, self._cargo.maps) if maps else None for stage in self.stages]
-        tracer = _tracer(self.stages) if to_follow else None
+        tracer = _tracer(*self.stages) if to_follow else None
         widths = [stage.record.width for stage in self.stages]
         overrides = tf.broadcast_to(overrides, [total, sum(widths)])
 
@@ -183,7 +196,8 @@ class Program:
         return Output(images, shares, records, spatial)
 
 
-def _tracer(stages: list[Stage]) -> tf.types.experimental.ConcreteFunction:
+@cached(LRUCache(32), condition=threading.Condition())
+def _tracer(*stages: Stage) -> Compiled:
     """The compiled function from a chunk's records to its trails."""
 
     def run(records: list[tf.Tensor]) -> trails.Trails:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import tensorflow as tf
 from cachetools import LRUCache, cached
 
+from augviz.engine.ahead import Compiled
 from augviz.engine.draws import Record, draw_step, own_share
 from augviz.engine.plan import Plan
 from augviz.engine.render import Neighbour, render
@@ -32,9 +33,9 @@ class Stage:
     def __init__(self, plan: Plan, format: Format, schedule: Schedule) -> None:
         self.plan, self._format, self.schedule = plan, format, schedule
         self._lock = threading.Lock()
-        self._function: tf.types.experimental.ConcreteFunction | None = None
+        self._function: Compiled | None = None
 
-    def traced(self) -> tf.types.experimental.ConcreteFunction:
+    def traced(self) -> Compiled:
         """The function of `_run`'s arguments, made on first use."""
         with self._lock:
             if self._function is None:
@@ -45,6 +46,10 @@ class Stage:
     @property
     def record_spec(self) -> tf.TensorSpec:
         return tf.TensorSpec.from_tensor(self.traced().structured_outputs.record)
+
+    @property
+    def argument_specs(self) -> list[object]:
+        return [*self._signature()[:-1], self.record_spec]
 
     def _signature(self) -> list[object]:
         plan, format, rows = self.plan, self._format, self.schedule.rows
