@@ -148,3 +148,12 @@ def test_a_point_on_a_pixel_centre_reads_that_pixel_however_it_rounds(axis):
         assert_matches(
             run(images, step("shear", **slopes))[0], ORACLES["shear"][0](images[0], **slopes), 1
         )
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
+def test_a_large_image_is_warped_in_bands_with_no_seam(interpolation):
+    images, turn = photos(601, 500, rows=1), step("rotate", degrees=21)
+    chosen = policy(turn, interpolation=interpolation)
+    whole, _ = traced(chosen, images, routed=False)
+    differences = np.abs(traced(chosen, images)[0].astype(int) - whole)
+    assert (differences > 1).mean() < 1e-4 and differences.mean() < 0.01

@@ -15,8 +15,9 @@ export function write(element, text) {
 export function paint(canvas, sheet, index) {
   const { bitmap, width, height } = sheet;
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const context = canvas.getContext("2d");
-  if (canvas.className === "av-tint") context.clearRect(0, 0, width, height);
+  const alpha = canvas.className === "av-tint";
+  const context = canvas.getContext("2d", { alpha }); // an opaque one is cheaper to put on screen
+  if (alpha) context.clearRect(0, 0, width, height);
   context.drawImage(bitmap, 0, index * height, width, height, 0, 0, width, height);
 }
 
