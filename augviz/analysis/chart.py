@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from augviz.analysis.timings import Report
+from augviz.analysis.timing_report import Report
 
 _LIGHT = {"ink": "#1b1e27", "baseline": "#d5d8e2", "step": "#4f46e5", "inner": "#a5a1f3"}
 _DARK = {"ink": "#e7e9f0", "baseline": "#3a3f4d", "step": "#8b86f8", "inner": "#57529f"}

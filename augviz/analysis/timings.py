@@ -4,11 +4,9 @@ A step is timed by switching all others off. On a CPU that is the same compiled 
 nothing more compiles. Rounds are interleaved, so a noisy moment touches every row alike.
 """
 
-import csv
-import io
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +14,7 @@ import tensorflow as tf
 
 from augviz.analysis.devices import devices, find_device
 from augviz.analysis.sources import largest_canvas, load_sources, working_size
+from augviz.analysis.timing_report import Report, Timing
 from augviz.data.collection import Collection
 from augviz.engine.apply import apply
 from augviz.engine.flow import PAIR_KEYS
@@ -23,100 +22,13 @@ from augviz.engine.job import Job
 from augviz.engine.soundness import objection
 from augviz.errors import DataError
 from augviz.policy import Policy
-from augviz.policy.policy import changed, setting, source_size, steps_of
+from augviz.policy.policy import changed, steps_of
 from augviz.policy.steps import write_steps
 from augviz.sizes import Size
 
 MAX_BATCH_PIXELS = 64 * 1024 * 1024
 _USUAL_PIXELS = 64 * 224 * 224
 _DISTINCT_PHOTOS = 12
-
-NOT_ADDITIVE = (
-    "The parts need not add up to the whole: neighbouring geometric steps share one resampling, "
-    "and a table runs only the ops that each image draws."
-)
-
-
-@dataclass(frozen=True)
-class Timing:
-    """Milliseconds a batch."""
-
-    name: str
-    kind: str
-    """policy, baseline (every step off), step, or inner (one op of a step's table, on all rows)."""
-    title: str
-    median_ms: float
-    low_ms: float
-    high_ms: float
-    """The first and third quartiles."""
-    own_ms: float
-    """The median of what it took beyond the baseline in the same round."""
-
-
-@dataclass(frozen=True)
-class Report:
-    device: str
-    batch_size: int
-    size: Size
-    rounds: int
-    compile_ms: float
-    transfer_ms: float
-    """A batch to the device and back."""
-    rows: list[Timing]
-
-    @property
-    def whole(self) -> Timing:
-        return self.rows[0]
-
-    @property
-    def images_per_second(self) -> float:
-        return 1000 * self.batch_size / self.whole.median_ms
-
-    def starves(self, model_rate: float) -> bool:
-        return self._delivered < model_rate
-
-    def verdict(self, model_rate: float) -> str:
-        """Whether a model that takes `model_rate` images a second would wait."""
-        supply = (
-            f"Augmentation makes {self.images_per_second:,.0f} images a second, or "
-            f"{self._delivered:,.0f} with transfer"
-        )
-        if self.starves(model_rate):
-            idle = 1 - self._delivered / model_rate
-            return (
-                f"It would starve the model. {supply}, so the model waits {idle:.0%} of the time."
-            )
-        return (
-            f"It would not starve the model. {supply}: {self._delivered / model_rate:.1f}× what "
-            "the model takes, before decoding and any sharing of the device."
-        )
-
-    @property
-    def _delivered(self) -> float:
-        return 1000 * self.batch_size / (self.whole.median_ms + self.transfer_ms)
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"images_per_second": round(self.images_per_second, 1)}
-
-    def to_csv(self) -> str:
-        """Every name is the registry's own, so no cell can be taken for a formula."""
-        shared = {key: value for key, value in self.to_dict().items() if key != "rows"}
-        shared |= {"size": f"{self.size.height}x{self.size.width}"}
-        rows = [asdict(row) | shared for row in self.rows]
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-        return text.getvalue()
-
-
-def at_side(policy: Policy, side: int) -> Policy:
-    """The policy for square images of another size. A `source_size` keeps its proportion."""
-    source, size = source_size(policy), setting(policy, "size")
-    if not (setting(policy, "source_size") and source and size):
-        return changed(policy, size=[side, side], source_size=None)
-    scaled = [max(1, round(side * own / final)) for own, final in zip(source, size, strict=True)]
-    return changed(policy, size=[side, side], source_size=scaled)
 
 
 def measure(
@@ -137,26 +49,15 @@ def measure(
     device = find_device(device)
     batch = _batch_of(policy, collection, batch_size)
     cases = list(_cases(policy, inner_ops))
-    seconds = np.zeros((1 + rounds, len(cases) + 1))  # round 0 warms up; the last column transfers
     with tf.device(device):
         images = tf.nest.map_structure(tf.identity, batch)
 
-        def run(turn: int, column: int) -> None:
-            if column < len(cases):
-                apply(cases[column].policy, images, seed=0, epoch=turn)
-            else:
-                tf.nest.map_structure(lambda part: tf.identity(part).numpy(), batch)
-            tf.test.experimental.sync_devices()
+        def transfer(epoch: int) -> None:
+            tf.nest.map_structure(lambda part: tf.identity(part).numpy(), batch)
 
-        interrupted(0)
-        for done, (turn, column) in enumerate(np.ndindex(seconds.shape), start=1):
-            while not seconds[turn, column]:
-                started = time.perf_counter()
-                run(turn, column)
-                elapsed = time.perf_counter() - started
-                seconds[turn, column] = 0 if interrupted(done / seconds.size) else elapsed
+        runs = [partial(apply, case.policy, images, seed=0) for case in cases]
+        ms = 1000 * _interleaved([*runs, transfer], rounds, interrupted)
         compile_seconds = Job(policy, images["images"]).compile_seconds
-    ms = 1000 * seconds[1:].T
     return Report(
         device=devices()[device],
         batch_size=batch_size,
@@ -172,19 +73,30 @@ def rates(
     policies: Sequence[Policy],
     collection: Collection,
     rounds: int = 7,
-    pause: Callable[[], object] = lambda: None,
+    interrupted: Callable[[float], bool] = lambda progress: False,
 ) -> list[float]:
-    """Images a second of each, in interleaved rounds. `pause` is called before every run."""
+    """Images a second of each, in interleaved rounds. `interrupted` is as for `measure`."""
     batches = [_batch_of(each, collection, usual_rows(each, collection)) for each in policies]
     batches = tf.nest.map_structure(tf.identity, batches)
-    seconds = np.zeros((1 + rounds, len(policies)))  # round 0 warms up
-    for turn, column in np.ndindex(seconds.shape):
-        pause()
-        started = time.perf_counter()
-        apply(policies[column], batches[column], seed=0, epoch=turn)
-        tf.test.experimental.sync_devices()
-        seconds[turn, column] = (time.perf_counter() - started) / len(batches[column]["images"])
-    return (1 / np.median(seconds[1:], axis=0)).tolist()
+    runs = [partial(apply, *given, seed=0) for given in zip(policies, batches, strict=True)]
+    seconds = np.median(_interleaved(runs, rounds, interrupted), axis=1)
+    return [len(batch["images"]) / float(own) for batch, own in zip(batches, seconds, strict=True)]
+
+
+def _interleaved(
+    runs: Sequence[Callable[..., object]], rounds: int, interrupted: Callable[[float], bool]
+) -> np.ndarray:
+    """[runs, rounds] of seconds, after a round that warms up. Each run takes an `epoch`."""
+    seconds = np.zeros((1 + rounds, len(runs)))
+    interrupted(0)
+    for done, (turn, column) in enumerate(np.ndindex(seconds.shape), start=1):
+        while not seconds[turn, column]:
+            started = time.perf_counter()
+            runs[column](epoch=turn)
+            tf.test.experimental.sync_devices()
+            elapsed = time.perf_counter() - started
+            seconds[turn, column] = 0 if interrupted(done / seconds.size) else elapsed
+    return seconds[1:].T
 
 
 def usual_rows(policy: Policy, collection: Collection) -> int:

@@ -20,7 +20,7 @@ from augviz.cli.shared import (
 from augviz.sizes import MAX_SIDE
 
 if TYPE_CHECKING:
-    from augviz.analysis.timings import Report
+    from augviz.analysis.timing_report import Report
 
 
 def timings(
@@ -43,7 +43,8 @@ def timings(
     """Time each op of a policy, and the whole of it."""
     collection = open_data(data, images, layout, value_range, label_frame)
 
-    from augviz.analysis.timings import at_side, measure
+    from augviz.analysis.timings import measure
+    from augviz.policy.scaling import at_side
 
     chosen, collection = policy_for(collection, policy)
     chosen = at_side(chosen, size) if size else chosen
@@ -57,7 +58,7 @@ def timings(
 
 
 def _table(report: "Report") -> str:
-    from augviz.analysis.timings import NOT_ADDITIVE
+    from augviz.analysis.timing_report import NOT_ADDITIVE
 
     lines = [
         f"{report.device}; batches of {report.batch_size} at {report.size}",

@@ -159,5 +159,13 @@ def coordinates(size: Size) -> tuple[tf.Tensor, tf.Tensor]:
     return tf.constant(x[None, None, :]), tf.constant(y[None, :, None])
 
 
+def tie_break(size: Size) -> float:
+    """Sends a point on a pixel boundary to the later pixel, however a device rounds.
+
+    It is a few times float32's error at the end of the longest side.
+    """
+    return 2.0**-21 * max(64, *size)
+
+
 def _saturate(plane: tf.Tensor) -> tf.Tensor:
     return tf.minimum(tf.maximum(plane, 0.0), 255.0)

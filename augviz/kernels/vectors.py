@@ -6,13 +6,12 @@ from tensorflow import Tensor
 
 from augviz.kernels import bits
 from augviz.kernels.matrices import product
-from augviz.kernels.pixels import coordinates
+from augviz.kernels.pixels import coordinates, tie_break
 from augviz.kernels.xla import barrier
 from augviz.sizes import Size
 
 UNKNOWN = 1e9
 """From here up, as in .flo files, a value stands for no flow."""
-_TIE_BREAK = 2.0**-21  # as in the warp
 
 
 def packed(flow: Tensor) -> Tensor:
@@ -38,7 +37,7 @@ def carry(
     to its output. Each vector is that of the nearest source pixel, so none blends two motions.
     """
     rows, (height, width) = tf.shape(flow)[0], flow.shape[1:3]
-    (x, y), nudge = coordinates(size), _TIE_BREAK * max(64, height, width)
+    (x, y), nudge = coordinates(size), tie_break(Size(height, width))
 
     def lines(matrices: Tensor, *point: Tensor | float) -> list[Tensor]:
         entries = barrier(tf.cast(matrices, tf.float32))[..., None, None]

@@ -11,13 +11,9 @@ import tensorflow as tf
 
 from augviz.kernels import bits
 from augviz.kernels.control import in_bands
-from augviz.kernels.pixels import Packed, Pixels
+from augviz.kernels.pixels import Packed, Pixels, tie_break
 from augviz.kernels.xla import barrier
 from augviz.sizes import Size
-
-# Points that lie on a pixel boundary go to the later pixel, however a device rounds. This share
-# of the longest side is a few times float32's error there.
-_TIE_BREAK = 2.0**-21
 
 
 class Leg(NamedTuple):
@@ -56,7 +52,7 @@ def warp(
 
     `upright` says that no leg turns or slants, so that all lines read the same columns.
     """
-    (height, width), nudge = pixels.size, _TIE_BREAK * max(64, *pixels.size)
+    (height, width), nudge = pixels.size, tie_break(pixels.size)
     route = [[*map(_per_row, (leg.matrix, leg.window - nudge, leg.taps))] for leg in legs]
     first_line, grey = tf.range(pixels.rows)[:, None, None] * height, pixels.plain(fill).settled()
     flat = pixels.settled().moved(lambda word: tf.reshape(word, [-1]))

@@ -8,7 +8,7 @@ from augviz.ops.drawn import Distribution
 from augviz.ops.params import Number, Pair, Param
 from augviz.ops.registry import Values
 from augviz.policy.fields import to_json
-from augviz.policy.policy import Policy, changed, setting, steps_of
+from augviz.policy.policy import Policy, changed, setting, source_size, steps_of
 from augviz.policy.steps import Step, sizes_through, write_steps
 from augviz.sizes import Size
 
@@ -22,6 +22,15 @@ def rescaled(policy: Policy, source: Size, size: Size) -> Policy:
     ratios = size.height / final.height, size.width / final.width
     steps = [_scaled_step(step, ratios) for step in steps_of(policy)]
     return changed(policy, steps=steps, size=list(size), source_size=_sides(source, ratios, 1))
+
+
+def at_side(policy: Policy, side: int) -> Policy:
+    """The policy for square images of another size. A `source_size` keeps its proportion."""
+    source, size = source_size(policy), setting(policy, "size")
+    if not (setting(policy, "source_size") and source and size):
+        return changed(policy, size=[side, side], source_size=None)
+    scaled = [max(1, round(side * own / final)) for own, final in zip(source, size, strict=True)]
+    return changed(policy, size=[side, side], source_size=scaled)
 
 
 def _scaled_step(step: Step, ratios: Ratios) -> Values:

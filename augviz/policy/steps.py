@@ -159,7 +159,7 @@ def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
 
 
 def places(
-    steps: Sequence[Step], within: tuple[str, ...] = ()
+    steps: Iterable[Step], within: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], Step]]:
     """Every step, branches included, after the ids that lead to it."""
     for step in steps:
@@ -169,9 +169,7 @@ def places(
 
 def walk(steps: Iterable[Step]) -> Iterator[Step]:
     """Each step, followed by its branches."""
-    for step in steps:
-        yield step
-        yield from walk(step.branches)
+    return (step for _, step in places(steps))
 
 
 def numbered(steps: Iterable[Step], within: str = "") -> Iterator[tuple[str, Step]]:

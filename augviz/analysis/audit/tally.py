@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from augviz.analysis.confidence import Z
 from augviz.analysis.flags import FAULTS, FLAGS
 from augviz.engine.parts import Part
 from augviz.ops import Kind
@@ -17,7 +18,6 @@ from augviz.policy.steps import numbered
 COLUMNS = [*FLAGS, "faulty"]
 """The last is any of the faults."""
 BINS = 20
-_Z = 1.959964  # 95%
 _FALSE_ALARMS = 0.05  # the chance of any, among all pairs
 
 
@@ -34,9 +34,9 @@ class Group(NamedTuple):
     @property
     def intervals(self) -> np.ndarray:
         """[columns, 2], by Wilson's score, which stays honest for a count of 0."""
-        total = self.samples + _Z**2
-        middle = (self.counts + _Z**2 / 2) / total
-        reach = _Z * np.sqrt(self.counts * (1 - self.shares) + _Z**2 / 4) / total
+        total = self.samples + Z**2
+        middle = (self.counts + Z**2 / 2) / total
+        reach = Z * np.sqrt(self.counts * (1 - self.shares) + Z**2 / 4) / total
         return np.stack([middle - reach, middle + reach], axis=1).clip(0, 1)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from augviz.analysis.confidence import Z
 from augviz.analysis.sources import in_levels
 from augviz.analysis.tuning.splits import Part
 from augviz.engine.apply import apply
@@ -18,7 +19,6 @@ Predict = Callable[[np.ndarray], np.ndarray]
 """From uint8 images to class numbers."""
 
 SEED = 0
-Z = 1.959964  # 95%
 _PRESENT = 0.25
 """In a mix, a class with this much of the largest share is a right answer too."""
 

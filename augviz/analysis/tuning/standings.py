@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from augviz.analysis.tuning.affinity import Z
+from augviz.analysis.confidence import UPPER_TAIL, Z
 from augviz.analysis.tuning.space import FLIP_CROP, NONE
 from augviz.analysis.tuning.splits import MORE_TRAINING, NOTHING_LEARNT
 from augviz.analysis.tuning.study import Candidate, Training
@@ -87,7 +87,7 @@ class Noise(NamedTuple):
         by_image = entry.marks.mean(axis=0) - (less.marks.mean(axis=0) if less else 0)
         seeds = self.deviation * np.sqrt(sum(1 / len(e.finals) for e in (entry, less) if e))
         images = by_image.std(ddof=1) / np.sqrt(len(by_image))
-        reach = float(np.hypot(special.stdtrit(self.degrees, 0.975) * seeds, Z * images))
+        reach = float(np.hypot(special.stdtrit(self.degrees, UPPER_TAIL) * seeds, Z * images))
         mean = float(by_image.mean())
         return Interval(mean, max(mean - reach, -1 if less else 0), min(mean + reach, 1))
 

@@ -25,7 +25,7 @@ def versus(workspace: Workspace, ask: Ask) -> Response:
             if (policy, terms) not in known:
                 audit = quick_audit(policy, collection, view, workspace.thresholds, give_way)
                 known[policy, terms] = statistics(audit, most_classes=0)
-        speeds = rates(policies, collection, pause=give_way)
+        speeds = rates(policies, collection, interrupted=give_way)
     audits = [known[policy, terms] for policy in policies]
     judged = [n for n in FAULTS if n != "object_lost" or any(a["judged_labels"] for a in audits)]
     titles = {"faulty": "Any fault"} | {name: FLAGS[name].title for name in judged}

@@ -12,6 +12,7 @@ from augviz.policy.presets import PRESETS
 from augviz.policy.settings import IMAGENET, SETTINGS
 from augviz.ui.components import hints, steps
 from augviz.ui.components.fields import field
+from augviz.ui.downloads import offer
 from augviz.ui.session import as_text, reporting, show_refusal
 from augviz.ui.workspace import Workspace
 
@@ -63,15 +64,7 @@ def _toolbar(workspace: Workspace) -> None:
                 args=(workspace, key),
                 max_upload_size=1,
             )
-        st.download_button(
-            "Download policy",
-            lambda: to_text(workspace.policy),
-            "policy.json",
-            "application/json",
-            on_click="ignore",
-            type="primary",
-            icon=":material/download:",
-        )
+        offer("Download policy", "policy.json", lambda: to_text(workspace.policy), type="primary")
 
 
 def _take_preset(workspace: Workspace) -> None:

@@ -1,6 +1,5 @@
 """The Share menu in the header: the link, the grid, the sweep and the report."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
@@ -13,6 +12,7 @@ from augviz.analysis.showing.animation import sweep_gif
 from augviz.errors import DataError, PolicyError
 from augviz.export.report import Named, report
 from augviz.ui.activity import STOPWATCH
+from augviz.ui.downloads import offer
 from augviz.ui.linking import link_of
 from augviz.ui.session import as_text
 from augviz.ui.workspace import Workspace
@@ -32,13 +32,10 @@ def show(workspace: Workspace, compares: bool) -> None:
             st.error(as_text(str(error)))
             return
         against = f", against {as_text(workspace.look.pinned)}" * bool(workspace.pinned)
-        _download(
-            f"Report{against} (HTML)", "report.html", partial(_report, workspace), "description"
-        )
-        _download("The grid (PNG)", "grid.png", partial(_grid, workspace, compares), "grid_view")
-        _download(
-            "From nothing to full (GIF)", "sweep.gif", partial(_sweep, workspace), "animation"
-        )
+        entry = partial(offer, width="stretch")
+        entry(f"Report{against} (HTML)", "report.html", partial(_report, workspace), "description")
+        entry("The grid (PNG)", "grid.png", partial(_grid, workspace, compares), "grid_view")
+        entry("From nothing to full (GIF)", "sweep.gif", partial(_sweep, workspace), "animation")
         st.caption("These hold your pictures, and need no augviz. A report takes some seconds.")
 
 
@@ -50,12 +47,6 @@ def _link(workspace: Workspace) -> None:
     uploads = " It does not hold your uploads." * bool(workspace.uploads)
     st.caption(
         f"This link is also in the address bar. It restores the policy and the view.{uploads}"
-    )
-
-
-def _download(label: str, name: str, content: Callable[[], str | bytes], icon: str) -> None:
-    st.download_button(
-        label, content, name, on_click="ignore", icon=f":material/{icon}:", width="stretch"
     )
 
 

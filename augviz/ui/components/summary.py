@@ -7,6 +7,7 @@ import streamlit as st
 from augviz.analysis.overlays import colour
 from augviz.analysis.summary import summarise
 from augviz.data.collection import Collection
+from augviz.ui.downloads import offer
 
 _LISTED_CLASSES, _LISTED_SKIPS = 300, 500
 
@@ -37,6 +38,4 @@ def show(collection: Collection) -> None:
             with st.container(height=240 if len(lines) > 5 else "content", border=False):
                 st.text("\n".join(lines[:_LISTED_SKIPS]))
             if len(lines) > _LISTED_SKIPS:
-                st.download_button(
-                    "All of them", "\n".join(lines), "skipped.txt", on_click="ignore"
-                )
+                offer("All of them", "skipped.txt", "\n".join(lines))

@@ -13,6 +13,7 @@ from augviz.ui.auditing import Auditing
 from augviz.ui.components import hints
 from augviz.ui.components.fields import held
 from augviz.ui.components.mounting import mount
+from augviz.ui.downloads import offer
 from augviz.ui.session import reporting, show_refusal
 from augviz.ui.workspace import Workspace
 
@@ -91,14 +92,11 @@ def _downloads(workspace: Workspace) -> None:
             else json.dumps(found, indent=2).encode()
         )
 
-    for suffix, kind in (("csv", "text/csv"), ("json", "application/json")):
-        st.download_button(
+    for suffix in ("csv", "json"):
+        offer(
             suffix.upper(),
-            partial(content, suffix),
             f"audit.{suffix}",
-            kind,
-            on_click="ignore",
-            icon=":material/download:",
+            partial(content, suffix),
             disabled=not workspace.auditing,
         )
 

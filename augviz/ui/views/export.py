@@ -1,6 +1,5 @@
 """Export: code and files that train on what the grid shows."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from augviz.export.graphs import Shape
 from augviz.policy import Policy
 from augviz.policy.policy import changed, partners_of, setting, source_size, to_text
 from augviz.ui.components.mounting import mount
+from augviz.ui.downloads import offer
 from augviz.ui.session import as_text
 from augviz.ui.workspace import Workspace
 
@@ -86,7 +86,7 @@ def show(workspace: Workspace) -> None:
             width=300,
             persist_state="session",
         )
-        _download("Download policy", "policy.json", partial(to_text, policy))
+        offer("Download policy", "policy.json", partial(to_text, policy))
     st.caption(" ".join([f"The code has the seed of Explore, {workspace.look.seed}.", *additions]))
     size = working_size(policy, workspace.collection)
     splits = frozenset(photo.split for photo in workspace.collection.photos)
@@ -133,26 +133,13 @@ def _show_route(route: Route, policy: Policy, context: Context) -> None:
             st.warning(remark)
         if route.name == "savedmodel":
             model = partial(targets.zipped_saved_model, policy, shape, "augment")
-            _download("augment.zip", "augment.zip", model, is_main=True)
+            offer("augment.zip", "augment.zip", model, type="primary")
         elif route.name == "stablehlo":
             module = partial(graphs.stablehlo, policy, shape)
-            _download("augment.mlir", "augment.mlir", module, is_main=True)
+            offer("augment.mlir", "augment.mlir", module, type="primary")
         has_graph = route.name in ("savedmodel", "stablehlo")
-        _download(route.file, route.file, lambda: code, is_main=not has_graph)
+        offer(route.file, route.file, lambda: code, type="secondary" if has_graph else "primary")
     with source:
         if route.command:
             st.code(route.command, "bash")
         st.code(code, "python")
-
-
-def _download(
-    label: str, name: str, content: Callable[[], str | bytes], is_main: bool = False
-) -> None:
-    st.download_button(
-        label,
-        content,
-        name,
-        on_click="ignore",
-        type="primary" if is_main else "secondary",
-        icon=":material/download:",
-    )

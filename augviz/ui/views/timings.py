@@ -7,11 +7,14 @@ import streamlit as st
 
 from augviz.analysis.chart import timings_chart
 from augviz.analysis.devices import devices
-from augviz.analysis.timings import NOT_ADDITIVE, Report, at_side, measure
+from augviz.analysis.timing_report import NOT_ADDITIVE, Report
+from augviz.analysis.timings import measure
 from augviz.errors import DataError, PolicyError
+from augviz.policy.scaling import at_side
 from augviz.ui import memory
 from augviz.ui.activity import ACTIVITY, STOPWATCH
 from augviz.ui.components.mounting import mount
+from augviz.ui.downloads import offer
 from augviz.ui.session import as_text
 from augviz.ui.workspace import Workspace
 
@@ -79,14 +82,7 @@ def _show_report(report: Report, model_rate: float | None) -> None:
             "The baseline is unpacking and repacking the batch, with every step off. "
             f"Compiling and transfer are not in the bars. {NOT_ADDITIVE}"
         )
-        st.download_button(
-            "Download CSV",
-            report.to_csv(),
-            "timings.csv",
-            "text/csv",
-            on_click="ignore",
-            icon=":material/download:",
-        )
+        offer("Download CSV", "timings.csv", report.to_csv())
     with st.expander("The numbers, in milliseconds a batch"):
         labels = {
             "name": "Op",

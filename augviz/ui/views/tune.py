@@ -1,7 +1,6 @@
 """Tune: evidence for a policy, at three levels of cost."""
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
@@ -16,6 +15,7 @@ from augviz.policy.editing import with_step
 from augviz.policy.policy import to_text
 from augviz.ui import tuning
 from augviz.ui.components.mounting import mount
+from augviz.ui.downloads import offer
 from augviz.ui.session import as_text, reporting, show_refusal
 from augviz.ui.training import Level
 from augviz.ui.workspace import Workspace
@@ -77,7 +77,7 @@ def _sweep(workspace: Workspace) -> dict[str, object]:
         swept.sheet(swept.pictures(workspace.policy, workspace.collection, view)).save(file, "PNG")
         return file.getvalue()
 
-    _download("PNG", "sweep.png", sheet)
+    offer("PNG", "sweep.png", sheet)
     return {"ask": {"down": down, "across": across, "count": count, "page": page}}
 
 
@@ -117,12 +117,12 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
     if level == "search":
         search = tuning.search_in(workspace)
         if not is_running and (found := tuning.standings_of(search)):
-            _download(
+            offer(
                 "Best policy", "tuned.json", lambda: to_text(search.adopting(found["entries"][0]))
             )
-            _download("Results", "search.json", lambda: json.dumps(found, indent=2))
+            offer("Results", "search.json", lambda: json.dumps(found, indent=2))
     elif run and (probed := run.result):
-        _download("Results", "probe.json", lambda: json.dumps(harms.findings(probed), indent=2))
+        offer("Results", "probe.json", lambda: json.dumps(harms.findings(probed), indent=2))
     if run and is_running:
         st.button("Cancel", icon=":material/stop:", on_click=run.cancel, width=130)
     else:
@@ -160,7 +160,3 @@ def _undo(workspace: Workspace) -> None:
         disabled=not workspace.history,
         help="Bring back the last policy.",
     )
-
-
-def _download(label: str, name: str, content: Callable[[], str | bytes]) -> None:
-    st.download_button(label, content, name, on_click="ignore", icon=":material/download:")
