@@ -44,6 +44,21 @@ def test_it_counts_training_calls_and_rests_in_evaluation():
         assert distance(layer(IMAGES, training=True), expected) == 0
 
 
+@pytest.mark.parametrize("wrap", [lambda function: function, tf.function], ids=["eager", "graph"])
+def test_a_gradient_stops_at_the_steps_and_passes_where_there_are_none(wrap):
+    layer = augviz.AugmentLayer(policy(step("rotate")))
+
+    def gradient(images, training):
+        with tf.GradientTape() as tape:
+            tape.watch(images)
+            total = tf.reduce_sum(3 * layer(images, training=training))
+        return tape.gradient(total, images)
+
+    images = tf.constant(IMAGES / 255, tf.float32)
+    assert wrap(gradient)(images, True) is None
+    assert distance(wrap(gradient)(images, False), np.full(IMAGES.shape, 3)) == 0
+
+
 def test_layers_with_no_seed_draw_apart_unless_keras_is_seeded_alike():
     def drawn():
         return augviz.AugmentLayer(TURN, seed=None)(IMAGES, training=True)

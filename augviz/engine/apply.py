@@ -103,6 +103,8 @@ def apply(
     output = job.run(images, seed, epoch, ids, spatial, step=step)
 
     result |= {"images": output.images} | given.written(output.spatial, mixes)
+    if images.dtype.is_floating and job.is_idle:
+        result["images"] = images  # with their gradient, for saliency maps in evaluation
     if output.spatial.pair:
         result |= written_pair(output.spatial.pair, result)
     if tells_transforms:

@@ -104,6 +104,12 @@ class Job:
         return sum(stage.record_spec.shape[1] for stage in self._passes[-1].program.stages)
 
     @property
+    def is_idle(self) -> bool:
+        """Whether it has no step, resize or scaling, and so returns the images as they were."""
+        plans = [stage.plan for program, _ in self._passes for stage in program.stages]
+        return not any(plan.runs or plan.scaling or plan.source != plan.target for plan in plans)
+
+    @property
     def is_compiled(self) -> bool:
         return all(program.has_run for program, _ in self._passes)
 
@@ -126,6 +132,7 @@ class Job:
 
         Given an earlier output's `table`, changed at will, the steps take that for their draws.
         """
+        images, spatial = tf.nest.map_structure(_without_gradient, (images, spatial))
         while True:
             try:
                 return self._run(images, seed, epoch, ids, spatial, table, step)
@@ -193,6 +200,11 @@ class Job:
             for stage, record in zip(self._passes[-1].program.stages, output.records, strict=True)
             for pair in zip(stage.plan.nodes, stage.record.read(record.numpy()), strict=True)
         ]
+
+
+def _without_gradient(part: tf.Tensor | None) -> tf.Tensor | None:
+    """The kernels define none, which a tape that watches an input would raise as an error."""
+    return tf.stop_gradient(part) if part is not None and part.dtype.is_floating else part
 
 
 def _at_step(plan: Plan, numbers: np.ndarray, step: tf.Tensor | int) -> tf.Tensor:
