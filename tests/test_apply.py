@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import distance, noise, photos, policy, run, step, traced
+from helpers import distance, noise, photos, policy, run, run_python, step, traced
 
 import augviz
 from augviz.engine.program import program_for
@@ -288,3 +288,20 @@ def test_batches_below_and_above_a_chunk_are_the_same_under_jit_compile(rows):
     jitted = tf.function(lambda batch: augviz.apply(chosen, batch, seed=0), jit_compile=True)
     for output in (jitted(images), augviz.apply(chosen, images, seed=0)):
         assert distance(output, 255 - images) == 0
+
+
+def test_a_thread_that_outlives_the_main_one_can_still_compile(tmp_path):
+    program = """
+        import threading
+        import numpy as np
+        from augviz import Policy, apply
+
+        def work():
+            threading.main_thread().join()
+            steps = [{"op": "invert"}, {"op": "rand_augment", "ops": ["solarize"]}]
+            policy = Policy.from_dict({"version": 1, "steps": steps})
+            print(apply(policy, np.zeros((2, 8, 8, 3), np.uint8)).shape)
+
+        threading.Thread(target=work).start()
+    """
+    assert "(2, 8, 8, 3)" in run_python(program, tmp_path)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 from weakref import WeakSet
 
 import tensorflow as tf
+
+from augviz.engine.schedules import blank
 
 Compiled: TypeAlias = tf.types.experimental.ConcreteFunction
 _begun: WeakSet[Compiled] = WeakSet()
@@ -24,10 +26,11 @@ def compiling(parts: Iterable[tuple[Compiled, Sequence[Any]]]) -> Iterator[None]
                 _begun.add(function)
                 # Called directly, it would take a route with a cache that graphs do not share.
                 graph = tf.function(function, autograph=False).get_concrete_function(*specs)
-                pool.submit(_call_on_zeros, graph, specs)
+                with suppress(RuntimeError):  # once the main thread has ended, pools take no work
+                    pool.submit(_call_on_zeros, graph, specs)
         yield
 
 
 def _call_on_zeros(graph: Compiled, specs: Sequence[Any]) -> None:
     with tf.device("CPU"):
-        graph(*tf.nest.map_structure(lambda spec: tf.zeros(spec.shape, spec.dtype), specs))
+        graph(*blank(specs))

@@ -1,5 +1,6 @@
 """Check what `apply` is given, and say what is wrong in the caller's terms."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -109,6 +110,8 @@ def read_ids(value: Any, images: tf.Tensor) -> tf.Tensor:
 
 
 def fresh_seed() -> tf.Tensor:
+    if tf.executing_eagerly():
+        return tf.constant(secrets.randbits(53), tf.int64)
     # The raw op ignores tf.random.set_seed, under which each pass of a Dataset would repeat.
     low, high = tf.constant(0, tf.int64), tf.constant(2**53, tf.int64)
     return tf.raw_ops.RandomUniformInt(shape=tf.constant([], tf.int32), minval=low, maxval=high)
