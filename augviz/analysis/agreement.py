@@ -6,6 +6,7 @@ import tensorflow as tf
 from augviz.data.loading import Fitting, load_images
 from augviz.data.opening import samples
 from augviz.engine.apply import Prepared, apply
+from augviz.engine.flow import FRAME_B
 from augviz.ops import Op
 from augviz.policy.exemplars import SIDE, alone, usual
 from augviz.policy.scaling import rescaled
@@ -31,10 +32,11 @@ def difference(op: Op, device: str) -> int:
     loaded = load_images(samples(), samples().photos, Fitting(source))
     assert loaded, "the samples can be read"
     images = np.resize(loaded.images, (_ROWS, *source, 3))
+    frames = dict.fromkeys(["images", FRAME_B] if op.is_paired else ["images"], images)
 
     def on(name: str, routed: bool) -> np.ndarray:
         with tf.device(name):
-            output = apply(policy, Prepared({"images": images}, routed=routed), seed=0)
-        return np.asarray(output["images"], np.int16)
+            output = apply(policy, Prepared(frames, routed=routed), seed=0)
+        return np.asarray([output[key] for key in frames], np.int16)
 
     return int(np.abs(on(device, routed=False) - on("CPU:0", routed=True)).max())

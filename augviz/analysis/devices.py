@@ -9,6 +9,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from augviz.engine.schedules import CORES
 from augviz.errors import DataError, unknown
 
 
@@ -18,7 +19,7 @@ def devices() -> dict[str, str]:
     for number, gpu in enumerate(tf.config.get_visible_devices("GPU")):
         model = tf.config.experimental.get_device_details(gpu).get("device_name", "unknown model")
         found[f"GPU:{number}"] = f"GPU, {model}"
-    return found | {"CPU:0": f"CPU, {os.cpu_count()} cores"}
+    return found | {"CPU:0": f"CPU, {CORES} cores"}
 
 
 def processor() -> str:
@@ -49,7 +50,10 @@ def why_no_gpu() -> str:
     if not tf.test.is_built_with_cuda():
         return 'This TensorFlow was built without CUDA. Install "augviz[gpu]" in its place.'
     if not (shutil.which("nvidia-smi") or Path("/proc/driver/nvidia").exists()):
-        return "No NVIDIA driver was found. Install one, or start the container with --gpus all."
+        return (
+            "No NVIDIA driver was found. If this machine has an NVIDIA card, install its driver, "
+            "or start the container with --gpus all."
+        )
     if not any((each.name or "").startswith("nvidia-cudnn") for each in distributions()):
         return 'There is a driver, but CUDA\'s libraries are missing. Install "augviz[gpu]".'
     build = tf.sysconfig.get_build_info()

@@ -16,7 +16,10 @@ def doctor(
     rehearse: Annotated[
         bool, typer.Option("--rehearse", help="With no GPU, run the GPU's schedule on the CPU.")
     ] = False,
-    op: Annotated[list[str] | None, typer.Option(help="Only these ops. Default: all.")] = None,
+    op: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Check only this op. Repeat it for more."),
+    ] = None,
 ) -> None:
     """Show versions and devices, and check every op's pixels on the GPU. Exits 1 if one is off."""
     from augviz.analysis.devices import devices, processor, why_no_gpu
@@ -50,7 +53,8 @@ def _check(device: str, names: list[str]) -> int:
     for name in names:
         try:
             levels = difference(OPS[name], device)
-            is_off, words = levels > TOLERANCE, f"off by up to {levels}" if levels else "identical"
+            is_off = levels > TOLERANCE
+            words = f"off by up to {levels} of 255 levels" if levels else "identical"
         except (tf.errors.OpError, DataError) as error:
             is_off, words = True, " ".join(getattr(error, "message", str(error)).split())[-200:]
         faults += is_off

@@ -15,7 +15,7 @@ from augviz.kernels.xla import barrier, slice_at, with_slice, zero_on_the_pool
 
 _ROUTED_PIXELS = 17 * 224 * 224
 _SPLIT_BY_XLA = 128 * 128
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _batched_pixels = 2**25
 """Of a chunk. It shrinks for good when the device runs out of memory."""
 
@@ -51,7 +51,7 @@ class Schedule(NamedTuple):
     @property
     def workers(self) -> int:
         """Chunks that run side by side."""
-        return _CORES if self.routed else 1
+        return CORES if self.routed else 1
 
 
 def make_room(too_many: int) -> None:
