@@ -270,6 +270,16 @@ def test_a_mask_under_another_name_is_pointed_out():
         augviz.augment_dataset(slices({"images": IMAGES, "mask": IMAGES[..., 0]}), TURN)
 
 
+def test_flip_pairs_of_another_dataset_are_pointed_out(tmp_path, recwarn):
+    dog = {"bbox": [9, 6, 18, 12], "keypoints": [10, 7, 2] * 3}
+    labels = coco(dog, keypoints=["nose", "left_eye", "right_eye"])
+    data = augviz.open_dataset(made(tmp_path, {"a.png": IMAGES[0], "c.json": labels}))
+    augviz.augment_dataset(data, policy(flip_pairs=[[2, 1]]))
+    assert not [each for each in recwarn if "flip_pairs" in str(each.message)]
+    with pytest.warns(UserWarning, match="swap the wrong keypoints"):
+        augviz.augment_dataset(data, policy(flip_pairs=[[0, 1]]))
+
+
 def test_an_opened_dataset_that_does_not_suit_the_policy_is_refused(pets):
     data = augviz.open_dataset(pets)
     with pytest.raises(augviz.DataError, match="differ in size"):

@@ -33,6 +33,9 @@ def _pairing_joints(workspace: Workspace, policy: Policy) -> Policy:
     if pairs == workspace.inferred_pairs != collection.index.joints.flip_pairs:
         policy = changed(policy, flip_pairs=None)
     if "keypoints" not in workspace.look.layers:
+        if collection.is_built_in and pairs == workspace.inferred_pairs:  # nobody trains on these
+            workspace.inferred_pairs = None
+            return changed(policy, flip_pairs=None)
         return policy
     if (paired := with_flip_pairs(policy, collection)) is not policy:
         workspace.inferred_pairs = setting(paired, "flip_pairs")

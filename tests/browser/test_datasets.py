@@ -50,6 +50,10 @@ def test_the_samples_labels_are_drawn_above_unchanged_pixels(page):
     slider(page, "Mixup alpha").press("Home")
     expect(on_side(page, "after", ".av-tint")).to_have_count(12, timeout=120_000)
 
+    page.get_by_role("button", name="Keypoints", exact=True).click()
+    expect(legend).not_to_contain_text("left joints")
+    assert "flip_pairs" not in downloaded(page)
+
 
 def test_an_uploaded_dataset_is_summarised_filtered_and_can_be_read_another_way(page):
     files = {

@@ -1,6 +1,7 @@
 """An `open_dataset` result as a source of batches. It is read in Python, as the app reads it."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -43,13 +44,8 @@ class Files:
                 f"{collection.title} has {max(labels) + 1} classes, and the policy's "
                 f"'num_classes' is {classes}."
             )
-        splits = {photo.split for photo in photos}
-        if training and "train" in splits and (held_out := sorted(splits & {"val", "test"})):
-            warnings.warn(
-                f"This trains on the {' and '.join(held_out)} images of {collection.title} too. "
-                "To hold them out, give open_dataset split='train'.",
-                stacklevel=4,
-            )
+        for doubt in _doubts(dataset, policy) if training else ():
+            warnings.warn(doubt, stacklevel=4)
         self._size, self.count, self.class_names = size, len(photos), collection.class_names
         self._index = {"ids": np.array([photo.id for photo in photos], np.int64)}
         self._index |= {"labels": np.array(labels, np.int32)} if labels else {}
@@ -141,6 +137,26 @@ class Files:
             moved = joints * np.append(scale, 1) + np.append(shift, 0)
             example[KEYPOINTS] = np.where(joints[..., 2:] > 0, moved, 0)
         return example
+
+
+def _doubts(dataset: Dataset, policy: Policy) -> Iterator[str]:
+    """What would train without an error, and is probably not meant."""
+    collection, photos, _ = contents_of(dataset)
+    splits = {photo.split for photo in photos}
+    if "train" in splits and (held_out := sorted(splits & {"val", "test"})):
+        yield (
+            f"This trains on the {' and '.join(held_out)} images of {collection.title} too. "
+            "To hold them out, give open_dataset split='train'."
+        )
+    stated, implied = (
+        set(map(frozenset, pairs or ()))
+        for pairs in (setting(policy, "flip_pairs"), dataset.flip_pairs)
+    )
+    if stated and implied and stated != implied:
+        yield (
+            f"The policy's 'flip_pairs' are not those of {collection.title}, which are "
+            f"{dataset.flip_pairs}. A mirror may swap the wrong keypoints."
+        )
 
 
 def _is_listed(key: str) -> bool:
