@@ -116,6 +116,19 @@ def test_the_fit_for_any_size_is_pillows(fit):
         assert distance(masks[0, ..., 0], fit_mask(image[..., 0], Size(24, 36), fit, 255)) == 0
 
 
+def test_a_batch_is_fitted_exactly_on_both_sides_of_a_size_bucket():
+    @tf.function(input_signature=[tf.TensorSpec([None, None, None, 3], tf.uint8)])
+    def fitted(images):
+        layout = any_size.Layout.of(tf.shape(images)[1:3], Size(24, 36), "stretch")
+        return any_size.fit_images(images, layout, 0)
+
+    for size in ((256, 256), (257, 255), (48, 72), (49, 73), (1025, 513)):
+        images = noise(2, *size, 3)
+        images[1, : size[0] // 2] = 255
+        expected = [fit_image(Image.fromarray(each), Size(24, 36), "stretch", 0) for each in images]
+        assert distance(fitted(images), np.stack(expected)) == 0
+
+
 def test_float_images_of_mixed_sizes_match_apply():
     padded = policy(size=[24, 36], fit="pad")
     images = [np.float32(photos(*size)[0] / 127.5 - 1) for size in ((40, 30), (24, 36))]

@@ -1,17 +1,21 @@
 """The first fit, for sizes that are known only when the graph runs.
 
-It compiles nothing, however many sizes a dataset has, and gives the uint8 pixels of
-`kernels.resample.fit` and so of Pillow.
+It gives the uint8 pixels of `kernels.resample.fit` and so of Pillow. Only the weighted sum is
+compiled, on arrays padded to a few sizes, however many a dataset has.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from augviz.engine.ahead import Compiled
 from augviz.sizes import Size
 
 _PILLOW_BITS = 22
+_TAPS_A_PASS = 4
+_SHORTEST_BUCKET = 256
 
 
 class Layout(NamedTuple):
@@ -50,11 +54,16 @@ def fit_images(images: tf.Tensor, layout: Layout, fill: float) -> tf.Tensor:
     """[B, H, W, C]. `fill` is on the images' own scale."""
 
     def resampled() -> tf.Tensor:
-        lines = _kept(images, layout)
-        # Across first, as in Pillow. A filter runs along the first axis.
-        lines = _filtered(tf.transpose(lines, [2, 1, 0, 3]), layout.scaled[1])
-        lines = _filtered(tf.transpose(lines, [1, 0, 2, 3]), layout.scaled[0])
-        return _placed(tf.transpose(lines, [2, 0, 1, 3]), layout, fill)
+        kept, scaled = _kept(images, layout), layout.scaled
+        rows, height, width, channels = tf.unstack(tf.shape(kept))
+        # Across first, as in Pillow. A filter runs down a matrix, which also transposes fastest.
+        lines = tf.transpose(tf.reshape(kept, [rows * height, -1]))
+        lines = _filtered(tf.reshape(lines, [width, -1]), scaled[1], layout.target.width)
+        lines = tf.transpose(tf.reshape(lines, [-1, rows * height]))
+        lines = tf.transpose(tf.reshape(lines, [rows, height, -1]), [1, 0, 2])
+        lines = _filtered(tf.reshape(lines, [height, -1]), scaled[0], layout.target.height)
+        lines = tf.transpose(tf.reshape(lines, [scaled[0], rows, -1]), [1, 0, 2])
+        return _placed(tf.reshape(lines, [rows, scaled[0], scaled[1], channels]), layout, fill)
 
     fitted = tf.cond(tf.reduce_all(layout.given == layout.target), lambda: images, resampled)
     return tf.ensure_shape(fitted, [images.shape[0], *layout.target, images.shape[3]])
@@ -104,29 +113,55 @@ def _placed(images: tf.Tensor, layout: Layout, fill: float) -> tf.Tensor:
     return tf.pad(images, tf.pad(margins, [[1, 1], [0, 0]]), constant_values=grey)
 
 
-def _filtered(lines: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-    """An antialiased bilinear resize of the first axis, as a product with a sparse matrix."""
-    source, shape = tf.shape(lines)[0], tf.shape(lines)
+def _filtered(lines: tf.Tensor, target: tf.Tensor, longest: int) -> tf.Tensor:
+    """An antialiased bilinear resize of a matrix to `target` lines, which is at most `longest`."""
+    source, length = tf.unstack(tf.shape(lines))
     scale = _ratio(source, target)
     reach = tf.maximum(scale, 1)
-    centres = (tf.cast(tf.range(target), tf.float64)[:, None] + 0.5) * scale
-    index = tf.floor(centres - reach + 0.5) + tf.range(tf.math.ceil(2 * reach), dtype=tf.float64)
+    centres = (np.arange(longest) + 0.5) * scale
+    taps = tf.cast(tf.range(_bucket(2 * reach, _TAPS_A_PASS)), tf.float64)[:, None]
+    index = tf.floor(centres - reach + 0.5) + taps
     weight = tf.maximum(1 - tf.abs(index + 0.5 - centres) * (1 / reach), 0)
     weight = tf.where((index >= 0) & (index < tf.cast(source, tf.float64)), weight, 0)
-    weight /= tf.reduce_sum(weight, axis=1, keepdims=True)
-
-    taps = tf.where(weight > 0)
-    places = tf.stack([taps[:, 0], tf.cast(tf.gather_nd(index, taps), tf.int64)], axis=1)
-    weight, is_whole = tf.gather_nd(weight, taps), lines.dtype == tf.uint8
+    weight = tf.math.divide_no_nan(weight, tf.reduce_sum(weight, axis=0))
     weight = (
         tf.cast(weight * 2**_PILLOW_BITS + 0.5, tf.int32)
-        if is_whole
+        if lines.dtype == tf.uint8
         else tf.cast(weight, tf.float32)
     )
-    matrix = tf.SparseTensor(places, weight, tf.cast(tf.stack([target, source]), tf.int64))
-    sums = tf.sparse.sparse_dense_matmul(
-        matrix, tf.cast(tf.reshape(lines, [source, -1]), weight.dtype)
+    index = tf.clip_by_value(tf.cast(index, tf.int32), 0, source - 1)
+    margins = [[0, _bucket(side, _SHORTEST_BUCKET) - side] for side in (source, length)]
+    summed = _compiled_sum(lines.dtype, index.dtype, weight.dtype)
+    return summed(tf.pad(lines, margins), index, weight)[:target, :length]
+
+
+def _bucket(length: tf.Tensor, shortest: int) -> tf.Tensor:
+    """The first doubling of `shortest` that holds `length`."""
+    buckets = shortest * 2.0 ** np.arange(22)
+    return tf.cast(
+        tf.reduce_min(tf.where(tf.cast(length, tf.float64) <= buckets, buckets, np.inf)), tf.int32
     )
-    if is_whole:
+
+
+@cache
+def _compiled_sum(*types: tf.DType) -> Compiled:
+    """Traced once. XLA compiles it for each shape that it then meets."""
+    jitted = tf.function(_summed, jit_compile=True, autograph=False)
+    return jitted.get_concrete_function(*(tf.TensorSpec([None, None], each) for each in types))
+
+
+def _summed(lines: tf.Tensor, index: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+    """For each column of `index` and `weight`, the weighted sum of the lines that it names."""
+
+    def add_taps(tap: tf.Tensor, sums: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        for _ in range(_TAPS_A_PASS):
+            tapped = tf.gather(lines, tf.gather(index, tap))
+            sums += tf.cast(tapped, weight.dtype) * tf.gather(weight, tap)[:, None]
+            tap += 1
+        return tap, sums
+
+    start = 0, tf.zeros([tf.shape(index)[1], tf.shape(lines)[1]], weight.dtype)
+    sums = tf.while_loop(lambda tap, _: tap < tf.shape(index)[0], add_taps, start)[1]
+    if lines.dtype == tf.uint8:
         sums = tf.minimum(tf.bitwise.right_shift(sums + 2 ** (_PILLOW_BITS - 1), _PILLOW_BITS), 255)
-    return tf.reshape(tf.cast(sums, lines.dtype), [target, shape[1], shape[2], shape[3]])
+    return tf.cast(sums, lines.dtype)
