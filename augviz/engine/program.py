@@ -17,6 +17,7 @@ from cachetools import LRUCache, cached
 
 from augviz.engine import objects, trails
 from augviz.engine.ahead import Compiled, compiling
+from augviz.engine.capacity import require_room_for_code
 from augviz.engine.maps import MapTypes, map_stage
 from augviz.engine.objects import Objects, Rules
 from augviz.engine.parts import Stretch, stretches_of
@@ -66,6 +67,8 @@ class Program:
 
     def __call__(self, *arguments: Any, graph: Callable[..., Any] | None = None) -> Any:
         """Takes the arguments of `_run`, or those of a `graph` that is built around it."""
+        if not self.has_run:
+            require_room_for_code()
         if not tf.executing_eagerly() or (graph and self.has_run):
             return (graph or self.traced())(*arguments)
         if self.has_run:
