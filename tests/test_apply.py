@@ -1,11 +1,14 @@
 """`apply` and `augment` as a training program meets them."""
 
+import sys
+
 import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import distance, noise, photos, policy, run, run_python, step, traced
 
 import augviz
+from augviz.engine import capacity
 from augviz.engine.program import program_for
 from augviz.engine.stage import stage_for
 from augviz.policy.presets import PRESETS, STARTER
@@ -288,6 +291,37 @@ def test_batches_below_and_above_a_chunk_are_the_same_under_jit_compile(rows):
     jitted = tf.function(lambda batch: augviz.apply(chosen, batch, seed=0), jit_compile=True)
     for output in (jitted(images), augviz.apply(chosen, images, seed=0)):
         assert distance(output, 255 - images) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit is Linux's")
+def test_a_process_full_of_code_refuses_new_programs_and_runs_its_old_ones(monkeypatch, tmp_path):
+    before = augviz.apply(TURN, COPIES, seed=1)
+    (tmp_path / "limit").write_text("5001\n")
+    monkeypatch.setattr(capacity, "_LIMIT", tmp_path / "limit")
+    new = noise(2, 13, 29, 3)
+    with pytest.raises(augviz.DataError, match="restart augviz"):
+        augviz.apply(TURN, new, seed=1)
+    assert distance(augviz.apply(TURN, COPIES, seed=1), before) == 0
+    monkeypatch.undo()
+    assert augviz.apply(TURN, new, seed=1).shape == new.shape
+
+
+def test_a_policy_made_inside_tf_function_warns_of_nothing(tmp_path):
+    program = """
+        import logging, sys
+        import tensorflow as tf
+        from augviz import Policy
+
+        @tf.function
+        def count():
+            Policy.preset("randaugment").save("policy.json")
+            policy = Policy.from_dict(Policy.load("policy.json").to_dict())
+            return len(policy.to_dict()["steps"])
+
+        tf.get_logger().addHandler(logging.StreamHandler(sys.stdout))
+        print(int(count()) > 0)
+    """
+    assert run_python(program, tmp_path) == "True\n"
 
 
 def test_a_thread_that_outlives_the_main_one_can_still_compile(tmp_path):

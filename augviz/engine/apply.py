@@ -12,6 +12,7 @@ from augviz.engine.labels import mix_labels, read_labels
 from augviz.engine.soundness import require_affine, warn_of_single_frames, warn_of_unpaired_joints
 from augviz.engine.spatial import Given, Pair
 from augviz.errors import DataError, PolicyError, shorten, unknown
+from augviz.kernels.tracing import plain
 from augviz.policy import Policy
 from augviz.policy.policy import paired_steps, setting, steps_of
 
@@ -26,7 +27,7 @@ class Prepared(dict[str, Any]):
         self.how = how
 
 
-@tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+@plain
 def apply(
     policy: Policy,
     batch: Any,

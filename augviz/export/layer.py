@@ -15,6 +15,7 @@ from augviz.engine.spatial import BOXES, KEYPOINTS, OUTLINES
 from augviz.errors import DataError
 from augviz.export.keys import check_keys
 from augviz.export.registration import NAME, PACKAGE
+from augviz.kernels.tracing import plain
 from augviz.policy import Policy
 from augviz.policy.policy import partners_of, setting
 
@@ -80,7 +81,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         if isinstance(input_shape, Mapping) and {BOXES, OUTLINES, KEYPOINTS} & set(input_shape):
             self.supports_jit = False  # their number decides shapes while the graph runs
 
-    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+    @plain
     def call(self, inputs: Any, training: bool = False) -> Any:
         is_dict = isinstance(inputs, Mapping)
         batch = dict(inputs) if is_dict else {"images": inputs}

@@ -1,6 +1,7 @@
 """`augment_dataset`: a policy as a stage of tf.data."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from augviz.engine import inputs
 from augviz.engine.apply import Prepared, apply, check_policy, read_extras
 from augviz.errors import DataError, shorten
 from augviz.export.feed.elements import Elements
-from augviz.export.feed.examples import Example, batched, in_float32, plain
+from augviz.export.feed.examples import Example, batched, in_float32
 from augviz.export.feed.files import Files
 from augviz.export.feed.rejection import Chances, Keep, check_for_objects, has_lost
+from augviz.kernels.tracing import plain
 from augviz.policy import Policy
 from augviz.policy.policy import paired_steps, setting
 
@@ -80,6 +82,8 @@ def augment_dataset(
             "State it with dataset.apply(tf.data.experimental.assert_cardinality(N))."
         )
 
+    augment = partial(apply, policy, training=training, value_range=value_range, extras=extras)
+
     def numbered(epoch: tf.Tensor) -> tf.data.Dataset:
         batches = source.batches(key, epoch, batch_size, shuffle, keeping).enumerate(epoch * length)
         return batches.map(plain(lambda step, batch: (epoch, step, batch)))
@@ -87,8 +91,7 @@ def augment_dataset(
     def augmented(epoch: tf.Tensor, step: tf.Tensor, batch: Example) -> Example:
         # tf.data runs on the CPU, whatever else the machine has.
         given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
-        options = {"training": training, "value_range": value_range, "extras": extras}
-        result = apply(policy, given, seed=key, epoch=epoch, step=step, **options)
+        result = augment(given, seed=key, epoch=epoch, step=step)
         return in_float32(result) if source.is_fitted else result
 
     def judged(epoch: tf.Tensor, step: tf.Tensor, batch: Example) -> tuple[Example, tf.Tensor]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from augviz.errors import PolicyError, shorten, unknown
+from augviz.kernels.tracing import plain
 from augviz.policy.fields import read_fields, to_json
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import SETTINGS
@@ -30,6 +31,7 @@ class Policy:
     _written: tuple[str, ...] = field(compare=False)
 
     @classmethod
+    @plain
     def from_dict(cls, document: Mapping[str, Any]) -> "Policy":
         """Check a policy given as JSON data. Raises `PolicyError` naming the first fault."""
         given = _without_version(document)
@@ -48,6 +50,7 @@ class Policy:
         return policy
 
     @classmethod
+    @plain
     def load(cls, path: str | PathLike[str]) -> "Policy":
         """Read a policy file."""
         try:
@@ -58,6 +61,7 @@ class Policy:
         return parse(content)
 
     @classmethod
+    @plain
     def preset(cls, name: str, **settings: Any) -> "Policy":
         """A ready-made policy, or that of a timm string such as "rand-m9-mstd0.5-inc1".
 
@@ -69,11 +73,13 @@ class Policy:
             raise PolicyError(f"Policy: {unknown('preset', name, PRESETS)}")
         return cls.from_dict({"version": VERSION, **PRESETS[name], **settings})
 
+    @plain
     def to_dict(self) -> dict[str, Any]:
         """The policy as fresh JSON data, with the keys that it was given."""
         settings = {key: to_json(setting(self, key)) for key in self._written}
         return {"version": VERSION, **settings, "steps": write_steps(self._steps)}
 
+    @plain
     def save(self, path: str | PathLike[str]) -> None:
         """Write the policy file."""
         Path(path).write_text(to_text(self), encoding="utf-8")

@@ -8,16 +8,10 @@ import tensorflow as tf
 from augviz.engine import inputs
 from augviz.engine.spatial import BOXES, MASKS
 from augviz.errors import DataError, shorten
-from augviz.export.feed.examples import (
-    Example,
-    batched,
-    fit_objects,
-    fit_pixels,
-    layout_for,
-    plain,
-)
+from augviz.export.feed.examples import Example, batched, fit_objects, fit_pixels, layout_for
 from augviz.export.feed.rejection import Keep
 from augviz.export.keys import check_keys
+from augviz.kernels.tracing import plain
 from augviz.policy import Policy
 from augviz.policy.policy import source_size
 from augviz.sizes import Size

@@ -1,6 +1,6 @@
 """One example as a dict of tensors: bring it to size, and batch it with others."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import tensorflow as tf
@@ -13,9 +13,6 @@ from augviz.policy.policy import setting
 from augviz.sizes import Size
 
 Example = dict[str, Any]
-
-plain: Callable[[Callable[..., Any]], Callable[..., Any]] = tf.autograph.experimental.do_not_convert
-"""For every function that tf.data traces. AutoGraph would wrap a `DataError` in one of its own."""
 
 
 def fit_pixels(

@@ -17,8 +17,9 @@ from augviz.engine.flow import FLOW, PAIR_KEYS
 from augviz.engine.soundness import objection
 from augviz.engine.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
 from augviz.errors import DataError
-from augviz.export.feed.examples import Example, batched, plain
+from augviz.export.feed.examples import Example, batched
 from augviz.export.feed.rejection import Keep
+from augviz.kernels.tracing import plain
 from augviz.ops.dice import Dice, sample_keys
 from augviz.policy import Policy
 from augviz.policy.policy import setting, source_size
