@@ -296,12 +296,15 @@ def test_batches_below_and_above_a_chunk_are_the_same_under_jit_compile(rows):
 @pytest.mark.skipif(sys.platform != "linux", reason="the limit is Linux's")
 def test_a_process_full_of_code_refuses_new_programs_and_runs_its_old_ones(monkeypatch, tmp_path):
     before = augviz.apply(TURN, COPIES, seed=1)
+    in_graph = tf.function(lambda images: augviz.apply(TURN, images, seed=1))
+    first = in_graph(small := noise(3, 11, 17, 3))
     (tmp_path / "limit").write_text("5001\n")
     monkeypatch.setattr(capacity, "_LIMIT", tmp_path / "limit")
     new = noise(2, 13, 29, 3)
     with pytest.raises(augviz.DataError, match="restart augviz"):
         augviz.apply(TURN, new, seed=1)
     assert distance(augviz.apply(TURN, COPIES, seed=1), before) == 0
+    assert distance(in_graph(small[:2]), first[:2]) == 0
     monkeypatch.undo()
     assert augviz.apply(TURN, new, seed=1).shape == new.shape
 

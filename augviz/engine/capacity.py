@@ -21,6 +21,6 @@ def require_room_for_code() -> None:
     if _MAPPINGS.read_bytes().count(b"\n") > int(_LIMIT.read_text()) - _RESERVE:
         raise DataError(
             "This process has no room to compile another list of steps or image size, since "
-            "TensorFlow never frees the earlier ones. Save your policy and restart augviz, or "
-            "raise the system's vm.max_map_count."
+            "TensorFlow never frees the earlier ones. Those still work, so undo the change, or "
+            "restart augviz. The limit is the system's vm.max_map_count."
         )

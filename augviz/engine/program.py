@@ -56,6 +56,7 @@ class Output(NamedTuple):
 
 class Program:
     has_run = False
+    _has_room = False
 
     def __init__(
         self, plans: tuple[Plan, ...], format: Format, schedule: Schedule, cargo: Cargo
@@ -67,8 +68,9 @@ class Program:
 
     def __call__(self, *arguments: Any, graph: Callable[..., Any] | None = None) -> Any:
         """Takes the arguments of `_run`, or those of a `graph` that is built around it."""
-        if not self.has_run:
+        if not self._has_room:
             require_room_for_code()
+            self._has_room = True
         if not tf.executing_eagerly() or (graph and self.has_run):
             return (graph or self.traced())(*arguments)
         if self.has_run:

@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from augviz.analysis.preview import opening_policy, with_flip_pairs
+from augviz.engine.capacity import require_room_for_code
 from augviz.errors import DataError, PolicyError
 from augviz.policy import Policy
 from augviz.policy.policy import changed, setting
@@ -63,6 +64,14 @@ def show_notice(workspace: Workspace) -> None:
         with slot.container(horizontal=True, vertical_alignment="center", key="notice"):
             st.warning(as_text(workspace.notice), icon=":material/link_off:")
             st.button("Dismiss", on_click=setattr, args=(workspace, "notice", ""))
+
+
+def warn_if_full() -> None:
+    """For a download that may have to compile, and could not say why it failed."""
+    try:
+        require_room_for_code()
+    except DataError as error:
+        st.warning(as_text(str(error)))
 
 
 def as_text(text: str) -> str:
