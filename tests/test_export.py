@@ -130,6 +130,16 @@ def test_a_graph_for_evaluation_has_the_fixed_steps_alone(augviz_command):
     assert out["labels"].numpy().tolist() == [[1, 0], [0, 1]] * 3
 
 
+def test_a_saved_model_fits_images_under_a_callers_jit_compile(tmp_path):
+    graphs.write_saved_model(PLAIN, graphs.Shape(Size(24, 36)), tmp_path)
+    stage = tf.saved_model.load(str(tmp_path)).signatures["serving_default"]
+    names = {"seed": np.int64(3), "epoch": np.int64(0), "ids": np.arange(6)}
+    jitted = tf.function(lambda images: stage(images=images, **names), jit_compile=True)
+    for size in SIZES:
+        expected = augviz.apply(PLAIN, photos(*size), **names)
+        assert distance(jitted(photos(*size))["images"], expected) == 0
+
+
 def test_the_code_holds_out_the_other_splits(tmp_path):
     names = ("train/a/0.png", "train/b/1.png", "test/a/2.png")
     made(tmp_path, dict(zip(names, photos(), strict=False)))

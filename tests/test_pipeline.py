@@ -129,6 +129,17 @@ def test_a_batch_is_fitted_exactly_on_both_sides_of_a_size_bucket():
         assert distance(fitted(images), np.stack(expected)) == 0
 
 
+@pytest.mark.parametrize("shape", [(0, 7, 3), (30, 40, 1)])
+def test_an_empty_or_grey_image_among_others_is_named(shape):
+    images = tf.data.Dataset.from_generator(
+        lambda: [noise(30, 40, 3), noise(*shape)],
+        output_signature=tf.TensorSpec([None, None, None], tf.uint8),
+    )
+    named = rf"channels=3.*\[1\] \[{' '.join(map(str, shape))}\]"
+    with pytest.raises(tf.errors.InvalidArgumentError, match=named):
+        list(augviz.augment_dataset(images, policy(size=[24, 36])))
+
+
 def test_float_images_of_mixed_sizes_match_apply():
     padded = policy(size=[24, 36], fit="pad")
     images = [np.float32(photos(*size)[0] / 127.5 - 1) for size in ((40, 30), (24, 36))]

@@ -45,7 +45,8 @@ class Layout(NamedTuple):
     def frames(self) -> tf.Tensor:
         """As `objects.fitted` takes them."""
         given, kept, scaled, cut, margin = (
-            tf.cast(sides[::-1], tf.float64) for sides in (*self[:3], self.cut, self.margin)
+            tf.cast(tf.reverse(sides, [0]), tf.float64)
+            for sides in (*self[:3], self.cut, self.margin)
         )
         return tf.stack([0 * given, given, scaled / kept, margin - scaled / kept * cut])
 
@@ -65,7 +66,12 @@ def fit_images(images: tf.Tensor, layout: Layout, fill: float) -> tf.Tensor:
         lines = tf.transpose(tf.reshape(lines, [scaled[0], rows, -1]), [1, 0, 2])
         return _placed(tf.reshape(lines, [rows, scaled[0], scaled[1], channels]), layout, fill)
 
-    fitted = tf.cond(tf.reduce_all(layout.given == layout.target), lambda: images, resampled)
+    def unchanged() -> tf.Tensor:
+        # Under a caller's jit_compile, a branch must have the right shape even if it is not taken.
+        corner = images[:, : layout.target.height, : layout.target.width]
+        return _placed(corner, layout._replace(scaled=tf.shape(corner)[1:3]), fill)
+
+    fitted = tf.cond(tf.reduce_all(layout.given == layout.target), unchanged, resampled)
     return tf.ensure_shape(fitted, [images.shape[0], *layout.target, images.shape[3]])
 
 

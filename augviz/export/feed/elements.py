@@ -69,7 +69,7 @@ class Elements:
         return batched(examples, batch_size)
 
     def _fitted(self, example: Example) -> Example:
-        images = tf.ensure_shape(example["images"], [None, None, self._channels])
+        images = _checked(example["images"], example["ids"], self._channels)
         layout = layout_for(tf.shape(images)[:2], self._size, self._policy)
         if not source_size(self._policy):
             inputs.require(
@@ -114,6 +114,18 @@ def _as_example(position: tf.Tensor, element: Any) -> Example:
             {**boxes, "labels": tf.cast(boxes["labels"], tf.int64)} if is_unsigned else boxes
         )
     return example | {"ids": tf.ensure_shape(ids, [])}
+
+
+def _checked(image: tf.Tensor, id: tf.Tensor, channels: int) -> tf.Tensor:
+    """The image, once it is known to be sound. A later op's error would not name the cause."""
+    shape = tf.shape(image)
+    is_sound = (tf.rank(image) == 3) & (shape[-1] == channels) & (tf.size(image) > 0)
+    message = (
+        f"Every image must be [H, W, {channels}] and not empty; to decode files alike, give "
+        f"channels={channels}. The id and the shape of one that is not:"
+    )
+    with tf.control_dependencies([tf.debugging.Assert(is_sound, [message, id, shape])]):
+        return tf.ensure_shape(image, [None, None, channels])
 
 
 def _dense(part: Any) -> Any:
