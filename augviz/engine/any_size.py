@@ -11,9 +11,9 @@ import numpy as np
 import tensorflow as tf
 
 from augviz.engine.ahead import Compiled
+from augviz.kernels.resample import PILLOW_BITS
 from augviz.sizes import Size
 
-_PILLOW_BITS = 22
 _TAPS_A_PASS = 4
 _SHORTEST_BUCKET = 256
 
@@ -131,7 +131,7 @@ def _filtered(lines: tf.Tensor, target: tf.Tensor, longest: int) -> tf.Tensor:
     weight = tf.where((index >= 0) & (index < tf.cast(source, tf.float64)), weight, 0)
     weight = tf.math.divide_no_nan(weight, tf.reduce_sum(weight, axis=0))
     weight = (
-        tf.cast(weight * 2**_PILLOW_BITS + 0.5, tf.int32)
+        tf.cast(weight * 2**PILLOW_BITS + 0.5, tf.int32)
         if lines.dtype == tf.uint8
         else tf.cast(weight, tf.float32)
     )
@@ -169,5 +169,5 @@ def _summed(lines: tf.Tensor, index: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
     start = 0, tf.zeros([tf.shape(index)[1], tf.shape(lines)[1]], weight.dtype)
     sums = tf.while_loop(lambda tap, _: tap < tf.shape(index)[0], add_taps, start)[1]
     if lines.dtype == tf.uint8:
-        sums = tf.minimum(tf.bitwise.right_shift(sums + 2 ** (_PILLOW_BITS - 1), _PILLOW_BITS), 255)
+        sums = tf.minimum(tf.bitwise.right_shift(sums + 2 ** (PILLOW_BITS - 1), PILLOW_BITS), 255)
     return tf.cast(sums, lines.dtype)

@@ -4,7 +4,6 @@ XLA never frees code, and maps each kernel's by itself. Linux limits how many ma
 has, and XLA crashes when it is denied one.
 """
 
-import sys
 from pathlib import Path
 
 from augviz.errors import DataError
@@ -16,7 +15,7 @@ _RESERVE = 5000
 
 
 def require_room_for_code() -> None:
-    if sys.platform != "linux" or not _LIMIT.exists():
+    if not _LIMIT.exists():
         return
     if _MAPPINGS.read_bytes().count(b"\n") > int(_LIMIT.read_text()) - _RESERVE:
         raise DataError(

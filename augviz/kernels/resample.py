@@ -11,7 +11,7 @@ from augviz.kernels.pixels import Packed, Pixels
 from augviz.kernels.xla import barrier
 from augviz.sizes import Size, centred, fit_layout, nearest_sources
 
-_PILLOW_BITS = 22
+PILLOW_BITS = 22
 
 
 class _Taps(NamedTuple):
@@ -62,9 +62,9 @@ def _resize_like_pillow(pixels: Packed, size: Size) -> Packed:
     """
     for axis in (2, 1):
         index, weight = _taps(pixels.size[axis - 1], size[axis - 1], "bilinear", antialias=True)
-        taps = _Taps(index, (weight * 2**_PILLOW_BITS + 0.5).astype(np.uint32))
+        taps = _Taps(index, (weight * 2**PILLOW_BITS + 0.5).astype(np.uint32))
         sums = (_filter(level, taps, axis) for level in pixels.levels)
-        rounded = (bits.right(total + 2 ** (_PILLOW_BITS - 1), _PILLOW_BITS) for total in sums)
+        rounded = (bits.right(total + 2 ** (PILLOW_BITS - 1), PILLOW_BITS) for total in sums)
         pixels = pixels.with_levels(tf.minimum(level, 255) for level in rounded).settled()
     return pixels
 
