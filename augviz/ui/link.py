@@ -45,6 +45,8 @@ class Link(_Part):
     look: Look = Look()
     kept: Annotated[dict[Name, dict[str, Any]], Field(max_length=MOST_POLICIES)] = {}
     inspected: Inspected | None = None
+    has_inferred_pairs: bool = False
+    """The policy's flip pairs came from the images, and so leave with them."""
 
 
 def written(link: Link) -> str:

@@ -8,7 +8,9 @@ from augviz.data.collection import Collection
 from augviz.data.opening import sample_pair, samples
 from augviz.errors import DataError, PolicyError
 from augviz.policy import Policy
+from augviz.policy.policy import setting
 from augviz.ui import link
+from augviz.ui.joints import has_inferred_pairs
 from augviz.ui.link import Inspected, Link, Origin
 from augviz.ui.subject import Subject
 from augviz.ui.workspace import Workspace
@@ -25,6 +27,7 @@ def link_of(workspace: Workspace) -> str:
             for name, policy in list(workspace.kept.items())[: link.MOST_POLICIES]
         },
         inspected=_inspected(workspace),
+        has_inferred_pairs=has_inferred_pairs(workspace),
     )
     pinned = {name: each for name, each in whole.kept.items() if name == workspace.look.pinned}
     texts = (link.written(whole.model_copy(update={"kept": k})) for k in (whole.kept, pinned, {}))
@@ -44,6 +47,7 @@ def follow(workspace: Workspace, text: str) -> None:
         workspace.notice = f"This link's policy cannot be read, so nothing was taken. {error}"
         return
     workspace.edit(lambda _: policy)
+    workspace.inferred_pairs = setting(policy, "flip_pairs") if given.has_inferred_pairs else None
     workspace.take_in(kept)
     collection = _collection(workspace, given.origin)
     workspace.use(collection or workspace.collection)

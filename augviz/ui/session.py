@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from augviz.analysis.preview import opening_policy, with_flip_pairs
+from augviz.analysis.preview import opening_policy
 from augviz.engine.capacity import require_room_for_code
 from augviz.errors import DataError, PolicyError
-from augviz.policy import Policy
-from augviz.policy.policy import changed, setting
+from augviz.ui.joints import pair_joints
 from augviz.ui.launch import Launch
 from augviz.ui.workspace import Workspace
 
@@ -24,23 +22,8 @@ def current_workspace(launch: Launch) -> Workspace:
         st.session_state.workspace = Workspace(policy, launch.collection, session)
         st.session_state.workspace.tuning = launch.tuning
     workspace: Workspace = st.session_state.workspace
-    workspace.amend(partial(_pairing_joints, workspace))
+    pair_joints(workspace)
     return workspace
-
-
-def _pairing_joints(workspace: Workspace, policy: Policy) -> Policy:
-    """Pairs that the grid infers are written into the policy, so that training has them too."""
-    collection, pairs = workspace.collection, setting(policy, "flip_pairs")
-    if pairs == workspace.inferred_pairs != collection.index.joints.flip_pairs:
-        policy = changed(policy, flip_pairs=None)
-    if "keypoints" not in workspace.look.layers:
-        if collection.is_built_in and pairs == workspace.inferred_pairs:  # nobody trains on these
-            workspace.inferred_pairs = None
-            return changed(policy, flip_pairs=None)
-        return policy
-    if (paired := with_flip_pairs(policy, collection)) is not policy:
-        workspace.inferred_pairs = setting(paired, "flip_pairs")
-    return paired
 
 
 @contextmanager

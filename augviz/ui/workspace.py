@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, MutableSequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -84,6 +84,13 @@ class Look(BaseModel):
         return view
 
 
+class Version(NamedTuple):
+    """What Undo goes back to."""
+
+    policy: "Policy"
+    inferred_pairs: object
+
+
 class Workspace:
     def __init__(self, policy: "Policy", launched: Collection, session: str = "") -> None:
         self.token, self.session = secrets.token_urlsafe(24), session
@@ -111,8 +118,8 @@ class Workspace:
         """About the link that the tab was opened with."""
         self.awaited: tuple[str, Look] | None = None
         """The fingerprint of images that a link lacked, and how it looked at them."""
-        self.undone: list[Policy] = []
-        self.history: deque[Policy] = deque(maxlen=_UNDO_DEPTH)
+        self.undone: list[Version] = []
+        self.history: deque[Version] = deque(maxlen=_UNDO_DEPTH)
         self._lock = threading.Lock()
         _OPEN[self.token] = self
 
@@ -121,7 +128,7 @@ class Workspace:
         with self._lock:
             policy = change(self.policy)
             if policy != self.policy:
-                self.history.append(self.policy)
+                self.history.append(Version(self.policy, self.inferred_pairs))
                 self.undone.clear()
                 self.policy, self.revision = policy, self.revision + 1
 
@@ -211,11 +218,12 @@ class Workspace:
             self.history, self.undone = earlier.history.copy(), earlier.undone.copy()
             self.revision += 1
 
-    def _step(self, source: "MutableSequence[Policy]", sink: "MutableSequence[Policy]") -> None:
+    def _step(self, source: MutableSequence[Version], sink: MutableSequence[Version]) -> None:
         with self._lock:
             if source:
-                sink.append(self.policy)
-                self.policy, self.revision = source.pop(), self.revision + 1
+                sink.append(Version(self.policy, self.inferred_pairs))
+                self.policy, self.inferred_pairs = source.pop()
+                self.revision += 1
 
 
 def open_workspaces() -> list[Workspace]:

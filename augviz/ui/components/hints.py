@@ -7,7 +7,7 @@ import streamlit as st
 from augviz.analysis.lint import lint
 from augviz.analysis.sources import working_size
 from augviz.errors import PolicyError
-from augviz.policy.policy import setting
+from augviz.ui.joints import has_inferred_pairs
 from augviz.ui.workspace import Workspace
 
 _INFERRED = (
@@ -19,8 +19,7 @@ _INFERRED = (
 def hints_for(workspace: Workspace) -> list[str]:
     policy, collection = workspace.policy, workspace.collection
     has_keypoints = "keypoints" in collection.first_layers | workspace.look.layers
-    is_inferred = workspace.inferred_pairs == setting(policy, "flip_pairs")
-    inferred = [_INFERRED] * (is_inferred and not collection.is_built_in)
+    inferred = [_INFERRED] * (has_inferred_pairs(workspace) and not collection.is_built_in)
     try:
         return lint(policy, working_size(policy, collection), has_keypoints) + inferred
     except PolicyError:  # the steps do not fit the images' size, as the grid says
