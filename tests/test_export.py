@@ -140,6 +140,15 @@ def test_a_saved_model_fits_images_under_a_callers_jit_compile(tmp_path):
         assert distance(jitted(photos(*size))["images"], expected) == 0
 
 
+@pytest.mark.parametrize("shape", [(0, 24, 36, 3), (2, 0, 36, 3)])
+def test_a_saved_model_names_an_empty_batch(tmp_path, shape):
+    graphs.write_saved_model(PLAIN, graphs.Shape(Size(24, 36)), tmp_path)
+    stage = tf.saved_model.load(str(tmp_path)).signatures["serving_default"]
+    names = {"seed": np.int64(3), "epoch": np.int64(0), "ids": np.arange(shape[0])}
+    with pytest.raises(tf.errors.InvalidArgumentError, match="The batch is empty"):
+        stage(images=np.zeros(shape, np.uint8), **names)
+
+
 def test_the_code_holds_out_the_other_splits(tmp_path):
     names = ("train/a/0.png", "train/b/1.png", "test/a/2.png")
     made(tmp_path, dict(zip(names, photos(), strict=False)))

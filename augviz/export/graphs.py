@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from augviz.engine import any_size
 from augviz.engine.apply import Prepared, apply
+from augviz.engine.inputs import require
 from augviz.errors import PolicyError
 from augviz.policy import Policy
 from augviz.policy.policy import paired_steps, partners_of, setting, source_size, to_text
@@ -34,6 +35,7 @@ def write_saved_model(policy: Policy, shape: Shape, folder: Path) -> None:
     stage = _stage(policy, shape)
 
     def serve(images: tf.Tensor, *others: tf.Tensor) -> dict[str, tf.Tensor]:
+        require(tf.size(images) > 0, "The batch is empty, or its images are.")
         layout = any_size.Layout.of(tf.shape(images)[1:3], size, setting(policy, "fit"))
         return stage(any_size.fit_images(images, layout, setting(policy, "fill")), *others)
 
