@@ -64,6 +64,14 @@ def test_captions_say_what_was_drawn():
         assert int(own[:-1]) + int(other[:-1]) == 100
 
 
+@pytest.mark.parametrize(
+    ("source", "words"), [([24, 36], "unchanged"), ([48, 48], "only brought to size")]
+)
+def test_a_caption_tells_a_fit_from_no_change(source, words):
+    page = Page(policy(source_size=source, **SMALL), samples(), View())
+    assert set(page.augment().captions) == {words}
+
+
 def test_every_op_has_a_caption():
     plain = [op for op in OPS.values() if op.kind is not Kind.CHOICE and not op.resizes]
     for op in plain:

@@ -11,11 +11,11 @@ from augviz.ops.registry import Values, call
 def caption(
     draws: Sequence[tuple[Node, Draw]], row: int, own: str, partner: str, for_audience: bool = False
 ) -> str:
-    """`own` and `partner` are what a mix calls the two images."""
+    """`own` and `partner` are what a mix calls the two images. Empty if no step acted."""
     names = {"own": own, "partner": partner}
     acted = (each for node, draw in draws for each in _acted(node, draw, row))
     say = _plain_phrase if for_audience else phrase
-    return ", ".join(filter(None, (say(op, drawn | names) for op, drawn in acted))) or "unchanged"
+    return ", ".join(filter(None, (say(op, drawn | names) for op, drawn in acted)))
 
 
 def _plain_phrase(op: Op, values: Values) -> str:

@@ -153,8 +153,10 @@ class Page:
             tf.constant(self._batch), *drawn_by, self._carried, step=self._view.step
         )
         draws = self._job.draws(output)
+        idle = "unchanged" if output.images.shape == self._batch.shape else "only brought to size"
         captions = [
             caption(draws, row, tile.photo.label, tile.partner.label, self._view.for_audience)
+            or idle
             for row, tile in zip(self._shown_rows, self.tiles, strict=True)
         ]
         after = self._seen(np.asarray(output.images), output.spatial)
