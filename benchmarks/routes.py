@@ -35,6 +35,9 @@ def main():
     sides = np.random.default_rng(0).integers(300, 501, (EPOCH, 2))
     mixed = tf.data.Dataset.from_tensor_slices(sides).map(lambda own: large[: own[0], : own[1]])
 
+    untuned = tf.data.Options()
+    untuned.autotune.enabled = False
+
     def routes(name):
         policy = augviz.Policy.preset("none", steps=STEPS[name], size=[SIDE, SIDE])
         layer = augviz.AugmentLayer(policy)
@@ -45,6 +48,9 @@ def main():
             "apply": partial(rate, partial(augviz.apply, policy, batch), BATCH),
             "augment_dataset, 20,480 a pass": partial(
                 pass_rate, augviz.augment_dataset(examples.repeat(10), policy)
+            ),
+            "the same, autotune off": partial(
+                pass_rate, augviz.augment_dataset(examples.repeat(10).with_options(untuned), policy)
             ),
             "augment_dataset": partial(pass_rate, augviz.augment_dataset(examples, policy)),
             "the same, sides of 300 to 500": partial(

@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -77,6 +79,45 @@ def test_evaluation_runs_the_fixed_steps_and_drops_nothing():
     batches = augviz.augment_dataset(slices((IMAGES, LABELS)), MIX, training=False, keep=[0, 0, 0])
     ((images, labels),) = batches
     assert distance(images, IMAGES) == distance(labels, np.eye(3)[LABELS]) == 0
+
+
+def test_the_inputs_options_carry_over():
+    options = tf.data.Options()
+    options.autotune.enabled, options.experimental_warm_start = False, True
+    kept = augviz.augment_dataset(slices(IMAGES).with_options(options), TURN).options()
+    assert (kept.autotune.enabled, kept.experimental_warm_start) == (False, False)
+
+
+def test_a_generator_outlives_the_name_that_held_its_dataset():
+    spec = tf.TensorSpec(IMAGES.shape[1:], tf.uint8)
+    given = tf.data.Dataset.from_generator(lambda: iter(IMAGES), output_signature=spec)
+    batches = augviz.augment_dataset(given, TURN)
+    del given
+    gc.collect()
+    (batch,) = batches
+    assert distance(batch, augviz.apply(TURN, IMAGES, seed=7)) == 0
+
+
+def test_a_sparse_feature_is_padded():
+    counted = slices(IMAGES[:2]).enumerate(1)
+    given = counted.map(
+        lambda n, image: {"images": image, "tags": tf.sparse.from_dense(tf.fill([n], 5))}
+    )
+    (batch,) = augviz.augment_dataset(given, TURN)
+    assert batch["tags"].numpy().tolist() == [[5, 0], [5, 5]]
+
+
+def test_a_pass_gives_tensorflow_none_of_the_policy_to_optimise():
+    written = tf.raw_ops.DatasetToGraphV2(
+        input_dataset=tf.data.experimental.to_variant(
+            augviz.augment_dataset(slices(IMAGES), TURN, epochs=1)
+        )
+    )
+    library = tf.compat.v1.GraphDef.FromString(written.numpy()).library.function
+    (stage,) = (each for each in library if "experimental_ints_on_device" in each.attr)
+    ops = {node.op for node in stage.node_def}
+    assert any(op.endswith("While") for op in ops)
+    assert not any(op.endswith("PartitionedCall") for op in ops)
 
 
 def test_batches_keep_the_structure_and_extras_make_a_dict():

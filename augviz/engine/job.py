@@ -45,6 +45,7 @@ class Job:
         routed: bool | None = None,
         is_fitted: bool = False,
         is_settled: bool = False,
+        is_inlined: bool = False,
     ) -> None:
         """`is_fitted` says that boxes beyond the frame were put there by the first fit.
 
@@ -52,7 +53,10 @@ class Job:
 
         `is_settled` says that no slider or what-if will change the policy's numbers. The GPU's
         schedule then compiles the lengths of its loops, and never waits for the host.
+
+        `is_inlined` writes the programs into the caller's graph, where they would else be calls.
         """
+        self._is_inlined = is_inlined
         rows, height, width, channels = images.shape
         routed = not runs_on_gpu() if routed is None else routed
         format = Format(channels, images.dtype, value_range)
@@ -159,7 +163,7 @@ class Job:
         *before, (program, numbers) = self._passes
         for first, own in before:
             draws = list(map(tf.constant, own)), *names, tf.constant(_AS_DRAWN)
-            fitted = first(images, *draws, maps, mask_fill, None)
+            fitted = self._call(first, images, *draws, maps, mask_fill, None)
             images, maps = fitted.images, [fitted.spatial.maps[name] for name in spatial.maps]
             if pair and pair.images_b is not None:
                 pair = pair._replace(
@@ -171,13 +175,17 @@ class Job:
         ]
         to_follow = spatial.objects and (spatial.objects, self._rules)
         arguments = images, timed, *names, tf.constant(table), maps, mask_fill, to_follow
-        output: Output = self._run_pair(pair, arguments) if pair else program(*arguments)
+        output = self._run_pair(pair, arguments) if pair else self._call(program, *arguments)
         moved_pair = [part for part in output.spatial.pair or () if part is not None]
         for tensor in (output.images, *output.spatial.maps.values(), *moved_pair):
             tensor.set_shape([rows, *tensor.shape[1:]])
         for moved, given in zip(output.spatial.objects or (), spatial.objects or (), strict=True):
             _, count, *inner = given.shape
             moved.set_shape([rows, count and count * self._copies, *inner])
+        return output
+
+    def _call(self, program: Program, *arguments: Any) -> Output:
+        output: Output = program(*arguments, graph=program.run if self._is_inlined else None)
         return output
 
     def _run_pair(self, pair: Pair, arguments: tuple[Any, ...]) -> Output:

@@ -67,7 +67,7 @@ class Program:
         self._graph: Compiled | None = None
 
     def __call__(self, *arguments: Any, graph: Callable[..., Any] | None = None) -> Any:
-        """Takes the arguments of `_run`, or those of a `graph` that is built around it."""
+        """Takes the arguments of `run`, or those of a `graph` that is built around it."""
         if not self._has_room:
             require_room_for_code()
             self._has_room = True
@@ -99,10 +99,8 @@ class Program:
     def traced(self) -> Compiled:
         with self._lock:
             if self._graph is None:
-                for stage in self.stages:
-                    stage.traced()
                 pixels, cargo = [None, *self._plans[0].source], self._cargo
-                self._graph = tf.function(self._run, autograph=False).get_concrete_function(
+                self._graph = tf.function(self.run, autograph=False).get_concrete_function(
                     tf.TensorSpec([*pixels, self._format.channels], self._format.dtype),
                     [tf.TensorSpec([plan.length], tf.float64) for plan in self._plans],
                     tf.TensorSpec([], tf.int64),
@@ -136,7 +134,7 @@ class Program:
         self.traced()
         return stretches_of([(stage.plan, stage.record) for stage in self.stages])
 
-    def _run(
+    def run(
         self,
         images: tf.Tensor,
         numbers: list[tf.Tensor],
@@ -148,6 +146,9 @@ class Program:
         mask_fill: tf.Tensor | None,
         to_follow: tuple[Objects, Rules] | None,
     ) -> Output:
+        """Write the program into the graph that is being traced."""
+        for stage in self.stages:
+            stage.traced()
         total, lead_in = tf.shape(images)[0], lead_in_rows(self._plans)
         room, workers = self._schedule.rows - lead_in, self._schedule.workers
         # Equal chunks, as many for each worker.

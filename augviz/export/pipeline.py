@@ -14,6 +14,7 @@ from augviz.errors import DataError, shorten
 from augviz.export.feed.elements import Elements
 from augviz.export.feed.examples import Example, batched, in_float32
 from augviz.export.feed.files import Files
+from augviz.export.feed.mapping import Mapped
 from augviz.export.feed.rejection import Chances, Keep, check_for_objects, has_lost
 from augviz.kernels.tracing import plain
 from augviz.policy import Policy
@@ -90,7 +91,7 @@ def augment_dataset(
 
     def augmented(epoch: tf.Tensor, step: tf.Tensor, batch: Example) -> Example:
         # tf.data runs on the CPU, whatever else the machine has.
-        given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
+        given = Prepared(batch, routed=True, is_fitted=source.is_fitted, is_inlined=True)
         result = augment(given, seed=key, epoch=epoch, step=step)
         return in_float32(result) if source.is_fitted else result
 
@@ -99,21 +100,27 @@ def augment_dataset(
         return result, has_lost(batch, result, setting(policy, "mask_fill"))
 
     def refilled(epoch: tf.Tensor) -> tf.data.Dataset:
-        return _without_the_lost(numbered(epoch).map(plain(judged), _BATCHES_AHEAD), batch_size)
+        return _without_the_lost(Mapped(numbered(epoch), judged), batch_size)
 
     result = _epochs(initial_epoch, epochs)
     if drop_lost:
         result = result.flat_map(plain(refilled))
     else:  # within flat_map, TensorFlow would set up the policy's graph several times an epoch
-        result = result.flat_map(plain(numbered)).map(plain(augmented), _BATCHES_AHEAD)
+        result = Mapped(result.flat_map(plain(numbered)), augmented)
     result = result if extras else result.map(plain(source.as_given))
     # With `epochs`, a worker of the tf.data service sees only a part, and would fail the check.
     if source.count >= 0 and epochs is None and not keeping and not drop_lost:
         result = result.apply(tf.data.experimental.assert_cardinality(length))
+    return result.prefetch(_BATCHES_AHEAD).with_options(_options(dataset))
+
+
+def _options(dataset: Any) -> tf.data.Options:
+    """With the input's own, which TensorFlow does not look for within a flat_map."""
     options = tf.data.Options()
     # Keras makes iterators that it never reads. Started early, each would use up an epoch.
     options.experimental_warm_start = False
-    return result.prefetch(_BATCHES_AHEAD).with_options(options)
+    has_own = isinstance(dataset, tf.data.Dataset) and tf.executing_eagerly()
+    return dataset.options().merge(options) if has_own else options
 
 
 def _source(dataset: object, policy: Policy, training: bool, value_range: Any) -> Elements | Files:

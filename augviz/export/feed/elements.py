@@ -129,6 +129,8 @@ def _checked(image: tf.Tensor, id: tf.Tensor, channels: int) -> tf.Tensor:
 
 
 def _dense(part: Any) -> Any:
+    if isinstance(part, tf.SparseTensor):
+        return tf.sparse.to_dense(part)
     return part.to_tensor() if isinstance(part, tf.RaggedTensor) else part
 
 
