@@ -88,6 +88,29 @@ def test_the_inputs_options_carry_over():
     assert (kept.autotune.enabled, kept.experimental_warm_start) == (False, False)
 
 
+def test_the_order_is_kept_though_the_input_does_not_ask_for_it():
+    options = tf.data.Options()
+    options.deterministic = False
+    given = slices((np.resize(IMAGES, (200, *IMAGES.shape[1:])), np.arange(200)))
+    batches = augviz.augment_dataset(given.with_options(options), TURN, batch_size=2)
+    assert batches.options().deterministic
+    assert np.concatenate([labels for _, labels in batches]).tolist() == list(range(200))
+
+
+def test_a_mask_that_is_too_small_is_not_padded_to_fit():
+    height, width = IMAGES.shape[1:3]
+    given = slices((IMAGES[:2], [height, height - 1])).map(
+        lambda image, own: {"images": image, "segmentation_masks": tf.ones([own, width], tf.int32)}
+    )
+    with pytest.raises(tf.errors.InvalidArgumentError, match="height and width of its image"):
+        list(augviz.augment_dataset(given, TURN))
+
+
+def test_an_element_with_none_is_refused():
+    with pytest.raises(augviz.DataError, match="holds None"):
+        augviz.augment_dataset(slices(IMAGES).map(lambda one: {"images": one, "n": None}), TURN)
+
+
 def test_a_generator_outlives_the_name_that_held_its_dataset():
     spec = tf.TensorSpec(IMAGES.shape[1:], tf.uint8)
     given = tf.data.Dataset.from_generator(lambda: iter(IMAGES), output_signature=spec)

@@ -119,6 +119,7 @@ def _options(dataset: Any) -> tf.data.Options:
     options = tf.data.Options()
     # Keras makes iterators that it never reads. Started early, each would use up an epoch.
     options.experimental_warm_start = False
+    options.deterministic = True  # a mix's partner and the rows' order must follow from the seed
     has_own = isinstance(dataset, tf.data.Dataset) and tf.executing_eagerly()
     return dataset.options().merge(options) if has_own else options
 

@@ -8,7 +8,15 @@ import tensorflow as tf
 from augviz.engine import inputs
 from augviz.engine.spatial import BOXES, MASKS
 from augviz.errors import DataError, shorten
-from augviz.export.feed.examples import Example, batched, fit_objects, fit_pixels, layout_for
+from augviz.export.feed.examples import (
+    Example,
+    batched,
+    fit_objects,
+    fit_pixels,
+    layout_for,
+    maps_in,
+    with_checked_sides,
+)
 from augviz.export.feed.rejection import Keep
 from augviz.export.keys import check_keys
 from augviz.kernels.tracing import plain
@@ -44,6 +52,11 @@ class Elements:
     def keys(self) -> list[str]:
         return list(self._named.element_spec)
 
+    @property
+    def _has_maps_of_any_size(self) -> bool:
+        specs = self._named.element_spec
+        return not all(specs[key].shape.is_fully_defined() for key in maps_in(specs))
+
     def as_given(self, example: Example) -> Any:
         """An example or a batch in the structure of the user's elements."""
         if isinstance(self._given, Mapping):
@@ -60,6 +73,8 @@ class Elements:
             examples = examples.filter(plain(lambda one: keep.keeps(one, seed, epoch)))
         if self.is_fitted:
             examples = examples.map(plain(self._fitted), num_parallel_calls=tf.data.AUTOTUNE)
+        elif self._has_maps_of_any_size:  # batching would pad a small one without a word
+            examples = examples.map(plain(with_checked_sides))
         if shuffle:
             specs = tf.nest.flatten(examples.element_spec)
             each = sum((spec.shape.num_elements() or 0) * spec.dtype.size for spec in specs)
@@ -129,6 +144,8 @@ def _checked(image: tf.Tensor, id: tf.Tensor, channels: int) -> tf.Tensor:
 
 
 def _dense(part: Any) -> Any:
+    if part is None:
+        raise DataError("An element holds None, which cannot be batched. Leave that key out.")
     if isinstance(part, tf.SparseTensor):
         return tf.sparse.to_dense(part)
     return part.to_tensor() if isinstance(part, tf.RaggedTensor) else part

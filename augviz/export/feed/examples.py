@@ -15,6 +15,20 @@ from augviz.sizes import Size
 Example = dict[str, Any]
 
 
+def maps_in(example: Example) -> list[str]:
+    """The keys with a value for each pixel of the image."""
+    return sorted({MASKS, *PAIR_KEYS} & set(example))
+
+
+def with_checked_sides(example: Example) -> Example:
+    for key in maps_in(example):
+        inputs.require(
+            tf.reduce_all(tf.shape(example[key])[:2] == tf.shape(example["images"])[:2]),
+            f"{key} must have the height and width of its image.",
+        )
+    return example
+
+
 def fit_pixels(
     example: Example, layout: any_size.Layout, policy: Policy, value_range: Any
 ) -> Example:
@@ -22,11 +36,7 @@ def fit_pixels(
     black, white = inputs.black_and_white(images.dtype, value_range)
     fill = black + setting(policy, "fill") * (white - black) / 255
     fitted = {"images": any_size.fit_images(images[None], layout, fill)[0]}
-    for key in sorted({MASKS, *PAIR_KEYS} & set(example)):
-        inputs.require(
-            tf.reduce_all(tf.shape(example[key])[:2] == layout.given),
-            f"{key} must have the height and width of its image.",
-        )
+    with_checked_sides(example)
     if FRAME_B in example:
         second = tf.ensure_shape(example[FRAME_B], images.shape)
         fitted[FRAME_B] = any_size.fit_images(second[None], layout, fill)[0]
