@@ -35,8 +35,8 @@ def main():
     sides = np.random.default_rng(0).integers(300, 501, (EPOCH, 2))
     mixed = tf.data.Dataset.from_tensor_slices(sides).map(lambda own: large[: own[0], : own[1]])
 
-    untuned = tf.data.Options()
-    untuned.autotune.enabled = False
+    tuned = tf.data.Options()
+    tuned.autotune.enabled = True
 
     def routes(name):
         policy = augviz.Policy.preset("none", steps=STEPS[name], size=[SIDE, SIDE])
@@ -49,8 +49,8 @@ def main():
             "augment_dataset, 20,480 a pass": partial(
                 pass_rate, augviz.augment_dataset(examples.repeat(10), policy)
             ),
-            "the same, autotune off": partial(
-                pass_rate, augviz.augment_dataset(examples.repeat(10).with_options(untuned), policy)
+            "the same, with autotuning": partial(
+                pass_rate, augviz.augment_dataset(examples.repeat(10).with_options(tuned), policy)
             ),
             "augment_dataset": partial(pass_rate, augviz.augment_dataset(examples, policy)),
             "the same, sides of 300 to 500": partial(

@@ -81,11 +81,18 @@ def test_evaluation_runs_the_fixed_steps_and_drops_nothing():
     assert distance(images, IMAGES) == distance(labels, np.eye(3)[LABELS]) == 0
 
 
-def test_the_inputs_options_carry_over():
+@pytest.mark.parametrize(
+    ("cores", "asked", "tunes"),
+    [(16, None, False), (16, True, True), (17, None, None), (17, False, False)],
+)
+def test_the_inputs_options_carry_over(monkeypatch, cores, asked, tunes):
+    monkeypatch.setattr("augviz.export.pipeline.CORES", cores)
     options = tf.data.Options()
-    options.autotune.enabled, options.experimental_warm_start = False, True
+    options.experimental_warm_start = True
+    if asked is not None:
+        options.autotune.enabled = asked
     kept = augviz.augment_dataset(slices(IMAGES).with_options(options), TURN).options()
-    assert (kept.autotune.enabled, kept.experimental_warm_start) == (False, False)
+    assert (kept.autotune.enabled, kept.experimental_warm_start) == (tunes, False)
 
 
 def test_the_order_is_kept_though_the_input_does_not_ask_for_it():

@@ -10,6 +10,7 @@ import tensorflow as tf
 from augviz.data.dataset import Dataset
 from augviz.engine import inputs
 from augviz.engine.apply import Prepared, apply, check_policy, read_extras
+from augviz.engine.schedules import CORES
 from augviz.errors import DataError, shorten
 from augviz.export.feed.elements import Elements
 from augviz.export.feed.examples import Example, batched, in_float32
@@ -21,6 +22,8 @@ from augviz.policy import Policy
 from augviz.policy.policy import paired_steps, setting
 
 _BATCHES_AHEAD = 2
+_UNTUNED_THREADS = 16
+"""The most that a stage with AUTOTUNE gets while autotuning is off."""
 
 
 def augment_dataset(
@@ -121,7 +124,10 @@ def _options(dataset: Any) -> tf.data.Options:
     options.experimental_warm_start = False
     options.deterministic = True  # a mix's partner and the rows' order must follow from the seed
     has_own = isinstance(dataset, tf.data.Dataset) and tf.executing_eagerly()
-    return dataset.options().merge(options) if has_own else options
+    options = dataset.options().merge(options) if has_own else options
+    if options.autotune.enabled is None and CORES <= _UNTUNED_THREADS:
+        options.autotune.enabled = False  # a pass would often end by waiting for its thread to wake
+    return options
 
 
 def _source(dataset: object, policy: Policy, training: bool, value_range: Any) -> Elements | Files:
