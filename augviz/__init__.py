@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from augviz.data.images import read_image
     from augviz.engine.apply import apply
     from augviz.engine.augment import augment
-    from augviz.engine.flow import transform_flow
+    from augviz.engine.labels.flow import transform_flow
     from augviz.export.layer import AugmentLayer
     from augviz.export.pipeline import augment_dataset
     from augviz.policy import Policy
@@ -41,7 +41,7 @@ _HOMES = {
     "explain": "augviz.analysis.inspection.explain",
     "open_dataset": "augviz.data.dataset",
     "read_image": "augviz.data.images",
-    "transform_flow": "augviz.engine.flow",
+    "transform_flow": "augviz.engine.labels.flow",
 }
 
 announce_to_keras()

@@ -9,6 +9,8 @@ from augviz import cli
 from augviz.environment import configure_tensorflow
 
 configure_tensorflow()
+# Apart from the user's own programs, and kept, so that a second run compiles little.
+os.environ.setdefault("XDG_CACHE_HOME", str(Path(__file__).parents[1] / ".tests_cache"))
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or it asks the internet for a newer version
 pytest.register_assert_rewrite("oracles", "helpers", "one_dog")
 
@@ -40,8 +42,37 @@ def augviz_command(monkeypatch, capsys, tmp_path):
 
 
 @pytest.fixture
+def loaded(monkeypatch):
+    """A list that grows with each program that is compiled, or read from disk."""
+    from augviz.engine import programs
+
+    graphs, start = [], programs._started
+    monkeypatch.setattr(programs, "_started", lambda *given: graphs.append(given) or start(*given))
+    return graphs
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    """From its call on, the CPU takes the routes that a GPU would."""
+
+    def pretend():
+        for module in ("apply", "runner"):
+            monkeypatch.setattr(f"augviz.engine.{module}.runs_on_gpu", lambda: True)
+
+    return pretend
+
+
+@pytest.fixture
 def corpus():
     """A folder of real files that may not be redistributed."""
     if "AUGVIZ_CORPUS" not in os.environ:
         pytest.skip("AUGVIZ_CORPUS is not set")
     return Path(os.environ["AUGVIZ_CORPUS"])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays in one process, where its tests share programs. So does all of the browser."""
+    for item in items:
+        group = "browser" if item.path.parent.name == "browser" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))

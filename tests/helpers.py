@@ -6,12 +6,11 @@ from functools import cache
 from textwrap import dedent
 
 import numpy as np
-import tensorflow as tf
 
 import augviz
 from augviz.data.loading import Fitting, load_images
 from augviz.data.opening import samples
-from augviz.engine.job import Job
+from augviz.engine.runner import Runner
 from augviz.sizes import Size
 
 
@@ -40,14 +39,13 @@ def run(images, *steps, seed=0, **settings):
     return augviz.apply(policy(*steps, **settings), images, seed=seed).numpy()
 
 
-def traced(chosen, images, seed=0, epoch=0, ids=None, routed=True):
-    """The output, and each step's draws."""
-    images = tf.constant(images)
-    value_range = (0, 255) if images.dtype == tf.uint8 else (0, 1)
-    job = Job(chosen, images, routed=routed, value_range=value_range, is_settled=True)
-    ids = np.arange(len(images)) if ids is None else ids
-    output = job.run(images, *(tf.constant(value, tf.int64) for value in (seed, epoch, ids)))
-    return output.images.numpy(), [draw for _, draw in job.draws(output)]
+def traced(chosen, images, seed=0, epoch=0, ids=None, routed=True, is_fused=None):
+    """The output, and each step's draws. As in `apply`, the GPU's schedule is fused."""
+    value_range = (0, 255) if images.dtype == np.uint8 else (0, 1)
+    fuse = "now" if (not routed if is_fused is None else is_fused) else "never"
+    runner = Runner(chosen, images, routed=routed, value_range=value_range, fuse=fuse)
+    output = runner.run(images, seed, epoch, np.arange(len(images)) if ids is None else ids)
+    return np.asarray(output.images), [draw for _, draw in runner.draws(output.table)]
 
 
 def draws_of(*steps, rows=2000, **options):

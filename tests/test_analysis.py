@@ -17,7 +17,6 @@ from augviz.analysis.timings import measure
 from augviz.bundled import SAMPLES
 from augviz.data.collection import Filter
 from augviz.data.opening import samples
-from augviz.engine.stage import stage_for
 from augviz.ops import OPS, Kind
 from augviz.policy.policy import steps_of
 from augviz.sizes import Size
@@ -113,11 +112,11 @@ def timed():
     return policy(*steps, **SMALL)
 
 
-def test_timings_cover_each_step_and_inner_op_with_one_program(timed):
+def test_timings_cover_each_step_and_inner_op_with_the_grids_programs(timed, loaded):
     Page(timed, samples(), View()).augment()
-    compiled = stage_for.cache_info().misses
+    loaded.clear()
     report = measure(timed, samples(), batch_size=8, rounds=3)
-    assert stage_for.cache_info().misses == compiled
+    assert not loaded
     names = [
         "policy",
         "baseline",

@@ -9,8 +9,6 @@ from helpers import distance, noise, photos, policy, run, run_python, step, trac
 
 import augviz
 from augviz.engine import capacity
-from augviz.engine.program import program_for
-from augviz.engine.stage import stage_for
 from augviz.policy.presets import PRESETS, STARTER
 
 TURN = policy(step("rotate", degrees=[-40, 40]))
@@ -71,12 +69,13 @@ def test_epochs_differ_and_a_rerun_repeats_both():
     assert distance(*epochs()) > 0 and distance(epochs(), epochs()) == 0
 
 
+@pytest.mark.parametrize("is_fused", [True, False])
 @pytest.mark.parametrize("routed", [True, False])
 @pytest.mark.parametrize("rows", [1, 3, 601])
-def test_two_mixes_chain_cyclically_across_chunks(routed, rows):
+def test_two_mixes_chain_cyclically_across_chunks(routed, is_fused, rows):
     images = noise(rows, 24, 36, 3)
     chosen = policy(step("mixup"), step("one_of", steps=[step("invert")]), step("mixup"))
-    output, (first, _, second) = traced(chosen, images, routed=routed)
+    output, (first, _, second) = traced(chosen, images, routed=routed, is_fused=is_fused)
 
     def mixed(batch, draw):
         share = draw.values["share"][:, None, None, None]
@@ -85,7 +84,7 @@ def test_two_mixes_chain_cyclically_across_chunks(routed, rows):
     assert distance(output, mixed(255 - mixed(images, first), second)) <= 1.01
 
 
-def test_no_number_compiles():
+def test_no_number_compiles(loaded):
     def starter(value, layers):
         steps = [
             step("rotate", p=value, degrees=[-90 * value, 5] if layers else 3, enabled=layers != 1),
@@ -100,23 +99,12 @@ def test_no_number_compiles():
         ]
         return policy(*steps, fill=255 * value)
 
-    def compiled():
-        return stage_for.cache_info().misses, program_for.cache_info().misses
-
     augviz.apply(starter(0.5, 2), photos(), seed=0)
-    before = compiled()
+    loaded.clear()
     for move in range(500):
         images = photos(rows=1 + move % 9)
         augviz.apply(starter((1 + move % 97) / 97, move % 6), images, seed=move, epoch=move)
-    assert compiled() == before
-
-
-def test_a_table_step_survives_edits_around_it():
-    steps = [step("invert"), step("one_of", steps=[step("gamma")], id="kept"), step("mixup")]
-    run(photos(), *steps)
-    before = stage_for.cache_info().misses
-    run(photos(), step("grayscale"), *steps)
-    assert stage_for.cache_info().misses == before + 1
+    assert not loaded
 
 
 def test_one_photo_on_any_scale_gives_the_same_picture():
@@ -294,19 +282,19 @@ def test_batches_below_and_above_a_chunk_are_the_same_under_jit_compile(rows):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the limit is Linux's")
-def test_a_process_full_of_code_refuses_new_programs_and_runs_its_old_ones(monkeypatch, tmp_path):
-    before = augviz.apply(TURN, COPIES, seed=1)
-    in_graph = tf.function(lambda images: augviz.apply(TURN, images, seed=1))
-    first = in_graph(small := noise(3, 11, 17, 3))
+def test_a_process_full_of_code_refuses_only_new_policies_in_graphs(monkeypatch, tmp_path):
+    def in_graph(images):
+        return tf.function(lambda x: augviz.apply(TURN, x, seed=1), autograph=False)(images)
+
+    before, new = in_graph(COPIES), noise(2, 13, 29, 3)
     (tmp_path / "limit").write_text("5001\n")
     monkeypatch.setattr(capacity, "_LIMIT", tmp_path / "limit")
-    new = noise(2, 13, 29, 3)
-    with pytest.raises(augviz.DataError, match="restart augviz"):
-        augviz.apply(TURN, new, seed=1)
-    assert distance(augviz.apply(TURN, COPIES, seed=1), before) == 0
-    assert distance(in_graph(small[:2]), first[:2]) == 0
+    with pytest.raises(augviz.DataError, match="call apply outside"):
+        in_graph(new)
+    assert distance(in_graph(COPIES[:2]), before[:2]) == 0
+    eager = augviz.apply(TURN, new, seed=1)
     monkeypatch.undo()
-    assert augviz.apply(TURN, new, seed=1).shape == new.shape
+    assert distance(in_graph(new), eager) == 0
 
 
 def test_a_policy_made_inside_tf_function_warns_of_nothing(tmp_path):

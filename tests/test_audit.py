@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from folders import coco, made, palette_png, pets
 from helpers import photos, policy, step
 from scipy import stats
@@ -18,7 +17,7 @@ from augviz.analysis.audit.run import Audit, Scope
 from augviz.analysis.audit.tally import Group
 from augviz.analysis.coverage import coverage
 from augviz.data.opening import open_path
-from augviz.engine.job import Job, names
+from augviz.engine.runner import Runner
 
 MILD = [step("horizontal_flip", p=0.5), step("rotate"), step("crop", p=0.8)]
 
@@ -178,20 +177,21 @@ def test_coverage_agrees_with_the_valid_map(steps):
         policy(*steps, fit="pad", source_size=[24, 36], size=[30, 30]),
         photos(rows=100),
     )
-    job = Job(chosen, tf.constant(images))
-    table = job.run(tf.constant(images), *names(0, 0, range(100))).table
-    found = coverage(job.stretches, table, 60).mean(axis=(1, 2))
+    runner = Runner(chosen, images)
+    table = runner.draw(0, 0, range(100))
+    found = coverage(runner.plan, runner.parts, table, 60).mean(axis=(1, 2))
     valid = np.mean(augviz.apply(chosen, images, seed=0, extras=["valid"])["valid"], axis=(1, 2))
     assert valid.std() > 0.05 and np.abs(found - valid).max() < 0.06
 
 
 def test_coverage_weighs_blends_as_they_do_a_white_image():
     chosen = policy(step("translate", x=[-0.8, 0.8]), step("mixup"), fill=0)
-    white = tf.fill([50, 24, 36, 3], np.uint8(255))
-    job = Job(chosen, white)
-    output = job.run(white, *names(0, 0, range(50)))
+    white = np.full([50, 24, 36, 3], 255, np.uint8)
+    runner = Runner(chosen, white)
+    output = runner.run(white, 0, 0, range(50))
+    found = coverage(runner.plan, runner.parts, output.table, 36)
     shown = np.mean(output.images, axis=(1, 2, 3)) / 255
-    assert np.abs(coverage(job.stretches, output.table, 36).mean(axis=(1, 2)) - shown).max() < 0.01
+    assert np.abs(found.mean(axis=(1, 2)) - shown).max() < 0.01
 
 
 def test_intervals_are_wilsons():

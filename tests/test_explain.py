@@ -7,7 +7,6 @@ from helpers import distance, photos, policy, step
 from PIL import Image, ImageEnhance
 
 import augviz
-from augviz.engine.stage import stage_for
 from augviz.policy.presets import STARTER
 
 NAMES = {"seed": 7, "epoch": 3, "ids": [11, 5, 2**40, -4, 9, 0]}
@@ -56,17 +55,17 @@ def test_gates_and_values_are_the_ones_that_made_the_pixels():
     assert fired == {True, False}
 
 
-def test_each_layer_has_the_picture_of_a_policy_with_that_many():
+def test_each_layer_has_the_picture_of_a_policy_with_that_many(loaded):
     def with_layers(count):
         return policy(step("rand_augment", num_layers=count, magnitude=8))
 
     augviz.apply(with_layers(3), photos(), **NAMES)
-    compiled = stage_for.cache_info().misses
+    loaded.clear()
     (table,) = augviz.explain(with_layers(3), photos(), 1, **NAMES).steps
     assert table.params == {"table": "increasing", "magnitude": 8, "num_layers": 3}
     for count, layer in enumerate(table.layers, start=1):
         assert distance(layer.image, augviz.apply(with_layers(count), photos(), **NAMES)[1]) == 0
-    assert len(table.layers) == 3 and stage_for.cache_info().misses == compiled
+    assert len(table.layers) == 3 and not loaded
 
 
 def test_a_layer_whose_gate_did_not_fire_is_listed():
@@ -89,8 +88,8 @@ def test_it_takes_a_dict_and_the_replay_record():
     assert augviz.explain(policy(), batch, 0).steps == ()
 
 
-def test_the_gpus_schedule_gives_its_own_last_frame(monkeypatch):
-    monkeypatch.setattr("augviz.engine.job.runs_on_gpu", lambda: True)
+def test_the_gpus_schedule_gives_its_own_last_frame(pretend_gpu):
+    pretend_gpu()
     chosen = policy(step("rotate", enabled=False), step("brightness"), step("mixup"))
     trace = augviz.explain(chosen, photos(), 0, **NAMES)
     assert [each.applied for each in trace.steps] == [False, True, True]

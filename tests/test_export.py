@@ -64,7 +64,7 @@ def test_the_grid_and_training_drop_the_same_box_at_the_first_fit(tmp_path):
     shown = Film(case, ["boxes"], {}).stills()[-1]
     (batch,) = augviz.augment_dataset(augviz.open_dataset(tmp_path), chosen)
     assert batch["bounding_boxes"]["labels"].numpy().tolist() == [[-1, 1]]
-    assert shown.spatial.objects.classes.numpy()[shown.row].tolist() == [-1, 1]
+    assert shown.spatial.objects.classes[shown.row].tolist() == [-1, 1]
 
 
 def test_a_sample_of_a_running_pipeline_reappears_in_inspect(folder):

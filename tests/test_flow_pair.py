@@ -8,7 +8,7 @@ from helpers import distance, photos, policy, step
 from scipy import stats
 
 import augviz
-from augviz.engine.job import Job, names
+from augviz.engine.runner import Runner
 from augviz.ops.coefficients import COLUMNS
 
 SOURCE, CROP = (24, 36), (12, 20)
@@ -24,8 +24,8 @@ def paired(size=CROP, **values):
 
 def drawn(training_step=0, rows=3000, **values):
     """Each frame's columns by name, and whether it fell back."""
-    job = Job(paired(**values), images := tf.zeros([rows, *SOURCE, 3]), value_range=(0, 1))
-    ((_, draw),) = job.draws(job.run(images, *names(0, 0, range(rows)), step=training_step))
+    runner = Runner(paired(**values), tf.TensorSpec([rows, *SOURCE, 3]), value_range=(0, 1))
+    ((_, draw),) = runner.draws(runner.draw(0, 0, range(rows), training_step))
     return [
         dict(zip(COLUMNS, draw.values[frame].T, strict=True))
         | {"fell": draw.values[f"fallback_{frame}"]}

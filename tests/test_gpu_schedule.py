@@ -8,8 +8,11 @@ from helpers import distance, photos, policy, step, traced
 
 from augviz import DataError
 from augviz.analysis import agreement, devices
-from augviz.engine import program, schedules
-from augviz.engine.job import Job
+from augviz.engine import fused
+from augviz.engine.draws import draw_key
+from augviz.engine.plan import plan_for
+from augviz.engine.schedules import blank
+from augviz.kernels.pixels import Format
 from augviz.ops import OPS
 from augviz.policy.exemplars import usual
 from augviz.sizes import Size
@@ -24,16 +27,18 @@ EVERY_OP = [usual(op) for op in OPS.values() if not op.resizes] + [
 
 
 def compiled(steps, rows, routed=False):
-    """The HLO of each stage, as XLA is given it."""
-    images = tf.TensorSpec([rows, *Size(24, 36), 3], tf.uint8)
-    job, texts = Job(policy(*steps), images, routed=routed, is_settled=True), []
-    for stage in job._passes[-1].program.stages:
-        arguments = tf.nest.map_structure(
-            lambda spec: tf.zeros(spec.shape, spec.dtype), stage.argument_specs
-        )
-        jitted = tf.function(stage.traced(), jit_compile=True, autograph=False)
-        texts.append(jitted.experimental_get_compiler_ir(*arguments)(stage="hlo"))
-    return texts
+    """The HLO of a fused policy's pixels, then of each step's draws, as XLA is given it."""
+    plan = plan_for(policy(*steps), Size(24, 36), 3, is_lean=not routed)
+    format = Format(3, tf.uint8, (0.0, 255.0))
+    pixels = fused.Fused(plan, format, routed, rows).compiled(format)
+    functions = [(pixels, pixels.inputs)]
+    functions += [fused._traced_draws(draw_key(each), rows)[:2] for each in plan.walk()]
+    return [
+        tf.function(function, jit_compile=True, autograph=False).experimental_get_compiler_ir(
+            *blank(list(specs))
+        )(stage="hlo")
+        for function, specs in functions
+    ]
 
 
 def computation(hlo, name):
@@ -53,31 +58,31 @@ def loop_bounds(hlo):
 
 def test_it_has_no_branch_no_loop_over_images_and_never_waits_for_the_host():
     assert {each["op"] for each in EVERY_OP} == set(OPS)
-    stages = compiled(EVERY_OP, rows=64)
-    for hlo in stages:
+    functions = compiled(EVERY_OP, rows=64)
+    for hlo in functions:
         assert not re.findall(r" (conditional|custom-call|infeed|outfeed|send|recv)\(", hlo)
     # Two passes of two blurs to 6 pixels, 2 layers, and 3 chains of 3 links.
-    assert sorted(bound for hlo in stages for bound in loop_bounds(hlo)) == [2, 3, 3, 6, 6, 6, 6]
+    assert sorted(bound for hlo in functions for bound in loop_bounds(hlo)) == [2, 3, 3, 6, 6, 6, 6]
 
 
 def test_the_cpus_schedule_fails_that_check():
-    (hlo,) = compiled([step("invert", p=0.5)], rows=64, routed=True)
+    hlo, _ = compiled([step("invert", p=0.5)], rows=64, routed=True)
     assert " conditional(" in hlo and loop_bounds(hlo) == [None]
 
 
 @pytest.fixture
 def room_for(monkeypatch):
     """Makes the device run out of memory above a number of rows at a time."""
-    call = program.Program.__call__
-    monkeypatch.setattr(schedules, "_batched_pixels", schedules._batched_pixels)
+    dealt = fused.Fused._dealt
+    monkeypatch.setattr(fused, "_batched_pixels", fused._batched_pixels)
 
     def limit(rows):
-        def limited(self, *arguments, **options):
-            if self.stages[0].schedule.rows > rows:
+        def deal(self, *arguments, **options):
+            if self.rows > rows and arguments[2] == [tf.uint8]:
                 raise tf.errors.ResourceExhaustedError(None, None, "OOM")
-            return call(self, *arguments, **options)
+            return dealt(self, *arguments, **options)
 
-        monkeypatch.setattr(program.Program, "__call__", limited)
+        monkeypatch.setattr(fused.Fused, "_dealt", deal)
 
     return limit
 

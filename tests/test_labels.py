@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw
 
 import augviz
 from augviz import DataError
-from augviz.engine import job
 from augviz.ops import OPS, Kind
 
 HEIGHT, WIDTH, ROWS = 120, 160, 10
@@ -128,10 +127,10 @@ def test_labels_follow_the_pixels(name):
         assert_labels_lie_on_the_pixels(out)
 
 
-def test_the_gpu_schedule_gives_the_same_labels(monkeypatch):
+def test_the_gpu_schedule_gives_the_same_labels(pretend_gpu):
     steps = MOVES["rand_augment"] + MOVES["one_of"]
     routed = applied(scene(), *steps, extras=["valid"], **EXACT)
-    monkeypatch.setattr(job, "runs_on_gpu", lambda: True)
+    pretend_gpu()
     batched = applied(scene(), *steps, extras=["valid"], **EXACT)
     for one, other in zip(*map(tf.nest.flatten, (routed, batched)), strict=True):
         assert np.mean(np.abs(one * 1.0 - other) > 1e-6) < 1e-4

@@ -6,7 +6,7 @@ import tensorflow as tf
 from augviz.data.loading import Fitting, load_images
 from augviz.data.opening import samples
 from augviz.engine.apply import Prepared, apply
-from augviz.engine.flow import FRAME_B
+from augviz.engine.labels.flow import FRAME_B
 from augviz.ops import Op
 from augviz.policy.exemplars import SIDE, alone, usual
 from augviz.policy.scaling import rescaled
@@ -36,7 +36,9 @@ def difference(op: Op, device: str) -> int:
 
     def on(name: str, routed: bool) -> np.ndarray:
         with tf.device(name):
-            output = apply(policy, Prepared(frames, routed=routed), seed=0)
+            output = apply(
+                policy, Prepared(frames, routed=routed, fuse="never" if routed else "now"), seed=0
+            )
         return np.asarray([output[key] for key in frames], np.int16)
 
     return int(np.abs(on(device, routed=False) - on("CPU:0", routed=True)).max())

@@ -1,89 +1,60 @@
 """Which parts of an output show a source and which are fill, worked out from the draws alone.
 
-A coarse grid goes through the same matrices as the pixels. Unlike the `valid` map, it compiles
-nothing, and it weighs a blend: fill in a partner that has a tenth of the picture counts a tenth.
+A coarse grid goes through the same matrices as the pixels. Unlike the `valid` map, it is cheap
+and it weighs a blend: fill in a partner that has a tenth of the picture counts a tenth.
 """
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import groupby
-from typing import Any
+from collections.abc import Sequence
+from itertools import groupby, islice
 
 import numpy as np
-import tensorflow as tf
 
-from augviz.engine.draws import Draw
-from augviz.engine.geometry import legs_of
-from augviz.engine.parts import Part, Stretch
+from augviz.engine.plan import Plan
+from augviz.engine.table import Part
+from augviz.engine.warps import transforms_of
 from augviz.kernels.matrices import fitting
-from augviz.kernels.warp import Leg, into_image
-from augviz.ops import Canvas, Kind, Op
-from augviz.ops.registry import Values, call
+from augviz.kernels.warp import Transform, into_image
+from augviz.ops import Kind
+from augviz.ops.registry import Values
 from augviz.sizes import Size
 
 
-def coverage(stretches: Sequence[Stretch], table: np.ndarray, cells: int) -> np.ndarray:
+def coverage(plan: Plan, parts: Sequence[Part], table: np.ndarray, cells: int) -> np.ndarray:
     """[B, cells, cells]: how much of each cell of each output is source, from 0 to 1."""
-    cover = np.ones((len(table), cells, cells), np.float32)
-    for parts, source, target, fit in stretches:
-        cover = _through(parts, table, cover) if parts else cover
-        # A row that skips a change of size is fitted to it.
-        idle = np.full(len(table), source != target)
-        for part in filter(moves, parts[0].walk() if parts and source != target else ()):
-            idle &= ~part.acts(table)
-        if idle.any():
-            legs = [into_image(fitting(source, target, fit), source)]
-            cover[idle] = _warped(cover[idle], legs, source, target)
+
+    def fitted(cover: np.ndarray, source: Size, target: Size) -> np.ndarray:
+        transform = into_image(fitting(source, target, plan.fit), source)
+        return _warped(cover, [transform], source, target)
+
+    cover, remaining = np.ones((len(table), cells, cells), np.float32), iter(parts)
+    for group in plan.groups:
+        own, source, target = list(islice(remaining, len(group))), group[0].source, group[0].target
+        cover = _through(own, table, cover)
+        if source != target:  # a row that skips a change of size is fitted to it
+            idle = ~np.any([part.acts(table) for part in own[0].walk() if moves(part)], axis=0)
+            cover[idle] = fitted(cover[idle], source, target) if idle.any() else 0
+    if plan.last_canvas != plan.target:
+        return fitted(cover, plan.last_canvas, plan.target)
     return cover
 
 
-def legs_through(run: Sequence[Part], table: np.ndarray) -> list[Leg]:
-    """The way back through a run of geometric parts, or through one that resizes."""
-    node, ops = run[0].node, tuple(part.op for part in run if part.op)
-    draws = [Draw(part.acts(table), part.values(table)) for part in run]
-    shapes = tuple(tuple((key, at.shape) for key, at in part.columns.items()) for part in run)
-    with tf.device("CPU"):
-        graph = _legs_graph(ops, shapes, node.source, node.fixed)
-        return graph(tf.nest.map_structure(tf.constant, draws))
-
-
-@lru_cache(maxsize=256)
-def _legs_graph(
-    ops: tuple[Op, ...],
-    shapes: tuple[tuple[tuple[str, tuple[int, ...]], ...], ...],
-    size: Size,
-    fixed: tuple[tuple[str, Any], ...],
-) -> Callable[[list[Draw]], list[Leg]]:
-    """Made eagerly, a few matrices take as long as augmenting fifty images."""
-    canvas = Canvas(size, None, "", "")
-
-    def legs(draws: list[Draw]) -> list[Leg]:
-        if placement := ops[0].placement:
-            return [into_image(call(placement, dict(fixed) | draws[0].values, canvas=canvas), size)]
-        return legs_of(list(zip(ops, draws, strict=True)), canvas)
-
-    specs = [
-        Draw(
-            tf.TensorSpec([None], tf.bool),
-            {key: tf.TensorSpec([None, *shape], tf.float64) for key, shape in own},
-        )
-        for own in shapes
-    ]
-    return tf.function(legs, autograph=False).get_concrete_function(specs)
+def transforms_through(group: Sequence[Part], table: np.ndarray) -> list[Transform]:
+    """The way back through a group of geometric parts, or through one that resizes."""
+    return transforms_of([part.geometry(table) for part in group], group[0].step.source)
 
 
 def moves(part: Part) -> bool:
     return bool(part.op and (part.op.is_geometric or part.op.placement))
 
 
-def _through(run: Sequence[Part], table: np.ndarray, cover: np.ndarray) -> np.ndarray:
-    first, op = run[0], run[0].op
-    rows = np.any([part.acts(table) for part in run], axis=0)
+def _through(group: Sequence[Part], table: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    first, op = group[0], group[0].op
+    rows = np.any([part.acts(table) for part in group], axis=0)
     if op is None or not rows.any():
         return cover
-    source, target, values = first.node.source, first.node.target, first.values(table[rows])
+    source, target, values = first.step.source, first.step.target, first.values(table[rows])
     if moves(first):
-        cover[rows] = _warped(cover[rows], legs_through(run, table[rows]), source, target)
+        cover[rows] = _warped(cover[rows], transforms_through(group, table[rows]), source, target)
     elif op.hides:
         cover[rows] *= ~_within(values, source, cover.shape[1])
     elif op.kind is Kind.MIX:
@@ -111,15 +82,17 @@ def _blended_chains(part: Part, table: np.ndarray, cover: np.ndarray) -> np.ndar
     return total
 
 
-def _warped(cover: np.ndarray, legs: Sequence[Leg], source: Size, target: Size) -> np.ndarray:
+def _warped(
+    cover: np.ndarray, transforms: Sequence[Transform], source: Size, target: Size
+) -> np.ndarray:
     rows, cells, _ = cover.shape
     x, y = _centres(target, cells)
     inside = np.ones(cover.shape, bool)
-    for leg in legs:
-        xx, xy, x0, yx, yy, y0, wx, wy, w0 = _per_row(leg.matrix)
+    for transform in transforms:
+        xx, xy, x0, yx, yy, y0, wx, wy, w0 = _per_row(transform.matrix)
         depth = wx * x + (wy * y + w0) if wx.any() or wy.any() else w0
         x, y = (xx * x + (xy * y + x0)) / depth, (yx * x + (yy * y + y0)) / depth
-        left, top, right, bottom = _per_row(leg.window)
+        left, top, right, bottom = _per_row(transform.window)
         inside &= (x >= left) & (x < right) & (y >= top) & (y < bottom)
     if cover.min() == 1:
         return inside.astype(np.float32)
@@ -143,5 +116,5 @@ def _centres(size: Size, cells: int) -> tuple[np.ndarray, np.ndarray]:
     return shares[None, None, :] * size.width, shares[None, :, None] * size.height
 
 
-def _per_row(numbers: tf.Tensor) -> np.ndarray:
+def _per_row(numbers: np.ndarray) -> np.ndarray:
     return np.asarray(numbers, np.float32).reshape(len(numbers), -1).T[..., None, None]

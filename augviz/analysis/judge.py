@@ -7,9 +7,8 @@ import numpy as np
 from augviz.analysis.coverage import coverage
 from augviz.analysis.flags import FLAGS
 from augviz.data.masks import IGNORED
-from augviz.engine.job import Job
-from augviz.engine.program import Output
-from augviz.engine.spatial import Spatial
+from augviz.engine.labels.spatial import Spatial
+from augviz.engine.runner import Output, Runner
 
 _MOST_CELLS, _FEWEST_CELLS = 32, 8
 _BLACK, _WHITE = 15, 240
@@ -37,13 +36,13 @@ class Judge:
         self._tones_b = None if second is None else _tones(second, np.ones(second.shape[:2], "f"))
         self._labels = self._count_labels(given, sources)
 
-    def measure(self, job: Job, output: Output, origins: np.ndarray) -> Judged:
+    def measure(self, runner: Runner, output: Output, origins: np.ndarray) -> Judged:
         """`origins` numbers each row's source."""
-        images, table = np.asarray(output.images), output.table
+        images, table = output.images, output.table
         pixels = self._sampled(images)
-        cover = coverage(job.stretches, table, self._cells).reshape(len(images), -1)
+        cover = coverage(runner.plan, runner.parts, table, self._cells).reshape(len(images), -1)
         shown, expected = cover.mean(axis=1), self._tones[:, origins]
-        for share in map(np.asarray, output.shares):
+        for share in output.shares:
             expected = share * expected + (1 - share) * np.roll(expected, 1, axis=1)
         spoilt = _spoilt(_tones(pixels, cover), expected, shown)
         is_b_worse = np.zeros(len(images), bool)
@@ -58,7 +57,7 @@ class Judge:
             same = (is_same[..., 0] & is_same[..., 1] & is_same[..., 2]).mean(axis=1)
         else:  # resampled, so only the draws can tell
             same = ~np.any(
-                [np.zeros_like(shown), *(part.acts(table) for part in job.parts)], axis=0
+                [np.zeros_like(shown), *(part.acts(table) for part in runner.parts)], axis=0
             )
         measures = {
             "mostly_fill": 1 - shown,
@@ -71,7 +70,7 @@ class Judge:
     def losses(self, output: Output, origins: np.ndarray) -> np.ndarray:
         """[4, B]: the share that is gone of each kind of label."""
         had = self._labels[:, origins]
-        kept = self._count_labels(output.spatial, np.asarray(output.images))
+        kept = self._count_labels(output.spatial, output.images)
         return np.where(had > 0, 1 - kept / had.clip(1e-9), 0)
 
     def _sampled(self, images: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import Any
 
-from augviz.engine.soundness import leaves_joints_unpaired
+from augviz.engine.labels.soundness import leaves_joints_unpaired
 from augviz.ops import OPS, Canvas, Kind
 from augviz.ops.coefficients import NAMES, is_factor
 from augviz.ops.drawn import Distribution, ends, middle

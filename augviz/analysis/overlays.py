@@ -12,7 +12,7 @@ from PIL import Image, ImageColor
 from augviz.data.index import Joints, Naming
 from augviz.data.masks import IGNORED, classes_in
 from augviz.data.outlines import parts_of
-from augviz.engine.spatial import Spatial
+from augviz.engine.labels.spatial import Spatial
 from augviz.sizes import Size
 
 LEFT, RIGHT, MIDDLE, UNLABELLED = "#22d3ee", "#fb923c", "#ffffff", "#1f2430"

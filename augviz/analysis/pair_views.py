@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from augviz.analysis.aspects import Aspect
 from augviz.analysis.overlays import LEFT, RIGHT, UNLABELLED, Overlay, Shape
-from augviz.engine.spatial import Pair
+from augviz.engine.labels.spatial import Pair
 from augviz.sizes import Size
 
 WORST_ERROR = 64

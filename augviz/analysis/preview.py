@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.analysis.aspects import Aspect
 from augviz.analysis.captions import caption
@@ -24,8 +23,8 @@ from augviz.analysis.sources import (
 from augviz.data.collection import Collection, Filter
 from augviz.data.index import Photo
 from augviz.data.labels import Labels
-from augviz.engine.job import Job, names
-from augviz.engine.spatial import Spatial
+from augviz.engine.labels.spatial import Spatial
+from augviz.engine.runner import Runner
 from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.policy import changed
@@ -108,15 +107,14 @@ class Page:
         self.fitting = fitting_for(policy, collection)
         """With the photos and the layers, this decides `before`."""
         labels = self._load(policy, view)
-        self._given = as_spatial(labels, self.layers)
-        self.reach = reach_of(self._given.pair) if self._given.pair else None
-        self._carried, self.refusals = carried(policy, self._given)
+        self.labels = as_spatial(labels, self.layers)
+        self.reach = reach_of(self.labels.pair) if self.labels.pair else None
+        self._carried, self.refusals = carried(policy, self.labels)
         self.remarks = ["Model-labelled."] * (bool(labels) and collection.is_built_in)
         self.remarks += _remarks(labels) if "boxes" in self.layers else []
         if self._carried.objects is not None:
             policy = with_flip_pairs(policy, collection)
-        spec = tf.TensorSpec(self._batch.shape, tf.uint8)
-        self._job = Job(in_levels(policy), spec, self._carried, is_fitted=True)
+        self.runner = Runner(in_levels(policy), self._batch, self._carried, is_fitted=True)
 
     @property
     def before(self) -> np.ndarray:
@@ -124,18 +122,14 @@ class Page:
 
     @property
     def overlay_before(self) -> Overlay:
-        if self._given.pair:
+        if self.labels.pair:
             given = self._seen_before.overlay
             return given._replace(legend=WINDOW_KEYS | given.legend)
-        given = overlay(self._given, self._shown, self._collection.naming, self.layers)
+        given = overlay(self.labels, self._shown, self._collection.naming, self.layers)
         if len(self._shown_rows) < len(self._rows):  # a mix brings in the hidden rows' classes
-            every = overlay(self._given, slice(None), self._collection.naming, self.layers)
+            every = overlay(self.labels, slice(None), self._collection.naming, self.layers)
             given = given._replace(legend=every.legend)
         return in_view(given, self.fitting.size)
-
-    @property
-    def is_compiled(self) -> bool:
-        return self._job.is_compiled
 
     @property
     def tiles(self) -> list[Tile]:
@@ -148,18 +142,16 @@ class Page:
 
     def augment(self) -> Augmented:
         ids, epochs = zip(*((photo.id, epoch) for photo, epoch in self._rows), strict=True)
-        drawn_by = names(self._view.seed, epochs, ids)
-        output = self._job.run(
-            tf.constant(self._batch), *drawn_by, self._carried, step=self._view.step
-        )
-        draws = self._job.draws(output)
+        view = self._view
+        output = self.runner.run(self._batch, view.seed, epochs, ids, self._carried, view.step)
+        draws = self.runner.draws(output.table)
         idle = "unchanged" if output.images.shape == self._batch.shape else "only brought to size"
         captions = [
             caption(draws, row, tile.photo.label, tile.partner.label, self._view.for_audience)
             or idle
             for row, tile in zip(self._shown_rows, self.tiles, strict=True)
         ]
-        after = self._seen(np.asarray(output.images), output.spatial)
+        after = self._seen(output.images, output.spatial)
         if not output.spatial.pair:
             return Augmented(after.images, captions, after.overlay)
         errors = zip(after.errors, self._seen_before.errors if after.errors else (), strict=True)
@@ -182,7 +174,7 @@ class Page:
 
     @cached_property
     def _seen_before(self) -> Seen:
-        return self._seen(self._batch, Spatial({}, pair=self._given.pair))
+        return self._seen(self._batch, Spatial({}, pair=self.labels.pair))
 
     def _seen(self, images: np.ndarray, spatial: Spatial) -> Seen:
         rows = self._shown

@@ -5,16 +5,15 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.data.collection import Collection
 from augviz.data.index import Photo
 from augviz.data.labels import Labels
 from augviz.data.loading import Fitting, load_images, load_labels
 from augviz.data.opening import sample_pair
-from augviz.engine.objects import Objects
-from augviz.engine.soundness import objection
-from augviz.engine.spatial import Pair, Spatial
+from augviz.engine.labels.objects import Objects
+from augviz.engine.labels.soundness import objection
+from augviz.engine.labels.spatial import Pair, Spatial
 from augviz.errors import PolicyError
 from augviz.policy import Policy
 from augviz.policy.policy import changed, paired_steps, setting, source_size, steps_of
@@ -86,22 +85,20 @@ def load_sources(
 def as_spatial(labels: Sequence[Labels], layers: Set[str]) -> Spatial:
     """A batch's labels as the engine takes them."""
     masks = [each.mask for each in labels if each.mask is not None and "masks" in layers]
-    maps = {"mask": tf.constant(np.stack(masks))} if masks else {}
+    maps = {"mask": np.stack(masks)} if masks else {}
     if "flow" in layers:
         motions = [each.motion for each in labels if each.motion]
-        return Spatial(
-            {}, pair=Pair(*(tf.constant(np.stack(p)) for p in zip(*motions, strict=True)))
-        )
+        return Spatial({}, pair=Pair(*map(np.stack, zip(*motions, strict=True))))
     if not set(layers) - {"masks"}:
         return Spatial(maps)
     most = max(len(each.classes) for each in labels)
 
-    def padded(rows: Iterable[np.ndarray], fill: int, dtype: type) -> tf.Tensor:
+    def padded(rows: Iterable[np.ndarray], fill: int, dtype: type) -> np.ndarray:
         rows = list(rows)
         batch: np.ndarray = np.full((len(rows), most, *rows[0].shape[1:]), fill, dtype)
         for number, row in enumerate(rows):
             batch[number, : len(row)] = row
-        return tf.constant(batch)
+        return batch
 
     boxes, classes, outlines, keypoints = zip(*map(_objects_of, labels), strict=True)
     return Spatial(

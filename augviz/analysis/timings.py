@@ -1,6 +1,6 @@
 """Time a policy, each of its steps, and each op of its tables.
 
-A step is timed by switching all others off. On a CPU that is the same compiled program, so
+A step is timed by switching all others off. On a CPU that takes the same programs, so
 nothing more compiles. Rounds are interleaved, so a noisy moment touches every row alike.
 """
 
@@ -16,10 +16,11 @@ from augviz.analysis.devices import devices, find_device
 from augviz.analysis.sources import largest_canvas, load_sources, working_size
 from augviz.analysis.timing_report import Report, Timing
 from augviz.data.collection import Collection
-from augviz.engine.apply import apply
-from augviz.engine.flow import PAIR_KEYS
-from augviz.engine.job import Job
-from augviz.engine.soundness import objection
+from augviz.engine.apply import Prepared, apply
+from augviz.engine.labels.flow import PAIR_KEYS
+from augviz.engine.labels.soundness import objection
+from augviz.engine.runner import Runner
+from augviz.engine.schedules import runs_on_gpu
 from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.policy import changed, steps_of
@@ -55,9 +56,11 @@ def measure(
         def transfer(epoch: int) -> None:
             tf.nest.map_structure(lambda part: tf.identity(part).numpy(), batch)
 
-        runs = [partial(apply, case.policy, images, seed=0) for case in cases]
-        ms = 1000 * _interleaved([*runs, transfer], rounds, interrupted)
-        compile_seconds = Job(policy, images["images"]).compile_seconds
+        runs = [partial(_apply, case.policy, images) for case in cases]
+        first_calls, seconds = _interleaved([*runs, transfer], rounds, interrupted)
+        programs, ms = Runner(policy, batch["images"]).programs, 1000 * seconds
+    # What its programs took, whenever that was. For a GPU it is fused on its first call.
+    compile_seconds = sum(each.seconds for each in programs) or first_calls[0]
     return Report(
         device=devices()[device],
         batch_size=batch_size,
@@ -78,15 +81,20 @@ def rates(
     """Images a second of each, in interleaved rounds. `interrupted` is as for `measure`."""
     batches = [_batch_of(each, collection, usual_rows(each, collection)) for each in policies]
     batches = tf.nest.map_structure(tf.identity, batches)
-    runs = [partial(apply, *given, seed=0) for given in zip(policies, batches, strict=True)]
-    seconds = np.median(_interleaved(runs, rounds, interrupted), axis=1)
+    runs = [partial(_apply, *given) for given in zip(policies, batches, strict=True)]
+    seconds = np.median(_interleaved(runs, rounds, interrupted)[1], axis=1)
     return [len(batch["images"]) / float(own) for batch, own in zip(batches, seconds, strict=True)]
+
+
+def _apply(policy: Policy, batch: dict[str, tf.Tensor], epoch: int = 0) -> None:
+    """On a CPU it stays with the grid's programs, where so long a run would be fused midway."""
+    apply(policy, Prepared(batch, fuse="now" if runs_on_gpu() else "never"), seed=0, epoch=epoch)
 
 
 def _interleaved(
     runs: Sequence[Callable[..., object]], rounds: int, interrupted: Callable[[float], bool]
-) -> np.ndarray:
-    """[runs, rounds] of seconds, after a round that warms up. Each run takes an `epoch`."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The seconds of a round that warms up, and then [runs, rounds]. Each run takes an `epoch`."""
     seconds = np.zeros((1 + rounds, len(runs)))
     interrupted(0)
     for done, (turn, column) in enumerate(np.ndindex(seconds.shape), start=1):
@@ -96,7 +104,7 @@ def _interleaved(
             tf.test.experimental.sync_devices()
             elapsed = time.perf_counter() - started
             seconds[turn, column] = 0 if interrupted(done / seconds.size) else elapsed
-    return seconds[1:].T
+    return seconds[0], seconds[1:].T
 
 
 def usual_rows(policy: Policy, collection: Collection) -> int:

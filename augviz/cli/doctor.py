@@ -21,15 +21,22 @@ def doctor(
         typer.Option(metavar="NAME", help="Check only this op. Repeat it for more."),
     ] = None,
 ) -> None:
-    """Show versions and devices, and check every op's pixels on the GPU. Exits 1 if one is off."""
+    """Show versions, devices and the cache, and check each op on the GPU. Exits 1 if one is off."""
     from augviz.analysis.devices import devices, processor, why_no_gpu
+    from augviz.engine import cache
     from augviz.ops import OPS
 
     for name in set(op or ()).difference(OPS):
         raise DataError(f"--op has an {unknown('op', name, OPS)}")
     facts = {"python": f"{platform.python_version()} on {platform.system()}, {processor()}"}
     facts["tensorflow"] = import_module("tensorflow").__version__  # its packages have many names
-    for name, fact in (facts | {name: version(name) for name in _LIBRARIES} | devices()).items():
+    facts |= {name: version(name) for name in _LIBRARIES} | devices()
+    facts["cache"] = (
+        f"{cache.folder()}, {cache.size() / 1e6:.0f} of {cache.MOST_BYTES / 1e6:.0f} MB"
+    )
+    if not cache.is_writable():
+        facts["cache"] += ". It cannot be written, so new programs compile again at each start."
+    for name, fact in facts.items():
         typer.echo(f"{name:<12}{fact}")
 
     gpus = [name for name in devices() if name.startswith("GPU")]

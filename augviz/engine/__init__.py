@@ -1,4 +1,4 @@
-"""Turns a policy into a compiled program, and runs it on a batch."""
+"""Runs a policy on a batch. Read apply, runner, draws, stepwise, painter and render, in order."""
 
 import numpy as np
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from augviz.engine.ahead import Compiled
 from augviz.kernels.resample import PILLOW_BITS
 from augviz.sizes import Size
 
@@ -150,7 +149,7 @@ def _bucket(length: tf.Tensor, shortest: int) -> tf.Tensor:
 
 
 @cache
-def _compiled_sum(*types: tf.DType) -> Compiled:
+def _compiled_sum(*types: tf.DType) -> tf.types.experimental.ConcreteFunction:
     """Traced once. XLA compiles it for each shape that it then meets."""
     jitted = tf.function(_summed, jit_compile=True, autograph=False)
     return jitted.get_concrete_function(*(tf.TensorSpec([None, None], each) for each in types))

@@ -6,11 +6,17 @@ from typing import Any
 import tensorflow as tf
 
 from augviz.engine import inputs
-from augviz.engine.flow import read_pair, written_pair, written_transforms
-from augviz.engine.job import Job
-from augviz.engine.labels import mix_labels, read_labels
-from augviz.engine.soundness import require_affine, warn_of_single_frames, warn_of_unpaired_joints
-from augviz.engine.spatial import Given, Pair
+from augviz.engine.buffers import to_tensor
+from augviz.engine.labels.classes import mix_labels, read_labels
+from augviz.engine.labels.flow import read_pair, written_pair, written_transforms
+from augviz.engine.labels.soundness import (
+    require_affine,
+    warn_of_single_frames,
+    warn_of_unpaired_joints,
+)
+from augviz.engine.labels.spatial import Given, Pair
+from augviz.engine.runner import Runner
+from augviz.engine.schedules import runs_on_gpu
 from augviz.errors import DataError, PolicyError, shorten, unknown
 from augviz.kernels.tracing import plain
 from augviz.policy import Policy
@@ -20,7 +26,7 @@ _EXTRAS = ("valid", "replay")
 
 
 class Prepared(dict[str, Any]):
-    """A batch from one of augviz's own routes, with further options for its `Job`."""
+    """A batch from one of augviz's own routes, with further options for its `Runner`."""
 
     def __init__(self, batch: Mapping[str, Any], **how: Any) -> None:
         super().__init__(batch)
@@ -91,21 +97,20 @@ def apply(
     if training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
         warn_of_unpaired_joints(policy)
 
-    how = batch.how if isinstance(batch, Prepared) else {}
-    job = Job(
-        policy,
-        images,
-        spatial,
-        training=bool(training),
-        value_range=value_range,
-        is_settled=True,
-        **how,
+    # Between one step's program and the next, a GPU's pixels would go through the host.
+    is_on_host = tf.executing_eagerly() and not runs_on_gpu()
+    how: dict[str, Any] = {"fuse": "later" if is_on_host else "now"}
+    how |= batch.how if isinstance(batch, Prepared) else {}
+    runner = Runner(
+        policy, images, spatial, training=bool(training), value_range=value_range, **how
     )
-    output = job.run(images, seed, epoch, ids, spatial, step=step)
+    output = runner.run(images, seed, epoch, ids, spatial, step)
 
-    result |= {"images": output.images} | given.written(output.spatial, mixes)
-    if images.dtype.is_floating and job.is_idle:
+    if images.dtype.is_floating and runner.is_idle:
         result["images"] = images  # with their gradient, for saliency maps in evaluation
+    else:
+        result["images"] = to_tensor(output.images)
+    result |= given.written(output.spatial, mixes)
     if output.spatial.pair:
         result |= written_pair(output.spatial.pair, result)
     if tells_transforms:
@@ -116,7 +121,7 @@ def apply(
         partners = tf.roll(ids, 1, axis=0) if mixes else ids
         result["replay"] = {"seed": seed, "epoch": epoch, "ids": ids, "partner_ids": partners}
         result["replay"] |= {"step": step} if is_paired else {}
-    return result if isinstance(batch, Mapping) or extras else output.images
+    return result if isinstance(batch, Mapping) or extras else result["images"]
 
 
 def check_policy(policy: object) -> None:

@@ -1,60 +1,145 @@
-"""Make every draw of a plan, in real units, before any pixel is touched."""
+"""Make a step's draws, in real units, before any pixel is touched."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
 
-from augviz.engine.plan import Node
+from augviz.engine.plan import PlannedStep
+from augviz.engine.programs import Definition
+from augviz.engine.records import Draw, Field, Record, mapped
+from augviz.kernels.arrays import Array, namespace
+from augviz.kernels.matrices import affine
+from augviz.kernels.warp import EVERYWHERE, outermost_centres
+from augviz.kernels.xla import barrier
 from augviz.ops import OPS, Canvas, Kind
-from augviz.ops.dice import Dice
+from augviz.ops.dice import Dice, sample_keys
 from augviz.ops.drawn import Drawn
-from augviz.ops.registry import Values, call
+from augviz.ops.registry import Values, call, takes
 from augviz.ops.tables import Entry
+from augviz.ops.windows import edges_of
+from augviz.sizes import Size
+
+_ANY_SIZE = Size(0, 0)
 
 
-class Draw(NamedTuple):
-    """What one step drew. Each array has a row for each image.
+def draw_key(step: PlannedStep) -> PlannedStep:
+    """What a step's draws depend on. For most ops that is not even the size."""
+    op = step.op
+    if op.is_geometric or op.placement or op.menu or takes(op.draw, "canvas"):
+        return step.anonymous
+    return replace(step.anonymous, source=_ANY_SIZE, target=_ANY_SIZE)
 
-    The branches of a table hold a column for each slot. Their values have a meaning only where
-    the step's `choice` names them, and they have no `applied` of their own.
+
+def define_draws(step: PlannedStep, rows: int) -> Definition:
+    """From a step's numbers and the names of some samples to their records.
+
+    An override takes a draw's place unless it is NaN. Matrices and windows then follow from it.
     """
+    salt_paths: list[str] = []
+    layout = _Writer()
+    fields: list[Draw] = []
 
-    applied: Any
-    values: Values
-    branches: tuple["Draw", ...] = ()
+    def draw(
+        numbers: tf.Tensor,
+        salts: tf.Tensor,
+        training_step: tf.Tensor,
+        seed: tf.Tensor,
+        epochs: tf.Tensor,
+        ids: tf.Tensor,
+        overrides: tf.Tensor,
+    ) -> list[tf.Tensor]:
+        def next_salts(paths: list[str]) -> tf.Tensor:
+            salt_paths.extend(paths)
+            return salts[len(salt_paths) - len(paths) : len(salt_paths)]
+
+        dice = Dice(barrier(sample_keys(seed, epochs, ids)), salts=next_salts)
+        given = _parameters(step, numbers) | {"training_step": tf.cast(training_step, tf.float64)}
+        own = mapped(_drawn(step, given, dice), layout.add)
+        drawn = barrier(tf.concat(layout.columns, axis=1))
+        overrides = tf.reshape(overrides[:, : layout.width], drawn.shape)
+        record = barrier(tf.where(tf.math.is_nan(overrides), drawn, overrides))
+        count = len(layout.columns)
+        geometry = _geometry(step, mapped(own, lambda field: field.read(record)))
+        placed: Values = {key: layout.add(each) for key, each in geometry.items()}
+        fields.append(own._replace(**placed))
+        return [tf.concat([record, *layout.columns[count:]], axis=1)]
+
+    def specs(salts: int | None, width: int | None) -> list[tf.TensorSpec]:
+        return [
+            tf.TensorSpec([sum(math.prod(shape) for _, shape in step.shapes)], tf.float64),
+            tf.TensorSpec([salts], tf.uint64),
+            *[tf.TensorSpec([], tf.int64)] * 2,
+            *[tf.TensorSpec([rows], tf.int64)] * 2,
+            tf.TensorSpec([rows, width], tf.float64),
+        ]
+
+    jitted = tf.function(draw, jit_compile=True, autograph=False)
+    traced = jitted.get_concrete_function(*specs(None, None))
+    record = Record(fields[0], layout.width, tuple(salt_paths))
+    return Definition(traced, specs(len(salt_paths), layout.width), notes=record)
 
 
-def draw_step(node: Node, numbers: tf.Tensor, dice: Dice, canvas: Canvas) -> Draw:
-    dice, canvas = dice.fork(node.id), canvas._replace(size=node.source)
-    given = {key: slot.read(numbers) for key, slot in node.slots}
+def own_share(step: PlannedStep, draw: Draw) -> Array:
+    """How much of each row's label survives a step."""
+    xp = namespace(draw.applied)
+    share = draw.values["share"] if step.op.kind is Kind.MIX else np.float64(1)
+    for number, branch in enumerate(step.branches):
+        chosen = draw.values["choice"] == number
+        share = xp.where(chosen, own_share(branch, draw.branches[number]), share)
+    return xp.where(draw.applied, share, np.float64(1))
+
+
+class _Writer:
+    """Gives each distinct tensor its place in the record."""
+
+    def __init__(self) -> None:
+        self.columns: list[tf.Tensor] = []
+        self.width = 0
+        self._fields: dict[object, Field] = {}
+
+    def add(self, tensor: tf.Tensor) -> Field:
+        if tensor.ref() not in self._fields:
+            field = Field(self.width, tuple(tensor.shape[1:]), tensor.dtype.name)
+            self._fields[tensor.ref()], self.width = field, field.stop
+            self.columns.append(tf.reshape(tf.cast(tensor, tf.float64), [tensor.shape[0], -1]))
+        return self._fields[tensor.ref()]
+
+
+def _parameters(step: PlannedStep, numbers: tf.Tensor) -> Values:
+    parts = tf.split(numbers, [math.prod(shape) for _, shape in step.shapes])
+    pairs = zip(step.shapes, parts, strict=True)
+    return {key: tf.reshape(part, shape) for (key, shape), part in pairs}
+
+
+def _canvas(step: PlannedStep) -> Canvas:
+    return Canvas(step.source, None, "", "")
+
+
+def _drawn(step: PlannedStep, given: Values, dice: Dice) -> Draw:
     applied = dice.uniform("p") < given.pop("p")
     values = {
         key: param.sample(dice.fork(key), given[key])
-        for key, param in node.op.params.items()
+        for key, param in step.op.params.items()
         if isinstance(param, Drawn)
     }
-    context = node.settings | given | {"canvas": canvas}
-    if node.op.draw:
-        values |= _per_row(call(node.op.draw, context | values, dice=dice), dice)
-    branches = [draw_step(branch, numbers, dice, canvas) for branch in node.branches]
-    if node.menu:
-        branches = _draw_entries(node, context | values, dice)
-    return Draw(applied, values, tuple(branches))
+    context = step.settings | given | {"canvas": _canvas(step)}
+    if step.op.draw:
+        values |= _per_row(call(step.op.draw, context | values, dice=dice), dice)
+    return Draw(applied, values, _entries(step, context | values, dice) if step.menu else ())
 
 
-def _draw_entries(node: Node, context: Values, dice: Dice) -> list[Draw]:
+def _entries(step: PlannedStep, context: Values, dice: Dice) -> tuple[Draw, ...]:
     """Only one entry is chosen at a time, so all share a few tensors. Each tensor is a kernel."""
     choice, keys = context["choice"], []
     shared: dict[int, tf.Tensor] = {}
-    for number, (name, entry) in enumerate(node.menu):
+    for number, (name, entry) in enumerate(step.menu):
         values = _entry_values(entry, context, dice.fork(name).times(choice.shape[1]))
         for place, value in enumerate(values.values()):
             shared[place] = tf.where(tf.equal(choice, number), value, shared.get(place, value))
         keys.append(list(values))
-    return [Draw(None, dict(zip(names, shared.values(), strict=False))) for names in keys]
+    return tuple(Draw(None, dict(zip(names, shared.values(), strict=False))) for names in keys)
 
 
 def _entry_values(entry: Entry, context: Values, dice: Dice) -> Values:
@@ -70,64 +155,30 @@ def _per_row(values: Values, dice: Dice) -> Values:
     return {k: v if v.shape.rank else tf.fill(dice.shape, v) for k, v in tensors.items()}
 
 
-def own_share(node: Node, draw: Draw) -> tf.Tensor:
-    """How much of each row's label survives a step."""
-    share = tf.ones_like(draw.applied, tf.float64)
-    changed = draw.values["share"] if node.op.kind is Kind.MIX else share
-    for number, branch in enumerate(node.branches):
-        chosen = tf.equal(draw.values["choice"], number)
-        changed = tf.where(chosen, own_share(branch, draw.branches[number]), changed)
-    return tf.where(draw.applied, changed, share)
+def _geometry(step: PlannedStep, draw: Draw) -> Values:
+    """The `matrix` and `window` of a draw, if it has them. They do nothing where it is idle."""
+    op, canvas, acts = step.op, _canvas(step), draw.applied[:, None, None]
+    if step.menu:
+        return {"matrix": _slot_matrices(step, draw)}
+    if hook := op.kernel if op.kind is Kind.MATRIX else op.placement:
+        matrix = call(hook, step.settings | draw.values, canvas=canvas)
+        return {"matrix": tf.where(acts, matrix, affine())}
+    if op.kind is not Kind.WINDOW:
+        return {}
+    left, top, width, height, whole_pixels = call(op.kernel, draw.values, canvas=canvas)
+    matrix = affine(xx=width / canvas.size.width, x=left, yy=height / canvas.size.height, y=top)
+    edges = tf.where(acts[:, 0], edges_of(left, top, width, height), EVERYWHERE)
+    taps = outermost_centres(edges) if whole_pixels else edges
+    return {"matrix": tf.where(acts, matrix, affine()), "window": tf.stack([edges, taps], axis=1)}
 
 
-class Record:
-    """Lays all draws out as one float64 row an image, which is cheap to slice and to return."""
-
-    def __init__(self, draws: Sequence[Draw]) -> None:
-        tensors = _distinct(draws)
-        order = [id(tensor) for tensor in tensors]
-        self._places = _mapped(draws, lambda tensor: order.index(id(tensor)))
-        self._kinds = [(tuple(t.shape[1:]), t.dtype.as_numpy_dtype) for t in tensors]
-        self._widths = [math.prod(shape) for shape, _ in self._kinds]
-
-    @property
-    def width(self) -> int:
-        return sum(self._widths) + 1  # a plan may draw nothing, and a tensor should not be empty
-
-    def columns(self, first: int) -> list[Draw]:
-        """Where each value lies in a row, if the record begins at column `first`."""
-        spans = np.split(first + np.arange(self.width), np.cumsum(self._widths))
-        flat = [span.reshape(shape) for span, (shape, _) in zip(spans, self._kinds, strict=False)]
-        return list(_mapped(self._places, flat.__getitem__))
-
-    def write(self, draws: Sequence[Draw], rows: int) -> tf.Tensor:
-        columns = [tf.reshape(tf.cast(t, tf.float64), [rows, -1]) for t in _distinct(draws)]
-        return tf.concat([*columns, tf.zeros([rows, 1], tf.float64)], axis=1)
-
-    def read(self, table: tf.Tensor | np.ndarray) -> list[Draw]:
-        """The draws again, as tensors or as arrays, whichever `table` is."""
-        if isinstance(table, np.ndarray):
-            parts = zip(np.split(table, np.cumsum(self._widths), axis=1), self._kinds, strict=False)
-            flat = [part.reshape(-1, *shape).astype(dtype) for part, (shape, dtype) in parts]
-        else:
-            parts = zip(tf.split(table, [*self._widths, 1], axis=1), self._kinds, strict=False)
-            flat = [
-                tf.cast(tf.reshape(part, [-1, *shape]), dtype) for part, (shape, dtype) in parts
-            ]
-        return list(_mapped(self._places, flat.__getitem__))
-
-
-def _mapped(draws: Sequence[Draw], change: Callable[[Any], Any]) -> tuple[Draw, ...]:
-    # tf.nest would do, at a tenth of a dragged frame's time.
-    return tuple(
-        Draw(
-            None if applied is None else change(applied),
-            {key: change(value) for key, value in values.items()},
-            _mapped(branches, change),
-        )
-        for applied, values, branches in draws
-    )
-
-
-def _distinct(draws: Sequence[Draw]) -> list[tf.Tensor]:
-    return list({id(t): t for t in tf.nest.flatten(draws) if t is not None}.values())
+def _slot_matrices(step: PlannedStep, draw: Draw) -> tf.Tensor:
+    rows, slots = draw.values["choice"].shape
+    choice = tf.reshape(draw.values["choice"], [-1, 1, 1])
+    matrices = tf.broadcast_to(affine(), [rows * slots, 3, 3])
+    for number, ((_, entry), drawn) in enumerate(zip(step.menu, draw.branches, strict=True)):
+        if entry.op and OPS[entry.op].kind is Kind.MATRIX:
+            values = {key: tf.reshape(value, [-1]) for key, value in drawn.values.items()}
+            own = call(OPS[entry.op].kernel, values, canvas=_canvas(step))
+            matrices = tf.where(tf.equal(choice, number), own, matrices)
+    return tf.reshape(matrices, [rows, slots, 3, 3])

@@ -1,12 +1,14 @@
-"""Split a policy into its structure, which is compiled, and its numbers, which are passed in."""
+"""A policy laid out for images of one size, with what compiles set apart from its numbers.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, NamedTuple
+Numbers take no part in comparing, so two plans that differ only in them share their programs.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.errors import DataError
 from augviz.ops import Kind, Op
@@ -18,168 +20,147 @@ from augviz.policy.steps import for_evaluation, sizes_through
 from augviz.sizes import Size
 
 
-class Slot(NamedTuple):
-    """Where a value lies in the vector of numbers."""
-
-    start: int
-    shape: tuple[int, ...]
-
-    def read(self, numbers: tf.Tensor) -> tf.Tensor:
-        return tf.reshape(numbers[self.start : self.start + int(np.prod(self.shape))], self.shape)
-
-
 @dataclass(frozen=True)
-class Node:
-    """A step without its numbers."""
-
+class PlannedStep:
     op: Op
-    id: str
+    path: tuple[str, ...]
+    """The ids of the steps around it, then its own."""
     source: Size
     target: Size
     fixed: tuple[tuple[str, Any], ...]
-    slots: tuple[tuple[str, Slot], ...]
-    branches: tuple["Node", ...]
-    menu: tuple[tuple[str, Entry], ...]
+    """The settings that compile, such as a size or a table."""
+    entries: tuple[str, ...]
+    """The names in its table, if it has one."""
+    branches: tuple["PlannedStep", ...]
+    shapes: tuple[tuple[str, tuple[int, ...]], ...]
+    """Of each parameter in `numbers`."""
+    numbers: np.ndarray = field(compare=False, repr=False)
 
     @property
     def settings(self) -> Values:
         return dict(self.fixed)
 
     @property
+    def menu(self) -> list[tuple[str, Entry]]:
+        whole = call(self.op.menu, self.settings) if self.op.menu else {}
+        return [(name, whole[name]) for name in self.entries]
+
+    @property
     def has_mix(self) -> bool:
-        return self.op.kind is Kind.MIX or any(branch.has_mix for branch in self.branches)
+        return any(step.op.kind is Kind.MIX for step in self.walk())
+
+    @cached_property
+    def anonymous(self) -> "PlannedStep":
+        """All that its programs may depend on: neither its id nor any other step."""
+        return replace(self, path=(), branches=(), numbers=np.empty(0))
+
+    def walk(self) -> Iterator["PlannedStep"]:
+        yield self
+        for branch in self.branches:
+            yield from branch.walk()
 
 
 @dataclass(frozen=True)
 class Plan:
-    """All that a compiled stage knows of its part of a policy."""
-
-    runs: tuple[tuple[Node, ...], ...]
-    """Neighbouring geometric steps share a run, and so one resampling. Any other stands alone."""
+    groups: tuple[tuple[PlannedStep, ...], ...]
+    """Neighbouring geometric steps share a group, and so one resampling. Others stand alone."""
     source: Size
     target: Size
-    is_first: bool
-    is_last: bool
     interpolation: str
     fit: str
-    fill: Slot
-    scaling: Slot | None
+    is_scaled: bool
+    scaling: np.ndarray = field(compare=False, repr=False)
     """The gain and offset from levels to float32 output, for each channel."""
-    length: int
-    """Of the vector of numbers."""
-    clocks: tuple[int, ...]
-    """Where in that vector the training step goes."""
+    fill: float = field(compare=False, repr=False)
+    mask_fill: int = field(compare=False, repr=False)
 
     @property
-    def nodes(self) -> list[Node]:
-        return [node for run in self.runs for node in run]
+    def steps(self) -> list[PlannedStep]:
+        return [step for group in self.groups for step in group]
 
     @property
-    def mixes(self) -> list[Node]:
-        return [node for node in self.nodes if node.has_mix]
+    def mixes(self) -> list[PlannedStep]:
+        return [step for step in self.steps if step.has_mix]
 
+    @property
+    def last_canvas(self) -> Size:
+        """What the steps end on, which is then fitted to `target`."""
+        return self.groups[-1][-1].target if self.groups else self.source
 
-class _Numbers(list[np.ndarray]):
-    def __init__(self) -> None:
-        self.clocks: list[int] = []
+    @property
+    def is_projective(self) -> bool:
+        return any(step.op.projective for step in self.walk())
 
-    def add(self, value: Any) -> Slot:
-        array = np.asarray(value, np.float64)
-        slot = Slot(sum(map(len, self)), array.shape)
-        self.append(array.ravel())
-        return slot
-
-
-_Run = list[tuple[Step, Size]]
+    def walk(self) -> Iterator[PlannedStep]:
+        for step in self.steps:
+            yield from step.walk()
 
 
 @lru_cache(maxsize=64)
-def split(
-    policy: Policy,
-    source: Size,
-    channels: int,
-    training: bool,
-    routed: bool,
-    fixes_loops: bool = False,
-) -> tuple[tuple[Plan, ...], tuple[np.ndarray, ...]]:
-    """The stages for images that are already of size `source`, and each one's float64 numbers."""
-    steps = steps_of(policy)
-    final = Size(*setting(policy, "size") or sizes_through(steps, source)[-1])
-    stages = _stages(_runs(steps if training else for_evaluation(steps), source, routed))
-    plans: list[Plan] = []
-    vectors = []
-    for stage in stages:
-        numbers, is_last = _Numbers(), stage is stages[-1]
-        runs = tuple(
-            tuple(_node(*placed, numbers, routed, fixes_loops) for placed in run) for run in stage
-        )
-        scaling = _scaling(policy, channels) if is_last else None
-        plan = Plan(
-            runs=runs,
-            source=source,
-            target=final if is_last else runs[-1][-1].target,
-            is_first=not plans,
-            is_last=is_last,
-            interpolation=setting(policy, "interpolation"),
-            fit=setting(policy, "fit"),
-            fill=numbers.add(setting(policy, "fill")),
-            scaling=None if scaling is None else numbers.add(scaling),
-            length=sum(map(len, numbers)),
-            clocks=tuple(numbers.clocks),
-        )
-        source = plan.target
-        plans.append(plan)
-        vectors.append(np.concatenate(numbers))
-    return tuple(plans), tuple(vectors)
+def plan_for(
+    policy: Policy, source: Size, channels: int, training: bool = True, is_lean: bool = False
+) -> Plan:
+    """For images that are already of size `source`.
 
-
-def _runs(steps: Sequence[Step], source: Size, routed: bool) -> list[_Run]:
-    runs: list[_Run] = [[]]
-    for step, size in zip(steps, sizes_through(steps, source), strict=False):
-        # Routing skips idle steps and table entries for free, so switching one needs no compiling.
-        kept = [(step, size)] if step.enabled or (routed and not step.resizes) else []
-        if step.op.is_geometric:
-            runs[-1] += kept
-        else:
-            runs += [kept, []]
-    return [run for run in runs if run]
-
-
-def _stages(runs: list[_Run]) -> list[list[_Run]]:
-    """A step that chooses among ops takes most of the compile time, so it is a stage by itself.
-
-    It then survives edits to the steps around it, at the price of one more pass through memory.
+    A lean plan leaves out what is switched off and fixes the lengths of its loops. That suits a
+    GPU, which pays for every branch, but it makes those numbers compile.
     """
-    stages: list[list[_Run]] = [[]]
-    for run in runs:
-        if run[0][0].op.kind is Kind.CHOICE:
-            stages += [[run], []]
+    steps = steps_of(policy)
+    groups = _grouped(steps if training else for_evaluation(steps), source, is_lean)
+    scaling = _scaling(policy, channels)
+    return Plan(
+        groups=tuple(tuple(group) for group in groups if group),
+        source=source,
+        target=Size(*setting(policy, "size") or sizes_through(steps, source)[-1]),
+        interpolation=setting(policy, "interpolation"),
+        fit=setting(policy, "fit"),
+        is_scaled=scaling is not None,
+        scaling=np.zeros((2, channels)) if scaling is None else scaling,
+        fill=setting(policy, "fill"),
+        mask_fill=setting(policy, "mask_fill"),
+    )
+
+
+def _grouped(steps: Sequence[Step], source: Size, is_lean: bool) -> list[list[PlannedStep]]:
+    groups: list[list[PlannedStep]] = [[]]
+    for step, size in zip(steps, sizes_through(steps, source), strict=False):
+        is_kept = step.enabled or not (is_lean or step.resizes)
+        kept = [_planned(step, (), size, is_lean)] if is_kept else []
+        if step.op.is_geometric:
+            groups[-1] += kept
         else:
-            stages[-1].append(run)
-    return [stage for stage in stages if stage] or [[]]
+            groups += [kept, []]
+    return groups
 
 
-def _node(step: Step, source: Size, numbers: _Numbers, routed: bool, fixes_loops: bool) -> Node:
-    fixed, slots = [], [("p", numbers.add(step.p * step.enabled))]
+def _planned(step: Step, within: tuple[str, ...], source: Size, is_lean: bool) -> PlannedStep:
+    fixed: Values = {}
+    numbers: Values = {"p": step.p * step.enabled}
     for key, value in step.items:
         as_numbers = step.op.params[key].numbers(value)
         if as_numbers is None:
-            fixed.append((key, value))
+            fixed[key] = value
         else:
-            slots.append((key, numbers.add(as_numbers)))
-    if step.op.turns and fixes_loops:
-        fixed += call(step.op.turns, step.settings).items()
-    if step.op.is_paired:
-        slots.append(("training_step", numbers.add(0)))
-        numbers.clocks.append(slots[-1][1].start)
-    menu = {name: entry for name, entry in step.menu.items() if routed or name in step.offered}
-    if menu:
-        slots.append(("offered", numbers.add([name in step.offered for name in menu])))
-    branches = tuple(
-        _node(branch, source, numbers, routed, fixes_loops) for branch in step.branches
+            numbers[key] = as_numbers
+    if step.op.turns and is_lean:
+        fixed |= call(step.op.turns, step.settings)
+    offered = step.offered
+    entries = tuple(name for name in step.menu if name in offered or not is_lean)
+    if entries:
+        numbers["offered"] = [name in offered for name in entries]
+    arrays = {key: np.asarray(value, np.float64) for key, value in numbers.items()}
+    path = (*within, step.id)
+    return PlannedStep(
+        op=step.op,
+        path=path,
+        source=source,
+        target=step.size_after(source),
+        fixed=tuple(fixed.items()),
+        entries=entries,
+        branches=tuple(_planned(branch, path, source, is_lean) for branch in step.branches),
+        shapes=tuple((key, array.shape) for key, array in arrays.items()),
+        numbers=np.concatenate([array.ravel() for array in arrays.values()]),
     )
-    sizes = source, step.size_after(source)
-    return Node(step.op, step.id, *sizes, tuple(fixed), tuple(slots), branches, tuple(menu.items()))
 
 
 def _scaling(policy: Policy, channels: int) -> np.ndarray | None:

@@ -1,13 +1,13 @@
-"""Apply a plan's draws to pixels or maps. The same code serves one row or a whole batch."""
+"""Apply a step's draws to pixels or maps. The same code serves one row or a whole batch."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 import tensorflow as tf
 
-from augviz.engine.draws import Draw
-from augviz.engine.geometry import move
-from augviz.engine.plan import Node, Plan
+from augviz.engine.plan import PlannedStep
+from augviz.engine.records import Draw
+from augviz.engine.warps import Warp, transforms_of
 from augviz.kernels.control import Branch, select, when
 from augviz.kernels.maps import Maps
 from augviz.kernels.pixels import Pixels
@@ -19,84 +19,98 @@ from augviz.ops.windows import covered
 
 Neighbour = Callable[[Pixels], Pixels]
 """Gives the pixels that the row before had at this point. It is called once for each mix."""
+Group = Sequence[tuple[PlannedStep, Draw]]
 
 
-def render(
-    plan: Plan, draws: Sequence[Draw], pixels: Pixels, canvas: Canvas, neighbour: Neighbour
-) -> Pixels:
-    remaining = iter(draws)
-    for run in plan.runs:
-        first, canvas = run[0], canvas._replace(size=pixels.size)
-        if first.op.is_geometric:
-            pixels = _move_any([(node.op, next(remaining)) for node in run], pixels, canvas)
-        else:
-            partner = neighbour(pixels) if first.has_mix else None
-            pixels = _step(first, next(remaining), pixels, canvas, partner)
-    return fit(pixels, plan.target, canvas.fit, canvas.fill)
+def render_group(group: Group, pixels: Pixels, canvas: Canvas, neighbour: Neighbour) -> Pixels:
+    partner = neighbour(pixels) if group[0][0].has_mix else None
+    return _render(group, pixels, canvas._replace(size=pixels.size), partner)
 
 
-def _move_any(run: Sequence[tuple[Op, Draw]], pixels: Pixels, canvas: Canvas) -> Pixels:
-    moves = tf.reduce_any([draw.applied for _, draw in run], axis=0)
-    return when(moves, partial(move, run, pixels, canvas), pixels)
+def scaled(pixels: Pixels, scaling: tf.Tensor) -> tf.Tensor:
+    """float32 [B, H, W, C] on the scale that a model takes."""
+    gain, black = tf.unstack(scaling)
+    gain, black, white = (tf.cast(v, tf.float32) for v in (gain, black, 255 * gain + black))
+    # Rounding could put white a hair past the range.
+    return tf.minimum(tf.stack(pixels.planes, axis=-1) * gain + black, white)
 
 
-def _step(node: Node, draw: Draw, pixels: Pixels, canvas: Canvas, partner: Pixels | None) -> Pixels:
-    if node.op.is_geometric:
-        return _move_any([(node.op, draw)], pixels, canvas)
+def kernel_on_maps(op: Op, names: Sequence[str]) -> Hook | None:
+    """An op that only moves pixels moves maps alike. Any other leaves the mask as it is."""
+    if op.resizes or (op.kind is not Kind.PIXELS and not op.blends):
+        return op.kernel
+    if "valid" in names and op.kind is Kind.MIX:
+        return _valid_in_both
+    return _invalid_within if "valid" in names and op.hides else None
+
+
+def _render(group: Group, pixels: Pixels, canvas: Canvas, partner: Pixels | None) -> Pixels:
+    step, draw = group[0]
+    if step.op.is_geometric:
+        ops, draws = [step.op for step, _ in group], [draw for _, draw in group]
+        moves = tf.reduce_any([draw.applied for draw in draws], axis=0)
+        return when(moves, partial(_move, ops, draws, pixels, canvas), pixels)
 
     def layer(slot: tf.Tensor | int, pixels: Pixels) -> Pixels:
-        if node.menu:
-            return _table_layer(node, draw, slot, pixels, canvas)
-        pairs = zip(node.branches, draw.branches, strict=True)
-        branches = [partial(_step, *pair, pixels, canvas, partner) for pair in pairs]
+        if step.menu:
+            return _table_layer(step, draw, slot, pixels, canvas)
+        pairs = zip(step.branches, draw.branches, strict=True)
+        branches = [partial(_render, [pair], pixels, canvas, partner) for pair in pairs]
         return select(pixels, draw.values["choice"], branches)
 
-    context = node.settings | {"canvas": canvas, "partner": partner, "layer": layer}
+    context = step.settings | {"canvas": canvas, "partner": partner, "layer": layer}
+    paint = partial(_paint, step.op, draw.values, pixels, context)
     # A batch has one size, so an image that skips a change of size is fitted to it.
-    skip = partial(fit, pixels, node.target, canvas.fit, canvas.fill)
-    return select(pixels, draw.applied, [skip, partial(_paint, node.op, draw, pixels, context)])
+    skip = partial(fit, pixels, step.target, canvas.fit, canvas.fill)
+    return select(pixels, draw.applied, [skip, paint])
+
+
+def _move(ops: Sequence[Op], draws: Sequence[Draw], pixels: Pixels, canvas: Canvas) -> Pixels:
+    transforms = transforms_of(draws, canvas.size)
+    return Warp.of(ops, canvas.interpolation).move(pixels, transforms, canvas.fill)
 
 
 def _table_layer(
-    node: Node, draw: Draw, slot: tf.Tensor | int, pixels: Pixels, canvas: Canvas
+    step: PlannedStep, draw: Draw, slot: tf.Tensor | int, pixels: Pixels, canvas: Canvas
 ) -> Pixels:
     """Run the table entry that each row chose for a slot. The geometric ones share one warp."""
     in_slot = cache(lambda ref: slice_at(ref.deref(), slot, 1, axis=1)[:, 0])
-    choice = tf.cast(in_slot(draw.values["choice"].ref()), tf.int32)
-    run: list[tuple[Op, Draw]] = []
-    branches: list[Branch] = [lambda: pixels]
-    routes = [0]
-    ops = [OPS[entry.op] if entry.op else None for _, entry in node.menu]
-    if any(op and op.kind is Kind.MATRIX for op in ops):
-        branches.append(lambda: move(run, pixels, canvas))
-    for number, (op, entry) in enumerate(zip(ops, draw.branches, strict=True)):
+
+    def paint(op: Op, entry: Draw) -> Pixels:
         values = {key: in_slot(value.ref()) for key, value in entry.values.items()}
-        entry_draw = Draw(tf.equal(choice, number), values)
-        if op is None:
-            routes.append(0)
-        elif op.kind is Kind.MATRIX:
+        return _paint(op, values, pixels, {"canvas": canvas})
+
+    ops = [OPS[entry.op] if entry.op else None for _, entry in step.menu]
+    geometric = [op for op in ops if op and op.is_geometric]
+    branches: list[Branch] = [lambda: pixels]
+    if geometric:
+        chosen = Draw(None, {}, matrix=in_slot(draw.matrix.ref()))
+        branches.append(partial(_move, geometric, [chosen], pixels, canvas))
+    routes = [0]
+    for op, entry in zip(ops, draw.branches, strict=True):
+        if op and op.is_geometric:
             routes.append(1)
-            run.append((op, entry_draw))
-        else:
+        elif op and _kernel(op, pixels):
             routes.append(len(branches))
-            branches.append(partial(_paint, op, entry_draw, pixels, {"canvas": canvas}))
+            for value in entry.values.values():
+                in_slot(value.ref())  # outside the branch, so that branches can share it
+            branches.append(partial(paint, op, entry))
+        else:
+            routes.append(0)
+    choice = tf.cast(in_slot(draw.values["choice"].ref()), tf.int32)
     return select(pixels, tf.gather(routes, choice + 1), branches)
 
 
-def _paint(op: Op, draw: Draw, pixels: Pixels, context: Values) -> Pixels:
-    values = {key: _for_pixels(value) for key, value in draw.values.items()}
-    kernel = _on_maps(op, pixels) if isinstance(pixels, Maps) else op.kernel
+def _paint(op: Op, values: Values, pixels: Pixels, context: Values) -> Pixels:
+    if not (kernel := _kernel(op, pixels)):
+        return pixels
+    values = {key: _for_pixels(value) for key, value in values.items()}
     painted: Pixels = call(kernel, context | values, pixels=pixels)
     return painted
 
 
-def _on_maps(op: Op, maps: Maps) -> Hook:
-    """An op that only moves pixels moves maps alike. Any other leaves the mask as it is."""
-    if op.resizes or (op.kind is not Kind.PIXELS and not op.blends):
-        return op.kernel
-    if "valid" in maps.names and op.kind is Kind.MIX:
-        return _valid_in_both
-    return _invalid_within if "valid" in maps.names and op.hides else _unchanged
+def _kernel(op: Op, pixels: Pixels) -> Hook | None:
+    return kernel_on_maps(op, pixels.names) if isinstance(pixels, Maps) else op.kernel
 
 
 def _valid_in_both(pixels: Maps, partner: Maps, share: tf.Tensor) -> Maps:
@@ -107,10 +121,6 @@ def _invalid_within(
     pixels: Maps, left: tf.Tensor, top: tf.Tensor, width: tf.Tensor, height: tf.Tensor
 ) -> Maps:
     return pixels.valid_only(~covered(pixels, left, top, width, height))
-
-
-def _unchanged(pixels: Maps) -> Maps:
-    return pixels
 
 
 def _for_pixels(value: tf.Tensor) -> tf.Tensor:

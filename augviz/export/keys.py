@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection
 
-from augviz.engine.spatial import BOXES, MASKS
+from augviz.engine.labels.spatial import BOXES, MASKS
 from augviz.errors import DataError, shorten
 from augviz.policy import Policy
 from augviz.policy.policy import partners_of

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from augviz.engine import inputs as reading
 from augviz.engine.apply import apply, check_policy
-from augviz.engine.spatial import BOXES, KEYPOINTS, OUTLINES
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
 from augviz.errors import DataError
 from augviz.export.keys import check_keys
 from augviz.export.registration import NAME, PACKAGE

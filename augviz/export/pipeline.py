@@ -94,7 +94,7 @@ def augment_dataset(
 
     def augmented(epoch: tf.Tensor, step: tf.Tensor, batch: Example) -> Example:
         # tf.data runs on the CPU, whatever else the machine has.
-        given = Prepared(batch, routed=True, is_fitted=source.is_fitted, is_inlined=True)
+        given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
         result = augment(given, seed=key, epoch=epoch, step=step)
         return in_float32(result) if source.is_fitted else result
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from augviz.kernels.arrays import Array, namespace
 from augviz.kernels.xla import barrier
 
 SIDES = 16
 """A region is cut down to its longest sides. Ten rotations in a row leave the rest tiny."""
-_FAR = 1e12
+_FAR, _OUT_OF_SIGHT = 1e12, 1e7
 # In pixels. Each plane moves out by its own multiple of this, so no two lines coincide.
 _HAIR = 1e-9
 
@@ -26,17 +27,27 @@ class Clipped(NamedTuple):
     """[O] before the matrix, signed as `signed_area` is."""
 
 
-def simplify(planes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """From [..., H, 3] planes, the `SIDES` that bound their region, and whether it has any area."""
-    planes /= tf.maximum(tf.norm(planes[..., :2], axis=-1, keepdims=True), 1e-30)
+def simplify(planes: Array) -> tuple[Array, Array]:
+    """From [B, R, H, 3] planes, the `SIDES` that bound each region, and whether it has any area."""
+    xp = namespace(planes)
+    planes = planes / xp.maximum(xp.hypot(planes[..., :1], planes[..., 1:2]), 1e-30)
     planes = barrier(planes + np.outer(np.arange(planes.shape[-2]) + 1, [0, 0, _HAIR]))
+    if xp is np:  # most are those of idle steps, and the work grows with their square
+        planes = planes[:, :, (planes[..., 2] < _OUT_OF_SIGHT).any(axis=(0, 1))]
     start, end = _extents(planes)
-    lengths = barrier(tf.maximum(end - start, 0))
-    area = tf.reduce_sum(planes[..., 2] * lengths, axis=-1) / 2
-    longest = tf.math.top_k(tf.cast(lengths, tf.float32), min(SIDES, planes.shape[-2])).indices
-    kept = tf.gather(planes, longest, batch_dims=planes.shape.rank - 2)
+    lengths = barrier(xp.maximum(end - start, 0))
+    area = xp.sum(planes[..., 2] * lengths, axis=-1) / 2
+    kept = _longest(planes, lengths, min(SIDES, planes.shape[-2]))
     idle = np.broadcast_to([0.0, 0, 1], [*kept.shape[:-2], SIDES - kept.shape[-2], 3])
-    return tf.concat([kept, idle], axis=-2), area > 1e-3
+    return xp.concatenate([kept, idle], axis=-2), area > 1e-3
+
+
+def _longest(planes: Array, lengths: Array, count: int) -> Array:
+    if isinstance(planes, np.ndarray):
+        order = np.argsort(-lengths.astype(np.float32), kind="stable")
+        return np.take_along_axis(planes, order[..., :count, None], axis=-2)
+    order = tf.math.top_k(tf.cast(lengths, tf.float32), count).indices
+    return tf.gather(planes, order, batch_dims=2)
 
 
 def signed_area(rings: tf.Tensor) -> tf.Tensor:
@@ -87,17 +98,18 @@ def project(points: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
     return moved[..., :2] / tf.maximum(moved[..., 2:], 1e-9)
 
 
-def _extents(planes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _extents(planes: Array) -> tuple[Array, Array]:
     """Where each side starts and ends, along (b, -a) from its point nearest to the origin."""
+    xp = namespace(planes)
     a, b, c = (planes[..., :, None, n] for n in range(3))
     other_a, other_b, other_c = (planes[..., None, :, n] for n in range(3))
     rate = other_a * b - other_b * a
     depth = other_c - c * (other_a * a + other_b * b) + np.eye(planes.shape[-2])
-    is_parallel = tf.abs(rate) < 1e-13
-    meeting = -depth / tf.where(~is_parallel, rate, 1)
-    start = tf.where(is_parallel, _FAR * -tf.sign(depth), tf.where(rate > 0, meeting, -_FAR))
-    end = tf.where(~is_parallel & (rate < 0), meeting, _FAR)
-    return tf.reduce_max(start, axis=-1), tf.reduce_min(end, axis=-1)
+    is_parallel = abs(rate) < 1e-13
+    meeting = -depth / xp.where(~is_parallel, rate, 1.0)
+    start = xp.where(is_parallel, _FAR * -xp.sign(depth), xp.where(rate > 0, meeting, -_FAR))
+    end = xp.where(~is_parallel & (rate < 0), meeting, _FAR)
+    return xp.max(start, axis=-1), xp.min(end, axis=-1)
 
 
 def _bridges(x: tf.Tensor, y: tf.Tensor, next_x: tf.Tensor, next_y: tf.Tensor) -> tf.Tensor:

@@ -1,12 +1,14 @@
 """A third store, for what lies over an image pixel by pixel: its mask, and where it is valid."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import tensorflow as tf
 
+from augviz.kernels.arrays import Array
 from augviz.kernels.pixels import Pixels
+from augviz.sizes import Size
 
 
 @dataclass(frozen=True)
@@ -45,3 +47,20 @@ class Maps(Pixels):
         return self.holding(
             word * tf.cast(where, word.dtype) if name == "valid" else word for name, word in pairs
         )
+
+
+class MapFormat(NamedTuple):
+    """What a `Format` is to images."""
+
+    names: tuple[str, ...]
+    dtypes: tuple[tf.DType, ...]
+
+    @classmethod
+    def of(cls, maps: Mapping[str, Array]) -> "MapFormat":
+        return cls(tuple(maps), tuple(tf.as_dtype(each.dtype) for each in maps.values()))
+
+    def holding(self, words: Iterable[tf.Tensor]) -> Maps:
+        return Maps(tuple(words), self.names)
+
+    def word_specs(self, rows: int, size: Size) -> list[tf.TensorSpec]:
+        return [tf.TensorSpec([rows, *size], dtype) for dtype in self.dtypes]

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import tensorflow as tf
 
+from augviz.kernels.arrays import Array, namespace
 from augviz.sizes import Size, fit_mapping
 
 Entry: TypeAlias = "tf.Tensor | float"
@@ -16,47 +17,51 @@ Entry: TypeAlias = "tf.Tensor | float"
 
 def affine(
     xx: Entry = 1, xy: Entry = 0, x: Entry = 0, yx: Entry = 0, yy: Entry = 1, y: Entry = 0
-) -> tf.Tensor:
+) -> Array:
     """The matrix of (X, Y) -> (xx·X + xy·Y + x, yx·X + yy·Y + y)."""
     return from_entries(xx, xy, x, yx, yy, y, 0, 0, 1)
 
 
-def from_entries(*entries: Entry) -> tf.Tensor:
+def from_entries(*entries: Entry) -> Array:
     """[B, 3, 3] from nine entries in reading order, each a number or a [B] tensor."""
     # A sum fuses into one kernel, where a stack compiles one for each entry.
     fixed = [0 if tf.is_tensor(entry) else entry for entry in entries]
-    matrix = tf.constant(fixed, tf.float64, [1, 3, 3])
+    matrix = np.array(fixed, np.float64).reshape(1, 3, 3)
     for entry, unit in zip(entries, np.eye(9).reshape(9, 3, 3), strict=True):
         if tf.is_tensor(entry):
-            matrix += tf.reshape(entry, [-1, 1, 1]) * unit
+            matrix = tf.reshape(entry, [-1, 1, 1]) * unit + matrix
     return matrix
 
 
-def product(*matrices: tf.Tensor) -> tf.Tensor:
+def product(*matrices: Array) -> Array:
     """Multiply in the order in which the steps act on the image."""
-    # Written out, since it then fuses; a matmul is a library call for each 3×3.
+    if namespace(*matrices) is np:
+        return reduce(np.matmul, matrices)
+    # Written out, since it then fuses; under XLA a matmul is a library call for each 3×3.
     return reduce(lambda a, b: tf.reduce_sum(a[..., None] * b[..., None, :, :], -2), matrices)
 
 
-def inverse(matrices: tf.Tensor) -> tf.Tensor:
+def inverse(matrices: Array) -> Array:
     """By cofactors, which are exact for mirrors and whole shifts."""
+    xp = namespace(matrices)
+    take = np.take if xp is np else tf.gather
 
-    def turned(down: int, across: int) -> tf.Tensor:
-        lines = tf.gather(matrices, np.roll(range(3), -down), axis=-2)
-        return tf.gather(lines, np.roll(range(3), -across), axis=-1)
+    def turned(down: int, across: int) -> Array:
+        lines = take(matrices, np.roll(range(3), -down), axis=-2)
+        return take(lines, np.roll(range(3), -across), axis=-1)
 
     cofactors = turned(1, 1) * turned(2, 2) - turned(1, 2) * turned(2, 1)
-    determinant = tf.reduce_sum((matrices * cofactors)[..., :1, :], axis=-1, keepdims=True)
-    return tf.linalg.matrix_transpose(cofactors) / determinant
+    determinant = xp.sum((matrices * cofactors)[..., :1, :], axis=-1, keepdims=True)
+    return xp.swapaxes(cofactors, -1, -2) / determinant
 
 
-def fitting(source: Size, target: Size, fit: str) -> tf.Tensor:
+def fitting(source: Size, target: Size, fit: str) -> Array:
     """The matrix of `resample.fit`."""
     (across, down), (x, y) = fit_mapping(source, target, fit)
     return affine(xx=1 / across, x=-x / across, yy=1 / down, y=-y / down)
 
 
-def about_centre(size: Size, xx: Entry, xy: Entry, yx: Entry, yy: Entry) -> tf.Tensor:
+def about_centre(size: Size, xx: Entry, xy: Entry, yx: Entry, yy: Entry) -> Array:
     """A linear map that holds the middle of the canvas still."""
     x, y = size.width / 2, size.height / 2
     return affine(xx, xy, x - xx * x - xy * y, yx, yy, y - yx * x - yy * y)

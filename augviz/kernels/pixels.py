@@ -143,6 +143,32 @@ class Format(NamedTuple):
             return Packed((), self.channels).with_levels(levels).settled()
         return self.holding(tf.unstack(tf.cast(images, tf.float32), axis=-1)).settled()
 
+    @property
+    def stored(self) -> "Format":
+        """That of the store alone, which all types of float share."""
+        return self if self.dtype == tf.uint8 else self._replace(dtype=tf.float32)
+
+    def pack(self, images: np.ndarray, words: list[np.ndarray]) -> None:
+        """`store` on the host, into contiguous words of as many rows."""
+        if self.dtype == tf.uint8 and self.channels == 3:
+            levels, packed = np.ascontiguousarray(images).reshape(-1), words[0].reshape(-1)
+            packed[:-1] = _word_at_each_pixel(levels)
+            packed[-1:].view(np.uint8)[:3] = levels[-3:]
+            packed &= 0xFFFFFF
+        else:
+            for channel, word in enumerate(words):
+                word[...] = images[..., channel]
+
+    def unpack(self, words: list[np.ndarray], images: np.ndarray) -> None:
+        """The reverse of `pack`, into contiguous images."""
+        if self.dtype == tf.uint8 and self.channels == 3:
+            levels, packed = images.reshape(-1), words[0].reshape(-1)
+            _word_at_each_pixel(levels)[:] = packed[:-1]  # the next pixel covers the spare byte
+            levels[-3:] = packed[-1:].view(np.uint8)[:3]
+        else:
+            for channel, word in enumerate(words):
+                images[..., channel] = word
+
     def holding(self, words: Iterable[tf.Tensor]) -> Pixels:
         if self.dtype == tf.uint8:
             return Packed(tuple(words), self.channels)
@@ -165,6 +191,11 @@ def tie_break(size: Size) -> float:
     It is a few times float32's error at the end of the longest side.
     """
     return 2.0**-21 * max(64, *size)
+
+
+def _word_at_each_pixel(levels: np.ndarray) -> np.ndarray:
+    """Overlapping words, for all but the last pixel. Bytes one by one take three times as long."""
+    return np.ndarray(len(levels) // 3 - 1, np.uint32, levels, strides=(3,))
 
 
 def _saturate(plane: tf.Tensor) -> tf.Tensor:

@@ -7,40 +7,45 @@ to it. So fill never bleeds into the picture.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from augviz.kernels import bits
+from augviz.kernels.arrays import Array
 from augviz.kernels.control import in_bands
 from augviz.kernels.pixels import Packed, Pixels, tie_break
 from augviz.kernels.xla import barrier
 from augviz.sizes import Size
 
+EVERYWHERE = np.array([[-1e9, -1e9, 1e9, 1e9]])
+"""The window that cuts nothing off."""
 
-class Leg(NamedTuple):
+
+class Transform(NamedTuple):
     """Part of the way from an output pixel back to its source: a matrix, then a window.
 
     A point outside `window` becomes fill, and one inside is clamped to `taps`. Both are [B, 4]:
     left, top, right, bottom.
     """
 
-    matrix: tf.Tensor
-    window: tf.Tensor
-    taps: tf.Tensor
+    matrix: Array
+    window: Array
+    taps: Array
 
 
-def into_image(matrix: tf.Tensor, size: Size) -> Leg:
-    """The last leg, whose window is the source itself."""
-    window = tf.constant([[0, 0, size.width, size.height]], tf.float64)
-    return Leg(matrix, window, outermost_centres(window))
+def into_image(matrix: Array, size: Size) -> Transform:
+    """The last transform, whose window is the source itself."""
+    window = np.array([[0, 0, size.width, size.height]], np.float64)
+    return Transform(matrix, window, outermost_centres(window))
 
 
-def outermost_centres(window: tf.Tensor) -> tf.Tensor:
-    return window + tf.constant([0.5, 0.5, -0.5, -0.5], tf.float64)
+def outermost_centres(window: Array) -> Array:
+    return window + np.array([0.5, 0.5, -0.5, -0.5])
 
 
 def warp(
     pixels: Pixels,
-    legs: Sequence[Leg],
+    transforms: Sequence[Transform],
     fill: tf.Tensor,
     *,
     nearest: bool,
@@ -48,12 +53,12 @@ def warp(
     upright: bool = False,
     size: Size | None = None,
 ) -> Pixels:
-    """Follow `legs` from each pixel of an output of `size`, and read the source there.
+    """Follow `transforms` from each pixel of an output of `size`, and read the source there.
 
-    `upright` says that no leg turns or slants, so that all lines read the same columns.
+    `upright` says that none turns or slants, so that all lines read the same columns.
     """
     (height, width), nudge = pixels.size, tie_break(pixels.size)
-    route = [[*map(_per_row, (leg.matrix, leg.window - nudge, leg.taps))] for leg in legs]
+    route = [[*map(_per_row, (t.matrix, t.window - nudge, t.taps))] for t in transforms]
     first_line, grey = tf.range(pixels.rows)[:, None, None] * height, pixels.plain(fill).settled()
     flat = pixels.settled().moved(lambda word: tf.reshape(word, [-1]))
 
@@ -114,7 +119,7 @@ def _follow(
     return x, y, inside_x, inside_y
 
 
-def _per_row(numbers: tf.Tensor) -> list[tf.Tensor]:
+def _per_row(numbers: Array) -> list[tf.Tensor]:
     flat = tf.reshape(tf.cast(numbers, tf.float32), [numbers.shape[0], -1, 1, 1])
     return list(tf.unstack(barrier(flat), axis=1))
 

@@ -1,17 +1,24 @@
 """The XLA operations that TensorFlow's public API lacks."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
+
+from augviz.kernels.arrays import Array
 
 _MANY_KERNELS = 16
 
 
-def barrier(tensor: tf.Tensor) -> tf.Tensor:
+def barrier(tensor: Array) -> Array:
     """Make XLA compute `tensor` once, in memory.
 
     Left alone, it fuses a producer into each reader: a per-image sine is then redone for every
     pixel, and a whole step for every tap of the next warp.
     """
+    if isinstance(tensor, np.ndarray):
+        return tensor
     return _shaped(xla.optimization_barrier(tensor)[0], tensor.shape)
 
 
@@ -35,6 +42,14 @@ def zero_on_the_pool(positive: tf.Tensor) -> tf.Tensor:
     only wakes threads to spin. It moves to the pool itself when many kernels are ready at once.
     """
     return sum(barrier(tf.cast(positive < -n, tf.int32)) for n in range(_MANY_KERNELS))
+
+
+def call_module(
+    module: bytes, arguments: Sequence[tf.Tensor], results: Sequence[tf.Tensor]
+) -> list[tf.Tensor]:
+    """Run serialised StableHLO, whose results are shaped as those given."""
+    types, shapes = [each.dtype for each in results], [each.shape for each in results]
+    return xla.call_module(arguments, version=5, module=module, Tout=types, Sout=shapes)
 
 
 def _shaped(tensor: tf.Tensor, shape: tf.TensorShape | list[int]) -> tf.Tensor:

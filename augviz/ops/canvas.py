@@ -127,7 +127,7 @@ def random_crop(
 ) -> Pixels:
     """Pad with fill, then cut out a random window without resampling, as CIFAR training does."""
     x, y = (tf.cast(corner[:, 0, 0], tf.float64) for corner in (left, top))
-    legs = [into_image(affine(x=x, y=y), pixels.size)]
+    transforms = [into_image(affine(x=x, y=y), pixels.size)]
     return warp(
-        pixels, legs, canvas.fill, nearest=True, upright=True, size=Size(*size or pixels.size)
+        pixels, transforms, canvas.fill, nearest=True, upright=True, size=Size(*size or pixels.size)
     )

@@ -4,6 +4,7 @@ Stored policies and replays depend on these bits: the golden tests pin them.
 """
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
@@ -11,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from augviz.kernels import bits
-from augviz.kernels.xla import barrier
+from augviz.kernels.arrays import Array
 
 
 def sample_keys(seed: tf.Tensor, epoch: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
@@ -19,6 +20,12 @@ def sample_keys(seed: tf.Tensor, epoch: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
     for part in (seed, epoch, ids):
         key = bits.scramble64(key ^ tf.bitcast(part, tf.uint64))
     return key
+
+
+def salts_of(paths: Iterable[str]) -> np.ndarray:
+    """A uint64 for each draw's path, such as "rotate-1/degrees/value"."""
+    hashes = b"".join(sha256(path.encode()).digest()[:8] for path in paths)
+    return np.frombuffer(hashes, ">u8").astype(np.uint64)
 
 
 @dataclass(frozen=True)
@@ -32,11 +39,8 @@ class Dice:
     key: tf.Tensor
     path: tuple[str, ...] = ()
     counts: tuple[int, ...] = ()
-
-    @classmethod
-    def for_samples(cls, seed: tf.Tensor, epoch: tf.Tensor, ids: tf.Tensor) -> "Dice":
-        """For use under XLA. Elsewhere, `Dice(sample_keys(...))` is the same."""
-        return cls(barrier(sample_keys(seed, epoch, ids)))
+    salts: Callable[[list[str]], Array] = salts_of
+    """A step's program takes its salts as an argument, so that it serves any step id."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -72,8 +76,7 @@ class Dice:
 
     def word(self, name: str) -> tf.Tensor:
         """32 random bits."""
-        paths = ("/".join([*self.path, name, *map(str, at)]) for at in np.ndindex(self.counts))
-        hashes = b"".join(sha256(path.encode()).digest()[:8] for path in paths)
-        salts = np.frombuffer(hashes, ">u8").astype(np.uint64).reshape(self.counts)
+        paths = ["/".join([*self.path, name, *map(str, at)]) for at in np.ndindex(self.counts)]
+        salts = tf.reshape(self.salts(paths), self.counts)
         key = tf.reshape(self.key, [-1] + [1] * len(self.counts)) if self.counts else self.key
-        return tf.cast(bits.right(bits.scramble64(key ^ tf.constant(salts)), 32), tf.uint32)
+        return tf.cast(bits.right(bits.scramble64(key ^ salts), 32), tf.uint32)

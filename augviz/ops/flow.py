@@ -126,6 +126,7 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
     caption=caption,
     view=VIEW,
     is_paired=True,
+    interpolates=True,
     story=Story(
         "Two frames, moved and relit",
         "Imitates a camera that moves and adjusts between two frames.",
@@ -137,11 +138,11 @@ def flow_pair(
     pixels: Pixels, canvas: Canvas, size: Sides, a: Tensor, b: Tensor, frame: Tensor, grain: Tensor
 ) -> Pixels:
     """Warp, crop and recolour two frames, B a little differently from A, as FlowNet2 does."""
-    leg = into_image(_placement(canvas, size, a, b, frame), pixels.size)
+    transform = into_image(_placement(canvas, size, a, b, frame), pixels.size)
     last = [max(side - 0.55, 0.5) for side in pixels.size[::-1]]
-    leg = leg._replace(taps=tf.constant([[0.5, 0.5, *last]], tf.float64))
+    transform = transform._replace(taps=tf.constant([[0.5, 0.5, *last]], tf.float64))
     nearest = pixels.is_discrete or canvas.interpolation == "nearest"
-    result = warp(pixels, [leg], canvas.fill, nearest=nearest, size=Size(*size))
+    result = warp(pixels, [transform], canvas.fill, nearest=nearest, size=Size(*size))
     if pixels.is_discrete:
         return result
 

@@ -17,6 +17,7 @@ from scipy import special
 from augviz.sizes import MAX_SIDE
 
 REQUIRED: Any = object()
+MAX_STEPS = 64
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,7 @@ class Weights(Param):
     allowed = "a list of numbers, none negative"
 
     def numbers(self, value: Any) -> Any:
-        return value
+        return np.pad(value, (0, MAX_STEPS - len(value)))  # one shape for any number of branches
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,13 @@ whatever its `draw` hook added, and `canvas`, `dice`, `pixels` or `partner`.
 """
 
 import inspect
+import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import tensorflow as tf
@@ -64,7 +67,7 @@ class View(NamedTuple):
     """The draws that come of `changes` to what is shown."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Op:
     name: str
     family: str
@@ -89,7 +92,7 @@ class Op:
     offers: Hook | None = None
     """The names of those that a choice is made from, if not all."""
     turns: Hook | None = None
-    """The most turns of each of the kernel's loops, by name. It gets them on the GPU's schedule."""
+    """The most turns of each of the kernel's loops, by name. A policy fused for a GPU has them."""
     view: View | None = None
     is_paired: bool = False
     """It treats two frames apart, by the draw `frame`, and its draw gets the `training_step`."""
@@ -102,6 +105,16 @@ class Op:
     """An output pixel is made of several places at once."""
     hides: bool = False
     """The rectangle that it draws no longer shows the source."""
+    interpolates: bool = False
+    """Its kernel follows the canvas's `interpolation`."""
+    version: str = ""
+    """Of the file that declares it. Through `repr`, its programs on disk are named by this."""
+
+    def __repr__(self) -> str:
+        return f"<op {self.name} {self.version}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _registered, (self.name,)
 
     @property
     def help(self) -> str:
@@ -143,16 +156,31 @@ def op(kind: Kind = Kind.PIXELS, /, **declared: Any) -> Callable[[Kernel], Kerne
         name, family = kernel.__name__, kernel.__module__.rpartition(".")[2].capitalize()
         if name in OPS:
             raise ValueError(f"two ops are called {name}")
-        OPS[name] = Op(name, family, kind, kernel, params, **fields)
+        OPS[name] = Op(name, family, kind, kernel, params, version=_version(kernel), **fields)
         return kernel
 
     return register
+
+
+def _version(kernel: Hook) -> str:
+    try:
+        return sha256(Path(inspect.getfile(kernel)).read_bytes()).hexdigest()[:16]
+    except OSError:  # typed in, so no later process has the same
+        return secrets.token_hex(8)
+
+
+def _registered(name: str) -> Op:
+    return OPS[name]
 
 
 def call(hook: Hook, values: Mapping[str, Any], **more: Any) -> Any:
     """Call a kernel or hook with the values that it names."""
     offered = {**values, **more}
     return hook(**{name: offered[name] for name in _arguments(hook) if name in offered})
+
+
+def takes(hook: Hook | None, name: str) -> bool:
+    return hook is not None and name in _arguments(hook)
 
 
 @cache

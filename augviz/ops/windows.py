@@ -1,8 +1,10 @@
 """Rectangles drawn at random, shared by the ops that crop, erase and paste."""
 
+import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
+from augviz.kernels.arrays import Array
 from augviz.kernels.pixels import Pixels
 from augviz.ops.dice import Dice
 from augviz.ops.registry import Values
@@ -15,6 +17,12 @@ def rectangle(size: Size, left: Tensor, top: Tensor, width: Tensor, height: Tens
     """A rectangle's draws, with `cover`, its share of the canvas."""
     cover = width * height / size.area
     return {"left": left, "top": top, "width": width, "height": height, "cover": cover}
+
+
+def edges_of(left: Array, top: Array, width: Array, height: Array) -> Array:
+    """[B, 4]: left, top, right, bottom."""
+    sides = zip((left, top, left + width, top + height), np.eye(4), strict=True)
+    return sum(side[:, None] * unit for side, unit in sides)
 
 
 def anywhere(dice: Dice, size: Size, width: Tensor, height: Tensor) -> Values:

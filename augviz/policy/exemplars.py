@@ -1,15 +1,14 @@
 """Each op by itself, at values that show what it does."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from augviz.ops import OPS, Kind, Op
+from augviz.ops import Op
 from augviz.ops.drawn import ends
 from augviz.ops.params import REQUIRED, Number
 from augviz.ops.registry import Values
 from augviz.ops.tables import TABLES
-from augviz.policy.policy import Policy, changed, steps_of
-from augviz.policy.steps import Step, read_steps, write_steps
+from augviz.policy.policy import Policy
+from augviz.policy.steps import Step, read_steps
 from augviz.policy.strength import dials
 
 SIDE = 224
@@ -45,21 +44,3 @@ def further(step: Step, key: str, value: Any, times: float) -> Any:
 
 def alone(step: Values) -> Policy:
     return Policy.preset("none", steps=[step], source_size=[SIDE, SIDE])
-
-
-def among_its_like(policy: Policy) -> Policy:
-    """Its one step as the chosen branch among its family, so that the family compiles once."""
-    (step,) = steps_of(policy)
-    family = list(_simple_ops(step.op.family))
-    if step.op not in family:
-        return policy
-    (own,) = write_steps([step])
-    branches = [own if op is step.op else usual(op) for op in family]
-    choice = {"op": "one_of", "steps": branches, "selected": family.index(step.op)}
-    return changed(policy, steps=[choice])
-
-
-def _simple_ops(family: str) -> Iterator[Op]:
-    for op in OPS.values():
-        if op.family == family and not op.resizes and op.kind is not Kind.CHOICE:
-            yield op

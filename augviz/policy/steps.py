@@ -3,20 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from augviz.errors import PolicyError, shorten, unknown
 from augviz.ops import OPS, Kind, Op
-from augviz.ops.params import Flag, Number, Param
+from augviz.ops.params import MAX_STEPS, Flag, Number, Param
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import Menu
 from augviz.policy.fields import read_fields, to_json
 from augviz.sizes import Size
 
-MAX_STEPS = 64
 MAX_NESTING = 3
 
 
@@ -141,7 +140,7 @@ def sizes_through(steps: Iterable[Step], source: Size) -> list[Size]:
 
 
 def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
-    """The fixed steps alone, each certain to act."""
+    """The fixed steps alone, each certain to act, and with its place for an id."""
     fixed: list[Step] = []
     for step in steps:
         if not step.enabled:
@@ -155,7 +154,7 @@ def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
         ):
             kept = {} if "op" in changes else {"op": step.op.name, **step.settings}
             fixed += read_steps([kept | changes])
-    return tuple(fixed)
+    return tuple(replace(step, id=str(number)) for number, step in enumerate(fixed))
 
 
 def places(

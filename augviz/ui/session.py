@@ -8,7 +8,6 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from augviz.analysis.preview import opening_policy
-from augviz.engine.capacity import require_room_for_code
 from augviz.errors import DataError, PolicyError
 from augviz.ui.joints import pair_joints
 from augviz.ui.launch import Launch
@@ -47,14 +46,6 @@ def show_notice(workspace: Workspace) -> None:
         with slot.container(horizontal=True, vertical_alignment="center", key="notice"):
             st.warning(as_text(workspace.notice), icon=":material/link_off:")
             st.button("Dismiss", on_click=setattr, args=(workspace, "notice", ""))
-
-
-def warn_if_full() -> None:
-    """For a download that may have to compile, and could not say why it failed."""
-    try:
-        require_room_for_code()
-    except DataError as error:
-        st.warning(as_text(str(error)))
 
 
 def as_text(text: str) -> str:

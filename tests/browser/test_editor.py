@@ -1,6 +1,8 @@
 """The policy editor."""
 
 import json
+import random
+import re
 
 from helpers import distance
 from playwright.sync_api import expect
@@ -27,23 +29,35 @@ def upload(page, content):
     page.locator('[class*="policy-file"] input').set_input_files(file)
 
 
-def test_a_structural_edit_keeps_the_old_grid_while_it_compiles_and_can_be_undone(page):
-    first, held = tiles(page), []
-    page.route(
-        "**/frame", lambda r: held.append(r) if r.request.post_data_json["wait"] else r.continue_()
-    )
-    choose(page, "Add a step", "Gamma")
-    expect(page.get_by_text("Compiling…")).to_be_visible()
-    expect(page.locator(GRID)).to_be_visible()
-    assert distance(tiles(page), first) == 0
+def test_a_new_step_is_painted_and_can_be_undone(page):
+    first = tiles(page)
     with repainting(page):
-        page.unroute("**/frame")  # which lets the held request go on
-    assert held
+        choose(page, "Add a step", "Gamma")
     expect(page.locator(GRID)).to_contain_text("gamma")
     press(page, "Undo")
     assert distance(tiles(page), first) == 0
     press(page, "Redo")
     expect(page.locator(GRID)).to_contain_text("gamma")
+
+
+def test_an_edit_that_compiles_names_its_op_and_leaves_the_page_usable(page):
+    first, held = tiles(page), []
+    page.route(
+        "**/frame", lambda r: held.append(r) if r.request.post_data_json["wait"] else r.continue_()
+    )
+    size = [random.randrange(100, 400) for _ in range(2)]  # which no earlier run has left on disk
+    steps = [{"op": "resize", "size": size}, {"op": "aug_mix"}]
+    upload(page, json.dumps(STARTER | {"steps": steps}))
+    expect(page.get_by_text(re.compile("^Compiling .*AugMix.*…"))).to_be_visible()
+    expect(page.locator(GRID)).to_be_visible()
+    assert distance(tiles(page), first) == 0 and held
+    page.keyboard.press("Escape")
+    with page.expect_response("**/frame") as answer:
+        page.unroute("**/frame")  # which lets the held request go on
+    assert b'"compiling":["' in answer.value.body()
+    press(page, "Undo")
+    assert distance(tiles(page), first) == 0
+    expect(page.get_by_text("Compiling")).to_have_count(0)
 
 
 def test_steps_can_be_set_switched_moved_and_removed(page):

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.analysis import flags
 from augviz.analysis.audit.tally import Tally
@@ -26,7 +25,7 @@ from augviz.analysis.sources import (
 )
 from augviz.data.collection import Collection
 from augviz.data.index import Photo
-from augviz.engine.job import Job, names
+from augviz.engine.runner import Runner
 from augviz.errors import DataError
 from augviz.ops import OPS, Kind
 from augviz.policy import Policy
@@ -119,13 +118,12 @@ class Audit:
         policy, photos, count = self.policy, chunk.photos, len(chunk.photos)
         given, self.refusals = carried(policy, as_spatial(chunk.sources.labels, self.layers))
         self.judges_labels = bool(given.maps) or (given.objects, given.pair) != (None, None)
-        images, ids = tf.constant(chunk.sources.images), np.array([photo.id for photo in photos])
-        spec = tf.TensorSpec([None, *images.shape[1:]], tf.uint8)
-        job = Job(in_levels(policy), spec, given, is_fitted=True)
+        images, ids = chunk.sources.images, np.array([photo.id for photo in photos])
+        runner = Runner(in_levels(policy), images, given, is_fitted=True)
         judge = Judge(chunk.sources.images, given, setting(policy, "mask_fill"))
         classes = self._classes_of(photos)
         if not self.tally.whole.samples:
-            self.tally = Tally(steps_of(policy), job.parts)
+            self.tally = Tally(steps_of(policy), runner.parts)
         lead_in, shuffler = (
             partners_of(policy),
             np.random.default_rng([self.scope.seed % 2**64, first]),
@@ -140,11 +138,11 @@ class Audit:
                 block.repeat(len(places)),
                 np.flatnonzero(np.tile(places, len(block)) >= 0),
             )
-            drawn_by = names(self.scope.seed, epochs, ids[origins])
-            output = job.run(
-                tf.gather(images, origins), *drawn_by, given.gathered(origins), step=self.scope.step
+            drawn_by = self.scope.seed, epochs, ids[origins]
+            output = runner.run(
+                images[origins], *drawn_by, given.gathered(origins), self.scope.step
             )
-            measures = judge.measure(job, output, origins).measures[real]
+            measures = judge.measure(runner, output, origins).measures[real]
             raised = flags.raised(measures, self.scope.thresholds)
             with self.lock:
                 self.tally.add(output.table[real], raised, origins[real], classes)

@@ -10,7 +10,7 @@ from scipy import special
 
 from augviz.analysis.confidence import Z
 from augviz.analysis.flags import FAULTS, FLAGS
-from augviz.engine.parts import Part
+from augviz.engine.table import Part
 from augviz.ops import Kind
 from augviz.policy import Step
 from augviz.policy.steps import numbered
@@ -167,7 +167,7 @@ def _group(name: str, counts: np.ndarray) -> Group:
 def _named(steps: Sequence[Step], parts: Sequence[Part]) -> Iterable[tuple[str, Step, Part]]:
     """The parts that touch pixels. One op of a table has the same name in every slot."""
     uses = Counter(step.op for _, step in numbered(steps))
-    by_place = {part.place: part for top in parts for part in top.walk() if not part.entry}
+    by_place = {part.step.path: part for top in parts for part in top.walk() if not part.entry}
     places: dict[str, tuple[str, ...]] = {"": ()}
     for number, step in numbered(steps):
         place = places[number] = (*places[number.rpartition(".")[0]], step.id)

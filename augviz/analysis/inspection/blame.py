@@ -145,9 +145,9 @@ def _judged(
     judge = Judge(rows.images, rows.spatial, setting(replay.policy, "mask_fill"))
     measures, effects, first, losses = [], [], np.empty(0), np.empty(0)
     for output in replay.outputs(tables):
-        images = np.asarray(output.images)
+        images = output.images
         origins = np.arange(len(images)) % count
-        judged = judge.measure(replay.job, output, origins)
+        judged = judge.measure(replay.runner, output, origins)
         measures.append(judged.measures[count - 1 :: count])
         own = images[count - 1 :: count]
         if not first.size:

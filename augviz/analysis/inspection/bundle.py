@@ -18,9 +18,9 @@ from augviz.data.flow import Motion, as_flo, read_flow
 from augviz.data.index import MAX_CLASSES, Joints, Naming
 from augviz.data.labels import Labels
 from augviz.errors import DataError, PolicyError
+from augviz.ops.params import MAX_STEPS
 from augviz.policy import Policy
 from augviz.policy.policy import parse, source_size, to_text
-from augviz.policy.steps import MAX_STEPS
 from augviz.sizes import Size
 
 VERSION = 1

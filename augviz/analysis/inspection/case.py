@@ -20,7 +20,7 @@ from augviz.analysis.sources import (
 from augviz.data.collection import Collection
 from augviz.data.index import Naming, Photo
 from augviz.data.labels import Labels
-from augviz.engine.spatial import Spatial
+from augviz.engine.labels.spatial import Spatial
 from augviz.errors import DataError, shorten
 from augviz.policy import Policy
 from augviz.policy.policy import partners_of

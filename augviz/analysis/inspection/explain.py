@@ -13,7 +13,7 @@ from augviz.analysis.inspection.moments import Moment, params_of
 from augviz.analysis.inspection.replay import Replay, Rows
 from augviz.engine import inputs
 from augviz.engine.apply import apply, check_policy
-from augviz.engine.job import first_fit
+from augviz.engine.runner import first_fit
 from augviz.errors import DataError, shorten
 from augviz.ops import Kind
 from augviz.policy import Policy
@@ -89,7 +89,7 @@ def _read_row(row: Any, count: int) -> int:
 def _trace(replay: Replay) -> Trace:
     table = replay.draw()
     row, steps = table[-1], steps_of(replay.policy)
-    moments, parts = replay.moments(row), {part.node.id: part for part in replay.job.parts}
+    moments, parts = replay.moments(row), {part.step.path[0]: part for part in replay.runner.parts}
 
     def traced(moment: Moment, image: np.ndarray) -> TracedStep:
         params = moment.params(row)

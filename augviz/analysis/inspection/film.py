@@ -5,9 +5,8 @@ from collections.abc import Collection as Set
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
-from augviz.analysis.coverage import legs_through, moves
+from augviz.analysis.coverage import moves, transforms_through
 from augviz.analysis.flags import Thresholds
 from augviz.analysis.inspection.blame import Blame
 from augviz.analysis.inspection.case import Case
@@ -63,10 +62,10 @@ class Film:
             before, after = sizes[moment.place[0] - 1 : moment.place[0] + 1]
             part, values = moment.part, moment.params(row)
             if part and moment.acts(row) and moves(part):
-                for leg in reversed(legs_through([part], self.table[-1:])):
-                    back = back @ np.asarray(leg.matrix)[0]
+                for transform in reversed(transforms_through([part], self.table[-1:])):
+                    back = back @ transform.matrix[0]
             elif before != after:
-                back = back @ np.asarray(fitting(before, after, setting(policy, "fit")))[0]
+                back = back @ fitting(before, after, setting(policy, "fit"))[0]
             covers = moment.acts(row) and "cover" in values and not (part and moves(part))
             rectangle = (values[key] for key in ("left", "top", "width", "height"))
             patch = _quad(back, *rectangle) if covers else []
@@ -88,7 +87,6 @@ class Film:
         for turn, number in np.ndindex(seconds.shape):
             started = time.perf_counter()
             list(replay.outputs(np.repeat(tables[number : number + 1], copies, axis=0)))
-            tf.test.experimental.sync_devices()
             seconds[turn, number] = time.perf_counter() - started
         own = np.median(seconds[:, :-1] - seconds[:, -1:], axis=0).clip(0)
         each = 1000 * own / (copies * len(self.table))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.analysis.captions import phrase, plain
-from augviz.engine.parts import Part
+from augviz.engine.table import Part
 from augviz.ops import Op
 from augviz.ops.params import Number
 from augviz.ops.registry import Values, call
@@ -52,7 +52,7 @@ class Moment(NamedTuple):
     def caption(self, row: np.ndarray, own: str, partner: str) -> str:
         if not self.part:
             return ""
-        names = self.part.node.settings | {"own": own, "partner": partner}
+        names = self.part.step.settings | {"own": own, "partner": partner}
         parts = [self.part, *(part for part in self.part.inner if part.acts(row))]
         phrases = (phrase(part.op, names | plain(part.values(row))) for part in parts if part.op)
         return ", ".join(filter(None, phrases))
@@ -61,19 +61,19 @@ class Moment(NamedTuple):
 def params_of(part: Part, row: np.ndarray) -> Values:
     if part.op is None:
         return {}
-    params = dict(part.node.fixed) if part.slot is None else {}
+    params = dict(part.step.fixed) if part.slot is None else {}
     if part.op.view:
         return call(part.op.view.shown, part.values(row)) | params
     for key, value in part.values(row).items():
         param = part.op.params.get(key)
-        if key not in _INTERNAL and not (key == "choice" and part.node.menu):
+        if key not in _INTERNAL and not (key == "choice" and part.step.menu):
             is_whole = key in ("choice", "chains") or (isinstance(param, Number) and param.whole)
             params[key] = round(float(value)) if is_whole else value.tolist()
     return params
 
 
 def moments_of(steps: Sequence[Step], parts: Sequence[Part], row: np.ndarray) -> list[Moment]:
-    by_id = {part.node.id: part for part in parts}
+    by_id = {part.step.path[0]: part for part in parts}
     return [
         moment
         for number, step in enumerate(steps, start=1)

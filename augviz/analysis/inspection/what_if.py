@@ -46,7 +46,7 @@ def knobs(moment: Moment, row: np.ndarray) -> dict[str, Knob]:
     op, part = moment.op, moment.part
     if not (op and part and can_switch(moment)) or op.kind is Kind.CHOICE:
         return {}
-    values, size = moment.params(row) if op.view else part.values(row), part.node.source
+    values, size = moment.params(row) if op.view else part.values(row), part.step.source
     found = {
         key: Knob(param.low, param.high, param.whole)
         for key, param in op.shown_params.items()
@@ -83,7 +83,7 @@ def changed_draws(
             _override(replay, moment, row, change.values)
             if change.on is False:
                 moment.part.switch(row, on=False)
-    return moments, table
+    return moments, replay.draw(table=table)
 
 
 def _override(replay: Replay, moment: Moment, row: np.ndarray, values: Mapping[str, float]) -> None:
@@ -99,7 +99,7 @@ def _override(replay: Replay, moment: Moment, row: np.ndarray, values: Mapping[s
         causes := {k: v for k, v in values.items() if isinstance(op.params.get(k), Drawn)}
     ):
         # Other values follow from these, as a window does from its side, by the same dice.
-        again = replay.draw(with_values(replay.policy, part.place, **causes))[-1]
+        again = replay.draw(with_values(replay.policy, part.step.path, **causes))[-1]
         for columns in part.columns.values():
             row[columns] = again[columns]
         values = {key: value for key, value in values.items() if key not in causes}

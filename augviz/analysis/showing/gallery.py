@@ -9,7 +9,7 @@ from augviz.data.collection import Collection
 from augviz.ops import Op
 from augviz.ops.drawn import ends
 from augviz.ops.registry import Values
-from augviz.policy.exemplars import alone, among_its_like, amplified, usual
+from augviz.policy.exemplars import alone, amplified, usual
 from augviz.policy.policy import steps_of
 from augviz.policy.strength import at_strength, dials
 
@@ -33,7 +33,7 @@ def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
     policies = (
         [at_strength(strong, share) for share in STRENGTHS.values()] if is_graded else [strong]
     )
-    pages = [Page(among_its_like(policy), collection, view) for policy in policies]
+    pages = [Page(policy, collection, view) for policy in policies]
     source, runs = pages[0].before[0], [page.augment() for page in pages]
     if is_graded:  # the draw in which strength tells most
         growth = _distances(runs[-1].images, source) - _distances(runs[0].images, source)

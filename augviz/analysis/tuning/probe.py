@@ -17,7 +17,7 @@ from augviz.analysis.tuning.training import Trainer, usual_epochs
 from augviz.errors import DataError, unknown
 from augviz.ops import OPS, Op
 from augviz.policy import Policy
-from augviz.policy.exemplars import SIDE, alone, among_its_like, amplified
+from augviz.policy.exemplars import SIDE, alone, amplified
 from augviz.policy.policy import changed, steps_of
 from augviz.policy.strength import at_strength, dials
 from augviz.sizes import Size
@@ -110,7 +110,7 @@ class Probe:
             tell(Progress(f"Measuring: {title_of(name)}", before + (1 - before) * share, left))
             rows[name] = []
             for meant in policies:
-                given = meant if name == OWN else changed(among_its_like(meant), **backdrop)
+                given = meant if name == OWN else changed(meant, **backdrop)
                 source = self.source if name == OWN else Size(SIDE, SIDE)
                 run = for_model(given, source, splits.size, classes)
                 rows[name].append(Cell(meant, run, answers(predict, run, part)))

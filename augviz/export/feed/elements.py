@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from augviz.engine import inputs
-from augviz.engine.spatial import BOXES, MASKS
+from augviz.engine.labels.spatial import BOXES, MASKS
 from augviz.errors import DataError, shorten
 from augviz.export.feed.examples import (
     Example,

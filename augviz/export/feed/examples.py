@@ -5,9 +5,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from augviz.engine import any_size, inputs, objects
-from augviz.engine.flow import FLOW, FLOW_VALID, FRAME_B, PAIR_KEYS
-from augviz.engine.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES, Given
+from augviz.engine import any_size, inputs
+from augviz.engine.labels import objects
+from augviz.engine.labels.flow import FLOW, FLOW_VALID, FRAME_B, PAIR_KEYS
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES, Given
 from augviz.policy import Policy
 from augviz.policy.policy import setting
 from augviz.sizes import Size

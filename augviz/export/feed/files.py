@@ -13,9 +13,9 @@ from augviz.data.files import UnreadableError
 from augviz.data.flow import Motion
 from augviz.data.images import fit_image
 from augviz.data.masks import fit_mask
-from augviz.engine.flow import FLOW, PAIR_KEYS
-from augviz.engine.soundness import objection
-from augviz.engine.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
+from augviz.engine.labels.flow import FLOW, PAIR_KEYS
+from augviz.engine.labels.soundness import objection
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
 from augviz.errors import DataError
 from augviz.export.feed.examples import Example, batched
 from augviz.export.feed.rejection import Keep

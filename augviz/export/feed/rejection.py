@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from augviz.data.masks import IGNORED
-from augviz.engine.spatial import BOXES, KEYPOINTS, MASKS
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS
 from augviz.errors import DataError, shorten, unknown
 from augviz.export.feed.examples import Example
 from augviz.ops.dice import Dice, sample_keys

@@ -4,7 +4,6 @@ from hashlib import sha256
 from typing import Annotated, Any
 
 from pydantic import Field
-from starlette.background import BackgroundTask
 from starlette.responses import JSONResponse, Response
 
 from augviz.analysis.preview import Page, pages_alike
@@ -14,10 +13,14 @@ from augviz.analysis.timings import measure, usual_rows
 from augviz.errors import DataError, PolicyError
 from augviz.policy import Policy
 from augviz.policy.policy import source_size
-from augviz.ui import memory, pair_controls, sliders
+from augviz.ui import pair_controls, sliders
 from augviz.ui.actions.answers import Ask, action, packed, sheets_of
 from augviz.ui.activity import ACTIVITY, give_way, undisturbed
+from augviz.ui.preparing import PREPARER
 from augviz.ui.workspace import Look, Workspace
+
+_PATIENCE = 0.2
+"""Seconds that a frame waits for compiling. The browser then asks again, for the latest policy."""
 
 
 class GridAsk(Ask):
@@ -52,22 +55,24 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
             "pair": pair_controls.describe(policy, page.reach),
         }
         sheets: dict[str, bytes] = {}
-        was_compiled = all(each.is_compiled for each in (page, *others))
-        left = others[0] if others and (ask.wait or was_compiled) else None
+        patience = _PATIENCE if ask.wait else 0
+        names = [name for each in (page, *others) for name in each.runner.prepare(patience)]
+        header["compiling"] = compiling = list(dict.fromkeys(names))
+        if compiling and ask.wait:
+            return packed(header, {})
+        left = others[0] if others and not compiling else None
         header["before"] += "-sources" * (bool(others) and not left)
         if header["before"] != ask.before:
             before, header["captionsBefore"], given, _ = page.left_side(left)
             header |= {"shapesBefore": given.shapes, "legend": list(given.legend.items())}
             sheets |= sheets_of("before", before, given, exact=True)
-        if ask.wait or was_compiled:
+        if not compiling:
             after, header["captions"], moved, header["windows"] = page.augment()
             header["shapesAfter"] = moved.shapes
             header["windows"] = () if pinned else header["windows"]
             sheets |= sheets_of("after", after, moved, ask.exact)
-        response = packed(header, sheets)
-        if ask.wait and not was_compiled:
-            response.background = BackgroundTask(memory.give_back)
-        return response
+            PREPARER.follow(policy, collection, (page.runner.plan, collection.kinds))
+        return packed(header, sheets)
 
 
 @action()

@@ -14,7 +14,7 @@ from augviz.analysis.inspection.story import blame_of, frames_of
 from augviz.analysis.inspection.what_if import Change
 from augviz.analysis.overlays import in_view, overlay
 from augviz.analysis.pair_views import WINDOW_KEYS, as_numbers, reach_of, seen, windows
-from augviz.engine.spatial import Spatial
+from augviz.engine.labels.spatial import Spatial
 from augviz.errors import DataError, PolicyError
 from augviz.policy.policy import partners_of
 from augviz.sizes import Size

@@ -2,17 +2,14 @@
 
 from dataclasses import replace
 
-from starlette.background import BackgroundTask
 from starlette.responses import Response
 
 from augviz.analysis.preview import View, pages_alike
 from augviz.analysis.showing.gallery import exhibit
 from augviz.analysis.showing.sweep import stops
 from augviz.data.index import Photo
-from augviz.engine.program import program_for
 from augviz.errors import DataError, unknown
 from augviz.ops import OPS
-from augviz.ui import memory
 from augviz.ui.actions.answers import Ask, action, packed, sheets_of
 from augviz.ui.activity import ACTIVITY
 from augviz.ui.workspace import STOPS, Slide, Workspace
@@ -58,7 +55,6 @@ def slide(workspace: Workspace, ask: SlideAsk) -> Response:
 def op_exhibit(workspace: Workspace, ask: ExhibitAsk) -> Response:
     if ask.op not in OPS:
         raise DataError(f"There is an {unknown('op', ask.op, OPS)}")
-    programs = program_for.cache_info().misses
     with ACTIVITY.drawing():
         view, photo, _ = _shown(workspace)
         source, images, labels, captions = exhibit(
@@ -66,10 +62,7 @@ def op_exhibit(workspace: Workspace, ask: ExhibitAsk) -> Response:
         )
     header = {"labels": labels, "captions": captions, "name": photo.title}
     sheets = {f"strength{n}": sheets_of("own", each[None])["own"] for n, each in enumerate(images)}
-    response = packed(header, sheets_of("source", source[None]) | sheets)
-    if program_for.cache_info().misses > programs:
-        response.background = BackgroundTask(memory.give_back)
-    return response
+    return packed(header, sheets_of("source", source[None]) | sheets)
 
 
 def _titles(workspace: Workspace) -> list[str]:

@@ -14,7 +14,7 @@ from augviz.export.report import Named, report
 from augviz.ui.activity import STOPWATCH
 from augviz.ui.downloads import offer
 from augviz.ui.linking import link_of
-from augviz.ui.session import as_text, warn_if_full
+from augviz.ui.session import as_text
 from augviz.ui.workspace import Workspace
 
 
@@ -31,7 +31,6 @@ def show(workspace: Workspace, compares: bool) -> None:
         except (DataError, PolicyError) as error:
             st.error(as_text(str(error)))
             return
-        warn_if_full()
         against = f", against {as_text(workspace.look.pinned)}" * bool(workspace.pinned)
         entry = partial(offer, width="stretch")
         entry(f"Report{against} (HTML)", "report.html", partial(_report, workspace), "description")

@@ -10,6 +10,7 @@ import { Toolbar } from "./toolbar.js";
 import { Versus } from "./versus.js";
 
 const PAUSE_MS = 250;
+const LIST = new Intl.ListFormat("en-GB");
 
 /**
  * Keeps the grid in step with the controls.
@@ -184,9 +185,12 @@ export default class Stage {
     this.#fail(frame.error);
     if (frame.error) return;
     const isCompiling = !sheets.after;
-    this.toolbar.say(isCompiling ? "Compiling…" : remarks(frame), isCompiling);
+    this.toolbar.say(isCompiling ? `Compiling ${LIST.format(frame.compiling)}…` : remarks(frame), isCompiling);
     this.root.classList.toggle("av-compiling", isCompiling);
-    if (isCompiling && this.#scene?.after) return; // the old grid stays meanwhile
+    if (isCompiling && (this.#scene?.after || !sheets.before)) {
+      for (const sheet of Object.values(sheets)) sheet.bitmap.close();
+      return; // the old grid stays meanwhile
+    }
 
     const old = this.#scene;
     const { tiles, captions } = frame;

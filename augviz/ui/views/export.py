@@ -15,7 +15,7 @@ from augviz.policy import Policy
 from augviz.policy.policy import changed, partners_of, setting, source_size, to_text
 from augviz.ui.components.mounting import mount
 from augviz.ui.downloads import offer
-from augviz.ui.session import as_text, warn_if_full
+from augviz.ui.session import as_text
 from augviz.ui.workspace import Workspace
 
 _PLACEHOLDER = "path/to/images"
@@ -131,14 +131,13 @@ def _show_route(route: Route, policy: Policy, context: Context) -> None:
         st.caption(route.draws)
         for remark in targets.remarks(policy, route.name, shape):
             st.warning(remark)
-        if has_graph := route.name in ("savedmodel", "stablehlo"):
-            warn_if_full()
         if route.name == "savedmodel":
             model = partial(targets.zipped_saved_model, policy, shape, "augment")
             offer("augment.zip", "augment.zip", model, type="primary")
         elif route.name == "stablehlo":
             module = partial(graphs.stablehlo, policy, shape)
             offer("augment.mlir", "augment.mlir", module, type="primary")
+        has_graph = route.name in ("savedmodel", "stablehlo")
         offer(route.file, route.file, lambda: code, type="secondary" if has_graph else "primary")
     with source:
         if route.command:

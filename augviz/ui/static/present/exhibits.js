@@ -1,6 +1,6 @@
 import { make, paint } from "../dom.js";
 
-/** A card for each op. Cards are filled as they come into view, since each family compiles once. */
+/** A card for each op. Cards are filled as they come into view. */
 export class Exhibits {
   #image = null;
   #listed;

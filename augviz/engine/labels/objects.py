@@ -1,4 +1,4 @@
-"""Move boxes, outlines and keypoints along their rows' trails.
+"""Move boxes, outlines and keypoints by what is visible of their rows.
 
 Shapes stay open here, so no number of objects or joints compiles anything.
 """
@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from augviz.engine.boxes import move_boxes
-from augviz.engine.trails import Trails
+from augviz.engine.labels.boxes import move_boxes
+from augviz.engine.labels.visibility import Visible
+from augviz.engine.programs import Definition
 from augviz.kernels import clipping
+from augviz.kernels.arrays import Array
 from augviz.policy import Policy
 from augviz.policy.policy import setting
 from augviz.sizes import Size, fit_mapping
@@ -23,29 +25,38 @@ _AS_THEY_ARE = np.repeat([[-np.inf], [np.inf], [1], [0]], 2, axis=1)
 class Objects(NamedTuple):
     """A kind that was not given has K or P of 0, or all its classes -1."""
 
-    boxes: tf.Tensor
+    boxes: Array
     """[B, N, 4], float64 as all coordinates are."""
-    classes: tf.Tensor
+    classes: Array
     """[B, N], int64."""
-    outlines: tf.Tensor
+    outlines: Array
     """[B, N, P, 2]."""
-    keypoints: tf.Tensor
+    keypoints: Array
     """[B, N, K, 3]."""
 
 
 class Rules(NamedTuple):
     """The numbers that `follow` needs beside the draws."""
 
-    frames: tf.Tensor
+    frames: Array
     """[4, 2], each as (x, y): the corners that boxes are clipped to, then a scale and a shift."""
-    min_visibility: tf.Tensor
-    joint_swaps: tf.Tensor
+    min_visibility: Array
+    joint_swaps: Array
     """How far a mirror moves each joint in the list. It ends with a 0, for all further ones."""
-    origins: tf.Tensor
-    """Those whose objects are returned: all but the ones through a mix that is off."""
+    origins: Array
+    """Of each piece, as `visibility.origins` gives them."""
+    returned: Array
+    """The origins whose objects are returned: all but the ones through a mix that is off."""
 
     @classmethod
-    def of(cls, policy: Policy, given: Size | None, source: Size, mixes: Sequence[bool]) -> "Rules":
+    def of(
+        cls,
+        policy: Policy,
+        given: Size | None,
+        source: Size,
+        mixes: Sequence[bool],
+        origins: Sequence[int],
+    ) -> "Rules":
         """With no `given` size, the objects have been through the first fit already."""
         frames = _AS_THEY_ARE
         if given:
@@ -57,48 +68,56 @@ class Rules(NamedTuple):
         for one, other in pairs:
             swaps[one], swaps[other] = other - one, one - other
         idle = sum(1 << number for number, is_on in enumerate(mixes) if not is_on)
+        returned = [origin for origin in range(1 << len(mixes)) if not origin & idle]
         return cls(
-            tf.constant(frames),
-            tf.constant(setting(policy, "min_visibility"), tf.float64),
-            tf.constant(swaps),
-            tf.constant([origin for origin in range(1 << len(mixes)) if not origin & idle]),
+            frames,
+            np.array(setting(policy, "min_visibility"), np.float64),
+            swaps,
+            np.array(origins, np.int32),
+            np.array(returned, np.int32),
         )
 
 
-SPECS = (
-    Objects(
-        tf.TensorSpec([None, None, 4], tf.float64),
-        tf.TensorSpec([None, None], tf.int64),
-        tf.TensorSpec([None, None, None, 2], tf.float64),
-        tf.TensorSpec([None, None, None, 3], tf.float64),
-    ),
-    Rules(
-        tf.TensorSpec([4, 2], tf.float64),
-        tf.TensorSpec([], tf.float64),
-        tf.TensorSpec([None], tf.int32),
-        tf.TensorSpec([None], tf.int32),
-    ),
-)
+def define_follow(points: int) -> Definition:
+    """`follow` for outlines of up to a power of two of points, since their clipping compiles."""
+
+    def run(*given: tf.Tensor) -> Objects:
+        return follow(Objects(*given[:4]), Rules(*given[4:9]), Visible(*given[9:]))
+
+    def spec(*shape: int | None, dtype: tf.DType = tf.float64) -> tf.TensorSpec:
+        return tf.TensorSpec(shape, dtype)
+
+    lead, whole = (None, None), spec(None, dtype=tf.int32)
+    specs = [
+        *(spec(*lead, 4), spec(*lead, dtype=tf.int64), spec(*lead, None, 2), spec(*lead, None, 3)),
+        *(spec(4, 2), spec(), whole, whole, whole),
+        *(spec(*lead, 3, 3), spec(*lead, clipping.SIDES, 3), spec(*lead, dtype=tf.bool)),
+    ]
+    example = [[side or 1 for side in each.shape] for each in specs]
+    example[2][2] = points
+    return Definition(run, specs, example=example)
 
 
-def follow(objects: Objects, rules: Rules, trails: Trails, origins: Sequence[int]) -> Objects:
+def follow(objects: Objects, rules: Rules, visible: Visible) -> Objects:
     """One list a row: its own objects, then those that mixes brought in."""
-    groups = sorted(set(origins))
+    groups = tf.range(tf.reduce_max(rules.origins) + 1)
+    belongs = tf.equal(groups[:, None], rules.origins)  # [origins, pieces]
     rows = tf.shape(objects.classes)[0]
-    sources = (tf.range(rows)[:, None] - [group.bit_count() for group in groups]) % rows
+    rows_back = tf.cast(tf.raw_ops.PopulationCount(x=groups), tf.int32)
+    sources = (tf.range(rows)[:, None] - rows_back) % rows
     # From here each is [B, origins, N, ...].
     placed = fitted(objects, rules.frames)
     boxes, classes, outlines, keypoints = (tf.gather(part, sources) for part in placed)
-    forward = tf.gather(trails.forward, [origins.index(group) for group in groups], axis=1)
+    forward = tf.gather(visible.forward, tf.argmax(belongs, axis=1), axis=1)
     boxes, classes = move_boxes(
-        boxes, classes, outlines, forward, trails, origins, rules.min_visibility
+        boxes, classes, outlines, forward, visible, belongs, rules.min_visibility
     )
     # Otherwise a partner that was not mixed in would leave its outlines behind.
-    shows = tf.reduce_any(trails.shows[:, None] & np.equal.outer(groups, origins), axis=2)
+    shows = tf.reduce_any(visible.shows[:, None] & belongs, axis=2)
     outlines = clipping.project(outlines, forward[:, :, None])
     outlines = tf.where(shows[..., None, None, None], outlines, 0)
-    moved = boxes, classes, outlines, _keypoints(keypoints, forward, trails, origins, rules)
-    return Objects(*(_joined(tf.gather(part, rules.origins, axis=1)) for part in moved))
+    moved = boxes, classes, outlines, _keypoints(keypoints, forward, visible, belongs, rules)
+    return Objects(*(_joined(tf.gather(part, rules.returned, axis=1)) for part in moved))
 
 
 def fitted(objects: Objects, frames: tf.Tensor) -> Objects:
@@ -121,16 +140,17 @@ def _joined(part: tf.Tensor) -> tf.Tensor:
 
 
 def _keypoints(
-    keypoints: tf.Tensor, forward: tf.Tensor, trails: Trails, origins: Sequence[int], rules: Rules
+    keypoints: tf.Tensor, forward: tf.Tensor, visible: Visible, belongs: tf.Tensor, rules: Rules
 ) -> tf.Tensor:
     points, visibility = keypoints[..., :2], keypoints[..., 2:]
     rows, _, count, joints, _ = tf.unstack(tf.shape(keypoints))
-    flat = tf.reshape(tf.gather(points, origins, axis=1), [rows, len(origins), count * joints, 2])
-    depths = tf.matmul(flat, trails.planes[..., :2], transpose_b=True)
-    depths += trails.planes[:, :, None, :, 2]
-    in_piece = (tf.reduce_min(depths, axis=-1) > -_ON_THE_EDGE) & trails.shows[..., None]
-    belongs = np.equal.outer(sorted(set(origins)), origins)[..., None]
-    in_view = tf.reshape(tf.reduce_any(in_piece[:, None] & belongs, axis=2), tf.shape(visibility))
+    in_pieces = tf.gather(points, rules.origins, axis=1)
+    flat = tf.reshape(in_pieces, [rows, tf.size(rules.origins), count * joints, 2])
+    depths = tf.matmul(flat, visible.planes[..., :2], transpose_b=True)
+    depths += visible.planes[:, :, None, :, 2]
+    in_piece = (tf.reduce_min(depths, axis=-1) > -_ON_THE_EDGE) & visible.shows[..., None]
+    in_origin = tf.reduce_any(in_piece[:, None] & belongs[..., None], axis=2)
+    in_view = tf.reshape(in_origin, tf.shape(visibility))
     # A joint that was never labelled has no place to move.
     points = tf.where(visibility > 0, clipping.project(points, forward[:, :, None]), points)
     moved = tf.concat([points, tf.where(in_view | (visibility <= 0), visibility, 0)], axis=-1)

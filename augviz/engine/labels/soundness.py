@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 
-from augviz.engine.spatial import Spatial
+from augviz.engine.labels.spatial import Spatial
 from augviz.errors import DataError, shorten
 from augviz.ops import Kind
 from augviz.policy import Policy, Step

@@ -3,11 +3,9 @@
 The clipping is compiled for blocks of real objects, so padding costs nothing.
 """
 
-from collections.abc import Sequence
-
 import tensorflow as tf
 
-from augviz.engine.trails import Trails
+from augviz.engine.labels.visibility import Visible
 from augviz.kernels import clipping
 
 _BLOCK_POINTS = 2048
@@ -19,20 +17,23 @@ def move_boxes(
     classes: tf.Tensor,
     outlines: tf.Tensor,
     forward: tf.Tensor,
-    trails: Trails,
-    origins: Sequence[int],
+    visible: Visible,
+    belongs: tf.Tensor,
     min_visibility: tf.Tensor,
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Boxes [B, origins, N, 4] and their classes after the policy. A dropped one is 0 and -1."""
+    """Boxes [B, origins, N, 4] and their classes after the policy. A dropped one is 0 and -1.
+
+    `belongs` tells which pieces come from each origin.
+    """
     real = tf.where(classes >= 0)  # each a row, an origin and a place
     row, group = real[:, 0], real[:, 1]
     corners = tf.gather(tf.gather_nd(boxes, real), _CORNERS, axis=1)
     matrices = tf.gather_nd(forward, real[:, :2])
     rings = _rings(corners, tf.boolean_mask(outlines, classes >= 0))
 
-    pairs = tf.where(tf.gather(trails.shows, row) & tf.equal(group[:, None], origins))
+    pairs = tf.where(tf.gather(visible.shows, row) & tf.gather(belongs, group))
     owner, count = pairs[:, 0], tf.shape(real)[0]
-    planes = tf.gather_nd(trails.planes, tf.stack([tf.gather(row, owner), pairs[:, 1]], axis=1))
+    planes = tf.gather_nd(visible.planes, tf.stack([tf.gather(row, owner), pairs[:, 1]], axis=1))
     parts = _clip_in_blocks(tf.gather(rings, owner), planes, tf.gather(matrices, owner))
     low = tf.math.unsorted_segment_min(parts.bounds[:, :2], owner, count)
     high = tf.math.unsorted_segment_max(parts.bounds[:, 2:], owner, count)

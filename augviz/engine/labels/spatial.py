@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from augviz.engine.inputs import as_tensor, require
-from augviz.engine.objects import Objects
+from augviz.engine.labels.objects import Objects
 from augviz.errors import DataError, shorten
 
 MASKS, BOXES, OUTLINES, KEYPOINTS = "segmentation_masks", "bounding_boxes", "outlines", "keypoints"
@@ -26,15 +26,16 @@ class Pair(NamedTuple):
 class Spatial(NamedTuple):
     """What moves with the images."""
 
-    maps: dict[str, tf.Tensor]
+    maps: dict[str, Any]
     """Any of "mask" and "valid", each [B, H, W]."""
     objects: Objects | None = None
     pair: Pair | None = None
 
     def gathered(self, rows: np.ndarray) -> "Spatial":
-        return tf.nest.map_structure(
-            lambda part: None if part is None else tf.gather(part, rows), self
-        )
+        return tf.nest.map_structure(lambda part: None if part is None else part[rows], self)
+
+
+NOTHING = Spatial({})
 
 
 class Given:
@@ -64,7 +65,7 @@ class Given:
             masks = tf.cast(moved.maps["mask"], self._masks.dtype)
             result[MASKS] = masks[..., None] if self._masks.shape.rank == 4 else masks
         if "valid" in moved.maps:
-            result["valid"] = moved.maps["valid"] > 0
+            result["valid"] = tf.greater(moved.maps["valid"], 0)
         if moved.objects is None:
             return result
         names = ("boxes", "labels", OUTLINES, KEYPOINTS)

@@ -6,9 +6,10 @@ from typing import Any
 import tensorflow as tf
 
 from augviz.engine.inputs import as_tensor
-from augviz.engine.spatial import Pair
+from augviz.engine.labels.spatial import Pair
 from augviz.errors import DataError, shorten
 from augviz.kernels import vectors
+from augviz.kernels.arrays import Array
 from augviz.kernels.matrices import affine, inverse, product
 from augviz.ops.params import REQUIRED
 from augviz.ops.params import Pair as Sides
@@ -43,7 +44,8 @@ def read_pair(batch: Mapping[str, Any], images: tf.Tensor) -> Pair | None:
 
 def written_pair(pair: Pair, batch: Mapping[str, Any]) -> dict[str, tf.Tensor]:
     """Flow always comes back with its validity, since a warp can bring in fill."""
-    keys = {key: part for key, part in zip(PAIR_KEYS, pair, strict=True) if part is not None}
+    parts = zip(PAIR_KEYS, pair, strict=True)
+    keys = {key: tf.convert_to_tensor(part) for key, part in parts if part is not None}
     if batch.get(FLOW_VALID) is not None:
         given = batch[FLOW_VALID]
         given = given if hasattr(given, "dtype") else as_tensor(given, FLOW_VALID)
@@ -52,9 +54,8 @@ def written_pair(pair: Pair, batch: Mapping[str, Any]) -> dict[str, tf.Tensor]:
     return keys
 
 
-@tf.function(autograph=False, input_signature=[tf.TensorSpec([None, 3, 3], tf.float64)] * 2)  # type: ignore[untyped-decorator]
-def written_transforms(forward_a: tf.Tensor, forward_b: tf.Tensor) -> dict[str, tf.Tensor]:
-    def in_indices(matrices: tf.Tensor) -> tf.Tensor:
+def written_transforms(forward_a: Array, forward_b: Array) -> dict[str, tf.Tensor]:
+    def in_indices(matrices: Array) -> tf.Tensor:
         moved = product(affine(x=-0.5, y=-0.5), matrices, affine(x=0.5, y=0.5))
         return tf.cast(tf.reshape(moved[:, :2], [-1, 6]), tf.float32)
 

@@ -1,0 +1,1 @@
+"""What follows the pixels: classes, masks, boxes, keypoints and flow."""

@@ -1,0 +1,161 @@
+"""Work out from the draws where each source point ends up, and which points are still in view.
+
+Every resampling keeps a window and then applies a matrix. A *piece* is one way through them all.
+A mix doubles the rows that a picture is made from, and a pasted patch also splits what is left of
+the image's own row into the four rectangles around it, so that every piece is convex.
+
+The table of draws may be a NumPy array, or a tensor with a known number of rows.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.engine.plan import Plan, PlannedStep
+from augviz.engine.records import Draw, Layout
+from augviz.engine.render import Group
+from augviz.engine.warps import transforms_of
+from augviz.kernels import clipping
+from augviz.kernels.arrays import Array, namespace
+from augviz.kernels.matrices import affine, fitting, inverse, product
+from augviz.kernels.warp import EVERYWHERE, Transform, into_image
+from augviz.kernels.xla import barrier
+from augviz.ops import Kind
+from augviz.ops.registry import call
+from augviz.ops.windows import edges_of
+from augviz.sizes import Size
+
+_NOWHERE = np.zeros((1, 4))
+# Left, top, right and bottom as planes: a point's x or y against an edge.
+_NORMALS = np.array([[1.0, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0]])
+_OFFSETS = np.array([[0.0, 0, -1], [0, 0, -1], [0, 0, 1], [0, 0, 1]])
+
+
+class Visible(NamedTuple):
+    """For each row and piece."""
+
+    forward: Array
+    """[B, pieces, 3, 3], from the source to the output."""
+    planes: Array
+    """[B, pieces, sides, 3], the region of the source that is in view."""
+    shows: Array
+    """[B, pieces], whether that region is not empty."""
+
+
+class _Chain(NamedTuple):
+    """Transforms in the order in which they act: [B, pieces, T, 3, 3] and [B, pieces, T, 4]."""
+
+    matrices: Array
+    windows: Array
+
+    def then(self, more: "_Chain") -> "_Chain":
+        xp, (rows, pieces) = namespace(*self, *more), self.windows.shape[:2]
+        wide = (xp.broadcast_to(part, [rows, pieces, *part.shape[2:]]) for part in more)
+        return _Chain(*(xp.concatenate(pair, axis=2) for pair in zip(self, wide, strict=True)))
+
+
+def origins(plan: Plan) -> list[int]:
+    """For each piece, a bit for each mix at which it came in from the row before."""
+    pieces = [0]
+    for number, mix in enumerate(plan.mixes):
+        pieces = pieces * (4 if _pastes(mix) else 1) + [origin | 1 << number for origin in pieces]
+    return pieces
+
+
+def visible(layout: Layout, table: Array) -> Visible:
+    plan, always = layout.plan, namespace(table).ones(table.shape[0], bool)
+    chain = _fitted(plan.source, plan.source, "stretch", always)
+    for group in layout.groups(table):
+        if group[0][0].has_mix:
+            chain = _mixed(chain, *group[0])
+        for more in _chains(group, always, plan.fit):
+            chain = chain.then(more)
+    if plan.last_canvas != plan.target:
+        chain = chain.then(_fitted(plan.last_canvas, plan.target, plan.fit, always))
+    return _joined(chain.then(_fitted(plan.target, plan.target, "stretch", always)))
+
+
+def _chains(group: Group, reached: Array, fit: str) -> Iterator[_Chain]:
+    """All that a row might go through, each idle on the rows that did not."""
+    (step, draw), xp = group[0], namespace(reached)
+    acts = reached & xp.any(xp.stack([draw.applied for _, draw in group]), axis=0)
+    if step.op.is_geometric or step.op.placement:
+        for transform in reversed(transforms_of([draw for _, draw in group], step.source)):
+            yield _gated(transform, acts)
+    elif step.menu and not step.op.blends:
+        slots = acts[:, None] & (draw.values["choice"] >= 0)
+        yield _gated(into_image(draw.matrix, step.source), slots)
+    for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
+        yield from _chains([pair], acts & (draw.values["choice"] == number), fit)
+    if step.source != step.target:
+        yield _fitted(step.source, step.target, fit, reached & ~acts)
+
+
+def _fitted(source: Size, target: Size, fit: str, acts: Array) -> _Chain:
+    return _gated(into_image(fitting(source, target, fit), source), acts)
+
+
+def _gated(transform: Transform, acts: Array) -> _Chain:
+    """`acts` is [B], or [B, slots] for a transform in each slot of a table."""
+    xp, rows = namespace(acts), acts.shape[0]
+    matrices = xp.where(acts[..., None, None], transform.matrix, affine())
+    windows = xp.where(acts[..., None], transform.window, EVERYWHERE)
+    return _Chain(xp.reshape(matrices, [rows, 1, -1, 3, 3]), xp.reshape(windows, [rows, 1, -1, 4]))
+
+
+def _pastes(step: PlannedStep) -> bool:
+    return any(each.op.kind is Kind.MIX and not each.op.blends for each in step.walk())
+
+
+def _mixed(chain: _Chain, step: PlannedStep, draw: Draw) -> _Chain:
+    xp, (patch, hole) = namespace(*chain), _patch_and_hole(step, draw)
+    left, top, right, bottom = (hole[:, side] for side in range(4))
+    low, high = (xp.full_like(left, EVERYWHERE[0, side]) for side in (0, 2))
+    around = [
+        (right, low, high, high),
+        (low, low, left, high),
+        (left, low, right, top),
+        (left, bottom, right, high),
+    ]
+    if not _pastes(step):  # the hole is all or nothing
+        around = [(xp.where(right > left, high, low), low, high, high)]
+    before = _Chain(*(xp.concatenate([part[-1:], part[:-1]], axis=0) for part in chain))
+    parts = [(chain, xp.stack(edges, axis=1)) for edges in around] + [(before, patch)]
+    still = affine()[None, None]
+    pieces = [own.then(_Chain(still, window[:, None, None])) for own, window in parts]
+    return _Chain(*(xp.concatenate(columns, axis=1) for columns in zip(*pieces, strict=True)))
+
+
+def _patch_and_hole(step: PlannedStep, draw: Draw) -> tuple[Array, Array]:
+    """The rectangles in which the partner shows, and in which the row's own image does not."""
+    xp = namespace(draw.applied)
+    patch = hole = _NOWHERE
+    if step.op.kind is Kind.MIX and step.op.blends:
+        share = draw.values["share"][:, None]
+        patch = xp.where(share < 1, EVERYWHERE, _NOWHERE)
+        hole = xp.where(share > 0, _NOWHERE, EVERYWHERE)
+    elif step.op.kind is Kind.MIX:
+        patch = hole = call(edges_of, draw.values)
+    for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
+        chosen = (draw.values["choice"] == number)[:, None]
+        its_patch, its_hole = _patch_and_hole(*pair)
+        patch, hole = xp.where(chosen, its_patch, patch), xp.where(chosen, its_hole, hole)
+    applied = draw.applied[:, None]
+    return xp.where(applied, patch, _NOWHERE), xp.where(applied, hole, _NOWHERE)
+
+
+def _joined(chain: _Chain) -> Visible:
+    """Multiply the matrices up, and carry each window back to the source."""
+    xp, (rows, pieces, count) = namespace(*chain), chain.windows.shape[:3]
+
+    def delayed(matrices: Array, by: int) -> Array:
+        start = np.broadcast_to(np.eye(3), [rows, pieces, by, 3, 3])
+        return xp.concatenate([start, matrices[:, :, :-by]], axis=2)
+
+    forward = barrier(inverse(barrier(chain.matrices)))
+    for doubling in range((count - 1).bit_length()):
+        forward = barrier(product(forward, delayed(forward, 1 << doubling)))
+    planes = product(barrier(chain.windows)[..., None] * _OFFSETS + _NORMALS, delayed(forward, 1))
+    planes, shows = clipping.simplify(barrier(xp.reshape(planes, [rows, pieces, -1, 3])))
+    return Visible(forward[:, :, -1], planes, shows)

@@ -1,0 +1,253 @@
+"""Take a batch and its labels through a policy: draw, then paint, then let the labels follow."""
+
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from augviz.engine import any_size, programs
+from augviz.engine.draws import own_share
+from augviz.engine.fused import Fused
+from augviz.engine.labels import soundness
+from augviz.engine.labels.objects import Rules
+from augviz.engine.labels.spatial import NOTHING, Pair, Spatial
+from augviz.engine.labels.visibility import Visible, origins
+from augviz.engine.long_runs import LongRun
+from augviz.engine.plan import Plan, PlannedStep, plan_for
+from augviz.engine.programs import Program
+from augviz.engine.records import Draw, Layout
+from augviz.engine.schedules import runs_on_gpu
+from augviz.engine.stepwise import Stepwise
+from augviz.engine.table import Part, parts_of
+from augviz.errors import DataError
+from augviz.kernels.arrays import Array, namespace
+from augviz.kernels.matrices import fitting, inverse, product
+from augviz.kernels.pixels import Format
+from augviz.policy import Policy
+from augviz.policy.policy import setting, source_size, steps_of
+from augviz.sizes import MAX_SIDE, Size
+
+AS_DRAWN = np.full((1, 1), np.nan)
+
+
+class Output(NamedTuple):
+    images: Array
+    table: Array
+    """The draws, with a row for each image."""
+    shares: list[Array]
+    """For each mix, how much of its own label each row keeps."""
+    spatial: Spatial
+    forwards: tuple[Array, ...] = ()
+    """For a pair, the matrices from each given frame to its output."""
+
+
+class Runner:
+    """A policy made ready for batches like `images` and `spatial`."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        images: Any,
+        spatial: Spatial = NOTHING,
+        *,
+        training: bool = True,
+        value_range: tuple[float, float] = (0, 255),
+        routed: bool | None = None,
+        fuse: Literal["never", "later", "now"] = "never",
+        is_fitted: bool = False,
+    ) -> None:
+        """Only the shape and type of `images` count, so a `TensorSpec` will do.
+
+        It gives NumPy arrays, from programs that all policies share. To `fuse` is to compile for
+        this very policy: "later" if its run proves long, or "now", which gives tensors and works
+        in a graph too.
+
+        `is_fitted` says that boxes beyond the frame were put there by the first fit. They are then
+        left whole, so that what the fit cut off counts towards `min_visibility`.
+        """
+        rows, height, width, channels = images.shape
+        routed = not runs_on_gpu() if routed is None else routed
+        format = Format(channels, tf.as_dtype(images.dtype), _as_floats(value_range))
+        given = Size(height, width)
+        source = source_size(policy) or given
+        if max(source) > MAX_SIDE:
+            raise DataError(
+                f"The images are {given}, and steps work on sides of at most {MAX_SIDE} pixels. "
+                "Give the policy a 'size'."
+            )
+        soundness.check(policy, spatial, training)
+
+        def composed(plan: Plan) -> Fused | Stepwise:
+            if is_fused:
+                return Fused(plan, format, routed, rows)
+            return (LongRun if fuse == "later" else Stepwise)(plan, format, routed)
+
+        is_fused = fuse == "now"
+        self.plan = plan_for(policy, source, channels, training, is_fused and not routed)
+        self._policy, self._spatial, self._is_fused = policy, spatial, is_fused
+        self._clipped_to = None if is_fitted else given
+        self._steps = composed(self.plan)
+        # Apart from the steps, so that a new input size does not compile them again.
+        self._first_fit = None
+        if given != source:
+            self._first_fit = composed(plan_for(first_fit(policy), given, channels))
+
+    @property
+    def layout(self) -> Layout:
+        return self._steps.layout
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """The table's columns for each step of the plan."""
+        return parts_of(self.layout)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has no step, resize or scaling, and so returns the images as they were."""
+        plan = self.plan
+        return not (self._first_fit or plan.groups or plan.is_scaled or plan.source != plan.target)
+
+    @cached_property
+    def programs(self) -> dict[Program, str]:
+        """Those that it calls, each with what a user would call it."""
+        return self.programs_for(self._spatial)
+
+    def programs_for(self, spatial: Spatial) -> dict[Program, str]:
+        """The same with other labels, whether or not the policy as it is set can carry them."""
+        found: dict[Program, str] = {}
+        if isinstance(self._first_fit, Stepwise):
+            found |= self._first_fit.programs(Spatial(spatial.maps))
+        if isinstance(self._steps, Stepwise):
+            found |= self._steps.programs(spatial)
+        return found
+
+    def prepare(self, patience: float | None = None) -> list[str]:
+        """Get ready to run. After so many seconds, it names what has yet to compile."""
+        missing = programs.prepare(self.programs, patience)
+        return list(dict.fromkeys(self.programs[each] for each in missing))
+
+    def other_warps(self, spatial: Spatial) -> list[Program]:
+        """With these loaded too, no order or subset of the steps compiles."""
+        return self._steps.other_warps(spatial) if isinstance(self._steps, Stepwise) else []
+
+    def draw(self, seed: Any, epoch: Any, ids: Any, step: Any = 0, table: Any = AS_DRAWN) -> Array:
+        """The table of draws. `epoch` is one number, or has one for each row as `ids` does.
+
+        Given an earlier `table`, changed at will, the steps take that for their draws.
+        """
+        ahead = self.other_warps(self._spatial) if isinstance(self._steps, LongRun) else []
+        programs.prepare([*self.programs, *ahead])
+        seed, epoch, ids, step = (self._taken(each, np.int64) for each in (seed, epoch, ids, step))
+        return self._steps.draw(seed, epoch + 0 * ids, ids, step, table)
+
+    def run(
+        self,
+        images: Any,
+        seed: Any,
+        epoch: Any,
+        ids: Any,
+        spatial: Spatial = NOTHING,
+        step: Any = 0,
+        table: Any = AS_DRAWN,
+    ) -> Output:
+        steps, table = self._steps, self.draw(seed, epoch, ids, step, table)
+        images, spatial = tf.nest.map_structure(self._taken, (images, spatial))
+        rows = images.shape[0]
+        if self._first_fit:
+            images, spatial = self._fitted(self._first_fit, images, spatial, table[:, :0])
+        maps, objects, pair = spatial
+        moved = Spatial(steps.maps(maps, table) if maps else {})
+        visible = steps.visible(table) if objects or pair else None
+        forwards: tuple[Array, ...] = ()
+        if objects and visible:
+            moved = moved._replace(objects=steps.objects(objects, self._rules, visible))
+        if pair and visible:
+            table_b = self.draw(seed, epoch, ids, step, self._for_frame_b(table))
+            pair, forwards = self._moved_pair(pair, visible, table_b)
+            moved = moved._replace(pair=pair)
+        shares = [own_share(mix, self.layout.read(mix, table)) for mix in self.plan.mixes]
+        shares = [namespace(each).asarray(each, np.float32) for each in shares]
+        output = Output(steps.images(images, table), table, shares, moved, forwards)
+        if self._is_fused:
+            self._state_shapes(output, spatial, rows)
+        return output
+
+    def draws(self, table: Array) -> list[tuple[PlannedStep, Draw]]:
+        """Each step with what it drew, as NumPy arrays."""
+        return [pair for group in self.layout.groups(np.asarray(table)) for pair in group]
+
+    @cached_property
+    def _rules(self) -> Rules:
+        acting = {step.id for step in steps_of(self._policy) if step.mixes}
+        mixes = [mix.path[0] in acting for mix in self.plan.mixes]
+        return Rules.of(self._policy, self._clipped_to, self.plan.source, mixes, origins(self.plan))
+
+    def _taken(self, value: Any, dtype: Any = None) -> Array:
+        if value is None:
+            return None
+        if not self._is_fused:
+            return np.asarray(value, dtype)
+        tensor = tf.convert_to_tensor(value, dtype)
+        # The kernels define no gradient, and a tape that watches an input would raise an error.
+        return tf.stop_gradient(tensor) if tensor.dtype.is_floating else tensor
+
+    def _fitted(
+        self, fit: Fused | Stepwise, images: Array, spatial: Spatial, no_draws: Array
+    ) -> tuple[Array, Spatial]:
+        """Objects are fitted as they follow."""
+        maps, objects, pair = spatial
+        if pair and pair.images_b is not None:
+            pair = pair._replace(images_b=fit.images(pair.images_b, no_draws))
+        if pair and pair.flow is not None:
+            layout = any_size.Layout.of(tf.constant(fit.plan.source), fit.plan.target, fit.plan.fit)
+            field = any_size.fit_flow(pair.flow, pair.valid, layout)
+            pair = Pair(pair.images_b, *map(self._taken, field))
+        maps = fit.maps(maps, no_draws) if maps else {}
+        return fit.images(images, no_draws), Spatial(maps, objects, pair)
+
+    def _for_frame_b(self, table: Array) -> Array:
+        """Frame B has the same draws, but for the column that names the frame."""
+        names_frame = np.zeros(self.layout.width, bool)
+        for step in self.plan.walk():
+            if step.op.is_paired:
+                names_frame[self.layout.columns(step).values["frame"]] = True
+        return namespace(table).where(names_frame, np.float64(1), table)
+
+    def _moved_pair(
+        self, pair: Pair, visible: Visible, table_b: Array
+    ) -> tuple[Pair, tuple[Array, ...]]:
+        # Mixes are idle here, so the first piece is the whole.
+        steps, visible = self._steps, Visible(*(part[:, 0] for part in visible))
+        forwards = visible.forward, steps.visible(table_b).forward[:, 0]
+        moved = Pair(None if pair.images_b is None else steps.images(pair.images_b, table_b))
+        if pair.flow is not None:
+            valid = pair.valid
+            if valid is None:
+                valid = namespace(pair.flow).ones_like(pair.flow[..., 0], bool)
+            moved = Pair(moved.images_b, *steps.flow(pair.flow, valid, visible, forwards[1]))
+        if fit := self._first_fit and self._first_fit.plan:
+            first = inverse(fitting(fit.source, fit.target, fit.fit))
+            forwards = product(forwards[0], first), product(forwards[1], first)
+        return moved, forwards
+
+    def _state_shapes(self, output: Output, given: Spatial, rows: int | None) -> None:
+        """A graph loses them when it deals rows out."""
+        maps, objects, pair = output.spatial
+        for tensor in (output.images, *maps.values(), *(pair or ()), *output.forwards):
+            if tensor is not None:
+                tensor.set_shape([rows, *tensor.shape[1:]])
+        for moved, own in zip(objects or (), given.objects or (), strict=True):
+            _, count, *inner = own.shape
+            moved.set_shape([rows, count and count * len(self._rules.returned), *inner])
+
+
+def first_fit(policy: Policy) -> Policy:
+    """The policy that only brings images to the size at which this one's steps start."""
+    keys = {key: setting(policy, key) for key in ("fit", "fill", "mask_fill")}
+    return Policy.preset("none", size=source_size(policy), **keys)
+
+
+def _as_floats(ends: tuple[float, float]) -> tuple[float, float]:
+    """0 and 0.0 are one key in memory, and would be two on disk."""
+    return float(ends[0]), float(ends[1])

@@ -1,0 +1,133 @@
+"""Run a plan on the host, one step's program after another. Nothing here compiles for a policy."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from augviz.engine import programs
+from augviz.engine.buffers import for_result
+from augviz.engine.chunks import Chunks, Words, rows_for, side_by_side, spans
+from augviz.engine.labels import objects, vector_fields, visibility
+from augviz.engine.labels.objects import Objects, Rules
+from augviz.engine.labels.spatial import Spatial
+from augviz.engine.labels.visibility import Visible
+from augviz.engine.painter import Painter
+from augviz.engine.plan import Plan, PlannedStep
+from augviz.engine.programs import Program
+from augviz.engine.records import Layout
+from augviz.engine.step_programs import (
+    Store,
+    draw_program,
+    layout_of,
+)
+from augviz.kernels.maps import MapFormat
+from augviz.kernels.pixels import Format
+
+
+class Stepwise:
+    """Takes and returns NumPy arrays. `Fused` has the same methods for tensors."""
+
+    def __init__(self, plan: Plan, format: Format, routed: bool) -> None:
+        self.plan, self.format, self._routed = plan, format, routed
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.plan)
+
+    @property
+    def result_type(self) -> tf.DType:
+        return tf.float32 if self.plan.is_scaled else self.format.dtype
+
+    def draw(self, seed: Any, epochs: Any, ids: Any, training_step: Any, overrides: Any) -> Any:
+        layout = self.layout
+        table = np.empty((len(ids), layout.width))
+        overrides = np.broadcast_to(overrides, table.shape)
+
+        def fill(task: tuple[PlannedStep, Program, slice]) -> None:
+            step, program, rows = task
+            shared = step.numbers, layout.records[step].salts(step), training_step, seed
+            place = rows, layout.spans[step]
+            (record,) = program(*shared, epochs[rows], ids[rows], overrides[place])
+            table[place] = record[: rows.stop - rows.start]
+
+        drawers = {step: draw_program(step) for step in self.plan.walk()}
+        tasks = [
+            (step, program, rows)
+            for step, program in drawers.items()
+            for rows in spans(len(ids), program.inputs[-1][0][0])
+        ]
+        side_by_side(fill, tasks)
+        return table
+
+    def images(self, images: Any, table: Any) -> Any:
+        plan, format = self.plan, self.format
+        painter = self._painter(format.stored)
+        specs = format.word_specs(rows_for(plan.source), plan.source)
+        batch = Chunks.filled(len(images), specs, lambda rows, to: format.pack(images[rows], to))
+        batch = painter.run(batch, self.layout, table)
+        output = for_result((len(images), *plan.target, format.channels), self.result_type)
+        if plan.is_scaled:
+            batch = painter.scaled(batch)
+            batch.empty_into(lambda rows, scaled: np.copyto(output[rows], scaled[0]))
+        else:
+            batch.empty_into(lambda rows, words: format.unpack(words, output[rows]))
+        return output
+
+    def maps(self, maps: dict[str, Any], table: Any) -> dict[str, Any]:
+        def copy(rows: slice, words: Words) -> None:
+            for word, given in zip(words, maps.values(), strict=True):
+                word[...] = given[rows]
+
+        format, source = MapFormat.of(maps), self.plan.source
+        batch = Chunks.filled(len(table), format.word_specs(rows_for(source), source), copy)
+        batch = self._painter(format).run(batch, self.layout, table)
+        return dict(zip(maps, batch.joined(), strict=True))
+
+    def visible(self, table: Any) -> Visible:
+        return visibility.visible(self.layout, table)
+
+    def objects(self, given: Objects, rules: Rules, visible: Visible) -> Objects:
+        return Objects(*self._follower(given)(*given, *rules, *visible))
+
+    def flow(self, flow: Any, valid: Any, visible: Visible, forward_b: Any) -> tuple[Any, Any]:
+        carry, words = self._carrier(), np.ascontiguousarray(flow).view(np.uint64)[..., 0]
+        rows = zip(words, valid, *visible, forward_b, strict=True)
+        words, valid = zip(*side_by_side(lambda row: carry(*row), rows), strict=True)
+        return np.stack(words)[..., None].view(np.float32), np.stack(valid)
+
+    def programs(self, spatial: Spatial) -> dict[Program, str]:
+        """All that a batch with such labels may need, each with what a user would call it."""
+        images, *maps = self._painters(spatial)
+        found = [*images.programs(), *((draw_program(s), s.op.title) for s in self.plan.walk())]
+        if self.plan.is_scaled:
+            found.append((images.scaling(), "the output's scale"))
+        found += [(program, "masks") for each in maps for program, _ in each.programs()]
+        if spatial.objects is not None:
+            found.append((self._follower(spatial.objects), "boxes"))
+        if spatial.pair and spatial.pair.flow is not None:
+            found.append((self._carrier(), "flow"))
+        return dict(found)
+
+    def other_warps(self, spatial: Spatial) -> list[Program]:
+        """Those that other orders and subsets of its steps, and of earlier ones, may need."""
+        return [program for each in self._painters(spatial) for program in each.other_warps()]
+
+    def _painters(self, spatial: Spatial) -> list[Painter]:
+        maps = [self._painter(MapFormat.of(spatial.maps))] if spatial.maps else []
+        return [self._painter(self.format.stored), *maps]
+
+    def _painter(self, format: Format | MapFormat) -> Painter:
+        return Painter(self.plan, Store(format, self._routed))
+
+    def _follower(self, given: Objects) -> Program:
+        return programs.program(
+            objects.define_follow, 1 << (max(given.outlines.shape[2], 4) - 1).bit_length()
+        )
+
+    def _carrier(self) -> Program:
+        plan = self.plan
+        return programs.program(
+            vector_fields.define_carry, plan.source, plan.target, plan.is_projective
+        )

@@ -1,0 +1,14 @@
+"""Let one piece of geometry serve both NumPy arrays on the host and tensors in a graph."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import tensorflow as tf
+
+Array: TypeAlias = Any
+"""A NumPy array or a tensor."""
+
+
+def namespace(*arrays: Array) -> Any:
+    """NumPy, or TensorFlow's copy of its functions if any of these is a tensor."""
+    return tf.experimental.numpy if any(isinstance(each, tf.Tensor) for each in arrays) else np
