@@ -133,29 +133,30 @@ def test_the_key_holds_all_that_code_depends_on(change, monkeypatch):
 
 
 def test_another_process_compiles_for_this_one_and_a_users_program_keeps_its_flags(
-    tmp_path, monkeypatch
+    tmp_path, monkeypatch, folder
 ):
     images = np.zeros((1, 3, 5, 3), np.uint8)
     runner = Runner(policy(step("posterize", bits=0)), images)
+    assert runner.layout.width  # while it may still be traced
     with closing(Compiler()) as compiler:
         for each in runner.programs:
             compiler.compile(each)
-    assert all(each.is_compiled for each in runner.programs)
+    assert all(each.is_prebuilt for each in runner.programs)
     monkeypatch.setattr(programs, "_trace", None), monkeypatch.setattr(Program, "_compile", None)
     assert not runner.run(images + 9, 0, 0, [0]).images.any()
 
     monkeypatch.delenv("TF_XLA_FLAGS")
+    before = {path.name for path in folder.iterdir()}
     program = """
         import os, numpy, augviz
-        from augviz.engine import programs
-        programs._trace = None
         policy = augviz.Policy.preset("none", steps=[{"op": "posterize", "bits": 4, "id": "x"}])
         images = augviz.apply(policy, numpy.full((2, 3, 5, 3), 77, numpy.uint8))
         print(images.numpy().max(), [name for name in os.environ if "XLA" in name])
     """
     assert run_python(program, tmp_path) == "64 []\n"
+    assert len({path.name for path in folder.iterdir()} - before) == 1  # the step's graph alone
 
 
 def test_the_doctor_shows_its_place_and_size(augviz_command, folder):
     cache.write("large", {"content": np.random.default_rng(0).bytes(3_000_000)})
-    assert f"{folder}, 3 of 500 MB" in augviz_command("doctor")[1]
+    assert f"{folder}, 3 MB used of 500 MB" in augviz_command("doctor")[1]

@@ -74,13 +74,18 @@ def test_each_warp_of_the_family_gives_the_pixels_of_a_fused_group(dtype):
     assert_same_when_fused(policy(*(s for group in groups for s in (*group, NUDGE))), images)
 
 
-def test_every_other_op_gives_the_same_pixels_when_fused():
+def test_every_other_op_gives_the_same_pixels_prebuilt_and_fused():
     """One branch each, so that no op hides what another did."""
     same_size = {"size": [24, 36]}
     ops = [op for op in OPS.values() if not op.is_geometric and op.kind is not Kind.CHOICE]
     branches = [usual(op) | (same_size if "size" in op.params else {}) for op in ops]
     chosen = policy(step("one_of", steps=branches), step("trivial_augment", p=0.3))
-    assert_same_when_fused(chosen, noise(1500, 24, 36, 3))
+    images = noise(1500, 24, 36, 3)
+    for each in Runner(chosen, images).programs:
+        if not each.is_prebuilt:
+            each.prebuild()
+        each._call = None  # so that the prebuilt code is what runs, as in the app
+    assert_same_when_fused(chosen, images)
 
 
 def test_nearest_sampling_and_the_gpus_schedule_are_the_same_when_fused():

@@ -32,7 +32,7 @@ def doctor(
     facts["tensorflow"] = import_module("tensorflow").__version__  # its packages have many names
     facts |= {name: version(name) for name in _LIBRARIES} | devices()
     facts["cache"] = (
-        f"{cache.folder()}, {cache.size() / 1e6:.0f} of {cache.MOST_BYTES / 1e6:.0f} MB"
+        f"{cache.folder()}, {cache.size() / 1e6:.0f} MB used of {cache.MOST_BYTES / 1e6:.0f} MB"
     )
     if not cache.is_writable():
         facts["cache"] += ". It cannot be written, so new programs compile again at each start."

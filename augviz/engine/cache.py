@@ -48,8 +48,7 @@ def read(name: str) -> dict[str, bytes]:
     except FileNotFoundError:
         return {}
     except Exception:  # damage can raise nearly anything in zipfile and zlib
-        with suppress(OSError):
-            path.unlink()
+        discard(name)
         return {}
     with suppress(OSError):
         os.utime(path)  # the longest unused go first
@@ -71,6 +70,11 @@ def write(name: str, files: Mapping[str, bytes]) -> None:
         finally:
             Path(draft).unlink(missing_ok=True)
         _trim()
+
+
+def discard(name: str) -> None:
+    with suppress(OSError):
+        _path(name).unlink()
 
 
 def is_writable() -> bool:

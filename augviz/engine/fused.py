@@ -212,7 +212,7 @@ def define_steps(layout: Layout, format: Format | MapFormat, routed: bool, rows:
         tf.TensorSpec([rows, layout.width], tf.float64),
         tf.TensorSpec([], tf.int32),
     ]
-    return Definition(run, specs, may_be_lowered=False)
+    return Definition(run, specs)
 
 
 def _define_visibility(layout: Layout, rows: int) -> Definition:

@@ -41,8 +41,6 @@ class Definition(NamedTuple):
     """JSON data that callers need, and that only tracing tells."""
     example: Sequence[Sequence[int]] | None = None
     """Shapes for a first call, if `specs` leave some open. XLA then compiles only inner calls."""
-    may_be_lowered: bool = True
-    """As StableHLO it loads in a third of the time, but float constants may fold another way."""
 
 
 class _Graph(NamedTuple):
@@ -70,13 +68,14 @@ class _Graph(NamedTuple):
 class Program:
     """Made by `program`. It is traced, compiled or read from disk when it is first needed.
 
-    The cache has two entries for it: its graph, and that graph with its machine code.
+    The cache may hold its graph, that graph with its machine code, and a prebuilt pair of both.
     """
 
     def __init__(self, define: Callable[..., Definition], key: Sequence[Any], on_gpu: bool) -> None:
         self._define, self._key, self._on_gpu = define, key, on_gpu
         self._name = f"{define.__qualname__}{key!r}"
         self._compiled_name = f"compiled {self._name}"
+        self._prebuilt_name = f"prebuilt {self._name}"
         self._tracing, self._loading = threading.Lock(), threading.Lock()
         self._graph: _Graph | None = None
         self._call: _Call | None = None
@@ -116,7 +115,22 @@ class Program:
     @property
     def is_compiled(self) -> bool:
         """Whether it is loaded, or can be in a moment."""
-        return self.is_loaded or (self.is_kept and cache.has(self._compiled_name))
+        if self.is_loaded or self.is_prebuilt:
+            return True
+        return self.is_kept and cache.has(self._compiled_name)
+
+    @property
+    def is_prebuilt(self) -> bool:
+        return self.is_kept and cache.has(self._prebuilt_name)
+
+    def prebuild(self) -> None:
+        """Compile it into the cache by way of StableHLO, from which it loads three times as fast.
+
+        That is for a process that soon ends, since TensorFlow keeps 4 MB for each function that it
+        lowers. Nor is it for float pixels, whose last bit would show constants folded another way.
+        """
+        graph = _trace(partial(self._define, *self._key), self._name, lowers=True)
+        self._built(graph, self._prebuilt_name)
 
     def load(self) -> _Call:
         if self._call is None:
@@ -155,24 +169,31 @@ class Program:
             return self._graph
 
     def _read(self) -> _Call | None:
-        files = cache.read(self._compiled_name) if self.is_kept else {}
+        if not self.is_kept:
+            return None
+        files = cache.read(self._prebuilt_name) or cache.read(self._compiled_name)
         if not (graph := _Graph.from_files(files)):
             return None
         try:
             with machine_code.offered(files):
                 call = _started(graph, self._on_gpu)
         except tf.errors.OpError:  # code may be whole, and yet unfit for this process
+            cache.discard(self._prebuilt_name)
             return None
         self._graph = graph
         return call
 
     def _compile(self) -> _Call:
-        graph, started = self._traced(), time.perf_counter()
-        call = _started(graph, self._on_gpu)
-        self._graph = graph = graph._replace(seconds=graph.seconds + time.perf_counter() - started)
-        if code := machine_code.collect(graph.functions):
-            cache.write(self._compiled_name, graph.as_files() | code)
+        self._graph, call = self._built(self._traced(), self._compiled_name)
         return call
+
+    def _built(self, graph: _Graph, entry: str) -> tuple[_Graph, _Call]:
+        started = time.perf_counter()
+        call = _started(graph, self._on_gpu)
+        graph = graph._replace(seconds=graph.seconds + time.perf_counter() - started)
+        if code := machine_code.collect(graph.functions):
+            cache.write(entry, graph.as_files() | code)
+        return graph, call
 
 
 def program(define: Callable[..., Definition], *key: Hashable, on_gpu: bool = False) -> Program:
@@ -204,16 +225,11 @@ def prepare(programs: Iterable[Program], patience: float | None = None) -> list[
     return [each for each, loader in loaders.items() if not loader or loader.is_alive()]
 
 
-def unload_all() -> None:
-    with _LOCK:
-        _LOADED.clear()
-
-
-def _trace(define: Callable[[], Definition], name: str) -> _Graph:
+def _trace(define: Callable[[], Definition], name: str, lowers: bool = False) -> _Graph:
     started = time.perf_counter()
-    function, specs, notes, example, may_be_lowered = define()
+    function, specs, notes, example = define()
     if example is None:
-        function = _lowered(function, specs) if may_be_lowered else function
+        function = _lowered(function, specs) if lowers else function
         named = jitted(function, f"program_{sha256(name.encode()).hexdigest()[:16]}")
         function = named.get_concrete_function(*specs)
     with tf.Graph().as_default() as graph:

@@ -124,8 +124,8 @@ class Runner:
 
     def prepare(self, patience: float | None = None) -> list[str]:
         """Get ready to run. After so many seconds, it names what has yet to compile."""
-        missing = programs.prepare(self.programs, patience)
-        return list(dict.fromkeys(self.programs[each] for each in missing))
+        missing = {self.programs[each] for each in programs.prepare(self.programs, patience)}
+        return [name for name in dict.fromkeys(self.programs.values()) if name in missing]
 
     def other_warps(self, spatial: Spatial) -> list[Program]:
         """With these loaded too, no order or subset of the steps compiles."""

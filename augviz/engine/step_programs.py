@@ -134,6 +134,4 @@ def _on_chunk(
         blanks = results or format.word_specs(rows, target)
         return row_by_row(render, words, drawn, before, count, blanks)
 
-    # Float pixels would show a last bit that differs from a fused policy's. Levels round it away.
-    is_float = isinstance(format, Format) and format.dtype.is_floating
-    return Definition(run, tf.nest.flatten(specs), may_be_lowered=not is_float)
+    return Definition(run, tf.nest.flatten(specs))

@@ -17,11 +17,7 @@ from augviz.engine.painter import Painter
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Program
 from augviz.engine.records import Layout
-from augviz.engine.step_programs import (
-    Store,
-    draw_program,
-    layout_of,
-)
+from augviz.engine.step_programs import Store, draw_program, layout_of
 from augviz.kernels.maps import MapFormat
 from augviz.kernels.pixels import Format
 
@@ -103,11 +99,13 @@ class Stepwise:
         found = [*images.programs(), *((draw_program(s), s.op.title) for s in self.plan.walk())]
         if self.plan.is_scaled:
             found.append((images.scaling(), "the output's scale"))
-        found += [(program, "masks") for each in maps for program, _ in each.programs()]
+        found += [
+            (program, "the steps for masks") for each in maps for program, _ in each.programs()
+        ]
         if spatial.objects is not None:
-            found.append((self._follower(spatial.objects), "boxes"))
+            found.append((self._follower(spatial.objects), "the steps for boxes"))
         if spatial.pair and spatial.pair.flow is not None:
-            found.append((self._carrier(), "flow"))
+            found.append((self._carrier(), "the steps for flow"))
         return dict(found)
 
     def other_warps(self, spatial: Spatial) -> list[Program]:

@@ -14,26 +14,37 @@ if TYPE_CHECKING:
     from augviz.engine.programs import Program
 
 
+_MOST_A_PROCESS = 100
+"""Programs. Each leaves some memory behind."""
+
+
 class Compiler:
-    """The app's end of it. The process ends when this is closed, or when the app does."""
+    """The app's end of it. The process starts on demand, and ends with `close` or with the app."""
 
     def __init__(self) -> None:
-        # -P keeps the working folder, which may hold any module, out of the path.
-        command = [sys.executable, "-P", "-m", __name__]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._count = 0
 
     def compile(self, program: "Program") -> None:
-        orders, replies = self._process.stdin, self._process.stdout
-        assert orders and replies
         with suppress(OSError):  # the app then compiles it itself
+            # -P keeps the working folder, which may hold any module, out of the path.
+            command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+            self._process = self._process or subprocess.Popen(command, stdin=pipe, stdout=pipe)
+            orders, replies = self._process.stdin, self._process.stdout
+            assert orders and replies
             pickle.dump(program, orders)
             orders.flush()
             replies.read(1)
+        self._count += 1
+        if self._count % _MOST_A_PROCESS == 0:
+            self.close()
 
     def close(self) -> None:
-        self._process.kill()
-        with suppress(OSError, ValueError):
-            self._process.communicate()
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            with suppress(OSError, ValueError):
+                process.communicate()
 
 
 def _serve() -> None:
@@ -46,11 +57,8 @@ def _serve() -> None:
     replies = os.dup(1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.dup2(1, 2)  # the app meets any fault again, and reports it
-    from augviz.engine.programs import unload_all
-
     while True:
-        pickle.load(sys.stdin.buffer).load()
-        unload_all()
+        pickle.load(sys.stdin.buffer).prebuild()
         os.write(replies, b".")
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 
 from augviz.analysis.upcoming import upcoming_programs
 from augviz.data.collection import Collection
@@ -14,7 +14,7 @@ from augviz.ui import memory
 from augviz.ui.activity import ACTIVITY, STOPWATCH
 from augviz.ui.compiler import Compiler
 
-_MOST_AHEAD = programs.MOST_LOADED * 2 // 3
+_MOST_AHEAD = programs.MOST_LOADED * 3 // 4
 """Further ones stay on disk, where they cannot push out those in use."""
 _GLANCE_SECONDS = 0.1
 
@@ -37,16 +37,16 @@ class Preparer:
                 self._thread.start()
 
     def _work(self) -> None:
-        with ExitStack() as stack:
-            compiler = None
+        with closing(Compiler()) as compiler:
             while (upcoming := self._take_upcoming()) is not None:
-                for number, program in enumerate(upcoming):
+                ahead = set(upcoming[:_MOST_AHEAD])
+                # Last come those that are compiled already, and would only load sooner.
+                for program in sorted(upcoming, key=lambda p: (not p.is_prebuilt, p.is_compiled)):
                     if self._wanted:
                         break
-                    if not program.is_compiled and program.is_kept and cache.is_writable():
-                        compiler = compiler or stack.enter_context(closing(Compiler()))
+                    if program.is_kept and not program.is_prebuilt and cache.is_writable():
                         compiler.compile(program)
-                    if number < _MOST_AHEAD and not program.is_loaded:
+                    if program in ahead and not program.is_loaded:
                         _wait_for_quiet()
                         programs.prepare([program])
                 _wait_for_quiet()

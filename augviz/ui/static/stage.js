@@ -10,7 +10,6 @@ import { Toolbar } from "./toolbar.js";
 import { Versus } from "./versus.js";
 
 const PAUSE_MS = 250;
-const LIST = new Intl.ListFormat("en-GB");
 
 /**
  * Keeps the grid in step with the controls.
@@ -185,7 +184,7 @@ export default class Stage {
     this.#fail(frame.error);
     if (frame.error) return;
     const isCompiling = !sheets.after;
-    this.toolbar.say(isCompiling ? `Compiling ${LIST.format(frame.compiling)}…` : remarks(frame), isCompiling);
+    this.toolbar.say(isCompiling ? awaited(frame.compiling) : remarks(frame), isCompiling);
     this.root.classList.toggle("av-compiling", isCompiling);
     if (isCompiling && (this.#scene?.after || !sheets.before)) {
       for (const sheet of Object.values(sheets)) sheet.bitmap.close();
@@ -230,6 +229,11 @@ export default class Stage {
     this.toolbar.say("");
     this.root.classList.remove("av-compiling");
   }
+}
+
+function awaited([first, ...others]) {
+  const rest = others.length > 1 ? `${others.length} more` : others[0];
+  return `Compiling ${first}${rest ? ` and ${rest}` : ""}…`;
 }
 
 function remarks({ images, matching, skipped, assumedSize, pair }) {
