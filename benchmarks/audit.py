@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import tensorflow as tf
+from rounds import finish_compiling
 from workloads import BATCH, SIDE, STEPS
 
 import augviz
@@ -69,6 +70,8 @@ def applied(policy, images, outputs):
 def against_apply(workload, images, path, draws):
     policy, outputs = policy_of(workload), len(images) * draws
     audited(policy, path, 1)
+    applied(policy, images, outputs)
+    finish_compiling()
     rounds = np.array(
         [(applied(policy, images, outputs), audited(policy, path, draws)[0]) for _ in range(ROUNDS)]
     )

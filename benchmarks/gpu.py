@@ -95,7 +95,7 @@ def main(options):
     from augviz.environment import configure_tensorflow
 
     configure_tensorflow()
-    from augviz.engine.job import runs_on_gpu
+    from augviz.engine.schedules import runs_on_gpu
 
     images = photos(rows=options.batch_size)
     if options.pack:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -22,13 +23,22 @@ def rate(run, items, seconds):
     while (elapsed := time.perf_counter() - started) < seconds or not runs:
         run()
         runs += 1
+    finish_compiling()
     return runs * items / elapsed
+
+
+def finish_compiling():
+    """`apply` fuses a long run's policy on a thread, which must not run into the next timing."""
+    for thread in threading.enumerate():
+        if thread.name == "augviz compiling":
+            thread.join()
 
 
 def interleaved(contenders, rounds, seconds):
     """[contenders, rounds] of rates. Each contender is a function from seconds to a rate."""
     for go in contenders:
         go(0)  # which compiles
+        go(1)  # and this is long enough to be fused, as training is
     return np.array([[go(seconds) for go in contenders] for _ in range(rounds)]).T
 
 
