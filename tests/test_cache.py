@@ -88,6 +88,13 @@ def test_a_cache_that_cannot_be_made_or_is_full_only_costs_time(restart, folder,
 
 
 @posix_only
+def test_a_user_with_no_home_does_without(restart, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME"), monkeypatch.delenv("HOME")
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    assert restart() == restart() == (True, True) and not cache.is_writable()
+
+
+@posix_only
 def test_it_is_private_and_what_others_could_write_is_not_read(restart, folder):
     folder.mkdir(parents=True), folder.chmod(0o777)
     restart()

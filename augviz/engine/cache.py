@@ -25,7 +25,10 @@ _SOURCES = ("engine/**/*.py", "kernels/*.py", "ops/*.py", "sizes.py")
 
 
 def folder() -> Path:
-    return platformdirs.user_cache_path("augviz", appauthor=False) / "programs"
+    try:
+        return platformdirs.user_cache_path("augviz", appauthor=False) / "programs"
+    except RuntimeError:  # a user with no home, as in some containers, has nowhere to write
+        return Path(os.devnull, "augviz", "programs")
 
 
 def size() -> int:
