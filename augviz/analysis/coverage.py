@@ -32,7 +32,8 @@ def coverage(plan: Plan, parts: Sequence[Part], table: np.ndarray, cells: int) -
         cover = _through(own, table, cover)
         if source != target:  # a row that skips a change of size is fitted to it
             idle = ~np.any([part.acts(table) for part in own[0].walk() if moves(part)], axis=0)
-            cover[idle] = fitted(cover[idle], source, target) if idle.any() else 0
+            if idle.any():
+                cover[idle] = fitted(cover[idle], source, target)
     if plan.last_canvas != plan.target:
         return fitted(cover, plan.last_canvas, plan.target)
     return cover

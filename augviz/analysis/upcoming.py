@@ -27,7 +27,8 @@ def upcoming_programs(current: Policy, collection: Collection) -> list[Program]:
         largest_canvas(policy, size)
         images = tf.TensorSpec([None, *size, 3], tf.uint8)
         runner = Runner(in_levels(policy), images)
-        return [*runner.programs_for(labels), *runner.other_warps(labels) * (policy is current)]
+        reordered = runner.other_warps(labels) if policy is current else []
+        return [*runner.programs_for(labels), *reordered]
 
     view = View(count=1, layers=frozenset(collection.kinds), quick=True)
     labels = Page(current, collection, view).labels
