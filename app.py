@@ -1,8 +1,10 @@
-"""For `streamlit run app.py`, which takes arguments after `--`: DATA and `--policy`."""
+"""For `streamlit run app.py`, which takes the arguments of `augviz app` after `--`."""
+
+import sys
 
 import streamlit as st
 
-from augviz.ui.launch import Launch
-from augviz.ui.server import app_arguments
+from augviz.cli.app import launch_for
+from augviz.ui.server.serving import app_arguments
 
-app = st.App(**app_arguments(Launch.from_command_line()))
+app = st.App(**app_arguments(launch_for(sys.argv[1:])))

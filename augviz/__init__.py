@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from augviz.errors import DataError, PolicyError
-from augviz.export.registration import announce_to_keras
+from augviz.training.registration import announce_to_keras
 
 if TYPE_CHECKING:
-    from augviz.analysis.inspection.explain import explain
     from augviz.data.dataset import open_dataset
     from augviz.data.images import read_image
     from augviz.engine.apply import apply
     from augviz.engine.augment import augment
     from augviz.engine.labels.flow import transform_flow
-    from augviz.export.layer import AugmentLayer
-    from augviz.export.pipeline import augment_dataset
+    from augviz.pipeline.from_policy.explain import explain
     from augviz.policy import Policy
+    from augviz.training.dataset import augment_dataset
+    from augviz.training.layer import AugmentLayer
 
 __all__ = [
     "AugmentLayer",
@@ -33,12 +33,12 @@ __all__ = [
 
 # Imported on first use, since TensorFlow takes seconds to load and `augviz --help` should not.
 _HOMES = {
-    "AugmentLayer": "augviz.export.layer",
+    "AugmentLayer": "augviz.training.layer",
     "Policy": "augviz.policy",
     "apply": "augviz.engine.apply",
     "augment": "augviz.engine.augment",
-    "augment_dataset": "augviz.export.pipeline",
-    "explain": "augviz.analysis.inspection.explain",
+    "augment_dataset": "augviz.training.dataset",
+    "explain": "augviz.pipeline.from_policy.explain",
     "open_dataset": "augviz.data.dataset",
     "read_image": "augviz.data.images",
     "transform_flow": "augviz.engine.labels.flow",

@@ -1,14 +1,15 @@
-"""TensorFlow settings for augviz's own programs. A library user's process is left alone."""
+"""What the process runs on, and TensorFlow's settings in augviz's own programs."""
 
 import os
 import sys
 
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 XLA_FOLDER = "ram://augviz"
 """Where XLA leaves and looks for machine code. See `engine.machine_code`."""
 
 
 def configure_tensorflow() -> None:
-    """Call before TensorFlow is imported."""
+    """Call before TensorFlow is imported, and never in a library user's process."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Otherwise it claims all of the GPU, which a training job may be using.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")

@@ -23,7 +23,7 @@ def shorten(value: object) -> str:
 
 def and_more(name: str, count: int) -> str:
     """One name standing for `count` of them."""
-    return name + f" and {count - 1:,} more" * (count > 1)
+    return name + (f" and {count - 1:,} more" if count > 1 else "")
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

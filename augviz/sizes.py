@@ -6,6 +6,7 @@ import numpy as np
 
 MAX_SIDE = 8192
 """Up to here a float32 coordinate is good to a thousandth of a pixel."""
+MAX_PREVIEW_SIDE = 2048
 
 
 class Size(NamedTuple):

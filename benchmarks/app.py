@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser.harness import (
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+from harness import (
     GRID,
     chromium,
     frame_number,
@@ -110,7 +110,7 @@ def main():
         started = time.perf_counter()
         with running_app() as server:
             page.goto(server.url)
-            page.wait_for_selector(".av-splash, .av-stage")
+            page.wait_for_selector(".av-stage")
             shown = time.perf_counter() - started
             page.wait_for_selector(f"{GRID}[data-frame]", timeout=120_000)
             first = time.perf_counter() - started

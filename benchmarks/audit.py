@@ -13,14 +13,16 @@ from rounds import finish_compiling
 from workloads import BATCH, SIDE, STEPS
 
 import augviz
-from augviz.analysis.audit.results import results
-from augviz.analysis.audit.run import Audit, Scope
-from augviz.data.loading import Fitting, load_images
+from augviz.data.loading import load_images
 from augviz.data.opening import open_path, samples
+from augviz.data.samples import Fitting
+from augviz.debugging.audit.results import results
+from augviz.debugging.audit.run import Audit, Scope
+from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.sizes import Size
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser.harness import INSPECT, chromium, film, running_app, settle
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+from harness import INSPECT, chromium, film, running_app, settle
 
 IMAGES, ROUNDS = 1000, 5
 # It gives the audit 24 outputs to blame, as a real fault would.
@@ -38,7 +40,7 @@ CLICK = """async ([tile, page]) => {
 
 
 def decoded(folder, side, count):
-    photos = load_images(samples(), samples().photos, Fitting(Size(side, side))).images
+    photos = load_images(samples(), samples().photos, Fitting(Size(side, side)))
     images = photos[np.arange(count) % len(photos)]
     np.save(path := Path(folder) / f"{side}.npy", images)
     return images, path
@@ -53,7 +55,7 @@ def audited(policy, path, draws):
     gc.collect()
     collection, process = open_path(path), psutil.Process()
     started = time.perf_counter()
-    audit = Audit(policy, collection, Scope(draws=draws))
+    audit = Audit(PolicyPipeline.on(policy, collection), collection, Scope(draws=draws))
     # The dataset's file is mapped, and is not the audit's memory.
     most = max(use.rss - use.shared for use in (process.memory_info() for _ in audit.run()))
     assert results(audit)["worst"]

@@ -12,12 +12,13 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from augviz.data.loading import Fitting, load_images
+from augviz.data.loading import load_samples
 from augviz.data.opening import open_path, samples
+from augviz.data.samples import Fitting
 from augviz.sizes import Size
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser.harness import GRID, chromium, running_app
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+from harness import GRID, chromium, running_app
 
 ROUNDS, CLASSES = 5, 100
 
@@ -84,7 +85,7 @@ def large_photos(root):
 
     def ours(quick):
         collection = open_path(root)
-        load_images(collection, collection.photos, Fitting(Size(224, 224)), quick)
+        load_samples(collection, collection.photos, Fitting(Size(224, 224)), quick=quick)
 
     contenders = {
         "Pillow, open and resize": lambda: list(map(plain, files)),

@@ -16,8 +16,8 @@ from workloads import STEPS, photos
 
 from app import grids_a_second, seconds_to_import
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser.harness import GRID, chromium, repainting, running_app, settle, slider
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+from harness import GRID, chromium, repainting, running_app, settle, slider
 
 import augviz
 from augviz.environment import configure_tensorflow

@@ -34,11 +34,11 @@ def on_the_cpu(name, images):
 
 
 def pack(folder, images):
-    from augviz.export.graphs import Shape, stablehlo
+    from augviz.export.graphs import Signature, stablehlo
     from augviz.sizes import Size
 
     folder.mkdir(exist_ok=True)
-    shape = Shape(Size(SIDE, SIDE), batch_size=len(images), for_gpu=True)
+    shape = Signature(Size(SIDE, SIDE), batch_size=len(images), for_gpu=True)
     for name in MAIN:
         (folder / f"{name}.mlir").write_text(stablehlo(policy_of(name), shape))
     expected = {name: on_the_cpu(name, images) for name in MAIN}

@@ -8,11 +8,12 @@ import numpy as np
 
 from app import megabytes
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser.harness import GRID, chromium, running_app, settle, shared, tiles, upload_pictures
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+from harness import GRID, chromium, running_app, settle, shared, tiles, upload_pictures
 
-from augviz.data.loading import Fitting, load_images
+from augviz.data.loading import load_images
 from augviz.data.opening import samples
+from augviz.data.samples import Fitting
 from augviz.sizes import Size
 
 VISITORS, SECONDS = 8, 20
@@ -50,7 +51,7 @@ def moved_together(pages, server):
 
 
 def main():
-    photos = load_images(samples(), samples().photos, Fitting(Size(224, 224))).images
+    photos = load_images(samples(), samples().photos, Fitting(Size(224, 224)))
     with chromium() as browser, running_app() as server:
         pages, faults, uploads, firsts = [], [], [], []
         for visitor in range(VISITORS):

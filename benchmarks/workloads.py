@@ -41,11 +41,12 @@ def ops_of(name):
 
 
 def photos(side=SIDE, rows=BATCH):
-    from augviz.data.loading import Fitting, load_images
+    from augviz.data.loading import load_images
     from augviz.data.opening import samples
+    from augviz.data.samples import Fitting
     from augviz.sizes import Size
 
-    images = load_images(samples(), samples().photos, Fitting(Size(side, side))).images
+    images = load_images(samples(), samples().photos, Fitting(Size(side, side)))
     return images[np.arange(rows) % len(images)]
 
 

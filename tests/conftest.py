@@ -6,6 +6,9 @@ import pytest
 from PIL import Image
 
 from augviz import cli
+from augviz.bundled import SAMPLES
+from augviz.data.opening import open_path
+from augviz.engine import programs
 from augviz.environment import configure_tensorflow
 
 configure_tensorflow()
@@ -26,9 +29,9 @@ def peers():
 
 @pytest.fixture
 def augviz_command(monkeypatch, capsys, tmp_path):
-    from helpers import photos, policy, step  # which load TensorFlow
-
     monkeypatch.chdir(tmp_path)
+    from helpers import photos, policy, step  # only now, so that pytest rewrites its asserts
+
     policy(step("invert")).save("invert.json")
     Image.fromarray(photos()[0]).save("photo.png")
 
@@ -44,8 +47,6 @@ def augviz_command(monkeypatch, capsys, tmp_path):
 @pytest.fixture
 def loaded(monkeypatch):
     """A list that grows with each program that is compiled, or read from disk."""
-    from augviz.engine import programs
-
     graphs, start = [], programs._started
     monkeypatch.setattr(programs, "_started", lambda *given: graphs.append(given) or start(*given))
     return graphs
@@ -60,6 +61,16 @@ def pretend_gpu(monkeypatch):
             monkeypatch.setattr(f"augviz.engine.{module}.runs_on_gpu", lambda: True)
 
     return pretend
+
+
+@pytest.fixture
+def mixed_sizes(tmp_path):
+    """Photos as a camera leaves them, which our own loader has never touched."""
+    for name, size in {"cat/wide": (90, 40), "cat/tall": (31, 77), "dog/small": (12, 9)}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        with Image.open(sorted(SAMPLES.glob("*.jpg"))[len(name) % 5]) as photo:
+            photo.convert("RGB").resize(size).save(tmp_path / f"{name}.png")
+    return open_path(tmp_path)
 
 
 @pytest.fixture

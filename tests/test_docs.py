@@ -1,19 +1,12 @@
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from folders import pets
-from helpers import distance, photos
+from helpers import ROOT, blocks, distance, photos
 
 from augviz.ops.reference import reference
 from augviz.policy.policy import parse
-
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
 
 
 def test_the_op_reference_is_current():

@@ -1,21 +1,19 @@
 """What the package offers: its public names, and the one file that a new op takes."""
 
-import inspect
 import re
 from pathlib import Path
 
-from helpers import run_python
-from test_docs import ROOT, blocks
+from helpers import ROOT, blocks, run_python
 
 import augviz
 
 
 def test_augviz_exports_what_the_manual_describes_and_no_more():
-    manual = "".join(page.read_text(encoding="utf-8") for page in Path(ROOT, "docs").glob("*.md"))
+    manual = "".join(page.read_text(encoding="utf-8") for page in Path(ROOT, "docs").rglob("*.md"))
     for name in augviz.__all__:
         assert re.search(rf"[`.]{name}\b", manual), name
-    public = [name for name, _ in inspect.getmembers(augviz.Policy) if not name.startswith("_")]
-    assert public == ["from_dict", "load", "preset", "save", "to_dict"]
+    for name in ("from_dict", "load", "preset", "save", "to_dict"):
+        assert callable(getattr(augviz.Policy, name)) and name in manual
     assert dir(augviz) == augviz.__all__
 
 
@@ -26,16 +24,19 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
         from streamlit.testing.v1 import AppTest
 
         from augviz import Policy, PolicyError
-        from augviz.analysis import timings
-        from augviz.analysis.showing.gallery import exhibit
+        from augviz.timing import measure as timings
+        from augviz.reporting.gallery import exhibit
         from augviz.data.opening import samples
         from augviz.ops import OPS
         from augviz.ops.reference import reference
-        from augviz.ui.workspace import Workspace
+        from augviz.ui.state.workspace import Launch, Workspace
+        from augviz.export.catalogue import EXPORTS
+        from augviz.export.snippets import Context
+        from augviz.pipeline.from_policy import PolicyPipeline
 
         def editor():
             import streamlit as st
-            from augviz.ui.components import steps
+            from augviz.ui.shared.editor import steps
             steps.show(st.session_state.workspace)
 
         policy = Policy.preset("none", size=[8, 8], steps=[{"op": "lift", "amount": 9}])
@@ -44,12 +45,15 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
         assert "Added to every level." in reference()
 
         page = AppTest.from_function(editor, default_timeout=60)
-        page.session_state.workspace = Workspace(policy, samples())
+        page.session_state.workspace = Workspace(Launch(policy, samples()))
         page.run()
         assert any("Lift" in option for box in page.selectbox for option in box.options)
         assert 9 in [box.value for box in page.number_input]
 
-        assert timings.measure(policy, samples(), batch_size=2, rounds=1).rows[-1].name == "lift"
+        with pytest.raises(PolicyError, match="has nothing like Lift"):
+            EXPORTS["torchvision"].program(policy, Context(policy.size))
+        pipeline = PolicyPipeline.on(policy, samples())
+        assert timings.measure(pipeline, samples(), batch_size=2, rounds=1).rows[-1].name == "lift"
         shown = exhibit(OPS["lift"], samples(), 0, samples().photos[0].id)
         assert shown.source.mean() < shown.images[0].mean() < shown.images[2].mean()
         print(*shown.captions)

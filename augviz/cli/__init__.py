@@ -1,42 +1,72 @@
-"""The `augviz` command. Each command imports what it needs, so that `--help` is instant."""
+"""The `augviz` command. Only the chosen command's module is imported, so `--help` is instant."""
 
-import os
+import inspect
 import sys
 import warnings
+from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from augviz.cli import app, audit, doctor, export, preview, probe, report, timings, tune
 from augviz.environment import configure_tensorflow
-from augviz.errors import DataError, PolicyError
+from augviz.errors import DataError, PolicyError, unknown
 
-cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    app.app,
-    preview.preview,
-    timings.timings,
-    audit.audit,
-    probe.probe,
-    tune.tune,
-    report.report,
-    export.export,
-    doctor.doctor,
-):
-    cli.command()(command)
+COMMANDS = {
+    "app": "Tune a policy in the browser.",
+    "preview": "Write a sheet of images before and after a policy.",
+    "timings": "Time each op of a policy, and the whole of it.",
+    "audit": "Run a policy over a dataset, and find the odd outputs.",
+    "probe": "Find the ops that hurt your classes.",
+    "tune": "Search for the policy that trains best.",
+    "report": "Write one HTML page on a policy, which opens offline and prints well.",
+    "export": "Write a policy as a graph that runs without augviz, or as code.",
+    "doctor": "Show versions, devices and the cache, and check each op on the GPU.",
+}
+"""Each is the function of that name, in the module of that name."""
+
+_PLAIN: dict[str, Any] = {
+    "add_completion": False,
+    "pretty_exceptions_enable": False,
+    "rich_markup_mode": None,
+}
 
 
-@cli.callback(invoke_without_command=True)
-def _without_a_command(context: typer.Context) -> None:
+def command(name: str) -> Any:
+    function, single = getattr(import_module(f"{__name__}.{name}"), name), typer.Typer(**_PLAIN)
+    single.command(name, help=f"{COMMANDS[name]}\n\n{inspect.getdoc(function) or ''}")(function)
+    return typer.main.get_command(single)
+
+
+class _Commands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            raise DataError(f"There is an {unknown('command', cmd_name, COMMANDS)}")
+        return command(cmd_name)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+def _augviz() -> None:
     """A workbench for image augmentation. With no command, it opens the app."""
-    if context.invoked_subcommand is None:
-        app.app(storage=os.environ.get("AUGVIZ_STORAGE"))
 
 
-def main() -> None:
+def run(program: Any, arguments: list[str], **context: Any) -> None:
+    """It ends with `SystemExit`."""
     configure_tensorflow()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
-        cli(prog_name="augviz")
+        program(arguments, **context)
     except (PolicyError, DataError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
+
+
+def main() -> None:
+    group = typer.Typer(cls=_Commands, callback=_augviz, **_PLAIN)
+    run(typer.main.get_command(group), sys.argv[1:] or ["app"], prog_name="augviz")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from augviz.analysis.tuning.options import OwnModel, Tuning
+from augviz.cli import command, run
 from augviz.cli.shared import (
     Data,
     Images,
@@ -13,11 +13,17 @@ from augviz.cli.shared import (
     PolicyName,
     ValueRange,
     open_data,
+    policy_for,
 )
 from augviz.cli.tuning import Model, ModelClasses, ModelRange, ModelSize, StorageAddress
+from augviz.tuning.options import OwnModel, Tuning
+from augviz.tuning.storage import Storage
+from augviz.ui.server.serving import serve
+from augviz.ui.state.workspace import Launch
 
 
 def app(
+    context: typer.Context,
     data: Data = None,
     policy: PolicyName = None,
     port: Annotated[
@@ -37,10 +43,24 @@ def app(
     model_size: ModelSize = None,
     storage: StorageAddress = None,
 ) -> None:
-    """Tune a policy in the browser."""
-    from augviz.ui.launch import Launch
-    from augviz.ui.server import serve
 
     tuning = Tuning(OwnModel.given(model, model_range, model_classes, model_size), storage)
-    launch = Launch.of(open_data(data, images, layout, value_range, label_frame), policy, tuning)
-    serve(launch, port=port, host=host, headless=headless)
+    collection = open_data(data, images, layout, value_range, label_frame)
+    if storage:
+        Storage(storage).opened()  # a wrong address should show now, and not on the Tune page
+    launch = Launch(*policy_for(collection, policy), tuning)
+    if context.obj is None:
+        serve(launch, port=port, host=host, headless=headless)
+    else:
+        context.obj.append(launch)
+
+
+def launch_for(arguments: list[str]) -> Launch:
+    """For `streamlit run`, which serves the app itself."""
+    found: list[Launch] = []
+    try:
+        run(command("app"), arguments, prog_name="streamlit run app.py --", obj=found)
+    except SystemExit:
+        if not found:
+            raise
+    return found[0]

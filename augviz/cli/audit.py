@@ -5,7 +5,7 @@ import signal
 import threading
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -24,9 +24,12 @@ from augviz.cli.shared import (
     warn_of_skipped,
     writing,
 )
-
-if TYPE_CHECKING:
-    from augviz.analysis.audit.run import Audit
+from augviz.data.progress import to_terminal
+from augviz.debugging import flags
+from augviz.debugging.audit import results
+from augviz.debugging.audit.run import Audit, Scope
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.policy.editing import without_mixes
 
 
 def audit(
@@ -62,12 +65,11 @@ def audit(
     value_range: ValueRange = None,
     label_frame: LabelFrame = "upright",
 ) -> None:
-    """Run a policy over a dataset, and find the odd outputs. Ctrl+C reports those so far.
+    """Ctrl+C reports the outputs so far.
 
     The flags are mostly_fill, blown_out, crushed, blank, object_lost and unchanged. All but the
     last are faults.
     """
-    from augviz.analysis import flags
 
     thresholds = flags.thresholds(flags.read_shares(threshold or (), "--threshold"))
     most = flags.read_shares(fail_above or (), "--fail-above", unnamed="faulty")
@@ -75,17 +77,14 @@ def audit(
         require_writable(csv)
     collection = open_data(data, images, layout, value_range, label_frame)
 
-    from augviz.analysis.audit import results
-    from augviz.analysis.audit.run import Audit, Scope
-    from augviz.policy.policy import partners_of
-
     chosen, collection = policy_for(collection, policy)
-    running = Audit(chosen, collection, Scope(seed, sample, draws, thresholds, unmixed, step))
+    pipeline = PolicyPipeline.on(without_mixes(chosen) if unmixed else chosen, collection)
+    running = Audit(pipeline, collection, Scope(seed, sample, draws, thresholds, step))
     _run_until_interrupted(running)
     found = results.results(running)
     warn_of_skipped(collection)
     remarks = found["lint"] + found["notes"]
-    if partners_of(running.policy):
+    if pipeline.partners:
         remarks.append("A mix dilutes a fault of either image. --unmixed counts those in full.")
     if 1 in most.values():
         remarks.append("--fail-above 1 means 100%, which nothing is above. Write 1% or 0.01.")
@@ -107,9 +106,8 @@ def audit(
     raise typer.Exit(int(bool(failures)) if running.is_complete else 130)
 
 
-def _run_until_interrupted(running: "Audit") -> None:
+def _run_until_interrupted(running: Audit) -> None:
     """Ctrl+C takes effect between two batches, so that the counts agree with each other."""
-    from augviz.data.progress import to_terminal
 
     def report(is_last: bool) -> None:
         done = running.tally.whole.samples

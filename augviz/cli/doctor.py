@@ -1,13 +1,17 @@
 """`augviz doctor`."""
 
 import platform
-from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+from augviz.engine import cache
+from augviz.engine.agreement import TOLERANCE, difference
 from augviz.errors import DataError, unknown
+from augviz.lazy import tf
+from augviz.ops import OPS
+from augviz.timing.devices import devices, processor, why_no_gpu
 
 _LIBRARIES = ("augviz", "keras", "numpy", "pillow", "streamlit", "optuna")
 
@@ -21,15 +25,12 @@ def doctor(
         typer.Option(metavar="NAME", help="Check only this op. Repeat it for more."),
     ] = None,
 ) -> None:
-    """Show versions, devices and the cache, and check each op on the GPU. Exits 1 if one is off."""
-    from augviz.analysis.devices import devices, processor, why_no_gpu
-    from augviz.engine import cache
-    from augviz.ops import OPS
+    """It exits with 1 if an op is off."""
 
     for name in set(op or ()).difference(OPS):
         raise DataError(f"--op has an {unknown('op', name, OPS)}")
     facts = {"python": f"{platform.python_version()} on {platform.system()}, {processor()}"}
-    facts["tensorflow"] = import_module("tensorflow").__version__  # its packages have many names
+    facts["tensorflow"] = tf.__version__  # its packages have many names
     facts |= {name: version(name) for name in _LIBRARIES} | devices()
     facts["cache"] = (
         f"{cache.folder()}, {cache.size() / 1e6:.0f} MB used of {cache.MOST_BYTES / 1e6:.0f} MB"
@@ -42,7 +43,7 @@ def doctor(
     gpus = [name for name in devices() if name.startswith("GPU")]
     if not gpus:
         typer.echo(f"\nNo GPU is seen, so augviz runs on the CPU. {why_no_gpu()}")
-    if not (checked := gpus or ["CPU:0"] * rehearse):
+    if not (checked := gpus or (["CPU:0"] if rehearse else [])):
         typer.echo("No pixels were compared. --rehearse checks the GPU's schedule on the CPU.")
     faults = [_check(device, op or list(OPS)) for device in checked]
     raise typer.Exit(any(faults))
@@ -50,10 +51,6 @@ def doctor(
 
 def _check(device: str, names: list[str]) -> int:
     """The number of ops that are off."""
-    import tensorflow as tf
-
-    from augviz.analysis.agreement import TOLERANCE, difference
-    from augviz.ops import OPS
 
     typer.echo(f"\nThe GPU's schedule on {device}, against the CPU's. Each op compiles twice.")
     faults = 0

@@ -1,19 +1,25 @@
 """`augviz export`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from augviz.cli.shared import PolicyName, writing
-from augviz.errors import DataError
+from augviz.errors import DataError, unknown
+from augviz.export import files
+from augviz.export.catalogue import EXPORTS
+from augviz.export.graphs import Signature
+from augviz.export.snippets import Context
+from augviz.policy.lookup import find_policy
+from augviz.policy.policy import changed
 from augviz.sizes import MAX_SIDE, Size
-
-Target = Literal["savedmodel", "stablehlo", "python", "torchvision", "albumentations"]
+from augviz.text import listed
 
 
 def export(
-    to: Annotated[Target, typer.Option(case_sensitive=False, help="The format.")],
+    to: Annotated[str, typer.Option(metavar="FORMAT", help=f"One of {', '.join(EXPORTS)}.")],
     policy: PolicyName = None,
     output: Annotated[
         Path | None,
@@ -34,33 +40,45 @@ def export(
         bool, typer.Option("--evaluation", help="A graph of the fixed steps alone.")
     ] = False,
 ) -> None:
-    """Write a policy as a graph that runs without augviz, or as code."""
-    if to == "savedmodel" and output is None:
-        raise DataError("A SavedModel is a folder. Name it with -o.")
+    if not (wanted := EXPORTS.get(to.lower())):
+        raise DataError(f"--to has an {unknown('format', to, EXPORTS)}")
+    graph = wanted.graph
+    if graph and graph.folder and output is None:
+        raise DataError(f"A {wanted.title} is a folder. Name it with -o.")
     if output and policy and output.resolve() == Path(policy).resolve() and output.is_file():
         raise DataError(f"{output} is the policy itself. Choose another name with -o.")
     if channels not in (1, 3):
         raise DataError(f"--channels must be 3 or 1; got {channels}.")
-    if evaluation and to not in ("savedmodel", "stablehlo"):
-        raise DataError("--evaluation is for savedmodel and stablehlo.")
+    if evaluation and not graph:
+        graphs = [name for name, each in EXPORTS.items() if each.graph]
+        raise DataError(f"--evaluation is for {listed(graphs)}.")
     if size and not all(1 <= side <= MAX_SIDE for side in size):
         raise DataError(f"--size takes sides from 1 to {MAX_SIDE}; got {Size(*size)}.")
 
-    from augviz.export import targets
-    from augviz.export.graphs import Shape
-    from augviz.policy.lookup import find_policy
-    from augviz.policy.policy import changed, source_size
-
     chosen = find_policy(policy)
     chosen = chosen if num_classes is None else changed(chosen, num_classes=num_classes)
-    if size and not source_size(chosen):
+    if size and not chosen.start_size:
         chosen = changed(chosen, source_size=list(size))
-    sides = source_size(chosen) or Size(224, 224)
-    shape = Shape(sides, channels, batch_size, device == "gpu", training=not evaluation)
-    if output is None:
-        typer.echo(targets.TEXTS[to](chosen, shape), nl=False)
-    else:
+    sides = chosen.start_size or Size(224, 224)
+    signature = Signature(sides, channels, batch_size, device == "gpu", training=not evaluation)
+    if output and graph and graph.folder:
         with writing(output):
-            targets.write(chosen, to, shape, output)
-    for line in targets.remarks(chosen, to, shape) + [f"Wrote {output}"] * bool(output):
+            files.write(output, partial(graph.folder, chosen, signature), is_folder=True)
+    else:
+        if graph and graph.text:
+            text = graph.text(chosen, signature)
+        else:
+            text = wanted.program(chosen, Context(sides, seed=7))
+        _write_text(text, output)
+    for line in graph.remarks(chosen, signature) if graph else ():
         typer.echo(line, err=True)
+    if output:
+        typer.echo(f"Wrote {output}", err=True)
+
+
+def _write_text(text: str, output: Path | None) -> None:
+    if output is None:
+        typer.echo(text, nl=False)
+        return
+    with writing(output):
+        files.write(output, lambda path: path.write_text(text, encoding="utf-8"), is_folder=False)

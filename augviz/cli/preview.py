@@ -19,6 +19,9 @@ from augviz.cli.shared import (
     writing,
 )
 from augviz.errors import DataError
+from augviz.pictures.grid import Grid, View
+from augviz.pictures.sheet import contact_sheet
+from augviz.pipeline.from_policy import PolicyPipeline
 
 
 def preview(
@@ -40,22 +43,17 @@ def preview(
     value_range: ValueRange = None,
     label_frame: LabelFrame = "upright",
 ) -> None:
-    """Write a sheet of images before and after a policy."""
     collection = open_data(data, images, layout, value_range, label_frame)
     if output.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise DataError(f"Cannot write {output}: its name must end in .png, .jpg or .webp.")
 
-    from augviz.analysis.preview import Page, View
-    from augviz.analysis.sheet import contact_sheet
-
     chosen, collection = policy_for(collection, policy)
     is_labelled = not collection.is_built_in if labels is None else labels
     layers = collection.usual_layers if is_labelled else frozenset()
-    page = Page(
-        chosen, collection, View(seed=seed, count=count, layers=layers, aspect=show, step=step)
-    )
-    sheet = contact_sheet(page)
-    for line in page.remarks + [f"Not drawn on the results: {why}" for why in page.refusals]:
+    view = View(seed=seed, count=count, layers=layers, aspect=show, step=step)
+    grid = Grid(PolicyPipeline.on(chosen, collection), collection, view)
+    sheet = contact_sheet(grid)
+    for line in grid.remarks + [f"Not drawn on the results: {why}" for why in grid.refusals]:
         typer.echo(line, err=True)
     with writing(output):
         sheet.save(output)

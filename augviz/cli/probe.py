@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from augviz.analysis.tuning.options import OwnModel
 from augviz.cli.shared import (
     AsJson,
     Data,
@@ -26,6 +25,10 @@ from augviz.cli.tuning import (
     Teller,
     own_policy,
 )
+from augviz.tuning import harms, splits
+from augviz.tuning.options import OwnModel
+from augviz.tuning.probe import Probe
+from augviz.tuning.remedies import remedies
 
 
 def probe(
@@ -43,24 +46,19 @@ def probe(
     layout: Layout = None,
     value_range: ValueRange = None,
 ) -> None:
-    """Find the ops that hurt your classes. Without DATA, on a sample of Fashion-MNIST."""
-    from augviz.analysis.tuning import splits
+    """Without DATA, it runs on a sample of Fashion-MNIST."""
 
     own = OwnModel.given(model, model_range, model_classes, model_size)
     collection = splits.labelled(open_data(data, images, layout, value_range))
-    deal = (
+    partition = (
         splits.for_trained_model(collection, own.classes)
         if own
         else splits.for_training(collection)
     )
 
-    from augviz.analysis.tuning import harms
-    from augviz.analysis.tuning.probe import Probe
-    from augviz.analysis.tuning.remedies import remedies
-
-    task = Probe.of(own_policy(policy), deal, own, side, epochs, op or ())
+    task = Probe.of(own_policy(policy), partition, own, side, epochs, op or ())
     with Teller() as tell:
-        probed = task(deal.load, tell)
+        probed = task(partition.load, tell)
     advice = [remedy.words for remedy in remedies(probed, task.policy, task.source)]
     found = harms.findings(probed) | {"remedies": advice}
     warn_of_skipped(collection)

@@ -18,7 +18,12 @@ from augviz.cli.shared import (
     warn_of_skipped,
     writing,
 )
+from augviz.debugging.flags import thresholds
 from augviz.errors import DataError
+from augviz.pictures.grid import View
+from augviz.policy.lookup import find_policy
+from augviz.reporting.report import Named
+from augviz.reporting.report import report as written
 
 
 def report(
@@ -33,18 +38,11 @@ def report(
     value_range: ValueRange = None,
     label_frame: LabelFrame = "upright",
 ) -> None:
-    """Write one HTML page on a policy, which opens offline and prints well."""
     if output.suffix.lower() not in (".html", ".htm"):
         raise DataError(f"Cannot write {output}: its name must end in .html.")
     if not output.absolute().parent.is_dir():
         raise DataError(f"Cannot write {output}: its folder does not exist.")
     collection = open_data(data, images, layout, value_range, label_frame)
-
-    from augviz.analysis.flags import thresholds
-    from augviz.analysis.preview import View
-    from augviz.export.report import Named
-    from augviz.export.report import report as written
-    from augviz.policy.lookup import find_policy
 
     chosen, collection = policy_for(collection, policy)
     own = Named(Path(policy).name if policy else "the app's opening policy", chosen)

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from augviz.data.collection import Collection
+from augviz.data.layouts import LAYOUTS
+from augviz.data.opening import open_path
+from augviz.data.options import Options
+from augviz.data.progress import to_terminal, watching
 from augviz.errors import DataError
-
-if TYPE_CHECKING:
-    from augviz.data.collection import Collection
-    from augviz.policy import Policy
-
+from augviz.pipeline.from_policy.defaults import opening_policy, suiting
+from augviz.policy import Policy
+from augviz.policy.lookup import find_policy
 
 Data = Annotated[
     Path | None,
@@ -25,10 +28,7 @@ Images = Annotated[
 ]
 Layout = Annotated[
     str | None,
-    typer.Option(
-        help="coco, voc, yolo, labelme, masks, flow, csv, classes, flat or arrays. "
-        "Default: recognised."
-    ),
+    typer.Option(help=f"One of {', '.join(LAYOUTS)}. Default: recognised."),
 ]
 ValueRange = Annotated[
     tuple[float, float] | None,
@@ -47,26 +47,20 @@ PolicyName = Annotated[
 ]
 
 
-def open_data(data: Path | None, images: Path | None, *options: Any) -> "Collection":
-    from augviz.data.opening import open_path
-    from augviz.data.options import Options
-    from augviz.data.progress import to_terminal, watching
+def open_data(data: Path | None, images: Path | None, *options: Any) -> Collection:
 
     with watching(to_terminal):
         return open_path(data, images, Options(*options))
 
 
-def policy_for(collection: "Collection", name: str | None) -> tuple["Policy", "Collection"]:
+def policy_for(collection: Collection, name: str | None) -> tuple[Policy, Collection]:
     """The policy that is named, or else the app's; and the data, or samples that suit it."""
-    from augviz.analysis.preview import opening_policy
-    from augviz.analysis.sources import suiting
-    from augviz.policy.lookup import find_policy
 
     policy = find_policy(name) if name else opening_policy(collection)
     return policy, suiting(policy, collection)
 
 
-def warn_of_skipped(collection: "Collection") -> None:
+def warn_of_skipped(collection: Collection) -> None:
     for notice in collection.notices:
         typer.echo(notice, err=True)
     for name, reason in collection.skipped.items():

@@ -1,7 +1,7 @@
 """`augviz timings`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -17,10 +17,11 @@ from augviz.cli.shared import (
     policy_for,
     warn_of_skipped,
 )
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.policy.scaling import at_side
 from augviz.sizes import MAX_SIDE
-
-if TYPE_CHECKING:
-    from augviz.analysis.timing_report import Report
+from augviz.timing.measure import measure
+from augviz.timing.report import NOT_ADDITIVE, Report
 
 
 def timings(
@@ -40,15 +41,11 @@ def timings(
     value_range: ValueRange = None,
     label_frame: LabelFrame = "upright",
 ) -> None:
-    """Time each op of a policy, and the whole of it."""
     collection = open_data(data, images, layout, value_range, label_frame)
 
-    from augviz.analysis.timings import measure
-    from augviz.policy.scaling import at_side
-
     chosen, collection = policy_for(collection, policy)
-    chosen = at_side(chosen, size) if size else chosen
-    report = measure(chosen, collection, batch_size=batch_size, device=device)
+    pipeline = PolicyPipeline.on(at_side(chosen, size) if size else chosen, collection)
+    report = measure(pipeline, collection, batch_size=batch_size, device=device)
     warn_of_skipped(collection)
     if as_json:
         verdict = {"starves": report.starves(model_rate)} if model_rate else {}
@@ -57,8 +54,7 @@ def timings(
         typer.echo(_table(report) + (f"\n{report.verdict(model_rate)}" if model_rate else ""))
 
 
-def _table(report: "Report") -> str:
-    from augviz.analysis.timing_report import NOT_ADDITIVE
+def _table(report: Report) -> str:
 
     lines = [
         f"{report.device}; batches of {report.batch_size} at {report.size}",

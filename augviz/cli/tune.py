@@ -21,6 +21,10 @@ from augviz.cli.shared import (
 )
 from augviz.cli.tuning import Epochs, Side, StorageAddress, Teller, own_policy
 from augviz.errors import DataError
+from augviz.tuning import splits
+from augviz.tuning.search import Search
+from augviz.tuning.standings import to_text
+from augviz.tuning.storage import Storage
 
 _MOST_MINUTES = 7 * 24 * 60
 
@@ -40,33 +44,28 @@ def tune(
     layout: Layout = None,
     value_range: ValueRange = None,
 ) -> None:
-    """Search for the policy that trains best. Without DATA, on a sample of Fashion-MNIST.
+    """Without DATA, it runs on a sample of Fashion-MNIST.
 
     Run it again, here or on another machine with the same --storage, to go on with the same study.
     Ctrl+C writes the best so far.
     """
-    from augviz.analysis.tuning import splits
-    from augviz.analysis.tuning.storage import Storage
 
     started = time.time()
     if not 0 < minutes <= _MOST_MINUTES:
         raise DataError(f"--minutes must be above 0, and at most {_MOST_MINUTES:,}.")
     require_writable(output)
     studies = Storage(storage).opened()
-    deal = splits.for_training(splits.labelled(open_data(data, images, layout, value_range)))
+    partition = splits.for_training(splits.labelled(open_data(data, images, layout, value_range)))
 
-    from augviz.analysis.tuning.search import Search
-    from augviz.analysis.tuning.standings import to_text
-
-    search, status = Search.of(own_policy(policy), deal, storage, minutes, side, epochs), 0
-    for line in [*deal.notes, f"The study is '{search.name}', in {studies}."]:
+    search, status = Search.of(own_policy(policy), partition, storage, minutes, side, epochs), 0
+    for line in [*partition.notes, f"The study is '{search.name}', in {studies}."]:
         typer.echo(line, err=True)
     try:
         with Teller() as tell:
-            search(deal.load, tell, started)
+            search(partition.load, tell, started)
     except KeyboardInterrupt:
         status = 130
-    warn_of_skipped(deal.collection)
+    warn_of_skipped(partition.collection)
     if found := search.standings(studies):
         typer.echo(json.dumps(found) if as_json else to_text(found))
         best = found["entries"][0]

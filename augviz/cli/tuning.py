@@ -3,15 +3,15 @@
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from augviz.analysis.tuning.options import SIDES, USUAL_SIDE
-from augviz.analysis.tuning.progress import Progress
-
-if TYPE_CHECKING:
-    from augviz.policy import Policy
+from augviz.policy import Policy
+from augviz.policy.lookup import find_policy
+from augviz.policy.policy import changed
+from augviz.tuning.options import SIDES, USUAL_SIDE
+from augviz.tuning.progress import Progress
 
 Model = Annotated[
     Path | None, typer.Option(help="Probe this .keras file or SavedModel, and train none.")
@@ -66,12 +66,11 @@ class Teller:
         return self
 
     def __exit__(self, *_: object) -> None:
-        print("\r\x1b[K" * sys.stderr.isatty(), end="", file=sys.stderr)
+        if sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr)
 
 
-def own_policy(name: str | None) -> "Policy":
+def own_policy(name: str | None) -> Policy:
     """The app's own has the size of its grid, which says nothing about the user's images."""
-    from augviz.policy.lookup import find_policy
-    from augviz.policy.policy import changed
 
     return find_policy(name) if name else changed(find_policy(None), size=None)

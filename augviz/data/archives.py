@@ -44,7 +44,8 @@ def entries(file: File) -> tuple[list[File], dict[str, str]]:
     archive = _Archive(file)
     try:
         with file.open() as stream:
-            _check_count(file, _stated_count(stream))
+            if zipfile.is_zipfile(stream):
+                _check_count(file, _stated_count(stream))
         infos = archive.zip.infolist()
     except zipfile.BadZipFile:
         raise UnreadableError(file.name, "it is not a zip archive, or is cut short") from None
@@ -73,9 +74,11 @@ def entries(file: File) -> tuple[list[File], dict[str, str]]:
 
 
 def _stated_count(stream: IO[bytes]) -> int:
-    """From the archive's last record. ZipFile itself would first build every entry."""
-    record = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
-    return record[zipfile._ECD_ENTRIES_TOTAL] if record else 0  # type: ignore[attr-defined]
+    """From the archive's last records. ZipFile itself would first build every entry."""
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - 2**17))  # a comment may follow them
+    before, _, last = stream.read().rpartition(b"PK\x05\x06")
+    wide = before[-76:]  # Zip64's record of 56 bytes, then its locator
+    return int.from_bytes(wide[32:40] if wide.startswith(b"PK\x06\x06") else last[6:8], "little")
 
 
 def _check_count(file: File, count: int) -> None:

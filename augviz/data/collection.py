@@ -17,11 +17,12 @@ from augviz.data import depth, flow, images, masks
 from augviz.data.files import File, UnreadableError
 from augviz.data.images import Header
 from augviz.data.index import Marks, Naming, Photo, Row, spread
-from augviz.data.labels import Labels, painted_names, place_labels
+from augviz.data.labels import painted_names, place_labels
 from augviz.data.layouts.names import numbered
 from augviz.data.options import Options
 from augviz.data.progress import track
 from augviz.data.recognise import recognise
+from augviz.data.samples import Labels, Motion, Sample
 from augviz.data.tree import Tree
 from augviz.errors import DataError, and_more
 from augviz.sizes import Size
@@ -189,19 +190,26 @@ class Collection:
             values = depth.to_8_bits(values, self.options.value_range or source.value_range)
         return images.as_rgb(Image.fromarray(values[..., 0] if values.shape[2] == 1 else values))
 
+    def sample(self, photo: Photo) -> Sample:
+        """At its own size, with every kind of label."""
+        with self.noting(photo):
+            image = np.array(self.image(photo))
+            labels = self.labels(photo, paint=True).only(self.kinds) if self.kinds else Labels()
+        return Sample(image, labels, photo.id, 0, photo.name, photo.label)
+
     def labels(self, photo: Photo, paint: bool) -> Labels:
         marks, header = photo.marks() if photo.marks else Marks(), self.header(photo)
-        labels = place_labels(
+        labels, doubts = place_labels(
             photo.name, marks, self.index, header, self.options.label_frame, paint
         )
-        for doubt in labels.doubts:
+        for doubt in doubts:
             self.doubts.setdefault(doubt, {photo.name}).add(photo.name)
         if marks.mask is not None and photo.name not in self._in_masks:
             self._in_masks[photo.name] = masks.classes_in(marks.mask)
         if photo.motion:
             self._check_motion(photo)
             second = np.array(images.decode(photo.motion[0], self.options.value_range))
-            return labels._replace(motion=flow.Motion(second, *flow.read_flow(photo.motion[1])))
+            return labels._replace(motion=Motion(second, *flow.read_flow(photo.motion[1])))
         return labels
 
     @contextmanager

@@ -14,9 +14,9 @@ import numpy as np
 from augviz.data.collection import Collection
 from augviz.data.files import UnreadableError
 from augviz.data.index import Photo
-from augviz.data.labels import Labels
 from augviz.data.opening import open_path
 from augviz.data.options import Options
+from augviz.data.samples import Sample
 from augviz.errors import DataError, unknown
 
 
@@ -35,8 +35,7 @@ def open_dataset(
         path: An image, a folder, a zip archive, a NumPy file or an annotation file.
         images: The folder of the images, if they do not lie in or below the annotations' own.
         split: Keep only the images of one split, such as "train", "val" or "test".
-        layout: One of coco, voc, yolo, labelme, masks, flow, csv, classes, flat and arrays. By
-            default it is recognised.
+        layout: Such as "coco" or "classes". By default it is recognised.
         value_range: Black and white of 16-bit and float images. By default each image's own.
         label_frame: Whether labels were drawn on the "upright" photo or on the "stored" one, for
             photos with an EXIF turn whose size cannot tell.
@@ -89,15 +88,11 @@ class Dataset:
 
     def __getitem__(self, number: int) -> dict[str, Any]:
         """Raises `DataError` for a file whose damage shows only now."""
-        collection, photo = self._collection, self._photos[operator.index(number)]
-        with collection.noting(photo):
-            example: dict[str, Any] = {"images": np.array(collection.image(photo))}
-            if collection.kinds:
-                example |= _keys_of(collection.labels(photo, paint=True), collection.kinds)
+        sample, label = sample_of(self, number)
+        example = {"images": sample.image} | sample.labels.as_keys(self._collection.kinds)
         if self._labels:
-            example["labels"] = np.int32(self._labels.get(photo.class_name, -1))
-        self._warn_of_doubts()
-        return example | {"ids": np.int64(photo.id)}
+            example["labels"] = np.int32(label)
+        return example | {"ids": np.int64(sample.id)}
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """A file whose damage shows only now is passed over, and joins `skipped`."""
@@ -128,12 +123,9 @@ def contents_of(dataset: Dataset) -> tuple[Collection, list[Photo], list[int]]:
     return dataset._collection, photos, labels
 
 
-def _keys_of(labels: Labels, kinds: list[str]) -> dict[str, Any]:
-    keys: dict[str, Any] = {k: getattr(labels, k) for k in ("outlines", "keypoints") if k in kinds}
-    if "boxes" in kinds:
-        keys["bounding_boxes"] = {"boxes": labels.boxes, "labels": labels.classes}
-    if labels.mask is not None:
-        keys["segmentation_masks"] = labels.mask[..., None]
-    if labels.motion:
-        keys |= dict(zip(("images_b", "flow", "flow_valid"), labels.motion, strict=True))
-    return keys
+def sample_of(dataset: Dataset, number: int) -> tuple[Sample, int]:
+    """And its class, which is -1 if it has none."""
+    photo = dataset._photos[operator.index(number)]
+    sample = dataset._collection.sample(photo)
+    dataset._warn_of_doubts()
+    return sample, dataset._labels.get(photo.class_name, -1)

@@ -25,7 +25,7 @@ class UnreadableError(DataError):
         return f"Cannot read {self.name}: {self.reason}."
 
 
-class Packed(Protocol):
+class Archived(Protocol):
     def open(self) -> IO[bytes]: ...
 
 
@@ -33,7 +33,7 @@ class File(NamedTuple):
     name: str
     """Its path within the dataset, with forward slashes."""
     size: int
-    place: str | bytes | Packed
+    place: str | bytes | Archived
     """A path on disk, the content itself, or an archive's entry."""
 
     @classmethod

@@ -10,32 +10,12 @@ from PIL import Image
 
 from augviz.data import images
 from augviz.data.files import File, UnreadableError, describe
-from augviz.data.masks import fit_mask
-from augviz.sizes import Size, fit_mapping
+from augviz.sizes import Size
 
 UNKNOWN = 1e9
 _FLO_TAG = b"PIEH"
 _PFM_HEADER = re.compile(rb"PF\s+(\d{1,6})\s+(\d{1,6})\s+([-+]?[\d.]+(?:[eE][-+]?\d+)?)\r?\s")
 _KITTI_ZERO, _KITTI_STEPS = 2**15, 64
-
-
-class Motion(NamedTuple):
-    """What follows a frame."""
-
-    image: np.ndarray
-    flow: np.ndarray
-    """[H, W, 2], float32, and 0 where it is not valid."""
-    valid: np.ndarray
-
-    def fitted(self, size: Size, fit: str, fill: int) -> "Motion":
-        """With the very values that the engine's own fit gives."""
-        if (given := Size(*self.valid.shape)) == size:
-            return self
-        places = fit_mask(np.arange(given.area, dtype=np.int32).reshape(given), size, fit, -1)
-        valid = self.valid.ravel()[places] & (places >= 0)
-        flow = self.flow.reshape(-1, 2)[places] * np.float32(fit_mapping(given, size, fit)[0])
-        image = images.fit_image(Image.fromarray(self.image), size, fit, fill)
-        return Motion(image, np.where(valid[..., None], flow, 0), valid)
 
 
 class _Layout(NamedTuple):

@@ -47,6 +47,10 @@ class Row(NamedTuple):
     number: int
     value_range: ValueRange
 
+    @property
+    def is_rgb(self) -> bool:
+        return self.images.dtype == np.uint8 and self.images.shape[3] == 3
+
 
 class Photo(NamedTuple):
     name: str
@@ -70,7 +74,7 @@ class Photo(NamedTuple):
         """What its tile calls it."""
         if self.motion:  # every scene of a film has the same file names
             return "/".join(self.name.split("/")[-3:])
-        return f"{self.class_name}/" * bool(self.class_name) + self.name.rpartition("/")[2]
+        return (f"{self.class_name}/" if self.class_name else "") + self.name.rpartition("/")[2]
 
     @property
     def label(self) -> str:

@@ -8,9 +8,9 @@ from pycocotools import mask as coco
 
 from augviz.data import masks, outlines
 from augviz.data.files import UnreadableError
-from augviz.data.flow import Motion
 from augviz.data.images import MAX_PIXELS, Header
 from augviz.data.index import Index, Marks, Thing
+from augviz.data.samples import Instances, Labels
 from augviz.sizes import Size
 
 FRAMES = ("upright", "stored")
@@ -27,20 +27,6 @@ _TURNS = {1: (0, 0, 0), 2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1)}
 _TURNS |= {5: (1, 0, 0), 6: (1, 1, 0), 7: (1, 1, 1), 8: (1, 0, 1)}
 
 warnings.filterwarnings("ignore", "__array__ implementation", DeprecationWarning, "pycocotools")
-
-
-class Labels(NamedTuple):
-    """In pixels of the upright image."""
-
-    boxes: np.ndarray
-    classes: np.ndarray
-    outlines: np.ndarray
-    """[N, P, 2]. P is 0 if the dataset has none. An object without one has its box's corners."""
-    is_outlined: np.ndarray
-    keypoints: np.ndarray
-    mask: np.ndarray | None
-    doubts: tuple[str, ...]
-    motion: Motion | None = None
 
 
 class _Frame(NamedTuple):
@@ -64,8 +50,11 @@ class _Frame(NamedTuple):
 
 def place_labels(
     name: str, marks: Marks, index: Index, header: Header, label_frame: str, paint: bool
-) -> Labels:
-    """`paint` asks for a mask to be made from the outlines, where the dataset has no other."""
+) -> tuple[Labels, list[str]]:
+    """Also says what is doubtful about them.
+
+    `paint` asks for a mask to be made from the outlines, where the dataset has no other.
+    """
     doubts: list[str] = []
     mask_size = None if marks.mask is None else Size(*marks.mask.shape)
     has_labels = bool(marks.things) or mask_size is not None
@@ -106,15 +95,14 @@ def place_labels(
     filled = corners[:, np.minimum(np.arange(points_each), 3)]
     for number, ring in enumerate(rings if points_each else ()):
         filled[number] = filled[number] if ring is None else ring
-    return Labels(
+    objects = Instances(
         boxes=np.reshape(boxes, (count, 4)).astype(np.float32),
         classes=np.array([thing.label for thing in marks.things], np.int32),
         outlines=filled.astype(np.float32),
         is_outlined=np.array([ring is not None for ring in rings], bool),
         keypoints=np.reshape(joints, (count, len(index.joints.names), 3)).astype(np.float32),
-        mask=mask,
-        doubts=tuple(doubt for doubt in dict.fromkeys(doubts) if has_labels),
     )
+    return Labels(objects, mask), list(dict.fromkeys(doubts)) if has_labels else []
 
 
 def painted_names(class_names: list[str]) -> list[str]:
@@ -135,8 +123,10 @@ def _frame(
     fitting = [frame for frame, size in pairs if _same_shape(frame.size, size)]
     if stated and (not fitting or stated.area > MAX_PIXELS):
         raise UnreadableError(name, f"it is {upright}, and its labels are for an image of {stated}")
-    doubts += [TURNED] * (len(fitting) > 1)
-    doubts += [_RESCALED] * (stated not in (None, upright, stored))
+    if len(fitting) > 1:
+        doubts.append(TURNED)
+    if stated not in (None, upright, stored):
+        doubts.append(_RESCALED)
     return fitting[-1 if label_frame == "stored" else 0]
 
 

@@ -1,21 +1,21 @@
-"""Photos and their labels at the size of a preview, read in parallel and kept for a while."""
+"""Samples for a preview, read in parallel and kept for a while."""
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Collection as Set
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from cachetools import LRUCache
 
-from augviz.data import images, masks
+from augviz.data import images
 from augviz.data.collection import Collection, readers
 from augviz.data.files import File, UnreadableError
-from augviz.data.flow import Motion
-from augviz.data.index import Photo
-from augviz.data.labels import Labels
-from augviz.sizes import Size, fit_mapping
+from augviz.data.index import Photo, Row
+from augviz.data.samples import Fitting, Labels, Sample, stacked
 
 T = TypeVar("T", bound=tuple[Any, ...])
 _CACHE_BYTES = 128 * 2**20
@@ -23,71 +23,72 @@ _KEPT: WeakKeyDictionary[Collection, LRUCache[Hashable, Any]] = WeakKeyDictionar
 _LOCK = threading.Lock()
 
 
-class Fitting(NamedTuple):
-    size: Size
-    fit: str = "crop"
-    fill: int = 0
-
-
 class Loaded(NamedTuple):
-    images: np.ndarray
+    samples: list[Sample]
     is_exact: bool
 
 
-def load_images(
+class _Decoded(NamedTuple):
+    image: np.ndarray
+    is_exact: bool
+
+
+def load_samples(
     collection: Collection,
     photos: Sequence[Photo],
-    fitting: Fitting,
+    fitting: Fitting | None,
+    kinds: Set[str] = (),
     quick: bool = False,
 ) -> Loaded | None:
-    """One batch, or None if a photo was unreadable, so that the caller picks again.
+    """None if a photo was unreadable, so that the caller picks again.
 
-    With `quick`, a large JPEG that is not at hand in full is decoded at a reduced size.
+    With no `fitting` they keep their own size. With `quick`, a large JPEG that is not at hand in
+    full is decoded at a reduced size, which is a few levels off.
     """
-    fitting = _plain(fitting)
-
-    def read(photo: Photo) -> Loaded:
-        if isinstance(photo.source, File):
-            value_range = collection.options.value_range
-            return Loaded(*images.decode_fitted(photo.source, *fitting, value_range, quick))
-        pixels = photo.source.images[photo.source.number]
-        if pixels.dtype == np.uint8 and pixels.shape == (*fitting.size, 3):
-            return Loaded(pixels, True)
-        return Loaded(images.fit_image(collection.image(photo), *fitting), True)
-
-    each = _through_cache(collection, photos, fitting, read, lambda kept: quick or kept.is_exact)
-    if each is None:
+    if fitting and fitting.fit != "pad":  # so that a change of fill reads nothing again
+        fitting = Fitting(fitting.size, fitting.fit)
+    kinds = frozenset(kinds).intersection(collection.kinds)
+    decode = partial(_decoded, collection, fitting, quick)
+    decoded = _through_cache(collection, photos, fitting, decode, lambda d: quick or d.is_exact)
+    labels: list[Labels] | None = [Labels()] * len(photos)
+    if kinds:
+        paint = "masks" in kinds
+        read = partial(_labels, collection, fitting, paint)
+        labels = _through_cache(collection, photos, (fitting, paint), read, lambda _: True)
+    if decoded is None or labels is None:
         return None
-    return Loaded(np.stack([one.images for one in each]), all(one.is_exact for one in each))
+    samples = [
+        Sample(each.image, own.only(kinds), photo.id, 0, photo.name, photo.label)
+        for photo, each, own in zip(photos, decoded, labels, strict=True)
+    ]
+    return Loaded(samples, all(each.is_exact for each in decoded))
 
 
-def load_labels(
-    collection: Collection, photos: Sequence[Photo], fitting: Fitting, mask_fill: int | None
-) -> list[Labels] | None:
-    """Masks come only with a `mask_fill`. Coordinates may lie beyond a cropped frame."""
-    fitting, with_masks = _plain(fitting), mask_fill is not None
-    for_masks = _plain(fitting._replace(fill=mask_fill or 0))
-
-    def read(photo: Photo) -> Labels:
-        labels = collection.labels(photo, paint=with_masks)
-        scale, shift = fit_mapping(collection.header(photo).size, fitting.size, fitting.fit)
-        joints = labels.keypoints * np.append(scale, 1) + np.append(shift, 0)
-        mask = labels.mask if with_masks else None
-        return labels._replace(
-            boxes=labels.boxes * np.tile(scale, 2) + np.tile(shift, 2),
-            outlines=labels.outlines * scale + shift,
-            keypoints=np.where(joints[..., 2:] > 0, joints, 0),
-            mask=None if mask is None else masks.fit_mask(mask, *for_masks),
-            motion=labels.motion and labels.motion.fitted(*fitting),
-        )
-
-    return _through_cache(
-        collection, photos, (fitting, for_masks, with_masks), read, lambda kept: True
-    )
+def load_images(
+    collection: Collection, photos: Sequence[Photo], fitting: Fitting
+) -> np.ndarray | None:
+    """`load_samples` as one batch, with no labels."""
+    loaded = load_samples(collection, photos, fitting)
+    return None if loaded is None else stacked(loaded.samples)[0]
 
 
-def _plain(fitting: Fitting) -> Fitting:
-    return fitting if fitting.fit == "pad" else fitting._replace(fill=0)
+def _decoded(
+    collection: Collection, fitting: Fitting | None, quick: bool, photo: Photo
+) -> _Decoded:
+    if fitting and isinstance(photo.source, File):
+        value_range = collection.options.value_range
+        return _Decoded(*images.decode_fitted(photo.source, *fitting[:3], value_range, quick))
+    if isinstance(row := photo.source, Row) and row.is_rgb:
+        sample = Sample(row.images[row.number])
+    else:
+        sample = Sample(np.asarray(collection.image(photo)))
+    return _Decoded((sample.fitted(fitting) if fitting else sample).image, True)
+
+
+def _labels(collection: Collection, fitting: Fitting | None, paint: bool, photo: Photo) -> Labels:
+    labels = collection.labels(photo, paint)
+    labels = labels if paint else labels._replace(mask=None)
+    return labels.fitted(collection.header(photo).size, fitting) if fitting else labels
 
 
 def _through_cache(
@@ -113,7 +114,5 @@ def _through_cache(
 
 
 def _bytes_of(parts: tuple[Any, ...]) -> int:
-    sizes = (
-        _bytes_of(p) if isinstance(p, Motion) else getattr(p, "nbytes", 0) + 200 for p in parts
-    )
+    sizes = (_bytes_of(p) if isinstance(p, tuple) else getattr(p, "nbytes", 0) + 200 for p in parts)
     return min(_CACHE_BYTES, sum(sizes))

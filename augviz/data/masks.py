@@ -67,11 +67,15 @@ def work_out_code(files: Sequence[File], named_colours: Sequence[int]) -> tuple[
             break
     if not colours:
         is_binary = _are_two_tones(greys)
-        return MaskCode(is_binary), "The masks are black and white: white is class 1." * is_binary
+        return MaskCode(is_binary), (
+            "The masks are black and white: white is class 1." if is_binary else ""
+        )
     if named_colours or colours <= set(VOC_COLOURS):
         return MaskCode(colours=tuple(named_colours) or VOC_COLOURS), ""
     ordered = sorted(colours | {grey * 0x010101 for grey in greys})[:_MOST_COLOURS]
-    listed = ", ".join(f"#{colour:06x}" for colour in ordered[:8]) + ", …" * (len(ordered) > 8)
+    listed = ", ".join(f"#{colour:06x}" for colour in ordered[:8]) + (
+        ", …" if len(ordered) > 8 else ""
+    )
     return MaskCode(colours=ordered), f"The masks' colours are numbered in this order: {listed}."
 
 

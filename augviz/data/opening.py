@@ -72,7 +72,7 @@ def _folder(path: Path) -> tuple[list[File], dict[str, str]]:
             inner, passed_over = unpacked(archive)
         except UnreadableError as error:
             inner, passed_over = [], {error.name: error.reason}
-        prefix = f"{archive.stem}/" * (len(zips) > 1)
+        prefix = f"{archive.stem}/" if len(zips) > 1 else ""
         files += [file._replace(name=prefix + file.name.removeprefix(prefix)) for file in inner]
         skipped |= passed_over
     return files, skipped

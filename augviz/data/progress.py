@@ -27,7 +27,7 @@ def watching(watcher: Watcher) -> Iterator[None]:
 def to_terminal(text: str, share: float) -> None:
     """One line that is written over. A log gets a line when the work ends."""
     if sys.stderr.isatty():
-        print(f"\r{text}\x1b[K", end="\n" * (share == 1), file=sys.stderr, flush=True)
+        print(f"\r{text}\x1b[K", end=("\n" if share == 1 else ""), file=sys.stderr, flush=True)
     elif share == 1:
         print(text, file=sys.stderr)
 

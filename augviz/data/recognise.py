@@ -64,7 +64,7 @@ def _left_out(tree: Tree, index: Index) -> list[str]:
     count = len(
         {file.name for file in tree.pictures} - {p.name for p in index.photos} - set(tree.skipped)
     )
-    return [f"Images left out, as no usable annotation names them: {count:,}."] * bool(count)
+    return [f"Images left out, as no usable annotation names them: {count:,}."] if count else []
 
 
 def _refusal(tree: Tree, title: str, names: list[str], faults: dict[str, str]) -> str:

@@ -4,44 +4,47 @@ It gives the uint8 pixels of `kernels.resample.fit` and so of Pillow. Only the w
 compiled, on arrays padded to a few sizes, however many a dataset has.
 """
 
+from __future__ import annotations
+
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.resample import PILLOW_BITS
+from augviz.lazy import tf
 from augviz.sizes import Size
 
 _TAPS_A_PASS = 4
 _SHORTEST_BUCKET = 256
 
 
-class Layout(NamedTuple):
+class FitLayout(NamedTuple):
     """`sizes.fit_layout` on tensors. Each is (height, width)."""
 
-    given: tf.Tensor
-    kept: tf.Tensor
-    scaled: tf.Tensor
+    given: Tensor
+    kept: Tensor
+    scaled: Tensor
     target: Size
 
     @classmethod
-    def of(cls, given: tf.Tensor, target: Size, fit: str) -> "Layout":
+    def of(cls, given: Tensor, target: Size, fit: str) -> FitLayout:
         wanted = tf.constant(target, tf.int32)
         kept = _largest_inside(given, shaped_like=wanted) if fit == "crop" else given
         scaled = _largest_inside(wanted, shaped_like=given) if fit == "pad" else wanted
         return cls(given, kept, scaled, target)
 
     @property
-    def cut(self) -> tf.Tensor:
+    def cut(self) -> Tensor:
         return (self.given - self.kept) // 2
 
     @property
-    def margin(self) -> tf.Tensor:
+    def margin(self) -> Tensor:
         return (self.target - self.scaled) // 2
 
     @property
-    def frames(self) -> tf.Tensor:
+    def frames(self) -> Tensor:
         """As `objects.fitted` takes them."""
         given, kept, scaled, cut, margin = (
             tf.cast(tf.reverse(sides, [0]), tf.float64)
@@ -50,10 +53,10 @@ class Layout(NamedTuple):
         return tf.stack([0 * given, given, scaled / kept, margin - scaled / kept * cut])
 
 
-def fit_images(images: tf.Tensor, layout: Layout, fill: float) -> tf.Tensor:
+def fit_images(images: Tensor, layout: FitLayout, fill: float) -> Tensor:
     """[B, H, W, C]. `fill` is on the images' own scale."""
 
-    def resampled() -> tf.Tensor:
+    def resampled() -> Tensor:
         kept, scaled = _kept(images, layout), layout.scaled
         rows, height, width, channels = tf.unstack(tf.shape(kept))
         # Across first, as in Pillow. A filter runs down a matrix, which also transposes fastest.
@@ -65,7 +68,7 @@ def fit_images(images: tf.Tensor, layout: Layout, fill: float) -> tf.Tensor:
         lines = tf.transpose(tf.reshape(lines, [scaled[0], rows, -1]), [1, 0, 2])
         return _placed(tf.reshape(lines, [rows, scaled[0], scaled[1], channels]), layout, fill)
 
-    def unchanged() -> tf.Tensor:
+    def unchanged() -> Tensor:
         # Under a caller's jit_compile, a branch must have the right shape even if it is not taken.
         corner = images[:, : layout.target.height, : layout.target.width]
         return _placed(corner, layout._replace(scaled=tf.shape(corner)[1:3]), fill)
@@ -74,7 +77,7 @@ def fit_images(images: tf.Tensor, layout: Layout, fill: float) -> tf.Tensor:
     return tf.ensure_shape(fitted, [images.shape[0], *layout.target, images.shape[3]])
 
 
-def fit_masks(masks: tf.Tensor, layout: Layout, fill: int) -> tf.Tensor:
+def fit_masks(masks: Tensor, layout: FitLayout, fill: int) -> Tensor:
     """[B, H, W, C], by the nearest pixel."""
     masks = _kept(masks, layout)
     for axis in (0, 1):
@@ -88,37 +91,35 @@ def fit_masks(masks: tf.Tensor, layout: Layout, fill: int) -> tf.Tensor:
     )
 
 
-def fit_flow(
-    flow: tf.Tensor, valid: tf.Tensor | None, layout: Layout
-) -> tuple[tf.Tensor, tf.Tensor]:
+def fit_flow(flow: Tensor, valid: Tensor | None, layout: FitLayout) -> tuple[Tensor, Tensor]:
     """[B, H, W, 2] and bool [B, H, W]. The vectors are scaled as the frames are."""
     valid = tf.ones(tf.shape(flow)[:3], tf.bool) if valid is None else valid
     is_valid = fit_masks(tf.cast(valid, tf.uint8)[..., None], layout, 0)[..., 0] > 0
     return fit_masks(flow, layout, 0) * tf.cast(layout.frames[2], tf.float32), is_valid
 
 
-def _ratio(whole: tf.Tensor, part: tf.Tensor) -> tf.Tensor:
+def _ratio(whole: Tensor, part: Tensor) -> Tensor:
     # A plain division by a constant is rewritten as a product, and ties then round the other way.
     return tf.math.divide_no_nan(tf.cast(whole, tf.float64), tf.cast(part, tf.float64))
 
 
-def _largest_inside(frame: tf.Tensor, shaped_like: tf.Tensor) -> tf.Tensor:
+def _largest_inside(frame: Tensor, shaped_like: Tensor) -> Tensor:
     sides = tf.cast(shaped_like, tf.float64) * tf.reduce_min(_ratio(frame, shaped_like))
     return tf.maximum(tf.cast(tf.round(sides), tf.int32), 1)
 
 
-def _kept(images: tf.Tensor, layout: Layout) -> tf.Tensor:
+def _kept(images: Tensor, layout: FitLayout) -> Tensor:
     (top, left), (height, width) = tf.unstack(layout.cut), tf.unstack(layout.kept)
     return images[:, top : top + height, left : left + width]
 
 
-def _placed(images: tf.Tensor, layout: Layout, fill: float) -> tf.Tensor:
+def _placed(images: Tensor, layout: FitLayout, fill: float) -> Tensor:
     margins = tf.stack([layout.margin, layout.target - layout.scaled - layout.margin], axis=1)
     grey = tf.cast(round(fill) if images.dtype.is_integer else np.float64(fill), images.dtype)
     return tf.pad(images, tf.pad(margins, [[1, 1], [0, 0]]), constant_values=grey)
 
 
-def _filtered(lines: tf.Tensor, target: tf.Tensor, longest: int) -> tf.Tensor:
+def _filtered(lines: Tensor, target: Tensor, longest: int) -> Tensor:
     """An antialiased bilinear resize of a matrix to `target` lines, which is at most `longest`."""
     source, length = tf.unstack(tf.shape(lines))
     scale = _ratio(source, target)
@@ -140,7 +141,7 @@ def _filtered(lines: tf.Tensor, target: tf.Tensor, longest: int) -> tf.Tensor:
     return summed(tf.pad(lines, margins), index, weight)[:target, :length]
 
 
-def _bucket(length: tf.Tensor, shortest: int) -> tf.Tensor:
+def _bucket(length: Tensor, shortest: int) -> Tensor:
     """The first doubling of `shortest` that holds `length`."""
     buckets = shortest * 2.0 ** np.arange(22)
     return tf.cast(
@@ -155,10 +156,10 @@ def _compiled_sum(*types: tf.DType) -> tf.types.experimental.ConcreteFunction:
     return jitted.get_concrete_function(*(tf.TensorSpec([None, None], each) for each in types))
 
 
-def _summed(lines: tf.Tensor, index: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+def _summed(lines: Tensor, index: Tensor, weight: Tensor) -> Tensor:
     """For each column of `index` and `weight`, the weighted sum of the lines that it names."""
 
-    def add_taps(tap: tf.Tensor, sums: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def add_taps(tap: Tensor, sums: Tensor) -> tuple[Tensor, Tensor]:
         for _ in range(_TAPS_A_PASS):
             tapped = tf.gather(lines, tf.gather(index, tap))
             sums += tf.cast(tapped, weight.dtype) * tf.gather(weight, tap)[:, None]

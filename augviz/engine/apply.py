@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import tensorflow as tf
-
+from augviz.autograph import unconverted
 from augviz.engine import inputs
 from augviz.engine.buffers import to_tensor
 from augviz.engine.labels.classes import mix_labels, read_labels
@@ -14,13 +13,12 @@ from augviz.engine.labels.soundness import (
     warn_of_single_frames,
     warn_of_unpaired_joints,
 )
-from augviz.engine.labels.spatial import Given, Pair
+from augviz.engine.labels.spatial import FlowPair, Given
 from augviz.engine.runner import Runner
 from augviz.engine.schedules import runs_on_gpu
 from augviz.errors import DataError, PolicyError, shorten, unknown
-from augviz.kernels.tracing import plain
+from augviz.lazy import tf
 from augviz.policy import Policy
-from augviz.policy.policy import paired_steps, setting, steps_of
 
 _EXTRAS = ("valid", "replay")
 
@@ -33,7 +31,7 @@ class Prepared(dict[str, Any]):
         self.how = how
 
 
-@plain
+@unconverted
 def apply(
     policy: Policy,
     batch: Any,
@@ -76,23 +74,23 @@ def apply(
     images = inputs.read_images(inputs.images_in(result))
     seed = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
     epoch = inputs.read_integer(epoch, "epoch")
-    is_paired = bool(paired_steps(policy))
+    is_paired = bool(policy.paired_steps)
     step = inputs.read_integer(step, "step") if is_paired else 0
     ids = inputs.read_ids(result.get("ids") if ids is None else ids, images)
     value_range = inputs.read_value_range(images, value_range)
-    mixes = bool(training) and any(each.mixes for each in steps_of(policy))
+    mixes = bool(training) and policy.partners > 0
     labels = result.get("labels")
     if labels is not None:
-        labels = read_labels(labels, images, setting(policy, "num_classes"), mixes)
+        labels = read_labels(labels, images, policy.num_classes, mixes)
 
     given = Given(result, images)
-    spatial = given.spatial(setting(policy, "mask_fill"), valid="valid" in extras)
+    spatial = given.spatial(policy.mask_fill, valid="valid" in extras)
     tells_transforms = is_paired and (isinstance(batch, Mapping) or bool(extras))
     if tells_transforms:
         require_affine(policy)
         warn_of_single_frames(result)
     spatial = spatial._replace(
-        pair=read_pair(result, images) or (Pair() if tells_transforms else None)
+        pair=read_pair(result, images) or (FlowPair() if tells_transforms else None)
     )
     if training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
         warn_of_unpaired_joints(policy)

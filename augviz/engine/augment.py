@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-import tensorflow as tf
-
 from augviz.engine.apply import apply
 from augviz.errors import PolicyError
-from augviz.ops.params import Flag, Number, Pair
+from augviz.kernels.arrays import Tensor
+from augviz.ops.params import Dimensions, Number, Toggle
 from augviz.policy import Policy
 from augviz.policy.fields import read_fields
 from augviz.policy.steps import as_sentence
 
 _ARGUMENTS = {
-    "resize": Pair(help=""),
-    "horizontal_flip": Flag(help=""),
-    "vertical_flip": Flag(help=""),
+    "resize": Dimensions(help=""),
+    "horizontal_flip": Toggle(help=""),
+    "vertical_flip": Toggle(help=""),
     "rotate": Number(0, 360, default=0, unit="degrees", help=""),
     "crop_probability": Number(0, 1, default=0, help=""),
     "crop_min_percent": Number(0.01, 1, default=0.6, unit="of the side", help=""),
@@ -39,7 +38,7 @@ def augment(
     num_classes: int | None = None,
     value_range: Sequence[float] | None = None,
     seed: Any = None,
-) -> tuple[tf.Tensor, Any]:
+) -> tuple[Tensor, Any]:
     """Flip, rotate and crop each image in one resampling, then mix it with the one before.
 
     Args:

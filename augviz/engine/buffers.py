@@ -1,13 +1,15 @@
 """NumPy arrays in memory that TensorFlow can use as it is. A copy is a tenth of `apply`'s time."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from augviz.kernels.arrays import Array
+from augviz.kernels.arrays import Array, Tensor
+from augviz.lazy import tf
 
 _ALIGNMENT = 64  # bytes
 
@@ -45,6 +47,6 @@ def padded(array: Any, shape: Sequence[int] | None, dtype: Any) -> np.ndarray:
     return whole
 
 
-def to_tensor(array: Array) -> tf.Tensor:
+def to_tensor(array: Array) -> Tensor:
     owner = getattr(array, "base", None)
     return owner.tensor if isinstance(owner, _NewTensor) else tf.convert_to_tensor(array)

@@ -11,14 +11,15 @@ import tempfile
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 import platformdirs
-import tensorflow as tf
 
-from augviz.engine.schedules import CORES
+from augviz.environment import CORES
+from augviz.lazy import tf
 
 MOST_BYTES = 500 * 10**6
 _SOURCES = ("engine/**/*.py", "kernels/*.py", "ops/*.py", "sizes.py")
@@ -90,7 +91,7 @@ def is_writable() -> bool:
 
 
 def _path(name: str) -> Path:
-    return folder() / f"{sha256(f'{_BUILD} {name}'.encode()).hexdigest()[:32]}.zip"
+    return folder() / f"{sha256(f'{_SOURCE} {_machine()} {name}'.encode()).hexdigest()[:32]}.zip"
 
 
 def _make_folder() -> None:
@@ -123,10 +124,10 @@ def _trim() -> None:
             path.unlink(missing_ok=True)
 
 
-def _build() -> str:
-    """All that code depends on beside its own name."""
-    package, listing = Path(__file__).parents[1], Path("/proc/cpuinfo")
-    sources = [path.read_bytes() for each in _SOURCES for path in sorted(package.glob(each))]
+@cache
+def _machine() -> str:
+    """All that code depends on beside its name and our source."""
+    listing = Path("/proc/cpuinfo")
     about = listing.read_text() if listing.exists() else ""
     kinds = re.findall(r"^(?:model name|flags|Features|CPU part)\s*:.*", about, re.MULTILINE)
     facts = (
@@ -134,7 +135,13 @@ def _build() -> str:
         (platform.system(), platform.machine(), sorted(set(kinds)) or platform.processor()),
         (CORES, os.environ.get("XLA_FLAGS")),
     )
-    return sha256(b"".join([*sources, repr(facts).encode()])).hexdigest()
+    return sha256(repr(facts).encode()).hexdigest()
 
 
-_BUILD = _build()  # now, since an upgrade may replace the files while this process runs
+def _source() -> str:
+    package = Path(__file__).parents[1]
+    files = (path for each in _SOURCES for path in sorted(package.glob(each)))
+    return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+_SOURCE = _source()  # now, since an upgrade may replace the files while this process runs

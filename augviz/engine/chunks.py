@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from augviz.engine.buffers import for_argument, padded
-from augviz.engine.schedules import CORES
+from augviz.environment import CORES
 from augviz.sizes import Size
 
 _CHUNK_PIXELS, _MOST_ROWS = 2**19, 256

@@ -1,22 +1,24 @@
 """Make a step's draws, in real units, before any pixel is touched."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.engine.plan import PlannedStep
 from augviz.engine.programs import Definition
 from augviz.engine.records import Draw, Field, Record, mapped
-from augviz.kernels.arrays import Array, namespace
+from augviz.kernels.arrays import Array, Tensor, namespace
 from augviz.kernels.matrices import affine
 from augviz.kernels.warp import EVERYWHERE, outermost_centres
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 from augviz.ops import OPS, Canvas, Kind
-from augviz.ops.dice import Dice, sample_keys
 from augviz.ops.drawn import Drawn
 from augviz.ops.registry import Values, call, takes
+from augviz.ops.rng import Rng, sample_keys
 from augviz.ops.tables import Entry
 from augviz.ops.windows import edges_of
 from augviz.sizes import Size
@@ -42,21 +44,21 @@ def define_draws(step: PlannedStep, rows: int) -> Definition:
     fields: list[Draw] = []
 
     def draw(
-        numbers: tf.Tensor,
-        salts: tf.Tensor,
-        training_step: tf.Tensor,
-        seed: tf.Tensor,
-        epochs: tf.Tensor,
-        ids: tf.Tensor,
-        overrides: tf.Tensor,
-    ) -> list[tf.Tensor]:
-        def next_salts(paths: list[str]) -> tf.Tensor:
+        numbers: Tensor,
+        salts: Tensor,
+        training_step: Tensor,
+        seed: Tensor,
+        epochs: Tensor,
+        ids: Tensor,
+        overrides: Tensor,
+    ) -> list[Tensor]:
+        def next_salts(paths: list[str]) -> Tensor:
             salt_paths.extend(paths)
             return salts[len(salt_paths) - len(paths) : len(salt_paths)]
 
-        dice = Dice(barrier(sample_keys(seed, epochs, ids)), salts=next_salts)
+        rng = Rng(barrier(sample_keys(seed, epochs, ids)), salts=next_salts)
         given = _parameters(step, numbers) | {"training_step": tf.cast(training_step, tf.float64)}
-        own = mapped(_drawn(step, given, dice), layout.add)
+        own = mapped(_drawn(step, given, rng), layout.add)
         drawn = barrier(tf.concat(layout.columns, axis=1))
         overrides = tf.reshape(overrides[:, : layout.width], drawn.shape)
         record = barrier(tf.where(tf.math.is_nan(overrides), drawn, overrides))
@@ -95,11 +97,11 @@ class _Writer:
     """Gives each distinct tensor its place in the record."""
 
     def __init__(self) -> None:
-        self.columns: list[tf.Tensor] = []
+        self.columns: list[Tensor] = []
         self.width = 0
         self._fields: dict[object, Field] = {}
 
-    def add(self, tensor: tf.Tensor) -> Field:
+    def add(self, tensor: Tensor) -> Field:
         if tensor.ref() not in self._fields:
             field = Field(self.width, tuple(tensor.shape[1:]), tensor.dtype.name)
             self._fields[tensor.ref()], self.width = field, field.stop
@@ -107,52 +109,52 @@ class _Writer:
         return self._fields[tensor.ref()]
 
 
-def _parameters(step: PlannedStep, numbers: tf.Tensor) -> Values:
+def _parameters(step: PlannedStep, numbers: Tensor) -> Values:
     parts = tf.split(numbers, [math.prod(shape) for _, shape in step.shapes])
     pairs = zip(step.shapes, parts, strict=True)
     return {key: tf.reshape(part, shape) for (key, shape), part in pairs}
 
 
 def _canvas(step: PlannedStep) -> Canvas:
-    return Canvas(step.source, None, "", "")
+    return Canvas(step.source)
 
 
-def _drawn(step: PlannedStep, given: Values, dice: Dice) -> Draw:
-    applied = dice.uniform("p") < given.pop("p")
+def _drawn(step: PlannedStep, given: Values, rng: Rng) -> Draw:
+    applied = rng.uniform("p") < given.pop("p")
     values = {
-        key: param.sample(dice.fork(key), given[key])
+        key: param.sample(rng.fork(key), given[key])
         for key, param in step.op.params.items()
         if isinstance(param, Drawn)
     }
     context = step.settings | given | {"canvas": _canvas(step)}
     if step.op.draw:
-        values |= _per_row(call(step.op.draw, context | values, dice=dice), dice)
-    return Draw(applied, values, _entries(step, context | values, dice) if step.menu else ())
+        values |= _per_row(call(step.op.draw, context | values, rng=rng), rng)
+    return Draw(applied, values, _entries(step, context | values, rng) if step.menu else ())
 
 
-def _entries(step: PlannedStep, context: Values, dice: Dice) -> tuple[Draw, ...]:
+def _entries(step: PlannedStep, context: Values, rng: Rng) -> tuple[Draw, ...]:
     """Only one entry is chosen at a time, so all share a few tensors. Each tensor is a kernel."""
     choice, keys = context["choice"], []
-    shared: dict[int, tf.Tensor] = {}
+    shared: dict[int, Tensor] = {}
     for number, (name, entry) in enumerate(step.menu):
-        values = _entry_values(entry, context, dice.fork(name).times(choice.shape[1]))
+        values = _entry_values(entry, context, rng.fork(name).times(choice.shape[1]))
         for place, value in enumerate(values.values()):
             shared[place] = tf.where(tf.equal(choice, number), value, shared.get(place, value))
         keys.append(list(values))
     return tuple(Draw(None, dict(zip(names, shared.values(), strict=False))) for names in keys)
 
 
-def _entry_values(entry: Entry, context: Values, dice: Dice) -> Values:
-    values = _per_row(call(entry.values, context), dice)
+def _entry_values(entry: Entry, context: Values, rng: Rng) -> Values:
+    values = _per_row(call(entry.values, context), rng)
     if entry.op and (draw_more := OPS[entry.op].draw):
-        values |= call(draw_more, values, dice=dice, canvas=context["canvas"])
+        values |= call(draw_more, values, rng=rng, canvas=context["canvas"])
     return values
 
 
-def _per_row(values: Values, dice: Dice) -> Values:
+def _per_row(values: Values, rng: Rng) -> Values:
     """Give each row its own copy of the values that all rows share."""
     tensors = {key: tf.convert_to_tensor(v, dtype_hint=tf.float64) for key, v in values.items()}
-    return {k: v if v.shape.rank else tf.fill(dice.shape, v) for k, v in tensors.items()}
+    return {k: v if v.shape.rank else tf.fill(rng.shape, v) for k, v in tensors.items()}
 
 
 def _geometry(step: PlannedStep, draw: Draw) -> Values:
@@ -172,7 +174,7 @@ def _geometry(step: PlannedStep, draw: Draw) -> Values:
     return {"matrix": tf.where(acts, matrix, affine()), "window": tf.stack([edges, taps], axis=1)}
 
 
-def _slot_matrices(step: PlannedStep, draw: Draw) -> tf.Tensor:
+def _slot_matrices(step: PlannedStep, draw: Draw) -> Tensor:
     rows, slots = draw.values["choice"].shape
     choice = tf.reshape(draw.values["choice"], [-1, 1, 1])
     matrices = tf.broadcast_to(affine(), [rows * slots, 3, 3])

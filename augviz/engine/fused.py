@@ -5,13 +5,14 @@ before it in the batch. They give its first real row a partner and are then drop
 not depend on each other.
 """
 
+from __future__ import annotations
+
 import threading
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
-import tensorflow as tf
 from cachetools import LRUCache, cached
 
 from augviz.engine.capacity import require_room_for_code
@@ -21,18 +22,21 @@ from augviz.engine.labels.objects import Objects, Rules
 from augviz.engine.labels.visibility import Visible
 from augviz.engine.plan import Plan
 from augviz.engine.programs import Definition, jitted
-from augviz.engine.records import Layout
+from augviz.engine.records import TableLayout
 from augviz.engine.render import Neighbour, render_group, scaled
-from augviz.engine.schedules import CORES, Tensors, all_at_once, blank, row_by_row
+from augviz.engine.schedules import Tensors, all_at_once, blank, row_by_row
+from augviz.environment import CORES
 from augviz.errors import DataError
 from augviz.kernels import vectors
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.maps import MapFormat
 from augviz.kernels.pixels import Format
 from augviz.kernels.resample import fit
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 from augviz.ops import Canvas
 
-Compiled: TypeAlias = tf.types.experimental.ConcreteFunction
+Compiled: TypeAlias = "tf.types.experimental.ConcreteFunction"
 
 _ROUTED_PIXELS = 16 * 224 * 224
 _batched_pixels = 2**25
@@ -50,7 +54,7 @@ class Fused:
         self._area, self._lead_in = max(plan.source.area, plan.target.area), len(plan.mixes)
         self._draw_rows = self.rows if routed else self._bucket
         self._draws = {step: _traced_draws(draw_key(step), self._draw_rows) for step in plan.walk()}
-        self.layout = Layout(plan, {step: each.notes for step, each in self._draws.items()})
+        self.layout = TableLayout(plan, {step: each.notes for step, each in self._draws.items()})
 
     @property
     def rows(self) -> int:
@@ -113,7 +117,7 @@ class Fused:
         return 1 if tf.executing_eagerly() else max(2, CORES if self._routed else 1)
 
     def _rendered(
-        self, format: Format | MapFormat, pixels: Tensors, table: tf.Tensor, fill: float
+        self, format: Format | MapFormat, pixels: Tensors, table: Tensor, fill: float
     ) -> Tensors:
         while True:
             render = self.compiled(format)
@@ -140,7 +144,7 @@ class Fused:
 
     def _dealt(
         self,
-        run: Callable[..., Sequence[tf.Tensor]],
+        run: Callable[..., Sequence[Tensor]],
         given: Tensors,
         types: list[tf.DType],
         chunk_rows: int,
@@ -153,7 +157,7 @@ class Fused:
         rows = _divided_up(total, workers * _divided_up(total, workers * room))
         rows_at = _sharing_rows if self._routed else tf.gather
 
-        def run_chunk(number: tf.Tensor) -> Tensors:
+        def run_chunk(number: Tensor) -> Tensors:
             first = number * rows
             index = (first + tf.range(-lead_in, room)) % total
             count = lead_in + tf.minimum(rows, total - first)
@@ -172,7 +176,9 @@ def routed_rows(plan: Plan) -> int:
     return len(plan.mixes) + max(min(256, _ROUTED_PIXELS // area), 3 * len(plan.mixes), 1)
 
 
-def define_steps(layout: Layout, format: Format | MapFormat, routed: bool, rows: int) -> Definition:
+def define_steps(
+    layout: TableLayout, format: Format | MapFormat, routed: bool, rows: int
+) -> Definition:
     """Maps are compiled apart from images, so that they can neither change nor slow the pixels."""
     plan = layout.plan
     if isinstance(format, Format):
@@ -184,7 +190,7 @@ def define_steps(layout: Layout, format: Format | MapFormat, routed: bool, rows:
         fill_type, interpolation = tf.int32, "nearest"
         given, results = (format.word_specs(rows, size) for size in (plan.source, plan.target))
 
-    def run(fill: tf.Tensor, scaling: tf.Tensor, *others: tf.Tensor) -> Tensors:
+    def run(fill: Tensor, scaling: Tensor, *others: Tensor) -> Tensors:
         *data, table, count = others
         canvas = Canvas(plan.source, barrier(fill), interpolation, plan.fit)
 
@@ -215,14 +221,14 @@ def define_steps(layout: Layout, format: Format | MapFormat, routed: bool, rows:
     return Definition(run, specs)
 
 
-def _define_visibility(layout: Layout, rows: int) -> Definition:
+def _define_visibility(layout: TableLayout, rows: int) -> Definition:
     table = tf.TensorSpec([rows, layout.width], tf.float64)
     return Definition(partial(visibility.visible, layout), [table])
 
 
 def _key(*given: Any) -> tuple[Any, ...]:
     """A layout stands for its plan, whose numbers are no part of what is traced."""
-    return tuple(each.plan if isinstance(each, Layout) else each for each in given)
+    return tuple(each.plan if isinstance(each, TableLayout) else each for each in given)
 
 
 _traced_draws = cached(LRUCache(128), condition=threading.Condition())(define_draws)
@@ -235,7 +241,7 @@ def _traced(define: Callable[..., Definition], *key: Any) -> Compiled:
     return jitted(function, "fused").get_concrete_function(*specs)
 
 
-def _sharing_rows(batch: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
+def _sharing_rows(batch: Tensor, index: Tensor) -> Tensor:
     """Rows that lie together are a slice, which shares their memory."""
     if index.shape[0] * batch.shape[1:].num_elements() < _WORTH_SHARING:
         return tf.gather(batch, index)
@@ -248,5 +254,5 @@ def _sharing_rows(batch: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
     return tf.switch_case(tf.cast(tf.shape(batch)[0] >= sides[0], tf.int32), [copied, either])
 
 
-def _divided_up(whole: tf.Tensor, part: tf.Tensor | int) -> tf.Tensor:
+def _divided_up(whole: Tensor, part: Tensor | int) -> Tensor:
     return (whole + part - 1) // part

@@ -1,16 +1,19 @@
 """Check what `apply` is given, and say what is wrong in the caller's terms."""
 
+from __future__ import annotations
+
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.errors import DataError, shorten
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
 
 
-def as_tensor(value: Any, name: str) -> tf.Tensor:
+def as_tensor(value: Any, name: str) -> Tensor:
     try:
         is_tensorflow = tf.is_tensor(value) or any(map(tf.is_tensor, _items(value)))
         return tf.convert_to_tensor(value if is_tensorflow else np.asarray(value))
@@ -30,7 +33,7 @@ def images_in(batch: Mapping[str, Any]) -> Any:
     return batch["images"]
 
 
-def read_images(value: Any) -> tf.Tensor:
+def read_images(value: Any) -> Tensor:
     images = as_tensor(value, "images")
     shape = images.shape
     if shape.rank != 4:
@@ -64,13 +67,13 @@ def black_and_white(dtype: tf.DType, given: Sequence[float] | None) -> tuple[flo
     return low, high
 
 
-def lie_near(images: tf.Tensor, low: float, high: float) -> tf.Tensor:
+def lie_near(images: Tensor, low: float, high: float) -> Tensor:
     slack = (high - low) / 2  # resizing overshoots a little
     lowest, highest = (tf.cast(f(images), tf.float32) for f in (tf.reduce_min, tf.reduce_max))
     return (lowest >= low - slack) & (highest <= high + slack)
 
 
-def read_value_range(images: tf.Tensor, given: Sequence[float] | None) -> tuple[float, float]:
+def read_value_range(images: Tensor, given: Sequence[float] | None) -> tuple[float, float]:
     """The values of black and white. Floats far outside them were meant on another scale."""
     low, high = black_and_white(images.dtype, given)
     if images.dtype == tf.uint8:
@@ -83,7 +86,7 @@ def read_value_range(images: tf.Tensor, given: Sequence[float] | None) -> tuple[
     return low, high
 
 
-def read_integer(value: Any, name: str) -> tf.Tensor:
+def read_integer(value: Any, name: str) -> Tensor:
     if type(value) is int and abs(value) < 2**63:
         return tf.constant(value, tf.int64)
     number = tf.constant("") if value is None else as_tensor(value, name)
@@ -92,7 +95,7 @@ def read_integer(value: Any, name: str) -> tf.Tensor:
     return tf.cast(number, tf.int64)
 
 
-def read_ids(value: Any, images: tf.Tensor) -> tf.Tensor:
+def read_ids(value: Any, images: Tensor) -> Tensor:
     if value is None:
         rows = images.shape[0]
         return (
@@ -109,7 +112,7 @@ def read_ids(value: Any, images: tf.Tensor) -> tf.Tensor:
     return tf.cast(ids, tf.int64)
 
 
-def fresh_seed() -> tf.Tensor:
+def fresh_seed() -> Tensor:
     if tf.executing_eagerly():
         return tf.constant(secrets.randbits(53), tf.int64)
     # The raw op ignores tf.random.set_seed, under which each pass of a Dataset would repeat.
@@ -117,7 +120,7 @@ def fresh_seed() -> tf.Tensor:
     return tf.raw_ops.RandomUniformInt(shape=tf.constant([], tf.int32), minval=low, maxval=high)
 
 
-def require(condition: tf.Tensor, message: str) -> None:
+def require(condition: Tensor, message: str) -> None:
     """Raise now if the values are at hand, and otherwise when the graph runs."""
     if not tf.executing_eagerly():
         tf.debugging.Assert(condition, [message])

@@ -11,9 +11,9 @@ from augviz.engine.chunks import side_by_side, spans
 from augviz.engine.fused import define_steps, routed_rows
 from augviz.engine.plan import Plan
 from augviz.engine.programs import Definition, Program, prepare, program
-from augviz.engine.schedules import CORES
 from augviz.engine.step_programs import layout_of
 from augviz.engine.stepwise import Stepwise
+from augviz.environment import CORES
 from augviz.kernels.pixels import Format
 
 LONG_PIXELS = 2**25

@@ -11,9 +11,8 @@ from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-import tensorflow as tf
-
 from augviz.environment import XLA_FOLDER
+from augviz.lazy import tf
 
 _LOCK = threading.Lock()
 _OFFERED: Counter[str] = Counter()

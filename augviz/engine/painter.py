@@ -6,18 +6,18 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 from cachetools import LRUCache
 
 from augviz.engine import programs
 from augviz.engine.chunks import Chunks, Words
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Program
-from augviz.engine.records import Draw, Layout
+from augviz.engine.records import Draw, TableLayout
 from augviz.engine.render import Group, kernel_on_maps
 from augviz.engine.step_programs import Store, define_fit, define_scaling, define_step, define_warp
 from augviz.engine.warps import Warp, transforms_of, warps_among
 from augviz.kernels.maps import MapFormat
+from augviz.lazy import tf
 from augviz.ops import Kind, Op
 from augviz.sizes import Size
 
@@ -34,7 +34,7 @@ class Painter:
         self._interpolation = "nearest" if store.is_maps else plan.interpolation
         self._on_gpu = not store.routed and bool(tf.config.list_logical_devices("GPU"))
 
-    def run(self, batch: Chunks, layout: Layout, table: np.ndarray) -> Chunks:
+    def run(self, batch: Chunks, layout: TableLayout, table: np.ndarray) -> Chunks:
         for group in layout.groups(table):
             batch = self._group(batch, group, layout, table)
         return self._fitted(batch, self._plan.last_canvas, self._plan.target)
@@ -65,7 +65,7 @@ class Painter:
     def scaling(self) -> Program:
         return self._program(define_scaling, self._plan.target)
 
-    def _group(self, batch: Chunks, group: Group, layout: Layout, table: np.ndarray) -> Chunks:
+    def _group(self, batch: Chunks, group: Group, layout: TableLayout, table: np.ndarray) -> Chunks:
         step, draw = group[0]
         if step.branches:
             return self._one_of(batch, step, draw, layout, table)
@@ -82,7 +82,7 @@ class Painter:
         return _on_chunks(program, batch, [record], self._fill, acts, step.op.kind is Kind.MIX)
 
     def _one_of(
-        self, batch: Chunks, step: PlannedStep, draw: Draw, layout: Layout, table: np.ndarray
+        self, batch: Chunks, step: PlannedStep, draw: Draw, layout: TableLayout, table: np.ndarray
     ) -> Chunks:
         """Each branch's own programs run on the rows that chose it."""
         batch = batch.stored()

@@ -15,7 +15,6 @@ from augviz.ops import Kind, Op
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import Entry
 from augviz.policy import Policy, Step
-from augviz.policy.policy import setting, steps_of
 from augviz.policy.steps import for_evaluation, sizes_through
 from augviz.sizes import Size
 
@@ -105,19 +104,19 @@ def plan_for(
     A lean plan leaves out what is switched off and fixes the lengths of its loops. That suits a
     GPU, which pays for every branch, but it makes those numbers compile.
     """
-    steps = steps_of(policy)
+    steps = policy.steps
     groups = _grouped(steps if training else for_evaluation(steps), source, is_lean)
     scaling = _scaling(policy, channels)
     return Plan(
         groups=tuple(tuple(group) for group in groups if group),
         source=source,
-        target=Size(*setting(policy, "size") or sizes_through(steps, source)[-1]),
-        interpolation=setting(policy, "interpolation"),
-        fit=setting(policy, "fit"),
+        target=policy.output_size(source),
+        interpolation=policy.interpolation,
+        fit=policy.fit,
         is_scaled=scaling is not None,
         scaling=np.zeros((2, channels)) if scaling is None else scaling,
-        fill=setting(policy, "fill"),
-        mask_fill=setting(policy, "mask_fill"),
+        fill=policy.fill,
+        mask_fill=policy.mask_fill,
     )
 
 
@@ -164,9 +163,9 @@ def _planned(step: Step, within: tuple[str, ...], source: Size, is_lean: bool) -
 
 
 def _scaling(policy: Policy, channels: int) -> np.ndarray | None:
-    if ends := setting(policy, "output_range"):
+    if ends := policy.output_range:
         return np.repeat([[(ends[1] - ends[0]) / 255], [ends[0]]], channels, axis=1)
-    if normalize := setting(policy, "normalize"):
+    if normalize := policy.normalize:
         if max(len(normalize.mean), len(normalize.std)) > channels:
             raise DataError("The policy's 'normalize' is for 3 channels, and the images have 1.")
         mean, std = (np.broadcast_to(v, channels) for v in (normalize.mean, normalize.std))

@@ -1,8 +1,6 @@
-"""A program is one compiled function on NumPy arrays, which is kept on disk and can be let go.
+"""A program is one compiled function on NumPy arrays, which is kept on disk and can be let go."""
 
-TensorFlow never frees what it compiles for eager calls. A session has a compiler of its own, and
-frees all its code when it is closed, so each program runs in one.
-"""
+from __future__ import annotations
 
 import json
 import threading
@@ -15,27 +13,27 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
-import tensorflow as tf
 from cachetools import LRUCache
-from tensorflow.core.protobuf import config_pb2
 
 from augviz.engine import cache, machine_code
 from augviz.engine.buffers import padded
-from augviz.engine.schedules import CORES
+from augviz.engine.session import Call, as_function
+from augviz.environment import CORES
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.xla import call_module
+from augviz.lazy import tf
 
 MOST_LOADED = 160
 """Each takes a few megabytes, and up to 400 of the 65,530 mappings that Linux gives a process."""
 
-_Call = Callable[..., list[np.ndarray]]
 _LOCK = threading.Lock()
-_KNOWN: WeakValueDictionary[Hashable, "Program"] = WeakValueDictionary()
-_LOADED: LRUCache["Program", None] = LRUCache(MOST_LOADED)
+_KNOWN: WeakValueDictionary[Hashable, Program] = WeakValueDictionary()
+_LOADED: LRUCache[Program, None] = LRUCache(MOST_LOADED)
 _COMPILERS = threading.Semaphore(min(CORES, 8))
 
 
 class Definition(NamedTuple):
-    function: Callable[..., Sequence[tf.Tensor]]
+    function: Callable[..., Sequence[Tensor]]
     specs: Sequence[tf.TensorSpec]
     notes: Any = None
     """JSON data that callers need, and that only tracing tells."""
@@ -55,7 +53,7 @@ class _Graph(NamedTuple):
     seconds: float
 
     @classmethod
-    def from_files(cls, files: dict[str, bytes]) -> "_Graph | None":
+    def from_files(cls, files: dict[str, bytes]) -> _Graph | None:
         """Takes its own out of `files`."""
         if not {"graph", "about.json"} <= set(files):
             return None
@@ -78,7 +76,7 @@ class Program:
         self._prebuilt_name = f"prebuilt {self._name}"
         self._tracing, self._loading = threading.Lock(), threading.Lock()
         self._graph: _Graph | None = None
-        self._call: _Call | None = None
+        self._call: Call | None = None
         self._loader: threading.Thread | None = None
 
     def __call__(self, *arguments: Any) -> list[np.ndarray]:
@@ -132,7 +130,7 @@ class Program:
         graph = _trace(partial(self._define, *self._key), self._name, lowers=True)
         self._built(graph, self._prebuilt_name)
 
-    def load(self) -> _Call:
+    def load(self) -> Call:
         if self._call is None:
             with self._loading:
                 self._call = self._call or self._read() or self._compile()
@@ -168,7 +166,7 @@ class Program:
                 cache.write(self._name, self._graph.as_files())
             return self._graph
 
-    def _read(self) -> _Call | None:
+    def _read(self) -> Call | None:
         if not self.is_kept:
             return None
         files = cache.read(self._prebuilt_name) or cache.read(self._compiled_name)
@@ -183,11 +181,11 @@ class Program:
         self._graph = graph
         return call
 
-    def _compile(self) -> _Call:
+    def _compile(self) -> Call:
         self._graph, call = self._built(self._traced(), self._compiled_name)
         return call
 
-    def _built(self, graph: _Graph, entry: str) -> tuple[_Graph, _Call]:
+    def _built(self, graph: _Graph, entry: str) -> tuple[_Graph, Call]:
         started = time.perf_counter()
         call = _started(graph, self._on_gpu)
         graph = graph._replace(seconds=graph.seconds + time.perf_counter() - started)
@@ -261,27 +259,16 @@ def _lowered(function: Callable[..., Any], specs: Sequence[tf.TensorSpec]) -> Ca
 
 
 def jitted(function: Callable[..., Any], name: str) -> Any:
-    def named(*arguments: tf.Tensor) -> Any:
+    def named(*arguments: Tensor) -> Any:
         return function(*arguments)
 
     named.__name__ = name  # by which its machine code is known
     return tf.function(named, jit_compile=True, autograph=False)
 
 
-def _started(graph: _Graph, on_gpu: bool) -> _Call:
-    """In a session, which closes when the function is dropped."""
-    with tf.Graph().as_default() as imported, tf.device("GPU:0" if on_gpu else "CPU:0"):
-        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(graph.definition), name="")
-    config = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
-    config.inter_op_parallelism_threads = -1  # on the caller's thread
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
-    config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
-    # With no configuration it shares the GPU on the terms of the eager context.
-    session = tf.compat.v1.Session(graph=imported, config=None if on_gpu else config)
-    feeds = [f"input_{number}:0" for number in range(len(graph.inputs))]
-    # Session.run checks its arguments in Python, for longer than a small program takes.
-    options = config_pb2.CallableOptions(feed=feeds, fetch=graph.outputs)
-    call: _Call = session._make_callable_from_options(options)
+def _started(graph: _Graph, on_gpu: bool) -> Call:
+    inputs = [f"input_{number}:0" for number in range(len(graph.inputs))]
+    call = as_function(graph.definition, inputs, graph.outputs, on_gpu)
     pairs = zip(graph.example, graph.inputs, strict=True)
     call(*(np.zeros(shape, dtype) for shape, (_, dtype) in pairs))  # XLA compiles or reads now
     return call

@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.kernels.arrays import Array
-from augviz.ops.dice import salts_of
+from augviz.lazy import tf
 from augviz.ops.registry import Values
+from augviz.ops.rng import salts_of
 
 
 class Draw(NamedTuple):
@@ -74,7 +74,7 @@ class Record(NamedTuple):
         return mapped(self.fields, lambda field: field.read(rows))
 
 
-class Layout:
+class TableLayout:
     """The table of a plan's draws: each step's record, side by side in the order of the policy."""
 
     def __init__(self, plan: Plan, records: Mapping[PlannedStep, Record]) -> None:

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-import tensorflow as tf
-
 from augviz.engine.plan import PlannedStep
 from augviz.engine.records import Draw
 from augviz.engine.warps import Warp, transforms_of
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.control import Branch, select, when
 from augviz.kernels.maps import Maps
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.resample import fit
 from augviz.kernels.xla import barrier, slice_at
+from augviz.lazy import tf
 from augviz.ops import OPS, Canvas, Kind, Op
 from augviz.ops.registry import Hook, Values, call
 from augviz.ops.windows import covered
@@ -27,7 +27,7 @@ def render_group(group: Group, pixels: Pixels, canvas: Canvas, neighbour: Neighb
     return _render(group, pixels, canvas._replace(size=pixels.size), partner)
 
 
-def scaled(pixels: Pixels, scaling: tf.Tensor) -> tf.Tensor:
+def scaled(pixels: Pixels, scaling: Tensor) -> Tensor:
     """float32 [B, H, W, C] on the scale that a model takes."""
     gain, black = tf.unstack(scaling)
     gain, black, white = (tf.cast(v, tf.float32) for v in (gain, black, 255 * gain + black))
@@ -39,9 +39,11 @@ def kernel_on_maps(op: Op, names: Sequence[str]) -> Hook | None:
     """An op that only moves pixels moves maps alike. Any other leaves the mask as it is."""
     if op.resizes or (op.kind is not Kind.PIXELS and not op.blends):
         return op.kernel
+    if "coverage" in names and op.blends:
+        return op.kernel
     if "valid" in names and op.kind is Kind.MIX:
         return _valid_in_both
-    return _invalid_within if "valid" in names and op.hides else None
+    return _invalid_within if op.hides and tuple(names) != ("mask",) else None
 
 
 def _render(group: Group, pixels: Pixels, canvas: Canvas, partner: Pixels | None) -> Pixels:
@@ -51,7 +53,7 @@ def _render(group: Group, pixels: Pixels, canvas: Canvas, partner: Pixels | None
         moves = tf.reduce_any([draw.applied for draw in draws], axis=0)
         return when(moves, partial(_move, ops, draws, pixels, canvas), pixels)
 
-    def layer(slot: tf.Tensor | int, pixels: Pixels) -> Pixels:
+    def layer(slot: Tensor | int, pixels: Pixels) -> Pixels:
         if step.menu:
             return _table_layer(step, draw, slot, pixels, canvas)
         pairs = zip(step.branches, draw.branches, strict=True)
@@ -71,7 +73,7 @@ def _move(ops: Sequence[Op], draws: Sequence[Draw], pixels: Pixels, canvas: Canv
 
 
 def _table_layer(
-    step: PlannedStep, draw: Draw, slot: tf.Tensor | int, pixels: Pixels, canvas: Canvas
+    step: PlannedStep, draw: Draw, slot: Tensor | int, pixels: Pixels, canvas: Canvas
 ) -> Pixels:
     """Run the table entry that each row chose for a slot. The geometric ones share one warp."""
     in_slot = cache(lambda ref: slice_at(ref.deref(), slot, 1, axis=1)[:, 0])
@@ -113,17 +115,15 @@ def _kernel(op: Op, pixels: Pixels) -> Hook | None:
     return kernel_on_maps(op, pixels.names) if isinstance(pixels, Maps) else op.kernel
 
 
-def _valid_in_both(pixels: Maps, partner: Maps, share: tf.Tensor) -> Maps:
+def _valid_in_both(pixels: Maps, partner: Maps, share: Tensor) -> Maps:
     return pixels.valid_only(partner.valid | (share >= 1)).where(share > 0, partner)
 
 
-def _invalid_within(
-    pixels: Maps, left: tf.Tensor, top: tf.Tensor, width: tf.Tensor, height: tf.Tensor
-) -> Maps:
+def _invalid_within(pixels: Maps, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Maps:
     return pixels.valid_only(~covered(pixels, left, top, width, height))
 
 
-def _for_pixels(value: tf.Tensor) -> tf.Tensor:
+def _for_pixels(value: Tensor) -> Tensor:
     """A drawn value in the precision and shape that broadcast against planes."""
     value = tf.cast(value, tf.float32) if value.dtype.is_floating else value
     return barrier(value[:, None, None] if value.shape.rank == 1 else value)

@@ -4,28 +4,26 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.engine import any_size, programs
 from augviz.engine.draws import own_share
 from augviz.engine.fused import Fused
 from augviz.engine.labels import soundness
 from augviz.engine.labels.objects import Rules
-from augviz.engine.labels.spatial import NOTHING, Pair, Spatial
+from augviz.engine.labels.spatial import NOTHING, FlowPair, Spatial
 from augviz.engine.labels.visibility import Visible, origins
 from augviz.engine.long_runs import LongRun
 from augviz.engine.plan import Plan, PlannedStep, plan_for
 from augviz.engine.programs import Program
-from augviz.engine.records import Draw, Layout
+from augviz.engine.records import Draw, TableLayout
 from augviz.engine.schedules import runs_on_gpu
 from augviz.engine.stepwise import Stepwise
-from augviz.engine.table import Part, parts_of
 from augviz.errors import DataError
 from augviz.kernels.arrays import Array, namespace
 from augviz.kernels.matrices import fitting, inverse, product
 from augviz.kernels.pixels import Format
+from augviz.lazy import tf
 from augviz.policy import Policy
-from augviz.policy.policy import setting, source_size, steps_of
 from augviz.sizes import MAX_SIDE, Size
 
 AS_DRAWN = np.full((1, 1), np.nan)
@@ -70,7 +68,7 @@ class Runner:
         routed = not runs_on_gpu() if routed is None else routed
         format = Format(channels, tf.as_dtype(images.dtype), _as_floats(value_range))
         given = Size(height, width)
-        source = source_size(policy) or given
+        source = policy.start_size or given
         if max(source) > MAX_SIDE:
             raise DataError(
                 f"The images are {given}, and steps work on sides of at most {MAX_SIDE} pixels. "
@@ -94,13 +92,8 @@ class Runner:
             self._first_fit = composed(plan_for(first_fit(policy), given, channels))
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> TableLayout:
         return self._steps.layout
-
-    @cached_property
-    def parts(self) -> list[Part]:
-        """The table's columns for each step of the plan."""
-        return parts_of(self.layout)
 
     @property
     def is_idle(self) -> bool:
@@ -122,10 +115,15 @@ class Runner:
             found |= self._steps.programs(spatial)
         return found
 
-    def prepare(self, patience: float | None = None) -> list[str]:
+    def coverage_programs(self) -> dict[Program, str]:
+        named = self.programs_for(Spatial(_all_covered(1, self.plan.source)))
+        return {program: "the measure of fill" for program in named if program not in self.programs}
+
+    def prepare(self, patience: float | None = None, coverage: bool = False) -> list[str]:
         """Get ready to run. After so many seconds, it names what has yet to compile."""
-        missing = {self.programs[each] for each in programs.prepare(self.programs, patience)}
-        return [name for name in dict.fromkeys(self.programs.values()) if name in missing]
+        needed = self.programs | (self.coverage_programs() if coverage else {})
+        missing = {needed[each] for each in programs.prepare(needed, patience)}
+        return [name for name in dict.fromkeys(needed.values()) if name in missing]
 
     def other_warps(self, spatial: Spatial) -> list[Program]:
         """With these loaded too, no order or subset of the steps compiles."""
@@ -173,13 +171,18 @@ class Runner:
             self._state_shapes(output, spatial, rows)
         return output
 
+    def coverage(self, table: Array) -> Array:
+        """float32 [B, H, W]: how much of each output pixel is source, and not fill."""
+        programs.prepare(self.coverage_programs())
+        return self._steps.maps(_all_covered(len(table), self.plan.source), table)["coverage"]
+
     def draws(self, table: Array) -> list[tuple[PlannedStep, Draw]]:
         """Each step with what it drew, as NumPy arrays."""
         return [pair for group in self.layout.groups(np.asarray(table)) for pair in group]
 
     @cached_property
     def _rules(self) -> Rules:
-        acting = {step.id for step in steps_of(self._policy) if step.mixes}
+        acting = {step.id for step in self._policy.steps if step.partners}
         mixes = [mix.path[0] in acting for mix in self.plan.mixes]
         return Rules.of(self._policy, self._clipped_to, self.plan.source, mixes, origins(self.plan))
 
@@ -200,9 +203,11 @@ class Runner:
         if pair and pair.images_b is not None:
             pair = pair._replace(images_b=fit.images(pair.images_b, no_draws))
         if pair and pair.flow is not None:
-            layout = any_size.Layout.of(tf.constant(fit.plan.source), fit.plan.target, fit.plan.fit)
+            layout = any_size.FitLayout.of(
+                tf.constant(fit.plan.source), fit.plan.target, fit.plan.fit
+            )
             field = any_size.fit_flow(pair.flow, pair.valid, layout)
-            pair = Pair(pair.images_b, *map(self._taken, field))
+            pair = FlowPair(pair.images_b, *map(self._taken, field))
         maps = fit.maps(maps, no_draws) if maps else {}
         return fit.images(images, no_draws), Spatial(maps, objects, pair)
 
@@ -215,17 +220,17 @@ class Runner:
         return namespace(table).where(names_frame, np.float64(1), table)
 
     def _moved_pair(
-        self, pair: Pair, visible: Visible, table_b: Array
-    ) -> tuple[Pair, tuple[Array, ...]]:
+        self, pair: FlowPair, visible: Visible, table_b: Array
+    ) -> tuple[FlowPair, tuple[Array, ...]]:
         # Mixes are idle here, so the first piece is the whole.
         steps, visible = self._steps, Visible(*(part[:, 0] for part in visible))
         forwards = visible.forward, steps.visible(table_b).forward[:, 0]
-        moved = Pair(None if pair.images_b is None else steps.images(pair.images_b, table_b))
+        moved = FlowPair(None if pair.images_b is None else steps.images(pair.images_b, table_b))
         if pair.flow is not None:
             valid = pair.valid
             if valid is None:
                 valid = namespace(pair.flow).ones_like(pair.flow[..., 0], bool)
-            moved = Pair(moved.images_b, *steps.flow(pair.flow, valid, visible, forwards[1]))
+            moved = FlowPair(moved.images_b, *steps.flow(pair.flow, valid, visible, forwards[1]))
         if fit := self._first_fit and self._first_fit.plan:
             first = inverse(fitting(fit.source, fit.target, fit.fit))
             forwards = product(forwards[0], first), product(forwards[1], first)
@@ -242,10 +247,14 @@ class Runner:
             moved.set_shape([rows, count and count * len(self._rules.returned), *inner])
 
 
+def _all_covered(rows: int, size: Size) -> dict[str, Array]:
+    return {"coverage": np.broadcast_to(np.float32(1), (rows, *size))}
+
+
 def first_fit(policy: Policy) -> Policy:
     """The policy that only brings images to the size at which this one's steps start."""
-    keys = {key: setting(policy, key) for key in ("fit", "fill", "mask_fill")}
-    return Policy.preset("none", size=source_size(policy), **keys)
+    keys = {key: getattr(policy, key) for key in ("fit", "fill", "mask_fill")}
+    return Policy.preset("none", size=policy.start_size, **keys)
 
 
 def _as_floats(ends: tuple[float, float]) -> tuple[float, float]:

@@ -4,20 +4,20 @@ Routed takes one image at a time and branches to what it drew, which suits a CPU
 every branch on all rows and selects, which suits a GPU. Either runs on both.
 """
 
-import os
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import tensorflow as tf
-
 from augviz.engine.render import Neighbour
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.xla import barrier, slice_at, with_slice, zero_on_the_pool
+from augviz.lazy import tf
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _SPLIT_BY_XLA = 128 * 128
 
-Tensors = list[tf.Tensor]
+Tensors = list[Tensor]
 Render = Callable[[Tensors, Tensors, Neighbour], Tensors]
 """From some rows of pixels and of their draws to their results."""
 
@@ -51,12 +51,12 @@ def row_by_row(
     pixels: Tensors,
     draws: Tensors,
     before: Sequence[Tensors],
-    count: tf.Tensor,
+    count: Tensor,
     results: Sequence[tf.TensorSpec],
 ) -> Tensors:
     """As `all_at_once`, but only the first `count` rows, each while it is in the cache."""
 
-    def one_row(row: tf.Tensor, output: Tensors, partners: list[Tensors]) -> object:
+    def one_row(row: Tensor, output: Tensors, partners: list[Tensors]) -> object:
         now: list[Tensors] = []
 
         def neighbour(own: Pixels) -> Pixels:

@@ -4,26 +4,28 @@ Each takes the pixels' words, a row of draws for each image, the words of the ro
 mixes, one argument that all rows share, and the number of rows that are wanted.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
-
-import tensorflow as tf
 
 from augviz.engine.chunks import rows_for
 from augviz.engine.draws import define_draws, draw_key
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Definition, Program, program
-from augviz.engine.records import Layout, Record
+from augviz.engine.records import Record, TableLayout
 from augviz.engine.render import Neighbour, render_group, scaled
 from augviz.engine.schedules import Tensors, all_at_once, row_by_row
 from augviz.engine.warps import Warp
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.control import when
 from augviz.kernels.maps import MapFormat
 from augviz.kernels.pixels import Format, Pixels
 from augviz.kernels.resample import fit
 from augviz.kernels.warp import Transform
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 from augviz.ops import Canvas, Kind
 from augviz.sizes import Size
 
@@ -48,8 +50,8 @@ def draw_program(step: PlannedStep) -> Program:
     return program(define_draws, draw_key(step), 8 if step.op.is_paired else 64)
 
 
-def layout_of(plan: Plan) -> Layout:
-    return Layout(plan, {step: _record_of(draw_key(step)) for step in plan.walk()})
+def layout_of(plan: Plan) -> TableLayout:
+    return TableLayout(plan, {step: _record_of(draw_key(step)) for step in plan.walk()})
 
 
 @lru_cache(maxsize=256)
@@ -60,7 +62,7 @@ def _record_of(key: PlannedStep) -> Record:
 def define_step(step: PlannedStep, interpolation: str, fit: str, store: Store) -> Definition:
     record = _record_of(draw_key(step))
 
-    def paint(pixels: Pixels, draws: Tensors, fill: tf.Tensor, neighbour: Neighbour) -> Tensors:
+    def paint(pixels: Pixels, draws: Tensors, fill: Tensor, neighbour: Neighbour) -> Tensors:
         canvas = Canvas(step.source, fill, interpolation, fit)
         return _words(render_group([(step, record.read(draws[0]))], pixels, canvas, neighbour))
 
@@ -71,7 +73,7 @@ def define_step(step: PlannedStep, interpolation: str, fit: str, store: Store) -
 def define_warp(warp: Warp, size: Size, store: Store) -> Definition:
     """Its draws are whether a row moves, then the parts of each of its transforms."""
 
-    def paint(pixels: Pixels, draws: Tensors, fill: tf.Tensor, _: Neighbour) -> Tensors:
+    def paint(pixels: Pixels, draws: Tensors, fill: Tensor, _: Neighbour) -> Tensors:
         transforms = [Transform(*draws[at : at + 3]) for at in range(1, len(draws), 3)]
         return _words(when(draws[0], partial(warp.move, pixels, transforms, fill), pixels))
 
@@ -82,14 +84,14 @@ def define_warp(warp: Warp, size: Size, store: Store) -> Definition:
 
 
 def define_fit(source: Size, target: Size, mode: str, store: Store) -> Definition:
-    def paint(pixels: Pixels, _: Tensors, fill: tf.Tensor, __: Neighbour) -> Tensors:
+    def paint(pixels: Pixels, _: Tensors, fill: Tensor, __: Neighbour) -> Tensors:
         return _words(fit(pixels, target, mode, fill))
 
     return _on_chunk(paint, store, source, target)
 
 
 def define_scaling(size: Size, store: Store) -> Definition:
-    def paint(pixels: Pixels, _: Tensors, scaling: tf.Tensor, __: Neighbour) -> Tensors:
+    def paint(pixels: Pixels, _: Tensors, scaling: Tensor, __: Neighbour) -> Tensors:
         return [scaled(pixels, scaling)]
 
     assert isinstance(store.format, Format)
@@ -103,7 +105,7 @@ def _words(pixels: Pixels) -> Tensors:
 
 
 def _on_chunk(
-    paint: Callable[[Pixels, Tensors, tf.Tensor, Neighbour], Tensors],
+    paint: Callable[[Pixels, Tensors, Tensor, Neighbour], Tensors],
     store: Store,
     source: Size,
     target: Size,
@@ -117,12 +119,12 @@ def _on_chunk(
     specs = (
         format.word_specs(rows, source),
         list(draws),
-        [format.word_specs(1, source)] * mixes,
+        [format.word_specs(1, source)] if mixes else [],
         shared or store.fill_spec,
         tf.TensorSpec([], tf.int32),
     )
 
-    def run(*arguments: tf.Tensor) -> Tensors:
+    def run(*arguments: Tensor) -> Tensors:
         words, drawn, before, setting, count = tf.nest.pack_sequence_as(specs, arguments)
         setting = barrier(setting)
 

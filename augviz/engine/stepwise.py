@@ -1,10 +1,11 @@
 """Run a plan on the host, one step's program after another. Nothing here compiles for a policy."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.engine import programs
 from augviz.engine.buffers import for_result
@@ -16,10 +17,11 @@ from augviz.engine.labels.visibility import Visible
 from augviz.engine.painter import Painter
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Program
-from augviz.engine.records import Layout
+from augviz.engine.records import TableLayout
 from augviz.engine.step_programs import Store, draw_program, layout_of
 from augviz.kernels.maps import MapFormat
 from augviz.kernels.pixels import Format
+from augviz.lazy import tf
 
 
 class Stepwise:
@@ -29,7 +31,7 @@ class Stepwise:
         self.plan, self.format, self._routed = plan, format, routed
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> TableLayout:
         return layout_of(self.plan)
 
     @property

@@ -10,14 +10,13 @@ from functools import lru_cache, partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
-import tensorflow as tf
-
 from augviz.engine.records import Draw
-from augviz.kernels.arrays import Array
+from augviz.kernels.arrays import Array, Tensor
 from augviz.kernels.control import select
 from augviz.kernels.matrices import affine, product
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.warp import Transform, into_image, warp
+from augviz.lazy import tf
 from augviz.ops import Kind, Op
 from augviz.sizes import Size
 
@@ -44,7 +43,7 @@ class Warp(NamedTuple):
         has_shortcut = len(ops) > 1 and not (nearest or projective or crops)
         return cls(nearest, upright, projective, crops, has_shortcut)
 
-    def move(self, pixels: Pixels, transforms: Sequence[Transform], fill: tf.Tensor) -> Pixels:
+    def move(self, pixels: Pixels, transforms: Sequence[Transform], fill: Tensor) -> Pixels:
         read = partial(
             warp, pixels, transforms, fill, projective=self.projective, upright=self.upright
         )

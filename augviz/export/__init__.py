@@ -1,1 +1,1 @@
-"""The routes from a policy to training: tf.data, Keras, saved graphs and generated code."""
+"""Files that carry a policy elsewhere: programs, and graphs that run without augviz."""

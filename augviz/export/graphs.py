@@ -1,24 +1,26 @@
 """A policy as a graph that runs without augviz: a SavedModel, or StableHLO."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import tensorflow as tf
-
 from augviz.engine import any_size
 from augviz.engine.apply import Prepared, apply
 from augviz.engine.inputs import require
 from augviz.errors import PolicyError
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
 from augviz.policy import Policy
-from augviz.policy.policy import paired_steps, partners_of, setting, source_size, to_text
+from augviz.policy.policy import to_text
 from augviz.sizes import Size
 
 POLICY_FILE = "assets.extra/policy.json"
 
 
-class Shape(NamedTuple):
+class Signature(NamedTuple):
     """What a graph must know beforehand."""
 
     size: Size
@@ -30,27 +32,27 @@ class Shape(NamedTuple):
     training: bool = True
 
 
-def write_saved_model(policy: Policy, shape: Shape, folder: Path) -> None:
-    size = source_size(policy) or shape.size
-    stage = _stage(policy, shape)
+def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> None:
+    size = policy.start_size or signature.size
+    stage = _stage(policy, signature)
 
-    def serve(images: tf.Tensor, *others: tf.Tensor) -> dict[str, tf.Tensor]:
+    def serve(images: Tensor, *others: Tensor) -> dict[str, Tensor]:
         require(tf.size(images) > 0, "The batch is empty, or its images are.")
-        layout = any_size.Layout.of(tf.shape(images)[1:3], size, setting(policy, "fit"))
-        return stage(any_size.fit_images(images, layout, setting(policy, "fill")), *others)
+        layout = any_size.FitLayout.of(tf.shape(images)[1:3], size, policy.fit)
+        return stage(any_size.fit_images(images, layout, policy.fill), *others)
 
-    specs = _inputs(policy, [None, None, None, shape.channels])
-    signature = tf.function(serve, autograph=False).get_concrete_function(*specs)
-    tf.saved_model.save(tf.Module(), str(folder), signatures=signature)
+    specs = _inputs(policy, [None, None, None, signature.channels])
+    served = tf.function(serve, autograph=False).get_concrete_function(*specs)
+    tf.saved_model.save(tf.Module(), str(folder), signatures=served)
     (folder / POLICY_FILE).parent.mkdir()
     (folder / POLICY_FILE).write_text(to_text(policy), encoding="utf-8")
 
 
-def stablehlo(policy: Policy, shape: Shape) -> str:
+def stablehlo(policy: Policy, signature: Signature) -> str:
     """Its results are the images and then, if it takes them, the labels."""
-    stage = _stage(policy, shape)
+    stage = _stage(policy, signature)
     specs = _inputs(
-        policy, [shape.batch_size, *(source_size(policy) or shape.size), shape.channels]
+        policy, [signature.batch_size, *(policy.start_size or signature.size), signature.channels]
     )
     jitted = tf.function(lambda *a: tuple(stage(*a).values()), jit_compile=True, autograph=False)
     module = jitted.experimental_get_compiler_ir(*specs)(stage="stablehlo")
@@ -59,27 +61,42 @@ def stablehlo(policy: Policy, shape: Shape) -> str:
     return f"// An augviz policy. It takes {listed}.\n{module}"
 
 
+def about_saved_model(policy: Policy, signature: Signature) -> list[str]:
+    if policy.start_size:
+        return []
+    return [f"The policy has no size, so this brings images to {signature.size}."]
+
+
+def about_stablehlo(policy: Policy, signature: Signature) -> list[str]:
+    said = []
+    if not policy.start_size:
+        said.append(f"The policy has no size, so this takes images of {signature.size}.")
+    if policy.partners and not policy.num_classes:
+        said.append("The policy mixes and has no num_classes, so this takes and mixes no labels.")
+    return said
+
+
 def require_single_frames(policy: Policy) -> None:
-    if paired_steps(policy):
+    if policy.paired_steps:
         raise PolicyError(
             "This export is for single images and their classes, so it cannot express Flow pair. "
             "Give augment_dataset, AugmentLayer or apply a dict with both frames."
         )
 
 
-def _stage(policy: Policy, shape: Shape) -> Callable[..., dict[str, tf.Tensor]]:
+def _stage(policy: Policy, signature: Signature) -> Callable[..., dict[str, Tensor]]:
     require_single_frames(policy)
 
     def run(
-        images: tf.Tensor,
-        seed: tf.Tensor,
-        epoch: tf.Tensor,
-        ids: tf.Tensor,
-        labels: tf.Tensor | None = None,
-    ) -> dict[str, tf.Tensor]:
+        images: Tensor,
+        seed: Tensor,
+        epoch: Tensor,
+        ids: Tensor,
+        labels: Tensor | None = None,
+    ) -> dict[str, Tensor]:
         batch = {"images": images} | ({} if labels is None else {"labels": labels})
-        prepared = Prepared(batch, routed=not shape.for_gpu)
-        return apply(policy, prepared, seed=seed, epoch=epoch, ids=ids, training=shape.training)
+        prepared = Prepared(batch, routed=not signature.for_gpu)
+        return apply(policy, prepared, seed=seed, epoch=epoch, ids=ids, training=signature.training)
 
     return run
 
@@ -92,9 +109,9 @@ def _inputs(policy: Policy, images: list[int | None]) -> list[tf.TensorSpec]:
         tf.TensorSpec([], tf.int64, "epoch"),
         tf.TensorSpec([rows], tf.int64, "ids"),
     ]
-    if not partners_of(policy):
+    if not policy.partners:
         return specs
-    if setting(policy, "num_classes"):
+    if policy.num_classes:
         return [*specs, tf.TensorSpec([rows], tf.int64, "labels")]
     if rows is None:
         return [*specs, tf.TensorSpec([None, None], tf.float32, "labels")]

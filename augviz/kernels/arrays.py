@@ -3,7 +3,11 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-import tensorflow as tf
+
+from augviz.lazy import tf
+
+Tensor: TypeAlias = Any
+"""TensorFlow has no types, and naming its class would load it."""
 
 Array: TypeAlias = Any
 """A NumPy array or a tensor."""

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import tensorflow as tf
-from tensorflow import Tensor
 
 from augviz.kernels import statistics
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 
 # The published axes are for Caffe's blue, green and red.
 _AXES = np.array([[0.51, 0.56, 0.65], [0.79, 0.01, -0.62], [0.35, -0.83, 0.44]])[:, ::-1]

@@ -8,10 +8,10 @@ region, and the parts of the region's sides that lie in the polygon; area and bo
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
-from augviz.kernels.arrays import Array, namespace
+from augviz.kernels.arrays import Array, Tensor, namespace
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 
 SIDES = 16
 """A region is cut down to its longest sides. Ten rotations in a row leave the rest tiny."""
@@ -21,9 +21,9 @@ _HAIR = 1e-9
 
 
 class Clipped(NamedTuple):
-    bounds: tf.Tensor
+    bounds: Tensor
     """[O, 4] after the matrix: left, top, right, bottom. Reversed where nothing is left."""
-    area: tf.Tensor
+    area: Tensor
     """[O] before the matrix, signed as `signed_area` is."""
 
 
@@ -50,12 +50,12 @@ def _longest(planes: Array, lengths: Array, count: int) -> Array:
     return tf.gather(planes, order, batch_dims=2)
 
 
-def signed_area(rings: tf.Tensor) -> tf.Tensor:
+def signed_area(rings: Tensor) -> Tensor:
     after = tf.roll(rings, -1, axis=-2)
     return tf.reduce_sum(rings[..., 0] * after[..., 1] - rings[..., 1] * after[..., 0], -1) / 2
 
 
-def clip(rings: tf.Tensor, planes: tf.Tensor, matrices: tf.Tensor) -> Clipped:
+def clip(rings: Tensor, planes: Tensor, matrices: Tensor) -> Clipped:
     """Cut polygons [O, P, 2] by simplified regions [O, H, 3], then send them through [O, 3, 3]."""
     x, y = rings[..., :1], rings[..., 1:]
     next_x, next_y = (tf.concat([v[:, 1:], v[:, :1]], axis=1) for v in (x, y))
@@ -78,7 +78,7 @@ def clip(rings: tf.Tensor, planes: tf.Tensor, matrices: tf.Tensor) -> Clipped:
 
     is_border = ((first <= last) & ~_bridges(x, y, next_x, next_y))[..., 0]
 
-    def ends(own: tf.Tensor, after: tf.Tensor, corners: tf.Tensor) -> tf.Tensor:
+    def ends(own: Tensor, after: Tensor, corners: Tensor) -> Tensor:
         on_edges = [(own + share * (after - own))[..., 0] for share in (first, last)]
         return tf.concat([*on_edges, corners[:, 0]], axis=1)
 
@@ -90,7 +90,7 @@ def clip(rings: tf.Tensor, planes: tf.Tensor, matrices: tf.Tensor) -> Clipped:
     return Clipped(tf.concat([low, high], axis=1), twice_area / 2)
 
 
-def project(points: tf.Tensor, matrices: tf.Tensor) -> tf.Tensor:
+def project(points: Tensor, matrices: Tensor) -> Tensor:
     """Send points [..., P, 2] through matrices [..., 3, 3]."""
     x, y, rows = points[..., :1], points[..., 1:], matrices[..., None, :, :]
     moved = rows[..., 0] * x + rows[..., 1] * y + rows[..., 2]
@@ -112,7 +112,7 @@ def _extents(planes: Array) -> tuple[Array, Array]:
     return xp.max(start, axis=-1), xp.min(end, axis=-1)
 
 
-def _bridges(x: tf.Tensor, y: tf.Tensor, next_x: tf.Tensor, next_y: tf.Tensor) -> tf.Tensor:
+def _bridges(x: Tensor, y: Tensor, next_x: Tensor, next_y: Tensor) -> Tensor:
     """Edges that are also walked backwards. They join an object's parts, and are none of it."""
     here, there = x + np.pi * y, next_x + np.pi * next_y
     here, there = barrier(here), barrier(there)

@@ -7,17 +7,17 @@ select, which keeps a GPU busy and never waits for the host.
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import tensorflow as tf
-
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Pixels, coordinates
 from augviz.kernels.xla import barrier, with_slice
+from augviz.lazy import tf
 from augviz.sizes import Size
 
 Branch = Callable[[], Pixels]
 _BAND_PIXELS = 2**16
 
 
-def select(like: Pixels, index: tf.Tensor, branches: Sequence[Branch]) -> Pixels:
+def select(like: Pixels, index: Tensor, branches: Sequence[Branch]) -> Pixels:
     """Give each row the result of the branch that its index names."""
     index = tf.reshape(tf.cast(index, tf.int32), [like.rows, 1, 1])
     if like.rows == 1:
@@ -29,14 +29,14 @@ def select(like: Pixels, index: tf.Tensor, branches: Sequence[Branch]) -> Pixels
     return result.settled()
 
 
-def when(condition: tf.Tensor, change: Branch, pixels: Pixels) -> Pixels:
+def when(condition: Tensor, change: Branch, pixels: Pixels) -> Pixels:
     """Change the rows where `condition` holds and leave the others."""
     return select(pixels, condition, [lambda: pixels, change])
 
 
 def repeat(
-    times: tf.Tensor,
-    change: Callable[[tf.Tensor, Pixels], Pixels],
+    times: Tensor,
+    change: Callable[[Tensor, Pixels], Pixels],
     pixels: Pixels,
     most: int | None = None,
 ) -> Pixels:
@@ -53,14 +53,14 @@ def repeat(
     return pixels.holding(words)
 
 
-def in_bands(like: Pixels, size: Size, paint: Callable[[tf.Tensor, tf.Tensor], Pixels]) -> Pixels:
+def in_bands(like: Pixels, size: Size, paint: Callable[[Tensor, Tensor], Pixels]) -> Pixels:
     """`paint(x, y)` over a canvas. One large row goes a band at a time, to stay in the cache."""
     if like.rows > 1 or size.area <= 4 * _BAND_PIXELS:
         return paint(*coordinates(size))
     lines = _BAND_PIXELS // size.width
     x, y = coordinates(Size(lines, size.width))
 
-    def add_band(top: tf.Tensor, words: list[tf.Tensor]) -> object:
+    def add_band(top: Tensor, words: list[Tensor]) -> object:
         top = tf.minimum(top, size.height - lines)
         pairs = zip(words, paint(x, barrier(y + tf.cast(top, tf.float32))).words, strict=True)
         return top + lines, [with_slice(word, top, band, axis=1) for word, band in pairs]
@@ -69,5 +69,5 @@ def in_bands(like: Pixels, size: Size, paint: Callable[[tf.Tensor, tf.Tensor], P
     return like.holding(tf.while_loop(lambda top, _: top < size.height, add_band, (0, blank))[1])
 
 
-def _words_of(branch: Branch) -> tuple[tf.Tensor, ...]:
+def _words_of(branch: Branch) -> tuple[Tensor, ...]:
     return branch().words

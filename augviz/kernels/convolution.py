@@ -1,18 +1,19 @@
 """Smoothing filters."""
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.kernels import bits
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Packed, Pixels
 from augviz.kernels.xla import barrier, slice_at
+from augviz.lazy import tf
 
 MAX_SIGMA = 10
 _MAX_RADIUS = 3 * MAX_SIGMA
 _TAPS_A_PASS = 3
 
 
-def neighbourhood_sums(pixels: Pixels) -> list[tf.Tensor]:
+def neighbourhood_sums(pixels: Pixels) -> list[Tensor]:
     """For each channel, the sum over the 3×3 pixels around each one. At the edge it is unsound."""
     (height, width), rows = pixels.size, pixels.rows
     # Margins around the flat image are one plain copy, and those around each line are not.
@@ -34,7 +35,7 @@ def neighbourhood_sums(pixels: Pixels) -> list[tf.Tensor]:
     return [bits.to_float(channel) for channel in sums[: pixels.channels]]
 
 
-def gaussian(pixels: Pixels, sigma: tf.Tensor, most_sigma: int | None = None) -> Pixels:
+def gaussian(pixels: Pixels, sigma: Tensor, most_sigma: int | None = None) -> Pixels:
     """Blur by a [B, 1, 1] sigma, out to three sigmas, mirrored about the edge pixels."""
     distance = tf.range(_MAX_RADIUS + 1, dtype=tf.float32)[:, None, None, None]
     radius = tf.math.ceil(3 * sigma)
@@ -48,13 +49,13 @@ def gaussian(pixels: Pixels, sigma: tf.Tensor, most_sigma: int | None = None) ->
     return pixels.with_planes(tf.unstack(barrier(planes)))
 
 
-def _blur_down(planes: tf.Tensor, weights: tf.Tensor, reach: tf.Tensor) -> tf.Tensor:
+def _blur_down(planes: Tensor, weights: Tensor, reach: Tensor) -> Tensor:
     """Filter [C, B, H, W] down its lines. A loop lets the cost follow sigma without compiling."""
     planes, height = barrier(planes), planes.shape[2]
     mirrored = np.pad(np.arange(height, dtype=np.int32), _MAX_RADIUS, mode="reflect")
     padded = barrier(tf.gather(planes, mirrored, axis=2))
 
-    def add_taps(distance: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def add_taps(distance: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
         for _ in range(_TAPS_A_PASS):
             above = slice_at(padded, _MAX_RADIUS - distance, height, axis=2)
             below = slice_at(padded, _MAX_RADIUS + distance, height, axis=2)

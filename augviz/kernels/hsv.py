@@ -1,11 +1,12 @@
 """Hue and saturation changes on RGB planes, without a round trip through HSV."""
 
-import tensorflow as tf
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
 
-Planes = list[tf.Tensor]
+Planes = list[Tensor]
 
 
-def shift_hue(planes: Planes, turns: tf.Tensor) -> Planes:
+def shift_hue(planes: Planes, turns: Tensor) -> Planes:
     """Turn the hue, keeping each pixel's brightest and darkest level."""
     if len(planes) == 1:
         return planes
@@ -18,7 +19,7 @@ def shift_hue(planes: Planes, turns: tf.Tensor) -> Planes:
         tf.where(tf.equal(value, green), (blue - red) * scale + 2, (red - green) * scale + 4),
     )
 
-    def channel(peak: int) -> tf.Tensor:
+    def channel(peak: int) -> Tensor:
         offset = sixths - peak
         distance = tf.abs(offset - 6 * tf.floor(offset / 6 + 0.5))
         return value - chroma * tf.clip_by_value(distance - 1, 0.0, 1.0)
@@ -26,7 +27,7 @@ def shift_hue(planes: Planes, turns: tf.Tensor) -> Planes:
     return [channel(peak) for peak in (0, 2, 4)]
 
 
-def scale_saturation(planes: Planes, factor: tf.Tensor) -> Planes:
+def scale_saturation(planes: Planes, factor: Tensor) -> Planes:
     """Scale HSV saturation, up to full."""
     if len(planes) == 1:
         return planes
@@ -35,7 +36,7 @@ def scale_saturation(planes: Planes, factor: tf.Tensor) -> Planes:
     return [value - (value - plane) * gain for plane in planes]
 
 
-def _value_and_chroma(planes: Planes) -> tuple[tf.Tensor, tf.Tensor]:
+def _value_and_chroma(planes: Planes) -> tuple[Tensor, Tensor]:
     red, green, blue = planes
     value = tf.maximum(tf.maximum(red, green), blue)
     return value, value - tf.minimum(tf.minimum(red, green), blue)

@@ -7,12 +7,12 @@ from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
-import tensorflow as tf
 
-from augviz.kernels.arrays import Array, namespace
+from augviz.kernels.arrays import Array, Tensor, namespace
+from augviz.lazy import tf
 from augviz.sizes import Size, fit_mapping
 
-Entry: TypeAlias = "tf.Tensor | float"
+Entry: TypeAlias = Tensor | float
 
 
 def affine(
@@ -67,16 +67,16 @@ def about_centre(size: Size, xx: Entry, xy: Entry, yx: Entry, yy: Entry) -> Arra
     return affine(xx, xy, x - xx * x - xy * y, yx, yy, y - yx * x - yy * y)
 
 
-def quad_to_canvas(size: Size, xs: list[tf.Tensor], ys: list[tf.Tensor]) -> tf.Tensor:
+def quad_to_canvas(size: Size, xs: list[Tensor], ys: list[Tensor]) -> Tensor:
     """The homography that sends four points, clockwise from top left, to the canvas's corners."""
     first, second, third, fourth = (
         tf.stack([x, y, tf.ones_like(x)], axis=-1) for x, y in zip(xs, ys, strict=True)
     )
 
-    def side(start: tf.Tensor, end: tf.Tensor) -> tf.Tensor:
+    def side(start: Tensor, end: Tensor) -> Tensor:
         return tf.linalg.cross(start, end)
 
-    def at(line: tf.Tensor, point: tf.Tensor) -> tf.Tensor:
+    def at(line: Tensor, point: Tensor) -> Tensor:
         return tf.reduce_sum(line * point, axis=-1, keepdims=True)
 
     # X vanishes on the left side and Y on the top one. The diagonal between the other two

@@ -4,6 +4,8 @@ An op reads `planes`, a float32 [B, H, W] tensor a channel on the scale 0 to 255
 result to `with_planes`. XLA fuses the unpacking and packing into the op's own loop.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -12,10 +14,11 @@ from operator import or_
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.kernels import bits
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 from augviz.sizes import Size
 
 
@@ -23,7 +26,7 @@ from augviz.sizes import Size
 class Pixels(ABC):
     """A batch of images between steps. `words` are the stored tensors, each [B, H, W]."""
 
-    words: tuple[tf.Tensor, ...]
+    words: tuple[Tensor, ...]
     is_discrete: ClassVar[bool] = False
     """Whether no value lies between two others, so that resampling takes the nearest."""
 
@@ -37,44 +40,44 @@ class Pixels(ABC):
 
     @property
     @abstractmethod
-    def planes(self) -> list[tf.Tensor]:
+    def planes(self) -> list[Tensor]:
         """Each channel's levels."""
 
     @abstractmethod
-    def with_planes(self, planes: Iterable[tf.Tensor]) -> Self:
+    def with_planes(self, planes: Iterable[Tensor]) -> Self:
         """Store new levels, saturating at 0 and 255."""
 
     @abstractmethod
-    def snap(self, levels: tf.Tensor) -> tf.Tensor:
+    def snap(self, levels: Tensor) -> Tensor:
         """Round to what this store can hold."""
 
     @abstractmethod
-    def to_images(self) -> tf.Tensor:
+    def to_images(self) -> Tensor:
         """The batch as [B, H, W, C]."""
 
-    def holding(self, words: Iterable[tf.Tensor]) -> Self:
+    def holding(self, words: Iterable[Tensor]) -> Self:
         return replace(self, words=tuple(words))
 
-    def map(self, tone: Callable[[tf.Tensor], tf.Tensor]) -> Self:
+    def map(self, tone: Callable[[Tensor], Tensor]) -> Self:
         """Apply one function to the levels of each channel."""
         return self.with_planes(map(tone, self.planes))
 
-    def moved(self, move: Callable[[tf.Tensor], tf.Tensor]) -> Self:
+    def moved(self, move: Callable[[Tensor], Tensor]) -> Self:
         """Rearrange whole pixels, without unpacking them."""
         return self.holding(map(move, self.words))
 
     def settled(self) -> Self:
         return self.moved(barrier)
 
-    def plain(self, level: tf.Tensor) -> Self:
+    def plain(self, level: Tensor) -> Self:
         """One grey level, in a form that broadcasts against these pixels."""
         return self.with_planes([level] * len(self.planes))
 
-    def where(self, condition: tf.Tensor, otherwise: "Pixels") -> Self:
+    def where(self, condition: Tensor, otherwise: Pixels) -> Self:
         pairs = zip(self.words, otherwise.words, strict=True)
         return self.holding(tf.where(condition, own, other) for own, other in pairs)
 
-    def coordinates(self) -> tuple[tf.Tensor, tf.Tensor]:
+    def coordinates(self) -> tuple[Tensor, Tensor]:
         return coordinates(self.size)
 
 
@@ -85,24 +88,24 @@ class Packed(Pixels):
     channels: int
 
     @property
-    def levels(self) -> list[tf.Tensor]:
+    def levels(self) -> list[Tensor]:
         """Each channel as uint32."""
         return [bits.right(self.words[0], 8 * channel) & 255 for channel in range(self.channels)]
 
-    def with_levels(self, levels: Iterable[tf.Tensor]) -> Self:
+    def with_levels(self, levels: Iterable[Tensor]) -> Self:
         return self.holding([reduce(or_, (bits.left(v, 8 * c) for c, v in enumerate(levels)))])
 
     @property
-    def planes(self) -> list[tf.Tensor]:
+    def planes(self) -> list[Tensor]:
         return [bits.to_float(level) for level in self.levels]
 
-    def with_planes(self, planes: Iterable[tf.Tensor]) -> Self:
+    def with_planes(self, planes: Iterable[Tensor]) -> Self:
         return self.with_levels(bits.nearest_whole(_saturate(plane)) for plane in planes)
 
-    def snap(self, levels: tf.Tensor) -> tf.Tensor:
+    def snap(self, levels: Tensor) -> Tensor:
         return tf.floor(levels + 0.5)
 
-    def to_images(self) -> tf.Tensor:
+    def to_images(self) -> Tensor:
         return tf.bitcast(self.words[0], tf.uint8)[..., : self.channels]
 
 
@@ -114,18 +117,18 @@ class Floats(Pixels):
     white: float
 
     @property
-    def planes(self) -> list[tf.Tensor]:
+    def planes(self) -> list[Tensor]:
         return [(word - self.black) * (255 / (self.white - self.black)) for word in self.words]
 
-    def with_planes(self, planes: Iterable[tf.Tensor]) -> Self:
+    def with_planes(self, planes: Iterable[Tensor]) -> Self:
         step = (self.white - self.black) / 255
         values = (plane * step + self.black for plane in planes)
         return self.holding(tf.minimum(tf.maximum(v, self.black), self.white) for v in values)
 
-    def snap(self, levels: tf.Tensor) -> tf.Tensor:
+    def snap(self, levels: Tensor) -> Tensor:
         return levels
 
-    def to_images(self) -> tf.Tensor:
+    def to_images(self) -> Tensor:
         return tf.stack(self.words, axis=-1)
 
 
@@ -136,7 +139,7 @@ class Format(NamedTuple):
     dtype: tf.DType
     value_range: tuple[float, float]
 
-    def store(self, images: tf.Tensor) -> Pixels:
+    def store(self, images: Tensor) -> Pixels:
         """Take in a [B, H, W, C] batch."""
         if self.dtype == tf.uint8:
             levels = tf.unstack(tf.cast(images, tf.uint32), axis=-1)
@@ -144,7 +147,7 @@ class Format(NamedTuple):
         return self.holding(tf.unstack(tf.cast(images, tf.float32), axis=-1)).settled()
 
     @property
-    def stored(self) -> "Format":
+    def stored(self) -> Format:
         """That of the store alone, which all types of float share."""
         return self if self.dtype == tf.uint8 else self._replace(dtype=tf.float32)
 
@@ -169,7 +172,7 @@ class Format(NamedTuple):
             for channel, word in enumerate(words):
                 images[..., channel] = word
 
-    def holding(self, words: Iterable[tf.Tensor]) -> Pixels:
+    def holding(self, words: Iterable[Tensor]) -> Pixels:
         if self.dtype == tf.uint8:
             return Packed(tuple(words), self.channels)
         return Floats(tuple(words), *self.value_range)
@@ -179,7 +182,7 @@ class Format(NamedTuple):
         return [tf.TensorSpec([rows, *size], dtype) for dtype in dtypes]
 
 
-def coordinates(size: Size) -> tuple[tf.Tensor, tf.Tensor]:
+def coordinates(size: Size) -> tuple[Tensor, Tensor]:
     """The x and y of pixel centres, shaped to broadcast against [B, H, W]."""
     y, x = (np.arange(side, dtype=np.float32) + 0.5 for side in size)
     return tf.constant(x[None, None, :]), tf.constant(y[None, :, None])
@@ -198,5 +201,5 @@ def _word_at_each_pixel(levels: np.ndarray) -> np.ndarray:
     return np.ndarray(len(levels) // 3 - 1, np.uint32, levels, strides=(3,))
 
 
-def _saturate(plane: tf.Tensor) -> tf.Tensor:
+def _saturate(plane: Tensor) -> Tensor:
     return tf.minimum(tf.maximum(plane, 0.0), 255.0)

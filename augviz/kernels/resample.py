@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.kernels import bits
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Packed, Pixels
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 from augviz.sizes import Size, centred, fit_layout, nearest_sources
 
 PILLOW_BITS = 22
@@ -21,7 +22,7 @@ class _Taps(NamedTuple):
     weight: np.ndarray
 
 
-def place(pixels: Pixels, size: Size, offset: tuple[int, int], fill: tf.Tensor) -> Pixels:
+def place(pixels: Pixels, size: Size, offset: tuple[int, int], fill: Tensor) -> Pixels:
     """Put the image's top left corner at `offset` on a new canvas, cutting what overhangs."""
     (top, left), (height, width) = offset, size
     kept = pixels.moved(lambda w: w[:, max(-top, 0) : height - top, max(-left, 0) : width - left])
@@ -41,7 +42,7 @@ def resize(pixels: Pixels, size: Size, method: str, antialias: bool) -> Pixels:
     return pixels.map(lambda plane: _filter(_filter(plane, down, 1), across, 2))
 
 
-def fit(pixels: Pixels, size: Size, mode: str, fill: tf.Tensor) -> Pixels:
+def fit(pixels: Pixels, size: Size, mode: str, fill: Tensor) -> Pixels:
     """Bring a batch to `size` with antialiasing, by cropping, padding or stretching."""
     if pixels.size == size:
         return pixels
@@ -69,7 +70,7 @@ def _resize_like_pillow(pixels: Packed, size: Size) -> Packed:
     return pixels
 
 
-def _filter(plane: tf.Tensor, taps: _Taps, axis: int) -> tf.Tensor:
+def _filter(plane: Tensor, taps: _Taps, axis: int) -> Tensor:
     # Filtering always runs down the lines, where a tap is one contiguous read.
     lines = barrier(plane if axis == 1 else tf.transpose(plane, [0, 2, 1]))
     weight = tf.constant(taps.weight[:, :, None].astype(plane.dtype.as_numpy_dtype))

@@ -1,13 +1,13 @@
 """Carry a field of optical flow through the warps of its two frames."""
 
 import numpy as np
-import tensorflow as tf
-from tensorflow import Tensor
 
 from augviz.kernels import bits
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.matrices import product
 from augviz.kernels.pixels import coordinates, tie_break
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 from augviz.sizes import Size
 
 UNKNOWN = 1e9

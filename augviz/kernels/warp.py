@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.kernels import bits
-from augviz.kernels.arrays import Array
+from augviz.kernels.arrays import Array, Tensor
 from augviz.kernels.control import in_bands
 from augviz.kernels.pixels import Packed, Pixels, tie_break
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 from augviz.sizes import Size
 
 EVERYWHERE = np.array([[-1e9, -1e9, 1e9, 1e9]])
@@ -46,7 +46,7 @@ def outermost_centres(window: Array) -> Array:
 def warp(
     pixels: Pixels,
     transforms: Sequence[Transform],
-    fill: tf.Tensor,
+    fill: Tensor,
     *,
     nearest: bool,
     projective: bool = False,
@@ -62,10 +62,10 @@ def warp(
     first_line, grey = tf.range(pixels.rows)[:, None, None] * height, pixels.plain(fill).settled()
     flat = pixels.settled().moved(lambda word: tf.reshape(word, [-1]))
 
-    def index_of(column: tf.Tensor, line: tf.Tensor) -> tf.Tensor:
+    def index_of(column: Tensor, line: Tensor) -> Tensor:
         return (first_line + _to_index(line)) * width + _to_index(column)
 
-    def read_nearest(x: tf.Tensor, y: tf.Tensor) -> Pixels:
+    def read_nearest(x: Tensor, y: Tensor) -> Pixels:
         x, y, inside_x, inside_y = _follow(route, x, y, projective, upright)
         index = index_of(tf.floor(x + nudge), tf.floor(y + nudge))
         index = barrier(tf.where(inside_x & inside_y, index, -1))
@@ -78,7 +78,7 @@ def warp(
     padded = flat.moved(lambda word: tf.pad(word, [[0, width + 1]])).settled()
     blend = _blend_packed if isinstance(pixels, Packed) else _blend_floats
 
-    def read_bilinear(x: tf.Tensor, y: tf.Tensor) -> Pixels:
+    def read_bilinear(x: Tensor, y: Tensor) -> Pixels:
         x, y, inside_x, inside_y = _follow(route, x, y, projective, upright)
         # Stored, because computed twice an index and its weights can round to different sides of a
         # pixel. A negative value marks fill.
@@ -99,8 +99,8 @@ def warp(
 
 
 def _follow(
-    route: list[list[list[tf.Tensor]]], x: tf.Tensor, y: tf.Tensor, projective: bool, upright: bool
-) -> tuple[tf.Tensor, ...]:
+    route: list[list[list[Tensor]]], x: Tensor, y: Tensor, projective: bool, upright: bool
+) -> tuple[Tensor, ...]:
     """Where points end, and whether each coordinate stayed within every window."""
     inside_x = inside_y = tf.constant(True)
     for (xx, xy, x0, yx, yy, y0, wx, wy, w0), window, taps in route:
@@ -119,23 +119,23 @@ def _follow(
     return x, y, inside_x, inside_y
 
 
-def _per_row(numbers: Array) -> list[tf.Tensor]:
+def _per_row(numbers: Array) -> list[Tensor]:
     flat = tf.reshape(tf.cast(numbers, tf.float32), [numbers.shape[0], -1, 1, 1])
     return list(tf.unstack(barrier(flat), axis=1))
 
 
-def _clamp(values: tf.Tensor, low: tf.Tensor, high: tf.Tensor) -> tf.Tensor:
+def _clamp(values: Tensor, low: Tensor, high: Tensor) -> Tensor:
     # Comparisons become one instruction each; XLA's minimum and maximum also look for NaN.
     values = tf.where(values > low, values, low)
     return tf.where(values < high, values, high)
 
 
-def _to_index(whole: tf.Tensor) -> tf.Tensor:
+def _to_index(whole: Tensor) -> Tensor:
     return tf.bitcast(bits.nearest_whole(whole), tf.int32)
 
 
-def _blend_floats(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> Pixels:
-    def blend(*taps: tf.Tensor) -> tf.Tensor:
+def _blend_floats(corners: list[Pixels], across: Tensor, down: Tensor) -> Pixels:
+    def blend(*taps: Tensor) -> Tensor:
         a, b, c, d = (-tap for tap in taps)  # one reader each, as below
         top, bottom = a + (b - a) * across, c + (d - c) * across
         return (top - bottom) * down - top
@@ -143,7 +143,7 @@ def _blend_floats(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> 
     return corners[0].holding(map(blend, *(corner.words for corner in corners)))
 
 
-def _blend_packed(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> Pixels:
+def _blend_packed(corners: list[Pixels], across: Tensor, down: Tensor) -> Pixels:
     """Blend in fixed point. Across, red and blue share a multiplication; one rounding ends it."""
     like = corners[0]
     assert isinstance(like, Packed)
@@ -151,8 +151,8 @@ def _blend_packed(corners: list[Pixels], across: tf.Tensor, down: tf.Tensor) -> 
     a, b, c, d = (corner.words[0] & 0xFFFFFF for corner in corners)
     rightward, downward = bits.nearest_whole(across * 2**8), bits.nearest_whole(down * 2**12)
 
-    def line(start: tf.Tensor, end: tf.Tensor) -> list[tf.Tensor]:
-        def lanes(mask: int) -> tf.Tensor:
+    def line(start: Tensor, end: Tensor) -> list[Tensor]:
+        def lanes(mask: int) -> Tensor:
             return bits.left(start & mask, 8) + ((end & mask) - (start & mask)) * rightward
 
         red_blue, green = lanes(0xFF00FF), lanes(0x00FF00)

@@ -1,13 +1,17 @@
-"""The XLA operations that TensorFlow's public API lacks."""
+"""The XLA operations that TensorFlow's public API lacks, from its private one."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import tensorflow as tf
-from tensorflow.compiler.tf2xla.python import xla
+from wrapt import lazy_import
 
-from augviz.kernels.arrays import Array
+from augviz.kernels.arrays import Array, Tensor
+from augviz.lazy import tf
 
+xla: Any = lazy_import("tensorflow.compiler.tf2xla.python.xla")
 _MANY_KERNELS = 16
 
 
@@ -22,20 +26,20 @@ def barrier(tensor: Array) -> Array:
     return _shaped(xla.optimization_barrier(tensor)[0], tensor.shape)
 
 
-def slice_at(tensor: tf.Tensor, start: tf.Tensor, length: int, axis: int = 0) -> tf.Tensor:
+def slice_at(tensor: Tensor, start: Tensor, length: int, axis: int = 0) -> Tensor:
     """A slice of fixed length whose start is known only at run time."""
     starts, shape = [0] * tensor.shape.rank, tensor.shape.as_list()
     starts[axis], shape[axis] = start, length
     return _shaped(xla.dynamic_slice(tensor, tf.stack(starts), shape), shape)
 
 
-def with_slice(tensor: tf.Tensor, start: tf.Tensor, part: tf.Tensor, axis: int = 0) -> tf.Tensor:
+def with_slice(tensor: Tensor, start: Tensor, part: Tensor, axis: int = 0) -> Tensor:
     """`tensor` with a part replaced, in place."""
     starts = [start if each == axis else 0 for each in range(tensor.shape.rank)]
     return _shaped(xla.dynamic_update_slice(tensor, part, tf.stack(starts)), tensor.shape)
 
 
-def zero_on_the_pool(positive: tf.Tensor) -> tf.Tensor:
+def zero_on_the_pool(positive: Tensor) -> Tensor:
     """0, made so that a CPU goes on with whatever needs it on one of XLA's own threads.
 
     XLA offers part of each large loop to its pool. While the callers keep every core busy, that
@@ -45,14 +49,14 @@ def zero_on_the_pool(positive: tf.Tensor) -> tf.Tensor:
 
 
 def call_module(
-    module: bytes, arguments: Sequence[tf.Tensor], results: Sequence[tf.Tensor]
-) -> list[tf.Tensor]:
+    module: bytes, arguments: Sequence[Tensor], results: Sequence[Tensor]
+) -> list[Tensor]:
     """Run serialised StableHLO, whose results are shaped as those given."""
     types, shapes = [each.dtype for each in results], [each.shape for each in results]
     return xla.call_module(arguments, version=5, module=module, Tout=types, Sout=shapes)
 
 
-def _shaped(tensor: tf.Tensor, shape: tf.TensorShape | list[int]) -> tf.Tensor:
+def _shaped(tensor: Tensor, shape: tf.TensorShape | list[int]) -> Tensor:
     # tf.ensure_shape leaves an op behind, which StableHLO cannot take within a branch.
     tensor.set_shape(shape)
     return tensor

@@ -1,18 +1,19 @@
 """Ops that change the size of the canvas."""
 
-import tensorflow as tf
-from tensorflow import Tensor
+from collections.abc import Iterator
 
 from augviz.kernels import resample
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.matrices import affine, fitting
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.warp import into_image, warp
-from augviz.ops.dice import Dice
-from augviz.ops.params import REQUIRED, Choice, Flag, Number, Pair
-from augviz.ops.registry import Canvas, Story, Values, op
+from augviz.lazy import tf
+from augviz.ops.params import REQUIRED, Choice, Dimensions, Number, Toggle
+from augviz.ops.registry import Canvas, Reading, Story, Values, op
+from augviz.ops.rng import Rng
 from augviz.sizes import Size, centred
 
-_SIZE = Pair(default=REQUIRED, suggested=(256, 256), help="The new canvas.")
+_SIZE = Dimensions(default=REQUIRED, suggested=(256, 256), help="The new canvas.")
 Sides = tuple[int, int]
 
 
@@ -27,7 +28,8 @@ def _as_it_is() -> Values:
 @op(
     size=_SIZE,
     method=Choice(("bilinear", "nearest", "bicubic", "area"), default="bilinear", help="Filter."),
-    antialias=Flag(default=True, help="Widen the bilinear or bicubic filter when shrinking."),
+    antialias=Toggle(default=True, help="Widen the bilinear or bicubic filter when shrinking."),
+    example={"size": (126, 224)},
     resizes=_given_size,
     placement=lambda canvas, size: fitting(canvas.size, Size(*size), "stretch"),
     evaluation=_as_it_is,
@@ -56,8 +58,9 @@ def _padded_size(source: Size, offset: Sides, size: Sides) -> Size:
 
 
 @op(
-    offset=Pair(("top", "left"), low=0, default=(0, 0), help="Where the image goes."),
+    offset=Dimensions(("top", "left"), low=0, default=(0, 0), help="Where the image goes."),
     size=_SIZE,
+    example={"size": (256, 288)},
     resizes=_padded_size,
     placement=_shifted,
     evaluation=_as_it_is,
@@ -75,6 +78,7 @@ def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
 
 @op(
     size=_SIZE,
+    example={"size": (160, 192)},
     resizes=_given_size,
     placement=lambda canvas, size: _shifted(centred(canvas.size, Size(*size))),
     evaluation=_as_it_is,
@@ -97,22 +101,35 @@ def _window_size(source: Size, size: Sides | None, padding: int) -> Size:
     return window
 
 
-def _draw_corner(dice: Dice, canvas: Canvas, size: Sides | None, padding: Tensor) -> Values:
+def _draw_corner(rng: Rng, canvas: Canvas, size: Sides | None, padding: Tensor) -> Values:
     height, width = size or canvas.size
     return {
-        "top": dice.below("y", canvas.size.height + 2 * padding - height + 1) - padding,
-        "left": dice.below("x", canvas.size.width + 2 * padding - width + 1) - padding,
+        "top": rng.below("y", canvas.size.height + 2 * padding - height + 1) - padding,
+        "left": rng.below("x", canvas.size.width + 2 * padding - width + 1) - padding,
     }
 
 
+def _too_much_padding(canvas: Canvas, padding: int) -> Iterator[str]:
+    if padding >= min(canvas.size) / 2:
+        yield (
+            f"{padding} pixels of padding can leave mostly fill at {canvas.size}. "
+            f"An eighth of the side, {min(canvas.size) // 8}, is usual."
+        )
+
+
 @op(
-    size=Pair(help="The window. Without it, the canvas keeps its size."),
+    size=Dimensions(help="The window. Without it, the canvas keeps its size."),
     padding=Number(
         0, 1024, default=0, suggested=16, neutral=0, whole=True, unit="pixels", help="On each side."
     ),
     resizes=_window_size,
     placement=lambda left, top: affine(x=left, y=top),
     draw=_draw_corner,
+    readings={
+        "left": Reading("pixels", True, lambda canvas: (-canvas.size.width, canvas.size.width)),
+        "top": Reading("pixels", True, lambda canvas: (-canvas.size.height, canvas.size.height)),
+    },
+    advice=_too_much_padding,
     evaluation=lambda size: size and {"op": "crop_or_pad", "size": size},
     caption="cut out at {left:.0f}, {top:.0f}",
     story=Story(

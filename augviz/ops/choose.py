@@ -7,17 +7,16 @@ Each draws a `choice` of branch, -1 for none, for one or more slots. Its kernel 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import tensorflow as tf
-from tensorflow import Tensor
-
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.control import repeat
 from augviz.kernels.pixels import Floats, Pixels
 from augviz.kernels.xla import slice_at
+from augviz.lazy import tf
 from augviz.ops import tables
-from augviz.ops.dice import Dice
-from augviz.ops.drawn import Drawn, ends
-from augviz.ops.params import REQUIRED, Choice, Concentration, Names, Number, Steps, Weights
-from augviz.ops.registry import Kind, Story, Values, op
+from augviz.ops.drawn import Drawn, ends, is_always
+from augviz.ops.params import REQUIRED, Choice, Concentration, Number, OpNames, Steps, Weights
+from augviz.ops.registry import Kind, Reading, Story, Values, op
+from augviz.ops.rng import Rng
 from augviz.ops.tables import TABLES
 
 Layer = Callable[[Tensor | int, Pixels], Pixels]
@@ -38,14 +37,14 @@ def _check_one_of(
     return {"weights": weights}
 
 
-def _weighted(dice: Dice, weights: Tensor) -> Tensor:
+def _weighted(rng: Rng, weights: Tensor) -> Tensor:
     edges = tf.cumsum(weights)
-    passed = dice.uniform("choice")[..., None] * edges[-1] >= edges
+    passed = rng.uniform("choice")[..., None] * edges[-1] >= edges
     return tf.reduce_sum(tf.cast(passed, tf.float64), axis=-1)
 
 
-def _draw_branch(dice: Dice, weights: Tensor, selected: Tensor) -> Values:
-    return {"choice": tf.where(selected < 0, _weighted(dice, weights), selected)}
+def _draw_branch(rng: Rng, weights: Tensor, selected: Tensor) -> Values:
+    return {"choice": tf.where(selected < 0, _weighted(rng, weights), selected)}
 
 
 @op(
@@ -57,6 +56,7 @@ def _draw_branch(dice: Dice, weights: Tensor, selected: Tensor) -> Values:
     selected=Number(0, 63, whole=True, help="Always take this branch, counted from 0."),
     check=_check_one_of,
     draw=_draw_branch,
+    readings={"choice": Reading(whole=True)},
     story=Story(
         "One of several changes",
         "Imitates faults that seldom come together.",
@@ -68,7 +68,7 @@ def one_of(pixels: Pixels, layer: Layer) -> Pixels:
     return layer(0, pixels)
 
 
-def _picks(slots: Dice, offered: Tensor, m: Tensor, acts: Tensor) -> Values:
+def _picks(slots: Rng, offered: Tensor, m: Tensor, acts: Tensor) -> Values:
     """`offered` is 1 for each entry of the menu that may be chosen, and 0 for the others."""
     choice = _weighted(slots, offered)
     choice = tf.where(acts, choice, tf.constant(-1, tf.float64))
@@ -87,19 +87,29 @@ def _check_rand_augment(table: str, magnitude: Any, ops: Sequence[str] | None) -
     return {"ops": ops and _offered_ops(table, ops)}
 
 
+def _why_no_layer_acts(
+    table: str, num_layers: int, magnitude: Any, ops: Sequence[str] | None
+) -> str:
+    if num_layers == 0:
+        return "it has 0 layers"
+    if TABLES[table].rests_at_zero and is_always(magnitude, 0):
+        return "its magnitude is 0"
+    return "identity is its only op" if ops == ("identity",) else ""
+
+
 def _draw_layers(
-    dice: Dice,
+    rng: Rng,
     offered: Tensor,
     table: str,
     num_layers: Tensor,
     magnitude: Tensor,
     magnitude_std: Tensor,
 ) -> Values:
-    scheme, layers = TABLES[table], dice.times(MAX_LAYERS)
+    scheme, layers = TABLES[table], rng.times(MAX_LAYERS)
     jittered = magnitude[:, None] + magnitude_std * layers.normal("jitter")
     m = tf.clip_by_value(jittered / scheme.top, 0, 1)
     low, high = scheme.gate
-    chance = low + (high - low) * dice.uniform("chance")
+    chance = low + (high - low) * rng.uniform("chance")
     acts = layers.uniform("gate") < chance[:, None]
     acts &= tf.range(MAX_LAYERS, dtype=tf.float64) < num_layers
     if scheme.rests_at_zero:
@@ -109,12 +119,15 @@ def _draw_layers(
 
 @op(
     Kind.CHOICE,
-    num_layers=Number(0, MAX_LAYERS, default=2, neutral=0, whole=True, help="Ops an image."),
+    title="RandAugment",
+    num_layers=Number(
+        0, MAX_LAYERS, default=2, neutral=0, whole=True, is_count=True, help="Ops an image."
+    ),
     magnitude=Drawn(
         0, 30, default=9, suggested=5, neutral=0, help="Up to 10, or to 30 on torchvision's table."
     ),
     table=Choice(tuple(TABLES), default="increasing", help="Whose ops and ranges."),
-    ops=Names(help="Choose among these ops only."),
+    ops=OpNames(help="Choose among these ops only."),
     magnitude_std=Number(0, 30, default=0, help="Gaussian spread of each layer's magnitude."),
     cutout_const=Number(
         0, 4096, default=40, unit="pixels", help="Classic's top cutout radius.", only_with=_CLASSIC
@@ -125,6 +138,9 @@ def _draw_layers(
     check=_check_rand_augment,
     menu=lambda table: TABLES[table].menu,
     offers=_offered_ops,
+    tables=TABLES,
+    idle=_why_no_layer_acts,
+    rests=False,  # some tables act at magnitude 0
     draw=_draw_layers,
     turns=lambda num_layers: {"most_layers": max(num_layers, 1)},
     story=Story(
@@ -140,13 +156,14 @@ def rand_augment(
     return repeat(num_layers, layer, pixels, most_layers)
 
 
-def _draw_trivial(dice: Dice, offered: Tensor) -> Values:
-    slot = dice.times(1)
+def _draw_trivial(rng: Rng, offered: Tensor) -> Values:
+    slot = rng.times(1)
     return _picks(slot, offered, slot.below("strength", 31) / 30, acts=True)
 
 
 @op(
     Kind.CHOICE,
+    title="TrivialAugment",
     menu=lambda: tables.TRIVIAL_AUGMENT,
     draw=_draw_trivial,
     story=Story(
@@ -161,19 +178,19 @@ def trivial_augment(pixels: Pixels, layer: Layer) -> Pixels:
 
 
 def _draw_chains(
-    dice: Dice,
+    rng: Rng,
     offered: Tensor,
     severity: Tensor,
     mixture_width: Tensor,
     chain_depth: Tensor,
     alpha: Tensor,
 ) -> Values:
-    chains, slots = dice.times(_MAX_CHAINS), dice.fork("slots").times(_MAX_CHAINS * _MAX_DEPTH)
+    chains, slots = rng.times(_MAX_CHAINS), rng.fork("slots").times(_MAX_CHAINS * _MAX_DEPTH)
     used = tf.cast(tf.range(_MAX_CHAINS, dtype=tf.float64) < mixture_width, tf.float64)
     depths = used * tf.where(chain_depth < 0, 1 + chains.below("depth", 3), chain_depth)
     acts = tf.reshape(tf.range(_MAX_DEPTH, dtype=tf.float64) < depths[..., None], slots.shape)
     gammas = used * chains.quantile("weight", alpha[1])
-    own = dice.quantile("own", alpha[0])
+    own = rng.quantile("own", alpha[0])
     weights = (1 - own[:, None]) * gammas / tf.reduce_sum(gammas, axis=1, keepdims=True)
     mixture = {"own_weight": own, "weights": weights, "depths": depths, "chains": mixture_width}
     return _picks(slots, offered, slots.below("strength", severity) / 9, acts) | mixture
@@ -181,12 +198,18 @@ def _draw_chains(
 
 @op(
     Kind.CHOICE,
+    title="AugMix",
     severity=Number(1, 10, default=3, whole=True, help="The strongest op's magnitude."),
     mixture_width=Number(1, _MAX_CHAINS, default=3, whole=True, help="Chains an image."),
     chain_depth=Number(1, _MAX_DEPTH, whole=True, help="Ops a chain. Without it, 1 to 3."),
     alpha=Concentration(0.1, 100, default=1, help="Of the Beta and Dirichlet weights."),
     menu=lambda: tables.AUG_MIX,
     draw=_draw_chains,
+    readings={
+        "own_weight": Reading("is the source"),
+        "weights": Reading(),
+        "chains": Reading(whole=True),
+    },
     turns=lambda mixture_width, chain_depth: {
         "most_chains": mixture_width,
         "most_links": chain_depth or 3,

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-import tensorflow as tf
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from augviz.errors import shorten, unknown
-from augviz.ops.dice import Dice
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
 from augviz.ops.drawn import Distribution
 from augviz.ops.params import Param, bounded
+from augviz.ops.rng import Rng
 
 _PARTS = ("pow", "add", "mult")
 # Each column of a draw, with the names that can give it. The last one given wins.
@@ -136,24 +137,24 @@ class Schedule(Param):
         return value or (1, 1, 1)
 
 
-def discount(schedule: Any, step: Any) -> tf.Tensor:
+def discount(schedule: Any, step: Any) -> Tensor:
     """The factor on every spread at a training step."""
     half_life, initial, final = tf.unstack(tf.cast(schedule, tf.float64))
     progress = 2 / (1 + tf.exp(-_LN_3 * tf.nn.relu(tf.cast(step, tf.float64)) / half_life)) - 1
     return initial + (final - initial) * progress
 
 
-def sample(dice: Dice, numbers: tf.Tensor, columns: slice, factor: tf.Tensor) -> tf.Tensor:
+def sample(rng: Rng, numbers: Tensor, columns: slice, factor: Tensor) -> Tensor:
     """Those columns, on a new last axis."""
     mean, reach, deviation, exponentiate, chance = tf.unstack(numbers[columns], axis=1)
-    dice, neutral = dice.times(mean.shape[0]), NEUTRAL[columns]
-    offset = reach * (2 * dice.uniform("value") - 1) + deviation * dice.normal("value")
+    rng, neutral = rng.times(mean.shape[0]), NEUTRAL[columns]
+    offset = reach * (2 * rng.uniform("value") - 1) + deviation * rng.normal("value")
     value = mean + factor * offset
     value = tf.where(exponentiate > 0, tf.exp(tf.minimum(value, 20)), value)
     value = tf.maximum(value, np.where(neutral, SMALLEST_FACTOR, -np.inf))
-    return tf.where(dice.uniform("gate") < chance, value, neutral)
+    return tf.where(rng.uniform("gate") < chance, value, neutral)
 
 
-def combined(base: tf.Tensor, delta: tf.Tensor, columns: slice) -> tf.Tensor:
+def combined(base: Tensor, delta: Tensor, columns: slice) -> Tensor:
     """Factors multiply, and the others add."""
     return tf.where(NEUTRAL[columns] > 0, base * delta, base + delta)

@@ -4,24 +4,23 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-import tensorflow as tf
-from tensorflow import Tensor
-
 from augviz.kernels import hsv, statistics
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.control import select
 from augviz.kernels.convolution import neighbourhood_sums
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.xla import barrier
-from augviz.ops.dice import Dice
+from augviz.lazy import tf
 from augviz.ops.drawn import Drawn
 from augviz.ops.params import Number
 from augviz.ops.registry import Story, Values, op
+from augviz.ops.rng import Rng
 
 
 def _enhancer(noun: str, at_zero: str) -> dict[str, Any]:
     return {
         "factor": Drawn(0, 10, default=(0.6, 1.4), neutral=1, help=f"0 gives {at_zero}."),
-        "caption": lambda factor: f"{noun} {factor - 1:+.0%}" * (abs(factor - 1) > 0.005),
+        "caption": lambda factor: f"{noun} {factor - 1:+.0%}" if abs(factor - 1) > 0.005 else "",
     }
 
 
@@ -63,6 +62,7 @@ def contrast(pixels: Pixels, factor: Tensor) -> Pixels:
 
 @op(
     **_enhancer("colour", "greyscale"),
+    colour="needs",
     story=Story(
         "Richer or paler colours",
         "Imitates other cameras and faded prints.",
@@ -97,7 +97,8 @@ def _hue_shift(reach: float) -> Drawn:
 
 @op(
     shift=_hue_shift(0.1),
-    caption=lambda shift: f"hue {360 * shift:+.0f}°" * (abs(360 * shift) > 0.5),
+    colour="needs",
+    caption=lambda shift: f"hue {360 * shift:+.0f}°" if abs(360 * shift) > 0.5 else "",
     story=Story(
         "Shifted colours",
         "Imitates tinted light and a wrong white balance.",
@@ -112,6 +113,7 @@ def hue(pixels: Pixels, shift: Tensor) -> Pixels:
 
 @op(
     caption="greyscale",
+    colour="removes",
     story=Story(
         "Black and white",
         "Imitates a monochrome or night camera.",
@@ -132,8 +134,8 @@ def _jittered(brightness: float, saturation: float, hue: float, contrast: float)
     return f"hue {360 * hue:+.0f}°, colour {saturation - 1:+.0%}, {tones}"
 
 
-def _draw_order(dice: Dice, order: Tensor) -> Values:
-    return {"order": tf.where(order < 0, dice.below("order", len(_INCEPTION_ORDERS)), order)}
+def _draw_order(rng: Rng, order: Tensor) -> Values:
+    return {"order": tf.where(order < 0, rng.below("order", len(_INCEPTION_ORDERS)), order)}
 
 
 @op(

@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-import tensorflow as tf
-from tensorflow import Tensor
-
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.xla import barrier
-from augviz.ops.dice import Dice
+from augviz.lazy import tf
 from augviz.ops.drawn import Drawn, middle
 from augviz.ops.registry import Canvas, Kind, Story, Values, op
-from augviz.ops.windows import TRIES, anywhere, first_that_fits, rectangle
+from augviz.ops.rng import Rng
+from augviz.ops.windows import RECTANGLE, TRIES, anywhere, first_that_fits, rectangle
 
 
 class Window(NamedTuple):
@@ -26,15 +25,15 @@ def _side(default: object) -> Drawn:
 
 
 def _cropped(cover: float) -> str:
-    return f"cropped to {cover**0.5:.0%}" * (cover < 0.99)
+    return f"cropped to {cover**0.5:.0%}" if cover < 0.99 else ""
 
 
-def _draw_crop(dice: Dice, canvas: Canvas, side: Tensor, aspect: Tensor) -> Values:
+def _draw_crop(rng: Rng, canvas: Canvas, side: Tensor, aspect: Tensor) -> Values:
     height, width = canvas.size
     across, down = tf.minimum(side * tf.sqrt(aspect), 1), tf.minimum(side / tf.sqrt(aspect), 1)
     # The outermost samples stay between the outermost pixel centres.
-    left = (1 - across) * (0.5 + dice.uniform("x") * (width - 1))
-    top = (1 - down) * (0.5 + dice.uniform("y") * (height - 1))
+    left = (1 - across) * (0.5 + rng.uniform("x") * (width - 1))
+    top = (1 - down) * (0.5 + rng.uniform("y") * (height - 1))
     return rectangle(canvas.size, left, top, across * width, down * height)
 
 
@@ -45,6 +44,7 @@ def _draw_crop(dice: Dice, canvas: Canvas, side: Tensor, aspect: Tensor) -> Valu
         0.05, 20, default=1, neutral=1, log=True, help="Width over height, relative to the canvas."
     ),
     draw=_draw_crop,
+    readings={key: reading._replace(whole=False) for key, reading in RECTANGLE.items()},
     caption=_cropped,
     story=Story(
         "Close-up", "Imitates tighter framing.", "Harms a label when the window misses its subject."
@@ -55,7 +55,7 @@ def crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
     return Window(left, top, width, height, whole_pixels=False)
 
 
-def _draw_resized_crop(dice: Dice, canvas: Canvas, area: Tensor, aspect: Tensor) -> Values:
+def _draw_resized_crop(rng: Rng, canvas: Canvas, area: Tensor, aspect: Tensor) -> Values:
     size = canvas.size
     widths, heights = (tf.round(tf.sqrt(area * size.area * r)) for r in (aspect, 1 / aspect))
     fits = (widths > 0) & (widths <= size.width) & (heights > 0) & (heights <= size.height)
@@ -65,7 +65,7 @@ def _draw_resized_crop(dice: Dice, canvas: Canvas, area: Tensor, aspect: Tensor)
     widest = tf.clip_by_value(tf.round(size.height * nearest), 1, size.width)
     tallest = tf.clip_by_value(tf.round(size.width / nearest), 1, size.height)
     width, height = first_that_fits(fits, widths, widest), first_that_fits(fits, heights, tallest)
-    window, found = anywhere(dice, size, width, height), tf.reduce_any(fits, axis=-1)
+    window, found = anywhere(rng, size, width, height), tf.reduce_any(fits, axis=-1)
     return window | {
         "left": tf.where(found, window["left"], (size.width - width) // 2),
         "top": tf.where(found, window["top"], (size.height - height) // 2),
@@ -83,7 +83,9 @@ def _draw_resized_crop(dice: Dice, canvas: Canvas, area: Tensor, aspect: Tensor)
         0.05, 20, default=(0.75, 1.3333), log=True, tries=TRIES, help="Width over height in pixels."
     ),
     draw=_draw_resized_crop,
-    caption=lambda cover: f"cropped to {cover:.0%} of the area" * (cover < 0.995),
+    readings=RECTANGLE,
+    rests=False,  # its aspect still cuts
+    caption=lambda cover: f"cropped to {cover:.0%} of the area" if cover < 0.995 else "",
     story=Story(
         "Close-up of any shape",
         "Imitates very different framing and lenses.",
@@ -106,6 +108,7 @@ def _draw_central_crop(canvas: Canvas, side: Tensor) -> Values:
     Kind.WINDOW,
     side=_side(0.875),
     draw=_draw_central_crop,
+    readings=RECTANGLE,
     evaluation=lambda side: {"side": middle(side)},
     caption=_cropped,
     story=Story(

@@ -1,17 +1,17 @@
 """Ops that lose information."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
-import tensorflow as tf
-from tensorflow import Tensor
-
 from augviz.kernels import bits, convolution
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Pixels
-from augviz.ops.dice import Dice
+from augviz.lazy import tf
 from augviz.ops.drawn import Distribution, Drawn, ends
 from augviz.ops.registry import Canvas, Story, Values, op
-from augviz.ops.windows import TRIES, anywhere, around_a_pixel, covered, first_that_fits
+from augviz.ops.rng import Rng
+from augviz.ops.windows import RECTANGLE, TRIES, anywhere, around_a_pixel, covered, first_that_fits
 
 
 def _blur_turns(sigma: Any) -> Values:
@@ -19,12 +19,18 @@ def _blur_turns(sigma: Any) -> Values:
     return {"most_sigma": max(math.ceil(most), 1)}
 
 
+def _too_blurred(canvas: Canvas, sigma: Any) -> Iterator[str]:
+    if (most := ends(sigma)[1]) > min(canvas.size) / 20:
+        yield f"a sigma of {most:g} pixels wipes out most detail at {canvas.size}."
+
+
 @op(
     sigma=Drawn(
         0, convolution.MAX_SIGMA, default=(0.1, 2), neutral=0, unit="pixels", help="Blur radius."
     ),
     turns=_blur_turns,
-    caption=lambda sigma: f"blurred {sigma:.1f} px" * (sigma >= 0.05),
+    advice=_too_blurred,
+    caption=lambda sigma: f"blurred {sigma:.1f} px" if sigma >= 0.05 else "",
     story=Story(
         "Out of focus",
         "Imitates a missed focus or a dirty lens.",
@@ -37,10 +43,17 @@ def blur(pixels: Pixels, sigma: Tensor, most_sigma: int | None = None) -> Pixels
     return convolution.gaussian(pixels, sigma, most_sigma)
 
 
+def _too_noisy(sigma: Any) -> Iterator[str]:
+    if (most := ends(sigma)[1]) > 80:
+        yield f"a sigma of {most:g} levels is more than most pictures' own contrast."
+
+
 @op(
     sigma=Drawn(0, 255, default=(0, 25), neutral=0, unit="levels", help="Standard deviation."),
-    draw=lambda dice: {"grain": dice.word("grain")},
-    caption=lambda sigma: f"noise ±{sigma:.0f}" * (sigma > 0.5),
+    draw=lambda rng: {"grain": rng.word("grain")},
+    advice=_too_noisy,
+    colour="adds",
+    caption=lambda sigma: f"noise ±{sigma:.0f}" if sigma > 0.5 else "",
     story=Story(
         "Grain",
         "Imitates a photo taken in dim light.",
@@ -60,19 +73,20 @@ def noise(pixels: Pixels, sigma: Tensor, grain: Tensor) -> Pixels:
     return pixels.with_planes(noisy(*numbered) for numbered in enumerate(pixels.planes))
 
 
-def _draw_square(dice: Dice, canvas: Canvas, side: Tensor) -> Values:
+def _draw_square(rng: Rng, canvas: Canvas, side: Tensor) -> Values:
     half = tf.floor(side * min(canvas.size) / 2 + 1e-6)
-    return around_a_pixel(dice, canvas.size, half, half)
+    return around_a_pixel(rng, canvas.size, half, half)
 
 
 def _hidden(cover: float) -> str:
-    return f"{max(cover, 0.01):.0%} hidden" * (cover > 0)
+    return f"{max(cover, 0.01):.0%} hidden" if cover > 0 else ""
 
 
 @op(
     side=Drawn(0, 1, default=0.3, neutral=0, unit="of the shorter side", help="The square's side."),
     draw=_draw_square,
     caption=_hidden,
+    readings=RECTANGLE,
     hides=True,
     story=Story(
         "A grey patch",
@@ -87,12 +101,12 @@ def cutout(
     return pixels.plain(canvas.fill).where(covered(pixels, left, top, width, height), pixels)
 
 
-def _draw_patch(dice: Dice, canvas: Canvas, area: Tensor, aspect: Tensor) -> Values:
+def _draw_patch(rng: Rng, canvas: Canvas, area: Tensor, aspect: Tensor) -> Values:
     size = canvas.size
     heights, widths = (tf.round(tf.sqrt(area * size.area * r)) for r in (aspect, 1 / aspect))
     fits = (widths < size.width) & (heights < size.height)
     width, height = first_that_fits(fits, widths, 0), first_that_fits(fits, heights, 0)
-    patch = anywhere(dice, size, width, height)
+    patch = anywhere(rng, size, width, height)
     return patch | {"area": patch["cover"], "aspect": first_that_fits(fits, aspect, 1)}
 
 
@@ -104,6 +118,7 @@ def _draw_patch(dice: Dice, canvas: Canvas, area: Tensor, aspect: Tensor) -> Val
     value=Drawn(0, 255, default=0, unit="levels", help="The patch's grey."),
     draw=_draw_patch,
     caption=_hidden,
+    readings=RECTANGLE,
     hides=True,
     story=Story(
         "An erased strip",

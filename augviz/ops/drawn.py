@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, Literal, Self
 
-import tensorflow as tf
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
-from augviz.ops.dice import Dice
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
 from augviz.ops.params import Number
+from augviz.ops.rng import Rng
 
 
 class Distribution(BaseModel):
@@ -76,12 +77,12 @@ class Drawn(Number):
             return math.log(low), math.log(high / low), 0, True, 1, 0
         return low, high - low, 0, False, 1, 0
 
-    def sample(self, dice: Dice, numbers: tf.Tensor) -> tf.Tensor:
+    def sample(self, rng: Rng, numbers: Tensor) -> Tensor:
         start, width, deviation, exponentiate, chance, rest = tf.unstack(numbers)
-        dice = dice.times(self.tries) if self.tries else dice
-        value = start + width * dice.uniform("value") + deviation * dice.normal("value")
+        rng = rng.times(self.tries) if self.tries else rng
+        value = start + width * rng.uniform("value") + deviation * rng.normal("value")
         value = tf.where(exponentiate > 0, tf.exp(value), value)
-        value = tf.where(dice.uniform("gate") < chance, value, rest)
+        value = tf.where(rng.uniform("gate") < chance, value, rest)
         value = tf.floor(value + 0.5) if self.whole else value
         return tf.clip_by_value(value, self.low, self.high)
 
@@ -89,6 +90,13 @@ class Drawn(Number):
 def ends(value: Any) -> tuple[float, float]:
     """The range of a drawn value. A distribution counts as its centre."""
     return value if isinstance(value, tuple) else (middle(value),) * 2
+
+
+def is_always(value: Any, constant: float) -> bool:
+    """A distribution that is always gated off counts as any constant."""
+    if isinstance(value, Distribution) and (value.spread or value.prob < 1):
+        return value.prob == 0 and value.rand_type != "bernoulli"
+    return ends(value) == (constant, constant)
 
 
 def middle(value: Any) -> float:

@@ -7,15 +7,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
-from tensorflow import Tensor
 
 from augviz.kernels import chromatic
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.control import when
 from augviz.kernels.matrices import affine
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.warp import into_image, warp
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 from augviz.ops.coefficients import (
     CHROMATIC,
     COLUMNS,
@@ -29,10 +29,10 @@ from augviz.ops.coefficients import (
     sample,
 )
 from augviz.ops.degrade import noise
-from augviz.ops.dice import Dice
-from augviz.ops.pair_values import VIEW, caption
-from augviz.ops.params import REQUIRED, Pair
+from augviz.ops.pair_values import FALLBACKS, READOUT, advice, caption
+from augviz.ops.params import REQUIRED, Dimensions
 from augviz.ops.registry import Canvas, Story, Values, op
+from augviz.ops.rng import Rng
 from augviz.sizes import Size
 
 TRIES = 49  # Caffe makes a fiftieth, and discards it
@@ -73,7 +73,7 @@ def _first_that_fits(
 
 
 def _draw_pair(
-    dice: Dice,
+    rng: Rng,
     canvas: Canvas,
     size: Sides,
     a: Tensor,
@@ -82,9 +82,9 @@ def _draw_pair(
     schedule_b: Tensor,
     training_step: Tensor,
 ) -> Values:
-    drawn, base = dict[str, Any](), tf.constant(np.tile(NEUTRAL, (*dice.shape, 1)))
+    drawn, base = dict[str, Any](), tf.constant(np.tile(NEUTRAL, (*rng.shape, 1)))
     for frame, numbers, schedule in (("a", a, schedule_a), ("b", b, schedule_b)):
-        own, factor = dice.fork(frame), barrier(discount(schedule, training_step))
+        own, factor = rng.fork(frame), barrier(discount(schedule, training_step))
         tries = sample(own.fork("spatial").times(TRIES), numbers, _SPATIAL, factor)
         tries = combined(base[:, None, _SPATIAL], tries, _SPATIAL)
         spatial, fell_back = _first_that_fits(tries, base[:, _SPATIAL], canvas.size, size)
@@ -92,7 +92,7 @@ def _draw_pair(
         drawn[frame] = base = barrier(tf.concat([spatial, colour], axis=-1))
         drawn[f"fallback_{frame}"] = fell_back
     listed = tf.broadcast_to((a[:, -1] > 0) | (b[:, -1] > 0), base.shape)
-    return drawn | {"listed": listed, "grain": dice.word("grain"), "frame": 0}
+    return drawn | {"listed": listed, "grain": rng.word("grain"), "frame": 0}
 
 
 def _placement(canvas: Canvas, size: Sides, a: Tensor, b: Tensor, frame: Tensor) -> Tensor:
@@ -106,7 +106,7 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
 
 
 @op(
-    size=Pair(
+    size=Dimensions(
         default=REQUIRED, suggested=(192, 192), help="The crop that both frames come out as."
     ),
     a=Coefficients(
@@ -124,7 +124,10 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
     draw=_draw_pair,
     evaluation=lambda size: {"op": "crop_or_pad", "size": size},
     caption=caption,
-    view=VIEW,
+    readout=READOUT,
+    fallbacks=FALLBACKS,
+    advice=advice,
+    example={"size": (160, 192)},
     is_paired=True,
     interpolates=True,
     story=Story(

@@ -2,19 +2,19 @@
 
 import math
 
-import tensorflow as tf
-from tensorflow import Tensor
-
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.matrices import about_centre, affine, product, quad_to_canvas
-from augviz.ops.dice import Dice
+from augviz.lazy import tf
 from augviz.ops.drawn import Drawn
-from augviz.ops.registry import Canvas, Kind, Story, Values, op
+from augviz.ops.registry import Canvas, Kind, Reading, Story, Values, op
+from augviz.ops.rng import Rng
 from augviz.sizes import Size, centred
 
 
 @op(
     Kind.MATRIX,
     caption="mirrored",
+    mirrors=True,
     upright=True,
     whole_pixels=True,
     story=Story(
@@ -31,6 +31,7 @@ def horizontal_flip(canvas: Canvas) -> Tensor:
 @op(
     Kind.MATRIX,
     caption="flipped upside down",
+    mirrors=True,
     upright=True,
     whole_pixels=True,
     story=Story(
@@ -46,6 +47,7 @@ def vertical_flip(canvas: Canvas) -> Tensor:
 
 @op(
     Kind.MATRIX,
+    title="Rotate 90°",
     turns=Drawn(0, 3, default=(0, 3), neutral=0, whole=True, help="Counter-clockwise quarters."),
     caption=lambda turns: f"turned {90 * turns:.0f}°" if turns else "",
     whole_pixels=True,
@@ -69,7 +71,11 @@ def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
 
 
 def _turned(degrees: float) -> str:
-    return f"turned {abs(degrees):.0f}° {'left' if degrees > 0 else 'right'}" * (abs(degrees) > 0.5)
+    return (
+        f"turned {abs(degrees):.0f}° {'left' if degrees > 0 else 'right'}"
+        if abs(degrees) > 0.5
+        else ""
+    )
 
 
 @op(
@@ -149,7 +155,7 @@ def shear(canvas: Canvas, x: Tensor, y: Tensor, pivot: Tensor | None = None) -> 
 @op(
     Kind.MATRIX,
     factor=Drawn(0.05, 20, default=(0.8, 1.2), neutral=1, help="Above 1 enlarges the content."),
-    caption=lambda factor: f"zoomed to {factor:.0%}" * (abs(factor - 1) > 0.005),
+    caption=lambda factor: f"zoomed to {factor:.0%}" if abs(factor - 1) > 0.005 else "",
     upright=True,
     story=Story(
         "Nearer or further",
@@ -162,8 +168,8 @@ def zoom(canvas: Canvas, factor: Tensor) -> Tensor:
     return about_centre(canvas.size, 1 / factor, 0, 0, 1 / factor)
 
 
-def _draw_insets(dice: Dice, distortion_scale: Tensor) -> Values:
-    return {"insets": dice.times(8).uniform("inset") * distortion_scale[..., None] / 2}
+def _draw_insets(rng: Rng, distortion_scale: Tensor) -> Values:
+    return {"insets": rng.times(8).uniform("inset") * distortion_scale[..., None] / 2}
 
 
 @op(
@@ -173,7 +179,8 @@ def _draw_insets(dice: Dice, distortion_scale: Tensor) -> Values:
         0, 0.65, default=0.5, neutral=0, unit="of half the side", help="A corner's furthest move."
     ),
     draw=_draw_insets,
-    caption=lambda insets: "tilted" * bool(insets.any()),
+    readings={"insets": Reading("of the side")},
+    caption=lambda insets: "tilted" if insets.any() else "",
     projective=True,
     story=Story(
         "Seen at an angle",

@@ -1,34 +1,34 @@
 """Ops that combine row i with row i - 1, cyclically. Labels follow by each image's `share`."""
 
-import tensorflow as tf
-from tensorflow import Tensor
-
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Pixels
-from augviz.ops.dice import Dice
+from augviz.lazy import tf
 from augviz.ops.params import Concentration
-from augviz.ops.registry import Canvas, Kind, Story, Values, op
-from augviz.ops.windows import around_a_pixel, covered
+from augviz.ops.registry import Canvas, Kind, Reading, Story, Values, op
+from augviz.ops.rng import Rng
+from augviz.ops.windows import RECTANGLE, around_a_pixel, covered
 
 _ALPHA = Concentration(
     0, 100, default=1, neutral=0, help="Shares follow Beta(alpha, alpha). 0 is off."
 )
 
 
-def _draw_share(dice: Dice, alpha: Tensor) -> Values:
-    return {"share": dice.quantile("share", alpha[0])}
+def _draw_share(rng: Rng, alpha: Tensor) -> Values:
+    return {"share": rng.quantile("share", alpha[0])}
 
 
 def _shares(share: float, own: str, partner: str) -> str:
     percent, partner = round(100 * share), f"another {own}" if partner == own else partner
     if percent == 0:
         return f"replaced by {partner}"
-    return f"{percent}% {own} + {100 - percent}% {partner}" * (percent < 100)
+    return f"{percent}% {own} + {100 - percent}% {partner}" if percent < 100 else ""
 
 
 @op(
     Kind.MIX,
     alpha=_ALPHA,
     draw=_draw_share,
+    readings={"share": Reading("is this image", room=lambda: (0, 1))},
     caption=_shares,
     blends=True,
     story=Story(
@@ -45,17 +45,19 @@ def mixup(pixels: Pixels, partner: Pixels, share: Tensor) -> Pixels:
     return blend.where(share < 1, pixels)
 
 
-def _draw_patch(dice: Dice, canvas: Canvas, alpha: Tensor) -> Values:
-    half = tf.sqrt(tf.maximum(1 - dice.quantile("share", alpha[0]), 0)) / 2
+def _draw_patch(rng: Rng, canvas: Canvas, alpha: Tensor) -> Values:
+    half = tf.sqrt(tf.maximum(1 - rng.quantile("share", alpha[0]), 0)) / 2
     height, width = canvas.size
-    patch = around_a_pixel(dice, canvas.size, tf.floor(half * width), tf.floor(half * height))
+    patch = around_a_pixel(rng, canvas.size, tf.floor(half * width), tf.floor(half * height))
     return patch | {"share": 1 - patch["cover"]}
 
 
 @op(
     Kind.MIX,
+    title="CutMix",
     alpha=_ALPHA,
     draw=_draw_patch,
+    readings=RECTANGLE | {"share": Reading("is this image")},
     caption=_shares,
     story=Story(
         "A patch of another picture",

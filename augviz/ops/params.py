@@ -87,6 +87,8 @@ class Number(Param):
     whole: bool = False
     neutral: float | None = None
     """The value at which the op changes nothing."""
+    is_count: bool = False
+    """It says how often the op acts, and not how strongly."""
 
     @property
     def annotation(self) -> Any:
@@ -139,13 +141,13 @@ class Choice(Param):
 
 
 @dataclass(frozen=True)
-class Flag(Param):
+class Toggle(Param):
     annotation = StrictBool
     allowed = "true or false"
 
 
 @dataclass(frozen=True)
-class Pair(Param):
+class Dimensions(Param):
     """Two pixel counts, the vertical one first."""
 
     names: tuple[str, str] = ("height", "width")
@@ -162,7 +164,7 @@ class Pair(Param):
 
 
 @dataclass(frozen=True)
-class Names(Param):
+class OpNames(Param):
     annotation = Annotated[tuple[str, ...], Field(min_length=1)]
     allowed = "a list of one or more op names"
 

@@ -1,21 +1,20 @@
 """How an op is declared. Validation, widgets, captions, timings and tests all read this registry.
 
 An op's kernel and hooks name the values they need and are given just those: its parameters,
-whatever its `draw` hook added, and `canvas`, `dice`, `pixels` or `partner`.
+whatever its `draw` hook added, and `canvas`, `rng`, `pixels` or `partner`.
 """
 
 import inspect
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
-import tensorflow as tf
-
+from augviz.kernels.arrays import Tensor
 from augviz.ops.params import Param
 from augviz.sizes import Size
 
@@ -30,11 +29,12 @@ class Kind(Enum):
     MATRIX = auto()
     """The matrix from output to source."""
     WINDOW = auto()
-    """A `Window`, which is resampled to the canvas."""
+    """A `Window`, which is resampled to the canvas. Its draw must give a `rectangle`."""
     PIXELS = auto()
     """New pixels, of another size if the op has a `resizes` hook."""
     MIX = auto()
-    """New pixels made with a `partner`. Its draw must give the image's own `share`."""
+    """New pixels made with a `partner`, the row before. Its draw must give the image's own
+    `share`, and a `rectangle` unless it blends."""
     CHOICE = auto()
     """New pixels made by running branches through `layer`. Its draw must give the `choice`."""
 
@@ -43,9 +43,9 @@ class Canvas(NamedTuple):
     """The frame that a step works in, with the policy's settings for it."""
 
     size: Size
-    fill: tf.Tensor
-    interpolation: str
-    fit: str
+    fill: Tensor = None
+    interpolation: str = ""
+    fit: str = ""
 
 
 class Story(NamedTuple):
@@ -58,7 +58,26 @@ class Story(NamedTuple):
     """In place of the op's own, if that is jargon. It may name the same values."""
 
 
-class View(NamedTuple):
+class Reading(NamedTuple):
+    """A draw that is no parameter, and that a reader is shown. Any other stays internal."""
+
+    unit: str = ""
+    whole: bool = False
+    room: Hook | None = None
+    """The lowest and highest values that a what-if may give it."""
+
+
+class Fallback(NamedTuple):
+    """What an op does when none of its tries fits. The audit counts these."""
+
+    name: str
+    draw: str
+    """Is true where that happened."""
+    words: str
+    """With `{outputs}` for how many."""
+
+
+class Readout(NamedTuple):
     """Draws as a reader is shown them, for an op whose own are arrays."""
 
     params: Mapping[str, Param]
@@ -74,7 +93,10 @@ class Op:
     kind: Kind
     kernel: Hook
     params: Mapping[str, Param]
+    title: str
     story: Story | None = None
+    example: Mapping[str, Any] = field(default_factory=dict)
+    """Values for a picture of 224 pixels, where the suggested ones would not show the op."""
     caption: str | Hook = ""
     """What happened to one image, from its draws. Empty if nothing worth saying did."""
     draw: Hook | None = None
@@ -93,9 +115,23 @@ class Op:
     """The names of those that a choice is made from, if not all."""
     turns: Hook | None = None
     """The most turns of each of the kernel's loops, by name. A policy fused for a GPU has them."""
-    view: View | None = None
+    idle: Hook | None = None
+    """Why a step with these settings can never act, or "" if it can."""
+    advice: Hook | None = None
+    """Yields hints on settings that are unlikely to be meant on a `canvas`."""
+    readings: Mapping[str, Reading] = field(default_factory=dict)
+    readout: Readout | None = None
+    fallbacks: tuple[Fallback, ...] = ()
+    tables: Mapping[str, Any] | None = None
+    """Those that its `table` can name, and on which its `magnitude` is read."""
     is_paired: bool = False
     """It treats two frames apart, by the draw `frame`, and its draw gets the `training_step`."""
+    mirrors: bool = False
+    """It swaps left and right, so keypoints need their pairs."""
+    rests: bool = True
+    """At the neutral values of its parameters it changes nothing."""
+    colour: Literal["", "needs", "removes", "adds"] = ""
+    """Both "needs" and "removes" do nothing to a grey image."""
     whole_pixels: bool = False
     """The matrix never lands between pixels."""
     upright: bool = False
@@ -121,8 +157,14 @@ class Op:
         return " ".join((inspect.getdoc(self.kernel) or "").split())
 
     @property
-    def title(self) -> str:
-        return _TITLES.get(self.name) or self.name.replace("_", " ").capitalize()
+    def partners(self) -> int:
+        """How many of the rows before an image it reads."""
+        return 1 if self.kind is Kind.MIX else 0
+
+    @property
+    def covers(self) -> bool:
+        """Whether it draws a rectangle, and puts something else there."""
+        return self.hides or (self.kind is Kind.MIX and not self.blends)
 
     @property
     def told(self) -> Story:
@@ -130,7 +172,7 @@ class Op:
 
     @property
     def shown_params(self) -> Mapping[str, Param]:
-        return self.view.params if self.view else self.params
+        return self.readout.params if self.readout else self.params
 
     @property
     def is_geometric(self) -> bool:
@@ -138,13 +180,6 @@ class Op:
 
 
 OPS: dict[str, Op] = {}
-_TITLES = {
-    "rand_augment": "RandAugment",
-    "trivial_augment": "TrivialAugment",
-    "aug_mix": "AugMix",
-    "cutmix": "CutMix",
-    "rotate90": "Rotate 90°",
-}
 
 
 def op(kind: Kind = Kind.PIXELS, /, **declared: Any) -> Callable[[Kernel], Kernel]:
@@ -154,9 +189,13 @@ def op(kind: Kind = Kind.PIXELS, /, **declared: Any) -> Callable[[Kernel], Kerne
 
     def register(kernel: Kernel) -> Kernel:
         name, family = kernel.__name__, kernel.__module__.rpartition(".")[2].capitalize()
-        if name in OPS:
+        if name in OPS and OPS[name].kernel.__module__ != kernel.__module__:  # else it is a reload
             raise ValueError(f"two ops are called {name}")
-        OPS[name] = Op(name, family, kind, kernel, params, version=_version(kernel), **fields)
+        implied: Values = {
+            "title": name.replace("_", " ").capitalize(),
+            "version": _version(kernel),
+        }
+        OPS[name] = Op(name, family, kind, kernel, params, **implied | fields)
         return kernel
 
     return register

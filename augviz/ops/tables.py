@@ -7,10 +7,8 @@ It works on tensors and on plain numbers.
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import tensorflow as tf
-from tensorflow import Tensor
-
 from augviz.errors import unknown
+from augviz.kernels.arrays import Tensor
 from augviz.ops.registry import Hook, Values
 
 
@@ -36,6 +34,10 @@ class Table(NamedTuple):
 def _floor(value: Tensor) -> Tensor:
     # 110 × 0.3 is meant to be 33, however it was rounded.
     return (value + 1e-9) // 1
+
+
+def _at_least_one(whole: Tensor) -> Tensor:
+    return (whole + 1 + abs(whole - 1)) / 2
 
 
 def _geometry(degrees: float, slope: float, shift: Hook, pivot: float = 0) -> Menu:
@@ -106,7 +108,7 @@ def _torchvision(geometry: Menu, blend: float, most_bits: int, lost_bits: int) -
 _CLASSIC = (
     _geometry(30, 0.3, lambda m, _, translate_const: translate_const * m, pivot=0.5)
     | _blends(lambda m, _: 0.1 + 1.8 * m)
-    | _tones(lambda m: tf.maximum(_floor(4 * m), 1), lambda m: _floor(256 * m))
+    | _tones(lambda m: _at_least_one(_floor(4 * m)), lambda m: _floor(256 * m))
     | _INVERT_AND_ADD
     | {
         "cutout": Entry(

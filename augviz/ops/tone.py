@@ -1,12 +1,12 @@
 """Ops that remap levels, channel by channel."""
 
-import tensorflow as tf
-from tensorflow import Tensor
-
 from augviz.kernels import statistics
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Pixels
-from augviz.ops.drawn import Drawn
+from augviz.lazy import tf
+from augviz.ops.drawn import Drawn, is_always
 from augviz.ops.registry import Story, op
+from augviz.text import counted
 
 
 def _below(level: Tensor, threshold: Tensor) -> Tensor:
@@ -65,7 +65,7 @@ def invert(pixels: Pixels) -> Pixels:
 
 @op(
     bits=Drawn(0, 8, default=4, neutral=8, whole=True, unit="bits", help="Kept of each channel."),
-    caption=lambda bits: f"posterized to {bits:.0f} bit{'s' * (bits != 1)}" * (bits < 8),
+    caption=lambda bits: f"posterized to {counted(round(bits), 'bit')}" if bits < 8 else "",
     story=Story(
         "Fewer shades",
         "Imitates a cheap sensor or heavy compression.",
@@ -87,7 +87,7 @@ _THRESHOLD = "The lowest level that is {}."
     threshold=Drawn(
         0, 256, default=128, neutral=256, unit="levels", help=_THRESHOLD.format("inverted")
     ),
-    caption=lambda threshold: f"solarized above {threshold:.0f}" * (threshold < 256),
+    caption=lambda threshold: f"solarized above {threshold:.0f}" if threshold < 256 else "",
     story=Story(
         "Reversed highlights",
         "Imitates an overloaded sensor, but mostly teaches shape over colour.",
@@ -103,7 +103,8 @@ def solarize(pixels: Pixels, threshold: Tensor) -> Pixels:
 @op(
     addition=Drawn(0, 255, default=55, neutral=0, unit="levels", help="Added to dark levels."),
     threshold=Drawn(0, 256, default=128, unit="levels", help=_THRESHOLD.format("left alone")),
-    caption=lambda addition: f"shadows lifted by {addition:.0f}" * (addition >= 0.5),
+    idle=lambda threshold: "no level is below a threshold of 0" if is_always(threshold, 0) else "",
+    caption=lambda addition: f"shadows lifted by {addition:.0f}" if addition >= 0.5 else "",
     story=Story(
         "Lifted shadows",
         "Imitates haze, or glare on the lens.",
@@ -118,7 +119,7 @@ def solarize_add(pixels: Pixels, addition: Tensor, threshold: Tensor) -> Pixels:
 
 @op(
     gamma=Drawn(0.05, 10, default=(0.7, 1.5), neutral=1, help="Above 1 darkens."),
-    caption=lambda gamma: f"gamma {gamma:.2f}" * (abs(gamma - 1) > 0.005),
+    caption=lambda gamma: f"gamma {gamma:.2f}" if abs(gamma - 1) > 0.005 else "",
     story=Story(
         "Lighter or darker midtones",
         "Imitates other cameras and screens.",

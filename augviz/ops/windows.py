@@ -1,16 +1,23 @@
 """Rectangles drawn at random, shared by the ops that crop, erase and paste."""
 
 import numpy as np
-import tensorflow as tf
-from tensorflow import Tensor
 
-from augviz.kernels.arrays import Array
+from augviz.kernels.arrays import Array, Tensor
 from augviz.kernels.pixels import Pixels
-from augviz.ops.dice import Dice
-from augviz.ops.registry import Values
+from augviz.lazy import tf
+from augviz.ops.registry import Reading, Values
+from augviz.ops.rng import Rng
 from augviz.sizes import Size
 
 TRIES = 10
+
+RECTANGLE = {
+    "left": Reading("pixels", True, lambda canvas, width: (0, canvas.size.width - width)),
+    "top": Reading("pixels", True, lambda canvas, height: (0, canvas.size.height - height)),
+    "width": Reading("pixels", True),
+    "height": Reading("pixels", True),
+    "cover": Reading("of the canvas"),
+}
 
 
 def rectangle(size: Size, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Values:
@@ -25,15 +32,15 @@ def edges_of(left: Array, top: Array, width: Array, height: Array) -> Array:
     return sum(side[:, None] * unit for side, unit in sides)
 
 
-def anywhere(dice: Dice, size: Size, width: Tensor, height: Tensor) -> Values:
+def anywhere(rng: Rng, size: Size, width: Tensor, height: Tensor) -> Values:
     """A rectangle of whole pixels, placed uniformly within the canvas."""
-    left, top = dice.below("x", size.width - width + 1), dice.below("y", size.height - height + 1)
+    left, top = rng.below("x", size.width - width + 1), rng.below("y", size.height - height + 1)
     return rectangle(size, left, top, width, height)
 
 
-def around_a_pixel(dice: Dice, size: Size, half_width: Tensor, half_height: Tensor) -> Values:
+def around_a_pixel(rng: Rng, size: Size, half_width: Tensor, half_height: Tensor) -> Values:
     """A rectangle centred on any pixel, and clipped to the canvas."""
-    x, y = dice.below("x", size.width), dice.below("y", size.height)
+    x, y = rng.below("x", size.width), rng.below("y", size.height)
     left, right = tf.maximum(x - half_width, 0), tf.minimum(x + half_width, size.width)
     top, bottom = tf.maximum(y - half_height, 0), tf.minimum(y + half_height, size.height)
     return rectangle(size, left, top, right - left, bottom - top)

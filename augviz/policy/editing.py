@@ -1,6 +1,6 @@
 """Edits to a policy's steps. Each returns a new, checked policy and keeps every step's id."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import count
 from typing import Any
 
@@ -9,78 +9,99 @@ from augviz.ops import OPS
 from augviz.ops.drawn import ends
 from augviz.ops.params import REQUIRED
 from augviz.ops.registry import Values
-from augviz.ops.tables import TABLES
-from augviz.policy.policy import Policy, changed, steps_of
-from augviz.policy.steps import Step, write_steps
-
-Place = tuple[str, ...]
-"""The ids that lead to a step: those of the steps around it, then its own."""
+from augviz.policy.policy import Policy, changed
+from augviz.policy.steps import Step, walk, write_steps
 
 
-def step_at(policy: Policy, place: Place) -> Step | None:
-    step, steps = None, steps_of(policy)
-    for step_id in place:
-        step = next((step for step in steps if step.id == step_id), None)
-        steps = step.branches if step else ()
-    return step
+def step_at(policy: Policy, key: str) -> Step:
+    return next(step for step in walk(policy.steps) if step.key == key)
 
 
-def with_values(policy: Policy, place: Place, **values: Any) -> Policy:
+def with_values(policy: Policy, step: Step, **values: Any) -> Policy:
     """Set a step's keys. None returns a key to its default."""
 
-    def update(parent: Values) -> None:
-        step = parent["steps"][_position(parent, place[-1])]
-        step |= values
+    def update(parent: Values, position: int) -> None:
+        document = parent["steps"][position]
+        document |= values
         for key in [key for key, value in values.items() if value is None]:
-            del step[key]
+            del document[key]
 
-    return _edit(policy, place[:-1], update)
-
-
-def with_table(policy: Policy, place: Place, table: str) -> Policy:
-    """Change RandAugment's table, holding its magnitude and ops to what the new one has."""
-    step, new = step_at(policy, place), TABLES[table]
-    values: Values = {"table": table}
-    if step:
-        values["ops"] = [name for name in step.settings["ops"] or () if name in new.menu] or None
-        if ends(step.settings["magnitude"])[1] > new.top:
-            values["magnitude"] = new.top
-    return with_values(policy, place, **values)
+    return _edit(policy, step, update)
 
 
-def with_step(policy: Policy, op: str, within: Place = (), **values: Any) -> tuple[Policy, Place]:
-    """Add a step at its suggested values, last but for any mix. Also returns its place."""
-    parent_step = step_at(policy, within)
-    siblings = parent_step.branches if parent_step else steps_of(policy)
+def with_table(policy: Policy, step: Step, table: str) -> Policy:
+    """Change a step's table, holding its magnitude and ops to what the new one has."""
+    assert step.op.tables
+    new, values = step.op.tables[table], dict[str, Any](table=table)
+    values["ops"] = [name for name in step.settings["ops"] or () if name in new.menu] or None
+    if ends(step.settings["magnitude"])[1] > new.top:
+        values["magnitude"] = new.top
+    return with_values(policy, step, **values)
+
+
+def with_step(
+    policy: Policy, op: str, within: Step | None = None, **values: Any
+) -> tuple[Policy, Step]:
+    """Add a step at its suggested values, last but for any mix. Also returns that step."""
+    siblings = within.branches if within else policy.steps
     step_id = next(f"{op}-{n}" for n in count(1) if all(s.id != f"{op}-{n}" for s in siblings))
     starts = {key: param.start for key, param in OPS[op].params.items()}
-    document = {key: value for key, value in starts.items() if value not in (None, REQUIRED)}
-    mixes = (n for n, step in enumerate(siblings) if step.mixes and not within)
-    position = len(siblings) if "alpha" in starts else next(mixes, len(siblings))
+    starts = {key: value for key, value in starts.items() if value not in (None, REQUIRED)}
+    document = {"op": op, **starts, **values, "id": step_id}
 
-    def insert(parent: Values) -> None:
-        parent["steps"].insert(position, {"op": op, **document, **values, "id": step_id})
-        if parent.get("weights"):
-            parent["weights"].append(sum(parent["weights"]) / len(siblings))
+    def add_branch(parent: Values, position: int) -> None:
+        own = parent["steps"][position]
+        own["steps"].append(document)
+        if own.get("weights"):
+            own["weights"].append(sum(own["weights"]) / len(siblings))
 
-    return _edit(policy, within, insert), (*within, step_id)
+    if within:
+        policy = _edit(policy, within, add_branch)
+        return policy, step_at(policy, within.key).branches[-1]
+    place = len(siblings)
+    if not OPS[op].partners:
+        place = next((n for n, step in enumerate(siblings) if step.partners), place)
+    steps = write_steps(siblings, all_ids=True)
+    policy = changed(policy, steps=[*steps[:place], document, *steps[place:]])
+    return policy, policy.steps[place]
 
 
-def without_step(policy: Policy, place: Place) -> Policy:
-    def remove(parent: Values) -> None:
-        gone = _position(parent, place[-1])
-        _rearrange(parent, [n for n in range(len(parent["steps"])) if n != gone])
+def without_step(policy: Policy, step: Step) -> Policy:
+    def remove(parent: Values, position: int) -> None:
+        _rearrange(parent, [n for n in range(len(parent["steps"])) if n != position])
 
-    return _edit(policy, place[:-1], remove)
+    return _edit(policy, step, remove)
 
 
-def with_step_moved(policy: Policy, place: Place, by: int) -> Policy:
-    def move(parent: Values) -> None:
-        order, position = list(range(len(parent["steps"]))), _position(parent, place[-1])
+def with_step_moved(policy: Policy, step: Step, by: int) -> Policy:
+    def move(parent: Values, position: int) -> None:
+        order = list(range(len(parent["steps"])))
         order.insert(max(0, position + by), order.pop(position))
         _rearrange(parent, order)
 
-    return _edit(policy, place[:-1], move)
+    return _edit(policy, step, move)
+
+
+def without_mixes(policy: Policy) -> Policy:
+    """They are switched off, so that every other step keeps its key."""
+    for step in walk(policy.steps):
+        if step.op.partners:
+            policy = with_values(policy, step, enabled=False)
+    return policy
+
+
+def with_only(policy: Policy, keys: Collection[str]) -> Policy:
+    """With all other steps off. A key such as "2/rotate" leaves one op of a table, on every image.
+
+    Later steps depend on a change of size, so that stays.
+    """
+    entries = dict(key.partition("/")[::2] for key in keys)
+    for step in policy.steps:
+        if entry := entries.get(step.key):
+            policy = with_values(policy, step, ops=[entry], num_layers=1, p=1)
+        elif step.key not in entries and not step.resizes:
+            policy = with_values(policy, step, enabled=False)
+    return policy
 
 
 def _rearrange(parent: Values, order: list[int]) -> None:
@@ -92,16 +113,13 @@ def _rearrange(parent: Values, order: list[int]) -> None:
         parent["selected"] = order.index(selected)
 
 
-def _edit(policy: Policy, within: Place, change: Callable[[Values], None]) -> Policy:
-    root = parent = {"steps": write_steps(steps_of(policy), all_ids=True)}
-    for step_id in within:
-        parent = parent["steps"][_position(parent, step_id)]
-    change(parent)
+def _edit(policy: Policy, step: Step, change: Callable[[Values, int], None]) -> Policy:
+    """`change` gets the document that lists the step, and the step's place in that list."""
+    if not any((each.key, each.id) == (step.key, step.id) for each in walk(policy.steps)):
+        raise PolicyError("That step is no longer in the policy.")
+    root = parent = {"steps": write_steps(policy.steps, all_ids=True)}
+    *around, position = (int(number) - 1 for number in step.key.split("."))
+    for place in around:
+        parent = parent["steps"][place]
+    change(parent, position)
     return changed(policy, steps=root["steps"])
-
-
-def _position(parent: Values, step_id: str) -> int:
-    for position, step in enumerate(parent["steps"]):
-        if step["id"] == step_id:
-            return position
-    raise PolicyError("That step is no longer in the policy.")

@@ -4,30 +4,24 @@ from typing import Any
 
 from augviz.ops import Op
 from augviz.ops.drawn import ends
-from augviz.ops.params import REQUIRED, Number
+from augviz.ops.params import Number
 from augviz.ops.registry import Values
-from augviz.ops.tables import TABLES
 from augviz.policy.policy import Policy
 from augviz.policy.steps import Step, read_steps
-from augviz.policy.strength import dials
 
 SIDE = 224
 """What sizes and lengths in pixels are meant for."""
-_SIZES = {"resize": (126, SIDE), "pad": (256, 288)}
-_CROP = (160, 192)
 
 
 def usual(op: Op) -> Values:
     values = {key: param.start for key, param in op.params.items() if param.start is not None}
-    if values.get("size") and op.params["size"].default is REQUIRED:
-        values["size"] = _SIZES.get(op.name, _CROP)
-    return {"op": op.name, **values}
+    return {"op": op.name, **values, **op.example}
 
 
 def amplified(op: Op, times: float) -> Values:
     """The usual step, with its dials that many times as far from rest."""
     (step,) = read_steps([usual(op)])
-    return usual(op) | {key: further(step, key, step.settings[key], times) for key in dials(step)}
+    return usual(op) | {key: further(step, key, step.settings[key], times) for key in step.dials}
 
 
 def further(step: Step, key: str, value: Any, times: float) -> Any:
@@ -36,7 +30,7 @@ def further(step: Step, key: str, value: Any, times: float) -> Any:
     assert isinstance(param, Number) and param.neutral is not None
     rest = param.neutral
     low, high = (rest + 0.85 * (bound - rest) for bound in (param.low, param.high))
-    high = TABLES[step.settings["table"]].top if key == "magnitude" else high
+    high = step.table.top if step.table and key == "magnitude" else high
     far = [min(max(rest + times * (end - rest), low), high) for end in ends(value)]
     far = [round(end, None if param.whole else 6) for end in far]
     return tuple(far) if isinstance(value, tuple) else far[0]

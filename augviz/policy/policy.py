@@ -8,11 +8,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from augviz.autograph import unconverted
 from augviz.errors import PolicyError, shorten, unknown
-from augviz.kernels.tracing import plain
 from augviz.policy.fields import read_fields, to_json
 from augviz.policy.presets import PRESETS
-from augviz.policy.settings import SETTINGS
+from augviz.policy.settings import SETTINGS, Normalization
 from augviz.policy.steps import Step, as_sentence, read_steps, sizes_through, walk, write_steps
 from augviz.policy.timm import is_timm_string, timm_step
 from augviz.sizes import Size
@@ -25,13 +25,23 @@ MAX_FILE_BYTES = 1_000_000
 class Policy:
     """An immutable augmentation policy. Make one with `load`, `from_dict` or `preset`."""
 
-    # Only the five methods are public. The rest of the package uses the functions below them.
-    _steps: tuple[Step, ...]
-    _items: tuple[tuple[str, Any], ...]
-    _written: tuple[str, ...] = field(compare=False)
+    steps: tuple[Step, ...]
+    size: Size | None
+    source_size: Size | None
+    fit: str
+    interpolation: str
+    fill: float
+    num_classes: int | None
+    output_range: tuple[float, float] | None
+    normalize: Normalization | None
+    mask_fill: int
+    min_visibility: float
+    flip_pairs: tuple[tuple[int, int], ...]
+    written: tuple[str, ...] = field(compare=False)
+    """The keys that the author gave, which are the ones saved."""
 
     @classmethod
-    @plain
+    @unconverted
     def from_dict(cls, document: Mapping[str, Any]) -> "Policy":
         """Check a policy given as JSON data. Raises `PolicyError` naming the first fault."""
         given = _without_version(document)
@@ -44,13 +54,14 @@ class Policy:
             raise PolicyError(f"Policy: {as_sentence(error)}") from None
         if settings["output_range"] and settings["normalize"]:
             raise PolicyError("Policy: give 'output_range' or 'normalize', not both.")
-        policy = cls(steps, tuple(settings.items()), tuple(given))
-        if size := source_size(policy):
-            sizes_through(steps, size)
+        settings |= {key: Size(*settings[key]) for key in ("size", "source_size") if settings[key]}
+        policy = cls(steps, **settings, written=tuple(given))
+        if policy.start_size:
+            sizes_through(steps, policy.start_size)
         return policy
 
     @classmethod
-    @plain
+    @unconverted
     def load(cls, path: str | PathLike[str]) -> "Policy":
         """Read a policy file."""
         try:
@@ -61,7 +72,7 @@ class Policy:
         return parse(content)
 
     @classmethod
-    @plain
+    @unconverted
     def preset(cls, name: str, **settings: Any) -> "Policy":
         """A ready-made policy, or that of a timm string such as "rand-m9-mstd0.5-inc1".
 
@@ -73,16 +84,39 @@ class Policy:
             raise PolicyError(f"Policy: {unknown('preset', name, PRESETS)}")
         return cls.from_dict({"version": VERSION, **PRESETS[name], **settings})
 
-    @plain
+    @unconverted
     def to_dict(self) -> dict[str, Any]:
         """The policy as fresh JSON data, with the keys that it was given."""
-        settings = {key: to_json(setting(self, key)) for key in self._written}
-        return {"version": VERSION, **settings, "steps": write_steps(self._steps)}
+        settings = {key: to_json(getattr(self, key)) for key in self.written}
+        return {"version": VERSION, **settings, "steps": write_steps(self.steps)}
 
-    @plain
+    @unconverted
     def save(self, path: str | PathLike[str]) -> None:
         """Write the policy file."""
         Path(path).write_text(to_text(self), encoding="utf-8")
+
+    @property
+    def start_size(self) -> Size | None:
+        """The size that the steps start from, unless that is the input's own."""
+        return self.source_size or self.size
+
+    def output_size(self, start: Size) -> Size:
+        return self.size or sizes_through(self.steps, start)[-1]
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether the output is float32 on a model's scale."""
+        return bool(self.output_range or self.normalize)
+
+    @property
+    def partners(self) -> int:
+        """How many of the rows before it an image can be mixed with."""
+        return sum(step.partners for step in self.steps)
+
+    @property
+    def paired_steps(self) -> list[Step]:
+        """Those that treat two frames apart, and vary with the training step."""
+        return [step for step in walk(self.steps) if step.op.is_paired and step.enabled]
 
     def __repr__(self) -> str:
         return f"Policy.from_dict({self.to_dict()})"
@@ -91,34 +125,15 @@ class Policy:
         return Policy.from_dict, (self.to_dict(),)
 
 
-def steps_of(policy: Policy) -> tuple[Step, ...]:
-    return policy._steps
-
-
-def setting(policy: Policy, key: str) -> Any:
-    return dict(policy._items)[key]
-
-
-def source_size(policy: Policy) -> Size | None:
-    """The size that the steps start from, unless that is the input's own."""
-    sides = setting(policy, "source_size") or setting(policy, "size")
-    return Size(*sides) if sides else None
-
-
-def partners_of(policy: Policy) -> int:
-    """How many of the rows before it an image can be mixed with."""
-    return sum(step.mixes for step in steps_of(policy))
-
-
-def paired_steps(policy: Policy) -> list[Step]:
-    """Those that treat two frames apart, and vary with the training step."""
-    return [step for step in walk(steps_of(policy)) if step.op.is_paired and step.enabled]
-
-
 def changed(policy: Policy, **keys: Any) -> Policy:
     """A copy with some top-level keys replaced, or removed where given as None."""
     document = policy.to_dict() | keys
     return Policy.from_dict({key: value for key, value in document.items() if value is not None})
+
+
+def in_levels(policy: Policy) -> Policy:
+    """The float range is for a model. A screen shows the same picture as levels."""
+    return changed(policy, output_range=None, normalize=None) if policy.is_scaled else policy
 
 
 def parse(content: bytes | str) -> Policy:

@@ -1,16 +1,17 @@
-"""The same policy for images of another size."""
+"""The sizes that a policy works at, and the same policy for images of another size."""
 
 from typing import Any
 
 import numpy as np
 
+from augviz.errors import PolicyError
 from augviz.ops.drawn import Distribution
-from augviz.ops.params import Number, Pair, Param
+from augviz.ops.params import Dimensions, Number, Param
 from augviz.ops.registry import Values
 from augviz.policy.fields import to_json
-from augviz.policy.policy import Policy, changed, setting, source_size, steps_of
+from augviz.policy.policy import Policy, changed
 from augviz.policy.steps import Step, sizes_through, write_steps
-from augviz.sizes import Size
+from augviz.sizes import MAX_PREVIEW_SIDE, Size
 
 Ratios = tuple[float, float]
 """Down, then across."""
@@ -18,19 +19,36 @@ Ratios = tuple[float, float]
 
 def rescaled(policy: Policy, source: Size, size: Size) -> Policy:
     """A policy that starts from `source`, with all its lengths scaled so that it ends at `size`."""
-    final = Size(*setting(policy, "size") or sizes_through(steps_of(policy), source)[-1])
+    final = policy.output_size(source)
     ratios = size.height / final.height, size.width / final.width
-    steps = [_scaled_step(step, ratios) for step in steps_of(policy)]
+    steps = [_scaled_step(step, ratios) for step in policy.steps]
     return changed(policy, steps=steps, size=list(size), source_size=_sides(source, ratios, 1))
 
 
 def at_side(policy: Policy, side: int) -> Policy:
     """The policy for square images of another size. A `source_size` keeps its proportion."""
-    source, size = source_size(policy), setting(policy, "size")
-    if not (setting(policy, "source_size") and source and size):
+    source, size = policy.start_size, policy.size
+    if not (policy.source_size and source and size):
         return changed(policy, size=[side, side], source_size=None)
     scaled = [max(1, round(side * own / final)) for own, final in zip(source, size, strict=True)]
     return changed(policy, size=[side, side], source_size=scaled)
+
+
+def largest_canvas(policy: Policy, source: Size) -> Size:
+    return max(_canvases(policy, source), key=lambda size: size.area)
+
+
+def require_previewable(policy: Policy, source: Size) -> None:
+    """Raises PolicyError if the steps cannot run at this size, or are too large to show."""
+    if max(largest := max(_canvases(policy, source), key=max)) > MAX_PREVIEW_SIDE:
+        raise PolicyError(
+            f"Previews take sides of up to {MAX_PREVIEW_SIDE} pixels, and this policy works at "
+            f"{largest}."
+        )
+
+
+def _canvases(policy: Policy, source: Size) -> list[Size]:
+    return [*sizes_through(policy.steps, source), policy.size or source]
 
 
 def _scaled_step(step: Step, ratios: Ratios) -> Values:
@@ -45,11 +63,11 @@ def _scaled_step(step: Step, ratios: Ratios) -> Values:
 
 
 def _is_length(param: Param) -> bool:
-    return isinstance(param, Pair) or (isinstance(param, Number) and param.unit == "pixels")
+    return isinstance(param, Dimensions) or (isinstance(param, Number) and param.unit == "pixels")
 
 
 def _scaled(param: Param, value: Any, ratios: Ratios) -> Any:
-    if isinstance(param, Pair):
+    if isinstance(param, Dimensions):
         return _sides(value, ratios, param.low)
     assert isinstance(param, Number)
     ratio = min(ratios)

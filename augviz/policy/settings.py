@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from augviz.ops.params import Choice, Number, Pair, Param, bounded
+from augviz.ops.params import Choice, Dimensions, Number, Param, bounded
 
 
 def _listed(value: object) -> object:
@@ -71,8 +71,8 @@ class _IndexPairs(Param):
 IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 
 SETTINGS: dict[str, Param] = {
-    "size": Pair(suggested=(224, 224), help="The size of the output."),
-    "source_size": Pair(
+    "size": Dimensions(suggested=(224, 224), help="The size of the output."),
+    "source_size": Dimensions(
         suggested=(320, 320), help="The size the steps work at. A larger one keeps crops sharp."
     ),
     "fit": Choice(

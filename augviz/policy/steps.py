@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from augviz.errors import PolicyError, shorten, unknown
-from augviz.ops import OPS, Kind, Op
-from augviz.ops.params import MAX_STEPS, Flag, Number, Param
+from augviz.ops import OPS, Op
+from augviz.ops.drawn import is_always
+from augviz.ops.params import MAX_STEPS, Concentration, Number, Param, Toggle
 from augviz.ops.registry import Values, call
-from augviz.ops.tables import Menu
+from augviz.ops.tables import Menu, Table
 from augviz.policy.fields import read_fields, to_json
 from augviz.sizes import Size
 
@@ -27,7 +29,7 @@ class _Id(Param):
 
 COMMON: dict[str, Param] = {
     "p": Number(0, 1, default=1, help="The chance that the step acts on an image in training."),
-    "enabled": Flag(default=True, help="A step that is off keeps its place and does nothing."),
+    "enabled": Toggle(default=True, help="A step that is off keeps its place and does nothing."),
     "id": _Id(help="Keys the step's draws. By default its op and place, such as rotate-1."),
 }
 
@@ -35,7 +37,10 @@ COMMON: dict[str, Param] = {
 @dataclass(frozen=True)
 class Step:
     op: Op
+    key: str
+    """Its one address: its number in the policy, such as "2", or "2.1" for a branch."""
     id: str
+    """Salts its draws, so they stay when it moves."""
     p: float
     enabled: bool
     items: tuple[tuple[str, Any], ...]
@@ -58,10 +63,51 @@ class Step:
         return call(self.op.offers, self.settings) if self.op.offers else tuple(self.menu)
 
     @property
-    def mixes(self) -> bool:
-        """Whether the step, as it is set, can blend two images' labels."""
-        own = self.op.kind is Kind.MIX and self.settings["alpha"] > 0
-        return self.enabled and self.p > 0 and (own or any(b.mixes for b in self.branches))
+    def table(self) -> Table | None:
+        """On which its magnitude is read, if it has one."""
+        return self.op.tables[self.settings["table"]] if self.op.tables else None
+
+    @property
+    def concentration(self) -> float | None:
+        """The alpha of the Beta distribution that its shares follow, if they do."""
+        params = self.op.params
+        return next((v for key, v in self.items if isinstance(params[key], Concentration)), None)
+
+    @property
+    def dials(self) -> dict[str, float]:
+        """The parameters that set how much it does, each with its value at rest."""
+        return {
+            key: param.neutral
+            for key, param in self.op.params.items()
+            if isinstance(param, Number) and param.neutral is not None and not param.is_count
+        }
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether it has dials, all at a value that changes nothing."""
+        settings, dials = self.settings, self.dials.items()
+        return self.op.rests and bool(dials) and all(is_always(settings[k], at) for k, at in dials)
+
+    @property
+    def can_act(self) -> bool:
+        """In training. A mix at rest cannot, since it is given no partner."""
+        return self.enabled and self.p > 0 and not (self.op.partners and self.is_at_rest)
+
+    @property
+    def partners(self) -> int:
+        """How many of the rows before an image it can mix in, as it is set."""
+        if not self.can_act:
+            return 0
+        return max([self.op.partners, *(branch.partners for branch in self.branches)])
+
+    @property
+    def open_branches(self) -> list["Step"]:
+        """Those that can be chosen."""
+        if not self.branches:
+            return []
+        if (selected := self.settings["selected"]) is not None:
+            return [self.branches[selected]]
+        return list(compress(self.branches, self.settings["weights"]))
 
     @property
     def resizes(self) -> bool:
@@ -112,7 +158,16 @@ def _read_step(document: object, place: tuple[int, ...], earlier: Sequence[Step]
             raise ValueError(f"'steps' may be nested at most {MAX_NESTING} deep")
     branches = read_steps(values.pop("steps", ()), place)
     p, enabled = values.pop("p"), values.pop("enabled")
-    return Step(op, step_id, p, enabled, tuple(values.items()), branches, tuple(given))
+    return Step(
+        op,
+        ".".join(map(str, place)),
+        step_id,
+        p,
+        enabled,
+        tuple(values.items()),
+        branches,
+        tuple(given),
+    )
 
 
 def write_steps(steps: Iterable[Step], all_ids: bool = False) -> list[Values]:
@@ -157,25 +212,19 @@ def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
     return tuple(replace(step, id=str(number)) for number, step in enumerate(fixed))
 
 
-def places(
-    steps: Iterable[Step], within: tuple[str, ...] = ()
-) -> Iterator[tuple[tuple[str, ...], Step]]:
-    """Every step, branches included, after the ids that lead to it."""
-    for step in steps:
-        yield (*within, step.id), step
-        yield from places(step.branches, (*within, step.id))
-
-
 def walk(steps: Iterable[Step]) -> Iterator[Step]:
     """Each step, followed by its branches."""
-    return (step for _, step in places(steps))
+    for step in steps:
+        yield step
+        yield from walk(step.branches)
 
 
-def numbered(steps: Iterable[Step], within: str = "") -> Iterator[tuple[str, Step]]:
-    """As `walk`, each with the number that messages give it, such as 2 or 2.1."""
-    for number, step in enumerate(steps, start=1):
-        yield f"{within}{number}", step
-        yield from numbered(step.branches, f"{within}{number}.")
+def acting(steps: Iterable[Step]) -> Iterator[Step]:
+    """As `walk`, without those that can never act."""
+    for step in steps:
+        if step.can_act:
+            yield step
+            yield from acting(step.open_branches)
 
 
 def _default_id(op: Op, place: int) -> str:

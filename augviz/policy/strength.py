@@ -7,24 +7,13 @@ from augviz.ops.drawn import Distribution
 from augviz.ops.params import Number
 from augviz.ops.registry import Values
 from augviz.policy.fields import to_json
-from augviz.policy.policy import Policy, changed, steps_of
+from augviz.policy.policy import Policy, changed
 from augviz.policy.steps import Step, write_steps
-
-_COUNTS = ("num_layers",)
 
 
 def at_strength(policy: Policy, share: float) -> Policy:
     """At 0 only the fixed steps act, and at 1 it is the policy itself."""
-    return changed(policy, steps=[_weakened(step, share) for step in steps_of(policy)])
-
-
-def dials(step: Step) -> dict[str, float]:
-    """The parameters that set how much a step does, each with its value at rest."""
-    return {
-        key: param.neutral
-        for key, param in step.op.params.items()
-        if isinstance(param, Number) and param.neutral is not None and key not in _COUNTS
-    }
+    return changed(policy, steps=[_weakened(step, share) for step in policy.steps])
 
 
 def _weakened(step: Step, share: float) -> Values:
@@ -38,7 +27,7 @@ def _weakened(step: Step, share: float) -> Values:
         return document | {key: _table(step.settings[key], share) for key in tables}
     if step.settings.get("size"):
         return document  # it is part of the framing, and not a random change
-    own = dials(step)
+    own = step.dials
     for key, rest in own.items():
         param = step.op.params[key]
         is_whole = isinstance(param, Number) and param.whole

@@ -91,7 +91,9 @@ def numbers(values: Iterable[object], what: str) -> np.ndarray:
         pass
     listed = values if isinstance(values, list | np.ndarray) else [values]
     stray = next((v for v in listed if not re.fullmatch(r"\s*-?\d{1,9}\.?\d*\s*", str(v))), values)
-    advice = ". Write decimals with a point" * bool(re.fullmatch(r"-?\d+,\d+", str(stray).strip()))
+    advice = (
+        ". Write decimals with a point" if re.fullmatch(r"-?\d+,\d+", str(stray).strip()) else ""
+    )
     raise ValueError(f"{what} holds {shorten(stray)}, which is not a number{advice}")
 
 

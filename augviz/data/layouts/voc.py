@@ -62,7 +62,7 @@ def read(tree: Tree) -> Index | None:
     names = read_names(tree)
     used = sorted({name for _, sheet in sheets.values() for name in sheet.names})
     standard = _CLASSES if classes and used and set(used) <= set(_CLASSES) else []
-    listed = names.classes or standard or ["background"] * bool(classes and used)
+    listed = names.classes or standard or (["background"] if classes and used else [])
     class_names = listed + [name for name in used if name not in listed]
     labels = {name: number for number, name in enumerate(class_names)}
     (code, notice), splits = work_out_code(list(classes.values()), names.colours), _splits(tree)
@@ -77,7 +77,8 @@ def read(tree: Tree) -> Index | None:
     index = Index(
         photos, class_names, bool(used) or has_outlines or not classes, has_outlines, bool(classes)
     )
-    index.notices += [notice] * bool(notice)
+    if notice:
+        index.notices.append(notice)
     if classes and len(used) > 1 and not (names.classes or standard):
         index.notices.append(
             "Nothing says which class each mask value is, so masks and boxes may number them "

@@ -3,24 +3,27 @@
 The clipping is compiled for blocks of real objects, so padding costs nothing.
 """
 
-import tensorflow as tf
+from functools import cache
+from typing import Any
 
 from augviz.engine.labels.visibility import Visible
 from augviz.kernels import clipping
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
 
 _BLOCK_POINTS = 2048
 _CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
 
 
 def move_boxes(
-    boxes: tf.Tensor,
-    classes: tf.Tensor,
-    outlines: tf.Tensor,
-    forward: tf.Tensor,
+    boxes: Tensor,
+    classes: Tensor,
+    outlines: Tensor,
+    forward: Tensor,
     visible: Visible,
-    belongs: tf.Tensor,
-    min_visibility: tf.Tensor,
-) -> tuple[tf.Tensor, tf.Tensor]:
+    belongs: Tensor,
+    min_visibility: Tensor,
+) -> tuple[Tensor, Tensor]:
     """Boxes [B, origins, N, 4] and their classes after the policy. A dropped one is 0 and -1.
 
     `belongs` tells which pieces come from each origin.
@@ -60,7 +63,7 @@ def move_boxes(
     )
 
 
-def _rings(corners: tf.Tensor, outlines: tf.Tensor) -> tf.Tensor:
+def _rings(corners: Tensor, outlines: Tensor) -> Tensor:
     """Each object's outline, or its box's corners if that has no area. P is a power of two."""
     points = tf.shape(outlines)[1]
     lengths = 2 ** tf.range(2, 24)
@@ -71,17 +74,17 @@ def _rings(corners: tf.Tensor, outlines: tf.Tensor) -> tf.Tensor:
     return tf.where(is_traced[:, None, None], traced, tf.gather(both, tf.minimum(place, 3), axis=1))
 
 
-def _clip_in_blocks(rings: tf.Tensor, planes: tf.Tensor, matrices: tf.Tensor) -> clipping.Clipped:
+def _clip_in_blocks(rings: Tensor, planes: Tensor, matrices: Tensor) -> clipping.Clipped:
     count = tf.shape(rings)[0]
     block = tf.maximum(_BLOCK_POINTS // tf.shape(rings)[1], 1)
     blocks = count // block + 1
 
-    def in_blocks(part: tf.Tensor) -> tf.Tensor:
+    def in_blocks(part: Tensor) -> Tensor:
         padded = tf.pad(part, [[0, blocks * block - count], [0, 0], [0, 0]])
         return tf.reshape(padded, [blocks, block, tf.shape(part)[1], part.shape[2]])
 
     bounds, area = tf.map_fn(
-        lambda parts: _clip(*parts),
+        lambda parts: _compiled_clip()(*parts),
         [in_blocks(part) for part in (rings, planes, matrices)],
         fn_output_signature=clipping.Clipped(tf.float64, tf.float64),
         parallel_iterations=4,
@@ -89,13 +92,8 @@ def _clip_in_blocks(rings: tf.Tensor, planes: tf.Tensor, matrices: tf.Tensor) ->
     return clipping.Clipped(tf.reshape(bounds, [-1, 4])[:count], tf.reshape(area, [-1])[:count])
 
 
-_clip = tf.function(
-    clipping.clip,
-    jit_compile=True,
-    autograph=False,
-    input_signature=[
-        tf.TensorSpec([None, None, 2], tf.float64),
-        tf.TensorSpec([None, clipping.SIDES, 3], tf.float64),
-        tf.TensorSpec([None, 3, 3], tf.float64),
-    ],
-)
+@cache
+def _compiled_clip() -> Any:
+    shapes = [None, None, 2], [None, clipping.SIDES, 3], [None, 3, 3]
+    specs = [tf.TensorSpec(shape, tf.float64) for shape in shapes]
+    return tf.function(clipping.clip, specs, jit_compile=True, autograph=False)

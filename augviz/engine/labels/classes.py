@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import tensorflow as tf
-
 from augviz.engine.inputs import as_tensor, require
 from augviz.errors import DataError
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
 
 
-def read_labels(value: Any, images: tf.Tensor, num_classes: int | None, mixes: bool) -> Any:
+def read_labels(value: Any, images: Tensor, num_classes: int | None, mixes: bool) -> Any:
     """Labels as they will be returned, but for mixing. Those that need no change stay as given."""
     if num_classes is None and not mixes:
         return value
@@ -28,7 +28,7 @@ def read_labels(value: Any, images: tf.Tensor, num_classes: int | None, mixes: b
     return tf.cast(labels, tf.float32)
 
 
-def mix_labels(labels: tf.Tensor, shares: list[tf.Tensor]) -> tf.Tensor:
+def mix_labels(labels: Tensor, shares: list[Tensor]) -> Tensor:
     """Blend each row with the one before it, once for each mix."""
     for share in shares:
         share = tf.reshape(share, [-1] + [1] * (labels.shape.rank - 1))
@@ -36,7 +36,7 @@ def mix_labels(labels: tf.Tensor, shares: list[tf.Tensor]) -> tf.Tensor:
     return labels
 
 
-def _as_rows(labels: tf.Tensor, num_classes: int) -> tf.Tensor:
+def _as_rows(labels: Tensor, num_classes: int) -> Tensor:
     values, row_shape = tf.cast(labels, tf.float64), labels.shape[1:].as_list()
     if row_shape == [] or (row_shape == [1] and (num_classes > 1 or labels.dtype.is_integer)):
         ids = tf.reshape(values, [-1])

@@ -1,25 +1,26 @@
 """A batch's second frame and flow as callers give them, and `transform_flow`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
-import tensorflow as tf
-
 from augviz.engine.inputs import as_tensor
-from augviz.engine.labels.spatial import Pair
+from augviz.engine.labels.spatial import FlowPair
 from augviz.errors import DataError, shorten
 from augviz.kernels import vectors
-from augviz.kernels.arrays import Array
+from augviz.kernels.arrays import Array, Tensor
 from augviz.kernels.matrices import affine, inverse, product
-from augviz.ops.params import REQUIRED
-from augviz.ops.params import Pair as Sides
+from augviz.lazy import tf
+from augviz.ops.params import REQUIRED, Dimensions
 from augviz.sizes import Size
 
 FRAME_B, FLOW, FLOW_VALID = PAIR_KEYS = "images_b", "flow", "flow_valid"
-_SIZE = Sides(default=REQUIRED, help="")
+_SIZE = Dimensions(default=REQUIRED, help="")
 
 
-def read_pair(batch: Mapping[str, Any], images: tf.Tensor) -> Pair | None:
+def read_pair(batch: Mapping[str, Any], images: Tensor) -> FlowPair | None:
     second, flow, valid = (
         None if batch.get(key) is None else as_tensor(batch[key], key) for key in PAIR_KEYS
     )
@@ -33,16 +34,16 @@ def read_pair(batch: Mapping[str, Any], images: tf.Tensor) -> Pair | None:
     if flow is None:
         if valid is not None:
             raise DataError(f"The batch has '{FLOW_VALID}' and no '{FLOW}'.")
-        return None if second is None else Pair(second)
+        return None if second is None else FlowPair(second)
     pixels = images.shape[:3]
     flow = tf.cast(_shaped(flow, FLOW, pixels.concatenate([2])), tf.float32)
     if valid is None:
-        return Pair(second, flow)
+        return FlowPair(second, flow)
     valid = valid[..., 0] if valid.shape.rank == 4 and valid.shape[3] == 1 else valid
-    return Pair(second, flow, tf.cast(_shaped(valid, FLOW_VALID, pixels), tf.bool))
+    return FlowPair(second, flow, tf.cast(_shaped(valid, FLOW_VALID, pixels), tf.bool))
 
 
-def written_pair(pair: Pair, batch: Mapping[str, Any]) -> dict[str, tf.Tensor]:
+def written_pair(pair: FlowPair, batch: Mapping[str, Any]) -> dict[str, Tensor]:
     """Flow always comes back with its validity, since a warp can bring in fill."""
     parts = zip(PAIR_KEYS, pair, strict=True)
     keys = {key: tf.convert_to_tensor(part) for key, part in parts if part is not None}
@@ -54,8 +55,8 @@ def written_pair(pair: Pair, batch: Mapping[str, Any]) -> dict[str, tf.Tensor]:
     return keys
 
 
-def written_transforms(forward_a: Array, forward_b: Array) -> dict[str, tf.Tensor]:
-    def in_indices(matrices: Array) -> tf.Tensor:
+def written_transforms(forward_a: Array, forward_b: Array) -> dict[str, Tensor]:
+    def in_indices(matrices: Array) -> Tensor:
         moved = product(affine(x=-0.5, y=-0.5), matrices, affine(x=0.5, y=0.5))
         return tf.cast(tf.reshape(moved[:, :2], [-1, 6]), tf.float32)
 
@@ -67,7 +68,7 @@ def written_transforms(forward_a: Array, forward_b: Array) -> dict[str, tf.Tenso
 
 def transform_flow(
     flow: Any, transforms_from_a: Any, transforms_from_b: Any, size: Sequence[int]
-) -> tf.Tensor:
+) -> Tensor:
     """The flow between two frames after each has been warped, as FlowNet2's FlowAugmentation.
 
     Args:
@@ -91,11 +92,15 @@ def transform_flow(
     six = field.shape[:1].concatenate([6])
     numbers = [tf.cast(_shaped(as_tensor(v, k), k, six), tf.float64) for k, v in both.items()]
     words = vectors.packed(tf.cast(field, tf.float32))
-    return vectors.unpacked(_transformed(words, *numbers, target))
+    return vectors.unpacked(_compiled_transform()(words, *numbers, target))
 
 
-@tf.function(jit_compile=True, autograph=False)  # type: ignore[untyped-decorator]
-def _transformed(flow: tf.Tensor, from_a: tf.Tensor, from_b: tf.Tensor, size: Size) -> tf.Tensor:
+@cache
+def _compiled_transform() -> Any:
+    return tf.function(_transformed, jit_compile=True, autograph=False)
+
+
+def _transformed(flow: Tensor, from_a: Tensor, from_b: Tensor, size: Size) -> Tensor:
     back, forward = (
         product(affine(x=0.5, y=0.5), affine(*tf.unstack(six, axis=1)), affine(x=-0.5, y=-0.5))
         for six in (from_a, from_b)
@@ -104,7 +109,7 @@ def _transformed(flow: tf.Tensor, from_a: tf.Tensor, from_b: tf.Tensor, size: Si
     return vectors.joined(u, v)
 
 
-def _shaped(tensor: tf.Tensor, name: str, shape: tf.TensorShape) -> tf.Tensor:
+def _shaped(tensor: Tensor, name: str, shape: tf.TensorShape) -> Tensor:
     if not tensor.shape.is_compatible_with(shape) or tensor.dtype == tf.string:
         raise DataError(f"'{name}' must be numbers in the shape {shape}; got {tensor.shape}.")
     return tf.ensure_shape(tensor, shape)

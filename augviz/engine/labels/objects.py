@@ -3,19 +3,20 @@
 Shapes stay open here, so no number of objects or joints compiles anything.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.engine.labels.boxes import move_boxes
 from augviz.engine.labels.visibility import Visible
 from augviz.engine.programs import Definition
 from augviz.kernels import clipping
-from augviz.kernels.arrays import Array
+from augviz.kernels.arrays import Array, Tensor
+from augviz.lazy import tf
 from augviz.policy import Policy
-from augviz.policy.policy import setting
 from augviz.sizes import Size, fit_mapping
 
 _ON_THE_EDGE = 1e-4  # pixels; float32 coordinates of a point on the border may be this far out
@@ -56,14 +57,12 @@ class Rules(NamedTuple):
         source: Size,
         mixes: Sequence[bool],
         origins: Sequence[int],
-    ) -> "Rules":
+    ) -> Rules:
         """With no `given` size, the objects have been through the first fit already."""
         frames = _AS_THEY_ARE
         if given:
-            frames = np.stack(
-                [(0, 0), given[::-1], *fit_mapping(given, source, setting(policy, "fit"))]
-            )
-        pairs = setting(policy, "flip_pairs")
+            frames = np.stack([(0, 0), given[::-1], *fit_mapping(given, source, policy.fit)])
+        pairs = policy.flip_pairs
         swaps = np.zeros(2 + max(map(max, pairs), default=-1), np.int32)
         for one, other in pairs:
             swaps[one], swaps[other] = other - one, one - other
@@ -71,7 +70,7 @@ class Rules(NamedTuple):
         returned = [origin for origin in range(1 << len(mixes)) if not origin & idle]
         return cls(
             frames,
-            np.array(setting(policy, "min_visibility"), np.float64),
+            np.array(policy.min_visibility, np.float64),
             swaps,
             np.array(origins, np.int32),
             np.array(returned, np.int32),
@@ -81,7 +80,7 @@ class Rules(NamedTuple):
 def define_follow(points: int) -> Definition:
     """`follow` for outlines of up to a power of two of points, since their clipping compiles."""
 
-    def run(*given: tf.Tensor) -> Objects:
+    def run(*given: Tensor) -> Objects:
         return follow(Objects(*given[:4]), Rules(*given[4:9]), Visible(*given[9:]))
 
     def spec(*shape: int | None, dtype: tf.DType = tf.float64) -> tf.TensorSpec:
@@ -120,7 +119,7 @@ def follow(objects: Objects, rules: Rules, visible: Visible) -> Objects:
     return Objects(*(_joined(tf.gather(part, rules.returned, axis=1)) for part in moved))
 
 
-def fitted(objects: Objects, frames: tf.Tensor) -> Objects:
+def fitted(objects: Objects, frames: Tensor) -> Objects:
     """Boxes clipped to their image, and everything where the first fit puts it."""
     boxes, classes, outlines, keypoints = objects
     low, high, scale, shift = tf.unstack(tf.tile(frames, [1, 2]))
@@ -134,14 +133,14 @@ def fitted(objects: Objects, frames: tf.Tensor) -> Objects:
     )
 
 
-def _joined(part: tf.Tensor) -> tf.Tensor:
+def _joined(part: Tensor) -> Tensor:
     rows, origins, count, *inner = tf.unstack(tf.shape(part))
     return tf.reshape(part, [rows, origins * count, *inner])
 
 
 def _keypoints(
-    keypoints: tf.Tensor, forward: tf.Tensor, visible: Visible, belongs: tf.Tensor, rules: Rules
-) -> tf.Tensor:
+    keypoints: Tensor, forward: Tensor, visible: Visible, belongs: Tensor, rules: Rules
+) -> Tensor:
     points, visibility = keypoints[..., :2], keypoints[..., 2:]
     rows, _, count, joints, _ = tf.unstack(tf.shape(keypoints))
     in_pieces = tf.gather(points, rules.origins, axis=1)

@@ -1,19 +1,22 @@
 """Read a batch's masks, boxes, outlines and keypoints, and write them back in the same form."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from augviz.engine.inputs import as_tensor, require
 from augviz.engine.labels.objects import Objects
 from augviz.errors import DataError, shorten
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
 
 MASKS, BOXES, OUTLINES, KEYPOINTS = "segmentation_masks", "bounding_boxes", "outlines", "keypoints"
 
 
-class Pair(NamedTuple):
+class FlowPair(NamedTuple):
     """Any may be missing. Flow comes out with its validity."""
 
     images_b: Any = None
@@ -29,10 +32,7 @@ class Spatial(NamedTuple):
     maps: dict[str, Any]
     """Any of "mask" and "valid", each [B, H, W]."""
     objects: Objects | None = None
-    pair: Pair | None = None
-
-    def gathered(self, rows: np.ndarray) -> "Spatial":
-        return tf.nest.map_structure(lambda part: None if part is None else part[rows], self)
+    pair: FlowPair | None = None
 
 
 NOTHING = Spatial({})
@@ -41,11 +41,11 @@ NOTHING = Spatial({})
 class Given:
     """The spatial labels of a batch, checked, with the types and shapes that they came in."""
 
-    def __init__(self, batch: Mapping[str, Any], images: tf.Tensor) -> None:
+    def __init__(self, batch: Mapping[str, Any], images: Tensor) -> None:
         self._images = images
         self._masks = None if batch.get(MASKS) is None else self._read_masks(batch[MASKS])
         self._beside_boxes: dict[str, Any] = {}
-        self._parts: dict[str, tf.Tensor] = {}
+        self._parts: dict[str, Tensor] = {}
         if batch.get(BOXES) is not None:
             self._read_boxes(batch[BOXES])
         for key, inner in ((OUTLINES, ["P", 2]), (KEYPOINTS, ["K", 3])):
@@ -81,14 +81,14 @@ class Given:
             result[BOXES] = self._beside_boxes | {key: result.pop(key) for key in names[:2]}
         return result
 
-    def _read_masks(self, value: Any) -> tf.Tensor:
+    def _read_masks(self, value: Any) -> Tensor:
         masks, pixels = _numbers(value, MASKS), self._images.shape[:3]
         if not any(masks.shape.is_compatible_with(s) for s in (pixels, pixels.concatenate([1]))):
             raise DataError(
                 f"'{MASKS}' must hold a class index for each pixel, in the shape "
                 f"{pixels.concatenate([1])}; got {masks.shape}."
             )
-        return tf.ensure_shape(masks, pixels.concatenate([1] * (masks.shape.rank != 3)))
+        return tf.ensure_shape(masks, pixels.concatenate([1] if masks.shape.rank != 3 else []))
 
     def _read_boxes(self, value: Any) -> None:
         if not isinstance(value, Mapping) or not {"boxes", "labels"} <= set(value):
@@ -100,7 +100,7 @@ class Given:
         self._parts["boxes"] = self._read_part(value["boxes"], "boxes", [4])
         self._parts["labels"] = self._read_part(value["labels"], "labels", [], padding=-1)
 
-    def _read_part(self, value: Any, name: str, inner: list[Any], padding: int = 0) -> tf.Tensor:
+    def _read_part(self, value: Any, name: str, inner: list[Any], padding: int = 0) -> Tensor:
         known = [None if isinstance(length, str) else length for length in inner]
         if isinstance(value, tf.RaggedTensor):
             value = value.to_tensor(padding)
@@ -110,7 +110,7 @@ class Given:
             shape = shape.merge_with(earlier.shape[:2].concatenate(known))
         if not part.shape.is_compatible_with(shape):
             sides = [shape[0] or "B", "N" if shape[1] is None else shape[1], *inner]
-            where = f"'{name}'" + f" in '{BOXES}'" * (name in ("boxes", "labels"))
+            where = f"'{name}'" + (f" in '{BOXES}'" if name in ("boxes", "labels") else "")
             raise DataError(
                 f"{where} must have the shape [{', '.join(map(str, sides))}]; got {part.shape}."
             )
@@ -120,7 +120,7 @@ class Given:
         parts = self._parts
         lead = tf.shape(next(iter(parts.values())))[:2]
 
-        def coordinates(name: str, *inner: int) -> tf.Tensor:
+        def coordinates(name: str, *inner: int) -> Tensor:
             if name not in parts:
                 return tf.zeros(tf.concat([lead, inner], axis=0), tf.float64)
             return tf.cast(parts[name], tf.float64)
@@ -135,14 +135,14 @@ class Given:
         return Objects(boxes, classes, coordinates(OUTLINES, 0, 2), coordinates(KEYPOINTS, 0, 3))
 
 
-def _numbers(value: Any, name: str) -> tf.Tensor:
+def _numbers(value: Any, name: str) -> Tensor:
     tensor = as_tensor(value, name)
     if not (tensor.dtype.is_integer or tensor.dtype.is_floating or tensor.dtype.is_bool):
         raise DataError(f"'{name}' must hold numbers; got {tensor.dtype.name}.")
     return tensor
 
 
-def _as_map(masks: tf.Tensor, fill: int) -> tf.Tensor:
+def _as_map(masks: Tensor, fill: int) -> Tensor:
     """In one of the few types that compile."""
     dtype = masks.dtype
     if np.array(fill).astype(dtype.as_numpy_dtype) != fill:

@@ -1,11 +1,11 @@
 """Take a field of flow through the draws of its two frames, reading its source once."""
 
-import tensorflow as tf
-
 from augviz.engine.programs import Definition
 from augviz.kernels import clipping, vectors
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.matrices import inverse
 from augviz.kernels.xla import barrier
+from augviz.lazy import tf
 from augviz.sizes import Size
 
 
@@ -13,13 +13,13 @@ def define_carry(source: Size, target: Size, projective: bool) -> Definition:
     """One pair's packed flow and its validity, from those given and what is `Visible` of A."""
 
     def carry(
-        flow: tf.Tensor,
-        valid: tf.Tensor,
-        forward_a: tf.Tensor,
-        planes: tf.Tensor,
-        shows: tf.Tensor,
-        forward_b: tf.Tensor,
-    ) -> list[tf.Tensor]:
+        flow: Tensor,
+        valid: Tensor,
+        forward_a: Tensor,
+        planes: Tensor,
+        shows: Tensor,
+        forward_b: Tensor,
+    ) -> list[Tensor]:
         back = barrier(inverse(forward_a[None]))
         u, v, index = vectors.carry(flow[None], back, forward_b[None], target, projective)
         is_valid = shows & vectors.in_view(planes[None], back, target)

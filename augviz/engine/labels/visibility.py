@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.engine.plan import Plan, PlannedStep
-from augviz.engine.records import Draw, Layout
+from augviz.engine.records import Draw, TableLayout
 from augviz.engine.render import Group
 from augviz.engine.warps import transforms_of
 from augviz.kernels import clipping
@@ -63,7 +63,7 @@ def origins(plan: Plan) -> list[int]:
     return pieces
 
 
-def visible(layout: Layout, table: Array) -> Visible:
+def visible(layout: TableLayout, table: Array) -> Visible:
     plan, always = layout.plan, namespace(table).ones(table.shape[0], bool)
     chain = _fitted(plan.source, plan.source, "stretch", always)
     for group in layout.groups(table):

@@ -1,1 +1,0 @@
-"""Plain results about a policy, for the app and the command line to show."""

@@ -1,0 +1,23 @@
+"""Keep AutoGraph out of augviz's code."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def unconverted(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """For a function that tf.data or a user's `tf.function` may trace.
+
+    AutoGraph would wrap a `DataError` in one of its own, and warn of code that it cannot convert.
+    """
+
+    @wraps(function)
+    def marked(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        return function(*arguments, **keywords)
+
+    # The private mark that `do_not_convert` leaves. Calling that would load TensorFlow.
+    marked.autograph_info__ = None  # type: ignore[attr-defined]
+    return marked

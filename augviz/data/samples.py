@@ -1,0 +1,170 @@
+"""A sample: an image with its labels. This is the one shape that it has outside the engine."""
+
+from collections.abc import Collection as Set
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from augviz.data.images import fit_image
+from augviz.data.masks import IGNORED, fit_mask
+from augviz.sizes import Size, fit_mapping
+
+_OF_OBJECTS = {"boxes", "outlines", "keypoints"}
+
+
+class Fitting(NamedTuple):
+    """A first fit. On the host it gives the very values that the engine's own does."""
+
+    size: Size
+    fit: str = "crop"
+    fill: int = 0
+    mask_fill: int = IGNORED
+
+
+class Instances(NamedTuple):
+    """An image's objects, in its pixels. One of class -1 is padding, or was dropped."""
+
+    boxes: np.ndarray
+    """[N, 4]. After a fit that crops, they may lie beyond the frame."""
+    classes: np.ndarray
+    outlines: np.ndarray
+    """[N, P, 2]. P is 0 if the dataset has none. An object without one has its box's corners."""
+    is_outlined: np.ndarray
+    keypoints: np.ndarray
+
+    def fitted(self, given: Size, fitting: Fitting) -> "Instances":
+        scale, shift = fit_mapping(given, fitting.size, fitting.fit)
+        joints = self.keypoints * np.append(scale, 1) + np.append(shift, 0)
+        return self._replace(
+            boxes=self.boxes * np.tile(scale, 2) + np.tile(shift, 2),
+            outlines=self.outlines * scale + shift,
+            keypoints=np.where(joints[..., 2:] > 0, joints, 0),
+        )
+
+    @property
+    def true_outlines(self) -> np.ndarray:
+        """With zeros for an object that has none."""
+        return self.outlines * self.is_outlined[..., None, None]
+
+    @classmethod
+    def stacked(cls, rows: Sequence["Instances"]) -> "Instances":
+        """With a batch axis, padded to the longest row."""
+        most = max(len(row.classes) for row in rows)
+        batch = cls(*(np.zeros((len(rows), most, *p.shape[1:]), p.dtype) for p in rows[0]))
+        batch.classes.fill(-1)
+        for number, row in enumerate(rows):
+            for whole, part in zip(batch, row, strict=True):
+                whole[number, : len(part)] = part
+        return batch
+
+
+class Motion(NamedTuple):
+    """What follows a frame."""
+
+    image: np.ndarray
+    flow: np.ndarray
+    """[H, W, 2], float32, and 0 where it is not valid."""
+    valid: np.ndarray
+
+    def fitted(self, given: Size, fitting: Fitting) -> "Motion":
+        size, fit, fill, _ = fitting
+        if given == size:
+            return self
+        places = fit_mask(np.arange(given.area, dtype=np.int32).reshape(given), size, fit, -1)
+        valid = self.valid.ravel()[places] & (places >= 0)
+        flow = self.flow.reshape(-1, 2)[places] * np.float32(fit_mapping(given, size, fit)[0])
+        image = fit_image(Image.fromarray(self.image), size, fit, fill)
+        return Motion(image, np.where(valid[..., None], flow, 0), valid)
+
+
+class Labels(NamedTuple):
+    """What lies on an image. Any kind may be missing."""
+
+    objects: Instances | None = None
+    mask: np.ndarray | None = None
+    motion: Motion | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return self.objects is None and self.mask is None and self.motion is None
+
+    def only(self, kinds: Set[str]) -> "Labels":
+        """`kinds` are named as in `Collection.kinds`."""
+        return Labels(
+            None if _OF_OBJECTS.isdisjoint(kinds) else self.objects,
+            self.mask if "masks" in kinds else None,
+            self.motion if "flow" in kinds else None,
+        )
+
+    def fitted(self, given: Size, fitting: Fitting) -> "Labels":
+        size, fit, _, mask_fill = fitting
+        return Labels(
+            self.objects and self.objects.fitted(given, fitting),
+            None if self.mask is None else fit_mask(self.mask, size, fit, mask_fill),
+            self.motion and self.motion.fitted(given, fitting),
+        )
+
+    def as_keys(self, kinds: Set[str]) -> dict[str, Any]:
+        """As `apply` names them, with or without a batch axis."""
+        keys: dict[str, Any] = {}
+        if objects := self.objects:
+            keys = {key: getattr(objects, key) for key in ("outlines", "keypoints") if key in kinds}
+            if "boxes" in kinds:
+                keys["bounding_boxes"] = {"boxes": objects.boxes, "labels": objects.classes}
+        if self.mask is not None:
+            keys["segmentation_masks"] = self.mask[..., None]
+        if self.motion:
+            keys |= zip(("images_b", "flow", "flow_valid"), self.motion, strict=True)
+        return keys
+
+
+class Sample(NamedTuple):
+    image: np.ndarray
+    """[H, W, 3], uint8."""
+    labels: Labels = Labels()
+    id: int = 0
+    epoch: int = 0
+    """With the id and a seed, it fixes the sample's draws."""
+    name: str = ""
+    """Its path within the dataset."""
+    short_name: str = ""
+    """What a caption calls it."""
+
+    @property
+    def size(self) -> Size:
+        return Size(*self.image.shape[:2])
+
+    def fitted(self, fitting: Fitting) -> "Sample":
+        image = self.image
+        if self.size != fitting.size:
+            image = fit_image(Image.fromarray(image), fitting.size, fitting.fit, fitting.fill)
+        return self._replace(image=image, labels=self.labels.fitted(self.size, fitting))
+
+
+def stacked(samples: Sequence[Sample]) -> tuple[np.ndarray, Labels]:
+    """Samples of one size and with the same kinds of label, with a batch axis on every array."""
+    images = np.stack([sample.image for sample in samples])
+    objects, masks, motions = zip(*(sample.labels for sample in samples), strict=True)
+    return images, Labels(
+        objects[0] and Instances.stacked(objects),
+        None if masks[0] is None else np.stack(masks),
+        motions[0] and Motion(*map(np.stack, zip(*motions, strict=True))),
+    )
+
+
+def unstacked(images: np.ndarray, labels: Labels, like: Sequence[Sample]) -> list[Sample]:
+    """The reverse of `stacked`, with the ids and names of other samples."""
+    objects, masks, motion = labels
+
+    def labels_of(row: int) -> Labels:
+        if labels.is_empty:
+            return labels
+        return Labels(
+            objects and Instances(*(part[row] for part in objects)),
+            None if masks is None else masks[row],
+            motion and Motion(*(part[row] for part in motion)),
+        )
+
+    return [Sample(images[row], labels_of(row), *own[2:]) for row, own in enumerate(like)]

@@ -1,0 +1,120 @@
+"""Stream a dataset through a pipeline, a few images at a time and each in all its epochs."""
+
+import threading
+from collections.abc import Collection as Set
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from augviz.data.collection import Collection
+from augviz.data.index import Photo
+from augviz.data.loading import load_samples
+from augviz.data.samples import Sample
+from augviz.debugging import flags
+from augviz.debugging.audit.tally import Tally
+from augviz.debugging.audit.worst import Finding, Worst
+from augviz.debugging.case import Pick
+from augviz.debugging.judge import Judge
+from augviz.errors import DataError
+from augviz.pipeline.protocol import Pipeline, largest_area
+
+USUAL_OUTPUTS = 2000
+"""A fault that hits 1% of outputs then shows about 20 times."""
+_BATCH_PIXELS, _BATCH_ROWS = 192 * 224 * 224, 4096
+_READ_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Scope:
+    seed: int = 0
+    images: int | None = None
+    """The first so many of the seed's shuffle. None is all."""
+    draws: int | None = None
+    """Epochs of each image. None is enough for `USUAL_OUTPUTS`."""
+    thresholds: flags.Thresholds = field(default_factory=flags.thresholds)
+    step: int = 0
+
+
+class Audit:
+    """`run` adds to the results, which may be read at any time under `lock`."""
+
+    def __init__(
+        self, pipeline: Pipeline, collection: Collection, scope: Scope, shown: Set[str] = ()
+    ) -> None:
+        """A user's own labels are judged, and the samples' if they are among those `shown`."""
+        self.pipeline, self.collection, self.scope = pipeline, collection, scope
+        rows = _BATCH_PIXELS // largest_area(pipeline, collection)
+        self._rows = int(np.clip(rows, 2, _BATCH_ROWS))
+        self._photos = collection.shuffled(scope.seed)[: scope.images]
+        self.images = len(self._photos)
+        self.draws = scope.draws or -(-USUAL_OUTPUTS // self.images)
+        self.layers = collection.first_layers or collection.usual_layers.intersection(shown)
+        self.refusals: list[str] = []
+        self.unmeasured = ["object_lost"]
+        self.tally = Tally(pipeline.steps)
+        self.worst = Worst(
+            pipeline, collection, scope.seed, scope.step, scope.thresholds, self.layers
+        )
+        self.lock = threading.Lock()
+        self.is_complete = False
+
+    @property
+    def planned(self) -> int:
+        return self.images * self.draws
+
+    def run(self) -> Generator[None, None, None]:
+        """Yields after each small piece of work, where the caller may wait or stop."""
+        for first in range(0, len(self._photos), self._rows):
+            wanted, sources = self._photos[first : first + self._rows], []
+            for start in range(0, len(wanted), _READ_AT_ONCE):
+                sources += self._read(wanted[start : start + _READ_AT_ONCE])
+                yield
+            if sources:
+                yield from self._run_chunk(sources, first)
+        if not self.images:
+            causes = (f" {name}: {why}." for name, why in self.collection.skipped.items())
+            raise DataError(f"None of the images to audit can be read.{next(causes, '')}")
+        self.is_complete = True
+
+    def _read(self, wanted: Sequence[Photo]) -> list[tuple[Photo, Sample]]:
+        collection, photos, fitting = self.collection, list(wanted), self.pipeline.fitting
+        while not (loaded := load_samples(collection, photos, fitting, self.layers)):
+            photos = [photo for photo in photos if photo.name not in collection.skipped]
+        self.images -= len(wanted) - len(photos)
+        return list(zip(photos, loaded.samples, strict=True))
+
+    def _run_chunk(self, chunk: list[tuple[Photo, Sample]], first: int) -> Iterator[None]:
+        (photos, sources), pipeline, scope = zip(*chunk, strict=True), self.pipeline, self.scope
+        self.refusals = pipeline.refusals(sources[0].labels)
+        judge, classes, count = Judge(pipeline, sources), self._classes_of(photos), len(photos)
+        shuffler = np.random.default_rng([scope.seed % 2**64, first])
+        # Each epoch is a batch in a new order, after the rows that its first ones are mixed with.
+        places = np.arange(-pipeline.partners, count)
+        at_once = max(1, self._rows // len(places))
+        for start in range(0, self.draws, at_once):
+            block = np.arange(start, min(start + at_once, self.draws))
+            origins = np.concatenate([shuffler.permutation(count)[places % count] for _ in block])
+            epochs = block.repeat(len(places)).tolist()
+            real = np.flatnonzero(np.tile(places, len(block)) >= 0)
+            batch = [sources[n]._replace(epoch=e) for n, e in zip(origins, epochs, strict=True)]
+            result = pipeline.run(batch, scope.seed, training_step=scope.step)
+            judged, draws = judge.measure(result, origins), result.draws()
+            measures = judged.measures[real]
+            raised = flags.raised(measures, scope.thresholds)
+            with self.lock:
+                self.unmeasured = judged.unmeasured
+                self.tally.add(draws, real, raised, origins[real], classes)
+                for number in self.worst.candidates(measures, raised):
+                    row = real[number]
+                    rows = (photos[origins[row - back]] for back in range(pipeline.partners + 1))
+                    picks = tuple(Pick(photo, epochs[row], photo.id) for photo in rows)
+                    self.worst.add(Finding(picks, measures[number].copy(), raised[number].copy()))
+            yield
+
+    def _classes_of(self, photos: Sequence[Photo]) -> list[set[str]]:
+        known, classes_in = self.collection.class_names, self.collection.classes_in
+        return [
+            {photo.class_name} if photo.class_name else {known[n] for n in classes_in(photo)}
+            for photo in photos
+        ]

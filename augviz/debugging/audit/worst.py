@@ -1,0 +1,118 @@
+"""The worst outputs of each kind. Only their names are kept, and each is made again when asked."""
+
+import threading
+from collections.abc import Collection as Set
+from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from PIL import Image
+
+from augviz.data.collection import Collection
+from augviz.debugging.blame import Blame
+from augviz.debugging.case import Pick, load_case
+from augviz.debugging.film import Film
+from augviz.debugging.flags import FAULTS, FLAGS, Thresholds
+from augviz.pipeline import Pipeline
+
+KEPT = 24
+_THUMBNAIL_SIDE = 224
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    picks: tuple[Pick, ...]
+    """The sample, then the rows before it."""
+    measures: np.ndarray
+    raised: np.ndarray
+
+    @property
+    def flags(self) -> list[str]:
+        return [name for name, is_raised in zip(FLAGS, self.raised, strict=True) if is_raised]
+
+
+class Verdict(NamedTuple):
+    op: str
+    where: str
+    sentence: str
+
+
+class Examined(NamedTuple):
+    verdicts: dict[str, Verdict]
+    """For each flag that it raised."""
+    source: np.ndarray
+    output: np.ndarray
+    """Both as thumbnails."""
+
+
+class Worst:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        collection: Collection,
+        seed: int,
+        step: int,
+        limits: Thresholds,
+        layers: Set[str],
+    ) -> None:
+        self._pipeline, self._collection, self._seed = pipeline, collection, seed
+        self._step, self._limits, self._layers = step, limits, layers
+        self._most_each = max(2, -(-2 * KEPT // len(collection.photos)))
+        self._kept: list[list[Finding]] = [[] for _ in FLAGS]
+        self._examined: WeakKeyDictionary[Finding, Examined] = WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    def candidates(self, measures: np.ndarray, raised: np.ndarray) -> list[int]:
+        """The rows of a batch that are worth an `add`."""
+        rows: set[int] = set()
+        for column, kept in enumerate(self._kept):
+            least = kept[-1].measures[column] if len(kept) == KEPT else -1
+            worse = np.flatnonzero(raised[:, column] & (measures[:, column] > least))
+            rows.update(worse[np.argsort(-measures[worse, column], kind="stable")[:KEPT]].tolist())
+        return sorted(rows)
+
+    def add(self, finding: Finding) -> None:
+        for column in np.flatnonzero(finding.raised):
+            both = sorted([*self._kept[column], finding], key=lambda each: -each.measures[column])
+            # One fragile image should not fill the gallery.
+            same = [each for each in both if each.picks[0].id == finding.picks[0].id]
+            self._kept[column] = [e for e in both if e not in same[self._most_each :]][:KEPT]
+
+    def of(self, flag: str | None = None) -> list[Finding]:
+        """Worst first. With no flag, those of every fault."""
+        if flag in FLAGS:
+            return self._kept[list(FLAGS).index(flag)]
+        return sorted(list(self.in_turns())[:KEPT], key=lambda each: -_severity(each))
+
+    def in_turns(self) -> dict[Finding, str]:
+        """Each with a fault of its. The faults take turns, so that a common one hides no other."""
+        faults = list(zip(FAULTS, self._kept, strict=False))
+        return {kept[n]: flag for n in range(KEPT) for flag, kept in faults if kept[n:]}
+
+    def examine(self, finding: Finding) -> Examined:
+        with self._lock:
+            if finding not in self._examined:
+                self._examined[finding] = self._examine(finding)
+            return self._examined[finding]
+
+    def _examine(self, finding: Finding) -> Examined:
+        pipeline, layers = self._pipeline, self._layers
+        case = load_case(pipeline, self._collection, self._seed, finding.picks, layers, self._step)
+        blame, verdicts = Blame(Film(pipeline, case, layers, {}), self._limits), {}
+        for flag in finding.flags:
+            culprits = (blame.culprits(flag) or blame.ranked(flag)) if flag in FAULTS else []
+            op, where = (culprits[0].step.name, culprits[0].where) if culprits else ("identity", "")
+            verdicts[flag] = Verdict(op, where, blame.sentence(flag))
+        return Examined(verdicts, _thumbnail(case.samples[0].image), _thumbnail(blame.image))
+
+
+def _severity(finding: Finding) -> float:
+    faults = (finding.measures * finding.raised)[: len(FAULTS)]
+    return float(faults.max() + 0.01 * faults.sum())
+
+
+def _thumbnail(pixels: np.ndarray) -> np.ndarray:
+    picture = Image.fromarray(pixels)
+    picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+    return np.asarray(picture)

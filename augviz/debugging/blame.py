@@ -1,0 +1,157 @@
+"""Find what made an output odd, by running it again without each step in turn."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.data.samples import Fitting, Sample
+from augviz.debugging.film import Film
+from augviz.debugging.flags import FAULTS, FLAGS, Thresholds, raised
+from augviz.debugging.judge import Judge, Judged
+from augviz.pipeline import Changes, StepTrace
+from augviz.pipeline.steps import switched_off
+
+_RUN_PIXELS = 2**23
+_COLUMNS = {name: number for number, name in enumerate(FLAGS)}
+_LOSSES = (
+    "of the boxes are lost",
+    "of the keypoints are lost",
+    "of the mask's foreground is lost",
+    "of the valid flow is lost",
+)
+
+
+class Suspect(NamedTuple):
+    step: StepTrace
+    is_partners: bool
+    without: np.ndarray
+    """Each flag's measure, had this not happened."""
+    rise: np.ndarray
+    """How much each rose when it did."""
+    effect: float
+    """The mean number of levels by which the output would differ."""
+
+    @property
+    def where(self) -> str:
+        return self.step.where + (" of the partner" if self.is_partners else "")
+
+    @property
+    def words(self) -> str:
+        name = self.step.name.replace("_", " ")
+        return ("the partner's " if self.is_partners else "") + f"{name} at {self.step.where}"
+
+
+class Blame:
+    def __init__(self, film: Film, limits: Thresholds) -> None:
+        last, keys = len(film.rows) - 1, [step.key for step in film.steps]
+
+        def without(row: int, off: list[str]) -> list[Changes]:
+            changes = film.row_changes
+            changes[row] = switched_off(off, changes[row])
+            return changes
+
+        tried = [
+            (row, step)
+            for row, trace in enumerate(film.traces)
+            for step in trace
+            if step.fired and step.can_switch
+        ]
+        beginnings = [without(last, keys[count:]) for count in range(len(keys), -1, -1)]
+        removals = [without(row, [step.key]) for row, step in tried]
+        judged, effects = _judged(film, beginnings + removals)
+        measures, self._losses, self.unmeasured = (
+            judged.measures,
+            judged.losses[0],
+            judged.unmeasured,
+        )
+        output = film.result.samples[-1]
+        motion = output.labels.motion if judged.is_b_worse[0] else None
+        self.image = (motion or output).image
+        """Of a pair, the worse frame."""
+        rises = np.diff(measures[: len(beginnings)][::-1], axis=0)
+        rise_of = dict(zip(keys, rises, strict=True))
+        self.measures, self._limits = measures[0], limits
+        is_raised = raised(self.measures, limits)
+        self.flags = [name for name in FLAGS if is_raised[_COLUMNS[name]]]
+        rest = slice(len(beginnings), None)
+        self.suspects = [
+            Suspect(step, row < last, left, rise_of[step.key] if row == last else 0 * left, effect)
+            for (row, step), left, effect in zip(tried, measures[rest], effects[rest], strict=True)
+            if row == last or effect > 0
+        ]
+
+    @property
+    def leading(self) -> str:
+        """The first fault that is raised, or else the one that is nearest to it."""
+        nearest = max(FAULTS, key=lambda name: self.measure(name) / self._limits[name])
+        return next((name for name in self.flags if name in FAULTS), nearest)
+
+    def measure(self, flag: str) -> float:
+        return float(self.measures[_COLUMNS[flag]])
+
+    def without(self, suspect: Suspect, flag: str) -> float:
+        return float(suspect.without[_COLUMNS[flag]])
+
+    def ranked(self, flag: str) -> list[Suspect]:
+        return sorted(self.suspects, key=lambda s: (-round(self._guilt(s, flag), 3), -s.effect))
+
+    def culprits(self, flag: str) -> list[Suspect]:
+        """The step that is most to blame, and a second if it took both."""
+        ranked = [each for each in self.ranked(flag) if self._guilt(each, flag) > 0.002]
+        repairs = [self.measure(flag) - self.without(each, flag) for each in ranked]
+        others = [
+            each
+            for each, repair in zip(ranked[1:], repairs[1:], strict=True)
+            if repair > max(0.4 * repairs[0], 0.05) and not each.step.mixes
+        ]
+        return ranked[:1] + others[:1]
+
+    def sentence(self, flag: str) -> str:
+        has_lost = flag == "object_lost" and self._losses.max() > 0
+        words = _LOSSES[self._losses.argmax()] if has_lost else FLAGS[flag].measure
+        fact = f"{self.measure(flag):.0%} {words}"
+        if flag not in FAULTS or not (culprits := self.culprits(flag)):
+            return f"{fact}."
+        main, *helper = culprits
+        left = self.without(main, flag)
+        if self.measure(flag) - left < 0.02:
+            is_stuck = all(self.measure(flag) - self.without(s, flag) < 0.02 for s in self.suspects)
+            stuck = " No one step's removal repairs it." if is_stuck else ""
+            return f"{fact}, first from {main.words}.{stuck}"
+        if not helper:
+            return f"{fact}, from {main.words}. Without it, {left:.0%}."
+        other = helper[0]
+        if other.is_partners != main.is_partners:
+            link = f"and {other.words}"
+        else:
+            order = "after" if other.step.place < main.step.place else "before"
+            link = f"{order} {other._replace(is_partners=False).words}"
+        return f"{fact}, from {main.words} {link}. Without {main.where}, {left:.0%}."
+
+    def _guilt(self, suspect: Suspect, flag: str) -> float:
+        """What its removal repairs. Where two steps would each do the harm, the rise decides."""
+        repair = max(self.measure(flag) - self.without(suspect, flag), 0)
+        guilt = repair + 0.1 * max(float(suspect.rise[_COLUMNS[flag]]), 0)
+        # A mix that brings in a spoilt partner is only the messenger, unless it covers labels.
+        is_messenger = suspect.step.mixes and flag != "object_lost"
+        return guilt / 3 if is_messenger else guilt
+
+
+def _judged(film: Film, variants: Sequence[Sequence[Changes]]) -> tuple[Judged, list[float]]:
+    """The sample under each variant, and its distance from the film's own output."""
+    count, judge, output = len(film.rows), Judge(film.pipeline, film.rows), film.result.samples[-1]
+    own, most = slice(count - 1, None, count), max(1, _RUN_PIXELS // (count * film.canvas.area))
+    parts, effects = [], list[float]()
+    for first in range(0, len(variants), most):
+        result = film.run(variants[first : first + most])
+        judged = judge.measure(result, np.arange(len(result.samples)) % count)
+        parts.append([column[own] for column in judged[:3]])
+        effects += (_distance(each, output) for each in result.samples[own])
+    measures, losses, is_b_worse = map(np.concatenate, zip(*parts, strict=True))
+    return Judged(measures, losses, is_b_worse, judged.unmeasured), effects
+
+
+def _distance(one: Sample, other: Sample) -> float:
+    image = Sample(one.image).fitted(Fitting(other.size, "stretch")).image
+    return float(np.mean(np.maximum(image, other.image) - np.minimum(image, other.image)))

@@ -1,0 +1,103 @@
+"""All that a pipeline needs to make one output again, and how to find it in a dataset."""
+
+from collections.abc import Collection as Set
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.data.collection import Collection
+from augviz.data.index import Naming, Photo
+from augviz.data.loading import load_samples
+from augviz.data.samples import Sample
+from augviz.errors import DataError, shorten
+from augviz.pipeline import Pipeline
+
+
+class Pick(NamedTuple):
+    """A row of a batch."""
+
+    photo: Photo
+    epoch: int
+    id: int
+
+
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    samples: tuple[Sample, ...]
+    """The one in question, then the rows before it in its batch, nearest first."""
+    kinds: tuple[str, ...]
+    naming: Naming
+    step: int = 0
+
+    def rows(self, partners: int, layers: Set[str]) -> list[Sample]:
+        """In the order of the batch. The last known row stands in for any that is missing."""
+        last = len(self.samples) - 1
+        rows = (self.samples[min(back, last)] for back in range(partners, -1, -1))
+        return [row._replace(labels=row.labels.only(layers)) for row in rows]
+
+
+def load_case(
+    pipeline: Pipeline,
+    collection: Collection,
+    seed: int,
+    picks: Sequence[Pick],
+    kinds: Set[str],
+    step: int = 0,
+) -> Case:
+    picks = picks[: 1 + pipeline.partners]
+    loaded = load_samples(collection, [pick.photo for pick in picks], pipeline.fitting, kinds)
+    if loaded is None:
+        name = next(pick.photo.name for pick in picks if pick.photo.name in collection.skipped)
+        raise DataError(f"Cannot read {name}: {collection.skipped[name]}.")
+    pairs = zip(loaded.samples, picks, strict=True)
+    samples = tuple(sample._replace(epoch=pick.epoch, id=pick.id) for sample, pick in pairs)
+    return Case(seed, samples, tuple(kinds), collection.naming, step)
+
+
+def read_number(text: str, what: str) -> int:
+    try:
+        return int(np.int64(int(text)))
+    except (ValueError, OverflowError):
+        raise DataError(
+            f"The {what} must be a whole number of 64 bits; got {shorten(text)}."
+        ) from None
+
+
+def find_pick(collection: Collection, text: str, epoch: int) -> Pick:
+    """`text` is an id from `open_dataset`, a file's name, or another id and then a name."""
+    number, _, name = (text := text.strip()).partition(" ")
+    is_number = number.removeprefix("-").isdecimal()
+    if is_number and not name and (photo := collection.by_id.get(read_number(number, "id"))):
+        return Pick(photo, epoch, photo.id)
+    if not is_number or name:
+        if photo := _named(collection, text):
+            return Pick(photo, epoch, photo.id)
+        if is_number and (photo := _named(collection, name.strip())):
+            return Pick(photo, epoch, read_number(number, "id"))
+        missing = name.strip() if is_number else text
+        raise DataError(f"No image in {collection.title} is called {shorten(missing)}.")
+    raise DataError(
+        f"No image in {collection.title} has the id {number}. Ids come from open_dataset on the "
+        f"same folder. If you numbered the samples yourself, add the file: "
+        f"“{number} {collection.photos[0].name}”."
+    )
+
+
+def _named(collection: Collection, name: str) -> Photo | None:
+    """By its path in the dataset, by an ending that no other has, or by a longer path."""
+    path = name.replace("\\", "/")
+    photos = collection.index.photos
+    found = [photo for photo in photos if photo.name == path] or [
+        photo for photo in photos if f"/{photo.name}".lower().endswith(f"/{path}".lower())
+    ]
+    within = (photo for photo in photos if path.endswith(f"/{photo.name}"))
+    found = found or sorted(within, key=lambda photo: len(photo.name))[-1:]
+    if len(found) > 1:
+        raise DataError(
+            f"{len(found):,} images are called {shorten(name)}. Give the folder too, as in "
+            f"“{found[0].name}”."
+        )
+    return found[0] if found else None

@@ -1,0 +1,45 @@
+"""An op's pixels on the GPU's schedule against the CPU's own."""
+
+import numpy as np
+
+from augviz.data.loading import load_images
+from augviz.data.opening import samples
+from augviz.data.samples import Fitting
+from augviz.engine.apply import Prepared, apply
+from augviz.engine.labels.flow import FRAME_B
+from augviz.lazy import tf
+from augviz.ops import Op
+from augviz.policy.exemplars import SIDE, alone, usual
+from augviz.policy.scaling import rescaled
+from augviz.policy.steps import read_steps
+from augviz.sizes import Size
+
+TOLERANCE = 1
+"""Levels."""
+_SHRINKING, _ROWS = 4, 60
+# Chained, a level's difference can cross a threshold of the next op, and grow without bound.
+_SINGLE = {"num_layers": 1, "chain_depth": 1}
+
+
+def difference(op: Op, device: str) -> int:
+    """The largest in any pixel, in levels."""
+    step = usual(op) | {key: value for key, value in _SINGLE.items() if key in op.params}
+    full = Size(SIDE, SIDE)
+    source, final = (
+        Size(*(side // _SHRINKING for side in size))
+        for size in (full, read_steps([step])[0].size_after(full))
+    )
+    policy = rescaled(alone(step), full, final)
+    loaded = load_images(samples(), samples().photos, Fitting(source))
+    assert loaded is not None, "the samples can be read"
+    images = np.resize(loaded, (_ROWS, *source, 3))
+    frames = dict.fromkeys(["images", FRAME_B] if op.is_paired else ["images"], images)
+
+    def on(name: str, routed: bool) -> np.ndarray:
+        with tf.device(name):
+            output = apply(
+                policy, Prepared(frames, routed=routed, fuse="never" if routed else "now"), seed=0
+            )
+        return np.asarray([output[key] for key in frames], np.int16)
+
+    return int(np.abs(on(device, routed=False) - on("CPU:0", routed=True)).max())

@@ -1,0 +1,111 @@
+"""Every export. The Export page and `augviz export` offer what is listed here."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from augviz.export import graphs
+from augviz.export.graphs import Signature
+from augviz.export.snippets import Context, snippet
+from augviz.export.translations.albumentations import Albumentations
+from augviz.export.translations.dialect import Dialect
+from augviz.export.translations.torchvision import Torchvision
+from augviz.policy import Policy
+
+
+class Graph(NamedTuple):
+    """It is either a text or a folder."""
+
+    name: str
+    remarks: Callable[[Policy, Signature], list[str]]
+    """What its user might not expect. Generated code says such things in comments."""
+    text: Callable[[Policy, Signature], str] | None = None
+    folder: Callable[[Policy, Signature, Path], None] | None = None
+
+
+class Export(NamedTuple):
+    title: str
+    words: str
+    file: str
+    program: Callable[[Policy, Context], str]
+    """The content of that file. If there is a `graph`, it shows how to run that."""
+    draws: str = "The grid's pixels, for the same seed, epoch and id."
+    commands: str = ""
+    graph: Graph | None = None
+
+
+def _for_single_frames(name: str, policy: Policy, context: Context) -> str:
+    graphs.require_single_frames(policy)
+    return snippet(name, policy, context)
+
+
+def _translation(title: str, words: str, dialect: type[Dialect]) -> Export:
+    return Export(
+        title,
+        words,
+        "transform.py",
+        lambda policy, context: dialect(policy, context.size).program(),
+        draws="It makes its own draws. Comments name what cannot match.",
+    )
+
+
+EXPORTS = {
+    "tf_data": Export(
+        "tf.data",
+        "Batches for `model.fit` or your own loop, with every kind of label. Start here.",
+        "pipeline.py",
+        partial(snippet, "tf_data"),
+    ),
+    "keras": Export(
+        "Keras layer",
+        "Augments inside the model, and so on its GPU. This trains on a class folder.",
+        "train.py",
+        partial(_for_single_frames, "keras"),
+        "The grid's kernels. It draws by its count of calls, unless it is given `ids` and `epoch`.",
+    ),
+    "python": Export(
+        "Python",
+        "One function, for batches from anywhere.",
+        "augment.py",
+        partial(snippet, "python"),
+    ),
+    "pytorch": Export(
+        "PyTorch",
+        "Runs augviz on the batches of a `DataLoader`.",
+        "loader.py",
+        partial(_for_single_frames, "pytorch"),
+    ),
+    "savedmodel": Export(
+        "SavedModel",
+        "Runs wherever TensorFlow does, without augviz. Unzip the download, or run the command.",
+        "run_saved_model.py",
+        partial(_for_single_frames, "savedmodel"),
+        commands="augviz export --policy policy.json --to savedmodel -o augment",
+        graph=Graph("augment", graphs.about_saved_model, folder=graphs.write_saved_model),
+    ),
+    "stablehlo": Export(
+        "JAX",
+        "StableHLO for batches of 64, with no TensorFlow. Download it, or run the command.",
+        "run_stablehlo.py",
+        partial(_for_single_frames, "stablehlo"),
+        commands="augviz export --policy policy.json --to stablehlo -o augment.mlir",
+        graph=Graph("augment.mlir", graphs.about_stablehlo, text=graphs.stablehlo),
+    ),
+    "service": Export(
+        "Many machines",
+        "The tf.data service gives each worker whole epochs. It has no sign-in, so keep it on a "
+        "network that you trust.",
+        "service.py",
+        partial(snippet, "service"),
+        commands="python service.py dispatcher main:5050\n"
+        "python service.py worker main:5050 worker1:5051   # on each worker\n"
+        "python service.py train main:5050",
+    ),
+    "torchvision": _translation(
+        "torchvision", "The nearest v2 transforms, without augviz.", Torchvision
+    ),
+    "albumentations": _translation(
+        "Albumentations", "The nearest transforms, without augviz.", Albumentations
+    ),
+}

@@ -1,1 +1,0 @@
-"""Programs written from a policy."""

@@ -1,0 +1,103 @@
+"""Short programs that run a policy on augviz's own graph, one for each route."""
+
+from importlib import resources
+from string import Template
+from typing import NamedTuple
+
+from augviz.policy import Policy
+from augviz.sizes import Size
+
+_WIDTH = 112
+_FITS = {
+    "stretch": ["return resized(picture, width, height)"],
+    "crop": [
+        "scale = min(picture.height / height, picture.width / width)",
+        "down, across = round(height * scale), round(width * scale)",
+        "top, left = (picture.height - down) // 2, (picture.width - across) // 2",
+        "window = picture.crop((left, top, left + across, top + down))",
+        "return resized(window, width, height)",
+    ],
+    "pad": [
+        "scale = min(height / picture.height, width / picture.width)",
+        "down, across = round(picture.height * scale), round(picture.width * scale)",
+        "scaled = resized(picture, across, down)",
+        'canvas = Image.new("RGB", (width, height), (FILL,) * 3)',
+        "canvas.paste(scaled, ((width - across) // 2, (height - down) // 2))",
+        "return canvas",
+    ],
+}
+
+
+class Context(NamedTuple):
+    size: Size
+    """At which the steps start, if the policy does not say."""
+    seed: int = 0
+    data: str = "path/to/images"
+    splits: frozenset[str] = frozenset()
+
+
+def snippet(route: str, policy: Policy, context: Context) -> str:
+    """`route` names a file beside this one. A user's text enters it only through `repr`."""
+    mixes, classes = policy.partners > 0, policy.num_classes
+    name = "keras_mixing" if route == "keras" and mixes else route
+    text = resources.files(__package__).joinpath(f"{name}.txt").read_text("utf-8")
+    size = policy.start_size or context.size
+    final = policy.output_size(size)
+    fit, fill = policy.fit, round(policy.fill)
+    padding = f", fill={fill}, mask_fill={policy.mask_fill}" if fit == "pad" else ""
+    is_scaled = policy.is_scaled
+    saved_labels = "np.zeros(8, np.int64)" if classes else "np.eye(8, dtype=np.float32)"
+    split = ', split="train"' if "train" in context.splits else ""
+    others = (name for name in ("val", "test") if split and name in context.splits)
+    held_out = (f'augviz.open_dataset({context.data!r}, split="{name}")' for name in others)
+    has_labels = bool(mixes and classes)
+    return Template(text).substitute(
+        policy=_policy_source(policy, counts_classes=mixes and not classes and "$data" in text),
+        data=repr(context.data),
+        split=split,
+        held_out=next(held_out, "data  # put images here that you do not train on"),
+        seed=context.seed,
+        height=size.height,
+        width=size.width,
+        final_height=final.height,
+        final_width=final.width,
+        classes=classes or "len(data.class_names)",
+        scale="1.0" if is_scaled else "1 / 255",
+        sizing=f"size={list(size)}, fit={fit!r}{padding}",
+        fit="\n".join(f"    {line}" for line in _FITS[fit]).replace("FILL", str(fill)),
+        saved_labels=(f", labels={saved_labels}" if mixes else ""),
+        label_argument=(", labels" if has_labels else ""),
+        label_check=(
+            f"\n    assert 0 <= min(labels) and max(labels) < {classes}" if has_labels else ""
+        ),
+        jax_labels=(", labels=np.zeros(64)" if has_labels else ""),
+    )
+
+
+def _policy_source(policy: Policy, counts_classes: bool) -> str:
+    document = policy.to_dict()
+    steps = [line for step in document.pop("steps") for line in _lines(step, " " * 8)]
+    settings = [f"    {key!r}: {value!r}," for key, value in document.items()]
+    if counts_classes:
+        settings.append("    'num_classes': len(data.class_names) or None,")
+    lines = [
+        "policy = augviz.Policy.from_dict({",
+        *settings,
+        "    'steps': [",
+        *steps,
+        "    ],",
+        "})",
+    ]
+    return "\n".join(lines)
+
+
+def _lines(value: object, margin: str, lead: str = "") -> list[str]:
+    """On one line if it fits, and otherwise with a line for each item."""
+    whole, inner = f"{margin}{lead}{value!r},", margin + " " * 4
+    if isinstance(value, dict) and len(whole) > _WIDTH:
+        items = (line for k, v in value.items() for line in _lines(v, inner, f"{k!r}: "))
+        return [f"{margin}{lead}{{", *items, f"{margin}}},"]
+    if isinstance(value, list) and len(whole) > _WIDTH:
+        items = (line for item in value for line in _lines(item, inner))
+        return [f"{margin}{lead}[", *items, f"{margin}],"]
+    return [whole]

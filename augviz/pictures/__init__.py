@@ -1,0 +1,1 @@
+"""Samples and their labels as something to look at."""

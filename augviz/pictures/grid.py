@@ -1,0 +1,182 @@
+"""A page of images before and after a pipeline, with captions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.data.collection import Collection, Filter
+from augviz.data.index import Photo
+from augviz.data.loading import Loaded, load_samples
+from augviz.data.samples import Instances, Sample
+from augviz.errors import DataError
+from augviz.pictures.overlays import Overlay, Shape, in_view
+from augviz.pictures.pair_views import WINDOW_KEYS, Aspect, Tiles, windows
+from augviz.pictures.tiles import Style
+from augviz.pipeline.protocol import Pipeline, largest_area
+from augviz.sizes import Size
+
+_PAGE_PIXELS = 12 * 1024 * 1024
+_PAGES_OF_DRAWS = 1000
+
+
+@dataclass(frozen=True)
+class View:
+    seed: int = 0
+    page: int = 0
+    count: int = 12
+    focus: int | None = None
+    """With a photo's id, the page holds that photo in one epoch after another."""
+    only: Filter | None = None
+    layers: frozenset[str] = frozenset()
+    """The kinds of label to show, of those in `Collection.kinds`."""
+    quick: bool = False
+    """Lets large JPEGs be decoded at a reduced size, which is a few levels off."""
+    aspect: Aspect = "a"
+    """What is shown of a pair."""
+    step: int = 0
+    for_audience: bool = False
+    """Captions avoid jargon."""
+    partner: int | None = None
+    """With `focus`, the id of the photo that the first epoch mixes with."""
+
+
+class Augmented(NamedTuple):
+    images: np.ndarray
+    captions: list[str]
+    overlay: Overlay
+    windows: Sequence[list[Shape]] = ()
+    """For a pair, to draw on each source."""
+
+
+class Grid:
+    """The photos that a view shows, loaded and ready to be augmented."""
+
+    def __init__(self, pipeline: Pipeline, collection: Collection, view: View) -> None:
+        self.pipeline, self._view, self._collection = pipeline, view, collection
+        self.layers = view.layers.intersection(collection.kinds)
+        samples, self.is_exact = self._load()
+        pairs = zip(samples, self._rows, strict=True)
+        self.batch = [sample._replace(epoch=epoch) for sample, (_, epoch) in pairs]
+        self.style = Style.of(self.batch, collection.naming, self.layers, view.aspect)
+        self.refusals = pipeline.refusals(self.batch[0].labels)
+
+    @property
+    def tiles(self) -> list[tuple[Photo, int]]:
+        """The photo and epoch of each."""
+        return self._rows[self._shown]
+
+    @property
+    def remarks(self) -> list[str]:
+        """On the labels that are shown."""
+        remarks = ["Model-labelled."] if self.layers and self._collection.is_built_in else []
+        objects = [each.labels.objects for each in self.batch if each.labels.objects]
+        return remarks + (_about_boxes(objects) if "boxes" in self.layers else [])
+
+    def rows_up_to(self, tile: int, count: int) -> list[tuple[Photo, int]]:
+        """The photo and epoch of a tile's row, and of those before it that a mix can bring in."""
+        row = self._shown_rows[tile % len(self._shown_rows)]
+        return [self._rows[(row - back) % len(self._rows)] for back in range(count)]
+
+    def sources(self) -> Augmented:
+        images, given, _ = self._sources
+        if self.style.reach:
+            return Augmented(images, [], given._replace(legend=WINDOW_KEYS | given.legend))
+        if len(self._shown_rows) < len(self._rows):  # a mix brings in the hidden rows' classes
+            given = given._replace(legend=self.style.tiles(self.batch).overlay.legend)
+        return Augmented(images, [], in_view(given, Size(*images.shape[1:3])))
+
+    def augment(self) -> Augmented:
+        view, rows = self._view, self._shown_rows
+        result = self.pipeline.run(self.batch, view.seed, training_step=view.step)
+        pairs = [(self.batch[row], result.samples[row]) for row in rows]
+        images, moved, errors = self.style.tiles([output for _, output in pairs])
+        captions = [
+            result.caption(row, view.for_audience) or _idle(*pair)
+            for row, pair in zip(rows, pairs, strict=True)
+        ]
+        for number, error in enumerate(errors):
+            earlier = self._sources.errors[number]
+            captions[number] = (
+                f"Error {error:.1f} levels, and {earlier:.1f} before. {captions[number]}"
+            )
+        on_sources = [
+            windows(result.frame_matrices(row), source.size, output.size)
+            for row, (source, output) in zip(rows, pairs, strict=True)
+        ]
+        return Augmented(images, captions, moved, on_sources if any(on_sources) else ())
+
+    def left_side(self, against: "Grid | None") -> Augmented:
+        """The sources, or what another pipeline makes of them. The legend is the sources'."""
+        sources = self.sources()
+        if against is None:
+            return sources
+        images, captions, drawn, _ = against.augment()
+        return Augmented(images, captions, drawn._replace(legend=sources.overlay.legend))
+
+    @cached_property
+    def _sources(self) -> Tiles:
+        return self.style.tiles(self.batch[self._shown])
+
+    def _load(self) -> Loaded:
+        """Choose and read the batch, again and again while a photo proves unreadable."""
+        view, collection, fitting = self._view, self._collection, self.pipeline.fitting
+        count = min(view.count, _most_tiles(self.pipeline, collection))
+        while True:
+            if not (matching := collection.shuffled(view.seed, view.only)):
+                raise DataError("No image matches the filter.")
+            self.matching = len(matching)
+            self._choose(matching, view, count)
+            photos = [photo for photo, _ in self._rows]
+            if loaded := load_samples(collection, photos, fitting, self.layers, view.quick):
+                return loaded
+
+    @property
+    def _shown_rows(self) -> range:
+        return range(len(self._rows))[self._shown]
+
+    def _choose(self, photos: list[Photo], view: View, count: int) -> None:
+        """Set the batch's rows, each a photo and an epoch, and which of them are shown."""
+        self.pages = -(-len(photos) // count) if view.focus is None else _PAGES_OF_DRAWS
+        self.number = min(view.page, self.pages - 1)
+        first = self.number * count
+        if view.focus is None:
+            self._rows = [(photo, 0) for photo in photos[first : first + count]]
+            self._shown = slice(len(self._rows))
+            if len(self._rows) == 1 and first:  # a last photo on its own still has a partner
+                self._rows.append((photos[first - 1], 0))
+            return
+        # Every other row is some other photo, so that a mix has a real partner.
+        place = next((n for n, photo in enumerate(photos) if photo.id == view.focus), 0)
+        others = photos[:place][::-1] + photos[place + 1 :][::-1] or photos
+        others = [photo for photo in others if photo.id == view.partner] + others
+        self._rows = [
+            (photo, epoch)
+            for epoch in range(first, first + count)
+            for photo in (others[epoch % len(others)], photos[place])
+        ]
+        self._shown = slice(1, None, 2)
+
+
+def grids_alike(pipelines: Sequence[Pipeline], collection: Collection, view: View) -> list[Grid]:
+    """All with the same tiles."""
+    count = min(view.count, *(_most_tiles(each, collection) for each in pipelines))
+    return [Grid(each, collection, replace(view, count=count)) for each in pipelines]
+
+
+def _most_tiles(pipeline: Pipeline, collection: Collection) -> int:
+    return max(2, _PAGE_PIXELS // largest_area(pipeline, collection))
+
+
+def _idle(source: Sample, output: Sample) -> str:
+    return "unchanged" if source.size == output.size else "only brought to size"
+
+
+def _about_boxes(objects: list[Instances]) -> list[str]:
+    outlined = np.concatenate([each.is_outlined for each in objects])
+    if outlined.all():
+        return ["Boxes come from outlines."] if len(outlined) else []
+    some = f"{np.sum(~outlined)} of {len(outlined)} boxes" if outlined.any() else "Boxes"
+    return [f"{some} come from corners, and swell when turned."]

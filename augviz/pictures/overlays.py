@@ -1,0 +1,120 @@
+"""Labels as something to draw: shapes and colours for each tile, and the legend for a page."""
+
+from collections.abc import Collection as Set
+from colorsys import hls_to_rgb
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from augviz.data.index import Joints, Naming
+from augviz.data.masks import IGNORED, classes_in
+from augviz.data.outlines import parts_of
+from augviz.data.samples import Labels
+from augviz.sizes import Size
+
+LEFT, RIGHT, MIDDLE, UNLABELLED = "#22d3ee", "#fb923c", "#ffffff", "#1f2430"
+_SHADES = ((0.58, 0.95), (0.78, 0.9), (0.4, 0.9), (0.6, 0.45), (0.34, 0.5), (0.84, 0.45))
+_MASK_OPACITY = 120
+_BACKGROUNDS = ("background", "unlabeled", "unlabelled", "0")
+
+
+class Shape(NamedTuple):
+    """One object. What is switched off is empty, but for the box, which also bounds the rest."""
+
+    name: str
+    colour: str
+    box: list[float]
+    parts: list[list[float]]
+    """Each a polygon: x, y, x, y and so on."""
+    bones: list[list[float]]
+    joints: list[tuple[float, float, str]]
+
+
+class Overlay(NamedTuple):
+    shapes: list[list[Shape]]
+    """For each tile."""
+    tint: Image.Image | None
+    """The masks, one below the other, as a palette picture with transparency."""
+    legend: dict[str, str]
+    """The colour of each name."""
+
+
+@cache
+def colour(label: int) -> str:
+    """Steps of the golden angle keep neighbouring classes apart, however many there are."""
+    lightness, saturation = _SHADES[label // 8 % len(_SHADES)]
+    channels = hls_to_rgb((0.9 + 0.381966 * label) % 1, lightness, saturation)
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
+
+
+def in_view(given: Overlay, size: Size) -> Overlay:
+    """A source's overlay, without the objects that were cropped off to fit it."""
+
+    def shows(shape: Shape) -> bool:
+        left, top, right, bottom = shape.box
+        return left < size.width and top < size.height and min(right, bottom) > 0
+
+    return given._replace(shapes=[list(filter(shows, tile)) for tile in given.shapes])
+
+
+def overlay(given: Labels, naming: Naming, layers: Set[str]) -> Overlay:
+    """For a batch."""
+    names, legend = naming.classes, {}
+    shapes: list[list[Shape]] = []
+    if given.objects:
+        boxes, classes, _, _, keypoints = given.objects
+        outlines = given.objects.true_outlines
+        real = classes >= 0
+        labels = classes[real].tolist()
+        parts = parts_of(outlines[real].round(2)) if "outlines" in layers else [[]] * len(labels)
+        joints = keypoints[real].round(2).tolist() if "keypoints" in layers else [[]] * len(labels)
+        every = (
+            Shape(names[label], colour(label), box, own, *_skeleton(points, naming.joints))
+            for label, box, own, points in zip(
+                labels, boxes[real].round(2).tolist(), parts, joints, strict=True
+            )
+        )
+        shapes = [list(islice(every, count)) for count in real.sum(axis=1)]
+        legend = dict(sorted((shape.name, shape.colour) for tile in shapes for shape in tile))
+        if "keypoints" in layers and naming.joints.flip_pairs:
+            legend = {"left joints": LEFT, "right joints": RIGHT} | legend
+    if given.mask is None:
+        return Overlay(shapes, None, legend)
+    tint, tinted = _tint(np.asarray(given.mask, np.int32), naming)
+    return Overlay(shapes, tint, legend | tinted)
+
+
+def _skeleton(
+    points: list[list[float]], joints: Joints
+) -> tuple[list[list[float]], list[tuple[float, float, str]]]:
+    """The bones and joints of a `Shape`."""
+    seen = {number: (x, y) for number, (x, y, visibility) in enumerate(points) if visibility > 0}
+    if not seen:
+        return [], []
+    sides = dict.fromkeys(seen, MIDDLE)
+    for left, right in joints.flip_pairs:
+        sides[left], sides[right] = LEFT, RIGHT
+    bones = [[*seen[one], *seen[other]] for one, other in joints.bones if {one, other} <= set(seen)]
+    return bones, [(*point, sides[number]) for number, point in seen.items()]
+
+
+def _tint(masks: np.ndarray, naming: Naming) -> tuple[Image.Image, dict[str, str]]:
+    """Palette entry 0 is for pixels of no class, such as fill."""
+    names = naming.masks
+    shift = len(names) - len(naming.classes)  # a painted mask has a background in front
+    values = [value for value in classes_in(masks) if value < len(names)][:IGNORED]
+    entries = np.zeros(len(names) + 1, np.uint8)
+    entries[values] = np.arange(1, len(values) + 1)
+    sheet = entries.take(masks.reshape(-1, masks.shape[2]).view(np.uint32).clip(max=len(names)))
+    palette = [(*ImageColor.getrgb(UNLABELLED), _MASK_OPACITY)]
+    legend = {"fill or no label": UNLABELLED}
+    for value in values:
+        is_shown = value > 0 or names[0].strip("_").lower() not in _BACKGROUNDS
+        palette.append((*ImageColor.getrgb(colour(value - shift)), _MASK_OPACITY * is_shown))
+        legend |= {names[value]: colour(value - shift)} if is_shown else {}
+    picture = Image.fromarray(sheet)
+    picture.putpalette(np.array(palette, np.uint8).tobytes(), "RGBA")
+    return picture, legend

@@ -1,0 +1,38 @@
+"""Samples as tiles of one size, with what is to be drawn on them."""
+
+from collections.abc import Collection as Set
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from augviz.data.index import Naming
+from augviz.data.samples import Fitting, Sample, stacked
+from augviz.pictures.overlays import overlay
+from augviz.pictures.pair_views import Aspect, Tiles, pair_tiles, reach_of
+from augviz.sizes import MAX_PREVIEW_SIDE, Size
+
+_FOR_MIXED_SIZES = Fitting(Size(320, 320), "pad", 128)
+
+
+class Style(NamedTuple):
+    naming: Naming
+    layers: Set[str]
+    aspect: Aspect
+    reach: int | None
+    """The flow at the rim of the colour wheel. None where there are no pairs."""
+
+    @classmethod
+    def of(
+        cls, sources: Sequence[Sample], naming: Naming, layers: Set[str], aspect: Aspect
+    ) -> "Style":
+        motions = [each.labels.motion for each in sources if each.labels.motion]
+        return cls(naming, layers, aspect, reach_of(motions) if motions else None)
+
+    def tiles(self, samples: Sequence[Sample]) -> Tiles:
+        """Samples that differ in size, or are very large, are shown whole on a square."""
+        sizes = {sample.size for sample in samples}
+        if len(sizes) > 1 or max(sizes.pop()) > MAX_PREVIEW_SIDE:
+            samples = [sample.fitted(_FOR_MIXED_SIZES) for sample in samples]
+        images, labels = stacked(samples)
+        if labels.motion and self.reach:
+            return pair_tiles(images, labels.motion, self.aspect, self.reach)
+        return Tiles(images, overlay(labels, self.naming, self.layers))

@@ -1,0 +1,116 @@
+"""Read one image's row of draws as a list: each step, or each layer of one, with its values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.ops import Canvas, Kind, Op
+from augviz.ops.params import Number
+from augviz.ops.registry import Values, call
+from augviz.pipeline.from_policy.columns import Columns
+from augviz.pipeline.steps import Knob
+from augviz.policy import Step
+
+
+class Application(NamedTuple):
+    """One op's turn at one image."""
+
+    key: str
+    step: Step
+    columns: Columns | None
+    """None for a step that the policy has switched off, and for a layer that drew no op."""
+    is_layer: bool = False
+
+    @property
+    def op(self) -> Op | None:
+        if self.columns:
+            return self.columns.op
+        return None if self.is_layer else self.step.op
+
+    @property
+    def name(self) -> str:
+        return self.op.name if self.op else "identity"
+
+    @property
+    def can_switch(self) -> bool:
+        """Not what the policy itself never runs: the sample has no partner or labels for it."""
+        return bool(self.columns and self.op and self.step.can_act)
+
+    def fires(self, row: np.ndarray) -> bool:
+        return bool(self.columns and self.columns.fires(row))
+
+    def values(self, row: np.ndarray) -> Values:
+        """Those that a reader is shown, in real units."""
+        if not (self.columns and (op := self.op)):
+            return {}
+        drawn, shown = self.columns.values(row), {} if self.is_layer else self._fixed
+        if op.readout:
+            return call(op.readout.shown, drawn) | shown
+        for key, value in drawn.items():
+            if about := op.readings.get(key) or op.params.get(key):
+                shown[key] = round(float(value)) if getattr(about, "whole", 0) else value.tolist()
+        return shown
+
+    def knobs(self, row: np.ndarray) -> dict[str, Knob]:
+        if not (self.can_switch and self.columns and (op := self.op)) or op.kind is Kind.CHOICE:
+            return {}
+        values, canvas = self.values(row), Canvas(self.columns.planned.source)
+        knobs = {
+            key: Knob(param.low, param.high, param.whole)
+            for key, param in op.shown_params.items()
+            # A table has no number in the policy from which to draw a rectangle again.
+            if key in values and isinstance(param, Number) and not (self.is_layer and op.draw)
+        }
+        for key, reading in op.readings.items():
+            if reading.room:
+                low, high = call(reading.room, values, canvas=canvas)
+                knobs[key] = Knob(low, high, reading.whole)
+        return knobs
+
+    def caption(self, row: np.ndarray, names: Values, for_audience: bool = False) -> str:
+        """`names` has what a mix calls its `own` image and its `partner`."""
+        if not self.columns:
+            return ""
+        inner = (self.columns.chosen(row, slot) for slot in range(len(self.columns.slots)))
+        phrases = (
+            _phrase(each.op, self._fixed | names | _plain(each.values(row)), for_audience)
+            for each in (self.columns, *inner)
+            if each and each.op
+        )
+        return ", ".join(filter(None, phrases))
+
+    @property
+    def _fixed(self) -> Values:
+        return self.columns.planned.settings if self.columns else {}
+
+
+def applications(
+    steps: Sequence[Step], columns: Mapping[str, Columns], row: np.ndarray
+) -> list[Application]:
+    return [each for step in steps for each in _within(step, columns, row)]
+
+
+def _within(step: Step, columns: Mapping[str, Columns], row: np.ndarray) -> Iterator[Application]:
+    own = columns[step.key] if step.enabled else None
+    fires = own is not None and own.fires(row)
+    # AugMix's chains run side by side, so there is no picture between two of its ops.
+    layers = step.settings.get("num_layers", 1) if own and own.slots and not step.op.blends else 0
+    if own and fires and step.branches:
+        yield from _within(step.branches[int(row[own.by_name["choice"]])], columns, row)
+    elif own and fires and layers:
+        for slot in range(layers):
+            yield Application(f"{step.key}.{slot + 1}", step, own.chosen(row, slot), is_layer=True)
+    else:
+        yield Application(step.key, step, own)
+
+
+def _plain(values: Values) -> Values:
+    return {key: value if value.ndim else value.item() for key, value in values.items()}
+
+
+def _phrase(op: Op, values: Values, for_audience: bool) -> str:
+    words = op.caption.format(**values) if isinstance(op.caption, str) else call(op.caption, values)
+    if words and for_audience and op.told.caption:
+        return op.told.caption.format(**values)
+    return words

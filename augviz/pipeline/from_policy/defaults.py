@@ -1,0 +1,41 @@
+"""What a dataset decides where a policy, or the choice of one, leaves it open."""
+
+from augviz.data.collection import Collection
+from augviz.data.opening import sample_pair
+from augviz.policy import Policy
+from augviz.policy.editing import with_values
+from augviz.policy.policy import changed
+from augviz.policy.presets import STARTER
+from augviz.sizes import MAX_PREVIEW_SIDE, Size
+
+_USUAL_SIZE = Size(224, 224)
+
+
+def working_size(policy: Policy, collection: Collection) -> Size:
+    """The size that a policy's steps start from. One that names none needs a size to batch at."""
+    if policy.start_size:
+        return policy.start_size
+    if collection.index.has_flow and max(collection.smallest_size) <= MAX_PREVIEW_SIDE:
+        return collection.smallest_size  # flow is trained at its own size
+    shared = collection.shared_size
+    return shared if shared and max(shared) <= MAX_PREVIEW_SIDE // 2 else _USUAL_SIZE
+
+
+def suiting(policy: Policy, collection: Collection) -> Collection:
+    """The built-in pair in place of the samples, for a policy that is made for pairs."""
+    return sample_pair() if collection.is_built_in and policy.paired_steps else collection
+
+
+def opening_policy(collection: Collection) -> Policy:
+    """What the app opens on. Mixup cannot carry masks, so for a dataset of them it starts at 0."""
+    if collection.index.has_flow:
+        chairs = Policy.preset("flying_chairs")
+        (step,), frames = chairs.to_dict()["steps"], working_size(chairs, collection)
+        sides = zip(step["size"], frames, strict=True)
+        crop = [min(own, max(1, side * 7 // 8)) for own, side in sides]
+        return changed(chairs, steps=[step | {"size": crop}])
+    policy = Policy.from_dict(STARTER)
+    for mix in policy.steps:
+        if mix.partners and collection.index.has_masks:
+            policy = with_values(policy, mix, **mix.dials)
+    return policy

@@ -1,0 +1,109 @@
+"""`explain`: one row of a batch, step by step."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from augviz.data.samples import Sample
+from augviz.engine import inputs
+from augviz.engine.apply import apply, check_policy
+from augviz.engine.runner import first_fit
+from augviz.errors import DataError, shorten
+from augviz.lazy import tf
+from augviz.pipeline.from_policy.applications import Application
+from augviz.pipeline.from_policy.pipeline import PolicyPipeline
+from augviz.pipeline.steps import StepTrace
+from augviz.policy import Policy
+
+
+@dataclass(frozen=True, eq=False)
+class TracedStep:
+    op: str
+    applied: bool
+    """Whether its gate fired."""
+    params: dict[str, Any]
+    """What it drew, in real units, whether or not it was applied."""
+    image: np.ndarray = field(repr=False)
+    """The output of the policy up to here."""
+    layers: tuple["TracedStep", ...] = ()
+    """The ops that it ran one after another: RandAugment's layers, or a chosen branch."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    steps: tuple[TracedStep, ...]
+
+
+def explain(
+    policy: Policy,
+    batch: Any,
+    row: int,
+    *,
+    seed: Any = 7,
+    epoch: Any = 0,
+    ids: Any = None,
+    step: Any = 0,
+    value_range: Sequence[float] | None = None,
+) -> Trace:
+    """Show what `apply`, given the same arguments, does to one row of a batch.
+
+    Returns:
+        A trace whose `steps` has an entry for each step of the policy, with its `op`, `applied`,
+        `params`, `image` and `layers`. The last image is the row that `apply` returns.
+
+    Raises:
+        DataError: As for `apply`, or the batch has no such row.
+        PolicyError: As for `apply`.
+    """
+    check_policy(policy)
+    if not tf.executing_eagerly():
+        raise DataError("explain returns arrays, so call it outside tf.function and Dataset.map.")
+    given = batch if isinstance(batch, Mapping) else {"images": batch}
+    images = inputs.read_images(inputs.images_in(given))
+    ids = np.asarray(inputs.read_ids(given.get("ids") if ids is None else ids, images))
+    seed, epoch = int(inputs.read_integer(seed, "seed")), int(inputs.read_integer(epoch, "epoch"))
+    black_and_white = inputs.read_value_range(images, value_range)
+
+    wanted = (_read_row(row, len(ids)) + np.arange(-policy.partners, 1)) % len(ids)
+    sources = tf.gather(images, wanted)
+    if policy.start_size not in (None, tuple(images.shape[1:3])):
+        sources = apply(first_fit(policy), sources, seed=0, value_range=value_range)
+    step = int(inputs.read_integer(step, "step"))
+    rows = zip(np.asarray(sources), ids[wanted].tolist(), strict=True)
+    samples = [Sample(image, id=id, epoch=epoch) for image, id in rows]
+    pipeline = PolicyPipeline(policy, samples[0].size, value_range=black_and_white)
+    return _trace(pipeline, samples, seed, step)
+
+
+def _read_row(row: Any, count: int) -> int:
+    try:
+        return range(count)[operator.index(row)]
+    except (TypeError, IndexError):
+        raise DataError(
+            f"'row' must be a whole number from 0 to {count - 1}; got {shorten(row)}."
+        ) from None
+
+
+def _trace(pipeline: PolicyPipeline, samples: list[Sample], seed: int, step: int) -> Trace:
+    whole = pipeline.run(samples, seed, training_step=step)
+
+    def traced(each: StepTrace) -> TracedStep:
+        params = dict(each.values)
+        if each.mixes and each.can_switch:
+            params["partner_id"] = samples[whole.mixes()[0].rows[-1]].id
+        image = pipeline.run(samples, seed, training_step=step, upto=each.key).samples[-1].image
+        return TracedStep(each.name, each.fired, params, image.copy())
+
+    entries = []
+    for own in pipeline.policy.steps:
+        traces = [each for each in whole.trace(-1) if each.place[0] == int(own.key)]
+        inner = tuple(map(traced, traces))
+        if traces[0].key == own.key:
+            entries.append(inner[0])
+        else:
+            params = Application(own.key, own, whole.columns[own.key]).values(whole.listed[-1])
+            entries.append(TracedStep(own.op.name, True, params, inner[-1].image, inner))
+    return Trace(tuple(entries))

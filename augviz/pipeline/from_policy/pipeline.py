@@ -1,0 +1,189 @@
+"""Run samples through the programs that `apply` runs, with their draws in hand to be changed."""
+
+from collections.abc import Collection as Set
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from augviz.data.collection import Collection
+from augviz.data.samples import Fitting, Labels, Sample, stacked
+from augviz.engine.apply import Prepared, apply
+from augviz.engine.labels.objects import Objects
+from augviz.engine.labels.spatial import FlowPair, Spatial
+from augviz.engine.runner import Runner
+from augviz.engine.schedules import runs_on_gpu
+from augviz.lazy import tf
+from augviz.pipeline.from_policy import what_if
+from augviz.pipeline.from_policy.columns import columns_by_key
+from augviz.pipeline.from_policy.defaults import working_size
+from augviz.pipeline.from_policy.result import PolicyResult
+from augviz.pipeline.protocol import Pipeline, Timer
+from augviz.pipeline.steps import Changes, StepInfo, place_of
+from augviz.policy import Policy, Step
+from augviz.policy.editing import with_only
+from augviz.policy.labels import objection, with_flip_pairs
+from augviz.policy.lint import lint
+from augviz.policy.policy import changed, in_levels
+from augviz.policy.scaling import largest_canvas, require_previewable
+from augviz.policy.steps import sizes_through, write_steps
+from augviz.sizes import Size
+
+_KINDS = {"masks": "mask", "boxes": "objects", "flow": "pair"}
+"""Each kind of label, as a dataset and as a policy names it."""
+
+
+class PolicyPipeline(Pipeline):
+    fitting: Fitting
+
+    def __init__(
+        self,
+        policy: Policy,
+        size: Size,
+        flip_pairs: Sequence[Sequence[int]] = (),
+        value_range: tuple[float, float] | None = None,
+    ) -> None:
+        """The steps start at `size`. `flip_pairs` serve if the policy has none.
+
+        Given the images' `value_range`, it keeps the policy's scaling. A screen wants levels.
+        """
+        self.policy, self.partners = policy, policy.partners
+        self.steps = [_info(step) for step in policy.steps if step.enabled]
+        self.fitting = Fitting(size, policy.fit, round(policy.fill), policy.mask_fill)
+        self.largest_canvas = largest_canvas(policy, size)
+        self._flip_pairs, self._value_range = flip_pairs, value_range or (0, 255)
+        self._plain = policy if value_range else in_levels(policy)
+
+    @classmethod
+    def on(cls, policy: Policy, collection: Collection) -> "PolicyPipeline":
+        """With what the dataset decides. Raises PolicyError if it cannot be previewed there."""
+        require_previewable(policy, size := working_size(policy, collection))
+        return cls(policy, size, collection.index.joints.flip_pairs)
+
+    def run(
+        self,
+        samples: Sequence[Sample],
+        seed: int,
+        *,
+        training_step: int = 0,
+        changes: Sequence[Changes] = (),
+        upto: str | None = None,
+    ) -> PolicyResult:
+        images, spatial = self.for_engine(samples)
+        policy = self._with_pairs if spatial.objects else self._plain
+        policy = policy if upto is None else self._before_next_resize(policy, upto)
+        runner = self._runner(policy, images, spatial)
+        names = seed, [each.epoch for each in samples], [each.id for each in samples]
+        if not any(changes) and upto is None:
+            output = runner.run(images, *names, spatial, training_step)
+            return PolicyResult(policy, runner, samples, output, output.table, output.table)
+
+        drawn, columns = (
+            runner.draw(*names, training_step),
+            columns_by_key(policy.steps, runner.plan),
+        )
+        listed = drawn.copy()
+        for sample, row, own in zip(samples, listed, changes, strict=False):
+
+            def redraw(other: Policy, sample: Sample = sample) -> np.ndarray:
+                again = self._runner(other, images, spatial)
+                return again.draw(seed, sample.epoch, [sample.id], training_step)[0]
+
+            if any(change.on or change.values for change in own.values()):
+                what_if.wake_and_override(policy, columns, row, own, redraw)
+        table = listed.copy()
+        for row, own in zip(table, changes, strict=False):
+            for key in (key for key, change in own.items() if change.on is False):
+                what_if.switch_off(columns, row, key)
+        if upto is not None:
+            what_if.stop_after(columns, table, upto)
+        output = runner.run(images, *names, spatial, training_step, table)
+        return PolicyResult(policy, runner, samples, output, drawn, listed)
+
+    def prepare(
+        self, samples: Sequence[Sample], patience: float, coverage: bool = False
+    ) -> list[str]:
+        return self._runner(self._plain, *self.for_engine(samples[:1])).prepare(patience, coverage)
+
+    def refusals(self, labels: Labels) -> list[str]:
+        given = (kind for kind in _KINDS if not labels.only([kind]).is_empty)
+        return list(dict.fromkeys(filter(None, map(self._objections.get, given))))
+
+    def timer(self, samples: Sequence[Sample]) -> Timer:
+        images, labels = stacked(self._fitted(samples))
+        batch = tf.nest.map_structure(tf.identity, {"images": images} | labels.as_keys(()))
+        # On a CPU it stays with the grid's programs, where so long a run would be fused midway.
+        prepared = Prepared(batch, fuse="now" if runs_on_gpu() else "never")
+        only = cache(lambda keys: self.policy if keys is None else with_only(self.policy, keys))
+        return lambda keys, epoch: apply(only(keys), prepared, seed=0, epoch=epoch)
+
+    def compile_seconds(self) -> float:
+        """What its programs took, whenever that was. For a GPU it is fused on its first call."""
+        images = tf.TensorSpec([None, *self.fitting.size, 3], tf.uint8)
+        return sum(program.seconds for program in Runner(self.policy, images).programs)
+
+    def hints(self, kinds: Set[str]) -> list[str]:
+        return lint(self.policy, self.fitting.size, "keypoints" in kinds)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.policy.to_dict()
+
+    def for_engine(self, samples: Sequence[Sample]) -> tuple[np.ndarray, Spatial]:
+        """A batch, with the labels that the policy can carry."""
+        images, labels = stacked(self._fitted(samples))
+        return images, as_spatial(labels)
+
+    @cached_property
+    def _objections(self) -> dict[str, str]:
+        return {kind: objection(self.policy, name) for kind, name in _KINDS.items()}
+
+    @cached_property
+    def _with_pairs(self) -> Policy:
+        return with_flip_pairs(self._plain, self._flip_pairs)
+
+    def _fitted(self, samples: Sequence[Sample]) -> list[Sample]:
+        if self.refusals(samples[0].labels):
+            kinds = [kind for kind, objection in self._objections.items() if not objection]
+            samples = [each._replace(labels=each.labels.only(kinds)) for each in samples]
+        size = self.fitting.size
+        return [s if s.image.shape[:2] == size else s.fitted(self.fitting) for s in samples]
+
+    def _runner(self, policy: Policy, images: np.ndarray, spatial: Spatial) -> Runner:
+        return Runner(policy, images, spatial, value_range=self._value_range, is_fitted=True)
+
+    def _before_next_resize(self, policy: Policy, key: str) -> Policy:
+        """Switched off, a change of size would still resample, so the policy ends before it."""
+        sizes = sizes_through(policy.steps, self.fitting.size)
+        for end in range(place_of(key)[0] if key else 0, len(policy.steps)):
+            if sizes[end] != sizes[end + 1]:
+                return changed(policy, steps=write_steps(policy.steps[:end]))
+        return policy
+
+
+def as_spatial(labels: Labels) -> Spatial:
+    """A batch's labels as the engine takes them."""
+    given, objects = labels.objects, None
+    if given:
+        parts = given.boxes, given.true_outlines, given.keypoints
+        boxes, outlines, keypoints = (np.asarray(part, np.float64) for part in parts)
+        objects = Objects(boxes, given.classes.astype(np.int64), outlines, keypoints)
+    maps = {} if labels.mask is None else {"mask": np.asarray(labels.mask, np.int32)}
+    return Spatial(maps, objects, labels.motion and FlowPair(*labels.motion))
+
+
+def _info(step: Step) -> StepInfo:
+    op = step.op
+    entries = tuple(
+        StepInfo(f"{step.key}/{name}", name, name.replace("_", " "), can_run_alone=bool(op.offers))
+        for name in step.offered
+    )
+    return StepInfo(
+        step.key,
+        op.name,
+        op.title,
+        branches=tuple(_info(branch) for branch in step.branches if branch.enabled),
+        entries=entries,
+        concentration=step.concentration,
+        fallbacks={each.name: each.words for each in op.fallbacks},
+    )

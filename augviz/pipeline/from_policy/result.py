@@ -1,0 +1,139 @@
+"""The engine's output and its table of draws, read as a `Result`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from augviz.data.samples import Instances, Labels, Motion, Sample, unstacked
+from augviz.engine.runner import Output, Runner
+from augviz.engine.warps import transforms_of
+from augviz.kernels.matrices import fitting, product
+from augviz.ops import Kind
+from augviz.ops.registry import Values
+from augviz.pipeline.from_policy.applications import Application, applications
+from augviz.pipeline.from_policy.columns import Columns, columns_by_key
+from augviz.pipeline.protocol import Result
+from augviz.pipeline.steps import Draws, Mix, Partner, StepTrace
+from augviz.policy import Policy
+from augviz.policy.steps import sizes_through, walk
+
+
+@dataclass
+class PolicyResult(Result):
+    policy: Policy
+    runner: Runner
+    given: Sequence[Sample]
+    output: Output
+    drawn: np.ndarray
+    """The table before any change."""
+    listed: np.ndarray
+    """The table before anything was switched off, so that such a layer is still listed."""
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        maps, objects, pair = self.output.spatial
+        instances = None
+        if objects:
+            boxes, classes, outlines, keypoints = objects
+            instances = Instances(boxes, classes, outlines, classes >= 0, keypoints)
+        labels = Labels(instances, maps.get("mask"), pair and Motion(*pair))
+        return unstacked(self.output.images, labels, self.given)
+
+    @cached_property
+    def columns(self) -> dict[str, Columns]:
+        return columns_by_key(self.policy.steps, self.runner.plan)
+
+    def trace(self, row: int) -> list[StepTrace]:
+        return [self._traced(each, row) for each in self._applications(row)]
+
+    def caption(self, row: int, for_audience: bool = False) -> str:
+        own, names = self.output.table[row], self._names(row)
+        fired = (each for each in self._applications(row) if each.fires(own))
+        return ", ".join(filter(None, (each.caption(own, names, for_audience) for each in fired)))
+
+    def draws(self) -> dict[str, Draws]:
+        table, found = self.output.table, {}
+        for step in walk(self.policy.steps):
+            if not (step.can_act and (own := self.columns.get(step.key))):
+                continue
+            values = own.values(table)
+            shares = {Kind.WINDOW: "cover", Kind.MIX: "share"}.get(step.op.kind, "")
+            fallbacks = {each.name: values[each.draw] > 0 for each in step.op.fallbacks}
+            found[step.key] = Draws(own.fires(table), values.get(shares), fallbacks)
+            for number, name in enumerate(own.planned.entries):
+                if own.slots[0][number].op:
+                    times = (values["choice"] == number).sum(axis=1) * own.fires(table)
+                    found[f"{step.key}/{name}"] = Draws(times)
+        return found
+
+    def mixes(self) -> list[Mix]:
+        return [Mix(self._partners, shares) for shares in self.output.shares]
+
+    def coverage(self) -> Sequence[np.ndarray]:
+        return self.runner.coverage(self.output.table)
+
+    def frame_matrices(self, row: int) -> list[np.ndarray]:
+        return [matrices[row] for matrices in self.output.forwards]
+
+    @cached_property
+    def _partners(self) -> np.ndarray:
+        return np.roll(np.arange(len(self.given)), 1)
+
+    def _names(self, row: int) -> Values:
+        own, partner = self.given[row], self.given[self._partners[row]]
+        return {"own": own.short_name, "partner": partner.short_name}
+
+    def _applications(self, row: int) -> list[Application]:
+        return applications(self.policy.steps, self.columns, self.listed[row])
+
+    def _traced(self, application: Application, row: int) -> StepTrace:
+        op, step, own = application.op, application.step, self.output.table[row]
+        fires, values = application.fires(own), application.values(own)
+        number = int(application.key.partition(".")[0])
+        before, after = sizes_through(self.policy.steps, self.runner.plan.source)[number - 1 :][:2]
+        matrix = fitting(before, after, self.policy.fit)  # as a row that skips a change of size is
+        if fires and application.columns and op and (op.is_geometric or op.placement):
+            transforms = transforms_of([application.columns.geometry(own[None])], before)
+            matrix = product(*(each.matrix for each in reversed(transforms)))
+        partner = None
+        if fires and step.op.partners and values["share"] < 1:
+            partner = Partner(int(self._partners[row]), 1 - values["share"])
+        about = {**op.shown_params, **op.readings} if op else {}
+        sides = ("left", "top", "width", "height") if fires and op and op.covers else ()
+        return StepTrace(
+            key=application.key,
+            name=application.name,
+            title=op.title if op else "Identity" if application.columns else "No op",
+            fired=fires,
+            caption=application.caption(own, self._names(row)) if fires else "",
+            values=values,
+            units={key: getattr(about.get(key), "unit", "") for key in values},
+            knobs=application.knobs(own),
+            help=op.help if op else "",
+            gate=_gate(application, application.fires(self.drawn[row]), fires),
+            is_enabled=step.enabled,
+            can_switch=application.can_switch,
+            layer_of=step.op.title if application.is_layer else "",
+            mixes=step.op.partners > 0,
+            partner=partner,
+            matrix=matrix[0],
+            canvas=after,
+            patch=tuple(values[side] for side in sides),
+        )
+
+
+def _gate(application: Application, fired: bool, fires: bool) -> str:
+    """It `fired` as drawn, and `fires` after the user's changes."""
+    step = application.step
+    if not step.enabled:
+        return "Switched off in the policy."
+    if application.is_layer:
+        fired = application.columns is not None
+        said = f"The layer's gate {'fired' if fired else 'did not fire'}."
+    elif step.p == 1:
+        said = "It always acts."
+    else:
+        said = f"Its gate {'fired' if fired else 'did not fire'}, at p {step.p:g}."
+    return said if fires == fired else f"{said} You switched it {'on' if fires else 'off'}."

@@ -1,0 +1,113 @@
+"""A thing that augments, and what it returns.
+
+An implementation needs `steps`, `run`, and a result with `samples` and `trace`. One that derives
+from these classes gets plain versions of the rest.
+"""
+
+from collections.abc import Callable, Sequence
+from collections.abc import Collection as Set
+from typing import Any, Protocol
+
+import numpy as np
+
+from augviz.data.collection import Collection
+from augviz.data.samples import Fitting, Labels, Sample
+from augviz.pipeline.steps import Changes, Draws, Mix, StepInfo, StepTrace, switched_off
+from augviz.sizes import Size
+
+Timer = Callable[[tuple[str, ...] | None, int], object]
+"""Runs a batch as training would, with only the steps of these keys (None is all), in an epoch."""
+
+
+class Result(Protocol):
+    @property
+    def samples(self) -> Sequence[Sample]:
+        """Each at its own size. A sample's own objects come first, and then its partners'."""
+
+    def trace(self, row: int) -> Sequence[StepTrace]:
+        """Every step in turn, whether or not it fired."""
+
+    def caption(self, row: int, for_audience: bool = False) -> str:
+        """Empty if no step changed anything."""
+        return ", ".join(step.caption for step in self.trace(row) if step.fired and step.caption)
+
+    def draws(self) -> dict[str, Draws]:
+        """By key."""
+        traces = [self.trace(row) for row in range(len(self.samples))]
+        fired = [{step.key for step in trace if step.fired} for trace in traces]
+        return {key: Draws(np.array([key in own for own in fired])) for key in set().union(*fired)}
+
+    def mixes(self) -> Sequence[Mix]:
+        """In the order in which they acted."""
+        return ()
+
+    def coverage(self) -> Sequence[np.ndarray] | None:
+        """For each sample [H, W]: how much of a pixel is source, and not fill. None if unknown."""
+        return None
+
+    def frame_matrices(self, row: int) -> Sequence[np.ndarray]:
+        """For a pair, from each given frame to its output."""
+        return ()
+
+
+class Pipeline(Protocol):
+    steps: Sequence[StepInfo]
+    """Those that are switched on."""
+    fitting: Fitting | None = None
+    """What it does first to any sample. A loader may do that for it, while it decodes."""
+    largest_canvas: Size | None = None
+    """None if it depends on the sample."""
+    partners: int = 0
+    """How many of the rows before a sample it may mix in."""
+
+    def run(
+        self,
+        samples: Sequence[Sample],
+        seed: int,
+        *,
+        training_step: int = 0,
+        changes: Sequence[Changes] = (),
+        upto: str | None = None,
+    ) -> Result:
+        """The same seed, epoch and id must give the same draws.
+
+        `changes` has one entry for each sample, if any. With `upto`, it stops after the step of
+        that key, and with "" before the first.
+        """
+
+    def prepare(
+        self, samples: Sequence[Sample], patience: float, coverage: bool = False
+    ) -> list[str]:
+        """Get ready for samples like these. After so many seconds, it names what is not yet."""
+        return []
+
+    def refusals(self, labels: Labels) -> list[str]:
+        """Why `run` leaves out some kinds of these labels."""
+        return []
+
+    def timer(self, samples: Sequence[Sample]) -> Timer:
+        def run(only: tuple[str, ...] | None, epoch: int) -> None:
+            others = [step.key for step in self.steps if only is not None and step.key not in only]
+            batch = [sample._replace(epoch=epoch) for sample in samples]
+            self.run(batch, 0, changes=[switched_off(others)] * len(batch))
+
+        return run
+
+    def compile_seconds(self) -> float:
+        """0 if only the first call can tell."""
+        return 0
+
+    def hints(self, kinds: Set[str]) -> list[str]:
+        """On what its author is unlikely to mean, with these kinds of label."""
+        return []
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON data that says what it is."""
+        return {"steps": [step.name for step in self.steps]}
+
+
+def largest_area(pipeline: Pipeline, collection: Collection) -> int:
+    """The pixels of one sample, by which a job sizes its batches."""
+    if pipeline.largest_canvas:
+        return pipeline.largest_canvas.area
+    return max(header.size.area for header in list(collection.headers.values()))

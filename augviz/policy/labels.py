@@ -1,0 +1,46 @@
+"""Which labels a policy can carry. What has no sound meaning is refused, and never guessed."""
+
+from collections.abc import Sequence
+
+from augviz.ops import Kind
+from augviz.policy.policy import Policy, changed
+from augviz.policy.steps import acting, walk
+
+MAX_MIXES = 3
+"""Each mix doubles the boxes."""
+
+
+def objection(policy: Policy, kind: str) -> str:
+    """Why training cannot carry the "mask", "valid" map, "objects" or "pair". Empty if it can."""
+    for op in (step.op for step in acting(policy.steps)):
+        if kind == "pair" and (op.partners or op.blends):
+            return (
+                f"{op.title} joins pictures that move differently, so a pair has no one flow. "
+                "Switch it off."
+            )
+        if op.blends and op.kind is Kind.CHOICE:
+            return (
+                f"{op.title} blends copies that have moved differently, so a mask, box, "
+                "keypoint or valid map has no one place. Use RandAugment, or leave those out."
+            )
+        if op.blends and kind == "mask":
+            return (
+                f"{op.title} blends two images, and a mask holds one class a pixel. "
+                "Use CutMix, set alpha to 0, or leave the masks out."
+            )
+    mixes = sum(any(inner.op.partners for inner in walk([step])) for step in policy.steps)
+    if kind == "objects" and mixes > MAX_MIXES:
+        return f"Boxes and keypoints go through at most {MAX_MIXES} mixes; the policy has {mixes}."
+    return ""
+
+
+def leaves_joints_unpaired(policy: Policy) -> bool:
+    mirrors = any(step.op.mirrors for step in acting(policy.steps))
+    return mirrors and "flip_pairs" not in policy.written
+
+
+def with_flip_pairs(policy: Policy, pairs: Sequence[Sequence[int]]) -> Policy:
+    """The policy with a dataset's pairs, if it says nothing of them itself."""
+    if not pairs or "flip_pairs" in policy.written:
+        return policy
+    return changed(policy, flip_pairs=[list(pair) for pair in pairs])

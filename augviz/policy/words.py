@@ -1,0 +1,149 @@
+"""What a policy does, and how two differ, in sentences."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from augviz.ops import OPS, Kind
+from augviz.ops.coefficients import Coefficients, Schedule
+from augviz.ops.drawn import Distribution, middle
+from augviz.ops.params import Dimensions, Number, Param
+from augviz.policy import Policy, Step
+from augviz.policy.fields import to_json
+from augviz.policy.meanings import magnitude_meaning, mix_meaning
+from augviz.policy.settings import SETTINGS
+from augviz.policy.steps import COMMON
+from augviz.sizes import Size
+
+_FRAMES = {"a": "first", "b": "second"}
+_AXES = {"_x": " across", "_y": " up or down"}
+_NAMES = {"p": "chance", "num_layers": "layers", "num_classes": "classes"}
+
+
+class Told(NamedTuple):
+    title: str
+    name: str
+    """What engineers call it."""
+    how: str
+    imitates: str
+    harms: str
+    branches: list["Told"]
+
+
+def told(policy: Policy, size: Size) -> list[Told]:
+    """The steps that can act."""
+    return [_told(step, size) for step in policy.steps if step.can_act]
+
+
+def _told(step: Step, size: Size) -> Told:
+    often = "On every picture" if step.p == 1 else f"On {_share(step.p)} of pictures"
+    how = ": ".join(filter(None, (often, amount(step, size))))
+    branches = [_told(branch, size) for branch in step.branches if branch.can_act]
+    story = step.op.told
+    return Told(story.title, step.op.title, f"{how}.", story.imitates, story.harms, branches)
+
+
+def amount(step: Step, size: Size) -> str:
+    values = step.settings
+    if step.op.kind is Kind.MIX:
+        return mix_meaning(step)
+    if step.table:
+        level = _value(step.op.params["magnitude"], values["magnitude"])
+        return (
+            f"up to {values['num_layers']} of {len(step.offered)} kinds, at magnitude {level} of "
+            f"{step.table.top} ({magnitude_meaning(step, size, for_audience=True)})"
+        )
+    keys = [key for key, rest in step.dials.items() if values[key] != rest]
+    if values.get("size"):
+        keys.append("size")
+    return ", ".join(
+        (f"{plain_key(key)} " if not _speaks_for_itself(step, key, len(keys)) else "")
+        + _value(step.op.params[key], values[key])
+        for key in keys
+    )
+
+
+def _speaks_for_itself(step: Step, key: str, among: int) -> bool:
+    return among == 1 and bool(getattr(step.op.params[key], "unit", ""))
+
+
+def plain_name(name: str) -> str:
+    """For the audit's name of an op, such as rand_augment/shear_x."""
+    within, _, own = name.rpartition("/")
+    known = max((op for op in OPS if own.startswith(op)), key=len, default="")
+    rest = own.removeprefix(known)
+    title = OPS[known].told.title + _AXES.get(rest, rest) if known else plain_key(own).capitalize()
+    return title + (" (at random)" if within else "")
+
+
+def differences(a: Policy, b: Policy) -> list[str]:
+    """Steps are matched by id, as their draws are."""
+    found = list(_between(a.steps, b.steps))
+    for key, param in SETTINGS.items():
+        if (one := getattr(a, key)) != (other := getattr(b, key)):
+            found.append(_sentence(_change(key, param, one, other)))
+    return found
+
+
+def _between(a: tuple[Step, ...], b: tuple[Step, ...]) -> Iterator[str]:
+    ours, theirs = ({(s.id, s.op): s for s in steps if s.can_act} for steps in (a, b))
+    for key, step in (ours | theirs).items():
+        title = f"{step.op.told.title} ({step.op.title})"
+        title = step.op.title if step.op.told.title == step.op.title else title
+        if key not in theirs or key not in ours:
+            yield f"Only {'A' if key in ours else 'B'} has: {title}."
+            continue
+        params = {"p": COMMON["p"], **step.op.params}
+        one, other = (each.settings | {"p": each.p} for each in (ours[key], step))
+        changes = [_change(k, params[k], one[k], other[k]) for k in one if one[k] != other[k]]
+        if changes:
+            yield f"{title}: {'; '.join(changes)}."
+        yield from _between(ours[key].branches, step.branches)
+    if [key for key in ours if key in theirs] != [key for key in theirs if key in ours]:
+        yield "The steps come in another order."
+
+
+def _change(key: str, param: Param, a: Any, b: Any) -> str:
+    if isinstance(param, Coefficients):
+        names = [name for name in type(a).model_fields if getattr(a, name) != getattr(b, name)]
+        return f"the {_FRAMES[key]} frame draws {', '.join(map(plain_key, names))} differently"
+    one, other = (value_in_words(key, param, each) for each in (a, b))
+    if (unit := getattr(param, "unit", "")).endswith(key):  # the name says it
+        one, other = (each.removesuffix(f" {unit}") for each in (one, other))
+    return f"{plain_key(key)} {one} in A, {other} in B"
+
+
+def value_in_words(key: str, param: Param, value: Any) -> str:
+    return _share(value) if key == "p" else _value(param, value)
+
+
+def _value(param: Param, value: Any) -> str:
+    if value is None or value == ():
+        return "not set"
+    if isinstance(param, Dimensions):
+        return f"{value[0]}×{value[1]}"
+    if isinstance(param, Schedule):
+        return f"×{value[1]:g} to ×{value[2]:g}, halfway at step {value[0]:,.0f}"
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if not isinstance(param, Number):
+        is_names = isinstance(value, tuple) and isinstance(value[0], str)
+        return ", ".join(map(plain_key, value)) if is_names else str(to_json(value))
+    if isinstance(value, Distribution):
+        width = f"spread {value.spread:g}" + (f", chance {value.prob:g}" if value.prob < 1 else "")
+        return f"around {_value(param, middle(value))} ({width})"
+    is_share = param.unit.startswith("of ")
+    ends = value if isinstance(value, tuple) else [value]
+    numbers = (_share(end) if is_share else f"{end:.4g}".replace("-", "−") for end in ends)
+    return f"{' to '.join(dict.fromkeys(numbers))} {param.unit}".strip()
+
+
+def _share(share: float) -> str:
+    return f"{100 * share:.3g}%".replace("-", "−")
+
+
+def plain_key(key: str) -> str:
+    return _NAMES.get(key) or key.replace("_", " ")
+
+
+def _sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."

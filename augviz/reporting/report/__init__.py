@@ -1,0 +1,29 @@
+"""One HTML page on a policy, for readers who install nothing."""
+
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from augviz.data.collection import Collection
+from augviz.debugging.flags import Thresholds
+from augviz.pictures.grid import View
+from augviz.reporting.report.content import Named, content
+
+__all__ = ["Named", "report"]
+
+
+def report(
+    policies: Sequence[Named], collection: Collection, view: View, thresholds: Thresholds
+) -> str:
+    """The policy to report on comes last, after any that it is set against."""
+    pages = Environment(
+        loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    pages.filters |= {"percent": _percent, "count": "{:,.0f}".format}
+    return pages.get_template("page.html").render(content(policies, collection, view, thresholds))
+
+
+def _percent(share: float) -> str:
+    """With enough places that a rare case neither rounds to nothing nor its rest to all."""
+    rare = min(share, 1 - share)
+    return f"{share:.{0 if rare < 1e-9 or rare >= 0.1 else 1 if rare >= 0.01 else 2}%}"

@@ -1,0 +1,18 @@
+"""Small pieces of wording that several jobs need."""
+
+from collections.abc import Sequence
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Such as "1 image" and "1,200 images"."""
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+
+
+def as_cell(name: str) -> str:
+    """A spreadsheet would run a name that begins as a formula does."""
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

@@ -1,0 +1,130 @@
+"""Time a pipeline, each of its steps, and each op of its tables.
+
+A step is timed by switching all others off. Rounds are interleaved, so a noisy moment touches
+every row alike.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.data.collection import Collection
+from augviz.data.loading import load_samples
+from augviz.data.samples import Sample
+from augviz.errors import DataError
+from augviz.lazy import tf
+from augviz.pipeline.protocol import Pipeline, largest_area
+from augviz.timing.devices import devices, find_device
+from augviz.timing.report import Report, Timing
+
+MAX_BATCH_PIXELS = 64 * 1024 * 1024
+_USUAL_PIXELS = 64 * 224 * 224
+_DISTINCT_PHOTOS = 12
+
+
+def measure(
+    pipeline: Pipeline,
+    collection: Collection,
+    *,
+    batch_size: int = 64,
+    device: str | None = None,
+    rounds: int = 15,
+    inner_ops: bool = True,
+    interrupted: Callable[[float], bool] = lambda progress: False,
+) -> Report:
+    """Time it on a batch of the collection's photos.
+
+    `interrupted` is called between runs with the share done. It may wait while the machine has
+    more urgent work, and then returns true, so that the run before it is done again.
+    """
+    device = find_device(device)
+    batch, cases = _batch_of(pipeline, collection, batch_size), list(_cases(pipeline, inner_ops))
+    levels = np.concatenate([sample.image.ravel() for sample in batch])
+    with tf.device(device):
+        timer = pipeline.timer(batch)
+        runs = [partial(timer, case.only) for case in cases]
+        first_calls, seconds = _interleaved(
+            [*runs, lambda _: tf.identity(levels).numpy()], rounds, interrupted
+        )
+        compile_seconds, ms = pipeline.compile_seconds() or first_calls[0], 1000 * seconds
+    return Report(
+        device=devices()[device],
+        batch_size=batch_size,
+        size=max((each.size for each in batch), key=lambda size: size.area),
+        rounds=rounds,
+        compile_ms=round(1000 * compile_seconds),
+        transfer_ms=round(float(np.median(ms[-1])), 3),
+        rows=[_timing(case, own, ms[1]) for case, own in zip(cases, ms, strict=False)],
+    )
+
+
+def rates(
+    pipelines: Sequence[Pipeline],
+    collection: Collection,
+    rounds: int = 7,
+    interrupted: Callable[[float], bool] = lambda progress: False,
+) -> list[float]:
+    """Images a second of each, in interleaved rounds. `interrupted` is as for `measure`."""
+    batches = [_batch_of(each, collection, usual_rows(each, collection)) for each in pipelines]
+    runs = [
+        partial(each.timer(batch), None) for each, batch in zip(pipelines, batches, strict=True)
+    ]
+    seconds = np.median(_interleaved(runs, rounds, interrupted)[1], axis=1)
+    return [len(batch) / float(own) for batch, own in zip(batches, seconds, strict=True)]
+
+
+def _interleaved(
+    runs: Sequence[Callable[..., object]], rounds: int, interrupted: Callable[[float], bool]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The seconds of a round that warms up, and then [runs, rounds]. Each run takes an epoch."""
+    seconds = np.zeros((1 + rounds, len(runs)))
+    interrupted(0)
+    for done, (turn, column) in enumerate(np.ndindex(seconds.shape), start=1):
+        while not seconds[turn, column]:
+            started = time.perf_counter()
+            runs[column](turn)
+            tf.test.experimental.sync_devices()
+            elapsed = time.perf_counter() - started
+            seconds[turn, column] = 0 if interrupted(done / seconds.size) else elapsed
+    return seconds[0], seconds[1:].T
+
+
+def usual_rows(pipeline: Pipeline, collection: Collection) -> int:
+    """A batch that is timed quickly."""
+    return min(64, max(2, _USUAL_PIXELS // largest_area(pipeline, collection)))
+
+
+class _Case(NamedTuple):
+    name: str
+    kind: str
+    title: str
+    only: tuple[str, ...] | None
+
+
+def _cases(pipeline: Pipeline, inner_ops: bool) -> Iterator[_Case]:
+    yield _Case("policy", "policy", "Whole policy", None)
+    yield _Case("baseline", "baseline", "Baseline, no steps", ())
+    for step in pipeline.steps:
+        yield _Case(step.name, "step", step.title, (step.key,))
+        for entry in step.entries:
+            if inner_ops and entry.can_run_alone:
+                yield _Case(f"{step.name}/{entry.name}", "inner", entry.title, (entry.key,))
+
+
+def _timing(case: _Case, ms: np.ndarray, baseline: np.ndarray) -> Timing:
+    figures = [*np.percentile(ms, [50, 25, 75]), max(np.median(ms - baseline), 0)]
+    return Timing(case.name, case.kind, case.title, *(round(float(f), 3) for f in figures))
+
+
+def _batch_of(pipeline: Pipeline, collection: Collection, batch_size: int) -> list[Sample]:
+    """Pairs keep their second frame and flow, which are most of their cost."""
+    if batch_size > (most := MAX_BATCH_PIXELS // largest_area(pipeline, collection)):
+        raise DataError(f"At this image size, timings take a batch of at most {most}.")
+    loaded = None
+    while loaded is None:
+        chosen = collection.shuffled(0)[:_DISTINCT_PHOTOS]
+        loaded = load_samples(collection, chosen, pipeline.fitting, ["flow"], quick=True)
+    return [loaded.samples[row % len(loaded.samples)] for row in range(batch_size)]

@@ -1,0 +1,89 @@
+"""What timing a policy found, as numbers, a verdict and a spreadsheet."""
+
+import csv
+import io
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from augviz.sizes import Size
+from augviz.text import as_cell
+
+NOT_ADDITIVE = (
+    "The parts need not add up to the whole: neighbouring geometric steps share one resampling, "
+    "and a table runs only the ops that each image draws."
+)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Milliseconds a batch."""
+
+    name: str
+    kind: str
+    """policy, baseline (every step off), step, or inner (one op of a step's table, on all rows)."""
+    title: str
+    median_ms: float
+    low_ms: float
+    high_ms: float
+    """The first and third quartiles."""
+    own_ms: float
+    """The median of what it took beyond the baseline in the same round."""
+
+
+@dataclass(frozen=True)
+class Report:
+    device: str
+    batch_size: int
+    size: Size
+    rounds: int
+    compile_ms: float
+    transfer_ms: float
+    """A batch to the device and back."""
+    rows: list[Timing]
+
+    @property
+    def whole(self) -> Timing:
+        return self.rows[0]
+
+    @property
+    def images_per_second(self) -> float:
+        return 1000 * self.batch_size / self.whole.median_ms
+
+    def starves(self, model_rate: float) -> bool:
+        return self._delivered < model_rate
+
+    def verdict(self, model_rate: float) -> str:
+        """Whether a model that takes `model_rate` images a second would wait."""
+        supply = (
+            f"Augmentation makes {self.images_per_second:,.0f} images a second, or "
+            f"{self._delivered:,.0f} with transfer"
+        )
+        if self.starves(model_rate):
+            idle = 1 - self._delivered / model_rate
+            return (
+                f"It would starve the model. {supply}, so the model waits {idle:.0%} of the time."
+            )
+        return (
+            f"It would not starve the model. {supply}: {self._delivered / model_rate:.1f}× what "
+            "the model takes, before decoding and any sharing of the device."
+        )
+
+    @property
+    def _delivered(self) -> float:
+        return 1000 * self.batch_size / (self.whole.median_ms + self.transfer_ms)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"images_per_second": round(self.images_per_second, 1)}
+
+    def to_csv(self) -> str:
+        shared = {key: value for key, value in self.to_dict().items() if key != "rows"}
+        shared |= {"size": f"{self.size.height}x{self.size.width}"}
+        rows = [
+            asdict(row) | {"name": as_cell(row.name), "title": as_cell(row.title)} | shared
+            for row in self.rows
+        ]
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+        return text.getvalue()

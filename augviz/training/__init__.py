@@ -1,0 +1,1 @@
+"""The routes by which a policy runs in training: tf.data and a Keras layer."""

@@ -1,0 +1,182 @@
+"""`augment_dataset`: a policy as a stage of tf.data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from augviz.autograph import unconverted
+from augviz.data.dataset import Dataset
+from augviz.engine import inputs
+from augviz.engine.apply import Prepared, apply, check_policy, read_extras
+from augviz.environment import CORES
+from augviz.errors import DataError, shorten
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
+from augviz.policy import Policy
+from augviz.training.feed.elements import Elements
+from augviz.training.feed.examples import Example, batched, in_float32
+from augviz.training.feed.files import Files
+from augviz.training.feed.raw_datasets import Mapped
+from augviz.training.feed.rejection import Chances, Keep, check_for_objects, has_lost
+
+_BATCHES_AHEAD = 2
+_UNTUNED_THREADS = 16
+"""The most that a stage with AUTOTUNE gets while autotuning is off."""
+
+
+def augment_dataset(
+    dataset: tf.data.Dataset | Dataset,
+    policy: Policy,
+    *,
+    batch_size: int = 64,
+    seed: int | None = 7,
+    training: bool = True,
+    shuffle: bool | int = False,
+    initial_epoch: int = 0,
+    epochs: int | None = None,
+    value_range: Sequence[float] | None = None,
+    extras: Sequence[str] = (),
+    keep: Chances | None = None,
+    drop_lost: bool = False,
+) -> tf.data.Dataset:
+    """Batch and augment a dataset. Each pass over the result is the next epoch.
+
+    Args:
+        dataset: Unbatched images, (image, label) pairs or dicts with `apply`'s keys; or the result
+            of `open_dataset`. An example's id is its `ids`, or else its position.
+        policy: What to do. Images of mixed sizes need its `size`.
+        batch_size: The last batch of an epoch may be shorter.
+        seed: Fixes the draws, the shuffle and what `keep` keeps. None picks one.
+        training: If false, only the fixed steps run and no example is left out.
+        shuffle: Gives each epoch its own order. A number sets the size of the buffer.
+        initial_epoch: The first epoch, to resume at.
+        epochs: Makes one pass hold this many epochs, and every pass the same.
+        value_range: Black and white of float images. By default (0, 1).
+        extras: As in `apply`. The batches are then dicts.
+        keep: Each example's chance to be in an epoch: a list or dict by class, or a function of
+            the element.
+        drop_lost: Leave out samples that lost all their boxes, keypoints or mask foreground.
+
+    Returns:
+        Batches in the structure of the elements.
+
+    Raises:
+        DataError: The dataset or an option is not as above.
+    """
+    check_policy(policy)
+    _check_count("batch_size", batch_size, 1)
+    _check_count("initial_epoch", initial_epoch, 0)
+    _check_count("epochs", 1 if epochs is None else epochs, 1)
+    _check_count("shuffle", 0 if isinstance(shuffle, bool) else shuffle, 0)
+    extras = read_extras(extras)
+    key = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
+    source = _source(dataset, policy, training, value_range)
+    keeping = None
+    if training and keep is not None:
+        keeping = Keep(keep, source.keys, source.class_names, source.as_given)
+    if drop_lost := drop_lost and training:
+        check_for_objects(source.keys)
+
+    length = -(-max(source.count, 0) // batch_size)
+    if training and source.count < 0 and _has_schedule(policy):
+        raise DataError(
+            "The policy's schedule follows the training step, which needs the dataset's length. "
+            "State it with dataset.apply(tf.data.experimental.assert_cardinality(N))."
+        )
+
+    augment = partial(apply, policy, training=training, value_range=value_range, extras=extras)
+
+    def numbered(epoch: Tensor) -> tf.data.Dataset:
+        batches = source.batches(key, epoch, batch_size, shuffle, keeping).enumerate(epoch * length)
+        return batches.map(unconverted(lambda step, batch: (epoch, step, batch)))
+
+    def augmented(epoch: Tensor, step: Tensor, batch: Example) -> Example:
+        # tf.data runs on the CPU, whatever else the machine has.
+        given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
+        result = augment(given, seed=key, epoch=epoch, step=step)
+        return in_float32(result) if source.is_fitted else result
+
+    def judged(epoch: Tensor, step: Tensor, batch: Example) -> tuple[Example, Tensor]:
+        result = augmented(epoch, step, batch)
+        return result, has_lost(batch, result, policy.mask_fill)
+
+    def refilled(epoch: Tensor) -> tf.data.Dataset:
+        return _without_the_lost(Mapped(numbered(epoch), judged), batch_size)
+
+    result = _epochs(initial_epoch, epochs)
+    if drop_lost:
+        result = result.flat_map(unconverted(refilled))
+    else:  # within flat_map, TensorFlow would set up the policy's graph several times an epoch
+        result = Mapped(result.flat_map(unconverted(numbered)), augmented)
+    result = result if extras else result.map(unconverted(source.as_given))
+    # With `epochs`, a worker of the tf.data service sees only a part, and would fail the check.
+    if source.count >= 0 and epochs is None and not keeping and not drop_lost:
+        result = result.apply(tf.data.experimental.assert_cardinality(length))
+    return result.prefetch(_BATCHES_AHEAD).with_options(_options(dataset))
+
+
+def _options(dataset: Any) -> tf.data.Options:
+    """With the input's own, which TensorFlow does not look for within a flat_map."""
+    options = tf.data.Options()
+    # Keras makes iterators that it never reads. Started early, each would use up an epoch.
+    options.experimental_warm_start = False
+    options.deterministic = True  # a mix's partner and the rows' order must follow from the seed
+    has_own = isinstance(dataset, tf.data.Dataset) and tf.executing_eagerly()
+    options = dataset.options().merge(options) if has_own else options
+    if options.autotune.enabled is None and CORES <= _UNTUNED_THREADS:
+        options.autotune.enabled = False  # a pass would often end by waiting for its thread to wake
+    return options
+
+
+def _source(dataset: object, policy: Policy, training: bool, value_range: Any) -> Elements | Files:
+    if isinstance(dataset, Dataset):
+        return Files(dataset, policy, training)
+    if isinstance(dataset, tf.data.Dataset):
+        return Elements(dataset, policy, training, value_range)
+    raise DataError(
+        f"The dataset must be a tf.data.Dataset or come from open_dataset; got {shorten(dataset)}. "
+        "For arrays, use tf.data.Dataset.from_tensor_slices."
+    )
+
+
+def _has_schedule(policy: Policy) -> bool:
+    return any(step.settings[f"schedule_{frame}"] for step in policy.paired_steps for frame in "ab")
+
+
+def _epochs(first: int, count: int | None) -> tf.data.Dataset:
+    if count is not None:
+        return tf.data.Dataset.range(first, first + count)
+    with tf.init_scope(), tf.device("CPU"):
+        following = tf.Variable(first, dtype=tf.int64, trainable=False)
+    return tf.data.Dataset.range(1).map(unconverted(lambda _: following.assign_add(1) - 1))
+
+
+def _without_the_lost(batches: tf.data.Dataset, batch_size: int) -> tf.data.Dataset:
+    """From (batch, whether each row is lost) to full batches of the other rows."""
+
+    def rows(batch: Example, is_lost: Tensor) -> Example:
+        def kept(part: Tensor) -> Tensor:
+            each = tf.fill(tf.shape(is_lost), part) if part.shape.rank == 0 else part
+            return tf.boolean_mask(each, ~is_lost)
+
+        return tf.nest.map_structure(kept, batch)
+
+    def with_one_seed_and_epoch(batch: Example) -> Example:
+        if replay := batch.get("replay"):
+            return batch | {
+                "replay": replay | {name: replay[name][0] for name in ("seed", "epoch")}
+            }
+        return batch
+
+    return batched(batches.map(unconverted(rows)).unbatch(), batch_size).map(
+        unconverted(with_one_seed_and_epoch)
+    )
+
+
+def _check_count(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise DataError(f"'{name}' must be a whole number from {least}; got {shorten(value)}.")

@@ -1,0 +1,61 @@
+"""Two stages that tf.data has only as raw ops, and with a private attribute."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from augviz.kernels.arrays import Tensor
+
+# It changes nothing on a CPU, but tf.data runs a function that has it on one device, as it stands.
+_AS_TRACED = {"experimental_ints_on_device": True}
+
+
+class Mapped(tf.data.Dataset):  # type: ignore[misc]
+    """`Dataset.map` would optimise and partition the graph for every iterator, for a second or so.
+
+    The elements are tuples of dense tensors, or of dicts of them. A loop in `function` runs one
+    turn at a time, and a `tf.function` that it calls is still optimised unless XLA compiles it.
+    """
+
+    def __init__(self, dataset: tf.data.Dataset, function: Callable[..., Any]) -> None:
+        def on_tensors(*tensors: Tensor) -> Any:
+            return function(*tf.nest.pack_sequence_as(dataset.element_spec, tensors))
+
+        graph = tf.function(on_tensors, autograph=False, experimental_attributes=_AS_TRACED)
+        self._dataset = dataset  # its Python callbacks live only as long as it does
+        self._traced = traced = graph.get_concrete_function(*tf.nest.flatten(dataset.element_spec))
+        variant = tf.raw_ops.ParallelMapDatasetV2(
+            input_dataset=tf.data.experimental.to_variant(dataset),
+            other_arguments=traced.captured_inputs,
+            num_parallel_calls=tf.constant(tf.data.AUTOTUNE, tf.int64),
+            f=traced,
+            output_types=[each.dtype for each in traced.outputs],
+            output_shapes=[each.shape for each in traced.outputs],
+            preserve_cardinality=True,
+        )
+        super().__init__(variant)
+
+    @property
+    def element_spec(self) -> Any:
+        return tf.nest.map_structure(
+            lambda each: tf.TensorSpec(each.shape, each.dtype), self._traced.structured_outputs
+        )
+
+    def _inputs(self) -> list[tf.data.Dataset]:
+        return [self._dataset]
+
+
+def shuffled(examples: tf.data.Dataset, room: int, seed: Tensor, epoch: Tensor) -> tf.data.Dataset:
+    """`Dataset.shuffle` would let tf.random.set_seed change the order."""
+    specs = tf.nest.flatten(examples.element_spec)
+    variant = tf.raw_ops.ShuffleDataset(
+        input_dataset=tf.data.experimental.to_variant(examples),
+        buffer_size=tf.constant(room, tf.int64),
+        seed=seed,
+        seed2=2 * epoch + 1,  # two zeros would ask for a random order
+        output_types=[spec.dtype for spec in specs],
+        output_shapes=[spec.shape for spec in specs],
+        reshuffle_each_iteration=False,
+    )
+    return tf.data.experimental.from_variant(variant, examples.element_spec)

@@ -1,0 +1,114 @@
+"""Leave examples out of training: by a chance of their own, or because they lost their object."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from augviz.data.masks import IGNORED
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS
+from augviz.errors import DataError, shorten, unknown
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
+from augviz.ops.rng import Rng, sample_keys
+from augviz.training.feed.examples import Example
+
+Chances = Mapping[Any, float] | Sequence[float] | Callable[[Any], Any]
+
+
+class Keep:
+    def __init__(
+        self,
+        chances: Chances,
+        keys: Collection[str],
+        class_names: list[str],
+        as_given: Callable[[Example], Any],
+    ) -> None:
+        self._chance: Callable[[Example], Tensor]
+        self.is_by_class = not callable(chances)
+        if callable(chances):
+            # Traced with AutoGraph, so that a Python `if` works in it as it does in `Dataset.map`.
+            traced = tf.function(lambda element: chances(*_arguments(element)))
+            self._chance = lambda example: _one_number(traced(as_given(example)))
+        elif "labels" not in keys:
+            raise DataError(
+                f"'keep' goes by class, and there is no key 'labels' in {shorten(keys)}."
+            )
+        else:
+            table = _by_class(chances, class_names)
+            self._chance = lambda example: _looked_up(table, example)
+
+    def keeps(self, example: Example, seed: Tensor, epoch: Tensor) -> Tensor:
+        rng = Rng(sample_keys(seed, epoch, tf.cast(example["ids"], tf.int64)))
+        return rng.uniform("keep") < self._chance(example)
+
+
+def _arguments(element: Any) -> tuple[Any, ...]:
+    return element if isinstance(element, tuple) else (element,)
+
+
+def _one_number(chance: Any) -> Tensor:
+    if not tf.is_tensor(chance) or chance.shape.num_elements() not in (1, None):
+        raise DataError(f"'keep' must return one chance for an example; got {shorten(chance)}.")
+    return tf.reshape(tf.cast(chance, tf.float64), [])
+
+
+def _by_class(chances: Any, class_names: list[str]) -> np.ndarray:
+    """It ends with a 1, for every class that is not named."""
+    try:
+        pairs = chances.items() if isinstance(chances, Mapping) else enumerate(chances)
+        given = {name: float(chance) for name, chance in pairs}
+    except (TypeError, ValueError):
+        given = {}
+    if not given or not all(0 <= chance <= 1 for chance in given.values()):
+        raise DataError(
+            "'keep' must be a function, or a list or dict of a chance from 0 to 1 for each class; "
+            f"got {shorten(chances)}."
+        )
+    numbered = {_class_number(name, class_names): chance for name, chance in given.items()}
+    table = np.ones(max(numbered) + 2)
+    table[list(numbered)] = list(numbered.values())
+    return table
+
+
+def _class_number(name: object, class_names: list[str]) -> int:
+    if isinstance(name, int | np.integer) and 0 <= name < (len(class_names) or 10**6):
+        return int(name)
+    if not class_names:
+        raise DataError(f"'keep' must name classes by their number here; got {shorten(name)}.")
+    if name not in class_names:
+        raise DataError(f"'keep' has an {unknown('class', name, class_names)}")
+    return class_names.index(str(name))
+
+
+def _looked_up(table: np.ndarray, example: Example) -> Tensor:
+    labels, ids = example["labels"], example["ids"]
+    if labels.shape.rank == ids.shape.rank + 1:
+        labels = labels[..., 0] if labels.shape[-1] == 1 else tf.argmax(labels, axis=-1)
+    labels, last = tf.cast(labels, tf.int64), len(table) - 1
+    return tf.gather(table, tf.where(labels < 0, tf.cast(last, tf.int64), tf.minimum(labels, last)))
+
+
+def check_for_objects(keys: Collection[str]) -> None:
+    if not {BOXES, KEYPOINTS, MASKS} & set(keys):
+        raise DataError(
+            f"'drop_lost' needs one of the keys '{BOXES}', '{KEYPOINTS}' and '{MASKS}'; "
+            f"got {shorten(keys)}."
+        )
+
+
+def has_lost(before: Example, after: Example, mask_fill: int) -> Tensor:
+    """[B]: whether a row had boxes, keypoints or a mask's foreground, and has none of one left."""
+
+    def present(batch: Example) -> Tensor:
+        found = []
+        if BOXES in batch:
+            found.append(batch[BOXES]["labels"] >= 0)
+        if KEYPOINTS in batch:
+            found.append(batch[KEYPOINTS][..., 2] > 0)
+        if MASKS in batch:
+            mask = tf.cast(batch[MASKS], tf.float32)
+            found.append((mask > 0) & (mask != IGNORED) & (mask != mask_fill))
+        return tf.stack([tf.reduce_any(each, range(1, each.shape.rank)) for each in found])
+
+    return tf.reduce_any(present(before) & ~present(after), axis=0)

@@ -1,0 +1,62 @@
+"""Affinity (Gontijo-Lopes et al., 2020): how much of a clean model's accuracy a policy keeps."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.confidence import Z
+from augviz.engine.apply import apply
+from augviz.errors import PolicyError
+from augviz.policy import Policy
+from augviz.policy.policy import changed, in_levels
+from augviz.policy.scaling import rescaled
+from augviz.sizes import Size
+from augviz.tuning.splits import Split
+
+Predict = Callable[[np.ndarray], np.ndarray]
+"""From uint8 images to class numbers."""
+
+SEED = 0
+_PRESENT = 0.25
+"""In a mix, a class with this much of the largest share is a right answer too."""
+
+
+class Answers(NamedTuple):
+    predicted: np.ndarray
+    is_right: np.ndarray
+
+
+class Kept(NamedTuple):
+    share: float
+    low: float
+    high: float
+
+
+def for_model(policy: Policy, source: Size, size: Size, classes: int) -> Policy:
+    """The policy, which starts from `source`, as it runs for a model that takes `size`."""
+    if policy.paired_steps:
+        raise PolicyError("This policy is for pairs of frames, and a classifier takes single ones.")
+    return changed(rescaled(in_levels(policy), source, size), num_classes=classes)
+
+
+def answers(predict: Predict, policy: Policy, part: Split) -> Answers:
+    """The part is one batch, so each row mixes with the one before it."""
+    examples = apply(policy, part._asdict(), seed=SEED)
+    predicted, shares = predict(np.asarray(examples["images"])), np.asarray(examples["labels"])
+    named = shares[np.arange(len(shares)), predicted]
+    return Answers(predicted, named >= _PRESENT * shares.max(axis=1))
+
+
+def kept(clean: np.ndarray, augmented: np.ndarray) -> Kept | None:
+    """The ratio of two accuracies on the same images, or None if the clean one is 0.
+
+    The interval is Wald's for its logarithm, after adding an image that changed in each direction.
+    """
+    if not (before := int(clean.sum())):
+        return None
+    after, changes = int(augmented.sum()), int((clean != augmented).sum())
+    centre = (after + 1) / (before + 1)
+    factor = float(np.exp(Z * np.sqrt((changes + 2) / ((after + 1) * (before + 1)))))
+    share = after / before
+    return Kept(share, min(share, centre / factor), max(share, centre * factor))

@@ -1,0 +1,99 @@
+"""Drop or cap the steps of a policy that a probe found harmful."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from augviz.ops import Canvas, Kind
+from augviz.ops.drawn import Distribution, ends
+from augviz.ops.registry import Values, call
+from augviz.ops.tables import TABLES
+from augviz.policy import Policy, Step
+from augviz.policy.editing import step_at, with_values
+from augviz.policy.exemplars import SIDE
+from augviz.policy.scaling import rescaled
+from augviz.policy.steps import acting
+from augviz.policy.words import amount
+from augviz.sizes import Size
+from augviz.text import listed
+from augviz.tuning.harms import Harm
+from augviz.tuning.probe import Probed
+
+Limits = dict[str, tuple[float, float]]
+
+
+class Remedy(NamedTuple):
+    words: str
+    change: Callable[[Policy], Policy]
+
+
+def remedies(probed: Probed, policy: Policy, size: Size) -> list[Remedy]:
+    """`size` is where the policy's steps start."""
+    found: list[Remedy] = []
+    for step in acting(policy.steps):
+        if step.table:
+            found += _for_table(probed, step, size)
+        elif step.op.kind is not Kind.CHOICE:
+            found += _for_step(probed, policy, step, size)
+    return found
+
+
+def _safe_limits(probed: Probed, name: str, size: Size) -> Limits | None:
+    """Each dial's range short of harm. Empty if no strength is safe, and None if all are."""
+    row = probed.rows.get(name, [])
+    safe = list(takewhile(lambda cell: Harm.of(probed, cell).verdict != "harmful", row))
+    if len(safe) == len(row):
+        return None
+    if not safe:
+        return {}
+    (step,) = rescaled(safe[-1].meant, Size(SIDE, SIDE), size).steps
+    spans = {key: (rest, *ends(step.settings[key])) for key, rest in step.dials.items()}
+    return {key: (min(span), max(span)) for key, span in spans.items() if min(span) < max(span)}
+
+
+def _capped(values: Values, limits: Limits) -> Values:
+    """The values that go past their limits, brought within them."""
+    capped = {}
+    for key in limits.keys() & values.keys():
+        given = _span(values[key])
+        if not np.allclose(within := np.clip(given, *limits[key]), given):
+            capped[key] = within.tolist() if within[0] < within[1] else float(within[0])
+    return capped
+
+
+def _span(value: Any) -> tuple[float, float]:
+    if not isinstance(value, Distribution):
+        return ends(value) if isinstance(value, tuple) else (float(value),) * 2
+    low, high = value.mean - value.spread, value.mean + value.spread
+    return (np.exp(low), np.exp(high)) if value.exp else (low, high)
+
+
+def _for_step(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterator[Remedy]:
+    limits, own = _safe_limits(probed, step.op.name, size), step.dials
+    if limits == {} and (not own or any(set(_span(step.settings[k])) != {own[k]} for k in own)):
+        yield Remedy(f"Switch off {step.op.title}", partial(with_values, step=step, enabled=False))
+    elif limits and (capped := _capped(step.settings, limits)):
+        change: Callable[[Policy], Policy] = partial(with_values, step=step, **capped)
+        milder = step_at(change(policy), step.key)
+        yield Remedy(f"Cap {step.op.title} at {amount(milder, size)}", change)
+
+
+def _for_table(probed: Probed, step: Step, size: Size) -> Iterator[Remedy]:
+    m = ends(step.settings["magnitude"])[1] / TABLES[step.settings["table"]].top
+    context = step.settings | {"m": m, "canvas": Canvas(size)}
+
+    def harms(name: str) -> bool:
+        entry = step.menu[name]
+        if (limits := _safe_limits(probed, entry.op or "", size)) is None:
+            return False
+        draws = (call(entry.values, context, sign=sign) for sign in (-1, 1))
+        return not limits or any(_capped(values, limits) for values in draws)
+
+    if m and step.settings["num_layers"] and (harmful := list(filter(harms, step.offered))):
+        rest = [name for name in step.offered if name not in harmful]
+        values: Values = {"ops": rest} if rest else {"enabled": False}
+        words = f"Drop {listed(harmful).replace('_', ' ')} from {step.op.title}"
+        yield Remedy(words, partial(with_values, step=step, **values))

@@ -1,0 +1,202 @@
+"""Deal a labelled dataset into training, validation and test images, and read them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.data.collection import Collection
+from augviz.data.index import Photo, Row, spread
+from augviz.data.loading import load_images
+from augviz.data.opening import fashion
+from augviz.data.progress import track
+from augviz.data.samples import Fitting
+from augviz.errors import DataError, and_more, shorten
+from augviz.sizes import Size
+from augviz.tuning.options import USUAL_SIDE
+
+NOTHING_LEARNT = (
+    "The model does no better than always naming one class, so these figures say little."
+)
+MORE_TRAINING = "Give it more epochs, more images or a larger side."
+FEWEST_IMAGES = 10
+MOST_CLASSES = 200
+_MOST = {"train": 5000, "val": 1000, "test": 2000}
+_MOST_PIXELS = 1000 * 256 * 256
+_HELD_OUT = 5
+"""One image in this many goes to each split that the dataset does not bring."""
+
+
+class Split(NamedTuple):
+    images: np.ndarray
+    labels: np.ndarray
+    ids: np.ndarray
+
+    @property
+    def by_guessing(self) -> float:
+        """The accuracy that always naming the commonest class reaches, with good luck."""
+        share = np.bincount(self.labels).max() / len(self.labels)
+        return float(share + 2 * np.sqrt(share * (1 - share) / len(self.labels)))
+
+
+class Splits(NamedTuple):
+    train: Split
+    validation: Split
+    test: Split
+    class_names: list[str]
+    notes: list[str]
+
+    @property
+    def size(self) -> Size:
+        return Size(*self.validation.images.shape[1:3])
+
+    @property
+    def backdrop(self) -> dict[str, int]:
+        """A policy's fill for images on one flat grey, against which any other would stand out."""
+        images = self.validation.images
+        edges = np.concatenate([images[:, [0, -1]].ravel(), images[:, :, [0, -1]].ravel()])
+        counts = np.bincount(edges)
+        return {"fill": int(counts.argmax())} if counts.max() > len(edges) / 2 else {}
+
+
+Load = Callable[[Size], Splits]
+
+
+class Partition(NamedTuple):
+    """Which photo goes where. It depends on their names and classes alone."""
+
+    collection: Collection
+    parts: dict[str, list[Photo]]
+    class_names: list[str]
+    notes: list[str]
+
+    @property
+    def identity(self) -> str:
+        """The same wherever the same data is opened."""
+        photos = [photo for part in self.parts.values() for photo in part]
+        named = [(photo.name, photo.class_name) for photo in photos]
+        options = self.collection.options.value_range
+        digest = sha256(repr((self.collection.fingerprint, named, options)).encode())
+        for photo in spread(photos, 64):
+            if isinstance(photo.source, Row):  # rows have no lengths to tell them by
+                digest.update(photo.source.images[photo.source.number].tobytes())
+        return digest.hexdigest()[:12]
+
+    def training_size(self, side: int | None = None) -> Size:
+        own = self.collection.shared_size
+        if side is None and own and min(own) >= 8 and max(own) <= USUAL_SIDE:
+            return own
+        return Size(side or USUAL_SIDE, side or USUAL_SIDE)
+
+    def load(self, size: Size) -> Splits:
+        known = len(self.collection.skipped)
+        most = max(100, _MOST_PIXELS // size.area)
+        parts = [self._read(name, photos[:most], size) for name, photos in self.parts.items()]
+        lost = len(self.collection.skipped) - known
+        notes = self.notes + ([f"Unreadable images that were left out: {lost:,}."] if lost else [])
+        return Splits(parts[0], parts[1], parts[2], self.class_names, notes)
+
+    def _read(self, name: str, photos: list[Photo], size: Size) -> Split:
+        numbers = {each: number for number, each in enumerate(self.class_names)}
+        batches = [photos[start : start + 50] for start in range(0, len(photos), 50)]
+        images, kept = [np.zeros((0, *size, 3), np.uint8)], []
+        for batch in track(batches, f"Reading {name} images, in fifties", len(batches)):
+            while batch := [p for p in batch if p.name not in self.collection.skipped]:
+                if (loaded := load_images(self.collection, batch, Fitting(size))) is not None:
+                    images.append(loaded)
+                    kept += batch
+                    break
+        if photos and not kept:
+            raise DataError(f"None of the {name} images of {self.collection.title} can be read.")
+        labels, ids = [numbers[p.class_name] for p in kept], [p.id for p in kept]
+        return Split(np.concatenate(images), np.array(labels, np.int32), np.array(ids, np.int64))
+
+
+def labelled(collection: Collection) -> Collection:
+    """The built-in photos have no classes, so Fashion-MNIST stands in for them."""
+    return fashion() if collection.is_built_in else collection
+
+
+def for_training(collection: Collection) -> Partition:
+    """The dataset's own val and test splits are kept. Any that it lacks is taken from the rest."""
+    classes = _by_class(collection)
+    brought = {photo.split for photos in classes.values() for photo in photos}
+    own = brought & {"val", "test"} if brought - {"val", "test"} else set()
+    rest = {name: [p for p in photos if p.split not in own] for name, photos in classes.items()}
+    tiny = [name for name in classes if len(rest[name]) < FEWEST_IMAGES]
+    names = [name for name in classes if name not in tiny]
+    too_few = f"fewer than {FEWEST_IMAGES} images to train on"
+    if len(names) < 2:
+        raise DataError(
+            f"{collection.title} needs two classes that are large enough, and "
+            f"{and_more(shorten(tiny[0]), len(tiny))} {'have' if tiny[1:] else 'has'} {too_few}."
+        )
+    if len(names) > MOST_CLASSES:
+        raise DataError(
+            f"The small network takes up to {MOST_CLASSES} classes, and {collection.title} has "
+            f"{len(names):,}. Open a folder with some of them, or probe your own --model."
+        )
+    dealt: dict[str, list[list[Photo]]] = {split: [] for split in _MOST}
+    for name in names:
+        pool, share = rest[name], len(rest[name]) // _HELD_OUT
+        for split in ("test", "val"):
+            taken = 0 if split in own else min(share, -(-_MOST[split] // len(names)))
+            brings = [photo for photo in classes[name] if photo.split == split and split in own]
+            dealt[split].append(brings + pool[:taken])
+            pool = pool[taken:]
+        dealt["train"].append(pool)
+    parts = {split: _evenly(groups, _MOST[split]) for split, groups in dealt.items()}
+    if empty := [split for split, photos in parts.items() if not photos]:
+        raise DataError(f"The {empty[0]} split of {collection.title} has none of its main classes.")
+    notes = [f"Left out, with {too_few}: {and_more(shorten(n), len(tiny))}." for n in tiny[:1]]
+    return Partition(collection, parts, names, notes)
+
+
+def for_trained_model(collection: Collection, known: Sequence[str] = ()) -> Partition:
+    """Images that the model has not seen, of the classes that it knows, if those are given."""
+    classes = _by_class(collection)
+    others = [name for name in classes if known and name not in known]
+    classes = {name: photos for name, photos in classes.items() if name not in others}
+    lacking = [f"--model-classes lacks {and_more(shorten(n), len(others))}" for n in others[:1]]
+    if len(classes) < 2:
+        raise DataError(f"{lacking[0]}, which leaves fewer than two classes.")
+    brought = {photo.split for photos in classes.values() for photo in photos}
+    split = next((name for name in ("val", "test") if name in brought), "")
+    groups = [[p for p in photos if split in ("", p.split)] for photos in classes.values()]
+    if (count := sum(map(len, groups))) < FEWEST_IMAGES:
+        raise DataError(f"A probe needs {FEWEST_IMAGES} held-out images, and there are {count}.")
+    parts = {"train": [], "val": _evenly(groups, _MOST["val"]), "test": []}
+    unsure = (
+        "The data has no val or test split, so the model may have been trained on these images."
+    )
+    return Partition(
+        collection,
+        parts,
+        list(classes),
+        ([unsure] if not split else []) + [f"{each}: left out." for each in lacking],
+    )
+
+
+def _by_class(collection: Collection) -> dict[str, list[Photo]]:
+    found = defaultdict(list)
+    for photo in sorted(collection.index.photos, key=lambda photo: photo.id):
+        found[photo.class_name].append(photo)
+    classes = {name: found[name] for name in collection.class_names if name and name in found}
+    if not classes:
+        raise DataError(
+            f"The images of {collection.title} have no class each. This needs a folder for each "
+            "class, a CSV of labels, or arrays with labels."
+        )
+    if len(classes) == 1:
+        only = shorten(next(iter(classes)))
+        raise DataError(f"{collection.title} has only the class {only}. This needs two or more.")
+    return classes
+
+
+def _evenly(groups: Sequence[list[Photo]], most: int) -> list[Photo]:
+    """Up to `most`, in the groups' proportions and with each group's first, in a mixed order."""
+    ranked = [(n / len(group), p.id, p) for group in groups for n, p in enumerate(group)]
+    chosen = [photo for *_, photo in sorted(ranked, key=lambda each: each[:2])[:most]]
+    return sorted(chosen, key=lambda photo: photo.id % 2**24)

@@ -1,0 +1,75 @@
+"""What the Audit page asks for: the figures so far, the worst outputs, and one to inspect."""
+
+from starlette.responses import JSONResponse, Response
+
+from augviz.debugging.audit import results
+from augviz.debugging.case import Pick
+from augviz.debugging.flags import FLAGS
+from augviz.errors import DataError
+from augviz.ui.pages.audit.auditing import Auditing, AuditState
+from augviz.ui.shared.actions import Ask, action, packed, sheets_of
+from augviz.ui.state.selection import Selection
+from augviz.ui.state.workspace import Workspace
+
+_LISTED_CLASSES = 300
+
+
+class GalleryAsk(Ask):
+    flag: str | None = None
+
+
+class FindingAsk(Ask):
+    epoch: int
+    ids: list[int]
+    """The sample's, then its partners'."""
+
+
+@action()
+def figures(workspace: Workspace, ask: Ask) -> Response:
+    if not (auditing := workspace.state(AuditState).auditing):
+        return JSONResponse(None)
+    state = {"isRunning": auditing.is_running, "error": auditing.error}
+    return JSONResponse(state | results.statistics(auditing.audit, _LISTED_CLASSES))
+
+
+@action()
+def gallery(workspace: Workspace, ask: GalleryAsk) -> Response:
+    audit = _auditing(workspace).audit
+    worst, sheets = [], dict[str, bytes]()
+    for number, finding in enumerate(audit.worst.of(ask.flag)):
+        blamed = ask.flag if ask.flag in finding.flags else finding.flags[0]
+        others = [FLAGS[flag].title for flag in finding.flags if flag != blamed]
+        worst.append(results.described(audit, finding, blamed) | {"also": others})
+        _, source, output = audit.worst.examine(finding)
+        sheets |= sheets_of(f"source{number}", source[None]) | sheets_of(
+            f"output{number}", output[None]
+        )
+    return packed({"worst": worst}, sheets)
+
+
+@action()
+def choose_finding(workspace: Workspace, ask: FindingAsk) -> Response:
+    auditing, document = _auditing(workspace), workspace.document
+    audit = auditing.audit
+    photos = audit.collection.by_id
+    if not ask.ids or not all(id in photos for id in ask.ids):
+        raise DataError("That sample is not in the audited dataset.")
+    picks = tuple(Pick(photos[id], ask.epoch, id) for id in ask.ids)
+    is_current = (auditing.audited, audit.collection) == (document.policy, document.collection)
+    selection = Selection(
+        auditing.audited,
+        audit.scope.seed,
+        audit.layers,
+        picks,
+        audit.collection,
+        pinned_by="" if is_current else "audit",
+        step=audit.scope.step,
+    )
+    workspace.update(lambda own: own.but(selection=selection))
+    return JSONResponse({})
+
+
+def _auditing(workspace: Workspace) -> Auditing:
+    if not (auditing := workspace.state(AuditState).auditing):
+        raise DataError("No audit has been run in this tab.")
+    return auditing

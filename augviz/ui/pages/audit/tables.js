@@ -1,0 +1,49 @@
+import { make, percent } from "../../shared/browser/dom.js";
+
+const EMPTY = {
+  by_op: "No op acted.",
+  by_pair: "No pair does clearly worse than its two ops apart.",
+  by_class: "These images have no classes.",
+};
+
+/** One flag's share by op, by pair and by class, the most certainly high first. */
+export function showTables(root, figures, flag) {
+  for (const section of root.querySelectorAll("[data-table]")) {
+    const { table } = section.dataset;
+    const groups = figures[table].filter(({ telling }) => telling?.includes(flag) ?? true);
+    groups.sort((a, b) => b.intervals[flag][0] - a.intervals[flag][0]);
+    // A group of few outputs has a wide interval, which may run off the end.
+    const top = Math.min(
+      1,
+      1.3 * Math.max(0.01, ...groups.map(({ counts, samples }) => counts[flag] / samples)),
+    );
+    const rows = groups.map((group) => row(group, flag, top));
+    section.lastElementChild.replaceChildren(
+      rows.length ? make("table", {}, ...rows) : make("p", { className: "av-none" }, EMPTY[table]),
+    );
+  }
+}
+
+function row({ name, samples, counts, intervals, apart }, flag, top) {
+  const [share, [low, high]] = [counts[flag] / samples, intervals[flag]];
+  const style = Object.entries({ share, low, high }).map(([key, at]) =>
+    `--${key}: ${100 * Math.min(1, at / top)}%`
+  );
+  const title = `${name}: ${counts[flag].toLocaleString("en")} of ${
+    samples.toLocaleString("en")
+  } outputs`;
+  return make(
+    "tr",
+    { title: apart ? `${title}. Apart, at most ${percent(apart[flag])}` : title },
+    make(
+      "th",
+      { scope: "row" },
+      name,
+      ...(apart ? [make("small", {}, ` ${percent(apart[flag])} apart`)] : []),
+    ),
+    make("td", {}, make("i", { style: style.join(";") })),
+    make("td", {}, percent(share)),
+    make("td", {}, `${percent(low)} to ${percent(high)}`),
+    make("td", {}, `of ${samples.toLocaleString("en")}`),
+  );
+}

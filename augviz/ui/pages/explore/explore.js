@@ -1,0 +1,38 @@
+import { make, restyle, write } from "../../shared/browser/dom.js";
+import { Measured } from "../../shared/stage/measured.js";
+import { Stage } from "../../shared/stage/stage.js";
+
+export default class Explore extends Stage {
+  /** @param {HTMLElement} root */
+  constructor(root, data) {
+    super(root, data);
+    this.strip = new Costs(root.querySelector(".av-costs"), this.api, "costs");
+  }
+}
+
+/** What each step costs. */
+class Costs extends Measured {
+  expire() {
+    super.expire();
+    write(this.element.querySelector("span"), "measuring once the grid is at rest…");
+  }
+
+  show({ rows, device, batch_size, images_per_second }) {
+    const rate = Math.round(images_per_second).toLocaleString("en");
+    write(this.element.querySelector("b"), `${rate} images a second`);
+    write(
+      this.element.querySelector("span"),
+      `${device} · ${rows[0].median_ms.toFixed(1)} ms a batch of ${batch_size}`,
+    );
+    const steps = rows.filter((row) => row.kind === "step");
+    const longest = Math.max(...steps.map((step) => step.own_ms), 0.001);
+    const items = steps.map(({ title, own_ms }) => {
+      const bar = make("i");
+      restyle(bar, { share: own_ms / longest });
+      const cost = make("em", {}, own_ms < 0.1 ? "<0.1 ms" : `${own_ms.toFixed(1)} ms`);
+      const tip = `What ${title} alone adds to a batch. The parts need not add up to the whole.`;
+      return make("li", { title: tip }, make("span", {}, title), cost, bar);
+    });
+    this.element.querySelector("ol").replaceChildren(...items);
+  }
+}

@@ -1,0 +1,94 @@
+"""Export: code and files that train on what the grid shows."""
+
+from functools import partial
+
+import streamlit as st
+
+from augviz.data.collection import Collection
+from augviz.errors import DataError, PolicyError
+from augviz.export import files
+from augviz.export.catalogue import EXPORTS, Export, Graph
+from augviz.export.graphs import Signature
+from augviz.export.snippets import Context
+from augviz.pipeline.from_policy.defaults import working_size
+from augviz.policy import Policy
+from augviz.policy.policy import changed, to_text
+from augviz.ui.shared.downloads import offer
+from augviz.ui.shared.messages import as_text
+from augviz.ui.shared.navigation import Page
+from augviz.ui.state.workspace import Workspace
+
+_PLACEHOLDER = "path/to/images"
+
+
+def show(workspace: Workspace) -> None:
+    policy, additions = _completed(workspace.document.for_training, workspace.document.collection)
+    with st.container(horizontal=True, vertical_alignment="bottom", key="export-controls"):
+        st.title("Train on what you tuned", anchor=False)
+        path = st.text_input(
+            "Your data, where you train",
+            placeholder=_PLACEHOLDER,
+            key="export-data",
+            width=300,
+            persist_state="session",
+        )
+        offer(workspace, "Download policy", "policy.json", partial(to_text, policy))
+    st.caption(
+        " ".join([f"The code has the seed of Explore, {workspace.document.view.seed}.", *additions])
+    )
+    size = working_size(policy, workspace.document.collection)
+    splits = frozenset(photo.split for photo in workspace.document.collection.photos)
+    context = Context(size, workspace.document.view.seed, path.strip() or _PLACEHOLDER, splits)
+    tabs = st.tabs([each.title for each in EXPORTS.values()], key="export-route", on_change="rerun")
+    for tab, export in zip(tabs, EXPORTS.values(), strict=True):
+        if tab.open:
+            with tab:
+                _show_export(workspace, export, policy, context)
+
+
+def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str]]:
+    """With what the grid takes from the dataset, and a word on each."""
+    additions = []
+    if not policy.start_size:
+        size = working_size(policy, collection)
+        policy = changed(policy, source_size=list(size))
+        additions.append(f"The policy has no size, so it gets the grid's, {size}.")
+    is_classified = not collection.is_built_in and any(p.class_name for p in collection.photos)
+    if is_classified and policy.partners and not policy.num_classes:
+        policy = changed(policy, num_classes=len(collection.class_names))
+        additions.append(f"To mix labels, it gets your {len(collection.class_names)} classes.")
+    return policy, additions
+
+
+def _show_export(workspace: Workspace, export: Export, policy: Policy, context: Context) -> None:
+    try:
+        code = export.program(policy, context)
+    except (DataError, PolicyError) as error:
+        st.error(as_text(str(error)), icon=":material/error:")
+        return
+    words, source = st.columns([1, 3], gap="large")
+    with words:
+        st.markdown(export.words)
+        st.caption(export.draws)
+        if export.graph:
+            _offer_graph(workspace, export.graph, policy, Signature(context.size))
+        kind = "secondary" if export.graph else "primary"
+        offer(workspace, export.file, export.file, code, type=kind)
+    with source:
+        if export.commands:
+            st.code(export.commands, "bash")
+        st.code(code, "python")
+
+
+def _offer_graph(workspace: Workspace, graph: Graph, policy: Policy, signature: Signature) -> None:
+    for remark in graph.remarks(policy, signature):
+        st.warning(remark)
+    if graph.folder:
+        zipped = partial(files.zipped, graph.name, partial(graph.folder, policy, signature))
+        offer(workspace, f"{graph.name}.zip", f"{graph.name}.zip", zipped, type="primary")
+    elif graph.text:
+        text = partial(graph.text, policy, signature)
+        offer(workspace, graph.name, graph.name, text, type="primary")
+
+
+PAGE = Page("Export", 7, show)

@@ -1,0 +1,158 @@
+"""What the Inspect page asks for: the filmstrip, each step's time, and cases as files."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from starlette.responses import JSONResponse, Response
+
+from augviz.debugging import bundle
+from augviz.debugging.blame import Blame
+from augviz.debugging.film import Film
+from augviz.debugging.story import blame_of, frames_of
+from augviz.errors import DataError, PolicyError
+from augviz.pictures.pair_views import Aspect
+from augviz.pipeline import Change
+from augviz.policy.labels import with_flip_pairs
+from augviz.ui.pages.inspect.stills import Stills
+from augviz.ui.shared import pair_controls
+from augviz.ui.shared.actions import Ask, action, packed, unzipped
+from augviz.ui.shared.activity import ACTIVITY, undisturbed
+from augviz.ui.shared.preparing import PATIENCE, awaited
+from augviz.ui.state.document import Document
+from augviz.ui.state.selection import Selection
+from augviz.ui.state.view import Layers, TrainingStep
+from augviz.ui.state.workspace import Workspace
+
+
+class FilmAsk(Ask):
+    """With nothing set, it asks for the sample as it stands."""
+
+    typed: Annotated[list[str], Field(min_length=3)] | None = None
+    layers: Layers | None = None
+    change: tuple[str, Change] | None = None
+    aspect: Aspect | None = None
+    step: TrainingStep | None = None
+    reset: bool = False
+    adopt: bool = False
+    """Make the sample's policy the tab's."""
+    partner: bool | None = None
+    """Go to the partner, or come back from it."""
+
+
+@action()
+def film(workspace: Workspace, ask: FilmAsk) -> Response:
+    """A request that is refused, or that has to wait, leaves the selection as it was."""
+    with ACTIVITY.drawing():
+        selection = _asked_for(workspace, ask)
+        try:
+            pipeline, case = selection.opened()
+            rows = case.rows(pipeline.partners, selection.layers)
+            if waiting := awaited([(pipeline, rows)], PATIENCE, coverage=True):
+                return packed({"waiting": waiting}, {})
+            response = _shown(workspace.document, selection)
+        except (DataError, PolicyError) as error:
+            if ask != FilmAsk():
+                raise
+            return packed({"error": str(error), "typed": _form(selection)}, {})
+        if ask != FilmAsk():
+            workspace.update(lambda document: document.but(selection=selection))
+        return response
+
+
+@action(most_bytes=bundle.MAX_BUNDLE_BYTES)
+def open_case(workspace: Workspace, ask: bytes) -> Response:
+    with ACTIVITY.drawing():
+        selection = Selection.of_bundle(bundle.read_bundle(ask), workspace.document.collection)
+        response = _shown(workspace.document, selection)
+        workspace.update(lambda document: document.but(selection=selection))
+        return response
+
+
+@action()
+def save_case(workspace: Workspace, ask: Ask) -> Response:
+    selection = workspace.document.inspected
+    film, policy = Film(*selection.opened(), (), selection.changes), selection.policy
+    if "keypoints" in selection.layers:
+        policy = with_flip_pairs(policy, film.case.naming.joints.flip_pairs)
+    output = film.result.samples[-1].image
+    saved = bundle.Bundle(policy, film.case, selection.changes, selection.layers, output)
+    return unzipped(bundle.write_bundle(saved))
+
+
+@action()
+def step_times(workspace: Workspace, ask: Ask) -> Response:
+    selection = workspace.document.inspected
+    with undisturbed():
+        return JSONResponse({"ms": Film(*selection.opened(), (), selection.changes).milliseconds()})
+
+
+def _asked_for(workspace: Workspace, ask: FilmAsk) -> Selection:
+    document = workspace.document
+    selection = document.inspected
+    if ask.adopt:
+        policy = selection.policy
+        workspace.edit(lambda _: policy)
+        selection = selection if selection.bundle else replace(selection, pinned_by="")
+    if ask.aspect:
+        workspace.update(lambda own: own.viewing(aspect=ask.aspect))
+    if ask.partner is not None:
+        selection = selection.partner() if ask.partner else selection.came_from or selection
+    if ask.typed:
+        selection = selection.retyped(ask.typed, document.policy, document.collection)
+    if ask.layers is not None:
+        selection = replace(selection, layers=ask.layers)
+    if ask.step is not None:
+        selection = replace(selection, step=ask.step)
+    if ask.change:
+        selection = replace(selection, changes={**selection.changes, ask.change[0]: ask.change[1]})
+    return replace(selection, changes={}) if ask.reset else selection
+
+
+def _form(selection: Selection) -> list[str]:
+    """With a field for each partner that the policy can use."""
+    count = 3 + selection.policy.partners
+    return (selection.typed + [""] * count)[:count]
+
+
+def _shown(document: Document, selection: Selection) -> Response:
+    pipeline, case = selection.opened()
+    layers, aspect = selection.layers.intersection(case.kinds), document.view.aspect
+    film = Film(pipeline, case, layers, selection.changes)
+    stills, frames = Stills(film, layers, aspect), frames_of(film)
+    for frame, errors in zip(frames, stills.errors, strict=True):
+        for error in errors:
+            frame["caption"] = f"Error {error:.1f} levels. {frame['caption']}"
+    notes = _notes(document, selection, film.result.samples[-1].image)
+    header: dict[str, Any] = {
+        "typed": _form(selection),
+        "name": case.samples[0].name,
+        "frames": frames,
+        "blame": blame_of(Blame(film, document.thresholds)),
+        "shapes": stills.shapes,
+        "legend": list(stills.legend.items()),
+        "kinds": [kind for kind in case.kinds if kind != "flow"],
+        "pair": pair_controls.describe(selection.policy, stills.style.reach),
+        "view": {"aspect": aspect, "step": case.step},
+        "layers": sorted(layers),
+        "notes": notes + pipeline.refusals(film.rows[-1].labels),
+        "isPartner": selection.came_from is not None,
+        "canAdopt": selection.policy != document.policy,
+    }
+    return packed(header, stills.sheets)
+
+
+def _notes(document: Document, selection: Selection, output: np.ndarray) -> list[str]:
+    notes = ["This is the partner, as it enters the mix."] if selection.came_from else []
+    saved = selection.bundle
+    if saved and saved.output is not None and saved.changes == selection.changes:
+        if saved.output.shape != output.shape:
+            notes.append("The case's saved output has another size than this one.")
+        elif gap := int(np.abs(saved.output.astype(int) - output).max()):
+            notes.append(f"The output differs from the case's saved one by up to {gap} levels.")
+        else:
+            notes.append("A saved case. The output equals the one in the file.")
+    if selection.pinned_by and selection.policy != document.policy:
+        notes.append(f"This is the {selection.pinned_by}'s policy, and not the one on Explore.")
+    return notes

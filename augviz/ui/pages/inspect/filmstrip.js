@@ -1,0 +1,101 @@
+import { make, paint, percent, write } from "../../shared/browser/dom.js";
+import { Side } from "../../shared/browser/side.js";
+
+/** One of a film's pictures, in the form that a Side shows. */
+export function picture({ sheets, shapes, layers }, name) {
+  return {
+    sheet: sheets[name],
+    tint: sheets[`${name}Tint`],
+    shapes: shapes[name],
+    boxes: layers.includes("boxes"),
+  };
+}
+
+/** A card for the source and for each step or layer. Arrow keys move along it. */
+export class Filmstrip {
+  #cards = new Map();
+
+  /** @param {HTMLElement} element */
+  constructor(element, onChoose) {
+    this.element = element;
+    this.onChoose = onChoose;
+    element.onkeydown = (event) => {
+      const keys = [...this.#cards.keys()];
+      const next = keys[keys.indexOf(this.chosen) + { ArrowLeft: -1, ArrowRight: 1 }[event.key]];
+      if (next === undefined) return;
+      event.preventDefault();
+      onChoose(next);
+      this.#cards.get(next).button.focus();
+    };
+  }
+
+  show(film) {
+    this.element.classList.toggle("av-coarse", film.sheets.frame0.width < 80);
+    this.#cards = new Map(
+      film.frames.map((frame, index) => [frame.key, this.#card(film, frame, index)]),
+    );
+    this.element.replaceChildren(
+      ...[...this.#cards.values()].map(({ button }) => make("li", {}, button)),
+    );
+  }
+
+  mark(key) {
+    const isNew = key !== this.chosen;
+    this.chosen = key;
+    for (const [own, { button }] of this.#cards) button.ariaPressed = String(own === key);
+    const { offsetLeft, offsetWidth } = this.#cards.get(key).button;
+    const { scrollLeft, clientWidth } = this.element;
+    if (isNew) {
+      this.element.scrollLeft = Math.min(
+        offsetLeft,
+        Math.max(scrollLeft, offsetLeft + offsetWidth - clientWidth),
+      );
+    }
+  }
+
+  showTimes(milliseconds) {
+    for (const [key, ms] of Object.entries(milliseconds)) {
+      const card = this.#cards.get(key);
+      if (card) write(card.time, ms < 0.01 ? "<0.01 ms" : `${ms.toFixed(2)} ms`);
+    }
+  }
+
+  #card(film, { key, title, where, caption, acts, change, partner }, index) {
+    const side = new Side({ className: "av-still" });
+    side.show(picture(film, `frame${index}`), 0);
+    const frame = make("span", { className: "av-frame" }, side.element);
+    if (partner) {
+      const inset = make("canvas");
+      paint(inset, film.sheets[`partner${index}`], 0);
+      frame.append(
+        make(
+          "span",
+          { className: "av-partner", title: partner.name },
+          inset,
+          percent(partner.share),
+        ),
+      );
+    }
+    const isLast = index === film.frames.length - 1;
+    const tag = Object.keys(change ?? {}).length
+      ? "what if"
+      : isLast
+      ? "output"
+      : acts === false && "as before";
+    if (tag) {
+      frame.append(
+        make("span", { className: `av-tag ${tag === "what if" ? "av-edited" : ""}` }, tag),
+      );
+    }
+    const time = make("em", { title: "What this adds to an image's time, when it runs alone" });
+    const button = make(
+      "button",
+      { className: acts === false ? "av-idle" : "", onclick: () => this.onChoose(key) },
+      make("small", {}, where ?? "\u00a0"),
+      frame,
+      make("span", { className: "av-title" }, make("b", {}, title), time),
+      make("span", { className: "av-told", title: caption }, caption),
+    );
+    return { button, time };
+  }
+}

@@ -1,0 +1,191 @@
+import { Api } from "../../shared/browser/api.js";
+import { finder, make, save, write } from "../../shared/browser/dom.js";
+import { PairBar } from "../../shared/browser/pair-bar.js";
+import { showBlame, showVerdict } from "./blame.js";
+import { Filmstrip } from "./filmstrip.js";
+import { Lens } from "./lens.js";
+import { showWhatIf } from "./what-if.js";
+
+const SLOW_MS = 700;
+const FIELDS = ["Seed", "Epoch", "Sample"];
+const SAMPLE_HELP =
+  "An id from open_dataset, a file's name, or your own id followed by the file's name";
+
+/** The Inspect page. The server holds the sample and its what-ifs, and every answer is a whole film. */
+export default class Inspect {
+  #asked = Promise.resolve();
+  #pending = 0;
+  #chosen = null;
+  #shown;
+
+  /** @param {HTMLElement} root */
+  constructor(root, data) {
+    const find = (this.find = finder(root));
+    this.root = root;
+    this.api = new Api(data.api);
+    this.strip = new Filmstrip(find("film"), (key) => this.#choose(key));
+    this.lens = new Lens(find("lens"));
+    this.pairBar = new PairBar(find("pair-bar"), (change) => this.#ask(change), "onchange");
+    find("replay").onsubmit = (event) => {
+      event.preventDefault();
+      this.#ask({ typed: [...find("fields").querySelectorAll("input")].map(({ value }) => value) });
+    };
+    find("kinds").onclick = ({ target: { dataset, ariaPressed } }) => {
+      if (!dataset.layer) return;
+      const others = this.film.layers.filter((layer) => layer !== dataset.layer);
+      this.#ask({ layers: ariaPressed === "true" ? others : [...others, dataset.layer] });
+    };
+    find("reset").onclick = () => this.#ask({ reset: true });
+    find("adopt").onclick = () => this.#ask({ adopt: true });
+    find("return").onclick = () => this.#ask({ partner: false });
+    find("save").onclick = () => this.#save().catch(({ message }) => this.#fail(message));
+    find("open").onclick = () => find("case-file").click();
+    find("case-file").onchange = ({ target }) =>
+      this.#open(target.files[0]).then(() => (target.value = ""));
+    root.ondragover = (event) =>
+      event.dataTransfer.types.includes("Files") && event.preventDefault();
+    root.ondrop = (event) => {
+      if (!event.dataTransfer.files.length) return;
+      event.preventDefault();
+      this.#open(event.dataTransfer.files[0]);
+    };
+  }
+
+  update({ token }) {
+    if (token === this.#shown) return;
+    this.#shown = token;
+    this.#ask({});
+  }
+
+  close() {
+    this.isClosed = true;
+  }
+
+  async #open(file) {
+    if (file?.size > 1e8) this.#fail("This case cannot be opened: a case is at most 100 MB.");
+    else if (file) await this.#ask(file, "open_case");
+  }
+
+  /** One after another, so that each change builds on the last. */
+  #ask(ask, action = "film") {
+    const send = async () => {
+      let film;
+      do {
+        const slow = !film && setTimeout(() => this.#say("Working…"), SLOW_MS);
+        film = await this.api.pictures(action, ask).finally(() => clearTimeout(slow));
+        if (film.waiting) this.#say(film.waiting);
+      } while (film.waiting && !this.isClosed);
+      if (this.isClosed) return;
+      this.#show({ ...film, sheets: await film.sheets });
+      await this.api.showLink();
+    };
+    const refuse = ({ message }) => {
+      this.#fail(message);
+      if (this.film) this.#choose(this.#chosen); // a refused value goes back
+    };
+    this.root.ariaBusy = String(++this.#pending > 0);
+    this.#asked = this.#asked.then(send).catch(refuse);
+    return this.#asked.then(() => {
+      this.#say("");
+      this.root.ariaBusy = String(--this.#pending > 0);
+    });
+  }
+
+  #show(film) {
+    const { find, film: old } = this;
+    this.#fail(film.error);
+    this.#showFields(film.typed);
+    find("body").hidden = find("save").disabled = Boolean(film.error);
+    if (film.error) return;
+
+    this.film = film;
+    for (const button of find("kinds").children) {
+      button.hidden = !film.kinds.includes(button.dataset.layer);
+      button.ariaPressed = String(film.layers.includes(button.dataset.layer));
+    }
+    find("kinds").hidden = !film.kinds.length;
+    find("notes").hidden = !film.notes.length;
+    write(find("notes").firstElementChild, film.notes.join(" "));
+    find("adopt").hidden = !film.canAdopt;
+    find("return").hidden = !film.isPartner;
+    find("reset").hidden = !film.frames.some(({ change }) => Object.keys(change ?? {}).length);
+    find("legend").replaceChildren(
+      ...film.legend.map(([name, colour]) => make("li", { style: `--tint: ${colour}` }, name)),
+    );
+    showVerdict(find("verdict"), film.blame);
+    this.pairBar.show(film.pair, film.view);
+    this.strip.show(film);
+    const isSameSample = String(film.typed) === String(old?.typed);
+    const [suspect] = film.blame.suspects;
+    this.#choose(
+      isSameSample
+        ? this.#chosen
+        : (suspect?.key ?? film.frames.findLast(({ partner }) => partner)?.key),
+    );
+    for (const { bitmap } of Object.values(old?.sheets ?? {})) bitmap.close();
+    this.#time(film);
+  }
+
+  /** A step that has just been switched on may have turned into its layers. */
+  #choose(key) {
+    const { frames, blame } = this.film;
+    const isInside = (frame) => frame.key === key || (key && frame.key.startsWith(`${key}.`));
+    const frame = frames.find(isInside) ?? frames.at(-1);
+    this.#chosen = frame.key;
+    this.strip.mark(frame.key);
+    this.lens.show(this.film, frames.indexOf(frame));
+    showWhatIf(this.find("what-if"), frame, (change) => this.#ask({ change: [frame.key, change] }));
+    showBlame(
+      this.find("blame"),
+      blame,
+      frame.key,
+      (chosen) => (chosen ? this.#choose(chosen) : this.#ask({ partner: true })),
+    );
+  }
+
+  /** Measured after the film is up, since it takes longer than making it. */
+  async #time(film) {
+    const isWanted = () => film === this.film && !this.isClosed && !this.#pending;
+    for (let answer = { busy: true }; answer?.busy;) {
+      await new Promise((resolve) => setTimeout(resolve, 400));
+      answer = isWanted() ? await this.api.json("step_times").catch(() => null) : null;
+      if (answer?.ms && film === this.film) this.strip.showTimes(answer.ms);
+    }
+  }
+
+  #showFields(typed) {
+    const fields = this.find("fields");
+    if (fields.childElementCount !== typed.length) {
+      const labelled = typed.map((_, index) => {
+        const name = FIELDS[index] ?? (typed.length > 4 ? `Partner ${index - 2}` : "Partner");
+        const input = make("input", { required: index < 3, maxLength: 500, spellcheck: false });
+        if (index > 1) {
+          Object.assign(input, {
+            className: "av-id",
+            title: SAMPLE_HELP,
+            placeholder: "Id or file name",
+          });
+        }
+        return make("label", {}, name, input);
+      });
+      fields.replaceChildren(...labelled);
+    }
+    fields.querySelectorAll("input").forEach((input, index) => (input.value = typed[index]));
+  }
+
+  async #save() {
+    const file = await (await this.api.post("save_case", {})).blob();
+    const [seed, epoch, id] = this.film.typed.map((text) => text.split(" ")[0]);
+    save(file, `case-seed${seed}-epoch${epoch}-id${id}.zip`);
+  }
+
+  #say(text) {
+    write(this.find("status"), text);
+    this.find("status").classList.toggle("av-waiting", Boolean(text));
+  }
+
+  #fail(message = "") {
+    write(this.find("problem"), message);
+    this.find("problem").hidden = !message;
+  }
+}

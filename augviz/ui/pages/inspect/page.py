@@ -1,0 +1,12 @@
+"""Inspect: why one output looks as it does. It runs in the browser."""
+
+from augviz.ui.shared.mounting import mount
+from augviz.ui.shared.navigation import Page
+from augviz.ui.state.workspace import Workspace
+
+
+def show(workspace: Workspace) -> None:
+    mount("pages/inspect/inspect", workspace, {})
+
+
+PAGE = Page("Inspect", 4, show, has_script=True)

@@ -1,0 +1,39 @@
+"""A film's pictures as the browser gets them: the source, each frame, and each partner."""
+
+from collections.abc import Collection as Set
+
+from augviz.data.samples import Sample
+from augviz.debugging.film import Film
+from augviz.pictures.overlays import Shape, in_view
+from augviz.pictures.pair_views import WINDOW_KEYS, Aspect, as_numbers, windows
+from augviz.pictures.tiles import Style
+from augviz.sizes import Size
+from augviz.ui.shared.actions import sheets_of
+
+
+class Stills:
+    def __init__(self, film: Film, layers: Set[str], aspect: Aspect) -> None:
+        self.style = Style.of(film.rows, film.case.naming, layers, aspect)
+        self.sheets: dict[str, bytes] = {}
+        self.shapes: dict[str, list[list[Shape]]] = {}
+        self.legend: dict[str, str] = {}
+
+        source, output, frames = film.rows[-1], film.result.samples[-1], film.frames()
+        self._add("source", source._replace(labels=source.labels._replace(motion=None)))
+        if outlines := windows(film.result.frame_matrices(-1), source.size, output.size):
+            self.shapes["source"] = [outlines]
+            self.legend |= WINDOW_KEYS
+        self.errors = [self._add(f"frame{n}", each.samples[-1]) for n, each in enumerate(frames)]
+        """For each frame, of a pair that is looked at for consistency."""
+        for number, step in enumerate(film.steps):
+            if step.partner:
+                self._add(f"partner{number + 1}", frames[number].samples[step.partner.row])
+
+    def _add(self, name: str, sample: Sample) -> list[float]:
+        images, drawn, errors = self.style.tiles([sample])
+        if (motion := sample.labels.motion) and self.style.aspect == "flow":
+            self.sheets |= sheets_of(f"{name}Flow", as_numbers(motion.flow, motion.valid))
+        self.shapes[name] = in_view(drawn, Size(*images.shape[1:3])).shapes
+        self.sheets |= sheets_of(name, images, drawn)
+        self.legend |= drawn.legend
+        return list(errors)

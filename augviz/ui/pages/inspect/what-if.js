@@ -1,0 +1,74 @@
+import { make } from "../../shared/browser/dom.js";
+
+/** The chosen step's gate and values. Each control reports the step's whole change. */
+export function showWhatIf(element, frame, onChange) {
+  const focused = element.contains(document.activeElement) && document.activeElement.ariaLabel;
+  const { title, where, help, gate, acts, canSwitch, change = {}, values = [] } = frame;
+  const header = make(
+    "header",
+    {},
+    make("h3", {}, title),
+    make("small", {}, where ?? frame.caption),
+  );
+  if (canSwitch) {
+    const toggle = make("input", {
+      type: "checkbox",
+      role: "switch",
+      checked: acts,
+      ariaLabel: "Run this step",
+    });
+    // A second switch only takes the first one back.
+    toggle.onchange = () => onChange({ ...change, on: "on" in change ? null : toggle.checked });
+    header.append(make("label", {}, acts ? "On" : "Off", toggle));
+  }
+  const set = (key, value) => {
+    const { [key]: _, ...others } = change.values ?? {};
+    onChange({ ...change, values: value === undefined ? others : { ...others, [key]: value } });
+  };
+  const rows = values.flatMap((value) => row(value, value.key in (change.values ?? {}), set));
+  const words = gate
+    ? `${help} ${gate}`
+    : "The image as the steps get it, fitted to the policy's size.";
+  const advice = values.some(({ knob }) => knob)
+    ? "Type another value. All other draws are held."
+    : "";
+  element.replaceChildren(
+    header,
+    make("p", {}, words),
+    make("dl", {}, ...rows),
+    make("p", {}, advice),
+  );
+  [...element.querySelectorAll("input")].find(({ ariaLabel }) => ariaLabel === focused)?.focus();
+}
+
+function row(reading, isOverridden, set) {
+  const name = reading.key.replaceAll("_", " ");
+  const shown = reading.knob ? field(reading, name, set) : make("span", {}, inWords(reading.value));
+  shown.classList.toggle("av-overridden", isOverridden);
+  return [make("dt", {}, name), make("dd", {}, shown, make("small", {}, reading.unit))];
+}
+
+function field({ key, value, knob: { low, high, whole } }, ariaLabel, set) {
+  const title = `From ${inWords(low)} to ${inWords(high)}. Empty it for the drawn value.`;
+  const input = make("input", { inputMode: "decimal", value: inWords(value), ariaLabel, title });
+  input.onchange = () => {
+    const typed = input.value.trim().replace(",", ".").replace("−", "-");
+    input.setCustomValidity(Number.isFinite(Number(typed)) ? "" : "Type a number.");
+    if (input.reportValidity()) set(key, typed ? Number(typed) : undefined);
+  };
+  input.onkeydown = (event) => {
+    const by = { ArrowUp: 1, ArrowDown: -1 }[event.key];
+    if (!by) return;
+    event.preventDefault();
+    const step = whole || high - low > 30 ? 1 : 0.05;
+    set(key, Math.min(high, Math.max(low, value + by * step)));
+  };
+  return input;
+}
+
+function inWords(value) {
+  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  return typeof value === "number"
+    ? String(Number(value.toFixed(Math.abs(value) < 10 ? 3 : 1)))
+    : String(value);
+}

@@ -1,0 +1,90 @@
+"""What the Present page asks for: one picture at a time, and the gallery of ops."""
+
+from dataclasses import replace
+
+from starlette.responses import Response
+
+from augviz.data.index import Photo
+from augviz.errors import DataError, unknown
+from augviz.ops import OPS
+from augviz.pictures.grid import View, grids_alike
+from augviz.policy.growth import stops
+from augviz.reporting.gallery import exhibit
+from augviz.ui.shared.actions import Ask, action, packed, sheets_of
+from augviz.ui.shared.activity import ACTIVITY
+from augviz.ui.state.document import Document
+from augviz.ui.state.view import STOPS, Slide
+from augviz.ui.state.workspace import Workspace
+
+
+class SlideAsk(Ask):
+    slide: Slide
+    exact: bool = True
+
+
+class ExhibitAsk(Ask):
+    op: str
+
+
+@action()
+def slide(workspace: Workspace, ask: SlideAsk) -> Response:
+    workspace.update(lambda own: own.viewing(slide=ask.slide))
+    document = workspace.document.viewing(slide=ask.slide)
+    with ACTIVITY.drawing():
+        view, photo, count = _shown(document)
+        sweep = stops(document.policy, STOPS)
+        own = next(number for number, stop in enumerate(sweep) if stop.is_own)
+        stop = sweep[own if ask.slide.stop is None else ask.slide.stop]
+        pinned = document.pinned if ask.slide.view == "versus" else None
+        grid, *others = grids_alike(
+            document.pipelines(stop.policy, pinned), document.collection, view
+        )
+        after, (caption,), moved, _ = grid.augment()
+        before, earlier, given, _ = grid.left_side(others[0] if others else None)
+        header = {
+            "name": photo.title,
+            "images": count,
+            "captions": [*earlier, caption],
+            "titles": _titles(document) if pinned else ["Original", "What the model sees"],
+            "label": stop.label,
+            "own": own,
+            "shapesBefore": given.shapes,
+            "shapesAfter": moved.shapes,
+            "boxes": "boxes" in grid.layers,
+        }
+        sheets = sheets_of("before", before, given, ask.exact)
+        return packed(header, sheets | sheets_of("after", after, moved, ask.exact))
+
+
+@action()
+def op_exhibit(workspace: Workspace, ask: ExhibitAsk) -> Response:
+    if ask.op not in OPS:
+        raise DataError(f"There is an {unknown('op', ask.op, OPS)}")
+    document = workspace.document
+    with ACTIVITY.drawing():
+        view, photo, _ = _shown(document)
+        source, images, labels, captions = exhibit(
+            OPS[ask.op], document.collection, view.seed, photo.id
+        )
+    header = {"labels": labels, "captions": captions, "name": photo.title}
+    sheets = {f"strength{n}": sheets_of("own", each[None])["own"] for n, each in enumerate(images)}
+    return packed(header, sheets_of("source", source[None]) | sheets)
+
+
+def _titles(document: Document) -> list[str]:
+    return [f"A: {document.view.pinned}", f"B: {document.name}".removesuffix(": ")]
+
+
+def _shown(document: Document) -> tuple[View, Photo, int]:
+    """The slide's view and photo, and how many photos pass Explore's filter."""
+    settings = document.view
+    view = settings.for_grid(quick=False)
+    if not (photos := document.collection.shuffled(view.seed, view.only)):
+        raise DataError("No image matches the filter on Explore.")
+    place = settings.slide.image % len(photos)
+    photo = photos[place]
+    # The first tile of a page of the grid mixes with its last.
+    partner = photos[place : place + settings.count][-1].id if place % settings.count == 0 else None
+    one = replace(view, page=settings.slide.draw, count=1, focus=photo.id, partner=partner)
+    one = replace(one, aspect="a", for_audience=True)
+    return one, photo, len(photos)

@@ -1,0 +1,1 @@
+"""Serve the pages: the shell around them, their routes, and who may ask."""

@@ -1,0 +1,101 @@
+"""Put the app together and serve it."""
+
+import asyncio
+import socket
+import threading
+import tomllib
+import webbrowser
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from augviz.bundled import STREAMLIT_CONFIG
+from augviz.errors import DataError, PolicyError
+from augviz.pictures.grid import Grid
+from augviz.ui.server import departures, tab  # noqa: F401 (tab registers its actions)
+from augviz.ui.server.guard import Guard
+from augviz.ui.server.routes import routes
+from augviz.ui.server.shell import find_pages, show_app, show_failure
+from augviz.ui.shared import memory
+from augviz.ui.shared.preparing import start_tensorflow
+from augviz.ui.shared.streamlit_internals import leave_keras_alone
+from augviz.ui.state.document import Document
+from augviz.ui.state.workspace import Launch
+
+_EVERY_INTERFACE = ("0.0.0.0", "::")
+
+
+def app_arguments(launch: Launch) -> dict[str, Any]:
+    """The arguments of `st.App`."""
+    memory.keep_compact()
+    leave_keras_alone()
+
+    @asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        threading.Thread(target=_warm_up, args=(launch.document,), daemon=True).start()
+        _announce()
+        watching = asyncio.create_task(departures.watch())
+        yield
+        watching.cancel()
+
+    return {
+        "script_path": partial(show_app, launch, find_pages()),
+        "routes": routes(),
+        "middleware": [Middleware(Guard)],
+        "lifespan": lifespan,
+        "on_script_error": show_failure,
+    }
+
+
+def serve(launch: Launch, *, port: int | None, host: str | None, headless: bool) -> None:
+    config = dict(_flattened(tomllib.loads(STREAMLIT_CONFIG.read_text(encoding="utf-8"))))
+    if headless:
+        config["server.headless"] = True
+    if host:
+        config["server.address"] = host
+    if port:
+        config["server.port"] = port
+    _check_address(config["server.address"], port)
+    st.App(**app_arguments(launch)).run(config=config)
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _check_address(host: str, port: int | None) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port or 0), family=family).close()
+    except OSError as error:
+        where = f"{host}, port {port}" if port else host
+        reason = str(error.strerror).partition(" (while")[0]
+        raise DataError(f"Cannot listen on {where}: {reason}.") from None
+
+
+def _announce() -> None:
+    address, base = st.get_option("server.address"), st.get_option("server.baseUrlPath")
+    host = "localhost" if not address or address in _EVERY_INTERFACE else address
+    scheme = "https" if st.get_option("server.sslCertFile") else "http"
+    authority = f"{f'[{host}]' if ':' in host else host}:{st.get_option('server.port')}"
+    url = f"{scheme}://{authority}/{base.strip('/')}"
+    print(f"augviz is running at {url} (Ctrl+C stops it)", flush=True)
+    if not st.get_option("server.headless"):
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
+def _warm_up(document: Document) -> None:
+    """Import TensorFlow and compile the first grid while the browser is still opening."""
+    start_tensorflow()
+    with suppress(DataError, PolicyError):  # the page meets it too, and says so
+        (pipeline,) = document.pipelines(document.policy)
+        Grid(pipeline, document.collection, document.view.for_grid(quick=True)).augment()
+    memory.give_back()

@@ -1,0 +1,70 @@
+"""What stands around every page: the header, the navigation and any notice."""
+
+import pkgutil
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import streamlit as st
+
+from augviz.ui import pages
+from augviz.ui.server import share
+from augviz.ui.shared.messages import as_text
+from augviz.ui.shared.mounting import UI, mount
+from augviz.ui.shared.navigation import Page, wanted_page
+from augviz.ui.shared.streamlit_internals import session_id
+from augviz.ui.state.workspace import Launch, Workspace
+
+_HERE = Path(__file__).parent
+
+
+def find_pages() -> dict[str, Page]:
+    """By their folders' names, which are their paths. This also registers their actions."""
+    found = {}
+    for _, name, _ in pkgutil.iter_modules(pages.__path__):
+        found[name] = import_module(f"{pages.__name__}.{name}.page").PAGE
+        if (UI / "pages" / name / "actions.py").exists():
+            import_module(f"{pages.__name__}.{name}.actions")
+    return dict(sorted(found.items(), key=lambda item: item[1].position))
+
+
+def show_app(launch: Launch, found: dict[str, Page]) -> None:
+    st.set_page_config("augviz", str(_HERE / "icon.svg"), layout="wide")
+    st.logo(str(_HERE / "logo.svg"), size="large")
+    for style in (UI / "shared/browser/streamlit.css", _HERE / "page.css"):
+        st.html(style)
+    if "workspace" not in st.session_state:
+        st.session_state.workspace = Workspace(launch, session_id())
+    show = partial(_show_page, st.session_state.workspace)
+    listed = {
+        path: st.Page(partial(show, page), title=page.title, url_path=path, default=not number)
+        for number, (path, page) in enumerate(found.items())
+    }
+    chosen = st.navigation(list(listed.values()), position="top")
+    if wanted := wanted_page():
+        st.switch_page(listed[wanted])
+    chosen.run()
+
+
+def show_failure(error: Exception) -> bool:
+    st.error(
+        "Something went wrong in augviz itself. Your policy and images are kept, and the "
+        "terminal that runs augviz has the details."
+    )
+    return True
+
+
+def _show_page(workspace: Workspace, page: Page) -> None:
+    share.show(workspace, page.compares)
+    _show_notice(workspace)
+    if not page.has_script:
+        mount("shared/browser/keeper", workspace, {})
+    page.show(workspace)
+
+
+def _show_notice(workspace: Workspace) -> None:
+    slot = st.empty()  # always there, so that the page below it keeps its place
+    if notice := workspace.document.notice:
+        with slot.container(horizontal=True, vertical_alignment="center", key="notice"):
+            st.warning(as_text(notice), icon=":material/link_off:")
+            st.button("Dismiss", on_click=partial(workspace.update, lambda own: own.but(notice="")))

@@ -1,0 +1,76 @@
+"""How an action is declared, and how it sends pictures."""
+
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any, NamedTuple, TypeVar, get_type_hints
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_json
+from starlette.responses import Response
+
+from augviz.pictures.overlays import Overlay
+from augviz.ui.state.workspace import Workspace
+
+Answer = TypeVar("Answer", bound=Callable[[Workspace, Any], Response])
+
+
+class Ask(BaseModel):
+    """The body of a request."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Action(NamedTuple):
+    answer: Callable[[Workspace, Any], Response]
+    read: Callable[[bytes], Any]
+    most_bytes: int
+
+
+ACTIONS: dict[str, Action] = {}
+
+
+def action(most_bytes: int = 4096) -> Callable[[Answer], Answer]:
+    """Serve a function under its name. Its `ask` is declared as a kind of `Ask`, or as bytes."""
+
+    def register(answer: Answer) -> Answer:
+        if answer.__name__ in ACTIONS:
+            raise ValueError(f"two actions are called {answer.__name__}")
+        kind = get_type_hints(answer)["ask"]
+        read = bytes if kind is bytes else kind.model_validate_json
+        ACTIONS[answer.__name__] = Action(answer, read, most_bytes)
+        return answer
+
+    return register
+
+
+def sheets_of(
+    name: str, images: np.ndarray, overlay: Overlay | None = None, exact: bool = True
+) -> dict[str, bytes]:
+    """The images one below the other: lossless at rest, and quick while a thumb moves."""
+    sheets = {name: _encoded(Image.fromarray(images.reshape(-1, *images.shape[2:])), exact)}
+    if overlay and overlay.tint:
+        sheets[f"{name}Tint"] = _encoded(overlay.tint, exact or overlay.tint.mode != "RGB")
+    return sheets
+
+
+def _encoded(picture: Image.Image, exact: bool) -> bytes:
+    file = BytesIO()
+    if exact:
+        picture.save(file, "PNG", compress_level=0)
+    else:
+        picture.save(file, "JPEG", quality=88, subsampling=0 if picture.width < 128 else 2)
+    return file.getvalue()
+
+
+def packed(header: dict[str, Any], sheets: dict[str, bytes]) -> Response:
+    """A JSON header after its 4-byte length, then the sheets that the header gives lengths for."""
+    text = to_json(header | {"lengths": {name: len(s) for name, s in sheets.items()}})
+    return unzipped(b"".join([len(text).to_bytes(4, "big"), text, *sheets.values()]))
+
+
+def unzipped(body: bytes) -> Response:
+    # Naming an encoding keeps Streamlit's middleware from gzipping pictures.
+    headers = {"Content-Encoding": "identity", "Cache-Control": "no-store"}
+    return Response(body, headers=headers, media_type="application/octet-stream")

@@ -1,0 +1,109 @@
+/**
+ * Pictures of one size, one below the other. The width and height are one picture's.
+ * @typedef {{bitmap: ImageBitmap, width: number, height: number}} Sheet
+ */
+
+/**
+ * An answer with pictures. Its `sheets` is a promise, so that the next request need not wait.
+ * @typedef {{sheets: Promise<Record<string, Sheet>>} & Record<string, any>} Pictures
+ */
+
+const LONGEST_SENT = 17_000; // enough for the server to say that it is too long
+const currentLink = () => location.hash.slice(1);
+
+// A link that is pasted into an open tab changes only the fragment.
+addEventListener("hashchange", () => /^v\d/.test(currentLink()) && location.reload());
+
+/** The server's routes, for one tab. A refusal is thrown as an Error with the server's words. */
+export class Api {
+  #joined;
+  #links = Promise.resolve();
+
+  /** @param {string} path */
+  constructor(path) {
+    this.path = path;
+  }
+
+  /**
+   * @param {string} action
+   * @param {object} ask
+   */
+  async json(action, ask = {}) {
+    return (await this.post(action, ask)).json();
+  }
+
+  /** Take over the work of this tab's last session, and follow its link. Null if there is neither. */
+  async resume(token) {
+    this.token = token;
+    const earlier = sessionStorage.getItem(this.path) ?? "";
+    const link = earlier === token ? "" : currentLink();
+    sessionStorage.setItem(this.path, token);
+    if (earlier === token || !(earlier || link)) return null;
+    const is_own = link === sessionStorage.getItem(`${this.path}link`);
+    return await this.json("resume", { earlier, link: link.slice(0, LONGEST_SENT), is_own });
+  }
+
+  /** Bring the address bar up to date. Calls go one after another, so that the last one wins. */
+  showLink() {
+    const write = async () => {
+      const { link } = await this.json("address");
+      sessionStorage.setItem(`${this.path}link`, link);
+      if (link !== currentLink()) {
+        history.replaceState(
+          history.state,
+          "",
+          location.pathname + location.search + (link && `#${link}`),
+        );
+      }
+    };
+    // A lost server is reported by whatever asks for pictures.
+    return (this.#links = this.#links.then(write).catch(() => {}));
+  }
+
+  /** As `resume`, once a session, and has the page drawn again if that brought anything. */
+  async join(token, trigger) {
+    if (token === this.token) return this.#joined.then(() => null);
+    const resumed = await (this.#joined = this.resume(token).catch(() => null));
+    if (resumed) trigger("changed", true);
+    return resumed;
+  }
+
+  /**
+   * @param {string} action
+   * @param {object} ask
+   * @returns {Promise<Pictures>}
+   */
+  async pictures(action, ask = {}) {
+    const body = await (await this.post(action, ask)).arrayBuffer();
+    const start = 4 + new DataView(body).getUint32(0);
+    const frame = JSON.parse(new TextDecoder().decode(new Uint8Array(body, 4, start - 4)));
+    return { ...frame, sheets: decode(body, start, frame) };
+  }
+
+  /**
+   * @param {string} action
+   * @param {object | Blob} ask
+   * @returns {Promise<Response>}
+   */
+  async post(action, ask) {
+    const response = await fetch(this.path + action, {
+      method: "POST",
+      headers: { "X-Augviz-Token": this.token },
+      body: ask instanceof Blob ? ask : JSON.stringify(ask),
+    }).catch(() => null);
+    if (response?.ok) return response;
+    const refusal = await response?.json().catch(() => null);
+    throw new Error(refusal?.error ?? "The augviz server does not answer. Is it still running?");
+  }
+}
+
+/** Each sheet as a bitmap, with the size of one tile. */
+async function decode(body, at, { lengths, tiles }) {
+  const sheets = Object.entries(lengths).map(async ([name, length]) => {
+    const file = new Blob([new Uint8Array(body, at, length)]);
+    at += length;
+    const bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" });
+    return [name, { bitmap, width: bitmap.width, height: bitmap.height / (tiles?.length ?? 1) }];
+  });
+  return Object.fromEntries(await Promise.all(sheets));
+}

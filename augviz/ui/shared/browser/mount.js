@@ -1,0 +1,26 @@
+// Streamlit calls this again whenever the data changes. The part itself is built once.
+const parts = new WeakMap();
+
+export default function mount({ parentElement, data, setTriggerValue }) {
+  const root = parentElement.querySelector(".av-root");
+  if (!parts.has(root)) parts.set(root, build(root, data));
+  parts.get(root).then(async (part) => {
+    const resumed = await part.api.join(data.token, setTriggerValue);
+    part.update?.(data, setTriggerValue, resumed);
+    part.api.showLink();
+  });
+  return () => {
+    parts.get(root)?.then((part) => part.close?.());
+    parts.delete(root);
+  };
+}
+
+async function build(root, data) {
+  const load = (path) => import(new URL(`${data.scripts}/${path}.js`, location.href).href);
+  const [{ default: Part }, { downloadThrough }] = await Promise.all(
+    [data.part, "shared/browser/downloads"].map(load),
+  );
+  const part = new Part(root, data);
+  downloadThrough(part.api);
+  return part;
+}

@@ -1,0 +1,79 @@
+/** @import { Sheet } from "./api.js" */
+import { make, paint, svg } from "./dom.js";
+
+/**
+ * One object: its class, colour, box, outline, bones and joints. See pictures/overlays.py.
+ * @typedef {[string, string, number[], number[][], number[][], [number, number, string][]]} Shape
+ * @typedef {{sheet: Sheet, tint?: Sheet, shapes?: Shape[][], boxes?: boolean}} Picture
+ */
+
+/** One side of a tile: its pixels, which nothing draws on, with the masks and shapes above them. */
+export class Side {
+  constructor(properties) {
+    this.canvas = make("canvas", properties);
+    this.element = make("span", { className: "av-side" }, this.canvas);
+  }
+
+  /**
+   * @param {Picture} picture
+   * @param {number} index
+   * @param {boolean} named Also write each object's class beside it.
+   */
+  show({ sheet, tint, shapes, boxes }, index, named = false) {
+    paint(this.canvas, sheet, index);
+    this.tint = this.#layer(this.tint, tint, () => make("canvas", { className: "av-tint" }));
+    if (tint) paint(this.tint, tint, index);
+    const own = shapes?.[index];
+    this.marks = this.#layer(
+      this.marks,
+      own,
+      () => svg("svg", { class: "av-marks", "aria-hidden": true }),
+    );
+    const key = own && JSON.stringify([own, boxes, named, sheet.width, sheet.height]);
+    if (key === this.key || !(this.key = key)) return; // most changes of colour move no shape
+    this.marks.setAttribute("viewBox", `0 0 ${sheet.width} ${sheet.height}`);
+    // The inner picture cuts off what lies beyond a frame that is narrower than its tile.
+    const frame = svg("svg", { width: sheet.width, height: sheet.height });
+    frame.append(...own.flatMap((shape) => drawn(shape, boxes, named)));
+    this.marks.replaceChildren(frame);
+  }
+
+  #layer(element, isWanted, create) {
+    if (isWanted) return element ?? this.element.appendChild(create());
+    element?.remove();
+  }
+}
+
+/**
+ * @param {Shape} shape
+ * @param {boolean} boxes
+ * @param {boolean} named
+ */
+function drawn([name, stroke, [x, y, right, bottom], parts, bones, joints], boxes, named) {
+  const box = { x, y, width: right - x, height: bottom - y };
+  const elements = [];
+  if (parts.length) {
+    // An outline is moved whole, and its box says how much of it is still in view.
+    const path = svg("path", { class: "av-outline", d: `M${parts.join("zM")}z`, stroke });
+    elements.push(svg("svg", { ...box, viewBox: Object.values(box).join(" ") }, path));
+  }
+  if (boxes) elements.push(svg("rect", { ...box, stroke }));
+  if (bones.length) elements.push(svg("path", { class: "av-bones", d: `M${bones.join("M")}` }));
+  for (const [colour, own] of Map.groupBy(joints, (joint) => joint[2])) {
+    const d = own.map(([across, down]) => `M${across} ${down}h0`).join("");
+    elements.push(
+      svg("path", { class: "av-joint-rim", d }),
+      svg("path", { class: "av-joint", d, stroke: colour }),
+    );
+  }
+  if (named) {
+    elements.push(
+      svg(
+        "text",
+        { x: Math.max(x, 0), y: Math.max(y, 0), dx: "0.3em", dy: "1.15em", fill: stroke },
+        name,
+      ),
+    );
+  }
+  return elements;
+}

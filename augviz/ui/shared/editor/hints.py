@@ -1,0 +1,32 @@
+"""What the policy's lint has to say."""
+
+from html import escape
+
+import streamlit as st
+
+from augviz.errors import PolicyError
+from augviz.pipeline.from_policy.defaults import working_size
+from augviz.policy.lint import lint
+from augviz.ui.state.document import Document
+
+_INFERRED = (
+    "The policy has no flip_pairs, so they are taken from the joints' names. Download it to "
+    "train with them: without, a mirrored left hand stays labelled left."
+)
+
+
+def hints_for(document: Document) -> list[str]:
+    policy, collection = document.for_training, document.collection
+    try:
+        hints = lint(policy, working_size(policy, collection), "keypoints" in document.kinds_in_use)
+    except PolicyError:  # the steps do not fit the images' size, as the grid says
+        return []
+    if policy is not document.policy and not collection.is_built_in:
+        hints.append(_INFERRED)
+    return hints
+
+
+def show(document: Document) -> None:
+    slot = st.empty()  # always there, so that widgets below keep their place and their focus
+    if items := "".join(f"<li>{escape(hint)}</li>" for hint in hints_for(document)):
+        slot.html(f'<ul class="av-hints" aria-label="Hints on the policy">{items}</ul>')

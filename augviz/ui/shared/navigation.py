@@ -1,0 +1,28 @@
+"""How a page declares itself, and leads to another."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import streamlit as st
+
+from augviz.ui.state.workspace import Workspace
+
+
+class Page(NamedTuple):
+    title: str
+    position: int
+    """In the header. The first is the one that the app opens on."""
+    show: Callable[[Workspace], None]
+    has_script: bool = False
+    """Whether it mounts one. The shell mounts one for a page that does not, to keep its link."""
+    compares: bool = False
+    """Its pictures set the pinned policy against the current one, and so does the Share menu."""
+
+
+def go_to(path: str) -> None:
+    """For a callback, which cannot switch pages itself."""
+    st.session_state.wanted_page = path
+
+
+def wanted_page() -> str | None:
+    return st.session_state.pop("wanted_page", None)

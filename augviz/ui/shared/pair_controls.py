@@ -1,0 +1,23 @@
+"""What the bar above a pair shows: the wheel's scale, and the curve of each schedule."""
+
+from typing import Any
+
+import numpy as np
+
+from augviz.ops.coefficients import discount
+from augviz.pictures.pair_views import WORST_ERROR
+from augviz.policy import Policy
+
+_HALF_LIVES, _POINTS = 6, 49
+
+
+def describe(policy: Policy, reach: int | None) -> dict[str, Any] | None:
+    """`reach` is None where there is no pair. The bar then stays for a schedule alone."""
+    settings = next((step.settings for step in policy.paired_steps), {})
+    schedules = {frame.upper(): own for frame in "ab" if (own := settings.get(f"schedule_{frame}"))}
+    if reach is None and not schedules:
+        return None
+    last = round(_HALF_LIVES * max((half_life for half_life, *_ in schedules.values()), default=0))
+    steps = np.linspace(0, last, _POINTS)
+    curves = {frame: np.asarray(discount(own, steps)).tolist() for frame, own in schedules.items()}
+    return {"reach": reach, "worstError": WORST_ERROR, "lastStep": last, "curves": curves}

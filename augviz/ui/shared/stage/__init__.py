@@ -1,0 +1,1 @@
+"""The sliders and the grid, which Explore and Compare both show."""

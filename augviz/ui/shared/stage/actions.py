@@ -1,0 +1,108 @@
+"""What the stage asks for: frames, and commits of the sliders."""
+
+from hashlib import sha256
+from typing import Annotated, Any
+
+from pydantic import Field
+from starlette.responses import JSONResponse, Response
+
+from augviz.errors import DataError, PolicyError
+from augviz.pictures.grid import Grid, grids_alike
+from augviz.pipeline.from_policy.defaults import working_size
+from augviz.policy import Policy
+from augviz.policy.words import differences
+from augviz.ui.shared import pair_controls
+from augviz.ui.shared.actions import Ask, action, packed, sheets_of
+from augviz.ui.shared.activity import ACTIVITY
+from augviz.ui.shared.preparing import PATIENCE, PREPARER, awaited
+from augviz.ui.shared.stage import sliders
+from augviz.ui.state.document import Document
+from augviz.ui.state.view import ViewSettings
+from augviz.ui.state.workspace import Workspace
+
+
+class GridAsk(Ask):
+    view: ViewSettings = ViewSettings()
+    sliders: dict[str, Annotated[list[float], Field(min_length=1, max_length=2)]] = Field({})
+    """Thumb positions that the policy does not hold yet."""
+    exact: bool = True
+    wait: bool = True
+    """If false, answer at once: without what needs compiling, and with large JPEGs reduced."""
+    before: str = ""
+    """Names the source images that the browser already has."""
+    compares: bool = False
+    """The pinned policy's outputs take the place of the sources."""
+
+
+@action()
+def frame(workspace: Workspace, ask: GridAsk) -> Response:
+    with ACTIVITY.drawing():
+        document = workspace.document
+        policy, collection = sliders.with_sliders(document.policy, ask.sliders), document.collection
+        size, pinned = working_size(policy, collection), document.pinned if ask.compares else None
+        header: dict[str, Any] = {
+            "revision": document.revision,
+            "sliders": sliders.describe(policy, size),
+        }
+        try:
+            pipelines = document.pipelines(policy, pinned)
+            grids = grids_alike(pipelines, collection, ask.view.for_grid(quick=not ask.wait))
+        except (DataError, PolicyError) as error:
+            return packed(header | {"error": str(error)}, {})
+        waiting = awaited([(g.pipeline, g.batch) for g in grids], PATIENCE if ask.wait else 0)
+        header |= _about(grids[0], document, ask.view, None if waiting else pinned) | {
+            "waiting": waiting,
+            "differences": pinned and differences(pinned, policy),
+            "assumedSize": "" if policy.start_size else str(size),
+            "pair": pair_controls.describe(policy, grids[0].style.reach),
+        }
+        if waiting and ask.wait:
+            return packed(header, {})
+        sheets: dict[str, bytes] = {}
+        if header["before"] != ask.before:
+            left = grids[1] if pinned and not waiting else None
+            before, header["captionsBefore"], given, _ = grids[0].left_side(left)
+            header |= {"shapesBefore": given.shapes, "legend": list(given.legend.items())}
+            sheets |= sheets_of("before", before, given, exact=True)
+        if not waiting:
+            after, header["captions"], moved, windows = grids[0].augment()
+            header |= {"shapesAfter": moved.shapes, "windows": () if pinned else windows}
+            sheets |= sheets_of("after", after, moved, ask.exact)
+            PREPARER.follow(pipelines[0], collection)
+        return packed(header, sheets)
+
+
+@action()
+def commit(workspace: Workspace, ask: GridAsk) -> Response:
+    def committed(document: Document) -> Document:
+        elsewhere = {"pinned": document.view.pinned, "slide": document.view.slide}
+        edited = document.edited(sliders.with_sliders(document.policy, ask.sliders))
+        return edited.but(view=ask.view).viewing(**elsewhere)
+
+    workspace.update(committed)
+    return JSONResponse({"revision": workspace.document.revision})
+
+
+def _about(
+    grid: Grid, document: Document, view: ViewSettings, pinned: Policy | None
+) -> dict[str, Any]:
+    collection, (photos, epochs) = document.collection, zip(*grid.tiles, strict=True)
+    sources = id(collection), collection.options, document.dataset_key, [p.name for p in photos]
+    aspect = grid.style.reach and view.aspect
+    shown = sources, grid.pipeline.fitting, grid.is_exact, sorted(grid.layers), aspect
+    drawn = pinned and (pinned, view.seed, view.step, epochs)
+    return {
+        "before": sha256(repr((shown, drawn)).encode()).hexdigest()[:16],
+        "reduced": not grid.is_exact,
+        "remarks": grid.remarks,
+        "refusals": grid.refusals,
+        "matching": grid.matching,
+        "page": grid.number,
+        "pages": grid.pages,
+        "images": len(collection.photos),
+        "skipped": len(collection.skipped),
+        "tiles": [
+            {"id": photo.id, "name": photo.name, "title": photo.title, "epoch": epoch}
+            for photo, epoch in grid.tiles
+        ],
+    }

@@ -1,0 +1,118 @@
+import { all, make, restyle, write } from "../browser/dom.js";
+import { Side } from "../browser/side.js";
+
+const ZOOMS = [0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
+
+/** One tile, magnified by a whole factor with no smoothing. The sliders stay live above it. */
+export class Enlarged {
+  index = null;
+
+  /** @param {import("../browser/dom.js").Found} element */
+  constructor(element, { onClose, onInspect, onManyDraws }) {
+    this.element = element;
+    this.onClose = onClose;
+    this.find = (selector) => element.querySelector(selector);
+    this.sides = ["Before", "After"].map((ariaLabel) => new Side({ role: "img", ariaLabel }));
+    this.canvases = this.sides.map((side) => side.canvas);
+    const [first, second] = all(element, "figure div");
+    first.append(this.sides[0].element);
+    second.append(this.sides[1].element);
+    this.pane = second;
+    first.onscroll = () => second.scrollTo(first.scrollLeft, first.scrollTop);
+    second.onscroll = () => first.scrollTo(second.scrollLeft, second.scrollTop);
+    for (const canvas of this.canvases) {
+      canvas.onpointermove = (event) => this.#probe(canvas, event);
+    }
+    element.onclick = ({ target: { dataset } }) => {
+      if (dataset.turn) this.#turn(Number(dataset.turn));
+      if (dataset.zoom) this.#zoomTo(ZOOMS[ZOOMS.indexOf(this.zoom) + Number(dataset.zoom)]);
+    };
+    element.onkeydown = ({ key }) => {
+      if (key === "Escape") this.close();
+      if (key === "ArrowLeft" || key === "ArrowRight") this.#turn(key === "ArrowLeft" ? -1 : 1);
+    };
+    this.find(".av-close").onclick = () => this.close();
+    this.find(".av-inspect-this").onclick = () => onInspect(this.index);
+    this.find(".av-more").onclick = () => onManyDraws(this.scene.tiles[this.index].id);
+  }
+
+  open(index) {
+    if (!this.scene?.after) return;
+    this.index = index;
+    this.element.hidden = false;
+    this.show(this.scene);
+    const { offsetWidth, offsetHeight } = this.pane;
+    const room = Math.min(
+      offsetWidth / this.canvases[1].width,
+      offsetHeight / this.canvases[1].height,
+    );
+    this.#zoomTo(ZOOMS.findLast((zoom) => zoom <= room) ?? ZOOMS[0]);
+    write(this.find(".av-probe"), "Point at a pixel to read it.");
+    this.element.focus({ preventScroll: true });
+  }
+
+  close() {
+    if (this.index === null) return;
+    this.element.hidden = true;
+    this.onClose(this.index);
+    this.index = null;
+  }
+
+  show(scene) {
+    this.scene = scene;
+    if (this.index === null) return;
+    this.index = Math.min(this.index, scene.tiles.length - 1);
+    const { name, id, epoch } = scene.tiles[this.index];
+    [scene.before, scene.after].forEach((picture, side) =>
+      this.sides[side].show(picture, this.index, true)
+    );
+    this.#zoomTo(this.zoom);
+    write(this.find("h3"), name);
+    write(this.find(".av-story"), scene.captions[this.index]);
+    const facts = {
+      Size: `${scene.after.sheet.height}×${scene.after.sheet.width}`,
+      Seed: scene.seed,
+      Epoch: epoch,
+      Id: id,
+    };
+    const rows = Object.entries(facts).flatMap((
+      [term, value],
+    ) => [make("dt", {}, term), make("dd", {}, value)]);
+    this.find("dl").replaceChildren(...rows);
+  }
+
+  #turn(by) {
+    const count = this.scene.tiles.length;
+    this.index = (this.index + by + count) % count;
+    this.show(this.scene);
+  }
+
+  #zoomTo(zoom) {
+    if (!zoom) return;
+    // What is in the middle of the pane stays there.
+    const { pane } = this;
+    const x = (pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth;
+    const y = (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight;
+    for (const canvas of this.canvases) canvas.style.width = `${canvas.width * zoom}px`;
+    restyle(this.element, { zoom });
+    if (zoom === this.zoom) return;
+    this.zoom = zoom;
+    pane.scrollTo(
+      x * pane.scrollWidth - pane.clientWidth / 2,
+      y * pane.scrollHeight - pane.clientHeight / 2,
+    );
+    write(this.find(".av-zoom"), zoom < 1 ? `${zoom}×, pixels skipped` : `${zoom}×, exact pixels`);
+  }
+
+  #probe(pointed, { offsetX, offsetY }) {
+    const shares = [offsetX / pointed.clientWidth, offsetY / pointed.clientHeight];
+    const lines = this.canvases.map((canvas) => {
+      const [x, y] = [canvas.width, canvas.height].map((side, axis) =>
+        Math.max(0, Math.min(side - 1, Math.floor(shares[axis] * side)))
+      );
+      const [red, green, blue] = canvas.getContext("2d").getImageData(x, y, 1, 1).data;
+      return `${canvas.ariaLabel} at x ${x}, y ${y}: ${red} ${green} ${blue}`;
+    });
+    write(this.find(".av-probe"), lines.join("\n"));
+  }
+}

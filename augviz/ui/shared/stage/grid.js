@@ -1,0 +1,160 @@
+import { make, restyle, write } from "../browser/dom.js";
+import { Side } from "../browser/side.js";
+
+const GAP = { across: 16, down: 6, seam: 3 };
+const CAPTION_LINE = 16;
+const SMALLEST_TILE = 110;
+
+/** The tiles. The element stays in place, and `data-frame` counts what has been painted on it. */
+export class Grid {
+  #tiles = [];
+  #painted = 0;
+  #shape = "";
+
+  /** @param {HTMLElement} element */
+  constructor(element, { onChoose, onEnlarge, onWipe }) {
+    this.element = element;
+    this.onChoose = onChoose;
+    this.onEnlarge = onEnlarge;
+    this.onWipe = onWipe;
+    this.observer = new ResizeObserver(() => this.#arrange());
+    this.observer.observe(element.parentElement);
+  }
+
+  /** `after` is missing while the very first frame compiles. */
+  show({ tiles, captions, captionsBefore, mode, before, after, exact }) {
+    const { element } = this;
+    // Many draws of two policies stand side by side, as pairs do.
+    const isDrawn = mode === "draws";
+    if (isDrawn && captionsBefore.length) mode = "pairs";
+    const shape = [
+      mode,
+      tiles.length,
+      before.sheet.width,
+      before.sheet.height,
+      after?.sheet.width,
+      after?.sheet.height,
+    ];
+    if (String(shape) !== this.#shape) {
+      this.#shape = String(shape);
+      this.layout = { mode, picture: (after ?? before).sheet };
+      this.#build(tiles.length, mode);
+    }
+    this.#tiles.forEach((tile, index) => {
+      const { name, title, epoch } = tiles[index];
+      if (tile.source !== before) {
+        tile.before.show(tile.source = before, index);
+        tile.button.ariaLabel = `Inspect ${name}`;
+        tile.magnify.ariaLabel = `Enlarge ${name}`;
+      }
+      if (after) tile.after.show(after, index);
+      write(tile.name, isDrawn ? `epoch ${epoch}` : title);
+      const [earlier, own = ""] = [captionsBefore[index], captions?.[index]];
+      write(tile.caption, earlier ? beyond(own, earlier) : own);
+      write(tile.earlier, earlier ? beyond(earlier, own) : "");
+    });
+    this.original?.show(before, 0);
+    if (after) Object.assign(element.dataset, { frame: ++this.#painted, exact });
+  }
+
+  focus(index) {
+    this.#tiles[index]?.button.focus({ preventScroll: true });
+  }
+
+  #build(count, mode) {
+    this.#tiles = Array.from({ length: count }, (_, index) => this.#tile(index));
+    this.element.dataset.mode = mode;
+    this.element.replaceChildren(...this.#tiles.map((tile) => tile.figure));
+    this.original = mode === "draws" ? this.#original() : null;
+    this.#arrange();
+  }
+
+  /** Many draws begin with the image that they are drawn from. */
+  #original() {
+    const picture = new Side();
+    const frame = make(
+      "div",
+      { className: "av-original" },
+      picture.element,
+      make("span", { className: "av-name" }, "original"),
+    );
+    this.element.prepend(make("figure", {}, frame));
+    return picture;
+  }
+
+  #tile(index) {
+    const [before, after] = ["av-before", "av-after"].map((className) => new Side({ className }));
+    const [name, earlier, caption] = [
+      make("span", { className: "av-name" }),
+      make("span"),
+      make("span"),
+    ];
+    const button = make("button", { className: "av-tile" }, before.element, after.element, name);
+    const magnify = make("button", {
+      className: "av-magnify",
+      onclick: () => this.onEnlarge(index),
+    }, "Enlarge");
+    for (const words of [earlier, caption]) {
+      words.onpointerenter = () => (words.title = words.textContent);
+    }
+    let wiped = 0;
+    button.onpointerdown = () => (wiped = 0);
+    button.onpointermove = (event) => {
+      if (this.layout.mode !== "wipe" || !event.buttons) return;
+      const { left, width } = button.getBoundingClientRect();
+      wiped += Math.abs(event.movementX);
+      this.onWipe((100 * (event.clientX - left)) / width);
+    };
+    button.onclick = (event) => (wiped < 4 || !event.detail) && this.onChoose(index);
+    return {
+      figure: make("figure", {}, button, magnify, make("figcaption", {}, earlier, caption)),
+      button,
+      magnify,
+      before,
+      after,
+      name,
+      earlier,
+      caption,
+    };
+  }
+
+  /** Pick the number of columns at which the pictures are largest and all in view. */
+  #arrange() {
+    if (!this.layout) return;
+    const { mode, picture } = this.layout;
+    const { clientWidth, clientHeight } = this.element.parentElement;
+    const [count, across, lines] = [
+      this.element.childElementCount,
+      ...(mode === "pairs" ? [2, 2] : [1, 3]),
+    ];
+    const aspect = picture.width / picture.height;
+    const fitAcross = (columns) =>
+      ((clientWidth + GAP.across) / columns - GAP.across - GAP.seam) / across;
+    const fitDown = (rows) => (clientHeight / rows - GAP.down - lines * CAPTION_LINE - 4) * aspect;
+    let best = { columns: 1, width: 0 };
+    for (let columns = 1; columns <= count; columns++) {
+      const width = Math.min(fitAcross(columns), fitDown(Math.ceil(count / columns)));
+      if (width > best.width + 1) best = { columns, width };
+    }
+    if (best.width < SMALLEST_TILE) {
+      const columns = Math.max(1, Math.floor(clientWidth / (across * SMALLEST_TILE * 1.3)));
+      best = { columns, width: fitAcross(columns) };
+    }
+    const width = Math.floor(best.width);
+    restyle(this.element, {
+      columns: best.columns,
+      tile: `${across * width + (across - 1) * GAP.seam}px`,
+      height: `${Math.round(width / aspect)}px`,
+      lines,
+      scaling: width >= 2 * picture.width ? "pixelated" : "auto",
+    });
+  }
+}
+
+/** What one caption says and the other does not, and any blend, without which a tile seems misnamed. */
+function beyond(own, other) {
+  const shared = new Set(other.split(", "));
+  return own.split(", ").filter((phrase) => !shared.has(phrase) || phrase.includes(" + ")).join(
+    ", ",
+  ) || "nothing more";
+}

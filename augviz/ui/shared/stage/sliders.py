@@ -1,0 +1,111 @@
+"""The main sliders: how each looks, which number of the policy it holds, and what that means."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from augviz.errors import PolicyError, unknown
+from augviz.ops.drawn import ends, middle
+from augviz.policy import Policy, Step
+from augviz.policy.editing import with_values
+from augviz.policy.meanings import magnitude_meaning, mix_meaning
+from augviz.policy.steps import walk
+from augviz.sizes import Size
+
+State = dict[str, Any]
+
+
+class Scale(NamedTuple):
+    """What the browser builds a slider from."""
+
+    label: str
+    max: float
+    step: float
+    format: Literal["tenths", "whole", "percent"]
+    offer: str
+    """The words of the button that adds its op."""
+    min: float = 0
+    thumbs: tuple[str, ...] = ("",)
+
+
+class Slider(NamedTuple):
+    scale: Scale
+    keys: Mapping[str, str]
+    """For each op that it can drive, that op's parameter. The first is the one to add."""
+    describe: Callable[[Step, Size], State]
+
+
+def _magnitude(step: Step, size: Size) -> State:
+    assert step.table
+    note = f"{step.settings['table']} table"
+    if step.settings["table"] == "classic":
+        note += ": posterize and solarize run backwards"
+    return {"max": step.table.top, "meaning": magnitude_meaning(step, size), "note": note}
+
+
+def _layers(step: Step, _: Size) -> State:
+    assert step.table
+    layers, most = step.settings["num_layers"], "up to " if step.table.gate[0] < 1 else ""
+    return {"meaning": f"{most}{layers} of {len(step.offered)} ops an image" if layers else "off"}
+
+
+def _mix(step: Step, _: Size) -> State:
+    return {"meaning": mix_meaning(step), "note": "" if step.op.blends else step.op.title}
+
+
+_CROPS = {"crop": "side", "resized_crop": "area"}
+SLIDERS = {
+    "magnitude": Slider(
+        Scale("Magnitude", 10, 0.1, "tenths", "Add RandAugment"),
+        {"rand_augment": "magnitude"},
+        _magnitude,
+    ),
+    "layers": Slider(
+        Scale("Layers", 5, 1, "whole", "Add RandAugment"), {"rand_augment": "num_layers"}, _layers
+    ),
+    "crop": Slider(
+        Scale("Crop", 1, 0.01, "percent", "Add a crop", 0.01, ("smallest", "largest")),
+        _CROPS,
+        lambda step, _: {"meaning": f"of the {_CROPS[step.op.name]} is kept"},
+    ),
+    "chance": Slider(
+        Scale("Probability", 1, 0.01, "percent", "Add a crop"),
+        dict.fromkeys(_CROPS, "p"),
+        lambda *_: {"meaning": "of images are cropped"},
+    ),
+    "alpha": Slider(
+        Scale("Mixup alpha", 8, 0.1, "tenths", "Add mixup"),
+        {"mixup": "alpha", "cutmix": "alpha"},
+        _mix,
+    ),
+}
+ADDABLE = {next(iter(slider.keys)) for slider in SLIDERS.values()}
+
+
+def with_sliders(policy: Policy, positions: Mapping[str, Sequence[float]]) -> Policy:
+    for name, thumbs in positions.items():
+        if not (slider := SLIDERS.get(name)):
+            raise PolicyError(f"There is an {unknown('slider', name, SLIDERS)}")
+        if step := _driven(policy, slider):
+            value = list(thumbs) if len(slider.scale.thumbs) == 2 else thumbs[0]
+            policy = with_values(policy, step, **{slider.keys[step.op.name]: value})
+    return policy
+
+
+def describe(policy: Policy, size: Size) -> dict[str, State]:
+    """Each slider's state for the browser. One with nothing to drive names the op to add."""
+    return {name: _state(slider, _driven(policy, slider), size) for name, slider in SLIDERS.items()}
+
+
+def _state(slider: Slider, step: Step | None, size: Size) -> State:
+    if step is None:
+        return {"add": next(iter(slider.keys))}
+    value = (step.settings | {"p": step.p})[slider.keys[step.op.name]]
+    thumbs = list(ends(value)) if len(slider.scale.thumbs) == 2 else [middle(value)]
+    state = {"values": thumbs, **slider.describe(step, size)}
+    return state if step.enabled else state | {"meaning": "this step is switched off"}
+
+
+def _driven(policy: Policy, slider: Slider) -> Step | None:
+    """The first step that it can drive, preferring one that is switched on."""
+    steps = (step for step in walk(policy.steps) if step.op.name in slider.keys)
+    return min(steps, key=lambda step: not step.enabled, default=None)

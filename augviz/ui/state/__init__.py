@@ -1,0 +1,1 @@
+"""What a tab holds: one immutable document, and the link that stands for it."""

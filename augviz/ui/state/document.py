@@ -1,0 +1,142 @@
+"""All that a tab has made, as one immutable value. Each method gives the next one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from augviz.data.collection import Collection
+from augviz.data.uploads import Uploads
+from augviz.debugging import flags
+from augviz.errors import DataError, shorten
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.policy import Policy
+from augviz.policy.labels import with_flip_pairs
+from augviz.ui.state.selection import Selection
+from augviz.ui.state.view import ViewSettings
+
+MOST_KEPT, MAX_NAME = 12, 40
+_UNDO_DEPTH = 200
+
+
+class Awaited(NamedTuple):
+    """Images that a link lacked, and how it looked at them."""
+
+    fingerprint: str
+    view: ViewSettings
+
+
+@dataclass(frozen=True)
+class Document:
+    policy: Policy
+    collection: Collection
+    view: ViewSettings
+    uploads: Uploads | None = None
+    past: tuple[Policy, ...] = ()
+    future: tuple[Policy, ...] = ()
+    kept: Mapping[str, Policy] = field(default_factory=dict)
+    thresholds: flags.Thresholds = field(default_factory=flags.thresholds)
+    selection: Selection | None = None
+    notice: str = ""
+    """About the link that the tab was opened with."""
+    awaited: Awaited | None = None
+    revision: int = 0
+    """Counts changes to the policies and the images, so that the grid knows when to repaint."""
+    dataset_key: int = 0
+    """Counts changes of dataset, at each of which the browser takes over `view`."""
+
+    @property
+    def pinned(self) -> Policy | None:
+        return self.kept.get(self.view.pinned)
+
+    @property
+    def name(self) -> str:
+        """Of the current policy, if it is among those kept."""
+        return next((name for name, kept in self.kept.items() if kept == self.policy), "")
+
+    @property
+    def kinds_in_use(self) -> frozenset[str]:
+        """Of label. Nobody trains on the samples, so theirs count only while they are shown."""
+        return self.collection.first_layers | self.view.layers
+
+    @property
+    def for_training(self) -> Policy:
+        """The policy with the flip pairs that the grid takes from the dataset."""
+        if "keypoints" not in self.kinds_in_use:
+            return self.policy
+        return with_flip_pairs(self.policy, self.collection.index.joints.flip_pairs)
+
+    @property
+    def inspected(self) -> Selection:
+        """The selection as it stands now, or else the first tile."""
+        chosen = self.selection
+        if chosen is None or not (chosen.pinned_by or chosen.collection is self.collection):
+            return Selection.of_tile(self.policy, self.collection, self.view, 0)
+        if chosen.pinned_by or chosen.policy == self.policy:
+            return chosen
+        return replace(chosen, policy=self.policy, changes={}, came_from=None)
+
+    def pipelines(self, *policies: Policy | None) -> list[PolicyPipeline]:
+        """For each that is there, on the document's images."""
+        return [PolicyPipeline.on(policy, self.collection) for policy in policies if policy]
+
+    def but(self, **fields: Any) -> "Document":
+        return replace(self, **fields)
+
+    def revised(self, **fields: Any) -> "Document":
+        """For a change that the grid shows."""
+        return replace(self, revision=self.revision + 1, **fields)
+
+    def viewing(self, **settings: Any) -> "Document":
+        return self.but(view=self.view.model_copy(update=settings))
+
+    def edited(self, policy: Policy) -> "Document":
+        if policy == self.policy:
+            return self
+        return self.revised(policy=policy, past=(*self.past, self.policy)[-_UNDO_DEPTH:], future=())
+
+    def undone(self) -> "Document":
+        if not self.past:
+            return self
+        future = (*self.future, self.policy)
+        return self.revised(policy=self.past[-1], past=self.past[:-1], future=future)
+
+    def redone(self) -> "Document":
+        if not self.future:
+            return self
+        past = (*self.past, self.policy)
+        return self.revised(policy=self.future[-1], past=past, future=self.future[:-1])
+
+    def using(self, collection: Collection) -> "Document":
+        old, new = self.collection, self.revised(collection=collection)
+        if (old.tree, old.layout) == (collection.tree, collection.layout):
+            return new
+        new = new.but(view=self.view.on(collection), dataset_key=self.dataset_key + 1)
+        if self.awaited and self.awaited.fingerprint == collection.fingerprint:
+            return new.but(view=self.awaited.view, awaited=None, notice="")
+        return new
+
+    def pinning(self, name: str) -> "Document":
+        return self.viewing(pinned=name).revised()
+
+    def keeping(self, name: str) -> "Document":
+        """With the current policy pinned under a name."""
+        if self.kept.get(name, self.policy) != self.policy:
+            raise DataError(
+                f"Another policy is kept as {shorten(name)}. Remove it, or rename this."
+            )
+        if name not in self.kept and len(self.kept) >= MOST_KEPT:
+            raise DataError(f"A tab keeps up to {MOST_KEPT} policies. Remove one first.")
+        return self.but(kept={**self.kept, name: self.policy}).pinning(name)
+
+    def also_keeping(self, others: Mapping[str, Policy]) -> "Document":
+        """One of the tab's own that has the same name is renamed."""
+        own = {
+            f"{name[: MAX_NAME - 7]} (mine)" if name in others else name: policy
+            for name, policy in self.kept.items()
+            if others.get(name) != policy
+        }
+        return self.but(kept={**others, **own})
+
+    def without_pinned(self) -> "Document":
+        kept = {name: policy for name, policy in self.kept.items() if name != self.view.pinned}
+        return self.but(kept=kept).pinning(next(reversed(kept), ""))

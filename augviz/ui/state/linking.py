@@ -1,0 +1,117 @@
+"""Make a link of a document, and bring a document to where a link says."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from augviz.data.collection import Collection
+from augviz.data.opening import sample_pair, samples
+from augviz.debugging.case import find_pick, read_number
+from augviz.errors import DataError, PolicyError
+from augviz.policy import Policy
+from augviz.policy.policy import changed
+from augviz.text import counted
+from augviz.ui.state import link
+from augviz.ui.state.document import Awaited, Document
+from augviz.ui.state.link import Inspected, Link, Origin
+from augviz.ui.state.selection import Selection
+
+
+def link_of(document: Document, launched: Collection) -> str:
+    """Past the limit it leaves out the kept policies, and is empty if that is not enough."""
+    kept = list(document.kept.items())[: link.MOST_POLICIES]
+    whole = Link(
+        policy=document.policy.to_dict(),
+        origin=_origin(document, launched),
+        look=document.view,
+        kept={name: policy.to_dict() for name, policy in kept},
+        inspected=_inspected(document),
+    )
+    pinned = {name: each for name, each in whole.kept.items() if name == document.view.pinned}
+    texts = (link.written(whole.model_copy(update={"kept": k})) for k in (whole.kept, pinned, {}))
+    return next((text for text in texts if len(text) <= link.MAX_LENGTH), "")
+
+
+def following(document: Document, text: str, launched: Collection) -> Document:
+    """What cannot be restored is said in the document's `notice`."""
+    try:
+        given = link.read(text)
+        policy = Policy.from_dict(given.policy)
+        kept = {name: Policy.from_dict(each) for name, each in given.kept.items()}
+    except DataError as error:
+        return document.but(notice=f"{error} Nothing was taken from it.")
+    except PolicyError as error:
+        return document.but(
+            notice=f"This link's policy cannot be read, so nothing was taken. {error}"
+        )
+    policy = changed(policy, flip_pairs=None) if given.has_inferred_pairs else policy
+    collection = _collection(given.origin, document.collection, launched)
+    document = document.edited(policy).also_keeping(kept).using(collection or document.collection)
+    document = document.but(view=given.look, selection=None)
+    if collection is None:
+        return document.but(
+            view=given.look.on(document.collection),
+            awaited=Awaited(given.origin.fingerprint, given.look),
+            notice=_lacking(given.origin, document.collection),
+        )
+    if given.inspected:
+        with suppress(DataError, PolicyError):  # Inspect then opens on the first tile
+            return document.but(selection=_selection(document, given.inspected))
+    return document
+
+
+def _origin(document: Document, launched: Collection) -> Origin:
+    shown = document.collection
+    if shown.is_built_in:
+        kind = "samples"
+    elif shown.tree is launched.tree:
+        kind = "launch"
+    else:
+        kind = "upload" if document.uploads else "pair"
+    facts = {"kind": kind, "fingerprint": shown.fingerprint, "count": len(shown.photos)}
+    return Origin.model_validate(facts)
+
+
+def _collection(origin: Origin, *at_hand: Collection) -> Collection | None:
+    for each in at_hand:
+        if each.fingerprint == origin.fingerprint:
+            return each
+    built_in = {"samples": samples, "pair": sample_pair}.get(origin.kind)
+    return built_in() if built_in else None
+
+
+def _lacking(origin: Origin, shown: Collection) -> str:
+    images = counted(origin.count, "image")
+    made_on = (
+        f"{images} that its author uploaded, and links do not carry uploads"
+        if origin.kind == "upload"
+        else f"a dataset of {images} that this server was not started with"
+    )
+    return (
+        f"This link was made on {made_on}. You see its policy on {shown.title}. Upload the same "
+        "files to get the same pictures."
+    )
+
+
+def _inspected(document: Document) -> Inspected | None:
+    selection = document.selection
+    if not selection or selection.bundle or selection.collection is not document.collection:
+        return None
+    is_stale = not selection.pinned_by and selection.policy != document.policy
+    return Inspected.model_validate(
+        {
+            "typed": selection.typed,
+            "layers": selection.layers,
+            "changes": {} if is_stale else selection.changes,
+            "step": selection.step,
+            "policy": selection.policy.to_dict() if selection.pinned_by else None,
+        }
+    )
+
+
+def _selection(document: Document, given: Inspected) -> Selection:
+    seed, epoch = read_number(given.typed[0], "seed"), read_number(given.typed[1], "epoch")
+    picks = tuple(find_pick(document.collection, text, epoch) for text in given.typed[2:])
+    selection = Selection(document.policy, seed, given.layers, picks, document.collection)
+    if given.policy:
+        selection = replace(selection, policy=Policy.from_dict(given.policy), pinned_by="link")
+    return replace(selection, changes=given.changes, step=given.step)

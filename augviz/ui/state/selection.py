@@ -1,0 +1,99 @@
+"""The sample that a tab is inspecting."""
+
+from dataclasses import dataclass, field, replace
+
+from augviz.data.collection import Collection
+from augviz.debugging.bundle import Bundle
+from augviz.debugging.case import Case, Pick, find_pick, load_case, read_number
+from augviz.errors import DataError
+from augviz.pictures.grid import Grid
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.pipeline.steps import Changes, switched_off
+from augviz.policy import Policy
+from augviz.policy.steps import walk
+from augviz.ui.state.view import ViewSettings
+
+_SPARE_ROWS = 4
+"""More than most policies mix, so that the sample still opens after a mix is added."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    policy: Policy
+    seed: int
+    layers: frozenset[str]
+    picks: tuple[Pick, ...]
+    collection: Collection
+    bundle: Bundle | None = None
+    """It takes the place of the picks."""
+    pinned_by: str = ""
+    """Where the policy is from, unless it follows the tab's own."""
+    changes: Changes = field(default_factory=dict)
+    step: int = 0
+    came_from: "Selection | None" = None
+    """The sample whose partner this is."""
+
+    @classmethod
+    def of_tile(
+        cls, policy: Policy, collection: Collection, view: ViewSettings, tile: int
+    ) -> "Selection":
+        plain = replace(view.for_grid(quick=True), layers=frozenset())
+        grid = Grid(PolicyPipeline.on(policy, collection), collection, plain)
+        picks = tuple(Pick(p, epoch, p.id) for p, epoch in grid.rows_up_to(tile, _SPARE_ROWS))
+        return cls(policy, view.seed, view.layers, picks, collection, step=view.step)
+
+    @classmethod
+    def of_bundle(cls, bundle: Bundle, collection: Collection) -> "Selection":
+        policy, case, changes, layers, _ = bundle
+        return cls(policy, case.seed, layers, (), collection, bundle, "case", changes, case.step)
+
+    def opened(self) -> tuple[PolicyPipeline, Case]:
+        if self.bundle:
+            case = replace(self.bundle.case, step=self.step)
+            size, pairs = case.samples[0].size, case.naming.joints.flip_pairs
+            return PolicyPipeline(self.policy, size, pairs), case
+        pipeline, kinds = PolicyPipeline.on(self.policy, self.collection), self.collection.kinds
+        return pipeline, load_case(
+            pipeline, self.collection, self.seed, self.picks, kinds, self.step
+        )
+
+    @property
+    def typed(self) -> list[str]:
+        """What one would type to get it: seed, epoch, the sample, and the rows before it."""
+        rows = self.bundle.case.samples if self.bundle else self.picks
+        samples = [
+            f"{row.id} {row.photo.name}"
+            if isinstance(row, Pick) and row.id != row.photo.id
+            else row.id
+            for row in rows
+        ]
+        return [str(each) for each in (self.seed, rows[0].epoch, *samples)]
+
+    def partner(self) -> "Selection":
+        """As it enters the last mix, which is switched off for it."""
+        last = [step for step in self.policy.steps if step.partners][-1:]
+        changes = switched_off(step.key for step in walk(last) if step.partners)
+        picks, bundle = (*self.picks[1:], *self.picks[:1]), self.bundle
+        if bundle:
+            own, *others = bundle.case.samples
+            bundle = bundle._replace(case=replace(bundle.case, samples=(*others, own)), output=None)
+        return replace(self, picks=picks, bundle=bundle, changes=changes, came_from=self)
+
+    def retyped(self, typed: list[str], policy: Policy, collection: Collection) -> "Selection":
+        """Samples that were left as they stood keep their own source and policy."""
+        seed, epoch = read_number(typed[0], "seed"), read_number(typed[1], "epoch")
+        samples = [text.strip() for text in typed[2:]]
+        while samples and not samples[-1]:
+            samples.pop()
+        if not samples or not all(samples):
+            raise DataError("Give the sample's id, and its partners' from the nearest on.")
+        if samples != self.typed[2 : 2 + len(samples)]:
+            picks = tuple(find_pick(collection, text, epoch) for text in samples)
+            return Selection(policy, seed, self.layers, picks, collection, step=self.step)
+        picks = tuple(pick._replace(epoch=epoch) for pick in self.picks[: len(samples)])
+        if bundle := self.bundle:
+            rows = tuple(sample._replace(epoch=epoch) for sample in bundle.case.samples)
+            bundle = bundle._replace(
+                case=replace(bundle.case, seed=seed, samples=rows), output=None
+            )
+        return replace(self, seed=seed, picks=picks, bundle=bundle, changes={}, came_from=None)

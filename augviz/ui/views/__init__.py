@@ -1,1 +1,0 @@
-"""The pages. Each reads top to bottom as what the user sees."""

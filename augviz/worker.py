@@ -1,0 +1,102 @@
+"""A process that does slow or unruly work for the app, and can be ended and replaced.
+
+Work on a thread could not be stopped, would keep its memory, and would hold Python's lock against
+a drag at any priority.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import IO, Any, Literal
+
+from augviz.errors import OUR_FAULT, DataError, PolicyError
+
+Priority = Literal["low", "idle"]
+
+
+class WorkerEnded(Exception):
+    """It was closed, or the system killed it."""
+
+
+class Worker:
+    """The app's end of it. The process ends with `close`, or with the app."""
+
+    def __init__(self, priority: Priority) -> None:
+        # -P keeps the working folder, which may hold any module, out of the path.
+        command, pipe = [sys.executable, "-P", "-m", __name__, priority], subprocess.PIPE
+        # Idle work is a guess. The app meets any fault in it again, and reports it then.
+        errors = subprocess.DEVNULL if priority == "idle" else None
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors)
+
+    def call(self, task: Callable[..., Any], *callbacks: Callable[..., Any]) -> Any:
+        """`task(*callbacks)` over there, with the callbacks running here. Raises DataError."""
+        orders, replies = self._process.stdin, self._process.stdout
+        assert orders and replies
+        message: Any = task, len(callbacks)
+        while True:
+            try:
+                _send(orders, message)
+                kind, content = pickle.load(replies)
+            except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+                raise WorkerEnded from None
+            if kind == "error":
+                raise DataError(content)
+            if kind == "result":
+                return content
+            message = callbacks[kind](*content)
+
+    def kill(self) -> None:
+        """From any thread. A call that is under way then raises `WorkerEnded`."""
+        self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        with suppress(OSError, ValueError):
+            self._process.communicate()
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
+
+
+def _serve(orders: IO[bytes], replies: IO[bytes]) -> None:
+    def call_back(number: int, *arguments: object) -> Any:
+        _send(replies, (number, arguments))
+        return pickle.load(orders)
+
+    while True:
+        task, count = pickle.load(orders)
+        try:
+            reply = "result", task(*(partial(call_back, number) for number in range(count)))
+        except (DataError, PolicyError) as error:
+            reply = "error", str(error)
+        except (BrokenPipeError, EOFError):
+            raise
+        except Exception:
+            traceback.print_exc()
+            reply = "error", OUR_FAULT
+        _send(replies, reply)
+
+
+def _give_way(priority: str) -> None:
+    """Before TensorFlow starts its threads, which inherit it."""
+    with suppress(OSError):
+        if priority == "idle" and sys.platform == "linux":
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        elif hasattr(os, "nice"):
+            os.nice(19 if priority == "idle" else 10)
+
+
+if __name__ == "__main__":
+    _give_way(sys.argv[1])
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a user's model prints is not a message
+    with suppress(BrokenPipeError, EOFError, KeyboardInterrupt):  # the app has ended
+        _serve(sys.stdin.buffer, output)
+    os._exit(0)

@@ -1,0 +1,233 @@
+"""The torchvision and Albumentations code, run by those libraries."""
+
+import ast
+import pickle
+
+import numpy as np
+import pytest
+from helpers import photos, policy, run_python, step
+
+import augviz
+from augviz.export.catalogue import EXPORTS
+from augviz.export.snippets import Context
+from augviz.ops import OPS
+from augviz.ops.params import REQUIRED
+from augviz.ops.tables import TABLES
+from augviz.policy.presets import PRESETS, STARTER
+from augviz.sizes import Size
+
+LIBRARIES = ["torchvision", "albumentations"]
+SIZE = Size(48, 72)
+DRAWS = 150
+IMAGES = photos(*SIZE, rows=2)
+
+# Each with the mean distance in levels that it may have. Warps differ along their edges.
+FIXED = {
+    "mirror": (0, policy(step("horizontal_flip"), step("vertical_flip"))),
+    "quarter": (0.1, policy(step("rotate90", turns=1))),
+    "rotate": (1.5, policy(step("rotate", degrees=20), fill=30)),
+    "translate": (0.1, policy(step("translate", x=0.25, y=-0.125))),
+    "shear_x": (1.5, policy(step("shear", x=0.4))),
+    "shear_y": (1.5, policy(step("shear", y=0.4))),
+    "shear_both": (2.5, policy(step("shear", x=-0.3, y=0.2))),
+    "zoom": (1.5, policy(step("zoom", factor=0.7))),
+    "central_crop": (0.6, policy(step("central_crop", side=0.5))),
+    "resize": (0.6, policy(step("resize", size=[96, 100]))),
+    "nearest": (0, policy(step("resize", size=[96, 144], method="nearest"))),
+    "pad": (0, policy(step("pad", offset=[3, 5], size=[60, 80]), fill=7)),
+    "crop_or_pad": (0, policy(step("crop_or_pad", size=[31, 81]))),
+    "fit_crop": (0.3, policy(size=[24, 24])),
+    "fit_pad": (0.3, policy(size=[36, 36], fit="pad")),
+    "fit_stretch": (0.3, policy(size=[24, 24], fit="stretch")),
+    "autocontrast": (0.6, policy(step("autocontrast"))),
+    "equalize": (0, policy(step("equalize"))),
+    "invert": (0, policy(step("invert"))),
+    "posterize": (0, policy(step("posterize", bits=3))),
+    "solarize": (0, policy(step("solarize", threshold=100))),
+    "solarize_add": (0, policy(step("solarize_add", addition=40))),
+    "gamma": (0.6, policy(step("gamma", gamma=1.8))),
+    "brightness": (0.6, policy(step("brightness", factor=1.5))),
+    "contrast": (0.8, policy(step("contrast", factor=0.5))),
+    "saturation": (0.8, policy(step("saturation", factor=1.8))),
+    "sharpness": (1, policy(step("sharpness", factor=2.5))),
+    "hue": (1.5, policy(step("hue", shift=0.2))),
+    "grayscale": (0.6, policy(step("grayscale"))),
+    "blur": (0.6, policy(step("blur", sigma=1.5))),
+    "selected": (0, policy(step("one_of", steps=[step("blur"), step("invert")], selected=1))),
+    "table": (0, policy(step("rand_augment", magnitude=8, ops=["solarize"], num_layers=3))),
+    "range": (1e-3, policy(output_range=[-1, 1])),
+    "normalize": (1e-3, policy(normalize={"mean": [0.4, 0.5, 0.6], "std": [0.2]})),
+}
+NOTED_FOR_ALBUMENTATIONS = {"fit_crop": 5, "fit_pad": 5, "fit_stretch": 5, "equalize": 3}
+NOTED_AS_LOOSE = {}
+
+
+def as_the_editor_adds(op):
+    wanted = {k: p.start for k, p in op.params.items() if p.default is REQUIRED or p.suggested}
+    return policy(step(op.name, p=0.9, **wanted))
+
+
+MIXES = step("one_of", steps=[step("mixup"), step("cutmix")], weights=[3, 1])
+RANDOM = (
+    {f"op {name}": as_the_editor_adds(op) for name, op in OPS.items() if not op.is_paired}
+    | {f"preset {name}": augviz.Policy.preset(name) for name in PRESETS if name != "flying_chairs"}
+    | {
+        f"table {name}": policy(step("rand_augment", table=name, magnitude=[0, 10], num_layers=5))
+        for name in TABLES
+    }
+    | {
+        "starter": augviz.Policy.from_dict(STARTER),
+        "mixes": policy(MIXES, step("invert"), step("mixup", p=0.5), num_classes=2),
+        "ranges": policy(
+            step("posterize", bits=[0, 8]),
+            step("solarize", threshold=[0, 256]),
+            step("rotate", degrees={"rand_type": "gaussian", "spread": 9}),
+            step("translate", x=[0, 0.2]),
+            step("one_of", steps=[step("blur", p=0.5), step("noise", enabled=False)]),
+        ),
+    }
+)
+
+RUNNER = """
+    import pickle
+    import random
+    import numpy as np
+
+    library, programs, images = pickle.load(open("given.pickle", "rb"))
+    if library == "torchvision":
+        import torch
+
+    def outputs(source, times):
+        exec(source, names := {"__name__": "exported"})
+        random.seed(0), np.random.seed(0)
+        torch.manual_seed(0) if library == "torchvision" else names["transform"].set_random_seed(0)
+        labels = np.eye(2, dtype="float32")
+        for _ in range(times):
+            if library == "torchvision":
+                batch = torch.stack([names["transform"](image) for image in images])
+                batch = names["mix"](batch, torch.tensor(labels))[0] if "mix" in names else batch
+                yield batch.permute(0, 2, 3, 1).numpy()
+            else:
+                batch = np.stack([names["transform"](image=image)["image"] for image in images])
+                yield names["mix"](batch, labels)[0] if "mix" in names else batch
+
+    results = {}
+    for name, (source, times) in programs.items():
+        try:
+            results[name] = np.stack(list(outputs(source, times)))
+        except Exception as error:
+            results[name] = repr(error)
+    pickle.dump(results, open("results.pickle", "wb"))
+"""
+WEIGHTED = policy(
+    step("one_of", steps=[step("invert", p=0.5), step("solarize", threshold=256)], weights=[4, 1]),
+)
+
+
+def translated(library, chosen):
+    return EXPORTS[library].program(chosen, Context(SIZE))
+
+
+@pytest.fixture(scope="module", params=LIBRARIES)
+def library(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def ran(library, peers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("translated")
+    wanted = {name: (chosen, 1) for name, (_, chosen) in FIXED.items()}
+    wanted |= {name: (chosen, DRAWS) for name, chosen in RANDOM.items()} | {"p": (WEIGHTED, 500)}
+    programs = {}
+    for name, (chosen, times) in wanted.items():
+        try:
+            programs[name] = translated(library, chosen), times
+        except augviz.PolicyError as error:  # so a new op needs no entry here
+            assert name.startswith("op ") and "has nothing like" in str(error)
+    (folder / "given.pickle").write_bytes(pickle.dumps((library, programs, np.array(IMAGES))))
+    run_python(RUNNER, folder, peers)
+    return pickle.loads((folder / "results.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", FIXED)
+def test_fixed_steps_give_augvizs_pixels(library, ran, name):
+    most, chosen = FIXED[name]
+    most = NOTED_FOR_ALBUMENTATIONS.get(name, most) if library == "albumentations" else most
+    assert not isinstance(ran[name], str), ran[name]
+    expected = np.float64(augviz.apply(chosen, IMAGES))
+    assert ran[name][0].shape == expected.shape
+    assert np.abs(ran[name][0] - expected).mean() <= most
+
+
+def test_every_op_table_and_preset_runs_and_acts(ran):
+    assert {name: result for name, result in ran.items() if isinstance(result, str)} == {}
+    idle = [name for name in RANDOM if name in ran and np.array_equal(ran[name], [IMAGES] * DRAWS)]
+    assert idle == ["preset none"]
+
+
+def spread_of(outputs):
+    """[draws, rows, H, W, 3] as a few figures, on the scale of its own range."""
+    outputs = np.float64(outputs)
+    outputs = (outputs - outputs.min()) / np.ptp(outputs)
+    levels, edges = (
+        outputs.mean(axis=(2, 3, 4)),
+        np.abs(np.diff(outputs, axis=3)).mean(axis=(2, 3, 4)),
+    )
+    variation = np.abs(outputs - outputs.mean(axis=0)).mean()
+    return np.array([levels.mean(), levels.std(axis=0).mean(), 3 * edges.mean(), variation])
+
+
+@pytest.mark.parametrize("name", RANDOM)
+def test_random_steps_draw_as_widely_as_augvizs(library, ran, name):
+    """In mean level, its spread, sharpness, and how far draws lie from each other."""
+    if name not in ran:
+        pytest.skip(f"{library} has no such op")
+    chosen = RANDOM[name]
+    own = augviz.apply(chosen, np.tile(IMAGES, (DRAWS, 1, 1, 1)), seed=0)
+    own, theirs = spread_of(np.reshape(own, ran[name].shape)), spread_of(ran[name])
+    assert theirs == pytest.approx(own, rel=NOTED_AS_LOOSE.get((library, name), 0.2), abs=0.008)
+
+
+def test_albumentations_moves_boxes_in_pixels_and_drops_as_the_policy_says(peers, tmp_path):
+    chosen = policy(step("horizontal_flip"), step("central_crop", side=0.5), min_visibility=0.5)
+    more = """
+boxes = np.float32([[20, 14, 30, 20, 7], [0, 0, 20, 14, 8]])
+print(transform(image=np.zeros((48, 72, 3), np.uint8), bboxes=boxes)["bboxes"].round(2).tolist())
+"""
+    code = "import numpy as np\n" + translated("albumentations", chosen) + more
+    assert ast.literal_eval(run_python(code, tmp_path, peers)) == [[48, 4, 68, 16, 7]]
+
+
+def test_chances_and_weights_carry_over(ran):
+    is_inverted = (ran["p"] != IMAGES).any(axis=(2, 3, 4))
+    assert abs(is_inverted.mean() - 0.4) < 0.07
+
+
+def test_a_table_is_written_in_real_units_with_what_differs(library):
+    code = translated(library, augviz.Policy.preset("rand-m5-mstd0-inc1"))
+    assert "(15, 15)" in code and "(-15, -15)" in code and "8.53077" in code  # atan(0.15)
+    assert "Posterize(2, " in code and "blends the fill" in code and "has no size" in code
+
+
+@pytest.mark.parametrize("target", [*LIBRARIES, "python"])
+def test_a_steps_id_never_becomes_code(target):
+    nasty = '"""\nimport os  # $seed \'"'
+    tree = ast.parse(translated(target, policy(step("invert", id=nasty))))
+    imported = {node.names[0].name for node in ast.walk(tree) if isinstance(node, ast.Import)}
+    assert "os" not in imported
+
+
+@pytest.mark.parametrize(
+    ("target", "chosen", "message"),
+    [
+        ("albumentations", policy(step("aug_mix")), "nothing like AugMix"),
+        ("torchvision", policy(step("flow_pair", size=[8, 8])), "nothing like Flow pair"),
+        *(
+            (library, policy(step("one_of", steps=[step("mixup"), step("blur")])), "whole batches")
+            for library in LIBRARIES
+        ),
+    ],
+)
+def test_what_a_library_cannot_express_is_refused(target, chosen, message):
+    with pytest.raises(augviz.PolicyError, match=message):
+        translated(target, chosen)

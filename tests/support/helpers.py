@@ -1,0 +1,93 @@
+"""Small images, and ways to run a policy that also show its draws."""
+
+import re
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from textwrap import dedent
+
+import numpy as np
+
+import augviz
+from augviz.data.loading import load_images
+from augviz.data.opening import samples
+from augviz.data.samples import Fitting
+from augviz.debugging.case import load_case
+from augviz.debugging.film import Film
+from augviz.engine.runner import Runner
+from augviz.pictures.grid import Grid
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.sizes import Size
+
+ROOT = Path(__file__).parents[2]
+RELEASED = ROOT / "tests/released"
+"""What users could store with a released version. These files never change."""
+
+
+@cache
+def photos(height=24, width=36, rows=6):
+    """Different real pictures. Tests share a shape where they can, since each shape compiles."""
+    batch = load_images(samples(), samples().photos, Fitting(Size(height, width)))
+    batch = batch[np.array([0, 3, 4, 5, 9, 11, 2, 6, 7, 10])[np.arange(rows) % 10]]
+    batch.flags.writeable = False
+    return batch
+
+
+def noise(*shape):
+    return np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+
+
+def policy(*steps, **settings):
+    return augviz.Policy.from_dict({"version": 1, "steps": list(steps), **settings})
+
+
+def step(op, **values):
+    return {"op": op, **values}
+
+
+def run(images, *steps, seed=0, **settings):
+    return augviz.apply(policy(*steps, **settings), images, seed=seed).numpy()
+
+
+def traced(chosen, images, seed=0, epoch=0, ids=None, routed=True, is_fused=None):
+    """The output, and each step's draws. As in `apply`, the GPU's schedule is fused."""
+    value_range = (0, 255) if images.dtype == np.uint8 else (0, 1)
+    fuse = "now" if (not routed if is_fused is None else is_fused) else "never"
+    runner = Runner(chosen, images, routed=routed, value_range=value_range, fuse=fuse)
+    output = runner.run(images, seed, epoch, np.arange(len(images)) if ids is None else ids)
+    return np.asarray(output.images), [draw for _, draw in runner.draws(output.table)]
+
+
+def draws_of(*steps, rows=2000, **options):
+    """Many draws of some steps, on the shared image size."""
+    return traced(policy(*steps), photos(rows=rows), **options)[1]
+
+
+def grid_of(chosen, collection, view):
+    return Grid(PolicyPipeline.on(chosen, collection), collection, view)
+
+
+def film_of(chosen, collection, seed, picks, layers=(), changes=None):
+    pipeline = PolicyPipeline.on(chosen, collection)
+    return Film(
+        pipeline, load_case(pipeline, collection, seed, picks, layers), layers, changes or {}
+    )
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+
+
+def distance(a, b):
+    a, b = np.asarray(a, np.float64), np.asarray(b, np.float64)
+    assert a.shape == b.shape
+    return np.abs(a - b).max()
+
+
+def run_python(program, folder, python=sys.executable):
+    """Run a program in a fresh process, and return what it printed."""
+    (folder / "program.py").write_text(dedent(program), encoding="utf-8")
+    done = subprocess.run([python, "program.py"], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout

@@ -1,0 +1,90 @@
+"""Each use of a dependency's private interface. A failure here names the one module to mend."""
+
+from contextlib import ExitStack
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import script_runner
+from streamlit.testing.v1 import AppTest
+
+import augviz
+from augviz.autograph import unconverted
+from augviz.engine.session import as_function
+from augviz.kernels import xla
+from augviz.training.feed.raw_datasets import Mapped, shuffled
+
+
+def test_autograph_leaves_a_marked_function_alone():
+    """augviz/autograph.py"""
+
+    def refuse(_):
+        raise augviz.DataError("as it was raised")
+
+    with pytest.raises(augviz.DataError, match=r"^as it was raised$"):
+        tf.function(unconverted(refuse))(tf.constant(0))
+    assert hasattr(tf.autograph.experimental.do_not_convert(refuse), "autograph_info__")
+
+
+def test_a_session_is_called_directly():
+    """augviz/engine/session.py"""
+    with tf.Graph().as_default() as graph:
+        tf.negative(tf.compat.v1.placeholder(tf.int32, [], "given"), "result")
+    call = as_function(graph.as_graph_def().SerializeToString(), ["given:0"], ["result:0"], False)
+    assert call(np.array(3, np.int32)) == [-3]
+
+
+def test_xla_slices_and_runs_a_module_that_was_lowered_earlier():
+    """augviz/kernels/xla.py"""
+
+    @tf.function(jit_compile=True)
+    def moved(numbers, place):
+        return [xla.with_slice(numbers, 0, xla.barrier(xla.slice_at(numbers, place, 1)))]
+
+    given = tf.range(4), tf.constant(2)
+    module = moved.experimental_get_compiler_ir(*given)(stage="stablehlo_serialized")
+    again = tf.function(lambda *own: xla.call_module(module, own, given[:1]), jit_compile=True)
+    assert moved(*given)[0].numpy().tolist() == again(*given)[0].numpy().tolist() == [2, 1, 2, 3]
+
+
+def test_tf_data_maps_a_function_as_it_was_traced():
+    """augviz/training/feed/raw_datasets.py"""
+    numbers = tf.data.Dataset.range(3).map(lambda number: (number,))
+    assert list(Mapped(numbers, lambda n: 2 * n).as_numpy_iterator()) == [0, 2, 4]
+    # TensorFlow would ignore an attribute that it no longer knows, and only start more slowly.
+    libraries = Path(tf.sysconfig.get_lib()).glob("libtensorflow_*")
+    with ExitStack() as stack:
+        files = (stack.enter_context(path.open("rb")) for path in libraries)
+        maps = (mmap(file.fileno(), 0, access=ACCESS_READ) for file in files)
+        assert any(each.find(b"experimental_ints_on_device") >= 0 for each in maps)
+
+
+def test_tf_data_shuffles_by_our_seed_alone():
+    """augviz/training/feed/raw_datasets.py"""
+
+    def order(epoch, global_seed):
+        tf.random.set_seed(global_seed)
+        seeds = tf.constant(0, tf.int64), tf.constant(epoch, tf.int64)
+        return list(shuffled(tf.data.Dataset.range(20), 20, *seeds).as_numpy_iterator())
+
+    assert order(0, 1) == order(0, None) != order(1, None)
+
+
+def test_streamlit_has_the_hook_and_the_sessions_that_the_app_uses():
+    """augviz/ui/shared/streamlit_internals.py"""
+
+    def page():
+        import streamlit as st
+
+        from augviz.ui.shared.streamlit_internals import session_id
+
+        st.text(session_id())
+
+    assert (
+        "_clean_problem_modules" in script_runner.ScriptRunner._on_script_finished.__code__.co_names
+    )
+    assert {"is_active_session", "close_session"} <= set(dir(runtime.Runtime))
+    assert AppTest.from_function(page, default_timeout=60).run().text[0].value

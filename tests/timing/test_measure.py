@@ -1,0 +1,96 @@
+"""Timings."""
+
+import csv
+import io
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from helpers import grid_of, policy, step
+
+from augviz.data.opening import samples
+from augviz.engine.programs import Program
+from augviz.pictures.grid import View
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.timing.chart import timings_chart
+from augviz.timing.measure import measure
+
+SMALL = {"size": [24, 36]}
+
+
+@pytest.fixture(scope="module")
+def timed():
+    steps = (
+        step("rotate"),
+        step("blur", enabled=False),
+        step("rand_augment", ops=["invert", "rotate"]),
+    )
+    return policy(*steps, **SMALL)
+
+
+def test_timings_cover_each_step_and_inner_op_with_the_grids_programs(timed, loaded):
+    grid_of(timed, samples(), View()).augment()
+    loaded.clear()
+    report = measure(PolicyPipeline.on(timed, samples()), samples(), batch_size=8, rounds=3)
+    assert not loaded
+    names = [
+        "policy",
+        "baseline",
+        "rotate",
+        "rand_augment",
+        "rand_augment/rotate",
+        "rand_augment/invert",
+    ]
+    assert [row["name"] for row in csv.DictReader(io.StringIO(report.to_csv()))] == names
+    assert all(0 < row.low_ms <= row.median_ms <= row.high_ms for row in report.rows)
+    assert report.compile_ms > 0
+    assert len(timings_chart(report).axes[0].get_yticklabels()) == len(names)
+
+
+def test_the_verdict_counts_transfer(timed):
+    report = measure(
+        PolicyPipeline.on(timed, samples()), samples(), batch_size=8, rounds=1, inner_ops=False
+    )
+    report = replace(report, transfer_ms=2, rows=[replace(report.whole, median_ms=6)])
+    assert "waits 50% of the time" in report.verdict(2000)
+    assert "not starve" in report.verdict(500) and "2.0×" in report.verdict(500)
+
+
+def test_an_interrupted_run_is_done_again(timed):
+    progress = []
+
+    def interrupted(done):
+        progress.append(done)
+        return len(progress) == 3
+
+    measure(
+        PolicyPipeline.on(timed, samples()),
+        samples(),
+        batch_size=8,
+        rounds=1,
+        inner_ops=False,
+        interrupted=interrupted,
+    )
+    assert np.sum(np.diff(progress) == 0) == 1 and progress[-1] == 1
+
+
+def test_time_is_put_on_the_step_that_takes_it(monkeypatch):
+    """On a clock that only the planted op's program moves, by a second for each row."""
+    chosen = policy(step("rotate"), step("gamma"), step("rand_augment", ops=["invert"]), **SMALL)
+    clock, call = [0.0], Program.__call__
+
+    def slowly(program, *arguments):
+        if "define_step" in program._name and "op gamma" in program._name:
+            clock[0] += arguments[-1]
+        return call(program, *arguments)
+
+    def now():
+        clock[0] += 1e-6
+        return clock[0]
+
+    monkeypatch.setattr(Program, "__call__", slowly)
+    monkeypatch.setattr("augviz.timing.measure.time", SimpleNamespace(perf_counter=now))
+    report = measure(PolicyPipeline.on(chosen, samples()), samples(), batch_size=8, rounds=3)
+    slow = {row.name: round(row.own_ms) for row in report.rows if round(row.own_ms)}
+    assert slow == {"policy": 8000, "gamma": 8000}

@@ -1,0 +1,148 @@
+"""The probe, on images whose class is which half is brighter."""
+
+import json
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from folders import skies
+from helpers import policy, step
+
+from augviz import DataError
+from augviz.data.opening import open_path
+from augviz.ops import OPS
+from augviz.sizes import Size
+from augviz.tuning import harms, splits
+from augviz.tuning.affinity import Answers, kept
+from augviz.tuning.options import OwnModel
+from augviz.tuning.probe import Cell, Probe, Probed, ladder
+from augviz.tuning.remedies import remedies
+
+FLIPS = ["horizontal_flip", "vertical_flip"]
+
+
+def halves(side=16, channels=3, outputs=2):
+    """Scores the upper half's brightness, and then the lower's."""
+    model = keras.Sequential(
+        [keras.Input((side, side, channels)), keras.layers.Flatten(), keras.layers.Dense(outputs)]
+    )
+    weights = np.eye(outputs)[np.repeat([0, 1], side * side * channels // 2)]
+    model.set_weights([weights, np.zeros(outputs)])
+    return model
+
+
+def probed(folder, model, own=None, ops=FLIPS, **stated):
+    if not isinstance(model, str):
+        model.save(folder / "model.keras")
+        model = "model.keras"
+    partition = splits.for_trained_model(open_path(skies(folder)))
+    task = Probe.of(own or policy(), partition, OwnModel.given(folder / model, **stated), ops=ops)
+    return task(partition.load, lambda progress: None)
+
+
+def test_the_command_trains_and_finds_the_op_that_changes_the_class(augviz_command, tmp_path):
+    ops = [f"--op={name}" for name in (*FLIPS, "rotate")]
+    status, out, _ = augviz_command(
+        "probe", str(skies(tmp_path)), "--policy=none", "--epochs=40", "--json", *ops
+    )
+    found = json.loads(out)
+    assert (status, found["accuracy"], found["policy"]) == (0, 1, 1)
+    assert (found["harmful"], len(found["ops"]["rotate"])) == (["vertical_flip"], 4)
+    assert found["ops"]["horizontal_flip"] == [1] and found["ops"]["vertical_flip"][0] < 0.2
+    assert "not a score" in harms.to_text(found)
+
+
+def test_a_keras_model_is_probed_by_class_with_the_images_that_flipped(tmp_path):
+    result = probed(tmp_path, halves(8, channels=1), policy(step("vertical_flip", p=0.5)))
+    found, (own,) = harms.findings(result), result.rows["policy"]
+    assert found["ops"] == {"horizontal_flip": [1], "vertical_flip": [0]}
+    assert "8×8 images from 0 to 255" in found["model"] and "above, below" in found["model"]
+    for name, (share, *_) in zip(
+        ("above", "below"), found["cells"]["policy"][0]["by_class"], strict=True
+    ):
+        rows = harms.flipped(result, own, name)
+        assert 15 < len(rows) < 45 and share == pytest.approx(1 - len(rows) / 60, abs=1e-4)
+        assert {result.class_names[label] for label in result.labels[rows]} == {name}
+
+
+def test_a_saved_model_gets_its_range_and_class_order(tmp_path):
+    def serve(images):
+        tf.debugging.assert_less_equal(tf.abs(images), 1.001)
+        return tf.reduce_mean(tf.reshape(images, [4, 2, -1]), axis=2)[:, ::-1]
+
+    signature = tf.function(serve, autograph=False).get_concrete_function(
+        tf.TensorSpec([4, None, None, 3])
+    )
+    tf.saved_model.save(tf.Module(), str(tmp_path / "saved"), signatures=signature)
+    (tmp_path / "order.txt").write_bytes(b"\xef\xbb\xbfbelow\r\n\r\nabove\r\n")
+    stated = {"value_range": (-1, 1), "classes": tmp_path / "order.txt", "size": (16, 16)}
+    assert probed(tmp_path, "saved", **stated).clean.all()
+    for left_out, message in [
+        ("size", "--model-size"),
+        ("classes", "No held-out image is classed rightly"),
+        ("value_range", "does not run"),
+    ]:
+        with pytest.raises(DataError, match=message):
+            probed(tmp_path, "saved", **(stated | {left_out: None}))
+
+
+@pytest.mark.parametrize(
+    ("layers", "message"),
+    [
+        (lambda: halves(outputs=5).layers, r"gives \[5\] for an image.*each of 2 classes"),
+        (lambda: [keras.layers.Lambda(lambda x: x)], "does not load"),
+    ],
+)
+def test_a_wrong_or_unsafe_model_is_refused(tmp_path, layers, message):
+    with pytest.raises(DataError, match=message):
+        probed(tmp_path, keras.Sequential([keras.Input((16, 16, 3)), *layers()]))
+
+
+def test_a_model_that_takes_no_images_is_refused(tmp_path):
+    with pytest.raises(DataError, match="must take"):
+        probed(tmp_path, keras.Sequential([keras.Input((7,)), keras.layers.Dense(2)]))
+    with pytest.raises(DataError, match=r"\.keras file"):
+        OwnModel.given(tmp_path / "model.h5")
+
+
+def test_harmful_ops_are_dropped_or_capped_and_then_left_alone(tmp_path):
+    own = policy(
+        step("vertical_flip", p=0.5),
+        step("horizontal_flip", p=0.5),
+        step("solarize", threshold=[10, 250]),
+        step("rand_augment", ops=["invert", "rotate"]),
+    )
+    result = probed(tmp_path, halves(), ops=[*FLIPS, "solarize", "invert", "rotate"])
+    for remedy in (offered := remedies(result, own, Size(16, 16))):
+        own = remedy.change(own)
+    upturn, mirror, solarize, table = own.steps
+    assert len(offered) == 3 and remedies(result, own, Size(16, 16)) == []
+    assert (upturn.enabled, mirror.enabled, table.offered) == (False, True, ("rotate",))
+    assert solarize.enabled and solarize.settings["threshold"][0] > 100
+
+
+def test_losing_one_small_class_is_harm_and_a_guessing_model_proves_nothing():
+    labels = np.repeat([0, 1], [180, 20])
+    cell = Cell(None, None, Answers(labels * 0, labels == 0))
+    result = Probed("", ["common", "rare"], labels, labels, labels >= 0, True, {}, [])
+    harm = harms.Harm.of(result, cell)
+    assert (harm.overall.share, harm.lost, harm.verdict) == (0.9, ["rare"], "harmful")
+    assert harms.Harm.of(result._replace(has_learnt=False), cell).verdict == "unclear"
+
+
+def test_every_op_has_a_ladder_of_distinct_strengths():
+    for op in OPS.values():
+        if not (op.resizes or "steps" in op.params):
+            assert len(set(ladder(op))) in (1, 3, 4), op.name
+
+
+@pytest.mark.parametrize(("images", "lost"), [(50, 0.5), (100, 0.1), (1000, 0.3)])
+def test_the_interval_covers_the_true_ratio(images, lost):
+    rng, covered = np.random.default_rng(0), 0
+    truth = (0.6 * (1 - lost) + 0.4 * 0.1) / 0.6
+    for _ in range(1000):
+        clean = rng.random(images) < 0.6
+        _, low, high = kept(clean, rng.random(images) < np.where(clean, 1 - lost, 0.1))
+        covered += low <= truth <= high
+    assert 930 <= covered <= 990

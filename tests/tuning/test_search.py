@@ -1,0 +1,148 @@
+"""Searches that are killed, resumed and shared."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from folders import skies
+from harness import free_port
+from helpers import RELEASED, policy, step
+
+from augviz import DataError, Policy
+from augviz.data.opening import fashion, open_path
+from augviz.tuning import search as searching
+from augviz.tuning import splits
+from augviz.tuning.search import Search
+from augviz.tuning.space import BASELINES
+from augviz.tuning.storage import Storage
+from augviz.tuning.study import Study
+
+PASSWORD = "hush-9f2c"
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """The host and port of a server of this test's own."""
+    places = [*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
+    if not (initdb := shutil.which("initdb", path=os.pathsep.join(places))):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    user, port = "postgres" if os.geteuid() == 0 else None, free_port()  # it refuses root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [Path(initdb).with_name(program), "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        Path(folder, "password").write_text(PASSWORD)
+        run("initdb", "-U", "tuner", "-A", "scram-sha-256", "--pwfile=password", "--no-sync")
+        run("pg_ctl", "-w", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "-l", "log", "start")
+        yield f"127.0.0.1:{port}"
+        run("pg_ctl", "-m", "immediate", "stop")
+
+
+def tune(data, address, minutes, output):
+    options = f"--minutes={minutes}", "--epochs=2", "--policy=none", "--json", f"-o{output}"
+    return "tune", str(data), f"--storage={address}", *options
+
+
+def finished(search, storage):
+    study = Study.existing(storage, search.name)
+    return study.ledger().finished if study else []
+
+
+def test_two_workers_share_a_study_and_killing_them_loses_nothing(
+    postgres, augviz_command, tmp_path
+):
+    data, address = skies(tmp_path), f"postgresql://tuner:{PASSWORD}@{postgres}/postgres"
+    search = Search.of(policy(), splits.for_training(open_path(data)), address, 0, epochs=2)
+    storage, log = Storage(address), tmp_path / "log"
+    with ExitStack() as stack:
+        command = [sys.executable, "-m", "augviz", *tune(data, address, 30, "unwritten.json")]
+        file = stack.enter_context(log.open("ab"))
+        workers = [subprocess.Popen(command, stdout=file, stderr=file) for _ in range(2)]
+        for worker in workers:
+            stack.callback(worker.wait)
+            stack.callback(worker.kill)
+        before, by_worker = [], []
+        while len(by_worker) < 2 or min(by_worker) < 2:
+            assert all(worker.poll() is None for worker in workers), log.read_text()
+            time.sleep(1)
+            before = finished(search, storage)
+            proposers = [each.worker for each in before if each.candidate.kind == "searched"]
+            by_worker = [proposers.count(name) for name in set(proposers)]
+
+    status, out, err = augviz_command(*tune(data, address, 0.001, "best.json"))
+    after, found = finished(search, storage), json.loads(out)
+    assert status == 0 and all(each in after for each in before)
+    assert {entry["name"] for entry in found["entries"]} > {*BASELINES}
+    assert Policy.load("best.json").to_dict()["steps"] == found["entries"][0]["policy"]["steps"]
+    assert PASSWORD not in out + err + log.read_text() + repr(search)
+
+
+def test_a_budget_goes_to_baselines_then_proposals_then_finals(tmp_path, monkeypatch):
+    """By a clock on which an epoch takes a second."""
+    epochs, address = [], f"sqlite:///{tmp_path}/studies"
+    clock = SimpleNamespace(time=epochs.__len__, monotonic=epochs.__len__)
+    monkeypatch.setattr(searching, "time", clock)
+    partition = splits.for_training(open_path(skies(tmp_path)))
+    search = Search.of(policy(step("vertical_flip", p=0.5)), partition, address, 4, epochs=5)
+    search(partition.load, epochs.append)
+    trainings, found = finished(search, Storage(address)), search.standings(Storage(address))
+
+    assert 180 < len(epochs) <= 240
+    assert [each.candidate.name for each in trainings[:4]] == [*BASELINES, "Your policy"]
+    assert all(bool(each.tested) == bool(each.seed) for each in trainings)
+    tested = {entry["name"]: entry for entry in found["entries"] if entry["test"]}
+    assert len(tested) == 6 and all(len(e["test"]["seeds"]) == 3 for e in tested.values())
+    assert tested["No augmentation"]["affinity"] == 1 > tested["Your policy"]["affinity"]
+    assert tested["No augmentation"]["diversity"] < tested["Your policy"]["diversity"]
+    assert not found["is_clear"]
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgresql://tuner:wrong-{0}@{1}/postgres",
+        "postgresql://tuner:{0}@{1}/absent",
+        "postgresql://tuner@{1}/absent?password={0}",
+        "postgresql://tuner:at@{0}@{1}/postgres",
+        "postgresql://tuner:{0}/postgres",
+        "mysql://tuner:{0}@{1}/postgres",
+    ],
+)
+def test_a_wrong_address_is_refused_without_its_password(postgres, augviz_command, address):
+    status, out, err = augviz_command("tune", "--storage", address.format(PASSWORD, postgres))
+    assert (status, out, err.count("\n")) == (2, "", 1) and PASSWORD not in err
+
+
+def test_a_file_that_is_no_database_is_refused_and_kept(tmp_path):
+    (notes := tmp_path / "notes").write_text(text := "my notes " * 100)
+    with pytest.raises(DataError, match="not a database"):
+        Storage(f"sqlite:///{notes}").opened()
+    assert notes.read_text() == text
+
+
+def test_a_search_of_version_1_still_opens(tmp_path):
+    zipfile.ZipFile(RELEASED / "search_version_1.zip").extractall(tmp_path)
+    storage = Storage(f"sqlite:///{tmp_path}/studies.sqlite3")
+    search = Search.of(policy(size=[64, 64]), splits.for_training(fashion()), None, 0, epochs=2)
+    entries = search.standings(storage)["entries"]
+    assert [entry["name"] for entry in entries if entry["is_own"]] == ["No augmentation"]
+    assert entries[0]["test"] and any(entry["kind"] == "searched" for entry in entries)
+    for entry in entries:
+        assert search.adopting(entry).to_dict()["steps"] == entry["policy"]["steps"]
+
+    Study(storage, search.name).searched.set_user_attr("version", 2)
+    with pytest.raises(DataError, match="newer augviz"):
+        search.standings(storage)

@@ -1,0 +1,37 @@
+"""The contact sheet of two parameters."""
+
+import numpy as np
+import pytest
+from folders import pets
+from helpers import distance, grid_of, policy, step
+
+import augviz
+from augviz.ops import OPS
+from augviz.pictures.grid import View
+from augviz.policy.editing import with_step, with_values
+from augviz.tuning.sweep import Sweep, axes
+
+
+def test_each_cell_is_the_policy_that_a_click_adopts(tmp_path):
+    own, collection = policy(step("rand_augment")), pets(tmp_path)
+    sweep = Sweep.of(own, *(axis.name for axis in axes(own)[:2]))
+    pictures, grid = (
+        sweep.pictures(own, collection, View(3, count=2)),
+        grid_of(own, collection, View(3, count=2)),
+    )
+    assert pictures.shape == (4, 6, 24, 72, 3)
+    wanted = policy(step("rand_augment", num_layers=3, magnitude=9))
+    images = augviz.apply(
+        wanted, grid.sources().images, seed=3, ids=[photo.id for photo, _ in grid.tiles]
+    )
+    assert distance(pictures[2, 4], np.hstack(list(images))) == 0
+    assert sweep.cell(own, 2, 4) == wanted
+    assert [axis.position for axis in axes(wanted)[:2]] == [2, 4]
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_every_value_of_every_axis_is_allowed(name):
+    own = with_step(policy(), name)[0]
+    for axis in axes(own):
+        swept = {with_values(own, axis.step, **{axis.key: value}) for value in axis.values}
+        assert len(swept) == len(set(axis.labels)) > 1, axis.name

@@ -1,0 +1,53 @@
+import os
+
+import pytest
+from harness import CHROMIUM, chromium, running_app, settle
+from playwright.sync_api import expect
+
+expect.set_options(timeout=25_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if CHROMIUM is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    with chromium() as instance:
+        yield instance
+
+
+@pytest.fixture(scope="session")
+def server():
+    with running_app() as running:
+        yield running
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Opens tabs of one browser. A script error, or a request to another host, fails the test."""
+    contexts, faults = [], []
+
+    def on_request(request):
+        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
+            faults.append(request.url)
+
+    def open_one(server, url=None, wait=settle):
+        """With a `url`, in a browser that has never been there."""
+        if url or not contexts:
+            contexts.append(browser.new_context(viewport={"width": 1440, "height": 900}))
+            contexts[-1].set_default_timeout(25_000)
+        page = contexts[-1 if url else 0].new_page()
+        page.on("pageerror", faults.append)
+        page.on("request", on_request)
+        page.goto(url or server.url)
+        wait(page)
+        return page
+
+    yield open_one
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def page(open_tab, server):
+    return open_tab(server)

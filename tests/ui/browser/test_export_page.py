@@ -1,0 +1,50 @@
+"""The Export page."""
+
+import zipfile
+
+import tensorflow as tf
+from harness import downloaded, repainting, tiles
+from helpers import distance
+from playwright.sync_api import expect
+
+from augviz.data.opening import samples
+
+
+def saved(page, name):
+    with page.expect_download(timeout=120_000) as download:
+        page.get_by_role("button", name=name).click()
+    return download.value.path()
+
+
+def test_the_downloaded_model_gives_the_grids_pixels(page, tmp_path):
+    sources, shown = tiles(page, "before"), tiles(page)
+    page.get_by_role("link", name="Export").click()
+    page.get_by_role("tab", name="SavedModel").click()
+    zipfile.ZipFile(saved(page, "augment.zip")).extractall(tmp_path)
+    stage = tf.saved_model.load(str(tmp_path / "augment")).signatures["serving_default"]
+    ids = [photo.id for photo in samples().shuffled(0)]
+    batch = stage(images=sources, seed=0, epoch=0, ids=ids, labels=tf.eye(12))
+    assert distance(batch["images"], shown) == 0
+
+
+def test_every_tab_shows_the_code_that_it_downloads_and_a_path_stays_text(page):
+    page.get_by_role("link", name="Export").click()
+    page.get_by_label("Your data").fill(path := 'C:\\it\'s "my" $data')
+    page.keyboard.press("Enter")
+    expect(page.locator("code.language-python")).to_contain_text(repr(path))
+    tabs = page.get_by_role("tab")
+    expect(tabs).to_have_count(9)
+    for tab in tabs.all():
+        tab.click()
+        panel = page.get_by_role("tabpanel", name=tab.inner_text())
+        shown = panel.locator("code.language-python").inner_text()
+        assert saved(panel.page, ".py").read_text().strip() == shown.strip()
+        compile(shown, "shown", "exec")
+
+
+def test_a_timm_string_is_typed_as_a_preset(page):
+    with repainting(page):
+        page.get_by_role("combobox", name="Preset").fill("rand-m7-mstd0.5-inc1")
+        page.keyboard.press("Enter")
+    (step,) = downloaded(page)["steps"]
+    assert (step["table"], step["magnitude"]) == ("timm", 7)

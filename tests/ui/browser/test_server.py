@@ -1,0 +1,93 @@
+"""What the server gives, and to whom."""
+
+import http.client
+import json
+import os
+import re
+import subprocess
+
+import psutil
+import pytest
+from harness import free_port, repainting, serving, slider, tiles
+from helpers import ROOT, distance, photos
+from PIL import Image
+from playwright.sync_api import expect
+
+APP = ROOT / "app.py"
+
+
+def post(server, body=None, path="/augviz-api/frame", **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", server.port)
+    headers = {key.replace("_", "-"): value for key, value in headers.items()}
+    connection.request("POST", path, json.dumps(body or {}), headers)
+    response = connection.getresponse()
+    return response.status, response.read()
+
+
+def listens_on(server):
+    connections = psutil.Process(server.pid).net_connections()
+    return {each.laddr.ip for each in connections if each.status == psutil.CONN_LISTEN}
+
+
+@pytest.fixture
+def token(page):
+    with page.expect_request("**/frame") as request:
+        page.get_by_role("button", name="Reshuffle").click()
+    return request.value.headers["x-augviz-token"]
+
+
+def test_the_routes_answer_only_to_an_open_tabs_token(server, token):
+    assert listens_on(server) == {"127.0.0.1"}
+    assert post(server, x_augviz_token=token)[0] == 200
+    for action in ("frame", "commit", "costs"):
+        for headers in ({}, {"x_augviz_token": token[:-1]}):
+            status, body = post(server, path=f"/augviz-api/{action}", **headers)
+            assert status == 403 and list(json.loads(body)) == ["error"]
+    assert post(server, x_augviz_token=token, Host="rebound.invalid")[0] == 403
+    assert post(server, x_augviz_token=token, Origin="http://elsewhere.invalid")[0] == 403
+
+
+def test_the_routes_check_their_input_like_any_policy(server, token):
+    status, body = post(server, {"sliders": {"magnitude": [99]}}, x_augviz_token=token)
+    assert status == 422 and b"'magnitude' must be" in body
+    assert post(server, {"view": {"count": 10**6}}, x_augviz_token=token)[0] == 400
+    assert post(server, {"path": "pictures"}, x_augviz_token=token)[0] == 400
+    assert post(server, {"before": "x" * 5000}, x_augviz_token=token)[0] == 413
+
+
+def test_a_pages_script_is_served_and_its_python_is_not(server, page):
+    fetched = page.evaluate("performance.getEntriesByType('resource').map(({ name }) => name)")
+    script = next(url for url in fetched if url.endswith("/pages/explore/explore.js"))
+    assert page.request.get(script).status == 200
+    for other in ("page.py", "__pycache__/", "explore.css", "page.py%00.js", "page.py/.js"):
+        assert page.request.get(script.replace("explore.js", other)).status in (400, 404)
+
+
+def test_streamlits_page_still_has_what_our_selectors_name(page):
+    """If this fails, Streamlit has changed its markup: mend browser/streamlit.css and .js."""
+    folder = ROOT / "augviz/ui"
+    texts = {path: path.read_text() for path in folder.rglob("*") if path.suffix in (".css", ".js")}
+    pattern = r'\[data-testid="st\w+"\]|\[data-stale'
+    assert {path.stem for path, text in texts.items() if re.search(pattern, text)} == {"streamlit"}
+    wanted = {each for text in texts.values() for each in re.findall(pattern, text)}
+    page.get_by_role("button", name="Share").click()
+    expect(page.get_by_role("button", name="The grid (PNG)")).to_be_visible()
+    for selector in wanted - {'[data-testid="stStatusWidget"]'}:  # there only during a long run
+        expect(page.locator(selector.rstrip("]") + "]").first).to_be_attached()
+
+
+def test_streamlit_run_is_the_same_app_also_under_a_base_path(open_tab, tmp_path):
+    Image.fromarray(photos()[0]).save(tmp_path / "photo.png")
+    port = free_port()
+    flags = [f"--server.port={port}", "--server.baseUrlPath=team/aug"]
+    command = ["streamlit", "run", APP, *flags, "--", tmp_path, "--policy", "flip_crop"]
+    # Not headless, so that an email prompt would stop it. `true` stands in for a browser.
+    environment = os.environ | {"HOME": str(tmp_path), "BROWSER": "true"}
+    options = {"cwd": tmp_path, "env": environment, "stdin": subprocess.DEVNULL}
+    with serving(command, port, "team/aug/", **options) as server:
+        page = open_tab(server)
+        assert listens_on(server) == {"127.0.0.1"}
+        assert distance(tiles(page, "before"), photos()[:1]) == 0
+        with repainting(page):
+            slider(page, "Probability").fill("0")
+        assert post(server, path="/team/aug/augviz-api/frame")[0] == 403

@@ -1,0 +1,88 @@
+"""The Tune page."""
+
+import json
+import os
+import re
+
+import psutil
+import pytest
+from folders import skies
+from harness import downloaded, film, pixels, running_app, settle, upload_pictures
+from helpers import distance, photos
+from PIL import Image
+from playwright.sync_api import expect
+
+MARKUP = "<img src=x onerror=alert(1)>"
+LONG = {"timeout": 300_000}
+
+
+@pytest.fixture(scope="module")
+def labelled_server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tune")
+    steps = [{"op": "vertical_flip", "p": 0.5}]
+    (folder / "policy.json").write_text(json.dumps({"version": 1, "steps": steps}))
+    arguments = skies(folder, names=(MARKUP, "below")), "--policy", folder / "policy.json"
+    with running_app(*arguments, env=os.environ | {"XDG_DATA_HOME": str(folder)}) as server:
+        yield server
+
+
+def go_to(page, level):
+    page.get_by_role("link", name="Tune").click()
+    page.get_by_text(f"{level} ·").click()
+
+
+def steps_on_explore(page):
+    page.get_by_role("link", name="Explore").click()
+    settle(page)
+    return downloaded(page)["steps"]
+
+
+def test_the_sweep_needs_no_labels_and_a_click_adopts_a_cell(page):
+    upload_pictures(page, {f"{n}.png": photo for n, photo in enumerate(photos())})
+    go_to(page, "Probe")
+    expect(page.get_by_text("have no class each")).to_be_visible()
+    page.get_by_text("Sweep ·").click()
+    cell = page.get_by_role("button", name=re.compile("layers 3, .*magnitude 9$"))
+    cell.click()
+    expect(cell).to_have_attribute("aria-pressed", "true")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="PNG").click()
+    assert Image.open(download.value.path()).width > 6 * 224
+    table = steps_on_explore(page)[3]
+    assert (table["num_layers"], table["magnitude"]) == (3, 9)
+
+
+def test_a_probe_outlasts_a_reload_and_leads_to_images_and_a_remedy(open_tab, labelled_server):
+    page = open_tab(labelled_server)
+    go_to(page, "Probe")
+    page.get_by_role("button", name="Run probe").click()
+    page.get_by_role("button", name="Cancel").wait_for()
+    page.reload()
+    page.get_by_role("button", name=f"Vertical flip, {MARKUP}:").click(**LONG)
+    expect(page.locator('.av-flipped ol[aria-busy="false"] li p').first).to_have_text(
+        f"{MARKUP} → below"
+    )
+    before, after = pixels(page.locator(".av-flipped li").first.locator("canvas"))
+    assert distance(before[::-1], after) == 0
+
+    page.get_by_role("button", name="Switch off Vertical flip").click()
+    expect(page.get_by_text("No single op of your policy")).to_be_visible()
+    page.locator(".av-flipped li button").first.click()
+    assert distance(film(page)[-1], after) == 0
+    assert steps_on_explore(page)[0]["enabled"] is False
+
+
+def test_a_cancelled_search_keeps_its_trainings_and_one_is_adopted(open_tab, labelled_server):
+    page = open_tab(labelled_server)
+    go_to(page, "Search")
+    page.get_by_role("button", name="Run search").click()
+    page.get_by_role("button", name="Adopt Flip and crop").wait_for(**LONG)
+    children = psutil.Process(labelled_server.pid).children()
+    (worker,) = (each for each in children if each.cmdline()[-1].endswith("worker"))
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("What had finished is kept")).to_be_visible()
+    assert not psutil.wait_procs([worker], timeout=20)[1]
+
+    page.get_by_role("button", name="Adopt Flip and crop").click()
+    expect(page.get_by_role("row", name="Flip and crop")).to_contain_text("In use")
+    assert [step["op"] for step in steps_on_explore(page)] == ["horizontal_flip", "crop"]
