@@ -1,3 +1,5 @@
+import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -5,15 +7,31 @@ import pytest
 from folders import pets
 from helpers import ROOT, blocks, distance, photos
 
-from augviz.ops.reference import reference
 from augviz.policy.policy import parse
 
 
-def test_the_op_reference_is_current():
-    assert (ROOT / "docs/ops.md").read_text(encoding="utf-8") == reference()
+def test_the_reference_is_current():
+    pages = runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]()
+    assert pages == {
+        path: path.read_text(encoding="utf-8") for path in ROOT.glob("docs/reference/*")
+    }
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/training.md"])
+def test_every_link_and_path_in_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        text = page.read_text(encoding="utf-8")
+        for name, heading in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", text):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if heading else [""]
+            slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles]
+            assert heading in slugs, (page.name, name, heading)
+    architecture = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    for path in re.findall(r"`(\w+/[\w./]*)`", architecture):
+        assert (ROOT / path).exists() or (ROOT / "augviz" / path).exists(), path
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/train.md"])
 def test_the_examples_run(page, tmp_path, monkeypatch):
     pets(tmp_path / "photos")
     monkeypatch.chdir(tmp_path)
@@ -26,7 +44,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 def test_the_export_command_runs(augviz_command):
     parse(blocks("docs/policy.md", "json")[0]).save("policy.json")
-    assert augviz_command(*blocks("docs/export.md", "sh")[0].split()[1:])[0] == 0
+    assert augviz_command(*blocks("docs/train.md", "sh")[0].split()[1:])[0] == 0
     assert Path("augment/saved_model.pb").is_file()
 
 

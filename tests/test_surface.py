@@ -1,6 +1,7 @@
 """What the package offers: its public names, and the one file that a new op takes."""
 
 import re
+import shutil
 from pathlib import Path
 
 from helpers import ROOT, blocks, run_python
@@ -19,8 +20,9 @@ def test_augviz_exports_what_the_manual_describes_and_no_more():
 
 def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
     (tmp_path / "hazy.py").write_text(blocks("docs/architecture.md", "python")[0])
+    shutil.copy(ROOT / "docs/generate.py", tmp_path)
     program = """
-        import hazy, pytest
+        import hazy, pytest, runpy
         from streamlit.testing.v1 import AppTest
 
         from augviz import Policy, PolicyError
@@ -28,7 +30,6 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
         from augviz.reporting.gallery import exhibit
         from augviz.data.opening import samples
         from augviz.ops import OPS
-        from augviz.ops.reference import reference
         from augviz.ui.state.workspace import Launch, Workspace
         from augviz.export.catalogue import EXPORTS
         from augviz.export.snippets import Context
@@ -42,7 +43,7 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
         policy = Policy.preset("none", size=[8, 8], steps=[{"op": "lift", "amount": 9}])
         with pytest.raises(PolicyError, match="from 0 to 255"):
             Policy.preset("none", steps=[{"op": "lift", "amount": 300}])
-        assert "Added to every level." in reference()
+        assert "Added to every level." in "".join(runpy.run_path("generate.py")["policy"]())
 
         page = AppTest.from_function(editor, default_timeout=60)
         page.session_state.workspace = Workspace(Launch(policy, samples()))

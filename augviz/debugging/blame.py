@@ -1,4 +1,8 @@
-"""Find what made an output odd, by running it again without each step in turn."""
+"""Find what made an output odd, by running it again without each step in turn.
+
+Where two steps would each do the harm alone, no removal repairs it, and the one at which the
+measure rose is named.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,11 @@
-"""A case as one small zip, which opens again without its dataset."""
+"""A case as one small zip, which opens again without its dataset.
+
+case.json                  The version, seed, step, samples, what-ifs, classes and joints
+policy.json                An ordinary policy file
+source-N.png, mask-N.tiff  The sample, then its partners, at the size that the steps start from
+second-N.png, flow-N.flo   For a pair
+output.png                 What the sender saw
+"""
 
 import json
 import zipfile

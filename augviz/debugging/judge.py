@@ -1,4 +1,8 @@
-"""Measure outputs against their sources, for each of the flags."""
+"""Measure outputs against their sources, for each of the flags.
+
+Fill is left out of the flags on tone, though an output of nothing else is blank. After a mix, the
+source's figures are its images' by weight.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache

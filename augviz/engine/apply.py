@@ -46,6 +46,10 @@ def apply(
 ) -> Any:
     """Augment a batch, with separate draws for every image.
 
+    uint8 comes back as uint8. Floats keep their type and range, and only `equalize` and `posterize`
+    round them to 256 levels. In a graph the image size must be known, and a bad value fails an
+    assertion.
+
     Args:
         policy: What to do.
         batch: Images [B, H, W, C], uint8 or float, with 1 or 3 channels. Or a dict with `images`

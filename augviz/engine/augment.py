@@ -41,6 +41,9 @@ def augment(
 ) -> tuple[Tensor, Any]:
     """Flip, rotate and crop each image in one resampling, then mix it with the one before.
 
+    It has the arguments of a widely copied TensorFlow 1 function. Unlike there, flips are exact,
+    crops stay inside, labels mix by row, fill is mid grey and the output is always scaled.
+
     Args:
         images: A batch [B, H, W, C], uint8 or float.
         labels: Class ids, rows of numbers, or None.

@@ -2,6 +2,8 @@
 
 Each takes the pixels' words, a row of draws for each image, the words of the row before if it
 mixes, one argument that all rows share, and the number of rows that are wanted.
+
+Sizes are exact, since padding would change means, histograms and mirrored borders.
 """
 
 from __future__ import annotations

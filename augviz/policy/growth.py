@@ -1,4 +1,8 @@
-"""A policy from nothing to full strength, on the same draws."""
+"""A policy from nothing to full strength, on the same draws.
+
+Up to the policy's own magnitude, each step grows from rest, and one with no strength grows in
+chance. From there only RandAugment goes on, to the top of its table.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple

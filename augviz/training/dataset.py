@@ -45,6 +45,9 @@ def augment_dataset(
 ) -> tf.data.Dataset:
     """Batch and augment a dataset. Each pass over the result is the next epoch.
 
+    The input's `tf.data.Options` carry over, but its order is always kept. On up to 16 cores
+    autotuning is off unless they ask for it, since a pass would end by waiting for its thread.
+
     Args:
         dataset: Unbatched images, (image, label) pairs or dicts with `apply`'s keys; or the result
             of `open_dataset`. An example's id is its `ids`, or else its position.
@@ -52,13 +55,15 @@ def augment_dataset(
         batch_size: The last batch of an epoch may be shorter.
         seed: Fixes the draws, the shuffle and what `keep` keeps. None picks one.
         training: If false, only the fixed steps run and no example is left out.
-        shuffle: Gives each epoch its own order. A number sets the size of the buffer.
+        shuffle: Gives each epoch its own order. The result of `open_dataset` is shuffled whole,
+            and any other through a buffer of 512 MB, or of this many.
         initial_epoch: The first epoch, to resume at.
-        epochs: Makes one pass hold this many epochs, and every pass the same.
+        epochs: Makes one pass hold this many epochs, and every pass the same. It is needed
+            inside a `tf.function`.
         value_range: Black and white of float images. By default (0, 1).
         extras: As in `apply`. The batches are then dicts.
-        keep: Each example's chance to be in an epoch: a list or dict by class, or a function of
-            the element.
+        keep: Each example's chance to be in an epoch: a list or dict by class, which keeps those
+            it does not name, or a function of the element.
         drop_lost: Leave out samples that lost all their boxes, keypoints or mask foreground.
 
     Returns:

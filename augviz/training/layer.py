@@ -28,6 +28,10 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
 
     It takes and returns what `apply` does. The count of its training calls serves as the epoch and
     the step, and a row's place as its id, unless the input is a dict with `epoch`, `step` or `ids`.
+    A `.keras` file holds the policy, the seed and the count.
+
+    `keras.Input` casts to float32 unless told otherwise. XLA cannot raise an error, so there a
+    batch far outside `value_range` comes out as NaN.
 
     Args:
         policy: What to do.

@@ -1,4 +1,7 @@
-"""The small network: four convolutions, the last two with squeeze-and-excite gates."""
+"""The small network: four convolutions, the last two with squeeze-and-excite gates.
+
+It and its training are part of a stored search's format, so a change needs a new version.
+"""
 
 from __future__ import annotations
 

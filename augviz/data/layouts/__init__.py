@@ -1,6 +1,8 @@
 """The ways in which datasets are laid out, one file each.
 
 A reader takes the `Tree` and gives its `Index`, or None if it sees nothing of its own there.
+
+The readers are our own, since they must work inside zips and uploads and name each bad file.
 """
 
 from collections.abc import Callable

@@ -51,8 +51,10 @@ def explain(
     """Show what `apply`, given the same arguments, does to one row of a batch.
 
     Returns:
-        A trace whose `steps` has an entry for each step of the policy, with its `op`, `applied`,
-        `params`, `image` and `layers`. The last image is the row that `apply` returns.
+        A trace whose `steps` has an entry for each step of the policy, with its `op`, whether it
+        was `applied`, the `params` that it drew in real units, the `image` that `apply` would
+        return if the policy ended there, and the same for each of its `layers`. A mix's params
+        have the image's own `share` and the `partner_id`.
 
     Raises:
         DataError: As for `apply`, or the batch has no such row.

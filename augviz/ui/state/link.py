@@ -1,4 +1,7 @@
-"""A tab's policy and view as text for the address bar. It names no path, and holds no picture."""
+"""A tab's policy and view as text for the address bar. It names no path, and holds no picture.
+
+It is "v1." and then zlib-compressed JSON in URL-safe Base64. As a fragment, no proxy logs it.
+"""
 
 import base64
 import re

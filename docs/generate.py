@@ -1,0 +1,120 @@
+"""Writes docs/reference/ from the source. Run it after changing what it describes."""
+
+import inspect
+import json
+import re
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+
+import augviz
+from augviz.cli import COMMANDS, command
+from augviz.ops import OPS
+from augviz.ops.drawn import Drawn
+from augviz.ops.params import REQUIRED
+from augviz.policy.presets import PRESETS
+from augviz.policy.settings import SETTINGS
+from augviz.policy.steps import COMMON
+
+NOTICE = "<!-- Written by docs/generate.py. -->"
+
+
+def table(headings, rows):
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join(
+        "| " + " | ".join(c.replace("|", r"\|") for c in each) + " |" for each in lines
+    )
+
+
+def keys(params):
+    rows = (
+        (
+            f"`{key}`",
+            f"drawn: {param.bounds}" if isinstance(param, Drawn) else param.allowed,
+            "required" if param.default is REQUIRED else f"`{json.dumps(param.default)}`",
+            param.help,
+        )
+        for key, param in params.items()
+    )
+    return table(("Key", "Takes", "Default", "Meaning"), rows) if params else ""
+
+
+def policy():
+    yield "# Policy keys and ops\n\n[Write a policy](../policy.md) says how they fit together."
+    yield from ("## Settings", keys(SETTINGS), "## Every step", keys(COMMON), "## Presets")
+    steps = {name: ", ".join(s["op"] for s in each["steps"]) for name, each in PRESETS.items()}
+    yield table(("Name", "Steps"), ((f"`{name}`", ops) for name, ops in steps.items()))
+    for family, ops in groupby(OPS.values(), lambda op: op.family):
+        yield f"## {family}"
+        for op in ops:
+            yield from (f"### `{op.name}`", op.help, keys(op.params))
+
+
+def commands():
+    def row(param):
+        names = " / ".join([*param.opts, *param.secondary_opts])
+        name = f"{names} {param.metavar or ''}".strip() if names[0] == "-" else names.upper()
+        is_told = param.default is None or param.default is False
+        return f"`{name}`", param.help + ("" if is_told else f" Default: {param.default}.")
+
+    found = {name: command(name) for name in COMMANDS}
+    uses = Counter(row(param) for each in found.values() for param in each.params)
+    shared = [option for option, count in uses.items() if count > 1]
+    yield "# Commands\n\n`./run` takes the same arguments as `augviz`. Bad input exits with 2."
+    for name, each in found.items():
+        rows = [row(param) for param in each.params]
+        own = [option for option in rows if option not in shared]
+        also = ", ".join(
+            option[0].split()[0].rstrip("`") + "`" for option in rows if option in shared
+        )
+        yield from (f"## `augviz {name}`", each.help.strip(), also and f"It takes {also}.")
+        yield table(("Option", "Meaning"), own) if own else ""
+    yield from ("## Options of several commands", table(("Option", "Meaning"), shared))
+
+
+def python():
+    yield "# Python\n\nThese are all the public names. Both errors are `ValueError`s."
+    for name in augviz.__all__:
+        yield from described(name, getattr(augviz, name))
+        if name == "Policy":
+            for method in ("load", "from_dict", "preset", "save", "to_dict"):
+                yield from described(f"Policy.{method}", getattr(augviz.Policy, method))
+
+
+def described(name, thing):
+    """From a docstring in Google's style."""
+    is_called = name != "Policy" and not name.endswith("Error")
+    params = inspect.signature(thing).parameters if is_called else {}
+    required = [k for k, p in params.items() if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+    text, *sections = re.split(r"\n\n(Args|Returns|Raises):\n", inspect.getdoc(thing))
+    yield (
+        f"## `{name}({', '.join(k for k in required if k != 'self')})`"
+        if params
+        else f"## `{name}`"
+    )
+    yield text
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        if title != "Args":
+            yield f"**{title}** {' '.join(body.split())}"
+            continue
+        rows = []
+        for key, words in re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", body, re.MULTILINE):
+            default = params[key].default
+            shown = "required" if default is inspect.Parameter.empty else f"`{default!r}`"
+            rows.append((f"`{key}`", shown, " ".join(words.split())))
+        yield table(("Argument", "Default", "Meaning"), rows)
+
+
+def pages():
+    return {
+        Path(__file__).parent / f"reference/{page.__name__}.md": "\n\n".join(
+            filter(None, (NOTICE, *page()))
+        )
+        + "\n"
+        for page in (policy, commands, python)
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
