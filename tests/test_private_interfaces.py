@@ -1,5 +1,6 @@
 """Each use of a dependency's private interface. A failure here names the one module to mend."""
 
+import inspect
 from contextlib import ExitStack
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -83,8 +84,6 @@ def test_streamlit_has_the_hook_and_the_sessions_that_the_app_uses():
 
         st.text(session_id())
 
-    assert (
-        "_clean_problem_modules" in script_runner.ScriptRunner._on_script_finished.__code__.co_names
-    )
+    assert "_log_if_error(_clean_problem_modules)" in inspect.getsource(script_runner)
     assert {"is_active_session", "close_session"} <= set(dir(runtime.Runtime))
     assert AppTest.from_function(page, default_timeout=60).run().text[0].value

@@ -46,7 +46,7 @@ def doctor(
     if not (checked := gpus or (["CPU:0"] if rehearse else [])):
         typer.echo("No pixels were compared. --rehearse checks the GPU's schedule on the CPU.")
     faults = [_check(device, op or list(OPS)) for device in checked]
-    raise typer.Exit(any(faults))
+    raise typer.Exit(1 if any(faults) else 0)
 
 
 def _check(device: str, names: list[str]) -> int:

@@ -213,7 +213,10 @@ def prepare(programs: Iterable[Program], patience: float | None = None) -> list[
     def left() -> float | None:
         return None if patience is None else max(0, started + patience - time.monotonic())
 
-    missing = [each for each in programs if not each.is_loaded]
+    wanted = list(programs)
+    with _LOCK:  # or loading the others could push these out
+        _LOADED.update((each, None) for each in wanted if each.is_loaded)
+    missing = [each for each in wanted if not each.is_loaded]
     on_disk = {each: each.begin_loading(left()) for each in missing if each.is_compiled}
     others = {each: each.begin_loading(left()) for each in missing if each not in on_disk}
     loaders = on_disk | others

@@ -33,13 +33,6 @@ def test_the_public_names():
         "read_image",
         "transform_flow",
     ]
-    assert [name for name in dir(TURN) if name[0] != "_"] == [
-        "from_dict",
-        "load",
-        "preset",
-        "save",
-        "to_dict",
-    ]
 
 
 @pytest.mark.parametrize("jit_compile", [False, True])

@@ -7,7 +7,7 @@ import tensorflow as tf
 from helpers import distance, photos, policy, step, traced
 
 from augviz import DataError
-from augviz.engine import agreement, fused
+from augviz.engine import fused
 from augviz.engine.draws import draw_key
 from augviz.engine.plan import plan_for
 from augviz.engine.schedules import blank
@@ -101,7 +101,7 @@ def test_running_out_of_memory_gives_a_message_and_the_same_pixels(room_for):
 def test_the_doctor_compares_pixels_and_fails_on_a_difference(augviz_command, monkeypatch):
     status, out, _ = augviz_command("doctor", "--rehearse", "--op=rotate", "--op=pad")
     assert status == 0 and tf.__version__ in out and "2 of 2 ops agree" in out
-    monkeypatch.setattr(agreement, "TOLERANCE", -1)
+    monkeypatch.setattr("augviz.cli.doctor.TOLERANCE", -1)
     status, out, _ = augviz_command("doctor", "--rehearse", "--op=rotate")
     assert status == 1 and "FAILED" in out
 

@@ -133,7 +133,7 @@ def test_a_graph_for_evaluation_has_the_fixed_steps_alone(augviz_command):
 
 
 def test_a_saved_model_fits_images_under_a_callers_jit_compile(tmp_path):
-    graphs.write_saved_model(PLAIN, graphs.Shape(Size(24, 36)), tmp_path)
+    graphs.write_saved_model(PLAIN, graphs.Signature(Size(24, 36)), tmp_path)
     stage = tf.saved_model.load(str(tmp_path)).signatures["serving_default"]
     names = {"seed": np.int64(3), "epoch": np.int64(0), "ids": np.arange(6)}
     jitted = tf.function(lambda images: stage(images=images, **names), jit_compile=True)
@@ -144,7 +144,7 @@ def test_a_saved_model_fits_images_under_a_callers_jit_compile(tmp_path):
 
 @pytest.mark.parametrize("shape", [(0, 24, 36, 3), (2, 0, 36, 3)])
 def test_a_saved_model_names_an_empty_batch(tmp_path, shape):
-    graphs.write_saved_model(PLAIN, graphs.Shape(Size(24, 36)), tmp_path)
+    graphs.write_saved_model(PLAIN, graphs.Signature(Size(24, 36)), tmp_path)
     stage = tf.saved_model.load(str(tmp_path)).signatures["serving_default"]
     names = {"seed": np.int64(3), "epoch": np.int64(0), "ids": np.arange(shape[0])}
     with pytest.raises(tf.errors.InvalidArgumentError, match="The batch is empty"):
@@ -209,11 +209,11 @@ def test_a_failed_export_leaves_what_was_there(augviz_command, monkeypatch, tmp_
     assert status == 0 and "brings images to 224×224" in said
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
-    def fail(_policy, _shape, folder):
-        made(folder, {"saved_model.pb": "half"})
+    def fail(_module, folder, *_, **__):
+        made(Path(folder), {"saved_model.pb": "half"})
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(graphs, "write_saved_model", fail)
+    monkeypatch.setattr(tf.saved_model, "save", fail)
     status, _, said = augviz_command(*arguments)
     assert status == 2 and "No space left" in said
     policy(step("aug_mix")).save("invert.json")

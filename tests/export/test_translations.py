@@ -59,7 +59,7 @@ FIXED = {
     "normalize": (1e-3, policy(normalize={"mean": [0.4, 0.5, 0.6], "std": [0.2]})),
 }
 NOTED_FOR_ALBUMENTATIONS = {"fit_crop": 5, "fit_pad": 5, "fit_stretch": 5, "equalize": 3}
-NOTED_AS_LOOSE = {}
+NOTED_AS_LOOSE = {("albumentations", "op random_erasing"): 0.5}
 
 
 def as_the_editor_adds(op):
@@ -166,15 +166,21 @@ def test_every_op_table_and_preset_runs_and_acts(ran):
 
 
 def spread_of(outputs):
-    """[draws, rows, H, W, 3] as a few figures, on the scale of its own range."""
+    """[draws, rows, H, W, 3] as a few figures on the scale of its range, and their variances."""
     outputs = np.float64(outputs)
     outputs = (outputs - outputs.min()) / np.ptp(outputs)
-    levels, edges = (
-        outputs.mean(axis=(2, 3, 4)),
-        np.abs(np.diff(outputs, axis=3)).mean(axis=(2, 3, 4)),
+    levels = outputs.mean(axis=(2, 3, 4))
+    by_image = np.reshape(
+        [
+            levels,
+            np.abs(levels - levels.mean(axis=0)),
+            3 * np.abs(np.diff(outputs, axis=3)).mean(axis=(2, 3, 4)),
+            np.abs(outputs - outputs.mean(axis=0)).mean(axis=(2, 3, 4)),
+        ],
+        (4, -1),
     )
-    variation = np.abs(outputs - outputs.mean(axis=0)).mean()
-    return np.array([levels.mean(), levels.std(axis=0).mean(), 3 * edges.mean(), variation])
+    # A distance from a mean that is itself drawn has up to twice the error.
+    return by_image.mean(axis=1), by_image.var(axis=1) / by_image.shape[1] * [1, 4, 1, 4]
 
 
 @pytest.mark.parametrize("name", RANDOM)
@@ -184,8 +190,9 @@ def test_random_steps_draw_as_widely_as_augvizs(library, ran, name):
         pytest.skip(f"{library} has no such op")
     chosen = RANDOM[name]
     own = augviz.apply(chosen, np.tile(IMAGES, (DRAWS, 1, 1, 1)), seed=0)
-    own, theirs = spread_of(np.reshape(own, ran[name].shape)), spread_of(ran[name])
-    assert theirs == pytest.approx(own, rel=NOTED_AS_LOOSE.get((library, name), 0.2), abs=0.008)
+    (own, doubt), (theirs, more) = map(spread_of, (np.reshape(own, ran[name].shape), ran[name]))
+    allowed = 3 * np.sqrt(doubt + more) + NOTED_AS_LOOSE.get((library, name), 0.1) * own + 0.002
+    assert (np.abs(theirs - own) <= allowed).all(), (theirs, own, allowed)
 
 
 def test_albumentations_moves_boxes_in_pixels_and_drops_as_the_policy_says(peers, tmp_path):

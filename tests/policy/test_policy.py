@@ -205,7 +205,7 @@ def test_another_table_takes_what_it_can_of_the_magnitude_and_ops():
     chosen = policy(
         step("rand_augment", table="torchvision", magnitude=20, ops=["identity", "rotate"])
     )
-    (document,) = editing.with_table(chosen, ("rand_augment-1",), "timm").to_dict()["steps"]
+    (document,) = editing.with_table(chosen, chosen.steps[0], "timm").to_dict()["steps"]
     assert (document["magnitude"], document["ops"]) == (10, ["rotate"])
 
 
