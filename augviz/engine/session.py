@@ -5,6 +5,7 @@ frees all its code when it is closed.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,4 +29,13 @@ def as_function(graph: bytes, inputs: list[str], outputs: list[str], on_gpu: boo
     # With no configuration it shares the GPU on the terms of the eager context.
     session = tf.compat.v1.Session(graph=imported, config=None if on_gpu else config)
     # Session.run checks its arguments in Python, for longer than a small program takes.
-    return session._make_callable_from_options(_protos.CallableOptions(feed=inputs, fetch=outputs))
+    return _callable_class()(session, _protos.CallableOptions(feed=inputs, fetch=outputs))
+
+
+@cache
+def _callable_class() -> Any:
+    class SessionCall(tf.compat.v1.Session._Callable):  # type: ignore[misc]
+        def __del__(self) -> None:
+            """The session frees it. TensorFlow's own way prints a traceback as Python exits."""
+
+    return SessionCall

@@ -53,7 +53,7 @@ def test_an_edit_that_compiles_names_its_op_and_leaves_the_page_usable(page):
     page.keyboard.press("Escape")
     with page.expect_response("**/frame") as answer:
         page.unroute("**/frame")  # which lets the held request go on
-    assert b'"compiling":["' in answer.value.body()
+    assert b'"waiting":"Compiling' in answer.value.body()
     press(page, "Undo")
     assert distance(tiles(page), first) == 0
     expect(page.get_by_text("Compiling")).to_have_count(0)

@@ -78,7 +78,7 @@ def test_a_cancelled_search_keeps_its_trainings_and_one_is_adopted(open_tab, lab
     page.get_by_role("button", name="Run search").click()
     page.get_by_role("button", name="Adopt Flip and crop").wait_for(**LONG)
     children = psutil.Process(labelled_server.pid).children()
-    (worker,) = (each for each in children if each.cmdline()[-1].endswith("worker"))
+    (worker,) = (each for each in children if each.cmdline()[-1] == "low")
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("What had finished is kept")).to_be_visible()
     assert not psutil.wait_procs([worker], timeout=20)[1]
