@@ -24,7 +24,7 @@ from augviz.tuning import splits
 from augviz.tuning.search import Search
 from augviz.tuning.space import BASELINES
 from augviz.tuning.storage import Storage
-from augviz.tuning.study import Study
+from augviz.tuning.study import Study, key_of
 
 PASSWORD = "hush-9f2c"
 
@@ -131,6 +131,22 @@ def test_a_file_that_is_no_database_is_refused_and_kept(tmp_path):
     with pytest.raises(DataError, match="not a database"):
         Storage(f"sqlite:///{notes}").opened()
     assert notes.read_text() == text
+
+
+def test_stored_trainings_keep_their_keys():
+    """These are the released ones. Another key would orphan what a search has stored."""
+    steps = (
+        step("rotate", degrees=[-5, 9], p=0.5),
+        step("one_of", steps=[step("invert")]),
+        step("rand_augment", ops=["shear_x"]),
+    )
+    bell = step("rotate", degrees={"rand_type": "gaussian", "mean": 0, "spread": 3})
+    policies = (
+        policy(),
+        policy(*steps, source_size=[24, 36], fill=9),
+        policy(bell, interpolation="nearest"),
+    )
+    assert [*map(key_of, policies)] == ["053530fafa40", "b59f01219a6b", "c161c241774b"]
 
 
 def test_a_search_of_version_1_still_opens(tmp_path):
