@@ -30,7 +30,8 @@ def app(
         int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
     ] = None,
     host: Annotated[
-        str | None, typer.Option(help="The address to listen on. Default: this machine only.")
+        str | None,
+        typer.Option(help="The address to listen on, which then needs a token. Default: loopback."),
     ] = None,
     headless: Annotated[bool, typer.Option("--headless", help="Do not open a browser.")] = False,
     images: Images = None,

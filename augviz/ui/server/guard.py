@@ -39,7 +39,12 @@ def _is_welcome(headers: Headers) -> bool:
     if not is_own and origin not in st.get_option("server.corsAllowedOrigins"):
         return False
     is_known = _is_loopback(name) or name in st.get_option("server.allowedHosts")
-    return is_known or not _is_loopback(st.get_option("server.address"))
+    return is_known or not is_on_loopback()
+
+
+def is_on_loopback() -> bool:
+    """Whether the server listens to this machine alone."""
+    return _is_loopback(st.get_option("server.address"))
 
 
 def _is_loopback(name: str | None) -> bool:

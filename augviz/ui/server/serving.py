@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
 from starlette.middleware import Middleware
@@ -17,9 +18,10 @@ from augviz.bundled import STREAMLIT_CONFIG
 from augviz.errors import DataError, PolicyError
 from augviz.pictures.grid import Grid
 from augviz.ui.server import departures, tab  # noqa: F401 (tab registers its actions)
-from augviz.ui.server.guard import Guard
+from augviz.ui.server.guard import Guard, is_on_loopback
 from augviz.ui.server.routes import routes
 from augviz.ui.server.shell import find_pages, show_app, show_failure
+from augviz.ui.server.sign_in import TOKEN, SignIn
 from augviz.ui.shared import memory
 from augviz.ui.shared.preparing import start_tensorflow
 from augviz.ui.shared.streamlit_internals import leave_keras_alone
@@ -45,7 +47,7 @@ def app_arguments(launch: Launch) -> dict[str, Any]:
     return {
         "script_path": partial(show_app, launch, find_pages()),
         "routes": routes(),
-        "middleware": [Middleware(Guard)],
+        "middleware": [Middleware(Guard), Middleware(SignIn)],
         "lifespan": lifespan,
         "on_script_error": show_failure,
     }
@@ -87,6 +89,8 @@ def _announce() -> None:
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
     authority = f"{f'[{host}]' if ':' in host else host}:{st.get_option('server.port')}"
     url = f"{scheme}://{authority}/{base.strip('/')}"
+    if not is_on_loopback():
+        url += "?" + urlencode({"token": TOKEN})
     print(f"augviz is running at {url} (Ctrl+C stops it)", flush=True)
     if not st.get_option("server.headless"):
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -10,6 +10,7 @@ from augviz.pictures.grid import grids_alike
 from augviz.pictures.sheet import contact_sheet
 from augviz.reporting.animation import sweep_gif
 from augviz.reporting.report import Named, report
+from augviz.ui.server.guard import is_on_loopback
 from augviz.ui.shared.activity import STOPWATCH
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text
@@ -38,8 +39,11 @@ def _link(workspace: Workspace) -> None:
         return
     st.code(f"{(st.context.url or '').partition('#')[0]}#{text}", None)
     uploads = " It does not hold your uploads." if workspace.document.uploads else ""
+    token = "" if is_on_loopback() else " Its reader needs the server's token too."
     st.caption(
-        f"This link is also in the address bar. It restores the policy and the view.{uploads}"
+        "This link is also in the address bar. It restores the policy and the view."
+        + uploads
+        + token
     )
 
 

@@ -8,7 +8,7 @@ import subprocess
 
 import psutil
 import pytest
-from harness import free_port, repainting, serving, slider, tiles
+from harness import free_port, repainting, serving, settle, slider, tiles
 from helpers import ROOT, distance, photos
 from PIL import Image
 from playwright.sync_api import expect
@@ -91,3 +91,33 @@ def test_streamlit_run_is_the_same_app_also_under_a_base_path(open_tab, tmp_path
         with repainting(page):
             slider(page, "Probability").fill("0")
         assert post(server, path="/team/aug/augviz-api/frame")[0] == 403
+
+
+def test_off_loopback_everything_needs_the_token_and_no_link_holds_it(browser):
+    port = free_port()
+    command = ["augviz", "app", "--host", "0.0.0.0", "--port", port, "--headless"]
+    environment = os.environ | {"AUGVIZ_TOKEN": "open sesame"}
+    with serving(command, port, env=environment) as server, browser.new_context() as context:
+        for path in ("", "?token=wrong", "audit", "_stcore/health", "favicon.png", "media/a.png"):
+            assert context.request.get(server.url + path).status == 403
+        assert b"needs its token" in post(server)[1]
+        upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        key = {"Sec-WebSocket-Key": "A" * 22 + "=="}
+        connection.request("GET", "/_stcore/stream", headers=upgrade | key)
+        assert connection.getresponse().status == 403
+
+        (page := context.new_page()).goto(f"{server.url}?token=open+sesame")
+        settle(page)
+        with repainting(page):
+            page.get_by_role("button", name="Reshuffle").click()
+        page.get_by_role("button", name="Share").click()
+        expect(page.get_by_text("needs the server's token")).to_be_visible()
+        assert "sesame" not in page.url + page.locator("body").inner_text()
+
+        with browser.new_context() as stranger:
+            (other := stranger.new_page()).goto(page.url)
+            other.get_by_label("Token").fill("open sesame")
+            other.get_by_role("button", name="Open").click()
+            settle(other)
+            expect(other.locator(".av-seed")).to_have_value("1")

@@ -1,6 +1,13 @@
 // Streamlit calls this again whenever the data changes. The part itself is built once.
 const parts = new WeakMap();
 
+// A cookie now stands for the server's token. Left in the address, it would go with every link.
+const address = new URL(location.href);
+if (address.searchParams.has("token")) {
+  address.searchParams.delete("token");
+  history.replaceState(history.state, "", address);
+}
+
 export default function mount({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".av-root");
   if (!parts.has(root)) parts.set(root, build(root, data));

@@ -1,0 +1,59 @@
+"""Off loopback, let in only those who have the token that the terminal printed."""
+
+import os
+import secrets
+from hashlib import sha256
+from pathlib import Path
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse, JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from augviz.ui.server.guard import is_on_loopback
+
+TOKEN = os.environ.get("AUGVIZ_TOKEN") or secrets.token_urlsafe(24)
+_PROOF = sha256(TOKEN.encode()).hexdigest()
+# Cookies know no ports, and two servers on one host must not sign each other's visitors out.
+_COOKIE = f"augviz-{sha256(_PROOF.encode()).hexdigest()[:8]}"
+_PAGE = Path(__file__).with_name("sign_in.html")
+
+
+class SignIn:
+    """The token comes once, in the address. A cookie then stands for it, so no link holds it."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or is_on_loopback():
+            return await self.app(scope, receive, send)
+        visit = HTTPConnection(scope)
+        offered = visit.query_params.get("token", "").strip()
+
+        async def with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                secure = "; Secure" if scope["scheme"] == "https" else ""
+                cookie = f"{_COOKIE}={_PROOF}; Path=/; HttpOnly; SameSite=Lax{secure}"
+                MutableHeaders(scope=message).append("Set-Cookie", cookie)
+            await send(message)
+
+        if _equal(visit.cookies.get(_COOKIE, ""), _PROOF):
+            return await self.app(scope, receive, send)
+        if _equal(offered, TOKEN):
+            return await self.app(scope, receive, with_cookie)
+        return await _refusal(scope, is_wrong=bool(offered))(scope, receive, send)
+
+
+def _equal(given: str, wanted: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), wanted.encode())
+
+
+def _refusal(scope: Scope, is_wrong: bool) -> ASGIApp:
+    if scope["type"] == "websocket":
+        return WebSocketClose(1008)
+    if scope["method"] != "GET":
+        return JSONResponse({"error": "This server needs its token. Reload the page."}, 403)
+    page = _PAGE.read_text(encoding="utf-8")
+    return HTMLResponse(page.replace(" hidden>", ">") if is_wrong else page, 403)
