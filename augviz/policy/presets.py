@@ -105,6 +105,12 @@ PRESETS: dict[str, dict[str, Any]] = {
 STARTER: dict[str, Any] = {
     "version": 1,
     "size": [224, 224],
-    "steps": [*_AFFINE, {"op": "rand_augment", "num_layers": 2, "magnitude": 5}, _MIXUP],
+    "steps": [
+        _FLIP,
+        {"op": "rotate", "p": 0.5, "degrees": [-10, 10]},
+        {"op": "crop", "p": 0.8, "side": [0.7, 1.0]},
+        *PRESETS["randaugment"]["steps"],
+        {"op": "mixup", "alpha": 0.2},
+    ],
 }
 """What the app opens on."""
