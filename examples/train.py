@@ -49,7 +49,7 @@ def main(options):
         document["output_range"] = [-1, 1]
     policy = augviz.Policy.from_dict(document | {"num_classes": len(data.class_names)})
 
-    train = augviz.augment_dataset(data, policy, seed=options.seed, shuffle=True).map(as_pair)
+    train = augviz.augment_dataset(data, policy, seed=options.seed).map(as_pair)
     validation = augviz.augment_dataset(held_out(options.data), policy, training=False).map(as_pair)
 
     model = network(train.element_spec[0].shape[1:], len(data.class_names))

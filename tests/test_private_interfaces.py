@@ -15,6 +15,7 @@ from streamlit.testing.v1 import AppTest
 import augviz
 from augviz.autograph import unconverted
 from augviz.engine.session import as_function
+from augviz.engine.tracing import is_traced_by_tf_data
 from augviz.kernels import xla
 from augviz.training.feed.raw_datasets import Mapped, shuffled
 
@@ -28,6 +29,12 @@ def test_autograph_leaves_a_marked_function_alone():
     with pytest.raises(augviz.DataError, match=r"^as it was raised$"):
         tf.function(unconverted(refuse))(tf.constant(0))
     assert hasattr(tf.autograph.experimental.do_not_convert(refuse), "autograph_info__")
+
+
+def test_tf_data_names_the_graphs_that_it_traces():
+    """augviz/engine/tracing.py"""
+    assert next(iter(tf.data.Dataset.range(1).map(lambda _: is_traced_by_tf_data())))
+    assert not tf.function(is_traced_by_tf_data)() and not is_traced_by_tf_data()
 
 
 def test_a_session_is_called_directly():

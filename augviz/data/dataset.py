@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,7 @@ def open_dataset(
         path: An image, a folder, a zip archive, a NumPy file or an annotation file.
         images: The folder of the images, if they do not lie in or below the annotations' own.
         split: Keep only the images of one split, such as "train", "val" or "test".
+            With "all", `augment_dataset` takes every split, and not only the training one.
         layout: Such as "coco" or "classes". By default it is recognised.
         value_range: Black and white of 16-bit and float images. By default each image's own.
         label_frame: Whether labels were drawn on the "upright" photo or on the "stored" one, for
@@ -56,9 +57,9 @@ class Dataset:
         self._arguments = path.absolute(), images and images.absolute(), options, split
         self._collection = collection = open_path(path, images, options)
         # This list stays as it is, so that numbers keep their meaning.
-        self._photos = [photo for photo in collection.photos if split in (None, photo.split)]
+        self._photos = [photo for photo in collection.photos if split in (None, "all", photo.split)]
         if not self._photos:
-            splits = sorted({photo.split for photo in collection.photos} - {""}) or ["none"]
+            splits = self.splits or ["none"]
             raise DataError(f"{collection.title} has an {unknown('split', split, splits)}")
         for notice in collection.index.notices:
             logging.getLogger("augviz").warning("%s: %s", collection.title, notice)
@@ -72,6 +73,16 @@ class Dataset:
     def class_names(self) -> list[str]:
         """The name of each class index."""
         return self._collection.class_names
+
+    @property
+    def labels(self) -> list[int]:
+        """Each image's class index, which is -1 if it has none."""
+        return [self._labels.get(photo.class_name, -1) for photo in self._photos]
+
+    @property
+    def splits(self) -> list[str]:
+        """Those that its files have, whichever one was opened."""
+        return sorted({photo.split for photo in self._collection.photos} - {""})
 
     @property
     def flip_pairs(self) -> list[list[int]]:
@@ -116,11 +127,17 @@ class Dataset:
                 warnings.warn(f"{min(names)}, and perhaps others: {doubt}.", stacklevel=4)
 
 
-def contents_of(dataset: Dataset) -> tuple[Collection, list[Photo], list[int]]:
-    """What is known without decoding. The last is each photo's `labels`, if they have any."""
-    photos, numbers = dataset._photos, dataset._labels
-    labels = [numbers.get(photo.class_name, -1) for photo in photos] if numbers else []
-    return dataset._collection, photos, labels
+class Contents(NamedTuple):
+    """What is known without decoding."""
+
+    collection: Collection
+    photos: list[Photo]
+    split: str | None
+    """The one that was asked for."""
+
+
+def contents_of(dataset: Dataset) -> Contents:
+    return Contents(dataset._collection, dataset._photos, dataset._arguments[-1])
 
 
 def sample_of(dataset: Dataset, number: int) -> tuple[Sample, int]:

@@ -87,6 +87,8 @@ class Joints(NamedTuple):
     names: tuple[str, ...] = ()
     flip_pairs: tuple[tuple[int, int], ...] = ()
     bones: tuple[tuple[int, int], ...] = ()
+    has_no_sides: bool = False
+    """The dataset says that a mirror swaps none, which is more than naming no pairs."""
 
 
 class Naming(NamedTuple):

@@ -8,14 +8,16 @@ from augviz.engine import inputs
 from augviz.engine.buffers import to_tensor
 from augviz.engine.labels.classes import mix_labels, read_labels
 from augviz.engine.labels.flow import read_pair, written_pair, written_transforms
+from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys, renamed
 from augviz.engine.labels.soundness import (
     require_affine,
+    require_flip_pairs,
     warn_of_single_frames,
-    warn_of_unpaired_joints,
 )
-from augviz.engine.labels.spatial import FlowPair, Given
+from augviz.engine.labels.spatial import MASKS, FlowPair, Given
 from augviz.engine.runner import Runner
 from augviz.engine.schedules import runs_on_gpu
+from augviz.engine.unstated_range import UnstatedRange
 from augviz.errors import DataError, PolicyError, shorten, unknown
 from augviz.lazy import tf
 from augviz.policy import Policy
@@ -54,8 +56,10 @@ def apply(
         policy: What to do.
         batch: Images [B, H, W, C], uint8 or float, with 1 or 3 channels. Or a dict with `images`
             and any of `labels`, `ids`, `segmentation_masks`, `bounding_boxes`, `outlines`,
-            `keypoints`, `images_b`, `flow` and `flow_valid`, whose other keys pass through.
+            `keypoints`, `images_b`, `flow` and `flow_valid`, whose other keys pass through. A
+            `mask` or `masks` follows too, and a key such as `bboxes` is refused.
         seed: With `epoch` and a row's id, it fixes that row's draws. None draws afresh.
+            Inside `Dataset.map`, a constant one needs `ids`.
         epoch: Change it to get new draws for the same samples.
         ids: A whole number naming each row. By default the dict's `ids`, or else 0 to B - 1.
         training: If false, only the fixed steps run.
@@ -75,12 +79,21 @@ def apply(
     check_policy(policy)
     extras = read_extras(extras)
     result = dict(batch) if isinstance(batch, Mapping) else {"images": batch}
+    result = renamed(result, masks := mask_key(result), MASKS)
+    refuse_mistaken_keys(result, policy, training)
     images = inputs.read_images(inputs.images_in(result))
+    ids = result.get("ids") if ids is None else ids
+    if training and ids is None and policy.is_random:
+        inputs.refuse_repeated_draws(seed, epoch)
     seed = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
     epoch = inputs.read_integer(epoch, "epoch")
     is_paired = bool(policy.paired_steps)
     step = inputs.read_integer(step, "step") if is_paired else 0
-    ids = inputs.read_ids(result.get("ids") if ids is None else ids, images)
+    ids = inputs.read_ids(ids, images)
+    may_be_compiled = not (tf.executing_eagerly() or isinstance(batch, Prepared))
+    unstated = None
+    if may_be_compiled and images.dtype.is_floating:
+        unstated = UnstatedRange.of(images, value_range)
     value_range = inputs.read_value_range(images, value_range)
     mixes = bool(training) and policy.partners > 0
     labels = result.get("labels")
@@ -97,7 +110,7 @@ def apply(
         pair=read_pair(result, images) or (FlowPair() if tells_transforms else None)
     )
     if training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
-        warn_of_unpaired_joints(policy)
+        require_flip_pairs(policy)
 
     # Between one step's program and the next, a GPU's pixels would go through the host.
     is_on_host = tf.executing_eagerly() and not runs_on_gpu()
@@ -106,7 +119,13 @@ def apply(
     runner = Runner(
         policy, images, spatial, training=bool(training), value_range=value_range, **how
     )
-    output = runner.run(images, seed, epoch, ids, spatial, step)
+    if unstated:
+        output = runner.run(
+            unstated.taken(images), seed, epoch, ids, unstated.within(spatial), step
+        )
+        output = unstated.returned(output, policy.is_scaled)
+    else:
+        output = runner.run(images, seed, epoch, ids, spatial, step)
 
     if images.dtype.is_floating and runner.is_idle:
         result["images"] = images  # with their gradient, for saliency maps in evaluation
@@ -123,7 +142,9 @@ def apply(
         partners = tf.roll(ids, 1, axis=0) if mixes else ids
         result["replay"] = {"seed": seed, "epoch": epoch, "ids": ids, "partner_ids": partners}
         result["replay"] |= {"step": step} if is_paired else {}
-    return result if isinstance(batch, Mapping) or extras else result["images"]
+    return (
+        renamed(result, MASKS, masks) if isinstance(batch, Mapping) or extras else result["images"]
+    )
 
 
 def check_policy(policy: object) -> None:

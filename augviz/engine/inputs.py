@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from augviz.engine.tracing import is_traced_by_tf_data
 from augviz.errors import DataError, shorten
 from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
@@ -118,6 +119,17 @@ def fresh_seed() -> Tensor:
     # The raw op ignores tf.random.set_seed, under which each pass of a Dataset would repeat.
     low, high = tf.constant(0, tf.int64), tf.constant(2**53, tf.int64)
     return tf.raw_ops.RandomUniformInt(shape=tf.constant([], tf.int32), minval=low, maxval=high)
+
+
+def refuse_repeated_draws(seed: Any, epoch: Any) -> None:
+    """For a call with no ids."""
+    if seed is None or not is_traced_by_tf_data():
+        return
+    if all(tf.get_static_value(each) is not None for each in (seed, epoch)):
+        raise DataError(
+            "With a constant seed and no ids, every batch of the dataset would get the same draws. "
+            "Use augment_dataset, give each sample its own 'ids', or leave the seed out."
+        )
 
 
 def require(condition: Tensor, message: str) -> None:

@@ -94,8 +94,8 @@ EXPORTS = {
     ),
     "service": Export(
         "Many machines",
-        "The tf.data service gives each worker whole epochs. It has no sign-in, so keep it on a "
-        "network that you trust.",
+        "The tf.data service gives each worker whole epochs. It has no sign-in, so each server "
+        "starts only once you add the flag that it names.",
         "service.py",
         partial(snippet, "service"),
         commands="python service.py dispatcher main:5050\n"

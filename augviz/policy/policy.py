@@ -13,7 +13,15 @@ from augviz.errors import PolicyError, shorten, unknown
 from augviz.policy.fields import read_fields, to_json
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import SETTINGS, Normalization
-from augviz.policy.steps import Step, as_sentence, read_steps, sizes_through, walk, write_steps
+from augviz.policy.steps import (
+    Step,
+    acting,
+    as_sentence,
+    read_steps,
+    sizes_through,
+    walk,
+    write_steps,
+)
 from augviz.policy.timm import is_timm_string, timm_step
 from augviz.sizes import Size
 
@@ -112,6 +120,11 @@ class Policy:
     def partners(self) -> int:
         """How many of the rows before it an image can be mixed with."""
         return sum(step.partners for step in self.steps)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether its output in training depends on any draw."""
+        return any(step.is_random for step in acting(self.steps))
 
     @property
     def paired_steps(self) -> list[Step]:

@@ -11,9 +11,9 @@ from pydantic import Field
 
 from augviz.errors import PolicyError, shorten, unknown
 from augviz.ops import OPS, Op
-from augviz.ops.drawn import is_always
+from augviz.ops.drawn import Drawn, is_always, middle
 from augviz.ops.params import MAX_STEPS, Concentration, Number, Param, Toggle
-from augviz.ops.registry import Values, call
+from augviz.ops.registry import Values, call, takes
 from augviz.ops.tables import Menu, Table
 from augviz.policy.fields import read_fields, to_json
 from augviz.sizes import Size
@@ -87,6 +87,12 @@ class Step:
         """Whether it has dials, all at a value that changes nothing."""
         settings, dials = self.settings, self.dials.items()
         return self.op.rests and bool(dials) and all(is_always(settings[k], at) for k, at in dials)
+
+    @property
+    def is_random(self) -> bool:
+        drawn = (value for key, value in self.items if isinstance(self.op.params[key], Drawn))
+        varies = not all(is_always(value, middle(value)) for value in drawn)
+        return self.p < 1 or varies or takes(self.op.draw, "rng")
 
     @property
     def can_act(self) -> bool:

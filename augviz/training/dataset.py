@@ -10,7 +10,6 @@ import numpy as np
 
 from augviz.autograph import unconverted
 from augviz.data.dataset import Dataset
-from augviz.engine import inputs
 from augviz.engine.apply import Prepared, apply, check_policy, read_extras
 from augviz.environment import CORES
 from augviz.errors import DataError, shorten
@@ -19,9 +18,10 @@ from augviz.lazy import tf
 from augviz.policy import Policy
 from augviz.training.feed.elements import Elements
 from augviz.training.feed.examples import Example, batched, in_float32
-from augviz.training.feed.files import Files
+from augviz.training.feed.files import Files, with_pairs_of
 from augviz.training.feed.raw_datasets import Mapped
 from augviz.training.feed.rejection import Chances, Keep, check_for_objects, has_lost
+from augviz.training.seeds import seed_or_fresh
 
 _BATCHES_AHEAD = 2
 _UNTUNED_THREADS = 16
@@ -33,9 +33,9 @@ def augment_dataset(
     policy: Policy,
     *,
     batch_size: int = 64,
-    seed: int | None = 7,
+    seed: int | None = None,
     training: bool = True,
-    shuffle: bool | int = False,
+    shuffle: bool | int | None = None,
     initial_epoch: int = 0,
     epochs: int | None = None,
     value_range: Sequence[float] | None = None,
@@ -50,13 +50,16 @@ def augment_dataset(
 
     Args:
         dataset: Unbatched images, (image, label) pairs or dicts with `apply`'s keys; or the result
-            of `open_dataset`. An example's id is its `ids`, or else its position.
+            of `open_dataset`. An example's id is its `ids`, or else its position. Of a dataset
+            with splits, training takes the training split, and evaluation must be given one.
         policy: What to do. Images of mixed sizes need its `size`.
         batch_size: The last batch of an epoch may be shorter.
-        seed: Fixes the draws, the shuffle and what `keep` keeps. None picks one.
+        seed: Fixes the draws, the shuffle and what `keep` keeps. By default a fresh one, which
+            follows `tf.random.set_seed`, is the same on every worker, and is named in `replay`.
         training: If false, only the fixed steps run and no example is left out.
         shuffle: Gives each epoch its own order. The result of `open_dataset` is shuffled whole,
-            and any other through a buffer of 512 MB, or of this many.
+            by default in training. Any other goes through a buffer of 512 MB or of this many, and
+            by default keeps its order.
         initial_epoch: The first epoch, to resume at.
         epochs: Makes one pass hold this many epochs, and every pass the same. It is needed
             inside a `tf.function`.
@@ -76,9 +79,13 @@ def augment_dataset(
     _check_count("batch_size", batch_size, 1)
     _check_count("initial_epoch", initial_epoch, 0)
     _check_count("epochs", 1 if epochs is None else epochs, 1)
+    if shuffle is None:
+        shuffle = training and isinstance(dataset, Dataset)
     _check_count("shuffle", 0 if isinstance(shuffle, bool) else shuffle, 0)
     extras = read_extras(extras)
-    key = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
+    key = seed_or_fresh(seed)
+    if isinstance(dataset, Dataset):
+        policy = with_pairs_of(dataset, policy)
     source = _source(dataset, policy, training, value_range)
     keeping = None
     if training and keep is not None:
@@ -117,7 +124,7 @@ def augment_dataset(
         result = result.flat_map(unconverted(refilled))
     else:  # within flat_map, TensorFlow would set up the policy's graph several times an epoch
         result = Mapped(result.flat_map(unconverted(numbered)), augmented)
-    result = result if extras else result.map(unconverted(source.as_given))
+    result = result.map(unconverted(source.with_given_keys if extras else source.as_given))
     # With `epochs`, a worker of the tf.data service sees only a part, and would fail the check.
     if source.count >= 0 and epochs is None and not keeping and not drop_lost:
         result = result.apply(tf.data.experimental.assert_cardinality(length))

@@ -1,7 +1,5 @@
 """`AugmentLayer`: a policy inside a Keras model."""
 
-import random
-import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -12,12 +10,13 @@ import tensorflow as tf
 from augviz.autograph import unconverted
 from augviz.engine import inputs as reading
 from augviz.engine.apply import apply, check_policy
-from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
+from augviz.engine.labels.keys import refuse_mistaken_keys
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
 from augviz.errors import DataError
 from augviz.kernels.arrays import Tensor
 from augviz.policy import Policy
-from augviz.training.keys import check_keys
 from augviz.training.registration import NAME, PACKAGE
+from augviz.training.seeds import seed_or_fresh
 
 _IDS_A_REPLICA = 2**32
 
@@ -30,21 +29,19 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
     the step, and a row's place as its id, unless the input is a dict with `epoch`, `step` or `ids`.
     A `.keras` file holds the policy, the seed and the count.
 
-    `keras.Input` casts to float32 unless told otherwise. XLA cannot raise an error, so there a
-    batch far outside `value_range` comes out as NaN.
-
     Args:
         policy: What to do.
-        seed: Fixes the draws, so two layers with one seed draw alike. None picks one, which
-            follows `keras.utils.set_random_seed` and is saved with the layer.
-        value_range: Black and white of float images. By default (0, 1).
+        seed: Fixes the draws. By default a fresh one, which follows `keras.utils.set_random_seed`
+            and is the same on every worker.
+        value_range: Black and white of float images. By default (0, 1). For the 0 to 255 that
+            `keras.utils.image_dataset_from_directory` yields, give (0, 255).
     """
 
     def __init__(
         self,
         policy: Policy,
         *,
-        seed: int | None = 7,
+        seed: int | None = None,
         value_range: Sequence[float] | None = None,
         **options: Any,
     ) -> None:
@@ -54,9 +51,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         # Under mixed precision, a cast to 16 bits would round pixels and boxes.
         super().__init__(**options | {"autocast": False})
         self._policy = policy
-        self._seed = int(
-            random.getrandbits(53) if seed is None else reading.read_integer(seed, "seed")
-        )
+        self._seed = int(seed_or_fresh(seed))
         self._value_range = (
             None if value_range is None else reading.black_and_white(tf.float32, value_range)
         )
@@ -71,14 +66,6 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             }
             plain = {k: v for k, v in named.items() if isinstance(v, Integral | list | range)}
             inputs = {**inputs, **{k: reading.as_tensor(v, k) for k, v in plain.items()}}
-        images: Any = inputs.get("images") if isinstance(inputs, Mapping) else inputs
-        is_symbolic = isinstance(images, keras.KerasTensor)
-        if is_symbolic and "float" in images.dtype and self._value_range is None:
-            warnings.warn(
-                "AugmentLayer takes floats to run from 0 to 1, and gives NaN for 0 to 255. State "
-                "their value_range, or use keras.Input(..., dtype='uint8').",
-                stacklevel=2,
-            )
         return super().__call__(inputs, *arguments, **options)
 
     def build(self, input_shape: Any) -> None:
@@ -89,9 +76,8 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
     def call(self, inputs: Any, training: bool = False) -> Any:
         is_dict = isinstance(inputs, Mapping)
         batch = dict(inputs) if is_dict else {"images": inputs}
-        check_keys(batch, self._policy, training)
-        if training and not is_dict:
-            self._mind_the_labels()
+        if training:
+            self._require_labels(batch)
         images = reading.read_images(reading.images_in(batch))
         calls = self._count(training)
         result = apply(
@@ -104,11 +90,6 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             training=training,
             value_range=self._value_range,
         )
-        if images.dtype.is_floating:
-            # XLA drops assertions, and pictures clipped to white would train without a sign.
-            ends = reading.black_and_white(images.dtype, self._value_range)
-            is_sound, output = reading.lie_near(images, *ends), result["images"]
-            result["images"] = tf.where(is_sound, output, tf.constant(float("nan"), output.dtype))
         return result if is_dict else result["images"]
 
     def get_config(self) -> dict[str, Any]:
@@ -130,15 +111,14 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             self._calls.assign(calls + 1)
         return calls
 
-    def _mind_the_labels(self) -> None:
-        message = (
-            "The policy mixes images, and a layer that is given only those cannot mix their "
-            "labels. Give it a dict of 'images' and 'labels', or mix in augment_dataset."
-        )
-        if self._policy.partners and self._policy.num_classes:
-            raise DataError(message)
-        if self._policy.partners:
-            warnings.warn(message, stacklevel=2)
+    def _require_labels(self, batch: Mapping[str, Any]) -> None:
+        if self._policy.partners and not {"labels", MASKS, BOXES, KEYPOINTS} & set(batch):
+            refuse_mistaken_keys(batch, self._policy, training=True)
+            raise DataError(
+                "The policy mixes images, and a layer that is given only those cannot mix their "
+                "labels. Mix in augment_dataset, or call the layer on a dict of 'images' and "
+                "'labels' in train_step, as `augviz export --to keras` shows."
+            )
 
 
 def _first(given: Any, otherwise: Tensor) -> Tensor:

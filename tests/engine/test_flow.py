@@ -186,10 +186,10 @@ def test_a_pipeline_fits_pairs_of_mixed_sizes_and_counts_the_steps():
     specs = {k: tf.TensorSpec([None, None, *v.shape[2:]], v.dtype) for k, v in examples[0].items()}
     given = tf.data.Dataset.from_generator(lambda: iter(examples), output_signature=specs)
     with pytest.raises(augviz.DataError, match="needs the dataset's length"):
-        augviz.augment_dataset(given, chosen)
+        augviz.augment_dataset(given, chosen, seed=7)
     counted = given.apply(tf.data.experimental.assert_cardinality(3))
     batches = augviz.augment_dataset(
-        counted, chosen, batch_size=1, initial_epoch=1, extras="replay"
+        counted, chosen, batch_size=1, initial_epoch=1, extras="replay", seed=7
     )
     for number, (batch, example) in enumerate(zip(batches, examples, strict=True)):
         alone = {key: part[None] for key, part in example.items()}

@@ -310,9 +310,9 @@ def test_padding_that_has_a_class_but_no_area_is_dropped():
     assert found["labels"].tolist() == [[-1]]
 
 
-def test_mirroring_joints_without_pairs_is_warned_of():
+def test_mirroring_joints_without_pairs_is_refused():
     batch = with_boxes([[0, 0, 9, 9]], keypoints=np.ones((1, 2, 3)))
-    with pytest.warns(UserWarning, match="flip_pairs"):
+    with pytest.raises(augviz.DataError, match="flip_pairs"):
         applied(batch, step("horizontal_flip"))
 
 

@@ -154,11 +154,18 @@ def test_a_saved_model_names_an_empty_batch(tmp_path, shape):
 def test_the_code_holds_out_the_other_splits(tmp_path):
     names = ("train/a/0.png", "train/b/1.png", "test/a/2.png")
     made(tmp_path, dict(zip(names, photos(), strict=False)))
-    context = Context(Size(24, 36), 3, str(tmp_path), frozenset({"train", "test"}))
-    exec(snippet("tf_data", policy(), context), found := {})
-    assert (len(found["data"]), len(found["held_out"])) == (2, 1)
-    with pytest.warns(UserWarning, match="trains on the test images"):
-        augviz.augment_dataset(augviz.open_dataset(tmp_path), policy())
+    exec(code("tf_data", policy(), tmp_path), found := {})
+    assert [len(next(iter(found[name]))["ids"]) for name in ("train", "evaluation")] == [2, 1]
+
+
+def test_the_service_opens_no_port_unless_it_is_told_to(monkeypatch, capsys, folder):
+    for server in ("DispatchServer", "WorkerServer"):
+        monkeypatch.setattr(tf.data.experimental.service, server, lambda _: pytest.fail("opened"))
+    for role in (["dispatcher", "localhost:1"], ["worker", "localhost:1", "localhost:2"]):
+        monkeypatch.setattr("sys.argv", ["service.py", *role])
+        with pytest.raises(SystemExit):
+            exec(code("service", PLAIN, folder), {})
+        assert "add --let-anyone-on-the-network-run-code" in capsys.readouterr().err
 
 
 def test_the_python_export_holds_the_policy(augviz_command):

@@ -43,7 +43,9 @@ def named(count, **columns):
 
 @pytest.mark.parametrize("batch_size", [3, 64])
 def test_each_pass_is_the_next_epoch_of_apply_at_any_batch_size(batch_size):
-    batches = augviz.augment_dataset(slices(IMAGES), TURN, batch_size=batch_size, initial_epoch=4)
+    batches = augviz.augment_dataset(
+        slices(IMAGES), TURN, batch_size=batch_size, initial_epoch=4, seed=7
+    )
     assert len(batches) == len(range(0, 10, batch_size))
     for epoch in (4, 5):
         assert distance(joined(batches), augviz.apply(TURN, IMAGES, seed=7, epoch=epoch)) == 0
@@ -51,7 +53,7 @@ def test_each_pass_is_the_next_epoch_of_apply_at_any_batch_size(batch_size):
 
 def test_one_pass_holds_the_epochs_asked_for_and_repeats():
     batches = augviz.augment_dataset(
-        slices((IMAGES, LABELS)), MIX, batch_size=6, initial_epoch=1, epochs=2
+        slices((IMAGES, LABELS)), MIX, batch_size=6, initial_epoch=1, epochs=2, seed=7
     )
     assert [len(images) for images, _ in batches] == [6, 4, 6, 4]
     images, labels = list(batches)[3]
@@ -121,7 +123,7 @@ def test_an_element_with_none_is_refused():
 def test_a_generator_outlives_the_name_that_held_its_dataset():
     spec = tf.TensorSpec(IMAGES.shape[1:], tf.uint8)
     given = tf.data.Dataset.from_generator(lambda: iter(IMAGES), output_signature=spec)
-    batches = augviz.augment_dataset(given, TURN)
+    batches = augviz.augment_dataset(given, TURN, seed=7)
     del given
     gc.collect()
     (batch,) = batches
@@ -152,9 +154,14 @@ def test_a_pass_gives_tensorflow_none_of_the_policy_to_optimise():
 
 def test_batches_keep_the_structure_and_extras_make_a_dict():
     given = slices({"images": IMAGES, "name": list("abcdefghij")})
-    assert set(next(iter(augviz.augment_dataset(given, TURN)))) == {"images", "name"}
+    assert set(next(iter(augviz.augment_dataset(given, TURN, seed=7)))) == {"images", "name"}
     batches = augviz.augment_dataset(
-        slices((IMAGES, LABELS)), MIX, shuffle=True, extras=["valid", "replay"], initial_epoch=3
+        slices((IMAGES, LABELS)),
+        MIX,
+        shuffle=True,
+        extras=["valid", "replay"],
+        initial_epoch=3,
+        seed=7,
     )
     (batch,) = batches
     ids = batch["replay"]["ids"].numpy()
@@ -242,7 +249,7 @@ def assert_row_equals(batch, row, expected):
 def test_every_label_follows_through_mixed_sizes_as_in_apply():
     chosen = policy(step("rotate"), size=[24, 36], min_visibility=0.6)
     examples = [labelled(60, 30, 4), labelled(24, 36, 0), labelled(20, 70, 2)]
-    (batch,) = augviz.augment_dataset(generated(examples), chosen)
+    (batch,) = augviz.augment_dataset(generated(examples), chosen, seed=7)
     assert batch["bounding_boxes"]["boxes"].dtype == tf.float32
     assert (batch["bounding_boxes"]["labels"].numpy()[1] == -1).all()
     for row, example in enumerate(examples):
@@ -285,7 +292,9 @@ def test_samples_that_lost_their_object_are_dropped_and_batches_refilled():
     given = {"images": photos(rows=40), "bounding_boxes": boxes}
     shift = policy(step("translate", x=0.25, p=0.5))
     batches = list(
-        augviz.augment_dataset(slices(given), shift, batch_size=8, drop_lost=True, extras="replay")
+        augviz.augment_dataset(
+            slices(given), shift, batch_size=8, drop_lost=True, extras="replay", seed=7
+        )
     )
     survives = augviz.apply(shift, given, seed=7)["bounding_boxes"]["labels"].numpy()[:, 0] >= 0
     assert joined(batches, "ids").tolist() == [n for n in range(40) if n < 5 or survives[n]]
@@ -302,7 +311,7 @@ def pets(tmp_path):
 
 def test_an_opened_dataset_feeds_it_directly(pets):
     data = augviz.open_dataset(pets)
-    batches = augviz.augment_dataset(data, TURN, batch_size=2, shuffle=True)
+    batches = augviz.augment_dataset(data, TURN, batch_size=2, shuffle=True, seed=7)
     assert len(batches) == 3
     rows = {int(row["ids"]): row for row in batches.unbatch()}
     assert len(rows) == 5
@@ -315,8 +324,10 @@ def test_an_opened_dataset_feeds_it_directly(pets):
             )
             == 0
         )
-    assert joined(augviz.augment_dataset(data, TURN, keep={"cat": 0}), "labels").tolist() == [1, 1]
-    only_cats = augviz.augment_dataset(data, TURN, keep=lambda one: one["labels"] == 0)
+    assert joined(
+        augviz.augment_dataset(data, TURN, keep={"cat": 0}, seed=7), "labels"
+    ).tolist() == [1, 1]
+    only_cats = augviz.augment_dataset(data, TURN, keep=lambda one: one["labels"] == 0, seed=7)
     assert joined(only_cats, "labels").tolist() == [0, 0, 0]
 
 
@@ -334,9 +345,9 @@ def test_an_opened_datasets_objects_follow_and_painted_masks_yield_to_mixup(tmp_
     data = augviz.open_dataset(made(tmp_path, files))
     alone = tf.nest.map_structure(lambda part: tf.constant(part)[None], data[0])
     assert_row_equals(
-        next(iter(augviz.augment_dataset(data, TURN))), 0, augviz.apply(TURN, alone, seed=7)
+        next(iter(augviz.augment_dataset(data, TURN, seed=7))), 0, augviz.apply(TURN, alone, seed=7)
     )
-    assert "segmentation_masks" not in augviz.augment_dataset(data, MIX).element_spec
+    assert "segmentation_masks" not in augviz.augment_dataset(data, MIX, seed=7).element_spec
 
 
 @pytest.mark.parametrize(
@@ -358,11 +369,6 @@ def test_an_opened_datasets_objects_follow_and_painted_masks_yield_to_mixup(tmp_
 def test_what_cannot_be_fed_is_refused_at_once(given, chosen, options, message):
     with pytest.raises(augviz.DataError, match=message):
         augviz.augment_dataset(given, chosen, **options)
-
-
-def test_a_mask_under_another_name_is_pointed_out():
-    with pytest.warns(UserWarning, match="'mask' does not move"):
-        augviz.augment_dataset(slices({"images": IMAGES, "mask": IMAGES[..., 0]}), TURN)
 
 
 def test_flip_pairs_of_another_dataset_are_pointed_out(tmp_path, recwarn):

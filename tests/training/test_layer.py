@@ -1,4 +1,3 @@
-import random
 import runpy
 import sys
 from itertools import product
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from folders import made
-from helpers import ROOT, distance, photos, policy, run_python, step
+from helpers import RELEASED, ROOT, distance, photos, policy, run_python, step
 
 import augviz
 
@@ -58,24 +57,9 @@ def test_a_gradient_stops_at_the_steps_and_passes_where_there_are_none(wrap):
     assert distance(wrap(gradient)(images, False), np.full(IMAGES.shape, 3)) == 0
 
 
-def test_layers_with_no_seed_draw_apart_unless_keras_is_seeded_alike():
-    def drawn():
-        return augviz.AugmentLayer(TURN, seed=None)(IMAGES, training=True)
-
-    random.seed(0)  # as keras.utils.set_random_seed does
-    first, second = drawn(), drawn()
-    random.seed(0)
-    assert distance(drawn(), first) == 0 < distance(first, second)
-
-
-def test_a_model_on_floats_of_no_stated_range_is_warned():
-    with pytest.warns(UserWarning, match="State their value_range"):
-        keras.Sequential([keras.Input((24, 36, 3)), augviz.AugmentLayer(TURN)])
-
-
 def test_with_ids_and_an_epoch_it_equals_apply():
     batch = {"images": IMAGES, "labels": LABELS, "ids": np.arange(6) * 11}
-    ours = augviz.AugmentLayer(MIX)(batch | {"epoch": 5}, training=True)
+    ours = augviz.AugmentLayer(MIX, seed=7)(batch | {"epoch": 5}, training=True)
     expected = augviz.apply(MIX, batch, seed=7, epoch=5)
     assert all(distance(ours[key], expected[key]) == 0 for key in ("images", "labels"))
 
@@ -83,22 +67,13 @@ def test_with_ids_and_an_epoch_it_equals_apply():
 def test_it_trains_under_xla_and_mixed_precision_with_applys_pixels():
     keras.mixed_precision.set_global_policy("mixed_float16")
     try:
-        model = classifier(augviz.AugmentLayer(TURN), recorder := Recorder())
+        model = classifier(augviz.AugmentLayer(TURN, seed=7), recorder := Recorder())
     finally:
         keras.mixed_precision.set_global_policy("float32")
     model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(True), jit_compile=True)
     model.fit(IMAGES, LABELS, epochs=3, shuffle=False, verbose=0)
     assert model.jit_compile
     assert distance(recorder.seen.numpy(), augviz.apply(TURN, IMAGES, seed=7, epoch=2)) == 0
-
-
-def test_floats_on_another_scale_are_loud_even_under_xla():
-    levels, layer = np.float32(IMAGES), augviz.AugmentLayer(policy(step("invert")))
-    with pytest.raises(augviz.DataError, match="value_range"):
-        layer(levels, training=True)
-    assert np.isnan(tf.function(lambda x: layer(x, training=True), jit_compile=True)(levels)).all()
-    told = augviz.AugmentLayer(policy(step("invert")), value_range=(0, 255))
-    assert distance(told(levels, training=True), 255 - levels) < 1e-4
 
 
 def test_boxes_follow_inside_a_model():
@@ -108,7 +83,7 @@ def test_boxes_follow_inside_a_model():
     }
     batch = {"images": IMAGES, "bounding_boxes": boxes}
     inputs = tf.nest.map_structure(lambda a: keras.Input(a.shape[1:], dtype=a.dtype.name), batch)
-    model = keras.Model(inputs, (layer := augviz.AugmentLayer(TURN))(inputs))
+    model = keras.Model(inputs, (layer := augviz.AugmentLayer(TURN, seed=7))(inputs))
     moved = tf.function(lambda rows: model(rows, training=True))(batch)["bounding_boxes"]["boxes"]
     assert distance(moved, augviz.apply(TURN, batch, seed=7)["bounding_boxes"]["boxes"]) == 0
     assert not layer.supports_jit
@@ -138,6 +113,13 @@ def test_a_saved_model_goes_on_where_it_stopped_after_a_bare_import(tmp_path):
     assert distance(np.load(tmp_path / "result.npy"), expected) == 0
 
 
+def test_a_released_model_opens_with_the_same_draws():
+    """It was saved with the default seed, after one training call."""
+    model = keras.models.load_model(RELEASED / "layer_version_1.keras")
+    expected = augviz.apply(TURN, IMAGES, seed=7, epoch=1)
+    assert distance(model(IMAGES, training=True), expected) == 0
+
+
 def test_two_replicas_draw_differently_and_train(tmp_path):
     np.save(tmp_path / "images.npy", IMAGES)
     program = """
@@ -150,7 +132,7 @@ def test_two_replicas_draw_differently_and_train(tmp_path):
         images, strategy = np.load("images.npy"), tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
         turn = augviz.Policy.preset("none", steps=[{"op": "rotate"}])
         with strategy.scope():
-            layer = augviz.AugmentLayer(turn)
+            layer = augviz.AugmentLayer(turn, seed=7)
             rest = keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dense(1)
             model = keras.Sequential([keras.Input((24, 36, 3), dtype="uint8"), layer, *rest])
             model.compile("sgd", "mse")
@@ -178,7 +160,11 @@ def test_fit_takes_one_epoch_of_a_pipeline_for_each_of_its_own():
         on_epoch_end=lambda *_: seen.append(recorder.seen.numpy())
     )
     model.fit(
-        augviz.augment_dataset(pairs, TURN), epochs=3, callbacks=[note], shuffle=False, verbose=0
+        augviz.augment_dataset(pairs, TURN, seed=7),
+        epochs=3,
+        callbacks=[note],
+        shuffle=False,
+        verbose=0,
     )
     for epoch in range(3):
         assert distance(seen[epoch], augviz.apply(TURN, IMAGES, seed=7, epoch=epoch)) == 0

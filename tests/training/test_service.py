@@ -29,10 +29,13 @@ def cluster(tmp_path_factory):
     (bare := folder / "bare.py").write_text(f"import sys\nsys.modules['augviz'] = None\n{script}")
     dispatcher, *own = (f"localhost:{free_port()}" for _ in range(3))
     roles = [["dispatcher", dispatcher], *(["worker", dispatcher, address] for address in own)]
+    allowed = "--let-anyone-on-the-network-run-code"
     with ExitStack() as stack:
         processes = []
         for role in roles:
-            processes.append(stack.enter_context(subprocess.Popen([sys.executable, bare, *role])))
+            processes.append(
+                stack.enter_context(subprocess.Popen([sys.executable, bare, *role, allowed]))
+            )
             stack.callback(processes[-1].kill)
         yield script, dispatcher, processes[1:]
 
@@ -43,7 +46,14 @@ def pipeline(epochs):
         lambda image, sides, label: (image[: sides[0], : sides[1]], label)
     )
     return augviz.augment_dataset(
-        examples, CHOSEN, batch_size=4, shuffle=True, epochs=epochs, keep=[1, 0.8], extras="replay"
+        examples,
+        CHOSEN,
+        batch_size=4,
+        seed=7,
+        shuffle=True,
+        epochs=epochs,
+        keep=[1, 0.8],
+        extras="replay",
     )
 
 

@@ -92,7 +92,7 @@ def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
             "the YAML file", "'kpt_shape' must be such as [17, 3], and 'flip_idx' swap joints"
         ) from None
     pairs = tuple((one, other) for one, other in enumerate(order) if one < other < count)
-    return Joints(tuple(map(str, range(count))), pairs), each
+    return Joints(tuple(map(str, range(count))), pairs, (), bool(order) and not pairs), each
 
 
 def _splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str]:

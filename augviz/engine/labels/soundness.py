@@ -43,10 +43,9 @@ def warn_of_single_frames(batch: Mapping[str, object]) -> None:
         )
 
 
-def warn_of_unpaired_joints(policy: Policy) -> None:
+def require_flip_pairs(policy: Policy) -> None:
     if leaves_joints_unpaired(policy):
-        warnings.warn(
-            "The policy mirrors keypoints and has no 'flip_pairs', so left and right joints are "
-            "not swapped. Give it the dataset's flip_pairs, or [] if no joint has a side.",
-            stacklevel=4,
+        raise DataError(
+            "The policy mirrors keypoints and has no 'flip_pairs', so left joints would be trained "
+            "as right ones. Give it the dataset's flip_pairs, or [] if no joint has a side."
         )

@@ -33,7 +33,6 @@ class Context(NamedTuple):
     """At which the steps start, if the policy does not say."""
     seed: int = 0
     data: str = "path/to/images"
-    splits: frozenset[str] = frozenset()
 
 
 def snippet(route: str, policy: Policy, context: Context) -> str:
@@ -47,15 +46,10 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     padding = f", fill={fill}, mask_fill={policy.mask_fill}" if fit == "pad" else ""
     is_scaled = policy.is_scaled
     saved_labels = "np.zeros(8, np.int64)" if classes else "np.eye(8, dtype=np.float32)"
-    split = ', split="train"' if "train" in context.splits else ""
-    others = (name for name in ("val", "test") if split and name in context.splits)
-    held_out = (f'augviz.open_dataset({context.data!r}, split="{name}")' for name in others)
     has_labels = bool(mixes and classes)
     return Template(text).substitute(
         policy=_policy_source(policy, counts_classes=mixes and not classes and "$data" in text),
         data=repr(context.data),
-        split=split,
-        held_out=next(held_out, "data  # put images here that you do not train on"),
         seed=context.seed,
         height=size.height,
         width=size.width,

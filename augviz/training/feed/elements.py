@@ -7,6 +7,7 @@ from typing import Any
 
 from augviz.autograph import unconverted
 from augviz.engine import inputs
+from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys, renamed
 from augviz.engine.labels.spatial import BOXES, MASKS
 from augviz.errors import DataError, shorten
 from augviz.kernels.arrays import Tensor
@@ -24,7 +25,6 @@ from augviz.training.feed.examples import (
 )
 from augviz.training.feed.raw_datasets import shuffled
 from augviz.training.feed.rejection import Keep
-from augviz.training.keys import check_keys
 
 _SHUFFLE_BYTES = 2**29
 
@@ -34,8 +34,11 @@ class Elements:
         self, dataset: tf.data.Dataset, policy: Policy, training: bool, value_range: Any
     ) -> None:
         self._policy, self._value_range, self._given = policy, value_range, dataset.element_spec
-        self._named = dataset.enumerate().map(unconverted(_as_example))
-        check_keys(self._named.element_spec, policy, training)
+        self._mask_key = mask_key(self._given) if isinstance(self._given, Mapping) else MASKS
+        self._named = dataset.enumerate().map(
+            unconverted(lambda *given: renamed(_as_example(*given), self._mask_key, MASKS))
+        )
+        refuse_mistaken_keys(self._named.element_spec, policy, training)
         shape = inputs.images_in(self._named.element_spec).shape
         self.is_fitted = not shape.is_fully_defined()
         """Otherwise all have one size, and `apply` fits them a batch at a time."""
@@ -60,9 +63,13 @@ class Elements:
         specs = self._named.element_spec
         return not all(specs[key].shape.is_fully_defined() for key in maps_in(specs))
 
+    def with_given_keys(self, example: Example) -> Example:
+        return renamed(example, MASKS, self._mask_key)
+
     def as_given(self, example: Example) -> Any:
         """An example or a batch in the structure of the user's elements."""
         if isinstance(self._given, Mapping):
+            example = self.with_given_keys(example)
             return {k: v for k, v in example.items() if k != "ids" or k in self._given}
         if isinstance(self._given, tuple):
             return example["images"], example["labels"]

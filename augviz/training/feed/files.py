@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -19,9 +18,11 @@ from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
 from augviz.ops.rng import Rng, sample_keys
 from augviz.policy import Policy
-from augviz.policy.labels import objection
+from augviz.policy.labels import objection, with_flip_pairs
+from augviz.policy.policy import changed
 from augviz.training.feed.examples import Example, batched
 from augviz.training.feed.rejection import Keep
+from augviz.training.feed.selection import selected
 
 
 class Files:
@@ -29,7 +30,10 @@ class Files:
 
     def __init__(self, dataset: Dataset, policy: Policy, training: bool) -> None:
         self._dataset = dataset
-        collection, photos, labels = contents_of(dataset)
+        collection, photos, _ = contents_of(dataset)
+        self._numbers, labels = selected(dataset, training), dataset.labels
+        photos = [photos[number] for number in self._numbers]
+        labels = [labels[number] for number in self._numbers if labels[number] >= 0]
         # A flow dataset's recordings differ by a few pixels, and keep about their size.
         self._fits = bool(policy.start_size) or collection.index.has_flow
         own = collection.smallest_size if collection.index.has_flow else collection.shared_size
@@ -43,8 +47,6 @@ class Files:
                 f"{collection.title} has {max(labels) + 1} classes, and the policy's "
                 f"'num_classes' is {classes}."
             )
-        for doubt in _doubts(dataset, policy) if training else ():
-            warnings.warn(doubt, stacklevel=4)
         self._fitting = Fitting(size, policy.fit, round(policy.fill), policy.mask_fill)
         self.count, self.class_names = len(photos), collection.class_names
         self._index = {"ids": np.array([photo.id for photo in photos], np.int64)}
@@ -64,6 +66,8 @@ class Files:
 
     def as_given(self, example: Example) -> Example:
         return example
+
+    with_given_keys = as_given
 
     def batches(
         self, seed: Tensor, epoch: Tensor, batch_size: int, shuffle: int, keep: Keep | None
@@ -104,7 +108,7 @@ class Files:
         raise DataError(f"None of the {self._dataset!r} can be read.")
 
     def _fitted(self, number: int) -> tuple[Sample, int]:
-        sample, label = sample_of(self._dataset, number)
+        sample, label = sample_of(self._dataset, self._numbers[number])
         if sample.size != self._fitting.size and not self._fits:
             raise DataError(
                 f"The images differ in size: {self._fitting.size} and {sample.size}. "
@@ -121,23 +125,19 @@ class Files:
         return batch | {"ids": np.array([sample.id for sample in samples], np.int64)}
 
 
-def _doubts(dataset: Dataset, policy: Policy) -> Iterator[str]:
-    """What would train without an error, and is probably not meant."""
-    collection, photos, _ = contents_of(dataset)
-    splits = {photo.split for photo in photos}
-    if "train" in splits and (held_out := sorted(splits & {"val", "test"})):
-        yield (
-            f"This trains on the {' and '.join(held_out)} images of {collection.title} too. "
-            "To hold them out, give open_dataset split='train'."
-        )
-    stated, implied = (
-        set(map(frozenset, pairs or ())) for pairs in (policy.flip_pairs, dataset.flip_pairs)
-    )
+def with_pairs_of(dataset: Dataset, policy: Policy) -> Policy:
+    """The policy, with the dataset's flip pairs if it has none of its own."""
+    stated, implied = (set(map(frozenset, own.flip_pairs)) for own in (policy, dataset))
     if stated and implied and stated != implied:
-        yield (
-            f"The policy's 'flip_pairs' are not those of {collection.title}, which are "
-            f"{dataset.flip_pairs}. A mirror may swap the wrong keypoints."
+        warnings.warn(
+            f"The policy's 'flip_pairs' are not the dataset's, which are {dataset.flip_pairs}. "
+            "A mirror may swap the wrong keypoints.",
+            stacklevel=3,
         )
+    joints = contents_of(dataset).collection.index.joints
+    if joints.has_no_sides and "flip_pairs" not in policy.written:
+        return changed(policy, flip_pairs=[])
+    return with_flip_pairs(policy, joints.flip_pairs)
 
 
 def _spec(key: str, batch: np.ndarray) -> tf.TensorSpec:

@@ -37,8 +37,7 @@ def show(workspace: Workspace) -> None:
         " ".join([f"The code has the seed of Explore, {workspace.document.view.seed}.", *additions])
     )
     size = working_size(policy, workspace.document.collection)
-    splits = frozenset(photo.split for photo in workspace.document.collection.photos)
-    context = Context(size, workspace.document.view.seed, path.strip() or _PLACEHOLDER, splits)
+    context = Context(size, workspace.document.view.seed, path.strip() or _PLACEHOLDER)
     tabs = st.tabs([each.title for each in EXPORTS.values()], key="export-route", on_change="rerun")
     for tab, export in zip(tabs, EXPORTS.values(), strict=True):
         if tab.open:

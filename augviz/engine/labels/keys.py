@@ -1,0 +1,94 @@
+"""Labels under another name than augviz's own, which would pass through and so be left wrong."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from augviz.engine.labels.flow import FLOW, FRAME_B
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
+from augviz.errors import DataError, shorten
+from augviz.ops import Kind
+from augviz.policy import Policy
+from augviz.policy.steps import acting, for_evaluation
+
+_IMAGES = ("images", "image", "img", "x", "pixel_values")
+_CLASSES = ("labels", "label", "y", "target", "targets", "class", "classes")
+_SPATIAL = {
+    MASKS: ("mask", "masks", "segmentation_mask", "segmentation"),
+    BOXES: ("bbox", "bboxes", "box", "boxes", "bounding_box"),
+    OUTLINES: ("outline", "polygon", "polygons"),
+    KEYPOINTS: ("keypoint", "landmarks", "joints"),
+    FRAME_B: ("image_b", "image2", "img2", "images2"),
+    FLOW: ("flows", "optical_flow"),
+}
+_MEANT = {name: key for key, others in _SPATIAL.items() for name in (key, *others)}
+_FORMS = {
+    MASKS: "with a class index for each pixel",
+    BOXES: "a dict of 'boxes' as left, top, right and bottom in pixels, and their 'labels'",
+    OUTLINES: "with x and y in pixels",
+    KEYPOINTS: "with x and y in pixels, and visibility",
+    FRAME_B: "shaped as the images",
+    FLOW: "with x and y in pixels",
+}
+
+
+def mask_key(batch: Mapping[str, Any]) -> str:
+    """The key that holds the masks. Another name will do if it has one value for each pixel."""
+    if MASKS in batch or "images" not in batch:
+        return MASKS
+    pixels = _shape(batch["images"])[:-1]
+    for key, value in batch.items():
+        if _MEANT.get(str(key).lower()) == MASKS and (shape := _shape(value)):
+            shape = shape[:-1] if len(shape) > len(pixels) and shape[-1] == 1 else shape
+            sides = zip(shape, pixels, strict=False)
+            if len(shape) == len(pixels) and all(
+                None in pair or len({*pair}) == 1 for pair in sides
+            ):
+                return key
+    return MASKS
+
+
+def renamed(batch: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
+    return {new if key == old else key: value for key, value in batch.items()}
+
+
+def refuse_mistaken_keys(batch: Mapping[str, Any], policy: Policy, training: bool) -> None:
+    def instead_of(names: tuple[str, ...]) -> str:
+        found = (key for key in batch if str(key).lower() in names and names[0] not in batch)
+        return next((f"Rename {shorten(key)} to '{names[0]}'." for key in found), "")
+
+    if advice := instead_of(_IMAGES):
+        raise DataError(f"The key 'images' is missing. {advice}")
+    if training and policy.partners and (advice := instead_of(_CLASSES)):
+        raise DataError(f"The policy mixes images, and there is no key 'labels' to mix. {advice}")
+    for found, key in _spatial_among(batch):
+        if _moves_pixels(policy, training):
+            raise DataError(
+                f"{found} would stay as it is while the images move. Give it as '{key}', "
+                f"{_FORMS[key]}. To have it pass through, give it another name."
+            )
+
+
+def _spatial_among(batch: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in batch.items():
+        if value is None or (key in _SPATIAL and not within):
+            continue
+        if meant := _MEANT.get(str(key).lower()):
+            yield shorten(key) + within, meant
+        elif isinstance(value, Mapping):
+            yield from _spatial_among(value, f" in {shorten(key)}")
+
+
+def _moves_pixels(policy: Policy, training: bool) -> bool:
+    steps = acting(policy.steps if training else for_evaluation(policy.steps))
+    moves = (step.op.kind is not Kind.PIXELS or step.op.resizes for step in steps)
+    return bool(policy.start_size) or any(moves)
+
+
+def _shape(value: Any) -> tuple[int | None, ...]:
+    """Of an array, a tensor or its spec. Empty if it has none that is known."""
+    try:
+        return tuple(value.shape if hasattr(value, "shape") else np.shape(value))
+    except (TypeError, ValueError):
+        return ()

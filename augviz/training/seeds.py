@@ -1,0 +1,25 @@
+"""The seed of a layer or a feed that is given none."""
+
+import secrets
+from hashlib import sha256
+from itertools import count
+from typing import Any
+
+from augviz.engine.inputs import read_integer
+from augviz.lazy import tf
+
+_MADE = count()
+
+
+def seed_or_fresh(given: Any) -> Any:
+    """Each fresh one differs from the last, and has 53 bits so that a browser can hold it."""
+    if given is not None:
+        return read_integer(given, "seed")
+    with tf.init_scope():
+        is_seeded = (seeds := tf.compat.v1.get_seed(None))[0] is not None
+    cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver().cluster_spec()
+    if not is_seeded:
+        # Workers each build their own feed, and must shuffle alike to take their shares of it.
+        seeds = (sorted(cluster.as_dict().items()), next(_MADE)) if cluster else secrets.token_hex()
+    digest = int.from_bytes(sha256(repr(seeds).encode()).digest()[:8], "big")
+    return tf.constant(digest >> 11, tf.int64)

@@ -1,0 +1,194 @@
+"""With no option given, the result is right, or the call is refused with the way that works."""
+
+import json
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from folders import coco, made
+from helpers import distance, photos, policy, run_python, step
+
+import augviz
+from augviz import DataError
+
+TURN, MIRROR = policy(step("rotate")), policy(step("horizontal_flip"))
+IMAGES = photos()
+MASK = IMAGES[..., 0] // 64
+slices = tf.data.Dataset.from_tensor_slices
+
+
+@pytest.fixture(autouse=True)
+def unseeded():
+    tf.random.set_seed(None)
+    yield
+    tf.random.set_seed(None)
+
+
+def first(batches):
+    return next(iter(batches))
+
+
+def seed_of_a_layer():
+    return augviz.AugmentLayer(TURN).get_config()["seed"]
+
+
+def seed_of_a_feed():
+    feed = augviz.augment_dataset(slices(IMAGES), policy(), extras=["replay"])
+    return int(first(feed)["replay"]["seed"])
+
+
+@pytest.mark.parametrize("made_seed", [seed_of_a_layer, seed_of_a_feed])
+@pytest.mark.parametrize("set_seed", [keras.utils.set_random_seed, tf.random.set_seed])
+def test_two_draw_apart_and_a_global_seed_repeats_both(made_seed, set_seed):
+    seeds = [made_seed(), made_seed()]
+    for number in (1, 1, 2):
+        set_seed(number)
+        seeds += [made_seed(), made_seed()]
+    assert seeds[2:4] == seeds[4:6] and len(set(seeds)) == 6
+
+
+def test_replay_names_the_seed_that_a_feed_drew():
+    batch = first(augviz.augment_dataset(slices(IMAGES), TURN, extras=["replay"]))
+    assert distance(batch["images"], augviz.apply(TURN, IMAGES, seed=batch["replay"]["seed"])) == 0
+
+
+def test_the_workers_of_a_cluster_get_the_same_seeds(tmp_path, monkeypatch):
+    program = """
+        from augviz.training.seeds import seed_or_fresh
+        print(int(seed_or_fresh(None)), int(seed_or_fresh(None)))
+    """
+    found = []
+    for index in (0, 1):
+        task = {"type": "worker", "index": index}
+        cluster = {"worker": ["localhost:1", "localhost:2"]}
+        monkeypatch.setenv("TF_CONFIG", json.dumps({"cluster": cluster, "task": task}))
+        found.append(run_python(program, tmp_path).split())
+    assert found[0] == found[1] and len(set(found[0])) == 2
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, tf.function])
+def test_a_constant_seed_with_no_ids_is_refused_inside_map(wrap):
+    batches = slices(IMAGES).batch(3)
+    with pytest.raises(DataError, match=r"augment_dataset.*'ids'"):
+        batches.map(wrap(lambda images: augviz.apply(TURN, images, seed=7)))
+    assert len(batches.map(wrap(lambda images: augviz.apply(MIRROR, images, seed=7)))) == 2
+    counted = batches.enumerate().map(wrap(lambda n, x: augviz.apply(TURN, x, seed=7, epoch=n)))
+    assert distance(list(counted)[1], augviz.apply(TURN, IMAGES[3:], seed=7, epoch=1)) == 0
+
+
+def opened(root, names, **options):
+    return augviz.open_dataset(made(root, dict.fromkeys(names, IMAGES[0])), **options)
+
+
+def test_training_shuffles_the_files_and_evaluation_does_not(tmp_path):
+    data = opened(tmp_path, [f"{name}/{n}.png" for name in "ab" for n in range(20)])
+    in_training, in_evaluation = (
+        first(augviz.augment_dataset(data, policy(), batch_size=20, training=training))["labels"]
+        for training in (True, False)
+    )
+    assert (set(in_training.numpy()), set(in_evaluation.numpy())) == ({0, 1}, {0})
+
+
+def test_training_takes_the_training_split_and_evaluation_asks_which(tmp_path):
+    names = ["train/a/0.png", "train/b/1.png", "val/a/2.png", "test/b/3.png"]
+
+    def count(training, **options):
+        data = opened(tmp_path, names, **options)
+        return len(first(augviz.augment_dataset(data, policy(), training=training))["ids"])
+
+    assert [count(True), count(True, split="all"), count(True, split="val")] == [2, 4, 1]
+    assert [count(False, split="all"), count(False, split="test")] == [4, 1]
+    with pytest.raises(DataError, match=r"which to evaluate on.*split='val'"):
+        count(False)
+
+
+def test_a_stray_image_is_left_out_by_name_when_the_feed_is_built(tmp_path):
+    data = opened(tmp_path, ["a/0.png", "a/1.png", "b/2.png", "b/3.png", "logo.png"])
+    with pytest.warns(UserWarning, match="no class: 'logo.png'"):
+        feed = augviz.augment_dataset(data, policy(), batch_size=2)
+    assert len(feed) == 2
+    assert sorted(np.concatenate([batch["labels"] for batch in feed])) == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(("black", "white"), [(0, 1), (0, 255), (-1, 1)])
+def test_floats_in_a_usual_range_work_where_no_error_can_be_raised(black, white):
+    def in_range(levels):
+        return np.float32(black + (white - black) / 255 * levels)
+
+    layer = augviz.AugmentLayer(chosen := policy(step("rotate"), step("invert")), seed=3)
+    compiled = tf.function(lambda images: layer(images, training=True), jit_compile=True)
+    expected = augviz.apply(chosen, in_range(IMAGES), seed=3, value_range=(black, white))
+    assert distance(compiled(in_range(IMAGES)), expected) < 1e-4 * (white - black)
+    assert np.isnan(compiled(in_range(IMAGES) + 9000)).all()
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, tf.function])
+def test_elsewhere_floats_out_of_range_get_an_error_that_names_the_option(wrap):
+    layer = augviz.AugmentLayer(TURN)
+    with pytest.raises((DataError, tf.errors.InvalidArgumentError), match="value_range"):
+        wrap(lambda images: layer(images, training=True))(np.float32(IMAGES))
+
+
+@pytest.mark.parametrize(("key", "masks"), [("mask", MASK), ("Masks", MASK[..., None])])
+def test_a_mask_follows_under_its_usual_names(key, masks):
+    batch = {"images": IMAGES, key: masks}
+    layer = augviz.AugmentLayer(MIRROR)
+    for result in (
+        augviz.apply(MIRROR, batch),
+        layer(batch, training=True),
+        first(augviz.augment_dataset(slices(batch), MIRROR)),
+    ):
+        assert set(result) == set(batch)
+        assert distance(result[key], masks[:, :, ::-1]) == 0
+
+
+@pytest.mark.parametrize(
+    ("more", "wanted"),
+    [
+        ({"bboxes": np.ones((6, 1, 4))}, "bounding_boxes"),
+        ({"boxes": np.ones((6, 1, 4))}, "bounding_boxes"),
+        ({"objects": {"bbox": np.ones((6, 1, 4))}}, "bounding_boxes"),
+        ({"masks": np.stack([MASK, MASK], axis=1)}, "segmentation_masks"),
+        ({"segmentation_masks": MASK, "mask": MASK}, "segmentation_masks"),
+        ({"landmarks": np.ones((6, 5, 2))}, "keypoints"),
+    ],
+)
+def test_labels_of_unclear_form_are_refused_if_the_images_move(more, wanted):
+    batch = {"images": IMAGES, **more}
+    with pytest.raises(DataError, match=f"Give it as '{wanted}'"):
+        augviz.apply(MIRROR, batch)
+    with pytest.raises(DataError, match=f"Give it as '{wanted}'"):
+        augviz.augment_dataset(slices(batch), MIRROR)
+    assert set(augviz.apply(policy(step("invert")), batch)) == set(batch)
+
+
+def test_a_feed_takes_flip_pairs_from_the_dataset_or_refuses(tmp_path):
+    def across(names, chosen=MIRROR):
+        dog = {"bbox": [9, 6, 18, 12], "keypoints": [10, 7, 2, 20, 7, 2]}
+        files = {"a.png": IMAGES[0], "c.json": coco(dog, keypoints=names)}
+        data = augviz.open_dataset(made(tmp_path / names[0], files))
+        return first(augviz.augment_dataset(data, chosen))["keypoints"].numpy()[0, 0, :, 0].tolist()
+
+    assert across(["left_eye", "right_eye"]) == [16, 26]
+    assert across(["1", "2"], policy(step("horizontal_flip"), flip_pairs=[])) == [26, 16]
+    with pytest.raises(DataError, match="flip_pairs"):
+        across(["1", "2"])
+
+
+def test_a_flip_idx_that_swaps_nothing_says_that_no_joint_has_a_side(tmp_path):
+    files = {
+        "images/a.png": IMAGES[0],
+        "labels/a.txt": "0 0.5 0.5 0.5 0.5 0.25 0.5 2 0.5 0.5 2",
+        "data.yaml": "names: [stick]\nkpt_shape: [2, 3]\nflip_idx: [0, 1]",
+    }
+    batch = first(augviz.augment_dataset(augviz.open_dataset(made(tmp_path, files)), MIRROR))
+    assert batch["keypoints"].numpy()[0, 0, :, 0].tolist() == [27, 18]
+
+
+def test_a_model_whose_labels_pass_by_a_mixing_layer_is_refused():
+    layers = augviz.AugmentLayer(policy(step("mixup"))), keras.layers.Flatten()
+    model = keras.Sequential([keras.Input((24, 36, 3)), *layers, keras.layers.Dense(1)])
+    model.compile("sgd", "mse")
+    with pytest.raises(DataError, match="Mix in augment_dataset"):
+        model.fit(IMAGES / 255, np.arange(6.0), verbose=0)
