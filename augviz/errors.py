@@ -7,11 +7,15 @@ OUR_FAULT = "Something went wrong in augviz itself. Its terminal has the details
 """What the app says of any other error."""
 
 
-class PolicyError(ValueError):
+class _UsersError(ValueError):
+    ag_pass_through = True  # or AutoGraph would turn it into an error of its own
+
+
+class PolicyError(_UsersError):
     """A policy that cannot be read or run."""
 
 
-class DataError(ValueError):
+class DataError(_UsersError):
     """Images, labels or ids that cannot be read or augmented."""
 
 

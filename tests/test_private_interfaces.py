@@ -31,6 +31,12 @@ def test_autograph_leaves_a_marked_function_alone():
     assert hasattr(tf.autograph.experimental.do_not_convert(refuse), "autograph_info__")
 
 
+def test_our_errors_keep_their_type_on_the_way_through_autograph():
+    """augviz/errors.py"""
+    with pytest.raises(augviz.PolicyError):
+        tf.data.Dataset.range(1).map(lambda number: augviz.apply(None, number))
+
+
 def test_tf_data_names_the_graphs_that_it_traces():
     """augviz/engine/tracing.py"""
     assert next(iter(tf.data.Dataset.range(1).map(lambda _: is_traced_by_tf_data())))

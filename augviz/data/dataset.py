@@ -14,6 +14,7 @@ import numpy as np
 from augviz.data.collection import Collection
 from augviz.data.files import UnreadableError
 from augviz.data.index import Photo
+from augviz.data.layouts.conventions import split_named
 from augviz.data.opening import open_path
 from augviz.data.options import Options
 from augviz.data.samples import Sample
@@ -56,6 +57,8 @@ class Dataset:
     ) -> None:
         self._arguments = path.absolute(), images and images.absolute(), options, split
         self._collection = collection = open_path(path, images, options)
+        if split and split not in self.splits:
+            split = split_named(split) or split
         # This list stays as it is, so that numbers keep their meaning.
         self._photos = [photo for photo in collection.photos if split in (None, "all", photo.split)]
         if not self._photos:

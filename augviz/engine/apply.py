@@ -6,6 +6,7 @@ from typing import Any
 from augviz.autograph import unconverted
 from augviz.engine import inputs
 from augviz.engine.buffers import to_tensor
+from augviz.engine.float_range import frames_times, implied_white, poison
 from augviz.engine.labels.classes import mix_labels, read_labels
 from augviz.engine.labels.flow import read_pair, written_pair, written_transforms
 from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys, renamed
@@ -17,7 +18,6 @@ from augviz.engine.labels.soundness import (
 from augviz.engine.labels.spatial import MASKS, FlowPair, Given
 from augviz.engine.runner import Runner
 from augviz.engine.schedules import runs_on_gpu
-from augviz.engine.unstated_range import UnstatedRange
 from augviz.errors import DataError, PolicyError, shorten, unknown
 from augviz.lazy import tf
 from augviz.policy import Policy
@@ -90,11 +90,13 @@ def apply(
     is_paired = bool(policy.paired_steps)
     step = inputs.read_integer(step, "step") if is_paired else 0
     ids = inputs.read_ids(ids, images)
-    may_be_compiled = not (tf.executing_eagerly() or isinstance(batch, Prepared))
-    unstated = None
-    if may_be_compiled and images.dtype.is_floating:
-        unstated = UnstatedRange.of(images, value_range)
-    value_range = inputs.read_value_range(images, value_range)
+    is_stated, value_range = value_range is not None, inputs.read_value_range(images, value_range)
+    white = None
+    # augviz's own routes are never compiled as a whole, and so can raise an error.
+    if images.dtype.is_floating and not (tf.executing_eagerly() or isinstance(batch, Prepared)):
+        white = 1.0 if is_stated else implied_white(images)
+        result = frames_times(result, 1 / white)
+        images = result["images"]
     mixes = bool(training) and policy.partners > 0
     labels = result.get("labels")
     if labels is not None:
@@ -119,13 +121,7 @@ def apply(
     runner = Runner(
         policy, images, spatial, training=bool(training), value_range=value_range, **how
     )
-    if unstated:
-        output = runner.run(
-            unstated.taken(images), seed, epoch, ids, unstated.within(spatial), step
-        )
-        output = unstated.returned(output, policy.is_scaled)
-    else:
-        output = runner.run(images, seed, epoch, ids, spatial, step)
+    output = runner.run(images, seed, epoch, ids, spatial, step)
 
     if images.dtype.is_floating and runner.is_idle:
         result["images"] = images  # with their gradient, for saliency maps in evaluation
@@ -134,6 +130,9 @@ def apply(
     result |= given.written(output.spatial, mixes)
     if output.spatial.pair:
         result |= written_pair(output.spatial.pair, result)
+    if white is not None:
+        factor = poison(images, value_range) * (1.0 if policy.is_scaled else white)
+        result = frames_times(result, factor)
     if tells_transforms:
         result |= written_transforms(*output.forwards)
     if labels is not None:

@@ -125,11 +125,17 @@ def refuse_repeated_draws(seed: Any, epoch: Any) -> None:
     """For a call with no ids."""
     if seed is None or not is_traced_by_tf_data():
         return
-    if all(tf.get_static_value(each) is not None for each in (seed, epoch)):
+    if _is_same_for_all_batches(seed) and _is_same_for_all_batches(epoch):
         raise DataError(
             "With a constant seed and no ids, every batch of the dataset would get the same draws. "
-            "Use augment_dataset, give each sample its own 'ids', or leave the seed out."
+            "Use augment_dataset, leave the seed out, or pass each sample's 'ids' and the epoch."
         )
+
+
+def _is_same_for_all_batches(value: Any) -> bool:
+    if isinstance(value, tf.Variable):
+        return not hasattr(value, "op")  # which what `assign_add` returns has
+    return tf.get_static_value(value) is not None
 
 
 def require(condition: Tensor, message: str) -> None:

@@ -28,6 +28,7 @@ def as_function(graph: bytes, inputs: list[str], outputs: list[str], on_gpu: boo
     config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
     # With no configuration it shares the GPU on the terms of the eager context.
     session = tf.compat.v1.Session(graph=imported, config=None if on_gpu else config)
+    session._extend_graph()
     # Session.run checks its arguments in Python, for longer than a small program takes.
     return _callable_class()(session, _protos.CallableOptions(feed=inputs, fetch=outputs))
 

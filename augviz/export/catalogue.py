@@ -59,7 +59,7 @@ EXPORTS = {
     ),
     "keras": Export(
         "Keras layer",
-        "Augments inside the model, and so on its GPU. This trains on a class folder.",
+        "Augments inside the model, and so on its GPU. This script needs a class an image.",
         "train.py",
         partial(_for_single_frames, "keras"),
         "The grid's kernels. It draws by its count of calls, unless it is given `ids` and `epoch`.",

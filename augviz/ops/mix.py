@@ -3,7 +3,7 @@
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Pixels
 from augviz.lazy import tf
-from augviz.ops.params import Concentration
+from augviz.ops.params import Concentration, Toggle
 from augviz.ops.registry import Canvas, Kind, Reading, Story, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.windows import RECTANGLE, around_a_pixel, covered
@@ -13,8 +13,9 @@ _ALPHA = Concentration(
 )
 
 
-def _draw_share(rng: Rng, alpha: Tensor) -> Values:
-    return {"share": rng.quantile("share", alpha[0])}
+def _draw_share(rng: Rng, alpha: Tensor, mostly_own: bool) -> Values:
+    share = rng.quantile("share", alpha[0])
+    return {"share": tf.maximum(share, 1 - share) if mostly_own else share}
 
 
 def _shares(share: float, own: str, partner: str) -> str:
@@ -27,7 +28,9 @@ def _shares(share: float, own: str, partner: str) -> str:
 @op(
     Kind.MIX,
     alpha=_ALPHA,
+    mostly_own=Toggle(default=False, help="Each image keeps the larger share of its blend."),
     draw=_draw_share,
+    least_share=lambda mostly_own: 0.5 if mostly_own else 0,
     readings={"share": Reading("is this image", room=lambda: (0, 1))},
     caption=_shares,
     blends=True,

@@ -119,6 +119,8 @@ class Op:
     """Why a step with these settings can never act, or "" if it can."""
     advice: Hook | None = None
     """Yields hints on settings that are unlikely to be meant on a `canvas`."""
+    least_share: Hook | None = None
+    """For a mix, the share below which an image's own never falls."""
     readings: Mapping[str, Reading] = field(default_factory=dict)
     readout: Readout | None = None
     fallbacks: tuple[Fallback, ...] = ()

@@ -24,6 +24,8 @@ class StepInfo:
     can_run_alone: bool = True
     concentration: float | None = None
     """The alpha of the Beta distribution that its shares should follow."""
+    least_share: float = 0
+    """That distribution is folded over there."""
     fallbacks: Mapping[str, str] = field(default_factory=dict)
     """What it does when no draw fits, by name, as a sentence on so many `{outputs}`."""
 

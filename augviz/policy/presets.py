@@ -110,7 +110,7 @@ STARTER: dict[str, Any] = {
         {"op": "rotate", "p": 0.5, "degrees": [-10, 10]},
         {"op": "crop", "p": 0.8, "side": [0.7, 1.0]},
         *PRESETS["randaugment"]["steps"],
-        {"op": "mixup", "alpha": 0.2},
+        {"op": "mixup", "alpha": 0.2, "mostly_own": True},
     ],
 }
 """What the app opens on."""

@@ -18,7 +18,7 @@ from augviz.lazy import tf
 from augviz.policy import Policy
 from augviz.training.feed.elements import Elements
 from augviz.training.feed.examples import Example, batched, in_float32
-from augviz.training.feed.files import Files, with_pairs_of
+from augviz.training.feed.files import Files, completed_by
 from augviz.training.feed.raw_datasets import Mapped
 from augviz.training.feed.rejection import Chances, Keep, check_for_objects, has_lost
 from augviz.training.seeds import seed_or_fresh
@@ -85,7 +85,7 @@ def augment_dataset(
     extras = read_extras(extras)
     key = seed_or_fresh(seed)
     if isinstance(dataset, Dataset):
-        policy = with_pairs_of(dataset, policy)
+        policy = completed_by(dataset, policy)
     source = _source(dataset, policy, training, value_range)
     keeping = None
     if training and keep is not None:

@@ -10,8 +10,10 @@ import tensorflow as tf
 from augviz.autograph import unconverted
 from augviz.engine import inputs as reading
 from augviz.engine.apply import apply, check_policy
-from augviz.engine.labels.keys import refuse_mistaken_keys
-from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
+from augviz.engine.float_range import frames_times, implied_white
+from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
+from augviz.engine.tracing import is_traced_by_tf_data
 from augviz.errors import DataError
 from augviz.kernels.arrays import Tensor
 from augviz.policy import Policy
@@ -33,8 +35,8 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         policy: What to do.
         seed: Fixes the draws. By default a fresh one, which follows `keras.utils.set_random_seed`
             and is the same on every worker.
-        value_range: Black and white of float images. By default (0, 1). For the 0 to 255 that
-            `keras.utils.image_dataset_from_directory` yields, give (0, 255).
+        value_range: Black and white of float images. By default (0, 1), or (0, 255) for a batch
+            with values above 16. Under XLA, which can raise no error, one far outside gives NaN.
     """
 
     def __init__(
@@ -73,12 +75,21 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             self.supports_jit = False  # their number decides shapes while the graph runs
 
     @unconverted
-    def call(self, inputs: Any, training: bool = False) -> Any:
+    def call(self, inputs: Any, training: bool | None = None) -> Any:
+        if training is None and self._policy.is_random and is_traced_by_tf_data():
+            raise DataError(
+                "In tf.data, nothing tells AugmentLayer whether this is training. Call it with "
+                "training=True or training=False, or use augment_dataset."
+            )
+        training = bool(training)
         is_dict = isinstance(inputs, Mapping)
         batch = dict(inputs) if is_dict else {"images": inputs}
         if training:
             self._require_labels(batch)
         images = reading.read_images(reading.images_in(batch))
+        white = None
+        if images.dtype.is_floating and self._value_range is None:
+            batch = frames_times(batch, 1 / (white := implied_white(images)))
         calls = self._count(training)
         result = apply(
             self._policy,
@@ -90,6 +101,8 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             training=training,
             value_range=self._value_range,
         )
+        if white is not None and not self._policy.is_scaled:
+            result = frames_times(result, white)
         return result if is_dict else result["images"]
 
     def get_config(self) -> dict[str, Any]:
@@ -112,7 +125,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         return calls
 
     def _require_labels(self, batch: Mapping[str, Any]) -> None:
-        if self._policy.partners and not {"labels", MASKS, BOXES, KEYPOINTS} & set(batch):
+        if self._policy.partners and not {"labels", mask_key(batch), BOXES, KEYPOINTS} & set(batch):
             refuse_mistaken_keys(batch, self._policy, training=True)
             raise DataError(
                 "The policy mixes images, and a layer that is given only those cannot mix their "

@@ -16,7 +16,7 @@ from optuna.trial import FrozenTrial, TrialState
 from pydantic import BaseModel, ConfigDict
 
 from augviz.errors import DataError
-from augviz.policy import Policy
+from augviz.policy import Policy, Step
 from augviz.policy.steps import walk
 from augviz.tuning.space import FIRST_GUESSES
 from augviz.tuning.storage import Storage
@@ -73,9 +73,14 @@ class Ledger(NamedTuple):
 def key_of(policy: Policy) -> str:
     """Stored trainings are found by this, so a test pins it."""
     acting = [step for step in policy.steps if step.enabled and step.p]
-    steps = [(step.op.name, step.id, step.p, step.enabled, step.items) for step in walk(acting)]
+    steps = [(step.op.name, step.id, step.p, step.enabled, _items(step)) for step in walk(acting)]
     settings = [policy.source_size and tuple(policy.source_size), policy.fill, policy.interpolation]
     return sha256(repr((steps, settings if steps else None)).encode()).hexdigest()[:12]
+
+
+def _items(step: Step) -> tuple[tuple[str, Any], ...]:
+    """Without the defaults of parameters that are newer than the first stored keys."""
+    return tuple(item for item in step.items if item != ("mostly_own", False))
 
 
 class Study:

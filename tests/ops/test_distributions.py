@@ -117,3 +117,11 @@ def test_draws_are_those_of_every_release(name):
     golden, drawn = json.loads(GOLDEN.read_text())[name], golden_values(name)
     for key, values in golden.items():
         assert distance(drawn[key], values) < 1e-6, key
+
+
+def test_mostly_own_gives_each_image_the_larger_of_the_same_two_shares():
+    plain, folded = (
+        draws_of(step("mixup", alpha=0.2, mostly_own=is_on))[0].values["share"]
+        for is_on in (False, True)
+    )
+    assert (plain < 0.5).any() and np.allclose(folded, np.maximum(plain, 1 - plain))

@@ -72,6 +72,10 @@ def test_a_constant_seed_with_no_ids_is_refused_inside_map(wrap):
     batches = slices(IMAGES).batch(3)
     with pytest.raises(DataError, match=r"augment_dataset.*'ids'"):
         batches.map(wrap(lambda images: augviz.apply(TURN, images, seed=7)))
+    epoch = tf.Variable(0, dtype=tf.int64)
+    with pytest.raises(DataError, match="constant seed"):
+        batches.map(wrap(lambda images: augviz.apply(TURN, images, seed=7, epoch=epoch)))
+    batches.map(wrap(lambda x: augviz.apply(TURN, x, seed=7, epoch=epoch.assign_add(1))))
     assert len(batches.map(wrap(lambda images: augviz.apply(MIRROR, images, seed=7)))) == 2
     counted = batches.enumerate().map(wrap(lambda n, x: augviz.apply(TURN, x, seed=7, epoch=n)))
     assert distance(list(counted)[1], augviz.apply(TURN, IMAGES[3:], seed=7, epoch=1)) == 0
@@ -91,13 +95,13 @@ def test_training_shuffles_the_files_and_evaluation_does_not(tmp_path):
 
 
 def test_training_takes_the_training_split_and_evaluation_asks_which(tmp_path):
-    names = ["train/a/0.png", "train/b/1.png", "val/a/2.png", "test/b/3.png"]
+    names = ["train/a/0.png", "train/b/1.png", "dev/a/2.png", "test/b/3.png"]
 
     def count(training, **options):
         data = opened(tmp_path, names, **options)
         return len(first(augviz.augment_dataset(data, policy(), training=training))["ids"])
 
-    assert [count(True), count(True, split="all"), count(True, split="val")] == [2, 4, 1]
+    assert [count(True), count(True, split="all"), count(True, split="validation")] == [2, 4, 1]
     assert [count(False, split="all"), count(False, split="test")] == [4, 1]
     with pytest.raises(DataError, match=r"which to evaluate on.*split='val'"):
         count(False)
@@ -109,25 +113,54 @@ def test_a_stray_image_is_left_out_by_name_when_the_feed_is_built(tmp_path):
         feed = augviz.augment_dataset(data, policy(), batch_size=2)
     assert len(feed) == 2
     assert sorted(np.concatenate([batch["labels"] for batch in feed])) == [0, 0, 1, 1]
+    mostly_loose = opened(tmp_path, [f"{n}.png" for n in range(4)], layout="classes")
+    with pytest.raises(DataError, match="Most images have no class"):
+        augviz.augment_dataset(mostly_loose, policy())
 
 
-@pytest.mark.parametrize(("black", "white"), [(0, 1), (0, 255), (-1, 1)])
-def test_floats_in_a_usual_range_work_where_no_error_can_be_raised(black, white):
-    def in_range(levels):
-        return np.float32(black + (white - black) / 255 * levels)
-
-    layer = augviz.AugmentLayer(chosen := policy(step("rotate"), step("invert")), seed=3)
-    compiled = tf.function(lambda images: layer(images, training=True), jit_compile=True)
-    expected = augviz.apply(chosen, in_range(IMAGES), seed=3, value_range=(black, white))
-    assert distance(compiled(in_range(IMAGES)), expected) < 1e-4 * (white - black)
-    assert np.isnan(compiled(in_range(IMAGES) + 9000)).all()
+def compiled(function):
+    return tf.function(function, jit_compile=True)
 
 
-@pytest.mark.parametrize("wrap", [lambda function: function, tf.function])
-def test_elsewhere_floats_out_of_range_get_an_error_that_names_the_option(wrap):
-    layer = augviz.AugmentLayer(TURN)
-    with pytest.raises((DataError, tf.errors.InvalidArgumentError), match="value_range"):
-        wrap(lambda images: layer(images, training=True))(np.float32(IMAGES))
+STANDARDISED = np.float32((IMAGES / 255 - 0.45) / 0.225)
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, tf.function, compiled])
+def test_a_layer_takes_floats_of_either_usual_range_and_no_other(wrap):
+    layer = augviz.AugmentLayer(chosen := policy(step("rotate", degrees=9), step("invert")))
+    augmented = wrap(lambda images: layer(images, training=True))
+    for white in (1, 255):
+        images = np.float32(IMAGES / 255 * white)
+        expected = augviz.apply(chosen, images, value_range=(0, white))
+        assert distance(augmented(images), expected) < 1e-4 * white
+    if wrap is compiled:
+        assert np.isnan(augmented(STANDARDISED)).all()
+    else:
+        with pytest.raises((DataError, tf.errors.InvalidArgumentError), match="value_range"):
+            augmented(STANDARDISED)
+
+
+def test_apply_takes_levels_where_it_can_raise_no_error():
+    inverted = compiled(lambda images: augviz.apply(policy(step("invert")), images))
+    assert distance(inverted(np.float32(IMAGES)), 255 - IMAGES) < 0.01
+
+
+def test_in_tf_data_a_layer_must_be_told_whether_it_trains():
+    batches, layer = slices(IMAGES).batch(6), augviz.AugmentLayer(TURN)
+    with pytest.raises(DataError, match="training=True"):
+        batches.map(layer)
+    assert distance(first(batches.map(lambda x: layer(x, training=False))), IMAGES) == 0
+
+
+def test_a_mixing_feed_takes_the_number_of_classes_from_the_dataset(tmp_path):
+    data = opened(tmp_path, ["a/0.png", "b/1.png", "c/2.png"])
+    assert augviz.augment_dataset(data, policy(step("mixup"))).element_spec["labels"].shape[1] == 3
+
+
+def test_a_mixing_layer_takes_a_mask_for_labels():
+    layer = augviz.AugmentLayer(policy(step("cutmix")))
+    result = layer({"images": IMAGES, "mask": MASK}, training=True)
+    assert distance(result["mask"], result["images"][..., 0] // 64) == 0
 
 
 @pytest.mark.parametrize(("key", "masks"), [("mask", MASK), ("Masks", MASK[..., None])])
@@ -151,6 +184,8 @@ def test_a_mask_follows_under_its_usual_names(key, masks):
         ({"objects": {"bbox": np.ones((6, 1, 4))}}, "bounding_boxes"),
         ({"masks": np.stack([MASK, MASK], axis=1)}, "segmentation_masks"),
         ({"segmentation_masks": MASK, "mask": MASK}, "segmentation_masks"),
+        ({"target": MASK}, "segmentation_masks"),
+        ({"gt_boxes": np.ones((6, 1, 4))}, "bounding_boxes"),
         ({"landmarks": np.ones((6, 5, 2))}, "keypoints"),
     ],
 )

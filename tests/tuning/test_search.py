@@ -140,6 +140,11 @@ def test_stored_trainings_keep_their_keys():
         step("one_of", steps=[step("invert")]),
         step("rand_augment", ops=["shear_x"]),
     )
+    assert (
+        key_of(policy(step("mixup")))
+        == "faf23b410b62"
+        != key_of(policy(step("mixup", mostly_own=True)))
+    )
     bell = step("rotate", degrees={"rand_type": "gaussian", "mean": 0, "spread": 3})
     policies = (
         policy(),

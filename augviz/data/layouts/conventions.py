@@ -26,6 +26,8 @@ _ROLE = re.compile(rf"(?:^|[ _.-])(?:{_ROLES})(?=$|[ _.-])")
 @lru_cache(maxsize=4096)
 def split_named(folder: str) -> str:
     """The split that a folder's whole name stands for, such as val for valid or val2017."""
+    if folder.lower() in ("dev", "eval", "evaluation"):
+        return "val"
     found = re.fullmatch(rf"(?:seg_)?{_SPLIT}(?:[ _-]?(?:images?|set|data))?", folder.lower())
     return found[1] if found else ""
 

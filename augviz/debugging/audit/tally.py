@@ -142,8 +142,9 @@ class Tally:
         for name, counts in self._drawn.items():
             expected, alpha = None, self._ops[name].concentration
             if alpha:
-                below = special.betainc(alpha, alpha, np.linspace(0, 1, BINS + 1))
-                expected = (np.diff(below) * counts.sum()).round(2).tolist()
+                edges = np.linspace(0, 1, BINS + 1).clip(self._ops[name].least_share)
+                chances = np.diff(special.betainc(alpha, alpha, edges))
+                expected = (chances / chances.sum() * counts.sum()).round(2).tolist()
             if counts.any():
                 found.append(Histogram(name, counts.tolist(), expected))
         return found

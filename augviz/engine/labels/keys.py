@@ -15,7 +15,7 @@ from augviz.policy.steps import acting, for_evaluation
 _IMAGES = ("images", "image", "img", "x", "pixel_values")
 _CLASSES = ("labels", "label", "y", "target", "targets", "class", "classes")
 _SPATIAL = {
-    MASKS: ("mask", "masks", "segmentation_mask", "segmentation"),
+    MASKS: ("mask", "masks", "segmentation_mask", "segmentation", "seg"),
     BOXES: ("bbox", "bboxes", "box", "boxes", "bounding_box"),
     OUTLINES: ("outline", "polygon", "polygons"),
     KEYPOINTS: ("keypoint", "landmarks", "joints"),
@@ -35,18 +35,8 @@ _FORMS = {
 
 def mask_key(batch: Mapping[str, Any]) -> str:
     """The key that holds the masks. Another name will do if it has one value for each pixel."""
-    if MASKS in batch or "images" not in batch:
-        return MASKS
-    pixels = _shape(batch["images"])[:-1]
-    for key, value in batch.items():
-        if _MEANT.get(str(key).lower()) == MASKS and (shape := _shape(value)):
-            shape = shape[:-1] if len(shape) > len(pixels) and shape[-1] == 1 else shape
-            sides = zip(shape, pixels, strict=False)
-            if len(shape) == len(pixels) and all(
-                None in pair or len({*pair}) == 1 for pair in sides
-            ):
-                return key
-    return MASKS
+    named = (key for key in batch if _MEANT.get(str(key).lower()) == MASKS and MASKS not in batch)
+    return next((key for key in named if _is_per_pixel(batch[key], batch)), MASKS)
 
 
 def renamed(batch: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
@@ -74,7 +64,10 @@ def _spatial_among(batch: Mapping[str, Any], within: str = "") -> Iterator[tuple
     for key, value in batch.items():
         if value is None or (key in _SPATIAL and not within):
             continue
-        if meant := _MEANT.get(str(key).lower()):
+        name = str(key).lower().removeprefix("gt_")
+        if name in _CLASSES and _is_per_pixel(value, batch):
+            yield shorten(key) + within, MASKS
+        elif meant := _MEANT.get(name):
             yield shorten(key) + within, meant
         elif isinstance(value, Mapping):
             yield from _spatial_among(value, f" in {shorten(key)}")
@@ -84,6 +77,13 @@ def _moves_pixels(policy: Policy, training: bool) -> bool:
     steps = acting(policy.steps if training else for_evaluation(policy.steps))
     moves = (step.op.kind is not Kind.PIXELS or step.op.resizes for step in steps)
     return bool(policy.start_size) or any(moves)
+
+
+def _is_per_pixel(value: Any, batch: Mapping[str, Any]) -> bool:
+    shape, pixels = _shape(value), _shape(batch.get("images"))[:-1]
+    shape = shape[:-1] if len(shape) > len(pixels) and shape[-1] == 1 else shape
+    agree = (None in sides or sides[0] == sides[1] for sides in zip(shape, pixels, strict=True))
+    return len(shape) == len(pixels) > 1 and all(agree)
 
 
 def _shape(value: Any) -> tuple[int | None, ...]:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from augviz.export.translations.acts import Act, Span
-from augviz.export.translations.dialect import Dialect
+from augviz.export.translations.dialect import EITHER_LEADS, Dialect
 from augviz.export.translations.writing import Call, Name, call
 from augviz.ops.drawn import middle
 from augviz.sizes import Size
@@ -68,7 +68,8 @@ class Albumentations(Dialect):
         if act.op in ("mixup", "cutmix"):
             function = {"mixup": "MixUp", "cutmix": "CutMix"}[act.op]
             return call(function, alpha=act.values["alpha"], p=act.p).noting(
-                "Albumentations has no mixes, so this is NumPy. Labels must be one-hot rows."
+                EITHER_LEADS if act.values.get("mostly_own") else "",
+                "Albumentations has no mixes, so this is NumPy. Labels must be one-hot rows.",
             )
         if act.op == "choice":
             either = call("OneMix", inner, weights=act.values["weights"], p=act.p)

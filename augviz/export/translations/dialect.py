@@ -19,6 +19,8 @@ from augviz.sizes import Size, centred
 _SIZED_OPS = ("crop", "resized_crop", "central_crop", "pad", "crop_or_pad", "random_crop")
 """Those whose translation holds the canvas's size."""
 
+EITHER_LEADS = "Either image of a pair may get the larger share here, which trains alike."
+
 
 class Dialect(ABC):
     """A subclass has a method for each op, which names the values of the `Act` that it needs."""

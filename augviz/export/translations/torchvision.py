@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from augviz.export.translations.acts import Act, Span
-from augviz.export.translations.dialect import Dialect
+from augviz.export.translations.dialect import EITHER_LEADS, Dialect
 from augviz.export.translations.writing import Call, Name, call
 from augviz.ops.drawn import middle
 from augviz.ops.tables import TABLES
@@ -206,8 +206,8 @@ class Torchvision(Dialect):
             "The patch's grey is fixed at its middle." if value[0] < value[1] else ""
         )
 
-    def mixup(self, alpha: float) -> Call:
-        return self._mix("v2.MixUp", alpha)
+    def mixup(self, alpha: float, mostly_own: bool) -> Call:
+        return self._mix("v2.MixUp", alpha).noting(EITHER_LEADS if mostly_own else "")
 
     def cutmix(self, alpha: float) -> Call:
         return self._mix("v2.CutMix", alpha)

@@ -15,6 +15,7 @@ from augviz.engine.labels.spatial import FlowPair, Spatial
 from augviz.engine.runner import Runner
 from augviz.engine.schedules import runs_on_gpu
 from augviz.lazy import tf
+from augviz.ops.registry import call
 from augviz.pipeline.from_policy import what_if
 from augviz.pipeline.from_policy.columns import columns_by_key
 from augviz.pipeline.from_policy.defaults import working_size
@@ -185,5 +186,6 @@ def _info(step: Step) -> StepInfo:
         branches=tuple(_info(branch) for branch in step.branches if branch.enabled),
         entries=entries,
         concentration=step.concentration,
+        least_share=call(op.least_share, step.settings) if op.least_share else 0,
         fallbacks={each.name: each.words for each in op.fallbacks},
     )

@@ -125,8 +125,10 @@ class Files:
         return batch | {"ids": np.array([sample.id for sample in samples], np.int64)}
 
 
-def with_pairs_of(dataset: Dataset, policy: Policy) -> Policy:
-    """The policy, with the dataset's flip pairs if it has none of its own."""
+def completed_by(dataset: Dataset, policy: Policy) -> Policy:
+    """The policy with what it needs and only the dataset knows: its classes and flip pairs."""
+    if policy.partners and not policy.num_classes and max(dataset.labels) >= 0:
+        policy = changed(policy, num_classes=len(dataset.class_names))
     stated, implied = (set(map(frozenset, own.flip_pairs)) for own in (policy, dataset))
     if stated and implied and stated != implied:
         warnings.warn(

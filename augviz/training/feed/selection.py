@@ -15,7 +15,13 @@ def selected(dataset: Dataset, training: bool) -> list[int]:
     classified = [number for number in numbers if photos[number].class_name]
     if classified and (count := len(numbers) - len(classified)):
         first = next(photos[number].name for number in numbers if not photos[number].class_name)
-        warnings.warn(f"Left out, with no class: {and_more(shorten(first), count)}.", stacklevel=5)
+        strays = and_more(shorten(first), count)
+        if count > len(classified):
+            raise DataError(
+                f"Most images have no class: {strays}. Give them one, or for no labels at all, "
+                "open the dataset with layout='flat'."
+            )
+        warnings.warn(f"Left out, with no class: {strays}.", stacklevel=5)
     return classified or numbers
 
 

@@ -92,6 +92,8 @@ def _announce() -> None:
     if not is_on_loopback():
         url += "?" + urlencode({"token": TOKEN})
     print(f"augviz is running at {url} (Ctrl+C stops it)", flush=True)
+    if host == "localhost" and not is_on_loopback():
+        print("From another machine, put this one's name in place of localhost.", flush=True)
     if not st.get_option("server.headless"):
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 

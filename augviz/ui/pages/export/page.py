@@ -12,6 +12,7 @@ from augviz.export.graphs import Signature
 from augviz.export.snippets import Context
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
+from augviz.policy.labels import objection
 from augviz.policy.policy import changed, to_text
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text
@@ -37,6 +38,8 @@ def show(workspace: Workspace) -> None:
         " ".join([f"The code has the seed of Explore, {workspace.document.view.seed}.", *additions])
     )
     size = working_size(policy, workspace.document.collection)
+    for reason in _objections(policy, workspace.document.collection):
+        st.warning(f"This policy cannot train on your labels. {reason}", icon=":material/warning:")
     context = Context(size, workspace.document.view.seed, path.strip() or _PLACEHOLDER)
     tabs = st.tabs([each.title for each in EXPORTS.values()], key="export-route", on_change="rerun")
     for tab, export in zip(tabs, EXPORTS.values(), strict=True):
@@ -57,6 +60,14 @@ def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str
         policy = changed(policy, num_classes=len(collection.class_names))
         additions.append(f"To mix labels, it gets your {len(collection.class_names)} classes.")
     return policy, additions
+
+
+def _objections(policy: Policy, collection: Collection) -> list[str]:
+    """Masks that were only painted from outlines are left out of a feed that cannot carry them."""
+    index = collection.index
+    has = {"mask": index.has_masks, "objects": index.has_boxes, "pair": index.has_flow}
+    reasons = (objection(policy, kind) for kind in has if has[kind] and not collection.is_built_in)
+    return list(dict.fromkeys(filter(None, reasons)))
 
 
 def _show_export(workspace: Workspace, export: Export, policy: Policy, context: Context) -> None:

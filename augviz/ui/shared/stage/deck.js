@@ -29,7 +29,15 @@ class Slider {
     const { label, thumbs, min, max, step, offer } = scale;
     this.inputs = thumbs.map((thumb) => {
       const ariaLabel = thumb ? `${label}, ${thumb} window` : label;
-      const input = make("input", { type: "range", min, max, step, ariaLabel, disabled: true });
+      const input = make("input", {
+        type: "range",
+        min,
+        max,
+        step,
+        value: min,
+        ariaLabel,
+        disabled: true,
+      });
       input.oninput = () => onMove(name, this.#moved(input));
       input.onpointerup = onRelease;
       return input;
