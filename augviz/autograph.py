@@ -11,7 +11,7 @@ _Result = TypeVar("_Result")
 def unconverted(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """For a function that tf.data or a user's `tf.function` may trace.
 
-    AutoGraph would wrap a `DataError` in one of its own, and warn of code that it cannot convert.
+    AutoGraph would convert all that it calls, and warn of the code that it cannot.
     """
 
     @wraps(function)

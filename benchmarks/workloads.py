@@ -1,6 +1,9 @@
 """The workloads and their images."""
 
+from pathlib import Path
+
 import numpy as np
+from PIL import Image, ImageOps
 
 BATCH, SIDE = 64, 224
 
@@ -41,12 +44,11 @@ def ops_of(name):
 
 
 def photos(side=SIDE, rows=BATCH):
-    from augviz.data.loading import load_images
-    from augviz.data.opening import samples
-    from augviz.data.samples import Fitting
-    from augviz.sizes import Size
-
-    images = load_images(samples(), samples().photos, Fitting(Size(side, side)))
+    """With Pillow alone, so that another checkout of augviz gets the same ones."""
+    files = sorted((Path(__file__).parents[1] / "sample_images").glob("*.jpg"))
+    images = np.stack(
+        [ImageOps.fit(Image.open(file).convert("RGB"), (side, side)) for file in files]
+    )
     return images[np.arange(rows) % len(images)]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from augviz.autograph import unconverted
 from augviz.engine.apply import apply
 from augviz.errors import PolicyError
 from augviz.kernels.arrays import Tensor
@@ -23,6 +24,7 @@ _ARGUMENTS = {
 }
 
 
+@unconverted
 def augment(
     images: Any,
     labels: Any = None,

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from augviz.engine import any_size
 from augviz.engine.apply import Prepared, apply
-from augviz.engine.inputs import require
 from augviz.errors import PolicyError
 from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
@@ -37,7 +36,11 @@ def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> Non
     stage = _stage(policy, signature)
 
     def serve(images: Tensor, *others: Tensor) -> dict[str, Tensor]:
-        require(tf.size(images) > 0, "The batch is empty, or its images are.")
+        is_there = tf.debugging.Assert(
+            tf.size(images) > 0, ["The batch is empty, or its images are."]
+        )
+        with tf.control_dependencies([is_there]):  # or a later op's error may come first
+            images = tf.identity(images)
         layout = any_size.FitLayout.of(tf.shape(images)[1:3], size, policy.fit)
         return stage(any_size.fit_images(images, layout, policy.fill), *others)
 

@@ -209,7 +209,8 @@ def test_coco_files_add_up_and_one_split_can_be_taken(tmp_path):
         1,
     ]
     with pytest.raises(DataError, match="Did you mean 'val'"):
-        open_dataset(tmp_path, split="valid")
+        open_dataset(tmp_path, split="vall")
+    assert len(open_dataset(tmp_path, split="valid")) == len(open_dataset(tmp_path, split="val"))
 
 
 def test_a_table_of_notes_leaves_class_folders_alone_and_is_named(tmp_path, caplog):

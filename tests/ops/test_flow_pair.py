@@ -228,6 +228,8 @@ def test_what_cannot_work_is_refused(values, message):
         augviz.apply(paired(**values), BATCH)
 
 
-def test_a_mistyped_second_frame_is_warned_of():
+def test_a_mistyped_second_frame_is_refused_and_a_missing_one_warned_of():
     with pytest.warns(UserWarning, match="no 'images_b' among"):
+        augviz.apply(paired(), {"images": FIRST})
+    with pytest.raises(augviz.DataError, match="Give it as 'images_b'"):
         augviz.apply(paired(), {"images": FIRST, "image_b": SECOND})

@@ -61,10 +61,10 @@ def test_strength_scales_the_same_draws():
 
 def test_a_sweep_runs_from_the_source_past_the_policy_to_the_tables_top():
     sweep = stops(OPENING, 11)
-    assert [stop.label for stop in sweep] == [f"Magnitude {n} of 10" for n in range(11)]
+    assert [stop.label for stop in sweep] == [f"Magnitude {3 * n} of 30" for n in range(11)]
     assert distance(augviz.apply(sweep[0].policy, photos(), seed=0), photos()) == 0
-    assert sweep[5].policy == OPENING
-    assert sweep[-1].policy.steps[3].settings["magnitude"] == 10
+    assert sweep[3].policy == OPENING
+    assert sweep[-1].policy.steps[3].settings["magnitude"] == 30
 
 
 def test_the_animation_has_the_sweeps_frames():

@@ -274,7 +274,7 @@ def chance_of(example):
 def test_keep_is_a_fresh_and_repeatable_draw_at_each_chance(keep):
     def kept(**options):
         given = named(3000, labels=np.arange(3000) % 3)
-        return set(joined(augviz.augment_dataset(given, NONE, keep=keep, **options), "ids"))
+        return set(joined(augviz.augment_dataset(given, NONE, seed=7, keep=keep, **options), "ids"))
 
     first = kept()
     counts = np.bincount(np.array(list(first)) % 3, minlength=3)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
+from augviz.autograph import unconverted
 from augviz.engine.inputs import as_tensor
 from augviz.engine.labels.spatial import FlowPair
 from augviz.errors import DataError, shorten
@@ -66,6 +67,7 @@ def written_transforms(forward_a: Array, forward_b: Array) -> dict[str, Tensor]:
     }
 
 
+@unconverted
 def transform_flow(
     flow: Any, transforms_from_a: Any, transforms_from_b: Any, size: Sequence[int]
 ) -> Tensor:

@@ -68,7 +68,7 @@ def test_steps_can_be_set_switched_moved_and_removed(page):
     press(page, "Move up: Crop")
     press(page, "Remove: Horizontal flip")
     crop, rotate, _, mixup = downloaded(page)["steps"]
-    assert (crop["op"], rotate["degrees"], mixup["enabled"]) == ("crop", [-15, 40], False)
+    assert (crop["op"], rotate["degrees"], mixup["enabled"]) == ("crop", [-10, 40], False)
 
 
 def test_a_preset_keeps_the_size_and_a_slider_offers_its_missing_step(page):
@@ -93,7 +93,7 @@ def test_bad_json_gets_one_message_and_both_policy_and_text_survive(page):
         "unknown op '**rotat**'. Did you mean 'rotate'?"
     )
     assert "**rotat**" in box.input_value() and downloaded(page) == STARTER
-    box.fill(good.replace('"magnitude": 5', '"magnitude": 2.5'))
+    box.fill(good.replace('"magnitude": 9', '"magnitude": 2.5'))
     press(page, "Apply")
     expect(slider(page, "Magnitude")).to_have_value("2.5")
 

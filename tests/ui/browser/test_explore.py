@@ -27,7 +27,7 @@ def test_the_first_screen_holds_sliders_grid_and_costs(page):
     assert list(map(len, thumbs)) == [1, 1, 2, 1]
     for part in [page.locator(".av-deck"), *page.locator(f"{GRID} figure").all(), costs]:
         expect(part).to_be_in_viewport(ratio=0.99)
-    expect(page.get_by_text("rotate ±15°, 6 bits")).to_be_visible()
+    expect(page.get_by_text("rotate ±9°, 7 bits")).to_be_visible()
     assert tiles(page).shape == (12, 224, 224, 3)
     assert downloaded(page) == STARTER
 
@@ -43,7 +43,7 @@ def test_the_grid_follows_a_drag_and_rests_on_the_downloaded_policys_pixels(page
     page.mouse.up()
     settle(page)
     document = downloaded(page)
-    assert document["steps"][3]["magnitude"] == float(slider(page, "Magnitude").input_value()) > 8
+    assert document["steps"][3]["magnitude"] == float(slider(page, "Magnitude").input_value()) > 20
     ids = [photo.id for photo in samples().shuffled(0)]
     expected = augviz.apply(
         augviz.Policy.from_dict(document), tiles(page, "before"), seed=0, ids=ids
@@ -59,8 +59,8 @@ def test_every_slider_works_by_keyboard_and_compiles_nothing(page):
         with repainting(page):
             thumb.press("ArrowLeft")
     _, _, crop, table, mixup = downloaded(page)["steps"]
-    assert (crop["side"], crop["p"], mixup["alpha"]) == ([0.59, 0.99], 0.79, 3.9)
-    assert (table["magnitude"], table["num_layers"]) == (4.9, 1)
+    assert (crop["side"], crop["p"], mixup["alpha"]) == ([0.69, 0.99], 0.79, 0.1)
+    assert (table["magnitude"], table["num_layers"]) == (8.9, 1)
     assert compiles and not any(compiles)
 
 

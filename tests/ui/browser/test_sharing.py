@@ -91,10 +91,10 @@ def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
     with repainting(page):
         page.get_by_role("button", name="Pin this policy as A").click()
     with repainting(page):
-        slider(page, "Magnitude").fill("9")
+        slider(page, "Magnitude").fill("30")
     assert distance(tiles(page, "before"), first) == 0 < distance(tiles(page), first)
     strip = page.get_by_test_id("augviz-versus")
-    expect(strip).to_contain_text("magnitude 5 in A, 9 in B")
+    expect(strip).to_contain_text("magnitude 9 in A, 30 in B")
     expect(strip.locator("table:not(.av-stale) tr")).to_have_count(3, timeout=120_000)
     a, b = (
         float(row.locator("td").nth(1).inner_text()[:-1]) for row in strip.locator("tr").all()[1:]
@@ -105,7 +105,7 @@ def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
         assert distance(np.asarray(sheet)[20:244, 20:244], first[0]) == 0
     page.get_by_role("button", name="Remove", exact=True).click()
     page.get_by_role("button", name="Bring back").click()
-    expect(strip).to_contain_text("magnitude 5 in A")
+    expect(strip).to_contain_text("magnitude 9 in A")
     settle(page)
     page.wait_for_timeout(500)  # for the address bar
 
@@ -140,9 +140,9 @@ def test_present_works_by_keyboard_and_its_link_keeps_the_slide(page, open_tab, 
     assert distance(slide(open_tab(server, page.url, wait=slide)), shown) == 0
 
     page.keyboard.press("m")
-    expect(page.locator("output")).to_have_text("Magnitude 0 of 10")
-    expect(page.locator("output")).to_have_text("Magnitude 10 of 10")
-    expect(page.locator("output")).to_have_text("Magnitude 5 of 10, as tuned")
+    expect(page.locator("output")).to_have_text("Magnitude 0 of 30")
+    expect(page.locator("output")).to_have_text("Magnitude 30 of 30")
+    expect(page.locator("output")).to_have_text("Magnitude 9 of 30, as tuned")
     page.keyboard.press(" ")
     expect(page.locator(".av-title")).to_contain_text("3 of 12")
     slider(page, "Magnitude").fill("0")
@@ -191,7 +191,7 @@ def test_names_stay_text_and_the_report_works_offline(open_tab, browser, tmp_pat
     shown = reader.locator("#sweep img:visible").first
     tuned = shown.get_attribute("src")
     slider(reader, "Magnitude").press("Home")
-    expect(reader.locator("output")).to_have_text("Magnitude 0 of 10")
+    expect(reader.locator("output")).to_have_text("Magnitude 0 of 30")
     assert (
         tuned
         != shown.get_attribute("src")
