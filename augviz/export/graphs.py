@@ -40,9 +40,9 @@ def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> Non
             tf.size(images) > 0, ["The batch is empty, or its images are."]
         )
         with tf.control_dependencies([is_there]):  # or a later op's error may come first
-            images = tf.identity(images)
+            images, *rest = map(tf.identity, (images, *others))
         layout = any_size.FitLayout.of(tf.shape(images)[1:3], size, policy.fit)
-        return stage(any_size.fit_images(images, layout, policy.fill), *others)
+        return stage(any_size.fit_images(images, layout, policy.fill), *rest)
 
     specs = _inputs(policy, [None, None, None, signature.channels])
     served = tf.function(serve, autograph=False).get_concrete_function(*specs)
