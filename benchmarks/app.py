@@ -134,7 +134,8 @@ def main():
             timing.get_by_text("Download CSV").wait_for(timeout=120_000)
             timing.close()
 
-            slider(page, "Magnitude").fill("5")
+            for name in ("Magnitude", "Mixup alpha"):  # with room to move either way
+                slider(page, name).fill("5")
             readings = memory_over_moves(page, server)
             print("Server MB at every 100th move:", *(f"{reading:.0f}" for reading in readings))
 

@@ -40,9 +40,10 @@ def main():
 
     def routes(name):
         policy = augviz.Policy.preset("none", steps=STEPS[name], size=[SIDE, SIDE])
-        layer = augviz.AugmentLayer(policy)
+        layer, rows = augviz.AugmentLayer(policy), tf.eye(BATCH)  # a mix needs labels
         jitted = tf.function(
-            lambda images: layer({"images": images}, training=True), jit_compile=True
+            lambda images: layer({"images": images, "labels": rows}, training=True)["images"],
+            jit_compile=True,
         )
         return {
             "apply": partial(rate, partial(augviz.apply, policy, batch), BATCH),
