@@ -4,10 +4,10 @@
 without a sign. So levels of 0 to 255 are made to work, and anything else out of range gives NaN.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from augviz.engine.inputs import as_tensor, black_and_white, lie_near
+from augviz.engine.inputs import as_tensor, lie_near
 from augviz.engine.labels.flow import FRAME_B
 from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
@@ -22,9 +22,9 @@ def implied_white(images: Tensor) -> Tensor:
     return tf.where((highest > _DARKEST_WHITE) & (lowest > -highest / 4), 255.0, 1.0)
 
 
-def poison(images: Tensor, stated: Sequence[float] | None) -> Tensor:
+def poison(images: Tensor, value_range: tuple[float, float]) -> Tensor:
     """A factor of 1, or of NaN if the images are out of range."""
-    return tf.where(lie_near(images, *black_and_white(images.dtype, stated)), 1.0, float("nan"))
+    return tf.where(lie_near(images, *value_range), 1.0, float("nan"))
 
 
 def frames_times(batch: Mapping[str, Any], factor: Tensor) -> dict[str, Any]:

@@ -134,7 +134,7 @@ def refuse_repeated_draws(seed: Any, epoch: Any) -> None:
 
 def _is_same_for_all_batches(value: Any) -> bool:
     if isinstance(value, tf.Variable):
-        return not hasattr(value, "op")  # which what `assign_add` returns has
+        return not hasattr(value, "op")  # the result of `assign_add` has one
     return tf.get_static_value(value) is not None
 
 

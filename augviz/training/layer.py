@@ -99,7 +99,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             step=_first(batch.get("step"), calls),
             ids=_ids(batch, images),
             training=training,
-            value_range=self._value_range,
+            value_range=self._value_range if white is None else (0, 1),
         )
         if white is not None and not self._policy.is_scaled:
             result = frames_times(result, white)
