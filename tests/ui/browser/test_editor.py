@@ -85,6 +85,7 @@ def test_a_preset_keeps_the_size_and_a_slider_offers_its_missing_step(page):
 def test_bad_json_gets_one_message_and_both_policy_and_text_survive(page):
     page.get_by_role("tab", name="JSON").click()
     box = page.get_by_role("textbox", name="Policy JSON")
+    expect(box).not_to_have_value("")  # Streamlit mounts the box before it fills it
     good = box.input_value()
     box.fill(good.replace('"rotate"', '"**rotat**"'))
     page.get_by_role("button", name="Apply").click()
