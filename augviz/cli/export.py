@@ -27,7 +27,9 @@ def export(
     ] = None,
     size: Annotated[
         tuple[int, int] | None,
-        typer.Option(metavar="HEIGHT WIDTH", help="If the policy has none. Default: 224 224."),
+        typer.Option(
+            metavar="HEIGHT WIDTH", help="Of the images, if the policy has no source_size."
+        ),
     ] = None,
     num_classes: Annotated[int | None, typer.Option(help="In place of the policy's own.")] = None,
     channels: Annotated[int, typer.Option(help="Of a graph's images: 3 or 1.")] = 3,
@@ -59,7 +61,7 @@ def export(
     chosen = chosen if num_classes is None else changed(chosen, num_classes=num_classes)
     if size and not chosen.start_size:
         chosen = changed(chosen, source_size=list(size))
-    sides = chosen.start_size or Size(224, 224)
+    sides = chosen.source_size or Size(*(size or chosen.start_size or (224, 224)))
     signature = Signature(sides, channels, batch_size, device == "gpu", training=not evaluation)
     if output and graph and graph.folder:
         with writing(output):

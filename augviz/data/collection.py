@@ -122,6 +122,11 @@ class Collection:
         sizes = {header.size for header in list(self.headers.values())}
         return sizes.pop() if len(sizes) == 1 else None
 
+    @property
+    def areas(self) -> list[int]:
+        """Of the images that were looked at."""
+        return [header.size.area for header in list(self.headers.values())] or [1]
+
     @cached_property
     def smallest_size(self) -> Size:
         """The least height and width of those that were looked at."""

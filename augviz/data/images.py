@@ -21,6 +21,8 @@ from augviz.sizes import Size, centred, fit_layout
 register_heif_opener()
 
 MAX_PIXELS = 89_000_000  # just under the size at which Pillow starts to warn
+LARGE_PIXELS = 10**6
+"""Above this, a quick look at a photo may skip detail."""
 MAX_FILE_BYTES = 1_000 * 10**6
 # Named, because Pillow would otherwise also hand PostScript to an interpreter.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
@@ -81,7 +83,7 @@ def decode_fitted(
         kept, scaled = fit_layout(whole, size, mode)
         share = max(scaled.height / kept.height, scaled.width / kept.width)
         stored = image.size
-        if quick and whole.area > 10**6:
+        if quick and whole.area > LARGE_PIXELS:
             image.draft(None, (math.ceil(stored[0] * share), math.ceil(stored[1] * share)))
         is_exact = image.size == stored or image.format not in ("JPEG", "MPO")
         return fit_image(_upright_rgb(image, file, value_range), size, mode, fill), is_exact

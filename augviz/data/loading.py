@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from collections.abc import Collection as Set
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -16,10 +15,12 @@ from augviz.data.collection import Collection, readers
 from augviz.data.files import File, UnreadableError
 from augviz.data.index import Photo, Row
 from augviz.data.samples import Fitting, Labels, Sample, stacked
+from augviz.sizes import Size
 
 T = TypeVar("T", bound=tuple[Any, ...])
-_CACHE_BYTES = 128 * 2**20
-_KEPT: WeakKeyDictionary[Collection, LRUCache[Hashable, Any]] = WeakKeyDictionary()
+_CACHE_BYTES = 128 * 2**20, 512 * 2**20
+"""For small things, and for large photos, a page of which should fit."""
+_KEPT: WeakKeyDictionary[Collection, list[LRUCache[Hashable, Any]]] = WeakKeyDictionary()
 _LOCK = threading.Lock()
 
 
@@ -39,22 +40,37 @@ def load_samples(
     fitting: Fitting | None,
     kinds: Set[str] = (),
     quick: bool = False,
+    least_side: int | None = None,
 ) -> Loaded | None:
     """None if a photo was unreadable, so that the caller picks again.
 
-    With no `fitting` they keep their own size. With `quick`, a large JPEG that is not at hand in
-    full is decoded at a reduced size, which is a few levels off.
+    With `quick`, a large JPEG that is not at hand in full is decoded at a reduced size, which is a
+    few levels off. With no `fitting` photos keep their own size, but a large one is halved while
+    it keeps a `least_side`.
     """
     if fitting and fitting.fit != "pad":  # so that a change of fill reads nothing again
         fitting = Fitting(fitting.size, fitting.fit)
-    kinds = frozenset(kinds).intersection(collection.kinds)
-    decode = partial(_decoded, collection, fitting, quick)
-    decoded = _through_cache(collection, photos, fitting, decode, lambda d: quick or d.is_exact)
+    kinds, key = frozenset(kinds).intersection(collection.kinds), fitting or least_side
+    paint = "masks" in kinds
+
+    def fitting_of(photo: Photo) -> Fitting | None:
+        return (
+            fitting or (least_side and _halved(collection.header(photo).size, least_side)) or None
+        )
+
+    def decode(photo: Photo) -> _Decoded:
+        own = fitting_of(photo)
+        image, is_exact = _decoded(collection, own, quick or not fitting, photo)
+        return _Decoded(image, is_exact and own is fitting)
+
+    def read(photo: Photo) -> Labels:
+        return _labels(collection, fitting_of(photo), paint, photo)
+
+    is_rough = quick or not fitting
+    decoded = _through_cache(collection, photos, key, decode, lambda d: is_rough or d.is_exact)
     labels: list[Labels] | None = [Labels()] * len(photos)
     if kinds:
-        paint = "masks" in kinds
-        read = partial(_labels, collection, fitting, paint)
-        labels = _through_cache(collection, photos, (fitting, paint), read, lambda _: True)
+        labels = _through_cache(collection, photos, (key, paint), read, lambda _: True)
     if decoded is None or labels is None:
         return None
     samples = [
@@ -70,6 +86,14 @@ def load_images(
     """`load_samples` as one batch, with no labels."""
     loaded = load_samples(collection, photos, fitting)
     return None if loaded is None else stacked(loaded.samples)[0]
+
+
+def _halved(size: Size, least_side: int) -> Fitting | None:
+    """As a JPEG's decoder can."""
+    factor = next((n for n in (8, 4, 2) if min(size) >= n * least_side), 1)
+    if factor == 1 or size.area <= images.LARGE_PIXELS:
+        return None
+    return Fitting(Size(*(side // factor for side in size)), "stretch")
 
 
 def _decoded(
@@ -99,15 +123,16 @@ def _through_cache(
     will_do: Callable[[T], bool],
 ) -> list[T] | None:
     with _LOCK:
-        cache = _KEPT.setdefault(collection, LRUCache(_CACHE_BYTES, _bytes_of))
-        kept = {photo.name: cache.get((photo.name, key)) for photo in photos}
+        small, large = _KEPT.setdefault(collection, [LRUCache(n, _bytes_of) for n in _CACHE_BYTES])
+        names = (photo.name for photo in photos)
+        kept = {name: small.get((name, key)) or large.get((name, key)) for name in names}
     found: dict[str, T] = {name: each for name, each in kept.items() if each and will_do(each)}
 
     def read_one(photo: Photo) -> None:
         with suppress(UnreadableError), collection.noting(photo):
-            found[photo.name] = read(photo)
+            found[photo.name] = own = read(photo)
             with _LOCK:
-                cache[photo.name, key] = found[photo.name]
+                (large if _bytes_of(own) > _CACHE_BYTES[0] // 16 else small)[photo.name, key] = own
 
     list(readers().map(read_one, {p.name: p for p in photos if p.name not in found}.values()))
     return [found[photo.name] for photo in photos] if len(found) == len(kept) else None
@@ -115,4 +140,4 @@ def _through_cache(
 
 def _bytes_of(parts: tuple[Any, ...]) -> int:
     sizes = (_bytes_of(p) if isinstance(p, tuple) else getattr(p, "nbytes", 0) + 200 for p in parts)
-    return min(_CACHE_BYTES, sum(sizes))
+    return min(_CACHE_BYTES[1], sum(sizes))

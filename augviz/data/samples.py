@@ -1,7 +1,7 @@
 """A sample: an image with its labels. This is the one shape that it has outside the engine."""
 
 from collections.abc import Collection as Set
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from augviz.data.masks import IGNORED, fit_mask
 from augviz.sizes import Size, fit_mapping
 
 _OF_OBJECTS = {"boxes", "outlines", "keypoints"}
+_OF_MOTION = ("images_b", "flow", "flow_valid")
 
 
 class Fitting(NamedTuple):
@@ -116,7 +117,7 @@ class Labels(NamedTuple):
         if self.mask is not None:
             keys["segmentation_masks"] = self.mask[..., None]
         if self.motion:
-            keys |= zip(("images_b", "flow", "flow_valid"), self.motion, strict=True)
+            keys |= zip(_OF_MOTION, self.motion, strict=True)
         return keys
 
 
@@ -141,6 +142,19 @@ class Sample(NamedTuple):
         if self.size != fitting.size:
             image = fit_image(Image.fromarray(image), fitting.size, fitting.fit, fitting.fill)
         return self._replace(image=image, labels=self.labels.fitted(self.size, fitting))
+
+
+def as_example(sample: Sample) -> dict[str, np.ndarray]:
+    """What has a value for each pixel, as `apply` names it."""
+    return {"images": sample.image} | sample.labels._replace(objects=None).as_keys(())
+
+
+def with_pixels(sample: Sample, example: Mapping[str, np.ndarray]) -> Sample:
+    """The reverse of `as_example`. Objects stay as they are."""
+    objects, mask, motion = sample.labels
+    mask = None if mask is None else example["segmentation_masks"][..., 0]
+    motion = motion and Motion(*(example[key] for key in _OF_MOTION))
+    return sample._replace(image=example["images"], labels=Labels(objects, mask, motion))
 
 
 def stacked(samples: Sequence[Sample]) -> tuple[np.ndarray, Labels]:

@@ -76,6 +76,7 @@ class Blame:
         rises = np.diff(measures[: len(beginnings)][::-1], axis=0)
         rise_of = dict(zip(keys, rises, strict=True))
         self.measures, self._limits = measures[0], limits
+        self._at_first = measures[len(beginnings) - 1]
         is_raised = raised(self.measures, limits)
         self.flags = [name for name in FLAGS if is_raised[_COLUMNS[name]]]
         rest = slice(len(beginnings), None)
@@ -115,8 +116,15 @@ class Blame:
         has_lost = flag == "object_lost" and self._losses.max() > 0
         words = _LOSSES[self._losses.argmax()] if has_lost else FLAGS[flag].measure
         fact = f"{self.measure(flag):.0%} {words}"
-        if flag not in FAULTS or not (culprits := self.culprits(flag)):
+        if flag not in FAULTS:
             return f"{fact}."
+        if not (culprits := self.culprits(flag)):
+            is_cut = has_lost and self._at_first[_COLUMNS[flag]] > 0
+            return (
+                f"{fact}, as the photo is cut to size. A fit of pad keeps it whole."
+                if is_cut
+                else f"{fact}."
+            )
         main, *helper = culprits
         left = self.without(main, flag)
         if self.measure(flag) - left < 0.02:

@@ -2,7 +2,7 @@
 
 case.json                  The version, seed, step, samples, what-ifs, classes and joints
 policy.json                An ordinary policy file
-source-N.png, mask-N.tiff  The sample, then its partners, at the size that the steps start from
+source-N.png, mask-N.tiff  The sample, then its partners, at the size that the steps see
 second-N.png, flow-N.flo   For a pair
 output.png                 What the sender saw
 """
@@ -19,6 +19,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from augviz.data.files import File
 from augviz.data.flow import as_flo, read_flow
+from augviz.data.images import MAX_PIXELS
 from augviz.data.index import MAX_CLASSES, Joints, Naming
 from augviz.data.samples import Instances, Labels, Motion, Sample
 from augviz.debugging.case import Case
@@ -30,9 +31,12 @@ from augviz.policy.policy import parse, to_text
 from augviz.policy.scaling import require_previewable
 from augviz.sizes import MAX_PREVIEW_SIDE
 
-VERSION = 1
-MAX_BUNDLE_BYTES = 100 * 10**6
+VERSION = 2
+"""Version 1 is the same, but for sources that are never whole photos."""
+MAX_BUNDLE_BYTES = 500 * 10**6
 """Packed or unpacked."""
+_MOST_PIXELS = 2 * MAX_PIXELS
+"""Of all its sources."""
 
 _Whole = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 _Names = Annotated[list[str], Field(max_length=MAX_CLASSES + 1)]
@@ -70,7 +74,7 @@ class _Sample(_Strict):
 
 
 class _Manifest(_Strict):
-    version: Literal[1]
+    version: Literal[1, 2]
     seed: _Whole
     step: _Whole = 0
     samples: Annotated[list[_Sample], Field(min_length=1, max_length=MAX_STEPS + 1)]
@@ -85,6 +89,8 @@ class _Manifest(_Strict):
 
 def write_bundle(bundle: Bundle) -> bytes:
     case = bundle.case
+    if bundle.policy.lead and sum(each.size.area for each in case.samples) > _MOST_PIXELS:
+        raise DataError(f"A case holds at most {_MOST_PIXELS // 10**6} megapixels of photos.")
     manifest = {
         "version": VERSION,
         "seed": case.seed,
@@ -122,9 +128,15 @@ def read_bundle(content: bytes) -> Bundle:
     files = _unzipped(content)
     manifest = _read_manifest(_file(files, "case.json"))
     policy = _read_policy(_file(files, "policy.json"))
-    samples = tuple(_read_sample(files, manifest, n) for n in range(len(manifest.samples)))
-    size = samples[0].size
-    if {sample.size for sample in samples} != {policy.start_size or size}:
+    samples: tuple[Sample, ...] = ()
+    for number in range(len(manifest.samples)):
+        samples += (_read_sample(files, manifest, number),)
+        if policy.lead and sum(each.size.area for each in samples) > _MOST_PIXELS:
+            raise _damaged(f"its photos have more than {_MOST_PIXELS // 10**6} megapixels")
+        if not policy.lead and max(samples[-1].size) > MAX_PREVIEW_SIDE:
+            raise _damaged(f"its source-{number}.png is damaged")
+    size = policy.start_size or samples[0].size
+    if not policy.lead and {sample.size for sample in samples} != {size}:
         raise _damaged("its pictures are not of the size that its policy works at")
     require_previewable(policy, size)
     naming = Naming(manifest.class_names, manifest.mask_names, manifest.joints)
@@ -149,7 +161,8 @@ def _described(sample: Sample) -> dict[str, Any]:
 
 
 def _encoded(pixels: np.ndarray, format: str) -> bytes:
-    Image.fromarray(pixels).save(file := BytesIO(), format)
+    packing = {"compression": "tiff_deflate"} if format == "TIFF" else {"compress_level": 1}
+    Image.fromarray(pixels).save(file := BytesIO(), format, **packing)
     return file.getvalue()
 
 
@@ -209,7 +222,7 @@ def _read_policy(text: bytes) -> Policy:
 def _decoded(files: dict[str, bytes], name: str, format: str, modes: tuple[str, ...]) -> np.ndarray:
     content = _file(files, name)
     with suppress(Exception), Image.open(BytesIO(content), formats=[format]) as picture:
-        if picture.mode in modes and max(picture.size) <= MAX_PREVIEW_SIDE:
+        if picture.mode in modes and picture.width * picture.height <= MAX_PIXELS:
             return np.asarray(picture)
     raise _damaged(f"its {name} is damaged")
 

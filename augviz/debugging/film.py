@@ -59,7 +59,7 @@ class Film:
 
     def footprints(self) -> list[Footprint]:
         """Where on the source the picture lies: at first, and after each step. Empty if unknown."""
-        size, back = self.rows[-1].size, np.eye(3)
+        back, size = self.result.first_view(-1) or (np.eye(3), self.rows[-1].size)
         found = [Footprint(_quad(back, 0, 0, *size[::-1]), [])]
         for step in self.steps:
             if step.matrix is not None:
@@ -78,15 +78,16 @@ class Film:
             for alone in [*keys, ""]
         ]
         # Every row is the sample itself, so that its partner does no other work.
-        copies = int(np.clip(_TIMED_PIXELS // self.canvas.area, 2, 128))
-        rows = self.case.rows(0, layers=()) * copies
+        (own,) = self.case.rows(0, layers=())
+        copies = int(np.clip(_TIMED_PIXELS // max(self.canvas.area, own.size.area), 2, 128))
+        rows = [own._replace(image=own.image.copy())] * copies  # of which nothing is remembered
         seconds = np.zeros((_TIMED_ROUNDS, len(variants)))
         for turn, number in np.ndindex(seconds.shape):
             changes, started = [variants[number]] * copies, time.perf_counter()
             self.pipeline.run(rows, self.case.seed, training_step=self.case.step, changes=changes)
             seconds[turn, number] = time.perf_counter() - started
-        own = np.median(seconds[:, :-1] - seconds[:, -1:], axis=0).clip(0)
-        return dict(zip(keys, (1000 * own / copies).tolist(), strict=True))
+        added = np.median(seconds[:, :-1] - seconds[:, -1:], axis=0).clip(0)
+        return dict(zip(keys, (1000 * added / copies).tolist(), strict=True))
 
     def _require_partners(self) -> None:
         """A row that is not known has a stand-in, which must not reach the picture."""

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.data.masks import IGNORED
-from augviz.data.samples import Instances, Sample
+from augviz.data.samples import Fitting, Instances, Sample
 from augviz.debugging.flags import FLAGS
 from augviz.pipeline import Pipeline, Result
+from augviz.sizes import Size, fit_layout
 
 _MOST_CELLS, _FEWEST_CELLS = 32, 8
 _BLACK, _WHITE = 15, 240
@@ -37,7 +38,7 @@ class Judge:
     def __init__(self, pipeline: Pipeline, sources: Sequence[Sample]) -> None:
         shortest = min(min(each.size) for each in sources)
         self._cells = int(np.clip(shortest // 2, _FEWEST_CELLS, _MOST_CELLS))
-        self._unlabelled = {IGNORED, pipeline.fitting.mask_fill if pipeline.fitting else IGNORED}
+        self._unlabelled = {IGNORED, pipeline.framing.mask_fill if pipeline.framing else IGNORED}
         self._shapes = np.array([each.image.shape for each in sources])
         self._own = np.array([len(o.classes) if (o := s.labels.objects) else 0 for s in sources])
         self._pixels = self._sampled([each.image for each in sources])
@@ -45,7 +46,12 @@ class Judge:
         self._tones = _tones(self._pixels, everywhere)
         second = _second_frames(sources)
         self._tones_b = _tones(self._sampled(second), everywhere) if second else None
-        self._labels = self._count_labels(sources, self._own)
+        self._labels = self._count_labels(sources, self._own, is_source=True)
+        self._covers, spreads = np.transpose(
+            [_fitted(each.size, pipeline.framing) for each in sources]
+        )
+        areas = self._labels[:, 2:]
+        self._labels[:, 2:] = np.where(areas < 0, areas, areas * spreads[:, None])
 
     def measure(self, result: Result, origins: np.ndarray) -> Judged:
         """`origins` numbers each row's source."""
@@ -64,7 +70,7 @@ class Judge:
         had, kept = self._labels[origins], self._count_labels(outputs, self._own[origins])
         losses = np.where((had > 0) & (kept >= 0), 1 - kept / had.clip(1e-9), 0)
         measures = {
-            "mostly_fill": 1 - shown,
+            "mostly_fill": 1 - shown / self._covers[origins],
             **dict(zip(("blown_out", "crushed", "blank"), spoilt, strict=True)),
             "object_lost": losses.max(axis=1),
             "unchanged": self._unchanged(result, pixels, origins),
@@ -89,11 +95,16 @@ class Judge:
         places = (_centres(*each.shape[:2], self._cells) for each in images)
         return np.stack([own.take(at, axis=0) for own, at in zip(lines, places, strict=True)])
 
-    def _count_labels(self, samples: Sequence[Sample], own: np.ndarray) -> np.ndarray:
-        """[B, 4], as `Judged.losses`, and -1 for a kind that is not there."""
+    def _count_labels(
+        self, samples: Sequence[Sample], own: np.ndarray, is_source: bool = False
+    ) -> np.ndarray:
+        """[B, 4], as `Judged.losses`, and -1 for a kind that is not there.
+
+        A source has all its objects, even those that a loader's fit has put out of view.
+        """
         counts = np.full((len(samples), 4), -1.0)
         if objects := [each.labels.objects for each in samples if each.labels.objects]:
-            frames = np.array([each.size[::-1] for each in samples])
+            frames = None if is_source else np.array([each.size[::-1] for each in samples])
             counts[:, :2] = _in_view(Instances.stacked(objects), own, frames)
         for row, (_, mask, motion) in enumerate(each.labels for each in samples):
             if mask is not None:
@@ -109,17 +120,28 @@ def _centres(height: int, width: int, cells: int) -> np.ndarray:
     return ((shares * height).astype(int)[:, None] * width + (shares * width).astype(int)).ravel()
 
 
+def _fitted(size: Size, framing: Fitting | None) -> tuple[float, float]:
+    """The share of the frame that a photo covers when no step acts, and would if none were cut."""
+    if framing is None:
+        return 1, 1
+    kept, scaled = fit_layout(size, framing.size, framing.fit)
+    cover = scaled.area / framing.size.area
+    return cover, cover * size.area / kept.area
+
+
 def _second_frames(samples: Sequence[Sample]) -> list[np.ndarray]:
     return [each.labels.motion.image for each in samples if each.labels.motion]
 
 
-def _in_view(objects: Instances, own: np.ndarray, frames: np.ndarray) -> np.ndarray:
+def _in_view(objects: Instances, own: np.ndarray, frames: np.ndarray | None) -> np.ndarray:
     """[B, 2]: the boxes and joints of each row's `own` first objects. `frames` are (x, y)."""
     corners, classes, _, _, points = objects
-    is_own, frames = np.arange(classes.shape[1]) < own[:, None], frames[:, None]
-    boxes = ((corners[..., :2] < frames) & (corners[..., 2:] > 0)).all(axis=-1) & (classes >= 0)
-    halves = frames[:, None] / 2
-    joints = (abs(points[..., :2] - halves) <= halves + 1e-3).all(axis=-1) & (points[..., 2] > 0)
+    is_own = np.arange(classes.shape[1]) < own[:, None]
+    boxes, joints = classes >= 0, points[..., 2] > 0
+    if frames is not None:
+        boxes &= ((corners[..., :2] < frames[:, None]) & (corners[..., 2:] > 0)).all(axis=-1)
+        halves = frames[:, None, None] / 2
+        joints &= (abs(points[..., :2] - halves) <= halves + 1e-3).all(axis=-1)
     return np.column_stack(
         [(boxes * is_own).sum(axis=1), (joints.sum(axis=2) * is_own).sum(axis=1)]
     )

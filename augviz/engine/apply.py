@@ -7,6 +7,8 @@ from augviz.autograph import unconverted
 from augviz.engine import inputs
 from augviz.engine.buffers import to_tensor
 from augviz.engine.float_range import frames_times, implied_white, poison
+from augviz.engine.framing.batches import framed_batch, plan_for_photos
+from augviz.engine.framing.framer import PHOTO_SIZES
 from augviz.engine.labels.classes import mix_labels, read_labels
 from augviz.engine.labels.flow import read_pair, written_pair, written_transforms
 from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys, renamed
@@ -19,6 +21,7 @@ from augviz.engine.labels.spatial import MASKS, FlowPair, Given
 from augviz.engine.runner import Runner
 from augviz.engine.schedules import runs_on_gpu
 from augviz.errors import DataError, PolicyError, shorten, unknown
+from augviz.kernels.pixels import Format
 from augviz.lazy import tf
 from augviz.policy import Policy
 
@@ -49,15 +52,16 @@ def apply(
     """Augment a batch, with separate draws for every image.
 
     uint8 comes back as uint8. Floats keep their type and range, and only `equalize` and `posterize`
-    round them to 256 levels. In a graph the image size must be known, and a bad value fails an
-    assertion.
+    round them to 256 levels. In a graph a bad value fails an assertion, and the image size must be
+    known unless the policy brings whole photos to a `size`.
 
     Args:
         policy: What to do.
         batch: Images [B, H, W, C], uint8 or float, with 1 or 3 channels. Or a dict with `images`
             and any of `labels`, `ids`, `segmentation_masks`, `bounding_boxes`, `outlines`,
             `keypoints`, `images_b`, `flow` and `flow_valid`, whose other keys pass through. A
-            `mask` or `masks` follows too, and a key such as `bboxes` is refused.
+            `mask` or `masks` follows too, and a key such as `bboxes` is refused. Photos of mixed
+            sizes come as a list, as do their masks.
         seed: With `epoch` and a row's id, it fixes that row's draws. None draws afresh.
             Inside `Dataset.map`, a constant one needs `ids`.
         epoch: Change it to get new draws for the same samples.
@@ -81,7 +85,8 @@ def apply(
     result = dict(batch) if isinstance(batch, Mapping) else {"images": batch}
     result = renamed(result, masks := mask_key(result), MASKS)
     refuse_mistaken_keys(result, policy, training)
-    images = inputs.read_images(inputs.images_in(result))
+    images = inputs.read_images(photos := inputs.images_in(result), policy.lead is not None)
+    is_listed = policy.lead is not None and inputs.is_list_of_photos(photos)
     ids = result.get("ids") if ids is None else ids
     if training and ids is None and policy.is_random:
         inputs.refuse_repeated_draws(seed, epoch)
@@ -97,6 +102,18 @@ def apply(
         white = 1.0 if is_stated else implied_white(images)
         result = frames_times(result, 1 / white)
         images = result["images"]
+    sizes = [each.shape[:2] for each in photos] if is_listed else [images.shape[1:3]]
+    plan = plan_for_photos(policy, sizes, images.shape[3], bool(training))
+    if plan and PHOTO_SIZES not in result:
+        format = Format(images.shape[3], images.dtype, value_range)
+        result["images"] = photos if is_listed else images
+        result |= framed_batch(plan, format, result, seed, epoch, ids)
+        images = result["images"]
+    elif is_listed:
+        images = inputs.as_tensor(photos, "images")
+    if is_listed:
+        inputs.read_value_range(images, value_range)
+    photo_sizes = result.pop(PHOTO_SIZES, None)
     mixes = bool(training) and policy.partners > 0
     labels = result.get("labels")
     if labels is not None:
@@ -117,11 +134,12 @@ def apply(
     # Between one step's program and the next, a GPU's pixels would go through the host.
     is_on_host = tf.executing_eagerly() and not runs_on_gpu()
     how: dict[str, Any] = {"fuse": "later" if is_on_host else "now"}
+    how |= {"is_framed": photo_sizes is not None}
     how |= batch.how if isinstance(batch, Prepared) else {}
     runner = Runner(
         policy, images, spatial, training=bool(training), value_range=value_range, **how
     )
-    output = runner.run(images, seed, epoch, ids, spatial, step)
+    output = runner.run(images, seed, epoch, ids, spatial, step, photo_sizes=photo_sizes)
 
     if images.dtype.is_floating and runner.is_idle:
         result["images"] = images  # with their gradient, for saliency maps in evaluation

@@ -82,6 +82,7 @@ def augment(
         "none",
         steps=steps,
         size=resize,
+        source_size=resize,
         fit="stretch",
         num_classes=num_classes,
         output_range=[-1, 1],

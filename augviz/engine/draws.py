@@ -24,12 +24,14 @@ from augviz.ops.windows import edges_of
 from augviz.sizes import Size
 
 _ANY_SIZE = Size(0, 0)
+ROOM = "room"
+"""Among the values of a step that leads: the canvas on which they were drawn."""
 
 
 def draw_key(step: PlannedStep) -> PlannedStep:
     """What a step's draws depend on. For most ops that is not even the size."""
     op = step.op
-    if op.is_geometric or op.placement or op.menu or takes(op.draw, "canvas"):
+    if not step.leads and (op.is_geometric or op.placement or op.menu or takes(op.draw, "canvas")):
         return step.anonymous
     return replace(step.anonymous, source=_ANY_SIZE, target=_ANY_SIZE)
 
@@ -38,6 +40,7 @@ def define_draws(step: PlannedStep, rows: int) -> Definition:
     """From a step's numbers and the names of some samples to their records.
 
     An override takes a draw's place unless it is NaN. Matrices and windows then follow from it.
+    A step that leads also takes the sizes of each row's `Canvas`.
     """
     salt_paths: list[str] = []
     layout = _Writer()
@@ -51,6 +54,7 @@ def define_draws(step: PlannedStep, rows: int) -> Definition:
         epochs: Tensor,
         ids: Tensor,
         overrides: Tensor,
+        sizes: Tensor = None,
     ) -> list[Tensor]:
         def next_salts(paths: list[str]) -> Tensor:
             salt_paths.extend(paths)
@@ -58,12 +62,19 @@ def define_draws(step: PlannedStep, rows: int) -> Definition:
 
         rng = Rng(barrier(sample_keys(seed, epochs, ids)), salts=next_salts)
         given = _parameters(step, numbers) | {"training_step": tf.cast(training_step, tf.float64)}
-        own = mapped(_drawn(step, given, rng), layout.add)
+        canvas = _canvas(step, sizes)
+        fresh = _drawn(step, canvas, given, rng)
+        if step.leads:
+            fresh.values[ROOM] = sizes[:, 0]
+        own = mapped(fresh, layout.add)
         drawn = barrier(tf.concat(layout.columns, axis=1))
         overrides = tf.reshape(overrides[:, : layout.width], drawn.shape)
-        record = barrier(tf.where(tf.math.is_nan(overrides), drawn, overrides))
+        is_drawn = tf.math.is_nan(overrides)
+        if step.leads:
+            is_drawn |= _outdated(step, own.values[ROOM], drawn, overrides)
+        record = barrier(tf.where(is_drawn, drawn, overrides))
         count = len(layout.columns)
-        geometry = _geometry(step, mapped(own, lambda field: field.read(record)))
+        geometry = _geometry(step, canvas, mapped(own, lambda field: field.read(record)))
         placed: Values = {key: layout.add(each) for key, each in geometry.items()}
         fields.append(own._replace(**placed))
         return [tf.concat([record, *layout.columns[count:]], axis=1)]
@@ -75,6 +86,7 @@ def define_draws(step: PlannedStep, rows: int) -> Definition:
             *[tf.TensorSpec([], tf.int64)] * 2,
             *[tf.TensorSpec([rows], tf.int64)] * 2,
             tf.TensorSpec([rows, width], tf.float64),
+            *[tf.TensorSpec([rows, 3, 2], tf.float64)] * step.leads,
         ]
 
     jitted = tf.function(draw, jit_compile=True, autograph=False)
@@ -115,18 +127,28 @@ def _parameters(step: PlannedStep, numbers: Tensor) -> Values:
     return {key: tf.reshape(part, shape) for (key, shape), part in pairs}
 
 
-def _canvas(step: PlannedStep) -> Canvas:
-    return Canvas(step.source)
+def _canvas(step: PlannedStep, sizes: Tensor) -> Canvas:
+    if sizes is None:
+        return Canvas(step.source)
+    size, kept, output = (Size(*tf.unstack(each, axis=1)) for each in tf.unstack(sizes, axis=1))
+    return Canvas(size, kept=kept, output=output)
 
 
-def _drawn(step: PlannedStep, given: Values, rng: Rng) -> Draw:
+def _outdated(step: PlannedStep, room: Field, drawn: Tensor, overrides: Tensor) -> Tensor:
+    """A window in pixels cannot be held once a what-if has given it another canvas."""
+    columns = np.arange(drawn.shape[1])
+    bound = columns > 0 if takes(step.op.draw, "canvas") else np.isin(columns, room.columns)
+    return tf.reduce_any(room.read(drawn) != room.read(overrides), axis=1, keepdims=True) & bound
+
+
+def _drawn(step: PlannedStep, canvas: Canvas, given: Values, rng: Rng) -> Draw:
     applied = rng.uniform("p") < given.pop("p")
     values = {
         key: param.sample(rng.fork(key), given[key])
         for key, param in step.op.params.items()
         if isinstance(param, Drawn)
     }
-    context = step.settings | given | {"canvas": _canvas(step)}
+    context = step.settings | given | {"canvas": canvas}
     if step.op.draw:
         values |= _per_row(call(step.op.draw, context | values, rng=rng), rng)
     return Draw(applied, values, _entries(step, context | values, rng) if step.menu else ())
@@ -157,21 +179,26 @@ def _per_row(values: Values, rng: Rng) -> Values:
     return {k: v if v.shape.rank else tf.fill(rng.shape, v) for k, v in tensors.items()}
 
 
-def _geometry(step: PlannedStep, draw: Draw) -> Values:
+def _geometry(step: PlannedStep, canvas: Canvas, draw: Draw) -> Values:
     """The `matrix` and `window` of a draw, if it has them. They do nothing where it is idle."""
-    op, canvas, acts = step.op, _canvas(step), draw.applied[:, None, None]
+    op, acts, placed = step.op, draw.applied[:, None, None], dict[str, Tensor]()
     if step.menu:
         return {"matrix": _slot_matrices(step, draw)}
     if hook := op.kernel if op.kind is Kind.MATRIX else op.placement:
         matrix = call(hook, step.settings | draw.values, canvas=canvas)
-        return {"matrix": tf.where(acts, matrix, affine())}
-    if op.kind is not Kind.WINDOW:
+        onto = step.settings.get("size") or canvas.size
+    elif op.kind is Kind.WINDOW:
+        left, top, width, height, whole_pixels, onto = call(op.kernel, draw.values, canvas=canvas)
+        onto = onto or canvas.size
+        matrix = affine(xx=width / onto.width, x=left, yy=height / onto.height, y=top)
+        edges = tf.where(acts[:, 0], edges_of(left, top, width, height), EVERYWHERE)
+        taps = outermost_centres(edges) if whole_pixels else edges
+        placed["window"] = tf.stack([edges, taps], axis=1)
+    else:
         return {}
-    left, top, width, height, whole_pixels = call(op.kernel, draw.values, canvas=canvas)
-    matrix = affine(xx=width / canvas.size.width, x=left, yy=height / canvas.size.height, y=top)
-    edges = tf.where(acts[:, 0], edges_of(left, top, width, height), EVERYWHERE)
-    taps = outermost_centres(edges) if whole_pixels else edges
-    return {"matrix": tf.where(acts, matrix, affine()), "window": tf.stack([edges, taps], axis=1)}
+    if step.leads:
+        placed["canvas"] = tf.stack([0 * canvas.size.width + side for side in onto], axis=1)
+    return {"matrix": tf.where(acts, matrix, affine()), **placed}
 
 
 def _slot_matrices(step: PlannedStep, draw: Draw) -> Tensor:
@@ -181,6 +208,6 @@ def _slot_matrices(step: PlannedStep, draw: Draw) -> Tensor:
     for number, ((_, entry), drawn) in enumerate(zip(step.menu, draw.branches, strict=True)):
         if entry.op and OPS[entry.op].kind is Kind.MATRIX:
             values = {key: tf.reshape(value, [-1]) for key, value in drawn.values.items()}
-            own = call(OPS[entry.op].kernel, values, canvas=_canvas(step))
+            own = call(OPS[entry.op].kernel, values, canvas=Canvas(step.source))
             matrices = tf.where(tf.equal(choice, number), own, matrices)
     return tf.reshape(matrices, [rows, slots, 3, 3])

@@ -15,12 +15,13 @@ from typing import Any, TypeAlias
 
 from cachetools import LRUCache, cached
 
+from augviz.engine import lead
 from augviz.engine.capacity import require_room_for_code
 from augviz.engine.draws import define_draws, draw_key
 from augviz.engine.labels import objects, vector_fields, visibility
 from augviz.engine.labels.objects import Objects, Rules
 from augviz.engine.labels.visibility import Visible
-from augviz.engine.plan import Plan
+from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Definition, jitted
 from augviz.engine.records import TableLayout
 from augviz.engine.render import Neighbour, render_group, scaled
@@ -53,7 +54,7 @@ class Fused:
         self._bucket = max(8, 1 << ((batch_size or 64) - 1).bit_length())
         self._area, self._lead_in = max(plan.source.area, plan.target.area), len(plan.mixes)
         self._draw_rows = self.rows if routed else self._bucket
-        self._draws = {step: _traced_draws(draw_key(step), self._draw_rows) for step in plan.walk()}
+        self._draws = {step: traced_draws(draw_key(step), self._draw_rows) for step in plan.walk()}
         self.layout = TableLayout(plan, {step: each.notes for step, each in self._draws.items()})
 
     @property
@@ -63,20 +64,23 @@ class Fused:
             return routed_rows(self.plan)
         return self._lead_in + max(2, min(self._bucket, _batched_pixels // self._area))
 
-    def draw(self, seed: Any, epochs: Any, ids: Any, training_step: Any, overrides: Any) -> Any:
+    def draw(
+        self, seed: Any, epochs: Any, ids: Any, training_step: Any, overrides: Any, photo_sizes: Any
+    ) -> Any:
         layout, total = self.layout, tf.shape(ids)[0]
         if not layout.width:
             return tf.zeros([total, 0], tf.float64)
 
-        def draw_chunk(epochs: Any, ids: Any, overrides: Any, _: Any) -> Tensors:
-            records: Tensors = []
-            for step, definition in self._draws.items():
+        def draw_chunk(epochs: Any, ids: Any, overrides: Any, photo_sizes: Any, _: Any) -> Tensors:
+            def record_of(step: PlannedStep, *sizes: Tensor) -> Tensor:
                 numbers = map(tf.constant, (step.numbers, layout.records[step].salts(step)))
-                own = overrides[:, layout.spans[step]]
-                records += definition.function(*numbers, training_step, seed, epochs, ids, own)
-            return [tf.reshape(tf.concat(records, axis=1), [self._draw_rows, layout.width])]
+                per_row = epochs, ids, overrides[:, layout.spans[step]], *sizes
+                return self._draws[step].function(*numbers, training_step, seed, *per_row)[0]
 
-        given = [epochs, ids, tf.broadcast_to(overrides, [total, layout.width])]
+            table = lead.table_of(layout, photo_sizes, record_of)
+            return [tf.reshape(table, [self._draw_rows, layout.width])]
+
+        given = [epochs, ids, tf.broadcast_to(overrides, [total, layout.width]), photo_sizes]
         return self._dealt(draw_chunk, given, [tf.float64], self._draw_rows, lead_in=0)[0]
 
     def images(self, images: Any, table: Any) -> Any:
@@ -86,17 +90,21 @@ class Fused:
         moved = self._rendered(MapFormat.of(maps), [*maps.values()], table, self.plan.mask_fill)
         return dict(zip(maps, moved, strict=True))
 
-    def visible(self, table: Any) -> Visible:
-        find = _traced(_define_visibility, self.layout, self.rows)
+    def visible(self, table: Any, of_photos: bool = False) -> Visible:
+        find = traced(_define_visibility, self.layout, self.rows, of_photos)
         types = [each.dtype for each in find.structured_outputs]
         found = self._dealt(lambda own, _: find(own), [table], types, self.rows, self._lead_in)
         return Visible(*found)
+
+    def spans(self, table: Any) -> Any:
+        find = traced(_define_spans, self.layout, self.rows)
+        return self._dealt(lambda own, _: [find(own)], [table], [tf.int32], self.rows, 0)[0]
 
     def objects(self, given: Objects, rules: Rules, visible: Visible) -> Objects:
         return objects.follow(given, Rules(*map(tf.constant, rules)), visible)
 
     def flow(self, flow: Any, valid: Any, visible: Visible, forward_b: Any) -> tuple[Any, Any]:
-        carry = _traced(
+        carry = traced(
             vector_fields.define_carry, self.plan.source, self.plan.target, self.plan.is_projective
         )
         given = vectors.packed(flow), valid, *visible, forward_b
@@ -110,7 +118,7 @@ class Fused:
         return vectors.unpacked(words), valid
 
     def compiled(self, format: Format | MapFormat) -> Compiled:
-        return _traced(define_steps, self.layout, format, self._routed, self.rows)
+        return traced(define_steps, self.layout, format, self._routed, self.rows)
 
     @property
     def _at_once(self) -> int:
@@ -198,6 +206,9 @@ def define_steps(
             pixels = format.store(data[0]) if isinstance(format, Format) else format.holding(data)
             for group in layout.groups(draws[0]) if draws else ():
                 pixels = render_group(group, pixels, canvas, neighbour)
+                if group[-1][0] == plan.refills_after and isinstance(format, Format):
+                    spans = lead.spans_of(layout, draws[0])
+                    pixels = pixels.within(barrier(spans), canvas.fill).settled()
             pixels = fit(pixels, plan.target, plan.fit, canvas.fill).settled()
             if isinstance(format, MapFormat):
                 return list(pixels.words)
@@ -221,9 +232,14 @@ def define_steps(
     return Definition(run, specs)
 
 
-def _define_visibility(layout: TableLayout, rows: int) -> Definition:
+def _define_visibility(layout: TableLayout, rows: int, of_photos: bool) -> Definition:
     table = tf.TensorSpec([rows, layout.width], tf.float64)
-    return Definition(partial(visibility.visible, layout), [table])
+    return Definition(partial(visibility.visible, layout, of_photos=of_photos), [table])
+
+
+def _define_spans(layout: TableLayout, rows: int) -> Definition:
+    table = tf.TensorSpec([rows, layout.width], tf.float64)
+    return Definition(partial(lead.spans_of, layout), [table])
 
 
 def _key(*given: Any) -> tuple[Any, ...]:
@@ -231,11 +247,11 @@ def _key(*given: Any) -> tuple[Any, ...]:
     return tuple(each.plan if isinstance(each, TableLayout) else each for each in given)
 
 
-_traced_draws = cached(LRUCache(128), condition=threading.Condition())(define_draws)
+traced_draws = cached(LRUCache(128), condition=threading.Condition())(define_draws)
 
 
 @cached(LRUCache(128), _key, condition=threading.Condition())
-def _traced(define: Callable[..., Definition], *key: Any) -> Compiled:
+def traced(define: Callable[..., Definition], *key: Any) -> Compiled:
     require_room_for_code()
     function, specs, *_ = define(*key)
     return jitted(function, "fused").get_concrete_function(*specs)

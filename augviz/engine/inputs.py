@@ -34,13 +34,30 @@ def images_in(batch: Mapping[str, Any]) -> Any:
     return batch["images"]
 
 
-def read_images(value: Any) -> Tensor:
+def is_list_of_photos(value: Any) -> bool:
+    """Even of one size, they are too large to stack for nothing."""
+    photos = _items(value)
+    return bool(photos) and tf.executing_eagerly() and all(hasattr(p, "dtype") for p in photos)
+
+
+def read_images(value: Any, of_any_size: bool = False) -> Tensor:
+    """For a list of photos of any size, a batch of their first pixels stands in."""
+    if of_any_size and is_list_of_photos(value):
+        kinds = {(np.ndim(each), np.shape(each)[2:], np.asarray(each).dtype) for each in value}
+        if len(kinds) > 1 or kinds.pop()[0] != 3 or not all(map(np.size, value)):
+            raise DataError("Images must all be [H, W, C], not empty, and of one type and depth.")
+        value = np.stack([np.asarray(each)[:1, :1] for each in value])
+    elif len({tuple(getattr(each, "shape", ())) for each in _items(value)}) > 1:
+        raise DataError(
+            "The 'images' differ in size. That takes augment_dataset, or else an eager call and a "
+            "policy with a 'size' and no 'source_size'."
+        )
     images = as_tensor(value, "images")
     shape = images.shape
     if shape.rank != 4:
         advice = " For one image, pass image[None]." if shape.rank == 3 else ""
         raise DataError(f"Images must have the shape [B, H, W, C]; got {shape}.{advice}")
-    if None in shape[1:].as_list():
+    if None in shape[3 if of_any_size else 1 :].as_list():
         raise DataError(
             f"The height, width and channels must be known when the graph is built; got {shape}. "
             "Resize the images or use tf.ensure_shape first."
@@ -65,7 +82,7 @@ def black_and_white(dtype: tf.DType, given: Sequence[float] | None) -> tuple[flo
         raise DataError(f"value_range must be (low, high), low first; got {shorten(given)}.")
     if dtype == tf.uint8 and (low, high) != default:
         raise DataError(f"uint8 images run from 0 to 255, so value_range cannot be {given}.")
-    return low, high
+    return float(low), float(high)
 
 
 def lie_near(images: Tensor, low: float, high: float) -> Tensor:

@@ -8,13 +8,20 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from augviz.engine import programs
+from augviz.engine import lead, programs
 from augviz.engine.chunks import Chunks, Words
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Program
 from augviz.engine.records import Draw, TableLayout
 from augviz.engine.render import Group, kernel_on_maps
-from augviz.engine.step_programs import Store, define_fit, define_scaling, define_step, define_warp
+from augviz.engine.step_programs import (
+    Store,
+    define_fit,
+    define_refill,
+    define_scaling,
+    define_step,
+    define_warp,
+)
 from augviz.engine.warps import Warp, transforms_of, warps_among
 from augviz.kernels.maps import MapFormat
 from augviz.lazy import tf
@@ -37,6 +44,9 @@ class Painter:
     def run(self, batch: Chunks, layout: TableLayout, table: np.ndarray) -> Chunks:
         for group in layout.groups(table):
             batch = self._group(batch, group, layout, table)
+            if group[-1][0] == self._plan.refills_after and not self._store.is_maps:
+                spans = lead.spans_of(layout, table)
+                batch = _on_chunks(self._refill(), batch, [spans], self._fill)
         return self._fitted(batch, self._plan.last_canvas, self._plan.target)
 
     def scaled(self, batch: Chunks) -> Chunks:
@@ -51,8 +61,12 @@ class Painter:
                 yield program, group[-1].op.title
         if program := self._fit(plan.last_canvas, plan.target):
             yield program, "the change of size"
+        if plan.refills_after and not self._store.is_maps:
+            yield self._refill(), "the fill"
 
     def other_warps(self) -> Iterator[Program]:
+        if self._plan.lead and not self._store.is_maps:
+            yield self._refill()
         geometric = [step for step in self._plan.walk() if step.op.is_geometric]
         for size in {step.source for step in geometric}:
             key = size, self._store, self._interpolation
@@ -103,6 +117,8 @@ class Painter:
         step, op, format = group[0], group[0].op, self._store.format
         if step.branches:
             return self._fit(step.source, step.target)
+        if step.leads and self._plan.lead and self._plan.lead.sets_size:
+            return None
         if op.is_geometric:
             warp = Warp.of([each.op for each in group], self._interpolation)
             return self._program(define_warp, warp, step.source)
@@ -116,6 +132,9 @@ class Painter:
         return (
             self._program(define_fit, source, target, self._plan.fit) if source != target else None
         )
+
+    def _refill(self) -> Program:
+        return self._program(define_refill, self._plan.source)
 
     def _program(self, define: Any, *key: Hashable) -> Program:
         return programs.program(define, *key, self._store, on_gpu=self._on_gpu)

@@ -6,6 +6,7 @@ Numbers take no part in comparing, so two plans that differ only in them share t
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from augviz.ops import Kind, Op
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import Entry
 from augviz.policy import Policy, Step
-from augviz.policy.steps import for_evaluation, sizes_through
+from augviz.policy.lead import Lead
+from augviz.policy.steps import for_evaluation
 from augviz.sizes import Size
 
 
@@ -33,6 +35,8 @@ class PlannedStep:
     branches: tuple["PlannedStep", ...]
     shapes: tuple[tuple[str, tuple[int, ...]], ...]
     """Of each parameter in `numbers`."""
+    leads: bool
+    """It draws on each row's own canvas, and is a part of the photo's one resampling."""
     numbers: np.ndarray = field(compare=False, repr=False)
 
     @property
@@ -68,6 +72,8 @@ class Plan:
     interpolation: str
     fit: str
     is_scaled: bool
+    lead: Lead | None
+    """If the images are photos that have been through it, and so are at `source`."""
     scaling: np.ndarray = field(compare=False, repr=False)
     """The gain and offset from levels to float32 output, for each channel."""
     fill: float = field(compare=False, repr=False)
@@ -86,6 +92,25 @@ class Plan:
         """What the steps end on, which is then fitted to `target`."""
         return self.groups[-1][-1].target if self.groups else self.source
 
+    @cached_property
+    def lead_alone(self) -> "Plan":
+        """With only the steps whose draws decide how a photo is read."""
+        steps = (step for step in self.steps if any(each.leads for each in step.walk()))
+        return replace(self, groups=tuple((step,) for step in steps), is_scaled=False)
+
+    @cached_property
+    def refills_after(self) -> PlannedStep | None:
+        """The lead's last step, if earlier ones have by then painted over the fill that it made.
+
+        Once a step has moved or mixed pixels, that fill is no longer where it was.
+        """
+        steps, last = list(self.walk()), None
+        for step in takewhile(lambda step: not (step.menu or step.op.partners), steps):
+            last = step if step.leads else last
+        if last is None or all(step.leads or step.branches for step in steps[: steps.index(last)]):
+            return None
+        return next(group[-1] for group in self.groups if any(last in s.walk() for s in group))
+
     @property
     def is_projective(self) -> bool:
         return any(step.op.projective for step in self.walk())
@@ -97,15 +122,19 @@ class Plan:
 
 @lru_cache(maxsize=64)
 def plan_for(
-    policy: Policy, source: Size, channels: int, training: bool = True, is_lean: bool = False
+    policy: Policy, source: Size | None, channels: int, training: bool = True, is_lean: bool = False
 ) -> Plan:
-    """For images that are already of size `source`.
+    """For images that are already of size `source`, or with None for whole photos.
 
     A lean plan leaves out what is switched off and fixes the lengths of its loops. That suits a
     GPU, which pays for every branch, but it makes those numbers compile.
     """
-    steps = policy.steps
-    groups = _grouped(steps if training else for_evaluation(steps), source, is_lean)
+    steps, lead = policy.steps if training else for_evaluation(policy.steps), None
+    if source is None:
+        assert policy.size
+        lead = Lead.of(steps, policy.size)
+        source = lead.frame
+    groups = _grouped(steps, lead or Lead(0, source, False), is_lean)
     scaling = _scaling(policy, channels)
     return Plan(
         groups=tuple(tuple(group) for group in groups if group),
@@ -114,17 +143,18 @@ def plan_for(
         interpolation=policy.interpolation,
         fit=policy.fit,
         is_scaled=scaling is not None,
+        lead=lead,
         scaling=np.zeros((2, channels)) if scaling is None else scaling,
         fill=policy.fill,
         mask_fill=policy.mask_fill,
     )
 
 
-def _grouped(steps: Sequence[Step], source: Size, is_lean: bool) -> list[list[PlannedStep]]:
+def _grouped(steps: Sequence[Step], lead: Lead, is_lean: bool) -> list[list[PlannedStep]]:
     groups: list[list[PlannedStep]] = [[]]
-    for step, size in zip(steps, sizes_through(steps, source), strict=False):
+    for place, (step, size) in enumerate(zip(steps, lead.canvases(steps), strict=False)):
         is_kept = step.enabled or not (is_lean or step.resizes)
-        kept = [_planned(step, (), size, is_lean)] if is_kept else []
+        kept = [_planned(step, (), size, is_lean, place < lead.length)] if is_kept else []
         if step.op.is_geometric:
             groups[-1] += kept
         else:
@@ -132,7 +162,9 @@ def _grouped(steps: Sequence[Step], source: Size, is_lean: bool) -> list[list[Pl
     return groups
 
 
-def _planned(step: Step, within: tuple[str, ...], source: Size, is_lean: bool) -> PlannedStep:
+def _planned(
+    step: Step, within: tuple[str, ...], source: Size, is_lean: bool, in_lead: bool
+) -> PlannedStep:
     fixed: Values = {}
     numbers: Values = {"p": step.p * step.enabled}
     for key, value in step.items:
@@ -153,11 +185,12 @@ def _planned(step: Step, within: tuple[str, ...], source: Size, is_lean: bool) -
         op=step.op,
         path=path,
         source=source,
-        target=step.size_after(source),
+        target=source if in_lead else step.size_after(source),
         fixed=tuple(fixed.items()),
         entries=entries,
-        branches=tuple(_planned(branch, path, source, is_lean) for branch in step.branches),
+        branches=tuple(_planned(each, path, source, is_lean, in_lead) for each in step.branches),
         shapes=tuple((key, array.shape) for key, array in arrays.items()),
+        leads=in_lead and step.op.only_moves,
         numbers=np.concatenate([array.ravel() for array in arrays.values()]),
     )
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augviz.engine.plan import Plan, PlannedStep
-from augviz.kernels.arrays import Array
+from augviz.kernels.arrays import Array, namespace
 from augviz.lazy import tf
 from augviz.ops.registry import Values
 from augviz.ops.rng import salts_of
@@ -28,6 +28,8 @@ class Draw(NamedTuple):
     """If it moves pixels: [B, 3, 3] from output to source, or for a table [B, slots, 3, 3]."""
     window: Any = None
     """If it crops: [B, 2, 4], the edges of what it keeps and of the pixels that it reads."""
+    canvas: Any = None
+    """If it leads: [B, 2], the height and width of the canvas that it leaves when it acts."""
 
 
 class Field(NamedTuple):
@@ -75,10 +77,13 @@ class Record(NamedTuple):
 
 
 class TableLayout:
-    """The table of a plan's draws: each step's record, side by side in the order of the policy."""
+    """The table of a plan's draws: each step's record, side by side in the order of the policy.
+
+    For whole photos, the height and width of each come first.
+    """
 
     def __init__(self, plan: Plan, records: Mapping[PlannedStep, Record]) -> None:
-        self.plan, self.records, self.width = plan, records, 0
+        self.plan, self.records, self.width = plan, records, 2 if plan.lead else 0
         self.spans: dict[PlannedStep, slice] = {}
         for step in plan.walk():
             self.spans[step] = slice(self.width, self.width + records[step].width)
@@ -90,13 +95,27 @@ class TableLayout:
         return draw._replace(branches=branches or draw.branches)
 
     def groups(self, table: Array) -> Iterator[list[tuple[PlannedStep, Draw]]]:
+        """What is left to paint. A step that leads is idle where the photo's resampling did it."""
+        is_framed = self.is_framed(table) if self.plan.lead else None
         for group in self.plan.groups:
-            yield [(step, self.read(step, table)) for step in group]
+            yield [(step, _left(step, self.read(step, table), is_framed)) for step in group]
+
+    def is_framed(self, table: Array) -> Array:
+        """A photo that has the size already gains nothing, and takes the steps as they stand."""
+        differs = namespace(table).any(table[:, :2] != np.array(self.plan.source, float), axis=1)
+        return differs | bool(self.plan.lead and self.plan.lead.sets_size)
 
     def columns(self, step: PlannedStep) -> Draw:
         """With the table's column in place of each value."""
         first = self.spans[step].start
         return mapped(self.records[step].fields, lambda field: first + field.columns)
+
+
+def _left(step: PlannedStep, draw: Draw, is_framed: Array) -> Draw:
+    if step.leads:
+        return draw._replace(applied=draw.applied & ~is_framed)
+    pairs = zip(step.branches, draw.branches, strict=False)
+    return draw._replace(branches=tuple(_left(*each, is_framed) for each in pairs) or draw.branches)
 
 
 def mapped(draw: Any, change: Callable[[Any], Any]) -> Draw:

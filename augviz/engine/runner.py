@@ -7,9 +7,10 @@ import numpy as np
 
 from augviz.engine import any_size, programs
 from augviz.engine.draws import own_share
+from augviz.engine.framing.pixels import placing_program
 from augviz.engine.fused import Fused
 from augviz.engine.labels import soundness
-from augviz.engine.labels.objects import Rules
+from augviz.engine.labels.objects import Rules, within_photos
 from augviz.engine.labels.spatial import NOTHING, FlowPair, Spatial
 from augviz.engine.labels.visibility import Visible, origins
 from augviz.engine.long_runs import LongRun
@@ -21,7 +22,7 @@ from augviz.engine.stepwise import Stepwise
 from augviz.errors import DataError
 from augviz.kernels.arrays import Array, namespace
 from augviz.kernels.matrices import fitting, inverse, product
-from augviz.kernels.pixels import Format
+from augviz.kernels.pixels import Format, in_spans
 from augviz.lazy import tf
 from augviz.policy import Policy
 from augviz.sizes import MAX_SIDE, Size
@@ -54,6 +55,7 @@ class Runner:
         routed: bool | None = None,
         fuse: Literal["never", "later", "now"] = "never",
         is_fitted: bool = False,
+        is_framed: bool = False,
     ) -> None:
         """Only the shape and type of `images` count, so a `TensorSpec` will do.
 
@@ -63,12 +65,15 @@ class Runner:
 
         `is_fitted` says that boxes beyond the frame were put there by the first fit. They are then
         left whole, so that what the fit cut off counts towards `min_visibility`.
+
+        `is_framed` says that the images come from `framing`. Objects are then still in the pixels
+        of their photos, whose sizes `draw` and `run` need.
         """
         rows, height, width, channels = images.shape
         routed = not runs_on_gpu() if routed is None else routed
         format = Format(channels, tf.as_dtype(images.dtype), _as_floats(value_range))
         given = Size(height, width)
-        source = policy.start_size or given
+        source = given if is_framed else policy.source_size or given
         if max(source) > MAX_SIDE:
             raise DataError(
                 f"The images are {given}, and steps work on sides of at most {MAX_SIDE} pixels. "
@@ -82,9 +87,11 @@ class Runner:
             return (LongRun if fuse == "later" else Stepwise)(plan, format, routed)
 
         is_fused = fuse == "now"
-        self.plan = plan_for(policy, source, channels, training, is_fused and not routed)
+        self.plan = plan_for(
+            policy, None if is_framed else source, channels, training, is_fused and not routed
+        )
         self._policy, self._spatial, self._is_fused = policy, spatial, is_fused
-        self._clipped_to = None if is_fitted else given
+        self._clipped_to = None if is_fitted or is_framed else given
         self._steps = composed(self.plan)
         # Apart from the steps, so that a new input size does not compile them again.
         self._first_fit = None
@@ -99,7 +106,8 @@ class Runner:
     def is_idle(self) -> bool:
         """Whether it has no step, resize or scaling, and so returns the images as they were."""
         plan = self.plan
-        return not (self._first_fit or plan.groups or plan.is_scaled or plan.source != plan.target)
+        resizes = self._first_fit or plan.lead or plan.source != plan.target
+        return not (resizes or plan.groups or plan.is_scaled)
 
     @cached_property
     def programs(self) -> dict[Program, str]:
@@ -112,6 +120,8 @@ class Runner:
         if isinstance(self._first_fit, Stepwise):
             found |= self._first_fit.programs(Spatial(spatial.maps))
         if isinstance(self._steps, Stepwise):
+            if self.plan.lead:
+                found[placing_program(self.plan.source, self._steps.format)] = "the photos' framing"
             found |= self._steps.programs(spatial)
         return found
 
@@ -129,7 +139,15 @@ class Runner:
         """With these loaded too, no order or subset of the steps compiles."""
         return self._steps.other_warps(spatial) if isinstance(self._steps, Stepwise) else []
 
-    def draw(self, seed: Any, epoch: Any, ids: Any, step: Any = 0, table: Any = AS_DRAWN) -> Array:
+    def draw(
+        self,
+        seed: Any,
+        epoch: Any,
+        ids: Any,
+        step: Any = 0,
+        table: Any = AS_DRAWN,
+        photo_sizes: Any = None,
+    ) -> Array:
         """The table of draws. `epoch` is one number, or has one for each row as `ids` does.
 
         Given an earlier `table`, changed at will, the steps take that for their draws.
@@ -137,7 +155,10 @@ class Runner:
         ahead = self.other_warps(self._spatial) if isinstance(self._steps, LongRun) else []
         programs.prepare([*self.programs, *ahead])
         seed, epoch, ids, step = (self._taken(each, np.int64) for each in (seed, epoch, ids, step))
-        return self._steps.draw(seed, epoch + 0 * ids, ids, step, table)
+        xp = namespace(ids)
+        sizes = xp.stack([ids, ids], axis=1) if photo_sizes is None else self._taken(photo_sizes)
+        sizes = xp.asarray(sizes, np.float64)
+        return self._steps.draw(seed, epoch + 0 * ids, ids, step, table, sizes)
 
     def run(
         self,
@@ -147,22 +168,26 @@ class Runner:
         ids: Any,
         spatial: Spatial = NOTHING,
         step: Any = 0,
-        table: Any = AS_DRAWN,
+        photo_sizes: Any = None,
     ) -> Output:
-        steps, table = self._steps, self.draw(seed, epoch, ids, step, table)
+        return self.paint(images, spatial, self.draw(seed, epoch, ids, step, AS_DRAWN, photo_sizes))
+
+    def paint(self, images: Any, spatial: Spatial, table: Array) -> Output:
+        """By a table as `draw` gives it."""
+        steps = self._steps
         images, spatial = tf.nest.map_structure(self._taken, (images, spatial))
         rows = images.shape[0]
         if self._first_fit:
             images, spatial = self._fitted(self._first_fit, images, spatial, table[:, :0])
         maps, objects, pair = spatial
-        moved = Spatial(steps.maps(maps, table) if maps else {})
-        visible = steps.visible(table) if objects or pair else None
+        moved = Spatial(steps.maps(self._without_fill(maps, table), table) if maps else {})
         forwards: tuple[Array, ...] = ()
-        if objects and visible:
+        if objects:
+            objects = within_photos(objects, table[:, :2]) if self.plan.lead else objects
+            visible = steps.visible(table, of_photos=True)
             moved = moved._replace(objects=steps.objects(objects, self._rules, visible))
-        if pair and visible:
-            table_b = self.draw(seed, epoch, ids, step, self._for_frame_b(table))
-            pair, forwards = self._moved_pair(pair, visible, table_b)
+        if pair:
+            pair, forwards = self._moved_pair(pair, steps.visible(table), self._for_frame_b(table))
             moved = moved._replace(pair=pair)
         shares = [own_share(mix, self.layout.read(mix, table)) for mix in self.plan.mixes]
         shares = [namespace(each).asarray(each, np.float32) for each in shares]
@@ -174,11 +199,12 @@ class Runner:
     def coverage(self, table: Array) -> Array:
         """float32 [B, H, W]: how much of each output pixel is source, and not fill."""
         programs.prepare(self.coverage_programs())
-        return self._steps.maps(_all_covered(len(table), self.plan.source), table)["coverage"]
+        covered = self._without_fill(_all_covered(len(table), self.plan.source), table)
+        return self._steps.maps(covered, table)["coverage"]
 
     def draws(self, table: Array) -> list[tuple[PlannedStep, Draw]]:
         """Each step with what it drew, as NumPy arrays."""
-        return [pair for group in self.layout.groups(np.asarray(table)) for pair in group]
+        return [(step, self.layout.read(step, np.asarray(table))) for step in self.plan.steps]
 
     @cached_property
     def _rules(self) -> Rules:
@@ -211,13 +237,26 @@ class Runner:
         maps = fit.maps(maps, no_draws) if maps else {}
         return fit.images(images, no_draws), Spatial(maps, objects, pair)
 
+    def _without_fill(self, maps: dict[str, Array], table: Array) -> dict[str, Array]:
+        """Masks come with the fill of the photos' resampling. The other maps get it here."""
+        if not self.plan.lead or set(maps) == {"mask"}:
+            return maps
+        shows = in_spans(self._steps.spans(table), self.plan.source)
+        xp = namespace(shows)
+        return {k: v if k == "mask" else xp.where(shows, v, 0 * v) for k, v in maps.items()}
+
     def _for_frame_b(self, table: Array) -> Array:
         """Frame B has the same draws, but for the column that names the frame."""
         names_frame = np.zeros(self.layout.width, bool)
         for step in self.plan.walk():
             if step.op.is_paired:
                 names_frame[self.layout.columns(step).values["frame"]] = True
-        return namespace(table).where(names_frame, np.float64(1), table)
+        if not names_frame.any():
+            return table
+        xp = namespace(table)
+        # Every draw is given, so no seed or id plays a part.
+        rows = xp.asarray(0 * table[:, 0], np.int64)
+        return self.draw(0, 0, rows, 0, xp.where(names_frame, np.float64(1), table))
 
     def _moved_pair(
         self, pair: FlowPair, visible: Visible, table_b: Array
@@ -231,6 +270,8 @@ class Runner:
             if valid is None:
                 valid = namespace(pair.flow).ones_like(pair.flow[..., 0], bool)
             moved = FlowPair(moved.images_b, *steps.flow(pair.flow, valid, visible, forwards[1]))
+        if self.plan.lead:  # they would start at the frame, and not at the photo
+            return moved, ()
         if fit := self._first_fit and self._first_fit.plan:
             first = inverse(fitting(fit.source, fit.target, fit.fit))
             forwards = product(forwards[0], first), product(forwards[1], first)
@@ -254,7 +295,7 @@ def _all_covered(rows: int, size: Size) -> dict[str, Array]:
 def first_fit(policy: Policy) -> Policy:
     """The policy that only brings images to the size at which this one's steps start."""
     keys = {key: getattr(policy, key) for key in ("fit", "fill", "mask_fill")}
-    return Policy.preset("none", size=policy.start_size, **keys)
+    return Policy.preset("none", size=policy.source_size, **keys)
 
 
 def _as_floats(ends: tuple[float, float]) -> tuple[float, float]:

@@ -92,6 +92,14 @@ def define_fit(source: Size, target: Size, mode: str, store: Store) -> Definitio
     return _on_chunk(paint, store, source, target)
 
 
+def define_refill(size: Size, store: Store) -> Definition:
+    def paint(pixels: Pixels, spans: Tensors, fill: Tensor, _: Neighbour) -> Tensors:
+        return _words(pixels.within(spans[0], fill))
+
+    spans = tf.TensorSpec([rows_for(size), size.height, 2], tf.int32)
+    return _on_chunk(paint, store, size, size, [spans])
+
+
 def define_scaling(size: Size, store: Store) -> Definition:
     def paint(pixels: Pixels, _: Tensors, scaling: Tensor, __: Neighbour) -> Tensors:
         return [scaled(pixels, scaling)]

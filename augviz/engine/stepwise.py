@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from augviz.engine import programs
+from augviz.engine import lead, programs
 from augviz.engine.buffers import for_result
 from augviz.engine.chunks import Chunks, Words, rows_for, side_by_side, spans
 from augviz.engine.labels import objects, vector_fields, visibility
@@ -38,26 +38,23 @@ class Stepwise:
     def result_type(self) -> tf.DType:
         return tf.float32 if self.plan.is_scaled else self.format.dtype
 
-    def draw(self, seed: Any, epochs: Any, ids: Any, training_step: Any, overrides: Any) -> Any:
+    def draw(
+        self, seed: Any, epochs: Any, ids: Any, training_step: Any, overrides: Any, photo_sizes: Any
+    ) -> Any:
         layout = self.layout
-        table = np.empty((len(ids), layout.width))
-        overrides = np.broadcast_to(overrides, table.shape)
+        overrides = np.broadcast_to(overrides, (len(ids), layout.width))
 
-        def fill(task: tuple[PlannedStep, Program, slice]) -> None:
-            step, program, rows = task
+        def record_of(step: PlannedStep, *sizes: np.ndarray) -> np.ndarray:
+            program = draw_program(step)
             shared = step.numbers, layout.records[step].salts(step), training_step, seed
-            place = rows, layout.spans[step]
-            (record,) = program(*shared, epochs[rows], ids[rows], overrides[place])
-            table[place] = record[: rows.stop - rows.start]
+            per_row = epochs, ids, overrides[:, layout.spans[step]], *sizes
+            records = side_by_side(
+                lambda rows: program(*shared, *(each[rows] for each in per_row))[0],
+                spans(len(ids), program.inputs[-1][0][0]),
+            )
+            return np.concatenate(records)[: len(ids)]
 
-        drawers = {step: draw_program(step) for step in self.plan.walk()}
-        tasks = [
-            (step, program, rows)
-            for step, program in drawers.items()
-            for rows in spans(len(ids), program.inputs[-1][0][0])
-        ]
-        side_by_side(fill, tasks)
-        return table
+        return lead.table_of(layout, photo_sizes, record_of)
 
     def images(self, images: Any, table: Any) -> Any:
         plan, format = self.plan, self.format
@@ -83,8 +80,11 @@ class Stepwise:
         batch = self._painter(format).run(batch, self.layout, table)
         return dict(zip(maps, batch.joined(), strict=True))
 
-    def visible(self, table: Any) -> Visible:
-        return visibility.visible(self.layout, table)
+    def visible(self, table: Any, of_photos: bool = False) -> Visible:
+        return visibility.visible(self.layout, table, of_photos)
+
+    def spans(self, table: Any) -> Any:
+        return lead.spans_of(self.layout, table)
 
     def objects(self, given: Objects, rules: Rules, visible: Visible) -> Objects:
         return Objects(*self._follower(given)(*given, *rules, *visible))

@@ -23,7 +23,7 @@ class Signature(NamedTuple):
     """What a graph must know beforehand."""
 
     size: Size
-    """Of the images. A policy's own size comes first."""
+    """Of the images. A policy's `source_size` comes first."""
     channels: int = 3
     batch_size: int = 64
     """StableHLO's alone. A SavedModel takes any."""
@@ -32,7 +32,7 @@ class Signature(NamedTuple):
 
 
 def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> None:
-    size = policy.start_size or signature.size
+    size = policy.source_size or signature.size
     stage = _stage(policy, signature)
 
     def serve(images: Tensor, *others: Tensor) -> dict[str, Tensor]:
@@ -41,6 +41,8 @@ def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> Non
         )
         with tf.control_dependencies([is_there]):  # or a later op's error may come first
             images, *rest = map(tf.identity, (images, *others))
+        if policy.lead:
+            return stage(images, *rest)
         layout = any_size.FitLayout.of(tf.shape(images)[1:3], size, policy.fit)
         return stage(any_size.fit_images(images, layout, policy.fill), *rest)
 
@@ -55,7 +57,7 @@ def stablehlo(policy: Policy, signature: Signature) -> str:
     """Its results are the images and then, if it takes them, the labels."""
     stage = _stage(policy, signature)
     specs = _inputs(
-        policy, [signature.batch_size, *(policy.start_size or signature.size), signature.channels]
+        policy, [signature.batch_size, *(policy.source_size or signature.size), signature.channels]
     )
     jitted = tf.function(lambda *a: tuple(stage(*a).values()), jit_compile=True, autograph=False)
     module = jitted.experimental_get_compiler_ir(*specs)(stage="stablehlo")
@@ -72,7 +74,9 @@ def about_saved_model(policy: Policy, signature: Signature) -> list[str]:
 
 def about_stablehlo(policy: Policy, signature: Signature) -> list[str]:
     said = []
-    if not policy.start_size:
+    if policy.lead:
+        said.append(f"This takes whole photos of {signature.size}. For others, export with --size.")
+    elif not policy.start_size:
         said.append(f"The policy has no size, so this takes images of {signature.size}.")
     if policy.partners and not policy.num_classes:
         said.append("The policy mixes and has no num_classes, so this takes and mixes no labels.")

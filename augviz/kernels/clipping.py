@@ -18,6 +18,8 @@ SIDES = 16
 _FAR, _OUT_OF_SIGHT = 1e12, 1e7
 # In pixels. Each plane moves out by its own multiple of this, so no two lines coincide.
 _HAIR = 1e-9
+_NORMALS = np.array([[1.0, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0]])
+_OFFSETS = np.array([[0.0, 0, -1], [0, 0, -1], [0, 0, 1], [0, 0, 1]])
 
 
 class Clipped(NamedTuple):
@@ -25,6 +27,11 @@ class Clipped(NamedTuple):
     """[O, 4] after the matrix: left, top, right, bottom. Reversed where nothing is left."""
     area: Tensor
     """[O] before the matrix, signed as `signed_area` is."""
+
+
+def planes_of(windows: Array) -> Array:
+    """[..., 4, 3] from left, top, right and bottom."""
+    return windows[..., None] * _OFFSETS + _NORMALS
 
 
 def simplify(planes: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from augviz.kernels.arrays import Array, Tensor, namespace
+from augviz.kernels.arrays import Array, Tensor, column, namespace, take
 from augviz.lazy import tf
 from augviz.sizes import Size, fit_mapping
 
@@ -23,14 +23,18 @@ def affine(
 
 
 def from_entries(*entries: Entry) -> Array:
-    """[B, 3, 3] from nine entries in reading order, each a number or a [B] tensor."""
+    """[B, 3, 3] from nine entries in reading order, each a number or a [B] array."""
     # A sum fuses into one kernel, where a stack compiles one for each entry.
-    fixed = [0 if tf.is_tensor(entry) else entry for entry in entries]
+    fixed = [0 if _is_per_row(entry) else entry for entry in entries]
     matrix = np.array(fixed, np.float64).reshape(1, 3, 3)
     for entry, unit in zip(entries, np.eye(9).reshape(9, 3, 3), strict=True):
-        if tf.is_tensor(entry):
-            matrix = tf.reshape(entry, [-1, 1, 1]) * unit + matrix
+        if _is_per_row(entry):
+            matrix = namespace(entry).reshape(entry, [-1, 1, 1]) * unit + matrix
     return matrix
+
+
+def _is_per_row(entry: Entry) -> bool:
+    return isinstance(entry, np.ndarray) or tf.is_tensor(entry)
 
 
 def product(*matrices: Array) -> Array:
@@ -44,7 +48,6 @@ def product(*matrices: Array) -> Array:
 def inverse(matrices: Array) -> Array:
     """By cofactors, which are exact for mirrors and whole shifts."""
     xp = namespace(matrices)
-    take = np.take if xp is np else tf.gather
 
     def turned(down: int, across: int) -> Array:
         lines = take(matrices, np.roll(range(3), -down), axis=-2)
@@ -83,4 +86,5 @@ def quad_to_canvas(size: Size, xs: list[Tensor], ys: list[Tensor]) -> Tensor:
     # corners supplies the divisor, and the third corner fixes the three scales.
     lines = side(first, fourth), side(first, second), side(second, fourth)
     across, down, diagonal = (line / at(line, third) for line in lines)
-    return tf.stack([across * size.width, down * size.height, across + down - diagonal], axis=1)
+    height, width = map(column, size)
+    return tf.stack([across * width, down * height, across + down - diagonal], axis=1)

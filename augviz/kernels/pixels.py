@@ -16,7 +16,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from augviz.kernels import bits
-from augviz.kernels.arrays import Tensor
+from augviz.kernels.arrays import Array, Tensor
 from augviz.kernels.xla import barrier
 from augviz.lazy import tf
 from augviz.sizes import Size
@@ -76,6 +76,10 @@ class Pixels(ABC):
     def where(self, condition: Tensor, otherwise: Pixels) -> Self:
         pairs = zip(self.words, otherwise.words, strict=True)
         return self.holding(tf.where(condition, own, other) for own, other in pairs)
+
+    def within(self, spans: Tensor, fill: Tensor) -> Self:
+        """Fill outside `spans`, which is [B, H, 2]: each line's first column, and its stop."""
+        return self.where(in_spans(spans, self.size), self.plain(fill).settled())
 
     def coordinates(self) -> tuple[Tensor, Tensor]:
         return coordinates(self.size)
@@ -186,6 +190,11 @@ def coordinates(size: Size) -> tuple[Tensor, Tensor]:
     """The x and y of pixel centres, shaped to broadcast against [B, H, W]."""
     y, x = (np.arange(side, dtype=np.float32) + 0.5 for side in size)
     return tf.constant(x[None, None, :]), tf.constant(y[None, :, None])
+
+
+def in_spans(spans: Array, size: Size) -> Array:
+    columns = np.arange(size.width, dtype=np.int32)
+    return (spans[..., :1] <= columns) & (spans[..., 1:] > columns)
 
 
 def tie_break(size: Size) -> float:

@@ -6,13 +6,31 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.kernels import bits
-from augviz.kernels.arrays import Tensor
+from augviz.kernels.arrays import Array, Tensor, namespace
 from augviz.kernels.pixels import Packed, Pixels
 from augviz.kernels.xla import barrier
 from augviz.lazy import tf
 from augviz.sizes import Size, centred, fit_layout, nearest_sources
 
 PILLOW_BITS = 22
+
+
+class Filter(NamedTuple):
+    method: str = "bilinear"
+    antialias: bool = True
+
+    def at(self, scale: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """Its reach in source pixels, and its weight at a distance."""
+        xp, one = namespace(scale), 0 * scale + 1
+        widening = xp.maximum(scale, one) if self.antialias else one
+        if self.method == "nearest":
+            return one / 2, lambda distance: 0 * distance + 1
+        if self.method == "area":
+            reach = (scale + 1) / 2
+            return reach, lambda distance: xp.clip(reach - distance, 0, xp.minimum(scale, one))
+        if self.method == "bicubic":
+            return 2 * widening, lambda distance: _keys_cubic(distance / widening)
+        return widening, lambda distance: xp.maximum(1 - distance * (1 / widening), 0)
 
 
 class _Taps(NamedTuple):
@@ -85,25 +103,14 @@ def _taps(source: int, target: int, method: str, antialias: bool) -> _Taps:
     scale = source / target
     if method == "nearest":
         return _Taps(nearest_sources(source, target)[None], np.ones((1, target)))
-    reach, profile = _profile(method, scale, max(scale, 1) if antialias else 1)
+    reach, profile = Filter(method, antialias).at(scale)
     centres = (np.arange(target) + 0.5) * scale
     index = np.floor(centres - reach + 0.5) + np.arange(np.ceil(2 * reach))[:, None]
     weight = profile(np.abs(index + 0.5 - centres)) * ((index >= 0) & (index < source))
     return _Taps(index.clip(0, source - 1).astype(np.int32), weight / weight.sum(axis=0))
 
 
-def _profile(
-    method: str, scale: float, widening: float
-) -> tuple[float, Callable[[np.ndarray], np.ndarray]]:
-    """A filter's reach in source pixels, and its weight at a distance."""
-    if method == "area":
-        reach = (scale + 1) / 2
-        return reach, lambda distance: (reach - distance).clip(0, min(scale, 1))
-    if method == "bicubic":
-        return 2 * widening, lambda distance: _keys_cubic(distance / widening)
-    return widening, lambda distance: (1 - distance * (1 / widening)).clip(min=0)
-
-
-def _keys_cubic(x: np.ndarray) -> np.ndarray:
+def _keys_cubic(x: Array) -> Array:
     near, far = (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2
-    return np.where(x < 1, near, np.where(x < 2, far, 0))
+    xp = namespace(x)
+    return xp.where(x < 1, near, xp.where(x < 2, far, 0 * x))

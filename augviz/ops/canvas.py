@@ -1,16 +1,17 @@
 """Ops that change the size of the canvas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from augviz.kernels import resample
 from augviz.kernels.arrays import Tensor
-from augviz.kernels.matrices import affine, fitting
+from augviz.kernels.matrices import affine
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.warp import into_image, warp
 from augviz.lazy import tf
 from augviz.ops.params import REQUIRED, Choice, Dimensions, Number, Toggle
 from augviz.ops.registry import Canvas, Reading, Story, Values, op
 from augviz.ops.rng import Rng
+from augviz.ops.windows import centred_corner
 from augviz.sizes import Size, centred
 
 _SIZE = Dimensions(default=REQUIRED, suggested=(256, 256), help="The new canvas.")
@@ -19,6 +20,10 @@ Sides = tuple[int, int]
 
 def _given_size(size: Sides) -> Size:
     return Size(*size)
+
+
+def _stretched(canvas: Canvas, size: Sides) -> Tensor:
+    return affine(xx=canvas.size.width / size[1], yy=canvas.size.height / size[0])
 
 
 def _as_it_is() -> Values:
@@ -31,7 +36,9 @@ def _as_it_is() -> Values:
     antialias=Toggle(default=True, help="Widen the bilinear or bicubic filter when shrinking."),
     example={"size": (126, 224)},
     resizes=_given_size,
-    placement=lambda canvas, size: fitting(canvas.size, Size(*size), "stretch"),
+    placement=_stretched,
+    is_placement=True,
+    resampling=lambda method, antialias: resample.Filter(method, antialias),
     evaluation=_as_it_is,
     caption="resized ({method})",
     story=Story(
@@ -46,7 +53,7 @@ def resize(pixels: Pixels, size: Sides, method: str, antialias: bool) -> Pixels:
     return resample.resize(pixels, Size(*size), method, antialias)
 
 
-def _shifted(offset: Sides) -> Tensor:
+def _shifted(offset: Sequence[Tensor]) -> Tensor:
     return affine(x=-offset[1], y=-offset[0])
 
 
@@ -80,7 +87,8 @@ def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
     size=_SIZE,
     example={"size": (160, 192)},
     resizes=_given_size,
-    placement=lambda canvas, size: _shifted(centred(canvas.size, Size(*size))),
+    placement=lambda canvas, size: _shifted(centred_corner(canvas.size, Size(*size))),
+    is_placement=True,
     evaluation=_as_it_is,
     caption="centred on a new canvas",
     story=Story(
@@ -102,11 +110,12 @@ def _window_size(source: Size, size: Sides | None, padding: int) -> Size:
 
 
 def _draw_corner(rng: Rng, canvas: Canvas, size: Sides | None, padding: Tensor) -> Values:
-    height, width = size or canvas.size
-    return {
-        "top": rng.below("y", canvas.size.height + 2 * padding - height + 1) - padding,
-        "left": rng.below("x", canvas.size.width + 2 * padding - width + 1) - padding,
-    }
+    def start(axis: int, name: str) -> Tensor:
+        # A photo that is smaller than the window lies anywhere within it.
+        spare = canvas.size[axis] + 2 * padding - (size or canvas.size)[axis]
+        return tf.sign(spare) * rng.below(name, tf.abs(spare) + 1) - padding
+
+    return {"top": start(0, "y"), "left": start(1, "x")}
 
 
 def _too_much_padding(canvas: Canvas, padding: int) -> Iterator[str]:
@@ -124,6 +133,7 @@ def _too_much_padding(canvas: Canvas, padding: int) -> Iterator[str]:
     ),
     resizes=_window_size,
     placement=lambda left, top: affine(x=left, y=top),
+    is_placement=True,
     draw=_draw_corner,
     readings={
         "left": Reading("pixels", True, lambda canvas: (-canvas.size.width, canvas.size.width)),

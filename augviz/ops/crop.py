@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from augviz.kernels.arrays import Tensor
+from augviz.kernels.arrays import Tensor, column
 from augviz.kernels.xla import barrier
 from augviz.lazy import tf
 from augviz.ops.drawn import Drawn, middle
 from augviz.ops.registry import Canvas, Kind, Story, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.windows import RECTANGLE, TRIES, anywhere, first_that_fits, rectangle
+from augviz.sizes import Size
 
 
 class Window(NamedTuple):
@@ -18,6 +19,8 @@ class Window(NamedTuple):
     height: Tensor
     whole_pixels: bool = True
     """Such a window is cut out first, so no tap reads past it. Any other splits its edge pixels."""
+    onto: Size | None = None
+    """The canvas that it becomes, if not the one that it is cut from."""
 
 
 def _side(default: object) -> Drawn:
@@ -29,8 +32,9 @@ def _cropped(cover: float) -> str:
 
 
 def _draw_crop(rng: Rng, canvas: Canvas, side: Tensor, aspect: Tensor) -> Values:
-    height, width = canvas.size
-    across, down = tf.minimum(side * tf.sqrt(aspect), 1), tf.minimum(side / tf.sqrt(aspect), 1)
+    (height, width), kept = canvas.size, canvas.kept or canvas.size
+    across = tf.minimum(side * tf.sqrt(aspect) * (kept.width / width), 1)
+    down = tf.minimum(side / tf.sqrt(aspect) * (kept.height / height), 1)
     # The outermost samples stay between the outermost pixel centres.
     left = (1 - across) * (0.5 + rng.uniform("x") * (width - 1))
     top = (1 - down) * (0.5 + rng.uniform("y") * (height - 1))
@@ -50,17 +54,18 @@ def _draw_crop(rng: Rng, canvas: Canvas, side: Tensor, aspect: Tensor) -> Values
         "Close-up", "Imitates tighter framing.", "Harms a label when the window misses its subject."
     ),
 )
-def crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
+def crop(canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
     """Enlarge a random window to fill the canvas."""
-    return Window(left, top, width, height, whole_pixels=False)
+    return Window(left, top, width, height, whole_pixels=False, onto=canvas.kept)
 
 
 def _draw_resized_crop(rng: Rng, canvas: Canvas, area: Tensor, aspect: Tensor) -> Values:
     size = canvas.size
-    widths, heights = (tf.round(tf.sqrt(area * size.area * r)) for r in (aspect, 1 / aspect))
-    fits = (widths > 0) & (widths <= size.width) & (heights > 0) & (heights <= size.height)
+    room = Size(*map(column, size))
+    widths, heights = (tf.round(tf.sqrt(area * room.area * r)) for r in (aspect, 1 / aspect))
+    fits = (widths > 0) & (widths <= room.width) & (heights > 0) & (heights <= room.height)
     # With no fit: the largest central window, in the tried shape nearest to the canvas's own.
-    own = tf.constant(size.width / size.height, tf.float64)
+    own = tf.convert_to_tensor(size.width / size.height, tf.float64)
     nearest = tf.minimum(tf.maximum(own, tf.reduce_min(aspect, -1)), tf.reduce_max(aspect, -1))
     widest = tf.clip_by_value(tf.round(size.height * nearest), 1, size.width)
     tallest = tf.clip_by_value(tf.round(size.width / nearest), 1, size.height)
@@ -92,9 +97,11 @@ def _draw_resized_crop(rng: Rng, canvas: Canvas, area: Tensor, aspect: Tensor) -
         "Harms a label when a small window misses its subject, which is common.",
     ),
 )
-def resized_crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
+def resized_crop(
+    canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor
+) -> Window:
     """Stretch a window of random area and shape to the canvas, as ImageNet training does."""
-    return Window(left, top, width, height)
+    return Window(left, top, width, height, onto=canvas.output)
 
 
 def _draw_central_crop(canvas: Canvas, side: Tensor) -> Values:

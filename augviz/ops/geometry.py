@@ -8,7 +8,8 @@ from augviz.lazy import tf
 from augviz.ops.drawn import Drawn
 from augviz.ops.registry import Canvas, Kind, Reading, Story, Values, op
 from augviz.ops.rng import Rng
-from augviz.sizes import Size, centred
+from augviz.ops.windows import centred_corner
+from augviz.sizes import Size
 
 
 @op(
@@ -60,14 +61,15 @@ def vertical_flip(canvas: Canvas) -> Tensor:
 def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
     """Turn by quarters. The canvas keeps its size, so a turned oblong is cut and filled."""
     height, width = canvas.size
-    top, left = centred(Size(width, height), canvas.size)
+    top, left = centred_corner(Size(width, height), canvas.size)
     quarters = [
         affine(),
         affine(0, -1, width + top, 1, 0, -left),
         affine(-1, 0, width, 0, -1, height),
         affine(0, 1, -top, -1, 0, height + left),
     ]
-    return tf.gather(tf.concat(quarters, axis=0), tf.cast(turns, tf.int32))
+    chosen = tf.one_hot(tf.cast(turns, tf.int32), 4, dtype=tf.float64)[..., None, None]
+    return sum(chosen[:, number] * matrix for number, matrix in enumerate(quarters))
 
 
 def _turned(degrees: float) -> str:

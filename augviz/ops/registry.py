@@ -43,9 +43,14 @@ class Canvas(NamedTuple):
     """The frame that a step works in, with the policy's settings for it."""
 
     size: Size
+    """On a whole photo, each side is a float64 [B] tensor, as are those of the last two fields."""
     fill: Tensor = None
     interpolation: str = ""
     fit: str = ""
+    kept: Size | None = None
+    """The part that the policy's fit would keep, if that may not be all."""
+    output: Size | None = None
+    """The policy's size, if the canvas may not have it yet."""
 
 
 class Story(NamedTuple):
@@ -107,6 +112,10 @@ class Op:
     """The size that the op makes of `source`. Raises ValueError if it cannot."""
     placement: Hook | None = None
     """For an op that resizes, the matrix from output to source. Boxes and keypoints follow it."""
+    is_placement: bool = False
+    """Its kernel does no more than that, to a `size` that is its parameter."""
+    resampling: Hook | None = None
+    """The `Filter` with which it does so, if not the usual one."""
     evaluation: Hook | None = None
     """The changes that make the step fixed for evaluation. With None, the step is left out."""
     menu: Hook | None = None
@@ -179,6 +188,11 @@ class Op:
     @property
     def is_geometric(self) -> bool:
         return self.kind in (Kind.MATRIX, Kind.WINDOW)
+
+    @property
+    def only_moves(self) -> bool:
+        """Such an op can read a photo of any size."""
+        return self.is_geometric or self.is_placement
 
 
 OPS: dict[str, Op] = {}

@@ -32,6 +32,12 @@ def edges_of(left: Array, top: Array, width: Array, height: Array) -> Array:
     return sum(side[:, None] * unit for side, unit in sides)
 
 
+def centred_corner(size: Size, within: Size) -> list[Tensor]:
+    """`sizes.centred`, for sides that may be tensors."""
+    halves = ((outer - inner) / 2 for inner, outer in zip(size, within, strict=True))
+    return [tf.cast(tf.cast(half, tf.int64), tf.float64) for half in halves]
+
+
 def anywhere(rng: Rng, size: Size, width: Tensor, height: Tensor) -> Values:
     """A rectangle of whole pixels, placed uniformly within the canvas."""
     left, top = rng.below("x", size.width - width + 1), rng.below("y", size.height - height + 1)

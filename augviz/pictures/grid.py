@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augviz.data.collection import Collection, Filter
+from augviz.data.collection import Collection, Filter, readers
 from augviz.data.index import Photo
 from augviz.data.loading import Loaded, load_samples
-from augviz.data.samples import Instances, Sample
+from augviz.data.samples import Fitting, Instances, Sample
 from augviz.errors import DataError
 from augviz.pictures.overlays import Overlay, Shape, in_view
 from augviz.pictures.pair_views import WINDOW_KEYS, Aspect, Tiles, windows
-from augviz.pictures.tiles import Style
-from augviz.pipeline.protocol import Pipeline, largest_area
+from augviz.pictures.tiles import MARGIN, Style
+from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
 from augviz.sizes import Size
 
 _PAGE_PIXELS = 12 * 1024 * 1024
@@ -41,6 +41,10 @@ class View:
     """Captions avoid jargon."""
     partner: int | None = None
     """With `focus`, the id of the photo that the first epoch mixes with."""
+    is_moving: bool = False
+    """Lets large whole photos be read at a reduced size, as `quick` does."""
+    is_wiped: bool = False
+    """Sources lie under their outputs, so they are fitted alike and not shown whole."""
 
 
 class Augmented(NamedTuple):
@@ -75,6 +79,14 @@ class Grid:
         objects = [each.labels.objects for each in self.batch if each.labels.objects]
         return remarks + (_about_boxes(objects) if "boxes" in self.layers else [])
 
+    @property
+    def source_fitting(self) -> Fitting | None:
+        """What makes tiles of the photos."""
+        framing = self.pipeline.framing
+        if self.pipeline.fitting or self._view.is_wiped or not framing:
+            return framing
+        return framing._replace(fit="pad", fill=MARGIN)
+
     def rows_up_to(self, tile: int, count: int) -> list[tuple[Photo, int]]:
         """The photo and epoch of a tile's row, and of those before it that a mix can bring in."""
         row = self._shown_rows[tile % len(self._shown_rows)]
@@ -85,7 +97,9 @@ class Grid:
         if self.style.reach:
             return Augmented(images, [], given._replace(legend=WINDOW_KEYS | given.legend))
         if len(self._shown_rows) < len(self._rows):  # a mix brings in the hidden rows' classes
-            given = given._replace(legend=self.style.tiles(self.batch).overlay.legend)
+            given = given._replace(
+                legend=self.style.tiles(self._as_tiles(self.batch)).overlay.legend
+            )
         return Augmented(images, [], in_view(given, Size(*images.shape[1:3])))
 
     def augment(self) -> Augmented:
@@ -118,7 +132,12 @@ class Grid:
 
     @cached_property
     def _sources(self) -> Tiles:
-        return self.style.tiles(self.batch[self._shown])
+        return self.style.tiles(self._as_tiles(self.batch[self._shown]))
+
+    def _as_tiles(self, samples: list[Sample]) -> list[Sample]:
+        if self.pipeline.fitting or not (fitting := self.source_fitting):
+            return samples
+        return list(readers().map(lambda sample: sample.fitted(fitting), samples))
 
     def _load(self) -> Loaded:
         """Choose and read the batch, again and again while a photo proves unreadable."""
@@ -130,7 +149,8 @@ class Grid:
             self.matching = len(matching)
             self._choose(matching, view, count)
             photos = [photo for photo, _ in self._rows]
-            if loaded := load_samples(collection, photos, fitting, self.layers, view.quick):
+            least = self.pipeline.least_side if view.quick or view.is_moving else None
+            if loaded := load_samples(collection, photos, fitting, self.layers, view.quick, least):
                 return loaded
 
     @property
@@ -167,7 +187,11 @@ def grids_alike(pipelines: Sequence[Pipeline], collection: Collection, view: Vie
 
 
 def _most_tiles(pipeline: Pipeline, collection: Collection) -> int:
-    return max(2, _PAGE_PIXELS // largest_area(pipeline, collection))
+    most = min(
+        _PAGE_PIXELS // largest_area(pipeline, collection),
+        most_photos(collection, pipeline.fitting),
+    )
+    return max(2, most)
 
 
 def _idle(source: Sample, output: Sample) -> str:

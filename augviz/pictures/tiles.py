@@ -10,7 +10,9 @@ from augviz.pictures.overlays import overlay
 from augviz.pictures.pair_views import Aspect, Tiles, pair_tiles, reach_of
 from augviz.sizes import MAX_PREVIEW_SIDE, Size
 
-_FOR_MIXED_SIZES = Fitting(Size(320, 320), "pad", 128)
+MARGIN = 128
+"""The grey beside a photo that is shown whole on a tile of another shape."""
+_FOR_MIXED_SIZES = Fitting(Size(320, 320), "pad", MARGIN)
 
 
 class Style(NamedTuple):

@@ -15,6 +15,8 @@ from augviz.data.samples import Fitting, Labels, Sample
 from augviz.pipeline.steps import Changes, Draws, Mix, StepInfo, StepTrace, switched_off
 from augviz.sizes import Size
 
+_HELD_PIXELS = 160 * 10**6
+
 Timer = Callable[[tuple[str, ...] | None, int], object]
 """Runs a batch as training would, with only the steps of these keys (None is all), in an epoch."""
 
@@ -45,6 +47,10 @@ class Result(Protocol):
         """For each sample [H, W]: how much of a pixel is source, and not fill. None if unknown."""
         return None
 
+    def first_view(self, row: int) -> tuple[np.ndarray, Size] | None:
+        """The matrix to the sample from the picture before the first step, if the two differ."""
+        return None
+
     def frame_matrices(self, row: int) -> Sequence[np.ndarray]:
         """For a pair, from each given frame to its output."""
         return ()
@@ -55,6 +61,10 @@ class Pipeline(Protocol):
     """Those that are switched on."""
     fitting: Fitting | None = None
     """What it does first to any sample. A loader may do that for it, while it decodes."""
+    framing: Fitting | None = None
+    """What it does to a sample if no step acts. Unless that is its `fitting`, steps see it all."""
+    least_side: int | None = None
+    """Given a whole photo that was shrunk to this, it does nearly the same, only less sharply."""
     largest_canvas: Size | None = None
     """None if it depends on the sample."""
     partners: int = 0
@@ -107,7 +117,13 @@ class Pipeline(Protocol):
 
 
 def largest_area(pipeline: Pipeline, collection: Collection) -> int:
-    """The pixels of one sample, by which a job sizes its batches."""
-    if pipeline.largest_canvas:
-        return pipeline.largest_canvas.area
-    return max(header.size.area for header in list(collection.headers.values()))
+    """The pixels of one output, by which a job sizes its batches."""
+    canvas = pipeline.largest_canvas
+    return canvas.area if canvas else max(collection.areas)
+
+
+def most_photos(collection: Collection, fitting: Fitting | None) -> int:
+    """That a job should hold at once."""
+    if fitting:
+        return _HELD_PIXELS // fitting.size.area + 1
+    return max(2, int(_HELD_PIXELS // np.percentile(collection.areas, 90)))

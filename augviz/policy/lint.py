@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from augviz.ops import OPS, Canvas
+from augviz.ops import OPS, Canvas, Kind
 from augviz.ops.drawn import ends, middle
 from augviz.ops.params import Number
 from augviz.ops.registry import call
 from augviz.policy import Policy, Step
 from augviz.policy.labels import leaves_joints_unpaired
-from augviz.policy.steps import sizes_through
 from augviz.sizes import Size
 from augviz.text import listed
 
@@ -19,8 +18,10 @@ _LARGE_SHIFT, _LARGE_CUTOUT = 0.5, 0.75  # of the side
 def lint(policy: Policy, size: Size, has_keypoints: bool) -> list[str]:
     """`size` is that at which the steps start."""
     hints, is_grey = list[str](), False
-    for step, canvas in zip(policy.steps, sizes_through(policy.steps, size), strict=False):
-        hints += _about(step, canvas, is_grey)
+    for step, canvas in zip(policy.steps, policy.canvases(size), strict=False):
+        # Even the largest window has room to move on an oblong photo.
+        if not (step.op.kind is Kind.WINDOW and step.can_act and policy.lead):
+            hints += _about(step, canvas, is_grey)
         if step.enabled and step.op.colour == "removes" and step.p == 1:
             is_grey = True
         elif step.op.colour == "adds":

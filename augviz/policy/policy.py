@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 from augviz.autograph import unconverted
 from augviz.errors import PolicyError, shorten, unknown
 from augviz.policy.fields import read_fields, to_json
+from augviz.policy.lead import Lead
 from augviz.policy.presets import PRESETS
-from augviz.policy.settings import SETTINGS, Normalization
+from augviz.policy.settings import NATIVE, SETTINGS, Normalization
 from augviz.policy.steps import (
     Step,
     acting,
@@ -25,7 +27,7 @@ from augviz.policy.steps import (
 from augviz.policy.timm import is_timm_string, timm_step
 from augviz.sizes import Size
 
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 1_000_000
 
 
@@ -36,6 +38,7 @@ class Policy:
     steps: tuple[Step, ...]
     size: Size | None
     source_size: Size | None
+    """None is the photo's own."""
     fit: str
     interpolation: str
     fill: float
@@ -52,7 +55,7 @@ class Policy:
     @unconverted
     def from_dict(cls, document: Mapping[str, Any]) -> "Policy":
         """Check a policy given as JSON data. Raises `PolicyError` naming the first fault."""
-        given = _without_version(document)
+        given = _migrated(document)
         if "steps" not in given:
             raise PolicyError("Policy: 'steps' is missing. It must be a list of steps.")
         steps = read_steps(given.pop("steps"))
@@ -65,7 +68,7 @@ class Policy:
         settings |= {key: Size(*settings[key]) for key in ("size", "source_size") if settings[key]}
         policy = cls(steps, **settings, written=tuple(given))
         if policy.start_size:
-            sizes_through(steps, policy.start_size)
+            policy.canvases(policy.start_size)
         return policy
 
     @classmethod
@@ -96,6 +99,8 @@ class Policy:
     def to_dict(self) -> dict[str, Any]:
         """The policy as fresh JSON data, with the keys that it was given."""
         settings = {key: to_json(getattr(self, key)) for key in self.written}
+        if "source_size" in settings:
+            settings["source_size"] = settings["source_size"] or NATIVE
         return {"version": VERSION, **settings, "steps": write_steps(self.steps)}
 
     @unconverted
@@ -103,13 +108,44 @@ class Policy:
         """Write the policy file."""
         Path(path).write_text(to_text(self), encoding="utf-8")
 
+    @unconverted
+    def split(self) -> tuple["Policy", "Policy"]:
+        """Two policies that do its work in turn, for a layer whose photos differ in size.
+
+        The first is for `augment_dataset`. It ends with the last step that reads the whole photo,
+        and gives images of one size. The second has the other steps, and is for `AugmentLayer`.
+        """
+        count = self.lead.needed(self.steps) if self.lead else 0
+        steps, size = write_steps(self.steps, all_ids=True), self.start_size
+        first = changed(in_levels(self), steps=steps[:count], size=size)
+        first = first if first.partners else changed(first, num_classes=None)
+        return first, changed(self, steps=steps[count:], source_size=size)
+
+    @cached_property
+    def lead(self) -> Lead | None:
+        """None unless it brings whole photos to a size. A pair's steps all run at its own."""
+        if self.source_size or not self.size or self.paired_steps:
+            return None
+        return Lead.of(self.steps, self.size)
+
     @property
     def start_size(self) -> Size | None:
-        """The size that the steps start from, unless that is the input's own."""
-        return self.source_size or self.size
+        """That of the first canvas that steps paint on, unless it is the input's own."""
+        return self.lead.frame if self.lead else self.source_size
+
+    @property
+    def sizing_advice(self) -> str:
+        """For images of mixed sizes, if it has no `start_size`."""
+        return f"Give the policy a '{'source_size' if self.size else 'size'}'."
+
+    def canvases(self, start: Size) -> list[Size]:
+        """Before each step and after the last. `start` counts if the policy leaves it open."""
+        if self.lead:
+            return self.lead.canvases(self.steps)
+        return sizes_through(self.steps, self.source_size or start)
 
     def output_size(self, start: Size) -> Size:
-        return self.size or sizes_through(self.steps, start)[-1]
+        return self.size or self.canvases(start)[-1]
 
     @property
     def is_scaled(self) -> bool:
@@ -173,7 +209,8 @@ def to_text(policy: Policy) -> str:
     return f'{{\n{settings}  "steps": [{steps}\n  ]\n}}\n'
 
 
-def _without_version(document: object) -> dict[str, Any]:
+def _migrated(document: object) -> dict[str, Any]:
+    """Its keys but for the version, as they mean the same today."""
     if not isinstance(document, Mapping):
         raise PolicyError(
             f"A policy must be an object with 'version' and 'steps'; got {shorten(document)}."
@@ -187,8 +224,10 @@ def _without_version(document: object) -> dict[str, Any]:
             f"This policy has version {version}, and this augviz reads up to version {VERSION}. "
             "Please upgrade augviz to open it."
         )
-    if version != VERSION or isinstance(version, bool):
-        raise PolicyError(f"Policy: 'version' must be {VERSION}; got {shorten(version)}.")
+    if version not in (1, VERSION) or isinstance(version, bool):
+        raise PolicyError(f"Policy: 'version' must be 1 or {VERSION}; got {shorten(version)}.")
+    if version == 1 and given.get("size") is not None and given.get("source_size") is None:
+        given["source_size"] = given["size"]
     return given
 
 

@@ -1,4 +1,4 @@
-"""Ready-made policies. Users' programs name them, so a released preset never changes."""
+"""Ready-made policies. Users' programs name them, so a change to one needs an upgrade step."""
 
 from typing import Any
 
@@ -14,10 +14,6 @@ _MILD_COLOUR = {
     "hue": [-0.03, 0.03],
     "contrast": [0.7, 1.3],
 }
-_RESIZE_METHODS = [
-    {"op": "resize", "size": [224, 224], "method": method, "antialias": False}
-    for method in ("bilinear", "nearest", "bicubic", "area")
-]
 
 
 def _drawn(kind: str, exp: bool, mean: float, spread: float) -> dict[str, Any]:
@@ -61,12 +57,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     "trivial_augment": {"steps": [{"op": "trivial_augment"}]},
     "inception": {
         "size": [224, 224],
-        "source_size": [320, 320],
         "output_range": [-1, 1],
         "steps": [
             {"op": "resized_crop", "area": [0.05, 1], "aspect": [0.75, 1.33]},
             {"op": "central_crop", "side": 0.875, "p": 0},
-            {"op": "one_of", "steps": _RESIZE_METHODS},
             _FLIP,
             {"op": "color_jitter"},
         ],
@@ -82,12 +76,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         ],
     },
     "segmentation": {
+        "fit": "pad",
         "steps": [
             _FLIP,
             {"op": "rotate", "p": 0.5, "degrees": [-10, 10]},
             {"op": "crop", "side": [0.5, 1.0]},
             _MILD_COLOUR,
-        ]
+        ],
     },
     "flying_chairs": {
         "steps": [
@@ -103,7 +98,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 STARTER: dict[str, Any] = {
-    "version": 1,
+    "version": 2,
     "size": [224, 224],
     "steps": [
         _FLIP,

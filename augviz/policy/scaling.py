@@ -10,7 +10,7 @@ from augviz.ops.params import Dimensions, Number, Param
 from augviz.ops.registry import Values
 from augviz.policy.fields import to_json
 from augviz.policy.policy import Policy, changed
-from augviz.policy.steps import Step, sizes_through, write_steps
+from augviz.policy.steps import Step, write_steps
 from augviz.sizes import MAX_PREVIEW_SIDE, Size
 
 Ratios = tuple[float, float]
@@ -27,8 +27,8 @@ def rescaled(policy: Policy, source: Size, size: Size) -> Policy:
 
 def at_side(policy: Policy, side: int) -> Policy:
     """The policy for square images of another size. A `source_size` keeps its proportion."""
-    source, size = policy.start_size, policy.size
-    if not (policy.source_size and source and size):
+    source, size = policy.source_size, policy.size
+    if not (source and size):
         return changed(policy, size=[side, side], source_size=None)
     scaled = [max(1, round(side * own / final)) for own, final in zip(source, size, strict=True)]
     return changed(policy, size=[side, side], source_size=scaled)
@@ -48,7 +48,7 @@ def require_previewable(policy: Policy, source: Size) -> None:
 
 
 def _canvases(policy: Policy, source: Size) -> list[Size]:
-    return [*sizes_through(policy.steps, source), policy.size or source]
+    return [*policy.canvases(source), policy.size or source]
 
 
 def _scaled_step(step: Step, ratios: Ratios) -> Values:

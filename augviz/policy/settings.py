@@ -68,12 +68,28 @@ class _IndexPairs(Param):
         return Annotated[pairs, AfterValidator(_disjoint)]
 
 
+NATIVE = "native"
+
+
+@dataclass(frozen=True)
+class SourceSize(Dimensions):
+    """Once read, the photo's own size is None."""
+
+    @property
+    def allowed(self) -> str:
+        return f'"{NATIVE}", or {super().allowed}'
+
+    def parse(self, value: object) -> Any:
+        return None if value is None or str(value) == NATIVE else super().parse(value)
+
+
 IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 
 SETTINGS: dict[str, Param] = {
     "size": Dimensions(suggested=(224, 224), help="The size of the output."),
-    "source_size": Dimensions(
-        suggested=(320, 320), help="The size the steps work at. A larger one keeps crops sharp."
+    "source_size": SourceSize(
+        default=NATIVE,
+        help="Whether the steps see the whole photo, or the size that it is first fitted to.",
     ),
     "fit": Choice(
         ("crop", "pad", "stretch"), default="crop", help="How another shape is brought to a size."

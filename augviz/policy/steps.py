@@ -119,6 +119,11 @@ class Step:
     def resizes(self) -> bool:
         return self.op.resizes is not None or any(branch.resizes for branch in self.branches)
 
+    @property
+    def moves(self) -> bool:
+        """Whether it, or a branch of it, does nothing but move pixels."""
+        return self.op.only_moves or any(branch.moves for branch in self.branches)
+
     def size_after(self, source: Size) -> Size:
         """The size that the step makes when it is on. Raises ValueError if it cannot."""
         if self.op.resizes:
@@ -194,10 +199,15 @@ def write_steps(steps: Iterable[Step], all_ids: bool = False) -> list[Values]:
 def sizes_through(steps: Iterable[Step], source: Size) -> list[Size]:
     """The canvas before each step, and after the last."""
     sizes = [source]
-    for number, step in enumerate(steps, start=1):
-        with _blaming((number,), step.op):
-            sizes.append(step.size_after(sizes[-1]) if step.enabled else sizes[-1])
+    for step in steps:
+        sizes.append(size_after(step, sizes[-1]) if step.enabled else sizes[-1])
     return sizes
+
+
+def size_after(step: Step, source: Size) -> Size:
+    """Raises a PolicyError that names the step."""
+    with _blaming((int(step.key),), step.op):
+        return step.size_after(source)
 
 
 def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
@@ -215,7 +225,7 @@ def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
         ):
             kept = {} if "op" in changes else {"op": step.op.name, **step.settings}
             fixed += read_steps([kept | changes])
-    return tuple(replace(step, id=str(number)) for number, step in enumerate(fixed))
+    return tuple(replace(step, key=str(n + 1), id=str(n)) for n, step in enumerate(fixed))
 
 
 def walk(steps: Iterable[Step]) -> Iterator[Step]:

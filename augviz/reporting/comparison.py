@@ -25,7 +25,7 @@ def quick_audit(
     """With fewer outputs if they are large, and from fewer images if those are."""
     area = largest_area(pipeline, collection)
     outputs = int(np.clip(_OUTPUT_PIXELS // area, 100, USUAL_OUTPUTS))
-    typical = np.median([header.size.area for header in list(collection.headers.values())] or 1)
+    typical = np.median(collection.areas)
     images = min(int(np.clip(_DECODED_PIXELS // typical, 12, 500)), outputs, len(collection.photos))
     scope = Scope(view.seed, images, -(-outputs // images), thresholds, step=view.step)
     audit = Audit(pipeline, collection, scope)

@@ -13,15 +13,16 @@ import numpy as np
 
 from augviz.data.collection import Collection
 from augviz.data.loading import load_samples
-from augviz.data.samples import Sample
+from augviz.data.samples import Fitting, Sample
 from augviz.errors import DataError
 from augviz.lazy import tf
-from augviz.pipeline.protocol import Pipeline, largest_area
+from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
 from augviz.timing.devices import devices, find_device
 from augviz.timing.report import Report, Timing
 
 MAX_BATCH_PIXELS = 64 * 1024 * 1024
 _USUAL_PIXELS = 64 * 224 * 224
+_USUAL_READ_PIXELS = 2**24
 _DISTINCT_PHOTOS = 12
 
 
@@ -41,11 +42,18 @@ def measure(
     more urgent work, and then returns true, so that the run before it is done again.
     """
     device = find_device(device)
-    batch, cases = _batch_of(pipeline, collection, batch_size), list(_cases(pipeline, inner_ops))
+    photos, cases = _batch_of(pipeline, collection, batch_size), list(_cases(pipeline, inner_ops))
+    batch = _at_size(photos, pipeline.framing)
+    if any(one.size != other.size for one, other in zip(photos, batch, strict=True)):
+        cases.insert(2, _Case("fit", "fit", "Bringing to size", ()))
     levels = np.concatenate([sample.image.ravel() for sample in batch])
     with tf.device(device):
-        timer = pipeline.timer(batch)
-        runs = [partial(timer, case.only) for case in cases]
+        # The steps are timed at size, or that first resampling would drown them.
+        on_photos, at_size = pipeline.timer(photos), pipeline.timer(batch)
+        runs = [
+            partial(on_photos if case.kind in ("policy", "fit") else at_size, case.only)
+            for case in cases
+        ]
         first_calls, seconds = _interleaved(
             [*runs, lambda _: tf.identity(levels).numpy()], rounds, interrupted
         )
@@ -94,7 +102,8 @@ def _interleaved(
 
 def usual_rows(pipeline: Pipeline, collection: Collection) -> int:
     """A batch that is timed quickly."""
-    return min(64, max(2, _USUAL_PIXELS // largest_area(pipeline, collection)))
+    read = _USUAL_READ_PIXELS // int(np.median(collection.areas))
+    return max(2, min(64, read, _USUAL_PIXELS // largest_area(pipeline, collection)))
 
 
 class _Case(NamedTuple):
@@ -125,6 +134,13 @@ def _batch_of(pipeline: Pipeline, collection: Collection, batch_size: int) -> li
         raise DataError(f"At this image size, timings take a batch of at most {most}.")
     loaded = None
     while loaded is None:
-        chosen = collection.shuffled(0)[:_DISTINCT_PHOTOS]
-        loaded = load_samples(collection, chosen, pipeline.fitting, ["flow"], quick=True)
+        distinct = min(batch_size, _DISTINCT_PHOTOS, most_photos(collection, None))
+        chosen = collection.shuffled(0)[:distinct]
+        loaded = load_samples(collection, chosen, None, ["flow"])
     return [loaded.samples[row % len(loaded.samples)] for row in range(batch_size)]
+
+
+def _at_size(photos: list[Sample], framing: Fitting | None) -> list[Sample]:
+    distinct = [each.fitted(framing) if framing else each for each in photos[:_DISTINCT_PHOTOS]]
+    by_id = {each.id: each for each in distinct}
+    return [by_id[each.id] for each in photos]

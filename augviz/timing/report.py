@@ -20,7 +20,7 @@ class Timing:
 
     name: str
     kind: str
-    """policy, baseline (every step off), step, or inner (one op of a step's table, on all rows)."""
+    """policy, baseline (no steps), fit (no steps, from the photos), step or inner (a table's op)."""
     title: str
     median_ms: float
     low_ms: float

@@ -20,7 +20,13 @@ from augviz.training.feed.elements import Elements
 from augviz.training.feed.examples import Example, batched, in_float32
 from augviz.training.feed.files import Files, completed_by
 from augviz.training.feed.raw_datasets import Mapped
-from augviz.training.feed.rejection import Chances, Keep, check_for_objects, has_lost
+from augviz.training.feed.rejection import (
+    HAD_FOREGROUND,
+    Chances,
+    Keep,
+    check_for_objects,
+    has_lost,
+)
 from augviz.training.seeds import seed_or_fresh
 
 _BATCHES_AHEAD = 2
@@ -110,6 +116,7 @@ def augment_dataset(
         # tf.data runs on the CPU, whatever else the machine has.
         given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
         result = augment(given, seed=key, epoch=epoch, step=step)
+        result.pop(HAD_FOREGROUND, None)
         return in_float32(result) if source.is_fitted else result
 
     def judged(epoch: Tensor, step: Tensor, batch: Example) -> tuple[Example, Tensor]:

@@ -86,7 +86,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         batch = dict(inputs) if is_dict else {"images": inputs}
         if training:
             self._require_labels(batch)
-        images = reading.read_images(reading.images_in(batch))
+        images = reading.read_images(reading.images_in(batch), self._policy.lead is not None)
         white = None
         if images.dtype.is_floating and self._value_range is None:
             batch = frames_times(batch, 1 / (white := implied_white(images)))

@@ -17,7 +17,7 @@ from augviz.debugging.audit.worst import Finding, Worst
 from augviz.debugging.case import Pick
 from augviz.debugging.judge import Judge
 from augviz.errors import DataError
-from augviz.pipeline.protocol import Pipeline, largest_area
+from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
 
 USUAL_OUTPUTS = 2000
 """A fault that hits 1% of outputs then shows about 20 times."""
@@ -46,6 +46,7 @@ class Audit:
         self.pipeline, self.collection, self.scope = pipeline, collection, scope
         rows = _BATCH_PIXELS // largest_area(pipeline, collection)
         self._rows = int(np.clip(rows, 2, _BATCH_ROWS))
+        self._held = min(self._rows, most_photos(collection, pipeline.fitting))
         self._photos = collection.shuffled(scope.seed)[: scope.images]
         self.images = len(self._photos)
         self.draws = scope.draws or -(-USUAL_OUTPUTS // self.images)
@@ -65,8 +66,8 @@ class Audit:
 
     def run(self) -> Generator[None, None, None]:
         """Yields after each small piece of work, where the caller may wait or stop."""
-        for first in range(0, len(self._photos), self._rows):
-            wanted, sources = self._photos[first : first + self._rows], []
+        for first in range(0, len(self._photos), self._held):
+            wanted, sources = self._photos[first : first + self._held], []
             for start in range(0, len(wanted), _READ_AT_ONCE):
                 sources += self._read(wanted[start : start + _READ_AT_ONCE])
                 yield
@@ -78,8 +79,9 @@ class Audit:
         self.is_complete = True
 
     def _read(self, wanted: Sequence[Photo]) -> list[tuple[Photo, Sample]]:
-        collection, photos, fitting = self.collection, list(wanted), self.pipeline.fitting
-        while not (loaded := load_samples(collection, photos, fitting, self.layers)):
+        collection, photos, pipeline = self.collection, list(wanted), self.pipeline
+        how = pipeline.fitting, self.layers, False, pipeline.least_side
+        while not (loaded := load_samples(collection, photos, *how)):
             photos = [photo for photo in photos if photo.name not in collection.skipped]
         self.images -= len(wanted) - len(photos)
         return list(zip(photos, loaded.samples, strict=True))

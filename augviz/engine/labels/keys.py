@@ -76,7 +76,7 @@ def _spatial_among(batch: Mapping[str, Any], within: str = "") -> Iterator[tuple
 def _moves_pixels(policy: Policy, training: bool) -> bool:
     steps = acting(policy.steps if training else for_evaluation(policy.steps))
     moves = (step.op.kind is not Kind.PIXELS or step.op.resizes for step in steps)
-    return bool(policy.start_size) or any(moves)
+    return bool(policy.size or policy.source_size) or any(moves)
 
 
 def _is_per_pixel(value: Any, batch: Mapping[str, Any]) -> bool:

@@ -14,7 +14,7 @@ from augviz.engine.labels.boxes import move_boxes
 from augviz.engine.labels.visibility import Visible
 from augviz.engine.programs import Definition
 from augviz.kernels import clipping
-from augviz.kernels.arrays import Array, Tensor
+from augviz.kernels.arrays import Array, Tensor, namespace, take
 from augviz.lazy import tf
 from augviz.policy import Policy
 from augviz.sizes import Size, fit_mapping
@@ -131,6 +131,13 @@ def fitted(objects: Objects, frames: Tensor) -> Objects:
         outlines * scale[:2] + shift[:2],
         tf.where(keypoints[..., 2:] > 0, joints, keypoints),
     )
+
+
+def within_photos(objects: Objects, sizes: Array) -> Objects:
+    """Boxes clipped to photos whose heights and widths are [B, 2]."""
+    xp = namespace(objects.boxes)
+    corner = take(sizes, np.array([1, 0, 1, 0]), axis=1)[:, None]
+    return objects._replace(boxes=xp.minimum(xp.maximum(objects.boxes, 0), corner))
 
 
 def _joined(part: Tensor) -> Tensor:

@@ -8,10 +8,12 @@ The table of draws may be a NumPy array, or a tensor with a known number of rows
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from augviz.engine import lead
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.records import Draw, TableLayout
 from augviz.engine.render import Group
@@ -27,9 +29,6 @@ from augviz.ops.windows import edges_of
 from augviz.sizes import Size
 
 _NOWHERE = np.zeros((1, 4))
-# Left, top, right and bottom as planes: a point's x or y against an edge.
-_NORMALS = np.array([[1.0, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0]])
-_OFFSETS = np.array([[0.0, 0, -1], [0, 0, -1], [0, 0, 1], [0, 0, 1]])
 
 
 class Visible(NamedTuple):
@@ -63,9 +62,13 @@ def origins(plan: Plan) -> list[int]:
     return pieces
 
 
-def visible(layout: TableLayout, table: Array) -> Visible:
+def visible(layout: TableLayout, table: Array, of_photos: bool) -> Visible:
+    """The source is the whole photo if so asked, and otherwise the images that the steps get."""
     plan, always = layout.plan, namespace(table).ones(table.shape[0], bool)
     chain = _fitted(plan.source, plan.source, "stretch", always)
+    if plan.lead and of_photos:
+        first = (_gated(transform, always) for transform in reversed(lead.route(layout, table)))
+        chain = reduce(_Chain.then, first).then(chain)
     for group in layout.groups(table):
         if group[0][0].has_mix:
             chain = _mixed(chain, *group[0])
@@ -156,6 +159,6 @@ def _joined(chain: _Chain) -> Visible:
     forward = barrier(inverse(barrier(chain.matrices)))
     for doubling in range((count - 1).bit_length()):
         forward = barrier(product(forward, delayed(forward, 1 << doubling)))
-    planes = product(barrier(chain.windows)[..., None] * _OFFSETS + _NORMALS, delayed(forward, 1))
+    planes = product(clipping.planes_of(barrier(chain.windows)), delayed(forward, 1))
     planes, shows = clipping.simplify(barrier(xp.reshape(planes, [rows, pieces, -1, 3])))
     return Visible(forward[:, :, -1], planes, shows)

@@ -2,6 +2,7 @@
 
 from importlib import resources
 from string import Template
+from textwrap import indent
 from typing import NamedTuple
 
 from augviz.policy import Policy
@@ -26,11 +27,40 @@ _FITS = {
         "return canvas",
     ],
 }
+_TO_SIZE = '''
+def resized(picture, width, height):
+    across_first = picture.resize((width, picture.height), Image.Resampling.BILINEAR)
+    return across_first.resize((width, height), Image.Resampling.BILINEAR)
+
+
+def to_size(pixels, height={}, width={}):
+    """As the app fits an image. Each new size that reached `apply` would compile."""
+    picture = Image.fromarray(pixels)
+{}
+
+'''
+_STACKED = 'np.stack([to_size(example["images"]) for example in examples])'
+_AS_THEY_ARE = '[example["images"] for example in examples]'
+_FITTED = "# The pipeline only brings the images to size."
+_SPLIT = """\
+# A batch has one size, so the steps that read the whole photo run in the pipeline.
+sizing, rest = policy.split()"""
+_SAVE_FITTED = """\
+sizing = {}
+augviz.augment_dataset(data, sizing, epochs=1).unbatch().save(folder)"""
+_SAVE_PHOTOS = """\
+data = augviz.open_dataset({!r}, split="train") if "train" in data.splits else data
+numbers = [n for n, label in enumerate(data.labels) if label >= 0] or range(len(data))
+specs = tf.nest.map_structure(
+    lambda part: tf.TensorSpec([None, None, *part.shape[2:]][: part.ndim], part.dtype), data[numbers[0]]
+)
+photos = tf.data.Dataset.from_generator(lambda: (data[n] for n in numbers), output_signature=specs)
+photos.save(folder)"""
 
 
 class Context(NamedTuple):
     size: Size
-    """At which the steps start, if the policy does not say."""
+    """Of the images, if the policy has no `source_size`."""
     seed: int = 0
     data: str = "path/to/images"
 
@@ -40,10 +70,14 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     mixes, classes = policy.partners > 0, policy.num_classes
     name = "keras_mixing" if route == "keras" and mixes else route
     text = resources.files(__package__).joinpath(f"{name}.txt").read_text("utf-8")
-    size = policy.start_size or context.size
+    takes_photos = policy.lead and route == "stablehlo"
+    size = context.size if takes_photos else policy.start_size or context.size
     final = policy.output_size(size)
     fit, fill = policy.fit, round(policy.fill)
     padding = f", fill={fill}, mask_fill={policy.mask_fill}" if fit == "pad" else ""
+    sizing = f'augviz.Policy.preset("none", size={list(size)}, fit={fit!r}{padding})'
+    saving = _SAVE_PHOTOS.format(context.data) if policy.lead else _SAVE_FITTED.format(sizing)
+    fitting = indent("\n".join(_FITS[fit]), " " * 4).replace("FILL", str(fill))
     is_scaled = policy.is_scaled
     saved_labels = "np.zeros(8, np.int64)" if classes else "np.eye(8, dtype=np.float32)"
     has_labels = bool(mixes and classes)
@@ -57,8 +91,12 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
         final_width=final.width,
         classes=classes or "len(data.class_names)",
         scale="1.0" if is_scaled else "1 / 255",
-        sizing=f"size={list(size)}, fit={fit!r}{padding}",
-        fit="\n".join(f"    {line}" for line in _FITS[fit]).replace("FILL", str(fill)),
+        sizing=_SPLIT if policy.lead else f"{_FITTED}\nsizing = {sizing}",
+        layer_policy="rest" if policy.lead else "policy",
+        saving=indent(saving, " " * 4),
+        pillow="" if policy.lead else "from PIL import Image\n",
+        to_size="" if policy.lead else _TO_SIZE.format(*size, fitting),
+        images=_AS_THEY_ARE if policy.lead else _STACKED,
         saved_labels=(f", labels={saved_labels}" if mixes else ""),
         label_argument=(", labels" if has_labels else ""),
         label_check=(

@@ -9,7 +9,7 @@ from augviz.ops import OPS, Canvas
 from augviz.ops.drawn import Distribution, Drawn, ends, middle
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import TABLES, Entry
-from augviz.policy import Step
+from augviz.policy import Policy, Step
 from augviz.sizes import Size
 
 Span = tuple[float, float]
@@ -17,7 +17,7 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Act:
-    """An op, or one of "identity", "fit", "choice" and "sequence"."""
+    """An op, or one of "identity", "fit", "centre", "choice" and "sequence"."""
 
     op: str
     values: Values = field(default_factory=dict)
@@ -33,6 +33,7 @@ class Act:
 
 
 IDENTITY = Act("identity")
+_SIZING = ("crop", "resized_crop", "resize", "centre", "random_crop")
 
 
 def choice(acts: Sequence[Act], weights: Sequence[float] | None = None) -> Act:
@@ -42,6 +43,41 @@ def choice(acts: Sequence[Act], weights: Sequence[float] | None = None) -> Act:
         merged[same : same + 1] = [(act, weight + sum(w for _, w in merged[same : same + 1]))]
     kept, shares = zip(*((act, weight) for act, weight in merged if weight), strict=True)
     return kept[0] if len(kept) == 1 else Act("choice", {"weights": list(shares)}, inner=kept)
+
+
+def acts_of(policy: Policy, assumed: Size) -> list[Act]:
+    """The images are taken to be `assumed` if the policy has no size."""
+    steps, sizes, lead = policy.steps, policy.canvases(assumed), policy.lead
+    count = lead.needed(steps) if lead else 0
+    acts = [act_of(step, size) for step, size in zip(steps, sizes, strict=False)]
+    first = [_on_photo(act, policy.output_size(assumed), sizes[0]) for act in acts[:count]]
+    sizing = [each for each in first if each.op in _SIZING and each.p == 1]
+    is_sized = bool(sizing) and tuple(sizing[-1].values["size"]) == sizes[0]
+    fit = [Act("fit", {"size": sizes[0]})] if policy.start_size and not is_sized else []
+    final = policy.size or sizes[-1]
+    last = [Act("fit", {"size": final})] if final != sizes[-1] else []
+    return [act for act in (*first, *fit, *acts[count:], *last) if act != IDENTITY]
+
+
+def _on_photo(act: Act, size: Size, frame: Size) -> Act:
+    """In terms that hold for any size. `size` is the policy's, and `frame` what its lead gives."""
+    values = act.values
+    if act.op in ("crop", "resized_crop"):
+        note = "Here the window's area is a share of the whole photo's." * (act.op == "crop")
+        values = values | {"canvas": size, "size": size}
+        return replace(act, values=values, notes=(*act.notes, note))
+    if act.op == "central_crop":
+        larger = Size(*(round(side / middle(values["side"])) for side in size))
+        inner = Act("fit", {"size": larger}), Act("centre", {"size": size})
+        return Act("sequence", p=act.p, inner=inner)
+    if act.op == "crop_or_pad":
+        return replace(act, op="centre")
+    if act.op == "random_crop" and not values["size"]:
+        shift = replace(act, p=1, notes=("This pads the fitted image, and augviz the photo.",))
+        return Act("sequence", p=act.p, inner=(Act("fit", {"size": frame}), shift))
+    if act.op == "random_crop":
+        return replace(act, values=values | {"canvas": None})
+    return replace(act, inner=tuple(_on_photo(each, size, frame) for each in act.inner))
 
 
 def act_of(step: Step, size: Size) -> Act:

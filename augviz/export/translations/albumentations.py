@@ -82,6 +82,9 @@ class Albumentations(Dialect):
     def margins(self, top: int, left: int, bottom: int, right: int) -> Call:
         return _step("A.CropAndPad", px=(top, right, bottom, left), keep_size=False, **_FILLS)
 
+    def centre(self, size: Size) -> Call:
+        return _step("A.CenterCrop", *size, pad_if_needed=True, **_FILLS)
+
     def fit(self, size: Size) -> Call:
         mode, shrinking = self.policy.fit, {"area_for_downscale": "image"}
         if mode == "stretch":
@@ -158,8 +161,9 @@ class Albumentations(Dialect):
             "OpenCV's cubic is sharper than augviz's." if method == "bicubic" else ""
         )
 
-    def random_crop(self, canvas: Size, size: Any, padding: int) -> Call:
+    def random_crop(self, canvas: Size | None, size: Any, padding: int) -> Call:
         window = _step("A.RandomCrop", *size or canvas)
+        window = window if canvas else window.given(pad_if_needed=True, **_FILLS)
         return self.sequence([self.margins(*[padding] * 4), window]) if padding else window
 
     def autocontrast(self) -> Call:

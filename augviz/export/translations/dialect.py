@@ -8,12 +8,11 @@ from itertools import pairwise
 from typing import ClassVar
 
 from augviz.errors import PolicyError
-from augviz.export.translations.acts import IDENTITY, Act, act_of, layers_of
+from augviz.export.translations.acts import IDENTITY, Act, acts_of, layers_of
 from augviz.export.translations.writing import Call, Writer, comment, literal
 from augviz.ops import OPS, Kind
 from augviz.ops.registry import call as call_with
 from augviz.policy import Policy
-from augviz.policy.steps import sizes_through
 from augviz.sizes import Size, centred
 
 _SIZED_OPS = ("crop", "resized_crop", "central_crop", "pad", "crop_or_pad", "random_crop")
@@ -60,6 +59,10 @@ class Dialect(ABC):
         """Negative ones cut."""
 
     @abstractmethod
+    def centre(self, size: Size) -> Call:
+        """`crop_or_pad` on a photo of any size."""
+
+    @abstractmethod
     def mixing(self, act: Act) -> Call:
         """For a mix, a choice of mixes or a sequence of those. It acts on a batch."""
 
@@ -91,7 +94,7 @@ class Dialect(ABC):
         return (step if act.p == 1 else self.sometimes(step, act.p)).noting(*act.notes)
 
     def program(self) -> str:
-        acts = self._acts()
+        acts = acts_of(self.policy, self._assumed)
         alone = [act for act in acts if not _mixes(act)]
         mixes = [act for act in acts if _mixes(act)]
         if any(_mixes(act) and not _only_mixes(act) for act in acts):
@@ -116,18 +119,11 @@ class Dialect(ABC):
 
     @property
     def moves_labels(self) -> bool:
-        ops = (OPS.get(inner.op) for act in self._acts() for inner in act.walk())
+        ops = (
+            OPS.get(inner.op) for act in acts_of(self.policy, self._assumed) for inner in act.walk()
+        )
         is_sized = bool(self.policy.start_size)
         return is_sized or any(op and (op.is_geometric or op.resizes) for op in ops)
-
-    def _acts(self) -> list[Act]:
-        steps, source = self.policy.steps, self.policy.start_size
-        sizes = sizes_through(steps, source or self._assumed)
-        acts = [act_of(step, size) for step, size in zip(steps, sizes, strict=False)]
-        final = self.policy.size or sizes[-1]
-        first = [Act("fit", {"size": source})] if source else []
-        last = [Act("fit", {"size": final})] if final != sizes[-1] else []
-        return [act for act in (*first, *acts, *last) if act != IDENTITY]
 
     def _header(self, acts: list[Act]) -> list[str]:
         notes = [

@@ -66,6 +66,9 @@ class Torchvision(Dialect):
     def margins(self, top: int, left: int, bottom: int, right: int) -> Call:
         return call("v2.Pad", [left, top, right, bottom], fill=_FILL)
 
+    def centre(self, size: Size) -> Call:
+        return call("v2.CenterCrop", size).noting("This pads a smaller photo with black.")
+
     def fit(self, size: Size) -> Call:
         mode, (height, width) = self.policy.fit, size
         if mode == "stretch":
@@ -138,8 +141,9 @@ class Torchvision(Dialect):
             ),
         )
 
-    def random_crop(self, canvas: Size, size: Any, padding: int) -> Call:
-        return call("v2.RandomCrop", size or canvas, padding=padding, fill=_FILL)
+    def random_crop(self, canvas: Size | None, size: Any, padding: int) -> Call:
+        window = call("v2.RandomCrop", size or canvas, padding=padding, fill=_FILL)
+        return window if canvas else window.given(pad_if_needed=True)
 
     def autocontrast(self) -> Call:
         return call("v2.RandomAutocontrast", p=1)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from augviz.engine.draws import ROOM
 from augviz.ops import Canvas, Kind, Op
 from augviz.ops.params import Number
 from augviz.ops.registry import Values, call
 from augviz.pipeline.from_policy.columns import Columns
 from augviz.pipeline.steps import Knob
 from augviz.policy import Step
+from augviz.sizes import Size
 
 
 class Application(NamedTuple):
@@ -55,7 +57,8 @@ class Application(NamedTuple):
     def knobs(self, row: np.ndarray) -> dict[str, Knob]:
         if not (self.can_switch and self.columns and (op := self.op)) or op.kind is Kind.CHOICE:
             return {}
-        values, canvas = self.values(row), Canvas(self.columns.planned.source)
+        values, room = self.values(row), self.columns.values(row).get(ROOM)
+        canvas = Canvas(self.columns.planned.source if room is None else Size(*map(int, room)))
         knobs = {
             key: Knob(param.low, param.high, param.whole)
             for key, param in op.shown_params.items()

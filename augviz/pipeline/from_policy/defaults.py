@@ -35,6 +35,8 @@ def opening_policy(collection: Collection) -> Policy:
         crop = [min(own, max(1, side * 7 // 8)) for own, side in sides]
         return changed(chairs, steps=[step | {"size": crop}])
     policy = Policy.from_dict(STARTER)
+    if collection.kinds and not collection.is_built_in:  # or the fit would cut labels away
+        policy = changed(policy, fit="pad")
     for mix in policy.steps:
         if mix.partners and collection.index.has_masks:
             policy = with_values(policy, mix, **mix.dials)

@@ -64,19 +64,21 @@ def explain(
     if not tf.executing_eagerly():
         raise DataError("explain returns arrays, so call it outside tf.function and Dataset.map.")
     given = batch if isinstance(batch, Mapping) else {"images": batch}
-    images = inputs.read_images(inputs.images_in(given))
+    images = inputs.read_images(photos := inputs.images_in(given), policy.lead is not None)
     ids = np.asarray(inputs.read_ids(given.get("ids") if ids is None else ids, images))
     seed, epoch = int(inputs.read_integer(seed, "seed")), int(inputs.read_integer(epoch, "epoch"))
     black_and_white = inputs.read_value_range(images, value_range)
 
     wanted = (_read_row(row, len(ids)) + np.arange(-policy.partners, 1)) % len(ids)
-    sources = tf.gather(images, wanted)
-    if policy.start_size not in (None, tuple(images.shape[1:3])):
+    sources = [photos[number] for number in wanted] if policy.lead else tf.gather(images, wanted)
+    if policy.source_size not in (None, tuple(images.shape[1:3])):
         sources = apply(first_fit(policy), sources, seed=0, value_range=value_range)
     step = int(inputs.read_integer(step, "step"))
-    rows = zip(np.asarray(sources), ids[wanted].tolist(), strict=True)
+    rows = zip(map(np.asarray, sources), ids[wanted].tolist(), strict=True)
     samples = [Sample(image, id=id, epoch=epoch) for image, id in rows]
-    pipeline = PolicyPipeline(policy, samples[0].size, value_range=black_and_white)
+    pipeline = PolicyPipeline(
+        policy, policy.start_size or samples[0].size, value_range=black_and_white
+    )
     return _trace(pipeline, samples, seed, step)
 
 

@@ -2,21 +2,19 @@
 
 from collections.abc import Collection as Set
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
-import numpy as np
-
 from augviz.data.collection import Collection
-from augviz.data.samples import Fitting, Labels, Sample, stacked
+from augviz.data.samples import Fitting, Labels, Sample, as_example, stacked
 from augviz.engine.apply import Prepared, apply
-from augviz.engine.labels.objects import Objects
-from augviz.engine.labels.spatial import FlowPair, Spatial
+from augviz.engine.chunks import side_by_side
 from augviz.engine.runner import Runner
 from augviz.engine.schedules import runs_on_gpu
 from augviz.lazy import tf
 from augviz.ops.registry import call
 from augviz.pipeline.from_policy import what_if
+from augviz.pipeline.from_policy.batch import Batch
 from augviz.pipeline.from_policy.columns import columns_by_key
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.pipeline.from_policy.result import PolicyResult
@@ -28,7 +26,7 @@ from augviz.policy.labels import objection, with_flip_pairs
 from augviz.policy.lint import lint
 from augviz.policy.policy import changed, in_levels
 from augviz.policy.scaling import largest_canvas, require_previewable
-from augviz.policy.steps import sizes_through, write_steps
+from augviz.policy.steps import acting, write_steps
 from augviz.sizes import Size
 
 _KINDS = {"masks": "mask", "boxes": "objects", "flow": "pair"}
@@ -36,7 +34,7 @@ _KINDS = {"masks": "mask", "boxes": "objects", "flow": "pair"}
 
 
 class PolicyPipeline(Pipeline):
-    fitting: Fitting
+    framing: Fitting
 
     def __init__(
         self,
@@ -51,7 +49,9 @@ class PolicyPipeline(Pipeline):
         """
         self.policy, self.partners = policy, policy.partners
         self.steps = [_info(step) for step in policy.steps if step.enabled]
-        self.fitting = Fitting(size, policy.fit, round(policy.fill), policy.mask_fill)
+        self.framing = Fitting(size, policy.fit, round(policy.fill), policy.mask_fill)
+        self.fitting = None if policy.lead else self.framing
+        self.least_side = _least_side(policy)
         self.largest_canvas = largest_canvas(policy, size)
         self._flip_pairs, self._value_range = flip_pairs, value_range or (0, 255)
         self._plain = policy if value_range else in_levels(policy)
@@ -71,27 +71,19 @@ class PolicyPipeline(Pipeline):
         changes: Sequence[Changes] = (),
         upto: str | None = None,
     ) -> PolicyResult:
-        images, spatial = self.for_engine(samples)
-        policy = self._with_pairs if spatial.objects else self._plain
+        samples = self._carried(samples)
+        policy = self._with_pairs if samples[0].labels.objects else self._plain
         policy = policy if upto is None else self._before_next_resize(policy, upto)
-        runner = self._runner(policy, images, spatial)
-        names = seed, [each.epoch for each in samples], [each.id for each in samples]
+        batch = Batch(policy, samples, self.fitting, self._value_range)
         if not any(changes) and upto is None:
-            output = runner.run(images, *names, spatial, training_step)
-            return PolicyResult(policy, runner, samples, output, output.table, output.table)
+            output = batch.run(seed, training_step)
+            return PolicyResult(policy, batch.runner, samples, output, output.table, output.table)
 
-        drawn, columns = (
-            runner.draw(*names, training_step),
-            columns_by_key(policy.steps, runner.plan),
-        )
-        listed = drawn.copy()
-        for sample, row, own in zip(samples, listed, changes, strict=False):
-
-            def redraw(other: Policy, sample: Sample = sample) -> np.ndarray:
-                again = self._runner(other, images, spatial)
-                return again.draw(seed, sample.epoch, [sample.id], training_step)[0]
-
+        drawn = batch.draw(seed, training_step)
+        listed, columns = drawn.copy(), columns_by_key(policy.steps, batch.runner.plan)
+        for number, (row, own) in enumerate(zip(listed, changes, strict=False)):
             if any(change.on or change.values for change in own.values()):
+                redraw = partial(batch.row_under, seed, training_step, number)
                 what_if.wake_and_override(policy, columns, row, own, redraw)
         table = listed.copy()
         for row, own in zip(table, changes, strict=False):
@@ -99,41 +91,53 @@ class PolicyPipeline(Pipeline):
                 what_if.switch_off(columns, row, key)
         if upto is not None:
             what_if.stop_after(columns, table, upto)
-        output = runner.run(images, *names, spatial, training_step, table)
-        return PolicyResult(policy, runner, samples, output, drawn, listed)
+        output = batch.run(seed, training_step, table)
+        return PolicyResult(policy, batch.runner, samples, output, drawn, listed)
 
     def prepare(
         self, samples: Sequence[Sample], patience: float, coverage: bool = False
     ) -> list[str]:
-        return self._runner(self._plain, *self.for_engine(samples[:1])).prepare(patience, coverage)
+        return self.batch_like(samples).runner.prepare(patience, coverage)
 
     def refusals(self, labels: Labels) -> list[str]:
         given = (kind for kind in _KINDS if not labels.only([kind]).is_empty)
         return list(dict.fromkeys(filter(None, map(self._objections.get, given))))
 
     def timer(self, samples: Sequence[Sample]) -> Timer:
-        images, labels = stacked(self._fitted(samples))
-        batch = tf.nest.map_structure(tf.identity, {"images": images} | labels.as_keys(()))
-        # On a CPU it stays with the grid's programs, where so long a run would be fused midway.
-        prepared = Prepared(batch, fuse="now" if runs_on_gpu() else "never")
+        def prepared() -> Prepared:
+            own = self._carried(samples)
+            if self.fitting or all(each.size == self.framing.size for each in own):
+                images, labels = stacked(side_by_side(lambda each: each.fitted(self.framing), own))
+                batch = tf.nest.map_structure(tf.identity, {"images": images} | labels.as_keys(()))
+            else:
+                examples = list(map(as_example, own))
+                batch = {key: [each[key] for each in examples] for key in examples[0]}
+            # On a CPU it stays with the grid's programs, where so long a run would be fused midway.
+            return Prepared(batch, fuse="now" if runs_on_gpu() else "never")
+
+        is_at_size = all(each.size == self.framing.size for each in samples)
+        batch = cache(prepared) if is_at_size else prepared
         only = cache(lambda keys: self.policy if keys is None else with_only(self.policy, keys))
-        return lambda keys, epoch: apply(only(keys), prepared, seed=0, epoch=epoch)
+        return lambda keys, epoch: apply(only(keys), batch(), seed=0, epoch=epoch)
 
     def compile_seconds(self) -> float:
         """What its programs took, whenever that was. For a GPU it is fused on its first call."""
-        images = tf.TensorSpec([None, *self.fitting.size, 3], tf.uint8)
-        return sum(program.seconds for program in Runner(self.policy, images).programs)
+        images = tf.TensorSpec([None, *self.framing.size, 3], tf.uint8)
+        return sum(
+            program.seconds
+            for program in Runner(self.policy, images, is_framed=not self.fitting).programs
+        )
 
     def hints(self, kinds: Set[str]) -> list[str]:
-        return lint(self.policy, self.fitting.size, "keypoints" in kinds)
+        return lint(self.policy, self.framing.size, "keypoints" in kinds)
 
     def to_dict(self) -> dict[str, Any]:
         return self.policy.to_dict()
 
-    def for_engine(self, samples: Sequence[Sample]) -> tuple[np.ndarray, Spatial]:
-        """A batch, with the labels that the policy can carry."""
-        images, labels = stacked(self._fitted(samples))
-        return images, as_spatial(labels)
+    def batch_like(self, samples: Sequence[Sample]) -> Batch:
+        """One that needs the same programs as these samples."""
+        other = next((each for each in samples if each.size != self.framing.size), samples[0])
+        return Batch(self._plain, self._carried([other]), self.fitting, self._value_range)
 
     @cached_property
     def _objections(self) -> dict[str, str]:
@@ -143,34 +147,28 @@ class PolicyPipeline(Pipeline):
     def _with_pairs(self) -> Policy:
         return with_flip_pairs(self._plain, self._flip_pairs)
 
-    def _fitted(self, samples: Sequence[Sample]) -> list[Sample]:
-        if self.refusals(samples[0].labels):
-            kinds = [kind for kind, objection in self._objections.items() if not objection]
-            samples = [each._replace(labels=each.labels.only(kinds)) for each in samples]
-        size = self.fitting.size
-        return [s if s.image.shape[:2] == size else s.fitted(self.fitting) for s in samples]
-
-    def _runner(self, policy: Policy, images: np.ndarray, spatial: Spatial) -> Runner:
-        return Runner(policy, images, spatial, value_range=self._value_range, is_fitted=True)
+    def _carried(self, samples: Sequence[Sample]) -> Sequence[Sample]:
+        """With the labels that the policy can carry."""
+        if not self.refusals(samples[0].labels):
+            return samples
+        kinds = [kind for kind, objection in self._objections.items() if not objection]
+        return [each._replace(labels=each.labels.only(kinds)) for each in samples]
 
     def _before_next_resize(self, policy: Policy, key: str) -> Policy:
         """Switched off, a change of size would still resample, so the policy ends before it."""
-        sizes = sizes_through(policy.steps, self.fitting.size)
+        sizes = policy.canvases(self.framing.size)
         for end in range(place_of(key)[0] if key else 0, len(policy.steps)):
             if sizes[end] != sizes[end + 1]:
                 return changed(policy, steps=write_steps(policy.steps[:end]))
         return policy
 
 
-def as_spatial(labels: Labels) -> Spatial:
-    """A batch's labels as the engine takes them."""
-    given, objects = labels.objects, None
-    if given:
-        parts = given.boxes, given.true_outlines, given.keypoints
-        boxes, outlines, keypoints = (np.asarray(part, np.float64) for part in parts)
-        objects = Objects(boxes, given.classes.astype(np.int64), outlines, keypoints)
-    maps = {} if labels.mask is None else {"mask": np.asarray(labels.mask, np.int32)}
-    return Spatial(maps, objects, labels.motion and FlowPair(*labels.motion))
+def _least_side(policy: Policy) -> int | None:
+    """None if a step counts the photo's own pixels."""
+    if not (lead := policy.lead):
+        return None
+    ops = (step.op for step in acting(policy.steps[: lead.length]))
+    return None if any(op.is_placement and not op.resampling for op in ops) else 2 * max(lead.frame)
 
 
 def _info(step: Step) -> StepInfo:

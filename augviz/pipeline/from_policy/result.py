@@ -1,23 +1,26 @@
 """The engine's output and its table of draws, read as a `Result`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from augviz.data.samples import Instances, Labels, Motion, Sample, unstacked
+from augviz.engine import lead
 from augviz.engine.runner import Output, Runner
 from augviz.engine.warps import transforms_of
 from augviz.kernels.matrices import fitting, product
 from augviz.ops import Kind
 from augviz.ops.registry import Values
+from augviz.pipeline.from_policy import what_if
 from augviz.pipeline.from_policy.applications import Application, applications
 from augviz.pipeline.from_policy.columns import Columns, columns_by_key
 from augviz.pipeline.protocol import Result
 from augviz.pipeline.steps import Draws, Mix, Partner, StepTrace
 from augviz.policy import Policy
-from augviz.policy.steps import sizes_through, walk
+from augviz.policy.steps import walk
+from augviz.sizes import Size
 
 
 @dataclass
@@ -46,7 +49,8 @@ class PolicyResult(Result):
         return columns_by_key(self.policy.steps, self.runner.plan)
 
     def trace(self, row: int) -> list[StepTrace]:
-        return [self._traced(each, row) for each in self._applications(row)]
+        traces = [self._traced(each, row) for each in self._applications(row)]
+        return self._as_framed(traces, row) if self.runner.plan.lead else traces
 
     def caption(self, row: int, for_audience: bool = False) -> str:
         own, names = self.output.table[row], self._names(row)
@@ -74,6 +78,10 @@ class PolicyResult(Result):
     def coverage(self) -> Sequence[np.ndarray]:
         return self.runner.coverage(self.output.table)
 
+    def first_view(self, row: int) -> tuple[np.ndarray, Size] | None:
+        plan = self.runner.plan
+        return (self._to_photo(row, [""])[0], plan.source) if plan.lead else None
+
     def frame_matrices(self, row: int) -> list[np.ndarray]:
         return [matrices[row] for matrices in self.output.forwards]
 
@@ -88,11 +96,31 @@ class PolicyResult(Result):
     def _applications(self, row: int) -> list[Application]:
         return applications(self.policy.steps, self.columns, self.listed[row])
 
+    def _as_framed(self, traces: list[StepTrace], row: int) -> list[StepTrace]:
+        """With matrices between pictures that have each been framed."""
+        is_framed = self.runner.layout.is_framed(self.output.table)[row]
+        earlier, *leads = self._to_photo(row, ["", *(trace.key for trace in traces)])
+        others, framed = np.eye(3), []
+        for trace, first in zip(traces, leads, strict=True):
+            columns = self.columns.get(trace.key)
+            if trace.matrix is not None and not (is_framed and columns and columns.planned.leads):
+                others = others @ trace.matrix
+            framed.append(replace(trace, matrix=np.linalg.solve(earlier, first @ others)))
+            earlier = first @ others
+        return framed
+
+    def _to_photo(self, row: int, keys: Sequence[str]) -> np.ndarray:
+        """The matrix of the photo's resampling, had the policy ended at each key."""
+        tables = self.output.table[[row] * len(keys)]
+        for table, key in zip(tables, keys, strict=True):
+            what_if.stop_after(self.columns, table, key)
+        return product(*(each.matrix for each in reversed(lead.route(self.runner.layout, tables))))
+
     def _traced(self, application: Application, row: int) -> StepTrace:
         op, step, own = application.op, application.step, self.output.table[row]
         fires, values = application.fires(own), application.values(own)
         number = int(application.key.partition(".")[0])
-        before, after = sizes_through(self.policy.steps, self.runner.plan.source)[number - 1 :][:2]
+        before, after = self.policy.canvases(self.runner.plan.source)[number - 1 :][:2]
         matrix = fitting(before, after, self.policy.fit)  # as a row that skips a change of size is
         if fires and application.columns and op and (op.is_geometric or op.placement):
             transforms = transforms_of([application.columns.geometry(own[None])], before)

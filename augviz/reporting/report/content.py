@@ -64,7 +64,7 @@ def content(
         "made": f"{date.today().isoformat()}, augviz {version('augviz')}",
         "view": view,
         "data": _dataset(collection),
-        "steps": told(policy, pipeline.fitting.size),
+        "steps": told(policy, pipeline.framing.size),
         "sides": sides,
         "differences": differences(*policies) if len(sides) > 1 else [],
         "faults": {name: _PLAIN_FAULTS.get(name) or FLAGS[name].title for name in FAULTS},

@@ -7,10 +7,13 @@ from typing import Any
 
 from augviz.autograph import unconverted
 from augviz.engine import inputs
+from augviz.engine.framing.in_graph import GraphFramer
 from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys, renamed
 from augviz.engine.labels.spatial import BOXES, MASKS
+from augviz.engine.plan import plan_for
 from augviz.errors import DataError, shorten
 from augviz.kernels.arrays import Tensor
+from augviz.kernels.pixels import Format
 from augviz.lazy import tf
 from augviz.policy import Policy
 from augviz.sizes import Size
@@ -22,9 +25,10 @@ from augviz.training.feed.examples import (
     layout_for,
     maps_in,
     with_checked_sides,
+    with_known_ranks,
 )
 from augviz.training.feed.raw_datasets import shuffled
-from augviz.training.feed.rejection import Keep
+from augviz.training.feed.rejection import HAD_FOREGROUND, Keep, foreground
 
 _SHUFFLE_BYTES = 2**29
 
@@ -51,6 +55,11 @@ class Elements:
             raise DataError(f"Each image must have the shape [H, W, C]; got {shape}.{advice}")
         own = Size(shape[0], shape[1])
         self._size, self._channels = (self.is_fitted and policy.start_size) or own, shape[2]
+        self._framer = None
+        if self.is_fitted and policy.lead:
+            dtype = self._named.element_spec["images"].dtype
+            format = Format(self._channels, dtype, inputs.black_and_white(dtype, value_range))
+            self._framer = GraphFramer(plan_for(policy, None, self._channels, training), format)
         self.count = int(dataset.cardinality()) if tf.executing_eagerly() else -2
         self.class_names: list[str] = []
 
@@ -82,7 +91,8 @@ class Elements:
         if keep:
             examples = examples.filter(unconverted(lambda one: keep.keeps(one, seed, epoch)))
         if self.is_fitted:
-            examples = examples.map(unconverted(self._fitted), num_parallel_calls=tf.data.AUTOTUNE)
+            sized = unconverted(lambda one: self._at_size(one, seed, epoch))
+            examples = examples.map(sized, num_parallel_calls=tf.data.AUTOTUNE)
         elif self._has_maps_of_any_size:  # batching would pad a small one without a word
             examples = examples.map(unconverted(with_checked_sides))
         if shuffle:
@@ -93,18 +103,21 @@ class Elements:
             examples = shuffled(examples, max(room, 2), seed, epoch)
         return batched(examples, batch_size)
 
-    def _fitted(self, example: Example) -> Example:
+    def _at_size(self, example: Example, seed: Tensor, epoch: Tensor) -> Example:
         images = _checked(example["images"], example["ids"], self._channels)
+        example = with_known_ranks(with_checked_sides(example | {"images": images}))
+        if MASKS in example:
+            had = foreground(example[MASKS], self._policy.mask_fill)
+            example[HAD_FOREGROUND] = tf.reduce_any(had)
+        if self._framer:
+            return example | self._framer.drawn(example, seed, epoch, example["ids"])
         layout = layout_for(tf.shape(images)[:2], self._size, self._policy)
         if not self._policy.start_size:
             inputs.require(
                 tf.reduce_all(layout.given == self._size),
-                f"The images differ in size from {list(self._size)}. Give the policy a size, or a "
-                "source_size if its steps crop.",
+                f"The images differ in size from {list(self._size)}. {self._policy.sizing_advice}",
             )
-        if MASKS in example and example[MASKS].shape.rank is None:
-            example = example | {MASKS: tf.reshape(example[MASKS], [*tf.unstack(layout.given), 1])}
-        example = fit_pixels(example | {"images": images}, layout, self._policy, self._value_range)
+        example = fit_pixels(example, layout, self._policy, self._value_range)
         return fit_objects(example, layout)
 
     def _first_shape(self) -> tf.TensorShape:

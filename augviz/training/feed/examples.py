@@ -31,6 +31,22 @@ def with_checked_sides(example: Example) -> Example:
     return example
 
 
+def with_known_ranks(example: Example) -> Example:
+    """A decoder often leaves the shape of what it reads open."""
+    images, shaped = example["images"], dict(example)
+    sides = tf.unstack(tf.shape(images)[:2])
+    if (mask := example.get(MASKS)) is not None and mask.shape.rank != 2:
+        is_known = mask.shape.rank == 3 and mask.shape[2]
+        shaped[MASKS] = mask if is_known else tf.reshape(mask, [*sides, 1])
+    if FRAME_B in example:
+        shaped[FRAME_B] = tf.ensure_shape(example[FRAME_B], images.shape)
+    if FLOW in example:
+        shaped[FLOW] = tf.cast(tf.ensure_shape(example[FLOW], [None, None, 2]), tf.float32)
+    if FLOW_VALID in example:
+        shaped[FLOW_VALID] = tf.reshape(example[FLOW_VALID], sides)
+    return shaped
+
+
 def fit_pixels(
     example: Example, layout: any_size.FitLayout, policy: Policy, value_range: Any
 ) -> Example:
@@ -38,14 +54,11 @@ def fit_pixels(
     black, white = inputs.black_and_white(images.dtype, value_range)
     fill = black + policy.fill * (white - black) / 255
     fitted = {"images": any_size.fit_images(images[None], layout, fill)[0]}
-    with_checked_sides(example)
     if FRAME_B in example:
-        second = tf.ensure_shape(example[FRAME_B], images.shape)
-        fitted[FRAME_B] = any_size.fit_images(second[None], layout, fill)[0]
+        fitted[FRAME_B] = any_size.fit_images(example[FRAME_B][None], layout, fill)[0]
     if FLOW in example:
-        flow = tf.cast(tf.ensure_shape(example[FLOW], [None, None, 2]), tf.float32)
-        valid = tf.reshape(example.get(FLOW_VALID, tf.ones(layout.given, tf.bool)), layout.given)
-        field = any_size.fit_flow(flow[None], tf.cast(valid, tf.bool)[None], layout)
+        valid = example.get(FLOW_VALID, tf.ones(layout.given, tf.bool))
+        field = any_size.fit_flow(example[FLOW][None], tf.cast(valid, tf.bool)[None], layout)
         fitted |= {FLOW: field[0][0], FLOW_VALID: tf.cast(field[1][0], valid.dtype)}
     if (mask := example.get(MASKS)) is not None:
         upright = mask[None] if mask.shape.rank == 3 else mask[None, ..., None]

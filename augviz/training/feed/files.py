@@ -5,31 +5,49 @@ from __future__ import annotations
 import warnings
 from contextlib import suppress
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from augviz.autograph import unconverted
 from augviz.data.dataset import Dataset, contents_of, sample_of
 from augviz.data.files import UnreadableError
-from augviz.data.samples import Fitting, Sample, stacked
+from augviz.data.samples import Fitting, Sample, as_example, stacked, with_pixels
+from augviz.engine.framing.framer import PHOTO_SIZES
+from augviz.engine.framing.on_host import HostFramer
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
+from augviz.engine.plan import plan_for
 from augviz.errors import DataError
 from augviz.kernels.arrays import Tensor
+from augviz.kernels.pixels import Format
 from augviz.lazy import tf
 from augviz.ops.rng import Rng, sample_keys
 from augviz.policy import Policy
 from augviz.policy.labels import objection, with_flip_pairs
 from augviz.policy.policy import changed
 from augviz.training.feed.examples import Example, batched
-from augviz.training.feed.rejection import Keep
+from augviz.training.feed.rejection import HAD_FOREGROUND, Keep, foreground
 from augviz.training.feed.selection import selected
+
+_HELD_PIXELS = 2**23
+"""Of decoded photos, beyond which they are brought to size before the next is read."""
+
+
+class _Read(NamedTuple):
+    sample: Sample
+    keys: dict[str, Any]
+    """The example's others."""
 
 
 class Files:
     is_fitted = True
 
     def __init__(self, dataset: Dataset, policy: Policy, training: bool) -> None:
-        self._dataset = dataset
+        self._dataset, self._policy, self._framer = dataset, policy, None
+        if policy.lead:
+            self._framer = HostFramer(
+                plan_for(policy, None, 3, training), Format(3, tf.uint8, (0.0, 255.0))
+            )
         collection, photos, _ = contents_of(dataset)
         self._numbers, labels = selected(dataset, training), dataset.labels
         photos = [photos[number] for number in self._numbers]
@@ -39,7 +57,7 @@ class Files:
         own = collection.smallest_size if collection.index.has_flow else collection.shared_size
         if not (size := policy.start_size or own):
             raise DataError(
-                f"The images of {collection.title} differ in size. Give the policy a 'size'."
+                f"The images of {collection.title} differ in size. {policy.sizing_advice}"
             )
         classes = policy.num_classes
         if labels and classes and max(labels) >= classes:
@@ -57,12 +75,12 @@ class Files:
             self._kinds.discard("masks")
         self._specs = {
             key: tf.nest.map_structure(partial(_spec, key), part)
-            for key, part in self._stacked([self._readable_from(0)]).items()
+            for key, part in self._stacked(self._at_size([self._readable_from(0)], 0, 0)).items()
         }
 
     @property
     def keys(self) -> list[str]:
-        return list(self._specs)
+        return [key for key in self._specs if key not in (PHOTO_SIZES, HAD_FOREGROUND)]
 
     def as_given(self, example: Example) -> Example:
         return example
@@ -80,49 +98,68 @@ class Files:
             numbers = tf.boolean_mask(numbers, tf.gather(keep.keeps(index, seed, epoch), numbers))
         # Whole batches are read, so that a damaged file leaves their number as it was.
         wanted = tf.data.Dataset.from_tensor_slices(numbers).batch(batch_size)
-        batches = wanted.map(unconverted(self._batch), num_parallel_calls=tf.data.AUTOTUNE)
+        read = unconverted(lambda numbers: self._batch(numbers, seed, epoch))
+        batches = wanted.map(read, num_parallel_calls=tf.data.AUTOTUNE)
         if keep and not keep.is_by_class:
             kept = batches.unbatch().filter(unconverted(lambda one: keep.keeps(one, seed, epoch)))
             return batched(kept, batch_size)
         return batches
 
-    def _batch(self, numbers: Tensor) -> Example:
+    def _batch(self, *wanted: Tensor) -> Example:
         specs = tf.nest.flatten(self._specs)
-        parts = tf.numpy_function(self._read, [numbers], [spec.dtype for spec in specs])
+        parts = tf.numpy_function(self._read, wanted, [spec.dtype for spec in specs])
         shaped = [tf.ensure_shape(p, spec.shape) for p, spec in zip(parts, specs, strict=True)]
         return tf.nest.pack_sequence_as(self._specs, shaped)
 
-    def _read(self, numbers: np.ndarray) -> list[np.ndarray]:
-        found = []
+    def _read(self, numbers: np.ndarray, seed: int, epoch: int) -> list[np.ndarray]:
+        found, waiting = list[_Read](), list[_Read]()
         for number in numbers:
             try:
-                found.append(self._fitted(number))
+                waiting.append(self._decoded(number))
             except UnreadableError as error:
                 warnings.warn(str(error), stacklevel=1)
-        return tf.nest.flatten(self._stacked(found or [self._readable_from(numbers[-1])]))
+            if sum(each.sample.size.area for each in waiting) > _HELD_PIXELS:
+                found, waiting = found + self._at_size(waiting, seed, epoch), []
+        if waiting or not found:
+            found += self._at_size(waiting or [self._readable_from(numbers[-1])], seed, epoch)
+        return tf.nest.flatten(self._stacked(found))
 
-    def _readable_from(self, first: int) -> tuple[Sample, int]:
+    def _readable_from(self, first: int) -> _Read:
         for step in range(self.count):
             with suppress(UnreadableError):
-                return self._fitted((first + step) % self.count)
+                return self._decoded((first + step) % self.count)
         raise DataError(f"None of the {self._dataset!r} can be read.")
 
-    def _fitted(self, number: int) -> tuple[Sample, int]:
+    def _decoded(self, number: int) -> _Read:
         sample, label = sample_of(self._dataset, self._numbers[number])
         if sample.size != self._fitting.size and not self._fits:
             raise DataError(
                 f"The images differ in size: {self._fitting.size} and {sample.size}. "
-                "Give the policy a 'size'."
+                f"{self._policy.sizing_advice}"
             )
-        return sample._replace(labels=sample.labels.only(self._kinds)).fitted(self._fitting), label
-
-    def _stacked(self, found: list[tuple[Sample, int]]) -> Example:
-        samples, classes = zip(*found, strict=True)
-        images, labels = stacked(samples)
-        batch = {"images": images} | labels.as_keys(self._kinds)
+        labels, keys = sample.labels.only(self._kinds), dict[str, Any](ids=np.int64(sample.id))
         if "labels" in self._index:
-            batch["labels"] = np.array(classes, np.int32)
-        return batch | {"ids": np.array([sample.id for sample in samples], np.int64)}
+            keys["labels"] = np.int32(label)
+        if labels.mask is not None:
+            keys[HAD_FOREGROUND] = foreground(labels.mask, self._policy.mask_fill).any()
+        if self._framer:
+            keys[PHOTO_SIZES] = np.array(sample.size, np.float64)
+        return _Read(sample._replace(labels=labels), keys)
+
+    def _at_size(self, read: list[_Read], seed: int, epoch: int) -> list[_Read]:
+        samples = [each.sample for each in read]
+        if framer := self._framer:
+            examples = [as_example(sample) for sample in samples]
+            framed = framer.drawn(examples, seed, epoch, [sample.id for sample in samples])
+            samples = list(map(with_pixels, samples, framed))
+        else:
+            samples = [sample.fitted(self._fitting) for sample in samples]
+        return [_Read(sample, each.keys) for sample, each in zip(samples, read, strict=True)]
+
+    def _stacked(self, found: list[_Read]) -> Example:
+        images, labels = stacked([each.sample for each in found])
+        others = {key: np.stack([each.keys[key] for each in found]) for key in found[0].keys}
+        return {"images": images} | labels.as_keys(self._kinds) | others
 
 
 def completed_by(dataset: Dataset, policy: Policy) -> Policy:

@@ -8,10 +8,13 @@ import numpy as np
 from augviz.data.masks import IGNORED
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS
 from augviz.errors import DataError, shorten, unknown
-from augviz.kernels.arrays import Tensor
+from augviz.kernels.arrays import Array, Tensor, namespace
 from augviz.lazy import tf
 from augviz.ops.rng import Rng, sample_keys
 from augviz.training.feed.examples import Example
+
+HAD_FOREGROUND = "augviz_had_foreground"
+"""The key that tells so of a mask before it was brought to size."""
 
 Chances = Mapping[Any, float] | Sequence[float] | Callable[[Any], Any]
 
@@ -97,6 +100,11 @@ def check_for_objects(keys: Collection[str]) -> None:
         )
 
 
+def foreground(mask: Array, mask_fill: int) -> Array:
+    values = namespace(mask).asarray(mask, np.float32)
+    return (values > 0) & (values != IGNORED) & (values != mask_fill)
+
+
 def has_lost(before: Example, after: Example, mask_fill: int) -> Tensor:
     """[B]: whether a row had boxes, keypoints or a mask's foreground, and has none of one left."""
 
@@ -107,8 +115,8 @@ def has_lost(before: Example, after: Example, mask_fill: int) -> Tensor:
         if KEYPOINTS in batch:
             found.append(batch[KEYPOINTS][..., 2] > 0)
         if MASKS in batch:
-            mask = tf.cast(batch[MASKS], tf.float32)
-            found.append((mask > 0) & (mask != IGNORED) & (mask != mask_fill))
+            had = batch.get(HAD_FOREGROUND)
+            found.append(foreground(batch[MASKS], mask_fill) if had is None else had)
         return tf.stack([tf.reduce_any(each, range(1, each.shape.rank)) for each in found])
 
     return tf.reduce_any(present(before) & ~present(after), axis=0)

@@ -86,7 +86,10 @@ class Preparer:
     def follow(self, pipeline: PolicyPipeline, collection: Collection) -> None:
         """Turn to what may come after this grid, unless only its numbers are new."""
         policy = pipeline.policy
-        structure = plan_for(policy, pipeline.fitting.size, channels=3), collection.kinds
+        structure = (
+            plan_for(policy, pipeline.fitting and pipeline.fitting.size, channels=3),
+            collection.kinds,
+        )
         with self._lock:
             if structure == self._latest:
                 return

@@ -50,7 +50,10 @@ class Selection:
     def opened(self) -> tuple[PolicyPipeline, Case]:
         if self.bundle:
             case = replace(self.bundle.case, step=self.step)
-            size, pairs = case.samples[0].size, case.naming.joints.flip_pairs
+            size, pairs = (
+                self.policy.start_size or case.samples[0].size,
+                case.naming.joints.flip_pairs,
+            )
             return PolicyPipeline(self.policy, size, pairs), case
         pipeline, kinds = PolicyPipeline.on(self.policy, self.collection), self.collection.kinds
         return pipeline, load_case(

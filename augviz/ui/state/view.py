@@ -55,6 +55,7 @@ class ViewSettings(BaseModel):
         view = View(
             self.seed, self.page, self.count, None, only, self.layers, quick, self.aspect, self.step
         )
+        view = replace(view, is_wiped=self.mode == "wipe")
         if self.mode == "draws":  # the original takes one tile
             return replace(view, count=max(1, self.count - 1), focus=self.focus)
         return view

@@ -24,7 +24,7 @@ class Costs extends Measured {
       this.element.querySelector("span"),
       `${device} · ${rows[0].median_ms.toFixed(1)} ms a batch of ${batch_size}`,
     );
-    const steps = rows.filter((row) => row.kind === "step");
+    const steps = rows.filter((row) => ["fit", "step"].includes(row.kind));
     const longest = Math.max(...steps.map((step) => step.own_ms), 0.001);
     const items = steps.map(({ title, own_ms }) => {
       const bar = make("i");

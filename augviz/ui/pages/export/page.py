@@ -38,6 +38,8 @@ def show(workspace: Workspace) -> None:
         " ".join([f"The code has the seed of Explore, {workspace.document.view.seed}.", *additions])
     )
     size = working_size(policy, workspace.document.collection)
+    if policy.lead:
+        size = workspace.document.collection.shared_size or size
     for reason in _objections(policy, workspace.document.collection):
         st.warning(f"This policy cannot train on your labels. {reason}", icon=":material/warning:")
     context = Context(size, workspace.document.view.seed, path.strip() or _PLACEHOLDER)

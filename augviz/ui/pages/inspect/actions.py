@@ -129,6 +129,7 @@ def _shown(document: Document, selection: Selection) -> Response:
         "typed": _form(selection),
         "name": case.samples[0].name,
         "frames": frames,
+        "sourceSize": stills.source_size,
         "blame": blame_of(Blame(film, document.thresholds)),
         "shapes": stills.shapes,
         "legend": list(stills.legend.items()),

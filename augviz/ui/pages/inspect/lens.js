@@ -85,7 +85,7 @@ export class Lens {
     if (partner) return;
 
     const earlier = film.frames[Math.max(0, index - 1)].footprint.frame;
-    const { width, height } = shown.sheet;
+    const [height, width] = film.sourceSize; // a large photo is shown reduced
     // The source makes room for a frame that reaches beyond it.
     const reach = [...footprint.frame, ...earlier].flatMap((
       [x, y],

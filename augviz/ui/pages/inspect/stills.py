@@ -2,13 +2,15 @@
 
 from collections.abc import Collection as Set
 
-from augviz.data.samples import Sample
+from augviz.data.samples import Fitting, Sample
 from augviz.debugging.film import Film
 from augviz.pictures.overlays import Shape, in_view
 from augviz.pictures.pair_views import WINDOW_KEYS, Aspect, as_numbers, windows
 from augviz.pictures.tiles import Style
-from augviz.sizes import Size
+from augviz.sizes import Size, fit_layout
 from augviz.ui.shared.actions import sheets_of
+
+_LARGEST_SOURCE = Size(1024, 1024)
 
 
 class Stills:
@@ -19,7 +21,13 @@ class Stills:
         self.legend: dict[str, str] = {}
 
         source, output, frames = film.rows[-1], film.result.samples[-1], film.frames()
-        self._add("source", source._replace(labels=source.labels._replace(motion=None)))
+        self.source_size = source.size
+        still = source._replace(labels=source.labels._replace(motion=None))
+        if not film.pipeline.fitting and max(source.size) > max(_LARGEST_SOURCE):
+            still = still.fitted(
+                Fitting(fit_layout(source.size, _LARGEST_SOURCE, "pad")[1], "stretch")
+            )
+        self._add("source", still)
         if outlines := windows(film.result.frame_matrices(-1), source.size, output.size):
             self.shapes["source"] = [outlines]
             self.legend |= WINDOW_KEYS

@@ -32,6 +32,7 @@ def slide(workspace: Workspace, ask: SlideAsk) -> Response:
     document = workspace.document.viewing(slide=ask.slide)
     with ACTIVITY.drawing():
         view, photo, count = _shown(document)
+        view = replace(view, is_moving=not ask.exact, is_wiped=ask.slide.view == "wipe")
         sweep = stops(document.policy, STOPS)
         own = next(number for number, stop in enumerate(sweep) if stop.is_own)
         stop = sweep[own if ask.slide.stop is None else ask.slide.stop]

@@ -11,7 +11,7 @@ from augviz.policy.policy import changed, parse, to_text
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import IMAGENET, SETTINGS
 from augviz.ui.shared.downloads import offer
-from augviz.ui.shared.editor import hints, steps
+from augviz.ui.shared.editor import hints, steps, whole_photo
 from augviz.ui.shared.editor.fields import field
 from augviz.ui.shared.messages import as_text, reporting, show_refusal
 from augviz.ui.state.document import Document
@@ -28,6 +28,7 @@ def show(workspace: Workspace) -> None:
     _toolbar(workspace)
     show_refusal("editor")
     hints.show(workspace.document)
+    whole_photo.offer(workspace)
     tabs = st.tabs(["Steps", "Size and output", "JSON"], key="editor_tab", on_change="rerun")
     for tab, show_tab in zip(tabs, (steps.show, _settings, _json), strict=True):
         if tab.open:
@@ -115,6 +116,8 @@ def _settings(workspace: Workspace) -> None:
         with column:
             st.subheader(title, anchor=False)
             for key in keys:
+                if key == "source_size" and whole_photo.toggle(workspace):
+                    continue
                 value = getattr(workspace.document.policy, key)
                 field("policy", key, SETTINGS[key], value, partial(set_value, key))
     imagenet = partial(changed, output_range=None, normalize=IMAGENET)

@@ -1,5 +1,6 @@
 """What the stage asks for: frames, and commits of the sliders."""
 
+from dataclasses import replace
 from hashlib import sha256
 from typing import Annotated, Any
 
@@ -46,7 +47,8 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         }
         try:
             pipelines = document.pipelines(policy, pinned)
-            grids = grids_alike(pipelines, collection, ask.view.for_grid(quick=not ask.wait))
+            view = replace(ask.view.for_grid(quick=not ask.wait), is_moving=not ask.exact)
+            grids = grids_alike(pipelines, collection, view)
         except (DataError, PolicyError) as error:
             return packed(header | {"error": str(error)}, {})
         waiting = awaited([(g.pipeline, g.batch) for g in grids], PATIENCE if ask.wait else 0)
@@ -89,7 +91,9 @@ def _about(
     collection, (photos, epochs) = document.collection, zip(*grid.tiles, strict=True)
     sources = id(collection), collection.options, document.dataset_key, [p.name for p in photos]
     aspect = grid.style.reach and view.aspect
-    shown = sources, grid.pipeline.fitting, grid.is_exact, sorted(grid.layers), aspect
+    # A whole photo is reduced at each drag, and its tile looks the same.
+    is_exact = grid.is_exact or not (grid.pipeline.fitting or pinned)
+    shown = sources, grid.source_fitting, is_exact, sorted(grid.layers), aspect
     drawn = pinned and (pinned, view.seed, view.step, epochs)
     return {
         "before": sha256(repr((shown, drawn)).encode()).hexdigest()[:16],

@@ -1,0 +1,87 @@
+"""Frame NumPy arrays. Pillow filters uint8 ones, to the graph's very pixels in a third the time."""
+
+import threading
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+from PIL import Image
+
+from augviz.engine.chunks import side_by_side
+from augviz.engine.framing.framer import Framer
+from augviz.engine.framing.pixels import placing_program, tile_maker
+from augviz.engine.framing.tiling import Tiling, filters_of, largest_tile, tiling
+from augviz.engine.plan import Plan
+from augviz.engine.records import TableLayout
+from augviz.engine.runner import AS_DRAWN
+from augviz.engine.stepwise import Stepwise
+from augviz.kernels.pixels import Format
+
+Examples = Sequence[Mapping[str, Any]]
+
+_FRAMES: LRUCache[Any, Any] = LRUCache(2**25, lambda kept: min(kept[1].nbytes, 2**25))
+_LOCK = threading.Lock()
+
+
+class HostFramer(Framer):
+    def __init__(self, plan: Plan, format: Format, remembers: bool = False) -> None:
+        """To remember suits a preview, where most edits leave the geometry as it was."""
+        super().__init__(plan, format)
+        self._remembers = remembers
+
+    def drawn(self, examples: Examples, seed: Any, epoch: Any, ids: Any) -> list[dict[str, Any]]:
+        steps, ids = Stepwise(self.plan, self.format, True), np.asarray(ids, np.int64)
+        table = steps.draw(seed, np.int64(epoch) + 0 * ids, ids, 0, AS_DRAWN, _sizes_of(examples))
+        return self.by_table(examples, steps.layout, table)
+
+    def by_table(
+        self, examples: Examples, layout: TableLayout, table: np.ndarray
+    ) -> list[dict[str, Any]]:
+        rows = zip(examples, map(Tiling, *tiling(layout, table)), strict=True)
+        return side_by_side(lambda row: self.framed(*row), rows)
+
+    def filtered(self, photo: np.ndarray, tiling: Tiling) -> np.ndarray:
+        if not self._remembers or photo.flags.writeable:
+            return self._placed(photo, tiling)
+        settings = self.plan.source, self.plan.fill, filters_of(self.plan)
+        key = id(photo), *settings, *(part.tobytes() for part in tiling)
+        with _LOCK:
+            source, framed = _FRAMES.get(key, (None, None))
+        if source is None or source() is not photo:
+            framed = self._placed(photo, tiling)
+            with _LOCK:
+                _FRAMES[key] = weakref.ref(photo), framed
+        return framed
+
+    def _placed(self, photo: np.ndarray, tiling: Tiling) -> np.ndarray:
+        frame = self.plan.source
+        if photo.dtype == np.uint8 and not tiling.filter:
+            tile = _by_pillow(photo, tiling)
+        else:
+            make = tile_maker(None, largest_tile(frame), self.format, filters_of(self.plan))
+            tile = np.asarray(make(np.asarray(photo, self.format.dtype.name), *tiling[:4]))
+        is_frame = tile.shape[:2] == frame and (tiling.to_tile == np.eye(3)).all()
+        if is_frame and (tiling.spans == (0, frame.width)).all():
+            return tile
+        place = placing_program(frame, self.format)
+        placed = place(tile, tiling.count, tiling.to_tile, tiling.spans, self.plan.fill)
+        return placed[0].astype(photo.dtype, copy=False)
+
+
+def _sizes_of(examples: Examples) -> np.ndarray:
+    return np.array([each["images"].shape[:2] for each in examples], np.float64)
+
+
+def _by_pillow(photo: np.ndarray, tiling: Tiling) -> np.ndarray:
+    left, top, right, bottom = tiling.region.ravel().astype(int)
+    (width, height), ((x0, y0), (x1, y1)) = tiling.count.astype(int).tolist(), tiling.box.tolist()
+    part = photo[top:bottom, left:right]
+    image = Image.fromarray(part if part.shape[2] == 3 else part[..., 0])
+    # Across first: the order decides the rounding, and Pillow picks its own for tall images.
+    image = image.resize(
+        (width, image.height), Image.Resampling.BILINEAR, (x0, 0, x1, image.height)
+    )
+    image = image.resize((width, height), Image.Resampling.BILINEAR, (0, y0, width, y1))
+    return np.asarray(image).reshape(height, width, -1)
