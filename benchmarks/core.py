@@ -19,10 +19,10 @@ _SLOW_ROWS = 16
 """For peers that take seconds over a whole batch."""
 
 
-def ours(steps, batch, as_tensor=True):
+def ours(steps, batch, as_tensor=True, **settings):
     import tensorflow as tf
 
-    policy, rows = augviz.Policy.preset("none", steps=steps), len(batch["images"])
+    policy, rows = augviz.Policy.preset("none", steps=steps, **settings), len(batch["images"])
     given = tf.nest.map_structure(tf.constant, batch) if as_tensor else batch
     return partial(rate, partial(augviz.apply, policy, given), rows)
 
@@ -72,6 +72,21 @@ def others(peers, options):
             "Keras's layers": keras_layers(name, few),
         }
         compare(name, contenders, 3, options.seconds / 2)
+
+
+def whole(peers, options):
+    """ImageNet's crop and mirror to 224, on decoded photos."""
+    steps = [{"op": "resized_crop"}, {"op": "horizontal_flip", "p": 0.5}]
+    for (height, width), rows in {(375, 500): BATCH, (3000, 4000): 8}.items():
+        images = np.ascontiguousarray(photos(width, rows)[:, :height])
+        contenders = {
+            "torchvision on Pillow": peers.contender("with_torch.whole_photos", "", images=images),
+            "augviz": ours(steps, {"images": images}, size=[SIDE, SIDE]),
+            "augviz, turning too": ours(
+                [{"op": "rotate"}, *steps], {"images": images}, size=[SIDE, SIDE]
+            ),
+        }
+        compare(f"Whole photos of {height}×{width}", contenders, options.rounds, options.seconds)
 
 
 def ops(peers, options):
@@ -129,7 +144,7 @@ def _peak():
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (workloads, others, ops, scaling, memory)}
+    sections = {each.__name__: each for each in (workloads, others, whole, ops, scaling, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)}. Default: all")
     parser.add_argument("--rounds", type=int, default=9)

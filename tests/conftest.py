@@ -57,7 +57,7 @@ def pretend_gpu(monkeypatch):
     """From its call on, the CPU takes the routes that a GPU would."""
 
     def pretend():
-        for module in ("apply", "runner"):
+        for module in ("apply", "runner", "framing.batches"):
             monkeypatch.setattr(f"augviz.engine.{module}.runs_on_gpu", lambda: True)
 
     return pretend

@@ -82,6 +82,10 @@ class Collection:
         return self.class_names if self.index.has_masks else painted_names(self.class_names)
 
     @property
+    def mask_classes(self) -> int:
+        return len(self.mask_names) if "masks" in self.kinds else 0
+
+    @property
     def naming(self) -> Naming:
         return Naming(self.class_names, self.mask_names, self.index.joints)
 

@@ -143,14 +143,12 @@ def _outdated(step: PlannedStep, room: Field, drawn: Tensor, overrides: Tensor) 
 
 def _drawn(step: PlannedStep, canvas: Canvas, given: Values, rng: Rng) -> Draw:
     applied = rng.uniform("p") < given.pop("p")
-    values = {
-        key: param.sample(rng.fork(key), given[key])
-        for key, param in step.op.params.items()
-        if isinstance(param, Drawn)
-    }
+    drawn = {key: param for key, param in step.op.params.items() if isinstance(param, Drawn)}
+    values = {key: param.sample(rng.fork(key), given[key]) for key, param in drawn.items()}
+    limits = {key: param.limits(given[key]) for key, param in drawn.items() if param.tries}
     context = step.settings | given | {"canvas": canvas}
     if step.op.draw:
-        values |= _per_row(call(step.op.draw, context | values, rng=rng), rng)
+        values |= _per_row(call(step.op.draw, context | values, rng=rng, limits=limits), rng)
     return Draw(applied, values, _entries(step, context | values, rng) if step.menu else ())
 
 

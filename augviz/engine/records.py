@@ -13,6 +13,9 @@ from augviz.lazy import tf
 from augviz.ops.registry import Values
 from augviz.ops.rng import salts_of
 
+AS_DRAWN = np.full((1, 1), np.nan)
+"""A table that overrides no draw."""
+
 
 class Draw(NamedTuple):
     """What one step drew. Each array has a row for each image.

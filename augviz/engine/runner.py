@@ -16,7 +16,7 @@ from augviz.engine.labels.visibility import Visible, origins
 from augviz.engine.long_runs import LongRun
 from augviz.engine.plan import Plan, PlannedStep, plan_for
 from augviz.engine.programs import Program
-from augviz.engine.records import Draw, TableLayout
+from augviz.engine.records import AS_DRAWN, Draw, TableLayout
 from augviz.engine.schedules import runs_on_gpu
 from augviz.engine.stepwise import Stepwise
 from augviz.errors import DataError
@@ -26,8 +26,6 @@ from augviz.kernels.pixels import Format, in_spans
 from augviz.lazy import tf
 from augviz.policy import Policy
 from augviz.sizes import MAX_SIDE, Size
-
-AS_DRAWN = np.full((1, 1), np.nan)
 
 
 class Output(NamedTuple):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from augviz.engine.render import Neighbour
+from augviz.engine.tracing import is_traced_by_tf_data
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.xla import barrier, slice_at, with_slice, zero_on_the_pool
@@ -23,8 +24,8 @@ Render = Callable[[Tensors, Tensors, Neighbour], Tensors]
 
 
 def runs_on_gpu() -> bool:
-    """Whether an op made here lands on a GPU: one is visible, and no `tf.device` says otherwise."""
-    if not tf.config.list_logical_devices("GPU"):
+    """Whether an op made here lands on a GPU: one is visible, outside tf.data and `tf.device`."""
+    if not tf.config.list_logical_devices("GPU") or is_traced_by_tf_data():
         return False
     return "CPU" not in tf.identity(0.0).device.upper()
 

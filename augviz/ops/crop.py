@@ -59,14 +59,21 @@ def crop(canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tenso
     return Window(left, top, width, height, whole_pixels=False, onto=canvas.kept)
 
 
-def _draw_resized_crop(rng: Rng, canvas: Canvas, area: Tensor, aspect: Tensor) -> Values:
+def _draw_resized_crop(
+    rng: Rng, canvas: Canvas, area: Tensor, aspect: Tensor, limits: Values
+) -> Values:
     size = canvas.size
     room = Size(*map(column, size))
     widths, heights = (tf.round(tf.sqrt(area * room.area * r)) for r in (aspect, 1 / aspect))
     fits = (widths > 0) & (widths <= room.width) & (heights > 0) & (heights <= room.height)
     # With no fit: the largest central window, in the tried shape nearest to the canvas's own.
+    # An oblong photo often has none, so there the whole range counts, as in torchvision.
+    shapes = aspect
+    if canvas.output:
+        is_photo = tf.reduce_any(tf.stack(size) != tf.stack(canvas.output), axis=0)[:, None]
+        shapes = tf.concat([aspect, tf.where(is_photo, limits["aspect"], aspect[:, :2])], axis=1)
     own = tf.convert_to_tensor(size.width / size.height, tf.float64)
-    nearest = tf.minimum(tf.maximum(own, tf.reduce_min(aspect, -1)), tf.reduce_max(aspect, -1))
+    nearest = tf.minimum(tf.maximum(own, tf.reduce_min(shapes, -1)), tf.reduce_max(shapes, -1))
     widest = tf.clip_by_value(tf.round(size.height * nearest), 1, size.width)
     tallest = tf.clip_by_value(tf.round(size.width / nearest), 1, size.height)
     width, height = first_that_fits(fits, widths, widest), first_that_fits(fits, heights, tallest)

@@ -86,6 +86,12 @@ class Drawn(Number):
         value = tf.floor(value + 0.5) if self.whole else value
         return tf.clip_by_value(value, self.low, self.high)
 
+    def limits(self, numbers: Tensor) -> Tensor:
+        """The ends of what `sample` draws uniformly."""
+        start, width, _, exponentiate, *_ = tf.unstack(numbers)
+        both = tf.stack([start, start + width])
+        return tf.clip_by_value(tf.where(exponentiate > 0, tf.exp(both), both), self.low, self.high)
+
 
 def ends(value: Any) -> tuple[float, float]:
     """The range of a drawn value. A distribution counts as its centre."""

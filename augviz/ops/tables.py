@@ -116,6 +116,11 @@ _CLASSIC = (
         )
     }
 )
+_TIMM_CLASSIC = (
+    _timm(most_bits=4)
+    | _blends(lambda m, _: 0.1 + 1.8 * m)
+    | _tones(lambda m: _floor(4 * m), lambda m: _floor(256 * m))
+)
 _TORCHVISION = _IDENTITY | _torchvision(
     _geometry(30, 0.3, lambda m, side, _: _floor(m * side * (150 / 331))), 0.9, 8, 4
 )
@@ -123,6 +128,7 @@ _TORCHVISION = _IDENTITY | _torchvision(
 TABLES = {
     "increasing": Table(_timm(most_bits=8), rests_at_zero=True),
     "timm": Table(_timm(most_bits=4), gate=(0.5, 0.5)),
+    "timm_classic": Table(_TIMM_CLASSIC, gate=(0.5, 0.5)),
     "classic": Table(_CLASSIC, gate=(0.2, 0.8), opt_in=("solarize_add",)),
     "torchvision": Table(_TORCHVISION, top=30),
 }

@@ -39,6 +39,12 @@ def leaves_joints_unpaired(policy: Policy) -> bool:
     return mirrors and "flip_pairs" not in policy.written
 
 
+def with_room_for(policy: Policy, mask_classes: int) -> Policy:
+    """The default fill of masks must not be one of their classes."""
+    is_a_class = "mask_fill" not in policy.written and policy.mask_fill < mask_classes
+    return changed(policy, mask_fill=-1) if is_a_class else policy
+
+
 def with_flip_pairs(policy: Policy, pairs: Sequence[Sequence[int]]) -> Policy:
     """The policy with a dataset's pairs, if it says nothing of them itself."""
     if not pairs or "flip_pairs" in policy.written:

@@ -1,7 +1,6 @@
 """Read timm's RandAugment strings, such as rand-m9-mstd0.5-inc1."""
 
 import re
-import warnings
 from typing import Any
 
 from augviz.errors import PolicyError, shorten
@@ -31,13 +30,7 @@ def timm_step(text: str) -> dict[str, Any]:
         raise refusal("the timm table gates each layer at p0.5. The increasing table has no gate")
     if given["m"] > _TOP or given["mmax"] != _TOP:
         raise refusal(f"magnitudes run from 0 to {_TOP}")
-    if not given["inc"]:
-        warnings.warn(
-            f"Without inc1, {shorten(text)} is read as the classic table. That has the same "
-            "backwards ops, but another gate, shifts in pixels, and cutout for solarize_add.",
-            stacklevel=3,
-        )
-    step = {"op": "rand_augment", "table": "timm" if given["inc"] else "classic"}
+    step = {"op": "rand_augment", "table": "timm" if given["inc"] else "timm_classic"}
     magnitude, spread, layers = (_plain(given[key]) for key in ("m", "mstd", "n"))
     if spread > _UNIFORM_ABOVE:
         return step | {"num_layers": layers, "magnitude": [0, magnitude]}

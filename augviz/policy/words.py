@@ -10,7 +10,7 @@ from augviz.ops.params import Dimensions, Number, Param
 from augviz.policy import Policy, Step
 from augviz.policy.fields import to_json
 from augviz.policy.meanings import magnitude_meaning, mix_meaning
-from augviz.policy.settings import SETTINGS
+from augviz.policy.settings import SETTINGS, SourceSize
 from augviz.policy.steps import COMMON
 from augviz.sizes import Size
 
@@ -118,7 +118,7 @@ def value_in_words(key: str, param: Param, value: Any) -> str:
 
 def _value(param: Param, value: Any) -> str:
     if value is None or value == ():
-        return "not set"
+        return "the whole photo" if isinstance(param, SourceSize) else "not set"
     if isinstance(param, Dimensions):
         return f"{value[0]}×{value[1]}"
     if isinstance(param, Schedule):

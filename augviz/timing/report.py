@@ -20,7 +20,7 @@ class Timing:
 
     name: str
     kind: str
-    """policy, baseline (no steps), fit (no steps, from the photos), step or inner (a table's op)."""
+    """policy, baseline (no steps), fit (none, on the photos), step or inner (a table's op)."""
     title: str
     median_ms: float
     low_ms: float

@@ -46,6 +46,15 @@ def torchvision(workload, images):
     return _waiting(run)
 
 
+def whole_photos(_, images):
+    from PIL import Image
+    from torchvision.transforms import v2
+
+    transform = v2.Compose([v2.RandomResizedCrop(224), v2.RandomHorizontalFlip()])
+    pictures = [*map(Image.fromarray, images)]
+    return lambda: [transform(picture) for picture in pictures]
+
+
 def torchvision_on_pillow(workload, images):
     import numpy as np
     from PIL import Image

@@ -42,6 +42,11 @@ def policy(*steps, **settings):
     return augviz.Policy.from_dict({"version": 1, "steps": list(steps), **settings})
 
 
+def on_photos(*steps, size=(24, 36), **settings):
+    """Its steps see the whole photo."""
+    return policy(*steps, version=2, size=size, **settings)
+
+
 def step(op, **values):
     return {"op": op, **values}
 

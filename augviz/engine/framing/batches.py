@@ -37,15 +37,13 @@ def framed_batch(
     plan: Plan, format: Format, batch: Mapping[str, Any], seed: Tensor, epoch: Tensor, ids: Tensor
 ) -> dict[str, Tensor]:
     """Its keys with a value for each pixel, and the sizes that the photos had."""
-    given: dict[str, Any] = {key: batch[key] for key in PER_PIXEL if batch.get(key) is not None}
-    is_listed = inputs.is_list_of_photos(given["images"])
-    given = _listed(given) if is_listed else _checked(given)
-    if is_listed or (tf.executing_eagerly() and not runs_on_gpu()):
-        rows = zip(*(v if is_listed else np.asarray(v) for v in given.values()), strict=True)
-        examples = [dict(zip(given, row, strict=True)) for row in rows]
-        done = HostFramer(plan, format).drawn(examples, seed, epoch, ids)
-        return {key: tf.constant(np.stack([each[key] for each in done])) for key in done[0]}
-
+    given = {key: batch[key] for key in PER_PIXEL if batch.get(key) is not None}
+    if inputs.is_list_of_photos(given["images"]):
+        return _on_host(HostFramer(plan, format), _listed(given), seed, epoch, ids)
+    given = _checked(given)
+    if tf.executing_eagerly() and not runs_on_gpu():
+        arrays = {key: np.asarray(part) for key, part in given.items()}
+        return _on_host(HostFramer(plan, format), arrays, seed, epoch, ids)
     framer = GraphFramer(plan, format)
 
     def frame(row: Tensor) -> dict[str, Tensor]:
@@ -57,6 +55,12 @@ def framed_batch(
     at_once = 1 if tf.executing_eagerly() else CORES
     rows = tf.range(given["images"].shape[0] or tf.shape(ids)[0])
     return tf.map_fn(frame, rows, fn_output_signature=types, parallel_iterations=at_once)
+
+
+def _on_host(framer: HostFramer, given: Mapping[str, Any], *names: Tensor) -> dict[str, Tensor]:
+    examples = [dict(zip(given, row, strict=True)) for row in zip(*given.values(), strict=True)]
+    done = framer.drawn(examples, *names)
+    return {key: tf.constant(np.stack([each[key] for each in done])) for key in done[0]}
 
 
 def _checked(given: Mapping[str, Any]) -> dict[str, Tensor]:

@@ -14,8 +14,7 @@ from augviz.engine.framing.framer import Framer
 from augviz.engine.framing.pixels import placing_program, tile_maker
 from augviz.engine.framing.tiling import Tiling, filters_of, largest_tile, tiling
 from augviz.engine.plan import Plan
-from augviz.engine.records import TableLayout
-from augviz.engine.runner import AS_DRAWN
+from augviz.engine.records import AS_DRAWN, TableLayout
 from augviz.engine.stepwise import Stepwise
 from augviz.kernels.pixels import Format
 

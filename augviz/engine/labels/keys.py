@@ -80,7 +80,10 @@ def _moves_pixels(policy: Policy, training: bool) -> bool:
 
 
 def _is_per_pixel(value: Any, batch: Mapping[str, Any]) -> bool:
-    shape, pixels = _shape(value), _shape(batch.get("images"))[:-1]
+    images = batch.get("images")
+    if isinstance(images, list | tuple) and isinstance(value, list | tuple) and images and value:
+        value, images = value[0], images[0]  # they may differ in size
+    shape, pixels = _shape(value), _shape(images)[:-1]
     shape = shape[:-1] if len(shape) > len(pixels) and shape[-1] == 1 else shape
     agree = (None in sides or sides[0] == sides[1] for sides in zip(shape, pixels, strict=True))
     return len(shape) == len(pixels) > 1 and all(agree)

@@ -51,11 +51,10 @@ augviz.augment_dataset(data, sizing, epochs=1).unbatch().save(folder)"""
 _SAVE_PHOTOS = """\
 data = augviz.open_dataset({!r}, split="train") if "train" in data.splits else data
 numbers = [n for n, label in enumerate(data.labels) if label >= 0] or range(len(data))
-specs = tf.nest.map_structure(
-    lambda part: tf.TensorSpec([None, None, *part.shape[2:]][: part.ndim], part.dtype), data[numbers[0]]
-)
-photos = tf.data.Dataset.from_generator(lambda: (data[n] for n in numbers), output_signature=specs)
-photos.save(folder)"""
+any_size = lambda part: tf.TensorSpec([None, None, *part.shape[2:]][: part.ndim], part.dtype)
+specs = tf.nest.map_structure(any_size, data[numbers[0]])
+photos = lambda: (data[number] for number in numbers)
+tf.data.Dataset.from_generator(photos, output_signature=specs).save(folder)"""
 
 
 class Context(NamedTuple):

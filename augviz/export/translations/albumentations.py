@@ -161,7 +161,7 @@ class Albumentations(Dialect):
             "OpenCV's cubic is sharper than augviz's." if method == "bicubic" else ""
         )
 
-    def random_crop(self, canvas: Size | None, size: Any, padding: int) -> Call:
+    def random_crop(self, canvas: Any, size: Any, padding: int) -> Call:
         window = _step("A.RandomCrop", *size or canvas)
         window = window if canvas else window.given(pad_if_needed=True, **_FILLS)
         return self.sequence([self.margins(*[padding] * 4), window]) if padding else window

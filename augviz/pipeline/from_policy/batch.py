@@ -9,7 +9,8 @@ from augviz.engine.framing.batches import plan_for_photos
 from augviz.engine.framing.on_host import HostFramer
 from augviz.engine.labels.objects import Objects
 from augviz.engine.labels.spatial import FlowPair, Spatial
-from augviz.engine.runner import AS_DRAWN, Output, Runner
+from augviz.engine.records import AS_DRAWN
+from augviz.engine.runner import Output, Runner
 from augviz.kernels.pixels import Format
 from augviz.lazy import tf
 from augviz.policy import Policy

@@ -23,7 +23,7 @@ from augviz.kernels.pixels import Format
 from augviz.lazy import tf
 from augviz.ops.rng import Rng, sample_keys
 from augviz.policy import Policy
-from augviz.policy.labels import objection, with_flip_pairs
+from augviz.policy.labels import objection, with_flip_pairs, with_room_for
 from augviz.policy.policy import changed
 from augviz.training.feed.examples import Example, batched
 from augviz.training.feed.rejection import HAD_FOREGROUND, Keep, foreground
@@ -163,7 +163,7 @@ class Files:
 
 
 def completed_by(dataset: Dataset, policy: Policy) -> Policy:
-    """The policy with what it needs and only the dataset knows: its classes and flip pairs."""
+    """The policy with what it needs and only the dataset knows: classes, flip pairs, mask fill."""
     if policy.partners and not policy.num_classes and max(dataset.labels) >= 0:
         policy = changed(policy, num_classes=len(dataset.class_names))
     stated, implied = (set(map(frozenset, own.flip_pairs)) for own in (policy, dataset))
@@ -173,7 +173,8 @@ def completed_by(dataset: Dataset, policy: Policy) -> Policy:
             "A mirror may swap the wrong keypoints.",
             stacklevel=3,
         )
-    joints = contents_of(dataset).collection.index.joints
+    collection = contents_of(dataset).collection
+    policy, joints = with_room_for(policy, collection.mask_classes), collection.index.joints
     if joints.has_no_sides and "flip_pairs" not in policy.written:
         return changed(policy, flip_pairs=[])
     return with_flip_pairs(policy, joints.flip_pairs)

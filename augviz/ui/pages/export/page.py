@@ -12,7 +12,7 @@ from augviz.export.graphs import Signature
 from augviz.export.snippets import Context
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
-from augviz.policy.labels import objection
+from augviz.policy.labels import objection, with_room_for
 from augviz.policy.policy import changed, to_text
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text
@@ -61,7 +61,7 @@ def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str
     if is_classified and policy.partners and not policy.num_classes:
         policy = changed(policy, num_classes=len(collection.class_names))
         additions.append(f"To mix labels, it gets your {len(collection.class_names)} classes.")
-    return policy, additions
+    return with_room_for(policy, collection.mask_classes), additions
 
 
 def _objections(policy: Policy, collection: Collection) -> list[str]:

@@ -1,0 +1,285 @@
+"""Steps read the photo at its own size, and labels follow."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from helpers import distance, noise, on_photos, photos, policy, run_python, step
+from PIL import Image
+from scipy import ndimage, stats
+
+import augviz
+from augviz.engine.runner import Runner
+from augviz.ops import OPS
+from augviz.policy.exemplars import usual
+
+SIZE = (24, 36)
+SQUARE = (32, 32)
+MOVES = [usual(op) for op in OPS.values() if op.is_geometric]
+PLACEMENTS = [
+    step("resize", size=SIZE),
+    step("crop_or_pad", size=[60, 80]),
+    step("random_crop", size=[60, 80], padding=4),
+    step("random_crop", padding=20),
+    step("one_of", steps=[step("rotate"), step("resized_crop"), step("central_crop", side=0.5)]),
+]
+
+
+def ramps(height, width):
+    """Each pixel tells its own place: x, y, and a 1 that fill lacks."""
+    y, x = np.mgrid[:height, :width] + 0.5
+    return np.float32(np.dstack([x / width, y / height, np.ones_like(x)]))
+
+
+def applied(chosen, photo, rows=12, **options):
+    return augviz.apply(chosen, [photo] * rows, seed=1, **options).numpy()
+
+
+def by_pillow(photo, size, box=None, method=Image.Resampling.BILINEAR):
+    picture = Image.fromarray(photo).crop(box)
+    return picture.resize((size[1], picture.height), method).resize(size[::-1], method)
+
+
+@pytest.mark.parametrize("fit", ["crop", "pad", "stretch"])
+@pytest.mark.parametrize("size", [(90, 201), (77, 31), (9, 12), (1, 50)])
+def test_idle_steps_give_the_plain_fit(fit, size):
+    idle = on_photos(step("rotate", p=0), step("resized_crop", p=0), fit=fit)
+    expected = applied(policy(size=SIZE, fit=fit), noise(*size, 3), 1)
+    assert distance(applied(idle, noise(*size, 3), 1), expected) == 0
+
+
+@pytest.mark.parametrize("size", [(150, 500), (500, 150), (20, 30)])
+def test_resized_crop_is_pillows_crop_and_resize(size):
+    chosen, photo = on_photos(step("resized_crop")), noise(*size, 3)
+    for row, output in enumerate(applied(chosen, photo, 4)):
+        drawn = augviz.explain(chosen, [photo] * 4, row, seed=1).steps[0]
+        left, top, width, height = (drawn.params[k] for k in ("left", "top", "width", "height"))
+        expected = by_pillow(photo, SIZE, (left, top, left + width, top + height))
+        assert distance(output, expected) == distance(drawn.image, expected) == 0
+
+
+@pytest.mark.parametrize("size", [(120, 400), (400, 120), (3000, 4000)])
+def test_windows_spread_as_torchvisions_do(peers, tmp_path, size):
+    program = f"""
+        import numpy as np, torch
+        from torchvision.transforms import RandomResizedCrop
+        torch.manual_seed(0)
+        photo, draw = torch.empty(1, *{size}), RandomResizedCrop.get_params
+        np.save("theirs.npy", [draw(photo, (0.08, 1), (3 / 4, 4 / 3)) for _ in range(2000)])
+    """
+    run_python(program, tmp_path, peers)
+    spec = tf.TensorSpec([2000, *SIZE, 3], tf.uint8)
+    runner = Runner(on_photos(step("resized_crop")), spec, is_framed=True)
+    ((_, drawn),) = runner.draws(runner.draw(0, 0, range(2000), photo_sizes=[size] * 2000))
+    theirs = np.load(tmp_path / "theirs.npy").T
+    for key, column in zip(("top", "left", "height", "width"), theirs, strict=True):
+        assert stats.ks_2samp(drawn.values[key], column).pvalue > 0.001, key
+
+
+def test_a_crop_of_twelve_megapixels_is_torchvisions(peers, tmp_path):
+    chosen, photo = on_photos(step("resized_crop"), size=(224, 224)), noise(3000, 4000, 3)
+    drawn = augviz.explain(chosen, [photo], 0).steps[0]
+    window = [drawn.params[key] for key in ("top", "left", "height", "width")]
+    program = f"""
+        import numpy as np
+        from PIL import Image
+        from torchvision.transforms.v2.functional import resized_crop
+        photo = np.random.default_rng(0).integers(0, 256, (3000, 4000, 3), np.uint8)
+        np.save("theirs.npy", resized_crop(Image.fromarray(photo), *{window}, (224, 224)))
+    """
+    run_python(program, tmp_path, peers)
+    assert distance(drawn.image, np.load(tmp_path / "theirs.npy")) == 0
+
+
+@pytest.mark.parametrize("crop", [step("resized_crop"), step("crop", side=[0.7, 1])])
+def test_crops_reach_both_ends_of_a_wide_photo(crop):
+    across = applied(on_photos(crop, size=SQUARE), ramps(100, 300), 200)[..., 0]
+    assert across.min() < 0.02 and across.max() > 0.98
+
+
+def test_crop_keeps_a_circle_round():
+    places = applied(on_photos(step("crop"), size=SQUARE), ramps(100, 300)) * [300, 100, 1]
+    across, down = np.diff(places[:, 16, [2, -3], 0]), np.diff(places[:, [2, -3], 16, 1])
+    assert distance(across / down, np.ones((12, 1))) < 0.01
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        step("brightness", factor=1),
+        step("blur", sigma=0),
+        step("rand_augment", magnitude=0),
+        step("cutout", side=0),
+        step("mixup", alpha=0),
+    ],
+    ids=lambda each: each["op"],
+)
+def test_no_earlier_step_loses_edges_or_detail(first):
+    moves, photo = [step("rotate"), step("resized_crop")], noise(150, 500, 3)
+    assert (
+        distance(applied(on_photos(first, *moves), photo), applied(on_photos(*moves), photo)) == 0
+    )
+
+
+def test_a_colour_step_leaves_later_fill_alone_and_tints_earlier_fill():
+    zoom, white = step("zoom", factor=0.3), np.full((90, 200, 3), 255, np.uint8)
+    first, last = (
+        applied(on_photos(*steps, fill=10), white, 1)[0]
+        for steps in ([step("invert"), zoom], [zoom, step("invert")])
+    )
+    assert (first[0, 0, 0], last[0, 0, 0], first[12, 18, 0]) == (10, 245, 0)
+    assert ((first == 10) == (last == 245)).all()
+
+
+@pytest.mark.parametrize("degrees", [0.5, 20, 45])
+def test_a_turn_is_as_sharp_as_a_plain_fit_and_does_not_alias(degrees):
+    def contrast(period, *steps):
+        x = np.arange(640) + 0.5
+        stripes = np.broadcast_to(np.float32(0.5 + np.sin(2 * np.pi * x / period) / 2), (640, 640))
+        chosen = on_photos(*steps, size=(64, 64))
+        return applied(chosen, stripes[..., None], 1)[0, 16:48, 16:48].std()
+
+    turn = step("rotate", degrees=degrees)
+    assert contrast(37, turn) == pytest.approx(contrast(37), rel=0.12)
+    assert contrast(3, turn) < 0.02 * contrast(200)
+
+
+def test_a_turn_is_where_scipy_puts_it():
+    photo = ndimage.gaussian_filter(noise(240, 400, 1) / 255, (8, 8, 0)).astype(np.float32)
+    output = applied(on_photos(step("rotate", degrees=10), size=(48, 48)), photo, 1)[
+        0, 6:-6, ..., 0
+    ]
+    turned = ndimage.rotate(photo[..., 0], 10, reshape=False, order=1)
+    assert distance(output, turned[2::5, 82:320:5][6:-6]) < photo.std() / 4
+
+
+@pytest.mark.parametrize("method", ["bilinear", "nearest", "bicubic", "area"])
+@pytest.mark.parametrize("antialias", [True, False])
+def test_resize_keeps_its_filter(method, antialias):
+    photo = np.float32(noise(101, 173, 3) / 512 + 0.25)
+    chosen = on_photos(step("resize", size=SIZE, method=method, antialias=antialias))
+    expected = tf.image.resize(photo, SIZE, method, antialias=antialias)
+    assert distance(applied(chosen, photo, 1)[0], expected) < 2e-3
+
+
+def test_random_crop_cuts_the_photos_own_pixels_and_pads_a_small_one():
+    chosen = on_photos(step("random_crop", size=SIZE), fill=0)
+    places = applied(chosen, ramps(100, 300)) * [300, 100, 1]
+    assert distance(np.diff(places[..., 0]), np.ones((12, 24, 35))) < 1e-3
+    assert (applied(chosen, ramps(10, 12))[..., 2].sum(axis=(1, 2)) == 120).all()
+
+
+def test_imagenets_evaluation_is_the_shorter_side_to_256_and_then_the_centre():
+    chosen = augviz.Policy.preset("inception", output_range=None)
+    output = applied(chosen, ramps(375, 500), 1, training=False)[0]
+    expected = tf.image.resize(ramps(375, 500), (256, 341), antialias=True)[16:240, 58:282]
+    assert distance(output[1:-1, 1:-1] * [500, 375, 1], expected[1:-1, 1:-1] * [500, 375, 1]) < 1.5
+
+
+@pytest.mark.parametrize("name", ["detection", "segmentation"])
+def test_presets_for_labels_cut_none_away_to_fit(name):
+    mask = np.zeros((1, 100, 400), np.uint8)
+    mask[..., :40], mask[..., -40:] = 1, 2
+    found = {"boxes": [[[0, 0, 40, 100], [360, 0, 400, 100]]], "labels": [[1, 2]]}
+    batch = {"images": noise(1, 100, 400, 3), "mask": mask, "bounding_boxes": found}
+    out = augviz.apply(augviz.Policy.preset(name, size=SQUARE), batch, training=False)
+    assert out["bounding_boxes"]["labels"].numpy().tolist() == [[1, 2]]
+    assert {1, 2} <= set(np.unique(out["mask"]))
+
+
+@pytest.mark.parametrize("fit", ["crop", "pad"])
+@pytest.mark.parametrize("move", MOVES + PLACEMENTS, ids=lambda each: each["op"])
+def test_labels_follow_the_pixels(move, fit):
+    sizes, random = [(90, 200), (150, 70), SIZE] * 2, np.random.default_rng(0)
+    joints = np.stack([random.uniform(0.2, 0.8, (30, 2)) * size[::-1] for size in sizes])
+    batch = {
+        "images": [ramps(*size) for size in sizes],
+        "segmentation_masks": [np.arange(h * w).reshape(h, w) for h, w in sizes],
+        "keypoints": np.dstack([joints, np.ones((6, 30))])[:, None],
+        "flow": [np.full((*size, 2), [3, -2], np.float32) for size in sizes],
+    }
+    chosen = on_photos(move, fit=fit, fill=0, mask_fill=-1, flip_pairs=[])
+    out = {k: v.numpy() for k, v in augviz.apply(chosen, batch, seed=2, extras="valid").items()}
+    for row, (height, width) in enumerate(sizes):
+        image, mask, valid = (out[key][row] for key in ("images", "segmentation_masks", "valid"))
+        assert ((mask >= 0) == valid).all() and not (out["flow_valid"][row] & ~valid).any()
+        inner = ndimage.binary_erosion(valid, iterations=2)
+        places = image[..., :2] * [width, height]
+        pixel = max(1, np.median(np.abs(np.diff(places, axis=1))[inner[:, 1:]].sum(axis=-1)))
+        assert np.abs(places - 0.5 - np.dstack(divmod(mask, width)[::-1]))[inner].max() < 1 + pixel
+
+        def miss(points, expected, places=places, inner=inner):
+            at = (points[:, ::-1] - 0.5).T
+            found = [ndimage.map_coordinates(places[..., n], at, order=1) for n in (0, 1)]
+            is_inner = ndimage.map_coordinates(inner * 1.0, at, order=1) > 0.999
+            return np.abs(np.transpose(found) - expected)[is_inner].max(initial=0)
+
+        assert miss(out["keypoints"][row, 0, :, :2], joints[row]) < pixel / 2
+        starts = np.argwhere(inner & out["flow_valid"][row])[:, ::-1]
+        lines, columns = starts[:, ::-1].T
+        ends = starts + 0.5 + out["flow"][row][lines, columns]
+        assert miss(ends, places[lines, columns] + [3, -2]) < pixel
+
+
+def test_a_box_is_clipped_to_its_photo_and_then_judged_by_what_the_crop_leaves():
+    found = {"boxes": [[[-500, 20, 60, 40], [100, 20, 900, 40]]], "labels": [[0, 1]]}
+    batch = {"images": noise(1, 100, 200, 3), "bounding_boxes": found}
+    out = augviz.apply(on_photos(size=(50, 50), min_visibility=0.4), batch)["bounding_boxes"]
+    assert out["labels"].numpy().tolist() == [[-1, 1]]
+    assert distance(out["boxes"][0, 1], [25, 10, 50, 20]) < 1e-4
+
+
+def test_a_photo_at_size_takes_the_steps_as_they_stand_whatever_its_batch():
+    steps = step("cutout"), step("rotate"), step("crop", p=0.7), step("random_crop", padding=3)
+    expected = augviz.apply(policy(*steps), photos(), seed=1)
+    assert distance(augviz.apply(on_photos(*steps), photos(), seed=1), expected) == 0
+    mixed = augviz.apply(on_photos(*steps), [*photos(), noise(50, 90, 3)], seed=1)
+    assert distance(mixed[:6], expected) == 0
+
+
+def test_no_size_compiles(loaded):
+    chosen = on_photos(step("rotate", p=0.5), step("resized_crop"))
+    applied(chosen, noise(50, 90, 3))
+    loaded.clear()
+    augviz.apply(chosen, [noise(20 + 31 * n, 700 - 23 * n, 3) for n in range(20)])
+    augviz.apply(chosen, noise(3, 61, 67, 3))
+    assert not loaded
+
+
+@pytest.mark.parametrize("route", ["any size", "jit", "gpu"])
+def test_graphs_give_the_same_pixels_and_labels(route, pretend_gpu):
+    steps = step("invert"), step("rotate", p=0.5), step("crop", p=0.7), step("cutmix")
+    chosen, batch = on_photos(*steps), {"images": photos(50, 90), "mask": noise(6, 50, 90) % 5}
+    if route != "jit":
+        batch["bounding_boxes"] = {"boxes": [[[5.0, 5, 70, 40]]] * 6, "labels": [[1]] * 6}
+
+    def run(given):
+        return augviz.apply(chosen, given, seed=1, extras="valid")
+
+    expected = run(batch)
+    if route == "gpu":
+        pretend_gpu()
+    elif route == "jit":
+        run = tf.function(run, jit_compile=True)
+    else:
+        specs = {"images": tf.TensorSpec([None, None, None, 3], tf.uint8)}
+        specs["mask"] = tf.TensorSpec([None, None, None], tf.uint8)
+        rest = {"bounding_boxes": batch.pop("bounding_boxes")}
+        run = tf.function(lambda given, run=run: run(given | rest), input_signature=[specs])
+    gaps = tf.nest.flatten(tf.nest.map_structure(distance, run(batch), expected))
+    assert max(gaps) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("batch", "settings", "words"),
+    [
+        ({"images": [noise(9, 9, 3), noise(8, 8, 3)]}, {"source_size": SIZE}, "differ in size"),
+        ({"images": [noise(9, 9, 3), noise(8, 8, 1)]}, {}, "one type and depth"),
+        ({"images": [noise(9, 9, 3), noise(0, 8, 3)]}, {}, "not empty"),
+        ({"images": [noise(9, 9, 3) * 1.0, noise(8, 8, 3) * 1.0]}, {}, "value_range"),
+        ({"images": [noise(9, 9, 3)], "segmentation_masks": [noise(8, 8)]}, {}, "of its size"),
+        ({"images": noise(1, 9, 9, 3), "segmentation_masks": noise(1, 8, 8)}, {}, "each pixel"),
+    ],
+)
+def test_photos_that_do_not_go_together_are_refused(batch, settings, words):
+    with pytest.raises(augviz.DataError, match=words):
+        augviz.apply(on_photos(**settings), batch)
