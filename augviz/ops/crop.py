@@ -38,7 +38,7 @@ def _draw_crop(rng: Rng, canvas: Canvas, side: Tensor, aspect: Tensor) -> Values
     # The outermost samples stay between the outermost pixel centres.
     left = (1 - across) * (0.5 + rng.uniform("x") * (width - 1))
     top = (1 - down) * (0.5 + rng.uniform("y") * (height - 1))
-    return rectangle(canvas.size, left, top, across * width, down * height)
+    return rectangle(kept, left, top, across * width, down * height)
 
 
 @op(

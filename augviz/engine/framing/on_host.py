@@ -61,9 +61,14 @@ class HostFramer(Framer):
         else:
             make = tile_maker(None, largest_tile(frame), self.format, filters_of(self.plan))
             tile = np.asarray(make(np.asarray(photo, self.format.dtype.name), *tiling[:4]))
-        is_frame = tile.shape[:2] == frame and (tiling.to_tile == np.eye(3)).all()
-        if is_frame and (tiling.spans == (0, frame.width)).all():
-            return tile
+        (xx, _, x), (_, yy, y), _ = tiling.to_tile.tolist()
+        is_whole = tile.shape[:2] == frame and (tiling.spans == (0, frame.width)).all()
+        is_mirror = (xx, x) in ((1, 0), (-1, frame.width)) and (yy, y) in (
+            (1, 0),
+            (-1, frame.height),
+        )
+        if is_whole and is_mirror:
+            return _mirrored(tile, int(xx), int(yy))
         place = placing_program(frame, self.format)
         placed = place(tile, tiling.count, tiling.to_tile, tiling.spans, self.plan.fill)
         return placed[0].astype(photo.dtype, copy=False)
@@ -73,11 +78,18 @@ def _sizes_of(examples: Examples) -> np.ndarray:
     return np.array([each["images"].shape[:2] for each in examples], np.float64)
 
 
+def _mirrored(tile: np.ndarray, across: int, down: int) -> np.ndarray:
+    pixels = tile.view(f"V{tile[0, 0].nbytes}")  # NumPy copies these faster than single levels
+    return np.ascontiguousarray(pixels[::down, ::across]).view(tile.dtype)
+
+
 def _by_pillow(photo: np.ndarray, tiling: Tiling) -> np.ndarray:
     left, top, right, bottom = tiling.region.ravel().astype(int)
     (width, height), ((x0, y0), (x1, y1)) = tiling.count.astype(int).tolist(), tiling.box.tolist()
-    part = photo[top:bottom, left:right]
-    image = Image.fromarray(part if part.shape[2] == 3 else part[..., 0])
+    lines = np.ascontiguousarray(photo[top:bottom])
+    mode, stride = "RGB" if photo.shape[2] == 3 else "L", lines[0].size
+    levels = lines.reshape(-1)[left * photo.shape[2] :].data
+    image = Image.frombytes(mode, (right - left, bottom - top), levels, "raw", mode, stride)
     # Across first: the order decides the rounding, and Pillow picks its own for tall images.
     image = image.resize(
         (width, image.height), Image.Resampling.BILINEAR, (x0, 0, x1, image.height)
