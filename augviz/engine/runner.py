@@ -118,9 +118,9 @@ class Runner:
         if isinstance(self._first_fit, Stepwise):
             found |= self._first_fit.programs(Spatial(spatial.maps))
         if isinstance(self._steps, Stepwise):
+            found |= self._steps.programs(spatial)
             if self.plan.lead:
                 found[placing_program(self.plan.source, self._steps.format)] = "the photos' framing"
-            found |= self._steps.programs(spatial)
         return found
 
     def coverage_programs(self) -> dict[Program, str]:
@@ -292,7 +292,7 @@ def _all_covered(rows: int, size: Size) -> dict[str, Array]:
 
 def first_fit(policy: Policy) -> Policy:
     """The policy that only brings images to the size at which this one's steps start."""
-    keys = {key: getattr(policy, key) for key in ("fit", "fill", "mask_fill")}
+    keys = {key: getattr(policy, key) for key in ("source_size", "fit", "fill", "mask_fill")}
     return Policy.preset("none", size=policy.source_size, **keys)
 
 

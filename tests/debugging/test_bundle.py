@@ -69,10 +69,10 @@ def test_it_survives_unpacking_and_packing_again(files):
 
 
 def test_a_newer_version_says_to_upgrade(files):
-    with pytest.raises(augviz.DataError, match=r"has version 2.*upgrade"):
-        read_bundle(zipped({"case.json": {"version": 2, "unheard_of": 1}}))
+    with pytest.raises(augviz.DataError, match=r"has version 3.*upgrade"):
+        read_bundle(zipped({"case.json": {"version": 3, "unheard_of": 1}}))
     with pytest.raises(augviz.PolicyError, match=r"case's policy.*upgrade"):
-        read_bundle(zipped(files | {"policy.json": {"version": 2}}))
+        read_bundle(zipped(files | {"policy.json": {"version": 3}}))
 
 
 @pytest.mark.parametrize(
@@ -86,11 +86,12 @@ def test_a_newer_version_says_to_upgrade(files):
         ("source-0.png", encoded()[:-40], "source-0.png is damaged"),
         ("mask-0.tiff", np.zeros((3, 3), np.uint8), "do not fit together"),
         ("policy.json", {"version": 1, "size": [9, 9], "steps": []}, "not of the size"),
-        ("padding", bytes(10**8), "at most 100 MB"),
+        ("padding", bytes(10**6), "at most 1 MB"),
     ],
     ids=range(9),
 )
-def test_a_damaged_case_names_the_cause(files, name, content, message):
+def test_a_damaged_case_names_the_cause(files, name, content, message, monkeypatch):
+    monkeypatch.setattr("augviz.debugging.bundle.MAX_BUNDLE_BYTES", 10**6)
     changed = {key: value for key, value in (files | {name: content}).items() if value is not None}
     with pytest.raises(augviz.DataError, match=message):
         read_bundle(zipped(changed))

@@ -239,7 +239,7 @@ def test_augment_resizes_to_height_and_width_and_still_scales():
         (noise(1, 4, 4, 4), {}, "1 or 3 channels"),
         (photos()[:0], {}, "empty"),
         (photos().astype(np.int32), {}, "uint8 or floating"),
-        ([photos()[0], photos()[0, :5]], {}, "one shape"),
+        ([photos()[0], photos()[0, :5]], {}, "differ in size"),
         (np.full((1, 4, 4, 3), np.nan), {}, "NaN"),
         ({"image": photos()}, {}, "key 'images'"),
         ({"images": photos(), "labels": np.arange(6)}, {}, "num_classes"),

@@ -32,7 +32,7 @@ def compiled(steps, rows, routed=False):
     format = Format(3, tf.uint8, (0.0, 255.0))
     pixels = fused.Fused(plan, format, routed, rows).compiled(format)
     functions = [(pixels, pixels.inputs)]
-    functions += [fused._traced_draws(draw_key(each), rows)[:2] for each in plan.walk()]
+    functions += [fused.traced_draws(draw_key(each), rows)[:2] for each in plan.walk()]
     return [
         tf.function(function, jit_compile=True, autograph=False).experimental_get_compiler_ir(
             *blank(list(specs))

@@ -172,10 +172,11 @@ def test_the_app_foresees_any_one_step_its_overlays_and_the_gallery():
     opening = opening_policy(samples())
     foreseen = upcoming_programs(opening, samples())
     grid = grid_of(opening, samples(), View(layers=frozenset(["boxes"])))
-    runner = Runner(opening, *grid.pipeline.for_engine(grid.batch))
+    runner = grid.pipeline.batch_like(grid.batch).runner
     needed = {*runner.programs, *runner.coverage_programs()}
     for name, op in OPS.items():
-        for chosen in (with_step(opening, name)[0], alone(usual(op))):
-            needed |= set(Runner(chosen, photos(224, 224)).programs)
+        longer = grid_of(with_step(opening, name)[0], samples(), View())
+        needed |= set(longer.pipeline.batch_like(longer.batch).runner.programs)
+        needed |= set(Runner(alone(usual(op)), photos(224, 224)).programs)
     assert needed <= set(foreseen) and len(foreseen) < programs.MOST_LOADED
     assert pickle.loads(pickle.dumps(foreseen)) == foreseen

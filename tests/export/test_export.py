@@ -171,12 +171,11 @@ def test_the_service_opens_no_port_unless_it_is_told_to(monkeypatch, capsys, fol
 def test_the_python_export_holds_the_policy(augviz_command):
     exported(augviz_command, "python", "augment.py")
     exec(Path("augment.py").read_text(), names := {})
+    augment, names = names["augment"], {"epoch": 2, "ids": range(6)}
     assert (
-        distance(
-            names["augment"](photos(), epoch=2), augviz.apply(MIXING, photos(), seed=7, epoch=2)
-        )
-        == 0
+        distance(augment(photos(), **names), augviz.apply(MIXING, photos(), seed=7, **names)) == 0
     )
+    assert distance(augment(photos()), augment(photos())) > 0
 
 
 def test_the_tf_data_snippet_runs_and_counts_the_classes(folder):

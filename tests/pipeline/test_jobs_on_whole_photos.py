@@ -18,6 +18,7 @@ from augviz.debugging.film import Film
 from augviz.pictures.grid import View
 from augviz.pipeline import Change
 from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.policy.growth import stops
 from augviz.timing.measure import measure
 
 
@@ -50,6 +51,12 @@ def test_the_tile_before_shows_the_whole_photo_unless_it_is_wiped(wide):
     expected = augviz.apply(policy(size=(24, 36), fit="pad"), photos(48, 216)[[1]])
     assert distance(whole.sources().images, expected) == 0
     assert distance(wiped.sources().images, wiped.augment().images) == 0
+
+
+def test_the_sweep_starts_from_the_plain_fit(wide):
+    first = stops(on_photos(step("crop"), step("resized_crop"), step("rotate")), 5)[0].policy
+    shown, plain = (grid_of(each, wide, View()).augment().images for each in (first, on_photos()))
+    assert distance(shown, plain) == 0
 
 
 def test_a_drag_reads_a_large_photo_reduced_and_rest_reads_it_whole(large):

@@ -24,13 +24,30 @@ def test_a_policy_survives_its_file_and_pickling(name, tmp_path):
     original = Policy.preset(name)
     original.save(tmp_path / "p.json")
     assert Policy.load(tmp_path / "p.json") == original == pickle.loads(pickle.dumps(original))
-    assert original.to_dict() == {"version": 1, **PRESETS[name]}
+    assert original.to_dict() == {"version": 2, **PRESETS[name]}
+
+
+@pytest.mark.parametrize(
+    ("version", "given", "written"),
+    [
+        (1, {"size": [8, 9]}, [8, 9]),
+        (1, {"size": [8, 9], "source_size": None}, [8, 9]),
+        (1, {"size": [8, 9], "source_size": [20, 20]}, [20, 20]),
+        (1, {"size": [8, 9], "source_size": "native"}, "native"),
+        (1, {}, None),
+        (2, {"size": [8, 9]}, None),
+    ],
+)
+def test_version_1_gets_the_source_size_that_it_implied(version, given, written):
+    saved = Policy.from_dict({"version": version, "steps": [], **given}).to_dict()
+    assert (saved["version"], saved.get("source_size")) == (2, written)
 
 
 def test_every_key_is_kept():
     document = {
-        "version": 1,
+        "version": 2,
         "size": [8, 9],
+        "source_size": "native",
         "flip_pairs": [[1, 2]],
         "mask_fill": 0,
         "min_visibility": 0.5,
@@ -86,7 +103,7 @@ def test_a_bad_step_is_named_with_what_is_allowed(steps, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"version": 2, "steps": [], "new": 1}', "upgrade"),
+        ('{"version": 3, "steps": [], "new": 1}', "upgrade"),
         ('{"steps": []}', "'version' is missing"),
         ('{"version": 1}', "'steps' is missing"),
         ('{"version": 1, "steps": [], "sise": [1, 1]}', "Did you mean 'size'"),
@@ -222,9 +239,8 @@ def test_a_timm_string_is_a_preset(text, expected):
     assert only == {"op": "rand_augment", "table": "timm", **expected}
 
 
-def test_a_timm_string_without_inc1_says_what_differs():
-    with pytest.warns(UserWarning, match="classic table"):
-        assert Policy.preset("rand-m9").to_dict()["steps"][0]["table"] == "classic"
+def test_a_timm_string_without_inc1_has_timms_own_table():
+    assert Policy.preset("rand-m9").to_dict()["steps"][0]["table"] == "timm_classic"
 
 
 @pytest.mark.parametrize("text", ["rand-m9-w0", "rand-m15-inc1", "rand-p0.3-inc1", "rand-m"])

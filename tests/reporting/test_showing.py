@@ -86,6 +86,11 @@ def test_differences_are_said_in_units():
         "Only B has: Out of focus (Blur).",
         "The steps come in another order.",
         "Size 8×8 in A, 9×8 in B.",
+        "Source size 8×8 in A, 9×8 in B.",
+    ]
+    whole = policy(size=[8, 8], source_size="native")
+    assert differences(policy(size=[8, 8]), whole) == [
+        "Source size 8×8 in A, the whole photo in B."
     ]
     assert plain_name("rand_augment/shear_x") == "Slant across (at random)"
 

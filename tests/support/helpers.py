@@ -34,6 +34,13 @@ def photos(height=24, width=36, rows=6):
     return batch
 
 
+def first_page():
+    """The whole photos and the ids of the grid that the app opens on."""
+    page = samples().shuffled(0)
+    images = [np.asarray(samples().image(photo)) for photo in page]
+    return {"images": images, "ids": [photo.id for photo in page]}
+
+
 def noise(*shape):
     return np.random.default_rng(0).integers(0, 256, shape, np.uint8)
 

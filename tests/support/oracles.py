@@ -143,6 +143,8 @@ def numbers(table, m, sign):
     }
     return {
         "timm": timm,
+        "timm_classic": timm
+        | {"factor": 0.1 + 1.8 * m, "bits": floor(4 * m), "threshold": floor(256 * m)},
         "increasing": timm | {"bits": 8 - floor(4 * m)},
         "classic": timm
         | {"pivot": 0, "shift": (10 * m, 10 * m), "factor": 0.1 + 1.8 * m}

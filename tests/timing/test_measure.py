@@ -37,6 +37,7 @@ def test_timings_cover_each_step_and_inner_op_with_the_grids_programs(timed, loa
     names = [
         "policy",
         "baseline",
+        "fit",
         "rotate",
         "rand_augment",
         "rand_augment/rotate",

@@ -78,6 +78,7 @@ def test_settings_can_be_set_and_cleared():
         app.session_state.editor_tab = "Size and output"
         return app.run().session_state.workspace.document.policy.to_dict()
 
-    assert enter(app.number_input, "Source size: width", 300)["source_size"] == [300, 300]
+    assert enter(app.toggle, "Steps see the whole photo", False)["source_size"] == [224, 224]
+    assert enter(app.number_input, "Source size: width", 300)["source_size"] == [224, 300]
     assert enter(app.text_input, "Output range", "[-1, 1]")["output_range"] == [-1, 1]
     assert "source_size" not in enter(app.number_input, "Source size: height", None)

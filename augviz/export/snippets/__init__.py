@@ -74,7 +74,7 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     final = policy.output_size(size)
     fit, fill = policy.fit, round(policy.fill)
     padding = f", fill={fill}, mask_fill={policy.mask_fill}" if fit == "pad" else ""
-    sizing = f'augviz.Policy.preset("none", size={list(size)}, fit={fit!r}{padding})'
+    sizing = f'augviz.Policy.preset("none", source_size={list(size)}, fit={fit!r}{padding})'
     saving = _SAVE_PHOTOS.format(context.data) if policy.lead else _SAVE_FITTED.format(sizing)
     fitting = indent("\n".join(_FITS[fit]), " " * 4).replace("FILL", str(fill))
     is_scaled = policy.is_scaled

@@ -82,6 +82,17 @@ def test_a_preset_keeps_the_size_and_a_slider_offers_its_missing_step(page):
     assert document["size"] == [224, 224]
 
 
+def test_a_version_1_policy_is_offered_the_whole_photo(page):
+    whole = tiles(page)
+    with repainting(page):
+        upload(page, json.dumps(STARTER | {"version": 1}))
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("photos are fitted to 224×224 before the first step")).to_be_visible()
+    assert distance(tiles(page), whole) > 0
+    press(page, "Use the whole photo")
+    assert distance(tiles(page), whole) == 0 and downloaded(page)["source_size"] == "native"
+
+
 def test_bad_json_gets_one_message_and_both_policy_and_text_survive(page):
     page.get_by_role("tab", name="JSON").click()
     box = page.get_by_role("textbox", name="Policy JSON")

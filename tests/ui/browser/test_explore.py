@@ -4,12 +4,11 @@ import io
 
 import numpy as np
 from harness import GRID, downloaded, frame_number, repainting, settle, slider, tiles
-from helpers import distance, photos
+from helpers import distance, first_page, photos
 from PIL import Image
 from playwright.sync_api import expect
 
 import augviz
-from augviz.data.opening import samples
 from augviz.policy.presets import STARTER
 
 
@@ -22,7 +21,7 @@ def picture(name, pixels):
 def test_the_first_screen_holds_sliders_grid_and_costs(page):
     costs = page.get_by_test_id("augviz-costs")
     expect(costs).to_contain_text("images a second")
-    expect(costs.get_by_role("listitem")).to_have_count(5)
+    expect(costs.get_by_role("listitem")).to_have_count(6)
     thumbs = [slider(page, name).all() for name in ("Magnitude", "Layers", "Crop", "Mixup alpha")]
     assert list(map(len, thumbs)) == [1, 1, 2, 1]
     for part in [page.locator(".av-deck"), *page.locator(f"{GRID} figure").all(), costs]:
@@ -44,10 +43,7 @@ def test_the_grid_follows_a_drag_and_rests_on_the_downloaded_policys_pixels(page
     settle(page)
     document = downloaded(page)
     assert document["steps"][3]["magnitude"] == float(slider(page, "Magnitude").input_value()) > 20
-    ids = [photo.id for photo in samples().shuffled(0)]
-    expected = augviz.apply(
-        augviz.Policy.from_dict(document), tiles(page, "before"), seed=0, ids=ids
-    )
+    expected = augviz.apply(augviz.Policy.from_dict(document), first_page(), seed=0)["images"]
     assert distance(tiles(page), expected) == 0
     assert grid.evaluate("element => element.isConnected")
 

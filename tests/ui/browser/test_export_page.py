@@ -2,12 +2,11 @@
 
 import zipfile
 
+import numpy as np
 import tensorflow as tf
 from harness import downloaded, repainting, tiles
-from helpers import distance
+from helpers import distance, first_page
 from playwright.sync_api import expect
-
-from augviz.data.opening import samples
 
 
 def saved(page, name):
@@ -17,14 +16,17 @@ def saved(page, name):
 
 
 def test_the_downloaded_model_gives_the_grids_pixels(page, tmp_path):
-    sources, shown = tiles(page, "before"), tiles(page)
+    shown = tiles(page)
     page.get_by_role("link", name="Export").click()
     page.get_by_role("tab", name="SavedModel").click()
     zipfile.ZipFile(saved(page, "augment.zip")).extractall(tmp_path)
     stage = tf.saved_model.load(str(tmp_path / "augment")).signatures["serving_default"]
-    ids = [photo.id for photo in samples().shuffled(0)]
-    batch = stage(images=sources, seed=0, epoch=0, ids=ids, labels=tf.eye(12))
-    assert distance(batch["images"], shown) == 0
+    # A batch has one size. The last of these is mixed with the one before it, as in the grid.
+    images, ids = first_page().values()
+    row = next(n for n in range(1, 12) if images[n].shape == images[n - 1].shape)
+    pair = slice(row - 1, row + 1)
+    batch = stage(images=np.stack(images[pair]), seed=0, epoch=0, ids=ids[pair], labels=tf.eye(2))
+    assert distance(batch["images"][1], shown[row]) == 0
 
 
 def test_every_tab_shows_the_code_that_it_downloads_and_a_path_stays_text(page):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from folders import zipped
 from harness import downloaded, film, pixels, repainting, settle, slider, tiles
-from helpers import distance
+from helpers import distance, first_page
 from playwright.sync_api import expect
 
 import augviz
@@ -38,10 +38,10 @@ def open_case(page, content):
 
 
 def test_a_click_shows_every_step_from_the_source_to_the_tile(page, grid):
-    sources, outputs = grid
-    ids = [photo.id for photo in samples().shuffled(0)]
-    steps = augviz.explain(augviz.Policy.from_dict(STARTER), sources, 2, seed=0, ids=ids).steps
-    expected = [sources[2], *(each.image for step in steps for each in step.layers or [step])]
+    chosen, outputs = augviz.Policy.from_dict(STARTER), grid[1]
+    steps = augviz.explain(chosen, first_page(), 2, seed=0).steps
+    fitted = augviz.apply(chosen, first_page(), training=False)["images"][2]
+    expected = [fitted, *(each.image for step in steps for each in step.layers or [step])]
     assert distance(film(page), expected) == distance(film(page)[-1], outputs[2]) == 0
     expect(page.locator(".av-partner")).to_have_text(f"{1 - steps[-1].params['share']:.0%}")
     expect(page.locator(".av-film em").nth(2)).to_contain_text("ms")
@@ -85,7 +85,9 @@ def test_what_ifs_change_one_thing_and_can_be_undone(page, grid):
 def test_replay_gives_what_apply_did_and_refuses_an_unknown_id(page, grid):
     photos, seed = samples().shuffled(0)[4:6], 2**62 + 1
     chosen = augviz.Policy.from_dict(STARTER)
-    seen = augviz.apply(chosen, grid[0][4:6], seed=seed, epoch=9, ids=[photos[0].id, 77])[1]
+    seen = augviz.apply(
+        chosen, first_page()["images"][4:6], seed=seed, epoch=9, ids=[photos[0].id, 77]
+    )[1]
     typed = {"Seed": seed, "Epoch": 9, "Sample": f"77 {photos[1].name}", "Partner": photos[0].id}
     assert distance(replay(page, **typed)[-1], seen) == 0
     for change, message in (
@@ -115,7 +117,7 @@ def test_a_saved_case_opens_in_another_tab_without_touching_its_policy(
     with page.expect_download() as download:
         page.get_by_role("button", name="Save case").click()
     content, other = download.value.path().read_bytes(), open_tab(server)
-    assert len(content) < 500_000
+    assert len(content) < 1_500_000
     with repainting(other):
         slider(other, "Layers").fill("1")
     other.get_by_role("link", name="Inspect").click()

@@ -52,7 +52,7 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         except (DataError, PolicyError) as error:
             return packed(header | {"error": str(error)}, {})
         waiting = awaited([(g.pipeline, g.batch) for g in grids], PATIENCE if ask.wait else 0)
-        header |= _about(grids[0], document, ask.view, None if waiting else pinned) | {
+        header |= _about(grids[0], document, ask, None if waiting else pinned) | {
             "waiting": waiting,
             "differences": pinned and differences(pinned, policy),
             "assumedSize": "" if policy.start_size else str(size),
@@ -85,18 +85,17 @@ def commit(workspace: Workspace, ask: GridAsk) -> Response:
     return JSONResponse({"revision": workspace.document.revision})
 
 
-def _about(
-    grid: Grid, document: Document, view: ViewSettings, pinned: Policy | None
-) -> dict[str, Any]:
+def _about(grid: Grid, document: Document, ask: GridAsk, pinned: Policy | None) -> dict[str, Any]:
     collection, (photos, epochs) = document.collection, zip(*grid.tiles, strict=True)
     sources = id(collection), collection.options, document.dataset_key, [p.name for p in photos]
+    view = ask.view
     aspect = grid.style.reach and view.aspect
-    # A whole photo is reduced at each drag, and its tile looks the same.
-    is_exact = grid.is_exact or not (grid.pipeline.fitting or pinned)
-    shown = sources, grid.source_fitting, is_exact, sorted(grid.layers), aspect
+    shown = sources, grid.source_fitting, sorted(grid.layers), aspect
     drawn = pinned and (pinned, view.seed, view.step, epochs)
+    exact = sha256(repr((shown, drawn)).encode()).hexdigest()[:16]
     return {
-        "before": sha256(repr((shown, drawn)).encode()).hexdigest()[:16],
+        # A drag reduces whole photos, and the browser keeps the exact tiles that it has.
+        "before": exact if grid.is_exact or ask.before == exact else f"{exact} reduced",
         "reduced": not grid.is_exact,
         "remarks": grid.remarks,
         "refusals": grid.refusals,
