@@ -6,8 +6,11 @@ a drag at any priority.
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +19,7 @@ from typing import IO, Any, Literal
 
 from augviz.errors import OUR_FAULT, DataError, PolicyError
 
-Priority = Literal["low", "idle"]
+Priority = Literal["normal", "low", "idle"]
 
 
 class WorkerEnded(Exception):
@@ -89,14 +92,25 @@ def _give_way(priority: str) -> None:
     with suppress(OSError):
         if priority == "idle" and sys.platform == "linux":
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-        elif hasattr(os, "nice"):
+        elif priority != "normal" and hasattr(os, "nice"):
             os.nice(19 if priority == "idle" else 10)
+
+
+def _end_with(parent: int) -> None:
+    """A task that hangs would never find its pipe closed."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(0)
 
 
 if __name__ == "__main__":
     _give_way(sys.argv[1])
     output = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a user's model prints is not a message
-    with suppress(BrokenPipeError, EOFError, KeyboardInterrupt):  # the app has ended
-        _serve(sys.stdin.buffer, output)
+    os.dup2(2, 1)  # what a user's code prints is not a message, nor is what it reads
+    given = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the app decides what Ctrl+C ends
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+    with suppress(BrokenPipeError, EOFError):  # the app has ended
+        _serve(given, output)
     os._exit(0)

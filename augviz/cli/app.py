@@ -10,12 +10,14 @@ from augviz.cli.shared import (
     Images,
     LabelFrame,
     Layout,
+    PipelineName,
     PolicyName,
     ValueRange,
     open_data,
     policy_for,
 )
 from augviz.cli.tuning import Model, ModelClasses, ModelRange, ModelSize, StorageAddress
+from augviz.interop.own import OwnPipeline
 from augviz.tuning.options import OwnModel, Tuning
 from augviz.tuning.storage import Storage
 from augviz.ui.server.serving import serve
@@ -26,6 +28,7 @@ def app(
     context: typer.Context,
     data: Data = None,
     policy: PolicyName = None,
+    pipeline: PipelineName = None,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
     ] = None,
@@ -44,12 +47,13 @@ def app(
     model_size: ModelSize = None,
     storage: StorageAddress = None,
 ) -> None:
-
+    """With both --pipeline and --policy, Compare sets one against the other."""
     tuning = Tuning(OwnModel.given(model, model_range, model_classes, model_size), storage)
     collection = open_data(data, images, layout, value_range, label_frame)
     if storage:
         Storage(storage).opened()  # a wrong address should show now, and not on the Tune page
-    launch = Launch(*policy_for(collection, policy), tuning)
+    own = OwnPipeline.open(pipeline, collection) if pipeline else None
+    launch = Launch(*policy_for(collection, policy), tuning, own)
     if context.obj is None:
         serve(launch, port=port, host=host, headless=headless)
     else:

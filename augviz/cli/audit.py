@@ -15,12 +15,13 @@ from augviz.cli.shared import (
     Images,
     LabelFrame,
     Layout,
+    PipelineName,
     PolicyName,
     TrainingStep,
     ValueRange,
     open_data,
-    policy_for,
     require_writable,
+    subject_for,
     warn_of_skipped,
     writing,
 )
@@ -28,13 +29,15 @@ from augviz.data.progress import to_terminal
 from augviz.debugging import flags
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope
-from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.interop.subjects import pipeline_of
+from augviz.policy import Policy
 from augviz.policy.editing import without_mixes
 
 
 def audit(
     data: Data = None,
     policy: PolicyName = None,
+    pipeline: PipelineName = None,
     draws: Annotated[
         int | None,
         typer.Option(min=1, max=10**9, help="Epochs an image. Default: enough for 2,000 outputs."),
@@ -77,14 +80,16 @@ def audit(
         require_writable(csv)
     collection = open_data(data, images, layout, value_range, label_frame)
 
-    chosen, collection = policy_for(collection, policy)
-    pipeline = PolicyPipeline.on(without_mixes(chosen) if unmixed else chosen, collection)
-    running = Audit(pipeline, collection, Scope(seed, sample, draws, thresholds, step))
+    chosen, collection = subject_for(collection, policy, pipeline)
+    chosen = without_mixes(chosen) if unmixed and isinstance(chosen, Policy) else chosen
+    running = Audit(
+        pipeline_of(chosen, collection), collection, Scope(seed, sample, draws, thresholds, step)
+    )
     _run_until_interrupted(running)
     found = results.results(running)
     warn_of_skipped(collection)
     remarks = found["lint"] + found["notes"]
-    if pipeline.partners:
+    if running.pipeline.partners:
         remarks.append("A mix dilutes a fault of either image. --unmixed counts those in full.")
     if 1 in most.values():
         remarks.append("--fail-above 1 means 100%, which nothing is above. Write 1% or 0.01.")

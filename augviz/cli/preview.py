@@ -10,23 +10,25 @@ from augviz.cli.shared import (
     Images,
     LabelFrame,
     Layout,
+    PipelineName,
     PolicyName,
     TrainingStep,
     ValueRange,
     open_data,
-    policy_for,
+    subject_for,
     warn_of_skipped,
     writing,
 )
 from augviz.errors import DataError
+from augviz.interop.subjects import pipeline_of
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import contact_sheet
-from augviz.pipeline.from_policy import PolicyPipeline
 
 
 def preview(
     data: Data = None,
     policy: PolicyName = None,
+    pipeline: PipelineName = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The picture.")] = Path("grid.png"),
     seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks images and draws.")] = 0,
     count: Annotated[int, typer.Option(min=1, max=96, help="The number of pairs.")] = 12,
@@ -47,13 +49,18 @@ def preview(
     if output.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise DataError(f"Cannot write {output}: its name must end in .png, .jpg or .webp.")
 
-    chosen, collection = policy_for(collection, policy)
+    chosen, collection = subject_for(collection, policy, pipeline)
     is_labelled = not collection.is_built_in if labels is None else labels
     layers = collection.usual_layers if is_labelled else frozenset()
     view = View(seed=seed, count=count, layers=layers, aspect=show, step=step)
-    grid = Grid(PolicyPipeline.on(chosen, collection), collection, view)
+    grid = Grid(pipeline_of(chosen, collection), collection, view)
     sheet = contact_sheet(grid)
-    for line in grid.remarks + [f"Not drawn on the results: {why}" for why in grid.refusals]:
+    for failure in grid.failures:
+        raise DataError(failure)
+    hints = grid.pipeline.hints(layers) if pipeline else []
+    for line in (
+        hints + grid.remarks + [f"Not drawn on the results: {why}" for why in grid.refusals]
+    ):
         typer.echo(line, err=True)
     with writing(output):
         sheet.save(output)

@@ -10,11 +10,12 @@ from augviz.cli.shared import (
     Images,
     LabelFrame,
     Layout,
+    PipelineName,
     PolicyName,
     TrainingStep,
     ValueRange,
     open_data,
-    policy_for,
+    subject_for,
     warn_of_skipped,
     writing,
 )
@@ -29,7 +30,8 @@ from augviz.reporting.report import report as written
 def report(
     data: Data = None,
     policy: PolicyName = None,
-    against: Annotated[str | None, typer.Option(help="Another policy to compare it with.")] = None,
+    pipeline: PipelineName = None,
+    against: Annotated[str | None, typer.Option(help="A policy to compare it with.")] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page.")] = Path("report.html"),
     seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks images and draws.")] = 0,
     step: TrainingStep = 0,
@@ -44,8 +46,8 @@ def report(
         raise DataError(f"Cannot write {output}: its folder does not exist.")
     collection = open_data(data, images, layout, value_range, label_frame)
 
-    chosen, collection = policy_for(collection, policy)
-    own = Named(Path(policy).name if policy else "the app's opening policy", chosen)
+    chosen, collection = subject_for(collection, policy, pipeline)
+    own = Named(Path(policy or pipeline or "the app's opening policy").name, chosen)
     other = [Named(Path(against).name, find_policy(against))] if against else []
     view = View(seed=seed, layers=collection.first_layers, step=step)
     page = written([*other, own], collection, view, thresholds())

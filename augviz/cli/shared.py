@@ -13,6 +13,8 @@ from augviz.data.opening import open_path
 from augviz.data.options import Options
 from augviz.data.progress import to_terminal, watching
 from augviz.errors import DataError
+from augviz.interop.own import OwnPipeline
+from augviz.interop.subjects import Subject
 from augviz.pipeline.from_policy.defaults import opening_policy, suiting
 from augviz.policy import Policy
 from augviz.policy.lookup import find_policy
@@ -45,6 +47,14 @@ PolicyName = Annotated[
         "--policy", help="A policy file, a preset or a timm string. Default: the app's own."
     ),
 ]
+PipelineName = Annotated[
+    str | None,
+    typer.Option(
+        "--pipeline",
+        metavar="FILE.py:NAME",
+        help="Your own transforms, in place of a policy. This runs that file.",
+    ),
+]
 
 
 def open_data(data: Path | None, images: Path | None, *options: Any) -> Collection:
@@ -58,6 +68,16 @@ def policy_for(collection: Collection, name: str | None) -> tuple[Policy, Collec
 
     policy = find_policy(name) if name else opening_policy(collection)
     return policy, suiting(policy, collection)
+
+
+def subject_for(
+    collection: Collection, policy: str | None, pipeline: str | None
+) -> tuple[Subject, Collection]:
+    if pipeline and policy:
+        raise DataError("Give --policy or --pipeline, not both.")
+    if pipeline:
+        return OwnPipeline.open(pipeline, collection), collection
+    return policy_for(collection, policy)
 
 
 def warn_of_skipped(collection: Collection) -> None:

@@ -11,13 +11,16 @@ from augviz.cli.shared import (
     Images,
     LabelFrame,
     Layout,
+    PipelineName,
     PolicyName,
     ValueRange,
     open_data,
-    policy_for,
+    subject_for,
     warn_of_skipped,
 )
-from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.errors import DataError
+from augviz.interop.subjects import pipeline_of
+from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.sizes import MAX_SIDE
 from augviz.timing.measure import measure
@@ -27,6 +30,7 @@ from augviz.timing.report import NOT_ADDITIVE, Report
 def timings(
     data: Data = None,
     policy: PolicyName = None,
+    pipeline: PipelineName = None,
     batch_size: Annotated[int, typer.Option(min=1, help="Images a batch.")] = 64,
     size: Annotated[
         int | None, typer.Option(min=1, max=MAX_SIDE, help="Image side. Default: the policy's.")
@@ -43,9 +47,13 @@ def timings(
 ) -> None:
     collection = open_data(data, images, layout, value_range, label_frame)
 
-    chosen, collection = policy_for(collection, policy)
-    pipeline = PolicyPipeline.on(at_side(chosen, size) if size else chosen, collection)
-    report = measure(pipeline, collection, batch_size=batch_size, device=device)
+    chosen, collection = subject_for(collection, policy, pipeline)
+    if size and not isinstance(chosen, Policy):
+        raise DataError("--size is for a policy. A pipeline gets the photos as they are.")
+    chosen = at_side(chosen, size) if size and isinstance(chosen, Policy) else chosen
+    report = measure(
+        pipeline_of(chosen, collection), collection, batch_size=batch_size, device=device
+    )
     warn_of_skipped(collection)
     if as_json:
         verdict = {"starves": report.starves(model_rate)} if model_rate else {}

@@ -48,7 +48,8 @@ def load_case(
     step: int = 0,
 ) -> Case:
     picks = picks[: 1 + pipeline.partners]
-    loaded = load_samples(collection, [pick.photo for pick in picks], pipeline.fitting, kinds)
+    photos = [pick.photo for pick in picks]
+    loaded = load_samples(collection, photos, pipeline.fitting, {*kinds, *pipeline.needs})
     if loaded is None:
         name = next(pick.photo.name for pick in picks if pick.photo.name in collection.skipped)
         raise DataError(f"Cannot read {name}: {collection.skipped[name]}.")

@@ -30,7 +30,7 @@ class Film:
 
     def __init__(self, pipeline: Pipeline, case: Case, layers: Set[str], changes: Changes) -> None:
         self.pipeline, self.case, self.changes = pipeline, case, changes
-        self.rows = case.rows(pipeline.partners, layers)
+        self.rows = case.rows(pipeline.partners, {*layers, *pipeline.needs})
         self.result = self.run([self.row_changes])
         self.traces = [self.result.trace(row) for row in range(len(self.rows))]
         self.steps = self.traces[-1]
@@ -73,6 +73,10 @@ class Film:
     def milliseconds(self) -> dict[str, float]:
         """What each step that fires adds to one image's time, when it runs alone."""
         keys = [step.key for step in self.steps if step.fired and step.can_switch]
+        if self.steps and self.steps[0].seconds is not None:
+            traces = (self.run([self.row_changes]).trace(-1) for _ in range(_TIMED_ROUNDS))
+            timed = [{step.key: step.seconds or 0 for step in trace} for trace in traces]
+            return {key: 1000 * float(np.median([t.get(key, 0) for t in timed])) for key in keys}
         variants = [
             switched_off((key for key in keys if key != alone), self.changes)
             for alone in [*keys, ""]

@@ -65,7 +65,9 @@ class Grid:
         pairs = zip(samples, self._rows, strict=True)
         self.batch = [sample._replace(epoch=epoch) for sample, (_, epoch) in pairs]
         self.style = Style.of(self.batch, collection.naming, self.layers, view.aspect)
-        self.refusals = pipeline.refusals(self.batch[0].labels)
+        self.refusals = pipeline.refusals(self.batch[0].labels.only(self.layers))
+        self.failures: Sequence[str] = ()
+        """In the last `augment`."""
 
     @property
     def tiles(self) -> list[tuple[Photo, int]]:
@@ -105,6 +107,7 @@ class Grid:
     def augment(self) -> Augmented:
         view, rows = self._view, self._shown_rows
         result = self.pipeline.run(self.batch, view.seed, training_step=view.step)
+        self.failures = result.failures()
         pairs = [(self.batch[row], result.samples[row]) for row in rows]
         images, moved, errors = self.style.tiles([output for _, output in pairs])
         captions = [
@@ -150,7 +153,8 @@ class Grid:
             self._choose(matching, view, count)
             photos = [photo for photo, _ in self._rows]
             least = self.pipeline.least_side if view.quick or view.is_moving else None
-            if loaded := load_samples(collection, photos, fitting, self.layers, view.quick, least):
+            kinds = self.layers | self.pipeline.needs
+            if loaded := load_samples(collection, photos, fitting, kinds, view.quick, least):
                 return loaded
 
     @property

@@ -31,6 +31,7 @@ class Style(NamedTuple):
 
     def tiles(self, samples: Sequence[Sample]) -> Tiles:
         """Samples that differ in size, or are very large, are shown whole on a square."""
+        samples = [each._replace(labels=each.labels.only(self.layers)) for each in samples]
         sizes = {sample.size for sample in samples}
         if len(sizes) > 1 or max(sizes.pop()) > MAX_PREVIEW_SIDE:
             samples = [sample.fitted(_FOR_MIXED_SIZES) for sample in samples]

@@ -18,7 +18,10 @@ from augviz.sizes import Size
 _HELD_PIXELS = 160 * 10**6
 
 Timer = Callable[[tuple[str, ...] | None, int], object]
-"""Runs a batch as training would, with only the steps of these keys (None is all), in an epoch."""
+"""Runs a batch as training would, with only the steps of these keys (None is all), in an epoch.
+
+If it returns a float, those seconds count in place of the call's own.
+"""
 
 
 class Result(Protocol):
@@ -38,6 +41,10 @@ class Result(Protocol):
         traces = [self.trace(row) for row in range(len(self.samples))]
         fired = [{step.key for step in trace if step.fired} for trace in traces]
         return {key: Draws(np.array([key in own for own in fired])) for key in set().union(*fired)}
+
+    def failures(self) -> Sequence[str]:
+        """Of steps that were passed over, each with its sample."""
+        return ()
 
     def mixes(self) -> Sequence[Mix]:
         """In the order in which they acted."""
@@ -67,6 +74,8 @@ class Pipeline(Protocol):
     """Given a whole photo that was shrunk to this, it does nearly the same, only less sharply."""
     largest_canvas: Size | None = None
     """None if it depends on the sample."""
+    needs: frozenset[str] = frozenset()
+    """The kinds of label that its pixels may depend on, which it is given even if none is shown."""
     partners: int = 0
     """How many of the rows before a sample it may mix in."""
 

@@ -49,7 +49,8 @@ def measure(
     levels = np.concatenate([sample.image.ravel() for sample in batch])
     with tf.device(device):
         # The steps are timed at size, or that first resampling would drown them.
-        on_photos, at_size = pipeline.timer(photos), pipeline.timer(batch)
+        on_photos = pipeline.timer(photos)
+        at_size = pipeline.timer(batch) if pipeline.framing else on_photos
         runs = [
             partial(on_photos if case.kind in ("policy", "fit") else at_size, case.only)
             for case in cases
@@ -93,9 +94,9 @@ def _interleaved(
     for done, (turn, column) in enumerate(np.ndindex(seconds.shape), start=1):
         while not seconds[turn, column]:
             started = time.perf_counter()
-            runs[column](turn)
+            told = runs[column](turn)
             tf.test.experimental.sync_devices()
-            elapsed = time.perf_counter() - started
+            elapsed = told if isinstance(told, float) else time.perf_counter() - started
             seconds[turn, column] = 0 if interrupted(done / seconds.size) else elapsed
     return seconds[0], seconds[1:].T
 
@@ -136,7 +137,7 @@ def _batch_of(pipeline: Pipeline, collection: Collection, batch_size: int) -> li
     while loaded is None:
         distinct = min(batch_size, _DISTINCT_PHOTOS, most_photos(collection, None))
         chosen = collection.shuffled(0)[:distinct]
-        loaded = load_samples(collection, chosen, None, ["flow"])
+        loaded = load_samples(collection, chosen, None, {"flow", *pipeline.needs})
     return [loaded.samples[row % len(loaded.samples)] for row in range(batch_size)]
 
 

@@ -80,7 +80,7 @@ class Audit:
 
     def _read(self, wanted: Sequence[Photo]) -> list[tuple[Photo, Sample]]:
         collection, photos, pipeline = self.collection, list(wanted), self.pipeline
-        how = pipeline.fitting, self.layers, False, pipeline.least_side
+        how = pipeline.fitting, self.layers | pipeline.needs, False, pipeline.least_side
         while not (loaded := load_samples(collection, photos, *how)):
             photos = [photo for photo in photos if photo.name not in collection.skipped]
         self.images -= len(wanted) - len(photos)
@@ -101,6 +101,8 @@ class Audit:
             real = np.flatnonzero(np.tile(places, len(block)) >= 0)
             batch = [sources[n]._replace(epoch=e) for n, e in zip(origins, epochs, strict=True)]
             result = pipeline.run(batch, scope.seed, training_step=scope.step)
+            for failure in result.failures():
+                raise DataError(failure)
             judged, draws = judge.measure(result, origins), result.draws()
             measures = judged.measures[real]
             raised = flags.raised(measures, scope.thresholds)

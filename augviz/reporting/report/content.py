@@ -16,14 +16,18 @@ from augviz.data.summary import summarise
 from augviz.debugging.audit.results import statistics
 from augviz.debugging.audit.run import Audit
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds
+from augviz.interop.messages import Transform
+from augviz.interop.own import OwnPipeline
+from augviz.interop.subjects import Subject, differences, pipeline_of
 from augviz.ops import OPS
 from augviz.pictures.grid import Grid, View, grids_alike
 from augviz.pictures.sheet import overlaid
 from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.growth import stops
 from augviz.policy.policy import to_text
-from augviz.policy.words import differences, plain_name, told
+from augviz.policy.words import Told, plain_name, told
 from augviz.reporting.comparison import quick_audit
 from augviz.timing import measure
 from augviz.timing.devices import processor
@@ -36,15 +40,15 @@ Data = dict[str, Any]
 
 class Named(NamedTuple):
     name: str
-    policy: Policy
+    subject: Subject
 
 
 def content(
     named: Sequence[Named], collection: Collection, view: View, thresholds: Thresholds
 ) -> Data:
-    policies = [each.policy for each in named]
-    pipelines = [PolicyPipeline.on(each, collection) for each in policies]
-    policy, pipeline = policies[-1], pipelines[-1]
+    subjects = [each.subject for each in named]
+    pipelines = [pipeline_of(each, collection) for each in subjects]
+    subject, pipeline = subjects[-1], pipelines[-1]
     view = replace(view, for_audience=True, quick=False, aspect="a")
     audits = [quick_audit(each, collection, view, thresholds) for each in pipelines]
     rates = measure.rates(pipelines, collection)
@@ -55,25 +59,42 @@ def content(
             "cases": _cases(grid),
             "audit": statistics(audit, most_classes=0),
             "rate": rate,
-            "json": to_text(each),
+            "text": to_text(each) if isinstance(each, Policy) else each.as_code(),
         }
         for (name, each), grid, audit, rate in zip(named, grids, audits, rates, strict=True)
     ]
     rows = measure.usual_rows(pipeline, collection)
+    plain = plain_name if isinstance(subject, Policy) else str
     return {
         "made": f"{date.today().isoformat()}, augviz {version('augviz')}",
         "view": view,
         "data": _dataset(collection),
-        "steps": told(policy, pipeline.framing.size),
+        "steps": _told(subject, collection),
+        "is_policy": isinstance(subject, Policy),
         "sides": sides,
-        "differences": differences(*policies) if len(sides) > 1 else [],
+        "differences": differences(*subjects) if len(sides) > 1 else [],
         "faults": {name: _PLAIN_FAULTS.get(name) or FLAGS[name].title for name in FAULTS},
-        "often": [(plain_name(group.name), group.samples) for group in audits[-1].tally.by_op],
+        "often": [(plain(group.name), group.samples) for group in audits[-1].tally.by_op],
         "worst": _worst(audits[-1]),
-        "sweep": _sweep(policy, collection, view),
+        "sweep": _sweep(subject, collection, view) if isinstance(subject, Policy) else [],
         "timing": measure.measure(pipeline, collection, batch_size=rows, rounds=5, inner_ops=False),
         "processor": processor(),
     }
+
+
+def _told(subject: Subject, collection: Collection) -> list[Told]:
+    if isinstance(subject, Policy):
+        return told(subject, working_size(subject, collection))
+    return _transforms(subject, subject.loaded.outline.transforms)
+
+
+def _transforms(own: OwnPipeline, transforms: Sequence[Transform]) -> list[Told]:
+    def how(transform: Transform) -> str:
+        numbers = (own.numbers[each.id] for each in transform.numbers)
+        return ", ".join(f"{each.name} {each.words}" for each in numbers)
+
+    kept = (each for each in transforms if each.key not in own.edits.off)
+    return [Told(t.name, t.name, how(t), t.help, "", _transforms(own, t.branches)) for t in kept]
 
 
 def _dataset(collection: Collection) -> Data:
@@ -108,10 +129,10 @@ def _worst(audit: Audit) -> list[Data]:
         verdicts, source, output = audit.worst.examine(finding)
         pictures = {"source": _picture(source), "output": _picture(output)}
         name = finding.picks[0].photo.title
-        measure, cause = finding.measures[list(FLAGS).index(flag)], OPS.get(verdicts[flag].op)
+        measure, cause = finding.measures[list(FLAGS).index(flag)], verdicts[flag].op
         words = f"{measure:.0%} {FLAGS[flag].measure}."
-        if cause:
-            words += f" Mostly from the step “{cause.told.title}”."
+        if cause != "identity":
+            words += f" Mostly from the step “{OPS[cause].told.title if cause in OPS else cause}”."
         cases.append({"name": name, "flag": flag, "words": words} | pictures)
     return cases
 

@@ -102,6 +102,6 @@ def _warm_up(document: Document) -> None:
     """Import TensorFlow and compile the first grid while the browser is still opening."""
     start_tensorflow()
     with suppress(DataError, PolicyError):  # the page meets it too, and says so
-        (pipeline,) = document.pipelines(document.policy)
+        (pipeline,) = document.pipelines(document.subject)
         Grid(pipeline, document.collection, document.view.for_grid(quick=True)).augment()
     memory.give_back()

@@ -6,6 +6,7 @@ from io import BytesIO
 
 import streamlit as st
 
+from augviz.interop.own import OwnPipeline
 from augviz.pictures.grid import grids_alike
 from augviz.pictures.sheet import contact_sheet
 from augviz.reporting.animation import sweep_gif
@@ -29,7 +30,10 @@ def show(workspace: Workspace, compares: bool) -> None:
         entry = partial(offer, workspace, width="stretch")
         entry(f"Report{against} (HTML)", "report.html", partial(_report, workspace), "description")
         entry("The grid (PNG)", "grid.png", partial(_grid, workspace, compares), "grid_view")
-        entry("From nothing to full (GIF)", "sweep.gif", partial(_sweep, workspace), "animation")
+        if not document.shows_own:
+            entry(
+                "From nothing to full (GIF)", "sweep.gif", partial(_sweep, workspace), "animation"
+            )
         st.caption("These hold your pictures, and need no augviz. A report takes some seconds.")
 
 
@@ -39,10 +43,12 @@ def _link(workspace: Workspace) -> None:
         return
     st.code(f"{(st.context.url or '').partition('#')[0]}#{text}", None)
     uploads = " It does not hold your uploads." if workspace.document.uploads else ""
+    edits = " It holds neither your pipeline nor its edits." if workspace.document.shows_own else ""
     token = "" if is_on_loopback() else " Its reader needs the server's token too."
     st.caption(
         "This link is also in the address bar. It restores the policy and the view."
         + uploads
+        + edits
         + token
     )
 
@@ -50,7 +56,10 @@ def _link(workspace: Workspace) -> None:
 def _report(workspace: Workspace) -> str:
     document = workspace.document
     pinned = [Named(document.view.pinned, document.pinned)] if document.pinned else []
-    policies = [*pinned, Named(document.name or "the one being edited", document.for_training)]
+    own = Named(document.name or "the one being edited", document.for_training)
+    if isinstance(subject := document.subject, OwnPipeline):
+        own = Named(subject.code.title, subject)
+    policies = [*pinned, own]
     view = document.view.for_grid(quick=False)
     with STOPWATCH:
         return report(policies, document.collection, view, document.thresholds)
@@ -59,7 +68,7 @@ def _report(workspace: Workspace) -> str:
 def _grid(workspace: Workspace, compares: bool) -> bytes:
     document = workspace.document
     view = replace(document.view.for_grid(quick=False), for_audience=True)
-    pipelines = document.pipelines(document.policy, document.pinned if compares else None)
+    pipelines = document.pipelines(document.subject, document.pinned if compares else None)
     contact_sheet(*grids_alike(pipelines, document.collection, view)).save(file := BytesIO(), "PNG")
     return file.getvalue()
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import streamlit as st
 
 from augviz.ui import pages
-from augviz.ui.server import share
+from augviz.ui.server import reloading, share
+from augviz.ui.shared.editor import own_pipeline
 from augviz.ui.shared.messages import as_text
 from augviz.ui.shared.mounting import UI, mount
 from augviz.ui.shared.navigation import Page, wanted_page
@@ -57,9 +58,17 @@ def show_failure(error: Exception) -> bool:
 def _show_page(workspace: Workspace, page: Page) -> None:
     share.show(workspace, page.compares)
     _show_notice(workspace)
-    if not page.has_script:
+    if own := workspace.document.own:
+        with st.container(key="reloading"):
+            reloading.follow(workspace)
+    is_idle = page.needs_policy and workspace.document.shows_own
+    if is_idle or not page.has_script:
         mount("shared/browser/keeper", workspace, {})
-    page.show(workspace)
+    if own and is_idle:
+        st.info(f"{page.title} works on a policy, and not on {as_text(own.code.title)}.")
+        st.button("Turn to the policy", on_click=own_pipeline.switch, args=(workspace, False))
+    else:
+        page.show(workspace)
 
 
 def _show_notice(workspace: Workspace) -> None:

@@ -15,6 +15,8 @@ class Page(NamedTuple):
     show: Callable[[Workspace], None]
     has_script: bool = False
     """Whether it mounts one. The shell mounts one for a page that does not, to keep its link."""
+    needs_policy: bool = False
+    """It has nothing to say of a user's own pipeline."""
     compares: bool = False
     """Its pictures set the pinned policy against the current one, and so does the Share menu."""
 

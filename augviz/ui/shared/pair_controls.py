@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from augviz.interop.subjects import Subject
 from augviz.ops.coefficients import discount
 from augviz.pictures.pair_views import WORST_ERROR
 from augviz.policy import Policy
@@ -11,9 +12,10 @@ from augviz.policy import Policy
 _HALF_LIVES, _POINTS = 6, 49
 
 
-def describe(policy: Policy, reach: int | None) -> dict[str, Any] | None:
+def describe(subject: Subject, reach: int | None) -> dict[str, Any] | None:
     """`reach` is None where there is no pair. The bar then stays for a schedule alone."""
-    settings = next((step.settings for step in policy.paired_steps), {})
+    paired = subject.paired_steps if isinstance(subject, Policy) else []
+    settings = next((step.settings for step in paired), {})
     schedules = {frame.upper(): own for frame in "ab" if (own := settings.get(f"schedule_{frame}"))}
     if reach is None and not schedules:
         return None

@@ -8,7 +8,9 @@ from augviz.data.collection import Collection
 from augviz.data.uploads import Uploads
 from augviz.debugging import flags
 from augviz.errors import DataError, shorten
-from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.interop.own import OwnPipeline
+from augviz.interop.subjects import Subject, pipeline_of
+from augviz.pipeline import Pipeline
 from augviz.policy import Policy
 from augviz.policy.labels import with_flip_pairs
 from augviz.ui.state.selection import Selection
@@ -31,6 +33,9 @@ class Document:
     collection: Collection
     view: ViewSettings
     uploads: Uploads | None = None
+    own: OwnPipeline | None = None
+    """The user's own pipeline, if the app was started with one."""
+    shows_own: bool = False
     past: tuple[Policy, ...] = ()
     future: tuple[Policy, ...] = ()
     kept: Mapping[str, Policy] = field(default_factory=dict)
@@ -43,6 +48,11 @@ class Document:
     """Counts changes to the policies and the images, so that the grid knows when to repaint."""
     dataset_key: int = 0
     """Counts changes of dataset, at each of which the browser takes over `view`."""
+
+    @property
+    def subject(self) -> Subject:
+        """What the grid shows."""
+        return self.own.current() if self.own and self.shows_own else self.policy
 
     @property
     def pinned(self) -> Policy | None:
@@ -70,14 +80,14 @@ class Document:
         """The selection as it stands now, or else the first tile."""
         chosen = self.selection
         if chosen is None or not (chosen.pinned_by or chosen.collection is self.collection):
-            return Selection.of_tile(self.policy, self.collection, self.view, 0)
-        if chosen.pinned_by or chosen.policy == self.policy:
+            return Selection.of_tile(self.subject, self.collection, self.view, 0)
+        if chosen.pinned_by or chosen.subject == self.subject:
             return chosen
-        return replace(chosen, policy=self.policy, changes={}, came_from=None)
+        return replace(chosen, subject=self.subject, changes={}, came_from=None)
 
-    def pipelines(self, *policies: Policy | None) -> list[PolicyPipeline]:
+    def pipelines(self, *subjects: Subject | None) -> list[Pipeline]:
         """For each that is there, on the document's images."""
-        return [PolicyPipeline.on(policy, self.collection) for policy in policies if policy]
+        return [pipeline_of(each, self.collection) for each in subjects if each]
 
     def but(self, **fields: Any) -> "Document":
         return replace(self, **fields)
@@ -89,19 +99,25 @@ class Document:
     def viewing(self, **settings: Any) -> "Document":
         return self.but(view=self.view.model_copy(update=settings))
 
-    def edited(self, policy: Policy) -> "Document":
-        if policy == self.policy:
+    def edited(self, subject: Subject) -> "Document":
+        """It is then the one that is shown."""
+        if subject == self.subject:
             return self
-        return self.revised(policy=policy, past=(*self.past, self.policy)[-_UNDO_DEPTH:], future=())
+        if isinstance(subject, OwnPipeline):
+            return self.revised(own=subject, shows_own=True)
+        if subject == self.policy:
+            return self.revised(shows_own=False)
+        past = (*self.past, self.policy)[-_UNDO_DEPTH:]
+        return self.revised(policy=subject, past=past, future=(), shows_own=False)
 
     def undone(self) -> "Document":
-        if not self.past:
+        if self.shows_own or not self.past:
             return self
         future = (*self.future, self.policy)
         return self.revised(policy=self.past[-1], past=self.past[:-1], future=future)
 
     def redone(self) -> "Document":
-        if not self.future:
+        if self.shows_own or not self.future:
             return self
         past = (*self.past, self.policy)
         return self.revised(policy=self.future[-1], past=past, future=self.future[:-1])

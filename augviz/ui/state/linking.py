@@ -45,7 +45,9 @@ def following(document: Document, text: str, launched: Collection) -> Document:
         )
     policy = changed(policy, flip_pairs=None) if given.has_inferred_pairs else policy
     collection = _collection(given.origin, document.collection, launched)
-    document = document.edited(policy).also_keeping(kept).using(collection or document.collection)
+    # A link names no code. One that was made on the server's pipeline has the server's policy.
+    document = document if policy == document.policy else document.edited(policy)
+    document = document.also_keeping(kept).using(collection or document.collection)
     document = document.but(view=given.look, selection=None)
     if collection is None:
         return document.but(
@@ -96,14 +98,16 @@ def _inspected(document: Document) -> Inspected | None:
     selection = document.selection
     if not selection or selection.bundle or selection.collection is not document.collection:
         return None
-    is_stale = not selection.pinned_by and selection.policy != document.policy
+    is_stale = not selection.pinned_by and selection.subject != document.subject
     return Inspected.model_validate(
         {
             "typed": selection.typed,
             "layers": selection.layers,
             "changes": {} if is_stale else selection.changes,
             "step": selection.step,
-            "policy": selection.policy.to_dict() if selection.pinned_by else None,
+            "policy": selection.policy.to_dict()
+            if selection.pinned_by and selection.policy
+            else None,
         }
     )
 
@@ -111,7 +115,7 @@ def _inspected(document: Document) -> Inspected | None:
 def _selection(document: Document, given: Inspected) -> Selection:
     seed, epoch = read_number(given.typed[0], "seed"), read_number(given.typed[1], "epoch")
     picks = tuple(find_pick(document.collection, text, epoch) for text in given.typed[2:])
-    selection = Selection(document.policy, seed, given.layers, picks, document.collection)
+    selection = Selection(document.subject, seed, given.layers, picks, document.collection)
     if given.policy:
-        selection = replace(selection, policy=Policy.from_dict(given.policy), pinned_by="link")
+        selection = replace(selection, subject=Policy.from_dict(given.policy), pinned_by="link")
     return replace(selection, changes=given.changes, step=given.step)

@@ -6,7 +6,9 @@ from augviz.data.collection import Collection
 from augviz.debugging.bundle import Bundle
 from augviz.debugging.case import Case, Pick, find_pick, load_case, read_number
 from augviz.errors import DataError
+from augviz.interop.subjects import Subject, pipeline_of
 from augviz.pictures.grid import Grid
+from augviz.pipeline import Pipeline
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.pipeline.steps import Changes, switched_off
 from augviz.policy import Policy
@@ -19,7 +21,7 @@ _SPARE_ROWS = 4
 
 @dataclass(frozen=True)
 class Selection:
-    policy: Policy
+    subject: Subject
     seed: int
     layers: frozenset[str]
     picks: tuple[Pick, ...]
@@ -35,27 +37,28 @@ class Selection:
 
     @classmethod
     def of_tile(
-        cls, policy: Policy, collection: Collection, view: ViewSettings, tile: int
+        cls, subject: Subject, collection: Collection, view: ViewSettings, tile: int
     ) -> "Selection":
         plain = replace(view.for_grid(quick=True), layers=frozenset())
-        grid = Grid(PolicyPipeline.on(policy, collection), collection, plain)
+        grid = Grid(pipeline_of(subject, collection), collection, plain)
         picks = tuple(Pick(p, epoch, p.id) for p, epoch in grid.rows_up_to(tile, _SPARE_ROWS))
-        return cls(policy, view.seed, view.layers, picks, collection, step=view.step)
+        return cls(subject, view.seed, view.layers, picks, collection, step=view.step)
 
     @classmethod
     def of_bundle(cls, bundle: Bundle, collection: Collection) -> "Selection":
         policy, case, changes, layers, _ = bundle
         return cls(policy, case.seed, layers, (), collection, bundle, "case", changes, case.step)
 
-    def opened(self) -> tuple[PolicyPipeline, Case]:
-        if self.bundle:
+    @property
+    def policy(self) -> Policy | None:
+        return self.subject if isinstance(self.subject, Policy) else None
+
+    def opened(self) -> tuple[Pipeline, Case]:
+        if self.bundle and self.policy:
             case = replace(self.bundle.case, step=self.step)
-            size, pairs = (
-                self.policy.start_size or case.samples[0].size,
-                case.naming.joints.flip_pairs,
-            )
-            return PolicyPipeline(self.policy, size, pairs), case
-        pipeline, kinds = PolicyPipeline.on(self.policy, self.collection), self.collection.kinds
+            size = self.policy.start_size or case.samples[0].size
+            return PolicyPipeline(self.policy, size, case.naming.joints.flip_pairs), case
+        pipeline, kinds = pipeline_of(self.subject, self.collection), self.collection.kinds
         return pipeline, load_case(
             pipeline, self.collection, self.seed, self.picks, kinds, self.step
         )
@@ -74,7 +77,7 @@ class Selection:
 
     def partner(self) -> "Selection":
         """As it enters the last mix, which is switched off for it."""
-        last = [step for step in self.policy.steps if step.partners][-1:]
+        last = [step for step in (self.policy.steps if self.policy else ()) if step.partners][-1:]
         changes = switched_off(step.key for step in walk(last) if step.partners)
         picks, bundle = (*self.picks[1:], *self.picks[:1]), self.bundle
         if bundle:
@@ -82,7 +85,7 @@ class Selection:
             bundle = bundle._replace(case=replace(bundle.case, samples=(*others, own)), output=None)
         return replace(self, picks=picks, bundle=bundle, changes=changes, came_from=self)
 
-    def retyped(self, typed: list[str], policy: Policy, collection: Collection) -> "Selection":
+    def retyped(self, typed: list[str], subject: Subject, collection: Collection) -> "Selection":
         """Samples that were left as they stood keep their own source and policy."""
         seed, epoch = read_number(typed[0], "seed"), read_number(typed[1], "epoch")
         samples = [text.strip() for text in typed[2:]]
@@ -92,7 +95,7 @@ class Selection:
             raise DataError("Give the sample's id, and its partners' from the nearest on.")
         if samples != self.typed[2 : 2 + len(samples)]:
             picks = tuple(find_pick(collection, text, epoch) for text in samples)
-            return Selection(policy, seed, self.layers, picks, collection, step=self.step)
+            return Selection(subject, seed, self.layers, picks, collection, step=self.step)
         picks = tuple(pick._replace(epoch=epoch) for pick in self.picks[: len(samples)])
         if bundle := self.bundle:
             rows = tuple(sample._replace(epoch=epoch) for sample in bundle.case.samples)

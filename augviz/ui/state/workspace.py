@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from augviz.data.collection import Collection
+from augviz.interop.own import OwnPipeline
 from augviz.policy import Policy
 from augviz.tuning.options import Tuning
 from augviz.ui.state.document import Document
@@ -24,10 +25,14 @@ class Launch(NamedTuple):
     policy: Policy
     collection: Collection
     tuning: Tuning = Tuning()
+    own: OwnPipeline | None = None
 
     @property
     def document(self) -> Document:
-        return Document(self.policy, self.collection, ViewSettings().on(self.collection))
+        document = Document(self.policy, self.collection, ViewSettings().on(self.collection))
+        if not self.own:
+            return document
+        return document.keeping("The augviz policy").but(own=self.own, shows_own=True)
 
 
 class Workspace:

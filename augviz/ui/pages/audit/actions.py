@@ -55,7 +55,7 @@ def choose_finding(workspace: Workspace, ask: FindingAsk) -> Response:
     if not ask.ids or not all(id in photos for id in ask.ids):
         raise DataError("That sample is not in the audited dataset.")
     picks = tuple(Pick(photos[id], ask.epoch, id) for id in ask.ids)
-    is_current = (auditing.audited, audit.collection) == (document.policy, document.collection)
+    is_current = (auditing.audited, audit.collection) == (document.subject, document.collection)
     selection = Selection(
         auditing.audited,
         audit.scope.seed,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from augviz.debugging.audit.run import Audit
 from augviz.errors import OUR_FAULT, DataError, PolicyError
-from augviz.policy import Policy
+from augviz.interop.subjects import Subject
 from augviz.ui.shared import memory
 from augviz.ui.shared.activity import ACTIVITY, STOPWATCH
 
@@ -22,7 +22,7 @@ class _State:
 class Auditing:
     """It stops when no tab holds it any more."""
 
-    def __init__(self, audit: Audit, asked: Policy, audited: Policy) -> None:
+    def __init__(self, audit: Audit, asked: Subject, audited: Subject) -> None:
         """The policy that is audited may be the one that was asked for, without its mixes."""
         self.audit, self.asked, self.audited, self._state = audit, asked, audited, _State()
         self.started = time.time()

@@ -8,6 +8,7 @@ import streamlit as st
 from augviz.debugging import flags
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import USUAL_OUTPUTS, Audit, Scope
+from augviz.policy import Policy
 from augviz.policy.editing import without_mixes
 from augviz.ui.pages.audit.auditing import Auditing, AuditState
 from augviz.ui.shared.downloads import offer
@@ -53,6 +54,8 @@ def _scope(workspace: Workspace) -> None:
     usual = -(-USUAL_OUTPUTS // min(total, int(images or total)))
     field("Draws of each", 1, 10**9, value=None, placeholder=f"{usual:,}", key="audit-draws")
     field("Seed", 0, value=0, key="audit-seed")
+    if workspace.document.shows_own:
+        return
     if workspace.document.policy.paired_steps:
         field("Training step", 0, value=workspace.document.view.step, key="audit-step")
     if workspace.document.policy.partners:
@@ -110,20 +113,21 @@ def _start(workspace: Workspace) -> None:
         step = st.session_state.get("audit-step") or 0
         document, state = workspace.document, workspace.state(AuditState)
         is_unmixed = st.session_state.get("audit-unmixed")
-        (pipeline,) = document.pipelines(
-            without_mixes(document.policy) if is_unmixed else document.policy
-        )
+        audited = asked = document.subject
+        if is_unmixed and isinstance(asked, Policy):
+            audited = without_mixes(asked)
+        (pipeline,) = document.pipelines(audited)
         scope = Scope(seed or 0, images, draws, document.thresholds, step)
         audit = Audit(pipeline, document.collection, scope, document.view.layers)
         if state.auditing:
             state.auditing.stop()
-        state.auditing = Auditing(audit, document.policy, pipeline.policy)
+        state.auditing = Auditing(audit, asked, audited)
 
 
 def _staleness(document: Document, auditing: Auditing) -> str:
     for what, then, now in (
         ("images have", auditing.audit.collection, document.collection),
-        ("policy has", auditing.asked, document.policy),
+        ("pipeline has" if document.shows_own else "policy has", auditing.asked, document.subject),
         ("thresholds have", auditing.audit.scope.thresholds, document.thresholds),
     ):
         if then != now:

@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.responses import JSONResponse, Response
 
-from augviz.policy import Policy
+from augviz.interop.subjects import Subject
 from augviz.reporting.comparison import comparison, figures_of, quick_audit
 from augviz.timing.devices import devices
 from augviz.timing.measure import rates
@@ -18,23 +18,23 @@ from augviz.ui.state.workspace import Workspace
 class _Audited:
     """So that the pinned policy is audited once."""
 
-    figures: dict[tuple[Policy, object], dict[str, Any]] = field(default_factory=dict)
+    figures: dict[tuple[Subject, object], dict[str, Any]] = field(default_factory=dict)
 
 
 @action()
 def versus(workspace: Workspace, ask: Ask) -> Response:
     """It gives up at once if any grid wants the machine, and the browser asks again."""
     document, audited = workspace.document, workspace.state(_Audited)
-    policies = document.pinned or document.policy, document.policy
+    subjects = document.pinned or document.subject, document.subject
     collection, view = document.collection, document.view.for_grid(quick=False)
     terms = document.dataset_key, id(collection), view.seed, view.step, repr(document.thresholds)
-    known = audited.figures = {k: v for k, v in audited.figures.items() if k[0] in policies}
-    pipelines = document.pipelines(*policies)
+    known = audited.figures = {k: v for k, v in audited.figures.items() if k[0] in subjects}
+    pipelines = document.pipelines(*subjects)
     with undisturbed():
-        for pipeline in pipelines:
-            if (pipeline.policy, terms) not in known:
+        for subject, pipeline in zip(subjects, pipelines, strict=True):
+            if (subject, terms) not in known:
                 audit = quick_audit(pipeline, collection, view, document.thresholds, give_way)
-                known[pipeline.policy, terms] = figures_of(audit)
+                known[subject, terms] = figures_of(audit)
         speeds = rates(pipelines, collection, interrupted=give_way)
-    found = comparison([known[policy, terms] for policy in policies], speeds)
+    found = comparison([known[subject, terms] for subject in subjects], speeds)
     return JSONResponse(found | {"device": next(iter(devices().values()))})

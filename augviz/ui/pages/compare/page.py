@@ -74,6 +74,9 @@ def _kept_policies(workspace: Workspace) -> None:
                 on_click=bring_back,
                 type="tertiary",
             )
+        if workspace.document.shows_own:
+            st.caption("B is your pipeline. To pin another policy, turn to the policy below.")
+            return
         st.text_input(
             "A name for this policy",
             key="kept_name",

@@ -12,7 +12,7 @@ from augviz.ui.state.workspace import Workspace
 def costs(workspace: Workspace, ask: Ask) -> Response:
     """Time the steps, giving up at once if any grid wants the machine. The browser asks again."""
     document = workspace.document
-    (pipeline,), collection = document.pipelines(document.policy), document.collection
+    (pipeline,), collection = document.pipelines(document.subject), document.collection
     rows = usual_rows(pipeline, collection)
     with undisturbed():
         report = measure(

@@ -103,4 +103,4 @@ def _offer_graph(workspace: Workspace, graph: Graph, policy: Policy, signature: 
         offer(workspace, graph.name, graph.name, text, type="primary")
 
 
-PAGE = Page("Export", 7, show)
+PAGE = Page("Export", 7, show, needs_policy=True)

@@ -73,7 +73,11 @@ def open_case(workspace: Workspace, ask: bytes) -> Response:
 @action()
 def save_case(workspace: Workspace, ask: Ask) -> Response:
     selection = workspace.document.inspected
-    film, policy = Film(*selection.opened(), (), selection.changes), selection.policy
+    if not (policy := selection.policy):
+        raise DataError(
+            "A case holds a policy and never code. Send the seed, epoch and id instead."
+        )
+    film = Film(*selection.opened(), (), selection.changes)
     if "keypoints" in selection.layers:
         policy = with_flip_pairs(policy, film.case.naming.joints.flip_pairs)
     output = film.result.samples[-1].image
@@ -92,15 +96,15 @@ def _asked_for(workspace: Workspace, ask: FilmAsk) -> Selection:
     document = workspace.document
     selection = document.inspected
     if ask.adopt:
-        policy = selection.policy
-        workspace.edit(lambda _: policy)
+        subject = selection.subject
+        workspace.update(lambda own: own.edited(subject))
         selection = selection if selection.bundle else replace(selection, pinned_by="")
     if ask.aspect:
         workspace.update(lambda own: own.viewing(aspect=ask.aspect))
     if ask.partner is not None:
         selection = selection.partner() if ask.partner else selection.came_from or selection
     if ask.typed:
-        selection = selection.retyped(ask.typed, document.policy, document.collection)
+        selection = selection.retyped(ask.typed, document.subject, document.collection)
     if ask.layers is not None:
         selection = replace(selection, layers=ask.layers)
     if ask.step is not None:
@@ -112,7 +116,7 @@ def _asked_for(workspace: Workspace, ask: FilmAsk) -> Selection:
 
 def _form(selection: Selection) -> list[str]:
     """With a field for each partner that the policy can use."""
-    count = 3 + selection.policy.partners
+    count = 3 + selection.subject.partners
     return (selection.typed + [""] * count)[:count]
 
 
@@ -134,12 +138,18 @@ def _shown(document: Document, selection: Selection) -> Response:
         "shapes": stills.shapes,
         "legend": list(stills.legend.items()),
         "kinds": [kind for kind in case.kinds if kind != "flow"],
-        "pair": pair_controls.describe(selection.policy, stills.style.reach),
+        "pair": pair_controls.describe(selection.subject, stills.style.reach),
         "view": {"aspect": aspect, "step": case.step},
         "layers": sorted(layers),
-        "notes": notes + pipeline.refusals(film.rows[-1].labels),
+        "notes": [
+            *film.result.failures(),
+            *notes,
+            *pipeline.refusals(film.rows[-1].labels.only(layers)),
+            *(pipeline.hints(layers) if not selection.policy else ()),
+        ],
+        "canSave": selection.policy is not None,
         "isPartner": selection.came_from is not None,
-        "canAdopt": selection.policy != document.policy,
+        "canAdopt": selection.subject != document.subject,
     }
     return packed(header, stills.sheets)
 
@@ -154,6 +164,6 @@ def _notes(document: Document, selection: Selection, output: np.ndarray) -> list
             notes.append(f"The output differs from the case's saved one by up to {gap} levels.")
         else:
             notes.append("A saved case. The output equals the one in the file.")
-    if selection.pinned_by and selection.policy != document.policy:
+    if selection.pinned_by and selection.subject != document.subject:
         notes.append(f"This is the {selection.pinned_by}'s policy, and not the one on Explore.")
     return notes

@@ -95,7 +95,8 @@ export default class Inspect {
     const { find, film: old } = this;
     this.#fail(film.error);
     this.#showFields(film.typed);
-    find("body").hidden = find("save").disabled = Boolean(film.error);
+    find("body").hidden = Boolean(film.error);
+    find("save").disabled = !film.canSave;
     if (film.error) return;
 
     this.film = film;

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import streamlit as st
 
 from augviz.errors import DataError, PolicyError
+from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.timing.chart import timings_chart
 from augviz.timing.devices import devices
@@ -32,6 +33,7 @@ def show(workspace: Workspace) -> None:
             [_OWN_SIZE, 32, 64, 128, 224, 384, 512, 1024],
             format_func=lambda side: side if side == _OWN_SIZE else f"{side}×{side}",
             key="side",
+            disabled=workspace.document.shows_own,
             persist_state="session",
         )
         device = st.selectbox(
@@ -101,12 +103,10 @@ def _report(
     measured, report = st.session_state.get("timings", (None, None))
     if measured == terms and not again:
         return report
-    policy = (
-        at_side(workspace.document.policy, side)
-        if isinstance(side, int)
-        else workspace.document.policy
-    )
-    (pipeline,) = workspace.document.pipelines(policy)
+    subject = workspace.document.subject
+    if isinstance(subject, Policy) and isinstance(side, int):
+        subject = at_side(subject, side)
+    (pipeline,) = workspace.document.pipelines(subject)
     progress, shown = st.progress(0, "Compiling"), 0.0
 
     def stand_aside(done: float) -> bool:

@@ -180,4 +180,4 @@ def _undo(workspace: Workspace) -> None:
     )
 
 
-PAGE = Page("Tune", 1, show, has_script=True)
+PAGE = Page("Tune", 1, show, has_script=True, needs_policy=True)

@@ -5,13 +5,14 @@ from typing import Any
 
 import streamlit as st
 
+from augviz.interop.own import OwnPipeline
 from augviz.pipeline.from_policy.defaults import suiting
 from augviz.policy import Policy
 from augviz.policy.policy import changed, parse, to_text
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import IMAGENET, SETTINGS
 from augviz.ui.shared.downloads import offer
-from augviz.ui.shared.editor import hints, steps, whole_photo
+from augviz.ui.shared.editor import hints, own_pipeline, steps, whole_photo
 from augviz.ui.shared.editor.fields import field
 from augviz.ui.shared.messages import as_text, reporting, show_refusal
 from augviz.ui.state.document import Document
@@ -25,6 +26,10 @@ _SETTING_COLUMNS = {
 
 
 def show(workspace: Workspace) -> None:
+    own_pipeline.chooser(workspace)
+    if isinstance(own := workspace.document.subject, OwnPipeline):
+        own_pipeline.show(workspace, own)
+        return
     _toolbar(workspace)
     show_refusal("editor")
     hints.show(workspace.document)

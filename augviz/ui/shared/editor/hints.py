@@ -5,6 +5,7 @@ from html import escape
 import streamlit as st
 
 from augviz.errors import PolicyError
+from augviz.interop.own import OwnPipeline
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy.lint import lint
 from augviz.ui.state.document import Document
@@ -16,6 +17,8 @@ _INFERRED = (
 
 
 def hints_for(document: Document) -> list[str]:
+    if isinstance(own := document.subject, OwnPipeline):
+        return own.hints(document.kinds_in_use)
     policy, collection = document.for_training, document.collection
     try:
         hints = lint(policy, working_size(policy, collection), "keypoints" in document.kinds_in_use)

@@ -7,11 +7,13 @@ from typing import Annotated, Any
 from pydantic import Field
 from starlette.responses import JSONResponse, Response
 
+from augviz.data.collection import Collection
 from augviz.errors import DataError, PolicyError
+from augviz.interop.subjects import Subject, differences
 from augviz.pictures.grid import Grid, grids_alike
+from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
-from augviz.policy.words import differences
 from augviz.ui.shared import pair_controls
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
@@ -39,14 +41,14 @@ class GridAsk(Ask):
 def frame(workspace: Workspace, ask: GridAsk) -> Response:
     with ACTIVITY.drawing():
         document = workspace.document
-        policy, collection = sliders.with_sliders(document.policy, ask.sliders), document.collection
-        size, pinned = working_size(policy, collection), document.pinned if ask.compares else None
+        subject = sliders.with_sliders(document.subject, ask.sliders)
+        collection, pinned = document.collection, document.pinned if ask.compares else None
         header: dict[str, Any] = {
             "revision": document.revision,
-            "sliders": sliders.describe(policy, size),
+            "sliders": sliders.describe(subject, collection),
         }
         try:
-            pipelines = document.pipelines(policy, pinned)
+            pipelines = document.pipelines(subject, pinned)
             view = replace(ask.view.for_grid(quick=not ask.wait), is_moving=not ask.exact)
             grids = grids_alike(pipelines, collection, view)
         except (DataError, PolicyError) as error:
@@ -54,9 +56,9 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         waiting = awaited([(g.pipeline, g.batch) for g in grids], PATIENCE if ask.wait else 0)
         header |= _about(grids[0], document, ask, None if waiting else pinned) | {
             "waiting": waiting,
-            "differences": pinned and differences(pinned, policy),
-            "assumedSize": "" if policy.start_size else str(size),
-            "pair": pair_controls.describe(policy, grids[0].style.reach),
+            "differences": pinned and differences(pinned, subject),
+            "assumedSize": _assumed_size(subject, collection),
+            "pair": pair_controls.describe(subject, grids[0].style.reach),
         }
         if waiting and ask.wait:
             return packed(header, {})
@@ -67,10 +69,15 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
             header |= {"shapesBefore": given.shapes, "legend": list(given.legend.items())}
             sheets |= sheets_of("before", before, given, exact=True)
         if not waiting:
-            after, header["captions"], moved, windows = grids[0].augment()
+            try:
+                after, header["captions"], moved, windows = grids[0].augment()
+            except DataError as error:  # a user's own code has hung, or refuses a number
+                return packed(header | {"error": str(error)}, {})
+            header["failure"] = next(iter(grids[0].failures), "")
             header |= {"shapesAfter": moved.shapes, "windows": () if pinned else windows}
             sheets |= sheets_of("after", after, moved, ask.exact)
-            PREPARER.follow(pipelines[0], collection)
+            if isinstance(pipelines[0], PolicyPipeline):
+                PREPARER.follow(pipelines[0], collection)
         return packed(header, sheets)
 
 
@@ -78,11 +85,17 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
 def commit(workspace: Workspace, ask: GridAsk) -> Response:
     def committed(document: Document) -> Document:
         elsewhere = {"pinned": document.view.pinned, "slide": document.view.slide}
-        edited = document.edited(sliders.with_sliders(document.policy, ask.sliders))
+        edited = document.edited(sliders.with_sliders(document.subject, ask.sliders))
         return edited.but(view=ask.view).viewing(**elsewhere)
 
     workspace.update(committed)
     return JSONResponse({"revision": workspace.document.revision})
+
+
+def _assumed_size(subject: Subject, collection: Collection) -> str:
+    if isinstance(subject, Policy) and not subject.start_size:
+        return str(working_size(subject, collection))
+    return ""
 
 
 def _about(grid: Grid, document: Document, ask: GridAsk, pinned: Policy | None) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import { make, restyle, write } from "../browser/dom.js";
  */
 
 const FORMATS = {
-  whole: String,
+  plain: (value) => String(+value.toPrecision(4)),
   tenths: (value) => (Number.isInteger(10 * value) ? value.toFixed(1) : String(value)),
   percent: (share) => `${+(100 * share).toFixed(1)}%`,
 };
@@ -28,7 +28,7 @@ class Slider {
     this.scale = scale;
     const { label, thumbs, min, max, step, offer } = scale;
     this.inputs = thumbs.map((thumb) => {
-      const ariaLabel = thumb ? `${label}, ${thumb} window` : label;
+      const ariaLabel = thumb ? `${label}, ${thumb}` : label;
       const input = make("input", {
         type: "range",
         min,
@@ -49,7 +49,7 @@ class Slider {
     this.add = make("button", { hidden: true, onclick: () => onAdd(this.missing) }, offer);
     const title = make("header", {}, make("b", {}, label), this.note, this.value);
     const below = make("p", {}, this.meaning, this.add);
-    this.element = make("div", { className: `av-slider av-${name}` }, title, this.track, below);
+    this.element = make("div", { className: `av-slider av-${name.replace(/\W/g, "")}` }, title, this.track, below);
   }
 
   show({ values, max, meaning = "", note = "", add }, isHeld, offersAdd) {
@@ -95,15 +95,23 @@ class Slider {
 /** The row of main sliders. */
 export class Deck {
   /** @param {HTMLElement} element */
-  constructor(element, scales, handlers) {
-    this.sliders = scales.map(([name, scale]) => [name, new Slider(name, scale, handlers)]);
-    element.replaceChildren(...this.sliders.map(([, slider]) => slider.element));
+  constructor(element, handlers) {
+    this.element = element;
+    this.handlers = handlers;
+  }
+
+  /** A user's own pipeline has other sliders than a policy, and others again once it is saved. */
+  build(scales) {
+    if (this.built === (this.built = JSON.stringify(scales))) return;
+    this.sliders = scales.map(([name, scale]) => [name, new Slider(name, scale, this.handlers)]);
+    this.element.replaceChildren(...this.sliders.map(([, slider]) => slider.element));
+    this.element.hidden = !scales.length;
   }
 
   /** Show the server's states, but leave the thumbs that `isHeld` says are ahead of it. */
   show(states, isHeld) {
     const offered = new Set();
-    for (const [name, slider] of this.sliders) {
+    for (const [name, slider] of this.sliders.filter(([name]) => name in states)) {
       slider.show(states[name], isHeld(name), !offered.has(states[name].add));
       offered.add(states[name].add);
     }

@@ -3,8 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from augviz.data.collection import Collection
 from augviz.errors import PolicyError, unknown
+from augviz.interop.messages import Number
+from augviz.interop.own import OwnPipeline
+from augviz.interop.subjects import Subject
 from augviz.ops.drawn import ends, middle
+from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy, Step
 from augviz.policy.editing import with_values
 from augviz.policy.meanings import magnitude_meaning, mix_meaning
@@ -20,7 +25,7 @@ class Scale(NamedTuple):
     label: str
     max: float
     step: float
-    format: Literal["tenths", "whole", "percent"]
+    format: Literal["tenths", "plain", "percent"]
     offer: str
     """The words of the button that adds its op."""
     min: float = 0
@@ -60,10 +65,12 @@ SLIDERS = {
         _magnitude,
     ),
     "layers": Slider(
-        Scale("Layers", 5, 1, "whole", "Add RandAugment"), {"rand_augment": "num_layers"}, _layers
+        Scale("Layers", 5, 1, "plain", "Add RandAugment"), {"rand_augment": "num_layers"}, _layers
     ),
     "crop": Slider(
-        Scale("Crop", 1, 0.01, "percent", "Add a crop", 0.01, ("smallest", "largest")),
+        Scale(
+            "Crop", 1, 0.01, "percent", "Add a crop", 0.01, ("smallest window", "largest window")
+        ),
         _CROPS,
         lambda step, _: {"meaning": f"of the {_CROPS[step.op.name]} is kept"},
     ),
@@ -78,10 +85,25 @@ SLIDERS = {
         _mix,
     ),
 }
+_THUMBS = {1: ("",), 2: ("low", "high")}
 ADDABLE = {next(iter(slider.keys)) for slider in SLIDERS.values()}
 
 
-def with_sliders(policy: Policy, positions: Mapping[str, Sequence[float]]) -> Policy:
+def scales_of(subject: Subject) -> dict[str, Scale]:
+    if isinstance(subject, Policy):
+        return {name: slider.scale for name, slider in SLIDERS.items()}
+    return {
+        each.id: Scale(
+            each.name, each.high, each.step, "plain", "", each.low, _THUMBS[len(each.ends)]
+        )
+        for each in _featured(subject)
+    }
+
+
+def with_sliders(subject: Subject, positions: Mapping[str, Sequence[float]]) -> Subject:
+    if isinstance(subject, OwnPipeline):
+        return subject.with_numbers(positions)
+    policy = subject
     for name, thumbs in positions.items():
         if not (slider := SLIDERS.get(name)):
             raise PolicyError(f"There is an {unknown('slider', name, SLIDERS)}")
@@ -91,9 +113,35 @@ def with_sliders(policy: Policy, positions: Mapping[str, Sequence[float]]) -> Po
     return policy
 
 
-def describe(policy: Policy, size: Size) -> dict[str, State]:
+def describe(subject: Subject, collection: Collection) -> dict[str, State]:
     """Each slider's state for the browser. One with nothing to drive names the op to add."""
-    return {name: _state(slider, _driven(policy, slider), size) for name, slider in SLIDERS.items()}
+    if isinstance(subject, OwnPipeline):
+        return {
+            each.id: {
+                "values": each.ends,
+                "max": each.high,
+                "meaning": f"{subject.transforms[each.key].name}, step {each.key}",
+            }
+            for each in _featured(subject)
+        }
+    size = working_size(subject, collection)
+    return {
+        name: _state(slider, _driven(subject, slider), size) for name, slider in SLIDERS.items()
+    }
+
+
+def _featured(own: OwnPipeline) -> list[Number]:
+    """As many as a policy has: amounts that the author set, each of another step if possible."""
+
+    def rank(number: Number) -> tuple[bool, bool, int]:
+        is_size = number.name.startswith(("size", "height", "width"))
+        siblings = [each.id for each in own.transforms[number.key].numbers if each.is_written]
+        return is_size, not number.is_written, [*siblings, number.id].index(number.id)
+
+    converters = own.loaded.habits.converters
+    numbers = [each for each in own.numbers.values() if each.key not in converters]
+    chosen = sorted(numbers, key=rank)[: len(SLIDERS)]
+    return [each for each in numbers if each in chosen]
 
 
 def _state(slider: Slider, step: Step | None, size: Size) -> State:

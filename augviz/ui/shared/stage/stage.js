@@ -40,7 +40,7 @@ export class Stage {
     this.error = find("error");
     this.view = data.view;
     this.api = new Api(data.api);
-    this.deck = new Deck(find("deck"), data.scales, {
+    this.deck = new Deck(find("deck"), {
       onMove: (name, values) => this.#move(name, values),
       onRelease: () => this.#rest(true),
       onAdd: (op) => this.trigger("add", op),
@@ -67,6 +67,9 @@ export class Stage {
     this.trigger = trigger;
     const { revision, view } = resumed ?? data;
     const isNew = data.token !== this.token;
+    this.deck.build(data.scales);
+    this.root.classList.toggle("av-own-pipeline", data.isOwn);
+    write(this.root.querySelector(".av-edit"), `Edit ${data.isOwn ? "pipeline" : "policy"} ↓`);
     this.shelf.showDataset(data.dataset);
     this.toolbar.showHints(data.hints);
     if (resumed || (!isNew && data.dataset.key !== this.datasetKey)) this.view = view;
@@ -204,6 +207,8 @@ export class Stage {
     if (frame.sliders) this.deck.show(frame.sliders, (name) => isBehind || name in this.#draft);
     this.#fail(frame.error);
     if (frame.error) return;
+    write(this.error, frame.failure ?? ""); // of a step that was passed over, so the grid stays
+    this.error.hidden = !frame.failure;
     const isCompiling = !sheets.after;
     this.toolbar.say(frame.waiting || remarks(frame), isCompiling);
     this.root.classList.toggle("av-compiling", isCompiling);

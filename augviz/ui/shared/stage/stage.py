@@ -12,7 +12,7 @@ from augviz.ui.shared.messages import reporting, show_refusal
 from augviz.ui.shared.mounting import mount
 from augviz.ui.shared.navigation import go_to
 from augviz.ui.shared.stage import actions  # noqa: F401 (its script asks for them)
-from augviz.ui.shared.stage.sliders import ADDABLE, SLIDERS
+from augviz.ui.shared.stage.sliders import ADDABLE, scales_of
 from augviz.ui.state.document import Document
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import Workspace
@@ -29,15 +29,16 @@ def show(workspace: Workspace, page: str) -> None:
     def inspect_tile() -> None:
         tile, own = int(st.session_state[page].inspect["tile"]), workspace.document
         with reporting("stage"):
-            selection = Selection.of_tile(own.policy, own.collection, own.view, tile)
+            selection = Selection.of_tile(own.subject, own.collection, own.view, tile)
             workspace.update(lambda document: document.but(selection=selection))
             go_to("inspect")
 
     document = workspace.document
     data: dict[str, object] = {
         "view": document.view.model_dump(mode="json"),
-        "scales": [[name, slider.scale._asdict()] for name, slider in SLIDERS.items()],
+        "scales": [[name, scale._asdict()] for name, scale in scales_of(document.subject).items()],
         "dataset": _dataset(document),
+        "isOwn": document.shows_own,
         "hints": hints_for(document),
     }
     mount(

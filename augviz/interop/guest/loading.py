@@ -1,0 +1,87 @@
+"""Import a user's file, and find their pipeline in it."""
+
+import inspect
+import os
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from augviz.errors import DataError, unknown
+
+_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+_OURS = str(Path(__file__).parents[2])
+
+
+def find(place: str, name: str) -> Any:
+    """A function or class that takes nothing is taken to make the pipeline."""
+    sys.dont_write_bytecode = True  # which tells saves apart only by the second
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or its import goes online
+    label, sys.argv = Path(place).name, [place]
+    try:
+        found: Any = _imported(place)
+        for part in name.split("."):
+            if not hasattr(found, part):
+                known = [key for key in dir(found) if _may_be_meant(key, getattr(found, key, 0))]
+                raise DataError(f"{label} has an {unknown('name', part, known or ['none'])}")
+            found = getattr(found, part)
+        found = found() if _makes_one(found) else found
+    except DataError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise DataError(f"Cannot load {label}: {described(error)}") from None
+    parts = found if isinstance(found, list | tuple) else [found]
+    if not all(map(callable, parts)):
+        raise DataError(
+            f"{name} in {label} is of type {type(found).__name__}. It must be a Compose, Keras "
+            "layers, a function of an image, or a list of transforms."
+        )
+    return found
+
+
+def described(error: BaseException) -> str:
+    """With the last line of the user's own code that it came through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if is_users(frame.filename)]
+    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    words = " ".join(str(error).split())[:300].rstrip(".")
+    return f"{type(error).__name__}{': ' if words else ''}{words}{where}."
+
+
+def is_users(file: str) -> bool:
+    is_library = file.startswith((*_INSTALLED, _OURS + os.sep)) or "site-packages" in file
+    return Path(file).is_absolute() and not is_library
+
+
+def users_modules() -> Iterator[ModuleType]:
+    every = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
+    return (each for each in every if is_users(vars(each).get("__file__") or ""))
+
+
+def _imported(place: str) -> ModuleType:
+    sys.path.insert(0, str(Path.cwd()))
+    if not place.lower().endswith(".py"):
+        return import_module(place)
+    file = Path(place)
+    if not file.is_file():
+        raise DataError(f"Cannot load {file}: there is no such file.")
+    sys.path.insert(0, str(file.parent))
+    module = ModuleType(file.stem if file.stem not in sys.modules else f"own_{file.stem}")
+    module.__file__, sys.modules[module.__name__] = place, module
+    exec(compile(file.read_bytes(), place, "exec"), vars(module))
+    return module
+
+
+def _may_be_meant(name: str, value: Any) -> bool:
+    return not name.startswith("_") and (callable(value) or isinstance(value, list | tuple))
+
+
+def _makes_one(found: Any) -> bool:
+    if not (inspect.isfunction(found) or inspect.isclass(found)):
+        return False
+    parameters = inspect.signature(found).parameters.values()
+    return inspect.isclass(found) or all(each.default is not each.empty for each in parameters)

@@ -1,0 +1,28 @@
+"""Where the worker is, kept in a file so that it can be read after a hang or a crash."""
+
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+_WIDTH = 200
+
+
+class Progress(NamedTuple):
+    turn: int = 0
+    row: int = 0
+    step: str = ""
+
+
+class ProgressFile:
+    def __init__(self, path: Path) -> None:
+        self._file, self._turns, self.row = path.open("r+b", buffering=0), count(1), 0
+
+    def note(self, step: str) -> None:
+        self._file.seek(0)
+        self._file.write(f"{next(self._turns)} {self.row} {step}".encode().ljust(_WIDTH)[:_WIDTH])
+
+
+def read_progress(path: Path) -> Progress:
+    parts = path.read_bytes().decode(errors="replace").split(" ", 2)
+    is_whole = len(parts) == 3 and (parts[0] + parts[1]).isdecimal()
+    return Progress(int(parts[0]), int(parts[1]), parts[2].strip()) if is_whole else Progress()

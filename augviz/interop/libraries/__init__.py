@@ -1,0 +1,24 @@
+"""How each library takes an image and its labels."""
+
+from typing import Any
+
+from augviz.interop.guest.steps import Chain, Step, as_container
+from augviz.interop.libraries.albumentations import Albumentations
+from augviz.interop.libraries.keras import Keras
+from augviz.interop.libraries.plain import Library
+from augviz.interop.libraries.torchvision import Torchvision
+
+_LIBRARIES = {"albumentations": Albumentations, "torchvision": Torchvision, "keras": Keras}
+
+
+def library_of(pipeline: Any) -> Library:
+    """By the first object in it that one of them knows."""
+    pipeline = as_container(pipeline)
+    root = Step.of(
+        pipeline
+        if hasattr(pipeline, "transforms") and Step.of(pipeline).branches
+        else Chain([pipeline])
+    )
+    classes = (each for step in root.walk() for each in type(step.transform).__mro__)
+    homes = (each.__module__.partition(".")[0] for each in classes)
+    return next((_LIBRARIES[home] for home in homes if home in _LIBRARIES), Library)(root)

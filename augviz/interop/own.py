@@ -1,0 +1,203 @@
+"""A user's code and the edits made to it, as a `Pipeline`."""
+
+from collections.abc import Collection as Set
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from augviz.data.collection import Collection
+from augviz.data.loading import load_samples
+from augviz.data.samples import Labels, Sample
+from augviz.errors import DataError, unknown
+from augviz.interop.code import Code, Loaded
+from augviz.interop.guest import tasks
+from augviz.interop.messages import Call, Edits, Number, Order, Outcome, Transform, Value
+from augviz.pipeline import Changes, Pipeline, Result, StepInfo, StepTrace, Timer
+from augviz.text import listed
+
+_COVERED = 201
+"""Any value that no transform fills a mask with."""
+
+
+@dataclass(frozen=True)
+class OwnPipeline(Pipeline):
+    code: Code
+    version: int
+    loaded: Loaded = field(compare=False)
+    edits: Edits = field(default_factory=Edits)
+
+    @classmethod
+    def open(cls, address: str, collection: Collection) -> "OwnPipeline":
+        """This imports the user's file. Only the command line may name one."""
+        loaded = None
+        while not loaded:
+            if not (first := collection.shuffled(0)[:1]):
+                raise DataError(f"None of the images of {collection.title} can be read.")
+            loaded = load_samples(collection, first, None, collection.kinds)
+        code = Code(address, loaded.samples[0])
+        return cls(code, code.loaded.version, code.loaded)
+
+    @cached_property
+    def transforms(self) -> dict[str, Transform]:
+        return {each.key: each for top in self.loaded.outline.transforms for each in top.walk()}
+
+    @cached_property
+    def numbers(self) -> dict[str, Number]:
+        """With their edited values."""
+        edited = dict(self.edits.numbers)
+        every = (number for each in self.transforms.values() for number in each.numbers)
+        return {n.id: n._replace(value=edited.get(n.id, n.value)) for n in every}
+
+    @property
+    def steps(self) -> Sequence[StepInfo]:  # type: ignore[override]
+        return self._infos(self.loaded.outline.transforms)
+
+    @property
+    def needs(self) -> frozenset[str]:  # type: ignore[override]
+        return self.loaded.outline.needs
+
+    def current(self) -> "OwnPipeline":
+        """As the file was last saved. Edits stay on the steps that are as they were."""
+        if (loaded := self.code.loaded).version == self.version:
+            return self
+        fresh = OwnPipeline(self.code, loaded.version, loaded)
+        same = {key for key, each in fresh.transforms.items() if self.transforms.get(key) == each}
+        numbers = tuple(item for item in self.edits.numbers if self.numbers[item[0]].key in same)
+        return replace(fresh, edits=Edits(numbers, self.edits.off & same))
+
+    def with_numbers(self, values: Mapping[str, Sequence[float]]) -> "OwnPipeline":
+        """By id, each with one number or the two ends of a range."""
+        edited = dict(self.edits.numbers)
+        for id, given in values.items():
+            if not (number := self.numbers.get(id)):
+                raise DataError(f"{self.code.title} has an {unknown('number', id, self.numbers)}")
+            edited[id] = _within(number, given)
+        return replace(self, edits=self.edits._replace(numbers=tuple(sorted(edited.items()))))
+
+    def switched(self, key: str, on: bool) -> "OwnPipeline":
+        off = self.edits.off - {key} if on else self.edits.off | {key}
+        return replace(self, edits=self.edits._replace(off=off))
+
+    def as_code(self) -> str:
+        return self.code.call(self.version, partial(tasks.as_code, self.edits))
+
+    def run(
+        self,
+        samples: Sequence[Sample],
+        seed: int,
+        *,
+        training_step: int = 0,
+        changes: Sequence[Changes] = (),
+        upto: str | None = None,
+    ) -> "OwnResult":
+        orders = [Order(seed, own, upto) for own in changes or [{}] * len(samples)]
+        return OwnResult(self, samples, orders, self.outcomes(samples, orders))
+
+    def outcomes(self, samples: Sequence[Sample], orders: Sequence[Order]) -> list[Outcome]:
+        task = partial(tasks.run, self.edits, list(samples), orders)
+        terms = self.edits, orders[0].seed, repr(orders[0][1:])
+        return self.code.call(self.version, task, samples, terms)
+
+    def refusals(self, labels: Labels) -> list[str]:
+        given = {kind for kind in ("boxes", "masks", "flow") if not labels.only([kind]).is_empty}
+        if labels.objects and labels.objects.keypoints[..., 2].any():
+            given.add("keypoints")
+        reasons = self.loaded.outline.refusals
+        return list(dict.fromkeys(reasons[kind] for kind in reasons if kind in given))
+
+    def timer(self, samples: Sequence[Sample]) -> Timer:
+        """Each step is timed in its place, on what the steps before it made."""
+
+        @lru_cache(maxsize=1)
+        def timed(epoch: int) -> dict[str, float]:
+            batch = [sample._replace(epoch=epoch) for sample in samples]
+            return self.code.call(self.version, partial(tasks.time, self.edits, batch), batch)
+
+        def seconds(only: tuple[str, ...] | None, epoch: int) -> float:
+            spent = timed(epoch)
+            return sum(spent[key] for key in spent if only is None or key in ("", *only))
+
+        return seconds
+
+    def hints(self, kinds: Set[str]) -> list[str]:
+        unheld = [f"{self.transforms[key].name} (step {key})" for key in self.loaded.habits.unheld]
+        if not unheld:
+            return []
+        return [
+            f"No seed holds the randomness of {listed(sorted(unheld))}, so a sample does not "
+            "replay, and blame may be wrong. Draw from random, NumPy's, PyTorch's or TensorFlow's "
+            "global generator, or from one that the transform or its module keeps."
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        names = [step.name for step in self.steps]
+        return {"pipeline": self.code.title, "steps": names, "edits": dict(self.edits.numbers)}
+
+    def _infos(self, transforms: Sequence[Transform]) -> tuple[StepInfo, ...]:
+        kept = (each for each in transforms if each.key not in self.edits.off)
+        return tuple(StepInfo(t.key, t.name, t.name, self._infos(t.branches)) for t in kept)
+
+
+@dataclass
+class OwnResult(Result):
+    pipeline: OwnPipeline
+    given: Sequence[Sample]
+    orders: Sequence[Order]
+    outcomes: Sequence[Outcome]
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        pairs = zip(self.given, self.outcomes, strict=True)
+        return [sample._replace(image=done.image, labels=done.labels) for sample, done in pairs]
+
+    def trace(self, row: int) -> list[StepTrace]:
+        return [self._traced(call, self.orders[row].changes) for call in self.outcomes[row].calls]
+
+    def failures(self) -> list[str]:
+        return [done.failure for done in self.outcomes if done.failure]
+
+    def coverage(self) -> Sequence[np.ndarray] | None:
+        """By a second run, with a mask that marks the photo."""
+        if "masks" in self.pipeline.loaded.outline.refusals:
+            return None
+        marks = {each.size: np.full(each.size, _COVERED, np.uint8) for each in self.given}
+        marked = [s._replace(labels=s.labels._replace(mask=marks[s.size])) for s in self.given]
+        masks = [done.labels.mask for done in self.pipeline.outcomes(marked, self.orders)]
+        if any(mask is None for mask in masks):
+            return None
+        return [np.float32(mask == _COVERED) for mask in masks]  # type: ignore[misc]
+
+    def _traced(self, call: Call, changes: Changes) -> StepTrace:
+        pipeline = self.pipeline
+        transform, habits = pipeline.transforms[call.key], pipeline.loaded.habits
+        is_enabled, is_converter = call.key not in pipeline.edits.off, call.key in habits.converters
+        gate = "It changed the picture." if call.fired else "It left the picture as it was."
+        if is_converter:
+            gate = "It only changes how the picture is held, which later steps depend on."
+        elif call.key in changes and changes[call.key].on is not None:
+            gate = f"You switched it {'on' if changes[call.key].on else 'off'}."
+        drawn = (f"{key} {value:.3g}" for key, value in call.values[:2])
+        caption = " ".join([transform.name, *drawn]) if not is_converter else ""
+        return StepTrace(
+            key=call.key,
+            name=transform.name,
+            title=transform.name,
+            fired=call.fired or bool(call.failure),
+            caption=f"{transform.name} failed" if call.failure else caption,
+            values=dict(call.values),
+            help=transform.help,
+            gate=call.failure or (gate if is_enabled else "Switched off in the pipeline."),
+            is_enabled=is_enabled,
+            can_switch=is_enabled and not is_converter,
+            matrix=np.eye(3) if is_converter else None,
+            seconds=call.seconds,
+        )
+
+
+def _within(number: Number, given: Sequence[float]) -> Value:
+    held = np.clip(given, number.low, number.high)
+    ends = [round(end, None if number.step == 1 else 6) for end in held.tolist()]
+    return (ends[0], ends[-1]) if isinstance(number.value, tuple) else ends[0]
