@@ -91,7 +91,7 @@ class Order(NamedTuple):
     """How to run one sample."""
 
     seed: int
-    changes: Changes = {}
+    changes: Changes
     upto: str | None = None
 
 

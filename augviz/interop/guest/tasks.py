@@ -59,7 +59,7 @@ def time(edits: Edits, samples: Sequence[Sample]) -> dict[str, float]:
     """Seconds by the key of each outermost step, and under "" what lies between them."""
     runner, spent = _runner(edits), defaultdict[str, float](float)
     for _held.progress.row, sample in enumerate(samples):
-        outcome = runner.run(sample, Order(0), _held.habits)
+        outcome = runner.run(sample, Order(0, {}), _held.habits)
         if outcome.failure:
             raise DataError(outcome.failure)
         own = [(call.key.partition(".")[0], call.seconds) for call in outcome.calls]

@@ -49,7 +49,13 @@ class Slider {
     this.add = make("button", { hidden: true, onclick: () => onAdd(this.missing) }, offer);
     const title = make("header", {}, make("b", {}, label), this.note, this.value);
     const below = make("p", {}, this.meaning, this.add);
-    this.element = make("div", { className: `av-slider av-${name.replace(/\W/g, "")}` }, title, this.track, below);
+    this.element = make(
+      "div",
+      { className: `av-slider av-${name.replace(/\W/g, "")}` },
+      title,
+      this.track,
+      below,
+    );
   }
 
   show({ values, max, meaning = "", note = "", add }, isHeld, offersAdd) {
