@@ -9,13 +9,13 @@ from typing import NamedTuple
 from augviz.data.samples import Sample
 from augviz.errors import DataError
 from augviz.interop.guest import habits as learning
+from augviz.interop.guest.libraries import library_of
+from augviz.interop.guest.libraries.plain import Library
 from augviz.interop.guest.loading import find, users_modules
 from augviz.interop.guest.progress import ProgressFile
 from augviz.interop.guest.running import Runner, naming
 from augviz.interop.guest.steps import Step
 from augviz.interop.guest.writing import Writer
-from augviz.interop.libraries import library_of
-from augviz.interop.libraries.plain import Library
 from augviz.interop.messages import Edits, Habits, Order, Outcome, Outline
 
 __all__ = ["as_code", "learn_habits", "load", "naming", "run", "time"]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from augviz.data.samples import Labels, Sample
+from augviz.interop.guest.libraries.plain import Form, Library, moved, real_boxes
 from augviz.interop.guest.pictures import values_of
 from augviz.interop.guest.steps import Chain, Step
-from augviz.interop.libraries.plain import Form, Library, moved, real_boxes
 
 _SETTINGS = ("interpolation", "fill", "fill_mask")
 _IN_SHARES = ("yolo", "albumentations")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from augviz.data.samples import Labels, Sample
+from augviz.interop.guest.libraries.plain import Form, Library, moved, real_boxes
 from augviz.interop.guest.pictures import values_of
-from augviz.interop.libraries.plain import Form, Library, moved, real_boxes
 
 _MOVES = (
     "Flip",

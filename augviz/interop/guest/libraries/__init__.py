@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from augviz.interop.guest.libraries.albumentations import Albumentations
+from augviz.interop.guest.libraries.keras import Keras
+from augviz.interop.guest.libraries.plain import Library
+from augviz.interop.guest.libraries.torchvision import Torchvision
 from augviz.interop.guest.steps import Chain, Step, as_container
-from augviz.interop.libraries.albumentations import Albumentations
-from augviz.interop.libraries.keras import Keras
-from augviz.interop.libraries.plain import Library
-from augviz.interop.libraries.torchvision import Torchvision
 
 _LIBRARIES = {"albumentations": Albumentations, "torchvision": Torchvision, "keras": Keras}
 

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from augviz.data.samples import Labels, Sample
+from augviz.interop.guest.libraries.plain import KINDS, Form, Library, as_torch, moved, real_boxes
 from augviz.interop.guest.pictures import values_of
 from augviz.interop.guest.steps import Step
-from augviz.interop.libraries.plain import KINDS, Form, Library, as_torch, moved, real_boxes
 
 _READ_BOXES = ("RandomIoUCrop", "SanitizeBoundingBoxes")
 
