@@ -81,4 +81,5 @@ def test_settings_can_be_set_and_cleared():
     assert enter(app.toggle, "Steps see the whole photo", False)["source_size"] == [224, 224]
     assert enter(app.number_input, "Source size: width", 300)["source_size"] == [224, 300]
     assert enter(app.text_input, "Output range", "[-1, 1]")["output_range"] == [-1, 1]
-    assert "source_size" not in enter(app.number_input, "Source size: height", None)
+    assert enter(app.toggle, "Steps see the whole photo", True)["source_size"] == "native"
+    assert "size" not in enter(app.number_input, "Size: height", None)
