@@ -24,7 +24,7 @@ from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.sizes import MAX_SIDE
 from augviz.timing.measure import measure
-from augviz.timing.report import NOT_ADDITIVE, Report
+from augviz.timing.report import Report
 
 
 def timings(
@@ -75,4 +75,4 @@ def _table(report: Report) -> str:
         lines.append(f"{name:24}{row.median_ms:8.2f}{spread:>20}{row.own_ms:16.2f}")
     apart = f"compile {report.compile_ms / 1000:.1f} s once, transfer {report.transfer_ms:.2f} ms"
     speed = f"{report.images_per_second:,.0f} images a second. Not included: {apart} a batch."
-    return "\n".join([*lines, "", speed, NOT_ADDITIVE])
+    return "\n".join([*lines, "", speed, report.method])

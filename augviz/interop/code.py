@@ -29,8 +29,10 @@ class Loaded(NamedTuple):
     habits: Habits
 
 
-class _Stuck(DataError):
-    pass
+class Stuck(DataError):
+    """The worker has hung or died, at this row of its samples and in the step of this key."""
+
+    row, key = 0, ""
 
 
 class Code:
@@ -48,7 +50,8 @@ class Code:
         self._place, self._trial = str(Path(place).absolute()) if is_file else place, trial
         self._folder, self._lock = tempfile.TemporaryDirectory(), threading.RLock()
         self._progress = Path(self._folder.name, "progress")
-        self._stuck: LRUCache[Hashable, str] = LRUCache(256)
+        self.stuck: LRUCache[Hashable, dict[str, str]] = LRUCache(256)
+        """For a sample as it was run, what was said of each step that hung on it."""
         self._worker: Worker | None = None
         self.error = ""
         """Why the file as it was last saved is not the one that runs."""
@@ -68,18 +71,9 @@ class Code:
                 except DataError as error:
                     self.error = str(error)
 
-    def call(
-        self,
-        version: int,
-        task: Callable[[], Any],
-        samples: Sequence[Sample] = (),
-        terms: Hashable = None,
-    ) -> Any:
-        """With the same `terms`, a sample on which it has hung is refused at once."""
-        names = [(version, terms, sample.id, sample.epoch) for sample in samples]
+    def call(self, version: int, task: Callable[[], Any], samples: Sequence[Sample] = ()) -> Any:
+        """`samples` are those that the task goes through, for naming one."""
         with self._lock:
-            if known := next((self._stuck[name] for name in names if name in self._stuck), ""):
-                raise DataError(known)
             self.refresh()
             if version != self.loaded.version:
                 raise DataError(f"{self.title} has been saved since this began. Run it again.")
@@ -87,10 +81,8 @@ class Code:
                 self._worker = self._started(self.loaded.habits)[0]
             try:
                 return self._watched(self._worker, task, STEP_SECONDS, samples)
-            except _Stuck as error:
+            except Stuck:
                 self._worker = None
-                if (row := read_progress(self._progress).row) < len(names):
-                    self._stuck[names[row]] = str(error)
                 raise
 
     def close(self) -> None:
@@ -102,7 +94,7 @@ class Code:
         """The earlier worker stays until the new one is ready."""
         (worker, outline), habits = self._started(Habits()), Habits()
         self.close()
-        with suppress(_Stuck):  # the first run meets it again, and says so
+        with suppress(Stuck):  # the first run meets it again, and says so
             trying = partial(tasks.learn_habits, self._trial)
             habits, self._worker = self._watched(worker, trying, STEP_SECONDS), worker
         return Loaded(version, outline, habits)
@@ -136,13 +128,23 @@ class Code:
             return worker.call(task)
         except WorkerEnded:
             worker.close()
-            _, row, step = read_progress(self._progress)
+            _, row, key = read_progress(self._progress)
             what = f"took more than {most:g} seconds" if is_late.is_set() else "ended its process"
             if most == LOADING_SECONDS:
                 advice = 'Put any training under `if __name__ == "__main__":`.'
-                raise _Stuck(f"Importing {self.title} {what}. {advice}") from None
+                raise Stuck(f"Importing {self.title} {what}. {advice}") from None
             where = f" on {tasks.naming(samples[row])}" if row < len(samples) else ""
-            raise _Stuck(f"{step or self.title} {what}{where}.") from None
+            known = (
+                (each for top in self.loaded.outline.transforms for each in top.walk())
+                if samples
+                else ()
+            )
+            step = next(
+                (f"{each.name} (step {key})" for each in known if each.key == key), self.title
+            )
+            error = Stuck(f"{step} {what}{where}.")
+            error.row, error.key = row, key
+            raise error from None
         finally:
             is_done.set()
 

@@ -59,6 +59,7 @@ class Outline(NamedTuple):
     """The kinds that its pixels may depend on."""
     files: tuple[str, ...]
     """The user's own, among those that it imported."""
+    hints: tuple[str, ...]
 
 
 class Scale(NamedTuple):
@@ -79,6 +80,7 @@ class Habits(NamedTuple):
     """The steps that change how a picture is held, and not how it looks. They always run."""
     unheld: frozenset[str] = frozenset()
     """The steps that draw from something that no seed reaches."""
+    has_views: bool = False
 
 
 class Edits(NamedTuple):
@@ -92,6 +94,8 @@ class Order(NamedTuple):
 
     seed: int
     changes: Changes
+    stuck: Mapping[str, str]
+    """The steps that have hung on it before, with what was said. They are passed over."""
     upto: str | None = None
 
 
@@ -103,6 +107,8 @@ class Call(NamedTuple):
     values: tuple[tuple[str, float], ...] = ()
     seconds: float = 0
     failure: str = ""
+    holder: str = ""
+    """The type of its result."""
 
 
 class Outcome(NamedTuple):

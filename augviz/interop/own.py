@@ -2,6 +2,7 @@
 
 from collections.abc import Collection as Set
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -12,7 +13,7 @@ from augviz.data.collection import Collection
 from augviz.data.loading import load_samples
 from augviz.data.samples import Labels, Sample
 from augviz.errors import DataError, unknown
-from augviz.interop.code import Code, Loaded
+from augviz.interop.code import Code, Loaded, Stuck
 from augviz.interop.guest import tasks
 from augviz.interop.messages import Call, Edits, Number, Order, Outcome, Transform, Value
 from augviz.pipeline import Changes, Pipeline, Result, StepInfo, StepTrace, Timer
@@ -28,6 +29,7 @@ class OwnPipeline(Pipeline):
     version: int
     loaded: Loaded = field(compare=False)
     edits: Edits = field(default_factory=Edits)
+    times_itself = True
 
     @classmethod
     def open(cls, address: str, collection: Collection) -> "OwnPipeline":
@@ -93,13 +95,32 @@ class OwnPipeline(Pipeline):
         changes: Sequence[Changes] = (),
         upto: str | None = None,
     ) -> "OwnResult":
-        orders = [Order(seed, own, upto) for own in changes or [{}] * len(samples)]
-        return OwnResult(self, samples, orders, self.outcomes(samples, orders))
+        changes = changes or [{}] * len(samples)
+        return OwnResult(
+            self, samples, seed, changes, upto, self.outcomes(samples, seed, changes, upto)
+        )
 
-    def outcomes(self, samples: Sequence[Sample], orders: Sequence[Order]) -> list[Outcome]:
-        task = partial(tasks.run, self.edits, list(samples), orders)
-        terms = self.edits, orders[0].seed, repr(orders[0][1:])
-        return self.code.call(self.version, task, samples, terms)
+    def outcomes(
+        self, samples: Sequence[Sample], seed: int, changes: Sequence[Changes], upto: str | None
+    ) -> list[Outcome]:
+        """A step that hangs on a sample is passed over there. A second hang is an error."""
+        stuck = self.code.stuck
+        names = [(self.version, self.edits, seed, each.id, each.epoch) for each in samples]
+
+        def attempt() -> list[Outcome]:
+            pairs = zip(changes, names, strict=True)
+            orders = [Order(seed, own, stuck.get(name, {}), upto) for own, name in pairs]
+            try:
+                task = partial(tasks.run, self.edits, list(samples), orders)
+                return self.code.call(self.version, task, samples)
+            except Stuck as error:
+                name = names[error.row]
+                stuck[name] = stuck.get(name, {}) | {error.key: str(error)}
+                raise
+
+        with suppress(Stuck):
+            return attempt()
+        return attempt()
 
     def refusals(self, labels: Labels) -> list[str]:
         given = {kind for kind in ("boxes", "masks", "flow") if not labels.only([kind]).is_empty}
@@ -118,19 +139,23 @@ class OwnPipeline(Pipeline):
 
         def seconds(only: tuple[str, ...] | None, epoch: int) -> float:
             spent = timed(epoch)
-            return sum(spent[key] for key in spent if only is None or key in ("", *only))
+            within = tuple(f"{key}." for key in ("", *(only or ())))
+            return sum(spent[key] for key in spent if only is None or f"{key}.".startswith(within))
 
         return seconds
 
     def hints(self, kinds: Set[str]) -> list[str]:
         unheld = [f"{self.transforms[key].name} (step {key})" for key in self.loaded.habits.unheld]
-        if not unheld:
-            return []
-        return [
-            f"No seed holds the randomness of {listed(sorted(unheld))}, so a sample does not "
-            "replay, and blame may be wrong. Draw from random, NumPy's, PyTorch's or TensorFlow's "
-            "global generator, or from one that the transform or its module keeps."
-        ]
+        hints = list(self.loaded.outline.hints)
+        if self.loaded.habits.has_views:
+            hints.append("It makes several views of a sample. The first is shown and audited.")
+        if unheld:
+            hints.append(
+                f"No seed holds the randomness of {listed(sorted(unheld))}, so a sample does not "
+                "replay, and blame may be wrong. Draw from a global generator, or from one that "
+                "the transform or its module keeps."
+            )
+        return hints
 
     def to_dict(self) -> dict[str, Any]:
         names = [step.name for step in self.steps]
@@ -145,7 +170,9 @@ class OwnPipeline(Pipeline):
 class OwnResult(Result):
     pipeline: OwnPipeline
     given: Sequence[Sample]
-    orders: Sequence[Order]
+    seed: int
+    changes: Sequence[Changes]
+    upto: str | None
     outcomes: Sequence[Outcome]
 
     @cached_property
@@ -154,7 +181,10 @@ class OwnResult(Result):
         return [sample._replace(image=done.image, labels=done.labels) for sample, done in pairs]
 
     def trace(self, row: int) -> list[StepTrace]:
-        return [self._traced(call, self.orders[row].changes) for call in self.outcomes[row].calls]
+        return [self._traced(call, self.changes[row]) for call in self.outcomes[row].calls]
+
+    def caption(self, row: int, for_audience: bool = False) -> str:
+        return ", ".join(step.caption for step in self.trace(row) if step.fired and step.can_switch)
 
     def failures(self) -> list[str]:
         return [done.failure for done in self.outcomes if done.failure]
@@ -165,7 +195,8 @@ class OwnResult(Result):
             return None
         marks = {each.size: np.full(each.size, _COVERED, np.uint8) for each in self.given}
         marked = [s._replace(labels=s.labels._replace(mask=marks[s.size])) for s in self.given]
-        masks = [done.labels.mask for done in self.pipeline.outcomes(marked, self.orders)]
+        outcomes = self.pipeline.outcomes(marked, self.seed, self.changes, self.upto)
+        masks = [done.labels.mask for done in outcomes]
         if any(mask is None for mask in masks):
             return None
         return [np.float32(mask == _COVERED) for mask in masks]  # type: ignore[misc]
@@ -179,8 +210,8 @@ class OwnResult(Result):
             gate = "It only changes how the picture is held, which later steps depend on."
         elif call.key in changes and changes[call.key].on is not None:
             gate = f"You switched it {'on' if changes[call.key].on else 'off'}."
-        drawn = (f"{key} {value:.3g}" for key, value in call.values[:2])
-        caption = " ".join([transform.name, *drawn]) if not is_converter else ""
+        drawn = "".join(f" ({key} {value:.3g})" for key, value in call.values[:1])
+        caption = f"to {call.holder}" if is_converter else transform.name + drawn
         return StepTrace(
             key=call.key,
             name=transform.name,

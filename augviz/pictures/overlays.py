@@ -69,7 +69,8 @@ def overlay(given: Labels, naming: Naming, layers: Set[str]) -> Overlay:
         outlines = given.objects.true_outlines
         real = classes >= 0
         labels = classes[real].tolist()
-        parts = parts_of(outlines[real].round(2)) if "outlines" in layers else [[]] * len(labels)
+        has_outlines = "outlines" in layers and outlines.shape[2]
+        parts = parts_of(outlines[real].round(2)) if has_outlines else [[]] * len(labels)
         joints = keypoints[real].round(2).tolist() if "keypoints" in layers else [[]] * len(labels)
         every = (
             Shape(names[label], colour(label), box, own, *_skeleton(points, naming.joints))

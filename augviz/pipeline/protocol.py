@@ -20,7 +20,7 @@ _HELD_PIXELS = 160 * 10**6
 Timer = Callable[[tuple[str, ...] | None, int], object]
 """Runs a batch as training would, with only the steps of these keys (None is all), in an epoch.
 
-If it returns a float, those seconds count in place of the call's own.
+A pipeline that `times_itself` returns the seconds as a float.
 """
 
 
@@ -76,6 +76,8 @@ class Pipeline(Protocol):
     """None if it depends on the sample."""
     needs: frozenset[str] = frozenset()
     """The kinds of label that its pixels may depend on, which it is given even if none is shown."""
+    times_itself: bool = False
+    """Its `timer` runs every step on one process, and tells the seconds of those asked for."""
     partners: int = 0
     """How many of the rows before a sample it may mix in."""
 

@@ -18,7 +18,7 @@ from augviz.errors import DataError
 from augviz.lazy import tf
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
 from augviz.timing.devices import devices, find_device
-from augviz.timing.report import Report, Timing
+from augviz.timing.report import IN_PLACE, NOT_ADDITIVE, Report, Timing
 
 MAX_BATCH_PIXELS = 64 * 1024 * 1024
 _USUAL_PIXELS = 64 * 224 * 224
@@ -60,10 +60,11 @@ def measure(
         )
         compile_seconds, ms = pipeline.compile_seconds() or first_calls[0], 1000 * seconds
     return Report(
-        device=devices()[device],
+        device="CPU, one process" if pipeline.times_itself else devices()[device],
         batch_size=batch_size,
         size=max((each.size for each in batch), key=lambda size: size.area),
         rounds=rounds,
+        method=IN_PLACE if pipeline.times_itself else NOT_ADDITIVE,
         compile_ms=round(1000 * compile_seconds),
         transfer_ms=round(float(np.median(ms[-1])), 3),
         rows=[_timing(case, own, ms[1]) for case, own in zip(cases, ms, strict=False)],
@@ -115,10 +116,15 @@ class _Case(NamedTuple):
 
 
 def _cases(pipeline: Pipeline, inner_ops: bool) -> Iterator[_Case]:
-    yield _Case("policy", "policy", "Whole policy", None)
+    yield _Case(
+        "policy", "policy", f"Whole {'pipeline' if pipeline.times_itself else 'policy'}", None
+    )
     yield _Case("baseline", "baseline", "Baseline, no steps", ())
     for step in pipeline.steps:
         yield _Case(step.name, "step", step.title, (step.key,))
+        for inner in list(step.walk())[1:] if inner_ops and pipeline.times_itself else ():
+            if not inner.branches:
+                yield _Case(f"{step.name}/{inner.name}", "inner", inner.title, (inner.key,))
         for entry in step.entries:
             if inner_ops and entry.can_run_alone:
                 yield _Case(f"{step.name}/{entry.name}", "inner", entry.title, (entry.key,))

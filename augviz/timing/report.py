@@ -9,9 +9,11 @@ from augviz.sizes import Size
 from augviz.text import as_cell
 
 NOT_ADDITIVE = (
-    "The parts need not add up to the whole: neighbouring geometric steps share one resampling, "
-    "and a table runs only the ops that each image draws."
+    "The baseline is unpacking and repacking the batch, with every step off. The parts need not "
+    "add up to the whole: neighbouring geometric steps share one resampling, and a table runs only "
+    "the ops that each image draws."
 )
+IN_PLACE = "Each step is timed in its place, on what the steps before it made."
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Report:
     transfer_ms: float
     """A batch to the device and back."""
     rows: list[Timing]
+    method: str = NOT_ADDITIVE
 
     @property
     def whole(self) -> Timing:
@@ -73,7 +76,8 @@ class Report:
         return 1000 * self.batch_size / (self.whole.median_ms + self.transfer_ms)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"images_per_second": round(self.images_per_second, 1)}
+        figures = {key: value for key, value in asdict(self).items() if key != "method"}
+        return figures | {"images_per_second": round(self.images_per_second, 1)}
 
     def to_csv(self) -> str:
         shared = {key: value for key, value in self.to_dict().items() if key != "rows"}

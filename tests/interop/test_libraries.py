@@ -14,7 +14,9 @@ from augviz.pictures.grid import Grid, View
 
 A = "import albumentations as A\n"
 V1 = "import torch\nfrom torchvision import transforms as T\n"
-V2 = "import torch\nfrom torchvision.transforms import v2 as T\n"
+V2 = (
+    "import torch\nfrom torchvision import tv_tensors\nfrom torchvision.transforms import v2 as T\n"
+)
 KERAS = "import keras\nfrom keras import layers as L\n"
 NORMAL = "[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]"
 SPOIL = "def blackout(image, **_): return image * 0 if random.random() < 0.15 else image\n"
@@ -24,7 +26,7 @@ RECIPES = {
     + f"""transform = A.Compose([
         A.RandomResizedCrop((24, 36), scale=(0.5, 1.0)), A.HorizontalFlip(),
         A.OneOf([A.Blur(3), A.Lambda(image=blackout, p=0.5)], p=0.9),
-        A.Rotate(10), A.Normalize({NORMAL}), A.pytorch.ToTensorV2()])""",
+        A.ShiftScaleRotate(0.05, 0.1, 10), A.Normalize({NORMAL}), A.pytorch.ToTensorV2()])""",
     "torchvision v1": V1
     + SPOIL
     + f"""transform = T.Compose([
@@ -34,6 +36,7 @@ RECIPES = {
     + SPOIL
     + f"""transform = T.Compose([
         T.ToImage(), T.RandomResizedCrop((24, 36), (0.5, 1.0)), T.RandomHorizontalFlip(), blackout,
+        T.RandomRotation(5, fill={{tv_tensors.Mask: 255, "others": 0}}),
         T.ToDtype(torch.float32, scale=True), T.Normalize({NORMAL})])""",
     "keras": KERAS
     + """
@@ -84,7 +87,7 @@ def test_a_recipe_opens_replays_is_blamed_and_comes_back_as_code(peers, dog, tmp
         assert {each["blame"] for each in crushed} == {"blackout"}
 
         number = next(n for n in pipeline.numbers.values() if n.name in ("scale", "factor"))
-        edited = pipeline.with_numbers({number.id: [0.1, 0.1]})
+        edited = pipeline.with_numbers({number.id: [0.1] * len(number.ends)})
         expected, text = outputs(edited), edited.as_code()
     assert distance(expected, first) > 0
     (folder := tmp_path / "copy").mkdir()
@@ -110,7 +113,8 @@ def _albumentations(format, fields):
         + """
 class Cut(T.Transform):
     def transform(self, given, _): return T.functional.crop(given, 0, 20, 30, 52)
-transform = T.Compose([T.RandomHorizontalFlip(1), Cut(), T.SanitizeBoundingBoxes()])""",
+transform = T.Compose([T.RandomHorizontalFlip(1), Cut(), T.SanitizeBoundingBoxes(),
+    T.ToPureTensor()])""",
         KERAS
         + """transform = [
     L.RandomFlip("horizontal", bounding_box_format="xywh"),
@@ -122,6 +126,7 @@ def test_labels_go_through(peers, dog, tmp_path, text):
     given = sample_of(dog, dog.kinds)
     with opened(tmp_path, text, dog) as pipeline:
         result = pipeline.run([given._replace(epoch=epoch) for epoch in range(6)], 0)
+        assert Grid(pipeline, dog, View(layers=frozenset(dog.kinds))).augment().overlay.shapes[0]
     assert not result.failures()
     for objects, mask, _ in (each.labels for each in result.samples):
         lines, columns = np.nonzero(mask == 2)

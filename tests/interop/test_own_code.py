@@ -84,6 +84,34 @@ def test_an_edited_number_runs_and_is_in_the_code(own, tmp_path):
     assert "partial(lift, most=0)" in text and "from train import mirror" in text
 
 
+def test_numbers_are_those_given_whatever_a_constructor_makes_of_them(own):
+    text = """
+        class Lift:
+            def __init__(self, by=1): self.amount = 2 * by
+            def __call__(self, image): return image // 2 + self.amount
+        transform = [Lift(10), np.flipud]
+    """
+    with own(text) as pipeline:
+        assert "Lift(by=10)" in pipeline.as_code()
+        edited = pipeline.with_numbers({"1:by": [4]})
+        assert distance(images(edited), photos()[:, ::-1] // 2 + 8) == 0
+        assert "Lift(by=4)" in edited.as_code()
+
+
+def test_further_views_and_hidden_steps_are_pointed_out(own):
+    text = """
+        class Compose:
+            transforms = [np.flipud]
+        class Two:
+            def __init__(self): self.base = Compose()
+            def __call__(self, image): return [image, image]
+        transform = Two()
+    """
+    with own(text) as pipeline:
+        hidden, views = pipeline.hints(())
+    assert "its `base`" in hidden and "several views" in views
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -115,6 +143,7 @@ def test_floats_that_a_fault_has_darkened_are_shown_dark(own):
         ("image[..., :2]", "uint8 of the shape [24, 36, 2]"),
         ("image * np.nan", "returned NaN"),
         ("None", "returned None"),
+        ("[image * 1.0, image * np.nan]", "returned NaN"),
     ],
 )
 def test_a_fault_names_its_step_and_sample_and_the_others_go_on(own, fault, words):
@@ -142,10 +171,11 @@ def test_a_hang_or_a_crash_is_named_and_the_worker_replaced(own, monkeypatch, fa
     """
     with own(text) as pipeline:
         monkeypatch.setattr(code, "STEP_SECONDS", 2)
-        for _ in range(2):
-            with pytest.raises(augviz.DataError, match=rf"odd \(step 2\) {words}.* on 2.png"):
-                pipeline.run(SAMPLES, 0)
-        assert distance(images(pipeline, SAMPLES[:2]), photos()[:2, ::-1]) == 0
+        (failure,) = pipeline.run(SAMPLES, 0).failures()
+        assert f"odd (step 2) {words}" in failure and "on 2.png" in failure
+        assert distance(images(pipeline), photos()[:, ::-1]) == 0
+        with pytest.raises(augviz.DataError, match=words):
+            pipeline.run([SAMPLES[2]._replace(epoch=epoch) for epoch in (1, 2)], 0)
 
 
 def test_saving_the_file_loads_it_again_and_a_bad_save_keeps_the_last(own, tmp_path):
@@ -173,6 +203,8 @@ def test_saving_the_file_loads_it_again_and_a_bad_save_keeps_the_last(own, tmp_p
         ("", "no.such.module:transform", "No module named 'no'"),
         ("def transforms(image): pass", "train.py:transform", "Did you mean 'transforms'?"),
         ("transform = 3", "train.py:transform", "is of type int"),
+        ("transform = {'train': abs}", "train.py:transform", "as in transform.train"),
+        ("transform = {'train': abs}", "train.py:transform.tran", "Did you mean 'train'?"),
         ("import timm_", "train.py:transform", "No module named 'timm_' (train.py, line 2)"),
         ("sys.exit(3)", "train.py:transform", "SystemExit: 3"),
         ("def transform(image): 1 / 0", "train.py:transform", "transform (step 1) failed on"),

@@ -260,7 +260,7 @@ def test_every_label_follows_through_mixed_sizes_as_in_apply():
 def test_images_of_an_unknown_shape_take_the_first_ones():
     decoded = slices([encoded(photo) for photo in photos()]).map(tf.io.decode_image)
     assert distance(joined(augviz.augment_dataset(decoded, NONE)), photos()) == 0
-    with pytest.raises(tf.errors.InvalidArgumentError, match="Give the policy a .{1,2}size"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"Give the policy a .{1,2}size"):
         list(augviz.augment_dataset(generated([noise(4, 4, 3), noise(5, 4, 3)]), NONE))
 
 

@@ -1,4 +1,4 @@
-"""Read back what a transform was made with, and make it again with other numbers."""
+"""The numbers that a transform was made with, and the same transform with others."""
 
 import inspect
 import math
@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from augviz.interop.guest.constructors import made_with, note
 from augviz.interop.messages import Number, Value
 
 _NO_AMOUNTS = re.compile(r"interpolation|mode|seed|fill|max_pixel|^mean$|^std$|axis|channels|bins")
-_SIDES = re.compile(r"size|shape|grid|padding")
+_SIDES = re.compile(r"size|shape|grid|padding|height$|width$")
 
 
 def defaults_of(transform: Any) -> dict[str, Any]:
@@ -29,23 +30,12 @@ def defaults_of(transform: Any) -> dict[str, Any]:
 
 
 def arguments_of(transform: Any) -> dict[str, Any] | None:
-    """None if it has not kept one that its constructor needs."""
-    defaults = defaults_of(transform)
-    if _function_of(transform):
-        given = {
-            key: value for key, value in defaults.items() if value is not inspect.Parameter.empty
-        }
-        return given | getattr(transform, "keywords", {})
-    kept = transform.get_config() if hasattr(transform, "get_config") else {}
-    kept = {key: kept[key] for key in defaults if key in kept} | {
-        key: getattr(transform, key)
-        for key in defaults
-        if key not in kept and hasattr(transform, key)
-    }
-    # torchvision keeps None for an amount of 0.
-    kept |= {key: 0 for key in kept if kept[key] is None and is_default(defaults[key], 0)}
-    lost = (defaults[key] is inspect.Parameter.empty for key in defaults if key not in kept)
-    return None if any(lost) else kept
+    """None if they are not known."""
+    if not _function_of(transform):
+        return made_with(transform)
+    defaults = defaults_of(transform).items()
+    given = {key: value for key, value in defaults if value is not inspect.Parameter.empty}
+    return given | getattr(transform, "keywords", {})
 
 
 def is_default(value: Any, default: Any) -> bool:
@@ -83,7 +73,8 @@ def remade(transform: Any, numbers: Mapping[str, Value]) -> Any:
             arguments[name] = {**arguments[name], part: value} if part else value
     if function := _function_of(transform):
         return partial(function, **arguments)
-    return type(transform)(**arguments)
+    note(fresh := type(transform)(**arguments), (), arguments)
+    return fresh
 
 
 def _function_of(transform: Any) -> Any:
@@ -108,8 +99,15 @@ def _number(key: str, name: str, value: Any, is_written: bool) -> Number:
     most = 1 if name == "p" or (0.25 < most <= 2 and not is_whole and ends.max() <= 1) else most
     step = 1 if is_whole else min(0.5, 10 ** math.floor(math.log10(most / 50)))
     most = round(math.ceil(round(most / step, 6)) * step, 9)
-    plain = [int(end) if is_whole else round(float(end), 9) for end in ends]
-    low = -most if ends.min() < 0 else 0
+    plain = [int(end) if is_whole else float(end) for end in ends]
+    is_signed = ends.min() < 0 or (len(ends) == 2 and not ends.any())
+    low = -most if is_signed else min(1, ends.min()) if is_whole and _SIDES.search(name) else 0
     return Number(
-        key, name, (plain[0], plain[1]) if plain[1:] else plain[0], low, most, step, is_written
+        key,
+        name,
+        (plain[0], plain[1]) if plain[1:] else plain[0],
+        float(low),
+        most,
+        step,
+        is_written,
     )

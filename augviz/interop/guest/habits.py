@@ -15,7 +15,7 @@ _TRIES = 6
 def learn(runner: Runner, root: Step, forms: int, sample: Sample) -> Habits:
     # Half of the tries have every step on, so that a rare one is seen too.
     certain = {step.key: Change(on=True) for step in root.walk()}
-    orders = [Order(seed, certain if seed % 2 else {}) for seed in range(_TRIES)]
+    orders = [Order(seed, certain if seed % 2 else {}, {}) for seed in range(_TRIES)]
 
     def failures(form: int) -> int:
         outcomes = (runner.run(sample, order, Habits(form)) for order in orders[:2])
@@ -31,12 +31,12 @@ def learn(runner: Runner, root: Step, forms: int, sample: Sample) -> Habits:
     scales = {key: scale for key, (_, scale) in notes.scales.items() if scale}
     converters = frozenset(key for key, is_same in notes.looks_the_same.items() if is_same)
     unheld = frozenset(key for (key, *_), outputs in notes.outputs.items() if len(outputs) > 1)
-    return Habits(form, scales, converters, unheld)
+    return Habits(form, scales, converters, unheld, notes.has_views)
 
 
 class _Notes:
     def __init__(self) -> None:
-        self.seed = 0
+        self.seed, self.has_views = 0, False
         self.scales: dict[str, tuple[float, Scale | None]] = {}
         self.looks_the_same: dict[str, bool] = {}
         self.outputs: dict[tuple[str, int, object], set[object]] = {}
@@ -45,6 +45,7 @@ class _Notes:
         """The widest output tells the scale, since a fault may have darkened another."""
         key, spread = step.key, float(np.ptp(after.values.astype(np.float32)))
         self.outputs.setdefault((key, self.seed, before.digest), set()).add(after.digest)
+        self.has_views |= after.views > 1
         if (before.holder, before.digest) == (after.holder, after.digest):
             self.scales[key] = np.inf, None  # a change of scale would never be left out
             return None

@@ -5,13 +5,14 @@ import os
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from augviz.errors import DataError, unknown
+from augviz.interop.guest import constructors
 
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 _OURS = str(Path(__file__).parents[2])
@@ -23,17 +24,19 @@ def find(place: str, name: str) -> Any:
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or its import goes online
     label, sys.argv = Path(place).name, [place]
     try:
-        found: Any = _imported(place)
-        for part in name.split("."):
-            if not hasattr(found, part):
-                known = [key for key in dir(found) if _may_be_meant(key, getattr(found, key, 0))]
-                raise DataError(f"{label} has an {unknown('name', part, known or ['none'])}")
-            found = getattr(found, part)
-        found = found() if _makes_one(found) else found
+        with constructors.noting():
+            found: Any = _imported(place)
+            for part in name.split("."):
+                found = _member(found, part, label)
+                found = found() if _makes_one(found) else found
     except DataError:
         raise
     except (Exception, SystemExit) as error:
         raise DataError(f"Cannot load {label}: {described(error)}") from None
+    if isinstance(found, Mapping) and found:
+        raise DataError(
+            f"{name} in {label} is a dict. Add a key, as in {name}.{next(iter(found))}."
+        )
     parts = found if isinstance(found, list | tuple) else [found]
     if not all(map(callable, parts)):
         raise DataError(
@@ -74,6 +77,19 @@ def _imported(place: str) -> ModuleType:
     module.__file__, sys.modules[module.__name__] = place, module
     exec(compile(file.read_bytes(), place, "exec"), vars(module))
     return module
+
+
+def _member(holder: Any, name: str, label: str) -> Any:
+    if isinstance(holder, Mapping):
+        known = dict(holder)
+    elif hasattr(holder, name):
+        return getattr(holder, name)
+    else:
+        members = {key: getattr(holder, key, None) for key in dir(holder)}
+        known = {key: value for key, value in members.items() if _may_be_meant(key, value)}
+    if name not in known:
+        raise DataError(f"{label} has an {unknown('name', name, [*map(str, known)] or ['none'])}")
+    return known[name]
 
 
 def _may_be_meant(name: str, value: Any) -> bool:

@@ -24,6 +24,12 @@ def image_in(value: Any) -> Any:
     return image_in(value[0]) if isinstance(value, list | tuple) and value else value
 
 
+def views_in(value: Any) -> list[Any]:
+    """All of them if it is a list of images, as for self-supervised training."""
+    is_list = isinstance(value, list | tuple) and len({type(each) for each in value}) == 1
+    return [image_in(each) for each in value] if is_list else [image_in(value)]
+
+
 def values_of(image: Any) -> np.ndarray:
     """[H, W, C], in the image's own type and scale."""
     if isinstance(image, Image.Image):

@@ -4,22 +4,22 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-_WIDTH = 200
+_WIDTH = 80
 
 
 class Progress(NamedTuple):
     turn: int = 0
     row: int = 0
-    step: str = ""
+    key: str = ""
 
 
 class ProgressFile:
     def __init__(self, path: Path) -> None:
         self._file, self._turns, self.row = path.open("r+b", buffering=0), count(1), 0
 
-    def note(self, step: str) -> None:
+    def note(self, key: str) -> None:
         self._file.seek(0)
-        self._file.write(f"{next(self._turns)} {self.row} {step}".encode().ljust(_WIDTH)[:_WIDTH])
+        self._file.write(f"{next(self._turns)} {self.row} {key}".encode().ljust(_WIDTH)[:_WIDTH])
 
 
 def read_progress(path: Path) -> Progress:

@@ -13,7 +13,7 @@ from augviz.data.samples import Labels, Sample
 from augviz.interop.guest import seeding
 from augviz.interop.guest.libraries.plain import Library
 from augviz.interop.guest.loading import described, users_modules
-from augviz.interop.guest.pictures import NoPicture, as_levels, image_in, values_of
+from augviz.interop.guest.pictures import NoPicture, as_levels, image_in, values_of, views_in
 from augviz.interop.guest.progress import ProgressFile
 from augviz.interop.guest.steps import Step
 from augviz.interop.messages import Call, Edits, Habits, Order, Outcome, Scale
@@ -27,6 +27,7 @@ class Seen(NamedTuple):
     scale: Scale
     holder: str
     """Its type."""
+    views: int
 
     @property
     def digest(self) -> tuple[object, ...]:
@@ -80,7 +81,11 @@ class Runner:
         on = self._order.changes.get(step.key, Change()).on
         is_off = (on is False or step.key in self._off) and step.key not in self._habits.converters
         result, call = _passed_on(arguments, keywords), Call(step.key)
-        if not (step.key and self._has_ended) and not is_off:
+        is_idle = is_off or bool(step.key and self._has_ended)
+        if not is_idle and step.key in self._order.stuck:
+            call = Call(step.key, failure=self._order.stuck[step.key])
+            self._failure = self._failure or call.failure
+        elif not is_idle:
             self._hold(step)
             with _certain(step.transform, bool(on)):
                 if step.branches or not step.key:
@@ -110,16 +115,17 @@ class Runner:
         scale = self._look(step, before, after) if self._look else self._habits.scales.get(step.key)
         self._scale = scale if scale and fired else self._scale
         values = tuple((key, float(v)) for key, v in drawn.items() if fired and _is_amount(v))
-        return result, Call(step.key, fired, values, seconds)
+        return result, Call(step.key, fired, values, seconds, holder=after.holder)
 
     def _seen(self, data: Any) -> Seen:
-        image = image_in(data)
-        values = values_of(image)
-        return Seen(values, self._scale, f"{type(image).__name__} {values.dtype}")
+        views = views_in(data)
+        values, *_ = map(values_of, views)
+        holder = f"{type(views[0]).__name__} of {values.dtype}"
+        return Seen(values, self._scale, holder, len(views))
 
     def _hold(self, step: Step) -> None:
         """Each step has draws of its own, so switching one off holds the others'."""
-        self._progress.note(step.title if step.key else "")
+        self._progress.note(step.key)
         self._turns[step.key] += 1
         sample = self._sample
         names = int(self._order.seed), int(sample.epoch), int(sample.id)

@@ -9,7 +9,8 @@ from typing import Any
 from wrapt import CallableObjectProxy
 
 from augviz.errors import DataError
-from augviz.interop.guest.arguments import numbers_of, remade
+from augviz.interop.guest.arguments import arguments_of, numbers_of, remade
+from augviz.interop.guest.constructors import note
 from augviz.interop.guest.loading import described
 from augviz.interop.messages import Edits, Transform
 
@@ -64,11 +65,17 @@ class Step:
         for branch in self.branches:
             yield from branch.walk()
 
+    def hidden(self) -> Iterator[tuple["Step", str]]:
+        """Each step that holds a container which it calls itself, with that attribute."""
+        for step in self.walk():
+            held = {} if step.branches else getattr(step.transform, "__dict__", {})
+            yield from [(step, name) for name, each in held.items() if _within(each)][:1]
+
     def outlined(self) -> Transform:
         words = (getattr(self.transform, "func", self.transform).__doc__ or "").strip()
         help = " ".join(words.partition("\n\n")[0].split()).partition(". ")[0][:200].rstrip(".")
         numbers = tuple(numbers_of(self.key, self.transform))
-        numbers = tuple(each for each in numbers if not self.branches or each.name == "p")
+        numbers = tuple(each for each in numbers if not self.branches or each.name in ("p", "n"))
         branches = tuple(branch.outlined() for branch in self.branches)
         return Transform(self.key, self.name, help and f"{help}.", numbers, branches)
 
@@ -79,6 +86,7 @@ class Step:
         if self.branches:
             container = copy.copy(self.transform)
             vars(container).update(numbers)
+            note(container, (), (arguments_of(self.transform) or {}) | numbers)
             return Step(self.key, container, tuple(each.edited(edits) for each in self.branches))
         try:
             return Step(self.key, remade(self.transform, numbers), ()) if numbers else self

@@ -37,8 +37,19 @@ def load(place: str, name: str, habits: Habits, progress: Path) -> Outline:
     library = library_of(find(place, name))
     root = library.root
     _held = _Held(name.rpartition(".")[2], root, library, habits, ProgressFile(progress))
+    hints = (
+        f"{step.title} calls a Compose of its own. To see inside, give --pipeline its `{held}`."
+        for step, held in root.hidden()
+    )
     files = tuple(module.__file__ or "" for module in users_modules())
-    return Outline(library.title, root.outlined().branches, library.refusals, library.needs, files)
+    return Outline(
+        library.title,
+        root.outlined().branches,
+        library.refusals,
+        library.needs,
+        files,
+        tuple(hints),
+    )
 
 
 def learn_habits(sample: Sample) -> Habits:
@@ -56,13 +67,13 @@ def run(edits: Edits, samples: Sequence[Sample], orders: Sequence[Order]) -> lis
 
 
 def time(edits: Edits, samples: Sequence[Sample]) -> dict[str, float]:
-    """Seconds by the key of each outermost step, and under "" what lies between them."""
+    """Seconds by the key of each step, and under "" what lies between them."""
     runner, spent = _runner(edits), defaultdict[str, float](float)
     for _held.progress.row, sample in enumerate(samples):
-        outcome = runner.run(sample, Order(0, {}), _held.habits)
+        outcome = runner.run(sample, Order(0, {}, {}), _held.habits)
         if outcome.failure:
             raise DataError(outcome.failure)
-        own = [(call.key.partition(".")[0], call.seconds) for call in outcome.calls]
+        own = [(call.key, call.seconds) for call in outcome.calls]
         for key, seconds in [*own, ("", max(runner.seconds - sum(s for _, s in own), 1e-7))]:
             spent[key] += seconds
     return dict(spent)

@@ -14,6 +14,7 @@ from augviz.interop.guest.steps import Chain, Step
 _HOMES = {
     "albumentations": ("A", "import albumentations as A"),
     "torchvision.transforms.v2": ("v2", "from torchvision.transforms import v2"),
+    "torchvision.tv_tensors": ("tv_tensors", "from torchvision import tv_tensors"),
     "torchvision.transforms": ("transforms", "from torchvision import transforms"),
     "keras": ("keras.layers", "import keras"),
 }
@@ -39,8 +40,6 @@ class Writer:
             self._imports.add(self._chain[1])
             return self._chain[0].format(f"[\n{listed}{margin}]")
         keywords = self._keywords(step.transform, but="transforms")
-        processors = getattr(step.transform, "processors", {}) if not step.key else {}
-        keywords += [f"{_PARAMS[k]}={self._value(each.params)}" for k, each in processors.items()]
         arguments = ", ".join([f"[\n{listed}{margin}]", *keywords])
         return f"{self._named(type(step.transform))}({arguments})"
 
@@ -49,7 +48,7 @@ class Writer:
         if given is None:
             return ["..."]
         kept = (k for k in given if k != but and not is_default(given[k], defaults.get(k, ...)))
-        return [f"{key}={self._value(given[key])}" for key in kept if given[key] != {}]
+        return [f"{key}={self._value(given[key])}" for key in kept]
 
     def _value(self, value: Any) -> str:
         if isinstance(value, Enum):
@@ -60,7 +59,7 @@ class Writer:
         if isinstance(value, dict):
             items = ", ".join(f"{self._value(k)}: {self._value(v)}" for k, v in value.items())
             return f"{{{items}}}"
-        if hasattr(value, "tolist"):
+        if hasattr(value, "tolist") and not inspect.isclass(value):
             return self._value(value.tolist())
         if isinstance(value, partial):
             self._imports.add("from functools import partial")
@@ -70,7 +69,7 @@ class Writer:
         if type(value).__module__ == "torch":  # a type of element
             self._imports.add("import torch")
         if type(value).__module__ in ("builtins", "torch"):
-            return repr(round(value, 9) if isinstance(value, float) else value)
+            return repr(value)
         return f"{self._named(type(value))}({', '.join(self._keywords(value))})"
 
     def _named(self, thing: Any) -> str:
@@ -83,9 +82,6 @@ class Writer:
                 return f"{prefix}.{name}"
         self._imports.add(f"from {module} import {name}" if module != "builtins" else "")
         return name
-
-
-_PARAMS = {"bboxes": "bbox_params", "keypoints": "keypoint_params"}
 
 
 def _lambda_source(function: Any) -> str:

@@ -29,7 +29,7 @@ def server(folder):
 def test_a_slider_repaints_one_tab_and_reaches_the_code(page, open_tab, server):
     first = tiles(page)
     with repainting(page):
-        slider(page.locator(".av-deck"), "factor").press("Home")
+        slider(page.locator(".av-deck"), "dim, factor").press("Home")
     assert tiles(page).max() == 0
     page.get_by_role("tab", name="Code").click()
     expect(page.locator("code")).to_contain_text("partial(dim, factor=0.0)")
@@ -38,7 +38,7 @@ def test_a_slider_repaints_one_tab_and_reaches_the_code(page, open_tab, server):
 
 def test_inspect_blames_a_step_and_compare_has_a_policy(page):
     with repainting(page):
-        slider(page.locator(".av-deck"), "factor").press("Home")
+        slider(page.locator(".av-deck"), "dim, factor").press("Home")
     page.locator(".av-tile").first.click()
     expect(page.locator(".av-still")).to_have_count(3)
     expect(page.get_by_text("from dim at step 2").first).to_be_visible()

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from augviz.data.samples import Labels, Sample
+from augviz.interop.guest import constructors
 from augviz.interop.guest.libraries.plain import Form, Library, moved, real_boxes
 from augviz.interop.guest.pictures import values_of
 from augviz.interop.guest.steps import Chain, Step
 
-_SETTINGS = ("interpolation", "fill", "fill_mask")
+_SETTINGS = ("interpolation", "fill", "fill_mask", "seed")
 _IN_SHARES = ("yolo", "albumentations")
 _STARTS = {"coco": 0.0, "yolo": 0.5}
 """For the formats with a width and a height: how far into the box its x and y lie."""
@@ -23,7 +24,8 @@ class Albumentations(Library):
 
     def __init__(self, root: Step) -> None:
         if isinstance(root.transform, Chain):
-            root = Step.of(sys.modules["albumentations"].Compose(root.transform.transforms))
+            with constructors.noting():
+                root = Step.of(sys.modules["albumentations"].Compose(root.transform.transforms))
         self._processors = getattr(root.transform, "processors", {})
         self._params = {name: each.params for name, each in self._processors.items()}
         super().__init__(root)

@@ -73,6 +73,8 @@ class Torchvision(Library):
         self, transform: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
     ) -> tuple[Any, Mapping[str, Any]]:
         drawn: dict[str, Any] = {}
+        if type(transform).__name__ == "ToPureTensor" and arguments[1:]:  # boxes keep their format
+            return (transform(arguments[0]), *arguments[1:]), drawn
         if not (draw := getattr(transform, "make_params", None)):
             return transform(*arguments, **keywords), drawn
 

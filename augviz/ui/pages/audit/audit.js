@@ -8,7 +8,7 @@ const POLL_MS = 700;
 const CHOSEN = "augviz-audit-flag";
 const ANY = { name: "faulty", title: "Any fault", rule: "Any of the next five" };
 const WELCOME = "A grid of 12 misses a fault that hits 1% of samples nine times in ten. " +
-  "Run the audit to take every image through the policy, and to see how often each of these happens, and why.";
+  "Run the audit to augment every image several times, and to see how often each of these happens, and why.";
 
 /** The Audit page's results. They are asked for again and again while the audit runs. */
 export default class Audit {

@@ -2,6 +2,8 @@ import { make, restyle, write } from "../../shared/browser/dom.js";
 import { Measured } from "../../shared/stage/measured.js";
 import { Stage } from "../../shared/stage/stage.js";
 
+const MOST_COSTS = 6;
+
 export default class Explore extends Stage {
   /** @param {HTMLElement} root */
   constructor(root, data) {
@@ -10,7 +12,7 @@ export default class Explore extends Stage {
   }
 }
 
-/** What each step costs. */
+/** What the dearest steps cost. Timings has them all. */
 class Costs extends Measured {
   expire() {
     super.expire();
@@ -24,7 +26,9 @@ class Costs extends Measured {
       this.element.querySelector("span"),
       `${device} · ${rows[0].median_ms.toFixed(1)} ms a batch of ${batch_size}`,
     );
-    const steps = rows.filter((row) => ["fit", "step"].includes(row.kind));
+    const every = rows.filter((row) => ["fit", "step"].includes(row.kind));
+    const dearest = every.toSorted((a, b) => b.own_ms - a.own_ms).slice(0, MOST_COSTS);
+    const steps = every.filter((step) => dearest.includes(step));
     const longest = Math.max(...steps.map((step) => step.own_ms), 0.001);
     const items = steps.map(({ title, own_ms }) => {
       const bar = make("i");

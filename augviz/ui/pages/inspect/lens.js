@@ -77,7 +77,7 @@ export class Lens {
     const { side, title, note } = this.panes.place;
     const { partner, footprint } = film.frames[index];
     write(title, partner ? "Partner" : "On the source");
-    write(note, note.title = partner ? partner.name : "dashed is before");
+    write(note, note.title = partner?.name ?? (footprint.frame.length ? "dashed is before" : ""));
     const shown = picture(film, partner ? `partner${index}` : "source");
     this.#fit(side, shown);
     side.element.style.setProperty("--shrink", 1);

@@ -11,7 +11,7 @@ from augviz.policy.scaling import at_side
 from augviz.timing.chart import timings_chart
 from augviz.timing.devices import devices
 from augviz.timing.measure import measure
-from augviz.timing.report import NOT_ADDITIVE, Report
+from augviz.timing.report import Report
 from augviz.ui.shared import memory
 from augviz.ui.shared.activity import ACTIVITY, STOPWATCH
 from augviz.ui.shared.downloads import offer
@@ -76,12 +76,12 @@ def _show_report(workspace: Workspace, report: Report, model_rate: float | None)
         whole = report.whole
         st.metric("Images a second", f"{report.images_per_second:,.0f}")
         st.metric(f"A batch of {report.batch_size} at {report.size}", f"{whole.median_ms:.1f} ms")
-        st.metric("Compiling, once", f"{report.compile_ms / 1000:.1f} s")
+        once = "The first batch" if workspace.document.shows_own else "Compiling, once"
+        st.metric(once, f"{report.compile_ms / 1000:.1f} s")
         st.metric("Transfer of a batch, there and back", f"{report.transfer_ms:.1f} ms")
         st.caption(
             f"Medians of {report.rounds} rounds after a warm-up, each waiting for the device. "
-            "The baseline is unpacking and repacking the batch, with every step off. "
-            f"Compiling and transfer are not in the bars. {NOT_ADDITIVE}"
+            f"Compiling and transfer are not in the bars. {report.method}"
         )
         offer(workspace, "Download CSV", "timings.csv", report.to_csv())
     with st.expander("The numbers, in milliseconds a batch"):

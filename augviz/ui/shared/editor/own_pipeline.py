@@ -41,7 +41,7 @@ def show(workspace: Workspace, own: OwnPipeline) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="policy"):
         st.header(f"{own.loaded.outline.library} pipeline", anchor=False)
         st.button(
-            "Back to the file's",
+            "Discard edits",
             icon=":material/undo:",
             on_click=partial(_edit, workspace, lambda own: replace(own, edits=Edits())),
             disabled=own.edits == Edits(),
@@ -64,18 +64,19 @@ def _step(workspace: Workspace, own: OwnPipeline, transform: Transform) -> None:
         _edit(workspace, lambda own: own.switched(key, on))
 
     with st.container(border=True):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.toggle(
-                f"**{key}. {as_text(transform.name)}**",
-                disabled=is_converter,
-                help="Later steps depend on what it does." if is_converter else None,
-                **held(f"own-{key}", key not in own.edits.off, set_on),
-            )
-            st.caption(as_text(transform.help))
+        head, body = st.columns([1, _ACROSS], gap="medium", vertical_alignment="center")
+        head.toggle(
+            f"**{key}. {as_text(transform.name)}**",
+            disabled=is_converter,
+            help=as_text(transform.help),
+            **held(f"own-{key}", key not in own.edits.off, set_on),
+        )
+        if is_converter:
+            body.caption("It only converts, and later steps depend on that.")
         numbers = [] if is_converter else [own.numbers[each.id] for each in transform.numbers]
         for first in range(0, len(numbers), _ACROSS):
             for column, number in zip(
-                st.columns(_ACROSS, gap="medium"), numbers[first:], strict=False
+                body.columns(_ACROSS, gap="medium"), numbers[first:], strict=False
             ):
                 with column:
                     _slider(workspace, own.version, number)
@@ -92,7 +93,7 @@ def _slider(workspace: Workspace, version: int, number: Number) -> None:
     low, high, step, *ends = map(kind, (number.low, number.high, number.step, *number.ends))
     value = tuple(ends) if ends[1:] else ends[0]
     state = held(f"own-{version}-{number.id}", value, set_value)
-    st.slider(as_text(number.name), low, high, step=step, format="%g", **state)
+    st.slider(as_text(number.name), low, high, step=step, format="%.4g", **state)
 
 
 def _code(own: OwnPipeline) -> None:

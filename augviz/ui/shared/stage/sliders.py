@@ -85,7 +85,6 @@ SLIDERS = {
         _mix,
     ),
 }
-_THUMBS = {1: ("",), 2: ("low", "high")}
 ADDABLE = {next(iter(slider.keys)) for slider in SLIDERS.values()}
 
 
@@ -93,10 +92,7 @@ def scales_of(subject: Subject) -> dict[str, Scale]:
     if isinstance(subject, Policy):
         return {name: slider.scale for name, slider in SLIDERS.items()}
     return {
-        each.id: Scale(
-            each.name, each.high, each.step, "plain", "", each.low, _THUMBS[len(each.ends)]
-        )
-        for each in _featured(subject)
+        each.id: _scale_of(each, subject.transforms[each.key].name) for each in _featured(subject)
     }
 
 
@@ -120,7 +116,7 @@ def describe(subject: Subject, collection: Collection) -> dict[str, State]:
             each.id: {
                 "values": each.ends,
                 "max": each.high,
-                "meaning": f"{subject.transforms[each.key].name}, step {each.key}",
+                "meaning": f"{each.name}, at step {each.key}",
             }
             for each in _featured(subject)
         }
@@ -130,13 +126,29 @@ def describe(subject: Subject, collection: Collection) -> dict[str, State]:
     }
 
 
+def _scale_of(number: Number, label: str) -> Scale:
+    name = number.name
+    thumbs = (f"least {name}", f"most {name}") if number.ends[1:] else (name,)
+    return Scale(label, number.high, number.step, "plain", "", number.low, thumbs)
+
+
 def _featured(own: OwnPipeline) -> list[Number]:
     """As many as a policy has: amounts that the author set, each of another step if possible."""
 
-    def rank(number: Number) -> tuple[bool, bool, int]:
-        is_size = number.name.startswith(("size", "height", "width"))
-        siblings = [each.id for each in own.transforms[number.key].numbers if each.is_written]
-        return is_size, not number.is_written, [*siblings, number.id].index(number.id)
+    def rank(number: Number) -> tuple[int, ...]:
+        siblings = own.transforms[number.key].numbers
+        amounts = [each.id for each in siblings if each.is_written and not is_size(each)]
+        place = [*amounts, number.id].index(number.id)
+        return (
+            is_size(number),
+            not number.is_written,
+            number.name == "p",
+            place,
+            number.key.count("."),
+        )
+
+    def is_size(number: Number) -> bool:
+        return number.name.startswith(("size", "height", "width"))
 
     converters = own.loaded.habits.converters
     numbers = [each for each in own.numbers.values() if each.key not in converters]
