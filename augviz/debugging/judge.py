@@ -73,7 +73,8 @@ class Judge:
             "mostly_fill": 1 - shown / self._covers[origins],
             **dict(zip(("blown_out", "crushed", "blank"), spoilt, strict=True)),
             "object_lost": losses.max(axis=1),
-            "unchanged": self._unchanged(result, pixels, origins),
+            "unchanged": self._unchanged(result, pixels, origins)
+            * (losses[:, :2].max(axis=1) == 0),
         }
         unknown = {"mostly_fill": coverage is None, "object_lost": outputs[0].labels.is_empty}
         table = np.stack([measures[name] for name in FLAGS], axis=1).clip(0, 1)

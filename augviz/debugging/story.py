@@ -14,7 +14,10 @@ _WORTH_SAYING = 0.05
 
 def frames_of(film: Film) -> list[Data]:
     """The source, then a frame for each step."""
-    source = {"key": "", "title": "Source", "caption": film.case.samples[0].name, "partner": None}
+    own = film.case.samples[0]
+    view = film.result.first_view(-1)
+    caption = own.name + (f", fitted to {view[1]}" if view and view[1] != own.size else "")
+    source = {"key": "", "title": "Source", "caption": caption, "partner": None}
     frames = [source, *(_frame(film, step) for step in film.steps)]
     pairs = zip(frames, film.footprints(), strict=True)
     return [frame | {"footprint": footprint._asdict()} for frame, footprint in pairs]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from augviz.autograph import unconverted
 from augviz.engine import inputs
 from augviz.engine.buffers import to_tensor
@@ -86,7 +88,8 @@ def apply(
     result = renamed(result, masks := mask_key(result), MASKS)
     refuse_mistaken_keys(result, policy, training)
     images = inputs.read_images(photos := inputs.images_in(result), policy.lead is not None)
-    is_listed = policy.lead is not None and inputs.is_list_of_photos(photos)
+    if is_listed := policy.lead is not None and inputs.is_list_of_photos(photos):
+        photos = list(map(np.asarray, photos))
     ids = result.get("ids") if ids is None else ids
     if training and ids is None and policy.is_random:
         inputs.refuse_repeated_draws(seed, epoch)

@@ -185,6 +185,7 @@ def _geometry(step: PlannedStep, canvas: Canvas, draw: Draw) -> Values:
     if hook := op.kernel if op.kind is Kind.MATRIX else op.placement:
         matrix = call(hook, step.settings | draw.values, canvas=canvas)
         onto = step.settings.get("size") or canvas.size
+        onto = call(op.onto, draw.values, canvas=canvas) if op.onto else onto
     elif op.kind is Kind.WINDOW:
         left, top, width, height, whole_pixels, onto = call(op.kernel, draw.values, canvas=canvas)
         onto = onto or canvas.size

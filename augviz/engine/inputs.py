@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from augviz.engine.tracing import is_traced_by_tf_data
 from augviz.errors import DataError, shorten
@@ -37,14 +38,18 @@ def images_in(batch: Mapping[str, Any]) -> Any:
 def is_list_of_photos(value: Any) -> bool:
     """Even of one size, they are too large to stack for nothing."""
     photos = _items(value)
-    return bool(photos) and tf.executing_eagerly() and all(hasattr(p, "dtype") for p in photos)
+    return bool(photos) and tf.executing_eagerly() and all(map(_is_array, photos))
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "dtype") or isinstance(value, Image.Image)
 
 
 def read_images(value: Any, of_any_size: bool = False) -> Tensor:
     """For a list of photos of any size, a batch of their first pixels stands in."""
     if of_any_size and is_list_of_photos(value):
         kinds = {(np.ndim(each), np.shape(each)[2:], np.asarray(each).dtype) for each in value}
-        if len(kinds) > 1 or kinds.pop()[0] != 3 or not all(map(np.size, value)):
+        if len(kinds) > 1 or kinds.pop()[0] != 3 or not all(np.size(each) for each in value):
             raise DataError("Images must all be [H, W, C], not empty, and of one type and depth.")
         value = np.stack([np.asarray(each)[:1, :1] for each in value])
     elif len({tuple(getattr(each, "shape", ())) for each in _items(value)}) > 1:

@@ -29,7 +29,7 @@ class OwnPipeline(Pipeline):
     version: int
     loaded: Loaded = field(compare=False)
     edits: Edits = field(default_factory=Edits)
-    times_itself = True
+    moves_outlines, times_itself = False, True
 
     @classmethod
     def open(cls, address: str, collection: Collection) -> "OwnPipeline":

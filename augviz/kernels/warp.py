@@ -52,10 +52,12 @@ def warp(
     projective: bool = False,
     upright: bool = False,
     size: Size | None = None,
+    mirrors: bool = False,
 ) -> Pixels:
     """Follow `transforms` from each pixel of an output of `size`, and read the source there.
 
-    `upright` says that none turns or slants, so that all lines read the same columns.
+    `upright` says that none turns or slants, so that all lines read the same columns. With
+    `mirrors`, a point beyond a transform's taps is reflected back, and not held at their edge.
     """
     (height, width), nudge = pixels.size, tie_break(pixels.size)
     route = [[*map(_per_row, (t.matrix, t.window - nudge, t.taps))] for t in transforms]
@@ -66,7 +68,7 @@ def warp(
         return (first_line + _to_index(line)) * width + _to_index(column)
 
     def read_nearest(x: Tensor, y: Tensor) -> Pixels:
-        x, y, inside_x, inside_y = _follow(route, x, y, projective, upright)
+        x, y, inside_x, inside_y = _follow(route, x, y, projective, upright, mirrors)
         index = index_of(tf.floor(x + nudge), tf.floor(y + nudge))
         index = barrier(tf.where(inside_x & inside_y, index, -1))
         return flat.moved(lambda word: tf.gather(word, index)).where(index >= 0, grey).settled()
@@ -79,7 +81,7 @@ def warp(
     blend = _blend_packed if isinstance(pixels, Packed) else _blend_floats
 
     def read_bilinear(x: Tensor, y: Tensor) -> Pixels:
-        x, y, inside_x, inside_y = _follow(route, x, y, projective, upright)
+        x, y, inside_x, inside_y = _follow(route, x, y, projective, upright, mirrors)
         # Stored, because computed twice an index and its weights can round to different sides of a
         # pixel. A negative value marks fill.
         x, y = (
@@ -99,7 +101,12 @@ def warp(
 
 
 def _follow(
-    route: list[list[list[Tensor]]], x: Tensor, y: Tensor, projective: bool, upright: bool
+    route: list[list[list[Tensor]]],
+    x: Tensor,
+    y: Tensor,
+    projective: bool,
+    upright: bool,
+    mirrors: bool,
 ) -> tuple[Tensor, ...]:
     """Where points end, and whether each coordinate stayed within every window."""
     inside_x = inside_y = tf.constant(True)
@@ -115,6 +122,8 @@ def _follow(
         inside_x &= (to_x >= left) & (to_x < right)
         inside_y &= (to_y >= top) & (to_y < bottom)
         left, top, right, bottom = taps
+        if mirrors:
+            to_x, to_y = _reflected(to_x, left, right), _reflected(to_y, top, bottom)
         x, y = _clamp(to_x, left, right), _clamp(to_y, top, bottom)
     return x, y, inside_x, inside_y
 
@@ -128,6 +137,13 @@ def _clamp(values: Tensor, low: Tensor, high: Tensor) -> Tensor:
     # Comparisons become one instruction each; XLA's minimum and maximum also look for NaN.
     values = tf.where(values > low, values, low)
     return tf.where(values < high, values, high)
+
+
+def _reflected(values: Tensor, first: Tensor, last: Tensor) -> Tensor:
+    """About the outer edges of the pixels with these centres."""
+    length, offset = last - first + 1, values - (first - 0.5)
+    folded = length - tf.abs(offset - 2 * length * tf.floor(offset / (2 * length)) - length)
+    return tf.where((offset >= 0) & (offset <= length), values, folded + (first - 0.5))
 
 
 def _to_index(whole: Tensor) -> Tensor:

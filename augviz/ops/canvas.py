@@ -118,6 +118,16 @@ def _draw_corner(rng: Rng, canvas: Canvas, size: Sides | None, padding: Tensor) 
     return {"top": start(0, "y"), "left": start(1, "x")}
 
 
+def _to_corner(canvas: Canvas, size: Sides | None, left: Tensor, top: Tensor) -> Tensor:
+    """With no size it shifts a whole photo by pixels of the output."""
+    if not size and canvas.kept and canvas.output:
+        top, left = (
+            at * own / final
+            for at, own, final in zip((top, left), canvas.kept, canvas.output, strict=True)
+        )
+    return affine(x=left, y=top)
+
+
 def _too_much_padding(canvas: Canvas, padding: int) -> Iterator[str]:
     if padding >= min(canvas.size) / 2:
         yield (
@@ -132,7 +142,7 @@ def _too_much_padding(canvas: Canvas, padding: int) -> Iterator[str]:
         0, 1024, default=0, suggested=16, neutral=0, whole=True, unit="pixels", help="On each side."
     ),
     resizes=_window_size,
-    placement=lambda left, top: affine(x=left, y=top),
+    placement=_to_corner,
     is_placement=True,
     draw=_draw_corner,
     readings={

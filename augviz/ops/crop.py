@@ -8,7 +8,7 @@ from augviz.lazy import tf
 from augviz.ops.drawn import Drawn, middle
 from augviz.ops.registry import Canvas, Kind, Story, Values, op
 from augviz.ops.rng import Rng
-from augviz.ops.windows import RECTANGLE, TRIES, anywhere, first_that_fits, rectangle
+from augviz.ops.windows import RECTANGLE, TRIES, anywhere, first_that_fits, is_photo, rectangle
 from augviz.sizes import Size
 
 
@@ -70,8 +70,8 @@ def _draw_resized_crop(
     # An oblong photo often has none, so there the whole range counts, as in torchvision.
     shapes = aspect
     if canvas.output:
-        is_photo = tf.reduce_any(tf.stack(size) != tf.stack(canvas.output), axis=0)[:, None]
-        shapes = tf.concat([aspect, tf.where(is_photo, limits["aspect"], aspect[:, :2])], axis=1)
+        ends = tf.where(is_photo(canvas)[:, None], limits["aspect"], aspect[:, :2])
+        shapes = tf.concat([aspect, ends], axis=1)
     own = tf.convert_to_tensor(size.width / size.height, tf.float64)
     nearest = tf.minimum(tf.maximum(own, tf.reduce_min(shapes, -1)), tf.reduce_max(shapes, -1))
     widest = tf.clip_by_value(tf.round(size.height * nearest), 1, size.width)

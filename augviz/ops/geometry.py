@@ -8,7 +8,7 @@ from augviz.lazy import tf
 from augviz.ops.drawn import Drawn
 from augviz.ops.registry import Canvas, Kind, Reading, Story, Values, op
 from augviz.ops.rng import Rng
-from augviz.ops.windows import centred_corner
+from augviz.ops.windows import centred_corner, is_photo
 from augviz.sizes import Size
 
 
@@ -46,9 +46,17 @@ def vertical_flip(canvas: Canvas) -> Tensor:
     return about_centre(canvas.size, 1, 0, 0, -1)
 
 
+def _turned_canvas(canvas: Canvas, turns: Tensor) -> Size:
+    if not canvas.output:
+        return canvas.size
+    (height, width), swaps = canvas.size, is_photo(canvas) & (turns % 2 == 1)
+    return Size(tf.where(swaps, width, height), tf.where(swaps, height, width))
+
+
 @op(
     Kind.MATRIX,
     title="Rotate 90°",
+    onto=_turned_canvas,
     turns=Drawn(0, 3, default=(0, 3), neutral=0, whole=True, help="Counter-clockwise quarters."),
     caption=lambda turns: f"turned {90 * turns:.0f}°" if turns else "",
     whole_pixels=True,
@@ -59,9 +67,9 @@ def vertical_flip(canvas: Canvas) -> Tensor:
     ),
 )
 def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
-    """Turn by quarters. The canvas keeps its size, so a turned oblong is cut and filled."""
+    """Turn by quarters. A whole photo stays whole, and any other oblong is cut and filled."""
     height, width = canvas.size
-    top, left = centred_corner(Size(width, height), canvas.size)
+    top, left = centred_corner(Size(width, height), _turned_canvas(canvas, turns))
     quarters = [
         affine(),
         affine(0, -1, width + top, 1, 0, -left),

@@ -112,6 +112,8 @@ class Op:
     """The size that the op makes of `source`. Raises ValueError if it cannot."""
     placement: Hook | None = None
     """For an op that resizes, the matrix from output to source. Boxes and keypoints follow it."""
+    onto: Hook | None = None
+    """For a matrix, the canvas that it makes of a whole photo, if not the same."""
     is_placement: bool = False
     """Its kernel does no more than that, to a `size` that is its parameter."""
     resampling: Hook | None = None

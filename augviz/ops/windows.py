@@ -5,7 +5,7 @@ import numpy as np
 from augviz.kernels.arrays import Array, Tensor
 from augviz.kernels.pixels import Pixels
 from augviz.lazy import tf
-from augviz.ops.registry import Reading, Values
+from augviz.ops.registry import Canvas, Reading, Values
 from augviz.ops.rng import Rng
 from augviz.sizes import Size
 
@@ -30,6 +30,11 @@ def edges_of(left: Array, top: Array, width: Array, height: Array) -> Array:
     """[B, 4]: left, top, right, bottom."""
     sides = zip((left, top, left + width, top + height), np.eye(4), strict=True)
     return sum(side[:, None] * unit for side, unit in sides)
+
+
+def is_photo(canvas: Canvas) -> Tensor:
+    """For each row of a step that leads, whether its canvas is not yet of the policy's size."""
+    return tf.reduce_any(tf.stack(canvas.size) != tf.stack(canvas.output), axis=0)
 
 
 def centred_corner(size: Size, within: Size) -> list[Tensor]:

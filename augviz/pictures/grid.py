@@ -79,6 +79,8 @@ class Grid:
         """On the labels that are shown."""
         remarks = ["Model-labelled."] if self.layers and self._collection.is_built_in else []
         objects = [each.labels.objects for each in self.batch if each.labels.objects]
+        if not self.pipeline.moves_outlines:
+            objects = [own._replace(is_outlined=own.is_outlined & False) for own in objects]
         return remarks + (_about_boxes(objects) if "boxes" in self.layers else [])
 
     @property

@@ -76,6 +76,7 @@ class Pipeline(Protocol):
     """None if it depends on the sample."""
     needs: frozenset[str] = frozenset()
     """The kinds of label that its pixels may depend on, which it is given even if none is shown."""
+    moves_outlines: bool = True
     times_itself: bool = False
     """Its `timer` runs every step on one process, and tells the seconds of those asked for."""
     partners: int = 0

@@ -19,7 +19,7 @@ PLACEMENTS = [
     step("resize", size=SIZE),
     step("crop_or_pad", size=[60, 80]),
     step("random_crop", size=[60, 80], padding=4),
-    step("random_crop", padding=20),
+    step("random_crop", padding=4),
     step("one_of", steps=[step("rotate"), step("resized_crop"), step("central_crop", side=0.5)]),
 ]
 
@@ -130,6 +130,33 @@ def test_a_colour_step_leaves_later_fill_alone_and_tints_earlier_fill():
     assert ((first == 10) == (last == 245)).all()
 
 
+@pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
+def test_a_tone_step_does_not_measure_the_fill_of_later_geometry(interpolation):
+    halves = np.broadcast_to(np.uint8([20, 60]).repeat(45)[:, None, None], (90, 200, 3))
+
+    def shown(first):
+        chosen = on_photos(first, step("zoom", factor=0.4), interpolation=interpolation)
+        out = augviz.apply(chosen, [halves], extras="valid")
+        assert (out["images"].numpy()[~out["valid"]] == 128).all()
+        return out["images"].numpy()[out["valid"]]
+
+    assert np.ptp(shown(step("autocontrast"))) == 255
+    assert shown(step("contrast", factor=0)).mean() == pytest.approx(40, abs=4)
+
+
+@pytest.mark.parametrize("fit", ["crop", "pad", "stretch"])
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_quarter_turn_is_that_of_the_whole_photo(fit, turns):
+    photo = ramps(60, 180)
+    turned = applied(on_photos(step("rotate90", turns=turns), fit=fit), photo, 1)
+    assert distance(turned, applied(on_photos(fit=fit), np.rot90(photo, turns), 1)) < 0.01
+
+
+def test_padding_shifts_a_photo_by_pixels_of_the_output():
+    down = applied(on_photos(step("random_crop", padding=4)), ramps(240, 360), 100)[:, 12, 18, 1]
+    assert np.ptp(down * 24) == pytest.approx(8, abs=0.01)
+
+
 @pytest.mark.parametrize("degrees", [0.5, 20, 45])
 def test_a_turn_is_as_sharp_as_a_plain_fit_and_does_not_alias(degrees):
     def contrast(period, *steps):
@@ -234,6 +261,12 @@ def test_a_photo_at_size_takes_the_steps_as_they_stand_whatever_its_batch():
     assert distance(augviz.apply(on_photos(*steps), photos(), seed=1), expected) == 0
     mixed = augviz.apply(on_photos(*steps), [*photos(), noise(50, 90, 3)], seed=1)
     assert distance(mixed[:6], expected) == 0
+
+
+def test_pillows_images_will_do_in_a_list():
+    given = [noise(50, 90, 3), noise(70, 30, 3)]
+    pictures = list(map(Image.fromarray, given))
+    assert distance(augviz.apply(on_photos(), pictures), augviz.apply(on_photos(), given)) == 0
 
 
 def test_no_size_compiles(loaded):

@@ -16,6 +16,10 @@ from augviz.policy.presets import STARTER
 from augviz.sizes import Size
 
 WHOLE = on_photos(*STARTER["steps"][:-1])
+CALLS = {
+    "torchvision": "names['transform'](photo).permute(1, 2, 0)",
+    "albumentations": "names['transform'](image=photo)['image']",
+}
 SIZES = [(40, 30), (24, 36), (50, 90)]
 
 
@@ -139,18 +143,35 @@ def test_translations_read_the_whole_photo(peers, tmp_path, library, most):
         on_photos(step("random_crop", size=[50, 90]), size=[50, 90]),
     ]
     np.save(tmp_path / "photo.npy", photo := photos(50, 90)[1])
-    call = {
-        "torchvision": "names['transform'](photo).permute(1, 2, 0)",
-        "albumentations": "names['transform'](image=photo)['image']",
-    }[library]
     program = f"""
         import numpy as np
         photo = np.load("photo.npy")
         for number, text in enumerate({[code(library, each) for each in chosen]!r}):
             exec(text, names := {{}})
-            np.save(f"{{number}}.npy", {call})
+            np.save(f"{{number}}.npy", {CALLS[library]})
     """
     run_python(program, tmp_path, peers)
     for number, each in enumerate(chosen):
         ours = augviz.apply(each, photo[None]).numpy()[0]
         assert np.abs(np.load(tmp_path / f"{number}.npy") - np.float64(ours)).mean() < most, each
+
+
+@pytest.mark.parametrize("library", ["torchvision", "albumentations"])
+def test_translated_crops_roam_a_wide_photo_and_do_not_alias(peers, tmp_path, library):
+    chosen = [
+        on_photos(step("cutout", side=0.3), step(op), fill=7) for op in ("crop", "resized_crop")
+    ]
+    program = f"""
+        import numpy as np
+        x = np.broadcast_to(np.arange(1500), (400, 1500))
+        photo = np.dstack([x / 6, x % 3 * 120, 0 * x + 200]).astype(np.uint8)
+        for number, text in enumerate({[code(library, each) for each in chosen]!r}):
+            exec(text, names := {{}})
+            np.save(f"{{number}}.npy", [{CALLS[library]} for _ in range(200)])
+    """
+    run_python(program, tmp_path, peers)
+    for outputs in (np.load(tmp_path / f"{number}.npy") for number in (0, 1)):
+        is_photo = outputs[..., 2] == 200
+        across, stripes = outputs[..., 0][is_photo], outputs[..., 1][is_photo]
+        assert across.min() < 25 and across.max() > 225 and stripes.std() < 15
+        assert (~is_photo).any(axis=(1, 2)).all()

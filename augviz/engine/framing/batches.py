@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from augviz.autograph import unconverted
 from augviz.engine import inputs
 from augviz.engine.framing.framer import PER_PIXEL, PHOTO_SIZES
 from augviz.engine.framing.in_graph import GraphFramer
@@ -54,7 +55,9 @@ def framed_batch(
         types |= {FLOW: tf.float32, FLOW_VALID: types.get(FLOW_VALID, tf.bool)}
     at_once = 1 if tf.executing_eagerly() else CORES
     rows = tf.range(given["images"].shape[0] or tf.shape(ids)[0])
-    return tf.map_fn(frame, rows, fn_output_signature=types, parallel_iterations=at_once)
+    return tf.map_fn(
+        unconverted(frame), rows, fn_output_signature=types, parallel_iterations=at_once
+    )
 
 
 def _on_host(framer: HostFramer, given: Mapping[str, Any], *names: Tensor) -> dict[str, Tensor]:

@@ -27,6 +27,7 @@ class Framer(ABC):
 
     def __init__(self, plan: Plan, format: Format) -> None:
         self.plan, self.format = plan.lead_alone, format.stored
+        self._fills_later = plan.refills_after is not None
 
     @abstractmethod
     def filtered(self, photo: Array, tiling: Tiling) -> Array:
@@ -37,7 +38,14 @@ class Framer(ABC):
         given = {key: example[key] for key in PER_PIXEL if example.get(key) is not None}
         photo, is_smooth = given["images"], self.plan.interpolation != "nearest"
         frames = [key for key in ("images", FRAME_B) if key in given and is_smooth]
-        result = {key: self.filtered(given.pop(key), tiling) for key in frames}
+        # Steps before the geometry must not measure its fill, so till then the photo is mirrored.
+        whole = tiling._replace(
+            spans=0 * tiling.spans + np.array([0, self.plan.source.width], np.int32)
+        )
+        result = {
+            key: self.filtered(given.pop(key), whole if self._fills_later else tiling)
+            for key in frames
+        }
         result[PHOTO_SIZES] = tiling.size
         if not given:
             return result
@@ -52,7 +60,9 @@ class Framer(ABC):
             is_deep = len(values.shape) == 3
             flat = xp.reshape(values, [-1, *values.shape[2:]])
             fill = xp.asarray(self._fill_of(key, _type_of(values)))
-            result[key] = xp.where(shows[..., None] if is_deep else shows, take(flat, places), fill)
+            result[key] = take(flat, places)
+            if not (self._fills_later and key in ("images", FRAME_B)):
+                result[key] = xp.where(shows[..., None] if is_deep else shows, result[key], fill)
         if FLOW in result:
             result |= _turned_flow(result, x, y, shows, tiling.to_photo, frame)
         return result

@@ -54,7 +54,13 @@ def define_placing(room: Size, frame: Size, format: Format) -> Definition:
         taps = outermost_centres(tf.concat([0 * count, count], axis=0)[None])
         way, fill = [Transform(to_tile[None], EVERYWHERE, taps)], barrier(fill)
         pixels = warp(
-            format.store(tile[None]), way, fill, nearest=False, projective=True, size=frame
+            format.store(tile[None]),
+            way,
+            fill,
+            nearest=False,
+            projective=True,
+            mirrors=True,
+            size=frame,
         )
         return [pixels.within(spans[None], fill).settled().to_images()[0]]
 

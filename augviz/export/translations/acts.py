@@ -17,7 +17,7 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Act:
-    """An op, or one of "identity", "fit", "centre", "choice" and "sequence"."""
+    """An op, or one of "identity", "fit", "centre", "window", "choice" and "sequence"."""
 
     op: str
     values: Values = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Act:
 
 
 IDENTITY = Act("identity")
-_SIZING = ("crop", "resized_crop", "resize", "centre", "random_crop")
+_SIZING = ("resized_crop", "resize", "centre", "random_crop")
 
 
 def choice(acts: Sequence[Act], weights: Sequence[float] | None = None) -> Act:
@@ -50,22 +50,32 @@ def acts_of(policy: Policy, assumed: Size) -> list[Act]:
     steps, sizes, lead = policy.steps, policy.canvases(assumed), policy.lead
     count = lead.needed(steps) if lead else 0
     acts = [act_of(step, size) for step, size in zip(steps, sizes, strict=False)]
-    first = [_on_photo(act, policy.output_size(assumed), sizes[0]) for act in acts[:count]]
+    moves = [number for number in range(count) if steps[number].moves]
+    first = [_on_photo(acts[number], policy, sizes[0]) for number in moves]
+    others = [act for number, act in enumerate(acts) if number not in moves]
+    if any(act != IDENTITY for act in others[: count - len(moves)]):
+        note = "As in augviz, the geometry comes first. Here the other steps also tint its fill."
+        first[0] = replace(first[0], notes=(*first[0].notes, note))
     sizing = [each for each in first if each.op in _SIZING and each.p == 1]
     is_sized = bool(sizing) and tuple(sizing[-1].values["size"]) == sizes[0]
+    is_sized &= not any(inner.op == "window" for act in first for inner in act.walk())
     fit = [Act("fit", {"size": sizes[0]})] if policy.start_size and not is_sized else []
     final = policy.size or sizes[-1]
     last = [Act("fit", {"size": final})] if final != sizes[-1] else []
-    return [act for act in (*first, *fit, *acts[count:], *last) if act != IDENTITY]
+    return [act for act in (*first, *fit, *others, *last) if act != IDENTITY]
 
 
-def _on_photo(act: Act, size: Size, frame: Size) -> Act:
-    """In terms that hold for any size. `size` is the policy's, and `frame` what its lead gives."""
-    values = act.values
-    if act.op in ("crop", "resized_crop"):
-        note = "Here the window's area is a share of the whole photo's." * (act.op == "crop")
-        values = values | {"canvas": size, "size": size}
-        return replace(act, values=values, notes=(*act.notes, note))
+def _on_photo(act: Act, policy: Policy, frame: Size) -> Act:
+    """In terms that hold for any size. `frame` is what the policy's lead gives."""
+    values, size = act.values, policy.output_size(frame)
+    if act.op == "crop":
+        shape = size.width / size.height if policy.fit == "crop" else None
+        return replace(act, op="window", values=values | {"shape": shape})
+    if act.op == "resized_crop":
+        return replace(act, values=values | {"canvas": size, "size": size, "shrinks": True})
+    if act.op in ("rotate", "shear"):
+        note = "This cuts off what leaves the photo's frame, which augviz may keep."
+        return replace(act, notes=(*act.notes, note))
     if act.op == "central_crop":
         larger = Size(*(round(side / middle(values["side"])) for side in size))
         inner = Act("fit", {"size": larger}), Act("centre", {"size": size})
@@ -73,11 +83,13 @@ def _on_photo(act: Act, size: Size, frame: Size) -> Act:
     if act.op == "crop_or_pad":
         return replace(act, op="centre")
     if act.op == "random_crop" and not values["size"]:
-        shift = replace(act, p=1, notes=("This pads the fitted image, and augviz the photo.",))
+        shift = replace(
+            act, p=1, notes=("This pads the fitted image, where augviz shows more of the photo.",)
+        )
         return Act("sequence", p=act.p, inner=(Act("fit", {"size": frame}), shift))
     if act.op == "random_crop":
         return replace(act, values=values | {"canvas": None})
-    return replace(act, inner=tuple(_on_photo(each, size, frame) for each in act.inner))
+    return replace(act, inner=tuple(_on_photo(each, policy, frame) for each in act.inner))
 
 
 def act_of(step: Step, size: Size) -> Act:

@@ -85,6 +85,9 @@ class Albumentations(Dialect):
     def centre(self, size: Size) -> Call:
         return _step("A.CenterCrop", *size, pad_if_needed=True, **_FILLS)
 
+    def window(self, side: Span, aspect: Span, shape: float | None) -> Call:
+        return _step("Window", side=side, aspect=aspect, shape=shape)
+
     def fit(self, size: Size) -> Call:
         mode, shrinking = self.policy.fit, {"area_for_downscale": "image"}
         if mode == "stretch":
@@ -141,8 +144,13 @@ class Albumentations(Dialect):
             "This window has whole pixels and a uniform area. In augviz its side is uniform."
         )
 
-    def resized_crop(self, canvas: Size, area: Span, aspect: Any) -> Call:
-        return _step("A.RandomResizedCrop", canvas, scale=area, ratio=aspect, **_SAMPLING)
+    def resized_crop(self, canvas: Size, area: Span, aspect: Any, shrinks: bool = False) -> Call:
+        step = _step("A.RandomResizedCrop", canvas, scale=area, ratio=aspect, **_SAMPLING)
+        if shrinks:
+            step = step.given(area_for_downscale="image").noting(
+                "An area filter does the shrinking."
+            )
+        return step
 
     def central_crop(self, canvas: Size, side: Span) -> Call:
         window = (length - 2 * int((length - length * middle(side)) / 2) for length in canvas)

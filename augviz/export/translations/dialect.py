@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import ClassVar
 
 from augviz.errors import PolicyError
-from augviz.export.translations.acts import IDENTITY, Act, acts_of, layers_of
+from augviz.export.translations.acts import IDENTITY, Act, Span, acts_of, layers_of
 from augviz.export.translations.writing import Call, Writer, comment, literal
 from augviz.ops import OPS, Kind
 from augviz.ops.registry import call as call_with
@@ -61,6 +61,10 @@ class Dialect(ABC):
     @abstractmethod
     def centre(self, size: Size) -> Call:
         """`crop_or_pad` on a photo of any size."""
+
+    @abstractmethod
+    def window(self, side: Span, aspect: Span, shape: float | None) -> Call:
+        """`crop` on a photo of any size, with no resampling. `shape` is width over height."""
 
     @abstractmethod
     def mixing(self, act: Act) -> Call:

@@ -69,6 +69,9 @@ class Torchvision(Dialect):
     def centre(self, size: Size) -> Call:
         return call("v2.CenterCrop", size).noting("This pads a smaller photo with black.")
 
+    def window(self, side: Span, aspect: Span, shape: float | None) -> Call:
+        return call("Window", side=side, aspect=aspect, shape=shape)
+
     def fit(self, size: Size) -> Call:
         mode, (height, width) = self.policy.fit, size
         if mode == "stretch":

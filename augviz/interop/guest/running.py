@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from augviz.data.samples import Labels, Sample
 from augviz.interop.guest import seeding
@@ -120,7 +121,8 @@ class Runner:
     def _seen(self, data: Any) -> Seen:
         views = views_in(data)
         values, *_ = map(values_of, views)
-        holder = f"{type(views[0]).__name__} of {values.dtype}"
+        kind = "PIL image" if isinstance(views[0], Image.Image) else type(views[0]).__name__
+        holder = f"{kind} of {values.dtype}"
         return Seen(values, self._scale, holder, len(views))
 
     def _hold(self, step: Step) -> None:

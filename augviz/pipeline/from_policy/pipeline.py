@@ -169,8 +169,10 @@ def _least_side(policy: Policy) -> int | None:
     """None if a step counts the photo's own pixels."""
     if not (lead := policy.lead):
         return None
-    ops = (step.op for step in acting(policy.steps[: lead.length]))
-    return None if any(op.is_placement and not op.resampling for op in ops) else 2 * max(lead.frame)
+    cuts = (
+        s for s in acting(policy.steps[: lead.length]) if s.op.is_placement and not s.op.resampling
+    )
+    return None if any(step.settings["size"] for step in cuts) else 2 * max(lead.frame)
 
 
 def _info(step: Step) -> StepInfo:

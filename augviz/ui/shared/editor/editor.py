@@ -26,7 +26,6 @@ _SETTING_COLUMNS = {
 
 
 def show(workspace: Workspace) -> None:
-    own_pipeline.chooser(workspace)
     if isinstance(own := workspace.document.subject, OwnPipeline):
         own_pipeline.show(workspace, own)
         return
@@ -44,6 +43,7 @@ def show(workspace: Workspace) -> None:
 def _toolbar(workspace: Workspace) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="policy"):
         st.header("Policy", anchor=False)
+        own_pipeline.chooser(workspace)
         st.selectbox(
             "Preset",
             PRESETS,

@@ -40,6 +40,7 @@ def switch(workspace: Workspace, shows_own: bool) -> None:
 def show(workspace: Workspace, own: OwnPipeline) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="policy"):
         st.header(f"{own.loaded.outline.library} pipeline", anchor=False)
+        chooser(workspace)
         st.button(
             "Discard edits",
             icon=":material/undo:",

@@ -57,7 +57,7 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         header |= _about(grids[0], document, ask, None if waiting else pinned) | {
             "waiting": waiting,
             "differences": pinned and differences(pinned, subject),
-            "assumedSize": _assumed_size(subject, collection),
+            "sizing": _sizing(subject, collection),
             "pair": pair_controls.describe(subject, grids[0].style.reach),
         }
         if waiting and ask.wait:
@@ -92,10 +92,15 @@ def commit(workspace: Workspace, ask: GridAsk) -> Response:
     return JSONResponse({"revision": workspace.document.revision})
 
 
-def _assumed_size(subject: Subject, collection: Collection) -> str:
-    if isinstance(subject, Policy) and not subject.start_size:
-        return str(working_size(subject, collection))
-    return ""
+def _sizing(subject: Subject, collection: Collection) -> str:
+    """What is done to the images before the first step."""
+    if not isinstance(subject, Policy) or subject.lead:
+        return ""
+    if not subject.source_size:
+        lacking = "source_size" if subject.size else "size"
+        return f"shown at {working_size(subject, collection)}, as the policy has no {lacking}"
+    is_fitted = subject.source_size != collection.shared_size
+    return f"fitted to {subject.source_size} first" if is_fitted else ""
 
 
 def _about(grid: Grid, document: Document, ask: GridAsk, pinned: Policy | None) -> dict[str, Any]:

@@ -69,9 +69,8 @@ export class Stage {
     const isNew = data.token !== this.token;
     this.deck.build(data.scales);
     this.root.classList.toggle("av-own-pipeline", data.isOwn);
-    write(this.root.querySelector(".av-edit"), `Edit ${data.isOwn ? "pipeline" : "policy"} ↓`);
     this.shelf.showDataset(data.dataset);
-    this.toolbar.showHints(data.hints);
+    this.toolbar.showHints(data.hints, data.isOwn ? "pipeline" : "policy");
     if (resumed || (!isNew && data.dataset.key !== this.datasetKey)) this.view = view;
     this.token = data.token;
     this.datasetKey = data.dataset.key;
@@ -278,7 +277,7 @@ export class Stage {
   }
 }
 
-function remarks({ images, matching, skipped, assumedSize, pair }) {
+function remarks({ images, matching, skipped, sizing, pair }) {
   const some = matching < images ? `${matching.toLocaleString("en")} of ` : "";
   const parts = [
     `${some}${images.toLocaleString("en")} ${pair?.reach ? "pair" : "image"}${
@@ -286,6 +285,6 @@ function remarks({ images, matching, skipped, assumedSize, pair }) {
     }`,
   ];
   if (skipped) parts.push(`${skipped} skipped (see Images below)`);
-  if (assumedSize) parts.push(`shown at ${assumedSize}, as the policy has no size`);
+  if (sizing) parts.push(sizing);
   return parts.join(" · ");
 }

@@ -62,13 +62,13 @@ export class Toolbar {
   }
 
   /** The editor lists them, a screen further down. */
-  showHints(hints) {
+  showHints(hints, subject) {
     const button = this.find("edit");
     write(
       button,
       hints.length
-        ? `Edit policy: ${hints.length} hint${hints.length > 1 ? "s" : ""} ↓`
-        : "Edit policy ↓",
+        ? `Edit ${subject}: ${hints.length} hint${hints.length > 1 ? "s" : ""} ↓`
+        : `Edit ${subject} ↓`,
     );
     button.title = hints.join("\n");
     button.classList.toggle("av-hinted", hints.length > 0);
