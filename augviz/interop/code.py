@@ -134,14 +134,8 @@ class Code:
                 advice = 'Put any training under `if __name__ == "__main__":`.'
                 raise Stuck(f"Importing {self.title} {what}. {advice}") from None
             where = f" on {tasks.naming(samples[row])}" if row < len(samples) else ""
-            known = (
-                (each for top in self.loaded.outline.transforms for each in top.walk())
-                if samples
-                else ()
-            )
-            step = next(
-                (f"{each.name} (step {key})" for each in known if each.key == key), self.title
-            )
+            known = self.loaded.outline.by_key if samples else {}
+            step = f"{known[key].name} (step {key})" if key in known else self.title
             error = Stuck(f"{step} {what}{where}.")
             error.row, error.key = row, key
             raise error from None

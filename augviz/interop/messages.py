@@ -61,6 +61,10 @@ class Outline(NamedTuple):
     """The user's own, among those that it imported."""
     hints: tuple[str, ...]
 
+    @property
+    def by_key(self) -> dict[str, Transform]:
+        return {each.key: each for top in self.transforms for each in top.walk()}
+
 
 class Scale(NamedTuple):
     """From a channel's values to levels."""

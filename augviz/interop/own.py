@@ -44,7 +44,7 @@ class OwnPipeline(Pipeline):
 
     @cached_property
     def transforms(self) -> dict[str, Transform]:
-        return {each.key: each for top in self.loaded.outline.transforms for each in top.walk()}
+        return self.loaded.outline.by_key
 
     @cached_property
     def numbers(self) -> dict[str, Number]:

@@ -148,6 +148,6 @@ def _batch_of(pipeline: Pipeline, collection: Collection, batch_size: int) -> li
 
 
 def _at_size(photos: list[Sample], framing: Fitting | None) -> list[Sample]:
-    distinct = [each.fitted(framing) if framing else each for each in photos[:_DISTINCT_PHOTOS]]
-    by_id = {each.id: each for each in distinct}
+    distinct = {each.id: each for each in photos}
+    by_id = {id: each.fitted(framing) if framing else each for id, each in distinct.items()}
     return [by_id[each.id] for each in photos]
