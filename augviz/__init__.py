@@ -12,20 +12,26 @@ if TYPE_CHECKING:
     from augviz.engine.apply import apply
     from augviz.engine.augment import augment
     from augviz.engine.labels.flow import transform_flow
+    from augviz.ops.drawn import Drawn
+    from augviz.ops.own import op
     from augviz.pipeline.from_policy.explain import explain
     from augviz.policy import Policy
     from augviz.training.dataset import augment_dataset
     from augviz.training.layer import AugmentLayer
+    from augviz.training.pytorch import TorchDataset
 
 __all__ = [
     "AugmentLayer",
     "DataError",
+    "Drawn",
     "Policy",
     "PolicyError",
+    "TorchDataset",
     "apply",
     "augment",
     "augment_dataset",
     "explain",
+    "op",
     "open_dataset",
     "read_image",
     "transform_flow",
@@ -34,11 +40,14 @@ __all__ = [
 # Imported on first use, since TensorFlow takes seconds to load and `augviz --help` should not.
 _HOMES = {
     "AugmentLayer": "augviz.training.layer",
+    "Drawn": "augviz.ops.drawn",
     "Policy": "augviz.policy",
+    "TorchDataset": "augviz.training.pytorch",
     "apply": "augviz.engine.apply",
     "augment": "augviz.engine.augment",
     "augment_dataset": "augviz.training.dataset",
     "explain": "augviz.pipeline.from_policy.explain",
+    "op": "augviz.ops.own",
     "open_dataset": "augviz.data.dataset",
     "read_image": "augviz.data.images",
     "transform_flow": "augviz.engine.labels.flow",

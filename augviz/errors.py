@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 OUR_FAULT = "Something went wrong in augviz itself. Its terminal has the details."
 """What the app says of any other error."""
+NOT_LOADED = "If it is your own, it is not loaded: import its file, or give that to --ops."
 
 
 class _UsersError(ValueError):

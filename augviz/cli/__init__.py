@@ -4,13 +4,16 @@ import inspect
 import sys
 import warnings
 from importlib import import_module
-from typing import Any
+from keyword import iskeyword
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from augviz.environment import configure_tensorflow
 from augviz.errors import DataError, PolicyError, unknown
+from augviz.users_code import load_file
 
 COMMANDS = {
     "app": "Tune a policy in the browser.",
@@ -20,6 +23,7 @@ COMMANDS = {
     "probe": "Find the ops that hurt your classes.",
     "tune": "Search for the policy that trains best.",
     "report": "Write one HTML page on a policy, which opens offline and prints well.",
+    "import": "Translate another library's pipeline or settings into a policy.",
     "export": "Write a policy as a graph that runs without augviz, or as code.",
     "doctor": "Show versions, devices and the cache, and check each op on the GPU.",
 }
@@ -33,9 +37,32 @@ _PLAIN: dict[str, Any] = {
 
 
 def command(name: str) -> Any:
-    function, single = getattr(import_module(f"{__name__}.{name}"), name), typer.Typer(**_PLAIN)
+    own = name + "_" * iskeyword(name)
+    function, single = getattr(import_module(f"{__name__}.{own}"), own), typer.Typer(**_PLAIN)
     single.command(name, help=f"{COMMANDS[name]}\n\n{inspect.getdoc(function) or ''}")(function)
-    return typer.main.get_command(single)
+    made, lender = typer.main.get_command(single), typer.Typer(**_PLAIN)
+    lender.command()(_with_ops)
+    made.params += typer.main.get_command(lender).params
+    return made
+
+
+def _load_ops(files: list[Path] | None) -> None:
+    for file in files or ():
+        load_file(file)
+
+
+def _with_ops(
+    ops: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE.py",
+            callback=_load_ops,
+            expose_value=False,
+            help="A file with ops of your own. This runs it.",
+        ),
+    ] = None,
+) -> None:
+    """Every command takes this option."""
 
 
 class _Commands(TyperGroup):

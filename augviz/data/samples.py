@@ -168,6 +168,11 @@ def stacked(samples: Sequence[Sample]) -> tuple[np.ndarray, Labels]:
     )
 
 
+def stacked_objects(samples: Sequence[Sample]) -> Instances:
+    """Of samples of any sizes."""
+    return Instances.stacked([each.labels.objects for each in samples if each.labels.objects])
+
+
 def unstacked(images: np.ndarray, labels: Labels, like: Sequence[Sample]) -> list[Sample]:
     """The reverse of `stacked`, with the ids and names of other samples."""
     objects, masks, motion = labels

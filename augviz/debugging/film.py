@@ -96,10 +96,10 @@ class Film:
     def _require_partners(self) -> None:
         """A row that is not known has a stand-in, which must not reach the picture."""
         mixes = [
-            (step.place[0], row, step.partner.row)
+            (step.place[0], row, partner.row)
             for row, trace in enumerate(self.traces)
             for step in trace
-            if step.partner
+            for partner in step.partners
         ]
         last = len(self.rows) - 1
         reached = {last}

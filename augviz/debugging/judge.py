@@ -59,8 +59,8 @@ class Judge:
         pixels = self._sampled([each.image for each in outputs])
         cover = np.ones(pixels.shape[:2]) if coverage is None else self._sampled(coverage)[..., 0]
         shown, expected = cover.mean(axis=1), self._tones[:, origins]
-        for rows, own in result.mixes():
-            expected = own * expected + (1 - own) * expected[:, rows]
+        for rows, shares in result.mixes():
+            expected = np.vecdot(expected[:, rows], shares)
         spoilt = _spoilt(_tones(pixels, cover), expected, shown)
         is_b_worse = np.zeros(len(outputs), bool)
         if (second := _second_frames(outputs)) and self._tones_b is not None:

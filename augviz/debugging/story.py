@@ -17,17 +17,16 @@ def frames_of(film: Film) -> list[Data]:
     own = film.case.samples[0]
     view = film.result.first_view(-1)
     caption = own.name + (f", fitted to {view[1]}" if view and view[1] != own.size else "")
-    source = {"key": "", "title": "Source", "caption": caption, "partner": None}
+    source = {"key": "", "title": "Source", "caption": caption, "partners": []}
     frames = [source, *(_frame(film, step) for step in film.steps)]
     pairs = zip(frames, film.footprints(), strict=True)
     return [frame | {"footprint": footprint._asdict()} for frame, footprint in pairs]
 
 
 def _frame(film: Film, step: StepTrace) -> Data:
-    change, partner = film.changes.get(step.key, Change()), None
-    if step.partner:
-        other = film.rows[step.partner.row]
-        partner = {"name": other.name, "id": str(other.id), "share": step.partner.share}
+    change = film.changes.get(step.key, Change())
+    others = ((film.rows[row], share) for row, share in step.partners)
+    partners = [{"name": each.name, "id": str(each.id), "share": share} for each, share in others]
     if step.fired:
         caption = step.caption or "changed nothing"
     else:
@@ -44,7 +43,7 @@ def _frame(film: Film, step: StepTrace) -> Data:
         "canSwitch": step.can_switch,
         "change": change.model_dump(exclude_defaults=True),
         "values": _values(step),
-        "partner": partner,
+        "partners": partners,
     }
 
 

@@ -1,7 +1,7 @@
 """`apply`: run a policy on a batch."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from augviz.autograph import unconverted
 from augviz.engine import inputs
 from augviz.engine.buffers import to_tensor
 from augviz.engine.float_range import frames_times, implied_white, poison
-from augviz.engine.framing.batches import framed_batch, plan_for_photos
+from augviz.engine.framing.batches import boxes_in, framed_batch, plan_for_photos
 from augviz.engine.framing.framer import PHOTO_SIZES
 from augviz.engine.labels.classes import mix_labels, read_labels
 from augviz.engine.labels.flow import read_pair, written_pair, written_transforms
@@ -22,12 +22,15 @@ from augviz.engine.labels.soundness import (
 from augviz.engine.labels.spatial import MASKS, FlowPair, Given
 from augviz.engine.runner import Runner
 from augviz.engine.schedules import runs_on_gpu
+from augviz.engine.views import in_views
 from augviz.errors import DataError, PolicyError, shorten, unknown
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Format
 from augviz.lazy import tf
 from augviz.policy import Policy
 
 _EXTRAS = ("valid", "replay")
+Range = tuple[float, float]
 
 
 class Prepared(dict[str, Any]):
@@ -66,7 +69,7 @@ def apply(
             sizes come as a list, as do their masks.
         seed: With `epoch` and a row's id, it fixes that row's draws. None draws afresh.
             Inside `Dataset.map`, a constant one needs `ids`.
-        epoch: Change it to get new draws for the same samples.
+        epoch: Change it to get new draws for the same samples. One for all rows, or one for each.
         ids: A whole number naming each row. By default the dict's `ids`, or else 0 to B - 1.
         training: If false, only the fixed steps run.
         step: The training step, which the schedules of `flow_pair` follow.
@@ -76,6 +79,7 @@ def apply(
 
     Returns:
         A tensor of images for a tensor, or a dict for a dict or when `extras` are asked for.
+        With several `views`, all rows of one view come before those of the next.
 
     Raises:
         DataError: The batch, or an option that describes it, is not as above, or the policy has
@@ -87,84 +91,131 @@ def apply(
     result = dict(batch) if isinstance(batch, Mapping) else {"images": batch}
     result = renamed(result, masks := mask_key(result), MASKS)
     refuse_mistaken_keys(result, policy, training)
-    images = inputs.read_images(photos := inputs.images_in(result), policy.lead is not None)
-    if is_listed := policy.lead is not None and inputs.is_list_of_photos(photos):
-        photos = list(map(np.asarray, photos))
     ids = result.get("ids") if ids is None else ids
     if training and ids is None and policy.is_random:
         inputs.refuse_repeated_draws(seed, epoch)
-    seed = inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed")
-    epoch = inputs.read_integer(epoch, "epoch")
-    is_paired = bool(policy.paired_steps)
-    step = inputs.read_integer(step, "step") if is_paired else 0
-    ids = inputs.read_ids(ids, images)
-    is_stated, value_range = value_range is not None, inputs.read_value_range(images, value_range)
-    white = None
-    # augviz's own routes are never compiled as a whole, and so can raise an error.
-    if images.dtype.is_floating and not (tf.executing_eagerly() or isinstance(batch, Prepared)):
-        white = 1.0 if is_stated else implied_white(images)
-        result = frames_times(result, 1 / white)
-        images = result["images"]
-    sizes = [each.shape[:2] for each in photos] if is_listed else [images.shape[1:3]]
-    plan = plan_for_photos(policy, sizes, images.shape[3], bool(training))
-    if plan and PHOTO_SIZES not in result:
-        format = Format(images.shape[3], images.dtype, value_range)
-        result["images"] = photos if is_listed else images
-        result |= framed_batch(plan, format, result, seed, epoch, ids)
-        images = result["images"]
-    elif is_listed:
-        images = inputs.as_tensor(photos, "images")
-    if is_listed:
-        inputs.read_value_range(images, value_range)
-    photo_sizes = result.pop(PHOTO_SIZES, None)
-    mixes = bool(training) and policy.partners > 0
-    labels = result.get("labels")
-    if labels is not None:
-        labels = read_labels(labels, images, policy.num_classes, mixes)
-
-    given = Given(result, images)
-    spatial = given.spatial(policy.mask_fill, valid="valid" in extras)
-    tells_transforms = is_paired and (isinstance(batch, Mapping) or bool(extras))
-    if tells_transforms:
-        require_affine(policy)
-        warn_of_single_frames(result)
-    spatial = spatial._replace(
-        pair=read_pair(result, images) or (FlowPair() if tells_transforms else None)
+    request = _Request(
+        policy,
+        inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed"),
+        ids,
+        inputs.read_integer(step, "step") if policy.paired_steps else 0,
+        bool(training),
+        value_range,
+        extras,
+        batch.how if isinstance(batch, Prepared) else None,
+        is_dict := isinstance(batch, Mapping) or bool(extras),
     )
-    if training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
-        require_flip_pairs(policy)
-
-    # Between one step's program and the next, a GPU's pixels would go through the host.
-    is_on_host = tf.executing_eagerly() and not runs_on_gpu()
-    how: dict[str, Any] = {"fuse": "later" if is_on_host else "now"}
-    how |= {"is_framed": photo_sizes is not None}
-    how |= batch.how if isinstance(batch, Prepared) else {}
-    runner = Runner(
-        policy, images, spatial, training=bool(training), value_range=value_range, **how
-    )
-    output = runner.run(images, seed, epoch, ids, spatial, step, photo_sizes=photo_sizes)
-
-    if images.dtype.is_floating and runner.is_idle:
-        result["images"] = images  # with their gradient, for saliency maps in evaluation
+    epoch = inputs.read_epochs(epoch)
+    if training and policy.views > 1:
+        result = in_views(result, epoch, policy.views, request.run)
     else:
-        result["images"] = to_tensor(output.images)
-    result |= given.written(output.spatial, mixes)
-    if output.spatial.pair:
-        result |= written_pair(output.spatial.pair, result)
-    if white is not None:
-        factor = poison(images, value_range) * (1.0 if policy.is_scaled else white)
-        result = frames_times(result, factor)
-    if tells_transforms:
-        result |= written_transforms(*output.forwards)
-    if labels is not None:
-        result["labels"] = mix_labels(labels, output.shares) if mixes else labels
-    if "replay" in extras:
-        partners = tf.roll(ids, 1, axis=0) if mixes else ids
-        result["replay"] = {"seed": seed, "epoch": epoch, "ids": ids, "partner_ids": partners}
-        result["replay"] |= {"step": step} if is_paired else {}
-    return (
-        renamed(result, MASKS, masks) if isinstance(batch, Mapping) or extras else result["images"]
-    )
+        result = request.run(result, epoch)
+    return renamed(result, MASKS, masks) if is_dict else result["images"]
+
+
+class _Request(NamedTuple):
+    policy: Policy
+    seed: Tensor
+    ids: Any
+    step: Any
+    training: bool
+    value_range: Sequence[float] | None
+    extras: Sequence[str]
+    how: dict[str, Any] | None
+    """Of a batch that is `Prepared`."""
+    returns_dict: bool
+
+    def run(self, batch: dict[str, Any], epoch: Tensor) -> dict[str, Any]:
+        policy, photos = self.policy, inputs.images_in(batch)
+        images = inputs.read_images(photos, policy.lead is not None)
+        ids = inputs.read_ids(self.ids, images, epoch)
+        value_range, white = inputs.read_value_range(images, self.value_range), None
+        # augviz's own routes are never compiled as a whole, and so can raise an error.
+        if images.dtype.is_floating and not tf.executing_eagerly() and self.how is None:
+            white = implied_white(images) if self.value_range is None else 1.0
+            batch = frames_times(batch, 1 / white)
+            images = batch["images"]
+        batch = self._at_one_size(batch, images, value_range, epoch, ids)
+        images = batch["images"]
+        result = self._augmented(batch, value_range, epoch, ids)
+        if white is not None:
+            factor = poison(images, value_range) * (1.0 if policy.is_scaled else white)
+            result = frames_times(result, factor)
+        if "replay" in self.extras:
+            partners = tf.roll(ids, 1, axis=0) if self._mixes else ids
+            result["replay"] = {
+                "seed": self.seed,
+                "epoch": epoch,
+                "ids": ids,
+                "partner_ids": partners,
+            }
+            result["replay"] |= {"step": self.step} if policy.paired_steps else {}
+        return result
+
+    @property
+    def _mixes(self) -> bool:
+        return self.training and self.policy.partners > 0
+
+    def _at_one_size(
+        self, batch: dict[str, Any], images: Tensor, value_range: Range, epoch: Tensor, ids: Tensor
+    ) -> dict[str, Any]:
+        """With its `images` as one tensor. For a list of photos, those given here only stand in."""
+        is_listed = self.policy.lead is not None and inputs.is_list_of_photos(batch["images"])
+        photos = list(map(np.asarray, batch["images"])) if is_listed else images
+        sizes = [each.shape[:2] for each in photos] if is_listed else [images.shape[1:3]]
+        plan = plan_for_photos(self.policy, sizes, images.shape[3], self.training)
+        batch = batch | {"images": photos}
+        if plan and PHOTO_SIZES not in batch:
+            format, boxes = (
+                Format(images.shape[3], images.dtype, value_range),
+                boxes_in(plan, batch, images),
+            )
+            batch |= framed_batch(plan, format, batch, self.seed, epoch, ids, boxes)
+        if is_listed:
+            batch["images"] = inputs.as_tensor(batch["images"], "images")
+            inputs.read_value_range(batch["images"], value_range)
+        return batch
+
+    def _augmented(
+        self, batch: dict[str, Any], value_range: Range, epoch: Tensor, ids: Tensor
+    ) -> dict[str, Any]:
+        policy, images, photo_sizes = self.policy, batch["images"], batch.pop(PHOTO_SIZES, None)
+        labels = batch.get("labels")
+        if labels is not None:
+            labels = read_labels(labels, images, policy.num_classes, self._mixes)
+        given = Given(batch, images)
+        spatial = given.spatial(policy.mask_fill, valid="valid" in self.extras)
+        if tells_transforms := bool(policy.paired_steps) and self.returns_dict:
+            require_affine(policy)
+            warn_of_single_frames(batch)
+        spatial = spatial._replace(
+            pair=read_pair(batch, images) or (FlowPair() if tells_transforms else None)
+        )
+        if self.training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
+            require_flip_pairs(policy)
+
+        # Between one step's program and the next, a GPU's pixels would go through the host.
+        is_on_host = tf.executing_eagerly() and not runs_on_gpu()
+        how: dict[str, Any] = {"fuse": "later" if is_on_host else "now"}
+        how |= {"is_framed": photo_sizes is not None, **(self.how or {})}
+        runner = Runner(
+            policy, images, spatial, training=self.training, value_range=value_range, **how
+        )
+        output = runner.run(images, self.seed, epoch, ids, spatial, self.step, photo_sizes)
+
+        # Floats that nothing touched keep their gradient, for saliency maps in evaluation.
+        if not (images.dtype.is_floating and runner.is_idle):
+            batch["images"] = to_tensor(output.images)
+        batch |= given.written(output.spatial, self._mixes)
+        if output.spatial.pair:
+            batch |= written_pair(output.spatial.pair, batch)
+        if tells_transforms:
+            batch |= written_transforms(*output.forwards)
+        if labels is not None:
+            batch["labels"] = (
+                mix_labels(labels, [*output.shares.values()]) if self._mixes else labels
+            )
+        return batch
 
 
 def check_policy(policy: object) -> None:

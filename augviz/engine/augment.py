@@ -13,14 +13,14 @@ from augviz.policy.fields import read_fields
 from augviz.policy.steps import as_sentence
 
 _ARGUMENTS = {
-    "resize": Dimensions(help=""),
-    "horizontal_flip": Toggle(help=""),
-    "vertical_flip": Toggle(help=""),
-    "rotate": Number(0, 360, default=0, unit="degrees", help=""),
-    "crop_probability": Number(0, 1, default=0, help=""),
-    "crop_min_percent": Number(0.01, 1, default=0.6, unit="of the side", help=""),
-    "crop_max_percent": Number(0.01, 1, default=1, unit="of the side", help=""),
-    "mixup": Number(0, 100, default=0, help=""),
+    "resize": Dimensions(),
+    "horizontal_flip": Toggle(),
+    "vertical_flip": Toggle(),
+    "rotate": Number(0, 360, default=0, unit="degrees"),
+    "crop_probability": Number(0, 1, default=0),
+    "crop_min_percent": Number(0.01, 1, default=0.6, unit="of the side"),
+    "crop_max_percent": Number(0.01, 1, default=1, unit="of the side"),
+    "mixup": Number(0, 100, default=0),
 }
 
 

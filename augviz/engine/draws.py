@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from augviz.engine.plan import PlannedStep
 from augviz.engine.programs import Definition
 from augviz.engine.records import Draw, Field, Record, mapped
-from augviz.kernels.arrays import Array, Tensor, namespace
+from augviz.kernels.arrays import Tensor
 from augviz.kernels.matrices import affine
 from augviz.kernels.warp import EVERYWHERE, outermost_centres
 from augviz.kernels.xla import barrier
@@ -24,6 +25,8 @@ from augviz.ops.windows import edges_of
 from augviz.sizes import Size
 
 _ANY_SIZE = Size(0, 0)
+MOST_BOXES = 64
+"""Of an image's boxes, so many can steer a crop."""
 ROOM = "room"
 """Among the values of a step that leads: the canvas on which they were drawn."""
 
@@ -36,11 +39,18 @@ def draw_key(step: PlannedStep) -> PlannedStep:
     return replace(step.anonymous, source=_ANY_SIZE, target=_ANY_SIZE)
 
 
+def facts_for(step: PlannedStep) -> dict[str, tuple[int, ...]]:
+    """What its draws need to know of each row, with the shape of that."""
+    shapes = {"sizes": (3, 2), "boxes": (MOST_BOXES, 4), "contents": (1 + step.op.partners, 2)}
+    wanted = step.leads, step.op.reads_boxes, step.op.tiles
+    return dict(compress(shapes.items(), wanted))
+
+
 def define_draws(step: PlannedStep, rows: int) -> Definition:
     """From a step's numbers and the names of some samples to their records.
 
     An override takes a draw's place unless it is NaN. Matrices and windows then follow from it.
-    A step that leads also takes the sizes of each row's `Canvas`.
+    Then come the step's `facts_for`.
     """
     salt_paths: list[str] = []
     layout = _Writer()
@@ -54,7 +64,7 @@ def define_draws(step: PlannedStep, rows: int) -> Definition:
         epochs: Tensor,
         ids: Tensor,
         overrides: Tensor,
-        sizes: Tensor = None,
+        *others: Tensor,
     ) -> list[Tensor]:
         def next_salts(paths: list[str]) -> Tensor:
             salt_paths.extend(paths)
@@ -62,8 +72,9 @@ def define_draws(step: PlannedStep, rows: int) -> Definition:
 
         rng = Rng(barrier(sample_keys(seed, epochs, ids)), salts=next_salts)
         given = _parameters(step, numbers) | {"training_step": tf.cast(training_step, tf.float64)}
-        canvas = _canvas(step, sizes)
-        fresh = _drawn(step, canvas, given, rng)
+        facts = dict(zip(facts_for(step), others, strict=True))
+        canvas = _canvas(step, sizes := facts.pop("sizes", None))
+        fresh = _drawn(step, canvas, given | facts, rng)
         if step.leads:
             fresh.values[ROOM] = sizes[:, 0]
         own = mapped(fresh, layout.add)
@@ -86,23 +97,13 @@ def define_draws(step: PlannedStep, rows: int) -> Definition:
             *[tf.TensorSpec([], tf.int64)] * 2,
             *[tf.TensorSpec([rows], tf.int64)] * 2,
             tf.TensorSpec([rows, width], tf.float64),
-            *[tf.TensorSpec([rows, 3, 2], tf.float64)] * step.leads,
+            *(tf.TensorSpec([rows, *shape], tf.float64) for shape in facts_for(step).values()),
         ]
 
     jitted = tf.function(draw, jit_compile=True, autograph=False)
     traced = jitted.get_concrete_function(*specs(None, None))
     record = Record(fields[0], layout.width, tuple(salt_paths))
     return Definition(traced, specs(len(salt_paths), layout.width), notes=record)
-
-
-def own_share(step: PlannedStep, draw: Draw) -> Array:
-    """How much of each row's label survives a step."""
-    xp = namespace(draw.applied)
-    share = draw.values["share"] if step.op.kind is Kind.MIX else np.float64(1)
-    for number, branch in enumerate(step.branches):
-        chosen = draw.values["choice"] == number
-        share = xp.where(chosen, own_share(branch, draw.branches[number]), share)
-    return xp.where(draw.applied, share, np.float64(1))
 
 
 class _Writer:
@@ -185,7 +186,7 @@ def _geometry(step: PlannedStep, canvas: Canvas, draw: Draw) -> Values:
     if hook := op.kernel if op.kind is Kind.MATRIX else op.placement:
         matrix = call(hook, step.settings | draw.values, canvas=canvas)
         onto = step.settings.get("size") or canvas.size
-        onto = call(op.onto, draw.values, canvas=canvas) if op.onto else onto
+        onto = call(op.onto, step.settings | draw.values, canvas=canvas) if op.onto else onto
     elif op.kind is Kind.WINDOW:
         left, top, width, height, whole_pixels, onto = call(op.kernel, draw.values, canvas=canvas)
         onto = onto or canvas.size

@@ -1,7 +1,7 @@
 """Run a fixed plan as part of a graph, with all its steps in one compiled function.
 
-A batch of any size is dealt out in chunks. Each starts with one lead-in row for each mix: the rows
-before it in the batch. They give its first real row a partner and are then dropped, so chunks do
+A batch of any size is dealt out in chunks. Each starts with one lead-in row for each partner: the
+rows before it in the batch. They are mixed into its first real row and then dropped, so chunks do
 not depend on each other.
 """
 
@@ -19,13 +19,15 @@ from augviz.engine import lead
 from augviz.engine.capacity import require_room_for_code
 from augviz.engine.draws import define_draws, draw_key
 from augviz.engine.labels import objects, vector_fields, visibility
-from augviz.engine.labels.objects import Objects, Rules
+from augviz.engine.labels.bending import lattice_of
+from augviz.engine.labels.objects import Objects, Rules, Trail
 from augviz.engine.labels.visibility import Visible
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Definition, jitted
 from augviz.engine.records import TableLayout
 from augviz.engine.render import Neighbour, render_group, scaled
 from augviz.engine.schedules import Tensors, all_at_once, blank, row_by_row
+from augviz.engine.table import Photos, table_of
 from augviz.environment import CORES
 from augviz.errors import DataError
 from augviz.kernels import vectors
@@ -49,11 +51,21 @@ _WORTH_SHARING = 2**19
 class Fused:
     """Takes and returns tensors. `Stepwise` has the same methods for NumPy arrays."""
 
-    def __init__(self, plan: Plan, format: Format, routed: bool, batch_size: int | None) -> None:
-        self.plan, self._format, self._routed = plan, format, routed
+    def __init__(
+        self,
+        plan: Plan,
+        format: Format,
+        routed: bool,
+        batch_size: int | None,
+        leg: Plan | None = None,
+    ) -> None:
+        self.plan, self.leg, self._format, self._routed = plan, leg or plan, format, routed
         self._bucket = max(8, 1 << ((batch_size or 64) - 1).bit_length())
-        self._area, self._lead_in = max(plan.source.area, plan.target.area), len(plan.mixes)
-        self._draw_rows = self.rows if routed else self._bucket
+        self._area, self._lead_in = (
+            max(self.leg.source.area, self.leg.target.area),
+            self.leg.partners,
+        )
+        self._draw_rows = routed_rows(plan) if routed else self._bucket + plan.partners
         self._draws = {step: traced_draws(draw_key(step), self._draw_rows) for step in plan.walk()}
         self.layout = TableLayout(plan, {step: each.notes for step, each in self._draws.items()})
 
@@ -61,27 +73,29 @@ class Fused:
     def rows(self) -> int:
         """Of a chunk. This is what compiles, in place of the batch size."""
         if self._routed:
-            return routed_rows(self.plan)
+            return routed_rows(self.leg)
         return self._lead_in + max(2, min(self._bucket, _batched_pixels // self._area))
 
     def draw(
-        self, seed: Any, epochs: Any, ids: Any, training_step: Any, overrides: Any, photo_sizes: Any
+        self, seed: Any, epochs: Any, ids: Any, training_step: Any, overrides: Any, photos: Photos
     ) -> Any:
         layout, total = self.layout, tf.shape(ids)[0]
         if not layout.width:
             return tf.zeros([total, 0], tf.float64)
 
-        def draw_chunk(epochs: Any, ids: Any, overrides: Any, photo_sizes: Any, _: Any) -> Tensors:
-            def record_of(step: PlannedStep, *sizes: Tensor) -> Tensor:
+        def draw_chunk(
+            epochs: Any, ids: Any, overrides: Any, sizes: Any, boxes: Any, _: Any
+        ) -> Tensors:
+            def record_of(step: PlannedStep, *facts: Tensor) -> Tensor:
                 numbers = map(tf.constant, (step.numbers, layout.records[step].salts(step)))
-                per_row = epochs, ids, overrides[:, layout.spans[step]], *sizes
+                per_row = epochs, ids, overrides[:, layout.spans[step]], *facts
                 return self._draws[step].function(*numbers, training_step, seed, *per_row)[0]
 
-            table = lead.table_of(layout, photo_sizes, record_of)
+            table = table_of(layout, Photos(sizes, boxes), record_of)
             return [tf.reshape(table, [self._draw_rows, layout.width])]
 
-        given = [epochs, ids, tf.broadcast_to(overrides, [total, layout.width]), photo_sizes]
-        return self._dealt(draw_chunk, given, [tf.float64], self._draw_rows, lead_in=0)[0]
+        given = [epochs, ids, tf.broadcast_to(overrides, [total, layout.width]), *photos]
+        return self._dealt(draw_chunk, given, [tf.float64], self._draw_rows, self.plan.partners)[0]
 
     def images(self, images: Any, table: Any) -> Any:
         return self._rendered(self._format, [images], table, self.plan.fill)[0]
@@ -91,7 +105,7 @@ class Fused:
         return dict(zip(maps, moved, strict=True))
 
     def visible(self, table: Any, of_photos: bool = False) -> Visible:
-        find = traced(_define_visibility, self.layout, self.rows, of_photos)
+        find = traced(_define_visibility, self.layout, self.leg, self.rows, of_photos)
         types = [each.dtype for each in find.structured_outputs]
         found = self._dealt(lambda own, _: find(own), [table], types, self.rows, self._lead_in)
         return Visible(*found)
@@ -100,8 +114,14 @@ class Fused:
         find = traced(_define_spans, self.layout, self.rows)
         return self._dealt(lambda own, _: [find(own)], [table], [tf.int32], self.rows, 0)[0]
 
-    def objects(self, given: Objects, rules: Rules, visible: Visible) -> Objects:
-        return objects.follow(given, Rules(*map(tf.constant, rules)), visible)
+    def lattice(self, step: PlannedStep, table: Any) -> Any:
+        find = traced(_define_lattice, self.layout, step, self.rows)
+        return self._dealt(lambda own, _: [find(own)], [table], [tf.float32], self.rows, 0)[0]
+
+    def objects(
+        self, given: Objects, trail: Trail, rules: Rules, visible: Visible
+    ) -> tuple[Objects, Trail]:
+        return objects.follow(given, trail, Rules(*map(tf.constant, rules)), visible)
 
     def flow(self, flow: Any, valid: Any, visible: Visible, forward_b: Any) -> tuple[Any, Any]:
         carry = traced(
@@ -118,7 +138,7 @@ class Fused:
         return vectors.unpacked(words), valid
 
     def compiled(self, format: Format | MapFormat) -> Compiled:
-        return traced(define_steps, self.layout, format, self._routed, self.rows)
+        return traced(define_steps, self.layout, self.leg, format, self._routed, self.rows)
 
     @property
     def _at_once(self) -> int:
@@ -181,14 +201,16 @@ class Fused:
 
 def routed_rows(plan: Plan) -> int:
     area = max(plan.source.area, plan.target.area)
-    return len(plan.mixes) + max(min(256, _ROUTED_PIXELS // area), 3 * len(plan.mixes), 1)
+    return plan.partners + max(min(256, _ROUTED_PIXELS // area), 3 * plan.partners, 1)
 
 
 def define_steps(
-    layout: TableLayout, format: Format | MapFormat, routed: bool, rows: int
+    layout: TableLayout, plan: Plan, format: Format | MapFormat, routed: bool, rows: int
 ) -> Definition:
-    """Maps are compiled apart from images, so that they can neither change nor slow the pixels."""
-    plan = layout.plan
+    """Of a `plan` that is the layout's own, or a leg of it.
+
+    Maps are compiled apart from images, so that they can neither change nor slow the pixels.
+    """
     if isinstance(format, Format):
         fill_type, interpolation = tf.float32, plan.interpolation
         given = [tf.TensorSpec([rows, *plan.source, format.channels], format.dtype)]
@@ -200,14 +222,14 @@ def define_steps(
 
     def run(fill: Tensor, scaling: Tensor, *others: Tensor) -> Tensors:
         *data, table, count = others
-        canvas = Canvas(plan.source, barrier(fill), interpolation, plan.fit)
+        canvas = Canvas(plan.source, barrier(fill), interpolation, plan.fit, border=plan.border)
 
         def render(data: Tensors, draws: Tensors, neighbour: Neighbour) -> Tensors:
             pixels = format.store(data[0]) if isinstance(format, Format) else format.holding(data)
-            for group in layout.groups(draws[0]) if draws else ():
+            for group in layout.groups(draws[0], plan) if draws else ():
                 pixels = render_group(group, pixels, canvas, neighbour)
-                if group[-1][0] == plan.refills_after and isinstance(format, Format):
-                    spans = lead.spans_of(layout, draws[0])
+                if group[-1][0] == layout.plan.refills_after and isinstance(format, Format):
+                    spans = lead.unfilled(layout, draws[0])
                     pixels = pixels.within(barrier(spans), canvas.fill).settled()
             pixels = fit(pixels, plan.target, plan.fit, canvas.fill).settled()
             if isinstance(format, MapFormat):
@@ -217,7 +239,8 @@ def define_steps(
             return [tf.cast(pixels.to_images(), format.dtype)]
 
         draws = [table] if layout.width else []
-        before = blank([format.word_specs(1, mix.source) for mix in plan.mixes])
+        sources = [mix.source for mix in plan.mixes for _ in range(mix.partners)]
+        before = blank([format.word_specs(1, size) for size in sources])
         if routed:
             return row_by_row(render, data, draws, before, count, results)
         return all_at_once(render, data, draws, before)
@@ -232,14 +255,19 @@ def define_steps(
     return Definition(run, specs)
 
 
-def _define_visibility(layout: TableLayout, rows: int, of_photos: bool) -> Definition:
+def _define_visibility(layout: TableLayout, leg: Plan, rows: int, of_photos: bool) -> Definition:
     table = tf.TensorSpec([rows, layout.width], tf.float64)
-    return Definition(partial(visibility.visible, layout, of_photos=of_photos), [table])
+    return Definition(partial(visibility.visible, layout, leg, of_photos=of_photos), [table])
 
 
 def _define_spans(layout: TableLayout, rows: int) -> Definition:
     table = tf.TensorSpec([rows, layout.width], tf.float64)
     return Definition(partial(lead.spans_of, layout), [table])
+
+
+def _define_lattice(layout: TableLayout, step: PlannedStep, rows: int) -> Definition:
+    table = tf.TensorSpec([rows, layout.width], tf.float64)
+    return Definition(lambda own: lattice_of(step, layout.read(step, own)), [table])
 
 
 def _key(*given: Any) -> tuple[Any, ...]:

@@ -118,7 +118,22 @@ def read_integer(value: Any, name: str) -> Tensor:
     return tf.cast(number, tf.int64)
 
 
-def read_ids(value: Any, images: Tensor) -> Tensor:
+def read_epochs(value: Any) -> Tensor:
+    is_listed = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1
+    if is_listed and (each := as_tensor(value, "epoch")).dtype.is_integer and each.shape.rank == 1:
+        return tf.cast(each, tf.int64)
+    return read_integer(value, "epoch")
+
+
+def read_ids(value: Any, images: Tensor, epochs: Tensor = None) -> Tensor:
+    if (
+        epochs is not None
+        and epochs.shape.rank
+        and not epochs.shape.is_compatible_with(images.shape[:1])
+    ):
+        raise DataError(
+            f"'epoch' must be one whole number, or one an image; got {epochs.shape[0]}."
+        )
     if value is None:
         rows = images.shape[0]
         return (

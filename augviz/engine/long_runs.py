@@ -18,7 +18,7 @@ from augviz.kernels.pixels import Format
 
 LONG_PIXELS = 2**25
 """About ten batches of 64 at 224 pixels."""
-_PIXELS_SEEN: LRUCache[tuple[Plan, Format], int] = LRUCache(64)
+_PIXELS_SEEN: LRUCache[tuple[Plan, Plan, Format], int] = LRUCache(64)
 _LOCK = threading.Lock()
 
 
@@ -26,10 +26,10 @@ class LongRun(Stepwise):
     """The fused program compiles on a thread, so no call waits for it."""
 
     def images(self, images: Any, table: Any) -> Any:
-        key = self.plan, self.format
+        key = self.plan, self.leg, self.format
         with _LOCK:
             seen = _PIXELS_SEEN.get(key, 0)
-            _PIXELS_SEEN[key] = seen + len(images) * self.plan.source.area
+            _PIXELS_SEEN[key] = seen + len(images) * self.leg.source.area
         if seen >= LONG_PIXELS:
             prepare([fused := program(define_fused, *key)], patience=0)
             if fused.is_loaded:
@@ -38,8 +38,8 @@ class LongRun(Stepwise):
 
     def _fused_images(self, fused: Program, images: np.ndarray, table: np.ndarray) -> np.ndarray:
         """As `Fused` deals a batch out, each chunk after its lead-in rows."""
-        plan, total = self.plan, len(images)
-        rows, lead_in = routed_rows(plan), len(plan.mixes)
+        plan, total = self.leg, len(images)
+        rows, lead_in = routed_rows(plan), plan.partners
         output = for_result((total, *plan.target, self.format.channels), self.result_type)
 
         def run(span: slice) -> None:
@@ -54,5 +54,5 @@ class LongRun(Stepwise):
         return output
 
 
-def define_fused(plan: Plan, format: Format) -> Definition:
-    return define_steps(layout_of(plan), format, True, routed_rows(plan))
+def define_fused(plan: Plan, leg: Plan, format: Format) -> Definition:
+    return define_steps(layout_of(plan), leg, format, True, routed_rows(leg))

@@ -42,10 +42,10 @@ class Painter:
         self._on_gpu = not store.routed and bool(tf.config.list_logical_devices("GPU"))
 
     def run(self, batch: Chunks, layout: TableLayout, table: np.ndarray) -> Chunks:
-        for group in layout.groups(table):
+        for group in layout.groups(table, self._plan):
             batch = self._group(batch, group, layout, table)
-            if group[-1][0] == self._plan.refills_after and not self._store.is_maps:
-                spans = lead.spans_of(layout, table)
+            if group[-1][0] == layout.plan.refills_after and not self._store.is_maps:
+                spans = lead.unfilled(layout, table)
                 batch = _on_chunks(self._refill(), batch, [spans], self._fill)
         return self._fitted(batch, self._plan.last_canvas, self._plan.target)
 
@@ -74,7 +74,7 @@ class Painter:
                 seen = Counter(step.op for step in geometric) | _GEOMETRY_SEEN.get(key, Counter())
                 _GEOMETRY_SEEN[key] = seen
             for warp in warps_among(frozenset(seen.items()), self._interpolation):
-                yield self._program(define_warp, warp, size)
+                yield self._program(define_warp, warp, size, self._plan.border)
 
     def scaling(self) -> Program:
         return self._program(define_scaling, self._plan.target)
@@ -93,7 +93,7 @@ class Painter:
             return _on_chunks(program, batch, [acts, *per_row], self._fill, acts)
         record = np.column_stack([draw.applied, table[:, layout.spans[step]][:, 1:]])
         acts = draw.applied if step.source == step.target else None
-        return _on_chunks(program, batch, [record], self._fill, acts, step.op.kind is Kind.MIX)
+        return _on_chunks(program, batch, [record], self._fill, acts, step.partners)
 
     def _one_of(
         self, batch: Chunks, step: PlannedStep, draw: Draw, layout: TableLayout, table: np.ndarray
@@ -121,12 +121,15 @@ class Painter:
             return None
         if op.is_geometric:
             warp = Warp.of([each.op for each in group], self._interpolation)
-            return self._program(define_warp, warp, step.source)
+            return self._program(define_warp, warp, step.source, self._plan.border)
+        if op.kind is Kind.PASTE:
+            return None
         if isinstance(format, MapFormat) and not kernel_on_maps(op, format.names):
             return None
         interpolation = self._interpolation if op.menu or op.interpolates else ""
         fit = self._plan.fit if step.source != step.target else ""
-        return self._program(define_step, step.anonymous, interpolation, fit)
+        border = self._plan.border if interpolation or op.resizes else "constant"
+        return self._program(define_step, step.anonymous, interpolation, fit, border)
 
     def _fit(self, source: Size, target: Size) -> Program | None:
         return (
@@ -146,18 +149,20 @@ def _on_chunks(
     draws: Sequence[np.ndarray] = (),
     shared: Any = 0,
     acts: np.ndarray | None = None,
-    mixes: bool = False,
+    partners: int = 0,
 ) -> Chunks:
     """A chunk in which no row `acts` is passed on as it is."""
     batch = batch.with_rows(program.inputs[0][0][0])
     if acts is not None and not acts.any():
         return batch
-    batch = batch.stored() if mixes else batch
+    batch = batch.stored() if partners else batch
 
     def run(rows: slice, words: Words) -> Words:
         if acts is not None and not acts[rows].any():
             return words
-        own, before = [each[rows] for each in draws], batch.row(rows.start - 1) if mixes else []
-        return program(*words, *own, *before, shared, rows.stop - rows.start)
+        before = (word for back in range(partners) for word in batch.row(rows.start - 1 - back))
+        return program(
+            *words, *(each[rows] for each in draws), *before, shared, rows.stop - rows.start
+        )
 
     return batch.then(run)

@@ -32,6 +32,7 @@ class PlannedStep:
     """The settings that compile, such as a size or a table."""
     entries: tuple[str, ...]
     """The names in its table, if it has one."""
+    borrowed: tuple[Op, ...]
     branches: tuple["PlannedStep", ...]
     shapes: tuple[tuple[str, tuple[int, ...]], ...]
     """Of each parameter in `numbers`."""
@@ -49,8 +50,9 @@ class PlannedStep:
         return [(name, whole[name]) for name in self.entries]
 
     @property
-    def has_mix(self) -> bool:
-        return any(step.op.kind is Kind.MIX for step in self.walk())
+    def partners(self) -> int:
+        """How many of the rows before an image are painted into it."""
+        return max(step.op.partners * (step.op.kind is Kind.MIX) for step in self.walk())
 
     @cached_property
     def anonymous(self) -> "PlannedStep":
@@ -71,6 +73,7 @@ class Plan:
     target: Size
     interpolation: str
     fit: str
+    border: str
     is_scaled: bool
     lead: Lead | None
     """If the images are photos that have been through it, and so are at `source`."""
@@ -85,7 +88,26 @@ class Plan:
 
     @property
     def mixes(self) -> list[PlannedStep]:
-        return [step for step in self.steps if step.has_mix]
+        return [step for step in self.steps if step.partners]
+
+    @property
+    def partners(self) -> int:
+        return sum(step.partners for step in self.steps)
+
+    @property
+    def reads_boxes(self) -> bool:
+        return any(step.op.reads_boxes for step in self.walk())
+
+    @cached_property
+    def legs(self) -> list["Plan"]:
+        """Cut after each step that needs the labels in hand. The last one may have no step."""
+        legs, first, source = [], 0, self.source
+        for stop, (*_, step) in enumerate(self.groups, start=1):
+            if any(each.op.ends_leg for each in step.walk()):
+                own = replace(self, groups=self.groups[first:stop], source=source)
+                legs.append(replace(own, target=step.target, is_scaled=False))
+                first, source = stop, step.target
+        return [*legs, replace(self, groups=self.groups[first:], source=source)] if legs else [self]
 
     @property
     def last_canvas(self) -> Size:
@@ -105,7 +127,9 @@ class Plan:
         Once a step has moved or mixed pixels, that fill is no longer where it was.
         """
         steps, last = list(self.walk()), None
-        for step in takewhile(lambda step: not (step.menu or step.op.partners), steps):
+        for step in takewhile(
+            lambda step: not (step.menu or step.op.partners or step.op.ends_leg), steps
+        ):
             last = step if step.leads else last
         if last is None or all(step.leads or step.branches for step in steps[: steps.index(last)]):
             return None
@@ -113,7 +137,7 @@ class Plan:
 
     @property
     def is_projective(self) -> bool:
-        return any(step.op.projective for step in self.walk())
+        return any(op.projective for step in self.walk() for op in (step.op, *step.borrowed))
 
     def walk(self) -> Iterator[PlannedStep]:
         for step in self.steps:
@@ -142,6 +166,7 @@ def plan_for(
         target=policy.output_size(source),
         interpolation=policy.interpolation,
         fit=policy.fit,
+        border=policy.border,
         is_scaled=scaling is not None,
         lead=lead,
         scaling=np.zeros((2, channels)) if scaling is None else scaling,
@@ -176,7 +201,8 @@ def _planned(
     if step.op.turns and is_lean:
         fixed |= call(step.op.turns, step.settings)
     offered = step.offered
-    entries = tuple(name for name in step.menu if name in offered or not is_lean)
+    spare = () if is_lean or not step.table else step.table.menu
+    entries = tuple(name for name in step.menu if name in offered or name in spare)
     if entries:
         numbers["offered"] = [name in offered for name in entries]
     arrays = {key: np.asarray(value, np.float64) for key, value in numbers.items()}
@@ -188,6 +214,7 @@ def _planned(
         target=source if in_lead else step.size_after(source),
         fixed=tuple(fixed.items()),
         entries=entries,
+        borrowed=step.borrowed,
         branches=tuple(_planned(each, path, source, is_lean, in_lead) for each in step.branches),
         shapes=tuple((key, array.shape) for key, array in arrays.items()),
         leads=in_lead and step.op.only_moves,

@@ -97,10 +97,10 @@ class TableLayout:
         branches = tuple(self.read(branch, table) for branch in step.branches)
         return draw._replace(branches=branches or draw.branches)
 
-    def groups(self, table: Array) -> Iterator[list[tuple[PlannedStep, Draw]]]:
+    def groups(self, table: Array, leg: Plan) -> Iterator[list[tuple[PlannedStep, Draw]]]:
         """What is left to paint. A step that leads is idle where the photo's resampling did it."""
         is_framed = self.is_framed(table) if self.plan.lead else None
-        for group in self.plan.groups:
+        for group in leg.groups:
             yield [(step, _left(step, self.read(step, table), is_framed)) for step in group]
 
     def is_framed(self, table: Array) -> Array:
@@ -119,6 +119,16 @@ def _left(step: PlannedStep, draw: Draw, is_framed: Array) -> Draw:
         return draw._replace(applied=draw.applied & ~is_framed)
     pairs = zip(step.branches, draw.branches, strict=False)
     return draw._replace(branches=tuple(_left(*each, is_framed) for each in pairs) or draw.branches)
+
+
+def reached(
+    step: PlannedStep, draw: Draw, acts: Array = True
+) -> Iterator[tuple[PlannedStep, Draw]]:
+    """A step and all its branches, each `applied` on just the rows that it acts on."""
+    acts = draw.applied & acts
+    yield step, draw._replace(applied=acts)
+    for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
+        yield from reached(*pair, acts & (draw.values["choice"] == number))
 
 
 def mapped(draw: Any, change: Callable[[Any], Any]) -> Draw:

@@ -9,22 +9,25 @@ from augviz.engine.warps import Warp, transforms_of
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.control import Branch, select, when
 from augviz.kernels.maps import Maps
+from augviz.kernels.matrices import affine
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.resample import fit
+from augviz.kernels.warp import into_image, warp
 from augviz.kernels.xla import barrier, slice_at
 from augviz.lazy import tf
 from augviz.ops import OPS, Canvas, Kind, Op
 from augviz.ops.registry import Hook, Values, call
-from augviz.ops.windows import covered
 
 Neighbour = Callable[[Pixels], Pixels]
-"""Gives the pixels that the row before had at this point. It is called once for each mix."""
+"""Gives what the row before had in place of these pixels. It is called once for each partner."""
 Group = Sequence[tuple[PlannedStep, Draw]]
 
 
 def render_group(group: Group, pixels: Pixels, canvas: Canvas, neighbour: Neighbour) -> Pixels:
-    partner = neighbour(pixels) if group[0][0].has_mix else None
-    return _render(group, pixels, canvas._replace(size=pixels.size), partner)
+    rows = [pixels]
+    for _ in range(group[0][0].partners):
+        rows.append(neighbour(rows[-1]))
+    return _render(group, pixels, canvas._replace(size=pixels.size), rows[1:])
 
 
 def scaled(pixels: Pixels, scaling: Tensor) -> Tensor:
@@ -41,26 +44,37 @@ def kernel_on_maps(op: Op, names: Sequence[str]) -> Hook | None:
         return op.kernel
     if "coverage" in names and op.blends:
         return op.kernel
-    if "valid" in names and op.kind is Kind.MIX:
-        return _valid_in_both
-    return _invalid_within if op.hides and tuple(names) != ("mask",) else None
+    if op.kind is Kind.MIX:
+        return _blended_maps
+    return op.hides if tuple(names) != ("mask",) else None
 
 
-def _render(group: Group, pixels: Pixels, canvas: Canvas, partner: Pixels | None) -> Pixels:
+def source_of(step: PlannedStep, draw: Draw, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Where a bend reads these points."""
+    values = step.settings | {key: _for_pixels(value) for key, value in draw.values.items()}
+    return call(step.op.kernel, values, x=x, y=y, canvas=Canvas(step.source))
+
+
+def _render(group: Group, pixels: Pixels, canvas: Canvas, partners: Sequence[Pixels]) -> Pixels:
     step, draw = group[0]
     if step.op.is_geometric:
         ops, draws = [step.op for step, _ in group], [draw for _, draw in group]
         moves = tf.reduce_any([draw.applied for draw in draws], axis=0)
         return when(moves, partial(_move, ops, draws, pixels, canvas), pixels)
+    if step.op.kind is Kind.BEND:
+        return when(draw.applied, partial(_bend, step, draw, pixels, canvas), pixels)
+    if step.op.kind is Kind.PASTE:
+        return pixels
 
     def layer(slot: Tensor | int, pixels: Pixels) -> Pixels:
         if step.menu:
             return _table_layer(step, draw, slot, pixels, canvas)
         pairs = zip(step.branches, draw.branches, strict=True)
-        branches = [partial(_render, [pair], pixels, canvas, partner) for pair in pairs]
+        branches = [partial(_render, [pair], pixels, canvas, partners) for pair in pairs]
         return select(pixels, draw.values["choice"], branches)
 
-    context = step.settings | {"canvas": canvas, "partner": partner, "layer": layer}
+    context = step.settings | {"canvas": canvas, "partners": partners, "layer": layer}
+    context |= {"partner": partners[0]} if partners else {}
     paint = partial(_paint, step.op, draw.values, pixels, context)
     # A batch has one size, so an image that skips a change of size is fitted to it.
     skip = partial(fit, pixels, step.target, canvas.fit, canvas.fill)
@@ -69,7 +83,19 @@ def _render(group: Group, pixels: Pixels, canvas: Canvas, partner: Pixels | None
 
 def _move(ops: Sequence[Op], draws: Sequence[Draw], pixels: Pixels, canvas: Canvas) -> Pixels:
     transforms = transforms_of(draws, canvas.size)
-    return Warp.of(ops, canvas.interpolation).move(pixels, transforms, canvas.fill)
+    return Warp.of(ops, canvas.interpolation).move(pixels, transforms, canvas.fill, canvas.border)
+
+
+def _bend(step: PlannedStep, draw: Draw, pixels: Pixels, canvas: Canvas) -> Pixels:
+    return warp(
+        pixels,
+        [into_image(affine(), pixels.size)],
+        canvas.fill,
+        nearest=canvas.interpolation == "nearest",
+        upright=True,
+        border=canvas.border,
+        first=partial(source_of, step, draw),
+    )
 
 
 def _table_layer(
@@ -107,20 +133,25 @@ def _paint(op: Op, values: Values, pixels: Pixels, context: Values) -> Pixels:
     if not (kernel := _kernel(op, pixels)):
         return pixels
     values = {key: _for_pixels(value) for key, value in values.items()}
-    painted: Pixels = call(kernel, context | values, pixels=pixels)
-    return painted
+    result = call(kernel, context | values, pixels=pixels)
+    return pixels.valid_only(~result) if kernel is op.hides else result
 
 
 def _kernel(op: Op, pixels: Pixels) -> Hook | None:
     return kernel_on_maps(op, pixels.names) if isinstance(pixels, Maps) else op.kernel
 
 
-def _valid_in_both(pixels: Maps, partner: Maps, share: Tensor) -> Maps:
-    return pixels.valid_only(partner.valid | (share >= 1)).where(share > 0, partner)
+def _blended_maps(pixels: Maps, partner: Maps, canvas: Canvas, share: Tensor) -> Maps:
+    """The mask of the stronger picture, but for its fill. A pixel is valid if it is in both."""
 
+    def blended(name: str, own: Tensor, other: Tensor) -> Tensor:
+        strong, weak = tf.where(share >= 0.5, own, other), tf.where(share >= 0.5, other, own)
+        is_hidden = (
+            tf.equal(strong, tf.cast(canvas.fill, own.dtype)) if name == "mask" else weak < 1
+        )
+        return tf.where(is_hidden & (share > 0) & (share < 1), weak, strong)
 
-def _invalid_within(pixels: Maps, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Maps:
-    return pixels.valid_only(~covered(pixels, left, top, width, height))
+    return pixels.holding(map(blended, pixels.names, pixels.words, partner.words))
 
 
 def _for_pixels(value: Tensor) -> Tensor:

@@ -6,34 +6,36 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from augviz.engine import any_size, programs
-from augviz.engine.draws import own_share
 from augviz.engine.framing.pixels import placing_program
 from augviz.engine.fused import Fused
 from augviz.engine.labels import soundness
-from augviz.engine.labels.objects import Rules, within_photos
+from augviz.engine.labels.classes import shares_of
+from augviz.engine.labels.objects import Objects, fitted, within_photos
 from augviz.engine.labels.spatial import NOTHING, FlowPair, Spatial
-from augviz.engine.labels.visibility import Visible, origins
+from augviz.engine.labels.visibility import Visible
+from augviz.engine.legs import Legs
 from augviz.engine.long_runs import LongRun
 from augviz.engine.plan import Plan, PlannedStep, plan_for
 from augviz.engine.programs import Program
 from augviz.engine.records import AS_DRAWN, Draw, TableLayout
 from augviz.engine.schedules import runs_on_gpu
 from augviz.engine.stepwise import Stepwise
+from augviz.engine.table import Photos, steering_boxes
 from augviz.errors import DataError
 from augviz.kernels.arrays import Array, namespace
 from augviz.kernels.matrices import fitting, inverse, product
 from augviz.kernels.pixels import Format, in_spans
 from augviz.lazy import tf
 from augviz.policy import Policy
-from augviz.sizes import MAX_SIDE, Size
+from augviz.sizes import MAX_SIDE, Size, fit_mapping
 
 
 class Output(NamedTuple):
     images: Array
     table: Array
     """The draws, with a row for each image."""
-    shares: list[Array]
-    """For each mix, how much of its own label each row keeps."""
+    shares: dict[PlannedStep, Array]
+    """For each step that mixes, as `shares_of` gives them."""
     spatial: Spatial
     forwards: tuple[Array, ...] = ()
     """For a pair, the matrices from each given frame to its output."""
@@ -79,18 +81,24 @@ class Runner:
             )
         soundness.check(policy, spatial, training)
 
-        def composed(plan: Plan) -> Fused | Stepwise:
+        def composed(plan: Plan, leg: Plan | None = None) -> Fused | Stepwise:
             if is_fused:
-                return Fused(plan, format, routed, rows)
-            return (LongRun if fuse == "later" else Stepwise)(plan, format, routed)
+                return Fused(plan, format, routed, rows, leg)
+            return (LongRun if fuse == "later" else Stepwise)(plan, format, routed, leg)
 
         is_fused = fuse == "now"
         self.plan = plan_for(
             policy, None if is_framed else source, channels, training, is_fused and not routed
         )
-        self._policy, self._spatial, self._is_fused = policy, spatial, is_fused
+        self._spatial, self._is_fused = spatial, is_fused
         self._clipped_to = None if is_fitted or is_framed else given
         self._steps = composed(self.plan)
+        legs = [self._steps]
+        if self.plan.legs[1:] and (
+            spatial.objects or ("mask" in spatial.maps and "masks" in policy.needs)
+        ):
+            legs = [composed(self.plan, leg) for leg in self.plan.legs]
+        self._legs = Legs(policy, legs)
         # Apart from the steps, so that a new input size does not compile them again.
         self._first_fit = None
         if given != source:
@@ -120,7 +128,8 @@ class Runner:
         if isinstance(self._steps, Stepwise):
             found |= self._steps.programs(spatial)
             if self.plan.lead:
-                found[placing_program(self.plan.source, self._steps.format)] = "the photos' framing"
+                placing = placing_program(self.plan.source, self._steps.format, self.plan.border)
+                found[placing] = "the photos' framing"
         return found
 
     def coverage_programs(self) -> dict[Program, str]:
@@ -145,6 +154,7 @@ class Runner:
         step: Any = 0,
         table: Any = AS_DRAWN,
         photo_sizes: Any = None,
+        objects: Objects | None = None,
     ) -> Array:
         """The table of draws. `epoch` is one number, or has one for each row as `ids` does.
 
@@ -153,10 +163,12 @@ class Runner:
         ahead = self.other_warps(self._spatial) if isinstance(self._steps, LongRun) else []
         programs.prepare([*self.programs, *ahead])
         seed, epoch, ids, step = (self._taken(each, np.int64) for each in (seed, epoch, ids, step))
-        xp = namespace(ids)
-        sizes = xp.stack([ids, ids], axis=1) if photo_sizes is None else self._taken(photo_sizes)
-        sizes = xp.asarray(sizes, np.float64)
-        return self._steps.draw(seed, epoch + 0 * ids, ids, step, table, sizes)
+        sizes = 0 * ids[:, None] + self.plan.source if photo_sizes is None else photo_sizes
+        boxes = None
+        if objects and self.plan.reads_boxes:
+            boxes = steering_boxes(*self._placed(Objects(*map(self._taken, objects)))[:2])
+        photos = Photos.of(self._taken(sizes), boxes)
+        return self._steps.draw(seed, epoch + 0 * ids, ids, step, table, photos)
 
     def run(
         self,
@@ -168,7 +180,8 @@ class Runner:
         step: Any = 0,
         photo_sizes: Any = None,
     ) -> Output:
-        return self.paint(images, spatial, self.draw(seed, epoch, ids, step, AS_DRAWN, photo_sizes))
+        table = self.draw(seed, epoch, ids, step, AS_DRAWN, photo_sizes, spatial.objects)
+        return self.paint(images, spatial, table)
 
     def paint(self, images: Any, spatial: Spatial, table: Array) -> Output:
         """By a table as `draw` gives it."""
@@ -178,18 +191,20 @@ class Runner:
         if self._first_fit:
             images, spatial = self._fitted(self._first_fit, images, spatial, table[:, :0])
         maps, objects, pair = spatial
-        moved = Spatial(steps.maps(self._without_fill(maps, table), table) if maps else {})
-        forwards: tuple[Array, ...] = ()
         if objects:
-            objects = within_photos(objects, table[:, :2]) if self.plan.lead else objects
-            visible = steps.visible(table, of_photos=True)
-            moved = moved._replace(objects=steps.objects(objects, self._rules, visible))
+            objects = (
+                within_photos(objects, table[:, :2]) if self.plan.lead else self._placed(objects)
+            )
+        maps = self._without_fill(maps, table) if maps else {}
+        load, pasted = self._legs.carry(images, maps, objects, table)
+        moved = Spatial(load.maps, load.objects and load.objects[0])
+        forwards: tuple[Array, ...] = ()
         if pair:
             pair, forwards = self._moved_pair(pair, steps.visible(table), self._for_frame_b(table))
             moved = moved._replace(pair=pair)
-        shares = [own_share(mix, self.layout.read(mix, table)) for mix in self.plan.mixes]
-        shares = [namespace(each).asarray(each, np.float32) for each in shares]
-        output = Output(steps.images(images, table), table, shares, moved, forwards)
+        mixes = (step for step in self.plan.steps if any(each.op.partners for each in step.walk()))
+        shares = {mix: shares_of(mix, self.layout.read(mix, table), pasted) for mix in mixes}
+        output = Output(load.images, table, shares, moved, forwards)
         if self._is_fused:
             self._state_shapes(output, spatial, rows)
         return output
@@ -204,11 +219,12 @@ class Runner:
         """Each step with what it drew, as NumPy arrays."""
         return [(step, self.layout.read(step, np.asarray(table))) for step in self.plan.steps]
 
-    @cached_property
-    def _rules(self) -> Rules:
-        acting = {step.id for step in self._policy.steps if step.partners}
-        mixes = [mix.path[0] in acting for mix in self.plan.mixes]
-        return Rules.of(self._policy, self._clipped_to, self.plan.source, mixes, origins(self.plan))
+    def _placed(self, objects: Objects) -> Objects:
+        """Through the first fit, unless they have been."""
+        if not (given := self._clipped_to):
+            return objects
+        mapping = fit_mapping(given, self.plan.source, self.plan.fit)
+        return fitted(objects, np.stack([(0, 0), given[::-1], *mapping]))
 
     def _taken(self, value: Any, dtype: Any = None) -> Array:
         if value is None:
@@ -283,7 +299,7 @@ class Runner:
                 tensor.set_shape([rows, *tensor.shape[1:]])
         for moved, own in zip(objects or (), given.objects or (), strict=True):
             _, count, *inner = own.shape
-            moved.set_shape([rows, count and count * len(self._rules.returned), *inner])
+            moved.set_shape([rows, count and count * self._legs.growth, *inner])
 
 
 def _all_covered(rows: int, size: Size) -> dict[str, Array]:

@@ -37,7 +37,7 @@ def blank(specs: Any) -> Any:
 def all_at_once(
     render: Render, pixels: Tensors, draws: Tensors, before: Sequence[Tensors]
 ) -> Tensors:
-    """`before` has, for each mix, the partner of the first row."""
+    """`before` has, for each call of `neighbour`, what the first row gets."""
     remaining = iter(before)
 
     def neighbour(own: Pixels) -> Pixels:

@@ -1,6 +1,6 @@
 """The programs that take a chunk of stored pixels through one step.
 
-Each takes the pixels' words, a row of draws for each image, the words of the row before if it
+Each takes the pixels' words, a row of draws for each image, the words of the rows before if it
 mixes, one argument that all rows share, and the number of rows that are wanted.
 
 Sizes are exact, since padding would change means, histograms and mirrored borders.
@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from augviz.engine.chunks import rows_for
 from augviz.engine.draws import define_draws, draw_key
+from augviz.engine.labels.bending import lattice_of
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Definition, Program, program
 from augviz.engine.records import Record, TableLayout
@@ -28,7 +29,7 @@ from augviz.kernels.resample import fit
 from augviz.kernels.warp import Transform
 from augviz.kernels.xla import barrier
 from augviz.lazy import tf
-from augviz.ops import Canvas, Kind
+from augviz.ops import Canvas
 from augviz.sizes import Size
 
 
@@ -61,23 +62,25 @@ def _record_of(key: PlannedStep) -> Record:
     return Record.from_json(draw_program(key).notes)
 
 
-def define_step(step: PlannedStep, interpolation: str, fit: str, store: Store) -> Definition:
+def define_step(
+    step: PlannedStep, interpolation: str, fit: str, border: str, store: Store
+) -> Definition:
     record = _record_of(draw_key(step))
 
     def paint(pixels: Pixels, draws: Tensors, fill: Tensor, neighbour: Neighbour) -> Tensors:
-        canvas = Canvas(step.source, fill, interpolation, fit)
+        canvas = Canvas(step.source, fill, interpolation, fit, border=border)
         return _words(render_group([(step, record.read(draws[0]))], pixels, canvas, neighbour))
 
     draws = [tf.TensorSpec([rows_for(step.source, step.target), record.width], tf.float64)]
-    return _on_chunk(paint, store, step.source, step.target, draws, step.op.kind is Kind.MIX)
+    return _on_chunk(paint, store, step.source, step.target, draws, step.partners)
 
 
-def define_warp(warp: Warp, size: Size, store: Store) -> Definition:
+def define_warp(warp: Warp, size: Size, border: str, store: Store) -> Definition:
     """Its draws are whether a row moves, then the parts of each of its transforms."""
 
     def paint(pixels: Pixels, draws: Tensors, fill: Tensor, _: Neighbour) -> Tensors:
         transforms = [Transform(*draws[at : at + 3]) for at in range(1, len(draws), 3)]
-        return _words(when(draws[0], partial(warp.move, pixels, transforms, fill), pixels))
+        return _words(when(draws[0], partial(warp.move, pixels, transforms, fill, border), pixels))
 
     rows = rows_for(size)
     parts = [tf.TensorSpec([rows, *shape], tf.float64) for shape in ((3, 3), (4,), (4,))]
@@ -100,6 +103,12 @@ def define_refill(size: Size, store: Store) -> Definition:
     return _on_chunk(paint, store, size, size, [spans])
 
 
+def define_lattice(step: PlannedStep) -> Definition:
+    record = _record_of(draw_key(step))
+    spec = tf.TensorSpec([rows_for(step.source), record.width], tf.float64)
+    return Definition(lambda rows: [lattice_of(step, record.read(rows))], [spec])
+
+
 def define_scaling(size: Size, store: Store) -> Definition:
     def paint(pixels: Pixels, _: Tensors, scaling: Tensor, __: Neighbour) -> Tensors:
         return [scaled(pixels, scaling)]
@@ -120,7 +129,7 @@ def _on_chunk(
     source: Size,
     target: Size,
     draws: Sequence[tf.TensorSpec] = (),
-    mixes: bool = False,
+    partners: int = 0,
     shared: tf.TensorSpec | None = None,
     results: Sequence[tf.TensorSpec] = (),
 ) -> Definition:
@@ -129,7 +138,7 @@ def _on_chunk(
     specs = (
         format.word_specs(rows, source),
         list(draws),
-        [format.word_specs(1, source)] if mixes else [],
+        [format.word_specs(1, source)] * partners,
         shared or store.fill_spec,
         tf.TensorSpec([], tf.int32),
     )

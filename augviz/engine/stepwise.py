@@ -11,24 +11,28 @@ from augviz.engine import lead, programs
 from augviz.engine.buffers import for_result
 from augviz.engine.chunks import Chunks, Words, rows_for, side_by_side, spans
 from augviz.engine.labels import objects, vector_fields, visibility
-from augviz.engine.labels.objects import Objects, Rules
+from augviz.engine.labels.objects import Objects, Rules, Trail
 from augviz.engine.labels.spatial import Spatial
+from augviz.engine.labels.trails import ring_length
 from augviz.engine.labels.visibility import Visible
 from augviz.engine.painter import Painter
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Program
 from augviz.engine.records import TableLayout
-from augviz.engine.step_programs import Store, draw_program, layout_of
+from augviz.engine.step_programs import Store, define_lattice, draw_program, layout_of
+from augviz.engine.table import Photos, table_of
 from augviz.kernels.maps import MapFormat
 from augviz.kernels.pixels import Format
 from augviz.lazy import tf
+from augviz.ops import Kind
 
 
 class Stepwise:
     """Takes and returns NumPy arrays. `Fused` has the same methods for tensors."""
 
-    def __init__(self, plan: Plan, format: Format, routed: bool) -> None:
-        self.plan, self.format, self._routed = plan, format, routed
+    def __init__(self, plan: Plan, format: Format, routed: bool, leg: Plan | None = None) -> None:
+        """It draws for the whole plan, and paints just a `leg` of it if it is given one."""
+        self.plan, self.leg, self.format, self._routed = plan, leg or plan, format, routed
 
     @cached_property
     def layout(self) -> TableLayout:
@@ -36,28 +40,28 @@ class Stepwise:
 
     @property
     def result_type(self) -> tf.DType:
-        return tf.float32 if self.plan.is_scaled else self.format.dtype
+        return tf.float32 if self.leg.is_scaled else self.format.dtype
 
     def draw(
-        self, seed: Any, epochs: Any, ids: Any, training_step: Any, overrides: Any, photo_sizes: Any
+        self, seed: Any, epochs: Any, ids: Any, training_step: Any, overrides: Any, photos: Photos
     ) -> Any:
         layout = self.layout
         overrides = np.broadcast_to(overrides, (len(ids), layout.width))
 
-        def record_of(step: PlannedStep, *sizes: np.ndarray) -> np.ndarray:
+        def record_of(step: PlannedStep, *facts: np.ndarray) -> np.ndarray:
             program = draw_program(step)
             shared = step.numbers, layout.records[step].salts(step), training_step, seed
-            per_row = epochs, ids, overrides[:, layout.spans[step]], *sizes
+            per_row = epochs, ids, overrides[:, layout.spans[step]], *facts
             records = side_by_side(
                 lambda rows: program(*shared, *(each[rows] for each in per_row))[0],
                 spans(len(ids), program.inputs[-1][0][0]),
             )
             return np.concatenate(records)[: len(ids)]
 
-        return lead.table_of(layout, photo_sizes, record_of)
+        return table_of(layout, photos, record_of)
 
     def images(self, images: Any, table: Any) -> Any:
-        plan, format = self.plan, self.format
+        plan, format = self.leg, self.format
         painter = self._painter(format.stored)
         specs = format.word_specs(rows_for(plan.source), plan.source)
         batch = Chunks.filled(len(images), specs, lambda rows, to: format.pack(images[rows], to))
@@ -75,19 +79,32 @@ class Stepwise:
             for word, given in zip(words, maps.values(), strict=True):
                 word[...] = given[rows]
 
-        format, source = MapFormat.of(maps), self.plan.source
+        format, source = MapFormat.of(maps), self.leg.source
         batch = Chunks.filled(len(table), format.word_specs(rows_for(source), source), copy)
         batch = self._painter(format).run(batch, self.layout, table)
         return dict(zip(maps, batch.joined(), strict=True))
 
     def visible(self, table: Any, of_photos: bool = False) -> Visible:
-        return visibility.visible(self.layout, table, of_photos)
+        return visibility.visible(self.layout, self.leg, table, of_photos)
 
     def spans(self, table: Any) -> Any:
         return lead.spans_of(self.layout, table)
 
-    def objects(self, given: Objects, rules: Rules, visible: Visible) -> Objects:
-        return Objects(*self._follower(given)(*given, *rules, *visible))
+    def lattice(self, step: PlannedStep, table: Any) -> Any:
+        find, own = (
+            programs.program(define_lattice, step.anonymous),
+            table[:, self.layout.spans[step]],
+        )
+        parts = side_by_side(
+            lambda rows: find(own[rows])[0], spans(len(own), rows_for(step.source))
+        )
+        return np.concatenate(parts)[: len(own)]
+
+    def objects(
+        self, given: Objects, trail: Trail, rules: Rules, visible: Visible
+    ) -> tuple[Objects, Trail]:
+        moved = self._follower(given)(*given, *trail, *rules, *visible)
+        return Objects(*moved[:4]), Trail(*moved[4:])
 
     def flow(self, flow: Any, valid: Any, visible: Visible, forward_b: Any) -> tuple[Any, Any]:
         carry, words = self._carrier(), np.ascontiguousarray(flow).view(np.uint64)[..., 0]
@@ -106,6 +123,8 @@ class Stepwise:
         ]
         if spatial.objects is not None:
             found.append((self._follower(spatial.objects), "the steps for boxes"))
+            bends = (step.anonymous for step in self.plan.walk() if step.op.kind is Kind.BEND)
+            found += [(programs.program(define_lattice, s), "the steps for boxes") for s in bends]
         if spatial.pair and spatial.pair.flow is not None:
             found.append((self._carrier(), "the steps for flow"))
         return dict(found)
@@ -119,12 +138,12 @@ class Stepwise:
         return [self._painter(self.format.stored), *maps]
 
     def _painter(self, format: Format | MapFormat) -> Painter:
-        return Painter(self.plan, Store(format, self._routed))
+        return Painter(self.leg, Store(format, self._routed))
 
     def _follower(self, given: Objects) -> Program:
-        return programs.program(
-            objects.define_follow, 1 << (max(given.outlines.shape[2], 4) - 1).bit_length()
-        )
+        points = given.outlines.shape[2]
+        points = ring_length(points) if self.plan.legs[1:] else max(points, 4)
+        return programs.program(objects.define_follow, 1 << (int(points) - 1).bit_length())
 
     def _carrier(self) -> Program:
         plan = self.plan

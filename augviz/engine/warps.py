@@ -43,9 +43,17 @@ class Warp(NamedTuple):
         has_shortcut = len(ops) > 1 and not (nearest or projective or crops)
         return cls(nearest, upright, projective, crops, has_shortcut)
 
-    def move(self, pixels: Pixels, transforms: Sequence[Transform], fill: Tensor) -> Pixels:
+    def move(
+        self, pixels: Pixels, transforms: Sequence[Transform], fill: Tensor, border: str
+    ) -> Pixels:
         read = partial(
-            warp, pixels, transforms, fill, projective=self.projective, upright=self.upright
+            warp,
+            pixels,
+            transforms,
+            fill,
+            projective=self.projective,
+            upright=self.upright,
+            border=border,
         )
         if pixels.rows > 1 or not self.has_shortcut:
             return read(nearest=self.nearest)

@@ -23,6 +23,18 @@ def take(values: Array, places: Array, axis: int = 0) -> Array:
     return gather(values, places, axis=axis)
 
 
+def rows_before(values: Array, back: int = 1) -> Array:
+    """For each row, the one so many before it, cyclically."""
+    return np.roll(values, back, 0) if namespace(values) is np else tf.roll(values, back, 0)
+
+
+def sums_at(places: Array, values: Array, count: Array) -> Array:
+    """int32 [count]: the sum of the whole `values` at each place."""
+    if namespace(places) is np:
+        return np.bincount(places.ravel(), values.ravel(), count).astype(np.int32)
+    return tf.math.unsorted_segment_sum(values, places, count)
+
+
 def namespace(*arrays: Array) -> Any:
     """NumPy, or TensorFlow's copy of its functions if any of these is a tensor."""
     return tf.experimental.numpy if any(isinstance(each, tf.Tensor) for each in arrays) else np

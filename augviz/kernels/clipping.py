@@ -15,6 +15,8 @@ from augviz.lazy import tf
 
 SIDES = 16
 """A region is cut down to its longest sides. Ten rotations in a row leave the rest tiny."""
+CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
+"""Of a box, clockwise, as places among its edges."""
 _FAR, _OUT_OF_SIGHT = 1e12, 1e7
 # In pixels. Each plane moves out by its own multiple of this, so no two lines coincide.
 _HAIR = 1e-9
@@ -57,9 +59,10 @@ def _longest(planes: Array, lengths: Array, count: int) -> Array:
     return tf.gather(planes, order, batch_dims=2)
 
 
-def signed_area(rings: Tensor) -> Tensor:
-    after = tf.roll(rings, -1, axis=-2)
-    return tf.reduce_sum(rings[..., 0] * after[..., 1] - rings[..., 1] * after[..., 0], -1) / 2
+def signed_area(rings: Array) -> Array:
+    xp = namespace(rings)
+    after = xp.concatenate([rings[..., 1:, :], rings[..., :1, :]], axis=-2)
+    return xp.sum(rings[..., 0] * after[..., 1] - rings[..., 1] * after[..., 0], axis=-1) / 2
 
 
 def clip(rings: Tensor, planes: Tensor, matrices: Tensor) -> Clipped:
@@ -97,12 +100,12 @@ def clip(rings: Tensor, planes: Tensor, matrices: Tensor) -> Clipped:
     return Clipped(tf.concat([low, high], axis=1), twice_area / 2)
 
 
-def project(points: Tensor, matrices: Tensor) -> Tensor:
+def project(points: Array, matrices: Array) -> Array:
     """Send points [..., P, 2] through matrices [..., 3, 3]."""
     x, y, rows = points[..., :1], points[..., 1:], matrices[..., None, :, :]
     moved = rows[..., 0] * x + rows[..., 1] * y + rows[..., 2]
     # A point beyond a perspective's horizon lands far outside the frame.
-    return moved[..., :2] / tf.maximum(moved[..., 2:], 1e-9)
+    return moved[..., :2] / namespace(moved).maximum(moved[..., 2:], 1e-9)
 
 
 def _extents(planes: Array) -> tuple[Array, Array]:

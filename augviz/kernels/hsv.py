@@ -1,5 +1,7 @@
 """Hue and saturation changes on RGB planes, without a round trip through HSV."""
 
+from functools import reduce
+
 from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
 
@@ -34,6 +36,12 @@ def scale_saturation(planes: Planes, factor: Tensor) -> Planes:
     value, chroma = _value_and_chroma(planes)
     gain = tf.minimum(factor, tf.maximum(value, 0.0) / tf.maximum(chroma, 1e-6))
     return [value - (value - plane) * gain for plane in planes]
+
+
+def scale_value(planes: Planes, factor: Tensor) -> Planes:
+    """Scale the brightest level, up to white, and the others with it."""
+    gain = tf.minimum(factor, 255 / tf.maximum(reduce(tf.maximum, planes), 1e-6))
+    return [plane * gain for plane in planes]
 
 
 def _value_and_chroma(planes: Planes) -> tuple[Tensor, Tensor]:

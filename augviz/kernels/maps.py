@@ -46,7 +46,6 @@ class Maps(Pixels):
         return self.words[self.names.index("valid")] > 0
 
     def valid_only(self, where: Tensor) -> Self:
-        """The same mask, with every other pixel marked as not valid."""
         pairs = zip(self.names, self.words, strict=True)
         return self.holding(
             word if name == "mask" else word * tf.cast(where, word.dtype) for name, word in pairs

@@ -64,6 +64,29 @@ def fitting(source: Size, target: Size, fit: str) -> Array:
     return affine(xx=1 / across, x=-x / across, yy=1 / down, y=-y / down)
 
 
+def fit_layouts(sources: Array, targets: Array, fit: str) -> tuple[Array, Array]:
+    """`sizes.fit_layout` for [B, 2] heights and widths."""
+    xp = namespace(sources, targets)
+    sources, targets = sources + 0 * targets, targets + 0 * sources
+
+    def largest_inside(frame: Array, shape: Array) -> Array:
+        sides = shape * xp.min(frame / shape, axis=1, keepdims=True)
+        return xp.maximum(xp.around(sides), 1.0)
+
+    return (
+        largest_inside(sources, targets) if fit == "crop" else sources,
+        largest_inside(targets, sources) if fit == "pad" else targets,
+    )
+
+
+def fitting_each(sources: Array, targets: Array, fit: str) -> Array:
+    """`fitting` for [B, 2] heights and widths."""
+    kept, scaled = fit_layouts(sources, targets, fit)
+    scale = kept / scaled
+    shift = (sources - kept) // 2 - scale * ((targets - scaled) // 2)
+    return affine(xx=scale[:, 1], x=shift[:, 1], yy=scale[:, 0], y=shift[:, 0])
+
+
 def about_centre(size: Size, xx: Entry, xy: Entry, yx: Entry, yy: Entry) -> Array:
     """A linear map that holds the middle of the canvas still."""
     x, y = size.width / 2, size.height / 2

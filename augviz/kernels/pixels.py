@@ -81,6 +81,10 @@ class Pixels(ABC):
         """Fill outside `spans`, which is [B, H, 2]: each line's first column, and its stop."""
         return self.where(in_spans(spans, self.size), self.plain(fill).settled())
 
+    def valid_only(self, where: Tensor) -> Self:
+        """With every other pixel marked as not the source's. Images have no such mark."""
+        return self
+
     def coordinates(self) -> tuple[Tensor, Tensor]:
         return coordinates(self.size)
 

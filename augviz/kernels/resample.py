@@ -7,7 +7,9 @@ import numpy as np
 
 from augviz.kernels import bits
 from augviz.kernels.arrays import Array, Tensor, namespace
+from augviz.kernels.matrices import affine
 from augviz.kernels.pixels import Packed, Pixels
+from augviz.kernels.warp import into_image, warp
 from augviz.kernels.xla import barrier
 from augviz.lazy import tf
 from augviz.sizes import Size, centred, fit_layout, nearest_sources
@@ -40,9 +42,14 @@ class _Taps(NamedTuple):
     weight: np.ndarray
 
 
-def place(pixels: Pixels, size: Size, offset: tuple[int, int], fill: Tensor) -> Pixels:
+def place(
+    pixels: Pixels, size: Size, offset: tuple[int, int], fill: Tensor, border: str = "constant"
+) -> Pixels:
     """Put the image's top left corner at `offset` on a new canvas, cutting what overhangs."""
     (top, left), (height, width) = offset, size
+    if border != "constant":
+        shift = [into_image(affine(x=-left, y=-top), pixels.size)]
+        return warp(pixels, shift, fill, nearest=True, upright=True, size=size, border=border)
     kept = pixels.moved(lambda w: w[:, max(-top, 0) : height - top, max(-left, 0) : width - left])
     top, left = max(top, 0), max(left, 0)
     margins = [[0, 0], [top, height - top - kept.size[0]], [left, width - left - kept.size[1]]]
@@ -60,7 +67,7 @@ def resize(pixels: Pixels, size: Size, method: str, antialias: bool) -> Pixels:
     return pixels.map(lambda plane: _filter(_filter(plane, down, 1), across, 2))
 
 
-def fit(pixels: Pixels, size: Size, mode: str, fill: Tensor) -> Pixels:
+def fit(pixels: Pixels, size: Size, mode: str, fill: Tensor, border: str = "constant") -> Pixels:
     """Bring a batch to `size` with antialiasing, by cropping, padding or stretching."""
     if pixels.size == size:
         return pixels
@@ -70,7 +77,7 @@ def fit(pixels: Pixels, size: Size, mode: str, fill: Tensor) -> Pixels:
         pixels = _resize_like_pillow(pixels, scaled)
     else:
         pixels = resize(pixels, scaled, "bilinear", antialias=True)
-    return place(pixels, size, centred(scaled, size), fill).settled()
+    return place(pixels, size, centred(scaled, size), fill, border).settled()
 
 
 def _resize_like_pillow(pixels: Packed, size: Size) -> Packed:

@@ -1,16 +1,17 @@
-"""Resample a batch through a matrix a row.
+"""Resample a batch through a matrix a row, or through any function of a point.
 
 As in Pillow, a point is inside or outside with nothing between, and taps near an edge are clamped
 to it. So fill never bleeds into the picture.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from augviz.kernels import bits
-from augviz.kernels.arrays import Array, Tensor
+from augviz.kernels.arrays import Array, Tensor, namespace
 from augviz.kernels.control import in_bands
 from augviz.kernels.pixels import Packed, Pixels, tie_break
 from augviz.kernels.xla import barrier
@@ -19,6 +20,8 @@ from augviz.sizes import Size
 
 EVERYWHERE = np.array([[-1e9, -1e9, 1e9, 1e9]])
 """The window that cuts nothing off."""
+_MIRRORS = {"reflect": 0, "symmetric": 0.5}
+"""How far beyond the outermost centres each such border folds. NumPy's pad has these names."""
 
 
 class Transform(NamedTuple):
@@ -43,6 +46,14 @@ def outermost_centres(window: Array) -> Array:
     return window + np.array([0.5, 0.5, -0.5, -0.5])
 
 
+def folded(values: Array, low: Array, high: Array) -> Array:
+    """Mirrored back and forth until they lie between two walls."""
+    xp, offset, length = namespace(values, low), values - low, high - low
+    period = xp.where(length > 0, 2 * length, 1 + 0 * length)
+    back = high - xp.abs(offset - period * xp.floor(offset / period) - length)
+    return xp.where((offset >= 0) & (offset <= length), values, back)
+
+
 def warp(
     pixels: Pixels,
     transforms: Sequence[Transform],
@@ -52,12 +63,13 @@ def warp(
     projective: bool = False,
     upright: bool = False,
     size: Size | None = None,
-    mirrors: bool = False,
+    border: str = "constant",
+    first: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None,
 ) -> Pixels:
     """Follow `transforms` from each pixel of an output of `size`, and read the source there.
 
-    `upright` says that none turns or slants, so that all lines read the same columns. With
-    `mirrors`, a point beyond a transform's taps is reflected back, and not held at their edge.
+    `upright` says that none turns or slants, so that all lines read the same columns. Under any
+    `border` but "constant" there is no fill. `first` moves each point before the transforms do.
     """
     (height, width), nudge = pixels.size, tie_break(pixels.size)
     route = [[*map(_per_row, (t.matrix, t.window - nudge, t.taps))] for t in transforms]
@@ -67,9 +79,16 @@ def warp(
     def index_of(column: Tensor, line: Tensor) -> Tensor:
         return (first_line + _to_index(line)) * width + _to_index(column)
 
+    def follow(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
+        x, y = map(barrier, first(x, y)) if first else (x, y)
+        return _follow(route, x, y, projective, upright, _MIRRORS.get(border))
+
     def read_nearest(x: Tensor, y: Tensor) -> Pixels:
-        x, y, inside_x, inside_y = _follow(route, x, y, projective, upright, mirrors)
+        x, y, inside_x, inside_y = follow(x, y)
         index = index_of(tf.floor(x + nudge), tf.floor(y + nudge))
+        if border != "constant":
+            read = flat.moved(partial(tf.gather, indices=barrier(index)))
+            return read.valid_only(inside_x & inside_y).settled()
         index = barrier(tf.where(inside_x & inside_y, index, -1))
         return flat.moved(lambda word: tf.gather(word, index)).where(index >= 0, grey).settled()
 
@@ -81,7 +100,8 @@ def warp(
     blend = _blend_packed if isinstance(pixels, Packed) else _blend_floats
 
     def read_bilinear(x: Tensor, y: Tensor) -> Pixels:
-        x, y, inside_x, inside_y = _follow(route, x, y, projective, upright, mirrors)
+        x, y, *inside = follow(x, y)
+        inside_x, inside_y = inside if border == "constant" else (True, True)
         # Stored, because computed twice an index and its weights can round to different sides of a
         # pixel. A negative value marks fill.
         x, y = (
@@ -106,7 +126,7 @@ def _follow(
     y: Tensor,
     projective: bool,
     upright: bool,
-    mirrors: bool,
+    mirror: float | None,
 ) -> tuple[Tensor, ...]:
     """Where points end, and whether each coordinate stayed within every window."""
     inside_x = inside_y = tf.constant(True)
@@ -122,8 +142,9 @@ def _follow(
         inside_x &= (to_x >= left) & (to_x < right)
         inside_y &= (to_y >= top) & (to_y < bottom)
         left, top, right, bottom = taps
-        if mirrors:
-            to_x, to_y = _reflected(to_x, left, right), _reflected(to_y, top, bottom)
+        if mirror is not None:
+            to_x = folded(to_x, left - mirror, right + mirror)
+            to_y = folded(to_y, top - mirror, bottom + mirror)
         x, y = _clamp(to_x, left, right), _clamp(to_y, top, bottom)
     return x, y, inside_x, inside_y
 
@@ -137,13 +158,6 @@ def _clamp(values: Tensor, low: Tensor, high: Tensor) -> Tensor:
     # Comparisons become one instruction each; XLA's minimum and maximum also look for NaN.
     values = tf.where(values > low, values, low)
     return tf.where(values < high, values, high)
-
-
-def _reflected(values: Tensor, first: Tensor, last: Tensor) -> Tensor:
-    """About the outer edges of the pixels with these centres."""
-    length, offset = last - first + 1, values - (first - 0.5)
-    folded = length - tf.abs(offset - 2 * length * tf.floor(offset / (2 * length)) - length)
-    return tf.where((offset >= 0) & (offset <= length), values, folded + (first - 0.5))
 
 
 def _to_index(whole: Tensor) -> Tensor:

@@ -12,7 +12,14 @@ from augviz.kernels.arrays import Array, Tensor
 from augviz.lazy import tf
 
 xla: Any = lazy_import("tensorflow.compiler.tf2xla.python.xla")
+_control_flow: Any = lazy_import("tensorflow.python.ops.control_flow_util")
 _MANY_KERNELS = 16
+
+
+def is_compiling() -> bool:
+    """Whether XLA will compile the graph that is being traced, so that no shape may vary."""
+    graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
+    return bool(graph and _control_flow.GraphOrParentsInXlaContext(graph))
 
 
 def barrier(tensor: Array) -> Array:
@@ -24,6 +31,14 @@ def barrier(tensor: Array) -> Array:
     if isinstance(tensor, np.ndarray):
         return tensor
     return _shaped(xla.optimization_barrier(tensor)[0], tensor.shape)
+
+
+def places_of(flags: Array) -> Array:
+    """The flat places of all that are true, which spares work on padding. Under XLA, of all."""
+    if isinstance(flags, np.ndarray):
+        return np.flatnonzero(flags).astype(np.int32)
+    flat = tf.reshape(flags, [-1])
+    return tf.range(tf.size(flat)) if is_compiling() else tf.cast(tf.where(flat)[:, 0], tf.int32)
 
 
 def slice_at(tensor: Tensor, start: Tensor, length: int, axis: int = 0) -> Tensor:

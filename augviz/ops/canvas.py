@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from augviz.kernels import resample
 from augviz.kernels.arrays import Tensor
-from augviz.kernels.matrices import affine
+from augviz.kernels.matrices import affine, fitting_each
 from augviz.kernels.pixels import Pixels
 from augviz.kernels.warp import into_image, warp
 from augviz.lazy import tf
@@ -80,7 +80,7 @@ def _padded_size(source: Size, offset: Sides, size: Sides) -> Size:
 )
 def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
     """Place the image on a larger canvas, as tf.image.pad_to_bounding_box does."""
-    return resample.place(pixels, Size(*size), offset, canvas.fill)
+    return resample.place(pixels, Size(*size), offset, canvas.fill, canvas.border)
 
 
 @op(
@@ -99,7 +99,38 @@ def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
 )
 def crop_or_pad(pixels: Pixels, canvas: Canvas, size: Sides) -> Pixels:
     """Centre the image on a new canvas, as tf.image.resize_with_crop_or_pad does."""
-    return resample.place(pixels, Size(*size), centred(pixels.size, Size(*size)), canvas.fill)
+    corner = centred(pixels.size, Size(*size))
+    return resample.place(pixels, Size(*size), corner, canvas.fill, canvas.border)
+
+
+def _boxed(canvas: Canvas, size: Sides | None) -> Tensor:
+    own, frame = (
+        tf.stack([tf.reshape(tf.cast(side, tf.float64), [-1]) for side in each], axis=1)
+        for each in (canvas.size, size or canvas.output or canvas.size)
+    )
+    return fitting_each(own, frame, "pad")
+
+
+@op(
+    size=Dimensions(help="The new canvas. Without it, the policy's size."),
+    example={"size": (160, 288)},
+    resizes=lambda source, size: Size(*size or source),
+    placement=_boxed,
+    onto=lambda canvas, size: size or canvas.output or canvas.size,
+    is_placement=True,
+    resampling=lambda: resample.Filter(),
+    evaluation=_as_it_is,
+    caption="letterboxed",
+    story=Story(
+        "Whole, between bars",
+        "Imitates a picture shown on a screen of another shape.",
+        "Harms labels of details that become too small to see.",
+        caption="fitted between bars",
+    ),
+)
+def letterbox(pixels: Pixels, canvas: Canvas, size: Sides | None) -> Pixels:
+    """Scale the whole picture to lie inside a canvas, in its own shape, and pad the rest."""
+    return resample.fit(pixels, Size(*size or pixels.size), "pad", canvas.fill, canvas.border)
 
 
 def _window_size(source: Size, size: Sides | None, padding: int) -> Size:
@@ -165,6 +196,5 @@ def random_crop(
     """Pad with fill, then cut out a random window without resampling, as CIFAR training does."""
     x, y = (tf.cast(corner[:, 0, 0], tf.float64) for corner in (left, top))
     transforms = [into_image(affine(x=x, y=y), pixels.size)]
-    return warp(
-        pixels, transforms, canvas.fill, nearest=True, upright=True, size=Size(*size or pixels.size)
-    )
+    window, fill, border = Size(*size or pixels.size), canvas.fill, canvas.border
+    return warp(pixels, transforms, fill, nearest=True, upright=True, size=window, border=border)

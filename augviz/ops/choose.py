@@ -7,12 +7,14 @@ Each draws a `choice` of branch, -1 for none, for one or more slots. Its kernel 
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.control import repeat
 from augviz.kernels.pixels import Floats, Pixels
 from augviz.kernels.xla import slice_at
 from augviz.lazy import tf
-from augviz.ops import tables
+from augviz.ops import learnt, tables
 from augviz.ops.drawn import Drawn, ends, is_always
 from augviz.ops.params import REQUIRED, Choice, Concentration, Number, OpNames, Steps, Weights
 from augviz.ops.registry import Kind, Reading, Story, Values, op
@@ -75,9 +77,14 @@ def _picks(slots: Rng, offered: Tensor, m: Tensor, acts: Tensor) -> Values:
     return {"choice": choice, "m": m, "sign": 2 * slots.below("sign", 2) - 1}
 
 
+def _menu(table: str) -> tables.Menu:
+    """A user's ops are offered only by name, so that loading one changes no draw."""
+    return TABLES[table].menu | tables.users_entries()
+
+
 def _offered_ops(table: str, ops: Sequence[str] | None) -> tuple[str, ...]:
     menu, opt_in = TABLES[table].menu, TABLES[table].opt_in
-    return tables.named(menu, ops or [name for name in menu if name not in opt_in])
+    return tables.named(_menu(table), ops or [name for name in menu if name not in opt_in])
 
 
 def _check_rand_augment(table: str, magnitude: Any, ops: Sequence[str] | None) -> Values:
@@ -127,7 +134,7 @@ def _draw_layers(
         0, 30, default=9, suggested=5, neutral=0, help="Up to 10, or to 30 on torchvision's table."
     ),
     table=Choice(tuple(TABLES), default="increasing", help="Whose ops and ranges."),
-    ops=OpNames(help="Choose among these ops only."),
+    ops=OpNames(help="Choose among these ops only. They may be your own."),
     magnitude_std=Number(0, 30, default=0, help="Gaussian spread of each layer's magnitude."),
     cutout_const=Number(
         0, 4096, default=40, unit="pixels", help="Classic's top cutout radius.", only_with=_CLASSIC
@@ -136,7 +143,7 @@ def _draw_layers(
         0, 4096, default=100, unit="pixels", help="Classic's top shift.", only_with=_CLASSIC
     ),
     check=_check_rand_augment,
-    menu=lambda table: TABLES[table].menu,
+    menu=_menu,
     offers=_offered_ops,
     tables=TABLES,
     idle=_why_no_layer_acts,
@@ -175,6 +182,32 @@ def _draw_trivial(rng: Rng, offered: Tensor) -> Values:
 def trivial_augment(pixels: Pixels, layer: Layer) -> Pixels:
     """Run one random op at a random strength, from torchvision's TrivialAugmentWide."""
     return layer(0, pixels)
+
+
+def _draw_pair(rng: Rng, policy: str) -> Values:
+    names, slots = list(tables.AUTO_AUGMENT), rng.times(2)
+    pairs = [[(names.index(name), p, m) for name, p, m in pair] for pair in learnt.pairs(policy)]
+    number = tf.cast(rng.below("pair", len(pairs)), tf.int32)
+    choice, chance, level = tf.unstack(tf.gather(np.array(pairs, np.float64), number), axis=-1)
+    choice = tf.where(slots.uniform("gate") < chance, choice, -1)
+    return {"choice": choice, "m": level / 9, "sign": 2 * slots.below("sign", 2) - 1}
+
+
+@op(
+    Kind.CHOICE,
+    title="AutoAugment",
+    policy=Choice(tuple(learnt.POLICIES), default="imagenet", help="The data it was learnt on."),
+    menu=lambda: tables.AUTO_AUGMENT,
+    draw=_draw_pair,
+    story=Story(
+        "A learnt pair of changes",
+        "Imitates nothing in particular: a search found these pairs to train well.",
+        "Harms labels that depend on colour, which it often inverts or evens out.",
+    ),
+)
+def auto_augment(pixels: Pixels, layer: Layer) -> Pixels:
+    """Run one of 25 published pairs of ops, with torchvision's strengths."""
+    return repeat(None, layer, pixels, 2)
 
 
 def _draw_chains(

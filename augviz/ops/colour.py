@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import permutations
 from typing import Any
+
+import numpy as np
 
 from augviz.kernels import hsv, statistics
 from augviz.kernels.arrays import Tensor
-from augviz.kernels.control import select
+from augviz.kernels.control import repeat, select
 from augviz.kernels.convolution import neighbourhood_sums
 from augviz.kernels.pixels import Pixels
-from augviz.kernels.xla import barrier
+from augviz.kernels.xla import barrier, slice_at
 from augviz.lazy import tf
 from augviz.ops.drawn import Drawn
 from augviz.ops.params import Number
@@ -29,8 +32,7 @@ def _away_from(bases: Iterable[Tensor], pixels: Pixels, factor: Tensor) -> Pixel
     return pixels.with_planes(base + (level - base) * factor for base, level in pairs)
 
 
-def _grey(pixels: Pixels) -> Tensor:
-    planes = pixels.planes
+def _luma(planes: list[Tensor]) -> Tensor:
     if len(planes) == 1:
         return planes[0]
     return 0.299 * planes[0] + 0.587 * planes[1] + 0.114 * planes[2]
@@ -57,7 +59,7 @@ def brightness(pixels: Pixels, factor: Tensor) -> Pixels:
 )
 def contrast(pixels: Pixels, factor: Tensor) -> Pixels:
     """Scale each level's distance from the image's mean grey."""
-    return _away_from([pixels.snap(statistics.mean(_grey(pixels)))] * 3, pixels, factor)
+    return _away_from([pixels.snap(statistics.mean(_luma(pixels.planes)))] * 3, pixels, factor)
 
 
 @op(
@@ -71,7 +73,7 @@ def contrast(pixels: Pixels, factor: Tensor) -> Pixels:
 )
 def saturation(pixels: Pixels, factor: Tensor) -> Pixels:
     """Scale each pixel's distance from its own grey."""
-    return _away_from([_grey(pixels)] * 3, pixels, factor)
+    return _away_from([_luma(pixels.planes)] * 3, pixels, factor)
 
 
 @op(
@@ -123,7 +125,7 @@ def hue(pixels: Pixels, shift: Tensor) -> Pixels:
 )
 def grayscale(pixels: Pixels) -> Pixels:
     """Remove all colour, keeping the number of channels."""
-    return pixels.plain(_grey(pixels))
+    return pixels.plain(_luma(pixels.planes))
 
 
 _INCEPTION_ORDERS = ("BSHC", "SBCH", "CHBS", "HSCB")
@@ -181,3 +183,116 @@ def color_jitter(
         return pixels.with_planes(planes)
 
     return select(pixels, order, [partial(in_order, letters) for letters in _INCEPTION_ORDERS])
+
+
+def _factor(reach: float, help: str) -> Drawn:
+    return Drawn(0, 10, default=(round(1 - reach, 6), 1 + reach), neutral=1, help=help)
+
+
+def _any_order(rng: Rng, count: int) -> Tensor:
+    orders = np.array(list(permutations(range(count))), np.float64)
+    return tf.gather(orders, tf.cast(rng.below("order", len(orders)), tf.int32))
+
+
+def _enhanced(brightness: float, contrast: float, saturation: float, hue: float) -> str:
+    factors = {"brightness": brightness, "contrast": contrast, "colour": saturation}
+    parts = [f"{noun} {by - 1:+.0%}" for noun, by in factors.items() if abs(by - 1) > 0.005]
+    return ", ".join(parts + [f"hue {360 * hue:+.0f}°"] * (abs(360 * hue) > 0.5))
+
+
+_ENHANCERS = brightness, contrast, saturation, hue
+
+
+@op(
+    **{name: _factor(0.4, f"As {name}.") for name in ("brightness", "contrast", "saturation")},
+    hue=_hue_shift(0.1),
+    draw=lambda rng: {"order": _any_order(rng, len(_ENHANCERS))},
+    caption=_enhanced,
+    story=Story(
+        "Other light and tint",
+        "Imitates other lamps, exposures and cameras together.",
+        "Harms labels that depend on exact colour.",
+        caption="light and colour changed",
+    ),
+)
+def enhance(
+    pixels: Pixels,
+    brightness: Tensor,
+    contrast: Tensor,
+    saturation: Tensor,
+    hue: Tensor,
+    order: Tensor,
+) -> Pixels:
+    """Brightness, contrast, saturation and hue in a random order, as torchvision's ColorJitter."""
+    changes = list(zip(_ENHANCERS, (brightness, contrast, saturation, hue), strict=True))
+
+    def change(turn: Tensor, own: Pixels) -> Pixels:
+        branches = [partial(kernel, own, amount) for kernel, amount in changes]
+        return select(own, slice_at(order, turn, 1, axis=1), branches)
+
+    return repeat(None, change, pixels, len(changes))
+
+
+@op(
+    title="HSV jitter",
+    hue=_hue_shift(0.015),
+    saturation=_factor(0.7, "Scales HSV saturation."),
+    value=_factor(0.4, "Scales the brightest channel, up to white."),
+    caption=lambda hue, saturation, value: _enhanced(value, 1, saturation, hue),
+    story=Story(
+        "Other light, same hues",
+        "Imitates brighter, duller and paler days.",
+        "Harms labels that depend on how vivid a colour is.",
+        caption="light and colour changed",
+    ),
+)
+def hsv_jitter(pixels: Pixels, hue: Tensor, saturation: Tensor, value: Tensor) -> Pixels:
+    """Shift the hue, and scale saturation and value, as YOLO's training does."""
+    planes = hsv.scale_saturation(hsv.shift_hue(pixels.planes, hue), saturation)
+    return pixels.with_planes(hsv.scale_value(planes, value))
+
+
+_CHANNELS = ("red", "green", "blue")
+_ADDED = Drawn(-255, 255, default=(-20, 20), neutral=0, unit="levels", help="Added to it.")
+
+
+@op(
+    title="RGB shift",
+    **dict.fromkeys(_CHANNELS, _ADDED),
+    caption="red {red:+.0f}, green {green:+.0f}, blue {blue:+.0f}",
+    story=Story(
+        "A colour cast",
+        "Imitates a wrong white balance.",
+        "Harms labels that tell similar colours apart.",
+        caption="with a colour cast",
+    ),
+)
+def rgb_shift(pixels: Pixels, red: Tensor, green: Tensor, blue: Tensor) -> Pixels:
+    """Add an amount to each channel. A grey image gets the grey of the three."""
+    shifts = [red, green, blue] if len(pixels.planes) == 3 else [_luma([red, green, blue])]
+    return pixels.with_planes(map(tf.add, pixels.planes, shifts))
+
+
+def _shuffled(order: np.ndarray) -> str:
+    names = "".join("RGB"[int(channel)] for channel in order)
+    return f"channels as {names}" if names != "RGB" else ""
+
+
+@op(
+    draw=lambda rng: {"order": _any_order(rng, len(_CHANNELS))},
+    colour="needs",
+    caption=_shuffled,
+    story=Story(
+        "Swapped colours",
+        "Imitates nothing real, and teaches shape over colour.",
+        "Harms every label that names a colour.",
+        caption="colours swapped",
+    ),
+)
+def channel_shuffle(pixels: Pixels, order: Tensor) -> Pixels:
+    """Put red, green and blue in any of their six orders."""
+    if len(pixels.planes) == 1:
+        return pixels
+    red, green, blue = pixels.planes
+    places = tf.unstack(order[..., None, None], axis=1)
+    return pixels.with_planes(tf.where(n < 1, red, tf.where(n < 2, green, blue)) for n in places)

@@ -1,11 +1,15 @@
 """Ops that pick a window and resample it to the canvas. What they remove never comes back."""
 
+from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from augviz.kernels.arrays import Tensor, column
 from augviz.kernels.xla import barrier
 from augviz.lazy import tf
 from augviz.ops.drawn import Drawn, middle
+from augviz.ops.params import Number
 from augviz.ops.registry import Canvas, Kind, Story, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.windows import RECTANGLE, TRIES, anywhere, first_that_fits, is_photo, rectangle
@@ -108,6 +112,63 @@ def resized_crop(
     canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor
 ) -> Window:
     """Stretch a window of random area and shape to the canvas, as ImageNet training does."""
+    return Window(left, top, width, height, onto=canvas.output)
+
+
+_OVERLAPS, _IOU_TRIES = np.array([0, 0.1, 0.3, 0.5, 0.7, 0.9]), 40
+
+
+def _draw_iou_crop(rng: Rng, canvas: Canvas, side: Tensor, aspect: Tensor, boxes: Tensor) -> Values:
+    """Of the demands that some try meets, and that of no crop, one is drawn."""
+    size, tries = canvas.size, rng.times(_IOU_TRIES)
+    room = Size(*map(column, size))
+    shares = tf.split(side, 2, axis=1)
+    heights, widths = (tf.floor(part * n) for part, n in zip(shares, room, strict=True))
+    lefts = tf.floor(tries.uniform("x") * (room.width - widths))
+    tops = tf.floor(tries.uniform("y") * (room.height - heights))
+    is_shaped = tf.maximum(widths, heights) <= aspect * tf.minimum(widths, heights)
+    windows = tf.stack([lefts, tops, lefts + widths, tops + heights], axis=-1)
+    best = tf.where(is_shaped & (widths * heights > 0), _best_overlap(windows, boxes), -1)
+
+    met = tf.reduce_sum(tf.cast(tf.reduce_max(best, 1)[:, None] >= _OVERLAPS, tf.float64), 1)
+    demand = rng.below("demand", met + 1)
+    least = tf.gather(np.append(_OVERLAPS, 2), tf.cast(tf.where(demand < met, demand, 6), tf.int32))
+    sides = zip((lefts, tops, widths, heights), (0, 0, size.width, size.height), strict=True)
+    window = rectangle(size, *(first_that_fits(best >= least[:, None], *each) for each in sides))
+    return window | {"side": tf.sqrt(window["cover"])}
+
+
+def _best_overlap(windows: Tensor, boxes: Tensor) -> Tensor:
+    """For each window, the highest IoU among boxes whose centre it holds. -1 if it holds none."""
+    low, high = tf.split(barrier(windows)[:, :, None], 2, axis=-1)
+    starts, ends = tf.split(boxes[:, None], 2, axis=-1)
+
+    def area(sides: Tensor) -> Tensor:
+        return tf.nn.relu(sides[..., 0]) * tf.nn.relu(sides[..., 1])
+
+    centres, own = (starts + ends) / 2, area(ends - starts)
+    holds = tf.reduce_all((low < centres) & (centres < high), axis=-1) & (own > 0)
+    shared = area(tf.minimum(high, ends) - tf.maximum(low, starts))
+    overlaps = shared / tf.maximum(area(high - low) + own - shared, 1e-9)
+    return barrier(tf.reduce_max(tf.where(holds, overlaps, -1), axis=-1))
+
+
+@op(
+    Kind.WINDOW,
+    title="IoU crop",
+    side=replace(_side((0.3, 1)), tries=2 * _IOU_TRIES, help="Of the window, for each axis."),
+    aspect=Number(1, 20, default=2, help="The longer side is at most so many times the shorter."),
+    draw=_draw_iou_crop,
+    readings=RECTANGLE,
+    caption=_cropped,
+    story=Story(
+        "Close-up of an object",
+        "Imitates tighter framing that stays on a subject.",
+        "Harms the labels of other things, which it may cut.",
+    ),
+)
+def iou_crop(canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
+    """Stretch a window that holds a box's centre and overlaps that box, as SSD's training does."""
     return Window(left, top, width, height, onto=canvas.output)
 
 

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from augviz.kernels import bits, convolution
+from augviz.kernels import bits, convolution, jpeg
 from augviz.kernels.arrays import Tensor
+from augviz.kernels.control import select
+from augviz.kernels.matrices import affine
 from augviz.kernels.pixels import Pixels
+from augviz.kernels.warp import EVERYWHERE, Transform, into_image, outermost_centres, warp
 from augviz.lazy import tf
 from augviz.ops.drawn import Distribution, Drawn, ends
-from augviz.ops.registry import Canvas, Story, Values, op
-from augviz.ops.rng import Rng
-from augviz.ops.windows import RECTANGLE, TRIES, anywhere, around_a_pixel, covered, first_that_fits
+from augviz.ops.params import Choice
+from augviz.ops.registry import Canvas, Story, op
+from augviz.ops.windows import edges_of
 
 
-def _blur_turns(sigma: Any) -> Values:
-    most = convolution.MAX_SIGMA if isinstance(sigma, Distribution) else ends(sigma)[1]
-    return {"most_sigma": max(math.ceil(most), 1)}
+def _highest(value: Any, bound: int) -> int:
+    return max(math.ceil(bound if isinstance(value, Distribution) else ends(value)[1]), 1)
 
 
 def _too_blurred(canvas: Canvas, sigma: Any) -> Iterator[str]:
@@ -28,7 +31,7 @@ def _too_blurred(canvas: Canvas, sigma: Any) -> Iterator[str]:
     sigma=Drawn(
         0, convolution.MAX_SIGMA, default=(0.1, 2), neutral=0, unit="pixels", help="Blur radius."
     ),
-    turns=_blur_turns,
+    turns=lambda sigma: {"most_sigma": _highest(sigma, convolution.MAX_SIGMA)},
     advice=_too_blurred,
     caption=lambda sigma: f"blurred {sigma:.1f} px" if sigma >= 0.05 else "",
     story=Story(
@@ -73,61 +76,101 @@ def noise(pixels: Pixels, sigma: Tensor, grain: Tensor) -> Pixels:
     return pixels.with_planes(noisy(*numbered) for numbered in enumerate(pixels.planes))
 
 
-def _draw_square(rng: Rng, canvas: Canvas, side: Tensor) -> Values:
-    half = tf.floor(side * min(canvas.size) / 2 + 1e-6)
-    return around_a_pixel(rng, canvas.size, half, half)
-
-
-def _hidden(cover: float) -> str:
-    return f"{max(cover, 0.01):.0%} hidden" if cover > 0 else ""
+def _reach(length: Any) -> Any:
+    return length // 2
 
 
 @op(
-    side=Drawn(0, 1, default=0.3, neutral=0, unit="of the shorter side", help="The square's side."),
-    draw=_draw_square,
-    caption=_hidden,
-    readings=RECTANGLE,
-    hides=True,
+    length=Drawn(
+        0,
+        2 * convolution.MAX_REACH + 1,
+        default=(3, 9),
+        neutral=0,
+        unit="pixels",
+        help="Of the line. It goes to the nearest odd number.",
+    ),
+    degrees=Drawn(-360, 360, default=(0, 180), unit="degrees", help="Counter-clockwise."),
+    turns=lambda length: {"most_length": _highest(length, 2 * convolution.MAX_REACH)},
+    caption=lambda length: f"smeared {2 * _reach(length) + 1:.0f} px" if length >= 2 else "",
     story=Story(
-        "A grey patch",
-        "Imitates something in the way.",
-        "Harms a label when the patch hides its whole subject.",
+        "Camera shake",
+        "Imitates a camera or a subject that moved.",
+        "Harms labels of small things and fine print.",
+        caption="shaken",
     ),
 )
-def cutout(
-    pixels: Pixels, canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor
+def motion_blur(
+    pixels: Pixels, length: Tensor, degrees: Tensor, most_length: int | None = None
 ) -> Pixels:
-    """Cover a square with fill. Its centre is anywhere, so it may overhang the edge."""
-    return pixels.plain(canvas.fill).where(covered(pixels, left, top, width, height), pixels)
+    """Average along a line through each pixel, mirrored at the edges."""
+    most = most_length and max(_reach(most_length), 1)
+    return convolution.streak(pixels, _reach(length), degrees * (math.pi / 180), most)
 
 
-def _draw_patch(rng: Rng, canvas: Canvas, area: Tensor, aspect: Tensor) -> Values:
-    size = canvas.size
-    heights, widths = (tf.round(tf.sqrt(area * size.area * r)) for r in (aspect, 1 / aspect))
-    fits = (widths < size.width) & (heights < size.height)
-    width, height = first_that_fits(fits, widths, 0), first_that_fits(fits, heights, 0)
-    patch = anywhere(rng, size, width, height)
-    return patch | {"area": patch["cover"], "aspect": first_that_fits(fits, aspect, 1)}
+_MAX_MEDIAN = 4
 
 
 @op(
-    area=Drawn(
-        0, 1, default=(0.02, 0.33), neutral=0, tries=TRIES, unit="of the area", help="Share erased."
+    radius=Drawn(
+        0, _MAX_MEDIAN, default=(1, 2), neutral=0, whole=True, unit="pixels", help="1 is 3×3."
     ),
-    aspect=Drawn(0.05, 20, default=(0.3, 3.3), log=True, tries=TRIES, help="Height over width."),
-    value=Drawn(0, 255, default=0, unit="levels", help="The patch's grey."),
-    draw=_draw_patch,
-    caption=_hidden,
-    readings=RECTANGLE,
-    hides=True,
+    turns=lambda radius: {"most_radius": _highest(radius, _MAX_MEDIAN)},
+    caption=lambda radius: "median of {0:.0f}×{0:.0f}".format(2 * radius + 1) if radius else "",
     story=Story(
-        "An erased strip",
-        "Imitates something of any shape in the way.",
-        "Harms a label when the strip hides its whole subject.",
+        "Smoothed detail",
+        "Imitates strong noise reduction.",
+        "Harms labels of specks and thin lines, which it removes.",
+        caption="detail smoothed away",
     ),
 )
-def random_erasing(
-    pixels: Pixels, value: Tensor, left: Tensor, top: Tensor, width: Tensor, height: Tensor
-) -> Pixels:
-    """Cover a rectangle that lies wholly inside the image, or nothing if ten tries find none."""
-    return pixels.plain(value).where(covered(pixels, left, top, width, height), pixels)
+def median_blur(pixels: Pixels, radius: Tensor, most_radius: int = _MAX_MEDIAN) -> Pixels:
+    """Take each channel's median over a square, as OpenCV does."""
+    medians = (partial(convolution.median, pixels, n + 1) for n in range(most_radius))
+    return select(pixels, radius, [lambda: pixels, *medians])
+
+
+@op(
+    scale=Drawn(0.02, 1, default=(0.25, 0.5), neutral=1, help="Of the sides, while it is small."),
+    method=Choice(("nearest", "bilinear"), default="nearest", help="Filter, both ways."),
+    caption=lambda scale: f"at {scale:.0%} of its resolution" if scale < 0.995 else "",
+    story=Story(
+        "Low resolution",
+        "Imitates a distant subject, or a cheap camera.",
+        "Harms labels of small things and fine texture.",
+    ),
+)
+def downscale(pixels: Pixels, scale: Tensor, method: str) -> Pixels:
+    """Shrink with no antialiasing and enlarge again, as Albumentations does."""
+    size, scale, nearest = pixels.size, tf.cast(scale[:, 0, 0], tf.float64), method == "nearest"
+    height, width = (tf.maximum(tf.round(side * scale), 1) for side in size)
+
+    def scaling(across: Tensor, down: Tensor) -> Tensor:
+        lag = 0.5 * nearest  # OpenCV's nearest goes by a pixel's corner
+        return affine(xx=across, x=-lag * across, yy=down, y=-lag * down)
+
+    taps = outermost_centres(edges_of(0 * width, 0 * width, width, height))
+    there = into_image(scaling(1 / scale, 1 / scale), size)
+    back = Transform(scaling(width / size.width, height / size.height), EVERYWHERE, taps)
+    for way in (there, back):
+        pixels = warp(pixels, [way], 0.0, nearest=nearest, upright=True, border="edge")
+    return pixels
+
+
+@op(
+    title="JPEG compression",
+    quality=Drawn(1, 100, default=(30, 90), neutral=100, whole=True, help="As libjpeg counts it."),
+    rests=False,  # colour still has half the resolution
+    caption="JPEG quality {quality:.0f}",
+    story=Story(
+        "Compression",
+        "Imitates pictures that were saved small, or sent through a chat app.",
+        "Harms labels that depend on fine texture or faint colour.",
+        caption="compressed",
+    ),
+)
+def jpeg_compression(pixels: Pixels, quality: Tensor) -> Pixels:
+    """Save as JPEG and open again, with the very pixels that Pillow and OpenCV give."""
+    levels = (bits.nearest_whole(tf.clip_by_value(plane, 0.0, 255.0)) for plane in pixels.planes)
+    whole = [tf.bitcast(level, tf.int32) for level in levels]
+    done = jpeg.round_trip(whole, tf.cast(quality, tf.int32))
+    return pixels.with_planes(tf.cast(level, tf.float32) for level in done)

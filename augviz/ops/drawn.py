@@ -35,6 +35,12 @@ class Distribution(BaseModel):
 
 @dataclass(frozen=True)
 class Drawn(Number):
+    """A parameter from `low` to `high`. A policy gives it a number, a range or a distribution.
+
+    `default` is what a policy gets if it gives none, and at `neutral` the op changes nothing.
+    It may also have a `unit`, a sentence of `help`, and be `whole`.
+    """
+
     _: KW_ONLY
     log: bool = False
     """A range is uniform in its logarithm, as suits a ratio."""

@@ -1,9 +1,11 @@
 """Ops that move pixels. Each gives the matrix from an output point to its source."""
 
 import math
+from dataclasses import replace
 
+from augviz.kernels import matrices
 from augviz.kernels.arrays import Tensor
-from augviz.kernels.matrices import about_centre, affine, product, quad_to_canvas
+from augviz.kernels.matrices import about_centre, product, quad_to_canvas
 from augviz.lazy import tf
 from augviz.ops.drawn import Drawn
 from augviz.ops.registry import Canvas, Kind, Reading, Story, Values, op
@@ -71,10 +73,10 @@ def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
     height, width = canvas.size
     top, left = centred_corner(Size(width, height), _turned_canvas(canvas, turns))
     quarters = [
-        affine(),
-        affine(0, -1, width + top, 1, 0, -left),
-        affine(-1, 0, width, 0, -1, height),
-        affine(0, 1, -top, -1, 0, height + left),
+        matrices.affine(),
+        matrices.affine(0, -1, width + top, 1, 0, -left),
+        matrices.affine(-1, 0, width, 0, -1, height),
+        matrices.affine(0, 1, -top, -1, 0, height + left),
     ]
     chosen = tf.one_hot(tf.cast(turns, tf.int32), 4, dtype=tf.float64)[..., None, None]
     return sum(chosen[:, number] * matrix for number, matrix in enumerate(quarters))
@@ -88,11 +90,14 @@ def _turned(degrees: float) -> str:
     )
 
 
+_DEGREES = Drawn(
+    -360, 360, default=(-15, 15), neutral=0, unit="degrees", help="Counter-clockwise angle."
+)
+
+
 @op(
     Kind.MATRIX,
-    degrees=Drawn(
-        -360, 360, default=(-15, 15), neutral=0, unit="degrees", help="Counter-clockwise angle."
-    ),
+    degrees=_DEGREES,
     caption=_turned,
     story=Story(
         "Tilt",
@@ -130,7 +135,7 @@ def _moved(x: float, y: float) -> str:
 )
 def translate(canvas: Canvas, x: Tensor, y: Tensor) -> Tensor:
     """Slide the content."""
-    return affine(x=-x * canvas.size.width, y=-y * canvas.size.height)
+    return matrices.affine(x=-x * canvas.size.width, y=-y * canvas.size.height)
 
 
 def _slope(help: str) -> Drawn:
@@ -159,13 +164,20 @@ def shear(canvas: Canvas, x: Tensor, y: Tensor, pivot: Tensor | None = None) -> 
     """Slant about the centre: along x, then along y."""
     # RandAugment's tables pivot at the top left, as their references do.
     line, column = (side / 2 if pivot is None else pivot for side in canvas.size)
-    return product(affine(xy=x, x=-x * line), affine(yx=y, y=-y * column))
+    return product(matrices.affine(xy=x, x=-x * line), matrices.affine(yx=y, y=-y * column))
+
+
+_FACTOR = Drawn(0.05, 20, default=(0.8, 1.2), neutral=1, help="Above 1 enlarges the content.")
+
+
+def _zoomed(factor: float) -> str:
+    return f"zoomed to {factor:.0%}" if abs(factor - 1) > 0.005 else ""
 
 
 @op(
     Kind.MATRIX,
-    factor=Drawn(0.05, 20, default=(0.8, 1.2), neutral=1, help="Above 1 enlarges the content."),
-    caption=lambda factor: f"zoomed to {factor:.0%}" if abs(factor - 1) > 0.005 else "",
+    factor=_FACTOR,
+    caption=_zoomed,
     upright=True,
     story=Story(
         "Nearer or further",
@@ -176,6 +188,65 @@ def shear(canvas: Canvas, x: Tensor, y: Tensor, pivot: Tensor | None = None) -> 
 def zoom(canvas: Canvas, factor: Tensor) -> Tensor:
     """Scale about the centre."""
     return about_centre(canvas.size, 1 / factor, 0, 0, 1 / factor)
+
+
+def _posed(degrees: float, scale: float, x: float, y: float, shear_x: float, shear_y: float) -> str:
+    parts = _zoomed(scale), _turned(degrees), _slanted(shear_x, shear_y), _moved(x, y)
+    return ", ".join(filter(None, parts))
+
+
+@op(
+    Kind.MATRIX,
+    scale=replace(_FACTOR, default=1, suggested=(0.9, 1.1)),
+    degrees=replace(_DEGREES, default=0, suggested=(-10, 10)),
+    shear_x=replace(_slope("As the x of shear."), suggested=None),
+    shear_y=replace(_slope("As its y."), suggested=None),
+    x=_shift("To the right."),
+    y=_shift("Downwards."),
+    caption=_posed,
+    story=Story(
+        "Another pose",
+        "Imitates a camera at another distance, tilt and aim, all at once.",
+        "Harms labels that depend on size or angle, and those near the edge.",
+    ),
+)
+def affine(
+    canvas: Canvas,
+    scale: Tensor,
+    degrees: Tensor,
+    shear_x: Tensor,
+    shear_y: Tensor,
+    x: Tensor,
+    y: Tensor,
+) -> Tensor:
+    """Zoom, rotate, shear and translate, in that order and under one chance."""
+    posed = zoom(canvas, scale), rotate(canvas, degrees), shear(canvas, shear_x, shear_y)
+    return product(*posed, translate(canvas, x, y))
+
+
+@op(
+    Kind.MATRIX,
+    scale=Drawn(0.05, 20, default=(0.1, 2), neutral=1, help="At 1 the whole picture just fits."),
+    draw=lambda rng: {"x": rng.uniform("x"), "y": rng.uniform("y")},
+    readings=dict.fromkeys("xy", Reading("of the room", room=lambda: (0, 1))),
+    onto=lambda canvas: canvas.output or canvas.size,
+    caption=lambda scale: _zoomed(scale),
+    upright=True,
+    story=Story(
+        "Far nearer or further",
+        "Imitates subjects of very different sizes, anywhere in the frame.",
+        "Harms labels of things that become tiny, or leave the frame.",
+    ),
+)
+def scale_jitter(canvas: Canvas, scale: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """Scale the whole picture, then cut or pad it anywhere, as large-scale jitter does."""
+    own, frame = canvas.size, canvas.output or canvas.size
+    ratios = (tf.cast(to / side, tf.float64) for side, to in zip(own, frame, strict=True))
+    scale *= tf.minimum(*ratios)
+    height, width = (tf.maximum(tf.floor(side * scale + 1e-6), 1) for side in own)
+    left, top = tf.round(x * (width - frame.width)), tf.round(y * (height - frame.height))
+    across, down = own.width / width, own.height / height
+    return matrices.affine(xx=across, x=left * across, yy=down, y=top * down)
 
 
 def _draw_insets(rng: Rng, distortion_scale: Tensor) -> Values:

@@ -1,9 +1,16 @@
-"""Ops that combine row i with row i - 1, cyclically. Labels follow by each image's `share`."""
+"""Ops that combine a row with those before it, cyclically. Classes follow by each one's share."""
 
-from augviz.kernels.arrays import Tensor
+from collections.abc import Sequence
+
+import numpy as np
+
+from augviz.kernels.arrays import Array, Tensor, namespace
+from augviz.kernels.matrices import affine
 from augviz.kernels.pixels import Pixels
+from augviz.kernels.warp import Transform, into_image, outermost_centres, warp
 from augviz.lazy import tf
-from augviz.ops.params import Concentration, Toggle
+from augviz.ops.drawn import Drawn
+from augviz.ops.params import Concentration, Number, Toggle
 from augviz.ops.registry import Canvas, Kind, Reading, Story, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.windows import RECTANGLE, around_a_pixel, covered
@@ -37,7 +44,7 @@ def _shares(share: float, own: str, partner: str) -> str:
     story=Story(
         "Two pictures blended",
         "Imitates nothing real, and teaches a model to be less sure of itself.",
-        "Harms masks and other labels that cannot be blended.",
+        "Harms masks, which can name only the stronger picture's class.",
         caption="blended with {partner}",
     ),
 )
@@ -74,3 +81,102 @@ def cutmix(
 ) -> Pixels:
     """Paste a rectangle of the image before it in the batch. Labels follow the pixels' shares."""
     return partner.where(covered(pixels, left, top, width, height), pixels)
+
+
+_QUARTERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
+
+
+def _draw_mosaic(canvas: Canvas, x: Tensor, y: Tensor, scale: Tensor, contents: Tensor) -> Values:
+    """`contents` is [B, 4, 2]: the height and width of each photo between its margins."""
+    sides, contents = np.array(canvas.size[::-1], np.float64), contents[..., ::-1]
+    meeting, scale = tf.round(tf.stack([x, y], axis=1) * sides)[:, None], scale[:, None, None]
+    is_after = (meeting < sides / 2) ^ _QUARTERS  # so the image itself gets the largest
+    low = (sides - contents) // 2
+    corners = meeting - scale * tf.where(is_after, low, low + contents)
+    room = tf.where(is_after, sides - meeting, meeting)
+    areas = tf.reduce_prod(tf.minimum(room, scale * contents), axis=-1)
+    shares = areas / tf.reduce_sum(areas, axis=1, keepdims=True)
+    regions = tf.concat([low, low + contents], axis=-1)
+    return {"corners": corners, "regions": regions, "shares": shares, "share": shares[:, 0]}
+
+
+def _tiles(scale: Array, corners: Array, regions: Array) -> list[Transform]:
+    step = 1 / namespace(scale).reshape(scale, [-1])
+    return [
+        Transform(
+            affine(xx=step, x=-step * corners[:, n, 0], yy=step, y=-step * corners[:, n, 1]),
+            regions[:, n],
+            outermost_centres(regions[:, n]),
+        )
+        for n in range(len(_QUARTERS))
+    ]
+
+
+def _meeting(help: str) -> Drawn:
+    return Drawn(0, 1, default=(0.25, 0.75), unit="of the side", help=help)
+
+
+@op(
+    Kind.MIX,
+    x=_meeting("Where the four meet, from the left."),
+    y=_meeting("And from the top."),
+    scale=Drawn(0.05, 20, default=(0.75, 1), help="Of all four. Above 1 enlarges them."),
+    partners=len(_QUARTERS) - 1,
+    draw=_draw_mosaic,
+    tiles=_tiles,
+    readings={"share": Reading("is this image")},
+    caption=lambda share, own: f"mosaic, {share:.0%} {own}",
+    interpolates=True,
+    story=Story(
+        "Four pictures in one",
+        "Imitates crowded scenes, with subjects in unusual company.",
+        "Harms labels of things that the frame cuts.",
+        caption="beside three other pictures",
+    ),
+)
+def mosaic(
+    pixels: Pixels,
+    partners: Sequence[Pixels],
+    canvas: Canvas,
+    scale: Tensor,
+    corners: Tensor,
+    regions: Tensor,
+) -> Pixels:
+    """Lay each image and the three before it around one point, as YOLO's training does."""
+    size, every = pixels.size, zip(*(each.words for each in (pixels, *partners)), strict=True)
+    stack = pixels.holding(tf.concat(words, axis=1) for words in every)
+
+    def in_stack(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        across = down = -1.0
+        for number in range(len(_QUARTERS)):
+            x0, y0 = tf.unstack(corners[:, number, :, None, None], axis=1)
+            left, top, right, bottom = tf.unstack(regions[:, number, :, None, None], axis=1)
+            u, v = (x - x0) / scale, (y - y0) / scale
+            shows = ((u >= left) & (u < right)) & ((v >= top) & (v < bottom))
+            across = tf.where(shows, tf.minimum(tf.maximum(u, left + 0.5), right - 0.5), across)
+            v = tf.minimum(tf.maximum(v, top + 0.5), bottom - 0.5)
+            down = tf.where(shows, v + number * size.height, down)
+        return across, down
+
+    still, nearest = [into_image(affine(), stack.size)], canvas.interpolation == "nearest"
+    return warp(stack, still, canvas.fill, nearest=nearest, upright=True, size=size, first=in_stack)
+
+
+@op(
+    Kind.PASTE,
+    title="Copy-paste",
+    amount=Drawn(0, 1, default=0.5, neutral=0, help="Each object's chance to be pasted."),
+    overlap=Number(
+        0, 1, default=0.3, unit="of a box", help="One that would cover more of any stays out."
+    ),
+    draw=lambda rng, overlap: {"chances": rng.times(64).uniform("chance"), "overlap": overlap},
+    caption=lambda share, partner: f"with things from {partner}" if share < 1 else "",
+    story=Story(
+        "Things from another picture",
+        "Imitates subjects in new places, and in front of each other.",
+        "Harms labels that depend on their surroundings.",
+    ),
+)
+def copy_paste(chances: Array, covers: Array, amount: Array, overlap: Array) -> Array:
+    """Paste objects of the image before it, by their outlines or boxes, or else by its mask."""
+    return (chances < amount) & (covers <= overlap)

@@ -20,7 +20,7 @@ def _number(name: str) -> Number:
     others = (0, 1) if name in ("mirror", "noise") else (-10, 10)
     low, high = (SMALLEST_FACTOR, 100) if is_factor(name) else others
     unit = "×" if is_factor(name) else _UNITS.get(name, "")
-    return Number(low, high, default=None, whole=name == "mirror", unit=unit, help="")
+    return Number(low, high, default=None, whole=name == "mirror", unit=unit)
 
 
 def _parts(a: np.ndarray, b: np.ndarray) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ so changing them compiles nothing.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
 
@@ -23,7 +23,7 @@ MAX_STEPS = 64
 @dataclass(frozen=True)
 class Param(ABC):
     _: KW_ONLY
-    help: str
+    help: str = ""
     default: Any = None
     """None makes the parameter optional, and `REQUIRED` leaves it without a default."""
     suggested: Any = None
@@ -57,6 +57,9 @@ class Param(ABC):
     @property
     def start(self) -> Any:
         return self.default if self.suggested is None else self.suggested
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_adapter"}
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
@@ -106,6 +109,16 @@ class Number(Param):
 
     def numbers(self, value: Any) -> Sequence[float] | float | None:
         return -1 if value is None else float(value)
+
+
+@dataclass(frozen=True)
+class Count(Number):
+    """A whole number that shapes a program."""
+
+    whole: bool = field(default=True, kw_only=True)
+
+    def numbers(self, value: Any) -> None:
+        return None
 
 
 @dataclass(frozen=True)

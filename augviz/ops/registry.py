@@ -5,7 +5,6 @@ whatever its `draw` hook added, and `canvas`, `rng`, `pixels` or `partner`.
 """
 
 import inspect
-import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -33,8 +32,12 @@ class Kind(Enum):
     PIXELS = auto()
     """New pixels, of another size if the op has a `resizes` hook."""
     MIX = auto()
-    """New pixels made with a `partner`, the row before. Its draw must give the image's own
-    `share`, and a `rectangle` unless it blends."""
+    """New pixels made with a `partner`, the row before, or with several `partners`. Its draw must
+    give the image's own `share`, and a `rectangle` unless it blends or has `tiles`."""
+    BEND = auto()
+    """The source of each point `x`, `y`, where no matrix can tell it."""
+    PASTE = auto()
+    """Which of the objects of the row before are pasted. It runs with the labels in hand."""
     CHOICE = auto()
     """New pixels made by running branches through `layer`. Its draw must give the `choice`."""
 
@@ -51,6 +54,7 @@ class Canvas(NamedTuple):
     """The part that the policy's fit would keep, if that may not be all."""
     output: Size | None = None
     """The policy's size, if the canvas may not have it yet."""
+    border: str = "constant"
 
 
 class Story(NamedTuple):
@@ -152,32 +156,46 @@ class Op:
     projective: bool = False
     blends: bool = False
     """An output pixel is made of several places at once."""
-    hides: bool = False
-    """The rectangle that it draws no longer shows the source."""
+    partners: int = 0
+    """How many of the rows before an image it reads."""
+    tiles: Hook | None = None
+    """For a mix that moves its images: a `Transform` of each, from its own row backwards."""
+    hides: Hook | None = None
+    """True for the pixels that no longer show the source."""
     interpolates: bool = False
     """Its kernel follows the canvas's `interpolation`."""
+    pickled: Hook | None = None
+    """For a user's own op, which another process does not know by name: its `__reduce__`."""
     version: str = ""
-    """Of the file that declares it. Through `repr`, its programs on disk are named by this."""
+    """Through `repr`, its programs on disk are named by this."""
 
     def __repr__(self) -> str:
         return f"<op {self.name} {self.version}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _registered, (self.name,)
+        return self.pickled() if self.pickled else (_registered, (self.name,))
 
     @property
     def help(self) -> str:
         return " ".join((inspect.getdoc(self.kernel) or "").split())
 
     @property
-    def partners(self) -> int:
-        """How many of the rows before an image it reads."""
-        return 1 if self.kind is Kind.MIX else 0
+    def is_users(self) -> bool:
+        return self.pickled is not None
+
+    @property
+    def reads_boxes(self) -> bool:
+        return takes(self.draw, "boxes")
+
+    @property
+    def ends_leg(self) -> bool:
+        """No matrix takes boxes through it, so they must be known where it stands."""
+        return self.kind in (Kind.BEND, Kind.PASTE)
 
     @property
     def covers(self) -> bool:
         """Whether it draws a rectangle, and puts something else there."""
-        return self.hides or (self.kind is Kind.MIX and not self.blends)
+        return "cover" in self.readings and not self.is_geometric
 
     @property
     def told(self) -> Story:
@@ -211,19 +229,14 @@ def op(kind: Kind = Kind.PIXELS, /, **declared: Any) -> Callable[[Kernel], Kerne
             raise ValueError(f"two ops are called {name}")
         implied: Values = {
             "title": name.replace("_", " ").capitalize(),
-            "version": _version(kernel),
+            "version": sha256(Path(inspect.getfile(kernel)).read_bytes()).hexdigest()[:16],
+            "partners": int(kind in (Kind.MIX, Kind.PASTE)),
+            "interpolates": kind is Kind.BEND,
         }
         OPS[name] = Op(name, family, kind, kernel, params, **implied | fields)
         return kernel
 
     return register
-
-
-def _version(kernel: Hook) -> str:
-    try:
-        return sha256(Path(inspect.getfile(kernel)).read_bytes()).hexdigest()[:16]
-    except OSError:  # typed in, so no later process has the same
-        return secrets.token_hex(8)
 
 
 def _registered(name: str) -> Op:

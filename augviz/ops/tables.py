@@ -7,9 +7,10 @@ It works on tensors and on plain numbers.
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from augviz.errors import unknown
+from augviz.errors import NOT_LOADED, unknown
 from augviz.kernels.arrays import Tensor
-from augviz.ops.registry import Hook, Values
+from augviz.ops.drawn import Drawn, ends
+from augviz.ops.registry import OPS, Hook, Op, Values
 
 
 class Entry(NamedTuple):
@@ -136,14 +137,39 @@ TRIVIAL_AUGMENT = _IDENTITY | _torchvision(
     _geometry(135, 0.99, lambda m, *_: _floor(32 * m)), 0.99, 8, 6
 )
 AUG_MIX = _torchvision(_geometry(30, 0.3, lambda m, side, _: _floor(m * side / 3)), 0.9, 4, 4)
+AUTO_AUGMENT = {name: _TORCHVISION[name] for name in list(_TORCHVISION)[1:]} | {
+    "invert": Entry("invert")
+}
+
+
+def users_entries() -> Menu:
+    return {name: Entry(name, _graded(op)) for name, op in OPS.items() if op.is_users}
+
+
+def _graded(op: Op) -> Hook:
+    """Each value grows from rest to an end of its default range, by the sign if it has two."""
+
+    def values(m: Tensor, sign: Tensor) -> Values:
+        found = {}
+        for key, param in op.params.items():
+            assert isinstance(param, Drawn)
+            low, high = ends(param.default)
+            rest = low if param.neutral is None else param.neutral
+            if not low < rest < high:
+                low = high = max(low, high, key=lambda end: abs(end - rest))
+            value = rest + m * ((low + high) / 2 + sign * ((high - low) / 2) - rest)
+            found[key] = _floor(value + 0.5) if param.whole else value
+        return found
+
+    return values
 
 
 def named(menu: Menu, names: Iterable[str]) -> tuple[str, ...]:
     """Names in the menu's spelling and order. The papers' spellings, such as ShearX, are known."""
-    spellings = {name.replace("_", ""): name for name in menu} | {"color": "saturation"}
+    spellings = {name.replace("_", "").lower(): name for name in menu} | {"color": "saturation"}
     wanted = set()
     for name in names:
         if (plain := name.replace("_", "").lower()) not in spellings:
-            raise ValueError(f"'ops' has an {unknown('op', name, menu)}")
+            raise ValueError(f"'ops' has an {unknown('op', name, menu)} {NOT_LOADED}")
         wanted.add(spellings[plain])
     return tuple(name for name in menu if name in wanted)

@@ -1,10 +1,13 @@
 """Ops that remap levels, channel by channel."""
 
-from augviz.kernels import statistics
+from functools import partial
+
+from augviz.kernels import adaptive, statistics
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Pixels
 from augviz.lazy import tf
 from augviz.ops.drawn import Drawn, is_always
+from augviz.ops.params import Count
 from augviz.ops.registry import Story, op
 from augviz.text import counted
 
@@ -133,3 +136,40 @@ def gamma(pixels: Pixels, gamma: Tensor) -> Pixels:
     return statistics.curved(
         pixels, lambda level: 255 * tf.exp(gamma * tf.math.log(tf.nn.relu(level) / 255))
     )
+
+
+@op(
+    gain=Drawn(0, 10, default=(0.8, 1.2), neutral=1, help="Multiplies each level."),
+    offset=Drawn(-255, 255, default=(-51, 51), neutral=0, unit="levels", help="Then added."),
+    caption=lambda gain, offset: f"levels ×{gain:.2f} {offset:+.0f}",
+    story=Story(
+        "Other exposure",
+        "Imitates a sensor with another gain and black level.",
+        "Harms a label when its subject is lost in white or black.",
+        caption="exposure changed",
+    ),
+)
+def levels(pixels: Pixels, gain: Tensor, offset: Tensor) -> Pixels:
+    """Scale and shift every level, as Albumentations' RandomBrightnessContrast does."""
+    return pixels.map(lambda level: level * gain + offset)
+
+
+@op(
+    title="CLAHE",
+    clip_limit=Drawn(1, 256, default=(1, 4), neutral=1, help="The most that contrast may grow."),
+    grid=Count(1, 32, default=8, help="Tiles along each side."),
+    rests=False,  # clipped counts are shared out once, which leaves some contrast
+    caption=lambda clip_limit: f"local contrast up to ×{clip_limit:.1f}",
+    story=Story(
+        "Local contrast",
+        "Imitates the enhancement that scanners and medical viewers apply.",
+        "Harms labels that depend on true tones, and brings out noise.",
+        caption="local contrast raised",
+    ),
+)
+def clahe(pixels: Pixels, clip_limit: Tensor, grid: int) -> Pixels:
+    """Equalize lightness tile by tile, with a limit on contrast, as OpenCV does."""
+    equalised = partial(adaptive.equalised, limit=clip_limit, tiles=grid)
+    if len(pixels.planes) == 1:
+        return pixels.map(equalised)
+    return pixels.with_planes(adaptive.with_lightness(pixels.planes, equalised))

@@ -167,23 +167,26 @@ class Grid:
         """Set the batch's rows, each a photo and an epoch, and which of them are shown."""
         self.pages = -(-len(photos) // count) if view.focus is None else _PAGES_OF_DRAWS
         self.number = min(view.page, self.pages - 1)
-        first = self.number * count
+        first, partners = self.number * count, max(self.pipeline.partners, 1)
         if view.focus is None:
             self._rows = [(photo, 0) for photo in photos[first : first + count]]
             self._shown = slice(len(self._rows))
-            if len(self._rows) == 1 and first:  # a last photo on its own still has a partner
-                self._rows.append((photos[first - 1], 0))
+            lacking = partners + 1 - len(self._rows)  # the last photos still have their partners
+            self._rows += [(photo, 0) for photo in photos[max(first - lacking, 0) : first]]
             return
-        # Every other row is some other photo, so that a mix has a real partner.
+        # Between its draws stand other photos, so that a mix has real partners.
         place = next((n for n, photo in enumerate(photos) if photo.id == view.focus), 0)
         others = photos[:place][::-1] + photos[place + 1 :][::-1] or photos
         others = [photo for photo in others if photo.id == view.partner] + others
         self._rows = [
             (photo, epoch)
             for epoch in range(first, first + count)
-            for photo in (others[epoch % len(others)], photos[place])
+            for photo in (
+                *(others[(epoch + back) % len(others)] for back in reversed(range(partners))),
+                photos[place],
+            )
         ]
-        self._shown = slice(1, None, 2)
+        self._shown = slice(partners, None, partners + 1)
 
 
 def grids_alike(pipelines: Sequence[Pipeline], collection: Collection, view: View) -> list[Grid]:

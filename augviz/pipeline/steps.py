@@ -83,7 +83,7 @@ class StepTrace:
     layer_of: str = ""
     """The title of the step whose layer it is."""
     mixes: bool = False
-    partner: Partner | None = None
+    partners: tuple[Partner, ...] = ()
     matrix: np.ndarray | None = None
     """From a point of its output to its input. None if that is not known."""
     canvas: Size | None = None
@@ -116,8 +116,9 @@ class Mix(NamedTuple):
     """One mixing step for a whole batch."""
 
     rows: np.ndarray
-    """Each sample's partner."""
-    own_shares: np.ndarray
+    """[B, 1 + partners]: each sample's own, then its partners'."""
+    shares: np.ndarray
+    """Of the picture, that come from each of those."""
 
 
 def place_of(key: str) -> tuple[int, ...]:

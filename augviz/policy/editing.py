@@ -42,7 +42,7 @@ def with_table(policy: Policy, step: Step, table: str) -> Policy:
 def with_step(
     policy: Policy, op: str, within: Step | None = None, **values: Any
 ) -> tuple[Policy, Step]:
-    """Add a step at its suggested values, last but for any mix. Also returns that step."""
+    """Add a step at its suggested values, last but for mixup or CutMix. Also returns it."""
     siblings = within.branches if within else policy.steps
     step_id = next(f"{op}-{n}" for n in count(1) if all(s.id != f"{op}-{n}" for s in siblings))
     starts = {key: param.start for key, param in OPS[op].params.items()}
@@ -60,7 +60,9 @@ def with_step(
         return policy, step_at(policy, within.key).branches[-1]
     place = len(siblings)
     if not OPS[op].partners:
-        place = next((n for n, step in enumerate(siblings) if step.partners), place)
+        place = next(
+            (n for n, step in enumerate(siblings) if step.partners and step.concentration), place
+        )
     steps = write_steps(siblings, all_ids=True)
     policy = changed(policy, steps=[*steps[:place], document, *steps[place:]])
     return policy, policy.steps[place]

@@ -7,7 +7,7 @@ from augviz.policy.policy import Policy, changed
 from augviz.policy.steps import acting, walk
 
 MAX_MIXES = 3
-"""Each mix doubles the boxes."""
+"""Each mix multiplies the boxes."""
 
 
 def objection(policy: Policy, kind: str) -> str:
@@ -23,19 +23,20 @@ def objection(policy: Policy, kind: str) -> str:
                 f"{op.title} blends copies that have moved differently, so a mask, box, "
                 "keypoint or valid map has no one place. Use RandAugment, or leave those out."
             )
-        if op.blends and kind == "mask":
-            return (
-                f"{op.title} blends two images, and a mask holds one class a pixel. "
-                "Use CutMix, set alpha to 0, or leave the masks out."
-            )
-    mixes = sum(any(inner.op.partners for inner in walk([step])) for step in policy.steps)
-    if kind == "objects" and mixes > MAX_MIXES:
-        return f"Boxes and keypoints go through at most {MAX_MIXES} mixes; the policy has {mixes}."
+        if kind == "pair" and op.kind is Kind.BEND:
+            return f"{op.title} bends the frames, and flow follows only matrices. Switch it off."
+    kinds = [{each.op.kind for each in walk([step])} for step in policy.steps]
+    mixes, pastes = (sum(wanted in own for own in kinds) for wanted in (Kind.MIX, Kind.PASTE))
+    if kind == "objects" and mixes + max(pastes - 1, 0) > MAX_MIXES:
+        return (
+            f"Boxes and keypoints go through at most {MAX_MIXES} mixes beside one copy-paste; "
+            f"the policy has {mixes + pastes} in all."
+        )
     return ""
 
 
 def leaves_joints_unpaired(policy: Policy) -> bool:
-    mirrors = any(step.op.mirrors for step in acting(policy.steps))
+    mirrors = any(op.mirrors for step in acting(policy.steps) for op in (step.op, *step.borrowed))
     return mirrors and "flip_pairs" not in policy.written
 
 

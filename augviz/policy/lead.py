@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from augviz.policy.steps import Step, size_after, sizes_through, walk
+from augviz.ops import Kind
+from augviz.policy.steps import Step, acting, size_after, sizes_through, walk
 from augviz.sizes import Size
 
 
@@ -18,10 +19,11 @@ class Lead(NamedTuple):
 
     @classmethod
     def of(cls, steps: Sequence[Step], size: Size) -> "Lead":
-        """It lasts until the canvas has a size of its own."""
+        """It lasts until the canvas has a size of its own, or shows things of several photos."""
         for place, step in enumerate(steps):
             resizing = [each for each in walk([step]) if step.enabled and each.op.resizes]
-            if not all(each.op.only_moves for each in resizing):
+            joins = any(each.op.tiles or each.op.kind is Kind.PASTE for each in acting([step]))
+            if joins or not all(each.op.only_moves for each in resizing):
                 return cls(place, size, False)
             if named := [each.settings["size"] for each in resizing if each.settings["size"]]:
                 return cls(place + 1, size_after(step, Size(*named[0])), True)

@@ -11,6 +11,7 @@ from typing import Any
 
 from augviz.autograph import unconverted
 from augviz.errors import PolicyError, shorten, unknown
+from augviz.ops import Kind
 from augviz.policy.fields import read_fields, to_json
 from augviz.policy.lead import Lead
 from augviz.policy.presets import PRESETS
@@ -42,6 +43,8 @@ class Policy:
     fit: str
     interpolation: str
     fill: float
+    border: str
+    views: int
     num_classes: int | None
     output_range: tuple[float, float] | None
     normalize: Normalization | None
@@ -119,7 +122,7 @@ class Policy:
         steps, size = write_steps(self.steps, all_ids=True), self.start_size
         first = changed(in_levels(self), steps=steps[:count], size=size)
         first = first if first.partners else changed(first, num_classes=None)
-        return first, changed(self, steps=steps[count:], source_size=size)
+        return first, changed(self, steps=steps[count:], source_size=size, views=None)
 
     @cached_property
     def lead(self) -> Lead | None:
@@ -158,6 +161,14 @@ class Policy:
         return sum(step.partners for step in self.steps)
 
     @property
+    def needs(self) -> frozenset[str]:
+        """The kinds of label that its pixels depend on."""
+        ops = [step.op for step in acting(self.steps)]
+        if any(op.kind is Kind.PASTE for op in ops):
+            return frozenset({"boxes", "masks"})
+        return frozenset({"boxes"} if any(op.reads_boxes for op in ops) else ())
+
+    @property
     def is_random(self) -> bool:
         """Whether its output in training depends on any draw."""
         return any(step.is_random for step in acting(self.steps))
@@ -171,7 +182,13 @@ class Policy:
         return f"Policy.from_dict({self.to_dict()})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Policy.from_dict, (self.to_dict(),)
+        own = [op for step in walk(self.steps) for op in (step.op, *step.borrowed) if op.is_users]
+        return _unpickled, (own, self.to_dict())
+
+
+def _unpickled(_: object, document: Mapping[str, Any]) -> Policy:
+    """A user's ops came first, and so have been loaded."""
+    return Policy.from_dict(document)
 
 
 def changed(policy: Policy, **keys: Any) -> Policy:

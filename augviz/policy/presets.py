@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from augviz.policy.settings import IMAGENET
+
 _FLIP = {"op": "horizontal_flip", "p": 0.5}
 _CROP = {"op": "crop", "p": 0.8, "side": [0.6, 1.0]}
 _AFFINE = [_FLIP, {"op": "rotate", "degrees": [-15, 15]}, _CROP]
@@ -14,6 +16,10 @@ _MILD_COLOUR = {
     "hue": [-0.03, 0.03],
     "contrast": [0.7, 1.3],
 }
+
+
+def _either(**alphas: float) -> dict[str, Any]:
+    return {"op": "one_of", "steps": [{"op": op, "alpha": alpha} for op, alpha in alphas.items()]}
 
 
 def _drawn(kind: str, exp: bool, mean: float, spread: float) -> dict[str, Any]:
@@ -84,6 +90,71 @@ PRESETS: dict[str, dict[str, Any]] = {
             _MILD_COLOUR,
         ],
     },
+    "ultralytics": {
+        "size": [640, 640],
+        "fit": "pad",
+        "fill": 114,
+        "min_visibility": 0.1,
+        "output_range": [0, 1],
+        "steps": [
+            {"op": "mosaic", "x": [0, 1], "y": [0, 1], "scale": [0.5, 1.5]},
+            {
+                "op": "hsv_jitter",
+                "hue": [-0.015, 0.015],
+                "saturation": [0.3, 1.7],
+                "value": [0.6, 1.4],
+            },
+            _FLIP,
+        ],
+    },
+    "deit": {
+        "size": [224, 224],
+        "fill": 115,
+        "normalize": IMAGENET,
+        "steps": [
+            {"op": "resized_crop"},
+            {"op": "central_crop", "side": 0.875, "p": 0},
+            _FLIP,
+            {"op": "rand_augment", "table": "timm", "magnitude": 9, "magnitude_std": 0.5},
+            {"op": "random_erasing", "p": 0.25, "value": 115},
+            _either(mixup=0.8, cutmix=1),
+        ],
+    },
+    "resnet50_v2": {
+        "size": [176, 176],
+        "fill": 0,
+        "normalize": IMAGENET,
+        "steps": [
+            {"op": "resized_crop"},
+            {"op": "central_crop", "side": 0.9655, "p": 0},
+            _FLIP,
+            {"op": "trivial_augment"},
+            {"op": "random_erasing", "p": 0.1, "value": 115},
+            _either(mixup=0.2, cutmix=1),
+        ],
+    },
+    "simclr": {
+        "size": [224, 224],
+        "views": 2,
+        "steps": [
+            {"op": "resized_crop"},
+            {"op": "central_crop", "side": 0.875, "p": 0},
+            _FLIP,
+            {
+                "op": "enhance",
+                "p": 0.8,
+                **{name: [0.2, 1.8] for name in ("brightness", "contrast", "saturation")},
+                "hue": [-0.2, 0.2],
+            },
+            {"op": "grayscale", "p": 0.2},
+            {"op": "blur", "p": 0.5, "sigma": [0.1, 2]},
+        ],
+    },
+    "deeplab": {
+        "size": [513, 513],
+        "fit": "pad",
+        "steps": [{"op": "scale_jitter", "scale": [0.5, 2]}, _FLIP],
+    },
     "flying_chairs": {
         "steps": [
             {
@@ -96,6 +167,19 @@ PRESETS: dict[str, dict[str, Any]] = {
         ]
     },
 }
+
+SOURCES = {
+    "inception": "Szegedy et al., 2015, as TF-Slim's inception_preprocessing has it.",
+    "ultralytics": "Ultralytics 8's default.yaml for detection. The mosaic holds its scale and "
+    "translation, and the rare Albumentations extras are left out.",
+    "deit": "Touvron et al., 2021, table 9. Erasing is grey in place of noise.",
+    "resnet50_v2": "torchvision's recipe for IMAGENET1K_V2, which evaluates at 224.",
+    "simclr": "Chen et al., 2020, appendix A.",
+    "deeplab": "Chen et al., 2017 (DeepLabv3), section 4.1. The scale counts from the photo's fit "
+    "into the frame, which for Pascal VOC is nearly its own size.",
+    "flying_chairs": "Ilg et al., 2017 (FlowNet2), with the colour tables of LiteFlowNet.",
+}
+"""Of the presets that are published recipes."""
 
 STARTER: dict[str, Any] = {
     "version": 2,

@@ -96,6 +96,14 @@ SETTINGS: dict[str, Param] = {
     ),
     "interpolation": Choice(("bilinear", "nearest"), default="bilinear", help="How warps sample."),
     "fill": Number(0, 255, default=128, unit="levels", help="The grey where no source lands."),
+    "border": Choice(
+        ("constant", "reflect", "edge"),
+        default="constant",
+        help="What a step shows past the picture: fill, its mirror image, or its last pixel.",
+    ),
+    "views": Number(
+        1, 16, default=1, whole=True, help="Copies of each sample in training, each drawn apart."
+    ),
     "num_classes": Number(
         1, 1_000_000, whole=True, help="Turns class ids into rows, which mixing needs."
     ),

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from augviz.errors import PolicyError, shorten, unknown
+from augviz.errors import NOT_LOADED, PolicyError, shorten, unknown
 from augviz.ops import OPS, Op
 from augviz.ops.drawn import Drawn, is_always, middle
 from augviz.ops.params import MAX_STEPS, Concentration, Number, Param, Toggle
@@ -48,6 +48,8 @@ class Step:
     branches: tuple["Step", ...]
     written: tuple[str, ...] = field(compare=False)
     """The keys that the author gave, which are the ones saved."""
+    borrowed: tuple[Op, ...] = ()
+    """A user's own ops among those that it chooses from."""
 
     @property
     def settings(self) -> Values:
@@ -157,11 +159,15 @@ def _read_step(document: object, place: tuple[int, ...], earlier: Sequence[Step]
         given = dict(document)
         name = given.pop("op")
         if not isinstance(name, str) or name not in OPS:
-            raise ValueError(unknown("op", name, OPS))
+            raise ValueError(f"{unknown('op', name, OPS)} {NOT_LOADED}")
     op = OPS[name]
     with _blaming(place, op):
         values = read_fields(given, {**op.params, **COMMON})
         values |= call(op.check, values) if op.check else {}
+        named = call(op.offers, values) if op.offers else ()
+        borrowed = tuple(OPS[name] for name in named if name in OPS and OPS[name].is_users)
+        for check in filter(None, (own.check for own in borrowed)):
+            check()
         step_id = values.pop("id") or _default_id(op, 1 + sum(step.op is op for step in earlier))
         if any(step.id == step_id for step in earlier):
             raise ValueError(f"an earlier step has the 'id' {step_id!r}; give this one its own")
@@ -178,6 +184,7 @@ def _read_step(document: object, place: tuple[int, ...], earlier: Sequence[Step]
         tuple(values.items()),
         branches,
         tuple(given),
+        borrowed,
     )
 
 

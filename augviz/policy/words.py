@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from augviz.ops import OPS, Kind
+from augviz.ops import OPS
 from augviz.ops.coefficients import Coefficients, Schedule
 from augviz.ops.drawn import Distribution, middle
 from augviz.ops.params import Dimensions, Number, Param
@@ -44,7 +44,7 @@ def _told(step: Step, size: Size) -> Told:
 
 def amount(step: Step, size: Size) -> str:
     values = step.settings
-    if step.op.kind is Kind.MIX:
+    if step.op.partners and step.concentration is not None:
         return mix_meaning(step)
     if step.table:
         level = _value(step.op.params["magnitude"], values["magnitude"])

@@ -1,1 +1,1 @@
-"""The routes by which a policy runs in training: tf.data and a Keras layer."""
+"""The routes by which a policy runs in training: tf.data, a Keras layer and PyTorch's loader."""

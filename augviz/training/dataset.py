@@ -98,6 +98,10 @@ def augment_dataset(
         keeping = Keep(keep, source.keys, source.class_names, source.as_given)
     if drop_lost := drop_lost and training:
         check_for_objects(source.keys)
+        if policy.views > 1:
+            raise DataError(
+                "'drop_lost' would part the views of a sample. Leave one of the two out."
+            )
 
     length = -(-max(source.count, 0) // batch_size)
     if training and source.count < 0 and _has_schedule(policy):

@@ -37,7 +37,7 @@ def for_model(policy: Policy, source: Size, size: Size, classes: int) -> Policy:
     """The policy, which starts from `source`, as it runs for a model that takes `size`."""
     if policy.paired_steps:
         raise PolicyError("This policy is for pairs of frames, and a classifier takes single ones.")
-    return changed(rescaled(in_levels(policy), source, size), num_classes=classes)
+    return changed(rescaled(in_levels(policy), source, size), num_classes=classes, views=None)
 
 
 def answers(predict: Predict, policy: Policy, part: Split) -> Answers:

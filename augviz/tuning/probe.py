@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.errors import DataError, unknown
-from augviz.ops import OPS, Op
+from augviz.ops import OPS, Kind, Op
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.exemplars import SIDE, alone, amplified
@@ -53,6 +53,11 @@ def title_of(name: str) -> str:
     return "Your policy" if name == OWN else OPS[name].title
 
 
+def _stands_alone(op: Op) -> bool:
+    """Framing, pairs and one_of have no meaning apart from a policy, and a class has no boxes."""
+    return not (op.resizes or "steps" in op.params or op.reads_boxes or op.kind is Kind.PASTE)
+
+
 def ladder(op: Op) -> list[Policy]:
     """The op at each strength, or once if it has none."""
     full = alone(amplified(op, _TIMES_THE_USUAL))
@@ -70,7 +75,7 @@ class Probe:
     class_names: list[str]
     model: OwnModel | None
     epochs: int | None
-    ops: tuple[str, ...]
+    ops: tuple[Op, ...]
 
     @classmethod
     def of(
@@ -82,15 +87,15 @@ class Probe:
         epochs: int | None = None,
         ops: Sequence[str] = (),
     ) -> "Probe":
-        # Framing, pairs and one_of have no meaning apart from a policy.
-        known = [name for name, op in OPS.items() if not (op.resizes or "steps" in op.params)]
+        known = [name for name, op in OPS.items() if _stands_alone(op)]
         for name in set(ops).difference(known):
             if name in OPS:
                 raise DataError(f"A probe measures {name} only as part of --policy.")
             raise DataError(f"--op has an {unknown('op', name, known)}")
         source, size = working_size(policy, partition.collection), partition.training_size(side)
         for_model(policy, source, size, 2)  # a refusal should not wait for training
-        return cls(policy, source, size, partition.class_names, model, epochs, tuple(ops or known))
+        chosen = tuple(OPS[name] for name in ops or known)
+        return cls(policy, source, size, partition.class_names, model, epochs, chosen)
 
     def __call__(self, load: Load, tell: Tell) -> Probed:
         prepare = self._load_model if self.model else self._train
@@ -100,7 +105,7 @@ class Probe:
         if not clean.any():
             raise DataError(f"No held-out image is classed rightly, by {description}")
 
-        wanted = {OWN: [self.policy]} | {name: ladder(OPS[name]) for name in self.ops}
+        wanted = {OWN: [self.policy]} | {op.name: ladder(op) for op in self.ops}
         rows: dict[str, list[Cell]] = {}
         backdrop = splits.backdrop
         started, before = time.monotonic(), 0 if self.model else _TRAINING_SHARE

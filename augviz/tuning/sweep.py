@@ -9,7 +9,6 @@ from PIL import Image, ImageDraw
 
 from augviz.data.collection import Collection
 from augviz.errors import PolicyError
-from augviz.ops import Kind
 from augviz.ops.drawn import Distribution, ends
 from augviz.ops.params import Concentration, Number
 from augviz.ops.tables import TABLES
@@ -100,7 +99,7 @@ class Sweep(NamedTuple):
     def pictures(self, policy: Policy, collection: Collection, view: View) -> np.ndarray:
         """[rows, columns, H, W, 3]. Each is `view.count` images side by side."""
         # Under a mix, neighbours would show the same two photos, so every other one is left out.
-        apart = 2 if any(step.op.kind is Kind.MIX for step in walk(policy.steps)) else 1
+        apart = 2 if any(step.op.partners for step in walk(policy.steps)) else 1
         view = replace(view, count=apart * view.count, focus=None, layers=frozenset(), aspect="a")
 
         def picture(row: int, column: int) -> np.ndarray:

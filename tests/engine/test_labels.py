@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 import augviz
 from augviz import DataError
 from augviz.ops import OPS, Kind
+from augviz.policy.steps import walk
 
 HEIGHT, WIDTH, ROWS = 120, 160, 10
 EXACT = {"interpolation": "nearest", "fill": 0, "mask_fill": 0}
@@ -106,14 +107,35 @@ MOVES = {
         step("one_of", p=0.8, steps=[step("rotate", degrees=30), step("cutmix"), step("crop")])
     ],
     "flow_pair": [step("flow_pair", size=[32, 48], a={"rotate": [-0.3, 0.3], "zoom": [1, 1.2]})],
+    "poses": [
+        step("affine", degrees=[-20, 20], shear_x=0.1),
+        step("scale_jitter", scale=[0.6, 1.5]),
+    ],
+    "iou_crop": [step("horizontal_flip", p=0.5), step("iou_crop"), step("letterbox")],
+    "mosaic": [
+        step("rotate"),
+        step("mosaic", p=0.8, scale=[0.5, 1.2]),
+        step("horizontal_flip", p=0.5),
+    ],
+    "either mix": [
+        step("one_of", steps=[step("mosaic"), step("cutmix"), step("copy_paste", amount=0)])
+    ],
+    "elastic": [step("crop", side=0.8), step("elastic", amount=4, sigma=16), step("rotate")],
+    "bends": [
+        step(
+            "one_of",
+            steps=[step("grid_distortion", amount=0.5), step("lens_distortion", k=[-0.3, 0.9])],
+        ),
+        step("cutmix", p=0.5),
+    ],
     "cutmix": [step("translate", x=[-0.3, 0.3]), step("cutmix"), step("rotate", degrees=20)],
 }
 
 
 def test_every_op_that_moves_pixels_is_tried():
-    tried = {each["op"] for steps in MOVES.values() for each in steps}
+    tried = {each.op.name for steps in MOVES.values() for each in walk(policy(*steps).steps)}
     moving = {name for name, op in OPS.items() if op.kind is not Kind.PIXELS or op.resizes}
-    assert moving - tried == {"mixup", "aug_mix", "trivial_augment"}  # these have their own tests
+    assert moving - tried == {"mixup", "aug_mix", "trivial_augment", "auto_augment"}
     assert all(op.placement for op in OPS.values() if op.resizes)
 
 

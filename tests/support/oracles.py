@@ -3,13 +3,17 @@
 An oracle takes one uint8 image and that image's drawn values in real units.
 """
 
+import io
+import warnings
+
 import flow_oracles
 import numpy as np
 import tensorflow as tf
 from PIL import Image, ImageEnhance, ImageOps
 from scipy import ndimage, stats
+from skimage import color
 
-from augviz.ops.tables import AUG_MIX, TABLES, TRIVIAL_AUGMENT
+from augviz.ops.tables import AUG_MIX, AUTO_AUGMENT, TABLES, TRIVIAL_AUGMENT
 
 FILL = 128
 BLENDS = ("brightness", "saturation", "contrast", "sharpness")
@@ -217,6 +221,133 @@ def flow_pair(image, **_):
     return flow_oracles.sampled(image, flow_oracles.grid((13, 19)) @ from_a.T).round()
 
 
+def affine(image, scale, degrees, shear_x, shear_y, x, y):
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    back = np.array([[cos, -sin], [sin, cos]]) @ [[1 + shear_x * shear_y, shear_x], [shear_y, 1]]
+    sides = np.array(image.shape[1::-1])
+    middle = (sides - 1) / 2
+
+    def source_of(*point):
+        offset = np.stack(point, -1) - middle - sides * (x, y)
+        return np.moveaxis(offset @ back.T / scale + middle, -1, 0)
+
+    return sample(image, source_of)
+
+
+def scale_jitter(image, scale, x, y):
+    sides = np.array(image.shape[1::-1])
+    scaled = np.floor(sides * scale).clip(1)
+    (left, top), (across, down) = np.round((scaled - sides) * (x, y)), sides / scaled
+    return sample(
+        image, lambda u, v: ((u + left + 0.5) * across - 0.5, (v + top + 0.5) * down - 0.5)
+    )
+
+
+def elastic(image, amount, sigma, grain):
+    words = murmur(murmur(np.arange(1, 145, dtype=np.uint64)) ^ int(grain))
+    length, way, phase = (((words >> 9) + 0.5) / 2**23).reshape(3, 2, 24, 1, 1)
+    rates = np.sqrt(-np.log(length)) / sigma * np.exp(2j * np.pi * way)
+
+    def source_of(x, y):
+        waves = np.cos(rates.real * (x + 0.5) + rates.imag * (y + 0.5) + 2 * np.pi * phase)
+        return (x, y) + amount * waves.sum(axis=1) / np.sqrt(12)
+
+    return sample(image, source_of)
+
+
+def grid_distortion(image, stretches, **_):
+    def along(at, side, own):
+        return np.interp(at + 0.5, np.linspace(0, side, 6), np.cumsum([0, *own]) * side / 5) - 0.5
+
+    return sample(image, lambda *point: map(along, point, image.shape[1::-1], stretches))
+
+
+def lens_distortion(image, k):
+    height, width = image.shape[:2]
+
+    def source_of(x, y):
+        u, v = (x + 0.5) / width - 0.5, (y + 0.5) / height - 0.5
+        factor = 1 + k * (u**2 + v**2) + k * (u**2 + v**2) ** 2
+        return (u * factor + 0.5) * width - 0.5, (v * factor + 0.5) * height - 0.5
+
+    return sample(image, source_of)
+
+
+def clahe(image, clip_limit):
+    """With one tile. OpenCV is the oracle for more."""
+    lab = color.rgb2lab(image)
+    lightness = lab[..., 0] * 2.55
+    bins = lightness.round().astype(int)
+    counts = np.bincount(bins.ravel(), minlength=256).clip(
+        max=max(1, int(clip_limit * bins.size / 256))
+    )
+    each, rest = divmod(bins.size - counts.sum(), 256)
+    counts[np.arange(rest) * (256 // max(rest, 1))] += 1
+    lab[..., 0] = ((counts + each).cumsum() * 255 / bins.size).round()[bins] / 2.55
+    with warnings.catch_warnings(action="ignore"):  # of colours that it clips
+        result = color.lab2rgb(lab) * 255
+    is_open = (abs(lightness % 1 - 0.5) < 0.02) | (result.min(axis=-1) < 1) & (lab[..., 0] < 30)
+    return np.where(is_open[..., None], np.nan, result)
+
+
+def enhance(image, order, brightness, contrast, saturation, hue):
+    steps = [
+        ("brightness", brightness),
+        ("contrast", contrast),
+        ("saturation", saturation),
+        ("hue", hue),
+    ]
+    for name, amount in (steps[int(number)] for number in order):
+        image = np.uint8(
+            ORACLES[name][0](image, **{"shift" if name == "hue" else "factor": amount})
+        )
+    return image
+
+
+def hsv_jitter(image, hue, saturation, value):
+    hsv = color.rgb2hsv(image) * (1, saturation, value)
+    hsv[..., 0] = (hsv[..., 0] + hue) % 1
+    return (color.hsv2rgb(hsv.clip(max=1)) * 255).round()
+
+
+def motion_blur(image, length, degrees):
+    reach, way = int(length // 2), np.exp(-1j * np.radians(degrees))
+    line, kernel = np.arange(-reach, reach + 1) * way, np.zeros((2 * reach + 1,) * 2)
+    kernel[reach + line.imag.round().astype(int), reach + line.real.round().astype(int)] = 1
+    return ndimage.correlate(image * 1.0, kernel[..., None] / kernel.sum(), mode="mirror").round()
+
+
+def downscale(image, scale):
+    for axis, side in enumerate(image.shape[:2]):
+        small = np.arange(side) * round(side * scale) // side
+        image = image.take((small / scale).astype(int).clip(max=side - 1), axis)
+    return image
+
+
+def jpeg(image, quality):
+    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=int(quality))
+    return np.asarray(Image.open(file))
+
+
+def coarse_dropout(image, holes, value, spans, **_):
+    assert np.count_nonzero(spans[1]) == holes
+    for left, width, top, height in spans.T:
+        assert left + width <= image.shape[1] and top + height <= image.shape[0]
+        image = covered(image, value, left=left, top=top, width=width, height=height)
+    return image
+
+
+def mosaic(image, partners, x, y, **_):
+    """At a scale of 1. The image takes the largest quarter, and the next one lies beside it."""
+    height, width = image.shape[:2]
+    tiles = np.reshape([image, *partners], (2, 2, height, width, -1))
+    tiles = tiles[
+        :: -1 if round(y * height) < height / 2 else 1, :: -1 if round(x * width) < width / 2 else 1
+    ]
+    whole = np.concatenate(np.concatenate(tiles, axis=1), axis=1)
+    return whole[window(width - round(x * width), height - round(y * height), width, height)]
+
+
 # Each op's oracle, and the most levels by which a pixel may differ from it.
 ORACLES = {
     "horizontal_flip": (pillow(ImageOps.mirror), 0),
@@ -226,7 +357,36 @@ ORACLES = {
     "translate": (translate, 1),
     "shear": (lambda image, x, y: about_centre(image, [[1 + x * y, x], [y, 1]]), 1),
     "zoom": (lambda image, factor: about_centre(image, np.eye(2) / factor), 1),
+    "affine": (affine, 1),
+    "scale_jitter": (scale_jitter, 1),
     "perspective": (perspective, 1),
+    "iou_crop": (lambda image, **v: enlarged(image[window(**v)], image), 1),
+    "letterbox": (lambda image: np.pad(image, [(2, 3), (0, 0), (0, 0)], constant_values=FILL), 0),
+    "elastic": (elastic, 1),
+    "grid_distortion": (grid_distortion, 1),
+    "lens_distortion": (lens_distortion, 1),
+    "levels": (lambda image, gain, offset: (image * gain + offset).clip(0, 255).round(), 1),
+    "clahe": (clahe, 4),
+    "enhance": (enhance, 6),
+    "hsv_jitter": (hsv_jitter, 1),
+    "rgb_shift": (
+        lambda image, **v: (image + [v[c] for c in ("red", "green", "blue")]).clip(0, 255),
+        0.51,
+    ),
+    "channel_shuffle": (lambda image, order: image[..., order.astype(int)], 0),
+    "motion_blur": (motion_blur, 1),
+    "median_blur": (
+        lambda image, radius: ndimage.median_filter(
+            image, 2 * int(radius) + 1, mode="nearest", axes=(0, 1)
+        ),
+        0,
+    ),
+    "downscale": (downscale, 0),
+    "jpeg_compression": (jpeg, 0),
+    "coarse_dropout": (coarse_dropout, 0),
+    "mosaic": (mosaic, 0),
+    "copy_paste": (lambda image, **_: image, 0),  # there are no labels to paste by
+    "auto_augment": (layers("torchvision", AUTO_AUGMENT), 2),
     "crop": (crop, 1),
     "resized_crop": (lambda image, **v: enlarged(image[window(**v)], image), 1),
     "central_crop": (

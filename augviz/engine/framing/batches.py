@@ -11,9 +11,10 @@ from augviz.engine.framing.framer import PER_PIXEL, PHOTO_SIZES
 from augviz.engine.framing.in_graph import GraphFramer
 from augviz.engine.framing.on_host import HostFramer
 from augviz.engine.labels.flow import FLOW, FLOW_VALID, FRAME_B, read_pair
-from augviz.engine.labels.spatial import MASKS, Given
+from augviz.engine.labels.spatial import BOXES, MASKS, Given
 from augviz.engine.plan import Plan, plan_for
 from augviz.engine.schedules import runs_on_gpu
+from augviz.engine.table import steering_boxes
 from augviz.environment import CORES
 from augviz.errors import DataError
 from augviz.kernels.arrays import Tensor
@@ -34,36 +35,51 @@ def plan_for_photos(
     return None if is_idle else plan
 
 
+def boxes_in(plan: Plan, batch: Mapping[str, Any], images: Tensor) -> Tensor | None:
+    """Its `steering_boxes`, if a step reads them."""
+    if not plan.reads_boxes or batch.get(BOXES) is None:
+        return None
+    objects = Given({BOXES: batch[BOXES]}, images).spatial(mask_fill=0, valid=False).objects
+    return objects and steering_boxes(objects.boxes, objects.classes)
+
+
 def framed_batch(
-    plan: Plan, format: Format, batch: Mapping[str, Any], seed: Tensor, epoch: Tensor, ids: Tensor
+    plan: Plan,
+    format: Format,
+    batch: Mapping[str, Any],
+    seed: Tensor,
+    epoch: Tensor,
+    ids: Tensor,
+    boxes: Tensor | None,
 ) -> dict[str, Tensor]:
     """Its keys with a value for each pixel, and the sizes that the photos had."""
-    given = {key: batch[key] for key in PER_PIXEL if batch.get(key) is not None}
-    if inputs.is_list_of_photos(given["images"]):
-        return _on_host(HostFramer(plan, format), _listed(given), seed, epoch, ids)
-    given = _checked(given)
-    if tf.executing_eagerly() and not runs_on_gpu():
-        arrays = {key: np.asarray(part) for key, part in given.items()}
-        return _on_host(HostFramer(plan, format), arrays, seed, epoch, ids)
-    framer = GraphFramer(plan, format)
+    given: dict[str, Any] = {key: batch[key] for key in PER_PIXEL if batch.get(key) is not None}
+    is_listed = inputs.is_list_of_photos(given["images"])
+    given = dict[str, Any](_listed(given) if is_listed else _checked(given))
+    if is_listed or (tf.executing_eagerly() and not runs_on_gpu()):
+        rows = zip(
+            *(part if is_listed else np.asarray(part) for part in given.values()), strict=True
+        )
+        examples = [dict(zip(given, row, strict=True)) for row in rows]
+        known = None if boxes is None else np.asarray(boxes)
+        done = HostFramer(plan, format).drawn(examples, seed, epoch, ids, known)
+        return {key: tf.constant(np.stack([each[key] for each in done])) for key in done[0]}
+    framer, epochs = GraphFramer(plan, format), epoch + 0 * ids
 
     def frame(row: Tensor) -> dict[str, Tensor]:
-        return framer.drawn({key: part[row] for key, part in given.items()}, seed, epoch, ids[row])
+        example = {key: part[row] for key, part in given.items()}
+        return framer.drawn(
+            example, seed, epochs[row], ids[row], None if boxes is None else boxes[row]
+        )
 
     types = {key: part.dtype for key, part in given.items()} | {PHOTO_SIZES: tf.float64}
     if FLOW in types:
         types |= {FLOW: tf.float32, FLOW_VALID: types.get(FLOW_VALID, tf.bool)}
     at_once = 1 if tf.executing_eagerly() else CORES
-    rows = tf.range(given["images"].shape[0] or tf.shape(ids)[0])
+    numbers = tf.range(given["images"].shape[0] or tf.shape(ids)[0])
     return tf.map_fn(
-        unconverted(frame), rows, fn_output_signature=types, parallel_iterations=at_once
+        unconverted(frame), numbers, fn_output_signature=types, parallel_iterations=at_once
     )
-
-
-def _on_host(framer: HostFramer, given: Mapping[str, Any], *names: Tensor) -> dict[str, Tensor]:
-    examples = [dict(zip(given, row, strict=True)) for row in zip(*given.values(), strict=True)]
-    done = framer.drawn(examples, *names)
-    return {key: tf.constant(np.stack([each[key] for each in done])) for key in done[0]}
 
 
 def _checked(given: Mapping[str, Any]) -> dict[str, Tensor]:

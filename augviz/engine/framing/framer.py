@@ -15,6 +15,7 @@ from augviz.kernels.arrays import Array, namespace, take
 from augviz.kernels.matrices import inverse
 from augviz.kernels.pixels import Format, in_spans
 from augviz.kernels.vectors import UNKNOWN
+from augviz.kernels.warp import folded
 from augviz.sizes import Size
 
 PER_PIXEL = ("images", MASKS, *PAIR_KEYS)
@@ -52,7 +53,10 @@ class Framer(ABC):
         xp, frame, sides = namespace(photo), self.plan.source, tiling.size
         x, y = _moved(tiling.to_photo, *_centres(frame))
         column, line = (
-            xp.clip(xp.floor(at + ON_THE_EDGE), 0, sides[axis] - 1) for at, axis in ((x, 1), (y, 0))
+            xp.clip(
+                xp.floor(self._bordered(at, tiling, axis) + ON_THE_EDGE), 0, sides[1 - axis] - 1
+            )
+            for axis, at in enumerate((x, y))
         )
         places = xp.asarray(line * sides[1] + column, np.int32)
         shows = in_spans(tiling.spans, frame)
@@ -64,8 +68,19 @@ class Framer(ABC):
             if not (self._fills_later and key in ("images", FRAME_B)):
                 result[key] = xp.where(shows[..., None] if is_deep else shows, result[key], fill)
         if FLOW in result:
-            result |= _turned_flow(result, x, y, shows, tiling.to_photo, frame)
+            is_within = (x >= 0) & (x <= sides[1]) & (y >= 0) & (y <= sides[0])  # not a border
+            result |= _turned_flow(result, x, y, shows & is_within, tiling.to_photo, frame)
         return result
+
+    def _bordered(self, at: Array, tiling: Tiling, axis: int) -> Array:
+        """The photo's coordinate that the tile's border shows there."""
+        if self.plan.border == "constant":
+            return at
+        start, stop = (tiling.region[0, axis] + tiling.box[end, axis] for end in (0, 1))
+        half = (stop - start) / tiling.count[axis] / 2
+        low, high, xp = start + half, stop - half, namespace(at)
+        past = folded(at, low, high) if self.plan.border == "reflect" else xp.clip(at, low, high)
+        return xp.where((at >= start) & (at <= stop), at, past)
 
     def _fill_of(self, key: str, dtype: Any) -> np.ndarray:
         black, white = self.format.value_range

@@ -16,6 +16,7 @@ from augviz.engine.framing.tiling import Tiling, filters_of, largest_tile, tilin
 from augviz.engine.plan import Plan
 from augviz.engine.records import AS_DRAWN, TableLayout
 from augviz.engine.stepwise import Stepwise
+from augviz.engine.table import Photos
 from augviz.kernels.pixels import Format
 
 Examples = Sequence[Mapping[str, Any]]
@@ -30,9 +31,13 @@ class HostFramer(Framer):
         super().__init__(plan, format)
         self._remembers = remembers
 
-    def drawn(self, examples: Examples, seed: Any, epoch: Any, ids: Any) -> list[dict[str, Any]]:
+    def drawn(
+        self, examples: Examples, seed: Any, epoch: Any, ids: Any, boxes: Any = None
+    ) -> list[dict[str, Any]]:
+        """`boxes` are as `steering_boxes` gives them."""
         steps, ids = Stepwise(self.plan, self.format, True), np.asarray(ids, np.int64)
-        table = steps.draw(seed, np.int64(epoch) + 0 * ids, ids, 0, AS_DRAWN, _sizes_of(examples))
+        photos = Photos.of(np.array([each["images"].shape[:2] for each in examples]), boxes)
+        table = steps.draw(seed, np.asarray(epoch, np.int64) + 0 * ids, ids, 0, AS_DRAWN, photos)
         return self.by_table(examples, steps.layout, table)
 
     def by_table(
@@ -44,7 +49,7 @@ class HostFramer(Framer):
     def filtered(self, photo: np.ndarray, tiling: Tiling) -> np.ndarray:
         if not self._remembers or photo.flags.writeable:
             return self._placed(photo, tiling)
-        settings = self.plan.source, self.plan.fill, filters_of(self.plan)
+        settings = self.plan.source, self.plan.fill, self.plan.border, filters_of(self.plan)
         key = id(photo), *settings, *(part.tobytes() for part in tiling)
         with _LOCK:
             source, framed = _FRAMES.get(key, (None, None))
@@ -69,13 +74,9 @@ class HostFramer(Framer):
         )
         if is_whole and is_mirror:
             return _mirrored(tile, int(xx), int(yy))
-        place = placing_program(frame, self.format)
+        place = placing_program(frame, self.format, self.plan.border)
         placed = place(tile, tiling.count, tiling.to_tile, tiling.spans, self.plan.fill)
         return placed[0].astype(photo.dtype, copy=False)
-
-
-def _sizes_of(examples: Examples) -> np.ndarray:
-    return np.array([each["images"].shape[:2] for each in examples], np.float64)
 
 
 def _mirrored(tile: np.ndarray, across: int, down: int) -> np.ndarray:

@@ -43,11 +43,11 @@ def tile_maker(
     return tf.function(make, jit_compile=bool(photo), autograph=False).get_concrete_function(*specs)
 
 
-def placing_program(frame: Size, format: Format) -> Program:
-    return program(define_placing, largest_tile(frame), frame, format.stored)
+def placing_program(frame: Size, format: Format, border: str) -> Program:
+    return program(define_placing, largest_tile(frame), frame, format.stored, border)
 
 
-def define_placing(room: Size, frame: Size, format: Format) -> Definition:
+def define_placing(room: Size, frame: Size, format: Format, border: str) -> Definition:
     """From a tile, with its count, matrix and spans, to the frame."""
 
     def place(tile: Tensor, count: Tensor, to_tile: Tensor, spans: Tensor, fill: Tensor) -> Tensor:
@@ -59,7 +59,7 @@ def define_placing(room: Size, frame: Size, format: Format) -> Definition:
             fill,
             nearest=False,
             projective=True,
-            mirrors=True,
+            border="symmetric" if border == "constant" else border,
             size=frame,
         )
         return [pixels.within(spans[None], fill).settled().to_images()[0]]

@@ -15,6 +15,7 @@ from augviz.engine.lead import ON_THE_EDGE
 from augviz.engine.plan import Plan
 from augviz.engine.records import TableLayout
 from augviz.kernels.arrays import Array, namespace, take
+from augviz.kernels.clipping import CORNERS
 from augviz.kernels.matrices import affine, product
 from augviz.kernels.resample import Filter
 from augviz.kernels.warp import Transform
@@ -24,7 +25,6 @@ from augviz.sizes import Size
 
 _FINER = math.sqrt(2)
 """The filter and the interpolation then blur as much as one filter at the frame's scale."""
-_CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
 _FAR = 1e9
 
 
@@ -66,7 +66,7 @@ def stays_upright(plan: Plan) -> bool:
 def tiling(layout: TableLayout, table: Array) -> Tiling:
     xp, frame, route = namespace(table), layout.plan.source, lead.route(layout, table)
     photo, most = route[-1].window[:, 2:], largest_tile(frame).width
-    to_photo, low, high = _seen(route, frame)
+    to_photo, low, high = _seen(route, frame, layout.plan.border == "reflect")
     to_photo, footprint, is_aligned = _at_centre(to_photo, frame)
 
     margin = xp.where(is_aligned, 0 * footprint, xp.maximum(footprint, 1))
@@ -98,25 +98,28 @@ def tiling(layout: TableLayout, table: Array) -> Tiling:
         filter=_chosen_filter(layout, table),
         to_tile=xp.where(is_aligned[..., None], xp.around(to_tile), to_tile),
         to_photo=to_photo,
-        spans=lead.spans_of(layout, table),
+        spans=lead.unfilled(layout, table),
         size=table[:, :2],
     )
 
 
-def _seen(route: list[Transform], frame: Size) -> tuple[Array, Array, Array]:
+def _seen(route: list[Transform], frame: Size, reflects: bool) -> tuple[Array, Array, Array]:
     """The whole way's matrix, and bounds of what the frame and every window show of the photo."""
     xp, so_far, bounds = namespace(route[-1].window), affine(), []
     for matrix, window, _ in reversed(route):
         bounds.append(_bounds(window, so_far))
         so_far = product(so_far, matrix)
-    bounds.append(_bounds(np.array([[0.0, 0, frame.width, frame.height]]), so_far))
+    first, last = _bounds(np.array([[0.0, 0, frame.width, frame.height]]), so_far)
     lows, highs = zip(*bounds, strict=True)
-    return so_far, reduce(xp.maximum, lows), reduce(xp.minimum, highs)
+    low, high = reduce(xp.maximum, lows), reduce(xp.minimum, highs)
+    if reflects:  # what lies past one edge shows what lies before it
+        first, last = xp.minimum(first, 2 * high - last - 1), xp.maximum(last, 2 * low - first + 1)
+    return so_far, xp.maximum(low, first), xp.minimum(high, last)
 
 
 def _bounds(window: Array, matrix: Array) -> tuple[Array, Array]:
     """There are none if a corner lies beyond a perspective's horizon."""
-    xp, corners = namespace(window, matrix), take(window, _CORNERS, axis=1)
+    xp, corners = namespace(window, matrix), take(window, CORNERS, axis=1)
     x, y, matrix = corners[..., :1], corners[..., 1:], matrix[:, None]
     moved = matrix[..., 0] * x + matrix[..., 1] * y + matrix[..., 2]
     is_whole = xp.all(moved[..., 2:] > 0, axis=1)

@@ -9,35 +9,36 @@ from typing import Any
 from augviz.engine.labels.visibility import Visible
 from augviz.kernels import clipping
 from augviz.kernels.arrays import Tensor
+from augviz.kernels.xla import places_of
 from augviz.lazy import tf
 
 _BLOCK_POINTS = 2048
-_CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
 
 
 def move_boxes(
     boxes: Tensor,
-    classes: Tensor,
+    is_real: Tensor,
     outlines: Tensor,
     forward: Tensor,
     visible: Visible,
     belongs: Tensor,
-    min_visibility: Tensor,
 ) -> tuple[Tensor, Tensor]:
-    """Boxes [B, origins, N, 4] and their classes after the policy. A dropped one is 0 and -1.
+    """Boxes [B, origins, N, 4] after the policy, and the share of each that is left in view.
 
     `belongs` tells which pieces come from each origin.
     """
-    real = tf.where(classes >= 0)  # each a row, an origin and a place
+    real = _indices(is_real)  # each a row, an origin and a place
     row, group = real[:, 0], real[:, 1]
-    corners = tf.gather(tf.gather_nd(boxes, real), _CORNERS, axis=1)
+    corners = tf.gather(tf.gather_nd(boxes, real), clipping.CORNERS, axis=1)
     matrices = tf.gather_nd(forward, real[:, :2])
-    rings = _rings(corners, tf.boolean_mask(outlines, classes >= 0))
+    rings = _rings(corners, _rows_at(outlines, is_real))
 
-    pairs = tf.where(tf.gather(visible.shows, row) & tf.gather(belongs, group))
-    owner, count = pairs[:, 0], tf.shape(real)[0]
+    shows = tf.gather(visible.shows, row) & tf.gather(belongs, group)
+    pairs, count = _indices(shows), tf.shape(real)[0]
+    owner = pairs[:, 0]
     planes = tf.gather_nd(visible.planes, tf.stack([tf.gather(row, owner), pairs[:, 1]], axis=1))
     parts = _clip_in_blocks(tf.gather(rings, owner), planes, tf.gather(matrices, owner))
+    owner = tf.where(tf.gather_nd(shows, pairs), owner, -1)  # which the sums leave out
     low = tf.math.unsorted_segment_min(parts.bounds[:, :2], owner, count)
     high = tf.math.unsorted_segment_max(parts.bounds[:, 2:], owner, count)
     whole, left = (
@@ -46,7 +47,6 @@ def move_boxes(
     )
     # A box without area is dropped. It is most likely padding, which padded_batch labels 0.
     share = tf.where(tf.abs(whole) > 1e-9, left / whole, 0)
-    is_kept = share >= tf.maximum(min_visibility - 1e-6, 1e-6)
 
     # A box that is whole and still upright is simply moved, and stays as its author drew it.
     moved = clipping.project(corners, matrices)
@@ -55,12 +55,22 @@ def move_boxes(
     cut = tf.round(tf.concat([low, high], axis=1) * 2.0**20) * 2.0**-20  # drops the planes' hairs
     cut = tf.abs(cut)  # and the sign of a zero
     result = tf.where((is_upright & (share > 1 - 1e-6))[:, None], as_drawn, cut)
-    return (
-        tf.tensor_scatter_nd_update(boxes, real, tf.where(is_kept[:, None], result, 0)),
-        tf.tensor_scatter_nd_update(
-            classes, real, tf.where(is_kept, tf.gather_nd(classes, real), -1)
-        ),
-    )
+    moved = tf.where(is_real[..., None], tf.tensor_scatter_nd_update(boxes, real, result), boxes)
+    return moved, tf.scatter_nd(real, share, tf.shape(is_real))
+
+
+def _indices(flags: Tensor) -> Tensor:
+    places, sides = places_of(flags), tf.unstack(tf.maximum(tf.shape(flags), 1))
+    indices: list[Tensor] = []
+    for side in reversed(sides):
+        indices.insert(0, places % side)
+        places //= side
+    return tf.stack(indices, axis=1)
+
+
+def _rows_at(outlines: Tensor, flags: Tensor) -> Tensor:
+    flat = tf.reshape(outlines, [tf.size(flags), tf.shape(outlines)[3], 2])
+    return tf.gather(flat, places_of(flags))
 
 
 def _rings(corners: Tensor, outlines: Tensor) -> Tensor:

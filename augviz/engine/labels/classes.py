@@ -1,11 +1,17 @@
 """Class labels, which follow a mix by each image's share."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from augviz.engine.inputs import as_tensor, require
+from augviz.engine.plan import PlannedStep
+from augviz.engine.records import Draw, reached
 from augviz.errors import DataError
-from augviz.kernels.arrays import Tensor
+from augviz.kernels.arrays import Array, Tensor, namespace
 from augviz.lazy import tf
+from augviz.ops import Kind
 
 
 def read_labels(value: Any, images: Tensor, num_classes: int | None, mixes: bool) -> Any:
@@ -29,11 +35,26 @@ def read_labels(value: Any, images: Tensor, num_classes: int | None, mixes: bool
 
 
 def mix_labels(labels: Tensor, shares: list[Tensor]) -> Tensor:
-    """Blend each row with the one before it, once for each mix."""
-    for share in shares:
-        share = tf.reshape(share, [-1] + [1] * (labels.shape.rank - 1))
-        labels = share * labels + (1 - share) * tf.roll(labels, 1, axis=0)
+    """Blend each row with those before it, once for each mix."""
+    for own in shares:
+        labels = sum(
+            tf.reshape(share, [-1] + [1] * (labels.shape.rank - 1)) * tf.roll(labels, back, axis=0)
+            for back, share in enumerate(tf.unstack(own, axis=1))
+        )
     return labels
+
+
+def shares_of(step: PlannedStep, draw: Draw, pasted: Mapping[PlannedStep, Array]) -> Array:
+    """float32 [B, 1 + partners]: how much of each row is its own, and from each row before it."""
+    xp, units = namespace(draw.applied), np.eye(1 + max(each.op.partners for each in step.walk()))
+    shares = xp.where(draw.applied[:, None], units[0], units[0])
+    for each, own in reached(step, draw):
+        values = own.values["share"] if each.op.kind is Kind.MIX else pasted.get(each)
+        if values is not None:
+            parts = own.values.get("shares", xp.stack([values, 1 - values], axis=1))
+            spread = sum(parts[:, back, None] * units[back] for back in range(parts.shape[1]))
+            shares = xp.where(own.applied[:, None], spread, shares)
+    return xp.asarray(shares, np.float32)
 
 
 def _as_rows(labels: Tensor, num_classes: int) -> Tensor:

@@ -18,7 +18,7 @@ from augviz.ops.params import REQUIRED, Dimensions
 from augviz.sizes import Size
 
 FRAME_B, FLOW, FLOW_VALID = PAIR_KEYS = "images_b", "flow", "flow_valid"
-_SIZE = Dimensions(default=REQUIRED, help="")
+_SIZE = Dimensions(default=REQUIRED)
 
 
 def read_pair(batch: Mapping[str, Any], images: Tensor) -> FlowPair | None:

@@ -5,22 +5,21 @@ Shapes stay open here, so no number of objects or joints compiles anything.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
 from typing import NamedTuple
 
 import numpy as np
 
 from augviz.engine.labels.boxes import move_boxes
-from augviz.engine.labels.visibility import Visible
+from augviz.engine.labels.visibility import Visible, origins
+from augviz.engine.plan import Plan
 from augviz.engine.programs import Definition
 from augviz.kernels import clipping
 from augviz.kernels.arrays import Array, Tensor, namespace, take
 from augviz.lazy import tf
 from augviz.policy import Policy
-from augviz.sizes import Size, fit_mapping
 
 _ON_THE_EDGE = 1e-4  # pixels; float32 coordinates of a point on the border may be this far out
-_AS_THEY_ARE = np.repeat([[-np.inf], [np.inf], [1], [0]], 2, axis=1)
 
 
 class Objects(NamedTuple):
@@ -36,52 +35,47 @@ class Objects(NamedTuple):
     """[B, N, K, 3]."""
 
 
+class Trail(NamedTuple):
+    """What one leg of a plan tells the next of each object. With one leg, L is 0."""
+
+    rings: Array
+    """[B, N, L, 2], many points around what is left of it."""
+    shares: Array
+    """[B, N], how much that is."""
+
+
 class Rules(NamedTuple):
     """The numbers that `follow` needs beside the draws."""
 
-    frames: Array
-    """[4, 2], each as (x, y): the corners that boxes are clipped to, then a scale and a shift."""
     min_visibility: Array
     joint_swaps: Array
     """How far a mirror moves each joint in the list. It ends with a 0, for all further ones."""
     origins: Array
-    """Of each piece, as `visibility.origins` gives them."""
+    """Of each piece."""
+    rows_back: Array
+    """Of each origin."""
     returned: Array
     """The origins whose objects are returned: all but the ones through a mix that is off."""
 
     @classmethod
-    def of(
-        cls,
-        policy: Policy,
-        given: Size | None,
-        source: Size,
-        mixes: Sequence[bool],
-        origins: Sequence[int],
-    ) -> Rules:
-        """With no `given` size, the objects have been through the first fit already."""
-        frames = _AS_THEY_ARE
-        if given:
-            frames = np.stack([(0, 0), given[::-1], *fit_mapping(given, source, policy.fit)])
+    def of(cls, policy: Policy, leg: Plan) -> Rules:
         pairs = policy.flip_pairs
         swaps = np.zeros(2 + max(map(max, pairs), default=-1), np.int32)
         for one, other in pairs:
             swaps[one], swaps[other] = other - one, one - other
-        idle = sum(1 << number for number, is_on in enumerate(mixes) if not is_on)
-        returned = [origin for origin in range(1 << len(mixes)) if not origin & idle]
-        return cls(
-            frames,
-            np.array(policy.min_visibility, np.float64),
-            swaps,
-            np.array(origins, np.int32),
-            np.array(returned, np.int32),
-        )
+        partners = {step.id: step.partners for step in policy.steps}
+        most, (pieces, backs) = [partners[mix.path[0]] for mix in leg.mixes], origins(leg)
+        returned = [n for n, own in enumerate(backs) if all(map(operator.le, own, most))]
+        whole = (np.array(each, np.int32) for each in (pieces, [*map(sum, backs)], returned))
+        return cls(np.array(policy.min_visibility, np.float64), swaps, *whole)
 
 
 def define_follow(points: int) -> Definition:
-    """`follow` for outlines of up to a power of two of points, since their clipping compiles."""
+    """`follow` for rings of up to a power of two of points, since their clipping compiles."""
 
-    def run(*given: Tensor) -> Objects:
-        return follow(Objects(*given[:4]), Rules(*given[4:9]), Visible(*given[9:]))
+    def run(*given: Tensor) -> list[Tensor]:
+        parts = Objects(*given[:4]), Trail(*given[4:6]), Rules(*given[6:11]), Visible(*given[11:])
+        return tf.nest.flatten(follow(*parts))
 
     def spec(*shape: int | None, dtype: tf.DType = tf.float64) -> tf.TensorSpec:
         return tf.TensorSpec(shape, dtype)
@@ -89,47 +83,57 @@ def define_follow(points: int) -> Definition:
     lead, whole = (None, None), spec(None, dtype=tf.int32)
     specs = [
         *(spec(*lead, 4), spec(*lead, dtype=tf.int64), spec(*lead, None, 2), spec(*lead, None, 3)),
-        *(spec(4, 2), spec(), whole, whole, whole),
+        *(spec(*lead, None, 2), spec(*lead), spec(), whole, whole, whole, whole),
         *(spec(*lead, 3, 3), spec(*lead, clipping.SIDES, 3), spec(*lead, dtype=tf.bool)),
     ]
-    example = [[side or 1 for side in each.shape] for each in specs]
-    example[2][2] = points
+    example = [[1 if side is None else side for side in each.shape] for each in specs]
+    example[4][2] = points
     return Definition(run, specs, example=example)
 
 
-def follow(objects: Objects, rules: Rules, visible: Visible) -> Objects:
+def follow(objects: Objects, trail: Trail, rules: Rules, visible: Visible) -> tuple[Objects, Trail]:
     """One list a row: its own objects, then those that mixes brought in."""
-    groups = tf.range(tf.reduce_max(rules.origins) + 1)
-    belongs = tf.equal(groups[:, None], rules.origins)  # [origins, pieces]
+    belongs = tf.equal(tf.range(tf.size(rules.rows_back))[:, None], rules.origins)  # of each piece
     rows = tf.shape(objects.classes)[0]
-    rows_back = tf.cast(tf.raw_ops.PopulationCount(x=groups), tf.int32)
-    sources = (tf.range(rows)[:, None] - rows_back) % rows
+    sources = (tf.range(rows)[:, None] - rules.rows_back) % rows
     # From here each is [B, origins, N, ...].
-    placed = fitted(objects, rules.frames)
-    boxes, classes, outlines, keypoints = (tf.gather(part, sources) for part in placed)
-    forward = tf.gather(visible.forward, tf.argmax(belongs, axis=1), axis=1)
-    boxes, classes = move_boxes(
-        boxes, classes, outlines, forward, visible, belongs, rules.min_visibility
+    boxes, classes, outlines, keypoints, rings, shares = (
+        tf.gather(part, sources) for part in (*objects, *trail)
     )
+    forward = tf.gather(visible.forward, tf.argmax(tf.cast(belongs, tf.int32), axis=1), axis=1)
+    unused = tf.shape(outlines)[3] * tf.sign(tf.shape(rings)[3])
+    borders = tf.concat([outlines, rings], axis=3)[:, :, :, unused:]
+    boxes, left = move_boxes(boxes, classes >= 0, borders, forward, visible, belongs)
+    shares *= left
+    is_dropped = (classes >= 0) & ~(shares >= tf.maximum(rules.min_visibility - 1e-6, 1e-6))
+    boxes = tf.where(is_dropped[..., None], tf.zeros_like(boxes), boxes)
+    classes = tf.where(is_dropped, -tf.ones_like(classes), classes)
     # Otherwise a partner that was not mixed in would leave its outlines behind.
     shows = tf.reduce_any(visible.shows[:, None] & belongs, axis=2)
-    outlines = clipping.project(outlines, forward[:, :, None])
+    outlines, rings = (clipping.project(each, forward[:, :, None]) for each in (outlines, rings))
     outlines = tf.where(shows[..., None, None, None], outlines, 0)
-    moved = boxes, classes, outlines, _keypoints(keypoints, forward, visible, belongs, rules)
-    return Objects(*(_joined(tf.gather(part, rules.returned, axis=1)) for part in moved))
+    keypoints = _keypoints(keypoints, forward, visible, belongs, rules)
+    moved = [
+        _joined(tf.gather(part, rules.returned, axis=1))
+        for part in (boxes, classes, outlines, keypoints, rings, shares)
+    ]
+    return Objects(*moved[:4]), Trail(*moved[4:])
 
 
-def fitted(objects: Objects, frames: Tensor) -> Objects:
-    """Boxes clipped to their image, and everything where the first fit puts it."""
-    boxes, classes, outlines, keypoints = objects
-    low, high, scale, shift = tf.unstack(tf.tile(frames, [1, 2]))
-    inside = tf.minimum(tf.maximum(boxes, low), high) * scale + shift
-    joints = tf.concat([keypoints[..., :2] * scale[:2] + shift[:2], keypoints[..., 2:]], axis=-1)
+def fitted(objects: Objects, frames: Array) -> Objects:
+    """Boxes clipped to their image, and everything where the first fit puts it.
+
+    `frames` is [4, 2], each as (x, y): the image's two corners, then a scale and a shift.
+    """
+    (boxes, classes, outlines, keypoints), xp = objects, namespace(objects.boxes)
+    low, high, scale, shift = (xp.concatenate([frames[n]] * 2, axis=0) for n in range(4))
+    inside = xp.minimum(xp.maximum(boxes, low), high) * scale + shift
+    joints = xp.concatenate([keypoints[..., :2] * scale[:2] + shift[:2], keypoints[..., 2:]], -1)
     return Objects(
-        tf.where((classes >= 0)[..., None], inside, boxes),
+        xp.where((classes >= 0)[..., None], inside, boxes),
         classes,
         outlines * scale[:2] + shift[:2],
-        tf.where(keypoints[..., 2:] > 0, joints, keypoints),
+        xp.where(keypoints[..., 2:] > 0, joints, keypoints),
     )
 
 
@@ -160,7 +164,9 @@ def _keypoints(
     # A joint that was never labelled has no place to move.
     points = tf.where(visibility > 0, clipping.project(points, forward[:, :, None]), points)
     moved = tf.concat([points, tf.where(in_view | (visibility <= 0), visibility, 0)], axis=-1)
-    is_mirrored = tf.linalg.det(forward)[..., None, None, None] < 0
+    first, second, third = tf.unstack(forward, axis=-2)
+    volume = tf.reduce_sum(tf.linalg.cross(first, second) * third, axis=-1)
+    is_mirrored = volume[..., None, None, None] < 0
     order = tf.range(joints)
     order += tf.gather(rules.joint_swaps, tf.minimum(order, tf.size(rules.joint_swaps) - 1))
     return tf.where(is_mirrored, tf.gather(moved, order, axis=3), moved)

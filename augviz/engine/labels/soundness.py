@@ -39,7 +39,7 @@ def warn_of_single_frames(batch: Mapping[str, object]) -> None:
     if batch.get("images_b") is None:
         warnings.warn(
             f"Flow pair has no second frame: there is no 'images_b' among {shorten(list(batch))}.",
-            stacklevel=4,
+            stacklevel=6,
         )
 
 

@@ -1,7 +1,7 @@
 """Work out from the draws where each source point ends up, and which points are still in view.
 
 Every resampling keeps a window and then applies a matrix. A *piece* is one way through them all.
-A mix doubles the rows that a picture is made from, and a pasted patch also splits what is left of
+A mix adds to the rows that a picture is made from, and a pasted patch also splits what is left of
 the image's own row into the four rectangles around it, so that every piece is convex.
 
 The table of draws may be a NumPy array, or a tensor with a known number of rows.
@@ -15,11 +15,11 @@ import numpy as np
 
 from augviz.engine import lead
 from augviz.engine.plan import Plan, PlannedStep
-from augviz.engine.records import Draw, TableLayout
+from augviz.engine.records import Draw, TableLayout, reached
 from augviz.engine.render import Group
 from augviz.engine.warps import transforms_of
 from augviz.kernels import clipping
-from augviz.kernels.arrays import Array, namespace
+from augviz.kernels.arrays import Array, namespace, rows_before
 from augviz.kernels.matrices import affine, fitting, inverse, product
 from augviz.kernels.warp import EVERYWHERE, Transform, into_image
 from augviz.kernels.xla import barrier
@@ -54,23 +54,25 @@ class _Chain(NamedTuple):
         return _Chain(*(xp.concatenate(pair, axis=2) for pair in zip(self, wide, strict=True)))
 
 
-def origins(plan: Plan) -> list[int]:
-    """For each piece, a bit for each mix at which it came in from the row before."""
-    pieces = [0]
-    for number, mix in enumerate(plan.mixes):
-        pieces = pieces * (4 if _pastes(mix) else 1) + [origin | 1 << number for origin in pieces]
-    return pieces
+def origins(plan: Plan) -> tuple[list[int], list[tuple[int, ...]]]:
+    """Each piece's origin, and for each origin how many rows back it lies at each mix."""
+    pieces, steps = [0], list[tuple[int, ...]]([()])
+    for mix in plan.mixes:
+        others = [at + back * len(steps) for back in range(1, 1 + mix.partners) for at in pieces]
+        pieces = pieces * (4 if _pastes(mix) else 1) + others
+        steps = [(*earlier, back) for back in range(1 + mix.partners) for earlier in steps]
+    return pieces, steps
 
 
-def visible(layout: TableLayout, table: Array, of_photos: bool) -> Visible:
-    """The source is the whole photo if so asked, and otherwise the images that the steps get."""
-    plan, always = layout.plan, namespace(table).ones(table.shape[0], bool)
+def visible(layout: TableLayout, plan: Plan, table: Array, of_photos: bool) -> Visible:
+    """Through the layout's plan or a leg of it, from the photo or from what the steps get."""
+    always = namespace(table).ones(table.shape[0], bool)
     chain = _fitted(plan.source, plan.source, "stretch", always)
     if plan.lead and of_photos:
         first = (_gated(transform, always) for transform in reversed(lead.route(layout, table)))
         chain = reduce(_Chain.then, first).then(chain)
-    for group in layout.groups(table):
-        if group[0][0].has_mix:
+    for group in layout.groups(table, plan):
+        if group[0][0].partners:
             chain = _mixed(chain, *group[0])
         for more in _chains(group, always, plan.fit):
             chain = chain.then(more)
@@ -79,10 +81,10 @@ def visible(layout: TableLayout, table: Array, of_photos: bool) -> Visible:
     return _joined(chain.then(_fitted(plan.target, plan.target, "stretch", always)))
 
 
-def _chains(group: Group, reached: Array, fit: str) -> Iterator[_Chain]:
+def _chains(group: Group, rows: Array, fit: str) -> Iterator[_Chain]:
     """All that a row might go through, each idle on the rows that did not."""
-    (step, draw), xp = group[0], namespace(reached)
-    acts = reached & xp.any(xp.stack([draw.applied for _, draw in group]), axis=0)
+    (step, draw), xp = group[0], namespace(rows)
+    acts = rows & xp.any(xp.stack([draw.applied for _, draw in group]), axis=0)
     if step.op.is_geometric or step.op.placement:
         for transform in reversed(transforms_of([draw for _, draw in group], step.source)):
             yield _gated(transform, acts)
@@ -92,7 +94,7 @@ def _chains(group: Group, reached: Array, fit: str) -> Iterator[_Chain]:
     for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
         yield from _chains([pair], acts & (draw.values["choice"] == number), fit)
     if step.source != step.target:
-        yield _fitted(step.source, step.target, fit, reached & ~acts)
+        yield _fitted(step.source, step.target, fit, rows & ~acts)
 
 
 def _fitted(source: Size, target: Size, fit: str, acts: Array) -> _Chain:
@@ -108,44 +110,51 @@ def _gated(transform: Transform, acts: Array) -> _Chain:
 
 
 def _pastes(step: PlannedStep) -> bool:
-    return any(each.op.kind is Kind.MIX and not each.op.blends for each in step.walk())
+    return any(each.op.kind is Kind.MIX and each.op.covers for each in step.walk())
 
 
 def _mixed(chain: _Chain, step: PlannedStep, draw: Draw) -> _Chain:
-    xp, (patch, hole) = namespace(*chain), _patch_and_hole(step, draw)
+    xp, (matrices, (own, *windows), hole) = namespace(*chain), _arranged(step, draw)
     left, top, right, bottom = (hole[:, side] for side in range(4))
-    low, high = (xp.full_like(left, EVERYWHERE[0, side]) for side in (0, 2))
+    x0, y0, x1, y1 = (own[:, side] for side in range(4))
     around = [
-        (right, low, high, high),
-        (low, low, left, high),
-        (left, low, right, top),
-        (left, bottom, right, high),
+        (xp.where(right > left, right, x0), y0, x1, y1),
+        (x0, y0, xp.where(right > left, left, x0), y1),
+        (left, y0, right, top),
+        (left, bottom, right, y1),
     ]
-    if not _pastes(step):  # the hole is all or nothing
-        around = [(xp.where(right > left, high, low), low, high, high)]
-    before = _Chain(*(xp.concatenate([part[-1:], part[:-1]], axis=0) for part in chain))
-    parts = [(chain, xp.stack(edges, axis=1)) for edges in around] + [(before, patch)]
-    still = affine()[None, None]
-    pieces = [own.then(_Chain(still, window[:, None, None])) for own, window in parts]
+    parts = [(0, xp.stack(edges, axis=1)) for edges in around[: 4 if _pastes(step) else 1]]
+    pieces = [
+        _Chain(*(rows_before(part, back) for part in chain)).then(
+            _Chain(matrices[back][:, None, None], window[:, None, None])
+        )
+        for back, window in [*parts, *enumerate(windows, start=1)]
+    ]
     return _Chain(*(xp.concatenate(columns, axis=1) for columns in zip(*pieces, strict=True)))
 
 
-def _patch_and_hole(step: PlannedStep, draw: Draw) -> tuple[Array, Array]:
-    """The rectangles in which the partner shows, and in which the row's own image does not."""
-    xp = namespace(draw.applied)
-    patch = hole = _NOWHERE
-    if step.op.kind is Kind.MIX and step.op.blends:
-        share = draw.values["share"][:, None]
-        patch = xp.where(share < 1, EVERYWHERE, _NOWHERE)
-        hole = xp.where(share > 0, _NOWHERE, EVERYWHERE)
-    elif step.op.kind is Kind.MIX:
-        patch = hole = call(edges_of, draw.values)
-    for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
-        chosen = (draw.values["choice"] == number)[:, None]
-        its_patch, its_hole = _patch_and_hole(*pair)
-        patch, hole = xp.where(chosen, its_patch, patch), xp.where(chosen, its_hole, hole)
-    applied = draw.applied[:, None]
-    return xp.where(applied, patch, _NOWHERE), xp.where(applied, hole, _NOWHERE)
+def _arranged(step: PlannedStep, draw: Draw) -> tuple[list[Array], list[Array], Array]:
+    """A matrix and a window for the row and each one before it, and the hole in its own."""
+    xp, hole = namespace(draw.applied), _NOWHERE
+    matrices, windows = [affine()] * (1 + step.partners), [EVERYWHERE, *[hole] * step.partners]
+    for op, own in ((each.op, own) for each, own in reached(step, draw)):
+        if op.kind is not Kind.MIX:
+            continue
+        acts, patch = own.applied[:, None], _NOWHERE
+        if op.tiles:
+            tiles = [tile[:2] for tile in call(op.tiles, own.values)]
+        elif op.blends:
+            share = own.values["share"][:, None]
+            tiles = [
+                (affine(), xp.where(on, EVERYWHERE, _NOWHERE)) for on in (share > 0, share < 1)
+            ]
+        else:
+            tiles = [(affine(), EVERYWHERE), (affine(), patch := call(edges_of, own.values))]
+        hole = xp.where(acts, patch, hole)
+        for back, (matrix, window) in enumerate(tiles):
+            matrices[back] = xp.where(acts[..., None], matrix, matrices[back])
+            windows[back] = xp.where(acts, window, windows[back])
+    return matrices, windows, hole
 
 
 def _joined(chain: _Chain) -> Visible:

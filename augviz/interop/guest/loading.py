@@ -3,8 +3,6 @@
 import inspect
 import os
 import sys
-import sysconfig
-import traceback
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
@@ -13,9 +11,7 @@ from typing import Any
 
 from augviz.errors import DataError, unknown
 from augviz.interop.guest import constructors
-
-_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
-_OURS = str(Path(__file__).parents[2])
+from augviz.users_code import described, is_users, load_file
 
 
 def find(place: str, name: str) -> Any:
@@ -46,20 +42,6 @@ def find(place: str, name: str) -> Any:
     return found
 
 
-def described(error: BaseException) -> str:
-    """With the last line of the user's own code that it came through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if is_users(frame.filename)]
-    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    words = " ".join(str(error).split())[:300].rstrip(".")
-    return f"{type(error).__name__}{': ' if words else ''}{words}{where}."
-
-
-def is_users(file: str) -> bool:
-    is_library = file.startswith((*_INSTALLED, _OURS + os.sep)) or "site-packages" in file
-    return Path(file).is_absolute() and not is_library
-
-
 def users_modules() -> Iterator[ModuleType]:
     every = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
     return (each for each in every if is_users(vars(each).get("__file__") or ""))
@@ -67,16 +49,7 @@ def users_modules() -> Iterator[ModuleType]:
 
 def _imported(place: str) -> ModuleType:
     sys.path.insert(0, str(Path.cwd()))
-    if not place.lower().endswith(".py"):
-        return import_module(place)
-    file = Path(place)
-    if not file.is_file():
-        raise DataError(f"Cannot load {file}: there is no such file.")
-    sys.path.insert(0, str(file.parent))
-    module = ModuleType(file.stem if file.stem not in sys.modules else f"own_{file.stem}")
-    module.__file__, sys.modules[module.__name__] = place, module
-    exec(compile(file.read_bytes(), place, "exec"), vars(module))
-    return module
+    return load_file(Path(place)) if place.lower().endswith(".py") else import_module(place)
 
 
 def _member(holder: Any, name: str, label: str) -> Any:

@@ -13,12 +13,13 @@ from PIL import Image
 from augviz.data.samples import Labels, Sample
 from augviz.interop.guest import seeding
 from augviz.interop.guest.libraries.plain import Library
-from augviz.interop.guest.loading import described, users_modules
+from augviz.interop.guest.loading import users_modules
 from augviz.interop.guest.pictures import NoPicture, as_levels, image_in, values_of, views_in
 from augviz.interop.guest.progress import ProgressFile
 from augviz.interop.guest.steps import Step
 from augviz.interop.messages import Call, Edits, Habits, Order, Outcome, Scale
 from augviz.pipeline import Change
+from augviz.users_code import described
 
 
 class Seen(NamedTuple):

@@ -11,8 +11,8 @@ from wrapt import CallableObjectProxy
 from augviz.errors import DataError
 from augviz.interop.guest.arguments import arguments_of, numbers_of, remade
 from augviz.interop.guest.constructors import note
-from augviz.interop.guest.loading import described
 from augviz.interop.messages import Edits, Transform
+from augviz.users_code import described
 
 
 class Chain:

@@ -98,7 +98,7 @@ def _within(step: Step, columns: Mapping[str, Columns], row: np.ndarray) -> Iter
     own = columns[step.key] if step.enabled else None
     fires = own is not None and own.fires(row)
     # AugMix's chains run side by side, so there is no picture between two of its ops.
-    layers = step.settings.get("num_layers", 1) if own and own.slots and not step.op.blends else 0
+    layers = step.settings.get("num_layers", len(own.slots)) if own and not step.op.blends else 0
     if own and fires and step.branches:
         yield from _within(step.branches[int(row[own.by_name["choice"]])], columns, row)
     elif own and fires and layers:

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from augviz.data.samples import Fitting, Labels, Sample, as_example, stacked, with_pixels
+from augviz.data.samples import (
+    Fitting,
+    Labels,
+    Sample,
+    as_example,
+    stacked,
+    stacked_objects,
+    with_pixels,
+)
 from augviz.engine.framing.batches import plan_for_photos
 from augviz.engine.framing.on_host import HostFramer
 from augviz.engine.labels.objects import Objects
@@ -37,15 +45,17 @@ class Batch:
         self._spec = tf.TensorSpec([len(samples), *size, channels], first.dtype)
         # Only the kinds and types of its labels count, and a whole photo's are too large to copy.
         self.spatial = as_spatial(stacked([_corner(samples[0])])[1])
-        self.runner = self._runner(policy)
+        self.runner, self._objects = self._runner(policy), None
+        if self.runner.plan.reads_boxes and self.spatial.objects:
+            self._objects = as_spatial(Labels(stacked_objects(samples))).objects
 
     def draw(self, seed: int, step: int, table: np.ndarray = AS_DRAWN) -> np.ndarray:
-        return self.runner.draw(seed, *self._names, step, table, self._sizes)
+        return self.runner.draw(seed, *self._names, step, table, self._sizes, self._objects)
 
     def row_under(self, seed: int, step: int, row: int, other: Policy) -> np.ndarray:
         """What a row draws under a policy with other numbers."""
-        epoch, id = (names[row] for names in self._names)
-        return self._runner(other).draw(seed, epoch, [id], step, AS_DRAWN, self._sizes[[row]])[0]
+        facts = self._sizes, self._objects
+        return self._runner(other).draw(seed, *self._names, step, AS_DRAWN, *facts)[row]
 
     def run(self, seed: int, step: int, table: np.ndarray = AS_DRAWN) -> Output:
         samples, table = self._samples, self.draw(seed, step, table)

@@ -27,7 +27,7 @@ def suiting(policy: Policy, collection: Collection) -> Collection:
 
 
 def opening_policy(collection: Collection) -> Policy:
-    """What the app opens on. Mixup cannot carry masks, so for a dataset of them it starts at 0."""
+    """What the app opens on. Mixup is unusual with masks, so for those it starts at 0."""
     if collection.index.has_flow:
         chairs = Policy.preset("flying_chairs")
         (step,), frames = chairs.to_dict()["steps"], working_size(chairs, collection)

@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from augviz.data.samples import Sample
+from augviz.data.samples import Fitting, Instances, Labels, Sample
 from augviz.engine import inputs
 from augviz.engine.apply import apply, check_policy
+from augviz.engine.labels.keys import mask_key
+from augviz.engine.labels.spatial import BOXES, OUTLINES, Given
 from augviz.engine.runner import first_fit
+from augviz.engine.views import view_epochs
 from augviz.errors import DataError, shorten
 from augviz.lazy import tf
 from augviz.pipeline.from_policy.applications import Application
 from augviz.pipeline.from_policy.pipeline import PolicyPipeline
 from augviz.pipeline.steps import StepTrace
 from augviz.policy import Policy
+from augviz.sizes import Size
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,17 +73,37 @@ def explain(
     seed, epoch = int(inputs.read_integer(seed, "seed")), int(inputs.read_integer(epoch, "epoch"))
     black_and_white = inputs.read_value_range(images, value_range)
 
-    wanted = (_read_row(row, len(ids)) + np.arange(-policy.partners, 1)) % len(ids)
+    view, row = divmod(_read_row(row, len(ids) * policy.views), len(ids))
+    epoch = view_epochs(epoch, policy.views)[view]
+    wanted = (row + np.arange(-policy.partners, 1)) % len(ids)
     sources = [photos[number] for number in wanted] if policy.lead else tf.gather(images, wanted)
     if policy.source_size not in (None, tuple(images.shape[1:3])):
         sources = apply(first_fit(policy), sources, seed=0, value_range=value_range)
     step = int(inputs.read_integer(step, "step"))
     rows = zip(map(np.asarray, sources), ids[wanted].tolist(), strict=True)
     samples = [Sample(image, id=id, epoch=epoch) for image, id in rows]
+    if policy.needs:
+        found = (_labels_of(given, images, number, policy) for number in wanted.tolist())
+        samples = [each._replace(labels=own) for each, own in zip(samples, found, strict=True)]
     pipeline = PolicyPipeline(
         policy, policy.start_size or samples[0].size, value_range=black_and_white
     )
     return _trace(pipeline, samples, seed, step)
+
+
+def _labels_of(batch: Mapping[str, Any], images: Any, row: int, policy: Policy) -> Labels:
+    """Those that its pixels may depend on, as the steps get them."""
+    own = {key: batch.get(key) for key in (BOXES, OUTLINES)}
+    objects, instances, mask = Given(own, images).spatial(0, valid=False).objects, None, None
+    size = Size(*np.shape(batch["images"][row])[:2])
+    if objects:
+        boxes, classes, outlines, keypoints = (np.asarray(part[row]) for part in objects)
+        boxes = boxes.clip(0, size[::-1] * 2)
+        instances = Instances(boxes, classes, outlines, classes >= 0, keypoints)
+    if (masks := batch.get(mask_key(batch))) is not None:
+        mask = np.reshape(masks[row], size)
+    fitting = Fitting(policy.source_size or size, policy.fit, mask_fill=policy.mask_fill)
+    return Labels(instances, mask).fitted(size, fitting)
 
 
 def _read_row(row: Any, count: int) -> int:
@@ -97,7 +121,7 @@ def _trace(pipeline: PolicyPipeline, samples: list[Sample], seed: int, step: int
     def traced(each: StepTrace) -> TracedStep:
         params = dict(each.values)
         if each.mixes and each.can_switch:
-            params["partner_id"] = samples[whole.mixes()[0].rows[-1]].id
+            params["partner_id"] = samples[-2].id
         image = pipeline.run(samples, seed, training_step=step, upto=each.key).samples[-1].image
         return TracedStep(each.name, each.fired, params, image.copy())
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from augviz.data.collection import Collection
-from augviz.data.samples import Fitting, Labels, Sample, as_example, stacked
+from augviz.data.samples import Fitting, Labels, Sample, as_example, stacked, stacked_objects
 from augviz.engine.apply import Prepared, apply
 from augviz.engine.chunks import side_by_side
 from augviz.engine.runner import Runner
@@ -47,7 +47,7 @@ class PolicyPipeline(Pipeline):
 
         Given the images' `value_range`, it keeps the policy's scaling. A screen wants levels.
         """
-        self.policy, self.partners = policy, policy.partners
+        self.policy, self.partners, self.needs = policy, policy.partners, policy.needs
         self.steps = [_info(step) for step in policy.steps if step.enabled]
         self.framing = Fitting(size, policy.fit, round(policy.fill), policy.mask_fill)
         self.fitting = None if policy.lead else self.framing
@@ -107,19 +107,24 @@ class PolicyPipeline(Pipeline):
 
     def timer(self, samples: Sequence[Sample]) -> Timer:
         def prepared() -> Prepared:
-            own = self._carried(samples)
+            own, kinds = self._carried(samples), {"boxes", "outlines"} if self.needs else ()
             if self.fitting or all(each.size == self.framing.size for each in own):
                 images, labels = stacked(side_by_side(lambda each: each.fitted(self.framing), own))
-                batch = tf.nest.map_structure(tf.identity, {"images": images} | labels.as_keys(()))
+                batch = tf.nest.map_structure(
+                    tf.identity, {"images": images} | labels.as_keys(kinds)
+                )
             else:
                 examples = list(map(as_example, own))
                 batch = {key: [each[key] for each in examples] for key in examples[0]}
+                if own[0].labels.objects:
+                    batch |= Labels(stacked_objects(own)).as_keys(kinds)
             # On a CPU it stays with the grid's programs, where so long a run would be fused midway.
             return Prepared(batch, fuse="now" if runs_on_gpu() else "never")
 
         is_at_size = all(each.size == self.framing.size for each in samples)
         batch = cache(prepared) if is_at_size else prepared
-        only = cache(lambda keys: self.policy if keys is None else with_only(self.policy, keys))
+        whole = changed(self.policy, views=None)
+        only = cache(lambda keys: whole if keys is None else with_only(whole, keys))
         return lambda keys, epoch: apply(only(keys), batch(), seed=0, epoch=epoch)
 
     def compile_seconds(self) -> float:

@@ -12,7 +12,7 @@ from augviz.engine.runner import Output, Runner
 from augviz.engine.warps import transforms_of
 from augviz.kernels.matrices import fitting, product
 from augviz.ops import Kind
-from augviz.ops.registry import Values
+from augviz.ops.registry import Values, call
 from augviz.pipeline.from_policy import what_if
 from augviz.pipeline.from_policy.applications import Application, applications
 from augviz.pipeline.from_policy.columns import Columns, columns_by_key
@@ -53,9 +53,10 @@ class PolicyResult(Result):
         return self._as_framed(traces, row) if self.runner.plan.lead else traces
 
     def caption(self, row: int, for_audience: bool = False) -> str:
-        own, names = self.output.table[row], self._names(row)
+        own = self.output.table[row]
         fired = (each for each in self._applications(row) if each.fires(own))
-        return ", ".join(filter(None, (each.caption(own, names, for_audience) for each in fired)))
+        captions = (each.caption(own, self._names(each, row), for_audience) for each in fired)
+        return ", ".join(filter(None, captions))
 
     def draws(self) -> dict[str, Draws]:
         table, found = self.output.table, {}
@@ -73,7 +74,7 @@ class PolicyResult(Result):
         return found
 
     def mixes(self) -> list[Mix]:
-        return [Mix(self._partners, shares) for shares in self.output.shares]
+        return list(self._mixes.values())
 
     def coverage(self) -> Sequence[np.ndarray]:
         return self.runner.coverage(self.output.table)
@@ -86,12 +87,20 @@ class PolicyResult(Result):
         return [matrices[row] for matrices in self.output.forwards]
 
     @cached_property
-    def _partners(self) -> np.ndarray:
-        return np.roll(np.arange(len(self.given)), 1)
+    def _mixes(self) -> dict[str, Mix]:
+        """By the number of their step."""
+        keys, rows = {step.id: step.key for step in self.policy.steps}, np.arange(len(self.given))
+        return {
+            keys[step.path[0]]: Mix((rows[:, None] - range(shares.shape[1])) % len(rows), shares)
+            for step, shares in self.output.shares.items()
+        }
 
-    def _names(self, row: int) -> Values:
-        own, partner = self.given[row], self.given[self._partners[row]]
-        return {"own": own.short_name, "partner": partner.short_name}
+    def _names(self, application: Application, row: int) -> Values:
+        """What a caption may name beside the draws."""
+        if not (mix := self._mixes.get(application.key.partition(".")[0])):
+            return {}
+        own, partner = (self.given[number].short_name for number in mix.rows[row, :2])
+        return {"own": own, "partner": partner, "share": mix.shares[row, 0]}
 
     def _applications(self, row: int) -> list[Application]:
         return applications(self.policy.steps, self.columns, self.listed[row])
@@ -105,7 +114,8 @@ class PolicyResult(Result):
             columns = self.columns.get(trace.key)
             if trace.matrix is not None and not (is_framed and columns and columns.planned.leads):
                 others = others @ trace.matrix
-            framed.append(replace(trace, matrix=np.linalg.solve(earlier, first @ others)))
+            matrix = None if trace.matrix is None else np.linalg.solve(earlier, first @ others)
+            framed.append(replace(trace, matrix=matrix))
             earlier = first @ others
         return framed
 
@@ -125,9 +135,12 @@ class PolicyResult(Result):
         if fires and application.columns and op and (op.is_geometric or op.placement):
             transforms = transforms_of([application.columns.geometry(own[None])], before)
             matrix = product(*(each.matrix for each in reversed(transforms)))
-        partner = None
-        if fires and step.op.partners and values["share"] < 1:
-            partner = Partner(int(self._partners[row]), 1 - values["share"])
+        if fires and application.columns and op and op.tiles:
+            matrix = call(op.tiles, application.columns.values(own[None]))[0].matrix
+        partners: tuple[Partner, ...] = ()
+        if fires and step.op.partners:
+            rows, shares = (part[row, 1:].tolist() for part in self._mixes[str(number)])
+            partners = tuple(each for each in map(Partner, rows, shares) if each.share > 0)
         about = {**op.shown_params, **op.readings} if op else {}
         sides = ("left", "top", "width", "height") if fires and op and op.covers else ()
         return StepTrace(
@@ -135,7 +148,7 @@ class PolicyResult(Result):
             name=application.name,
             title=op.title if op else "Identity" if application.columns else "No op",
             fired=fires,
-            caption=application.caption(own, self._names(row)) if fires else "",
+            caption=application.caption(own, self._names(application, row)) if fires else "",
             values=values,
             units={key: getattr(about.get(key), "unit", "") for key in values},
             knobs=application.knobs(own),
@@ -145,8 +158,8 @@ class PolicyResult(Result):
             can_switch=application.can_switch,
             layer_of=step.op.title if application.is_layer else "",
             mixes=step.op.partners > 0,
-            partner=partner,
-            matrix=matrix[0],
+            partners=partners,
+            matrix=None if fires and op and op.kind is Kind.BEND else matrix[0],
             canvas=after,
             patch=tuple(values[side] for side in sides),
         )

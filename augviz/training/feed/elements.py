@@ -7,10 +7,13 @@ from typing import Any
 
 from augviz.autograph import unconverted
 from augviz.engine import inputs
+from augviz.engine.framing.batches import boxes_in
 from augviz.engine.framing.in_graph import GraphFramer
 from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys, renamed
+from augviz.engine.labels.pasting import foreground
 from augviz.engine.labels.spatial import BOXES, MASKS
 from augviz.engine.plan import plan_for
+from augviz.engine.views import LATER_VIEWS, view_epochs
 from augviz.errors import DataError, shorten
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Format
@@ -28,7 +31,7 @@ from augviz.training.feed.examples import (
     with_known_ranks,
 )
 from augviz.training.feed.raw_datasets import shuffled
-from augviz.training.feed.rejection import HAD_FOREGROUND, Keep, foreground
+from augviz.training.feed.rejection import HAD_FOREGROUND, Keep
 
 _SHUFFLE_BYTES = 2**29
 
@@ -38,6 +41,7 @@ class Elements:
         self, dataset: tf.data.Dataset, policy: Policy, training: bool, value_range: Any
     ) -> None:
         self._policy, self._value_range, self._given = policy, value_range, dataset.element_spec
+        self._views = policy.views if training else 1
         self._mask_key = mask_key(self._given) if isinstance(self._given, Mapping) else MASKS
         self._named = dataset.enumerate().map(
             unconverted(lambda *given: renamed(_as_example(*given), self._mask_key, MASKS))
@@ -110,7 +114,7 @@ class Elements:
             had = foreground(example[MASKS], self._policy.mask_fill)
             example[HAD_FOREGROUND] = tf.reduce_any(had)
         if self._framer:
-            return example | self._framer.drawn(example, seed, epoch, example["ids"])
+            return self._framed(self._framer, example, seed, epoch)
         layout = layout_for(tf.shape(images)[:2], self._size, self._policy)
         if not self._policy.start_size:
             inputs.require(
@@ -119,6 +123,17 @@ class Elements:
             )
         example = fit_pixels(example, layout, self._policy, self._value_range)
         return fit_objects(example, layout)
+
+    def _framed(
+        self, framer: GraphFramer, example: Example, seed: Tensor, epoch: Tensor
+    ) -> Example:
+        alone = tf.nest.map_structure(lambda part: part[None], {BOXES: example.get(BOXES, {})})
+        boxes = boxes_in(framer.plan, alone, example["images"][None]) if BOXES in example else None
+        first, *later = (
+            framer.drawn(example, seed, own, example["ids"], None if boxes is None else boxes[0])
+            for own in view_epochs(epoch, self._views)
+        )
+        return example | first | ({LATER_VIEWS: tuple(later)} if later else {})
 
     def _first_shape(self) -> tf.TensorShape:
         first = next(iter(self._named.take(1)), None) if tf.executing_eagerly() else None

@@ -12,21 +12,24 @@ import numpy as np
 from augviz.autograph import unconverted
 from augviz.data.dataset import Dataset, contents_of, sample_of
 from augviz.data.files import UnreadableError
-from augviz.data.samples import Fitting, Sample, as_example, stacked, with_pixels
+from augviz.data.samples import Fitting, Sample, as_example, stacked, stacked_objects, with_pixels
 from augviz.engine.framing.framer import PHOTO_SIZES
 from augviz.engine.framing.on_host import HostFramer
+from augviz.engine.labels.pasting import foreground
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
 from augviz.engine.plan import plan_for
+from augviz.engine.table import steering_boxes
+from augviz.engine.views import LATER_VIEWS, view_epochs
 from augviz.errors import DataError
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.pixels import Format
 from augviz.lazy import tf
 from augviz.ops.rng import Rng, sample_keys
 from augviz.policy import Policy
-from augviz.policy.labels import objection, with_flip_pairs, with_room_for
+from augviz.policy.labels import with_flip_pairs, with_room_for
 from augviz.policy.policy import changed
 from augviz.training.feed.examples import Example, batched
-from augviz.training.feed.rejection import HAD_FOREGROUND, Keep, foreground
+from augviz.training.feed.rejection import HAD_FOREGROUND, Keep
 from augviz.training.feed.selection import selected
 
 _HELD_PIXELS = 2**23
@@ -44,6 +47,7 @@ class Files:
 
     def __init__(self, dataset: Dataset, policy: Policy, training: bool) -> None:
         self._dataset, self._policy, self._framer = dataset, policy, None
+        self._views = policy.views if training else 1
         if policy.lead:
             self._framer = HostFramer(
                 plan_for(policy, None, 3, training), Format(3, tf.uint8, (0.0, 255.0))
@@ -70,9 +74,6 @@ class Files:
         self._index = {"ids": np.array([photo.id for photo in photos], np.int64)}
         self._index |= {"labels": np.array(labels, np.int32)} if labels else {}
         self._kinds = set(collection.kinds)
-        # Masks that were only painted from outlines should not stand in the way of mixup.
-        if training and not collection.index.has_masks and objection(policy, "mask"):
-            self._kinds.discard("masks")
         self._specs = {
             key: tf.nest.map_structure(partial(_spec, key), part)
             for key, part in self._stacked(self._at_size([self._readable_from(0)], 0, 0)).items()
@@ -80,7 +81,7 @@ class Files:
 
     @property
     def keys(self) -> list[str]:
-        return [key for key in self._specs if key not in (PHOTO_SIZES, HAD_FOREGROUND)]
+        return [key for key in self._specs if key not in (PHOTO_SIZES, HAD_FOREGROUND, LATER_VIEWS)]
 
     def as_given(self, example: Example) -> Example:
         return example
@@ -150,15 +151,23 @@ class Files:
         samples = [each.sample for each in read]
         if framer := self._framer:
             examples = [as_example(sample) for sample in samples]
-            framed = framer.drawn(examples, seed, epoch, [sample.id for sample in samples])
-            samples = list(map(with_pixels, samples, framed))
+            ids, boxes = [sample.id for sample in samples], None
+            if framer.plan.reads_boxes and samples[0].labels.objects:
+                boxes = steering_boxes(*stacked_objects(samples)[:2])
+            first, *later = (
+                framer.drawn(examples, seed, own, ids, boxes)
+                for own in view_epochs(epoch, self._views)
+            )
+            samples = list(map(with_pixels, samples, first))
+            for each, *own in zip(read, *later, strict=True):
+                each.keys.update({LATER_VIEWS: tuple(own)} if own else {})
         else:
             samples = [sample.fitted(self._fitting) for sample in samples]
         return [_Read(sample, each.keys) for sample, each in zip(samples, read, strict=True)]
 
     def _stacked(self, found: list[_Read]) -> Example:
         images, labels = stacked([each.sample for each in found])
-        others = {key: np.stack([each.keys[key] for each in found]) for key in found[0].keys}
+        others = tf.nest.map_structure(lambda *rows: np.stack(rows), *(each.keys for each in found))
         return {"images": images} | labels.as_keys(self._kinds) | others
 
 

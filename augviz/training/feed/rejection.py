@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from augviz.data.masks import IGNORED
+from augviz.engine.labels.pasting import foreground
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS
 from augviz.errors import DataError, shorten, unknown
-from augviz.kernels.arrays import Array, Tensor, namespace
+from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
 from augviz.ops.rng import Rng, sample_keys
 from augviz.training.feed.examples import Example
@@ -98,11 +98,6 @@ def check_for_objects(keys: Collection[str]) -> None:
             f"'drop_lost' needs one of the keys '{BOXES}', '{KEYPOINTS}' and '{MASKS}'; "
             f"got {shorten(keys)}."
         )
-
-
-def foreground(mask: Array, mask_fill: int) -> Array:
-    values = namespace(mask).asarray(mask, np.float32)
-    return (values > 0) & (values != IGNORED) & (values != mask_fill)
 
 
 def has_lost(before: Example, after: Example, mask_fill: int) -> Tensor:

@@ -16,7 +16,7 @@ from augviz.policy.steps import walk
 from augviz.ui.state.view import ViewSettings
 
 _SPARE_ROWS = 4
-"""More than most policies mix, so that the sample still opens after a mix is added."""
+"""Beyond those that the policy mixes, so that the sample still opens after a mix is added."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ class Selection:
     ) -> "Selection":
         plain = replace(view.for_grid(quick=True), layers=frozenset())
         grid = Grid(pipeline_of(subject, collection), collection, plain)
-        picks = tuple(Pick(p, epoch, p.id) for p, epoch in grid.rows_up_to(tile, _SPARE_ROWS))
+        rows = grid.rows_up_to(tile, subject.partners + _SPARE_ROWS)
+        picks = tuple(Pick(photo, epoch, photo.id) for photo, epoch in rows)
         return cls(subject, view.seed, view.layers, picks, collection, step=view.step)
 
     @classmethod

@@ -60,22 +60,16 @@ export class Filmstrip {
     }
   }
 
-  #card(film, { key, title, where, caption, acts, change, partner }, index) {
+  #card(film, { key, title, where, caption, acts, change, partners }, index) {
     const side = new Side({ className: "av-still" });
     side.show(picture(film, `frame${index}`), 0);
     const frame = make("span", { className: "av-frame" }, side.element);
-    if (partner) {
+    const insets = partners.map(({ name, share }, place) => {
       const inset = make("canvas");
-      paint(inset, film.sheets[`partner${index}`], 0);
-      frame.append(
-        make(
-          "span",
-          { className: "av-partner", title: partner.name },
-          inset,
-          percent(partner.share),
-        ),
-      );
-    }
+      paint(inset, film.sheets[`partner${index}_${place}`], 0);
+      return make("span", { className: "av-partner", title: name }, inset, percent(share));
+    });
+    frame.append(make("span", { className: "av-partners" }, ...insets));
     const isLast = index === film.frames.length - 1;
     const tag = Object.keys(change ?? {}).length
       ? "what if"

@@ -121,7 +121,7 @@ export default class Inspect {
     this.#choose(
       isSameSample
         ? this.#chosen
-        : (suspect?.key ?? film.frames.findLast(({ partner }) => partner)?.key),
+        : (suspect?.key ?? film.frames.findLast(({ partners }) => partners.length)?.key),
     );
     for (const { bitmap } of Object.values(old?.sheets ?? {})) bitmap.close();
     this.#time(film);

@@ -75,10 +75,10 @@ export class Lens {
   /** For a mix, the partner. Otherwise the part of the source that the picture now shows. */
   #showPlace(film, index) {
     const { side, title, note } = this.panes.place;
-    const { partner, footprint } = film.frames[index];
+    const { partners: [partner], footprint } = film.frames[index];
     write(title, partner ? "Partner" : "On the source");
     write(note, note.title = partner?.name ?? (footprint.frame.length ? "dashed is before" : ""));
-    const shown = picture(film, partner ? `partner${index}` : "source");
+    const shown = picture(film, partner ? `partner${index}_0` : "source");
     this.#fit(side, shown);
     side.element.style.setProperty("--shrink", 1);
     this.outline.replaceChildren();

@@ -34,8 +34,8 @@ class Stills:
         self.errors = [self._add(f"frame{n}", each.samples[-1]) for n, each in enumerate(frames)]
         """For each frame, of a pair that is looked at for consistency."""
         for number, step in enumerate(film.steps):
-            if step.partner:
-                self._add(f"partner{number + 1}", frames[number].samples[step.partner.row])
+            for place, partner in enumerate(step.partners):
+                self._add(f"partner{number + 1}_{place}", frames[number].samples[partner.row])
 
     def _add(self, name: str, sample: Sample) -> list[float]:
         images, drawn, errors = self.style.tiles([sample])

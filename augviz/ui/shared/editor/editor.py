@@ -19,9 +19,9 @@ from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
 _SETTING_COLUMNS = {
-    "Size": ("size", "source_size", "fit"),
+    "Size": ("size", "source_size", "fit", "views"),
     "Labels": ("num_classes", "min_visibility", "mask_fill", "flip_pairs"),
-    "Pixels": ("interpolation", "fill", "output_range", "normalize"),
+    "Pixels": ("interpolation", "fill", "border", "output_range", "normalize"),
 }
 
 

@@ -96,7 +96,7 @@ def _number(param: Number, field: _Field) -> None:
 
 @_widget.register
 def _pair(param: Dimensions, field: _Field) -> None:
-    side = Number(param.low, MAX_SIDE, whole=True, default=param.default, help="")
+    side = Number(param.low, MAX_SIDE, whole=True, default=param.default)
     current = field.value or (None, None)
 
     def set_side(axis: int, new: int | None) -> None:

@@ -1,5 +1,6 @@
 """The main sliders: how each looks, which number of the policy it holds, and what that means."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -8,12 +9,14 @@ from augviz.errors import PolicyError, unknown
 from augviz.interop.messages import Number
 from augviz.interop.own import OwnPipeline
 from augviz.interop.subjects import Subject
-from augviz.ops.drawn import ends, middle
+from augviz.ops import Op
+from augviz.ops.drawn import Drawn, ends, middle
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy, Step
 from augviz.policy.editing import with_values
 from augviz.policy.meanings import magnitude_meaning, mix_meaning
 from augviz.policy.steps import walk
+from augviz.policy.words import plain_key
 from augviz.sizes import Size
 
 State = dict[str, Any]
@@ -90,7 +93,7 @@ ADDABLE = {next(iter(slider.keys)) for slider in SLIDERS.values()}
 
 def scales_of(subject: Subject) -> dict[str, Scale]:
     if isinstance(subject, Policy):
-        return {name: slider.scale for name, slider in SLIDERS.items()}
+        return {name: slider.scale for name, slider in _sliders_of(subject).items()}
     return {
         each.id: _scale_of(each, subject.transforms[each.key].name) for each in _featured(subject)
     }
@@ -99,10 +102,10 @@ def scales_of(subject: Subject) -> dict[str, Scale]:
 def with_sliders(subject: Subject, positions: Mapping[str, Sequence[float]]) -> Subject:
     if isinstance(subject, OwnPipeline):
         return subject.with_numbers(positions)
-    policy = subject
+    policy, sliders = subject, _sliders_of(subject)
     for name, thumbs in positions.items():
-        if not (slider := SLIDERS.get(name)):
-            raise PolicyError(f"There is an {unknown('slider', name, SLIDERS)}")
+        if not (slider := sliders.get(name)):
+            raise PolicyError(f"There is an {unknown('slider', name, sliders)}")
         if step := _driven(policy, slider):
             value = list(thumbs) if len(slider.scale.thumbs) == 2 else thumbs[0]
             policy = with_values(policy, step, **{slider.keys[step.op.name]: value})
@@ -122,8 +125,27 @@ def describe(subject: Subject, collection: Collection) -> dict[str, State]:
         }
     size = working_size(subject, collection)
     return {
-        name: _state(slider, _driven(subject, slider), size) for name, slider in SLIDERS.items()
+        name: _state(slider, _driven(subject, slider), size)
+        for name, slider in _sliders_of(subject).items()
     }
+
+
+def _sliders_of(policy: Policy) -> dict[str, Slider]:
+    """The usual ones, then one for each parameter of a user's own ops."""
+    ops = (step.op for step in walk(policy.steps) if step.op.is_users)
+    own = {f"{op.name}:{key}": _users_slider(op, key) for op in ops for key in op.params}
+    return SLIDERS | own
+
+
+def _users_slider(op: Op, key: str) -> Slider:
+    param = op.params[key]
+    assert isinstance(param, Drawn)
+    step = 1 if param.whole else 10 ** math.floor(math.log10((param.high - param.low) / 100))
+    scale = Scale(
+        op.title, param.high, step, "plain", "", param.low, (f"least {key}", f"most {key}")
+    )
+    meaning = plain_key(key) + (f" ({param.unit})" if param.unit else "")
+    return Slider(scale, {op.name: key}, lambda *_: {"meaning": meaning})
 
 
 def _scale_of(number: Number, label: str) -> Scale:

@@ -1,0 +1,82 @@
+"""Take objects through a bend, by undoing its shifts on a fine lattice."""
+
+import math
+
+import numpy as np
+
+from augviz.engine.labels.objects import Objects, Trail
+from augviz.engine.labels.trails import bounds_of
+from augviz.engine.plan import PlannedStep
+from augviz.engine.records import Draw
+from augviz.engine.render import source_of
+from augviz.kernels.arrays import Array, Tensor, namespace, sums_at, take
+from augviz.kernels.xla import places_of
+from augviz.lazy import tf
+from augviz.sizes import Size
+
+_CELLS, _WIDEST_CELL = 64, 4
+_ROUNDS = 5
+
+
+def lattice_of(step: PlannedStep, draw: Draw) -> Tensor:
+    """float32 [B, lines, columns, 2]: from knots that span the canvas to their sources."""
+    y, x = (
+        np.linspace(0, side, 1 + max(_CELLS, math.ceil(side / _WIDEST_CELL)), dtype=np.float32)
+        for side in step.source
+    )
+    knots = tf.constant(x[None, None]), tf.constant(y[None, :, None])
+    shape = [draw.applied.shape[0], len(y), len(x)]
+    pairs = zip(source_of(step, draw, *knots), knots, strict=True)
+    return tf.stack([tf.broadcast_to(source - at, shape) for source, at in pairs], axis=-1)
+
+
+def bent(
+    objects: Objects, trail: Trail, lattice: Array, acts: Array, size: Size
+) -> tuple[Objects, Trail]:
+    """Boxes may then reach past the frame, which the next leg clips them to."""
+    xp, (boxes, classes, outlines, keypoints) = namespace(lattice), objects
+
+    def moved(points: Array) -> Array:
+        is_used = acts[:, None] & xp.any(abs(points) > 0, axis=(2, 3))
+        used, (rows, count, length) = places_of(is_used), (xp.shape(points)[n] for n in range(3))
+        flat = xp.reshape(points, [rows * count, length, 2])
+        done = _undone(take(flat, used), used // xp.maximum(count, 1), lattice, size)
+        order = sums_at(used, xp.cumsum(0 * used + 1, dtype=np.int32), rows * count)
+        done = take(xp.concatenate([flat[:1], done], axis=0), order)
+        return xp.where(is_used[..., None, None], xp.reshape(done, xp.shape(points)), points)
+
+    rings, is_seen = moved(trail.rings), keypoints[..., 2:] > 0
+    is_bent = (acts[:, None] & (classes >= 0))[..., None]
+    joints = xp.concatenate([moved(keypoints[..., :2]), keypoints[..., 2:]], axis=-1)
+    boxes = xp.where(is_bent, bounds_of(rings, is_bent), boxes)
+    result = Objects(boxes, classes, moved(outlines), xp.where(is_seen, joints, keypoints))
+    return result, trail._replace(rings=rings)
+
+
+def _undone(sources: Array, rows: Array, lattice: Array, size: Size) -> Array:
+    """The points that read [O, P, 2] sources, by Newton's method."""
+    xp, (lines, columns) = namespace(lattice), lattice.shape[1:3]
+    cells = np.array([columns - 1, lines - 1], np.float64)
+    flat, density, points = xp.reshape(lattice, [-1, 2]), cells / size[::-1], sources
+    for _ in range(_ROUNDS):
+        at = xp.minimum(xp.maximum(points * density, 0.0), cells - 1e-6)
+        cell, part = xp.asarray(at, np.int32), at - xp.floor(at)
+        first = (rows[:, None] * lines + cell[..., 1]) * columns + cell[..., 0]
+        a, b, c, d = (
+            xp.asarray(take(flat, first + by), np.float64) for by in (0, 1, columns, columns + 1)
+        )
+        across, down = part[..., :1], part[..., 1:]
+        top, bottom = a + (b - a) * across, c + (d - c) * across
+        miss = points + top + (bottom - top) * down - sources
+        slopes = xp.asarray(abs(at - points * density) < 1e-3, np.float64) * density
+        by_x = ((b - a) * (1 - down) + (d - c) * down) * slopes[..., :1] + np.array([1.0, 0])
+        by_y = (bottom - top) * slopes[..., 1:] + np.array([0.0, 1])
+        area = _cross(by_x, by_y)
+        step = xp.concatenate([_cross(miss, by_y), _cross(by_x, miss)], axis=-1)
+        # Near a fold, the slope would send a point far off.
+        points = points - xp.where(area > 0.1, step / xp.maximum(area, 0.1), miss)
+    return points
+
+
+def _cross(one: Array, other: Array) -> Array:
+    return one[..., :1] * other[..., 1:] - one[..., 1:] * other[..., :1]

@@ -1,0 +1,52 @@
+"""Keep a ring of many points around each object, from one leg of a plan to the next.
+
+A box's four corners would not tell where its sides have been bent to, or what is pasted over them.
+"""
+
+import numpy as np
+
+from augviz.engine.labels.objects import Objects, Trail
+from augviz.kernels.arrays import Array, namespace, take
+from augviz.kernels.clipping import CORNERS, signed_area
+
+_LEAST_POINTS = 128
+
+
+def ring_length(points: Array) -> Array:
+    """A multiple of an outline's points, so that the ring has them all."""
+    points = namespace(points).maximum(points, 1)
+    return points * -(-_LEAST_POINTS // points)
+
+
+def trail_of(objects: Objects, has_rings: bool) -> Trail:
+    xp, (boxes, classes, outlines, _) = namespace(objects.boxes), objects
+    shares = xp.ones_like(classes, np.float64)
+    if not has_rings:
+        return Trail(outlines[:, :, :0], shares)
+    points, corners = xp.shape(outlines)[2], take(boxes, CORNERS, axis=2)
+    length, both = ring_length(points), xp.concatenate([outlines, corners], axis=2)
+
+    def around(first: Array, count: Array) -> Array:
+        each = length // count
+        at = xp.minimum(xp.arange(length, dtype=np.int32), each * count - 1)
+        here, after = (take(both, first + (at // each + n) % count, axis=2) for n in (0, 1))
+        # Weighted alike from both ends, an edge that is walked back meets the very same points.
+        parts = (xp.asarray(part, np.float64)[:, None] for part in (each - at % each, at % each))
+        return (here * next(parts) + after * next(parts)) / xp.asarray(each, np.float64)
+
+    is_outlined = (abs(signed_area(outlines)) > 1e-9)[..., None, None]
+    return Trail(xp.where(is_outlined, around(0, xp.maximum(points, 1)), around(points, 4)), shares)
+
+
+def trimmed(trail: Trail, objects: Objects) -> Trail:
+    """With each ring held within its box. That of a dropped object is zeros."""
+    xp, boxes = namespace(objects.boxes), objects.boxes[:, :, None]
+    rings = xp.minimum(xp.maximum(trail.rings, boxes[..., :2]), boxes[..., 2:])
+    return trail._replace(rings=xp.where((objects.classes >= 0)[..., None, None], rings, 0.0))
+
+
+def bounds_of(rings: Array, counts: Array) -> Array:
+    """The box around the points that count."""
+    xp, counts = namespace(rings), counts[..., None]
+    low = xp.min(xp.where(counts, rings, np.float64(1e9)), axis=2)
+    return xp.concatenate([low, xp.max(xp.where(counts, rings, np.float64(-1e9)), axis=2)], axis=-1)

@@ -1,0 +1,46 @@
+"""Several views of each sample: the batch augmented again and again, and laid end to end."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from augviz.kernels.arrays import Tensor
+from augviz.lazy import tf
+
+LATER_VIEWS = "augviz_later_views"
+"""The key under which a feed gives the framed pixels of each view but the first."""
+
+Batch = dict[str, Any]
+
+
+def view_epochs(epoch: Any, count: int) -> list[Any]:
+    """Each view draws as an epoch of its own, so the app shows it among a photo's many draws."""
+    return [epoch * count + view for view in range(count)]
+
+
+def in_views(
+    batch: Batch, epoch: Tensor, count: int, augment: Callable[[Batch, Tensor], Batch]
+) -> Batch:
+    batch = dict(batch)
+    framed: list[Batch] = [{}, *batch.pop(LATER_VIEWS, [{}] * (count - 1))]
+    results = [
+        augment(batch | own, at) for own, at in zip(framed, view_epochs(epoch, count), strict=True)
+    ]
+    for result in results:
+        if replay := result.get("replay"):
+            replay["epoch"] += 0 * replay["ids"]
+    return _joined(results, results[0]["images"].shape[0])
+
+
+def _joined(parts: list[Any], rows: int | None) -> Any:
+    """What has no row for each image stays as it is."""
+    first = parts[0]
+    if isinstance(first, Mapping):
+        return {key: _joined([part[key] for part in parts], rows) for key in first}
+    if isinstance(first, list | tuple) and len(first) == rows:
+        return [each for part in parts for each in part]
+    sides = tuple(getattr(first, "shape", ()))
+    if not sides or (None not in (sides[0], rows) and sides[0] != rows):
+        return first
+    return tf.concat(parts, axis=0) if tf.is_tensor(first) else np.concatenate(parts)

@@ -1,0 +1,42 @@
+"""Import a user's file, and say where it failed. Only the command line and Python may name one."""
+
+import os
+import sys
+import sysconfig
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from augviz.errors import DataError
+
+_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+_OURS = str(Path(__file__).parent)
+
+
+def load_file(file: Path) -> ModuleType:
+    """Its neighbours can be imported, as if it were run."""
+    if not file.is_file():
+        raise DataError(f"Cannot load {file}: there is no such file.")
+    file = file.absolute()
+    sys.path.insert(0, str(file.parent))
+    module = ModuleType(file.stem if file.stem not in sys.modules else f"own_{file.stem}")
+    module.__file__, sys.modules[module.__name__] = str(file), module
+    try:
+        exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise DataError(f"Cannot load {file.name}: {described(error)}") from None
+    return module
+
+
+def described(error: BaseException) -> str:
+    """With the last line of the user's own code that it came through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if is_users(frame.filename)]
+    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    words = " ".join(str(error).split())[:300].rstrip(".")
+    return f"{type(error).__name__}{': ' if words else ''}{words}{where}."
+
+
+def is_users(file: str) -> bool:
+    is_library = file.startswith((*_INSTALLED, _OURS + os.sep)) or "site-packages" in file
+    return Path(file).is_absolute() and not is_library
