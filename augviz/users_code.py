@@ -39,4 +39,4 @@ def described(error: BaseException) -> str:
 
 def is_users(file: str) -> bool:
     is_library = file.startswith((*_INSTALLED, _OURS + os.sep)) or "site-packages" in file
-    return Path(file).is_absolute() and not is_library
+    return Path(file).is_absolute() and not is_library and "__autograph_" not in file

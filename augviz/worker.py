@@ -29,12 +29,16 @@ class WorkerEnded(Exception):
 class Worker:
     """The app's end of it. The process ends with `close`, or with the app."""
 
-    def __init__(self, priority: Priority) -> None:
+    def __init__(self, priority: Priority, shares_path: bool = False) -> None:
+        """In a user's program it `shares_path`, which is how that found augviz."""
         # -P keeps the working folder, which may hold any module, out of the path.
         command, pipe = [sys.executable, "-P", "-m", __name__, priority], subprocess.PIPE
         # Idle work is a guess. The app meets any fault in it again, and reports it then.
         errors = subprocess.DEVNULL if priority == "idle" else None
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors)
+        paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))} if shares_path else {}
+        self._process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=errors, env=os.environ | paths
+        )
 
     def call(self, task: Callable[..., Any], *callbacks: Callable[..., Any]) -> Any:
         """`task(*callbacks)` over there, with the callbacks running here. Raises DataError."""

@@ -12,7 +12,7 @@ from augviz.cli import COMMANDS, command
 from augviz.ops import OPS
 from augviz.ops.drawn import Drawn
 from augviz.ops.params import REQUIRED
-from augviz.policy.presets import PRESETS
+from augviz.policy.presets import PRESETS, SOURCES
 from augviz.policy.settings import SETTINGS
 from augviz.policy.steps import COMMON
 
@@ -43,7 +43,8 @@ def policy():
     yield "# Policy keys and ops\n\n[Write a policy](../policy.md) says how they fit together."
     yield from ("## Settings", keys(SETTINGS), "## Every step", keys(COMMON), "## Presets")
     steps = {name: ", ".join(s["op"] for s in each["steps"]) for name, each in PRESETS.items()}
-    yield table(("Name", "Steps"), ((f"`{name}`", ops) for name, ops in steps.items()))
+    rows = ((f"`{name}`", ops, SOURCES.get(name, "")) for name, ops in steps.items())
+    yield table(("Name", "Steps", "Source"), rows)
     for family, ops in groupby(OPS.values(), lambda op: op.family):
         yield f"## {family}"
         for op in ops:
@@ -77,7 +78,7 @@ def python():
     for name in augviz.__all__:
         yield from described(name, getattr(augviz, name))
         if name == "Policy":
-            for method in ("load", "from_dict", "preset", "save", "to_dict"):
+            for method in ("load", "from_dict", "preset", "from_pipeline", "save", "to_dict"):
                 yield from described(f"Policy.{method}", getattr(augviz.Policy, method))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from folders import pets
-from helpers import ROOT, blocks, distance, photos
+from helpers import ROOT, blocks, distance, photos, run_python
 
 from augviz.policy.policy import parse
 
@@ -40,6 +40,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     exec("\n".join(blocks(page, "python")), names)
     labels = next(iter(names["train"]))[1] if "train" in names else names["batch"]["labels"]
     assert labels.shape == (6, 10)
+
+
+def test_the_ops_of_ones_own_run(tmp_path):
+    program = blocks("docs/own-ops.md", "python")[0]
+    program += "import numpy\nprint(augviz.apply(policy, numpy.zeros((1, 8, 8, 3), 'uint8')).shape)"
+    assert "(1, 8, 8, 3)" in run_python(program, tmp_path)
 
 
 def test_the_export_command_runs(augviz_command):

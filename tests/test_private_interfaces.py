@@ -51,6 +51,12 @@ def test_a_session_is_called_directly():
     assert call(np.array(3, np.int32)) == [-3]
 
 
+def test_a_graph_knows_whether_xla_will_compile_it():
+    """augviz/kernels/xla.py"""
+    for is_jitted in (False, True):
+        assert tf.function(xla.is_compiling, jit_compile=is_jitted)() == is_jitted
+
+
 def test_xla_slices_and_runs_a_module_that_was_lowered_earlier():
     """augviz/kernels/xla.py"""
 

@@ -38,6 +38,10 @@ def export(
         Literal["cpu", "gpu"],
         typer.Option(case_sensitive=False, help="Whose schedule a graph has. Either runs on both."),
     ] = "cpu",
+    masks: Annotated[bool, typer.Option("--masks", help="A graph carries masks too.")] = False,
+    boxes: Annotated[
+        int, typer.Option(min=0, max=1024, help="A graph carries so many boxes an image too.")
+    ] = 0,
     evaluation: Annotated[
         bool, typer.Option("--evaluation", help="A graph of the fixed steps alone.")
     ] = False,
@@ -51,9 +55,9 @@ def export(
         raise DataError(f"{output} is the policy itself. Choose another name with -o.")
     if channels not in (1, 3):
         raise DataError(f"--channels must be 3 or 1; got {channels}.")
-    if evaluation and not graph:
+    if (evaluation or masks or boxes) and not graph:
         graphs = [name for name, each in EXPORTS.items() if each.graph]
-        raise DataError(f"--evaluation is for {listed(graphs)}.")
+        raise DataError(f"--evaluation, --masks and --boxes are for {listed(graphs)}.")
     if size and not all(1 <= side <= MAX_SIDE for side in size):
         raise DataError(f"--size takes sides from 1 to {MAX_SIDE}; got {Size(*size)}.")
 
@@ -62,7 +66,9 @@ def export(
     if size and not chosen.start_size:
         chosen = changed(chosen, source_size=list(size))
     sides = chosen.source_size or Size(*(size or chosen.start_size or (224, 224)))
-    signature = Signature(sides, channels, batch_size, device == "gpu", training=not evaluation)
+    signature = Signature(
+        sides, channels, batch_size, device == "gpu", not evaluation, masks, boxes
+    )
     if output and graph and graph.folder:
         with writing(output):
             files.write(output, partial(graph.folder, chosen, signature), is_folder=True)

@@ -72,9 +72,9 @@ EXPORTS = {
     ),
     "pytorch": Export(
         "PyTorch",
-        "Runs augviz on the batches of a `DataLoader`.",
+        "A dataset that augments each batch in the workers of a `DataLoader`.",
         "loader.py",
-        partial(_for_single_frames, "pytorch"),
+        partial(snippet, "pytorch"),
     ),
     "savedmodel": Export(
         "SavedModel",

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from augviz.engine import any_size
+from augviz.engine import any_size, inputs
 from augviz.engine.apply import Prepared, apply
+from augviz.engine.labels import objects
+from augviz.engine.labels.objects import Objects
+from augviz.engine.labels.spatial import BOXES
 from augviz.errors import PolicyError
 from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
@@ -29,24 +32,40 @@ class Signature(NamedTuple):
     """StableHLO's alone. A SavedModel takes any."""
     for_gpu: bool = False
     training: bool = True
+    masks: bool = False
+    boxes: int = 0
+    """How many an image has, with padding. A SavedModel takes any number."""
+
+
+def spatial_inputs(
+    masks: bool, boxes: int | None, size: Any
+) -> dict[str, tuple[tuple[Any, ...], str]]:
+    """Each with one row's shape, and its type."""
+    found = {"masks": (tuple(size), "int32")} if masks else {}
+    return found | (
+        {} if boxes == 0 else {"boxes": ((boxes, 4), "float32"), "box_labels": ((boxes,), "int64")}
+    )
 
 
 def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> None:
     size = policy.source_size or signature.size
-    stage = _stage(policy, signature)
+    specs = _inputs(policy, signature, [None, None, None], None if signature.boxes else 0)
 
     def serve(images: Tensor, *others: Tensor) -> dict[str, Tensor]:
         is_there = tf.debugging.Assert(
             tf.size(images) > 0, ["The batch is empty, or its images are."]
         )
         with tf.control_dependencies([is_there]):  # or a later op's error may come first
-            images, *rest = map(tf.identity, (images, *others))
-        if policy.lead:
-            return stage(images, *rest)
-        layout = any_size.FitLayout.of(tf.shape(images)[1:3], size, policy.fit)
-        return stage(any_size.fit_images(images, layout, policy.fill), *rest)
+            given = _by_name(specs, [*map(tf.identity, (images, *others))])
+        if "masks" in given:
+            is_alike = tf.reduce_all(tf.shape(given["masks"]) == tf.shape(images)[:3])
+            inputs.require(is_alike, "The masks must have the height and width of the images.")
+        if not policy.lead:
+            given |= _fitted(
+                given, any_size.FitLayout.of(tf.shape(images)[1:3], size, policy.fit), policy
+            )
+        return _augmented(policy, signature, given, is_fitted=not policy.lead)
 
-    specs = _inputs(policy, [None, None, None, signature.channels])
     served = tf.function(serve, autograph=False).get_concrete_function(*specs)
     tf.saved_model.save(tf.Module(), str(folder), signatures=served)
     (folder / POLICY_FILE).parent.mkdir()
@@ -54,12 +73,16 @@ def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> Non
 
 
 def stablehlo(policy: Policy, signature: Signature) -> str:
-    """Its results are the images and then, if it takes them, the labels."""
-    stage = _stage(policy, signature)
-    specs = _inputs(
-        policy, [signature.batch_size, *(policy.source_size or signature.size), signature.channels]
-    )
-    jitted = tf.function(lambda *a: tuple(stage(*a).values()), jit_compile=True, autograph=False)
+    """Its results are the images and then the labels, in the order in which it takes them."""
+    sides = [signature.batch_size, *(policy.source_size or signature.size)]
+    specs = _inputs(policy, signature, [*sides], signature.boxes)
+
+    def run(*given: Tensor) -> tuple[Tensor, ...]:
+        return tuple(
+            _augmented(policy, signature, _by_name(specs, given), is_fitted=False).values()
+        )
+
+    jitted = tf.function(run, jit_compile=True, autograph=False)
     module = jitted.experimental_get_compiler_ir(*specs)(stage="stablehlo")
     module = re.sub(r'loc\("[^"]*\.py":[^)]*\)', "loc(unknown)", module)  # paths of this machine
     listed = ", ".join(f"{spec.name} {spec.dtype.name}{spec.shape.as_list()}" for spec in specs)
@@ -67,59 +90,92 @@ def stablehlo(policy: Policy, signature: Signature) -> str:
 
 
 def about_saved_model(policy: Policy, signature: Signature) -> list[str]:
-    if policy.start_size:
-        return []
-    return [f"The policy has no size, so this brings images to {signature.size}."]
+    said = [f"The policy has no size, so this brings images to {signature.size}."]
+    return said * (not policy.start_size) + _about_labels(policy, signature)
 
 
 def about_stablehlo(policy: Policy, signature: Signature) -> list[str]:
-    said = []
+    said = _about_labels(policy, signature)
     if policy.lead:
         said.append(f"This takes whole photos of {signature.size}. For others, export with --size.")
     elif not policy.start_size:
         said.append(f"The policy has no size, so this takes images of {signature.size}.")
     if policy.partners and not policy.num_classes:
-        said.append("The policy mixes and has no num_classes, so this takes and mixes no labels.")
+        said.append(
+            "The policy mixes and has no num_classes, so this takes and mixes no class labels."
+        )
     return said
+
+
+def _about_labels(policy: Policy, signature: Signature) -> list[str]:
+    is_blind = policy.needs and not (
+        signature.boxes or (signature.masks and "masks" in policy.needs)
+    )
+    return ["The policy's pixels depend on boxes, and this takes none. Add --boxes."] * bool(
+        is_blind
+    )
 
 
 def require_single_frames(policy: Policy) -> None:
     if policy.paired_steps:
         raise PolicyError(
-            "This export is for single images and their classes, so it cannot express Flow pair. "
+            "This export is for single images and their labels, so it cannot express Flow pair. "
             "Give augment_dataset, AugmentLayer or apply a dict with both frames."
         )
 
 
-def _stage(policy: Policy, signature: Signature) -> Callable[..., dict[str, Tensor]]:
+def _by_name(specs: list[tf.TensorSpec], tensors: Sequence[Tensor]) -> dict[str, Tensor]:
+    return {spec.name: tensor for spec, tensor in zip(specs, tensors, strict=True)}
+
+
+def _fitted(
+    given: dict[str, Tensor], layout: any_size.FitLayout, policy: Policy
+) -> dict[str, Tensor]:
+    fitted = {"images": any_size.fit_images(given["images"], layout, policy.fill)}
+    if "masks" in given:
+        fitted["masks"] = any_size.fit_masks(given["masks"][..., None], layout, policy.mask_fill)[
+            ..., 0
+        ]
+    if "boxes" in given:
+        boxes = tf.cast(given["boxes"], tf.float64)
+        none = tf.zeros_like(boxes)[:, :, :0, None]
+        found = Objects(boxes, given["box_labels"], none * [0, 0], none * [0, 0, 0])
+        fitted["boxes"] = objects.fitted(found, layout.frames).boxes
+    return fitted
+
+
+def _augmented(
+    policy: Policy, signature: Signature, given: dict[str, Tensor], is_fitted: bool
+) -> dict[str, Tensor]:
+    batch: dict[str, Any] = {
+        key: given[key] for key in ("images", "labels", "masks") if key in given
+    }
+    if "boxes" in given:
+        batch[BOXES] = {"boxes": given["boxes"], "labels": given["box_labels"]}
+    prepared = Prepared(batch, routed=not signature.for_gpu, is_fitted=is_fitted)
+    names = {key: given[key] for key in ("seed", "epoch", "ids")}
+    result = apply(policy, prepared, **names, training=signature.training)
+    if found := result.pop(BOXES, None):
+        result |= {"boxes": tf.cast(found["boxes"], tf.float32), "box_labels": found["labels"]}
+    return result
+
+
+def _inputs(
+    policy: Policy, signature: Signature, sides: list[int | None], boxes: int | None
+) -> list[tf.TensorSpec]:
     require_single_frames(policy)
-
-    def run(
-        images: Tensor,
-        seed: Tensor,
-        epoch: Tensor,
-        ids: Tensor,
-        labels: Tensor | None = None,
-    ) -> dict[str, Tensor]:
-        batch = {"images": images} | ({} if labels is None else {"labels": labels})
-        prepared = Prepared(batch, routed=not signature.for_gpu)
-        return apply(policy, prepared, seed=seed, epoch=epoch, ids=ids, training=signature.training)
-
-    return run
-
-
-def _inputs(policy: Policy, images: list[int | None]) -> list[tf.TensorSpec]:
-    rows = images[0]
+    rows, *size = sides
     specs = [
-        tf.TensorSpec(images, tf.uint8, "images"),
+        tf.TensorSpec([*sides, signature.channels], tf.uint8, "images"),
         tf.TensorSpec([], tf.int64, "seed"),
         tf.TensorSpec([], tf.int64, "epoch"),
         tf.TensorSpec([rows], tf.int64, "ids"),
     ]
-    if not policy.partners:
-        return specs
-    if policy.num_classes:
-        return [*specs, tf.TensorSpec([rows], tf.int64, "labels")]
-    if rows is None:
-        return [*specs, tf.TensorSpec([None, None], tf.float32, "labels")]
-    return specs
+    spatial = spatial_inputs(signature.masks, boxes, size)
+    if policy.partners and policy.num_classes:
+        specs.append(tf.TensorSpec([rows], tf.int64, "labels"))
+    elif policy.partners and rows is None and not spatial:
+        specs.append(tf.TensorSpec([None, None], tf.float32, "labels"))
+    return specs + [
+        tf.TensorSpec([rows, *shape], kind, name) for name, (shape, kind) in spatial.items()
+    ]

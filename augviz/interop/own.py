@@ -17,6 +17,7 @@ from augviz.interop.code import Code, Loaded, Stuck
 from augviz.interop.guest import tasks
 from augviz.interop.messages import Call, Edits, Number, Order, Outcome, Transform, Value
 from augviz.pipeline import Changes, Pipeline, Result, StepInfo, StepTrace, Timer
+from augviz.policy.importing import Translation, translate
 from augviz.text import listed
 
 _COVERED = 201
@@ -85,6 +86,9 @@ class OwnPipeline(Pipeline):
 
     def as_code(self) -> str:
         return self.code.call(self.version, partial(tasks.as_code, self.edits))
+
+    def translated(self) -> Translation:
+        return translate(self.code.call(self.version, partial(tasks.as_item, self.edits)))
 
     def run(
         self,

@@ -1,5 +1,7 @@
 """Let one piece of geometry serve both NumPy arrays on the host and tensors in a graph."""
 
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +23,29 @@ def column(side: Array | int) -> Array | int:
 def take(values: Array, places: Array, axis: int = 0) -> Array:
     gather = np.take if namespace(values, places) is np else tf.gather
     return gather(values, places, axis=axis)
+
+
+def shape_of(values: Array) -> list[Any]:
+    """A side that is known only when the graph runs is a tensor."""
+    return [tf.shape(values)[n] if side is None else side for n, side in enumerate(values.shape)]
+
+
+def numbers_below(count: Array) -> Array:
+    return tf.range(count) if isinstance(count, tf.Tensor) else np.arange(count, dtype=np.int32)
+
+
+def iterated(change: Callable[..., Sequence[Array]], times: int, *state: Array) -> Sequence[Array]:
+    """A graph holds `change` once."""
+    if namespace(*state) is np:
+        return reduce(lambda own, _: change(*own), range(times), state)  # type: ignore[arg-type]
+
+    def turn(count: Tensor, *own: Tensor) -> list[Tensor]:
+        changed = change(*own)
+        for new, old in zip(changed, own, strict=True):
+            new.set_shape(old.shape)
+        return [count + 1, *changed]
+
+    return tf.while_loop(lambda count, *_: count < times, turn, [0, *state])[1:]
 
 
 def rows_before(values: Array, back: int = 1) -> Array:

@@ -82,6 +82,25 @@ def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
     return sum(chosen[:, number] * matrix for number, matrix in enumerate(quarters))
 
 
+@op(
+    Kind.MATRIX,
+    onto=lambda canvas: _turned_canvas(canvas, 1),
+    caption="transposed",
+    mirrors=True,
+    whole_pixels=True,
+    story=Story(
+        "Lines for columns",
+        "Imitates a slide that was put down turned and face down.",
+        "Harms labels that depend on direction or tell left from right.",
+        caption="mirrored on the diagonal",
+    ),
+)
+def transpose(canvas: Canvas) -> Tensor:
+    """Mirror on the diagonal. A whole photo stays whole, and any other oblong is cut and filled."""
+    top, left = centred_corner(Size(*canvas.size[::-1]), _turned_canvas(canvas, 1))
+    return matrices.affine(0, 1, -top, 1, 0, -left)
+
+
 def _turned(degrees: float) -> str:
     return (
         f"turned {abs(degrees):.0f}° {'left' if degrees > 0 else 'right'}"
@@ -230,6 +249,7 @@ def affine(
     draw=lambda rng: {"x": rng.uniform("x"), "y": rng.uniform("y")},
     readings=dict.fromkeys("xy", Reading("of the room", room=lambda: (0, 1))),
     onto=lambda canvas: canvas.output or canvas.size,
+    rests=False,  # it still brings a whole photo into the frame
     caption=lambda scale: _zoomed(scale),
     upright=True,
     story=Story(

@@ -5,7 +5,7 @@ import math
 import secrets
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -70,7 +70,7 @@ def _declare(function: Hook, given: Mapping[str, Drawn], version: str) -> Op:
         params,
         title,
         caption=_naming(caption, params),
-        pickled=lambda: (_unpickled, (name, version, sys.path, _dumped(function), params)),
+        pickled=lambda: (_unpickled, (name, version, sys.path, *_dumped(function), params)),
         version=version,
         **traits,
     )
@@ -101,7 +101,7 @@ def _on_image(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values
         if is_seeded:
             values = values | {"seed": tf.cast(tf.stack([values["seed"], 0]), tf.int32)}
         with _blaming(function):
-            result = tf.cast(_converted(function)(image, **values), tf.float32)
+            result = tf.cast(_traced(function, image, values), tf.float32)
         if not result.shape.is_compatible_with(image.shape):
             raise PolicyError(
                 f"{function.__name__} must keep an image's shape, but makes {result.shape} of "
@@ -128,7 +128,7 @@ def _on_size(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values]
 
     def one(size: Tensor, values: Values) -> Tensor:
         with _blaming(function):
-            given = _converted(function)(tuple(tf.unstack(size)), **values)
+            given = _traced(function, tuple(tf.unstack(size)), values)
             given = [*map(tf.unstack, tf.unstack(given))] if tf.is_tensor(given) else given
             flat = as_matrix(given, lambda entries: tf.stack([*map(_as_double, entries)]))
         return tf.reshape(flat, [3, 3])
@@ -168,18 +168,17 @@ def _each(one: Hook, firsts: Tensor, values: Values, rows: int) -> Tensor:
     values = {key: tf.reshape(value, [rows]) for key, value in values.items()}
     if rows == 1:
         return one(firsts[0], {key: value[0] for key, value in values.items()})[None]
+    # tf.vectorized_map could not compile an `if`, and would draw a seed's numbers another way.
     on_row = unconverted(lambda own: one(*own))
-    # A vectorised op would draw a seed's numbers another way, and the schedules would differ.
-    if "seed" in values:
-        return tf.map_fn(on_row, (firsts, values), fn_output_signature=firsts.dtype)
-    return tf.vectorized_map(on_row, (firsts, values), warn=False)
+    return tf.map_fn(on_row, (firsts, values), fn_output_signature=firsts.dtype)
 
 
-def _converted(function: Hook) -> Hook:
-    """So that a Python `if` works on a drawn value."""
-    with suppress(Exception):  # it has no source
-        return tf.autograph.to_graph(function)
-    return function
+def _traced(function: Hook, first: Any, values: Values) -> Any:
+    """AutoGraph lets a Python `if` test a drawn value. It is a last resort, as it hides lines."""
+    try:
+        return function(first, **values)
+    except tf.errors.OperatorNotAllowedInGraphError:
+        return tf.autograph.to_graph(function)(first, **values)
 
 
 def _try_out(function: Hook, one: Hook, shape: list[int], names: Any, dtype: Any) -> Values:
@@ -219,13 +218,13 @@ def _naming(hook: Hook, names: Any) -> Hook:
     return hook
 
 
-def _dumped(function: Hook) -> bytes:
+def _dumped(function: Hook) -> tuple[bytes, str]:
     """Whole, since importing its file again might start a training run."""
     module = sys.modules.get(function.__module__)
     if module:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(function)
+        return cloudpickle.dumps(function), function.__code__.co_filename
     except Exception as error:
         raise PolicyError(
             f"{function.__name__} cannot go to another process: {described(error)}"
@@ -235,8 +234,14 @@ def _dumped(function: Hook) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _unpickled(name: str, version: str, path: list[str], code: bytes, params: Values) -> Op:
+def _unpickled(
+    name: str, version: str, path: list[str], code: bytes, file: str, params: Values
+) -> Op:
     if name in OPS and OPS[name].version == version:
         return OPS[name]
     sys.path += [folder for folder in path if folder not in sys.path]
-    return _declare(cloudpickle.loads(code), params, version)
+    function = cloudpickle.loads(code)
+    for each in filter(inspect.isfunction, (function, *function.__globals__.values())):
+        if each.__globals__ is function.__globals__:  # AutoGraph and messages need the source
+            each.__code__ = each.__code__.replace(co_filename=file)
+    return _declare(function, params, version)

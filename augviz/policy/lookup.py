@@ -15,6 +15,8 @@ def find_policy(name: str | None) -> Policy:
     path = Path(name)
     if (name in PRESETS or is_timm_string(name)) and not path.is_file():
         return Policy.preset(name)
+    if path.suffix.lower() in (".yaml", ".yml"):
+        raise PolicyError(f"A policy is JSON. To translate {path.name}, use augviz import.")
     if path.suffix or path.name != name or path.exists():
         return Policy.load(path)
     raise PolicyError(

@@ -13,6 +13,7 @@ from augviz.autograph import unconverted
 from augviz.errors import PolicyError, shorten, unknown
 from augviz.ops import Kind
 from augviz.policy.fields import read_fields, to_json
+from augviz.policy.importing import item_of, translate, translate_file
 from augviz.policy.lead import Lead
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import NATIVE, SETTINGS, Normalization
@@ -34,7 +35,7 @@ MAX_FILE_BYTES = 1_000_000
 
 @dataclass(frozen=True, repr=False)
 class Policy:
-    """An immutable augmentation policy. Make one with `load`, `from_dict` or `preset`."""
+    """An immutable augmentation policy. Make one with `load`, `from_dict`, `preset` or the like."""
 
     steps: tuple[Step, ...]
     size: Size | None
@@ -78,12 +79,7 @@ class Policy:
     @unconverted
     def load(cls, path: str | PathLike[str]) -> "Policy":
         """Read a policy file."""
-        try:
-            with Path(path).open("rb") as file:
-                content = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            raise PolicyError(f"Cannot read the policy {path}: {error.strerror}.") from None
-        return parse(content)
+        return parse(read_file(path))
 
     @classmethod
     @unconverted
@@ -97,6 +93,24 @@ class Policy:
         if name not in PRESETS:
             raise PolicyError(f"Policy: {unknown('preset', name, PRESETS)}")
         return cls.from_dict({"version": VERSION, **PRESETS[name], **settings})
+
+    @classmethod
+    @unconverted
+    def from_pipeline(cls, pipeline: Any, skip_missing: bool = False) -> "Policy":
+        """The policy for a pipeline of Albumentations, torchvision or Keras, or for a file of one.
+
+        Raises `PolicyError` naming each transform that has no counterpart, unless `skip_missing`
+        leaves those out. `augviz import` also tells which are only near, and how.
+        """
+        if isinstance(pipeline, str | PathLike):
+            translation = translate_file(read_file(pipeline), Path(pipeline).name)
+            if translation is None:
+                return cls.load(pipeline)
+        else:
+            translation = translate(item_of(pipeline))
+        if not skip_missing:
+            translation.require_whole("To leave that out, pass skip_missing=True.")
+        return cls.from_dict(translation.document)
 
     @unconverted
     def to_dict(self) -> dict[str, Any]:
@@ -202,6 +216,15 @@ def in_levels(policy: Policy) -> Policy:
     return changed(policy, output_range=None, normalize=None) if policy.is_scaled else policy
 
 
+def read_file(path: str | PathLike[str]) -> bytes:
+    """Just enough of it to tell that it is too large."""
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise PolicyError(f"Cannot read the policy {path}: {error.strerror}.") from None
+
+
 def parse(content: bytes | str) -> Policy:
     """Read the content of a policy file."""
     if len(content) > MAX_FILE_BYTES:
@@ -233,6 +256,8 @@ def _migrated(document: object) -> dict[str, Any]:
             f"A policy must be an object with 'version' and 'steps'; got {shorten(document)}."
         )
     given = dict(document)
+    if "transform" in given:
+        raise PolicyError("This is a pipeline of Albumentations. Translate it with augviz import.")
     if "version" not in given:
         raise PolicyError(f"Policy: 'version' is missing. It must be {VERSION}.")
     version = given.pop("version")

@@ -125,7 +125,7 @@ class _Helper:
         with self._lock:
             try:
                 if self._worker is None:
-                    self._worker = Worker("normal")
+                    self._worker = Worker("normal", shares_path=True)
                     self._worker.call(start_helper)
                 return self._worker.call(task)
             except DataError:

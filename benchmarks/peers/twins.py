@@ -1,5 +1,6 @@
-"""Each op's twin in OpenCV or Pillow, by its cheapest route, at about the op's usual values."""
+"""Each op's twin in OpenCV, Pillow or Albumentations, at about the op's usual values."""
 
+import albumentations as A
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
@@ -60,6 +61,10 @@ def _patched(image, patch=128):
     return image
 
 
+def _theirs(transform):
+    return lambda image: transform(image=image)["image"]
+
+
 SHARPEN = 1.3 * np.pad([[1.0]], 1) - 0.3 * (1 + 4 * np.pad([[1.0]], 1)) / 13
 TWINS = {
     "horizontal_flip": lambda image: cv2.flip(image, 1),
@@ -97,6 +102,28 @@ TWINS = {
     "noise": _noise,
     "cutout": _patched,
     "random_erasing": _patched,
+    "transpose": cv2.transpose,
+    "affine": _turned(10, 1.05),
+    "letterbox": lambda image: cv2.copyMakeBorder(
+        cv2.resize(image, (160, 160), interpolation=cv2.INTER_AREA), 0, 0, 64, 64, 0
+    ),
+    "elastic": _theirs(A.ElasticTransform(150, 12, p=1)),
+    "grid_distortion": _theirs(A.GridDistortion(p=1)),
+    "lens_distortion": _theirs(A.OpticalDistortion((-0.2, 0.2), p=1)),
+    "levels": _table(1.1 * LEVELS + 9),
+    "clahe": _theirs(A.CLAHE(p=1)),
+    "enhance": _theirs(A.ColorJitter(p=1)),
+    "hsv_jitter": _hsv,
+    "rgb_shift": lambda image: cv2.add(image, (9, -9, 5, 0)),
+    "channel_shuffle": lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2BGR),
+    "motion_blur": _theirs(A.MotionBlur((3, 9), p=1)),
+    "median_blur": _theirs(A.MedianBlur((3, 5), p=1)),
+    "downscale": _theirs(A.Downscale((0.25, 0.5), p=1)),
+    "jpeg_compression": _theirs(A.ImageCompression(quality_range=(30, 90), p=1)),
+    "coarse_dropout": _theirs(A.CoarseDropout((1, 8), p=1)),
+    "scale_jitter": _turned(0, 1.1),
+    "iou_crop": _crop,
+    "mosaic": _turned(0, 0.9),
 }
 MIXES = {
     "mixup": lambda own, other: cv2.addWeighted(own, 0.6, other, 0.4, 0),

@@ -90,6 +90,7 @@ MOVES = {
     ],
     "windows": [
         step("rotate90"),
+        step("transpose", p=0.5),
         step("perspective", p=0.7, distortion_scale=0.4),
         step("resized_crop", area=[0.6, 1]),
         step("central_crop", p=0.5),
@@ -120,7 +121,7 @@ MOVES = {
     "either mix": [
         step("one_of", steps=[step("mosaic"), step("cutmix"), step("copy_paste", amount=0)])
     ],
-    "elastic": [step("crop", side=0.8), step("elastic", amount=4, sigma=16), step("rotate")],
+    "elastic": [step("crop", side=0.8), step("elastic", amount=3, sigma=20), step("rotate")],
     "bends": [
         step(
             "one_of",

@@ -143,7 +143,9 @@ def ran(library, peers, tmp_path_factory):
         try:
             programs[name] = translated(library, chosen), times
         except augviz.PolicyError as error:  # so a new op needs no entry here
-            assert name.startswith("op ") and "has nothing like" in str(error)
+            assert name.startswith(
+                ("op ", "preset ultralytics", "preset deeplab")
+            ) and "has nothing like" in str(error)
     (folder / "given.pickle").write_bytes(pickle.dumps((library, programs, np.array(IMAGES))))
     run_python(RUNNER, folder, peers)
     return pickle.loads((folder / "results.pickle").read_bytes())

@@ -286,7 +286,7 @@ def clahe(image, clip_limit):
     lab[..., 0] = ((counts + each).cumsum() * 255 / bins.size).round()[bins] / 2.55
     with warnings.catch_warnings(action="ignore"):  # of colours that it clips
         result = color.lab2rgb(lab) * 255
-    is_open = (abs(lightness % 1 - 0.5) < 0.02) | (result.min(axis=-1) < 1) & (lab[..., 0] < 30)
+    is_open = abs(lightness % 1 - 0.5) < 0.02
     return np.where(is_open[..., None], np.nan, result)
 
 
@@ -353,6 +353,7 @@ ORACLES = {
     "horizontal_flip": (pillow(ImageOps.mirror), 0),
     "vertical_flip": (pillow(ImageOps.flip), 0),
     "rotate90": (lambda image, turns: crop_or_pad(np.rot90(image, turns), image.shape[:2]), 0),
+    "transpose": (lambda image: crop_or_pad(image.swapaxes(0, 1), image.shape[:2]), 0),
     "rotate": (rotate, 1),
     "translate": (translate, 1),
     "shear": (lambda image, x, y: about_centre(image, [[1 + x * y, x], [y, 1]]), 1),

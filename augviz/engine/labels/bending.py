@@ -1,6 +1,7 @@
 """Take objects through a bend, by undoing its shifts on a fine lattice."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -9,13 +10,22 @@ from augviz.engine.labels.trails import bounds_of
 from augviz.engine.plan import PlannedStep
 from augviz.engine.records import Draw
 from augviz.engine.render import source_of
-from augviz.kernels.arrays import Array, Tensor, namespace, sums_at, take
+from augviz.kernels.arrays import (
+    Array,
+    Tensor,
+    iterated,
+    namespace,
+    numbers_below,
+    shape_of,
+    sums_at,
+    take,
+)
 from augviz.kernels.xla import places_of
 from augviz.lazy import tf
 from augviz.sizes import Size
 
 _CELLS, _WIDEST_CELL = 64, 4
-_ROUNDS = 5
+_ROUNDS = 9
 
 
 def lattice_of(step: PlannedStep, draw: Draw) -> Tensor:
@@ -37,13 +47,15 @@ def bent(
     xp, (boxes, classes, outlines, keypoints) = namespace(lattice), objects
 
     def moved(points: Array) -> Array:
+        if points.shape[2] == 0:
+            return points
         is_used = acts[:, None] & xp.any(abs(points) > 0, axis=(2, 3))
-        used, (rows, count, length) = places_of(is_used), (xp.shape(points)[n] for n in range(3))
+        used, (rows, count, length) = places_of(is_used), shape_of(points)[:3]
         flat = xp.reshape(points, [rows * count, length, 2])
-        done = _undone(take(flat, used), used // xp.maximum(count, 1), lattice, size)
-        order = sums_at(used, xp.cumsum(0 * used + 1, dtype=np.int32), rows * count)
+        done = _undone(take(flat, used), used // count, lattice, size)
+        order = sums_at(used, 1 + numbers_below(shape_of(used)[0]), rows * count)
         done = take(xp.concatenate([flat[:1], done], axis=0), order)
-        return xp.where(is_used[..., None, None], xp.reshape(done, xp.shape(points)), points)
+        return xp.where(is_used[..., None, None], xp.reshape(done, shape_of(points)), points)
 
     rings, is_seen = moved(trail.rings), keypoints[..., 2:] > 0
     is_bent = (acts[:, None] & (classes >= 0))[..., None]
@@ -55,27 +67,40 @@ def bent(
 
 def _undone(sources: Array, rows: Array, lattice: Array, size: Size) -> Array:
     """The points that read [O, P, 2] sources, by Newton's method."""
+    xp, newton = namespace(lattice), partial(_newton, sources, rows, lattice, size)
+
+    def nearer(points: Array, least: Array, step: Array) -> list[Array]:
+        error, onward = newton(points - step)
+        is_nearer = error <= least  # at a kink, a whole step can overshoot
+        points = xp.where(is_nearer, points - step, points)
+        return [points, xp.minimum(error, least), xp.where(is_nearer, onward, step / 2)]
+
+    return iterated(nearer, _ROUNDS, sources, 0 * sources[..., :1] + np.inf, 0 * sources)[0]
+
+
+def _newton(
+    sources: Array, rows: Array, lattice: Array, size: Size, points: Array
+) -> tuple[Array, Array]:
+    """The square of the distance by which each point misses its source, and the step to take."""
     xp, (lines, columns) = namespace(lattice), lattice.shape[1:3]
     cells = np.array([columns - 1, lines - 1], np.float64)
-    flat, density, points = xp.reshape(lattice, [-1, 2]), cells / size[::-1], sources
-    for _ in range(_ROUNDS):
-        at = xp.minimum(xp.maximum(points * density, 0.0), cells - 1e-6)
-        cell, part = xp.asarray(at, np.int32), at - xp.floor(at)
-        first = (rows[:, None] * lines + cell[..., 1]) * columns + cell[..., 0]
-        a, b, c, d = (
-            xp.asarray(take(flat, first + by), np.float64) for by in (0, 1, columns, columns + 1)
-        )
-        across, down = part[..., :1], part[..., 1:]
-        top, bottom = a + (b - a) * across, c + (d - c) * across
-        miss = points + top + (bottom - top) * down - sources
-        slopes = xp.asarray(abs(at - points * density) < 1e-3, np.float64) * density
-        by_x = ((b - a) * (1 - down) + (d - c) * down) * slopes[..., :1] + np.array([1.0, 0])
-        by_y = (bottom - top) * slopes[..., 1:] + np.array([0.0, 1])
-        area = _cross(by_x, by_y)
-        step = xp.concatenate([_cross(miss, by_y), _cross(by_x, miss)], axis=-1)
-        # Near a fold, the slope would send a point far off.
-        points = points - xp.where(area > 0.1, step / xp.maximum(area, 0.1), miss)
-    return points
+    flat, density = xp.reshape(lattice, [-1, 2]), cells / size[::-1]
+    at = xp.minimum(xp.maximum(points * density, 0.0), cells - 1e-6)
+    cell, part = xp.asarray(at, np.int32), at - xp.floor(at)
+    first = (rows[:, None] * lines + cell[..., 1]) * columns + cell[..., 0]
+    a, b, c, d = (
+        xp.asarray(take(flat, first + by), np.float64) for by in (0, 1, columns, columns + 1)
+    )
+    across, down = part[..., :1], part[..., 1:]
+    top, bottom = a + (b - a) * across, c + (d - c) * across
+    miss = points + top + (bottom - top) * down - sources
+    slopes = xp.asarray(abs(at - points * density) < 1e-3, np.float64) * density
+    by_x = ((b - a) * (1 - down) + (d - c) * down) * slopes[..., :1] + np.array([1.0, 0])
+    by_y = (bottom - top) * slopes[..., 1:] + np.array([0.0, 1])
+    area, step = _cross(by_x, by_y), xp.concatenate([_cross(miss, by_y), _cross(by_x, miss)], -1)
+    # Near a fold, the slope would send a point far off.
+    step = xp.where(area > 0.01, step / xp.maximum(area, 0.01), miss)
+    return miss[..., :1] ** 2 + miss[..., 1:] ** 2, step
 
 
 def _cross(one: Array, other: Array) -> Array:

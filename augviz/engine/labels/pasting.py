@@ -9,7 +9,15 @@ from augviz.engine.labels.objects import Objects, Trail
 from augviz.engine.labels.trails import bounds_of, trimmed
 from augviz.engine.plan import PlannedStep
 from augviz.engine.records import Draw
-from augviz.kernels.arrays import Array, namespace, rows_before, sums_at, take
+from augviz.kernels.arrays import (
+    Array,
+    namespace,
+    numbers_below,
+    rows_before,
+    shape_of,
+    sums_at,
+    take,
+)
 from augviz.kernels.clipping import signed_area
 from augviz.kernels.xla import places_of
 from augviz.ops.registry import call
@@ -59,7 +67,7 @@ def pasted(load: Load, step: PlannedStep, draw: Draw, mask_fill: int) -> tuple[L
 def _each_at(values: Array, places: Array) -> Array:
     """Of [B, M] values, each row's own at its [B, N] places."""
     xp = namespace(values, places)
-    firsts = xp.arange(xp.shape(places)[0], dtype=np.int32)[:, None] * values.shape[1]
+    firsts = numbers_below(shape_of(places)[0])[:, None] * values.shape[1]
     return take(xp.reshape(values, [-1]), firsts + places)
 
 
@@ -82,7 +90,7 @@ def _most_covered(own: Objects, boxes: Array) -> Array:
 def _inside(rings: Array, chosen: Array, size: Size) -> Array:
     """[B, H, W]: the pixels that any chosen ring winds around, counted along each line."""
     xp, (height, width) = namespace(rings), size
-    rows, count, length = (xp.shape(rings)[axis] for axis in range(3))
+    rows, count, length = shape_of(rings)[:3]
     used = places_of(chosen)
     starts = take(xp.reshape(rings, [rows * count, length, 2]), used)
     ends = xp.concatenate([starts[:, 1:], starts[:, :1]], axis=1)
@@ -100,7 +108,7 @@ def _inside(rings: Array, chosen: Array, size: Size) -> Array:
     column = xp.asarray(xp.clip(xp.ceil(x - 0.5), 0, width), np.int32)
     turn = xp.asarray(-xp.sign(rise) * take(way, edge // length), np.int32)
     turn = turn * xp.asarray(take(xp.reshape(crosses, [-1]), found), np.int32)
-    row = take(used, edge // length) // xp.maximum(count, 1)
+    row = take(used, edge // length) // count
     turns = sums_at((row * height + line) * (width + 1) + column, turn, rows * height * (width + 1))
     turns = xp.reshape(turns, [-1, height, width + 1])[..., :width]
     return xp.cumsum(turns, axis=2, dtype=np.int32) > 0
@@ -115,8 +123,8 @@ def _behind(objects: Objects, trail: Trail, stencil: Array) -> tuple[Objects, Tr
             xp.asarray(xp.clip(points[..., n], 0, side - 1), np.int32)
             for n, side in enumerate((width, height))
         )
-        places = xp.reshape(y * width + x, [xp.shape(x)[0], xp.shape(x)[1] * xp.shape(x)[2]])
-        return xp.reshape(_each_at(xp.reshape(stencil, [-1, height * width]), places), xp.shape(x))
+        places = xp.reshape(y * width + x, [shape_of(x)[0], shape_of(x)[1] * shape_of(x)[2]])
+        return xp.reshape(_each_at(xp.reshape(stencil, [-1, height * width]), places), shape_of(x))
 
     boxes, classes, outlines, keypoints = objects
     shows = ~is_hidden(trail.rings)

@@ -6,7 +6,7 @@ A box's four corners would not tell where its sides have been bent to, or what i
 import numpy as np
 
 from augviz.engine.labels.objects import Objects, Trail
-from augviz.kernels.arrays import Array, namespace, take
+from augviz.kernels.arrays import Array, namespace, numbers_below, shape_of, take
 from augviz.kernels.clipping import CORNERS, signed_area
 
 _LEAST_POINTS = 128
@@ -14,8 +14,12 @@ _LEAST_POINTS = 128
 
 def ring_length(points: Array) -> Array:
     """A multiple of an outline's points, so that the ring has them all."""
-    points = namespace(points).maximum(points, 1)
+    points = _at_least_one(points)
     return points * -(-_LEAST_POINTS // points)
+
+
+def _at_least_one(count: Array) -> Array:
+    return max(count, 1) if isinstance(count, int) else namespace(count).maximum(count, np.int32(1))
 
 
 def trail_of(objects: Objects, has_rings: bool) -> Trail:
@@ -23,19 +27,19 @@ def trail_of(objects: Objects, has_rings: bool) -> Trail:
     shares = xp.ones_like(classes, np.float64)
     if not has_rings:
         return Trail(outlines[:, :, :0], shares)
-    points, corners = xp.shape(outlines)[2], take(boxes, CORNERS, axis=2)
+    points, corners = shape_of(outlines)[2], take(boxes, CORNERS, axis=2)
     length, both = ring_length(points), xp.concatenate([outlines, corners], axis=2)
 
     def around(first: Array, count: Array) -> Array:
         each = length // count
-        at = xp.minimum(xp.arange(length, dtype=np.int32), each * count - 1)
+        at = xp.minimum(numbers_below(length), xp.asarray(each * count - 1, np.int32))
         here, after = (take(both, first + (at // each + n) % count, axis=2) for n in (0, 1))
         # Weighted alike from both ends, an edge that is walked back meets the very same points.
         parts = (xp.asarray(part, np.float64)[:, None] for part in (each - at % each, at % each))
         return (here * next(parts) + after * next(parts)) / xp.asarray(each, np.float64)
 
     is_outlined = (abs(signed_area(outlines)) > 1e-9)[..., None, None]
-    return Trail(xp.where(is_outlined, around(0, xp.maximum(points, 1)), around(points, 4)), shares)
+    return Trail(xp.where(is_outlined, around(0, _at_least_one(points)), around(points, 4)), shares)
 
 
 def trimmed(trail: Trail, objects: Objects) -> Trail:

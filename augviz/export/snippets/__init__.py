@@ -5,42 +5,11 @@ from string import Template
 from textwrap import indent
 from typing import NamedTuple
 
+from augviz.export.graphs import spatial_inputs
 from augviz.policy import Policy
 from augviz.sizes import Size
 
 _WIDTH = 112
-_FITS = {
-    "stretch": ["return resized(picture, width, height)"],
-    "crop": [
-        "scale = min(picture.height / height, picture.width / width)",
-        "down, across = round(height * scale), round(width * scale)",
-        "top, left = (picture.height - down) // 2, (picture.width - across) // 2",
-        "window = picture.crop((left, top, left + across, top + down))",
-        "return resized(window, width, height)",
-    ],
-    "pad": [
-        "scale = min(height / picture.height, width / picture.width)",
-        "down, across = round(picture.height * scale), round(picture.width * scale)",
-        "scaled = resized(picture, across, down)",
-        'canvas = Image.new("RGB", (width, height), (FILL,) * 3)',
-        "canvas.paste(scaled, ((width - across) // 2, (height - down) // 2))",
-        "return canvas",
-    ],
-}
-_TO_SIZE = '''
-def resized(picture, width, height):
-    across_first = picture.resize((width, picture.height), Image.Resampling.BILINEAR)
-    return across_first.resize((width, height), Image.Resampling.BILINEAR)
-
-
-def to_size(pixels, height={}, width={}):
-    """As the app fits an image. Each new size that reached `apply` would compile."""
-    picture = Image.fromarray(pixels)
-{}
-
-'''
-_STACKED = 'np.stack([to_size(example["images"]) for example in examples])'
-_AS_THEY_ARE = '[example["images"] for example in examples]'
 _FITTED = "# The pipeline only brings the images to size."
 _SPLIT = """\
 # A batch has one size, so the steps that read the whole photo run in the pipeline.
@@ -62,6 +31,9 @@ class Context(NamedTuple):
     """Of the images, if the policy has no `source_size`."""
     seed: int = 0
     data: str = "path/to/images"
+    masks: bool = False
+    boxes: int = 0
+    """As a graph's `Signature` has them."""
 
 
 def snippet(route: str, policy: Policy, context: Context) -> str:
@@ -76,10 +48,12 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     padding = f", fill={fill}, mask_fill={policy.mask_fill}" if fit == "pad" else ""
     sizing = f'augviz.Policy.preset("none", source_size={list(size)}, fit={fit!r}{padding})'
     saving = _SAVE_PHOTOS.format(context.data) if policy.lead else _SAVE_FITTED.format(sizing)
-    fitting = indent("\n".join(_FITS[fit]), " " * 4).replace("FILL", str(fill))
     is_scaled = policy.is_scaled
     saved_labels = "np.zeros(8, np.int64)" if classes else "np.eye(8, dtype=np.float32)"
-    has_labels = bool(mixes and classes)
+    has_labels, spatial = (
+        bool(mixes and classes),
+        spatial_inputs(context.masks, context.boxes, size),
+    )
     return Template(text).substitute(
         policy=_policy_source(policy, counts_classes=mixes and not classes and "$data" in text),
         data=repr(context.data),
@@ -93,15 +67,24 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
         sizing=_SPLIT if policy.lead else f"{_FITTED}\nsizing = {sizing}",
         layer_policy="rest" if policy.lead else "policy",
         saving=indent(saving, " " * 4),
-        pillow="" if policy.lead else "from PIL import Image\n",
-        to_size="" if policy.lead else _TO_SIZE.format(*size, fitting),
-        images=_AS_THEY_ARE if policy.lead else _STACKED,
-        saved_labels=(f", labels={saved_labels}" if mixes else ""),
-        label_argument=(", labels" if has_labels else ""),
+        saved_labels=(f", labels={saved_labels}" if mixes and (classes or not spatial) else "")
+        + _examples(context, 8, (480, 640)),
+        label_argument=", labels" * has_labels,
+        spatial_arguments="".join(f", {name}" for name in spatial),
+        spatial_arrays="".join(
+            f", np.asarray({name}, np.{kind})" for name, (_, kind) in spatial.items()
+        ),
         label_check=(
             f"\n    assert 0 <= min(labels) and max(labels) < {classes}" if has_labels else ""
         ),
-        jax_labels=(", labels=np.zeros(64)" if has_labels else ""),
+        jax_labels=", labels=np.zeros(64)" * has_labels + _examples(context, 64, size),
+    )
+
+
+def _examples(context: Context, rows: int, size: tuple[int, int]) -> str:
+    return "".join(
+        f",\n    {name}=np.full({(rows, *shape)}, {-(name == 'box_labels')}, np.{kind})"
+        for name, (shape, kind) in spatial_inputs(context.masks, context.boxes, size).items()
     )
 
 

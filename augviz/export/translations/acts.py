@@ -33,7 +33,7 @@ class Act:
 
 
 IDENTITY = Act("identity")
-_SIZING = ("resized_crop", "resize", "centre", "random_crop")
+_SIZING = ("resized_crop", "resize", "centre", "random_crop", "letterbox", "scale_jitter")
 
 
 def choice(acts: Sequence[Act], weights: Sequence[float] | None = None) -> Act:
@@ -73,7 +73,9 @@ def _on_photo(act: Act, policy: Policy, frame: Size) -> Act:
         return replace(act, op="window", values=values | {"shape": shape})
     if act.op == "resized_crop":
         return replace(act, values=values | {"canvas": size, "size": size, "shrinks": True})
-    if act.op in ("rotate", "shear"):
+    if act.op in ("letterbox", "scale_jitter"):
+        return replace(act, values=values | {"size": values.get("size") or size})
+    if act.op in ("rotate", "shear", "affine"):
         note = "This cuts off what leaves the photo's frame, which augviz may keep."
         return replace(act, notes=(*act.notes, note))
     if act.op == "central_crop":

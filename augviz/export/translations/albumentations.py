@@ -10,6 +10,8 @@ from augviz.ops.drawn import middle
 from augviz.sizes import Size
 
 _FILLS = {"fill": Name("FILL"), "fill_mask": Name("MASK_FILL")}
+_BORDER = {"border_mode": Name("BORDER")}
+_BORDERS = {"constant": "CONSTANT", "reflect": "REFLECT_101", "edge": "REPLICATE"}
 _SAMPLING = {"interpolation": Name("SAMPLING")}
 _EDGES = "OpenCV blends the fill into a warped picture's edge, and augviz does not."
 _METHODS = {"bilinear": "LINEAR", "nearest": "NEAREST_EXACT", "bicubic": "CUBIC", "area": "AREA"}
@@ -18,7 +20,7 @@ _NO_JITTER = {"brightness": (1, 1), "contrast": (1, 1), "saturation": (1, 1), "h
 
 class Albumentations(Dialect):
     title = "Albumentations"
-    drops_boxes = True
+    drops_boxes = has_borders = True
     imports = "import albumentations as A\nimport cv2\nimport numpy as np"
     usage = "Call `transform(image=array)` on one uint8 image."
     mix_usage = "Call `mix(images, labels)` on a batch."
@@ -28,6 +30,7 @@ class Albumentations(Dialect):
         return {
             "FILL": (self.fill,) * 3,
             "MASK_FILL": self.policy.mask_fill,
+            "BORDER": Name(f"cv2.BORDER_{_BORDERS[self.policy.border]}"),
             "SAMPLING": Name("cv2.INTER_LINEAR" if is_smooth else "cv2.INTER_NEAREST"),
         }
 
@@ -80,21 +83,24 @@ class Albumentations(Dialect):
         return _step("A.NoOp")
 
     def margins(self, top: int, left: int, bottom: int, right: int) -> Call:
-        return _step("A.CropAndPad", px=(top, right, bottom, left), keep_size=False, **_FILLS)
+        return _step(
+            "A.CropAndPad", px=(top, right, bottom, left), keep_size=False, **_FILLS, **_BORDER
+        )
 
     def centre(self, size: Size) -> Call:
-        return _step("A.CenterCrop", *size, pad_if_needed=True, **_FILLS)
+        return _step("A.CenterCrop", *size, pad_if_needed=True, **_FILLS, **_BORDER)
 
     def window(self, side: Span, aspect: Span, shape: float | None) -> Call:
         return _step("Window", side=side, aspect=aspect, shape=shape)
 
-    def fit(self, size: Size) -> Call:
-        mode, shrinking = self.policy.fit, {"area_for_downscale": "image"}
+    def fit(self, size: Size, mode: str = "") -> Call:
+        border = _BORDER if mode else {}  # a letterbox is a step, and the policy's own fit is not
+        mode, shrinking = mode or self.policy.fit, {"area_for_downscale": "image"}
         if mode == "stretch":
             step = _step("A.Resize", *size, **shrinking)
         elif mode == "pad":
             scale = _step("A.LongestMaxSize", max_size_hw=size, **shrinking)
-            step = self.sequence([scale, _step("A.PadIfNeeded", *size, **_FILLS)])
+            step = self.sequence([scale, _step("A.PadIfNeeded", *size, **_FILLS, **border)])
         else:
             scale = _step("A.SmallestMaxSize", max_size_hw=size, **shrinking)
             step = self.sequence([scale, _step("A.CenterCrop", *size)])
@@ -171,7 +177,7 @@ class Albumentations(Dialect):
 
     def random_crop(self, canvas: Any, size: Any, padding: int) -> Call:
         window = _step("A.RandomCrop", *size or canvas)
-        window = window if canvas else window.given(pad_if_needed=True, **_FILLS)
+        window = window if canvas else window.given(pad_if_needed=True, **_FILLS, **_BORDER)
         return self.sequence([self.margins(*[padding] * 4), window]) if padding else window
 
     def autocontrast(self) -> Call:
@@ -247,6 +253,72 @@ class Albumentations(Dialect):
             ("The patch's grey is fixed at its middle." if value[0] < value[1] else ""),
         )
 
+    def transpose(self) -> Call:
+        return _step("A.Transpose").noting("An oblong image swaps its sides here.")
+
+    def affine(
+        self, scale: Span, degrees: Span, shear_x: Span, shear_y: Span, x: Span, y: Span
+    ) -> Call:
+        slants = self.shear(shear_x, shear_y)
+        return slants.given(
+            scale=scale, keep_ratio=True, rotate=degrees, translate_percent={"x": x, "y": y}
+        )
+
+    def elastic(self, amount: Span, sigma: Span) -> Call:
+        alpha = middle(amount) * middle(sigma) * 2 * math.sqrt(3 * math.pi)
+        step = _warp("A.ElasticTransform", alpha, middle(sigma), noise_distribution="uniform")
+        return step.noting("Its amount and sigma are fixed at their middles.")
+
+    def grid_distortion(self, amount: Span, cells: int) -> Call:
+        return _warp("A.GridDistortion", cells, (-middle(amount), middle(amount)))
+
+    def lens_distortion(self, k: Span) -> Call:
+        return _warp("A.OpticalDistortion", k)
+
+    def levels(self, gain: Span, offset: Span) -> Call:
+        limits = tuple(end / 255 for end in offset), tuple(end - 1 for end in gain)
+        return _step("A.RandomBrightnessContrast", *limits)
+
+    def clahe(self, clip_limit: Span, grid: int) -> Call:
+        return _step("A.CLAHE", clip_limit, (grid, grid))
+
+    def enhance(self, brightness: Span, contrast: Span, saturation: Span, hue: Span) -> Call:
+        return _jitter(brightness=brightness, contrast=contrast, saturation=saturation, hue=hue)
+
+    def rgb_shift(self, red: Span, green: Span, blue: Span) -> Call:
+        return _step("A.RGBShift", red, green, blue)
+
+    def channel_shuffle(self) -> Call:
+        return _step("A.ChannelShuffle")
+
+    def motion_blur(self, length: Span, degrees: Span) -> Call:
+        sides = tuple(max(int(end) // 2 * 2 + 1, 3) for end in length)
+        angles = (
+            (0, 360)
+            if degrees[1] - degrees[0] >= 180
+            else tuple(sorted(-end % 360 for end in degrees))
+        )
+        return _step(
+            "A.MotionBlur", sides, allow_shifted=False, angle_range=angles, direction_range=(0, 0)
+        )
+
+    def median_blur(self, radius: Span) -> Call:
+        return _step("A.MedianBlur", tuple(max(2 * round(end) + 1, 3) for end in radius))
+
+    def downscale(self, scale: Span, method: str) -> Call:
+        way = Name("cv2.INTER_NEAREST" if method == "nearest" else "cv2.INTER_LINEAR")
+        return _step("A.Downscale", scale, {"upscale": way, "downscale": way})
+
+    def jpeg_compression(self, quality: Span) -> Call:
+        return _step("A.ImageCompression", quality_range=tuple(map(round, quality))).noting(
+            "This takes the channels as BGR, so colours suffer a little differently."
+        )
+
+    def coarse_dropout(self, holes: Span, height: Span, width: Span, value: Span) -> Call:
+        sides = (tuple(min(max(end, 1e-3), 0.999) for end in own) for own in (height, width))
+        counts = tuple(max(round(end), 1) for end in holes)
+        return _step("A.CoarseDropout", counts, *sides, fill=round(middle(value)))
+
     def rand_augment(self, act: Act) -> Call:
         return self.written_out(act)
 
@@ -260,7 +332,7 @@ def _step(function: str, /, *arguments: Any, **keywords: Any) -> Call:
 
 
 def _warp(function: str, /, *arguments: Any, **keywords: Any) -> Call:
-    return _step(function, *arguments, **keywords, **_SAMPLING, **_FILLS).noting(_EDGES)
+    return _step(function, *arguments, **keywords, **_SAMPLING, **_FILLS, **_BORDER).noting(_EDGES)
 
 
 def _jitter(**spans: Span) -> Call:

@@ -10,9 +10,10 @@ from typing import ClassVar
 from augviz.errors import PolicyError
 from augviz.export.translations.acts import IDENTITY, Act, Span, acts_of, layers_of
 from augviz.export.translations.writing import Call, Writer, comment, literal
-from augviz.ops import OPS, Kind
+from augviz.ops import OPS, Kind, Op
 from augviz.ops.registry import call as call_with
 from augviz.policy import Policy
+from augviz.policy.steps import acting
 from augviz.sizes import Size, centred
 
 _SIZED_OPS = ("crop", "resized_crop", "central_crop", "pad", "crop_or_pad", "random_crop")
@@ -26,7 +27,7 @@ class Dialect(ABC):
 
     title: ClassVar[str]
     imports: ClassVar[str]
-    drops_boxes = False
+    drops_boxes = has_borders = False
     mix_usage: str
     usage: ClassVar[str]
 
@@ -59,6 +60,10 @@ class Dialect(ABC):
         """Negative ones cut."""
 
     @abstractmethod
+    def fit(self, size: Size, mode: str = "") -> Call:
+        """By default as the policy fits."""
+
+    @abstractmethod
     def centre(self, size: Size) -> Call:
         """`crop_or_pad` on a photo of any size."""
 
@@ -77,6 +82,9 @@ class Dialect(ABC):
     def crop_or_pad(self, canvas: Size, size: tuple[int, int]) -> Call:
         return self.pad(canvas, centred(canvas, Size(*size)), size)
 
+    def letterbox(self, canvas: Size, size: tuple[int, int] | None) -> Call:
+        return self.fit(Size(*size or canvas), "pad")
+
     def written_out(self, act: Act) -> Call:
         """The layers of an op with a table. Its own chance is added by `translated`."""
         return self.translated(layers_of(act))
@@ -88,17 +96,19 @@ class Dialect(ABC):
         elif act.op == "sequence":
             times = act.values.get("times")
             step = self.repeated(inner[0], times) if times else self.sequence(inner)
-        elif method := getattr(self, act.op, None):
+        elif not (act.op in OPS and OPS[act.op].is_users) and (
+            method := getattr(self, act.op, None)
+        ):
             step = call_with(method.__func__, act.values, self=self, act=act)
         else:
-            raise PolicyError(
-                f"{self.title} has nothing like {OPS[act.op].title}. Switch that step off, or "
-                "take a route that runs augviz's own graph."
-            )
+            raise self._refusal(OPS[act.op])
         return (step if act.p == 1 else self.sometimes(step, act.p)).noting(*act.notes)
 
     def program(self) -> str:
         acts = acts_of(self.policy, self._assumed)
+        for op in (step.op for step in acting(self.policy.steps)):
+            if op.partners and op.name not in ("mixup", "cutmix"):
+                raise self._refusal(op)
         alone = [act for act in acts if not _mixes(act)]
         mixes = [act for act in acts if _mixes(act)]
         if any(_mixes(act) and not _only_mixes(act) for act in acts):
@@ -129,6 +139,12 @@ class Dialect(ABC):
         is_sized = bool(self.policy.start_size)
         return is_sized or any(op and (op.is_geometric or op.resizes) for op in ops)
 
+    def _refusal(self, op: Op) -> PolicyError:
+        return PolicyError(
+            f"{self.title} has nothing like {op.title}. Switch that step off, or take a route that "
+            "runs augviz's own graph."
+        )
+
     def _header(self, acts: list[Act]) -> list[str]:
         notes = [
             f"The nearest {self.title} code to an augviz policy, for training. {self.usage}"
@@ -143,6 +159,10 @@ class Dialect(ABC):
         )
         if is_sized and not self.policy.start_size:
             notes.append(f"The policy has no size, so the images are taken to be {self._assumed}.")
+        if self.policy.views > 1:
+            notes.append(f"The policy has {self.policy.views} views. Call this once for each.")
+        if self.policy.border != "constant" and not self.has_borders:
+            notes.append(f"Warps fill here, where the policy's border is {self.policy.border}.")
         if self.policy.flip_pairs:
             notes.append("A mirror does not swap the keypoints of 'flip_pairs' here.")
         if (share := self.policy.min_visibility) and not self.drops_boxes:

@@ -64,7 +64,7 @@ class Torchvision(Dialect):
         return call("v2.Identity")
 
     def margins(self, top: int, left: int, bottom: int, right: int) -> Call:
-        return call("v2.Pad", [left, top, right, bottom], fill=_FILL)
+        return call("v2.Pad", [left, top, right, bottom], fill=_FILL, **self._border)
 
     def centre(self, size: Size) -> Call:
         return call("v2.CenterCrop", size).noting("This pads a smaller photo with black.")
@@ -72,8 +72,8 @@ class Torchvision(Dialect):
     def window(self, side: Span, aspect: Span, shape: float | None) -> Call:
         return call("Window", side=side, aspect=aspect, shape=shape)
 
-    def fit(self, size: Size) -> Call:
-        mode, (height, width) = self.policy.fit, size
+    def fit(self, size: Size, mode: str = "") -> Call:
+        mode, (height, width) = mode or self.policy.fit, size
         if mode == "stretch":
             return call("v2.Resize", size)
         if mode == "pad":
@@ -145,7 +145,7 @@ class Torchvision(Dialect):
         )
 
     def random_crop(self, canvas: Size | None, size: Any, padding: int) -> Call:
-        window = call("v2.RandomCrop", size or canvas, padding=padding, fill=_FILL)
+        window = call("v2.RandomCrop", size or canvas, padding=padding, fill=_FILL, **self._border)
         return window if canvas else window.given(pad_if_needed=True)
 
     def autocontrast(self) -> Call:
@@ -213,6 +213,39 @@ class Torchvision(Dialect):
             "The patch's grey is fixed at its middle." if value[0] < value[1] else ""
         )
 
+    def affine(
+        self, scale: Span, degrees: Span, shear_x: Span, shear_y: Span, x: Span, y: Span
+    ) -> Call:
+        slants = tuple(math.degrees(math.atan(slope)) for slope in (*shear_x, *shear_y))
+        reaches = tuple(max(map(abs, own)) for own in (x, y))
+        turns = -degrees[1], -degrees[0]
+        return call("v2.RandomAffine", turns, reaches, scale, slants, **_WARP).noting(
+            _EDGES, "This shifts as far each way." if sum(x) or sum(y) else ""
+        )
+
+    def scale_jitter(self, canvas: Size, scale: Span, size: Size | None = None) -> Call:
+        frame = size or canvas
+        return self.sequence(
+            [call("v2.ScaleJitter", frame[::-1], scale), self.random_crop(None, frame, 0)]
+        )
+
+    def elastic(self, amount: Span, sigma: Span) -> Call:
+        alpha = middle(amount) * middle(sigma) * 4 * math.sqrt(3 * math.pi)
+        step = call("v2.ElasticTransform", _as_float(alpha), _as_float(middle(sigma)), **_WARP)
+        return step.noting("Its amount and sigma are fixed at their middles.")
+
+    def enhance(self, brightness: Span, contrast: Span, saturation: Span, hue: Span) -> Call:
+        return call("v2.ColorJitter", brightness, contrast, saturation, hue)
+
+    def channel_shuffle(self) -> Call:
+        return call("v2.RandomChannelPermutation")
+
+    def jpeg_compression(self, quality: Span) -> Call:
+        return call("v2.JPEG", tuple(map(round, quality)))
+
+    def auto_augment(self, policy: str) -> Call:
+        return call("v2.AutoAugment", Name(f"v2.AutoAugmentPolicy.{policy.upper()}"), **_WARP)
+
     def mixup(self, alpha: float, mostly_own: bool) -> Call:
         return self._mix("v2.MixUp", alpha).noting(EITHER_LEADS if mostly_own else "")
 
@@ -234,6 +267,10 @@ class Torchvision(Dialect):
     def aug_mix(self, severity: int, mixture_width: int, chain_depth: Any, alpha: float) -> Call:
         chains = severity, mixture_width, chain_depth or -1
         return call("v2.AugMix", *chains, alpha=_as_float(alpha), **_WARP).noting(_EDGES)
+
+    @property
+    def _border(self) -> dict[str, str]:
+        return {} if self.policy.border == "constant" else {"padding_mode": self.policy.border}
 
     def _mix(self, function: str, alpha: float) -> Call:
         classes = self.policy.num_classes

@@ -12,6 +12,7 @@ from augviz.errors import DataError
 from augviz.interop.guest.arguments import arguments_of, numbers_of, remade
 from augviz.interop.guest.constructors import note
 from augviz.interop.messages import Edits, Transform
+from augviz.policy.importing import transforms_in
 from augviz.users_code import described
 
 
@@ -37,7 +38,7 @@ class Step:
     @classmethod
     def of(cls, transform: Any, key: str = "") -> "Step":
         transform = as_container(transform)
-        inner = enumerate(_within(transform), start=1)
+        inner = enumerate(transforms_in(transform), start=1)
         return cls(key, transform, tuple(cls.of(t, f"{key}.{n}".lstrip(".")) for n, t in inner))
 
     @property
@@ -69,7 +70,7 @@ class Step:
         """Each step that holds a container which it calls itself, with that attribute."""
         for step in self.walk():
             held = {} if step.branches else getattr(step.transform, "__dict__", {})
-            yield from [(step, name) for name, each in held.items() if _within(each)][:1]
+            yield from [(step, name) for name, each in held.items() if transforms_in(each)][:1]
 
     def outlined(self) -> Transform:
         words = (getattr(self.transform, "func", self.transform).__doc__ or "").strip()
@@ -122,9 +123,3 @@ def as_container(transform: Any) -> Any:
     if library == "keras" and name in ("Sequential", "Pipeline"):
         return Chain(transform.layers)
     return transform
-
-
-def _within(transform: Any) -> list[Any]:
-    inner = getattr(transform, "transforms", None)
-    is_list = isinstance(inner, list | tuple) or type(inner).__name__ == "ModuleList"
-    return list(inner) if inner and is_list and all(map(callable, inner)) else []

@@ -17,8 +17,9 @@ from augviz.interop.guest.running import Runner, naming
 from augviz.interop.guest.steps import Step
 from augviz.interop.guest.writing import Writer
 from augviz.interop.messages import Edits, Habits, Order, Outcome, Outline
+from augviz.policy.importing import Item, item_of
 
-__all__ = ["as_code", "learn_habits", "load", "naming", "run", "time"]
+__all__ = ["as_code", "as_item", "learn_habits", "load", "naming", "run", "time"]
 
 
 class _Held(NamedTuple):
@@ -81,6 +82,14 @@ def time(edits: Edits, samples: Sequence[Sample]) -> dict[str, float]:
 
 def as_code(edits: Edits) -> str:
     return Writer(edits.off, _held.library.chain).program(_held.root.edited(edits), _held.name)
+
+
+def as_item(edits: Edits) -> Item:
+    def item(step: Step) -> Item:
+        kept = [item(each) for each in step.branches if each.key not in edits.off]
+        return item_of(step.transform, kept) if kept or not step.branches else Item("", "Compose")
+
+    return item(_held.root.edited(edits))
 
 
 @lru_cache(maxsize=8)

@@ -28,6 +28,21 @@ def upload(page, content):
     page.locator('[class*="policy-file"] input').set_input_files(file)
 
 
+def test_another_librarys_file_is_reported_and_taken_once_what_is_missing_is_accepted(page):
+    names = ("InvertImg", "<b>Rain")
+    transforms = [{"__class_fullname__": name} for name in names]
+    upload(
+        page, json.dumps({"transform": {"__class_fullname__": "Compose", "transforms": transforms}})
+    )
+    expect(page.locator(".av-translation tr").last).to_contain_text("missing<b>Rain (step 2)")
+    page.keyboard.press("Escape")
+    first = tiles(page)
+    with repainting(page):
+        page.get_by_role("button", name="Leave out 1 transform").click()
+    assert distance(tiles(page), first) > 100
+    expect(page.get_by_role("button", name="Close")).to_be_visible()
+
+
 def test_a_new_step_is_painted_and_can_be_undone(page):
     first = tiles(page)
     with repainting(page):

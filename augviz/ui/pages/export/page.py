@@ -20,6 +20,8 @@ from augviz.ui.shared.navigation import Page
 from augviz.ui.state.workspace import Workspace
 
 _PLACEHOLDER = "path/to/images"
+_BOXES = 100
+"""An image, in StableHLO. It is the most that COCO scores."""
 
 
 def show(workspace: Workspace) -> None:
@@ -42,7 +44,9 @@ def show(workspace: Workspace) -> None:
         size = workspace.document.collection.shared_size or size
     for reason in _objections(policy, workspace.document.collection):
         st.warning(f"This policy cannot train on your labels. {reason}", icon=":material/warning:")
-    context = Context(size, workspace.document.view.seed, path.strip() or _PLACEHOLDER)
+    kinds = workspace.document.collection.first_layers | policy.needs & {"boxes"}
+    labels = "masks" in kinds, _BOXES * ("boxes" in kinds)
+    context = Context(size, workspace.document.view.seed, path.strip() or _PLACEHOLDER, *labels)
     tabs = st.tabs([each.title for each in EXPORTS.values()], key="export-route", on_change="rerun")
     for tab, export in zip(tabs, EXPORTS.values(), strict=True):
         if tab.open:
@@ -65,7 +69,6 @@ def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str
 
 
 def _objections(policy: Policy, collection: Collection) -> list[str]:
-    """Masks that were only painted from outlines are left out of a feed that cannot carry them."""
     index = collection.index
     has = {"mask": index.has_masks, "objects": index.has_boxes, "pair": index.has_flow}
     reasons = (objection(policy, kind) for kind in has if has[kind] and not collection.is_built_in)
@@ -83,12 +86,18 @@ def _show_export(workspace: Workspace, export: Export, policy: Policy, context: 
         st.markdown(export.words)
         st.caption(export.draws)
         if export.graph:
-            _offer_graph(workspace, export.graph, policy, Signature(context.size))
+            _offer_graph(
+                workspace,
+                export.graph,
+                policy,
+                Signature(context.size, masks=context.masks, boxes=context.boxes),
+            )
         kind = "secondary" if export.graph else "primary"
         offer(workspace, export.file, export.file, code, type=kind)
     with source:
         if export.commands:
-            st.code(export.commands, "bash")
+            flags = " --masks" * context.masks + f" --boxes {context.boxes}" * bool(context.boxes)
+            st.code(export.commands + flags * bool(export.graph), "bash")
         st.code(code, "python")
 
 

@@ -8,11 +8,12 @@ import streamlit as st
 from augviz.interop.own import OwnPipeline
 from augviz.pipeline.from_policy.defaults import suiting
 from augviz.policy import Policy
+from augviz.policy.importing import translate_file
 from augviz.policy.policy import changed, parse, to_text
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import IMAGENET, SETTINGS
 from augviz.ui.shared.downloads import offer
-from augviz.ui.shared.editor import hints, own_pipeline, steps, whole_photo
+from augviz.ui.shared.editor import hints, own_pipeline, steps, translation, whole_photo
 from augviz.ui.shared.editor.fields import field
 from augviz.ui.shared.messages import as_text, reporting, show_refusal
 from augviz.ui.state.document import Document
@@ -31,6 +32,7 @@ def show(workspace: Workspace) -> None:
         return
     _toolbar(workspace)
     show_refusal("editor")
+    translation.show(workspace)
     hints.show(workspace.document)
     whole_photo.offer(workspace)
     tabs = st.tabs(["Steps", "Size and output", "JSON"], key="editor_tab", on_change="rerun")
@@ -70,8 +72,8 @@ def _toolbar(workspace: Workspace) -> None:
         with st.popover("Upload policy", icon=":material/upload:"):
             key = f"policy-file-{st.session_state.setdefault('policies_taken', 0)}"
             st.file_uploader(
-                "A policy file",
-                "json",
+                "A policy, Albumentations' JSON or YAML, or an args.yaml of Ultralytics or timm",
+                ["json", "yaml", "yml"],
                 key=key,
                 on_change=_take_file,
                 args=(workspace, key),
@@ -108,7 +110,10 @@ def _take_file(workspace: Workspace, key: str) -> None:
     if file := st.session_state[key]:
         st.session_state.policies_taken += 1
         with reporting("editor"):
-            workspace.edit(lambda _: parse(file.getvalue()))
+            if translated := translate_file(file.getvalue(), file.name):
+                translation.offer(workspace, translated)
+            else:
+                workspace.edit(lambda _: parse(file.getvalue()))
 
 
 def _settings(workspace: Workspace) -> None:

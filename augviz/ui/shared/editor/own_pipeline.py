@@ -10,9 +10,9 @@ import streamlit as st
 from augviz.errors import DataError
 from augviz.interop.messages import Edits, Number, Transform
 from augviz.interop.own import OwnPipeline
-from augviz.ui.shared.editor import hints
+from augviz.ui.shared.editor import hints, translation
 from augviz.ui.shared.editor.fields import held
-from augviz.ui.shared.messages import as_text, show_refusal
+from augviz.ui.shared.messages import as_text, reporting, show_refusal
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
@@ -47,7 +47,13 @@ def show(workspace: Workspace, own: OwnPipeline) -> None:
             on_click=partial(_edit, workspace, lambda own: replace(own, edits=Edits())),
             disabled=own.edits == Edits(),
         )
+        st.button(
+            "Translate to a policy",
+            icon=":material/translate:",
+            on_click=partial(_translate, workspace, own),
+        )
     show_refusal("editor")
+    translation.show(workspace)
     hints.show(workspace.document)
     steps, code = st.tabs(["Steps", "Code"], key="own_tab", on_change="rerun")
     with steps:
@@ -56,6 +62,11 @@ def show(workspace: Workspace, own: OwnPipeline) -> None:
     if code.open:
         with code:
             _code(own)
+
+
+def _translate(workspace: Workspace, own: OwnPipeline) -> None:
+    with reporting("editor"):
+        translation.offer(workspace, own.translated(), is_of_own=True)
 
 
 def _step(workspace: Workspace, own: OwnPipeline, transform: Transform) -> None:

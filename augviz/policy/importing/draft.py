@@ -1,0 +1,195 @@
+"""A policy while it is being translated, with a line on how each transform fared."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from augviz.errors import PolicyError
+from augviz.ops import OPS
+from augviz.ops.registry import Values
+from augviz.policy.fields import read_fields, to_json
+from augviz.policy.settings import SETTINGS
+from augviz.policy.steps import read_steps
+from augviz.sizes import Size
+
+_SHARED = {
+    "fill": "A policy has one fill, which is {:g} here.",
+    "border": "A policy has one border, which is {} here.",
+    "interpolation": "It samples {} here.",
+    "mask_fill": "A policy has one fill for masks, which is {:g} here.",
+}
+
+
+class Missing(Exception):
+    """It says why a transform has no counterpart."""
+
+
+class Line(NamedTuple):
+    key: str
+    name: str
+    verdict: Literal["equal", "near", "missing"]
+    """An equal one draws from the same distribution, and its pixels differ by rounding or edges."""
+    ops: tuple[str, ...]
+    note: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} (step {self.key})" if self.key else self.name
+
+
+class Translation(NamedTuple):
+    source: str
+    document: Values
+    """A policy's, without what is missing."""
+    lines: tuple[Line, ...]
+
+    @property
+    def missing(self) -> list[Line]:
+        return [line for line in self.lines if line.verdict == "missing"]
+
+    def require_whole(self, advice: str) -> None:
+        if missing := [f"{line.title}: {line.note}" for line in self.missing]:
+            raise PolicyError(f"augviz has no counterpart for {' '.join(missing)} {advice}")
+
+
+@dataclass
+class Turn:
+    """What one transform becomes."""
+
+    key: str
+    name: str
+    steps: list[Values] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    wishes: Values = field(default_factory=dict)
+    """For the settings that all steps share."""
+    missing: str = ""
+    is_on_photo: bool = False
+    is_container: bool = False
+
+    def step(self, op: str, **values: Any) -> Values:
+        self.steps.append(
+            step := {"op": op, **{k: tidy(v) for k, v in values.items() if v is not None}}
+        )
+        return step
+
+    def near(self, note: str, when: object = True) -> None:
+        self.notes += [note] if when and note not in self.notes else []
+
+    def fills(self, level: Any, border: str = "constant") -> None:
+        self.wishes["border"] = border
+        if border == "constant":
+            self.wishes["fill"] = self.grey(level or 0)
+
+    def samples(self, method: str) -> None:
+        self.wishes["interpolation"] = method
+
+    def grey(self, colour: Any) -> float:
+        self.near("Its colour becomes a grey.", np.ptp(colour) > 0.5)
+        return round(float(np.clip(np.mean(colour), 0, 255)))
+
+
+class Draft:
+    def __init__(self, source: str) -> None:
+        self.source, self.turns, self.settings = source, list[Turn](), dict[str, Any]()
+        self.size: Size | None = None
+        """Of the canvas, once it no longer depends on the photo."""
+        self.shorter: tuple[int, Turn] | None = None
+        """The side that an earlier transform gave the photo, in its own shape."""
+        self.margin = 0
+        """That an earlier transform padded the photo with, for a crop to come."""
+        self.spare: Values | None = None
+        """A last change of size that the policy's own `size` makes needless."""
+        self.later: Sequence[str] = ()
+        """The names of the transforms that are still to come."""
+        self.scale: tuple[Any, Any] = 1, 0
+        """The gain and offset from the values that transforms now see to levels."""
+
+    @contextmanager
+    def turn(self, name: str, key: str = "") -> Iterator[Turn]:
+        """A transform that fails is missing, and leaves no trace."""
+        self.turns.append(turn := Turn(key, name, is_on_photo=self.size is None))
+        earlier = vars(self) | {"settings": dict(self.settings)}
+        try:
+            yield turn
+            for step in turn.steps:
+                read_steps([step])
+            read_fields(self.settings | {"mask_fill": turn.wishes.get("mask_fill", 0)}, SETTINGS)
+        except Missing as error:
+            turn.missing = str(error)
+        except PolicyError as error:
+            turn.missing = f"It is past what a policy takes. {str(error).removeprefix('Step 1 ')}"
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+            turn.missing = "Its arguments are not in a form that augviz knows."
+        if turn.missing:
+            turn.steps, turn.wishes = [], {}
+            vars(self).update(earlier)
+
+    def levels(self, values: Any) -> np.ndarray:
+        gain, offset = self.scale
+        return np.multiply(values, gain) + offset
+
+    def rescale(self, mean: Any = 0, std: Any = 1) -> None:
+        """From now on, values are (value - mean) / std."""
+        self.scale = np.multiply(self.scale[0], std), self.levels(mean)
+        gain, offset = (np.ravel(each) / 255 for each in np.broadcast_arrays(*self.scale))
+        self.settings = {
+            k: v for k, v in self.settings.items() if k not in ("normalize", "output_range")
+        }
+        if np.ptp(gain) or np.ptp(offset):
+            self.settings["normalize"] = {"mean": tidy(offset, False), "std": tidy(gain, False)}
+        else:
+            self.settings["output_range"] = tidy((np.array([0, 1]) - offset[0]) / gain[0])
+
+    def finished(self, steps: list[Values]) -> Translation:
+        for key, words in _SHARED.items():
+            wishes = {id(turn): turn.wishes[key] for turn in self.turns if key in turn.wishes}
+            if not wishes:
+                continue
+            chosen = next(iter(wishes.values()))
+            if key == "interpolation":
+                is_rough = set(wishes.values()) == {"nearest"}
+                chosen = "nearest" if is_rough and not self.size else "bilinear"
+            self.settings |= {key: chosen} if chosen != SETTINGS[key].default else {}
+            for turn in self.turns:
+                turn.near(words.format(chosen), wishes.get(id(turn), chosen) != chosen)
+        for turn in self.turns if self.size else ():
+            turn.near(
+                "It acts on the resized picture, and not on the photo.",
+                turn.is_on_photo
+                and not turn.is_container
+                and any(_depends_on_size(step["op"]) for step in turn.steps),
+            )
+        sized = {"size": list(self.size)} if self.size else {}
+        kept = [step for step in steps if step is not self.spare]
+        document = {"version": 2, **sized, **self.settings, "steps": kept}
+        told = (each for each in self.turns if each.notes or each.missing or not each.is_container)
+        lines = map(self._line, told)
+        return Translation(self.source, document, tuple(lines))
+
+    def _line(self, turn: Turn) -> Line:
+        if turn.missing:
+            return Line(turn.key, turn.name, "missing", (), turn.missing)
+        ops = tuple(dict.fromkeys(step["op"] for step in turn.steps if step is not self.spare))
+        return Line(
+            turn.key, turn.name, "near" if turn.notes else "equal", ops, " ".join(turn.notes)
+        )
+
+
+def _depends_on_size(op: str) -> bool:
+    units = (getattr(param, "unit", "") for param in OPS[op].params.values())
+    is_fine = "pixels" in units or op in ("noise", "jpeg_compression", "sharpness")
+    return not OPS[op].only_moves and not OPS[op].resizes and (is_fine or bool(OPS[op].hides))
+
+
+def tidy(value: Any, is_range: bool = True) -> Any:
+    """Short numbers, and one of them for a range with no width."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, Size):
+        return list(value)
+    if isinstance(value, list | tuple):
+        parts = [tidy(part) for part in value]
+        return parts[0] if is_range and len(parts) == 2 and parts[0] == parts[1] else parts
+    return to_json(round(value, 6) + 0.0) if isinstance(value, float) else value

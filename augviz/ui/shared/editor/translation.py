@@ -1,0 +1,87 @@
+"""How each transform of another library's pipeline fared, and the choice to leave some out."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from html import escape
+
+import streamlit as st
+
+from augviz.policy import Policy
+from augviz.policy.importing import Line, Translation
+from augviz.text import counted
+from augviz.ui.shared.messages import reporting
+from augviz.ui.shared.navigation import go_to
+from augviz.ui.state.document import Document
+from augviz.ui.state.workspace import Workspace
+
+_KEPT_AS = "Translated"
+
+
+@dataclass
+class _Shown:
+    translation: Translation | None = None
+    is_of_own: bool = False
+    is_taken: bool = False
+
+
+def offer(workspace: Workspace, translation: Translation, is_of_own: bool = False) -> None:
+    """It is taken at once if nothing is missing."""
+    shown = workspace.state(_Shown)
+    shown.translation, shown.is_of_own, shown.is_taken = translation, is_of_own, False
+    if not translation.missing:
+        _take(workspace)
+
+
+def show(workspace: Workspace) -> None:
+    slot, shown = st.container(), workspace.state(_Shown)
+    if not (translation := shown.translation):
+        return
+    counts = Counter(line.verdict for line in translation.lines)
+    tally = ", ".join(
+        f"{counts[each]} {each}" for each in ("equal", "near", "missing") if counts[each]
+    )
+    with slot.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(
+                f"**From {translation.source}:** {tally or 'no transforms'}", width="stretch"
+            )
+            if not shown.is_taken:
+                words = f"Leave out {counted(counts['missing'], 'transform')}, and take the rest"
+                st.button(words, on_click=partial(_take, workspace), type="primary")
+            elif shown.is_of_own:
+                st.button("Compare the two", on_click=partial(go_to, "compare"), type="primary")
+            st.button(
+                "Close" if shown.is_taken else "Cancel",
+                on_click=partial(setattr, shown, "translation", None),
+            )
+        st.html(f'<table class="av-translation">{"".join(map(_row, translation.lines))}</table>')
+
+
+def _row(line: Line) -> str:
+    cells = "".join(
+        f"<td>{escape(text)}</td>" for text in (line.title, ", ".join(line.ops), line.note)
+    )
+    return f'<tr><td><span class="av-{line.verdict}">{line.verdict}</span></td>{cells}</tr>'
+
+
+def _take(workspace: Workspace) -> None:
+    shown = workspace.state(_Shown)
+    if not shown.translation:
+        return
+    with reporting("editor"):
+        policy = Policy.from_dict(shown.translation.document)
+        workspace.update(
+            partial(_beside_own if shown.is_of_own else Document.edited, subject=policy)
+        )
+        shown.is_taken = True
+
+
+def _beside_own(document: Document, subject: Policy) -> Document:
+    """Pinned, so that Compare has it beside the pipeline, which stays in view."""
+    return (
+        document.edited(subject)
+        .also_keeping({_KEPT_AS: subject})
+        .pinning(_KEPT_AS)
+        .revised(shows_own=True)
+    )
