@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import re
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -96,7 +97,11 @@ def ops(peers, options):
     images = photos()
     print(f"Milliseconds a batch of {BATCH}: augviz, its twin, and how many times as long")
     for name, op in OPS.items():
-        if op.kind not in (Kind.CHOICE, Kind.PASTE) and not op.is_paired and options.op in name:
+        if (
+            op.kind not in (Kind.CHOICE, Kind.PASTE)
+            and not op.is_paired
+            and re.search(options.op, name)
+        ):
             step = usual(op) | ({"turns": 1} if name == "rotate90" else {})
             pair = (
                 ours([step], {"images": images}),
@@ -149,7 +154,7 @@ if __name__ == "__main__":
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)}. Default: all")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=0.6)
-    parser.add_argument("--op", default="", help="Only the ops with this in their name")
+    parser.add_argument("--op", default="", help="Only the ops whose name has this pattern")
     given = parser.parse_args()
     configure_tensorflow()
     with Peers(peers_python()) as workers:

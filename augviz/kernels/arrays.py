@@ -1,7 +1,6 @@
 """Let one piece of geometry serve both NumPy arrays on the host and tensors in a graph."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,7 +36,9 @@ def numbers_below(count: Array) -> Array:
 def iterated(change: Callable[..., Sequence[Array]], times: int, *state: Array) -> Sequence[Array]:
     """A graph holds `change` once."""
     if namespace(*state) is np:
-        return reduce(lambda own, _: change(*own), range(times), state)  # type: ignore[arg-type]
+        for _ in range(times):
+            state = tuple(change(*state))
+        return state
 
     def turn(count: Tensor, *own: Tensor) -> list[Tensor]:
         changed = change(*own)

@@ -32,11 +32,12 @@ PROGRAM = """
     # TensorFlow is running in this process by now, which a fork would not survive.
     found["pairs"] = [*DataLoader(augviz.TorchDataset(pairs, halving), 2, num_workers=2)]
 
+    box = torch.tensor([0.0, 1, 9, 5])
     scenes = [
         {
             "images": torch.zeros(3, 24, 36, dtype=torch.uint8),
             "mask": torch.arange(36).expand(24, 36),
-            "bounding_boxes": {"boxes": torch.tensor([0.0, 1, 9, 5]).expand(n, 4), "labels": [7] * n},
+            "bounding_boxes": {"boxes": box.expand(n, 4), "labels": [7] * n},
         }
         for n in range(3)
     ]
