@@ -56,9 +56,10 @@ def apply(
 ) -> Any:
     """Augment a batch, with separate draws for every image.
 
-    uint8 comes back as uint8. Floats keep their type and range, and only `equalize` and `posterize`
-    round them to 256 levels. In a graph a bad value fails an assertion, and the image size must be
-    known unless the policy brings whole photos to a `size`.
+    uint8 comes back as uint8. Floats keep their type and range, and only the ops that are defined
+    on 256 levels, such as `equalize` and `jpeg_compression`, round them. In a graph a bad value
+    fails an assertion, and the image size must be known unless the policy brings whole photos to a
+    `size`.
 
     Args:
         policy: What to do.

@@ -2,6 +2,8 @@
 
 import inspect
 import math
+import pickle
+import random
 import secrets
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,13 +20,14 @@ from augviz.errors import PolicyError, shorten
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.matrices import inverse
 from augviz.kernels.pixels import Pixels
+from augviz.kernels.xla import barrier
 from augviz.lazy import tf
 from augviz.ops.drawn import Drawn, ends
 from augviz.ops.registry import OPS, Canvas, Hook, Kernel, Kind, Op, Values
 from augviz.users_code import described
 
 _TAKEN = ("op", "p", "id", "enabled", "steps", "size", "seed", "canvas", "pixels", "room", "rng")
-_TRIAL = (24, 36)
+_TRIAL = (224, 256)
 _AS_IT_IS = "An op is written with tensors and TensorFlow's functions. --pipeline runs any code."
 
 
@@ -108,7 +111,7 @@ def _on_image(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values
                 f"{image.shape}."
             )
         result.set_shape(image.shape)
-        return result
+        return tf.where(tf.math.is_nan(result), 0.0, result)
 
     def kernel(pixels: Pixels, **values: Tensor) -> Pixels:
         images = _each(one, tf.stack(pixels.planes, axis=-1), values, pixels.rows)
@@ -140,20 +143,21 @@ def _on_size(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values]
         return inverse(_each(one, sizes, values, sizes.shape[0]))
 
     try_out = cache(lambda: _try_out(function, one, [2], params, tf.float64))
-    with _blaming(function):
-        extremes = (
-            {k: np.float64(ends(p.default)[end]) for k, p in params.items()} for end in (0, 1)
-        )
-        tried = [
-            as_matrix(function(tuple(map(np.float64, _TRIAL)), **own), _as_array)
-            for own in extremes
-        ]
-    mirrors, projective = (
-        min(map(np.linalg.det, tried)) < 0,
-        any(each[2, :2].any() for each in tried),
-    )
-    traits = {"check": try_out, "mirrors": bool(mirrors), "projective": projective}
+    with _blaming(function), np.errstate(all="ignore"):
+        size = tuple(map(np.float64, _TRIAL))
+        tried = [as_matrix(function(size, **own), _as_array) for own in _extremes(params)]
+        mirrors = any(np.linalg.det(each) < 0 for each in tried)
+    projective = any(each[2, :2].any() for each in tried)
+    traits = {"check": try_out, "mirrors": mirrors, "projective": projective}
     return _naming(kernel, ["canvas", *params]), traits
+
+
+def _extremes(params: Mapping[str, Drawn]) -> Iterator[Values]:
+    """Each parameter at its bounds, with the others at either end of their defaults."""
+    for end in (0, 1):
+        yield (usual := {key: np.float64(ends(p.default)[end]) for key, p in params.items()})
+        for key, param in params.items():
+            yield from (usual | {key: np.float64(bound)} for bound in (param.low, param.high))
 
 
 def _as_double(entry: Any) -> Tensor:
@@ -184,8 +188,11 @@ def _traced(function: Hook, first: Any, values: Values) -> Any:
 def _try_out(function: Hook, one: Hook, shape: list[int], names: Any, dtype: Any) -> Values:
     """Python's random numbers would be frozen into the graph, and TensorFlow's follow no seed."""
     specs = tf.TensorSpec(shape, dtype), dict.fromkeys(names, tf.TensorSpec([], dtype))
-    traces = (tf.function(one, autograph=False).get_concrete_function(*specs) for _ in range(2))
-    graphs = [each.graph.as_graph_def() for each in traces]
+    graphs, states = [], {_random_state()}
+    for _ in range(2):
+        trace = tf.function(one, autograph=False).get_concrete_function(*specs)
+        graphs.append(trace.graph.as_graph_def())
+        states.add(_random_state())
     nodes = [[*g.node, *(n for f in g.library.function for n in f.node_def)] for g in graphs]
     first, second = (
         {n.attr["value"].SerializeToString() for n in own if n.op == "Const"} for own in nodes
@@ -195,12 +202,37 @@ def _try_out(function: Hook, one: Hook, shape: list[int], names: Any, dtype: Any
         raise PolicyError(
             f"{function.__name__} calls Python, which XLA cannot compile. {_AS_IT_IS}"
         )
-    if first != second or any(kind.startswith(("Random", "Truncated", "Rng")) for kind in kinds):
+    is_frozen = first != second or len(states) == 3
+    if is_frozen or any(kind.startswith(("Random", "Truncated", "Rng")) for kind in kinds):
         raise PolicyError(
             f"{function.__name__} draws random numbers that no seed holds. Make them a parameter, "
             "or take a `seed` and give it to tf.random.stateless_*."
         )
+    _require_compiling(function, one, specs)
     return {}
+
+
+def _random_state() -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state()))
+
+
+def _require_compiling(function: Hook, one: Hook, specs: tuple[Any, Values]) -> None:
+    """Behind a barrier a value cannot be a constant, as it cannot in a program."""
+
+    def behind_barrier(*arguments: Tensor) -> Tensor:
+        return one(*tf.nest.pack_sequence_as(specs, [*map(barrier, arguments)]))
+
+    blanks = [tf.ones(spec.shape, spec.dtype) for spec in tf.nest.flatten(specs)]
+    compiled = tf.function(behind_barrier, jit_compile=True, autograph=False)
+    try:
+        compiled.experimental_get_compiler_ir(*blanks)(stage="hlo")
+    except PolicyError:
+        raise
+    except (ValueError, tf.errors.OpError):
+        raise PolicyError(
+            f"XLA cannot compile {function.__name__}. It uses a function that XLA lacks, or a "
+            "shape in it depends on a drawn value. --pipeline runs any code."
+        ) from None
 
 
 @contextmanager

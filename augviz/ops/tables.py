@@ -143,7 +143,12 @@ AUTO_AUGMENT = {name: _TORCHVISION[name] for name in list(_TORCHVISION)[1:]} | {
 
 
 def users_entries() -> Menu:
-    return {name: Entry(name, _graded(op)) for name, op in OPS.items() if op.is_users}
+    """A magnitude needs a value of each parameter at which it changes nothing."""
+    return {
+        name: Entry(name, _graded(op))
+        for name, op in OPS.items()
+        if op.is_users and all(getattr(p, "neutral", None) is not None for p in op.params.values())
+    }
 
 
 def _graded(op: Op) -> Hook:
@@ -152,9 +157,8 @@ def _graded(op: Op) -> Hook:
     def values(m: Tensor, sign: Tensor) -> Values:
         found = {}
         for key, param in op.params.items():
-            assert isinstance(param, Drawn)
-            low, high = ends(param.default)
-            rest = low if param.neutral is None else param.neutral
+            assert isinstance(param, Drawn) and param.neutral is not None
+            (low, high), rest = ends(param.default), param.neutral
             if not low < rest < high:
                 low = high = max(low, high, key=lambda end: abs(end - rest))
             value = rest + m * ((low + high) / 2 + sign * ((high - low) / 2) - rest)

@@ -173,7 +173,7 @@ SOURCES = {
     "ultralytics": "Ultralytics 8's default.yaml for detection. The mosaic holds its scale and "
     "translation, and the rare Albumentations extras are left out.",
     "deit": "Touvron et al., 2021, table 9. Erasing is grey in place of noise.",
-    "resnet50_v2": "torchvision's recipe for IMAGENET1K_V2, which evaluates at 224.",
+    "resnet50_v2": "torchvision's recipe for IMAGENET1K_V2. Set `size` to 224 to evaluate.",
     "simclr": "Chen et al., 2020, appendix A.",
     "deeplab": "Chen et al., 2017 (DeepLabv3), section 4.1. The scale counts from the photo's fit "
     "into the frame, which for Pascal VOC is nearly its own size.",

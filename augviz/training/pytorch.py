@@ -16,10 +16,14 @@ import numpy as np
 from PIL import Image
 
 from augviz.data.dataset import Dataset
+from augviz.data.depth import to_8_bits
 from augviz.data.files import UnreadableError
+from augviz.data.images import as_rgb
 from augviz.engine.apply import check_policy
+from augviz.engine.labels.keys import mask_key
 from augviz.errors import DataError
 from augviz.policy import Policy
+from augviz.policy.policy import changed
 from augviz.training.feed.files import completed_by
 from augviz.training.feed.selection import selected
 from augviz.training.rows import augment_rows, start_helper
@@ -57,6 +61,10 @@ class TorchDataset:
         self._numbers: Sequence[int] = range(len(dataset))
         if isinstance(dataset, Dataset):
             self._numbers, policy = selected(dataset, training), completed_by(dataset, policy)
+        elif isinstance(whole := getattr(dataset, "dataset", dataset), Dataset):  # of a Subset
+            policy = completed_by(whole, policy)
+        elif policy.partners and not policy.num_classes and hasattr(whole, "classes"):
+            policy = changed(policy, num_classes=len(whole.classes))
         self._dataset, self._policy, self._training = dataset, policy, training
         self._seed = int(torch.randint(2**53, ())) if seed is None else operator.index(seed)
         # Shared, so that workers that persist and workers that are made anew see the same.
@@ -86,18 +94,21 @@ class TorchDataset:
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
         """With several views, all samples of one come before those of the next."""
         samples = self._augmented(indices := list(map(operator.index, indices)))
-        self._visits[indices] += 1
+        for index in indices:
+            self._visits[index] += 1
         return samples
 
-    def _epoch_of(self, index: int) -> int:
+    def _epoch_of(self, index: int, repeats: int = 0) -> int:
         """No two ranks count alike, since each sees only its own visits."""
-        counted = int(self._visits[index]) * self._ranks + self._rank
+        counted = (int(self._visits[index]) + repeats) * self._ranks + self._rank
         return counted if self._epoch < 0 else int(self._epoch)
 
     def _augmented(self, indices: Sequence[int]) -> list[Any]:
         read = [self._readable_from(index) for index in indices]
         examples = [{"ids": index} | _as_example(sample) for index, sample in read]
-        epochs = list(map(self._epoch_of, indices))
+        epochs = [
+            self._epoch_of(index, indices[:n].count(index)) for n, index in enumerate(indices)
+        ]
         task = partial(augment_rows, self._policy, examples, self._seed, epochs, self._training)
         return [_like(read[0][1], _as_tensors(each)) for each in _HELPER.call(task)]
 
@@ -156,20 +167,21 @@ def _as_example(sample: Any) -> dict[str, Any]:
             )
         sample = {"images": sample[0], "labels": sample[1]}
     given = sample if isinstance(sample, Mapping) else {"images": sample}
-    return {key: _as_image(v) if key in _FRAMES else _as_arrays(v) for key, v in given.items()}
+    example = {key: _as_image(v) if key in _FRAMES else _as_arrays(v) for key, v in given.items()}
+    mask = example.get(key := mask_key(example))
+    if np.ndim(mask) == 3 and len(example[key]) == 1:  # torchvision gives a mask a channel
+        example[key] = example[key][0]
+    return example
 
 
 def _as_image(image: Any) -> np.ndarray:
     if isinstance(image, Image.Image):
-        image = image if image.mode in ("RGB", "L") else image.convert("RGB")
-    is_torch, values = hasattr(image, "permute"), np.asarray(image)
-    return (
-        values[..., None]
-        if values.ndim == 2
-        else np.moveaxis(values, 0, -1)
-        if is_torch
-        else values
-    )
+        if image.mode[0] in "IF":
+            image = Image.fromarray(to_8_bits(np.asarray(image), None))
+        image = image if image.mode in ("RGB", "L") else as_rgb(image)
+    if (values := np.asarray(image)).ndim == 2:
+        return values[..., None]
+    return np.moveaxis(values, 0, -1) if hasattr(image, "permute") else values
 
 
 def _as_arrays(value: Any) -> Any:

@@ -152,8 +152,8 @@ def test_a_lost_object_is_flagged_and_blamed(tmp_path, kind):
 
 def test_labels_that_a_policy_cannot_carry_are_said_to_be_left_out(tmp_path):
     files = {"images/a.png": photos()[0], "masks/a.png": palette_png(np.eye(24, 36))}
-    found = audited(open_path(made(tmp_path, files)), step("mixup"), draws=5)
-    assert not found["judged_labels"] and "a mask holds one class a pixel" in found["notes"][0]
+    found = audited(open_path(made(tmp_path, files)), step("aug_mix"), draws=5)
+    assert not found["judged_labels"] and "AugMix" in found["notes"][0]
 
 
 @pytest.mark.parametrize(

@@ -91,12 +91,13 @@ def test_a_value_that_cannot_be_is_refused(film, values, message):
 def test_every_op_has_a_frame_and_its_own_values_change_nothing(film, name):
     (document,) = with_step(policy(), name)[0].to_dict()["steps"]
     document |= {"size": [12, 20]} if OPS[name].is_paired else {}
-    plain = film(document)
+    plain = film(document, known=4)
     last = plain.steps[-1]
     # A rectangle of whole pixels reports the area and shape that it came to, not those drawn.
     keys = set(last.knobs) - {"area", "aspect"}
+    keys -= {"height", "width"} if name == "coarse_dropout" else set()  # each hole has its own
     again = {last.key: Change(values={key: last.values[key] for key in keys})}
-    assert distance(output(film(document, changes=again)), output(plain)) == 0
+    assert distance(output(film(document, known=4, changes=again)), output(plain)) == 0
     assert distance(output(plain), applied(plain, document)[-1]) == 0
     assert frames_of(plain)[-1]["caption"] and Blame(plain, thresholds()).suspects
 

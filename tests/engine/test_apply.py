@@ -23,12 +23,15 @@ def test_the_public_names():
     assert dir(augviz) == [
         "AugmentLayer",
         "DataError",
+        "Drawn",
         "Policy",
         "PolicyError",
+        "TorchDataset",
         "apply",
         "augment",
         "augment_dataset",
         "explain",
+        "op",
         "open_dataset",
         "read_image",
         "transform_flow",
@@ -196,11 +199,14 @@ def test_normalize():
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_runs(name):
     images = photos(384, 512, rows=2) if name == "flying_chairs" else photos()
-    output = augviz.apply(augviz.Policy.preset(name), images, seed=0).numpy()
+    chosen = augviz.Policy.preset(name)
+    output = augviz.apply(chosen, images, seed=0).numpy()
     if name == "flying_chairs":
         assert output.shape == (2, 320, 448, 3) and output.std() > 10
     elif name == "inception":
         assert output.shape == (6, 224, 224, 3) and -1 <= output.min() < 0 < output.max() <= 1
+    elif chosen.size:
+        assert output.shape == (6 * chosen.views, *chosen.size, 3) and output.std() > 0.05
     else:
         assert (distance(output, photos()) > 0) == (name != "none")
 

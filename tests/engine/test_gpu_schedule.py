@@ -21,6 +21,7 @@ EVERY_OP = [usual(op) for op in OPS.values() if not op.resizes] + [
     step("resize", size=[30, 40]),
     step("pad", size=[32, 44]),
     step("crop_or_pad", size=[30, 42]),
+    step("letterbox", size=[28, 40]),
     step("random_crop", size=[24, 36]),
     usual(OPS["flow_pair"]) | {"size": [13, 19]},
 ]

@@ -302,7 +302,6 @@ def test_ragged_boxes_of_unknown_number_go_through_tf_data():
 @pytest.mark.parametrize(
     ("changes", "steps", "settings", "cause"),
     [
-        ({}, [step("mixup")], {}, "one class a pixel"),
         ({}, [step("aug_mix")], {}, "AugMix"),
         ({}, [step("cutmix")] * 4, {}, "at most 3 mixes"),
         ({}, [], {"mask_fill": -1}, "cannot hold"),

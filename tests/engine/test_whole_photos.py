@@ -229,7 +229,9 @@ def test_labels_follow_the_pixels(move, fit):
     for row, (height, width) in enumerate(sizes):
         image, mask, valid = (out[key][row] for key in ("images", "segmentation_masks", "valid"))
         assert ((mask >= 0) == valid).all() and not (out["flow_valid"][row] & ~valid).any()
-        inner = ndimage.binary_erosion(valid, iterations=2)
+        if not (inner := ndimage.binary_erosion(valid, iterations=2)).any():
+            assert move["op"] == "scale_jitter"  # which can shrink a photo to a few pixels
+            continue
         places = image[..., :2] * [width, height]
         pixel = max(1, np.median(np.abs(np.diff(places, axis=1))[inner[:, 1:]].sum(axis=-1)))
         assert np.abs(places - 0.5 - np.dstack(divmod(mask, width)[::-1]))[inner].max() < 1 + pixel

@@ -195,7 +195,7 @@ def test_the_pytorch_snippet_gives_the_grids_pixels(folder, peers, tmp_path):
         fit: augviz.Policy.from_dict(PLAIN.to_dict() | {"fit": fit})
         for fit in ("crop", "pad", "stretch")
     }
-    program = f"import sys\nsys.path.append({str(site)!r})\n"
+    program = f"import sys\nimport numpy as np\nsys.path.append({str(site)!r})\n"
     for fit, chosen in fits.items():
         program += code("pytorch", chosen, folder) + f"np.savez({fit!r}, **batch)\n"
     run_python(program, tmp_path)
@@ -203,10 +203,8 @@ def test_the_pytorch_snippet_gives_the_grids_pixels(folder, peers, tmp_path):
         sources, _, ids = grid(chosen, folder)
         batch = np.load(tmp_path / f"{fit}.npz")
         own = sources[[ids.index(id) for id in batch["ids"]]]
-        assert (
-            distance(batch["images"], augviz.apply(chosen, own, seed=3, epoch=1, ids=batch["ids"]))
-            == 0
-        )
+        expected = augviz.apply(chosen, own, seed=3, epoch=1, ids=batch["ids"])
+        assert distance(np.moveaxis(batch["images"], 1, -1), expected) == 0
 
 
 def test_a_failed_export_leaves_what_was_there(augviz_command, monkeypatch, tmp_path):

@@ -71,6 +71,8 @@ MIXES = step("one_of", steps=[step("mixup"), step("cutmix")], weights=[3, 1])
 RANDOM = (
     {f"op {name}": as_the_editor_adds(op) for name, op in OPS.items() if not op.is_paired}
     | {f"preset {name}": augviz.Policy.preset(name) for name in PRESETS if name != "flying_chairs"}
+    # torchvision's kernel at the usual sigma is wider than these images.
+    | {"op elastic": policy(step("elastic", amount=2, sigma=4, p=0.9))}
     | {
         f"table {name}": policy(step("rand_augment", table=name, magnitude=[0, 10], num_layers=5))
         for name in TABLES
@@ -191,7 +193,7 @@ def test_random_steps_draw_as_widely_as_augvizs(library, ran, name):
     if name not in ran:
         pytest.skip(f"{library} has no such op")
     chosen = RANDOM[name]
-    own = augviz.apply(chosen, np.tile(IMAGES, (DRAWS, 1, 1, 1)), seed=0)
+    own = augviz.apply(chosen, np.tile(IMAGES, (DRAWS, 1, 1, 1)), seed=0)[: 2 * DRAWS]
     (own, doubt), (theirs, more) = map(spread_of, (np.reshape(own, ran[name].shape), ran[name]))
     allowed = 3 * np.sqrt(doubt + more) + NOTED_AS_LOOSE.get((library, name), 0.1) * own + 0.002
     assert (np.abs(theirs - own) <= allowed).all(), (theirs, own, allowed)

@@ -107,6 +107,19 @@ def frozen(image):
     return image * random.random()
 
 
+def rarely(image):
+    return 255 - image if random.random() < 1e-9 else image
+
+
+def pixelate(image, by):
+    side = tf.cast(by * 10, tf.int32)
+    return tf.image.resize(tf.image.resize(image, [side, side]), image.shape[:2])
+
+
+def by_area(image):
+    return tf.image.resize(tf.image.resize(image, [5, 5], "area"), image.shape[:2])
+
+
 def unseeded(image):
     return image + tf.random.normal([])
 
@@ -117,13 +130,34 @@ def unseeded(image):
         (shrinks, "must keep an image's shape"),
         (in_numpy, r"in_numpy failed.*test_own_ops.py, line.*TensorFlow's functions"),
         (frozen, "no seed holds"),
+        (rarely, "no seed holds"),
+        (pixelate, "XLA cannot compile pixelate"),
+        (by_area, "XLA cannot compile by_area"),
         (unseeded, "no seed holds"),
     ],
 )
 def test_a_function_that_cannot_work_is_refused_with_the_cause(function, words):
-    augviz.op(function)
+    augviz.op(function, **({"by": Drawn(1, 2)} if function is pixelate else {}))
     with pytest.raises(PolicyError, match=words):
         policy(step(function.__name__))
+
+
+def test_what_a_function_may_do_past_its_defaults_is_reckoned_with():
+    @augviz.op(by=Drawn(-1, 1, default=(0.8, 1)))
+    def squeeze(size, by):
+        return [[by, 0, (1 - by) * size[1] / 2], [0, 1, 0]]
+
+    @augviz.op
+    def root(image):
+        return tf.sqrt(image - 300)
+
+    images = np.full((1, 24, 36, 3), 0.5, np.float32)
+    assert not np.any(augviz.apply(policy(step("root")), images))
+    posed = {"images": images, "keypoints": np.ones((1, 1, 2, 3))}
+    with pytest.raises(augviz.DataError, match="flip_pairs"):
+        augviz.apply(policy(step("squeeze", by=-1)), posed)
+    with pytest.raises(PolicyError, match="squeeze"):  # it has no neutral value
+        policy(step("rand_augment", ops=["squeeze"]))
 
 
 def test_a_wrong_declaration_is_refused():

@@ -14,7 +14,7 @@ import augviz
 from augviz import Policy, PolicyError
 from augviz.export.catalogue import EXPORTS
 from augviz.export.snippets import Context
-from augviz.policy.importing import translate, translate_file
+from augviz.policy.importing import item_of, translate, translate_file
 from augviz.policy.settings import IMAGENET
 from augviz.sizes import Size
 
@@ -29,11 +29,26 @@ FIXED = {
     "V.Compose([V.ToImage(), V.RandomAffine(0, shear=(15, 15), interpolation=2, fill=40)])": 1,
     "V.Compose([V.ToImage(), V.RandomRotation((15, 15)), V.ColorJitter((1.3, 1.3))])": 1,
     "V.Compose([V.ToImage(), V.JPEG(30), V.RandomChoice([V.RandomInvert(1)] * 2)])": 0,
+    "T.Compose([T.ToTensor(), T.RandomInvert(1), T.ToPILImage()])": 1,
     "A.Compose([A.Resize(30, 50), A.Transpose(p=0), A.PadIfNeeded(40, 50, border_mode=4)])": 0.3,
     "A.Compose([A.LongestMaxSize(90), A.PadIfNeeded(90, 90, fill=9), A.Normalize()])": 0.1,
     "A.Compose([A.ShiftScaleRotate((0.1, 0.1), (-0.2, -0.2), (9, 9), border_mode=1, p=1)])": 0.5,
     "A.Compose([A.OneOf([A.RandomGamma((150, 150)), A.Blur(p=0)], p=1), A.ToFloat()])": 0.7,
     "A.Compose([A.RandomBrightnessContrast((0.1, 0.1), (-0.3, -0.3), p=1), A.Solarize(p=1)])": 1.5,
+}
+UNEQUAL = {
+    "A.Compose([A.Resize(96, 96), A.RandomCrop(16, 16, p=0.1), A.Resize(96, 96)])": "by chance",
+    "T.Compose([T.RandomApply([T.CenterCrop(16)]), T.Resize((96, 96))])": "by chance",
+    "T.RandomChoice([T.RandomResizedCrop(48), T.CenterCrop(48)])": "by chance",
+    "T.RandomChoice([T.RandomResizedCrop(48), T.RandomResizedCrop(32)])": "different sizes",
+    "A.Compose([A.RandomResizedCrop((8, 8), p=0.5)])": "that skip it",
+    "T.Compose([T.Resize(40), T.RandomRotation(30), T.CenterCrop(40)])": "central square",
+    "T.Compose([T.ToTensor(), T.Normalize([0.5], [0.5]), T.ColorJitter(0.2)])": "normalised",
+    "T.Compose([T.RandomRotation(30), T.RandomInvert(), T.Resize((8, 8))])": "Earlier fill",
+    "T.Compose([T.Resize(32, max_size=40), T.CenterCrop(32)])": "max_size",
+    "A.Compose([A.Normalize(p=0.5)])": "always rescales",
+    "T.Compose([lambda image: T.ToTensor()(image), T.Normalize([0.5], [0.5])])": "from 0 to 1",
+    "T.Compose([type('Gamma', (), {'gamma': 2, '__call__': lambda _, x: x})()])": "no translation",
 }
 EXPORTED = {
     "imagenet": Policy.preset(
@@ -118,7 +133,9 @@ def theirs(peers, folder):
         for name, chosen in EXPORTED.items()
     }
     paths = [str(ROOT), *sys.path]
-    (folder / "given.pickle").write_bytes(pickle.dumps((paths, list(FIXED), programs, PHOTO)))
+    (folder / "given.pickle").write_bytes(
+        pickle.dumps((paths, [*FIXED, *UNEQUAL], programs, PHOTO))
+    )
     run_python(THEIRS, folder, peers)
     return pickle.loads((folder / "found.pickle").read_bytes())
 
@@ -131,6 +148,11 @@ def test_the_policy_gives_their_pixels(theirs, source):
     assert ours.shape == expected.shape and ours.dtype == expected.dtype
     to_levels = 1 if ours.dtype == np.uint8 else 255 / np.ptp(expected)
     assert np.abs(ours - expected * 1.0).mean() * to_levels <= FIXED[source]
+
+
+@pytest.mark.parametrize("source", UNEQUAL)
+def test_what_a_policy_does_another_way_is_not_called_equal(theirs, source):
+    assert UNEQUAL[source] in " ".join(line.note for line in translate(theirs[source][0]).lines)
 
 
 def test_every_rule_takes_its_transforms_defaults(theirs):
@@ -168,6 +190,27 @@ def test_keras_layers():
         step("rotate", degrees=[-36, 36]),
     ]
     assert chosen.border == "reflect"
+    stretch = keras.layers.AutoContrast()
+    dull = PHOTO[None] // np.uint8([2, 3, 4])
+    assert distance(augviz.apply(Policy.from_pipeline(stretch), dull), stretch(dull * 1.0)) <= 1
+    mistaken = [keras.layers.Rescaling(1 / 255), keras.layers.RandomBrightness(0.2)]
+    assert "value_range" in translate(item_of(mistaken)).lines[1].note
+
+
+def test_a_step_that_a_trial_shows_only_to_convert_is_not_missing(augviz_command, tmp_path):
+    (tmp_path / "train.py").write_text(
+        "both = [[lambda image: image.astype('float32') / 255], [lambda image: 255 - image]]"
+    )
+    assert augviz_command("import", "train.py:both.0", "-o", "policy.json")[0] == 0
+    assert Policy.load("policy.json").output_range == (0, 1)
+    assert augviz_command("import", "train.py:both.1")[0] == 2
+
+
+def test_always_apply_overrules_the_chance():
+    flip = "VerticalFlip", {"p": 0, "always_apply": True}
+    assert translate_file(saved(flip).encode(), "a.json").document["steps"] == [
+        step("vertical_flip")
+    ]
 
 
 def saved(*transforms):
@@ -240,6 +283,7 @@ def test_the_settings_of_timm():
     [
         ("mosaic: !!python/object/apply:os.getcwd []", "cannot be read as YAML"),
         ("names: [cat]", "is no policy"),
+        ("transform: {__class_fullname__: Compose, bbox_params: x}", "bbox_params"),
         ("transform: 3", "__class_fullname__"),
         ("a: &a [*a]", "nests far deeper"),
     ],

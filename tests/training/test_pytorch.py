@@ -32,11 +32,15 @@ PROGRAM = """
     # TensorFlow is running in this process by now, which a fork would not survive.
     found["pairs"] = [*DataLoader(augviz.TorchDataset(pairs, halving), 2, num_workers=2)]
 
+    deep = [Image.fromarray(np.linspace(0, 65535, 864).astype("uint16").reshape(24, 36))]
+    turning = augviz.Policy.preset("none", steps=[{"op": "rotate", "degrees": [-9, 9]}])
+    (found["twice"],) = DataLoader(augviz.TorchDataset(deep, turning), 2, sampler=[0, 0])
+
     box = torch.tensor([0.0, 1, 9, 5])
     scenes = [
         {
             "images": torch.zeros(3, 24, 36, dtype=torch.uint8),
-            "mask": torch.arange(36).expand(24, 36),
+            "mask": torch.arange(36).expand(1, 24, 36),
             "bounding_boxes": {"boxes": box.expand(n, 4), "labels": [7] * n},
         }
         for n in range(3)
@@ -62,6 +66,7 @@ def test_a_loader_with_workers_gives_the_pixels_of_apply(peers, mixed_sizes, tmp
         assert distance(fed["labels"], expected["labels"]) == 0
     assert distance(found["one"][0], np.full((3, 8, 9), 100)) == 0 and found["one"][1] == 1
     assert [labels.tolist() for _, labels in found["pairs"]] == [[0, 1], [2, 3]]
+    assert distance(*found["twice"]) > 0 and abs(found["twice"].mean() - 128) < 5
     scenes = found["scenes"]
     assert scenes["bounding_boxes"]["labels"].tolist() == [[-1, -1], [7, -1], [7, 7]]
     assert scenes["bounding_boxes"]["boxes"][2, 1].tolist() == [27, 1, 36, 5]

@@ -254,7 +254,8 @@ class Albumentations(Dialect):
         )
 
     def transpose(self) -> Call:
-        return _step("A.Transpose").noting("An oblong image swaps its sides here.")
+        """A.Transpose would swap the sides of an oblong image."""
+        return self.sequence([self.rotate((90, 90)), self.vertical_flip()])
 
     def affine(
         self, scale: Span, degrees: Span, shear_x: Span, shear_y: Span, x: Span, y: Span

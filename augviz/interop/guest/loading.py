@@ -55,6 +55,8 @@ def _imported(place: str) -> ModuleType:
 def _member(holder: Any, name: str, label: str) -> Any:
     if isinstance(holder, Mapping):
         known = dict(holder)
+    elif isinstance(holder, list | tuple):
+        known = {str(number): each for number, each in enumerate(holder)}
     elif hasattr(holder, name):
         return getattr(holder, name)
     else:

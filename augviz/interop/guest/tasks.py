@@ -85,9 +85,14 @@ def as_code(edits: Edits) -> str:
 
 
 def as_item(edits: Edits) -> Item:
+    scales, converters = _held.habits.scales, _held.habits.converters
+
     def item(step: Step) -> Item:
         kept = [item(each) for each in step.branches if each.key not in edits.off]
-        return item_of(step.transform, kept) if kept or not step.branches else Item("", "Compose")
+        if step.branches:
+            return item_of(step.transform, kept) if kept else Item("", "Compose")
+        converts = tuple(scales.get(step.key, ())) if step.key in converters else None
+        return item_of(step.transform, [])._replace(converts=converts)
 
     return item(_held.root.edited(edits))
 

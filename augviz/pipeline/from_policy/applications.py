@@ -7,7 +7,7 @@ import numpy as np
 
 from augviz.engine.draws import ROOM
 from augviz.ops import Canvas, Kind, Op
-from augviz.ops.params import Number
+from augviz.ops.params import Count, Number
 from augviz.ops.registry import Values, call
 from augviz.pipeline.from_policy.columns import Columns
 from augviz.pipeline.steps import Knob
@@ -64,6 +64,7 @@ class Application(NamedTuple):
             for key, param in op.shown_params.items()
             # A table has no number in the policy from which to draw a rectangle again.
             if key in values and isinstance(param, Number) and not (self.is_layer and op.draw)
+            if not isinstance(param, Count)
         }
         for key, reading in op.readings.items():
             if reading.room:

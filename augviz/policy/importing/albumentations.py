@@ -74,9 +74,10 @@ def _affine(
 
 
 def _shift_scale_rotate(
-    turn: Turn, shift_limit_x: Any, shift_limit_y: Any, scale_limit: Any, rotate_limit: Any
+    turn: Turn, given: dict[str, Any], scale_limit: Any, rotate_limit: Any
 ) -> None:
-    x, y, scale = span(shift_limit_x), span(shift_limit_y), np.add(span(scale_limit), 1)
+    x, y = (span(given.get(f"shift_limit_{axis}") or given.get("shift_limit", 0)) for axis in "xy")
+    scale = np.add(span(scale_limit), 1)
     turn.step("affine", scale=scale, degrees=span(rotate_limit), x=x, y=y)
     turn.near("Both axes get one scale.", scale[0] < scale[1])
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from augviz.errors import PolicyError
-from augviz.ops import OPS
+from augviz.ops import OPS, Kind
 from augviz.ops.registry import Values
 from augviz.policy.fields import read_fields, to_json
 from augviz.policy.settings import SETTINGS
@@ -127,13 +127,26 @@ class Draft:
             turn.steps, turn.wishes = [], {}
             vars(self).update(earlier)
 
+    @property
+    def is_in_levels(self) -> bool:
+        return bool(np.all(np.equal(self.scale[0], 1)))
+
+    @property
+    def is_normalised(self) -> bool:
+        """Whether values are neither levels nor run from 0 to 1."""
+        gain, offset = self.scale
+        return bool(np.any(offset)) or not (self.is_in_levels or np.allclose(gain, 255))
+
     def levels(self, values: Any) -> np.ndarray:
         gain, offset = self.scale
         return np.multiply(values, gain) + offset
 
     def rescale(self, mean: Any = 0, std: Any = 1) -> None:
         """From now on, values are (value - mean) / std."""
-        self.scale = np.multiply(self.scale[0], std), self.levels(mean)
+        self.see_as(np.multiply(self.scale[0], std), self.levels(mean))
+
+    def see_as(self, gain: Any, offset: Any) -> None:
+        self.scale = gain, offset
         gain, offset = (np.ravel(each) / 255 for each in np.broadcast_arrays(*self.scale))
         self.settings = {
             k: v for k, v in self.settings.items() if k not in ("normalize", "output_range")
@@ -155,19 +168,26 @@ class Draft:
             self.settings |= {key: chosen} if chosen != SETTINGS[key].default else {}
             for turn in self.turns:
                 turn.near(words.format(chosen), wishes.get(id(turn), chosen) != chosen)
-        for turn in self.turns if self.size else ():
-            turn.near(
-                "It acts on the resized picture, and not on the photo.",
-                turn.is_on_photo
-                and not turn.is_container
-                and any(_depends_on_size(step["op"]) for step in turn.steps),
-            )
+        if self.size:
+            self._note_what_waits_for_the_size()
         sized = {"size": list(self.size)} if self.size else {}
         kept = [step for step in steps if step is not self.spare]
         document = {"version": 2, **sized, **self.settings, "steps": kept}
         told = (each for each in self.turns if each.notes or each.missing or not each.is_container)
         lines = map(self._line, told)
         return Translation(self.source, document, tuple(lines))
+
+    def _note_what_waits_for_the_size(self) -> None:
+        """A policy does all geometry first."""
+        is_filled = False
+        for turn in (each for each in self.turns if each.is_on_photo and not each.is_container):
+            ops = [step["op"] for step in turn.steps]
+            turn.near(
+                "It acts on the resized picture, and not on the photo.",
+                any(map(_depends_on_size, ops)),
+            )
+            turn.near("Earlier fill keeps its grey.", is_filled and any(map(reads_levels, ops)))
+            is_filled |= "fill" in turn.wishes
 
     def _line(self, turn: Turn) -> Line:
         if turn.missing:
@@ -176,6 +196,12 @@ class Draft:
         return Line(
             turn.key, turn.name, "near" if turn.notes else "equal", ops, " ".join(turn.notes)
         )
+
+
+def reads_levels(op: str) -> bool:
+    """Whether it makes new colours of the old ones."""
+    is_blind = OPS[op].only_moves or OPS[op].resizes or OPS[op].partners or OPS[op].hides
+    return not (is_blind or OPS[op].kind is Kind.BEND or op in ("blur", "noise"))
 
 
 def _depends_on_size(op: str) -> bool:

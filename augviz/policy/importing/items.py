@@ -19,6 +19,8 @@ class Item(NamedTuple):
     name: str
     arguments: Mapping[str, Any] = {}
     inner: tuple["Item", ...] = ()
+    converts: tuple[Any, Any] | tuple[()] | None = None
+    """If a trial showed that it only converts: any new gain and offset from values to levels."""
 
 
 def item_of(transform: Any, inner: Sequence[Item] | None = None) -> Item:
@@ -26,6 +28,9 @@ def item_of(transform: Any, inner: Sequence[Item] | None = None) -> Item:
     if inspect.isroutine(transform):
         return Item("", transform.__name__.strip("<>"))
     library, name = type(transform).__module__.partition(".")[0], type(transform).__name__
+    library = getattr(type(transform), "written_by", library)
+    if library == "lightly" and name.endswith("ViewTransform") and hasattr(transform, "transform"):
+        return item_of(transform.transform)
     is_list = isinstance(transform, list | tuple)
     held = transform if is_list else transforms_in(transform)
     if name in ("Sequential", "Pipeline") and library in ("torch", "keras"):
@@ -34,6 +39,8 @@ def item_of(transform: Any, inner: Sequence[Item] | None = None) -> Item:
         inner = [*map(item_of, held)]
     if is_list or (inner and name in ("Chain", "Compose") and library != "albumentations"):
         return Item("", "Compose", {}, tuple(inner))
+    if "MultiViewTransform" in (each.__name__ for each in type(transform).__mro__):
+        return Item(library, "Views", {}, tuple(inner))
     arguments = {k: v for k, v in getattr(transform, "__dict__", {}).items() if k[0] != "_"}
     if library == "keras" and not inner:
         arguments = transform.get_config()
@@ -67,6 +74,9 @@ def item_saved(document: object) -> Item:
     if not isinstance(inner := document.get("transforms") or [], list):
         raise PolicyError(f"The 'transforms' of {shorten(name)} must be a list.")
     library = module.partition(".")[0] or "albumentations"
+    if not isinstance(document.get("bbox_params") or {}, Mapping):
+        raise PolicyError(f"The 'bbox_params' of {shorten(name)} must be an object.")
+    document = {**document, "p": 1} if document.get("always_apply") else document
     return Item(library, name[:80], document, tuple(map(item_saved, inner)))
 
 

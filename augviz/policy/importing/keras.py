@@ -7,7 +7,7 @@ import numpy as np
 from augviz.ops.registry import Hook
 from augviz.policy.importing import sizing
 from augviz.policy.importing.draft import Draft, Turn
-from augviz.policy.importing.terms import span
+from augviz.policy.importing.terms import only, span
 from augviz.sizes import Size
 
 _BORDERS = {"constant": "constant", "nearest": "edge"}
@@ -18,6 +18,20 @@ def shared(draft: Draft, turn: Turn, arguments: dict[str, Any]) -> None:
         turn.fills(draft.levels(arguments["fill_value"]).tolist(), _BORDERS.get(mode, "reflect"))
         turn.near("Its border is mirrored about the last pixel here.", mode not in _BORDERS)
         turn.samples(arguments["interpolation"])
+    if stated := arguments.get("value_range"):
+        turn.near(
+            "It acts on the picture here. Its value_range is not that of the values it gets.",
+            not np.allclose([draft.levels(end) - 255 * n for n, end in enumerate(stated)], 0),
+        )
+
+
+def _cropping(crop: Hook) -> Hook:
+    def rule(draft: Draft, turn: Turn, height: int, width: int) -> None:
+        is_smaller = not draft.size or draft.size.height < height or draft.size.width < width
+        turn.near("A smaller photo is padded, and not enlarged.", is_smaller)
+        crop(draft, turn, Size(height, width))
+
+    return rule
 
 
 def _flip(turn: Turn, mode: str) -> None:
@@ -70,12 +84,9 @@ RULES: dict[str, Hook] = {
         "translate", x=span(width_factor), y=span(height_factor)
     ),
     "RandomZoom": _zoom,
-    "RandomCrop": lambda draft, turn, height, width: sizing.random_crop(
-        draft, turn, Size(height, width)
-    ),
-    "CenterCrop": lambda draft, turn, height, width: sizing.centre_crop(
-        draft, turn, Size(height, width)
-    ),
+    "RandomCrop": _cropping(sizing.random_crop),
+    "CenterCrop": _cropping(sizing.centre_crop),
+    "AutoContrast": only("autocontrast"),
     "Resizing": _resizing,
     "RandomContrast": _contrast,
     "RandomBrightness": lambda turn, factor: turn.step(

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+from augviz.ops import OPS
 from augviz.ops.registry import Hook, Values, call
 from augviz.policy.importing import albumentations, keras, sizing, torchvision
-from augviz.policy.importing.draft import Draft, Missing, Translation, Turn
+from augviz.policy.importing.draft import Draft, Missing, Translation, Turn, reads_levels
 from augviz.policy.importing.items import Item
 from augviz.policy.importing.terms import one_of, sometimes
 
 _TITLES = {"albumentations": "Albumentations", "keras": "Keras", "timm": "timm"}
 _IN_TURN = ("Compose", "ReplayCompose", "Sequential", "Pipeline", "RandomApply", "Repeat")
-_NO_RULE = "No op is like it. It can be an op of your own, or run as it is with --pipeline."
+_NO_RULE = "It has no translation. It can be an op of your own, or run as it is with --pipeline."
+_BOX_LIMITS = ("min_area", "min_width", "min_height", "max_accept_ratio")
 
 
 def _window(turn: Turn, side: Any, aspect: Any) -> None:
@@ -46,26 +48,38 @@ _EXPORTED: dict[str, Hook] = {
         "solarize_add", addition=addition, threshold=threshold
     ),
 }
-"""The classes that augviz's own exports define. They are known by name and attributes."""
+"""The classes that augviz's own exports define. They say so in `written_by`."""
 _RULES = {
     "albumentations": albumentations.RULES,
     "torchvision": torchvision.RULES,
     "timm": torchvision.TIMM_RULES,
     "keras": keras.RULES,
+    "lightly": torchvision.LIGHTLY_RULES,
+    "open_clip": torchvision.OPEN_CLIP_RULES,
+    "augviz": _EXPORTED,
     "torch": {"Identity": lambda: None},
 }
 
 
 def translate(pipeline: Item) -> Translation:
     leaves = list(_leaves(pipeline))
-    known = [each.library for each in leaves if each.library in _RULES]
+    known = [each.library for each in leaves if each.library in _RULES.keys() - {"augviz"}]
     draft = Draft(_TITLES.get(known[0], known[0]) if known else "Python")
     draft.later = [each.name for each in leaves]
-    if share := (pipeline.arguments.get("bbox_params") or {}).get("min_visibility"):
-        draft.settings["min_visibility"] = share
+    if boxes := pipeline.arguments.get("bbox_params"):
+        _box_rules(draft, boxes)
     steps = _steps(draft, pipeline, "" if pipeline.inner else "1")
     sizing.settle(draft)
     return draft.finished(steps)
+
+
+def _box_rules(draft: Draft, boxes: Values) -> None:
+    with draft.turn("bbox_params") as turn:
+        if share := boxes.get("min_visibility"):
+            draft.settings["min_visibility"] = share
+        for key in filter(boxes.get, _BOX_LIMITS):
+            turn.near(f"Its {key} drops no box here.")
+    turn.is_container = True
 
 
 def _leaves(item: Item) -> Iterator[Item]:
@@ -78,6 +92,7 @@ def _steps(draft: Draft, item: Item, key: str, is_forced: bool = False) -> list[
     """The `p` of an item that `is_forced` was its weight in a choice."""
     with draft.turn(item.name, key) as turn:
         chance = 1 if is_forced or item.name == "RandomChoice" else item.arguments.get("p", 1)
+        size, scale = (draft.size, draft.shorter), draft.scale
         if item.inner or item.name in _IN_TURN:
             turn.steps = _within(draft, turn, item, chance)
         else:
@@ -85,6 +100,11 @@ def _steps(draft: Draft, item: Item, key: str, is_forced: bool = False) -> list[
             if chance:
                 _transform(draft, turn, item)
         acting = [step for step in turn.steps if step is not draft.spare]
+        if 0 < chance < 1 and item.name != "OneOrOther":
+            turn.near("It always rescales the values.", draft.scale is not scale)
+            if size != (draft.size, draft.shorter):
+                _require_stretching(draft, acting)
+                turn.near("The images that skip it get this size too.")
         sometimes(acting, 1 if item.name == "OneOrOther" else chance)
         is_parted = 0 < chance < 1 and acting[1:] and item.name != "RandomPhotometricDistort"
         turn.near("Each of its steps has the chance for itself.", is_parted)
@@ -92,16 +112,25 @@ def _steps(draft: Draft, item: Item, key: str, is_forced: bool = False) -> list[
     return turn.steps
 
 
+def _require_stretching(draft: Draft, steps: list[Values]) -> None:
+    """Only a window that is stretched to the policy's size can be left to chance."""
+    if draft.shorter or not steps or any(OPS[step["op"]].resizes for step in steps):
+        raise Missing("It changes the size by chance, and a batch has one size.")
+
+
 def _transform(draft: Draft, turn: Turn, item: Item) -> None:
     arguments = dict(item.arguments)
-    if not (rule := _RULES.get(item.library, _EXPORTED).get(item.name)):
-        raise Missing(_NO_RULE)
-    try:
-        call(rule, arguments, draft=draft, turn=turn, given=arguments)
-    except TypeError:
-        if item.library in _RULES:
-            raise
-        raise Missing(_NO_RULE) from None
+    if not (rule := _RULES.get(item.library, {}).get(item.name)):
+        if item.converts is None:
+            raise Missing(_NO_RULE)
+        if item.converts:
+            draft.see_as(*item.converts)
+        return
+    call(rule, arguments, draft=draft, turn=turn, given=arguments)
+    turn.near(
+        "It acts on the picture here. Theirs gets normalised values, which may be a mistake.",
+        draft.is_normalised and any(reads_levels(step["op"]) for step in turn.steps),
+    )
     may_pad = arguments.get("pad_if_needed", True) or arguments.get("padding")
     if item.library == "albumentations":
         albumentations.shared(turn, arguments, pads=bool(may_pad and "border_mode" in arguments))
@@ -116,24 +145,20 @@ def _transform(draft: Draft, turn: Turn, item: Item) -> None:
 def _within(draft: Draft, turn: Turn, item: Item, chance: float) -> list[Values]:
     name, arguments = item.name, item.arguments
     is_choice = name in ("OneOf", "OneOrOther", "RandomChoice", "SomeOf")
-    if not (is_choice or name in (*_IN_TURN, "RandomOrder")):
-        raise Missing("It is a container whose order augviz does not know.")
-    parts = [
-        _steps(
-            draft,
-            inner,
-            f"{turn.key}.{number}".lstrip("."),
-            is_forced=name in ("OneOf", "OneOrOther"),
-        )
-        for number, inner in enumerate(item.inner, start=1)
-    ]
+    keyed = [(each, f"{turn.key}.{n}".lstrip(".")) for n, each in enumerate(item.inner, start=1)]
+    if name == "Views":
+        turn.near("All views get the first one's steps.", any(v != keyed[0][0] for v, _ in keyed))
+        draft.settings["views"] = len(keyed)
+        return _steps(draft, *keyed[0])
     if not is_choice:
+        if name not in (*_IN_TURN, "RandomOrder"):
+            raise Missing("It is a container whose order augviz does not know.")
         turn.near("Its steps keep their order.", name == "RandomOrder")
-        return [step for part in parts for step in part]
-    branches = [[step for step in part if step is not draft.spare] for part in parts]
+        return [step for inner, key in keyed for step in _steps(draft, inner, key)]
+    branches = _branches(draft, keyed, is_forced=name in ("OneOf", "OneOrOther"))
     if any(branch[1:] for branch in branches):
         raise Missing("One of its choices takes several steps, and a branch is one.")
-    weights = [1.0] * len(parts)
+    weights = [1.0] * len(branches)
     if name == "OneOf":
         weights = [inner.arguments.get("p", 1) for inner in item.inner]
     elif name == "OneOrOther":
@@ -145,3 +170,18 @@ def _within(draft: Draft, turn: Turn, item: Item, chance: float) -> list[Values]
         turn.near("It may take one of them twice.", arguments["n"] > 1 and not arguments["replace"])
         steps = [deepcopy(step) for _ in range(min(arguments["n"], 64)) for step in steps]
     return steps
+
+
+def _branches(draft: Draft, keyed: list[tuple[Item, str]], is_forced: bool) -> list[list[Values]]:
+    """Each starts from the same canvas, and all must end on one."""
+    start, branches, sizes = (draft.size, draft.shorter, draft.spare), [], set()
+    for inner, key in keyed:
+        draft.size, draft.shorter, draft.spare = start
+        steps = _steps(draft, inner, key, is_forced)
+        branches.append([step for step in steps if step is not draft.spare])
+        if (draft.size, draft.shorter) != start[:2]:
+            _require_stretching(draft, branches[-1])
+        sizes.add(draft.size)
+    if len(sizes) > 1:
+        raise Missing("Its choices give different sizes, and a batch has one.")
+    return branches

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from augviz.ops import OPS
 from augviz.policy.importing.draft import Draft, Missing, Turn
 from augviz.sizes import Size
 
@@ -55,6 +56,12 @@ def settle(draft: Draft, is_exact: bool = False) -> None:
     if draft.shorter:
         side, turn = draft.shorter
         turn.near("A batch has one size, so the central square is kept.", not is_exact)
+        for earlier in draft.turns:
+            ops = (OPS[step["op"]] for step in earlier.steps if "flip" not in step["op"])
+            earlier.near(
+                "It moves the central square, and not the whole photo.",
+                earlier.is_on_photo and any(op.is_geometric for op in ops),
+            )
         draft.settings["source_size"] = [side, side]
         draft.size, draft.shorter = Size(side, side), None
 

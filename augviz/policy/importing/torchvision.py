@@ -1,4 +1,7 @@
-"""What each transform of torchvision becomes, by its attributes in either version, and timm's."""
+"""What each transform of torchvision becomes, by its attributes in either version.
+
+timm, lightly and OpenCLIP add a few of their own to its pipelines.
+"""
 
 import math
 from typing import Any
@@ -42,6 +45,7 @@ def _resize(
     if size is None and max_size:
         sizing.to_side(draft, turn, max_size, True, _method(interpolation))
     elif np.size(size) == 1:
+        turn.near("Its max_size is left out.", max_size)
         sizing.to_side(draft, turn, sizing.size_of(size).height, False, _method(interpolation))
     else:
         sizing.resize(
@@ -183,25 +187,41 @@ def _noise(draft: Draft, turn: Turn, sigma: Any, mean: float = 0, clip: bool = T
 
 
 def _to_unit(draft: Draft) -> None:
-    if np.all(np.equal(draft.scale[0], 1)):
+    if draft.is_in_levels:
         draft.rescale(std=255)
+
+
+def _to_pillow(draft: Draft) -> None:
+    draft.scale = 1, 0
+    draft.settings.pop("output_range", None)
+
+
+def _normalize(draft: Draft, turn: Turn, mean: Any, std: Any) -> None:
+    if draft.is_in_levels and np.max(std) <= 1 and any(each.missing for each in draft.turns):
+        turn.near("What is missing before it is taken to give values from 0 to 1.")
+        _to_unit(draft)
+    draft.rescale(mean, std)
+
+
+def _trivial_augment(turn: Turn, num_magnitude_bins: int) -> None:
+    turn.step("trivial_augment")
+    turn.near("It has 31 strengths.", num_magnitude_bins != 31)
 
 
 def _to_dtype(draft: Draft, dtype: Any, scale: bool = True) -> None:
     if "float" in str(dtype):
-        draft.rescale(std=255 if scale and np.all(np.equal(draft.scale[0], 1)) else 1)
+        draft.rescale(std=255 if scale and draft.is_in_levels else 1)
 
 
 RULES: dict[str, Hook] = {
-    **dict.fromkeys(
-        ("ToImage", "PILToTensor", "ToPILImage", "ToPureTensor", "Identity", "RGB"), lambda: None
-    ),
+    **dict.fromkeys(("ToImage", "PILToTensor", "ToPureTensor", "Identity", "RGB"), lambda: None),
     **dict.fromkeys(
         ("ClampBoundingBoxes", "SanitizeBoundingBoxes", "ConvertBoundingBoxFormat"), lambda: None
     ),
     "ToTensor": _to_unit,
+    "ToPILImage": _to_pillow,
     **dict.fromkeys(("ToDtype", "ConvertImageDtype"), _to_dtype),
-    "Normalize": lambda draft, mean, std: draft.rescale(mean, std),
+    "Normalize": _normalize,
     "RandomHorizontalFlip": only("horizontal_flip"),
     "RandomVerticalFlip": only("vertical_flip"),
     "Resize": _resize,
@@ -237,7 +257,7 @@ RULES: dict[str, Hook] = {
     "JPEG": lambda turn, quality: turn.step("jpeg_compression", quality=quality),
     "RandomErasing": _erasing,
     "RandAugment": _rand_augment,
-    "TrivialAugmentWide": only("trivial_augment"),
+    "TrivialAugmentWide": _trivial_augment,
     "AutoAugment": lambda turn, policy: turn.step("auto_augment", policy=policy),
     "AugMix": _aug_mix,
     "MixUp": _mix("mixup"),
@@ -296,3 +316,19 @@ TIMM_RULES: dict[str, Hook] = {
     **dict.fromkeys(("ToTensor", "MaybeToTensor"), _to_unit),
     **dict.fromkeys(("ToNumpy", "MaybePILToTensor"), lambda: None),
 }
+
+
+def _lightly_turn(turn: Turn, prob: float, angle: float) -> None:
+    turn.step("rotate", degrees=angle, p=prob)
+    turn.fills(0)
+
+
+LIGHTLY_RULES: dict[str, Hook] = {
+    "ToTensor": _to_unit,
+    "GaussianBlur": lambda turn, prob, sigmas: prob and turn.step("blur", sigma=sigmas, p=prob),
+    "RandomRotate": lambda turn, prob, angle: prob and _lightly_turn(turn, prob, angle),
+    "RandomSolarization": lambda turn, prob, threshold: (
+        prob and turn.step("solarize", threshold=threshold, p=prob)
+    ),
+}
+OPEN_CLIP_RULES: dict[str, Hook] = {"MaybeToTensor": _to_unit, "MaybeConvertMode": lambda: None}

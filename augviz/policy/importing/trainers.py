@@ -103,7 +103,7 @@ def _detection(run: _Run) -> None:
                 "perspective", distortion_scale=min(run["perspective"] * np.max(run["imgsz"]), 0.65)
             )
             turn.near("The corners only move inwards.")
-    if run["copy_paste"] and run["task"] in ("segment", "semantic", "obb"):
+    if run["copy_paste"] and run["task"] not in ("detect", "pose"):
         with run.draft.turn("copy_paste") as turn:
             turn.step("copy_paste", amount=run["copy_paste"])
             turn.near("The objects come from another image.", run["copy_paste_mode"] != "mixup")
@@ -123,6 +123,10 @@ def _detection(run: _Run) -> None:
     run.remark(
         "close_mosaic", "The last epochs keep their mosaic. Train those on a policy without it."
     )
+    if not run["augmentations"]:
+        run.remark(
+            "task", "Its rare blur, grey and CLAHE, if Albumentations is there, are left out."
+        )
     run.lacks("augmentations", "They are Albumentations' transforms. Import those by themselves.")
 
 
@@ -144,6 +148,7 @@ def timm(given: Values) -> Translation:
     if not run["no_aug"]:
         _timm_steps(run)
     _timm_mixes(run)
+    run.remark("aug_repeats", "Samples are not repeated. Give that to the sampler.")
     run.lacks("aug_splits", "A policy gives every part of a batch the same steps.")
     return run.finished()
 
