@@ -41,7 +41,7 @@ class Code:
     def __init__(self, address: str, trial: Sample) -> None:
         """`address` is FILE.py:NAME or package.module:NAME. It is tried on a photo."""
         place, _, self._name = address.rpartition(":")
-        if not place or not all(part.isidentifier() for part in self._name.split(".")):
+        if not place or not all(p.isidentifier() or p.isdigit() for p in self._name.split(".")):
             raise DataError(
                 f"--pipeline takes FILE.py:NAME or package.module:NAME; got {shorten(address)}."
             )

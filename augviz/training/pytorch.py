@@ -20,7 +20,6 @@ from augviz.data.depth import to_8_bits
 from augviz.data.files import UnreadableError
 from augviz.data.images import as_rgb
 from augviz.engine.apply import check_policy
-from augviz.engine.labels.keys import mask_key
 from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.policy import changed
@@ -167,11 +166,7 @@ def _as_example(sample: Any) -> dict[str, Any]:
             )
         sample = {"images": sample[0], "labels": sample[1]}
     given = sample if isinstance(sample, Mapping) else {"images": sample}
-    example = {key: _as_image(v) if key in _FRAMES else _as_arrays(v) for key, v in given.items()}
-    mask = example.get(key := mask_key(example))
-    if np.ndim(mask) == 3 and len(example[key]) == 1:  # torchvision gives a mask a channel
-        example[key] = example[key][0]
-    return example
+    return {key: _as_image(v) if key in _FRAMES else _as_arrays(v) for key, v in given.items()}
 
 
 def _as_image(image: Any) -> np.ndarray:
@@ -187,6 +182,8 @@ def _as_image(image: Any) -> np.ndarray:
 def _as_arrays(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _as_arrays(part) for key, part in value.items()}
+    if type(value).__name__ == "Mask" and len(value) == 1:  # torchvision gives it a channel
+        value = value[0]
     return (
         np.asarray(value) if hasattr(value, "permute") or isinstance(value, Image.Image) else value
     )

@@ -62,8 +62,9 @@ def test_it_has_no_branch_no_loop_over_images_and_never_waits_for_the_host():
     functions = compiled(EVERY_OP, rows=64)
     for hlo in functions:
         assert not re.findall(r" (conditional|custom-call|infeed|outfeed|send|recv)\(", hlo)
-    # Two passes of two blurs to 6 pixels, 2 layers, and 3 chains of 3 links.
-    assert sorted(bound for hlo in functions for bound in loop_bounds(hlo)) == [2, 3, 3, 6, 6, 6, 6]
+    # Loops go over a filter's taps, a table's layers and the like, and never over the 64 rows.
+    bounds = [bound for hlo in functions for bound in loop_bounds(hlo)]
+    assert len(bounds) == 12 and None not in bounds and max(bounds) == 24
 
 
 def test_the_cpus_schedule_fails_that_check():

@@ -14,6 +14,7 @@ PROGRAM = """
     import augviz, numpy as np, torch
     from PIL import Image
     from torch.utils.data import DataLoader
+    from torchvision.tv_tensors import Mask
 
     @augviz.op
     def halve(image):
@@ -40,7 +41,7 @@ PROGRAM = """
     scenes = [
         {
             "images": torch.zeros(3, 24, 36, dtype=torch.uint8),
-            "mask": torch.arange(36).expand(1, 24, 36),
+            "mask": Mask(torch.arange(36).expand(1, 24, 36)),
             "bounding_boxes": {"boxes": box.expand(n, 4), "labels": [7] * n},
         }
         for n in range(3)

@@ -37,7 +37,8 @@ def load(place: str, name: str, habits: Habits, progress: Path) -> Outline:
     global _held
     library = library_of(find(place, name))
     root = library.root
-    _held = _Held(name.rpartition(".")[2], root, library, habits, ProgressFile(progress))
+    variable = next(part for part in ("transform", *name.split("."))[::-1] if not part.isdigit())
+    _held = _Held(variable, root, library, habits, ProgressFile(progress))
     hints = (
         f"{step.title} calls a Compose of its own. To see inside, give --pipeline its `{held}`."
         for step, held in root.hidden()
