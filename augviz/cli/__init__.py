@@ -17,6 +17,7 @@ from augviz.users_code import load_file
 
 COMMANDS = {
     "app": "Tune a policy in the browser.",
+    "describe": "Show how a dataset is read: its layout, labels and the files left out.",
     "preview": "Write a sheet of images before and after a policy.",
     "timings": "Time each op of a policy, and the whole of it.",
     "audit": "Run a policy over a dataset, and find the odd outputs.",

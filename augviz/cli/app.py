@@ -5,15 +5,10 @@ from typing import Annotated
 import typer
 
 from augviz.cli import command, run
+from augviz.cli.reading import Open, opens_data
 from augviz.cli.shared import (
-    Data,
-    Images,
-    LabelFrame,
-    Layout,
     PipelineName,
     PolicyName,
-    ValueRange,
-    open_data,
     policy_for,
 )
 from augviz.cli.tuning import Model, ModelClasses, ModelRange, ModelSize, StorageAddress
@@ -24,9 +19,10 @@ from augviz.ui.server.serving import serve
 from augviz.ui.state.workspace import Launch
 
 
+@opens_data
 def app(
     context: typer.Context,
-    data: Data = None,
+    data: Open,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     port: Annotated[
@@ -37,10 +33,6 @@ def app(
         typer.Option(help="The address to listen on, which then needs a token. Default: loopback."),
     ] = None,
     headless: Annotated[bool, typer.Option("--headless", help="Do not open a browser.")] = False,
-    images: Images = None,
-    layout: Layout = None,
-    value_range: ValueRange = None,
-    label_frame: LabelFrame = "upright",
     model: Model = None,
     model_range: ModelRange = None,
     model_classes: ModelClasses = None,
@@ -49,7 +41,7 @@ def app(
 ) -> None:
     """With both --pipeline and --policy, Compare sets one against the other."""
     tuning = Tuning(OwnModel.given(model, model_range, model_classes, model_size), storage)
-    collection = open_data(data, images, layout, value_range, label_frame)
+    collection = data()
     if storage:
         Storage(storage).opened()  # a wrong address should show now, and not on the Tune page
     own = OwnPipeline.open(pipeline, collection) if pipeline else None

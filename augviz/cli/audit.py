@@ -9,20 +9,14 @@ from typing import Annotated
 
 import typer
 
+from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import (
     AsJson,
-    Data,
-    Images,
-    LabelFrame,
-    Layout,
     PipelineName,
     PolicyName,
     TrainingStep,
-    ValueRange,
-    open_data,
     require_writable,
     subject_for,
-    warn_of_skipped,
     writing,
 )
 from augviz.data.progress import to_terminal
@@ -34,8 +28,9 @@ from augviz.policy import Policy
 from augviz.policy.editing import without_mixes
 
 
+@opens_data
 def audit(
-    data: Data = None,
+    data: Open,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     draws: Annotated[
@@ -63,10 +58,6 @@ def audit(
     ] = False,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write the results to this file.")] = None,
-    images: Images = None,
-    layout: Layout = None,
-    value_range: ValueRange = None,
-    label_frame: LabelFrame = "upright",
 ) -> None:
     """Ctrl+C reports the outputs so far.
 
@@ -78,7 +69,7 @@ def audit(
     most = flags.read_shares(fail_above or (), "--fail-above", unnamed="faulty")
     if csv:
         require_writable(csv)
-    collection = open_data(data, images, layout, value_range, label_frame)
+    collection = data()
 
     chosen, collection = subject_for(collection, policy, pipeline)
     chosen = without_mixes(chosen) if unmixed and isinstance(chosen, Policy) else chosen

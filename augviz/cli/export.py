@@ -32,7 +32,7 @@ def export(
         ),
     ] = None,
     num_classes: Annotated[int | None, typer.Option(help="In place of the policy's own.")] = None,
-    channels: Annotated[int, typer.Option(help="Of a graph's images: 3 or 1.")] = 3,
+    channels: Annotated[int, typer.Option(min=1, max=1024, help="Of a graph's images.")] = 3,
     batch_size: Annotated[int, typer.Option(min=1, max=4096, help="Of StableHLO.")] = 64,
     device: Annotated[
         Literal["cpu", "gpu"],
@@ -53,8 +53,6 @@ def export(
         raise DataError(f"A {wanted.title} is a folder. Name it with -o.")
     if output and policy and output.resolve() == Path(policy).resolve() and output.is_file():
         raise DataError(f"{output} is the policy itself. Choose another name with -o.")
-    if channels not in (1, 3):
-        raise DataError(f"--channels must be 3 or 1; got {channels}.")
     if (evaluation or masks or boxes) and not graph:
         graphs = [name for name, each in EXPORTS.items() if each.graph]
         raise DataError(f"--evaluation, --masks and --boxes are for {listed(graphs)}.")
@@ -76,7 +74,7 @@ def export(
         if graph and graph.text:
             text = graph.text(chosen, signature)
         else:
-            text = wanted.program(chosen, Context(sides, seed=7))
+            text = wanted.program(chosen, Context(sides, seed=7, channels=channels))
         _write_text(text, output)
     for line in graph.remarks(chosen, signature) if graph else ():
         typer.echo(line, err=True)

@@ -5,18 +5,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import (
-    Data,
-    Images,
-    LabelFrame,
-    Layout,
     PipelineName,
     PolicyName,
     TrainingStep,
-    ValueRange,
-    open_data,
     subject_for,
-    warn_of_skipped,
     writing,
 )
 from augviz.errors import DataError
@@ -25,8 +19,9 @@ from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import contact_sheet
 
 
+@opens_data
 def preview(
-    data: Data = None,
+    data: Open,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The picture.")] = Path("grid.png"),
@@ -40,12 +35,8 @@ def preview(
         typer.Option(case_sensitive=False, help="What to draw of a pair of frames."),
     ] = "a",
     step: TrainingStep = 0,
-    images: Images = None,
-    layout: Layout = None,
-    value_range: ValueRange = None,
-    label_frame: LabelFrame = "upright",
 ) -> None:
-    collection = open_data(data, images, layout, value_range, label_frame)
+    collection = data()
     if output.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise DataError(f"Cannot write {output}: its name must end in .png, .jpg or .webp.")
 

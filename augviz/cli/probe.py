@@ -5,15 +5,10 @@ from typing import Annotated
 
 import typer
 
+from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import (
     AsJson,
-    Data,
-    Images,
-    Layout,
     PolicyName,
-    ValueRange,
-    open_data,
-    warn_of_skipped,
 )
 from augviz.cli.tuning import (
     Epochs,
@@ -31,8 +26,9 @@ from augviz.tuning.probe import Probe
 from augviz.tuning.remedies import remedies
 
 
+@opens_data
 def probe(
-    data: Data = None,
+    data: Open,
     policy: PolicyName = None,
     model: Model = None,
     model_range: ModelRange = None,
@@ -42,14 +38,11 @@ def probe(
     side: Side = None,
     epochs: Epochs = None,
     as_json: AsJson = False,
-    images: Images = None,
-    layout: Layout = None,
-    value_range: ValueRange = None,
 ) -> None:
     """Without DATA, it runs on a sample of Fashion-MNIST."""
 
     own = OwnModel.given(model, model_range, model_classes, model_size)
-    collection = splits.labelled(open_data(data, images, layout, value_range))
+    collection = splits.labelled(data())
     partition = (
         splits.for_trained_model(collection, own.classes)
         if own

@@ -5,18 +5,12 @@ from typing import Annotated
 
 import typer
 
+from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import (
     AsJson,
-    Data,
-    Images,
-    LabelFrame,
-    Layout,
     PipelineName,
     PolicyName,
-    ValueRange,
-    open_data,
     subject_for,
-    warn_of_skipped,
 )
 from augviz.errors import DataError
 from augviz.interop.subjects import pipeline_of
@@ -27,8 +21,9 @@ from augviz.timing.measure import measure
 from augviz.timing.report import Report
 
 
+@opens_data
 def timings(
-    data: Data = None,
+    data: Open,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     batch_size: Annotated[int, typer.Option(min=1, help="Images a batch.")] = 64,
@@ -40,12 +35,8 @@ def timings(
         float | None, typer.Option(min=0.001, help="Images a second that your model consumes.")
     ] = None,
     as_json: AsJson = False,
-    images: Images = None,
-    layout: Layout = None,
-    value_range: ValueRange = None,
-    label_frame: LabelFrame = "upright",
 ) -> None:
-    collection = open_data(data, images, layout, value_range, label_frame)
+    collection = data()
 
     chosen, collection = subject_for(collection, policy, pipeline)
     if size and not isinstance(chosen, Policy):

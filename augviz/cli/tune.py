@@ -7,16 +7,11 @@ from typing import Annotated
 
 import typer
 
+from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import (
     AsJson,
-    Data,
-    Images,
-    Layout,
     PolicyName,
-    ValueRange,
-    open_data,
     require_writable,
-    warn_of_skipped,
     writing,
 )
 from augviz.cli.tuning import Epochs, Side, StorageAddress, Teller, own_policy
@@ -29,8 +24,9 @@ from augviz.tuning.storage import Storage
 _MOST_MINUTES = 7 * 24 * 60
 
 
+@opens_data
 def tune(
-    data: Data = None,
+    data: Open,
     policy: PolicyName = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The best policy.")] = Path(
         "tuned.json"
@@ -40,9 +36,6 @@ def tune(
     side: Side = None,
     epochs: Epochs = None,
     as_json: AsJson = False,
-    images: Images = None,
-    layout: Layout = None,
-    value_range: ValueRange = None,
 ) -> None:
     """Without DATA, it runs on a sample of Fashion-MNIST.
 
@@ -55,7 +48,7 @@ def tune(
         raise DataError(f"--minutes must be above 0, and at most {_MOST_MINUTES:,}.")
     require_writable(output)
     studies = Storage(storage).opened()
-    partition = splits.for_training(splits.labelled(open_data(data, images, layout, value_range)))
+    partition = splits.for_training(splits.labelled(data()))
 
     search, status = Search.of(own_policy(policy), partition, storage, minutes, side, epochs), 0
     for line in [*partition.notes, f"The study is '{search.name}', in {studies}."]:

@@ -1,1 +1,1 @@
-"""Image files and folders. Nothing here knows of ops or imports TensorFlow."""
+"""Image files and folders. Nothing here knows of ops, and only TFRecords load TensorFlow."""

@@ -1,18 +1,21 @@
-"""Zip archives, read in place. Nothing is unpacked to disk, so no entry can land anywhere."""
+"""Zip and tar archives, read in place. No entry is written out, so none can land anywhere."""
 
 import os
 import re
+import tarfile
 import zipfile
 from io import BytesIO
 from typing import IO, NamedTuple
 
 from augviz.data.files import File, UnreadableError, describe
+from augviz.data.listing import kind_of, printable
+from augviz.data.parts import Part, check_unpacked_size, seekable
 from augviz.data.progress import track
 
 MAX_ENTRIES = 2_000_000
-MAX_UNPACKED_BYTES = 200 * 10**9
-MAX_RATIO = 200
-"""Of unpacked to packed size, once it unpacks to more than a gigabyte."""
+KINDS = (".zip", ".tar")
+_LEAVES = re.compile(r"^/|^\w:/|(^|/)\.\.(/|$)")
+_OUTSIDE = "its path leads outside the archive"
 
 
 class _Archive:
@@ -41,6 +44,36 @@ class _Entry(NamedTuple):
 
 def entries(file: File) -> tuple[list[File], dict[str, str]]:
     """The files of an archive, and the entries that were passed over with their reasons."""
+    return _tar_entries(file) if kind_of(file.name) == ".tar" else _zip_entries(file)
+
+
+def _tar_entries(file: File) -> tuple[list[File], dict[str, str]]:
+    """Of one that is damaged, the files before the damage."""
+    whole, files, skipped = seekable(file), list[File](), {}
+    try:
+        with whole.open() as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+            for member in track(archive, f"Listing {file.base}"):
+                _check_count(file, len(files))
+                name = printable(member.name).removeprefix("./")
+                if _LEAVES.search(name):
+                    skipped[name] = _OUTSIDE
+                elif member.isfile():
+                    files.append(
+                        File(name, member.size, Part(whole, member.offset_data, member.size))
+                    )
+                elif not member.isdir():
+                    skipped[name] = "it is a link, and those in an archive are not followed"
+            stream.seek(archive.offset)
+            if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):  # tarfile just stops
+                raise tarfile.ReadError
+    except (tarfile.TarError, OSError):
+        if not files:
+            raise UnreadableError(file.name, "it is not a tar archive, or is cut short") from None
+        skipped[file.name] = f"it is damaged or cut short after {files[-1].name}"
+    return files, skipped
+
+
+def _zip_entries(file: File) -> tuple[list[File], dict[str, str]]:
     archive = _Archive(file)
     try:
         with file.open() as stream:
@@ -52,20 +85,14 @@ def entries(file: File) -> tuple[list[File], dict[str, str]]:
     except Exception as error:
         raise UnreadableError(file.name, describe(error)) from None
     _check_count(file, len(infos))
-    unpacked = sum(info.file_size for info in infos)
-    if unpacked > min(MAX_UNPACKED_BYTES, max(10**9, MAX_RATIO * file.size)):
-        raise UnreadableError(
-            file.name,
-            f"it unpacks to {unpacked / 10**9:,.1f} GB. The limit is {MAX_UNPACKED_BYTES // 10**9} "
-            f"GB, and above 1 GB {MAX_RATIO} times the archive's own size",
-        )
+    check_unpacked_size(file, sum(info.file_size for info in infos))
     files, skipped = [], {}
     for info in track(infos, "Listing the archive", len(infos)):
         # macOS writes UTF-8 names without saying so.
         raw = info.filename.encode("utf-8" if info.flag_bits & 0x800 else "cp437", "replace")
         name = raw.replace(b"\\", b"/").decode(errors="backslashreplace").removeprefix("./")
-        if re.search(r"^/|^\w:/|(^|/)\.\.(/|$)", name):
-            skipped[name] = "its path leads outside the archive"
+        if _LEAVES.search(name):
+            skipped[name] = _OUTSIDE
         elif info.flag_bits & 1:
             raise UnreadableError(file.name, "it needs a password. Unpack it, and give the folder")
         elif not name.endswith("/"):

@@ -2,21 +2,24 @@
 
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache, cached
-from PIL import Image
 
-from augviz.data import depth, flow, images, masks
+from augviz.data import flow, images, masks
+from augviz.data.account import Choice
+from augviz.data.bands import Form, form_of, header_of
+from augviz.data.conventions import split_named
 from augviz.data.files import File, UnreadableError
 from augviz.data.images import Header
-from augviz.data.index import Marks, Naming, Photo, Row, spread
+from augviz.data.index import Marks, Naming, Photo, spread
 from augviz.data.labels import painted_names, place_labels
 from augviz.data.layouts.names import numbered
 from augviz.data.options import Options
@@ -24,12 +27,13 @@ from augviz.data.progress import track
 from augviz.data.recognise import recognise
 from augviz.data.samples import Labels, Motion, Sample
 from augviz.data.tree import Tree
-from augviz.errors import DataError, and_more
+from augviz.errors import DataError, and_more, shorten, unknown
 from augviz.sizes import Size
+from augviz.text import listed
 
 _CHECKED_IN_FULL = 1000
 """Up to this many images, each is looked at on opening. Of more, `_CHECKED_OF_MANY` are."""
-_CHECKED_OF_MANY = 200
+_CHECKED_OF_MANY, _COMPARED = 200, 32
 
 
 @cached({}, key=os.getpid, lock=threading.Lock())  # a fork inherits a pool without its threads
@@ -53,8 +57,11 @@ class Collection:
 
     def __init__(self, title: str, tree: Tree, options: Options | None = None) -> None:
         self.title, self.tree, self.options = title, tree, options or Options()
-        self.layout, self.index, self.skipped = recognise(tree, title, self.options.layout)
-        self.photos = self.index.photos
+        self.layout, self.index, self.account = recognise(tree, title, self.options)
+        self.skipped = self.account.skipped
+        self.splits = sorted({photo.split for photo in self.index.photos} - {""})
+        """Those that its files have, whichever one was asked for."""
+        self.photos = self._of_split()
         self.headers: dict[str, Header] = {}
         self._in_masks: dict[str, tuple[int, ...]] = {}
         self.doubts: dict[str, set[str]] = {}
@@ -63,6 +70,7 @@ class Collection:
         self._shuffled = cached(LRUCache(4), lock=threading.Lock())(self._shuffle)
         empty = [p for p in self.photos if isinstance(p.source, File) and not p.source.size]
         self._skip({photo.name: "the file is empty" for photo in empty})
+        self.form = self._common_form()
         is_small = len(self.photos) <= _CHECKED_IN_FULL
         self.check(self.photos if is_small else spread(self.photos, _CHECKED_OF_MANY))
         self._require_photos()
@@ -74,11 +82,13 @@ class Collection:
 
     @property
     def class_names(self) -> list[str]:
-        found = {value for values in list(self._in_masks.values()) for value in values}
-        return numbered(self.index.class_names, 1 + max(found, default=-1))
+        names = self.index.class_names
+        return self._covering_masks(names) if self.index.mask_names is None else names
 
     @property
     def mask_names(self) -> list[str]:
+        if self.index.mask_names is not None:
+            return self._covering_masks(self.index.mask_names)
         return self.class_names if self.index.has_masks else painted_names(self.class_names)
 
     @property
@@ -115,10 +125,25 @@ class Collection:
     @property
     def notices(self) -> list[str]:
         """About the dataset as a whole, then about the labels that have been read so far."""
-        notices = list(self.index.notices)
+        notices = self.index.notices + self.account.unused_labels + self.twin_classes
         for doubt, names in list(self.doubts.items()):
             notices.append(f"{and_more(min(list(names)), len(names))}: {doubt}.")
         return notices
+
+    @property
+    def open_choices(self) -> list[Choice]:
+        return [choice for choice in self.account.choices.values() if choice.is_open]
+
+    @cached_property
+    def twin_classes(self) -> list[str]:
+        """A sentence for each of the first names that differ in letter case alone."""
+        alike = defaultdict(list)
+        for name in dict.fromkeys(self.index.class_names):
+            alike[name.casefold()].append(shorten(name))
+        twins = [listed(names) for names in alike.values() if len(names) > 1]
+        return [
+            f"{names} are separate classes, though only their case differs." for names in twins[:3]
+        ]
 
     @cached_property
     def shared_size(self) -> Size | None:
@@ -150,16 +175,17 @@ class Collection:
 
     def classes_in(self, photo: Photo) -> Sequence[int]:
         """The class of each object, or else each class in its mask if that has been read."""
-        return photo.objects or self._in_masks.get(photo.name, ())
+        is_apart = self.index.mask_names is not None
+        return photo.objects or (() if is_apart else self._in_masks.get(photo.name, ()))
 
     def check(self, photos: Sequence[Photo], decode: bool = False) -> None:
         """Read these photos' headers and labels, or all of them, and skip the unreadable."""
 
         def fault(photo: Photo) -> dict[str, str]:
             try:
+                self._fitting_header(photo)
                 if decode:
-                    self.image(photo)
-                self.header(photo)
+                    self.picture(photo)
                 self._check_motion(photo)
                 if photo.marks or (decode and photo.motion):
                     self.labels(photo, paint=False)
@@ -183,26 +209,20 @@ class Collection:
 
     def header(self, photo: Photo) -> Header:
         if photo.name not in self.headers:
-            source = photo.source
-            self.headers[photo.name] = (
-                Header(Size(*source.images.shape[1:3]), is_deep=source.images.dtype != np.uint8)
-                if isinstance(source, Row)
-                else images.read_header(source)
-            )
+            self.headers[photo.name] = header_of(photo.source)
         return self.headers[photo.name]
 
-    def image(self, photo: Photo) -> Image.Image:
-        if isinstance(source := photo.source, File):
-            return images.decode(source, self.options.value_range)
-        values = source.images[source.number]
-        if values.dtype != np.uint8:
-            values = depth.to_8_bits(values, self.options.value_range or source.value_range)
-        return images.as_rgb(Image.fromarray(values[..., 0] if values.shape[2] == 1 else values))
+    def is_as_decoded(self, photo: Photo) -> bool:
+        return self.form.is_as_decoded(photo.source, self.header(photo))
+
+    def picture(self, photo: Photo) -> np.ndarray:
+        """What a screen shows of it."""
+        return self.form.picture(photo.source, self._fitting_header(photo))
 
     def sample(self, photo: Photo) -> Sample:
         """At its own size, with every kind of label."""
         with self.noting(photo):
-            image = np.array(self.image(photo))
+            image = self.form.example(photo.source, self._fitting_header(photo))
             labels = self.labels(photo, paint=True).only(self.kinds) if self.kinds else Labels()
         return Sample(image, labels, photo.id, 0, photo.name, photo.label)
 
@@ -217,7 +237,7 @@ class Collection:
             self._in_masks[photo.name] = masks.classes_in(marks.mask)
         if photo.motion:
             self._check_motion(photo)
-            second = np.array(images.decode(photo.motion[0], self.options.value_range))
+            second = self.form.picture(photo.motion[0], images.read_header(photo.motion[0]))
             return labels._replace(motion=Motion(second, *flow.read_flow(photo.motion[1])))
         return labels
 
@@ -229,6 +249,32 @@ class Collection:
         except UnreadableError as error:
             self._skip({photo.name: _reason(photo, error)})
             raise
+
+    def _fitting_header(self, photo: Photo) -> Header:
+        self.form.require_fit(photo.name, header := self.header(photo))
+        return header
+
+    def _covering_masks(self, names: list[str]) -> list[str]:
+        found = {value for values in list(self._in_masks.values()) for value in values}
+        return numbered(names, 1 + max(found, default=-1))
+
+    def _of_split(self) -> list[Photo]:
+        if (split := self.options.split) in (None, "all"):
+            return self.index.photos
+        named = (own for own in self.splits if own.lower() in (split.lower(), split_named(split)))
+        if not (found := next(named, None)):
+            raise DataError(
+                f"{self.title} has an {unknown('split', split, self.splits or ['none'])}"
+            )
+        return [photo for photo in self.index.photos if photo.split == found]
+
+    def _common_form(self) -> Form:
+        """Of all splits, so that each gives examples of one form."""
+        seen = []
+        for photo in spread(self.index.photos, _COMPARED):
+            with suppress(UnreadableError):
+                seen.append((photo.source, header_of(photo.source)))
+        return form_of(seen, self.account, may_be_deep=not self.index.has_flow)
 
     def _check_motion(self, photo: Photo) -> None:
         if not photo.motion:

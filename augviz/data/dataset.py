@@ -2,8 +2,10 @@
 
 import logging
 import operator
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -14,11 +16,12 @@ import numpy as np
 from augviz.data.collection import Collection
 from augviz.data.files import UnreadableError
 from augviz.data.index import Photo
-from augviz.data.layouts.conventions import split_named
 from augviz.data.opening import open_path
 from augviz.data.options import Options
+from augviz.data.progress import to_terminal, watching
 from augviz.data.samples import Sample
-from augviz.errors import DataError, unknown
+from augviz.data.summary import described
+from augviz.errors import and_more
 
 
 def open_dataset(
@@ -27,50 +30,86 @@ def open_dataset(
     images: str | PathLike[str] | None = None,
     split: str | None = None,
     layout: str | None = None,
-    value_range: Sequence[float] | None = None,
+    labels_from: str | None = None,
+    splits_from: str | None = None,
+    masks: str | None = None,
+    mask_values: str | None = None,
+    box_format: str | None = None,
     label_frame: str = "upright",
+    bands: Sequence[int] | None = None,
+    fourth_band: str | None = None,
+    value_range: Sequence[float] | None = None,
+    depth: str = "full",
 ) -> "Dataset":
     """Index a dataset as it lies on disk. Images are decoded when they are asked for.
 
+    It warns of files that it skipped, of labels that it did not use, and of each choice that the
+    files leave open. `describe` tells how it was read.
+
     Args:
-        path: An image, a folder, a zip archive, a NumPy file or an annotation file.
+        path: An image, a folder, an archive, an annotation file, or a file of arrays or records.
         images: The folder of the images, if they do not lie in or below the annotations' own.
         split: Keep only the images of one split, such as "train", "val" or "test".
             With "all", `augment_dataset` takes every split, and not only the training one.
         layout: Such as "coco" or "classes". By default it is recognised.
-        value_range: Black and white of 16-bit and float images. By default each image's own.
+        labels_from: The file, folder or column of labels, where there are several. A part of its
+            name will do.
+        splits_from: The folder of lists such as train.txt, where there are several.
+        masks: The folder or suffix of the masks, such as "gt" or "_labelIds", or "none".
+        mask_values: Whether a mask's greys are class "indices", or "tones" to be numbered.
+        box_format: "xyxy", "xywh", "cxcywh" or "yxyx", for tables and records.
         label_frame: Whether labels were drawn on the "upright" photo or on the "stored" one, for
             photos with an EXIF turn whose size cannot tell.
+        bands: The bands to keep, counted from 0. By default all.
+        fourth_band: Whether it is "alpha" or "data".
+        value_range: Black and white of 16-bit and float images. By default each image's own.
+        depth: With "full", those come as float32 from 0 to 255. With "8-bit", as uint8.
 
     Raises:
         DataError: Nothing there can be read, or it is past a limit.
     """
-    options = Options(layout, value_range, label_frame)  # type: ignore[arg-type]
-    return Dataset(Path(path), None if images is None else Path(images), options, split)
+    given = {key: value for key, value in locals().items() if key not in ("path", "images")}
+    data = Dataset(Path(path), None if images is None else Path(images), Options.of(given))
+    collection, skipped = data._collection, data._collection.skipped
+    told = [*map(str, collection.open_choices), *collection.twin_classes]
+    for notice in collection.index.notices:
+        logging.getLogger("augviz").warning("%s: %s", collection.title, notice)
+    if skipped:
+        name = min(skipped)
+        told.append(f"Skipped {and_more(name, len(skipped))}: {skipped[name]}. See `skipped`.")
+    for text in told + collection.account.unused_labels:
+        warnings.warn(f"{collection.title}: {text}", stacklevel=2)
+    data._warn_of_doubts()
+    return data
 
 
 class Dataset:
     """A sequence of dicts, with `apply`'s keys and no batch axis."""
 
-    def __init__(
-        self, path: Path, images: Path | None, options: Options, split: str | None
-    ) -> None:
-        self._arguments = path.absolute(), images and images.absolute(), options, split
-        self._collection = collection = open_path(path, images, options)
-        if split and split not in self.splits:
-            split = split_named(split) or split
+    def __init__(self, path: Path, images: Path | None, options: Options) -> None:
+        self._arguments = path.absolute(), images and images.absolute(), options
+        with watching(to_terminal) if sys.stderr and sys.stderr.isatty() else nullcontext():
+            self._collection = collection = open_path(path, images, options)
         # This list stays as it is, so that numbers keep their meaning.
-        self._photos = [photo for photo in collection.photos if split in (None, "all", photo.split)]
-        if not self._photos:
-            splits = self.splits or ["none"]
-            raise DataError(f"{collection.title} has an {unknown('split', split, splits)}")
-        for notice in collection.index.notices:
-            logging.getLogger("augviz").warning("%s: %s", collection.title, notice)
-        is_classified = any(photo.class_name for photo in collection.photos)
+        self._photos = collection.photos
+        is_classified = any(photo.class_name for photo in collection.index.photos)
         names = collection.class_names if is_classified else []
         self._labels = {name: number for number, name in enumerate(names)}
         self._told: set[str] = set()
-        self._warn_of_doubts()
+
+    def describe(self) -> dict[str, Any]:
+        """How it was read, as `augviz describe --json` prints it."""
+        return described(self._collection)
+
+    @property
+    def mask_names(self) -> list[str]:
+        """The name of each value in its masks."""
+        return self._collection.mask_names if self._collection.mask_classes else []
+
+    @property
+    def value_range(self) -> tuple[int, int]:
+        """Black and white of its examples, which `apply` must be told if they are floats."""
+        return 0, 255
 
     @property
     def class_names(self) -> list[str]:
@@ -85,7 +124,7 @@ class Dataset:
     @property
     def splits(self) -> list[str]:
         """Those that its files have, whichever one was opened."""
-        return sorted({photo.split for photo in self._collection.photos} - {""})
+        return list(self._collection.splits)
 
     @property
     def flip_pairs(self) -> list[list[int]]:
@@ -94,8 +133,13 @@ class Dataset:
 
     @property
     def skipped(self) -> dict[str, str]:
-        """Each file that was left out, with the reason."""
+        """Each file that cannot be read, with the reason."""
         return dict(self._collection.skipped)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Each other file that has no part in this reading, with the reason."""
+        return dict(self._collection.account.left_out)
 
     def __len__(self) -> int:
         return len(self._photos)
@@ -127,7 +171,7 @@ class Dataset:
         for doubt, names in list(self._collection.doubts.items()):
             if doubt not in self._told:
                 self._told.add(doubt)
-                warnings.warn(f"{min(names)}, and perhaps others: {doubt}.", stacklevel=4)
+                warnings.warn(f"{min(names)}, and perhaps others: {doubt}.", stacklevel=3)
 
 
 class Contents(NamedTuple):
@@ -140,7 +184,7 @@ class Contents(NamedTuple):
 
 
 def contents_of(dataset: Dataset) -> Contents:
-    return Contents(dataset._collection, dataset._photos, dataset._arguments[-1])
+    return Contents(dataset._collection, dataset._photos, dataset._collection.options.split)
 
 
 def sample_of(dataset: Dataset, number: int) -> tuple[Sample, int]:

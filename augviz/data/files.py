@@ -1,11 +1,16 @@
 """One file of a dataset, wherever it lies: on disk, in an archive or in an upload."""
 
 import json
-from collections.abc import Callable
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from itertools import count
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
 
 from augviz.data.progress import track
 from augviz.errors import DataError
@@ -33,6 +38,7 @@ class File(NamedTuple):
     name: str
     """Its path within the dataset, with forward slashes."""
     size: int
+    """It is -1 if only reading can tell."""
     place: str | bytes | Archived
     """A path on disk, the content itself, or an archive's entry."""
 
@@ -82,14 +88,37 @@ class File(NamedTuple):
         except UnicodeDecodeError:
             raise UnreadableError(self.name, "it is not UTF-8 text. Save it as UTF-8") from None
 
-    def json(self, limit: int, each_object: Callable[[dict[str, Any]], Any] = dict) -> Any:
-        """Keys come in lower case."""
+    def head(self, count: int) -> bytes:
+        """Its first bytes, or none if it cannot be read."""
+        with suppress(Exception), self.open() as stream:
+            return stream.read(count)
+        return b""
 
+    def xml(self, limit: int) -> Element:
+        """Tags and the names of attributes come in lower case, without their namespace."""
+        content = self.read(limit).removeprefix(BOM_UTF8).lstrip()
+        try:
+            root: Element = ElementTree.fromstring(content)
+        except DefusedXmlException:
+            raise UnreadableError(
+                self.name, "it defines XML entities, which are not read"
+            ) from None
+        except (ParseError, LookupError, ValueError) as error:
+            raise UnreadableError(self.name, f"it is not valid XML: {error}") from None
+        for element in root.iter():
+            element.tag = element.tag.rpartition("}")[2].lower()
+            element.attrib = {key.lower(): value for key, value in element.attrib.items()}
+        return root
+
+    def json(self, limit: int, each_object: Callable[[dict[str, Any]], Any] = dict) -> Any:
+        """Keys come in lower case, but for those of flags, which are names."""
         content, entries = self.read(limit), track(count(), f"Reading {self.base}")
 
         def read_object(record: dict[str, Any]) -> Any:
             next(entries)
-            is_lower = "".join(record).islower()
+            is_lower = "".join(record).islower() or all(
+                isinstance(v, bool) for v in record.values()
+            )
             return each_object(record if is_lower else {k.lower(): v for k, v in record.items()})
 
         try:
@@ -103,6 +132,21 @@ class File(NamedTuple):
         except (ValueError, RecursionError) as error:
             reason = describe(error)
         raise UnreadableError(self.name, reason)
+
+
+@contextmanager
+def parsing(name: str, form: str) -> Iterator[None]:
+    """For code that takes a file's entries to be of a tool's `form`, such as "COCO's"."""
+    try:
+        yield
+    except UnreadableError:
+        raise
+    except KeyError as error:
+        raise UnreadableError(name, f"an entry lacks {error}") from None
+    except ValueError as error:
+        raise UnreadableError(name, str(error)[:200]) from None
+    except (TypeError, AttributeError, IndexError, OverflowError, RecursionError):
+        raise UnreadableError(name, f"an entry is not of {form} form") from None
 
 
 def suffix_of(name: str) -> str:

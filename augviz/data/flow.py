@@ -2,11 +2,9 @@
 
 import re
 import struct
-from io import BytesIO
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from augviz.data import images
 from augviz.data.files import File, UnreadableError, describe
@@ -34,7 +32,7 @@ def read_flow(file: File) -> tuple[np.ndarray, np.ndarray]:
     """The flow, and where it is valid."""
     size, start, channels, dtype = _layout(file)
     if file.suffix == ".png":
-        words = _sixteen_bits(file)
+        words = images.read_values(file)
         flow = (words[..., :2].astype(np.float32) - _KITTI_ZERO) / _KITTI_STEPS
         valid = words[..., 2] > 0
     else:
@@ -75,16 +73,3 @@ def _layout(file: File) -> _Layout:
         reason = f"{layout.size} vectors take {needed:,} bytes, and it has {file.size:,}"
         raise UnreadableError(file.name, f"it is cut short: {reason}")
     return layout
-
-
-def _sixteen_bits(file: File) -> np.ndarray:
-    """Pillow keeps one byte of each RGB value, so it is asked for the high and then the low."""
-    content, halves = file.read(images.MAX_FILE_BYTES), []
-    for order in ("RGB;16B", "RGB;16L"):
-        try:
-            with Image.open(BytesIO(content), formats=["PNG"]) as picture:
-                picture.tile = [tile._replace(args=order) for tile in picture.tile]
-                halves.append(np.asarray(picture, np.uint16))
-        except OSError as error:
-            raise UnreadableError(file.name, describe(error)) from None
-    return halves[0] << 8 | halves[1]

@@ -1,37 +1,42 @@
-"""Decode an image file to upright 8-bit RGB, and fit it to a size."""
+"""Decode an image file upright, and fit an image to a size."""
 
 import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from os import PathLike
-from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
+from imagecodecs import png_decode
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
-from augviz.data import depth
-from augviz.data.depth import ValueRange
+from augviz.data import tiffs
 from augviz.data.files import File, UnreadableError, describe
 from augviz.sizes import Size, centred, fit_layout
 
 register_heif_opener()
 
-MAX_PIXELS = 89_000_000  # just under the size at which Pillow starts to warn
+MAX_PIXELS = 200_000_000
+MAX_RASTER_BYTES = 2 * 10**9
 LARGE_PIXELS = 10**6
 """Above this, a quick look at a photo may skip detail."""
 MAX_FILE_BYTES = 1_000 * 10**6
+TURNS = {1: (0, 0, 0), 2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1)}
+"""By EXIF tag: whether to swap the axes, then whether to mirror x and y."""
+TURNS |= {5: (1, 0, 0), 6: (1, 1, 0), 7: (1, 1, 1), 8: (1, 0, 1)}
 # Named, because Pillow would otherwise also hand PostScript to an interpreter.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 SUFFIXES = frozenset(s for s, format in Image.registered_extensions().items() if format in _FORMATS)
 SUFFIXES |= {".mpo"}
+_NO_TIFF = SUFFIXES - {".tif", ".tiff"}
 _SEARCHED_BYTES = 50 * 10**6
 _LAST_BYTES = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
+_DEEP_PNG_BANDS = {"RGB;16B": 3, "RGBA;16B": 4, "LA;16B": 2}
 
-# A file that is too large is refused below, with its name.
+# Pillow refuses twice its limit. A file that is too large is refused below, with its name.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL")
 
 
@@ -41,23 +46,53 @@ class Header(NamedTuple):
     orientation: int = 1
     """The EXIF tag, from 1 to 8."""
     is_deep: bool = False
+    bands: int = 3
+    last_band: str = "data"
+    """Or "alpha", or "unclear" where writers call any fourth band alpha, or cannot say."""
+    is_ordinary: bool = True
+    """Pillow reads all of it."""
 
 
-def read_image(path: str | PathLike[str]) -> np.ndarray:
-    """Read an image file as the app shows it: upright uint8 [H, W, 3]. Raises `DataError`."""
-    return np.array(decode(File.at(Path(path), str(path))))
-
-
-def decode(file: File, value_range: ValueRange | None = None) -> Image.Image:
+def decode(file: File) -> Image.Image:
+    """An ordinary file as RGB."""
     with opened(file) as image:
-        return _upright_rgb(image, file, value_range)
+        ImageOps.exif_transpose(image, in_place=True)
+        return as_rgb(image)
+
+
+def read_values(file: File) -> np.ndarray:
+    """[H, W, C], with every band and bit that its header tells of."""
+    with _raster(file) as raster:
+        if raster:
+            return upright(raster.values(), _checked(raster.orientation))
+    with opened(file) as image:
+        header = _header(image)
+        if header.is_deep and header.bands > 1:
+            return upright(png_decode(file.read(MAX_FILE_BYTES)), header.orientation)
+        ImageOps.exif_transpose(image, in_place=True)
+        mode = "RGBA" if header.bands == 4 else "RGB"
+        return np.atleast_3d(np.asarray(image if header.is_deep else image.convert(mode)))
+
+
+def upright(values: np.ndarray, orientation: int) -> np.ndarray:
+    swaps, across, down = TURNS[orientation]
+    return (values.swapaxes(0, 1) if swaps else values)[
+        :: -1 if down else 1, :: -1 if across else 1
+    ]
 
 
 def read_header(file: File) -> Header:
-    """Raises what `decode` would, as far as the first and last bytes tell."""
+    """Raises what decoding would, as far as the first and last bytes tell."""
+    with _raster(file) as raster:
+        if raster:
+            orientation, is_deep = _checked(raster.orientation), raster.dtype != np.uint8
+            size = Size(*raster.size[::-1]) if orientation > 4 else raster.size
+            last = "unclear" if raster.says_alpha and raster.bands in (2, 4) else "data"
+            return Header(size, orientation, is_deep, raster.bands, last, is_ordinary=False)
     with opened(file) as image:
-        header = _header(image)
-        if (ending := _LAST_BYTES.get(image.format or "")) and not _reaches(ending, image, file):
+        ending = _LAST_BYTES.get(image.format or "")
+        is_whole, header = not ending or _reaches(ending, image, file), _header(image)
+        if not is_whole:
             image.draft(None, (1, 1))
             image.load()  # most likely cut short, and then this says so
         return header
@@ -74,28 +109,50 @@ def _reaches(ending: bytes, image: Image.Image, file: File) -> bool:
     return ending in stream.read(_SEARCHED_BYTES)
 
 
-def decode_fitted(
-    file: File, size: Size, mode: str, fill: int, value_range: ValueRange | None, quick: bool
-) -> tuple[np.ndarray, bool]:
-    """The image at `size`, and whether that is exact. `quick` lets a large JPEG skip detail."""
+def decode_reduced(file: File, size: Size, mode: str) -> tuple[Image.Image, bool]:
+    """An ordinary file with the detail that a fit to `size` needs, and whether that is all."""
     with opened(file) as image:
-        whole = _header(image).size
+        whole, stored = _header(image).size, image.size
         kept, scaled = fit_layout(whole, size, mode)
         share = max(scaled.height / kept.height, scaled.width / kept.width)
-        stored = image.size
-        if quick and whole.area > LARGE_PIXELS:
+        # Asked the same, a HEIC file would give its thumbnail.
+        if whole.area > LARGE_PIXELS and image.format in ("JPEG", "MPO"):
             image.draft(None, (math.ceil(stored[0] * share), math.ceil(stored[1] * share)))
-        is_exact = image.size == stored or image.format not in ("JPEG", "MPO")
-        return fit_image(_upright_rgb(image, file, value_range), size, mode, fill), is_exact
+        is_exact = image.size == stored
+        ImageOps.exif_transpose(image, in_place=True)
+        return as_rgb(image), is_exact
 
 
 @contextmanager
 def opened(file: File) -> Iterator[Image.Image]:
+    with _reading(file) as stream, Image.open(stream, formats=_FORMATS) as image:
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        yield image
+
+
+@contextmanager
+def _raster(file: File) -> Iterator[tiffs.Raster | None]:
+    if file.suffix in _NO_TIFF or file.head(4) not in tiffs.MAGIC:
+        yield None
+        return
+    with _reading(file) as stream, tiffs.raster_in(stream) as raster:
+        if raster and raster.size.area > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if raster and raster.bytes > MAX_RASTER_BYTES:
+            raise UnreadableError(
+                file.name, f"it unpacks to more than {MAX_RASTER_BYTES // 10**9} GB"
+            )
+        yield raster
+
+
+@contextmanager
+def _reading(file: File) -> Iterator[IO[bytes]]:
     try:
-        with _stream(file) as stream, Image.open(stream, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
+        # Decoders seek, and an archive's entry would be unpacked again each time.
+        is_on_disk = isinstance(file.place, str)
+        with file.open() if is_on_disk else BytesIO(file.read(MAX_FILE_BYTES)) as stream:
+            yield stream
             return
     except Image.DecompressionBombError:
         reason = f"it has more than {MAX_PIXELS // 10**6} megapixels"
@@ -106,34 +163,34 @@ def opened(file: File) -> Iterator[Image.Image]:
     raise UnreadableError(file.name, reason)
 
 
-def _stream(file: File) -> IO[bytes]:
-    # Decoders seek, and an archive's entry would be unpacked again each time.
-    return file.open() if isinstance(file.place, str) else BytesIO(file.read(MAX_FILE_BYTES))
-
-
 def _header(image: Image.Image) -> Header:
+    is_png = image.format == "PNG"
+    deep_bands = _DEEP_PNG_BANDS.get(image.tile[0].args) if is_png and image.tile else None  # type: ignore[attr-defined]
+    deep_bands = deep_bands or int(image.mode[0] in "IF")
     # Asked for its tags, a PNG without any would be decoded in search of them.
-    has_tags = image.format != "PNG" or "exif" in image.info
-    tag = image.getexif().get(ExifTags.Base.Orientation) if has_tags else 1
-    orientation = tag if isinstance(tag, int) and 1 <= tag <= 8 else 1
+    has_tags = not is_png or _has_tags(image.fp)  # type: ignore[attr-defined]
+    orientation = _checked(image.getexif().get(ExifTags.Base.Orientation) if has_tags else 1)
     size = Size(image.height, image.width)
     if orientation > 4 and image.format != "TIFF":  # whose size Pillow has turned already
         size = Size(*size[::-1])
-    return Header(size, orientation, image.mode[0] in "IF" or depth.is_deep_colour(image))
+    bands = deep_bands or 3 + image.has_transparency_data
+    last = "data" if bands % 2 else "alpha"
+    return Header(size, orientation, bool(deep_bands), bands, last, not deep_bands)
 
 
-def _upright_rgb(image: Image.Image, file: File, value_range: ValueRange | None) -> Image.Image:
-    is_deep_colour = depth.is_deep_colour(image) and not image.has_transparency_data
-    ImageOps.exif_transpose(image, in_place=True)
-    if is_deep_colour and (value_range or np.asarray(image).max() < 128):
-        with _stream(file) as stream:
-            low = np.asarray(ImageOps.exif_transpose(depth.low_bytes(stream)))
-        return Image.fromarray(
-            depth.to_8_bits(np.asarray(image, np.uint16) << 8 | low, value_range)
-        )
-    if image.mode[0] in "IF":
-        image = Image.fromarray(depth.to_8_bits(np.asarray(image), value_range))
-    return as_rgb(image)
+def _checked(tag: object) -> int:
+    return tag if isinstance(tag, int) and tag in TURNS else 1
+
+
+def _has_tags(png: IO[bytes]) -> bool:
+    """EXIF and XMP may lie in any chunk, even after the pixels."""
+    place = 8
+    while png.seek(place) and len(start := png.read(40)) > 12:
+        kind = start[4:8]
+        if kind == b"eXIf" or (kind.endswith(b"Xt") and (b"exif" in start or b"xmp" in start)):
+            return True
+        place += 12 + int.from_bytes(start[:4])
+    return False
 
 
 def as_rgb(image: Image.Image) -> Image.Image:
@@ -151,6 +208,14 @@ def fit_image(image: Image.Image, size: Size, mode: str, fill: int) -> np.ndarra
     # Across first: the order decides the rounding, and Pillow picks its own for tall images.
     for width, height in ((scaled.width, kept.height), (scaled.width, scaled.height)):
         image = image.resize((width, height), Image.Resampling.BILINEAR)
-    canvas = Image.new("RGB", (size.width, size.height), (fill,) * 3)
+    canvas = Image.new(image.mode, size[::-1], (fill,) * 3 if image.mode == "RGB" else fill)
     canvas.paste(image, centred(scaled, size)[::-1])
     return np.asarray(canvas)
+
+
+def fit_values(values: np.ndarray, size: Size, mode: str, fill: int) -> np.ndarray:
+    """`fit_image` for [H, W, C] of uint8 or float32."""
+    if values.dtype == np.uint8 and values.shape[2] == 3:
+        return fit_image(Image.fromarray(values), size, mode, fill)
+    bands = (Image.fromarray(band) for band in np.moveaxis(values, 2, 0))
+    return np.dstack([fit_image(band, size, mode, fill) for band in bands])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from augviz.data.files import File
 from augviz.sizes import Size
 
 T = TypeVar("T")
-MAX_CLASSES = 100_000
+MAX_CLASSES, MAX_JOINTS = 100_000, 1000
 
 
 class Thing(NamedTuple):
@@ -23,8 +23,8 @@ class Thing(NamedTuple):
     """Left, top, right, bottom."""
     polygons: Sequence[np.ndarray] = ()
     """Each [P, 2]."""
-    runs: dict[str, Any] | None = None
-    """COCO's run-length code of its pixels."""
+    pixels: Callable[[Size], np.ndarray] | None = None
+    """Which are its own, on an image of that size."""
     keypoints: np.ndarray | None = None
 
 
@@ -37,6 +37,8 @@ class Marks(NamedTuple):
     in_shares: bool = False
     """Coordinates run from 0 to 1."""
     mask: np.ndarray | None = None
+    ignored: Sequence[np.ndarray] = ()
+    """Polygons within which the class is not known."""
 
 
 class Row(NamedTuple):
@@ -46,10 +48,8 @@ class Row(NamedTuple):
     """[N, H, W, C]."""
     number: int
     value_range: ValueRange
-
-    @property
-    def is_rgb(self) -> bool:
-        return self.images.dtype == np.uint8 and self.images.shape[3] == 3
+    is_deep: bool
+    """It has values between the 256 levels."""
 
 
 class Photo(NamedTuple):
@@ -105,8 +105,12 @@ class Index:
     class_names: list[str] = field(default_factory=list)
     has_boxes: bool = False
     has_outlines: bool = False
+    is_oriented: bool = False
+    """Every outline is the four corners of a turned box."""
     has_masks: bool = False
     """As files or arrays. Without them, a dataset with outlines gets masks painted from those."""
+    mask_names: list[str] | None = None
+    """If the masks number their classes apart from the objects."""
     has_flow: bool = False
     joints: Joints = field(default_factory=Joints)
     notices: list[str] = field(default_factory=list)

@@ -8,12 +8,11 @@ from pycocotools import mask as coco
 
 from augviz.data import masks, outlines
 from augviz.data.files import UnreadableError
-from augviz.data.images import MAX_PIXELS, Header
+from augviz.data.images import MAX_PIXELS, TURNS, Header, upright
 from augviz.data.index import Index, Marks, Thing
 from augviz.data.samples import Instances, Labels
 from augviz.sizes import Size
 
-FRAMES = ("upright", "stored")
 TURNED = (
     "the photo has an EXIF turn, and its size cannot tell whether the labels were drawn before or "
     "after that. If they miss their objects, switch the label frame"
@@ -21,10 +20,7 @@ TURNED = (
 _RESCALED = "the labels were drawn at another size, and are scaled"
 _OVERSHOOT = "a box overshoots far outside the image, and is clipped"
 _IN_SHARES = "the boxes look like shares of the side, where this format has pixels"
-_FAR_OUTSIDE = 0.02  # of the side
-# By EXIF tag: whether to swap the axes, then whether to mirror x and y.
-_TURNS = {1: (0, 0, 0), 2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1)}
-_TURNS |= {5: (1, 0, 0), 6: (1, 1, 0), 7: (1, 1, 1), 8: (1, 0, 1)}
+_FAR = 0.02  # of the side
 
 warnings.filterwarnings("ignore", "__array__ implementation", DeprecationWarning, "pycocotools")
 
@@ -37,15 +33,13 @@ class _Frame(NamedTuple):
     upright: Size
 
     def points(self, points: np.ndarray) -> np.ndarray:
-        swaps, *mirrors = _TURNS[self.orientation]
+        swaps, *mirrors = TURNS[self.orientation]
         sides = np.array(self.size if swaps else self.size[::-1])
         points = points[..., ::-1] if swaps else points
         return np.where(mirrors, sides - points, points) * (self.upright[::-1] / sides)
 
     def mask(self, mask: np.ndarray) -> np.ndarray:
-        swaps, across, down = _TURNS[self.orientation]
-        turned = (mask.T if swaps else mask)[:: -1 if down else 1, :: -1 if across else 1]
-        return np.ascontiguousarray(masks.resized(turned, self.upright))
+        return np.ascontiguousarray(masks.resized(upright(mask, self.orientation), self.upright))
 
 
 def place_labels(
@@ -57,17 +51,21 @@ def place_labels(
     """
     doubts: list[str] = []
     mask_size = None if marks.mask is None else Size(*marks.mask.shape)
-    has_labels = bool(marks.things) or mask_size is not None
-    stated = (marks.size or mask_size) if has_labels else None
+    has_labels = bool(marks.things or marks.ignored) or mask_size is not None
+    stated = (marks.size or (None if marks.things else mask_size)) if has_labels else None
     frame = _frame(name, stated, header, label_frame, doubts)
     scale = np.array(frame.size[::-1]) if marks.in_shares else np.ones(2)
     limit = np.array(header.size[::-1])
     boxes, rings, joints, shapes = [], [], [], []
     for thing in marks.things:
         polygons = [polygon * scale for polygon in thing.polygons]
-        shapes.append(polygons or thing.runs)
-        if thing.runs is not None:
-            polygons = outlines.trace(coco.decode(_code(name, thing.runs, frame.size)) > 0)
+        shapes.append(polygons)
+        if thing.pixels is not None:
+            pixels = thing.pixels(frame.size)
+            polygons, shapes[-1] = (
+                outlines.trace(pixels),
+                coco.encode(np.asfortranarray(pixels, np.uint8)),
+            )
         polygons = [frame.points(polygon) for polygon in polygons]
         joints.append(_joints(thing, len(index.joints.names), frame, scale))
         if thing.box is not None:
@@ -75,10 +73,12 @@ def place_labels(
         else:
             points = np.concatenate(polygons or [joints[-1][joints[-1][:, 2] > 0, :2]])
         low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else np.zeros((2, 2))
-        if (np.maximum(-low, high - limit) > _FAR_OUTSIDE * limit + 1).any():
+        if not index.is_oriented and (np.maximum(-low, high - limit) > _FAR * limit + 1).any():
             doubts.append(_OVERSHOOT)
         boxes.append(np.clip([low, high], 0, limit).ravel())
-        rings.append(outlines.as_ring([p.clip(0, limit) for p in polygons]) if polygons else None)
+        if polygons and not index.is_oriented:  # clipped, a turned box would be one no longer
+            polygons = [outlines.as_ring([polygon.clip(0, limit) for polygon in polygons])]
+        rings.append(polygons[0] if polygons else None)
 
     if boxes and not marks.in_shares and 0 < np.max(boxes) <= 2 < min(header.size) / 4:
         doubts.append(_IN_SHARES)
@@ -89,8 +89,11 @@ def place_labels(
     elif index.has_masks:
         mask = np.full(header.size, masks.IGNORED, np.uint8)
     elif index.has_outlines and paint:
-        mask = frame.mask(_painted(name, marks, shapes, index, frame.size))
-    count, points_each = len(boxes), outlines.POINTS * index.has_outlines
+        mask = frame.mask(_painted(marks, shapes, index, frame.size, scale))
+    count, points_each = (
+        len(boxes),
+        (4 if index.is_oriented else outlines.POINTS) * index.has_outlines,
+    )
     corners = np.reshape(boxes, (count, 4))[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
     filled = corners[:, np.minimum(np.arange(points_each), 3)]
     for number, ring in enumerate(rings if points_each else ()):
@@ -114,18 +117,18 @@ def painted_names(class_names: list[str]) -> list[str]:
 def _frame(
     name: str, stated: Size | None, header: Header, label_frame: str, doubts: list[str]
 ) -> _Frame:
-    upright = header.size
-    stored = Size(*upright[::-1]) if header.orientation > 4 else upright
-    frames = [_Frame(stated or upright, 1, upright)]
+    shown = header.size
+    stored = Size(*shown[::-1]) if header.orientation > 4 else shown
+    frames = [_Frame(stated or shown, 1, shown)]
     if header.orientation != 1:
-        frames.append(_Frame(stated or stored, header.orientation, upright))
-    pairs = zip(frames, (upright, stored), strict=False)
+        frames.append(_Frame(stated or stored, header.orientation, shown))
+    pairs = zip(frames, (shown, stored), strict=False)
     fitting = [frame for frame, size in pairs if _same_shape(frame.size, size)]
     if stated and (not fitting or stated.area > MAX_PIXELS):
-        raise UnreadableError(name, f"it is {upright}, and its labels are for an image of {stated}")
+        raise UnreadableError(name, f"it is {shown}, and its labels are for an image of {stated}")
     if len(fitting) > 1:
         doubts.append(TURNED)
-    if stated not in (None, upright, stored):
+    if stated not in (None, shown, stored):
         doubts.append(_RESCALED)
     return fitting[-1 if label_frame == "stored" else 0]
 
@@ -144,36 +147,28 @@ def _joints(thing: Thing, count: int, frame: _Frame, scale: np.ndarray) -> np.nd
     return joints
 
 
-def _code(name: str, runs: dict[str, Any], size: Size) -> Any:
-    """Run lengths in pycocotools' packed form, checked."""
-    try:
-        code = {"size": list(size), "counts": runs["counts"]}
-        is_packed = isinstance(code["counts"], str)
-        if list(runs["size"]) == list(size) and (is_packed or sum(code["counts"]) == size.area):
-            code = code if is_packed else coco.frPyObjects(code, *size)
-            if np.count_nonzero(coco.decode(code)) == coco.area(code):  # or the runs end early
-                return code
-    except (KeyError, TypeError, ValueError, OverflowError):
-        pass
-    raise UnreadableError(name, f"an object's run lengths do not make a {size} mask")
-
-
-def _painted(name: str, marks: Marks, shapes: list[Any], index: Index, size: Size) -> np.ndarray:
+def _painted(
+    marks: Marks, shapes: list[Any], index: Index, size: Size, scale: np.ndarray
+) -> np.ndarray:
     """Smaller objects lie on top of larger ones. Within a bare box, the class is not known."""
+
+    def filled(polygons: list[np.ndarray]) -> Any:
+        flat = [p.clip(-max(size), 2 * max(size)).ravel().tolist() for p in polygons]
+        return coco.merge(coco.frPyObjects(flat, *size))
+
     names = painted_names(index.class_names)
     is_byte = len(names) <= masks.IGNORED
     mask = np.zeros(size, np.uint8 if is_byte else np.int32, order="F")
-    codes = []
+    codes, unknown = [], masks.IGNORED if is_byte else -1
     for thing, shape in zip(marks.things, shapes, strict=True):
-        if isinstance(shape, dict):
-            codes.append((_code(name, shape, size), thing.label))
-        elif shape:
-            flat = [polygon.clip(0, size[::-1]).ravel().tolist() for polygon in shape]
-            codes.append((coco.merge(coco.frPyObjects(flat, *size)), thing.label))
+        if shape:
+            codes.append((shape if isinstance(shape, dict) else filled(shape), thing.label))
         elif thing.box is not None:
-            corners = np.reshape(thing.box, (2, 2)) * (size[::-1] if marks.in_shares else 1)
+            corners = np.reshape(thing.box, (2, 2)) * scale
             (left, top), (right, bottom) = corners.clip(0).round().astype(int)
-            mask[top:bottom, left:right] = masks.IGNORED if is_byte else -1
+            mask[top:bottom, left:right] = unknown
     for code, label in sorted(codes, key=lambda pair: -int(coco.area(pair[0]))):
         mask[coco.decode(code) > 0] = label + len(names) - len(index.class_names)
+    if marks.ignored:
+        mask[coco.decode(filled([polygon * scale for polygon in marks.ignored])) > 0] = unknown
     return mask

@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from augviz.data import images
 from augviz.data.collection import Collection, readers
 from augviz.data.files import File, UnreadableError
-from augviz.data.index import Photo, Row
+from augviz.data.index import Photo
 from augviz.data.samples import Fitting, Labels, Sample, stacked
 from augviz.sizes import Size
 
@@ -99,13 +99,11 @@ def _halved(size: Size, least_side: int) -> Fitting | None:
 def _decoded(
     collection: Collection, fitting: Fitting | None, quick: bool, photo: Photo
 ) -> _Decoded:
-    if fitting and isinstance(photo.source, File):
-        value_range = collection.options.value_range
-        return _Decoded(*images.decode_fitted(photo.source, *fitting[:3], value_range, quick))
-    if isinstance(row := photo.source, Row) and row.is_rgb:
-        sample = Sample(row.images[row.number])
-    else:
-        sample = Sample(np.asarray(collection.image(photo)))
+    source = photo.source
+    if quick and fitting and isinstance(source, File) and collection.is_as_decoded(photo):
+        image, is_exact = images.decode_reduced(source, fitting.size, fitting.fit)
+        return _Decoded(images.fit_image(image, *fitting[:3]), is_exact)
+    sample = Sample(collection.picture(photo))
     return _Decoded((sample.fitted(fitting) if fitting else sample).image, True)
 
 

@@ -1,13 +1,14 @@
 """Read mask files as class indices, and fit masks to a size."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from PIL import ImageOps
 
+from augviz.data.account import Account
 from augviz.data.files import File, UnreadableError
 from augviz.data.images import opened
 from augviz.data.index import spread
@@ -15,7 +16,7 @@ from augviz.data.progress import track
 from augviz.sizes import Size, centred, fit_layout, nearest_sources
 
 IGNORED = 255
-_MOST_COLOURS = 255
+_MOST_COLOURS, _TONE_GAP = 255, 32
 
 
 def _voc_colour(index: int) -> int:
@@ -32,61 +33,115 @@ class MaskCode(NamedTuple):
     is_binary: bool = False
     """White is class 1."""
     colours: Sequence[int] = VOC_COLOURS
-    """Each class as 0xRRGGBB, for masks that are pictures in colour."""
+    """Each class as 0xRRGGBB, for masks that are pictures in colours or tones."""
+    mapping: Mapping[int, int] = {}
+    """The class of each index that does not stand for itself."""
 
     def read(self, file: File) -> np.ndarray:
-        values, is_colour = _values(file)
+        values, is_colour = values_of(file)
         if not is_colour and self.is_binary:
             return (values > 127).astype(np.uint8)
-        if not is_colour and self.colours is VOC_COLOURS:
+        if not is_colour and self.colours is VOC_COLOURS and not self.mapping:
             return values
-        found, places = np.unique(values if is_colour else values * np.int32(0x010101), False, True)
-        if strays := set(found.tolist()) - set(self.colours):
-            raise UnreadableError(
-                file.name,
-                f"its colour #{min(strays):06x} belongs to no class. Save masks as class indices, "
-                "or list the colours in labelmap.txt",
-            )
-        classes = np.array([self.colours.index(colour) for colour in found], np.uint8)
-        return classes[places].reshape(values.shape)
+        found, places = np.unique(values, return_inverse=True)
+        classes = found.tolist()
+        if is_colour or self.colours is not VOC_COLOURS:
+            colours = classes if is_colour else [grey * 0x010101 for grey in classes]
+            if strays := set(colours) - set(self.colours):
+                raise UnreadableError(
+                    file.name,
+                    f"its colour #{min(strays):06x} belongs to no class. Save masks as class "
+                    "indices, or list the colours in labelmap.txt",
+                )
+            classes = [self.colours.index(colour) for colour in colours]
+        table = np.array([self.mapping.get(each, each) for each in classes], np.int32)
+        is_byte = table.min() >= 0 and table.max() <= 255
+        return table.astype(np.uint8 if is_byte else np.int32)[places].reshape(values.shape)
 
 
-def work_out_code(files: Sequence[File], named_colours: Sequence[int]) -> tuple[MaskCode, str]:
-    """The code that some masks spread over the dataset agree on, and a notice about it."""
+def work_out_code(
+    files: Sequence[File], named_colours: Sequence[int], named: int, account: Account
+) -> tuple[MaskCode, str]:
+    """The code that some masks spread over the dataset agree on, and a notice about it.
+
+    `named` is the number of classes that have names.
+    """
     greys: Counter[int] = Counter()
-    colours: set[int] = set()
+    colours, solid = set[int](), set[int]()
     for done, file in enumerate(track(tried := spread(files, 200), "Reading masks", len(tried))):
         with suppress(UnreadableError):
-            values, is_colour = _values(file)
+            values, is_colour = values_of(file)
             found, counts = (each.tolist() for each in np.unique(values, return_counts=True))
             if is_colour:
                 colours.update(found if len(found) <= _MOST_COLOURS else ())
             else:
                 greys.update(dict(zip(found, counts, strict=True)))
-        if done >= 10 and not colours and set(greys) - {0, 255} and not _are_two_tones(greys):
+                solid.update(_solid(values) if set(found) - solid - {0, 255} else ())
+        if done >= 10 and not colours and solid and not _are_tones(sorted(solid), named):
             break
-    if not colours:
-        is_binary = _are_two_tones(greys)
-        return MaskCode(is_binary), (
-            "The masks are black and white: white is class 1." if is_binary else ""
-        )
-    if named_colours or colours <= set(VOC_COLOURS):
+    if colours and (named_colours or colours <= set(VOC_COLOURS)):
         return MaskCode(colours=tuple(named_colours) or VOC_COLOURS), ""
-    ordered = sorted(colours | {grey * 0x010101 for grey in greys})[:_MOST_COLOURS]
-    listed = ", ".join(f"#{colour:06x}" for colour in ordered[:8]) + (
-        ", …" if len(ordered) > 8 else ""
+    if colours:
+        ordered = sorted(colours | {grey * 0x010101 for grey in greys})[:_MOST_COLOURS]
+        listed = ", ".join(f"#{colour:06x}" for colour in ordered[:8]) + ", …" * (len(ordered) > 8)
+        return MaskCode(
+            colours=ordered
+        ), f"The masks' colours are numbered in this order: {listed}."
+    tones, is_binary = sorted(greys)[:_MOST_COLOURS], _are_black_and_white(greys, solid)
+    is_toned = is_binary or _are_tones(tones, named)
+    candidates = ["tones", "indices"] if is_toned else ["indices"]
+    if not greys or account.choose("mask_values", candidates, is_sure=is_binary) == "indices":
+        return MaskCode(), ""
+    if is_binary:
+        return MaskCode(is_binary=True), "The masks are black and white: white is class 1."
+    listed = ", ".join(map(str, tones[:8])) + ", …" * (len(tones) > 8)
+    notice = f"The masks' greys are numbered in this order: {listed}."
+    return MaskCode(colours=[tone * 0x010101 for tone in tones]), notice
+
+
+def _solid(values: np.ndarray) -> set[int]:
+    """The greys that fill a block of two by two pixels, as those of a soft edge do not."""
+    corner = values[:-1, :-1]
+    is_block = (
+        (corner == values[1:, :-1]) & (corner == values[:-1, 1:]) & (corner == values[1:, 1:])
     )
-    return MaskCode(colours=ordered), f"The masks' colours are numbered in this order: {listed}."
+    return set(np.unique(corner[is_block & (corner > 0)]).tolist()) - {255}
 
 
-def _are_two_tones(pixels: Counter[int]) -> bool:
-    """Whether greys other than black and white are no more than the soft edges between them."""
+def _are_black_and_white(pixels: Counter[int], solid: set[int]) -> bool:
+    """Whether other greys are no more than the soft edges between the two."""
     others = {grey: count for grey, count in pixels.items() if grey not in (0, 255)}
+    middle = {grey for grey in others if _TONE_GAP <= grey <= 255 - _TONE_GAP}
     are_rare = 5 * max(others.values(), default=0) < pixels[255]
-    return are_rare and 127 < max(others, default=128) < 255
+    are_classes = len(middle) == 1 or 0 < len(middle & solid) == len(middle) < 8
+    return are_rare and not are_classes and 127 < max(others, default=128) < 255
 
 
-def _values(file: File) -> tuple[np.ndarray, bool]:
+def _are_tones(greys: list[int], named: int) -> bool:
+    """Whether greys were spread out to be told apart by eye, and so are no class indices."""
+    inner = [grey for grey in greys if grey not in (0, 255)]
+    gaps = np.diff([0, *inner])
+    return bool(inner) and named <= inner[-1] < 255 and gaps.min() >= _TONE_GAP
+
+
+def looks_like_mask(file: File, is_named: bool) -> bool | None:
+    """One that `is_named` as a mask only has to be no colour photo. None if it cannot be read."""
+    try:
+        with opened(file) as image:
+            is_lossy = image.format == "JPEG"
+            values = np.asarray(image if image.mode[0] in "PIF" else image.convert("RGB"))
+    except UnreadableError:
+        return None
+    values = np.atleast_3d(values[:: len(values) // 256 + 1]).astype(np.int64, copy=False)
+    is_grey = np.ptp(values, axis=-1).max() <= 8 * is_lossy
+    values = values @ 256 ** np.arange(values.shape[2])
+    count, flatness = len(np.unique(values)), np.mean(np.diff(values, prepend=values[:, :1]) == 0)
+    if is_named:
+        return bool(is_grey or (not is_lossy and (count <= 32 or flatness > 0.8)))
+    return bool(not is_lossy and count <= 32 and flatness > 0.7)
+
+
+def values_of(file: File) -> tuple[np.ndarray, bool]:
     """[H, W], and whether the values are colours rather than indices."""
     with opened(file) as image:
         is_lossy = image.format == "JPEG"
@@ -112,6 +167,14 @@ def _values(file: File) -> tuple[np.ndarray, bool]:
     if image.mode in ("1", "L") or (np.array_equal(red, green) and np.array_equal(red, blue)):
         return red.copy(), False
     return red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue, True
+
+
+def placed(patch: np.ndarray, left: int, top: int, size: Size) -> np.ndarray:
+    """An object's pixels on the whole image, from those within its bounds."""
+    whole, patch = np.zeros(size, bool), patch[max(-top, 0) :, max(-left, 0) :]
+    window = whole[max(top, 0) :, max(left, 0) :][: patch.shape[0], : patch.shape[1]]
+    window[:] = patch[: window.shape[0], : window.shape[1]]
+    return whole
 
 
 def classes_in(mask: np.ndarray) -> tuple[int, ...]:

@@ -6,14 +6,24 @@ from pathlib import Path
 from augviz.bundled import SAMPLES
 from augviz.data import archives, images
 from augviz.data.collection import Collection
+from augviz.data.conventions import is_shard, split_named, without_roles
 from augviz.data.files import File, UnreadableError
-from augviz.data.layouts.conventions import split_named, without_roles
+from augviz.data.listing import (
+    ANNOTATIONS,
+    BUNDLES,
+    KNOWN,
+    files_under,
+    is_hidden,
+    kind_of,
+    printable,
+)
 from augviz.data.options import Options
+from augviz.data.progress import track
 from augviz.data.rendered_pair import rendered_pair
-from augviz.data.tree import ANNOTATIONS, ARRAYS, KNOWN, Tree, files_under, is_hidden, printable
+from augviz.data.tree import Tree
 from augviz.errors import DataError
 
-_OTHER_ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar")
+_OTHER_ARCHIVES = (".gz", ".bz2", ".xz", ".7z", ".rar")
 
 
 @cache
@@ -41,64 +51,80 @@ def open_path(
     if path is None:
         if elsewhere:
             raise DataError("--images goes with an annotation file. Give that as DATA.")
-        return samples()
-    title, chosen = printable(path.resolve().name), None
+        return samples().reopened(options) if options and options.given else samples()
+    title, chosen, files = printable(path.resolve().name), None, list[File]()
     skipped: dict[str, str] = {}
     if path.is_dir():
-        files, skipped = _folder(path)
-    elif (file := File.at(path, title)).suffix == ".zip":
-        files, skipped = unpacked(file)
-    elif file.suffix in ANNOTATIONS | ARRAYS:
+        files = _folder(path, skipped)
+    elif (kind := kind_of((file := File.at(path, title)).name)) in archives.KINDS:
+        files = unpacked(file, skipped)
+    elif kind in ANNOTATIONS | BUNDLES:
         chosen = file._replace(name=printable(path.name))
-        files, skipped = ([], {}) if file.suffix in ARRAYS else _folder(path.parent)
-    elif file.suffix in _OTHER_ARCHIVES:
-        raise UnreadableError(str(path), "of archives, only zip is read. Unpack it")
+        if kind not in (".npy", ".npz"):
+            files = _folder(path.parent, skipped, opens_archives=kind in ANNOTATIONS)
+    elif kind in _OTHER_ARCHIVES:
+        raise UnreadableError(str(path), "of archives, zip and tar are read. Unpack it")
     else:
         images.read_header(file._replace(name=str(path)))
         files = [file]
-    tree = Tree(files, elsewhere=_images_in(elsewhere) if elsewhere else None, chosen=chosen)
-    tree.skipped |= skipped
-    return Collection(title, tree, options)
-
-
-def _folder(path: Path) -> tuple[list[File], dict[str, str]]:
-    """A folder that has no images but in its zips, as downloads come, stands for what they hold."""
-    files, skipped = files_under(path), dict[str, str]()
-    zips = (
-        sorted(path.glob("*.[zZ][iI][pP]")) if all(f.suffix in ANNOTATIONS for f in files) else []
+    pictures = _images_in(elsewhere, skipped) if elsewhere else None
+    return Collection(
+        title, Tree(files, elsewhere=pictures, chosen=chosen, skipped=skipped), options
     )
-    for archive in (File.at(each, printable(each.name)) for each in zips):
+
+
+def _folder(path: Path, skipped: dict[str, str], opens_archives: bool = True) -> list[File]:
+    """One that has no images but in its archives, as downloads come, stands for what they hold."""
+    files = files_under(path, skipped)
+    has_images = any(kind_of(file.name) in images.SUFFIXES | BUNDLES for file in files)
+
+    def is_opened(file: File) -> bool:
+        if (kind := kind_of(file.name)) == ".tar":
+            return not has_images or is_shard(file.name)
+        return kind == ".zip" and not has_images and not file.folder
+
+    packed = sorted(filter(is_opened, files)) if opens_archives else []
+    files = [file for file in files if not is_opened(file)] if packed else files
+    for archive in track(packed, "Listing archives", len(packed)):
         try:
-            inner, passed_over = unpacked(archive)
+            files += unpacked(archive, skipped, is_alone=len(packed) == 1 and not archive.folder)
         except UnreadableError as error:
-            inner, passed_over = [], {error.name: error.reason}
-        prefix = f"{archive.stem}/" if len(zips) > 1 else ""
-        files += [file._replace(name=prefix + file.name.removeprefix(prefix)) for file in inner]
-        skipped |= passed_over
-    return files, skipped
+            skipped[error.name] = error.reason
+    return files
 
 
-def unpacked(archive: File) -> tuple[list[File], dict[str, str]]:
+def unpacked(archive: File, skipped: dict[str, str], is_alone: bool = True) -> list[File]:
     """An archive's files, named as they would be in the folder that it was made of."""
-    files, skipped = archives.entries(archive)
-    nested = [file.name for file in files if file.suffix == ".zip" and not is_hidden(file.name)]
-    skipped |= dict.fromkeys(nested, "a zip inside a zip is not opened")
-    kept = [file for file in files if file.suffix in KNOWN and not is_hidden(file.name)]
-    return without_top_folder(kept), skipped
+    entries, passed_over = archives.entries(archive)
+    skipped |= passed_over
+    files = []
+    for file in without_top_folder([file for file in entries if not is_hidden(file.name)]):
+        if is_shard(file.name) and not is_shard(archive.name):
+            try:
+                files += unpacked(file, skipped)
+            except UnreadableError as error:
+                skipped[error.name] = error.reason
+        else:
+            files.append(file)
+    if is_shard(archive.name):  # which may repeat one another's names
+        return [file._replace(name=f"{archive.name}/{file.name}") for file in files]
+    prefix = "" if is_alone else archive.name.rpartition(".")[0].removesuffix(".tar") + "/"
+    return [file._replace(name=prefix + file.name.removeprefix(prefix)) for file in files]
 
 
 def without_top_folder(files: list[File]) -> list[File]:
     """A folder's own name is not a class. But images/ or train/ has a meaning, and stays."""
-    tops = {file.name.partition("/")[0] if "/" in file.name else "" for file in files}
+    known = (file.name for file in files if kind_of(file.name) in KNOWN or is_shard(file.name))
+    tops = {name.partition("/")[0] if "/" in name else "" for name in known}
     top = tops.pop() if len(tops) == 1 else ""
     if not without_roles(top) or split_named(top):
         return files
-    return [file._replace(name=file.name.partition("/")[2]) for file in files]
+    return [file._replace(name=file.name.removeprefix(f"{top}/")) for file in files]
 
 
-def _images_in(path: Path) -> list[File]:
-    if path.suffix.lower() == ".zip":
-        return unpacked(File.at(path, printable(path.name)))[0]
+def _images_in(path: Path, skipped: dict[str, str]) -> list[File]:
+    if kind_of(path.name) in archives.KINDS:
+        return unpacked(File.at(path, printable(path.name)), skipped)
     if not path.is_dir():
         raise DataError(f"Cannot read the images in {path}: it is not a folder.")
-    return files_under(path)
+    return files_under(path, skipped)

@@ -1,33 +1,90 @@
 """What a user can say about a dataset where its files cannot."""
 
 import math
-from dataclasses import dataclass
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 from augviz.data.depth import ValueRange
-from augviz.data.labels import FRAMES
-from augviz.data.layouts import LAYOUTS
 from augviz.errors import DataError, shorten, unknown
+
+ALLOWED = {
+    "label_frame": ("upright", "stored"),
+    "mask_values": ("indices", "tones"),
+    "box_format": ("xyxy", "xywh", "cxcywh", "yxyx"),
+    "fourth_band": ("alpha", "data"),
+    "depth": ("full", "8-bit"),
+}
+"""Of the options whose values do not depend on the dataset."""
 
 
 @dataclass(frozen=True)
 class Options:
+    """`open_dataset` explains each. None names a file to open: they pick among those found."""
+
     layout: str | None = None
-    value_range: ValueRange | None = None
-    """Black and white of 16-bit and float images."""
+    split: str | None = None
+    labels_from: str | None = None
+    splits_from: str | None = None
+    masks: str | None = None
+    mask_values: str | None = None
+    box_format: str | None = None
     label_frame: str = "upright"
-    """Whether labels were drawn on the upright photo or the stored one, where size cannot tell."""
+    bands: tuple[int, ...] | None = None
+    shown_bands: tuple[int, ...] | None = None
+    fourth_band: str | None = None
+    value_range: ValueRange | None = None
+    depth: str = "full"
 
     def __post_init__(self) -> None:
-        if self.layout not in (None, *LAYOUTS):
-            raise DataError(f"There is an {unknown('layout', self.layout, LAYOUTS)}")
-        if self.label_frame not in FRAMES:
-            raise DataError(f"There is an {unknown('label frame', self.label_frame, FRAMES)}")
-        if self.value_range is not None:
-            try:
-                low, high = map(float, self.value_range)
-            except (TypeError, ValueError):
-                low = high = 0
-            if not -math.inf < low < high < math.inf:
-                given = shorten(self.value_range)
-                raise DataError(f"The value range must be (low, high), low first; got {given}.")
-            object.__setattr__(self, "value_range", (low, high))
+        checks = {"value_range": _range, "bands": _bands, "shown_bands": _bands}
+        for name, value in self.given.items():
+            object.__setattr__(self, name, checks.get(name, _word)(name, value))
+        if self.shown_bands and len(self.shown_bands) not in (1, 3):
+            raise DataError(f"Show one band or three; got {list(self.shown_bands)}.")
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """Those that are not at their default."""
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        return {
+            each.name: value
+            for each, value in values
+            if value is not None and not (isinstance(value, str) and value == each.default)
+        }
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        names = [each.name for each in fields(cls)]
+        for stray in given.keys() - names:
+            raise DataError(f"There is an {unknown('option', stray, names)}")
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+
+def _word(name: str, value: Any) -> str:
+    if name in ALLOWED and str(value).lower() not in ALLOWED[name]:
+        raise DataError(f"There is an {unknown(name.replace('_', ' '), value, ALLOWED[name])}")
+    if not isinstance(value, str):
+        raise DataError(f"'{name}' must be text; got {shorten(value)}.")
+    return value.lower() if name in ALLOWED or name == "layout" else value
+
+
+def _range(_: str, value: Any) -> ValueRange:
+    try:
+        low, high = map(float, value)
+    except (TypeError, ValueError):
+        low = high = 0
+    if not -math.inf < low < high < math.inf:
+        raise DataError(f"The value range must be (low, high), low first; got {shorten(value)}.")
+    return low, high
+
+
+def _bands(name: str, value: Any) -> tuple[int, ...]:
+    try:
+        numbers = tuple(map(operator.index, value))
+    except TypeError:
+        numbers = ()
+    if min(numbers, default=-1) < 0:
+        raise DataError(f"'{name}' must list bands, counted from 0; got {shorten(value)}.")
+    return numbers

@@ -1,70 +1,87 @@
 """Find the layout that a tree of files has."""
 
-from copy import copy
 from typing import NamedTuple
 
-from augviz.data.files import suffix_of
+from augviz.data import leftovers
+from augviz.data.account import Account
 from augviz.data.index import Index
-from augviz.data.layouts import LAYOUTS
-from augviz.data.tree import ANNOTATIONS, ARRAYS, Tree
-from augviz.errors import DataError, and_more
+from augviz.data.layouts import LAYOUTS, paired
+from augviz.data.layouts.names import stated_mask_folder
+from augviz.data.listing import ANNOTATIONS, BUNDLES, kind_of
+from augviz.data.mask_sets import set_masks_apart
+from augviz.data.options import Options
+from augviz.data.splits import apply_split_lists
+from augviz.data.tree import Tree
+from augviz.errors import DataError, unknown
+
+_OF_ALL_PICTURES = ("flow", "classes", "flat")
+"""Asked for by name, these take no picture for a mask."""
 
 
 class Found(NamedTuple):
     layout: str
     contents: Index
-    skipped: dict[str, str]
+    account: Account
 
 
-def recognise(tree: Tree, title: str, layout: str | None) -> Found:
+def recognise(given: Tree, title: str, options: Options) -> Found:
     """The first layout that gives any image, of all or of those that were asked for."""
-    names = list(LAYOUTS)
-    if layout or tree.chosen:
-        suffix = tree.chosen.suffix if tree.chosen else ""
-        names = [layout] if layout else [n for n in names if suffix in LAYOUTS[n].suffixes]
-    faults: dict[str, str] = {}
-    notices: list[str] = []
+    names, faults, lost = _tried(given, options.layout), dict[str, str](), list[str]()
+    plain, sorted_out = given.anew(options), None
     for name in names:
-        attempt = copy(tree)
-        attempt.skipped, index = dict(tree.skipped), None
-        with attempt.skipping():
-            index = LAYOUTS[name].read(attempt)
+        if name != "flow" and not sorted_out:
+            sorted_out = plain.anew()
+            if options.layout not in _OF_ALL_PICTURES:
+                set_masks_apart(sorted_out, stated_mask_folder(plain.anew()))
+        tree, index = (sorted_out or plain).anew(), None
+        with tree.account.skipping():
+            index = LAYOUTS[name].read(tree)
+        skipped = tree.account.skipped
         if index and index.photos:
-            index.notices[:0] = notices + _left_out(attempt, index)
-            if name in ("classes", "flat") and not layout:
-                index.notices += _unused(tree, faults)
-            unread = {key: reason for key, reason in faults.items() if _is_annotation(key)}
-            return Found(name, index, unread | attempt.skipped)
-        faults |= attempt.skipped
-        if lost := [
-            key for key in attempt.skipped.keys() - tree.skipped if not _is_annotation(key)
-        ]:
-            notices.append(
+            if "masks" in names and name != "masks" and _masks_tell_more(tree, name, index):
+                continue
+            index.notices[:0] = lost
+            for key, reason in faults.items():
+                if _is_annotation(key) and key not in tree.account.taken:
+                    skipped.setdefault(key, reason)
+            return _completed(tree, name, index)
+        faults |= skipped
+        new = skipped.keys() - given.account.skipped
+        if missing := [key for key in new if not _is_annotation(key)]:
+            lost.append(
                 f"It also looks like {LAYOUTS[name].title}, but none of those images is usable. "
-                f"{min(lost)}: {attempt.skipped[min(lost)]}."
+                f"{min(missing)}: {skipped[min(missing)]}."
             )
-    raise DataError(_refusal(tree, title, names, faults))
+    raise DataError(_refusal(given, title, names, faults))
+
+
+def _tried(tree: Tree, layout: str | None) -> list[str]:
+    if layout and layout not in LAYOUTS:
+        raise DataError(f"There is an {unknown('layout', layout, LAYOUTS)}")
+    if layout or not tree.chosen:
+        return [layout] if layout else list(LAYOUTS)
+    return [name for name in LAYOUTS if kind_of(tree.chosen.name) in LAYOUTS[name].kinds]
+
+
+def _masks_tell_more(tree: Tree, layout: str, index: Index) -> bool:
+    """Than boxes on some of their images do, or a table of facts about them."""
+    is_of_facts = layout == "csv" and not index.has_boxes
+    is_masked = index.has_masks or (index.has_outlines and not tree.account.options.masks)
+    return not is_masked and len(tree.masks.of) > (0 if is_of_facts else len(index.photos))
+
+
+def _completed(tree: Tree, layout: str, index: Index) -> Found:
+    account = tree.account
+    if not index.has_masks and (account.options.masks or not index.has_outlines):
+        paired.add_masks(tree, index)
+    apply_split_lists(tree, index)
+    leftovers.account_for(tree, layout, index)
+    account.require_every_answer_used()
+    return Found(layout, index, account)
 
 
 def _is_annotation(name: str) -> bool:
-    return suffix_of(name) in ANNOTATIONS | ARRAYS
-
-
-def _unused(tree: Tree, faults: dict[str, str]) -> list[str]:
-    files = tree.beside(".xml", ".json", ".csv", *sorted(ARRAYS))
-    if not (names := [file.name for file in files if file.name not in faults]):
-        return []
-    unread = and_more(names[0], len(names))
-    return [f"{unread}: not read, as no layout of labels for these images was recognised."]
-
-
-def _left_out(tree: Tree, index: Index) -> list[str]:
-    if index.has_masks or index.has_flow or len(index.photos) >= len(tree.pictures):
-        return []
-    count = len(
-        {file.name for file in tree.pictures} - {p.name for p in index.photos} - set(tree.skipped)
-    )
-    return [f"Images left out, as no usable annotation names them: {count:,}."] if count else []
+    return kind_of(name.partition(", line ")[0]) in ANNOTATIONS | BUNDLES
 
 
 def _refusal(tree: Tree, title: str, names: list[str], faults: dict[str, str]) -> str:

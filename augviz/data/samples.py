@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from augviz.data.images import fit_image
+from augviz.data.images import fit_values
 from augviz.data.masks import IGNORED, fit_mask
 from augviz.sizes import Size, fit_mapping
 
@@ -76,7 +75,7 @@ class Motion(NamedTuple):
         places = fit_mask(np.arange(given.area, dtype=np.int32).reshape(given), size, fit, -1)
         valid = self.valid.ravel()[places] & (places >= 0)
         flow = self.flow.reshape(-1, 2)[places] * np.float32(fit_mapping(given, size, fit)[0])
-        image = fit_image(Image.fromarray(self.image), size, fit, fill)
+        image = fit_values(self.image, size, fit, fill)
         return Motion(image, np.where(valid[..., None], flow, 0), valid)
 
 
@@ -123,7 +122,7 @@ class Labels(NamedTuple):
 
 class Sample(NamedTuple):
     image: np.ndarray
-    """[H, W, 3], uint8."""
+    """[H, W, 3] of uint8 for a screen. For training it has its dataset's bands and depth."""
     labels: Labels = Labels()
     id: int = 0
     epoch: int = 0
@@ -140,7 +139,7 @@ class Sample(NamedTuple):
     def fitted(self, fitting: Fitting) -> "Sample":
         image = self.image
         if self.size != fitting.size:
-            image = fit_image(Image.fromarray(image), fitting.size, fitting.fit, fitting.fill)
+            image = fit_values(image, fitting.size, fitting.fit, fitting.fill)
         return self._replace(image=image, labels=self.labels.fitted(self.size, fitting))
 
 

@@ -1,12 +1,14 @@
 """What a dataset holds, in counts and a few sentences."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from augviz.data.collection import Collection
 from augviz.data.layouts import LAYOUTS
+from augviz.errors import and_more
 from augviz.sizes import Size
+from augviz.text import listed
 
 
 class Summary(NamedTuple):
@@ -15,9 +17,10 @@ class Summary(NamedTuple):
     """What the numbers by class are numbers of."""
     by_class: dict[int, int]
     """Largest first."""
-    splits: list[str]
+    splits: dict[str, int]
     has_deep_images: bool
     """Of more than 8 bits."""
+    has_deep_colour: bool
 
 
 _LAST: WeakKeyDictionary[Collection, tuple[object, Summary]] = WeakKeyDictionary()
@@ -34,16 +37,24 @@ def summarise(collection: Collection) -> Summary:
 
 def _summary(collection: Collection, count: int) -> Summary:
     photos, headers = collection.photos, list(collection.headers.values())
-    splits = Counter(photo.split for photo in photos if photo.split)
+    splits = Counter(photo.split for photo in collection.index.photos if photo.split)
+    splits.subtract(
+        p.split for p in collection.index.photos if p.split and p.name in collection.skipped
+    )
+    form, masks = collection.form, collection.account.masks
+    shown = list(map(str, dict.fromkeys(form.shown)))
     of_some = f" ({len(headers):,} looked at)" if len(headers) < count else ""
     facts = {
         "Layout": LAYOUTS[collection.layout].title,
-        "Labels": ", ".join(collection.kinds)
+        "Labels": ", ".join(_kinds(collection))
         + (" (model-labelled)" if collection.is_built_in else ""),
+        "Masks": and_more(masks[0], len(masks)) if masks else "",
         "Splits": ", ".join(f"{name} {number:,}" for name, number in splits.most_common(6)),
         "Size, H×W": _sizes([header.size for header in headers]) + of_some,
+        "Bands": "" if form.bands == 3 else f"{form.bands}, of which {listed(shown)} are shown",
+        "Depth": "More than 8 bits" * form.is_deep,
     }
-    if collection.kinds:
+    if collection.kinds and not any(photo.class_name for photo in photos):
         by_class = Counter(label for photo in photos for label in collection.classes_in(photo))
         has_objects = any(photo.objects for photo in photos)
         counted = "Objects by class" if has_objects else f"Images by class in their mask{of_some}"
@@ -57,9 +68,42 @@ def _summary(collection: Collection, count: int) -> Summary:
         {term: fact for term, fact in facts.items() if fact},
         counted,
         dict(by_class.most_common()),
-        sorted(splits)[:100],
+        dict(sorted(splits.items())[:100]),
         any(header.is_deep for header in headers),
+        any(header.is_deep and header.bands > 2 for header in headers),
     )
+
+
+def described(collection: Collection) -> dict[str, Any]:
+    """All that is known of how it was read, as plain data."""
+    summary, names, account = summarise(collection), collection.class_names, collection.account
+    counts = Counter[str]()
+    for label, count in summary.by_class.items():
+        counts[names[label]] += count
+    return {
+        "layout": collection.layout,
+        "images": len(collection.photos),
+        "looked_at": len(collection.headers),
+        "splits": summary.splits,
+        "labels": _kinds(collection),
+        "classes": names,
+        "counted": summary.counted,
+        "counts": dict(counts),
+        "keypoints": list(collection.index.joints.names),
+        "bands": collection.form.bands,
+        "dtype": "float32" if collection.form.is_deep else "uint8",
+        "masks": list(account.masks),
+        "options": collection.options.given,
+        "choices": [choice._asdict() for choice in account.choices.values()],
+        "notices": collection.notices,
+        "skipped": dict(collection.skipped),
+        "left_out": dict(account.left_out),
+    }
+
+
+def _kinds(collection: Collection) -> list[str]:
+    is_oriented = collection.index.is_oriented
+    return ["oriented boxes" if is_oriented and k == "outlines" else k for k in collection.kinds]
 
 
 def _sizes(sizes: list[Size]) -> str:

@@ -63,7 +63,7 @@ def apply(
 
     Args:
         policy: What to do.
-        batch: Images [B, H, W, C], uint8 or float, with 1 or 3 channels. Or a dict with `images`
+        batch: Images [B, H, W, C], uint8 or float, of any channels. Or a dict with `images`
             and any of `labels`, `ids`, `segmentation_masks`, `bounding_boxes`, `outlines`,
             `keypoints`, `images_b`, `flow` and `flow_valid`, whose other keys pass through. A
             `mask` or `masks` follows too, and a key such as `bboxes` is refused. Photos of mixed

@@ -47,10 +47,11 @@ def _is_array(value: Any) -> bool:
 
 def read_images(value: Any, of_any_size: bool = False) -> Tensor:
     """For a list of photos of any size, a batch of their first pixels stands in."""
-    if of_any_size and is_list_of_photos(value):
+    if is_list := of_any_size and is_list_of_photos(value):
         kinds = {(np.ndim(each), np.shape(each)[2:], np.asarray(each).dtype) for each in value}
         if len(kinds) > 1 or kinds.pop()[0] != 3 or not all(np.size(each) for each in value):
             raise DataError("Images must all be [H, W, C], not empty, and of one type and depth.")
+        _require_channels_last((len(value), *np.shape(value[0])))
         value = np.stack([np.asarray(each)[:1, :1] for each in value])
     elif len({tuple(getattr(each, "shape", ())) for each in _items(value)}) > 1:
         raise DataError(
@@ -67,14 +68,19 @@ def read_images(value: Any, of_any_size: bool = False) -> Tensor:
             f"The height, width and channels must be known when the graph is built; got {shape}. "
             "Resize the images or use tf.ensure_shape first."
         )
-    if shape[3] not in (1, 3):
-        advice = " Channels come last: transpose the batch." if shape[1] in (1, 3) else ""
-        raise DataError(f"Images must have 1 or 3 channels; got the shape {shape}.{advice}")
+    if not is_list:
+        _require_channels_last(tuple(shape.as_list()))
     if 0 in shape.as_list():
         raise DataError(f"The batch is empty: its shape is {shape}.")
     if images.dtype != tf.uint8 and not images.dtype.is_floating:
         raise DataError(f"Images must be uint8 or floating point; got {images.dtype.name}.")
     return images
+
+
+def _require_channels_last(shape: tuple[Any, ...]) -> None:
+    first, last = shape[1], shape[3]
+    if last not in (1, 3) and (first in (1, 3) or (first or 99) <= 16 < min(shape[2] or 0, last)):
+        raise DataError(f"Channels come last: transpose the batch. It has the shape {shape}.")
 
 
 def black_and_white(dtype: tf.DType, given: Sequence[float] | None) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from augviz.ops import Kind, Op
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import Entry
 from augviz.policy import Policy, Step
+from augviz.policy.bands import are_colours, band_objection
 from augviz.policy.lead import Lead
 from augviz.policy.steps import for_evaluation
 from augviz.sizes import Size
@@ -158,6 +159,10 @@ def plan_for(
         assert policy.size
         lead = Lead.of(steps, policy.size)
         source = lead.frame
+    if training and (reason := band_objection(policy, channels)):
+        raise DataError(reason)
+    # Other bands cannot run all that is kept in reserve for an edit.
+    is_lean = is_lean or not are_colours(channels)
     groups = _grouped(steps, lead or Lead(0, source, False), is_lean)
     scaling = _scaling(policy, channels)
     return Plan(
@@ -226,8 +231,10 @@ def _scaling(policy: Policy, channels: int) -> np.ndarray | None:
     if ends := policy.output_range:
         return np.repeat([[(ends[1] - ends[0]) / 255], [ends[0]]], channels, axis=1)
     if normalize := policy.normalize:
-        if max(len(normalize.mean), len(normalize.std)) > channels:
-            raise DataError("The policy's 'normalize' is for 3 channels, and the images have 1.")
+        for count in {len(normalize.mean), len(normalize.std)} - {1, channels}:
+            raise DataError(
+                f"The policy's 'normalize' is for {count} channels, and the images have {channels}."
+            )
         mean, std = (np.broadcast_to(v, channels) for v in (normalize.mean, normalize.std))
         return np.stack([1 / (255 * std), -mean / std])
     return None

@@ -1,4 +1,4 @@
-"""The two pixel stores, behind one interface.
+"""The pixel stores, behind one interface.
 
 An op reads `planes`, a float32 [B, H, W] tensor a channel on the scale 0 to 255, and hands its
 result to `with_planes`. XLA fuses the unpacking and packing into the op's own loop.
@@ -140,6 +140,20 @@ class Floats(Pixels):
         return tf.stack(self.words, axis=-1)
 
 
+@dataclass(frozen=True)
+class Bands(Floats):
+    """uint8 images of more or fewer channels than a colour has."""
+
+    def with_planes(self, planes: Iterable[Tensor]) -> Self:
+        return super().with_planes(map(self.snap, planes))
+
+    def snap(self, levels: Tensor) -> Tensor:
+        return tf.floor(levels + 0.5)
+
+    def to_images(self) -> Tensor:
+        return tf.cast(self.snap(super().to_images()), tf.uint8)
+
+
 class Format(NamedTuple):
     """What images are, but for their size. It decides their store."""
 
@@ -147,9 +161,13 @@ class Format(NamedTuple):
     dtype: tf.DType
     value_range: tuple[float, float]
 
+    @property
+    def is_packed(self) -> bool:
+        return self.dtype == tf.uint8 and self.channels in (1, 3)
+
     def store(self, images: Tensor) -> Pixels:
         """Take in a [B, H, W, C] batch."""
-        if self.dtype == tf.uint8:
+        if self.is_packed:
             levels = tf.unstack(tf.cast(images, tf.uint32), axis=-1)
             return Packed((), self.channels).with_levels(levels).settled()
         return self.holding(tf.unstack(tf.cast(images, tf.float32), axis=-1)).settled()
@@ -177,16 +195,17 @@ class Format(NamedTuple):
             _word_at_each_pixel(levels)[:] = packed[:-1]  # the next pixel covers the spare byte
             levels[-3:] = packed[-1:].view(np.uint8)[:3]
         else:
+            is_rounded = self.dtype == tf.uint8 and not self.is_packed
             for channel, word in enumerate(words):
-                images[..., channel] = word
+                images[..., channel] = word + 0.5 if is_rounded else word
 
     def holding(self, words: Iterable[Tensor]) -> Pixels:
-        if self.dtype == tf.uint8:
+        if self.is_packed:
             return Packed(tuple(words), self.channels)
-        return Floats(tuple(words), *self.value_range)
+        return (Bands if self.dtype == tf.uint8 else Floats)(tuple(words), *self.value_range)
 
     def word_specs(self, rows: int, size: Size) -> list[tf.TensorSpec]:
-        dtypes = [tf.uint32] if self.dtype == tf.uint8 else [tf.float32] * self.channels
+        dtypes = [tf.uint32] if self.is_packed else [tf.float32] * self.channels
         return [tf.TensorSpec([rows, *size], dtype) for dtype in dtypes]
 
 

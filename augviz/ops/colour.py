@@ -56,6 +56,7 @@ def brightness(pixels: Pixels, factor: Tensor) -> Pixels:
     story=Story(
         "Harsher or flatter", "Imitates hard sunlight, or fog.", "Harms labels of faint things."
     ),
+    needs_rgb=True,
 )
 def contrast(pixels: Pixels, factor: Tensor) -> Pixels:
     """Scale each level's distance from the image's mean grey."""
@@ -70,6 +71,7 @@ def contrast(pixels: Pixels, factor: Tensor) -> Pixels:
         "Imitates other cameras and faded prints.",
         "Harms labels that depend on colour, such as ripeness.",
     ),
+    needs_rgb=True,
 )
 def saturation(pixels: Pixels, factor: Tensor) -> Pixels:
     """Scale each pixel's distance from its own grey."""
@@ -107,6 +109,7 @@ def _hue_shift(reach: float) -> Drawn:
         "Harms labels that name a colour, such as traffic lights.",
         caption="colours shifted",
     ),
+    needs_rgb=True,
 )
 def hue(pixels: Pixels, shift: Tensor) -> Pixels:
     """Turn the colour wheel, as tf.image.adjust_hue does."""
@@ -122,6 +125,7 @@ def hue(pixels: Pixels, shift: Tensor) -> Pixels:
         "Harms every label that only colour tells apart.",
         caption="black and white",
     ),
+    needs_rgb=True,
 )
 def grayscale(pixels: Pixels) -> Pixels:
     """Remove all colour, keeping the number of channels."""
@@ -154,6 +158,7 @@ def _draw_order(rng: Rng, order: Tensor) -> Values:
         "Harms labels that depend on exact colour.",
         caption="light and colour changed",
     ),
+    needs_rgb=True,
 )
 def color_jitter(
     pixels: Pixels,
@@ -214,6 +219,7 @@ _ENHANCERS = brightness, contrast, saturation, hue
         "Harms labels that depend on exact colour.",
         caption="light and colour changed",
     ),
+    needs_rgb=True,
 )
 def enhance(
     pixels: Pixels,
@@ -245,6 +251,7 @@ def enhance(
         "Harms labels that depend on how vivid a colour is.",
         caption="light and colour changed",
     ),
+    needs_rgb=True,
 )
 def hsv_jitter(pixels: Pixels, hue: Tensor, saturation: Tensor, value: Tensor) -> Pixels:
     """Shift the hue, and scale saturation and value, as YOLO's training does."""
@@ -266,6 +273,7 @@ _ADDED = Drawn(-255, 255, default=(-20, 20), neutral=0, unit="levels", help="Add
         "Harms labels that tell similar colours apart.",
         caption="with a colour cast",
     ),
+    needs_rgb=True,
 )
 def rgb_shift(pixels: Pixels, red: Tensor, green: Tensor, blue: Tensor) -> Pixels:
     """Add an amount to each channel. A grey image gets the grey of the three."""
@@ -288,6 +296,7 @@ def _shuffled(order: np.ndarray) -> str:
         "Harms every label that names a colour.",
         caption="colours swapped",
     ),
+    needs_rgb=True,
 )
 def channel_shuffle(pixels: Pixels, order: Tensor) -> Pixels:
     """Put red, green and blue in any of their six orders."""

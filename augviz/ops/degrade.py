@@ -167,6 +167,7 @@ def downscale(pixels: Pixels, scale: Tensor, method: str) -> Pixels:
         "Harms labels that depend on fine texture or faint colour.",
         caption="compressed",
     ),
+    needs_rgb=True,
 )
 def jpeg_compression(pixels: Pixels, quality: Tensor) -> Pixels:
     """Save as JPEG and open again, with the very pixels that Pillow and OpenCV give."""

@@ -136,6 +136,7 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
         "Harms labels that depend on true colour or size.",
         caption="moved and relit, and the next frame nearly alike",
     ),
+    needs_rgb=True,
 )
 def flow_pair(
     pixels: Pixels, canvas: Canvas, size: Sides, a: Tensor, b: Tensor, frame: Tensor, grain: Tensor

@@ -149,6 +149,8 @@ class Op:
     """At the neutral values of its parameters it changes nothing."""
     colour: Literal["", "needs", "removes", "adds"] = ""
     """Both "needs" and "removes" do nothing to a grey image."""
+    needs_rgb: bool = False
+    """Or grey. It has no meaning for other bands."""
     whole_pixels: bool = False
     """The matrix never lands between pixels."""
     upright: bool = False

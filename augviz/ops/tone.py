@@ -166,6 +166,7 @@ def levels(pixels: Pixels, gain: Tensor, offset: Tensor) -> Pixels:
         "Harms labels that depend on true tones, and brings out noise.",
         caption="local contrast raised",
     ),
+    needs_rgb=True,
 )
 def clahe(pixels: Pixels, clip_limit: Tensor, grid: int) -> Pixels:
     """Equalize lightness tile by tile, with a limit on contrast, as OpenCV does."""

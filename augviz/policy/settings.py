@@ -12,12 +12,6 @@ def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _one_or_three(values: tuple[float, ...]) -> tuple[float, ...]:
-    if len(values) not in (1, 3):
-        raise ValueError("give one number or three")
-    return values
-
-
 _Mean = Annotated[float, Field(ge=0, le=1, strict=True)]
 _Deviation = Annotated[float, Field(ge=1e-6, le=1, strict=True)]
 
@@ -25,14 +19,18 @@ _Deviation = Annotated[float, Field(ge=1e-6, le=1, strict=True)]
 class Normalization(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    mean: Annotated[tuple[_Mean, ...], BeforeValidator(_listed), AfterValidator(_one_or_three)]
-    std: Annotated[tuple[_Deviation, ...], BeforeValidator(_listed), AfterValidator(_one_or_three)]
+    mean: Annotated[
+        tuple[_Mean, ...], BeforeValidator(_listed), Field(min_length=1, max_length=1024)
+    ]
+    std: Annotated[
+        tuple[_Deviation, ...], BeforeValidator(_listed), Field(min_length=1, max_length=1024)
+    ]
 
 
 @dataclass(frozen=True)
 class _Normalize(Param):
     annotation = Normalization
-    allowed = '{"mean": [...], "std": [...]} on the scale 0 to 1, for one channel or three'
+    allowed = '{"mean": [...], "std": [...]} on the scale 0 to 1, for all channels or for each'
 
 
 def _ascending(ends: tuple[float, float]) -> tuple[float, float]:

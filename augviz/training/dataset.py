@@ -69,7 +69,8 @@ def augment_dataset(
         initial_epoch: The first epoch, to resume at.
         epochs: Makes one pass hold this many epochs, and every pass the same. It is needed
             inside a `tf.function`.
-        value_range: Black and white of float images. By default (0, 1).
+        value_range: Black and white of float images. By default (0, 1). The result of
+            `open_dataset` knows its own.
         extras: As in `apply`. The batches are then dicts.
         keep: Each example's chance to be in an epoch: a list or dict by class, which keeps those
             it does not name, or a function of the element.
@@ -91,7 +92,7 @@ def augment_dataset(
     extras = read_extras(extras)
     key = seed_or_fresh(seed)
     if isinstance(dataset, Dataset):
-        policy = completed_by(dataset, policy)
+        policy, value_range = completed_by(dataset, policy), dataset.value_range
     source = _source(dataset, policy, training, value_range)
     keeping = None
     if training and keep is not None:

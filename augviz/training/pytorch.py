@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from augviz.data.dataset import Dataset
-from augviz.data.depth import to_8_bits
+from augviz.data.depth import to_8_bits, to_levels
 from augviz.data.files import UnreadableError
 from augviz.data.images import as_rgb
 from augviz.engine.apply import check_policy
@@ -64,6 +64,7 @@ class TorchDataset:
             policy = completed_by(whole, policy)
         elif policy.partners and not policy.num_classes and hasattr(whole, "classes"):
             policy = changed(policy, num_classes=len(whole.classes))
+        self._value_range = getattr(getattr(dataset, "dataset", dataset), "value_range", None)
         self._dataset, self._policy, self._training = dataset, policy, training
         self._seed = int(torch.randint(2**53, ())) if seed is None else operator.index(seed)
         # Shared, so that workers that persist and workers that are made anew see the same.
@@ -108,7 +109,8 @@ class TorchDataset:
         epochs = [
             self._epoch_of(index, indices[:n].count(index)) for n, index in enumerate(indices)
         ]
-        task = partial(augment_rows, self._policy, examples, self._seed, epochs, self._training)
+        how = self._seed, epochs, self._training, self._value_range
+        task = partial(augment_rows, self._policy, examples, *how)
         return [_like(read[0][1], _as_tensors(each)) for each in _HELPER.call(task)]
 
     def _readable_from(self, first: int) -> tuple[int, Any]:
@@ -172,7 +174,7 @@ def _as_example(sample: Any) -> dict[str, Any]:
 def _as_image(image: Any) -> np.ndarray:
     if isinstance(image, Image.Image):
         if image.mode[0] in "IF":
-            image = Image.fromarray(to_8_bits(np.asarray(image), None))
+            image = Image.fromarray(to_8_bits(to_levels(np.asarray(image), None)))
         image = image if image.mode in ("RGB", "L") else as_rgb(image)
     if (values := np.asarray(image)).ndim == 2:
         return values[..., None]

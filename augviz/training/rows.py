@@ -34,24 +34,36 @@ def start_helper() -> None:
 
 
 def augment_rows(
-    policy: Policy, examples: Sequence[Example], seed: int, epochs: Sequence[int], training: bool
+    policy: Policy,
+    examples: Sequence[Example],
+    seed: int,
+    epochs: Sequence[int],
+    training: bool,
+    value_range: Any = None,
 ) -> list[Example]:
     if any(each.keys() != examples[0].keys() for each in examples):
         raise DataError("All samples must have the same keys.")
     masks = mask_key(examples[0])
     examples = [renamed(each, masks, MASKS) for each in examples]
     if policy.source_size:
-        examples = [_fitted(each, policy.source_size, policy) for each in examples]
+        examples = [_fitted(each, policy.source_size, policy, value_range) for each in examples]
     elif not policy.lead and len({np.shape(inputs.images_in(each)) for each in examples}) > 1:
         raise DataError(f"The images differ in size. {policy.sizing_advice}")
     batch = {key: _column(key, [each[key] for each in examples]) for key in examples[0]}
     how = {"is_fitted": True} if policy.source_size else {}
-    done = apply(policy, Prepared(batch, **how), seed=seed, epoch=list(epochs), training=training)
+    done = apply(
+        policy,
+        Prepared(batch, **how),
+        seed=seed,
+        epoch=list(epochs),
+        training=training,
+        value_range=value_range,
+    )
     done = tf.nest.map_structure(_as_array, renamed(in_float32(done), MASKS, masks))
     return [_row(done, row) for row in range(len(done["images"]))]
 
 
-def _fitted(example: Example, size: Size, policy: Policy) -> Example:
+def _fitted(example: Example, size: Size, policy: Policy, value_range: Any) -> Example:
     """In `apply`, each new size would compile."""
     image = inputs.images_in(example)
     given = Size(*image.shape[:2])
@@ -63,7 +75,7 @@ def _fitted(example: Example, size: Size, policy: Policy) -> Example:
         return fit_objects(example | {"images": sample.image}, layout)
     tensors = {key: tf.constant(example[key]) for key in ("images", *maps_in(example))}
     return fit_objects(
-        fit_pixels(example | with_checked_sides(tensors), layout, policy, None), layout
+        fit_pixels(example | with_checked_sides(tensors), layout, policy, value_range), layout
     )
 
 

@@ -77,7 +77,9 @@ class Partition(NamedTuple):
         """The same wherever the same data is opened."""
         photos = [photo for part in self.parts.values() for photo in part]
         named = [(photo.name, photo.class_name) for photo in photos]
-        options = self.collection.options.value_range
+        options: object = self.collection.options.value_range
+        if list(shown := self.collection.form.shown) != [0, 1, 2]:
+            options = options, shown
         digest = sha256(repr((self.collection.fingerprint, named, options)).encode())
         for photo in spread(photos, 64):
             if isinstance(photo.source, Row):  # rows have no lengths to tell them by

@@ -28,7 +28,7 @@ def test_images_of_every_kind_open_at_the_size_that_their_header_gives(corpus, f
     collection = open_path(corpus / folder)
     assert (len(collection.photos), collection.skipped) == (count, {})
     for photo in collection.photos:
-        assert collection.image(photo).size[::-1] == collection.header(photo).size, photo.name
+        assert collection.picture(photo).shape[:2] == collection.header(photo).size, photo.name
 
 
 def test_a_narrow_16_bit_image_is_neither_white_nor_black(corpus):

@@ -45,7 +45,7 @@ def test_transparency_shows_white(tmp_path):
         (b"", "empty"),
         (b"%!PS-Adobe-3.0", "known format"),
         (encoded()[:900], "damaged"),
-        (b"P6 20000 9000 255 ", "megapixels"),
+        (b"P6 20000 19000 255 ", "megapixels"),
     ],
     ids=["empty", "postscript", "cut short", "huge"],
 )

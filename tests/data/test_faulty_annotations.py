@@ -13,7 +13,7 @@ from augviz import DataError, open_dataset
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.txt", "0 .5 .5 .5 .5\n0 0,5 0,5 0,2 0,2", "line 2.*'0,5'.*decimals with a point"),
+        ("a.txt", "0 .5 .5 .5 .5\n0 .5 .5 half .2", "line 2.*'half'"),
         ("a.txt", "0 18 12 18 12", "look like pixels"),
         ("a.txt", "0 .5 .5 .5 .5 .1 .1 2", "kpt_shape"),
         ("a.txt", "0 .5 .5 .5 .5".encode("utf-16"), "UTF-8"),
@@ -24,7 +24,7 @@ from augviz import DataError, open_dataset
         ("c.json", coco({"bbox": [1, 2, 3]}), "'bbox' is not"),
         ("c.json", coco({"bbox": [1, 2, 3, 4], "category_id": 9}), "category 9"),
         ("c.json", coco({"segmentation": {"size": [24, 36], "counts": [5]}}), "run lengths"),
-        ("t.csv", "file,kind,age\na.png,dog,3", "Call one 'label'"),
+        ("t.csv", "file,EncodedPixels\na.png,1 3", "masks or regions"),
         ("t.csv", "file,label\na.png,é".encode("cp1252"), "UTF-8"),
         ("d.yaml", "names: [a", "not valid YAML"),
     ],

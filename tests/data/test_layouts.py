@@ -9,7 +9,7 @@ from helpers import distance, photos
 from one_dog import BLOCK, BOX, PHOTO, WITH_A_BOX, WITH_AN_OUTLINE, the_only_example
 
 from augviz import DataError, open_dataset
-from augviz.data.layouts.conventions import flip_pairs
+from augviz.data.conventions import flip_pairs
 from augviz.data.opening import open_path
 
 
@@ -213,8 +213,8 @@ def test_coco_files_add_up_and_one_split_can_be_taken(tmp_path):
     assert len(open_dataset(tmp_path, split="valid")) == len(open_dataset(tmp_path, split="val"))
 
 
-def test_a_table_of_notes_leaves_class_folders_alone_and_is_named(tmp_path, caplog):
+def test_a_table_of_notes_leaves_class_folders_alone_and_is_named(tmp_path):
     notes = "file,source\ncat/a.png,shoot 1\ndog/b.png,shoot 2"
     made(tmp_path, {"cat/a.png": PHOTO, "dog/b.png": PHOTO, "notes.csv": notes})
-    assert open_dataset(tmp_path).class_names == ["cat", "dog"]
-    assert "notes.csv: not read" in caplog.text
+    with pytest.warns(UserWarning, match="notes.csv: not used"):
+        assert open_dataset(tmp_path).class_names == ["cat", "dog"]

@@ -8,7 +8,7 @@ import pytest
 from folders import coco, encoded, made, voc, zipped
 
 from augviz import DataError, open_dataset
-from augviz.data import archives, tree
+from augviz.data import archives, listing
 
 
 @pytest.mark.parametrize("path", ["../secret.png", "..\\secret.png", "sub/../../secret.png", None])
@@ -48,7 +48,7 @@ def test_too_many_entries_are_refused_before_they_are_listed(tmp_path, monkeypat
 
 
 def test_too_many_files_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tree, "MAX_FILES", 1)
+    monkeypatch.setattr(listing, "MAX_FILES", 1)
     with pytest.raises(DataError, match="more than 1 files"):
         open_dataset(made(tmp_path, {"a.png": b"x", "b.png": b"x"}))
 

@@ -71,6 +71,7 @@ MIXES = step("one_of", steps=[step("mixup"), step("cutmix")], weights=[3, 1])
 RANDOM = (
     {f"op {name}": as_the_editor_adds(op) for name, op in OPS.items() if not op.is_paired}
     | {f"preset {name}": augviz.Policy.preset(name) for name in PRESETS if name != "flying_chairs"}
+    | {"op letterbox": policy(step("letterbox", size=[20, 40]))}
     # torchvision's kernel at the usual sigma is wider than these images.
     | {"op elastic": policy(step("elastic", amount=2, sigma=4, p=0.9))}
     | {

@@ -2,6 +2,7 @@
 
 import io
 import json
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def palette_png(indices):
 def as_bytes(name, content):
     if isinstance(content, np.ndarray):
         return encoded(content, Image.registered_extensions()[Path(name).suffix.lower()])
-    content = json.dumps(content) if isinstance(content, dict) else content
+    content = json.dumps(content) if isinstance(content, dict | list) else content
     return content.encode() if isinstance(content, str) else content
 
 
@@ -43,6 +44,15 @@ def zipped(files):
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(name, as_bytes(name, content))
+    return file.getvalue()
+
+
+def tarred(files, mode="w"):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode=mode) as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content := as_bytes(name, content))
+            archive.addfile(member, io.BytesIO(content))
     return file.getvalue()
 
 

@@ -2,14 +2,32 @@
 
 A reader takes the `Tree` and gives its `Index`, or None if it sees nothing of its own there.
 
-The readers are our own, since they must work inside zips and uploads and name each bad file.
+Libraries parse the containers. What the entries mean is read here, since that must work inside
+archives and uploads, give any one image on demand, and name each bad file.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from augviz.data.index import Index
-from augviz.data.layouts import arrays, coco, flow, folders, labelme, paired, table, voc, yolo
+from augviz.data.layouts import (
+    arrays,
+    coco,
+    cvat,
+    dota,
+    flow,
+    folders,
+    json_lines,
+    label_studio,
+    labelme,
+    paired,
+    parquet,
+    table,
+    tfrecords,
+    voc,
+    webdataset,
+    yolo,
+)
 from augviz.data.tree import Tree
 
 
@@ -17,29 +35,36 @@ class Layout(NamedTuple):
     title: str
     read: Callable[[Tree], Index | None]
     needs: str
-    suffixes: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
     """Of the files that can be named to open it."""
 
 
+_YAML = (".yaml", ".yml")
 LAYOUTS = {
     "flow": Layout("Optical flow", flow.read, "two frames for each .flo, PFM or PNG file of flow"),
     "coco": Layout("COCO", coco.read, "a JSON file with 'images' and 'annotations'", (".json",)),
+    "cvat": Layout("CVAT", cvat.read, "an XML file of <annotations>", (".xml",)),
     "voc": Layout("Pascal VOC", voc.read, "XML annotations or SegmentationClass", (".xml",)),
+    "dota": Layout("DOTA", dota.read, "a text file of corners and a class an image", (".txt",)),
     "yolo": Layout(
-        "YOLO",
-        yolo.read,
-        "a text file of numbers named after each image",
-        (".yaml", ".yml", ".txt"),
+        "YOLO", yolo.read, "a text file of numbers named after each image", (*_YAML, ".txt")
     ),
     "labelme": Layout("LabelMe", labelme.read, "a JSON file of 'shapes' an image", (".json",)),
+    "label-studio": Layout("Label Studio", label_studio.read, "a JSON list of tasks", (".json",)),
+    "webdataset": Layout(
+        "WebDataset", webdataset.read, "a .cls or .json file beside each image", (".cls",)
+    ),
+    "jsonl": Layout(
+        "JSON Lines", json_lines.read, "an object with 'file_name' a line", (".jsonl", ".ndjson")
+    ),
+    "parquet": Layout("Parquet", parquet.read, "a column of images", (".parquet", ".arrow")),
+    "tfrecords": Layout("TFRecords", tfrecords.read, "examples with an image", (".tfrecord",)),
+    "csv": Layout("CSV table", table.read, "a table with a column of images", (".csv", ".tsv")),
     "masks": Layout(
         "Images beside masks",
         paired.read,
         "a mask named after each image, in a folder such as masks/ or ending in _mask",
-        (".yaml", ".yml"),
-    ),
-    "csv": Layout(
-        "CSV of files and labels", table.read, "a table with a column of images", (".csv", ".tsv")
+        _YAML,
     ),
     "classes": Layout("Class folders", folders.read_classes, "a sub-folder for each class"),
     "flat": Layout("Plain images", folders.read_flat, "image files"),

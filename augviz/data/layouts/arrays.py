@@ -10,11 +10,11 @@ import numpy as np
 from numpy.lib import format as npy
 
 from augviz.data import archives
-from augviz.data.depth import ValueRange, extremes
+from augviz.data.conventions import split_named, split_within, without_roles
+from augviz.data.depth import ValueRange, extremes, to_levels
 from augviz.data.files import File, UnreadableError, describe
 from augviz.data.images import MAX_PIXELS
 from augviz.data.index import MAX_CLASSES, Index, Marks, Photo, Row, spread
-from augviz.data.layouts.conventions import split_named, split_within, without_roles
 from augviz.data.layouts.names import numbered, read_names
 from augviz.data.progress import track
 from augviz.data.tree import Tree
@@ -22,7 +22,7 @@ from augviz.data.tree import Tree
 MAX_LOADED_BYTES = 4 * 10**9
 """In all. A .npy file on disk is mapped and not loaded, so it does not count."""
 _MOST_MAPPED = 100  # each mapping holds a file open
-_CHANNELS = (1, 3, 4)
+_CHANNELS, _MOST_BANDS = (1, 3, 4), 16
 _TARGETS = re.compile(r"(?<![a-z])(y|labels?|targets?|masks?)(?![a-z])", re.IGNORECASE)
 _ROLES = re.compile(r"(?<![a-z])(x|images?|imgs?|data|inputs?|arr_\d)(?![a-z])", re.IGNORECASE)
 _IDS = re.compile(
@@ -45,11 +45,12 @@ def read(tree: Tree) -> Index | None:
         if name not in batches and not _IDS.search(name):
             by_rest[_without_role(name)].append(array)
     for name, array in batches.items():
-        with tree.skipping():
+        with tree.account.skipping():
             only = (
                 [each for group in by_rest.values() for each in group] if len(batches) == 1 else []
             )
-            _add(index, name, _as_batch(name, array), by_rest.get(_without_role(name), only))
+            batch = _as_batch(name, array, len(batches) > 1 and ":" not in name)
+            _add(index, name, batch, by_rest.get(_without_role(name), only))
     labels = {photo.class_name for photo in index.photos} - {""}
     if all(label.isdecimal() for label in labels):
         count = 1 + max(map(int, labels), default=-1)
@@ -71,13 +72,14 @@ def _arrays(tree: Tree) -> Iterator[tuple[str, np.ndarray]]:
     files = [tree.chosen] if tree.chosen else tree.beside(".npy", ".npz")
     room = MAX_LOADED_BYTES
     for number, file in enumerate(track(files, "Reading arrays", len(files))):
-        with tree.skipping():
+        with tree.account.skipping():
             for member in archives.entries(file)[0] if file.suffix == ".npz" else [file]:
                 name = file.name if member is file else f"{file.name}:{member.stem}"
-                with tree.skipping():
+                with tree.account.skipping():
                     is_mapped = isinstance(member.place, str) and number < _MOST_MAPPED
                     array = _load(name, member, is_mapped, room)
                     room -= 0 if is_mapped else array.nbytes
+                    tree.account.take(file)
                     yield name, array
 
 
@@ -102,26 +104,34 @@ def _load(name: str, file: File, is_mapped: bool, room: int) -> np.ndarray:
         raise UnreadableError(name, describe(error)) from None
 
 
-def _as_batch(name: str, array: np.ndarray) -> np.ndarray:
-    """[N, H, W, C]. Channels may also come before the height, or be absent."""
+def _as_batch(name: str, array: np.ndarray, is_of_many: bool) -> np.ndarray:
+    """[N, H, W, C]. Channels may also come before the height, or be absent.
+
+    A few planes are one image's bands if the array `is_of_many`, and otherwise grey images.
+    """
     shape = array.shape
-    if array.ndim == 2 or (array.ndim == 3 and (shape[2] in _CHANNELS or shape[0] == 3)):
+    is_one = array.ndim == 3 and (_are_bands(shape[2], shape[:2]) or shape[0] == 3)
+    if (
+        array.ndim == 2
+        or is_one
+        or (array.ndim == 3 and is_of_many and _are_bands(shape[0], shape[1:]))
+    ):
         array = array[None]
     array = array[..., None] if array.ndim == 3 else array
-    if array.ndim == 4 and array.shape[3] not in _CHANNELS and array.shape[1] in _CHANNELS:
-        array = array.transpose(0, 2, 3, 1)
-    if (
-        array.ndim != 4
-        or array.shape[3] not in _CHANNELS
-        or array.dtype.kind not in "buif"
-        or not array.size
-    ):
+    if array.ndim == 4 and array.shape[3] not in _CHANNELS and array.shape[1] < array.shape[3]:
+        is_first = _are_bands(array.shape[1], array.shape[2:])
+        array = array.transpose(0, 2, 3, 1) if is_first else array
+    if array.ndim != 4 or array.dtype.kind not in "buif" or not array.size:
         raise UnreadableError(
             name, f"{array.dtype} of shape {shape} is no image or batch of images"
         )
     if array.shape[1] * array.shape[2] > MAX_PIXELS:
         raise UnreadableError(name, f"its images have more than {MAX_PIXELS // 10**6} megapixels")
     return array
+
+
+def _are_bands(count: int, sides: tuple[int, ...]) -> bool:
+    return count in _CHANNELS or (count <= _MOST_BANDS and 2 * count <= min(sides))
 
 
 def _add(index: Index, name: str, images: np.ndarray, targets: list[np.ndarray]) -> None:
@@ -135,12 +145,13 @@ def _add(index: Index, name: str, images: np.ndarray, targets: list[np.ndarray])
     folder = name.rpartition("/")[0].rpartition("/")[2]
     is_class = without_roles(folder) and not split_named(folder) and masks is None
     labels = next(filter(None, by_row), [folder if is_class else ""] * len(images))
+    is_deep = _is_deep(images, value_range)
     index.has_masks |= masks is not None
     for number, label in enumerate(labels):
         marks = None if masks is None else partial(_marks, masks, number)
         own_name = name if len(images) == 1 else f"{name}[{number}]"
         index.photos.append(
-            Photo(own_name, Row(images, number, value_range), label, split, (), marks)
+            Photo(own_name, Row(images, number, value_range, is_deep), label, split, (), marks)
         )
 
 
@@ -151,6 +162,14 @@ def _range(images: np.ndarray) -> ValueRange:
     low, high = extremes(np.asarray(spread(images, 64)))  # type: ignore[arg-type]
     usual = [(0, 1), (-1, 1), (0, 255)]
     return next(((a, b) for a, b in usual if a <= low and b / 2 <= high <= b), (low, high))
+
+
+def _is_deep(images: np.ndarray, value_range: ValueRange) -> bool:
+    """Floats are often 8-bit photos that were only scaled."""
+    if images.dtype == np.uint8:
+        return False
+    levels = to_levels(images[0, :256, :256], value_range)
+    return bool(np.abs(levels - np.rint(levels)).max() > 0.01)
 
 
 def _labels(array: np.ndarray) -> list[str]:

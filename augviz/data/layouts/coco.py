@@ -1,46 +1,67 @@
-"""COCO's JSON: boxes, polygons, run-length masks and keypoints."""
+"""COCO's JSON: boxes, polygons, run-length masks, keypoints and panoptic segments."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
+from pycocotools import mask as run_lengths
 
-from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError
-from augviz.data.index import Index, Joints, Marks, Photo, Thing
-from augviz.data.layouts.conventions import flip_pairs, numbers, split_of, split_within, stated_size
+from augviz.data.conventions import flip_pairs, numbers, split_of, split_within, stated_size
+from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
+from augviz.data.index import MAX_JOINTS, Index, Joints, Marks, Photo, Thing
+from augviz.data.layouts import panoptic
+from augviz.data.layouts.rivals import Source, without_rivals
+from augviz.data.layouts.sheets import corners, turned
 from augviz.data.progress import track
 from augviz.data.tree import Tree
 from augviz.errors import shorten
 from augviz.sizes import Size
 
 Record = dict[str, Any]
-_SHAPES = ("bbox", "segmentation", "keypoints")
-_MOST_JOINTS, _MOST_FILES = 1000, 50
-# COCO itself labels each split several times over.
-_OTHER_TASK = re.compile(r"(captions|person_keypoints|stuff|panoptic)_(?=[^/]*$)")
+_SHAPES = ("bbox", "segmentation", "keypoints", "segments_info")
+_MOST_FILES = 50
+# COCO itself labels each split several times over, in files too large to read in vain.
+_TASK = re.compile(r"(instances|captions|person_keypoints|stuff|panoptic)(?=_[^/]*$)")
 
 
 def read(tree: Tree) -> Index | None:
-    files = tree.annotations(".json")
+    files, account = tree.annotations(".json"), tree.account
     if len(files) > _MOST_FILES:  # such a number of them are one for each image
         files = [file for file in files if not tree.has_stem(file.stem)][:_MOST_FILES]
-    index, taken = Index([], has_boxes=True), list[str]()
-    for file in sorted(files, key=lambda file: "instances" not in file.base):
-        if _OTHER_TASK.sub("instances_", file.name) in taken:
-            index.notices.append(f"{file.name} is left out. Name it as DATA to use it.")
-            continue
-        with tree.skipping():
+    documents, sources = {}, []
+    for file in _of_one_task(tree, files):
+        with account.skipping(), parsing(file.name, "COCO's"):
             document = file.json(MAX_ANNOTATION_BYTES, _compact)
             if isinstance(document, dict) and {"images", "annotations"} <= set(document):
-                try:
-                    _add(index, tree, file, document)
-                except (KeyError, TypeError, ValueError, AttributeError) as error:
-                    raise UnreadableError(file.name, _fault(error)) from None
-                taken.append(file.name)
-    return index if taken else None
+                first = document["annotations"][:100]
+                if first and not any(key in record for record in first for key in _SHAPES):
+                    raise ValueError(
+                        "its annotations hold no 'bbox', 'segmentation' or 'keypoints'"
+                    )
+                documents[file.name] = file, document, (pictures := _pictures(tree, file, document))
+                is_scored = bool(first) and all(r.get("score", 1) != 1 for r in first)
+                sources.append(Source(file.name, [file], [p.name for p, _ in pictures], is_scored))
+    index = Index([], has_boxes=True)
+    for name in without_rivals(account, sources):
+        with account.skipping(), parsing(name, "COCO's"):
+            _add(index, tree, *documents[name])
+    return index if documents else None
+
+
+def _of_one_task(tree: Tree, files: list[File]) -> list[File]:
+    tasks = {file.name: found[1] for file in files if (found := _TASK.search(file.name))}
+    offered = sorted(
+        set(tasks.values()) - {"captions"}, key=lambda task: (task != "instances", task)
+    )
+    if len(set(tasks.values())) < 2:
+        return files
+    taken = tree.account.choose("labels_from", offered, is_sure=True)
+    others = [file for file in files if tasks.get(file.name, taken) != taken]
+    tree.account.leave_out(others, f"the labels come from the {taken} files", are_labels=True)
+    return [file for file in files if file not in others]
 
 
 def _compact(record: Record) -> Record:
@@ -51,46 +72,55 @@ def _compact(record: Record) -> Record:
     return record
 
 
-def _fault(error: Exception) -> str:
-    if isinstance(error, KeyError):
-        return f"an entry lacks {error}"
-    return str(error) if isinstance(error, ValueError) else "an entry is not of COCO's form"
-
-
-def _add(index: Index, tree: Tree, file: File, document: Record) -> None:
-    categories = sorted(document.get("categories") or [], key=lambda c: _order(c["id"]))
-    labels = _add_classes(index, categories)
-    by_image = defaultdict(list)
-    for record in document["annotations"]:
-        by_image[str(record["image_id"])].append(record)
-        index.has_outlines |= bool(record.get("segmentation"))
-        if (count := len(record.get("keypoints") or ()) // 3) > len(index.joints.names):
-            names = index.joints.names + tuple(map(str, range(len(index.joints.names), count)))
-            index.joints = index.joints._replace(names=names[:_MOST_JOINTS])
-    if by_image and not any(key in r for r in document["annotations"][:100] for key in _SHAPES):
-        raise ValueError("its annotations hold no 'bbox', 'segmentation' or 'keypoints'")
-    known, split = {photo.name for photo in index.photos}, split_within(file.name)
-    repeats = 0
+def _pictures(tree: Tree, file: File, document: Record) -> list[tuple[File, Record]]:
+    found, split = [], split_within(file.name)
     for image in track(document["images"], f"Reading {file.base}", len(document["images"])):
         address = image.get("coco_url") and image["coco_url"].rpartition("/")[2]  # LVIS has no name
         reference = image.get("file_name", address) or image["file_name"]
-        records = by_image.pop(str(image["id"]), [])
-        with tree.skipping():
-            picture = tree.find(str(reference), file.folder, split)
+        with tree.account.skipping():
+            found.append((tree.find(str(reference), file.folder, split), image))
+    return found
+
+
+def _add(
+    index: Index, tree: Tree, file: File, document: Record, pictures: list[tuple[File, Record]]
+) -> None:
+    categories = sorted(document.get("categories") or [], key=lambda c: _order(c["id"]))
+    labels, account = _add_classes(index, categories), tree.account
+    stuff = {str(category["id"]) for category in categories if not category.get("isthing", 1)}
+    by_image = defaultdict(list)
+    for record in document["annotations"]:
+        by_image[str(record["image_id"])].append(record)
+        index.has_outlines |= bool(record.get("segmentation") or _rotation(record))
+        if (count := len(record.get("keypoints") or ()) // 3) > len(index.joints.names):
+            names = index.joints.names + tuple(map(str, range(len(index.joints.names), count)))
+            index.joints = index.joints._replace(names=names[:MAX_JOINTS])
+    unlisted = by_image.keys() - {str(image["id"]) for image in document["images"]}
+    account.unused[f"image ids that {file.name} labels and does not list"] += len(unlisted)
+    known = {photo.name for photo in index.photos}
+    for picture, image in pictures:
+        if picture.name in known:
+            account.unused["second annotations of an image"] += 1
+            continue
+        records = by_image.get(str(image["id"]), [])
+        size = stated_size(image.get("height"), image.get("width"), "an image's size")
+        marks = partial(_marks, picture.name, size, records, labels)
+        with account.skipping():
+            if records and "segments_info" in records[0]:
+                folder = file.name.rpartition(".")[0]
+                ids = tree.find_any(records[0]["file_name"], folder, split_within(file.name))
+                marks = partial(panoptic.marks_of, ids, records[0]["segments_info"], labels, stuff)
+                records = [
+                    r for r in records[0]["segments_info"] if str(r["category_id"]) not in stuff
+                ]
+                index.has_masks = index.has_outlines = True
+                account.take(ids)
+                account.masks.append(ids.name)
             classes = tuple(labels[c] for r in records if (c := str(r["category_id"])) in labels)
-            size = stated_size(image.get("height"), image.get("width"), "an image's size")
-            marks = partial(_marks, picture.name, size, records, labels)
-            repeats += picture.name in known
-            if picture.name not in known:
-                known.add(picture.name)
-                photo = Photo(picture.name, picture, "", split_of(picture, file), classes, marks)
-                index.photos.append(photo)
-    if repeats:
-        index.notices.append(f"{file.name} labels {repeats:,} images again. The first labels stay.")
-    if by_image:
-        index.notices.append(
-            f"{file.name} labels {len(by_image):,} image ids that it does not list."
-        )
+            index.photos.append(
+                Photo(picture.name, picture, "", split_of(picture, file), classes, marks)
+            )
+            known.add(picture.name)
 
 
 def _order(category_id: object) -> tuple[int, str]:
@@ -98,15 +128,21 @@ def _order(category_id: object) -> tuple[int, str]:
 
 
 def _add_classes(index: Index, categories: list[Record]) -> dict[str, int]:
-    """The class index of each category id. Files that name a class alike share it."""
-    earlier = {name: number for number, name in enumerate(index.class_names)}
-    labels = {}
+    """The class index of each category id. Files that name a class alike share it.
+
+    Within a file two categories may have one name, as the bird and the machine called crane do.
+    """
+    places, seen, labels = defaultdict(list), Counter[str](), {}
+    for number, name in enumerate(index.class_names):
+        places[name].append(number)
     for category in categories:
         name = str(category["name"] or category["id"]).strip()
-        if name not in earlier:
+        if seen[name] == len(places[name]):
+            places[name].append(len(index.class_names))
             index.class_names.append(name)
-        labels[str(category["id"])] = earlier.get(name, len(index.class_names) - 1)
-        if joints := tuple(map(str, category.get("keypoints") or ()))[:_MOST_JOINTS]:
+        labels[str(category["id"])] = places[name][seen[name]]
+        seen[name] += 1
+        if joints := tuple(map(str, category.get("keypoints") or ()))[:MAX_JOINTS]:
             if not index.joints.names:
                 index.joints = Joints(joints, flip_pairs(joints), _bones(category, len(joints)))
             elif joints != index.joints.names:
@@ -129,35 +165,58 @@ def _marks(name: str, size: Size | None, records: list[Record], labels: dict[str
     things = []
     for record in records:
         try:
-            things.append(_thing(record, labels))
-        except (KeyError, TypeError, ValueError) as error:
+            with parsing(name, "COCO's"):
+                things.append(_thing(name, record, labels))
+        except UnreadableError as error:
             where = f"annotation {shorten(record.get('id', len(things)))}"
-            raise UnreadableError(name, f"in its {where}, {_fault(error)}") from None
+            raise UnreadableError(name, f"in its {where}, {error.reason}") from None
     return Marks(things, size)
 
 
-def _thing(record: Record, labels: dict[str, int]) -> Thing:
+def _thing(name: str, record: Record, labels: dict[str, int]) -> Thing:
     if (category := str(record["category_id"])) not in labels:
         raise ValueError(f"the category {shorten(record['category_id'])} is not in 'categories'")
     thing = Thing(labels[category])
     if record.get("bbox"):
-        box = numbers(record["bbox"], "'bbox'")
-        if box.shape != (4,) or box[2:].min() < 0:
+        if (given := numbers(record["bbox"], "'bbox'")).shape != (4,):
             raise ValueError("'bbox' is not x, y, width and height")
-        thing = thing._replace(box=[*box[:2], *(box[:2] + box[2:])])
+        box = [*given[:2], *(given[:2] + given[2:])]  # one dragged backwards has negative sides
+        thing = thing._replace(box=box)
+        if angle := _rotation(record):
+            points = turned(corners(box), angle, given[:2] + given[2:] / 2)
+            thing = Thing(thing.label, polygons=[points])
     if isinstance(shape := record.get("segmentation"), dict):
-        thing = thing._replace(runs=shape)
+        thing = thing._replace(pixels=partial(_decoded, name, shape))
     elif shape:
         polygons = [shape] if np.ndim(shape[0]) == 0 else shape  # some tools leave out a bracket
         thing = thing._replace(polygons=[p for p in map(_points, polygons) if len(p) > 2])
     if record.get("keypoints"):
         thing = thing._replace(keypoints=_points(record["keypoints"], "'keypoints'", 3))
-    if not (thing.box or thing.polygons or thing.runs) and thing.keypoints is None:
+    if not (thing.box or thing.polygons or thing.pixels) and thing.keypoints is None:
         raise ValueError("there is no 'bbox', 'segmentation' or 'keypoints'")
     return thing
+
+
+def _rotation(record: Record) -> float:
+    """CVAT keeps a turned box upright, with its angle as an attribute."""
+    attributes = record.get("attributes")
+    angle = attributes.get("rotation") if isinstance(attributes, dict) else 0
+    return angle % 360 if isinstance(angle, int | float) and abs(angle) < 1e6 else 0
 
 
 def _points(values: Any, what: str = "'segmentation'", each: int = 2) -> np.ndarray:
     if (flat := numbers(values, what)).size % each:
         raise ValueError(f"{what} does not hold {each} numbers for each point")
     return flat.reshape(-1, each)
+
+
+def _decoded(name: str, runs: Record, size: Size) -> np.ndarray:
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        code: Any = {"size": list(size), "counts": runs["counts"]}
+        is_packed = isinstance(code["counts"], str)
+        if list(runs["size"]) == list(size) and (is_packed or sum(code["counts"]) == size.area):
+            code = code if is_packed else run_lengths.frPyObjects(code, *size)
+            pixels = run_lengths.decode(code)
+            if np.count_nonzero(pixels) == run_lengths.area(code):  # or the runs end early
+                return pixels
+    raise UnreadableError(name, f"an object's run lengths do not make a {size} mask")

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from augviz.data.conventions import split_of
 from augviz.data.files import File, UnreadableError
 from augviz.data.index import Index, Photo
-from augviz.data.layouts.conventions import split_of
 from augviz.data.tree import Tree
 
 _SAYS_FLOW = re.compile(r"(?<![a-z])flow(?![a-z])")
@@ -46,9 +46,9 @@ def read(tree: Tree) -> Index | None:
             photo = Photo(first.name, first, split=split, motion=(second, flow))
             photos.setdefault(first.name, photo)
         if not pairs and flow.suffix != ".png":  # a PNG may be anything that is called flow
-            tree.skipped[flow.name] = "its two frames were not found"
+            tree.account.skipped[flow.name] = "its two frames were not found"
     for first in frames.unclaimed(photos.values()):
-        tree.skipped[first.name] = "its flow was not found"
+        tree.account.skipped[first.name] = "its flow was not found"
     return Index([photos[name] for name in sorted(photos)], has_flow=True)
 
 
@@ -56,10 +56,11 @@ def _chairs_splits(tree: Tree) -> dict[str, str]:
     """By the pair's number, which is that of its line in FlyingChairs_train_val.txt."""
     for file in tree.beside(".txt"):
         if file.stem.lower().endswith("train_val"):
-            with tree.skipping():
+            with tree.account.skipping():
                 marks = file.text().split()
                 if not set(marks) <= set(_CHAIRS_SPLITS):
                     raise UnreadableError(file.name, "each line must be 1 (train) or 2 (val)")
+                tree.account.take(file)
                 return {str(n): _CHAIRS_SPLITS[mark] for n, mark in enumerate(marks, start=1)}
     return {}
 

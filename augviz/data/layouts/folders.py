@@ -1,40 +1,60 @@
 """Images alone, or in a folder for each class, perhaps within a folder for each split."""
 
-from functools import cache
-
+from augviz.data.conventions import is_shard, split_named, split_within
 from augviz.data.index import Index, Photo
-from augviz.data.layouts.conventions import split_named
 from augviz.data.tree import Tree
+
+_OUTER, _INNER = "outer folders", "inner folders"
 
 
 def read_classes(tree: Tree) -> Index | None:
-    photos = _photos(tree)
-    names = sorted({photo.class_name for photo in photos} - {""})
+    places = _places(tree)
+    paths = [parts for parts, _ in places.values() if parts]
+    # A folder that holds everything, such as data/, is no class.
+    level = 0
+    while len({parts[level] for parts in paths if parts[level:]}) == 1 and any(
+        parts[level + 1 :] for parts in paths
+    ):
+        level += 1
+    readings = {
+        _OUTER: {
+            key: "".join(parts[level:][:1] or parts[-1:]) for key, (parts, _) in places.items()
+        },
+        _INNER: {key: "".join(parts[-1:]) for key, (parts, _) in places.items()},
+    }
+    classes = readings[_OUTER]
+    if classes != readings[_INNER]:
+        classes = readings[tree.account.choose("labels_from", readings)]
+    photos = [Photo(f.name, f, classes[f.folder], places[f.folder][1]) for f in tree.pictures]
+    names = sorted(set(classes.values()) - {""})
     return Index(photos, names) if names else None
 
 
 def read_flat(tree: Tree) -> Index | None:
-    return (
-        Index([photo._replace(class_name="") for photo in _photos(tree)]) if tree.pictures else None
-    )
+    places = _places(tree)
+    return Index([Photo(file.name, file, "", places[file.folder][1]) for file in tree.pictures])
 
 
-def _photos(tree: Tree) -> list[Photo]:
-    folders = [folder.split("/") for folder in tree.folders if folder]
-    levels = (0, 1) if len({parts[0] for parts in folders}) == 1 else (0,)
-    level = next((n for n in levels if _are_splits({"".join(p[n : n + 1]) for p in folders})), None)
-
-    @cache
-    def class_and_split(folder: str) -> tuple[str, str]:
-        parts, split = folder.split("/"), ""
-        if folder and level is not None:
-            own = parts[level]
-            parts, split = [p for p in parts[level + 1 :] if p != own], split_named(own) or own
-        if parts[-1:] == ["images"] and (parts[:-1] or split or len(folders) == 1):
+def _places(tree: Tree) -> dict[str, tuple[list[str], str]]:
+    """For each folder, the parts of its path that may name a class, and its split."""
+    paths = {
+        folder: [part for part in folder.split("/") if part and not is_shard(part)]
+        for folder in tree.folders
+    }
+    filled = list(filter(None, paths.values()))
+    levels = range(max(map(len, filled), default=0))
+    level = next((n for n in levels if _are_splits({"".join(p[n : n + 1]) for p in filled})), None)
+    places = {}
+    for folder, parts in paths.items():
+        split = split_within(folder) if is_shard(folder) else ""
+        if parts and level is not None:
+            own, is_shared = parts[level], len({tuple(p[:level]) for p in filled[:1000]}) == 1
+            parts = [part for part in parts[level * is_shared :] if part != own]
+            split = split_named(own) or own
+        if parts[-1:] == ["images"] and (parts[:-1] or split or len(filled) == 1):
             parts = parts[:-1]
-        return "".join(parts[-1:]), split
-
-    return [Photo(file.name, file, *class_and_split(file.folder)) for file in tree.pictures]
+        places[folder] = parts, split
+    return places
 
 
 def _are_splits(names: set[str]) -> bool:

@@ -1,64 +1,99 @@
-"""LabelMe: a JSON file of shapes beside each image."""
+"""LabelMe: a JSON file of shapes for each image, which may hold the image too."""
 
+from base64 import b64decode
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from io import BytesIO
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
-from augviz.data.index import Index, Marks, Photo, Thing, spread
-from augviz.data.layouts.conventions import numbers, pairing_key, split_of, stated_size
+from augviz.data import masks
+from augviz.data.conventions import numbers, pairing_key, stated_size
+from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError, parsing
+from augviz.data.index import Index, Thing, spread
+from augviz.data.layouts.names import read_names
+from augviz.data.layouts.sheets import Point, Shape, Sheet, corners, ellipse, index_of
 from augviz.data.progress import track
 from augviz.data.tree import Tree
+from augviz.sizes import Size
 
-_CIRCLE = np.exp(2j * np.pi * np.arange(32) / 32).view(float).reshape(-1, 2)
+
+class _Embedded(NamedTuple):
+    note: File
+
+    def open(self) -> IO[bytes]:
+        return BytesIO(b64decode(self.note.json(MAX_SIDECAR_BYTES)["imagedata"]))
 
 
 def read(tree: Tree) -> Index | None:
-    notes = [file for file in tree.annotations(".json") if tree.has_stem(file.stem)]
-    if not any(map(_has_shapes, spread(notes, 10))):
+    notes, account = tree.annotations(".json"), tree.account
+    beside = [note for note in notes if tree.has_stem(note.stem)]
+    if not any(map(_has_shapes, [*spread(beside, 10), *spread(notes, 10)])):
         return None
-    pictures = {pairing_key(file): file for file in tree.pictures}
-    index, sheets = Index([], has_boxes=True), []
+    pictures, sheets = {pairing_key(file): file for file in tree.pictures}, []
     for note in track(notes, "Reading annotations", len(notes)):
-        with tree.skipping():
-            picture = pictures.get(pairing_key(note)) or tree.find(note.stem, note.folder)
-            sheets.append((picture, *_sheet(note)))
-    index.class_names = sorted({name for _, names, _ in sheets for name in names})
-    numbering = {name: number for number, name in enumerate(index.class_names)}
-    for picture, names, marks in sheets:
-        labels = tuple(numbering[name] for name in names)
-        things = [thing._replace(label=n) for thing, n in zip(marks.things, labels, strict=True)]
-        index.has_outlines |= any(thing.polygons for thing in things)
-        read_marks = partial(Marks, things, marks.size)
-        index.photos.append(Photo(picture.name, picture, "", split_of(picture), labels, read_marks))
+        if not (tree.has_stem(note.stem) or _has_shapes(note)):
+            continue
+        with account.skipping(), parsing(note.name, "LabelMe's"):
+            document = note.json(MAX_SIDECAR_BYTES)
+            sheet = Sheet(pictures.get(pairing_key(note)) or _picture(tree, note, document))
+            sheet.size = stated_size(
+                document.get("imageheight"), document.get("imagewidth"), "a size"
+            )
+            sheet.tags = [name for name, is_set in (document.get("flags") or {}).items() if is_set]
+            for shape in document["shapes"]:
+                if not _add(sheet, shape, note):
+                    account.unused["lines and other shapes without an area"] += 1
+            sheets.append(sheet)
+            account.take(note)
+    index = index_of(sheets, read_names(tree).classes, account)
+    index.has_boxes |= not any(sheet.tags for sheet in sheets)
     return index
 
 
 def _has_shapes(note: File) -> bool:
+    head = note.head(2**14).lower()
+    return b'"shapes"' in head or b'"imagedata"' in head
+
+
+def _picture(tree: Tree, note: File, document: dict[str, Any]) -> File:
     with suppress(UnreadableError):
-        return isinstance(document := note.json(MAX_SIDECAR_BYTES), dict) and "shapes" in document
-    return False
-
-
-def _sheet(note: File) -> tuple[list[str], Marks]:
-    """Shapes of one label and group are the parts of one object. Points and lines are none."""
-    document = note.json(MAX_SIDECAR_BYTES)
-    things: dict[tuple[str, Any], Thing] = {}
+        return tree.find(document.get("imagepath") or note.stem, note.folder)
+    if document.get("imagedata"):
+        return File(note.name, -1, _Embedded(note))
     try:
-        for number, shape in enumerate(document["shapes"]):
-            points = numbers(shape["points"], "'points'").reshape(-1, 2)
-            kind, group = shape.get("shape_type") or "polygon", shape.get("group_id")
-            key = str(shape["label"]), f"alone {number}" if group is None else str(group)
-            if kind == "circle":
-                points = points[0] + _CIRCLE * np.hypot(*(points[1] - points[0]))
-            if kind in ("rectangle", "mask"):
-                things[key[0], number] = Thing(0, [*points.min(axis=0), *points.max(axis=0)])
-            elif kind in ("polygon", "circle") and len(points) > 2:
-                things[key] = Thing(0, polygons=[*things.get(key, Thing(0)).polygons, points])
-        size = stated_size(document.get("imageheight"), document.get("imagewidth"), "a size")
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
-        raise UnreadableError(note.name, f"it is not of LabelMe's form ({error})") from None
-    kept = {key: thing for key, thing in things.items() if key[0] != "__ignore__"}
-    return [name for name, _ in kept], Marks(list(kept.values()), size)
+        return tree.find(note.stem, note.folder)
+    except UnreadableError:
+        raise UnreadableError(note.name, "it has no image") from None
+
+
+def _add(sheet: Sheet, shape: dict[str, Any], note: File) -> bool:
+    points = numbers(shape["points"], "'points'").reshape(-1, 2)
+    name, group = str(shape["label"]), shape.get("group_id")
+    kind = str(shape.get("shape_type") or "polygon").lower()
+    group = None if group is None else str(group)
+    box = [*points.min(axis=0), *points.max(axis=0)]
+    if kind == "circle":
+        points = ellipse(points[0], np.hypot(*(points[1] - points[0])))
+    is_turned_box = kind in ("oriented_rectangle", "rotation") and len(points) == 4
+    is_area = is_turned_box or (kind in ("polygon", "circle") and len(points) > 2)
+    if name == "__ignore__" and (is_area or kind in ("rectangle", "mask")):
+        sheet.ignored.append(points if is_area else corners(box))
+    elif is_area:
+        sheet.add_polygon(name, points, group, is_turned_box)
+    elif kind == "mask" and shape.get("mask"):
+        bitmap = File(note.name, -1, b64decode(shape["mask"]))
+        pixels = partial(_pixels, bitmap, int(box[0]), int(box[1]))
+        sheet.shapes.append(Shape(name, Thing(0, pixels=pixels), group))
+    elif kind in ("rectangle", "mask"):
+        sheet.add_box(name, box, group)
+    elif kind == "point":
+        sheet.points.append(Point(name, [*points[0], 2], group))
+    else:
+        return False
+    return True
+
+
+def _pixels(bitmap: File, left: int, top: int, size: Size) -> np.ndarray:
+    return masks.placed(masks.values_of(bitmap)[0] > 0, left, top, size)

@@ -1,17 +1,23 @@
 """The files beside a dataset that name its classes."""
 
 import re
+from collections import Counter
+from collections.abc import Collection
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import yaml
 
 from augviz.data.files import File, UnreadableError
 from augviz.data.index import MAX_CLASSES
+from augviz.data.masks import IGNORED
 from augviz.data.tree import Tree
 
 _MAX_YAML_BYTES = 2 * 10**6
 _LISTS = ("classes", "class_names", "labels", "labelmap", "class_dict", "_classes", "_darknet")
 _USUAL_YAML = ("data", "dataset", "config")
+_OF_A_DATASET = {"nc", "kpt_shape", "masks_dir", "label_mapping", "train"}
+_NO_CLASS = ("ignore_label", "ignore", "null", "~", "")
 
 
 class Names(NamedTuple):
@@ -23,32 +29,86 @@ class Names(NamedTuple):
 
 
 def read_names(tree: Tree) -> Names:
-    files = tree.annotations(".yaml", ".yml")
-    for file in sorted(files, key=lambda f: (f.stem not in _USUAL_YAML, f.name.count("/")))[:20]:
-        try:
-            settings = _yaml(file)
-            if classes := _listed(file, settings.get("names") or settings.get("classes")):
-                return Names(classes, [], settings)
-            if file is tree.chosen:
-                raise UnreadableError(file.name, "it needs 'names', a list of the classes")
-        except UnreadableError as error:
-            if file is tree.chosen:
-                raise
-            tree.skipped[error.name] = error.reason
-    for file in tree.beside(".txt", ".names", ".csv"):
-        if is_name_list(file):
-            with tree.skipping():
-                return _lines(file)
-    return Names([], [], {})
+    settings = _settings(tree)
+    for file, own in settings:
+        with nullcontext() if file is tree.chosen else tree.account.skipping():
+            if classes := _listed(file, own.get("names") or own.get("classes")):
+                tree.account.take(file)
+                return Names(classes, [], own)
+    # Ultralytics needs no names.
+    own = {}
+    if nameless := [each for each in settings if _OF_A_DATASET & each[1].keys()]:
+        file, own = nameless[0]
+        tree.account.take(file)
+    elif settings and settings[0][0] is tree.chosen:
+        raise UnreadableError(settings[0][0].name, "it needs 'names', a list of the classes")
+    lists = [
+        file for file in tree.beside(".txt", ".names", ".labels", ".csv") if is_name_list(file)
+    ]
+    for file in lists:
+        with tree.account.skipping():
+            if (names := _lines(file)).classes:
+                tree.account.take(*(other for other in lists if other.size == file.size))
+                return names._replace(settings=own)
+    count = own.get("nc", "")
+    is_count = isinstance(count, str) and count.isdecimal() and int(count[:9]) <= MAX_CLASSES
+    return Names(numbered([], int(count)) if is_count else [], [], own)
+
+
+def stated_mask_folder(tree: Tree) -> str:
+    folders = (own.get("masks_dir") for _, own in _settings(tree))
+    return next((folder for folder in folders if isinstance(folder, str)), "")
+
+
+def label_mapping(settings: dict[str, Any]) -> dict[int, int]:
+    """Ultralytics' class for each value in a mask file."""
+    try:
+        pairs = settings.get("label_mapping", {}).items()
+        return {int(key): IGNORED if to.lower() in _NO_CLASS else int(to) for key, to in pairs}
+    except (AttributeError, ValueError):
+        raise UnreadableError(
+            "the YAML file", "'label_mapping' must give a class or ignore_label for each value"
+        ) from None
+
+
+def class_list(used: Collection[str], listed: list[str]) -> tuple[list[str], dict[str, int]]:
+    """All names, and the index of each that is `used`.
+
+    Numbers stand for themselves, even where some do not occur.
+    """
+    are_numbers = all(name.isdecimal() and int(name[:9]) < MAX_CLASSES for name in used)
+    if used and are_numbers and not set(used) <= set(listed):
+        places = {name: int(name) for name in used}
+        return numbered(listed, 1 + max(places.values())), places
+    names = listed + sorted(set(used) - set(listed))
+    return names, {name: number for number, name in reversed(list(enumerate(names)))}
+
+
+def distinct(names: list[str]) -> list[str]:
+    """ImageNet has two classes called crane."""
+    seen, result = Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        result.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
+    return result
 
 
 def is_name_list(file: File) -> bool:
-    return file.suffix == ".names" or file.stem.lower() in _LISTS
+    return file.suffix in (".names", ".labels") or file.stem.lower() in _LISTS
 
 
 def numbered(names: list[str], count: int) -> list[str]:
     """At least `count` names. A class without one goes by its number."""
     return names + [str(number) for number in range(len(names), count)]
+
+
+def _settings(tree: Tree) -> list[tuple[File, dict[str, Any]]]:
+    """Each YAML file's, with the likeliest to be the dataset's own first."""
+    files, found = tree.annotations(".yaml", ".yml"), []
+    for file in sorted(files, key=lambda f: (f.stem not in _USUAL_YAML, f.name.count("/")))[:20]:
+        with nullcontext() if file is tree.chosen else tree.account.skipping():
+            found.append((file, _yaml(file)))
+    return found
 
 
 def _yaml(file: File) -> dict[str, Any]:

@@ -1,61 +1,75 @@
 """Images beside masks: in folders such as images/ and masks/, or as a.jpg and a_mask.png."""
 
-import re
+from collections.abc import Callable, Mapping
 from functools import partial
 
+import numpy as np
+
+from augviz.data.conventions import split_of
 from augviz.data.files import File
+from augviz.data.images import read_header
 from augviz.data.index import Index, Marks, Photo
-from augviz.data.layouts.conventions import MASK_WORDS, holds_masks, split_of, without_roles
-from augviz.data.layouts.names import read_names
-from augviz.data.masks import MaskCode, work_out_code
+from augviz.data.layouts.names import Names, label_mapping, read_names
+from augviz.data.masks import IGNORED, MaskCode, work_out_code
 from augviz.data.tree import Tree
 
-_MASK_AFFIX = re.compile(rf"[ _.-](?:{MASK_WORDS}|gtfine_labelids)$|^(?:{MASK_WORDS})[ _.-](?=\d)")
-_IMAGE_AFFIX = re.compile(r"[ _.-](?:image|img|rgb|sat|leftimg8bit)$|^(?:image|img)[ _.-]")
-_ANY_FOLDER = "*"
+_FLAWLESS = ("good", "normal", "ok")
+"""Datasets of anomalies keep no masks for the images in such a folder."""
 
 
 def read(tree: Tree) -> Index | None:
-    masks = {
-        (without_roles(file.folder), _MASK_AFFIX.sub("", file.stem.lower())): file
-        for file in tree.other_pictures
-    }
-    pictures = []
+    if not tree.masks.of:
+        return None
+    index = Index([])
     for file in tree.pictures:
-        stem, affixes = _MASK_AFFIX.subn("", file.stem.lower())
-        if affixes or holds_masks(file.folder):
-            masks[without_roles(file.folder), stem] = file
-            if affixes and holds_masks(file.folder):
-                masks[_ANY_FOLDER, stem] = file
+        photo = Photo(file.name, file, "", split_of(file))
+        if file.name in tree.masks.of:
+            index.photos.append(photo)
+        elif file.folder.lower().rpartition("/")[2] in _FLAWLESS:
+            index.photos.append(photo._replace(marks=partial(_blank, file)))
         else:
-            pictures.append(file)
-    if not masks:
-        return None
-    pairs = [(file, _mask_of(file, masks)) for file in pictures]
-    found = [mask for _, mask in pairs if mask]
-    if 5 * len(found) < len({mask.name for mask in masks.values()}):  # a class called "mask"
-        return None
-    names = read_names(tree)
-    code, notice = work_out_code(found, names.colours)
-    photos = []
-    for file, mask in pairs:
-        if mask:
-            photos.append(
-                Photo(file.name, file, "", split_of(file), (), partial(_marks, mask, code))
-            )
-        else:
-            tree.skipped[file.name] = "it has no mask"
-    return Index(photos, names.classes, has_masks=True, notices=[notice] if notice else [])
+            tree.account.skipped[file.name] = "it has no mask"
+    add_masks(tree, index)
+    return index
 
 
-def _mask_of(picture: File, masks: dict[tuple[str, str], File]) -> File | None:
-    stem, folder = picture.stem.lower(), without_roles(picture.folder)
-    stems = stem, _IMAGE_AFFIX.sub("", stem), picture.base.lower(), f"{stem}_l"
-    keys = [(folder, each) for each in stems]
-    # A name that is more than a number is not likely to stand for another image elsewhere.
-    keys += [] if stem.isdecimal() else [(_ANY_FOLDER, stem)]
-    return next((masks[key] for key in keys if key in masks), None)
+def add_masks(
+    tree: Tree, index: Index, masks: Mapping[str, File] | None = None, names: Names | None = None
+) -> None:
+    """`masks` are by their photo's name. By default they are those that were found in the tree."""
+    masks = tree.masks.of if masks is None else masks
+    if not (used := [masks[photo.name] for photo in index.photos if photo.name in masks]):
+        return
+    names = names or read_names(tree)
+    code = code_for(tree, index, used, names)
+    if index.class_names:
+        index.mask_names = [] if names.classes == index.class_names else names.classes
+    else:
+        index.class_names = names.classes
+    is_sole = not index.has_boxes
+    if bare := sum(p.name not in masks and not (is_sole and p.marks) for p in index.photos):
+        index.notices.append(f"Images without a mask get one that is all {IGNORED}: {bare:,}.")
+    index.photos = [
+        p._replace(marks=partial(_marks, p.marks, masks[p.name], code)) if p.name in masks else p
+        for p in index.photos
+    ]
 
 
-def _marks(mask: File, code: MaskCode) -> Marks:
-    return Marks(mask=code.read(mask))
+def code_for(tree: Tree, index: Index, masks: list[File], names: Names) -> MaskCode:
+    """Takes these masks into the reading."""
+    index.has_masks = True
+    tree.account.take(*masks)
+    tree.account.masks += [mask.name for mask in masks]
+    if mapping := label_mapping(names.settings):
+        return MaskCode(mapping=mapping)
+    code, notice = work_out_code(masks, names.colours, len(names.classes), tree.account)
+    index.notices += [notice] if notice else []
+    return code
+
+
+def _marks(others: Callable[[], Marks] | None, mask: File, code: MaskCode) -> Marks:
+    return (others() if others else Marks())._replace(mask=code.read(mask))
+
+
+def _blank(picture: File) -> Marks:
+    return Marks(mask=np.zeros(read_header(picture).size, np.uint8))

@@ -1,163 +1,103 @@
-"""A CSV file with a column of images and a column of labels."""
+"""A CSV file with a column of images, and columns of classes or of boxes."""
 
-import csv
-import io
-from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
-
-from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, suffix_of
-from augviz.data.images import SUFFIXES
-from augviz.data.index import MAX_CLASSES, Index, Photo
-from augviz.data.layouts.conventions import split_named, split_of, split_within
-from augviz.data.layouts.names import numbered
-from augviz.data.progress import track
+from augviz.data.conventions import split_named, split_within
+from augviz.data.files import UnreadableError
+from augviz.data.index import Index, Photo
+from augviz.data.layouts import table_boxes
+from augviz.data.layouts.names import class_list, is_name_list, read_names
+from augviz.data.layouts.records import CLASS_FIELDS, TEXT_FIELDS
+from augviz.data.layouts.sheets import index_of, of_several
+from augviz.data.layouts.table_text import Table, read_table
 from augviz.data.tree import Tree
 from augviz.errors import shorten
 
-_LABELS = ("label", "class", "classname", "category", "target", "labels", "classid", "labelid", "y")
-_SPLITS = ("split", "set", "subset", "partition", "dataset", "usage")
-_FILES = ("file", "filename", "filepath", "path", "image", "imagepath", "imageid", "img", "id")
-_NOT_CLASSES = {"xmin", "x1", "bbox", "box", "boxes", "encodedpixels", "rle", "predictionstring"}
-_SAMPLED_ROWS = 200
-
-Rows = Iterator[tuple[int, list[str]]]
+_UNREAD = {"encodedpixels", "rle", "predictionstring", "regionshapeattributes", "segmentation"}
+_NO_LABELS = ("id", "index", "unnamed0", "width", "height")
+_MOST_FILES, _LONGEST_CLASS = 50, 4
 
 
 def read(tree: Tree) -> Index | None:
-    photos: dict[str, Photo] = {}
     files = sorted(tree.annotations(".csv", ".tsv"), key=lambda f: split_within(f.name) != "train")
-    title = None
-    for file in files[:20]:
+    tables, boxed = [], {}
+    for file in files[:_MOST_FILES]:
         if file is tree.chosen or "submission" not in file.name.lower():
-            with tree.skipping():
-                own_title, found = _read_table(tree, file)
-                title = own_title if title is None and found else title
-                if own_title != title:  # a test set's table may hold other facts, and no labels
-                    found = {name: photo._replace(class_name="") for name, photo in found.items()}
-                photos = found | photos
+            with tree.account.skipping():
+                if not (table := read_table(tree, file)):
+                    continue
+                if columns := table_boxes.box_columns(table):
+                    boxed[file.name] = file, table_boxes.sheets_of(tree, table, columns)
+                elif _UNREAD & set(table.words):
+                    raise UnreadableError(
+                        file.name, "its masks or regions are in a form that is not read"
+                    )
+                else:
+                    tables.append(table)
+    if not boxed:
+        return _of_classes(tree, tables)
+    index = index_of(of_several(tree.account, boxed), read_names(tree).classes, tree.account)
+    index.has_boxes = True
+    return index
+
+
+def _of_classes(tree: Tree, tables: list[Table]) -> Index | None:
+    photos: dict[str, Photo] = {}
+    first_title = None
+    for table in tables:
+        columns = _label_columns(tree, table)
+        title = table.words[columns[0]] if len(columns) == 1 else ""
+        title = "label" if title in CLASS_FIELDS or columns[1:] else title
+        first_title = title if first_title is None and columns else first_title
+        # A test set's table may hold other facts, and no labels.
+        photos = _photos(tree, table, columns if title == first_title else []) | photos
+        tree.account.take(table.file)
     labels = {photo.class_name for photo in photos.values()} - {""}
     is_in_folders = len({folder for folder in tree.folders if not split_named(folder)}) > 1
-    if not labels or (title not in _LABELS and is_in_folders and _are_notes(labels, photos, tree)):
+    # A column in which hardly a value repeats should not override class folders.
+    are_notes = first_title != "label" and is_in_folders and 2 * len(labels) > len(photos)
+    is_asked_for = tree.chosen or tree.account.options.layout or tree.account.options.labels_from
+    if not labels or (are_notes and not is_asked_for):
         return None
-    if all(label.isdecimal() and int(label[:9]) < MAX_CLASSES for label in labels):
-        # Numbers stand for themselves, even where some do not occur.
-        names = numbered([], 1 + max(map(int, labels)))
-        plain = {label: str(int(label)) for label in labels} | {"": ""}
-        return Index([p._replace(class_name=plain[p.class_name]) for p in photos.values()], names)
-    return Index(list(photos.values()), sorted(labels))
+    has_list = all(map(str.isdecimal, labels)) and not any(is_name_list(t.file) for t in tables)
+    names, number_of = class_list(labels, read_names(tree).classes if has_list else [])
+    plain = {label: names[number] for label, number in number_of.items()} | {"": ""}
+    return Index([p._replace(class_name=plain[p.class_name]) for p in photos.values()], names)
 
 
-def _are_notes(labels: set[str], photos: dict[str, Photo], tree: Tree) -> bool:
-    """A column in which hardly a value repeats should not override class folders."""
-    return not tree.chosen and 2 * len(labels) > len(photos)
-
-
-def _read_table(tree: Tree, file: File) -> tuple[str, dict[str, Photo]]:
-    """The title of its column of labels, and its photos."""
-    text = file.text(MAX_ANNOTATION_BYTES)
-    if "\0" in text:
-        raise UnreadableError(file.name, "it is not UTF-8 text. Save it as UTF-8")
-    try:
-        shape = _shape(tree, text)
-        return _photos(tree, file, _rows(text, shape[0]), *shape[1:]) if shape else ("", {})
-    except csv.Error as error:
-        raise UnreadableError(file.name, f"it is not a CSV table ({error})") from None
-
-
-def _rows(text: str, separator: str) -> Rows:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        if any(cells := [_plain(cell.strip()) for cell in row]):
-            yield reader.line_num, cells
-
-
-def _plain(cell: str) -> str:
-    """A data frame writes 3 as 3.0 in a column that has gaps."""
-    whole, point, decimals = cell.partition(".")
-    return whole if point and whole.isdecimal() and not decimals.strip("0") else cell
-
-
-def _shape(tree: Tree, text: str) -> tuple[str, int, list[str], int] | None:
-    """The separator and the column under which most cells name images; the header and its line."""
-
-    def names_an_image(cell: str) -> bool:
-        base = cell.replace("\\", "/").rpartition("/")[2]
-        return tree.has_stem(base) or suffix_of(base) in SUFFIXES
-
-    samples = {mark: list(islice(_rows(text, mark), _SAMPLED_ROWS)) for mark in ",;\t|"}
-    votes: Counter[tuple[str, int, bool]] = Counter()
-    for mark, rows in samples.items():
-        # Labels such as 1 and 2 may be the stems of files too, but they repeat and have no suffix.
-        cells = {(n, cell, len(row) > 1) for _, row in rows for n, cell in enumerate(row)}
-        titled = {n for _, row in rows[:5] for n, cell in enumerate(row) if _word(cell) in _LABELS}
-        for column, cell, has_others in cells:
-            if names_an_image(cell) and (column not in titled or "." in cell):
-                votes[mark, column, has_others] += 1 + ("." in cell)
-    if not votes:
-        return None
-    mark, column, _ = max(votes, key=lambda key: (key[2], votes[key]))
-    rows = samples[mark]
-    first = next(
-        n for n, (_, row) in enumerate(rows) if row[column:] and names_an_image(row[column])
-    )
-    # A title may stand above the header, and rows of missing images below it.
-    above = [(line, [_word(cell) for cell in row]) for line, row in rows[:first]]
-    known = [each for each in above if {*_LABELS, *_FILES} & set(each[1])]
-    line, header = (known or above or [(0, [])])[-1]
-    named = (header.index(name) for name in _FILES if name in header)
-    column = next((n for n in named if votes[mark, n, True] >= votes[mark, column, True]), column)
-    return mark, column, header, line
-
-
-def _word(title: str) -> str:
-    return "".join(filter(str.isalnum, title.lower())) or title
-
-
-def _photos(
-    tree: Tree, file: File, rows: Rows, column: int, header: list[str], header_line: int
-) -> tuple[str, dict[str, Photo]]:
-    listed = list(rows)
-    titles = next((row for line, row in listed if line == header_line), [])
-    body = [(line, row) for line, row in listed if line > header_line and row != titles]
-    width = max(len(row) for _, row in body)
-    body = [(line, row + [""] * (width - len(row))) for line, row in body]
-    split = next((n for n, title in enumerate(header[:width]) if title in _SPLITS), None)
-    labels = _label_columns(file, header, [row for _, row in body], {column, split})
+def _photos(tree: Tree, table: Table, labels: list[int]) -> dict[str, Photo]:
     photos: dict[str, Photo] = {}
-    for line, row in track(body, "Reading the table", len(body)):
-        with tree.skipping():
-            where = f"{file.name}, line {line}"
-            if not row[column]:
-                raise UnreadableError(where, "it names no image")
-            picture = tree.find(row[column], file.folder, split_within(file.name))
-            marked = [titles[n] for n in labels if row[n] == "1"] if labels[1:] else None
+    for where, row, picture, split in table.entries(tree):
+        with tree.account.skipping():
+            marked = [table.titles[n] for n in labels if row[n] == "1"] if labels[1:] else None
             if marked and marked[1:]:
                 raise UnreadableError(where, "it marks several classes, and an image can have one")
             label = "".join([row[n] for n in labels] if marked is None else marked)
-            given = "" if split is None else split_named(row[split]) or row[split]
-            photo = Photo(picture.name, picture, label, given or split_of(picture, file))
+            photo = Photo(picture.name, picture, label, split)
             if (earlier := photos.setdefault(photo.name, photo)).class_name != label:
                 raise UnreadableError(
                     where, f"{picture.name} already has the label {shorten(earlier.class_name)}"
                 )
-    title = "".join(header[labels[0] : labels[0] + 1]) if len(labels) == 1 else ""
-    return ("label" if title in _LABELS or labels[1:] else title), photos
+    return photos
 
 
-def _label_columns(
-    file: File, header: list[str], rows: list[list[str]], taken: set[int | None]
-) -> list[int]:
+def _label_columns(tree: Tree, table: Table) -> list[int]:
     """One column, or one for each class where they hold nothing but 0 and 1."""
-    free = [n for n in range(len(rows[0])) if n not in taken and any(row[n] for row in rows)]
-    titled = {header[n]: n for n in reversed(free) if n < len(header)}
-    is_box_row = not header and len(free) >= 5
-    if is_box_row or _NOT_CLASSES & set(titled):
-        raise UnreadableError(file.name, "it lists boxes or masks, and a table gives only classes")
-    if named := [titled[name] for name in _LABELS if name in titled]:
-        return named[:1]
-    free = [n for n in free if header[n : n + 1] not in ([""], ["id"], ["index"], ["unnamed0"])]
-    is_one_hot = all(n < len(header) and row[n] in "01" for row in rows for n in free)
-    if len(free) > 1 and not is_one_hot:
-        raise UnreadableError(file.name, "several columns could hold the labels. Call one 'label'")
-    return free
+    has_titles = any(table.titles)
+    free = [n for n in table.free if table.words[n] not in _NO_LABELS]
+    free = [n for n in free if table.words[n] or not has_titles]
+    named = [n for word in CLASS_FIELDS for n in free if table.words[n] == word]
+    is_one_hot = has_titles and all(row[n] in "01" for row in table.rows for n in free)
+    if not named and len(free) > 1 and is_one_hot:
+        return free
+    others = [n for n in free if n not in named and not _holds_captions(table, n)]
+    others.sort(key=lambda n: all(row[n].replace(".", "").isdecimal() for row in table.rows[:99]))
+    columns = {table.titles[n] or f"column {n + 1}": n for n in named + others}
+    if not columns:
+        return []
+    return [columns[tree.account.choose("labels_from", columns, is_sure=len(named) == 1)]]
+
+
+def _holds_captions(table: Table, column: int) -> bool:
+    cells = [row[column] for row in table.rows[:1000]]
+    words = sum(len(cell.split()) for cell in cells) / len(cells)
+    are_sentences = words > _LONGEST_CLASS and 2 * len(set(cells)) > len(cells)
+    return table.words[column] in TEXT_FIELDS or are_sentences

@@ -2,23 +2,16 @@
 
 from functools import partial
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element
 
 import numpy as np
-from defusedxml import DefusedXmlException, ElementTree
 
+from augviz.data.conventions import numbers, pairing_key, split_of, stated_size
 from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.data.index import Index, Marks, Photo, Thing
-from augviz.data.layouts.conventions import (
-    numbers,
-    pairing_key,
-    photos_by_key,
-    split_named,
-    split_of,
-    stated_size,
-)
 from augviz.data.layouts.names import read_names
-from augviz.data.masks import IGNORED, MaskCode, work_out_code
+from augviz.data.layouts.paired import code_for
+from augviz.data.masks import IGNORED, MaskCode
 from augviz.data.outlines import trace
 from augviz.data.progress import track
 from augviz.data.tree import Tree
@@ -41,20 +34,14 @@ class _Sheet(NamedTuple):
 
 
 def read(tree: Tree) -> Index | None:
-    if not tree.beside(".xml") and not any("segmentationclass" in f.lower() for f in tree.folders):
+    classes = tree.masks.of if "segmentationclass" in tree.masks.name.lower() else {}
+    if not tree.beside(".xml") and not classes:
         return None
-    everything = tree.pictures + tree.other_pictures
-    classes, objects = (
-        {pairing_key(file): file for file in everything if role in file.folder.lower().split("/")}
-        for role in ("segmentationclass", "segmentationobject")
-    )
-    pictures = photos_by_key(tree.pictures)
-    pictures = {
-        key: f for key, f in pictures.items() if f not in (classes.get(key), objects.get(key))
-    }
-    sheets = _sheets(tree, pictures)
+    sets = (tree.masks, *tree.spare_masks)
+    objects = next((each.of for each in sets if "segmentationobject" in each.name.lower()), {})
+    sheets = _sheets(tree)
     if not tree.chosen:
-        labelled = (pictures[key] for key in classes if key in pictures)
+        labelled = (file for file in tree.pictures if file.name in classes)
         sheets = {file.name: (file, _Sheet([], [])) for file in labelled} | sheets
     if not sheets:
         return None
@@ -65,57 +52,39 @@ def read(tree: Tree) -> Index | None:
     listed = names.classes or standard or (["background"] if classes and used else [])
     class_names = listed + [name for name in used if name not in listed]
     labels = {name: number for number, name in enumerate(class_names)}
-    (code, notice), splits = work_out_code(list(classes.values()), names.colours), _splits(tree)
-    photos = []
-    for file, sheet in sheets.values():
-        key, own = pairing_key(file), tuple(labels[name] for name in sheet.names)
-        marks = partial(_marks, sheet, own, classes.get(key), objects.get(key), code)
-        photos.append(
-            Photo(file.name, file, "", splits.get(file.stem) or split_of(file), own, marks)
-        )
     has_outlines = bool(objects and (classes or used))
-    index = Index(
-        photos, class_names, bool(used) or has_outlines or not classes, has_outlines, bool(classes)
-    )
-    if notice:
-        index.notices.append(notice)
+    index = Index([], class_names, bool(used) or has_outlines or not classes, has_outlines)
+    code = code_for(tree, index, list(classes.values()), names) if classes else MaskCode()
+    tree.account.take(*objects.values() if has_outlines else ())
+    for name, (file, sheet) in sheets.items():
+        own = tuple(labels[each] for each in sheet.names)
+        marks = partial(_marks, sheet, own, classes.get(name), objects.get(name), code)
+        index.photos.append(Photo(name, file, "", split_of(file), own, marks))
     if classes and len(used) > 1 and not (names.classes or standard):
         index.notices.append(
             "Nothing says which class each mask value is, so masks and boxes may number them "
             "differently. List them in the masks' order in class_names.txt."
         )
-    if classes and (bare := sum(pairing_key(file) not in classes for file, _ in sheets.values())):
+    if classes and (bare := len(sheets.keys() - classes.keys())):
         index.notices.append(f"Images without a mask get one that is all {IGNORED}: {bare:,}.")
     return index
 
 
-def _sheets(tree: Tree, pictures: dict[tuple[str, str], File]) -> dict[str, tuple[File, _Sheet]]:
-    sheets = {}
+def _sheets(tree: Tree) -> dict[str, tuple[File, _Sheet]]:
+    sheets, pictures = {}, {pairing_key(file): file for file in tree.pictures}
     files = tree.annotations(".xml")
     for file in track(files, "Reading annotations", len(files)):
-        with tree.skipping():
-            if (root := _parsed(file)).tag == "annotation":
+        with tree.account.skipping():
+            if (root := file.xml(MAX_SIDECAR_BYTES)).tag == "annotation":
                 # The file's own name is surer than the one inside, which goes stale on renaming.
                 stated = file.stem if tree.has_stem(file.stem) else root.findtext("filename")
                 picture = pictures.get(pairing_key(file)) or tree.find(
                     stated or file.stem, file.folder
                 )
                 sheets[picture.name] = picture, _sheet(file, root)
+                tree.account.take(file)
+                tree.account.unused["parts of objects"] += len(root.findall("object/part"))
     return sheets
-
-
-def _parsed(file: File) -> Element:
-    try:
-        root: Element = ElementTree.fromstring(file.read(MAX_SIDECAR_BYTES).lstrip())
-    except DefusedXmlException:
-        raise UnreadableError(file.name, "it defines XML entities, which are not read") from None
-    except (ParseError, LookupError, ValueError) as error:
-        if isinstance(error, UnreadableError):
-            raise
-        raise UnreadableError(file.name, f"it is not valid XML: {error}") from None
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
-    return root
 
 
 def _sheet(file: File, root: Element) -> _Sheet:
@@ -133,15 +102,6 @@ def _sheet(file: File, root: Element) -> _Sheet:
     except ValueError as error:
         raise UnreadableError(file.name, str(error)) from None
     return _Sheet(names, boxes, size)
-
-
-def _splits(tree: Tree) -> dict[str, str]:
-    splits: dict[str, str] = {}
-    for file in tree.beside(".txt"):
-        if "imagesets" in file.folder.lower() and (split := split_named(file.stem)):
-            with tree.skipping():
-                splits = dict.fromkeys(map(str.strip, file.text().splitlines()), split) | splits
-    return splits
 
 
 def _marks(

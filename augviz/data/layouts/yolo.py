@@ -1,55 +1,50 @@
 """YOLO: a text file an image with a box, polygon or pose a line, and a YAML file of names."""
 
 import re
-from collections import defaultdict
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from augviz.data.conventions import cells_of, numbers, split_of
 from augviz.data.files import File, UnreadableError
-from augviz.data.index import MAX_CLASSES, Index, Joints, Marks, Photo, Thing, spread
-from augviz.data.layouts.conventions import numbers, pairing_key, photos_by_key, split_of
+from augviz.data.index import MAX_CLASSES, MAX_JOINTS, Index, Joints, Marks, Photo, Thing, spread
+from augviz.data.layouts import sidecars
 from augviz.data.layouts.names import is_name_list, numbered, read_names
 from augviz.data.progress import track
+from augviz.data.splits import listed_in
 from augviz.data.tree import Tree
 
 _NOT_A_SHARE = 3
-_A_ROW = re.compile(r"\s*\d+(?:\.0*)?(?:[\s,;]+-?[\d.,]+(?:e-?\d+)?){4}", re.IGNORECASE)
+_A_ROW = re.compile(rb"(?im)^\W*\d+(?:[.,]0*(?:e\+00)?)?(?:[ \t,;]+-?[\d.,]+(?:e[-+]?\d+)?){4}")
 
 
 def read(tree: Tree) -> Index | None:
-    if tree.chosen and tree.chosen.suffix != ".txt":
+    account, is_one = tree.account, tree.chosen and tree.chosen.suffix == ".txt"
+    if tree.chosen and not is_one:
         read_names(tree)  # a fault in the file that was named comes before any other
     notes = [file for file in tree.annotations(".txt") if not is_name_list(file)]
-    pairs = _paired(tree.pictures, notes) if notes else []
-    if tree.chosen and tree.chosen.suffix == ".txt":
-        pairs = [(file, note) for file, note in pairs if note]
-    elif not _are_labels([note for _, note in pairs if note and note.size]):
+    if not (is_one or _are_labels([n for n in notes if n.size and tree.has_stem(n.stem)])):
         return None
-    names = read_names(tree)
-    index = Index([], has_boxes=True)
+    pairs, names, index = sidecars.paired(tree, notes), read_names(tree), Index([], has_boxes=True)
     index.joints, each = _joints(names.settings)
     splits = _splits(tree, names.settings, index)
-    used = {note.name for _, note in pairs if note}
-    label_folders = {note.folder for _, note in pairs if note and "label" in note.folder.lower()}
-    orphans = [
-        note.name for note in notes if note.folder in label_folders and note.name not in used
-    ]
-    tree.skipped |= dict.fromkeys(orphans, "it has no image")
     # An image without a file has no objects, unless it lies apart, as a training run's plots do.
-    listed = [(file, note) for file, note in pairs if file.folder in splits or file.base in splits]
+    listed = [(file, note) for file, note in pairs if file.folder in splits or file.name in splits]
     labelled = {file.folder for file, note in pairs if note}
     pairs = listed or [(file, note) for file, note in pairs if file.folder in labelled]
+    corners: set[int] = set()
     for file, note in track(pairs, "Reading labels", len(pairs)):
-        with tree.skipping():
+        with account.skipping():
+            if is_one and not note:
+                continue
             marks = partial(_marks, note, len(index.joints.names), each)
             things = marks().things
-            index.has_outlines |= any(thing.polygons for thing in things)
-            split = splits.get(file.folder) or splits.get(file.base) or split_of(file)
+            corners.update(len(polygon) for thing in things for polygon in thing.polygons)
+            split = splits.get(file.name) or splits.get(file.folder) or split_of(file)
             labels = tuple(thing.label for thing in things)
             index.photos.append(Photo(file.name, file, "", split, labels, marks))
+    index.has_outlines, index.is_oriented = bool(corners), corners == {4}
     count = 1 + max((label for photo in index.photos for label in photo.objects), default=-1)
     index.class_names = numbered(names.classes, count)
     if names.classes and count > len(names.classes):
@@ -57,27 +52,9 @@ def read(tree: Tree) -> Index | None:
     return index
 
 
-def _paired(pictures: list[File], notes: list[File]) -> list[tuple[File, File | None]]:
-    """By folder and name, or else by a name that only one label file of that split has."""
-    by_key, photos = {pairing_key(note): note for note in notes}, photos_by_key(pictures)
-    by_stem = defaultdict(list)
-    for key, note in by_key.items():
-        if key not in photos:
-            by_stem[key[1]].append(note)
-    pairs = []
-    for key, file in sorted(photos.items(), key=lambda item: item[1].name):
-        spare = [n for n in by_stem.get(key[1], ()) if split_of(file) in ("", split_of(n))]
-        pairs.append((file, by_key.get(key) or (spare[0] if len(spare) == 1 else None)))
-    return pairs
-
-
 def _are_labels(notes: list[File]) -> bool:
     """Captions also lie beside images as text files."""
-    for note in spread(notes, 20):
-        with suppress(UnreadableError):
-            if _A_ROW.search(note.read(10**6)[:2000].replace(b"\0", b"").decode("ascii", "ignore")):
-                return True
-    return False
+    return any(_A_ROW.search(note.head(2000).replace(b"\0", b"")) for note in spread(notes, 20))
 
 
 def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
@@ -85,7 +62,9 @@ def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
     try:
         count, each = map(int, settings.get("kpt_shape", (0, 3)))
         order = list(map(int, settings.get("flip_idx", ())))
-        if not (0 <= count <= 1000 and each in (2, 3) and all(order[order[n]] == n for n in order)):
+        if not (
+            0 <= count <= MAX_JOINTS and each in (2, 3) and all(order[order[n]] == n for n in order)
+        ):
             raise ValueError
     except (TypeError, ValueError, IndexError):
         raise UnreadableError(
@@ -107,10 +86,10 @@ def _splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str
                 continue
             tail = "/" + re.sub(r"^(\.*/)+", "", path.replace("\\", "/")).rstrip("/")
             found = [f for f in folders if f"{tail}/" in f"/{f}/" or tail.endswith(f"/{f}")]
-            for file in tree.beside(".txt") if tail.endswith(".txt") else ():
-                if tail.endswith(f"/{file.base}"):
-                    lines = file.text().replace("\\", "/").splitlines()
-                    found += [line.strip().rpartition("/")[2] for line in lines]
+            lists = tree.beside(".txt") if tail.lower().endswith(".txt") else []
+            lists = [file for file in lists if tail.lower().endswith(f"/{file.base.lower()}")]
+            for file in [file for file in lists if tail.endswith(f"/{file.name}")] or lists:
+                found += listed_in(tree, file, split)
             splits |= dict.fromkeys(found, split)
             if not found and folders != {""}:
                 index.notices.append(f"The YAML file's {split} images, {path}, are not here.")
@@ -120,12 +99,29 @@ def _splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str
 def _marks(note: File | None, joints: int, each: int) -> Marks:
     things = []
     for number, line in enumerate(note.text().splitlines() if note else (), start=1):
-        if note and (words := line.partition("#")[0].split()):
+        if note and (words := cells_of(line.partition("#")[0])):
             try:
                 things.append(_thing(numbers(words, "it"), joints, each))
             except ValueError as error:
                 raise UnreadableError(note.name, f"in line {number}, {error}") from None
     return Marks(things, in_shares=True)
+
+
+def _without_scores(values: np.ndarray, usual: int) -> np.ndarray:
+    """A detector adds its confidence, and a tracker the object's number, which starts at 1."""
+    if len(values) in (5, usual + 1):
+        return values[:-1]
+    is_numbered = len(values) > 5 and values[-1] >= 1 and values[-1] % 1 == 0
+    if len(values) == usual + 2 and is_numbered and (values[-1] > 1 or _is_box(values[:4])):
+        return values[:-2]
+    if usual > 4 or len(values) < 9 or 2 in values[6:-1:3]:
+        return values
+    return values[: -1 if len(values) % 2 else -2 if is_numbered and values[-1] > 1 else None]
+
+
+def _is_box(values: np.ndarray) -> bool:
+    """Rather than two corners of a triangle whose third lies on the lower edge."""
+    return bool((np.abs(values[:2] - 0.5) + values[2:] / 2 <= 0.501).all())
 
 
 def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
@@ -134,8 +130,9 @@ def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
         raise ValueError(
             f"the class {row[0]:g} is not a whole number from 0 to {MAX_CLASSES - 1:,}"
         )
+    values = _without_scores(values, 4 + joints * each)
     is_pose = joints and len(values) == 4 + joints * each
-    is_box = is_pose or len(values) in (4, 5)  # a fifth number is a detector's confidence
+    is_box = is_pose or len(values) == 4
     flags = values[6::3]  # where a pose has its joints' visibilities
     is_like_pose = len(values) % 3 == 1 and 2 in flags and np.isin(flags, (0, 1, 2)).all()
     if not is_box and (len(values) < 6 or len(values) % 2 or joints or is_like_pose):

@@ -61,7 +61,7 @@ class HostFramer(Framer):
 
     def _placed(self, photo: np.ndarray, tiling: Tiling) -> np.ndarray:
         frame = self.plan.source
-        if photo.dtype == np.uint8 and not tiling.filter:
+        if self.format.is_packed and not tiling.filter:
             tile = _by_pillow(photo, tiling)
         else:
             make = tile_maker(None, largest_tile(frame), self.format, filters_of(self.plan))

@@ -1,9 +1,10 @@
 """Short programs that run a policy on augviz's own graph, one for each route."""
 
+from collections.abc import Mapping
 from importlib import resources
 from string import Template
 from textwrap import indent
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from augviz.export.graphs import spatial_inputs
 from augviz.policy import Policy
@@ -18,7 +19,7 @@ _SAVE_FITTED = """\
 sizing = {}
 augviz.augment_dataset(data, sizing, epochs=1).unbatch().save(folder)"""
 _SAVE_PHOTOS = """\
-data = augviz.open_dataset({!r}, split="train") if "train" in data.splits else data
+data = augviz.open_dataset({}) if "train" in data.splits else data
 numbers = [n for n, label in enumerate(data.labels) if label >= 0] or range(len(data))
 any_size = lambda part: tf.TensorSpec([None, None, *part.shape[2:]][: part.ndim], part.dtype)
 specs = tf.nest.map_structure(any_size, data[numbers[0]])
@@ -34,6 +35,15 @@ class Context(NamedTuple):
     masks: bool = False
     boxes: int = 0
     """As a graph's `Signature` has them."""
+    reading: Mapping[str, Any] = {}
+    """Options of `open_dataset`."""
+    channels: int = 3
+    is_deep: bool = False
+
+    def opening(self, **options: Any) -> str:
+        """The arguments of `open_dataset`. An option that is None is left out."""
+        given = {**self.reading, **options}.items()
+        return ", ".join([repr(self.data), *(f"{k}={v!r}" for k, v in given if v is not None)])
 
 
 def snippet(route: str, policy: Policy, context: Context) -> str:
@@ -47,7 +57,9 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     fit, fill = policy.fit, round(policy.fill)
     padding = f", fill={fill}, mask_fill={policy.mask_fill}" if fit == "pad" else ""
     sizing = f'augviz.Policy.preset("none", source_size={list(size)}, fit={fit!r}{padding})'
-    saving = _SAVE_PHOTOS.format(context.data) if policy.lead else _SAVE_FITTED.format(sizing)
+    saving = _SAVE_FITTED.format(sizing)
+    if policy.lead:
+        saving = _SAVE_PHOTOS.format(context.opening(split=context.reading.get("split", "train")))
     is_scaled = policy.is_scaled
     saved_labels = "np.zeros(8, np.int64)" if classes else "np.eye(8, dtype=np.float32)"
     has_labels, spatial = (
@@ -56,7 +68,11 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     )
     return Template(text).substitute(
         policy=_policy_source(policy, counts_classes=mixes and not classes and "$data" in text),
-        data=repr(context.data),
+        data=context.opening(),
+        any_split=context.opening(split=None),
+        channels=context.channels,
+        dtype="float32" if context.is_deep else "uint8",
+        levels=", value_range=(0, 255)" * context.is_deep,
         seed=context.seed,
         height=size.height,
         width=size.width,

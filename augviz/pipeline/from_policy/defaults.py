@@ -3,6 +3,7 @@
 from augviz.data.collection import Collection
 from augviz.data.opening import sample_pair
 from augviz.policy import Policy
+from augviz.policy.bands import rgb_entries
 from augviz.policy.editing import with_values
 from augviz.policy.policy import changed
 from augviz.policy.presets import STARTER
@@ -37,6 +38,10 @@ def opening_policy(collection: Collection) -> Policy:
     policy = Policy.from_dict(STARTER)
     if collection.kinds and not collection.is_built_in:  # or the fit would cut labels away
         policy = changed(policy, fit="pad")
+    for step in policy.steps:
+        if step.menu and not collection.form.is_rgb:
+            ops = [name for name in step.offered if name not in rgb_entries(step)]
+            policy = with_values(policy, step, ops=ops)
     for mix in policy.steps:
         if mix.partners and collection.index.has_masks:
             policy = with_values(policy, mix, **mix.dials)

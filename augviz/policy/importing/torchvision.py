@@ -326,7 +326,7 @@ def _lightly_turn(turn: Turn, prob: float, angle: float) -> None:
 LIGHTLY_RULES: dict[str, Hook] = {
     "ToTensor": _to_unit,
     "GaussianBlur": lambda turn, prob, sigmas: prob and turn.step("blur", sigma=sigmas, p=prob),
-    "RandomRotate": lambda turn, prob, angle: prob and _lightly_turn(turn, prob, angle),
+    "RandomRotate": _lightly_turn,
     "RandomSolarization": lambda turn, prob, threshold: (
         prob and turn.step("solarize", threshold=threshold, p=prob)
     ),

@@ -48,11 +48,14 @@ class Files:
     def __init__(self, dataset: Dataset, policy: Policy, training: bool) -> None:
         self._dataset, self._policy, self._framer = dataset, policy, None
         self._views = policy.views if training else 1
-        if policy.lead:
-            self._framer = HostFramer(
-                plan_for(policy, None, 3, training), Format(3, tf.uint8, (0.0, 255.0))
-            )
         collection, photos, _ = contents_of(dataset)
+        if policy.lead:
+            bands, dtype = (
+                len(collection.form.kept),
+                tf.float32 if collection.form.is_deep else tf.uint8,
+            )
+            plan = plan_for(policy, None, bands, training)
+            self._framer = HostFramer(plan, Format(bands, dtype, (0.0, 255.0)))
         self._numbers, labels = selected(dataset, training), dataset.labels
         photos = [photos[number] for number in self._numbers]
         labels = [labels[number] for number in self._numbers if labels[number] >= 0]

@@ -1,10 +1,12 @@
 """All that a tab has made, as one immutable value. Each method gives the next one."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from augviz.data.collection import Collection
+from augviz.data.options import Options
 from augviz.data.uploads import Uploads
 from augviz.debugging import flags
 from augviz.errors import DataError, shorten
@@ -25,6 +27,19 @@ class Awaited(NamedTuple):
 
     fingerprint: str
     view: ViewSettings
+    reading: Mapping[str, Any]
+
+
+def read_as(
+    collection: Collection, reading: Mapping[str, Any], fingerprint: str
+) -> Collection | None:
+    """Its files with those options, if they are then the images that have this fingerprint."""
+    with suppress(DataError):
+        options = Options.of(reading)
+        other = collection if options == collection.options else collection.reopened(options)
+        if other.fingerprint == fingerprint:
+            return other
+    return collection if not reading and collection.fingerprint == fingerprint else None
 
 
 @dataclass(frozen=True)
@@ -124,11 +139,13 @@ class Document:
 
     def using(self, collection: Collection) -> "Document":
         old, new = self.collection, self.revised(collection=collection)
-        if (old.tree, old.layout) == (collection.tree, collection.layout):
+        if old.tree is collection.tree and _outline(old) == _outline(collection):
             return new
         new = new.but(view=self.view.on(collection), dataset_key=self.dataset_key + 1)
-        if self.awaited and self.awaited.fingerprint == collection.fingerprint:
-            return new.but(view=self.awaited.view, awaited=None, notice="")
+        if (link := self.awaited) and (
+            found := read_as(collection, link.reading, link.fingerprint)
+        ):
+            return new.but(collection=found, view=link.view, awaited=None, notice="")
         return new
 
     def pinning(self, name: str) -> "Document":
@@ -156,3 +173,8 @@ class Document:
     def without_pinned(self) -> "Document":
         kept = {name: policy for name, policy in self.kept.items() if name != self.view.pinned}
         return self.but(kept=kept).pinning(next(reversed(kept), ""))
+
+
+def _outline(collection: Collection) -> tuple[object, ...]:
+    """What the view's filters and layers depend on."""
+    return collection.layout, collection.options.split, collection.kinds, collection.class_names

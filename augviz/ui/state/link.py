@@ -1,4 +1,4 @@
-"""A tab's policy and view as text for the address bar. It names no path, and holds no picture.
+"""A tab's policy and view as text for the address bar. It opens no path, and holds no picture.
 
 It is "v1." and then zlib-compressed JSON in URL-safe Base64. As a fragment, no proxy logs it.
 """
@@ -33,6 +33,8 @@ class Origin(_Strict):
     kind: Literal["launch", "upload", "samples", "pair"]
     fingerprint: str
     count: Annotated[int, Field(ge=0, lt=2**53)]
+    reading: dict[str, Any] = {}
+    """The options that they were opened with, which pick among files and name none to open."""
 
 
 class Inspected(_Strict):

@@ -11,7 +11,7 @@ from augviz.policy import Policy
 from augviz.policy.policy import changed
 from augviz.text import counted
 from augviz.ui.state import link
-from augviz.ui.state.document import Awaited, Document
+from augviz.ui.state.document import Awaited, Document, read_as
 from augviz.ui.state.link import Inspected, Link, Origin
 from augviz.ui.state.selection import Selection
 
@@ -52,7 +52,7 @@ def following(document: Document, text: str, launched: Collection) -> Document:
     if collection is None:
         return document.but(
             view=given.look.on(document.collection),
-            awaited=Awaited(given.origin.fingerprint, given.look),
+            awaited=Awaited(given.origin.fingerprint, given.look, given.origin.reading),
             notice=_lacking(given.origin, document.collection),
         )
     if given.inspected:
@@ -70,13 +70,13 @@ def _origin(document: Document, launched: Collection) -> Origin:
     else:
         kind = "upload" if document.uploads else "pair"
     facts = {"kind": kind, "fingerprint": shown.fingerprint, "count": len(shown.photos)}
-    return Origin.model_validate(facts)
+    return Origin.model_validate(facts | {"reading": shown.options.given})
 
 
 def _collection(origin: Origin, *at_hand: Collection) -> Collection | None:
     for each in at_hand:
-        if each.fingerprint == origin.fingerprint:
-            return each
+        if found := read_as(each, origin.reading, origin.fingerprint):
+            return found
     built_in = {"samples": samples, "pair": sample_pair}.get(origin.kind)
     return built_in() if built_in else None
 

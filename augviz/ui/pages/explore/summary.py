@@ -1,16 +1,19 @@
-"""What was recognised in a dataset, what was doubtful, and what was skipped."""
+"""What was recognised in a dataset, what was doubtful, and which files were not used."""
 
+from collections.abc import Iterator
 from html import escape
+from itertools import islice
 
 import streamlit as st
 
+from augviz.data.account import by_reason
 from augviz.data.summary import summarise
 from augviz.pictures.overlays import colour
 from augviz.text import counted
 from augviz.ui.shared.downloads import offer
 from augviz.ui.state.workspace import Workspace
 
-_LISTED_CLASSES, _LISTED_SKIPS = 300, 500
+_LISTED_CLASSES, _LISTED_FILES = 300, 500
 
 
 def show(workspace: Workspace) -> None:
@@ -34,10 +37,29 @@ def show(workspace: Workspace) -> None:
         + "".join(f'<p class="av-notice">{escape(notice)}</p>' for notice in collection.notices)
         + "</div>"
     )
-    if skipped := collection.skipped:
-        lines = [f"{name}: {reason}" for name, reason in skipped.items()]
-        with st.expander(f"{len(lines):,} skipped", len(lines) < 5, icon=":material/warning:"):
-            with st.container(height=240 if len(lines) > 5 else "content", border=False):
-                st.text("\n".join(lines[:_LISTED_SKIPS]))
-            if len(lines) > _LISTED_SKIPS:
-                offer(workspace, "All of them", "skipped.txt", "\n".join(lines))
+    account = collection.account
+    _files(
+        workspace, "skipped", by_reason(collection.skipped), ":material/warning:", is_urgent=True
+    )
+    _files(workspace, "left out", by_reason(account.left_out), ":material/filter_alt:")
+    _files(workspace, "taken as masks", {"": account.masks}, ":material/layers:")
+
+
+def _files(
+    workspace: Workspace,
+    what: str,
+    groups: dict[str, list[str]],
+    icon: str,
+    is_urgent: bool = False,
+) -> None:
+    if not (count := sum(map(len, groups.values()))):
+        return
+
+    def lines() -> Iterator[str]:
+        return (f"{name}: {why}" if why else name for why, own in groups.items() for name in own)
+
+    with st.expander(f"{count:,} {what}", is_urgent and count < 5, icon=icon):
+        with st.container(height=240 if count > 5 else "content", border=False):
+            st.text("\n".join(islice(lines(), _LISTED_FILES)))
+        if count > _LISTED_FILES:
+            offer(workspace, "All of them", f"{what}.txt", lambda: "\n".join(lines()))

@@ -12,6 +12,7 @@ from augviz.export.graphs import Signature
 from augviz.export.snippets import Context
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
+from augviz.policy.bands import band_objection
 from augviz.policy.labels import objection, with_room_for
 from augviz.policy.policy import changed, to_text
 from augviz.ui.shared.downloads import offer
@@ -43,10 +44,13 @@ def show(workspace: Workspace) -> None:
     if policy.lead:
         size = workspace.document.collection.shared_size or size
     for reason in _objections(policy, workspace.document.collection):
-        st.warning(f"This policy cannot train on your labels. {reason}", icon=":material/warning:")
+        st.warning(f"This policy cannot train on your data. {reason}", icon=":material/warning:")
     kinds = workspace.document.collection.first_layers | policy.needs & {"boxes"}
     labels = "masks" in kinds, _BOXES * ("boxes" in kinds)
-    context = Context(size, workspace.document.view.seed, path.strip() or _PLACEHOLDER, *labels)
+    form, seed = workspace.document.collection.form, workspace.document.view.seed
+    reading = {key: value for key, value in form.options.given.items() if key != "shown_bands"}
+    data = path.strip() or _PLACEHOLDER
+    context = Context(size, seed, data, *labels, reading, len(form.kept), form.is_deep)
     tabs = st.tabs([each.title for each in EXPORTS.values()], key="export-route", on_change="rerun")
     for tab, export in zip(tabs, EXPORTS.values(), strict=True):
         if tab.open:
@@ -72,7 +76,8 @@ def _objections(policy: Policy, collection: Collection) -> list[str]:
     index = collection.index
     has = {"mask": index.has_masks, "objects": index.has_boxes, "pair": index.has_flow}
     reasons = (objection(policy, kind) for kind in has if has[kind] and not collection.is_built_in)
-    return list(dict.fromkeys(filter(None, reasons)))
+    of_bands = band_objection(policy, len(collection.form.kept))
+    return list(dict.fromkeys(filter(None, [*reasons, of_bands])))
 
 
 def _show_export(workspace: Workspace, export: Export, policy: Policy, context: Context) -> None:
@@ -90,13 +95,14 @@ def _show_export(workspace: Workspace, export: Export, policy: Policy, context: 
                 workspace,
                 export.graph,
                 policy,
-                Signature(context.size, masks=context.masks, boxes=context.boxes),
+                Signature(context.size, context.channels, masks=context.masks, boxes=context.boxes),
             )
         kind = "secondary" if export.graph else "primary"
         offer(workspace, export.file, export.file, code, type=kind)
     with source:
         if export.commands:
             flags = " --masks" * context.masks + f" --boxes {context.boxes}" * bool(context.boxes)
+            flags += f" --channels {context.channels}" * (context.channels != 3)
             st.code(export.commands + flags * bool(export.graph), "bash")
         st.code(code, "python")
 

@@ -7,6 +7,7 @@ import streamlit as st
 from augviz.errors import PolicyError
 from augviz.interop.own import OwnPipeline
 from augviz.pipeline.from_policy.defaults import working_size
+from augviz.policy.bands import band_objection
 from augviz.policy.lint import lint
 from augviz.ui.state.document import Document
 
@@ -24,6 +25,8 @@ def hints_for(document: Document) -> list[str]:
         hints = lint(policy, working_size(policy, collection), "keypoints" in document.kinds_in_use)
     except PolicyError:  # the steps do not fit the images' size, as the grid says
         return []
+    if reason := band_objection(policy, len(collection.form.kept)):
+        hints.insert(0, f"{reason} The grid treats the bands that it shows as RGB.")
     if policy is not document.policy and not collection.is_built_in:
         hints.append(_INFERRED)
     return hints

@@ -60,7 +60,7 @@ def _dataset(document: Document) -> dict[str, object]:
     return {
         "key": document.dataset_key,
         "classes": sorted({names[label] for label in summary.by_class}),
-        "splits": summary.splits,
+        "splits": list(summary.splits),
         "kinds": [kind for kind in collection.kinds if kind != "flow"],
         "about": f"{counted(len(notices), 'notice')} ↓" if notices else "About the data ↓",
     }

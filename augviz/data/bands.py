@@ -1,0 +1,141 @@
+"""Give all of a dataset's images one form: the same bands, at the same depth."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from augviz.data import depth, images
+from augviz.data.account import Account
+from augviz.data.files import File, UnreadableError
+from augviz.data.images import Header
+from augviz.data.index import Row, spread
+from augviz.data.options import Options
+from augviz.errors import DataError
+from augviz.sizes import Size
+
+Source = File | Row
+_LOOKED_AT = 8
+
+
+class Form(NamedTuple):
+    options: Options = Options()
+    bands: int = 3
+    """In the files. Grey counts as three, and alpha as none."""
+    is_deep: bool = False
+    """Examples are float32, and not uint8."""
+    unclear_is_alpha: bool = True
+
+    @property
+    def kept(self) -> Sequence[int]:
+        """The bands of an example."""
+        chosen = self.options.bands or range(self.bands)
+        return [*chosen] * 3 if len(chosen) == 1 else chosen
+
+    @property
+    def shown(self) -> Sequence[int]:
+        """The three that a screen shows."""
+        return ([*(self.options.shown_bands or self.kept)] * 3)[:3]
+
+    @property
+    def is_rgb(self) -> bool:
+        return len(self.kept) == 3
+
+    def bands_in(self, header: Header) -> int:
+        count = header.bands - self._has_alpha(header)
+        return 3 if count == 1 else count
+
+    def require_fit(self, name: str, header: Header) -> None:
+        if (count := self.bands_in(header)) != self.bands:
+            raise UnreadableError(name, f"it has {count} bands, and the others have {self.bands}")
+
+    def is_as_decoded(self, source: Source, header: Header) -> bool:
+        """Whether Pillow's RGB is what is shown."""
+        is_plain = self.bands == 3 and list(self.shown) == [0, 1, 2]
+        return is_plain and header.is_ordinary and isinstance(source, File)
+
+    def example(self, source: Source, header: Header) -> np.ndarray:
+        """[H, W, C] of levels from 0 to 255."""
+        levels = self._levels(source, header, self.kept)
+        return levels.astype(np.float32, copy=False) if self.is_deep else depth.to_8_bits(levels)
+
+    def picture(self, source: Source, header: Header) -> np.ndarray:
+        """[H, W, 3] of uint8."""
+        return depth.to_8_bits(self._levels(source, header, self.shown))
+
+    def _has_alpha(self, header: Header) -> bool:
+        if header.last_band == "unclear":
+            return self.unclear_is_alpha
+        said = self.options.fourth_band if header.bands == 4 else None
+        return (said or header.last_band) == "alpha"
+
+    def _levels(self, source: Source, header: Header, bands: Sequence[int]) -> np.ndarray:
+        has_alpha = self._has_alpha(header)
+        if isinstance(source, File) and header.is_ordinary and self.bands == 3:
+            values = np.array(images.decode(source))
+        elif (values := _values(source)).dtype == np.uint8:
+            if has_alpha:
+                values = np.array(images.as_rgb(Image.fromarray(values)))
+        else:
+            own = source.value_range if isinstance(source, Row) else None
+            alpha, values = values[..., -1:], values[..., : values.shape[2] - has_alpha]
+            values = depth.to_levels(values, self.options.value_range or own)
+            if has_alpha:
+                values = 255 + (values - 255) * np.float32(alpha / (alpha.max() or 1)).clip(0)
+        if values.shape[2] == 1:
+            return values.repeat(len(bands), axis=2)
+        is_whole = list(bands) == list(range(values.shape[2]))
+        return np.ascontiguousarray(values if is_whole else values[..., list(bands)])
+
+
+def header_of(source: Source) -> Header:
+    if isinstance(source, File):
+        return images.read_header(source)
+    _, height, width, bands = source.images.shape
+    last = "unclear" if bands == 4 else "data"
+    return Header(Size(height, width), 1, source.is_deep, bands, last, is_ordinary=False)
+
+
+def form_of(seen: Sequence[tuple[Source, Header]], account: Account, may_be_deep: bool) -> Form:
+    """That of most of the images that were seen."""
+    options = account.options
+    is_deep = may_be_deep and options.depth == "full" and any(h.is_deep for _, h in seen)
+    form = Form(options, is_deep=is_deep)
+    if unclear := [source for source, header in seen if header.last_band == "unclear"]:
+        is_alpha = all(map(_ends_in_alpha, spread(unclear, _LOOKED_AT)))
+        taken = account.choose("fourth_band", ("alpha", "data")[:: 1 if is_alpha else -1])
+        form = form._replace(unclear_is_alpha=taken == "alpha")
+    elif seen and all(header.bands == 4 for _, header in seen):
+        is_alpha = seen[0][1].last_band == "alpha"
+        account.choose("fourth_band", ("alpha", "data")[:: 1 if is_alpha else -1], is_sure=True)
+    counts = Counter(form.bands_in(header) for _, header in seen)
+    form = form._replace(bands=max(counts, key=counts.__getitem__, default=3))
+    if (highest := max([*form.kept, *form.shown])) >= form.bands:
+        raise DataError(
+            f"There is no band {highest}: the images have {form.bands}, counted from 0."
+        )
+    return form
+
+
+def read_image(path: str | PathLike[str]) -> np.ndarray:
+    """Read an image file as the app shows it: upright uint8 [H, W, 3]. Raises `DataError`."""
+    header = images.read_header(file := File.at(Path(path), str(path)))
+    return form_of([(file, header)], Account(Options()), False).picture(file, header)
+
+
+def _values(source: Source) -> np.ndarray:
+    return images.read_values(source) if isinstance(source, File) else source.images[source.number]
+
+
+def _ends_in_alpha(source: Source) -> bool:
+    """Alpha is mostly clear or opaque, and a measurement is mostly between."""
+    with suppress(UnreadableError):
+        last = _values(source)[..., -1]
+        opaque = (1, 255, 65535)
+        return bool(last.max() in (0, *opaque) and np.isin(last, (0, last.max())).mean() > 0.5)
+    return True

@@ -1,0 +1,150 @@
+"""CVAT's XML, for images and for the frames of a video."""
+
+from collections import defaultdict
+from contextlib import suppress
+from functools import partial
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from augviz.data import masks
+from augviz.data.conventions import numbers, split_named, split_of, split_within, stated_size
+from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
+from augviz.data.images import MAX_PIXELS
+from augviz.data.index import Index, Thing
+from augviz.data.layouts.sheets import (
+    Point,
+    Shape,
+    Sheet,
+    corners,
+    ellipse,
+    index_of,
+    of_several,
+    turned,
+)
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+from augviz.sizes import Size
+
+_MOST_FILES = 200
+
+
+def read(tree: Tree) -> Index | None:
+    files = [file for file in tree.annotations(".xml") if not tree.has_stem(file.stem)]
+    found, listed = {}, list[str]()
+    for file in files[:_MOST_FILES]:
+        if b"<annotations" in file.head(4096).lower():
+            with tree.account.skipping(), parsing(file.name, "CVAT's"):
+                root = file.xml(MAX_ANNOTATION_BYTES)
+                found[file.name] = file, _images(tree, file, root) + _frames(tree, file, root)
+                labels = root.iterfind("meta//labels/label")
+                listed += [
+                    each.findtext("name", "") for each in labels if not each.findtext("parent")
+                ]
+    if not found:
+        return None
+    sheets = of_several(tree.account, found)
+    index = index_of(sheets, list(dict.fromkeys(filter(None, listed))), tree.account)
+    index.has_boxes |= not any(sheet.tags for sheet in sheets)
+    return index
+
+
+def _images(tree: Tree, file: File, root: Element) -> list[Sheet]:
+    sheets, images = [], root.findall("image")
+    for image in track(images, f"Reading {file.base}", len(images)):
+        name, subset = image.attrib["name"], image.get("subset", "")
+        with tree.account.skipping(), parsing(name, "CVAT's"):
+            split = split_named(subset) or ("" if subset.lower() == "default" else subset)
+            sheet = Sheet(picture := _picture(tree, file, name, subset))
+            sheet.split = split or split_of(picture, file)
+            sheet.size = stated_size(image.get("height"), image.get("width"), "its size")
+            for element in image:
+                _add(tree, sheet, element, element.attrib["label"])
+            sheets.append(sheet)
+    return sheets
+
+
+def _picture(tree: Tree, file: File, name: str, subset: str) -> File:
+    """A project's export has a folder for each subset, which the names leave out."""
+    with suppress(UnreadableError):
+        if subset:
+            return tree.find(f"images/{subset}/{name}", file.folder)
+    return tree.find(name, file.folder, split_named(subset) or split_within(file.name))
+
+
+def _frames(tree: Tree, file: File, root: Element) -> list[Sheet]:
+    """A track has its shape in every frame, since CVAT fills in those between its keys."""
+    by_frame = defaultdict(list)
+    for each in root.iterfind("track"):
+        for element in each:
+            if element.get("outside") != "1":
+                by_frame[int(element.attrib["frame"])].append((element, each.attrib["label"]))
+    height, width = (root.findtext(f"meta//original_size/{key}") for key in ("height", "width"))
+    size, sheets = stated_size(height, width, "its size"), []
+    for frame, elements in sorted(by_frame.items()):
+        with tree.account.skipping(), parsing(name := f"frame_{frame:06d}", "CVAT's"):
+            sheet = Sheet(tree.find(name, file.folder), split_within(file.name), size)
+            for element, label in elements:
+                _add(tree, sheet, element, label)
+            sheets.append(sheet)
+    return sheets
+
+
+def _add(tree: Tree, sheet: Sheet, element: Element, name: str) -> None:
+    def values(*keys: str) -> np.ndarray:
+        return numbers([element.attrib[key] for key in keys], f"a <{element.tag}>")
+
+    group = None if element.get("group_id", "0") == "0" else element.get("group_id")
+    (angle,) = numbers([element.get("rotation", "0")], "a rotation")
+    match element.tag:
+        case "box":
+            box = values("xtl", "ytl", "xbr", "ybr")
+            if angle % 360:
+                points = turned(corners(list(box)), angle, (box[:2] + box[2:]) / 2)
+                sheet.add_polygon(name, points, group, is_turned_box=True)
+            else:
+                sheet.add_box(name, list(box), group)
+        case "polygon" if len(points := _points(element)) > 2:
+            sheet.add_polygon(name, points, group)
+        case "ellipse":
+            centre = values("cx", "cy")
+            points = ellipse(centre, list(values("rx", "ry")))
+            sheet.add_polygon(name, turned(points, angle, centre), group)
+        case "mask":
+            left, top, width, height = map(int, values("left", "top", "width", "height"))
+            runs = numbers(element.attrib["rle"].split(","), "a mask's 'rle'").astype(int)
+            if runs.min() < 0 or not runs.sum() == width * height <= MAX_PIXELS:
+                raise ValueError("a mask's run lengths do not fill its box")
+            pixels = partial(_pixels, runs, width, left, top)
+            sheet.shapes.append(Shape(name, Thing(0, pixels=pixels), group))
+        case "points":
+            points = _points(element)
+            for number, point in enumerate(points, start=1):
+                joint = f"{name} {number}" if len(points) > 1 else name
+                owner = group or (None if len(points) == 1 else element)
+                sheet.points.append(Point(joint, [*point, _visibility(element)], owner))
+        case "skeleton":
+            owner = group if any(group == s.group is not None for s in sheet.shapes) else element
+            if owner is element:
+                sheet.shapes.append(Shape(name, Thing(0), owner))
+            for joint_element in element.iterfind("points"):
+                place = [*_points(joint_element)[0], _visibility(joint_element)]
+                sheet.points.append(Point(joint_element.attrib["label"], place, owner))
+        case "tag":
+            sheet.tags.append(name)
+        case _:
+            tree.account.unused["polylines and cuboids"] += 1
+
+
+def _points(element: Element) -> np.ndarray:
+    cells = element.attrib["points"].replace(";", ",").split(",")
+    return numbers(cells, "'points'").reshape(-1, 2)
+
+
+def _visibility(element: Element) -> int:
+    return 0 if element.get("outside") == "1" else 1 if element.get("occluded") == "1" else 2
+
+
+def _pixels(runs: np.ndarray, width: int, left: int, top: int, size: Size) -> np.ndarray:
+    patch = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(-1, width)
+    return masks.placed(patch, left, top, size)

@@ -1,0 +1,44 @@
+"""DOTA: a text file an image, with a box's four corners in pixels and its class in each line."""
+
+import re
+
+from augviz.data.conventions import cells_of, numbers
+from augviz.data.files import File, UnreadableError
+from augviz.data.index import Index, spread
+from augviz.data.layouts import sidecars
+from augviz.data.layouts.names import read_names
+from augviz.data.layouts.sheets import Sheet, index_of
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+
+_A_ROW = re.compile(rb"(?m)^\W*(?:-?\d[\d.,]*[ \t;,]+){8}(?![eE][-+]?\d)[^\d\s.,;#-]")
+_HEADER = re.compile(r"\s*(imagesource|gsd|acquisition[ _]dates?)\s*:", re.IGNORECASE)
+
+
+def read(tree: Tree) -> Index | None:
+    notes = [file for file in tree.annotations(".txt") if tree.has_stem(file.stem)]
+    if not any(_A_ROW.search(note.head(4096)) for note in spread(notes, 20)):
+        return None
+    sheets, pairs = [], sidecars.paired(tree, tree.annotations(".txt"))
+    for picture, note in track(pairs, "Reading labels", len(pairs)):
+        if note:
+            with tree.account.skipping():
+                sheets.append(_sheet(picture, note))
+    index = index_of(sheets, read_names(tree).classes, tree.account)
+    index.has_boxes = True
+    return index
+
+
+def _sheet(picture: File, note: File) -> Sheet:
+    sheet = Sheet(picture)
+    for number, line in enumerate(note.text().splitlines(), start=1):
+        if (cells := cells_of(line)) and not _HEADER.match(line):
+            words = cells[8:-1] if cells[9:] and cells[-1].isdecimal() else cells[8:]  # difficulty
+            try:
+                if not words:
+                    raise ValueError("there are not eight numbers and a class")
+                points = numbers(cells[:8], "it").reshape(4, 2)
+            except ValueError as error:
+                raise UnreadableError(note.name, f"in line {number}, {error}") from None
+            sheet.add_polygon(" ".join(words), points, is_turned_box=True)
+    return sheet

@@ -1,0 +1,60 @@
+"""A JSON object for each image, as in the metadata.jsonl of a Hugging Face folder."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from augviz.data.conventions import as_word, says_mask, split_of, split_within
+from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, suffix_of
+from augviz.data.images import SUFFIXES
+from augviz.data.index import Index
+from augviz.data.layouts.records import Record, index_of_records
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+
+
+def read(tree: Tree) -> Index | None:
+    records = []
+    for file in tree.annotations(".jsonl", ".ndjson"):
+        with tree.account.skipping():
+            # Not splitlines, which also breaks at characters that a JSON string may hold.
+            lines = (
+                file.text(MAX_ANNOTATION_BYTES)
+                .replace("\r\n", "\n")
+                .replace("\r", "\n")
+                .split("\n")
+            )
+            for number, line in enumerate(track(lines, f"Reading {file.base}", len(lines)), 1):
+                with tree.account.skipping():
+                    if line.strip() and (
+                        record := naming_a_file(tree, file, _parsed(file, number, line))
+                    ):
+                        records.append(record)
+                        tree.account.take(file)
+    return index_of_records(tree, records) if records else None
+
+
+def _parsed(file: File, number: int, line: str) -> dict[str, Any]:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError):
+        raise UnreadableError(f"{file.name}, line {number}", "it is not valid JSON") from None
+    return fields if isinstance(fields, dict) else {}
+
+
+def naming_a_file(tree: Tree, note: File, fields: Mapping[str, Any]) -> Record | None:
+    """From fields of which one gives the image's path, and perhaps another the mask's."""
+    paths = {
+        key: value
+        for key, value in fields.items()
+        if isinstance(value, str) and (suffix_of(value) in SUFFIXES or as_word(key) == "filename")
+    }
+    mask_key = next(filter(says_mask, paths), None)
+    keys = sorted(paths.keys() - {mask_key}, key=lambda key: (as_word(key) != "filename", key))
+    if not keys:
+        return None
+    split = split_within(note.name)
+    picture = tree.find(paths[keys[0]], note.folder, split)
+    mask = tree.find_any(paths[mask_key], note.folder, split) if mask_key else None
+    rest = {key: value for key, value in fields.items() if key not in (keys[0], mask_key)}
+    return Record(picture, split_of(picture, note), rest, mask)

@@ -1,0 +1,152 @@
+"""Parquet and Arrow files with the images inside, as Hugging Face's datasets are stored."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from typing import IO, Any, NamedTuple
+
+from cachetools import LRUCache, cached
+
+from augviz.data.conventions import as_word, says_mask, split_within
+from augviz.data.files import File, UnreadableError, describe
+from augviz.data.index import Index
+from augviz.data.layouts.json_lines import naming_a_file
+from augviz.data.layouts.records import Record, index_of_records
+from augviz.data.parts import seekable
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+
+_KEPT_BYTES = 2**30
+_SAVED_BESIDE = ("dataset_info", "dataset_dict", "state")
+
+
+class _Table:
+    """Read a group of rows at a time, which is the least that Parquet allows."""
+
+    def __init__(self, file: File) -> None:
+        import pyarrow as pa
+        from pyarrow import parquet
+
+        self.file = seekable(file)
+        self._batches, self._facts = [], None
+        if file.suffix == ".parquet":
+            reader = parquet.ParquetFile(self._source())
+            self.schema, self._facts = reader.schema_arrow, reader.metadata
+            self.groups = reader.num_row_groups
+        else:
+            is_file = file.head(6) == b"ARROW1"
+            whole = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(self._source()).read_all()
+            self.schema, self._batches = whole.schema, whole.to_batches()
+            self.groups = len(self._batches)
+
+    def read(self, group: int, columns: list[str]) -> Any:
+        from pyarrow import parquet
+
+        if self._facts is None:
+            return self._batches[group].select(columns)
+        reader = parquet.ParquetFile(self._source(), metadata=self._facts)
+        return reader.read_row_group(group, columns, use_threads=False)
+
+    def _source(self) -> Any:
+        import pyarrow as pa
+
+        if isinstance(place := self.file.place, str):
+            return pa.memory_map(place)
+        return pa.BufferReader(place) if isinstance(place, bytes) else self.file.open()
+
+
+@cached(
+    LRUCache(_KEPT_BYTES, lambda column: min(column.nbytes, _KEPT_BYTES)),
+    condition=threading.Condition(),
+)
+def _column(table: _Table, group: int, name: str) -> Any:
+    return table.read(group, [name]).column(0)
+
+
+class _Cell(NamedTuple):
+    table: _Table
+    group: int
+    row: int
+    column: str
+
+    def open(self) -> IO[bytes]:
+        value = _column(self.table, self.group, self.column)[self.row].as_py()
+        if not (content := value.get("bytes") if isinstance(value, dict) else value):
+            raise UnreadableError(self.table.file.name, f"its row holds nothing in '{self.column}'")
+        return BytesIO(content)
+
+
+def read(tree: Tree) -> Index | None:
+    records, names = list[Record](), dict[str, list[str]]()
+    files = tree.annotations(".parquet", ".arrow")
+    for file in track(files, "Reading tables", len(files)):
+        with tree.account.skipping(), _reading(file):
+            table = _Table(file)
+            if own := list(_records(tree, table)):
+                stated = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+                names |= _class_names("", stated.get("info", {}).get("features", {}))
+                records += own
+                tree.account.take(file)
+    if records:
+        tree.account.take(*(f for f in tree.beside(".json") if f.stem in _SAVED_BESIDE))
+    return index_of_records(tree, records, names) if records else None
+
+
+@contextmanager
+def _reading(file: File) -> Iterator[None]:
+    from pyarrow import ArrowException
+
+    try:
+        yield
+    except (ArrowException, OSError, ValueError, AttributeError) as error:
+        raise UnreadableError(file.name, describe(error)) from None
+
+
+def _records(tree: Tree, table: _Table) -> Iterator[Record]:
+    file, number = table.file, 0
+    pictured = [field.name for field in table.schema if _holds_files(field.type)]
+    mask_column = next(filter(says_mask, pictured[1:] + pictured[:1] * (len(pictured) > 1)), None)
+    image_column = next((name for name in pictured if name != mask_column), None)
+    others = [name for name in table.schema.names if name not in pictured]
+    split = split_within(file.name)
+    for group in range(table.groups):
+        # The paths are read too, so that there are rows even where the images are all there is.
+        is_struct = image_column and "struct" in str(table.schema.field(image_column).type)
+        extra = f"{image_column}.path" if is_struct and file.suffix == ".parquet" else image_column
+        rows = table.read(group, others or [str(extra)])
+        fields = rows.to_pylist() if others else [{}] * rows.num_rows
+        for row, own in enumerate(fields):
+            name, number = f"{file.name}/{number}", number + 1
+            if not image_column:
+                with tree.account.skipping():
+                    yield from filter(None, [naming_a_file(tree, file, own)])
+                continue
+            picture = File(name, -1, _Cell(table, group, row, image_column))
+            mask = mask_column and File(
+                f"{name}/{mask_column}", -1, _Cell(table, group, row, mask_column)
+            )
+            yield Record(picture, split, own, mask or None)
+    for name in set(pictured) - {image_column, mask_column}:
+        tree.account.unused[f"pictures in '{name}'"] += number
+
+
+def _holds_files(kind: Any) -> bool:
+    from pyarrow import types
+
+    if types.is_struct(kind):
+        return kind.get_field_index("bytes") >= 0
+    return bool(types.is_binary(kind) or types.is_large_binary(kind))
+
+
+def _class_names(path: str, feature: Any) -> dict[str, list[str]]:
+    """Of each ClassLabel, by the words of its path."""
+    if isinstance(feature, list):
+        return _class_names(path, feature[0]) if feature else {}
+    if not isinstance(feature, dict):
+        return {}
+    if feature.get("_type") == "ClassLabel":
+        return {as_word(path): list(map(str, feature.get("names") or ()))}
+    inner = (_class_names(path + key * (key != "feature"), own) for key, own in feature.items())
+    return {key: names for each in inner for key, names in each.items()}

@@ -1,0 +1,115 @@
+"""Labels in named fields, as in Hugging Face's datasets, WebDataset and TFRecords."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from augviz.data.conventions import as_word, numbers, split_named
+from augviz.data.files import File, parsing
+from augviz.data.index import Index, Thing
+from augviz.data.layouts import box_formats, paired
+from augviz.data.layouts.names import Names, distinct, read_names
+from augviz.data.layouts.sheets import UNNAMED, Shape, Sheet, index_of
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+
+CLASS_FIELDS = (
+    *("label", "class", "classname", "labelname", "category", "categoryname", "target", "labels"),
+    *("classes", "categories", "classid", "labelid", "categoryid", "finelabel", "cls", "y"),
+)
+SPLIT_FIELDS = ("split", "set", "subset", "partition", "dataset", "usage")
+BOX_FIELDS = ("bbox", "bboxes", "box", "boxes", "boundingbox", "boundingboxes")
+TEXT_FIELDS = ("text", "caption", "captions", "prompt", "description", "txt", "sentence", "alttext")
+SCORE_FIELDS = ("score", "scores", "confidence", "conf")
+_ABOUT_THE_FILE = ("id", "key", "width", "height", "url", "path", "name", "area", "iscrowd")
+
+
+class Record(NamedTuple):
+    picture: File
+    split: str
+    fields: Mapping[str, Any]
+    mask: File | None = None
+
+
+def index_of_records(
+    tree: Tree,
+    records: list[Record],
+    names: Mapping[str, list[str]] | None = None,
+    box_format: str = "",
+) -> Index:
+    """`names` are those of a field's numbers, by `as_word` of the field."""
+    account, names = tree.account, names or {}
+    records = [r._replace(fields={as_word(k): v for k, v in r.fields.items()}) for r in records]
+    fields = dict.fromkeys(key for r in records for key, v in r.fields.items() if v is not None)
+    named = [key for key in CLASS_FIELDS if key in fields]
+    others = [key for key in fields if key not in named and (key in names or key.endswith("label"))]
+    with_boxes = {*BOX_FIELDS} & fields.keys()
+    candidates = [] if with_boxes else named + others
+    column = account.choose("labels_from", candidates, len(named) == 1) if candidates else ""
+    sheets, used = [], {column, *SPLIT_FIELDS}
+    for record in track(records, "Reading labels", len(records)):
+        with account.skipping(), parsing(record.picture.name, "a known"):
+            given = next((record.fields[k] for k in SPLIT_FIELDS if record.fields.get(k)), "")
+            sheet = Sheet(record.picture, split_named(str(given)) or record.split)
+            sheet.tags = _labels(record.fields.get(column))
+            used |= _add_objects(sheet, record.fields)
+            sheets.append(sheet)
+    for key in fields.keys() - used:
+        if not key.endswith(_ABOUT_THE_FILE):
+            count = sum(record.fields.get(key) is not None for record in records)
+            account.unused["captions" if key in TEXT_FIELDS else f"values of '{key}'"] += count
+    box_formats.settle(sheets, account, box_format or box_formats.usual_for(used))
+    has_shapes = any(sheet.shapes for sheet in sheets)
+    keys = [f"objects{key}" for key in CLASS_FIELDS] + [*CLASS_FIELDS] if has_shapes else [column]
+    listed = next((names[key] for key in keys if key in names), None) or read_names(tree).classes
+    masks = {record.picture.name: record.mask for record in records if record.mask}
+    is_labelled = has_shapes or any(sheet.tags for sheet in sheets)
+    index = index_of(sheets, distinct(listed) if is_labelled else [], account)
+    paired.add_masks(tree, index, masks, None if not is_labelled else Names([], [], {}))
+    return index
+
+
+def _labels(value: Any) -> list[str]:
+    """A negative number marks an image whose class is withheld."""
+    values = value if isinstance(value, list) else [value]
+    if any(isinstance(each, dict | list) for each in values):
+        return []
+    plain = (int(v) if isinstance(v, bool | float) and v % 1 == 0 else v for v in values)
+    return [str(each).strip() for each in plain if each not in (None, "", -1, "-1")]
+
+
+def _add_objects(sheet: Sheet, fields: Mapping[str, Any]) -> set[str]:
+    """They are a list of objects or an object of lists, in any field. Gives the fields used."""
+    for key, value in [("", fields), *fields.items()]:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            value = {field: [each.get(field) for each in value] for field in value[0]}
+        columns = {as_word(k): v for k, v in value.items()} if isinstance(value, Mapping) else {}
+        if box_key := next((k for k in BOX_FIELDS if columns.get(k) is not None), None):
+            class_key = next((k for k in CLASS_FIELDS if columns.get(k) is not None), "")
+            _add_boxes(sheet, columns[box_key], columns.get(class_key), columns)
+            return {box_key, key} if key else {box_key, class_key, "segmentation"}
+    return set()
+
+
+def _add_boxes(sheet: Sheet, given: Any, labels: Any, others: Mapping[str, Any]) -> None:
+    boxes = numbers(given, "a box")
+    if boxes.size % 4 or (boxes.ndim == 2 and boxes.shape[1] != 4):
+        raise ValueError("a box is not four numbers")
+    boxes, names = boxes.reshape(-1, 4), _labels(labels)
+    if not isinstance(labels, list):
+        names = (names or [UNNAMED]) * len(boxes)
+    if len(names) != len(boxes):
+        raise ValueError(f"it has {len(boxes)} boxes and {len(names)} classes for them")
+    shapes = others.get("segmentation")
+    if not isinstance(shapes, list) or len(shapes) != len(boxes):
+        shapes = [None] * len(boxes)
+    for name, box, shape in zip(names, boxes.tolist(), shapes, strict=True):
+        pixels = shape if callable(shape) else None
+        sheet.shapes.append(Shape(name, Thing(0, box, _polygons(shape), pixels)))
+
+
+def _polygons(given: Any) -> Sequence[Any]:
+    if not isinstance(given, list) or not given:
+        return []
+    parts = given if isinstance(given[0], list) and len(given[0]) > 2 else [given]
+    points = (numbers(part, "'segmentation'").reshape(-1, 2) for part in parts)
+    return [each for each in points if len(each) > 2]

@@ -1,0 +1,90 @@
+"""A CSV table with a box in each row."""
+
+import re
+from typing import NamedTuple
+
+from augviz.data.conventions import numbers, stated_size
+from augviz.data.files import UnreadableError, parsing
+from augviz.data.layouts import box_formats
+from augviz.data.layouts.records import BOX_FIELDS, CLASS_FIELDS, SCORE_FIELDS
+from augviz.data.layouts.sheets import UNNAMED, Sheet
+from augviz.data.layouts.table_text import Table
+from augviz.data.tree import Tree
+
+_LEFT, _TOP = "xmin|minx|x0|x1|left|xtl|x", "ymin|miny|y0|y1|top|ytl|y"
+_WIDTH, _HEIGHT = "w|width", "h|height"
+_TITLES = {
+    "xyxy": (_LEFT, _TOP, "xmax|maxx|x2|x1|right|xbr", "ymax|maxy|y2|y1|bottom|ybr"),
+    "cxcywh": ("cx|xc|xcenter|centerx|xcentre", "cy|yc|ycenter|centery|ycentre", _WIDTH, _HEIGHT),
+    "xywh": (_LEFT, _TOP, _WIDTH, _HEIGHT),
+}
+_NUMBER = re.compile(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_LOOKED_AT = 200
+
+
+class BoxColumns(NamedTuple):
+    columns: list[int]
+    """Four, or one that holds all four numbers."""
+    format: str
+    classes: int | None
+
+
+def box_columns(table: Table) -> BoxColumns | None:
+    if not any(table.titles):
+        return _without_titles(table)
+    classes = table.column(*CLASS_FIELDS[:-1], "name", "species")
+    for format, titles in _TITLES.items():
+        columns: list[int] = []
+        for names in titles:
+            words = (f"{of}{name}" for of in ("bbox", "box", "") for name in names.split("|"))
+            found = (n for word in words if (n := table.column(word)) not in (None, *columns))
+            columns += [n for n in found if n is not None][:1]
+        if len(columns) == 4:
+            # YOLO's habit is to call the centre x and y.
+            is_loose = format == "xywh" and table.words[columns[0]] == "x"
+            return BoxColumns(columns, "?" * is_loose + format, classes)
+    if (column := table.column(*BOX_FIELDS)) is None:
+        return None
+    return BoxColumns([column], box_formats.usual_for([table.words[column]]), classes)
+
+
+def _without_titles(table: Table) -> BoxColumns | None:
+    """Such as "a.jpg,10,5,30,15,bolt"."""
+    rows, free = table.rows[:_LOOKED_AT], table.free
+    cells = {n: [row[n].replace(",", ".") for row in rows if row[n]] for n in free}
+    numeric = [n for n in free if all(map(_NUMBER.fullmatch, cells[n]))]
+    if len(numeric) < 4 or {cell for n in numeric for cell in cells[n]} <= {"0", "1"}:
+        return None
+    classes = next((n for n in free if n not in numeric), None)
+    if classes is None and len(numeric) > 4:
+        ends = (n for n in (numeric[4], numeric[0]) if all(map(str.isdecimal, cells[n])))
+        classes = min(ends, key=lambda n: max(map(float, cells[n]), default=0), default=None)
+    return BoxColumns([n for n in numeric if n != classes][:4], "?xyxy", classes)
+
+
+def sheets_of(tree: Tree, table: Table, found: BoxColumns) -> list[Sheet]:
+    """An image with a faulty row is left out whole, since it would lack an object."""
+    sheets, faulty, account = dict[str, Sheet](), set[str](), tree.account
+    sides = [table.column(f"image{side}", f"img{side}", side) for side in ("height", "width")]
+    score = table.column(*SCORE_FIELDS)
+    for where, row, picture, split in table.entries(tree):
+        sheet = sheets.setdefault(picture.name, Sheet(picture, split))
+        cells = [row[n] for n in found.columns]
+        cells = cells if len(cells) == 4 else _NUMBER.findall(cells[0])
+        name = UNNAMED if found.classes is None else row[found.classes] or UNNAMED
+        try:
+            with parsing(where, "a table's"):
+                if len(cells) % 4:
+                    raise ValueError("its box is not four numbers")
+                for box in numbers(cells, "its box").reshape(-1, 4) if any(cells) else ():
+                    sheet.add_box(name, box.tolist())
+                if None not in sides and set(sides).isdisjoint(found.columns):
+                    height, width = (row[n] for n in sides if n is not None)
+                    sheet.size = stated_size(height, width, "its size")
+        except UnreadableError as error:
+            faulty.add(picture.name)
+            account.skipped[picture.name] = f"{error.name}: {error.reason}"
+        sheet.is_scored |= score is not None and row[score] not in ("", "0", "1")
+    kept = [sheet for name, sheet in sheets.items() if name not in faulty]
+    box_formats.settle(kept, account, found.format)
+    return kept

@@ -1,0 +1,43 @@
+"""WebDataset: tar shards in which the files of one sample share their name up to the first dot."""
+
+from collections import defaultdict
+from typing import Any
+
+from augviz.data.conventions import is_shard, split_within
+from augviz.data.files import MAX_SIDECAR_BYTES, File
+from augviz.data.index import Index
+from augviz.data.layouts.records import Record, index_of_records
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+
+
+def read(tree: Tree) -> Index | None:
+    notes = tree.beside(".cls")
+    notes += [file for file in tree.beside(".json", ".txt") if notes or is_shard(file.name)]
+    by_key = defaultdict(list)
+    for note in notes:
+        by_key[_key(note)].append(note)
+    if not any(_key(picture) in by_key for picture in tree.pictures):
+        return None
+    records = []
+    for picture in track(tree.pictures, "Reading samples", len(tree.pictures)):
+        own = by_key.get(_key(picture), [])
+        with tree.account.skipping():
+            fields = {key: value for note in reversed(own) for key, value in _fields(note).items()}
+            records.append(Record(picture, split_within(picture.folder), fields))
+            tree.account.take(*own)
+    return index_of_records(tree, records)
+
+
+def _key(file: File) -> tuple[str, str]:
+    return file.folder, file.base.partition(".")[0]
+
+
+def _fields(note: File) -> dict[str, Any]:
+    name = note.base.split(".")[1]
+    if note.suffix != ".json":
+        return {"label" if name.lower() == "cls" else name: note.text().strip()}
+    document = note.json(MAX_SIDECAR_BYTES)
+    if name.lower() == "json":
+        return document if isinstance(document, dict) else {"objects": document}
+    return {name: document}
