@@ -1,10 +1,12 @@
-"""Opening a large class folder, and loading large photos."""
+"""Opening large folders, and loading large photos. With `growth`, only the former's cost."""
 
 import io
+import json
 import shutil
 import sys
 import tempfile
 import time
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -30,7 +32,10 @@ def seconds(work, *arguments):
 
 
 def sample_photos(width, height):
-    return [samples().image(photo).resize((width, height)) for photo in samples().photos]
+    return [
+        Image.fromarray(samples().picture(photo)).resize((width, height))
+        for photo in samples().photos
+    ]
 
 
 def class_folder(root, count):
@@ -58,13 +63,58 @@ def first_grid(browser, *data):
     return elapsed, memory
 
 
+def labelled(root, count, layout):
+    """In train and val. Names repeat from folder to folder, which is the slowest to pair up."""
+    photo, mask = io.BytesIO(), io.BytesIO()
+    sample_photos(32, 24)[0].save(photo, "JPEG")
+    Image.new("L", (32, 24), 1).save(mask, "PNG")
+    names = [f"{'val' if n % 10 == 0 else 'train'}/{n // 100}/{n % 100}" for n in range(count)]
+    files = {f"images/{name}.jpg": photo.getvalue() for name in names}
+    if layout == "masks":
+        files |= {f"masks/{name}.png": mask.getvalue() for name in names}
+    elif layout == "yolo":
+        files |= {f"labels/{name}.txt": b"0 .5 .5 .5 .5" for name in names}
+    elif layout == "csv":
+        rows = "".join(f"{name}.jpg,nut,1,1,9,9\n" for name in names)
+        files["boxes.csv"] = f"file,class,xmin,ymin,xmax,ymax\n{rows}".encode()
+    elif layout == "coco":
+        document = {
+            "images": [{"id": n, "file_name": f"{name}.jpg"} for n, name in enumerate(names)],
+            "annotations": [
+                {"image_id": n, "category_id": 1, "bbox": [1, 1, 8, 8]} for n in range(count)
+            ],
+            "categories": [{"id": 1, "name": "nut"}],
+        }
+        files["labels.json"] = json.dumps(document).encode()
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+    return root
+
+
+def peak_megabytes(folder):
+    tracemalloc.start()
+    open_path(folder)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 10**6
+
+
+def growth(root):
+    print("Opening 100,000 images, and its ratio to 10,000")
+    for layout in ("classes", "masks", "yolo", "coco", "csv"):
+        folders = [labelled(root / str(count), count, layout) for count in (10_000, 100_000)]
+        assert open_path(folders[0]).layout == layout
+        few, many = np.median([[seconds(open_path, each) for each in folders] for _ in range(3)], 0)
+        small, large = map(peak_megabytes, folders)
+        print(f"  {layout:8}{many:5.1f} s {many / few:5.1f}× {large:5.0f} MB {large / small:5.1f}×")
+        shutil.rmtree(root)
+
+
 def large_folder(root):
-    folders = {count: class_folder(root / str(count), count) for count in (10_000, 30_000, 100_000)}
-    times = [[seconds(open_path, folder) for folder in folders.values()] for _ in range(ROUNDS)]
-    for count, taken in zip(folders, np.median(times, axis=0), strict=True):
-        print(f"Indexing {count:7,} images: {taken:.2f} s, {1e6 * taken / count:.1f} µs each")
+    folder = class_folder(root, 100_000)
     with chromium() as browser:
-        runs = [[first_grid(browser), first_grid(browser, folders[100_000])] for _ in range(ROUNDS)]
+        runs = [[first_grid(browser), first_grid(browser, folder)] for _ in range(ROUNDS)]
     few, many = np.moveaxis(runs, 1, 0)
     for name, figures in (("samples", few), ("100,000 images", many), ("difference", many - few)):
         (taken, memory), (low, high) = np.median(figures, 0), np.sort(figures[:, 0])[[0, -1]]
@@ -105,7 +155,9 @@ def large_photos(root):
 if __name__ == "__main__":
     scratch = Path(tempfile.mkdtemp())
     try:
-        large_photos(scratch / "photos")
-        large_folder(scratch)
+        growth(scratch / "growth")
+        if "growth" not in sys.argv:
+            large_photos(scratch / "photos")
+            large_folder(scratch / "classes")
     finally:
         shutil.rmtree(scratch)

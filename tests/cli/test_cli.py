@@ -139,3 +139,15 @@ def test_an_interrupted_audit_reports_what_it_has(audit, monkeypatch):
     monkeypatch.setattr("augviz.cli.audit.to_terminal", interrupt)
     status, out, _ = audit("--json", "--draws", "1000000")
     assert status == 130 and 0 < json.loads(out)["samples"] < 10**6
+
+
+def test_describe_tells_how_a_dataset_was_read(augviz_command, tmp_path):
+    truth, guess = coco({"bbox": [9, 6, 18, 12]}), coco({"bbox": [1, 1, 2, 2], "score": 0.3})
+    files = {"train/a.png": photos()[0], "b.png": b"", "truth.json": truth, "model.json": guess}
+    made(tmp_path / "set", files)
+    code, text, _ = augviz_command("describe", "set")
+    assert code == 0 and all(part in text for part in ("COCO", "train 1", "dog", "model.json"))
+    found = json.loads(augviz_command("describe", "set", "--json", "--labels-from", "model")[1])
+    assert (found["images"], found["counts"]) == (1, {"dog": 1})
+    assert set(found["left_out"]) == {"b.png", "truth.json"}
+    assert augviz_command("describe", "set", "--bands", "red")[0] == 2

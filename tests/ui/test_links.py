@@ -9,6 +9,9 @@ from helpers import RELEASED, photos, policy, step
 
 import augviz
 from augviz.data.opening import open_path, sample_pair, samples
+from augviz.data.options import Options
+from augviz.export.snippets import Context, snippet
+from augviz.sizes import Size
 from augviz.ui.state import link
 from augviz.ui.state.linking import following, link_of
 from augviz.ui.state.selection import Selection
@@ -119,3 +122,17 @@ def test_kept_policies_are_left_out_before_a_link_gets_too_long():
     assert (other.policy, list(other.kept)) == (document.policy, ["l"])
     with pytest.raises(augviz.DataError, match="up to 12"):
         document.keeping("m")
+
+
+def test_a_link_and_exported_code_carry_how_the_data_was_read(tmp_path):
+    files = {f"{pet}/{day}/a.png": photos()[0] for pet in ("cat", "dog") for day in "xy"}
+    launched = open_path(made(tmp_path, files))
+    chosen = launched.reopened(Options(labels_from="inner", bands=(2, 1, 0)))
+    text = link_of(fresh(collection=launched).using(chosen), launched)
+    other = following(fresh(collection=launched), text, launched).collection
+    assert (other.class_names, other.options) == (["x", "y"], chosen.options)
+    later = following(fresh(), text, samples()).using(launched)
+    assert (later.collection.class_names, later.notice) == (["x", "y"], "")
+    context = Context(Size(24, 36), data=str(tmp_path), reading=chosen.options.given)
+    exec(snippet("tf_data", NEGATIVE, context), found := {})
+    assert np.array_equal(found["batch"]["images"][0], 255 - photos()[0][..., ::-1])

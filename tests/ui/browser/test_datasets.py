@@ -130,3 +130,19 @@ def test_every_file_can_be_checked_and_a_refusal_is_seen(page):
     expect(page.get_by_text("12 images can be read; 1 skipped")).to_be_in_viewport()
     read_as(page, "YOLO")
     expect(page.get_by_text("YOLO needs")).to_be_in_viewport()
+
+
+def test_an_upload_replaces_the_last_unless_told_to_add_and_a_guess_can_be_changed(page):
+    summary, photo = page.locator(".av-summary"), photos(224, 224)[0]
+    upload(page, {f"{pet}/{day}/a.png": photo for pet in ("cat", "dog") for day in ("mon", "tue")})
+    expect(summary).to_contain_text("cat2")
+    settle(page)
+    page.get_by_role("combobox", name="Labels from").click()
+    page.get_by_role("option", name="inner folders").click()
+    expect(summary).to_contain_text("mon2")
+    upload(page, {"b.png": photo})
+    expect(summary).to_contain_text("1 image from")
+    page.get_by_text("Adds to them").click()
+    settle(page)
+    upload(page, {"c.png": photo})
+    expect(summary).to_contain_text("2 images from")
