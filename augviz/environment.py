@@ -2,10 +2,17 @@
 
 import os
 import sys
+from pathlib import Path
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 XLA_FOLDER = "ram://augviz"
 """Where XLA leaves and looks for machine code. See `engine.machine_code`."""
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies such numbers itself."""
+    facts = Path("/proc/cpuinfo")
+    return facts.exists() and "avx512_bf16" in facts.read_text()
 
 
 def configure_tensorflow() -> None:

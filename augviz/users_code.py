@@ -4,10 +4,12 @@ import os
 import sys
 import sysconfig
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-from augviz.errors import DataError
+from augviz.errors import DataError, shorten
 
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 _OURS = str(Path(__file__).parent)
@@ -26,6 +28,12 @@ def load_file(file: Path) -> ModuleType:
     except (Exception, SystemExit) as error:
         raise DataError(f"Cannot load {file.name}: {described(error)}") from None
     return module
+
+
+def load_function(file: Path, name: str) -> Callable[..., Any]:
+    if not callable(function := getattr(load_file(file), name, None)):
+        raise DataError(f"{file.name} has no function called {shorten(name)}.")
+    return function
 
 
 def described(error: BaseException) -> str:

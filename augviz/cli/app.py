@@ -11,8 +11,17 @@ from augviz.cli.shared import (
     PolicyName,
     policy_for,
 )
-from augviz.cli.tuning import Model, ModelClasses, ModelRange, ModelSize, StorageAddress
+from augviz.cli.tuning import (
+    Backbone,
+    Model,
+    ModelClasses,
+    ModelNormalize,
+    ModelRange,
+    ModelSize,
+    StorageAddress,
+)
 from augviz.interop.own import OwnPipeline
+from augviz.tuning.casting import backbone_for
 from augviz.tuning.options import OwnModel, Tuning
 from augviz.tuning.storage import Storage
 from augviz.ui.server.serving import serve
@@ -33,14 +42,17 @@ def app(
         typer.Option(help="The address to listen on, which then needs a token. Default: loopback."),
     ] = None,
     headless: Annotated[bool, typer.Option("--headless", help="Do not open a browser.")] = False,
+    backbone: Backbone = None,
     model: Model = None,
     model_range: ModelRange = None,
+    model_normalize: ModelNormalize = None,
     model_classes: ModelClasses = None,
     model_size: ModelSize = None,
     storage: StorageAddress = None,
 ) -> None:
     """With both --pipeline and --policy, Compare sets one against the other."""
-    tuning = Tuning(OwnModel.given(model, model_range, model_classes, model_size), storage)
+    judge = OwnModel.given(model, model_range, model_classes, model_size, model_normalize)
+    tuning = Tuning(judge, storage, backbone and (backbone_for(backbone) or backbone.lower()))
     collection = data()
     if storage:
         Storage(storage).opened()  # a wrong address should show now, and not on the Tune page

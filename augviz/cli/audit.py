@@ -19,13 +19,20 @@ from augviz.cli.shared import (
     subject_for,
     writing,
 )
+from augviz.cli.tuning import Model, ModelClasses, ModelNormalize, ModelRange, ModelSize, Teller
+from augviz.data.collection import Collection
 from augviz.data.progress import to_terminal
 from augviz.debugging import flags
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope
-from augviz.interop.subjects import pipeline_of
+from augviz.debugging.recogniser import Recogniser
+from augviz.errors import DataError
+from augviz.interop.subjects import Subject, pipeline_of
 from augviz.policy import Policy
 from augviz.policy.editing import without_mixes
+from augviz.tuning import splits
+from augviz.tuning.casting import Casting, backbone_for
+from augviz.tuning.options import OwnModel
 
 
 @opens_data
@@ -56,13 +63,24 @@ def audit(
     unmixed: Annotated[
         bool, typer.Option("--unmixed", help="Switch mixes off, since they dilute a fault.")
     ] = False,
+    backbone: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="A judge for class_lost, as in probe. Default: no judge."
+        ),
+    ] = None,
+    model: Model = None,
+    model_range: ModelRange = None,
+    model_normalize: ModelNormalize = None,
+    model_classes: ModelClasses = None,
+    model_size: ModelSize = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write the results to this file.")] = None,
 ) -> None:
     """Ctrl+C reports the outputs so far.
 
-    The flags are mostly_fill, blown_out, crushed, blank, object_lost and unchanged. All but the
-    last are faults.
+    The flags are mostly_fill, blown_out, crushed, blank, object_lost, class_lost and unchanged.
+    All but the last are faults.
     """
 
     thresholds = flags.thresholds(flags.read_shares(threshold or (), "--threshold"))
@@ -73,8 +91,14 @@ def audit(
 
     chosen, collection = subject_for(collection, policy, pipeline)
     chosen = without_mixes(chosen) if unmixed and isinstance(chosen, Policy) else chosen
+    own = OwnModel.given(model, model_range, model_classes, model_size, model_normalize)
+    if "class_lost" in most and not (own or backbone):
+        raise DataError("class_lost needs a judge. Give --backbone or --model.")
     running = Audit(
-        pipeline_of(chosen, collection), collection, Scope(seed, sample, draws, thresholds, step)
+        pipeline_of(chosen, collection),
+        collection,
+        Scope(seed, sample, draws, thresholds, step),
+        recogniser=_recogniser(chosen, collection, own, backbone) if own or backbone else None,
     )
     _run_until_interrupted(running)
     found = results.results(running)
@@ -100,6 +124,30 @@ def audit(
     for line in failures:
         typer.echo(line, err=True)
     raise typer.Exit(int(bool(failures)) if running.is_complete else 130)
+
+
+def _recogniser(
+    subject: Subject, collection: Collection, own: OwnModel | None, backbone: str | None
+) -> Recogniser:
+    policy = subject if isinstance(subject, Policy) else Policy.preset("none")
+    partition = splits.for_judge(collection, own)
+    if not partition.class_names:
+        raise DataError("A judge for an audit needs images that have a class each.")
+    with Teller() as tell:
+        casting = Casting.of(policy, partition, own, None if own else backbone_for(backbone))
+        cast = casting(partition.load, tell)
+    judge = cast.judge
+    assert judge
+    typer.echo(
+        f"Judge: {cast.description} It is right on {cast.measure.baseline.score:.0%}.", err=True
+    )
+    return Recogniser(
+        cast.name,
+        lambda images: judge(images).logits,
+        judge.size,
+        judge.class_names,
+        collection.photos,
+    )
 
 
 def _run_until_interrupted(running: Audit) -> None:

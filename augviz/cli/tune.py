@@ -14,12 +14,15 @@ from augviz.cli.shared import (
     require_writable,
     writing,
 )
-from augviz.cli.tuning import Epochs, Side, StorageAddress, Teller, own_policy
+from augviz.cli.tuning import Backbone, Epochs, Side, StorageAddress, Teller, own_policy
 from augviz.errors import DataError
 from augviz.tuning import splits
+from augviz.tuning.casting import NO_BACKBONE, backbone_for
+from augviz.tuning.objective import Objective
 from augviz.tuning.search import Search
-from augviz.tuning.standings import to_text
+from augviz.tuning.standings import recommended_in, to_text
 from augviz.tuning.storage import Storage
+from augviz.tuning.study import Study
 
 _MOST_MINUTES = 7 * 24 * 60
 
@@ -28,10 +31,18 @@ _MOST_MINUTES = 7 * 24 * 60
 def tune(
     data: Open,
     policy: PolicyName = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The best policy.")] = Path(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The recommended policy.")] = Path(
         "tuned.json"
     ),
     minutes: Annotated[float, typer.Option(help="The budget. Baselines may overrun it.")] = 20,
+    backbone: Backbone = None,
+    objective: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.py:FUNCTION",
+            help="Score each policy with your own training. This runs it.",
+        ),
+    ] = None,
     storage: StorageAddress = None,
     side: Side = None,
     epochs: Epochs = None,
@@ -48,20 +59,29 @@ def tune(
         raise DataError(f"--minutes must be above 0, and at most {_MOST_MINUTES:,}.")
     require_writable(output)
     studies = Storage(storage).opened()
-    partition = splits.for_training(splits.labelled(data()))
-
-    search, status = Search.of(own_policy(policy), partition, storage, minutes, side, epochs), 0
-    for line in [*partition.notes, f"The study is '{search.name}', in {studies}."]:
+    chosen, partition, status, notes = own_policy(policy), None, 0, []
+    if objective:
+        search = Search.by(Objective.named(objective), chosen, storage, minutes)
+    else:
+        partition = splits.for_training(splits.labelled(data()))
+        search = Search.of(chosen, partition, storage, minutes, side, epochs)
+        # A search that the small network began goes on with it.
+        is_begun = not backbone and Study.existing(studies, search.name)
+        if pretrained := backbone_for(backbone, bool(side or epochs or is_begun)):
+            search = Search.of(chosen, partition, storage, minutes, side, epochs, pretrained)
+        notes = partition.notes + [NO_BACKBONE] * (not (pretrained or backbone))
+    for line in [*notes, f"The study is '{search.name}', in {studies}."]:
         typer.echo(line, err=True)
     try:
         with Teller() as tell:
-            search(partition.load, tell, started)
+            search(partition.load if partition else None, tell, started)
     except KeyboardInterrupt:
         status = 130
-    warn_of_skipped(partition.collection)
+    if partition:
+        warn_of_skipped(partition.collection)
     if found := search.standings(studies):
         typer.echo(json.dumps(found) if as_json else to_text(found))
-        best = found["entries"][0]
+        best = recommended_in(found)
         with writing(output):
             search.adopting(best).save(output)
         typer.echo(f"Wrote {output}: {best['name']}", err=True)

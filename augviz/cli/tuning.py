@@ -10,11 +10,25 @@ import typer
 from augviz.policy import Policy
 from augviz.policy.lookup import find_policy
 from augviz.policy.policy import changed
+from augviz.tuning.backbones import hub
 from augviz.tuning.options import SIDES, USUAL_SIDE
 from augviz.tuning.progress import Progress
 
+Backbone = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help=f"A pretrained network on the Hugging Face hub, such as {hub.USUAL}, which is then "
+        "downloaded; or its folder; or none. Default: that one if it is at hand.",
+    ),
+]
 Model = Annotated[
-    Path | None, typer.Option(help="Probe this .keras file or SavedModel, and train none.")
+    str | None,
+    typer.Option(help="Your own judge: a .keras or .onnx file, a SavedModel, or FILE.py:FUNCTION."),
+]
+ModelNormalize = Annotated[
+    str | None,
+    typer.Option(metavar="MEAN/STD", help="After the range, which is then 0 1. Or imagenet."),
 ]
 ModelRange = Annotated[
     tuple[float, float] | None,
@@ -40,11 +54,18 @@ StorageAddress = Annotated[
 Side = Annotated[
     int | None,
     typer.Option(
-        min=SIDES[0], max=SIDES[-1], help=f"Of the small network's images. Default: {USUAL_SIDE}."
+        min=SIDES[0],
+        max=SIDES[-1],
+        help=f"Of the judge's images. Default: the policy's, or the small network's {USUAL_SIDE}.",
     ),
 ]
 Epochs = Annotated[
-    int | None, typer.Option(min=1, max=1000, help="Of a training. Default: fewer for more images.")
+    int | None,
+    typer.Option(
+        min=1,
+        max=1000,
+        help="Of a training. Without --backbone, this and --side ask for the small network.",
+    ),
 ]
 
 _LOG_SECONDS = 15
@@ -61,6 +82,10 @@ class Teller:
         elif time.monotonic() >= self._due:
             self._due = time.monotonic() + _LOG_SECONDS
             print(progress, file=sys.stderr, flush=True)
+
+    def line(self, text: str) -> None:
+        """It stays."""
+        print("\r\x1b[K" * sys.stderr.isatty() + text, file=sys.stderr, flush=True)
 
     def __enter__(self) -> "Teller":
         return self

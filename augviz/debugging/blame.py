@@ -13,6 +13,7 @@ from augviz.data.samples import Fitting, Sample
 from augviz.debugging.film import Film
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds, raised
 from augviz.debugging.judge import Judge, Judged
+from augviz.debugging.recogniser import Recogniser
 from augviz.pipeline import Changes, StepTrace
 from augviz.pipeline.steps import switched_off
 
@@ -47,7 +48,9 @@ class Suspect(NamedTuple):
 
 
 class Blame:
-    def __init__(self, film: Film, limits: Thresholds) -> None:
+    def __init__(
+        self, film: Film, limits: Thresholds, recogniser: Recogniser | None = None
+    ) -> None:
         last, keys = len(film.rows) - 1, [step.key for step in film.steps]
 
         def without(row: int, off: list[str]) -> list[Changes]:
@@ -63,7 +66,7 @@ class Blame:
         ]
         beginnings = [without(last, keys[count:]) for count in range(len(keys), -1, -1)]
         removals = [without(row, [step.key]) for row, step in tried]
-        judged, effects = _judged(film, beginnings + removals)
+        judged, effects = _judged(film, beginnings + removals, recogniser)
         measures, self._losses, self.unmeasured = (
             judged.measures,
             judged.losses[0],
@@ -150,9 +153,12 @@ class Blame:
         return guilt / 3 if is_messenger else guilt
 
 
-def _judged(film: Film, variants: Sequence[Sequence[Changes]]) -> tuple[Judged, list[float]]:
+def _judged(
+    film: Film, variants: Sequence[Sequence[Changes]], recogniser: Recogniser | None
+) -> tuple[Judged, list[float]]:
     """The sample under each variant, and its distance from the film's own output."""
-    count, judge, output = len(film.rows), Judge(film.pipeline, film.rows), film.result.samples[-1]
+    count, output = len(film.rows), film.result.samples[-1]
+    judge = Judge(film.pipeline, film.rows, recogniser)
     own, most = slice(count - 1, None, count), max(1, _RUN_PIXELS // (count * film.canvas.area))
     parts, effects = [], list[float]()
     for first in range(0, len(variants), most):

@@ -23,6 +23,9 @@ FLAGS = {
     "crushed": Flag("Crushed", 0.5, "of the output has turned black", "Turned black"),
     "blank": Flag("Nearly blank", 0.85, "of the source's contrast is lost", "Contrast lost"),
     "object_lost": Flag("Object lost", 0.9, "of the labels are lost", "Labels lost"),
+    "class_lost": Flag(
+        "Unlike its class", 0.8, "of the judge's confidence in its class is lost", "Confidence lost"
+    ),
     "unchanged": Flag("Unchanged", 1, "of the pixels are the source's own", "Unchanged"),
 }
 FAULTS = [name for name in FLAGS if name != "unchanged"]

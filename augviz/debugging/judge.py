@@ -13,6 +13,7 @@ import numpy as np
 from augviz.data.masks import IGNORED
 from augviz.data.samples import Fitting, Instances, Sample
 from augviz.debugging.flags import FLAGS
+from augviz.debugging.recogniser import Recogniser
 from augviz.pipeline import Pipeline, Result
 from augviz.sizes import Size, fit_layout
 
@@ -35,7 +36,11 @@ class Judged(NamedTuple):
 class Judge:
     """It reads one pixel in each cell of a grid, which tells a share to within a few percent."""
 
-    def __init__(self, pipeline: Pipeline, sources: Sequence[Sample]) -> None:
+    def __init__(
+        self, pipeline: Pipeline, sources: Sequence[Sample], recogniser: Recogniser | None = None
+    ) -> None:
+        self._recogniser = recogniser
+        self._confidence = recogniser.confidence_in_own(sources) if recogniser else np.zeros(0)
         shortest = min(min(each.size) for each in sources)
         self._cells = int(np.clip(shortest // 2, _FEWEST_CELLS, _MOST_CELLS))
         self._unlabelled = {IGNORED, pipeline.framing.mask_fill if pipeline.framing else IGNORED}
@@ -73,10 +78,16 @@ class Judge:
             "mostly_fill": 1 - shown / self._covers[origins],
             **dict(zip(("blown_out", "crushed", "blank"), spoilt, strict=True)),
             "object_lost": losses.max(axis=1),
+            "class_lost": (
+                self._recogniser.lost(result, self._confidence[origins])
+                if self._recogniser
+                else 0 * shown
+            ),
             "unchanged": self._unchanged(result, pixels, origins)
             * (losses[:, :2].max(axis=1) == 0),
         }
         unknown = {"mostly_fill": coverage is None, "object_lost": outputs[0].labels.is_empty}
+        unknown["class_lost"] = self._recogniser is None
         table = np.stack([measures[name] for name in FLAGS], axis=1).clip(0, 1)
         return Judged(table, losses, is_b_worse, [name for name in unknown if unknown[name]])
 

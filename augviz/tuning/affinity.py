@@ -1,7 +1,6 @@
 """Affinity (Gontijo-Lopes et al., 2020): how much of a clean model's accuracy a policy keeps."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,40 +11,31 @@ from augviz.policy import Policy
 from augviz.policy.policy import changed, in_levels
 from augviz.policy.scaling import rescaled
 from augviz.sizes import Size
+from augviz.tuning.figures import Kept
 from augviz.tuning.splits import Split
-
-Predict = Callable[[np.ndarray], np.ndarray]
-"""From uint8 images to class numbers."""
 
 SEED = 0
 _PRESENT = 0.25
-"""In a mix, a class with this much of the largest share is a right answer too."""
-
-
-class Answers(NamedTuple):
-    predicted: np.ndarray
-    is_right: np.ndarray
-
-
-class Kept(NamedTuple):
-    share: float
-    low: float
-    high: float
 
 
 def for_model(policy: Policy, source: Size, size: Size, classes: int) -> Policy:
     """The policy, which starts from `source`, as it runs for a model that takes `size`."""
     if policy.paired_steps:
         raise PolicyError("This policy is for pairs of frames, and a classifier takes single ones.")
-    return changed(rescaled(in_levels(policy), source, size), num_classes=classes, views=None)
+    return changed(
+        rescaled(in_levels(policy), source, size), num_classes=classes or None, views=None
+    )
 
 
-def answers(predict: Predict, policy: Policy, part: Split) -> Answers:
+def augmented(policy: Policy, part: Split) -> dict[str, Any]:
     """The part is one batch, so each row mixes with the one before it."""
-    examples = apply(policy, part._asdict(), seed=SEED)
-    predicted, shares = predict(np.asarray(examples["images"])), np.asarray(examples["labels"])
-    named = shares[np.arange(len(shares)), predicted]
-    return Answers(predicted, named >= _PRESENT * shares.max(axis=1))
+    labels = part.spatial or {"labels": part.labels}
+    return apply(policy, {"images": part.images, "ids": part.ids, **labels}, seed=SEED)
+
+
+def is_among(predicted: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """In a mix, a class with a quarter of the largest share is a right answer too."""
+    return shares[np.arange(len(shares)), predicted] >= _PRESENT * shares.max(axis=1)
 
 
 def kept(clean: np.ndarray, augmented: np.ndarray) -> Kept | None:

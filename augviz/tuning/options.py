@@ -1,48 +1,92 @@
 """What a user says at launch about models and studies. Nothing here loads TensorFlow."""
 
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from augviz.errors import DataError
 
-SIDES = range(8, 129)
+SIDES = range(8, 513)
 USUAL_SIDE = 32
+
+
+class Scaling(NamedTuple):
+    """What a model takes for black and white, less a mean and over a deviation."""
+
+    value_range: tuple[float, float] = (0, 255)
+    mean: tuple[float, ...] = (0,)
+    std: tuple[float, ...] = (1,)
+
+    def __call__(self, levels: np.ndarray) -> np.ndarray:
+        (black, white), count = self.value_range, levels.shape[-1]
+        values = levels * np.float32((white - black) / 255) + np.float32(black)
+        return (values - np.array(self.mean[:count], np.float32)) / np.array(
+            self.std[:count], np.float32
+        )
+
+    def __str__(self) -> str:
+        words = "from {:g} to {:g}".format(*self.value_range)
+        return words + f", less {list(self.mean)} and over {list(self.std)}" * (
+            self[1:] != Scaling()[1:]
+        )
+
+
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+USUAL_SCALINGS = {
+    "--model-range 0 255": Scaling(),
+    "--model-range 0 1": Scaling((0, 1)),
+    "--model-range -1 1": Scaling((-1, 1)),
+    "--model-normalize imagenet": Scaling((0, 1), *IMAGENET),
+}
 
 
 @dataclass(frozen=True)
 class OwnModel:
     path: Path
-    value_range: tuple[float, float] = (0, 255)
-    """What it takes for black and white."""
+    function: str = ""
+    scaling: Scaling = field(default_factory=Scaling)
     classes: tuple[str, ...] = ()
     """In the order of its outputs. Without them, the dataset's order."""
     size: tuple[int, int] | None = None
     """For a model that takes any."""
 
+    @property
+    def name(self) -> str:
+        return self.path.name + f":{self.function}" * bool(self.function)
+
     @classmethod
     def given(
         cls,
-        path: Path | None,
+        name: str | Path | None,
         value_range: tuple[float, float] | None = None,
         classes: Path | None = None,
         size: tuple[int, int] | None = None,
+        normalize: str | None = None,
     ) -> "OwnModel | None":
-        if path is None:
-            if value_range or classes or size:
-                raise DataError("--model-range, --model-classes and --model-size go with --model.")
+        if name is None:
+            if value_range or classes or size or normalize:
+                raise DataError("The options that begin with --model- go with --model.")
             return None
+        file, _, function = str(name).rpartition(":")
+        path, function = (Path(file), function) if file.endswith(".py") else (Path(name), "")
         is_keras = path.suffix == ".keras" and zipfile.is_zipfile(path)
-        if not (is_keras or (path / "saved_model.pb").is_file()):
+        is_file = (function or path.suffix.lower() == ".onnx") and path.is_file()
+        if not (is_keras or is_file or (path / "saved_model.pb").is_file()):
             raise DataError(
-                f"Cannot read the model {path}: it must be a whole .keras file or a SavedModel."
+                f"Cannot read the model {name}: it must be a whole .keras file, a SavedModel, an "
+                ".onnx file or FILE.py:FUNCTION."
             )
-        black, white = value_range or cls.value_range
+        black, white = value_range or ((0, 1) if normalize else (0, 255))
         if not -1e9 < black < white < 1e9:
             raise DataError("--model-range takes black, then white, such as 0 1 or -1 1.")
         if size and not all(1 <= side <= 1024 for side in size):
             raise DataError("--model-size takes a height and a width from 1 to 1024.")
-        return cls(path.absolute(), (black, white), _names(classes) if classes else (), size)
+        scaling = Scaling((black, white), *_normalization(normalize) if normalize else ())
+        return cls(path.absolute(), function, scaling, _names(classes) if classes else (), size)
 
 
 @dataclass(frozen=True)
@@ -50,6 +94,19 @@ class Tuning:
     model: OwnModel | None = None
     storage: str | None = field(default=None, repr=False)
     """It may hold a password."""
+    backbone: str | None = None
+
+
+def _normalization(text: str) -> tuple[tuple[float, ...], ...]:
+    if text.lower() == "imagenet":
+        return IMAGENET
+    with suppress(ValueError):
+        mean, std = (tuple(map(float, part.split(","))) for part in text.split("/"))
+        if {len(mean), len(std)} <= {1, 3} and min(std) > 0 and np.isfinite(mean + std).all():
+            return mean, std
+    raise DataError(
+        "--model-normalize takes imagenet, or MEAN/STD such as 0.5,0.5,0.5/0.2,0.2,0.2."
+    )
 
 
 def _names(path: Path) -> tuple[str, ...]:

@@ -1,93 +1,120 @@
-"""A user's Keras model or SavedModel, as a function from images to the dataset's classes."""
+"""Run a user's model: Keras, SavedModel, ONNX or a function."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from augviz.errors import DataError
-from augviz.kernels.arrays import Tensor
 from augviz.lazy import keras, tf
 from augviz.sizes import Size
-from augviz.tuning.options import OwnModel
+from augviz.tuning.options import OwnModel, Scaling
+from augviz.users_code import described, load_function
 
-_BATCH = 32
+_BATCH = 16
 _MAX_SIDE = 1024
 
 
-class Classifier:
-    def __init__(self, given: OwnModel, class_names: list[str]) -> None:
-        self._given, self.order = given, list(given.classes or class_names)
-        self.class_names = class_names + [name for name in self.order if name not in class_names]
-        """The dataset's, then those that only the model has."""
+class _Opened(NamedTuple):
+    run: Callable[[np.ndarray], Any]
+    shape: list[int | None]
+    dtype: Any
+
+
+class Model:
+    def __init__(self, given: OwnModel, usual_size: Size) -> None:
+        """A function is given images of the `usual_size`, unless another is stated."""
+        self.given, self.scaling = given, given.scaling
         with self._explaining("load"):
-            self._run, self._input = _opened(given)
-        shape = self._input.shape
-        if shape.rank != 4 or shape[3] not in (1, 3):
-            raise self._refusal(f"takes {shape}, and must take [batch, height, width, 1 or 3]")
-        self.size = self._size(shape[1], shape[2])
-        self(np.zeros((1, *self.size, 3), np.uint8))
+            self._run, shape, self._dtype = _opened(given)
+        self._is_first = len(shape) == 4 and shape[3] not in (1, 3) and shape[1] in (1, 3)
+        self._shape = [shape[0], *shape[2:], shape[1]] if self._is_first else shape
+        if len(shape) != 4 or self._shape[3] not in (1, 3):
+            raise self.refusal(f"takes {shape}, and must take a batch of images of 1 or 3 channels")
+        self.size = self._size(usual_size if given.function else None)
 
     @property
     def description(self) -> str:
-        black, white = self._given.value_range
-        order = ", ".join(self.order[:12]) + (", …" if len(self.order) > 12 else "")
-        return (
-            f"{self._given.path.name}, given {self.size} images from {black:g} to {white:g}. "
-            f"Its outputs are taken as: {order}."
-        )
+        return f"{self.given.name}, given {self.size} images {self.scaling}."
 
-    def __call__(self, images: np.ndarray) -> np.ndarray:
-        rows = self._input.shape[0] or _BATCH
-        batches = (images[start : start + rows] for start in range(0, len(images), rows))
-        scores = np.concatenate([self._scores(batch, rows) for batch in batches])
-        if scores.shape[1] == 1:  # a probability, or a logit, of the second class
-            is_probability = scores.min() >= 0 and scores.max() <= 1
-            scores = np.hstack([np.full_like(scores, 0.5 * is_probability), scores])
-        return np.array([self.class_names.index(name) for name in self.order])[scores.argmax(1)]
+    def __call__(self, images: np.ndarray) -> Iterator[tuple[Any, int]]:
+        """Each batch's outputs as arrays, with how many of its rows are real."""
+        rows = self._shape[0] or _BATCH
+        for start in range(0, len(images), rows):
+            batch = images[start : start + rows]
+            count = len(batch)
+            batch = np.resize(batch, (self._shape[0] or count, *batch.shape[1:]))
+            if self._shape[3] == 1:
+                batch = np.array([Image.fromarray(each).convert("L") for each in batch])[..., None]
+            values = self.scaling(batch).astype(self._dtype)
+            with self._explaining("run"):
+                values = values.transpose(0, 3, 1, 2).copy() if self._is_first else values
+                outputs = _as_arrays(self._run(values))
+            yield outputs, count
 
-    def _scores(self, images: np.ndarray, rows: int) -> np.ndarray:
-        batch = np.resize(images, (rows, *images.shape[1:]))
-        if self._input.shape[3] == 1:
-            batch = np.array([Image.fromarray(image).convert("L") for image in batch])[..., None]
-        black, white = self._given.value_range
-        values = batch * np.float32((white - black) / 255) + np.float32(black)
-        with self._explaining("run"):
-            outputs = tf.nest.flatten(self._run(tf.cast(values, self._input.dtype)))
-        count, shapes = len(self.order), [tuple(output.shape[1:]) for output in outputs]
-        if shapes != [(count,)] and not (count == 2 and shapes == [(1,)]):
-            gives = " and ".join(str(list(shape)) for shape in shapes)
-            raise self._refusal(
-                f"gives {gives} for an image, and must give a score for each of {count} classes. "
-                "If it knows other or fewer classes, list them with --model-classes"
-            )
-        return np.asarray(outputs[0], np.float32)[: len(images)]
+    @contextmanager
+    def scaled(self, scaling: Scaling) -> Iterator[None]:
+        self.scaling = scaling
+        try:
+            yield
+        finally:
+            self.scaling = self.given.scaling
 
-    def _size(self, height: int | None, width: int | None) -> Size:
-        own, stated = Size(height, width) if height and width else None, self._given.size
+    def refusal(self, why: str) -> DataError:
+        return DataError(f"The model {self.given.name} {why}.")
+
+    def _size(self, usual: Size | None) -> Size:
+        (_, height, width, _), stated = self._shape, self.given.size
+        own = Size(height, width) if height and width else None
         if own and stated and own != Size(*stated):
-            raise self._refusal(f"takes {own} images, and --model-size says {Size(*stated)}")
-        if not (size := own or stated):
-            raise self._refusal("takes images of any size. Give its usual one with --model-size")
+            raise self.refusal(f"takes {own} images, and --model-size says {Size(*stated)}")
+        if not (size := own or stated or usual):
+            raise self.refusal("takes images of any size. Give its usual one with --model-size")
         if max(size) > _MAX_SIDE:
-            raise self._refusal(f"takes {own} images, and a probe's are at most {_MAX_SIDE} a side")
+            raise self.refusal(f"takes {own} images, and a probe's are at most {_MAX_SIDE} a side")
         return Size(*size)
-
-    def _refusal(self, why: str) -> DataError:
-        return DataError(f"The model {self._given.path.name} {why}.")
 
     @contextmanager
     def _explaining(self, doing: str) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # a model can fail in any way
-            cause = " ".join(str(error).split()).partition(". ")[0][:300].rstrip(".")
-            raise self._refusal(f"does not {doing}: {cause}") from None
+        except DataError:
+            raise
+        except (Exception, SystemExit) as error:  # a model can fail in any way
+            cause = " ".join(str(error).split()).partition(". ")[0][:300]
+            cause = described(error) if self.given.function else cause
+            raise self.refusal(f"does not {doing}: {cause.rstrip('.')}") from None
 
 
-def _opened(given: OwnModel) -> tuple[Callable[[Tensor], Any], tf.TensorSpec]:
+def sole_array(outputs: Any) -> np.ndarray | None:
+    """Of a model that has one output, or torchvision's `out` beside `aux`."""
+    if isinstance(outputs, Mapping):
+        named = [outputs[key] for key in ("logits", "out") if key in outputs]
+        outputs = named[:1] or list(outputs.values())
+    if isinstance(outputs, list):
+        outputs = outputs[0] if len(outputs) == 1 else None
+    return outputs if isinstance(outputs, np.ndarray) else None
+
+
+def _as_arrays(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _as_arrays(part) for key, part in value.items()}
+    if isinstance(value, list | tuple) and not all(
+        isinstance(v, int | float | list) for v in value
+    ):
+        return list(map(_as_arrays, value))
+    if hasattr(value, "detach"):  # PyTorch's
+        value = value.detach().float().cpu()
+    return np.asarray(value, np.float32)
+
+
+def _opened(given: OwnModel) -> _Opened:
+    if given.function:
+        return _Opened(load_function(given.path, given.function), [None, None, None, 3], np.float32)
+    if given.path.suffix.lower() == ".onnx":
+        return _of_onnx(given)
     if given.path.is_dir():
         saved = tf.saved_model.load(str(given.path))
         if "serving_default" not in saved.signatures:
@@ -95,11 +122,29 @@ def _opened(given: OwnModel) -> tuple[Callable[[Tensor], Any], tf.TensorSpec]:
         name, spec = _only(
             list(saved.signatures["serving_default"].structured_input_signature[1].items())
         )
-        return lambda images: saved.signatures["serving_default"](**{name: images}), spec
+        return _Opened(
+            lambda images: saved.signatures["serving_default"](**{name: tf.constant(images)}),
+            spec.shape.as_list(),
+            spec.dtype.as_numpy_dtype,
+        )
     model = keras.saving.load_model(given.path, compile=False, safe_mode=True)
     taken = _only(model.inputs)
     run = tf.function(lambda images: model(images, training=False), autograph=False)
-    return run, tf.TensorSpec(taken.shape, taken.dtype)
+    return _Opened(run, list(taken.shape), tf.as_dtype(taken.dtype).as_numpy_dtype)
+
+
+def _of_onnx(given: OwnModel) -> _Opened:
+    import onnxruntime
+
+    onnxruntime.set_default_logger_severity(4)  # a fault is raised too
+    session = onnxruntime.InferenceSession(given.path, providers=["CPUExecutionProvider"])
+    taken, names = _only(session.get_inputs()), [each.name for each in session.get_outputs()]
+    kind = taken.type.removeprefix("tensor(").removesuffix(")")
+    return _Opened(
+        lambda images: dict(zip(names, session.run(None, {taken.name: images}), strict=True)),
+        [side if isinstance(side, int) and side > 0 else None for side in taken.shape],
+        np.float32 if kind == "float" else np.dtype(kind),
+    )
 
 
 def _only(inputs: list[Any]) -> Any:

@@ -12,41 +12,42 @@ from augviz.ops import OPS, Kind, Op
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.exemplars import SIDE, alone, amplified
+from augviz.policy.labels import objection
 from augviz.policy.policy import changed
+from augviz.policy.steps import acting
 from augviz.policy.strength import at_strength
 from augviz.sizes import Size
-from augviz.tuning.affinity import Answers, Predict, answers, for_model
-from augviz.tuning.options import OwnModel
-from augviz.tuning.own_model import Classifier
+from augviz.tuning.affinity import for_model
+from augviz.tuning.casting import PREPARING_SHARE, Casting
+from augviz.tuning.figures import Baseline, Figures
+from augviz.tuning.judges import Judge
 from augviz.tuning.progress import Progress, Tell
-from augviz.tuning.splits import MORE_TRAINING, NOTHING_LEARNT, Load, Partition, Splits
-from augviz.tuning.training import Trainer, usual_epochs
+from augviz.tuning.splits import Load, Partition
 
 STRENGTHS = {"Mild": 0.25, "Medium": 0.5, "Strong": 0.75, "Extreme": 1}
 OWN = "policy"
 """The name of the row for the user's own."""
 _TIMES_THE_USUAL = 3
-_TRAINING_SHARE = 0.3
-"""Of a probe's time, for the estimate."""
 
 
 class Cell(NamedTuple):
     meant: Policy
     """For images of full size."""
     run: Policy
-    answers: Answers
+    figures: Figures
 
 
 class Probed(NamedTuple):
+    judge_name: str
     model: str
-    class_names: list[str]
-    labels: np.ndarray
+    judge: Judge | None
     ids: np.ndarray
-    clean: np.ndarray
-    """Whether each image was classed rightly as it is."""
-    has_learnt: bool
+    clean: Baseline
     rows: dict[str, list[Cell]]
     notes: list[str]
+
+    def verdict(self, cell: Cell) -> str:
+        return cell.figures.verdict if self.clean.has_learnt else "unclear"
 
 
 def title_of(name: str) -> str:
@@ -70,77 +71,48 @@ class Probe:
     policy: Policy
     source: Size
     """Where the policy's steps start."""
-    size: Size
-    """For the small network."""
-    class_names: list[str]
-    model: OwnModel | None
-    epochs: int | None
+    casting: Casting
     ops: tuple[Op, ...]
 
     @classmethod
     def of(
-        cls,
-        policy: Policy,
-        partition: Partition,
-        model: OwnModel | None = None,
-        side: int | None = None,
-        epochs: int | None = None,
-        ops: Sequence[str] = (),
+        cls, policy: Policy, partition: Partition, casting: Casting, ops: Sequence[str] = ()
     ) -> "Probe":
         known = [name for name, op in OPS.items() if _stands_alone(op)]
+        if not partition.class_names:
+            if reason := objection(policy, "objects"):
+                raise DataError(reason)
+            known = [name for name in known if not objection(ladder(OPS[name])[0], "objects")]
         for name in set(ops).difference(known):
             if name in OPS:
                 raise DataError(f"A probe measures {name} only as part of --policy.")
             raise DataError(f"--op has an {unknown('op', name, known)}")
-        source, size = working_size(policy, partition.collection), partition.training_size(side)
-        for_model(policy, source, size, 2)  # a refusal should not wait for training
-        chosen = tuple(OPS[name] for name in ops or known)
-        return cls(policy, source, size, partition.class_names, model, epochs, chosen)
+        source = working_size(policy, partition.collection)
+        for_model(policy, source, casting.size, 2)  # a refusal should not wait for training
+        steps = list(acting(policy.steps))
+        offered = {step.menu[name].op for step in steps for name in step.offered}
+        # What the policy uses comes first, since findings show as they come.
+        chosen = sorted(
+            ops or known, key=lambda n: (all(s.op.name != n for s in steps), n not in offered)
+        )
+        return cls(policy, source, casting, tuple(OPS[name] for name in chosen))
 
     def __call__(self, load: Load, tell: Tell) -> Probed:
-        prepare = self._load_model if self.model else self._train
-        splits, predict, description = prepare(load, tell)
-        part, classes = splits.validation, len(splits.class_names)
-        clean = predict(part.images) == part.labels
-        if not clean.any():
-            raise DataError(f"No held-out image is classed rightly, by {description}")
-
+        measure, splits, judge, judge_name, description, notes = self.casting(load, tell)
+        ids, notes, classes = splits.validation.ids, splits.notes + notes, len(splits.class_names)
+        probed = Probed(judge_name, description, judge, ids, measure.baseline, {}, notes)
         wanted = {OWN: [self.policy]} | {op.name: ladder(op) for op in self.ops}
-        rows: dict[str, list[Cell]] = {}
-        backdrop = splits.backdrop
-        started, before = time.monotonic(), 0 if self.model else _TRAINING_SHARE
+        backdrop, started = splits.backdrop, time.monotonic()
+        unlabelled = {"mask_fill": -1} if not classes else {}
         for done, (name, policies) in enumerate(wanted.items()):
-            share = done / len(wanted)
-            left = (time.monotonic() - started) * (1 / share - 1) if done > 2 else None
-            tell(Progress(f"Measuring: {title_of(name)}", before + (1 - before) * share, left))
-            rows[name] = []
+            share, cells = done / len(wanted), []
+            left = (time.monotonic() - started) * (1 / share - 1) if done > 4 else None
+            share = PREPARING_SHARE + (1 - PREPARING_SHARE) * share
+            tell(Progress(f"Measuring: {title_of(name)}", share, left, probed if done else None))
             for meant in policies:
-                given = meant if name == OWN else changed(meant, **backdrop)
+                given = changed(meant, **({} if name == OWN else backdrop), **unlabelled)
                 source = self.source if name == OWN else Size(SIDE, SIDE)
                 run = for_model(given, source, splits.size, classes)
-                rows[name].append(Cell(meant, run, answers(predict, run, part)))
-        has_learnt = bool(clean.mean() > part.by_guessing)
-        advice = "Check --model-range and --model-classes." if self.model else MORE_TRAINING
-        notes = splits.notes + ([f"{NOTHING_LEARNT} {advice}"] if not has_learnt else [])
-        return Probed(
-            description, splits.class_names, part.labels, part.ids, clean, has_learnt, rows, notes
-        )
-
-    def _load_model(self, load: Load, tell: Tell) -> tuple[Splits, Predict, str]:
-        assert self.model
-        tell(Progress("Loading the model"))
-        model = Classifier(self.model, self.class_names)
-        return load(model.size)._replace(class_names=model.class_names), model, model.description
-
-    def _train(self, load: Load, tell: Tell) -> tuple[Splits, Predict, str]:
-        splits = load(self.size)
-        # Clean images are learnt by heart in half the time that augmented ones need.
-        trainer = Trainer(splits, self.epochs or usual_epochs(len(splits.train.ids)) // 2)
-        started = time.monotonic()
-        tell(Progress("Training on clean images"))
-        plain = changed(Policy.preset("none"), num_classes=len(splits.class_names))
-        for epoch in trainer.train(plain, seed=0):
-            share = _TRAINING_SHARE * epoch.number / trainer.epochs
-            left = (time.monotonic() - started) * (1 / share - 1) if epoch.number > 3 else None
-            tell(Progress(f"Training, epoch {epoch.number} of {trainer.epochs}", share, left))
-        return splits, trainer.predict, f"{trainer.description}, with no augmentation."
+                cells.append(Cell(meant, run, measure(run)))
+            probed = probed._replace(rows=probed.rows | {name: cells})
+        return probed

@@ -1,13 +1,15 @@
 """What long work says of itself."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Progress(NamedTuple):
     doing: str
     share: float = 0
     seconds_left: float | None = None
+    found: Any = None
+    """The result so far."""
 
     def __str__(self) -> str:
         if self.seconds_left is None:

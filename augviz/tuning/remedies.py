@@ -1,7 +1,7 @@
 """Drop or cap the steps of a policy that a probe found harmful."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from augviz.policy.steps import acting
 from augviz.policy.words import amount
 from augviz.sizes import Size
 from augviz.text import listed
-from augviz.tuning.harms import Harm
+from augviz.tuning.figures import HARMFUL
 from augviz.tuning.probe import Probed
 
 Limits = dict[str, tuple[float, float]]
@@ -41,15 +41,35 @@ def remedies(probed: Probed, policy: Policy, size: Size) -> list[Remedy]:
     return found
 
 
+def safe_span(probed: Probed, step: Step, key: str, size: Size) -> tuple[float, float] | None:
+    """The values of a step's parameter that were measured and did no harm. None if unknown."""
+    if probed.judge is None or not probed.clean.has_learnt:
+        return None
+    if step.table and key == "magnitude":
+        if not {step.menu[name].op for name in step.offered} <= {None, *probed.rows}:
+            return None
+        magnitudes = np.linspace(0, step.table.top, 11).tolist()
+        safe = takewhile(lambda each: not _harmful_entries(probed, step, size, each), magnitudes)
+        return 0, max(safe)
+    if key not in step.dials or not (row := probed.rows.get(step.op.name)):
+        return None
+    limits = _safe_limits(probed, step.op.name, size)
+    limits = _limits(row[-1].meant, size) if limits is None else limits
+    return limits.get(key, (step.dials[key],) * 2)
+
+
 def _safe_limits(probed: Probed, name: str, size: Size) -> Limits | None:
     """Each dial's range short of harm. Empty if no strength is safe, and None if all are."""
     row = probed.rows.get(name, [])
-    safe = list(takewhile(lambda cell: Harm.of(probed, cell).verdict != "harmful", row))
+    safe = list(takewhile(lambda cell: probed.verdict(cell) != HARMFUL, row))
     if len(safe) == len(row):
         return None
-    if not safe:
-        return {}
-    (step,) = rescaled(safe[-1].meant, Size(SIDE, SIDE), size).steps
+    return _limits(safe[-1].meant, size) if safe else {}
+
+
+@lru_cache(maxsize=1024)
+def _limits(alone: Policy, size: Size) -> Limits:
+    (step,) = rescaled(alone, Size(SIDE, SIDE), size).steps
     spans = {key: (rest, *ends(step.settings[key])) for key, rest in step.dials.items()}
     return {key: (min(span), max(span)) for key, span in spans.items() if min(span) < max(span)}
 
@@ -81,8 +101,8 @@ def _for_step(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterato
         yield Remedy(f"Cap {step.op.title} at {amount(milder, size)}", change)
 
 
-def _for_table(probed: Probed, step: Step, size: Size) -> Iterator[Remedy]:
-    m = ends(step.settings["magnitude"])[1] / TABLES[step.settings["table"]].top
+def _harmful_entries(probed: Probed, step: Step, size: Size, magnitude: float) -> list[str]:
+    m = magnitude / TABLES[step.settings["table"]].top
     context = step.settings | {"m": m, "canvas": Canvas(size)}
 
     def harms(name: str) -> bool:
@@ -92,7 +112,12 @@ def _for_table(probed: Probed, step: Step, size: Size) -> Iterator[Remedy]:
         draws = (call(entry.values, context, sign=sign) for sign in (-1, 1))
         return not limits or any(_capped(values, limits) for values in draws)
 
-    if m and step.settings["num_layers"] and (harmful := list(filter(harms, step.offered))):
+    return list(filter(harms, step.offered)) if m else []
+
+
+def _for_table(probed: Probed, step: Step, size: Size) -> Iterator[Remedy]:
+    harmful = _harmful_entries(probed, step, size, ends(step.settings["magnitude"])[1])
+    if harmful and step.settings["num_layers"]:
         rest = [name for name in step.offered if name not in harmful]
         values: Values = {"ops": rest} if rest else {"enabled": False}
         words = f"Drop {listed(harmful).replace('_', ' ')} from {step.op.title}"

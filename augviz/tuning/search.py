@@ -4,30 +4,49 @@ import secrets
 import time
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import optuna
 
+from augviz.errors import PolicyError
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.policy import changed
 from augviz.sizes import Size
 from augviz.tuning import space
-from augviz.tuning.affinity import answers, for_model
+from augviz.tuning.affinity import for_model
+from augviz.tuning.backbones import hub
+from augviz.tuning.backbones.backbone import Backbone
+from augviz.tuning.casting import Casting
+from augviz.tuning.judges import SMALL
+from augviz.tuning.objective import Objective
 from augviz.tuning.progress import Progress, Tell
+from augviz.tuning.scoring import ByObjective, ByTrainer
 from augviz.tuning.splits import Load, Partition
 from augviz.tuning.standings import finalists, standings
 from augviz.tuning.storage import Storage
 from augviz.tuning.study import Candidate, Kind, Study, Training, key_of, note
-from augviz.tuning.training import Trainer, usual_epochs
+from augviz.tuning.training import HEAD_EPOCHS, HeadTrainer, Trainer, usual_epochs
 
 SEEDS = 3
-_CHECKS = 10
-"""Of validation accuracy, in a training."""
 _MOST_FOR_FINALS = 0.55
 """Of the time that the baselines leave."""
 _FINAL_TRAININGS = 6 * SEEDS
+_SPARE_SECONDS = 3
+"""For the finals of an objective that takes less time than keeping its results."""
+_MOST_PROPOSALS = 300
+"""Of one run. The sampler slows down with more."""
+_CAVEATS = {
+    "small": "These are short trainings of a small network on small images. Their ranking may not "
+    "carry over to a large model, which usually gains from stronger augmentation.",
+    "backbone": "Only a head is trained, on a few views of each image. That shows what hurts the "
+    "labels and what helps at once. It cannot show what strong policies gain in long training of "
+    "a whole network. For that, give --objective.",
+    "objective": "A ranking holds for trainings as long as the objective's. Strong policies "
+    "usually gain more in longer ones.",
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +60,8 @@ class Search:
     name: str
     address: str | None = field(repr=False)
     minutes: float
+    backbone: str | None = None
+    objective: Objective | None = None
 
     @classmethod
     def of(
@@ -51,22 +72,51 @@ class Search:
         minutes: float,
         side: int | None = None,
         epochs: int | None = None,
+        backbone: str | None = None,
     ) -> "Search":
-        """Searches of the same data, size and epochs are one study."""
-        size, epochs = (
-            partition.training_size(side),
-            epochs or usual_epochs(len(partition.parts["train"])),
+        """Searches of the same data, judge, size and epochs are one study."""
+        size = Casting.of(policy, partition, None, backbone, side).size
+        epochs = epochs or (
+            HEAD_EPOCHS if backbone else usual_epochs(len(partition.parts["train"]))
         )
         name = f"augviz {partition.identity} {size.height}x{size.width} {epochs}"
+        name += f" {Path(backbone).name}" if backbone else ""
         source, classes = working_size(policy, partition.collection), len(partition.class_names)
         for_model(policy, source, size, classes)  # a refusal should not wait for training
-        return cls(policy, source, size, classes, epochs, name, address, minutes)
+        return cls(policy, source, size, classes, epochs, name, address, minutes, backbone)
 
-    def __call__(self, load: Load, tell: Tell, started: float | None = None) -> None:
+    @classmethod
+    def by(
+        cls, objective: Objective, policy: Policy, address: str | None, minutes: float
+    ) -> "Search":
+        size, name = policy.start_size or Size(224, 224), f"augviz {objective.identity}"
+        return cls(
+            policy, size, size, policy.num_classes or 0, 1, name, address, minutes, None, objective
+        )
+
+    @property
+    def judge_name(self) -> str:
+        return str(self.objective or self.backbone or SMALL)
+
+    def __call__(self, load: Load | None, tell: Tell, started: float | None = None) -> None:
         """`started` is the `time.time()` from which the budget counts."""
         deadline = (started or time.time()) + 60 * self.minutes
         study = Study(Storage(self.address), self.name)
-        _Worker(self, study, Trainer(load(self.size), self.epochs), tell, deadline).work()
+        score: ByObjective | ByTrainer
+        if self.objective:
+            score, plain = ByObjective(self.objective), changed(self.policy, steps=[])
+        else:
+            assert load
+            folder = hub.fetch(self.backbone, tell) if self.backbone else None
+            splits = load(self.size)
+            trainer: Trainer | HeadTrainer
+            if self.backbone and folder:
+                tell(Progress(f"Fitting a head on {self.backbone}"))
+                trainer = HeadTrainer(splits, Backbone(self.backbone, folder), self.epochs)
+            else:
+                trainer = Trainer(splits, self.epochs)
+            score, plain = ByTrainer(trainer, study), Policy.preset("none", **splits.backdrop)
+        _Worker(self, study, score, plain, tell, deadline).work()
 
     @cached_property
     def own(self) -> Candidate:
@@ -83,10 +133,13 @@ class Search:
     def candidate(
         self, kind: Kind, name: str, policy: Policy, source: Size, words: str = ""
     ) -> Candidate:
-        trained = for_model(policy, source, self.size, self.classes)
         document = policy.to_dict()
         if kind == "searched":
             document["steps"] = space.acting(document["steps"])
+        if self.objective:
+            trained = Policy.from_dict(document)
+        else:
+            trained = for_model(policy, source, self.size, self.classes)
         return Candidate(
             key=key_of(trained),
             kind=kind,
@@ -98,8 +151,12 @@ class Search:
 
     def standings(self, storage: Storage) -> dict[str, Any] | None:
         study = Study.existing(storage, self.name)
-        trainings = study.ledger().finished if study else []
-        return standings(trainings, self.own.key) if trainings else None
+        if not (trainings := study.ledger().finished if study else []):
+            return None
+        caveat = _CAVEATS[
+            "objective" if self.objective else "backbone" if self.backbone else "small"
+        ]
+        return standings(trainings, self.own.key) | {"judge": self.judge_name, "caveat": caveat}
 
     def adopting(self, entry: dict[str, Any]) -> Policy:
         """An entry's steps, with the user's own sizes and output range."""
@@ -107,27 +164,38 @@ class Search:
             return Policy.from_dict(entry["policy"])
         trained_with = {key: entry["policy"].get(key) for key in ("steps", "fill", "interpolation")}
         policy = changed(self.policy, **trained_with)
-        return changed(policy, num_classes=self.classes) if policy.partners else policy
+        return changed(policy, num_classes=self.classes or None) if policy.partners else policy
 
 
 class _Worker:
     """It reads the study anew before each training, so any number can share one."""
 
     def __init__(
-        self, search: Search, study: Study, trainer: Trainer, tell: Tell, deadline: float
+        self,
+        search: Search,
+        study: Study,
+        score: ByTrainer | ByObjective,
+        plain: Policy,
+        tell: Tell,
+        deadline: float,
     ) -> None:
-        self._search, self._study, self._trainer = search, study, trainer
+        self._search, self._study, self._score, self._plain = search, study, score, plain
         self._tell, self._deadline = tell, deadline
         self._name = secrets.token_hex(4)
-        self._plain = Policy.preset("none", **trainer.splits.backdrop)
+        self._space = space.Space(search.policy, may_mix=search.classes > 0)
 
     def work(self) -> None:
         baselines = self._search.baselines(self._plain)
-        if self._study.clean_weights() is None:
+        self._study.begin_with(self._space.first_guesses)
+        if self._score.needs_clean_training:
             self._train_fixed(baselines[0], 0)
         self._fill([(each, 0) for each in baselines], waits=False)
         most = _MOST_FOR_FINALS * max(self._left, 0)
-        while self._left - self._cost > min(_FINAL_TRAININGS * self._cost, most):
+        for _ in range(_MOST_PROPOSALS):
+            if self._left - self._cost <= max(
+                _SPARE_SECONDS, min(_FINAL_TRAININGS * self._cost, most)
+            ):
+                break
             self._study.run(self._study.searched, self._try_proposal)
         self._fill([(each, 0) for each in baselines], waits=True)
 
@@ -171,47 +239,21 @@ class _Worker:
         self._study.run(self._study.fixed, partial(self._train, candidate, seed))
 
     def _try_proposal(self, trial: optuna.Trial) -> Training:
-        search, policy = self._search, changed(self._plain, steps=space.suggest(trial))
-        name, words = f"Trial {trial.number + 1}", space.in_words(trial.params)
-        candidate = search.candidate("searched", name, policy, search.size, words)
+        search, (steps, words) = self._search, self._space.suggest(trial)
+        base, source = (
+            (search.policy, search.source) if search.policy.steps else (self._plain, search.size)
+        )
+        name = f"Trial {trial.number + 1}"
+        try:
+            candidate = search.candidate(
+                "searched", name, changed(base, steps=steps), source, words
+            )
+        except PolicyError:  # such as an added crop before a step that needs the whole size
+            raise optuna.TrialPruned from None
         same = (each for each in self._study.ledger().finished if each.slot == (candidate.key, 0))
         return next(same, None) or self._train(candidate, 0, trial)
 
     def _train(self, candidate: Candidate, seed: int, trial: optuna.Trial) -> Training:
         note(trial, training := Training(candidate=candidate, seed=seed, worker=self._name))
-        trainer, policy = self._trainer, Policy.from_dict(candidate.trained)
-        validation, test = trainer.splits.validation, trainer.splits.test
-        training.by_guessing = validation.by_guessing
-        checks = np.ceil(np.linspace(0, trainer.epochs, _CHECKS + 1))
         doing = f"Finals: {candidate.name}, seed {seed}" if seed else candidate.name
-        started = time.monotonic()
-        for epoch in trainer.train(policy, seed):
-            self._say(f"{doing}, epoch {epoch.number} of {trainer.epochs}")
-            training.augmenting_seconds += epoch.augmenting_seconds
-            if epoch.number not in checks:
-                continue
-            accuracy = float(np.mean(trainer.predict(validation.images) == validation.labels))
-            training.curve.append((epoch.number, round(epoch.loss, 4), accuracy))
-            training.seconds = time.monotonic() - started
-            if trial.params and epoch.number < trainer.epochs:
-                trial.report(accuracy, 100 * epoch.number // trainer.epochs)
-                if trial.should_prune():
-                    return training.model_copy(update={"is_pruned": True})
-        if seed:
-            is_right = trainer.predict(test.images) == test.labels
-            training.tested = "".join(is_right.astype(int).astype(str))
-        else:
-            training.affinity = self._affinity(policy)
-        training.seconds = time.monotonic() - started
-        return training
-
-    def _affinity(self, policy: Policy) -> float | None:
-        """It leaves the clean weights in the network."""
-        trainer, part = self._trainer, self._trainer.splits.validation
-        if weights := self._study.clean_weights():
-            trainer.model.set_weights(weights)
-        else:  # only the first baseline is trained without them
-            self._study.keep_clean_weights(trainer.model.get_weights())
-        clean = np.sum(trainer.predict(part.images) == part.labels)
-        kept = answers(trainer.predict, policy, part).is_right.sum()
-        return float(kept / clean) if clean else None
+        return self._score(training, trial, lambda more: self._say(doing + more))

@@ -1,21 +1,22 @@
 """Deal a labelled dataset into training, validation and test images, and read them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from augviz.data.collection import Collection
-from augviz.data.index import Photo, Row, spread
-from augviz.data.loading import load_images
+from augviz.data.index import Naming, Photo, Row, spread
+from augviz.data.loading import load_samples
+from augviz.data.masks import IGNORED
 from augviz.data.opening import fashion
 from augviz.data.progress import track
-from augviz.data.samples import Fitting
+from augviz.data.samples import Fitting, Labels, Sample, stacked
 from augviz.errors import DataError, and_more, shorten
 from augviz.sizes import Size
-from augviz.tuning.options import USUAL_SIDE
+from augviz.tuning.options import USUAL_SIDE, OwnModel
 
 NOTHING_LEARNT = (
     "The model does no better than always naming one class, so these figures say little."
@@ -24,6 +25,7 @@ MORE_TRAINING = "Give it more epochs, more images or a larger side."
 FEWEST_IMAGES = 10
 MOST_CLASSES = 200
 _MOST = {"train": 5000, "val": 1000, "test": 2000}
+_MOST_LOCATED = 200
 _MOST_PIXELS = 1000 * 256 * 256
 _HELD_OUT = 5
 """One image in this many goes to each split that the dataset does not bring."""
@@ -33,6 +35,17 @@ class Split(NamedTuple):
     images: np.ndarray
     labels: np.ndarray
     ids: np.ndarray
+    spatial: Mapping[str, Any] = {}
+    """Boxes and masks, as `apply` names them, of images that have no class."""
+
+    @property
+    def classes_in_turns(self) -> "Split":
+        """So that any first part of it holds every class."""
+        turns = np.zeros(len(self.labels))
+        for label in np.unique(self.labels):
+            turns[self.labels == label] = np.arange(np.sum(self.labels == label))
+        order = np.argsort(turns, kind="stable")
+        return Split(self.images[order], self.labels[order], self.ids[order])
 
     @property
     def by_guessing(self) -> float:
@@ -47,6 +60,7 @@ class Splits(NamedTuple):
     test: Split
     class_names: list[str]
     notes: list[str]
+    naming: Naming | None = None
 
     @property
     def size(self) -> Size:
@@ -98,27 +112,35 @@ class Partition(NamedTuple):
         parts = [self._read(name, photos[:most], size) for name, photos in self.parts.items()]
         lost = len(self.collection.skipped) - known
         notes = self.notes + ([f"Unreadable images that were left out: {lost:,}."] if lost else [])
-        return Splits(parts[0], parts[1], parts[2], self.class_names, notes)
+        return Splits(parts[0], parts[1], parts[2], self.class_names, notes, self.collection.naming)
 
     def _read(self, name: str, photos: list[Photo], size: Size) -> Split:
         numbers = {each: number for number, each in enumerate(self.class_names)}
         batches = [photos[start : start + 50] for start in range(0, len(photos), 50)]
-        images, kept = [np.zeros((0, *size, 3), np.uint8)], []
+        samples, kept, collection = list[Sample](), [], self.collection
+        kinds = set() if numbers else {"boxes", "masks"}.intersection(collection.kinds)
+        unlabelled = -1 if collection.mask_classes > IGNORED else IGNORED
+        fitting = Fitting(size, "pad", 0, unlabelled) if kinds else Fitting(size)
         for batch in track(batches, f"Reading {name} images, in fifties", len(batches)):
             while batch := [p for p in batch if p.name not in self.collection.skipped]:
-                if (loaded := load_images(self.collection, batch, Fitting(size))) is not None:
-                    images.append(loaded)
+                if loaded := load_samples(collection, batch, fitting, kinds):
+                    samples += loaded.samples
                     kept += batch
                     break
         if photos and not kept:
             raise DataError(f"None of the {name} images of {self.collection.title} can be read.")
-        labels, ids = [numbers[p.class_name] for p in kept], [p.id for p in kept]
-        return Split(np.concatenate(images), np.array(labels, np.int32), np.array(ids, np.int64))
+        labels = np.array([numbers.get(p.class_name, 0) for p in kept], np.int32)
+        images, marks = stacked(samples) if kept else (np.zeros((0, *size, 3), np.uint8), Labels())
+        return Split(images, labels, np.array([p.id for p in kept], np.int64), marks.as_keys(kinds))
 
 
 def labelled(collection: Collection) -> Collection:
     """The built-in photos have no classes, so Fashion-MNIST stands in for them."""
     return fashion() if collection.is_built_in else collection
+
+
+def for_judge(collection: Collection, model: OwnModel | None) -> Partition:
+    return for_trained_model(collection, model.classes) if model else for_training(collection)
 
 
 def for_training(collection: Collection) -> Partition:
@@ -137,7 +159,7 @@ def for_training(collection: Collection) -> Partition:
         )
     if len(names) > MOST_CLASSES:
         raise DataError(
-            f"The small network takes up to {MOST_CLASSES} classes, and {collection.title} has "
+            f"A judge is fitted on up to {MOST_CLASSES} classes, and {collection.title} has "
             f"{len(names):,}. Open a folder with some of them, or probe your own --model."
         )
     dealt: dict[str, list[list[Photo]]] = {split: [] for split in _MOST}
@@ -158,27 +180,31 @@ def for_training(collection: Collection) -> Partition:
 
 def for_trained_model(collection: Collection, known: Sequence[str] = ()) -> Partition:
     """Images that the model has not seen, of the classes that it knows, if those are given."""
+    photos = sorted(collection.photos, key=lambda photo: photo.id)
+    if {"boxes", "masks"} & set(collection.kinds) and not any(p.class_name for p in photos):
+        return _held_out(collection, {"": photos}, _MOST_LOCATED, [])
     classes = _by_class(collection)
     others = [name for name in classes if known and name not in known]
     classes = {name: photos for name, photos in classes.items() if name not in others}
     lacking = [f"--model-classes lacks {and_more(shorten(n), len(others))}" for n in others[:1]]
     if len(classes) < 2:
         raise DataError(f"{lacking[0]}, which leaves fewer than two classes.")
+    return _held_out(collection, classes, _MOST["val"], [f"{each}: left out." for each in lacking])
+
+
+def _held_out(
+    collection: Collection, classes: dict[str, list[Photo]], most: int, notes: list[str]
+) -> Partition:
     brought = {photo.split for photos in classes.values() for photo in photos}
     split = next((name for name in ("val", "test") if name in brought), "")
     groups = [[p for p in photos if split in ("", p.split)] for photos in classes.values()]
     if (count := sum(map(len, groups))) < FEWEST_IMAGES:
         raise DataError(f"A probe needs {FEWEST_IMAGES} held-out images, and there are {count}.")
-    parts = {"train": [], "val": _evenly(groups, _MOST["val"]), "test": []}
+    parts = {"train": [], "val": _evenly(groups, most), "test": []}
     unsure = (
         "The data has no val or test split, so the model may have been trained on these images."
     )
-    return Partition(
-        collection,
-        parts,
-        list(classes),
-        ([unsure] if not split else []) + [f"{each}: left out." for each in lacking],
-    )
+    return Partition(collection, parts, list(filter(None, classes)), [unsure] * (not split) + notes)
 
 
 def _by_class(collection: Collection) -> dict[str, list[Photo]]:

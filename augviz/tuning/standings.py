@@ -2,20 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from augviz.confidence import UPPER_TAIL, Z
-from augviz.tuning.space import FLIP_CROP, NONE
+from augviz.tuning.space import FLIP_CROP, NONE, acting
 from augviz.tuning.splits import MORE_TRAINING, NOTHING_LEARNT
 from augviz.tuning.study import Candidate, Training
 
-CAVEAT = (
-    "These are short trainings of a small network on small images. Their ranking may not carry "
-    "over to a large model, which usually gains from stronger augmentation."
-)
 _FINALISTS = 2
 _WORTHWHILE = 30
 """Trainings: the baselines, a dozen proposals and the finals."""
@@ -40,9 +36,24 @@ class Standing(NamedTuple):
         return float(np.mean([each.validation for each in trainings]))
 
     @property
-    def marks(self) -> np.ndarray:
-        """[seeds, test images]."""
-        return np.array([list(each.tested) for each in self.finals]) == "1"
+    def has_images(self) -> bool:
+        """Its scores are accuracies, and not those of a user's objective."""
+        return self.first.scores is None
+
+    @property
+    def complexity(self) -> int:
+        steps = self.candidate.policy.get("steps", ())
+        return sum(3 if "augment" in step["op"] else 1 for step in acting(steps))
+
+    def marks(self, split: Literal["validation", "test"]) -> np.ndarray:
+        """[seeds, images], or [seeds, 1] where there is only a score."""
+        if not self.has_images:
+            scores = [each.scores for each in self.finals if each.scores]
+            return np.array([[v if split == "validation" or t is None else t] for v, t in scores])
+        texts = [each.tested if split == "test" else each.validated for each in self.finals]
+        if not all(texts):
+            return np.array([[each.validation] for each in self.finals])
+        return np.array(list(map(list, texts))) == "1"
 
 
 class Interval(NamedTuple):
@@ -76,27 +87,31 @@ class Noise(NamedTuple):
 
     deviation: float
     degrees: int
+    split: Literal["validation", "test"]
 
     @classmethod
-    def of(cls, tested: Sequence[Standing]) -> "Noise":
-        scores = [entry.marks.mean(axis=1) for entry in tested]
+    def of(cls, tested: Sequence[Standing], split: Literal["validation", "test"]) -> "Noise":
+        scores = [entry.marks(split).mean(axis=1) for entry in tested]
         degrees = sum(len(each) - 1 for each in scores)
-        return cls(float(np.sqrt(sum(len(s) * s.var() for s in scores) / degrees)), degrees)
+        return cls(float(np.sqrt(sum(len(s) * s.var() for s in scores) / degrees)), degrees, split)
 
     def interval(self, entry: Standing, less: Standing | None = None) -> Interval:
-        """95%, for other seeds and other test images. A difference is paired by image."""
-        by_image = entry.marks.mean(axis=0) - (less.marks.mean(axis=0) if less else 0)
+        """95%, for other seeds and other images. A difference is paired by image."""
+        by_image = entry.marks(self.split).mean(axis=0)
+        by_image = by_image - (less.marks(self.split).mean(axis=0) if less else 0)
         seeds = self.deviation * np.sqrt(sum(1 / len(e.finals) for e in (entry, less) if e))
-        images = by_image.std(ddof=1) / np.sqrt(len(by_image))
+        images = by_image.std(ddof=1) / np.sqrt(len(by_image)) if by_image[1:].size else 0
         reach = float(np.hypot(special.stdtrit(self.degrees, UPPER_TAIL) * seeds, Z * images))
         mean = float(by_image.mean())
+        if not entry.has_images:
+            return Interval(mean, mean - reach, mean + reach)
         return Interval(mean, max(mean - reach, -1 if less else 0), min(mean + reach, 1))
 
 
 def standings(trainings: Sequence[Training], own_key: str) -> dict[str, Any]:
     ranked = entries(trainings)
     tested = [entry for entry in ranked if entry.is_tested]
-    noise = Noise.of(tested) if tested else None
+    noise = Noise.of(tested, "test") if tested else None
 
     def name_of(entry: Standing) -> str:
         is_earlier = entry.candidate.kind == "own" and entry.candidate.key != own_key
@@ -108,7 +123,7 @@ def standings(trainings: Sequence[Training], own_key: str) -> dict[str, Any]:
             "name": name_of(entry),
             "is_own": entry.candidate.key == own_key,
             "validation": entry.validation,
-            "test": test and test | {"seeds": entry.marks.mean(axis=1).tolist()},
+            "test": test and test | {"seeds": entry.marks("test").mean(axis=1).tolist()},
             "is_pruned": entry.first.is_pruned,
             "affinity": entry.first.affinity,
             "diversity": None if entry.first.is_pruned else entry.first.curve[-1][1],
@@ -116,23 +131,54 @@ def standings(trainings: Sequence[Training], own_key: str) -> dict[str, Any]:
         }
 
     is_clear, words = _verdict([(name_of(entry), entry) for entry in tested], noise)
+    untested = [name_of(e) for e in ranked if e.candidate.kind != "searched" and not e.is_tested]
+    if is_clear and (untested := [name for name in untested if name != "An earlier policy"]):
+        is_clear = False
+        words = f"No clear winner yet: the time ran out before the finals of “{untested[0]}”."
+    recommended = ranked[0] if is_clear else _simplest(ranked)
+    if not is_clear:
+        words += (
+            f" Recommended: “{name_of(recommended)}”, the simplest that did as well on validation."
+        )
     seconds = sum(each.seconds for each in trainings)
     return {
         "entries": [described(entry) for entry in ranked],
         "is_clear": is_clear,
         "verdict": words,
         "notes": _notes(ranked),
-        "caveat": CAVEAT,
+        "recommended": recommended.candidate.key,
+        "is_accuracy": ranked[0].has_images,
         "trainings": len(trainings),
         "seed_deviation": noise and noise.deviation,
         "augmenting_share": sum(each.augmenting_seconds for each in trainings) / (seconds or 1),
     }
 
 
+def recommended_in(found: dict[str, Any]) -> dict[str, Any]:
+    return next(entry for entry in found["entries"] if entry["key"] == found["recommended"])
+
+
+def _simplest(ranked: Sequence[Standing]) -> Standing:
+    """Of the baselines that validation does not put clearly behind the best of them."""
+    usual = [entry for entry in ranked if entry.candidate.kind != "searched"] or list(ranked)
+    if len(tested := [entry for entry in usual if entry.is_tested]) > 1:
+        noise = Noise.of(tested, "validation")
+        close = [entry for entry in tested if noise.interval(tested[0], entry).low <= 0]
+    else:
+        close = [entry for entry in usual if entry.validation >= max(e.validation for e in usual)]
+    return min(close, key=lambda entry: entry.complexity)
+
+
 def _notes(ranked: Sequence[Standing]) -> list[str]:
     notes = []
     if all(entry.validation <= entry.first.by_guessing for entry in ranked):
         notes.append(f"{NOTHING_LEARNT} {MORE_TRAINING}")
+    finals = [each for entry in ranked for each in entry.finals]
+    if any(each.scores and each.scores[1] is None for each in finals):
+        notes.append(
+            "The objective gives one score, so new seeds stand in for a test split, on the images "
+            "that chose. Return a dict with 'validation' and 'test' to keep the two apart."
+        )
     if all(entry.candidate.kind != "searched" for entry in ranked):
         minutes = _WORTHWHILE * min(entry.first.seconds for entry in ranked) / 60
         notes.append(
@@ -160,22 +206,34 @@ def _verdict(tested: list[tuple[str, Standing]], noise: Noise | None) -> tuple[b
         if close
         else f"“{name}” wins: it was best on validation, and is clearly ahead on the test split."
     )
+    unit = "In points of accuracy" if chosen.has_images else "In the objective's score"
+
+    def signed(number: float) -> str:
+        return (f"{100 * number:+.1f}" if chosen.has_images else f"{number:+.3g}").replace("-", "−")
+
     figures = [
-        f"{100 * lead.mean:+.1f} over “{other}” ({100 * lead.low:+.1f} to {100 * lead.high:+.1f})"
+        f"{signed(lead.mean)} over “{other}” ({signed(lead.low)} to {signed(lead.high)})"
         for other, lead in leads.items()
         if other in (NONE, FLIP_CROP)
     ]
-    points = f" In points of accuracy: {'; '.join(figures)}.".replace("-", "−") * bool(figures)
+    points = f" {unit}: {'; '.join(figures)}." * bool(figures)
     return not close, opening + points
 
 
 def to_text(found: dict[str, Any], most: int = 12) -> str:
-    lines = [f"{'Policy':<19}{'Validation':>10}  {'Test, 95% interval':<26}Steps"]
-    shown = [e for n, e in enumerate(found["entries"]) if n < most or e["kind"] == "baseline"]
+    lines = [
+        f"Judge: {found['judge']}",
+        f"{'Policy':<19}{'Validation':>10}  {'Test, 95% interval':<26}Steps",
+    ]
+    shown = [e for n, e in enumerate(found["entries"]) if n < most or e["kind"] != "searched"]
+    written = ("{:.1%}" if found["is_accuracy"] else "{:.4g}").format
     for entry in shown:
-        test = "{mean:.1%} ({low:.1%} to {high:.1%})".format(**t) if (t := entry["test"]) else ""
-        test = "pruned" if entry["is_pruned"] else test
-        lines.append(f"{entry['name']:<19}{entry['validation']:>10.1%}  {test:<26}{entry['words']}")
+        test = "pruned" * entry["is_pruned"]
+        if own := entry["test"]:
+            test = f"{written(own['mean'])} ({written(own['low'])} to {written(own['high'])})"
+        lines.append(
+            f"{entry['name']:<19}{written(entry['validation']):>10}  {test:<26}{entry['words']}"
+        )
     return "\n".join(
         [*map(str.rstrip, lines), "", *found["notes"], found["verdict"], found["caveat"]]
     )

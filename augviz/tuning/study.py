@@ -18,7 +18,6 @@ from pydantic import BaseModel, ConfigDict
 from augviz.errors import DataError
 from augviz.policy import Policy, Step
 from augviz.policy.steps import walk
-from augviz.tuning.space import FIRST_GUESSES
 from augviz.tuning.storage import Storage
 
 VERSION = 1
@@ -36,7 +35,7 @@ class Candidate(BaseModel):
     policy: dict[str, Any]
     """What a user adopts."""
     trained: dict[str, Any]
-    """The same for the small network."""
+    """The same as the judge runs it."""
 
 
 class Training(BaseModel):
@@ -50,6 +49,10 @@ class Training(BaseModel):
     affinity: float | None = None
     tested: str = ""
     """In the finals, a 1 for each test image that was classed rightly, and else a 0."""
+    validated: str = ""
+    """The same for each validation image."""
+    scores: tuple[float, float | None] | None = None
+    """In place of those two, the validation and test scores of a user's objective."""
     worker: str = ""
     """A random name, since times compare only within one process."""
     seconds: float = 0
@@ -97,9 +100,11 @@ class Study:
                 pruner=optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=50),
             )
             self.fixed = self._opened(f"{name} fixed")
-            if not self.searched.get_trials(deepcopy=False):
-                for guess in FIRST_GUESSES:
-                    self.searched.enqueue_trial(guess, skip_if_exists=True)
+
+    def begin_with(self, guesses: list[dict[str, Any]]) -> None:
+        with self.storage.explaining():
+            for guess in guesses:
+                self.searched.enqueue_trial(guess, skip_if_exists=True)
 
     @classmethod
     def existing(cls, storage: Storage, name: str) -> "Study | None":

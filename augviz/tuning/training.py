@@ -1,4 +1,4 @@
-"""Train the small network, again and again, on one traced graph."""
+"""Train again and again: the small network on one traced graph, or a head on a backbone."""
 
 from __future__ import annotations
 
@@ -8,18 +8,22 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 from wrapt import lazy_import
 
 from augviz.engine.apply import apply
 from augviz.kernels.arrays import Tensor
 from augviz.lazy import keras, tf
 from augviz.policy import Policy
+from augviz.tuning.backbones.backbone import Backbone
+from augviz.tuning.head import Head
 from augviz.tuning.network import network
 from augviz.tuning.splits import Splits
 
 _radam: Any = lazy_import("augviz.tuning.radam")  # it derives from a class of Keras
 _BATCH = 64
 _IMAGES_A_TRAINING = 120_000
+HEAD_EPOCHS = 2
 _RATE, _DECAY = 0.02, 0.1
 
 
@@ -59,7 +63,7 @@ class Trainer:
         """Start anew. The policy must give the images' own size, and rows for labels."""
         self.model.set_weights(self._fresh(seed).get_weights())
         self._optimizer.set_weights(self._at_rest)
-        images, labels, ids = self.splits.train
+        images, labels, ids, _ = self.splits.train
         orders = np.random.default_rng(seed)
         for epoch in range(self.epochs):
             started = time.perf_counter()
@@ -100,3 +104,44 @@ class Trainer:
             return number + 1, total + loss / self._steps
 
         return tf.while_loop(lambda n, _: n < self._steps, step, (0, 0.0), parallel_iterations=1)[1]
+
+
+class HeadTrainer:
+    """Each epoch adds a view of every image to what the head is fitted on."""
+
+    def __init__(self, splits: Splits, backbone: Backbone, epochs: int) -> None:
+        self.splits, self.epochs, self._backbone = splits, epochs, backbone
+        self._clean: dict[int, np.ndarray] = {}
+        self.forget()
+
+    def forget(self) -> None:
+        """Go back to the head that has seen only clean images."""
+        train, classes = self.splits.train, len(self.splits.class_names)
+        self._head = Head.fitted(self._features(train.images), np.eye(classes)[train.labels])
+
+    def train(self, policy: Policy, seed: int) -> Iterator[Epoch]:
+        (images, labels, ids, _), orders = self.splits.train, np.random.default_rng(seed)
+        views, shares = list[np.ndarray](), list[np.ndarray]()
+        for epoch in range(self.epochs):
+            started, rows = time.perf_counter(), orders.permutation(len(ids))
+            examples = {"images": images[rows], "labels": labels[rows], "ids": ids[rows]}
+            examples = apply(policy, examples, seed=seed, epoch=epoch)
+            outputs, augmenting = np.asarray(examples["images"]), time.perf_counter() - started
+            features = self._features(images)[rows]
+            if (is_new := (outputs != images[rows]).any(axis=(1, 2, 3))).any():
+                features[is_new] = self._backbone(outputs[is_new])
+            views.append(features)
+            shares.append(np.asarray(examples["labels"]))
+            self._head = Head.fitted(np.concatenate(views), np.concatenate(shares), views=epoch + 1)
+            losses = -shares[-1] * special.log_softmax(self._head(features), axis=1)
+            yield Epoch(epoch + 1, float(losses.sum(axis=1).mean()), augmenting)
+
+    def predict(self, images: np.ndarray) -> np.ndarray:
+        return self._head(self._features(images)).argmax(axis=1)
+
+    def _features(self, images: np.ndarray) -> np.ndarray:
+        if not any(images is split.images for split in self.splits[:3]):
+            return self._backbone(images)
+        if id(images) not in self._clean:
+            self._clean[id(images)] = self._backbone(images)
+        return self._clean[id(images)]

@@ -45,6 +45,7 @@ def statistics(audit: Audit, most_classes: int | None = None) -> Results:
         "by_class": [{"name": group.name} | _rates(group) for group in by_class[:most_classes]],
         "drawn": [histogram._asdict() for histogram in histograms],
         "judged_labels": "object_lost" not in audit.unmeasured,
+        "judge": audit.recogniser and audit.recogniser.name,
         "unmeasured": audit.unmeasured,
         "lint": audit.pipeline.hints(audit.layers),
         "notes": [f"Not judged for lost objects: {why}" for why in audit.refusals]

@@ -16,6 +16,7 @@ from augviz.debugging.audit.tally import Tally
 from augviz.debugging.audit.worst import Finding, Worst
 from augviz.debugging.case import Pick
 from augviz.debugging.judge import Judge
+from augviz.debugging.recogniser import Recogniser
 from augviz.errors import DataError
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
 
@@ -40,7 +41,12 @@ class Audit:
     """`run` adds to the results, which may be read at any time under `lock`."""
 
     def __init__(
-        self, pipeline: Pipeline, collection: Collection, scope: Scope, shown: Set[str] = ()
+        self,
+        pipeline: Pipeline,
+        collection: Collection,
+        scope: Scope,
+        shown: Set[str] = (),
+        recogniser: Recogniser | None = None,
     ) -> None:
         """A user's own labels are judged, and the samples' if they are among those `shown`."""
         self.pipeline, self.collection, self.scope = pipeline, collection, scope
@@ -52,10 +58,11 @@ class Audit:
         self.draws = scope.draws or -(-USUAL_OUTPUTS // self.images)
         self.layers = collection.first_layers or collection.usual_layers.intersection(shown)
         self.refusals: list[str] = []
-        self.unmeasured = ["object_lost"]
+        self.unmeasured = ["object_lost", "class_lost"]
+        self.recogniser = recogniser
         self.tally = Tally(pipeline.steps)
         self.worst = Worst(
-            pipeline, collection, scope.seed, scope.step, scope.thresholds, self.layers
+            pipeline, collection, scope.seed, scope.step, scope.thresholds, self.layers, recogniser
         )
         self.lock = threading.Lock()
         self.is_complete = False
@@ -89,7 +96,8 @@ class Audit:
     def _run_chunk(self, chunk: list[tuple[Photo, Sample]], first: int) -> Iterator[None]:
         (photos, sources), pipeline, scope = zip(*chunk, strict=True), self.pipeline, self.scope
         self.refusals = pipeline.refusals(sources[0].labels)
-        judge, classes, count = Judge(pipeline, sources), self._classes_of(photos), len(photos)
+        judge = Judge(pipeline, sources, self.recogniser)
+        classes, count = self._classes_of(photos), len(photos)
         shuffler = np.random.default_rng([scope.seed % 2**64, first])
         # Each epoch is a batch in a new order, after the rows that its first ones are mixed with.
         places = np.arange(-pipeline.partners, count)

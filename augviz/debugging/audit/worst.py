@@ -14,6 +14,7 @@ from augviz.debugging.blame import Blame
 from augviz.debugging.case import Pick, load_case
 from augviz.debugging.film import Film
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds
+from augviz.debugging.recogniser import Recogniser
 from augviz.pipeline import Pipeline
 
 KEPT = 24
@@ -55,7 +56,9 @@ class Worst:
         step: int,
         limits: Thresholds,
         layers: Set[str],
+        recogniser: Recogniser | None,
     ) -> None:
+        self._recogniser = recogniser
         self._pipeline, self._collection, self._seed = pipeline, collection, seed
         self._step, self._limits, self._layers = step, limits, layers
         self._most_each = max(2, -(-2 * KEPT // len(collection.photos)))
@@ -99,7 +102,10 @@ class Worst:
     def _examine(self, finding: Finding) -> Examined:
         pipeline, layers = self._pipeline, self._layers
         case = load_case(pipeline, self._collection, self._seed, finding.picks, layers, self._step)
-        blame, verdicts = Blame(Film(pipeline, case, layers, {}), self._limits), {}
+        blame, verdicts = (
+            Blame(Film(pipeline, case, layers, {}), self._limits, self._recogniser),
+            {},
+        )
         for flag in finding.flags:
             culprits = (blame.culprits(flag) or blame.ranked(flag)) if flag in FAULTS else []
             op, where = (culprits[0].step.name, culprits[0].where) if culprits else ("identity", "")

@@ -17,6 +17,7 @@ from augviz.ui.shared.editor.fields import held
 from augviz.ui.shared.messages import reporting, show_refusal
 from augviz.ui.shared.mounting import mount
 from augviz.ui.shared.navigation import Page
+from augviz.ui.shared.runs import recogniser_for
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
@@ -118,7 +119,13 @@ def _start(workspace: Workspace) -> None:
             audited = without_mixes(asked)
         (pipeline,) = document.pipelines(audited)
         scope = Scope(seed or 0, images, draws, document.thresholds, step)
-        audit = Audit(pipeline, document.collection, scope, document.view.layers)
+        audit = Audit(
+            pipeline,
+            document.collection,
+            scope,
+            document.view.layers,
+            recogniser_for(document.collection),
+        )
         if state.auditing:
             state.auditing.stop()
         state.auditing = Auditing(audit, asked, audited)

@@ -21,9 +21,9 @@ from augviz.tuning.probe import STRENGTHS, Cell, Probed, title_of
 from augviz.tuning.remedies import Remedy, remedies
 from augviz.tuning.sweep import Sweep
 from augviz.ui.pages.tune import tasks
-from augviz.ui.pages.tune.runs import Level
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
+from augviz.ui.shared.runs import Level
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import Workspace
 
@@ -100,7 +100,7 @@ def flipped(workspace: Workspace, ask: CellAsk) -> Response:
     groups = [_with_partners(workspace, probed, cell, row)[::-1] for row in rows]
     photos = [photo for group in groups for photo in group]
     assert cell.run.size
-    fitting = Fitting(cell.run.size)
+    fitting = Fitting(cell.run.size, "crop" if probed.judge else "pad")
     if (images := load_images(tasks.data_of(workspace), photos, fitting)) is None:
         raise DataError("Some of these images can no longer be read.")
     with ACTIVITY.drawing():
@@ -108,7 +108,7 @@ def flipped(workspace: Workspace, ask: CellAsk) -> Response:
         outputs, _ = stacked(PolicyPipeline(cell.run, fitting.size).run(samples, SEED).samples)
     tiles = [
         {"row": row, "name": group[-1].title, "is": group[-1].class_name}
-        | {"taken_for": probed.class_names[cell.answers.predicted[row]]}
+        | {"taken_for": cell.figures.failures[row]}
         for row, group in zip(rows, groups, strict=True)
     ]
     own = slice(len(groups[0]) - 1, None, len(groups[0]))

@@ -11,18 +11,19 @@ from augviz.errors import DataError, PolicyError
 from augviz.policy.editing import with_step
 from augviz.policy.policy import to_text
 from augviz.tuning import harms
-from augviz.tuning.options import SIDES
+from augviz.tuning.backbones import hub
+from augviz.tuning.standings import recommended_in
 from augviz.tuning.sweep import Sweep, axes
-from augviz.ui.pages.tune import tasks
-from augviz.ui.pages.tune.runs import Level
+from augviz.ui.pages.tune import judge, tasks
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text, reporting, show_refusal
 from augviz.ui.shared.mounting import mount
 from augviz.ui.shared.navigation import Page
+from augviz.ui.shared.runs import Level
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
-_LEVELS = {"sweep": "Sweep · instant", "probe": "Probe · a minute", "search": "Search · a budget"}
+_LEVELS = {"sweep": "Sweep · instant", "probe": "Probe · minutes", "search": "Search · a budget"}
 _TITLES = {
     "sweep": "Two settings, side by side",
     "probe": "Which ops hurt your classes",
@@ -91,12 +92,13 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
     counts = {split: len(photos) for split, photos in partition.parts.items()}
     model = workspace.launch.tuning.model if level == "probe" else None
     sizes = (
-        f"{counts['val']:,} held-out images, shown to {model.path.name}"
+        f"{counts['val']:,} held-out images, shown to {model.name}"
         if model
         else f"{counts['train']:,} images to train on, {counts['val']:,} to validate"
         + (f", {counts['test']:,} to test" if level == "search" else "")
     )
-    words = f"On {partition.collection.title}: {len(partition.class_names)} classes, {sizes}."
+    classes = len(partition.class_names or partition.collection.class_names)
+    words = f"On {partition.collection.title}: {classes} classes, {sizes}."
     instead = (
         " Add a folder of classes on Explore to use yours."
         if workspace.document.collection.is_built_in
@@ -119,17 +121,20 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
             persist_state="session",
             disabled=is_running,
         )
-    if not model:
-        _network(workspace, is_running)
+    in_use = tasks.backbone_in(workspace)
+    if level == "search":
+        in_use = tasks.search_in(workspace).backbone or hub.NONE
+    if partition.class_names:
+        judge.controls(workspace, in_use, is_running)
     _undo(workspace)
     if level == "search":
         search = tasks.search_in(workspace)
         if not is_running and (found := tasks.standings_of(search)):
             offer(
                 workspace,
-                "Best policy",
+                "Recommended policy",
                 "tuned.json",
-                lambda: to_text(search.adopting(found["entries"][0])),
+                lambda: to_text(search.adopting(recommended_in(found))),
             )
             offer(workspace, "Results", "search.json", lambda: json.dumps(found, indent=2))
     elif run and (probed := run.result):
@@ -140,29 +145,11 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
         st.button("Cancel", icon=":material/stop:", on_click=run.cancel, width=130)
     else:
         start = partial(_start, workspace, level, minutes)
-        st.button(
-            f"Run {level}", icon=":material/play_arrow:", type="primary", on_click=start, width=130
-        )
+        asks = partition.class_names and in_use != hub.NONE and not hub.at_hand(in_use)
+        look = {"icon": ":material/play_arrow:", "type": "primary", "width": 130}
+        if st.button(f"Run {level}", on_click=None if asks else start, **look) and asks:  # type: ignore[arg-type]
+            judge.ask_to_download(workspace, start)
     return {"isRunning": is_running}
-
-
-def _network(workspace: Workspace, is_running: bool) -> None:
-    network = workspace.state(tasks.Network)
-
-    def take() -> None:
-        network.side, network.epochs = (
-            st.session_state["tune-side"],
-            st.session_state["tune-epochs"],
-        )
-
-    st.session_state["tune-side"], st.session_state["tune-epochs"] = network.side, network.epochs
-    field = partial(
-        st.number_input, value=None, placeholder="Automatic", on_change=take, disabled=is_running
-    )
-    with st.popover("Training", icon=":material/tune:"):
-        field("Image side", SIDES[0], SIDES[-1], key="tune-side")
-        field("Epochs", 1, 1000, key="tune-epochs")
-        st.caption("Twice the side takes four times as long. Each choice has a search of its own.")
 
 
 def _start(workspace: Workspace, level: Level, minutes: float) -> None:

@@ -3,6 +3,11 @@ import { all, finder, make, paint, restyle, write } from "../../shared/browser/d
 const MOST_CLASSES = 12;
 const SWAMPED = 1.25; // a class that gains this much is where the errors go
 const NARROW = "(max-width: 1150px)";
+const GROUPS = [
+  ["harmful", "Destroys the label: training cannot win it back"],
+  ["not_robust", "The judge is not yet robust to it"],
+  ["harmless", "Makes no difference"],
+];
 const whole = (share) => `${Math.round(100 * share)}%`;
 const spanned = ([share, low, high]) => `${whole(share)} (${whole(low)} to ${whole(high)})`;
 
@@ -18,7 +23,7 @@ export class Probe {
     this.find = finder(panel);
   }
 
-  show({ id, found }) {
+  show({ id, found, isRunning }) {
     if (found.is_stale) found.titles.policy = "Earlier policy";
     this.found = found;
     const [headline, note] = this.find("headline").children;
@@ -27,11 +32,14 @@ export class Probe {
     } of that.`;
     write(
       headline,
-      `The clean model is right on ${whole(found.accuracy)} of ${
-        found.images.toLocaleString("en")
-      } held-out images. ${own}`,
+      `${
+        found.metric === "accuracy"
+          ? `The judge is right on ${whole(found.accuracy)} of`
+          : `Your model's ${found.metric} is ${whole(found.accuracy)} on`
+      } ${found.images.toLocaleString("en")} clean held-out images. ${own}`,
     );
-    write(note, `${found.caveat} The model: ${found.model}`);
+    write(note, `The judge: ${found.model} ${found.caveat}`);
+    write(this.find("metric"), found.metric === "accuracy" ? "Accuracy" : found.metric);
     const offer = (words) =>
       make("button", { onclick: () => this.page.act("apply_remedy", { choice: words }) }, words);
     this.find("remedies").replaceChildren(
@@ -40,6 +48,8 @@ export class Probe {
         {},
         found.remedies.length
           ? "To consider:"
+          : isRunning
+          ? "Nothing harmful in your policy so far."
           : "No single op of your policy reaches a harmful strength.",
       ),
       ...found.remedies.map(offer),
@@ -65,8 +75,21 @@ export class Probe {
         : strengths.length - 1;
     }
     const shown = this.#classesShown();
-    const rank = (name) => (name === "policy" ? -1 : cells[name].at(-1).kept[0]);
-    const names = Object.keys(cells).sort((a, b) => rank(a) - rank(b));
+    const rank = (name) => cells[name].at(-1).kept[0];
+    const groups = GROUPS.map(([key, title]) => [title, this.found[key]]);
+    const placed = new Set(["policy", ...groups.flatMap(([, names]) => names)]);
+    groups.push(["Unclear", Object.keys(cells).filter((name) => !placed.has(name))]);
+    const group = ([title, names]) =>
+      make(
+        "tbody",
+        {},
+        make(
+          "tr",
+          { className: "av-group" },
+          make("th", { scope: "rowgroup", colSpan: strengths.length + shown.length + 2 }, title),
+        ),
+        ...names.toSorted((a, b) => rank(a) - rank(b)).map(row),
+      );
     const row = (name) => {
       const own = cells[name];
       const strength = Math.min(this.level, own.length - 1);
@@ -87,7 +110,7 @@ export class Probe {
         ),
         make(
           "td",
-          { className: `av-verdict av-${own.at(-1).verdict.replace(" ", "-")}` },
+          { className: `av-verdict av-${own.at(-1).verdict.replaceAll(" ", "-")}` },
           own.at(-1).verdict,
           from,
         ),
@@ -136,12 +159,13 @@ export class Probe {
           make(
             "td",
             { colSpan: strengths.length + 2, className: "av-clean" },
-            make("small", {}, "Right when clean"),
+            make("small", {}, "When clean"),
           ),
           ...shown.map((at) => make("td", {}, make("small", {}, whole(classes[at].accuracy)))),
         ),
       ),
-      make("tbody", {}, ...names.map(row)),
+      make("tbody", {}, row("policy")),
+      ...groups.filter(([, names]) => names.length).map(group),
     );
     if (hadFocus) all(table, '[aria-pressed="true"]')[0]?.focus();
   }
@@ -189,10 +213,11 @@ export class Probe {
   async #showFlipped(chosen) {
     const [title, note, list] = this.find("flipped").children;
     const cell = this.found.cells[chosen.name][chosen.strength];
-    const kept = chosen.class_name === null
-      ? cell.kept
-      : cell.by_class[this.found.classes.findIndex(({ name }) => name === chosen.class_name)];
-    const figures = `${cell.values && `At ${cell.values}. `}Keeps ${spanned(kept)}.${
+    const at = this.found.classes.findIndex(({ name }) => name === chosen.class_name);
+    const kept = at < 0 ? cell.kept : cell.by_class[at];
+    const relearnt = at < 0 ? cell.relearnt : cell.relearnt_by_class?.[at];
+    const again = relearnt ? ` Once trained on it, ${whole(Math.min(1, relearnt[0]))}.` : "";
+    const figures = `${cell.values && `At ${cell.values}. `}Keeps ${spanned(kept)}.${again}${
       chosen.class_name === null && cell.lost_classes.length
         ? ` Loses most of: ${cell.lost_classes.slice(0, 8).join(", ")}.`
         : ""
@@ -221,7 +246,7 @@ export class Probe {
       return canvas;
     });
     const onclick = () => this.page.act("inspect_flipped", { ...chosen, row }, "inspect");
-    const words = `${is} → ${taken_for}`;
+    const words = is ? `${is} → ${taken_for}` : taken_for;
     return make(
       "li",
       {},

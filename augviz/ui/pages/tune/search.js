@@ -36,10 +36,11 @@ export class Search {
         } so far. The verdict comes after the finals.`
         : found.verdict,
     );
-    write(note, found.caveat);
+    write(note, `The judge: ${found.judge}. ${found.caveat}`);
     const colours = [...COLOURS];
     const entries = found.entries.map((entry, place) => ({
       ...entry,
+      isRecommended: !isRunning && entry.key === found.recommended,
       colour: place < 2 || entry.test || entry.kind !== "searched" ? colours.shift() : undefined,
     }));
     const heads = [
@@ -59,7 +60,19 @@ export class Search {
   }
 
   #row(
-    { key, name, words, colour, validation, test, affinity, diversity, is_own, is_pruned },
+    {
+      key,
+      name,
+      words,
+      colour,
+      validation,
+      test,
+      affinity,
+      diversity,
+      is_own,
+      is_pruned,
+      isRecommended,
+    },
     entries,
   ) {
     const adopt = make("button", {
@@ -70,7 +83,12 @@ export class Search {
     const row = make(
       "tr",
       { className: is_pruned ? "av-pruned" : "" },
-      make("th", { scope: "row" }, make("b", {}, name), make("small", {}, words)),
+      make(
+        "th",
+        { scope: "row" },
+        make("b", {}, name, isRecommended ? " · recommended" : ""),
+        make("small", {}, words),
+      ),
       make("td", {}, `${tenths(validation)}%`),
       test
         ? this.#test(test, entries)

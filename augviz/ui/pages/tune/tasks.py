@@ -1,19 +1,22 @@
 """A tab's view of the probe and the search of its dataset."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from augviz.data.collection import Collection
 from augviz.tuning import splits
+from augviz.tuning.backbones import hub
+from augviz.tuning.casting import Casting, backbone_for
 from augviz.tuning.probe import Probe
 from augviz.tuning.search import Search
 from augviz.tuning.splits import Partition
 from augviz.tuning.storage import Storage
-from augviz.ui.pages.tune import runs
-from augviz.ui.pages.tune.runs import Level, Run
+from augviz.tuning.study import Study
+from augviz.ui.shared import runs
+from augviz.ui.shared.runs import Level, Run
 from augviz.ui.state.workspace import Workspace
 
 _storage_at = cache(Storage)
@@ -24,8 +27,9 @@ _PARTITIONS: WeakKeyDictionary[Collection, dict[object, Callable[[Collection], P
 
 @dataclass
 class Network:
-    """The small network's image side and epochs, unless they are the usual ones."""
+    """The judge, with its image side and epochs, unless they are the usual ones."""
 
+    backbone: str | None = None
     side: int | None = None
     epochs: int | None = None
 
@@ -46,11 +50,7 @@ def partition_for(workspace: Workspace, level: Level) -> Partition:
     )
     known = _PARTITIONS.setdefault(collection, {})
     if model not in known:  # kept without the collection, which would keep its own key alive
-        partition = (
-            splits.for_trained_model(collection, model.classes)
-            if model
-            else splits.for_training(collection)
-        )
+        partition = splits.for_judge(collection, model)
         known[model] = partial(
             Partition,
             parts=partition.parts,
@@ -60,14 +60,21 @@ def partition_for(workspace: Workspace, level: Level) -> Partition:
     return known[model](collection)
 
 
+def backbone_in(workspace: Workspace) -> str:
+    """It may still have to be downloaded."""
+    chosen = workspace.state(Network).backbone or workspace.launch.tuning.backbone
+    return chosen or hub.USUAL
+
+
 def search_in(workspace: Workspace, minutes: float = 0) -> Search:
-    partition, (side, epochs) = (
-        partition_for(workspace, "search"),
-        astuple(workspace.state(Network)),
-    )
-    return Search.of(
-        workspace.document.policy, partition, workspace.launch.tuning.storage, minutes, side, epochs
-    )
+    policy, partition = workspace.document.policy, partition_for(workspace, "search")
+    network, storage = workspace.state(Network), workspace.launch.tuning.storage
+    how = partial(Search.of, policy, partition, storage, minutes, network.side, network.epochs)
+    # A search that the small network began goes on with it, until a judge is chosen.
+    is_chosen = network.backbone or workspace.launch.tuning.backbone
+    if not is_chosen and Study.existing(_storage_at(storage), how().name):
+        return how()
+    return how(backbone_for(backbone_in(workspace)))
 
 
 def standings_of(search: Search) -> dict[str, Any] | None:
@@ -75,15 +82,13 @@ def standings_of(search: Search) -> dict[str, Any] | None:
 
 
 def start(workspace: Workspace, level: Level, minutes: float) -> None:
-    partition = partition_for(workspace, level)
-    task = (
-        search_in(workspace, minutes)
-        if level == "search"
-        else Probe.of(
-            workspace.document.policy,
-            partition,
-            workspace.launch.tuning.model,
-            *astuple(workspace.state(Network)),
-        )
-    )
+    partition, policy = partition_for(workspace, level), workspace.document.policy
+    task: Search | Probe
+    if level == "search":
+        task = search_in(workspace, minutes)
+    else:
+        network, model = workspace.state(Network), workspace.launch.tuning.model
+        backbone = backbone_for(backbone_in(workspace)) if partition.class_names else None
+        casting = Casting.of(policy, partition, model, backbone, network.side, network.epochs)
+        task = Probe.of(policy, partition, casting)
     runs.start(level, task, partition)

@@ -78,7 +78,7 @@ export default class Tune {
       isRunning
         ? `${doing ?? "Running"}.`
         : `Cancelled.${
-          found ? " What had finished is kept, and the next search goes on from it." : ""
+          found?.entries ? " What had finished is kept, and the next search goes on from it." : ""
         }`,
     );
     this.root.ariaBusy = String(Boolean(isRunning));

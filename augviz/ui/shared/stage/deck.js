@@ -42,6 +42,7 @@ class Slider {
       input.onpointerup = onRelease;
       return input;
     });
+    this.safe = make("i", { className: "av-safe", role: "img", hidden: true });
     this.track = make("div", { className: "av-track" }, ...this.inputs);
     this.note = make("small");
     this.value = make("output", { ariaHidden: true }); // the thumb speaks its own value
@@ -54,11 +55,12 @@ class Slider {
       { className: `av-slider av-${name.replace(/\W/g, "")}` },
       title,
       this.track,
+      this.safe,
       below,
     );
   }
 
-  show({ values, max, meaning = "", note = "", add }, isHeld, offersAdd) {
+  show({ values, max, meaning = "", note = "", add, safe }, isHeld, offersAdd) {
     this.missing = add;
     this.element.classList.toggle("av-missing", Boolean(add));
     this.add.hidden = !(add && offersAdd);
@@ -75,6 +77,20 @@ class Slider {
       input.value = values?.[thumb] ?? 0;
     });
     this.#draw(values);
+    this.#mark(safe);
+  }
+
+  /** The range in which the probe found no harm. */
+  #mark(safe) {
+    this.safe.hidden = !safe;
+    if (!safe) return;
+    const { min, format } = this.scale;
+    const max = Number(this.inputs[0].max);
+    const ends = safe.map((end) => Math.max(min, Math.min(end, max)));
+    const [from, to] = ends.map((end) => (end - min) / (max - min));
+    restyle(this.safe, { from, to });
+    const [low, high] = ends.map((end) => FORMATS[format](+end.toFixed(2)));
+    this.safe.title = this.safe.ariaLabel = `The probe found no harm from ${low} to ${high}`;
   }
 
   /** The values once a thumb has moved. It pushes the other along, so that neither gets stuck. */

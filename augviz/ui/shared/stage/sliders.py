@@ -18,6 +18,9 @@ from augviz.policy.meanings import magnitude_meaning, mix_meaning
 from augviz.policy.steps import walk
 from augviz.policy.words import plain_key
 from augviz.sizes import Size
+from augviz.tuning.probe import Probed
+from augviz.tuning.remedies import safe_span
+from augviz.ui.shared.runs import probed_of
 
 State = dict[str, Any]
 
@@ -125,7 +128,7 @@ def describe(subject: Subject, collection: Collection) -> dict[str, State]:
         }
     size = working_size(subject, collection)
     return {
-        name: _state(slider, _driven(subject, slider), size)
+        name: _state(slider, _driven(subject, slider), size, probed_of(collection))
         for name, slider in _sliders_of(subject).items()
     }
 
@@ -178,12 +181,14 @@ def _featured(own: OwnPipeline) -> list[Number]:
     return [each for each in numbers if each in chosen]
 
 
-def _state(slider: Slider, step: Step | None, size: Size) -> State:
+def _state(slider: Slider, step: Step | None, size: Size, probed: Probed | None) -> State:
     if step is None:
         return {"add": next(iter(slider.keys))}
     value = (step.settings | {"p": step.p})[slider.keys[step.op.name]]
     thumbs = list(ends(value)) if len(slider.scale.thumbs) == 2 else [middle(value)]
     state = {"values": thumbs, **slider.describe(step, size)}
+    if probed and (safe := safe_span(probed, step, slider.keys[step.op.name], size)):
+        state["safe"] = safe
     return state if step.enabled else state | {"meaning": "this step is switched off"}
 
 

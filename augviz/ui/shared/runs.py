@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 from augviz.data.collection import Collection
 from augviz.data.progress import watching
+from augviz.debugging.recogniser import Recogniser
 from augviz.errors import OUR_FAULT, DataError
 from augviz.sizes import Size
+from augviz.tuning.probe import Probed
 from augviz.tuning.progress import Progress
 from augviz.tuning.splits import Partition, Splits
 from augviz.worker import Worker, WorkerEnded
@@ -23,7 +25,8 @@ _LOCK = threading.Lock()
 class Run:
     def __init__(self, task: Any, partition: Partition) -> None:
         self.task, self.started = task, time.time()
-        self.progress, self.error, self.result = Progress("Starting TensorFlow"), "", None
+        self.progress, self.error = Progress("Starting TensorFlow"), ""
+        self.result: Any = None
         self.is_cancelled = False
         self._partition: Partition | None = partition
         self._worker = Worker("low")  # so that the sliders come first
@@ -62,7 +65,7 @@ class Run:
             return partition.load(size)
 
     def _tell(self, progress: Progress) -> None:
-        self.progress = progress
+        self.progress, self.result = progress, progress.found or self.result
 
 
 def run_of(collection: Collection, level: Level) -> Run | None:
@@ -79,3 +82,23 @@ def start(level: Level, task: Any, partition: Partition) -> None:
                 where = "" if is_own else " of other images"
                 raise DataError(f"A {busy}{where} is running, and one runs at a time. {advice}")
         _RUNS.setdefault(partition.collection, {})[level] = Run(task, partition)
+
+
+def probed_of(collection: Collection) -> Probed | None:
+    """What the last probe of these very images has found so far."""
+    return run.result if (run := run_of(collection, "probe")) else None
+
+
+def recogniser_for(collection: Collection) -> Recogniser | None:
+    """That probe's judge, if it is a classifier that has learnt something."""
+    if not (
+        (probed := probed_of(collection)) and (judge := probed.judge) and probed.clean.has_learnt
+    ):
+        return None
+    return Recogniser(
+        probed.judge_name,
+        lambda images: judge(images).logits,
+        judge.size,
+        judge.class_names,
+        collection.photos,
+    )

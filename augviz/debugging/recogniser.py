@@ -1,0 +1,49 @@
+"""Ask a classifier whether outputs still look like their class."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from scipy import special
+
+from augviz.data.index import Photo
+from augviz.data.samples import Fitting, Sample
+from augviz.pipeline import Result
+from augviz.sizes import Size
+
+_PRESENT = 0.25
+
+
+class Recogniser:
+    def __init__(
+        self,
+        name: str,
+        logits_of: Callable[[np.ndarray], np.ndarray],
+        size: Size,
+        class_names: list[str],
+        photos: Iterable[Photo],
+    ) -> None:
+        self.name, self._logits_of, self._fitting = name, logits_of, Fitting(size)
+        places = {name: number for number, name in enumerate(class_names)}
+        self._labels = {photo.name: places.get(photo.class_name, -1) for photo in photos}
+        self._one_hot = np.eye(len(places) + 1, len(places))  # -1 is no class
+
+    def confidence_in_own(self, sources: Sequence[Sample]) -> np.ndarray:
+        """It is 0 for a photo that is not recognised to begin with, which has nothing to lose."""
+        chances, own = self._chances(sources), self._classes(sources)
+        return np.where(np.vecdot(chances, own) >= chances.max(axis=1), chances.max(axis=1), 0)
+
+    def lost(self, result: Result, before: np.ndarray) -> np.ndarray:
+        """The share of the confidence `before`. After a mix, each class that is in it counts."""
+        classes = self._classes(result.samples)
+        for rows, shares in result.mixes():
+            classes = np.einsum("bpc,bp->bc", classes[rows], shares)
+        is_present = classes >= _PRESENT * classes.max(axis=1, keepdims=True)
+        after = np.vecdot(self._chances(result.samples), is_present)
+        return np.where(before > 0, 1 - after / before.clip(1e-9), 0)
+
+    def _classes(self, samples: Sequence[Sample]) -> np.ndarray:
+        return self._one_hot[[self._labels.get(sample.name, -1) for sample in samples]]
+
+    def _chances(self, samples: Sequence[Sample]) -> np.ndarray:
+        images = np.stack([Sample(each.image).fitted(self._fitting).image for each in samples])
+        return special.softmax(self._logits_of(images), axis=1)

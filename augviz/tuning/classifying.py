@@ -1,0 +1,105 @@
+"""Measure what a policy does to a classifier, and whether the classes can be learnt again."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from augviz.policy import Policy
+from augviz.tuning.affinity import augmented, is_among, kept
+from augviz.tuning.figures import Baseline, Figures, Kept, Shares
+from augviz.tuning.head import Head
+from augviz.tuning.judges import Judge
+from augviz.tuning.splits import Split
+
+_FOLDS = 4
+_FIRST_LOOK, _LOOKS_A_CLASS = 64, 8
+
+
+class Classifying:
+    def __init__(
+        self,
+        judge: Judge,
+        part: Split,
+        known: tuple[np.ndarray, np.ndarray] | None = None,
+        features_of: Callable[[np.ndarray], np.ndarray] | None = None,
+        is_slow: bool = False,
+    ) -> None:
+        """`known` are the features and labels of training images.
+
+        A new head is fitted on the judge's own features, or else on `features_of` the images. One
+        that `is_slow` sees only as many images as a verdict needs.
+        """
+        self._judge, self._part, self._known, self._features_of = judge, part, known, features_of
+        self.seen = judge(part.images)
+        self._clean = self.seen.logits.argmax(axis=1) == part.labels
+        self._classes, self._one_hot = np.unique(part.labels), np.eye(len(judge.class_names))
+        first = max(_FIRST_LOOK, _LOOKS_A_CLASS * len(self._classes))
+        looks = [first, 2 * first, 4 * first] if is_slow else [len(part.ids)]
+        self._looks = sorted({min(look, len(part.ids)) for look in looks})
+
+    @property
+    def baseline(self) -> Baseline:
+        names, labels = self._judge.class_names, self._part.labels
+        rows_of = {names[n]: np.flatnonzero(labels == n).tolist() for n in self._classes}
+        classes = [
+            {"name": name, "images": len(rows), "accuracy": float(self._clean[rows].mean())}
+            for name, rows in rows_of.items()
+        ]
+        score = float(self._clean.mean())
+        return Baseline("accuracy", score, classes, rows_of, score > self._part.by_guessing)
+
+    def __call__(self, policy: Policy) -> Figures:
+        examples = augmented(policy, self._part)
+        images, shares = np.asarray(examples["images"]), np.asarray(examples["labels"])
+        predicted, features = np.zeros(0, int), self.seen.features[:0]
+        others = list[np.ndarray]()
+        for count in self._looks:
+            seen = self._judge(images[len(predicted) : count])
+            predicted = np.append(predicted, seen.logits.argmax(axis=1))
+            features = np.concatenate([features, seen.features])
+            is_right = is_among(predicted, shares[:count])
+            own, relearnt = self._shares(self._clean[:count], is_right), None
+            if not own.is_whole:
+                if self._features_of:
+                    others.append(self._features_of(images[sum(map(len, others)) : count]))
+                relearnt = self._relearnt(np.concatenate(others or [features]), shares[:count])
+            rows = np.flatnonzero(self._clean[:count] & ~is_right).tolist()
+            failures = {row: self._judge.class_names[predicted[row]] for row in rows}
+            if (figures := Figures(count, own, relearnt, failures)).is_settled:
+                break
+        return figures
+
+    @cached_property
+    def _clean_features(self) -> np.ndarray:
+        return self._features_of(self._part.images) if self._features_of else self.seen.features
+
+    def _relearnt(self, features: np.ndarray, shares: np.ndarray) -> Shares:
+        """Half of what the head learns from is clean, or it would learn that left means right.
+
+        Each image is judged by a head that never saw it. The reference is a head that had as few
+        clean examples, so that a lack of examples does not pass for harm.
+        """
+        count, labels = len(features), self._part.labels[: len(features)]
+        clean, one_hot = self._clean_features[:count], self._one_hot[labels]
+        known, known_labels = self._known or (clean[:0], labels[:0])
+        reference, is_right = np.zeros((2, count), bool)
+        places = np.argsort(np.argsort(labels, kind="stable"))
+        for fold in range(min(_FOLDS, count)):
+            out = places % _FOLDS == fold
+            reference[out] = (
+                Head.fitted(clean[~out], one_hot[~out])(clean[out]).argmax(1) == labels[out]
+            )
+            plain = len(known) + (own := int((~out).sum()))
+            head = Head.fitted(
+                np.concatenate([known, clean[~out], features[~out]]),
+                np.concatenate([self._one_hot[known_labels], one_hot[~out], shares[~out]]),
+                np.repeat([own, plain], [plain, own]),
+            )
+            is_right[out] = is_among(head(features[out]).argmax(axis=1), shares[out])
+        return self._shares(reference, is_right)
+
+    def _shares(self, before: np.ndarray, after: np.ndarray) -> Shares:
+        rows = (self._part.labels[: len(before)] == label for label in self._classes)
+        overall = kept(before, after) or Kept(1, 0, 2)  # with none right, nothing is known
+        return Shares(overall, [kept(before[own], after[own]) for own in rows])

@@ -1,0 +1,53 @@
+"""Photos with a patch that tells the class, so that it is known which op destroys the label."""
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from augviz.bundled import SAMPLES
+
+HARMED_BY = {"direction": "horizontal_flip", "colour": "hue", "texture": "blur"}
+POLICY = {
+    "version": 2,
+    "steps": [
+        {"op": "horizontal_flip", "p": 0.5},
+        {"op": "hue", "shift": [-0.5, 0.5]},
+        {"op": "blur", "sigma": [2, 4]},
+    ],
+}
+_ARROW = np.array([[-1, -0.2], [0, -0.2], [0, -0.8], [1, 0], [0, 0.8], [0, 0.2], [-1, 0.2]])
+
+
+def task(root, name, count, side):
+    """A folder for each class. With `shuffled`, the colours have nothing to do with the folders."""
+    rng = np.random.default_rng(0)
+    photos = [Image.open(file).convert("RGB") for file in sorted(SAMPLES.glob("*.jpg"))]
+    for number in range(count):
+        photo, label = photos[rng.integers(len(photos))], number % 2
+        left, top = rng.uniform(0, 0.4, 2) * photo.size
+        image = photo.resize(
+            (side, side), box=(left, top, *(np.multiply(photo.size, 0.6) + (left, top)))
+        )
+        shown = rng.integers(2) if name == "shuffled" else label
+        (root / "ab"[label]).mkdir(parents=True, exist_ok=True)
+        _with_patch(image, name, shown, rng).save(
+            root / "ab"[label] / f"{number}.png", compress_level=1
+        )
+    return root
+
+
+def _with_patch(image, name, label, rng):
+    centre, reach = rng.uniform(0.4, 0.6, 2) * image.width, rng.uniform(0.25, 0.35) * image.width
+    box, draw = [*(centre - reach), *(centre + reach)], ImageDraw.Draw(image)
+    if name == "direction":
+        points = centre + reach * _ARROW * (2 * label - 1, 1)
+        draw.polygon(points.ravel().tolist(), "white", "black", max(1, image.width // 60))
+    elif name == "texture":
+        stripes = 88 + 80 * (np.indices(image.size)[label] // 2 % 2)
+        ImageDraw.Draw(disc := Image.new("1", image.size)).ellipse(box, 1)
+        image.paste(Image.fromarray(np.uint8(stripes)), mask=disc)
+    else:
+        # On a grey photo, since the colours around the disc would tell how far its hue was turned.
+        image = image.convert("L").convert("RGB")
+        hue = (90 * label + rng.uniform(-15, 15)) % 360
+        ImageDraw.Draw(image).ellipse(box, f"hsv({hue:.0f},80%,{rng.integers(50, 100)}%)")
+    return image
