@@ -50,7 +50,7 @@ _OPTIONS = [
     _option(
         "value_range",
         tuple[float, float],
-        "Of 16-bit and float images. Default: their own.",
+        "Of 16-bit and float images. Default: found from them.",
         "BLACK WHITE",
     ),
 ]

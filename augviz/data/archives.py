@@ -64,7 +64,8 @@ def _tar_entries(file: File) -> tuple[list[File], dict[str, str]]:
                 elif not member.isdir():
                     skipped[name] = "it is a link, and those in an archive are not followed"
             stream.seek(archive.offset)
-            if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):  # tarfile just stops
+            # tarfile just stops, at a header that is cut short or was overwritten with zeros.
+            if len(rest := stream.read(2**24)) < tarfile.BLOCKSIZE or rest.strip(b"\0"):
                 raise tarfile.ReadError
     except (tarfile.TarError, OSError):
         if not files:

@@ -1,11 +1,11 @@
 """Give all of a dataset's images one form: the same bands, at the same depth."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -20,7 +20,7 @@ from augviz.errors import DataError
 from augviz.sizes import Size
 
 Source = File | Row
-_LOOKED_AT = 8
+_LOOKED_AT, _MOST_VALUES = 8, 10**8
 
 
 class Form(NamedTuple):
@@ -30,6 +30,8 @@ class Form(NamedTuple):
     is_deep: bool = False
     """Examples are float32, and not uint8."""
     unclear_is_alpha: bool = True
+    ranges: Mapping[str, depth.ValueRange] = {}
+    """Of the files of each type of value, so that a dark image stays dark."""
 
     @property
     def kept(self) -> Sequence[int]:
@@ -74,6 +76,30 @@ class Form(NamedTuple):
         said = self.options.fourth_band if header.bands == 4 else None
         return (said or header.last_band) == "alpha"
 
+    def with_ranges(self, seen: Sequence[tuple[Source, Header]], are_all: bool) -> "Form":
+        ends, budget = defaultdict[np.dtype[Any], list[float]](list), _MOST_VALUES
+        for source, header in seen:
+            if budget > 0 and header.is_deep and isinstance(source, File):
+                with suppress(UnreadableError):
+                    measured = self._measured(values := _values(source), header)
+                    ends[values.dtype] += (
+                        depth.extremes(measured) if np.isfinite(measured).any() else ()
+                    )
+                    budget -= values.size
+        ranges = {}
+        for dtype, own in ends.items():
+            found = depth.own_range(np.array(own, dtype))
+            is_sure = are_all and budget > 0
+            ranges[dtype.name] = found if is_sure else depth.with_headroom(found, dtype.kind != "f")
+        return self._replace(ranges=ranges)
+
+    def _measured(self, values: np.ndarray, header: Header) -> np.ndarray:
+        """Without alpha, and NaN where nothing was measured."""
+        values = values[..., : values.shape[2] - self._has_alpha(header)]
+        if header.nodata is None:
+            return values
+        return np.where(np.isclose(values, header.nodata, 1e-6, 0), np.float32("nan"), values)
+
     def _levels(self, source: Source, header: Header, bands: Sequence[int]) -> np.ndarray:
         has_alpha = self._has_alpha(header)
         if isinstance(source, File) and header.is_ordinary and self.bands == 3:
@@ -83,7 +109,8 @@ class Form(NamedTuple):
                 values = np.array(images.as_rgb(Image.fromarray(values)))
         else:
             own = source.value_range if isinstance(source, Row) else None
-            alpha, values = values[..., -1:], values[..., : values.shape[2] - has_alpha]
+            own = own or self.ranges.get(values.dtype.name)
+            alpha, values = values[..., -1:], self._measured(values, header)
             values = depth.to_levels(values, self.options.value_range or own)
             if has_alpha:
                 values = 255 + (values - 255) * np.float32(alpha / (alpha.max() or 1)).clip(0)
@@ -125,7 +152,8 @@ def form_of(seen: Sequence[tuple[Source, Header]], account: Account, may_be_deep
 def read_image(path: str | PathLike[str]) -> np.ndarray:
     """Read an image file as the app shows it: upright uint8 [H, W, 3]. Raises `DataError`."""
     header = images.read_header(file := File.at(Path(path), str(path)))
-    return form_of([(file, header)], Account(Options()), False).picture(file, header)
+    seen = [(file, header)]
+    return form_of(seen, Account(Options()), False).with_ranges(seen, True).picture(file, header)
 
 
 def _values(source: Source) -> np.ndarray:

@@ -274,7 +274,9 @@ class Collection:
         for photo in spread(self.index.photos, _COMPARED):
             with suppress(UnreadableError):
                 seen.append((photo.source, header_of(photo.source)))
-        return form_of(seen, self.account, may_be_deep=not self.index.has_flow)
+        form = form_of(seen, self.account, may_be_deep=not self.index.has_flow)
+        are_all = len(self.index.photos) <= _COMPARED
+        return form if self.options.value_range else form.with_ranges(seen, are_all)
 
     def _check_motion(self, photo: Photo) -> None:
         if not photo.motion:

@@ -1,6 +1,7 @@
 """What datasets mean by the names of their folders, files and joints."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -15,12 +16,14 @@ _IMAGE_WORDS = r"(?:jpeg|png)?images?|imgs?|photos?|rgb|leftimg8bit|frames?|orig
 MASK_WORDS = (
     r"masks?|labels?|label(?:train)?ids|annotations?|anns?|annots?|gt|gtfine|gtcoarse|"
     r"ground[ _-]?truths?|segs?|segmentations?|segmentation(?:class|object)[a-z]*|trimaps?|"
-    r"targets?|panoptic|semantic|(?:1st_|2nd_)?manual"
+    r"targets?|panoptic|semantic|instances?|(?:1st_|2nd_)?manual"
 )
 _IMAGE_FOLDER = re.compile(rf"(?<![a-z])(?:{_IMAGE_WORDS})(?![a-z])")
 _MASK_FOLDER = re.compile(rf"(?<![a-z])(?:{MASK_WORDS})(?![a-z])")
 _ROLE = re.compile(rf"(?:^|[ _.-])(?:{_IMAGE_WORDS}|{MASK_WORDS}|labeltxt|dir)(?=$|[ _.-])")
 _GLUED = re.compile(r"(?<=[a-z])(?=(?:annots?|masks?|labels?|images?)$)")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_SHORT_SPLITS = {"tr": "train", "te": "test", "ts": "test"}
 _SHARD = re.compile(r"(?:^|[/_.-])\d+(?:-of-\d+)?\.(?:tar|tgz|tar\.gz)(?:/|$)", re.IGNORECASE)
 
 
@@ -41,8 +44,20 @@ def split_of(picture: File, note: File | None = None) -> str:
 
 @lru_cache(maxsize=4096)
 def split_within(name: str) -> str:
-    found = re.findall(rf"(?<![a-z]){_SPLIT}(?![a-z])", name.lower())
+    found = re.findall(rf"(?<![a-z]){_SPLIT}(?![a-z])", _HUMP.sub("_", name).lower())
     return found[-1] if found else ""
+
+
+def splits_among(folders: Iterable[str]) -> dict[str, str]:
+    """Of folders that differ only in the split they name, as DIV2K_train and DIV2K_valid do."""
+    alike = defaultdict[tuple[str, ...], dict[str, str]](dict)
+    for folder in folders:
+        words = re.split(r"[ _.-]+", _HUMP.sub("_", folder).lower())
+        for place, word in enumerate(words):
+            if split := split_named(word) or _SHORT_SPLITS.get(word):
+                alike[*words[:place], "*", *words[place + 1 :]][folder] = split
+    groups = (own for own in alike.values() if len(set(own.values())) > 1)
+    return {folder: split for own in groups for folder, split in own.items()}
 
 
 @lru_cache(maxsize=4096)
@@ -53,8 +68,8 @@ def without_roles(folder: str) -> str:
 
 
 def _parts(folder: str) -> list[str]:
-    """In lower case, with trainannot as train_annot."""
-    parts = folder.lower().split("/")
+    """In lower case, with trainannot as train_annot, and nnU-Net's labelsTr as labels_tr."""
+    parts = re.sub(r"(?<=s)(?=T[rs]\b)", "_", folder).lower().split("/")
     return [_GLUED.sub("_", p) if p.startswith(("train", "val", "test")) else p for p in parts]
 
 

@@ -62,7 +62,7 @@ def open_dataset(
             photos with an EXIF turn whose size cannot tell.
         bands: The bands to keep, counted from 0. By default all.
         fourth_band: Whether it is "alpha" or "data".
-        value_range: Black and white of 16-bit and float images. By default each image's own.
+        value_range: Black and white of 16-bit and float images. By default, found from them.
         depth: With "full", those come as float32 from 0 to 255. With "8-bit", as uint8.
 
     Raises:

@@ -1,5 +1,7 @@
 """Bring 16-bit and floating-point values to levels from 0 to 255."""
 
+import math
+
 import numpy as np
 
 ValueRange = tuple[float, float]
@@ -23,6 +25,16 @@ def own_range(values: np.ndarray) -> ValueRange:
     white = 1 if values.dtype.kind == "f" else 65535
     is_usual = low >= 0 and high <= white and (high >= white / 2 or low == high)
     return (0, white) if is_usual else (low, high)
+
+
+def with_headroom(value_range: ValueRange, is_whole: bool) -> ValueRange:
+    """For values of which only some were seen: up to the next power of two, as sensors count."""
+    low, high = value_range
+    if value_range in ((0, 1), (0, 65535)) or low == high:
+        return value_range
+    if not 0 <= low <= high / 2:
+        return low - (high - low) / 2, high + (high - low) / 2
+    return 0, 2 ** math.ceil(math.log2(high + is_whole)) - is_whole
 
 
 def extremes(values: np.ndarray) -> ValueRange:

@@ -51,6 +51,7 @@ class Header(NamedTuple):
     """Or "alpha", or "unclear" where writers call any fourth band alpha, or cannot say."""
     is_ordinary: bool = True
     """Pillow reads all of it."""
+    nodata: float | None = None
 
 
 def decode(file: File) -> Image.Image:
@@ -88,7 +89,7 @@ def read_header(file: File) -> Header:
             orientation, is_deep = _checked(raster.orientation), raster.dtype != np.uint8
             size = Size(*raster.size[::-1]) if orientation > 4 else raster.size
             last = "unclear" if raster.says_alpha and raster.bands in (2, 4) else "data"
-            return Header(size, orientation, is_deep, raster.bands, last, is_ordinary=False)
+            return Header(size, orientation, is_deep, raster.bands, last, False, raster.nodata)
     with opened(file) as image:
         ending = _LAST_BYTES.get(image.format or "")
         is_whole, header = not ending or _reaches(ending, image, file), _header(image)

@@ -11,7 +11,7 @@ from augviz.data.layouts import LAYOUTS
 from augviz.data.listing import ANNOTATIONS, BUNDLES, kind_of
 from augviz.data.tree import Tree
 
-_NAMES_AN_IMAGE = re.compile(rb"\.(jpe?g|png|tiff?|bmp|webp)\b", re.IGNORECASE)
+_SPEAKS_OF_IMAGES = re.compile(rb'\.(jpe?g|png|tiff?|bmp|webp)\b|"(x_?min|bbox|points)"', re.I)
 _OF_LABELS = (ANNOTATIONS - {".txt", ".yaml", ".yml", ".names", ".labels"}) | BUNDLES
 _UNLABELLED = ("classes", "flat")
 _MOST_OPENED, _MOST_TRIED, _MOST_TRIED_BYTES = 200, 20, 20 * 10**6
@@ -61,7 +61,7 @@ def _likely_labels(tree: Tree, notes: list[File], layout: str) -> list[File]:
         kind = kind_of(file.name)
         if kind in BUNDLES or (kind in _OF_LABELS and layout in _UNLABELLED):
             return True
-        return file.name in opened and bool(_NAMES_AN_IMAGE.search(file.head(2**16)))
+        return file.name in opened and bool(_SPEAKS_OF_IMAGES.search(file.head(2**16)))
 
     return beside + list(filter(counts, others))
 

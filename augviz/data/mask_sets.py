@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from augviz.data.conventions import (
@@ -21,7 +22,8 @@ from augviz.data.tree import MaskSet, Tree
 NONE = "none"
 _SAYS_MASK = re.compile(rf"(?<![a-z])(?:{MASK_WORDS})(?![a-z])|^_l$", re.IGNORECASE)
 _IMAGE_AFFIX = re.compile(
-    r"[ _.-](?:image|img|rgb|sat|leftimg8bit|training|test)$|^(?:image|img)[ _.-]"
+    r"[ _.-](?:image|img|rgb|sat|leftimg8bit|training|test|input|source|0000)$|"
+    r"^(?:image|img|input)[ _.-]"
 )
 _SEPARATOR = re.compile(r"[ _.-]")
 _NO_CLASSES = re.compile(r"inst|object|colou?r|panoptic|rgb|depth|disparity|vis|overlay")
@@ -129,13 +131,14 @@ class _Photos:
             for file in self._by_stem[stem]:
                 for place in _places(file.folder):
                     self._by_place[stem][place].append(file)
-        for place in _places(mask.folder):
+        # A file that is less plainly a mask comes first, however far, as another mask may be near.
+        for limit, place in product(range(rank, rank + 1 + may_be_unmarked), _places(mask.folder)):
             if len(files := self._by_place[stem].get(place, [])) > _MOST_NAMESAKES:
-                break
+                continue
             files = [
                 file
                 for file in files
-                if file is not mask and self.rank(file) < rank + may_be_unmarked
+                if file is not mask and self.rank(file) < limit
                 if len({split_of(file), split_of(mask)} - {""}) < 2
             ]
             lowest = min(map(self.rank, files), default=0)

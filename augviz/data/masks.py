@@ -16,7 +16,8 @@ from augviz.data.progress import track
 from augviz.sizes import Size, centred, fit_layout, nearest_sources
 
 IGNORED = 255
-_MOST_COLOURS, _TONE_GAP = 255, 32
+_MOST_COLOURS, _TONE_GAP, _VOC_CLASSES = 255, 32, 21
+_MIDDLE = set(range(_TONE_GAP, 256 - _TONE_GAP))
 
 
 def _voc_colour(index: int) -> int:
@@ -40,7 +41,11 @@ class MaskCode(NamedTuple):
     def read(self, file: File) -> np.ndarray:
         values, is_colour = values_of(file)
         if not is_colour and self.is_binary:
-            return (values > 127).astype(np.uint8)
+            if values.max() > 1 and (greys := _solid(values) & _MIDDLE):
+                raise UnreadableError(
+                    file.name, f"it has the grey {min(greys)}, and the others are black and white"
+                )
+            return (values > (127 if values.max() > 1 else 0)).astype(np.uint8)
         if not is_colour and self.colours is VOC_COLOURS and not self.mapping:
             return values
         found, places = np.unique(values, return_inverse=True)
@@ -67,7 +72,7 @@ def work_out_code(
     `named` is the number of classes that have names.
     """
     greys: Counter[int] = Counter()
-    colours, solid = set[int](), set[int]()
+    colours, solid, pairs = set[int](), set[int](), Counter[tuple[int, ...]]()
     for done, file in enumerate(track(tried := spread(files, 200), "Reading masks", len(tried))):
         with suppress(UnreadableError):
             values, is_colour = values_of(file)
@@ -75,12 +80,17 @@ def work_out_code(
             if is_colour:
                 colours.update(found if len(found) <= _MOST_COLOURS else ())
             else:
+                pairs[tuple(grey for grey in found if grey)[:2]] += 1
                 greys.update(dict(zip(found, counts, strict=True)))
                 solid.update(_solid(values) if set(found) - solid - {0, 255} else ())
-        if done >= 10 and not colours and solid and not _are_tones(sorted(solid), named):
+        if done >= 10 and not colours and solid - {1} and not _are_tones(sorted(solid), named):
             break
     if colours and (named_colours or colours <= set(VOC_COLOURS)):
-        return MaskCode(colours=tuple(named_colours) or VOC_COLOURS), ""
+        is_voc = named_colours or colours <= {*VOC_COLOURS[:_VOC_CLASSES], VOC_COLOURS[IGNORED]}
+        notice = (
+            "" if is_voc else "Nothing names the masks' colours, so VOC's palette numbers them."
+        )
+        return MaskCode(colours=tuple(named_colours) or VOC_COLOURS), notice
     if colours:
         ordered = sorted(colours | {grey * 0x010101 for grey in greys})[:_MOST_COLOURS]
         listed = ", ".join(f"#{colour:06x}" for colour in ordered[:8]) + ", …" * (len(ordered) > 8)
@@ -88,9 +98,11 @@ def work_out_code(
             colours=ordered
         ), f"The masks' colours are numbered in this order: {listed}."
     tones, is_binary = sorted(greys)[:_MOST_COLOURS], _are_black_and_white(greys, solid)
+    is_sure = is_binary
+    is_binary |= pairs.keys() - {()} == {(1,), (255,)} and named <= 2  # saved by two tools
     is_toned = is_binary or _are_tones(tones, named)
     candidates = ["tones", "indices"] if is_toned else ["indices"]
-    if not greys or account.choose("mask_values", candidates, is_sure=is_binary) == "indices":
+    if not greys or account.choose("mask_values", candidates, is_sure) == "indices":
         return MaskCode(), ""
     if is_binary:
         return MaskCode(is_binary=True), "The masks are black and white: white is class 1."
@@ -111,7 +123,7 @@ def _solid(values: np.ndarray) -> set[int]:
 def _are_black_and_white(pixels: Counter[int], solid: set[int]) -> bool:
     """Whether other greys are no more than the soft edges between the two."""
     others = {grey: count for grey, count in pixels.items() if grey not in (0, 255)}
-    middle = {grey for grey in others if _TONE_GAP <= grey <= 255 - _TONE_GAP}
+    middle = others.keys() & _MIDDLE
     are_rare = 5 * max(others.values(), default=0) < pixels[255]
     are_classes = len(middle) == 1 or 0 < len(middle & solid) == len(middle) < 8
     return are_rare and not are_classes and 127 < max(others, default=128) < 255
@@ -158,7 +170,11 @@ def values_of(file: File) -> tuple[np.ndarray, bool]:
             return (values > 0) * np.uint8(255), False
         if values.dtype.kind == "f" and values.max() <= 1 and np.any(values % 1):
             return (values >= 0.5) * np.uint8(255), False
-        return values if values.dtype == np.uint8 else values.astype(np.int32), False
+        if values.dtype == np.uint8:
+            return values, False
+        is_void = ~np.isfinite(values) | (values < -1) | (values == 65535)
+        void = IGNORED if values.max(where=~is_void, initial=0) <= IGNORED else -1
+        return np.where(is_void, void, values).astype(np.int32), False
     red, green, blue = np.moveaxis(values, -1, 0)
     if is_lossy:
         if np.mean((values > 64) & (values < 192)) > 0.05 or np.ptp(values, axis=-1).max() > 64:

@@ -10,7 +10,7 @@ from augviz.data.layouts.names import stated_mask_folder
 from augviz.data.listing import ANNOTATIONS, BUNDLES, kind_of
 from augviz.data.mask_sets import set_masks_apart
 from augviz.data.options import Options
-from augviz.data.splits import apply_split_lists
+from augviz.data.splits import assign_splits
 from augviz.data.tree import Tree
 from augviz.errors import DataError, unknown
 
@@ -39,6 +39,8 @@ def recognise(given: Tree, title: str, options: Options) -> Found:
         skipped = tree.account.skipped
         if index and index.photos:
             if "masks" in names and name != "masks" and _masks_tell_more(tree, name, index):
+                continue
+            if name == "jsonl" and "classes" in names and _has_only_folders(tree, index):
                 continue
             index.notices[:0] = lost
             for key, reason in faults.items():
@@ -70,11 +72,17 @@ def _masks_tell_more(tree: Tree, layout: str, index: Index) -> bool:
     return not is_masked and len(tree.masks.of) > (0 if is_of_facts else len(index.photos))
 
 
+def _has_only_folders(tree: Tree, index: Index) -> bool:
+    """Whether nothing labels the images but the folders that they lie in."""
+    is_bare = not (index.class_names or index.has_boxes or index.has_masks or tree.chosen)
+    return is_bare and bool(LAYOUTS["classes"].read(tree.anew()))
+
+
 def _completed(tree: Tree, layout: str, index: Index) -> Found:
     account = tree.account
     if not index.has_masks and (account.options.masks or not index.has_outlines):
         paired.add_masks(tree, index)
-    apply_split_lists(tree, index)
+    assign_splits(tree, index)
     leftovers.account_for(tree, layout, index)
     account.require_every_answer_used()
     return Found(layout, index, account)

@@ -1,10 +1,10 @@
-"""Text files that list the images of a split, such as ImageSets/Main/val.txt."""
+"""Splits that no layout tells: lists such as ImageSets/Main/val.txt, and folders named alike."""
 
 import re
 from collections import defaultdict
 from contextlib import suppress
 
-from augviz.data.conventions import split_named
+from augviz.data.conventions import split_named, splits_among
 from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError
 from augviz.data.index import Index
 from augviz.data.tree import Tree
@@ -14,7 +14,15 @@ _WEAKEST_FIRST = ("", "trainval", "train", "test", "val")
 _LIST = re.compile(r"[ _-]?(list|files|ids|names|aug)$")
 
 
-def apply_split_lists(tree: Tree, index: Index) -> None:
+def assign_splits(tree: Tree, index: Index) -> None:
+    if named := splits_among({part for folder in tree.folders for part in folder.split("/")}):
+        for number, photo in enumerate(index.photos):
+            own = (named[part] for part in photo.name.split("/")[:-1] if part in named)
+            index.photos[number] = photo._replace(split=photo.split or next(own, ""))
+    _apply_lists(tree, index)
+
+
+def _apply_lists(tree: Tree, index: Index) -> None:
     account, by_folder = tree.account, defaultdict[str, list[File]](list)
     for file in tree.beside(".txt"):
         if _split_of_list(file) and file.name not in account.taken:
@@ -50,8 +58,11 @@ def apply_split_lists(tree: Tree, index: Index) -> None:
 
 
 def listed_in(tree: Tree, file: File, split: str) -> list[str]:
-    """The names of the photos that a list's lines stand for."""
+    """The names of the photos that a list's lines stand for. One may name a video's folder."""
     names, missing, with_more = [], 0, 0
+    in_folder = defaultdict[str, list[str]](list)
+    for picture in tree.pictures:
+        in_folder[picture.folder.rpartition("/")[2].lower()].append(picture.name)
     lines = [line for line in map(str.strip, file.text(MAX_ANNOTATION_BYTES).splitlines()) if line]
     for line in lines:
         for reference in dict.fromkeys((line, re.split(r"[\s,;]", line)[0])):
@@ -60,7 +71,8 @@ def listed_in(tree: Tree, file: File, split: str) -> list[str]:
                 with_more += bool(re.fullmatch(r"[\s,;]+\d[\d\s,;.]*", line[len(reference) :]))
                 break
         else:
-            missing += 1
+            names += (frames := in_folder.get(line.lower(), []))
+            missing += not frames
     if names:
         tree.account.take(file)
         tree.account.unused[f"numbers after the names in {file.name}"] += with_more

@@ -53,6 +53,7 @@ def _summary(collection: Collection, count: int) -> Summary:
         "Size, H×W": _sizes([header.size for header in headers]) + of_some,
         "Bands": "" if form.bands == 3 else f"{form.bands}, of which {listed(shown)} are shown",
         "Depth": "More than 8 bits" * form.is_deep,
+        "Black to white": ", ".join(f"{low:g} to {high:g}" for low, high in form.ranges.values()),
     }
     if collection.kinds and not any(photo.class_name for photo in photos):
         by_class = Counter(label for photo in photos for label in collection.classes_in(photo))

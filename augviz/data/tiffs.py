@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -42,6 +42,13 @@ class Raster(NamedTuple):
         values = values[(0,) * (values.ndim - 3)]
         is_negative = self.source.keyframe.photometric == PHOTOMETRIC.MINISWHITE
         return ~values if is_negative and values.dtype.kind == "u" else values
+
+    @property
+    def nodata(self) -> float | None:
+        """The value that GDAL writes where nothing was measured."""
+        with suppress(TypeError, ValueError):
+            return float(self.source.keyframe.tags.valueof("GDAL_NODATA"))
+        return None
 
 
 @contextmanager

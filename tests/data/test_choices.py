@@ -156,3 +156,40 @@ def test_an_answer_that_fits_nothing_is_refused(tmp_path):
     ]:
         with pytest.raises(DataError, match=words):
             open_dataset(tmp_path, **option)
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ("DIV2K_train_HR", "DIV2K_test_HR"),
+        ("TrainDataset", "TestDataset"),
+        ("DUTS-TR", "DUTS-TE"),
+        ("imagesTr", "imagesTs"),
+    ],
+)
+def test_folders_that_differ_only_in_their_split_are_splits_and_no_classes(tmp_path, folders):
+    train, test = folders
+    made(tmp_path, dict.fromkeys([f"{train}/a.png", f"{train}/b.png", f"{test}/c.png"], PHOTO))
+    assert splits_of(tmp_path) == {"train": 2, "test": 1}
+    assert open_dataset(tmp_path).class_names == []
+
+
+def test_a_list_may_name_the_folders_of_videos(tmp_path):
+    frames = ["JPEGImages/bear/0.png", "JPEGImages/bear/1.png", "JPEGImages/boat/0.png"]
+    lists = {"ImageSets/train.txt": "bear", "ImageSets/val.txt": "boat"}
+    made(tmp_path, dict.fromkeys(frames, PHOTO) | lists)
+    assert splits_of(tmp_path) == {"train": 2, "val": 1}
+
+
+def test_captions_do_not_hide_class_folders_and_measurements_are_no_classes(tmp_path):
+    lines = [json.dumps({"file_name": f"{name}/a.png", "text": "A pet"}) for name in ("cat", "dog")]
+    files = {"cat/a.png": PHOTO, "dog/a.png": PHOTO, "metadata.jsonl": "\n".join(lines)}
+    with pytest.warns(UserWarning, match="metadata.jsonl: not used"):
+        assert open_dataset(made(tmp_path / "captioned", files)).class_names == ["cat", "dog"]
+    files = {
+        "a.png": PHOTO,
+        "b.png": PHOTO,
+        "t.csv": "file,weight,nose_x\na.png,0.5,3\nb.png,2.25,4",
+    }
+    with pytest.warns(UserWarning, match="t.csv: not used"):
+        assert open_dataset(made(tmp_path / "measured", files)).class_names == []

@@ -138,3 +138,32 @@ def test_a_tar_of_a_folder_is_that_folder(tmp_path):
     files = {"pets/cat/a.png": PHOTO, "pets/dog/b.png": PHOTO, "../out.png": PHOTO}
     data = open_dataset(made(tmp_path, {"pets.tgz": tarred(files, "w:gz")}) / "pets.tgz")
     assert (data.class_names, list(data.skipped)) == (["cat", "dog"], ["../out.png"])
+
+
+def test_configurations_with_other_classes_are_a_choice_and_caches_add_no_rows(tmp_path):
+    for name, names in {"birds": ["owl", "hen"], "pets": ["dog", "cat"]}.items():
+        features = {"label": CLASSES | {"names": names}}
+        for file in ("train.arrow", "cache-0a1b.arrow"):
+            hugging_face(tmp_path / name / file, features, image=cells(FILES), label=[0, 1] * 3)
+    with pytest.warns(UserWarning, match="pets/train.arrow: not used"):
+        birds = open_dataset(tmp_path)
+    pets = open_dataset(tmp_path, labels_from="pets")
+    assert (len(birds), birds.class_names, pets.class_names) == (6, ["owl", "hen"], ["dog", "cat"])
+
+
+def test_a_header_of_zeros_does_not_pass_for_the_end_of_a_tar(tmp_path):
+    whole = bytearray(tarred({f"{number}.png": file for number, file in enumerate(FILES)}))
+    start = whole.index(b"3.png")
+    whole[start : start + 512] = bytes(512)
+    data = open_dataset(made(tmp_path, {"a.tar": bytes(whole)}) / "a.tar")
+    assert (len(data), data.skipped) == (3, {"a.tar": "it is damaged or cut short after 2.png"})
+
+
+def test_boxes_without_classes_take_that_of_their_image(tmp_path):
+    sides = zip(("ymin", "xmin", "ymax", "xmax"), (0.25, 0.25, 0.75, 0.75), strict=True)
+    boxes = {f"image/object/bbox/{side}": [value] for side, value in sides}
+    example = {"image/encoded": [FILES[0]], "image/class/text": [b"dog"], **boxes}
+    tfrecord(tmp_path / "train-00000-of-00001", example)
+    data = open_dataset(tmp_path)
+    assert (data.class_names, data[0]["labels"]) == (["dog"], 0)
+    assert data[0]["bounding_boxes"]["boxes"].tolist() == [BOX]

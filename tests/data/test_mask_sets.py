@@ -110,3 +110,31 @@ def test_ultralytics_maps_a_masks_values(tmp_path):
     example, names = the_only_example(tmp_path, files)
     assert names == ["road", "car"]
     assert np.array_equal(mask_of(example), np.where(BLOCK, 0, 255))
+
+
+@pytest.mark.parametrize(
+    ("photo", "mask"),
+    [("imagesTr/a_0000.png", "labelsTr/a.png"), ("a_input.png", "a_target.png")],
+)
+def test_a_photo_may_have_an_affix_that_its_mask_lacks(tmp_path, photo, mask):
+    data = open_dataset(made(tmp_path, {photo: PHOTO, mask: 3 * BLOCK}))
+    assert len(data) == 1 and np.array_equal(mask_of(data[0]), 3 * BLOCK)
+
+
+def test_masks_of_one_and_of_white_are_one_class(tmp_path):
+    files = {"a.jpg": PHOTO, "b.jpg": PHOTO, "a_mask.png": BLOCK, "b_mask.png": 255 * BLOCK}
+    with pytest.warns(UserWarning, match="took 'tones', though 'indices'"):
+        data = open_dataset(made(tmp_path, files))
+    assert [np.array_equal(mask_of(example), BLOCK) for example in data] == [True, True]
+
+
+def test_the_highest_16_bit_value_is_unlabelled_and_colours_may_precede_names(tmp_path):
+    deep = np.where(BLOCK, 3, 65535).astype(np.uint16)
+    (example,) = open_dataset(made(tmp_path / "deep", {"a.jpg": PHOTO, "a_mask.png": deep}))
+    assert np.array_equal(mask_of(example), np.where(BLOCK, 3, 255))
+    coloured = np.uint8([[9, 9, 200], [64, 128, 64]])[BLOCK]
+    names = "64 128 64\tAnimal\n9 9 200\tSky\n"
+    data = open_dataset(
+        made(tmp_path / "rgb", {"a.jpg": PHOTO, "a_L.png": coloured, "label_colors.txt": names})
+    )
+    assert data.class_names == ["Animal", "Sky"] and np.array_equal(mask_of(data[0]), 1 - BLOCK)

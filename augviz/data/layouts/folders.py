@@ -1,6 +1,6 @@
 """Images alone, or in a folder for each class, perhaps within a folder for each split."""
 
-from augviz.data.conventions import is_shard, split_named, split_within
+from augviz.data.conventions import is_shard, split_named, split_within, splits_among
 from augviz.data.index import Index, Photo
 from augviz.data.tree import Tree
 
@@ -44,13 +44,14 @@ def _places(tree: Tree) -> dict[str, tuple[list[str], str]]:
     filled = list(filter(None, paths.values()))
     levels = range(max(map(len, filled), default=0))
     level = next((n for n in levels if _are_splits({"".join(p[n : n + 1]) for p in filled})), None)
+    siblings = splits_among({parts[level] for parts in filled}) if level is not None else {}
     places = {}
     for folder, parts in paths.items():
         split = split_within(folder) if is_shard(folder) else ""
         if parts and level is not None:
             own, is_shared = parts[level], len({tuple(p[:level]) for p in filled[:1000]}) == 1
             parts = [part for part in parts[level * is_shared :] if part != own]
-            split = split_named(own) or own
+            split = split_named(own) or siblings.get(own, own)
         if parts[-1:] == ["images"] and (parts[:-1] or split or len(filled) == 1):
             parts = parts[:-1]
         places[folder] = parts, split
@@ -59,5 +60,6 @@ def _places(tree: Tree) -> dict[str, tuple[list[str], str]]:
 
 def _are_splits(names: set[str]) -> bool:
     """Beside "bus", "train" is a class. Beside "test", it makes a split even of "extra"."""
-    known = [split for split in map(split_named, names) if split]
+    siblings = splits_among(names)
+    known = [split for name in names if (split := split_named(name) or siblings.get(name))]
     return "" not in names and (len(known) == len(names) or len(set(known)) > 1)

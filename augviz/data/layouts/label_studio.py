@@ -59,6 +59,8 @@ def _sheets(tree: Tree, file: File, document: Any) -> list[Sheet]:
                     result | result.get("value", {})
                 )
             for key, region in regions.items():
+                is_attribute = "choices" in region and "original_width" in region
+                tree.account.unused["choices about a region"] += is_attribute
                 if not _add(sheet, region, key):
                     tree.account.unused[f"results of the type {region.get('type')}"] += 1
             sheets.append(sheet)

@@ -8,13 +8,17 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from augviz.data.files import File, UnreadableError
+from augviz.data.conventions import as_word
+from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.data.index import MAX_CLASSES
 from augviz.data.masks import IGNORED
 from augviz.data.tree import Tree
 
 _MAX_YAML_BYTES = 2 * 10**6
-_LISTS = ("classes", "class_names", "labels", "labelmap", "class_dict", "_classes", "_darknet")
+_LISTS = ("classes", "classnames", "labels", "labelmap", "classdict", "darknet", "labelcolors")
+_COLOUR = r"(?P<r>\d+)[,;\s]+(?P<g>\d+)[,;\s]+(?P<b>\d+)"
+_COLOUR_FIRST = re.compile(rf"{_COLOUR}[,;\s]+(?P<name>[^\d,;\s].*)")
+_COLOUR_LAST = re.compile(rf"(?P<name>.+?)[:,;\s]+{_COLOUR}")
 _USUAL_YAML = ("data", "dataset", "config")
 _OF_A_DATASET = {"nc", "kpt_shape", "masks_dir", "label_mapping", "train"}
 _NO_CLASS = ("ignore_label", "ignore", "null", "~", "")
@@ -50,6 +54,11 @@ def read_names(tree: Tree) -> Names:
             if (names := _lines(file)).classes:
                 tree.account.take(*(other for other in lists if other.size == file.size))
                 return names._replace(settings=own)
+    for file in (file for file in tree.beside(".json") if file.stem.lower() == "id2label"):
+        with tree.account.skipping():
+            if classes := _listed(file, file.json(MAX_SIDECAR_BYTES)):
+                tree.account.take(file)
+                return Names(classes, [], own)
     count = own.get("nc", "")
     is_count = isinstance(count, str) and count.isdecimal() and int(count[:9]) <= MAX_CLASSES
     return Names(numbered([], int(count)) if is_count else [], [], own)
@@ -94,7 +103,7 @@ def distinct(names: list[str]) -> list[str]:
 
 
 def is_name_list(file: File) -> bool:
-    return file.suffix in (".names", ".labels") or file.stem.lower() in _LISTS
+    return file.suffix in (".names", ".labels") or as_word(file.stem) in _LISTS
 
 
 def numbered(names: list[str], count: int) -> list[str]:
@@ -136,15 +145,13 @@ def _listed(file: File, given: object) -> list[str]:
 
 
 def _lines(file: File) -> Names:
-    """A name a line, perhaps with its colour: "road:128,64,128::" or "road,128,64,128"."""
+    """A name a line, perhaps with its colour: "road:128,64,128::" or "128 64 128 road"."""
     lines = [line.strip() for line in file.text().splitlines()]
     lines = [line for line in lines if line and not line.startswith("#") and line != "__ignore__"]
-    matches = (
-        re.match(r"(.+?)[:,;\s]+(\d+)[,;\s]+(\d+)[,;\s]+(\d+)[:\s]*", line) for line in lines
-    )
+    matches = (_COLOUR_FIRST.fullmatch(line) or _COLOUR_LAST.match(line) for line in lines)
     if coloured := list(filter(None, matches)):
-        colours = [int(m[2]) << 16 | int(m[3]) << 8 | int(m[4]) for m in coloured]
-        return Names([match[1] for match in coloured], colours, {})
+        colours = [int(m["r"]) << 16 | int(m["g"]) << 8 | int(m["b"]) for m in coloured]
+        return Names([match["name"] for match in coloured], colours, {})
     if file.suffix != ".csv":
         return Names(lines[:MAX_CLASSES], [], {})
     numbered_rows = (re.fullmatch(r"(\d+)\s*[,;]\s*([^,;]+)", line) for line in lines)

@@ -79,19 +79,34 @@ class _Cell(NamedTuple):
 
 
 def read(tree: Tree) -> Index | None:
-    records, names = list[Record](), dict[str, list[str]]()
+    found = list[tuple[File, list[Record], dict[str, list[str]]]]()
     files = tree.annotations(".parquet", ".arrow")
+    caches = [file for file in files if file.base.startswith("cache-") and file is not tree.chosen]
+    tree.account.leave_out(caches, "it is a cache of rows that other files hold")
+    files = [file for file in files if file.name not in tree.account.left_out]
     for file in track(files, "Reading tables", len(files)):
         with tree.account.skipping(), _reading(file):
             table = _Table(file)
             if own := list(_records(tree, table)):
                 stated = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-                names |= _class_names("", stated.get("info", {}).get("features", {}))
-                records += own
-                tree.account.take(file)
-    if records:
-        tree.account.take(*(f for f in tree.beside(".json") if f.stem in _SAVED_BESIDE))
-    return index_of_records(tree, records, names) if records else None
+                features = stated.get("info", {}).get("features", {})
+                found.append((file, own, _class_names("", features)))
+    if not found:
+        return None
+    # The same number means another class in each of a dataset's configurations.
+    named = {repr(names): (file.name, names) for file, _, names in reversed(found) if names}
+    by_file = dict(sorted(named.values(), key=lambda each: each[0]))
+    taken = tree.account.choose("labels_from", by_file) if len(by_file) > 1 else ""
+    records, names = [], by_file.get(taken) or next(iter(by_file.values()), {})
+    for file, own, its_names in found:
+        if its_names in ({}, names):
+            records += own
+            tree.account.take(file)
+        else:
+            reason = f"its classes are not those of {taken}"
+            tree.account.leave_out([file], reason, are_labels=True)
+    tree.account.take(*(f for f in tree.beside(".json") if f.stem in _SAVED_BESIDE))
+    return index_of_records(tree, records, names)
 
 
 @contextmanager

@@ -38,13 +38,15 @@ def index_of_records(
 ) -> Index:
     """`names` are those of a field's numbers, by `as_word` of the field."""
     account, names = tree.account, names or {}
+    titles = {as_word(key): key for record in records[:1000] for key in record.fields}
     records = [r._replace(fields={as_word(k): v for k, v in r.fields.items()}) for r in records]
     fields = dict.fromkeys(key for r in records for key, v in r.fields.items() if v is not None)
     named = [key for key in CLASS_FIELDS if key in fields]
     others = [key for key in fields if key not in named and (key in names or key.endswith("label"))]
     with_boxes = {*BOX_FIELDS} & fields.keys()
     candidates = [] if with_boxes else named + others
-    column = account.choose("labels_from", candidates, len(named) == 1) if candidates else ""
+    offered = [titles.get(key, key) for key in candidates]
+    column = as_word(account.choose("labels_from", offered, len(named) == 1)) if offered else ""
     sheets, used = [], {column, *SPLIT_FIELDS}
     for record in track(records, "Reading labels", len(records)):
         with account.skipping(), parsing(record.picture.name, "a known"):
@@ -52,11 +54,17 @@ def index_of_records(
             sheet = Sheet(record.picture, split_named(str(given)) or record.split)
             sheet.tags = _labels(record.fields.get(column))
             used |= _add_objects(sheet, record.fields)
+            if len(sheet.tags) == 1:  # as in ImageNet, whose boxes all show the image's class
+                sheet.shapes = [
+                    shape._replace(name=sheet.tags[0]) if shape.name == UNNAMED else shape
+                    for shape in sheet.shapes
+                ]
             sheets.append(sheet)
     for key in fields.keys() - used:
         if not key.endswith(_ABOUT_THE_FILE):
             count = sum(record.fields.get(key) is not None for record in records)
-            account.unused["captions" if key in TEXT_FIELDS else f"values of '{key}'"] += count
+            what = "captions" if key in TEXT_FIELDS else f"values of '{titles.get(key, key)}'"
+            account.unused[what] += count
     box_formats.settle(sheets, account, box_format or box_formats.usual_for(used))
     has_shapes = any(sheet.shapes for sheet in sheets)
     keys = [f"objects{key}" for key in CLASS_FIELDS] + [*CLASS_FIELDS] if has_shapes else [column]

@@ -103,13 +103,16 @@ def index_of(sheets: list[Sheet], listed: list[str], account: Account) -> Index:
             _join_points(sheet, joints, are_counted)
     shapes = [shape for sheet in sheets for shape in sheet.shapes]
     outlined = [shape for shape in shapes if shape.thing.polygons or shape.thing.pixels]
-    used = {shape.name for shape in shapes} or {tag for sheet in sheets for tag in sheet.tags[:1]}
+    has_class = all(own.tags and all(s.name == own.tags[0] for s in own.shapes) for own in sheets)
+    keeps_tags = has_class or not shapes
+    used = {shape.name for shape in shapes}
+    used |= {tag for sheet in sheets for tag in sheet.tags[:keeps_tags]}
     names, number_of = class_list(used, listed)
     index = Index([], names, has_boxes=bool(shapes), has_outlines=bool(outlined))
     index.is_oriented = bool(outlined) and all(shape.is_turned_box for shape in outlined)
     index.joints = Joints(joints, flip_pairs(joints))
     for sheet in track(sheets, "Indexing labels", len(sheets)):
-        picture, tags = sheet.picture, [] if shapes else sheet.tags[:1]
+        picture, tags = sheet.picture, sheet.tags[:keeps_tags]
         account.unused["further classes of a whole image"] += len(sheet.tags) - len(tags)
         things = [shape.thing._replace(label=number_of[shape.name]) for shape in sheet.shapes]
         marks = partial(Marks, things, sheet.size, sheet.in_shares, None, sheet.ignored)

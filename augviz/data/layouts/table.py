@@ -1,5 +1,7 @@
 """A CSV file with a column of images, and columns of classes or of boxes."""
 
+import re
+
 from augviz.data.conventions import split_named, split_within
 from augviz.data.files import UnreadableError
 from augviz.data.index import Index, Photo
@@ -88,7 +90,7 @@ def _label_columns(tree: Tree, table: Table) -> list[int]:
     is_one_hot = has_titles and all(row[n] in "01" for row in table.rows for n in free)
     if not named and len(free) > 1 and is_one_hot:
         return free
-    others = [n for n in free if n not in named and not _holds_captions(table, n)]
+    others = [n for n in free if n not in named and _may_hold_classes(table, n)]
     others.sort(key=lambda n: all(row[n].replace(".", "").isdecimal() for row in table.rows[:99]))
     columns = {table.titles[n] or f"column {n + 1}": n for n in named + others}
     if not columns:
@@ -96,8 +98,12 @@ def _label_columns(tree: Tree, table: Table) -> list[int]:
     return [columns[tree.account.choose("labels_from", columns, is_sure=len(named) == 1)]]
 
 
-def _holds_captions(table: Table, column: int) -> bool:
+def _may_hold_classes(table: Table, column: int) -> bool:
+    """Captions, measurements and the coordinates of points do not."""
     cells = [row[column] for row in table.rows[:1000]]
+    are_measured = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cell) for cell in cells)
+    if are_measured or re.search(r"[ _.-][xy]$", table.titles[column].lower()):
+        return False
     words = sum(len(cell.split()) for cell in cells) / len(cells)
     are_sentences = words > _LONGEST_CLASS and 2 * len(set(cells)) > len(cells)
-    return table.words[column] in TEXT_FIELDS or are_sentences
+    return not (table.words[column] in TEXT_FIELDS or are_sentences)

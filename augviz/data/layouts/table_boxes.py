@@ -36,7 +36,9 @@ def box_columns(table: Table) -> BoxColumns | None:
     for format, titles in _TITLES.items():
         columns: list[int] = []
         for names in titles:
-            words = (f"{of}{name}" for of in ("bbox", "box", "") for name in names.split("|"))
+            words = (
+                f"{of}{name}" for of in ("bbox", "box", "roi", "") for name in names.split("|")
+            )
             found = (n for word in words if (n := table.column(word)) not in (None, *columns))
             columns += [n for n in found if n is not None][:1]
         if len(columns) == 4:

@@ -22,6 +22,7 @@ _CLASSES = [
     *("cow", "diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa"),
     *("train", "tvmonitor"),
 ]
+_UNUSED = {"part": "parts of objects", "polygon": "polygons", "robndbox": "turned boxes"}
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
@@ -83,7 +84,8 @@ def _sheets(tree: Tree) -> dict[str, tuple[File, _Sheet]]:
                 )
                 sheets[picture.name] = picture, _sheet(file, root)
                 tree.account.take(file)
-                tree.account.unused["parts of objects"] += len(root.findall("object/part"))
+                for tag, what in _UNUSED.items():
+                    tree.account.unused[what] += len(root.findall(f"object/{tag}"))
     return sheets
 
 

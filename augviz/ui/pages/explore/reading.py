@@ -149,7 +149,7 @@ def _reopen(workspace: Workspace, name: str, value: Any) -> None:
 
 
 def _value_range(workspace: Workspace) -> None:
-    """Both ends make a range. With either left empty, each image keeps its own."""
+    """Both ends make a range. With either left empty, it is found from the images."""
     state, given = st.session_state, workspace.document.collection.options.value_range
     keys = [f"data-{end}-{workspace.document.dataset_key}" for end in ("black", "white")]
 
@@ -162,7 +162,7 @@ def _value_range(workspace: Workspace) -> None:
         for key, label, end in zip(
             keys, ("Black at", "White at"), given or (None,) * 2, strict=True
         ):
-            help = "For 16-bit and float images. Give both, or each image keeps its own range."
+            help = "For 16-bit and float images. Give both, or they are found from the images."
             st.number_input(
                 label,
                 value=end,
