@@ -14,6 +14,8 @@ from augviz.environment import configure_tensorflow
 configure_tensorflow()
 # Apart from the user's own programs, and kept, so that a second run compiles little.
 os.environ.setdefault("XDG_CACHE_HOME", str(Path(__file__).parents[1] / ".tests_cache"))
+# Whether a model was fetched before must not decide which judge a test gets.
+os.environ["HF_HUB_CACHE"] = str(Path(__file__).parents[1] / ".tests_cache/no models")
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or it asks the internet for a newer version
 pytest.register_assert_rewrite("oracles", "helpers", "one_dog")
 
@@ -25,6 +27,18 @@ def peers():
     if not list(python.parents[1].glob("lib/*/site-packages/torchvision")):
         pytest.skip("the optional group is not installed: tests/run --peers")
     return python
+
+
+@pytest.fixture(scope="session")
+def resnet():
+    """The folder of the usual backbone, which is downloaded once."""
+    from huggingface_hub import hf_hub_download
+
+    folder = Path(__file__).parents[1] / ".tests_cache/resnet18"
+    for name in ("config.json", "model.safetensors"):
+        if not (folder / name).exists():
+            hf_hub_download("timm/resnet18.a1_in1k", name, local_dir=folder)
+    return folder
 
 
 @pytest.fixture

@@ -23,10 +23,8 @@ def task(root, name, count, side):
     photos = [Image.open(file).convert("RGB") for file in sorted(SAMPLES.glob("*.jpg"))]
     for number in range(count):
         photo, label = photos[rng.integers(len(photos))], number % 2
-        left, top = rng.uniform(0, 0.4, 2) * photo.size
-        image = photo.resize(
-            (side, side), box=(left, top, *(np.multiply(photo.size, 0.6) + (left, top)))
-        )
+        corners = np.tile(rng.uniform(0, 0.4, 2), 2) + np.array([0, 0, 0.6, 0.6])
+        image = photo.resize((side, side), box=tuple(corners * np.tile(photo.size, 2)))
         shown = rng.integers(2) if name == "shuffled" else label
         (root / "ab"[label]).mkdir(parents=True, exist_ok=True)
         _with_patch(image, name, shown, rng).save(

@@ -4,20 +4,24 @@ import json
 
 import keras
 import numpy as np
+import onnx
 import pytest
 import tensorflow as tf
 from folders import skies
 from helpers import policy, step
+from onnx import helper
 
 from augviz import DataError
 from augviz.data.opening import open_path
 from augviz.ops import OPS
 from augviz.sizes import Size
 from augviz.tuning import harms, splits
-from augviz.tuning.affinity import Answers, kept
+from augviz.tuning.affinity import kept
+from augviz.tuning.casting import Casting
+from augviz.tuning.figures import Figures, Kept, Shares
 from augviz.tuning.options import OwnModel
-from augviz.tuning.probe import Cell, Probe, Probed, ladder
-from augviz.tuning.remedies import remedies
+from augviz.tuning.probe import Probe, ladder
+from augviz.tuning.remedies import remedies, safe_span
 
 FLIPS = ["horizontal_flip", "vertical_flip"]
 
@@ -37,8 +41,8 @@ def probed(folder, model, own=None, ops=FLIPS, **stated):
         model.save(folder / "model.keras")
         model = "model.keras"
     partition = splits.for_trained_model(open_path(skies(folder)))
-    task = Probe.of(own or policy(), partition, OwnModel.given(folder / model, **stated), ops=ops)
-    return task(partition.load, lambda progress: None)
+    casting = Casting.of(own or policy(), partition, OwnModel.given(folder / model, **stated))
+    return Probe.of(own or policy(), partition, casting, ops)(partition.load, lambda progress: None)
 
 
 def test_the_command_trains_and_finds_the_op_that_changes_the_class(augviz_command, tmp_path):
@@ -63,7 +67,7 @@ def test_a_keras_model_is_probed_by_class_with_the_images_that_flipped(tmp_path)
     ):
         rows = harms.flipped(result, own, name)
         assert 15 < len(rows) < 45 and share == pytest.approx(1 - len(rows) / 60, abs=1e-4)
-        assert {result.class_names[label] for label in result.labels[rows]} == {name}
+        assert set(rows) <= set(result.clean.rows_of[name])
 
 
 def test_a_saved_model_gets_its_range_and_class_order(tmp_path):
@@ -77,14 +81,54 @@ def test_a_saved_model_gets_its_range_and_class_order(tmp_path):
     tf.saved_model.save(tf.Module(), str(tmp_path / "saved"), signatures=signature)
     (tmp_path / "order.txt").write_bytes(b"\xef\xbb\xbfbelow\r\n\r\nabove\r\n")
     stated = {"value_range": (-1, 1), "classes": tmp_path / "order.txt", "size": (16, 16)}
-    assert probed(tmp_path, "saved", **stated).clean.all()
+    assert probed(tmp_path, "saved", **stated).clean.score == 1
     for left_out, message in [
         ("size", "--model-size"),
-        ("classes", "No held-out image is classed rightly"),
+        ("classes", "no better than guessing. With its classes in the order below, above"),
         ("value_range", "does not run"),
     ]:
         with pytest.raises(DataError, match=message):
             probed(tmp_path, "saved", **(stated | {left_out: None}))
+
+
+def test_an_onnx_model_with_its_channels_first_is_probed(tmp_path):
+    weights = np.float32(np.eye(2)[np.tile(np.repeat([0, 1], 128), 3)])
+    graph = helper.make_graph(
+        [helper.make_node("Flatten", ["x"], ["f"]), helper.make_node("MatMul", ["f", "w"], ["y"])],
+        "halves",
+        [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["n", 3, 16, 16])],
+        [helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, ["n", 2])],
+        [onnx.numpy_helper.from_array(weights, "w")],
+    )
+    model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)])
+    onnx.save(model, tmp_path / "halves.onnx")
+    found = harms.findings(probed(tmp_path, "halves.onnx"))
+    assert found["ops"] == {"horizontal_flip": [1], "vertical_flip": [0]}
+    assert (found["judge"], found["harmful"]) == ("halves.onnx", ["vertical_flip"])
+
+
+def test_a_function_near_chance_is_refused_with_the_range_that_it_wants(tmp_path):
+    (tmp_path / "net.py").write_text(
+        "def score(images):\n    return images[:, :8].mean((1, 2, 3)) < 0.5\n"
+    )
+    with pytest.raises(
+        DataError, match=r"right on 50%.*With --model-range 0 1 it is right on 100%"
+    ):
+        probed(tmp_path, "net.py:score")
+    assert probed(tmp_path, "net.py:score", value_range=(0, 1)).clean.score == 1
+
+
+def test_an_audit_blames_the_step_after_which_the_class_is_lost(augviz_command, tmp_path):
+    halves().save("model.keras")
+    policy(step("horizontal_flip"), step("vertical_flip", p=0.5)).save("flips.json")
+    given = "audit", str(skies(tmp_path)), "--policy=flips.json", "--draws=2", "--json"
+    status, out, _ = augviz_command(*given, "--model=model.keras", "--fail-above=class_lost=0.1")
+    found = json.loads(out)
+    assert status == 1 and 0.4 < found["flags"]["class_lost"] < 0.6
+    assert {each["blame"] for each in found["worst"] if "class_lost" in each["flags"]} == {
+        "vertical_flip"
+    }
+    assert "needs a judge" in augviz_command(*given, "--fail-above=class_lost=0.1")[2]
 
 
 @pytest.mark.parametrize(
@@ -120,15 +164,19 @@ def test_harmful_ops_are_dropped_or_capped_and_then_left_alone(tmp_path):
     assert len(offered) == 3 and remedies(result, own, Size(16, 16)) == []
     assert (upturn.enabled, mirror.enabled, table.offered) == (False, True, ("rotate",))
     assert solarize.enabled and solarize.settings["threshold"][0] > 100
+    assert (
+        safe_span(result, solarize, "threshold", Size(16, 16))[0]
+        == solarize.settings["threshold"][0]
+    )
 
 
-def test_losing_one_small_class_is_harm_and_a_guessing_model_proves_nothing():
-    labels = np.repeat([0, 1], [180, 20])
-    cell = Cell(None, None, Answers(labels * 0, labels == 0))
-    result = Probed("", ["common", "rare"], labels, labels, labels >= 0, True, {}, [])
-    harm = harms.Harm.of(result, cell)
-    assert (harm.overall.share, harm.lost, harm.verdict) == (0.9, ["rare"], "harmful")
-    assert harms.Harm.of(result._replace(has_learnt=False), cell).verdict == "unclear"
+def test_harm_is_what_a_new_head_cannot_win_back_even_of_one_small_class():
+    whole, half, gone = Kept(1, 0.95, 1.05), Kept(0.5, 0.4, 0.6), Kept(0, 0, 0.2)
+    good, bad = Shares(whole, [whole, whole]), Shares(half, [half, half])
+    one_lost = Shares(Kept(0.9, 0.85, 0.95), [whole, gone])
+    pairs = (good, None), (bad, good), (bad, bad), (one_lost, one_lost)
+    verdicts = [Figures(200, *pair, {}).verdict for pair in pairs]
+    assert verdicts == ["harmless", "worth training on", "harmful", "harmful"]
 
 
 def test_every_op_has_a_ladder_of_distinct_strengths():

@@ -19,10 +19,11 @@ from helpers import RELEASED, policy, step
 
 from augviz import DataError, Policy
 from augviz.data.opening import fashion, open_path
+from augviz.tuning import scoring, splits
 from augviz.tuning import search as searching
-from augviz.tuning import splits
 from augviz.tuning.search import Search
 from augviz.tuning.space import BASELINES
+from augviz.tuning.standings import recommended_in
 from augviz.tuning.storage import Storage
 from augviz.tuning.study import Study, key_of
 
@@ -86,7 +87,7 @@ def test_two_workers_share_a_study_and_killing_them_loses_nothing(
     after, found = finished(search, storage), json.loads(out)
     assert status == 0 and all(each in after for each in before)
     assert {entry["name"] for entry in found["entries"]} > {*BASELINES}
-    assert Policy.load("best.json").to_dict()["steps"] == found["entries"][0]["policy"]["steps"]
+    assert Policy.load("best.json").to_dict()["steps"] == recommended_in(found)["policy"]["steps"]
     assert PASSWORD not in out + err + log.read_text() + repr(search)
 
 
@@ -95,6 +96,7 @@ def test_a_budget_goes_to_baselines_then_proposals_then_finals(tmp_path, monkeyp
     epochs, address = [], f"sqlite:///{tmp_path}/studies"
     clock = SimpleNamespace(time=epochs.__len__, monotonic=epochs.__len__)
     monkeypatch.setattr(searching, "time", clock)
+    monkeypatch.setattr(scoring, "time", clock)
     partition = splits.for_training(open_path(skies(tmp_path)))
     search = Search.of(policy(step("vertical_flip", p=0.5)), partition, address, 4, epochs=5)
     search(partition.load, epochs.append)
@@ -108,6 +110,38 @@ def test_a_budget_goes_to_baselines_then_proposals_then_finals(tmp_path, monkeyp
     assert tested["No augmentation"]["affinity"] == 1 > tested["Your policy"]["affinity"]
     assert tested["No augmentation"]["diversity"] < tested["Your policy"]["diversity"]
     assert not found["is_clear"]
+
+
+OBJECTIVE = """
+import random
+
+def train(policy, seed):
+    ops = {step["op"] for step in policy.to_dict()["steps"]}
+    score = 0.6 + 0.2 * ("blur" in ops) - 0.3 * ("invert" in ops)
+    print("epoch 1")
+    noise = random.Random(seed)
+    return {key: noise.gauss(score, 0.005) for key in ("validation", "test")}
+
+def broken(policy):
+    return 1 / 0
+
+def silent(policy):
+    pass
+"""
+
+
+def test_an_objective_keeps_the_users_good_step_and_drops_the_bad(augviz_command, monkeypatch):
+    monkeypatch.setattr(searching, "_MOST_PROPOSALS", 6)
+    Path("own.py").write_text(OBJECTIVE)
+    policy(step("blur", sigma=1), step("invert", p=0.5)).save("mine.json")
+    given = "tune", "--policy=mine.json", "--storage=sqlite:///studies", "--json"
+    status, out, _ = augviz_command(*given, "--objective=own.py:train")
+    found, ops = json.loads(out), {each.op.name for each in Policy.load("tuned.json").steps}
+    assert (status, found["is_clear"], found["judge"]) == (0, True, "own.py:train")
+    assert ops & {"blur", "invert"} == {"blur"}
+    for function, message in {"broken": "ZeroDivisionError", "silent": "finite score"}.items():
+        status, _, err = augviz_command(*given, f"--objective=own.py:{function}")
+        assert status == 2 and message in err
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,12 @@ def test_a_lead_is_clear_only_beyond_the_noise():
     assert is_clear([0.6, 0.61, 0.62]) and not is_clear([0.69, 0.7, 0.71])
 
 
+def test_where_nothing_is_clearly_better_the_simplest_is_recommended():
+    seeds = [0.59, 0.6, 0.61]
+    found = standings(trained("Trial 1", 0.61, seeds) + trained(NONE, 0.6, seeds), "")
+    assert (found["entries"][0]["name"], found["recommended"]) == ("Trial 1", NONE)
+
+
 def test_an_interval_holds_both_seeds_and_test_images():
     seeds = [0.6, 0.63, 0.66]
     (entry,) = standings(trained(NONE, 0.6, seeds), NONE)["entries"]

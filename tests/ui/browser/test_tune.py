@@ -22,7 +22,8 @@ def labelled_server(tmp_path_factory):
     steps = [{"op": "vertical_flip", "p": 0.5}]
     (folder / "policy.json").write_text(json.dumps({"version": 1, "steps": steps}))
     arguments = skies(folder, names=(MARKUP, "below")), "--policy", folder / "policy.json"
-    with running_app(*arguments, env=os.environ | {"XDG_DATA_HOME": str(folder)}) as server:
+    homes = {"XDG_DATA_HOME": str(folder), "HF_HUB_CACHE": str(folder / "models")}
+    with running_app(*arguments, env=os.environ | homes) as server:
         yield server
 
 
@@ -56,6 +57,8 @@ def test_a_probe_outlasts_a_reload_and_leads_to_images_and_a_remedy(open_tab, la
     page = open_tab(labelled_server)
     go_to(page, "Probe")
     page.get_by_role("button", name="Run probe").click()
+    expect(page.get_by_role("dialog")).to_contain_text("47 MB from huggingface.co")
+    page.get_by_role("button", name="Use the small network").click()
     page.get_by_role("button", name="Cancel").wait_for()
     page.reload()
     page.get_by_role("button", name=f"Vertical flip, {MARKUP}:").click(**LONG)
@@ -76,6 +79,7 @@ def test_a_cancelled_search_keeps_its_trainings_and_one_is_adopted(open_tab, lab
     page = open_tab(labelled_server)
     go_to(page, "Search")
     page.get_by_role("button", name="Run search").click()
+    page.get_by_role("button", name="Use the small network").click()
     page.get_by_role("button", name="Adopt Flip and crop").wait_for(**LONG)
     children = psutil.Process(labelled_server.pid).children()
     (worker,) = (each for each in children if each.cmdline()[-1] == "low")
