@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from augviz.errors import DataError, PolicyError
-from augviz.training.registration import announce_to_keras
+from augviz.training.registration import announce_to_keras, announce_to_tensorflow
 
 if TYPE_CHECKING:
     from augviz.data.bands import read_image
@@ -54,6 +54,7 @@ _HOMES = {
 }
 
 announce_to_keras()
+announce_to_tensorflow()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,8 +1,14 @@
 """What the process runs on, and TensorFlow's settings in augviz's own programs."""
 
 import os
+import re
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from typing import Any
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 XLA_FOLDER = "ram://augviz"
@@ -18,6 +24,8 @@ def has_bfloat16() -> bool:
 def configure_tensorflow() -> None:
     """Call before TensorFlow is imported, and never in a library user's process."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if _QuietImport not in sys.meta_path:
+        sys.meta_path.insert(0, _QuietImport)
     # Otherwise it claims all of the GPU, which a training job may be using.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     flags = os.environ.get("TF_XLA_FLAGS", "")
@@ -26,3 +34,27 @@ def configure_tensorflow() -> None:
             f"{flags} --tf_xla_persistent_cache_directory={XLA_FOLDER} "
             "--tf_xla_persistent_cache_device_types=CPU"
         ).lstrip()
+
+
+class _QuietImport:
+    """TensorFlow's libraries announce oneDNN as they load, before any log level is read."""
+
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name) if name == "tensorflow" else None
+        if spec and spec.loader:
+            spec.loader.exec_module = _without_notices()(spec.loader.exec_module)
+        return spec
+
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    """All else that is written to the standard error follows at the end."""
+    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as terminal:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(terminal.fileno(), 2)
+            held.seek(0)
+            terminal.write(re.sub(rb"(?m)^.*(absl::InitializeLog|oneDNN).*\n", b"", held.read()))

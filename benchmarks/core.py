@@ -3,6 +3,7 @@
 import argparse
 import multiprocessing
 import re
+import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -10,8 +11,8 @@ from functools import partial
 
 import numpy as np
 import psutil
-from rounds import Peers, compare, interleaved, peers_python, rate, ratio
-from workloads import BATCH, MAIN, SIDE, STEPS, labels, ops_of, photos
+from rounds import CORES, Peers, compare, interleaved, peers_python, rate, ratio
+from workloads import BATCH, FILES, MAIN, SIDE, STEPS, jpegs, labels, ops_of, photos
 
 import augviz
 from augviz.environment import configure_tensorflow
@@ -90,6 +91,20 @@ def whole(peers, options):
         compare(f"Whole photos of {height}×{width}", contenders, options.rounds, options.seconds)
 
 
+def files(peers, options):
+    """ImageNet's recipe, from JPEG files through `augment_dataset`."""
+    steps = [{"op": "resized_crop"}, {"op": "horizontal_flip", "p": 0.5}, *STEPS["randaugment"]]
+    policy = augviz.Policy.preset("none", steps=steps, size=[SIDE, SIDE])
+    for title, (sizes, count, rows) in FILES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            paths = jpegs(folder, sizes, count)
+            feed = augviz.augment_dataset(augviz.open_dataset(folder), policy, batch_size=rows)
+            peer = peers.contender("albumentations.from_files", "", images=paths[: count // CORES])
+            # Whole passes, so that nothing is prefetched while the peer is timed.
+            own = partial(rate, lambda feed=feed: sum(1 for _ in feed), count)
+            compare(title, {"OpenCV and Albumentations": peer, "augviz": own}, 5, options.seconds)
+
+
 def ops(peers, options):
     from augviz.ops import OPS, Kind
     from augviz.policy.exemplars import usual
@@ -149,7 +164,9 @@ def _peak():
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (workloads, others, whole, ops, scaling, memory)}
+    sections = {
+        each.__name__: each for each in (workloads, others, whole, files, ops, scaling, memory)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)}. Default: all")
     parser.add_argument("--rounds", type=int, default=9)

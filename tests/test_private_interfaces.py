@@ -18,6 +18,13 @@ from augviz.engine.session import as_function
 from augviz.engine.tracing import is_traced_by_tf_data
 from augviz.kernels import xla
 from augviz.training.feed.raw_datasets import Mapped, shuffled
+from augviz.training.registration import READER
+
+
+def test_a_callback_is_found_by_a_name_of_our_own():
+    """augviz/training/registration.py"""
+    with pytest.raises(tf.errors.OpError, match="JSONDecodeError"):
+        tf.raw_ops.PyFunc(input=["no description"], token=READER, Tout=[])
 
 
 def test_autograph_leaves_a_marked_function_alone():

@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 from helpers import ROOT, blocks, run_python
@@ -60,3 +62,8 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
         print(*shown.captions)
     """
     assert "lifted by" in run_python(program, tmp_path)
+
+
+def test_tensorflow_loads_without_a_word():
+    program = "from augviz import environment as e; e.configure_tensorflow(); import tensorflow"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).stderr == b""

@@ -14,6 +14,7 @@ from augviz.cli.shared import (
 )
 from augviz.errors import DataError
 from augviz.interop.subjects import pipeline_of
+from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.sizes import MAX_SIDE
@@ -41,9 +42,14 @@ def timings(
     chosen, collection = subject_for(collection, policy, pipeline)
     if size and not isinstance(chosen, Policy):
         raise DataError("--size is for a policy. A pipeline gets the photos as they are.")
-    chosen = at_side(chosen, size) if size and isinstance(chosen, Policy) else chosen
+    if size and isinstance(chosen, Policy):
+        chosen = at_side(chosen, working_size(chosen, collection), size)
     report = measure(
-        pipeline_of(chosen, collection), collection, batch_size=batch_size, device=device
+        pipeline_of(chosen, collection),
+        collection,
+        batch_size=batch_size,
+        device=device,
+        with_files=True,
     )
     warn_of_skipped(collection)
     if as_json:
@@ -60,10 +66,11 @@ def _table(report: Report) -> str:
         "",
         f"{'ms a batch':24}{'median':>8}{'middle half':>20}{'over baseline':>16}",
     ]
-    for row in report.rows:
+    for row in (*report.files, *report.rows):
         name = "  " + row.name.partition("/")[2] if row.kind == "inner" else row.name
         spread = f"{row.low_ms:.2f} to {row.high_ms:.2f}"
         lines.append(f"{name:24}{row.median_ms:8.2f}{spread:>20}{row.own_ms:16.2f}")
     apart = f"compile {report.compile_ms / 1000:.1f} s once, transfer {report.transfer_ms:.2f} ms"
     speed = f"{report.images_per_second:,.0f} images a second. Not included: {apart} a batch."
-    return "\n".join([*lines, "", speed, report.method])
+    feed = f"The whole feed, from the files: {report.delivered:,.0f} images a second."
+    return "\n".join([*lines, "", speed, feed, report.method])

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -219,10 +219,11 @@ class Collection:
         """What a screen shows of it."""
         return self.form.picture(photo.source, self._fitting_header(photo))
 
-    def sample(self, photo: Photo) -> Sample:
+    def sample(self, photo: Photo, image: Any = None) -> Sample:
         """At its own size, with every kind of label."""
         with self.noting(photo):
-            image = self.form.example(photo.source, self._fitting_header(photo))
+            if image is None:
+                image = self.form.example(photo.source, self._fitting_header(photo))
             labels = self.labels(photo, paint=True).only(self.kinds) if self.kinds else Labels()
         return Sample(image, labels, photo.id, 0, photo.name, photo.label)
 

@@ -187,9 +187,13 @@ def contents_of(dataset: Dataset) -> Contents:
     return Contents(dataset._collection, dataset._photos, dataset._collection.options.split)
 
 
-def sample_of(dataset: Dataset, number: int) -> tuple[Sample, int]:
-    """And its class, which is -1 if it has none."""
+def arguments_of(dataset: Dataset) -> tuple[Path, Path | None, Options]:
+    return dataset._arguments
+
+
+def sample_of(dataset: Dataset, number: int, image: Any = None) -> tuple[Sample, int]:
+    """And its class, which is -1 if it has none. An `image` stands in for decoding its own."""
     photo = dataset._photos[operator.index(number)]
-    sample = dataset._collection.sample(photo)
+    sample = dataset._collection.sample(photo, image)
     dataset._warn_of_doubts()
     return sample, dataset._labels.get(photo.class_name, -1)

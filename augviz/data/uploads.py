@@ -1,7 +1,9 @@
 """Turn uploaded files into a collection."""
 
+import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePosixPath
 
 from augviz.data import archives, images
@@ -15,6 +17,10 @@ from augviz.data.tree import Tree
 from augviz.errors import DataError
 
 MAX_UPLOAD_BYTES = 500 * 10**6
+TOO_MUCH = (
+    f"Uploads are limited to {MAX_UPLOAD_BYTES // 10**6} MB in all. "
+    "For more, give the folder at launch: augviz app FOLDER."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Uploads:
     files: dict[str, File] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     size: int = 0
+    key: str = field(default_factory=partial(secrets.token_urlsafe, 16), compare=False)
+    """Whoever has it, from a link, may see them."""
 
     def adding(self, sent: Iterable[tuple[str, bytes]]) -> "Uploads":
         """With these files too, each a name and its content."""
@@ -33,10 +41,7 @@ class Uploads:
             if file == files.get(file.name):
                 continue
             if (size := size + file.size) > MAX_UPLOAD_BYTES:
-                raise DataError(
-                    f"Uploads are limited to {MAX_UPLOAD_BYTES // 10**6} MB in all. "
-                    "For more, give the folder at launch: augviz app FOLDER."
-                )
+                raise DataError(TOO_MUCH)
             try:
                 inner = unpacked(file, skipped) if kind_of(file.name) in archives.KINDS else [file]
             except UnreadableError as error:

@@ -36,6 +36,8 @@ class Suspect(NamedTuple):
     """How much each rose when it did."""
     effect: float
     """The mean number of levels by which the output would differ."""
+    most_guilt: np.ndarray
+    """For each flag, what it can have done beyond changing which pixels meet."""
 
     @property
     def where(self) -> str:
@@ -66,7 +68,12 @@ class Blame:
         ]
         beginnings = [without(last, keys[count:]) for count in range(len(keys), -1, -1)]
         removals = [without(row, [step.key]) for row, step in tried]
-        judged, effects = _judged(film, beginnings + removals, recogniser)
+        judged, outputs = _judged(film, beginnings + removals, recogniser)
+        effects = [_distance(each, film.result.samples[-1]) for each in outputs]
+        stages = [_levels(each) for each in outputs[: len(beginnings)][::-1]]
+        rearranges = dict(
+            zip(keys, np.abs(np.diff(stages, axis=0)).sum(axis=1) < 0.02, strict=True)
+        )
         measures, self._losses, self.unmeasured = (
             judged.measures,
             judged.losses[0],
@@ -83,11 +90,14 @@ class Blame:
         is_raised = raised(self.measures, limits)
         self.flags = [name for name in FLAGS if is_raised[_COLUMNS[name]]]
         rest = slice(len(beginnings), None)
-        self.suspects = [
-            Suspect(step, row < last, left, rise_of[step.key] if row == last else 0 * left, effect)
-            for (row, step), left, effect in zip(tried, measures[rest], effects[rest], strict=True)
-            if row == last or effect > 0
-        ]
+        self.suspects = []
+        found = tried, measures[rest], effects[rest], _repairs_unmixed(film, tried, recogniser)
+        for (row, step), left, effect, most in zip(*found, strict=True):
+            rise = rise_of[step.key] if row == last else 0 * left
+            if row == last and rearranges[step.key]:  # as a mirror does
+                most = np.minimum(most, rise)
+            if row == last or effect > 0:
+                self.suspects.append(Suspect(step, row < last, left, rise, effect, most))
 
     @property
     def leading(self) -> str:
@@ -102,11 +112,11 @@ class Blame:
         return float(suspect.without[_COLUMNS[flag]])
 
     def ranked(self, flag: str) -> list[Suspect]:
-        return sorted(self.suspects, key=lambda s: (-round(self._guilt(s, flag), 3), -s.effect))
+        return sorted(self.suspects, key=lambda s: (-round(self.guilt(s, flag), 3), -s.effect))
 
     def culprits(self, flag: str) -> list[Suspect]:
         """The step that is most to blame, and a second if it took both."""
-        ranked = [each for each in self.ranked(flag) if self._guilt(each, flag) > 0.002]
+        ranked = [each for each in self.ranked(flag) if self.guilt(each, flag) > 0.002]
         repairs = [self.measure(flag) - self.without(each, flag) for each in ranked]
         others = [
             each
@@ -144,30 +154,52 @@ class Blame:
             link = f"{order} {other._replace(is_partners=False).words}"
         return f"{fact}, from {main.words} {link}. Without {main.where}, {left:.0%}."
 
-    def _guilt(self, suspect: Suspect, flag: str) -> float:
+    def guilt(self, suspect: Suspect, flag: str) -> float:
         """What its removal repairs. Where two steps would each do the harm, the rise decides."""
-        repair = max(self.measure(flag) - self.without(suspect, flag), 0)
+        repair = self.measure(flag) - self.without(suspect, flag)
+        repair = max(min(repair, float(suspect.most_guilt[_COLUMNS[flag]])), 0)
         guilt = repair + 0.1 * max(float(suspect.rise[_COLUMNS[flag]]), 0)
         # A mix that brings in a spoilt partner is only the messenger, unless it covers labels.
         is_messenger = suspect.step.mixes and flag != "object_lost"
         return guilt / 3 if is_messenger else guilt
 
 
+def _repairs_unmixed(
+    film: Film, tried: Sequence[tuple[int, StepTrace]], recogniser: Recogniser | None
+) -> np.ndarray:
+    """What each removal repairs of its own row, with no mix. Without a mix, there is no bound."""
+    bounds = np.ones((len(tried), len(FLAGS)))
+    mixes = [step.key for _, step in tried if step.mixes]
+    for row in {row for row, step in tried if mixes and not step.mixes}:
+        places = [n for n, (own, step) in enumerate(tried) if own == row and not step.mixes]
+        removed = [[], *([tried[n][1].key] for n in places)]
+        variants = [
+            [switched_off(mixes + keys, own) for own in film.row_changes] for keys in removed
+        ]
+        whole, *others = _judged(film, variants, recogniser, row)[0].measures
+        bounds[places] = whole - np.array(others)
+    return bounds
+
+
 def _judged(
-    film: Film, variants: Sequence[Sequence[Changes]], recogniser: Recogniser | None
-) -> tuple[Judged, list[float]]:
-    """The sample under each variant, and its distance from the film's own output."""
-    count, output = len(film.rows), film.result.samples[-1]
-    judge = Judge(film.pipeline, film.rows, recogniser)
-    own, most = slice(count - 1, None, count), max(1, _RUN_PIXELS // (count * film.canvas.area))
-    parts, effects = [], list[float]()
+    film: Film, variants: Sequence[Sequence[Changes]], recogniser: Recogniser | None, row: int = -1
+) -> tuple[Judged, list[Sample]]:
+    """A row under each variant."""
+    count, judge = len(film.rows), Judge(film.pipeline, film.rows, recogniser)
+    own, most = slice(row % count, None, count), max(1, _RUN_PIXELS // (count * film.canvas.area))
+    parts, outputs = [], list[Sample]()
     for first in range(0, len(variants), most):
         result = film.run(variants[first : first + most])
         judged = judge.measure(result, np.arange(len(result.samples)) % count)
         parts.append([column[own] for column in judged[:3]])
-        effects += (_distance(each, output) for each in result.samples[own])
+        outputs += (Sample(each.image.copy()) for each in result.samples[own])
     measures, losses, is_b_worse = map(np.concatenate, zip(*parts, strict=True))
-    return Judged(measures, losses, is_b_worse, judged.unmeasured), effects
+    return Judged(measures, losses, is_b_worse, judged.unmeasured), outputs
+
+
+def _levels(sample: Sample) -> np.ndarray:
+    """The share of its values at each."""
+    return np.histogram(sample.image, 256, (0, 256))[0] / sample.image.size
 
 
 def _distance(one: Sample, other: Sample) -> float:

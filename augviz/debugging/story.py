@@ -65,8 +65,7 @@ def blame_of(blame: Blame) -> Data:
     measure = blame.measure(flag)
     is_notable = flag in blame.flags or measure >= _WORTH_SAYING
     ranked = blame.ranked(flag) if is_notable else sorted(blame.suspects, key=lambda s: -s.effect)
-    told = blame.flags or ([flag] if is_notable else [])
-    told = [name for name in told if name != "blank" or "mostly_fill" not in told]
+    told = [name for name in blame.flags if name != "blank" or "mostly_fill" not in blame.flags]
     return {
         "flags": [{"title": FLAGS[name].title, "isFault": name in FAULTS} for name in blame.flags],
         "sentences": [blame.sentence(name) for name in told],
@@ -81,6 +80,6 @@ def blame_of(blame: Blame) -> Data:
                 "effect": suspect.effect,
             }
             for suspect in ranked
-            if not suspect.is_partners or blame.without(suspect, flag) < measure - 0.01
+            if not suspect.is_partners or blame.guilt(suspect, flag) > 0.01
         ],
     }

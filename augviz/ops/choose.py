@@ -16,7 +16,16 @@ from augviz.kernels.xla import slice_at
 from augviz.lazy import tf
 from augviz.ops import learnt, tables
 from augviz.ops.drawn import Drawn, ends, is_always
-from augviz.ops.params import REQUIRED, Choice, Concentration, Number, OpNames, Steps, Weights
+from augviz.ops.params import (
+    REQUIRED,
+    Choice,
+    Concentration,
+    Number,
+    OpNames,
+    Steps,
+    Toggle,
+    Weights,
+)
 from augviz.ops.registry import Kind, Reading, Story, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.tables import TABLES
@@ -111,9 +120,11 @@ def _draw_layers(
     num_layers: Tensor,
     magnitude: Tensor,
     magnitude_std: Tensor,
+    up_to_magnitude: bool,
 ) -> Values:
     scheme, layers = TABLES[table], rng.times(MAX_LAYERS)
-    jittered = magnitude[:, None] + magnitude_std * layers.normal("jitter")
+    own = magnitude[:, None] * (layers.uniform("share") if up_to_magnitude else 1)
+    jittered = own + magnitude_std * layers.normal("jitter")
     m = tf.clip_by_value(jittered / scheme.top, 0, 1)
     low, high = scheme.gate
     chance = low + (high - low) * rng.uniform("chance")
@@ -136,6 +147,7 @@ def _draw_layers(
     table=Choice(tuple(TABLES), default="increasing", help="Whose ops and ranges."),
     ops=OpNames(help="Choose among these ops only. They may be your own."),
     magnitude_std=Number(0, 30, default=0, help="Gaussian spread of each layer's magnitude."),
+    up_to_magnitude=Toggle(default=False, help="Each layer draws its own, from 0 up to it."),
     cutout_const=Number(
         0, 4096, default=40, unit="pixels", help="Classic's top cutout radius.", only_with=_CLASSIC
     ),

@@ -1,6 +1,6 @@
 """A page of images before and after a pipeline, with captions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from augviz.pictures.overlays import Overlay, Shape, in_view
 from augviz.pictures.pair_views import WINDOW_KEYS, Aspect, Tiles, windows
 from augviz.pictures.tiles import MARGIN, Style
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
-from augviz.sizes import Size
+from augviz.sizes import Size, fit_layout
 
 _PAGE_PIXELS = 12 * 1024 * 1024
 _PAGES_OF_DRAWS = 1000
@@ -68,6 +68,8 @@ class Grid:
         self.refusals = pipeline.refusals(self.batch[0].labels.only(self.layers))
         self.failures: Sequence[str] = ()
         """In the last `augment`."""
+        self.blends: Callable[[], list[list[str]]] = list
+        """Of each of its tiles."""
 
     @property
     def tiles(self) -> list[tuple[Photo, int]]:
@@ -106,10 +108,22 @@ class Grid:
             )
         return Augmented(images, [], in_view(given, Size(*images.shape[1:3])))
 
+    def sharp_source(self, most_side: int) -> np.ndarray | None:
+        """The first tile's, with more of its photo's pixels if that has any."""
+        (photo, _), fitting = self.tiles[0], self.source_fitting
+        if not fitting or self.style.reach:
+            return None
+        kept, scaled = fit_layout(self._collection.header(photo).size, fitting.size, fitting.fit)
+        if (zoom := min(max(kept) / max(scaled), most_side / max(fitting.size))) <= 1:
+            return None
+        size = Size(*(round(zoom * side) for side in fitting.size))
+        loaded = load_samples(self._collection, [photo], fitting._replace(size=size), quick=True)
+        return loaded.samples[0].image if loaded else None
+
     def augment(self) -> Augmented:
         view, rows = self._view, self._shown_rows
         result = self.pipeline.run(self.batch, view.seed, training_step=view.step)
-        self.failures = result.failures()
+        self.failures, self.blends = result.failures(), lambda: list(map(result.blends, rows))
         pairs = [(self.batch[row], result.samples[row]) for row in rows]
         images, moved, errors = self.style.tiles([output for _, output in pairs])
         captions = [

@@ -36,6 +36,10 @@ class Result(Protocol):
         """Empty if no step changed anything."""
         return ", ".join(step.caption for step in self.trace(row) if step.fired and step.caption)
 
+    def blends(self, row: int) -> list[str]:
+        """The parts of its caption that name another image."""
+        return []
+
     def draws(self) -> dict[str, Draws]:
         """By key."""
         traces = [self.trace(row) for row in range(len(self.samples))]

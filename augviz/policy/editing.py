@@ -60,9 +60,7 @@ def with_step(
         return policy, step_at(policy, within.key).branches[-1]
     place = len(siblings)
     if not OPS[op].partners:
-        place = next(
-            (n for n, step in enumerate(siblings) if step.partners and step.concentration), place
-        )
+        place = next((n for n, step in enumerate(siblings) if _has_a_mix(step)), place)
     steps = write_steps(siblings, all_ids=True)
     policy = changed(policy, steps=[*steps[:place], document, *steps[place:]])
     return policy, policy.steps[place]
@@ -104,6 +102,11 @@ def with_only(policy: Policy, keys: Collection[str]) -> Policy:
         elif step.key not in entries and not step.resizes:
             policy = with_values(policy, step, enabled=False)
     return policy
+
+
+def _has_a_mix(step: Step) -> bool:
+    """One that is switched off or at rest counts too."""
+    return any(each.op.partners and each.concentration is not None for each in walk([step]))
 
 
 def _rearrange(parent: Values, order: list[int]) -> None:

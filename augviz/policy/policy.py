@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -61,6 +62,8 @@ class Policy:
         """Check a policy given as JSON data. Raises `PolicyError` naming the first fault."""
         given = _migrated(document)
         if "steps" not in given:
+            for stray in get_close_matches("steps", list(map(str, given)), 1):
+                raise PolicyError(f"Policy: {unknown('key', stray, ['steps'])}")
             raise PolicyError("Policy: 'steps' is missing. It must be a list of steps.")
         steps = read_steps(given.pop("steps"))
         try:

@@ -25,13 +25,10 @@ def rescaled(policy: Policy, source: Size, size: Size) -> Policy:
     return changed(policy, steps=steps, size=list(size), source_size=_sides(source, ratios, 1))
 
 
-def at_side(policy: Policy, side: int) -> Policy:
-    """The policy for square images of another size. A `source_size` keeps its proportion."""
-    source, size = policy.source_size, policy.size
-    if not (source and size):
-        return changed(policy, size=[side, side], source_size=None)
-    scaled = [max(1, round(side * own / final)) for own, final in zip(source, size, strict=True)]
-    return changed(policy, size=[side, side], source_size=scaled)
+def at_side(policy: Policy, source: Size, side: int) -> Policy:
+    """As `rescaled`, but one that reads whole photos still does."""
+    scaled = rescaled(policy, source, Size(side, side))
+    return changed(scaled, source_size=None) if policy.lead else scaled
 
 
 def largest_canvas(policy: Policy, source: Size) -> Size:

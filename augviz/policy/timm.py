@@ -33,7 +33,7 @@ def timm_step(text: str) -> dict[str, Any]:
     step = {"op": "rand_augment", "table": "timm" if given["inc"] else "timm_classic"}
     magnitude, spread, layers = (_plain(given[key]) for key in ("m", "mstd", "n"))
     if spread > _UNIFORM_ABOVE:
-        return step | {"num_layers": layers, "magnitude": [0, magnitude]}
+        return step | {"num_layers": layers, "magnitude": magnitude, "up_to_magnitude": True}
     return step | {"num_layers": layers, "magnitude": magnitude, "magnitude_std": spread}
 
 

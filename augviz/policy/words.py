@@ -1,6 +1,6 @@
 """What a policy does, and how two differ, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from augviz.ops import OPS
@@ -37,7 +37,7 @@ def told(policy: Policy, size: Size) -> list[Told]:
 def _told(step: Step, size: Size) -> Told:
     often = "On every picture" if step.p == 1 else f"On {_share(step.p)} of pictures"
     how = ": ".join(filter(None, (often, amount(step, size))))
-    branches = [_told(branch, size) for branch in step.branches if branch.can_act]
+    branches = [_told(branch, size) for branch in step.open_branches if branch.can_act]
     story = step.op.told
     return Told(story.title, step.op.title, f"{how}.", story.imitates, story.harms, branches)
 
@@ -84,7 +84,7 @@ def differences(a: Policy, b: Policy) -> list[str]:
     return found
 
 
-def _between(a: tuple[Step, ...], b: tuple[Step, ...]) -> Iterator[str]:
+def _between(a: Sequence[Step], b: Sequence[Step]) -> Iterator[str]:
     ours, theirs = ({(s.id, s.op): s for s in steps if s.can_act} for steps in (a, b))
     for key, step in (ours | theirs).items():
         title = f"{step.op.told.title} ({step.op.title})"
@@ -97,7 +97,7 @@ def _between(a: tuple[Step, ...], b: tuple[Step, ...]) -> Iterator[str]:
         changes = [_change(k, params[k], one[k], other[k]) for k in one if one[k] != other[k]]
         if changes:
             yield f"{title}: {'; '.join(changes)}."
-        yield from _between(ours[key].branches, step.branches)
+        yield from _between(ours[key].open_branches, step.open_branches)
     if [key for key in ours if key in theirs] != [key for key in theirs if key in ours]:
         yield "The steps come in another order."
 

@@ -11,8 +11,12 @@ _DARK = {"ink": "#e7e9f0", "baseline": "#3a3f4d", "step": "#8b86f8", "inner": "#
 
 def timings_chart(report: Report, dark: bool = False) -> Figure:
     """A bar is a median, and its line spans the middle half. Ops are shown net of the baseline."""
-    colours = (_DARK if dark else _LIGHT) | {"policy": "#14a38b", "fit": "#d9822b"}
-    ink, rows = colours["ink"], report.rows
+    colours = (_DARK if dark else _LIGHT) | {
+        "policy": "#14a38b",
+        "fit": "#d9822b",
+        "file": "#3f8fd1",
+    }
+    ink, rows = colours["ink"], [*report.files, *report.rows]
     figure = Figure(figsize=(10, 0.9 + 0.25 * len(rows)), layout="constrained", facecolor="none")
     axes = figure.subplots()
     axes.set_facecolor("none")

@@ -6,14 +6,21 @@ every row alike.
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from augviz.data.collection import Collection
+from augviz.data.files import File, UnreadableError
+from augviz.data.images import MAX_FILE_BYTES
+from augviz.data.index import Photo
 from augviz.data.loading import load_samples
 from augviz.data.samples import Fitting, Sample
+from augviz.environment import CORES
 from augviz.errors import DataError
 from augviz.lazy import tf
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
@@ -23,7 +30,7 @@ from augviz.timing.report import IN_PLACE, NOT_ADDITIVE, Report, Timing
 MAX_BATCH_PIXELS = 64 * 1024 * 1024
 _USUAL_PIXELS = 64 * 224 * 224
 _USUAL_READ_PIXELS = 2**24
-_DISTINCT_PHOTOS = 12
+_DISTINCT_PHOTOS, _FILE_ROUNDS = 12, 5
 
 
 def measure(
@@ -34,6 +41,7 @@ def measure(
     device: str | None = None,
     rounds: int = 15,
     inner_ops: bool = True,
+    with_files: bool = False,
     interrupted: Callable[[float], bool] = lambda progress: False,
 ) -> Report:
     """Time it on a batch of the collection's photos.
@@ -68,7 +76,30 @@ def measure(
         compile_ms=round(1000 * compile_seconds),
         transfer_ms=round(float(np.median(ms[-1])), 3),
         rows=[_timing(case, own, ms[1]) for case, own in zip(cases, ms, strict=False)],
+        files=_file_timings(collection, batch_size) if with_files else (),
     )
+
+
+def _file_timings(collection: Collection, batch_size: int) -> list[Timing]:
+    """From a few photos, which the system's cache then holds."""
+    count = max(CORES, min(4 * CORES, _USUAL_READ_PIXELS // int(np.median(collection.areas))))
+    photos = list(islice(cycle(collection.shuffled(0)), count))
+
+    def read(photo: Photo) -> None:
+        if isinstance(photo.source, File):
+            with suppress(UnreadableError):
+                photo.source.read(MAX_FILE_BYTES)
+
+    def decode(photo: Photo) -> None:
+        with suppress(UnreadableError):
+            collection.sample(photo)
+
+    with ThreadPoolExecutor(CORES) as pool:
+        runs = [lambda _, own=own: list(pool.map(own, photos)) for own in (read, decode)]
+        seconds = _interleaved(runs, _FILE_ROUNDS, lambda _: False)[1]
+    reading, both = 1000 * seconds * batch_size / count
+    parts = {"read": ("Reading files", reading), "decode": ("Decoding", (both - reading).clip(0))}
+    return [_timing(_Case(k, "file", title, None), ms, 0 * ms) for k, (title, ms) in parts.items()]
 
 
 def rates(

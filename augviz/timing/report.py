@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -22,7 +23,7 @@ class Timing:
 
     name: str
     kind: str
-    """policy, baseline (no steps), fit (none, on the photos), step or inner (a table's op)."""
+    """policy, baseline (no steps), fit (on the photos), step, inner (a table's op) or file."""
     title: str
     median_ms: float
     low_ms: float
@@ -43,6 +44,8 @@ class Report:
     """A batch to the device and back."""
     rows: list[Timing]
     method: str = NOT_ADDITIVE
+    files: Sequence[Timing] = ()
+    """Reading and decoding a batch of whole photos, on all cores."""
 
     @property
     def whole(self) -> Timing:
@@ -53,38 +56,44 @@ class Report:
         return 1000 * self.batch_size / self.whole.median_ms
 
     def starves(self, model_rate: float) -> bool:
-        return self._delivered < model_rate
+        return self.delivered < model_rate
 
     def verdict(self, model_rate: float) -> str:
         """Whether a model that takes `model_rate` images a second would wait."""
         supply = (
             f"Augmentation makes {self.images_per_second:,.0f} images a second, or "
-            f"{self._delivered:,.0f} with transfer"
+            f"{self.delivered:,.0f} with {'reading, decoding and ' * bool(self.files)}transfer"
         )
         if self.starves(model_rate):
-            idle = 1 - self._delivered / model_rate
+            idle = 1 - self.delivered / model_rate
             return (
                 f"It would starve the model. {supply}, so the model waits {idle:.0%} of the time."
             )
         return (
-            f"It would not starve the model. {supply}: {self._delivered / model_rate:.1f}× what "
-            "the model takes, before decoding and any sharing of the device."
+            f"It would not starve the model. {supply}: {self.delivered / model_rate:.1f}× what "
+            "the model takes, before any sharing of the machine."
         )
 
     @property
-    def _delivered(self) -> float:
-        return 1000 * self.batch_size / (self.whole.median_ms + self.transfer_ms)
+    def delivered(self) -> float:
+        return (
+            1000
+            * self.batch_size
+            / sum([self.transfer_ms, *(r.median_ms for r in (self.whole, *self.files))])
+        )
 
     def to_dict(self) -> dict[str, Any]:
         figures = {key: value for key, value in asdict(self).items() if key != "method"}
         return figures | {"images_per_second": round(self.images_per_second, 1)}
 
     def to_csv(self) -> str:
-        shared = {key: value for key, value in self.to_dict().items() if key != "rows"}
+        shared = {
+            key: value for key, value in self.to_dict().items() if key not in ("rows", "files")
+        }
         shared |= {"size": f"{self.size.height}x{self.size.width}"}
         rows = [
             asdict(row) | {"name": as_cell(row.name), "title": as_cell(row.title)} | shared
-            for row in self.rows
+            for row in (*self.rows, *self.files)
         ]
         text = io.StringIO()
         writer = csv.DictWriter(text, list(rows[0]))

@@ -19,7 +19,7 @@ from augviz.policy import Policy
 from augviz.training.feed.elements import Elements
 from augviz.training.feed.examples import Example, batched, in_float32
 from augviz.training.feed.files import Files, completed_by
-from augviz.training.feed.raw_datasets import Mapped
+from augviz.training.feed.raw_datasets import Explained, Mapped
 from augviz.training.feed.rejection import (
     HAD_FOREGROUND,
     Chances,
@@ -140,7 +140,8 @@ def augment_dataset(
     # With `epochs`, a worker of the tf.data service sees only a part, and would fail the check.
     if source.count >= 0 and epochs is None and not keeping and not drop_lost:
         result = result.apply(tf.data.experimental.assert_cardinality(length))
-    return result.prefetch(_BATCHES_AHEAD).with_options(_options(dataset))
+    result = result.prefetch(_BATCHES_AHEAD).with_options(_options(dataset))
+    return Explained(result, source) if isinstance(source, Files) else result
 
 
 def _options(dataset: Any) -> tf.data.Options:

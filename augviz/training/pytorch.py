@@ -7,7 +7,6 @@ batches to a helper of its own.
 import operator
 import os
 import threading
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -25,6 +24,7 @@ from augviz.policy import Policy
 from augviz.policy.policy import changed
 from augviz.training.feed.files import completed_by
 from augviz.training.feed.selection import selected
+from augviz.training.losses import Losses
 from augviz.training.rows import augment_rows, start_helper
 from augviz.worker import Worker, WorkerEnded
 
@@ -64,6 +64,7 @@ class TorchDataset:
             policy = completed_by(whole, policy)
         elif policy.partners and not policy.num_classes and hasattr(whole, "classes"):
             policy = changed(policy, num_classes=len(whole.classes))
+        self._losses = Losses(dataset, self._numbers)
         self._value_range = getattr(getattr(dataset, "dataset", dataset), "value_range", None)
         self._dataset, self._policy, self._training = dataset, policy, training
         self._seed = int(torch.randint(2**53, ())) if seed is None else operator.index(seed)
@@ -119,7 +120,7 @@ class TorchDataset:
             try:
                 return (index := (first + step) % len(self)), self._dataset[self._numbers[index]]
             except UnreadableError as error:
-                warnings.warn(str(error), stacklevel=1)
+                self._losses.note(self._epoch_of(first), self._numbers[index], error)
         raise DataError(f"None of the {self._dataset!r} can be read.")
 
 

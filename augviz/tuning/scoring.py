@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import optuna
+from optuna.exceptions import UpdateFinishedTrialError
 
 from augviz.policy import Policy
 from augviz.tuning.affinity import augmented, is_among
@@ -40,7 +42,8 @@ class ByTrainer:
             training.curve.append((epoch.number, round(epoch.loss, 4), float(is_right.mean())))
             training.seconds = time.monotonic() - started
             if trial.params and epoch.number < trainer.epochs:
-                trial.report(is_right.mean(), 100 * epoch.number // trainer.epochs)
+                with suppress(UpdateFinishedTrialError):  # see `Study.run`
+                    trial.report(is_right.mean(), 100 * epoch.number // trainer.epochs)
                 if trial.should_prune():
                     return training.model_copy(update={"is_pruned": True})
         if training.seed:

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import optuna
+from optuna.exceptions import UpdateFinishedTrialError
 from optuna.trial import FrozenTrial, TrialState
 from pydantic import BaseModel, ConfigDict
 
@@ -83,7 +84,8 @@ def key_of(policy: Policy) -> str:
 
 def _items(step: Step) -> tuple[tuple[str, Any], ...]:
     """Without the defaults of parameters that are newer than the first stored keys."""
-    return tuple(item for item in step.items if item != ("mostly_own", False))
+    newer = ("mostly_own", False), ("up_to_magnitude", False)
+    return tuple(item for item in step.items if item not in newer)
 
 
 class Study:
@@ -129,14 +131,23 @@ class Study:
     def run(self, within: optuna.Study, train: Callable[[optuna.Trial], Training]) -> None:
         """One trial. `train` should `note` its training first, so that no other worker takes it."""
 
+        trained: list[tuple[optuna.Trial, Training]] = []
+
         def objective(trial: optuna.Trial) -> float:
-            note(trial, training := train(trial))
+            trained.append((trial, training := train(trial)))
+            note(trial, training)
             if training.is_pruned:
                 raise optuna.TrialPruned
             return training.validation
 
         with self.storage.explaining():
-            within.optimize(objective, n_trials=1)
+            try:
+                within.optimize(objective, n_trials=1)
+            except (UpdateFinishedTrialError, ValueError) as error:
+                if not _was_given_up(error):
+                    raise
+                for trial, training in trained:
+                    within.add_trial(_finished(trial, training))
 
     def clean_weights(self) -> list[np.ndarray] | None:
         """Of the network that saw no augmentation, by which every worker measures Affinity."""
@@ -165,6 +176,21 @@ class Study:
 
 def note(trial: optuna.Trial, training: Training) -> None:
     trial.set_user_attr("training", training.model_dump(mode="json"))
+
+
+def _was_given_up(error: BaseException) -> bool:
+    """Whether another process took this one for dead, as it would while a laptop is closed."""
+    return isinstance(error, UpdateFinishedTrialError) or "Cannot tell a FAIL" in str(error)
+
+
+def _finished(trial: optuna.Trial, training: Training) -> FrozenTrial:
+    return optuna.create_trial(
+        state=TrialState.PRUNED if training.is_pruned else TrialState.COMPLETE,
+        value=training.validation,
+        params=trial.params,
+        distributions=trial.distributions,
+        user_attrs={"training": training.model_dump(mode="json")},
+    )
 
 
 def _has_training(trial: FrozenTrial) -> bool:

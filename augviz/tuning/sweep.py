@@ -98,19 +98,8 @@ class Sweep(NamedTuple):
 
     def pictures(self, policy: Policy, collection: Collection, view: View) -> np.ndarray:
         """[rows, columns, H, W, 3]. Each is `view.count` images side by side."""
-        # Under a mix, neighbours would show the same two photos, so every other one is left out.
-        apart = 2 if any(step.op.partners for step in walk(policy.steps)) else 1
-        view = replace(view, count=apart * view.count, focus=None, layers=frozenset(), aspect="a")
-
-        def picture(row: int, column: int) -> np.ndarray:
-            grid = Grid(
-                PolicyPipeline.on(self.cell(policy, row, column), collection), collection, view
-            )
-            strip = Image.fromarray(np.hstack(list(grid.augment().images[::-apart][::-1])))
-            return np.asarray(strip.reduce(-(-strip.height // _SHOWN_SIDE)))
-
         shape = len(self.down.values), len(self.across.values)
-        cells = [picture(*at) for at in np.ndindex(shape)]
+        cells = [strip(self.cell(policy, *at), collection, view) for at in np.ndindex(shape)]
         return np.reshape(cells, (*shape, *cells[0].shape))
 
     def sheet(self, pictures: np.ndarray) -> Image.Image:
@@ -129,6 +118,16 @@ class Sweep(NamedTuple):
             at = _MARGIN + column * width, 60 + row * height
             sheet.paste(Image.fromarray(pictures[row, column]), at)
         return sheet
+
+
+def strip(policy: Policy, collection: Collection, view: View, before: bool = False) -> np.ndarray:
+    # Under a mix, neighbours would show the same two photos, so every other one is left out.
+    apart = 2 if any(step.op.partners for step in walk(policy.steps)) else 1
+    view = replace(view, count=apart * view.count, focus=None, layers=frozenset(), aspect="a")
+    grid = Grid(PolicyPipeline.on(policy, collection), collection, view)
+    images = (grid.sources() if before else grid.augment()).images
+    joined = Image.fromarray(np.hstack(list(images[::-apart][::-1])))
+    return np.asarray(joined.reduce(-(-joined.height // _SHOWN_SIDE)))
 
 
 def axes(policy: Policy) -> list[Axis]:

@@ -3,29 +3,25 @@
 import albumentations as A
 import cv2
 import numpy as np
-from workloads import labels, ops_of
+from workloads import SIDE, labels, ops_of
 
 cv2.setNumThreads(1)
 
 
-def workload(name, images):
-    side = images.shape[1]
+_WARP = {"fill": 128, "fill_mask": 255, "p": 1}
+
+
+def _layers(side):
     m, blend = 9 / 30, (1 - 0.9 * 9 / 30, 1 + 0.9 * 9 / 30)
     shear, shift = np.degrees(np.arctan(0.3 * m)), int(m * side * 150 / 331)
-    warp = {"fill": 128, "fill_mask": 255, "p": 1}
-    geometry = [
-        A.HorizontalFlip(p=0.5),
-        A.Rotate((-15, 15), **warp),
-        A.RandomResizedCrop((side, side), scale=(0.36, 1), ratio=(1, 1), p=0.8),
-    ]
     # The nearest twin of each of torchvision's 14 ops, by its cheapest route.
     table = [
         A.NoOp(p=1),
-        A.Rotate((-30 * m, 30 * m), **warp),
-        A.Affine(shear={"x": (-shear, shear), "y": (0, 0)}, **warp),
-        A.Affine(shear={"x": (0, 0), "y": (-shear, shear)}, **warp),
-        A.Affine(translate_px={"x": (-shift, shift), "y": (0, 0)}, **warp),
-        A.Affine(translate_px={"x": (0, 0), "y": (-shift, shift)}, **warp),
+        A.Rotate((-30 * m, 30 * m), **_WARP),
+        A.Affine(shear={"x": (-shear, shear), "y": (0, 0)}, **_WARP),
+        A.Affine(shear={"x": (0, 0), "y": (-shear, shear)}, **_WARP),
+        A.Affine(translate_px={"x": (-shift, shift), "y": (0, 0)}, **_WARP),
+        A.Affine(translate_px={"x": (0, 0), "y": (-shift, shift)}, **_WARP),
         A.RandomBrightnessContrast(0, 0.9 * m, p=1),
         A.ColorJitter((1, 1), (1, 1), blend, (0, 0), p=1),
         A.ColorJitter((1, 1), blend, (1, 1), (0, 0), p=1),
@@ -35,9 +31,17 @@ def workload(name, images):
         A.AutoContrast(method="pil", p=1),
         A.Equalize(p=1),
     ]
-    ops = ops_of(name)
-    layers = [A.OneOf(table, p=1)] * 2
-    steps = geometry * ("crop" in ops) + layers * ("rand_augment" in ops)
+    return [A.OneOf(table, p=1)] * 2
+
+
+def workload(name, images):
+    side, ops = images.shape[1], ops_of(name)
+    geometry = [
+        A.HorizontalFlip(p=0.5),
+        A.Rotate((-15, 15), **_WARP),
+        A.RandomResizedCrop((side, side), scale=(0.36, 1), ratio=(1, 1), p=0.8),
+    ]
+    steps = geometry * ("crop" in ops) + _layers(side) * ("rand_augment" in ops)
     if name.endswith("_labels"):
         return _with_labels(
             A.Compose(steps, A.BboxParams("pascal_voc", ["classes"]), seed=0), images
@@ -50,6 +54,18 @@ def workload(name, images):
             shares = enumerate(rng.beta(4, 4, len(done)))
             done = [cv2.addWeighted(done[n], own, done[n - 1], 1 - own, 0) for n, own in shares]
         return np.stack(done)
+
+    return run
+
+
+def from_files(_, images):
+    """ImageNet's recipe. `images` are paths, and shrinking is antialiased, as augviz's is."""
+    crop = A.RandomResizedCrop((SIDE, SIDE), area_for_downscale="image")
+    transform = A.Compose([crop, A.HorizontalFlip(), *_layers(SIDE)], seed=0)
+
+    def run():
+        read = (cv2.imread(path, cv2.IMREAD_COLOR_RGB) for path in images.tolist())
+        return np.stack([transform(image=image)["image"] for image in read])
 
     return run
 

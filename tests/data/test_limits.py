@@ -4,11 +4,18 @@ import io
 import zipfile
 
 import numpy as np
+import pillow_heif
 import pytest
 from folders import coco, encoded, made, voc, zipped
+from helpers import photos
+from PIL import Image
 
 from augviz import DataError, open_dataset
 from augviz.data import archives, listing
+from augviz.data.loading import load_samples
+from augviz.data.opening import open_path
+from augviz.data.samples import Fitting
+from augviz.sizes import Size
 
 
 @pytest.mark.parametrize("path", ["../secret.png", "..\\secret.png", "sub/../../secret.png", None])
@@ -75,3 +82,21 @@ def test_arrays_that_are_pickled_or_huge_are_not_loaded(tmp_path):
     np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)
     with pytest.raises(DataError, match="4 GB"):
         open_dataset(made(tmp_path, {"b.npz": zipped({"x.npy": file.getvalue()})}) / "b.npz")
+
+
+def test_a_photo_of_108_megapixels_opens(tmp_path):
+    Image.new("L", (12000, 9000), 99).save(tmp_path / "large.jpg")
+    collection = open_path(tmp_path)
+    loaded = load_samples(collection, collection.photos, Fitting(Size(24, 36)), quick=True)
+    assert (loaded.samples[0].image == 99).all() and collection.shared_size == (9000, 12000)
+
+
+def test_a_heics_thumbnail_does_not_pass_for_the_photo(tmp_path):
+    pillow_heif.from_pillow(Image.fromarray(photos(1100, 1100, 1)[0])).save(
+        tmp_path / "a.heic", thumbnails=[128], enc_params={"preset": "ultrafast"}
+    )
+    quick, exact = (
+        load_samples(own, own.photos, Fitting(Size(64, 64)), quick=is_quick).samples[0].image
+        for own, is_quick in ((open_path(tmp_path), True), (open_path(tmp_path), False))
+    )
+    assert np.array_equal(quick, exact)

@@ -10,7 +10,7 @@ from augviz.data.opening import open_path
 from augviz.debugging.blame import Blame
 from augviz.debugging.case import Pick, find_pick
 from augviz.debugging.flags import thresholds
-from augviz.debugging.story import frames_of
+from augviz.debugging.story import blame_of, frames_of
 from augviz.ops import OPS
 from augviz.pipeline import Change
 from augviz.policy.editing import with_step
@@ -184,3 +184,18 @@ def test_a_sample_is_found_by_name_or_under_the_users_own_id(collection):
 def test_an_unknown_sample_gets_a_clear_message(collection, text, message):
     with pytest.raises(augviz.DataError, match=message):
         find_pick(collection, text, 0)
+
+
+def test_a_blend_that_loses_contrast_is_not_blamed_on_the_mirror_that_lined_it_up(tmp_path):
+    ramp = np.broadcast_to(np.linspace(0, 255, 36).astype(np.uint8)[:, None], (24, 36, 3)).copy()
+    collection = open_path(made(tmp_path, {"a.png": ramp, "b.png": ramp}))
+    chosen = policy(step("horizontal_flip", p=0.5), step("mixup", alpha=100))
+    picks = [Pick(photo, 0, photo.id) for photo in collection.photos]
+    blames = [Blame(film_of(chosen, collection, seed, picks), thresholds()) for seed in range(12)]
+    greyed = [blame for blame in blames if blame.measure("blank") > 0.5]
+    assert {each.step.name for blame in greyed for each in blame.culprits("blank")} == {"mixup"}
+
+
+def test_with_no_flag_nothing_is_blamed(film):
+    found = blame_of(Blame(film(step("contrast", factor=0.7)), thresholds()))
+    assert (found["flags"], found["sentences"]) == ([], []) and found["measure"]["share"] > 0.2

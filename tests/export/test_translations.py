@@ -2,6 +2,8 @@
 
 import ast
 import pickle
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -59,7 +61,6 @@ FIXED = {
     "normalize": (1e-3, policy(normalize={"mean": [0.4, 0.5, 0.6], "std": [0.2]})),
 }
 NOTED_FOR_ALBUMENTATIONS = {"fit_crop": 5, "fit_pad": 5, "fit_stretch": 5, "equalize": 3}
-NOTED_AS_LOOSE = {("albumentations", "op random_erasing"): 0.5}
 
 
 def as_the_editor_adds(op):
@@ -196,7 +197,7 @@ def test_random_steps_draw_as_widely_as_augvizs(library, ran, name):
     chosen = RANDOM[name]
     own = augviz.apply(chosen, np.tile(IMAGES, (DRAWS, 1, 1, 1)), seed=0)[: 2 * DRAWS]
     (own, doubt), (theirs, more) = map(spread_of, (np.reshape(own, ran[name].shape), ran[name]))
-    allowed = 3 * np.sqrt(doubt + more) + NOTED_AS_LOOSE.get((library, name), 0.1) * own + 0.002
+    allowed = 3 * np.sqrt(doubt + more) + 0.1 * own + 0.002
     assert (np.abs(theirs - own) <= allowed).all(), (theirs, own, allowed)
 
 
@@ -208,6 +209,59 @@ print(transform(image=np.zeros((48, 72, 3), np.uint8), bboxes=boxes)["bboxes"].r
 """
     code = "import numpy as np\n" + translated("albumentations", chosen) + more
     assert ast.literal_eval(run_python(code, tmp_path, peers)) == [[48, 4, 68, 16, 7]]
+
+
+IN_A_LOADER = """
+    import pickle
+    import numpy as np
+    import torch
+    from torchvision import tv_tensors as tv
+
+    library, programs, image = pickle.load(open("given.pickle", "rb"))
+    mask, box, results = np.ones(image.shape[:2], np.uint8), [[10.0, 10, 40, 30]], {}
+
+    class Samples:
+        def __len__(self):
+            return 8
+
+        def __getitem__(self, _):
+            if library == "albumentations":
+                out = transform(image=image, mask=mask, bboxes=np.float32([box[0] + [7]]))
+                return np.array(out["image"]), np.array(out["mask"]), np.array(out["bboxes"])[:, :4]
+            boxes = tv.BoundingBoxes(box, format="XYXY", canvas_size=mask.shape)
+            joints = tv.KeyPoints([[20.0, 20]], canvas_size=mask.shape)
+            return [each.numpy() for each in transform(image, tv.Mask(mask), boxes, joints)[:3]]
+
+    for name, source in programs.items():
+        exec(source, names := {"__name__": "exported"})
+        transform = names["transform"]
+        loader = torch.utils.data.DataLoader(Samples(), None, num_workers=2, collate_fn=list)
+        results[name] = [*loader, *loader]
+    pickle.dump(results, open("results.pickle", "wb"))
+"""
+
+
+def test_the_code_runs_on_labels_in_a_loaders_workers_over_two_epochs(library, peers, tmp_path):
+    covers = step("cutout", side=0.8), step("random_erasing", area=[0.35, 0.5])
+    covers += (step("coarse_dropout"),) * (library == "albumentations")
+    tables = ("rand_augment", "trivial_augment", "auto_augment")
+    chosen = {name: policy(step(name)) for name in tables} | {"covers": policy(*covers)}
+    chosen |= {"noise": policy(step("noise", sigma=20), size=SIZE)}
+    programs = {name: translated(library, each) for name, each in chosen.items()}
+    (tmp_path / "given.pickle").write_bytes(pickle.dumps((library, programs, np.array(IMAGES[0]))))
+    run_python(IN_A_LOADER, tmp_path, peers)
+    results = pickle.loads((tmp_path / "results.pickle").read_bytes())
+    assert len({image.tobytes() for image, *_ in results["noise"]}) == 16
+    for image, mask, boxes in results["covers"]:
+        assert image.sum() != IMAGES[0].sum() and (mask == 1).all()
+        assert np.allclose(boxes, [[10, 10, 40, 30]])
+
+
+def test_the_code_stops_under_another_albumentations(monkeypatch):
+    for name in ("albumentations", "cv2"):
+        monkeypatch.setitem(sys.modules, name, SimpleNamespace(__version__="2.5.1"))
+    with pytest.raises(ImportError, match=r"needs albumentations==2\.0\.8, and has 2\.5\.1"):
+        exec(translated("albumentations", policy(step("saturation"))), {})
 
 
 def test_chances_and_weights_carry_over(ran):

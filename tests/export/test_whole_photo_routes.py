@@ -101,7 +101,7 @@ def test_the_two_parts_of_a_split_policy_do_its_work(folder, shown):
     assert gap([augviz.apply(rest, batch, seed=3) for batch in batches], shown) == 0
 
 
-def test_the_service_saves_whole_photos(folder, shown, tmp_path, monkeypatch):
+def test_the_service_reads_whole_photos(folder, shown, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["service.py", "train", "localhost:1"])
     exec(code("service", WHOLE, folder).partition("train = train.apply")[0], found := {})

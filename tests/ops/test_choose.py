@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import distance, draws_of, photos, policy, run, step, traced
 from oracles import BLENDS, assert_matches, expected
+from scipy import stats
 
 import augviz
 from augviz.ops.tables import AUG_MIX, TABLES, TRIVIAL_AUGMENT
@@ -155,3 +156,10 @@ def test_labels_follow_a_mix_inside_one_of():
     out = augviz.apply(policy(either, num_classes=2), {"images": images, "labels": labels}, seed=1)
     assert distance(out["images"].numpy().mean(axis=(1, 2, 3)) / 255, out["labels"][:, 1]) < 0.003
     assert distance(out["labels"][:, 1], labels) > 0.5
+
+
+def test_each_layer_can_draw_its_own_magnitude():
+    (draw,) = draws_of(step("rand_augment", magnitude=8, up_to_magnitude=True))
+    first, second = np.transpose(draw.values["m"])[:2]
+    assert stats.kstest(first, "uniform", (0, 0.8)).pvalue > 0.001
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.1

@@ -9,8 +9,11 @@ import augviz
 from augviz import Policy, PolicyError
 from augviz.ops import OPS
 from augviz.policy import editing
+from augviz.policy.editing import with_step
 from augviz.policy.policy import parse, to_text
 from augviz.policy.presets import PRESETS, STARTER
+from augviz.policy.words import told
+from augviz.sizes import Size
 
 START = Policy.from_dict(STARTER)
 
@@ -231,7 +234,7 @@ def test_another_table_takes_what_it_can_of_the_magnitude_and_ops():
     [
         ("rand-m9-mstd0.5-inc1", {"num_layers": 2, "magnitude": 9, "magnitude_std": 0.5}),
         (" RAND-inc1-n3-M7.5 ", {"num_layers": 3, "magnitude": 7.5, "magnitude_std": 0}),
-        ("rand-m8-mstd101-inc1", {"num_layers": 2, "magnitude": [0, 8]}),
+        ("rand-m8-mstd101-inc1", {"num_layers": 2, "magnitude": 8, "up_to_magnitude": True}),
     ],
 )
 def test_a_timm_string_is_a_preset(text, expected):
@@ -247,3 +250,20 @@ def test_a_timm_string_without_inc1_has_timms_own_table():
 def test_a_timm_string_that_has_no_equal_is_refused(text):
     with pytest.raises(PolicyError, match="Cannot import the timm string"):
         Policy.preset(text)
+
+
+def test_a_misspelt_steps_is_named():
+    with pytest.raises(PolicyError, match=r"'setps'.*'steps'"):
+        Policy.from_dict({"version": 2, "setps": []})
+
+
+@pytest.mark.parametrize("mix", [step("mixup", alpha=0), step("one_of", steps=[step("cutmix")])])
+def test_a_new_step_comes_before_any_mix(mix):
+    assert with_step(policy(mix), "aug_mix")[1].key == "1"
+
+
+def test_branches_that_can_never_run_are_not_described():
+    branches = [step("invert"), step("blur"), step("equalize")]
+    for choice, names in [({"weights": [1, 0, 1]}, 2), ({"selected": 1}, 1)]:
+        (one,) = told(policy(step("one_of", steps=branches, **choice)), Size(8, 8))
+        assert len(one.branches) == names

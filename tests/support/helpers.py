@@ -37,7 +37,7 @@ def photos(height=24, width=36, rows=6):
 def first_page():
     """The whole photos and the ids of the grid that the app opens on."""
     page = samples().shuffled(0)
-    images = [np.asarray(samples().image(photo)) for photo in page]
+    images = [samples().picture(photo) for photo in page]
     return {"images": images, "ids": [photo.id for photo in page]}
 
 

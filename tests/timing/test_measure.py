@@ -9,10 +9,14 @@ import numpy as np
 import pytest
 from helpers import grid_of, policy, step
 
+from augviz import Policy
 from augviz.data.opening import samples
 from augviz.engine.programs import Program
 from augviz.pictures.grid import View
 from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.pipeline.from_policy.defaults import working_size
+from augviz.policy.presets import PRESETS
+from augviz.policy.scaling import at_side
 from augviz.timing.chart import timings_chart
 from augviz.timing.measure import measure
 
@@ -95,3 +99,21 @@ def test_time_is_put_on_the_step_that_takes_it(monkeypatch):
     report = measure(PolicyPipeline.on(chosen, samples()), samples(), batch_size=8, rounds=3)
     slow = {row.name: round(row.own_ms) for row in report.rows if round(row.own_ms)}
     assert slow == {"policy": 8000, "gamma": 8000}
+
+
+def test_the_verdict_counts_reading_and_decoding(timed):
+    pipeline = PolicyPipeline.on(timed, samples())
+    report = measure(pipeline, samples(), batch_size=8, rounds=1, inner_ops=False, with_files=True)
+    assert [row["name"] for row in report.to_dict()["files"]] == ["read", "decode"]
+    rows = [replace(row, median_ms=2) for row in (report.whole, *report.files)]
+    report = replace(report, transfer_ms=2, rows=rows[:1], files=rows[1:])
+    assert "1,000 with reading, decoding and transfer, so the model waits 50%" in report.verdict(
+        2000
+    )
+
+
+@pytest.mark.parametrize("name", sorted(PRESETS.keys() - {"flying_chairs"}))
+def test_at_another_side_every_step_works_at_that_scale(name):
+    own = Policy.preset(name)
+    large = at_side(own, working_size(own, samples()), 1024)
+    assert min(map(min, large.canvases(working_size(large, samples())))) >= 1024

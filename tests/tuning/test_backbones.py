@@ -69,7 +69,7 @@ def test_a_head_is_ridge_regression_whether_rows_or_features_are_more():
 
 @pytest.mark.parametrize("name", HARMED_BY)
 def test_the_probe_names_the_op_that_destroys_the_label(augviz_command, resnet, tmp_path, name):
-    data, ops = task(tmp_path / name, name, 300, 224), (f"--op={op}" for op in HARMED_BY.values())
+    data, ops = task(tmp_path / name, name, 600, 224), (f"--op={op}" for op in HARMED_BY.values())
     given = "probe", str(data), f"--backbone={resnet}", "--policy=none", "--json"
     status, out, _ = augviz_command(*given, *ops)
     found = json.loads(out)

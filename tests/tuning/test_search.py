@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
+import optuna
 import pytest
 from folders import skies
 from harness import free_port
@@ -25,7 +26,7 @@ from augviz.tuning.search import Search
 from augviz.tuning.space import BASELINES
 from augviz.tuning.standings import recommended_in
 from augviz.tuning.storage import Storage
-from augviz.tuning.study import Study, key_of
+from augviz.tuning.study import Candidate, Study, Training, key_of
 
 PASSWORD = "hush-9f2c"
 
@@ -201,3 +202,17 @@ def test_a_search_of_version_1_still_opens(tmp_path):
     Study(storage, search.name).searched.set_user_attr("version", 2)
     with pytest.raises(DataError, match="newer augviz"):
         search.standings(storage)
+
+
+def test_a_worker_that_was_taken_for_dead_keeps_its_training(tmp_path):
+    study = Study(Storage(f"sqlite:///{tmp_path}/studies"), "asleep")
+    candidate = Candidate(key="k", kind="searched", name="Trial 1", policy={}, trained={})
+    training = Training(candidate=candidate, seed=0, curve=[(1, 0, 0.5)])
+
+    def train(trial):
+        trial.suggest_int("layers", 1, 3)
+        study.searched.tell(trial, state=optuna.trial.TrialState.FAIL)  # as any reader would
+        return training
+
+    study.run(study.searched, train)
+    assert study.ledger().finished == [training] and study.searched.best_value == 0.5

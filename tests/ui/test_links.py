@@ -4,19 +4,24 @@ import zlib
 
 import numpy as np
 import pytest
-from folders import made
+from folders import as_bytes, made
 from helpers import RELEASED, photos, policy, step
 
 import augviz
 from augviz.data.opening import open_path, sample_pair, samples
 from augviz.data.options import Options
+from augviz.data.uploads import Uploads
 from augviz.export.snippets import Context, snippet
+from augviz.pictures.grid import Grid, View
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.pipeline.from_policy.defaults import opening_policy, preset_after, suiting
+from augviz.policy.presets import PRESETS
 from augviz.sizes import Size
 from augviz.ui.state import link
 from augviz.ui.state.linking import following, link_of
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.view import Slide, ViewSettings
-from augviz.ui.state.workspace import Launch
+from augviz.ui.state.workspace import Launch, Workspace
 
 TURN, NEGATIVE = policy(step("rotate", degrees=9), size=[24, 36]), policy(step("invert"))
 
@@ -136,3 +141,38 @@ def test_a_link_and_exported_code_carry_how_the_data_was_read(tmp_path):
     context = Context(Size(24, 36), data=str(tmp_path), reading=chosen.options.given)
     exec(snippet("tf_data", NEGATIVE, context), found := {})
     assert np.array_equal(found["batch"]["images"][0], 255 - photos()[0][..., ::-1])
+
+
+def test_policies_that_share_a_name_are_all_kept():
+    turns = [policy(step("rotate", degrees=n)) for n in range(4)]
+    document = fresh(turns[0]).keeping("Policy 1")
+    for other in turns[1:]:
+        document = opened(link_of(fresh(other).keeping("Policy 1"), samples()), document)
+    assert set(document.kept.values()) == set(turns) and document.pinned == turns[-1]
+
+
+def test_a_link_shows_its_authors_uploads_while_a_tab_has_them():
+    uploads = Uploads().adding([("a.png", as_bytes("a.png", photos()[0]))])
+    author = Workspace(Launch(TURN, samples()))
+    author.update(lambda own: own.using(uploads.opened()).but(uploads=uploads).viewing(seed=5))
+    text = link_of(author.document, samples())
+    assert opened(text).collection is author.document.collection and not opened(text).notice
+    unkeyed = link.read(text).origin.model_copy(update={"key": ""})
+    assert opened(link.written(link.read(text).model_copy(update={"origin": unkeyed}))).notice
+    author.close()
+    reloaded = opened(link_of(opened(text), samples()))
+    assert reloaded.collection is samples() and reloaded.notice
+    assert reloaded.using(uploads.opened()).view == link.read(text).look
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_every_preset_can_be_taken_from_the_opening_state(name):
+    chosen = preset_after(opening_policy(samples()), name, samples())
+    collection = suiting(chosen, samples())
+    grid = Grid(PolicyPipeline.on(chosen, collection), collection, View(count=2))
+    assert not grid.refusals and len(grid.sources().images)
+
+
+def test_a_kept_policy_takes_no_flip_pairs_from_the_images_it_was_pinned_on():
+    document = fresh(policy(step("horizontal_flip"))).viewing(layers=frozenset({"keypoints"}))
+    assert document.for_training.flip_pairs and not document.keeping("A").pinned.flip_pairs

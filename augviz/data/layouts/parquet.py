@@ -97,7 +97,8 @@ def read(tree: Tree) -> Index | None:
     named = {repr(names): (file.name, names) for file, _, names in reversed(found) if names}
     by_file = dict(sorted(named.values(), key=lambda each: each[0]))
     taken = tree.account.choose("labels_from", by_file) if len(by_file) > 1 else ""
-    records, names = [], by_file.get(taken) or next(iter(by_file.values()), {})
+    names: dict[str, list[str]] = by_file.get(taken) or next(iter(by_file.values()), {})
+    records = []
     for file, own, its_names in found:
         if its_names in ({}, names):
             records += own

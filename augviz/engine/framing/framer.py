@@ -37,7 +37,7 @@ class Framer(ABC):
     def framed(self, example: Mapping[str, Any], tiling: Tiling) -> dict[str, Any]:
         """The keys with a value for each pixel, in the types and ranks that they came in."""
         given = {key: example[key] for key in PER_PIXEL if example.get(key) is not None}
-        photo, is_smooth = given["images"], self.plan.interpolation != "nearest"
+        is_smooth = self.plan.interpolation != "nearest"
         frames = [key for key in ("images", FRAME_B) if key in given and is_smooth]
         # Steps before the geometry must not measure its fill, so till then the photo is mirrored.
         whole = tiling._replace(
@@ -50,7 +50,7 @@ class Framer(ABC):
         result[PHOTO_SIZES] = tiling.size
         if not given:
             return result
-        xp, frame, sides = namespace(photo), self.plan.source, tiling.size
+        xp, frame, sides = namespace(tiling.size), self.plan.source, tiling.size
         x, y = _moved(tiling.to_photo, *_centres(frame))
         column, line = (
             xp.clip(

@@ -9,6 +9,7 @@ import numpy as np
 from cachetools import LRUCache
 from PIL import Image
 
+from augviz.data.images import window_of
 from augviz.engine.chunks import side_by_side
 from augviz.engine.framing.framer import Framer
 from augviz.engine.framing.pixels import placing_program, tile_maker
@@ -84,13 +85,11 @@ def _mirrored(tile: np.ndarray, across: int, down: int) -> np.ndarray:
     return np.ascontiguousarray(pixels[::down, ::across]).view(tile.dtype)
 
 
-def _by_pillow(photo: np.ndarray, tiling: Tiling) -> np.ndarray:
-    left, top, right, bottom = tiling.region.ravel().astype(int)
+def _by_pillow(photo: Any, tiling: Tiling) -> np.ndarray:
+    """In place of an array, a photo may be a file that decodes just a `window`."""
     (width, height), ((x0, y0), (x1, y1)) = tiling.count.astype(int).tolist(), tiling.box.tolist()
-    lines = np.ascontiguousarray(photo[top:bottom])
-    mode, stride = "RGB" if photo.shape[2] == 3 else "L", lines[0].size
-    levels = lines.reshape(-1)[left * photo.shape[2] :].data
-    image = Image.frombytes(mode, (right - left, bottom - top), levels, "raw", mode, stride)
+    edges = tiling.region.ravel().astype(int).tolist()
+    image = window_of(photo, *edges) if isinstance(photo, np.ndarray) else photo.window(*edges)
     # Across first: the order decides the rounding, and Pillow picks its own for tall images.
     image = image.resize(
         (width, image.height), Image.Resampling.BILINEAR, (x0, 0, x1, image.height)

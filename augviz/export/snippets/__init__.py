@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from importlib import resources
 from string import Template
-from textwrap import indent
 from typing import Any, NamedTuple
 
 from augviz.export.graphs import spatial_inputs
@@ -15,16 +14,6 @@ _FITTED = "# The pipeline only brings the images to size."
 _SPLIT = """\
 # A batch has one size, so the steps that read the whole photo run in the pipeline.
 sizing, rest = policy.split()"""
-_SAVE_FITTED = """\
-sizing = {}
-augviz.augment_dataset(data, sizing, epochs=1).unbatch().save(folder)"""
-_SAVE_PHOTOS = """\
-data = augviz.open_dataset({}) if "train" in data.splits else data
-numbers = [n for n, label in enumerate(data.labels) if label >= 0] or range(len(data))
-any_size = lambda part: tf.TensorSpec([None, None, *part.shape[2:]][: part.ndim], part.dtype)
-specs = tf.nest.map_structure(any_size, data[numbers[0]])
-photos = lambda: (data[number] for number in numbers)
-tf.data.Dataset.from_generator(photos, output_signature=specs).save(folder)"""
 
 
 class Context(NamedTuple):
@@ -57,9 +46,6 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     fit, fill = policy.fit, round(policy.fill)
     padding = f", fill={fill}, mask_fill={policy.mask_fill}" if fit == "pad" else ""
     sizing = f'augviz.Policy.preset("none", source_size={list(size)}, fit={fit!r}{padding})'
-    saving = _SAVE_FITTED.format(sizing)
-    if policy.lead:
-        saving = _SAVE_PHOTOS.format(context.opening(split=context.reading.get("split", "train")))
     is_scaled = policy.is_scaled
     saved_labels = "np.zeros(8, np.int64)" if classes else "np.eye(8, dtype=np.float32)"
     has_labels, spatial = (
@@ -82,7 +68,6 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
         scale="1.0" if is_scaled else "1 / 255",
         sizing=_SPLIT if policy.lead else f"{_FITTED}\nsizing = {sizing}",
         layer_policy="rest" if policy.lead else "policy",
-        saving=indent(saving, " " * 4),
         saved_labels=(f", labels={saved_labels}" if mixes and (classes or not spatial) else "")
         + _examples(context, 8, (480, 640)),
         label_argument=", labels" * has_labels,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from augviz.ops import OPS, Canvas
+from augviz.ops import OPS, Canvas, learnt
 from augviz.ops.drawn import Distribution, Drawn, ends, middle
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import TABLES, Entry
@@ -178,6 +178,7 @@ def layers_of(act: Act) -> Act:
         table = TABLES[values["table"]]
         reach = math.sqrt(3) * values["magnitude_std"]
         low, high = values["magnitude"]
+        low = 0 if values["up_to_magnitude"] else low
         strengths = max(low - reach, 0) / table.top, min((high + reach) / table.top, 1)
         gate, count = middle(table.gate), values["num_layers"]
         notes += [f"RandAugment on the {values['table']} table, written out."]
@@ -200,6 +201,18 @@ def layers_of(act: Act) -> Act:
     if not count:
         return IDENTITY
     return Act("sequence", {"times": count}, inner=(layer,), notes=tuple(notes))
+
+
+def pairs_of(act: Act) -> Act:
+    """AutoAugment as a choice among its pairs."""
+
+    def gated(name: str, chance: float, level: float) -> Act:
+        entry, strengths = act.values["menu"][name], (level / 9,) * 2
+        either = choice([_entry(entry, sign, strengths, act.values) for sign in (-1, 1)])
+        return replace(either, p=either.p * chance)
+
+    pairs = learnt.pairs(act.values["policy"])
+    return choice([Act("sequence", inner=tuple(gated(*op) for op in pair)) for pair in pairs])
 
 
 def _entry(entry: Entry, sign: int, strengths: Span, values: Values) -> Act:

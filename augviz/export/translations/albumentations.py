@@ -21,7 +21,11 @@ _NO_JITTER = {"brightness": (1, 1), "contrast": (1, 1), "saturation": (1, 1), "h
 class Albumentations(Dialect):
     title = "Albumentations"
     drops_boxes = has_borders = True
-    imports = "import albumentations as A\nimport cv2\nimport numpy as np"
+    imports = "import os\nimport random\nimport albumentations as A\nimport cv2\nimport numpy as np"
+    guard = (
+        'if A.__version__ != "2.0.8":  # AlbumentationsX has this name too, and other arguments\n'
+        '    raise ImportError(f"This needs albumentations==2.0.8, and has {A.__version__}.")'
+    )
     usage = "Call `transform(image=array)` on one uint8 image."
     mix_usage = "Call `mix(images, labels)` on a batch."
 
@@ -42,10 +46,10 @@ class Albumentations(Dialect):
             mean, std = (v[0] if len(v) == 1 else v for v in (normalize.mean, normalize.std))
             steps.append(_step("A.Normalize", mean=mean, std=std))
         if not self.moves_labels:
-            return call("A.Compose", steps)
+            return call("Compose", steps)
         share = self.policy.min_visibility
         return call(
-            "A.Compose",
+            "Compose",
             steps,
             bbox_params=call("A.BboxParams", "pascal_voc", min_visibility=share),
             keypoint_params=call("A.KeypointParams", "xy", remove_invisible=False),
@@ -236,22 +240,11 @@ class Albumentations(Dialect):
     def noise(self, sigma: Span) -> Call:
         return _step("A.GaussNoise", tuple(end / 255 for end in sigma))
 
-    def cutout(self, canvas: Size, side: Span) -> Call:
-        down, across = (
-            tuple(min(max(end * min(canvas) / length, 1e-3), 0.999) for end in side)
-            for length in canvas
-        )
-        return _step("A.CoarseDropout", (1, 1), down, across, **_FILLS).noting(
-            "This patch lies wholly inside, with each side drawn apart. In augviz it may overhang."
-        )
+    def cutout(self, side: Span) -> Call:
+        return _step("Cutout", side, self.fill)
 
     def random_erasing(self, area: Span, aspect: Span, value: Span) -> Call:
-        ratios = 1 / aspect[1], 1 / aspect[0]
-        erasing = _step("A.Erasing", area, ratios, fill=round(middle(value)))
-        return erasing.noting(
-            "The patch's shape is uniform here, and uniform in its logarithm in augviz.",
-            ("The patch's grey is fixed at its middle." if value[0] < value[1] else ""),
-        )
+        return _step("Erasing", area=area, aspect=aspect, value=value)
 
     def transpose(self) -> Call:
         """A.Transpose would swap the sides of an oblong image."""
@@ -316,15 +309,7 @@ class Albumentations(Dialect):
         )
 
     def coarse_dropout(self, holes: Span, height: Span, width: Span, value: Span) -> Call:
-        sides = (tuple(min(max(end, 1e-3), 0.999) for end in own) for own in (height, width))
-        counts = tuple(max(round(end), 1) for end in holes)
-        return _step("A.CoarseDropout", counts, *sides, fill=round(middle(value)))
-
-    def rand_augment(self, act: Act) -> Call:
-        return self.written_out(act)
-
-    def trivial_augment(self, act: Act) -> Call:
-        return self.written_out(act).noting("TrivialAugment, written out.")
+        return _step("Holes", tuple(map(round, holes)), height=height, width=width, value=value)
 
 
 def _step(function: str, /, *arguments: Any, **keywords: Any) -> Call:

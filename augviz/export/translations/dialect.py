@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import ClassVar
 
 from augviz.errors import PolicyError
-from augviz.export.translations.acts import IDENTITY, Act, Span, acts_of, layers_of
+from augviz.export.translations.acts import IDENTITY, Act, Span, acts_of, layers_of, pairs_of
 from augviz.export.translations.writing import Call, Writer, comment, literal
 from augviz.ops import OPS, Kind, Op
 from augviz.ops.registry import call as call_with
@@ -27,6 +27,8 @@ class Dialect(ABC):
 
     title: ClassVar[str]
     imports: ClassVar[str]
+    guard = ""
+    """Code that stops under a version for which the rest would be wrong."""
     drops_boxes = has_borders = False
     mix_usage: str
     usage: ClassVar[str]
@@ -85,9 +87,15 @@ class Dialect(ABC):
     def letterbox(self, canvas: Size, size: tuple[int, int] | None) -> Call:
         return self.fit(Size(*size or canvas), "pad")
 
-    def written_out(self, act: Act) -> Call:
-        """The layers of an op with a table. Its own chance is added by `translated`."""
+    def rand_augment(self, act: Act) -> Call:
+        """Written out, since Albumentations has no tables and torchvision's refuse labels."""
         return self.translated(layers_of(act))
+
+    def trivial_augment(self, act: Act) -> Call:
+        return self.translated(layers_of(act)).noting("TrivialAugment, written out.")
+
+    def auto_augment(self, act: Act) -> Call:
+        return self.translated(pairs_of(act)).noting("AutoAugment, written out.")
 
     def translated(self, act: Act) -> Call:
         inner = [self.translated(each) for each in act.inner]
@@ -128,7 +136,8 @@ class Dialect(ABC):
         code = "\n\n\n".join([*helpers, body])
         constants = [f"{k} = {literal(v)}" for k, v in self.constants().items() if k in code]
         imports = [line for line in self.imports.splitlines() if _is_used(line, code, constants)]
-        top = "\n\n".join(map("\n".join, filter(None, (self._header(acts), imports, constants))))
+        blocks = self._header(acts), imports, self.guard.splitlines(), constants
+        top = "\n\n".join(map("\n".join, filter(None, blocks)))
         return top + ("\n\n\n" if helpers else "\n\n") + code + "\n"
 
     @property
@@ -173,8 +182,12 @@ class Dialect(ABC):
         """The source of those that are called, from the file named after the dialect's module."""
         name = type(self).__module__.rpartition(".")[2]
         text = resources.files(__package__).joinpath(f"{name}.txt").read_text("utf-8")
-        wanted = set(used)
-        found = (node for node in ast.parse(text).body if getattr(node, "name", "") in wanted)
+        wanted, classes = (
+            set(used),
+            [n for n in ast.parse(text).body if isinstance(n, ast.ClassDef)],
+        )
+        wanted |= {ast.unparse(base) for n in classes if n.name in wanted for base in n.bases}
+        found = (node for node in classes if node.name in wanted)
         return [ast.get_source_segment(text, node) or "" for node in found]
 
 

@@ -7,7 +7,6 @@ from augviz.export.translations.acts import Act, Span
 from augviz.export.translations.dialect import EITHER_LEADS, Dialect
 from augviz.export.translations.writing import Call, Name, call
 from augviz.ops.drawn import middle
-from augviz.ops.tables import TABLES
 from augviz.sizes import Size
 
 _FILL, _SAMPLING = Name("FILL"), Name("SAMPLING")
@@ -243,26 +242,11 @@ class Torchvision(Dialect):
     def jpeg_compression(self, quality: Span) -> Call:
         return call("v2.JPEG", tuple(map(round, quality)))
 
-    def auto_augment(self, policy: str) -> Call:
-        return call("v2.AutoAugment", Name(f"v2.AutoAugmentPolicy.{policy.upper()}"), **_WARP)
-
     def mixup(self, alpha: float, mostly_own: bool) -> Call:
         return self._mix("v2.MixUp", alpha).noting(EITHER_LEADS if mostly_own else "")
 
     def cutmix(self, alpha: float) -> Call:
         return self._mix("v2.CutMix", alpha)
-
-    def rand_augment(self, act: Act, table: str, magnitude: Span, num_layers: int) -> Call:
-        is_whole = magnitude[0] == magnitude[1] == int(magnitude[0])
-        is_plain = (
-            act.values["offered"] == tuple(TABLES[table].menu) and not act.values["magnitude_std"]
-        )
-        if table == "torchvision" and is_whole and is_plain:
-            return call("v2.RandAugment", num_layers, int(magnitude[0]), **_WARP).noting(_EDGES)
-        return self.written_out(act)
-
-    def trivial_augment(self) -> Call:
-        return call("v2.TrivialAugmentWide", **_WARP).noting(_EDGES)
 
     def aug_mix(self, severity: int, mixture_width: int, chain_depth: Any, alpha: float) -> Call:
         chains = severity, mixture_width, chain_depth or -1

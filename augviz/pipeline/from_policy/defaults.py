@@ -27,6 +27,15 @@ def suiting(policy: Policy, collection: Collection) -> Collection:
     return sample_pair() if collection.is_built_in and policy.paired_steps else collection
 
 
+def preset_after(earlier: Policy, name: str, collection: Collection) -> Policy:
+    """The size and the number of classes belong to the user's data, unless a recipe has its own."""
+    if (preset := Policy.preset(name)).paired_steps:
+        pairs = suiting(preset, collection)
+        return opening_policy(pairs) if pairs.index.has_flow else preset
+    kept = {k: getattr(earlier, k) for k in ("size", "num_classes") if k not in preset.written}
+    return changed(preset, **{key: value for key, value in kept.items() if value})
+
+
 def opening_policy(collection: Collection) -> Policy:
     """What the app opens on. Mixup is unusual with masks, so for those it starts at 0."""
     if collection.index.has_flow:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -55,8 +55,14 @@ class PolicyResult(Result):
     def caption(self, row: int, for_audience: bool = False) -> str:
         own = self.output.table[row]
         fired = (each for each in self._applications(row) if each.fires(own))
-        captions = (each.caption(own, self._names(each, row), for_audience) for each in fired)
+        names = partial(self._names, row=row, for_audience=for_audience)
+        captions = (each.caption(own, names(each), for_audience) for each in fired)
         return ", ".join(filter(None, captions))
+
+    def blends(self, row: int) -> list[str]:
+        own = self.output.table[row]
+        mixes = (each for each in self._applications(row) if each.step.partners and each.fires(own))
+        return [*filter(None, (each.caption(own, self._names(each, row)) for each in mixes))]
 
     def draws(self) -> dict[str, Draws]:
         table, found = self.output.table, {}
@@ -95,11 +101,13 @@ class PolicyResult(Result):
             for step, shares in self.output.shares.items()
         }
 
-    def _names(self, application: Application, row: int) -> Values:
+    def _names(self, application: Application, row: int, for_audience: bool = False) -> Values:
         """What a caption may name beside the draws."""
         if not (mix := self._mixes.get(application.key.partition(".")[0])):
             return {}
         own, partner = (self.given[number].short_name for number in mix.rows[row, :2])
+        if for_audience and any(map(str.isdigit, partner)):  # such as IMG_2031, which says nothing
+            partner = "another picture"
         return {"own": own, "partner": partner, "share": mix.shares[row, 0]}
 
     def _applications(self, row: int) -> list[Application]:

@@ -41,6 +41,12 @@ _EXPORTED: dict[str, Hook] = {
     "Letterbox": _letterbox,
     "Cutout": _cutout,
     "Drawn": _drawn,
+    "Erasing": lambda turn, area, aspect, value: turn.step(
+        "random_erasing", area=area, aspect=aspect, value=value
+    ),
+    "Holes": lambda turn, holes, height, width, value: turn.step(
+        "coarse_dropout", holes=holes, height=height, width=width, value=value
+    ),
     "Shift": lambda turn, x, y: turn.step("translate", x=x, y=y),
     "Gamma": lambda turn, gamma: turn.step("gamma", gamma=gamma),
     "Sharpness": lambda turn, factor: turn.step("sharpness", factor=factor),

@@ -282,7 +282,8 @@ def _timm_layers(
         "rand_augment",
         table=table,
         num_layers=num_layers,
-        magnitude=[magnitude * (not is_uniform), magnitude],
+        magnitude=magnitude,
+        up_to_magnitude=is_uniform or None,
         magnitude_std=spread,
     )
     turn.fills(kwargs["fillcolor"])

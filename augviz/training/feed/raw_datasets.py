@@ -1,14 +1,20 @@
-"""Two stages that tf.data has only as raw ops, and with a private attribute."""
+"""Stages that tf.data has only as raw ops, and with a private attribute."""
 
+import codecs
+import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import tensorflow as tf
 
+from augviz.autograph import unconverted
+from augviz.errors import DataError
 from augviz.kernels.arrays import Tensor
 
 # It changes nothing on a CPU, but tf.data runs a function that has it on one device, as it stands.
 _AS_TRACED = {"experimental_ints_on_device": True}
+_END = " The feed ends here."
 
 
 class Mapped(tf.data.Dataset):  # type: ignore[misc]
@@ -44,6 +50,44 @@ class Mapped(tf.data.Dataset):  # type: ignore[misc]
 
     def _inputs(self) -> list[tf.data.Dataset]:
         return [self._dataset]
+
+
+def stop_if(fault: Tensor) -> tf.Operation:
+    """`Explained` raises it, unless it is empty."""
+    return tf.raw_ops.Assert(condition=tf.equal(fault, ""), data=["augviz: " + fault + _END])
+
+
+class Explained(tf.data.Dataset):  # type: ignore[misc]
+    """A loop over it gets a `DataError`, and not TensorFlow's error with the names of its nodes."""
+
+    def __init__(self, dataset: tf.data.Dataset, source: object) -> None:
+        self._dataset, self._source = dataset, source  # which must live as long
+        super().__init__(tf.data.experimental.to_variant(dataset))
+
+    def __iter__(self) -> Any:
+        iterator = super().__iter__()
+        iterator.__class__ = _explaining(iterator.__class__)
+        return iterator
+
+    @property
+    def element_spec(self) -> Any:
+        return self._dataset.element_spec
+
+    def _inputs(self) -> list[tf.data.Dataset]:
+        return [self._dataset]
+
+
+@cache
+def _explaining(usual: Any) -> type:
+    def following(self: Any) -> Any:
+        try:
+            return usual.__next__(self)
+        except tf.errors.InvalidArgumentError as error:
+            if found := re.search(f"augviz: (.*){_END}", error.message):
+                raise DataError(codecs.escape_decode(found[1])[0].decode()) from None
+            raise
+
+    return type(usual.__name__, (usual,), {"__next__": unconverted(following)})
 
 
 def shuffled(examples: tf.data.Dataset, room: int, seed: Tensor, epoch: Tensor) -> tf.data.Dataset:

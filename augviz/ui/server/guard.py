@@ -1,5 +1,6 @@
 """Turn away requests that another website has a visitor's browser make."""
 
+from fnmatch import fnmatchcase
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -38,8 +39,9 @@ def _is_welcome(headers: Headers) -> bool:
         return False
     if not is_own and origin not in st.get_option("server.corsAllowedOrigins"):
         return False
-    is_known = _is_loopback(name) or name in st.get_option("server.allowedHosts")
-    return is_known or not is_on_loopback()
+    patterns = (each.strip().lower().rstrip(".") for each in st.get_option("server.allowedHosts"))
+    is_listed = any(fnmatchcase((name or "").rstrip("."), pattern) for pattern in patterns)
+    return is_listed or _is_loopback(name) or not is_on_loopback()
 
 
 def is_on_loopback() -> bool:

@@ -1,6 +1,7 @@
 """Put the app together and serve it."""
 
 import asyncio
+import os
 import socket
 import threading
 import tomllib
@@ -22,6 +23,7 @@ from augviz.ui.server.guard import Guard, is_on_loopback
 from augviz.ui.server.routes import routes
 from augviz.ui.server.shell import find_pages, show_app, show_failure
 from augviz.ui.server.sign_in import TOKEN, SignIn
+from augviz.ui.server.upload_limit import UploadLimit
 from augviz.ui.shared import memory
 from augviz.ui.shared.preparing import start_tensorflow
 from augviz.ui.shared.streamlit_internals import leave_keras_alone
@@ -47,7 +49,7 @@ def app_arguments(launch: Launch) -> dict[str, Any]:
     return {
         "script_path": partial(show_app, launch, find_pages()),
         "routes": routes(),
-        "middleware": [Middleware(Guard), Middleware(SignIn)],
+        "middleware": [Middleware(Guard), Middleware(SignIn), Middleware(UploadLimit)],
         "lifespan": lifespan,
         "on_script_error": show_failure,
     }
@@ -57,7 +59,7 @@ def serve(launch: Launch, *, port: int | None, host: str | None, headless: bool)
     config = dict(_flattened(tomllib.loads(STREAMLIT_CONFIG.read_text(encoding="utf-8"))))
     if headless:
         config["server.headless"] = True
-    if host:
+    if host := host or os.environ.get("STREAMLIT_SERVER_ADDRESS"):
         config["server.address"] = host
     if port:
         config["server.port"] = port
@@ -86,6 +88,8 @@ def _check_address(host: str, port: int | None) -> None:
 def _announce() -> None:
     address, base = st.get_option("server.address"), st.get_option("server.baseUrlPath")
     host = "localhost" if not address or address in _EVERY_INTERFACE else address
+    if allowed := st.get_option("server.allowedHosts"):
+        allowed.append(host)  # or Streamlit would refuse the socket of the address that is printed
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
     authority = f"{f'[{host}]' if ':' in host else host}:{st.get_option('server.port')}"
     url = f"{scheme}://{authority}/{base.strip('/')}"

@@ -42,7 +42,7 @@ def _link(workspace: Workspace) -> None:
         st.warning("This policy is too large for a link. Download it instead.")
         return
     st.code(f"{(st.context.url or '').partition('#')[0]}#{text}", None)
-    uploads = " It does not hold your uploads." if workspace.document.uploads else ""
+    uploads = " It shows your uploads while a tab has them open." * bool(workspace.document.uploads)
     edits = " It holds neither your pipeline nor its edits." if workspace.document.shows_own else ""
     token = "" if is_on_loopback() else " Its reader needs the server's token too."
     st.caption(

@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from augviz.data.uploads import MAX_UPLOAD_BYTES, TOO_MUCH
 from augviz.ui.shared.navigation import go_to
 from augviz.ui.state.workspace import Workspace
 
@@ -37,6 +38,7 @@ def mount(
         "scripts": api + SCRIPTS,
         "part": part,
         "token": workspace.token,
+        "uploads": {"most": MAX_UPLOAD_BYTES, "refusal": TOO_MUCH},
         "revision": workspace.document.revision,
     }
     _component(part, within)(key=Path(part).name, data=shared | data, **callbacks)

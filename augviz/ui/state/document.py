@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any, NamedTuple
 
 from augviz.data.collection import Collection
@@ -28,6 +29,8 @@ class Awaited(NamedTuple):
     fingerprint: str
     view: ViewSettings
     reading: Mapping[str, Any]
+    origin: Any = None
+    """As the link gave it."""
 
 
 def read_as(
@@ -163,12 +166,13 @@ class Document:
 
     def also_keeping(self, others: Mapping[str, Policy]) -> "Document":
         """One of the tab's own that has the same name is renamed."""
-        own = {
-            f"{name[: MAX_NAME - 7]} (mine)" if name in others else name: policy
-            for name, policy in self.kept.items()
-            if others.get(name) != policy
-        }
-        return self.but(kept={**others, **own})
+        kept = {**self.kept, **others}
+        for name, policy in self.kept.items():
+            if kept[name] != policy:
+                marks = (f" (mine {n})".replace(" 1)", ")") for n in count(1))
+                names = (name[: MAX_NAME - len(mark)] + mark for mark in marks)
+                kept[next(free for free in names if kept.get(free, policy) == policy)] = policy
+        return self.but(kept=kept)
 
     def without_pinned(self) -> "Document":
         kept = {name: policy for name, policy in self.kept.items() if name != self.view.pinned}

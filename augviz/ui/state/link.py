@@ -35,6 +35,8 @@ class Origin(_Strict):
     count: Annotated[int, Field(ge=0, lt=2**53)]
     reading: dict[str, Any] = {}
     """The options that they were opened with, which pick among files and name none to open."""
+    key: str = ""
+    """Of uploads, by which the server finds them while a tab has them."""
 
 
 class Inspected(_Strict):

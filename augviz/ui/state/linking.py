@@ -14,15 +14,17 @@ from augviz.ui.state import link
 from augviz.ui.state.document import Awaited, Document, read_as
 from augviz.ui.state.link import Inspected, Link, Origin
 from augviz.ui.state.selection import Selection
+from augviz.ui.state.workspace import open_workspaces
 
 
 def link_of(document: Document, launched: Collection) -> str:
     """Past the limit it leaves out the kept policies, and is empty if that is not enough."""
     kept = list(document.kept.items())[: link.MOST_POLICIES]
+    awaited = document.awaited if document.notice else None  # so that a reload still waits
     whole = Link(
         policy=document.policy.to_dict(),
-        origin=_origin(document, launched),
-        look=document.view,
+        origin=awaited.origin if awaited else _origin(document, launched),
+        look=awaited.view if awaited else document.view,
         kept={name: policy.to_dict() for name, policy in kept},
         inspected=_inspected(document),
     )
@@ -45,6 +47,10 @@ def following(document: Document, text: str, launched: Collection) -> Document:
         )
     policy = changed(policy, flip_pairs=None) if given.has_inferred_pairs else policy
     collection = _collection(given.origin, document.collection, launched)
+    # The reader's own uploads are not given up for another's.
+    if not (collection or document.uploads) and (author := _with_uploads(given.origin.key)):
+        collection = read_as(author.collection, given.origin.reading, given.origin.fingerprint)
+        document = document.but(uploads=author.uploads) if collection else document
     # A link names no code. One that was made on the server's pipeline has the server's policy.
     document = document if policy == document.policy else document.edited(policy)
     document = document.also_keeping(kept).using(collection or document.collection)
@@ -52,7 +58,9 @@ def following(document: Document, text: str, launched: Collection) -> Document:
     if collection is None:
         return document.but(
             view=given.look.on(document.collection),
-            awaited=Awaited(given.origin.fingerprint, given.look, given.origin.reading),
+            awaited=Awaited(
+                given.origin.fingerprint, given.look, given.origin.reading, given.origin
+            ),
             notice=_lacking(given.origin, document.collection),
         )
     if given.inspected:
@@ -70,7 +78,13 @@ def _origin(document: Document, launched: Collection) -> Origin:
     else:
         kind = "upload" if document.uploads else "pair"
     facts = {"kind": kind, "fingerprint": shown.fingerprint, "count": len(shown.photos)}
-    return Origin.model_validate(facts | {"reading": shown.options.given})
+    key = document.uploads.key if document.uploads and kind == "upload" else ""
+    return Origin.model_validate(facts | {"reading": shown.options.given, "key": key})
+
+
+def _with_uploads(key: str) -> Document | None:
+    documents = (workspace.document for workspace in open_workspaces())
+    return next((each for each in documents if each.uploads and each.uploads.key == key), None)
 
 
 def _collection(origin: Origin, *at_hand: Collection) -> Collection | None:
@@ -84,7 +98,7 @@ def _collection(origin: Origin, *at_hand: Collection) -> Collection | None:
 def _lacking(origin: Origin, shown: Collection) -> str:
     images = counted(origin.count, "image")
     made_on = (
-        f"{images} that its author uploaded, and links do not carry uploads"
+        f"{images} that its author uploaded, which this tab does not have"
         if origin.kind == "upload"
         else f"a dataset of {images} that this server was not started with"
     )

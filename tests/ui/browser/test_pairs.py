@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 from harness import downloaded, pixels, repainting, settle, tiles
 from helpers import distance
 from playwright.sync_api import expect
@@ -28,7 +27,7 @@ def test_a_pair_is_shown_in_each_way_at_the_chosen_step_and_opens_in_inspect(pag
 
     (photo,), chosen = sample_pair().photos, augviz.Policy.from_dict(downloaded(page))
     second, flow, _ = sample_pair().labels(photo, paint=False).motion
-    batch = {"images": np.asarray(sample_pair().image(photo))[None], "images_b": second[None]}
+    batch = {"images": sample_pair().picture(photo)[None], "images_b": second[None]}
     expected = augviz.apply(
         chosen, batch | {"flow": flow[None]}, seed=0, ids=[photo.id], step=50000
     )

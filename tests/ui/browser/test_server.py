@@ -8,7 +8,7 @@ import subprocess
 
 import psutil
 import pytest
-from harness import free_port, repainting, serving, settle, slider, tiles
+from harness import free_port, repainting, running_app, serving, settle, slider, tiles
 from helpers import ROOT, distance, photos
 from PIL import Image
 from playwright.sync_api import expect
@@ -121,3 +121,24 @@ def test_off_loopback_everything_needs_the_token_and_no_link_holds_it(browser):
             other.get_by_role("button", name="Open").click()
             settle(other)
             expect(other.locator(".av-seed")).to_have_value("1")
+
+
+def test_allowed_hosts_take_patterns_and_the_printed_address_still_works(open_tab):
+    with running_app(
+        env=os.environ | {"STREAMLIT_SERVER_ALLOWED_HOSTS": "*.example.org"}
+    ) as server:
+        assert len(tiles(open_tab(server))) == 12
+        assert b"session has ended" in post(server, Host="augviz.example.org")[1]
+        assert b"does not answer" in post(server, Host="example.org.invalid")[1]
+
+
+def test_too_much_is_refused_before_it_is_sent_and_before_it_is_read(server, page, tmp_path):
+    for name in ("a.jpg", "b.jpg"):
+        (tmp_path / name).touch()
+        os.truncate(tmp_path / name, 300 * 10**6)
+    widget = page.locator('[class*="st-key-upload-folder"]')
+    widget.locator("input").set_input_files(tmp_path)
+    expect(widget).to_have_attribute("data-refusal", re.compile("That is 600 MB. Uploads are"))
+    connection = http.client.HTTPConnection("127.0.0.1", server.port)
+    connection.request("PUT", "/_stcore/upload_file/tab/a", headers={"Content-Length": str(10**9)})
+    assert b"limited to 500 MB" in connection.getresponse().read()

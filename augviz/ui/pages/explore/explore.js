@@ -1,14 +1,24 @@
 import { make, restyle, write } from "../../shared/browser/dom.js";
+import { limitUploads } from "../../shared/browser/streamlit.js";
 import { Measured } from "../../shared/stage/measured.js";
 import { Stage } from "../../shared/stage/stage.js";
 
 const MOST_COSTS = 6;
 
 export default class Explore extends Stage {
+  #closing = new AbortController();
+
   /** @param {HTMLElement} root */
   constructor(root, data) {
     super(root, data);
     this.strip = new Costs(root.querySelector(".av-costs"), this.api, "costs");
+    const limit = limitUploads(data.uploads), { signal } = this.#closing;
+    for (const kind of ["change", "drop"]) addEventListener(kind, limit, { capture: true, signal });
+  }
+
+  close() {
+    this.#closing.abort();
+    super.close();
   }
 }
 

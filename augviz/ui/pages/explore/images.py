@@ -12,6 +12,7 @@ from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.ui.pages.explore import reading, summary
 from augviz.ui.pages.explore.pending import do_pending_work, later, tell
 from augviz.ui.shared.messages import as_text
+from augviz.ui.shared.streamlit_internals import forget_uploaded_files
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
@@ -81,6 +82,7 @@ def _uploader(workspace: Workspace, label: str, kind: str) -> None:
     def take() -> None:
         if files := [(file.name, file.getvalue()) for file in st.session_state[key]]:
             st.session_state.uploads_taken += 1
+            forget_uploaded_files()
             later(partial(_upload, workspace, files, st.session_state.get("upload-mode") == _ADDS))
 
     st.file_uploader(

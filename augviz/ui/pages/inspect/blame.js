@@ -6,8 +6,7 @@ export function showVerdict(element, { flags, sentences, measuresFill }) {
     make("b", { className: isFault ? "av-fault" : "" }, title)
   );
   element.querySelector(".av-badges").replaceChildren(...badges);
-  const told = (flags.length ? "" : "Nearest to one: ") + sentences.join(" ");
-  const said = sentences.length ? told : "Nothing about this output is near a threshold.";
+  const said = sentences.join(" ") || "This output is within every threshold.";
   write(
     element.querySelector(".av-sentence"),
     measuresFill ? said : `${said} Fill is not measured.`,

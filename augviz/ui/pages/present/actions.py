@@ -16,6 +16,9 @@ from augviz.ui.state.document import Document
 from augviz.ui.state.view import STOPS, Slide
 from augviz.ui.state.workspace import Workspace
 
+_SHARPEST = 1440
+"""The longest side of an original on a slide."""
+
 
 class SlideAsk(Ask):
     slide: Slide
@@ -54,6 +57,8 @@ def slide(workspace: Workspace, ask: SlideAsk) -> Response:
             "boxes": "boxes" in grid.layers,
         }
         sheets = sheets_of("before", before, given, ask.exact)
+        if not pinned and (sharp := grid.sharp_source(_SHARPEST)) is not None:
+            sheets |= sheets_of("sharp", sharp[None], exact=False)
         return packed(header, sheets | sheets_of("after", after, moved, ask.exact))
 
 

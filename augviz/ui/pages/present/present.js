@@ -1,5 +1,5 @@
 import { Api } from "../../shared/browser/api.js";
-import { all, finder, restyle, write } from "../../shared/browser/dom.js";
+import { all, finder, paint, restyle, write } from "../../shared/browser/dom.js";
 import { Side } from "../../shared/browser/side.js";
 import { Exhibits } from "./exhibits.js";
 
@@ -186,6 +186,7 @@ export default class Present {
       0,
       true,
     );
+    if (sheets.sharp) paint(sides[0].canvas, sheets.sharp, 0);
     sides[0].canvas.ariaLabel = said[1] ? `${name}: ${said[0]}` : `${name}, the original`;
     sides[1].canvas.ariaLabel = `${name}: ${said.at(-1)}`;
     const { width, height } = sheets.after;

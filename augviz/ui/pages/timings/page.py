@@ -6,6 +6,7 @@ from dataclasses import asdict
 import streamlit as st
 
 from augviz.errors import DataError, PolicyError
+from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.timing.chart import timings_chart
@@ -26,13 +27,19 @@ def show(workspace: Workspace) -> None:
     st.title("What each op costs", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         batch_size = st.selectbox(
-            "Batch size", [2**n for n in range(10)], index=6, key="batch", persist_state="session"
+            "Batch size",
+            [2**n for n in range(10)],
+            index=6,
+            key="batch",
+            bind="query-params",
+            persist_state="session",
         )
         side = st.selectbox(
             "Image size",
             [_OWN_SIZE, 32, 64, 128, 224, 384, 512, 1024],
             format_func=lambda side: side if side == _OWN_SIZE else f"{side}×{side}",
             key="side",
+            bind="query-params",
             disabled=workspace.document.shows_own,
             persist_state="session",
         )
@@ -50,6 +57,7 @@ def show(workspace: Workspace) -> None:
             step=100,
             placeholder="Such as 1200",
             key="model_rate",
+            bind="query-params",
             persist_state="session",
         )
         again = st.button("Measure again", icon=":material/refresh:")
@@ -75,6 +83,7 @@ def _show_report(workspace: Workspace, report: Report, model_rate: float | None)
     with figures:
         whole = report.whole
         st.metric("Images a second", f"{report.images_per_second:,.0f}")
+        st.metric("From the files, with decoding", f"{report.delivered:,.0f}")
         st.metric(f"A batch of {report.batch_size} at {report.size}", f"{whole.median_ms:.1f} ms")
         once = "The first batch" if workspace.document.shows_own else "Compiling, once"
         st.metric(once, f"{report.compile_ms / 1000:.1f} s")
@@ -92,7 +101,8 @@ def _show_report(workspace: Workspace, report: Report, model_rate: float | None)
             "high_ms": "Third quartile",
             "own_ms": "Over the baseline",
         }
-        st.table([{v: asdict(row)[k] for k, v in labels.items()} for row in report.rows])
+        rows = *report.files, *report.rows
+        st.table([{v: asdict(row)[k] for k, v in labels.items()} for row in rows])
 
 
 def _report(
@@ -105,7 +115,7 @@ def _report(
         return report
     subject = workspace.document.subject
     if isinstance(subject, Policy) and isinstance(side, int):
-        subject = at_side(subject, side)
+        subject = at_side(subject, working_size(subject, workspace.document.collection), side)
     (pipeline,) = workspace.document.pipelines(subject)
     progress, shown = st.progress(0, "Compiling"), 0.0
 
@@ -127,6 +137,7 @@ def _report(
                 workspace.document.collection,
                 batch_size=batch_size,
                 device=device,
+                with_files=True,
                 interrupted=stand_aside,
             )
     finally:

@@ -19,7 +19,7 @@ from augviz.tuning import harms
 from augviz.tuning.affinity import SEED
 from augviz.tuning.probe import STRENGTHS, Cell, Probed, title_of
 from augviz.tuning.remedies import Remedy, remedies
-from augviz.tuning.sweep import Sweep
+from augviz.tuning.sweep import Sweep, strip
 from augviz.ui.pages.tune import tasks
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
@@ -58,9 +58,11 @@ def sweep(workspace: Workspace, ask: SweepAsk) -> Response:
     view = replace(workspace.document.view.for_grid(quick=True), count=ask.count, page=ask.page)
     with ACTIVITY.drawing():
         pictures = swept.pictures(workspace.document.policy, workspace.document.collection, view)
+        original = strip(workspace.document.policy, workspace.document.collection, view, True)
     axes = [{"title": a.title, "labels": a.labels, "own": a.position} for a in swept]
     cells = pictures.reshape(-1, *pictures.shape[2:])
-    return packed({"axes": axes, "tiles": [0] * len(cells)}, sheets_of("cells", cells))
+    sheets = sheets_of("cells", cells) | sheets_of("original", original[None])
+    return packed({"axes": axes, "tiles": [0] * len(cells)}, sheets)
 
 
 @action()

@@ -67,7 +67,7 @@ def _sweep(workspace: Workspace) -> dict[str, object]:
     pick = partial(st.selectbox, format_func=titles.__getitem__, width=260, persist_state="session")
     down = pick("Down", list(titles), key="sweep-down") or ""
     across = pick("Across", [name for name in titles if name != down], key="sweep-across") or ""
-    count = st.selectbox("Images a cell", (1, 2, 4), 1, key="sweep-count", width=110)
+    count = st.selectbox("Images a cell", (1, 2, 4), key="sweep-count", width=110)
     pages = -(-len(workspace.document.collection.photos) // (2 * count))
     page = st.session_state.setdefault("sweep_page", 0) % pages
     turn = partial(st.session_state.update, sweep_page=page + 1)

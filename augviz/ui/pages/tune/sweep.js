@@ -18,9 +18,9 @@ export class Sweep {
     this.table.ariaBusy = "true";
     try {
       const { axes, sheets } = await this.page.api.pictures("sweep", ask);
-      const { cells } = await sheets;
-      if (subject === this.#subject) this.#fill(axes, cells, ask);
-      cells.bitmap.close();
+      const { cells, original } = await sheets;
+      if (subject === this.#subject) this.#fill(axes, cells, original.bitmap, ask);
+      for (const { bitmap } of [cells, original]) bitmap.close();
     } catch ({ message }) {
       this.#subject = null;
       this.table.replaceChildren();
@@ -29,7 +29,7 @@ export class Sweep {
     if ([subject, null].includes(this.#subject)) this.table.ariaBusy = "false";
   }
 
-  #fill([down, across], sheet, ask) {
+  #fill([down, across], sheet, bitmap, ask) {
     const focused = all(this.table, "button").findIndex((each) => each === document.activeElement);
     const cell = (row, column) => {
       const canvas = make("canvas", { className: sheet.height < 80 ? "av-coarse" : "" });
@@ -55,19 +55,29 @@ export class Sweep {
       make("span", {}, `${across.title} →`),
       make("span", {}, `${down.title} ↓`),
     );
+    const source = make("canvas", { role: "img", ariaLabel: "The original" });
+    paint(source, { bitmap, width: bitmap.width, height: bitmap.height }, 0);
+    const original = make("td", { className: "av-original", rowSpan: down.labels.length }, source);
     this.table.replaceChildren(
-      make("tr", {}, corner, ...across.labels.map((label) => heading(label, "col"))),
+      make(
+        "tr",
+        {},
+        heading("Original", "col"),
+        corner,
+        ...across.labels.map((label) => heading(label, "col")),
+      ),
       ...down.labels.map((label, row) =>
         make(
           "tr",
           {},
+          ...(row ? [] : [original]),
           heading(label, "row"),
           ...across.labels.map((_, column) => cell(row, column)),
         )
       ),
     );
     this.table.style.maxWidth = `${
-      170 + across.labels.length * (16 + (150 * sheet.width) / sheet.height)
+      130 + (across.labels.length + 1) * (16 + (224 * sheet.width) / sheet.height)
     }px`;
     this.table.querySelectorAll("button")[focused]?.focus();
   }

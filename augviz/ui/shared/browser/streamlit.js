@@ -5,6 +5,25 @@ export function photoInput() {
   return document.querySelector('[class*="st-key-upload-photos"] input[type=file]');
 }
 
+/** Stops a choice of more than `most` bytes before any file is sent, and says why beside it. */
+export function limitUploads({ most, refusal }) {
+  return (event) => {
+    const widget = event.target.closest?.('[class*="st-key-upload-"]');
+    const files = [...(event.dataTransfer ?? event.target).files ?? []];
+    if (!widget || !files.length) return;
+    delete widget.dataset.refusal;
+    const bytes = files.reduce((sum, { size }) => sum + size, 0);
+    if (bytes <= most) return;
+    event.preventDefault();
+    event.stopPropagation();
+    widget.dataset.refusal = `That is ${
+      Math.ceil(bytes / 1e6).toLocaleString("en")
+    } MB. ${refusal}`;
+    widget.querySelector("input").value = "";
+    widget.scrollIntoView({ block: "center" });
+  };
+}
+
 /** @param {string} key */
 export function scrollToWidget(key) {
   document.querySelector(`.st-key-${key}`)?.scrollIntoView({ behavior: "smooth" });

@@ -6,8 +6,7 @@ from typing import Any
 import streamlit as st
 
 from augviz.interop.own import OwnPipeline
-from augviz.pipeline.from_policy.defaults import suiting
-from augviz.policy import Policy
+from augviz.pipeline.from_policy.defaults import preset_after, suiting
 from augviz.policy.importing import translate_file
 from augviz.policy.policy import changed, parse, to_text
 from augviz.policy.presets import PRESETS
@@ -69,7 +68,9 @@ def _toolbar(workspace: Workspace) -> None:
             on_click=partial(workspace.update, Document.redone),
             disabled=not workspace.document.future,
         )
-        with st.popover("Upload policy", icon=":material/upload:"):
+        with st.popover(
+            "Upload policy", icon=":material/upload:", key="policy_upload", on_change="rerun"
+        ):
             key = f"policy-file-{st.session_state.setdefault('policies_taken', 0)}"
             st.file_uploader(
                 "A policy, Albumentations' JSON or YAML, or an args.yaml of Ultralytics or timm",
@@ -92,15 +93,13 @@ def _take_preset(workspace: Workspace) -> None:
     name, st.session_state.preset = st.session_state.preset, None
     if not name:
         return
-    # The size and the number of classes belong to the user's data, not to a recipe.
-    kept = {key: getattr(workspace.document.policy, key) for key in ("size", "num_classes")}
-    kept = {key: value for key, value in kept.items() if value and key not in PRESETS.get(name, ())}
     with reporting("editor"):
-        workspace.update(partial(_starting_from, Policy.preset(name, **kept)))
+        workspace.update(partial(_starting_from, name))
         st.toast(f"Started from {as_text(name)}. Undo brings the last policy back.")
 
 
-def _starting_from(policy: Policy, document: Document) -> Document:
+def _starting_from(name: str, document: Document) -> Document:
+    policy = preset_after(document.policy, name, document.collection)
     suited = suiting(policy, document.collection)
     document = document.edited(policy)
     return document if suited is document.collection else document.using(suited)
@@ -109,6 +108,7 @@ def _starting_from(policy: Policy, document: Document) -> Document:
 def _take_file(workspace: Workspace, key: str) -> None:
     if file := st.session_state[key]:
         st.session_state.policies_taken += 1
+        st.session_state.policy_upload = False  # open, it would hide what is said of the file
         with reporting("editor"):
             if translated := translate_file(file.getvalue(), file.name):
                 translation.offer(workspace, translated)

@@ -66,6 +66,7 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         if header["before"] != ask.before:
             left = grids[1] if pinned and not waiting else None
             before, header["captionsBefore"], given, _ = grids[0].left_side(left)
+            header["blendsBefore"] = left.blends() if left else []
             header |= {"shapesBefore": given.shapes, "legend": list(given.legend.items())}
             sheets |= sheets_of("before", before, given, exact=True)
         if not waiting:
@@ -73,6 +74,7 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
                 after, header["captions"], moved, windows = grids[0].augment()
             except DataError as error:  # a user's own code has hung, or refuses a number
                 return packed(header | {"error": str(error)}, {})
+            header["blends"] = grids[0].blends() if pinned else []
             header["failure"] = next(iter(grids[0].failures), "")
             header |= {"shapesAfter": moved.shapes, "windows": () if pinned else windows}
             sheets |= sheets_of("after", after, moved, ask.exact)

@@ -22,7 +22,7 @@ export class Grid {
   }
 
   /** `after` is missing while the very first frame compiles. */
-  show({ tiles, captions, captionsBefore, mode, before, after, exact }) {
+  show({ tiles, captions, captionsBefore, blends, blendsBefore, mode, before, after, exact }) {
     const { element } = this;
     // Many draws of two policies stand side by side, as pairs do.
     const isDrawn = mode === "draws";
@@ -50,8 +50,8 @@ export class Grid {
       if (after) tile.after.show(after, index);
       write(tile.name, isDrawn ? `epoch ${epoch}` : title);
       const [earlier, own = ""] = [captionsBefore[index], captions?.[index]];
-      write(tile.caption, earlier ? beyond(own, earlier) : own);
-      write(tile.earlier, earlier ? beyond(earlier, own) : "");
+      write(tile.caption, earlier ? beyond(own, earlier, blends[index]) : own);
+      write(tile.earlier, earlier ? beyond(earlier, own, blendsBefore[index]) : "");
     });
     this.original?.show(before, 0);
     if (after) Object.assign(element.dataset, { frame: ++this.#painted, exact });
@@ -152,9 +152,9 @@ export class Grid {
 }
 
 /** What one caption says and the other does not, and any blend, without which a tile seems misnamed. */
-function beyond(own, other) {
+function beyond(own, other, blends = []) {
   const shared = new Set(other.split(", "));
-  return own.split(", ").filter((phrase) => !shared.has(phrase) || phrase.includes(" + ")).join(
-    ", ",
-  ) || "nothing more";
+  const rest = blends.reduce((words, blend) => words.replace(blend, ""), own).split(", ");
+  return [...rest.filter((phrase) => phrase && !shared.has(phrase)), ...blends].join(", ") ||
+    "nothing more";
 }

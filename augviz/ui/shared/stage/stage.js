@@ -241,6 +241,8 @@ export class Stage {
       tiles,
       captions,
       captionsBefore,
+      blends: frame.blends ?? [],
+      blendsBefore: frame.blendsBefore ?? old.blendsBefore,
       ...view,
       exact,
       key: frame.before,
