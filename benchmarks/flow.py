@@ -27,7 +27,7 @@ def main():
     spatial = augviz.Policy.preset("none", steps=[step])
     (photo,) = sample_pair().photos
     second, flow, _ = sample_pair().labels(photo, paint=False).motion
-    pair = {"images": sample_pair().image(photo), "images_b": second, "flow": flow}
+    pair = {"images": sample_pair().picture(photo), "images_b": second, "flow": flow}
     given = {key: np.stack([part] * BATCH) for key, part in pair.items()}
     floats = {key: np.float32(given[key] / 255) for key in ("images", "images_b")}
     with Peers(peers_python()) as peers:

@@ -27,7 +27,7 @@ MAIN = ("affine_mixup", "randaugment", "full")
 OBJECTS = 8
 FILES = {
     "JPEG files of ImageNet's sizes": ([(500, 375), (375, 500), (500, 333), (640, 480)], 2048, 64),
-    "JPEG files of 12 megapixels": ([(4000, 3000), (3000, 4000)], 128, 32),
+    "JPEG files of 12 megapixels": ([(4000, 3000), (3000, 4000)], 64, 16),
 }
 """Their widths and heights, their number, and the batch size."""
 

@@ -88,7 +88,7 @@ def test_one_op_of_a_table_drawn_twice_is_a_pair(collection):
 def test_the_worst_can_be_made_again_by_apply_and_a_partner_is_blamed(collection):
     steps = step("brightness", factor=0, p=0.02), step("mixup", alpha=0.1)
     found = audited(collection, *steps)
-    sources = {photo.id: np.asarray(collection.image(photo)) for photo in collection.photos}
+    sources = {photo.id: collection.picture(photo) for photo in collection.photos}
     for each in found["worst"]:
         ids = [*each["partner_ids"], each["id"]]
         batch = np.stack([sources[id] for id in ids])

@@ -98,7 +98,7 @@ def test_both_frames_get_one_draw_of_every_ordinary_op():
 def built_in():
     collection = sample_pair()
     (photo,) = collection.photos
-    return np.asarray(collection.image(photo)), *collection.labels(photo, paint=False).motion
+    return collection.picture(photo), *collection.labels(photo, paint=False).motion
 
 
 def errors(pair, *steps, spoil=None, rows=4):

@@ -32,7 +32,9 @@ KINDS = [
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
-def test_any_window_has_the_pixels_of_the_whole_file(kind):
+@pytest.mark.parametrize("large_from", [0, 10**6])
+def test_any_window_has_the_pixels_of_the_whole_file(kind, large_from, monkeypatch):
+    monkeypatch.setattr(images, "LARGE_PIXELS", large_from)
     file, rng = File("a.jpg", len(content := jpeg(**kind)), content), np.random.default_rng(0)
     later, whole = Undecoded(file, images.read_header(file)), np.asarray(images.decode(file))
     for _ in range(150):

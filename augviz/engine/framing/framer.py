@@ -40,13 +40,11 @@ class Framer(ABC):
         is_smooth = self.plan.interpolation != "nearest"
         frames = [key for key in ("images", FRAME_B) if key in given and is_smooth]
         # Steps before the geometry must not measure its fill, so till then the photo is mirrored.
-        whole = tiling._replace(
-            spans=0 * tiling.spans + np.array([0, self.plan.source.width], np.int32)
-        )
-        result = {
-            key: self.filtered(given.pop(key), whole if self._fills_later else tiling)
-            for key in frames
-        }
+        shown = tiling
+        if self._fills_later:
+            whole = np.array([0, self.plan.source.width], np.int32)
+            shown = tiling._replace(spans=0 * tiling.spans + whole)
+        result = {key: self.filtered(given.pop(key), shown) for key in frames}
         result[PHOTO_SIZES] = tiling.size
         if not given:
             return result

@@ -23,6 +23,7 @@ from augviz.kernels.pixels import Format
 Examples = Sequence[Mapping[str, Any]]
 
 _FRAMES: LRUCache[Any, Any] = LRUCache(2**25, lambda kept: min(kept[1].nbytes, 2**25))
+_MIRRORS = Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM
 _LOCK = threading.Lock()
 
 
@@ -61,38 +62,31 @@ class HostFramer(Framer):
         return framed
 
     def _placed(self, photo: np.ndarray, tiling: Tiling) -> np.ndarray:
-        frame = self.plan.source
+        frame, ((xx, _, x), (_, yy, y), _) = self.plan.source, tiling.to_tile.tolist()
+        is_mirror = (xx, x) in ((1, 0), (-1, frame.width))
+        is_mirror &= (yy, y) in ((1, 0), (-1, frame.height))
+        is_whole = tuple(tiling.count) == frame[::-1] and (tiling.spans == (0, frame.width)).all()
         if self.format.is_packed and not tiling.filter:
-            tile = _by_pillow(photo, tiling)
+            image = _by_pillow(photo, tiling)
+            for sign, mirror in zip((xx, yy), _MIRRORS, strict=True):
+                image = image.transpose(mirror) if is_whole and is_mirror and sign < 0 else image
+            tile = np.asarray(image).reshape(image.height, image.width, -1)
+            if is_whole and is_mirror:
+                return tile
         else:
             make = tile_maker(None, largest_tile(frame), self.format, filters_of(self.plan))
             tile = np.asarray(make(np.asarray(photo, self.format.dtype.name), *tiling[:4]))
-        (xx, _, x), (_, yy, y), _ = tiling.to_tile.tolist()
-        is_whole = tile.shape[:2] == frame and (tiling.spans == (0, frame.width)).all()
-        is_mirror = (xx, x) in ((1, 0), (-1, frame.width)) and (yy, y) in (
-            (1, 0),
-            (-1, frame.height),
-        )
-        if is_whole and is_mirror:
-            return _mirrored(tile, int(xx), int(yy))
         place = placing_program(frame, self.format, self.plan.border)
         placed = place(tile, tiling.count, tiling.to_tile, tiling.spans, self.plan.fill)
         return placed[0].astype(photo.dtype, copy=False)
 
 
-def _mirrored(tile: np.ndarray, across: int, down: int) -> np.ndarray:
-    pixels = tile.view(f"V{tile[0, 0].nbytes}")  # NumPy copies these faster than single levels
-    return np.ascontiguousarray(pixels[::down, ::across]).view(tile.dtype)
-
-
-def _by_pillow(photo: Any, tiling: Tiling) -> np.ndarray:
+def _by_pillow(photo: Any, tiling: Tiling) -> Image.Image:
     """In place of an array, a photo may be a file that decodes just a `window`."""
     (width, height), ((x0, y0), (x1, y1)) = tiling.count.astype(int).tolist(), tiling.box.tolist()
     edges = tiling.region.ravel().astype(int).tolist()
     image = window_of(photo, *edges) if isinstance(photo, np.ndarray) else photo.window(*edges)
     # Across first: the order decides the rounding, and Pillow picks its own for tall images.
-    image = image.resize(
-        (width, image.height), Image.Resampling.BILINEAR, (x0, 0, x1, image.height)
-    )
-    image = image.resize((width, height), Image.Resampling.BILINEAR, (0, y0, width, y1))
-    return np.asarray(image).reshape(height, width, -1)
+    box = x0, 0, x1, image.height
+    image = image.resize((width, image.height), Image.Resampling.BILINEAR, box)
+    return image.resize((width, height), Image.Resampling.BILINEAR, (0, y0, width, y1))

@@ -135,7 +135,12 @@ class Reader:
             return None
         with collection.noting(photo):
             header = collection.header(photo)
-        is_plain = header.is_ordinary and list(form.kept) == [0, 1, 2] and form.bands == 3
+        is_plain = (
+            header.is_ordinary
+            and header.bands == 3
+            and list(form.kept) == [0, 1, 2]
+            and form.bands == 3
+        )
         return Undecoded(source, header) if is_plain and not form.is_deep else None
 
     def _decoded(self, number: int, later: Undecoded | None = None) -> _Read:

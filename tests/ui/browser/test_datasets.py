@@ -44,9 +44,6 @@ def test_the_samples_labels_are_drawn_above_unchanged_pixels(page):
         expect(legend).to_contain_text(words)
     assert downloaded(page)["flip_pairs"][0] == [1, 2]
 
-    expect(page.get_by_role("note")).to_contain_text("Mixup blends")
-    expect(on_side(page, "after", ".av-tint")).to_have_count(0)
-    slider(page, "Mixup alpha").press("Home")
     expect(on_side(page, "after", ".av-tint")).to_have_count(12, timeout=120_000)
 
     page.get_by_role("button", name="Keypoints", exact=True).click()

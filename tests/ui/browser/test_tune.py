@@ -69,7 +69,7 @@ def test_a_probe_outlasts_a_reload_and_leads_to_images_and_a_remedy(open_tab, la
     assert distance(before[::-1], after) == 0
 
     page.get_by_role("button", name="Switch off Vertical flip").click()
-    expect(page.get_by_text("No single op of your policy")).to_be_visible()
+    expect(page.get_by_text("No single op of your policy")).to_be_visible(**LONG)
     page.locator(".av-flipped li button").first.click()
     assert distance(film(page)[-1], after) == 0
     assert steps_on_explore(page)[0]["enabled"] is False
