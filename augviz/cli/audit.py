@@ -141,13 +141,7 @@ def _recogniser(
     typer.echo(
         f"Judge: {cast.description} It is right on {cast.measure.baseline.score:.0%}.", err=True
     )
-    return Recogniser(
-        cast.name,
-        lambda images: judge(images).logits,
-        judge.size,
-        judge.class_names,
-        collection.photos,
-    )
+    return Recogniser(cast.name, judge, collection.photos)
 
 
 def _run_until_interrupted(running: Audit) -> None:

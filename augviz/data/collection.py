@@ -2,6 +2,7 @@
 
 import os
 import threading
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -136,14 +137,12 @@ class Collection:
 
     @cached_property
     def twin_classes(self) -> list[str]:
-        """A sentence for each of the first names that differ in letter case alone."""
+        """A sentence for each of the first names that differ in letter case, spaces or encoding."""
         alike = defaultdict(list)
         for name in dict.fromkeys(self.index.class_names):
-            alike[name.casefold()].append(shorten(name))
+            alike[unicodedata.normalize("NFKC", name).casefold().strip()].append(shorten(name))
         twins = [listed(names) for names in alike.values() if len(names) > 1]
-        return [
-            f"{names} are separate classes, though only their case differs." for names in twins[:3]
-        ]
+        return [f"{names} are separate classes, though they read alike." for names in twins[:3]]
 
     @cached_property
     def shared_size(self) -> Size | None:

@@ -1,5 +1,6 @@
 """Find the layout that a tree of files has."""
 
+import re
 from typing import NamedTuple
 
 from augviz.data import leftovers
@@ -89,7 +90,7 @@ def _completed(tree: Tree, layout: str, index: Index) -> Found:
 
 
 def _is_annotation(name: str) -> bool:
-    return kind_of(name.partition(", line ")[0]) in ANNOTATIONS | BUNDLES
+    return kind_of(re.split(", (?:line|task) ", name)[0]) in ANNOTATIONS | BUNDLES
 
 
 def _refusal(tree: Tree, title: str, names: list[str], faults: dict[str, str]) -> str:

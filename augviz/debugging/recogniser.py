@@ -1,6 +1,7 @@
 """Ask a classifier whether outputs still look like their class."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import special
@@ -13,17 +14,21 @@ from augviz.sizes import Size
 _PRESENT = 0.25
 
 
+class Classifier(Protocol):
+    @property
+    def size(self) -> Size: ...
+
+    @property
+    def class_names(self) -> list[str]: ...
+
+    def __call__(self, images: np.ndarray) -> Any:
+        """Its answer has `logits`."""
+
+
 class Recogniser:
-    def __init__(
-        self,
-        name: str,
-        logits_of: Callable[[np.ndarray], np.ndarray],
-        size: Size,
-        class_names: list[str],
-        photos: Iterable[Photo],
-    ) -> None:
-        self.name, self._logits_of, self._fitting = name, logits_of, Fitting(size)
-        places = {name: number for number, name in enumerate(class_names)}
+    def __init__(self, name: str, judge: Classifier, photos: Iterable[Photo]) -> None:
+        self.name, self._judge, self._fitting = name, judge, Fitting(judge.size)
+        places = {name: number for number, name in enumerate(judge.class_names)}
         self._labels = {photo.name: places.get(photo.class_name, -1) for photo in photos}
         self._one_hot = np.eye(len(places) + 1, len(places))  # -1 is no class
 
@@ -46,4 +51,4 @@ class Recogniser:
 
     def _chances(self, samples: Sequence[Sample]) -> np.ndarray:
         images = np.stack([Sample(each.image).fitted(self._fitting).image for each in samples])
-        return special.softmax(self._logits_of(images), axis=1)
+        return special.softmax(self._judge(images).logits, axis=1)

@@ -95,10 +95,4 @@ def recogniser_for(collection: Collection) -> Recogniser | None:
         (probed := probed_of(collection)) and (judge := probed.judge) and probed.clean.has_learnt
     ):
         return None
-    return Recogniser(
-        probed.judge_name,
-        lambda images: judge(images).logits,
-        judge.size,
-        judge.class_names,
-        collection.photos,
-    )
+    return Recogniser(probed.judge_name, judge, collection.photos)

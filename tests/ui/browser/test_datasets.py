@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 from folders import encoded, zipped
-from harness import GRID, downloaded, repainting, settle, slider, tiles
+from harness import GRID, downloaded, repainting, settle, tiles
 from helpers import distance, photos
 from PIL import Image
 from playwright.sync_api import expect
