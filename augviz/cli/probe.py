@@ -29,7 +29,7 @@ from augviz.tuning.figures import HARMFUL
 from augviz.tuning.options import OwnModel
 from augviz.tuning.probe import OWN, Probe, title_of
 from augviz.tuning.progress import Progress
-from augviz.tuning.remedies import remedies
+from augviz.tuning.remedies import remedies, unmeasured
 
 
 @opens_data
@@ -60,7 +60,8 @@ def probe(
     advice = [remedy.words for remedy in remedies(probed, task.policy, task.source)]
     found = harms.findings(probed) | {"remedies": advice}
     warn_of_skipped(collection)
-    for note in probed.notes + [NO_BACKBONE] * (not (own or pretrained or backbone)):
+    lacking = [] if op else [*filter(None, [unmeasured(probed, task.policy, task.source)])]
+    for note in probed.notes + lacking + [NO_BACKBONE] * (not (own or pretrained or backbone)):
         typer.echo(note, err=True)
     text = "\n".join([harms.to_text(found), *(f"To consider: {words}." for words in advice)])
     typer.echo(json.dumps(found) if as_json else text)

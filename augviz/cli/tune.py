@@ -60,6 +60,10 @@ def tune(
     require_writable(output)
     studies = Storage(storage).opened()
     chosen, partition, status, notes = own_policy(policy), None, 0, []
+    if objective and (backbone or side or epochs):
+        raise DataError(
+            "--objective does its own training. Leave out --backbone, --side, --epochs."
+        )
     if objective:
         search = Search.by(Objective.named(objective), chosen, storage, minutes)
     else:

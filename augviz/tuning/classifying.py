@@ -12,7 +12,7 @@ from augviz.tuning.head import Head
 from augviz.tuning.judges import Judge
 from augviz.tuning.splits import Split
 
-_FOLDS = 4
+_FOLDS, _FAIR_REFERENCE = 4, 0.75
 _FIRST_LOOK, _LOOKS_A_CLASS = 64, 8
 
 
@@ -97,7 +97,12 @@ class Classifying:
                 np.repeat([own, plain], [plain, own]),
             )
             is_right[out] = is_among(head(features[out]).argmax(axis=1), shares[out])
-        return self._shares(reference, is_right)
+        shares_kept = self._shares(reference, is_right)
+        if reference.sum() >= _FAIR_REFERENCE * self._clean[:count].sum():
+            return shares_kept
+        # So few examples teach little, and matching that shows nothing. It only bounds the harm.
+        share, low, high = self._shares(self._clean[:count], is_right).overall
+        return shares_kept._replace(overall=Kept(share, low, max(high, shares_kept.overall.high)))
 
     def _shares(self, before: np.ndarray, after: np.ndarray) -> Shares:
         rows = (self._part.labels[: len(before)] == label for label in self._classes)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 _HARMFUL_BELOW, _CLASS_LOST_BELOW = 0.75, 0.5
 _HARMLESS_FROM, _SURELY_ABOVE = 0.9, 0.8
 HARMFUL, HARMLESS, LEARNABLE, SOME_LOSS = "harmful", "harmless", "worth training on", "some loss"
+SUSPECT = "maybe harmful"
 
 
 class Kept(NamedTuple):
@@ -60,8 +61,17 @@ class Figures(NamedTuple):
             return HARMFUL
         if self.kept.overall.high >= 1 and not self.kept.lost:
             return "unclear"
-        is_relearnt = self.relearnt and self.relearnt.overall.share >= _HARMLESS_FROM
-        return LEARNABLE if is_relearnt else SOME_LOSS
+        if not self.relearnt:
+            return SOME_LOSS
+        if self.relearnt.overall.share < _HARMFUL_BELOW:
+            return SUSPECT
+        return LEARNABLE if self.relearnt.overall.share >= _HARMLESS_FROM else SOME_LOSS
+
+    @property
+    def is_safe(self) -> bool:
+        """This takes evidence, and not just a lack of proof of harm."""
+        is_high = self.kept.overall.share >= _HARMLESS_FROM
+        return self.verdict == LEARNABLE or (is_high and self.verdict != HARMFUL)
 
     @property
     def is_settled(self) -> bool:

@@ -11,17 +11,18 @@ from augviz.tuning.probe import OWN, STRENGTHS, Cell, Probed
 
 CAVEAT = (
     "The share kept, Affinity, is a warning and not a score: doing nothing maximises it, and good "
-    "policies lose some. What a new head wins back is worth training on. What it cannot is harmful."
+    "policies lose some."
 )
+_RELEARNT = " What a new head wins back is worth training on. What it cannot is harmful."
 
 
 def findings(probed: Probed) -> dict[str, Any]:
     classes = probed.clean.classes
 
     def described(name: str, cell: Cell) -> dict[str, Any]:
-        (images, kept, relearnt, _), size = cell.figures, cell.run.output_size(Size(SIDE, SIDE))
+        (images, kept, relearnt, _), size = cell.figures, cell.run.size or Size(SIDE, SIDE)
         return {
-            "values": "" if name == OWN else amount(cell.meant.steps[0], size),
+            "values": "" if name == OWN else amount(cell.run.steps[0], size),
             "images": images,
             "kept": _rounded(kept.overall),
             "relearnt": relearnt and _rounded(relearnt.overall),
@@ -51,7 +52,7 @@ def findings(probed: Probed) -> dict[str, Any]:
         "classes": classes,
         "cells": cells,
         "notes": probed.notes,
-        "caveat": CAVEAT,
+        "caveat": CAVEAT + _RELEARNT * bool(probed.judge),
     }
 
 
@@ -66,9 +67,10 @@ def to_text(found: dict[str, Any]) -> str:
     title = f"{'Accuracy' if metric == 'accuracy' else metric} kept"
     lines = [
         f"Judge: {found['model']}",
-        f"Clean {metric}: {found['accuracy']:.1%} of {found['images']:,} held-out images.",
+        f"Clean {metric}: {found['accuracy']:.1%} of {found['images']:,} images.",
         "",
-        f"{title:<18}{''.join(f'{name:>9}' for name in STRENGTHS)}  95% interval  Relearnt",
+        f"{title:<18}{''.join(f'{name:>9}' for name in STRENGTHS)}  95% interval"
+        + "  Relearnt" * (metric == "accuracy"),
     ]
 
     def rank(item: tuple[str, Any]) -> tuple[object, ...]:

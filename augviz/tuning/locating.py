@@ -55,7 +55,7 @@ class Locating:
             raise model.refusal(
                 f"reaches an {self.baseline.metric} of {score:.1%} on the clean images, which is "
                 "no better than guessing. Check --model-range, --model-normalize and "
-                "--model-classes"
+                "--model-classes, whose first line is for the label 0, such as background"
             )
 
     @property

@@ -1,7 +1,6 @@
 """Score a policy with the user's own training."""
 
 import inspect
-import math
 import sys
 from collections.abc import Mapping
 from contextlib import redirect_stdout
@@ -54,11 +53,9 @@ class Objective:
         try:
             scores = result if isinstance(result, Mapping) else {"validation": result}
             test = None if scores.get("test") is None else float(scores["test"])
-            if math.isfinite((validation := float(scores["validation"])) + (test or 0)):
-                return validation, test
+            return float(scores["validation"]), test
         except (KeyError, TypeError, ValueError):
-            pass
-        raise DataError(
-            f"The objective {self} must return a finite score, or a dict of 'validation' and "
-            f"'test' scores; got {shorten(result)}."
-        )
+            raise DataError(
+                f"The objective {self} must return a score, or a dict of 'validation' and 'test' "
+                f"scores; got {shorten(result)}."
+            ) from None

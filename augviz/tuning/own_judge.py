@@ -47,6 +47,8 @@ class OwnJudge(Lazy):
 
     def __call__(self, images: np.ndarray) -> Seen:
         scores = np.concatenate([self._checked(each)[:count] for each, count in self.model(images)])
+        if len(scores) != len(images):
+            raise self.model.refusal("must give a row of scores for each image of a batch")
         are_chances = scores.min() >= 0 and scores.max() <= 1
         if scores.shape[1] == 1:  # of the second class
             scores = np.hstack([1 - scores if are_chances else 0 * scores, scores])

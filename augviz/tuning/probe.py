@@ -11,6 +11,7 @@ from augviz.errors import DataError, unknown
 from augviz.ops import OPS, Kind, Op
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
+from augviz.policy.editing import without_mixes
 from augviz.policy.exemplars import SIDE, alone, amplified
 from augviz.policy.labels import objection
 from augviz.policy.policy import changed
@@ -27,7 +28,7 @@ from augviz.tuning.splits import Load, Partition
 STRENGTHS = {"Mild": 0.25, "Medium": 0.5, "Strong": 0.75, "Extreme": 1}
 OWN = "policy"
 """The name of the row for the user's own."""
-_TIMES_THE_USUAL = 3
+_TIMES_THE_USUAL, _ENOUGH_IMAGES = 3, 120
 
 
 class Cell(NamedTuple):
@@ -54,7 +55,7 @@ def title_of(name: str) -> str:
     return "Your policy" if name == OWN else OPS[name].title
 
 
-def _stands_alone(op: Op) -> bool:
+def stands_alone(op: Op) -> bool:
     """Framing, pairs and one_of have no meaning apart from a policy, and a class has no boxes."""
     return not (op.resizes or "steps" in op.params or op.reads_boxes or op.kind is Kind.PASTE)
 
@@ -78,7 +79,7 @@ class Probe:
     def of(
         cls, policy: Policy, partition: Partition, casting: Casting, ops: Sequence[str] = ()
     ) -> "Probe":
-        known = [name for name, op in OPS.items() if _stands_alone(op)]
+        known = [name for name, op in OPS.items() if stands_alone(op)]
         if not partition.class_names:
             if reason := objection(policy, "objects"):
                 raise DataError(reason)
@@ -100,8 +101,16 @@ class Probe:
     def __call__(self, load: Load, tell: Tell) -> Probed:
         measure, splits, judge, judge_name, description, notes = self.casting(load, tell)
         ids, notes, classes = splits.validation.ids, splits.notes + notes, len(splits.class_names)
+        if classes and len(ids) < _ENOUGH_IMAGES:
+            notes.append(
+                f"{len(ids)} images leave many verdicts unclear. With {_ENOUGH_IMAGES} to judge "
+                "on, most are settled."
+            )
+        if self.policy.partners:
+            notes.append("Your policy is measured without its mixes, which have their own rows.")
         probed = Probed(judge_name, description, judge, ids, measure.baseline, {}, notes)
-        wanted = {OWN: [self.policy]} | {op.name: ladder(op) for op in self.ops}
+        # In a mix either class is a right answer, which would hide what the other steps do.
+        wanted = {OWN: [without_mixes(self.policy)]} | {op.name: ladder(op) for op in self.ops}
         backdrop, started = splits.backdrop, time.monotonic()
         unlabelled = {"mask_fill": -1} if not classes else {}
         for done, (name, policies) in enumerate(wanted.items()):

@@ -19,8 +19,8 @@ from augviz.policy.steps import acting
 from augviz.policy.words import amount
 from augviz.sizes import Size
 from augviz.text import listed
-from augviz.tuning.figures import HARMFUL
-from augviz.tuning.probe import Probed
+from augviz.tuning.figures import HARMFUL, SUSPECT
+from augviz.tuning.probe import Cell, Probed, stands_alone
 
 Limits = dict[str, tuple[float, float]]
 
@@ -49,20 +49,38 @@ def safe_span(probed: Probed, step: Step, key: str, size: Size) -> tuple[float, 
         if not {step.menu[name].op for name in step.offered} <= {None, *probed.rows}:
             return None
         magnitudes = np.linspace(0, step.table.top, 11).tolist()
-        safe = takewhile(lambda each: not _harmful_entries(probed, step, size, each), magnitudes)
+        safe = takewhile(lambda m: not _harmful_entries(probed, step, size, m, True), magnitudes)
         return 0, max(safe)
     if key not in step.dials or not (row := probed.rows.get(step.op.name)):
         return None
-    limits = _safe_limits(probed, step.op.name, size)
+    limits = _safe_limits(probed, step.op.name, size, is_strict=True)
     limits = _limits(row[-1].meant, size) if limits is None else limits
     return limits.get(key, (step.dials[key],) * 2)
 
 
-def _safe_limits(probed: Probed, name: str, size: Size) -> Limits | None:
-    """Each dial's range short of harm. Empty if no strength is safe, and None if all are."""
+def unmeasured(probed: Probed, policy: Policy, size: Size) -> str:
+    """A sentence on the steps that go beyond what the probe has tried, if any do."""
+
+    def is_measured(step: Step) -> bool:
+        if step.menu:
+            return {step.menu[name].op for name in step.offered} <= {None, *probed.rows}
+        if not (row := probed.rows.get(step.op.name)):
+            return not stands_alone(step.op)
+        return not _capped(step.settings, _limits(row[-1].meant, size))
+
+    titles = [step.op.title for step in acting(policy.steps) if not is_measured(step)]
+    return f"Not measured as you have it: {listed(titles)}." if titles else ""
+
+
+def _safe_limits(probed: Probed, name: str, size: Size, is_strict: bool = False) -> Limits | None:
+    """Each dial's range that is safe. Empty if no strength is, and None if none is harmful.
+
+    If it `is_strict`, None is only for an op that is safe throughout.
+    """
     row = probed.rows.get(name, [])
-    safe = list(takewhile(lambda cell: probed.verdict(cell) != HARMFUL, row))
-    if len(safe) == len(row):
+    safe: list[Cell] = list(takewhile(lambda cell: cell.figures.is_safe, row))
+    is_harmful = any(probed.verdict(cell) in (HARMFUL, SUSPECT) for cell in row)
+    if len(safe) == len(row) or not (is_strict or is_harmful):
         return None
     return _limits(safe[-1].meant, size) if safe else {}
 
@@ -101,13 +119,15 @@ def _for_step(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterato
         yield Remedy(f"Cap {step.op.title} at {amount(milder, size)}", change)
 
 
-def _harmful_entries(probed: Probed, step: Step, size: Size, magnitude: float) -> list[str]:
+def _harmful_entries(
+    probed: Probed, step: Step, size: Size, magnitude: float, is_strict: bool = False
+) -> list[str]:
     m = magnitude / TABLES[step.settings["table"]].top
     context = step.settings | {"m": m, "canvas": Canvas(size)}
 
     def harms(name: str) -> bool:
         entry = step.menu[name]
-        if (limits := _safe_limits(probed, entry.op or "", size)) is None:
+        if (limits := _safe_limits(probed, entry.op or "", size, is_strict)) is None:
             return False
         draws = (call(entry.values, context, sign=sign) for sign in (-1, 1))
         return not limits or any(_capped(values, limits) for values in draws)

@@ -1,5 +1,6 @@
 """Train under one candidate, and note how that went."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,9 +10,10 @@ import optuna
 from optuna.exceptions import UpdateFinishedTrialError
 
 from augviz.policy import Policy
+from augviz.policy.editing import without_mixes
 from augviz.tuning.affinity import augmented, is_among
 from augviz.tuning.objective import Objective
-from augviz.tuning.study import Study, Training
+from augviz.tuning.study import Diverged, Study, Training
 from augviz.tuning.training import HeadTrainer, Trainer
 
 Say = Callable[[str], None]
@@ -65,7 +67,7 @@ class ByTrainer:
             self._study.keep_clean_weights(trainer.model.get_weights())
         clean, examples = (
             np.sum(trainer.predict(part.images) == part.labels),
-            augmented(policy, part),
+            augmented(without_mixes(policy), part),
         )
         predicted = trainer.predict(np.asarray(examples["images"]))
         kept = is_among(predicted, np.asarray(examples["labels"])).sum()
@@ -81,9 +83,10 @@ class ByObjective:
     def __call__(self, training: Training, _: optuna.Trial, say: Say) -> Training:
         say("")
         started = time.monotonic()
-        validation, test = self._objective(
-            Policy.from_dict(training.candidate.trained), training.seed
-        )
+        candidate = training.candidate
+        validation, test = self._objective(Policy.from_dict(candidate.trained), training.seed)
+        if not math.isfinite(validation + (test or 0)):
+            raise Diverged(f"The objective gave no finite score for “{candidate.name}”.")
         training.curve, training.by_guessing = [(1, 0, validation)], -1e300
         training.scores = (validation, test if training.seed else None)
         training.seconds = time.monotonic() - started

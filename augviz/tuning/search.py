@@ -43,7 +43,7 @@ _CAVEATS = {
     "carry over to a large model, which usually gains from stronger augmentation.",
     "backbone": "Only a head is trained, on a few views of each image. That shows what hurts the "
     "labels and what helps at once. It cannot show what strong policies gain in long training of "
-    "a whole network. For that, give --objective.",
+    "a whole network. For that, run augviz tune with --objective.",
     "objective": "A ranking holds for trainings as long as the objective's. Strong policies "
     "usually gain more in longer ones.",
 }

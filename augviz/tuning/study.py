@@ -25,6 +25,10 @@ VERSION = 1
 Kind = Literal["baseline", "own", "searched"]
 
 
+class Diverged(DataError):
+    """A proposal that does so is dropped. A baseline or a finalist stops the search."""
+
+
 class Candidate(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -142,7 +146,7 @@ class Study:
 
         with self.storage.explaining():
             try:
-                within.optimize(objective, n_trials=1)
+                within.optimize(objective, n_trials=1, catch=[Diverged] * (within is self.searched))
             except (UpdateFinishedTrialError, ValueError) as error:
                 if not _was_given_up(error):
                     raise

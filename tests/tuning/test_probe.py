@@ -21,7 +21,7 @@ from augviz.tuning.casting import Casting
 from augviz.tuning.figures import Figures, Kept, Shares
 from augviz.tuning.options import OwnModel
 from augviz.tuning.probe import Probe, ladder
-from augviz.tuning.remedies import remedies, safe_span
+from augviz.tuning.remedies import remedies, safe_span, unmeasured
 
 FLIPS = ["horizontal_flip", "vertical_flip"]
 
@@ -68,6 +68,13 @@ def test_a_keras_model_is_probed_by_class_with_the_images_that_flipped(tmp_path)
         rows = harms.flipped(result, own, name)
         assert 15 < len(rows) < 45 and share == pytest.approx(1 - len(rows) / 60, abs=1e-4)
         assert set(rows) <= set(result.clean.rows_of[name])
+
+
+def test_a_mix_does_not_hide_what_the_other_steps_do(tmp_path):
+    own = policy(step("vertical_flip"), step("mixup", alpha=4), step("blur", sigma=9))
+    result = probed(tmp_path, halves(), own, ops=["vertical_flip"])
+    assert harms.findings(result)["policy"] < 0.1
+    assert unmeasured(result, own, Size(16, 16)) == "Not measured as you have it: Mixup and Blur."
 
 
 def test_a_saved_model_gets_its_range_and_class_order(tmp_path):
@@ -175,8 +182,9 @@ def test_harm_is_what_a_new_head_cannot_win_back_even_of_one_small_class():
     good, bad = Shares(whole, [whole, whole]), Shares(half, [half, half])
     one_lost = Shares(Kept(0.9, 0.85, 0.95), [whole, gone])
     pairs = (good, None), (bad, good), (bad, bad), (one_lost, one_lost)
+    pairs += ((bad, Shares(Kept(0.5, 0.3, 1.2), [])),)
     verdicts = [Figures(200, *pair, {}).verdict for pair in pairs]
-    assert verdicts == ["harmless", "worth training on", "harmful", "harmful"]
+    assert verdicts == ["harmless", "worth training on", "harmful", "harmful", "maybe harmful"]
 
 
 def test_every_op_has_a_ladder_of_distinct_strengths():

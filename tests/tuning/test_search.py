@@ -119,6 +119,7 @@ import random
 def train(policy, seed):
     ops = {step["op"] for step in policy.to_dict()["steps"]}
     score = 0.6 + 0.2 * ("blur" in ops) - 0.3 * ("invert" in ops)
+    score += float("nan") if "translate" in ops else 0
     print("epoch 1")
     noise = random.Random(seed)
     return {key: noise.gauss(score, 0.005) for key in ("validation", "test")}
@@ -140,7 +141,10 @@ def test_an_objective_keeps_the_users_good_step_and_drops_the_bad(augviz_command
     found, ops = json.loads(out), {each.op.name for each in Policy.load("tuned.json").steps}
     assert (status, found["is_clear"], found["judge"]) == (0, True, "own.py:train")
     assert ops & {"blur", "invert"} == {"blur"}
-    for function, message in {"broken": "ZeroDivisionError", "silent": "finite score"}.items():
+    for function, message in {
+        "broken": "ZeroDivisionError",
+        "silent": "must return a score",
+    }.items():
         status, _, err = augviz_command(*given, f"--objective=own.py:{function}")
         assert status == 2 and message in err
 

@@ -18,6 +18,10 @@ Results = dict[str, Any]
 
 _MOST_PAIRS = 200
 _LINES = 5
+_JUDGED = (
+    "“Unlike its class” is the view of {}, which also fails on what it is merely not used to. "
+    "A probe tells that from harm."
+)
 _CSV_COLUMNS = ["section", "name", "samples", "flag", "count", "share", "low", "high"]
 _CSV_COLUMNS += ["seed", "epoch", "id", "partner_ids", "blame", "reason"]
 
@@ -49,6 +53,7 @@ def statistics(audit: Audit, most_classes: int | None = None) -> Results:
         "unmeasured": audit.unmeasured,
         "lint": audit.pipeline.hints(audit.layers),
         "notes": [f"Not judged for lost objects: {why}" for why in audit.refusals]
+        + [_JUDGED.format(each.name) for each in [audit.recogniser] if each]
         + [
             tally.fallback_words[name].format(outputs=f"{n:,} outputs ({n / whole.samples:.2%})")
             for name, n in fallbacks.items()

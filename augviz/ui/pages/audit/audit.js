@@ -7,7 +7,7 @@ import { showTables } from "./tables.js";
 const POLL_MS = 700;
 const CHOSEN = "augviz-audit-flag";
 const WHY_UNMEASURED = { object_lost: "no labels in use", class_lost: "run a probe first" };
-const ANY = { name: "faulty", title: "Any fault", rule: "Any of the next five" };
+const ANY = { name: "faulty", title: "Any fault", rule: "Any of the next six" };
 const WELCOME = "A grid of 12 misses a fault that hits 1% of samples nine times in ten. " +
   "Run the audit to augment every image several times, and to see how often each of these happens, and why.";
 

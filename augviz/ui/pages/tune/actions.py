@@ -18,7 +18,7 @@ from augviz.policy.policy import changed
 from augviz.tuning import harms
 from augviz.tuning.affinity import SEED
 from augviz.tuning.probe import STRENGTHS, Cell, Probed, title_of
-from augviz.tuning.remedies import Remedy, remedies
+from augviz.tuning.remedies import Remedy, remedies, unmeasured
 from augviz.tuning.sweep import Sweep, strip
 from augviz.ui.pages.tune import tasks
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
@@ -80,6 +80,7 @@ def probe_state(workspace: Workspace, ask: Ask) -> Response:
             "strengths": list(STRENGTHS),
             "is_stale": run.task.policy != workspace.document.policy,
             "remedies": [remedy.words for remedy in _remedies(workspace)],
+            "unmeasured": unmeasured(run.result, workspace.document.policy, run.task.source),
         }
     return JSONResponse(state)
 

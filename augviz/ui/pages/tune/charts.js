@@ -35,7 +35,7 @@ export function drawScatter(entries) {
   ];
   return chart(`${down}, against ${across}`, [x, whole, across], [
     y,
-    (loss) => loss.toFixed(1),
+    String,
     down,
   ], measured.map(dot));
 }

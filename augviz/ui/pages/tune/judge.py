@@ -46,6 +46,7 @@ def controls(workspace: Workspace, in_use: str, is_running: bool) -> None:
         field("Image side", SIDES[0], SIDES[-1], **bound("side"))
         field("Epochs", 1, 1000, **bound("epochs"))
         st.caption("Twice the side takes four times as long. Each choice has a search of its own.")
+        st.caption("For a model of your own, start the app with --model.")
 
 
 @st.dialog("Download a pretrained judge?")

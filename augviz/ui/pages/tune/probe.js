@@ -50,7 +50,7 @@ export class Probe {
           ? "To consider:"
           : isRunning
           ? "Nothing harmful in your policy so far."
-          : "No single op of your policy reaches a harmful strength.",
+          : `No single op of your policy proved harmful. ${found.unmeasured}`,
       ),
       ...found.remedies.map(offer),
     );
@@ -86,13 +86,14 @@ export class Probe {
         make(
           "tr",
           { className: "av-group" },
-          make("th", { scope: "rowgroup", colSpan: strengths.length + shown.length + 2 }, title),
+          make("th", { scope: "rowgroup", colSpan: strengths.length + shown.length + 3 }, title),
         ),
         ...names.toSorted((a, b) => rank(a) - rank(b)).map(row),
       );
     const row = (name) => {
       const own = cells[name];
       const strength = Math.min(this.level, own.length - 1);
+      const { relearnt } = own.at(-1);
       const harm = own.findIndex(({ verdict }) => verdict === "harmful");
       const from = harm > 0 && own.at(-1).verdict === "harmful"
         ? make("small", {}, ` from ${strengths[harm].toLowerCase()}`)
@@ -107,6 +108,11 @@ export class Probe {
             cell.kept,
             strengths.length / own.length,
           )
+        ),
+        make(
+          "td",
+          { className: "av-relearnt", title: relearnt ? spanned(relearnt) : "" },
+          relearnt ? String(Math.round(100 * Math.min(1, relearnt[0]))) : "",
         ),
         make(
           "td",
@@ -135,7 +141,7 @@ export class Probe {
           {},
           make("td"),
           top("By strength", strengths.length),
-          make("td"),
+          make("td", { colSpan: 2 }),
           top(byClass, shown.length),
         ),
         make(
@@ -143,6 +149,7 @@ export class Probe {
           {},
           make("td"),
           ...strengths.map((name) => column(name)),
+          column(this.found.metric === "accuracy" ? "Relearnt" : "", "Kept once trained on it"),
           make("td"),
           ...shown.map((at) =>
             column(
@@ -158,7 +165,7 @@ export class Probe {
           {},
           make(
             "td",
-            { colSpan: strengths.length + 2, className: "av-clean" },
+            { colSpan: strengths.length + 3, className: "av-clean" },
             make("small", {}, "When clean"),
           ),
           ...shown.map((at) => make("td", {}, make("small", {}, whole(classes[at].accuracy)))),
@@ -192,7 +199,7 @@ export class Probe {
     const button = make(
       "button",
       { title, ariaLabel: title, ariaPressed, onclick },
-      kept[0] > SWAMPED ? "↑" : String(Math.round(100 * kept[0])),
+      place.class_name && kept[0] > SWAMPED ? "↑" : String(Math.round(100 * kept[0])),
       make("i"),
     );
     const shares = {
@@ -216,7 +223,9 @@ export class Probe {
     const at = this.found.classes.findIndex(({ name }) => name === chosen.class_name);
     const kept = at < 0 ? cell.kept : cell.by_class[at];
     const relearnt = at < 0 ? cell.relearnt : cell.relearnt_by_class?.[at];
-    const again = relearnt ? ` Once trained on it, ${whole(Math.min(1, relearnt[0]))}.` : "";
+    const again = relearnt
+      ? ` Once trained on it, ${spanned(relearnt.map((end) => Math.min(1, end)))}.`
+      : "";
     const figures = `${cell.values && `At ${cell.values}. `}Keeps ${spanned(kept)}.${again}${
       chosen.class_name === null && cell.lost_classes.length
         ? ` Loses most of: ${cell.lost_classes.slice(0, 8).join(", ")}.`

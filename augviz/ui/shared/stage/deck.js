@@ -64,7 +64,7 @@ class Slider {
     this.missing = add;
     this.element.classList.toggle("av-missing", Boolean(add));
     this.add.hidden = !(add && offersAdd);
-    write(this.note, note);
+    write(this.note, [note, safe && "green is safe"].filter(Boolean).join(" · "));
     write(this.meaning, meaning);
     this.meaning.title = meaning;
     if (isHeld) return;
