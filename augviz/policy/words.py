@@ -34,10 +34,11 @@ def told(policy: Policy, size: Size) -> list[Told]:
     return [_told(step, size) for step in policy.steps if step.can_act]
 
 
-def _told(step: Step, size: Size) -> Told:
+def _told(step: Step, size: Size, is_branch: bool = False) -> Told:
     often = "On every picture" if step.p == 1 else f"On {_share(step.p)} of pictures"
+    often += " for which it is chosen" * is_branch
     how = ": ".join(filter(None, (often, amount(step, size))))
-    branches = [_told(branch, size) for branch in step.open_branches if branch.can_act]
+    branches = [_told(branch, size, True) for branch in step.open_branches if branch.can_act]
     story = step.op.told
     return Told(story.title, step.op.title, f"{how}.", story.imitates, story.harms, branches)
 

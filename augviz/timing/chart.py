@@ -53,6 +53,8 @@ def timings_chart(report: Report, dark: bool = False) -> Figure:
     legend = {"step": "What a step alone adds to the baseline"}
     if any(row.kind == "inner" for row in rows):
         legend["inner"] = "What one layer of an op adds"
+    if report.files:
+        legend["file"] = "Before the policy"
     figure.legend(
         handles=[Patch(color=colours[kind], label=label) for kind, label in legend.items()],
         loc="outside upper right",

@@ -26,14 +26,17 @@ class Losses:
         self._lost = defaultdict[int, set[int]](set)
 
     def note(self, epoch: int, number: int, error: UnreadableError) -> None:
-        """Raises DataError once an epoch has lost more than a few, and 1% or half of a class."""
+        """Raises DataError once an epoch has lost more than a few, and 1% or half of a class.
+
+        All of a class is too many, however small it is.
+        """
         (lost := self._lost[epoch]).add(number)
-        label = self._labels[number]
+        whole = self._in_class[label := self._labels[number]]
         alike = sum(self._labels[each] == label for each in list(lost))
         if len(lost) > max(_FEW, _MOST_SHARE * self._count) or len(lost) == self._count:
             share = f"{len(lost):,} of {self._count:,} so far in this epoch"
-        elif label >= 0 and alike > max(_FEW, self._in_class[label] / 2):
-            share = f"{alike:,} of the {self._in_class[label]:,} of the class {self._names[label]}"
+        elif label >= 0 and (alike > max(_FEW, whole / 2) or alike == whole > 1):
+            share = f"{alike:,} of the {whole:,} of the class {self._names[label]}"
         else:
             return warnings.warn(str(error), stacklevel=1)
         raise DataError(f"{STOPPED}: {share}. The last was {error.name}: {error.reason}.")

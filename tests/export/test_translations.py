@@ -218,7 +218,8 @@ IN_A_LOADER = """
     from torchvision import tv_tensors as tv
 
     library, programs, image = pickle.load(open("given.pickle", "rb"))
-    mask, box, results = np.ones(image.shape[:2], np.uint8), [[10.0, 10, 40, 30]], {}
+    mask, box, results = np.zeros(image.shape[:2], np.uint8), [[26.0, 16, 46, 32]], {}
+    mask[16:32, 26:46] = 1
 
     class Samples:
         def __len__(self):
@@ -226,8 +227,9 @@ IN_A_LOADER = """
 
         def __getitem__(self, _):
             if library == "albumentations":
-                out = transform(image=image, mask=mask, bboxes=np.float32([box[0] + [7]]))
-                return np.array(out["image"]), np.array(out["mask"]), np.array(out["bboxes"])[:, :4]
+                labels = {"bboxes": np.float32([box[0] + [7]]), "keypoints": [(20, 20)]}
+                out = transform(image=image, mask=mask, **labels)
+                return np.array(out["image"]), np.array(out["mask"]), out["bboxes"][:, :4]
             boxes = tv.BoundingBoxes(box, format="XYXY", canvas_size=mask.shape)
             joints = tv.KeyPoints([[20.0, 20]], canvas_size=mask.shape)
             return [each.numpy() for each in transform(image, tv.Mask(mask), boxes, joints)[:3]]
@@ -253,8 +255,11 @@ def test_the_code_runs_on_labels_in_a_loaders_workers_over_two_epochs(library, p
     results = pickle.loads((tmp_path / "results.pickle").read_bytes())
     assert len({image.tobytes() for image, *_ in results["noise"]}) == 16
     for image, mask, boxes in results["covers"]:
-        assert image.sum() != IMAGES[0].sum() and (mask == 1).all()
-        assert np.allclose(boxes, [[10, 10, 40, 30]])
+        assert image.sum() != IMAGES[0].sum() and mask.sum() == 16 * 20
+        assert np.allclose(boxes, [[26, 16, 46, 32]])
+    for _, mask, boxes in results["rand_augment"]:
+        if len(places := np.argwhere(mask == 1)[:, ::-1]) > 200:
+            assert np.abs(boxes[0] - [*places.min(0), *places.max(0)]).max() < 8
 
 
 def test_the_code_stops_under_another_albumentations(monkeypatch):

@@ -113,10 +113,10 @@ class Dialect(ABC):
         return (step if act.p == 1 else self.sometimes(step, act.p)).noting(*act.notes)
 
     def program(self) -> str:
-        acts = acts_of(self.policy, self._assumed)
         for op in (step.op for step in acting(self.policy.steps)):
-            if op.partners and op.name not in ("mixup", "cutmix"):
+            if op.is_paired or (op.partners and op.name not in ("mixup", "cutmix")):
                 raise self._refusal(op)
+        acts = acts_of(self.policy, self._assumed)
         alone = [act for act in acts if not _mixes(act)]
         mixes = [act for act in acts if _mixes(act)]
         if any(_mixes(act) and not _only_mixes(act) for act in acts):
@@ -146,7 +146,7 @@ class Dialect(ABC):
             OPS.get(inner.op) for act in acts_of(self.policy, self._assumed) for inner in act.walk()
         )
         is_sized = bool(self.policy.start_size)
-        return is_sized or any(op and (op.is_geometric or op.resizes) for op in ops)
+        return is_sized or any(op and (op.is_geometric or op.resizes or op.menu) for op in ops)
 
     def _refusal(self, op: Op) -> PolicyError:
         return PolicyError(

@@ -30,20 +30,22 @@ def suiting(policy: Policy, collection: Collection) -> Collection:
 def preset_after(earlier: Policy, name: str, collection: Collection) -> Policy:
     """The size and the number of classes belong to the user's data, unless a recipe has its own."""
     if (preset := Policy.preset(name)).paired_steps:
-        pairs = suiting(preset, collection)
-        return opening_policy(pairs) if pairs.index.has_flow else preset
+        return _within_frames(preset, suiting(preset, collection))
     kept = {k: getattr(earlier, k) for k in ("size", "num_classes") if k not in preset.written}
     return changed(preset, **{key: value for key, value in kept.items() if value})
+
+
+def _within_frames(paired: Policy, collection: Collection) -> Policy:
+    """With a crop that leaves room to move."""
+    (step,), frames = paired.to_dict()["steps"], working_size(paired, collection)
+    crop = [min(own, max(1, side * 7 // 8)) for own, side in zip(step["size"], frames, strict=True)]
+    return changed(paired, steps=[step | {"size": crop}])
 
 
 def opening_policy(collection: Collection) -> Policy:
     """What the app opens on. Mixup is unusual with masks, so for those it starts at 0."""
     if collection.index.has_flow:
-        chairs = Policy.preset("flying_chairs")
-        (step,), frames = chairs.to_dict()["steps"], working_size(chairs, collection)
-        sides = zip(step["size"], frames, strict=True)
-        crop = [min(own, max(1, side * 7 // 8)) for own, side in sides]
-        return changed(chairs, steps=[step | {"size": crop}])
+        return _within_frames(Policy.preset("flying_chairs"), collection)
     policy = Policy.from_dict(STARTER)
     if collection.kinds and not collection.is_built_in:  # or the fit would cut labels away
         policy = changed(policy, fit="pad")

@@ -6,6 +6,7 @@ A graph names its reader by a description, so a worker of the tf.data service ca
 from __future__ import annotations
 
 import json
+import logging
 import secrets
 import threading
 from contextlib import suppress
@@ -99,6 +100,8 @@ class Reader:
         try:
             return ["", *tf.nest.flatten(self._stacked(self._batch(numbers, seed, epoch)))]
         except DataError as error:
+            # Keras, or a later stage, would bury it under the names of TensorFlow's nodes.
+            logging.getLogger("augviz").error("%s", error)
             specs = tf.nest.flatten(self.specs)
             return [str(error), *(np.zeros(0, each.dtype.as_numpy_dtype) for each in specs)]
 

@@ -20,7 +20,10 @@ from augviz.ui.state.workspace import open_workspaces
 def link_of(document: Document, launched: Collection) -> str:
     """Past the limit it leaves out the kept policies, and is empty if that is not enough."""
     kept = list(document.kept.items())[: link.MOST_POLICIES]
-    awaited = document.awaited if document.notice else None  # so that a reload still waits
+    # So that a reload still waits, until the reader looks at their own images in their own way.
+    awaited = document.awaited if document.notice else None
+    if awaited and awaited.view.on(document.collection) != document.view:
+        awaited = None
     whole = Link(
         policy=document.policy.to_dict(),
         origin=awaited.origin if awaited else _origin(document, launched),

@@ -134,7 +134,7 @@ def test_an_upload_replaces_the_last_unless_told_to_add_and_a_guess_can_be_chang
     upload(page, {f"{pet}/{day}/a.png": photo for pet in ("cat", "dog") for day in ("mon", "tue")})
     expect(summary).to_contain_text("cat2")
     settle(page)
-    page.get_by_role("combobox", name="Labels from").click()
+    page.get_by_role("combobox", name="Labels from").fill("inner")
     page.get_by_role("option", name="inner folders").click()
     expect(summary).to_contain_text("mon2")
     upload(page, {"b.png": photo})

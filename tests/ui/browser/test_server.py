@@ -8,6 +8,7 @@ import subprocess
 
 import psutil
 import pytest
+from folders import made
 from harness import free_port, repainting, running_app, serving, settle, slider, tiles
 from helpers import ROOT, distance, photos
 from PIL import Image
@@ -132,13 +133,32 @@ def test_allowed_hosts_take_patterns_and_the_printed_address_still_works(open_ta
         assert b"does not answer" in post(server, Host="example.org.invalid")[1]
 
 
+def test_a_dropped_folder_is_counted_before_it_is_sent(page, tmp_path):
+    def drop():
+        zone = page.locator('[class*="st-key-upload-folder"] section')
+        zone.scroll_into_view_if_needed()
+        box, session = zone.bounding_box(), page.context.new_cdp_session(page)
+        data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+        where = {"x": box["x"] + 20, "y": box["y"] + 20, "data": data}
+        for kind in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", {"type": kind, **where})
+
+    made(tmp_path, {"cat/a.png": photos()[0], "dog/a.png": photos()[1], "dog/b.jpg": b""})
+    os.truncate(tmp_path / "dog/b.jpg", 20 * 10**9)
+    drop()
+    expect(page.locator(".av-too-much")).to_be_visible()
+    (tmp_path / "dog/b.jpg").unlink()
+    drop()
+    expect(page.locator(".av-summary")).to_contain_text("2 images from your upload")
+
+
 def test_too_much_is_refused_before_it_is_sent_and_before_it_is_read(server, page, tmp_path):
     for name in ("a.jpg", "b.jpg"):
         (tmp_path / name).touch()
         os.truncate(tmp_path / name, 300 * 10**6)
     widget = page.locator('[class*="st-key-upload-folder"]')
     widget.locator("input").set_input_files(tmp_path)
-    expect(widget).to_have_attribute("data-refusal", re.compile("That is 600 MB. Uploads are"))
+    expect(widget.get_by_role("alert")).to_contain_text("limited to 500 MB in all")
     connection = http.client.HTTPConnection("127.0.0.1", server.port)
     connection.request("PUT", "/_stcore/upload_file/tab/a", headers={"Content-Length": str(10**9)})
     assert b"limited to 500 MB" in connection.getresponse().read()

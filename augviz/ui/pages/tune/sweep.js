@@ -77,7 +77,7 @@ export class Sweep {
       ),
     );
     this.table.style.maxWidth = `${
-      130 + (across.labels.length + 1) * (16 + (224 * sheet.width) / sheet.height)
+      170 + (across.labels.length + 1) * (16 + (224 * sheet.width) / sheet.height)
     }px`;
     this.table.querySelectorAll("button")[focused]?.focus();
   }

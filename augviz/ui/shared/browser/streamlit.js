@@ -1,5 +1,7 @@
 // All that the scripts know of Streamlit's markup. A widget's key is its class, after "st-key-".
 
+import { make } from "./dom.js";
+
 /** @returns {HTMLInputElement | null} */
 export function photoInput() {
   return document.querySelector('[class*="st-key-upload-photos"] input[type=file]');
@@ -7,21 +9,44 @@ export function photoInput() {
 
 /** Stops a choice of more than `most` bytes before any file is sent, and says why beside it. */
 export function limitUploads({ most, refusal }) {
-  return (event) => {
-    const widget = event.target.closest?.('[class*="st-key-upload-"]');
-    const files = [...(event.dataTransfer ?? event.target).files ?? []];
-    if (!widget || !files.length) return;
-    delete widget.dataset.refusal;
-    const bytes = files.reduce((sum, { size }) => sum + size, 0);
-    if (bytes <= most) return;
+  return async (event) => {
+    const { target, dataTransfer } = event;
+    const widget = target.closest?.('[class*="st-key-upload-"]');
+    const files = [...(dataTransfer ?? target).files ?? []];
+    if (!widget || !files.length || event.isCounted) return;
+    widget.querySelector(".av-too-much")?.remove();
+    const entries = [...dataTransfer?.items ?? []].map((item) => item.webkitGetAsEntry());
+    const hasFolders = entries.some((entry) => entry?.isDirectory);
+    if (!hasFolders && files.reduce((sum, { size }) => sum + size, 0) <= most) return;
     event.preventDefault();
     event.stopPropagation();
-    widget.dataset.refusal = `That is ${
-      Math.ceil(bytes / 1e6).toLocaleString("en")
-    } MB. ${refusal}`;
+    // A folder's size is known only after the event, so the drop is then made again.
+    if (hasFolders && (await bytesIn(entries, most)) <= most) {
+      const items = entries.map((entry) => ({ kind: "file", webkitGetAsEntry: () => entry }));
+      const again = { isCounted: true, dataTransfer: { items, files, types: ["Files"] } };
+      return target.dispatchEvent(Object.assign(new Event("drop", { bubbles: true }), again));
+    }
+    target.dispatchEvent(new DragEvent("dragleave", { bubbles: true }));
     widget.querySelector("input").value = "";
+    widget.append(make("p", { className: "av-too-much", role: "alert" }, refusal));
     widget.scrollIntoView({ block: "center" });
   };
+}
+
+/** It stops counting beyond `most`. */
+async function bytesIn(entries, most) {
+  let bytes = 0;
+  for (const entry of entries) {
+    if (entry.isFile) bytes += (await new Promise((give) => entry.file(give))).size;
+    const reader = entry.createReader?.();
+    while (reader && bytes <= most) {
+      const inner = await new Promise((give) => reader.readEntries(give));
+      if (!inner.length) break;
+      bytes += await bytesIn(inner, most - bytes);
+    }
+    if (bytes > most) break;
+  }
+  return bytes;
 }
 
 /** @param {string} key */

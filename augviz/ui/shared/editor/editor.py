@@ -18,6 +18,7 @@ from augviz.ui.shared.messages import as_text, reporting, show_refusal
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
+_ON_THE_PAIR = " It shows on a flow pair. Under Images, you can go back to the samples."
 _SETTING_COLUMNS = {
     "Size": ("size", "source_size", "fit", "views"),
     "Labels": ("num_classes", "min_visibility", "mask_fill", "flip_pairs"),
@@ -94,8 +95,10 @@ def _take_preset(workspace: Workspace) -> None:
     if not name:
         return
     with reporting("editor"):
+        earlier = workspace.document.collection
         workspace.update(partial(_starting_from, name))
-        st.toast(f"Started from {as_text(name)}. Undo brings the last policy back.")
+        images = "" if workspace.document.collection is earlier else _ON_THE_PAIR
+        st.toast(f"Started from {as_text(name)}. Undo brings the last policy back.{images}")
 
 
 def _starting_from(name: str, document: Document) -> Document:
