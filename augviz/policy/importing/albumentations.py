@@ -280,7 +280,10 @@ def _motion_blur(
         length=[low - 1, high + 0.99],
         degrees=np.negative(angle_range or [0, 360])[::-1],
     )
-    turn.near("Its line is whole and centred.", allow_shifted or any(direction_range or ()))
+    turn.near(
+        "Here the streak is even, and centred on each pixel.",
+        allow_shifted or any(direction_range or ()),
+    )
 
 
 def _box_blur(turn: Turn, blur_limit: Any) -> None:

@@ -35,7 +35,14 @@ def go_to(page, name):
 
 def slide(page):
     page.wait_for_selector(f'{PRESENT}[aria-busy="false"]', timeout=120_000)
-    return pixels(page.locator(".av-frames canvas"))
+    left, right = (pixels(each)[0] for each in page.locator(".av-frames canvas").all())
+    return [np.asarray(Image.fromarray(left).resize(right.shape[1::-1], Image.BILINEAR)), right]
+
+
+def shows(page, source, output):
+    """The original has more pixels than the model's input, so it is only near that."""
+    left, right = slide(page)
+    return distance(right, output) == 0 and np.abs(left - np.float32(source)).mean() < 3
 
 
 def test_a_link_gives_a_fresh_browser_the_same_pixels(page, open_tab, server):
@@ -130,12 +137,13 @@ def test_present_works_by_keyboard_and_its_link_keeps_the_slide(page, open_tab, 
     outputs, plain = tiles(page), augviz.Policy.preset("none", size=[224, 224])
     sources = augviz.apply(plain, first_page())["images"]  # under a wipe, fitted as the output is
     go_to(page, "Present")
-    assert distance(slide(page), [sources[0], outputs[0]]) == 0
+    assert shows(page, sources[0], outputs[0])
+    assert pixels(page.locator(".av-frames canvas").first).shape[1] > 400
     page.get_by_label("Wipe position").click()
     expect(page.locator(PRESENT)).to_be_focused()
     page.keyboard.press("ArrowRight")
     expect(page.locator(".av-title")).to_contain_text("2 of 12")
-    assert distance(slide(page), [sources[1], outputs[1]]) == 0
+    assert shows(page, sources[1], outputs[1])
     expect(page.get_by_role("img", name=re.compile("the original"))).to_have_count(1)
     page.keyboard.press("ArrowDown")
     shown = slide(page)
@@ -149,7 +157,7 @@ def test_present_works_by_keyboard_and_its_link_keeps_the_slide(page, open_tab, 
     page.keyboard.press(" ")
     expect(page.locator(".av-title")).to_contain_text("3 of 12")
     slider(page, "Magnitude").fill("0")
-    assert distance(*slide(page)) == 0
+    assert shows(page, sources[2], sources[2])
 
     page.get_by_role("button", name="All the changes").click()
     mirror = page.locator('[data-op="horizontal_flip"][aria-busy="false"]')

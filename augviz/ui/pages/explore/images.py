@@ -6,7 +6,7 @@ import streamlit as st
 
 from augviz.data.collection import Collection
 from augviz.data.opening import sample_pair
-from augviz.data.uploads import Uploads
+from augviz.data.uploads import TOO_MUCH, Uploads
 from augviz.errors import DataError
 from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.ui.pages.explore import reading, summary
@@ -89,6 +89,7 @@ def _uploader(workspace: Workspace, label: str, kind: str) -> None:
         label,
         accept_multiple_files="directory" if kind == "folder" else True,
         key=key,
+        help=TOO_MUCH,
         on_change=take,
     )
 
