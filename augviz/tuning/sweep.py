@@ -126,7 +126,7 @@ def strip(policy: Policy, collection: Collection, view: View, before: bool = Fal
     view = replace(view, count=apart * view.count, focus=None, layers=frozenset(), aspect="a")
     grid = Grid(PolicyPipeline.on(policy, collection), collection, view)
     images = (grid.sources() if before else grid.augment()).images
-    joined = Image.fromarray(np.hstack(list(images[::-apart][::-1])))
+    joined = Image.fromarray(np.hstack(list(images[::apart])))
     return np.asarray(joined.reduce(-(-joined.height // _SHOWN_SIDE)))
 
 

@@ -69,8 +69,7 @@ def _sweep(workspace: Workspace) -> dict[str, object]:
     across = pick("Across", [name for name in titles if name != down], key="sweep-across") or ""
     count = st.selectbox("Images a cell", (1, 2, 4), key="sweep-count", width=110)
     pages = -(-len(workspace.document.collection.photos) // (2 * count))
-    first = int(workspace.document.collection.is_built_in)  # its first photos have no colour
-    page = st.session_state.setdefault("sweep_page", first) % pages
+    page = st.session_state.setdefault("sweep_page", 0) % pages
     turn = partial(st.session_state.update, sweep_page=page + 1)
     st.button("Other images", icon=":material/shuffle:", on_click=turn)
     _undo(workspace)
