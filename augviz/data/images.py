@@ -200,14 +200,6 @@ def as_rgb(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
-def window_of(photo: np.ndarray, left: int, top: int, right: int, bottom: int) -> Image.Image:
-    """Of uint8 with 1 or 3 channels, by one copy."""
-    lines = np.ascontiguousarray(photo[top:bottom])
-    mode, stride = "RGB" if photo.shape[2] == 3 else "L", lines[0].size
-    levels = lines.reshape(-1)[left * photo.shape[2] :].data
-    return Image.frombytes(mode, (right - left, bottom - top), levels, "raw", mode, stride)
-
-
 def fit_image(image: Image.Image, size: Size, mode: str, fill: int) -> np.ndarray:
     """Bring an image to `size`, with the very pixels that the engine's own fit gives."""
     source = Size(image.height, image.width)

@@ -1,6 +1,7 @@
 """`apply`: run a policy on a batch."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,7 +129,7 @@ class _Request(NamedTuple):
 
     def run(self, batch: dict[str, Any], epoch: Tensor) -> dict[str, Any]:
         policy, photos = self.policy, inputs.images_in(batch)
-        images = inputs.read_images(photos, policy.lead is not None)
+        images = inputs.read_images(inputs.described(photos), policy.lead is not None)
         ids = inputs.read_ids(self.ids, images, epoch)
         value_range, white = inputs.read_value_range(images, self.value_range), None
         # augviz's own routes are never compiled as a whole, and so can raise an error.
@@ -162,7 +163,8 @@ class _Request(NamedTuple):
     ) -> dict[str, Any]:
         """With its `images` as one tensor. For a list of photos, those given here only stand in."""
         is_listed = self.policy.lead is not None and inputs.is_list_of_photos(batch["images"])
-        photos = list(map(np.asarray, batch["images"])) if is_listed else images
+        photos = batch["images"] if inputs.is_plain_array(batch["images"]) else images
+        photos = list(map(np.asarray, batch["images"])) if is_listed else photos
         sizes = [each.shape[:2] for each in photos] if is_listed else [images.shape[1:3]]
         plan = plan_for_photos(self.policy, sizes, images.shape[3], self.training)
         batch = batch | {"images": photos}
@@ -180,7 +182,8 @@ class _Request(NamedTuple):
     def _augmented(
         self, batch: dict[str, Any], value_range: Range, epoch: Tensor, ids: Tensor
     ) -> dict[str, Any]:
-        policy, images, photo_sizes = self.policy, batch["images"], batch.pop(PHOTO_SIZES, None)
+        policy, photo_sizes = self.policy, batch.pop(PHOTO_SIZES, None)
+        images = inputs.described(pixels := batch["images"])
         labels = batch.get("labels")
         if labels is not None:
             labels = read_labels(labels, images, policy.num_classes, self._mixes)
@@ -199,10 +202,12 @@ class _Request(NamedTuple):
         is_on_host = tf.executing_eagerly() and not runs_on_gpu()
         how: dict[str, Any] = {"fuse": "later" if is_on_host else "now"}
         how |= {"is_framed": photo_sizes is not None, **(self.how or {})}
-        runner = Runner(
-            policy, images, spatial, training=self.training, value_range=value_range, **how
-        )
-        output = runner.run(images, self.seed, epoch, ids, spatial, self.step, photo_sizes)
+        how |= {"training": self.training, "value_range": value_range}
+        if is_on_host and not any(spatial):
+            runner = _for_images_alone(policy, (*images.shape[1:],), images.dtype, **how)
+        else:
+            runner = Runner(policy, images, spatial, **how)
+        output = runner.run(pixels, self.seed, epoch, ids, spatial, self.step, photo_sizes)
 
         # Floats that nothing touched keep their gradient, for saliency maps in evaluation.
         if not (images.dtype.is_floating and runner.is_idle):
@@ -217,6 +222,12 @@ class _Request(NamedTuple):
                 mix_labels(labels, [*output.shares.values()]) if self._mixes else labels
             )
         return batch
+
+
+@lru_cache(maxsize=4)
+def _for_images_alone(policy: Policy, shape: tuple[int, ...], dtype: Any, **how: Any) -> Runner:
+    """Making a runner takes longer than a small batch does."""
+    return Runner(policy, tf.TensorSpec([None, *shape], dtype), **how)
 
 
 def check_policy(policy: object) -> None:

@@ -12,6 +12,8 @@ from augviz.kernels.arrays import Array, Tensor
 from augviz.lazy import tf
 
 _ALIGNMENT = 64  # bytes
+_WORTH_LENDING = 2**20
+"""Fewer values are copied sooner than a tensor is made."""
 
 
 class _NewTensor:
@@ -32,7 +34,7 @@ def for_argument(shape: Sequence[int], dtype: Any) -> np.ndarray:
 
 def for_result(shape: Sequence[int], dtype: tf.DType) -> np.ndarray:
     """An empty array that `to_tensor` need not copy."""
-    if dtype not in (tf.uint8, tf.float32):
+    if math.prod(shape) < _WORTH_LENDING or dtype not in (tf.uint8, tf.float32):
         return np.empty(shape, dtype.as_numpy_dtype)
     return np.asarray(_NewTensor(shape, dtype))
 

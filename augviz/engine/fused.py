@@ -201,7 +201,9 @@ class Fused:
 
 def routed_rows(plan: Plan) -> int:
     area = max(plan.source.area, plan.target.area)
-    return plan.partners + max(min(256, _ROUTED_PIXELS // area), 3 * plan.partners, 1)
+    # Lead-in rows are painted for nothing, so a chunk has several times as many as memory allows.
+    for_partners = plan.partners * (8 if plan.partners * area <= 2**21 else 3)
+    return plan.partners + max(min(256, _ROUTED_PIXELS // area), for_partners, 1)
 
 
 def define_steps(

@@ -45,6 +45,16 @@ def _is_array(value: Any) -> bool:
     return hasattr(value, "dtype") or isinstance(value, Image.Image)
 
 
+def is_plain_array(value: Any) -> bool:
+    """Whether the host can take it as it is, with no copy as a tensor and no check of its range."""
+    return type(value) is np.ndarray and value.dtype == np.uint8 and tf.executing_eagerly()
+
+
+def described(images: Any) -> Any:
+    """A spec in place of a plain array, for checks that read only the shape and the type."""
+    return tf.TensorSpec(images.shape, tf.uint8) if is_plain_array(images) else images
+
+
 def read_images(value: Any, of_any_size: bool = False) -> Tensor:
     """For a list of photos of any size, a batch of their first pixels stands in."""
     if is_list := of_any_size and is_list_of_photos(value):
@@ -58,7 +68,7 @@ def read_images(value: Any, of_any_size: bool = False) -> Tensor:
             "The 'images' differ in size. That takes augment_dataset, or else an eager call and a "
             "policy with a 'size' and no 'source_size'."
         )
-    images = as_tensor(value, "images")
+    images = value if isinstance(value, tf.TensorSpec) else as_tensor(value, "images")
     shape = images.shape
     if shape.rank != 4:
         advice = " For one image, pass image[None]." if shape.rank == 3 else ""

@@ -41,6 +41,10 @@ class PlannedStep:
     """It draws on each row's own canvas, and is a part of the photo's one resampling."""
     numbers: np.ndarray = field(compare=False, repr=False)
 
+    def __hash__(self) -> int:
+        """A step keys many look-ups in each call, and all its fields would take long to hash."""
+        return hash((self.op, self.path, self.source))
+
     @property
     def settings(self) -> Values:
         return dict(self.fixed)
@@ -50,7 +54,7 @@ class PlannedStep:
         whole = call(self.op.menu, self.settings) if self.op.menu else {}
         return [(name, whole[name]) for name in self.entries]
 
-    @property
+    @cached_property
     def partners(self) -> int:
         """How many of the rows before an image are painted into it."""
         return max(step.op.partners * (step.op.kind is Kind.MIX) for step in self.walk())
@@ -83,6 +87,9 @@ class Plan:
     fill: float = field(compare=False, repr=False)
     mask_fill: int = field(compare=False, repr=False)
 
+    def __hash__(self) -> int:
+        return hash((self.source, *(step.op for step in self.steps)))
+
     @property
     def steps(self) -> list[PlannedStep]:
         return [step for group in self.groups for step in group]
@@ -91,11 +98,11 @@ class Plan:
     def mixes(self) -> list[PlannedStep]:
         return [step for step in self.steps if step.partners]
 
-    @property
+    @cached_property
     def partners(self) -> int:
         return sum(step.partners for step in self.steps)
 
-    @property
+    @cached_property
     def reads_boxes(self) -> bool:
         return any(step.op.reads_boxes for step in self.walk())
 

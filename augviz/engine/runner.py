@@ -90,7 +90,7 @@ class Runner:
         self.plan = plan_for(
             policy, None if is_framed else source, channels, training, is_fused and not routed
         )
-        self._spatial, self._is_fused = spatial, is_fused
+        self._spatial, self._is_fused, self._has_drawn = spatial, is_fused, False
         self._clipped_to = None if is_fitted or is_framed else given
         self._steps = composed(self.plan)
         legs = [self._steps]
@@ -160,8 +160,10 @@ class Runner:
 
         Given an earlier `table`, changed at will, the steps take that for their draws.
         """
-        ahead = self.other_warps(self._spatial) if isinstance(self._steps, LongRun) else []
-        programs.prepare([*self.programs, *ahead])
+        if not self._has_drawn:
+            ahead = self.other_warps(self._spatial) if isinstance(self._steps, LongRun) else []
+            programs.prepare([*self.programs, *ahead])
+            self._has_drawn = True
         seed, epoch, ids, step = (self._taken(each, np.int64) for each in (seed, epoch, ids, step))
         sizes = 0 * ids[:, None] + self.plan.source if photo_sizes is None else photo_sizes
         boxes = None
@@ -186,7 +188,8 @@ class Runner:
     def paint(self, images: Any, spatial: Spatial, table: Array) -> Output:
         """By a table as `draw` gives it."""
         steps = self._steps
-        images, spatial = tf.nest.map_structure(self._taken, (images, spatial))
+        images = self._taken(images)
+        spatial = tf.nest.map_structure(self._taken, spatial) if any(spatial) else spatial
         rows = images.shape[0]
         if self._first_fit:
             images, spatial = self._fitted(self._first_fit, images, spatial, table[:, :0])
@@ -202,8 +205,7 @@ class Runner:
         if pair:
             pair, forwards = self._moved_pair(pair, steps.visible(table), self._for_frame_b(table))
             moved = moved._replace(pair=pair)
-        mixes = (step for step in self.plan.steps if any(each.op.partners for each in step.walk()))
-        shares = {mix: shares_of(mix, self.layout.read(mix, table), pasted) for mix in mixes}
+        shares = {mix: shares_of(mix, self.layout.read(mix, table), pasted) for mix in self._mixes}
         output = Output(load.images, table, shares, moved, forwards)
         if self._is_fused:
             self._state_shapes(output, spatial, rows)
@@ -218,6 +220,10 @@ class Runner:
     def draws(self, table: Array) -> list[tuple[PlannedStep, Draw]]:
         """Each step with what it drew, as NumPy arrays."""
         return [(step, self.layout.read(step, np.asarray(table))) for step in self.plan.steps]
+
+    @cached_property
+    def _mixes(self) -> list[PlannedStep]:
+        return [step for step in self.plan.steps if any(each.op.partners for each in step.walk())]
 
     def _placed(self, objects: Objects) -> Objects:
         """Through the first fit, unless they have been."""

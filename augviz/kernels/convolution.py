@@ -47,27 +47,25 @@ def gaussian(pixels: Pixels, sigma: Tensor, most_sigma: int | None = None) -> Pi
     weights = tf.where(distance <= radius, bell, 0.0)
     weights = barrier(weights / (2 * tf.reduce_sum(weights, axis=0) - 1))
     reach = 3 * most_sigma if most_sigma else tf.cast(tf.reduce_max(radius), tf.int32)
-    planes = tf.stack(pixels.planes)
-    for _ in range(2):
-        planes = tf.transpose(_blur_down(planes, weights, reach), [0, 1, 3, 2])
+    planes = tf.stack(_padded(pixels, _MAX_RADIUS, "reflect").planes)
+    for axis in (2, 3):
+        planes = _blurred(barrier(planes), weights, reach, axis)
     return pixels.with_planes(tf.unstack(barrier(planes)))
 
 
-def _blur_down(planes: Tensor, weights: Tensor, reach: Tensor) -> Tensor:
-    """Filter [C, B, H, W] down its lines. A loop lets the cost follow sigma without compiling."""
-    planes, height = barrier(planes), planes.shape[2]
-    mirrored = np.pad(np.arange(height, dtype=np.int32), _MAX_RADIUS, mode="reflect")
-    padded = barrier(tf.gather(planes, mirrored, axis=2))
+def _blurred(padded: Tensor, weights: Tensor, reach: Tensor, axis: int) -> Tensor:
+    """Along one axis of [C, B, H, W]. A loop lets the cost follow sigma without compiling."""
+
+    def moved(by: Tensor) -> Tensor:
+        return slice_at(padded, _MAX_RADIUS + by, padded.shape[axis] - 2 * _MAX_RADIUS, axis)
 
     def add_taps(distance: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
         for _ in range(_TAPS_A_PASS):
-            above = slice_at(padded, _MAX_RADIUS - distance, height, axis=2)
-            below = slice_at(padded, _MAX_RADIUS + distance, height, axis=2)
-            total += (above + below) * slice_at(weights, distance, 1)
+            total += (moved(-distance) + moved(distance)) * slice_at(weights, distance, 1)
             distance += 1
         return distance, total
 
-    start = (1, planes * weights[0])
+    start = (1, moved(0) * weights[0])
     return tf.while_loop(lambda distance, _: distance <= reach, add_taps, start)[1]
 
 

@@ -34,7 +34,7 @@ def from_entries(*entries: Entry) -> Array:
 
 
 def _is_per_row(entry: Entry) -> bool:
-    return isinstance(entry, np.ndarray) or tf.is_tensor(entry)
+    return not isinstance(entry, int | float | np.generic)
 
 
 def product(*matrices: Array) -> Array:

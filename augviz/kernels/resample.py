@@ -20,6 +20,8 @@ PILLOW_BITS = 22
 class Filter(NamedTuple):
     method: str = "bilinear"
     antialias: bool = True
+    is_coarse: bool = False
+    """For uint8, whether its weights are rounded to 16 bits, in place of Pillow's 22."""
 
     def at(self, scale: Array) -> tuple[Array, Callable[[Array], Array]]:
         """Its reach in source pixels, and its weight at a distance."""
@@ -33,6 +35,10 @@ class Filter(NamedTuple):
         if self.method == "bicubic":
             return 2 * widening, lambda distance: _keys_cubic(distance / widening)
         return widening, lambda distance: xp.maximum(1 - distance * (1 / widening), 0)
+
+
+FOR_CROPS = Filter(is_coarse=True)
+"""As torchvision resizes uint8 tensors. SIMD does that in a quarter of Pillow's time."""
 
 
 class _Taps(NamedTuple):

@@ -1,10 +1,12 @@
 """Resample with taps that are known only when the graph runs, so that no size compiles anything.
 
-uint8 pixels are Pillow's to the bit, since both sum whole numbers.
+uint8 pixels are Pillow's to the bit, or by a coarse filter torchvision's: all sum whole numbers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.resample import PILLOW_BITS, Filter
@@ -56,23 +58,33 @@ def _filtered(
         own = chosen([profile(tf.abs(index + 0.5 - centres)) for profile in profiles])
         return own * tf.cast((index >= 0) & (index < axis.length), tf.float64)
 
-    def summed(term: Tensor, zero: Tensor) -> Tensor:
+    def over_taps(combine: Callable[..., Tensor], term: Tensor, zero: Tensor) -> Tensor:
         def add(tap: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
-            return tap + 1, total + term(lowest + tap)
+            return tap + 1, combine(total, term(lowest + tap))
 
         return tf.while_loop(lambda tap, _: tap < taps, add, (0 * taps, zero), None, 1)[1]
 
-    whole, is_levels = summed(weights, tf.zeros_like(centres)), lines.dtype == tf.uint8
-    dtype = tf.int32 if is_levels else tf.float32
+    whole = over_taps(tf.add, weights, tf.zeros_like(centres))
+    is_levels, places = lines.dtype == tf.uint8, tf.constant(PILLOW_BITS)
+    if is_levels and any(each.is_coarse for each in filters):
+        shares = tf.math.divide_no_nan(over_taps(tf.maximum, weights, 0 * whole), whole)
+        largest = tf.reduce_max(shares * tf.cast(centres < axis.stop, tf.float64))
+        places = chosen([_coarse_places(largest) if own.is_coarse else places for own in filters])
+    dtype, one = tf.int32 if is_levels else tf.float32, tf.bitwise.left_shift(1, places)
 
     def weighted(index: Tensor) -> Tensor:
         share = tf.math.divide_no_nan(weights(index), whole)
-        share = share * 2**PILLOW_BITS + tf.sign(share) / 2 if is_levels else share
+        share = share * tf.cast(one, tf.float64) + tf.sign(share) / 2 if is_levels else share
         place = tf.cast(axis.first + tf.clip_by_value(index, 0, axis.length - 1), tf.int32)
         return tf.cast(tf.gather(lines, place), dtype) * tf.cast(share, dtype)[:, None]
 
-    sums = summed(weighted, tf.zeros([count, tf.shape(lines)[1]], dtype))
+    sums = over_taps(tf.add, weighted, tf.zeros([count, tf.shape(lines)[1]], dtype))
     if is_levels:
-        sums = tf.bitwise.right_shift(sums + 2 ** (PILLOW_BITS - 1), PILLOW_BITS)
-        sums = tf.clip_by_value(sums, 0, 255)
+        sums = tf.clip_by_value(tf.bitwise.right_shift(sums + one // 2, places), 0, 255)
     return tf.cast(sums, lines.dtype)
+
+
+def _coarse_places(largest: Tensor) -> Tensor:
+    """The most binary places with which the largest weight still fits an int16."""
+    fits = largest * 2.0 ** np.arange(1, PILLOW_BITS) + 0.5 < 2**15
+    return tf.reduce_sum(tf.cast(fits, tf.int32))

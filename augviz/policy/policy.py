@@ -172,7 +172,7 @@ class Policy:
         """Whether the output is float32 on a model's scale."""
         return bool(self.output_range or self.normalize)
 
-    @property
+    @cached_property
     def partners(self) -> int:
         """How many of the rows before it an image can be mixed with."""
         return sum(step.partners for step in self.steps)

@@ -108,18 +108,26 @@ def test_labels_are_the_same_when_fused():
         assert stepwise.dtype == fused.dtype and distance(stepwise, fused) < 1e-9
 
 
-@pytest.mark.parametrize("settings", [{}, {"output_range": [-1, 1], "steps": []}])
-def test_a_long_run_is_fused_meanwhile_and_keeps_its_pixels(monkeypatch, settings):
-    steps = [ROTATE, step("mixup"), NUDGE, step("cutmix")]
-    chosen, images = policy(**{"steps": steps} | settings), noise(601, 24, 36, 3)
-    monkeypatch.setattr(long_runs, "LONG_PIXELS", 1000 * 24 * 36)
-    first, _, meanwhile = (augviz.apply(chosen, images, seed=1) for _ in range(3))
-    runner = Runner(chosen, images)
-    fused = program(long_runs.define_fused, runner.plan, runner.plan, runner._steps.format)
-    fused._loader.join()
+@pytest.mark.parametrize(
+    ("rows", "settings"),
+    [(601, {}), (3, {"size": [24, 36]}), (1, {}), (601, {"output_range": [-1, 1], "steps": []})],
+)
+def test_a_long_run_is_fused_meanwhile_and_keeps_its_pixels(monkeypatch, rows, settings):
+    steps = [NUDGE, step("mixup"), step("rand_augment" if rows == 1 else "cutmix")]
+    steps = steps if "size" in settings else [ROTATE, *steps]
+    chosen, images = policy(**{"steps": steps} | settings), noise(rows, 24, 36, 3)
+    monkeypatch.setattr(long_runs, "_PIXELS_SEEN", {})
+    monkeypatch.setattr(long_runs, "LONG_PIXELS", 1)
+    first = augviz.apply(chosen, images, seed=1)
+    for _ in range(2):  # the draws and the steps may have to share one compiler
+        assert distance(augviz.apply(chosen, images, seed=1), first) == 0
+        for thread in threading.enumerate():
+            if thread.name == "augviz compiling":
+                thread.join()
     monkeypatch.setattr(Stepwise, "images", None)
-    assert distance(meanwhile, first) == distance(augviz.apply(chosen, images, seed=1), first) == 0
-    assert distance(augviz.apply(chosen, images[:3], seed=1)[2], first[2]) == 0
+    if chosen.steps:
+        monkeypatch.setattr(Stepwise, "draw", None)
+    assert distance(augviz.apply(chosen, images, seed=1), first) == 0
 
 
 def test_evaluation_keeps_two_steps_of_one_op_apart():

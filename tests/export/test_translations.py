@@ -282,10 +282,10 @@ def test_a_table_is_written_in_real_units_with_what_differs(library):
 
 @pytest.mark.parametrize("target", [*LIBRARIES, "python"])
 def test_a_steps_id_never_becomes_code(target):
-    nasty = '"""\nimport os  # $seed \'"'
+    nasty = '"""\nimport shutil  # $seed \'"'
     tree = ast.parse(translated(target, policy(step("invert", id=nasty))))
     imported = {node.names[0].name for node in ast.walk(tree) if isinstance(node, ast.Import)}
-    assert "os" not in imported
+    assert "shutil" not in imported
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_any_window_has_the_pixels_of_the_whole_file(kind, large_from, monkeypat
     for _ in range(150):
         edges = (np.sort(rng.choice(side + 1, 2, False)).tolist() for side in whole.shape[:2])
         (top, bottom), (left, right) = edges
-        assert np.array_equal(later.window(left, top, right, bottom), whole[top:bottom, left:right])
+        assert np.array_equal(later[top:bottom, left:right], whole[top:bottom, left:right])
 
 
 @pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])

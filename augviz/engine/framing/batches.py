@@ -83,6 +83,8 @@ def framed_batch(
 
 
 def _checked(given: Mapping[str, Any]) -> dict[str, Tensor]:
+    if list(given) == ["images"] and inputs.is_plain_array(given["images"]) and not runs_on_gpu():
+        return dict(given)
     tensors = {key: inputs.as_tensor(part, key) for key, part in given.items()}
     images = tensors["images"]
     Given(tensors, images)

@@ -1,4 +1,4 @@
-"""Frame NumPy arrays. Pillow filters uint8 ones, to the graph's very pixels in a third the time."""
+"""Frame NumPy arrays. Libraries filter uint8 ones, several times as fast as the graph would."""
 
 import threading
 import weakref
@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
-from PIL import Image
 
-from augviz.data.images import window_of
 from augviz.engine.chunks import side_by_side
+from augviz.engine.framing import host_filters
 from augviz.engine.framing.framer import Framer
 from augviz.engine.framing.pixels import placing_program, tile_maker
 from augviz.engine.framing.tiling import Tiling, filters_of, largest_tile, tiling
@@ -19,11 +18,11 @@ from augviz.engine.records import AS_DRAWN, TableLayout
 from augviz.engine.stepwise import Stepwise
 from augviz.engine.table import Photos
 from augviz.kernels.pixels import Format
+from augviz.sizes import Size
 
 Examples = Sequence[Mapping[str, Any]]
 
 _FRAMES: LRUCache[Any, Any] = LRUCache(2**25, lambda kept: min(kept[1].nbytes, 2**25))
-_MIRRORS = Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM
 _LOCK = threading.Lock()
 
 
@@ -31,7 +30,7 @@ class HostFramer(Framer):
     def __init__(self, plan: Plan, format: Format, remembers: bool = False) -> None:
         """To remember suits a preview, where most edits leave the geometry as it was."""
         super().__init__(plan, format)
-        self._remembers = remembers
+        self._remembers, self._filters = remembers, filters_of(self.plan)
 
     def drawn(
         self, examples: Examples, seed: Any, epoch: Any, ids: Any, boxes: Any = None
@@ -51,7 +50,7 @@ class HostFramer(Framer):
     def filtered(self, photo: np.ndarray, tiling: Tiling) -> np.ndarray:
         if not self._remembers or photo.flags.writeable:
             return self._placed(photo, tiling)
-        settings = self.plan.source, self.plan.fill, self.plan.border, filters_of(self.plan)
+        settings = self.plan.source, self.plan.fill, self.plan.border, self._filters
         key = id(photo), *settings, *(part.tobytes() for part in tiling)
         with _LOCK:
             source, framed = _FRAMES.get(key, (None, None))
@@ -66,27 +65,17 @@ class HostFramer(Framer):
         is_mirror = (xx, x) in ((1, 0), (-1, frame.width))
         is_mirror &= (yy, y) in ((1, 0), (-1, frame.height))
         is_whole = tuple(tiling.count) == frame[::-1] and (tiling.spans == (0, frame.width)).all()
-        if self.format.is_packed and not tiling.filter:
-            image = _by_pillow(photo, tiling)
-            for sign, mirror in zip((xx, yy), _MIRRORS, strict=True):
-                image = image.transpose(mirror) if is_whole and is_mirror and sign < 0 else image
-            tile = np.asarray(image).reshape(image.height, image.width, -1)
+        filter = self._filters[tiling.filter]
+        if self.format.is_packed and filter in host_filters.LIBRARIES:
+            # A photo may be a file, which then decodes just these pixels.
+            (left, top), (right, bottom) = tiling.region.astype(int).tolist()
+            size, box = Size(*map(int, tiling.count[::-1])), tuple(tiling.box.ravel().tolist())
+            tile = host_filters.filtered(photo[top:bottom, left:right], size, box, filter)
             if is_whole and is_mirror:
-                return tile
+                return host_filters.contiguous(tile[:: int(yy), :: int(xx)])
         else:
-            make = tile_maker(None, largest_tile(frame), self.format, filters_of(self.plan))
+            make = tile_maker(None, largest_tile(frame), self.format, self._filters)
             tile = np.asarray(make(np.asarray(photo, self.format.dtype.name), *tiling[:4]))
         place = placing_program(frame, self.format, self.plan.border)
         placed = place(tile, tiling.count, tiling.to_tile, tiling.spans, self.plan.fill)
         return placed[0].astype(photo.dtype, copy=False)
-
-
-def _by_pillow(photo: Any, tiling: Tiling) -> Image.Image:
-    """In place of an array, a photo may be a file that decodes just a `window`."""
-    (width, height), ((x0, y0), (x1, y1)) = tiling.count.astype(int).tolist(), tiling.box.tolist()
-    edges = tiling.region.ravel().astype(int).tolist()
-    image = window_of(photo, *edges) if isinstance(photo, np.ndarray) else photo.window(*edges)
-    # Across first: the order decides the rounding, and Pillow picks its own for tall images.
-    box = x0, 0, x1, image.height
-    image = image.resize((width, image.height), Image.Resampling.BILINEAR, box)
-    return image.resize((width, height), Image.Resampling.BILINEAR, (0, y0, width, y1))

@@ -17,7 +17,7 @@ from augviz.engine.records import TableLayout
 from augviz.kernels.arrays import Array, namespace, take
 from augviz.kernels.clipping import CORNERS
 from augviz.kernels.matrices import affine, product
-from augviz.kernels.resample import Filter
+from augviz.kernels.resample import FOR_CROPS, Filter
 from augviz.kernels.warp import Transform
 from augviz.ops import Kind
 from augviz.ops.registry import call
@@ -48,9 +48,10 @@ class Tiling(NamedTuple):
 
 
 def filters_of(plan: Plan) -> tuple[Filter, ...]:
-    steps = (step for step in plan.walk() if step.leads)
+    steps = [step for step in plan.walk() if step.leads]
+    for_crops = (FOR_CROPS for step in steps if step.op.kind is Kind.WINDOW)
     named = (call(step.op.resampling, step.settings) for step in steps if step.op.resampling)
-    return tuple(dict.fromkeys([Filter(), *named]))
+    return tuple(dict.fromkeys([Filter(), *for_crops, *named]))
 
 
 def largest_tile(frame: Size) -> Size:
@@ -140,11 +141,14 @@ def _at_centre(matrix: Array, frame: Size) -> tuple[Array, Array, Array]:
 
 
 def _chosen_filter(layout: TableLayout, table: Array) -> Array:
+    """A plain fit has the same pixels as under a `source_size`, and a step's own filter wins."""
     xp, filters = namespace(table), filters_of(layout.plan)
-    chosen = xp.zeros(table.shape[0], np.int32)
+    cropped = named = xp.zeros(table.shape[0], np.int32) - 1
     for step, draw in lead.leading(layout, table) if filters[1:] else ():
         if hook := step.op.resampling:
-            chosen = xp.where(
-                draw.applied, np.int32(filters.index(call(hook, step.settings))), chosen
-            )
-    return chosen
+            own = np.int32(filters.index(call(hook, step.settings)))
+            named = xp.where(draw.applied, own, named)
+        elif step.op.kind is Kind.WINDOW:
+            cuts = draw.applied & xp.any(xp.abs(draw.matrix - affine()) > 1e-9, axis=(1, 2))
+            cropped = xp.where(cuts, np.int32(filters.index(FOR_CROPS)), cropped)
+    return xp.where(named >= 0, named, xp.maximum(cropped, np.int32(0)))

@@ -10,7 +10,7 @@ import numpy as np
 from augviz.engine.inputs import as_tensor, require
 from augviz.engine.labels.objects import Objects
 from augviz.errors import DataError, shorten
-from augviz.kernels.arrays import Tensor
+from augviz.kernels.arrays import Tensor, shape_of
 from augviz.lazy import tf
 
 MASKS, BOXES, OUTLINES, KEYPOINTS = "segmentation_masks", "bounding_boxes", "outlines", "keypoints"
@@ -55,7 +55,7 @@ class Given:
     def spatial(self, mask_fill: int, valid: bool) -> Spatial:
         maps = {} if self._masks is None else {"mask": _as_map(self._masks, mask_fill)}
         if valid:
-            maps["valid"] = tf.ones(tf.shape(self._images)[:3], tf.uint8)
+            maps["valid"] = tf.ones(shape_of(self._images)[:3], tf.uint8)
         return Spatial(maps, self._objects() if self._parts else None)
 
     def written(self, moved: Spatial, mixes: bool) -> dict[str, Any]:
