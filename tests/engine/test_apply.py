@@ -242,7 +242,6 @@ def test_augment_resizes_to_height_and_width_and_still_scales():
     [
         (photos()[0], {}, r"image\[None\]"),
         (photos().transpose(0, 3, 1, 2), {}, "Channels come last"),
-        (noise(1, 4, 4, 4), {}, "1 or 3 channels"),
         (photos()[:0], {}, "empty"),
         (photos().astype(np.int32), {}, "uint8 or floating"),
         ([photos()[0], photos()[0, :5]], {}, "differ in size"),

@@ -339,7 +339,7 @@ def test_a_file_that_proves_damaged_is_passed_over(pets):
     assert list(data.skipped) == ["dog/3.png"]
 
 
-def test_an_opened_datasets_objects_follow_and_painted_masks_yield_to_mixup(tmp_path):
+def test_an_opened_datasets_objects_and_painted_masks_follow(tmp_path):
     ring = {"bbox": [2, 3, 20, 30], "segmentation": [[2, 3, 22, 3, 12, 33]], "keypoints": [9, 9, 2]}
     files = {"a.png": photos(40, 30)[0], "a.json": coco(ring, size=(40, 30), keypoints=["nose"])}
     data = augviz.open_dataset(made(tmp_path, files))
@@ -347,7 +347,7 @@ def test_an_opened_datasets_objects_follow_and_painted_masks_yield_to_mixup(tmp_
     assert_row_equals(
         next(iter(augviz.augment_dataset(data, TURN, seed=7))), 0, augviz.apply(TURN, alone, seed=7)
     )
-    assert "segmentation_masks" not in augviz.augment_dataset(data, MIX, seed=7).element_spec
+    assert "segmentation_masks" in augviz.augment_dataset(data, MIX, seed=7).element_spec
 
 
 @pytest.mark.parametrize(

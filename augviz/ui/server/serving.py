@@ -78,11 +78,12 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 def _check_address(host: str, port: int | None) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((host, port or 0), family=family).close()
+        with socket.socket(family) as probe:  # to listen would fool whoever waits for the port
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+            probe.bind((host, port or 0))
     except OSError as error:
         where = f"{host}, port {port}" if port else host
-        reason = str(error.strerror).partition(" (while")[0]
-        raise DataError(f"Cannot listen on {where}: {reason}.") from None
+        raise DataError(f"Cannot listen on {where}: {error.strerror}.") from None
 
 
 def _announce() -> None:

@@ -79,17 +79,12 @@ def test_a_bad_link_gives_a_message_and_a_working_app(open_tab, server, fragment
     expect(page.get_by_text(words)).to_have_count(0)
 
 
-def test_a_link_says_that_it_lacks_the_uploads_and_shows_none_of_them(page, open_tab, server):
-    samples, pictures = tiles(page, "before"), {"a.png": photos()[0], "b.png": photos()[1]}
-    before = page.url
-    upload_pictures(page, pictures)
+def test_a_link_shows_its_authors_uploads_and_a_fresh_tab_does_not(page, open_tab, server):
+    samples, before = tiles(page, "before"), page.url
+    upload_pictures(page, {"a.png": photos()[0], "b.png": photos()[1]})
     page.wait_for_url(lambda url: url != before)
-    other = open_tab(server, page.url)
-    expect(other.get_by_text("2 images that its author uploaded")).to_be_visible()
-    assert distance(tiles(other, "before"), samples) == 0
-    upload_pictures(other, pictures)
-    assert distance(tiles(other), tiles(page)) == 0
-    expect(other.get_by_text("that its author uploaded")).to_have_count(0)
+    assert distance(tiles(open_tab(server, page.url)), tiles(page)) == 0
+    assert distance(tiles(open_tab(server), "before"), samples) == 0
 
 
 def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
@@ -138,7 +133,7 @@ def test_present_works_by_keyboard_and_its_link_keeps_the_slide(page, open_tab, 
     sources = augviz.apply(plain, first_page())["images"]  # under a wipe, fitted as the output is
     go_to(page, "Present")
     assert shows(page, sources[0], outputs[0])
-    assert pixels(page.locator(".av-frames canvas").first).shape[1] > 400
+    assert pixels(page.locator(".av-frames canvas").first).shape[1] > outputs.shape[1]
     page.get_by_label("Wipe position").click()
     expect(page.locator(PRESENT)).to_be_focused()
     page.keyboard.press("ArrowRight")
