@@ -12,7 +12,20 @@ from functools import partial
 import numpy as np
 import psutil
 from rounds import CORES, Peers, compare, interleaved, peers_python, rate, ratio
-from workloads import BATCH, FILES, MAIN, SIDE, STEPS, jpegs, labels, ops_of, photos
+from workloads import (
+    BATCH,
+    DETECTION,
+    DETECTION_SIDE,
+    FILES,
+    MAIN,
+    SIDE,
+    STEPS,
+    detection_labels,
+    jpegs,
+    labels,
+    ops_of,
+    photos,
+)
 
 import augviz
 from augviz.environment import configure_tensorflow
@@ -60,6 +73,18 @@ def workloads(peers, options):
             "augviz, from a NumPy array": ours(steps, batch, as_tensor=False),
         }
         compare(name, contenders, options.rounds, options.seconds)
+
+
+def detection(peers, options):
+    images, (boxes, classes) = photos(DETECTION_SIDE, 32), detection_labels(32)
+    batch = {"images": images, "bounding_boxes": {"boxes": boxes, "labels": classes}}
+    contenders = {
+        "Albumentations": peers.contender("albumentations.detection", "", images=images),
+        "augviz": ours(DETECTION, batch),
+    }
+    compare(
+        "Mosaic, HSV jitter and a mirror, with boxes", contenders, options.rounds, options.seconds
+    )
 
 
 def others(peers, options):
@@ -165,7 +190,8 @@ def _peak():
 
 if __name__ == "__main__":
     sections = {
-        each.__name__: each for each in (workloads, others, whole, files, ops, scaling, memory)
+        each.__name__: each
+        for each in (workloads, detection, others, whole, files, ops, scaling, memory)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)}. Default: all")

@@ -23,6 +23,8 @@ STEPS = {
     "affine_labels": _GEOMETRY,
     "full_labels": [*_GEOMETRY, _RAND_AUGMENT],
 }
+DETECTION_SIDE = 640
+DETECTION = [{"op": "mosaic"}, {"op": "hsv_jitter"}, {"op": "horizontal_flip", "p": 0.5}]
 MAIN = ("affine_mixup", "randaugment", "full")
 OBJECTS = 8
 FILES = {
@@ -43,6 +45,11 @@ def labels():
         left, top, right, bottom = boxes[row, number].astype(int)
         masks[row, top:bottom, left:right] = classes[row, number]
     return boxes.astype(np.float32), classes, masks
+
+
+def detection_labels(rows):
+    boxes, classes, _ = labels()
+    return boxes[:rows] * np.float32(DETECTION_SIDE / SIDE), classes[:rows]
 
 
 def ops_of(name):

@@ -3,7 +3,7 @@
 import albumentations as A
 import cv2
 import numpy as np
-from workloads import SIDE, labels, ops_of
+from workloads import SIDE, detection_labels, labels, ops_of
 
 cv2.setNumThreads(1)
 
@@ -66,6 +66,22 @@ def from_files(_, images):
     def run():
         read = (cv2.imread(path, cv2.IMREAD_COLOR_RGB) for path in images.tolist())
         return np.stack([transform(image=image)["image"] for image in read])
+
+    return run
+
+
+def detection(_, images):
+    size, labelled = images.shape[1:3], zip(images, *detection_labels(len(images)), strict=True)
+    rows = [dict(zip(("image", "bboxes", "classes"), row, strict=True)) for row in labelled]
+    steps = [A.Mosaic((2, 2), size, size, p=1), A.HueSaturationValue(p=1), A.HorizontalFlip()]
+    transform = A.Compose(steps, A.BboxParams("pascal_voc", ["classes"]), seed=0)
+
+    def run():
+        done = [
+            transform(**row, mosaic_metadata=[rows[n - back] for back in (1, 2, 3)])
+            for n, row in enumerate(rows)
+        ]
+        return np.stack([each["image"] for each in done]), done
 
     return run
 

@@ -33,7 +33,7 @@ def assert_as_apply_gives(chosen, images, masks, boxes, box_labels):
     found = {"boxes": GIVEN["boxes"], "labels": GIVEN["box_labels"]}
     batch = {"images": IMAGES, "masks": GIVEN["masks"], "bounding_boxes": found}
     expected = augviz.apply(chosen, batch, seed=3, epoch=1)
-    assert np.abs(images - np.float32(expected["images"])).mean() < 0.01
+    assert np.abs(np.float32(images) - np.float32(expected["images"])).mean() < 0.01
     assert np.mean(masks != expected["masks"]) < 1e-3
     assert distance(box_labels, expected["bounding_boxes"]["labels"]) == 0 < np.max(box_labels)
     assert distance(boxes, expected["bounding_boxes"]["boxes"]) < 1e-3

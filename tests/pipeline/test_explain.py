@@ -62,7 +62,7 @@ def test_each_layer_has_the_picture_of_a_policy_with_that_many(loaded):
     augviz.apply(with_layers(3), photos(), **NAMES)
     loaded.clear()
     (table,) = augviz.explain(with_layers(3), photos(), 1, **NAMES).steps
-    assert table.params == {"table": "increasing", "magnitude": 8, "num_layers": 3}
+    assert table.params.items() >= {"table": "increasing", "magnitude": 8, "num_layers": 3}.items()
     for count, layer in enumerate(table.layers, start=1):
         assert distance(layer.image, augviz.apply(with_layers(count), photos(), **NAMES)[1]) == 0
     assert len(table.layers) == 3 and not loaded

@@ -113,8 +113,12 @@ def _seen(route: list[Transform], frame: Size, reflects: bool) -> tuple[Array, A
     first, last = _bounds(np.array([[0.0, 0, frame.width, frame.height]]), so_far)
     lows, highs = zip(*bounds, strict=True)
     low, high = reduce(xp.maximum, lows), reduce(xp.minimum, highs)
-    if reflects:  # what lies past one edge shows what lies before it
-        first, last = xp.minimum(first, 2 * high - last - 1), xp.maximum(last, 2 * low - first + 1)
+    if reflects:  # what lies past one edge shows what lies before it, but for the edge's pixel
+        pixel = xp.maximum(xp.sum(xp.abs(so_far[:, :2, :2] / so_far[:, 2:, 2:]), axis=-1), 1.0)
+        first, last = (
+            xp.minimum(first, 2 * high - last - pixel),
+            xp.maximum(last, 2 * low - first + pixel),
+        )
     return so_far, xp.maximum(low, first), xp.minimum(high, last)
 
 
