@@ -38,7 +38,8 @@ def interleaved(contenders, rounds, seconds):
     """[contenders, rounds] of rates. Each contender is a function from seconds to a rate."""
     for go in contenders:
         go(0)  # which compiles
-        go(1)  # and this is long enough to be fused, as training is
+        go(1.5)  # and these are long enough to be fused, as training is
+        go(0.2)
     return np.array([[go(seconds) for go in contenders] for _ in range(rounds)]).T
 
 

@@ -25,8 +25,8 @@ from augviz.lazy import tf
 
 LONG_PIXELS = 2**25
 """About ten batches of 64 at 224 pixels."""
-_CALL_PIXELS = 2**18
-"""So many take as long as a call with none."""
+_CALL_PIXELS = 2**15
+"""The least that a call counts as, so that a thousand small ones are a long run too."""
 _PIXELS_SEEN: LRUCache[Hashable, int] = LRUCache(128)
 _LOCK = threading.Lock()
 
