@@ -62,7 +62,7 @@ class Collection:
         self.skipped = self.account.skipped
         self.splits = sorted({photo.split for photo in self.index.photos} - {""})
         """Those that its files have, whichever one was asked for."""
-        self.photos = self._of_split()
+        self.photos = self.of_split()
         self.headers: dict[str, Header] = {}
         self._in_masks: dict[str, tuple[int, ...]] = {}
         self.doubts: dict[str, set[str]] = {}
@@ -172,6 +172,25 @@ class Collection:
         lengths = ((p.name, getattr(p.source, "size", 0)) for p in self.index.photos)
         return sha256(repr(sorted(lengths)).encode()).hexdigest()[:12]
 
+    @cached_property
+    def label_fingerprint(self) -> str:
+        """By each photo's classes and split, and the lengths of the files that hold labels."""
+        names = self.account.taken | set(self.account.masks)
+        files = sorted((file.name, file.size) for file in self.tree.files if file.name in names)
+        stated = sorted((p.name, p.class_name, p.split, p.objects) for p in self.index.photos)
+        return sha256(repr((files, stated, self.index.class_names)).encode()).hexdigest()[:12]
+
+    def of_split(self) -> list[Photo]:
+        """The photos of the split that was asked for, with those that are skipped."""
+        if (split := self.options.split) in (None, "all"):
+            return self.index.photos
+        named = (own for own in self.splits if own.lower() in (split.lower(), split_named(split)))
+        if not (found := next(named, None)):
+            raise DataError(
+                f"{self.title} has an {unknown('split', split, self.splits or ['none'])}"
+            )
+        return [photo for photo in self.index.photos if photo.split == found]
+
     def classes_in(self, photo: Photo) -> Sequence[int]:
         """The class of each object, or else each class in its mask if that has been read."""
         is_apart = self.index.mask_names is not None
@@ -222,7 +241,9 @@ class Collection:
         """At its own size, with every kind of label."""
         with self.noting(photo):
             if image is None:
-                image = self.form.example(photo.source, self._fitting_header(photo))
+                image = self.form.example(photo.source, header := self._fitting_header(photo))
+                if image.shape[:2] != header.size:  # the file has been replaced
+                    self.headers[photo.name] = header_of(photo.source)
             labels = self.labels(photo, paint=True).only(self.kinds) if self.kinds else Labels()
         return Sample(image, labels, photo.id, 0, photo.name, photo.label)
 
@@ -257,16 +278,6 @@ class Collection:
     def _covering_masks(self, names: list[str]) -> list[str]:
         found = {value for values in list(self._in_masks.values()) for value in values}
         return numbered(names, 1 + max(found, default=-1))
-
-    def _of_split(self) -> list[Photo]:
-        if (split := self.options.split) in (None, "all"):
-            return self.index.photos
-        named = (own for own in self.splits if own.lower() in (split.lower(), split_named(split)))
-        if not (found := next(named, None)):
-            raise DataError(
-                f"{self.title} has an {unknown('split', split, self.splits or ['none'])}"
-            )
-        return [photo for photo in self.index.photos if photo.split == found]
 
     def _common_form(self) -> Form:
         """Of all splits, so that each gives examples of one form."""

@@ -6,7 +6,6 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,7 +68,8 @@ def open_dataset(
         DataError: Nothing there can be read, or it is past a limit.
     """
     given = {key: value for key, value in locals().items() if key not in ("path", "images")}
-    data = Dataset(Path(path), None if images is None else Path(images), Options.of(given))
+    elsewhere = None if images is None else str(Path(images).absolute())
+    data = opened(Origin(str(Path(path).absolute()), elsewhere, Options.of(given).given))
     collection, skipped = data._collection, data._collection.skipped
     told = [*map(str, collection.open_choices), *collection.twin_classes]
     for notice in collection.index.notices:
@@ -83,15 +83,32 @@ def open_dataset(
     return data
 
 
+class Origin(NamedTuple):
+    """From which another process opens the same dataset."""
+
+    path: str
+    images: str | None
+    options: dict[str, Any]
+    skipped: list[str] | None = None
+    """At the first opening. A copy leaves out just these, so that its numbers mean the same."""
+
+
+def opened(origin: Origin) -> "Dataset":
+    path, images, options, skipped = origin
+    with watching(to_terminal) if sys.stderr and sys.stderr.isatty() else nullcontext():
+        collection = open_path(Path(path), Path(images) if images else None, Options.of(options))
+    without = set(collection.skipped if skipped is None else skipped)
+    photos = [photo for photo in collection.of_split() if photo.name not in without]
+    return Dataset(collection, photos, origin._replace(skipped=sorted(without)))
+
+
 class Dataset:
     """A sequence of dicts, with `apply`'s keys and no batch axis."""
 
-    def __init__(self, path: Path, images: Path | None, options: Options) -> None:
-        self._arguments = path.absolute(), images and images.absolute(), options
-        with watching(to_terminal) if sys.stderr and sys.stderr.isatty() else nullcontext():
-            self._collection = collection = open_path(path, images, options)
-        # This list stays as it is, so that numbers keep their meaning.
-        self._photos = collection.photos
+    def __init__(
+        self, collection: Collection, photos: list[Photo], origin: Origin | None = None
+    ) -> None:
+        self._collection, self._photos, self._origin = collection, photos, origin
         is_classified = any(photo.class_name for photo in collection.index.photos)
         names = collection.class_names if is_classified else []
         self._labels = {name: number for number, name in enumerate(names)}
@@ -165,7 +182,7 @@ class Dataset:
         return f"<{len(self):,} images of {collection.title}, layout {collection.layout}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Dataset, *self._arguments), ()
+        return opened, (self._origin,)
 
     def _warn_of_doubts(self) -> None:
         for doubt, names in list(self._collection.doubts.items()):
@@ -187,8 +204,8 @@ def contents_of(dataset: Dataset) -> Contents:
     return Contents(dataset._collection, dataset._photos, dataset._collection.options.split)
 
 
-def arguments_of(dataset: Dataset) -> tuple[Path, Path | None, Options]:
-    return dataset._arguments
+def origin_of(dataset: Dataset) -> Origin | None:
+    return dataset._origin
 
 
 def sample_of(dataset: Dataset, number: int, image: Any = None) -> tuple[Sample, int]:

@@ -52,6 +52,8 @@ class Header(NamedTuple):
     is_ordinary: bool = True
     """Pillow reads all of it."""
     nodata: float | None = None
+    is_plain_jpeg: bool = False
+    """RGB or grey, and not progressive."""
 
 
 def decode(file: File) -> Image.Image:
@@ -176,7 +178,9 @@ def _header(image: Image.Image) -> Header:
         size = Size(*size[::-1])
     bands = deep_bands or 3 + image.has_transparency_data
     last = "data" if bands % 2 else "alpha"
-    return Header(size, orientation, bool(deep_bands), bands, last, not deep_bands)
+    is_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L")
+    is_plain = is_jpeg and "progressive" not in image.info
+    return Header(size, orientation, bool(deep_bands), bands, last, not deep_bands, None, is_plain)
 
 
 def _checked(tag: object) -> int:

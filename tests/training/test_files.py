@@ -1,6 +1,7 @@
 """A feed from files: JPEGs of which only a window is decoded, and files that go missing."""
 
 import io
+import pickle
 import shutil
 
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import Image
 import augviz
 from augviz.data import images
 from augviz.data.files import File
+from augviz.training.feed import reader
 from augviz.training.feed.jpegs import Undecoded
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -24,14 +26,15 @@ def jpeg(mode="RGB", orientation=1, size=(75, 101), **options):
     return file.getvalue()
 
 
-KINDS = [
+PLAIN = [
     *({"orientation": tag} for tag in range(1, 9)),
-    *({"subsampling": 0}, {"subsampling": 1}, {"progressive": True}, {"keep_rgb": True}),
-    *({"mode": "L"}, {"mode": "CMYK"}, {"format": "PNG"}),
+    *({"subsampling": 0}, {"subsampling": 1}, {"restart_marker_rows": 1}),
+    *({"keep_rgb": True}, {"mode": "L"}),
 ]
+KINDS = [*PLAIN, {"progressive": True}, {"mode": "CMYK"}, {"format": "PNG"}]
 
 
-@pytest.mark.parametrize("kind", KINDS, ids=str)
+@pytest.mark.parametrize("kind", PLAIN, ids=str)
 @pytest.mark.parametrize("large_from", [0, 10**6])
 def test_any_window_has_the_pixels_of_the_whole_file(kind, large_from, monkeypatch):
     monkeypatch.setattr(images, "LARGE_PIXELS", large_from)
@@ -54,6 +57,65 @@ def test_a_feed_of_jpegs_has_applys_pixels_and_passes_over_a_damaged_one(tmp_pat
     given, ids = ([row[key] for row in rows] for key in ("images", "ids"))
     expected = augviz.apply(chosen, given, seed=3, ids=ids)
     assert distance(np.concatenate([batch["images"] for batch in batches]), expected) == 0
+
+
+@pytest.mark.parametrize("large_from", [0, 10**6])
+def test_a_window_is_refused_just_when_the_whole_file_is(large_from, monkeypatch):
+    monkeypatch.setattr(images, "LARGE_PIXELS", large_from)
+    sound, rng = jpeg(size=(200, 160)), np.random.default_rng(0)
+    header, refused = images.read_header(File("a.jpg", len(sound), sound)), 0
+    for start in rng.integers(len(sound) // 2, len(sound) - 400, 200):
+        file = File("a.jpg", len(sound), sound[:start] + rng.bytes(300) + sound[start + 300 :])
+        try:
+            whole = np.asarray(images.decode(file))
+        except augviz.DataError:
+            refused += 1
+            with pytest.raises(augviz.DataError, match=r"a\.jpg"):
+                Undecoded(file, header)[0:40, 8:60]
+        else:
+            assert np.array_equal(Undecoded(file, header)[0:40, 8:60], whole[0:40, 8:60])
+    assert 5 < refused < 200
+
+
+@pytest.mark.parametrize("size", [(40, 50), (120, 160)])
+@pytest.mark.parametrize("large_from", [0, 10**6])
+def test_a_file_replaced_by_another_size_is_fed_as_it_is_now(
+    tmp_path, size, large_from, monkeypatch
+):
+    monkeypatch.setattr(images, "LARGE_PIXELS", large_from)
+    made(tmp_path, {"images/a.jpg": jpeg(), "labels/a.txt": "0 0.5 0.5 0.4 0.6"})
+    chosen, earlier = on_photos(step("resized_crop")), augviz.open_dataset(tmp_path)
+    feed = augviz.augment_dataset(earlier, chosen, seed=3)
+    (tmp_path / "images/a.jpg").write_bytes(jpeg(size=size))
+    (found,), (fresh,) = feed, augviz.augment_dataset(augviz.open_dataset(tmp_path), chosen, seed=3)
+    assert distance(found["images"], fresh["images"]) == 0
+    assert np.array_equal(*(batch["bounding_boxes"]["boxes"] for batch in (found, fresh)))
+
+
+def test_another_process_numbers_the_files_alike_though_it_cannot_read_one(tmp_path):
+    data = augviz.open_dataset(made(tmp_path, {f"{n}.jpg": jpeg() for n in range(4)}))
+    own = reader.Reader(data, on_photos(), True)
+    (tmp_path / "1.jpg").write_bytes(bytes(len(jpeg())))
+    assert pickle.loads(pickle.dumps(data))[3]["ids"] == data[3]["ids"]
+    workers = reader._as_described(own.description)
+    fault, *parts = workers(np.arange(4), 0, 0)
+    ids = dict(zip(sorted(own.specs), parts, strict=True))["ids"]
+    assert not fault and ids.tolist() == own.index["ids"][[0, 2, 3]].tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "then"),
+    [
+        ("labels.csv", "image,label\nimages/a.jpg,cat\n", "image,label\nimages/a.jpg,dog\n"),
+        ("labels/a.txt", "0 0.5 0.5 0.4 0.6", "0 0.5 0.5 0.45 0.6"),
+    ],
+)
+def test_a_worker_with_other_labels_is_refused(tmp_path, name, first, then):
+    data = augviz.open_dataset(made(tmp_path, {"images/a.jpg": jpeg(), name: first}))
+    description = reader.Reader(data, on_photos(), True).description
+    (tmp_path / name).write_text(then)
+    with pytest.raises(augviz.DataError, match="This worker has other labels"):
+        reader._as_described(description)
 
 
 @pytest.mark.parametrize(

@@ -11,16 +11,14 @@ import secrets
 import threading
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
 from cachetools import LRUCache, cached
 
-from augviz.data.dataset import Dataset, arguments_of, contents_of, sample_of
+from augviz.data.dataset import Dataset, Origin, contents_of, opened, origin_of, sample_of
 from augviz.data.files import File, UnreadableError
-from augviz.data.options import Options
 from augviz.data.samples import Fitting, Sample, as_example, stacked, stacked_objects, with_pixels
 from augviz.engine.framing.framer import PHOTO_SIZES
 from augviz.engine.framing.on_host import HostFramer
@@ -89,8 +87,7 @@ class Reader:
             for key, part in self._stacked(first).items()
         }
 
-        path, images, options = arguments_of(dataset)
-        about = str(path), images and str(images), options.given, collection.fingerprint
+        about = origin_of(dataset), collection.fingerprint, collection.label_fingerprint
         self.description = json.dumps([secrets.token_hex(8), *about, policy.to_dict(), training])
         """All that another process needs to make the same."""
         _OPEN[self.description] = self
@@ -134,17 +131,12 @@ class Reader:
     def _undecoded(self, number: int) -> Undecoded | None:
         collection, photos, _ = contents_of(self._dataset)
         source, form = (photo := photos[self._numbers[number]]).source, collection.form
-        if not (self._framer and isinstance(source, File) and source.suffix in (".jpg", ".jpeg")):
+        if not (self._framer and isinstance(source, File)):
             return None
         with collection.noting(photo):
             header = collection.header(photo)
-        is_plain = (
-            header.is_ordinary
-            and header.bands == 3
-            and list(form.kept) == [0, 1, 2]
-            and form.bands == 3
-        )
-        return Undecoded(source, header) if is_plain and not form.is_deep else None
+        is_rgb = form.bands == 3 and list(form.kept) == [0, 1, 2] and not form.is_deep
+        return Undecoded(source, header) if header.is_plain_jpeg and is_rgb else None
 
     def _decoded(self, number: int, later: Undecoded | None = None) -> _Read:
         sample, label = sample_of(self._dataset, self._numbers[number], later)
@@ -193,10 +185,11 @@ def read(description: bytes, *wanted: Any) -> list[Any]:
 
 @cached(LRUCache(4), condition=threading.Condition())
 def _as_described(description: str) -> Reader:
-    _, path, images, options, fingerprint, policy, training = json.loads(description)
-    dataset = Dataset(Path(path), images and Path(images), Options.of(options))
-    if contents_of(dataset).collection.fingerprint != fingerprint:
-        raise DataError(f"This worker has other files in {path} than the trainer has.")
+    _, origin, images, labels, policy, training = json.loads(description)
+    collection = contents_of(dataset := opened(Origin(*origin))).collection
+    if (collection.fingerprint, collection.label_fingerprint) != (images, labels):
+        what = "labels" if collection.fingerprint == images else "images"
+        raise DataError(f"This worker has other {what} in {origin[0]} than the trainer has.")
     return Reader(dataset, Policy.from_dict(policy), training)
 
 
