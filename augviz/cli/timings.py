@@ -18,6 +18,7 @@ from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.sizes import MAX_SIDE
+from augviz.timing.feed import with_feed
 from augviz.timing.measure import measure
 from augviz.timing.report import Report
 
@@ -51,6 +52,7 @@ def timings(
         device=device,
         with_files=True,
     )
+    report = with_feed(report, chosen, collection)
     warn_of_skipped(collection)
     if as_json:
         verdict = {"starves": report.starves(model_rate)} if model_rate else {}
@@ -60,7 +62,6 @@ def timings(
 
 
 def _table(report: Report) -> str:
-
     lines = [
         f"{report.device}; batches of {report.batch_size} at {report.size}",
         "",
@@ -69,7 +70,8 @@ def _table(report: Report) -> str:
     for row in (*report.files, *report.rows):
         name = "  " + row.name.partition("/")[2] if row.kind == "inner" else row.name
         spread = f"{row.low_ms:.2f} to {row.high_ms:.2f}"
-        lines.append(f"{name:24}{row.median_ms:8.2f}{spread:>20}{row.own_ms:16.2f}")
+        own = "" if row.kind == "file" else f"{row.own_ms:16.2f}"
+        lines.append(f"{name:24}{row.median_ms:8.2f}{spread:>20}{own}")
     apart = f"compile {report.compile_ms / 1000:.1f} s once, transfer {report.transfer_ms:.2f} ms"
     speed = f"{report.images_per_second:,.0f} images a second. Not included: {apart} a batch."
     feed = f"The whole feed, from the files: {report.delivered:,.0f} images a second."

@@ -52,21 +52,22 @@ def measure(
     device = find_device(device)
     photos, cases = _batch_of(pipeline, collection, batch_size), list(_cases(pipeline, inner_ops))
     batch = _at_size(photos, pipeline.framing)
-    if any(one.size != other.size for one, other in zip(photos, batch, strict=True)):
-        cases.insert(2, _Case("fit", "fit", "Bringing to size", ()))
+    if fits := any(one.size != other.size for one, other in zip(photos, batch, strict=True)):
+        cases.insert(2, _Case("fit", "fit", "Bringing to size", None))
     levels = np.concatenate([sample.image.ravel() for sample in batch])
     with tf.device(device):
         # The steps are timed at size, or that first resampling would drown them.
         on_photos = pipeline.timer(photos)
         at_size = pipeline.timer(batch) if pipeline.framing else on_photos
         runs = [
-            partial(on_photos if case.kind in ("policy", "fit") else at_size, case.only)
-            for case in cases
+            partial(on_photos if case.kind == "policy" else at_size, case.only) for case in cases
         ]
-        first_calls, seconds = _interleaved(
+        first_calls, seconds = interleaved(
             [*runs, lambda _: tf.identity(levels).numpy()], rounds, interrupted
         )
         compile_seconds, ms = pipeline.compile_seconds() or first_calls[0], 1000 * seconds
+    if fits:  # what the whole policy takes longer on the photos than at size
+        ms[2] = ms[1] + (ms[0] - ms[2]).clip(0)
     return Report(
         device="CPU, one process" if pipeline.times_itself else devices()[device],
         batch_size=batch_size,
@@ -96,7 +97,7 @@ def _file_timings(collection: Collection, batch_size: int) -> list[Timing]:
 
     with ThreadPoolExecutor(CORES) as pool:
         runs = [lambda _, own=own: list(pool.map(own, photos)) for own in (read, decode)]
-        seconds = _interleaved(runs, _FILE_ROUNDS, lambda _: False)[1]
+        seconds = interleaved(runs, _FILE_ROUNDS, lambda _: False)[1]
     reading, both = 1000 * seconds * batch_size / count
     parts = {"read": ("Reading files", reading), "decode": ("Decoding", (both - reading).clip(0))}
     return [_timing(_Case(k, "file", title, None), ms, 0 * ms) for k, (title, ms) in parts.items()]
@@ -113,11 +114,11 @@ def rates(
     runs = [
         partial(each.timer(batch), None) for each, batch in zip(pipelines, batches, strict=True)
     ]
-    seconds = np.median(_interleaved(runs, rounds, interrupted)[1], axis=1)
+    seconds = np.median(interleaved(runs, rounds, interrupted)[1], axis=1)
     return [len(batch) / float(own) for batch, own in zip(batches, seconds, strict=True)]
 
 
-def _interleaved(
+def interleaved(
     runs: Sequence[Callable[..., object]], rounds: int, interrupted: Callable[[float], bool]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The seconds of a round that warms up, and then [runs, rounds]. Each run takes an epoch."""

@@ -46,6 +46,8 @@ class Report:
     method: str = NOT_ADDITIVE
     files: Sequence[Timing] = ()
     """Reading and decoding a batch of whole photos, on all cores."""
+    feed_per_second: float | None = None
+    """Images that `augment_dataset` gave, if it was run."""
 
     @property
     def whole(self) -> Timing:
@@ -61,7 +63,9 @@ class Report:
     def verdict(self, model_rate: float) -> str:
         """Whether a model that takes `model_rate` images a second would wait."""
         supply = (
-            f"Augmentation makes {self.images_per_second:,.0f} images a second, or "
+            f"The training feed makes {self.delivered:,.0f} images a second from the files"
+            if self.feed_per_second
+            else f"Augmentation makes {self.images_per_second:,.0f} images a second, or "
             f"{self.delivered:,.0f} with {'reading, decoding and ' * bool(self.files)}transfer"
         )
         if self.starves(model_rate):
@@ -76,15 +80,16 @@ class Report:
 
     @property
     def delivered(self) -> float:
-        return (
-            1000
-            * self.batch_size
-            / sum([self.transfer_ms, *(r.median_ms for r in (self.whole, *self.files))])
-        )
+        """Images a second that reach the model."""
+        parts = self.transfer_ms + sum(row.median_ms for row in (self.whole, *self.files))
+        return self.feed_per_second or 1000 * self.batch_size / parts
 
     def to_dict(self) -> dict[str, Any]:
         figures = {key: value for key, value in asdict(self).items() if key != "method"}
-        return figures | {"images_per_second": round(self.images_per_second, 1)}
+        return figures | {
+            "images_per_second": round(self.images_per_second, 1),
+            "feed_per_second": round(self.delivered, 1),
+        }
 
     def to_csv(self) -> str:
         shared = {

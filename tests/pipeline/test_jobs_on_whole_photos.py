@@ -111,7 +111,7 @@ def test_timings_count_the_first_resampling(large, settings, monkeypatch):
     pipeline = PolicyPipeline.on(on_photos(step("invert"), **settings), large)
     report = measure(pipeline, large, batch_size=2, rounds=2)
     assert [row.name for row in report.rows] == ["policy", "baseline", "fit", "invert"]
-    assert read.count(600) >= 2 * 3 * 2 * 2  # passes, rounds, rows and cases
+    assert read.count(600) >= 3 * 2  # rounds and rows
 
 
 def test_a_case_holds_the_whole_photo(large):

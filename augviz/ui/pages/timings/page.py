@@ -11,6 +11,7 @@ from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.timing.chart import timings_chart
 from augviz.timing.devices import devices
+from augviz.timing.feed import with_feed
 from augviz.timing.measure import measure
 from augviz.timing.report import Report
 from augviz.ui.shared import memory
@@ -117,7 +118,7 @@ def _report(
     if isinstance(subject, Policy) and isinstance(side, int):
         subject = at_side(subject, working_size(subject, workspace.document.collection), side)
     (pipeline,) = workspace.document.pipelines(subject)
-    progress, shown = st.progress(0, "Compiling"), 0.0
+    progress, shown, doing = st.progress(0, "Compiling"), 0.0, "Measuring"
 
     def stand_aside(done: float) -> bool:
         nonlocal shown
@@ -127,7 +128,7 @@ def _report(
             time.sleep(0.2)
         if was_busy or done > shown + 0.04:  # a call to Streamlit also lets it stop this run
             shown = done
-            progress.progress(done, "Measuring")
+            progress.progress(done, doing)
         return was_busy
 
     try:
@@ -140,6 +141,8 @@ def _report(
                 with_files=True,
                 interrupted=stand_aside,
             )
+            shown, doing = -1.0, "Compiling and running the training feed"
+            report = with_feed(report, subject, workspace.document.collection, stand_aside)
     finally:
         memory.give_back()
         progress.empty()
