@@ -26,7 +26,7 @@ from augviz.ui.server.sign_in import TOKEN, SignIn
 from augviz.ui.server.upload_limit import UploadLimit
 from augviz.ui.shared import memory
 from augviz.ui.shared.preparing import start_tensorflow
-from augviz.ui.shared.streamlit_internals import leave_keras_alone
+from augviz.ui.shared.streamlit_internals import allow_host, leave_keras_alone
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Launch
 
@@ -89,8 +89,7 @@ def _check_address(host: str, port: int | None) -> None:
 def _announce() -> None:
     address, base = st.get_option("server.address"), st.get_option("server.baseUrlPath")
     host = "localhost" if not address or address in _EVERY_INTERFACE else address
-    if allowed := st.get_option("server.allowedHosts"):
-        allowed.append(host)  # or Streamlit would refuse the socket of the address that is printed
+    allow_host(host)
     scheme = "https" if st.get_option("server.sslCertFile") else "http"
     authority = f"{f'[{host}]' if ':' in host else host}:{st.get_option('server.port')}"
     url = f"{scheme}://{authority}/{base.strip('/')}"

@@ -1,5 +1,6 @@
 """All that augviz takes from Streamlit's Python beyond its public interface."""
 
+from streamlit import config
 from streamlit.runtime import get_instance
 from streamlit.runtime.scriptrunner import get_script_run_ctx, script_runner
 
@@ -13,6 +14,12 @@ def leave_keras_alone() -> None:
     That drops TensorFlow's kernel cache, so the next graph is loaded again and leaks 5 MB.
     """
     script_runner._clean_problem_modules = lambda: None
+
+
+def allow_host(name: str) -> None:
+    """Where hosts are listed, Streamlit refuses the socket of any other."""
+    if listed := config.get_option("server.allowedHosts"):
+        config.set_option("server.allowedHosts", [*listed, name])
 
 
 def session_id() -> str:
