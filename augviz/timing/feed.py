@@ -17,7 +17,9 @@ from augviz.timing.measure import interleaved
 from augviz.timing.report import Report
 from augviz.training.dataset import augment_dataset
 
-_MOST_PHOTOS, _MOST_BATCHES, _PASSES = 256, 256, 3
+_MOST_PHOTOS, _MOST_BATCHES = 256, 1024
+_SECONDS = 5
+"""Of the pass that is timed, beside which its start counts for little."""
 
 
 def with_feed(
@@ -33,10 +35,9 @@ def with_feed(
     """
     if not isinstance(subject, Policy) or not report.device.startswith("CPU"):
         return report
-    # A pass takes about a second, and gives every core a few batches.
     rate = report.delivered
-    rows = int(np.clip(rate / (2 * CORES), 1, report.batch_size))
-    count = rows * int(np.clip(rate / rows, 2 * CORES, _MOST_BATCHES))
+    rows = int(np.clip(rate / (2 * CORES), 1, report.batch_size))  # so that every core gets batches
+    count = rows * int(np.clip(_SECONDS * rate / rows, 2 * CORES, _MOST_BATCHES))
     first = collection.shuffled(0)[0]
     alike = (
         photo
@@ -47,7 +48,8 @@ def with_feed(
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             feed = augment_dataset(Dataset(collection, photos), subject, batch_size=rows, seed=0)
-            seconds = interleaved([lambda _: sum(1 for _ in feed)], _PASSES, interrupted)[1]
+            passes = feed.take(1), feed  # the first compiles
+            _, seconds = interleaved([lambda turn: sum(1 for _ in passes[turn])], 1, interrupted)
     except (DataError, PolicyError):  # a preview is more lenient, as with no size for mixed photos
         return report
-    return replace(report, feed_per_second=round(count / float(np.median(seconds)), 1))
+    return replace(report, feed_per_second=round(count / seconds.item(), 1))
