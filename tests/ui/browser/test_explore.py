@@ -145,6 +145,7 @@ def test_timings_and_back_loses_nothing(page):
         page.get_by_role("button", name="Reshuffle").click()
     before = tiles(page)
     page.get_by_role("link", name="Timings").click()
+    expect(page.get_by_role("button", name="Download CSV")).to_be_visible(timeout=180_000)
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     assert "rand_augment/equalize" in download.value.path().read_text()

@@ -1,7 +1,10 @@
 """Timings: what each op costs, and whether a model would wait for it."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
+from typing import Any
 
 import streamlit as st
 
@@ -62,19 +65,41 @@ def show(workspace: Workspace) -> None:
             persist_state="session",
         )
         again = st.button("Measure again", icon=":material/refresh:")
+    subject, collection = workspace.document.subject, workspace.document.collection
+    terms = workspace.document.revision, batch_size, side, device
+    measured, report, is_final = st.session_state.get("timings", (None, None, False))
+    banner = st.empty()
     try:
-        report = _report(workspace, batch_size, side, device, again)
+        if isinstance(subject, Policy) and isinstance(side, int):
+            subject = at_side(subject, working_size(subject, collection), side)
+        if again or measured != terms:
+            (pipeline,) = workspace.document.pipelines(subject)
+            with _stopwatch(banner, "Measuring") as stand_aside:
+                report = measure(
+                    pipeline,
+                    collection,
+                    batch_size=batch_size,
+                    device=device,
+                    with_files=True,
+                    interrupted=stand_aside,
+                )
+            st.session_state.timings = terms, report, (is_final := False)
     except (DataError, PolicyError) as error:
-        st.error(as_text(str(error)), icon=":material/error:")
+        banner.error(as_text(str(error)), icon=":material/error:")
         return
-    _show_report(workspace, report, model_rate)
-
-
-def _show_report(workspace: Workspace, report: Report, model_rate: float | None) -> None:
-    if model_rate and report.starves(model_rate):
-        st.warning(report.verdict(model_rate), icon=":material/hourglass_top:")
+    _show_report(workspace, report, is_final)
+    if not is_final:  # the bars need not wait for the feed to compile
+        with _stopwatch(banner, "Running the training feed") as stand_aside:
+            report = with_feed(report, subject, collection, stand_aside)
+        st.session_state.timings = terms, report, True
+        st.rerun()
+    elif model_rate and report.starves(model_rate):
+        banner.warning(report.verdict(model_rate), icon=":material/hourglass_top:")
     elif model_rate:
-        st.success(report.verdict(model_rate), icon=":material/check_circle:")
+        banner.success(report.verdict(model_rate), icon=":material/check_circle:")
+
+
+def _show_report(workspace: Workspace, report: Report, is_final: bool) -> None:
     chart, figures = st.columns([3, 1], gap="large")
     with chart:
         figure = timings_chart(report, dark=st.context.theme.type == "dark")
@@ -84,7 +109,7 @@ def _show_report(workspace: Workspace, report: Report, model_rate: float | None)
     with figures:
         whole = report.whole
         st.metric("Images a second", f"{report.images_per_second:,.0f}")
-        st.metric("From the files, with decoding", f"{report.delivered:,.0f}")
+        st.metric("From the files, with decoding", f"{report.delivered:,.0f}" if is_final else None)
         st.metric(f"A batch of {report.batch_size} at {report.size}", f"{whole.median_ms:.1f} ms")
         once = "The first batch" if workspace.document.shows_own else "Compiling, once"
         st.metric(once, f"{report.compile_ms / 1000:.1f} s")
@@ -93,7 +118,8 @@ def _show_report(workspace: Workspace, report: Report, model_rate: float | None)
             f"Medians of {report.rounds} rounds after a warm-up, each waiting for the device. "
             f"Compiling and transfer are not in the bars. {report.method}"
         )
-        offer(workspace, "Download CSV", "timings.csv", report.to_csv())
+        if is_final:
+            offer(workspace, "Download CSV", "timings.csv", report.to_csv())
     with st.expander("The numbers, in milliseconds a batch"):
         labels = {
             "name": "Op",
@@ -106,48 +132,28 @@ def _show_report(workspace: Workspace, report: Report, model_rate: float | None)
         st.table([{v: asdict(row)[k] for k, v in labels.items()} for row in rows])
 
 
-def _report(
-    workspace: Workspace, batch_size: int, side: object, device: str, again: bool
-) -> Report:
-    """The last report if it still holds, or else a new one."""
-    terms = workspace.document.revision, batch_size, side, device
-    measured, report = st.session_state.get("timings", (None, None))
-    if measured == terms and not again:
-        return report
-    subject = workspace.document.subject
-    if isinstance(subject, Policy) and isinstance(side, int):
-        subject = at_side(subject, working_size(subject, workspace.document.collection), side)
-    (pipeline,) = workspace.document.pipelines(subject)
-    progress, shown, doing = st.progress(0, "Compiling"), 0.0, "Measuring"
+@contextmanager
+def _stopwatch(banner: Any, doing: str) -> Iterator[Callable[[float], bool]]:
+    """Gives `measure`'s `interrupted`, which shows progress and lets any grid go first."""
+    shown = 0.0
+    banner.progress(shown, doing)
 
     def stand_aside(done: float) -> bool:
         nonlocal shown
         was_busy = ACTIVITY.is_busy
         while ACTIVITY.is_busy:
-            progress.progress(done, "Waiting while a grid is being drawn")
+            banner.progress(done, "Waiting while a grid is being drawn")
             time.sleep(0.2)
         if was_busy or done > shown + 0.04:  # a call to Streamlit also lets it stop this run
             shown = done
-            progress.progress(done, doing)
+            banner.progress(done, doing)
         return was_busy
 
     try:
         with STOPWATCH:
-            report = measure(
-                pipeline,
-                workspace.document.collection,
-                batch_size=batch_size,
-                device=device,
-                with_files=True,
-                interrupted=stand_aside,
-            )
-            shown, doing = -1.0, "Compiling and running the training feed"
-            report = with_feed(report, subject, workspace.document.collection, stand_aside)
+            yield stand_aside
     finally:
         memory.give_back()
-        progress.empty()
-    st.session_state.timings = terms, report
-    return report
 
 
 PAGE = Page("Timings", 6, show)
