@@ -17,8 +17,8 @@ from augviz.interop.subjects import pipeline_of
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.scaling import at_side
+from augviz.reporting.feed_speed import with_feed
 from augviz.sizes import MAX_SIDE
-from augviz.timing.feed import with_feed
 from augviz.timing.measure import measure
 from augviz.timing.report import Report
 

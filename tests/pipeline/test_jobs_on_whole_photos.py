@@ -102,8 +102,8 @@ def test_the_audit_counts_labels_before_the_first_resampling(wide, settings):
     assert "cut to size" in blame.sentence("object_lost")
 
 
-@pytest.mark.parametrize("settings", [{}, {"source_size": (24, 36)}])
-def test_timings_count_the_first_resampling(large, settings, monkeypatch):
+@pytest.mark.parametrize(("settings", "passes"), [({}, 1), ({"source_size": (24, 36)}, 2)])
+def test_timings_count_the_first_resampling(large, settings, passes, monkeypatch):
     read, resize = [], Image.Image.resize
     monkeypatch.setattr(
         Image.Image, "resize", lambda image, *how: read.append(image.height) or resize(image, *how)
@@ -111,7 +111,7 @@ def test_timings_count_the_first_resampling(large, settings, monkeypatch):
     pipeline = PolicyPipeline.on(on_photos(step("invert"), **settings), large)
     report = measure(pipeline, large, batch_size=2, rounds=2)
     assert [row.name for row in report.rows] == ["policy", "baseline", "fit", "invert"]
-    assert read.count(600) >= 3 * 2  # rounds and rows
+    assert read.count(600) == 2 + passes * 3 * 2  # the batch at size; then rounds and rows
 
 
 def test_a_case_holds_the_whole_photo(large):

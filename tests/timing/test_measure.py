@@ -18,7 +18,7 @@ from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy.presets import PRESETS
 from augviz.policy.scaling import at_side
-from augviz.timing import feed
+from augviz.reporting import feed_speed
 from augviz.timing.chart import timings_chart
 from augviz.timing.measure import measure
 
@@ -115,7 +115,7 @@ def test_the_verdict_counts_reading_and_decoding(timed):
 
 
 def test_the_verdict_is_on_the_feed_that_training_runs(timed, monkeypatch):
-    fed, augment_dataset = [], feed.augment_dataset
+    fed, augment_dataset = [], feed_speed.augment_dataset
 
     def counted(*arguments, **options):
         batches = augment_dataset(*arguments, **options)
@@ -124,9 +124,9 @@ def test_the_verdict_is_on_the_feed_that_training_runs(timed, monkeypatch):
 
     parts = measure(PolicyPipeline.on(timed, samples()), samples(), batch_size=8, rounds=1)
     clock = SimpleNamespace(perf_counter=count(step=2).__next__)
-    monkeypatch.setattr(feed, "augment_dataset", counted)
+    monkeypatch.setattr(feed_speed, "augment_dataset", counted)
     monkeypatch.setattr("augviz.timing.measure.time", clock)
-    report = feed.with_feed(parts, timed, samples())
+    report = feed_speed.with_feed(parts, timed, samples())
     assert report.to_dict()["feed_per_second"] == fed[0] / 2
     assert "The training feed makes" in report.verdict(fed[0]) and "50%" in report.verdict(fed[0])
 
@@ -134,7 +134,7 @@ def test_the_verdict_is_on_the_feed_that_training_runs(timed, monkeypatch):
 def test_a_policy_that_the_feed_refuses_keeps_the_sum_of_its_parts():
     sizeless = policy(step("invert"))
     parts = measure(PolicyPipeline.on(sizeless, samples()), samples(), batch_size=2, rounds=1)
-    assert feed.with_feed(parts, sizeless, samples()) == parts
+    assert feed_speed.with_feed(parts, sizeless, samples()) == parts
 
 
 @pytest.mark.parametrize("name", sorted(PRESETS.keys() - {"flying_chairs"}))

@@ -34,6 +34,12 @@ PLAIN = [
 KINDS = [*PLAIN, {"progressive": True}, {"mode": "CMYK"}, {"format": "PNG"}]
 
 
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_only_plain_jpegs_are_left_undecoded(kind):
+    file = File("a.jpg", len(content := jpeg(**kind)), content)
+    assert images.read_header(file).is_plain_jpeg == (kind in PLAIN)
+
+
 @pytest.mark.parametrize("kind", PLAIN, ids=str)
 @pytest.mark.parametrize("large_from", [0, 10**6])
 def test_any_window_has_the_pixels_of_the_whole_file(kind, large_from, monkeypatch):

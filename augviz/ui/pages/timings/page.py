@@ -12,9 +12,9 @@ from augviz.errors import DataError, PolicyError
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.scaling import at_side
+from augviz.reporting.feed_speed import with_feed
 from augviz.timing.chart import timings_chart
 from augviz.timing.devices import devices
-from augviz.timing.feed import with_feed
 from augviz.timing.measure import measure
 from augviz.timing.report import Report
 from augviz.ui.shared import memory
@@ -65,38 +65,47 @@ def show(workspace: Workspace) -> None:
             persist_state="session",
         )
         again = st.button("Measure again", icon=":material/refresh:")
-    subject, collection = workspace.document.subject, workspace.document.collection
-    terms = workspace.document.revision, batch_size, side, device
-    measured, report, is_final = st.session_state.get("timings", (None, None, False))
     banner = st.empty()
     try:
-        if isinstance(subject, Policy) and isinstance(side, int):
-            subject = at_side(subject, working_size(subject, collection), side)
-        if again or measured != terms:
-            (pipeline,) = workspace.document.pipelines(subject)
-            with _stopwatch(banner, "Measuring") as stand_aside:
-                report = measure(
-                    pipeline,
-                    collection,
-                    batch_size=batch_size,
-                    device=device,
-                    with_files=True,
-                    interrupted=stand_aside,
-                )
-            st.session_state.timings = terms, report, (is_final := False)
+        report = _measure_and_show(workspace, banner, batch_size, side, device, again)
     except (DataError, PolicyError) as error:
         banner.error(as_text(str(error)), icon=":material/error:")
         return
+    if model_rate and report.starves(model_rate):
+        banner.warning(report.verdict(model_rate), icon=":material/hourglass_top:")
+    elif model_rate:
+        banner.success(report.verdict(model_rate), icon=":material/check_circle:")
+
+
+def _measure_and_show(
+    workspace: Workspace, banner: Any, batch_size: int, side: object, device: str, again: bool
+) -> Report:
+    """The last report if it still holds, or else a new one."""
+    subject, collection = workspace.document.subject, workspace.document.collection
+    terms = workspace.document.revision, batch_size, side, device
+    measured, report, is_final = st.session_state.get("timings", (None, None, False))
+    if isinstance(subject, Policy) and isinstance(side, int):
+        subject = at_side(subject, working_size(subject, collection), side)
+    if again or measured != terms:
+        (pipeline,) = workspace.document.pipelines(subject)
+        with _stopwatch(banner, "Measuring") as stand_aside:
+            report = measure(
+                pipeline,
+                collection,
+                batch_size=batch_size,
+                device=device,
+                with_files=True,
+                interrupted=stand_aside,
+            )
+        is_final = False
+        st.session_state.timings = terms, report, is_final
     _show_report(workspace, report, is_final)
     if not is_final:  # the bars need not wait for the feed to compile
         with _stopwatch(banner, "Running the training feed") as stand_aside:
             report = with_feed(report, subject, collection, stand_aside)
         st.session_state.timings = terms, report, True
         st.rerun()
-    elif model_rate and report.starves(model_rate):
-        banner.warning(report.verdict(model_rate), icon=":material/hourglass_top:")
-    elif model_rate:
-        banner.success(report.verdict(model_rate), icon=":material/check_circle:")
+    return report
 
 
 def _show_report(workspace: Workspace, report: Report, is_final: bool) -> None:
