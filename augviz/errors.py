@@ -1,4 +1,4 @@
-"""The two errors that a user's input can cause."""
+"""The errors that a user's input can cause."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -18,6 +18,18 @@ class PolicyError(_UsersError):
 
 class DataError(_UsersError):
     """Images, labels or ids that cannot be read or augmented."""
+
+
+class SampleError(DataError):
+    """One sample of a batch is at fault. A caller that knows its name can say so."""
+
+    def __init__(self, row: int, reason: str, id: int | None = None) -> None:
+        super().__init__(row, reason, id)
+        self.row, self.reason, self.id = row, reason, id
+
+    def __str__(self) -> str:
+        named = "" if self.id in (None, self.row) else f" (id {self.id})"
+        return f"Sample {self.row} of the batch{named}: {self.reason}"
 
 
 def shorten(value: object) -> str:
