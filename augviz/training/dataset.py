@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -27,6 +27,7 @@ from augviz.training.feed.rejection import (
     check_for_objects,
     has_lost,
 )
+from augviz.training.feed.selection import is_held_out
 from augviz.training.seeds import seed_or_fresh
 
 _BATCHES_AHEAD = 2
@@ -40,7 +41,7 @@ def augment_dataset(
     *,
     batch_size: int = 64,
     seed: int | None = None,
-    training: bool = True,
+    training: bool | None = None,
     shuffle: bool | int | None = None,
     initial_epoch: int = 0,
     epochs: int | None = None,
@@ -62,7 +63,8 @@ def augment_dataset(
         batch_size: The last batch of an epoch may be shorter.
         seed: Fixes the draws, the shuffle and what `keep` keeps. By default a fresh one, which
             follows `tf.random.set_seed`, is the same on every worker, and is named in `replay`.
-        training: If false, only the fixed steps run and no example is left out.
+        training: If false, only the fixed steps run and no example is left out. By default it is
+            true, unless the dataset was opened with a validation or test `split`.
         shuffle: Gives each epoch its own order. The result of `open_dataset` is shuffled whole,
             by default in training. Any other goes through a buffer of 512 MB or of this many, and
             by default keeps its order.
@@ -86,6 +88,8 @@ def augment_dataset(
     _check_count("batch_size", batch_size, 1)
     _check_count("initial_epoch", initial_epoch, 0)
     _check_count("epochs", 1 if epochs is None else epochs, 1)
+    if training is None:
+        training = not (isinstance(dataset, Dataset) and is_held_out(dataset))
     if shuffle is None:
         shuffle = training and isinstance(dataset, Dataset)
     _check_count("shuffle", 0 if isinstance(shuffle, bool) else shuffle, 0)
@@ -94,6 +98,8 @@ def augment_dataset(
     if isinstance(dataset, Dataset):
         policy, value_range = completed_by(dataset, policy), dataset.value_range
     source = _source(dataset, policy, training, value_range)
+    if training and policy.is_random:
+        _refuse_endless_ids(dataset, source.count)
     keeping = None
     if training and keep is not None:
         keeping = Keep(keep, source.keys, source.class_names, source.as_given)
@@ -166,6 +172,17 @@ def _source(dataset: object, policy: Policy, training: bool, value_range: Any) -
         f"The dataset must be a tf.data.Dataset or come from open_dataset; got {shorten(dataset)}. "
         "For arrays, use tf.data.Dataset.from_tensor_slices."
     )
+
+
+def _refuse_endless_ids(dataset: Any, count: int) -> None:
+    """Its one pass would be one epoch, in which an id always gets the same draws."""
+    if count != tf.data.INFINITE_CARDINALITY:
+        return
+    if isinstance(dataset.element_spec, Mapping) and "ids" in dataset.element_spec:
+        raise DataError(
+            "The dataset never ends and has 'ids', so each repeat of a sample would get the same "
+            "draws. Call repeat() on the result of augment_dataset instead, or leave 'ids' out."
+        )
 
 
 def _has_schedule(policy: Policy) -> bool:

@@ -26,11 +26,14 @@ class Losses:
         self._lost = defaultdict[int, set[int]](set)
 
     def note(self, epoch: int, number: int, error: UnreadableError) -> None:
-        """Raises DataError once an epoch has lost more than a few, and 1% or half of a class.
+        self._lost[epoch].add(number)
+        self.judge(self._lost[epoch], number, error)
 
-        All of a class is too many, however small it is.
+    def judge(self, lost: set[int], number: int, error: UnreadableError) -> None:
+        """Raises DataError once more than a few are `lost`, and 1% or half of a class.
+
+        All of a class is too many, however small it is. `number` is the latest loss.
         """
-        (lost := self._lost[epoch]).add(number)
         whole = self._in_class[label := self._labels[number]]
         alike = sum(self._labels[each] == label for each in list(lost))
         if len(lost) > max(_FEW, _MOST_SHARE * self._count) or len(lost) == self._count:

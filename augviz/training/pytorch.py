@@ -4,123 +4,203 @@ TensorFlow does not survive a fork, and would claim the GPU, so each loading pro
 batches to a helper of its own.
 """
 
+import copy
 import operator
 import os
+import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from PIL import Image
 
-from augviz.data.dataset import Dataset
-from augviz.data.depth import to_8_bits, to_levels
 from augviz.data.files import UnreadableError
-from augviz.data.images import as_rgb
+from augviz.data.options import Options
 from augviz.engine.apply import check_policy
-from augviz.errors import DataError
+from augviz.errors import DataError, shorten
 from augviz.policy import Policy
-from augviz.policy.policy import changed
-from augviz.training.feed.files import completed_by
-from augviz.training.feed.selection import selected
-from augviz.training.losses import Losses
-from augviz.training.rows import augment_rows, start_helper
+from augviz.training.epochs import Epochs
+from augviz.training.faults import augment_named
+from augviz.training.holdout import held_out
+from augviz.training.rows import start_helper
+from augviz.training.shared_memory import SharedIntegers
+from augviz.training.sources import Sources
+from augviz.training.torch_samples import SampleReader, file_name_in, like
 from augviz.worker import Worker, WorkerEnded
 
-_FRAMES = ("images", "images_b")
+_USUAL_VALIDATION = 0.2
+
+
+class _Read(NamedTuple):
+    position: int
+    sample: Any
 
 
 class TorchDataset:
     """A map-style dataset that augments each batch of a `DataLoader`, in its workers.
 
-    Samples keep their structure, with tensors for arrays, and images as [C, H, W]. A sample's epoch
-    is the number of times that it has been fetched, unless `set_epoch` is called.
+    Samples keep their structure, with tensors for arrays, and images as [C, H, W]. Each time that
+    a sample is fetched, in any worker and on any rank, it gets new draws. `set_epoch(epoch)` names
+    the epoch, to resume a run. `split(validation=0.2)` gives a training and a validation part.
 
     Args:
         dataset: The result of `open_dataset`, or any map-style dataset of images, (image, label)
             pairs or dicts with `apply`'s keys. An image is a PIL image, an [H, W, C] array or a
-            [C, H, W] tensor. A sample's id is its `ids`, or else its index.
+            [C, H, W] tensor. A sample's id is its `ids`, or else its index. Of an `open_dataset`
+            result with splits, or a `Subset` of one, training takes the training split.
         policy: What to do. Images of mixed sizes need its `size`.
         seed: Fixes the draws. By default a fresh one, which follows `torch.manual_seed`.
-        training: If false, only the fixed steps run.
+        training: If false, only the fixed steps run. By default it is true, unless the dataset
+            was opened with a validation or test `split`.
+        value_range: Black and white of 16-bit and float images. By default (0, 65535) and (0, 1).
+            The result of `open_dataset` knows its own.
 
     Raises:
         DataError: A sample is not as above, or the policy cannot carry its labels.
     """
 
     def __init__(
-        self, dataset: Any, policy: Policy, *, seed: int | None = None, training: bool = True
+        self,
+        dataset: Any,
+        policy: Policy,
+        *,
+        seed: int | None = None,
+        training: bool | None = None,
+        value_range: Sequence[float] | None = None,
     ) -> None:
         import torch
 
         check_policy(policy)
         if not (hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__")):
             raise DataError("TorchDataset takes a dataset with a length, which can be indexed.")
-        self._numbers: Sequence[int] = range(len(dataset))
-        if isinstance(dataset, Dataset):
-            self._numbers, policy = selected(dataset, training), completed_by(dataset, policy)
-        elif isinstance(whole := getattr(dataset, "dataset", dataset), Dataset):  # of a Subset
-            policy = completed_by(whole, policy)
-        elif policy.partners and not policy.num_classes and hasattr(whole, "classes"):
-            policy = changed(policy, num_classes=len(whole.classes))
-        self._losses = Losses(dataset, self._numbers)
-        self._value_range = getattr(getattr(dataset, "dataset", dataset), "value_range", None)
-        self._dataset, self._policy, self._training = dataset, policy, training
+        self._dataset, self._sources = dataset, (sources := Sources(dataset))
+        given_range = Options.of({"value_range": value_range}).value_range
+        if sources.has_opened and given_range not in (None, sources.value_range):
+            raise DataError(
+                "The images of open_dataset already run from 0 to 255. To choose their black and "
+                "white, give 'value_range' to open_dataset."
+            )
+        self._policy = sources.completed(policy)
+        self._reader = SampleReader(dataset, given_range or sources.value_range)
         self._seed = int(torch.randint(2**53, ())) if seed is None else operator.index(seed)
-        # Shared, so that workers that persist and workers that are made anew see the same.
-        self._visits = torch.zeros(len(self._numbers), dtype=torch.int32).share_memory_()
-        self._epoch = torch.tensor(-1).share_memory_()
-        group = torch.distributed
-        is_shared = group.is_available() and group.is_initialized()
-        self._rank: int = group.get_rank() if is_shared else 0
-        self._ranks: int = group.get_world_size() if is_shared else 1
+        self._keys, self._is_part = sources.keys(), False
+        training = not sources.is_held_out if training is None else bool(training)
+        self._take(sources.selected(training), training)
+
+    @property
+    def indices(self) -> list[int]:
+        """Each sample's index in the dataset that was given, to look up its class or weight."""
+        return self._indices.tolist()
+
+    def split(self, validation: float | None = None) -> tuple[Self, Self]:
+        """A training part, and a validation part that is not augmented. They share no sample.
+
+        The parts are the same on every rank and in every run, whatever the seed is.
+
+        Args:
+            validation: The share of the samples to validate on, taken evenly from each class
+                where the dataset lists its classes. By default the dataset's own validation split
+                is used, or 0.2 if it has none.
+        """
+        training = self._indices
+        if validation is None and not self._is_part and (own := self._sources.validation_split()):
+            return self._part(training, self._training), self._part(np.array(own), False)
+        share = _USUAL_VALIDATION if validation is None else validation
+        is_out = held_out(self._keys[training], self._sources.classes()[training], share)
+        return self._part(training[~is_out], self._training), self._part(training[is_out], False)
 
     def set_epoch(self, epoch: int) -> None:
-        """From now on all samples draw for this epoch, as they should to resume a run."""
-        self._epoch.fill_(epoch)
+        """Each sample's next fetch draws for this epoch. Further fetches get draws of their own."""
+        try:
+            number = operator.index(epoch)
+        except TypeError:
+            number = -1
+        if not 0 <= number < 2**62:
+            raise DataError(f"'epoch' must be a whole number from 0; got {shorten(epoch)}.")
+        self._epochs.start(number)
 
     def __len__(self) -> int:
-        return len(self._numbers)
+        # The parts of a random_split only pass indices on, so it can be noticed nowhere else.
+        caller = sys._getframe(1)
+        called_by = caller.f_globals.get("__name__"), caller.f_code.co_name
+        if self._training and called_by == ("torch.utils.data.dataset", "random_split"):
+            raise DataError(
+                "random_split would augment the validation part too, and mix its images into "
+                "training. Use train, val = dataset.split(validation=0.2), or call random_split "
+                "first and give each part a TorchDataset of its own."
+            )
+        return len(self._indices)
 
     def __getitem__(self, index: int) -> Any:
         """Alone, a sample is mixed with others at random. Several views come as a list."""
-        index, partners = range(len(self))[index], self._policy.partners * self._training
-        names = [self._seed % 2**64, index, self._epoch_of(index)]
+        read = self._readable_from(self._checked(index))
+        (epoch,) = self._epochs.visit([read.position])
+        partners = self._policy.partners * self._training
+        names = [self._seed % 2**64, read.position, epoch]
         others = np.random.default_rng(names).integers(len(self), size=partners).tolist()
-        views = self._augmented([*others, index])[partners :: partners + 1]
-        self._visits[index] += 1
+        batch = [*map(self._readable_from, others), read]
+        views = self._augmented(batch, [epoch] * len(batch))[partners :: partners + 1]
         return views if views[1:] else views[0]
 
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
         """With several views, all samples of one come before those of the next."""
-        samples = self._augmented(indices := list(map(operator.index, indices)))
-        for index in indices:
-            self._visits[index] += 1
-        return samples
+        indices = list(map(self._checked, indices))
+        batch = list(map(self._readable_from, indices))
+        if not self._training:  # a stand-in would count twice in a score
+            pairs = zip(batch, indices, strict=True)
+            batch = [read for read, index in pairs if read.position == index] or batch[:1]
+        return self._augmented(batch, self._epochs.visit([read.position for read in batch]))
 
-    def _epoch_of(self, index: int, repeats: int = 0) -> int:
-        """No two ranks count alike, since each sees only its own visits."""
-        counted = (int(self._visits[index]) + repeats) * self._ranks + self._rank
-        return counted if self._epoch < 0 else int(self._epoch)
+    def _take(self, indices: np.ndarray, training: bool) -> None:
+        self._indices, self._training = indices, training
+        self._epochs, self._is_lost = Epochs(self._keys[indices]), SharedIntegers(len(indices))
+        self._losses, self._numbers = self._sources.losses(indices)
 
-    def _augmented(self, indices: Sequence[int]) -> list[Any]:
-        read = [self._readable_from(index) for index in indices]
-        examples = [{"ids": index} | _as_example(sample) for index, sample in read]
-        epochs = [
-            self._epoch_of(index, indices[:n].count(index)) for n, index in enumerate(indices)
-        ]
-        how = self._seed, epochs, self._training, self._value_range
-        task = partial(augment_rows, self._policy, examples, *how)
-        return [_like(read[0][1], _as_tensors(each)) for each in _HELPER.call(task)]
+    def _part(self, indices: np.ndarray, training: bool) -> Self:
+        part = copy.copy(self)
+        part._is_part = True
+        part._take(indices, training)
+        if (epoch := self._epochs.named) is not None:
+            part.set_epoch(epoch)
+        return part
 
-    def _readable_from(self, first: int) -> tuple[int, Any]:
-        """The next file stands in for a damaged one, so that a batch keeps its size."""
-        for step in range(len(self)):
+    def _checked(self, index: int) -> int:
+        if not -len(self) <= (index := operator.index(index)) < len(self):
+            raise IndexError(
+                f"There is no sample {index}: this TorchDataset has {len(self):,}. Its `indices` "
+                f"say which of the dataset's {len(self._keys):,} those are."
+            )
+        return index % len(self)
+
+    def _augmented(self, batch: Sequence[_Read], epochs: Sequence[int]) -> list[Any]:
+        examples, names = [], []
+        for index, sample in batch:
+            given = int(self._indices[index])
+            file = self._sources.file_name(given) or file_name_in(sample)
+            names.append(f"{given} ({file})" if file else str(given))
             try:
-                return (index := (first + step) % len(self)), self._dataset[self._numbers[index]]
+                examples.append({"ids": given} | self._reader.example(sample))
+            except DataError as error:
+                raise DataError(f"Sample {names[-1]}: {error}") from None
+        how = self._seed, epochs, self._training, self._reader.value_range(batch[0].sample)
+        task = partial(augment_named, self._policy, examples, names, *how)
+        return [like(batch[0].sample, each) for each in _HELPER.call(task)]
+
+    def _readable_from(self, first: int) -> _Read:
+        """The next file stands in for a damaged one, so that a batch keeps its size."""
+        is_lost = self._is_lost.values  # shared, since each worker meets only some of the losses
+        for step in range(len(self)):
+            index = (first + step) % len(self)
+            try:
+                sample = self._dataset[int(self._indices[index])]
             except UnreadableError as error:
-                self._losses.note(self._epoch_of(first), self._numbers[index], error)
+                is_lost[index] = True
+                lost = set(self._numbers[is_lost > 0].tolist())
+                self._losses.judge(lost, int(self._numbers[index]), error)
+            else:
+                is_lost[index] = False
+                return _Read(index, sample)
         raise DataError(f"None of the {self._dataset!r} can be read.")
 
 
@@ -158,57 +238,3 @@ class _Helper:
 
 
 _HELPER = _Helper()
-
-
-def _as_example(sample: Any) -> dict[str, Any]:
-    if isinstance(sample, tuple | list):
-        if len(sample) != 2 or isinstance(sample[1], Mapping) or np.ndim(sample[1]) > 1:
-            raise DataError(
-                "A tuple must be an image and its class. For anything else use a dict, with keys "
-                "such as 'images', 'segmentation_masks' and 'bounding_boxes'."
-            )
-        sample = {"images": sample[0], "labels": sample[1]}
-    given = sample if isinstance(sample, Mapping) else {"images": sample}
-    return {key: _as_image(v) if key in _FRAMES else _as_arrays(v) for key, v in given.items()}
-
-
-def _as_image(image: Any) -> np.ndarray:
-    if isinstance(image, Image.Image):
-        if image.mode[0] in "IF":
-            image = Image.fromarray(to_8_bits(to_levels(np.asarray(image), None)))
-        image = image if image.mode in ("RGB", "L") else as_rgb(image)
-    if (values := np.asarray(image)).ndim == 2:
-        return values[..., None]
-    return np.moveaxis(values, 0, -1) if hasattr(image, "permute") else values
-
-
-def _as_arrays(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _as_arrays(part) for key, part in value.items()}
-    if type(value).__name__ == "Mask" and len(value) == 1:  # torchvision gives it a channel
-        value = value[0]
-    return (
-        np.asarray(value) if hasattr(value, "permute") or isinstance(value, Image.Image) else value
-    )
-
-
-def _as_tensors(value: Any, key: str = "") -> Any:
-    import torch
-
-    if isinstance(value, Mapping):
-        return {name: _as_tensors(part, name) for name, part in value.items()}
-    if not isinstance(value, np.ndarray | np.generic) or value.dtype.kind not in "biuf":
-        return value
-    tensor = torch.as_tensor(np.array(value))
-    is_index = key in ("labels", "segmentation_masks") and value.dtype.kind in "iu"
-    return tensor.permute(2, 0, 1) if key in _FRAMES else tensor.long() if is_index else tensor
-
-
-def _like(sample: Any, example: dict[str, Any]) -> Any:
-    if isinstance(sample, Mapping):
-        return example
-    return (
-        (example["images"], example["labels"])
-        if isinstance(sample, tuple | list)
-        else example["images"]
-    )

@@ -1,17 +1,46 @@
-"""Which images of an `open_dataset` result a feed takes."""
+"""Which images of an `open_dataset` result a feed takes, and whether it augments them."""
 
 import warnings
+from collections.abc import Sequence
 
+from augviz.data.conventions import split_named, split_within
 from augviz.data.dataset import Dataset, contents_of
 from augviz.errors import DataError, and_more, shorten
 from augviz.text import listed
 
+_HELD_OUT = ("val", "test")
 
-def selected(dataset: Dataset, training: bool) -> list[int]:
-    """Their numbers in the dataset. Either all have a class, or none has."""
+
+def selected(dataset: Dataset, training: bool, among: Sequence[int] | None = None) -> list[int]:
+    """Their numbers in the dataset, of all or `among` some. Either all have a class, or none."""
     photos = contents_of(dataset).photos
-    splits = _splits(dataset, training)
-    numbers = [number for number, photo in enumerate(photos) if photo.split in splits]
+    among = range(len(photos)) if among is None else among
+    splits = _splits(dataset, training, among)
+    return _with_a_class(dataset, [number for number in among if photos[number].split in splits])
+
+
+def is_held_out(dataset: Dataset, among: Sequence[int] | None = None) -> bool:
+    """Whether the user picked validation or test images, by their split's name or as a subset.
+
+    A dataset that happens to have no other images, such as COCO's val2017 alone, does not count.
+    """
+    _, photos, asked = contents_of(dataset)
+    splits = {photo.split for photo in photos}
+    picked = splits if among is None else {photos[number].split for number in among}
+    is_picked = asked != "all" and (bool(asked) or picked != splits)
+    return is_picked and all(_role(split) in _HELD_OUT for split in picked)
+
+
+def validation_split(dataset: Dataset) -> list[int]:
+    """The numbers of the validation images that training leaves aside. There may be none."""
+    _, photos, asked = contents_of(dataset)
+    splits = {photo.split for photo in photos}
+    own = set() if asked or len(splits) == 1 else {each for each in splits if _role(each) == "val"}
+    return _with_a_class(dataset, [n for n, photo in enumerate(photos) if photo.split in own])
+
+
+def _with_a_class(dataset: Dataset, numbers: list[int]) -> list[int]:
+    photos = contents_of(dataset).photos
     classified = [number for number in numbers if photos[number].class_name]
     if classified and (count := len(numbers) - len(classified)):
         first = next(photos[number].name for number in numbers if not photos[number].class_name)
@@ -21,20 +50,29 @@ def selected(dataset: Dataset, training: bool) -> list[int]:
                 f"Most images have no class: {strays}. Give them one, or for no labels at all, "
                 "open the dataset with layout='flat'."
             )
-        warnings.warn(f"Left out, with no class: {strays}.", stacklevel=5)
+        warnings.warn(f"Left out, with no class: {strays}.", stacklevel=6)
     return classified or numbers
 
 
-def _splits(dataset: Dataset, training: bool) -> set[str]:
+def _splits(dataset: Dataset, training: bool, among: Sequence[int]) -> set[str]:
     collection, photos, asked = contents_of(dataset)
-    splits = {photo.split for photo in photos}
-    if asked or len(splits) == 1:
+    splits = {photos[number].split for number in among}
+    if asked or len(splits) <= 1:
         return splits
-    if training and (own := {"train"} & splits or splits - {"val", "test"}):
-        return own
+    trained = {"train"} & splits or {split for split in splits if _role(split) not in _HELD_OUT}
+    if trained and training:
+        return trained
+    if trained and len(set(among)) < len(photos):
+        # The validation part of a random split. Choosing a model by test images would leak them.
+        return {split for split in splits if _role(split) != "test"}
     names = listed([name or "no split" for name in sorted(splits)])
     raise DataError(
         f"{collection.title} has images of {names}. "
         f"Say which to {'train' if training else 'evaluate'} on, as in "
         f"open_dataset(path, split={max(splits)!r}), or take them together with split='all'."
     )
+
+
+def _role(split: str) -> str:
+    """A table or a list may spell a split in its own way, such as "Validation" or "test-dev"."""
+    return "train" if "train" in split.lower() else split_named(split) or split_within(split)

@@ -1,0 +1,27 @@
+"""Choose the samples to validate on, the same ones in every process and every run."""
+
+from numbers import Real
+
+import numpy as np
+
+from augviz.errors import DataError, shorten
+
+
+def held_out(keys: np.ndarray, classes: np.ndarray, share: float) -> np.ndarray:
+    """Whether each sample is in the validation part, which gets `share` of every class.
+
+    `keys` are in no meaningful order, as hashes are. Samples with the same key stay together.
+    """
+    if not isinstance(share, Real) or not 0 < share < 1:
+        raise DataError(
+            f"'validation' must be a share between 0 and 1, such as 0.2; got {shorten(share)}."
+        )
+    distinct, first, slots = np.unique(keys, return_index=True, return_inverse=True)
+    if (count := len(distinct)) < 2:
+        raise DataError(f"A split needs at least two samples, and the dataset has {count}.")
+    _, groups, sizes = np.unique(classes[first], return_inverse=True, return_counts=True)
+    places = np.empty(count)
+    places[np.argsort(groups, kind="stable")] = np.arange(count)
+    quantiles = (places - (sizes.cumsum() - sizes)[groups] + 0.5) / sizes[groups]
+    wanted = min(max(round(count * float(share)), 1), count - 1)
+    return np.isin(slots, np.argsort(quantiles, kind="stable")[:wanted])

@@ -1,0 +1,41 @@
+"""Which of the processes of a distributed PyTorch run this one is."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_VARIABLES = (
+    ("RANK", "WORLD_SIZE"),
+    ("SLURM_PROCID", "SLURM_NTASKS"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+)
+"""Of torchrun, srun and mpirun. The first is often started by one of the others."""
+_NODE_STRIDE = 2**20
+
+
+class Rank(NamedTuple):
+    number: int = 0
+    world_size: int = 1
+
+
+def group_rank() -> Rank | None:
+    """From the process group, which a forked worker inherits and a spawned one does not."""
+    group = sys.modules.get("torch.distributed")
+    if group and group.is_available() and group.is_initialized():
+        return Rank(group.get_rank(), group.get_world_size())
+    return None
+
+
+def launcher_rank(environment: Mapping[str, str] = os.environ) -> Rank:
+    """From the variables that the launcher has set. Without any, this is the only process."""
+    known = {name: int(text) for name, text in environment.items() if text.isdecimal()}
+    if "RANK" not in known and {"LOCAL_RANK", "WORLD_SIZE"} <= known.keys():
+        # Lightning sets no RANK and does not say how many processes a node has, so the
+        # numbers of different nodes are kept far apart.
+        stride = known.get("LOCAL_WORLD_SIZE", _NODE_STRIDE)
+        known["RANK"] = known.get("NODE_RANK", 0) * stride + known["LOCAL_RANK"]
+    for number, size in _VARIABLES:
+        if number in known and known.get(size):
+            return Rank(known[number], known[size])
+    return Rank()
