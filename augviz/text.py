@@ -1,6 +1,17 @@
 """Small pieces of wording that several jobs need."""
 
+import unicodedata
 from collections.abc import Sequence
+
+
+def composed(name: str) -> str:
+    """In Unicode's form NFC. macOS stores "é" as "e" and an accent, and most editors do not."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in letter case or Unicode form."""
+    return composed(name.lower())
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -11,7 +11,7 @@ from augviz.data.conventions import for_any_split
 from augviz.data.files import File, UnreadableError
 from augviz.data.options import ALLOWED, Options
 from augviz.errors import DataError, and_more, shorten, unknown
-from augviz.text import listed
+from augviz.text import folded, listed
 
 TOPICS = {
     "layout": "Layout",
@@ -119,7 +119,7 @@ def by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
 
 def matching(wanted: str | None, names: list[str]) -> str:
     """The name that is `wanted` in any letter case, or else the shortest that holds it."""
-    part = (wanted or "").lower().replace("\\", "/")
-    found = [name for name in names if part and part in name.lower()]
-    found = found or [name for name in names if part and for_any_split(part) in name.lower()]
+    part = folded(wanted or "").replace("\\", "/")
+    found = [name for name in names if part and part in folded(name)]
+    found = found or [name for name in names if part and for_any_split(part) in folded(name)]
     return min(found, key=len, default="")

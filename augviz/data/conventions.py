@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from augviz.data.files import File
 from augviz.errors import shorten
 from augviz.sizes import Size
+from augviz.text import folded
 
 _SPLIT = r"(train|val|test)(?:ing|id|idation)?\d*"
 _IMAGE_WORDS = r"(?:jpeg|png)?images?|imgs?|photos?|rgb|leftimg8bit|frames?|originals?"
@@ -23,6 +24,8 @@ _MASK_FOLDER = re.compile(rf"(?<![a-z])(?:{MASK_WORDS})(?![a-z])")
 _ROLE = re.compile(rf"(?:^|[ _.-])(?:{_IMAGE_WORDS}|{MASK_WORDS}|labeltxt|dir)(?=$|[ _.-])")
 _GLUED = re.compile(r"(?<=[a-z])(?=(?:annots?|masks?|labels?|images?)$)")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+CROWD_FIELDS = ("iscrowd", "isgroupof", "groupof")
+"""As COCO and Open Images call the flag."""
 _SHORT_SPLITS = {"tr": "train", "te": "test", "ts": "test"}
 _SHARD = re.compile(r"(?:^|[/_.-])\d+(?:-of-\d+)?\.(?:tar|tgz|tar\.gz)(?:/|$)", re.IGNORECASE)
 
@@ -44,7 +47,7 @@ def split_of(picture: File, note: File | None = None) -> str:
 
 @lru_cache(maxsize=4096)
 def split_within(name: str) -> str:
-    found = re.findall(rf"(?<![a-z]){_SPLIT}(?![a-z])", _HUMP.sub("_", name).lower())
+    found = re.findall(rf"(?<![a-z]){_SPLIT}(?![a-z])", folded(_HUMP.sub("_", name)))
     return found[-1] if found else ""
 
 
@@ -52,7 +55,7 @@ def splits_among(folders: Iterable[str]) -> dict[str, str]:
     """Of folders that differ only in the split they name, as DIV2K_train and DIV2K_valid do."""
     alike = defaultdict[tuple[str, ...], dict[str, str]](dict)
     for folder in folders:
-        words = re.split(r"[ _.-]+", _HUMP.sub("_", folder).lower())
+        words = re.split(r"[ _.-]+", folded(_HUMP.sub("_", folder)))
         for place, word in enumerate(words):
             if split := split_named(word) or _SHORT_SPLITS.get(word):
                 alike[*words[:place], "*", *words[place + 1 :]][folder] = split
@@ -69,13 +72,13 @@ def without_roles(folder: str) -> str:
 
 def _parts(folder: str) -> list[str]:
     """In lower case, with trainannot as train_annot, and nnU-Net's labelsTr as labels_tr."""
-    parts = re.sub(r"(?<=s)(?=T[rs]\b)", "_", folder).lower().split("/")
+    parts = folded(re.sub(r"(?<=s)(?=T[rs]\b)", "_", folder)).split("/")
     return [_GLUED.sub("_", p) if p.startswith(("train", "val", "test")) else p for p in parts]
 
 
 def pairing_key(file: File) -> tuple[str, str]:
     """The same for an image and for the file that labels it."""
-    return without_roles(file.folder), file.stem.lower()
+    return without_roles(file.folder), folded(file.stem)
 
 
 @lru_cache(maxsize=4096)
@@ -110,7 +113,13 @@ def is_shard(name: str) -> bool:
 
 def as_word(title: str) -> str:
     """A column's or field's title, whatever its letter case and punctuation."""
-    return "".join(filter(str.isalnum, title.lower())) or title
+    return "".join(filter(str.isalnum, folded(title))) or title
+
+
+def is_crowd(fields: Mapping[str, object]) -> bool:
+    """Whether an object's fields flag it as a crowd, in any tool's spelling."""
+    flags = (value for key, value in fields.items() if as_word(key) in CROWD_FIELDS)
+    return any(str(flag).strip().lower() in ("1", "1.0", "true", "yes") for flag in flags)
 
 
 def flip_pairs(joints: Sequence[str]) -> tuple[tuple[int, int], ...]:

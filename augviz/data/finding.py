@@ -6,13 +6,13 @@ outside the dataset.
 
 import posixpath
 import re
-import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 from urllib.parse import unquote
 
 from augviz.data.conventions import split_named, split_of, split_within, without_roles
 from augviz.data.files import File, UnreadableError, suffix_of
+from augviz.text import composed, folded
 
 _ADDRESS = re.compile(r"[a-z][a-z\d]+://|/data/(upload|local-files)/")
 _UPLOAD_PREFIX = re.compile(r"^[\da-f]{8}(-|__)")  # Label Studio's
@@ -31,13 +31,14 @@ class Finder:
         if exactly := self._by_name.get(f"{near}/{reference}" if near else reference):
             return exactly
         path = _as_path(reference)
-        wanted = posixpath.normpath(_plain(path))
+        wanted = posixpath.normpath(folded(path))
         suffix = "" if wanted.rpartition("/")[2] in self._by_tail else suffix_of(wanted)
         wanted = wanted.removesuffix(suffix)
         matches = self._at(wanted, near) or self._moved(wanted)
         preferences: list[Callable[[File], object]] = [
             lambda file: file.suffix == suffix,
             lambda file: file.base == path.rpartition("/")[2],
+            lambda file: composed(file.base) == composed(path.rpartition("/")[2]),
             lambda file: "image" in file.folder.lower(),
             lambda file: file.name.startswith(f"{near.rpartition('/')[0]}/"),
             lambda file: split and split in file.folder.lower(),
@@ -56,10 +57,10 @@ class Finder:
         raise UnreadableError(reference, "there is no such image in the dataset's folder")
 
     def has_stem(self, stem: str) -> bool:
-        return _plain(stem) in self._by_tail
+        return folded(stem) in self._by_tail
 
     def _at(self, wanted: str, near: str) -> list[File]:
-        beside = posixpath.normpath(f"{_plain(near) or '.'}/{wanted}")
+        beside = posixpath.normpath(f"{folded(near) or '.'}/{wanted}")
         if exact := self._by_path.get(beside) or self._by_path.get(wanted):
             return exact
         parts = wanted.split("/")
@@ -90,7 +91,7 @@ class Finder:
         """By the name in lower case, without its suffix."""
         found: dict[str, list[File]] = {}
         for file in self._pictures:
-            found.setdefault(_plain(file.name).removesuffix(file.suffix), []).append(file)
+            found.setdefault(folded(file.name).removesuffix(file.suffix), []).append(file)
         return found
 
     @cached_property
@@ -114,8 +115,3 @@ def _as_path(reference: str) -> str:
         path, _, query = path.partition("?")
         path = unquote(query.removeprefix("d=") if query.startswith("d=") else path)
     return path.replace("\\", "/")
-
-
-def _plain(name: str) -> str:
-    # macOS stores accents apart from their letters, and neither it nor Windows minds case.
-    return (name if name.isascii() else unicodedata.normalize("NFC", name)).lower()

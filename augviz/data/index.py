@@ -39,6 +39,8 @@ class Marks(NamedTuple):
     mask: np.ndarray | None = None
     ignored: Sequence[np.ndarray] = ()
     """Polygons within which the class is not known."""
+    crowds: Sequence[Thing] = ()
+    """Regions of many objects that were not labelled one by one. They are no training targets."""
 
 
 class Row(NamedTuple):
@@ -63,6 +65,7 @@ class Photo(NamedTuple):
     marks: Callable[[], Marks] | None = None
     motion: tuple[File, File] | None = None
     """The next frame, and the flow to it."""
+    has_crowds: bool = False
 
     @property
     def id(self) -> int:
@@ -112,6 +115,8 @@ class Index:
     mask_names: list[str] | None = None
     """If the masks number their classes apart from the objects."""
     has_flow: bool = False
+    in_fractions: bool = False
+    """Its format has pixels, and yet its coordinates run from 0 to 1."""
     joints: Joints = field(default_factory=Joints)
     notices: list[str] = field(default_factory=list)
 

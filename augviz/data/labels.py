@@ -1,6 +1,7 @@
 """Put one image's labels where its pixels are: upright, to scale and inside the frame."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from augviz.data.files import UnreadableError
 from augviz.data.images import MAX_PIXELS, TURNS, Header, upright
 from augviz.data.index import Index, Marks, Thing
 from augviz.data.samples import Instances, Labels
+from augviz.data.units import in_pixels
 from augviz.sizes import Size
 
 TURNED = (
@@ -19,7 +21,6 @@ TURNED = (
 )
 _RESCALED = "the labels were drawn at another size, and are scaled"
 _OVERSHOOT = "a box overshoots far outside the image, and is clipped"
-_IN_SHARES = "the boxes look like shares of the side, where this format has pixels"
 _FAR = 0.02  # of the side
 
 warnings.filterwarnings("ignore", "__array__ implementation", DeprecationWarning, "pycocotools")
@@ -51,14 +52,18 @@ def place_labels(
     """
     doubts: list[str] = []
     mask_size = None if marks.mask is None else Size(*marks.mask.shape)
-    has_labels = bool(marks.things or marks.ignored) or mask_size is not None
-    stated = (marks.size or (None if marks.things else mask_size)) if has_labels else None
+    has_labels = bool(marks.things or marks.ignored or marks.crowds) or mask_size is not None
+    stated = (
+        (marks.size or (None if marks.things or marks.crowds else mask_size))
+        if has_labels
+        else None
+    )
     frame = _frame(name, stated, header, label_frame, doubts)
-    scale = np.array(frame.size[::-1]) if marks.in_shares else np.ones(2)
+    marks = in_pixels(marks, frame.size, index.in_fractions)
     limit = np.array(header.size[::-1])
     boxes, rings, joints, shapes = [], [], [], []
     for thing in marks.things:
-        polygons = [polygon * scale for polygon in thing.polygons]
+        polygons = list(thing.polygons)
         shapes.append(polygons)
         if thing.pixels is not None:
             pixels = thing.pixels(frame.size)
@@ -67,9 +72,9 @@ def place_labels(
                 coco.encode(np.asfortranarray(pixels, np.uint8)),
             )
         polygons = [frame.points(polygon) for polygon in polygons]
-        joints.append(_joints(thing, len(index.joints.names), frame, scale))
+        joints.append(_joints(thing, len(index.joints.names), frame))
         if thing.box is not None:
-            points = frame.points(np.reshape(thing.box, (2, 2)) * scale)
+            points = frame.points(np.reshape(thing.box, (2, 2)))
         else:
             points = np.concatenate(polygons or [joints[-1][joints[-1][:, 2] > 0, :2]])
         low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else np.zeros((2, 2))
@@ -80,16 +85,13 @@ def place_labels(
             polygons = [outlines.as_ring([polygon.clip(0, limit) for polygon in polygons])]
         rings.append(polygons[0] if polygons else None)
 
-    if boxes and not marks.in_shares and 0 < np.max(boxes) <= 2 < min(header.size) / 4:
-        doubts.append(_IN_SHARES)
-
     mask = None
     if marks.mask is not None:
         mask = _frame(name, mask_size, header, label_frame, doubts).mask(marks.mask)
     elif index.has_masks:
         mask = np.full(header.size, masks.IGNORED, np.uint8)
     elif index.has_outlines and paint:
-        mask = frame.mask(_painted(marks, shapes, index, frame.size, scale))
+        mask = frame.mask(_painted(marks, shapes, index, frame.size))
     count, points_each = (
         len(boxes),
         (4 if index.is_oriented else outlines.POINTS) * index.has_outlines,
@@ -106,6 +108,15 @@ def place_labels(
         keypoints=np.reshape(joints, (count, len(index.joints.names), 3)).astype(np.float32),
     )
     return Labels(objects, mask), list(dict.fromkeys(doubts)) if has_labels else []
+
+
+def place_crowds(
+    name: str, marks: Marks, index: Index, header: Header, label_frame: str
+) -> list[tuple[int, np.ndarray]]:
+    """The class of each crowd, and its pixels on the upright image."""
+    frame = _frame(name, marks.size, header, label_frame, [])
+    crowds = in_pixels(marks, frame.size, index.in_fractions).crowds
+    return [(crowd.label, frame.mask(_covered(crowd, frame.size))) for crowd in crowds]
 
 
 def painted_names(class_names: list[str]) -> list[str]:
@@ -138,37 +149,53 @@ def _same_shape(one: Size, other: Size) -> bool:
     return abs(one.width * other.height - one.height * other.width) <= max(*one, *other)
 
 
-def _joints(thing: Thing, count: int, frame: _Frame, scale: np.ndarray) -> np.ndarray:
+def _joints(thing: Thing, count: int, frame: _Frame) -> np.ndarray:
     joints = np.zeros((count, 3))
     if thing.keypoints is not None:
         given = thing.keypoints[:count]
-        moved = np.column_stack([frame.points(given[:, :2] * scale), given[:, 2]])
+        moved = np.column_stack([frame.points(given[:, :2]), given[:, 2]])
         joints[: len(given)] = np.where(given[:, 2:] > 0, moved, 0)
     return joints
 
 
-def _painted(
-    marks: Marks, shapes: list[Any], index: Index, size: Size, scale: np.ndarray
-) -> np.ndarray:
-    """Smaller objects lie on top of larger ones. Within a bare box, the class is not known."""
-
-    def filled(polygons: list[np.ndarray]) -> Any:
-        flat = [p.clip(-max(size), 2 * max(size)).ravel().tolist() for p in polygons]
-        return coco.merge(coco.frPyObjects(flat, *size))
-
+def _painted(marks: Marks, shapes: list[Any], index: Index, size: Size) -> np.ndarray:
+    """Smaller objects lie on top of larger ones. In a bare box or a crowd, pixels have no label."""
     names = painted_names(index.class_names)
     is_byte = len(names) <= masks.IGNORED
     mask = np.zeros(size, np.uint8 if is_byte else np.int32, order="F")
     codes, unknown = [], masks.IGNORED if is_byte else -1
+    for crowd in marks.crowds:
+        mask[_covered(crowd, size)] = unknown
     for thing, shape in zip(marks.things, shapes, strict=True):
         if shape:
-            codes.append((shape if isinstance(shape, dict) else filled(shape), thing.label))
+            codes.append((shape if isinstance(shape, dict) else _filled(shape, size), thing.label))
         elif thing.box is not None:
-            corners = np.reshape(thing.box, (2, 2)) * scale
-            (left, top), (right, bottom) = corners.clip(0).round().astype(int)
-            mask[top:bottom, left:right] = unknown
+            mask[_window(thing.box)] = unknown
     for code, label in sorted(codes, key=lambda pair: -int(coco.area(pair[0]))):
         mask[coco.decode(code) > 0] = label + len(names) - len(index.class_names)
     if marks.ignored:
-        mask[coco.decode(filled([polygon * scale for polygon in marks.ignored])) > 0] = unknown
+        mask[coco.decode(_filled(marks.ignored, size)) > 0] = unknown
     return mask
+
+
+def _covered(thing: Thing, size: Size) -> np.ndarray:
+    """Its own pixels, or else those of its box."""
+    if thing.pixels is not None:
+        return thing.pixels(size) > 0
+    if thing.polygons:
+        return coco.decode(_filled(thing.polygons, size)) > 0
+    pixels = np.zeros(size, bool)
+    if thing.box is not None:
+        pixels[_window(thing.box)] = True
+    return pixels
+
+
+def _window(box: Sequence[float]) -> tuple[slice, slice]:
+    corners = np.sort(np.reshape(box, (2, 2)), axis=0)  # a box may have been dragged backwards
+    (left, top), (right, bottom) = corners.clip(0).round().astype(int)
+    return slice(top, bottom), slice(left, right)
+
+
+def _filled(polygons: Sequence[np.ndarray], size: Size) -> Any:
+    flat = [p.clip(-max(size), 2 * max(size)).ravel().tolist() for p in polygons]
+    return coco.merge(coco.frPyObjects(flat, *size))

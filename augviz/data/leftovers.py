@@ -4,12 +4,13 @@ import re
 from contextlib import suppress
 from itertools import islice
 
-from augviz.data.files import File, UnreadableError
+from augviz.data.files import File
 from augviz.data.images import SUFFIXES
 from augviz.data.index import Index, spread
 from augviz.data.layouts import LAYOUTS
 from augviz.data.listing import ANNOTATIONS, BUNDLES, kind_of
 from augviz.data.tree import Tree
+from augviz.errors import DataError
 
 _SPEAKS_OF_IMAGES = re.compile(rb'\.(jpe?g|png|tiff?|bmp|webp)\b|"(x_?min|bbox|points)"', re.I)
 _OF_LABELS = (ANNOTATIONS - {".txt", ".yaml", ".yml", ".names", ".labels"}) | BUNDLES
@@ -71,7 +72,7 @@ def _other_layouts(tree: Tree, layout: str, labels: list[File]) -> list[str]:
     for name, other in LAYOUTS.items():
         own = [f for f in labels if kind_of(f.name) in other.kinds and f.size < _MOST_TRIED_BYTES]
         if own and name not in (layout, "masks"):
-            with suppress(UnreadableError):
+            with suppress(DataError):
                 index = other.read(tree.narrowed(spread(own, _MOST_TRIED)))
                 found += [name] if index and index.photos else []
     return found

@@ -18,6 +18,7 @@ from augviz.data.index import spread
 from augviz.data.masks import looks_like_mask
 from augviz.data.progress import track
 from augviz.data.tree import MaskSet, Tree
+from augviz.text import composed, folded
 
 NONE = "none"
 _SAYS_MASK = re.compile(rf"(?<![a-z])(?:{MASK_WORDS})(?![a-z])|^_l$", re.IGNORECASE)
@@ -49,9 +50,9 @@ Pairs = dict[str, tuple[File, File]]
 def set_masks_apart(tree: Tree, stated_folder: str) -> None:
     """`stated_folder` is where a settings file says that they lie."""
     account = tree.account
-    if (wanted := (account.options.masks or "").lower()) == NONE:
+    if (wanted := folded(account.options.masks or "")) == NONE:
         return
-    hints = [hint.lower().strip("*/") for hint in (wanted, stated_folder) if hint.strip("*/")]
+    hints = [folded(hint).strip("*/") for hint in (wanted, stated_folder) if hint.strip("*/")]
     found = _confirmed(tree, _candidates(tree, hints), wanted)
     masks = {mask.name for pairs in found.values() for _, mask in pairs.values()}
     found = {
@@ -76,14 +77,14 @@ def _candidates(tree: Tree, hints: list[str]) -> dict[_Naming, Pairs]:
     photos, found = _Photos(tree.pictures, hints), defaultdict[_Naming, Pairs](dict)
     files = tree.pictures + tree.other_pictures
     for file in track(files, "Looking for masks", len(files)):
-        for stem, pattern in _cuts(file.stem):
+        for stem, pattern in _cuts(composed(file.stem)):
             if not photos.has(stem):
                 continue
             is_marked = _SAYS_MASK.search(pattern.strip("*"))
             rank = _IN_ITS_NAME if is_marked else photos.rank(file)
             if photo := photos.of(file, stem, rank):
-                shared = without_splits(photo.folder).lower().split("/")
-                parts = without_splits(file.folder).split("/")
+                shared = folded(without_splits(photo.folder)).split("/")
+                parts = composed(without_splits(file.folder)).split("/")
                 folder = "/".join(part for part in parts if part.lower() not in shared)
                 pattern += file.suffix if (folder, pattern) == ("", "*") else ""
                 naming = _Naming(folder, pattern, rank > photos.rank(photo))
@@ -108,7 +109,7 @@ class _Photos:
     def __init__(self, pictures: list[File], hints: list[str]) -> None:
         self._hints, self._by_stem = hints, defaultdict[str, list[File]](list)
         for file in pictures:
-            stem = file.stem.lower()
+            stem = folded(file.stem)
             for own in {stem, _IMAGE_AFFIX.sub("", stem)}:
                 self._by_stem[own].append(file)
         self._by_place: dict[str, dict[tuple[int, str], list[File]]] = {}
@@ -118,7 +119,7 @@ class _Photos:
 
     def rank(self, file: File) -> int:
         """How plainly its path says that it is a mask."""
-        is_hinted = self._hints and any(hint in file.name.lower() for hint in self._hints)
+        is_hinted = self._hints and any(hint in folded(file.name) for hint in self._hints)
         return _IN_ITS_NAME if is_hinted else mask_depth(file.folder)
 
     def of(self, mask: File, stem: str, rank: int) -> File | None:
@@ -199,7 +200,8 @@ def _strays(tree: Tree, found: dict[_Naming, Pairs], masks: set[str]) -> list[Fi
 
 def _fits(file: File, pattern: str) -> bool:
     start, _, end = pattern.partition("*")
-    return file.base.startswith(start) and (file.stem.endswith(end) or file.suffix == end)
+    stem = composed(file.stem)
+    return stem.startswith(start) and (stem.endswith(end) or file.suffix == end)
 
 
 def _merged(found: dict[_Naming, Pairs], stated_folder: str) -> list[MaskSet]:
@@ -207,7 +209,7 @@ def _merged(found: dict[_Naming, Pairs], stated_folder: str) -> list[MaskSet]:
 
     def doubt(naming: _Naming) -> tuple[object, ...]:
         name = str(naming).lower()
-        is_stated, is_other = stated_folder.lower() in name, bool(_NO_CLASSES.search(name))
+        is_stated, is_other = folded(stated_folder) in name, bool(_NO_CLASSES.search(name))
         is_for_training = "trainid" in name.replace("_", "")
         return not is_stated, not naming.says_so, is_other, not is_for_training, -len(found[naming])
 

@@ -13,6 +13,7 @@ from augviz.data.mask_sets import set_masks_apart
 from augviz.data.options import Options
 from augviz.data.splits import assign_splits
 from augviz.data.tree import Tree
+from augviz.data.units import are_in_fractions
 from augviz.errors import DataError, unknown
 
 _OF_ALL_PICTURES = ("flow", "classes", "flat")
@@ -81,6 +82,11 @@ def _has_only_folders(tree: Tree, index: Index) -> bool:
 
 def _completed(tree: Tree, layout: str, index: Index) -> Found:
     account = tree.account
+    index.in_fractions = are_in_fractions(index.photos)
+    if index.in_fractions:
+        index.notices.append("The coordinates run from 0 to 1, so they are read as fractions.")
+    if crowded := sum(photo.has_crowds for photo in index.photos):
+        index.notices.append(f"Crowds are not trained on. Images that have some: {crowded:,}.")
     if not index.has_masks and (account.options.masks or not index.has_outlines):
         paired.add_masks(tree, index)
     assign_splits(tree, index)

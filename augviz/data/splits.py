@@ -8,6 +8,7 @@ from augviz.data.conventions import split_named, splits_among
 from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError
 from augviz.data.index import Index
 from augviz.data.tree import Tree
+from augviz.text import folded
 
 _WEAKEST_FIRST = ("", "trainval", "train", "test", "val")
 """An image that two lists name is held out, so that no list can leak it into training."""
@@ -62,7 +63,7 @@ def listed_in(tree: Tree, file: File, split: str) -> list[str]:
     names, missing, with_more = [], 0, 0
     in_folder = defaultdict[str, list[str]](list)
     for picture in tree.pictures:
-        in_folder[picture.folder.rpartition("/")[2].lower()].append(picture.name)
+        in_folder[folded(picture.folder.rpartition("/")[2])].append(picture.name)
     lines = [line for line in map(str.strip, file.text(MAX_ANNOTATION_BYTES).splitlines()) if line]
     for line in lines:
         for reference in dict.fromkeys((line, re.split(r"[\s,;]", line)[0])):
@@ -71,7 +72,7 @@ def listed_in(tree: Tree, file: File, split: str) -> list[str]:
                 with_more += bool(re.fullmatch(r"[\s,;]+\d[\d\s,;.]*", line[len(reference) :]))
                 break
         else:
-            names += (frames := in_folder.get(line.lower(), []))
+            names += (frames := in_folder.get(folded(line), []))
             missing += not frames
     if names:
         tree.account.take(file)

@@ -12,6 +12,7 @@ from augviz.data.index import Photo
 from augviz.data.loading import Loaded, load_samples
 from augviz.data.samples import Fitting, Instances, Sample
 from augviz.errors import DataError
+from augviz.pictures.crowds import Crowds
 from augviz.pictures.overlays import Overlay, Shape, in_view
 from augviz.pictures.pair_views import WINDOW_KEYS, Aspect, Tiles, windows
 from augviz.pictures.tiles import MARGIN, Style
@@ -106,6 +107,8 @@ class Grid:
             given = given._replace(
                 legend=self.style.tiles(self._as_tiles(self.batch)).overlay.legend
             )
+        if crowds := self._crowds:
+            given = crowds.added_to(given, self._as_tiles(crowds.batch[self._shown]))
         return Augmented(images, [], in_view(given, Size(*images.shape[1:3])))
 
     def sharp_source(self, most_side: int) -> np.ndarray | None:
@@ -126,6 +129,7 @@ class Grid:
         self.failures, self.blends = result.failures(), lambda: list(map(result.blends, rows))
         pairs = [(self.batch[row], result.samples[row]) for row in rows]
         images, moved, errors = self.style.tiles([output for _, output in pairs])
+        moved = self._with_crowds(moved, [output for _, output in pairs])
         captions = [
             result.caption(row, view.for_audience) or _idle(*pair)
             for row, pair in zip(rows, pairs, strict=True)
@@ -152,6 +156,23 @@ class Grid:
     @cached_property
     def _sources(self) -> Tiles:
         return self.style.tiles(self._as_tiles(self.batch[self._shown]))
+
+    @cached_property
+    def _crowds(self) -> Crowds | None:
+        photos = [photo for photo, _ in self._rows]
+        if self.layers and any(photo.has_crowds for photo in photos):
+            return Crowds(self.pipeline, self._collection, photos, self.batch)
+        return None
+
+    def _with_crowds(self, moved: Overlay, outputs: list[Sample]) -> Overlay:
+        if not (crowds := self._crowds):
+            return moved
+        again = self.pipeline.run(crowds.batch, self._view.seed, training_step=self._view.step)
+        samples = [again.samples[row] for row in self._shown_rows]
+        # A user's own code may draw anew, and then its masks do not belong to these pictures.
+        pairs = zip(samples, outputs, strict=True)
+        is_same = all(np.array_equal(one.image, other.image) for one, other in pairs)
+        return crowds.added_to(moved, samples) if is_same else moved
 
     def _as_tiles(self, samples: list[Sample]) -> list[Sample]:
         if self.pipeline.fitting or not (fitting := self.source_fitting):

@@ -31,6 +31,8 @@ class Shape(NamedTuple):
     """Each a polygon: x, y, x, y and so on."""
     bones: list[list[float]]
     joints: list[tuple[float, float, str]]
+    is_crowd: bool = False
+    """It is drawn as a dashed border, with no box."""
 
 
 class Overlay(NamedTuple):

@@ -8,10 +8,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from augviz.pictures.grid import Grid
-from augviz.pictures.overlays import MIDDLE, UNLABELLED, Overlay
+from augviz.pictures.overlays import MIDDLE, UNLABELLED, Overlay, Shape
 
 PAPER, INK, _FAINT = "#ffffff", "#1b1e27", "#646b7d"
 _GAP, _SEAM, _LINE, _CAPTION_LINES = 20, 4, 17, 3
+_CROWD_OPACITY, _DASH = 90, 5
 
 
 def contact_sheet(grid: Grid, against: Grid | None = None) -> Image.Image:
@@ -71,6 +72,9 @@ def overlaid(images: np.ndarray, overlay: Overlay, zoom: int, boxes: bool) -> np
         picture = Image.fromarray(images[number])
         pen = ImageDraw.Draw(picture)
         for shape in shapes:
+            if shape.is_crowd:
+                _draw_crowd(picture, shape, zoom)
+                continue
             box = [round(zoom * edge) for edge in shape.box]
             inside = picture.crop((box[0], box[1], box[2], box[3]))
             for part in shape.parts:
@@ -86,6 +90,20 @@ def overlaid(images: np.ndarray, overlay: Overlay, zoom: int, boxes: bool) -> np
                 pen.circle((zoom * x, zoom * y), 2.5, colour, UNLABELLED)
         images[number] = picture
     return images
+
+
+def _draw_crowd(picture: Image.Image, shape: Shape, zoom: int) -> None:
+    """It is dimmed, within a dashed border."""
+    shade, border = Image.new("L", picture.size), Image.new("L", picture.size)
+    for part in shape.parts:
+        points = [zoom * value for value in part]
+        ImageDraw.Draw(shade).polygon(points, fill=_CROWD_OPACITY)
+        ImageDraw.Draw(border).line(points + points[:2], fill=255, width=2)
+    down, across = np.indices((picture.height, picture.width)) // _DASH
+    dashes = np.where((down + across) % 2, np.asarray(border), 0)
+    picture.paste(UNLABELLED, mask=shade)
+    picture.paste(UNLABELLED, mask=border)
+    picture.paste(shape.colour, mask=Image.fromarray(dashes))
 
 
 def _flowed(

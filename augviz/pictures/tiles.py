@@ -30,12 +30,16 @@ class Style(NamedTuple):
         return cls(naming, layers, aspect, reach_of(motions) if motions else None)
 
     def tiles(self, samples: Sequence[Sample]) -> Tiles:
-        """Samples that differ in size, or are very large, are shown whole on a square."""
         samples = [each._replace(labels=each.labels.only(self.layers)) for each in samples]
-        sizes = {sample.size for sample in samples}
-        if len(sizes) > 1 or max(sizes.pop()) > MAX_PREVIEW_SIDE:
-            samples = [sample.fitted(_FOR_MIXED_SIZES) for sample in samples]
-        images, labels = stacked(samples)
+        images, labels = stacked(on_tiles(samples))
         if labels.motion and self.reach:
             return pair_tiles(images, labels.motion, self.aspect, self.reach)
         return Tiles(images, overlay(labels, self.naming, self.layers))
+
+
+def on_tiles(samples: Sequence[Sample]) -> Sequence[Sample]:
+    """Samples that differ in size, or are very large, are shown whole on a square."""
+    sizes = {sample.size for sample in samples}
+    if len(sizes) > 1 or max(sizes.pop()) > MAX_PREVIEW_SIDE:
+        return [sample.fitted(_FOR_MIXED_SIZES) for sample in samples]
+    return samples

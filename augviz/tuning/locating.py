@@ -12,11 +12,13 @@ from pycocotools.cocoeval import COCOeval
 from scipy import special
 
 from augviz.confidence import UPPER_TAIL
+from augviz.data.crowds import FIRST_CROWD
 from augviz.data.index import Naming
 from augviz.data.masks import IGNORED, resized
 from augviz.lazy import keras
 from augviz.policy import Policy
 from augviz.sizes import Size
+from augviz.text import composed
 from augviz.tuning.affinity import augmented
 from augviz.tuning.figures import Baseline, Figures, Kept, Shares
 from augviz.tuning.own_model import Model, sole_array
@@ -45,7 +47,7 @@ class Locating:
         self._part = part._replace(spatial={key: part.spatial[key]})
         self._names = naming.classes if self._is_detector else naming.masks
         places = {name: number for number, name in enumerate(self._names)}
-        order = model.given.classes
+        order = list(map(composed, model.given.classes))
         self._labels = np.array([places.get(name, -1) for name in order] or range(len(self._names)))
         self._clean = self._scores(part.images, self._part.spatial)
         self._classes = np.flatnonzero(self._holds(self._part.spatial).any(axis=0))
@@ -181,7 +183,7 @@ class Locating:
 def _average_precisions(
     found: list[np.ndarray], truth: Mapping[str, Any], classes: int, subsets: Sequence[np.ndarray]
 ) -> _Scores:
-    """COCO's, over overlaps from 0.5 to 0.95."""
+    """COCO's, over overlaps from 0.5 to 0.95. A detection within a crowd is not counted."""
     boxes, labels = np.asarray(truth["boxes"], np.float64), np.asarray(truth["labels"])
     real = [
         np.column_stack([b, 1 + 0 * own, own])[own >= 0]
@@ -198,7 +200,8 @@ def _average_precisions(
             evaluation.evalImgs = [e if e and e["image_id"] in wanted else None for e in whole]
             evaluation.accumulate()
             by_class.append(evaluation.eval["precision"][..., 0, 0].mean(axis=(0, 1)))
-    recalls = [_recall(*pair) for pair in zip(real, found, strict=True)]
+    objects = (rows[rows[:, 5] < FIRST_CROWD] for rows in real)
+    recalls = [_recall(*pair) for pair in zip(objects, found, strict=True)]
     return _Scores(np.where(np.array(by_class) < 0, np.nan, by_class), np.array(recalls))
 
 
@@ -215,10 +218,11 @@ def _with_sides(rows: np.ndarray) -> np.ndarray:
 
 def _as_coco(images: list[np.ndarray], classes: int) -> COCO:
     annotations = [
-        {"image_id": id, "bbox": box, "area": box[2] * box[3], "iscrowd": 0}
-        | {"score": score, "category_id": int(label)}
+        {"image_id": id, "bbox": box, "area": box[2] * box[3], "score": score}
+        | {"category_id": int(label) - FIRST_CROWD * is_crowd, "iscrowd": int(is_crowd)}
         for id, rows in enumerate(images)
         for box, (score, label) in zip(_with_sides(rows).tolist(), rows[:, 4:], strict=True)
+        for is_crowd in [bool(label >= FIRST_CROWD)]
     ]
     coco = COCO()
     coco.dataset = {

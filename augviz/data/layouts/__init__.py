@@ -14,6 +14,7 @@ from augviz.data.layouts import (
     arrays,
     coco,
     cvat,
+    deeplabcut,
     dota,
     flow,
     folders,
@@ -24,6 +25,7 @@ from augviz.data.layouts import (
     parquet,
     table,
     tfrecords,
+    via,
     voc,
     webdataset,
     yolo,
@@ -51,6 +53,12 @@ LAYOUTS = {
     ),
     "labelme": Layout("LabelMe", labelme.read, "a JSON file of 'shapes' an image", (".json",)),
     "label-studio": Layout("Label Studio", label_studio.read, "a JSON list of tasks", (".json",)),
+    "via": Layout(
+        "VGG Image Annotator", via.read, "a JSON or CSV file of regions", (".json", ".csv", ".tsv")
+    ),
+    "deeplabcut": Layout(
+        "DeepLabCut", deeplabcut.read, "a CSV file with a row of 'bodyparts'", (".csv", ".tsv")
+    ),
     "webdataset": Layout(
         "WebDataset", webdataset.read, "a .cls or .json file beside each image", (".cls",)
     ),

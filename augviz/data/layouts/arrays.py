@@ -15,9 +15,10 @@ from augviz.data.depth import ValueRange, extremes, to_levels
 from augviz.data.files import File, UnreadableError, describe
 from augviz.data.images import MAX_PIXELS
 from augviz.data.index import MAX_CLASSES, Index, Marks, Photo, Row, spread
-from augviz.data.layouts.names import numbered, read_names
+from augviz.data.layouts.names import distinct, numbered, read_names
 from augviz.data.progress import track
 from augviz.data.tree import Tree
+from augviz.text import composed
 
 MAX_LOADED_BYTES = 4 * 10**9
 """In all. A .npy file on disk is mapped and not loaded, so it does not count."""
@@ -54,7 +55,8 @@ def read(tree: Tree) -> Index | None:
     labels = {photo.class_name for photo in index.photos} - {""}
     if all(label.isdecimal() for label in labels):
         count = 1 + max(map(int, labels), default=-1)
-        index.class_names = names = numbered(read_names(tree).classes if labels else [], count)
+        names = distinct(numbered(read_names(tree).classes if labels else [], count))
+        index.class_names = names
         index.photos = [
             p._replace(class_name=p.class_name and names[int(p.class_name)]) for p in index.photos
         ]
@@ -65,7 +67,7 @@ def read(tree: Tree) -> Index | None:
 
 def _without_role(name: str) -> str:
     """What x_train and y_train, or images/7.npy and masks/7.npy, have in common."""
-    return re.sub(r"[\W_]+", " ", _ROLES.sub("", _TARGETS.sub("", name))).strip().lower()
+    return re.sub(r"[\W_]+", " ", _ROLES.sub("", _TARGETS.sub("", composed(name)))).strip().lower()
 
 
 def _arrays(tree: Tree) -> Iterator[tuple[str, np.ndarray]]:
@@ -151,7 +153,14 @@ def _add(index: Index, name: str, images: np.ndarray, targets: list[np.ndarray])
         marks = None if masks is None else partial(_marks, masks, number)
         own_name = name if len(images) == 1 else f"{name}[{number}]"
         index.photos.append(
-            Photo(own_name, Row(images, number, value_range, is_deep), label, split, (), marks)
+            Photo(
+                own_name,
+                Row(images, number, value_range, is_deep),
+                composed(label),
+                split,
+                (),
+                marks,
+            )
         )
 
 

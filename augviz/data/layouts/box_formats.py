@@ -10,6 +10,8 @@ from augviz.data.files import UnreadableError
 from augviz.data.images import read_header
 from augviz.data.index import spread
 from augviz.data.layouts.sheets import Sheet
+from augviz.data.units import LARGEST_FRACTION
+from augviz.errors import DataError
 
 # Each takes the four numbers to left, top, right and bottom.
 _TO_CORNERS = {
@@ -18,7 +20,8 @@ _TO_CORNERS = {
     "cxcywh": np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]]),
     "yxyx": np.eye(4)[[1, 0, 3, 2]],
 }
-_LOOKED_AT, _SLACK, _LARGEST_SHARE = 50, 0.02, 1.5
+_LOOKED_AT, _SLACK = 50, 0.02
+_ENOUGH_BOXES, _MANY_MISFITS = 20, 0.2
 
 
 def usual_for(fields: Collection[str]) -> str:
@@ -31,7 +34,7 @@ def settle(sheets: list[Sheet], account: Account, known: str) -> None:
     boxed = [sheet for sheet in sheets if sheet.shapes]
     if not boxed:
         return
-    in_shares = all(np.abs(_boxes(sheet)).max() <= _LARGEST_SHARE for sheet in boxed)
+    in_shares = all(np.abs(_boxes(sheet)).max() <= LARGEST_FRACTION for sheet in boxed)
     candidates = sorted(_TO_CORNERS, key=lambda name: name != known.lstrip("?"))
     is_sure = not known.startswith("?")
     if not is_sure:
@@ -47,6 +50,33 @@ def settle(sheets: list[Sheet], account: Account, known: str) -> None:
         sheet.in_shares = in_shares
 
 
+def as_corners(box: np.ndarray, box_format: str) -> list[float]:
+    return (box @ _TO_CORNERS[box_format]).tolist()
+
+
+def of_coco(account: Account, name: str, boxes: np.ndarray, limits: np.ndarray) -> str:
+    """COCO's own format, unless the boxes fit their images only in another, as converters slip.
+
+    `limits` has the width and height of each box's image.
+    """
+    if not len(boxes):
+        return "xywh"
+    in_fractions = np.abs(boxes).max() <= LARGEST_FRACTION
+    shares = _shares_that_fit(boxes, np.ones_like(limits) if in_fractions else limits)
+    others = [other for other in ("xyxy", "cxcywh") if shares[other] >= 1 - _SLACK]
+    misfits = 1 - shares["xywh"]
+    if in_fractions:
+        is_other = misfits > _SLACK
+    else:
+        is_other = misfits > _MANY_MISFITS and len(boxes) >= _ENOUGH_BOXES
+    if is_other and others[1:] and not account.options.box_format:
+        raise DataError(
+            f"The boxes of {name} do not fit their images as COCO's xywh. They fit as xyxy and as "
+            "cxcywh. Choose with box_format= or --box-format."
+        )
+    return account.choose("box_format", [*(others if is_other else ()), "xywh"], is_sure=True)
+
+
 def _boxes(sheet: Sheet) -> np.ndarray:
     return np.array([shape.thing.box for shape in sheet.shapes], np.float64)
 
@@ -59,12 +89,14 @@ def _fitting(candidates: list[str], sheets: list[Sheet], in_shares: bool) -> lis
             size = (1, 1) if in_shares else (sheet.size or read_header(sheet.picture).size)
             boxes.append(_boxes(sheet))
             limits.append(np.tile(size[::-1], (len(sheet.shapes), 1)))
-    given, limit = np.concatenate(boxes), np.concatenate(limits)
+    shares = _shares_that_fit(np.concatenate(boxes), np.concatenate(limits))
+    return [name for name in candidates if shares[name] >= max(shares.values()) - _SLACK]
 
+
+def _shares_that_fit(given: np.ndarray, limit: np.ndarray) -> dict[str, float]:
     def share(name: str) -> float:
         low, high = np.split(given @ _TO_CORNERS[name], 2, axis=1)
         fits = (low < high) & (low >= -_SLACK * limit) & (high <= (1 + _SLACK) * limit)
         return float(fits.all(axis=1).mean())
 
-    best = max(map(share, candidates))
-    return [name for name in candidates if share(name) >= best - _SLACK]
+    return {name: share(name) for name in _TO_CORNERS}

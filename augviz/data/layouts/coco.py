@@ -9,20 +9,28 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as run_lengths
 
-from augviz.data.conventions import flip_pairs, numbers, split_of, split_within, stated_size
+from augviz.data.conventions import (
+    flip_pairs,
+    is_crowd,
+    numbers,
+    split_of,
+    split_within,
+    stated_size,
+)
 from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
-from augviz.data.index import MAX_JOINTS, Index, Joints, Marks, Photo, Thing
-from augviz.data.layouts import panoptic
+from augviz.data.index import MAX_JOINTS, Index, Joints, Marks, Photo, Thing, spread
+from augviz.data.layouts import box_formats, panoptic
 from augviz.data.layouts.rivals import Source, without_rivals
 from augviz.data.layouts.sheets import corners, turned
 from augviz.data.progress import track
 from augviz.data.tree import Tree
 from augviz.errors import shorten
 from augviz.sizes import Size
+from augviz.text import composed
 
 Record = dict[str, Any]
 _SHAPES = ("bbox", "segmentation", "keypoints", "segments_info")
-_MOST_FILES = 50
+_MOST_FILES, _LOOKED_AT, _MANY = 50, 500, 10
 # COCO itself labels each split several times over, in files too large to read in vain.
 _TASK = re.compile(r"(instances|captions|person_keypoints|stuff|panoptic)(?=_[^/]*$)")
 
@@ -46,8 +54,13 @@ def read(tree: Tree) -> Index | None:
                 sources.append(Source(file.name, [file], [p.name for p, _ in pictures], is_scored))
     index = Index([], has_boxes=True)
     for name in without_rivals(account, sources):
-        with account.skipping(), parsing(name, "COCO's"):
-            _add(index, tree, *documents[name])
+        file, document, pictures = documents[name]
+        with account.skipping():
+            with parsing(name, "COCO's"):
+                boxes, limits = _some_boxes(document)
+            box_format = box_formats.of_coco(account, name, boxes, limits)
+            with parsing(name, "COCO's"):
+                _add(index, tree, file, document, pictures, box_format)
     return index if documents else None
 
 
@@ -83,7 +96,12 @@ def _pictures(tree: Tree, file: File, document: Record) -> list[tuple[File, Reco
 
 
 def _add(
-    index: Index, tree: Tree, file: File, document: Record, pictures: list[tuple[File, Record]]
+    index: Index,
+    tree: Tree,
+    file: File,
+    document: Record,
+    pictures: list[tuple[File, Record]],
+    box_format: str,
 ) -> None:
     categories = sorted(document.get("categories") or [], key=lambda c: _order(c["id"]))
     labels, account = _add_classes(index, categories), tree.account
@@ -98,13 +116,14 @@ def _add(
     unlisted = by_image.keys() - {str(image["id"]) for image in document["images"]}
     account.unused[f"image ids that {file.name} labels and does not list"] += len(unlisted)
     known = {photo.name for photo in index.photos}
+    _mark_crowds(index, file, document["annotations"])
     for picture, image in pictures:
         if picture.name in known:
             account.unused["second annotations of an image"] += 1
             continue
         records = by_image.get(str(image["id"]), [])
         size = stated_size(image.get("height"), image.get("width"), "an image's size")
-        marks = partial(_marks, picture.name, size, records, labels)
+        marks = partial(_marks, picture.name, size, records, labels, box_format)
         with account.skipping():
             if records and "segments_info" in records[0]:
                 folder = file.name.rpartition(".")[0]
@@ -116,11 +135,47 @@ def _add(
                 index.has_masks = index.has_outlines = True
                 account.take(ids)
                 account.masks.append(ids.name)
-            classes = tuple(labels[c] for r in records if (c := str(r["category_id"])) in labels)
-            index.photos.append(
-                Photo(picture.name, picture, "", split_of(picture, file), classes, marks)
-            )
+            objects = [record for record in records if not record.get("iscrowd")]
+            classes = tuple(labels[c] for r in objects if (c := str(r["category_id"])) in labels)
+            photo = Photo(picture.name, picture, "", split_of(picture, file), classes, marks)
+            index.photos.append(photo._replace(has_crowds=len(objects) < len(records)))
             known.add(picture.name)
+
+
+def _some_boxes(document: Record) -> tuple[np.ndarray, np.ndarray]:
+    """As written, and the width and height of each one's image."""
+    images, boxes, limits = {str(image["id"]): image for image in document["images"]}, [], []
+    for record in spread(document["annotations"], _LOOKED_AT):
+        with suppress(KeyError, ValueError):  # such a fault shows when the record is used
+            image, box = images[str(record["image_id"])], numbers(record["bbox"], "'bbox'")
+            size = stated_size(image.get("height"), image.get("width"), "its size")
+            if box.shape == (4,) and box.any():
+                boxes.append(box)
+                limits.append(size[::-1] if size else (1e9, 1e9))
+    return np.array(boxes), np.array(limits)
+
+
+def _mark_crowds(index: Index, file: File, annotations: list[Record]) -> None:
+    """Leave `iscrowd` set only on crowds. Some tools set it on every mask of run lengths."""
+    records = [each for record in annotations for each in record.get("segments_info", [record])]
+    for record in records:
+        if record.get("iscrowd") or "is_crowd" in record:
+            record["iscrowd"] = is_crowd(record)
+    masks = [r for r in records if r.get("iscrowd") and isinstance(r.get("segmentation"), dict)]
+    if not _MANY <= len(masks) == len(records):
+        masks = [record for record in masks if _is_a_mask_of_cvat(record)]
+    for record in masks:
+        record["iscrowd"] = False
+    if masks:
+        index.notices.append(
+            f"The tool that wrote {file.name} sets iscrowd on every mask, so these are read as "
+            f"single objects: {len(masks):,}."
+        )
+
+
+def _is_a_mask_of_cvat(record: Record) -> bool:
+    attributes = record.get("attributes")
+    return isinstance(attributes, dict) and "occluded" in attributes and not is_crowd(attributes)
 
 
 def _order(category_id: object) -> tuple[int, str]:
@@ -136,13 +191,13 @@ def _add_classes(index: Index, categories: list[Record]) -> dict[str, int]:
     for number, name in enumerate(index.class_names):
         places[name].append(number)
     for category in categories:
-        name = str(category["name"] or category["id"]).strip()
-        if seen[name] == len(places[name]):
+        written = str(category["name"] or category["id"]).strip()
+        if seen[written] == len(places[name := composed(written)]):
             places[name].append(len(index.class_names))
             index.class_names.append(name)
-        labels[str(category["id"])] = places[name][seen[name]]
-        seen[name] += 1
-        if joints := tuple(map(str, category.get("keypoints") or ()))[:MAX_JOINTS]:
+        labels[str(category["id"])] = places[name][seen[written]]
+        seen[written] += 1
+        if joints := tuple(composed(str(j)) for j in category.get("keypoints") or ())[:MAX_JOINTS]:
             if not index.joints.names:
                 index.joints = Joints(joints, flip_pairs(joints), _bones(category, len(joints)))
             elif joints != index.joints.names:
@@ -161,29 +216,32 @@ def _bones(category: Record, count: int) -> tuple[tuple[int, int], ...]:
     return tuple(bone for bone in shifted if min(bone) >= 0 and max(bone) < count)
 
 
-def _marks(name: str, size: Size | None, records: list[Record], labels: dict[str, int]) -> Marks:
-    things = []
+def _marks(
+    name: str, size: Size | None, records: list[Record], labels: dict[str, int], box_format: str
+) -> Marks:
+    things, crowds = list[Thing](), list[Thing]()
     for record in records:
         try:
             with parsing(name, "COCO's"):
-                things.append(_thing(name, record, labels))
+                thing = _thing(name, record, labels, box_format)
+                (crowds if record.get("iscrowd") else things).append(thing)
         except UnreadableError as error:
-            where = f"annotation {shorten(record.get('id', len(things)))}"
+            where = f"annotation {shorten(record.get('id', len(things) + len(crowds)))}"
             raise UnreadableError(name, f"in its {where}, {error.reason}") from None
-    return Marks(things, size)
+    return Marks(things, size, crowds=crowds)
 
 
-def _thing(name: str, record: Record, labels: dict[str, int]) -> Thing:
+def _thing(name: str, record: Record, labels: dict[str, int], box_format: str) -> Thing:
     if (category := str(record["category_id"])) not in labels:
         raise ValueError(f"the category {shorten(record['category_id'])} is not in 'categories'")
     thing = Thing(labels[category])
     if record.get("bbox"):
         if (given := numbers(record["bbox"], "'bbox'")).shape != (4,):
             raise ValueError("'bbox' is not x, y, width and height")
-        box = [*given[:2], *(given[:2] + given[2:])]  # one dragged backwards has negative sides
+        box = box_formats.as_corners(given, box_format)
         thing = thing._replace(box=box)
         if angle := _rotation(record):
-            points = turned(corners(box), angle, given[:2] + given[2:] / 2)
+            points = turned(corners(box), angle, corners(box).mean(axis=0))
             thing = Thing(thing.label, polygons=[points])
     if isinstance(shape := record.get("segmentation"), dict):
         thing = thing._replace(pixels=partial(_decoded, name, shape))

@@ -8,7 +8,14 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from augviz.data import masks
-from augviz.data.conventions import numbers, split_named, split_of, split_within, stated_size
+from augviz.data.conventions import (
+    is_crowd,
+    numbers,
+    split_named,
+    split_of,
+    split_within,
+    stated_size,
+)
 from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
 from augviz.data.images import MAX_PIXELS
 from augviz.data.index import Index, Thing
@@ -25,6 +32,7 @@ from augviz.data.layouts.sheets import (
 from augviz.data.progress import track
 from augviz.data.tree import Tree
 from augviz.sizes import Size
+from augviz.text import composed
 
 _MOST_FILES = 200
 
@@ -39,7 +47,9 @@ def read(tree: Tree) -> Index | None:
                 found[file.name] = file, _images(tree, file, root) + _frames(tree, file, root)
                 labels = root.iterfind("meta//labels/label")
                 listed += [
-                    each.findtext("name", "") for each in labels if not each.findtext("parent")
+                    composed(each.findtext("name", ""))
+                    for each in labels
+                    if not each.findtext("parent")
                 ]
     if not found:
         return None
@@ -54,12 +64,12 @@ def _images(tree: Tree, file: File, root: Element) -> list[Sheet]:
     for image in track(images, f"Reading {file.base}", len(images)):
         name, subset = image.attrib["name"], image.get("subset", "")
         with tree.account.skipping(), parsing(name, "CVAT's"):
-            split = split_named(subset) or ("" if subset.lower() == "default" else subset)
             sheet = Sheet(picture := _picture(tree, file, name, subset))
-            sheet.split = split or split_of(picture, file)
+            sheet.split = _split(subset) or split_of(picture, file)
             sheet.size = stated_size(image.get("height"), image.get("width"), "its size")
             for element in image:
-                _add(tree, sheet, element, element.attrib["label"])
+                with sheet.adding(_is_crowd(element)):
+                    _add(tree, sheet, element, element.attrib["label"])
             sheets.append(sheet)
     return sheets
 
@@ -73,21 +83,43 @@ def _picture(tree: Tree, file: File, name: str, subset: str) -> File:
 
 
 def _frames(tree: Tree, file: File, root: Element) -> list[Sheet]:
-    """A track has its shape in every frame, since CVAT fills in those between its keys."""
-    by_frame = defaultdict(list)
+    """A track has its shape in every frame, since CVAT fills in those between its keys.
+
+    Each task of a project has a video of its own size, and each subset counts its frames from 0.
+    """
+    tasks = {task.findtext("id"): task for task in root.iterfind("meta//task")}
+    only = root.find("meta") if len(tasks) < 2 else None
+    by_frame, sizes = defaultdict(list), {}
     for each in root.iterfind("track"):
+        task = tasks.get(each.get("task_id", ""), only)
+        subset, height, width = (
+            "" if task is None else task.findtext(f".//{path}", "")
+            for path in ("subset", "original_size/height", "original_size/width")
+        )
+        size = stated_size(height, width, "its size")
         for element in each:
             if element.get("outside") != "1":
-                by_frame[int(element.attrib["frame"])].append((element, each.attrib["label"]))
-    height, width = (root.findtext(f"meta//original_size/{key}") for key in ("height", "width"))
-    size, sheets = stated_size(height, width, "its size"), []
-    for frame, elements in sorted(by_frame.items()):
+                key = each.get("subset", subset), int(element.attrib["frame"])
+                by_frame[key].append((element, each.attrib["label"]))
+                sizes[key] = size
+    sheets = []
+    for (subset, frame), elements in sorted(by_frame.items()):
         with tree.account.skipping(), parsing(name := f"frame_{frame:06d}", "CVAT's"):
-            sheet = Sheet(tree.find(name, file.folder), split_within(file.name), size)
+            picture = _picture(tree, file, name, subset)
+            sheet = Sheet(picture, _split(subset) or split_of(picture, file), sizes[subset, frame])
             for element, label in elements:
-                _add(tree, sheet, element, label)
+                with sheet.adding(_is_crowd(element)):
+                    _add(tree, sheet, element, label)
             sheets.append(sheet)
     return sheets
+
+
+def _split(subset: str) -> str:
+    return split_named(subset) or ("" if subset.lower() == "default" else subset)
+
+
+def _is_crowd(element: Element) -> bool:
+    return is_crowd({each.get("name", ""): each.text for each in element.iterfind("attribute")})
 
 
 def _add(tree: Tree, sheet: Sheet, element: Element, name: str) -> None:

@@ -8,6 +8,7 @@ from augviz.data.conventions import split_of
 from augviz.data.files import File, UnreadableError
 from augviz.data.index import Index, Photo
 from augviz.data.tree import Tree
+from augviz.text import folded
 
 _SAYS_FLOW = re.compile(r"(?<![a-z])flow(?![a-z])")
 _FRAME = re.compile(r"(.*?)[ _-]?(?:image|img|frame|im)[ _-]?(\d+|[ab])")
@@ -67,14 +68,14 @@ def _chairs_splits(tree: Tree) -> dict[str, str]:
 
 def _holds_flow(file: File) -> bool:
     in_folder = not set(_FLOW_FOLDERS).isdisjoint(file.folder.lower().split("/"))
-    is_named = _SAYS_FLOW.search(file.stem.lower()) and not _FRAME.fullmatch(file.stem.lower())
-    is_frame = _FRAME.fullmatch(file.stem.lower()) and file.suffix == ".png"
+    is_named = _SAYS_FLOW.search(folded(file.stem)) and not _FRAME.fullmatch(folded(file.stem))
+    is_frame = _FRAME.fullmatch(folded(file.stem)) and file.suffix == ".png"
     return file.suffix in (".png", ".pfm") and bool(is_named or (in_folder and not is_frame))
 
 
 def _scene(folder: str) -> tuple[str, str]:
     """A folder without its part that says what it holds, and that part."""
-    parts, roles = folder.lower().split("/"), (*_FLOW_FOLDERS, *_FRAME_FOLDERS, _GREY_FRAMES)
+    parts, roles = folded(folder).split("/"), (*_FLOW_FOLDERS, *_FRAME_FOLDERS, _GREY_FRAMES)
     role = next((part for part in reversed(parts) if part in roles), "")
     return "/".join(part for part in parts if part not in ("", role, "into_future")), role
 
@@ -84,7 +85,7 @@ class _Frames:
         self._groups: dict[tuple[str, str], list[tuple[int, File]]] = defaultdict(list)
         self._numbered: dict[tuple[str, str, int], dict[str, File]] = defaultdict(dict)
         for file in pictures:
-            stem, (scene, role) = file.stem.lower(), _scene(file.folder)
+            stem, (scene, role) = folded(file.stem), _scene(file.folder)
             if found := _FRAME.fullmatch(stem):
                 self._groups[file.folder, found[1]].append((int(found[2], 12), file))
             if found := _NUMBERED.fullmatch(stem):
@@ -92,7 +93,7 @@ class _Frames:
 
     def beside(self, flow: File) -> list[tuple[File, File]]:
         """As 7_img1 and 7_img2 are for 7_flow."""
-        found = _FLOW.fullmatch(flow.stem.lower())
+        found = _FLOW.fullmatch(folded(flow.stem))
         group = self._groups.get((flow.folder, found[1]), []) if found else []
         ordered = [file for _, file in sorted(group, key=lambda pair: (pair[0], pair[1].name))]
         return [(ordered[0], ordered[1])] if len(ordered) == 2 else []
@@ -107,7 +108,7 @@ class _Frames:
 
     def in_sequence(self, flow: File) -> list[tuple[File, File]]:
         """The frame with the flow's number and the next, in each rendering that has both."""
-        if not (found := _NUMBERED.fullmatch(flow.stem.lower())):
+        if not (found := _NUMBERED.fullmatch(folded(flow.stem))):
             return []
         scene, name, number = (
             _scene(flow.folder)[0],

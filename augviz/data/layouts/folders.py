@@ -3,6 +3,7 @@
 from augviz.data.conventions import is_shard, split_named, split_within, splits_among
 from augviz.data.index import Index, Photo
 from augviz.data.tree import Tree
+from augviz.text import composed
 
 _OUTER, _INNER = "outer folders", "inner folders"
 
@@ -38,7 +39,7 @@ def read_flat(tree: Tree) -> Index | None:
 def _places(tree: Tree) -> dict[str, tuple[list[str], str]]:
     """For each folder, the parts of its path that may name a class, and its split."""
     paths = {
-        folder: [part for part in folder.split("/") if part and not is_shard(part)]
+        folder: [part for part in composed(folder).split("/") if part and not is_shard(part)]
         for folder in tree.folders
     }
     filled = list(filter(None, paths.values()))

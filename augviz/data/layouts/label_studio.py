@@ -1,8 +1,9 @@
 """Label Studio's JSON, in full or as JSON-MIN. Places are in percent of the side."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from augviz.data.conventions import numbers, split_of, split_within, stated_size
 from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing, suffix_of
 from augviz.data.images import SUFFIXES
 from augviz.data.index import Index, Thing
+from augviz.data.layouts.class_columns import CLASS_FIELDS, class_column
 from augviz.data.layouts.sheets import (
     UNNAMED,
     Point,
@@ -28,22 +30,46 @@ from augviz.sizes import Size
 Record = dict[str, Any]
 _MOST_FILES = 50
 _SIGNS = (b'"original_width"', b'"from_name"', b'"annotation_id"', b'"result"', b'"total_annot')
+_ABOUT_THE_TASK = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
+
+
+class _Choices(NamedTuple):
+    sheet: Sheet
+    control: str
+    names: list[str]
 
 
 def read(tree: Tree) -> Index | None:
-    found = {}
+    found, choices = {}, list[_Choices]()
     for file in tree.annotations(".json")[:_MOST_FILES]:
         head = file.head(2**18).lower()
         if file is tree.chosen or any(sign in head for sign in _SIGNS):
             with tree.account.skipping():
                 document = file.json(MAX_ANNOTATION_BYTES)
-                if sheets := _sheets(tree, file, document):
+                if sheets := _sheets(tree, file, document, choices):
                     found[file.name] = file, sheets
-    return index_of(of_several(tree.account, found), [], tree.account) if found else None
+    if not found:
+        return None
+    _set_tags(tree, choices)
+    return index_of(of_several(tree.account, found), [], tree.account)
 
 
-def _sheets(tree: Tree, file: File, document: Any) -> list[Sheet]:
-    tasks, sheets = document if isinstance(document, list) else [document], []
+def _set_tags(tree: Tree, choices: list[_Choices]) -> None:
+    """One control gives the classes. Another may ask about the image's quality, for example."""
+    columns = defaultdict[str, list[str]](list)
+    for each in choices:
+        columns[each.control] += each.names
+    control = class_column(tree.account, columns, "choice")
+    for sheet, own, names in choices:
+        if own == control:
+            sheet.tags += names
+        else:
+            tree.account.unused[f"values of '{own}'"] += 1
+
+
+def _sheets(tree: Tree, file: File, document: Any, choices: list[_Choices]) -> list[Sheet]:
+    """What was chosen for a whole image joins `choices`."""
+    tasks, sheets = document if isinstance(document, list) else [document], dict[object, Sheet]()
     for number, task in enumerate(track(tasks, f"Reading {file.base}", len(tasks)), start=1):
         with tree.account.skipping(), parsing(f"{file.name}, task {number}", "Label Studio's"):
             if not isinstance(task, dict) or not (reference := _reference(task)):
@@ -61,10 +87,16 @@ def _sheets(tree: Tree, file: File, document: Any) -> list[Sheet]:
             for key, region in regions.items():
                 is_attribute = "choices" in region and "original_width" in region
                 tree.account.unused["choices about a region"] += is_attribute
-                if not _add(sheet, region, key):
+                if "choices" in region and not is_attribute:
+                    names = list(map(str, region["choices"]))
+                    choices.append(_Choices(sheet, str(region.get("from_name", "choice")), names))
+                elif not _add(sheet, region, key):
                     tree.account.unused[f"results of the type {region.get('type')}"] += 1
-            sheets.append(sheet)
-    return sheets
+            # JSON-MIN repeats a task for each of its annotations, and the last one counts.
+            repeated = number if "data" in task else picture.name
+            tree.account.unused["further annotations of a task"] += repeated in sheets
+            sheets[repeated] = sheet
+    return list(sheets.values())
 
 
 def _reference(task: Record) -> str:
@@ -75,9 +107,10 @@ def _reference(task: Record) -> str:
 def _results(tree: Tree, task: Record) -> list[Record] | None:
     """Of the annotation that is marked as the truth, or else of the last. None if there is none."""
     if "data" not in task:
-        return (
-            list(_of_short_form(task)) if "annotation_id" in task or "annotator" in task else None
+        is_annotated = any(
+            task.get(key) not in (None, "") for key in ("annotation_id", "annotator")
         )
+        return list(_of_short_form(task)) if is_annotated else None
     given = task.get("annotations") or task.get("completions") or []
     kept = [each for each in given if not each.get("was_cancelled")]
     tree.account.unused["further annotations of a task"] += max(0, len(kept) - 1)
@@ -88,21 +121,24 @@ def _results(tree: Tree, task: Record) -> list[Record] | None:
 
 
 def _of_short_form(task: Record) -> Iterator[Record]:
+    """JSON-MIN has the task's own data, then its id, and then a key for each control."""
+    keys = list(task)
+    data = keys[: keys.index("id")] if "id" in keys and keys != sorted(keys) else []
+    others = {*data, *_ABOUT_THE_TASK} - {*CLASS_FIELDS, "choice"}
     for key, value in task.items():
         if isinstance(value, list):
-            yield from (each for each in value if isinstance(each, dict))
+            yield from ({"from_name": key} | each for each in value if isinstance(each, dict))
         elif isinstance(value, dict) and "choices" in value:
-            yield value
-        elif key in ("choice", "label", "class", "category") and isinstance(value, str):
-            yield {"choices": [value]}
+            yield {"from_name": key} | value
+        elif isinstance(value, str) and value and key not in others and not _reference({"": value}):
+            yield {"from_name": key, "choices": [value]}
 
 
 def _add(sheet: Sheet, region: Record, key: Any) -> bool:
     names = [own for field, own in region.items() if field.endswith("labels") and own]
     name = str(names[0][0]) if names else UNNAMED
     if "original_width" not in region:
-        sheet.tags += map(str, region.get("choices", ()))
-        return "choices" in region
+        return False
     sheet.size = stated_size(region["original_height"], region["original_width"], "its size")
     if not sheet.size:
         raise ValueError("a region's 'original_width' or 'original_height' is 0")

@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from augviz.data import masks
-from augviz.data.conventions import numbers, pairing_key, stated_size
+from augviz.data.conventions import is_crowd, numbers, pairing_key, stated_size
 from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError, parsing
 from augviz.data.index import Index, Thing, spread
 from augviz.data.layouts.names import read_names
@@ -43,8 +43,9 @@ def read(tree: Tree) -> Index | None:
             )
             sheet.tags = [name for name, is_set in (document.get("flags") or {}).items() if is_set]
             for shape in document["shapes"]:
-                if not _add(sheet, shape, note):
-                    account.unused["lines and other shapes without an area"] += 1
+                with sheet.adding(is_crowd(shape | (shape.get("flags") or {}))):
+                    if not _add(sheet, shape, note):
+                        account.unused["lines and other shapes without an area"] += 1
             sheets.append(sheet)
             account.take(note)
     index = index_of(sheets, read_names(tree).classes, account)

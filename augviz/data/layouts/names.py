@@ -13,6 +13,8 @@ from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.data.index import MAX_CLASSES
 from augviz.data.masks import IGNORED
 from augviz.data.tree import Tree
+from augviz.errors import DataError, shorten
+from augviz.text import composed
 
 _MAX_YAML_BYTES = 2 * 10**6
 _LISTS = ("classes", "classnames", "labels", "labelmap", "classdict", "darknet", "labelcolors")
@@ -30,6 +32,8 @@ class Names(NamedTuple):
     """As 0xRRGGBB, if the file gives them."""
     settings: dict[str, Any]
     """The rest of a YAML file. Every value in it is text."""
+    states_ids: bool = False
+    """The file gives the id of each name, and is no mere list."""
 
 
 def read_names(tree: Tree) -> Names:
@@ -38,7 +42,7 @@ def read_names(tree: Tree) -> Names:
         with nullcontext() if file is tree.chosen else tree.account.skipping():
             if classes := _listed(file, own.get("names") or own.get("classes")):
                 tree.account.take(file)
-                return Names(classes, [], own)
+                return Names(classes, [], own, True)
     # Ultralytics needs no names.
     own = {}
     if nameless := [each for each in settings if _OF_A_DATASET & each[1].keys()]:
@@ -58,7 +62,7 @@ def read_names(tree: Tree) -> Names:
         with tree.account.skipping():
             if classes := _listed(file, file.json(MAX_SIDECAR_BYTES)):
                 tree.account.take(file)
-                return Names(classes, [], own)
+                return Names(classes, [], own, True)
     count = own.get("nc", "")
     is_count = isinstance(count, str) and count.isdecimal() and int(count[:9]) <= MAX_CLASSES
     return Names(numbered([], int(count)) if is_count else [], [], own)
@@ -80,23 +84,40 @@ def label_mapping(settings: dict[str, Any]) -> dict[int, int]:
         ) from None
 
 
-def class_list(used: Collection[str], listed: list[str]) -> tuple[list[str], dict[str, int]]:
-    """All names, and the index of each that is `used`.
+def class_list(
+    used: Collection[str], listed: list[str], are_ids: bool | None = False
+) -> tuple[list[str], dict[str, int]]:
+    """All names, and the index of each label that is `used`.
 
-    Numbers stand for themselves, even where some do not occur.
+    Numbers stand for themselves, even where some do not occur. If the `listed` names are numbers
+    too, `are_ids` says whether a label is a place in that list or a name. None is for not known.
     """
-    are_numbers = all(name.isdecimal() and int(name[:9]) < MAX_CLASSES for name in used)
-    if used and are_numbers and not set(used) <= set(listed):
-        places = {name: int(name) for name in used}
-        return numbered(listed, 1 + max(places.values())), places
-    names = listed + sorted(set(used) - set(listed))
-    return names, {name: number for number, name in reversed(list(enumerate(names)))}
+    listed, plain = list(map(composed, listed)), {label: composed(label) for label in used}
+    names = listed + sorted(set(plain.values()) - set(listed))
+    places = {name: number for number, name in reversed(list(enumerate(names)))}
+    by_name = {label: places[name] for label, name in plain.items()}
+    if not used or not all(label.isdecimal() and int(label[:9]) < MAX_CLASSES for label in used):
+        return names, by_name
+    by_id = {label: int(label) for label in used}
+    fit_as_ids, fit_as_names = max(by_id.values()) < len(listed), names == listed
+    if fit_as_ids and fit_as_names and are_ids is None and by_id != by_name:
+        label = min(label for label in used if by_id[label] != by_name[label])
+        raise DataError(
+            f"The label {label} may be the class of that name, or the class with that id, whose "
+            f"name is {shorten(listed[by_id[label]])}. Call the column or field of the labels "
+            "class_name or class_id to say which."
+        )
+    if fit_as_ids != fit_as_names and are_ids is not False:
+        are_ids = fit_as_ids
+    if not are_ids and not set(used).isdisjoint(listed):
+        return names, by_name
+    return distinct(numbered(listed, 1 + max(by_id.values()))), by_id
 
 
 def distinct(names: list[str]) -> list[str]:
     """ImageNet has two classes called crane."""
     seen, result = Counter[str](), []
-    for name in names:
+    for name in map(composed, names):
         seen[name] += 1
         result.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
     return result
@@ -140,13 +161,13 @@ def _listed(file: File, given: object) -> list[str]:
             raise UnreadableError(
                 file.name, f"its classes must be names, numbered from 0 to {MAX_CLASSES - 1:,}"
             )
-    by_number = {int(key): name for key, name in given.items()}
+    by_number = {int(key): composed(name) for key, name in given.items()}
     return [by_number.get(number, str(number)) for number in range(1 + max(by_number))]
 
 
 def _lines(file: File) -> Names:
     """A name a line, perhaps with its colour: "road:128,64,128::" or "128 64 128 road"."""
-    lines = [line.strip() for line in file.text().splitlines()]
+    lines = [line.strip() for line in composed(file.text()).splitlines()]
     lines = [line for line in lines if line and not line.startswith("#") and line != "__ignore__"]
     matches = (_COLOUR_FIRST.fullmatch(line) or _COLOUR_LAST.match(line) for line in lines)
     if coloured := list(filter(None, matches)):
@@ -155,4 +176,4 @@ def _lines(file: File) -> Names:
     if file.suffix != ".csv":
         return Names(lines[:MAX_CLASSES], [], {})
     numbered_rows = (re.fullmatch(r"(\d+)\s*[,;]\s*([^,;]+)", line) for line in lines)
-    return Names(_listed(file, {row[1]: row[2] for row in numbered_rows if row}), [], {})
+    return Names(_listed(file, {row[1]: row[2] for row in numbered_rows if row}), [], {}, True)

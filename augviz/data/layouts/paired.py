@@ -10,6 +10,7 @@ from augviz.data.files import File
 from augviz.data.images import read_header
 from augviz.data.index import Index, Marks, Photo
 from augviz.data.layouts.names import Names, label_mapping, read_names
+from augviz.data.layouts.yaml_splits import stated_splits
 from augviz.data.masks import IGNORED, MaskCode, work_out_code
 from augviz.data.tree import Tree
 
@@ -21,8 +22,9 @@ def read(tree: Tree) -> Index | None:
     if not tree.masks.of:
         return None
     index = Index([])
+    splits = stated_splits(tree, read_names(tree).settings, index)
     for file in tree.pictures:
-        photo = Photo(file.name, file, "", split_of(file))
+        photo = Photo(file.name, file, "", splits.get(file.name) or split_of(file))
         if file.name in tree.masks.of:
             index.photos.append(photo)
         elif file.folder.lower().rpartition("/")[2] in _FLAWLESS:

@@ -16,21 +16,25 @@ from augviz.sizes import Size
 def marks_of(
     file: File, segments: Sequence[dict[str, Any]], labels: Mapping[str, int], stuff: set[str]
 ) -> Marks:
-    """Every segment is in the mask, and those that are no `stuff` are objects too."""
+    """Every segment but a crowd is in the mask, and those that are no `stuff` are objects too."""
     with opened(file) as image:
         ids = np.asarray(image.convert("RGB"), np.int32) @ np.array([1, 2**8, 2**16], np.int32)
     is_byte = max(labels.values(), default=0) < masks.IGNORED
     mask = np.full(ids.shape, masks.IGNORED, np.uint8) if is_byte else np.full_like(ids, -1)
-    things = []
+    things, crowds = list[Thing](), list[Thing]()
     with parsing(file.name, "COCO's"):
         for segment in segments:
             id, category = int(segment["id"]), str(segment["category_id"])
             if category not in labels:
                 raise UnreadableError(file.name, f"the category {category} is not in 'categories'")
+            thing = Thing(labels[category], pixels=partial(_pixels, ids, id))
+            if segment.get("iscrowd") and category not in stuff:
+                crowds.append(thing)
+                continue
             mask[ids == id] = labels[category]
             if category not in stuff:
-                things.append(Thing(labels[category], pixels=partial(_pixels, ids, id)))
-    return Marks(things, Size(*ids.shape), mask=mask)
+                things.append(thing)
+    return Marks(things, Size(*ids.shape), mask=mask, crowds=crowds)
 
 
 def _pixels(ids: np.ndarray, id: int, _: Size) -> np.ndarray:

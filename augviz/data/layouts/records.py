@@ -1,26 +1,23 @@
 """Labels in named fields, as in Hugging Face's datasets, WebDataset and TFRecords."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from augviz.data.conventions import as_word, numbers, split_named
+from augviz.data.conventions import CROWD_FIELDS, as_word, is_crowd, numbers, split_named
 from augviz.data.files import File, parsing
 from augviz.data.index import Index, Thing
 from augviz.data.layouts import box_formats, paired
+from augviz.data.layouts.class_columns import CLASS_FIELDS, TEXT_FIELDS, are_fractions, holds_ids
 from augviz.data.layouts.names import Names, distinct, read_names
 from augviz.data.layouts.sheets import UNNAMED, Shape, Sheet, index_of
 from augviz.data.progress import track
 from augviz.data.tree import Tree
 
-CLASS_FIELDS = (
-    *("label", "class", "classname", "labelname", "category", "categoryname", "target", "labels"),
-    *("classes", "categories", "classid", "labelid", "categoryid", "finelabel", "cls", "y"),
-)
 SPLIT_FIELDS = ("split", "set", "subset", "partition", "dataset", "usage")
 BOX_FIELDS = ("bbox", "bboxes", "box", "boxes", "boundingbox", "boundingboxes")
-TEXT_FIELDS = ("text", "caption", "captions", "prompt", "description", "txt", "sentence", "alttext")
 SCORE_FIELDS = ("score", "scores", "confidence", "conf")
-_ABOUT_THE_FILE = ("id", "key", "width", "height", "url", "path", "name", "area", "iscrowd")
+_ABOUT_THE_FILE = ("id", "key", "width", "height", "url", "path", "name", "area", *CROWD_FIELDS)
 
 
 class Record(NamedTuple):
@@ -44,16 +41,24 @@ def index_of_records(
     named = [key for key in CLASS_FIELDS if key in fields]
     others = [key for key in fields if key not in named and (key in names or key.endswith("label"))]
     with_boxes = {*BOX_FIELDS} & fields.keys()
-    candidates = [] if with_boxes else named + others
+    candidates = [key for key in named + others if not with_boxes and _holds_classes(records, key)]
+    named = [key for key in named if key in candidates]
     offered = [titles.get(key, key) for key in candidates]
     column = as_word(account.choose("labels_from", offered, len(named) == 1)) if offered else ""
     sheets, used = [], {column, *SPLIT_FIELDS}
+    is_one_hot = _is_one_hot([record.fields.get(column) for record in records])
+    stored: dict[str, Any] = {}
     for record in track(records, "Reading labels", len(records)):
         with account.skipping(), parsing(record.picture.name, "a known"):
             given = next((record.fields[k] for k in SPLIT_FIELDS if record.fields.get(k)), "")
             sheet = Sheet(record.picture, split_named(str(given)) or record.split)
-            sheet.tags = _labels(record.fields.get(column))
-            used |= _add_objects(sheet, record.fields)
+            label = record.fields.get(column)
+            label = (
+                [n for n, is_set in enumerate(label) if is_set] if is_one_hot and label else label
+            )
+            sheet.tags = _labels(label)
+            stored |= {column: label} if sheet.tags else {}
+            used |= _add_objects(sheet, record.fields, stored)
             if len(sheet.tags) == 1:  # as in ImageNet, whose boxes all show the image's class
                 sheet.shapes = [
                     shape._replace(name=sheet.tags[0]) if shape.name == UNNAMED else shape
@@ -68,12 +73,36 @@ def index_of_records(
     box_formats.settle(sheets, account, box_format or box_formats.usual_for(used))
     has_shapes = any(sheet.shapes for sheet in sheets)
     keys = [f"objects{key}" for key in CLASS_FIELDS] + [*CLASS_FIELDS] if has_shapes else [column]
-    listed = next((names[key] for key in keys if key in names), None) or read_names(tree).classes
+    own = next((names[key] for key in keys if key in names), None)
+    listed = Names(own, [], {}, states_ids=True) if own else read_names(tree)
     masks = {record.picture.name: record.mask for record in records if record.mask}
     is_labelled = has_shapes or any(sheet.tags for sheet in sheets)
-    index = index_of(sheets, distinct(listed) if is_labelled else [], account)
+    classes = distinct(listed.classes) if is_labelled else []
+    index = index_of(sheets, classes, account, _are_ids(stored, listed))
     paired.add_masks(tree, index, masks, None if not is_labelled else Names([], [], {}))
     return index
+
+
+def _holds_classes(records: list[Record], key: str) -> bool:
+    is_coordinate = key == "y" and "x" in records[0].fields
+    cells = [label for record in records for label in _labels(record.fields.get(key))]
+    return not (is_coordinate or are_fractions(cells))
+
+
+def _is_one_hot(values: list[Any]) -> bool:
+    rows = [value for value in values if value is not None]
+    are_flags = all(isinstance(row, list) and all(each in (0, 1) for each in row) for row in rows)
+    return are_flags and len({len(row) for row in rows}) == 1 and len(rows[0]) > 1
+
+
+def _are_ids(stored: Mapping[str, Any], listed: Names) -> bool | None:
+    """`stored` has an example of what each field of classes holds. Text is a name."""
+    for key, value in stored.items():
+        if (by_title := holds_ids(key)) is not None:
+            return by_title
+        if isinstance(value[0] if isinstance(value, list) else value, str):
+            return False
+    return listed.states_ids or None
 
 
 def _labels(value: Any) -> list[str]:
@@ -82,20 +111,30 @@ def _labels(value: Any) -> list[str]:
     if any(isinstance(each, dict | list) for each in values):
         return []
     plain = (int(v) if isinstance(v, bool | float) and v % 1 == 0 else v for v in values)
-    return [str(each).strip() for each in plain if each not in (None, "", -1, "-1")]
+    given = (each for each in plain if not (isinstance(each, float) and math.isnan(each)))
+    return [str(each).strip() for each in given if each not in (None, "", -1, "-1")]
 
 
-def _add_objects(sheet: Sheet, fields: Mapping[str, Any]) -> set[str]:
-    """They are a list of objects or an object of lists, in any field. Gives the fields used."""
+def _add_objects(sheet: Sheet, fields: Mapping[str, Any], stored: dict[str, Any]) -> set[str]:
+    """They are a list of objects or an object of lists, in any field. Gives the fields used.
+
+    Their classes join `stored` as they were written.
+    """
     for key, value in [("", fields), *fields.items()]:
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            value = {field: [each.get(field) for each in value] for field in value[0]}
+            value = {field: [each.get(field) for each in value] for field in _keys(value)}
         columns = {as_word(k): v for k, v in value.items()} if isinstance(value, Mapping) else {}
         if box_key := next((k for k in BOX_FIELDS if columns.get(k) is not None), None):
             class_key = next((k for k in CLASS_FIELDS if columns.get(k) is not None), "")
             _add_boxes(sheet, columns[box_key], columns.get(class_key), columns)
+            stored |= {class_key: columns[class_key]} if _labels(columns.get(class_key)) else {}
             return {box_key, key} if key else {box_key, class_key, "segmentation"}
     return set()
+
+
+def _keys(objects: list[dict[str, Any]]) -> list[str]:
+    """A flag such as iscrowd may be written only where it is set."""
+    return list(dict.fromkeys(key for each in objects for key in each))
 
 
 def _add_boxes(sheet: Sheet, given: Any, labels: Any, others: Mapping[str, Any]) -> None:
@@ -110,9 +149,13 @@ def _add_boxes(sheet: Sheet, given: Any, labels: Any, others: Mapping[str, Any])
     shapes = others.get("segmentation")
     if not isinstance(shapes, list) or len(shapes) != len(boxes):
         shapes = [None] * len(boxes)
-    for name, box, shape in zip(names, boxes.tolist(), shapes, strict=True):
-        pixels = shape if callable(shape) else None
-        sheet.shapes.append(Shape(name, Thing(0, box, _polygons(shape), pixels)))
+    key = next((key for key in CROWD_FIELDS if others.get(key) not in (None, [])), "")
+    flags = others[key] if isinstance(others.get(key), list) else [others.get(key)] * len(boxes)
+    if len(flags) != len(boxes):
+        raise ValueError(f"it has {len(boxes)} boxes and {len(flags)} crowd flags for them")
+    for name, box, shape, flag in zip(names, boxes.tolist(), shapes, flags, strict=True):
+        thing = Thing(0, box, _polygons(shape), shape if callable(shape) else None)
+        sheet.shapes.append(Shape(name, thing, is_crowd=is_crowd({key: flag})))
 
 
 def _polygons(given: Any) -> Sequence[Any]:

@@ -1,7 +1,8 @@
 """Build an index from labels that go by name, as annotation tools write them."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from augviz.data.layouts.names import class_list
 from augviz.data.layouts.rivals import Source, without_rivals
 from augviz.data.progress import track
 from augviz.sizes import Size
+from augviz.text import composed
 
 UNNAMED = "object"
 
@@ -25,6 +27,7 @@ class Shape(NamedTuple):
     thing: Thing
     group: Hashable = None
     is_turned_box: bool = False
+    is_crowd: bool = False
 
 
 class Point(NamedTuple):
@@ -50,6 +53,15 @@ class Sheet:
     ignored: list[np.ndarray] = field(default_factory=list)
     is_scored: bool = False
 
+    @contextmanager
+    def adding(self, is_crowd: bool) -> Iterator[None]:
+        """Marks the shapes that are added meanwhile as crowds, if they are."""
+        start, points = len(self.shapes), len(self.points)
+        yield
+        if is_crowd:
+            self.shapes[start:] = [shape._replace(is_crowd=True) for shape in self.shapes[start:]]
+            del self.points[points:]
+
     def add_box(self, name: str, box: Sequence[float], group: Hashable = None) -> None:
         self.shapes.append(Shape(name, Thing(0, list(box)), group))
 
@@ -58,9 +70,10 @@ class Sheet:
     ) -> None:
         """Polygons of one name and group are the parts of one object."""
         for number, shape in enumerate(self.shapes if group is not None else ()):
-            if (shape.name, shape.group) == (name, group) and shape.thing.pixels is None:
+            is_same = (composed(shape.name), shape.group) == (composed(name), group)
+            if is_same and shape.thing.pixels is None:
                 thing = shape.thing._replace(polygons=[*shape.thing.polygons, points])
-                self.shapes[number] = Shape(name, thing, group)
+                self.shapes[number] = shape._replace(thing=thing, is_turned_box=False)
                 return
         self.shapes.append(Shape(name, Thing(0, polygons=[points]), group, is_turned_box))
 
@@ -89,13 +102,20 @@ def of_several(account: Account, files: dict[str, tuple[File, list[Sheet]]]) -> 
     return [sheet for name in without_rivals(account, sources) for sheet in files[name][1]]
 
 
-def index_of(sheets: list[Sheet], listed: list[str], account: Account) -> Index:
-    """`listed` are the classes whose order is known. Others follow them."""
+def index_of(
+    sheets: list[Sheet], listed: list[str], account: Account, are_ids: bool | None = False
+) -> Index:
+    """`listed` are the classes whose order is known. Others follow them.
+
+    `are_ids` is as for `class_list`.
+    """
     by_picture: dict[str, Sheet] = {}
     for sheet in sheets:
         is_repeat = by_picture.setdefault(sheet.picture.name, sheet) is not sheet
         account.unused["second annotations of an image"] += is_repeat
     sheets = list(by_picture.values())
+    for sheet in sheets:
+        sheet.points = [point._replace(name=composed(point.name)) for point in sheet.points]
     joints = tuple(dict.fromkeys(p.name for sheet in sheets for p in sheet.points))[:MAX_JOINTS]
     if joints:
         are_counted = any(_repeats_a_joint(sheet) for sheet in sheets)
@@ -107,23 +127,27 @@ def index_of(sheets: list[Sheet], listed: list[str], account: Account) -> Index:
     keeps_tags = has_class or not shapes
     used = {shape.name for shape in shapes}
     used |= {tag for sheet in sheets for tag in sheet.tags[:keeps_tags]}
-    names, number_of = class_list(used, listed)
+    names, number_of = class_list(used, listed, are_ids)
     index = Index([], names, has_boxes=bool(shapes), has_outlines=bool(outlined))
     index.is_oriented = bool(outlined) and all(shape.is_turned_box for shape in outlined)
     index.joints = Joints(joints, flip_pairs(joints))
     for sheet in track(sheets, "Indexing labels", len(sheets)):
         picture, tags = sheet.picture, sheet.tags[:keeps_tags]
         account.unused["further classes of a whole image"] += len(sheet.tags) - len(tags)
-        things = [shape.thing._replace(label=number_of[shape.name]) for shape in sheet.shapes]
-        marks = partial(Marks, things, sheet.size, sheet.in_shares, None, sheet.ignored)
+        things, crowds = list[Thing](), list[Thing]()
+        for shape in sheet.shapes:
+            thing = shape.thing._replace(label=number_of[shape.name])
+            (crowds if shape.is_crowd else things).append(thing)
+        marks = partial(Marks, things, sheet.size, sheet.in_shares, None, sheet.ignored, crowds)
         index.photos.append(
             Photo(
                 picture.name,
                 picture,
                 names[number_of[tags[0]]] if tags else "",
-                sheet.split or split_of(picture),
+                composed(sheet.split) or split_of(picture),
                 tuple(thing.label for thing in things),
                 marks if shapes else None,
+                has_crowds=bool(crowds),
             )
         )
     return index
@@ -164,8 +188,10 @@ def _join_points(sheet: Sheet, joints: tuple[str, ...], are_counted: bool) -> No
 
 def _bounds(sheet: Sheet) -> list[tuple[int, np.ndarray, np.ndarray]]:
     found = []
-    for number, (_, thing, *_) in enumerate(sheet.shapes):
-        if parts := [np.reshape(thing.box, (2, 2))] if thing.box else list(thing.polygons):
+    for number, shape in enumerate(sheet.shapes):
+        box, polygons = shape.thing.box, shape.thing.polygons
+        parts = [np.reshape(box, (2, 2))] if box else list(polygons)
+        if parts and not shape.is_crowd:
             points = np.concatenate(parts)
             found.append((number, points.min(axis=0), points.max(axis=0)))
     return found

@@ -1,26 +1,25 @@
 """A CSV file with a column of images, and columns of classes or of boxes."""
 
-import re
-
 from augviz.data.conventions import split_named, split_within
 from augviz.data.files import UnreadableError
 from augviz.data.index import Index, Photo
 from augviz.data.layouts import table_boxes
-from augviz.data.layouts.names import class_list, is_name_list, read_names
-from augviz.data.layouts.records import CLASS_FIELDS, TEXT_FIELDS
+from augviz.data.layouts.class_columns import CLASS_FIELDS, holds_ids, may_hold_classes
+from augviz.data.layouts.names import Names, class_list, is_name_list, read_names
 from augviz.data.layouts.sheets import index_of, of_several
 from augviz.data.layouts.table_text import Table, read_table
 from augviz.data.tree import Tree
 from augviz.errors import shorten
+from augviz.text import composed
 
 _UNREAD = {"encodedpixels", "rle", "predictionstring", "regionshapeattributes", "segmentation"}
 _NO_LABELS = ("id", "index", "unnamed0", "width", "height")
-_MOST_FILES, _LONGEST_CLASS = 50, 4
+_MOST_FILES = 50
 
 
 def read(tree: Tree) -> Index | None:
     files = sorted(tree.annotations(".csv", ".tsv"), key=lambda f: split_within(f.name) != "train")
-    tables, boxed = [], {}
+    tables, boxed, title = [], {}, ""
     for file in files[:_MOST_FILES]:
         if file is tree.chosen or "submission" not in file.name.lower():
             with tree.account.skipping():
@@ -28,6 +27,7 @@ def read(tree: Tree) -> Index | None:
                     continue
                 if columns := table_boxes.box_columns(table):
                     boxed[file.name] = file, table_boxes.sheets_of(tree, table, columns)
+                    title = title if columns.classes is None else table.titles[columns.classes]
                 elif _UNREAD & set(table.words):
                     raise UnreadableError(
                         file.name, "its masks or regions are in a form that is not read"
@@ -36,17 +36,24 @@ def read(tree: Tree) -> Index | None:
                     tables.append(table)
     if not boxed:
         return _of_classes(tree, tables)
-    index = index_of(of_several(tree.account, boxed), read_names(tree).classes, tree.account)
+    sheets, listed = of_several(tree.account, boxed), read_names(tree)
+    index = index_of(sheets, listed.classes, tree.account, _are_ids(title, listed))
     index.has_boxes = True
     return index
 
 
+def _are_ids(title: str, listed: Names) -> bool | None:
+    by_title = holds_ids(title)
+    return listed.states_ids or None if by_title is None else by_title
+
+
 def _of_classes(tree: Tree, tables: list[Table]) -> Index | None:
     photos: dict[str, Photo] = {}
-    first_title = None
+    first_title, written = None, ""
     for table in tables:
         columns = _label_columns(tree, table)
         title = table.words[columns[0]] if len(columns) == 1 else ""
+        written = written or ("name" if columns[1:] else title)  # one-hot titles are names
         title = "label" if title in CLASS_FIELDS or columns[1:] else title
         first_title = title if first_title is None and columns else first_title
         # A test set's table may hold other facts, and no labels.
@@ -60,7 +67,8 @@ def _of_classes(tree: Tree, tables: list[Table]) -> Index | None:
     if not labels or (are_notes and not is_asked_for):
         return None
     has_list = all(map(str.isdecimal, labels)) and not any(is_name_list(t.file) for t in tables)
-    names, number_of = class_list(labels, read_names(tree).classes if has_list else [])
+    listed = read_names(tree) if has_list else Names([], [], {})
+    names, number_of = class_list(labels, listed.classes, _are_ids(written, listed))
     plain = {label: names[number] for label, number in number_of.items()} | {"": ""}
     return Index([p._replace(class_name=plain[p.class_name]) for p in photos.values()], names)
 
@@ -72,7 +80,7 @@ def _photos(tree: Tree, table: Table, labels: list[int]) -> dict[str, Photo]:
             marked = [table.titles[n] for n in labels if row[n] == "1"] if labels[1:] else None
             if marked and marked[1:]:
                 raise UnreadableError(where, "it marks several classes, and an image can have one")
-            label = "".join([row[n] for n in labels] if marked is None else marked)
+            label = composed("".join([row[n] for n in labels] if marked is None else marked))
             photo = Photo(picture.name, picture, label, split)
             if (earlier := photos.setdefault(photo.name, photo)).class_name != label:
                 raise UnreadableError(
@@ -86,24 +94,16 @@ def _label_columns(tree: Tree, table: Table) -> list[int]:
     has_titles = any(table.titles)
     free = [n for n in table.free if table.words[n] not in _NO_LABELS]
     free = [n for n in free if table.words[n] or not has_titles]
-    named = [n for word in CLASS_FIELDS for n in free if table.words[n] == word]
+    if {"x", "y"} <= set(table.words):  # the coordinates of a point
+        free = [n for n in free if table.words[n] not in ("x", "y")]
+    usable = [n for n in free if may_hold_classes(table.titles[n], table.cells(n))]
+    named = [n for word in CLASS_FIELDS for n in usable if table.words[n] == word]
     is_one_hot = has_titles and all(row[n] in "01" for row in table.rows for n in free)
     if not named and len(free) > 1 and is_one_hot:
         return free
-    others = [n for n in free if n not in named and _may_hold_classes(table, n)]
+    others = [n for n in usable if n not in named]
     others.sort(key=lambda n: all(row[n].replace(".", "").isdecimal() for row in table.rows[:99]))
     columns = {table.titles[n] or f"column {n + 1}": n for n in named + others}
     if not columns:
         return []
     return [columns[tree.account.choose("labels_from", columns, is_sure=len(named) == 1)]]
-
-
-def _may_hold_classes(table: Table, column: int) -> bool:
-    """Captions, measurements and the coordinates of points do not."""
-    cells = [row[column] for row in table.rows[:1000]]
-    are_measured = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cell) for cell in cells)
-    if are_measured or re.search(r"[ _.-][xy]$", table.titles[column].lower()):
-        return False
-    words = sum(len(cell.split()) for cell in cells) / len(cells)
-    are_sentences = words > _LONGEST_CLASS and 2 * len(set(cells)) > len(cells)
-    return not (table.words[column] in TEXT_FIELDS or are_sentences)

@@ -3,10 +3,11 @@
 import re
 from typing import NamedTuple
 
-from augviz.data.conventions import numbers, stated_size
+from augviz.data.conventions import CROWD_FIELDS, is_crowd, numbers, stated_size
 from augviz.data.files import UnreadableError, parsing
 from augviz.data.layouts import box_formats
-from augviz.data.layouts.records import BOX_FIELDS, CLASS_FIELDS, SCORE_FIELDS
+from augviz.data.layouts.class_columns import CLASS_FIELDS, are_fractions
+from augviz.data.layouts.records import BOX_FIELDS, SCORE_FIELDS
 from augviz.data.layouts.sheets import UNNAMED, Sheet
 from augviz.data.layouts.table_text import Table
 from augviz.data.tree import Tree
@@ -32,7 +33,8 @@ class BoxColumns(NamedTuple):
 def box_columns(table: Table) -> BoxColumns | None:
     if not any(table.titles):
         return _without_titles(table)
-    classes = table.column(*CLASS_FIELDS[:-1], "name", "species")
+    titled = (table.column(word) for word in (*CLASS_FIELDS[:-1], "name", "species"))
+    classes = next((n for n in titled if n is not None and not are_fractions(table.cells(n))), None)
     for format, titles in _TITLES.items():
         columns: list[int] = []
         for names in titles:
@@ -69,13 +71,15 @@ def sheets_of(tree: Tree, table: Table, found: BoxColumns) -> list[Sheet]:
     sheets, faulty, account = dict[str, Sheet](), set[str](), tree.account
     sides = [table.column(f"image{side}", f"img{side}", side) for side in ("height", "width")]
     score = table.column(*SCORE_FIELDS)
+    flags = {word: n for n, word in enumerate(table.words) if word in CROWD_FIELDS}
     for where, row, picture, split in table.entries(tree):
         sheet = sheets.setdefault(picture.name, Sheet(picture, split))
         cells = [row[n] for n in found.columns]
         cells = cells if len(cells) == 4 else _NUMBER.findall(cells[0])
         name = UNNAMED if found.classes is None else row[found.classes] or UNNAMED
         try:
-            with parsing(where, "a table's"):
+            crowd = is_crowd({word: row[n] for word, n in flags.items()})
+            with parsing(where, "a table's"), sheet.adding(crowd):
                 if len(cells) % 4:
                     raise ValueError("its box is not four numbers")
                 for box in numbers(cells, "its box").reshape(-1, 4) if any(cells) else ():

@@ -10,9 +10,11 @@ from typing import NamedTuple
 from augviz.data.conventions import as_word, split_named, split_of, split_within
 from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, suffix_of
 from augviz.data.images import SUFFIXES
-from augviz.data.layouts.records import CLASS_FIELDS, SPLIT_FIELDS
+from augviz.data.layouts.class_columns import CLASS_FIELDS
+from augviz.data.layouts.records import SPLIT_FIELDS
 from augviz.data.progress import track
 from augviz.data.tree import Tree
+from augviz.text import composed
 
 _FILES = (
     *("file", "filename", "filepath", "path", "image", "imagepath", "imagename"),
@@ -34,6 +36,9 @@ class Table(NamedTuple):
     def column(self, *words: str) -> int | None:
         """The first of these that it has."""
         return next((self.words.index(word) for word in words if word in self.words), None)
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows]
 
     @property
     def free(self) -> list[int]:
@@ -58,7 +63,7 @@ class Table(NamedTuple):
                     where,
                     row,
                     picture,
-                    split_named(given) or given or split_of(picture, self.file),
+                    split_named(given) or composed(given) or split_of(picture, self.file),
                 )
 
 
@@ -70,7 +75,7 @@ def read_table(tree: Tree, file: File) -> Table | None:
         if not (shape := _shape(tree, text)):
             return None
         mark, column, header_line = shape
-        listed = list(_rows(text, mark))
+        listed = list(rows_of(text, mark))
     except csv.Error as error:
         raise UnreadableError(file.name, f"it is not a CSV table ({error})") from None
     titles = next((row for line, row in listed if line == header_line), [])
@@ -84,7 +89,8 @@ def read_table(tree: Tree, file: File) -> Table | None:
     return Table(file, titles, words, list(body), rows, column, splits)
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def rows_of(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Those that are not empty, each with the number of its line."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     for row in reader:
         if any(cells := [_plain(cell.strip()) for cell in row]):
@@ -108,7 +114,7 @@ def _shape(tree: Tree, text: str) -> tuple[str, int, int] | None:
             suffix_of(base) in SUFFIXES and (is_here or not is_whole_row)
         )
 
-    samples = {mark: list(islice(_rows(text, mark), _SAMPLED_ROWS)) for mark in _SEPARATORS}
+    samples = {mark: list(islice(rows_of(text, mark), _SAMPLED_ROWS)) for mark in _SEPARATORS}
     votes: Counter[tuple[str, int, bool]] = Counter()
     for mark, rows in samples.items():
         # Labels such as 1 and 2 may be the stems of files too, but they repeat and have no suffix.

@@ -7,6 +7,7 @@ import re
 import struct
 from collections.abc import Iterator
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import google_crc32c
@@ -144,7 +145,9 @@ def _detected(name: str, features: dict[str, list[Any]], by_id: dict[int, str]) 
     for id, text in zip(ids, texts, strict=False):
         by_id.setdefault(id, text)
     labels = [by_id.get(id, id) for id in ids] or texts
-    return {"bbox": list(zip(*sides, strict=True)), "label": labels or None}
+    flags = (features.get(f"image/object/{key}", []) for key in ("is_crowd", "group_of"))
+    crowds = [any(pair) for pair in zip_longest(*flags)]
+    return {"bbox": list(zip(*sides, strict=True)), "label": labels or None, "iscrowd": crowds}
 
 
 def _pixels(file: File, size: Size) -> np.ndarray:

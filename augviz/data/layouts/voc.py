@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from augviz.data.conventions import numbers, pairing_key, split_of, stated_size
+from augviz.data.conventions import is_crowd, numbers, pairing_key, split_of, stated_size
 from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.data.index import Index, Marks, Photo, Thing
 from augviz.data.layouts.names import read_names
@@ -16,6 +16,7 @@ from augviz.data.outlines import trace
 from augviz.data.progress import track
 from augviz.data.tree import Tree
 from augviz.sizes import Size
+from augviz.text import composed
 
 _CLASSES = [
     *("background", "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair"),
@@ -32,6 +33,8 @@ class _Sheet(NamedTuple):
     names: list[str]
     boxes: list[np.ndarray]
     size: Size | None = None
+    crowds: frozenset[int] = frozenset()
+    """Their places among the boxes."""
 
 
 def read(tree: Tree) -> Index | None:
@@ -60,7 +63,9 @@ def read(tree: Tree) -> Index | None:
     for name, (file, sheet) in sheets.items():
         own = tuple(labels[each] for each in sheet.names)
         marks = partial(_marks, sheet, own, classes.get(name), objects.get(name), code)
-        index.photos.append(Photo(name, file, "", split_of(file), own, marks))
+        own = tuple(label for number, label in enumerate(own) if number not in sheet.crowds)
+        photo = Photo(name, file, "", split_of(file), own, marks, has_crowds=bool(sheet.crowds))
+        index.photos.append(photo)
     if classes and len(used) > 1 and not (names.classes or standard):
         index.notices.append(
             "Nothing says which class each mask value is, so masks and boxes may number them "
@@ -97,13 +102,21 @@ def _sheet(file: File, root: Element) -> _Sheet:
             for key, text in (fields | {"name": thing.findtext("name")}).items():
                 if not (text or "").strip():
                     raise ValueError(f"object {number} has no <{key}>")
-            names.append(thing.findtext("name", "").strip())
+            names.append(composed(thing.findtext("name", "").strip()))
             boxes.append(numbers(list(fields.values()), f"the box of object {number}"))
         height, width = (root.findtext(f"size/{key}", "").strip() for key in ("height", "width"))
         size = stated_size(height, width, "<size>")
     except ValueError as error:
         raise UnreadableError(file.name, str(error)) from None
-    return _Sheet(names, boxes, size)
+    crowds = (n for n, thing in enumerate(root.findall("object")) if _is_crowd(thing))
+    return _Sheet(names, boxes, size, frozenset(crowds))
+
+
+def _is_crowd(thing: Element) -> bool:
+    """Converters add a tag of their own for it, and CVAT an attribute."""
+    attributes = thing.iterfind("attributes/attribute")
+    flags = {each.findtext("name", ""): each.findtext("value") for each in attributes}
+    return is_crowd(flags | {each.tag: each.text for each in thing})
 
 
 def _marks(
@@ -116,7 +129,7 @@ def _marks(
     things = [Thing(label, list(box)) for label, box in zip(labels, sheet.boxes, strict=True)]
     mask = code.read(classes) if classes else None
     if objects is None:
-        return Marks(things, sheet.size, mask=mask)
+        return _with_crowds_apart(Marks(things, sheet.size, mask=mask), sheet)
     instances = MaskCode().read(objects)
     if mask is not None and mask.shape != instances.shape:
         raise UnreadableError(objects.name, "it is not of the class mask's size")
@@ -127,7 +140,12 @@ def _marks(
             things.append(Thing(label, polygons=trace(pixels)))
         elif number <= len(labels) and (sheet.size or instances.shape) == instances.shape:
             things[number - 1] = _outlined(things[number - 1], trace(pixels))
-    return Marks(things, sheet.size or Size(*instances.shape), mask=mask)
+    return _with_crowds_apart(Marks(things, sheet.size or Size(*instances.shape), mask=mask), sheet)
+
+
+def _with_crowds_apart(marks: Marks, sheet: _Sheet) -> Marks:
+    things = [thing for number, thing in enumerate(marks.things) if number not in sheet.crowds]
+    return marks._replace(things=things, crowds=[marks.things[n] for n in sorted(sheet.crowds)])
 
 
 def _outlined(thing: Thing, polygons: list[np.ndarray]) -> Thing:

@@ -9,6 +9,7 @@ from augviz.data.index import Index
 from augviz.data.layouts.records import Record, index_of_records
 from augviz.data.progress import track
 from augviz.data.tree import Tree
+from augviz.text import composed
 
 
 def read(tree: Tree) -> Index | None:
@@ -30,13 +31,13 @@ def read(tree: Tree) -> Index | None:
 
 
 def _key(file: File) -> tuple[str, str]:
-    return file.folder, file.base.partition(".")[0]
+    return composed(file.folder), composed(file.base.partition(".")[0])
 
 
 def _fields(note: File) -> dict[str, Any]:
     name = note.base.split(".")[1]
     if note.suffix != ".json":
-        return {"label" if name.lower() == "cls" else name: note.text().strip()}
+        return {name: note.text().strip()}
     document = note.json(MAX_SIDECAR_BYTES)
     if name.lower() == "json":
         return document if isinstance(document, dict) else {"objects": document}

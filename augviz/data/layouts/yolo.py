@@ -11,11 +11,11 @@ from augviz.data.files import File, UnreadableError
 from augviz.data.index import MAX_CLASSES, MAX_JOINTS, Index, Joints, Marks, Photo, Thing, spread
 from augviz.data.layouts import sidecars
 from augviz.data.layouts.names import is_name_list, numbered, read_names
+from augviz.data.layouts.yaml_splits import stated_splits
 from augviz.data.progress import track
-from augviz.data.splits import listed_in
 from augviz.data.tree import Tree
+from augviz.data.units import SURELY_PIXELS
 
-_NOT_A_SHARE = 3
 _A_ROW = re.compile(rb"(?im)^\W*\d+(?:[.,]0*(?:e\+00)?)?(?:[ \t,;]+-?[\d.,]+(?:e[-+]?\d+)?){4}")
 
 
@@ -28,9 +28,9 @@ def read(tree: Tree) -> Index | None:
         return None
     pairs, names, index = sidecars.paired(tree, notes), read_names(tree), Index([], has_boxes=True)
     index.joints, each = _joints(names.settings)
-    splits = _splits(tree, names.settings, index)
+    splits = stated_splits(tree, names.settings, index)
     # An image without a file has no objects, unless it lies apart, as a training run's plots do.
-    listed = [(file, note) for file, note in pairs if file.folder in splits or file.name in splits]
+    listed = [(file, note) for file, note in pairs if file.name in splits]
     labelled = {file.folder for file, note in pairs if note}
     pairs = listed or [(file, note) for file, note in pairs if file.folder in labelled]
     corners: set[int] = set()
@@ -41,7 +41,7 @@ def read(tree: Tree) -> Index | None:
             marks = partial(_marks, note, len(index.joints.names), each)
             things = marks().things
             corners.update(len(polygon) for thing in things for polygon in thing.polygons)
-            split = splits.get(file.name) or splits.get(file.folder) or split_of(file)
+            split = splits.get(file.name) or split_of(file)
             labels = tuple(thing.label for thing in things)
             index.photos.append(Photo(file.name, file, "", split, labels, marks))
     index.has_outlines, index.is_oriented = bool(corners), corners == {4}
@@ -72,28 +72,6 @@ def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
         ) from None
     pairs = tuple((one, other) for one, other in enumerate(order) if one < other < count)
     return Joints(tuple(map(str, range(count))), pairs, (), bool(order) and not pairs), each
-
-
-def _splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str]:
-    """The split of each folder, or of each image that a list names."""
-    splits: dict[str, str] = {}
-    root = str(settings.get("path", "")).replace("\\", "/").rstrip("/").rpartition("/")[2]
-    folders = {folder for folder in tree.folders if folder.startswith(f"{root}/")} or tree.folders
-    for split in ("test", "val", "train"):
-        given = settings.get(split) or []
-        for path in given if isinstance(given, list) else [given]:
-            if not isinstance(path, str) or path in ("null", "~"):
-                continue
-            tail = "/" + re.sub(r"^(\.*/)+", "", path.replace("\\", "/")).rstrip("/")
-            found = [f for f in folders if f"{tail}/" in f"/{f}/" or tail.endswith(f"/{f}")]
-            lists = tree.beside(".txt") if tail.lower().endswith(".txt") else []
-            lists = [file for file in lists if tail.lower().endswith(f"/{file.base.lower()}")]
-            for file in [file for file in lists if tail.endswith(f"/{file.name}")] or lists:
-                found += listed_in(tree, file, split)
-            splits |= dict.fromkeys(found, split)
-            if not found and folders != {""}:
-                index.notices.append(f"The YAML file's {split} images, {path}, are not here.")
-    return splits
 
 
 def _marks(note: File | None, joints: int, each: int) -> Marks:
@@ -140,7 +118,7 @@ def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
             f"{len(values)} numbers follow the class. A box has 4 and a polygon 2 for each point; "
             "keypoints need their 'kpt_shape' in the YAML file"
         )
-    if np.abs(values[:4] if is_box else values).max() > _NOT_A_SHARE:
+    if np.abs(values[:4] if is_box else values).max() > SURELY_PIXELS:
         raise ValueError("the numbers look like pixels. YOLO gives shares of the side, from 0 to 1")
     if not is_box:
         return Thing(label, polygons=[values.reshape(-1, 2)])

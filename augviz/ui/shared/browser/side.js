@@ -2,8 +2,10 @@
 import { make, paint, svg } from "./dom.js";
 
 /**
- * One object: its class, colour, box, outline, bones and joints. See pictures/overlays.py.
- * @typedef {[string, string, number[], number[][], number[][], [number, number, string][]]} Shape
+ * One object: its class, colour, box, outline, bones and joints, and whether it is a crowd.
+ * See pictures/overlays.py.
+ * @typedef {[number, number, string]} Joint
+ * @typedef {[string, string, number[], number[][], number[][], Joint[], boolean]} Shape
  * @typedef {{sheet: Sheet, tint?: Sheet, shapes?: Shape[][], boxes?: boolean}} Picture
  */
 
@@ -49,15 +51,18 @@ export class Side {
  * @param {boolean} boxes
  * @param {boolean} named
  */
-function drawn([name, stroke, [x, y, right, bottom], parts, bones, joints], boxes, named) {
+function drawn(shape, boxes, named) {
+  const [name, stroke, [x, y, right, bottom], parts, bones, joints, isCrowd] = shape;
   const box = { x, y, width: right - x, height: bottom - y };
   const elements = [];
-  if (parts.length) {
+  if (isCrowd) {
+    elements.push(svg("path", { class: "av-crowd", d: `M${parts.join("zM")}z`, stroke }));
+  } else if (parts.length) {
     // An outline is moved whole, and its box says how much of it is still in view.
     const path = svg("path", { class: "av-outline", d: `M${parts.join("zM")}z`, stroke });
     elements.push(svg("svg", { ...box, viewBox: Object.values(box).join(" ") }, path));
   }
-  if (boxes) elements.push(svg("rect", { ...box, stroke }));
+  if (boxes && !isCrowd) elements.push(svg("rect", { ...box, stroke }));
   if (bones.length) elements.push(svg("path", { class: "av-bones", d: `M${bones.join("M")}` }));
   for (const [colour, own] of Map.groupBy(joints, (joint) => joint[2])) {
     const d = own.map(([across, down]) => `M${across} ${down}h0`).join("");

@@ -1,0 +1,54 @@
+"""Tell a column of classes from one of measurements or captions."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from augviz.data.account import Account
+from augviz.data.conventions import as_word
+
+CLASS_FIELDS = (
+    *("label", "class", "classname", "labelname", "category", "categoryname", "target", "labels"),
+    *("classes", "categories", "classid", "labelid", "categoryid", "finelabel", "cls", "y"),
+)
+TEXT_FIELDS = ("text", "caption", "captions", "prompt", "description", "txt", "sentence", "alttext")
+_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
+_MISSING = ("", "nan", "na", "n/a", "null", "none")
+_MOST_WORDS = 4
+
+
+def are_fractions(cells: Sequence[str]) -> bool:
+    """Whether all are numbers and some are not whole, as coordinates and scores are."""
+    given = {cell for cell in set(cells) if cell.lower() not in _MISSING}
+    return all(map(_NUMBER.fullmatch, given)) and any(
+        float(cell.replace(",", ".")) % 1 for cell in given
+    )
+
+
+def may_hold_classes(title: str, cells: Sequence[str]) -> bool:
+    """Captions, measurements and the coordinates of points do not."""
+    if are_fractions(cells) or re.search(r"[ _.-][xy]$", title.lower()):
+        return False
+    cells = cells[:1000]
+    words = sum(len(cell.split()) for cell in cells) / max(len(cells), 1)
+    are_sentences = words > _MOST_WORDS and 2 * len(set(cells)) > len(cells)
+    return as_word(title) in CLASS_FIELDS or not (as_word(title) in TEXT_FIELDS or are_sentences)
+
+
+def class_column(account: Account, columns: Mapping[str, Sequence[str]], *usual: str) -> str:
+    """The title of the column that holds the classes, or "" if none does.
+
+    `usual` are titles that one tool's users give it, beside those of `CLASS_FIELDS`.
+    """
+    titles = [title for title, cells in columns.items() if cells and may_hold_classes(title, cells)]
+    named = [
+        title for word in (*CLASS_FIELDS, *usual) for title in titles if as_word(title) == word
+    ]
+    others = [title for title in titles if title not in named]
+    others.sort(key=lambda title: all(map(str.isdecimal, columns[title])))
+    return account.choose("labels_from", named + others, len(named) == 1) if titles else ""
+
+
+def holds_ids(title: str) -> bool | None:
+    """Whether a column's title says that it holds the ids of classes, or else their names."""
+    word = as_word(title)
+    return True if word.endswith(("id", "ids", "cls")) else False if "name" in word else None

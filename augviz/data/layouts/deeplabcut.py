@@ -1,0 +1,62 @@
+"""DeepLabCut's CSV: an image in each row, under header rows that name the body parts."""
+
+import csv
+import re
+
+from augviz.data.conventions import numbers, split_of, split_within
+from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
+from augviz.data.index import Index
+from augviz.data.layouts.sheets import Point, Sheet, index_of, of_several
+from augviz.data.layouts.table_text import rows_of
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+
+_HEADER = re.compile(rb"""(?i)(?:^|[\r\n])(?:\xef\xbb\xbf)?[ "]*bodyparts[ "]*([,;\t|])""")
+_LEVELS = ("scorer", "individuals", "bodyparts", "coords")
+_UNSEEN = ("", "nan")
+
+
+def read(tree: Tree) -> Index | None:
+    found = {}
+    for file in tree.annotations(".csv", ".tsv"):
+        if header := _HEADER.search(file.head(2**18).replace(b"\0", b"")):
+            with tree.account.skipping():
+                found[file.name] = file, _sheets(tree, file, header[1].decode())
+    return index_of(of_several(tree.account, found), [], tree.account) if found else None
+
+
+def _sheets(tree: Tree, file: File, separator: str) -> list[Sheet]:
+    try:
+        rows = list(rows_of(file.text(MAX_ANNOTATION_BYTES), separator))
+    except csv.Error as error:
+        raise UnreadableError(file.name, f"it is not a CSV table ({error})") from None
+    header = {row[0].lower(): row for _, row in rows if row[0].lower() in _LEVELS}
+    coords = [cell.lower() for cell in header.get("coords", ())]
+    places = [n for n in range(len(coords)) if coords[n : n + 2] == ["x", "y"]]
+    parts, animals = header.get("bodyparts", []), header.get("individuals", [""] * len(coords))
+    if not places or min(len(parts), len(animals)) <= places[-1]:
+        raise UnreadableError(file.name, "its 'coords' row needs an x and a y for each body part")
+    start = next(line for line, row in rows if row[0].lower() == "coords")
+    body = [(line, row) for line, row in rows if line > start and row[0].lower() not in _LEVELS]
+    if "likelihood" in coords and all(row[0].isdecimal() for _, row in body):
+        raise UnreadableError(file.name, "it holds a model's predictions for the frames of a video")
+    sheets = []
+    for line, row in track(body, f"Reading {file.base}", len(body)):
+        with tree.account.skipping(), parsing(f"{file.name}, line {line}", "DeepLabCut's"):
+            if len(row) < places[-1] + 2:
+                raise ValueError("it has fewer cells than the header")
+            points = [Point(parts[n], _place(*row[n : n + 2]), animals[n]) for n in places]
+            seen = {point.group for point in points if point.place[2]}
+            # Newer versions spread the path over three columns.
+            path = "/".join(filter(None, row[: places[0]]))
+            picture = tree.find(path, file.folder, split_within(file.name))
+            sheet = Sheet(picture, split_of(picture, file), is_scored="likelihood" in coords)
+            sheet.points = [point for point in points if point.group in seen]
+            sheets += [sheet] if seen else []  # a frame that nobody has labelled has an empty row
+    return sheets
+
+
+def _place(x: str, y: str) -> list[float]:
+    if x.lower() in _UNSEEN or y.lower() in _UNSEEN:
+        return [0, 0, 0]
+    return [*numbers([x, y], "a body part"), 2]

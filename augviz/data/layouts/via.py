@@ -1,0 +1,164 @@
+"""The VGG Image Annotator, versions 1 and 2: a project, or its annotations as JSON or CSV."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from augviz.data.conventions import CROWD_FIELDS, as_word, is_crowd, numbers, split_of, split_within
+from augviz.data.files import MAX_ANNOTATION_BYTES, File, parsing
+from augviz.data.index import Index, spread
+from augviz.data.layouts.class_columns import class_column
+from augviz.data.layouts.names import read_names
+from augviz.data.layouts.sheets import UNNAMED, Point, Sheet, ellipse, index_of, of_several, turned
+from augviz.data.layouts.table_text import read_table
+from augviz.data.progress import track
+from augviz.data.tree import Tree
+
+Record = dict[str, Any]
+_SIGNS = (b"shape_attributes", b"file_attributes", b"_via_settings", b"_via_img_metadata")
+_MOST_OPENED = 200
+_USUAL_TITLES = ("name", "names", "type", "object", "objects")
+
+
+class _Region(NamedTuple):
+    shape: Record
+    attributes: dict[str, list[str]]
+
+
+class _Entry(NamedTuple):
+    """One image, before it is known which attribute holds the classes."""
+
+    sheet: Sheet
+    attributes: dict[str, list[str]]
+    regions: list[_Region]
+
+
+def read(tree: Tree) -> Index | None:
+    account, found = tree.account, dict[str, tuple[File, list[_Entry]]]()
+    files = tree.annotations(".json", ".csv", ".tsv")
+    if not any(map(_is_of_via, spread(files, _MOST_OPENED))):
+        return None
+    for file in files:
+        if _is_of_via(file):
+            with account.skipping(), parsing(file.name, "VIA's"):
+                entries = _of_json(tree, file) if file.suffix == ".json" else _of_csv(tree, file)
+                found[file.name] = file, list(entries)
+    if not found:
+        return None
+    every = [entry for _, entries in found.values() for entry in entries]
+    regions = [region for entry in every for region in entry.regions]
+    columns = defaultdict[str, list[str]](list)
+    for attributes in [each.attributes for each in regions] or [each.attributes for each in every]:
+        for title, values in attributes.items():
+            columns[title] += [] if as_word(title) in CROWD_FIELDS else values
+    title = class_column(account, columns, *_USUAL_TITLES)
+    sheets = {
+        name: (file, list(_sheets(tree, entries, title, bool(regions))))
+        for name, (file, entries) in found.items()
+    }
+    return index_of(of_several(account, sheets), read_names(tree).classes, account)
+
+
+def _is_of_via(file: File) -> bool:
+    head = file.head(2**16).lower().replace(b"\0", b"")
+    return any(sign in head for sign in _SIGNS)
+
+
+def _of_json(tree: Tree, file: File) -> Iterator[_Entry]:
+    document = file.json(MAX_ANNOTATION_BYTES)
+    if isinstance(document, dict):
+        document = document.get("_via_img_metadata", document)
+    images = [document] if "filename" in document else _values(document)
+    for image in track(images, f"Reading {file.base}", len(images)):
+        with tree.account.skipping(), parsing(name := str(image["filename"]), "VIA's"):
+            picture = tree.find(name, file.folder, split_within(file.name))
+            regions = [
+                _Region(region["shape_attributes"], _attributes(region.get("region_attributes")))
+                for region in filter(None, _values(image.get("regions") or []))
+            ]
+            sheet = Sheet(picture, split_of(picture, file))
+            yield _Entry(sheet, _attributes(image.get("file_attributes")), regions)
+
+
+def _of_csv(tree: Tree, file: File) -> Iterator[_Entry]:
+    """A row holds one region. An image with a faulty row is skipped: it would lack an object."""
+    if not (table := read_table(tree, file)):
+        return
+    titles = ("fileattributes", "regionshapeattributes", "regionattributes")
+    columns, entries, faulty = list(map(table.column, titles)), dict[str, _Entry](), set[str]()
+    for where, row, picture, split in table.entries(tree):
+        try:
+            of_file, shape, of_region = (
+                {k.lower(): v for k, v in json.loads((n is not None and row[n]) or "{}").items()}
+                for n in columns
+            )
+        except (ValueError, AttributeError):
+            faulty.add(picture.name)
+            tree.account.skipped[picture.name] = f"{where}: its attributes are not valid JSON"
+            continue
+        entry = _Entry(Sheet(picture, split), _attributes(of_file), [])
+        entry = entries.setdefault(picture.name, entry)
+        entry.regions.extend([_Region(shape, _attributes(of_region))] if shape else [])
+    yield from (entry for name, entry in entries.items() if name not in faulty)
+
+
+def _values(given: Any) -> list[Any]:
+    """Version 1 numbers the regions in an object, and version 2 lists them."""
+    return list(given.values() if isinstance(given, dict) else given)
+
+
+def _attributes(given: Record | None) -> dict[str, list[str]]:
+    """A checkbox has an object of the options that are ticked, and any other control has text."""
+    found = {}
+    for title, value in (given or {}).items():
+        values = [key for key in value if value[key]] if isinstance(value, dict) else [value]
+        found[title] = [text for each in values if each is not None and (text := str(each).strip())]
+    return found
+
+
+def _sheets(tree: Tree, entries: list[_Entry], title: str, has_regions: bool) -> Iterator[Sheet]:
+    """VIA lists every image that was loaded, so one with no label is not known to be empty."""
+    account = tree.account
+    for sheet, attributes, regions in entries:
+        sheet.tags = [] if has_regions else attributes.get(title, [])
+        with account.skipping(), parsing(sheet.picture.name, "VIA's"):
+            for shape, own in regions:
+                name, *others = own.get(title) or [UNNAMED]
+                account.unused["further classes of a region"] += len(others)
+                with sheet.adding(is_crowd({key: "".join(own[key]) for key in own})):
+                    if not _add(sheet, shape, name):
+                        account.unused["lines and other shapes without an area"] += 1
+            if regions or sheet.tags:
+                yield sheet
+
+
+def _add(sheet: Sheet, shape: Record, name: str) -> bool:
+    def values(*keys: str) -> np.ndarray:
+        return numbers([shape[key] for key in keys], f"a {shape['name']}")
+
+    match str(shape["name"]).lower():
+        case "rect":
+            corner = values("x", "y")
+            sheet.add_box(name, [*corner, *(corner + values("width", "height"))])
+        case "circle":
+            sheet.add_polygon(name, ellipse(values("cx", "cy"), list(values("r", "r"))))
+        case "ellipse":
+            points = ellipse(centre := values("cx", "cy"), list(values("rx", "ry")))
+            (radians,) = numbers([shape.get("theta") or 0], "an ellipse")
+            sheet.add_polygon(name, turned(points, np.degrees(radians), centre))
+        case "point":
+            sheet.points.append(Point(name, [*values("cx", "cy"), 2]))
+        case "polygon" | "polyline" as kind:
+            across, down = (numbers(shape[f"all_points_{axis}"], f"a {kind}") for axis in "xy")
+            if across.shape != down.shape:
+                raise ValueError(f"a {kind} has {across.size} values of x and {down.size} of y")
+            points = np.column_stack([across, down])
+            if len(points) < 3 or (kind == "polyline" and (points[0] != points[-1]).any()):
+                return False
+            sheet.add_polygon(name, points)
+        case _:
+            return False
+    return True

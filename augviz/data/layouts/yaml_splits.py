@@ -1,0 +1,49 @@
+"""The splits that a YAML file of Ultralytics gives, as folders or as lists of images."""
+
+import re
+from typing import Any
+
+from augviz.data.index import Index
+from augviz.data.splits import listed_in
+from augviz.data.tree import Tree
+from augviz.text import composed, folded
+
+
+def stated_splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str]:
+    """The split of each image that the file names.
+
+    An image of two splits is held out, unless that would leave nothing to train on.
+    """
+    # These are the keys of Ultralytics' check_det_dataset, and "valid", which others write.
+    val = next((key for key in ("val", "validation", "valid") if key in settings), "val")
+    keys = {"train": "train", "test": "test", "minival": "val", val: "val"}
+    splits: dict[str, str] = {}
+    training = set[str]()
+    for key, split in keys.items():
+        given, names = settings.get(key) or [], set[str]()
+        for path in given if isinstance(given, list) else [given]:
+            if isinstance(path, str) and path not in ("null", "~"):
+                names.update(found := _images_at(tree, path, str(settings.get("path", "")), split))
+                if not found and tree.folders != {""}:
+                    index.notices.append(f"The YAML file's {key} images, {path}, are not here.")
+        splits |= dict.fromkeys(names - training if names >= training else names, split)
+        training = names if key == "train" else training
+    return splits
+
+
+def _images_at(tree: Tree, path: str, root: str, split: str) -> list[str]:
+    """The path may be from another machine, so its end is what counts."""
+    tail = "/" + re.sub(r"^(\.*/)+", "", _with_slashes(path))
+    if tail.lower().endswith(".txt"):
+        lists = [f for f in tree.beside(".txt") if tail.lower().endswith(f"/{folded(f.base)}")]
+        lists = [file for file in lists if tail.endswith(f"/{composed(file.name)}")] or lists
+        return [name for file in lists for name in listed_in(tree, file, split)]
+    folders = {folder: f"/{composed(folder)}" for folder in tree.folders}
+    top = f"/{_with_slashes(root).rpartition('/')[2]}/"
+    folders = {key: own for key, own in folders.items() if own.startswith(top)} or folders
+    found = {key for key, own in folders.items() if f"{tail}/" in f"{own}/" or tail.endswith(own)}
+    return [file.name for file in tree.pictures if file.folder in found]
+
+
+def _with_slashes(path: str) -> str:
+    return composed(path).replace("\\", "/").rstrip("/")
