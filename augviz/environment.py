@@ -5,7 +5,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,15 @@ class _QuietImport:
 @contextmanager
 def _without_notices() -> Iterator[None]:
     """All else that is written to the standard error follows at the end."""
-    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as terminal:
+    with ExitStack() as stack:
+        try:
+            held = stack.enter_context(tempfile.TemporaryFile())
+        except OSError:  # on a full disk, the notices are the lesser evil
+            held = None
+        if held is None:
+            yield
+            return
+        terminal = stack.enter_context(os.fdopen(os.dup(2), "wb"))
         os.dup2(held.fileno(), 2)
         try:
             yield

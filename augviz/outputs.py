@@ -23,10 +23,6 @@ def write_text(path: str | PathLike[str], text: str) -> None:
     write(path, lambda draft: draft.write_text(text, encoding="utf-8"))
 
 
-def write_bytes(path: str | PathLike[str], content: bytes) -> None:
-    write(path, lambda draft: draft.write_bytes(content))
-
-
 def write(path: str | PathLike[str], fill: Fill) -> None:
     """`fill` makes a draft, which then takes the place of `path` and keeps its permissions.
 

@@ -1,6 +1,7 @@
 """The `augviz` command. Only the chosen command's module is imported, so `--help` is instant."""
 
 import inspect
+import os
 import sys
 import warnings
 from importlib import import_module
@@ -11,6 +12,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from augviz.cli.process_list import hide_password
+from augviz.cli.terminal import accept_any_text
 from augviz.environment import configure_tensorflow
 from augviz.errors import DataError, PolicyError, unknown
 from augviz.users_code import load_file
@@ -86,6 +89,8 @@ def _augviz() -> None:
 
 def run(program: Any, arguments: list[str], **context: Any) -> None:
     """It ends with `SystemExit`."""
+    hide_password(arguments)
+    accept_any_text()
     configure_tensorflow()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
@@ -93,6 +98,19 @@ def run(program: Any, arguments: list[str], **context: Any) -> None:
     except (PolicyError, DataError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
+    except OSError as error:  # such as a full disk behind the standard output
+        where = f"{error.filename}: " if error.filename else ""
+        typer.echo(f"Error: {where}{error.strerror or error}.", err=True)
+        _drop_unwritten_output()
+        sys.exit(2)
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try it again as it exits, and print that failure too."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main() -> None:

@@ -9,15 +9,16 @@ from typing import Annotated
 
 import typer
 
+from augviz import output_marks
+from augviz.cli import inputs
+from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import (
     AsJson,
     PipelineName,
     PolicyName,
     TrainingStep,
-    require_writable,
     subject_for,
-    writing,
 )
 from augviz.cli.tuning import Model, ModelClasses, ModelNormalize, ModelRange, ModelSize, Teller
 from augviz.data.collection import Collection
@@ -84,46 +85,67 @@ def audit(
     """
 
     thresholds = flags.thresholds(flags.read_shares(threshold or (), "--threshold"))
-    most = flags.read_shares(fail_above or (), "--fail-above", unnamed="faulty")
-    if csv:
-        require_writable(csv)
-    collection = data()
-
-    chosen, collection = subject_for(collection, policy, pipeline)
-    chosen = without_mixes(chosen) if unmixed and isinstance(chosen, Policy) else chosen
+    most = _limits(fail_above or [])
+    if unmixed and pipeline:
+        raise DataError("--unmixed is for a policy. A pipeline runs as its file has it.")
     own = OwnModel.given(model, model_range, model_classes, model_size, model_normalize)
     if "class_lost" in most and not (own or backbone):
         raise DataError("class_lost needs a judge. Give --backbone or --model.")
+    table = csv and Output(
+        csv,
+        inputs.policies(policy),
+        inputs.model(own, model_classes),
+        inputs.backbone(backbone),
+        inputs.dataset(data),
+        option="--csv",
+        is_earlier=output_marks.is_audit_table,
+    )
+
+    chosen, collection = subject_for(data(), policy, pipeline)
+    if table:
+        table.require_apart(inputs.pipeline(chosen))
+    chosen = without_mixes(chosen) if unmixed and isinstance(chosen, Policy) else chosen
     running = Audit(
         pipeline_of(chosen, collection),
         collection,
         Scope(seed, sample, draws, thresholds, step),
         recogniser=_recogniser(chosen, collection, own, backbone) if own or backbone else None,
     )
+    if table:
+        table.require_apart()  # the model's code is loaded by now
     _run_until_interrupted(running)
     found = results.results(running)
     warn_of_skipped(collection)
     remarks = found["lint"] + found["notes"]
     if running.pipeline.partners:
         remarks.append("A mix dilutes a fault of either image. --unmixed counts those in full.")
-    if 1 in most.values():
-        remarks.append("--fail-above 1 means 100%, which nothing is above. Write 1% or 0.01.")
     for line in remarks:
         typer.echo(line, err=True)
-    typer.echo(json.dumps(found, indent=2) if as_json else results.to_text(found))
-    if csv:
-        with writing(csv):
-            csv.write_text(results.to_csv(found), encoding="utf-8-sig", newline="")
+    try:
+        typer.echo(json.dumps(found, indent=2) if as_json else results.to_text(found))
+    finally:  # the table is wanted even if a reader such as `head` has closed the pipe
+        if table:
+            table.write_bytes(results.to_csv(found).encode("utf-8-sig", errors="replace"))
     failures = [
         f"Failed: {name} is {share:.2%} of outputs, above {limit:.2%}."
         for name, limit in most.items()
         if (share := results.share_of(found, name)) > limit
     ]
-    if "object_lost" in most and not found["judged_labels"]:
-        failures.append("Failed: object_lost has a limit, and no box, mask or keypoint was judged.")
+    for name in (each for each in found["unmeasured"] if each in most):
+        lack = "no box, mask or keypoint was judged" if name == "object_lost" else "is not measured"
+        failures.append(f"Failed: {name} has a limit, and {lack}.")
     for line in failures:
         typer.echo(line, err=True)
     raise typer.Exit(int(bool(failures)) if running.is_complete else 130)
+
+
+def _limits(texts: list[str]) -> dict[str, float]:
+    """A bare 1 is refused, since whoever means 1% would get a check that can never fail."""
+    for text in texts:
+        (share,) = flags.read_shares([text], "--fail-above", unnamed="faulty").values()
+        if share == 1 and not text.strip().endswith("%"):
+            raise DataError(f"--fail-above {text} could mean 1% or 100%. Write the one you mean.")
+    return flags.read_shares(texts, "--fail-above", unnamed="faulty")
 
 
 def _recogniser(

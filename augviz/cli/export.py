@@ -6,7 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from augviz.cli.shared import PolicyName, writing
+from augviz.cli import inputs
+from augviz.cli.output import Output
+from augviz.cli.shared import PolicyName
+from augviz.cli.terminal import print_file
 from augviz.errors import DataError, unknown
 from augviz.export import files
 from augviz.export.catalogue import EXPORTS
@@ -51,8 +54,10 @@ def export(
     graph = wanted.graph
     if graph and graph.folder and output is None:
         raise DataError(f"A {wanted.title} is a folder. Name it with -o.")
-    if output and policy and output.resolve() == Path(policy).resolve() and output.is_file():
-        raise DataError(f"{output} is the policy itself. Choose another name with -o.")
+    is_folder = bool(graph and graph.folder)
+    if output and is_folder:
+        files.require_replaceable(output)
+    written = output and Output(output, inputs.policies(policy), is_folder=is_folder)
     if (evaluation or masks or boxes) and not graph:
         graphs = [name for name, each in EXPORTS.items() if each.graph]
         raise DataError(f"--evaluation, --masks and --boxes are for {listed(graphs)}.")
@@ -67,24 +72,18 @@ def export(
     signature = Signature(
         sides, channels, batch_size, device == "gpu", not evaluation, masks, boxes
     )
-    if output and graph and graph.folder:
-        with writing(output):
-            files.write(output, partial(graph.folder, chosen, signature), is_folder=True)
+    if written and graph and graph.folder:
+        written.write(files.saving(partial(graph.folder, chosen, signature)))
     else:
         if graph and graph.text:
             text = graph.text(chosen, signature)
         else:
             text = wanted.program(chosen, Context(sides, seed=7, channels=channels))
-        _write_text(text, output)
+        if written:
+            written.write_bytes(text.encode())
+        else:
+            print_file(text)
     for line in graph.remarks(chosen, signature) if graph else ():
         typer.echo(line, err=True)
     if output:
         typer.echo(f"Wrote {output}", err=True)
-
-
-def _write_text(text: str, output: Path | None) -> None:
-    if output is None:
-        typer.echo(text, nl=False)
-        return
-    with writing(output):
-        files.write(output, lambda path: path.write_text(text, encoding="utf-8"), is_folder=False)

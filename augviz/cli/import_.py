@@ -6,7 +6,11 @@ from typing import Annotated
 
 import typer
 
-from augviz.cli.shared import AsJson, require_writable, writing
+from augviz import outputs
+from augviz.cli import inputs
+from augviz.cli.output import Output
+from augviz.cli.shared import AsJson
+from augviz.cli.terminal import print_file
 from augviz.data.opening import samples
 from augviz.errors import DataError
 from augviz.interop.own import OwnPipeline
@@ -32,17 +36,13 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Each transform is reported as equal, near or missing."""
-    if output:
-        require_writable(output)
-        if output.resolve() == Path(file).resolve():
-            raise DataError(f"{output} is the file that is read. Choose another name with -o.")
-    translation = _translated(file)
+    written = output and Output(output, inputs.named("the file that is read", file))
+    translation = _translated(file, written)
     if not skip_missing:
         translation.require_whole("To leave that out, add --skip-missing.")
     policy = Policy.from_dict(translation.document)
-    if output:
-        with writing(output):
-            policy.save(output)
+    if written:
+        written.write_bytes(to_text(policy).encode())
     if as_json:
         lines = [line._asdict() for line in translation.lines]
         typer.echo(
@@ -51,16 +51,23 @@ def import_(
             )
         )
         return
+    is_piped = not output or outputs.is_stream(output)
     for line in translation.lines:
         became = f" → {', '.join(line.ops)}" if line.ops else ""
         words = f"{line.verdict:8}{line.title}{became}. {line.note}".strip()
-        typer.echo("".join(c if c.isprintable() else "?" for c in words), err=not output)
-    typer.echo(f"Wrote {output}" if output else to_text(policy), err=bool(output), nl=bool(output))
+        typer.echo("".join(c if c.isprintable() else "?" for c in words), err=is_piped)
+    if output:
+        typer.echo(f"Wrote {output}", err=True)
+    else:
+        print_file(to_text(policy))
 
 
-def _translated(file: str) -> Translation:
+def _translated(file: str, written: Output | None) -> Translation:
     if ":" in file and Path(file).suffix.lower() not in (".json", ".yaml", ".yml"):
-        return OwnPipeline.open(file, samples()).translated()
+        own = OwnPipeline.open(file, samples())
+        if written:
+            written.require_apart(inputs.pipeline(own))
+        return own.translated()
     if file.lower().endswith(".py"):
         raise DataError(f"Name the pipeline in it, as in {file}:transform.")
     if not (translation := translate_file(read_file(file), Path(file).name)):

@@ -1,22 +1,28 @@
 """`augviz preview`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from augviz import output_marks, outputs
+from augviz.cli import inputs
+from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import (
     PipelineName,
     PolicyName,
     TrainingStep,
     subject_for,
-    writing,
 )
 from augviz.errors import DataError
 from augviz.interop.subjects import pipeline_of
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import contact_sheet
+
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+_LONGEST_SIDES = {"JPEG": 65_500, "WEBP": 16_383}
 
 
 @opens_data
@@ -36,11 +42,14 @@ def preview(
     ] = "a",
     step: TrainingStep = 0,
 ) -> None:
-    collection = data()
-    if output.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
+    picture = Output(
+        output, inputs.policies(policy), inputs.dataset(data), is_earlier=output_marks.is_sheet
+    )
+    if output.suffix.lower() not in _FORMATS and not outputs.is_stream(output):
         raise DataError(f"Cannot write {output}: its name must end in .png, .jpg or .webp.")
 
-    chosen, collection = subject_for(collection, policy, pipeline)
+    chosen, collection = subject_for(data(), policy, pipeline)
+    picture.require_apart(inputs.pipeline(chosen))
     is_labelled = not collection.is_built_in if labels is None else labels
     layers = collection.usual_layers if is_labelled else frozenset()
     view = View(seed=seed, count=count, layers=layers, aspect=show, step=step)
@@ -53,7 +62,9 @@ def preview(
         hints + grid.remarks + [f"Not drawn on the results: {why}" for why in grid.refusals]
     ):
         typer.echo(line, err=True)
-    with writing(output):
-        sheet.save(output)
+    format = _FORMATS.get(output.suffix.lower(), "PNG")
+    if max(sheet.size) > _LONGEST_SIDES.get(format, max(sheet.size)):
+        raise DataError(f"The sheet is too large for {format}. Write a .png, or lower --count.")
+    picture.write(partial(sheet.save, format=format, exif=output_marks.sheet_exif()))
     warn_of_skipped(collection)
     typer.echo(f"Wrote {output}", err=True)

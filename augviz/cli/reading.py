@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +16,6 @@ from augviz.data.options import ALLOWED, Options
 from augviz.data.progress import to_terminal, watching
 from augviz.errors import DataError, shorten
 
-Open = Callable[[], Collection]
 _DATA = "An image, folder, archive, annotation file, or file of arrays or records."
 _WORDS = {
     "layout": f"One of {', '.join(LAYOUTS)}. Default: recognised.",
@@ -30,6 +30,20 @@ _WORDS = {
     "shown_bands": "The three bands to show, or one. Default: the first.",
     "fourth_band": "What the last of four bands is.",
 }
+
+
+@dataclass(frozen=True)
+class Open:
+    """The data that a command was given. Calling this opens it."""
+
+    path: Path | None
+    images: Path | None
+    given: dict[str, Any]
+
+    def __call__(self) -> Collection:
+        options = {key: _bands(v) if "bands" in key and v else v for key, v in self.given.items()}
+        with watching(to_terminal):
+            return open_path(self.path, self.images, Options.of(options))
 
 
 def _option(name: str, kind: Any, help: str, metavar: str | None = None) -> inspect.Parameter:
@@ -68,18 +82,11 @@ def opens_data(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(data: Path | None, **arguments: Any) -> None:
         given = {each.name: arguments.pop(each.name) for each in _OPTIONS}
-        command(data=lambda: _opened(data, given), **arguments)
+        command(data=Open(data, given.pop("images"), given), **arguments)
 
     run.__signature__ = signature.replace(parameters=own + _OPTIONS)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in own + _OPTIONS}
     return run
-
-
-def _opened(path: Path | None, given: dict[str, Any]) -> Collection:
-    images = given.pop("images")
-    options = {key: _bands(v) if "bands" in key and v else v for key, v in given.items()}
-    with watching(to_terminal):
-        return open_path(path, images, Options.of(options))
 
 
 def _bands(text: str) -> list[int]:

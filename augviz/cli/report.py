@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
+from augviz import outputs
+from augviz.cli import inputs
+from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import (
     PipelineName,
     PolicyName,
     TrainingStep,
     subject_for,
-    writing,
 )
 from augviz.debugging.flags import thresholds
 from augviz.errors import DataError
@@ -31,18 +33,16 @@ def report(
     seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks images and draws.")] = 0,
     step: TrainingStep = 0,
 ) -> None:
-    if output.suffix.lower() not in (".html", ".htm"):
+    file = Output(output, inputs.policies(policy, against), inputs.dataset(data))
+    if output.suffix.lower() not in (".html", ".htm") and not outputs.is_stream(output):
         raise DataError(f"Cannot write {output}: its name must end in .html.")
-    if not output.absolute().parent.is_dir():
-        raise DataError(f"Cannot write {output}: its folder does not exist.")
-    collection = data()
 
-    chosen, collection = subject_for(collection, policy, pipeline)
+    chosen, collection = subject_for(data(), policy, pipeline)
+    file.require_apart(inputs.pipeline(chosen))
     own = Named(Path(policy or pipeline or "the app's opening policy").name, chosen)
     other = [Named(Path(against).name, find_policy(against))] if against else []
     view = View(seed=seed, layers=collection.first_layers, step=step)
     page = written([*other, own], collection, view, thresholds())
-    with writing(output):
-        output.write_text(page, encoding="utf-8")
+    file.write_bytes(page.encode(errors="replace"))  # a file's name may not be valid text
     warn_of_skipped(collection)
     typer.echo(f"Wrote {output}", err=True)

@@ -1,8 +1,5 @@
 """The options and messages that the commands have in common."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -48,17 +45,3 @@ def subject_for(
     if pipeline:
         return OwnPipeline.open(pipeline, collection), collection
     return policy_for(collection, policy)
-
-
-def require_writable(path: Path) -> None:
-    """For a file that is written only after long work."""
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise DataError(f"Cannot write {path}: it must be a file in a folder that exists.")
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise DataError(f"Cannot write {path}: {error.strerror or error}.") from None

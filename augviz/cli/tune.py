@@ -7,15 +7,14 @@ from typing import Annotated
 
 import typer
 
+from augviz import output_marks
+from augviz.cli import inputs
+from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
-from augviz.cli.shared import (
-    AsJson,
-    PolicyName,
-    require_writable,
-    writing,
-)
+from augviz.cli.shared import AsJson, PolicyName
 from augviz.cli.tuning import Backbone, Epochs, Side, StorageAddress, Teller, own_policy
 from augviz.errors import DataError
+from augviz.policy.policy import to_text as policy_text
 from augviz.tuning import splits
 from augviz.tuning.casting import NO_BACKBONE, backbone_for
 from augviz.tuning.objective import Objective
@@ -57,7 +56,13 @@ def tune(
     started = time.time()
     if not 0 < minutes <= _MOST_MINUTES:
         raise DataError(f"--minutes must be above 0, and at most {_MOST_MINUTES:,}.")
-    require_writable(output)
+    file = Output(
+        output,
+        inputs.policies(policy),
+        inputs.backbone(backbone),
+        inputs.dataset(data),
+        is_earlier=output_marks.is_policy,
+    )
     studies = Storage(storage).opened()
     chosen, partition, status, notes = own_policy(policy), None, 0, []
     if objective and (backbone or side or epochs):
@@ -74,6 +79,8 @@ def tune(
         if pretrained := backbone_for(backbone, bool(side or epochs or is_begun)):
             search = Search.of(chosen, partition, storage, minutes, side, epochs, pretrained)
         notes = partition.notes + [NO_BACKBONE] * (not (pretrained or backbone))
+    # Only now does the database exist, and is the objective's code loaded.
+    file.require_apart(inputs.named("the database of studies", str(studies)))
     for line in [*notes, f"The study is '{search.name}', in {studies}."]:
         typer.echo(line, err=True)
     try:
@@ -86,8 +93,7 @@ def tune(
     if found := search.standings(studies):
         typer.echo(json.dumps(found) if as_json else to_text(found))
         best = recommended_in(found)
-        with writing(output):
-            search.adopting(best).save(output)
+        file.write_bytes(policy_text(search.adopting(best)).encode())
         typer.echo(f"Wrote {output}: {best['name']}", err=True)
     else:
         typer.echo("Stopped before any training had finished, so nothing was written.", err=True)

@@ -1,27 +1,47 @@
-"""Write an export: all of it, or nothing."""
+"""An export that is a folder: which folder it may replace, and the same as a zip file."""
 
 import io
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from augviz.errors import DataError
 from augviz.export.graphs import POLICY_FILE
+from augviz.lazy import tf
+from augviz.outputs import Fill
 
-Fill = Callable[[Path], object]
-"""Makes a file or a folder of that name."""
+_WRITTEN = (POLICY_FILE, "saved_model.pb", "fingerprint.pb", "variables/variables.*")
+_OF_FILE_BROWSERS = (".DS_Store", "Thumbs.db")
 
 
-def write(path: Path, fill: Fill, is_folder: bool) -> None:
-    """It is made beside `path` and then moved there. Raises OSError if that cannot be done."""
-    if is_folder and path.exists() and not _is_replaceable(path):
+def require_replaceable(path: Path) -> None:
+    """The whole folder is replaced, so it may hold nothing but an earlier export."""
+    if not path.exists():
+        return
+    if not path.is_dir() or not ((path / POLICY_FILE).exists() or not any(path.iterdir())):
         raise DataError(f"{path} exists, and is neither an empty folder nor an earlier export.")
-    with TemporaryDirectory(prefix=".augviz-", dir=path.absolute().parent) as scratch:
-        fill(made := Path(scratch, "new"))
-        if is_folder and path.exists():
-            path.rename(Path(scratch, "old"))
-        made.replace(path)
+    if path.resolve() in (Path.cwd(), *Path.cwd().parents):
+        raise DataError(f"Cannot replace {path} while you work in it. Choose another name with -o.")
+    written = {file for pattern in _WRITTEN for file in path.glob(pattern)}
+    for file in sorted(path.rglob("*")):
+        is_content = file.is_symlink() or not file.is_dir()
+        if is_content and file not in written and file.name not in _OF_FILE_BROWSERS:
+            raise DataError(
+                f"{file} is no part of the earlier export, and would be lost with it. "
+                "Move it away, or choose another name with -o."
+            )
+
+
+def saving(fill: Fill) -> Fill:
+    """The same, but a full disk gives an OSError in place of TensorFlow's own error."""
+
+    def save(folder: Path) -> None:
+        try:
+            fill(folder)
+        except tf.errors.OpError as error:
+            raise OSError(" ".join(error.message.rpartition(";")[2].split())) from None
+
+    return save
 
 
 def zipped(name: str, fill: Fill) -> bytes:
@@ -34,7 +54,3 @@ def zipped(name: str, fill: Fill) -> bytes:
         for path in sorted(Path(scratch).rglob("*")):
             archive.write(path, path.relative_to(scratch))
     return content.getvalue()
-
-
-def _is_replaceable(path: Path) -> bool:
-    return path.is_dir() and ((path / POLICY_FILE).exists() or not any(path.iterdir()))

@@ -1,0 +1,75 @@
+"""The files that a command reads, none of which its output may replace."""
+
+import glob
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from augviz.bundled import SAMPLES
+from augviz.cli.reading import Open
+from augviz.data import archives
+from augviz.data.listing import ANNOTATIONS, BUNDLES, KNOWN, files_under, kind_of
+from augviz.interop.own import OwnPipeline
+from augviz.interop.subjects import Subject
+from augviz.tuning.options import OwnModel
+
+_KINDS = KNOWN | set(archives.KINDS)
+
+
+class Input(NamedTuple):
+    role: str
+    """Such as "the policy itself"."""
+    path: Path
+    is_named: bool = True
+    """If not, it only lies in a folder that is read, as an earlier output may."""
+
+
+def named(role: str, *names: str | Path | None) -> Iterator[Input]:
+    """A name that is no file, such as a preset's, does no harm."""
+    return (Input(role, Path(name)) for name in names if name)
+
+
+def policies(*names: str | None) -> Iterator[Input]:
+    return named("the policy itself", *names)
+
+
+def dataset(data: Open) -> Iterator[Input]:
+    """The other splits, and labels that this reading passes over, are the user's data too."""
+    yield from named("the dataset itself", data.path, data.images)
+    root = data.path or SAMPLES
+    if root.is_file() and kind_of(root.resolve().name) in ANNOTATIONS | BUNDLES:
+        root = root.parent
+    for folder in (each for each in (root, data.images) if each and each.is_dir()):
+        for file in files_under(folder):
+            if isinstance(file.place, str) and kind_of(file.name) in _KINDS:
+                yield Input("a file of the dataset", Path(file.place), is_named=False)
+
+
+def model(own: OwnModel | None, classes: Path | None) -> Iterator[Input]:
+    yield from named("the model's list of classes", classes)
+    if own:
+        # A large ONNX model keeps its weights beside it, as in model.onnx.data.
+        parts = own.path.parent.glob(f"{glob.escape(own.path.name)}*")
+        is_onnx = own.path.suffix.lower() == ".onnx"
+        for path in (own.path, *own.path.rglob("*"), *(parts if is_onnx else ())):
+            yield Input("a file of the model", path, is_named=path == own.path)
+
+
+def backbone(name: str | None) -> Iterator[Input]:
+    if name:
+        yield from (Input("a file of the backbone", each, False) for each in Path(name).glob("*"))
+
+
+def pipeline(subject: Subject) -> Iterator[Input]:
+    """Its file and those that it imports, which only its worker has loaded."""
+    if isinstance(subject, OwnPipeline):
+        yield from named("source code of the pipeline", *subject.loaded.outline.files)
+
+
+def loaded_code() -> Iterator[Input]:
+    """Such as a file of ops, an objective or a model, and whatever those import."""
+    for module in list(sys.modules.values()):
+        if type(module) is ModuleType and isinstance(file := vars(module).get("__file__"), str):
+            yield Input("source code that this command runs", Path(file))

@@ -1,0 +1,77 @@
+"""The file or folder that a command writes. It is checked before the work begins."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+
+from augviz import outputs
+from augviz.cli import inputs
+from augviz.cli.inputs import Input
+from augviz.errors import DataError
+from augviz.output_marks import Recognises
+
+
+class Output:
+    def __init__(
+        self,
+        path: Path,
+        *sources: Iterable[Input],
+        option: str = "-o",
+        is_earlier: Recognises | None = None,
+        is_folder: bool = False,
+    ) -> None:
+        """`is_earlier` recognises what this command writes, which may lie among the `sources`."""
+        self.path, self._option, self._is_earlier = path, option, is_earlier
+        with self._explaining():
+            if not path.absolute().parent.is_dir() or (path.is_dir() and not is_folder):
+                kind = "a folder" if is_folder else "a file"
+                raise DataError(f"Cannot write {path}: it must be {kind} in a folder that exists.")
+            self.require_apart(*sources)
+            outputs.require_writable(path)
+
+    def require_apart(self, *sources: Iterable[Input]) -> None:
+        """Files are compared by their identity, so no link or other spelling hides one."""
+        within = self.path.rglob("*") if self.path.is_dir() else [self.path]
+        if not (replaced := set(map(_identity, within)) - {None}):
+            return
+        for source in chain(inputs.loaded_code(), *sources):
+            if _identity(source.path) in replaced and (source.is_named or not self._is_rerun()):
+                verb = "holds" if self.path.is_dir() else "is"
+                is_as_given = os.path.normpath(source.path) == os.path.normpath(self.path)
+                alias = "" if is_as_given else f" ({source.path})"
+                raise DataError(
+                    f"Cannot write {self.path}: it {verb} {source.role}{alias}. "
+                    f"Choose another name with {self._option}."
+                )
+
+    def write(self, fill: outputs.Fill) -> None:
+        self.require_apart()  # a user's code may have imported more while it ran
+        with self._explaining():
+            outputs.write(self.path, fill)
+
+    def write_bytes(self, content: bytes) -> None:
+        self.write(lambda draft: draft.write_bytes(content))
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DataError(f"Cannot write {self.path}: {error.strerror or error}.") from None
+
+    def _is_rerun(self) -> bool:
+        with suppress(OSError), self.path.open("rb") as file:
+            return self._is_earlier is not None and self._is_earlier(file)
+        return False
+
+
+def _identity(path: Path) -> tuple[int, int] | str | None:
+    """A terminal or a pipe has none, since writing to it loses nothing."""
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG((status := path.stat()).st_mode):
+            # Some network drives give every file the number 0.
+            return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
+    return None
