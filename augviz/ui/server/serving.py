@@ -5,12 +5,10 @@ import os
 import socket
 import threading
 import tomllib
-import webbrowser
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 import streamlit as st
 from starlette.middleware import Middleware
@@ -19,18 +17,17 @@ from augviz.bundled import STREAMLIT_CONFIG
 from augviz.errors import DataError, PolicyError
 from augviz.pictures.grid import Grid
 from augviz.ui.server import departures, tab  # noqa: F401 (tab registers its actions)
-from augviz.ui.server.guard import Guard, is_on_loopback
+from augviz.ui.server.announcing import announced
+from augviz.ui.server.guard import Guard
 from augviz.ui.server.routes import routes
 from augviz.ui.server.shell import find_pages, show_app, show_failure
-from augviz.ui.server.sign_in import TOKEN, SignIn
+from augviz.ui.server.sign_in import SignIn
 from augviz.ui.server.upload_limit import UploadLimit
 from augviz.ui.shared import memory
 from augviz.ui.shared.preparing import start_tensorflow
-from augviz.ui.shared.streamlit_internals import allow_host, leave_keras_alone
+from augviz.ui.shared.streamlit_internals import leave_keras_alone
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Launch
-
-_EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
 def app_arguments(launch: Launch) -> dict[str, Any]:
@@ -41,9 +38,9 @@ def app_arguments(launch: Launch) -> dict[str, Any]:
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
         threading.Thread(target=_warm_up, args=(launch.document,), daemon=True).start()
-        _announce()
         watching = asyncio.create_task(departures.watch())
-        yield
+        with announced():
+            yield
         watching.cancel()
 
     return {
@@ -84,22 +81,6 @@ def _check_address(host: str, port: int | None) -> None:
     except OSError as error:
         where = f"{host}, port {port}" if port else host
         raise DataError(f"Cannot listen on {where}: {error.strerror}.") from None
-
-
-def _announce() -> None:
-    address, base = st.get_option("server.address"), st.get_option("server.baseUrlPath")
-    host = "localhost" if not address or address in _EVERY_INTERFACE else address
-    allow_host(host)
-    scheme = "https" if st.get_option("server.sslCertFile") else "http"
-    authority = f"{f'[{host}]' if ':' in host else host}:{st.get_option('server.port')}"
-    url = f"{scheme}://{authority}/{base.strip('/')}"
-    if not is_on_loopback():
-        url += "?" + urlencode({"token": TOKEN})
-    print(f"augviz is running at {url} (Ctrl+C stops it)", flush=True)
-    if host == "localhost" and not is_on_loopback():
-        print("From another machine, put this one's name in place of localhost.", flush=True)
-    if not st.get_option("server.headless"):
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def _warm_up(document: Document) -> None:

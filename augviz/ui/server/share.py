@@ -7,11 +7,11 @@ from io import BytesIO
 import streamlit as st
 
 from augviz.interop.own import OwnPipeline
+from augviz.output_marks import sheet_exif
 from augviz.pictures.grid import grids_alike
 from augviz.pictures.sheet import contact_sheet
 from augviz.reporting.animation import sweep_gif
 from augviz.reporting.report import Named, report
-from augviz.ui.server.guard import is_on_loopback
 from augviz.ui.shared.activity import STOPWATCH
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text
@@ -44,12 +44,11 @@ def _link(workspace: Workspace) -> None:
     st.code(f"{(st.context.url or '').partition('#')[0]}#{text}", None)
     uploads = " It shows your uploads while a tab has them open." * bool(workspace.document.uploads)
     edits = " It holds neither your pipeline nor its edits." if workspace.document.shows_own else ""
-    token = "" if is_on_loopback() else " Its reader needs the server's token too."
     st.caption(
         "This link is also in the address bar. It restores the policy and the view."
         + uploads
         + edits
-        + token
+        + " Anyone else who opens it needs the server's token too."
     )
 
 
@@ -69,7 +68,8 @@ def _grid(workspace: Workspace, compares: bool) -> bytes:
     document = workspace.document
     view = replace(document.view.for_grid(quick=False), for_audience=True)
     pipelines = document.pipelines(document.subject, document.pinned if compares else None)
-    contact_sheet(*grids_alike(pipelines, document.collection, view)).save(file := BytesIO(), "PNG")
+    sheet = contact_sheet(*grids_alike(pipelines, document.collection, view))
+    sheet.save(file := BytesIO(), "PNG", exif=sheet_exif())
     return file.getvalue()
 
 

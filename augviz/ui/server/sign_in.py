@@ -1,4 +1,4 @@
-"""Off loopback, let in only those who have the token that the terminal printed."""
+"""Let in the account that runs the server, on loopback, and otherwise only those with its token."""
 
 import os
 import secrets
@@ -11,25 +11,34 @@ from starlette.responses import HTMLResponse, JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from augviz.ui.server import socket_owner
 from augviz.ui.server.guard import is_on_loopback
 
-TOKEN = os.environ.get("AUGVIZ_TOKEN") or secrets.token_urlsafe(24)
+TOKEN = os.environ.get("AUGVIZ_TOKEN", "").strip() or secrets.token_urlsafe(24)
 _PROOF = sha256(TOKEN.encode()).hexdigest()
 # Cookies know no ports, and two servers on one host must not sign each other's visitors out.
 _COOKIE = f"augviz-{sha256(_PROOF.encode()).hexdigest()[:8]}"
 _PAGE = Path(__file__).with_name("sign_in.html")
+_OF_PROXIES = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 
 
 class SignIn:
-    """The token comes once, in the address. A cookie then stands for it, so no link holds it."""
+    """The token comes once, in the address. A cookie then stands for it, so no link holds it.
+
+    A proxy that signs people in itself sends it with each request, as `Authorization: Bearer`.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or is_on_loopback():
+        if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
         visit = HTTPConnection(scope)
+        kind, _, bearer = visit.headers.get("authorization", "").partition(" ")
+        # Neither gets a cookie, which a browser would show to any other server on this host.
+        if _is_from_owner(visit) or (kind.lower() == "bearer" and _equal(bearer.strip(), TOKEN)):
+            return await self.app(scope, receive, send)
         offered = visit.query_params.get("token", "").strip()
 
         async def with_cookie(message: Message) -> None:
@@ -44,6 +53,17 @@ class SignIn:
         if _equal(offered, TOKEN):
             return await self.app(scope, receive, with_cookie)
         return await _refusal(scope, is_wrong=bool(offered))(scope, receive, send)
+
+
+def _is_from_owner(visit: HTTPConnection) -> bool:
+    """A proxy that the owner runs connects as the owner, whoever its visitor is.
+
+    Nor can the client's address be believed beside X-Forwarded-For, which uvicorn takes it from.
+    """
+    if not is_on_loopback() or any(name.startswith(_OF_PROXIES) for name in visit.headers):
+        return False
+    client, server = visit.scope.get("client"), visit.scope.get("server")
+    return bool(client and server and socket_owner.is_own(client, server))
 
 
 def _equal(given: str, wanted: str) -> bool:

@@ -124,6 +124,28 @@ def test_off_loopback_everything_needs_the_token_and_no_link_holds_it(browser):
             expect(other.locator(".av-seed")).to_have_value("1")
 
 
+def test_on_loopback_a_forwarded_visitor_needs_the_token_everywhere(server, token):
+    assert b"needs its token" in post(server, x_augviz_token=token, X_Forwarded_For="::1")[1]
+    for path in ("/", "/_stcore/health", "/_stcore/stream", "/media/a.png"):
+        connection = http.client.HTTPConnection("127.0.0.1", server.port)
+        connection.request("GET", path, headers={"Via": "1.1 proxy"})
+        assert connection.getresponse().status == 403
+
+
+def test_the_browser_is_signed_in_with_no_token_among_its_arguments(browser, tmp_path):
+    os.mkfifo(told := tmp_path / "arguments")
+    (stand_in := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$@" > "{told}"')
+    stand_in.chmod(0o700)
+    port = free_port()
+    command = ["augviz", "app", "--host", "0.0.0.0", "--port", port]
+    environment = os.environ | {"BROWSER": str(stand_in), "TMPDIR": str(tmp_path)}
+    environment |= {"AUGVIZ_TOKEN": "sesame", "STREAMLIT_SERVER_HEADLESS": "false"}
+    with serving(command, port, env=environment), browser.new_context() as context:
+        assert "sesame" not in (address := told.read_text().strip())
+        (page := context.new_page()).goto(address)
+        settle(page)
+
+
 def test_allowed_hosts_take_patterns_and_the_printed_address_still_works(open_tab):
     with running_app(
         env=os.environ | {"STREAMLIT_SERVER_ALLOWED_HOSTS": "*.example.org"}
