@@ -21,7 +21,6 @@ from augviz.tuning.objective import Objective
 from augviz.tuning.search import Search
 from augviz.tuning.standings import recommended_in, to_text
 from augviz.tuning.storage import Storage
-from augviz.tuning.study import Study
 
 _MOST_MINUTES = 7 * 24 * 60
 
@@ -73,13 +72,10 @@ def tune(
         search = Search.by(Objective.named(objective), chosen, storage, minutes)
     else:
         partition = splits.for_training(splits.labelled(data()))
-        search = Search.of(chosen, partition, storage, minutes, side, epochs)
-        # A search that the small network began goes on with it.
-        is_begun = not backbone and Study.existing(studies, search.name)
-        if pretrained := backbone_for(backbone, bool(side or epochs or is_begun)):
-            search = Search.of(chosen, partition, storage, minutes, side, epochs, pretrained)
-        notes = partition.notes + [NO_BACKBONE] * (not (pretrained or backbone))
-    # Only now does the database exist, and is the objective's code loaded.
+        pretrained = backbone_for(backbone)
+        search = Search.of(chosen, partition, storage, minutes, side, epochs, pretrained)
+        notes = partition.notes + [NO_BACKBONE] * (not backbone)
+    # By now the database exists, and the objective's code is loaded.
     file.require_apart(inputs.named("the database of studies", str(studies)))
     for line in [*notes, f"The study is '{search.name}', in {studies}."]:
         typer.echo(line, err=True)
