@@ -3,13 +3,13 @@
 import os
 import re
 import tarfile
+import weakref
 import zipfile
-from io import BytesIO
 from typing import IO, NamedTuple
 
 from augviz.data.files import File, UnreadableError, describe
 from augviz.data.listing import kind_of, printable
-from augviz.data.parts import Part, check_unpacked_size, seekable
+from augviz.data.parts import Part, check_unpacked_size, pinned, seekable
 from augviz.data.progress import track
 
 MAX_ENTRIES = 2_000_000
@@ -27,10 +27,9 @@ class _Archive:
     def zip(self) -> zipfile.ZipFile:
         # A forked data loader would share its parent's place in the file.
         if (process := os.getpid()) not in self._opened:
-            place = self._file.place
-            self._opened[process] = zipfile.ZipFile(
-                place if isinstance(place, str) else BytesIO(self._file.read(self._file.size))
-            )
+            stream = self._file.open()
+            weakref.finalize(self, stream.close)
+            self._opened[process] = zipfile.ZipFile(stream)
         return self._opened[process]
 
 
@@ -49,7 +48,7 @@ def entries(file: File) -> tuple[list[File], dict[str, str]]:
 
 def _tar_entries(file: File) -> tuple[list[File], dict[str, str]]:
     """Of one that is damaged, the files before the damage."""
-    whole, files, skipped = seekable(file), list[File](), {}
+    whole, files, skipped = pinned(seekable(file)), list[File](), {}
     try:
         with whole.open() as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
             for member in track(archive, f"Listing {file.base}"):
@@ -57,6 +56,8 @@ def _tar_entries(file: File) -> tuple[list[File], dict[str, str]]:
                 name = printable(member.name).removeprefix("./")
                 if _LEAVES.search(name):
                     skipped[name] = _OUTSIDE
+                elif member.issparse():  # its bytes do not lie in one stretch
+                    skipped[name] = "it is stored as a sparse file. Unpack the archive"
                 elif member.isfile():
                     files.append(
                         File(name, member.size, Part(whole, member.offset_data, member.size))
@@ -75,9 +76,9 @@ def _tar_entries(file: File) -> tuple[list[File], dict[str, str]]:
 
 
 def _zip_entries(file: File) -> tuple[list[File], dict[str, str]]:
-    archive = _Archive(file)
+    archive = _Archive(whole := seekable(file))
     try:
-        with file.open() as stream:
+        with whole.open() as stream:
             if zipfile.is_zipfile(stream):
                 _check_count(file, _stated_count(stream))
         infos = archive.zip.infolist()

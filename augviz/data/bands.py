@@ -1,26 +1,24 @@
 """Give all of a dataset's images one form: the same bands, at the same depth."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from augviz.data import depth, images
 from augviz.data.account import Account
-from augviz.data.files import File, UnreadableError
+from augviz.data.files import File, UnreadableError, checked_path
 from augviz.data.images import Header
 from augviz.data.index import Row, spread
 from augviz.data.options import Options
 from augviz.errors import DataError
-from augviz.sizes import Size
 
 Source = File | Row
-_LOOKED_AT, _MOST_VALUES = 8, 10**8
+_LOOKED_AT = 8
 
 
 class Form(NamedTuple):
@@ -31,7 +29,7 @@ class Form(NamedTuple):
     """Examples are float32, and not uint8."""
     unclear_is_alpha: bool = True
     ranges: Mapping[str, depth.ValueRange] = {}
-    """Of the files of each type of value, so that a dark image stays dark."""
+    """Of the whole dataset, by `depth.kind_of`, so that a dark image stays dark."""
 
     @property
     def kept(self) -> Sequence[int]:
@@ -76,29 +74,35 @@ class Form(NamedTuple):
         said = self.options.fourth_band if header.bands == 4 else None
         return (said or header.last_band) == "alpha"
 
-    def with_ranges(self, seen: Sequence[tuple[Source, Header]], are_all: bool) -> "Form":
-        ends, budget = defaultdict[np.dtype[Any], list[float]](list), _MOST_VALUES
-        for source, header in seen:
-            if budget > 0 and header.is_deep and isinstance(source, File):
-                with suppress(UnreadableError):
-                    measured = self._measured(values := _values(source), header)
-                    ends[values.dtype] += (
-                        depth.extremes(measured) if np.isfinite(measured).any() else ()
-                    )
-                    budget -= values.size
-        ranges = {}
-        for dtype, own in ends.items():
-            found = depth.own_range(np.array(own, dtype))
-            is_sure = are_all and budget > 0
-            ranges[dtype.name] = found if is_sure else depth.with_headroom(found, dtype.kind != "f")
-        return self._replace(ranges=ranges)
+    def range_of(self, dtype: np.dtype) -> depth.ValueRange | None:
+        return self.options.value_range or self.ranges.get(depth.kind_of(dtype))
 
-    def _measured(self, values: np.ndarray, header: Header) -> np.ndarray:
+    def measured(self, values: np.ndarray, header: Header) -> np.ndarray:
         """Without alpha, and NaN where nothing was measured."""
-        values = values[..., : values.shape[2] - self._has_alpha(header)]
+        values = values[..., : values.shape[-1] - self._has_alpha(header)]
         if header.nodata is None:
             return values
-        return np.where(np.isclose(values, header.nodata, 1e-6, 0), np.float32("nan"), values)
+        is_missing = (
+            np.isclose(values, header.nodata, 1e-6, 0)
+            if values.dtype.kind == "f"
+            else values == header.nodata
+        )
+        return np.where(is_missing, np.float32("nan"), values)
+
+    def _scaled(self, source: Source, values: np.ndarray, header: Header) -> np.ndarray:
+        measured, value_range = self.measured(values, header), self.range_of(values.dtype)
+        if self.options.value_range:  # the user has asked for what lies beyond it to be clipped
+            return depth.to_levels(measured, value_range)
+        low, high = depth.extremes(measured, default=value_range or (0, 1))
+        if not self.ranges:  # an image that belongs to no dataset
+            value_range = depth.range_for(low, high, depth.kind_of(values.dtype))
+        if not (value_range and value_range[0] <= low and high <= value_range[1]):
+            raise UnreadableError(
+                source.name if isinstance(source, File) else f"row {source.number}",
+                f"its values run from {low:g} to {high:g}, beyond those that the dataset had when "
+                "it was opened. Open it again",
+            )
+        return depth.to_levels(measured, value_range)
 
     def _levels(self, source: Source, header: Header, bands: Sequence[int]) -> np.ndarray:
         has_alpha = self._has_alpha(header)
@@ -108,12 +112,9 @@ class Form(NamedTuple):
             if has_alpha:
                 values = np.array(images.as_rgb(Image.fromarray(values)))
         else:
-            own = source.value_range if isinstance(source, Row) else None
-            own = own or self.ranges.get(values.dtype.name)
-            alpha, values = values[..., -1:], self._measured(values, header)
-            values = depth.to_levels(values, self.options.value_range or own)
+            alpha, values = values[..., -1:], self._scaled(source, values, header)
             if has_alpha:
-                values = 255 + (values - 255) * np.float32(alpha / (alpha.max() or 1)).clip(0)
+                values = 255 + (values - 255) * np.float32(alpha / _opaque(alpha)).clip(0)
         if values.shape[2] == 1:
             return values.repeat(len(bands), axis=2)
         is_whole = list(bands) == list(range(values.shape[2]))
@@ -123,16 +124,12 @@ class Form(NamedTuple):
 def header_of(source: Source) -> Header:
     if isinstance(source, File):
         return images.read_header(source)
-    _, height, width, bands = source.images.shape
-    last = "unclear" if bands == 4 else "data"
-    return Header(Size(height, width), 1, source.is_deep, bands, last, is_ordinary=False)
+    return images.array_header(source.images)
 
 
-def form_of(seen: Sequence[tuple[Source, Header]], account: Account, may_be_deep: bool) -> Form:
+def form_of(seen: Sequence[tuple[Source, Header]], account: Account) -> Form:
     """That of most of the images that were seen."""
-    options = account.options
-    is_deep = may_be_deep and options.depth == "full" and any(h.is_deep for _, h in seen)
-    form = Form(options, is_deep=is_deep)
+    form = Form(account.options)
     if unclear := [source for source, header in seen if header.last_band == "unclear"]:
         is_alpha = all(map(_ends_in_alpha, spread(unclear, _LOOKED_AT)))
         taken = account.choose("fourth_band", ("alpha", "data")[:: 1 if is_alpha else -1])
@@ -151,13 +148,24 @@ def form_of(seen: Sequence[tuple[Source, Header]], account: Account, may_be_deep
 
 def read_image(path: str | PathLike[str]) -> np.ndarray:
     """Read an image file as the app shows it: upright uint8 [H, W, 3]. Raises `DataError`."""
-    header = images.read_header(file := File.at(Path(path), str(path)))
-    seen = [(file, header)]
-    return form_of(seen, Account(Options()), False).with_ranges(seen, True).picture(file, header)
+    advice = "An image that is already in memory can go to `apply` as it is."
+    file = File.at(checked_path(path, "read_image takes the path of a file", advice), str(path))
+    header = images.read_header(file)
+    return form_of([(file, header)], Account(Options())).picture(file, header)
 
 
 def _values(source: Source) -> np.ndarray:
     return images.read_values(source) if isinstance(source, File) else source.images[source.number]
+
+
+def _opaque(alpha: np.ndarray) -> float:
+    """The type's own where it can be, so that an image that is half clear all over stays so."""
+    most = float(alpha.max())
+    if alpha.dtype.kind == "f":
+        return max(most, 1)
+    # Alpha of fewer bits than its type has ends one below a power of two.
+    is_all_ones = most and not int(most) & (int(most) + 1) and most < 2**15 - 1
+    return most if is_all_ones else max(most, depth.SIXTEEN_BITS[1] if most > 255 else 255)
 
 
 def _ends_in_alpha(source: Source) -> bool:

@@ -4,21 +4,22 @@ import os
 import threading
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from cachetools import LRUCache, cached
 
-from augviz.data import flow, images, masks
+from augviz.data import flow, images, masks, ranges
 from augviz.data.account import Choice
-from augviz.data.bands import Form, form_of, header_of
+from augviz.data.bands import Form, Source, form_of, header_of
 from augviz.data.conventions import split_named
-from augviz.data.files import File, UnreadableError
+from augviz.data.depth import ValueRange
+from augviz.data.files import File, Stamp, UnreadableError
 from augviz.data.images import Header
 from augviz.data.index import Marks, Naming, Photo, spread
 from augviz.data.labels import painted_names, place_labels
@@ -35,6 +36,10 @@ from augviz.text import listed
 _CHECKED_IN_FULL = 1000
 """Up to this many images, each is looked at on opening. Of more, `_CHECKED_OF_MANY` are."""
 _CHECKED_OF_MANY, _COMPARED = 200, 32
+_ALWAYS_8_BITS = (".jpg", ".jpeg")
+_NOT_OF_SCALE = {"split", "bands", "shown_bands", "label_frame", "depth"}
+"""The options that change neither which values are measured nor, therefore, their range."""
+Ranges = Mapping[str, ValueRange]
 
 
 @cached({}, key=os.getpid, lock=threading.Lock())  # a fork inherits a pool without its threads
@@ -51,35 +56,64 @@ class Filter(NamedTuple):
     """Any part of it, in any case."""
 
 
+class Place(Protocol):
+    """Where the files of a collection lie on disk."""
+
+    def tree(self) -> Tree: ...
+
+    def files(self) -> list[File]: ...
+
+    def other_splits(self, options: Options) -> Iterator[tuple[str, list[Photo]]]: ...
+
+
 class Collection:
     """Photos in a fixed order. One that proves unreadable moves to `skipped`, with its reason."""
 
     is_built_in = False
+    earlier_fingerprints: frozenset[str] = frozenset()
+    """Those that it had before its files changed on disk."""
 
-    def __init__(self, title: str, tree: Tree, options: Options | None = None) -> None:
+    def __init__(
+        self,
+        title: str,
+        tree: Tree,
+        options: Options | None = None,
+        place: Place | None = None,
+        known_ranges: Ranges | None = None,
+    ) -> None:
+        """`known_ranges` are those of an earlier opening, which then need not be measured."""
         self.title, self.tree, self.options = title, tree, options or Options()
+        self.place = place
         self.layout, self.index, self.account = recognise(tree, title, self.options)
         self.skipped = self.account.skipped
         self.splits = sorted({photo.split for photo in self.index.photos} - {""})
         """Those that its files have, whichever one was asked for."""
         self.photos = self.of_split()
         self.headers: dict[str, Header] = {}
+        self._stamped_headers: dict[str, tuple[Stamp, Header]] = {}
         self._in_masks: dict[str, tuple[int, ...]] = {}
         self.doubts: dict[str, set[str]] = {}
         """What was noticed about labels, each with the names of its images."""
-        self._lock = threading.Lock()
+        self._lock, self._measuring = threading.Lock(), threading.Lock()
         self._shuffled = cached(LRUCache(4), lock=threading.Lock())(self._shuffle)
         empty = [p for p in self.photos if isinstance(p.source, File) and not p.source.size]
         self._skip({photo.name: "the file is empty" for photo in empty})
-        self.form = self._common_form()
-        is_small = len(self.photos) <= _CHECKED_IN_FULL
-        self.check(self.photos if is_small else spread(self.photos, _CHECKED_OF_MANY))
+        self.form = self._common_form()._replace(ranges=known_ranges or {})
+        self._settle_depth()
+        self.check(_checked_on_opening(self.photos))
         self._require_photos()
 
     def reopened(self, options: Options) -> "Collection":
-        other = Collection(self.title, self.tree, options)
-        other.is_built_in = self.is_built_in
+        changed = {name for name, _ in options.given.items() ^ self.options.given.items()}
+        known = self.form.ranges if changed <= _NOT_OF_SCALE else {}
+        other = Collection(self.title, self.tree, options, self.place, known)
+        other.index.notices += ranges.notice_of(known.values(), ())
+        other.is_built_in, other.earlier_fingerprints = self.is_built_in, self.earlier_fingerprints
         return other
+
+    def has_files_of(self, other: "Collection") -> bool:
+        """Whether both are readings of one folder or upload, perhaps at different times."""
+        return self.tree is other.tree or (self.place is not None and self.place is other.place)
 
     @property
     def class_names(self) -> list[str]:
@@ -226,24 +260,23 @@ class Collection:
         return self._shuffled(seed, only or Filter(), (len(self.photos), known))
 
     def header(self, photo: Photo) -> Header:
-        if photo.name not in self.headers:
-            self.headers[photo.name] = header_of(photo.source)
-        return self.headers[photo.name]
+        self.headers[photo.name] = header = self._current_header(photo)
+        return header
 
     def is_as_decoded(self, photo: Photo) -> bool:
         return self.form.is_as_decoded(photo.source, self.header(photo))
 
     def picture(self, photo: Photo) -> np.ndarray:
         """What a screen shows of it."""
-        return self.form.picture(photo.source, self._fitting_header(photo))
+        header = self._fitting_header(photo)
+        return self._form_for(header).picture(photo.source, header)
 
     def sample(self, photo: Photo, image: Any = None) -> Sample:
         """At its own size, with every kind of label."""
         with self.noting(photo):
             if image is None:
-                image = self.form.example(photo.source, header := self._fitting_header(photo))
-                if image.shape[:2] != header.size:  # the file has been replaced
-                    self.headers[photo.name] = header_of(photo.source)
+                header = self._fitting_header(photo)
+                image = self._form_for(header).example(photo.source, header)
             labels = self.labels(photo, paint=True).only(self.kinds) if self.kinds else Labels()
         return Sample(image, labels, photo.id, 0, photo.name, photo.label)
 
@@ -258,7 +291,8 @@ class Collection:
             self._in_masks[photo.name] = masks.classes_in(marks.mask)
         if photo.motion:
             self._check_motion(photo)
-            second = self.form.picture(photo.motion[0], images.read_header(photo.motion[0]))
+            header = images.read_header(photo.motion[0])
+            second = self._form_for(header).picture(photo.motion[0], header)
             return labels._replace(motion=Motion(second, *flow.read_flow(photo.motion[1])))
         return labels
 
@@ -271,6 +305,13 @@ class Collection:
             self._skip({photo.name: _reason(photo, error)})
             raise
 
+    def _current_header(self, photo: Photo) -> Header:
+        """Read again if the file has changed, which may have given it another size or turn."""
+        stamp, known = stamp_of_photo(photo), self._stamped_headers.get(photo.name)
+        if not known or known[0] != stamp:
+            self._stamped_headers[photo.name] = known = stamp, header_of(photo.source)
+        return known[1]
+
     def _fitting_header(self, photo: Photo) -> Header:
         self.form.require_fit(photo.name, header := self.header(photo))
         return header
@@ -281,13 +322,45 @@ class Collection:
 
     def _common_form(self) -> Form:
         """Of all splits, so that each gives examples of one form."""
-        seen = []
-        for photo in spread(self.index.photos, _COMPARED):
+        return form_of(self._with_headers(spread(self.index.photos, _COMPARED)), self.account)
+
+    def _with_headers(self, photos: Sequence[Photo]) -> list[tuple[Source, Header]]:
+        def read(photo: Photo) -> tuple[Source, Header] | None:
             with suppress(UnreadableError):
-                seen.append((photo.source, header_of(photo.source)))
-        form = form_of(seen, self.account, may_be_deep=not self.index.has_flow)
-        are_all = len(self.index.photos) <= _COMPARED
-        return form if self.options.value_range else form.with_ranges(seen, are_all)
+                return photo.source, self._current_header(photo)
+            return None
+
+        return list(filter(None, readers().map(read, photos)))
+
+    def _settle_depth(self) -> None:
+        """Measure the dataset if it has deep images, and give floats if those hold fine values."""
+        photos = self.index.photos
+        unsure = [p for p in photos if getattr(p.source, "suffix", "") not in _ALWAYS_8_BITS]
+        seen = self._with_headers(_checked_on_opening(unsure))
+        if not (deep := [(source, header) for source, header in seen if header.is_deep]):
+            return
+        form = self._form_for(deep[0][1])
+        if self.options.depth == "full" and not self.index.has_flow:
+            has_files = any(isinstance(source, File) for source, _ in deep)
+            is_deep = has_files or ranges.has_fine_values(ranges.sources_of(photos), form)
+            self.form = form._replace(is_deep=is_deep)
+
+    def _form_for(self, header: Header) -> Form:
+        """The first deep image has all measured, even if it only turns up after opening."""
+        if header.is_deep and not (self.form.ranges or self.options.value_range):
+            with self._measuring:
+                if not self.form.ranges:
+                    self._measure()
+        return self.form
+
+    def _measure(self) -> None:
+        extremes, others = ranges.Extremes(self.form), []
+        extremes.add(ranges.sources_of(self.index.photos))
+        for name, photos in self.place.other_splits(self.options) if self.place else ():
+            extremes.add(ranges.sources_of(photos))
+            others += [name] * (name not in others)
+        self.form = self.form._replace(ranges=extremes.ranges)
+        self.index.notices += ranges.notice_of(self.form.ranges.values(), others)
 
     def _check_motion(self, photo: Photo) -> None:
         if not photo.motion:
@@ -324,6 +397,14 @@ class Collection:
                 or not wanted.isdisjoint(self.classes_in(photo))
             )
         ]
+
+
+def stamp_of_photo(photo: Photo) -> Stamp:
+    return photo.source.stamp if isinstance(photo.source, File) else ()
+
+
+def _checked_on_opening(photos: Sequence[Photo]) -> Sequence[Photo]:
+    return photos if len(photos) <= _CHECKED_IN_FULL else spread(photos, _CHECKED_OF_MANY)
 
 
 def _reason(photo: Photo, error: UnreadableError) -> str:

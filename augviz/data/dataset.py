@@ -13,14 +13,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augviz.data.collection import Collection
-from augviz.data.files import UnreadableError
+from augviz.data.files import UnreadableError, checked_path
 from augviz.data.index import Photo
 from augviz.data.opening import open_path
 from augviz.data.options import Options
 from augviz.data.progress import to_terminal, watching
 from augviz.data.samples import Sample
 from augviz.data.summary import described
-from augviz.errors import and_more
+from augviz.errors import DataError, and_more
+
+_IN_MEMORY = (
+    "Data that is already in memory needs no opening: give arrays to `augviz.apply`, a PyTorch "
+    "dataset to `augviz.TorchDataset`, and a tf.data.Dataset to `augviz.augment_dataset`. Or save "
+    'the arrays with numpy.savez("data.npz", images=images, labels=labels), and open that file. '
+    "For several files, give the folder that holds them."
+)
 
 
 def open_dataset(
@@ -61,15 +68,19 @@ def open_dataset(
             photos with an EXIF turn whose size cannot tell.
         bands: The bands to keep, counted from 0. By default all.
         fourth_band: Whether it is "alpha" or "data".
-        value_range: Black and white of 16-bit and float images. By default, found from them.
+        value_range: Black and white of 16-bit and float images. Values beyond it are clipped. By
+            default it is found from every image of every split, so that none is clipped.
         depth: With "full", those come as float32 from 0 to 255. With "8-bit", as uint8.
 
     Raises:
-        DataError: Nothing there can be read, or it is past a limit.
+        DataError: An argument is wrong, nothing there can be read, or it is past a limit.
     """
     given = {key: value for key, value in locals().items() if key not in ("path", "images")}
-    elsewhere = None if images is None else str(Path(images).absolute())
-    data = opened(Origin(str(Path(path).absolute()), elsewhere, Options.of(given).given))
+    own = checked_path(path, "open_dataset takes the path of a folder or a file", _IN_MEMORY)
+    elsewhere = None
+    if images is not None:
+        elsewhere = str(checked_path(images, "'images' takes the path of a folder").absolute())
+    data = opened(Origin(str(own.absolute()), elsewhere, Options.of(given).given))
     collection, skipped = data._collection, data._collection.skipped
     told = [*map(str, collection.open_choices), *collection.twin_classes]
     for notice in collection.index.notices:
@@ -91,15 +102,32 @@ class Origin(NamedTuple):
     options: dict[str, Any]
     skipped: list[str] | None = None
     """At the first opening. A copy leaves out just these, so that its numbers mean the same."""
+    ranges: dict[str, Any] | None = None
+    """Of deep images, so that a copy has the same scale and need not measure them again."""
 
 
 def opened(origin: Origin) -> "Dataset":
-    path, images, options, skipped = origin
+    path, images, options, skipped, ranges = origin
+    known = {kind: (low, high) for kind, (low, high) in (ranges or {}).items()}
     with watching(to_terminal) if sys.stderr and sys.stderr.isatty() else nullcontext():
-        collection = open_path(Path(path), Path(images) if images else None, Options.of(options))
+        elsewhere = Path(images) if images else None
+        collection = open_path(Path(path), elsewhere, Options.of(options), known)
     without = set(collection.skipped if skipped is None else skipped)
     photos = [photo for photo in collection.of_split() if photo.name not in without]
-    return Dataset(collection, photos, origin._replace(skipped=sorted(without)))
+    origin = origin._replace(skipped=sorted(without), ranges=dict(collection.form.ranges))
+    return Dataset(collection, photos, origin)
+
+
+def _unpickled(origin: Origin, ids: np.ndarray, class_names: list[str]) -> "Dataset":
+    """With the original's images in its order, or a subset's numbers would mean other images."""
+    collection = opened(origin)._collection
+    if lost := sum(id not in collection.by_id for id in ids.tolist()):
+        raise DataError(
+            f"{origin.path} has lost {lost:,} of its images since it was opened. Open it again."
+        )
+    if collection.index.class_names != class_names:
+        raise DataError(f"{origin.path} has other classes than when it was opened. Open it again.")
+    return Dataset(collection, [collection.by_id[id] for id in ids.tolist()], origin)
 
 
 class Dataset:
@@ -182,7 +210,8 @@ class Dataset:
         return f"<{len(self):,} images of {collection.title}, layout {collection.layout}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return opened, (self._origin,)
+        ids = np.array([photo.id for photo in self._photos], np.int64)
+        return _unpickled, (self._origin, ids, self._collection.index.class_names)
 
     def _warn_of_doubts(self) -> None:
         for doubt, names in list(self._collection.doubts.items()):

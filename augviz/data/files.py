@@ -1,6 +1,7 @@
 """One file of a dataset, wherever it lies: on disk, in an archive or in an upload."""
 
 import json
+import os
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,12 +14,14 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException, ElementTree
 
 from augviz.data.progress import track
-from augviz.errors import DataError
+from augviz.errors import DataError, shorten
 
 MAX_ANNOTATION_BYTES = 1_500 * 10**6
 """Of a file that labels a whole dataset. LVIS's largest has 1.1 GB."""
 MAX_SIDECAR_BYTES = 50 * 10**6
 """Of a file that labels one image or names the classes."""
+Stamp = tuple[int, ...]
+"""What the system says of a file, and changes whenever the file does."""
 
 
 class UnreadableError(DataError):
@@ -65,20 +68,35 @@ class File(NamedTuple):
     def suffix(self) -> str:
         return suffix_of(self.name)
 
+    @property
+    def is_on_disk(self) -> bool:
+        return isinstance(self.place, str)
+
+    @property
+    def stamp(self) -> Stamp:
+        """As of now. It is empty for a file that is not on disk, or no longer."""
+        return stamp_of(self.place) if isinstance(self.place, str) else ()
+
     def open(self) -> IO[bytes]:
         if isinstance(self.place, str):
             return Path(self.place).open("rb")
         return BytesIO(self.place) if isinstance(self.place, bytes) else self.place.open()
 
-    def read(self, limit: int) -> bytes:
+    def require_at_most(self, limit: int) -> None:
         if self.size > limit:
             sizes = (
                 f"{self.size / 10**6:,.0f} MB, and the limit for such a file is {limit // 10**6:,}"
             )
             raise UnreadableError(self.name, f"it has {sizes} MB")
+
+    def read(self, limit: int) -> bytes:
+        self.require_at_most(limit)
         try:
             with self.open() as file:
-                return file.read(self.size)
+                # It may have grown since it was listed, and its first part would pass for all.
+                size = os.fstat(file.fileno()).st_size if self.is_on_disk else self.size
+                self._replace(size=size).require_at_most(limit)
+                return file.read(size)
         except Exception as error:  # each decompressor has its own errors
             raise UnreadableError(self.name, describe(error)) from None
 
@@ -147,6 +165,25 @@ def parsing(name: str, form: str) -> Iterator[None]:
         raise UnreadableError(name, str(error)[:200]) from None
     except (TypeError, AttributeError, IndexError, OverflowError, RecursionError):
         raise UnreadableError(name, f"an entry is not of {form} form") from None
+
+
+def stamp_of(path: str | Path) -> Stamp:
+    """With the time of the last change of status, since a copy can keep the old file's date."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def checked_path(given: object, wanted: str, advice: str = "") -> Path:
+    """`wanted` says what the argument takes, and `advice` what to do with anything else."""
+    if not isinstance(given, str | bytes | os.PathLike):
+        kind = "None" if given is None else f"an object of type {type(given).__name__}"
+        raise DataError(f"{wanted}, and got {kind}. {advice}".strip())
+    if not (text := os.fsdecode(given)) or "\0" in text:
+        raise DataError(f"{wanted}, and {shorten(given)} is not one.")
+    return Path(text)
 
 
 def suffix_of(name: str) -> str:

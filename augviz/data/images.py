@@ -31,7 +31,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 SUFFIXES = frozenset(s for s, format in Image.registered_extensions().items() if format in _FORMATS)
 SUFFIXES |= {".mpo"}
 _NO_TIFF = SUFFIXES - {".tif", ".tiff"}
-_SEARCHED_BYTES = 50 * 10**6
+_SEARCHED_BYTES = _BUFFERED_BYTES = 50 * 10**6
 _LAST_BYTES = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 _DEEP_PNG_BANDS = {"RGB;16B": 3, "RGBA;16B": 4, "LA;16B": 2}
 
@@ -54,6 +54,14 @@ class Header(NamedTuple):
     nodata: float | None = None
     is_plain_jpeg: bool = False
     """RGB or grey, and not progressive."""
+    is_uint16: bool = False
+
+
+def array_header(batch: np.ndarray) -> Header:
+    """Of each image in [N, H, W, C]."""
+    _, height, width, bands = batch.shape
+    last = "unclear" if bands == 4 else "data"
+    return Header(Size(height, width), 1, batch.dtype != np.uint8, bands, last, is_ordinary=False)
 
 
 def decode(file: File) -> Image.Image:
@@ -91,7 +99,8 @@ def read_header(file: File) -> Header:
             orientation, is_deep = _checked(raster.orientation), raster.dtype != np.uint8
             size = Size(*raster.size[::-1]) if orientation > 4 else raster.size
             last = "unclear" if raster.says_alpha and raster.bands in (2, 4) else "data"
-            return Header(size, orientation, is_deep, raster.bands, last, False, raster.nodata)
+            header = Header(size, orientation, is_deep, raster.bands, last, False, raster.nodata)
+            return header._replace(is_uint16=raster.dtype == np.uint16)
     with opened(file) as image:
         ending = _LAST_BYTES.get(image.format or "")
         is_whole, header = not ending or _reaches(ending, image, file), _header(image)
@@ -136,6 +145,7 @@ def opened(file: File) -> Iterator[Image.Image]:
 
 @contextmanager
 def _raster(file: File) -> Iterator[tiffs.Raster | None]:
+    _check_size(file)
     if file.suffix in _NO_TIFF or file.head(4) not in tiffs.MAGIC:
         yield None
         return
@@ -149,12 +159,20 @@ def _raster(file: File) -> Iterator[tiffs.Raster | None]:
         yield raster
 
 
+def _check_size(file: File) -> None:
+    """Some decoders read all of a file to learn what it is. A TIFF on disk is read in parts."""
+    if file.size > MAX_FILE_BYTES and not (file.is_on_disk and file.head(4) in tiffs.MAGIC):
+        file.require_at_most(MAX_FILE_BYTES)
+
+
 @contextmanager
 def _reading(file: File) -> Iterator[IO[bytes]]:
     try:
-        # Decoders seek, and an archive's entry would be unpacked again each time.
-        is_on_disk = isinstance(file.place, str)
-        with file.open() if is_on_disk else BytesIO(file.read(MAX_FILE_BYTES)) as stream:
+        _check_size(file)
+        # Decoders seek, and a zip's entry would be unpacked again each time. That is the lesser
+        # evil for a large one, which its header may yet rule out.
+        is_streamed = file.is_on_disk or file.size > _BUFFERED_BYTES
+        with file.open() if is_streamed else BytesIO(file.read(_BUFFERED_BYTES)) as stream:
             yield stream
             return
     except Image.DecompressionBombError:
@@ -180,7 +198,10 @@ def _header(image: Image.Image) -> Header:
     last = "data" if bands % 2 else "alpha"
     is_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L")
     is_plain = is_jpeg and "progressive" not in image.info
-    return Header(size, orientation, bool(deep_bands), bands, last, not deep_bands, None, is_plain)
+    is_deep = bool(deep_bands)
+    return Header(
+        size, orientation, is_deep, bands, last, not is_deep, None, is_plain, is_deep and is_png
+    )
 
 
 def _checked(tag: object) -> int:

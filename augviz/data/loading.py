@@ -11,7 +11,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from augviz.data import images
-from augviz.data.collection import Collection, readers
+from augviz.data.collection import Collection, readers, stamp_of_photo
 from augviz.data.files import File, UnreadableError
 from augviz.data.index import Photo
 from augviz.data.samples import Fitting, Labels, Sample, stacked
@@ -120,17 +120,19 @@ def _through_cache(
     read: Callable[[Photo], T],
     will_do: Callable[[T], bool],
 ) -> list[T] | None:
+    # With the stamp, so that a file that was replaced or deleted is never served from here.
+    keys = {photo.name: (photo.name, stamp_of_photo(photo), key) for photo in photos}
     with _LOCK:
         small, large = _KEPT.setdefault(collection, [LRUCache(n, _bytes_of) for n in _CACHE_BYTES])
-        names = (photo.name for photo in photos)
-        kept = {name: small.get((name, key)) or large.get((name, key)) for name in names}
+        kept = {name: small.get(own) or large.get(own) for name, own in keys.items()}
     found: dict[str, T] = {name: each for name, each in kept.items() if each and will_do(each)}
 
     def read_one(photo: Photo) -> None:
         with suppress(UnreadableError), collection.noting(photo):
             found[photo.name] = own = read(photo)
             with _LOCK:
-                (large if _bytes_of(own) > _CACHE_BYTES[0] // 16 else small)[photo.name, key] = own
+                cache = large if _bytes_of(own) > _CACHE_BYTES[0] // 16 else small
+                cache[keys[photo.name]] = own
 
     list(readers().map(read_one, {p.name: p for p in photos if p.name not in found}.values()))
     return [found[photo.name] for photo in photos] if len(found) == len(kept) else None

@@ -1,13 +1,18 @@
 """Open what a user names: an image, a folder, an archive or an annotation file."""
 
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from augviz.bundled import SAMPLES
 from augviz.data import archives, images
-from augviz.data.collection import Collection
+from augviz.data.collection import Collection, Ranges
 from augviz.data.conventions import is_shard, split_named, without_roles
 from augviz.data.files import File, UnreadableError
+from augviz.data.index import Photo
 from augviz.data.listing import (
     ANNOTATIONS,
     BUNDLES,
@@ -19,7 +24,9 @@ from augviz.data.listing import (
 )
 from augviz.data.options import Options
 from augviz.data.progress import track
+from augviz.data.recognise import recognise
 from augviz.data.rendered_pair import rendered_pair
+from augviz.data.siblings import other_splits
 from augviz.data.tree import Tree
 from augviz.errors import DataError
 
@@ -45,22 +52,71 @@ def fashion() -> Collection:
 
 
 def open_path(
-    path: Path | None, elsewhere: Path | None = None, options: Options | None = None
+    path: Path | None,
+    elsewhere: Path | None = None,
+    options: Options | None = None,
+    ranges: Ranges | None = None,
 ) -> Collection:
     """`elsewhere` holds the images, if the annotations' folder does not. No path is the samples."""
     if path is None:
         if elsewhere:
             raise DataError("--images goes with an annotation file. Give that as DATA.")
         return samples().reopened(options) if options and options.given else samples()
-    title, chosen, files = printable(path.resolve().name), None, list[File]()
+    place = OnDisk(path, elsewhere)
+    return Collection(place.title, place.tree(), options, place, ranges)
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """Where a dataset was opened from."""
+
+    path: Path
+    elsewhere: Path | None
+
+    @property
+    def title(self) -> str:
+        return printable(Path(os.path.realpath(self.path)).name)
+
+    def tree(self) -> Tree:
+        """As the files are now."""
+        return _tree(self.path, self.elsewhere, self.title)
+
+    def files(self) -> list[File]:
+        """All that `tree` would look at, with archives left closed."""
+        roots = [self.path, self.elsewhere] if self.elsewhere else [self.path]
+        if not self.path.is_dir() and _needs_its_folder(self.title):
+            roots[0] = self.path.parent
+        found = (
+            files_under(root) if root.is_dir() else [File(printable(root.name), -1, str(root))]
+            for root in roots
+        )
+        return [file for files in found for file in files]
+
+    def other_splits(self, options: Options) -> Iterator[tuple[str, list[Photo]]]:
+        """The name and the photos of each split that lies beside this one."""
+        for path, elsewhere in other_splits(self.path, self.elsewhere):
+            # An option such as labels_from may name a file that only this split has.
+            for attempt in dict.fromkeys((options, Options())):
+                with suppress(DataError):
+                    found = recognise(OnDisk(path, elsewhere).tree(), path.name, attempt)
+                    yield printable("/".join((elsewhere or path).parts[-2:])), found.contents.photos
+                    break
+
+
+def _needs_its_folder(name: str) -> bool:
+    return kind_of(name) in (ANNOTATIONS | BUNDLES) - {".npy", ".npz"}
+
+
+def _tree(path: Path, elsewhere: Path | None, title: str) -> Tree:
+    chosen, files = None, list[File]()
     skipped: dict[str, str] = {}
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112 (Path raises for a name that is too long)
         files = _folder(path, skipped)
     elif (kind := kind_of((file := File.at(path, title)).name)) in archives.KINDS:
         files = unpacked(file, skipped)
     elif kind in ANNOTATIONS | BUNDLES:
         chosen = file._replace(name=printable(path.name))
-        if kind not in (".npy", ".npz"):
+        if _needs_its_folder(title):
             files = _folder(path.parent, skipped, opens_archives=kind in ANNOTATIONS)
     elif kind in _OTHER_ARCHIVES:
         raise UnreadableError(str(path), "of archives, zip and tar are read. Unpack it")
@@ -68,9 +124,7 @@ def open_path(
         images.read_header(file._replace(name=str(path)))
         files = [file]
     pictures = _images_in(elsewhere, skipped) if elsewhere else None
-    return Collection(
-        title, Tree(files, elsewhere=pictures, chosen=chosen, skipped=skipped), options
-    )
+    return Tree(files, elsewhere=pictures, chosen=chosen, skipped=skipped)
 
 
 def _folder(path: Path, skipped: dict[str, str], opens_archives: bool = True) -> list[File]:
@@ -125,6 +179,6 @@ def without_top_folder(files: list[File]) -> list[File]:
 def _images_in(path: Path, skipped: dict[str, str]) -> list[File]:
     if kind_of(path.name) in archives.KINDS:
         return unpacked(File.at(path, printable(path.name)), skipped)
-    if not path.is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112
         raise DataError(f"Cannot read the images in {path}: it is not a folder.")
     return files_under(path, skipped)

@@ -4,12 +4,13 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from hashlib import file_digest
 from pathlib import PurePosixPath
 
 from augviz.data import archives, images
 from augviz.data.collection import Collection
 from augviz.data.conventions import mask_depth
-from augviz.data.files import File, UnreadableError
+from augviz.data.files import File, UnreadableError, describe
 from augviz.data.listing import ANNOTATIONS, BUNDLES, is_hidden, kind_of
 from augviz.data.opening import unpacked, without_top_folder
 from augviz.data.options import Options
@@ -36,6 +37,7 @@ class Uploads:
     def adding(self, sent: Iterable[tuple[str, bytes]]) -> "Uploads":
         """With these files too, each a name and its content."""
         files, skipped, size = dict(self.files), dict(self.skipped), self.size
+        arrived = list[File]()
         new = [File(name, len(content), content) for name, content in sent]
         for file in without_top_folder([file for file in new if not is_hidden(file.name)]):
             if file == files.get(file.name):
@@ -46,33 +48,58 @@ class Uploads:
                 inner = unpacked(file, skipped) if kind_of(file.name) in archives.KINDS else [file]
             except UnreadableError as error:
                 inner, skipped[error.name] = [], error.reason
-            for each in inner:
-                name = _free_name(each, files)
-                files[name] = each._replace(name=name)
+            arrived += inner
+        labels = [file for file in arrived if _is_label(file)]
+        for each in arrived:
+            name = each.name if _is_label(each) else _free_name(each, files)
+            if name != each.name and _is_image(each) and labels:
+                raise DataError(
+                    f"Another image is already called {each.name}, so it is unclear which of them "
+                    "the labels belong to. Rename the new files, or let the upload replace the "
+                    "earlier images."
+                )
+            files[name] = each._replace(name=name)
         return Uploads(files, skipped, size)
 
     @property
     def has_images(self) -> bool:
-        return any(kind_of(name) in images.SUFFIXES | BUNDLES for name in self.files)
+        return any(map(_is_image, self.files.values()))
 
     @property
     def can_stand_alone(self) -> bool:
         """It holds more than labels or masks for images that came earlier."""
-        names = (name for name in self.files if kind_of(name) in images.SUFFIXES | BUNDLES)
-        return not all(mask_depth(name.rpartition(".")[0]) for name in names)
+        return any(_is_image(file) and not _is_label(file) for file in self.files.values())
 
     def opened(self, options: Options | None = None) -> Collection:
         return Collection("your upload", Tree(self.files.values(), skipped=self.skipped), options)
 
 
+def _is_image(file: File) -> bool:
+    return kind_of(file.name) in images.SUFFIXES | BUNDLES
+
+
+def _is_label(file: File) -> bool:
+    """New labels and masks replace the old ones of the same name."""
+    is_mask = _is_image(file) and mask_depth(file.name.rpartition(".")[0])
+    return bool(is_mask) or file.suffix in ANNOTATIONS
+
+
 def _free_name(file: File, taken: dict[str, File]) -> str:
-    """Cameras reuse names, so another picture gets a number. New labels replace the old."""
+    """Cameras reuse names, so another picture gets a number."""
     name, path, copies = file.name, PurePosixPath(file.name), 1
-    while name in taken and file.suffix not in ANNOTATIONS and not _same(taken[name], file):
+    while name in taken and not _same(taken[name], file):
         copies += 1
         name = str(path.with_stem(f"{path.stem} ({copies})"))
     return name
 
 
 def _same(one: File, other: File) -> bool:
-    return one.size == other.size and one.read(MAX_UPLOAD_BYTES) == other.read(MAX_UPLOAD_BYTES)
+    return one.size == other.size and _digest(one) == _digest(other)
+
+
+def _digest(file: File) -> bytes:
+    try:
+        with file.open() as stream:
+            return file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+    except Exception as error:  # each decompressor has its own errors
+        raise UnreadableError(file.name, describe(error)) from None

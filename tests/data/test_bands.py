@@ -144,13 +144,13 @@ def test_labels_follow_a_png_that_is_turned_in_an_unusual_place(tmp_path, where)
     assert example["bounding_boxes"]["boxes"].tolist() == [[0, 0, 24, 36]]
 
 
-@pytest.mark.parametrize(("count", "white"), [(2, 4000), (40, 4095)])
-def test_a_dark_image_stays_dark_and_no_data_is_no_value(tmp_path, count, white):
+@pytest.mark.parametrize("count", [2, 40])
+def test_a_dark_image_stays_dark_and_no_data_is_no_value(tmp_path, count):
     bright, nodata = raster(3).astype(np.int16), [(42113, "s", 0, "-9999", True)]
     bright[5, 5] = -9999
     for number in range(count):
         values = raster(3, 400).astype(np.int16) if number else bright
         tifffile.imwrite(tmp_path / f"{number:02}.tif", values, photometric="rgb", extratags=nodata)
     data = open_dataset(tmp_path)
-    assert np.allclose(data[0]["images"], bright.clip(0) / white * 255, atol=1e-3)
-    assert np.allclose(data[1]["images"], raster(3, 400) / white * 255, atol=1e-3)
+    assert np.allclose(data[0]["images"], bright.clip(0) / 4000 * 255, atol=1e-3)
+    assert np.allclose(data[1]["images"], raster(3, 400) / 4000 * 255, atol=1e-3)
