@@ -52,7 +52,7 @@ def probe(
     own = OwnModel.given(model, model_range, model_classes, model_size, model_normalize)
     collection = splits.labelled(data())
     partition = splits.for_judge(collection, own)
-    chosen, pretrained = own_policy(policy), backbone_for(backbone, bool(side or epochs))
+    chosen, pretrained = own_policy(policy), backbone_for(backbone)
     casting = Casting.of(chosen, partition, own, pretrained, side, epochs)
     task = Probe.of(chosen, partition, casting, op or ())
     with Teller() as tell:

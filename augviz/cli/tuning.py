@@ -19,7 +19,7 @@ Backbone = Annotated[
     typer.Option(
         metavar="NAME",
         help=f"A pretrained network on the Hugging Face hub, such as {hub.USUAL}, which is then "
-        "downloaded; or its folder; or none. Default: that one if it is at hand.",
+        "downloaded, or its folder. Default: none, and a small network is trained instead.",
     ),
 ]
 Model = Annotated[
@@ -64,7 +64,7 @@ Epochs = Annotated[
     typer.Option(
         min=1,
         max=1000,
-        help="Of a training. Without --backbone, this and --side ask for the small network.",
+        help="Of a training.",
     ),
 ]
 

@@ -42,12 +42,12 @@ class Cast(NamedTuple):
     notes: list[str]
 
 
-def backbone_for(named: str | None, is_small_implied: bool = False) -> str | None:
-    """The one that is named, or else the usual one if that needs no download."""
-    if named and named.lower() != hub.NONE:
-        hub.at_hand(named)  # a wrong name should show now
-        return named
-    return hub.USUAL if not (named or is_small_implied) and hub.at_hand(hub.USUAL) else None
+def backbone_for(named: str | None) -> str | None:
+    """Only the one that is named. What has been downloaded before never decides the judge."""
+    if not named or named.lower() == hub.NONE:
+        return None
+    hub.at_hand(named)  # a wrong name should show now
+    return named
 
 
 def judged_size(policy: Policy, collection: Collection) -> Size:

@@ -1,10 +1,11 @@
 """Spend a time budget on baselines, then on Optuna's proposals, then on the finals."""
 
+import json
 import secrets
 import time
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from pathlib import Path
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,7 @@ class Search:
             HEAD_EPOCHS if backbone else usual_epochs(len(partition.parts["train"]))
         )
         name = f"augviz {partition.identity} {size.height}x{size.width} {epochs}"
-        name += f" {Path(backbone).name}" if backbone else ""
+        name += f" {hub.identity(backbone)}" if backbone else ""
         source, classes = working_size(policy, partition.collection), len(partition.class_names)
         for_model(policy, source, size, classes)  # a refusal should not wait for training
         return cls(policy, source, size, classes, epochs, name, address, minutes, backbone)
@@ -89,7 +90,10 @@ class Search:
     def by(
         cls, objective: Objective, policy: Policy, address: str | None, minutes: float
     ) -> "Search":
-        size, name = policy.start_size or Size(224, 224), f"augviz {objective.identity}"
+        """The objective sees the policy's size, fit and scaling, so those belong to the study."""
+        settings = {key: value for key, value in policy.to_dict().items() if key != "steps"}
+        digest = sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:6]
+        size, name = policy.start_size or Size(224, 224), f"augviz {objective.identity} {digest}"
         return cls(
             policy, size, size, policy.num_classes or 0, 1, name, address, minutes, None, objective
         )

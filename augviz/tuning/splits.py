@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from augviz.data.collection import Collection
+from augviz.data.files import File
 from augviz.data.index import Naming, Photo, Row, spread
 from augviz.data.loading import load_samples
 from augviz.data.masks import IGNORED
@@ -29,6 +32,9 @@ _MOST_LOCATED = 200
 _MOST_PIXELS = 1000 * 256 * 256
 _HELD_OUT = 5
 """One image in this many goes to each split that the dataset does not bring."""
+_UNCOMPRESSED = (".bmp", ".dib", ".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".pbm", ".pfm")
+"""Two images of one size may then have files of one length."""
+_SAMPLED: WeakKeyDictionary[Collection, dict[str, bytes]] = WeakKeyDictionary()
 
 
 class Split(NamedTuple):
@@ -91,13 +97,20 @@ class Partition(NamedTuple):
         """The same wherever the same data is opened."""
         photos = [photo for part in self.parts.values() for photo in part]
         named = [(photo.name, photo.class_name) for photo in photos]
-        options: object = self.collection.options.value_range
+        options: object = self.collection.options.value_range or (
+            sorted(self.collection.form.ranges.items()) or None
+        )
         if list(shown := self.collection.form.shown) != [0, 1, 2]:
             options = options, shown
         digest = sha256(repr((self.collection.fingerprint, named, options)).encode())
         for photo in spread(photos, 64):
             if isinstance(photo.source, Row):  # rows have no lengths to tell them by
                 digest.update(photo.source.images[photo.source.number].tobytes())
+        sampled = _SAMPLED.setdefault(self.collection, {})  # the app asks at every rerun
+        for name, source in ((photo.name, photo.source) for photo in photos):
+            if isinstance(source, File) and source.suffix in _UNCOMPRESSED:
+                sampled[name] = sampled.get(name) or _digest_of_middle(source)
+                digest.update(sampled[name])
         return digest.hexdigest()[:12]
 
     def training_size(self, side: int | None = None) -> Size:
@@ -134,6 +147,13 @@ class Partition(NamedTuple):
         return Split(images, labels, np.array([p.id for p in kept], np.int64), marks.as_keys(kinds))
 
 
+def _digest_of_middle(file: File) -> bytes:
+    with suppress(Exception), file.open() as stream:  # damage is reported when it is decoded
+        stream.seek(max(0, file.size // 2 - 2**13))
+        return sha256(stream.read(2**14)).digest()
+    return b""
+
+
 def labelled(collection: Collection) -> Collection:
     """The built-in photos have no classes, so Fashion-MNIST stands in for them."""
     return fashion() if collection.is_built_in else collection
@@ -145,7 +165,7 @@ def for_judge(collection: Collection, model: OwnModel | None) -> Partition:
 
 def for_training(collection: Collection) -> Partition:
     """The dataset's own val and test splits are kept. Any that it lacks is taken from the rest."""
-    classes = _by_class(collection)
+    classes = _by_class(collection, collection.index.photos)
     brought = {photo.split for photos in classes.values() for photo in photos}
     own = brought & {"val", "test"} if brought - {"val", "test"} else set()
     rest = {name: [p for p in photos if p.split not in own] for name, photos in classes.items()}
@@ -183,7 +203,7 @@ def for_trained_model(collection: Collection, known: Sequence[str] = ()) -> Part
     photos = sorted(collection.photos, key=lambda photo: photo.id)
     if {"boxes", "masks"} & set(collection.kinds) and not any(p.class_name for p in photos):
         return _held_out(collection, {"": photos}, _MOST_LOCATED, [])
-    classes = _by_class(collection)
+    classes = _by_class(collection, collection.of_split())
     others = [name for name in classes if known and name not in known]
     classes = {name: photos for name, photos in classes.items() if name not in others}
     lacking = [f"--model-classes lacks {and_more(shorten(n), len(others))}" for n in others[:1]]
@@ -201,15 +221,13 @@ def _held_out(
     if (count := sum(map(len, groups))) < FEWEST_IMAGES:
         raise DataError(f"A probe needs {FEWEST_IMAGES} held-out images, and there are {count}.")
     parts = {"train": [], "val": _evenly(groups, most), "test": []}
-    unsure = (
-        "The data has no val or test split, so the model may have been trained on these images."
-    )
+    unsure = "These images are of no val or test split, so the model may have been trained on them."
     return Partition(collection, parts, list(filter(None, classes)), [unsure] * (not split) + notes)
 
 
-def _by_class(collection: Collection) -> dict[str, list[Photo]]:
+def _by_class(collection: Collection, photos: list[Photo]) -> dict[str, list[Photo]]:
     found = defaultdict(list)
-    for photo in sorted(collection.index.photos, key=lambda photo: photo.id):
+    for photo in sorted(photos, key=lambda photo: photo.id):
         found[photo.class_name].append(photo)
     classes = {name: found[name] for name in collection.class_names if name and name in found}
     if not classes:

@@ -5,9 +5,12 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
+from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
 
+from augviz.data.files import Stamp, stamp_of
 from augviz.errors import DataError, shorten
 from augviz.tuning.backbones.backbone import CONFIG, PREPROCESSING, WEIGHTS, architecture_of
 from augviz.tuning.progress import Progress, Tell
@@ -34,7 +37,33 @@ def at_hand(name: str) -> Path | None:
             f"The backbone {shorten(name)} is no folder, and no name on the hub such as {USUAL}."
         )
     found = [try_to_load_from_cache(name, file) for file in (CONFIG, WEIGHTS)]
+    # Another program may have fetched it without the file that gives its mean and deviation.
+    if _has_preprocessing(name) and try_to_load_from_cache(name, PREPROCESSING) is None:
+        return None
     return Path(str(found[1])).parent if all(isinstance(each, str) for each in found) else None
+
+
+def identity(name: str) -> str:
+    """What tells it from every other backbone, on any machine. A folder is known by its files."""
+    if not (folder := Path(name)).is_dir():
+        return name.removeprefix("timm/")
+    files = (folder / file for file in (CONFIG, WEIGHTS, PREPROCESSING))
+    digests = [_digest(file, stamp_of(file)) for file in files if file.is_file()]
+    return sha256("".join(digests).encode()).hexdigest()[:12]
+
+
+@lru_cache(maxsize=32)  # the app asks at every rerun
+def _digest(file: Path, _stamp: Stamp) -> str:
+    try:
+        with file.open("rb") as stream:
+            return file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise DataError(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def _has_preprocessing(name: str) -> bool:
+    """A model of timm's states it in its config."""
+    return not name.startswith("timm/")
 
 
 def download_bytes(name: str) -> int:
@@ -66,7 +95,7 @@ def fetch(name: str, tell: Tell) -> Path:
         folder = Path(hf_hub_download(name, CONFIG, tqdm_class=Bar)).parent
         architecture_of(name, folder)  # a refusal should not wait for the weights
         with suppress(EntryNotFoundError):
-            if not name.startswith("timm/"):
+            if _has_preprocessing(name):
                 hf_hub_download(name, PREPROCESSING, tqdm_class=Bar)
         return Path(hf_hub_download(name, WEIGHTS, tqdm_class=Bar)).parent
 
