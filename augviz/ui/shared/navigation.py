@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from augviz.ui.shared.following import follow_files
 from augviz.ui.state.workspace import Workspace
 
 
@@ -12,13 +13,17 @@ class Page(NamedTuple):
     title: str
     position: int
     """In the header. The first is the one that the app opens on."""
-    show: Callable[[Workspace], None]
+    draw: Callable[[Workspace], None]
     has_script: bool = False
     """Whether it mounts one. The shell mounts one for a page that does not, to keep its link."""
     needs_policy: bool = False
     """It has nothing to say of a user's own pipeline."""
     compares: bool = False
     """Its pictures set the pinned policy against the current one, and so does the Share menu."""
+
+    def show(self, workspace: Workspace) -> None:
+        follow_files(workspace)
+        self.draw(workspace)
 
 
 def go_to(path: str) -> None:

@@ -6,7 +6,8 @@ import time
 import weakref
 from typing import Any, Literal
 
-from augviz.data.collection import Collection
+from augviz.data.collection import Collection, Place
+from augviz.data.options import Options
 from augviz.data.progress import watching
 from augviz.debugging.recogniser import Recogniser
 from augviz.errors import OUR_FAULT, DataError
@@ -18,7 +19,9 @@ from augviz.worker import Worker, WorkerEnded
 
 Level = Literal["probe", "search"]
 
-_RUNS: weakref.WeakKeyDictionary[Collection, dict[Level, "Run"]] = weakref.WeakKeyDictionary()
+_RUNS: weakref.WeakKeyDictionary[Collection | Place, dict[tuple[Level, Options], "Run"]] = (
+    weakref.WeakKeyDictionary()
+)
 _LOCK = threading.Lock()
 
 
@@ -30,13 +33,18 @@ class Run:
         self.is_cancelled = False
         self._partition: Partition | None = partition
         self._worker = Worker("low")  # so that the sliders come first
-        weakref.finalize(partition.collection, self._worker.kill)
+        self._tree = weakref.ref(partition.collection.tree)
+        weakref.finalize(_owner(partition.collection), self._worker.kill)
         self._thread = threading.Thread(target=self._converse, daemon=True)
         self._thread.start()
 
     @property
     def is_running(self) -> bool:
         return self._thread.is_alive() and not self.is_cancelled
+
+    def is_of(self, collection: Collection) -> bool:
+        """False once the files have changed on disk."""
+        return self._tree() is collection.tree
 
     def cancel(self) -> None:
         self.is_cancelled = self.is_running or self.is_cancelled
@@ -68,25 +76,34 @@ class Run:
         self.progress, self.result = progress, progress.found or self.result
 
 
+def _owner(collection: Collection) -> Collection | Place:
+    """A run outlasts a change of its files on disk, and ends with an upload."""
+    return collection.place or collection
+
+
 def run_of(collection: Collection, level: Level) -> Run | None:
     """Whoever has the dataset open shares its runs. Uploads are open in one tab only."""
-    return _RUNS.get(collection, {}).get(level)
+    return _RUNS.get(_owner(collection), {}).get((level, collection.options))
 
 
 def start(level: Level, task: Any, partition: Partition) -> None:
+    collection = partition.collection
     with _LOCK:
-        for collection, runs in list(_RUNS.items()):
-            for busy in (name for name, run in runs.items() if run.is_running):
-                is_own = collection is partition.collection
+        for runs in list(_RUNS.values()):
+            for (busy, _), run in runs.items():
+                if not run.is_running:
+                    continue
+                is_own = run is run_of(collection, busy)
                 advice = "Wait for it, or cancel it." if is_own else "Try again when it has ended."
                 where = "" if is_own else " of other images"
                 raise DataError(f"A {busy}{where} is running, and one runs at a time. {advice}")
-        _RUNS.setdefault(partition.collection, {})[level] = Run(task, partition)
+        _RUNS.setdefault(_owner(collection), {})[level, collection.options] = Run(task, partition)
 
 
 def probed_of(collection: Collection) -> Probed | None:
     """What the last probe of these very images has found so far."""
-    return run.result if (run := run_of(collection, "probe")) else None
+    run = run_of(collection, "probe")
+    return run.result if run and run.is_of(collection) else None
 
 
 def recogniser_for(collection: Collection) -> Recogniser | None:

@@ -40,7 +40,7 @@ def read_as(
     with suppress(DataError):
         options = Options.of(reading)
         other = collection if options == collection.options else collection.reopened(options)
-        if other.fingerprint == fingerprint:
+        if fingerprint in {other.fingerprint, *other.earlier_fingerprints}:
             return other
     return collection if not reading and collection.fingerprint == fingerprint else None
 
@@ -142,7 +142,7 @@ class Document:
 
     def using(self, collection: Collection) -> "Document":
         old, new = self.collection, self.revised(collection=collection)
-        if old.tree is collection.tree and _outline(old) == _outline(collection):
+        if old.has_files_of(collection) and _outline(old) == _outline(collection):
             return new
         new = new.but(view=self.view.on(collection), dataset_key=self.dataset_key + 1)
         if (link := self.awaited) and (
@@ -150,6 +150,13 @@ class Document:
         ):
             return new.but(collection=found, view=link.view, awaited=None, notice="")
         return new
+
+    def refreshed(self, collection: Collection) -> "Document":
+        """With the same files after a change on disk. Inspect stays on its sample, if it can."""
+        selection = self.selection
+        if selection and not selection.bundle and selection.collection.has_files_of(collection):
+            selection = selection.moved_to(collection)
+        return self.using(collection).but(selection=selection)
 
     def pinning(self, name: str) -> "Document":
         return self.viewing(pinned=name).revised()

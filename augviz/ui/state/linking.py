@@ -76,7 +76,7 @@ def _origin(document: Document, launched: Collection) -> Origin:
     shown = document.collection
     if shown.is_built_in:
         kind = "samples"
-    elif shown.tree is launched.tree:
+    elif shown.has_files_of(launched):
         kind = "launch"
     else:
         kind = "upload" if document.uploads else "pair"

@@ -76,6 +76,14 @@ class Selection:
         ]
         return [str(each) for each in (self.seed, rows[0].epoch, *samples)]
 
+    def moved_to(self, collection: Collection) -> "Selection | None":
+        """The samples of the same names in another collection, if it has them all."""
+        if not all(pick.photo.id in collection.by_id for pick in self.picks):
+            return None
+        picks = tuple(pick._replace(photo=collection.by_id[pick.photo.id]) for pick in self.picks)
+        came_from = self.came_from and self.came_from.moved_to(collection)
+        return replace(self, picks=picks, collection=collection, came_from=came_from)
+
     def partner(self) -> "Selection":
         """As it enters the last mix, which is switched off for it."""
         last = [step for step in (self.policy.steps if self.policy else ()) if step.partners][-1:]

@@ -4,10 +4,12 @@ import secrets
 import threading
 from collections.abc import Callable
 from copy import copy
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from augviz.data.collection import Collection
+from augviz.data.watching import Watch
+from augviz.errors import DataError
 from augviz.interop.own import OwnPipeline
 from augviz.policy import Policy
 from augviz.tuning.options import Tuning
@@ -19,13 +21,23 @@ State = TypeVar("State")
 _OPEN: WeakValueDictionary[str, "Workspace"] = WeakValueDictionary()
 
 
-class Launch(NamedTuple):
+class Launch:
     """What the app was started with. These are the only paths that it ever reads for a visitor."""
 
-    policy: Policy
-    collection: Collection
-    tuning: Tuning = Tuning()
-    own: OwnPipeline | None = None
+    def __init__(
+        self,
+        policy: Policy,
+        collection: Collection,
+        tuning: Tuning | None = None,
+        own: OwnPipeline | None = None,
+    ) -> None:
+        self.policy, self.tuning, self.own = policy, tuning or Tuning(), own
+        self.watch = Watch(collection)
+
+    @property
+    def collection(self) -> Collection:
+        """As its files were at the last look."""
+        return self.watch.latest
 
     @property
     def document(self) -> Document:
@@ -37,6 +49,7 @@ class Launch(NamedTuple):
 
 class Workspace:
     def __init__(self, launch: Launch, session: str = "") -> None:
+        launch.watch.look()  # so that a reload always shows the files as they are
         self.token, self.session, self.launch = secrets.token_urlsafe(24), session, launch
         self._document, self._states = launch.document, dict[type, Any]()
         self._lock = threading.Lock()
@@ -55,6 +68,21 @@ class Workspace:
         """An `update` of the policy."""
         self.update(lambda document: document.edited(change(document.policy)))
 
+    def follow_files(self) -> None:
+        """Take over any change on disk that has been noticed."""
+        shown = self.document.collection
+        if (current := self.launch.watch.current(shown)) is not shown:
+            self.update(lambda own: own.refreshed(current) if own.collection is shown else own)
+
+    def require_current_files(self) -> None:
+        """Before work whose results would count files that have changed. Raises `DataError`."""
+        watch = self.launch.watch
+        if self.document.collection.has_files_of(watch.latest):
+            watch.look()
+            self.follow_files()
+            if watch.error:
+                raise DataError(watch.error)
+
     def state(self, kind: type[State]) -> State:
         """What a page keeps for itself, in a class of its own. It is made on first use."""
         with self._lock:
@@ -65,6 +93,7 @@ class Workspace:
     def continue_from(self, earlier: "Workspace") -> None:
         """Take what the same tab held before it was reloaded. A duplicated tab must not share."""
         self.update(lambda own: earlier.document.but(revision=own.revision + 1))
+        self.follow_files()
         self._states |= {kind: copy(state) for kind, state in list(earlier._states.items())}
 
     def close(self) -> None:

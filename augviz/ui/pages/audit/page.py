@@ -111,6 +111,7 @@ def _downloads(workspace: Workspace, auditing: Auditing | None) -> None:
 def _start(workspace: Workspace) -> None:
     seed, images, draws = (st.session_state[f"audit-{key}"] for key in ("seed", "images", "draws"))
     with reporting("audit"):
+        workspace.require_current_files()
         step = st.session_state.get("audit-step") or 0
         document, state = workspace.document, workspace.state(AuditState)
         is_unmixed = st.session_state.get("audit-unmixed")

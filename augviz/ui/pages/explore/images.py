@@ -50,7 +50,7 @@ def show(workspace: Workspace) -> None:
             st.button(
                 "Try a flow pair", on_click=_take_pair, args=(workspace,), icon=":material/air:"
             )
-        if document.uploads or collection.tree is not workspace.launch.collection.tree:
+        if document.uploads or not collection.has_files_of(workspace.launch.collection):
             st.button(
                 as_text(f"Back to {workspace.launch.collection.title}"),
                 on_click=partial(_forget_uploads, workspace),
@@ -69,6 +69,7 @@ def _take_pair(workspace: Workspace) -> None:
 
 
 def _check(workspace: Workspace) -> None:
+    workspace.require_current_files()
     collection = workspace.document.collection
     collection.check(collection.photos, decode=True)
     workspace.update(lambda document: document.using(collection))

@@ -74,7 +74,7 @@ def adopt_cell(workspace: Workspace, ask: SweepAsk) -> Response:
 @action()
 def probe_state(workspace: Workspace, ask: Ask) -> Response:
     state, run = _state(workspace, "probe"), tasks.run_in(workspace, "probe")
-    if run and run.result:
+    if run and tasks.probed_in(workspace):
         state["found"] = harms.findings(run.result) | {
             "titles": {name: title_of(name) for name in run.result.rows},
             "strengths": list(STRENGTHS),
@@ -135,12 +135,12 @@ def inspect_flipped(workspace: Workspace, ask: CellAsk) -> Response:
 @action()
 def search_state(workspace: Workspace, ask: Ask) -> Response:
     state = _state(workspace, "search")
-    return JSONResponse(state | {"found": tasks.standings_of(tasks.search_in(workspace))})
+    return JSONResponse(state | {"found": tasks.standings_of(tasks.shown_search(workspace))})
 
 
 @action()
 def adopt_entry(workspace: Workspace, ask: ChoiceAsk) -> Response:
-    search = tasks.search_in(workspace)
+    search = tasks.shown_search(workspace)
     entries = (tasks.standings_of(search) or {}).get("entries", ())
     if not (chosen := next((entry for entry in entries if entry["key"] == ask.choice), None)):
         raise DataError(_GONE)
@@ -162,9 +162,9 @@ def _state(workspace: Workspace, level: Level) -> dict[str, Any]:
 
 
 def _probed(workspace: Workspace) -> Probed:
-    if not ((run := tasks.run_in(workspace, "probe")) and run.result):
+    if not (probed := tasks.probed_in(workspace)):
         raise DataError("No probe of these images has finished.")
-    return run.result
+    return probed
 
 
 def _remedies(workspace: Workspace) -> list[Remedy]:

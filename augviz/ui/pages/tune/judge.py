@@ -20,7 +20,7 @@ _SMALL = "A small network, with no download"
 
 def controls(workspace: Workspace, in_use: str, is_running: bool) -> None:
     network = workspace.state(tasks.Network)
-    known = hub.USUAL, workspace.launch.tuning.backbone or hub.USUAL, in_use, hub.NONE
+    known = hub.NONE, hub.USUAL, workspace.launch.tuning.backbone or hub.NONE, in_use
 
     def choose(name: str) -> None:
         # A visitor may name a model on the hub, and never a folder on the server.

@@ -107,6 +107,10 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
     other: Level = "probe" if level == "search" else "search"
     waits = bool((busy := tasks.run_in(workspace, other)) and busy.is_running)
     remarks = [words + instead, *partition.notes] + ([f"A {other} is running."] if waits else [])
+    if run and not run.is_of(partition.collection):
+        remarks.append(f"The files have changed since the last {level} began. Run it again.")
+    elif partition.class_names and not is_running and tasks.backbone_in(workspace) == hub.NONE:
+        remarks += [] if model else ["A small network judges. Under Judge, choose a stronger one."]
     st.caption(as_text(" ".join(remarks)), width="stretch")
     if level == "search":
         if run and is_running:
@@ -122,13 +126,13 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
             disabled=is_running,
         )
     in_use = tasks.backbone_in(workspace)
-    if level == "search":
-        in_use = tasks.search_in(workspace).backbone or hub.NONE
+    if level == "search" and run and is_running:
+        in_use = run.task.backbone or hub.NONE
     if partition.class_names:
         judge.controls(workspace, in_use, is_running)
     _undo(workspace)
     if level == "search":
-        search = tasks.search_in(workspace)
+        search = tasks.shown_search(workspace)
         if not is_running and (found := tasks.standings_of(search)):
             offer(
                 workspace,
@@ -137,7 +141,7 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
                 lambda: to_text(search.adopting(recommended_in(found))),
             )
             offer(workspace, "Results", "search.json", lambda: json.dumps(found, indent=2))
-    elif run and (probed := run.result):
+    elif probed := tasks.probed_in(workspace):
         offer(
             workspace, "Results", "probe.json", lambda: json.dumps(harms.findings(probed), indent=2)
         )

@@ -10,11 +10,10 @@ from augviz.data.collection import Collection
 from augviz.tuning import splits
 from augviz.tuning.backbones import hub
 from augviz.tuning.casting import Casting, backbone_for
-from augviz.tuning.probe import Probe
+from augviz.tuning.probe import Probe, Probed
 from augviz.tuning.search import Search
 from augviz.tuning.splits import Partition
 from augviz.tuning.storage import Storage
-from augviz.tuning.study import Study
 from augviz.ui.shared import runs
 from augviz.ui.shared.runs import Level, Run
 from augviz.ui.state.workspace import Workspace
@@ -42,6 +41,10 @@ def run_in(workspace: Workspace, level: Level) -> Run | None:
     return runs.run_of(data_of(workspace), level)
 
 
+def probed_in(workspace: Workspace) -> Probed | None:
+    return runs.probed_of(data_of(workspace))
+
+
 def partition_for(workspace: Workspace, level: Level) -> Partition:
     """Raises DataError if the images do not have the classes for it."""
     collection, model = (
@@ -63,18 +66,23 @@ def partition_for(workspace: Workspace, level: Level) -> Partition:
 def backbone_in(workspace: Workspace) -> str:
     """It may still have to be downloaded."""
     chosen = workspace.state(Network).backbone or workspace.launch.tuning.backbone
-    return chosen or hub.USUAL
+    return chosen or hub.NONE
 
 
 def search_in(workspace: Workspace, minutes: float = 0) -> Search:
     policy, partition = workspace.document.policy, partition_for(workspace, "search")
     network, storage = workspace.state(Network), workspace.launch.tuning.storage
-    how = partial(Search.of, policy, partition, storage, minutes, network.side, network.epochs)
-    # A search that the small network began goes on with it, until a judge is chosen.
-    is_chosen = network.backbone or workspace.launch.tuning.backbone
-    if not is_chosen and Study.existing(_storage_at(storage), how().name):
-        return how()
-    return how(backbone_for(backbone_in(workspace)))
+    backbone = backbone_for(backbone_in(workspace))
+    return Search.of(policy, partition, storage, minutes, network.side, network.epochs, backbone)
+
+
+def shown_search(workspace: Workspace) -> Search:
+    """One that is running, or that began before the files changed, has a study of its own."""
+    run = run_in(workspace, "search")
+    if not run or (run.is_of(data_of(workspace)) and not run.is_running):
+        return search_in(workspace)
+    search: Search = run.task
+    return search
 
 
 def standings_of(search: Search) -> dict[str, Any] | None:
@@ -82,6 +90,7 @@ def standings_of(search: Search) -> dict[str, Any] | None:
 
 
 def start(workspace: Workspace, level: Level, minutes: float) -> None:
+    workspace.require_current_files()
     partition, policy = partition_for(workspace, level), workspace.document.policy
     task: Search | Probe
     if level == "search":

@@ -1,0 +1,97 @@
+"""The same command has the same judge, and a study never mixes two."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from folders import encoded, made, skies
+from helpers import policy
+from huggingface_hub import constants
+
+from augviz.data.opening import open_path
+from augviz.data.options import Options
+from augviz.tuning import splits
+from augviz.tuning.backbones import hub
+from augviz.tuning.casting import backbone_for
+from augviz.tuning.judges import SMALL
+from augviz.tuning.objective import Objective
+from augviz.tuning.options import Tuning
+from augviz.tuning.search import Search
+from augviz.ui.pages.tune import tasks
+from augviz.ui.state.workspace import Launch, Workspace
+
+FILES = {"config.json": "{}", "model.safetensors": "weights"}
+
+
+@pytest.fixture
+def download(tmp_path, monkeypatch):
+    """Puts a model's files into an empty cache of the hub, as a download would."""
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+
+    def put(name, files=FILES):
+        own = {f"snapshots/{'0' * 40}/{file}": content for file, content in files.items()}
+        made(tmp_path / "hub" / f"models--{name.replace('/', '--')}", own | {"refs/main": "0" * 40})
+
+    return put
+
+
+def test_a_download_does_not_change_the_default_judge(download, augviz_command, tmp_path):
+    download(hub.USUAL)
+    assert hub.at_hand(hub.USUAL) and backbone_for(None) is None
+    status, out, _ = augviz_command(
+        "probe", str(skies(tmp_path, (20, 20))), "--op=invert", "--policy=none", "--json"
+    )
+    assert (status, json.loads(out)["judge"]) == (0, SMALL)
+
+
+@pytest.mark.parametrize("named", [None, hub.USUAL])
+def test_the_app_has_the_judge_that_it_was_started_with(download, tmp_path, named):
+    collection = open_path(skies(tmp_path, (20, 20)))
+    workspace = Workspace(Launch(policy(), collection, Tuning(backbone=named)))
+    before = tasks.search_in(workspace)
+    download(hub.USUAL)
+    assert tasks.search_in(workspace) == before and before.backbone == named
+
+
+def test_a_model_that_was_fetched_without_its_scaling_is_not_at_hand(download):
+    download("maker/vit")
+    assert not hub.at_hand("maker/vit")
+    download("maker/vit", {"preprocessor_config.json": "{}"})
+    assert hub.at_hand("maker/vit")
+
+
+def test_each_backbone_has_a_study_of_its_own(tmp_path):
+    partition = splits.for_training(open_path(skies(tmp_path, (20, 20))))
+    one = made(tmp_path / "one/final", FILES)
+    other = made(tmp_path / "other/final", FILES | {"model.safetensors": "others"})
+
+    def study(backbone):
+        return Search.of(policy(), partition, None, 1, backbone=str(backbone)).name
+
+    assert len({study(each) for each in (one, other, "a/resnet-50", "b/resnet-50")}) == 4
+    assert study(shutil.copytree(one, tmp_path / "moved")) == study(one)
+    assert study(hub.USUAL).endswith(" resnet18.a1_in1k")  # stored studies are found by this
+
+
+def test_an_objective_is_not_given_the_scores_of_another_size(tmp_path):
+    made(tmp_path, {"train.py": "def train(policy): return 1"})
+    objective = Objective.named(f"{tmp_path}/train.py:train")
+    small, large = (Search.by(objective, policy(size=[n, n]), None, 1) for n in (32, 224))
+    assert small.name != large.name
+
+
+def test_a_model_is_probed_on_the_split_that_was_asked_for(tmp_path):
+    names = (f"{s}/{c}/{n}.png" for s in ("val", "test") for c in "ab" for n in range(6))
+    made(tmp_path, dict.fromkeys(names, encoded()))
+    partition = splits.for_trained_model(open_path(tmp_path, options=Options(split="test")))
+    assert {photo.split for photo in partition.parts["val"]} == {"test"}
+
+
+def test_a_replaced_image_of_the_same_length_begins_another_study(tmp_path):
+    black = np.zeros((8, 8, 3), np.uint8)
+    made(tmp_path, {f"{name}/{n}.bmp": black for name in "ab" for n in range(12)})
+    before = splits.for_training(open_path(tmp_path)).identity
+    assert splits.for_training(open_path(tmp_path)).identity == before
+    made(tmp_path, {"a/3.bmp": black + 9})
+    assert splits.for_training(open_path(tmp_path)).identity != before
