@@ -67,4 +67,5 @@ def _form_of(example: Example) -> str:
     if (image := example.get("images")) is None:
         return "no image"
     channels = image.shape[2]
-    return f"an image with {channels} channel{'s' * (channels != 1)} of {image.dtype.name}"
+    values = "floats" if image.dtype.kind == "f" else image.dtype.name
+    return f"an image with {channels} channel{'s' * (channels != 1)} of {values}"

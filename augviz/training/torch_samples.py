@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from augviz.data.depth import ValueRange
-from augviz.engine.labels.spatial import BOXES
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
 from augviz.engine.labels.torchvision import as_corners
 from augviz.errors import DataError
 from augviz.training.feed.examples import Example
@@ -26,8 +26,10 @@ class SampleReader:
             key: self._image(value) if key in _FRAMES else _as_arrays(value)
             for key, value in given.items()
         }
-        if isinstance(boxes := given.get(BOXES), Mapping) and "boxes" in boxes:
-            example[BOXES]["boxes"] = _as_arrays(as_corners(boxes["boxes"]))
+        if isinstance(boxes := given.get(BOXES), Mapping) and {"boxes", "labels"} <= set(boxes):
+            example[BOXES] |= _upright(boxes)
+        for key in example.keys() & {OUTLINES, KEYPOINTS}:
+            example[key] = _as_array(example[key])
         return example
 
     def value_range(self, sample: Any) -> ValueRange | None:
@@ -82,6 +84,15 @@ def _is_a_class(label: Any) -> bool:
     if isinstance(label, tuple | list):
         return not any(isinstance(each, Mapping | tuple | list) or np.ndim(each) for each in label)
     return not isinstance(label, Mapping) and np.ndim(label) <= 1
+
+
+def _upright(boxes: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """As arrays of left, top, right and bottom. An image with no objects may have a bare []."""
+    corners, labels = _as_array(as_corners(boxes["boxes"])), _as_array(boxes["labels"])
+    return {
+        "boxes": corners if corners.size else np.zeros((0, 4), np.float32),
+        "labels": labels if labels.size else np.zeros(0, np.int64),
+    }
 
 
 def _as_array(value: Any) -> np.ndarray:

@@ -243,6 +243,14 @@ def case_boxes_are_read_in_their_own_format():
         TorchDataset([(PHOTOS[0], [{"bbox": [2, 4, 6, 2]}])], TURN)[0]
 
 
+def case_boxes_may_be_plain_lists():
+    empty = {"images": PHOTOS[0], "bounding_boxes": {"boxes": [], "labels": []}}
+    doubling = augviz.Policy.preset("none", source_size=[24, 32])
+    (batch,) = DataLoader(TorchDataset([empty, scene([[2, 4, 8, 6]])], doubling), 2)
+    assert batch["bounding_boxes"]["labels"].tolist() == [[-1], [1]]
+    assert batch["bounding_boxes"]["boxes"][1].tolist() == [[4, 8, 16, 12]]
+
+
 def case_a_faulty_sample_is_named():
     scenes = [scene(np.float32([[2, 4, 1 if n == 3 else 8, 6]])) for n in range(5)]
     for policy in (NONE, augviz.Policy.preset("none", source_size=[12, 16])):
