@@ -50,7 +50,7 @@ def main(options):
     policy = augviz.Policy.from_dict(document | {"num_classes": len(data.class_names)})
 
     train = augviz.augment_dataset(data, policy, seed=options.seed).map(as_pair)
-    validation = augviz.augment_dataset(held_out(options.data), policy, training=False).map(as_pair)
+    validation = augviz.augment_dataset(held_out(options.data), policy).map(as_pair)
 
     model = network(train.element_spec[0].shape[1:], len(data.class_names))
     model.compile(

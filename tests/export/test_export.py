@@ -176,6 +176,7 @@ def test_the_python_export_holds_the_policy(augviz_command):
         distance(augment(photos(), **names), augviz.apply(MIXING, photos(), seed=7, **names)) == 0
     )
     assert distance(augment(photos()), augment(photos())) > 0
+    assert distance(*(augment(photos(), ids=range(6)) for _ in range(2))) > 0
 
 
 def test_the_tf_data_snippet_runs_and_counts_the_classes(folder):
@@ -197,11 +198,15 @@ def test_the_pytorch_snippet_gives_the_grids_pixels(folder, peers, tmp_path):
     }
     program = f"import sys\nimport numpy as np\nsys.path.append({str(site)!r})\n"
     for fit, chosen in fits.items():
-        program += code("pytorch", chosen, folder) + f"np.savez({fit!r}, **batch)\n"
+        own = code("pytorch", chosen, folder)
+        if fit != "crop":  # each worker takes seconds to start
+            own = own.replace("**workers", "")
+        program += own + f"np.savez({fit!r}, **batch, val_ids=val_batch['ids'])\n"
     run_python(program, tmp_path)
     for fit, chosen in fits.items():
         sources, _, ids = grid(chosen, folder)
         batch = np.load(tmp_path / f"{fit}.npz")
+        assert sorted([*batch["ids"], *batch["val_ids"]]) == sorted(ids)
         own = sources[[ids.index(id) for id in batch["ids"]]]
         expected = augviz.apply(chosen, own, seed=3, epoch=1, ids=batch["ids"])
         assert distance(np.moveaxis(batch["images"], 1, -1), expected) == 0
