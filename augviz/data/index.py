@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from augviz.data.depth import ValueRange
 from augviz.data.files import File
 from augviz.sizes import Size
 
@@ -49,9 +48,6 @@ class Row(NamedTuple):
     images: np.ndarray
     """[N, H, W, C]."""
     number: int
-    value_range: ValueRange
-    is_deep: bool
-    """It has values between the 256 levels."""
 
 
 class Photo(NamedTuple):

@@ -74,6 +74,9 @@ def test_a_faulty_region_of_via_is_named(tmp_path):
     made(tmp_path, via("json 2", (POLYGON | {"all_points_y": [1]}, {})))
     with pytest.raises(DataError, match=r"a\.png: a polygon has 4 values of x and 1 of y"):
         open_dataset(tmp_path, layout="via")
+    made(tmp_path, via("csv 2", (RECT | {"name": "star"}, {})))
+    with pytest.raises(DataError, match="no shape called 'star'"):
+        open_dataset(tmp_path / "via.csv")
 
 
 @pytest.mark.parametrize("path", ["labeled-data/v/{}", "labeled-data\\v\\{}", "labeled-data,v,{}"])

@@ -95,6 +95,26 @@ def test_one_hot_rows_and_gaps_in_records(tmp_path):
     assert table_with(tmp_path, {}, label=[1.0, np.nan]).labels == [1, -1]
 
 
+def test_an_image_with_several_classes_gets_none_of_them(tmp_path):
+    data = table_with(tmp_path, {}, label=[["dog", "blurry"], ["cat"]])
+    assert (data.class_names, data.labels) == (["blurry", "cat", "dog"], [-1, 1])
+
+
+def test_white_in_arrays_of_masks_is_class_1_unless_others_hold_classes(tmp_path):
+    for other, meant in [(0, 1), (3, 255)]:
+        np.savez(tmp_path / "a.npz", images=[PHOTO] * 2, masks=[255 * BLOCK, other * BLOCK])
+        mask = open_dataset(tmp_path)[0]["segmentation_masks"][..., 0]
+        assert np.array_equal(mask, meant * BLOCK)
+
+
+def test_the_names_of_vocs_boxes_are_not_lent_to_its_masks(tmp_path):
+    files = {"JPEGImages/a.png": PHOTO, "JPEGImages/b.png": PHOTO}
+    for stem, name, value in [("a", "nut", 1), ("b", "bolt", 2)]:
+        files[f"Annotations/{stem}.xml"] = voc(name=name)
+        files[f"SegmentationClass/{stem}.png"] = value * BLOCK
+    assert open_dataset(made(tmp_path, files)).mask_names == ["0", "1", "2"]
+
+
 def _two_categories():
     labels = coco({"bbox": [9, 6, 18, 12]}, {"bbox": [9, 6, 18, 12], "category_id": 3})
     return labels | {"categories": [{"id": 3, "name": NFC}, {"id": 17, "name": NFD}]}

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -11,10 +11,9 @@ from numpy.lib import format as npy
 
 from augviz.data import archives
 from augviz.data.conventions import split_named, split_within, without_roles
-from augviz.data.depth import ValueRange, extremes, to_levels
 from augviz.data.files import File, UnreadableError, describe
 from augviz.data.images import MAX_PIXELS
-from augviz.data.index import MAX_CLASSES, Index, Marks, Photo, Row, spread
+from augviz.data.index import MAX_CLASSES, Index, Marks, Photo, Row
 from augviz.data.layouts.names import distinct, numbered, read_names
 from augviz.data.progress import track
 from augviz.data.tree import Tree
@@ -24,6 +23,7 @@ MAX_LOADED_BYTES = 4 * 10**9
 """In all. A .npy file on disk is mapped and not loaded, so it does not count."""
 _MOST_MAPPED = 100  # each mapping holds a file open
 _CHANNELS, _MOST_BANDS = (1, 3, 4), 16
+_READINGS = ("tones", "indices")
 _TARGETS = re.compile(r"(?<![a-z])(y|labels?|targets?|masks?)(?![a-z])", re.IGNORECASE)
 _ROLES = re.compile(r"(?<![a-z])(x|images?|imgs?|data|inputs?|arr_\d)(?![a-z])", re.IGNORECASE)
 _IDS = re.compile(
@@ -40,7 +40,7 @@ def read(tree: Tree) -> Index | None:
     }
     batches = {name: array for name, array in arrays.items() if name not in targets}
     batches = batches or {name: array for name, array in targets.items() if array.ndim > 1}
-    index = Index([])
+    index, masks = Index([]), list[np.ndarray]()
     by_rest = defaultdict(list)
     for name, array in sorted(targets.items(), key=lambda item: not _TARGETS.search(item[0])):
         if name not in batches and not _IDS.search(name):
@@ -51,7 +51,15 @@ def read(tree: Tree) -> Index | None:
                 [each for group in by_rest.values() for each in group] if len(batches) == 1 else []
             )
             batch = _as_batch(name, array, len(batches) > 1 and ":" not in name)
-            _add(index, name, batch, by_rest.get(_without_role(name), only))
+            masks += _add(index, name, batch, by_rest.get(_without_role(name), only))
+    if (
+        _are_black_and_white(masks)
+        and tree.account.choose("mask_values", _READINGS, True) == "tones"
+    ):
+        index.notices.append("The masks are black and white: white is class 1.")
+        index.photos = [
+            p._replace(marks=p.marks and partial(_binary, p.marks)) for p in index.photos
+        ]
     labels = {photo.class_name for photo in index.photos} - {""}
     if all(label.isdecimal() for label in labels):
         count = 1 + max(map(int, labels), default=-1)
@@ -136,8 +144,11 @@ def _are_bands(count: int, sides: tuple[int, ...]) -> bool:
     return count in _CHANNELS or (count <= _MOST_BANDS and 2 * count <= min(sides))
 
 
-def _add(index: Index, name: str, images: np.ndarray, targets: list[np.ndarray]) -> None:
-    split, value_range, pixels = split_within(name), _range(images), images.shape[:3]
+def _add(
+    index: Index, name: str, images: np.ndarray, targets: list[np.ndarray]
+) -> list[np.ndarray]:
+    """Gives the array of their masks, if they have one."""
+    split, pixels = split_within(name), images.shape[:3]
     fitting = [
         array[None] if array.shape[:2] == pixels[1:] and len(images) == 1 else array
         for array in targets
@@ -147,38 +158,27 @@ def _add(index: Index, name: str, images: np.ndarray, targets: list[np.ndarray])
     folder = name.rpartition("/")[0].rpartition("/")[2]
     is_class = without_roles(folder) and not split_named(folder) and masks is None
     labels = next(filter(None, by_row), [folder if is_class else ""] * len(images))
-    is_deep = _is_deep(images, value_range)
     index.has_masks |= masks is not None
     for number, label in enumerate(labels):
         marks = None if masks is None else partial(_marks, masks, number)
         own_name = name if len(images) == 1 else f"{name}[{number}]"
-        index.photos.append(
-            Photo(
-                own_name,
-                Row(images, number, value_range, is_deep),
-                composed(label),
-                split,
-                (),
-                marks,
-            )
-        )
+        index.photos.append(Photo(own_name, Row(images, number), composed(label), split, (), marks))
+    return [] if masks is None else [masks]
 
 
-def _range(images: np.ndarray) -> ValueRange:
-    """One for the whole batch, so that a dark image stays dark."""
-    if images.dtype == np.uint8:
-        return 0, 255
-    low, high = extremes(np.asarray(spread(images, 64)))  # type: ignore[arg-type]
-    usual = [(0, 1), (-1, 1), (0, 255)]
-    return next(((a, b) for a, b in usual if a <= low and b / 2 <= high <= b), (low, high))
+def _are_black_and_white(arrays: list[np.ndarray]) -> bool:
+    """Taken for an index, white would mean that the pixel has no label."""
+    has_white = False
+    for mask in (mask for array in arrays for mask in array):
+        is_white = mask == 255
+        if np.atleast_3d(mask).shape[2] > 1 or not (is_white | (mask == 0)).all():
+            return False
+        has_white |= bool(is_white.any())
+    return has_white
 
 
-def _is_deep(images: np.ndarray, value_range: ValueRange) -> bool:
-    """Floats are often 8-bit photos that were only scaled."""
-    if images.dtype == np.uint8:
-        return False
-    levels = to_levels(images[0, :256, :256], value_range)
-    return bool(np.abs(levels - np.rint(levels)).max() > 0.01)
+def _binary(marks: Callable[[], Marks]) -> Marks:
+    return Marks(mask=(np.asarray(marks().mask) > 0).astype(np.uint8))
 
 
 def _labels(array: np.ndarray) -> list[str]:

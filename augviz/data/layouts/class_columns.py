@@ -29,6 +29,8 @@ def may_hold_classes(title: str, cells: Sequence[str]) -> bool:
     if are_fractions(cells) or re.search(r"[ _.-][xy]$", title.lower()):
         return False
     cells = cells[:1000]
+    if all(cell.startswith("{") for cell in cells):  # objects of JSON
+        return False
     words = sum(len(cell.split()) for cell in cells) / max(len(cells), 1)
     are_sentences = words > _MOST_WORDS and 2 * len(set(cells)) > len(cells)
     return as_word(title) in CLASS_FIELDS or not (as_word(title) in TEXT_FIELDS or are_sentences)

@@ -126,14 +126,18 @@ def index_of(
     has_class = all(own.tags and all(s.name == own.tags[0] for s in own.shapes) for own in sheets)
     keeps_tags = has_class or not shapes
     used = {shape.name for shape in shapes}
-    used |= {tag for sheet in sheets for tag in sheet.tags[:keeps_tags]}
+    used |= {tag for sheet in sheets for tag in sheet.tags if keeps_tags}
     names, number_of = class_list(used, listed, are_ids)
     index = Index([], names, has_boxes=bool(shapes), has_outlines=bool(outlined))
     index.is_oriented = bool(outlined) and all(shape.is_turned_box for shape in outlined)
     index.joints = Joints(joints, flip_pairs(joints))
     for sheet in track(sheets, "Indexing labels", len(sheets)):
-        picture, tags = sheet.picture, sheet.tags[:keeps_tags]
-        account.unused["further classes of a whole image"] += len(sheet.tags) - len(tags)
+        # Of several classes, any one would train the model against the others.
+        picture, own = sheet.picture, {number_of[tag] for tag in sheet.tags if keeps_tags}
+        account.unused["classes of whole images, beside objects"] += len(sheet.tags) * (
+            not keeps_tags
+        )
+        account.unused["classes of images that have several"] += len(own) * (len(own) > 1)
         things, crowds = list[Thing](), list[Thing]()
         for shape in sheet.shapes:
             thing = shape.thing._replace(label=number_of[shape.name])
@@ -143,7 +147,7 @@ def index_of(
             Photo(
                 picture.name,
                 picture,
-                names[number_of[tags[0]]] if tags else "",
+                names[own.pop()] if len(own) == 1 else "",
                 composed(sheet.split) or split_of(picture),
                 tuple(thing.label for thing in things),
                 marks if shapes else None,

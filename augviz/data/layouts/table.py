@@ -12,7 +12,7 @@ from augviz.data.tree import Tree
 from augviz.errors import shorten
 from augviz.text import composed
 
-_UNREAD = {"encodedpixels", "rle", "predictionstring", "regionshapeattributes", "segmentation"}
+_UNREAD = {"encodedpixels", "rle", "predictionstring", "segmentation"}
 _NO_LABELS = ("id", "index", "unnamed0", "width", "height")
 _MOST_FILES = 50
 
@@ -23,7 +23,8 @@ def read(tree: Tree) -> Index | None:
     for file in files[:_MOST_FILES]:
         if file is tree.chosen or "submission" not in file.name.lower():
             with tree.account.skipping():
-                if not (table := read_table(tree, file)):
+                table = read_table(tree, file)
+                if not table or "regionshapeattributes" in table.words:  # that one is VIA's
                     continue
                 if columns := table_boxes.box_columns(table):
                     boxed[file.name] = file, table_boxes.sheets_of(tree, table, columns)

@@ -1,6 +1,7 @@
 """The VGG Image Annotator, versions 1 and 2: a project, or its annotations as JSON or CSV."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -16,9 +17,10 @@ from augviz.data.layouts.sheets import UNNAMED, Point, Sheet, ellipse, index_of,
 from augviz.data.layouts.table_text import read_table
 from augviz.data.progress import track
 from augviz.data.tree import Tree
+from augviz.errors import shorten
 
 Record = dict[str, Any]
-_SIGNS = (b"shape_attributes", b"file_attributes", b"_via_settings", b"_via_img_metadata")
+_SIGN = re.compile(rb"(?i)(?:shape|file)[ _-]?attributes|_via_settings|_via_img_metadata")
 _MOST_OPENED = 200
 _USUAL_TITLES = ("name", "names", "type", "object", "objects")
 
@@ -45,7 +47,7 @@ def read(tree: Tree) -> Index | None:
         if _is_of_via(file):
             with account.skipping(), parsing(file.name, "VIA's"):
                 entries = _of_json(tree, file) if file.suffix == ".json" else _of_csv(tree, file)
-                found[file.name] = file, list(entries)
+                found[file.name] = file, sorted(entries, key=lambda each: each.sheet.picture.name)
     if not found:
         return None
     every = [entry for _, entries in found.values() for entry in entries]
@@ -63,8 +65,7 @@ def read(tree: Tree) -> Index | None:
 
 
 def _is_of_via(file: File) -> bool:
-    head = file.head(2**16).lower().replace(b"\0", b"")
-    return any(sign in head for sign in _SIGNS)
+    return bool(_SIGN.search(file.head(2**16).replace(b"\0", b"")))
 
 
 def _of_json(tree: Tree, file: File) -> Iterator[_Entry]:
@@ -131,7 +132,7 @@ def _sheets(tree: Tree, entries: list[_Entry], title: str, has_regions: bool) ->
                 with sheet.adding(is_crowd({key: "".join(own[key]) for key in own})):
                     if not _add(sheet, shape, name):
                         account.unused["lines and other shapes without an area"] += 1
-            if regions or sheet.tags:
+            if sheet.shapes or sheet.points or sheet.tags:
                 yield sheet
 
 
@@ -139,7 +140,7 @@ def _add(sheet: Sheet, shape: Record, name: str) -> bool:
     def values(*keys: str) -> np.ndarray:
         return numbers([shape[key] for key in keys], f"a {shape['name']}")
 
-    match str(shape["name"]).lower():
+    match str(shape["name"]).strip().lower():
         case "rect":
             corner = values("x", "y")
             sheet.add_box(name, [*corner, *(corner + values("width", "height"))])
@@ -160,5 +161,5 @@ def _add(sheet: Sheet, shape: Record, name: str) -> bool:
                 return False
             sheet.add_polygon(name, points)
         case _:
-            return False
+            raise ValueError(f"VIA has no shape called {shorten(shape['name'])}")
     return True

@@ -67,9 +67,10 @@ def read(tree: Tree) -> Index | None:
         photo = Photo(name, file, "", split_of(file), own, marks, has_crowds=bool(sheet.crowds))
         index.photos.append(photo)
     if classes and len(used) > 1 and not (names.classes or standard):
+        index.mask_names = []
         index.notices.append(
-            "Nothing says which class each mask value is, so masks and boxes may number them "
-            "differently. List them in the masks' order in class_names.txt."
+            "Nothing says which class each mask value is, so those go by their numbers. List the "
+            "classes in the masks' order in class_names.txt."
         )
     if classes and (bare := len(sheets.keys() - classes.keys())):
         index.notices.append(f"Images without a mask get one that is all {IGNORED}: {bare:,}.")
