@@ -124,7 +124,9 @@ def audit(
     try:
         typer.echo(json.dumps(found, indent=2) if as_json else results.to_text(found))
     finally:  # the table is wanted even if a reader such as `head` has closed the pipe
-        if table:
+        if table and not running.is_complete and table.path.is_file():
+            typer.echo(f"{csv} is left as it was, since this audit did not finish.", err=True)
+        elif table:
             table.write_bytes(results.to_csv(found).encode("utf-8-sig", errors="replace"))
     failures = [
         f"Failed: {name} is {share:.2%} of outputs, above {limit:.2%}."

@@ -57,7 +57,7 @@ def export(
     is_folder = bool(graph and graph.folder)
     if output and is_folder:
         files.require_replaceable(output)
-    written = output and Output(output, inputs.policies(policy), is_folder=is_folder)
+    written = Output(output, inputs.policies(policy), is_folder=is_folder) if output else None
     if (evaluation or masks or boxes) and not graph:
         graphs = [name for name, each in EXPORTS.items() if each.graph]
         raise DataError(f"--evaluation, --masks and --boxes are for {listed(graphs)}.")

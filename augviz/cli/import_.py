@@ -36,7 +36,7 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Each transform is reported as equal, near or missing."""
-    written = output and Output(output, inputs.named("the file that is read", file))
+    written = Output(output, inputs.named("the file that is read", file)) if output else None
     translation = _translated(file, written)
     if not skip_missing:
         translation.require_whole("To leave that out, add --skip-missing.")

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from augviz.bundled import SAMPLES
 from augviz.cli.reading import Open
 from augviz.data import archives
-from augviz.data.listing import ANNOTATIONS, BUNDLES, KNOWN, files_under, kind_of
+from augviz.data.listing import KNOWN, kind_of
+from augviz.data.opening import OnDisk
+from augviz.data.siblings import other_splits
 from augviz.interop.own import OwnPipeline
 from augviz.interop.subjects import Subject
 from augviz.tuning.options import OwnModel
@@ -38,11 +40,9 @@ def policies(*names: str | None) -> Iterator[Input]:
 def dataset(data: Open) -> Iterator[Input]:
     """The other splits, and labels that this reading passes over, are the user's data too."""
     yield from named("the dataset itself", data.path, data.images)
-    root = data.path or SAMPLES
-    if root.is_file() and kind_of(root.resolve().name) in ANNOTATIONS | BUNDLES:
-        root = root.parent
-    for folder in (each for each in (root, data.images) if each and each.is_dir()):
-        for file in files_under(folder):
+    path = data.path or SAMPLES
+    for place in ((path, data.images), *other_splits(path, data.images)):
+        for file in OnDisk(*place).files():
             if isinstance(file.place, str) and kind_of(file.name) in _KINDS:
                 yield Input("a file of the dataset", Path(file.place), is_named=False)
 

@@ -39,7 +39,8 @@ def saving(fill: Fill) -> Fill:
         try:
             fill(folder)
         except tf.errors.OpError as error:
-            raise OSError(" ".join(error.message.rpartition(";")[2].split())) from None
+            cause = error.message.rpartition(";")[2].partition("[Op:")[0]
+            raise OSError(" ".join(cause.split())) from None
 
     return save
 

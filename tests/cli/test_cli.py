@@ -137,8 +137,10 @@ def test_an_interrupted_audit_reports_what_it_has(audit, monkeypatch):
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr("augviz.cli.audit.to_terminal", interrupt)
-    status, out, _ = audit("--json", "--draws", "1000000")
+    Path("out.csv").write_text("a finished audit")
+    status, out, _ = audit("--json", "--draws", "1000000", "--csv", "out.csv")
     assert status == 130 and 0 < json.loads(out)["samples"] < 10**6
+    assert Path("out.csv").read_text() == "a finished audit"
 
 
 def test_describe_tells_how_a_dataset_was_read(augviz_command, tmp_path):

@@ -36,6 +36,7 @@ def is_own(client: Address, server: Address) -> bool:
     """Whether the account that runs this process made the connection."""
     if sys.platform != "linux":
         return False
+    found: _Socket | None
     try:
         ends = _end(client), _end(server)
         try:

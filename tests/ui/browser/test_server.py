@@ -141,7 +141,8 @@ def test_the_browser_is_signed_in_with_no_token_among_its_arguments(browser, tmp
     environment = os.environ | {"BROWSER": str(stand_in), "TMPDIR": str(tmp_path)}
     environment |= {"AUGVIZ_TOKEN": "sesame", "STREAMLIT_SERVER_HEADLESS": "false"}
     with serving(command, port, env=environment), browser.new_context() as context:
-        assert "sesame" not in (address := told.read_text().strip())
+        address = told.read_text().strip()
+        assert "sesame" not in address
         (page := context.new_page()).goto(address)
         settle(page)
 
