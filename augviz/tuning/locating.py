@@ -18,7 +18,6 @@ from augviz.data.masks import IGNORED, resized
 from augviz.lazy import keras
 from augviz.policy import Policy
 from augviz.sizes import Size
-from augviz.text import composed
 from augviz.tuning.affinity import augmented
 from augviz.tuning.figures import Baseline, Figures, Kept, Shares
 from augviz.tuning.own_model import Model, sole_array
@@ -47,7 +46,7 @@ class Locating:
         self._part = part._replace(spatial={key: part.spatial[key]})
         self._names = naming.classes if self._is_detector else naming.masks
         places = {name: number for number, name in enumerate(self._names)}
-        order = list(map(composed, model.given.classes))
+        order = model.given.classes
         self._labels = np.array([places.get(name, -1) for name in order] or range(len(self._names)))
         self._clean = self._scores(part.images, self._part.spatial)
         self._classes = np.flatnonzero(self._holds(self._part.spatial).any(axis=0))

@@ -39,7 +39,7 @@ def test_a_narrow_16_bit_image_is_neither_white_nor_black(corpus):
 @pytest.mark.parametrize(
     ("path", "images", "boxes"),
     [
-        ("coco-instances", 16, 197),
+        ("coco-instances", 16, 196),
         ("coco-keypoints/coco/test_coco.json", 4, 14),
         ("yolo-boxes/config.yaml", 32, 184),
         ("yolo-polygons", 32, 183),
@@ -62,7 +62,8 @@ def test_coco_against_its_own_library(corpus):
     reference = COCO(corpus / "coco-instances/instances_train2017_small.json")
     data = open_dataset(corpus / "coco-instances")
     for example, image in zip(data, reference.dataset["images"], strict=True):
-        records, found = reference.imgToAnns[image["id"]], example["bounding_boxes"]
+        every, found = reference.imgToAnns[image["id"]], example["bounding_boxes"]
+        records = [record for record in every if not record["iscrowd"]]
         names = [reference.cats[record["category_id"]]["name"] for record in records]
         assert [data.class_names[label] for label in found["labels"]] == names
         boxes = np.array([record["bbox"] for record in records])
@@ -70,7 +71,10 @@ def test_coco_against_its_own_library(corpus):
         rings = example["outlines"]
         assert distance(np.hstack([rings.min(axis=1), rings.max(axis=1)]), found["boxes"]) <= 1
         covered = np.any([reference.annToMask(record) for record in records], axis=0)
-        assert np.mean(covered != (example["segmentation_masks"][..., 0] > 0)) < 1e-3
+        with_crowds = np.any([reference.annToMask(record) for record in every], axis=0)
+        mask = example["segmentation_masks"][..., 0]
+        assert np.mean(with_crowds != (mask > 0)) < 1e-3
+        assert np.mean((with_crowds & ~covered) != (mask == 255)) < 1e-3
 
 
 def test_a_mirror_swaps_a_coco_persons_joints(corpus):
