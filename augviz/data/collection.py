@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from hashlib import sha256
+from itertools import count
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -39,6 +40,7 @@ _CHECKED_OF_MANY, _COMPARED = 200, 32
 _ALWAYS_8_BITS = (".jpg", ".jpeg")
 _NOT_OF_SCALE = {"split", "bands", "shown_bands", "label_frame", "depth"}
 """The options that change neither which values are measured nor, therefore, their range."""
+_SERIALS = count()
 Ranges = Mapping[str, ValueRange]
 
 
@@ -84,6 +86,8 @@ class Collection:
         """`known_ranges` are those of an earlier opening, which then need not be measured."""
         self.title, self.tree, self.options = title, tree, options or Options()
         self.place = place
+        self.serial = next(_SERIALS)
+        """For keys of caches. An `id` is used again once its collection is gone."""
         self.layout, self.index, self.account = recognise(tree, title, self.options)
         self.skipped = self.account.skipped
         self.splits = sorted({photo.split for photo in self.index.photos} - {""})

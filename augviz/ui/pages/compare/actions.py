@@ -27,7 +27,7 @@ def versus(workspace: Workspace, ask: Ask) -> Response:
     document, audited = workspace.document, workspace.state(_Audited)
     subjects = document.pinned or document.subject, document.subject
     collection, view = document.collection, document.view.for_grid(quick=False)
-    terms = document.dataset_key, id(collection), view.seed, view.step, repr(document.thresholds)
+    terms = collection.serial, view.seed, view.step, repr(document.thresholds)
     known = audited.figures = {k: v for k, v in audited.figures.items() if k[0] in subjects}
     pipelines = document.pipelines(*subjects)
     with undisturbed():

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 from starlette.responses import JSONResponse, Response
 
-from augviz.data.collection import Collection
+from augviz.data.collection import Collection, stamp_of_photo
 from augviz.errors import DataError, PolicyError
 from augviz.interop.subjects import Subject, differences
 from augviz.pictures.grid import Grid, grids_alike
@@ -107,7 +107,7 @@ def _sizing(subject: Subject, collection: Collection) -> str:
 
 def _about(grid: Grid, document: Document, ask: GridAsk, pinned: Policy | None) -> dict[str, Any]:
     collection, (photos, epochs) = document.collection, zip(*grid.tiles, strict=True)
-    sources = id(collection), collection.options, document.dataset_key, [p.name for p in photos]
+    sources = collection.serial, document.dataset_key, [(p.name, stamp_of_photo(p)) for p in photos]
     view = ask.view
     aspect = grid.style.reach and view.aspect
     shown = sources, grid.source_fitting, sorted(grid.layers), aspect
