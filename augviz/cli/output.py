@@ -26,9 +26,12 @@ class Output:
         """`is_earlier` recognises what this command writes, which may lie among the `sources`."""
         self.path, self._option, self._is_earlier = path, option, is_earlier
         with self._explaining():
-            if not path.absolute().parent.is_dir() or (path.is_dir() and not is_folder):
-                kind = "a folder" if is_folder else "a file"
-                raise DataError(f"Cannot write {path}: it must be {kind} in a folder that exists.")
+            if not path.absolute().parent.is_dir():
+                raise DataError(
+                    f"Cannot write {path}: its folder does not exist. Choose a folder that exists."
+                )
+            if path.is_dir() and not is_folder:
+                raise DataError(f"Cannot write {path}: it is a folder. Name a file with {option}.")
             self.require_apart(*sources)
             outputs.require_writable(path)
 
