@@ -100,6 +100,6 @@ def _same(one: File, other: File) -> bool:
 def _digest(file: File) -> bytes:
     try:
         with file.open() as stream:
-            return file_digest(stream, "sha256").digest()  # type: ignore[call-overload, no-any-return]
+            return file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
     except Exception as error:  # each decompressor has its own errors
         raise UnreadableError(file.name, describe(error)) from None

@@ -97,7 +97,7 @@ def test_the_label_frame_and_the_range_of_deep_images_can_be_set(page):
     upload(page, {"a.png": encoded(deep, exif=exif), "a.txt": "0 .25 .25 .5 .5"})
     box = on_side(page, "before", "rect")
     expect(box).to_have_attribute("x", "0")
-    expect(page.locator(".av-notice")).to_contain_text("EXIF")
+    expect(page.locator(".av-notice").last).to_contain_text("EXIF")
     page.get_by_text("The stored pixels").click()
     expect(box).to_have_attribute("x", "112")
     settle(page)
