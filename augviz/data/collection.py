@@ -32,7 +32,7 @@ from augviz.data.samples import Labels, Motion, Sample
 from augviz.data.tree import Tree
 from augviz.errors import DataError, and_more, shorten, unknown
 from augviz.sizes import Size
-from augviz.text import listed
+from augviz.text import folded, listed
 
 _CHECKED_IN_FULL = 1000
 """Up to this many images, each is looked at on opening. Of more, `_CHECKED_OF_MANY` are."""
@@ -222,7 +222,7 @@ class Collection:
         """The photos of the split that was asked for, with those that are skipped."""
         if (split := self.options.split) in (None, "all"):
             return self.index.photos
-        named = (own for own in self.splits if own.lower() in (split.lower(), split_named(split)))
+        named = (own for own in self.splits if folded(own) in (folded(split), split_named(split)))
         if not (found := next(named, None)):
             raise DataError(
                 f"{self.title} has an {unknown('split', split, self.splits or ['none'])}"
@@ -390,12 +390,12 @@ class Collection:
         if not any(only):
             return sorted(self.photos, key=lambda p: sha256(f"{seed}/{p.name}".encode()).digest())
         wanted = {n for n, name in enumerate(self.class_names) if name == only.class_name}
-        part = only.name.strip().lower()
+        part = folded(only.name.strip())
         return [
             photo
             for photo in self.shuffled(seed)
             if only.split in ("", photo.split)
-            and part in photo.name.lower()
+            and part in folded(photo.name)
             and (
                 only.class_name in ("", photo.class_name)
                 or not wanted.isdisjoint(self.classes_in(photo))

@@ -23,6 +23,7 @@ from augviz.data.listing import (
     printable,
 )
 from augviz.data.options import Options
+from augviz.data.own_outputs import without_own_outputs
 from augviz.data.progress import track
 from augviz.data.recognise import recognise
 from augviz.data.rendered_pair import rendered_pair
@@ -129,7 +130,7 @@ def _tree(path: Path, elsewhere: Path | None, title: str) -> Tree:
 
 def _folder(path: Path, skipped: dict[str, str], opens_archives: bool = True) -> list[File]:
     """One that has no images but in its archives, as downloads come, stands for what they hold."""
-    files = files_under(path, skipped)
+    files = without_own_outputs(files_under(path, skipped))
     has_images = any(kind_of(file.name) in images.SUFFIXES | BUNDLES for file in files)
 
     def is_opened(file: File) -> bool:
@@ -181,4 +182,4 @@ def _images_in(path: Path, skipped: dict[str, str]) -> list[File]:
         return unpacked(File.at(path, printable(path.name)), skipped)
     if not os.path.isdir(path):  # noqa: PTH112
         raise DataError(f"Cannot read the images in {path}: it is not a folder.")
-    return files_under(path, skipped)
+    return without_own_outputs(files_under(path, skipped))

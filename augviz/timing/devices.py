@@ -4,11 +4,12 @@ import os
 import platform
 import re
 import shutil
-from importlib.metadata import distributions
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, distributions, requires
 from pathlib import Path
 
 from augviz.environment import CORES
-from augviz.errors import DataError, unknown
+from augviz.errors import DataError, and_more, unknown
 from augviz.lazy import tf
 
 
@@ -53,12 +54,25 @@ def why_no_gpu() -> str:
             "No NVIDIA driver was found. If this machine has an NVIDIA card, install its driver, "
             "or start the container with --gpus all."
         )
-    if not any((each.name or "").startswith("nvidia-cudnn") for each in distributions()):
-        return 'There is a driver, but CUDA\'s libraries are missing. Install "augviz[gpu]".'
-    build = tf.sysconfig.get_build_info()
+    installed = {re.sub(r"[_.]", "-", (each.name or "").lower()) for each in distributions()}
+    needed = _cuda_libraries()
+    if lacking := [name for name in needed if name not in installed]:
+        return (
+            "There is a driver, but CUDA's libraries are missing: "
+            f'{and_more(lacking[0], len(lacking))}. Install "augviz[gpu]".'
+        )
+    majors = {found[1] for name in needed if (found := re.search(r"-cu(\d+)$", name))}
+    wanted = f"shows CUDA {max(majors)} or newer" if majors else "lists the card"
     return (
-        f"A driver and libraries are there. TensorFlow needs CUDA {build.get('cuda_version')}: "
-        "check that nvidia-smi shows at least that"
+        f"A driver and libraries are there. Check that nvidia-smi {wanted}"
         + (f", and that CUDA_VISIBLE_DEVICES={chosen} names a GPU" if chosen else "")
-        + ". With TF_CPP_MIN_LOG_LEVEL=0 it names what it could not load."
+        + ". With TF_CPP_MIN_LOG_LEVEL=0, TensorFlow names what it could not load."
     )
+
+
+def _cuda_libraries() -> list[str]:
+    """The packages that TensorFlow asks for. Its build no longer says which CUDA it needs."""
+    with suppress(PackageNotFoundError):
+        lines = requires("tensorflow") or []
+        return [found[0] for line in lines if (found := re.match(r"nvidia-[\w-]+", line))]
+    return []

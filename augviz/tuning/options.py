@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.errors import DataError
+from augviz.text import composed
 
 SIDES = range(8, 513)
 USUAL_SIDE = 32
@@ -111,7 +112,7 @@ def _normalization(text: str) -> tuple[tuple[float, ...], ...]:
 
 def _names(path: Path) -> tuple[str, ...]:
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        lines = composed(path.read_text(encoding="utf-8-sig")).splitlines()
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from augviz.data.collection import Collection
+from augviz.data.crowds import with_crowd_boxes
 from augviz.data.files import File
 from augviz.data.index import Naming, Photo, Row, spread
 from augviz.data.loading import load_samples
@@ -137,7 +138,8 @@ class Partition(NamedTuple):
         for batch in track(batches, f"Reading {name} images, in fifties", len(batches)):
             while batch := [p for p in batch if p.name not in self.collection.skipped]:
                 if loaded := load_samples(collection, batch, fitting, kinds):
-                    samples += loaded.samples
+                    pairs = zip(batch, loaded.samples, strict=True)
+                    samples += [with_crowd_boxes(collection, *pair, fitting) for pair in pairs]
                     kept += batch
                     break
         if photos and not kept:

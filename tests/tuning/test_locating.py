@@ -60,6 +60,19 @@ def test_labels_follow_a_flip_and_the_model_fails_on_negatives(probe, data, func
     assert (found["not_robust"], found["harmful"]) == (["invert"], [])
 
 
+def test_map_counts_no_detection_within_a_crowd(probe, tmp_path):
+    """In the odd images, the block is a crowd."""
+    images = [{"id": n, "file_name": f"{n}.png"} for n in range(15)]
+    blocks = [
+        {"image_id": n, "category_id": 1, "bbox": [n, n, 12, 8], "iscrowd": n % 2}
+        for n in range(15)
+    ]
+    labels = {"images": images, "annotations": blocks, "categories": [{"id": 1, "name": "dog"}]}
+    made(tmp_path / "boxes", {"labels.json": labels})
+    found = probe("boxes", "detect")
+    assert (found["accuracy"], found["ops"]["vertical_flip"]) == (pytest.approx(1), [1])
+
+
 def test_miou_is_the_mean_of_each_classs_overlap(probe):
     assert probe("masks", "half")["accuracy"] == pytest.approx((48 / 96 + 768 / (768 + 48)) / 2)
 

@@ -1,0 +1,30 @@
+"""Leave out of a dataset what augviz itself wrote into its folder."""
+
+from contextlib import suppress
+
+from augviz import output_marks
+from augviz.data.files import File
+
+_SHEETS = (".png", ".jpg", ".jpeg", ".webp")
+_MOST_OPENED = 1000
+
+
+def without_own_outputs(files: list[File]) -> list[File]:
+    """An audit's table names images, and would pass for their labels, as a sheet for a photo.
+
+    Of many pictures, only those are opened that have the usual name or are few at the top.
+    """
+    tables = [file for file in files if file.suffix == ".csv"]
+    pictures = [file for file in files if file.suffix in _SHEETS]
+    on_top = [file for file in pictures if not file.folder]
+    usual = [file for file in pictures if file.stem == "grid"]
+    opened = next((each for each in (pictures, on_top) if len(each) <= _MOST_OPENED), [])
+    own = {file.name for file in tables if _is(output_marks.is_audit_table, file)}
+    own |= {file.name for file in opened + usual if _is(output_marks.is_sheet, file)}
+    return [file for file in files if file.name not in own] if own else files
+
+
+def _is(recognises: output_marks.Recognises, file: File) -> bool:
+    with suppress(OSError), file.open() as stream:
+        return recognises(stream)
+    return False
