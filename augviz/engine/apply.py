@@ -14,13 +14,15 @@ from augviz.engine.framing.batches import boxes_in, framed_batch, plan_for_photo
 from augviz.engine.framing.framer import PHOTO_SIZES
 from augviz.engine.labels.classes import mix_labels, read_labels
 from augviz.engine.labels.flow import read_pair, written_pair, written_transforms
-from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys, renamed
+from augviz.engine.labels.keys import mask_key, policy_for, refuse_mistaken_keys, renamed
+from augviz.engine.labels.mask_fill import MASK_FILLS, restored, with_guarded_masks
 from augviz.engine.labels.soundness import (
     require_affine,
     require_flip_pairs,
+    require_pixel_coordinates,
     warn_of_single_frames,
 )
-from augviz.engine.labels.spatial import MASKS, FlowPair, Given
+from augviz.engine.labels.spatial import MASKS, FlowPair, Given, read_masks
 from augviz.engine.runner import Runner
 from augviz.engine.schedules import runs_on_gpu
 from augviz.engine.views import in_views
@@ -93,6 +95,13 @@ def apply(
     result = dict(batch) if isinstance(batch, Mapping) else {"images": batch}
     result = renamed(result, masks := mask_key(result), MASKS)
     refuse_mistaken_keys(result, policy, training)
+    policy, result["images"] = (
+        policy_for(result, policy),
+        inputs.with_arrays_for_pictures(inputs.images_in(result)),
+    )
+    if "mask_fill" in policy.left_open and result.get(MASKS) is not None:
+        result[MASKS] = read_masks(result[MASKS])
+        result = result if MASK_FILLS in result else with_guarded_masks(result, MASKS)
     ids = result.get("ids") if ids is None else ids
     if training and ids is None and policy.is_random:
         inputs.refuse_repeated_draws(seed, epoch)
@@ -140,6 +149,8 @@ class _Request(NamedTuple):
         batch = self._at_one_size(batch, images, value_range, epoch, ids)
         images = batch["images"]
         result = self._augmented(batch, value_range, epoch, ids)
+        if (fills := result.pop(MASK_FILLS, None)) is not None:
+            result[MASKS] = restored(result[MASKS], tf.convert_to_tensor(fills), self._mixes)
         if white is not None:
             factor = poison(images, value_range) * (1.0 if policy.is_scaled else white)
             result = frames_times(result, factor)
@@ -189,6 +200,8 @@ class _Request(NamedTuple):
             labels = read_labels(labels, images, policy.num_classes, self._mixes)
         given = Given(batch, images)
         spatial = given.spatial(policy.mask_fill, valid="valid" in self.extras)
+        if spatial.objects and not (self.how and self.how.get("is_fitted") and not policy.lead):
+            require_pixel_coordinates(spatial.objects, min(images.shape[1:3]), ids)
         if tells_transforms := bool(policy.paired_steps) and self.returns_dict:
             require_affine(policy)
             warn_of_single_frames(batch)

@@ -18,9 +18,8 @@ from cachetools import LRUCache, cached
 from augviz.engine import lead
 from augviz.engine.capacity import require_room_for_code
 from augviz.engine.draws import define_draws, draw_key
-from augviz.engine.labels import objects, vector_fields, visibility
+from augviz.engine.labels import vector_fields, visibility
 from augviz.engine.labels.bending import lattice_of
-from augviz.engine.labels.objects import Objects, Rules, Trail
 from augviz.engine.labels.visibility import Visible
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.engine.programs import Definition, jitted
@@ -30,7 +29,7 @@ from augviz.engine.schedules import Tensors, all_at_once, blank, row_by_row
 from augviz.engine.table import Photos, table_of
 from augviz.environment import CORES
 from augviz.errors import DataError
-from augviz.kernels import vectors
+from augviz.kernels import clipping, vectors
 from augviz.kernels.arrays import Tensor
 from augviz.kernels.maps import MapFormat
 from augviz.kernels.pixels import Format
@@ -118,10 +117,8 @@ class Fused:
         find = traced(_define_lattice, self.layout, step, self.rows)
         return self._dealt(lambda own, _: [find(own)], [table], [tf.float32], self.rows, 0)[0]
 
-    def objects(
-        self, given: Objects, trail: Trail, rules: Rules, visible: Visible
-    ) -> tuple[Objects, Trail]:
-        return objects.follow(given, trail, Rules(*map(tf.constant, rules)), visible)
+    def clip(self, rings: Any, planes: Any, matrices: Any) -> clipping.Clipped:
+        return clipping.clip_in_blocks(rings, planes, matrices)
 
     def flow(self, flow: Any, valid: Any, visible: Visible, forward_b: Any) -> tuple[Any, Any]:
         carry = traced(

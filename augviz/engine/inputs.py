@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,8 +10,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from augviz.data.images import as_rgb
 from augviz.engine.tracing import is_traced_by_tf_data
-from augviz.errors import DataError, shorten
+from augviz.errors import DataError, SampleError, shorten
 from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
 
@@ -33,6 +35,20 @@ def images_in(batch: Mapping[str, Any]) -> Any:
     if "images" not in batch:
         raise DataError(f"The batch needs the key 'images'; it has {shorten(list(batch))}.")
     return batch["images"]
+
+
+def with_arrays_for_pictures(images: Any) -> Any:
+    """A list's Pillow images become RGB arrays, as `open_dataset` reads them."""
+    if not any(isinstance(each, Image.Image) for each in _items(images)):
+        return images
+    for row, each in enumerate(images):
+        if isinstance(each, Image.Image) and each.mode[0] in "IF":
+            raise SampleError(
+                row,
+                "It has more than 8 bits, and does not tell which value is white. Give it as an "
+                "array of floats, with a value_range.",
+            )
+    return [np.asarray(as_rgb(one)) if isinstance(one, Image.Image) else one for one in images]
 
 
 def is_list_of_photos(value: Any) -> bool:
@@ -58,12 +74,12 @@ def described(images: Any) -> Any:
 def read_images(value: Any, of_any_size: bool = False) -> Tensor:
     """For a list of photos of any size, a batch of their first pixels stands in."""
     if is_list := of_any_size and is_list_of_photos(value):
-        kinds = {(np.ndim(each), np.shape(each)[2:], np.asarray(each).dtype) for each in value}
-        if len(kinds) > 1 or kinds.pop()[0] != 3 or not all(np.size(each) for each in value):
-            raise DataError("Images must all be [H, W, C], not empty, and of one type and depth.")
+        require_alike(value)
         _require_channels_last((len(value), *np.shape(value[0])))
         value = np.stack([np.asarray(each)[:1, :1] for each in value])
     elif len({tuple(getattr(each, "shape", ())) for each in _items(value)}) > 1:
+        if is_list_of_photos(value):
+            require_alike(value)
         raise DataError(
             "The 'images' differ in size. That takes augment_dataset, or else an eager call and a "
             "policy with a 'size' and no 'source_size'."
@@ -85,6 +101,21 @@ def read_images(value: Any, of_any_size: bool = False) -> Tensor:
     if images.dtype != tf.uint8 and not images.dtype.is_floating:
         raise DataError(f"Images must be uint8 or floating point; got {images.dtype.name}.")
     return images
+
+
+def require_alike(photos: Sequence[Any]) -> None:
+    """They may differ in height and width. One that is unlike most of the others is named."""
+    kinds = [(np.shape(each)[2:], np.asarray(each).dtype) for each in photos]
+    usual = max(kinds, key=lambda kind: (len(kind[0]) == 1, kinds.count(kind)))
+    for row, (photo, kind) in enumerate(zip(photos, kinds, strict=True)):
+        if kind != usual or np.ndim(photo) != 3 or not np.size(photo):
+            raise SampleError(
+                row,
+                "Images must all be [H, W, C], not empty, and of one type and depth. This one is "
+                f"{kind[1]} of shape {list(np.shape(photo))}"
+                + f", and most are {usual[1]} with {math.prod(usual[0])} channels" * (kind != usual)
+                + ".",
+            )
 
 
 def _require_channels_last(shape: tuple[Any, ...]) -> None:
@@ -197,3 +228,12 @@ def require(condition: Tensor, message: str) -> None:
         tf.debugging.Assert(condition, [message])
     elif not condition:
         raise DataError(message)
+
+
+def require_of_each(conditions: Tensor, message: str, ids: Tensor) -> None:
+    """The error names the first sample that fails."""
+    if not tf.executing_eagerly():
+        first = tf.gather(ids, tf.argmin(tf.cast(conditions, tf.int32)))
+        tf.debugging.Assert(tf.reduce_all(conditions), [message, "The sample has the id", first])
+    elif not np.all(conditions):
+        raise SampleError(row := int(np.argmin(conditions)), message, int(ids[row]))

@@ -1,12 +1,12 @@
 """Take pixels and labels through a plan leg by leg, bending and pasting where two legs meet."""
 
-import math
 from collections.abc import Sequence
 
 from augviz.engine.fused import Fused
 from augviz.engine.labels import trails
 from augviz.engine.labels.bending import bent
-from augviz.engine.labels.objects import Objects, Rules
+from augviz.engine.labels.following import Rules, follow
+from augviz.engine.labels.objects import ObjectList
 from augviz.engine.labels.pasting import Load, pasted
 from augviz.engine.plan import PlannedStep
 from augviz.engine.records import reached
@@ -29,17 +29,14 @@ class Legs:
             if step.op.kind is Kind.PASTE and step.path[0] in pasting
         ]
 
-    @property
-    def growth(self) -> int:
-        """The factor by which a row's list of objects grows."""
-        return math.prod(len(rules.returned) for rules in self._rules) * 2 ** len(self._pastes)
-
     def carry(
-        self, images: Array, maps: dict[str, Array], objects: Objects | None, table: Array
+        self, images: Array, maps: dict[str, Array], objects: ObjectList | None, table: Array
     ) -> tuple[Load, dict[PlannedStep, Array]]:
         """Also gives, for each paste, the share of each row that is still its own."""
         has_stops, shares = len(self._legs) > 1, {}
-        load = Load(images, maps, objects and (objects, trails.trail_of(objects, has_stops)))
+        if objects and has_stops:
+            objects = objects.but(rings=trails.rings_around(objects.items))
+        load = Load(images, maps, objects)
         for steps, rules in zip(self._legs, self._rules, strict=True):
             load = self._through(steps, rules, load, table)
             if steps is self._legs[-1]:
@@ -48,9 +45,8 @@ class Legs:
             for step, draw in reached(last, steps.layout.read(last, table)):
                 if step.op.kind is Kind.BEND and load.objects:
                     lattice = steps.lattice(step, table)
-                    load = load._replace(
-                        objects=bent(*load.objects, lattice, draw.applied, step.source)
-                    )
+                    items = bent(load.objects.items, lattice, draw.applied, step.source)
+                    load = load._replace(objects=load.objects._replace(items=items))
                 elif step in self._pastes:
                     load, shares[step] = pasted(load, step, draw, self._mask_fill)
         return load, shares
@@ -58,8 +54,9 @@ class Legs:
     def _through(self, steps: Fused | Stepwise, rules: Rules, load: Load, table: Array) -> Load:
         (images, maps, objects), leg, is_first = load, steps.leg, steps is self._legs[0]
         if objects:
-            own, trail = steps.objects(*objects, rules, steps.visible(table, of_photos=is_first))
-            objects = own, trail if steps is self._legs[-1] else trails.trimmed(trail, own)
+            objects = follow(objects, rules, steps.visible(table, of_photos=is_first), steps.clip)
+            if steps is not self._legs[-1]:
+                objects = objects._replace(items=trails.trimmed(objects.items))
         if is_first or leg.groups or leg.is_scaled or leg.source != leg.target:
             images, maps = steps.images(images, table), steps.maps(maps, table) if maps else {}
         return Load(images, maps, objects)

@@ -146,9 +146,9 @@ def _blended_maps(pixels: Maps, partner: Maps, canvas: Canvas, share: Tensor) ->
 
     def blended(name: str, own: Tensor, other: Tensor) -> Tensor:
         strong, weak = tf.where(share >= 0.5, own, other), tf.where(share >= 0.5, other, own)
-        is_hidden = (
-            tf.equal(strong, tf.cast(canvas.fill, own.dtype)) if name == "mask" else weak < 1
-        )
+        fill = tf.cast(canvas.fill, own.dtype)
+        # A fill of 0 is the background, through which a faint picture's classes must not show.
+        is_hidden = tf.equal(strong, fill) & tf.not_equal(fill, 0) if name == "mask" else weak < 1
         return tf.where(is_hidden & (share > 0) & (share < 1), weak, strong)
 
     return pixels.holding(map(blended, pixels.names, pixels.words, partner.words))

@@ -10,7 +10,7 @@ from augviz.engine.framing.pixels import placing_program
 from augviz.engine.fused import Fused
 from augviz.engine.labels import soundness
 from augviz.engine.labels.classes import shares_of
-from augviz.engine.labels.objects import Objects, fitted, within_photos
+from augviz.engine.labels.objects import ObjectList, Objects, fitted, within_photos
 from augviz.engine.labels.spatial import NOTHING, FlowPair, Spatial
 from augviz.engine.labels.visibility import Visible
 from augviz.engine.legs import Legs
@@ -168,7 +168,9 @@ class Runner:
         sizes = 0 * ids[:, None] + self.plan.source if photo_sizes is None else photo_sizes
         boxes = None
         if objects and self.plan.reads_boxes:
-            boxes = steering_boxes(*self._placed(Objects(*map(self._taken, objects)))[:2])
+            boxes, classes, *others = map(self._taken, objects)
+            bare = Objects(boxes, classes, *(part[:, :, :0] for part in others))
+            boxes = steering_boxes(self._placed(bare).boxes, classes)
         photos = Photos.of(self._taken(sizes), boxes)
         return self._steps.draw(seed, epoch + 0 * ids, ids, step, table, photos)
 
@@ -194,13 +196,14 @@ class Runner:
         if self._first_fit:
             images, spatial = self._fitted(self._first_fit, images, spatial, table[:, :0])
         maps, objects, pair = spatial
-        if objects:
-            objects = (
-                within_photos(objects, table[:, :2]) if self.plan.lead else self._placed(objects)
-            )
+        listed = objects and ObjectList.of(objects)
+        if listed and self.plan.lead:
+            listed = listed._replace(items=within_photos(listed.items, table[:, :2]))
+        elif listed:
+            listed = listed._replace(items=self._placed(listed.items))
         maps = self._without_fill(maps, table) if maps else {}
-        load, pasted = self._legs.carry(images, maps, objects, table)
-        moved = Spatial(load.maps, load.objects and load.objects[0])
+        load, pasted = self._legs.carry(images, maps, listed, table)
+        moved = Spatial(load.maps, objects and load.objects and load.objects.padded(objects))
         forwards: tuple[Array, ...] = ()
         if pair:
             pair, forwards = self._moved_pair(pair, steps.visible(table), self._for_frame_b(table))
@@ -225,7 +228,7 @@ class Runner:
     def _mixes(self) -> list[PlannedStep]:
         return [step for step in self.plan.steps if any(each.op.partners for each in step.walk())]
 
-    def _placed(self, objects: Objects) -> Objects:
+    def _placed(self, objects: Any) -> Any:
         """Through the first fit, unless they have been."""
         if not (given := self._clipped_to):
             return objects
@@ -304,8 +307,7 @@ class Runner:
             if tensor is not None:
                 tensor.set_shape([rows, *tensor.shape[1:]])
         for moved, own in zip(objects or (), given.objects or (), strict=True):
-            _, count, *inner = own.shape
-            moved.set_shape([rows, count and count * self._legs.growth, *inner])
+            moved.set_shape([rows, None, *own.shape[2:]])
 
 
 def _all_covered(rows: int, size: Size) -> dict[str, Array]:

@@ -10,17 +10,18 @@ import numpy as np
 from augviz.engine import lead, programs
 from augviz.engine.buffers import for_result
 from augviz.engine.chunks import Chunks, Words, rows_for, side_by_side, spans
-from augviz.engine.labels import objects, vector_fields, visibility
-from augviz.engine.labels.objects import Objects, Rules, Trail
+from augviz.engine.labels import vector_fields, visibility
+from augviz.engine.labels.objects import Objects
 from augviz.engine.labels.spatial import Spatial
 from augviz.engine.labels.trails import ring_length
 from augviz.engine.labels.visibility import Visible
 from augviz.engine.painter import Painter
 from augviz.engine.plan import Plan, PlannedStep
-from augviz.engine.programs import Program
+from augviz.engine.programs import Definition, Program
 from augviz.engine.records import TableLayout
 from augviz.engine.step_programs import Store, define_lattice, draw_program, layout_of
 from augviz.engine.table import Photos, table_of
+from augviz.kernels import clipping
 from augviz.kernels.maps import MapFormat
 from augviz.kernels.pixels import Format
 from augviz.lazy import tf
@@ -100,11 +101,8 @@ class Stepwise:
         )
         return np.concatenate(parts)[: len(own)]
 
-    def objects(
-        self, given: Objects, trail: Trail, rules: Rules, visible: Visible
-    ) -> tuple[Objects, Trail]:
-        moved = self._follower(given)(*given, *trail, *rules, *visible)
-        return Objects(*moved[:4]), Trail(*moved[4:])
+    def clip(self, rings: Any, planes: Any, matrices: Any) -> clipping.Clipped:
+        return clipping.Clipped(*self._clipper(rings.shape[1])(rings, planes, matrices))
 
     def flow(self, flow: Any, valid: Any, visible: Visible, forward_b: Any) -> tuple[Any, Any]:
         carry, words = self._carrier(), np.ascontiguousarray(flow).view(np.uint64)[..., 0]
@@ -122,7 +120,7 @@ class Stepwise:
             (program, "the steps for masks") for each in maps for program, _ in each.programs()
         ]
         if spatial.objects is not None:
-            found.append((self._follower(spatial.objects), "the steps for boxes"))
+            found.append((self._clipper(self._ring_points(spatial.objects)), "the steps for boxes"))
             bends = (step.anonymous for step in self.plan.walk() if step.op.kind is Kind.BEND)
             found += [(programs.program(define_lattice, s), "the steps for boxes") for s in bends]
         if spatial.pair and spatial.pair.flow is not None:
@@ -140,13 +138,22 @@ class Stepwise:
     def _painter(self, format: Format | MapFormat) -> Painter:
         return Painter(self.leg, Store(format, self._routed))
 
-    def _follower(self, given: Objects) -> Program:
+    def _ring_points(self, given: Objects) -> int:
         points = given.outlines.shape[2]
-        points = ring_length(points) if self.plan.legs[1:] else max(points, 4)
-        return programs.program(objects.define_follow, 1 << (int(points) - 1).bit_length())
+        return ring_length(points) if self.plan.legs[1:] else max(points, 4)
+
+    def _clipper(self, points: int) -> Program:
+        return programs.program(_define_clip, 1 << (int(points) - 1).bit_length())
 
     def _carrier(self) -> Program:
         plan = self.plan
         return programs.program(
             vector_fields.define_carry, plan.source, plan.target, plan.is_projective
         )
+
+
+def _define_clip(points: int) -> Definition:
+    shapes = [None, None, 2], [None, clipping.SIDES, 3], [None, 3, 3]
+    specs = [tf.TensorSpec(shape, tf.float64) for shape in shapes]
+    example = [[1, points, 2], [1, clipping.SIDES, 3], [1, 3, 3]]
+    return Definition(clipping.clip_in_blocks, specs, example=example)

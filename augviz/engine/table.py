@@ -11,7 +11,15 @@ import numpy as np
 from augviz.engine.draws import MOST_BOXES, facts_for
 from augviz.engine.plan import PlannedStep
 from augviz.engine.records import Draw, TableLayout
-from augviz.kernels.arrays import Array, namespace, rows_before, take
+from augviz.kernels.arrays import (
+    Array,
+    namespace,
+    numbers_below,
+    reduced_at,
+    rows_before,
+    shape_of,
+    take,
+)
 from augviz.kernels.clipping import CORNERS, project
 from augviz.kernels.matrices import fit_layouts, fitting_each, inverse
 
@@ -35,10 +43,13 @@ def steering_boxes(boxes: Array, classes: Array) -> Array:
     """The first real ones of each row and then zeros, however the rows were padded."""
     xp, is_real = namespace(boxes, classes), classes >= 0
     ranks = xp.cumsum(xp.asarray(is_real, np.int32), axis=1, dtype=np.int32)
-    is_at = is_real[:, None] & (
-        ranks[:, None] == np.arange(1, MOST_BOXES + 1, dtype=np.int32)[:, None]
-    )
-    return xp.sum(xp.where(is_at[..., None], xp.asarray(boxes, np.float64)[:, None], 0.0), axis=2)
+    rows = numbers_below(shape_of(classes)[0])[:, None]
+    # All that are left over go to one further place, which is then cut off.
+    places = xp.where(is_real & (ranks <= MOST_BOXES), ranks - 1, np.int32(MOST_BOXES))
+    places = xp.reshape(rows * (MOST_BOXES + 1) + places, [-1])
+    flat, count = xp.reshape(xp.asarray(boxes, np.float64), [-1, 4]), shape_of(rows)[0]
+    found = reduced_at("sum", places, flat, count * (MOST_BOXES + 1), 0)
+    return xp.reshape(found, [count, MOST_BOXES + 1, 4])[:, :MOST_BOXES]
 
 
 def table_of(layout: TableLayout, photos: Photos, record_of: Callable[..., Array]) -> Array:

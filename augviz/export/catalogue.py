@@ -12,6 +12,8 @@ from augviz.export.translations.albumentations import Albumentations
 from augviz.export.translations.dialect import Dialect
 from augviz.export.translations.torchvision import Torchvision
 from augviz.policy import Policy
+from augviz.policy.labels import keeping_labels
+from augviz.policy.policy import with_defaults
 
 
 class Graph(NamedTuple):
@@ -40,12 +42,18 @@ def _for_single_frames(name: str, policy: Policy, context: Context) -> str:
     return snippet(name, policy, context)
 
 
+def _translated(dialect: type[Dialect], policy: Policy, context: Context) -> str:
+    """Generated code cannot look at the masks, so it fills them with 0, as its library does."""
+    policy = keeping_labels(policy) if context.masks or context.boxes else policy
+    return dialect(with_defaults(policy, mask_fill=0), context.size).program()
+
+
 def _translation(title: str, words: str, dialect: type[Dialect]) -> Export:
     return Export(
         title,
         words,
         "transform.py",
-        lambda policy, context: dialect(policy, context.size).program(),
+        partial(_translated, dialect),
         draws="It makes its own draws. Comments name what cannot match.",
     )
 

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 from augviz.engine import any_size, inputs
 from augviz.engine.apply import Prepared, apply
 from augviz.engine.labels import objects
+from augviz.engine.labels.mask_fill import MASK_FILLS, with_guarded_masks
 from augviz.engine.labels.objects import Objects
 from augviz.engine.labels.spatial import BOXES
 from augviz.errors import PolicyError
 from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
 from augviz.policy import Policy
+from augviz.policy.labels import keeping_labels
 from augviz.policy.policy import to_text
 from augviz.sizes import Size
 
@@ -48,7 +50,7 @@ def spatial_inputs(
 
 
 def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> None:
-    size = policy.source_size or signature.size
+    size, policy = policy.source_size or signature.size, _for_labels(policy, signature)
     specs = _inputs(policy, signature, [None, None, None], None if signature.boxes else 0)
 
     def serve(images: Tensor, *others: Tensor) -> dict[str, Tensor]:
@@ -60,6 +62,8 @@ def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> Non
         if "masks" in given:
             is_alike = tf.reduce_all(tf.shape(given["masks"]) == tf.shape(images)[:3])
             inputs.require(is_alike, "The masks must have the height and width of the images.")
+        if "masks" in given and "mask_fill" in policy.left_open:
+            given = with_guarded_masks(given, "masks")
         if not policy.lead:
             given |= _fitted(
                 given, any_size.FitLayout.of(tf.shape(images)[1:3], size, policy.fit), policy
@@ -124,6 +128,10 @@ def require_single_frames(policy: Policy) -> None:
         )
 
 
+def _for_labels(policy: Policy, signature: Signature) -> Policy:
+    return keeping_labels(policy) if signature.masks or signature.boxes else policy
+
+
 def _by_name(specs: list[tf.TensorSpec], tensors: Sequence[Tensor]) -> dict[str, Tensor]:
     return {spec.name: tensor for spec, tensor in zip(specs, tensors, strict=True)}
 
@@ -148,7 +156,7 @@ def _augmented(
     policy: Policy, signature: Signature, given: dict[str, Tensor], is_fitted: bool
 ) -> dict[str, Tensor]:
     batch: dict[str, Any] = {
-        key: given[key] for key in ("images", "labels", "masks") if key in given
+        key: given[key] for key in ("images", "labels", "masks", MASK_FILLS) if key in given
     }
     if "boxes" in given:
         batch[BOXES] = {"boxes": given["boxes"], "labels": given["box_labels"]}

@@ -54,11 +54,39 @@ def rows_before(values: Array, back: int = 1) -> Array:
     return np.roll(values, back, 0) if namespace(values) is np else tf.roll(values, back, 0)
 
 
-def sums_at(places: Array, values: Array, count: Array) -> Array:
-    """int32 [count]: the sum of the whole `values` at each place."""
-    if namespace(places) is np:
-        return np.bincount(places.ravel(), values.ravel(), count).astype(np.int32)
-    return tf.math.unsorted_segment_sum(values, places, count)
+def reduced_at(how: str, places: Array, values: Array, count: Array, start: float) -> Array:
+    """[count, ...]: the "sum", "min" or "max" of `start` and the values at each place."""
+    if namespace(places, values) is np:
+        result = np.full((count, *values.shape[1:]), start, values.dtype)
+        {"sum": np.add, "min": np.minimum, "max": np.maximum}[how].at(result, places, values)
+        return result
+    result = getattr(tf.math, f"unsorted_segment_{how}")(values, places, count)
+    join = {"sum": tf.add, "min": tf.minimum, "max": tf.maximum}[how]
+    return join(result, tf.constant(start, values.dtype))
+
+
+def scattered(values: Array, places: Array, count: Array, padding: int = 0) -> Array:
+    """[count, ...] with each of the values at its place. No place is named twice."""
+    if namespace(values, places) is np:
+        # Zeros take no memory until they are written.
+        result = np.zeros((count, *values.shape[1:]), values.dtype)
+        if padding:
+            result.fill(padding)
+        result[places] = values
+        return result
+    shape = [count, *shape_of(values)[1:]]
+    if 0 in values.shape[1:].as_list():
+        return tf.zeros(shape, values.dtype)
+    result = tf.scatter_nd(places[:, None], values - padding, shape)
+    return result + padding if padding else result
+
+
+def highest(values: Array) -> Array:
+    return values.max() if isinstance(values, np.ndarray) else tf.reduce_max(values)
+
+
+def type_of(values: Array) -> np.dtype:
+    return np.dtype(getattr(values.dtype, "as_numpy_dtype", values.dtype))
 
 
 def namespace(*arrays: Array) -> Any:

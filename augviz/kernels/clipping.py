@@ -5,7 +5,8 @@ No clipped polygon is ever built. Its border is the parts of the polygon's edges
 region, and the parts of the region's sides that lie in the polygon; area and bounds follow.
 """
 
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ SIDES = 16
 """A region is cut down to its longest sides. Ten rotations in a row leave the rest tiny."""
 CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
 """Of a box, clockwise, as places among its edges."""
+_BLOCK_POINTS = 2048
 _FAR, _OUT_OF_SIGHT = 1e12, 1e7
 # In pixels. Each plane moves out by its own multiple of this, so no two lines coincide.
 _HAIR = 1e-9
@@ -98,6 +100,34 @@ def clip(rings: Tensor, planes: Tensor, matrices: Tensor) -> Clipped:
     low = tf.reduce_min(tf.where(counts, points, _FAR), axis=1)
     high = tf.reduce_max(tf.where(counts, points, -_FAR), axis=1)
     return Clipped(tf.concat([low, high], axis=1), twice_area / 2)
+
+
+def clip_in_blocks(rings: Tensor, planes: Tensor, matrices: Tensor) -> Clipped:
+    """`clip` for any number of polygons. Only their points, up to a power of two, compile."""
+    count, points, lengths = tf.shape(rings)[0], tf.shape(rings)[1], 2 ** tf.range(2, 24)
+    length = tf.reduce_min(tf.where(lengths >= points, lengths, lengths[-1]))
+    rings = tf.gather(rings, tf.minimum(tf.range(length), points - 1), axis=1)
+    block = tf.maximum(_BLOCK_POINTS // length, 1)
+    blocks = count // block + 1
+
+    def in_blocks(part: Tensor) -> Tensor:
+        padded = tf.pad(part, [[0, blocks * block - count], [0, 0], [0, 0]])
+        return tf.reshape(padded, [blocks, block, tf.shape(part)[1], part.shape[2]])
+
+    bounds, area = tf.map_fn(
+        lambda parts: _compiled_clip()(*parts),
+        [in_blocks(part) for part in (rings, planes, matrices)],
+        fn_output_signature=Clipped(tf.float64, tf.float64),
+        parallel_iterations=4,
+    )
+    return Clipped(tf.reshape(bounds, [-1, 4])[:count], tf.reshape(area, [-1])[:count])
+
+
+@cache
+def _compiled_clip() -> Any:
+    shapes = [None, None, 2], [None, SIDES, 3], [None, 3, 3]
+    specs = [tf.TensorSpec(shape, tf.float64) for shape in shapes]
+    return tf.function(clip, specs, jit_compile=True, autograph=False)
 
 
 def project(points: Array, matrices: Array) -> Array:

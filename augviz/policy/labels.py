@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from augviz.ops import Kind
-from augviz.policy.policy import Policy, changed
+from augviz.policy.policy import Policy, changed, with_defaults
 from augviz.policy.steps import acting, walk
 
 MAX_MIXES = 3
@@ -40,10 +40,17 @@ def leaves_joints_unpaired(policy: Policy) -> bool:
     return mirrors and "flip_pairs" not in policy.written
 
 
-def with_room_for(policy: Policy, mask_classes: int) -> Policy:
-    """The default fill of masks must not be one of their classes."""
-    is_a_class = "mask_fill" not in policy.written and policy.mask_fill < mask_classes
-    return changed(policy, mask_fill=-1) if is_a_class else policy
+def keeping_labels(policy: Policy) -> Policy:
+    """For images with masks, boxes, keypoints or flow, of which a crop would cut some off."""
+    return with_defaults(policy, fit="pad")
+
+
+def with_mask_fill(policy: Policy, mask_classes: int) -> Policy:
+    """Two classes are filled with their background, and more with a value that is no class."""
+    if not mask_classes:
+        return policy
+    unlabelled = policy.mask_fill if mask_classes <= policy.mask_fill else -1
+    return with_defaults(policy, mask_fill=0 if mask_classes <= 2 else unlabelled)
 
 
 def with_flip_pairs(policy: Policy, pairs: Sequence[Sequence[int]]) -> Policy:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from os import PathLike
@@ -13,6 +13,7 @@ from typing import Any
 from augviz.autograph import unconverted
 from augviz.errors import PolicyError, shorten, unknown
 from augviz.ops import Kind
+from augviz.outputs import write_text
 from augviz.policy.fields import read_fields, to_json
 from augviz.policy.importing import item_of, translate, translate_file
 from augviz.policy.lead import Lead
@@ -55,6 +56,8 @@ class Policy:
     flip_pairs: tuple[tuple[int, int], ...]
     written: tuple[str, ...] = field(compare=False)
     """The keys that the author gave, which are the ones saved."""
+    left_open: frozenset[str]
+    """Which of `fit` and `mask_fill` the author left for the labels to decide."""
 
     @classmethod
     @unconverted
@@ -73,7 +76,8 @@ class Policy:
         if settings["output_range"] and settings["normalize"]:
             raise PolicyError("Policy: give 'output_range' or 'normalize', not both.")
         settings |= {key: Size(*settings[key]) for key in ("size", "source_size") if settings[key]}
-        policy = cls(steps, **settings, written=tuple(given))
+        left_open = frozenset(key for key in ("fit", "mask_fill") if given.get(key) is None)
+        policy = cls(steps, **settings, written=tuple(given), left_open=left_open)
         if policy.start_size:
             policy.canvases(policy.start_size)
         return policy
@@ -126,7 +130,7 @@ class Policy:
     @unconverted
     def save(self, path: str | PathLike[str]) -> None:
         """Write the policy file."""
-        Path(path).write_text(to_text(self), encoding="utf-8")
+        write_text(path, to_text(self))
 
     @unconverted
     def split(self) -> tuple["Policy", "Policy"]:
@@ -212,6 +216,15 @@ def changed(policy: Policy, **keys: Any) -> Policy:
     """A copy with some top-level keys replaced, or removed where given as None."""
     document = policy.to_dict() | keys
     return Policy.from_dict({key: value for key, value in document.items() if value is not None})
+
+
+def with_defaults(policy: Policy, **values: Any) -> Policy:
+    """A copy that has these values for the keys that its author left open."""
+    taken = {key: value for key, value in values.items() if key in policy.left_open}
+    if not taken:
+        return policy
+    written = tuple(dict.fromkeys([*policy.written, *taken]))
+    return replace(policy, **taken, written=written, left_open=policy.left_open - set(taken))
 
 
 def in_levels(policy: Policy) -> Policy:

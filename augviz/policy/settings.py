@@ -90,7 +90,10 @@ SETTINGS: dict[str, Param] = {
         help="Whether the steps see the whole photo, or the size that it is first fitted to.",
     ),
     "fit": Choice(
-        ("crop", "pad", "stretch"), default="crop", help="How another shape is brought to a size."
+        ("crop", "pad", "stretch"),
+        default="crop",
+        help="How another shape is brought to a size. If it is left out, images with masks, boxes, "
+        "keypoints or flow are padded, so that no label is cut off.",
     ),
     "interpolation": Choice(("bilinear", "nearest"), default="bilinear", help="How warps sample."),
     "fill": Number(0, 255, default=128, unit="levels", help="The grey where no source lands."),
@@ -111,7 +114,13 @@ SETTINGS: dict[str, Param] = {
     "normalize": _Normalize(
         suggested={"mean": 0.5, "std": 0.25}, help="Gives float32 output, as (value - mean) / std."
     ),
-    "mask_fill": Number(-1, 65535, default=255, whole=True, help="The fill of masks."),
+    "mask_fill": Number(
+        -1,
+        65535,
+        default=255,
+        whole=True,
+        help="The fill of masks. If it is left out, a mask of two classes is filled with 0.",
+    ),
     "min_visibility": Number(0, 1, default=0, help="The share of a box that must remain."),
     "flip_pairs": _IndexPairs(
         default=(), suggested=[[1, 2], [3, 4]], help="Keypoints that a mirror swaps."

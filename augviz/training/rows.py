@@ -9,10 +9,11 @@ import numpy as np
 from augviz.data.samples import Fitting, Sample
 from augviz.engine import inputs
 from augviz.engine.apply import Prepared, apply
-from augviz.engine.labels.keys import mask_key, renamed
+from augviz.engine.labels.keys import mask_key, policy_for, renamed
+from augviz.engine.labels.mask_fill import with_guarded_mask
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
 from augviz.environment import configure_tensorflow
-from augviz.errors import DataError
+from augviz.errors import DataError, SampleError
 from augviz.lazy import tf
 from augviz.policy import Policy
 from augviz.sizes import Size
@@ -45,9 +46,18 @@ def augment_rows(
         raise DataError("All samples must have the same keys.")
     masks = mask_key(examples[0])
     examples = [renamed(each, masks, MASKS) for each in examples]
-    if policy.source_size:
-        examples = [_fitted(each, policy.source_size, policy, value_range) for each in examples]
-    elif not policy.lead and len({np.shape(inputs.images_in(each)) for each in examples}) > 1:
+    policy = policy_for(examples[0], policy)
+    inputs.require_alike([inputs.images_in(each) for each in examples])
+    if MASKS in examples[0] and "mask_fill" in policy.left_open:
+        examples = [with_guarded_mask(each, MASKS) for each in examples]
+    if size := policy.source_size:
+        examples = list(examples)
+        for row, each in enumerate(examples):
+            try:
+                examples[row] = _fitted(each, size, policy, value_range)
+            except SampleError as error:
+                raise SampleError(row, error.reason, error.id) from None
+    elif not policy.lead and len({np.shape(each["images"]) for each in examples}) > 1:
         raise DataError(f"The images differ in size. {policy.sizing_advice}")
     batch = {key: _column(key, [each[key] for each in examples]) for key in examples[0]}
     how = {"is_fitted": True} if policy.source_size else {}

@@ -11,7 +11,7 @@ from augviz.engine.labels.flow import FLOW, FLOW_VALID, FRAME_B, PAIR_KEYS
 from augviz.engine.labels.spatial import MASKS
 from augviz.engine.lead import ON_THE_EDGE
 from augviz.engine.plan import Plan
-from augviz.kernels.arrays import Array, namespace, take
+from augviz.kernels.arrays import Array, namespace, take, type_of
 from augviz.kernels.matrices import inverse
 from augviz.kernels.pixels import Format, in_spans
 from augviz.kernels.vectors import UNKNOWN
@@ -61,7 +61,7 @@ class Framer(ABC):
         for key, values in given.items():
             is_deep = len(values.shape) == 3
             flat = xp.reshape(values, [-1, *values.shape[2:]])
-            fill = xp.asarray(self._fill_of(key, _type_of(values)))
+            fill = xp.asarray(self._fill_of(key, type_of(values)))
             result[key] = take(flat, places)
             if not (self._fills_later and key in ("images", FRAME_B)):
                 result[key] = xp.where(shows[..., None] if is_deep else shows, result[key], fill)
@@ -88,10 +88,6 @@ class Framer(ABC):
         return np.array(fills.get(key, 0)).astype(dtype)
 
 
-def _type_of(values: Array) -> Any:
-    return getattr(values.dtype, "as_numpy_dtype", values.dtype)
-
-
 def _centres(frame: Size) -> tuple[np.ndarray, np.ndarray]:
     return np.arange(frame.width) + 0.5, np.arange(frame.height)[:, None] + 0.5
 
@@ -114,5 +110,5 @@ def _turned_flow(
     is_valid = xp.asarray(valid, bool) & xp.reshape(is_known, xp.shape(valid))
     return {
         FLOW: xp.asarray(xp.where(is_known[..., None], moved, 0.0), np.float32),
-        FLOW_VALID: xp.asarray(is_valid, _type_of(valid)),
+        FLOW_VALID: xp.asarray(is_valid, type_of(valid)),
     }

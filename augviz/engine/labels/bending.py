@@ -5,22 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from augviz.engine.labels.objects import Objects, Trail
+from augviz.engine.labels.objects import Items
 from augviz.engine.labels.trails import bounds_of
 from augviz.engine.plan import PlannedStep
 from augviz.engine.records import Draw
 from augviz.engine.render import source_of
-from augviz.kernels.arrays import (
-    Array,
-    Tensor,
-    iterated,
-    namespace,
-    numbers_below,
-    shape_of,
-    sums_at,
-    take,
-)
-from augviz.kernels.xla import places_of
+from augviz.kernels.arrays import Array, Tensor, iterated, namespace, take
 from augviz.lazy import tf
 from augviz.sizes import Size
 
@@ -40,29 +30,24 @@ def lattice_of(step: PlannedStep, draw: Draw) -> Tensor:
     return tf.stack([tf.broadcast_to(source - at, shape) for source, at in pairs], axis=-1)
 
 
-def bent(
-    objects: Objects, trail: Trail, lattice: Array, acts: Array, size: Size
-) -> tuple[Objects, Trail]:
+def bent(items: Items, lattice: Array, acts: Array, size: Size) -> Items:
     """Boxes may then reach past the frame, which the next leg clips them to."""
-    xp, (boxes, classes, outlines, keypoints) = namespace(lattice), objects
+    xp, acts, keypoints = namespace(lattice), take(acts, items.rows), items.keypoints
 
     def moved(points: Array) -> Array:
-        if points.shape[2] == 0:
+        if points.shape[1] == 0:
             return points
-        is_used = acts[:, None] & xp.any(abs(points) > 0, axis=(2, 3))
-        used, (rows, count, length) = places_of(is_used), shape_of(points)[:3]
-        flat = xp.reshape(points, [rows * count, length, 2])
-        done = _undone(take(flat, used), used // count, lattice, size)
-        order = sums_at(used, 1 + numbers_below(shape_of(used)[0]), rows * count)
-        done = take(xp.concatenate([flat[:1], done], axis=0), order)
-        return xp.where(is_used[..., None, None], xp.reshape(done, shape_of(points)), points)
+        is_used = acts & xp.any(abs(points) > 0, axis=(1, 2))
+        return xp.where(is_used[:, None, None], _undone(points, items.rows, lattice, size), points)
 
-    rings, is_seen = moved(trail.rings), keypoints[..., 2:] > 0
-    is_bent = (acts[:, None] & (classes >= 0))[..., None]
+    rings, is_bent = moved(items.rings), (acts & (items.classes >= 0))[:, None]
     joints = xp.concatenate([moved(keypoints[..., :2]), keypoints[..., 2:]], axis=-1)
-    boxes = xp.where(is_bent, bounds_of(rings, is_bent), boxes)
-    result = Objects(boxes, classes, moved(outlines), xp.where(is_seen, joints, keypoints))
-    return result, trail._replace(rings=rings)
+    return items._replace(
+        boxes=xp.where(is_bent, bounds_of(rings, is_bent), items.boxes),
+        outlines=moved(items.outlines),
+        keypoints=xp.where(keypoints[..., 2:] > 0, joints, keypoints),
+        rings=rings,
+    )
 
 
 def _undone(sources: Array, rows: Array, lattice: Array, size: Size) -> Array:

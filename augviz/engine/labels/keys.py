@@ -10,6 +10,7 @@ from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
 from augviz.errors import DataError, shorten
 from augviz.ops import Kind
 from augviz.policy import Policy
+from augviz.policy.labels import keeping_labels
 from augviz.policy.steps import acting, for_evaluation
 
 _IMAGES = ("images", "image", "img", "x", "pixel_values")
@@ -37,6 +38,12 @@ def mask_key(batch: Mapping[str, Any]) -> str:
     """The key that holds the masks. Another name will do if it has one value for each pixel."""
     named = (key for key in batch if _MEANT.get(str(key).lower()) == MASKS and MASKS not in batch)
     return next((key for key in named if _is_per_pixel(batch[key], batch)), MASKS)
+
+
+def policy_for(batch: Mapping[str, Any], policy: Policy) -> Policy:
+    """The policy with the fit that suits the labels of this batch or example."""
+    keys = mask_key(batch), BOXES, OUTLINES, KEYPOINTS, FLOW
+    return keeping_labels(policy) if any(batch.get(key) is not None for key in keys) else policy
 
 
 def renamed(batch: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:

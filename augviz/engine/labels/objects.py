@@ -1,32 +1,37 @@
-"""Move boxes, outlines and keypoints by what is visible of their rows.
+"""Boxes, outlines and keypoints: as a padded batch, and as one list without the padding.
 
-Shapes stay open here, so no number of objects or joints compiles anything.
+The engine moves the list, so its memory follows the number of real objects.
 """
 
 from __future__ import annotations
 
-import operator
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.engine.labels.boxes import move_boxes
-from augviz.engine.labels.visibility import Visible, origins
-from augviz.engine.plan import Plan
-from augviz.engine.programs import Definition
-from augviz.kernels import clipping
-from augviz.kernels.arrays import Array, Tensor, namespace, take
-from augviz.lazy import tf
-from augviz.policy import Policy
+from augviz.kernels.arrays import (
+    Array,
+    highest,
+    namespace,
+    reduced_at,
+    rows_before,
+    scattered,
+    shape_of,
+    take,
+    type_of,
+)
+from augviz.kernels.xla import places_of
 
-_ON_THE_EDGE = 1e-4  # pixels; float32 coordinates of a point on the border may be this far out
+_SHORT_LIST = 128
+"""Up to this N, padding costs little, so a mix keeps it and the result's shape is foreseeable."""
 
 
 class Objects(NamedTuple):
-    """A kind that was not given has K or P of 0, or all its classes -1."""
+    """A padded batch. A kind that was not given has K or P of 0, or all its classes -1."""
 
     boxes: Array
-    """[B, N, 4], float64 as all coordinates are."""
+    """[B, N, 4]."""
     classes: Array
     """[B, N], int64."""
     outlines: Array
@@ -35,138 +40,116 @@ class Objects(NamedTuple):
     """[B, N, K, 3]."""
 
 
-class Trail(NamedTuple):
-    """What one leg of a plan tells the next of each object. With one leg, L is 0."""
+class Items(NamedTuple):
+    """The M objects of all rows. Coordinates are float64."""
 
+    rows: Array
+    """[M], int32: the image that each belongs to."""
+    places: Array
+    """[M], int32: where it stands in that image's list."""
+    boxes: Array
+    classes: Array
+    outlines: Array
+    keypoints: Array
     rings: Array
-    """[B, N, L, 2], many points around what is left of it."""
+    """[M, L, 2]: many points around what is left of it. L is 0 unless a step bends or pastes."""
     shares: Array
-    """[B, N], how much that is."""
+    """[M]: how much of it is left."""
 
 
-class Rules(NamedTuple):
-    """The numbers that `follow` needs beside the draws."""
-
-    min_visibility: Array
-    joint_swaps: Array
-    """How far a mirror moves each joint in the list. It ends with a 0, for all further ones."""
-    origins: Array
-    """Of each piece."""
-    rows_back: Array
-    """Of each origin."""
-    returned: Array
-    """The origins whose objects are returned: all but the ones through a mix that is off."""
+class ObjectList(NamedTuple):
+    items: Items
+    lengths: Array
+    """[B], int32: the length of each row's list."""
+    width: Any
+    """No list is longer. In a graph with a fixed N it is a number, and every list has it."""
 
     @classmethod
-    def of(cls, policy: Policy, leg: Plan) -> Rules:
-        pairs = policy.flip_pairs
-        swaps = np.zeros(2 + max(map(max, pairs), default=-1), np.int32)
-        for one, other in pairs:
-            swaps[one], swaps[other] = other - one, one - other
-        partners = {step.id: step.partners for step in policy.steps}
-        most, (pieces, backs) = [partners[mix.path[0]] for mix in leg.mixes], origins(leg)
-        returned = [n for n, own in enumerate(backs) if all(map(operator.le, own, most))]
-        whole = (np.array(each, np.int32) for each in (pieces, [*map(sum, backs)], returned))
-        return cls(np.array(policy.min_visibility, np.float64), swaps, *whole)
+    def of(cls, objects: Objects) -> ObjectList:
+        xp, (count, width) = namespace(*objects), shape_of(objects.classes)
+        is_real = (objects.classes >= 0) | xp.any(abs(objects.boxes) > 0, axis=2)
+        for points in objects[2:]:
+            is_real |= xp.any(abs(points) > 0, axis=(2, 3))
+        found, divisor = places_of(is_real), xp.maximum(width, np.int32(1))
+        rows, places = found // divisor, found % divisor
+        boxes, classes, outlines, keypoints = (
+            take(xp.reshape(part, [count * width, *shape_of(part)[2:]]), found) for part in objects
+        )
+        boxes, outlines, keypoints = (
+            xp.asarray(part, np.float64) for part in (boxes, outlines, keypoints)
+        )
+        shares = xp.ones_like(classes, np.float64)
+        items = Items(rows, places, boxes, classes, outlines, keypoints, outlines[:, :0], shares)
+        if xp is not np and isinstance(width, int):
+            return cls(items, xp.full([count], width, np.int32), width)
+        least = xp.where(width > _SHORT_LIST, np.int32(0), xp.asarray(width, np.int32))
+        return cls(items, xp.maximum(reduced_at("max", rows, places + 1, count, 0), least), width)
+
+    def padded(self, like: Objects) -> Objects:
+        """With the types of the batch that it came from."""
+        items, xp = self.items, namespace(self.lengths)
+        parts = items.boxes, items.classes, items.outlines, items.keypoints
+        return Objects(
+            *(
+                self.in_rows(xp.asarray(part, type_of(given)), padding)
+                for part, given, padding in zip(parts, like, (0, -1, 0, 0), strict=True)
+            )
+        )
+
+    def in_rows(self, values: Array, padding: int = 0) -> Array:
+        """From [M, ...] to [B, N, ...]."""
+        xp, count = namespace(values), shape_of(self.lengths)[0]
+        places = self.items.rows * self.width + self.items.places
+        flat = scattered(values, places, count * self.width, padding)
+        return xp.reshape(flat, [count, self.width, *shape_of(values)[1:]])
+
+    def but(self, **parts: Array) -> ObjectList:
+        return self._replace(items=self.items._replace(**parts))
+
+    def handed_on(self, rows: int) -> ObjectList:
+        """Each row gets the objects of the one so many before it."""
+        moved = self.but(rows=(self.items.rows + rows) % shape_of(self.lengths)[0])
+        return moved._replace(lengths=rows_before(self.lengths, rows))
+
+    @classmethod
+    def joined(cls, parts: Sequence[ObjectList]) -> ObjectList:
+        """In each row, the objects of one part follow those of the part before."""
+        xp, lengths, items = namespace(parts[0].lengths), 0 * parts[0].lengths, []
+        for part in parts:
+            own = part.items
+            items.append(own._replace(places=own.places + take(lengths, own.rows)))
+            lengths = lengths + part.lengths
+        if xp is not np and isinstance(parts[0].width, int):
+            width = sum(part.width for part in parts)
+        else:
+            width = xp.maximum(parts[0].width, highest(lengths))
+        whole = Items(*(xp.concatenate(each, axis=0) for each in zip(*items, strict=True)))
+        return cls(whole, lengths, width)
 
 
-def define_follow(points: int) -> Definition:
-    """`follow` for rings of up to a power of two of points, since their clipping compiles."""
-
-    def run(*given: Tensor) -> list[Tensor]:
-        parts = Objects(*given[:4]), Trail(*given[4:6]), Rules(*given[6:11]), Visible(*given[11:])
-        return tf.nest.flatten(follow(*parts))
-
-    def spec(*shape: int | None, dtype: tf.DType = tf.float64) -> tf.TensorSpec:
-        return tf.TensorSpec(shape, dtype)
-
-    lead, whole = (None, None), spec(None, dtype=tf.int32)
-    specs = [
-        *(spec(*lead, 4), spec(*lead, dtype=tf.int64), spec(*lead, None, 2), spec(*lead, None, 3)),
-        *(spec(*lead, None, 2), spec(*lead), spec(), whole, whole, whole, whole),
-        *(spec(*lead, 3, 3), spec(*lead, clipping.SIDES, 3), spec(*lead, dtype=tf.bool)),
-    ]
-    example = [[1 if side is None else side for side in each.shape] for each in specs]
-    example[4][2] = points
-    return Definition(run, specs, example=example)
-
-
-def follow(objects: Objects, trail: Trail, rules: Rules, visible: Visible) -> tuple[Objects, Trail]:
-    """One list a row: its own objects, then those that mixes brought in."""
-    belongs = tf.equal(tf.range(tf.size(rules.rows_back))[:, None], rules.origins)  # of each piece
-    rows = tf.shape(objects.classes)[0]
-    sources = (tf.range(rows)[:, None] - rules.rows_back) % rows
-    # From here each is [B, origins, N, ...].
-    boxes, classes, outlines, keypoints, rings, shares = (
-        tf.gather(part, sources) for part in (*objects, *trail)
-    )
-    forward = tf.gather(visible.forward, tf.argmax(tf.cast(belongs, tf.int32), axis=1), axis=1)
-    unused = tf.shape(outlines)[3] * tf.sign(tf.shape(rings)[3])
-    borders = tf.concat([outlines, rings], axis=3)[:, :, :, unused:]
-    boxes, left = move_boxes(boxes, classes >= 0, borders, forward, visible, belongs)
-    shares *= left
-    is_dropped = (classes >= 0) & ~(shares >= tf.maximum(rules.min_visibility - 1e-6, 1e-6))
-    boxes = tf.where(is_dropped[..., None], tf.zeros_like(boxes), boxes)
-    classes = tf.where(is_dropped, -tf.ones_like(classes), classes)
-    # Otherwise a partner that was not mixed in would leave its outlines behind.
-    shows = tf.reduce_any(visible.shows[:, None] & belongs, axis=2)
-    outlines, rings = (clipping.project(each, forward[:, :, None]) for each in (outlines, rings))
-    outlines = tf.where(shows[..., None, None, None], outlines, 0)
-    keypoints = _keypoints(keypoints, forward, visible, belongs, rules)
-    moved = [
-        _joined(tf.gather(part, rules.returned, axis=1))
-        for part in (boxes, classes, outlines, keypoints, rings, shares)
-    ]
-    return Objects(*moved[:4]), Trail(*moved[4:])
-
-
-def fitted(objects: Objects, frames: Array) -> Objects:
-    """Boxes clipped to their image, and everything where the first fit puts it.
+def fitted(objects: Any, frames: Array) -> Any:
+    """`Objects` or `Items` with boxes clipped to their image, and all where the first fit puts it.
 
     `frames` is [4, 2], each as (x, y): the image's two corners, then a scale and a shift.
     """
-    (boxes, classes, outlines, keypoints), xp = objects, namespace(objects.boxes)
+    xp = namespace(objects.boxes)
+    boxes, outlines, keypoints = (
+        xp.asarray(part, np.float64)
+        for part in (objects.boxes, objects.outlines, objects.keypoints)
+    )
     low, high, scale, shift = (xp.concatenate([frames[n]] * 2, axis=0) for n in range(4))
     inside = xp.minimum(xp.maximum(boxes, low), high) * scale + shift
     joints = xp.concatenate([keypoints[..., :2] * scale[:2] + shift[:2], keypoints[..., 2:]], -1)
-    return Objects(
-        xp.where((classes >= 0)[..., None], inside, boxes),
-        classes,
-        outlines * scale[:2] + shift[:2],
-        xp.where(keypoints[..., 2:] > 0, joints, keypoints),
+    is_outlined = xp.any(abs(outlines) > 0, axis=(-2, -1), keepdims=True)
+    return objects._replace(
+        boxes=xp.where((objects.classes >= 0)[..., None], inside, boxes),
+        outlines=xp.where(is_outlined, outlines * scale[:2] + shift[:2], outlines),
+        keypoints=xp.where(keypoints[..., 2:] > 0, joints, keypoints),
     )
 
 
-def within_photos(objects: Objects, sizes: Array) -> Objects:
+def within_photos(items: Items, sizes: Array) -> Items:
     """Boxes clipped to photos whose heights and widths are [B, 2]."""
-    xp = namespace(objects.boxes)
-    corner = take(sizes, np.array([1, 0, 1, 0]), axis=1)[:, None]
-    return objects._replace(boxes=xp.minimum(xp.maximum(objects.boxes, 0), corner))
-
-
-def _joined(part: Tensor) -> Tensor:
-    rows, origins, count, *inner = tf.unstack(tf.shape(part))
-    return tf.reshape(part, [rows, origins * count, *inner])
-
-
-def _keypoints(
-    keypoints: Tensor, forward: Tensor, visible: Visible, belongs: Tensor, rules: Rules
-) -> Tensor:
-    points, visibility = keypoints[..., :2], keypoints[..., 2:]
-    rows, _, count, joints, _ = tf.unstack(tf.shape(keypoints))
-    in_pieces = tf.gather(points, rules.origins, axis=1)
-    flat = tf.reshape(in_pieces, [rows, tf.size(rules.origins), count * joints, 2])
-    depths = tf.matmul(flat, visible.planes[..., :2], transpose_b=True)
-    depths += visible.planes[:, :, None, :, 2]
-    in_piece = (tf.reduce_min(depths, axis=-1) > -_ON_THE_EDGE) & visible.shows[..., None]
-    in_origin = tf.reduce_any(in_piece[:, None] & belongs[..., None], axis=2)
-    in_view = tf.reshape(in_origin, tf.shape(visibility))
-    # A joint that was never labelled has no place to move.
-    points = tf.where(visibility > 0, clipping.project(points, forward[:, :, None]), points)
-    moved = tf.concat([points, tf.where(in_view | (visibility <= 0), visibility, 0)], axis=-1)
-    first, second, third = tf.unstack(forward, axis=-2)
-    volume = tf.reduce_sum(tf.linalg.cross(first, second) * third, axis=-1)
-    is_mirrored = volume[..., None, None, None] < 0
-    order = tf.range(joints)
-    order += tf.gather(rules.joint_swaps, tf.minimum(order, tf.size(rules.joint_swaps) - 1))
-    return tf.where(is_mirrored, tf.gather(moved, order, axis=3), moved)
+    xp = namespace(items.boxes)
+    corner = take(take(sizes, np.array([1, 0, 1, 0]), axis=1), items.rows)
+    return items._replace(boxes=xp.minimum(xp.maximum(items.boxes, 0), corner))

@@ -2,12 +2,20 @@
 
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
+
+from augviz.engine.inputs import require, require_of_each
+from augviz.engine.labels.objects import Objects
 from augviz.engine.labels.spatial import Spatial
 from augviz.errors import DataError, shorten
+from augviz.kernels.arrays import Array, namespace
 from augviz.policy import Policy
 from augviz.policy.labels import leaves_joints_unpaired, objection
 from augviz.policy.steps import acting
+
+_LARGEST_FRACTION, _SMALLEST_SIDE = 1.1, 16
 
 
 def check(policy: Policy, spatial: Spatial, training: bool) -> None:
@@ -25,6 +33,36 @@ def check(policy: Policy, spatial: Spatial, training: bool) -> None:
             f"The policy's 'flip_pairs' names keypoint {last}, and these have only {joints}, "
             "counted from 0."
         )
+
+
+def require_pixel_coordinates(objects: Objects, side: Any, ids: Array) -> None:
+    """`side` is the shorter one of the images."""
+    xp, (boxes, classes, outlines, keypoints) = namespace(*objects), objects
+    is_real, is_large = classes >= 0, side >= _SMALLEST_SIDE
+    coordinates = {
+        "boxes": xp.where(is_real[..., None], boxes, xp.zeros_like(boxes)),
+        "outlines": outlines,
+        "keypoints": xp.where(keypoints[..., 2:] > 0, keypoints, xp.zeros_like(keypoints))[..., :2],
+    }
+    for name, values in coordinates.items():
+        if 0 in list(values.shape):
+            continue
+        are_fractions = xp.any((values > 0) & (values < 1)) & xp.all(
+            values <= np.float32(_LARGEST_FRACTION)
+        )
+        require(
+            ~(are_fractions & is_large),
+            f"The {name} all lie between 0 and 1, so they seem to be fractions of the image. "
+            "Give them in pixels, by multiplying each x by the width and each y by the height."
+            + " Each box must be left, top, right and bottom."
+            * (name == "boxes"),
+        )
+    require_of_each(
+        xp.all(xp.all(boxes[..., 2:] >= boxes[..., :2], axis=-1) | ~is_real, axis=1),
+        "Boxes must be left, top, right and bottom in pixels, but one holds NaN or ends before "
+        "it starts. Convert from x, y, width and height, and give padding the label -1.",
+        ids,
+    )
 
 
 def require_affine(policy: Policy) -> None:

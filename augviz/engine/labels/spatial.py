@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.engine.inputs import as_tensor, require
+from augviz.engine.inputs import as_tensor, is_list_of_photos
 from augviz.engine.labels.objects import Objects
+from augviz.engine.labels.torchvision import as_corners
 from augviz.errors import DataError, shorten
 from augviz.kernels.arrays import Tensor, shape_of
 from augviz.lazy import tf
@@ -97,7 +98,7 @@ class Given:
                 "in pixels, and 'labels' [B, N]."
             )
         self._beside_boxes = {k: v for k, v in value.items() if k not in ("boxes", "labels")}
-        self._parts["boxes"] = self._read_part(value["boxes"], "boxes", [4])
+        self._parts["boxes"] = self._read_part(as_corners(value["boxes"]), "boxes", [4])
         self._parts["labels"] = self._read_part(value["labels"], "labels", [], padding=-1)
 
     def _read_part(self, value: Any, name: str, inner: list[Any], padding: int = 0) -> Tensor:
@@ -118,21 +119,24 @@ class Given:
 
     def _objects(self) -> Objects:
         parts = self._parts
-        lead = tf.shape(next(iter(parts.values())))[:2]
+        lead = shape_of(next(iter(parts.values())))[:2]
 
         def coordinates(name: str, *inner: int) -> Tensor:
             if name not in parts:
-                return tf.zeros(tf.concat([lead, inner], axis=0), tf.float64)
-            return tf.cast(parts[name], tf.float64)
+                return tf.zeros([*lead, *inner], tf.float32)
+            return tf.cast(parts[name], _returned_type(name, parts[name].dtype))
 
-        boxes = coordinates("boxes", 4)
         classes = tf.cast(parts.get("labels", tf.fill(lead, -1)), tf.int64)
-        require(
-            tf.reduce_all((boxes[..., 2:] >= boxes[..., :2]) | (classes < 0)[..., None]),
-            "Boxes must be left, top, right and bottom in pixels, but one holds NaN or ends before "
-            "it starts. Convert from x, y, width and height, and give padding the label -1.",
-        )
-        return Objects(boxes, classes, coordinates(OUTLINES, 0, 2), coordinates(KEYPOINTS, 0, 3))
+        outlines, keypoints = coordinates(OUTLINES, 0, 2), coordinates(KEYPOINTS, 0, 3)
+        return Objects(coordinates("boxes", 4), classes, outlines, keypoints)
+
+
+def read_masks(value: Any) -> Any:
+    """As an array or a tensor, or for photos of mixed sizes as a list of arrays."""
+    if is_list_of_photos(value):
+        return [np.asarray(each) for each in value]
+    masks = _numbers(value, MASKS)
+    return np.asarray(masks) if tf.executing_eagerly() else masks
 
 
 def _numbers(value: Any, name: str) -> Tensor:

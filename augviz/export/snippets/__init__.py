@@ -43,9 +43,11 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     takes_photos = policy.lead and route == "stablehlo"
     size = context.size if takes_photos else policy.start_size or context.size
     final = policy.output_size(size)
-    fit, fill = policy.fit, round(policy.fill)
-    padding = f", fill={fill}, mask_fill={policy.mask_fill}" if fit == "pad" else ""
-    sizing = f'augviz.Policy.preset("none", source_size={list(size)}, fit={fit!r}{padding})'
+    written = policy.to_dict()
+    fitting = (
+        f", {key}={written[key]!r}" for key in ("fit", "fill", "mask_fill") if key in written
+    )
+    sizing = f'augviz.Policy.preset("none", source_size={list(size)}{"".join(fitting)})'
     is_scaled = policy.is_scaled
     saved_labels = "np.zeros(8, np.int64)" if classes else "np.eye(8, dtype=np.float32)"
     has_labels, spatial = (

@@ -83,8 +83,7 @@ def _corner(sample: Sample) -> Sample:
 def as_spatial(labels: Labels) -> Spatial:
     given, objects = labels.objects, None
     if given:
-        parts = given.boxes, given.true_outlines, given.keypoints
-        boxes, outlines, keypoints = (np.asarray(part, np.float64) for part in parts)
-        objects = Objects(boxes, given.classes.astype(np.int64), outlines, keypoints)
+        boxes, keypoints = (np.asarray(part, np.float64) for part in (given.boxes, given.keypoints))
+        objects = Objects(boxes, given.classes.astype(np.int64), given.true_outlines, keypoints)
     maps = {} if labels.mask is None else {"mask": np.asarray(labels.mask, np.int32)}
     return Spatial(maps, objects, labels.motion and FlowPair(*labels.motion))

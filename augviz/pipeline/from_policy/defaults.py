@@ -5,6 +5,7 @@ from augviz.data.opening import sample_pair
 from augviz.policy import Policy
 from augviz.policy.bands import rgb_entries
 from augviz.policy.editing import with_values
+from augviz.policy.labels import keeping_labels, with_mask_fill
 from augviz.policy.policy import changed
 from augviz.policy.presets import STARTER
 from augviz.sizes import MAX_PREVIEW_SIDE, Size
@@ -20,6 +21,14 @@ def working_size(policy: Policy, collection: Collection) -> Size:
         return collection.smallest_size  # flow is trained at its own size
     shared = collection.shared_size
     return shared if shared and max(shared) <= MAX_PREVIEW_SIDE // 2 else _USUAL_SIZE
+
+
+def for_dataset(policy: Policy, collection: Collection) -> Policy:
+    """With the `fit` and `mask_fill` that training would give it for the dataset's labels."""
+    # The built-in photos stand for a classification set, though they have labels to show.
+    if collection.kinds and (collection.index.has_flow or not collection.is_built_in):
+        policy = keeping_labels(policy)
+    return with_mask_fill(policy, collection.mask_classes)
 
 
 def suiting(policy: Policy, collection: Collection) -> Collection:
@@ -47,8 +56,8 @@ def opening_policy(collection: Collection) -> Policy:
     if collection.index.has_flow:
         return _within_frames(Policy.preset("flying_chairs"), collection)
     policy = Policy.from_dict(STARTER)
-    if collection.kinds and not collection.is_built_in:  # or the fit would cut labels away
-        policy = changed(policy, fit="pad")
+    if collection.kinds and not collection.is_built_in:
+        policy = keeping_labels(policy)
     for step in policy.steps:
         if step.menu and not collection.form.is_rgb:
             ops = [name for name in step.offered if name not in rgb_entries(step)]

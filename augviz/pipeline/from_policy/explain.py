@@ -10,7 +10,8 @@ import numpy as np
 from augviz.data.samples import Fitting, Instances, Labels, Sample
 from augviz.engine import inputs
 from augviz.engine.apply import apply, check_policy
-from augviz.engine.labels.keys import mask_key
+from augviz.engine.labels.keys import mask_key, policy_for
+from augviz.engine.labels.mask_fill import fill_of, guarded
 from augviz.engine.labels.spatial import BOXES, OUTLINES, Given
 from augviz.engine.runner import first_fit
 from augviz.engine.views import view_epochs
@@ -68,7 +69,9 @@ def explain(
     if not tf.executing_eagerly():
         raise DataError("explain returns arrays, so call it outside tf.function and Dataset.map.")
     given = batch if isinstance(batch, Mapping) else {"images": batch}
-    images = inputs.read_images(photos := inputs.images_in(given), policy.lead is not None)
+    policy, photos = policy_for(given, policy), inputs.images_in(given)
+    given = {**given, "images": (photos := inputs.with_arrays_for_pictures(photos))}
+    images = inputs.read_images(photos, policy.lead is not None)
     ids = np.asarray(inputs.read_ids(given.get("ids") if ids is None else ids, images))
     seed, epoch = int(inputs.read_integer(seed, "seed")), int(inputs.read_integer(epoch, "epoch"))
     black_and_white = inputs.read_value_range(images, value_range)
@@ -102,6 +105,7 @@ def _labels_of(batch: Mapping[str, Any], images: Any, row: int, policy: Policy) 
         instances = Instances(boxes, classes, outlines, classes >= 0, keypoints)
     if (masks := batch.get(mask_key(batch))) is not None:
         mask = np.reshape(masks[row], size)
+        mask = guarded(mask, fill_of(mask)) if "mask_fill" in policy.left_open else mask
     fitting = Fitting(policy.source_size or size, policy.fit, mask_fill=policy.mask_fill)
     return Labels(instances, mask).fitted(size, fitting)
 

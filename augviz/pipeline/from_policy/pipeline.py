@@ -16,13 +16,13 @@ from augviz.ops.registry import call
 from augviz.pipeline.from_policy import what_if
 from augviz.pipeline.from_policy.batch import Batch
 from augviz.pipeline.from_policy.columns import columns_by_key
-from augviz.pipeline.from_policy.defaults import working_size
+from augviz.pipeline.from_policy.defaults import for_dataset, working_size
 from augviz.pipeline.from_policy.result import PolicyResult
 from augviz.pipeline.protocol import Pipeline, Timer
 from augviz.pipeline.steps import Changes, StepInfo, place_of
 from augviz.policy import Policy, Step
 from augviz.policy.editing import with_only
-from augviz.policy.labels import objection, with_flip_pairs, with_room_for
+from augviz.policy.labels import objection, with_flip_pairs
 from augviz.policy.lint import lint
 from augviz.policy.policy import changed, in_levels
 from augviz.policy.scaling import largest_canvas, require_previewable
@@ -60,9 +60,7 @@ class PolicyPipeline(Pipeline):
     def on(cls, policy: Policy, collection: Collection) -> "PolicyPipeline":
         """With what the dataset decides. Raises PolicyError if it cannot be previewed there."""
         require_previewable(policy, size := working_size(policy, collection))
-        return cls(
-            with_room_for(policy, collection.mask_classes), size, collection.index.joints.flip_pairs
-        )
+        return cls(for_dataset(policy, collection), size, collection.index.joints.flip_pairs)
 
     def run(
         self,

@@ -165,7 +165,8 @@ class Draft:
             if key == "interpolation":
                 is_rough = set(wishes.values()) == {"nearest"}
                 chosen = "nearest" if is_rough and not self.size else "bilinear"
-            self.settings |= {key: chosen} if chosen != SETTINGS[key].default else {}
+            if chosen != SETTINGS[key].default or key == "mask_fill":
+                self.settings[key] = chosen
             for turn in self.turns:
                 turn.near(words.format(chosen), wishes.get(id(turn), chosen) != chosen)
         if self.size:

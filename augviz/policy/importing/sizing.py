@@ -62,7 +62,7 @@ def settle(draft: Draft, is_exact: bool = False) -> None:
                 "It moves the central square, and not the whole photo.",
                 earlier.is_on_photo and any(op.is_geometric for op in ops),
             )
-        draft.settings["source_size"] = [side, side]
+        draft.settings |= {"source_size": [side, side], "fit": "crop"}
         draft.size, draft.shorter = Size(side, side), None
 
 
@@ -78,6 +78,7 @@ def random_crop(draft: Draft, turn: Turn, size: Size, padding: int = 0) -> None:
     if draft.shorter and not padding and size.height == size.width <= draft.shorter[0]:
         turn.step("crop", side=size.height / draft.shorter[0])
         turn.near("Its window may lie between pixels.")
+        draft.settings["fit"] = "crop"
         stretch_to(draft, turn, size)
         return
     settle(draft)

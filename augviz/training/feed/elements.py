@@ -9,7 +9,8 @@ from augviz.autograph import unconverted
 from augviz.engine import inputs
 from augviz.engine.framing.batches import boxes_in
 from augviz.engine.framing.in_graph import GraphFramer
-from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys, renamed
+from augviz.engine.labels.keys import mask_key, policy_for, refuse_mistaken_keys, renamed
+from augviz.engine.labels.mask_fill import with_guarded_mask
 from augviz.engine.labels.pasting import foreground
 from augviz.engine.labels.spatial import BOXES, MASKS
 from augviz.engine.plan import plan_for
@@ -40,13 +41,14 @@ class Elements:
     def __init__(
         self, dataset: tf.data.Dataset, policy: Policy, training: bool, value_range: Any
     ) -> None:
-        self._policy, self._value_range, self._given = policy, value_range, dataset.element_spec
+        self._value_range, self._given = value_range, dataset.element_spec
         self._views = policy.views if training else 1
         self._mask_key = mask_key(self._given) if isinstance(self._given, Mapping) else MASKS
         self._named = dataset.enumerate().map(
             unconverted(lambda *given: renamed(_as_example(*given), self._mask_key, MASKS))
         )
         refuse_mistaken_keys(self._named.element_spec, policy, training)
+        self._policy = policy = policy_for(self._named.element_spec, policy)
         shape = inputs.images_in(self._named.element_spec).shape
         self.is_fitted = not shape.is_fully_defined()
         """Otherwise all have one size, and `apply` fits them a batch at a time."""
@@ -94,6 +96,8 @@ class Elements:
         examples = self._named
         if keep:
             examples = examples.filter(unconverted(lambda one: keep.keeps(one, seed, epoch)))
+        if MASKS in examples.element_spec and "mask_fill" in self._policy.left_open:
+            examples = examples.map(unconverted(lambda one: with_guarded_mask(one, MASKS)))
         if self.is_fitted:
             sized = unconverted(lambda one: self._at_size(one, seed, epoch))
             examples = examples.map(sized, num_parallel_calls=tf.data.AUTOTUNE)

@@ -8,6 +8,7 @@ from typing import Any
 from augviz.engine import any_size, inputs
 from augviz.engine.labels import objects
 from augviz.engine.labels.flow import FLOW, FLOW_VALID, FRAME_B, PAIR_KEYS
+from augviz.engine.labels.soundness import require_pixel_coordinates
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES, Given
 from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
@@ -75,6 +76,7 @@ def fit_objects(example: Example, layout: any_size.FitLayout) -> Example:
     given = Given(tf.nest.map_structure(lambda part: part[None], own), example["images"][None])
     found = given.spatial(mask_fill=0, valid=False).objects
     assert found is not None
+    require_pixel_coordinates(found, tf.reduce_min(layout.given), tf.reshape(example["ids"], [1]))
     boxes, _, outlines, keypoints = (part[0] for part in objects.fitted(found, layout.frames))
     moved = {
         BOXES: {**own.get(BOXES, {}), "boxes": boxes},

@@ -12,7 +12,7 @@ from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
 from augviz.ops.rng import Rng, sample_keys
 from augviz.policy import Policy
-from augviz.policy.labels import with_flip_pairs, with_room_for
+from augviz.policy.labels import keeping_labels, with_flip_pairs, with_mask_fill
 from augviz.policy.policy import changed
 from augviz.training.feed.examples import Example, batched
 from augviz.training.feed.raw_datasets import stop_if
@@ -65,7 +65,7 @@ class Files:
 
 
 def completed_by(dataset: Dataset, policy: Policy) -> Policy:
-    """The policy with what it needs and only the dataset knows: classes, flip pairs, mask fill."""
+    """The policy with what it needs and only the dataset knows, such as its classes."""
     if policy.partners and not policy.num_classes and max(dataset.labels) >= 0:
         policy = changed(policy, num_classes=len(dataset.class_names))
     stated, implied = (set(map(frozenset, own.flip_pairs)) for own in (policy, dataset))
@@ -76,7 +76,8 @@ def completed_by(dataset: Dataset, policy: Policy) -> Policy:
             stacklevel=3,
         )
     collection = contents_of(dataset).collection
-    policy, joints = with_room_for(policy, collection.mask_classes), collection.index.joints
+    policy = keeping_labels(policy) if collection.kinds else policy
+    policy, joints = with_mask_fill(policy, collection.mask_classes), collection.index.joints
     if joints.has_no_sides and "flip_pairs" not in policy.written:
         return changed(policy, flip_pairs=[])
     return with_flip_pairs(policy, joints.flip_pairs)

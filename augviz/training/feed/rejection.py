@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from augviz.engine.labels.mask_fill import MASK_FILLS, guarded, per_row
 from augviz.engine.labels.pasting import foreground
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS
 from augviz.errors import DataError, shorten, unknown
@@ -111,7 +112,10 @@ def has_lost(before: Example, after: Example, mask_fill: int) -> Tensor:
             found.append(batch[KEYPOINTS][..., 2] > 0)
         if MASKS in batch:
             had = batch.get(HAD_FOREGROUND)
-            found.append(foreground(batch[MASKS], mask_fill) if had is None else had)
+            masks = batch[MASKS]
+            if batch is after and MASK_FILLS in before:  # a foreground of 255 counts too
+                masks = guarded(masks, per_row(before[MASK_FILLS], masks))
+            found.append(foreground(masks, mask_fill) if had is None else had)
         return tf.stack([tf.reduce_any(each, range(1, each.shape.rank)) for each in found])
 
     return tf.reduce_any(present(before) & ~present(after), axis=0)

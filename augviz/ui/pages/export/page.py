@@ -10,10 +10,10 @@ from augviz.export import files
 from augviz.export.catalogue import EXPORTS, Export, Graph
 from augviz.export.graphs import Signature
 from augviz.export.snippets import Context
-from augviz.pipeline.from_policy.defaults import working_size
+from augviz.pipeline.from_policy.defaults import for_dataset, working_size
 from augviz.policy import Policy
 from augviz.policy.bands import band_objection
-from augviz.policy.labels import objection, with_room_for
+from augviz.policy.labels import objection
 from augviz.policy.policy import changed, to_text
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text
@@ -69,7 +69,7 @@ def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str
     if is_classified and policy.partners and not policy.num_classes:
         policy = changed(policy, num_classes=len(collection.class_names))
         additions.append(f"To mix labels, it gets your {len(collection.class_names)} classes.")
-    return with_room_for(policy, collection.mask_classes), additions
+    return policy if collection.is_built_in else for_dataset(policy, collection), additions
 
 
 def _objections(policy: Policy, collection: Collection) -> list[str]:

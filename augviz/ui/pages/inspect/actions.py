@@ -14,6 +14,7 @@ from augviz.debugging.story import blame_of, frames_of
 from augviz.errors import DataError, PolicyError
 from augviz.pictures.pair_views import Aspect
 from augviz.pipeline import Change
+from augviz.pipeline.from_policy.defaults import for_dataset
 from augviz.policy.labels import with_flip_pairs
 from augviz.ui.pages.inspect.stills import Stills
 from augviz.ui.shared import pair_controls
@@ -78,6 +79,8 @@ def save_case(workspace: Workspace, ask: Ask) -> Response:
             "A case holds a policy and never code. Send the seed, epoch and id instead."
         )
     film = Film(*selection.opened(), (), selection.changes)
+    if not selection.bundle:
+        policy = for_dataset(policy, selection.collection)
     if "keypoints" in selection.layers:
         policy = with_flip_pairs(policy, film.case.naming.joints.flip_pairs)
     output = film.result.samples[-1].image

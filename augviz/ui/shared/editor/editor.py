@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from augviz.interop.own import OwnPipeline
-from augviz.pipeline.from_policy.defaults import preset_after, suiting
+from augviz.pipeline.from_policy.defaults import for_dataset, preset_after, suiting
 from augviz.policy.importing import translate_file
 from augviz.policy.policy import changed, parse, to_text
 from augviz.policy.presets import PRESETS
@@ -123,6 +123,7 @@ def _settings(workspace: Workspace) -> None:
     def set_value(key: str, value: Any) -> None:
         workspace.edit(lambda policy: changed(policy, **{key: value}))
 
+    in_effect = for_dataset(workspace.document.policy, workspace.document.collection)
     for column, (title, keys) in zip(
         st.columns(3, gap="large"), _SETTING_COLUMNS.items(), strict=True
     ):
@@ -131,7 +132,7 @@ def _settings(workspace: Workspace) -> None:
             for key in keys:
                 if key == "source_size" and whole_photo.toggle(workspace):
                     continue
-                value = getattr(workspace.document.policy, key)
+                value = getattr(in_effect, key)
                 field("policy", key, SETTINGS[key], value, partial(set_value, key))
     imagenet = partial(changed, output_range=None, normalize=IMAGENET)
     column.button("Normalize as for ImageNet", on_click=workspace.edit, args=(imagenet,))
