@@ -63,7 +63,7 @@ def open_dataset(
         splits_from: The folder of lists such as train.txt, where there are several.
         masks: The folder or suffix of the masks, such as "gt" or "_labelIds", or "none".
         mask_values: Whether a mask's greys are class "indices", or "tones" to be numbered.
-        box_format: "xyxy", "xywh", "cxcywh" or "yxyx", for tables and records.
+        box_format: "xyxy", "xywh", "cxcywh" or "yxyx", for tables, records and COCO files.
         label_frame: Whether labels were drawn on the "upright" photo or on the "stored" one, for
             photos with an EXIF turn whose size cannot tell.
         bands: The bands to keep, counted from 0. By default all.

@@ -47,7 +47,9 @@ def with_feed(
     photos = list(islice(cycle(islice(alike, _MOST_PHOTOS)), count))
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            feed = augment_dataset(Dataset(collection, photos), subject, batch_size=rows, seed=0)
+            feed = augment_dataset(
+                Dataset(collection, photos), subject, batch_size=rows, seed=0, training=True
+            )
             passes = feed.take(1), feed  # the first compiles
             _, seconds = interleaved([lambda turn: sum(1 for _ in passes[turn])], 1, interrupted)
     except (DataError, PolicyError):  # a preview is more lenient, as with no size for mixed photos

@@ -57,7 +57,9 @@ class Storage:
         optuna.logging.set_verbosity(optuna.logging.CRITICAL)
         with self.explaining():
             if self._file:
-                self._file.parent.mkdir(parents=True, exist_ok=True)
+                # It holds trained weights, which other accounts must not read.
+                self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
+                self._file.touch(0o600)
             for _ in range(3):  # workers that start together each try to make the tables
                 try:
                     return self._connect()

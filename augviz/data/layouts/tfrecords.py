@@ -18,7 +18,7 @@ from augviz.data.conventions import as_word, says_mask, split_within
 from augviz.data.files import File, UnreadableError
 from augviz.data.index import Index
 from augviz.data.layouts.records import Record, index_of_records
-from augviz.data.parts import Part, seekable
+from augviz.data.parts import Part, pinned, seekable
 from augviz.data.progress import track
 from augviz.data.tree import Tree
 from augviz.sizes import Size
@@ -71,7 +71,7 @@ def _examples(tree: Tree, given: File) -> Iterator[tuple[str, dict[str, list[Any
     from google.protobuf.message import DecodeError
     from tensorflow.core.example.example_pb2 import Example
 
-    file, number = seekable(given), -1
+    file, number = pinned(seekable(given)), -1
     with file.open() as stream:
         while header := stream.read(_HEADER.size):
             name = f"{file.name}/{(number := number + 1)}"
