@@ -1,4 +1,4 @@
-"""Batched image augmentation on TensorFlow, with a workbench to tune it in."""
+"""Image augmentation for PyTorch and TensorFlow, with a workbench to tune it in."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from augviz.training.dataset import augment_dataset
     from augviz.training.layer import AugmentLayer
     from augviz.training.pytorch import TorchDataset
+    from augviz.training.transform import Transform
 
 __all__ = [
     "AugmentLayer",
@@ -27,6 +28,7 @@ __all__ = [
     "Policy",
     "PolicyError",
     "TorchDataset",
+    "Transform",
     "apply",
     "augment",
     "augment_dataset",
@@ -43,6 +45,7 @@ _HOMES = {
     "Drawn": "augviz.ops.drawn",
     "Policy": "augviz.policy",
     "TorchDataset": "augviz.training.pytorch",
+    "Transform": "augviz.training.transform",
     "apply": "augviz.engine.apply",
     "augment": "augviz.engine.augment",
     "augment_dataset": "augviz.training.dataset",

@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-XLA_FOLDER = "ram://augviz"
-"""Where XLA leaves and looks for machine code. See `engine.machine_code`."""
 
 
 def has_bfloat16() -> bool:
@@ -28,12 +26,6 @@ def configure_tensorflow() -> None:
         sys.meta_path.insert(0, _QuietImport)
     # Otherwise it claims all of the GPU, which a training job may be using.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    flags = os.environ.get("TF_XLA_FLAGS", "")
-    if "tf_xla_persistent_cache" not in flags and "tensorflow" not in sys.modules:
-        os.environ["TF_XLA_FLAGS"] = (
-            f"{flags} --tf_xla_persistent_cache_directory={XLA_FOLDER} "
-            "--tf_xla_persistent_cache_device_types=CPU"
-        ).lstrip()
 
 
 class _QuietImport:

@@ -19,7 +19,7 @@ from typing import IO, Any, Literal
 
 from augviz.errors import OUR_FAULT, DataError, PolicyError
 
-Priority = Literal["normal", "low", "idle"]
+Priority = Literal["normal", "low"]
 
 
 class WorkerEnded(Exception):
@@ -29,16 +29,10 @@ class WorkerEnded(Exception):
 class Worker:
     """The app's end of it. The process ends with `close`, or with the app."""
 
-    def __init__(self, priority: Priority, shares_path: bool = False) -> None:
-        """In a user's program it `shares_path`, which is how that found augviz."""
+    def __init__(self, priority: Priority) -> None:
         # -P keeps the working folder, which may hold any module, out of the path.
         command, pipe = [sys.executable, "-P", "-m", __name__, priority], subprocess.PIPE
-        # Idle work is a guess. The app meets any fault in it again, and reports it then.
-        errors = subprocess.DEVNULL if priority == "idle" else None
-        paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))} if shares_path else {}
-        self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=errors, env=os.environ | paths
-        )
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe)
 
     def call(self, task: Callable[..., Any], *callbacks: Callable[..., Any]) -> Any:
         """`task(*callbacks)` over there, with the callbacks running here. Raises DataError."""
@@ -91,15 +85,6 @@ def _serve(orders: IO[bytes], replies: IO[bytes]) -> None:
         _send(replies, reply)
 
 
-def _give_way(priority: str) -> None:
-    """Before TensorFlow starts its threads, which inherit it."""
-    with suppress(OSError):
-        if priority == "idle" and sys.platform == "linux":
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-        elif priority != "normal" and hasattr(os, "nice"):
-            os.nice(19 if priority == "idle" else 10)
-
-
 def _end_with(parent: int) -> None:
     """A task that hangs would never find its pipe closed."""
     while os.getppid() == parent:
@@ -108,7 +93,9 @@ def _end_with(parent: int) -> None:
 
 
 if __name__ == "__main__":
-    _give_way(sys.argv[1])
+    if sys.argv[1] == "low" and hasattr(os, "nice"):  # before any thread starts, which inherits it
+        with suppress(OSError):
+            os.nice(10)
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a user's code prints is not a message, nor is what it reads
     given = os.fdopen(os.dup(0), "rb")

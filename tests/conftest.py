@@ -6,14 +6,12 @@ import pytest
 from PIL import Image
 
 from augviz import cli
+from augviz.backends import VARIABLE
 from augviz.bundled import SAMPLES
 from augviz.data.opening import open_path
-from augviz.engine import programs
 from augviz.environment import configure_tensorflow
 
 configure_tensorflow()
-# Apart from the user's own programs, and kept, so that a second run compiles little.
-os.environ.setdefault("XDG_CACHE_HOME", str(Path(__file__).parents[1] / ".tests_cache"))
 # Whether a model was fetched before must not decide which judge a test gets.
 os.environ["HF_HUB_CACHE"] = str(Path(__file__).parents[1] / ".tests_cache/no models")
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or it asks the internet for a newer version
@@ -44,6 +42,7 @@ def resnet():
 @pytest.fixture
 def augviz_command(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(VARIABLE, "")  # so that a `--backend` ends with its test
     from helpers import photos, policy, step  # only now, so that pytest rewrites its asserts
 
     policy(step("invert")).save("invert.json")
@@ -59,22 +58,9 @@ def augviz_command(monkeypatch, capsys, tmp_path):
 
 
 @pytest.fixture
-def loaded(monkeypatch):
-    """A list that grows with each program that is compiled, or read from disk."""
-    graphs, start = [], programs._started
-    monkeypatch.setattr(programs, "_started", lambda *given: graphs.append(given) or start(*given))
-    return graphs
-
-
-@pytest.fixture
 def pretend_gpu(monkeypatch):
     """From its call on, the CPU takes the routes that a GPU would."""
-
-    def pretend():
-        for module in ("apply", "runner", "framing.batches"):
-            monkeypatch.setattr(f"augviz.engine.{module}.runs_on_gpu", lambda: True)
-
-    return pretend
+    return lambda: monkeypatch.setattr("augviz.backends.runs_on_gpu", lambda: True)
 
 
 @pytest.fixture
@@ -97,7 +83,7 @@ def corpus():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file stays in one process, where its tests share programs. So does all of the browser."""
+    """A file stays in one process, where its tests share graphs. So does all of the browser."""
     for item in items:
         group = "browser" if item.path.parent.name == "browser" else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))

@@ -14,9 +14,9 @@ from streamlit.testing.v1 import AppTest
 
 import augviz
 from augviz.autograph import unconverted
-from augviz.engine.session import as_function
-from augviz.engine.tracing import is_traced_by_tf_data
-from augviz.kernels import xla
+from augviz.backends import is_traced_by_tf_data
+from augviz.backends.numba.memory import address_of
+from augviz.maths import xla
 from augviz.training.feed.raw_datasets import Mapped, shuffled
 from augviz.training.registration import READER
 
@@ -45,36 +45,31 @@ def test_our_errors_keep_their_type_on_the_way_through_autograph():
 
 
 def test_tf_data_names_the_graphs_that_it_traces():
-    """augviz/engine/tracing.py"""
+    """augviz/backends/__init__.py"""
     assert next(iter(tf.data.Dataset.range(1).map(lambda _: is_traced_by_tf_data())))
     assert not tf.function(is_traced_by_tf_data)() and not is_traced_by_tf_data()
 
 
-def test_a_session_is_called_directly():
-    """augviz/engine/session.py"""
-    with tf.Graph().as_default() as graph:
-        tf.negative(tf.compat.v1.placeholder(tf.int32, [], "given"), "result")
-    call = as_function(graph.as_graph_def().SerializeToString(), ["given:0"], ["result:0"], False)
-    assert call(np.array(3, np.int32)) == [-3]
+def test_an_array_holds_its_address_after_its_head():
+    """augviz/backends/numba/memory.py"""
+    for array in (np.zeros(9), np.zeros((9, 9), np.uint8)[3:], np.frombuffer(b"text", np.uint8)):
+        assert address_of(array) == array.ctypes.data
 
 
 def test_a_graph_knows_whether_xla_will_compile_it():
-    """augviz/kernels/xla.py"""
+    """augviz/maths/xla.py"""
     for is_jitted in (False, True):
         assert tf.function(xla.is_compiling, jit_compile=is_jitted)() == is_jitted
 
 
-def test_xla_slices_and_runs_a_module_that_was_lowered_earlier():
-    """augviz/kernels/xla.py"""
+def test_xla_slices_at_a_place_that_varies():
+    """augviz/maths/xla.py"""
 
     @tf.function(jit_compile=True)
     def moved(numbers, place):
-        return [xla.with_slice(numbers, 0, xla.barrier(xla.slice_at(numbers, place, 1)))]
+        return xla.with_row(numbers, 0, xla.barrier(xla.slice_at(numbers, place, 1)))
 
-    given = tf.range(4), tf.constant(2)
-    module = moved.experimental_get_compiler_ir(*given)(stage="stablehlo_serialized")
-    again = tf.function(lambda *own: xla.call_module(module, own, given[:1]), jit_compile=True)
-    assert moved(*given)[0].numpy().tolist() == again(*given)[0].numpy().tolist() == [2, 1, 2, 3]
+    assert moved(tf.range(4), tf.constant(2)).numpy().tolist() == [2, 1, 2, 3]
 
 
 def test_tf_data_maps_a_function_as_it_was_traced():

@@ -7,7 +7,7 @@ import warnings
 from importlib import import_module
 from keyword import iskeyword
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperGroup
@@ -29,9 +29,11 @@ COMMANDS = {
     "report": "Write one HTML page on a policy, which opens offline and prints well.",
     "import": "Translate another library's pipeline or settings into a policy.",
     "export": "Write a policy as a graph that runs without augviz, or as code.",
+    "compile": "Compile the CPU's kernels now, so that no job has to wait for one.",
     "doctor": "Show versions, devices and the cache, and check each op on the GPU.",
 }
 """Each is the function of that name, in the module of that name."""
+_RUN_A_POLICY = ("app", "preview", "timings", "audit", "probe", "tune", "report")
 
 _PLAIN: dict[str, Any] = {
     "add_completion": False,
@@ -44,10 +46,31 @@ def command(name: str) -> Any:
     own = name + "_" * iskeyword(name)
     function, single = getattr(import_module(f"{__name__}.{own}"), own), typer.Typer(**_PLAIN)
     single.command(name, help=f"{COMMANDS[name]}\n\n{inspect.getdoc(function) or ''}")(function)
-    made, lender = typer.main.get_command(single), typer.Typer(**_PLAIN)
-    lender.command()(_with_ops)
-    made.params += typer.main.get_command(lender).params
+    made = typer.main.get_command(single)
+    for options in [_with_backend] * (name in _RUN_A_POLICY) + [_with_ops]:
+        lender = typer.Typer(**_PLAIN)
+        lender.command()(options)
+        made.params += typer.main.get_command(lender).params
     return made
+
+
+def _choose_backend(name: str | None) -> None:
+    if name:  # workers inherit the environment
+        os.environ[import_module("augviz.backends").VARIABLE] = name
+
+
+def _with_backend(
+    backend: Annotated[
+        Literal["numba", "tensorflow"] | None,
+        typer.Option(
+            case_sensitive=False,
+            callback=_choose_backend,
+            expose_value=False,
+            help="What works on the pixels. Default: tensorflow with a GPU, and otherwise numba.",
+        ),
+    ] = None,
+) -> None:
+    """Every command that runs a policy takes this option."""
 
 
 def _load_ops(files: list[Path] | None) -> None:

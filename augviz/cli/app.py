@@ -23,7 +23,6 @@ from augviz.cli.tuning import (
 from augviz.interop.own import OwnPipeline
 from augviz.tuning.casting import backbone_for
 from augviz.tuning.options import OwnModel, Tuning
-from augviz.tuning.storage import Storage
 from augviz.ui.server.serving import serve
 from augviz.ui.state.workspace import Launch
 
@@ -55,6 +54,8 @@ def app(
     tuning = Tuning(judge, storage, backbone and (backbone_for(backbone) or backbone.lower()))
     collection = data()
     if storage:
+        from augviz.tuning.storage import Storage  # Optuna is slow to import
+
         Storage(storage).opened()  # a wrong address should show now, and not on the Tune page
     own = OwnPipeline.open(pipeline, collection) if pipeline else None
     launch = Launch(*policy_for(collection, policy), tuning, own)

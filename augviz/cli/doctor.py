@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from augviz.engine import cache
+from augviz.backends.numba import compiling
 from augviz.engine.agreement import TOLERANCE, difference
 from augviz.errors import DataError, unknown
 from augviz.lazy import tf
 from augviz.ops import OPS
 from augviz.timing.devices import devices, processor, why_no_gpu
 
-_LIBRARIES = ("augviz", "keras", "numpy", "pillow", "streamlit", "optuna")
+_LIBRARIES = ("augviz", "keras", "numba", "numpy", "pillow", "streamlit", "optuna")
 
 
 def doctor(
@@ -32,11 +32,9 @@ def doctor(
     facts = {"python": f"{platform.python_version()} on {platform.system()}, {processor()}"}
     facts["tensorflow"] = tf.__version__  # its packages have many names
     facts |= {name: version(name) for name in _LIBRARIES} | devices()
-    facts["cache"] = (
-        f"{cache.folder()}, {cache.size() / 1e6:.0f} MB used of {cache.MOST_BYTES / 1e6:.0f} MB"
-    )
-    if not cache.is_writable():
-        facts["cache"] += ". It cannot be written, so new programs compile again at each start."
+    facts["cache"] = str(compiling.folder())
+    if not compiling.is_cache_usable():
+        facts["cache"] += ". It is not yours alone to write, so kernels compile at each start."
     for name, fact in facts.items():
         typer.echo(f"{name:<12}{fact}")
 
@@ -52,7 +50,7 @@ def doctor(
 def _check(device: str, names: list[str]) -> int:
     """The number of ops that are off."""
 
-    typer.echo(f"\nThe GPU's schedule on {device}, against the CPU's. Each op compiles twice.")
+    typer.echo(f"\nThe GPU's schedule on {device}, against the Numba back end.")
     faults = 0
     for name in names:
         try:

@@ -41,9 +41,9 @@ def export(
         Literal["cpu", "gpu"],
         typer.Option(case_sensitive=False, help="Whose schedule a graph has. Either runs on both."),
     ] = "cpu",
-    masks: Annotated[bool, typer.Option("--masks", help="A graph carries masks too.")] = False,
+    masks: Annotated[bool, typer.Option("--masks", help="The images come with masks.")] = False,
     boxes: Annotated[
-        int, typer.Option(min=0, max=1024, help="A graph carries so many boxes an image too.")
+        int, typer.Option(min=0, max=1024, help="The images come with so many boxes each.")
     ] = 0,
     evaluation: Annotated[
         bool, typer.Option("--evaluation", help="A graph of the fixed steps alone.")
@@ -58,9 +58,11 @@ def export(
     if output and is_folder:
         files.require_replaceable(output)
     written = Output(output, inputs.policies(policy), is_folder=is_folder) if output else None
-    if (evaluation or masks or boxes) and not graph:
+    if evaluation and not graph:
         graphs = [name for name, each in EXPORTS.items() if each.graph]
-        raise DataError(f"--evaluation, --masks and --boxes are for {listed(graphs)}.")
+        raise DataError(f"--evaluation is for {listed(graphs)}.")
+    if (masks or boxes) and not (graph or wanted.is_translation):
+        raise DataError(f"--to {to} carries any labels as it is. Leave out --masks and --boxes.")
     if size and not all(1 <= side <= MAX_SIDE for side in size):
         raise DataError(f"--size takes sides from 1 to {MAX_SIDE}; got {Size(*size)}.")
 
@@ -78,7 +80,9 @@ def export(
         if graph and graph.text:
             text = graph.text(chosen, signature)
         else:
-            text = wanted.program(chosen, Context(sides, seed=7, channels=channels))
+            text = wanted.program(
+                chosen, Context(sides, 7, masks=masks, boxes=boxes, channels=channels)
+            )
         if written:
             written.write_bytes(text.encode())
         else:

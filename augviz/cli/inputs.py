@@ -3,6 +3,7 @@
 import glob
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -10,9 +11,9 @@ from typing import NamedTuple
 from augviz.bundled import SAMPLES
 from augviz.cli.reading import Open
 from augviz.data import archives
-from augviz.data.listing import KNOWN, kind_of
+from augviz.data.listing import ANNOTATIONS, KNOWN, files_under, kind_of
 from augviz.data.opening import OnDisk
-from augviz.data.siblings import other_splits
+from augviz.data.siblings import dataset_around, is_part, other_splits
 from augviz.interop.own import OwnPipeline
 from augviz.interop.subjects import Subject
 from augviz.tuning.options import OwnModel
@@ -45,6 +46,20 @@ def dataset(data: Open) -> Iterator[Input]:
         for file in OnDisk(*place).files():
             if isinstance(file.place, str) and kind_of(file.name) in _KINDS:
                 yield Input("a file of the dataset", Path(file.place), is_named=False)
+    for root in {dataset_around(each) for each in (data.path, data.images) if each}:
+        for other in _labels_in(root) if root else ():
+            yield Input("a file of the dataset", other, is_named=False)
+
+
+def _labels_in(root: Path) -> Iterator[Path]:
+    """Such as data.yaml and all in labels/, which opening images/train does not read."""
+    with suppress(OSError):
+        for each in root.iterdir():
+            if each.is_dir() and is_part(each.name):
+                files = (file for file in files_under(each) if kind_of(file.name) in _KINDS)
+                yield from (Path(str(file.place)) for file in files)
+            elif kind_of(each.name) in ANNOTATIONS and each.is_file() and each.stat().st_size:
+                yield each
 
 
 def model(own: OwnModel | None, classes: Path | None) -> Iterator[Input]:

@@ -19,6 +19,7 @@ from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.reporting.feed_speed import with_feed
 from augviz.sizes import MAX_SIDE
+from augviz.timing.devices import find_target
 from augviz.timing.measure import measure
 from augviz.timing.report import Report
 
@@ -45,13 +46,9 @@ def timings(
         raise DataError("--size is for a policy. A pipeline gets the photos as they are.")
     if size and isinstance(chosen, Policy):
         chosen = at_side(chosen, working_size(chosen, collection), size)
-    report = measure(
-        pipeline_of(chosen, collection),
-        collection,
-        batch_size=batch_size,
-        device=device,
-        with_files=True,
-    )
+    with (target := find_target(device)).in_use():
+        subject = pipeline_of(chosen, collection)
+    report = measure(subject, collection, batch_size=batch_size, target=target, with_files=True)
     report = with_feed(report, chosen, collection)
     warn_of_skipped(collection)
     if as_json:
@@ -72,7 +69,9 @@ def _table(report: Report) -> str:
         spread = f"{row.low_ms:.2f} to {row.high_ms:.2f}"
         own = "" if row.kind == "file" else f"{row.own_ms:16.2f}"
         lines.append(f"{name:24}{row.median_ms:8.2f}{spread:>20}{own}")
-    apart = f"compile {report.compile_ms / 1000:.1f} s once, transfer {report.transfer_ms:.2f} ms"
-    speed = f"{report.images_per_second:,.0f} images a second. Not included: {apart} a batch."
+    speed = f"{report.images_per_second:,.0f} images a second."
+    speed += f" The first batch took {report.compile_ms / 1000:.1f} s longer."
+    if report.is_on_gpu:
+        speed += f" Transfer adds {report.transfer_ms:.2f} ms a batch."
     feed = f"The whole feed, from the files: {report.delivered:,.0f} images a second."
-    return "\n".join([*lines, "", speed, feed, report.method])
+    return "\n".join([*lines, "", speed, feed, report.limit, report.method])

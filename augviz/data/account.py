@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from augviz.data.conventions import for_any_split
 from augviz.data.files import File, UnreadableError
+from augviz.data.numbering import Numbering
 from augviz.data.options import ALLOWED, Options
 from augviz.errors import DataError, and_more, shorten, unknown
 from augviz.text import folded, listed
@@ -55,6 +56,7 @@ class Account:
     taken: set[str] = field(default_factory=set)
     """The files that gave labels, names or splits."""
     choices: dict[str, Choice] = field(default_factory=dict)
+    numbering: Numbering = field(default_factory=Numbering)
     _offered: dict[str, list[str]] = field(default_factory=dict)
 
     def copy(self) -> "Account":

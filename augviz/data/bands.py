@@ -14,6 +14,7 @@ from augviz.data.account import Account
 from augviz.data.files import File, UnreadableError, checked_path
 from augviz.data.images import Header
 from augviz.data.index import Row, spread
+from augviz.data.jpegs import Undecoded
 from augviz.data.options import Options
 from augviz.errors import DataError
 
@@ -45,6 +46,11 @@ class Form(NamedTuple):
     @property
     def is_rgb(self) -> bool:
         return len(self.kept) == 3
+
+    @property
+    def keeps_plain_rgb(self) -> bool:
+        """Whether an example of an RGB file is its pixels as they are."""
+        return self.bands == 3 and list(self.kept) == [0, 1, 2] and not self.is_deep
 
     def bands_in(self, header: Header) -> int:
         count = header.bands - self._has_alpha(header)
@@ -106,7 +112,9 @@ class Form(NamedTuple):
 
     def _levels(self, source: Source, header: Header, bands: Sequence[int]) -> np.ndarray:
         has_alpha = self._has_alpha(header)
-        if isinstance(source, File) and header.is_ordinary and self.bands == 3:
+        if isinstance(source, File) and header.is_plain_jpeg and self.bands == 3:
+            values = np.asarray(Undecoded(source, header))
+        elif isinstance(source, File) and header.is_ordinary and self.bands == 3:
             values = np.array(images.decode(source))
         elif (values := _values(source)).dtype == np.uint8:
             if has_alpha:

@@ -4,10 +4,9 @@ import os
 import threading
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from hashlib import sha256
 from itertools import count
 from typing import Any, NamedTuple, Protocol
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from cachetools import LRUCache, cached
 
+from augviz.caching import cached_property
 from augviz.data import flow, images, masks, ranges
 from augviz.data.account import Choice
 from augviz.data.bands import Form, Source, form_of, header_of
@@ -25,6 +25,7 @@ from augviz.data.images import Header
 from augviz.data.index import Marks, Naming, Photo, spread
 from augviz.data.labels import painted_names, place_labels
 from augviz.data.layouts.names import numbered
+from augviz.data.numbering import Numbering, Split
 from augviz.data.options import Options
 from augviz.data.progress import track
 from augviz.data.recognise import recognise
@@ -58,6 +59,13 @@ class Filter(NamedTuple):
     """Any part of it, in any case."""
 
 
+class OtherSplit(Split, Protocol):
+    title: str
+
+    @property
+    def photos(self) -> list[Photo]: ...
+
+
 class Place(Protocol):
     """Where the files of a collection lie on disk."""
 
@@ -65,7 +73,10 @@ class Place(Protocol):
 
     def files(self) -> list[File]: ...
 
-    def other_splits(self, options: Options) -> Iterator[tuple[str, list[Photo]]]: ...
+    @property
+    def name(self) -> str: ...
+
+    def other_splits(self, options: Options) -> Sequence[OtherSplit]: ...
 
 
 class Collection:
@@ -88,7 +99,9 @@ class Collection:
         self.place = place
         self.serial = next(_SERIALS)
         """For keys of caches. An `id` is used again once its collection is gone."""
-        self.layout, self.index, self.account = recognise(tree, title, self.options)
+        numbering = Numbering(place.name, place.other_splits(self.options)) if place else None
+        self.layout, self.index, self.account = recognise(tree, title, self.options, numbering)
+        self.account.numbering.others = ()  # which would keep their indexes in memory
         self.skipped = self.account.skipped
         self.splits = sorted({photo.split for photo in self.index.photos} - {""})
         """Those that its files have, whichever one was asked for."""
@@ -263,8 +276,8 @@ class Collection:
         known = len(self._in_masks) if only and only.class_name else 0
         return self._shuffled(seed, only or Filter(), (len(self.photos), known))
 
-    def header(self, photo: Photo) -> Header:
-        self.headers[photo.name] = header = self._current_header(photo)
+    def header(self, photo: Photo, read: Callable[[Any], Header] = header_of) -> Header:
+        self.headers[photo.name] = header = self._current_header(photo, read)
         return header
 
     def is_as_decoded(self, photo: Photo) -> bool:
@@ -309,11 +322,11 @@ class Collection:
             self._skip({photo.name: _reason(photo, error)})
             raise
 
-    def _current_header(self, photo: Photo) -> Header:
+    def _current_header(self, photo: Photo, read: Callable[[Any], Header] = header_of) -> Header:
         """Read again if the file has changed, which may have given it another size or turn."""
         stamp, known = stamp_of_photo(photo), self._stamped_headers.get(photo.name)
         if not known or known[0] != stamp:
-            self._stamped_headers[photo.name] = known = stamp, header_of(photo.source)
+            self._stamped_headers[photo.name] = known = stamp, read(photo.source)
         return known[1]
 
     def _fitting_header(self, photo: Photo) -> Header:
@@ -360,9 +373,9 @@ class Collection:
     def _measure(self) -> None:
         extremes, others = ranges.Extremes(self.form), []
         extremes.add(ranges.sources_of(self.index.photos))
-        for name, photos in self.place.other_splits(self.options) if self.place else ():
-            extremes.add(ranges.sources_of(photos))
-            others += [name] * (name not in others)
+        for split in self.place.other_splits(self.options) if self.place else ():
+            extremes.add(ranges.sources_of(split.photos))
+            others += [split.title] * bool(split.photos and split.title not in others)
         self.form = self.form._replace(ranges=extremes.ranges)
         self.index.notices += ranges.notice_of(self.form.ranges.values(), others)
 

@@ -144,7 +144,7 @@ def numbers(values: Iterable[object], what: str) -> np.ndarray:
         values = [value.replace(",", ".") for value in values]  # as a European locale writes them
     try:
         array = np.array(values, np.float64)
-        if np.all(np.abs(array) < 1e9):
+        if (abs(array) < 1e9).all():
             return array
     except (TypeError, ValueError, OverflowError):
         pass
@@ -157,7 +157,9 @@ def numbers(values: Iterable[object], what: str) -> np.ndarray:
 
 def cells_of(line: str) -> list[str]:
     """A line of numbers, whatever parts them. Beside another separator, commas are decimal."""
-    is_decimal = re.search(r"\d,\d", line) and re.search(r"[^,\s][\s;]+[^,\s]", line)
+    is_decimal = (
+        "," in line and re.search(r"\d,\d", line) and re.search(r"[^,\s][\s;]+[^,\s]", line)
+    )
     return re.findall(r"[^\s;]+" if is_decimal else r"[^\s;,]+", line)
 
 

@@ -6,22 +6,26 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.data.collection import Collection
-from augviz.data.files import UnreadableError, checked_path
+from augviz.data import jpegs
+from augviz.data.cache import PhotoCache
+from augviz.data.collection import Collection, stamp_of_photo
+from augviz.data.files import File, UnreadableError, checked_path
 from augviz.data.index import Photo
 from augviz.data.opening import open_path
 from augviz.data.options import Options
 from augviz.data.progress import to_terminal, watching
 from augviz.data.samples import Sample
 from augviz.data.summary import described
-from augviz.errors import DataError, and_more
+from augviz.errors import DataError, and_more, shorten
 
+_NO_OPTIONS = ("path", "images", "cache_gb")
 _IN_MEMORY = (
     "Data that is already in memory needs no opening: give arrays to `augviz.apply`, a PyTorch "
     "dataset to `augviz.TorchDataset`, and a tf.data.Dataset to `augviz.augment_dataset`. Or save "
@@ -46,6 +50,7 @@ def open_dataset(
     fourth_band: str | None = None,
     value_range: Sequence[float] | None = None,
     depth: str = "full",
+    cache_gb: float = 0,
 ) -> "Dataset":
     """Index a dataset as it lies on disk. Images are decoded when they are asked for.
 
@@ -71,16 +76,21 @@ def open_dataset(
         value_range: Black and white of 16-bit and float images. Values beyond it are clipped. By
             default it is found from every image of every split, so that none is clipped.
         depth: With "full", those come as float32 from 0 to 255. With "8-bit", as uint8.
+        cache_gb: Keep up to so many gigabytes of decoded photos in memory, which spares later
+            epochs their decoding. A loader's workers share them.
 
     Raises:
         DataError: An argument is wrong, nothing there can be read, or it is past a limit.
     """
-    given = {key: value for key, value in locals().items() if key not in ("path", "images")}
+    given = {key: value for key, value in locals().items() if key not in _NO_OPTIONS}
+    if isinstance(cache_gb, bool) or not isinstance(cache_gb, Real) or not 0 <= cache_gb < 10**5:
+        raise DataError(f"'cache_gb' must be a number of gigabytes; got {shorten(cache_gb)}.")
     own = checked_path(path, "open_dataset takes the path of a folder or a file", _IN_MEMORY)
     elsewhere = None
     if images is not None:
         elsewhere = str(checked_path(images, "'images' takes the path of a folder").absolute())
     data = opened(Origin(str(own.absolute()), elsewhere, Options.of(given).given))
+    data._cache = PhotoCache(len(data), int(cache_gb * 10**9)) if cache_gb else None
     collection, skipped = data._collection, data._collection.skipped
     told = [*map(str, collection.open_choices), *collection.twin_classes]
     for notice in collection.index.notices:
@@ -141,6 +151,7 @@ class Dataset:
         names = collection.class_names if is_classified else []
         self._labels = {name: number for number, name in enumerate(names)}
         self._told: set[str] = set()
+        self._cache: PhotoCache | None = None
 
     def describe(self) -> dict[str, Any]:
         """How it was read, as `augviz describe --json` prints it."""
@@ -191,11 +202,8 @@ class Dataset:
 
     def __getitem__(self, number: int) -> dict[str, Any]:
         """Raises `DataError` for a file whose damage shows only now."""
-        sample, label = sample_of(self, number)
-        example = {"images": sample.image} | sample.labels.as_keys(self._collection.kinds)
-        if self._labels:
-            example["labels"] = np.int32(label)
-        return example | {"ids": np.int64(sample.id)}
+        example = example_of(self, number)
+        return example | {"images": np.require(example["images"], requirements="W")}
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """A file whose damage shows only now is passed over, and joins `skipped`."""
@@ -211,7 +219,11 @@ class Dataset:
 
     def __reduce__(self) -> tuple[Any, ...]:
         ids = np.array([photo.id for photo in self._photos], np.int64)
-        return _unpickled, (self._origin, ids, self._collection.index.class_names)
+        return (
+            _unpickled,
+            (self._origin, ids, self._collection.index.class_names),
+            {"_cache": self._cache},
+        )
 
     def _warn_of_doubts(self) -> None:
         for doubt, names in list(self._collection.doubts.items()):
@@ -237,9 +249,32 @@ def origin_of(dataset: Dataset) -> Origin | None:
     return dataset._origin
 
 
-def sample_of(dataset: Dataset, number: int, image: Any = None) -> tuple[Sample, int]:
-    """And its class, which is -1 if it has none. An `image` stands in for decoding its own."""
-    photo = dataset._photos[operator.index(number)]
-    sample = dataset._collection.sample(photo, image)
+def sample_of(dataset: Dataset, number: int, is_lazy: bool = False) -> tuple[Sample, int]:
+    """And its class, which is -1 if it has none. If it `is_lazy`, a JPEG may stay `Undecoded`."""
+    collection, cache = dataset._collection, dataset._cache
+    photo = dataset._photos[number := operator.index(number)]
+    stamp = hash(stamp_of_photo(photo)) if cache else 0
+    image: Any = cache.get(number, stamp) if cache else None
+    if (
+        image is None
+        and is_lazy
+        and isinstance(photo.source, File)
+        and collection.form.keeps_plain_rgb
+    ):
+        with collection.noting(photo):
+            header = collection.header(photo, jpegs.read_header)
+        if header.is_plain_jpeg and not (cache and cache.would_take(number, 3 * header.size.area)):
+            image = jpegs.Undecoded(photo.source, header)
+    sample = collection.sample(photo, image)
+    if cache and image is None:
+        cache.put(number, stamp, sample.image)
     dataset._warn_of_doubts()
     return sample, dataset._labels.get(photo.class_name, -1)
+
+
+def example_of(dataset: Dataset, number: int, is_lazy: bool = False) -> dict[str, Any]:
+    sample, label = sample_of(dataset, number, is_lazy)
+    example = {"images": sample.image} | sample.labels.as_keys(dataset._collection.kinds)
+    if dataset._labels:
+        example["labels"] = np.int32(label)
+    return example | {"ids": np.int64(sample.id)}

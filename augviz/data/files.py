@@ -79,7 +79,7 @@ class File(NamedTuple):
 
     def open(self) -> IO[bytes]:
         if isinstance(self.place, str):
-            return Path(self.place).open("rb")
+            return open(self.place, "rb")  # noqa: PTH123 (a Path takes longer to make)
         return BytesIO(self.place) if isinstance(self.place, bytes) else self.place.open()
 
     def require_at_most(self, limit: int) -> None:
@@ -170,7 +170,7 @@ def parsing(name: str, form: str) -> Iterator[None]:
 def stamp_of(path: str | Path) -> Stamp:
     """With the time of the last change of status, since a copy can keep the old file's date."""
     try:
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116 (a Path takes longer to make)
     except OSError:
         return ()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

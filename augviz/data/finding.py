@@ -7,9 +7,9 @@ outside the dataset.
 import posixpath
 import re
 from collections.abc import Callable
-from functools import cached_property
 from urllib.parse import unquote
 
+from augviz.caching import cached_property
 from augviz.data.conventions import split_named, split_of, split_within, without_roles
 from augviz.data.files import File, UnreadableError, suffix_of
 from augviz.text import composed, folded

@@ -3,12 +3,12 @@
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from typing import IO, NamedTuple
 
 import numpy as np
-from imagecodecs import png_decode
+from imagecodecs import PngError, png_decode
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
@@ -83,6 +83,17 @@ def read_values(file: File) -> np.ndarray:
         ImageOps.exif_transpose(image, in_place=True)
         mode = "RGBA" if header.bands == 4 else "RGB"
         return np.atleast_3d(np.asarray(image if header.is_deep else image.convert(mode)))
+
+
+def plain_grey_png(file: File) -> np.ndarray | None:
+    """[H, W] if it is such a file, of 8 bits and with no tags. Pillow takes thrice as long."""
+    content = file.read(_SEARCHED_BYTES) if file.suffix == ".png" and file.size < 10**7 else b""
+    area = int.from_bytes(content[16:20]) * int.from_bytes(content[20:24])
+    is_grey = content[12:16] == b"IHDR" and content[24:26] == b"\x08\x00" and area <= MAX_PIXELS
+    if is_grey and b"tRNS" not in content and not _has_tags(BytesIO(content)):
+        with suppress(PngError):
+            return png_decode(content)
+    return None
 
 
 def upright(values: np.ndarray, orientation: int) -> np.ndarray:

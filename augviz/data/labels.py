@@ -61,8 +61,11 @@ def place_labels(
     frame = _frame(name, stated, header, label_frame, doubts)
     marks = in_pixels(marks, frame.size, index.in_fractions)
     limit = np.array(header.size[::-1])
-    boxes, rings, joints, shapes = [], [], [], []
-    for thing in marks.things:
+    given = [thing.box if thing.box is not None else (0, 0, 0, 0) for thing in marks.things]
+    ends = frame.points(np.array(given, float).reshape(-1, 2, 2))
+    joints = np.zeros((len(given), len(index.joints.names), 3))
+    rings, shapes = [], []
+    for number, thing in enumerate(marks.things):
         polygons = list(thing.polygons)
         shapes.append(polygons)
         if thing.pixels is not None:
@@ -72,18 +75,19 @@ def place_labels(
                 coco.encode(np.asfortranarray(pixels, np.uint8)),
             )
         polygons = [frame.points(polygon) for polygon in polygons]
-        joints.append(_joints(thing, len(index.joints.names), frame))
-        if thing.box is not None:
-            points = frame.points(np.reshape(thing.box, (2, 2)))
-        else:
-            points = np.concatenate(polygons or [joints[-1][joints[-1][:, 2] > 0, :2]])
-        low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else np.zeros((2, 2))
-        if not index.is_oriented and (np.maximum(-low, high - limit) > _FAR * limit + 1).any():
-            doubts.append(_OVERSHOOT)
-        boxes.append(np.clip([low, high], 0, limit).ravel())
+        if thing.keypoints is not None:
+            _place_joints(joints[number], thing.keypoints, frame)
+        if thing.box is None:
+            points = np.concatenate(polygons or [joints[number, joints[number, :, 2] > 0, :2]])
+            ends[number] = (points.min(axis=0), points.max(axis=0)) if len(points) else 0
         if polygons and not index.is_oriented:  # clipped, a turned box would be one no longer
             polygons = [outlines.as_ring([polygon.clip(0, limit) for polygon in polygons])]
         rings.append(polygons[0] if polygons else None)
+    ends.sort(axis=1)
+    beyond = np.maximum(-ends[:, 0], ends[:, 1] - limit)
+    if not index.is_oriented and (beyond > _FAR * limit + 1).any():
+        doubts.append(_OVERSHOOT)
+    boxes = np.minimum(np.maximum(ends, 0), limit).reshape(-1, 4)
 
     mask = None
     if marks.mask is not None:
@@ -92,20 +96,17 @@ def place_labels(
         mask = np.full(header.size, masks.IGNORED, np.uint8)
     elif index.has_outlines and paint:
         mask = frame.mask(_painted(marks, shapes, index, frame.size))
-    count, points_each = (
-        len(boxes),
-        (4 if index.is_oriented else outlines.POINTS) * index.has_outlines,
-    )
-    corners = np.reshape(boxes, (count, 4))[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    points_each = (4 if index.is_oriented else outlines.POINTS) * index.has_outlines
+    corners = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
     filled = corners[:, np.minimum(np.arange(points_each), 3)]
     for number, ring in enumerate(rings if points_each else ()):
         filled[number] = filled[number] if ring is None else ring
     objects = Instances(
-        boxes=np.reshape(boxes, (count, 4)).astype(np.float32),
+        boxes=boxes.astype(np.float32),
         classes=np.array([thing.label for thing in marks.things], np.int32),
         outlines=filled.astype(np.float32),
         is_outlined=np.array([ring is not None for ring in rings], bool),
-        keypoints=np.reshape(joints, (count, len(index.joints.names), 3)).astype(np.float32),
+        keypoints=joints.astype(np.float32),
     )
     return Labels(objects, mask), list(dict.fromkeys(doubts)) if has_labels else []
 
@@ -149,13 +150,10 @@ def _same_shape(one: Size, other: Size) -> bool:
     return abs(one.width * other.height - one.height * other.width) <= max(*one, *other)
 
 
-def _joints(thing: Thing, count: int, frame: _Frame) -> np.ndarray:
-    joints = np.zeros((count, 3))
-    if thing.keypoints is not None:
-        given = thing.keypoints[:count]
-        moved = np.column_stack([frame.points(given[:, :2]), given[:, 2]])
-        joints[: len(given)] = np.where(given[:, 2:] > 0, moved, 0)
-    return joints
+def _place_joints(joints: np.ndarray, given: np.ndarray, frame: _Frame) -> None:
+    given = given[: len(joints)]
+    moved = np.column_stack([frame.points(given[:, :2]), given[:, 2]])
+    joints[: len(given)] = np.where(given[:, 2:] > 0, moved, 0)
 
 
 def _painted(marks: Marks, shapes: list[Any], index: Index, size: Size) -> np.ndarray:

@@ -10,8 +10,9 @@ from PIL import ImageOps
 
 from augviz.data.account import Account
 from augviz.data.files import File, UnreadableError
-from augviz.data.images import opened
+from augviz.data.images import opened, plain_grey_png
 from augviz.data.index import spread
+from augviz.data.numbering import MaskValues
 from augviz.data.progress import track
 from augviz.sizes import Size, centred, fit_layout, nearest_sources
 
@@ -67,24 +68,14 @@ class MaskCode(NamedTuple):
 def work_out_code(
     files: Sequence[File], named_colours: Sequence[int], named: int, account: Account
 ) -> tuple[MaskCode, str]:
-    """The code that some masks spread over the dataset agree on, and a notice about it.
+    """The code that some masks of each split agree on, and a notice about it.
 
     `named` is the number of classes that have names.
     """
-    greys: Counter[int] = Counter()
-    colours, solid, pairs = set[int](), set[int](), Counter[tuple[int, ...]]()
-    for done, file in enumerate(track(tried := spread(files, 200), "Reading masks", len(tried))):
-        with suppress(UnreadableError):
-            values, is_colour = values_of(file)
-            found, counts = (each.tolist() for each in np.unique(values, return_counts=True))
-            if is_colour:
-                colours.update(found if len(found) <= _MOST_COLOURS else ())
-            else:
-                pairs[tuple(grey for grey in found if grey)[:2]] += 1
-                greys.update(dict(zip(found, counts, strict=True)))
-                solid.update(_solid(values) if set(found) - solid - {0, 255} else ())
-        if done >= 10 and not colours and solid - {1} and not _are_tones(sorted(solid), named):
-            break
+    values = account.numbering.masks = _values_in(files, named)
+    is_settled = named_colours if values.colours else not _are_spread_out(values, named)
+    values = values if is_settled else account.numbering.masks_of_all()
+    greys, colours = values.greys, values.colours
     if colours and (named_colours or colours <= set(VOC_COLOURS)):
         is_voc = named_colours or colours <= {*VOC_COLOURS[:_VOC_CLASSES], VOC_COLOURS[IGNORED]}
         notice = (
@@ -97,11 +88,9 @@ def work_out_code(
         return MaskCode(
             colours=ordered
         ), f"The masks' colours are numbered in this order: {listed}."
-    tones, is_binary = sorted(greys)[:_MOST_COLOURS], _are_black_and_white(greys, solid)
-    is_sure = is_binary
-    is_binary |= pairs.keys() - {()} == {(1,), (255,)} and named <= 2  # saved by two tools
-    is_toned = is_binary or _are_tones(tones, named)
-    candidates = ["tones", "indices"] if is_toned else ["indices"]
+    tones, is_binary = sorted(greys)[:_MOST_COLOURS], _are_binary(values, named)
+    is_sure = _are_black_and_white(greys, values.solid)
+    candidates = ["tones", "indices"] if _are_spread_out(values, named) else ["indices"]
     if not greys or account.choose("mask_values", candidates, is_sure) == "indices":
         return MaskCode(), ""
     if is_binary:
@@ -109,6 +98,33 @@ def work_out_code(
     listed = ", ".join(map(str, tones[:8])) + ", …" * (len(tones) > 8)
     notice = f"The masks' greys are numbered in this order: {listed}."
     return MaskCode(colours=[tone * 0x010101 for tone in tones]), notice
+
+
+def _values_in(files: Sequence[File], named: int) -> MaskValues:
+    seen = MaskValues()
+    for done, file in enumerate(track(tried := spread(files, 200), "Reading masks", len(tried))):
+        with suppress(UnreadableError):
+            values, is_colour = values_of(file)
+            found, counts = (each.tolist() for each in np.unique(values, return_counts=True))
+            if is_colour:
+                seen.colours.update(found if len(found) <= _MOST_COLOURS else ())
+            else:
+                seen.firsts.add(tuple(grey for grey in found if grey)[:2])
+                seen.greys.update(dict(zip(found, counts, strict=True)))
+                seen.solid.update(_solid(values) if set(found) - seen.solid - {0, 255} else ())
+        are_indices = seen.solid - {1} and not _are_tones(sorted(seen.solid), named)
+        if done >= 10 and not seen.colours and are_indices:
+            break
+    return seen
+
+
+def _are_spread_out(values: MaskValues, named: int) -> bool:
+    return _are_binary(values, named) or _are_tones(sorted(values.greys)[:_MOST_COLOURS], named)
+
+
+def _are_binary(values: MaskValues, named: int) -> bool:
+    are_of_two_tools = values.firsts - {()} == {(1,), (255,)} and named <= 2
+    return are_of_two_tools or _are_black_and_white(values.greys, values.solid)
 
 
 def _solid(values: np.ndarray) -> set[int]:
@@ -155,6 +171,8 @@ def looks_like_mask(file: File, is_named: bool) -> bool | None:
 
 def values_of(file: File) -> tuple[np.ndarray, bool]:
     """[H, W], and whether the values are colours rather than indices."""
+    if (values := plain_grey_png(file)) is not None:
+        return values, False
     with opened(file) as image:
         is_lossy = image.format == "JPEG"
         ImageOps.exif_transpose(image, in_place=True)

@@ -1,13 +1,13 @@
 """Open what a user names: an image, a folder, an archive or an annotation file."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from augviz.bundled import SAMPLES
+from augviz.caching import cached_property
 from augviz.data import archives, images
 from augviz.data.collection import Collection, Ranges
 from augviz.data.conventions import is_shard, split_named, without_roles
@@ -22,12 +22,13 @@ from augviz.data.listing import (
     kind_of,
     printable,
 )
+from augviz.data.numbering import Numbering
 from augviz.data.options import Options
 from augviz.data.own_outputs import without_own_outputs
 from augviz.data.progress import track
-from augviz.data.recognise import recognise
+from augviz.data.recognise import Found, recognise
 from augviz.data.rendered_pair import rendered_pair
-from augviz.data.siblings import other_splits
+from augviz.data.siblings import absolute, other_splits
 from augviz.data.tree import Tree
 from augviz.errors import DataError
 
@@ -93,15 +94,37 @@ class OnDisk:
         )
         return [file for files in found for file in files]
 
-    def other_splits(self, options: Options) -> Iterator[tuple[str, list[Photo]]]:
-        """The name and the photos of each split that lies beside this one."""
-        for path, elsewhere in other_splits(self.path, self.elsewhere):
-            # An option such as labels_from may name a file that only this split has.
-            for attempt in dict.fromkeys((options, Options())):
-                with suppress(DataError):
-                    found = recognise(OnDisk(path, elsewhere).tree(), path.name, attempt)
-                    yield printable("/".join((elsewhere or path).parts[-2:])), found.contents.photos
-                    break
+    @property
+    def name(self) -> str:
+        """Its whole path, which tells it from the other splits."""
+        return " ".join(str(absolute(each)) for each in (self.path, self.elsewhere) if each)
+
+    def other_splits(self, options: Options) -> list["_Sibling"]:
+        return [_Sibling(OnDisk(*own), options) for own in other_splits(self.path, self.elsewhere)]
+
+
+class _Sibling:
+    """A split that lies beside the opened one. It is read when it is first needed."""
+
+    def __init__(self, place: OnDisk, options: Options) -> None:
+        self._place, self._options, self.path, self.name = place, options, place.path, place.name
+        self.title = printable("/".join((place.elsewhere or place.path).parts[-2:]))
+
+    @property
+    def photos(self) -> list[Photo]:
+        return self._found.contents.photos if self._found else []
+
+    @property
+    def numbering(self) -> Numbering:
+        return self._found.account.numbering if self._found else Numbering()
+
+    @cached_property
+    def _found(self) -> Found | None:
+        # An option such as labels_from may name a file that only the opened split has.
+        for attempt in dict.fromkeys((self._options, Options())):
+            with suppress(DataError):
+                return recognise(self._place.tree(), self.path.name, attempt)
+        return None
 
 
 def _needs_its_folder(name: str) -> bool:

@@ -7,6 +7,8 @@ from augviz.data.files import File
 
 _SHEETS = (".png", ".jpg", ".jpeg", ".webp")
 _MOST_OPENED = 1000
+_MOST_BYTES = 200 * 10**6
+"""No sheet is so large, and WebP's decoder reads all of a file to find its mark."""
 
 
 def without_own_outputs(files: list[File]) -> list[File]:
@@ -15,7 +17,7 @@ def without_own_outputs(files: list[File]) -> list[File]:
     Of many pictures, only those are opened that have the usual name or are few at the top.
     """
     tables = [file for file in files if file.suffix == ".csv"]
-    pictures = [file for file in files if file.suffix in _SHEETS]
+    pictures = [file for file in files if file.suffix in _SHEETS and file.size < _MOST_BYTES]
     on_top = [file for file in pictures if not file.folder]
     usual = [file for file in pictures if file.stem == "grid"]
     opened = next((each for each in (pictures, on_top) if len(each) <= _MOST_OPENED), [])

@@ -10,6 +10,7 @@ from augviz.data.layouts import LAYOUTS, paired
 from augviz.data.layouts.names import stated_mask_folder
 from augviz.data.listing import ANNOTATIONS, BUNDLES, kind_of
 from augviz.data.mask_sets import set_masks_apart
+from augviz.data.numbering import Numbering
 from augviz.data.options import Options
 from augviz.data.splits import assign_splits
 from augviz.data.tree import Tree
@@ -26,10 +27,13 @@ class Found(NamedTuple):
     account: Account
 
 
-def recognise(given: Tree, title: str, options: Options) -> Found:
+def recognise(
+    given: Tree, title: str, options: Options, numbering: Numbering | None = None
+) -> Found:
     """The first layout that gives any image, of all or of those that were asked for."""
     names, faults, lost = _tried(given, options.layout), dict[str, str](), list[str]()
     plain, sorted_out = given.anew(options), None
+    plain.account.numbering = numbering or Numbering()
     for name in names:
         if name != "flow" and not sorted_out:
             sorted_out = plain.anew()
@@ -89,6 +93,8 @@ def _completed(tree: Tree, layout: str, index: Index) -> Found:
         index.notices.append(f"Crowds are not trained on. Images that have some: {crowded:,}.")
     if not index.has_masks and (account.options.masks or not index.has_outlines):
         paired.add_masks(tree, index)
+    if account.numbering.is_shared:
+        index.notices.append("Its labels are numbered together with those of the splits beside it.")
     assign_splits(tree, index)
     leftovers.account_for(tree, layout, index)
     account.require_every_answer_used()

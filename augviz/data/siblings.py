@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from augviz.data.conventions import splits_among
+from augviz.data.conventions import split_named, splits_among, without_roles
 
 _LEVELS = 3
 """Of a path's last parts, any of which may name the split, as in train/images or images/train."""
@@ -13,7 +13,7 @@ _LEVELS = 3
 
 def other_splits(path: Path, images: Path | None) -> list[tuple[Path, Path | None]]:
     """What would open each, such as val/ for train/, or val.json with val/ for train.json."""
-    path, images = _absolute(path), images and _absolute(images)
+    path, images = absolute(path), images and absolute(images)
     paths, folders = _beside(path), _beside(images) if images else {}
     return [
         (other, folder)
@@ -24,7 +24,19 @@ def other_splits(path: Path, images: Path | None) -> list[tuple[Path, Path | Non
     ]
 
 
-def _absolute(path: Path) -> Path:
+def dataset_around(path: Path) -> Path | None:
+    """The folder that holds labels/ and data.yaml, for a path in images/ or images/train/."""
+    levels = [absolute(path), *absolute(path).parents][:_LEVELS]
+    return next((level.parent for level in reversed(levels) if is_part(level.name)), None)
+
+
+def is_part(folder: str) -> bool:
+    """Whether its name says only what part of a dataset it holds, as train_masks does."""
+    rest = without_roles(folder)
+    return bool(folder) and (rest in ("", "imagesets") or bool(split_named(rest)))
+
+
+def absolute(path: Path) -> Path:
     """Links are not resolved, since a split is often a link to a folder of another name."""
     return Path(os.path.normpath(path.absolute()))
 

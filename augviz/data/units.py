@@ -34,6 +34,8 @@ def in_pixels(marks: Marks, size: Size, others_are_fractions: bool) -> Marks:
 
     Whole numbers such as 0, 0, 1, 1 may be the whole image or one pixel, so they go by the others.
     """
+    if not (marks.things or marks.crowds or marks.ignored):
+        return marks._replace(in_shares=False)
 
     def scale_of(values: np.ndarray) -> np.ndarray:
         largest = np.abs(values).max(initial=0)
@@ -47,10 +49,14 @@ def in_pixels(marks: Marks, size: Size, others_are_fractions: bool) -> Marks:
 
     of_boxes, of_polygons, of_joints = map(scale_of, _by_kind(marks))
 
+    across, down = of_boxes.tolist()
+
     def scaled(thing: Thing) -> Thing:
         box, joints = thing.box, thing.keypoints
         return thing._replace(
-            box=None if box is None else (box * np.tile(of_boxes, 2)).tolist(),
+            box=None
+            if box is None
+            else [box[0] * across, box[1] * down, box[2] * across, box[3] * down],
             polygons=[polygon * of_polygons for polygon in thing.polygons],
             keypoints=None if joints is None else joints * np.append(of_joints, 1),
         )
@@ -69,4 +75,7 @@ def _by_kind(marks: Marks) -> list[np.ndarray]:
     boxes = [thing.box for thing in things if thing.box is not None]
     polygons = [polygon for thing in things for polygon in thing.polygons] + list(marks.ignored)
     joints = [own[own[:, 2] > 0, :2] for thing in things if (own := thing.keypoints) is not None]
-    return [np.concatenate([[], *map(np.ravel, kind)]) for kind in (boxes, polygons, joints)]
+    return [
+        np.ravel(boxes),
+        *(np.concatenate([[], *map(np.ravel, own)]) for own in (polygons, joints)),
+    ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
-from scipy import special
+import scipy
 
 from augviz.data.index import Photo
 from augviz.data.samples import Fitting, Sample
@@ -51,4 +51,4 @@ class Recogniser:
 
     def _chances(self, samples: Sequence[Sample]) -> np.ndarray:
         images = np.stack([Sample(each.image).fitted(self._fitting).image for each in samples])
-        return special.softmax(self._judge(images).logits, axis=1)
+        return scipy.special.softmax(self._judge(images).logits, axis=1)

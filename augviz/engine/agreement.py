@@ -1,12 +1,13 @@
-"""An op's pixels on the GPU's schedule against the CPU's own."""
+"""An op's pixels on TensorFlow, compiled as for a GPU, against those of Numba."""
 
 import numpy as np
 
+from augviz.backends import NUMBA, Backend
 from augviz.data.loading import load_images
 from augviz.data.opening import samples
 from augviz.data.samples import Fitting
-from augviz.engine.apply import Prepared, apply
-from augviz.engine.labels.flow import FRAME_B
+from augviz.engine.apply import Augmenter
+from augviz.engine.labels.spatial import FRAME_B
 from augviz.lazy import tf
 from augviz.ops import Op
 from augviz.policy.exemplars import SIDE, alone, usual
@@ -35,11 +36,9 @@ def difference(op: Op, device: str) -> int:
     images = np.resize(loaded, (_ROWS, *source, 3))
     frames = dict.fromkeys(["images", FRAME_B] if op.is_paired else ["images"], images)
 
-    def on(name: str, routed: bool) -> np.ndarray:
-        with tf.device(name):
-            output = apply(
-                policy, Prepared(frames, routed=routed, fuse="never" if routed else "now"), seed=0
-            )
+    def on(backend: Backend) -> np.ndarray:
+        with tf.device(device):
+            output = Augmenter(policy, backend)(frames, seed=0)
         return np.asarray([output[key] for key in frames], np.int16)
 
-    return int(np.abs(on(device, routed=False) - on("CPU:0", routed=True)).max())
+    return int(np.abs(on(Backend("tensorflow", "batched")) - on(NUMBA)).max())

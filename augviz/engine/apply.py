@@ -1,47 +1,43 @@
 """`apply`: run a policy on a batch."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from augviz.autograph import unconverted
+from augviz.backends import NUMBA, Backend, backend_for
+from augviz.backends.images import Format
+from augviz.caching import cached_property
 from augviz.engine import inputs
-from augviz.engine.buffers import to_tensor
+from augviz.engine.draws import Names, draw, steering_boxes
 from augviz.engine.float_range import frames_times, implied_white, poison
-from augviz.engine.framing.batches import boxes_in, framed_batch, plan_for_photos
-from augviz.engine.framing.framer import PHOTO_SIZES
+from augviz.engine.labels import flow, soundness
 from augviz.engine.labels.classes import mix_labels, read_labels
-from augviz.engine.labels.flow import read_pair, written_pair, written_transforms
 from augviz.engine.labels.keys import mask_key, policy_for, refuse_mistaken_keys, renamed
-from augviz.engine.labels.mask_fill import MASK_FILLS, restored, with_guarded_masks
-from augviz.engine.labels.soundness import (
-    require_affine,
-    require_flip_pairs,
-    require_pixel_coordinates,
-    warn_of_single_frames,
+from augviz.engine.labels.mask_fill import MASK_FILLS, fills_of, guarded, restored
+from augviz.engine.labels.objects import within_photos
+from augviz.engine.labels.spatial import (
+    FRAME_B,
+    MASKS,
+    GivenObjects,
+    as_layers,
+    first_of,
+    read_maps,
+    written_maps,
 )
-from augviz.engine.labels.spatial import MASKS, FlowPair, Given, read_masks
-from augviz.engine.runner import Runner
-from augviz.engine.schedules import runs_on_gpu
-from augviz.engine.views import in_views
+from augviz.engine.plan import Plan, plan_for, plan_for_sizes
+from augviz.engine.repeats import at_once, repeated
+from augviz.engine.run import Layers, Output, Run
+from augviz.engine.views import LATER_VIEWS, in_views, view_epochs
 from augviz.errors import DataError, PolicyError, shorten, unknown
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.pixels import Format
-from augviz.lazy import tf
+from augviz.maths import xp
 from augviz.policy import Policy
 
 _EXTRAS = ("valid", "replay")
-Range = tuple[float, float]
-
-
-class Prepared(dict[str, Any]):
-    """A batch from one of augviz's own routes, with further options for its `Runner`."""
-
-    def __init__(self, batch: Mapping[str, Any], **how: Any) -> None:
-        super().__init__(batch)
-        self.how = how
+PHOTO_SIZES, SHOWN = "augviz_photo_sizes", "augviz_shown"
+"""The keys of a framed batch that hold each photo's height and width, and its valid map."""
+Batch = dict[str, Any]
 
 
 @unconverted
@@ -56,6 +52,7 @@ def apply(
     step: Any = 0,
     value_range: Sequence[float] | None = None,
     extras: Sequence[str] = (),
+    backend: str | None = None,
 ) -> Any:
     """Augment a batch, with separate draws for every image.
 
@@ -80,10 +77,13 @@ def apply(
         value_range: Black and white of float images. By default (0, 1).
         extras: `"valid"` adds a map of the pixels that came from the source and not from fill.
             `"replay"` adds the `seed`, `epoch`, `ids` and `partner_ids` that were used.
+        backend: `"numba"` or `"tensorflow"`. By default it is TensorFlow in a graph, and where it
+            has a GPU unless the images are PyTorch's. Otherwise it is Numba.
 
     Returns:
-        A tensor of images for a tensor, or a dict for a dict or when `extras` are asked for.
-        With several `views`, all rows of one view come before those of the next.
+        Images for images, or a dict for a dict or when `extras` are asked for. Its arrays are of
+        the kind that the images came in: NumPy's, PyTorch's or TensorFlow's. With several `views`,
+        all rows of one view come before those of the next.
 
     Raises:
         DataError: The batch, or an option that describes it, is not as above, or the policy has
@@ -91,156 +91,225 @@ def apply(
         PolicyError: A step cannot work at the size of these images.
     """
     check_policy(policy)
-    extras = read_extras(extras)
-    result = dict(batch) if isinstance(batch, Mapping) else {"images": batch}
-    result = renamed(result, masks := mask_key(result), MASKS)
-    refuse_mistaken_keys(result, policy, training)
-    policy, result["images"] = (
-        policy_for(result, policy),
-        inputs.with_arrays_for_pictures(inputs.images_in(result)),
-    )
-    if "mask_fill" in policy.left_open and result.get(MASKS) is not None:
-        result[MASKS] = read_masks(result[MASKS])
-        result = result if MASK_FILLS in result else with_guarded_masks(result, MASKS)
-    ids = result.get("ids") if ids is None else ids
-    if training and ids is None and policy.is_random:
+    is_bare = type(batch) is np.ndarray and ids is value_range is None and not extras
+    if is_bare and type(epoch) is int and backend_of(policy, backend) is NUMBA:
+        seed = inputs.fresh_seed() if seed is None else seed
+        if (
+            type(seed) is int
+            and (done := at_once(policy, batch, bool(training), seed, epoch)) is not None
+        ):
+            return done
+    is_dict, extras = isinstance(batch, Mapping), read_extras(extras)
+    given = batch if is_dict else {"images": batch}
+    if (
+        training
+        and ids is None
+        and given.get("ids") is None
+        and xp.is_tracing()
+        and policy.is_random
+    ):
         inputs.refuse_repeated_draws(seed, epoch)
-    request = _Request(
-        policy,
-        inputs.fresh_seed() if seed is None else inputs.read_integer(seed, "seed"),
-        ids,
-        inputs.read_integer(step, "step") if policy.paired_steps else 0,
-        bool(training),
-        value_range,
-        extras,
-        batch.how if isinstance(batch, Prepared) else None,
-        is_dict := isinstance(batch, Mapping) or bool(extras),
+    chosen = backend_of(policy, backend, given.get("images"))
+    augmenter = Augmenter(
+        policy, chosen, bool(training), value_range, extras, is_dict or bool(extras)
     )
-    epoch = inputs.read_epochs(epoch)
-    if training and policy.views > 1:
-        result = in_views(result, epoch, policy.views, request.run)
-    else:
-        result = request.run(result, epoch)
-    return renamed(result, MASKS, masks) if is_dict else result["images"]
+    result = augmenter(given, inputs.fresh_seed() if seed is None else seed, epoch, ids, step)
+    return result if augmenter.returns_dict else result["images"]
 
 
-class _Request(NamedTuple):
+def backend_of(policy: Policy, name: Any, images: Any = None, compiles: bool = True) -> Backend:
+    """PyTorch's tensors stay away from TensorFlow, which would claim the model's GPU."""
+    is_free = name is None and not xp.is_tracing()
+    if is_free and inputs.is_pytorchs(images):
+        return NUMBA
+    backend = backend_for(name, compiles)
+    for op in policy.users_ops if backend is not NUMBA else ():
+        if op.numpy_only and (reason := op.numpy_only()):
+            if is_free:
+                return NUMBA
+            raise PolicyError(f"{reason} It runs on the numba back end, outside any graph.")
+    return backend
+
+
+class Augmenter(NamedTuple):
+    """A policy with the options that stay the same from one batch to the next."""
+
     policy: Policy
-    seed: Tensor
-    ids: Any
-    step: Any
-    training: bool
-    value_range: Sequence[float] | None
-    extras: Sequence[str]
-    how: dict[str, Any] | None
-    """Of a batch that is `Prepared`."""
-    returns_dict: bool
+    backend: Backend
+    training: bool = True
+    value_range: Sequence[float] | None = None
+    extras: Sequence[str] = ()
+    returns_dict: bool = True
+    can_raise: bool = False
+    """Whether it is known that XLA, which drops assertions, will not compile its graph."""
 
-    def run(self, batch: dict[str, Any], epoch: Tensor) -> dict[str, Any]:
-        policy, photos = self.policy, inputs.images_in(batch)
-        images = inputs.read_images(inputs.described(photos), policy.lead is not None)
-        ids = inputs.read_ids(self.ids, images, epoch)
-        value_range, white = inputs.read_value_range(images, self.value_range), None
-        # augviz's own routes are never compiled as a whole, and so can raise an error.
-        if images.dtype.is_floating and not tf.executing_eagerly() and self.how is None:
-            white = implied_white(images) if self.value_range is None else 1.0
-            batch = frames_times(batch, 1 / white)
-            images = batch["images"]
-        batch = self._at_one_size(batch, images, value_range, epoch, ids)
-        images = batch["images"]
-        result = self._augmented(batch, value_range, epoch, ids)
-        if (fills := result.pop(MASK_FILLS, None)) is not None:
-            result[MASKS] = restored(result[MASKS], tf.convert_to_tensor(fills), self._mixes)
+    def __call__(
+        self, batch: Mapping[str, Any], seed: Any, epoch: Any = 0, ids: Any = None, step: Any = 0
+    ) -> Batch:
+        own, key, given = self._for(batch)
+        views = own.policy.views if own.training else 1
+        if views > 1:
+            result = in_views(
+                given, epoch, views, lambda part, at: own._one(part, at, seed, ids, step)
+            )
+        else:
+            result = own._one(given, epoch, seed, ids, step)
+        return result if key == MASKS else renamed(result, MASKS, key)
+
+    def framed(self, batch: Mapping[str, Any], seed: Any, epoch: Any, ids: Any = None) -> Batch:
+        """The first half of the work, for a feed that can batch only images of one size.
+
+        It gives the keys that have a value for each pixel, and what the second half needs to know.
+        """
+        own, _, given = self._for(batch)
+        views = view_epochs(epoch, own.policy.views if own.training else 1)
+        first, *later = (own._framed(given, each, seed, ids) for each in views)
+        return first | ({LATER_VIEWS: tuple(later)} if later else {})
+
+    def _for(self, batch: Mapping[str, Any]) -> tuple["Augmenter", str, Batch]:
+        """With what the labels decide, and with the masks under our own key."""
+        if len(batch) == 1 and "images" in batch:
+            return self, MASKS, dict(batch)
+        given = renamed(batch, key := mask_key(batch), MASKS)
+        refuse_mistaken_keys(given, self.policy, self.training)
+        return self._replace(policy=policy_for(given, self.policy)), key, given
+
+    def _framed(self, batch: Batch, epoch: Any, seed: Any, ids: Any) -> Batch:
+        read = _Read(self, batch, Names(seed, epoch, ids), always_frames=True)
+        layers = read.run.framed(read.layers)
+        result = read.pixel_keys(layers, is_scaled=False) | {PHOTO_SIZES: read.photo_sizes}
+        result |= {SHOWN: layers["valid"]} if "valid" in layers else {}
+        return result | ({} if read.fills is None else {MASK_FILLS: read.fills})
+
+    def _one(self, batch: Batch, epoch: Any, seed: Any, ids: Any, step: Any) -> Batch:
+        policy, as_given, white = self.policy, inputs.as_kind_of(inputs.images_in(batch)), None
+        if xp.is_tracing() and not self.can_raise:
+            images = inputs.read_images(batch["images"], policy.start_size is not None)
+            if inputs.is_floating(images):
+                white = implied_white(images) if self.value_range is None else 1.0
+                batch = frames_times(batch, 1 / white)
+        read = _Read(self, batch, Names(seed, epoch, ids, step), PHOTO_SIZES in batch)
+        result = {k: v for k, v in batch.items() if k not in (PHOTO_SIZES, SHOWN, MASK_FILLS)}
+        mixes, labels = self.training and policy.partners > 0, batch.get("labels")
+        is_read = labels is not None and (mixes or policy.num_classes is not None)
+        labels = read_labels(labels, read.rows, policy.num_classes) if is_read else None
+        if tells_transforms := self.returns_dict and bool(policy.paired_steps):
+            soundness.require_affine(policy)
+            soundness.warn_of_single_frames(batch)
+
+        output = read.output(is_framed=PHOTO_SIZES in batch)
+        made = read.pixel_keys(output.layers, policy.is_scaled)
+        if read.fills is not None:
+            made[MASKS] = restored(made[MASKS], read.fills, mixes)
+        if "valid" in output.layers:
+            made["valid"] = output.layers["valid"][..., 0] > 0
+        if labels is not None:
+            made["labels"] = mix_labels(labels, [*output.shares.values()]) if mixes else labels
+        if tells_transforms:
+            made |= flow.as_transforms(*read.run.forwards())
+        # Floats that nothing touched keep their gradient, for saliency maps in evaluation.
+        if read.plan.is_idle and xp.is_tensor(batch["images"]):
+            del made["images"]
+        result |= {key: as_given(value) for key, value in made.items()}
+        if not policy.is_scaled:
+            result |= inputs.in_own_type(result, batch, ("images", FRAME_B))
+        if output.objects:
+            result |= read.given_objects.written(output.objects, mixes, as_given)
         if white is not None:
-            factor = poison(images, value_range) * (1.0 if policy.is_scaled else white)
-            result = frames_times(result, factor)
+            factor = poison(batch["images"], read.value_range)
+            result = frames_times(result, factor * (1.0 if policy.is_scaled else white))
         if "replay" in self.extras:
-            partners = tf.roll(ids, 1, axis=0) if self._mixes else ids
-            result["replay"] = {
-                "seed": self.seed,
-                "epoch": epoch,
-                "ids": ids,
-                "partner_ids": partners,
-            }
-            result["replay"] |= {"step": self.step} if policy.paired_steps else {}
+            replay = dict(zip(("seed", "epoch", "ids"), read.names, strict=False))
+            replay["partner_ids"] = xp.rows_before(replay["ids"]) if mixes else replay["ids"]
+            replay |= {"step": read.names.training_step} if policy.paired_steps else {}
+            result["replay"] = {key: as_given(value) for key, value in replay.items()}
         return result
 
-    @property
-    def _mixes(self) -> bool:
-        return self.training and self.policy.partners > 0
 
-    def _at_one_size(
-        self, batch: dict[str, Any], images: Tensor, value_range: Range, epoch: Tensor, ids: Tensor
-    ) -> dict[str, Any]:
-        """With its `images` as one tensor. For a list of photos, those given here only stand in."""
-        is_listed = self.policy.lead is not None and inputs.is_list_of_photos(batch["images"])
-        photos = batch["images"] if inputs.is_plain_array(batch["images"]) else images
-        photos = list(map(np.asarray, batch["images"])) if is_listed else photos
-        sizes = [each.shape[:2] for each in photos] if is_listed else [images.shape[1:3]]
-        plan = plan_for_photos(self.policy, sizes, images.shape[3], self.training)
-        batch = batch | {"images": photos}
-        if plan and PHOTO_SIZES not in batch:
-            format, boxes = (
-                Format(images.shape[3], images.dtype, value_range),
-                boxes_in(plan, batch, images),
-            )
-            batch |= framed_batch(plan, format, batch, self.seed, epoch, ids, boxes)
-        if is_listed:
-            batch["images"] = inputs.as_tensor(batch["images"], "images")
-            inputs.read_value_range(batch["images"], value_range)
-        return batch
+class _Read:
+    """A batch that has been checked, with the run that it is due."""
 
-    def _augmented(
-        self, batch: dict[str, Any], value_range: Range, epoch: Tensor, ids: Tensor
-    ) -> dict[str, Any]:
-        policy, photo_sizes = self.policy, batch.pop(PHOTO_SIZES, None)
-        images = inputs.described(pixels := batch["images"])
-        labels = batch.get("labels")
-        if labels is not None:
-            labels = read_labels(labels, images, policy.num_classes, self._mixes)
-        given = Given(batch, images)
-        spatial = given.spatial(policy.mask_fill, valid="valid" in self.extras)
-        if spatial.objects and not (self.how and self.how.get("is_fitted") and not policy.lead):
-            require_pixel_coordinates(spatial.objects, min(images.shape[1:3]), ids)
-        if tells_transforms := bool(policy.paired_steps) and self.returns_dict:
-            require_affine(policy)
-            warn_of_single_frames(batch)
-        spatial = spatial._replace(
-            pair=read_pair(batch, images) or (FlowPair() if tells_transforms else None)
+    def __init__(
+        self, augmenter: Augmenter, batch: Batch, given: Names, always_frames: bool
+    ) -> None:
+        policy, backend, training = augmenter[:3]
+        on_device = backend is not NUMBA
+        images = inputs.read_images(inputs.images_in(batch), bool(policy.start_size), on_device)
+        self._is_listed, self._like = isinstance(images, list), first_of(images)
+        self.rows = len(images) if self._is_listed else images.shape[0]
+        self.names = Names(
+            inputs.read_integer(given.seed, "seed"),
+            inputs.read_epochs(given.epoch, self.rows),
+            inputs.read_ids(batch.get("ids") if given.ids is None else given.ids, images),
+            inputs.read_integer(given.training_step, "step") if policy.paired_steps else 0,
         )
-        if self.training and spatial.objects and spatial.objects.keypoints.shape[2] not in (0, 1):
-            require_flip_pairs(policy)
+        stored = np.dtype(np.uint8 if self._like.dtype == np.uint8 else np.float32)
+        self.value_range = inputs.read_value_range(images, augmenter.value_range)
+        self.format = Format(stored, self._like.shape[-1], self.value_range)
+        self._maps, self.fills = read_maps(batch, images, on_device), batch.get(MASK_FILLS)
+        if MASKS in self._maps and "mask_fill" in policy.left_open and self.fills is None:
+            fills = fills_of(self._maps[MASKS])
+            if always_frames or xp.may_hold(~xp.asarray(fills, bool)) or fills.dtype == np.int8:
+                self._maps[MASKS], self.fills = guarded(self._maps[MASKS], fills), fills
+        self.layers = as_layers(images, self._maps, policy.mask_fill)
+        if "valid" in augmenter.extras:
+            self.layers["valid"] = batch[SHOWN] if SHOWN in batch else all_ones(images, np.uint8)
+        self.given_objects = GivenObjects(batch, self.rows)
+        self.objects = objects = self.given_objects.objects
+        soundness.check(policy, self.layers, objects, training)
 
-        # Between one step's program and the next, a GPU's pixels would go through the host.
-        is_on_host = tf.executing_eagerly() and not runs_on_gpu()
-        how: dict[str, Any] = {"fuse": "later" if is_on_host else "now"}
-        how |= {"is_framed": photo_sizes is not None, **(self.how or {})}
-        how |= {"training": self.training, "value_range": value_range}
-        if is_on_host and not any(spatial):
-            runner = _for_images_alone(policy, (*images.shape[1:],), images.dtype, **how)
-        else:
-            runner = Runner(policy, images, spatial, **how)
-        output = runner.run(pixels, self.seed, epoch, ids, spatial, self.step, photo_sizes)
+        self._backend, self._framed_sizes = backend, batch.get(PHOTO_SIZES)
+        sizes = (
+            {each.shape[:2] for each in images} if self._is_listed else {tuple(images.shape[1:3])}
+        )
+        self.plan = self._plan(policy, training, None if always_frames else sizes)
+        if objects:
+            soundness.require_pixel_coordinates(objects, self.photo_sizes, self.names.ids)
+            self.objects = within_photos(objects, self.photo_sizes)
 
-        # Floats that nothing touched keep their gradient, for saliency maps in evaluation.
-        if not (images.dtype.is_floating and runner.is_idle):
-            batch["images"] = to_tensor(output.images)
-        batch |= given.written(output.spatial, self._mixes)
-        if output.spatial.pair:
-            batch |= written_pair(output.spatial.pair, batch)
-        if tells_transforms:
-            batch |= written_transforms(*output.forwards)
-        if labels is not None:
-            batch["labels"] = (
-                mix_labels(labels, [*output.shares.values()]) if self._mixes else labels
-            )
-        return batch
+    @cached_property
+    def photo_sizes(self) -> Any:
+        """[B, 2]."""
+        if self._framed_sizes is not None:
+            return self._framed_sizes
+        if self._is_listed:
+            return np.array([each.shape[:2] for each in self.layers["image"]], float)
+        return xp.columns(xp.shape(self.layers["image"])[1:3]) + xp.full(self.names.ids, [1], 0)
+
+    @cached_property
+    def run(self) -> Run:
+        plan, objects = self.plan, self.given_objects.objects
+        boxes = steering_boxes(*objects[:2]) if objects and plan.reads_boxes else None
+        sizes = self.photo_sizes if plan.lead else None
+        draws = draw(plan, self.names, sizes, boxes, is_sparse=self._backend is NUMBA)
+        return Run(plan, draws, self._backend, self.format)
+
+    def output(self, is_framed: bool) -> Output:
+        given = self.plan, self._backend, self.format, self.layers, self.names
+        quick = None if is_framed or self.objects else repeated(*given)
+        return quick or self.run.output(self.layers, self.objects, is_framed)
+
+    def _plan(self, policy: Policy, training: bool, sizes: set[Any] | None) -> Plan:
+        if sizes is None:
+            return plan_for(policy, None, self.format.channels, training)
+        return plan_for_sizes(policy, sizes, self.format.channels, training)
+
+    def pixel_keys(self, layers: Layers, is_scaled: bool) -> Batch:
+        dtype = np.float32 if is_scaled else xp.type_of(self._like)
+        frames = {"images": layers["image"], FRAME_B: layers.get("second")}
+        result = {key: xp.asarray(own, dtype) for key, own in frames.items() if own is not None}
+        return result | written_maps(layers, self._maps, self._is_listed) if self._maps else result
 
 
-@lru_cache(maxsize=4)
-def _for_images_alone(policy: Policy, shape: tuple[int, ...], dtype: Any, **how: Any) -> Runner:
-    """Making a runner takes longer than a small batch does."""
-    return Runner(policy, tf.TensorSpec([None, *shape], dtype), **how)
+def all_ones(images: Any, dtype: Any) -> Any:
+    """A map for each of the images."""
+    if not isinstance(images, list):
+        return xp.asarray(xp.zeros_like(images[..., :1]), dtype) + np.ones((), dtype)
+    ones = np.ones(max(each.shape[0] * each.shape[1] for each in images), dtype)
+    return [
+        ones[: height * width].reshape(height, width, 1)
+        for height, width, _ in (i.shape for i in images)
+    ]
 
 
 def check_policy(policy: object) -> None:

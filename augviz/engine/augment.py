@@ -6,7 +6,7 @@ from typing import Any
 from augviz.autograph import unconverted
 from augviz.engine.apply import apply
 from augviz.errors import PolicyError
-from augviz.kernels.arrays import Tensor
+from augviz.maths.xp import Array
 from augviz.ops.params import Dimensions, Number, Toggle
 from augviz.policy import Policy
 from augviz.policy.fields import read_fields
@@ -40,7 +40,7 @@ def augment(
     num_classes: int | None = None,
     value_range: Sequence[float] | None = None,
     seed: Any = None,
-) -> tuple[Tensor, Any]:
+) -> tuple[Array, Any]:
     """Flip, rotate and crop each image in one resampling, then mix it with the one before.
 
     It has the arguments of a widely copied TensorFlow 1 function. Unlike there, flips are exact,

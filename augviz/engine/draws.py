@@ -1,213 +1,306 @@
-"""Make a step's draws, in real units, before any pixel is touched."""
+"""Make every step's draws, in real units, before any pixel is touched."""
 
-from __future__ import annotations
-
-import math
-from dataclasses import replace
-from itertools import compress
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.engine.plan import PlannedStep
-from augviz.engine.programs import Definition
-from augviz.engine.records import Draw, Field, Record, mapped
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.matrices import affine
-from augviz.kernels.warp import EVERYWHERE, outermost_centres
-from augviz.kernels.xla import barrier
+from augviz.engine.plan import Fit, Group, Plan, PlannedStep
 from augviz.lazy import tf
-from augviz.ops import OPS, Canvas, Kind
-from augviz.ops.drawn import Drawn
-from augviz.ops.registry import Values, call, takes
+from augviz.maths import xp
+from augviz.maths.clipping import CORNERS, project
+from augviz.maths.matrices import IDENTITY, affine, fit_sizes, fitting_each, inverse, product
+from augviz.maths.sampling import EVERYWHERE, Transform, into_image, outermost_centres
+from augviz.maths.xp import Array
+from augviz.ops import Canvas, Kind
+from augviz.ops.registry import Values, call
 from augviz.ops.rng import Rng, sample_keys
-from augviz.ops.tables import Entry
-from augviz.ops.windows import edges_of
+from augviz.ops.windows import edges_of, for_tries
 from augviz.sizes import Size
 
-_ANY_SIZE = Size(0, 0)
 MOST_BOXES = 64
 """Of an image's boxes, so many can steer a crop."""
-ROOM = "room"
-"""Among the values of a step that leads: the canvas on which they were drawn."""
 
 
-def draw_key(step: PlannedStep) -> PlannedStep:
-    """What a step's draws depend on. For most ops that is not even the size."""
-    op = step.op
-    if not step.leads and (op.is_geometric or op.placement or op.menu or takes(op.draw, "canvas")):
-        return step.anonymous
-    return replace(step.anonymous, source=_ANY_SIZE, target=_ANY_SIZE)
+class Draw(NamedTuple):
+    """What one step drew. Each array has a row for each image, or one row for all.
 
-
-def facts_for(step: PlannedStep) -> dict[str, tuple[int, ...]]:
-    """What its draws need to know of each row, with the shape of that."""
-    shapes = {"sizes": (3, 2), "boxes": (MOST_BOXES, 4), "contents": (1 + step.op.partners, 2)}
-    wanted = step.leads, step.op.reads_boxes, step.op.tiles
-    return dict(compress(shapes.items(), wanted))
-
-
-def define_draws(step: PlannedStep, rows: int) -> Definition:
-    """From a step's numbers and the names of some samples to their records.
-
-    An override takes a draw's place unless it is NaN. Matrices and windows then follow from it.
-    Then come the step's `facts_for`.
+    The branches of a table hold a column for each slot. Their values have a meaning only where
+    the step's `choice` names them, and they have no `applied` of their own.
     """
-    salt_paths: list[str] = []
-    layout = _Writer()
-    fields: list[Draw] = []
 
-    def draw(
-        numbers: Tensor,
-        salts: Tensor,
-        training_step: Tensor,
-        seed: Tensor,
-        epochs: Tensor,
-        ids: Tensor,
-        overrides: Tensor,
-        *others: Tensor,
-    ) -> list[Tensor]:
-        def next_salts(paths: list[str]) -> Tensor:
-            salt_paths.extend(paths)
-            return salts[len(salt_paths) - len(paths) : len(salt_paths)]
-
-        rng = Rng(barrier(sample_keys(seed, epochs, ids)), salts=next_salts)
-        given = _parameters(step, numbers) | {"training_step": tf.cast(training_step, tf.float64)}
-        facts = dict(zip(facts_for(step), others, strict=True))
-        canvas = _canvas(step, sizes := facts.pop("sizes", None))
-        fresh = _drawn(step, canvas, given | facts, rng)
-        if step.leads:
-            fresh.values[ROOM] = sizes[:, 0]
-        own = mapped(fresh, layout.add)
-        drawn = barrier(tf.concat(layout.columns, axis=1))
-        overrides = tf.reshape(overrides[:, : layout.width], drawn.shape)
-        is_drawn = tf.math.is_nan(overrides)
-        if step.leads:
-            is_drawn |= _outdated(step, own.values[ROOM], drawn, overrides)
-        record = barrier(tf.where(is_drawn, drawn, overrides))
-        count = len(layout.columns)
-        geometry = _geometry(step, canvas, mapped(own, lambda field: field.read(record)))
-        placed: Values = {key: layout.add(each) for key, each in geometry.items()}
-        fields.append(own._replace(**placed))
-        return [tf.concat([record, *layout.columns[count:]], axis=1)]
-
-    def specs(salts: int | None, width: int | None) -> list[tf.TensorSpec]:
-        return [
-            tf.TensorSpec([sum(math.prod(shape) for _, shape in step.shapes)], tf.float64),
-            tf.TensorSpec([salts], tf.uint64),
-            *[tf.TensorSpec([], tf.int64)] * 2,
-            *[tf.TensorSpec([rows], tf.int64)] * 2,
-            tf.TensorSpec([rows, width], tf.float64),
-            *(tf.TensorSpec([rows, *shape], tf.float64) for shape in facts_for(step).values()),
-        ]
-
-    jitted = tf.function(draw, jit_compile=True, autograph=False)
-    traced = jitted.get_concrete_function(*specs(None, None))
-    record = Record(fields[0], layout.width, tuple(salt_paths))
-    return Definition(traced, specs(len(salt_paths), layout.width), notes=record)
+    applied: Any
+    values: Values
+    branches: tuple["Draw", ...] = ()
+    matrix: Any = None
+    """If it moves pixels: [B, 3, 3] from output to source, or for a table [B, slots, 3, 3]."""
+    window: Any = None
+    """If it crops: the [B, 4] edges of what it keeps, and those of the pixels that it reads."""
+    canvas: Any = None
+    """On a whole photo: the `Canvas` on which it drew."""
+    onto: Any = None
+    """On a whole photo: the size that it leaves when it acts, if that is another."""
 
 
-class _Writer:
-    """Gives each distinct tensor its place in the record."""
+class Draws(NamedTuple):
+    steps: dict[str, Draw]
+    """By the id of each step that is no branch."""
+    zeros: Any
+    """[B], from which an array with a row for each image can be made."""
+    is_framed: Any = None
+    """[B]: whether a photo is resampled. One that has the size takes all the steps in turn."""
+    before_lead: Any = None
+    after_lead: Any = None
+    """The sizes of each photo's canvas."""
 
-    def __init__(self) -> None:
-        self.columns: list[Tensor] = []
-        self.width = 0
-        self._fields: dict[object, Field] = {}
-
-    def add(self, tensor: Tensor) -> Field:
-        if tensor.ref() not in self._fields:
-            field = Field(self.width, tuple(tensor.shape[1:]), tensor.dtype.name)
-            self._fields[tensor.ref()], self.width = field, field.stop
-            self.columns.append(tf.reshape(tf.cast(tensor, tf.float64), [tensor.shape[0], -1]))
-        return self._fields[tensor.ref()]
-
-
-def _parameters(step: PlannedStep, numbers: Tensor) -> Values:
-    parts = tf.split(numbers, [math.prod(shape) for _, shape in step.shapes])
-    pairs = zip(step.shapes, parts, strict=True)
-    return {key: tf.reshape(part, shape) for (key, shape), part in pairs}
+    def of(self, step: PlannedStep) -> Draw:
+        return self.steps[step.path[0]]
 
 
-def _canvas(step: PlannedStep, sizes: Tensor) -> Canvas:
-    if sizes is None:
-        return Canvas(step.source)
-    size, kept, output = (Size(*tf.unstack(each, axis=1)) for each in tf.unstack(sizes, axis=1))
-    return Canvas(size, kept=kept, output=output)
+class Names(NamedTuple):
+    """All that fixes a batch's random numbers. Each is int64: one number, or one for each row."""
+
+    seed: Array
+    epoch: Array
+    ids: Array
+    training_step: Array = 0
 
 
-def _outdated(step: PlannedStep, room: Field, drawn: Tensor, overrides: Tensor) -> Tensor:
-    """A window in pixels cannot be held once a what-if has given it another canvas."""
-    columns = np.arange(drawn.shape[1])
-    bound = columns > 0 if takes(step.op.draw, "canvas") else np.isin(columns, room.columns)
-    return tf.reduce_any(room.read(drawn) != room.read(overrides), axis=1, keepdims=True) & bound
+Held = Callable[[PlannedStep, Draw], Draw]
+"""Changes what a step drew. Its matrix and the later steps then follow from that."""
 
 
-def _drawn(step: PlannedStep, canvas: Canvas, given: Values, rng: Rng) -> Draw:
-    applied = rng.uniform("p") < given.pop("p")
-    drawn = {key: param for key, param in step.op.params.items() if isinstance(param, Drawn)}
-    values = {key: param.sample(rng.fork(key), given[key]) for key, param in drawn.items()}
-    limits = {key: param.limits(given[key]) for key, param in drawn.items() if param.tries}
-    context = step.settings | given | {"canvas": canvas}
-    if step.op.draw:
-        values |= _per_row(call(step.op.draw, context | values, rng=rng, limits=limits), rng)
-    return Draw(applied, values, _entries(step, context | values, rng) if step.menu else ())
+def draw(
+    plan: Plan,
+    names: Names,
+    photo_sizes: Array = None,
+    boxes: Array = None,
+    *,
+    is_sparse: bool = False,
+    held: Held | None = None,
+) -> Draws:
+    """`photo_sizes` is [B, 2], and `boxes` are the `steering_boxes`.
+
+    If it `is_sparse`, values that no row will use are left out.
+    """
+    keys = sample_keys(*names[:3])
+    rng = Rng.of(xp.barrier(tf.convert_to_tensor(keys)) if xp.is_tracing() else keys, plan.salts)
+    return _Drawing(plan, rng, names.training_step, photo_sizes, boxes, is_sparse, held).draws
 
 
-def _entries(step: PlannedStep, context: Values, rng: Rng) -> tuple[Draw, ...]:
-    """Only one entry is chosen at a time, so all share a few tensors. Each tensor is a kernel."""
-    choice, keys = context["choice"], []
-    shared: dict[int, Tensor] = {}
-    for number, (name, entry) in enumerate(step.menu):
-        values = _entry_values(entry, context, rng.fork(name).times(choice.shape[1]))
-        for place, value in enumerate(values.values()):
-            shared[place] = tf.where(tf.equal(choice, number), value, shared.get(place, value))
-        keys.append(list(values))
-    return tuple(Draw(None, dict(zip(names, shared.values(), strict=False))) for names in keys)
+class _Drawing:
+    """Goes through the steps, and keeps track of each row's canvas and boxes."""
+
+    def __init__(self, plan: Plan, rng: Rng, training_step: Array, *given: Any) -> None:
+        self._plan, self._rng, self._training_step = plan, rng, training_step
+        photo_sizes, self._boxes, self._is_sparse, self._held = given
+        self._size, self._has_margins = plan.source, bool(plan.lead and not plan.has_source_size)
+        self._are_boxes_framed, is_framed, before_lead = not plan.lead, None, None
+        if plan.lead:
+            sides = photo_sizes + rng.times(1).constant(0)
+            self._size = height, width = Size(*xp.unstack(sides))
+            is_framed = (height != plan.source.height) | (width != plan.source.width)
+            is_framed = is_framed | plan.lead.sets_size
+        if plan.reads_boxes and self._boxes is None:
+            self._boxes = rng.times(1).times(4).constant(0)
+        steps = {}
+        for part in plan.parts:
+            before_lead = self._size if part is Fit.FRAME else before_lead
+            for step in () if isinstance(part, Fit) else part:
+                steps[step.path[0]] = self._step(step, rng, True)
+                self._has_margins &= not any(each.op.tiles for each in step.family)
+        self.draws = Draws(steps, rng.constant(0), is_framed, before_lead, self._size)
+
+    def _step(self, step: PlannedStep, within: Rng, reached: Array) -> Draw:
+        op, rng = step.op, within.fork(step.path[-1])
+        applied = rng.uniform("p") < step.p if 0 < step.p < 1 else rng.constant(step.p) > 0
+        canvas = self._canvas() if step.is_on_photo else Canvas(step.source)
+        own = Draw(applied, {}, canvas=canvas if step.is_on_photo else None)
+        is_plain = not (step.branches or op.partners or op.resizes)
+        if self._is_sparse and is_plain and not xp.may_hold(applied & reached):
+            return own._replace(applied=applied & False, matrix=IDENTITY)
+        own = self._values(step, own, canvas, rng)
+        own = placed(step, self._held(step, own) if self._held else own, canvas)
+        acts = own.applied & reached
+        if self._plan.reads_boxes and op.only_moves:
+            self._boxes_for(step)
+            self._boxes = xp.where(
+                acts[:, None, None], _moved(self._boxes, own.matrix), self._boxes
+            )
+        if own.onto is not None:
+            self._size = Size(*(xp.where(acts, *n) for n in zip(own.onto, self._size, strict=True)))
+        if not step.branches:
+            return own
+        chosen = (acts & (own.values["choice"] == number) for number in range(len(step.branches)))
+        pairs = zip(step.branches, chosen, strict=True)
+        return own._replace(branches=tuple(self._step(each, rng, rows) for each, rows in pairs))
+
+    def _canvas(self) -> Canvas:
+        target = self._plan.target
+        return Canvas(
+            self._size, kept=fit_sizes(self._size, target, self._plan.fit)[0], output=target
+        )
+
+    def _values(self, step: PlannedStep, own: Draw, canvas: Canvas, rng: Rng) -> Draw:
+        op, settings = step.op, step.settings
+        values = {key: param.sample(rng.fork(key), settings[key]) for key, param in step.drawn}
+        if not op.draw:
+            return own._replace(values=values)
+        context = settings | values | {"canvas": canvas, "rng": rng}
+        context["limits"] = {key: p.limits(settings[key]) for key, p in step.drawn if p.tries}
+        context |= {"training_step": self._training_step, "entries": len(step.entries)}
+        if op.reads_boxes:
+            context["boxes"] = _within(self._boxes_for(step), canvas.size)
+        if op.tiles:
+            context["contents"] = self._contents(step)
+        values |= _for_each_row(call(op.draw, context), rng)
+        entries = self._entries(step, context | values, rng) if step.entries else ()
+        return own._replace(values=values, branches=entries)
+
+    def _entries(self, step: PlannedStep, context: Values, rng: Rng) -> tuple[Draw, ...]:
+        choice, draws = context["choice"], []
+        chosen = set(choice.ravel().tolist()) if self._is_sparse else range(len(step.entries))
+        context = context | {"canvas": Canvas(for_tries(context["canvas"].size))}
+        for number, ((name, entry), (_, op)) in enumerate(
+            zip(step.menu, step.entries, strict=True)
+        ):
+            values = {}
+            if number in chosen and op:
+                own = rng.fork(name).times(choice.shape[1])
+                values = _for_each_row(call(entry.values, context), own)
+                values |= (
+                    call(op.draw, values, rng=own, canvas=context["canvas"]) if op.draw else {}
+                )
+            draws.append(Draw(None, values))
+        return tuple(draws)
+
+    def _boxes_for(self, step: PlannedStep) -> Array:
+        """The boxes on the step's canvas."""
+        if not (step.is_on_photo or self._are_boxes_framed):
+            fit = fitting_each(self._size, self._plan.source, self._plan.fit)
+            self._boxes, self._are_boxes_framed = _moved(self._boxes, fit), True
+        return self._boxes
+
+    def _contents(self, step: PlannedStep) -> Array:
+        """[B, 1 + partners, 2]: the size of each photo between the margins that its fit left."""
+        size, plan = step.source, self._plan
+        if self._has_margins and step.source == plan.source:
+            size = fit_sizes(self._size, plan.source, plan.fit)[1]
+        own = xp.columns(size) + self._rng.times(2).constant(0)
+        return xp.stack([xp.rows_before(own, back) for back in range(1 + step.op.partners)], axis=1)
 
 
-def _entry_values(entry: Entry, context: Values, rng: Rng) -> Values:
-    values = _per_row(call(entry.values, context), rng)
-    if entry.op and (draw_more := OPS[entry.op].draw):
-        values |= call(draw_more, values, rng=rng, canvas=context["canvas"])
-    return values
+def _for_each_row(values: Values, rng: Rng) -> Values:
+    return {
+        key: value if getattr(value, "shape", ()) != () else rng.constant(value)
+        for key, value in values.items()
+    }
 
 
-def _per_row(values: Values, rng: Rng) -> Values:
-    """Give each row its own copy of the values that all rows share."""
-    tensors = {key: tf.convert_to_tensor(v, dtype_hint=tf.float64) for key, v in values.items()}
-    return {k: v if v.shape.rank else tf.fill(rng.shape, v) for k, v in tensors.items()}
-
-
-def _geometry(step: PlannedStep, canvas: Canvas, draw: Draw) -> Values:
-    """The `matrix` and `window` of a draw, if it has them. They do nothing where it is idle."""
-    op, acts, placed = step.op, draw.applied[:, None, None], dict[str, Tensor]()
-    if step.menu:
-        return {"matrix": _slot_matrices(step, draw)}
+def placed(step: PlannedStep, draw: Draw, canvas: Canvas) -> Draw:
+    """With the matrix and the window that follow from its values. They are idle where it is."""
+    op, window, onto = step.op, None, None
+    if step.entries:
+        return draw._replace(matrix=_slot_matrices(step, draw, canvas))
     if hook := op.kernel if op.kind is Kind.MATRIX else op.placement:
-        matrix = call(hook, step.settings | draw.values, canvas=canvas)
-        onto = step.settings.get("size") or canvas.size
-        onto = call(op.onto, step.settings | draw.values, canvas=canvas) if op.onto else onto
+        values = step.settings | draw.values | {"canvas": canvas}
+        matrix = call(hook, values)
+        if step.is_on_photo:
+            onto = call(op.onto, values) if op.onto else step.settings.get("size")
     elif op.kind is Kind.WINDOW:
         left, top, width, height, whole_pixels, onto = call(op.kernel, draw.values, canvas=canvas)
-        onto = onto or canvas.size
-        matrix = affine(xx=width / onto.width, x=left, yy=height / onto.height, y=top)
-        edges = tf.where(acts[:, 0], edges_of(left, top, width, height), EVERYWHERE)
-        taps = outermost_centres(edges) if whole_pixels else edges
-        placed["window"] = tf.stack([edges, taps], axis=1)
+        size = onto or canvas.size
+        matrix = affine(xx=width / size.width, x=left, yy=height / size.height, y=top)
+        edges = xp.where(draw.applied[:, None], edges_of(left, top, width, height), EVERYWHERE)
+        window = edges, outermost_centres(edges) if whole_pixels else edges
     else:
-        return {}
-    if step.leads:
-        placed["canvas"] = tf.stack([0 * canvas.size.width + side for side in onto], axis=1)
-    return {"matrix": tf.where(acts, matrix, affine()), **placed}
+        return draw
+    matrix = xp.barrier(xp.where(draw.applied[:, None, None], matrix, IDENTITY))
+    return draw._replace(matrix=matrix, window=window, onto=onto and Size(*onto))
 
 
-def _slot_matrices(step: PlannedStep, draw: Draw) -> Tensor:
-    rows, slots = draw.values["choice"].shape
-    choice = tf.reshape(draw.values["choice"], [-1, 1, 1])
-    matrices = tf.broadcast_to(affine(), [rows * slots, 3, 3])
-    for number, ((_, entry), drawn) in enumerate(zip(step.menu, draw.branches, strict=True)):
-        if entry.op and OPS[entry.op].kind is Kind.MATRIX:
-            values = {key: tf.reshape(value, [-1]) for key, value in drawn.values.items()}
-            own = call(OPS[entry.op].kernel, values, canvas=Canvas(step.source))
-            matrices = tf.where(tf.equal(choice, number), own, matrices)
-    return tf.reshape(matrices, [rows, slots, 3, 3])
+def _slot_matrices(step: PlannedStep, draw: Draw, canvas: Canvas) -> Array:
+    choice, canvas = draw.values["choice"][..., None, None], Canvas(for_tries(canvas.size))
+    matrices = 0 * choice + IDENTITY
+    for number, ((_, op), entry) in enumerate(zip(step.entries, draw.branches, strict=True)):
+        if op and op.kind is Kind.MATRIX and (entry.values or not op.params):
+            own = call(op.kernel, entry.values, canvas=canvas)
+            matrices = xp.where(choice == number, own, matrices)
+    return xp.barrier(matrices)
+
+
+def for_frame_b(plan: Plan, draws: Draws) -> Draws:
+    """The second frame of a pair has the same draws, but for the one that names the frame."""
+
+    def second(step: PlannedStep, draw: Draw) -> Draw:
+        if step.op.is_paired:
+            values = draw.values | {"frame": 0 * draw.values["frame"] + 1}
+            return placed(step, draw._replace(values=values), Canvas(step.source))
+        branches = tuple(map(second, step.branches, draw.branches))
+        return draw._replace(branches=branches or draw.branches)
+
+    return draws._replace(steps={s.path[0]: second(s, draws.of(s)) for s in plan.steps})
+
+
+def after_framing(group: Group, draws: Draws) -> list[tuple[PlannedStep, Draw]]:
+    """A group's draws, in which a step that leads is idle on the rows whose resampling did it."""
+
+    def left(step: PlannedStep, draw: Draw) -> Draw:
+        if step.leads:
+            return draw._replace(applied=draw.applied & ~draws.is_framed, canvas=None, onto=None)
+        branches = tuple(map(left, step.branches, draw.branches))
+        return draw._replace(branches=branches) if branches else draw
+
+    return [(step, left(step, draws.of(step))) for step in group]
+
+
+def reached(
+    step: PlannedStep, draw: Draw, acts: Array = True
+) -> Iterator[tuple[PlannedStep, Draw]]:
+    """A step and all its branches, each `applied` on just the rows that it acts on."""
+    acts = draw.applied & acts
+    yield step, draw._replace(applied=acts)
+    for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
+        yield from reached(*pair, acts & (draw.values["choice"] == number))
+
+
+def size_before(step: PlannedStep, draw: Draw) -> Size:
+    return step.source if draw.canvas is None else draw.canvas.size
+
+
+def route_of(draws: Sequence[Draw], source: Size) -> list[Transform]:
+    """The way back from a group's output to its input. Each crop ends a transform."""
+    route: list[Transform] = []
+    pending: list[Array] = []
+    for draw in reversed(draws):
+        pending.insert(0, draw.matrix)
+        if draw.window is not None:
+            route.append(Transform(product(*pending), *draw.window))
+            pending = []
+    return [*route, into_image(product(*pending or [IDENTITY]), source)]
+
+
+def steering_boxes(boxes: Array, classes: Array) -> Array:
+    """The first real ones of each row and then zeros, however the rows were padded."""
+    is_real, (count, width) = classes >= 0, xp.shape(classes)
+    most = min(max(width, 1), MOST_BOXES) if isinstance(width, int) else MOST_BOXES
+    ranks = xp.cumsum(xp.asarray(is_real, np.int32), axis=1, dtype=np.int32)
+    # All that are left over go to one further place, which is then cut off.
+    places = xp.where(is_real & (ranks <= most), ranks - 1, most)
+    places = xp.reshape(xp.arange(count)[:, None] * (most + 1) + places, [-1])
+    flat = xp.reshape(xp.asarray(boxes, np.float64), [-1, 4])
+    found = xp.reduced_at("sum", places, flat, count * (most + 1), 0)
+    return xp.reshape(found, [count, most + 1, 4])[:, :most]
+
+
+def _moved(boxes: Array, back: Array) -> Array:
+    corners = project(xp.take(boxes, CORNERS, axis=2), inverse(back)[:, None])
+    return xp.concatenate([xp.min(corners, axis=2), xp.max(corners, axis=2)], axis=-1)
+
+
+def _within(boxes: Array, size: Size) -> Array:
+    """Clipped to the canvas. Where none is left, the canvas itself is the box."""
+    whole = xp.columns((0, 0, size.width, size.height))[:, None]
+    boxes = xp.clip(boxes, 0.0, xp.take(whole, np.array([2, 3, 2, 3]), axis=-1))
+    has_any = xp.any(xp.all(boxes[..., 2:] > boxes[..., :2], axis=-1), axis=1)
+    return xp.where(has_any[:, None, None], boxes, whole)

@@ -1,34 +1,122 @@
-"""Check what `apply` is given, and say what is wrong in the caller's terms."""
+"""Check what `apply` is given, and say what is wrong in the caller's terms.
 
-from __future__ import annotations
+Outside a graph everything becomes NumPy arrays, and inside one, tensors.
+"""
 
 import math
 import secrets
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from augviz.backends import is_traced_by_tf_data
 from augviz.data.images import as_rgb
-from augviz.engine.tracing import is_traced_by_tf_data
 from augviz.errors import DataError, SampleError, shorten
-from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.xp import Array
+
+_WORTH_LENDING = 2**20
+"""Bytes. Fewer are copied into a tensor sooner than they are lent."""
 
 
-def as_tensor(value: Any, name: str) -> Tensor:
+def as_array(value: Any, name: str, keeps_device: bool = False) -> Array:
     try:
-        is_tensorflow = tf.is_tensor(value) or any(map(tf.is_tensor, _items(value)))
-        return tf.convert_to_tensor(value if is_tensorflow else np.asarray(value))
-    except (TypeError, ValueError, tf.errors.InvalidArgumentError):
+        if xp.is_tracing():
+            is_tensorflow = tf.is_tensor(value) or any(map(tf.is_tensor, _items(value)))
+            return tf.convert_to_tensor(value if is_tensorflow else np.asarray(value))
+        return value if keeps_device and xp.is_tensor(value) else _on_host(value)
+    except (TypeError, ValueError, RuntimeError):
         raise DataError(
             f"'{name}' must be a tensor or an array with rows of one shape; got {shorten(value)}."
         ) from None
 
 
+def _on_host(value: Any) -> np.ndarray:
+    if type(value) is np.ndarray:
+        return value
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        value = value.float() if "bfloat" in str(value.dtype) else value
+    elif xp.is_tensor(value) and getattr(value, "dtype", None) in (np.uint8, np.float32):
+        value = memoryview(tf.convert_to_tensor(value))  # which copies nothing
+    if (array := np.asarray(value)).dtype == object and not xp.is_tensor(value):
+        raise TypeError
+    return array
+
+
+def as_kind_of(given: Any) -> Callable[[Array], Any]:
+    """The function that turns a result into what was given: NumPy's, PyTorch's or TensorFlow's."""
+    first = given[0] if _items(given) else given
+    if xp.is_tensor(first) or xp.is_tracing():
+        return _as_tensorflow
+    if is_pytorchs(first):
+        return lambda array: sys.modules["torch"].as_tensor(_writable(array), device=first.device)
+    return _writable
+
+
+def in_own_type(result: Mapping[str, Any], given: Mapping[str, Any], keys: Sequence[str]) -> Any:
+    """NumPy has no bfloat16, so such tensors of PyTorch were worked on as float32."""
+    images = given["images"]
+    if not is_pytorchs(images):
+        return {}
+    dtype = (images[0] if _items(images) else images).dtype
+    return {key: result[key].to(dtype) for key in keys if result.get(key) is not None}
+
+
+def is_pytorchs(given: Any) -> bool:
+    return hasattr(given[0] if _items(given) else given, "detach")
+
+
+def _writable(array: Array) -> np.ndarray:
+    array = np.asarray(array)
+    return array if array.flags.writeable else array.copy()
+
+
+def _as_tensorflow(array: Array) -> Any:
+    is_large = type(array) is np.ndarray and array.nbytes >= _WORTH_LENDING and array.flags.carray
+    if is_large and array.ctypes.data % 64 == 0 and not xp.is_tracing():
+        return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
+    return tf.convert_to_tensor(array)
+
+
 def _items(value: Any) -> Sequence[Any]:
-    return value if isinstance(value, list | tuple) else ()
+    return value if isinstance(value, (list, tuple)) else ()
+
+
+def fits(shape: Any, wanted: Sequence[int | None]) -> bool:
+    """None stands for any length, in either."""
+    if getattr(shape, "rank", 0) is None:
+        return True
+    pairs = zip(shape, wanted, strict=False)
+    return len(shape) == len(wanted) and all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+
+def shown(array: Array) -> str:
+    """Its shape, for a message."""
+    return str(array.shape)
+
+
+@cache
+def _type_name(dtype: Any) -> str:
+    """NumPy works it out anew each time, which shows on small images."""
+    return dtype.name
+
+
+def is_floating(array: Array) -> bool:
+    return "float" in _type_name(array.dtype)
+
+
+def is_whole(array: Array) -> bool:
+    return "int" in _type_name(array.dtype)
+
+
+def holds_numbers(array: Array) -> bool:
+    return is_floating(array) or is_whole(array) or array.dtype.name == "bool"
 
 
 def images_in(batch: Mapping[str, Any]) -> Any:
@@ -37,169 +125,153 @@ def images_in(batch: Mapping[str, Any]) -> Any:
     return batch["images"]
 
 
-def with_arrays_for_pictures(images: Any) -> Any:
-    """A list's Pillow images become RGB arrays, as `open_dataset` reads them."""
-    if not any(isinstance(each, Image.Image) for each in _items(images)):
-        return images
-    for row, each in enumerate(images):
-        if isinstance(each, Image.Image) and each.mode[0] in "IF":
-            raise SampleError(
-                row,
-                "It has more than 8 bits, and does not tell which value is white. Give it as an "
-                "array of floats, with a value_range.",
-            )
-    return [np.asarray(as_rgb(one)) if isinstance(one, Image.Image) else one for one in images]
+def is_list_of_arrays(value: Any) -> bool:
+    items = _items(value)
+    are_arrays = all(hasattr(each, "dtype") or isinstance(each, Image.Image) for each in items)
+    return bool(items) and are_arrays and not xp.is_tracing()
 
 
-def is_list_of_photos(value: Any) -> bool:
-    """Even of one size, they are too large to stack for nothing."""
-    photos = _items(value)
-    return bool(photos) and tf.executing_eagerly() and all(map(_is_array, photos))
+def as_arrays(values: Sequence[Any]) -> list[Any]:
+    """A file that stands in for its pixels stays as it is."""
+    return [each if hasattr(each, "decoded") else _on_host(each) for each in values]
 
 
-def _is_array(value: Any) -> bool:
-    return hasattr(value, "dtype") or isinstance(value, Image.Image)
-
-
-def is_plain_array(value: Any) -> bool:
-    """Whether the host can take it as it is, with no copy as a tensor and no check of its range."""
-    return type(value) is np.ndarray and value.dtype == np.uint8 and tf.executing_eagerly()
-
-
-def described(images: Any) -> Any:
-    """A spec in place of a plain array, for checks that read only the shape and the type."""
-    return tf.TensorSpec(images.shape, tf.uint8) if is_plain_array(images) else images
-
-
-def read_images(value: Any, of_any_size: bool = False) -> Tensor:
-    """For a list of photos of any size, a batch of their first pixels stands in."""
-    if is_list := of_any_size and is_list_of_photos(value):
+def read_images(value: Any, of_any_size: bool, keeps_device: bool = False) -> Any:
+    """One [B, H, W, C] array. If they may be `of_any_size`, a list of [H, W, C] stays a list."""
+    if type(value) is not np.ndarray and is_list_of_arrays(value):
+        value = as_arrays([_as_rgb(row, each) for row, each in enumerate(value)])
         require_alike(value)
-        _require_channels_last((len(value), *np.shape(value[0])))
-        value = np.stack([np.asarray(each)[:1, :1] for each in value])
-    elif len({tuple(getattr(each, "shape", ())) for each in _items(value)}) > 1:
-        if is_list_of_photos(value):
-            require_alike(value)
-        raise DataError(
-            "The 'images' differ in size. That takes augment_dataset, or else an eager call and a "
-            "policy with a 'size' and no 'source_size'."
+        if of_any_size:
+            _check_images((len(value), *value[0].shape), value[0], True)
+            return value
+        if len({each.shape for each in value}) > 1:
+            raise DataError(
+                "The images differ in size. Give the policy a 'size', or under flow_pair a "
+                "'source_size'."
+            )
+    images = as_array(value, "images", keeps_device)
+    if getattr(images.shape, "rank", 0) is None or len(images.shape) != 4:
+        advice = " For one image, pass image[None]." * fits(images.shape, [None] * 3)
+        raise DataError(f"Images must have the shape [B, H, W, C]; got {shown(images)}.{advice}")
+    _check_images(tuple(images.shape), images, of_any_size)
+    return images
+
+
+def _as_rgb(row: int, image: Any) -> Any:
+    """A Pillow image is read as `open_dataset` reads it."""
+    if not isinstance(image, Image.Image):
+        return image
+    if image.mode[0] in "IF":
+        raise SampleError(
+            row,
+            "It has more than 8 bits, and does not tell which value is white. Give it as an array "
+            "of floats, with a value_range.",
         )
-    images = value if isinstance(value, tf.TensorSpec) else as_tensor(value, "images")
-    shape = images.shape
-    if shape.rank != 4:
-        advice = " For one image, pass image[None]." if shape.rank == 3 else ""
-        raise DataError(f"Images must have the shape [B, H, W, C]; got {shape}.{advice}")
-    if None in shape[3 if of_any_size else 1 :].as_list():
+    return as_rgb(image)
+
+
+def _check_images(shape: tuple[Any, ...], like: Array, of_any_size: bool) -> None:
+    if None in shape[3 if of_any_size else 1 :]:
         raise DataError(
             f"The height, width and channels must be known when the graph is built; got {shape}. "
             "Resize the images or use tf.ensure_shape first."
         )
-    if not is_list:
-        _require_channels_last(tuple(shape.as_list()))
-    if 0 in shape.as_list():
+    first, last = shape[1], shape[3]
+    if last not in (1, 3) and (first in (1, 3) or (first or 99) <= 16 < min(shape[2] or 0, last)):
+        raise DataError(f"Channels come last: transpose the batch. It has the shape {shape}.")
+    if 0 in shape:
         raise DataError(f"The batch is empty: its shape is {shape}.")
-    if images.dtype != tf.uint8 and not images.dtype.is_floating:
-        raise DataError(f"Images must be uint8 or floating point; got {images.dtype.name}.")
-    return images
+    if like.dtype != np.uint8 and not is_floating(like):
+        raise DataError(f"Images must be uint8 or floating point; got {like.dtype.name}.")
 
 
 def require_alike(photos: Sequence[Any]) -> None:
     """They may differ in height and width. One that is unlike most of the others is named."""
-    kinds = [(np.shape(each)[2:], np.asarray(each).dtype) for each in photos]
-    usual = max(kinds, key=lambda kind: (len(kind[0]) == 1, kinds.count(kind)))
+    kinds = [(each.shape[2:], each.dtype) for each in photos]
+    usual = max(set(kinds), key=lambda kind: (len(kind[0]) == 1, kinds.count(kind)))
     for row, (photo, kind) in enumerate(zip(photos, kinds, strict=True)):
-        if kind != usual or np.ndim(photo) != 3 or not np.size(photo):
+        if kind != usual or len(photo.shape) != 3 or 0 in photo.shape:
             raise SampleError(
                 row,
                 "Images must all be [H, W, C], not empty, and of one type and depth. This one is "
-                f"{kind[1]} of shape {list(np.shape(photo))}"
+                f"{kind[1]} of shape {list(photo.shape)}"
                 + f", and most are {usual[1]} with {math.prod(usual[0])} channels" * (kind != usual)
                 + ".",
             )
 
 
-def _require_channels_last(shape: tuple[Any, ...]) -> None:
-    first, last = shape[1], shape[3]
-    if last not in (1, 3) and (first in (1, 3) or (first or 99) <= 16 < min(shape[2] or 0, last)):
-        raise DataError(f"Channels come last: transpose the batch. It has the shape {shape}.")
-
-
-def black_and_white(dtype: tf.DType, given: Sequence[float] | None) -> tuple[float, float]:
-    default = (0, 255) if dtype == tf.uint8 else (0, 1)
+def black_and_white(dtype: Any, given: Sequence[float] | None) -> tuple[float, float]:
+    default = (0.0, 255.0) if dtype == np.uint8 else (0.0, 1.0)
+    if given is None:
+        return default
     try:
-        low, high = map(float, default if given is None else given)
+        low, high = map(float, given)
     except (TypeError, ValueError):
         low = high = 0
     if not -np.inf < low < high < np.inf:
         raise DataError(f"value_range must be (low, high), low first; got {shorten(given)}.")
-    if dtype == tf.uint8 and (low, high) != default:
+    if dtype == np.uint8 and (low, high) != default:
         raise DataError(f"uint8 images run from 0 to 255, so value_range cannot be {given}.")
-    return float(low), float(high)
-
-
-def lie_near(images: Tensor, low: float, high: float) -> Tensor:
-    slack = (high - low) / 2  # resizing overshoots a little
-    lowest, highest = (tf.cast(f(images), tf.float32) for f in (tf.reduce_min, tf.reduce_max))
-    return (lowest >= low - slack) & (highest <= high + slack)
-
-
-def read_value_range(images: Tensor, given: Sequence[float] | None) -> tuple[float, float]:
-    """The values of black and white. Floats far outside them were meant on another scale."""
-    low, high = black_and_white(images.dtype, given)
-    if images.dtype == tf.uint8:
-        return low, high
-    require(
-        lie_near(images, low, high),
-        f"The images are taken to run from {low:g} to {high:g}, but hold NaN or values far outside "
-        "that. Pass their range, such as value_range=(0, 255) or value_range=(-1, 1).",
-    )
     return low, high
 
 
-def read_integer(value: Any, name: str) -> Tensor:
+def lie_near(images: Array, low: float, high: float) -> Array:
+    slack = (high - low) / 2  # resizing overshoots a little
+    lowest, highest = (xp.asarray(f(images), np.float32) for f in (xp.min, xp.max))
+    return (lowest >= low - slack) & (highest <= high + slack)
+
+
+def read_value_range(images: Any, given: Sequence[float] | None) -> tuple[float, float]:
+    """The values of black and white. Floats far outside them were meant on another scale."""
+    parts = images if isinstance(images, list) else [images]
+    low, high = black_and_white(parts[0].dtype, given)
+    for part in parts if parts[0].dtype != np.uint8 else ():
+        require(
+            lie_near(part, low, high),
+            f"The images are taken to run from {low:g} to {high:g}, but hold NaN or values far "
+            "outside that. Pass their range, such as value_range=(0, 255) or value_range=(-1, 1).",
+        )
+    return low, high
+
+
+def read_integer(value: Any, name: str) -> Array:
     if type(value) is int and abs(value) < 2**63:
-        return tf.constant(value, tf.int64)
-    number = tf.constant("") if value is None else as_tensor(value, name)
-    if not number.dtype.is_integer or number.shape.rank not in (0, None):
+        return np.int64(value)
+    number = np.array("") if value is None or type(value) is int else as_array(value, name)
+    if not is_whole(number) or not fits(number.shape, []):
         raise DataError(f"'{name}' must be one whole number of 64 bits; got {shorten(value)}.")
-    return tf.cast(number, tf.int64)
+    return xp.asarray(number, np.int64)
 
 
-def read_epochs(value: Any) -> Tensor:
-    is_listed = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1
-    if is_listed and (each := as_tensor(value, "epoch")).dtype.is_integer and each.shape.rank == 1:
-        return tf.cast(each, tf.int64)
-    return read_integer(value, "epoch")
+def read_epochs(value: Any, rows: int | None) -> Array:
+    is_listed = bool(_items(value)) or getattr(value, "ndim", None) == 1
+    if not (is_listed and is_whole(each := as_array(value, "epoch")) and len(each.shape) == 1):
+        return read_integer(value, "epoch")
+    if not fits(each.shape, [rows]):
+        raise DataError(f"'epoch' must be one whole number, or one an image; got {each.shape[0]}.")
+    return xp.asarray(each, np.int64)
 
 
-def read_ids(value: Any, images: Tensor, epochs: Tensor = None) -> Tensor:
-    if (
-        epochs is not None
-        and epochs.shape.rank
-        and not epochs.shape.is_compatible_with(images.shape[:1])
-    ):
-        raise DataError(
-            f"'epoch' must be one whole number, or one an image; got {epochs.shape[0]}."
-        )
+def read_ids(value: Any, images: Any) -> Array:
+    rows = len(images) if isinstance(images, list) else images.shape[0]
     if value is None:
-        rows = images.shape[0]
         return (
-            tf.constant(np.arange(rows, dtype=np.int64))
-            if rows
-            else tf.range(tf.shape(images, tf.int64)[0])
+            np.arange(rows)
+            if rows and not xp.is_tracing()
+            else xp.asarray(xp.arange(rows or xp.shape(images)[0]), np.int64)
         )
-    ids = as_tensor(value, "ids")
-    if not ids.dtype.is_integer or not ids.shape.is_compatible_with(images.shape[:1]):
+    ids = as_array(value, "ids")
+    if not is_whole(ids) or not fits(ids.shape, [rows]):
         raise DataError(
-            f"'ids' must be a whole number for each of the {images.shape[0] or 'batch of'} images; "
-            f"got {ids.dtype.name} of shape {ids.shape}."
+            f"'ids' must be a whole number for each of the {rows or 'batch of'} images; "
+            f"got {ids.dtype.name} of shape {shown(ids)}."
         )
-    return tf.cast(ids, tf.int64)
+    return xp.asarray(ids, np.int64)
 
 
-def fresh_seed() -> Tensor:
-    if tf.executing_eagerly():
-        return tf.constant(secrets.randbits(53), tf.int64)
+def fresh_seed() -> Array:
+    if not xp.is_tracing():
+        return secrets.randbits(53)
     # The raw op ignores tf.random.set_seed, under which each pass of a Dataset would repeat.
     low, high = tf.constant(0, tf.int64), tf.constant(2**53, tf.int64)
     return tf.raw_ops.RandomUniformInt(shape=tf.constant([], tf.int32), minval=low, maxval=high)
@@ -222,18 +294,18 @@ def _is_same_for_all_batches(value: Any) -> bool:
     return tf.get_static_value(value) is not None
 
 
-def require(condition: Tensor, message: str) -> None:
+def require(condition: Array, message: str) -> None:
     """Raise now if the values are at hand, and otherwise when the graph runs."""
-    if not tf.executing_eagerly():
+    if xp.is_tensor(condition) and xp.is_tracing():
         tf.debugging.Assert(condition, [message])
     elif not condition:
         raise DataError(message)
 
 
-def require_of_each(conditions: Tensor, message: str, ids: Tensor) -> None:
+def require_of_each(conditions: Array, message: str, ids: Array) -> None:
     """The error names the first sample that fails."""
-    if not tf.executing_eagerly():
+    if xp.is_tracing():
         first = tf.gather(ids, tf.argmin(tf.cast(conditions, tf.int32)))
         tf.debugging.Assert(tf.reduce_all(conditions), [message, "The sample has the id", first])
-    elif not np.all(conditions):
+    elif not conditions.all():
         raise SampleError(row := int(np.argmin(conditions)), message, int(ids[row]))

@@ -1,25 +1,30 @@
-"""A policy laid out for images of one size, with what compiles set apart from its numbers.
+"""A policy laid out for a batch: which steps share a resampling, and the canvas of each.
 
-Numbers take no part in comparing, so two plans that differ only in them share their programs.
+A step's numbers take no part in comparing, so plans that differ only in them compile only once.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
+from augviz.caching import cached_property
 from augviz.errors import DataError
-from augviz.ops import Kind, Op
+from augviz.ops import OPS, Kind, Op
+from augviz.ops.drawn import Drawn
+from augviz.ops.params import Choice, Count, Dimensions, Toggle
 from augviz.ops.registry import Values, call
+from augviz.ops.rng import Salts
 from augviz.ops.tables import Entry
 from augviz.policy import Policy, Step
-from augviz.policy.bands import are_colours, band_objection
+from augviz.policy.bands import band_objection
 from augviz.policy.lead import Lead
 from augviz.policy.steps import for_evaluation
-from augviz.sizes import Size
+from augviz.sizes import MAX_SIDE, Size
 
 
 @dataclass(frozen=True)
@@ -30,218 +35,250 @@ class PlannedStep:
     source: Size
     target: Size
     fixed: tuple[tuple[str, Any], ...]
-    """The settings that compile, such as a size or a table."""
-    entries: tuple[str, ...]
-    """The names in its table, if it has one."""
-    borrowed: tuple[Op, ...]
+    """The settings that are no numbers, such as a size or a table."""
+    bounds: tuple[tuple[str, int], ...]
+    entries: tuple[tuple[str, Op | None], ...]
+    """The names and ops of its table's entries that can be chosen."""
     branches: tuple["PlannedStep", ...]
-    shapes: tuple[tuple[str, tuple[int, ...]], ...]
-    """Of each parameter in `numbers`."""
+    partners: int
+    """How many of the rows before an image are mixed into it."""
+    pastes: bool
+    is_on_photo: bool
+    """It draws on each row's own canvas, and not on its `source`."""
     leads: bool
-    """It draws on each row's own canvas, and is a part of the photo's one resampling."""
-    numbers: np.ndarray = field(compare=False, repr=False)
+    """It is a part of the resampling that brings a photo to size."""
+    p: float = field(compare=False)
+    step: Step = field(compare=False, repr=False)
 
     def __hash__(self) -> int:
-        """A step keys many look-ups in each call, and all its fields would take long to hash."""
         return hash((self.op, self.path, self.source))
 
-    @property
+    @cached_property
     def settings(self) -> Values:
-        return dict(self.fixed)
+        return self.step.settings | dict(self.bounds)
 
-    @property
+    @cached_property
+    def drawn(self) -> list[tuple[str, Drawn]]:
+        return [(key, param) for key, param in self.op.params.items() if isinstance(param, Drawn)]
+
+    @cached_property
     def menu(self) -> list[tuple[str, Entry]]:
-        whole = call(self.op.menu, self.settings) if self.op.menu else {}
-        return [(name, whole[name]) for name in self.entries]
+        whole = self.step.menu
+        return [(name, whole[name]) for name, _ in self.entries]
 
     @cached_property
-    def partners(self) -> int:
-        """How many of the rows before an image are painted into it."""
-        return max(step.op.partners * (step.op.kind is Kind.MIX) for step in self.walk())
+    def family(self) -> list["PlannedStep"]:
+        """Itself and all its branches."""
+        return [self, *(each for branch in self.branches for each in branch.family)]
 
-    @cached_property
-    def anonymous(self) -> "PlannedStep":
-        """All that its programs may depend on: neither its id nor any other step."""
-        return replace(self, path=(), branches=(), numbers=np.empty(0))
 
-    def walk(self) -> Iterator["PlannedStep"]:
-        yield self
-        for branch in self.branches:
-            yield from branch.walk()
+Group = tuple[PlannedStep, ...]
+"""Neighbouring geometric steps share a group, and so one resampling. Others stand alone."""
+
+
+class Fit(Enum):
+    """The parts of a plan that are no steps."""
+
+    FRAME = auto()
+    """Resamples a photo, through the steps that lead, to the size at which the others work."""
+    OUTPUT = auto()
+    """Brings what the last step leaves to the policy's size and range."""
+
+
+Part = Group | Fit
 
 
 @dataclass(frozen=True)
 class Plan:
-    groups: tuple[tuple[PlannedStep, ...], ...]
-    """Neighbouring geometric steps share a group, and so one resampling. Others stand alone."""
+    parts: tuple[Part, ...]
     source: Size
+    """The frame, or the images' own size."""
     target: Size
+    lead: Lead | None
+    """None if the images start at `source`."""
+    has_source_size: bool
     interpolation: str
     fit: str
     border: str
-    is_scaled: bool
-    lead: Lead | None
-    """If the images are photos that have been through it, and so are at `source`."""
-    scaling: np.ndarray = field(compare=False, repr=False)
+    fill: float
+    mask_fill: int
+    scaling: tuple[tuple[float, ...], ...] | None
     """The gain and offset from levels to float32 output, for each channel."""
-    fill: float = field(compare=False, repr=False)
-    mask_fill: int = field(compare=False, repr=False)
+    policy: Policy = field(compare=False, repr=False)
+    salts: Salts = field(compare=False, repr=False, default_factory=Salts)
+    recordings: dict[Any, Any] = field(compare=False, repr=False, default_factory=dict)
+    """See `repeats`."""
 
     def __hash__(self) -> int:
         return hash((self.source, *(step.op for step in self.steps)))
 
-    @property
+    @cached_property
     def steps(self) -> list[PlannedStep]:
-        return [step for group in self.groups for step in group]
-
-    @property
-    def mixes(self) -> list[PlannedStep]:
-        return [step for step in self.steps if step.partners]
+        return list(steps_of(self.parts))
 
     @cached_property
-    def partners(self) -> int:
-        return sum(step.partners for step in self.steps)
+    def all_steps(self) -> list[PlannedStep]:
+        return [each for step in self.steps for each in step.family]
+
+    @cached_property
+    def on_photo(self) -> tuple[Part, ...]:
+        """The parts up to the frame."""
+        return self.parts[: self.parts.index(Fit.FRAME) + 1] if self.lead else ()
+
+    @cached_property
+    def leading(self) -> list[PlannedStep]:
+        return [step for step in self.steps if any(each.leads for each in step.family)]
+
+    @cached_property
+    def mixes(self) -> list[PlannedStep]:
+        """The steps that can show one image in another, even if they are at rest."""
+        return [step for step in self.steps if any(each.op.partners for each in step.family)]
 
     @cached_property
     def reads_boxes(self) -> bool:
-        return any(step.op.reads_boxes for step in self.walk())
+        return any(step.op.reads_boxes for step in self.all_steps)
 
     @cached_property
-    def legs(self) -> list["Plan"]:
-        """Cut after each step that needs the labels in hand. The last one may have no step."""
-        legs, first, source = [], 0, self.source
-        for stop, (*_, step) in enumerate(self.groups, start=1):
-            if any(each.op.ends_leg for each in step.walk()):
-                own = replace(self, groups=self.groups[first:stop], source=source)
-                legs.append(replace(own, target=step.target, is_scaled=False))
-                first, source = stop, step.target
-        return [*legs, replace(self, groups=self.groups[first:], source=source)] if legs else [self]
+    def last_canvas(self) -> Size:
+        return self.steps[-1].target if self.steps else self.source
+
+    @cached_property
+    def ops(self) -> set[Op]:
+        entries = (op for step in self.all_steps for _, op in step.entries if op)
+        return {*(step.op for step in self.all_steps), *entries}
 
     @property
-    def last_canvas(self) -> Size:
-        """What the steps end on, which is then fitted to `target`."""
-        return self.groups[-1][-1].target if self.groups else self.source
-
-    @cached_property
-    def lead_alone(self) -> "Plan":
-        """With only the steps whose draws decide how a photo is read."""
-        steps = (step for step in self.steps if any(each.leads for each in step.walk()))
-        return replace(self, groups=tuple((step,) for step in steps), is_scaled=False)
+    def is_idle(self) -> bool:
+        """Whether it returns the images as they were."""
+        return not (self.steps or self.lead or self.scaling or self.source != self.target)
 
     @cached_property
     def refills_after(self) -> PlannedStep | None:
-        """The lead's last step, if earlier ones have by then painted over the fill that it made.
+        """Under `geometry_first`: the last step that leads, if others have painted over its fill.
 
         Once a step has moved or mixed pixels, that fill is no longer where it was.
         """
-        steps, last = list(self.walk()), None
-        for step in takewhile(
-            lambda step: not (step.menu or step.op.partners or step.op.ends_leg), steps
-        ):
+        steps, last = self.all_steps, None
+        for step in takewhile(lambda s: not (s.entries or s.op.partners or s.op.ends_leg), steps):
             last = step if step.leads else last
-        if last is None or all(step.leads or step.branches for step in steps[: steps.index(last)]):
+        if last is None or not self.policy.geometry_first:
             return None
-        return next(group[-1] for group in self.groups if any(last in s.walk() for s in group))
-
-    @property
-    def is_projective(self) -> bool:
-        return any(op.projective for step in self.walk() for op in (step.op, *step.borrowed))
-
-    def walk(self) -> Iterator[PlannedStep]:
-        for step in self.steps:
-            yield from step.walk()
+        if all(step.leads or step.branches for step in steps[: steps.index(last)]):
+            return None
+        groups = (part for part in self.parts if not isinstance(part, Fit))
+        return next(group[-1] for group in groups if any(last in s.family for s in group))
 
 
-@lru_cache(maxsize=64)
+def steps_of(parts: Sequence[Part]) -> Iterator[PlannedStep]:
+    return (step for part in parts if not isinstance(part, Fit) for step in part)
+
+
+@lru_cache(maxsize=256)
 def plan_for(
-    policy: Policy, source: Size | None, channels: int, training: bool = True, is_lean: bool = False
+    policy: Policy, source: Size | None, channels: int, training: bool = True, is_lean: bool = True
 ) -> Plan:
-    """For images that are already of size `source`, or with None for whole photos.
+    """For images of the size `source`, or with None for photos that have to be brought to size.
 
-    A lean plan leaves out what is switched off and fixes the lengths of its loops. That suits a
-    GPU, which pays for every branch, but it makes those numbers compile.
+    A lean plan leaves out the steps that can never act, whose draws only Inspect would show.
     """
     steps, lead = policy.steps if training else for_evaluation(policy.steps), None
     if source is None:
-        assert policy.size
-        lead = Lead.of(steps, policy.size)
+        lead = lead_of(policy, training)
         source = lead.frame
+    if max(source) > MAX_SIDE:
+        raise DataError(
+            f"The images are {source}, and steps work on sides of at most {MAX_SIDE} pixels. "
+            "Give the policy a 'size'."
+        )
     if training and (reason := band_objection(policy, channels)):
         raise DataError(reason)
-    # Other bands cannot run all that is kept in reserve for an edit.
-    is_lean = is_lean or not are_colours(channels)
-    groups = _grouped(steps, lead or Lead(0, source, False), is_lean)
-    scaling = _scaling(policy, channels)
     return Plan(
-        groups=tuple(tuple(group) for group in groups if group),
+        parts=tuple(_parts(steps, lead, source, is_lean)),
         source=source,
         target=policy.output_size(source),
+        lead=lead,
+        has_source_size=policy.source_size is not None,
         interpolation=policy.interpolation,
         fit=policy.fit,
         border=policy.border,
-        is_scaled=scaling is not None,
-        lead=lead,
-        scaling=np.zeros((2, channels)) if scaling is None else scaling,
         fill=policy.fill,
         mask_fill=policy.mask_fill,
+        scaling=_scaling(policy, channels),
+        policy=policy,
     )
 
 
-def _grouped(steps: Sequence[Step], lead: Lead, is_lean: bool) -> list[list[PlannedStep]]:
-    groups: list[list[PlannedStep]] = [[]]
-    for place, (step, size) in enumerate(zip(steps, lead.canvases(steps), strict=False)):
-        is_kept = step.enabled or not (is_lean or step.resizes)
-        kept = [_planned(step, (), size, is_lean, place < lead.length)] if is_kept else []
-        if step.op.is_geometric:
-            groups[-1] += kept
-        else:
-            groups += [kept, []]
-    return groups
+def plan_for_sizes(
+    policy: Policy, sizes: set[Any], channels: int, training: bool = True, is_lean: bool = True
+) -> Plan:
+    """For images of these heights and widths. Those that have the size need no resampling."""
+    if policy.start_size:
+        lead = lead_of(policy, training)
+        source = None if lead.sets_size or sizes != {lead.frame} else lead.frame
+    else:
+        (source,) = (Size(*size) for size in sizes)
+    return plan_for(policy, source, channels, training, is_lean)
+
+
+def lead_of(policy: Policy, training: bool) -> Lead:
+    if policy.source_size:
+        return Lead(0, 0, policy.source_size)
+    assert policy.lead
+    return policy.lead if training else _lead_in_evaluation(policy)
+
+
+@lru_cache(maxsize=16)
+def _lead_in_evaluation(policy: Policy) -> Lead:
+    assert policy.size
+    return Lead.of(for_evaluation(policy.steps), policy.size)
+
+
+def _parts(steps: Sequence[Step], lead: Lead | None, source: Size, is_lean: bool) -> list[Part]:
+    first, stop, _, _ = span = lead or Lead(0, 0, source)
+    parts: list[Any] = [()]
+    for place, (step, size) in enumerate(zip(steps, span.canvases(steps), strict=False)):
+        parts += [Fit.FRAME, ()] * bool(lead and place == first)
+        is_kept = step.enabled and (step.can_act or step.resizes or not is_lean)
+        own = (_planned(step, (), size, place < first, first <= place < stop),) if is_kept else ()
+        # A step that is off still ends a group, so that switching it changes no other's pixels.
+        parts[-1:] = [parts[-1] + own] if step.op.is_geometric else [parts[-1], own, ()]
+    parts += [Fit.FRAME] * bool(lead and Fit.FRAME not in parts)
+    return [*filter(None, parts), Fit.OUTPUT]
 
 
 def _planned(
-    step: Step, within: tuple[str, ...], source: Size, is_lean: bool, in_lead: bool
+    step: Step, within: tuple[str, ...], source: Size, is_before_lead: bool, is_in_lead: bool
 ) -> PlannedStep:
-    fixed: Values = {}
-    numbers: Values = {"p": step.p * step.enabled}
-    for key, value in step.items:
-        as_numbers = step.op.params[key].numbers(value)
-        if as_numbers is None:
-            fixed[key] = value
-        else:
-            numbers[key] = as_numbers
-    if step.op.turns and is_lean:
-        fixed |= call(step.op.turns, step.settings)
-    offered = step.offered
-    spare = () if is_lean or not step.table else step.table.menu
-    entries = tuple(name for name in step.menu if name in offered or name in spare)
-    if entries:
-        numbers["offered"] = [name in offered for name in entries]
-    arrays = {key: np.asarray(value, np.float64) for key, value in numbers.items()}
-    path = (*within, step.id)
+    op, path, menu = step.op, (*within, step.id), step.menu
+    kinds = Dimensions | Choice | Toggle | Count
+    branches = tuple(_planned(s, path, source, is_before_lead, is_in_lead) for s in step.branches)
+    own_partners = op.partners if op.kind is Kind.MIX else 0
     return PlannedStep(
-        op=step.op,
+        op=op,
         path=path,
         source=source,
-        target=source if in_lead else step.size_after(source),
-        fixed=tuple(fixed.items()),
-        entries=entries,
-        borrowed=step.borrowed,
-        branches=tuple(_planned(each, path, source, is_lean, in_lead) for each in step.branches),
-        shapes=tuple((key, array.shape) for key, array in arrays.items()),
-        leads=in_lead and step.op.only_moves,
-        numbers=np.concatenate([array.ravel() for array in arrays.values()]),
+        target=source if is_before_lead or is_in_lead else step.size_after(source),
+        fixed=tuple((k, value) for k, value in step.items if isinstance(op.params[k], kinds)),
+        bounds=tuple(call(op.bounds, step.settings).items()) if op.bounds else (),
+        entries=tuple((name, OPS.get(menu[name].op or "")) for name in step.offered),
+        branches=branches,
+        partners=max([own_partners, *(each.partners for each in branches)]) * step.can_act,
+        pastes=step.can_act and (op.kind is Kind.PASTE or any(each.pastes for each in branches)),
+        is_on_photo=is_before_lead or (is_in_lead and op.only_moves),
+        leads=is_in_lead and op.only_moves,
+        p=step.p * step.enabled,
+        step=step,
     )
 
 
-def _scaling(policy: Policy, channels: int) -> np.ndarray | None:
+def _scaling(policy: Policy, channels: int) -> tuple[tuple[float, ...], ...] | None:
     if ends := policy.output_range:
-        return np.repeat([[(ends[1] - ends[0]) / 255], [ends[0]]], channels, axis=1)
+        return ((ends[1] - ends[0]) / 255,), (ends[0],)
     if normalize := policy.normalize:
         for count in {len(normalize.mean), len(normalize.std)} - {1, channels}:
             raise DataError(
                 f"The policy's 'normalize' is for {count} channels, and the images have {channels}."
             )
         mean, std = (np.broadcast_to(v, channels) for v in (normalize.mean, normalize.std))
-        return np.stack([1 / (255 * std), -mean / std])
+        return tuple((1 / (255 * std)).tolist()), tuple((-mean / std).tolist())
     return None

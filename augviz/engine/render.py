@@ -1,160 +1,198 @@
-"""Apply a step's draws to pixels or maps. The same code serves one row or a whole batch."""
+"""Apply the steps' draws to a layer of a batch: its images, or a map that lies over them."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
 
-from augviz.engine.plan import PlannedStep
-from augviz.engine.records import Draw
-from augviz.engine.warps import Warp, transforms_of
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.control import Branch, select, when
-from augviz.kernels.maps import Maps
-from augviz.kernels.matrices import affine
-from augviz.kernels.pixels import Pixels
-from augviz.kernels.resample import fit
-from augviz.kernels.warp import into_image, warp
-from augviz.kernels.xla import barrier, slice_at
-from augviz.lazy import tf
-from augviz.ops import OPS, Canvas, Kind, Op
-from augviz.ops.registry import Hook, Values, call
+import numpy as np
 
-Neighbour = Callable[[Pixels], Pixels]
-"""Gives what the row before had in place of these pixels. It is called once for each partner."""
-Group = Sequence[tuple[PlannedStep, Draw]]
+from augviz.backends.images import Images, Shifts
+from augviz.engine.draws import Draw, route_of, size_before
+from augviz.engine.photos import Shown
+from augviz.engine.plan import Fit, Part, Plan, PlannedStep
+from augviz.maths import xp
+from augviz.maths.matrices import IDENTITY
+from augviz.maths.sampling import into_image
+from augviz.maths.xp import Array
+from augviz.ops import Canvas, Kind, Op
+from augviz.ops.registry import Values, call
+from augviz.sizes import Size
 
-
-def render_group(group: Group, pixels: Pixels, canvas: Canvas, neighbour: Neighbour) -> Pixels:
-    rows = [pixels]
-    for _ in range(group[0][0].partners):
-        rows.append(neighbour(rows[-1]))
-    return _render(group, pixels, canvas._replace(size=pixels.size), rows[1:])
+Role = Literal["image", "mask", "valid", "coverage"]
+"""A "valid" map is 1 where the source shows, and "coverage" is the share of a pixel that is so."""
 
 
-def scaled(pixels: Pixels, scaling: Tensor) -> Tensor:
-    """float32 [B, H, W, C] on the scale that a model takes."""
-    gain, black = tf.unstack(scaling)
-    gain, black, white = (tf.cast(v, tf.float32) for v in (gain, black, 255 * gain + black))
-    # Rounding could put white a hair past the range.
-    return tf.minimum(tf.stack(pixels.planes, axis=-1) * gain + black, white)
+def fill_of(plan: Plan, role: Role) -> float:
+    return {"image": plan.fill, "mask": plan.mask_fill}.get(role, 0)
 
 
-def kernel_on_maps(op: Op, names: Sequence[str]) -> Hook | None:
-    """An op that only moves pixels moves maps alike. Any other leaves the mask as it is."""
-    if op.resizes or (op.kind is not Kind.PIXELS and not op.blends):
-        return op.kernel
-    if "coverage" in names and op.blends:
-        return op.kernel
-    if op.kind is Kind.MIX:
-        return _blended_maps
-    return op.hides if tuple(names) != ("mask",) else None
+@dataclass(frozen=True)
+class Rendering:
+    """Parts of a plan, of which only the first may mix. A back end may compile them as one."""
+
+    plan: Plan
+    parts: tuple[Part, ...]
+    role: Role
+    largest: Size | None = None
+    """No canvas on a whole photo is larger."""
+
+    def __call__(self, images: Images, partners: Sequence[Images], values: Any) -> Images:
+        """`values` has the draws of each group, and what `Framing` shows if it is filled here."""
+        (groups, shown), plan = values, self.plan
+        for part, draws in zip(self.parts, groups, strict=True):
+            if isinstance(part, Fit):
+                return self._output(images)
+            images = self._group(images, part, draws, partners)
+            if shown is not None and part[-1] == plan.refills_after:
+                images = images.within(*Shown(*shown), plan.fill)
+        return images
+
+    def _output(self, images: Images) -> Images:
+        plan, fill = self.plan, fill_of(self.plan, self.role)
+        images = images.fitted(plan.last_canvas, plan.target, plan.fit, fill)
+        if self.role != "image" or not plan.scaling:
+            return images
+        gain, black = (np.array([each]) for each in plan.scaling)
+        # Rounding could put white a hair past the range.
+        return images.map_levels(
+            lambda level, gain, black, white: xp.minimum(level * gain + black, white),
+            *(gain, black, 255 * gain + black),
+            into=images.format.unscaled,
+        )
+
+    def _canvas(self, step: PlannedStep, draw: Draw) -> Canvas:
+        plan, has_border = self.plan, self.role in ("image", "mask")
+        size, _, _, _, kept, output, _ = draw.canvas or Canvas(step.source)
+        border = plan.border if has_border else "constant"
+        return Canvas(
+            size, fill_of(plan, self.role), plan.interpolation, plan.fit, kept, output, border
+        )
+
+    def _group(
+        self,
+        images: Images,
+        steps: Sequence[PlannedStep],
+        draws: Sequence[Draw],
+        partners: Sequence[Images],
+    ) -> Images:
+        step, draw = steps[0], draws[0]
+        if step.op.is_geometric:
+            return self._moved(images, steps, draws)
+        if step.op.partners and not step.partners:  # a paste comes later, with the labels in hand
+            return images
+        acts = partial(self._step, step, draw, partners)
+        if step.source == step.target:
+            return images.when(draw.applied, acts)
+        # A batch has one size, so an image that skips a change of size is fitted to it.
+        fit = step.source, step.target, self.plan.fit, fill_of(self.plan, self.role)
+        return images.select(draw.applied, [lambda own: own.fitted(*fit), acts])
+
+    def _moved(self, images: Images, steps: Sequence[PlannedStep], draws: Sequence[Draw]) -> Images:
+        """One resampling for the whole group."""
+        acting = [pair for pair in zip(steps, draws, strict=True) if xp.may_hold(pair[1].applied)]
+        if not acting:
+            return images
+        canvas = self._canvas(*acting[0])
+        size, moves = canvas.size, False
+        for _, draw in acting:
+            moves = draw.applied | moves
+            if draw.onto is not None:
+                size = Size(
+                    *(xp.where(draw.applied, *n) for n in zip(draw.onto, size, strict=True))
+                )
+        route = route_of([draw for _, draw in acting], canvas.size)
+        return images.when(
+            moves, partial(_warp, [step.op for step, _ in acting], route, size, canvas)
+        )
+
+    def _step(
+        self, step: PlannedStep, draw: Draw, partners: Sequence[Images], images: Images
+    ) -> Images:
+        canvas = self._canvas(step, draw)
+        if step.op.kind is Kind.BEND:
+            y, x = (np.arange(side)[None, None] + 0.5 for side in self.largest or step.source)
+            route, shifts = [into_image(IDENTITY, canvas.size)], shifts_of(step, draw, x, y)
+            return _warp([step.op], route, canvas.size, canvas, images, shifts)
+
+        def layer(slot: Any, images: Images) -> Images:
+            if step.entries:
+                return self._table_layer(step, draw, slot, canvas, images)
+            pairs = zip(step.branches, draw.branches, strict=True)
+            branches = [
+                partial(self._group, steps=[s], draws=[d], partners=partners) for s, d in pairs
+            ]
+            return images.select(draw.values["choice"], branches)
+
+        context = {"canvas": canvas, "layer": layer, "partners": partners}
+        context |= {"partner": partners[0]} if partners else {}
+        return self._painted(step.op, step.settings | context | draw.values, images)
+
+    def _table_layer(
+        self, step: PlannedStep, draw: Draw, slot: Any, canvas: Canvas, images: Images
+    ) -> Images:
+        """Run the table entry that each row chose for a slot. The geometric ones share one warp."""
+
+        def moved(own: Images) -> Images:
+            route = [into_image(xp.take(draw.matrix, slot, axis=1), canvas.size)]
+            geometric = [op for _, op in step.entries if op and op.is_geometric]
+            return _warp(geometric, route, canvas.size, canvas, own)
+
+        def painted(op: Op, entry: Draw, own: Images) -> Images:
+            values = {key: xp.take(value, slot, axis=1) for key, value in entry.values.items()}
+            return self._painted(op, values | {"canvas": canvas}, own)
+
+        branches: list[Callable[[Images], Images] | None] = [None]
+        if any(op and op.is_geometric for _, op in step.entries):
+            branches.append(moved)
+        routes = [0]
+        for (_, op), entry in zip(step.entries, draw.branches, strict=True):
+            paints = op and not op.is_geometric and (self.role == "image" or op.hides)
+            routes.append(len(branches) if paints else int(bool(op and op.is_geometric)))
+            branches += [partial(painted, op, entry)] if op and paints else []
+        choice = xp.asarray(xp.take(draw.values["choice"], slot, axis=1), np.int32)
+        return images.select(xp.take(np.array(routes), choice + 1), branches)
+
+    def _painted(self, op: Op, values: Values, images: Images) -> Images:
+        """An op that only moves pixels moves a map alike. Any other leaves a mask as it is."""
+        only_moves = op.resizes or (op.kind is not Kind.PIXELS and not op.blends)
+        if self.role == "image" or only_moves or (self.role == "coverage" and op.blends):
+            return call(op.kernel, values, images=images)
+        if op.kind is Kind.MIX:
+            formula = _blended_mask if self.role == "mask" else _valid_in_both
+            given = values["share"], values["canvas"].fill
+            return images.map_levels(formula, *given, others=[values["partner"]])
+        if op.hides and self.role != "mask":
+            return images.covered(call(op.hides, values), 0)
+        return images
 
 
-def source_of(step: PlannedStep, draw: Draw, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """Where a bend reads these points."""
-    values = step.settings | {key: _for_pixels(value) for key, value in draw.values.items()}
-    return call(step.op.kernel, values, x=x, y=y, canvas=Canvas(step.source))
+def shifts_of(step: PlannedStep, draw: Draw, x: Array, y: Array) -> Shifts:
+    """Of a bend, at the [B, 1, N] columns and lines."""
+    values = step.settings | draw.values
+    return call(step.op.kernel, values, x=x, y=y, canvas=Canvas(size_before(step, draw)))
 
 
-def _render(group: Group, pixels: Pixels, canvas: Canvas, partners: Sequence[Pixels]) -> Pixels:
-    step, draw = group[0]
-    if step.op.is_geometric:
-        ops, draws = [step.op for step, _ in group], [draw for _, draw in group]
-        moves = tf.reduce_any([draw.applied for draw in draws], axis=0)
-        return when(moves, partial(_move, ops, draws, pixels, canvas), pixels)
-    if step.op.kind is Kind.BEND:
-        return when(draw.applied, partial(_bend, step, draw, pixels, canvas), pixels)
-    if step.op.kind is Kind.PASTE:
-        return pixels
-
-    def layer(slot: Tensor | int, pixels: Pixels) -> Pixels:
-        if step.menu:
-            return _table_layer(step, draw, slot, pixels, canvas)
-        pairs = zip(step.branches, draw.branches, strict=True)
-        branches = [partial(_render, [pair], pixels, canvas, partners) for pair in pairs]
-        return select(pixels, draw.values["choice"], branches)
-
-    context = step.settings | {"canvas": canvas, "partners": partners, "layer": layer}
-    context |= {"partner": partners[0]} if partners else {}
-    paint = partial(_paint, step.op, draw.values, pixels, context)
-    # A batch has one size, so an image that skips a change of size is fitted to it.
-    skip = partial(fit, pixels, step.target, canvas.fit, canvas.fill)
-    return select(pixels, draw.applied, [skip, paint])
-
-
-def _move(ops: Sequence[Op], draws: Sequence[Draw], pixels: Pixels, canvas: Canvas) -> Pixels:
-    transforms = transforms_of(draws, canvas.size)
-    return Warp.of(ops, canvas.interpolation).move(pixels, transforms, canvas.fill, canvas.border)
-
-
-def _bend(step: PlannedStep, draw: Draw, pixels: Pixels, canvas: Canvas) -> Pixels:
-    return warp(
-        pixels,
-        [into_image(affine(), pixels.size)],
+def _warp(
+    ops: Sequence[Op], route: Any, size: Size, canvas: Canvas, images: Images, shifts: Shifts = ()
+) -> Images:
+    return images.warped(
+        route,
+        size,
         canvas.fill,
-        nearest=canvas.interpolation == "nearest",
-        upright=True,
+        nearest=canvas.interpolation == "nearest" or all(op.whole_pixels for op in ops),
+        projective=any(op.projective for op in ops),
         border=canvas.border,
-        first=partial(source_of, step, draw),
+        shifts=shifts,
     )
 
 
-def _table_layer(
-    step: PlannedStep, draw: Draw, slot: Tensor | int, pixels: Pixels, canvas: Canvas
-) -> Pixels:
-    """Run the table entry that each row chose for a slot. The geometric ones share one warp."""
-    in_slot = cache(lambda ref: slice_at(ref.deref(), slot, 1, axis=1)[:, 0])
-
-    def paint(op: Op, entry: Draw) -> Pixels:
-        values = {key: in_slot(value.ref()) for key, value in entry.values.items()}
-        return _paint(op, values, pixels, {"canvas": canvas})
-
-    ops = [OPS[entry.op] if entry.op else None for _, entry in step.menu]
-    geometric = [op for op in ops if op and op.is_geometric]
-    branches: list[Branch] = [lambda: pixels]
-    if geometric:
-        chosen = Draw(None, {}, matrix=in_slot(draw.matrix.ref()))
-        branches.append(partial(_move, geometric, [chosen], pixels, canvas))
-    routes = [0]
-    for op, entry in zip(ops, draw.branches, strict=True):
-        if op and op.is_geometric:
-            routes.append(1)
-        elif op and _kernel(op, pixels):
-            routes.append(len(branches))
-            for value in entry.values.values():
-                in_slot(value.ref())  # outside the branch, so that branches can share it
-            branches.append(partial(paint, op, entry))
-        else:
-            routes.append(0)
-    choice = tf.cast(in_slot(draw.values["choice"].ref()), tf.int32)
-    return select(pixels, tf.gather(routes, choice + 1), branches)
+def _blended_mask(own: Array, other: Array, share: Array, fill: Array) -> Array:
+    """That of the stronger picture, but for its fill. A fill of 0 is a background, and stays."""
+    strong, weak = xp.where(share >= 0.5, own, other), xp.where(share >= 0.5, other, own)
+    is_fill = (xp.asarray(strong, np.float32) == fill) & (fill != 0)
+    return xp.where(is_fill & (share > 0) & (share < 1), weak, strong)
 
 
-def _paint(op: Op, values: Values, pixels: Pixels, context: Values) -> Pixels:
-    if not (kernel := _kernel(op, pixels)):
-        return pixels
-    values = {key: _for_pixels(value) for key, value in values.items()}
-    result = call(kernel, context | values, pixels=pixels)
-    return pixels.valid_only(~result) if kernel is op.hides else result
-
-
-def _kernel(op: Op, pixels: Pixels) -> Hook | None:
-    return kernel_on_maps(op, pixels.names) if isinstance(pixels, Maps) else op.kernel
-
-
-def _blended_maps(pixels: Maps, partner: Maps, canvas: Canvas, share: Tensor) -> Maps:
-    """The mask of the stronger picture, but for its fill. A pixel is valid if it is in both."""
-
-    def blended(name: str, own: Tensor, other: Tensor) -> Tensor:
-        strong, weak = tf.where(share >= 0.5, own, other), tf.where(share >= 0.5, other, own)
-        fill = tf.cast(canvas.fill, own.dtype)
-        # A fill of 0 is the background, through which a faint picture's classes must not show.
-        is_hidden = tf.equal(strong, fill) & tf.not_equal(fill, 0) if name == "mask" else weak < 1
-        return tf.where(is_hidden & (share > 0) & (share < 1), weak, strong)
-
-    return pixels.holding(map(blended, pixels.names, pixels.words, partner.words))
-
-
-def _for_pixels(value: Tensor) -> Tensor:
-    """A drawn value in the precision and shape that broadcast against planes."""
-    value = tf.cast(value, tf.float32) if value.dtype.is_floating else value
-    return barrier(value[:, None, None] if value.shape.rank == 1 else value)
+def _valid_in_both(own: Array, other: Array, share: Array, _: Array) -> Array:
+    return xp.where(share >= 1, own, xp.where(share <= 0, other, xp.minimum(own, other)))

@@ -1,12 +1,13 @@
 """Several views of each sample: the batch augmented again and again, and laid end to end."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from augviz.kernels.arrays import Tensor
-from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.xp import Array
 
 LATER_VIEWS = "augviz_later_views"
 """The key under which a feed gives the framed pixels of each view but the first."""
@@ -16,11 +17,12 @@ Batch = dict[str, Any]
 
 def view_epochs(epoch: Any, count: int) -> list[Any]:
     """Each view draws as an epoch of its own, so the app shows it among a photo's many draws."""
-    return [epoch * count + view for view in range(count)]
+    epoch = np.asarray(epoch) if isinstance(epoch, list | tuple) else epoch
+    return [epoch * count + view for view in range(count)] if count > 1 else [epoch]
 
 
 def in_views(
-    batch: Batch, epoch: Tensor, count: int, augment: Callable[[Batch, Tensor], Batch]
+    batch: Batch, epoch: Array, count: int, augment: Callable[[Batch, Array], Batch]
 ) -> Batch:
     batch = dict(batch)
     framed: list[Batch] = [{}, *batch.pop(LATER_VIEWS, [{}] * (count - 1))]
@@ -29,7 +31,7 @@ def in_views(
     ]
     for result in results:
         if replay := result.get("replay"):
-            replay["epoch"] += 0 * replay["ids"]
+            replay["epoch"] = replay["epoch"] + 0 * replay["ids"]
     return _joined(results, results[0]["images"].shape[0])
 
 
@@ -43,4 +45,4 @@ def _joined(parts: list[Any], rows: int | None) -> Any:
     sides = tuple(getattr(first, "shape", ()))
     if not sides or (None not in (sides[0], rows) and sides[0] != rows):
         return first
-    return tf.concat(parts, axis=0) if tf.is_tensor(first) else np.concatenate(parts)
+    return sys.modules["torch"].cat(parts) if hasattr(first, "detach") else xp.concatenate(parts)

@@ -35,6 +35,7 @@ class Export(NamedTuple):
     draws: str = "The grid's pixels, for the same seed, epoch and id."
     commands: str = ""
     graph: Graph | None = None
+    is_translation: bool = False
 
 
 def _for_single_frames(name: str, policy: Policy, context: Context) -> str:
@@ -55,9 +56,11 @@ def _translation(title: str, words: str, dialect: type[Dialect]) -> Export:
         "transform.py",
         partial(_translated, dialect),
         draws="It makes its own draws. Comments name what cannot match.",
+        is_translation=True,
     )
 
 
+_IN_A_GRAPH = "The grid's draws, for the same seed, epoch and id. Pixels may differ by rounding."
 EXPORTS = {
     "tf_data": Export(
         "tf.data",
@@ -70,7 +73,7 @@ EXPORTS = {
         "Augments inside the model, and so on its GPU. This script needs a class an image.",
         "train.py",
         partial(_for_single_frames, "keras"),
-        "The grid's kernels. It draws by its count of calls, unless it is given `ids` and `epoch`.",
+        "It draws by its count of calls. Given `ids` and `epoch`, it has the grid's draws.",
     ),
     "python": Export(
         "Python",
@@ -89,6 +92,7 @@ EXPORTS = {
         "Runs wherever TensorFlow does, without augviz. Unzip the download, or run the command.",
         "run_saved_model.py",
         partial(_for_single_frames, "savedmodel"),
+        _IN_A_GRAPH,
         commands="augviz export --policy policy.json --to savedmodel -o augment",
         graph=Graph("augment", graphs.about_saved_model, folder=graphs.write_saved_model),
     ),
@@ -97,6 +101,7 @@ EXPORTS = {
         "StableHLO for batches of 64, with no TensorFlow. Download it, or run the command.",
         "run_stablehlo.py",
         partial(_for_single_frames, "stablehlo"),
+        _IN_A_GRAPH,
         commands="augviz export --policy policy.json --to stablehlo -o augment.mlir",
         graph=Graph("augment.mlir", graphs.about_stablehlo, text=graphs.stablehlo),
     ),
@@ -106,6 +111,7 @@ EXPORTS = {
         "starts only once you add the flag that it names.",
         "service.py",
         partial(snippet, "service"),
+        _IN_A_GRAPH,
         commands="python service.py dispatcher main:5050\n"
         "python service.py worker main:5050 worker1:5051   # on each worker\n"
         "python service.py train main:5050",

@@ -7,18 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from augviz.engine import any_size, inputs
-from augviz.engine.apply import Prepared, apply
-from augviz.engine.labels import objects
-from augviz.engine.labels.mask_fill import MASK_FILLS, with_guarded_masks
-from augviz.engine.labels.objects import Objects
+from augviz.backends import Backend
+from augviz.engine.apply import Augmenter, backend_of
 from augviz.engine.labels.spatial import BOXES
 from augviz.errors import PolicyError
-from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
+from augviz.maths.xp import Tensor
 from augviz.policy import Policy
-from augviz.policy.labels import keeping_labels
-from augviz.policy.policy import to_text
+from augviz.policy.policy import changed, to_text
 from augviz.sizes import Size
 
 POLICY_FILE = "assets.extra/policy.json"
@@ -50,7 +46,7 @@ def spatial_inputs(
 
 
 def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> None:
-    size, policy = policy.source_size or signature.size, _for_labels(policy, signature)
+    sized = policy if policy.start_size else changed(policy, source_size=list(signature.size))
     specs = _inputs(policy, signature, [None, None, None], None if signature.boxes else 0)
 
     def serve(images: Tensor, *others: Tensor) -> dict[str, Tensor]:
@@ -59,16 +55,7 @@ def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> Non
         )
         with tf.control_dependencies([is_there]):  # or a later op's error may come first
             given = _by_name(specs, [*map(tf.identity, (images, *others))])
-        if "masks" in given:
-            is_alike = tf.reduce_all(tf.shape(given["masks"]) == tf.shape(images)[:3])
-            inputs.require(is_alike, "The masks must have the height and width of the images.")
-        if "masks" in given and "mask_fill" in policy.left_open:
-            given = with_guarded_masks(given, "masks")
-        if not policy.lead:
-            given |= _fitted(
-                given, any_size.FitLayout.of(tf.shape(images)[1:3], size, policy.fit), policy
-            )
-        return _augmented(policy, signature, given, is_fitted=not policy.lead)
+        return _augmented(sized, signature, given)
 
     served = tf.function(serve, autograph=False).get_concrete_function(*specs)
     tf.saved_model.save(tf.Module(), str(folder), signatures=served)
@@ -82,9 +69,7 @@ def stablehlo(policy: Policy, signature: Signature) -> str:
     specs = _inputs(policy, signature, [*sides], signature.boxes)
 
     def run(*given: Tensor) -> tuple[Tensor, ...]:
-        return tuple(
-            _augmented(policy, signature, _by_name(specs, given), is_fitted=False).values()
-        )
+        return tuple(_augmented(policy, signature, _by_name(specs, given)).values())
 
     jitted = tf.function(run, jit_compile=True, autograph=False)
     module = jitted.experimental_get_compiler_ir(*specs)(stage="stablehlo")
@@ -128,41 +113,21 @@ def require_single_frames(policy: Policy) -> None:
         )
 
 
-def _for_labels(policy: Policy, signature: Signature) -> Policy:
-    return keeping_labels(policy) if signature.masks or signature.boxes else policy
-
-
 def _by_name(specs: list[tf.TensorSpec], tensors: Sequence[Tensor]) -> dict[str, Tensor]:
     return {spec.name: tensor for spec, tensor in zip(specs, tensors, strict=True)}
 
 
-def _fitted(
-    given: dict[str, Tensor], layout: any_size.FitLayout, policy: Policy
-) -> dict[str, Tensor]:
-    fitted = {"images": any_size.fit_images(given["images"], layout, policy.fill)}
-    if "masks" in given:
-        fitted["masks"] = any_size.fit_masks(given["masks"][..., None], layout, policy.mask_fill)[
-            ..., 0
-        ]
-    if "boxes" in given:
-        boxes = tf.cast(given["boxes"], tf.float64)
-        none = tf.zeros_like(boxes)[:, :, :0, None]
-        found = Objects(boxes, given["box_labels"], none * [0, 0], none * [0, 0, 0])
-        fitted["boxes"] = objects.fitted(found, layout.frames).boxes
-    return fitted
-
-
-def _augmented(
-    policy: Policy, signature: Signature, given: dict[str, Tensor], is_fitted: bool
-) -> dict[str, Tensor]:
+def _augmented(policy: Policy, signature: Signature, given: dict[str, Tensor]) -> dict[str, Tensor]:
     batch: dict[str, Any] = {
-        key: given[key] for key in ("images", "labels", "masks", MASK_FILLS) if key in given
+        key: given[key] for key in ("images", "labels", "masks") if key in given
     }
     if "boxes" in given:
         batch[BOXES] = {"boxes": given["boxes"], "labels": given["box_labels"]}
-    prepared = Prepared(batch, routed=not signature.for_gpu, is_fitted=is_fitted)
-    names = {key: given[key] for key in ("seed", "epoch", "ids")}
-    result = apply(policy, prepared, **names, training=signature.training)
+    backend = backend_of(
+        policy, Backend("tensorflow", "batched" if signature.for_gpu else "routed")
+    )
+    augmenter = Augmenter(policy, backend, signature.training, can_raise=True)
+    result = augmenter(batch, given["seed"], given["epoch"], given["ids"])
     if found := result.pop(BOXES, None):
         result |= {"boxes": tf.cast(found["boxes"], tf.float32), "box_labels": found["labels"]}
     return result

@@ -1,4 +1,8 @@
-"""Ops that bend the picture. Each gives the source of any point, for pixels and labels alike."""
+"""Ops that bend the picture. Each gives the shift to any point's source, for labels too.
+
+`x` is [B, 1, W] and `y` is [B, 1, H]. A shift is a sum of terms, each the product of a function of
+the line and a function of the column, so it costs little to work out for a whole image.
+"""
 
 import math
 from collections.abc import Iterator
@@ -6,17 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from augviz.kernels import bits
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.xla import barrier
-from augviz.lazy import tf
+from augviz.backends.images import Shifts
+from augviz.maths import xp
+from augviz.maths.hashing import as_share, scramble32
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn, ends
 from augviz.ops.params import Count
 from augviz.ops.registry import Canvas, Kind, Story, Values, op
 from augviz.ops.rng import Rng
 
 _WAVES = 24
-Point = tuple[Tensor, Tensor]
 
 
 def _folds(amount: Any, sigma: Any) -> Iterator[str]:
@@ -40,25 +43,29 @@ def _folds(amount: Any, sigma: Any) -> Iterator[str]:
         caption="rippled",
     ),
 )
-def elastic(x: Tensor, y: Tensor, amount: Tensor, sigma: Tensor, grain: Tensor) -> Point:
+def elastic(x: Array, y: Array, amount: Array, sigma: Array, grain: Array) -> Shifts:
     """Shift each pixel by smooth random amounts, with the statistics of Gaussian-blurred noise."""
     # Waves with a Gaussian spectrum are such noise, and cost the same at any sigma.
-    places = np.arange(6 * _WAVES, dtype=np.uint32).reshape(3, -1, 1, 1, 1)
-    words = bits.scramble32(bits.scramble32(tf.constant(places + 1)) ^ grain)
-    length, way, phase = tf.unstack((bits.to_float(bits.right(words, 9)) + 0.5) * 2.0**-23)
-    rate, way = tf.sqrt(-tf.math.log(length)) / sigma, 2 * math.pi * way
-    across = barrier(rate * tf.cos(way)) * x + barrier(2 * math.pi * phase)
-    down = barrier(rate * tf.sin(way)) * y
-    parts = (barrier(f(angle)) for angle in (across, down) for f in (tf.cos, tf.sin))
-    waves = [a * c - b * d for a, b, c, d in zip(*map(tf.unstack, parts), strict=True)]
-    height = amount * math.sqrt(2 / _WAVES)
-    return x + height * sum(waves[:_WAVES]), y + height * sum(waves[_WAVES:])
+    places = np.arange(6 * _WAVES, dtype=np.uint32).reshape(1, 3, -1, 1)
+    shares = as_share(scramble32(grain[:, None, None, None] ^ scramble32(places + np.uint32(1))))
+    length, way, phase = (shares[:, number] for number in range(3))
+    x, y, sigma, amount = (xp.asarray(each, np.float32) for each in (x, y, sigma, amount))
+    rate, way = xp.sqrt(-xp.log(length)) / sigma[:, None, None], 2 * math.pi * way
+    across, down = rate * xp.cos(way) * x + 2 * math.pi * phase, rate * xp.sin(way) * y
+    height = amount[:, None, None] * math.sqrt(2 / _WAVES)
+    return [
+        (
+            height * xp.concatenate([xp.cos(down[:, own]), -xp.sin(down[:, own])], axis=1),
+            xp.concatenate([xp.cos(across[:, own]), xp.sin(across[:, own])], axis=1),
+        )
+        for own in (slice(_WAVES), slice(_WAVES, None))
+    ]
 
 
-def _draw_stretches(rng: Rng, amount: Tensor, cells: int) -> Values:
+def _draw_stretches(rng: Rng, amount: Array, cells: int) -> Values:
     each = (1 + amount[:, None] * (2 * rng.times(cells).uniform(axis) - 1) for axis in "xy")
-    stretches = tf.stack(list(each), axis=1)
-    return {"stretches": stretches / tf.reduce_mean(stretches, axis=-1, keepdims=True)}
+    stretches = xp.stack(list(each), axis=1)
+    return {"stretches": cells * stretches / xp.sum(stretches, axis=-1, keepdims=True)}
 
 
 @op(
@@ -74,18 +81,17 @@ def _draw_stretches(rng: Rng, amount: Tensor, cells: int) -> Values:
         caption="stretched unevenly",
     ),
 )
-def grid_distortion(x: Tensor, y: Tensor, canvas: Canvas, stretches: Tensor) -> Point:
+def grid_distortion(x: Array, y: Array, canvas: Canvas, stretches: Array) -> Shifts:
     """Stretch each column and each line of a grid by its own amount. The frame stays."""
 
-    def along(at: Tensor, side: int, own: Tensor) -> Tensor:
-        cell = side / own.shape[1]
-        return at + sum(
-            (stretch - 1) * tf.clip_by_value(at - number * cell, 0, cell)
-            for number, stretch in enumerate(tf.unstack(own[..., None, None], axis=1))
-        )
+    def along(at: Array, side: Array, own: Array) -> Array:
+        cell = xp.reshape(side / own.shape[1], [-1, 1, 1])
+        covered = xp.clip(at - cell * np.arange(own.shape[1], dtype=float)[:, None], 0.0, cell)
+        return xp.sum((own[..., None] - 1) * covered, axis=1, keepdims=True)
 
     height, width = canvas.size
-    return along(x, width, stretches[:, 0]), along(y, height, stretches[:, 1])
+    across, down = along(x, width, stretches[:, 0]), along(y, height, stretches[:, 1])
+    return [(1 + 0 * down, across), (down, 1 + 0 * across)]
 
 
 @op(
@@ -103,10 +109,12 @@ def grid_distortion(x: Tensor, y: Tensor, canvas: Canvas, stretches: Tensor) -> 
         caption="bent by a lens",
     ),
 )
-def lens_distortion(x: Tensor, y: Tensor, canvas: Canvas, k: Tensor) -> Point:
+def lens_distortion(x: Array, y: Array, canvas: Canvas, k: Array) -> Shifts:
     """Radial distortion by 1 + k r² + k r⁴, with r in sides, as in OpenCV's camera model."""
-    height, width = canvas.size
-    across, down = x - width / 2, y - height / 2
-    square = tf.square(across / width) + tf.square(down / height)
-    growth = k * (square + square * square)
-    return x + across * growth, y + down * growth
+    height, width, k = (xp.reshape(each, [-1, 1, 1]) for each in (*canvas.size, k))
+    across, down = x - width / 2 + 0 * k, y - height / 2 + 0 * k
+    a, b = (across / width) ** 2, (down / height) ** 2
+    # With r² = a + b, r² + r⁴ is (a + a²) + b (1 + 2a) + b².
+    lines = k * xp.concatenate([1 + 0 * b, b, b * b], axis=1)
+    columns = xp.concatenate([a + a * a, 1 + 2 * a, 1 + 0 * a], axis=1)
+    return [(lines, columns * across), (lines * down, columns)]

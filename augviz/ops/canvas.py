@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from augviz.kernels import resample
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.matrices import affine, fitting_each
-from augviz.kernels.pixels import Pixels
-from augviz.kernels.warp import into_image, warp
-from augviz.lazy import tf
+from augviz.backends.images import Images
+from augviz.maths import xp
+from augviz.maths.matrices import affine, fitting_each
+from augviz.maths.sampling import Filter, into_image
+from augviz.maths.xp import Array
 from augviz.ops.params import REQUIRED, Choice, Dimensions, Number, Toggle
 from augviz.ops.registry import Canvas, Reading, Story, Values, op
 from augviz.ops.rng import Rng
@@ -22,7 +21,7 @@ def _given_size(size: Sides) -> Size:
     return Size(*size)
 
 
-def _stretched(canvas: Canvas, size: Sides) -> Tensor:
+def _stretched(canvas: Canvas, size: Sides) -> Array:
     return affine(xx=canvas.size.width / size[1], yy=canvas.size.height / size[0])
 
 
@@ -38,7 +37,7 @@ def _as_it_is() -> Values:
     resizes=_given_size,
     placement=_stretched,
     is_placement=True,
-    resampling=lambda method, antialias: resample.Filter(method, antialias),
+    resampling=lambda method, antialias: Filter(method, antialias),
     evaluation=_as_it_is,
     caption="resized ({method})",
     story=Story(
@@ -48,12 +47,14 @@ def _as_it_is() -> Values:
         caption="resized",
     ),
 )
-def resize(pixels: Pixels, size: Sides, method: str, antialias: bool) -> Pixels:
+def resize(images: Images, canvas: Canvas, size: Sides, method: str, antialias: bool) -> Images:
     """Stretch to a new size, as tf.image.resize does."""
-    return resample.resize(pixels, Size(*size), method, antialias)
+    # Rounding between the two passes would cut off the overshoot of a cubic.
+    filter = Filter(method, antialias, bits=0 if method == "bicubic" else 16)
+    return images.resized(canvas.size, Size(*size), filter)
 
 
-def _shifted(offset: Sequence[Tensor]) -> Tensor:
+def _shifted(offset: Sequence[Array]) -> Array:
     return affine(x=-offset[1], y=-offset[0])
 
 
@@ -78,9 +79,9 @@ def _padded_size(source: Size, offset: Sides, size: Sides) -> Size:
         "Harms no label, but a model may learn the margin.",
     ),
 )
-def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
+def pad(images: Images, canvas: Canvas, offset: Sides, size: Sides) -> Images:
     """Place the image on a larger canvas, as tf.image.pad_to_bounding_box does."""
-    return resample.place(pixels, Size(*size), offset, canvas.fill, canvas.border)
+    return images.placed(canvas.size, Size(*size), offset, canvas.fill, canvas.border)
 
 
 @op(
@@ -97,18 +98,14 @@ def pad(pixels: Pixels, canvas: Canvas, offset: Sides, size: Sides) -> Pixels:
         "Harms labels of things that the frame cuts off.",
     ),
 )
-def crop_or_pad(pixels: Pixels, canvas: Canvas, size: Sides) -> Pixels:
+def crop_or_pad(images: Images, canvas: Canvas, size: Sides) -> Images:
     """Centre the image on a new canvas, as tf.image.resize_with_crop_or_pad does."""
-    corner = centred(pixels.size, Size(*size))
-    return resample.place(pixels, Size(*size), corner, canvas.fill, canvas.border)
+    corner = centred(canvas.size, Size(*size))
+    return images.placed(canvas.size, Size(*size), corner, canvas.fill, canvas.border)
 
 
-def _boxed(canvas: Canvas, size: Sides | None) -> Tensor:
-    own, frame = (
-        tf.stack([tf.reshape(tf.cast(side, tf.float64), [-1]) for side in each], axis=1)
-        for each in (canvas.size, size or canvas.output or canvas.size)
-    )
-    return fitting_each(own, frame, "pad")
+def _boxed(canvas: Canvas, size: Sides | None) -> Array:
+    return fitting_each(canvas.size, Size(*size or canvas.output or canvas.size), "pad")
 
 
 @op(
@@ -118,7 +115,8 @@ def _boxed(canvas: Canvas, size: Sides | None) -> Tensor:
     placement=_boxed,
     onto=lambda canvas, size: size or canvas.output or canvas.size,
     is_placement=True,
-    resampling=lambda: resample.Filter(),
+    resampling=lambda: Filter(),
+    reframes=True,
     evaluation=_as_it_is,
     caption="letterboxed",
     story=Story(
@@ -128,9 +126,9 @@ def _boxed(canvas: Canvas, size: Sides | None) -> Tensor:
         caption="fitted between bars",
     ),
 )
-def letterbox(pixels: Pixels, canvas: Canvas, size: Sides | None) -> Pixels:
+def letterbox(images: Images, canvas: Canvas, size: Sides | None) -> Images:
     """Scale the whole picture to lie inside a canvas, in its own shape, and pad the rest."""
-    return resample.fit(pixels, Size(*size or pixels.size), "pad", canvas.fill, canvas.border)
+    return images.fitted(canvas.size, Size(*size or canvas.size), "pad", canvas.fill, canvas.border)
 
 
 def _window_size(source: Size, size: Sides | None, padding: int) -> Size:
@@ -140,16 +138,16 @@ def _window_size(source: Size, size: Sides | None, padding: int) -> Size:
     return window
 
 
-def _draw_corner(rng: Rng, canvas: Canvas, size: Sides | None, padding: Tensor) -> Values:
-    def start(axis: int, name: str) -> Tensor:
+def _draw_corner(rng: Rng, canvas: Canvas, size: Sides | None, padding: int) -> Values:
+    def start(axis: int, name: str) -> Array:
         # A photo that is smaller than the window lies anywhere within it.
         spare = canvas.size[axis] + 2 * padding - (size or canvas.size)[axis]
-        return tf.sign(spare) * rng.below(name, tf.abs(spare) + 1) - padding
+        return xp.sign(spare) * rng.below(name, abs(spare) + 1) - padding
 
     return {"top": start(0, "y"), "left": start(1, "x")}
 
 
-def _to_corner(canvas: Canvas, size: Sides | None, left: Tensor, top: Tensor) -> Tensor:
+def _to_corner(canvas: Canvas, size: Sides | None, left: Array, top: Array) -> Array:
     """With no size it shifts a whole photo by pixels of the output."""
     if not size and canvas.kept and canvas.output:
         top, left = (
@@ -191,10 +189,9 @@ def _too_much_padding(canvas: Canvas, padding: int) -> Iterator[str]:
     ),
 )
 def random_crop(
-    pixels: Pixels, canvas: Canvas, size: Sides | None, left: Tensor, top: Tensor
-) -> Pixels:
+    images: Images, canvas: Canvas, size: Sides | None, left: Array, top: Array
+) -> Images:
     """Pad with fill, then cut out a random window without resampling, as CIFAR training does."""
-    x, y = (tf.cast(corner[:, 0, 0], tf.float64) for corner in (left, top))
-    transforms = [into_image(affine(x=x, y=y), pixels.size)]
-    window, fill, border = Size(*size or pixels.size), canvas.fill, canvas.border
-    return warp(pixels, transforms, fill, nearest=True, upright=True, size=window, border=border)
+    shift = _to_corner(canvas, size, left, top)
+    route, window = [into_image(shift, canvas.size)], Size(*size or canvas.size)
+    return images.warped(route, window, canvas.fill, nearest=True, border=canvas.border)

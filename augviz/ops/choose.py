@@ -1,19 +1,18 @@
 """Ops that run other ops, chosen for each image.
 
 Each draws a `choice` of branch, -1 for none, for one or more slots. Its kernel then calls
-`layer(slot, pixels)` to run what a slot holds.
+`layer(slot, images)` to run what a slot holds.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.control import repeat
-from augviz.kernels.pixels import Floats, Pixels
-from augviz.kernels.xla import slice_at
-from augviz.lazy import tf
+from augviz.backends.images import Images
+from augviz.maths import xp
+from augviz.maths.xp import Array
 from augviz.ops import learnt, tables
 from augviz.ops.drawn import Drawn, ends, is_always
 from augviz.ops.params import (
@@ -25,12 +24,13 @@ from augviz.ops.params import (
     Steps,
     Toggle,
     Weights,
+    quantiles,
 )
 from augviz.ops.registry import Kind, Reading, Story, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.tables import TABLES
 
-Layer = Callable[[Tensor | int, Pixels], Pixels]
+Layer = Callable[[Array | int, Images], Images]
 
 MAX_LAYERS = 10
 _MAX_CHAINS = _MAX_DEPTH = 5
@@ -48,14 +48,13 @@ def _check_one_of(
     return {"weights": weights}
 
 
-def _weighted(rng: Rng, weights: Tensor) -> Tensor:
-    edges = tf.cumsum(weights)
-    passed = rng.uniform("choice")[..., None] * edges[-1] >= edges
-    return tf.reduce_sum(tf.cast(passed, tf.float64), axis=-1)
+def _weighted(rng: Rng, weights: Any) -> Array:
+    edges = np.cumsum(weights, dtype=float)
+    return xp.sum(rng.uniform("choice")[..., None] * edges[-1] >= edges, -1, dtype=np.float64)
 
 
-def _draw_branch(rng: Rng, weights: Tensor, selected: Tensor) -> Values:
-    return {"choice": tf.where(selected < 0, _weighted(rng, weights), selected)}
+def _draw_branch(rng: Rng, weights: Sequence[float], selected: int | None) -> Values:
+    return {"choice": _weighted(rng, weights) if selected is None else selected}
 
 
 @op(
@@ -74,15 +73,13 @@ def _draw_branch(rng: Rng, weights: Tensor, selected: Tensor) -> Values:
         "Harms labels as its harshest choice does.",
     ),
 )
-def one_of(pixels: Pixels, layer: Layer) -> Pixels:
+def one_of(images: Images, layer: Layer) -> Images:
     """Run one of several steps on each image."""
-    return layer(0, pixels)
+    return layer(0, images)
 
 
-def _picks(slots: Rng, offered: Tensor, m: Tensor, acts: Tensor) -> Values:
-    """`offered` is 1 for each entry of the menu that may be chosen, and 0 for the others."""
-    choice = _weighted(slots, offered)
-    choice = tf.where(acts, choice, tf.constant(-1, tf.float64))
+def _picks(slots: Rng, entries: int, m: Array, acts: Array) -> Values:
+    choice = xp.where(acts, slots.below("choice", entries), -1.0)
     return {"choice": choice, "m": m, "sign": 2 * slots.below("sign", 2) - 1}
 
 
@@ -115,24 +112,24 @@ def _why_no_layer_acts(
 
 def _draw_layers(
     rng: Rng,
-    offered: Tensor,
+    entries: int,
     table: str,
-    num_layers: Tensor,
-    magnitude: Tensor,
-    magnitude_std: Tensor,
+    num_layers: int,
+    magnitude: Array,
+    magnitude_std: float,
     up_to_magnitude: bool,
 ) -> Values:
-    scheme, layers = TABLES[table], rng.times(MAX_LAYERS)
-    own = magnitude[:, None] * (layers.uniform("share") if up_to_magnitude else 1)
-    jittered = own + magnitude_std * layers.normal("jitter")
-    m = tf.clip_by_value(jittered / scheme.top, 0, 1)
-    low, high = scheme.gate
-    chance = low + (high - low) * rng.uniform("chance")
-    acts = layers.uniform("gate") < chance[:, None]
-    acts &= tf.range(MAX_LAYERS, dtype=tf.float64) < num_layers
+    scheme, layers = TABLES[table], rng.times(max(num_layers, 1))
+    own = magnitude[:, None] * (layers.uniform("share") if up_to_magnitude else layers.constant(1))
+    own = own + magnitude_std * layers.normal("jitter") if magnitude_std else own
+    m, (low, high) = xp.clip(own / scheme.top, 0.0, 1.0), scheme.gate
+    acts: Array = num_layers > 0
+    if low < 1:
+        chance = low + (high - low) * rng.uniform("chance")
+        acts = (layers.uniform("gate") < chance[:, None]) & acts
     if scheme.rests_at_zero:
-        acts &= (m > 0) & (magnitude[:, None] > 0)
-    return _picks(layers, offered, m, acts) | {"num_layers": num_layers}
+        acts = (m > 0) & (magnitude[:, None] > 0) & acts
+    return _picks(layers, entries, m, acts) | {"num_layers": num_layers}
 
 
 @op(
@@ -161,23 +158,21 @@ def _draw_layers(
     idle=_why_no_layer_acts,
     rests=False,  # some tables act at magnitude 0
     draw=_draw_layers,
-    turns=lambda num_layers: {"most_layers": max(num_layers, 1)},
+    bounds=lambda num_layers: {"layers": num_layers},
     story=Story(
         "A few random changes",
         "Imitates many small differences between photos at once.",
         "Harms labels at high magnitudes, where changes pile up.",
     ),
 )
-def rand_augment(
-    pixels: Pixels, layer: Layer, num_layers: Tensor, most_layers: int | None = None
-) -> Pixels:
+def rand_augment(images: Images, layer: Layer, layers: int) -> Images:
     """Run a few randomly chosen ops on each image, all at one magnitude."""
-    return repeat(num_layers, layer, pixels, most_layers)
+    return images.repeated(layers, layer)
 
 
-def _draw_trivial(rng: Rng, offered: Tensor) -> Values:
+def _draw_trivial(rng: Rng, entries: int) -> Values:
     slot = rng.times(1)
-    return _picks(slot, offered, slot.below("strength", 31) / 30, acts=True)
+    return _picks(slot, entries, slot.below("strength", 31) / 30, acts=True)
 
 
 @op(
@@ -191,17 +186,23 @@ def _draw_trivial(rng: Rng, offered: Tensor) -> Values:
         "Harms labels now and then, since some draws are extreme.",
     ),
 )
-def trivial_augment(pixels: Pixels, layer: Layer) -> Pixels:
+def trivial_augment(images: Images, layer: Layer) -> Images:
     """Run one random op at a random strength, from torchvision's TrivialAugmentWide."""
-    return layer(0, pixels)
+    return layer(0, images)
+
+
+@cache
+def _pairs(policy: str) -> np.ndarray:
+    names = list(tables.AUTO_AUGMENT)
+    pairs = [[(names.index(name), p, m) for name, p, m in pair] for pair in learnt.pairs(policy)]
+    return np.array(pairs, np.float64)
 
 
 def _draw_pair(rng: Rng, policy: str) -> Values:
-    names, slots = list(tables.AUTO_AUGMENT), rng.times(2)
-    pairs = [[(names.index(name), p, m) for name, p, m in pair] for pair in learnt.pairs(policy)]
-    number = tf.cast(rng.below("pair", len(pairs)), tf.int32)
-    choice, chance, level = tf.unstack(tf.gather(np.array(pairs, np.float64), number), axis=-1)
-    choice = tf.where(slots.uniform("gate") < chance, choice, -1)
+    pairs, slots = _pairs(policy), rng.times(2)
+    number = xp.asarray(rng.below("pair", len(pairs)), np.int32)
+    choice, chance, level = xp.unstack(xp.take(pairs, number))
+    choice = xp.where(slots.uniform("gate") < chance, choice, -1.0)
     return {"choice": choice, "m": level / 9, "sign": 2 * slots.below("sign", 2) - 1}
 
 
@@ -217,28 +218,28 @@ def _draw_pair(rng: Rng, policy: str) -> Values:
         "Harms labels that depend on colour, which it often inverts or evens out.",
     ),
 )
-def auto_augment(pixels: Pixels, layer: Layer) -> Pixels:
+def auto_augment(images: Images, layer: Layer) -> Images:
     """Run one of 25 published pairs of ops, with torchvision's strengths."""
-    return repeat(None, layer, pixels, 2)
+    return images.repeated(2, layer)
 
 
 def _draw_chains(
     rng: Rng,
-    offered: Tensor,
-    severity: Tensor,
-    mixture_width: Tensor,
-    chain_depth: Tensor,
-    alpha: Tensor,
+    entries: int,
+    severity: int,
+    mixture_width: int,
+    chain_depth: int | None,
+    alpha: float,
 ) -> Values:
     chains, slots = rng.times(_MAX_CHAINS), rng.fork("slots").times(_MAX_CHAINS * _MAX_DEPTH)
-    used = tf.cast(tf.range(_MAX_CHAINS, dtype=tf.float64) < mixture_width, tf.float64)
-    depths = used * tf.where(chain_depth < 0, 1 + chains.below("depth", 3), chain_depth)
-    acts = tf.reshape(tf.range(_MAX_DEPTH, dtype=tf.float64) < depths[..., None], slots.shape)
-    gammas = used * chains.quantile("weight", alpha[1])
-    own = rng.quantile("own", alpha[0])
-    weights = (1 - own[:, None]) * gammas / tf.reduce_sum(gammas, axis=1, keepdims=True)
+    used, (beta, gamma) = (np.arange(_MAX_CHAINS) < mixture_width).astype(float), quantiles(alpha)
+    depths = used * (chains.constant(chain_depth) if chain_depth else 1 + chains.below("depth", 3))
+    acts = depths[..., None] > np.arange(_MAX_DEPTH, dtype=float)
+    acts = xp.reshape(acts, [-1, *slots.counts])
+    gammas, own = used * chains.quantile("weight", gamma), rng.quantile("own", beta)
+    weights = (1 - own[:, None]) * gammas / xp.sum(gammas, axis=1, keepdims=True)
     mixture = {"own_weight": own, "weights": weights, "depths": depths, "chains": mixture_width}
-    return _picks(slots, offered, slots.below("strength", severity) / 9, acts) | mixture
+    return _picks(slots, entries, slots.below("strength", severity) / 9, acts) | mixture
 
 
 @op(
@@ -255,10 +256,7 @@ def _draw_chains(
         "weights": Reading(),
         "chains": Reading(whole=True),
     },
-    turns=lambda mixture_width, chain_depth: {
-        "most_chains": mixture_width,
-        "most_links": chain_depth or 3,
-    },
+    bounds=lambda mixture_width, chain_depth: {"width": mixture_width, "links": chain_depth or 3},
     caption=lambda own_weight, chains: f"{1 - own_weight:.0%} from {chains:.0f} augmented copies",
     blends=True,
     story=Story(
@@ -268,24 +266,17 @@ def _draw_chains(
     ),
 )
 def aug_mix(
-    pixels: Pixels,
-    layer: Layer,
-    own_weight: Tensor,
-    weights: Tensor,
-    depths: Tensor,
-    chains: Tensor,
-    most_chains: int | None = None,
-    most_links: int | None = None,
-) -> Pixels:
+    images: Images, layer: Layer, own_weight: Array, weights: Array, width: int, links: int
+) -> Images:
     """Blend each image with several differently augmented copies of itself."""
 
-    def add_chain(chain: Tensor, total: Pixels) -> Pixels:
-        depth, weight = (slice_at(values, chain, 1, axis=1) for values in (depths, weights))
-        copy = repeat(
-            depth, lambda link, links: layer(chain * _MAX_DEPTH + link, links), pixels, most_links
-        )
-        pairs = zip(total.words, copy.planes, strict=True)
-        return total.holding(so_far + plane * weight[..., None] for so_far, plane in pairs)
+    def blend(*given: Array) -> Array:
+        levels, shares = given[: len(given) // 2], given[len(given) // 2 :]
+        return sum(level * share for level, share in zip(levels, shares, strict=True))
 
-    start = Floats(tuple(plane * own_weight for plane in pixels.planes), 0, 255)
-    return pixels.with_planes(repeat(chains, add_chain, start, most_chains).words)
+    def chain(number: int) -> Images:
+        return images.repeated(links, lambda link, own: layer(number * _MAX_DEPTH + link, own))
+
+    images = images.stored()
+    shares = xp.unstack(weights)[:width]
+    return images.map_levels(blend, own_weight, *shares, others=[*map(chain, range(width))])

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from augviz.errors import shorten, unknown
-from augviz.kernels.arrays import Tensor
-from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Distribution
 from augviz.ops.params import Param, bounded
 from augviz.ops.rng import Rng
@@ -63,20 +64,22 @@ class Coefficients(Param):
         given = _from_lists(value) if "name" in value else value
         return Table(**{name: _distribution(name, each) for name, each in given.items()})
 
-    def numbers(self, value: Any) -> Any:
-        """A line for each column. See `sample`."""
-        lines = []
-        for names in COLUMNS.values():
-            own = next((each for name in names[::-1] if (each := getattr(value, name))), None)
-            if own is None:
-                lines.append([0.0] * 5)
-            elif own.rand_type == "bernoulli":
-                lines.append([1, 0, 0, own.exp, own.prob])
-            else:
-                is_normal = own.rand_type.startswith("gaussian")
-                spreads = (0, own.spread) if is_normal else (own.spread, 0)
-                lines.append([own.mean, *spreads, own.exp, own.prob])
-        return lines
+
+@lru_cache(maxsize=32)
+def laws_of(table: Any) -> np.ndarray:
+    """For each column: mean, reach, deviation, whether to exponentiate, and the chance."""
+    lines = []
+    for names in COLUMNS.values():
+        own = next((each for name in names[::-1] if (each := getattr(table, name))), None)
+        if own is None:
+            lines.append([0.0] * 5)
+        elif own.rand_type == "bernoulli":
+            lines.append([1, 0, 0, own.exp, own.prob])
+        else:
+            is_normal = own.rand_type.startswith("gaussian")
+            spreads = (0, own.spread) if is_normal else (own.spread, 0)
+            lines.append([own.mean, *spreads, own.exp, own.prob])
+    return np.array(lines, np.float64)
 
 
 def _from_lists(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -133,28 +136,26 @@ class Schedule(Param):
             value = [value.get(key) for key in ("half_life", "initial_coeff", "final_coeff")]
         return super().parse(value)
 
-    def numbers(self, value: Any) -> Any:
-        return value or (1, 1, 1)
 
-
-def discount(schedule: Any, step: Any) -> Tensor:
+def discount(schedule: Any, step: Any) -> Array:
     """The factor on every spread at a training step."""
-    half_life, initial, final = tf.unstack(tf.cast(schedule, tf.float64))
-    progress = 2 / (1 + tf.exp(-_LN_3 * tf.nn.relu(tf.cast(step, tf.float64)) / half_life)) - 1
-    return initial + (final - initial) * progress
+    half_life, initial, final = schedule or (1, 1, 1)
+    step = xp.maximum(xp.asarray(step, np.float64), 0.0)
+    return initial + (final - initial) * (2 / (1 + xp.exp(step * (-_LN_3 / half_life))) - 1)
 
 
-def sample(rng: Rng, numbers: Tensor, columns: slice, factor: Tensor) -> Tensor:
+def sample(rng: Rng, laws: np.ndarray, columns: slice, factor: Array) -> Array:
     """Those columns, on a new last axis."""
-    mean, reach, deviation, exponentiate, chance = tf.unstack(numbers[columns], axis=1)
-    rng, neutral = rng.times(mean.shape[0]), NEUTRAL[columns]
-    offset = reach * (2 * rng.uniform("value") - 1) + deviation * rng.normal("value")
+    mean, reach, deviation, exponentiates, chance = laws[columns].T
+    rng, neutral = rng.times(len(mean)), NEUTRAL[columns]
+    offset = reach * (2 * rng.uniform("value") - 1)
+    offset = offset + deviation * rng.normal("value") if deviation.any() else offset
     value = mean + factor * offset
-    value = tf.where(exponentiate > 0, tf.exp(tf.minimum(value, 20)), value)
-    value = tf.maximum(value, np.where(neutral, SMALLEST_FACTOR, -np.inf))
-    return tf.where(rng.uniform("gate") < chance, value, neutral)
+    value = xp.where(exponentiates > 0, xp.exp(xp.minimum(value, 20.0)), value)
+    value = xp.maximum(value, np.where(neutral, SMALLEST_FACTOR, -np.inf))
+    return xp.where(rng.uniform("gate") < chance, value, neutral)
 
 
-def combined(base: Tensor, delta: Tensor, columns: slice) -> Tensor:
+def combined(base: Array, delta: Array, columns: slice) -> Array:
     """Factors multiply, and the others add."""
-    return tf.where(NEUTRAL[columns] > 0, base * delta, base + delta)
+    return xp.where(NEUTRAL[columns] > 0, base * delta, base + delta)

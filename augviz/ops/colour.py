@@ -1,22 +1,19 @@
 """Ops on brightness, contrast and colour. The four with a `factor` follow Pillow's ImageEnhance."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
 from itertools import permutations
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
-from augviz.kernels import hsv, statistics
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.control import repeat, select
-from augviz.kernels.convolution import neighbourhood_sums
-from augviz.kernels.pixels import Pixels
-from augviz.kernels.xla import barrier, slice_at
-from augviz.lazy import tf
+from augviz.backends.images import Images
+from augviz.maths import hsv, xp
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn
 from augviz.ops.params import Number
-from augviz.ops.registry import Story, Values, op
+from augviz.ops.registry import Hook, Story, Values, op
 from augviz.ops.rng import Rng
 
 
@@ -27,15 +24,14 @@ def _enhancer(noun: str, at_zero: str) -> dict[str, Any]:
     }
 
 
-def _away_from(bases: Iterable[Tensor], pixels: Pixels, factor: Tensor) -> Pixels:
-    pairs = zip(bases, pixels.planes, strict=False)
-    return pixels.with_planes(base + (level - base) * factor for base, level in pairs)
+def _away_from(base: Array, level: Array, factor: Array) -> Array:
+    return base + (level - base) * factor
 
 
-def _luma(planes: list[Tensor]) -> Tensor:
-    if len(planes) == 1:
-        return planes[0]
-    return 0.299 * planes[0] + 0.587 * planes[1] + 0.114 * planes[2]
+def _luma(channels: Sequence[Array]) -> Array:
+    if len(channels) == 1:
+        return channels[0]
+    return 0.299 * channels[0] + 0.587 * channels[1] + 0.114 * channels[2]
 
 
 @op(
@@ -46,9 +42,9 @@ def _luma(planes: list[Tensor]) -> Tensor:
         "Harms a label when its subject is lost in white or black.",
     ),
 )
-def brightness(pixels: Pixels, factor: Tensor) -> Pixels:
+def brightness(images: Images, factor: Array) -> Images:
     """Scale every level."""
-    return pixels.map(lambda level: level * factor)
+    return images.map_levels(lambda level, factor: level * factor, factor)
 
 
 @op(
@@ -58,9 +54,14 @@ def brightness(pixels: Pixels, factor: Tensor) -> Pixels:
     ),
     needs_rgb=True,
 )
-def contrast(pixels: Pixels, factor: Tensor) -> Pixels:
+def contrast(images: Images, factor: Array) -> Images:
     """Scale each level's distance from the image's mean grey."""
-    return _away_from([pixels.snap(statistics.mean(_luma(pixels.planes)))] * 3, pixels, factor)
+
+    def spread(level: Array, grey: Array, factor: Array, is_whole: Array) -> Array:
+        return _away_from(xp.where(is_whole > 0, xp.floor(grey + 0.5), grey), level, factor)
+
+    (grey,) = images.measure("mean", 1, lambda channels: [_luma(channels)])
+    return images.map_levels(spread, grey, factor, float(images.format.dtype == np.uint8))
 
 
 @op(
@@ -73,9 +74,18 @@ def contrast(pixels: Pixels, factor: Tensor) -> Pixels:
     ),
     needs_rgb=True,
 )
-def saturation(pixels: Pixels, factor: Tensor) -> Pixels:
+def saturation(images: Images, factor: Array) -> Images:
     """Scale each pixel's distance from its own grey."""
-    return _away_from([_luma(pixels.planes)] * 3, pixels, factor)
+
+    def saturated(channels: Sequence[Array], factor: Array) -> list[Array]:
+        return [_away_from(_luma(channels), level, factor) for level in channels]
+
+    return images.map_pixels(saturated, factor)
+
+
+_NEIGHBOURS = np.array([[(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)]])
+_MIDDLE = np.eye(9)[4]
+_SMOOTHING = (1 + 4 * _MIDDLE) / 13
 
 
 @op(
@@ -86,13 +96,10 @@ def saturation(pixels: Pixels, factor: Tensor) -> Pixels:
         "Harms labels that depend on fine texture.",
     ),
 )
-def sharpness(pixels: Pixels, factor: Tensor) -> Pixels:
+def sharpness(images: Images, factor: Array) -> Images:
     """Scale each pixel's distance from its neighbours. The outermost pixels stay."""
-    pairs = zip(neighbourhood_sums(pixels), pixels.planes, strict=True)
-    smooth = [(around + 4 * level) * (1 / 13) for around, level in pairs]
-    (x, y), (height, width) = pixels.coordinates(), pixels.size
-    interior = (x > 1) & (x < width - 1) & (y > 1) & (y < height - 1)
-    return _away_from(smooth, pixels, factor).where(interior, pixels)
+    weights = _away_from(_SMOOTHING, _MIDDLE, factor[:, None])
+    return images.filtered(_NEIGHBOURS, weights, reach=1, keeps_edge=True)
 
 
 def _hue_shift(reach: float) -> Drawn:
@@ -111,9 +118,9 @@ def _hue_shift(reach: float) -> Drawn:
     ),
     needs_rgb=True,
 )
-def hue(pixels: Pixels, shift: Tensor) -> Pixels:
+def hue(images: Images, shift: Array) -> Images:
     """Turn the colour wheel, as tf.image.adjust_hue does."""
-    return pixels.with_planes(hsv.shift_hue(pixels.planes, shift))
+    return images.map_pixels(hsv.shift_hue, shift)
 
 
 @op(
@@ -127,9 +134,9 @@ def hue(pixels: Pixels, shift: Tensor) -> Pixels:
     ),
     needs_rgb=True,
 )
-def grayscale(pixels: Pixels) -> Pixels:
+def grayscale(images: Images) -> Images:
     """Remove all colour, keeping the number of channels."""
-    return pixels.plain(_luma(pixels.planes))
+    return images.map_pixels(lambda channels: [_luma(channels)] * len(channels))
 
 
 _INCEPTION_ORDERS = ("BSHC", "SBCH", "CHBS", "HSCB")
@@ -140,8 +147,22 @@ def _jittered(brightness: float, saturation: float, hue: float, contrast: float)
     return f"hue {360 * hue:+.0f}°, colour {saturation - 1:+.0%}, {tones}"
 
 
-def _draw_order(rng: Rng, order: Tensor) -> Values:
-    return {"order": tf.where(order < 0, rng.below("order", len(_INCEPTION_ORDERS)), order)}
+def _draw_order(rng: Rng, order: int | None) -> Values:
+    return {"order": rng.below("order", len(_INCEPTION_ORDERS)) if order is None else order}
+
+
+def _in_order(letters: str, channels: list[Array], *values: Array) -> list[Array]:
+    brightness, saturation, hue, contrast, *means = values
+    for letter in letters:
+        if letter == "B":
+            channels = [level + brightness for level in channels]
+        elif letter == "S":
+            channels = hsv.scale_saturation(channels, saturation)
+        elif letter == "H":
+            channels = hsv.shift_hue(channels, hue)
+        else:
+            channels = [_away_from(*pair, contrast) for pair in zip(means, channels, strict=True)]
+    return channels
 
 
 @op(
@@ -161,42 +182,35 @@ def _draw_order(rng: Rng, order: Tensor) -> Values:
     needs_rgb=True,
 )
 def color_jitter(
-    pixels: Pixels,
-    brightness: Tensor,
-    saturation: Tensor,
-    hue: Tensor,
-    contrast: Tensor,
-    order: Tensor,
-) -> Pixels:
+    images: Images,
+    brightness: Array,
+    saturation: Array,
+    hue: Array,
+    contrast: Array,
+    order: Array,
+) -> Images:
     """Inception's four colour changes, in one of its four orders, clipped once at the end."""
 
-    def spread(plane: Tensor) -> Tensor:
-        mean = statistics.mean(plane)
-        return mean + (plane - mean) * contrast
+    def jittered(letters: str, own: Images) -> Images:
+        values = brightness, saturation, hue, contrast
+        before_contrast = partial(_in_order, letters.partition("C")[0])
+        means = own.measure("mean", own.format.channels, before_contrast, *values)
+        return own.map_pixels(partial(_in_order, letters), *values, *means)
 
-    def in_order(letters: str) -> Pixels:
-        planes = pixels.planes
-        for letter in letters:
-            if letter == "B":
-                planes = [plane + brightness for plane in planes]
-            elif letter == "S":
-                planes = hsv.scale_saturation(planes, saturation)
-            elif letter == "H":
-                planes = hsv.shift_hue(planes, hue)
-            else:
-                planes = [spread(barrier(plane)) for plane in planes]
-        return pixels.with_planes(planes)
-
-    return select(pixels, order, [partial(in_order, letters) for letters in _INCEPTION_ORDERS])
+    return images.select(order, [partial(jittered, letters) for letters in _INCEPTION_ORDERS])
 
 
 def _factor(reach: float, help: str) -> Drawn:
     return Drawn(0, 10, default=(round(1 - reach, 6), 1 + reach), neutral=1, help=help)
 
 
-def _any_order(rng: Rng, count: int) -> Tensor:
-    orders = np.array(list(permutations(range(count))), np.float64)
-    return tf.gather(orders, tf.cast(rng.below("order", len(orders)), tf.int32))
+@cache
+def _orders(count: int) -> np.ndarray:
+    return np.array(list(permutations(range(count))), np.float64)
+
+
+def _any_order(rng: Rng, count: int) -> Array:
+    return xp.take(_orders(count), xp.asarray(rng.below("order", len(_orders(count))), np.int32))
 
 
 def _enhanced(brightness: float, contrast: float, saturation: float, hue: float) -> str:
@@ -206,6 +220,10 @@ def _enhanced(brightness: float, contrast: float, saturation: float, hue: float)
 
 
 _ENHANCERS = brightness, contrast, saturation, hue
+
+
+def _enhanced_by(kernel: Hook, amount: Array, images: Images) -> Images:
+    return kernel(images, amount)
 
 
 @op(
@@ -222,21 +240,17 @@ _ENHANCERS = brightness, contrast, saturation, hue
     needs_rgb=True,
 )
 def enhance(
-    pixels: Pixels,
-    brightness: Tensor,
-    contrast: Tensor,
-    saturation: Tensor,
-    hue: Tensor,
-    order: Tensor,
-) -> Pixels:
+    images: Images,
+    brightness: Array,
+    contrast: Array,
+    saturation: Array,
+    hue: Array,
+    order: Array,
+) -> Images:
     """Brightness, contrast, saturation and hue in a random order, as torchvision's ColorJitter."""
-    changes = list(zip(_ENHANCERS, (brightness, contrast, saturation, hue), strict=True))
-
-    def change(turn: Tensor, own: Pixels) -> Pixels:
-        branches = [partial(kernel, own, amount) for kernel, amount in changes]
-        return select(own, slice_at(order, turn, 1, axis=1), branches)
-
-    return repeat(None, change, pixels, len(changes))
+    amounts = brightness, contrast, saturation, hue
+    changes = [partial(_enhanced_by, *pair) for pair in zip(_ENHANCERS, amounts, strict=True)]
+    return images.repeated(4, lambda turn, own: own.select(xp.take(order, turn, axis=1), changes))
 
 
 @op(
@@ -253,10 +267,9 @@ def enhance(
     ),
     needs_rgb=True,
 )
-def hsv_jitter(pixels: Pixels, hue: Tensor, saturation: Tensor, value: Tensor) -> Pixels:
+def hsv_jitter(images: Images, hue: Array, saturation: Array, value: Array) -> Images:
     """Shift the hue, and scale saturation and value, as YOLO's training does."""
-    planes = hsv.scale_saturation(hsv.shift_hue(pixels.planes, hue), saturation)
-    return pixels.with_planes(hsv.scale_value(planes, value))
+    return images.map_pixels(hsv.jitter, hue, saturation, value)
 
 
 _CHANNELS = ("red", "green", "blue")
@@ -275,10 +288,10 @@ _ADDED = Drawn(-255, 255, default=(-20, 20), neutral=0, unit="levels", help="Add
     ),
     needs_rgb=True,
 )
-def rgb_shift(pixels: Pixels, red: Tensor, green: Tensor, blue: Tensor) -> Pixels:
+def rgb_shift(images: Images, red: Array, green: Array, blue: Array) -> Images:
     """Add an amount to each channel. A grey image gets the grey of the three."""
-    shifts = [red, green, blue] if len(pixels.planes) == 3 else [_luma([red, green, blue])]
-    return pixels.with_planes(map(tf.add, pixels.planes, shifts))
+    shifts = [red, green, blue] if images.format.channels == 3 else [_luma([red, green, blue])]
+    return images.map_levels(lambda level, shift: level + shift, xp.columns(shifts))
 
 
 def _shuffled(order: np.ndarray) -> str:
@@ -298,10 +311,15 @@ def _shuffled(order: np.ndarray) -> str:
     ),
     needs_rgb=True,
 )
-def channel_shuffle(pixels: Pixels, order: Tensor) -> Pixels:
+def channel_shuffle(images: Images, order: Array) -> Images:
     """Put red, green and blue in any of their six orders."""
-    if len(pixels.planes) == 1:
-        return pixels
-    red, green, blue = pixels.planes
-    places = tf.unstack(order[..., None, None], axis=1)
-    return pixels.with_planes(tf.where(n < 1, red, tf.where(n < 2, green, blue)) for n in places)
+    if images.format.channels != 3:
+        return images
+    first, second, third = xp.unstack(order)
+    formulas = (partial(_reordered, each) for each in permutations(range(3)))
+    branches = [methodcaller("map_pixels", formula) for formula in formulas]
+    return images.select(2 * first + xp.asarray(second > third, np.float64), [None, *branches[1:]])
+
+
+def _reordered(order: Sequence[int], channels: Sequence[Array]) -> list[Array]:
+    return [channels[number] for number in order]

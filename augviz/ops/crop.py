@@ -5,22 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augviz.kernels.arrays import Tensor, column
-from augviz.kernels.xla import barrier
-from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn, middle
 from augviz.ops.params import Number
 from augviz.ops.registry import Canvas, Kind, Story, Values, op
 from augviz.ops.rng import Rng
-from augviz.ops.windows import RECTANGLE, TRIES, anywhere, first_that_fits, is_photo, rectangle
+from augviz.ops.windows import (
+    RECTANGLE,
+    TRIES,
+    anywhere,
+    edges_of,
+    first_that_fits,
+    for_tries,
+    is_photo,
+    rectangle,
+)
 from augviz.sizes import Size
 
 
 class Window(NamedTuple):
-    left: Tensor
-    top: Tensor
-    width: Tensor
-    height: Tensor
+    left: Array
+    top: Array
+    width: Array
+    height: Array
     whole_pixels: bool = True
     """Such a window is cut out first, so no tap reads past it. Any other splits its edge pixels."""
     onto: Size | None = None
@@ -35,10 +43,10 @@ def _cropped(cover: float) -> str:
     return f"cropped to {cover**0.5:.0%}" if cover < 0.99 else ""
 
 
-def _draw_crop(rng: Rng, canvas: Canvas, side: Tensor, aspect: Tensor) -> Values:
+def _draw_crop(rng: Rng, canvas: Canvas, side: Array, aspect: Array) -> Values:
     (height, width), kept = canvas.size, canvas.kept or canvas.size
-    across = tf.minimum(side * tf.sqrt(aspect) * (kept.width / width), 1)
-    down = tf.minimum(side / tf.sqrt(aspect) * (kept.height / height), 1)
+    across = xp.minimum(side * xp.sqrt(aspect) * (kept.width / width), 1)
+    down = xp.minimum(side / xp.sqrt(aspect) * (kept.height / height), 1)
     # The outermost samples stay between the outermost pixel centres.
     left = (1 - across) * (0.5 + rng.uniform("x") * (width - 1))
     top = (1 - down) * (0.5 + rng.uniform("y") * (height - 1))
@@ -58,33 +66,35 @@ def _draw_crop(rng: Rng, canvas: Canvas, side: Tensor, aspect: Tensor) -> Values
         "Close-up", "Imitates tighter framing.", "Harms a label when the window misses its subject."
     ),
 )
-def crop(canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
+def crop(canvas: Canvas, left: Array, top: Array, width: Array, height: Array) -> Window:
     """Enlarge a random window to fill the canvas."""
     return Window(left, top, width, height, whole_pixels=False, onto=canvas.kept)
 
 
 def _draw_resized_crop(
-    rng: Rng, canvas: Canvas, area: Tensor, aspect: Tensor, limits: Values
+    rng: Rng, canvas: Canvas, area: Array, aspect: Array, limits: Values
 ) -> Values:
     size = canvas.size
-    room = Size(*map(column, size))
-    widths, heights = (tf.round(tf.sqrt(area * room.area * r)) for r in (aspect, 1 / aspect))
+    room = for_tries(size)
+    widths, heights = (xp.rint(xp.sqrt(area * room.area * r)) for r in (aspect, 1 / aspect))
     fits = (widths > 0) & (widths <= room.width) & (heights > 0) & (heights <= room.height)
     # With no fit: the largest central window, in the tried shape nearest to the canvas's own.
     # An oblong photo often has none, so there the whole range counts, as in torchvision.
-    shapes = aspect
+    narrowest, widest = xp.min(aspect, -1), xp.max(aspect, -1)
     if canvas.output:
-        ends = tf.where(is_photo(canvas)[:, None], limits["aspect"], aspect[:, :2])
-        shapes = tf.concat([aspect, ends], axis=1)
-    own = tf.convert_to_tensor(size.width / size.height, tf.float64)
-    nearest = tf.minimum(tf.maximum(own, tf.reduce_min(shapes, -1)), tf.reduce_max(shapes, -1))
-    widest = tf.clip_by_value(tf.round(size.height * nearest), 1, size.width)
-    tallest = tf.clip_by_value(tf.round(size.width / nearest), 1, size.height)
-    width, height = first_that_fits(fits, widths, widest), first_that_fits(fits, heights, tallest)
-    window, found = anywhere(rng, size, width, height), tf.reduce_any(fits, axis=-1)
+        (low, high), is_whole = limits["aspect"], is_photo(canvas)
+        narrowest = xp.where(is_whole, xp.minimum(narrowest, low), narrowest)
+        widest = xp.where(is_whole, xp.maximum(widest, high), widest)
+    nearest = xp.clip(size.width / size.height, narrowest, widest)
+    width, height = first_that_fits(
+        fits,
+        (widths, xp.clip(xp.rint(size.height * nearest), 1, size.width)),
+        (heights, xp.clip(xp.rint(size.width / nearest), 1, size.height)),
+    )
+    window, found = anywhere(rng, size, width, height), xp.any(fits, axis=-1)
     return window | {
-        "left": tf.where(found, window["left"], (size.width - width) // 2),
-        "top": tf.where(found, window["top"], (size.height - height) // 2),
+        "left": xp.where(found, window["left"], (size.width - width) // 2),
+        "top": xp.where(found, window["top"], (size.height - height) // 2),
         "area": window["cover"],
         "aspect": width / height,
     }
@@ -108,9 +118,7 @@ def _draw_resized_crop(
         "Harms a label when a small window misses its subject, which is common.",
     ),
 )
-def resized_crop(
-    canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor
-) -> Window:
+def resized_crop(canvas: Canvas, left: Array, top: Array, width: Array, height: Array) -> Window:
     """Stretch a window of random area and shape to the canvas, as ImageNet training does."""
     return Window(left, top, width, height, onto=canvas.output)
 
@@ -118,39 +126,38 @@ def resized_crop(
 _OVERLAPS, _IOU_TRIES = np.array([0, 0.1, 0.3, 0.5, 0.7, 0.9]), 40
 
 
-def _draw_iou_crop(rng: Rng, canvas: Canvas, side: Tensor, aspect: Tensor, boxes: Tensor) -> Values:
+def _draw_iou_crop(rng: Rng, canvas: Canvas, side: Array, aspect: float, boxes: Array) -> Values:
     """Of the demands that some try meets, and that of no crop, one is drawn."""
     size, tries = canvas.size, rng.times(_IOU_TRIES)
-    room = Size(*map(column, size))
-    shares = tf.split(side, 2, axis=1)
-    heights, widths = (tf.floor(part * n) for part, n in zip(shares, room, strict=True))
-    lefts = tf.floor(tries.uniform("x") * (room.width - widths))
-    tops = tf.floor(tries.uniform("y") * (room.height - heights))
-    is_shaped = tf.maximum(widths, heights) <= aspect * tf.minimum(widths, heights)
-    windows = tf.stack([lefts, tops, lefts + widths, tops + heights], axis=-1)
-    best = tf.where(is_shaped & (widths * heights > 0), _best_overlap(windows, boxes), -1)
+    room = for_tries(size)
+    shares = side[:, :_IOU_TRIES], side[:, _IOU_TRIES:]
+    heights, widths = (xp.floor(part * n) for part, n in zip(shares, room, strict=True))
+    lefts = xp.floor(tries.uniform("x") * (room.width - widths))
+    tops = xp.floor(tries.uniform("y") * (room.height - heights))
+    is_shaped = xp.maximum(widths, heights) <= aspect * xp.minimum(widths, heights)
+    windows = edges_of(lefts, tops, widths, heights)
+    best = xp.where(is_shaped & (widths * heights > 0), _best_overlap(windows, boxes), -1)
 
-    met = tf.reduce_sum(tf.cast(tf.reduce_max(best, 1)[:, None] >= _OVERLAPS, tf.float64), 1)
+    met = xp.sum(xp.asarray(xp.max(best, 1)[:, None] >= _OVERLAPS, np.float64), 1)
     demand = rng.below("demand", met + 1)
-    least = tf.gather(np.append(_OVERLAPS, 2), tf.cast(tf.where(demand < met, demand, 6), tf.int32))
+    least = xp.take(
+        np.append(_OVERLAPS, 2), xp.asarray(xp.where(demand < met, demand, 6), np.int32)
+    )
     sides = zip((lefts, tops, widths, heights), (0, 0, size.width, size.height), strict=True)
-    window = rectangle(size, *(first_that_fits(best >= least[:, None], *each) for each in sides))
-    return window | {"side": tf.sqrt(window["cover"])}
+    window = rectangle(size, *first_that_fits(best >= least[:, None], *sides))
+    return window | {"side": xp.sqrt(window["cover"])}
 
 
-def _best_overlap(windows: Tensor, boxes: Tensor) -> Tensor:
+def _best_overlap(windows: Array, boxes: Array) -> Array:
     """For each window, the highest IoU among boxes whose centre it holds. -1 if it holds none."""
-    low, high = tf.split(barrier(windows)[:, :, None], 2, axis=-1)
-    starts, ends = tf.split(boxes[:, None], 2, axis=-1)
-
-    def area(sides: Tensor) -> Tensor:
-        return tf.nn.relu(sides[..., 0]) * tf.nn.relu(sides[..., 1])
-
-    centres, own = (starts + ends) / 2, area(ends - starts)
-    holds = tf.reduce_all((low < centres) & (centres < high), axis=-1) & (own > 0)
-    shared = area(tf.minimum(high, ends) - tf.maximum(low, starts))
-    overlaps = shared / tf.maximum(area(high - low) + own - shared, 1e-9)
-    return barrier(tf.reduce_max(tf.where(holds, overlaps, -1), axis=-1))
+    windows, boxes = xp.unstack(xp.barrier(windows)[:, :, None]), xp.unstack(boxes[:, None])
+    holds, shared, own, whole = True, 1.0, 1.0, 1.0
+    for low, high, start, end in ((*windows[axis::2], *boxes[axis::2]) for axis in (0, 1)):
+        holds = (2 * low < start + end) & (start + end < 2 * high) & (end > start) & holds
+        shared = shared * xp.maximum(xp.minimum(high, end) - xp.maximum(low, start), 0.0)
+        own, whole = own * (end - start), whole * (high - low)
+    overlaps = shared / xp.maximum(whole + own - shared, 1e-9)
+    return xp.barrier(xp.max(xp.where(holds, overlaps, -1.0), axis=-1))
 
 
 @op(
@@ -167,15 +174,15 @@ def _best_overlap(windows: Tensor, boxes: Tensor) -> Tensor:
         "Harms the labels of other things, which it may cut.",
     ),
 )
-def iou_crop(canvas: Canvas, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
+def iou_crop(canvas: Canvas, left: Array, top: Array, width: Array, height: Array) -> Window:
     """Stretch a window that holds a box's centre and overlaps that box, as SSD's training does."""
     return Window(left, top, width, height, onto=canvas.output)
 
 
-def _draw_central_crop(canvas: Canvas, side: Tensor) -> Values:
+def _draw_central_crop(canvas: Canvas, side: Array) -> Values:
     height, width = canvas.size
     # Unfused, the product is rounded as in tf.image, and the same whole number follows.
-    top, left = (tf.floor((length - barrier(length * side)) / 2) for length in canvas.size)
+    top, left = (xp.floor((length - xp.barrier(length * side)) / 2) for length in canvas.size)
     return rectangle(canvas.size, left, top, width - 2 * left, height - 2 * top)
 
 
@@ -192,6 +199,6 @@ def _draw_central_crop(canvas: Canvas, side: Tensor) -> Values:
         "Harms labels of things near the edge.",
     ),
 )
-def central_crop(left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Window:
+def central_crop(left: Array, top: Array, width: Array, height: Array) -> Window:
     """Enlarge the window of tf.image.central_crop. It runs in evaluation too, whatever its p."""
     return Window(left, top, width, height)

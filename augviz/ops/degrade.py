@@ -2,24 +2,32 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from operator import methodcaller
 from typing import Any
 
-from augviz.kernels import bits, convolution, jpeg
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.control import select
-from augviz.kernels.matrices import affine
-from augviz.kernels.pixels import Pixels
-from augviz.kernels.warp import EVERYWHERE, Transform, into_image, outermost_centres, warp
-from augviz.lazy import tf
+import numpy as np
+
+from augviz.backends.images import Images
+from augviz.maths import xp
+from augviz.maths.hashing import as_share, scramble32
+from augviz.maths.matrices import affine
+from augviz.maths.sampling import EVERYWHERE, Transform, into_image, outermost_centres
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Distribution, Drawn, ends
 from augviz.ops.params import Choice
 from augviz.ops.registry import Canvas, Story, op
 from augviz.ops.windows import edges_of
 
+_MAX_SIGMA, _MAX_REACH, _MAX_MEDIAN = 10, 20, 4
+
 
 def _highest(value: Any, bound: int) -> int:
     return max(math.ceil(bound if isinstance(value, Distribution) else ends(value)[1]), 1)
+
+
+def _most(values: Array, bound: int) -> int:
+    """The largest that was drawn, or in a graph the largest that can be."""
+    return math.ceil(values.max()) if xp.is_known(values) else bound
 
 
 def _too_blurred(canvas: Canvas, sigma: Any) -> Iterator[str]:
@@ -28,10 +36,8 @@ def _too_blurred(canvas: Canvas, sigma: Any) -> Iterator[str]:
 
 
 @op(
-    sigma=Drawn(
-        0, convolution.MAX_SIGMA, default=(0.1, 2), neutral=0, unit="pixels", help="Blur radius."
-    ),
-    turns=lambda sigma: {"most_sigma": _highest(sigma, convolution.MAX_SIGMA)},
+    sigma=Drawn(0, _MAX_SIGMA, default=(0.1, 2), neutral=0, unit="pixels", help="Blur radius."),
+    bounds=lambda sigma: {"most_sigma": _highest(sigma, _MAX_SIGMA)},
     advice=_too_blurred,
     caption=lambda sigma: f"blurred {sigma:.1f} px" if sigma >= 0.05 else "",
     story=Story(
@@ -41,9 +47,12 @@ def _too_blurred(canvas: Canvas, sigma: Any) -> Iterator[str]:
         caption="out of focus",
     ),
 )
-def blur(pixels: Pixels, sigma: Tensor, most_sigma: int | None = None) -> Pixels:
+def blur(images: Images, sigma: Array, most_sigma: int) -> Images:
     """Gaussian blur, mirrored at the edges."""
-    return convolution.gaussian(pixels, sigma, most_sigma)
+    distance, sigma = np.arange(3.0 * _most(sigma, most_sigma) + 1), sigma[:, None]
+    bell = xp.exp(-0.5 * (distance / xp.maximum(sigma, 1e-3)) ** 2)
+    weights = xp.where(xp.ceil(3 * sigma) >= distance, bell, 0.0)
+    return images.blurred(weights / (2 * xp.sum(weights, axis=1, keepdims=True) - 1))
 
 
 def _too_noisy(sigma: Any) -> Iterator[str]:
@@ -64,16 +73,14 @@ def _too_noisy(sigma: Any) -> Iterator[str]:
         caption="grainy",
     ),
 )
-def noise(pixels: Pixels, sigma: Tensor, grain: Tensor) -> Pixels:
+def noise(images: Images, sigma: Array, grain: Array) -> Images:
     """Add Gaussian noise to every channel of every pixel."""
-    place = tf.reshape(tf.bitcast(tf.range(pixels.size.area), tf.uint32), [1, *pixels.size])
-    pixel_key = bits.scramble32(place) ^ grain
 
-    def noisy(channel: int, level: Tensor) -> Tensor:
-        word = bits.scramble32(pixel_key + tf.constant(channel * 0x3C6EF372, tf.uint32))
-        return level + sigma * tf.math.ndtri((bits.to_float(bits.right(word, 9)) + 0.5) * 2.0**-23)
+    def noisy(level: Array, sigma: Array, grain: Array, *, place: Array, channel: Array) -> Array:
+        word = scramble32((scramble32(place) ^ grain) + channel * np.uint32(0x3C6EF372))
+        return level + sigma * xp.normal_quantile(as_share(word))
 
-    return pixels.with_planes(noisy(*numbered) for numbered in enumerate(pixels.planes))
+    return images.map_levels(noisy, sigma, grain)
 
 
 def _reach(length: Any) -> Any:
@@ -83,14 +90,14 @@ def _reach(length: Any) -> Any:
 @op(
     length=Drawn(
         0,
-        2 * convolution.MAX_REACH + 1,
+        2 * _MAX_REACH + 1,
         default=(3, 9),
         neutral=0,
         unit="pixels",
         help="Of the line. It goes to the nearest odd number.",
     ),
     degrees=Drawn(-360, 360, default=(0, 180), unit="degrees", help="Counter-clockwise."),
-    turns=lambda length: {"most_length": _highest(length, 2 * convolution.MAX_REACH)},
+    bounds=lambda length: {"most_length": _highest(length, 2 * _MAX_REACH)},
     caption=lambda length: f"smeared {2 * _reach(length) + 1:.0f} px" if length >= 2 else "",
     story=Story(
         "Camera shake",
@@ -99,22 +106,26 @@ def _reach(length: Any) -> Any:
         caption="shaken",
     ),
 )
-def motion_blur(
-    pixels: Pixels, length: Tensor, degrees: Tensor, most_length: int | None = None
-) -> Pixels:
+def motion_blur(images: Images, length: Array, degrees: Array, most_length: int) -> Images:
     """Average along a line through each pixel, mirrored at the edges."""
-    most = most_length and max(_reach(most_length), 1)
-    return convolution.streak(pixels, _reach(length), degrees * (math.pi / 180), most)
+    most, reach = _most(_reach(length), _reach(most_length)), _reach(length)[:, None]
+    steps, radians = np.arange(-most, most + 1.0), degrees[:, None] * (math.pi / 180)
 
+    def pixels_at(steps: Array) -> Array:
+        return xp.columns((xp.rint(steps * xp.cos(radians)), xp.rint(steps * -xp.sin(radians))))
 
-_MAX_MEDIAN = 4
+    # A pixel that two steps round to counts once.
+    offsets = pixels_at(steps)
+    is_new = xp.any(offsets != pixels_at(steps - 1), axis=-1) | (reach == -steps)
+    weights = xp.asarray(is_new & (reach >= abs(steps)), np.float64)
+    return images.filtered(offsets, weights / xp.sum(weights, axis=1, keepdims=True), most)
 
 
 @op(
     radius=Drawn(
         0, _MAX_MEDIAN, default=(1, 2), neutral=0, whole=True, unit="pixels", help="1 is 3×3."
     ),
-    turns=lambda radius: {"most_radius": _highest(radius, _MAX_MEDIAN)},
+    bounds=lambda radius: {"most_radius": _highest(radius, _MAX_MEDIAN)},
     caption=lambda radius: "median of {0:.0f}×{0:.0f}".format(2 * radius + 1) if radius else "",
     story=Story(
         "Smoothed detail",
@@ -123,10 +134,10 @@ _MAX_MEDIAN = 4
         caption="detail smoothed away",
     ),
 )
-def median_blur(pixels: Pixels, radius: Tensor, most_radius: int = _MAX_MEDIAN) -> Pixels:
+def median_blur(images: Images, radius: Array, most_radius: int) -> Images:
     """Take each channel's median over a square, as OpenCV does."""
-    medians = (partial(convolution.median, pixels, n + 1) for n in range(most_radius))
-    return select(pixels, radius, [lambda: pixels, *medians])
+    radii = range(1, 1 + _most(radius, most_radius))
+    return images.select(radius, [None, *(methodcaller("median", each) for each in radii)])
 
 
 @op(
@@ -139,12 +150,12 @@ def median_blur(pixels: Pixels, radius: Tensor, most_radius: int = _MAX_MEDIAN) 
         "Harms labels of small things and fine texture.",
     ),
 )
-def downscale(pixels: Pixels, scale: Tensor, method: str) -> Pixels:
+def downscale(images: Images, canvas: Canvas, scale: Array, method: str) -> Images:
     """Shrink with no antialiasing and enlarge again, as Albumentations does."""
-    size, scale, nearest = pixels.size, tf.cast(scale[:, 0, 0], tf.float64), method == "nearest"
-    height, width = (tf.maximum(tf.round(side * scale), 1) for side in size)
+    size, nearest = canvas.size, method == "nearest"
+    height, width = (xp.maximum(xp.rint(side * scale), 1) for side in size)
 
-    def scaling(across: Tensor, down: Tensor) -> Tensor:
+    def scaling(across: Array, down: Array) -> Array:
         lag = 0.5 * nearest  # OpenCV's nearest goes by a pixel's corner
         return affine(xx=across, x=-lag * across, yy=down, y=-lag * down)
 
@@ -152,8 +163,8 @@ def downscale(pixels: Pixels, scale: Tensor, method: str) -> Pixels:
     there = into_image(scaling(1 / scale, 1 / scale), size)
     back = Transform(scaling(width / size.width, height / size.height), EVERYWHERE, taps)
     for way in (there, back):
-        pixels = warp(pixels, [way], 0.0, nearest=nearest, upright=True, border="edge")
-    return pixels
+        images = images.warped([way], size, 0, nearest=nearest, border="edge")
+    return images
 
 
 @op(
@@ -169,9 +180,6 @@ def downscale(pixels: Pixels, scale: Tensor, method: str) -> Pixels:
     ),
     needs_rgb=True,
 )
-def jpeg_compression(pixels: Pixels, quality: Tensor) -> Pixels:
+def jpeg_compression(images: Images, quality: Array) -> Images:
     """Save as JPEG and open again, with the very pixels that Pillow and OpenCV give."""
-    levels = (bits.nearest_whole(tf.clip_by_value(plane, 0.0, 255.0)) for plane in pixels.planes)
-    whole = [tf.bitcast(level, tf.int32) for level in levels]
-    done = jpeg.round_trip(whole, tf.cast(quality, tf.int32))
-    return pixels.with_planes(tf.cast(level, tf.float32) for level in done)
+    return images.compressed(quality)

@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
-from augviz.kernels.arrays import Tensor
-from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.xp import Array
 from augviz.ops.params import Number
 from augviz.ops.rng import Rng
+
+_LARGEST_EXPONENT = 700
 
 
 class Distribution(BaseModel):
@@ -67,8 +69,28 @@ class Drawn(Number):
             raise ValueError("low is above high")
         return parsed
 
-    def numbers(self, value: Any) -> Sequence[float]:
-        """One layout for every form, so that changing form compiles nothing. See `sample`."""
+    def sample(self, rng: Rng, value: Any) -> Array:
+        rng = rng.times(self.tries) if self.tries else rng
+        start, width, deviation, exponentiates, chance, rest = self._law(value)
+        if not (width or deviation or exponentiates or self.whole or chance < 1):
+            return rng.constant(min(max(start, self.low), self.high))
+        drawn = start + width * rng.uniform("value")
+        drawn = drawn + deviation * rng.normal("value") if deviation else drawn
+        drawn = xp.exp(xp.minimum(drawn, _LARGEST_EXPONENT)) if exponentiates else drawn
+        drawn = xp.where(rng.uniform("gate") < chance, drawn, rest) if chance < 1 else drawn
+        drawn = xp.floor(drawn + 0.5) if self.whole else drawn
+        is_within = isinstance(value, tuple) and not exponentiates
+        return drawn if is_within else xp.clip(drawn, self.low, self.high)
+
+    def limits(self, value: Any) -> list[float]:
+        """The ends of what `sample` draws uniformly."""
+        start, width, _, exponentiates, *_ = self._law(value)
+        both = [start, start + width]
+        both = [math.exp(min(end, _LARGEST_EXPONENT)) for end in both] if exponentiates else both
+        return [min(max(end, self.low), self.high) for end in both]
+
+    def _law(self, value: Any) -> Sequence[float]:
+        """Start, width, deviation, whether to exponentiate, the chance to act, the value if not."""
         if isinstance(value, Distribution):
             if value.rand_type == "bernoulli":
                 return 1, 0, 0, value.exp, value.prob, float(value.exp)
@@ -82,21 +104,6 @@ class Drawn(Number):
         if self.log and low < high:
             return math.log(low), math.log(high / low), 0, True, 1, 0
         return low, high - low, 0, False, 1, 0
-
-    def sample(self, rng: Rng, numbers: Tensor) -> Tensor:
-        start, width, deviation, exponentiate, chance, rest = tf.unstack(numbers)
-        rng = rng.times(self.tries) if self.tries else rng
-        value = start + width * rng.uniform("value") + deviation * rng.normal("value")
-        value = tf.where(exponentiate > 0, tf.exp(value), value)
-        value = tf.where(rng.uniform("gate") < chance, value, rest)
-        value = tf.floor(value + 0.5) if self.whole else value
-        return tf.clip_by_value(value, self.low, self.high)
-
-    def limits(self, numbers: Tensor) -> Tensor:
-        """The ends of what `sample` draws uniformly."""
-        start, width, _, exponentiate, *_ = tf.unstack(numbers)
-        both = tf.stack([start, start + width])
-        return tf.clip_by_value(tf.where(exponentiate > 0, tf.exp(both), both), self.low, self.high)
 
 
 def ends(value: Any) -> tuple[float, float]:
@@ -114,5 +121,5 @@ def is_always(value: Any, constant: float) -> bool:
 def middle(value: Any) -> float:
     if isinstance(value, Distribution):
         centre = 1 if value.rand_type == "bernoulli" else value.mean
-        return math.exp(min(centre, 700)) if value.exp else centre
+        return math.exp(min(centre, _LARGEST_EXPONENT)) if value.exp else centre
     return float(sum(value) / 2 if isinstance(value, tuple) else value)

@@ -8,14 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from augviz.kernels import chromatic
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.control import when
-from augviz.kernels.matrices import affine
-from augviz.kernels.pixels import Pixels
-from augviz.kernels.warp import into_image, warp
-from augviz.kernels.xla import barrier
-from augviz.lazy import tf
+from augviz.backends.images import Images
+from augviz.maths import chromatic, xp
+from augviz.maths.matrices import affine
+from augviz.maths.sampling import into_image
+from augviz.maths.xp import Array
 from augviz.ops.coefficients import (
     CHROMATIC,
     COLUMNS,
@@ -26,6 +23,7 @@ from augviz.ops.coefficients import (
     Schedule,
     combined,
     discount,
+    laws_of,
     sample,
 )
 from augviz.ops.degrade import noise
@@ -33,6 +31,7 @@ from augviz.ops.pair_values import FALLBACKS, READOUT, advice, caption
 from augviz.ops.params import REQUIRED, Dimensions
 from augviz.ops.registry import Canvas, Story, Values, op
 from augviz.ops.rng import Rng
+from augviz.ops.windows import first_that_fits
 from augviz.sizes import Size
 
 TRIES = 49  # Caffe makes a fiftieth, and discards it
@@ -46,57 +45,57 @@ def _crop_size(source: Size, size: Sides) -> Size:
     return Size(*size)
 
 
-def _entries(values: Tensor, source: Size, size: Sides) -> list[Tensor]:
+def _entries(values: Array, source: Size, size: Sides) -> list[Array]:
     """The six numbers that send an output index to its source, from the spatial columns."""
-    dx, dy, angle, zoom, squeeze, mirror = tf.unstack(values[..., _SPATIAL], axis=-1)
-    (height, width), cos, sin = size, barrier(tf.cos(angle)), barrier(tf.sin(angle))
-    side = 1 - 2 * (tf.round(mirror) % 2)
+    dx, dy, angle, zoom, squeeze, mirror = xp.unstack(values[..., _SPATIAL])
+    (height, width), cos, sin = size, xp.barrier(xp.cos(angle)), xp.barrier(xp.sin(angle))
+    side = 1 - 2 * (xp.rint(mirror) % 2)
 
-    def line(x: Tensor, y: Tensor, shift: Tensor, scale: Tensor, centre: float) -> list[Tensor]:
+    def line(x: Array, y: Array, shift: Array, scale: Array, centre: float) -> list[Array]:
         return [x / scale, y / scale, (shift - x * width / 2 - y * height / 2) / scale + centre]
 
     across = line(cos * side, -sin, dx * width, zoom * squeeze, source.width / 2)
     return across + line(sin * side, cos, dy * height, zoom / squeeze, source.height / 2)
 
 
-def _first_that_fits(
-    tries: Tensor, otherwise: Tensor, source: Size, size: Sides
-) -> Sequence[Tensor]:
+def _first_that_fits(tries: Array, otherwise: Array, source: Size, size: Sides) -> Sequence[Array]:
     """From [B, TRIES, columns]. Also tells for which rows none did."""
-    xx, xy, x0, yx, yy, y0 = (entry[..., None] for entry in _entries(barrier(tries), source, size))
+    xx, xy, x0, yx, yy, y0 = (
+        entry[..., None] for entry in _entries(xp.barrier(tries), source, size)
+    )
     across, down = np.array([[0, 1, 0, 1], [0, 0, 1, 1]]) * (np.array([[size[1]], [size[0]]]) - 1.0)
     x, y = xx * across + xy * down + x0, yx * across + yy * down + y0
-    fits = tf.reduce_all((x >= 0) & (x < source.width - 1) & (y >= 0) & (y < source.height - 1), -1)
-    first = barrier(tf.reduce_min(tf.where(fits, tf.range(TRIES), TRIES), axis=-1))
-    choices = tf.concat([tries, otherwise[:, None]], axis=1)
-    return tf.gather(choices, first, batch_dims=1), tf.equal(first, TRIES)
+    fits = xp.all((x >= 0) & (x < source.width - 1) & (y >= 0) & (y < source.height - 1), -1)
+    options = zip(xp.unstack(tries), xp.unstack(otherwise), strict=True)
+    return xp.columns(first_that_fits(fits, *options)), ~xp.any(fits, axis=-1)
 
 
 def _draw_pair(
     rng: Rng,
     canvas: Canvas,
     size: Sides,
-    a: Tensor,
-    b: Tensor,
-    schedule_a: Tensor,
-    schedule_b: Tensor,
-    training_step: Tensor,
+    a: Any,
+    b: Any,
+    schedule_a: Any,
+    schedule_b: Any,
+    training_step: Array,
 ) -> Values:
-    drawn, base = dict[str, Any](), tf.constant(np.tile(NEUTRAL, (*rng.shape, 1)))
+    drawn, base = dict[str, Any](), rng.constant(0)[:, None] + NEUTRAL
+    a, b = laws_of(a), laws_of(b)
     for frame, numbers, schedule in (("a", a, schedule_a), ("b", b, schedule_b)):
-        own, factor = rng.fork(frame), barrier(discount(schedule, training_step))
+        own, factor = rng.fork(frame), xp.barrier(discount(schedule, training_step))
         tries = sample(own.fork("spatial").times(TRIES), numbers, _SPATIAL, factor)
         tries = combined(base[:, None, _SPATIAL], tries, _SPATIAL)
         spatial, fell_back = _first_that_fits(tries, base[:, _SPATIAL], canvas.size, size)
         colour = combined(base[:, _COLOUR], sample(own, numbers, _COLOUR, factor), _COLOUR)
-        drawn[frame] = base = barrier(tf.concat([spatial, colour], axis=-1))
+        drawn[frame] = base = xp.barrier(xp.concatenate([spatial, colour], axis=-1))
         drawn[f"fallback_{frame}"] = fell_back
-    listed = tf.broadcast_to((a[:, -1] > 0) | (b[:, -1] > 0), base.shape)
+    listed = 0 * base + a[:, -1] + b[:, -1] > 0
     return drawn | {"listed": listed, "grain": rng.word("grain"), "frame": 0}
 
 
-def _placement(canvas: Canvas, size: Sides, a: Tensor, b: Tensor, frame: Tensor) -> Tensor:
-    values = tf.cast(tf.where(tf.reshape(frame, [-1, 1]) > 0, b, a), tf.float64)
+def _placement(canvas: Canvas, size: Sides, a: Array, b: Array, frame: Array) -> Array:
+    values = xp.where(frame[:, None] > 0, b, a)
     xx, xy, x, yx, yy, y = _entries(values, canvas.size, size)
     return affine(xx, xy, x + (1 - xx - xy) / 2, yx, yy, y + (1 - yx - yy) / 2)
 
@@ -139,41 +138,58 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
     needs_rgb=True,
 )
 def flow_pair(
-    pixels: Pixels, canvas: Canvas, size: Sides, a: Tensor, b: Tensor, frame: Tensor, grain: Tensor
-) -> Pixels:
+    images: Images, canvas: Canvas, size: Sides, a: Array, b: Array, frame: Array, grain: Array
+) -> Images:
     """Warp, crop and recolour two frames, B a little differently from A, as FlowNet2 does."""
-    transform = into_image(_placement(canvas, size, a, b, frame), pixels.size)
-    last = [max(side - 0.55, 0.5) for side in pixels.size[::-1]]
-    transform = transform._replace(taps=tf.constant([[0.5, 0.5, *last]], tf.float64))
-    nearest = pixels.is_discrete or canvas.interpolation == "nearest"
-    result = warp(pixels, [transform], canvas.fill, nearest=nearest, size=Size(*size))
-    if pixels.is_discrete:
+    transform = into_image(_placement(canvas, size, a, b, frame), canvas.size)
+    last = [max(side - 0.55, 0.5) for side in canvas.size[::-1]]
+    route = [transform._replace(taps=np.array([[0.5, 0.5, *last]]))]
+    result = images.warped(
+        route, Size(*size), canvas.fill, nearest=canvas.interpolation == "nearest"
+    )
+    if images.format.is_discrete:
         return result
 
-    values = barrier(tf.where(frame[:, 0] > 0, b, a))
-    by = dict(zip(COLUMNS, tf.unstack(values[..., None, None], axis=1), strict=True))
+    values = xp.barrier(xp.where(frame[:, None] > 0, b, a))
+    by = dict(zip(COLUMNS, xp.unstack(values), strict=True))
 
-    def staged(names: Any, change: Callable[[Pixels], Pixels], given: Pixels) -> Pixels:
+    def staged(names: Any, change: Callable[[Images], Images], given: Images) -> Images:
         # At neutral values a stage would still darken a little.
-        is_used = tf.reduce_any((values != NEUTRAL) & np.isin(list(COLUMNS), list(names)), axis=1)
-        return when(is_used, lambda: change(given), given)
+        is_used = (values != NEUTRAL) & np.isin(list(COLUMNS), list(names))
+        return given.when(xp.any(is_used, axis=1), change)
 
-    result = staged(
-        EIGEN, lambda own: _from_unit(own, chromatic.eigen(_unit(own), _unit(pixels), by)), result
-    )
-    result = staged(
-        CHROMATIC, lambda own: _from_unit(own, chromatic.chromatic(_unit(own), by)), result
-    )
-    own_grain = tf.where(frame > 0, ~grain, grain)
+    def along_axes(own: Images) -> Images:
+        centre = images.measure("mean", 3, lambda levels: chromatic.along_axes(_unit(levels)))
+        extents = images.measure("max", 3, _extents)
+        turn = xp.cos(by["col_rotate"]), xp.sin(by["col_rotate"])
+        return own.map_pixels(_eigen, *centre, *extents, *turn, *(by[name] for name in EIGEN))
+
+    def recoloured(own: Images) -> Images:
+        return own.map_pixels(_chromatic, *(by[name] for name in CHROMATIC))
+
+    result = staged(CHROMATIC, recoloured, staged(EIGEN, along_axes, result))
+    own_grain = xp.where(frame > 0, grain ^ np.uint32(2**32 - 1), grain)
     return staged(["noise"], lambda own: noise(own, 255 * by["noise"], own_grain), result)
 
 
-def _unit(pixels: Pixels) -> list[Tensor]:
+def _extents(levels: list[Array]) -> list[Array]:
+    return [abs(each) for each in chromatic.along_axes(_unit(levels))]
+
+
+def _eigen(levels: list[Array], *values: Array) -> list[Array]:
+    by = dict(zip(("col_cos", "col_sin", *EIGEN), values[6:], strict=True))
+    return _as_levels(chromatic.eigen(_unit(levels), values[:3], values[3:6], by), len(levels))
+
+
+def _chromatic(levels: list[Array], *values: Array) -> list[Array]:
+    by = dict(zip(CHROMATIC, values, strict=True))
+    return _as_levels(chromatic.chromatic(_unit(levels), by), len(levels))
+
+
+def _unit(levels: list[Array]) -> list[Array]:
     """Red, green and blue from 0 to 1, of a greyscale image too."""
-    planes = [tf.nn.relu(plane) * (1 / 255) for plane in pixels.planes]
-    return planes * (3 // len(planes))
+    return [xp.maximum(level, 0.0) * (1 / 255) for level in levels] * (3 // len(levels))
 
 
-def _from_unit(like: Pixels, colours: list[Tensor]) -> Pixels:
-    planes = colours if len(like.planes) == 3 else [sum(colours) / 3]
-    return like.with_planes(255 * plane for plane in planes)
+def _as_levels(colours: list[Array], channels: int) -> list[Array]:
+    return [255 * colour for colour in (colours if channels == 3 else [sum(colours) / 3])]

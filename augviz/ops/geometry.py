@@ -3,10 +3,11 @@
 import math
 from dataclasses import replace
 
-from augviz.kernels import matrices
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.matrices import about_centre, product, quad_to_canvas
-from augviz.lazy import tf
+import numpy as np
+
+from augviz.maths import matrices, xp
+from augviz.maths.matrices import about_centre, product, quad_to_canvas
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn
 from augviz.ops.registry import Canvas, Kind, Reading, Story, Values, op
 from augviz.ops.rng import Rng
@@ -26,7 +27,7 @@ from augviz.sizes import Size
         "Harms labels that tell left from right, such as text and road signs.",
     ),
 )
-def horizontal_flip(canvas: Canvas) -> Tensor:
+def horizontal_flip(canvas: Canvas) -> Array:
     """Mirror left and right."""
     return about_centre(canvas.size, -1, 0, 0, 1)
 
@@ -43,16 +44,16 @@ def horizontal_flip(canvas: Canvas) -> Tensor:
         "Harms labels of anything that stands upright, and turns a 6 into nearly a 9.",
     ),
 )
-def vertical_flip(canvas: Canvas) -> Tensor:
+def vertical_flip(canvas: Canvas) -> Array:
     """Mirror top and bottom."""
     return about_centre(canvas.size, 1, 0, 0, -1)
 
 
-def _turned_canvas(canvas: Canvas, turns: Tensor) -> Size:
+def _turned_canvas(canvas: Canvas, turns: Array) -> Size:
     if not canvas.output:
         return canvas.size
     (height, width), swaps = canvas.size, is_photo(canvas) & (turns % 2 == 1)
-    return Size(tf.where(swaps, width, height), tf.where(swaps, height, width))
+    return Size(xp.where(swaps, width, height), xp.where(swaps, height, width))
 
 
 @op(
@@ -68,7 +69,7 @@ def _turned_canvas(canvas: Canvas, turns: Tensor) -> Size:
         "Harms labels that depend on direction, such as digits and arrows.",
     ),
 )
-def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
+def rotate90(canvas: Canvas, turns: Array) -> Array:
     """Turn by quarters. A whole photo stays whole, and any other oblong is cut and filled."""
     height, width = canvas.size
     top, left = centred_corner(Size(width, height), _turned_canvas(canvas, turns))
@@ -78,8 +79,8 @@ def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
         matrices.affine(-1, 0, width, 0, -1, height),
         matrices.affine(0, 1, -top, -1, 0, height + left),
     ]
-    chosen = tf.one_hot(tf.cast(turns, tf.int32), 4, dtype=tf.float64)[..., None, None]
-    return sum(chosen[:, number] * matrix for number, matrix in enumerate(quarters))
+    chosen = (xp.asarray(turns == number, np.float64)[:, None, None] for number in range(4))
+    return sum(is_chosen * matrix for is_chosen, matrix in zip(chosen, quarters, strict=True))
 
 
 @op(
@@ -95,7 +96,7 @@ def rotate90(canvas: Canvas, turns: Tensor) -> Tensor:
         caption="mirrored on the diagonal",
     ),
 )
-def transpose(canvas: Canvas) -> Tensor:
+def transpose(canvas: Canvas) -> Array:
     """Mirror on the diagonal. A whole photo stays whole, and any other oblong is cut and filled."""
     top, left = centred_corner(Size(*canvas.size[::-1]), _turned_canvas(canvas, 1))
     return matrices.affine(0, 1, -top, 1, 0, -left)
@@ -124,9 +125,10 @@ _DEGREES = Drawn(
         "Harms labels that depend on angle, and makes boxes too large.",
     ),
 )
-def rotate(canvas: Canvas, degrees: Tensor) -> Tensor:
+def rotate(canvas: Canvas, degrees: Array) -> Array:
     """Turn about the centre."""
-    cos, sin = tf.cos(degrees * (math.pi / 180)), tf.sin(degrees * (math.pi / 180))
+    radians = degrees * (math.pi / 180)
+    cos, sin = xp.cos(radians), xp.sin(radians)
     return about_centre(canvas.size, cos, -sin, sin, cos)
 
 
@@ -152,7 +154,7 @@ def _moved(x: float, y: float) -> str:
         "Harms a label when its subject leaves the frame.",
     ),
 )
-def translate(canvas: Canvas, x: Tensor, y: Tensor) -> Tensor:
+def translate(canvas: Canvas, x: Array, y: Array) -> Array:
     """Slide the content."""
     return matrices.affine(x=-x * canvas.size.width, y=-y * canvas.size.height)
 
@@ -179,11 +181,11 @@ def _slanted(x: float, y: float) -> str:
         "Harms labels that depend on exact shape.",
     ),
 )
-def shear(canvas: Canvas, x: Tensor, y: Tensor, pivot: Tensor | None = None) -> Tensor:
+def shear(canvas: Canvas, x: Array, y: Array, pivot: Array | None = None) -> Array:
     """Slant about the centre: along x, then along y."""
     # RandAugment's tables pivot at the top left, as their references do.
     line, column = (side / 2 if pivot is None else pivot for side in canvas.size)
-    return product(matrices.affine(xy=x, x=-x * line), matrices.affine(yx=y, y=-y * column))
+    return matrices.affine(1 + x * y, x, -x * (y * column + line), y, 1, -y * column)
 
 
 _FACTOR = Drawn(0.05, 20, default=(0.8, 1.2), neutral=1, help="Above 1 enlarges the content.")
@@ -204,7 +206,7 @@ def _zoomed(factor: float) -> str:
         "Harms labels that depend on true size, and cuts off what lies near the edge.",
     ),
 )
-def zoom(canvas: Canvas, factor: Tensor) -> Tensor:
+def zoom(canvas: Canvas, factor: Array) -> Array:
     """Scale about the centre."""
     return about_centre(canvas.size, 1 / factor, 0, 0, 1 / factor)
 
@@ -231,13 +233,13 @@ def _posed(degrees: float, scale: float, x: float, y: float, shear_x: float, she
 )
 def affine(
     canvas: Canvas,
-    scale: Tensor,
-    degrees: Tensor,
-    shear_x: Tensor,
-    shear_y: Tensor,
-    x: Tensor,
-    y: Tensor,
-) -> Tensor:
+    scale: Array,
+    degrees: Array,
+    shear_x: Array,
+    shear_y: Array,
+    x: Array,
+    y: Array,
+) -> Array:
     """Zoom, rotate, shear and translate, in that order and under one chance."""
     posed = zoom(canvas, scale), rotate(canvas, degrees), shear(canvas, shear_x, shear_y)
     return product(*posed, translate(canvas, x, y))
@@ -249,6 +251,7 @@ def affine(
     draw=lambda rng: {"x": rng.uniform("x"), "y": rng.uniform("y")},
     readings=dict.fromkeys("xy", Reading("of the room", room=lambda: (0, 1))),
     onto=lambda canvas: canvas.output or canvas.size,
+    reframes=True,
     rests=False,  # it still brings a whole photo into the frame
     caption=lambda scale: _zoomed(scale),
     upright=True,
@@ -258,18 +261,17 @@ def affine(
         "Harms labels of things that become tiny, or leave the frame.",
     ),
 )
-def scale_jitter(canvas: Canvas, scale: Tensor, x: Tensor, y: Tensor) -> Tensor:
+def scale_jitter(canvas: Canvas, scale: Array, x: Array, y: Array) -> Array:
     """Scale the whole picture, then cut or pad it anywhere, as large-scale jitter does."""
     own, frame = canvas.size, canvas.output or canvas.size
-    ratios = (tf.cast(to / side, tf.float64) for side, to in zip(own, frame, strict=True))
-    scale *= tf.minimum(*ratios)
-    height, width = (tf.maximum(tf.floor(side * scale + 1e-6), 1) for side in own)
-    left, top = tf.round(x * (width - frame.width)), tf.round(y * (height - frame.height))
+    scale = scale * xp.minimum(frame.height / own.height, frame.width / own.width)
+    height, width = (xp.maximum(xp.floor(side * scale + 1e-6), 1) for side in own)
+    left, top = xp.rint(x * (width - frame.width)), xp.rint(y * (height - frame.height))
     across, down = own.width / width, own.height / height
     return matrices.affine(xx=across, x=left * across, yy=down, y=top * down)
 
 
-def _draw_insets(rng: Rng, distortion_scale: Tensor) -> Values:
+def _draw_insets(rng: Rng, distortion_scale: Array) -> Values:
     return {"insets": rng.times(8).uniform("inset") * distortion_scale[..., None] / 2}
 
 
@@ -289,10 +291,10 @@ def _draw_insets(rng: Rng, distortion_scale: Tensor) -> Values:
         "Harms labels that rest on measurements or straight-on views.",
     ),
 )
-def perspective(canvas: Canvas, insets: Tensor) -> Tensor:
+def perspective(canvas: Canvas, insets: Array) -> Array:
     """Pull each corner inwards by its own random amount, as if seen at an angle."""
     height, width = canvas.size
-    x0, y0, x1, y1, x2, y2, x3, y3 = tf.unstack(insets, axis=-1)
+    x0, y0, x1, y1, x2, y2, x3, y3 = xp.unstack(insets)
     xs = [x * width for x in (x0, 1 - x1, 1 - x2, x3)]
     ys = [y * height for y in (y0, y1, 1 - y2, 1 - y3)]
     return quad_to_canvas(canvas.size, xs, ys)

@@ -4,25 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from augviz.kernels.arrays import Array, Tensor, namespace
-from augviz.kernels.matrices import affine
-from augviz.kernels.pixels import Pixels
-from augviz.kernels.warp import Transform, into_image, outermost_centres, warp
-from augviz.lazy import tf
+from augviz.backends.images import Images
+from augviz.maths import xp
+from augviz.maths.matrices import affine
+from augviz.maths.sampling import Transform, outermost_centres
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn
-from augviz.ops.params import Concentration, Number, Toggle
+from augviz.ops.params import Concentration, Number, Toggle, quantiles
 from augviz.ops.registry import Canvas, Kind, Reading, Story, Values, op
 from augviz.ops.rng import Rng
-from augviz.ops.windows import RECTANGLE, around_a_pixel, covered
+from augviz.ops.windows import RECTANGLE, around_a_pixel, as_rectangles
 
 _ALPHA = Concentration(
     0, 100, default=1, neutral=0, help="Shares follow Beta(alpha, alpha). 0 is off."
 )
 
 
-def _draw_share(rng: Rng, alpha: Tensor, mostly_own: bool) -> Values:
-    share = rng.quantile("share", alpha[0])
-    return {"share": tf.maximum(share, 1 - share) if mostly_own else share}
+def _draw_share(rng: Rng, alpha: float, mostly_own: bool) -> Values:
+    share = rng.quantile("share", quantiles(alpha)[0])
+    return {"share": xp.maximum(share, 1 - share) if mostly_own else share}
 
 
 def _shares(share: float, own: str, partner: str) -> str:
@@ -48,17 +48,19 @@ def _shares(share: float, own: str, partner: str) -> str:
         caption="blended with {partner}",
     ),
 )
-def mixup(pixels: Pixels, partner: Pixels, share: Tensor) -> Pixels:
+def mixup(images: Images, partner: Images, share: Array) -> Images:
     """Blend each image with the one before it in the batch."""
-    pairs = zip(pixels.planes, partner.planes, strict=True)
-    blend = pixels.with_planes(other + (own - other) * share for own, other in pairs)
-    return blend.where(share < 1, pixels)
+
+    def blend(own: Array, other: Array, share: Array) -> Array:
+        return other + (own - other) * share
+
+    return images.when(share < 1, lambda own: own.map_levels(blend, share, others=[partner]))
 
 
-def _draw_patch(rng: Rng, canvas: Canvas, alpha: Tensor) -> Values:
-    half = tf.sqrt(tf.maximum(1 - rng.quantile("share", alpha[0]), 0)) / 2
+def _draw_patch(rng: Rng, canvas: Canvas, alpha: float) -> Values:
+    half = xp.sqrt(xp.maximum(1 - rng.quantile("share", quantiles(alpha)[0]), 0)) / 2
     height, width = canvas.size
-    patch = around_a_pixel(rng, canvas.size, tf.floor(half * width), tf.floor(half * height))
+    patch = around_a_pixel(rng, canvas.size, xp.floor(half * width), xp.floor(half * height))
     return patch | {"share": 1 - patch["cover"]}
 
 
@@ -77,31 +79,32 @@ def _draw_patch(rng: Rng, canvas: Canvas, alpha: Tensor) -> Values:
     ),
 )
 def cutmix(
-    pixels: Pixels, partner: Pixels, left: Tensor, top: Tensor, width: Tensor, height: Tensor
-) -> Pixels:
+    images: Images, partner: Images, left: Array, top: Array, width: Array, height: Array
+) -> Images:
     """Paste a rectangle of the image before it in the batch. Labels follow the pixels' shares."""
-    return partner.where(covered(pixels, left, top, width, height), pixels)
+    return images.covered(as_rectangles(left, top, width, height), partner)
 
 
 _QUARTERS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
 
 
-def _draw_mosaic(canvas: Canvas, x: Tensor, y: Tensor, scale: Tensor, contents: Tensor) -> Values:
+def _draw_mosaic(canvas: Canvas, x: Array, y: Array, scale: Array, contents: Array) -> Values:
     """`contents` is [B, 4, 2]: the height and width of each photo between its margins."""
     sides, contents = np.array(canvas.size[::-1], np.float64), contents[..., ::-1]
-    meeting, scale = tf.round(tf.stack([x, y], axis=1) * sides)[:, None], scale[:, None, None]
+    meeting, scale = xp.rint(xp.columns((x, y)) * sides)[:, None], scale[:, None, None]
     is_after = (meeting < sides / 2) ^ _QUARTERS  # so the image itself gets the largest
     low = (sides - contents) // 2
-    corners = meeting - scale * tf.where(is_after, low, low + contents)
-    room = tf.where(is_after, sides - meeting, meeting)
-    areas = tf.reduce_prod(tf.minimum(room, scale * contents), axis=-1)
-    shares = areas / tf.reduce_sum(areas, axis=1, keepdims=True)
-    regions = tf.concat([low, low + contents], axis=-1)
+    corners = meeting - scale * xp.where(is_after, low, low + contents)
+    room = xp.where(is_after, sides - meeting, meeting)
+    shown = xp.minimum(room, scale * contents)
+    areas = shown[..., 0] * shown[..., 1]
+    shares = areas / xp.sum(areas, axis=1, keepdims=True)
+    regions = xp.concatenate([low, low + contents], axis=-1)
     return {"corners": corners, "regions": regions, "shares": shares, "share": shares[:, 0]}
 
 
 def _tiles(scale: Array, corners: Array, regions: Array) -> list[Transform]:
-    step = 1 / namespace(scale).reshape(scale, [-1])
+    step = 1 / xp.reshape(scale, [-1])
     return [
         Transform(
             affine(xx=step, x=-step * corners[:, n, 0], yy=step, y=-step * corners[:, n, 1]),
@@ -135,31 +138,16 @@ def _meeting(help: str) -> Drawn:
     ),
 )
 def mosaic(
-    pixels: Pixels,
-    partners: Sequence[Pixels],
+    images: Images,
+    partners: Sequence[Images],
     canvas: Canvas,
-    scale: Tensor,
-    corners: Tensor,
-    regions: Tensor,
-) -> Pixels:
+    scale: Array,
+    corners: Array,
+    regions: Array,
+) -> Images:
     """Lay each image and the three before it around one point, as YOLO's training does."""
-    size, every = pixels.size, zip(*(each.words for each in (pixels, *partners)), strict=True)
-    stack = pixels.holding(tf.concat(words, axis=1) for words in every)
-
-    def in_stack(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        across = down = -1.0
-        for number in range(len(_QUARTERS)):
-            x0, y0 = tf.unstack(corners[:, number, :, None, None], axis=1)
-            left, top, right, bottom = tf.unstack(regions[:, number, :, None, None], axis=1)
-            u, v = (x - x0) / scale, (y - y0) / scale
-            shows = ((u >= left) & (u < right)) & ((v >= top) & (v < bottom))
-            across = tf.where(shows, tf.minimum(tf.maximum(u, left + 0.5), right - 0.5), across)
-            v = tf.minimum(tf.maximum(v, top + 0.5), bottom - 0.5)
-            down = tf.where(shows, v + number * size.height, down)
-        return across, down
-
-    still, nearest = [into_image(affine(), stack.size)], canvas.interpolation == "nearest"
-    return warp(stack, still, canvas.fill, nearest=nearest, upright=True, size=size, first=in_stack)
+    nearest = canvas.interpolation == "nearest"
+    return images.tiled(partners, _tiles(scale, corners, regions), canvas.fill, nearest)
 
 
 @op(

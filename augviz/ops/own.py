@@ -7,7 +7,7 @@ import random
 import secrets
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -16,35 +16,37 @@ import cloudpickle
 import numpy as np
 
 from augviz.autograph import unconverted
+from augviz.backends.images import Images
 from augviz.errors import PolicyError, shorten
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.matrices import inverse
-from augviz.kernels.pixels import Pixels
-from augviz.kernels.xla import barrier
 from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.matrices import inverse
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn, ends
 from augviz.ops.registry import OPS, Canvas, Hook, Kernel, Kind, Op, Values
 from augviz.users_code import described
 
-_TAKEN = ("op", "p", "id", "enabled", "steps", "size", "seed", "canvas", "pixels", "room", "rng")
+_TAKEN = ("op", "p", "id", "enabled", "steps", "size", "seed", "canvas", "images", "rng")
 _TRIAL = (224, 256)
-_AS_IT_IS = "An op is written with tensors and TensorFlow's functions. --pipeline runs any code."
+_VERSIONS: dict[str, str] = {}
+"""Of each op, by which a process knows that one that it is sent is the one that it has."""
 
 
 def op(function: Any = None, /, **params: Drawn) -> Callable[[Kernel], Kernel]:
     """Register a function as an op of its name. Each keyword is a `Drawn` parameter of it.
 
-    The function takes one float32 [H, W, C] tensor of levels from 0 to 255, and returns another.
+    The function takes one float32 [H, W, C] array of levels from 0 to 255, and returns another.
+    It gets a NumPy array on the numba back end, and a tensor on the tensorflow one.
     If its first argument is called `size`, it takes the height and width instead, and returns the
     2×3 or 3×3 matrix that moves a point (x, y, 1) in pixels, which labels then follow too.
-    For randomness of its own, a function of an image names a `seed`, for tf.random.stateless_*.
+    For randomness of its own, a function of an image names a `seed`, and gives it to
+    np.random.default_rng or tf.random.stateless_*.
 
     Raises:
         PolicyError: The name is taken, or the function and its parameters do not agree.
     """
 
     def register(function: Kernel) -> Kernel:
-        # Its source would not tell all that it depends on, so no later process shares its programs.
         _declare(function, params, secrets.token_hex(8))
         return function
 
@@ -74,9 +76,9 @@ def _declare(function: Hook, given: Mapping[str, Drawn], version: str) -> Op:
         title,
         caption=_naming(caption, params),
         pickled=lambda: (_unpickled, (name, version, sys.path, *_dumped(function), params)),
-        version=version,
         **traits,
     )
+    _VERSIONS[name] = version
     return OPS[name]
 
 
@@ -100,55 +102,72 @@ def _on_image(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values
     is_seeded = "seed" in inspect.signature(function).parameters
     names = [*params, *["seed"] * is_seeded]
 
-    def one(image: Tensor, values: Values) -> Tensor:
+    def one(image: Array, *numbers: Array) -> Array:
+        values = {
+            key: xp.asarray(own, np.float32)[()] for key, own in zip(names, numbers, strict=True)
+        }
         if is_seeded:
-            values = values | {"seed": tf.cast(tf.stack([values["seed"], 0]), tf.int32)}
+            values["seed"] = xp.asarray(xp.stack([values["seed"], 0 * values["seed"]]), np.int32)
         with _blaming(function):
-            result = tf.cast(_traced(function, image, values), tf.float32)
-        if not result.shape.is_compatible_with(image.shape):
+            result = _called(function, image, values)
+            result = tf.cast(result, tf.float32) if xp.is_tensor(image) else np.asarray(result, "f")
+        if len(result.shape) != 3 or any(
+            side not in (None, own) for side, own in zip(result.shape, image.shape, strict=True)
+        ):
             raise PolicyError(
                 f"{function.__name__} must keep an image's shape, but makes {result.shape} of "
                 f"{image.shape}."
             )
-        result.set_shape(image.shape)
-        return tf.where(tf.math.is_nan(result), 0.0, result)
+        return xp.with_shape(xp.where(result == result, result, 0.0), image.shape)
 
-    def kernel(pixels: Pixels, **values: Tensor) -> Pixels:
-        images = _each(one, tf.stack(pixels.planes, axis=-1), values, pixels.rows)
-        return pixels.with_planes(tf.unstack(images, axis=-1))
+    def kernel(images: Images, **values: Array) -> Images:
+        return images.map_images(one, *(values[key] for key in names))
 
-    try_out = cache(lambda: _try_out(function, one, [*_TRIAL, 3], names, tf.float32))
+    def arguments() -> list[Any]:
+        image = np.random.default_rng(0).uniform(0, 255, (*_TRIAL, 3)).astype(np.float32)
+        numbers = [ends(param.default)[1] for param in params.values()] + [1] * is_seeded
+        return [image, *map(np.float32, numbers)]
+
     draw = (lambda rng: {"seed": rng.below("seed", 2**24)}) if is_seeded else None
-    return _naming(kernel, ["pixels", *names]), {"check": try_out, "draw": draw}
+    return _naming(kernel, ["images", *names]), {"draw": draw, **_trials(function, one, arguments)}
 
 
 def _on_size(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values]:
-    def as_matrix(given: Any, stack: Hook) -> Any:
-        lines = [list(line) for line in (tf.unstack(given) if tf.is_tensor(given) else given)]
-        if [len(line) for line in lines] not in ([3, 3], [3, 3, 3]):
-            raise ValueError(f"its matrix must be 2×3 or 3×3; got {shorten(given)}")
-        return stack([entry for line in [*lines, [0, 0, 1]][:3] for entry in line])
+    def one(size: Array, *numbers: Array) -> Array:
+        """The nine entries."""
+        with _blaming(function), np.errstate(all="ignore"):
+            given = _called(function, (size[0], size[1]), dict(zip(params, numbers, strict=True)))
+            is_graph = xp.is_tensor(given) and xp.is_tracing()
+            lines = (
+                [tf.unstack(line) for line in tf.unstack(given)]
+                if is_graph
+                else [*map(list, given)]
+            )
+            if [len(line) for line in lines] not in ([3, 3], [3, 3, 3]):
+                raise ValueError(f"its matrix must be 2×3 or 3×3; got {shorten(given)}")
+            entries = [entry for line in [*lines, [0, 0, 1]][:3] for entry in line]
+            if not xp.is_tensor(size):
+                return np.array([*map(float, entries)])
+            return tf.stack(
+                [tf.cast(e if tf.is_tensor(e) else np.float64(e), tf.float64) for e in entries]
+            )
 
-    def one(size: Tensor, values: Values) -> Tensor:
-        with _blaming(function):
-            given = _traced(function, tuple(tf.unstack(size)), values)
-            given = [*map(tf.unstack, tf.unstack(given))] if tf.is_tensor(given) else given
-            flat = as_matrix(given, lambda entries: tf.stack([*map(_as_double, entries)]))
-        return tf.reshape(flat, [3, 3])
+    def kernel(canvas: Canvas, **values: Array) -> Array:
+        rows = xp.columns((*canvas.size, *(values[key] for key in params)))
+        on_row = unconverted(lambda row: one(row[:2], *(row[n] for n in range(2, len(params) + 2))))
+        flat = xp.reshape(rows, [-1, rows.shape[-1]])
+        entries = tf.map_fn(on_row, flat) if xp.is_tensor(flat) else np.array([*map(on_row, flat)])
+        # The picture is where depth is positive, and the same mapping can have either sign.
+        depth = entries[:, 6] * flat[:, 1] / 2 + entries[:, 7] * flat[:, 0] / 2 + entries[:, 8]
+        entries = xp.where(depth[:, None] < 0, -entries, entries)
+        return inverse(xp.reshape(entries, [-1, *rows.shape[1:-1], 3, 3]))
 
-    def kernel(canvas: Canvas, **values: Tensor) -> Tensor:
-        blank = 0 * sum(values.values(), tf.zeros([1], tf.float64))
-        sizes = tf.stack([blank + side for side in canvas.size], axis=1)
-        values = {key: value + 0 * sizes[:, 0] for key, value in values.items()}
-        return inverse(_each(one, sizes, values, sizes.shape[0]))
-
-    try_out = cache(lambda: _try_out(function, one, [2], params, tf.float64))
-    with _blaming(function), np.errstate(all="ignore"):
-        size = tuple(map(np.float64, _TRIAL))
-        tried = [as_matrix(function(size, **own), _as_array) for own in _extremes(params)]
+    size = np.array(_TRIAL, float)
+    tried = [one(size, *own.values()).reshape(3, 3) for own in _extremes(params)]
+    with np.errstate(all="ignore"):
         mirrors = any(np.linalg.det(each) < 0 for each in tried)
-    projective = any(each[2, :2].any() for each in tried)
-    traits = {"check": try_out, "mirrors": mirrors, "projective": projective}
+    traits = _trials(function, one, lambda: [size, *next(_extremes(params)).values()])
+    traits |= {"mirrors": mirrors, "projective": any(each[2, :2].any() for each in tried)}
     return _naming(kernel, ["canvas", *params]), traits
 
 
@@ -160,79 +179,65 @@ def _extremes(params: Mapping[str, Drawn]) -> Iterator[Values]:
             yield from (usual | {key: np.float64(bound)} for bound in (param.low, param.high))
 
 
-def _as_double(entry: Any) -> Tensor:
-    return tf.cast(entry if tf.is_tensor(entry) else np.float64(entry), tf.float64)
-
-
-def _as_array(entries: Sequence[Any]) -> np.ndarray:
-    return np.reshape([*map(float, entries)], (3, 3))
-
-
-def _each(one: Hook, firsts: Tensor, values: Values, rows: int) -> Tensor:
-    values = {key: tf.reshape(value, [rows]) for key, value in values.items()}
-    if rows == 1:
-        return one(firsts[0], {key: value[0] for key, value in values.items()})[None]
-    # tf.vectorized_map could not compile an `if`, and would draw a seed's numbers another way.
-    on_row = unconverted(lambda own: one(*own))
-    return tf.map_fn(on_row, (firsts, values), fn_output_signature=firsts.dtype)
-
-
-def _traced(function: Hook, first: Any, values: Values) -> Any:
-    """AutoGraph lets a Python `if` test a drawn value. It is a last resort, as it hides lines."""
+def _called(function: Hook, first: Any, values: Values) -> Any:
+    if xp.is_tracing():
+        try:
+            return function(first, **values)
+        except tf.errors.OperatorNotAllowedInGraphError:
+            # AutoGraph lets a Python `if` test a drawn value. It is a last resort: it hides lines.
+            return tf.autograph.to_graph(function)(first, **values)
     try:
         return function(first, **values)
-    except tf.errors.OperatorNotAllowedInGraphError:
-        return tf.autograph.to_graph(function)(first, **values)
+    except (AttributeError, TypeError):
+        if "tensorflow" not in sys.modules or not isinstance(first, np.ndarray):
+            raise
+        with suppress(Exception):  # it may be written for what only a tensor has
+            tensors = {key: tf.constant(value) for key, value in values.items()}
+            return function(tf.constant(first), **tensors)
+        raise
 
 
-def _try_out(function: Hook, one: Hook, shape: list[int], names: Any, dtype: Any) -> Values:
-    """Python's random numbers would be frozen into the graph, and TensorFlow's follow no seed."""
-    specs = tf.TensorSpec(shape, dtype), dict.fromkeys(names, tf.TensorSpec([], dtype))
-    graphs, states = [], {_random_state()}
-    for _ in range(2):
-        trace = tf.function(one, autograph=False).get_concrete_function(*specs)
-        graphs.append(trace.graph.as_graph_def())
-        states.add(_random_state())
-    nodes = [[*g.node, *(n for f in g.library.function for n in f.node_def)] for g in graphs]
-    first, second = (
-        {n.attr["value"].SerializeToString() for n in own if n.op == "Const"} for own in nodes
-    )
-    kinds = {node.op for node in nodes[0]}
-    if kinds & {"PyFunc", "PyFuncStateless", "EagerPyFunc"}:
-        raise PolicyError(
-            f"{function.__name__} calls Python, which XLA cannot compile. {_AS_IT_IS}"
-        )
-    is_frozen = first != second or len(states) == 3
-    if is_frozen or any(kind.startswith(("Random", "Truncated", "Rng")) for kind in kinds):
-        raise PolicyError(
-            f"{function.__name__} draws random numbers that no seed holds. Make them a parameter, "
-            "or take a `seed` and give it to tf.random.stateless_*."
-        )
-    _require_compiling(function, one, specs)
-    return {}
+def _trials(function: Hook, one: Hook, arguments: Callable[[], list[Any]]) -> Values:
+    """The hooks that try a function out, once each, when a policy first needs it."""
+
+    def check() -> Values:
+        with tf.init_scope() if xp.is_tracing() else nullcontext():
+            states, results = {_random_state()}, []
+            for _ in range(2):
+                results.append(one(*arguments()))
+                states.add(_random_state())
+        if len(states) == 3 or not np.array_equal(results[0], results[1], equal_nan=True):
+            raise PolicyError(
+                f"{function.__name__} draws random numbers that no seed holds. Make them a "
+                "parameter, or take a `seed` and give it to np.random.default_rng or "
+                "tf.random.stateless_*."
+            )
+        return {}
+
+    return {
+        "check": cache(check),
+        "numpy_only": cache(lambda: _why_not_compiled(function, one, arguments())),
+    }
 
 
 def _random_state() -> bytes:
     return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
-def _require_compiling(function: Hook, one: Hook, specs: tuple[Any, Values]) -> None:
-    """Behind a barrier a value cannot be a constant, as it cannot in a program."""
-
-    def behind_barrier(*arguments: Tensor) -> Tensor:
-        return one(*tf.nest.pack_sequence_as(specs, [*map(barrier, arguments)]))
-
-    blanks = [tf.ones(spec.shape, spec.dtype) for spec in tf.nest.flatten(specs)]
-    compiled = tf.function(behind_barrier, jit_compile=True, autograph=False)
+def _why_not_compiled(function: Hook, one: Hook, arguments: Sequence[Any]) -> str:
+    """Behind a barrier a value cannot be a constant, as it cannot in a compiled policy."""
+    compiled = tf.function(
+        lambda *own: one(*map(xp.barrier, own)), jit_compile=True, autograph=False
+    )
     try:
-        compiled.experimental_get_compiler_ir(*blanks)(stage="hlo")
-    except PolicyError:
-        raise
+        with tf.init_scope():
+            compiled.experimental_get_compiler_ir(*map(tf.constant, arguments))(stage="hlo")
     except (ValueError, tf.errors.OpError):
-        raise PolicyError(
-            f"XLA cannot compile {function.__name__}. It uses a function that XLA lacks, or a "
-            "shape in it depends on a drawn value. --pipeline runs any code."
-        ) from None
+        return (
+            f"XLA cannot compile {function.__name__}. It uses NumPy or a function that XLA lacks, "
+            "or a shape in it depends on a drawn value."
+        )
+    return ""
 
 
 @contextmanager
@@ -240,7 +245,7 @@ def _blaming(function: Hook) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise PolicyError(f"{function.__name__} failed: {described(error)} {_AS_IT_IS}") from None
+        raise PolicyError(f"{function.__name__} failed: {described(error)}") from None
 
 
 def _naming(hook: Hook, names: Any) -> Hook:
@@ -269,7 +274,7 @@ def _dumped(function: Hook) -> tuple[bytes, str]:
 def _unpickled(
     name: str, version: str, path: list[str], code: bytes, file: str, params: Values
 ) -> Op:
-    if name in OPS and OPS[name].version == version:
+    if name in OPS and _VERSIONS.get(name) == version:
         return OPS[name]
     sys.path += [folder for folder in path if folder not in sys.path]
     function = cloudpickle.loads(code)

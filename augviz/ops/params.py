@@ -1,19 +1,15 @@
-"""The kinds of parameter. Each knows what it accepts, how to say so, and how it reaches a kernel.
-
-A parameter whose `numbers` is None is part of a program's structure. All others travel as tensors,
-so changing them compiles nothing.
-"""
+"""The kinds of parameter. Each knows what it accepts, and how to say so."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter
-from scipy import special
 
+from augviz.caching import cached_property
 from augviz.sizes import MAX_SIDE
 
 REQUIRED: Any = object()
@@ -47,9 +43,6 @@ class Param(ABC):
             return None
         return self._adapter.validate_python(value)
 
-    def numbers(self, value: Any) -> Sequence[float] | float | None:
-        return None
-
     def matters(self, values: Mapping[str, Any]) -> bool:
         """Beside these values of its step."""
         return not self.only_with or values[self.only_with[0]] == self.only_with[1]
@@ -81,7 +74,7 @@ def _whole_as_int(value: object) -> object:
 
 @dataclass(frozen=True)
 class Number(Param):
-    """One number for all images. An absent one reaches the kernel as -1."""
+    """One number for all images."""
 
     low: float
     high: float
@@ -107,30 +100,24 @@ class Number(Param):
         unit = f" ({self.unit})" if self.unit else ""
         return f"{number} from {self.low:.10g} to {self.high:.10g}{unit}"
 
-    def numbers(self, value: Any) -> Sequence[float] | float | None:
-        return -1 if value is None else float(value)
-
 
 @dataclass(frozen=True)
 class Count(Number):
-    """A whole number that shapes a program."""
+    """A whole number that shapes the work, and so cannot differ between images."""
 
     whole: bool = field(default=True, kw_only=True)
-
-    def numbers(self, value: Any) -> None:
-        return None
 
 
 @dataclass(frozen=True)
 class Concentration(Number):
-    """An alpha. It reaches the kernel as quantiles: of Beta(α, α), then of Gamma(α)."""
-
-    def numbers(self, value: Any) -> Any:
-        return quantiles(value)
+    """An alpha, whose draws go through its `quantiles`."""
 
 
 @lru_cache(maxsize=256)
 def quantiles(alpha: float) -> np.ndarray:
+    """At even steps: those of Beta(α, α), and then those of Gamma(α)."""
+    from scipy import special
+
     levels = np.linspace(0, 1, 1025)
     if alpha == 0:  # off: an image keeps all of itself
         return np.ones((2, len(levels)))
@@ -181,17 +168,11 @@ class OpNames(Param):
     annotation = Annotated[tuple[str, ...], Field(min_length=1)]
     allowed = "a list of one or more op names"
 
-    def numbers(self, value: Any) -> Any:
-        return ()  # they reach the draw through the op's `offers` hook
-
 
 @dataclass(frozen=True)
 class Weights(Param):
     annotation = tuple[Annotated[float, Field(ge=0, le=1e9, strict=True)], ...]
     allowed = "a list of numbers, none negative"
-
-    def numbers(self, value: Any) -> Any:
-        return np.pad(value, (0, MAX_STEPS - len(value)))  # one shape for any number of branches
 
 
 @dataclass(frozen=True)

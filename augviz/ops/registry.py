@@ -1,7 +1,7 @@
 """How an op is declared. Validation, widgets, captions, timings and tests all read this registry.
 
 An op's kernel and hooks name the values they need and are given just those: its parameters,
-whatever its `draw` hook added, and `canvas`, `rng`, `pixels` or `partner`.
+whatever its `draw` hook added, and `canvas`, `rng`, `images` or `partner`.
 """
 
 import inspect
@@ -9,11 +9,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
-from hashlib import sha256
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from augviz.kernels.arrays import Tensor
+from augviz.caching import cached_property
 from augviz.ops.params import Param
 from augviz.sizes import Size
 
@@ -23,31 +21,31 @@ Kernel = TypeVar("Kernel", bound=Hook)
 
 
 class Kind(Enum):
-    """What a kernel returns. The first two get float64 [B] values, the others float32 [B, 1, 1]."""
+    """What a kernel returns. Each drawn value that it gets is a float64 [B] array."""
 
     MATRIX = auto()
     """The matrix from output to source."""
     WINDOW = auto()
     """A `Window`, which is resampled to the canvas. Its draw must give a `rectangle`."""
     PIXELS = auto()
-    """New pixels, of another size if the op has a `resizes` hook."""
+    """New images, of another size if the op has a `resizes` hook."""
     MIX = auto()
-    """New pixels made with a `partner`, the row before, or with several `partners`. Its draw must
+    """New images made with a `partner`, the row before, or with several `partners`. Its draw must
     give the image's own `share`, and a `rectangle` unless it blends or has `tiles`."""
     BEND = auto()
-    """The source of each point `x`, `y`, where no matrix can tell it."""
+    """The `Shifts` from the columns `x` and lines `y` to their sources, where no matrix tells."""
     PASTE = auto()
     """Which of the objects of the row before are pasted. It runs with the labels in hand."""
     CHOICE = auto()
-    """New pixels made by running branches through `layer`. Its draw must give the `choice`."""
+    """New images made by running branches through `layer`. Its draw must give the `choice`."""
 
 
 class Canvas(NamedTuple):
     """The frame that a step works in, with the policy's settings for it."""
 
     size: Size
-    """On a whole photo, each side is a float64 [B] tensor, as are those of the last two fields."""
-    fill: Tensor = None
+    """On a whole photo, each side is a float64 [B] array, as are those of `kept` and `output`."""
+    fill: float = 0
     interpolation: str = ""
     fit: str = ""
     kept: Size | None = None
@@ -128,8 +126,8 @@ class Op:
     """The table entries that the op can run."""
     offers: Hook | None = None
     """The names of those that a choice is made from, if not all."""
-    turns: Hook | None = None
-    """The most turns of each of the kernel's loops, by name. A policy fused for a GPU has them."""
+    bounds: Hook | None = None
+    """The most that its draws can be, by name. A graph needs them for the lengths of its loops."""
     idle: Hook | None = None
     """Why a step with these settings can never act, or "" if it can."""
     advice: Hook | None = None
@@ -163,16 +161,18 @@ class Op:
     tiles: Hook | None = None
     """For a mix that moves its images: a `Transform` of each, from its own row backwards."""
     hides: Hook | None = None
-    """True for the pixels that no longer show the source."""
+    """The [B, N, 4] rectangles that no longer show the source."""
     interpolates: bool = False
     """Its kernel follows the canvas's `interpolation`."""
     pickled: Hook | None = None
     """For a user's own op, which another process does not know by name: its `__reduce__`."""
-    version: str = ""
-    """Through `repr`, its programs on disk are named by this."""
+    reframes: bool = False
+    """It chooses what the output shows, so a whole photo is brought to size along with it."""
+    numpy_only: Hook | None = None
+    """For a user's own op: why TensorFlow cannot compile it, or "" if it can."""
 
     def __repr__(self) -> str:
-        return f"<op {self.name} {self.version}>"
+        return f"<op {self.name}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.pickled() if self.pickled else (_registered, (self.name,))
@@ -185,7 +185,7 @@ class Op:
     def is_users(self) -> bool:
         return self.pickled is not None
 
-    @property
+    @cached_property
     def reads_boxes(self) -> bool:
         return takes(self.draw, "boxes")
 
@@ -207,11 +207,11 @@ class Op:
     def shown_params(self) -> Mapping[str, Param]:
         return self.readout.params if self.readout else self.params
 
-    @property
+    @cached_property
     def is_geometric(self) -> bool:
         return self.kind in (Kind.MATRIX, Kind.WINDOW)
 
-    @property
+    @cached_property
     def only_moves(self) -> bool:
         """Such an op can read a photo of any size."""
         return self.is_geometric or self.is_placement
@@ -231,7 +231,7 @@ def op(kind: Kind = Kind.PIXELS, /, **declared: Any) -> Callable[[Kernel], Kerne
             raise ValueError(f"two ops are called {name}")
         implied: Values = {
             "title": name.replace("_", " ").capitalize(),
-            "version": sha256(Path(inspect.getfile(kernel)).read_bytes()).hexdigest()[:16],
+            "reframes": kind is Kind.WINDOW,
             "partners": int(kind in (Kind.MIX, Kind.PASTE)),
             "interpolates": kind is Kind.BEND,
         }
@@ -247,7 +247,7 @@ def _registered(name: str) -> Op:
 
 def call(hook: Hook, values: Mapping[str, Any], **more: Any) -> Any:
     """Call a kernel or hook with the values that it names."""
-    offered = {**values, **more}
+    offered = {**values, **more} if more else values
     return hook(**{name: offered[name] for name in _arguments(hook) if name in offered})
 
 

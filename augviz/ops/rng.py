@@ -1,82 +1,120 @@
 """Random numbers as a pure function of (seed, epoch, sample id, step id, parameter).
 
-Stored policies and replays depend on these bits: the golden tests pin them.
+Stored policies and replays depend on these bits, so the tests of released draws pin them.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from hashlib import sha256
+from typing import NamedTuple
 
 import numpy as np
 
-from augviz.kernels import bits
-from augviz.kernels.arrays import Array, Tensor
-from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.hashing import scramble64
+from augviz.maths.xp import Array
+
+_Name = tuple[str, tuple[int, ...]]
+"""A draw's path, such as "rotate-1/degrees/value", and how many of it each row gets."""
 
 
-def sample_keys(seed: Tensor, epoch: Tensor, ids: Tensor) -> Tensor:
-    key = tf.constant(0, tf.uint64)
+def sample_keys(seed: Array, epoch: Array, ids: Array) -> Array:
+    """uint64 [B], from int64 values. The seed and the epoch are one number or one for each row."""
+    key: Array = np.uint64(0)
     for part in (seed, epoch, ids):
-        key = bits.scramble64(key ^ tf.bitcast(part, tf.uint64))
+        key = scramble64(xp.asarray(xp.reshape(part, [-1]), np.uint64) ^ key)
     return key
 
 
-def salts_of(paths: Iterable[str]) -> np.ndarray:
-    """A uint64 for each draw's path, such as "rotate-1/degrees/value"."""
-    hashes = b"".join(sha256(path.encode()).digest()[:8] for path in paths)
+def _salts_of(path: str, counts: tuple[int, ...]) -> np.ndarray:
+    paths = ("/".join([path, *map(str, at)]) for at in np.ndindex(counts))
+    hashes = b"".join(sha256(each.encode()).digest()[:8] for each in paths)
     return np.frombuffer(hashes, ">u8").astype(np.uint64)
 
 
-@dataclass(frozen=True)
-class Rng:
-    """A uint64 key for each row, which a draw scrambles with the hash of its own path.
+class Salts:
+    """The hashes of the draws that a policy has made so far.
 
-    Draws are float64. Devices differ in the last bit of a sine or a logarithm, and that bit is
+    Its next batch then gets all their numbers in one go, which is far quicker than one by one.
+    """
+
+    def __init__(self) -> None:
+        self.known: tuple[dict[_Name, int], np.ndarray] = {}, np.zeros(0, np.uint64)
+
+    def add(self, name: _Name) -> np.ndarray:
+        (starts, salts), new = self.known, _salts_of(*name)
+        if name not in starts:
+            self.known = starts | {name: len(salts)}, np.concatenate([salts, new])
+        return new
+
+
+class _Numbers:
+    def __init__(self, keys: Array, salts: Salts) -> None:
+        self.keys, self._salts = keys, salts
+        self._starts, known = (salts if xp.is_known(keys) else Salts()).known
+        self._known = self._uniforms(known) if self._starts else None
+
+    def uniform(self, name: _Name) -> Array:
+        counts, start = name[1], self._starts.get(name)
+        if start is None or self._known is None:
+            own = self._uniforms(self._salts.add(name))
+        elif counts:
+            own = self._known[:, start : start + math.prod(counts)]
+        else:
+            return self._known[:, start]
+        return xp.reshape(own, [-1, *counts])
+
+    def _uniforms(self, salts: np.ndarray) -> Array:
+        words = xp.right_shift(scramble64(self.keys[:, None] ^ salts), 32)
+        return (xp.asarray(words, np.float64) + 0.5) * 2.0**-32
+
+
+class Rng(NamedTuple):
+    """Draws for each row, from its key and the hash of each draw's own path.
+
+    They are float64. Devices differ in the last bit of a sine or a logarithm, and that bit is
     lost when the result is rounded to the float32 that kernels use.
     """
 
-    key: Tensor
-    path: tuple[str, ...] = ()
+    numbers: _Numbers
+    path: str = ""
     counts: tuple[int, ...] = ()
-    salts: Callable[[list[str]], Array] = salts_of
-    """A step's program takes its salts as an argument, so that it serves any step id."""
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.key.shape[0], *self.counts
+    @classmethod
+    def of(cls, keys: Array, salts: Salts | None = None) -> "Rng":
+        return cls(_Numbers(keys, salts or Salts()))
 
     def fork(self, name: str) -> "Rng":
         """An independent generator for a step or a parameter."""
-        return replace(self, path=(*self.path, name))
+        return Rng(self.numbers, f"{self.path}{name}/", self.counts)
 
     def times(self, count: int) -> "Rng":
         """`count` generators a row, on a new last axis. More never changes the first ones."""
-        return replace(self, counts=(*self.counts, count))
+        return Rng(self.numbers, self.path, (*self.counts, count))
 
-    def uniform(self, name: str) -> Tensor:
+    def constant(self, value: float) -> Array:
+        """The same value in the shape of a draw."""
+        return xp.full(self.numbers.keys, self.counts, value)
+
+    def uniform(self, name: str) -> Array:
         """Uniform between 0 and 1, never at either end."""
-        return (tf.cast(self.word(name), tf.float64) + 0.5) * 2.0**-32
+        return self.numbers.uniform((self.path + name, self.counts))
 
-    def below(self, name: str, count: Tensor | int) -> Tensor:
+    def below(self, name: str, count: Array | int) -> Array:
         """A whole number from 0 to count - 1."""
-        return tf.floor(self.uniform(name) * count)
+        return xp.floor(self.uniform(name) * count)
 
-    def normal(self, name: str) -> Tensor:
-        """Standard normal, by Box and Muller: an inverse CDF takes far longer to compile."""
-        radius = tf.sqrt(-2 * tf.math.log(self.uniform(f"{name} radius")))
-        return radius * tf.cos(self.uniform(f"{name} angle") * (2 * math.pi))
+    def normal(self, name: str) -> Array:
+        """Standard normal, by Box and Muller."""
+        radius = xp.sqrt(-2 * xp.log(self.uniform(f"{name} radius")))
+        return radius * xp.cos(self.uniform(f"{name} angle") * (2 * math.pi))
 
-    def quantile(self, name: str, table: Tensor) -> Tensor:
+    def quantile(self, name: str, table: np.ndarray) -> Array:
         """A draw through an inverse CDF tabulated at even steps, so that a new table morphs it."""
-        position = self.uniform(name) * (table.shape[0] - 1)
-        knot = tf.cast(position, tf.int32)
-        low, high = tf.gather(table, knot), tf.gather(table, knot + 1)
-        return low + (high - low) * (position - tf.floor(position))
+        position = self.uniform(name) * (len(table) - 1)
+        knot = xp.asarray(position, np.int32)
+        low, high = xp.take(table, knot), xp.take(table, knot + 1)
+        return low + (high - low) * (position - xp.floor(position))
 
-    def word(self, name: str) -> Tensor:
+    def word(self, name: str) -> Array:
         """32 random bits."""
-        paths = ["/".join([*self.path, name, *map(str, at)]) for at in np.ndindex(self.counts)]
-        salts = tf.reshape(self.salts(paths), self.counts)
-        key = tf.reshape(self.key, [-1] + [1] * len(self.counts)) if self.counts else self.key
-        return tf.cast(bits.right(bits.scramble64(key ^ salts), 32), tf.uint32)
+        return xp.asarray(self.uniform(name) * 2.0**32, np.uint32)

@@ -1,16 +1,17 @@
 """What a strength means for each op, under each published scheme.
 
 An entry turns a strength `m` from 0 to 1, and a `sign` of ±1, into an op's values in real units.
-It works on tensors and on plain numbers.
+It works on arrays and on plain numbers.
 """
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from augviz.errors import NOT_LOADED, unknown
-from augviz.kernels.arrays import Tensor
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn, ends
 from augviz.ops.registry import OPS, Hook, Op, Values
+from augviz.ops.windows import shorter_side
 
 
 class Entry(NamedTuple):
@@ -32,12 +33,12 @@ class Table(NamedTuple):
     opt_in: tuple[str, ...] = ()
 
 
-def _floor(value: Tensor) -> Tensor:
+def _floor(value: Array) -> Array:
     # 110 × 0.3 is meant to be 33, however it was rounded.
     return (value + 1e-9) // 1
 
 
-def _at_least_one(whole: Tensor) -> Tensor:
+def _at_least_one(whole: Array) -> Array:
     return (whole + 1 + abs(whole - 1)) / 2
 
 
@@ -62,12 +63,12 @@ def _geometry(degrees: float, slope: float, shift: Hook, pivot: float = 0) -> Me
     }
 
 
-def _blends(factor: Callable[[Tensor, Tensor], Tensor]) -> Menu:
+def _blends(factor: Callable[[Array, Array], Array]) -> Menu:
     names = ("brightness", "saturation", "contrast", "sharpness")
     return {name: Entry(name, lambda m, sign: {"factor": factor(m, sign)}) for name in names}
 
 
-def _tones(bits: Callable[[Tensor], Tensor], threshold: Callable[[Tensor], Tensor]) -> Menu:
+def _tones(bits: Callable[[Array], Array], threshold: Callable[[Array], Array]) -> Menu:
     return {
         "posterize": Entry("posterize", lambda m: {"bits": bits(m)}),
         "solarize": Entry("solarize", lambda m: {"threshold": threshold(m)}),
@@ -76,8 +77,8 @@ def _tones(bits: Callable[[Tensor], Tensor], threshold: Callable[[Tensor], Tenso
     }
 
 
-def _cutout(m: Tensor, shorter_side: int, cutout_const: Tensor) -> Values:
-    return {"side": 2 * _floor(cutout_const * m) / shorter_side}
+def _cutout(m: Array, side: Array, cutout_const: Array) -> Values:
+    return {"side": 2 * _floor(cutout_const * m) / side}
 
 
 _IDENTITY = {"identity": Entry(None)}
@@ -113,7 +114,8 @@ _CLASSIC = (
     | _INVERT_AND_ADD
     | {
         "cutout": Entry(
-            "cutout", lambda m, canvas, cutout_const: _cutout(m, min(canvas.size), cutout_const)
+            "cutout",
+            lambda m, canvas, cutout_const: _cutout(m, shorter_side(canvas.size), cutout_const),
         )
     }
 )
@@ -154,7 +156,7 @@ def users_entries() -> Menu:
 def _graded(op: Op) -> Hook:
     """Each value grows from rest to an end of its default range, by the sign if it has two."""
 
-    def values(m: Tensor, sign: Tensor) -> Values:
+    def values(m: Array, sign: Array) -> Values:
         found = {}
         for key, param in op.params.items():
             assert isinstance(param, Drawn) and param.neutral is not None

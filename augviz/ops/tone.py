@@ -1,18 +1,21 @@
 """Ops that remap levels, channel by channel."""
 
-from functools import partial
+import numpy as np
 
-from augviz.kernels import adaptive, statistics
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.pixels import Pixels
-from augviz.lazy import tf
+from augviz.backends.images import Images
+from augviz.maths import lab, xp
+from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn, is_always
 from augviz.ops.params import Count
 from augviz.ops.registry import Story, op
 from augviz.text import counted
 
 
-def _below(level: Tensor, threshold: Tensor) -> Tensor:
+def _same(channels: list[Array]) -> list[Array]:
+    return channels
+
+
+def _below(level: Array, threshold: Array) -> Array:
     # The margin keeps a float such as 128/255, a hair short once scaled, at level 128.
     return level < threshold - 1e-3
 
@@ -25,14 +28,13 @@ def _below(level: Tensor, threshold: Tensor) -> Tensor:
         "Harms labels that depend on true brightness, such as day and night.",
     ),
 )
-def autocontrast(pixels: Pixels) -> Pixels:
+def autocontrast(images: Images) -> Images:
     """Stretch each channel to span black to white. A flat channel stays as it is."""
 
-    def stretch(level: Tensor) -> Tensor:
-        low, high = statistics.extremes(level)
-        return tf.where(high > low, (level - low) * (255 / (high - low)), level)
+    def stretched(level: Array, low: Array, high: Array) -> Array:
+        return xp.where(high > low, (level - low) * (255 / (high - low)), level)
 
-    return pixels.map(stretch)
+    return images.map_levels(stretched, *images.extremes())
 
 
 @op(
@@ -44,13 +46,9 @@ def autocontrast(pixels: Pixels) -> Pixels:
         caption="tones evened out",
     ),
 )
-def equalize(pixels: Pixels) -> Pixels:
+def equalize(images: Images) -> Images:
     """Flatten each channel's histogram, exactly as Pillow's ImageOps.equalize does."""
-    counts = tf.stack([statistics.histogram(plane) for plane in pixels.planes])
-    darker = tf.cumsum(counts, axis=-1, exclusive=True)
-    step = tf.reduce_max(tf.where(counts > 0, darker, 0), axis=-1, keepdims=True) // 255
-    tables = tf.where(step > 0, (darker + step // 2) // tf.maximum(step, 1), tf.range(256))
-    return statistics.looked_up(pixels, tf.unstack(tf.cast(tables, tf.float32)))
+    return images.equalized()
 
 
 @op(
@@ -61,9 +59,9 @@ def equalize(pixels: Pixels) -> Pixels:
         "Harms nearly every label that depends on colour.",
     ),
 )
-def invert(pixels: Pixels) -> Pixels:
+def invert(images: Images) -> Images:
     """Make a negative."""
-    return pixels.map(lambda level: 255 - level)
+    return images.map_levels(lambda level: 255 - level)
 
 
 @op(
@@ -76,11 +74,14 @@ def invert(pixels: Pixels) -> Pixels:
         caption="fewer shades",
     ),
 )
-def posterize(pixels: Pixels, bits: Tensor) -> Pixels:
+def posterize(images: Images, bits: Array) -> Images:
     """Keep only the top bits of each level, which turns gradients into bands."""
-    band = tf.cast(tf.bitwise.right_shift(256, tf.cast(bits, tf.int32)), tf.float32)
-    banded = pixels.map(lambda level: tf.floor((level + 0.5) * (1 / band)) * band)
-    return banded.where(bits < 8, pixels)
+
+    def banded(level: Array, band: Array) -> Array:
+        return xp.floor((level + 0.5) * (1 / band)) * band
+
+    bands = xp.take(2.0 ** np.arange(8, -1, -1), xp.asarray(bits, np.int32))
+    return images.when(bits < 8, lambda own: own.map_levels(banded, bands))
 
 
 _THRESHOLD = "The lowest level that is {}."
@@ -98,9 +99,13 @@ _THRESHOLD = "The lowest level that is {}."
         caption="highlights reversed",
     ),
 )
-def solarize(pixels: Pixels, threshold: Tensor) -> Pixels:
+def solarize(images: Images, threshold: Array) -> Images:
     """Invert every level at or above the threshold."""
-    return pixels.map(lambda level: tf.where(_below(level, threshold), level, 255 - level))
+
+    def solarized(level: Array, threshold: Array) -> Array:
+        return xp.where(_below(level, threshold), level, 255 - level)
+
+    return images.map_levels(solarized, threshold)
 
 
 @op(
@@ -115,9 +120,13 @@ def solarize(pixels: Pixels, threshold: Tensor) -> Pixels:
         caption="shadows lifted",
     ),
 )
-def solarize_add(pixels: Pixels, addition: Tensor, threshold: Tensor) -> Pixels:
+def solarize_add(images: Images, addition: Array, threshold: Array) -> Images:
     """Lift the levels below the threshold."""
-    return pixels.map(lambda level: tf.where(_below(level, threshold), level + addition, level))
+
+    def lifted(level: Array, addition: Array, threshold: Array) -> Array:
+        return xp.where(_below(level, threshold), level + addition, level)
+
+    return images.map_levels(lifted, addition, threshold)
 
 
 @op(
@@ -130,12 +139,13 @@ def solarize_add(pixels: Pixels, addition: Tensor, threshold: Tensor) -> Pixels:
         caption="midtones shifted",
     ),
 )
-def gamma(pixels: Pixels, gamma: Tensor) -> Pixels:
+def gamma(images: Images, gamma: Array) -> Images:
     """Bend the midtones, keeping black and white."""
-    # A logarithm and an exponential are vectorised on a CPU, and a power is not.
-    return statistics.curved(
-        pixels, lambda level: 255 * tf.exp(gamma * tf.math.log(tf.nn.relu(level) / 255))
-    )
+
+    def curved(level: Array, gamma: Array) -> Array:
+        return 255 * lab.power(xp.maximum(level, 0.0) * (1 / 255), gamma)
+
+    return images.map_levels(curved, gamma, by_table=True)
 
 
 @op(
@@ -149,9 +159,9 @@ def gamma(pixels: Pixels, gamma: Tensor) -> Pixels:
         caption="exposure changed",
     ),
 )
-def levels(pixels: Pixels, gain: Tensor, offset: Tensor) -> Pixels:
+def levels(images: Images, gain: Array, offset: Array) -> Images:
     """Scale and shift every level, as Albumentations' RandomBrightnessContrast does."""
-    return pixels.map(lambda level: level * gain + offset)
+    return images.map_levels(lambda level, gain, offset: level * gain + offset, gain, offset)
 
 
 @op(
@@ -168,9 +178,8 @@ def levels(pixels: Pixels, gain: Tensor, offset: Tensor) -> Pixels:
     ),
     needs_rgb=True,
 )
-def clahe(pixels: Pixels, clip_limit: Tensor, grid: int) -> Pixels:
+def clahe(images: Images, clip_limit: Array, grid: int) -> Images:
     """Equalize lightness tile by tile, with a limit on contrast, as OpenCV does."""
-    equalised = partial(adaptive.equalised, limit=clip_limit, tiles=grid)
-    if len(pixels.planes) == 1:
-        return pixels.map(equalised)
-    return pixels.with_planes(adaptive.with_lightness(pixels.planes, equalised))
+    to_lab, from_lab = (lab.to_lab, lab.from_lab) if images.format.channels == 3 else (_same, _same)
+    lightness = images.map_pixels(to_lab, into=images.format.unscaled)
+    return lightness.equalized_in_tiles(clip_limit, grid).map_pixels(from_lab, into=images.format)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from augviz.kernels.arrays import Array, Tensor
-from augviz.kernels.pixels import Pixels
-from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.xp import Array
 from augviz.ops.registry import Canvas, Reading, Values
 from augviz.ops.rng import Rng
 from augviz.sizes import Size
@@ -20,7 +19,7 @@ RECTANGLE = {
 }
 
 
-def rectangle(size: Size, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Values:
+def rectangle(size: Size, left: Array, top: Array, width: Array, height: Array) -> Values:
     """A rectangle's draws, with `cover`, its share of the canvas."""
     cover = width * height / size.area
     return {"left": left, "top": top, "width": width, "height": height, "cover": cover}
@@ -28,43 +27,52 @@ def rectangle(size: Size, left: Tensor, top: Tensor, width: Tensor, height: Tens
 
 def edges_of(left: Array, top: Array, width: Array, height: Array) -> Array:
     """[B, 4]: left, top, right, bottom."""
-    sides = zip((left, top, left + width, top + height), np.eye(4), strict=True)
-    return sum(side[:, None] * unit for side, unit in sides)
+    return xp.columns((left, top, left + width, top + height))
 
 
-def is_photo(canvas: Canvas) -> Tensor:
-    """For each row of a step that leads, whether its canvas is not yet of the policy's size."""
-    return tf.reduce_any(tf.stack(canvas.size) != tf.stack(canvas.output), axis=0)
+def is_photo(canvas: Canvas) -> Array:
+    """For each row of a step on a whole photo, whether it still lacks the policy's size."""
+    (height, width), output = canvas.size, canvas.output or canvas.size
+    return (height != output.height) | (width != output.width)
 
 
-def centred_corner(size: Size, within: Size) -> list[Tensor]:
-    """`sizes.centred`, for sides that may be tensors."""
+def centred_corner(size: Size, within: Size) -> list[Array]:
+    """`sizes.centred`, for sides that may be arrays."""
     halves = ((outer - inner) / 2 for inner, outer in zip(size, within, strict=True))
-    return [tf.cast(tf.cast(half, tf.int64), tf.float64) for half in halves]
+    return [xp.sign(half) * xp.floor(abs(half)) for half in halves]
 
 
-def anywhere(rng: Rng, size: Size, width: Tensor, height: Tensor) -> Values:
+def anywhere(rng: Rng, size: Size, width: Array, height: Array) -> Values:
     """A rectangle of whole pixels, placed uniformly within the canvas."""
     left, top = rng.below("x", size.width - width + 1), rng.below("y", size.height - height + 1)
     return rectangle(size, left, top, width, height)
 
 
-def around_a_pixel(rng: Rng, size: Size, half_width: Tensor, half_height: Tensor) -> Values:
+def around_a_pixel(rng: Rng, size: Size, half_width: Array, half_height: Array) -> Values:
     """A rectangle centred on any pixel, and clipped to the canvas."""
     x, y = rng.below("x", size.width), rng.below("y", size.height)
-    left, right = tf.maximum(x - half_width, 0), tf.minimum(x + half_width, size.width)
-    top, bottom = tf.maximum(y - half_height, 0), tf.minimum(y + half_height, size.height)
+    left, right = xp.maximum(x - half_width, 0), xp.minimum(x + half_width, size.width)
+    top, bottom = xp.maximum(y - half_height, 0), xp.minimum(y + half_height, size.height)
     return rectangle(size, left, top, right - left, bottom - top)
 
 
-def first_that_fits(fits: Tensor, tries: Tensor, otherwise: Tensor | float) -> Tensor:
-    """The first of [..., TRIES] values at which `fits` holds."""
-    is_first = fits & tf.equal(tf.cumsum(tf.cast(fits, tf.int32), axis=-1), 1)
-    first = tf.reduce_sum(tries * tf.cast(is_first, tries.dtype), axis=-1)
-    return tf.where(tf.reduce_any(fits, axis=-1), first, tf.cast(otherwise, tries.dtype))
+def first_that_fits(fits: Array, *options: tuple[Array, Array]) -> list[Array]:
+    """Each option is [..., N] tries and a value for when none fits. Gives the first that does."""
+    is_first = fits & (xp.cumsum(xp.asarray(fits, np.int32), axis=-1) == 1)
+    is_found = xp.any(fits, axis=-1)
+    firsts = ((xp.sum(xp.where(is_first, tries, 0.0), axis=-1), own) for tries, own in options)
+    return [xp.where(is_found, first, otherwise) for first, otherwise in firsts]
 
 
-def covered(pixels: Pixels, left: Tensor, top: Tensor, width: Tensor, height: Tensor) -> Tensor:
-    """[B, H, W], true within each row's rectangle."""
-    x, y = pixels.coordinates()
-    return (x >= left) & (x < left + width) & (y >= top) & (y < top + height)
+def as_rectangles(left: Array, top: Array, width: Array, height: Array) -> Array:
+    """[B, 1, 4], as `Images.covered` takes them."""
+    return edges_of(left, top, width, height)[:, None]
+
+
+def for_tries(size: Size) -> Size:
+    """With sides that broadcast against [B, N]."""
+    return Size(*map(xp.column, size))
+
+
+def shorter_side(size: Size) -> Array:
+    return xp.minimum(*size)

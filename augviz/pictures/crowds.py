@@ -43,7 +43,8 @@ class Crowds:
             mask = np.zeros(sample.size, np.int32)
             for label, pixels in own:
                 mask[_like(sample, pixels, pipeline.fitting)] = values.get(label, 0)
-            self.batch.append(sample._replace(labels=sample.labels._replace(mask=mask)))
+            kept = sample.labels.only({"flow", *pipeline.needs})._replace(mask=mask)
+            self.batch.append(sample._replace(labels=kept))
 
     def added_to(self, overlay: Overlay, samples: Sequence[Sample]) -> Overlay:
         """`samples` are of `batch`, or what was made of those, one for each tile."""

@@ -43,7 +43,7 @@ class View:
     partner: int | None = None
     """With `focus`, the id of the photo that the first epoch mixes with."""
     is_moving: bool = False
-    """Lets large whole photos be read at a reduced size, as `quick` does."""
+    """Large whole photos may be reduced, as with `quick`, and outputs show no crowds."""
     is_wiped: bool = False
     """Sources lie under their outputs, so they are fitted alike and not shown whole."""
 
@@ -123,7 +123,7 @@ class Grid:
         loaded = load_samples(self._collection, [photo], fitting._replace(size=size), quick=True)
         return loaded.samples[0].image if loaded else None
 
-    def augment(self) -> Augmented:
+    def augment(self, with_captions: bool = True) -> Augmented:
         view, rows = self._view, self._shown_rows
         result = self.pipeline.run(self.batch, view.seed, training_step=view.step)
         self.failures, self.blends = result.failures(), lambda: list(map(result.blends, rows))
@@ -133,8 +133,9 @@ class Grid:
         captions = [
             result.caption(row, view.for_audience) or _idle(*pair)
             for row, pair in zip(rows, pairs, strict=True)
+            if with_captions
         ]
-        for number, error in enumerate(errors):
+        for number, error in enumerate(errors if with_captions else ()):
             earlier = self._sources.errors[number]
             captions[number] = (
                 f"Error {error:.1f} levels, and {earlier:.1f} before. {captions[number]}"
@@ -165,7 +166,7 @@ class Grid:
         return None
 
     def _with_crowds(self, moved: Overlay, outputs: list[Sample]) -> Overlay:
-        if not (crowds := self._crowds):
+        if self._view.is_moving or not (crowds := self._crowds):
             return moved
         again = self.pipeline.run(crowds.batch, self._view.seed, training_step=self._view.step)
         samples = [again.samples[row] for row in self._shown_rows]

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from matplotlib import colormaps
+import scipy
 from PIL import Image
-from scipy import ndimage
 
 from augviz.data.samples import Motion
+from augviz.lazy import matplotlib
 from augviz.pictures.overlays import LEFT, RIGHT, UNLABELLED, Overlay, Shape
 from augviz.sizes import Size
 
@@ -52,7 +52,7 @@ def pair_tiles(images: np.ndarray, motion: Motion, aspect: Aspect, reach: float)
     if aspect == "warped":
         shown = np.where(known[..., None], back.round().astype(np.uint8), images)
         return Tiles(images, Overlay([], _as_sheet(shown), {}), errors)
-    heat = colormaps["inferno"](gaps / WORST_ERROR, bytes=True)[..., :3]
+    heat = matplotlib.colormaps["inferno"](gaps / WORST_ERROR, bytes=True)[..., :3]
     painted = np.where(known[..., None], heat, _UNKNOWN)
     return Tiles(painted, Overlay([], None, {"no flow, or it leaves B": _UNKNOWN_KEY}), errors)
 
@@ -64,7 +64,7 @@ def warped_back(
     height, width = valid.shape
     y, x = np.indices(valid.shape, np.float32) + np.moveaxis(flow, -1, 0)[::-1]
     planes = [
-        ndimage.map_coordinates(plane, [y, x], np.float32, order=1)
+        scipy.ndimage.map_coordinates(plane, [y, x], np.float32, order=1)
         for plane in np.moveaxis(second, -1, 0)
     ]
     return np.dstack(planes), valid & (x >= 0) & (x <= width - 1) & (y >= 0) & (y <= height - 1)

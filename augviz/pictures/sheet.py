@@ -3,10 +3,10 @@
 import textwrap
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from augviz.lazy import matplotlib
 from augviz.pictures.grid import Grid
 from augviz.pictures.overlays import MIDDLE, UNLABELLED, Overlay, Shape
 

@@ -81,6 +81,8 @@ class Pipeline(Protocol):
     needs: frozenset[str] = frozenset()
     """The kinds of label that its pixels may depend on, which it is given even if none is shown."""
     moves_outlines: bool = True
+    backend: str = ""
+    """The name of the back end that it runs on. A user's own code has none."""
     times_itself: bool = False
     """Its `timer` runs every step on one process, and tells the seconds of those asked for."""
     partners: int = 0
@@ -101,12 +103,6 @@ class Pipeline(Protocol):
         that key, and with "" before the first.
         """
 
-    def prepare(
-        self, samples: Sequence[Sample], patience: float, coverage: bool = False
-    ) -> list[str]:
-        """Get ready for samples like these. After so many seconds, it names what is not yet."""
-        return []
-
     def refusals(self, labels: Labels) -> list[str]:
         """Why `run` leaves out some kinds of these labels."""
         return []
@@ -119,9 +115,9 @@ class Pipeline(Protocol):
 
         return run
 
-    def compile_seconds(self) -> float:
-        """0 if only the first call can tell."""
-        return 0
+    def eager(self) -> "Pipeline":
+        """One whose `timer` never waits for XLA, for figures that follow each edit."""
+        return self
 
     def hints(self, kinds: Set[str]) -> list[str]:
         """On what its author is unlikely to mean, with these kinds of label."""

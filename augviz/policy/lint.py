@@ -6,7 +6,7 @@ from itertools import pairwise
 from augviz.ops import OPS, Canvas, Kind
 from augviz.ops.drawn import ends, middle
 from augviz.ops.params import Number
-from augviz.ops.registry import call
+from augviz.ops.registry import call, takes
 from augviz.policy import Policy, Step
 from augviz.policy.labels import leaves_joints_unpaired
 from augviz.sizes import Size
@@ -18,10 +18,11 @@ _LARGE_SHIFT, _LARGE_CUTOUT = 0.5, 0.75  # of the side
 def lint(policy: Policy, size: Size, has_keypoints: bool) -> list[str]:
     """`size` is that at which the steps start."""
     hints, is_grey = list[str](), False
-    for step, canvas in zip(policy.steps, policy.canvases(size), strict=False):
+    on_photo = policy.lead.first if policy.lead else 0
+    for place, (step, canvas) in enumerate(zip(policy.steps, policy.canvases(size), strict=False)):
         # Even the largest window has room to move on an oblong photo.
         if not (step.op.kind is Kind.WINDOW and step.can_act and policy.lead):
-            hints += _about(step, canvas, is_grey)
+            hints += _about(step, canvas, place < on_photo, is_grey)
         if step.enabled and step.op.colour == "removes" and step.p == 1:
             is_grey = True
         elif step.op.colour == "adds":
@@ -34,19 +35,25 @@ def lint(policy: Policy, size: Size, has_keypoints: bool) -> list[str]:
     return hints
 
 
-def _about(step: Step, size: Size, is_grey: bool, barred: str = "") -> Iterator[str]:
+def _about(
+    step: Step, size: Size, is_on_photo: bool, is_grey: bool, barred: str = ""
+) -> Iterator[str]:
+    """A step that `is_on_photo` works at a size that is not known, so no hint may rest on it."""
     if not step.enabled:
         return
     name = f"{step.op.title} (step {step.key})"
     if reason := barred or _why_idle(step, size, is_grey):
         yield f"{name} can never act: {reason}."
         return
-    hints = list(call(step.op.advice, step.settings, canvas=Canvas(size))) if step.op.advice else []
+    hints = list[str]()
+    if (advice := step.op.advice) and not (is_on_photo and takes(advice, "canvas")):
+        hints += call(advice, step.settings, canvas=Canvas(size))
     if step.menu:
-        hints += [*_running_backwards(step, size), *_table_too_large(step, size)]
+        hints += _running_backwards(step, size)
+        hints += () if is_on_photo else _table_too_large(step, size)
     yield from (f"{name}: {hint}" for hint in hints)
     for branch in step.branches:
-        yield from _about(branch, size, is_grey, _why_barred(step, branch))
+        yield from _about(branch, size, is_on_photo, is_grey, _why_barred(step, branch))
 
 
 def _why_barred(step: Step, branch: Step) -> str:

@@ -3,20 +3,21 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from augviz.autograph import unconverted
+from augviz.caching import cached_property
 from augviz.errors import PolicyError, shorten, unknown
-from augviz.ops import Kind
+from augviz.ops import Kind, Op
 from augviz.outputs import write_text
 from augviz.policy.fields import read_fields, to_json
 from augviz.policy.importing import item_of, translate, translate_file
-from augviz.policy.lead import Lead
+from augviz.policy.lead import Lead, paints_before_moving
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import NATIVE, SETTINGS, Normalization
 from augviz.policy.steps import (
@@ -31,7 +32,7 @@ from augviz.policy.steps import (
 from augviz.policy.timm import is_timm_string, timm_step
 from augviz.sizes import Size
 
-VERSION = 2
+VERSION = 3
 MAX_FILE_BYTES = 1_000_000
 
 
@@ -44,6 +45,7 @@ class Policy:
     source_size: Size | None
     """None is the photo's own."""
     fit: str
+    geometry_first: bool
     interpolation: str
     fill: float
     border: str
@@ -63,7 +65,7 @@ class Policy:
     @unconverted
     def from_dict(cls, document: Mapping[str, Any]) -> "Policy":
         """Check a policy given as JSON data. Raises `PolicyError` naming the first fault."""
-        given = _migrated(document)
+        version, given = _migrated(document)
         if "steps" not in given:
             for stray in get_close_matches("steps", list(map(str, given)), 1):
                 raise PolicyError(f"Policy: {unknown('key', stray, ['steps'])}")
@@ -77,6 +79,9 @@ class Policy:
             raise PolicyError("Policy: give 'output_range' or 'normalize', not both.")
         settings |= {key: Size(*settings[key]) for key in ("size", "source_size") if settings[key]}
         left_open = frozenset(key for key in ("fit", "mask_fill") if given.get(key) is None)
+        reads_photos = settings["size"] and not settings["source_size"]
+        if version < 3 and reads_photos and paints_before_moving(steps, settings["size"]):
+            settings["geometry_first"] = given["geometry_first"] = True
         policy = cls(steps, **settings, written=tuple(given), left_open=left_open)
         if policy.start_size:
             policy.canvases(policy.start_size)
@@ -143,14 +148,16 @@ class Policy:
         steps, size = write_steps(self.steps, all_ids=True), self.start_size
         first = changed(in_levels(self), steps=steps[:count], size=size)
         first = first if first.partners else changed(first, num_classes=None)
-        return first, changed(self, steps=steps[count:], source_size=size, views=None)
+        return first, changed(
+            self, steps=steps[count:], source_size=size, views=None, geometry_first=None
+        )
 
     @cached_property
     def lead(self) -> Lead | None:
         """None unless it brings whole photos to a size. A pair's steps all run at its own."""
         if self.source_size or not self.size or self.paired_steps:
             return None
-        return Lead.of(self.steps, self.size)
+        return Lead.of(self.steps, self.size, self.geometry_first)
 
     @property
     def start_size(self) -> Size | None:
@@ -194,17 +201,28 @@ class Policy:
         """Whether its output in training depends on any draw."""
         return any(step.is_random for step in acting(self.steps))
 
-    @property
+    @cached_property
+    def users_ops(self) -> list[Op]:
+        return [op for step in walk(self.steps) for op in (step.op, *step.borrowed) if op.is_users]
+
+    @cached_property
     def paired_steps(self) -> list[Step]:
         """Those that treat two frames apart, and vary with the training step."""
         return [step for step in walk(self.steps) if step.op.is_paired and step.enabled]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Every batch looks its plan up by the policy."""
+        return hash(tuple(getattr(self, each.name) for each in fields(self) if each.compare))
 
     def __repr__(self) -> str:
         return f"Policy.from_dict({self.to_dict()})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own = [op for step in walk(self.steps) for op in (step.op, *step.borrowed) if op.is_users]
-        return _unpickled, (own, self.to_dict())
+        return _unpickled, (self.users_ops, self.to_dict())
 
 
 def _unpickled(_: object, document: Mapping[str, Any]) -> Policy:
@@ -223,7 +241,13 @@ def with_defaults(policy: Policy, **values: Any) -> Policy:
     taken = {key: value for key, value in values.items() if key in policy.left_open}
     if not taken:
         return policy
-    written = tuple(dict.fromkeys([*policy.written, *taken]))
+    return _with_keys(policy, policy.written, tuple(taken.items()))
+
+
+@lru_cache(maxsize=64)  # every batch with labels asks
+def _with_keys(policy: Policy, written: tuple[str, ...], items: tuple[Any, ...]) -> Policy:
+    taken = dict(items)
+    written = tuple(dict.fromkeys([*written, *taken]))
     return replace(policy, **taken, written=written, left_open=policy.left_open - set(taken))
 
 
@@ -265,8 +289,8 @@ def to_text(policy: Policy) -> str:
     return f'{{\n{settings}  "steps": [{steps}\n  ]\n}}\n'
 
 
-def _migrated(document: object) -> dict[str, Any]:
-    """Its keys but for the version, as they mean the same today."""
+def _migrated(document: object) -> tuple[int, dict[str, Any]]:
+    """Its version and its other keys. Version 1 fitted each photo to its `size` first."""
     if not isinstance(document, Mapping):
         raise PolicyError(
             f"A policy must be an object with 'version' and 'steps'; got {shorten(document)}."
@@ -282,11 +306,11 @@ def _migrated(document: object) -> dict[str, Any]:
             f"This policy has version {version}, and this augviz reads up to version {VERSION}. "
             "Please upgrade augviz to open it."
         )
-    if version not in (1, VERSION) or isinstance(version, bool):
-        raise PolicyError(f"Policy: 'version' must be 1 or {VERSION}; got {shorten(version)}.")
+    if version not in range(1, VERSION + 1) or isinstance(version, bool):
+        raise PolicyError(f"Policy: 'version' must be from 1 to {VERSION}; got {shorten(version)}.")
     if version == 1 and given.get("size") is not None and given.get("source_size") is None:
         given["source_size"] = given["size"]
-    return given
+    return int(version), given
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

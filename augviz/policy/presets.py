@@ -182,7 +182,7 @@ SOURCES = {
 """Of the presets that are published recipes."""
 
 STARTER: dict[str, Any] = {
-    "version": 2,
+    "version": 3,
     "size": [224, 224],
     "steps": [
         _FLIP,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from augviz.ops.params import Choice, Dimensions, Number, Param, bounded
+from augviz.ops.params import Choice, Dimensions, Number, Param, Toggle, bounded
 
 
 def _listed(value: object) -> object:
@@ -30,7 +30,14 @@ class Normalization(BaseModel):
 @dataclass(frozen=True)
 class _Normalize(Param):
     annotation = Normalization
-    allowed = '{"mean": [...], "std": [...]} on the scale 0 to 1, for all channels or for each'
+    allowed = (
+        '"imagenet", or {"mean": [...], "std": [...]} on the scale 0 to 1, for all channels or '
+        "for each"
+    )
+
+    def parse(self, value: object) -> Any:
+        is_named = isinstance(value, str) and value.lower() == "imagenet"
+        return super().parse(IMAGENET if is_named else value)
 
 
 def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
@@ -94,6 +101,11 @@ SETTINGS: dict[str, Param] = {
         default="crop",
         help="How another shape is brought to a size. If it is left out, images with masks, boxes, "
         "keypoints or flow are padded, so that no label is cut off.",
+    ),
+    "geometry_first": Toggle(
+        default=False,
+        help="On a whole photo, flips, turns and crops run before all other steps, wherever they "
+        "stand. A policy of version 2 gets it if it has such a step after another.",
     ),
     "interpolation": Choice(("bilinear", "nearest"), default="bilinear", help="How warps sample."),
     "fill": Number(0, 255, default=128, unit="levels", help="The grey where no source lands."),

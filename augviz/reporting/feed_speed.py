@@ -7,6 +7,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
+import augviz
 from augviz.data.collection import Collection
 from augviz.data.dataset import Dataset
 from augviz.environment import CORES
@@ -15,7 +16,6 @@ from augviz.interop.subjects import Subject
 from augviz.policy import Policy
 from augviz.timing.measure import interleaved
 from augviz.timing.report import Report
-from augviz.training.dataset import augment_dataset
 
 _MOST_PHOTOS, _MOST_BATCHES = 256, 1024
 _SECONDS = 5
@@ -33,7 +33,7 @@ def with_feed(
     The feed fuses the steps, decodes only what a crop reads and overlaps its stages, so it can be
     several times as fast as the report's parts add up to.
     """
-    if not isinstance(subject, Policy) or not report.device.startswith("CPU"):
+    if not isinstance(subject, Policy) or report.is_on_gpu:
         return report
     rate = report.delivered
     rows = int(np.clip(rate / (2 * CORES), 1, report.batch_size))  # so that every core gets batches
@@ -47,10 +47,15 @@ def with_feed(
     photos = list(islice(cycle(islice(alike, _MOST_PHOTOS)), count))
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            feed = augment_dataset(
-                Dataset(collection, photos), subject, batch_size=rows, seed=0, training=True
+            feed = augviz.augment_dataset(  # only now is TensorFlow imported
+                Dataset(collection, photos),
+                subject,
+                batch_size=rows,
+                seed=0,
+                training=True,
+                backend=report.backend,
             )
-            passes = feed.take(1), feed  # the first compiles
+            passes = feed.take(1), feed  # the first warms up
             _, seconds = interleaved([lambda turn: sum(1 for _ in passes[turn])], 1, interrupted)
     except (DataError, PolicyError):  # a preview is more lenient, as with no size for mixed photos
         return report

@@ -1,25 +1,60 @@
-"""The devices that TensorFlow sees, and why it sees no GPU."""
+"""The back ends and devices that a policy can run on, and why TensorFlow sees no GPU."""
 
 import os
 import platform
 import re
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from importlib.metadata import PackageNotFoundError, distributions, requires
 from pathlib import Path
+from typing import NamedTuple
 
+from augviz.backends import TITLES, chosen_name, may_have_gpu, preferring
 from augviz.environment import CORES
 from augviz.errors import DataError, and_more, unknown
 from augviz.lazy import tf
+
+CPU = "CPU:0"
+
+
+class Target(NamedTuple):
+    """Where a policy runs."""
+
+    backend: str
+    device: str
+    """TensorFlow's name for it."""
+
+    @property
+    def title(self) -> str:
+        where = devices()[self.device]
+        return f"{TITLES[self.backend]} on {where}" if self.backend else where
+
+    @property
+    def eager_title(self) -> str:
+        return self.title + ", run eagerly" * (self.backend == "tensorflow")
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """For pipelines that are made, and run, within it."""
+        is_placed = self.backend == "tensorflow"
+        with preferring(self.backend), tf.device(self.device) if is_placed else nullcontext():
+            yield
 
 
 def devices() -> dict[str, str]:
     """TensorFlow's name for each device with a description, the one in use first."""
     found = {}
-    for number, gpu in enumerate(tf.config.get_visible_devices("GPU")):
+    for number, gpu in enumerate(tf.config.get_visible_devices("GPU") if may_have_gpu() else ()):
         model = tf.config.experimental.get_device_details(gpu).get("device_name", "unknown model")
         found[f"GPU:{number}"] = f"GPU, {model}"
-    return found | {"CPU:0": f"CPU, {CORES} cores"}
+    return found | {CPU: f"CPU, {CORES} cores"}
+
+
+def targets() -> list[Target]:
+    """All that this machine has, the default first."""
+    every = [Target("numba", CPU), *(Target("tensorflow", device) for device in devices())]
+    return list(dict.fromkeys([find_target(), *every]))
 
 
 def processor() -> str:
@@ -28,14 +63,19 @@ def processor() -> str:
     return found[1] if found else platform.processor() or platform.machine()
 
 
-def find_device(name: str | None) -> str:
-    known = devices()
-    wanted = next(iter(known)) if name is None else name.upper() + (":0" if ":" not in name else "")
+def find_target(device: str | None = None, backend: str | None = None) -> Target:
+    """Whichever of the two is not given is the default that suits the other."""
+    known, backend = devices(), backend or chosen_name()
+    if device is None:
+        device = CPU if backend == "numba" else next(iter(known))
+    wanted = device.upper() + (":0" if ":" not in device else "")
     if wanted.startswith("GPU") and len(known) == 1:
         raise DataError("TensorFlow sees no GPU here. `augviz doctor` says why.")
     if wanted not in known:
-        raise DataError(f"There is an {unknown('device', name, known)}")
-    return wanted
+        raise DataError(f"There is an {unknown('device', device, known)}")
+    if backend == "numba" and wanted != CPU:
+        raise DataError("The numba back end runs only on a CPU.")
+    return Target(backend or ("numba" if wanted == CPU else "tensorflow"), wanted)
 
 
 def why_no_gpu() -> str:
@@ -44,7 +84,7 @@ def why_no_gpu() -> str:
     if system == "Windows":
         return "TensorFlow uses no GPU on Windows itself. Run augviz under WSL 2."
     if system != "Linux":
-        return "The core needs XLA, which TensorFlow has only for NVIDIA GPUs on Linux."
+        return "The TensorFlow back end needs XLA, which exists only for NVIDIA GPUs on Linux."
     if chosen in ("", "-1"):
         return f"CUDA_VISIBLE_DEVICES is {chosen or 'empty'}, which hides every GPU. Unset it."
     if not tf.test.is_built_with_cuda():

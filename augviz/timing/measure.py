@@ -4,6 +4,7 @@ A step is timed by switching all others off. Rounds are interleaved, so a noisy 
 every row alike.
 """
 
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from augviz.backends import may_have_gpu
 from augviz.data.collection import Collection
 from augviz.data.files import File, UnreadableError
 from augviz.data.images import MAX_FILE_BYTES
@@ -24,7 +26,7 @@ from augviz.environment import CORES
 from augviz.errors import DataError
 from augviz.lazy import tf
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
-from augviz.timing.devices import devices, find_device
+from augviz.timing.devices import CPU, Target, find_target
 from augviz.timing.report import IN_PLACE, NOT_ADDITIVE, Report, Timing
 
 MAX_BATCH_PIXELS = 64 * 1024 * 1024
@@ -38,7 +40,7 @@ def measure(
     collection: Collection,
     *,
     batch_size: int = 64,
-    device: str | None = None,
+    target: Target | None = None,
     rounds: int = 15,
     inner_ops: bool = True,
     with_files: bool = False,
@@ -49,36 +51,42 @@ def measure(
     `interrupted` is called between runs with the share done. It may wait while the machine has
     more urgent work, and then returns true, so that the run before it is done again.
     """
-    device = find_device(device)
+    target = target if target and target.backend == pipeline.backend else target_of(pipeline)
     photos, cases = _batch_of(pipeline, collection, batch_size), list(_cases(pipeline, inner_ops))
     batch = _at_size(photos, pipeline.framing)
     if fits := any(one.size != other.size for one, other in zip(photos, batch, strict=True)):
         cases.insert(2, _Case("fit", "fit", "Bringing to size", None))
-    levels = np.concatenate([sample.image.ravel() for sample in batch])
-    with tf.device(device):
+    with target.in_use():
         # The steps are timed at size, or that first resampling would drown them.
         on_photos = pipeline.timer(photos)
         at_size = pipeline.timer(batch) if pipeline.framing else on_photos
         runs = [
             partial(on_photos if case.kind == "policy" else at_size, case.only) for case in cases
         ]
-        first_calls, seconds = interleaved(
-            [*runs, lambda _: tf.identity(levels).numpy()], rounds, interrupted
-        )
-        compile_seconds, ms = pipeline.compile_seconds() or first_calls[0], 1000 * seconds
+        if is_apart := target.device != CPU:
+            levels = np.concatenate([sample.image.ravel() for sample in batch])
+            runs.append(partial(lambda _: tf.identity(levels).numpy()))
+        first_calls, seconds = interleaved(runs, rounds, interrupted)
+        ms = 1000 * seconds
     if fits:  # what the whole policy takes longer on the photos than at size
         ms[2] = ms[1] + (ms[0] - ms[2]).clip(0)
     return Report(
-        device="CPU, one process" if pipeline.times_itself else devices()[device],
+        device="CPU, one process" if pipeline.times_itself else target.title,
+        backend=pipeline.backend,
         batch_size=batch_size,
         size=max((each.size for each in batch), key=lambda size: size.area),
         rounds=rounds,
         method=IN_PLACE if pipeline.times_itself else NOT_ADDITIVE,
-        compile_ms=round(1000 * compile_seconds),
-        transfer_ms=round(float(np.median(ms[-1])), 3),
+        compile_ms=round(1000 * max(first_calls[0] - np.median(seconds[0]), 0)),
+        transfer_ms=round(float(np.median(ms[-1])), 3) if is_apart else 0,
         rows=[_timing(case, own, ms[1]) for case, own in zip(cases, ms, strict=False)],
         files=_file_timings(collection, batch_size) if with_files else (),
     )
+
+
+def target_of(pipeline: Pipeline) -> Target:
+    """Where it runs unless a device is named."""
+    return find_target(backend=pipeline.backend) if pipeline.backend else Target("", CPU)
 
 
 def _file_timings(collection: Collection, batch_size: int) -> list[Timing]:
@@ -128,7 +136,8 @@ def interleaved(
         while not seconds[turn, column]:
             started = time.perf_counter()
             told = runs[column](turn)
-            tf.test.experimental.sync_devices()
+            if "tensorflow" in sys.modules and may_have_gpu():
+                tf.test.experimental.sync_devices()
             elapsed = told if isinstance(told, float) else time.perf_counter() - started
             seconds[turn, column] = 0 if interrupted(done / seconds.size) else elapsed
     return seconds[0], seconds[1:].T

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from augviz.autograph import unconverted
+from augviz.backends import Backend
 from augviz.data.dataset import Dataset
-from augviz.engine.apply import Prepared, apply, check_policy, read_extras
+from augviz.engine.apply import Augmenter, backend_of, check_policy, read_extras
 from augviz.environment import CORES
 from augviz.errors import DataError, shorten
-from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
+from augviz.maths.xp import Tensor
 from augviz.policy import Policy
+from augviz.training.defaults import completed_by
 from augviz.training.feed.elements import Elements
-from augviz.training.feed.examples import Example, batched, in_float32
-from augviz.training.feed.files import Files, completed_by
+from augviz.training.feed.examples import Example, batched
+from augviz.training.feed.files import Files
 from augviz.training.feed.raw_datasets import Explained, Mapped
 from augviz.training.feed.rejection import (
     HAD_FOREGROUND,
@@ -49,6 +50,8 @@ def augment_dataset(
     extras: Sequence[str] = (),
     keep: Chances | None = None,
     drop_lost: bool = False,
+    file_names: bool = False,
+    backend: str | None = None,
 ) -> tf.data.Dataset:
     """Batch and augment a dataset. Each pass over the result is the next epoch.
 
@@ -64,7 +67,7 @@ def augment_dataset(
         seed: Fixes the draws, the shuffle and what `keep` keeps. By default a fresh one, which
             follows `tf.random.set_seed`, is the same on every worker, and is named in `replay`.
         training: If false, only the fixed steps run and no example is left out. By default it is
-            true, unless the dataset was opened with a validation or test `split`.
+            true, unless the dataset is a validation or test split of `open_dataset`.
         shuffle: Gives each epoch its own order. The result of `open_dataset` is shuffled whole,
             by default in training. Any other goes through a buffer of 512 MB or of this many, and
             by default keeps its order.
@@ -77,6 +80,10 @@ def augment_dataset(
         keep: Each example's chance to be in an epoch: a list or dict by class, which keeps those
             it does not name, or a function of the element.
         drop_lost: Leave out samples that lost all their boxes, keypoints or mask foreground.
+        file_names: Adds the name of each image's file under this key, for a result of
+            `open_dataset`.
+        backend: `"numba"` or `"tensorflow"`. By default it is Numba. A `tf.data.Dataset` with
+            `epochs` gets TensorFlow, so that the tf.data service needs no Python to run it.
 
     Returns:
         Batches in the structure of the elements.
@@ -97,7 +104,10 @@ def augment_dataset(
     key = seed_or_fresh(seed)
     if isinstance(dataset, Dataset):
         policy, value_range = completed_by(dataset, policy), dataset.value_range
-    source = _source(dataset, policy, training, value_range)
+    is_portable = epochs is not None and not isinstance(dataset, Dataset)
+    chosen = _backend_of(policy, backend, is_portable)
+    augmenter = Augmenter(policy, chosen, training, value_range, extras, can_raise=True)
+    source = _source(dataset, augmenter, file_names)
     if training and policy.is_random:
         _refuse_endless_ids(dataset, source.count)
     keeping = None
@@ -117,22 +127,18 @@ def augment_dataset(
             "State it with dataset.apply(tf.data.experimental.assert_cardinality(N))."
         )
 
-    augment = partial(apply, policy, training=training, value_range=value_range, extras=extras)
-
     def numbered(epoch: Tensor) -> tf.data.Dataset:
         batches = source.batches(key, epoch, batch_size, shuffle, keeping).enumerate(epoch * length)
         return batches.map(unconverted(lambda step, batch: (epoch, step, batch)))
 
     def augmented(epoch: Tensor, step: Tensor, batch: Example) -> Example:
-        # tf.data runs on the CPU, whatever else the machine has.
-        given = Prepared(batch, routed=True, is_fitted=source.is_fitted)
-        result = augment(given, seed=key, epoch=epoch, step=step)
+        result = source.augment(batch, key, epoch, step)
         result.pop(HAD_FOREGROUND, None)
-        return in_float32(result) if source.is_fitted else result
+        return result
 
     def judged(epoch: Tensor, step: Tensor, batch: Example) -> tuple[Example, Tensor]:
         result = augmented(epoch, step, batch)
-        return result, has_lost(batch, result, policy.mask_fill)
+        return result, has_lost(batch, result, source.policy)
 
     def refilled(epoch: Tensor) -> tf.data.Dataset:
         return _without_the_lost(Mapped(numbered(epoch), judged), batch_size)
@@ -147,7 +153,7 @@ def augment_dataset(
     if source.count >= 0 and epochs is None and not keeping and not drop_lost:
         result = result.apply(tf.data.experimental.assert_cardinality(length))
     result = result.prefetch(_BATCHES_AHEAD).with_options(_options(dataset))
-    return Explained(result, source) if isinstance(source, Files) else result
+    return Explained(result, source, explains=isinstance(source, Files))
 
 
 def _options(dataset: Any) -> tf.data.Options:
@@ -163,11 +169,25 @@ def _options(dataset: Any) -> tf.data.Options:
     return options
 
 
-def _source(dataset: object, policy: Policy, training: bool, value_range: Any) -> Elements | Files:
+def _backend_of(policy: Policy, name: str | None, is_portable: bool) -> Backend:
+    """tf.data runs on the CPU, whatever else the machine has."""
+    is_compilable = is_portable and not any(
+        op.numpy_only and op.numpy_only() for op in policy.users_ops
+    )
+    with tf.init_scope(), tf.device("CPU"):
+        return backend_of(policy, name or ("tensorflow" if is_compilable else "numba"))
+
+
+def _source(dataset: object, augmenter: Augmenter, file_names: bool) -> Elements | Files:
     if isinstance(dataset, Dataset):
-        return Files(dataset, policy, training)
+        return Files(dataset, augmenter, file_names)
+    if file_names:
+        raise DataError(
+            "Only a result of open_dataset knows its files. Make the elements dicts with the name "
+            "under a key of your own, which passes through, and leave 'file_names' out."
+        )
     if isinstance(dataset, tf.data.Dataset):
-        return Elements(dataset, policy, training, value_range)
+        return Elements(dataset, augmenter)
     raise DataError(
         f"The dataset must be a tf.data.Dataset or come from open_dataset; got {shorten(dataset)}. "
         "For arrays, use tf.data.Dataset.from_tensor_slices."

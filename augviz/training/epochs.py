@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from augviz.training.ranks import Rank, group_rank, launcher_rank
+from augviz.training.ranks import OwnRank, Rank
 from augviz.training.shared_memory import SharedIntegers, SharedLock
 
 _REPEAT_STRIDE = 2**32
@@ -22,7 +21,7 @@ class Epochs:
         self._visits, self._lock = SharedIntegers(len(distinct)), SharedLock()
         self._named = SharedIntegers(1)
         self._named.values[0] = -1
-        self._parents_rank: Rank | None = None
+        self._rank = OwnRank()
 
     @property
     def named(self) -> int | None:
@@ -35,9 +34,7 @@ class Epochs:
 
     def visit(self, indices: Sequence[int]) -> list[int]:
         """Count a visit to each of these samples, and return the epoch that it draws for."""
-        # Lightning makes the process group after the dataset, so the rank is read only now.
-        rank = group_rank() or self._parents_rank or launcher_rank()
-        visits, earlier = self._visits.values, list[int]()
+        rank, visits, earlier = self._rank(), self._visits.values, list[int]()
         with self._lock.held():
             named = self.named
             for slot in self._slots[list(indices)]:
@@ -51,10 +48,6 @@ class Epochs:
             named if is_own[index] and not count else named + (turn + 1) * _REPEAT_STRIDE
             for index, count, turn in zip(indices, earlier, turns, strict=True)
         ]
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A spawned worker has no process group, so it is told the rank of its parent."""
-        return self.__dict__ | {"_parents_rank": group_rank() or self._parents_rank}
 
 
 @lru_cache(maxsize=2)

@@ -1,6 +1,7 @@
 """Choose the samples to validate on, the same ones in every process and every run."""
 
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -25,3 +26,17 @@ def held_out(keys: np.ndarray, classes: np.ndarray, share: float) -> np.ndarray:
     quantiles = (places - (sizes.cumsum() - sizes)[groups] + 0.5) / sizes[groups]
     wanted = min(max(round(count * float(share)), 1), count - 1)
     return np.isin(slots, np.argsort(quantiles, kind="stable")[:wanted])
+
+
+def listed_out(keys: np.ndarray, indices: Any) -> np.ndarray:
+    """Whether each sample is one of those at these indices, or has the same key as one of them."""
+    listed, count = np.asarray(indices), len(keys)
+    is_sound = listed.ndim == 1 and listed.dtype.kind in "iu" and listed.size
+    if not (is_sound and -count <= listed.min() and listed.max() < count):
+        raise DataError(
+            f"'validation' must be a share, or a list of indices below {count:,}; "
+            f"got {shorten(indices)}."
+        )
+    if (is_out := np.isin(keys, keys[listed])).all():
+        raise DataError("'validation' lists every sample, and leaves none for training.")
+    return is_out

@@ -5,17 +5,18 @@ from numbers import Integral
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from augviz.autograph import unconverted
+from augviz.backends import is_traced_by_tf_data
 from augviz.engine import inputs as reading
 from augviz.engine.apply import apply, check_policy
 from augviz.engine.float_range import frames_times, implied_white
 from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
-from augviz.engine.tracing import is_traced_by_tf_data
 from augviz.errors import DataError
-from augviz.kernels.arrays import Tensor
+from augviz.maths.xp import Tensor
 from augviz.policy import Policy
 from augviz.training.registration import NAME, PACKAGE
 from augviz.training.seeds import seed_or_fresh
@@ -55,7 +56,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         self._policy = policy
         self._seed = int(seed_or_fresh(seed))
         self._value_range = (
-            None if value_range is None else reading.black_and_white(tf.float32, value_range)
+            None if value_range is None else reading.black_and_white(np.float32, value_range)
         )
         self._calls = self.add_weight(
             shape=(), initializer="zeros", dtype="int64", trainable=False, name="calls"
@@ -67,7 +68,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
                 key: inputs[key] for key in ("epoch", "step", "ids", "labels") if key in inputs
             }
             plain = {k: v for k, v in named.items() if isinstance(v, Integral | list | range)}
-            inputs = {**inputs, **{k: reading.as_tensor(v, k) for k, v in plain.items()}}
+            inputs = {**inputs, **{k: _as_tensor(v, k) for k, v in plain.items()}}
         return super().__call__(inputs, *arguments, **options)
 
     def build(self, input_shape: Any) -> None:
@@ -86,7 +87,9 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         batch = dict(inputs) if is_dict else {"images": inputs}
         if training:
             self._require_labels(batch)
-        images = reading.read_images(reading.images_in(batch), self._policy.lead is not None)
+        images = reading.read_images(
+            reading.images_in(batch), self._policy.start_size is not None, True
+        )
         white = None
         if images.dtype.is_floating and self._value_range is None:
             batch = frames_times(batch, 1 / (white := implied_white(images)))
@@ -100,6 +103,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             ids=_ids(batch, images),
             training=training,
             value_range=self._value_range if white is None else (0, 1),
+            backend="tensorflow",
         )
         if white is not None and not self._policy.is_scaled:
             result = frames_times(result, white)
@@ -134,6 +138,10 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             )
 
 
+def _as_tensor(value: Any, name: str) -> Tensor:
+    return tf.convert_to_tensor(reading.as_array(value, name))
+
+
 def _first(given: Any, otherwise: Tensor) -> Tensor:
     """A model's inputs have a batch axis, even where one number is meant."""
     return otherwise if given is None else tf.reshape(given, [-1])[0]
@@ -144,4 +152,4 @@ def _ids(batch: Mapping[str, Any], images: Tensor) -> Tensor:
         return tf.reshape(batch["ids"], [-1])
     replica = tf.distribute.get_replica_context()
     number = tf.cast(replica.replica_id_in_sync_group if replica else 0, tf.int64)
-    return reading.read_ids(None, images) + number * _IDS_A_REPLICA
+    return tf.convert_to_tensor(reading.read_ids(None, images)) + number * _IDS_A_REPLICA

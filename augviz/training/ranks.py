@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Mapping
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 _VARIABLES = (
     ("RANK", "WORLD_SIZE"),
@@ -12,6 +13,7 @@ _VARIABLES = (
 )
 """Of torchrun, srun and mpirun. The first is often started by one of the others."""
 _NODE_STRIDE = 2**20
+_NAMES = (*chain(*_VARIABLES), "LOCAL_RANK", "LOCAL_WORLD_SIZE", "NODE_RANK")
 
 
 class Rank(NamedTuple):
@@ -19,7 +21,20 @@ class Rank(NamedTuple):
     world_size: int = 1
 
 
-def group_rank() -> Rank | None:
+class OwnRank:
+    """Lightning makes the process group after the dataset, so the rank is read only on a call."""
+
+    _parents: Rank | None = None
+
+    def __call__(self) -> Rank:
+        return _group_rank() or self._parents or launcher_rank()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned worker has no process group, so it is told the rank of its parent."""
+        return {"_parents": _group_rank() or self._parents}
+
+
+def _group_rank() -> Rank | None:
     """From the process group, which a forked worker inherits and a spawned one does not."""
     group = sys.modules.get("torch.distributed")
     if group and group.is_available() and group.is_initialized():
@@ -29,7 +44,7 @@ def group_rank() -> Rank | None:
 
 def launcher_rank(environment: Mapping[str, str] = os.environ) -> Rank:
     """From the variables that the launcher has set. Without any, this is the only process."""
-    known = {name: int(text) for name, text in environment.items() if text.isdecimal()}
+    known = {name: int(text) for name in _NAMES if (text := environment.get(name, "")).isdecimal()}
     if "RANK" not in known and {"LOCAL_RANK", "WORLD_SIZE"} <= known.keys():
         # Lightning sets no RANK and does not say how many processes a node has, so the
         # numbers of different nodes are kept far apart.

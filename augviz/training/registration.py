@@ -37,5 +37,5 @@ def announce_to_tensorflow() -> None:
     wrapt.register_post_import_hook(register, "tensorflow.python.ops.script_ops")
 
 
-def _read(*arguments: Any) -> Any:
-    return import_module("augviz.training.feed.reader").read(*arguments)
+def _read(description: bytes, *arrays: Any) -> Any:
+    return import_module("augviz.training.feed.callbacks").CALLS.make(description.decode(), *arrays)

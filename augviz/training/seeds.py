@@ -14,7 +14,7 @@ _MADE = count()
 def seed_or_fresh(given: Any) -> Any:
     """Each fresh one differs from the last, and has 53 bits so that a browser can hold it."""
     if given is not None:
-        return read_integer(given, "seed")
+        return tf.convert_to_tensor(read_integer(given, "seed"))
     with tf.init_scope():
         is_seeded = (seeds := tf.compat.v1.get_seed(None))[0] is not None
     cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver().cluster_spec()

@@ -1,68 +1,130 @@
 """Trace the samples of a PyTorch dataset through `Subset` and `ConcatDataset` to their sources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from augviz.data.conventions import flip_pairs
 from augviz.data.dataset import Dataset, contents_of
+from augviz.data.depth import ValueRange
+from augviz.data.labels import painted_names
 from augviz.errors import DataError
 from augviz.policy import Policy
+from augviz.policy.labels import with_flip_pairs
 from augviz.policy.policy import changed
-from augviz.training.feed.files import completed_by
-from augviz.training.feed.selection import is_held_out, selected, validation_split
+from augviz.training.defaults import completed_by
+from augviz.training.feed import selection
+from augviz.training.joining import (
+    class_names_of,
+    coco_categories,
+    disagreement,
+    refuse_disagreement,
+)
 from augviz.training.losses import Losses
+from augviz.training.samples import tasks
+from augviz.training.samples.reader import LEVELS, Known
+
+_DEEPEST_WRAPPER, _MOST_HELD = 4, 64
+_FILE_LISTS = ("samples", "_samples", "images", "_images", "_image_files")
+"""Under these names, torchvision's datasets list their paths, alone or each with its class."""
 
 
 class Sources:
     """What is known of a dataset's samples without reading them. An index is one of its own."""
 
-    def __init__(self, dataset: Any) -> None:
-        self._dataset, self._sources = dataset, list[Any]()
+    def __init__(self, dataset: Any, depth: int = 0) -> None:
+        """`depth` counts the wrappers around it that cannot be traced."""
+        self._dataset, self._sources, self._depth = dataset, list[Any](), depth
         self._source_of, self._numbers = self._traced(dataset)
 
     @property
     def is_held_out(self) -> bool:
         """Whether all samples were picked from validation and test splits."""
-        return all(
-            isinstance(source, Dataset) and is_held_out(source, numbers.tolist())
-            for source, _, numbers in self._each()
-        )
 
-    @property
-    def has_opened(self) -> bool:
-        """Whether any sample comes from `open_dataset`."""
-        return any(isinstance(source, Dataset) for source in self._sources)
+        def is_so(source: Any, numbers: np.ndarray) -> bool:
+            if isinstance(source, Dataset):
+                return selection.is_held_out(source, numbers.tolist())
+            within = self._within(source)
+            return all(each.is_held_out for each in within) if within else _is_for_testing(source)
 
-    @property
-    def value_range(self) -> Any:
-        """Black and white, if the sources state them."""
-        stated = (getattr(_unwrapped(source), "value_range", None) for source in self._sources)
-        return next((each for each in stated if each is not None), None)
+        return all(is_so(source, numbers) for source, _, numbers in self._each())
+
+    def refuse_joining(self, *others: "Sources") -> None:
+        """Raises `DataError` if the sources, with those of the others, do not fit together."""
+        refuse_disagreement([source for each in (self, *others) for source in each._sources])
+
+    def known(self, value_range: ValueRange | None) -> list[Known]:
+        """For each source. A `value_range` that the user gave is for those that state none."""
+        are_opened = [isinstance(source, Dataset) for source in self._sources]
+        if all(are_opened) and value_range not in (None, LEVELS):
+            raise DataError(
+                "The images of open_dataset already run from 0 to 255. To choose their black and "
+                "white, give 'value_range' to open_dataset."
+            )
+        stated = [getattr(_unwrapped(source), "value_range", None) for source in self._sources]
+        return [
+            Known(LEVELS if is_opened else value_range or own, self._first_class(source))
+            for source, own, is_opened in zip(self._sources, stated, are_opened, strict=True)
+        ]
+
+    def place_of(self, index: int) -> int:
+        """That of the sample's source, in the list that `known` gives."""
+        return int(self._source_of[index])
+
+    def image_id(self, index: int) -> int:
+        """The id that a `CocoDetection` has for the sample, or else its index."""
+        source = self._sources[self._source_of[index]]
+        is_coco = coco_categories(source) and hasattr(source, "ids")
+        return source.ids[self._numbers[index]] if is_coco else index
+
+    def class_names(self, task: str | None) -> list[str]:
+        """By the number that a sample has for each. Empty if the sources list none."""
+        source = self._fullest()
+        if task == tasks.SEGMENTATION:
+            return source.mask_names if isinstance(source, Dataset) else []
+        names, is_coco = class_names_of(source), bool(coco_categories(source))
+        if (
+            names
+            and (is_coco or task in tasks.OF_OBJECTS)
+            and (self._first_class(source) or is_coco)
+        ):
+            return ["background", *names[1 - (self._first_class(source) or 0) :]]
+        return names
 
     def selected(self, training: bool) -> np.ndarray:
         """The indices to train or to evaluate on."""
         is_taken = np.ones(len(self._numbers), bool)
         for source, is_own, numbers in self._each():
             if isinstance(source, Dataset):
-                is_taken[is_own] = np.isin(numbers, selected(source, training, numbers.tolist()))
+                chosen = selection.selected(source, training, numbers.tolist())
+                is_taken[is_own] = np.isin(numbers, chosen)
+            elif mixed := self._mixed_within(source):
+                title = contents_of(mixed).collection.title
+                raise DataError(
+                    f"Your {type(source).__name__} holds the dataset {title}, "
+                    f"which has the splits {', '.join(mixed.splits)}, and it hides which of them "
+                    "a sample is from. Open it with one split, as in open_dataset(path, "
+                    "split='train'). If your class picks the images itself, use split='all'."
+                )
         return np.flatnonzero(is_taken)
 
     def validation_split(self) -> list[int]:
         """The indices of the dataset's own validation split, if training leaves one aside."""
-        return validation_split(self._dataset) if isinstance(self._dataset, Dataset) else []
+        is_opened = isinstance(self._dataset, Dataset)
+        return selection.validation_split(self._dataset) if is_opened else []
 
     def completed(self, policy: Policy) -> Policy:
         """The policy with what only the dataset knows, such as its number of classes."""
-        first, *others = map(_unwrapped, self._sources)
-        if any(_naming(other) != _naming(first) for other in others):
-            return policy
-        if isinstance(first, Dataset):
-            return completed_by(first, policy)
-        if policy.partners and not policy.num_classes and hasattr(first, "classes"):
-            return changed(policy, num_classes=len(first.classes))
+        if isinstance(source := self._fullest(), Dataset):
+            return completed_by(source, policy)
+        if categories := coco_categories(source):
+            joints = max((each.get("keypoints") or () for each in categories.values()), key=len)
+            return with_flip_pairs(policy, flip_pairs(joints))
+        if policy.partners and not policy.num_classes and hasattr(source, "classes"):
+            return changed(policy, num_classes=len(source.classes))
         return policy
 
     def keys(self) -> np.ndarray:
@@ -92,10 +154,14 @@ class Sources:
         source, number = self._sources[self._source_of[index]], self._numbers[index]
         if isinstance(source, Dataset):
             return contents_of(source).photos[number].name
-        with suppress(AttributeError, LookupError, TypeError):  # ImageFolder has (path, class)
-            pair = source.samples[number]
-            if isinstance(pair, tuple) and isinstance(pair[0], str | PathLike):
-                return str(pair[0])
+        with suppress(AttributeError, LookupError, TypeError):
+            return str(source.coco.imgs[source.ids[number]]["file_name"])
+        for name in _FILE_LISTS:
+            with suppress(AttributeError, LookupError, TypeError):
+                entry = getattr(source, name)[number]
+                path = entry[0] if isinstance(entry, tuple) else entry
+                if isinstance(path, str | PathLike):
+                    return str(path)
         return ""
 
     def losses(self, indices: np.ndarray) -> tuple[Losses, np.ndarray]:
@@ -104,6 +170,39 @@ class Sources:
         if len(self._sources) == 1:
             source, numbers = self._sources[0], self._numbers[indices]
         return Losses(source, np.unique(numbers).tolist()), numbers
+
+    def _fullest(self) -> Any:
+        """The source whose classes cover those of all others, if there is one."""
+        sources = list(map(_unwrapped, self._sources))
+        if len({bool(class_names_of(each)) for each in sources}) > 1 or disagreement(sources):
+            return None
+        return max(
+            sources, key=lambda s: (len(class_names_of(s)), len(getattr(s, "mask_names", ())))
+        )
+
+    def _first_class(self, source: Any) -> int | None:
+        if isinstance(source, Dataset):
+            return len(painted_names(source.class_names)) - len(source.class_names)
+        if not coco_categories(source):
+            return None
+        # A file may list a category 0 that no object has, as Roboflow's do.
+        files = (each.coco for each in self._sources if coco_categories(each))
+        return int(any(each.catToImgs.get(0) for each in files))
+
+    def _within(self, source: Any) -> list["Sources"]:
+        held = _held_by(source) if self._depth < _DEEPEST_WRAPPER else []
+        return [Sources(each, self._depth + 1) for each in held]
+
+    def _mixed_within(self, wrapper: Any) -> Dataset | None:
+        """An opened dataset in the wrapper, of which it may give held-out images among others."""
+        for within in self._within(wrapper):
+            for source, _, numbers in within._each():
+                if not isinstance(source, Dataset):
+                    if mixed := within._mixed_within(source):
+                        return mixed
+                elif selection.mixes_splits(source, numbers.tolist()):
+                    return source
+        return None
 
     def _each(self) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
         """Each source, whether each sample is one of its own, and their numbers in it."""
@@ -136,7 +235,30 @@ def _unwrapped(source: Any) -> Any:
     return getattr(source, "dataset", source)
 
 
-def _naming(source: Any) -> list[Any]:
-    if isinstance(source, Dataset):
-        return [source.class_names, source.mask_names, source.flip_pairs]
-    return list(getattr(source, "classes", ()))
+def _held_by(wrapper: Any) -> list[Any]:
+    """The datasets among its attributes, alone or in short lists."""
+    import torch
+
+    def items(value: Any) -> Sequence[Any]:
+        return value if isinstance(value, list | tuple) and len(value) <= _MOST_HELD else [value]
+
+    kinds = Dataset, torch.utils.data.Dataset
+    values = (each for value in getattr(wrapper, "__dict__", {}).values() for each in items(value))
+    held = [each for each in values if isinstance(each, kinds) or each is _unwrapped(wrapper)]
+    return [each for each in held if each is not wrapper and hasattr(each, "__len__")]
+
+
+def _is_for_testing(source: Any) -> bool:
+    """Of torchvision's own datasets. In a user's class, `train=False` may mean something else."""
+    if not type(source).__module__.startswith("torchvision."):
+        return False
+    for name in ("split", "_split", "image_set"):
+        if isinstance(split := getattr(source, name, None), str) and selection.names_held_out(
+            split
+        ):
+            return True
+    if isinstance(is_training := getattr(source, "train", None), bool):
+        return not is_training
+    root = getattr(source, "root", "")
+    is_of_images = type(source).__name__ in ("ImageFolder", "DatasetFolder", "CocoDetection")
+    return bool(is_of_images and root) and selection.lies_beside_training(root)

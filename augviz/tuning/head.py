@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 _PENALTY = 0.1
 """For each feature, of unit variance."""
@@ -36,7 +36,7 @@ class Head(NamedTuple):
         is_wide = x.shape[0] < x.shape[1]
         gram = (x @ x.T if is_wide else x.T @ x).astype(np.float64)
         gram[np.diag_indices_from(gram)] += _PENALTY * x.shape[1] * views
-        solved = linalg.cho_solve(linalg.cho_factor(gram), y if is_wide else x.T @ y)
+        solved = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), y if is_wide else x.T @ y)
         kernel = (x.T @ solved if is_wide else solved) / spread[:, None]
         return cls(_SHARPNESS * kernel, _SHARPNESS * (usual - centre @ kernel))
 

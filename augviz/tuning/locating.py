@@ -6,10 +6,10 @@ from contextlib import redirect_stdout
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from scipy import special
 
 from augviz.confidence import UPPER_TAIL
 from augviz.data.crowds import FIRST_CROWD
@@ -242,5 +242,5 @@ def _kept(before: np.ndarray, after: np.ndarray) -> Kept | None:
     if not before[0] > 0 or np.isnan(after[0]):
         return None
     share, *others = (np.nan_to_num(after) / np.where(before > 0, before, np.inf)).tolist()
-    reach = special.stdtrit(_GROUPS - 1, UPPER_TAIL) * np.sqrt((_GROUPS - 1) * np.var(others))
+    reach = scipy.special.stdtrit(_GROUPS - 1, UPPER_TAIL) * np.sqrt((_GROUPS - 1) * np.var(others))
     return Kept(share, max(0, share - reach), share + reach)

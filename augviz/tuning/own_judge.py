@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from augviz.errors import DataError
 from augviz.sizes import Size
@@ -86,7 +86,7 @@ class OwnJudge(Lazy):
     def _better_order(self, part: Split, seen: Seen) -> str:
         counts = np.zeros((len(self.order), len(self.class_names)))
         np.add.at(counts, (seen.features.argmax(axis=1), part.labels), 1)
-        outputs, classes = optimize.linear_sum_assignment(counts, maximize=True)
+        outputs, classes = scipy.optimize.linear_sum_assignment(counts, maximize=True)
         if (share := counts[outputs, classes].sum() / len(part.labels)) < part.by_guessing + 0.15:
             return ""
         names = ", ".join(self.class_names[n] for n in classes[:12]) + ", …" * (len(classes) > 12)

@@ -91,7 +91,9 @@ class Search:
         cls, objective: Objective, policy: Policy, address: str | None, minutes: float
     ) -> "Search":
         """The objective sees the policy's size, fit and scaling, so those belong to the study."""
-        settings = {key: value for key, value in policy.to_dict().items() if key != "steps"}
+        # Stored studies are found by this name. The order of steps is a part of each key.
+        settings = changed(policy, geometry_first=None).to_dict() | {"version": 2}
+        del settings["steps"]
         digest = sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:6]
         size, name = policy.start_size or Size(224, 224), f"augviz {objective.identity} {digest}"
         return cls(
@@ -137,19 +139,13 @@ class Search:
     def candidate(
         self, kind: Kind, name: str, policy: Policy, source: Size, words: str = ""
     ) -> Candidate:
-        document = policy.to_dict()
-        if kind == "searched":
-            document["steps"] = space.acting(document["steps"])
-        if self.objective:
-            trained = Policy.from_dict(document)
-        else:
-            trained = for_model(policy, source, self.size, self.classes)
+        trained = policy if self.objective else for_model(policy, source, self.size, self.classes)
         return Candidate(
             key=key_of(trained),
             kind=kind,
             name=name,
             words=words,
-            policy=document,
+            policy=policy.to_dict(),
             trained=trained.to_dict(),
         )
 
@@ -164,10 +160,11 @@ class Search:
 
     def adopting(self, entry: dict[str, Any]) -> Policy:
         """An entry's steps, with the user's own sizes and output range."""
+        found = Policy.from_dict(entry["policy"])
         if entry["kind"] == "own":
-            return Policy.from_dict(entry["policy"])
-        trained_with = {key: entry["policy"].get(key) for key in ("steps", "fill", "interpolation")}
-        policy = changed(self.policy, **trained_with)
+            return found
+        keys, document = ("steps", "fill", "interpolation", "geometry_first"), found.to_dict()
+        policy = changed(self.policy, **{key: document.get(key) for key in keys})
         return changed(policy, num_classes=self.classes or None) if policy.partners else policy
 
 

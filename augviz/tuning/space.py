@@ -38,10 +38,7 @@ _TABLES = {"rand_augment", "trivial_augment", "auto_augment", "aug_mix"}
 
 
 class Space:
-    """The user's steps, each left out, weakened or strengthened, and the usual ones that it lacks.
-
-    Idle steps stay, at p 0, so that a search compiles once.
-    """
+    """The user's steps, each left out, weakened or strengthened, and usual ones that it lacks."""
 
     def __init__(self, own: Policy, may_mix: bool) -> None:
         self._own = own
@@ -75,19 +72,23 @@ class Space:
             step.id: trial.suggest_categorical(key, _SHARES) for key, step in self._free.items()
         }
         own = [_at_share(self._own, step, shares.get(step.id, 1)) for step in self._own.steps]
-        added = list(self._added(trial))
+        added = [(step, text) for step, text in self._added(trial) if text]
         words = [
             step.op.title.lower() + f" × {share:g}" * (share != 1)
             for step in self._free.values()
             if (share := shares[step.id])
         ]
-        words += [text for _, text in added if text]
-        steps = [step | ({} if text else {"p": 0}) for step, text in added]
+        words += [text for _, text in added]
+        steps = [step for step, _ in added]
         if own:
             steps = [step | {"id": f"searched-{step['op']}"} for step in steps]
         mixes = [step for step in steps if step["op"] == "mixup"]
-        first = [step for step in steps if step not in mixes]
-        return first + own + mixes, ", ".join(words) or "nothing"
+        tables = [step for step in steps if step["op"] == "rand_augment"]
+        first = [step for step in steps if step not in mixes + tables]
+        # Ahead of the user's crop, a table would work on the whole photo.
+        framed = self._own.lead.needed(self._own.steps) if self._own.lead else 0
+        steps = first + own[:framed] + tables + own[framed:] + mixes
+        return acting(steps), ", ".join(words) or "nothing"
 
     def _added(self, trial: optuna.Trial) -> Iterator[tuple[Values, str]]:
         """Each with its words, which are empty if it is idle."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from augviz.confidence import UPPER_TAIL, Z
 from augviz.tuning.space import FLIP_CROP, NONE, acting
@@ -101,7 +101,7 @@ class Noise(NamedTuple):
         by_image = by_image - (less.marks(self.split).mean(axis=0) if less else 0)
         seeds = self.deviation * np.sqrt(sum(1 / len(e.finals) for e in (entry, less) if e))
         images = by_image.std(ddof=1) / np.sqrt(len(by_image)) if by_image[1:].size else 0
-        reach = float(np.hypot(special.stdtrit(self.degrees, UPPER_TAIL) * seeds, Z * images))
+        reach = float(np.hypot(scipy.special.stdtrit(self.degrees, UPPER_TAIL) * seeds, Z * images))
         mean = float(by_image.mean())
         if not entry.has_images:
             return Interval(mean, mean - reach, mean + reach)

@@ -18,6 +18,7 @@ from pydantic import BaseModel, ConfigDict
 
 from augviz.errors import DataError
 from augviz.policy import Policy, Step
+from augviz.policy.lead import paints_before_moving
 from augviz.policy.steps import walk
 from augviz.tuning.storage import Storage
 
@@ -83,6 +84,8 @@ def key_of(policy: Policy) -> str:
     acting = [step for step in policy.steps if step.enabled and step.p]
     steps = [(step.op.name, step.id, step.p, step.enabled, _items(step)) for step in walk(acting)]
     settings = [policy.source_size and tuple(policy.source_size), policy.fill, policy.interpolation]
+    if policy.lead and policy.size and not policy.geometry_first:
+        settings += ["in order"] * paints_before_moving(policy.steps, policy.size)
     return sha256(repr((steps, settings if steps else None)).encode()).hexdigest()[:12]
 
 

@@ -147,13 +147,9 @@ def axes(policy: Policy) -> list[Axis]:
 def _axes_of(step: Step) -> Iterator[Axis]:
     for key, param in (dict(step.op.params) | {"p": COMMON["p"]}).items():
         is_amount = isinstance(param, Number) and param.start is not None
-        # A padding changes the size of a window that is not given, and so would compile.
-        if (
-            step.enabled
-            and param.matters(step.settings)
-            and is_amount
-            and (key == "p" or not step.resizes)
-        ):
+        # All cells have one size, which a padding would change unless the step names it.
+        keeps_size = key == "p" or not step.resizes or step.settings.get("size")
+        if step.enabled and param.matters(step.settings) and is_amount and keeps_size:
             yield Axis(step, key, f"{step.op.title}: {plain_key(key)}")
 
 

@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 from wrapt import lazy_import
 
 from augviz.engine.apply import apply
-from augviz.kernels.arrays import Tensor
 from augviz.lazy import keras, tf
+from augviz.maths.xp import Tensor
 from augviz.policy import Policy
 from augviz.tuning.backbones.backbone import Backbone
 from augviz.tuning.head import Head
@@ -133,7 +133,7 @@ class HeadTrainer:
             views.append(features)
             shares.append(np.asarray(examples["labels"]))
             self._head = Head.fitted(np.concatenate(views), np.concatenate(shares), views=epoch + 1)
-            losses = -shares[-1] * special.log_softmax(self._head(features), axis=1)
+            losses = -shares[-1] * scipy.special.log_softmax(self._head(features), axis=1)
             yield Epoch(epoch + 1, float(losses.sum(axis=1).mean()), augmenting)
 
     def predict(self, images: np.ndarray) -> np.ndarray:

@@ -10,9 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from folders import coco, made
-from helpers import ROOT, distance, photos, policy, step
+from helpers import ROOT, distance, photos, policy, run_python, step
 from PIL import Image, ImageColor
 
+from augviz.backends import Backend
+from augviz.backends.numba import compiling
+from augviz.bundled import SAMPLES
+from augviz.engine import precompile
 from augviz.pictures.overlays import colour
 
 
@@ -25,6 +29,43 @@ def python(*arguments, **options):
 def test_help_does_not_import_tensorflow():
     result = python("-X", "importtime", "-m", "augviz", "--help")
     assert "timings" in result.stdout and "tensorflow" not in result.stderr
+
+
+def test_without_a_gpu_these_commands_do_not_import_tensorflow(tmp_path):
+    policy(step("rotate"), step("mixup"), size=[24, 36]).save(tmp_path / "p.json")
+    program = """
+        import os, sys
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        from augviz import cli
+
+        for line in ("describe", "preview", "audit --draws 2", "report"):
+            name, *options = line.split()
+            options += ["--policy", "p.json"] * (name != "describe")
+            try:
+                cli.run(cli.command(name), [SAMPLES, *options])
+            except SystemExit as stop:
+                assert not stop.code and "tensorflow" not in sys.modules, name
+    """
+    run_python(program.replace("SAMPLES", repr(str(SAMPLES))), tmp_path)
+    assert {"grid.png", "report.html"} <= {file.name for file in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize("name", ["numba", "TensorFlow"])
+def test_the_back_end_that_is_named_does_the_work(augviz_command, monkeypatch, name):
+    used, load = set(), Backend.load
+    monkeypatch.setattr(Backend, "load", lambda own, *given: used.add(own) or load(own, *given))
+    assert (
+        augviz_command("preview", "photo.png", "--policy", "invert.json", "--backend", name)[0] == 0
+    )
+    assert used == {Backend(name.lower(), "eager")}
+    assert distance(np.asarray(Image.open("grid.png"))[20:140:5, 204:384:5], 255 - photos()[0]) == 0
+
+
+def test_compile_names_the_cache_or_says_why_it_cannot_be_used(augviz_command, monkeypatch):
+    monkeypatch.setattr(precompile, "are_compiled", lambda: True)
+    assert augviz_command("compile")[:2] == (0, f"The kernels are in {compiling.folder()}.\n")
+    monkeypatch.setattr(compiling, "is_cache_usable", lambda: False)
+    assert "Nothing was compiled" in augviz_command("compile")[1]
 
 
 def test_preview_holds_the_exact_pixels(augviz_command):

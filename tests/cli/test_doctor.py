@@ -1,4 +1,4 @@
-"""What the doctor says of a driver with which TensorFlow still sees no GPU."""
+"""What the doctor checks, and says of a driver with which TensorFlow still sees no GPU."""
 
 from types import SimpleNamespace
 
@@ -6,6 +6,14 @@ import pytest
 import tensorflow as tf
 
 from augviz.timing import devices
+
+
+def test_an_op_is_checked_against_the_numba_back_end(augviz_command, monkeypatch):
+    status, out, _ = augviz_command("doctor", "--rehearse", "--op", "invert")
+    assert status == 0 and "identical" in out and "1 of 1 ops agree" in out
+    monkeypatch.setattr("augviz.cli.doctor.difference", lambda *_: 9)
+    status, out, _ = augviz_command("doctor", "--rehearse", "--op", "invert")
+    assert status == 1 and "FAILED  off by up to 9" in out
 
 
 @pytest.mark.parametrize(

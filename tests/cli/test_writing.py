@@ -31,6 +31,14 @@ FILES = {
     "notes/other.json": coco({"bbox": [1, 1, 5, 5]}),
     "packed/a.zip": zipped({"a.png": PHOTO}),
     "shards/train-000000.tar": tarred({"a.png": PHOTO, "a.cls": "0"}),
+    "yy/images/train/a.png": PHOTO,
+    "yy/labels/train/a.txt": "0 0.5 0.5 0.2 0.2",
+    "yy/labels/val/empty.txt": "",
+    "yy/data.yaml": "names: [dog]",
+    "rf/train/images/a.png": PHOTO,
+    "rf/valid/labels/b.txt": "0 0.5 0.5 0.2 0.2",
+    "voc/JPEGImages/a.png": PHOTO,
+    "voc/ImageSets/Main/val.txt": "a",
     "args.yaml": ULTRALYTICS,
     "mine.py": "from my_helper import transform\nscore = lambda policy: 1.0",
     "my_helper.py": "def transform(image):\n    return image",
@@ -76,6 +84,12 @@ def refuses(augviz_command, tmp_path, monkeypatch):
         ("preview w/boxes.csv -o w/a.png", "a file of the dataset"),
         ("preview photo.png -o photo.png", "the dataset itself"),
         ("preview parts/train -o parts/val/a.png", "a file of the dataset"),
+        ("audit yy/images/train --csv yy/labels/train/a.txt", "a file of the dataset"),
+        ("audit yy/images/train/a.png --csv yy/labels/val/empty.txt", "a file of the dataset"),
+        ("audit yy/images --csv yy/data.yaml", "a file of the dataset"),
+        ("audit rf/train/images --csv rf/valid/labels/b.txt", "a file of the dataset"),
+        ("audit voc/JPEGImages --csv voc/ImageSets/Main/val.txt", "a file of the dataset"),
+        ("preview seg/images -o seg/masks/a.png", "a file of the dataset"),
         ("preview seg -o seg/masks/a.png", "a file of the dataset"),
         ("preview notes/c.json --images w -o w/a.png", "a file of the dataset"),
         ("tune notes/c.json --images w -o notes/other.json", "a file of the dataset"),
@@ -132,6 +146,12 @@ def test_a_rerun_replaces_its_own_output_even_in_the_dataset(augviz_command, tmp
     for _ in range(2):
         assert augviz_command(*command, f"w/{name}", "w", "--policy", "invert.json")[0] == 0
     assert augviz_command(*command, f"w/{name}", f"w/{name}")[0] == 2
+
+
+def test_a_rerun_replaces_its_own_output_beside_the_images(augviz_command, tmp_path):
+    made(tmp_path, {"images/a.png": PHOTO})
+    command = "audit", "images", "--policy", "invert.json", "--draws", "2", "--csv", "audit.csv"
+    assert [augviz_command(*command)[0] for _ in range(2)] == [0, 0]
 
 
 def test_an_export_replaces_only_what_it_wrote(augviz_command):

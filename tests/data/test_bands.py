@@ -112,7 +112,7 @@ def test_an_op_treats_all_bands_alike_or_says_that_it_needs_rgb(name):
         with pytest.raises(DataError, match="needs RGB, and the images have 5 bands"):
             apply(policy, images, seed=0)
         return
-    whole, three = (apply(policy, own, seed=0).numpy() for own in (images, images[..., :3]))
+    whole, three = (apply(policy, own, seed=0) for own in (images, images[..., :3]))
     assert whole.shape == (*three.shape[:3], 5)
     if name not in ("noise", "random_erasing"):
         assert distance(whole[..., :3], three) <= 1

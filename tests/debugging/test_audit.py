@@ -12,11 +12,11 @@ from scipy import stats
 
 import augviz
 from augviz.data.opening import open_path
+from augviz.data.samples import Sample
 from augviz.debugging import flags
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.debugging.audit.tally import Group
-from augviz.engine.runner import Runner
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy.editing import without_mixes
 
@@ -26,6 +26,11 @@ MILD = [step("horizontal_flip", p=0.5), step("rotate"), step("crop", p=0.8)]
 @pytest.fixture(scope="module")
 def collection(tmp_path_factory):
     return pets(tmp_path_factory.mktemp("pets"))
+
+
+def result_of(chosen, images):
+    rows = [Sample(image, id=number) for number, image in enumerate(images)]
+    return PolicyPipeline(chosen, rows[0].size).run(rows, 0)
 
 
 def audit_of(chosen, collection, scope):
@@ -182,9 +187,7 @@ def test_coverage_agrees_with_the_valid_map(steps):
         policy(*steps, fit="pad", source_size=[24, 36], size=[30, 30]),
         photos(rows=100),
     )
-    runner = Runner(chosen, images)
-    table = runner.draw(0, 0, range(100))
-    found = runner.coverage(table).mean(axis=(1, 2))
+    found = np.mean(result_of(chosen, images).coverage(), axis=(1, 2))
     valid = np.mean(augviz.apply(chosen, images, seed=0, extras=["valid"])["valid"], axis=(1, 2))
     assert valid.std() > 0.05 and np.abs(found - valid).max() < 1e-6
 
@@ -192,11 +195,15 @@ def test_coverage_agrees_with_the_valid_map(steps):
 def test_coverage_weighs_blends_as_they_do_a_white_image():
     chosen = policy(step("translate", x=[-0.8, 0.8]), step("mixup"), fill=0)
     white = np.full([50, 24, 36, 3], 255, np.uint8)
-    runner = Runner(chosen, white)
-    output = runner.run(white, 0, 0, range(50))
-    found = runner.coverage(output.table)
-    shown = np.mean(output.images, axis=(1, 2, 3)) / 255
-    assert np.abs(found.mean(axis=(1, 2)) - shown).max() < 0.01
+    found = np.mean(result_of(chosen, white).coverage(), axis=(1, 2))
+    shown = np.mean(augviz.apply(chosen, white, seed=0), axis=(1, 2, 3)) / 255
+    assert np.abs(found - shown).max() < 0.01
+
+
+def test_each_op_of_a_table_is_counted(collection):
+    found = audited(collection, step("rand_augment", num_layers=1, ops=["invert", "rotate"]))
+    counts = [row["samples"] for row in found["by_op"] if "invert" in row["name"]]
+    assert len(counts) == 1 and is_likely(counts[0], 6000, 0.5)
 
 
 def test_intervals_are_wilsons():

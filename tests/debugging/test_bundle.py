@@ -72,7 +72,7 @@ def test_a_newer_version_says_to_upgrade(files):
     with pytest.raises(augviz.DataError, match=r"has version 3.*upgrade"):
         read_bundle(zipped({"case.json": {"version": 3, "unheard_of": 1}}))
     with pytest.raises(augviz.PolicyError, match=r"case's policy.*upgrade"):
-        read_bundle(zipped(files | {"policy.json": {"version": 3}}))
+        read_bundle(zipped(files | {"policy.json": {"version": 99}}))
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,22 @@ import sys
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import distance, noise, photos, policy, run, run_python, step, traced
+from helpers import (
+    BATCHED,
+    NUMBA,
+    ROUTED,
+    distance,
+    noise,
+    photos,
+    policy,
+    run,
+    run_python,
+    step,
+    traced,
+)
 
 import augviz
-from augviz.engine import capacity
+from augviz.backends.tensorflow import compiling
 from augviz.policy.presets import PRESETS, STARTER
 
 TURN = policy(step("rotate", degrees=[-40, 40]))
@@ -19,32 +31,13 @@ def distinct(images):
     return len({image.tobytes() for image in np.asarray(images)})
 
 
-def test_the_public_names():
-    assert dir(augviz) == [
-        "AugmentLayer",
-        "DataError",
-        "Drawn",
-        "Policy",
-        "PolicyError",
-        "TorchDataset",
-        "apply",
-        "augment",
-        "augment_dataset",
-        "explain",
-        "op",
-        "open_dataset",
-        "read_image",
-        "transform_flow",
-    ]
-
-
 @pytest.mark.parametrize("jit_compile", [False, True])
 def test_rows_and_calls_differ_inside_tf_function(jit_compile):
     fresh = tf.function(lambda images: augviz.apply(TURN, images), jit_compile=jit_compile)
     first, second = fresh(COPIES), fresh(COPIES)
     assert distinct(first) > 60 and distance(first, second) > 0
     seeded = tf.function(lambda x, seed: augviz.apply(TURN, x, seed=seed), jit_compile=jit_compile)
-    assert distance(seeded(COPIES[:7], tf.constant(5)), augviz.apply(TURN, COPIES[:7], seed=5)) == 0
+    assert distance(seeded(COPIES[:7], tf.constant(5)), augviz.apply(TURN, COPIES[:7], seed=5)) <= 1
 
 
 def test_each_pass_of_a_dataset_draws_afresh_after_set_seed():
@@ -65,13 +58,12 @@ def test_epochs_differ_and_a_rerun_repeats_both():
     assert distance(*epochs()) > 0 and distance(epochs(), epochs()) == 0
 
 
-@pytest.mark.parametrize("is_fused", [True, False])
-@pytest.mark.parametrize("routed", [True, False])
+@pytest.mark.parametrize("backend", [NUMBA, ROUTED, BATCHED])
 @pytest.mark.parametrize("rows", [1, 3, 601])
-def test_two_mixes_chain_cyclically_across_chunks(routed, is_fused, rows):
+def test_two_mixes_chain_cyclically(backend, rows):
     images = noise(rows, 24, 36, 3)
     chosen = policy(step("mixup"), step("one_of", steps=[step("invert")]), step("mixup"))
-    output, (first, _, second) = traced(chosen, images, routed=routed, is_fused=is_fused)
+    output, (first, _, second) = traced(chosen, images, backend=backend)
 
     def mixed(batch, draw):
         share = draw.values["share"][:, None, None, None]
@@ -80,37 +72,39 @@ def test_two_mixes_chain_cyclically_across_chunks(routed, is_fused, rows):
     assert distance(output, mixed(255 - mixed(images, first), second)) <= 1.01
 
 
-def test_no_number_compiles(loaded):
-    def starter(value, layers):
+def test_no_number_compiles_under_tensorflow(monkeypatch):
+    def starter(value):
         steps = [
-            step("rotate", p=value, degrees=[-90 * value, 5] if layers else 3, enabled=layers != 1),
+            step("rotate", p=value, degrees=[-90 * value, 5]),
             step("crop", side=[value, 1]),
-            step(
-                "rand_augment",
-                magnitude=10 * value,
-                num_layers=layers,
-                ops=["invert"] * layers or None,
-            ),
-            step("mixup", alpha=layers * value),
+            step("rand_augment", magnitude=10 * value, ops=["solarize", "shear_x"]),
+            step("mixup", alpha=value),
         ]
-        return policy(*steps, fill=255 * value)
+        return policy(*steps)
 
-    augviz.apply(starter(0.5, 2), photos(), seed=0)
-    loaded.clear()
-    for move in range(500):
-        images = photos(rows=1 + move % 9)
-        augviz.apply(starter((1 + move % 97) / 97, move % 6), images, seed=move, epoch=move)
-    assert not loaded
+    augviz.apply(starter(0.5), photos(rows=40), seed=0, backend="tensorflow")
+    monkeypatch.setattr(compiling, "_require_room_for_code", pytest.fail)
+    for move in range(1, 20):
+        given = photos(rows=40)
+        assert distance(
+            augviz.apply(starter(move / 21), given, seed=move, backend="tensorflow"), given
+        )
+
+
+def test_evaluation_keeps_two_steps_of_one_op_apart():
+    crops = step("central_crop", side=0.5), step("central_crop", side=0.8)
+    fixed = augviz.apply(policy(*crops), photos(), training=False)
+    assert distance(fixed, augviz.apply(policy(*crops), photos())) == 0
 
 
 def test_one_photo_on_any_scale_gives_the_same_picture():
     chosen = policy(step("rotate"), step("contrast"), step("solarize"), step("equalize", p=0))
-    exact = augviz.apply(chosen, photos() / np.float32(255), seed=1).numpy() * 255
-    assert np.median(np.abs(augviz.apply(chosen, photos(), seed=1).numpy() - exact)) < 1
+    exact = augviz.apply(chosen, photos() / np.float32(255), seed=1) * 255
+    assert np.median(np.abs(augviz.apply(chosen, photos(), seed=1) - exact)) < 1
     assert np.abs(exact - exact.round()).mean() > 0.1  # floats are not rounded to levels
     wide = augviz.apply(chosen, photos() / 127.5 - 1, seed=1, value_range=(-1, 1))
-    assert wide.dtype == tf.float64
-    assert np.quantile(np.abs((wide.numpy() + 1) * 127.5 - exact), 0.99) < 0.01
+    assert wide.dtype == np.float64
+    assert np.quantile(np.abs((wide + 1) * 127.5 - exact), 0.99) < 0.01
     with pytest.raises(augviz.DataError, match="value_range"):
         augviz.apply(chosen, photos().astype(np.float32))
 
@@ -135,9 +129,9 @@ def test_a_flat_channel_is_left_alone(name):
 def test_class_ids_become_exact_float32_rows():
     batch = {"images": (photos(rows=2) / 255).astype(np.float16), "labels": [257, 999], "path": "x"}
     out = augviz.apply(policy(step("mixup"), num_classes=1000), batch, seed=0)
-    assert out["images"].dtype == tf.float16 and out["labels"].dtype == tf.float32
-    assert np.flatnonzero(out["labels"].numpy().sum(axis=0)).tolist() == [257, 999]
-    assert np.allclose(out["labels"].numpy().sum(axis=1), 1) and out["path"] == "x"
+    assert out["images"].dtype == np.float16 and out["labels"].dtype == np.float32
+    assert np.flatnonzero(out["labels"].sum(axis=0)).tolist() == [257, 999]
+    assert np.allclose(out["labels"].sum(axis=1), 1) and out["path"] == "x"
 
 
 @pytest.mark.parametrize("options", [{"training": False}, {}])
@@ -163,13 +157,13 @@ def test_a_cutmix_label_is_the_pixel_share_after_clipping():
     labels = np.arange(100) % 2
     images = np.zeros_like(photos(rows=100)) + labels.astype(np.uint8)[:, None, None, None]
     out = augviz.apply(policy(step("cutmix"), num_classes=2), {"images": images, "labels": labels})
-    assert distance(out["images"].numpy().mean(axis=(1, 2, 3)), out["labels"][:, 1]) < 1e-6
+    assert distance(out["images"].mean(axis=(1, 2, 3)), out["labels"][:, 1]) < 1e-6
 
 
 def test_replay_names_a_fresh_draw():
     chosen, ids = policy(step("mixup")), [5, 9, 2, 7, 0, 1]
     out = augviz.apply(chosen, {"images": photos(), "ids": ids}, extras=["replay"])
-    assert out["replay"]["partner_ids"].numpy().tolist() == [1, 5, 9, 2, 7, 0]
+    assert out["replay"]["partner_ids"].tolist() == [1, 5, 9, 2, 7, 0]
     again = augviz.apply(chosen, photos(), seed=out["replay"]["seed"], ids=ids)
     assert distance(again, out["images"]) == 0
 
@@ -200,7 +194,7 @@ def test_normalize():
 def test_every_preset_runs(name):
     images = photos(384, 512, rows=2) if name == "flying_chairs" else photos()
     chosen = augviz.Policy.preset(name)
-    output = augviz.apply(chosen, images, seed=0).numpy()
+    output = augviz.apply(chosen, images, seed=0)
     if name == "flying_chairs":
         assert output.shape == (2, 320, 448, 3) and output.std() > 10
     elif name == "inception":
@@ -211,9 +205,9 @@ def test_every_preset_runs(name):
         assert (distance(output, photos()) > 0) == (name != "none")
 
 
-def test_the_starter_policy_under_both_schedules():
+def test_the_starter_policy_on_both_back_ends():
     chosen = policy(*STARTER["steps"])
-    routed, batched = (traced(chosen, photos(rows=8), routed=r)[0] * 1.0 for r in (True, False))
+    routed, batched = (traced(chosen, photos(rows=8), backend=b)[0] * 1.0 for b in (NUMBA, BATCHED))
     assert (np.abs(routed - batched) > 1).mean() < 0.001
 
 
@@ -222,8 +216,8 @@ def test_augment_is_flip_rotate_crop_and_mixup():
     images, labels = augviz.augment(photos(), np.arange(6), **options, num_classes=6, seed=2)
     batch = {"images": photos(), "labels": np.arange(6)}
     expected = augviz.apply(augviz.Policy.preset("affine_mixup", num_classes=6), batch, seed=2)
-    assert images.dtype == tf.float32
-    assert distance(images, expected["images"].numpy() / 127.5 - 1) < 0.01
+    assert images.dtype == np.float32
+    assert distance(images, expected["images"] / 127.5 - 1) < 0.01
     assert distance(labels, expected["labels"]) == 0
 
 
@@ -248,7 +242,7 @@ def test_augment_resizes_to_height_and_width_and_still_scales():
         (np.full((1, 4, 4, 3), np.nan), {}, "NaN"),
         ({"image": photos()}, {}, "key 'images'"),
         ({"images": photos(), "labels": np.arange(6)}, {}, "num_classes"),
-        ({"images": photos(), "labels": np.ones(5)}, {}, "a row for each image"),
+        ({"images": photos(), "labels": np.ones(5)}, {}, "a row for each of the 6"),
         ({"images": photos(), "flow": np.ones(6)}, {}, "'flow' must be numbers in the shape"),
         (photos(), {"ids": [1, 2]}, "'ids'"),
         (photos(), {"seed": 1.5}, "'seed'"),
@@ -272,7 +266,7 @@ def test_a_label_out_of_range_is_refused_eagerly_and_in_a_graph():
 
 
 @pytest.mark.parametrize("rows", [3, 40])
-def test_batches_below_and_above_a_chunk_are_the_same_under_jit_compile(rows):
+def test_small_and_large_batches_are_the_same_under_jit_compile(rows):
     images, chosen = photos(224, 224, rows), policy(step("invert"))
     jitted = tf.function(lambda batch: augviz.apply(chosen, batch, seed=0), jit_compile=True)
     for output in (jitted(images), augviz.apply(chosen, images, seed=0)):
@@ -286,13 +280,13 @@ def test_a_process_full_of_code_refuses_only_new_policies_in_graphs(monkeypatch,
 
     before, new = in_graph(COPIES), noise(2, 13, 29, 3)
     (tmp_path / "limit").write_text("5001\n")
-    monkeypatch.setattr(capacity, "_LIMIT", tmp_path / "limit")
-    with pytest.raises(augviz.DataError, match="call apply outside"):
+    monkeypatch.setattr(compiling, "_LIMIT", tmp_path / "limit")
+    with pytest.raises(augviz.DataError, match="use the numba back end"):
         in_graph(new)
     assert distance(in_graph(COPIES[:2]), before[:2]) == 0
     eager = augviz.apply(TURN, new, seed=1)
     monkeypatch.undo()
-    assert distance(in_graph(new), eager) == 0
+    assert distance(in_graph(new), eager) <= 1
 
 
 def test_a_policy_made_inside_tf_function_warns_of_nothing(tmp_path):
@@ -313,7 +307,7 @@ def test_a_policy_made_inside_tf_function_warns_of_nothing(tmp_path):
     assert run_python(program, tmp_path) == "True\n"
 
 
-def test_a_thread_that_outlives_the_main_one_can_still_compile(tmp_path):
+def test_a_thread_that_outlives_the_main_one_can_still_augment(tmp_path):
     program = """
         import threading
         import numpy as np

@@ -23,8 +23,8 @@ def constant(u, v, *steps, valid=None, **settings):
     flow = flow if valid is None else np.where(valid[..., None], flow, np.float32(77))
     batch = {"images": photos(), "flow": flow, "flow_valid": valid}
     out = augviz.apply(policy(*steps, **settings), batch, seed=0)
-    assert not out["flow"].numpy()[out["flow_valid"].numpy() == 0].any()
-    return out["flow"].numpy()[out["flow_valid"].numpy() > 0]
+    assert not out["flow"][out["flow_valid"] == 0].any()
+    return out["flow"][out["flow_valid"] > 0]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_bs_warp_is_taken_where_the_vector_ends():
     flow = np.broadcast_to(np.float32([10, 0]), (1, 21, 21, 2))
     clockwise = [[0, -1, 20, 1, 0, 0]]
     moved = augviz.transform_flow(flow, [[1, 0, 0, 0, 1, 0]], clockwise, (21, 21))
-    assert moved[0, 10, 10].numpy().tolist() == [0, 10]
+    assert moved[0, 10, 10].tolist() == [0, 10]
 
 
 def test_transform_flow_clamps_each_axis_and_matches_the_formula():

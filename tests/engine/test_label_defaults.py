@@ -196,7 +196,7 @@ def test_an_error_names_the_sample():
     batch = {"images": wide(3), "bounding_boxes": found, "ids": np.array([50, 60, 70])}
     with pytest.raises(DataError, match=r"Sample 2 of the batch \(id 70\)"):
         in_apply(Policy.preset("none"), batch)
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"the id\] \[70"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="id 70"):
         in_feed(Policy.preset("none", size=[48, 48]), batch)
     with pytest.raises(DataError, match=r"Sample 0 .* shape \[32, 96\], and most are uint8 with 3"):
         in_apply(Policy.preset("none"), [wide()[0, ..., 0], *wide(2)])
@@ -211,7 +211,7 @@ def test_grey_and_transparent_pictures_are_read_beside_rgb_ones():
 
 @pytest.mark.parametrize("op", ["mosaic", "copy_paste"])
 def test_a_crowded_image_does_not_pad_the_lists_that_a_mix_joins(op):
-    rows, crowd = 32, 500
+    rows, crowd = 128, 500
     turns = np.linspace(0, 2 * np.pi, 64, endpoint=False)
     outlines, labels = np.zeros((rows, crowd, 64, 2), np.float32), np.full((rows, crowd), -1)
     labels[0], labels[:, 0] = 1, 0
@@ -225,4 +225,46 @@ def test_a_crowded_image_does_not_pad_the_lists_that_a_mix_joins(op):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert done["outlines"].shape[1] == crowd + policy.partners
-    assert peak < 6 * outlines.nbytes
+    assert peak < 4 * outlines.nbytes
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"target": [{"boxes": np.ones((1, 4))}] * 2},
+        {"annotations": [[], [{"bbox": [0, 0, 4, 4]}]]},
+        {
+            "bounding_boxes": {
+                "boxes": np.ones((2, 0, 4)),
+                "labels": np.ones((2, 0)),
+                "keypoints": [],
+            }
+        },
+        *({key: np.zeros((2, 32, 96))} for key in ("annotation", "gt", "semantic_mask", "depth")),
+    ],
+    ids=lambda labels: next(iter(labels)),
+)
+def test_labels_under_any_usual_name_move_or_are_refused(labels):
+    mirror = Policy.preset("none", steps=[{"op": "horizontal_flip"}])
+    with pytest.raises(DataError, match="would stay as it is"):
+        in_apply(mirror, {"images": wide(2), **labels})
+    kept = {f"original_{key}": value for key, value in labels.items()}
+    assert in_apply(mirror, {"images": wide(2), **kept}).keys() == {"images", *kept}
+
+
+def test_fractions_are_noticed_beside_pixels_but_a_sliver_is_not_taken_for_them():
+    def run(box):
+        found = {"boxes": np.float32([[[5, 5, 20, 20]], [box]]), "labels": np.zeros((2, 1), int)}
+        return in_apply(Policy.preset("none"), {"images": wide(2), "bounding_boxes": found})
+
+    with pytest.raises(DataError, match=r"Sample 1 .* fractions"):
+        run([0.1, 0.1, 0.5, 1.15])
+    assert run([0, 0, 0.8, 1.2])["bounding_boxes"]["labels"].tolist() == [[0], [0]]
+
+
+def test_scribbles_on_unlabelled_ground_gain_no_class():
+    mask = np.full((1, 32, 96), 255, np.uint8)
+    mask[0, 8], mask[0, 16], mask[0, 24] = 0, 3, 5
+    padding = Policy.preset("none", size=[96, 96])
+    moved = in_apply(padding, {"images": wide(1), "segmentation_masks": mask})["segmentation_masks"]
+    assert (moved == 0).sum() == 96

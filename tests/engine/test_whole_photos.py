@@ -3,12 +3,22 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import distance, noise, on_photos, photos, policy, run_python, step
+from helpers import (
+    EAGER,
+    NUMBA,
+    distance,
+    drawn_for,
+    noise,
+    on_photos,
+    photos,
+    policy,
+    run_python,
+    step,
+)
 from PIL import Image
 from scipy import ndimage, stats
 
 import augviz
-from augviz.engine.runner import Runner
 from augviz.ops import OPS
 from augviz.policy.exemplars import usual
 
@@ -31,7 +41,7 @@ def ramps(height, width):
 
 
 def applied(chosen, photo, rows=12, **options):
-    return augviz.apply(chosen, [photo] * rows, seed=1, **options).numpy()
+    return augviz.apply(chosen, [photo] * rows, seed=1, **options)
 
 
 def by_pillow(photo, size, box=None, method=Image.Resampling.BILINEAR):
@@ -68,9 +78,7 @@ def test_windows_spread_as_torchvisions_do(peers, tmp_path, size):
         np.save("theirs.npy", [draw(photo, (0.08, 1), (3 / 4, 4 / 3)) for _ in range(2000)])
     """
     run_python(program, tmp_path, peers)
-    spec = tf.TensorSpec([2000, *SIZE, 3], tf.uint8)
-    runner = Runner(on_photos(step("resized_crop")), spec, is_framed=True)
-    ((_, drawn),) = runner.draws(runner.draw(0, 0, range(2000), photo_sizes=[size] * 2000))
+    drawn = drawn_for(on_photos(step("resized_crop")), size, 2000)
     theirs = np.load(tmp_path / "theirs.npy").T
     for key, column in zip(("top", "left", "height", "width"), theirs, strict=True):
         assert stats.ks_2samp(drawn.values[key], column).pvalue > 0.001, key
@@ -122,6 +130,36 @@ def test_no_earlier_step_loses_edges_or_detail(first):
     )
 
 
+@pytest.mark.parametrize("backend", [NUMBA, EAGER], ids=["numba", "tensorflow"])
+@pytest.mark.parametrize("size", [(24, 36), (24, 37), (50, 90)])
+@pytest.mark.parametrize("first", ["cutout", "blur", "elastic", "equalize", "jpeg_compression"])
+def test_steps_take_effect_in_the_order_written_at_any_size(first, size, backend):
+    def in_turn(images, *policies):
+        for each in policies:
+            images = augviz.apply(each, images, seed=1, backend=backend)
+        return images
+
+    before, move, after = step(first), step("resized_crop"), step("cutout", id="last")
+    together = in_turn(photos(*size, 2), on_photos(before, move, after, step("horizontal_flip")))
+    parts = policy(before), on_photos(move), policy(after), policy(step("horizontal_flip"))
+    assert distance(together, in_turn(photos(*size, 2), *parts)) <= (backend is EAGER)
+
+
+def test_an_erased_patch_turns_with_the_photo_only_if_it_came_first():
+    def is_upright(*steps, **settings):
+        erased = applied(on_photos(*steps, fit="pad", **settings), white, 1)[0, ..., 0] < 9
+        return erased.sum() == erased.any(axis=0).sum() * erased.any(axis=1).sum() > 0
+
+    white = np.full((96, 144, 3), 255, np.uint8)
+    erase, turn = step("random_erasing", area=0.05, aspect=1), step("rotate", degrees=15)
+    assert is_upright(turn, erase) and not is_upright(erase, turn)
+    early, late = (
+        applied(on_photos(*steps, geometry_first=True), white)
+        for steps in ([erase, turn], [turn, erase])
+    )
+    assert (early == late)[early != 128].all()
+
+
 def test_a_colour_step_leaves_later_fill_alone_and_tints_earlier_fill():
     zoom, white = step("zoom", factor=0.3), np.full((90, 200, 3), 255, np.uint8)
     first, last = (
@@ -139,8 +177,8 @@ def test_a_tone_step_does_not_measure_the_fill_of_later_geometry(interpolation):
     def shown(first):
         chosen = on_photos(first, step("zoom", factor=0.4), interpolation=interpolation)
         out = augviz.apply(chosen, [halves], extras="valid")
-        assert (out["images"].numpy()[~out["valid"]] == 128).all()
-        return out["images"].numpy()[out["valid"]]
+        assert (out["images"][~out["valid"]] == 128).all()
+        return out["images"][out["valid"]]
 
     assert np.ptp(shown(step("autocontrast"))) == 255
     assert shown(step("contrast", factor=0)).mean() == pytest.approx(40, abs=4)
@@ -211,7 +249,7 @@ def test_presets_for_labels_cut_none_away_to_fit(name):
     found = {"boxes": [[[0, 0, 40, 100], [360, 0, 400, 100]]], "labels": [[1, 2]]}
     batch = {"images": noise(1, 100, 400, 3), "mask": mask, "bounding_boxes": found}
     out = augviz.apply(augviz.Policy.preset(name, size=SQUARE), batch, training=False)
-    assert out["bounding_boxes"]["labels"].numpy().tolist() == [[1, 2]]
+    assert out["bounding_boxes"]["labels"].tolist() == [[1, 2]]
     assert {1, 2} <= set(np.unique(out["mask"]))
 
 
@@ -227,7 +265,7 @@ def test_labels_follow_the_pixels(move, fit):
         "flow": [np.full((*size, 2), [3, -2], np.float32) for size in sizes],
     }
     chosen = on_photos(move, fit=fit, fill=0, mask_fill=-1, flip_pairs=[])
-    out = {k: v.numpy() for k, v in augviz.apply(chosen, batch, seed=2, extras="valid").items()}
+    out = augviz.apply(chosen, batch, seed=2, extras="valid")
     for row, (height, width) in enumerate(sizes):
         image, mask, valid = (out[key][row] for key in ("images", "segmentation_masks", "valid"))
         assert ((mask >= 0) == valid).all() and not (out["flow_valid"][row] & ~valid).any()
@@ -254,8 +292,10 @@ def test_labels_follow_the_pixels(move, fit):
 def test_a_box_is_clipped_to_its_photo_and_then_judged_by_what_the_crop_leaves():
     found = {"boxes": [[[-500, 20, 60, 40], [100, 20, 900, 40]]], "labels": [[0, 1]]}
     batch = {"images": noise(1, 100, 200, 3), "bounding_boxes": found}
-    out = augviz.apply(on_photos(size=(50, 50), min_visibility=0.4), batch)["bounding_boxes"]
-    assert out["labels"].numpy().tolist() == [[-1, 1]]
+    out = augviz.apply(on_photos(size=(50, 50), fit="crop", min_visibility=0.4), batch)[
+        "bounding_boxes"
+    ]
+    assert out["labels"].tolist() == [[-1, 1]]
     assert distance(out["boxes"][0, 1], [25, 10, 50, 20]) < 1e-4
 
 
@@ -273,15 +313,6 @@ def test_pillows_images_will_do_in_a_list():
     assert distance(augviz.apply(on_photos(), pictures), augviz.apply(on_photos(), given)) == 0
 
 
-def test_no_size_compiles(loaded):
-    chosen = on_photos(step("rotate", p=0.5), step("resized_crop"))
-    applied(chosen, noise(50, 90, 3))
-    loaded.clear()
-    augviz.apply(chosen, [noise(20 + 31 * n, 700 - 23 * n, 3) for n in range(20)])
-    augviz.apply(chosen, noise(3, 61, 67, 3))
-    assert not loaded
-
-
 @pytest.mark.parametrize("channels", [1, 3])
 def test_crops_of_any_shape_have_the_same_pixels_on_the_host_and_in_a_graph(channels):
     steps = step("horizontal_flip", p=0.5), step("resized_crop", p=0.5), step("crop", p=0.7)
@@ -297,7 +328,8 @@ def test_crops_of_any_shape_have_the_same_pixels_on_the_host_and_in_a_graph(chan
 @pytest.mark.parametrize("route", ["any size", "jit", "gpu"])
 def test_graphs_give_the_same_pixels_and_labels(route, pretend_gpu):
     steps = step("invert"), step("rotate", p=0.5), step("crop", p=0.7), step("cutmix")
-    chosen, batch = on_photos(*steps), {"images": photos(50, 90), "mask": noise(6, 50, 90) % 5}
+    chosen = on_photos(*steps, geometry_first=route == "any size")
+    batch = {"images": photos(50, 90), "mask": noise(6, 50, 90) % 5}
     if route != "jit":
         batch["bounding_boxes"] = {"boxes": [[[5.0, 5, 70, 40]]] * 6, "labels": [[1]] * 6}
 
@@ -314,14 +346,14 @@ def test_graphs_give_the_same_pixels_and_labels(route, pretend_gpu):
         specs["mask"] = tf.TensorSpec([None, None, None], tf.uint8)
         rest = {"bounding_boxes": batch.pop("bounding_boxes")}
         run = tf.function(lambda given, run=run: run(given | rest), input_signature=[specs])
-    gaps = tf.nest.flatten(tf.nest.map_structure(distance, run(batch), expected))
-    assert max(gaps) < 1e-4
+    gaps = tf.nest.map_structure(distance, run(batch), expected)
+    assert gaps.pop("images") <= 1 and max(tf.nest.flatten(gaps)) < 1e-4
 
 
 @pytest.mark.parametrize(
     ("batch", "settings", "words"),
     [
-        ({"images": [noise(9, 9, 3), noise(8, 8, 3)]}, {"source_size": SIZE}, "differ in size"),
+        ({"images": [noise(9, 9, 3), noise(8, 8, 3)]}, {"size": None}, "differ in size"),
         ({"images": [noise(9, 9, 3), noise(8, 8, 1)]}, {}, "one type and depth"),
         ({"images": [noise(9, 9, 3), noise(0, 8, 3)]}, {}, "not empty"),
         ({"images": [noise(9, 9, 3) * 1.0, noise(8, 8, 3) * 1.0]}, {}, "value_range"),

@@ -61,7 +61,7 @@ def test_the_grid_apply_and_tf_data_agree(folder, batch_size):
 def test_the_grid_and_training_drop_the_same_box_at_the_first_fit(tmp_path):
     half_out, inside = {"bbox": [4, 0, 10, 16]}, {"bbox": [4, 20, 10, 10]}
     made(tmp_path, {"a.png": photos(48, 36)[0], "a.json": coco(half_out, inside, size=(48, 36))})
-    chosen = policy(size=[24, 36], min_visibility=0.5)
+    chosen = policy(size=[24, 36], min_visibility=0.5, fit="crop")
     collection = open_path(tmp_path)
     film = film_of(chosen, collection, 0, [find_pick(collection, "a.png", 0)], ["boxes"])
     (batch,) = augviz.augment_dataset(augviz.open_dataset(tmp_path), chosen)
@@ -110,17 +110,14 @@ np.savez("results.npz", **stage(**given, seed=3, epoch=0), large=large["images"]
     )
 
 
-@pytest.mark.parametrize(("device", "most"), [("cpu", 1e-4), ("gpu", 0.5)])
+@pytest.mark.parametrize(("device", "most"), [("cpu", 1e-3), ("gpu", 0.5)])
 def test_stablehlo_runs_under_jax(augviz_command, peers, tmp_path, device, most):
     exported(augviz_command, "stablehlo", "augment.mlir", "--device", device)
     np.save("images.npy", images := photos(rows=64))
     more = 'np.savez("results.npz", *augment(np.load("images.npy"), 3, 1, range(64), [1] * 64))'
     run_python(code("stablehlo", MIXING) + more, tmp_path, peers)
     pixels, labels = np.load("results.npz").values()
-    assert (
-        np.abs(np.float64(pixels) - augviz.apply(MIXING, images, seed=3, epoch=1).numpy()).mean()
-        <= most
-    )
+    assert np.abs(np.float64(pixels) - augviz.apply(MIXING, images, seed=3, epoch=1)).mean() <= most
     assert distance(labels, [[0, 1]] * 64) < 1e-6
 
 

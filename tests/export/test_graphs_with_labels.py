@@ -27,6 +27,7 @@ GIVEN = {
     "box_labels": np.array([[1, 2, -1]] * 4),
 }
 SIGNATURE = graphs.Signature(Size(30, 50), batch_size=4, masks=True, boxes=3)
+FOR_GPU = SIGNATURE._replace(for_gpu=True)
 
 
 def assert_as_apply_gives(chosen, images, masks, boxes, box_labels):
@@ -39,9 +40,12 @@ def assert_as_apply_gives(chosen, images, masks, boxes, box_labels):
     assert distance(boxes, expected["bounding_boxes"]["boxes"]) < 1e-3
 
 
-@pytest.mark.parametrize("chosen", [on_photos(*STEPS), policy(*STEPS[:2], size=[24, 24])])
-def test_a_saved_model(chosen, tmp_path):
-    graphs.write_saved_model(chosen, SIGNATURE, tmp_path / "augment")
+@pytest.mark.parametrize(
+    ("chosen", "signature"),
+    [(on_photos(*STEPS), FOR_GPU), (policy(*STEPS[:2], size=[24, 24]), SIGNATURE)],
+)
+def test_a_saved_model(chosen, signature, tmp_path):
+    graphs.write_saved_model(chosen, signature, tmp_path / "augment")
     stage = tf.saved_model.load(tmp_path / "augment").signatures["serving_default"]
     assert_as_apply_gives(
         chosen, **stage(images=IMAGES, seed=3, epoch=1, ids=np.arange(4), **GIVEN)

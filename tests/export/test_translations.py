@@ -68,11 +68,17 @@ def as_the_editor_adds(op):
     return policy(step(op.name, p=0.9, **wanted))
 
 
+def small(preset):
+    return augviz.Policy.preset(preset, **{"size": [64, 64]} if "size" in PRESETS[preset] else {})
+
+
+SIZING = ("resize", "pad", "crop_or_pad")
 MIXES = step("one_of", steps=[step("mixup"), step("cutmix")], weights=[3, 1])
 RANDOM = (
     {f"op {name}": as_the_editor_adds(op) for name, op in OPS.items() if not op.is_paired}
-    | {f"preset {name}": augviz.Policy.preset(name) for name in PRESETS if name != "flying_chairs"}
+    | {f"preset {name}": small(name) for name in PRESETS if name != "flying_chairs"}
     | {"op letterbox": policy(step("letterbox", size=[20, 40]))}
+    | {f"op {name}": policy(step(name, size=[64, 80], p=0.9)) for name in SIZING}
     # torchvision's kernel at the usual sigma is wider than these images.
     | {"op elastic": policy(step("elastic", amount=2, sigma=4, p=0.9))}
     | {
@@ -80,7 +86,7 @@ RANDOM = (
         for name in TABLES
     }
     | {
-        "starter": augviz.Policy.from_dict(STARTER),
+        "starter": augviz.Policy.from_dict(STARTER | {"size": [64, 64]}),
         "mixes": policy(MIXES, step("invert"), step("mixup", p=0.5), num_classes=2),
         "ranges": policy(
             step("posterize", bits=[0, 8]),
@@ -100,6 +106,8 @@ RUNNER = """
     library, programs, images = pickle.load(open("given.pickle", "rb"))
     if library == "torchvision":
         import torch
+
+        torch.set_num_threads(1)  # small images gain nothing, and a busy machine stalls threads
 
     def outputs(source, times):
         exec(source, names := {"__name__": "exported"})

@@ -84,7 +84,7 @@ def test_stablehlo_reads_whole_photos(augviz_command, peers, tmp_path):
     np.save("images.npy", images := photos(50, 90, rows=64))
     more = 'np.save("results.npy", augment(np.load("images.npy"), 3, 1, range(64))[0])'
     run_python(code("stablehlo", WHOLE) + more, tmp_path, peers)
-    expected = augviz.apply(WHOLE, images, seed=3, epoch=1).numpy()
+    expected = augviz.apply(WHOLE, images, seed=3, epoch=1)
     assert np.abs(np.load("results.npy") - np.float64(expected)).mean() < 1e-3
 
 
@@ -128,7 +128,7 @@ def test_a_mask_that_the_first_resampling_loses_counts_as_lost(settings):
             yield {"images": noise(24, 200, 3), "segmentation_masks": mask, "ids": np.int64(column)}
 
     fed = augviz.augment_dataset(
-        as_elements(list(examples())), on_photos(**settings), drop_lost=True
+        as_elements(list(examples())), on_photos(fit="crop", **settings), drop_lost=True
     )
     assert [batch["ids"].numpy().tolist() for batch in fed] == [[100]]
 
@@ -152,14 +152,15 @@ def test_translations_read_the_whole_photo(peers, tmp_path, library, most):
     """
     run_python(program, tmp_path, peers)
     for number, each in enumerate(chosen):
-        ours = augviz.apply(each, photo[None]).numpy()[0]
+        ours = augviz.apply(each, photo[None])[0]
         assert np.abs(np.load(tmp_path / f"{number}.npy") - np.float64(ours)).mean() < most, each
 
 
 @pytest.mark.parametrize("library", ["torchvision", "albumentations"])
 def test_translated_crops_roam_a_wide_photo_and_do_not_alias(peers, tmp_path, library):
     chosen = [
-        on_photos(step("cutout", side=0.3), step(op), fill=7) for op in ("crop", "resized_crop")
+        on_photos(step("cutout", side=0.3), step(op), fill=7, geometry_first=True)
+        for op in ("crop", "resized_crop")
     ]
     program = f"""
         import numpy as np

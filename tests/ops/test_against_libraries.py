@@ -4,11 +4,8 @@ import pickle
 
 import numpy as np
 import pytest
-import tensorflow as tf
-from helpers import distance, photos, policy, run_python, step, traced
+from helpers import distance, drawn_for, photos, policy, run_python, step, traced
 
-from augviz.engine.labels.spatial import Given
-from augviz.engine.runner import Runner
 from augviz.ops import learnt
 
 IMAGES = np.array(photos(50, 70, rows=3))
@@ -123,11 +120,7 @@ def test_elastic_shifts_as_far_and_as_smoothly_as_torchvisions(theirs):
 
 
 def test_the_iou_crop_keeps_as_much_as_torchvisions(theirs):
-    found = {"boxes": np.float32([BOXES] * 1000) / 10, "labels": np.zeros((1000, 2), int)}
-    images = photos(rows=1000)
-    spatial = Given({"bounding_boxes": found}, tf.constant(images)).spatial(0, valid=False)
-    runner = Runner(policy(step("iou_crop")), images, spatial)
-    ((_, draw),) = runner.draws(runner.draw(0, 0, np.arange(1000), objects=spatial.objects))
+    draw = drawn_for(policy(step("iou_crop")), (24, 36), 1000, boxes=np.array([BOXES] * 1000) / 10)
     levels = np.linspace(0.05, 0.95, 10)
     assert (
         distance(np.quantile(draw.values["cover"], levels), np.quantile(theirs["covers"], levels))

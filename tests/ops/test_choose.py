@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from helpers import distance, draws_of, photos, policy, run, step, traced
+from helpers import (
+    EAGER,
+    NUMBA,
+    distance,
+    draws_of,
+    photos,
+    policy,
+    run,
+    step,
+    traced,
+)
 from oracles import BLENDS, assert_matches, expected
 from scipy import stats
 
@@ -54,8 +64,8 @@ def test_ops_are_equally_likely_and_gates_are_as_published(table, ops, idle):
 
 
 def test_layers_run_in_order_and_more_layers_keep_the_first():
-    names, images = list(TABLES["increasing"].menu), photos(rows=20)
-    ops = ["invert", "posterize", "solarize", "equalize"]
+    images, ops = photos(rows=20), ["invert", "posterize", "solarize", "equalize"]
+    names = policy(rand_augment(ops=ops)).steps[0].offered
     output, (draw,) = traced(policy(rand_augment(ops=ops, num_layers=4, magnitude=6)), images)
     for row, image in enumerate(images):
         for choice in draw.values["choice"][row, :4]:
@@ -97,7 +107,9 @@ def test_both_schedules_pick_the_same_of_a_subset(table):
         rand_augment(table=table, ops=["shear_y", "equalize", "sharpness"], num_layers=1)
     )
     assert (
-        distance(*(traced(chosen, photos(rows=8), routed=routed)[0] for routed in (True, False)))
+        distance(
+            *(traced(chosen, photos(rows=8), backend=backend)[0] for backend in (NUMBA, EAGER))
+        )
         <= 1
     )
 
@@ -154,7 +166,7 @@ def test_labels_follow_a_mix_inside_one_of():
     labels = np.arange(40) % 2
     images = np.zeros_like(photos(rows=40)) + 255 * labels.astype(np.uint8)[:, None, None, None]
     out = augviz.apply(policy(either, num_classes=2), {"images": images, "labels": labels}, seed=1)
-    assert distance(out["images"].numpy().mean(axis=(1, 2, 3)) / 255, out["labels"][:, 1]) < 0.003
+    assert distance(out["images"].mean(axis=(1, 2, 3)) / 255, out["labels"][:, 1]) < 0.003
     assert distance(out["labels"][:, 1], labels) > 0.5
 
 

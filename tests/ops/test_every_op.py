@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import distance, noise, photos, policy, traced
+from helpers import EAGER, distance, noise, photos, policy, traced
 from oracles import ORACLES, assert_matches, values_at
 
 from augviz.ops import OPS
@@ -18,6 +18,7 @@ FOR_THE_ORACLE = {
     "clahe": {"grid": 1},
     "mosaic": {"scale": 1},
 }
+SINGLE = {name: FOR_THE_ORACLE[name] for name in ("rand_augment", "aug_mix")}
 
 
 def suggested(name, crop=(13, 19), **changes):
@@ -73,10 +74,9 @@ def test_a_batch_equals_its_rows_alone(name):
         assert distance(traced(chosen, images[rows], seed=3, ids=rows)[0][-1], whole[row]) == 0
 
 
-def test_both_schedules_agree(name):
-    chosen, images = suggested(name, p=0.8), photos(rows=30)
-    routed, batched = (traced(chosen, images, routed=routed)[0] for routed in (True, False))
-    assert distance(routed, batched) <= 1
+def test_both_back_ends_agree(name):
+    chosen, images = suggested(name, p=0.8, **SINGLE.get(name, {})), photos(rows=30)
+    assert distance(traced(chosen, images)[0], traced(chosen, images, backend=EAGER)[0]) <= 1
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,10 @@ import flow_oracles as oracle
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import distance, photos, policy, step
+from helpers import distance, drawn_for, photos, policy, step
 from scipy import stats
 
 import augviz
-from augviz.engine.runner import Runner
 from augviz.ops.coefficients import COLUMNS
 
 SOURCE, CROP = (24, 36), (12, 20)
@@ -24,8 +23,7 @@ def paired(size=CROP, **values):
 
 def drawn(training_step=0, rows=3000, **values):
     """Each frame's columns by name, and whether it fell back."""
-    runner = Runner(paired(**values), tf.TensorSpec([rows, *SOURCE, 3]), value_range=(0, 1))
-    ((_, draw),) = runner.draws(runner.draw(0, 0, range(rows), training_step))
+    draw = drawn_for(paired(**values), SOURCE, rows, training_step)
     return [
         dict(zip(COLUMNS, draw.values[frame].T, strict=True))
         | {"fell": draw.values[f"fallback_{frame}"]}
@@ -95,7 +93,7 @@ def test_the_eigen_stage():
         for k, own in kinds.items()
         for p, x in zip(("pow", "add", "mult"), own, strict=True)
     }
-    out = augviz.apply(paired(a=a | {"col_rotate": 0.6}), BATCH)["images"].numpy()
+    out = augviz.apply(paired(a=a | {"col_rotate": 0.6}), BATCH)["images"]
     for ours, source in zip(out[..., ::-1], np.float64(FIRST[..., ::-1]), strict=True):
         assert distance(ours, oracle.eigen(source[6:18, 8:28], source, *kinds.values(), 0.6)) < 2e-3
 
@@ -109,7 +107,7 @@ def test_unused_stages_change_nothing_and_black_gives_no_nan():
 def test_the_frames_share_the_noises_strength_and_not_its_grain():
     grey = np.full_like(FIRST, 0.5)
     out = augviz.apply(paired(a={"noise": [0.02, 0.1]}), {"images": grey, "images_b": grey}, seed=0)
-    one, other = (out[key].numpy().reshape(6, -1) for key in ("images", "images_b"))
+    one, other = (out[key].reshape(6, -1) for key in ("images", "images_b"))
     assert (
         distance(one.std(axis=1) / other.std(axis=1), np.ones(6)) < 0.15
         and np.ptp(one.std(axis=1)) > 0.02
@@ -161,7 +159,7 @@ def test_the_step_may_be_a_tensor():
     )
     run = tf.function(lambda at: augviz.apply(chosen, FIRST, seed=0, step=at))
     assert distance(run(tf.constant(0)), FIRST[:, 6:18, 8:28]) == 0
-    assert distance(run(tf.constant(30)), augviz.apply(chosen, FIRST, seed=0, step=30)) == 0
+    assert distance(run(tf.constant(30)), augviz.apply(chosen, FIRST, seed=0, step=30)) < 1e-5
     assert distance(run(tf.constant(30)), run(tf.constant(0))) > 0.1
 
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import distance, photos, policy, step, traced
+from helpers import BATCHED, NUMBA, ROUTED, distance, photos, policy, step, traced
 
 import augviz
 from augviz import Drawn, PolicyError
@@ -48,12 +48,12 @@ def fogged(images, amounts):
     return images + np.reshape(amounts, (-1, 1, 1, 1)) * (255.0 - images)
 
 
-@pytest.mark.parametrize("routed", [True, False])
-def test_it_runs_on_each_image_with_its_own_draw(fog, routed):
-    output, (draw,) = traced(policy(step("fog")), photos(), routed=routed)
+@pytest.mark.parametrize("backend", [NUMBA, ROUTED, BATCHED])
+def test_it_runs_on_each_image_with_its_own_draw(fog, backend):
+    output, (draw,) = traced(policy(step("fog")), photos(), backend=backend)
     assert np.ptp(draw.values["amount"]) > 0.1
     assert distance(output, fogged(photos(), draw.values["amount"])) <= 0.51
-    assert not traced(policy(step("fog", amount=1)), photos(), routed=routed)[0].any()
+    assert not traced(policy(step("fog", amount=1)), photos(), backend=backend)[0].any()
 
 
 def test_it_joins_rand_augment_only_by_name_and_grows_to_its_default(fog):
@@ -85,14 +85,36 @@ def test_a_matrix_moves_pixels_and_boxes_alike():
     assert OPS["slide"].mirrors and not OPS["slide"].projective
 
 
-def test_a_seed_gives_it_randomness_that_replays():
+@pytest.mark.parametrize("backend", [NUMBA, BATCHED])
+def test_a_seed_gives_it_randomness_that_replays(backend):
     @augviz.op
     def speckle(image, seed):
         return image * tf.random.stateless_uniform(tf.shape(image), seed)
 
     same = np.stack([photos()[0]] * 6)
-    first, again = (traced(policy(step("speckle")), same, routed=way)[0] for way in (True, False))
-    assert distance(first, again) <= 1 and distance(first[0], first[1]) > 50
+    first, again = (traced(policy(step("speckle")), same, backend=backend)[0] for _ in range(2))
+    assert distance(first, again) == 0 and distance(first[0], first[1]) > 50
+
+
+def test_a_matrix_gets_plain_numbers():
+    @augviz.op(by=Drawn(0, 9, default=2.2))
+    def nudge(size, by):
+        assert all(isinstance(number, float) for number in (*size, by))
+        return [[1, 0, round(by)], [0, 1, 0]]
+
+    assert (
+        distance(augviz.apply(policy(step("nudge")), photos())[:, :, 2:], photos()[:, :, :-2]) == 0
+    )
+
+
+def test_it_may_use_numpy_on_a_cpu(pretend_gpu):
+    @augviz.op(by=Drawn(0, 9, default=3, whole=True))
+    def roll(image, by, seed):
+        return np.roll(image, int(by), axis=1) + np.random.default_rng(seed).integers(2)
+
+    pretend_gpu()
+    output = augviz.apply(policy(step("roll")), photos() // 2, seed=0)
+    assert np.unique(output - np.roll(photos() // 2, 3, axis=2)).tolist() == [0, 1]
 
 
 def shrinks(image):
@@ -128,18 +150,24 @@ def unseeded(image):
     ("function", "words"),
     [
         (shrinks, "must keep an image's shape"),
-        (in_numpy, r"in_numpy failed.*test_own_ops.py, line.*TensorFlow's functions"),
         (frozen, "no seed holds"),
         (rarely, "no seed holds"),
-        (pixelate, "XLA cannot compile pixelate"),
-        (by_area, "XLA cannot compile by_area"),
         (unseeded, "no seed holds"),
     ],
 )
 def test_a_function_that_cannot_work_is_refused_with_the_cause(function, words):
-    augviz.op(function, **({"by": Drawn(1, 2)} if function is pixelate else {}))
+    augviz.op(function)
     with pytest.raises(PolicyError, match=words):
         policy(step(function.__name__))
+
+
+@pytest.mark.parametrize("function", [in_numpy, pixelate, by_area])
+def test_what_xla_cannot_compile_runs_on_numba_and_is_refused_in_a_graph(function):
+    augviz.op(function, **({"by": Drawn(1, 2, default=1)} if function is pixelate else {}))
+    chosen = policy(step(function.__name__))
+    assert distance(augviz.apply(chosen, photos()), photos()) > 9
+    with pytest.raises(PolicyError, match=f"{function.__name__}.*numba back end"):
+        tf.function(lambda images: augviz.apply(chosen, images))(photos())
 
 
 def test_what_a_function_may_do_past_its_defaults_is_reckoned_with():

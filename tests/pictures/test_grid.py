@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from helpers import distance, grid_of, policy, step
 
 import augviz
@@ -14,6 +13,11 @@ from augviz.pictures.grid import View
 from augviz.policy.labels import with_flip_pairs
 
 SMALL = {"size": [24, 36]}
+
+
+def _as_batch(example):
+    is_dict = isinstance(example, dict)
+    return {key: _as_batch(own) for key, own in example.items()} if is_dict else example[None]
 
 
 def test_a_preview_is_apply_on_the_files_themselves():
@@ -82,11 +86,11 @@ def test_a_previews_labels_are_apply_on_the_datasets_own_examples():
     grid = grid_of(chosen, samples(), view)
     ((photo, _),), shown = grid.tiles, grid.augment().overlay
     example = augviz.open_dataset(SAMPLES)[samples().photos.index(photo)]
-    batch = tf.nest.map_structure(lambda part: part[None], example)
+    batch = _as_batch(example)
     out = augviz.apply(with_flip_pairs(chosen, samples().index.joints.flip_pairs), batch, seed=0)
     assert [shape.name for shape in shown.shapes[0]] == ["person", "camera"]
     assert distance([s.box for s in shown.shapes[0]], out["bounding_boxes"]["boxes"][0]) < 0.01
-    joints = out["keypoints"][0, 0].numpy()
+    joints = out["keypoints"][0, 0]
     assert distance([j[:2] for j in shown.shapes[0][0].joints], joints[joints[:, 2] > 0, :2]) < 0.01
     same_classes = np.unique(
         np.stack([np.ravel(shown.tint), np.ravel(out["segmentation_masks"])]), axis=1

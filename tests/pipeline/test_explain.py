@@ -34,7 +34,7 @@ def test_image_k_is_the_output_of_the_first_k_steps(steps, settings, scale):
     traces = [augviz.explain(policy(*steps, **settings), images, row, **NAMES) for row in range(6)]
     assert [each.op for each in traces[0].steps] == [each["op"] for each in steps]
     for k in range(1, len(steps) + 1):
-        expected = augviz.apply(policy(*steps[:k], **settings), images, **NAMES).numpy()
+        expected = augviz.apply(policy(*steps[:k], **settings), images, **NAMES)
         found = np.stack([trace.steps[k - 1].image for trace in traces])
         assert found.dtype == expected.dtype and distance(found, expected) == 0
 
@@ -55,17 +55,15 @@ def test_gates_and_values_are_the_ones_that_made_the_pixels():
     assert fired == {True, False}
 
 
-def test_each_layer_has_the_picture_of_a_policy_with_that_many(loaded):
+def test_each_layer_has_the_picture_of_a_policy_with_that_many():
     def with_layers(count):
         return policy(step("rand_augment", num_layers=count, magnitude=8))
 
-    augviz.apply(with_layers(3), photos(), **NAMES)
-    loaded.clear()
     (table,) = augviz.explain(with_layers(3), photos(), 1, **NAMES).steps
     assert table.params.items() >= {"table": "increasing", "magnitude": 8, "num_layers": 3}.items()
     for count, layer in enumerate(table.layers, start=1):
         assert distance(layer.image, augviz.apply(with_layers(count), photos(), **NAMES)[1]) == 0
-    assert len(table.layers) == 3 and not loaded
+    assert len(table.layers) == 3
 
 
 def test_a_layer_whose_gate_did_not_fire_is_listed():

@@ -1,10 +1,11 @@
 """The grid, Inspect, Audit and Timings, where steps see the whole photo."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from folders import coco, made
 from helpers import distance, film_of, grid_of, noise, on_photos, photos, policy, step
-from PIL import Image
 
 import augviz
 from augviz.data.opening import open_path
@@ -15,6 +16,7 @@ from augviz.debugging.blame import Blame
 from augviz.debugging.bundle import Bundle, read_bundle, write_bundle
 from augviz.debugging.case import find_pick
 from augviz.debugging.film import Film
+from augviz.engine.apply import Augmenter
 from augviz.pictures.grid import View
 from augviz.pipeline import Change
 from augviz.pipeline.from_policy import PolicyPipeline
@@ -72,7 +74,8 @@ def test_a_drag_reads_a_large_photo_reduced_and_rest_reads_it_whole(large):
 
 
 def test_the_film_places_each_frame_on_the_photo(wide):
-    own = film(on_photos(step("invert"), step("resized_crop"), step("horizontal_flip")), wide)
+    steps = step("invert"), step("resized_crop"), step("horizontal_flip")
+    own = film(on_photos(*steps, fit="crop"), wide)
     left, top, width, height = (own.steps[1].values[k] for k in ("left", "top", "width", "height"))
     source, inverted, cropped, mirrored = (np.array(each.frame) for each in own.footprints())
     assert source[[0, 2]].tolist() == inverted[[0, 2]].tolist() == [[72, 0], [144, 48]]
@@ -90,28 +93,34 @@ def test_switching_a_crop_off_is_as_if_it_were_not_there(wide):
 
 def test_a_window_can_be_moved_to_the_end_of_the_photo(wide):
     moved = {"1": Change(values={"left": 0, "top": 0})}
-    own = film(on_photos(step("crop", side=1)), wide, ["boxes"], moved)
+    own = film(on_photos(step("crop", side=1), fit="crop"), wide, ["boxes"], moved)
     assert distance(own.result.samples[-1].labels.objects.boxes[0], [1, 5, 11, 15]) < 1e-6
 
 
 @pytest.mark.parametrize("settings", [{}, {"source_size": (24, 36)}])
 def test_the_audit_counts_labels_before_the_first_resampling(wide, settings):
-    assert flags_of(on_photos(**settings), wide) == {"object_lost"}
+    assert flags_of(on_photos(fit="crop", **settings), wide) == {"object_lost"}
     assert flags_of(on_photos(fit="pad", **settings), wide) == set()
-    blame = Blame(film(on_photos(**settings), wide, ["boxes"]), flags.thresholds())
+    blame = Blame(film(on_photos(fit="crop", **settings), wide, ["boxes"]), flags.thresholds())
     assert "cut to size" in blame.sentence("object_lost")
 
 
-@pytest.mark.parametrize(("settings", "passes"), [({}, 1), ({"source_size": (24, 36)}, 2)])
-def test_timings_count_the_first_resampling(large, settings, passes, monkeypatch):
-    read, resize = [], Image.Image.resize
-    monkeypatch.setattr(
-        Image.Image, "resize", lambda image, *how: read.append(image.height) or resize(image, *how)
-    )
+@pytest.mark.parametrize("settings", [{}, {"source_size": (24, 36)}])
+def test_timings_count_the_first_resampling(large, settings, monkeypatch):
+    """On a clock that only a whole photo moves, by a second."""
+    ticks, call = [], Augmenter.__call__
+
+    def slowly(augmenter, batch, *names):
+        ticks.extend(1 for image in batch["images"] if len(image) == 600)
+        return call(augmenter, batch, *names)
+
+    clock = SimpleNamespace(perf_counter=lambda: ticks.append(1e-6) or sum(ticks))
+    monkeypatch.setattr(Augmenter, "__call__", slowly)
+    monkeypatch.setattr("augviz.timing.measure.time", clock)
     pipeline = PolicyPipeline.on(on_photos(step("invert"), **settings), large)
     report = measure(pipeline, large, batch_size=2, rounds=2)
-    assert [row.name for row in report.rows] == ["policy", "baseline", "fit", "invert"]
-    assert read.count(600) == 2 + passes * 3 * 2  # the batch at size; then rounds and rows
+    costs = {row.name: round(row.own_ms) for row in report.rows}
+    assert costs == {"policy": 2000, "baseline": 0, "fit": 2000, "invert": 0}
 
 
 def test_a_case_holds_the_whole_photo(large):

@@ -20,6 +20,17 @@ from augviz.sizes import Size
 
 PHOTO = np.array(photos(60, 90, rows=2)[1])
 NORMAL = "[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]"
+# Each would be far off if its geometry came first.
+IN_ORDER = {
+    "A.Compose([A.Downscale((0.5, 0.5), p=1), A.CenterCrop(31, 41)])": 0.1,
+    "A.Compose([A.Equalize(mode='pil', p=1), A.CenterCrop(20, 20)])": 3,
+    "T.Compose([T.RandomEqualize(1), T.CenterCrop(20)])": 0,
+    "T.Compose([T.RandomEqualize(1), T.Resize(40), T.CenterCrop(24)])": 1,
+    "T.Compose([T.GaussianBlur(19, 3), T.Resize((20, 30))])": 0.6,
+    "T.Compose([T.RandomRotation((30, 30), 2), T.RandomInvert(1), T.Resize((30, 45))])": 1.5,
+    "T.Compose([T.RandomResizedCrop((30, 45), (1, 1), (1.5, 1.5)), T.RandomSolarize(99, 1), "
+    "T.GaussianBlur(13, 2), T.RandomAffine((0, 0), scale=(3, 3), interpolation=2)])": 1,
+}
 # Nothing in these is random. Each has the mean distance in levels that it may have.
 FIXED = {
     f"T.Compose([T.Resize(40), T.CenterCrop(32), T.ToTensor(), T.Normalize({NORMAL})])": 0.1,
@@ -35,7 +46,7 @@ FIXED = {
     "A.Compose([A.ShiftScaleRotate((0.1, 0.1), (-0.2, -0.2), (9, 9), border_mode=1, p=1)])": 0.5,
     "A.Compose([A.OneOf([A.RandomGamma((150, 150)), A.Blur(p=0)], p=1), A.ToFloat()])": 0.7,
     "A.Compose([A.RandomBrightnessContrast((0.1, 0.1), (-0.3, -0.3), p=1), A.Solarize(p=1)])": 1.5,
-}
+} | IN_ORDER
 UNEQUAL = {
     "A.Compose([A.Resize(96, 96), A.RandomCrop(16, 16, p=0.1), A.Resize(96, 96)])": "by chance",
     "T.Compose([T.RandomApply([T.CenterCrop(16)]), T.Resize((96, 96))])": "by chance",
@@ -44,7 +55,10 @@ UNEQUAL = {
     "A.Compose([A.RandomResizedCrop((8, 8), p=0.5)])": "that skip it",
     "T.Compose([T.Resize(40), T.RandomRotation(30), T.CenterCrop(40)])": "central square",
     "T.Compose([T.ToTensor(), T.Normalize([0.5], [0.5]), T.ColorJitter(0.2)])": "normalised",
-    "T.Compose([T.RandomRotation(30), T.RandomInvert(), T.Resize((8, 8))])": "Earlier fill",
+    "T.Compose([T.RandomEqualize(), T.Resize(40), T.CenterCrop((8, 9))])": "central square",
+    "T.Compose([T.Resize(40), T.GaussianBlur(5), T.RandomCrop(32)])": "before that is scaled",
+    "T.Compose([T.Pad(4), T.RandomInvert(), T.RandomCrop(32)])": "The crop does the padding",
+    "A.Compose([A.LongestMaxSize(9), A.InvertImg(), A.PadIfNeeded(9, 9)])": "padded at once",
     "T.Compose([T.Resize(32, max_size=40), T.CenterCrop(32)])": "max_size",
     "A.Compose([A.Normalize(p=0.5)])": "always rescales",
     "T.Compose([lambda image: T.ToTensor()(image), T.Normalize([0.5], [0.5])])": "from 0 to 1",
@@ -74,6 +88,7 @@ EXPORTED = {
         fill=30,
     ),
 }
+OPEN = Policy.preset("none", size=[30, 30], steps=[step("invert")])
 THEIRS = """
     import inspect, pickle, sys
     import albumentations as A, numpy as np, torch
@@ -130,7 +145,7 @@ def theirs(peers, folder):
     programs = {
         (library, name): EXPORTS[library].program(chosen, Context(Size(24, 36)))
         for library in LIBRARIES
-        for name, chosen in EXPORTED.items()
+        for name, chosen in (EXPORTED | {"open": OPEN}).items()
     }
     paths = [str(ROOT), *sys.path]
     (folder / "given.pickle").write_bytes(
@@ -148,6 +163,23 @@ def test_the_policy_gives_their_pixels(theirs, source):
     assert ours.shape == expected.shape and ours.dtype == expected.dtype
     to_levels = 1 if ours.dtype == np.uint8 else 255 / np.ptp(expected)
     assert np.abs(ours - expected * 1.0).mean() * to_levels <= FIXED[source]
+
+
+@pytest.mark.parametrize("source", IN_ORDER)
+def test_steps_keep_their_order_and_no_note_says_otherwise(theirs, source):
+    translation = translate(theirs[source][0])
+    assert not any("acts on" in line.note for line in translation.lines)
+    swapped = Policy.from_dict(translation.document | {"geometry_first": True})
+    if swapped.lead.stop > 1:
+        gap = np.abs(augviz.apply(swapped, PHOTO[None])[0] - theirs[source][1] * 1.0).mean()
+        assert gap > 2 * IN_ORDER[source] + 1
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_an_exported_fit_that_was_left_open_comes_back_open(theirs, library):
+    back = Policy.from_dict(translate(theirs[library, "open"]).document)
+    assert "fit" in back.left_open
+    assert distance(*(augviz.apply(each, PHOTO[None]) for each in (back, OPEN))) <= 1
 
 
 @pytest.mark.parametrize("source", UNEQUAL)

@@ -27,7 +27,7 @@ def test_a_policy_survives_its_file_and_pickling(name, tmp_path):
     original = Policy.preset(name)
     original.save(tmp_path / "p.json")
     assert Policy.load(tmp_path / "p.json") == original == pickle.loads(pickle.dumps(original))
-    assert original.to_dict() == {"version": 2, **PRESETS[name]}
+    assert original.to_dict() == {"version": 3, **PRESETS[name]}
 
 
 @pytest.mark.parametrize(
@@ -43,12 +43,13 @@ def test_a_policy_survives_its_file_and_pickling(name, tmp_path):
 )
 def test_version_1_gets_the_source_size_that_it_implied(version, given, written):
     saved = Policy.from_dict({"version": version, "steps": [], **given}).to_dict()
-    assert (saved["version"], saved.get("source_size")) == (2, written)
+    assert (saved["version"], saved.get("source_size")) == (3, written)
 
 
 def test_every_key_is_kept():
     document = {
-        "version": 2,
+        "version": 3,
+        "geometry_first": True,
         "size": [8, 9],
         "source_size": "native",
         "flip_pairs": [[1, 2]],
@@ -106,7 +107,7 @@ def test_a_bad_step_is_named_with_what_is_allowed(steps, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"version": 3, "steps": [], "new": 1}', "upgrade"),
+        ('{"version": 4, "steps": [], "new": 1}', "upgrade"),
         ('{"steps": []}', "'version' is missing"),
         ('{"version": 1}', "'steps' is missing"),
         ('{"version": 1, "steps": [], "sise": [1, 1]}', "Did you mean 'size'"),

@@ -75,7 +75,7 @@ def frame_number(page):
 
 
 def settle(page):
-    """Wait until the grid is exact and nothing is being fetched, committed or compiled."""
+    """Wait until the grid is exact and nothing is being fetched or committed."""
     page.wait_for_selector(f'{GRID}[data-exact="true"][aria-busy="false"]', timeout=120_000)
     page.wait_for_selector('[data-test-script-state="notRunning"]')
 

@@ -10,12 +10,16 @@ from textwrap import dedent
 import numpy as np
 
 import augviz
+from augviz.backends import NUMBA, Backend
+from augviz.backends.images import Format
 from augviz.data.loading import load_images
 from augviz.data.opening import samples
 from augviz.data.samples import Fitting
 from augviz.debugging.case import load_case
 from augviz.debugging.film import Film
-from augviz.engine.runner import Runner
+from augviz.engine.draws import Names, draw
+from augviz.engine.plan import plan_for_sizes
+from augviz.engine.run import Run
 from augviz.pictures.grid import Grid
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.sizes import Size
@@ -23,11 +27,12 @@ from augviz.sizes import Size
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/released"
 """What users could store with a released version. These files never change."""
+EAGER, ROUTED, BATCHED = (Backend("tensorflow", own) for own in ("eager", "routed", "batched"))
 
 
 @cache
 def photos(height=24, width=36, rows=6):
-    """Different real pictures. Tests share a shape where they can, since each shape compiles."""
+    """Different real pictures."""
     batch = load_images(samples(), samples().photos, Fitting(Size(height, width)))
     batch = batch[np.array([0, 3, 4, 5, 9, 11, 2, 6, 7, 10])[np.arange(rows) % 10]]
     batch.flags.writeable = False
@@ -51,7 +56,7 @@ def policy(*steps, **settings):
 
 def on_photos(*steps, size=(24, 36), **settings):
     """Its steps see the whole photo."""
-    return policy(*steps, version=2, size=size, **settings)
+    return policy(*steps, version=3, size=size, **settings)
 
 
 def step(op, **values):
@@ -59,21 +64,28 @@ def step(op, **values):
 
 
 def run(images, *steps, seed=0, **settings):
-    return augviz.apply(policy(*steps, **settings), images, seed=seed).numpy()
+    return augviz.apply(policy(*steps, **settings), images, seed=seed)
 
 
-def traced(chosen, images, seed=0, epoch=0, ids=None, routed=True, is_fused=None):
-    """The output, and each step's draws. As in `apply`, the GPU's schedule is fused."""
-    value_range = (0, 255) if images.dtype == np.uint8 else (0, 1)
-    fuse = "now" if (not routed if is_fused is None else is_fused) else "never"
-    runner = Runner(chosen, images, routed=routed, value_range=value_range, fuse=fuse)
-    output = runner.run(images, seed, epoch, np.arange(len(images)) if ids is None else ids)
-    return np.asarray(output.images), [draw for _, draw in runner.draws(output.table)]
+def traced(chosen, images, seed=0, epoch=0, ids=None, backend=NUMBA):
+    """The output, and each step's draws."""
+    format = Format(images.dtype, images.shape[3], (0, 255) if images.dtype == np.uint8 else (0, 1))
+    plan = plan_for_sizes(chosen, {images.shape[1:3]}, format.channels, is_lean=False)
+    ids = np.arange(len(images)) if ids is None else np.asarray(ids)
+    draws = draw(plan, Names(seed, epoch, ids), np.array([images.shape[1:3]], float))
+    output = Run(plan, draws, backend, format).output({"image": images}, None)
+    return np.asarray(output.layers["image"]), [draws.of(step) for step in plan.steps]
 
 
 def draws_of(*steps, rows=2000, **options):
     """Many draws of some steps, on the shared image size."""
     return traced(policy(*steps), photos(rows=rows), **options)[1]
+
+
+def drawn_for(chosen, size, rows, training_step=0, boxes=None):
+    """The draws of a policy's first step, for images of a size."""
+    plan, names = plan_for_sizes(chosen, {size}, 3), Names(0, 0, np.arange(rows), training_step)
+    return draw(plan, names, np.array([size], float), boxes).of(plan.steps[0])
 
 
 def grid_of(chosen, collection, view):

@@ -329,9 +329,10 @@ def jpeg(image, quality):
     return np.asarray(Image.open(file))
 
 
-def coarse_dropout(image, holes, value, spans, **_):
-    assert np.count_nonzero(spans[1]) == holes
-    for left, width, top, height in spans.T:
+def coarse_dropout(image, holes, value, rectangles, **_):
+    assert np.count_nonzero(rectangles[:, 2] > rectangles[:, 0]) == holes
+    for left, top, right, bottom in rectangles:
+        width, height = right - left, bottom - top
         assert left + width <= image.shape[1] and top + height <= image.shape[0]
         image = covered(image, value, left=left, top=top, width=width, height=height)
     return image

@@ -8,19 +8,22 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import grid_of, policy, step
+from helpers import EAGER, policy, step
 
+import augviz
 from augviz import Policy
+from augviz.backends import Backend, preferring
 from augviz.data.opening import samples
-from augviz.engine.programs import Program
-from augviz.pictures.grid import View
+from augviz.engine.apply import Augmenter
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy.presets import PRESETS
 from augviz.policy.scaling import at_side
 from augviz.reporting import feed_speed
+from augviz.sizes import Size
 from augviz.timing.chart import timings_chart
 from augviz.timing.measure import measure
+from augviz.timing.report import Report, Timing, as_csv
 
 SMALL = {"size": [24, 36]}
 
@@ -35,11 +38,8 @@ def timed():
     return policy(*steps, **SMALL)
 
 
-def test_timings_cover_each_step_and_inner_op_with_the_grids_programs(timed, loaded):
-    grid_of(timed, samples(), View()).augment()
-    loaded.clear()
+def test_timings_cover_each_step_and_inner_op(timed):
     report = measure(PolicyPipeline.on(timed, samples()), samples(), batch_size=8, rounds=3)
-    assert not loaded
     names = [
         "policy",
         "baseline",
@@ -49,10 +49,31 @@ def test_timings_cover_each_step_and_inner_op_with_the_grids_programs(timed, loa
         "rand_augment/rotate",
         "rand_augment/invert",
     ]
-    assert [row["name"] for row in csv.DictReader(io.StringIO(report.to_csv()))] == names
+    assert [row["name"] for row in csv.DictReader(io.StringIO(as_csv([report])))] == names
     assert all(0 < row.low_ms <= row.median_ms <= row.high_ms for row in report.rows)
-    assert report.compile_ms > 0
-    assert len(timings_chart(report).axes[0].get_yticklabels()) == len(names)
+    assert len(timings_chart([report]).axes[0].get_yticklabels()) == len(names)
+
+
+def test_back_ends_stand_side_by_side_on_a_scale_that_decoding_does_not_set():
+    def report(device, ms):
+        rows = [Timing("policy", "policy", "Whole policy", ms, ms, ms, ms)]
+        files = [Timing("decode", "file", "Decoding", 900, 900, 900, 900)]
+        return Report(device, "", 8, Size(24, 36), 1, 0, 0, rows, files=files)
+
+    panels = timings_chart([report("one", 6), report("other", 20)]).axes
+    assert [axes.get_title("left") for axes in panels] == ["one", "other"]
+    assert [axes.patches[1].get_width() for axes in panels] == [6, 20]
+    assert all(20 < axes.get_xlim()[1] < 30 for axes in panels)
+    assert panels[0].texts[0].get_text().startswith("900.0, beyond the scale")
+
+
+def test_an_eager_pipeline_is_timed_without_xla(timed, monkeypatch):
+    used, load = set(), Backend.load
+    monkeypatch.setattr(Backend, "load", lambda own, *given: used.add(own) or load(own, *given))
+    with preferring("tensorflow"):
+        pipeline = PolicyPipeline.on(timed, samples())
+    report = measure(pipeline.eager(), samples(), batch_size=2, rounds=1, inner_ops=False)
+    assert used == {EAGER} and report.device.startswith("TensorFlow")
 
 
 def test_the_verdict_counts_transfer(timed):
@@ -83,20 +104,19 @@ def test_an_interrupted_run_is_done_again(timed):
 
 
 def test_time_is_put_on_the_step_that_takes_it(monkeypatch):
-    """On a clock that only the planted op's program moves, by a second for each row."""
+    """On a clock that only the planted op moves, by a second for each row."""
     chosen = policy(step("rotate"), step("gamma"), step("rand_augment", ops=["invert"]), **SMALL)
-    clock, call = [0.0], Program.__call__
+    clock, call = [0.0], Augmenter.__call__
 
-    def slowly(program, *arguments):
-        if "define_step" in program._name and "op gamma" in program._name:
-            clock[0] += arguments[-1]
-        return call(program, *arguments)
+    def slowly(augmenter, batch, *names):
+        clock[0] += len(batch["images"]) * augmenter.policy.steps[1].enabled
+        return call(augmenter, batch, *names)
 
     def now():
         clock[0] += 1e-6
         return clock[0]
 
-    monkeypatch.setattr(Program, "__call__", slowly)
+    monkeypatch.setattr(Augmenter, "__call__", slowly)
     monkeypatch.setattr("augviz.timing.measure.time", SimpleNamespace(perf_counter=now))
     report = measure(PolicyPipeline.on(chosen, samples()), samples(), batch_size=8, rounds=3)
     slow = {row.name: round(row.own_ms) for row in report.rows if round(row.own_ms)}
@@ -115,7 +135,7 @@ def test_the_verdict_counts_reading_and_decoding(timed):
 
 
 def test_the_verdict_is_on_the_feed_that_training_runs(timed, monkeypatch):
-    fed, augment_dataset = [], feed_speed.augment_dataset
+    fed, augment_dataset = [], augviz.augment_dataset
 
     def counted(*arguments, **options):
         batches = augment_dataset(*arguments, **options)
@@ -124,7 +144,7 @@ def test_the_verdict_is_on_the_feed_that_training_runs(timed, monkeypatch):
 
     parts = measure(PolicyPipeline.on(timed, samples()), samples(), batch_size=8, rounds=1)
     clock = SimpleNamespace(perf_counter=count(step=2).__next__)
-    monkeypatch.setattr(feed_speed, "augment_dataset", counted)
+    monkeypatch.setattr(augviz, "augment_dataset", counted)
     monkeypatch.setattr("augviz.timing.measure.time", clock)
     report = feed_speed.with_feed(parts, timed, samples())
     assert report.to_dict()["feed_per_second"] == fed[0] / 2
@@ -142,3 +162,20 @@ def test_at_another_side_every_step_works_at_that_scale(name):
     own = Policy.preset(name)
     large = at_side(own, working_size(own, samples()), 1024)
     assert min(map(min, large.canvases(working_size(large, samples())))) >= 1024
+
+
+@pytest.mark.parametrize(
+    ("decoding", "fitting", "words"),
+    [
+        (30, 1, "Decoding is 75% of the feed's work. Keep the decoded photos in memory"),
+        (2, 1, "Augmenting is 67% of the feed's work, and Blur costs most. Lower its chance"),
+        (2, 6, "and bringing the photos to size costs most. Store the photos smaller."),
+    ],
+)
+def test_it_says_what_limits_the_feed_and_what_would_help(decoding, fitting, words):
+    def row(name, kind, ms):
+        return Timing(name, kind, {"decode": "Decoding"}.get(name, name.title()), *[ms] * 4)
+
+    rows = [row("policy", "policy", 8), row("fit", "fit", fitting), row("blur", "step", 4)]
+    files = [row("read", "file", 2), row("decode", "file", decoding)]
+    assert words in Report("CPU", "numba", 8, (9, 9), 3, 0, 0, rows, files=files).limit

@@ -1,16 +1,18 @@
 """With no option given, the result is right, or the call is refused with the way that works."""
 
 import json
+import runpy
 
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from folders import coco, made
-from helpers import distance, photos, policy, run_python, step
+from helpers import distance, photos, policy, step
 
 import augviz
 from augviz import DataError
+from augviz.training import seeds
 
 TURN, MIRROR = policy(step("rotate")), policy(step("horizontal_flip"))
 IMAGES = photos()
@@ -41,11 +43,11 @@ def seed_of_a_feed():
 @pytest.mark.parametrize("made_seed", [seed_of_a_layer, seed_of_a_feed])
 @pytest.mark.parametrize("set_seed", [keras.utils.set_random_seed, tf.random.set_seed])
 def test_two_draw_apart_and_a_global_seed_repeats_both(made_seed, set_seed):
-    seeds = [made_seed(), made_seed()]
+    found = [made_seed(), made_seed()]
     for number in (1, 1, 2):
         set_seed(number)
-        seeds += [made_seed(), made_seed()]
-    assert seeds[2:4] == seeds[4:6] and len(set(seeds)) == 6
+        found += [made_seed(), made_seed()]
+    assert found[2:4] == found[4:6] and len(set(found)) == 6
 
 
 def test_replay_names_the_seed_that_a_feed_drew():
@@ -53,17 +55,14 @@ def test_replay_names_the_seed_that_a_feed_drew():
     assert distance(batch["images"], augviz.apply(TURN, IMAGES, seed=batch["replay"]["seed"])) == 0
 
 
-def test_the_workers_of_a_cluster_get_the_same_seeds(tmp_path, monkeypatch):
-    program = """
-        from augviz.training.seeds import seed_or_fresh
-        print(int(seed_or_fresh(None)), int(seed_or_fresh(None)))
-    """
+def test_the_workers_of_a_cluster_get_the_same_seeds(monkeypatch):
     found = []
     for index in (0, 1):
         task = {"type": "worker", "index": index}
         cluster = {"worker": ["localhost:1", "localhost:2"]}
         monkeypatch.setenv("TF_CONFIG", json.dumps({"cluster": cluster, "task": task}))
-        found.append(run_python(program, tmp_path).split())
+        fresh = runpy.run_path(seeds.__file__)  # with no state from the worker before
+        found.append([int(fresh["seed_or_fresh"](None)) for _ in range(2)])
     assert found[0] == found[1] and len(set(found[0])) == 2
 
 

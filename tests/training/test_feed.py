@@ -4,14 +4,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from folders import coco, encoded, made
-from helpers import distance, noise, photos, policy, step
+from helpers import distance, noise, on_photos, photos, policy, step
 from PIL import Image
 
 import augviz
-from augviz.data.images import fit_image
-from augviz.data.masks import fit_mask
-from augviz.engine import any_size
-from augviz.sizes import Size
 
 TURN = policy(step("rotate"), size=[24, 36])
 MIX = policy(step("rotate"), step("mixup"), size=[24, 36], num_classes=3)
@@ -51,14 +47,15 @@ def test_each_pass_is_the_next_epoch_of_apply_at_any_batch_size(batch_size):
         assert distance(joined(batches), augviz.apply(TURN, IMAGES, seed=7, epoch=epoch)) == 0
 
 
-def test_one_pass_holds_the_epochs_asked_for_and_repeats():
-    batches = augviz.augment_dataset(
-        slices((IMAGES, LABELS)), MIX, batch_size=6, initial_epoch=1, epochs=2, seed=7
-    )
+@pytest.mark.parametrize("backend", ["numba", None])
+def test_one_pass_holds_the_epochs_asked_for_and_repeats(backend):
+    options = {"batch_size": 6, "initial_epoch": 1, "epochs": 2, "backend": backend}
+    batches = augviz.augment_dataset(slices((IMAGES, LABELS)), MIX, seed=7, **options)
+    assert (b"PyFunc" in batches._as_serialized_graph().numpy()) == (backend == "numba")
     assert [len(images) for images, _ in batches] == [6, 4, 6, 4]
     images, labels = list(batches)[3]
     rows = {"images": IMAGES[6:], "labels": LABELS[6:], "ids": np.arange(6, 10)}
-    expected = augviz.apply(MIX, rows, seed=7, epoch=2)
+    expected = augviz.apply(MIX, rows, seed=7, epoch=2, backend=backend or "tensorflow")
     assert distance(images, expected["images"]) == distance(labels, expected["labels"]) == 0
 
 
@@ -147,9 +144,8 @@ def test_a_pass_gives_tensorflow_none_of_the_policy_to_optimise():
     )
     library = tf.compat.v1.GraphDef.FromString(written.numpy()).library.function
     (stage,) = (each for each in library if "experimental_ints_on_device" in each.attr)
-    ops = {node.op for node in stage.node_def}
-    assert any(op.endswith("While") for op in ops)
-    assert not any(op.endswith("PartitionedCall") for op in ops)
+    calls = [node for node in stage.node_def if node.op.endswith("PartitionedCall")]
+    assert calls and all(node.attr["_XlaMustCompile"].b for node in calls)
 
 
 def test_batches_keep_the_structure_and_extras_make_a_dict():
@@ -171,40 +167,15 @@ def test_batches_keep_the_structure_and_extras_make_a_dict():
     assert int(batch["replay"]["epoch"]) == 3
 
 
-@pytest.mark.parametrize("fit", ["crop", "pad", "stretch"])
-def test_the_fit_for_any_size_is_pillows(fit):
-    @tf.function(
-        input_signature=[tf.TensorSpec([1, None, None, channels], tf.uint8) for channels in (3, 1)]
-    )
-    def fitted(images, masks):
-        layout = any_size.FitLayout.of(tf.shape(images)[1:3], Size(24, 36), fit)
-        return any_size.fit_images(images, layout, 99), any_size.fit_masks(masks, layout, 255)
-
-    sizes = [
-        (1, 1),
-        (24, 36),
-        (1, 500),
-        (700, 3),
-        *np.random.default_rng(0).integers(1, 200, (60, 2)),
-    ]
-    for size in sizes:
-        image = noise(*size, 3)
-        images, masks = fitted(image[None], image[None, ..., :1])
-        assert distance(images[0], fit_image(Image.fromarray(image), Size(24, 36), fit, 99)) == 0
-        assert distance(masks[0, ..., 0], fit_mask(image[..., 0], Size(24, 36), fit, 255)) == 0
-
-
-def test_a_batch_is_fitted_exactly_on_both_sides_of_a_size_bucket():
-    @tf.function(input_signature=[tf.TensorSpec([None, None, None, 3], tf.uint8)])
-    def fitted(images):
-        layout = any_size.FitLayout.of(tf.shape(images)[1:3], Size(24, 36), "stretch")
-        return any_size.fit_images(images, layout, 0)
-
-    for size in ((256, 256), (257, 255), (48, 72), (49, 73), (1025, 513)):
-        images = noise(2, *size, 3)
-        images[1, : size[0] // 2] = 255
-        expected = [fit_image(Image.fromarray(each), Size(24, 36), "stretch", 0) for each in images]
-        assert distance(fitted(images), np.stack(expected)) == 0
+@pytest.mark.parametrize("backend", ["numba", "tensorflow"])
+def test_photos_of_any_size_are_fitted_as_by_pillow(backend):
+    sizes = [(1, 1), (24, 36), (1, 500), (256, 256), (257, 255), (48, 72), (49, 73), (1025, 513)]
+    images = [noise(*size, 3) for size in sizes]
+    stretch = policy(size=[24, 36], fit="stretch")
+    (batch,) = augviz.augment_dataset(generated(images), stretch, backend=backend)
+    across = [Image.fromarray(each).resize((36, len(each)), Image.BILINEAR) for each in images]
+    expected = [each.resize((36, 24), Image.BILINEAR) for each in across]
+    assert distance(batch, np.stack(expected)) == 0
 
 
 @pytest.mark.parametrize("shape", [(0, 7, 3), (30, 40, 1)])
@@ -241,13 +212,14 @@ def labelled(height, width, objects):
 def assert_row_equals(batch, row, expected):
     """`expected` is a batch of one, with no padding."""
     for ours, theirs in zip(*map(tf.nest.flatten, (batch, expected)), strict=True):
-        assert ours.dtype.is_floating == theirs.dtype.is_floating
+        assert ours.dtype == theirs.dtype
         own = ours[row] if ours.shape.rank == 1 else ours[row, : theirs.shape[1]]
         np.testing.assert_array_equal(own, theirs[0])
 
 
-def test_every_label_follows_through_mixed_sizes_as_in_apply():
-    chosen = policy(step("rotate"), size=[24, 36], min_visibility=0.6)
+@pytest.mark.parametrize("make", [policy, on_photos])
+def test_every_label_follows_through_mixed_sizes_as_in_apply(make):
+    chosen = make(step("rotate"), size=[24, 36], min_visibility=0.6)
     examples = [labelled(60, 30, 4), labelled(24, 36, 0), labelled(20, 70, 2)]
     (batch,) = augviz.augment_dataset(generated(examples), chosen, seed=7)
     assert batch["bounding_boxes"]["boxes"].dtype == tf.float32
@@ -255,6 +227,24 @@ def test_every_label_follows_through_mixed_sizes_as_in_apply():
     for row, example in enumerate(examples):
         alone = tf.nest.map_structure(lambda part: part[None], example)
         assert_row_equals(batch, row, augviz.apply(chosen, alone, seed=7, ids=[row]))
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        on_photos(step("resized_crop"), step("cutout"), views=2),
+        on_photos(step("solarize"), step("rotate"), step("mixup")),
+        on_photos(step("mosaic"), step("horizontal_flip"), normalize={"mean": 0.5, "std": 0.2}),
+        on_photos(step("rotate"), step("copy_paste"), step("elastic")),
+    ],
+)
+def test_a_batch_of_whole_photos_is_that_of_apply(chosen):
+    examples = [labelled(60, 30, 2), labelled(24, 36, 2), labelled(20, 70, 2)]
+    (batch,) = augviz.augment_dataset(generated(examples), chosen, seed=7, extras="valid")
+    given = tf.nest.map_structure(lambda *rows: list(rows), *examples)
+    expected = augviz.apply(chosen, given, seed=7, extras=["valid"])
+    del batch["ids"]
+    tf.nest.map_structure(np.testing.assert_array_equal, batch, expected)
 
 
 def test_images_of_an_unknown_shape_take_the_first_ones():
@@ -296,7 +286,7 @@ def test_samples_that_lost_their_object_are_dropped_and_batches_refilled():
             slices(given), shift, batch_size=8, drop_lost=True, extras="replay", seed=7
         )
     )
-    survives = augviz.apply(shift, given, seed=7)["bounding_boxes"]["labels"].numpy()[:, 0] >= 0
+    survives = augviz.apply(shift, given, seed=7)["bounding_boxes"]["labels"][:, 0] >= 0
     assert joined(batches, "ids").tolist() == [n for n in range(40) if n < 5 or survives[n]]
     assert {len(batch["images"]) for batch in batches[:-1]} == {8}
     assert batches[0]["replay"]["seed"].shape == ()
@@ -331,6 +321,14 @@ def test_an_opened_dataset_feeds_it_directly(pets):
     assert joined(only_cats, "labels").tolist() == [0, 0, 0]
 
 
+def test_a_batch_carries_the_names_of_its_files(pets):
+    data = augviz.open_dataset(made(pets, {"dog/bär.png": IMAGES[0]}))
+    (batch,) = augviz.augment_dataset(data, TURN, file_names=True, training=False)
+    names = [name.decode() for name in batch["file_names"].numpy()]
+    assert sorted(names) == sorted(f"{p.parent.name}/{p.name}" for p in pets.glob("*/*"))
+    assert distance(batch["images"][names.index("dog/bär.png")], IMAGES[0]) == 0
+
+
 def test_a_file_that_proves_damaged_is_passed_over(pets):
     data = augviz.open_dataset(pets)
     (pets / "dog/3.png").write_bytes((pets / "dog/3.png").read_bytes()[:200])
@@ -363,6 +361,7 @@ def test_an_opened_datasets_objects_and_painted_masks_follow(tmp_path):
         (slices(IMAGES), TURN, {"keep": [0.5]}, "no key 'labels'"),
         (slices((IMAGES, LABELS)), TURN, {"keep": [2]}, "chance from 0 to 1"),
         (slices(IMAGES), TURN, {"drop_lost": True}, "needs one of the keys"),
+        (slices(IMAGES), TURN, {"file_names": True}, "knows its files"),
         (slices(IMAGES), TURN, {"batch_size": 0}, "whole number from 1"),
     ],
 )

@@ -11,10 +11,12 @@ from helpers import distance, on_photos, photos, policy, step
 from PIL import Image
 
 import augviz
+from augviz.backends import NUMBA
 from augviz.data import images
 from augviz.data.files import File
-from augviz.training.feed import reader
-from augviz.training.feed.jpegs import Undecoded
+from augviz.data.jpegs import Undecoded
+from augviz.engine.apply import Augmenter
+from augviz.training.feed import files, reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -24,6 +26,17 @@ def jpeg(mode="RGB", orientation=1, size=(75, 101), **options):
     photo = Image.fromarray(photos(*size)[0]).convert(mode)
     photo.save(file := io.BytesIO(), **{"format": "JPEG", "exif": exif} | options)
     return file.getvalue()
+
+
+def window(undecoded, left, top, right, bottom):
+    pixels, (x, y) = undecoded.decoded((left, top, right, bottom))
+    return pixels[top - y : bottom - y, left - x : right - x]
+
+
+def description_of(data):
+    """What a worker of the tf.data service is told of the stage that reads."""
+    own = files.Files(data, Augmenter(on_photos(), NUMBA, value_range=data.value_range))
+    return own.read._description.partition(" ")[2]
 
 
 PLAIN = [
@@ -45,11 +58,14 @@ def test_only_plain_jpegs_are_left_undecoded(kind):
 def test_any_window_has_the_pixels_of_the_whole_file(kind, large_from, monkeypatch):
     monkeypatch.setattr(images, "LARGE_PIXELS", large_from)
     file, rng = File("a.jpg", len(content := jpeg(**kind)), content), np.random.default_rng(0)
-    later, whole = Undecoded(file, images.read_header(file)), np.asarray(images.decode(file))
+    later = Undecoded(file, images.read_header(file), reader._decoded_window)
+    whole = np.asarray(images.decode(file))
     for _ in range(150):
         edges = (np.sort(rng.choice(side + 1, 2, False)).tolist() for side in whole.shape[:2])
         (top, bottom), (left, right) = edges
-        assert np.array_equal(later[top:bottom, left:right], whole[top:bottom, left:right])
+        assert np.array_equal(
+            window(later, left, top, right, bottom), whole[top:bottom, left:right]
+        )
 
 
 @pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
@@ -77,9 +93,9 @@ def test_a_window_is_refused_just_when_the_whole_file_is(large_from, monkeypatch
         except augviz.DataError:
             refused += 1
             with pytest.raises(augviz.DataError, match=r"a\.jpg"):
-                Undecoded(file, header)[0:40, 8:60]
+                window(Undecoded(file, header), 8, 0, 60, 40)
         else:
-            assert np.array_equal(Undecoded(file, header)[0:40, 8:60], whole[0:40, 8:60])
+            assert np.array_equal(window(Undecoded(file, header), 8, 0, 60, 40), whole[0:40, 8:60])
     assert 5 < refused < 200
 
 
@@ -100,13 +116,13 @@ def test_a_file_replaced_by_another_size_is_fed_as_it_is_now(
 
 def test_another_process_numbers_the_files_alike_though_it_cannot_read_one(tmp_path):
     data = augviz.open_dataset(made(tmp_path, {f"{n}.jpg": jpeg() for n in range(4)}))
-    own = reader.Reader(data, on_photos(), True)
+    description, ids = description_of(data), [each["ids"] for each in data]
     (tmp_path / "1.jpg").write_bytes(bytes(len(jpeg())))
     assert pickle.loads(pickle.dumps(data))[3]["ids"] == data[3]["ids"]
-    workers = reader._as_described(own.description)
-    fault, *parts = workers(np.arange(4), 0, 0)
-    ids = dict(zip(sorted(own.specs), parts, strict=True))["ids"]
-    assert not fault and ids.tolist() == own.index["ids"][[0, 2, 3]].tolist()
+    workers = files.as_described(description)
+    fault, *parts = workers.run(np.arange(4), 0, 0)
+    found = dict(zip(sorted(workers.results), parts, strict=True))["ids"]
+    assert not fault and found.tolist() == [ids[0], *ids[2:]]
 
 
 @pytest.mark.parametrize(
@@ -118,10 +134,10 @@ def test_another_process_numbers_the_files_alike_though_it_cannot_read_one(tmp_p
 )
 def test_a_worker_with_other_labels_is_refused(tmp_path, name, first, then):
     data = augviz.open_dataset(made(tmp_path, {"images/a.jpg": jpeg(), name: first}))
-    description = reader.Reader(data, on_photos(), True).description
+    description = description_of(data)
     (tmp_path / name).write_text(then)
     with pytest.raises(augviz.DataError, match="This worker has other labels"):
-        reader._as_described(description)
+        files.as_described(description)
 
 
 @pytest.mark.parametrize(

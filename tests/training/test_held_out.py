@@ -35,6 +35,25 @@ def test_a_held_out_split_is_augmented_only_on_request(
     assert distance(batch["images"][0], 255 - image if is_augmented else image) == 0
 
 
+@pytest.mark.parametrize(
+    ("opened", "beside", "is_augmented"),
+    [
+        ("c/val", "c/train", False),
+        ("c/test/images", "c/train/images", False),
+        ("images/val2017", "images/train2017", False),
+        ("c/train", "c/val", True),
+        ("c/val", "c/test", True),
+    ],
+)
+def test_a_held_out_folder_beside_the_training_one_is_not_augmented(
+    tmp_path, opened, beside, is_augmented
+):
+    image = photos()[0]
+    made(tmp_path, {f"{folder}/0.png": image for folder in (opened, beside)})
+    (batch,) = augviz.augment_dataset(augviz.open_dataset(tmp_path / opened), INVERT)
+    assert distance(batch["images"][0], 255 - image if is_augmented else image) == 0
+
+
 def test_an_endless_dataset_with_ids_is_refused():
     endless = tf.data.Dataset.from_tensor_slices({"images": photos(), "ids": range(6)}).repeat()
     with pytest.raises(DataError, match=r"Call repeat\(\) on the result"):

@@ -60,7 +60,7 @@ def test_a_gradient_stops_at_the_steps_and_passes_where_there_are_none(wrap):
 def test_with_ids_and_an_epoch_it_equals_apply():
     batch = {"images": IMAGES, "labels": LABELS, "ids": np.arange(6) * 11}
     ours = augviz.AugmentLayer(MIX, seed=7)(batch | {"epoch": 5}, training=True)
-    expected = augviz.apply(MIX, batch, seed=7, epoch=5)
+    expected = augviz.apply(MIX, batch, seed=7, epoch=5, backend="tensorflow")
     assert all(distance(ours[key], expected[key]) == 0 for key in ("images", "labels"))
 
 

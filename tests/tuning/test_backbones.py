@@ -69,11 +69,14 @@ def test_a_head_is_ridge_regression_whether_rows_or_features_are_more():
 
 @pytest.mark.parametrize("name", HARMED_BY)
 def test_the_probe_names_the_op_that_destroys_the_label(augviz_command, resnet, tmp_path, name):
-    data, ops = task(tmp_path / name, name, 600, 224), (f"--op={op}" for op in HARMED_BY.values())
+    side = 224 if name == "texture" else 96  # a blur shrinks with the side, and the stripes do not
+    data, ops = task(tmp_path / name, name, 600, side), (f"--op={op}" for op in HARMED_BY.values())
     given = "probe", str(data), f"--backbone={resnet}", "--policy=none", "--json"
     status, out, _ = augviz_command(*given, *ops)
     found = json.loads(out)
-    assert (status, found["harmful"]) == (0, [HARMED_BY[name]]) and "224×224" in found["model"]
+    assert (status, found["harmful"]) == (0, [HARMED_BY[name]]) and f"{side}×{side}" in found[
+        "model"
+    ]
 
 
 def test_the_search_leaves_out_the_op_that_destroys_the_label(

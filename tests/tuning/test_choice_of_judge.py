@@ -2,13 +2,16 @@
 
 import json
 import shutil
+from hashlib import sha256
 
 import numpy as np
 import pytest
 from folders import encoded, made, skies
 from helpers import policy
 from huggingface_hub import constants
+from optuna.trial import FixedTrial
 
+from augviz import Policy
 from augviz.data.opening import open_path
 from augviz.data.options import Options
 from augviz.tuning import splits
@@ -18,6 +21,8 @@ from augviz.tuning.judges import SMALL
 from augviz.tuning.objective import Objective
 from augviz.tuning.options import Tuning
 from augviz.tuning.search import Search
+from augviz.tuning.space import Space
+from augviz.tuning.study import key_of
 from augviz.ui.pages.tune import tasks
 from augviz.ui.state.workspace import Launch, Workspace
 
@@ -95,3 +100,28 @@ def test_a_replaced_image_of_the_same_length_begins_another_study(tmp_path):
     assert splits.for_training(open_path(tmp_path)).identity == before
     made(tmp_path, {"a/3.bmp": black + 9})
     assert splits.for_training(open_path(tmp_path)).identity != before
+
+
+def test_a_stored_study_keeps_its_name_and_its_order_of_steps(tmp_path):
+    (tmp_path / "o.py").write_text("def score(policy):\n    return 0\n")
+    objective = Objective.named(f"{tmp_path}/o.py:score")
+    stored = {"version": 2, "size": [32, 32], "steps": [{"op": "blur"}, {"op": "crop"}]}
+    old, new = (Policy.from_dict(stored | {"version": version}) for version in (2, 3))
+    digest = sha256(b'{"size": [32, 32], "version": 2}').hexdigest()[:6]
+    search = Search.by(objective, new, None, 0)
+    assert search.name == Search.by(objective, old, None, 0).name and search.name.endswith(digest)
+    assert key_of(old) != key_of(new)
+    assert search.adopting({"kind": "searched", "policy": stored}) == old
+
+
+def test_a_proposal_has_no_idle_step_and_its_table_follows_the_users_crop():
+    own = Policy.preset("none", size=[32, 32], steps=[{"op": "resized_crop"}, {"op": "blur"}])
+    space = Space(own, may_mix=True)
+    guess = next(each for each in space.first_guesses if each["layers"])
+    steps, _ = space.suggest(FixedTrial(guess | {"shift": 0}))
+    assert [each["op"] for each in steps] == [
+        "horizontal_flip",
+        "resized_crop",
+        "rand_augment",
+        "blur",
+    ]

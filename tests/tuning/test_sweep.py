@@ -29,6 +29,13 @@ def test_each_cell_is_the_policy_that_a_click_adopts(tmp_path):
     assert [axis.position for axis in axes(wanted)[:2]] == [2, 4]
 
 
+def test_a_step_that_names_its_size_can_be_swept(tmp_path):
+    own = policy(step("random_crop", size=[16, 16], padding=2), step("rotate"))
+    pictures = Sweep.of(own, "1/padding", "2/degrees").pictures(own, pets(tmp_path), View(count=1))
+    assert pictures.shape[2:] == (16, 16, 3) and distance(pictures[0], pictures[-1]) > 0
+    assert "1/padding" not in [axis.name for axis in axes(policy(step("random_crop", padding=2)))]
+
+
 @pytest.mark.parametrize("name", OPS)
 def test_every_value_of_every_axis_is_allowed(name):
     own = with_step(policy(), name)[0]

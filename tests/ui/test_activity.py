@@ -6,15 +6,17 @@ from helpers import policy, step
 
 from augviz.data.opening import samples
 from augviz.ui.server import routes
-from augviz.ui.server.shell import find_pages
+from augviz.ui.server.shell import load_page
 from augviz.ui.shared.actions import ACTIONS, Ask
 from augviz.ui.shared.activity import STOPWATCH
 from augviz.ui.state.workspace import Launch, Workspace
 
 
-@pytest.mark.parametrize("name", ["costs", "versus", "step_times"])
-def test_a_measurement_answers_busy_while_another_runs(name):
-    find_pages()
+@pytest.mark.parametrize(
+    ("page", "name"), [("explore", "costs"), ("compare", "versus"), ("inspect", "step_times")]
+)
+def test_a_measurement_answers_busy_while_another_runs(page, name):
+    load_page(page)
     workspace = Workspace(Launch(policy(step("invert"), size=[24, 36]), samples()))
     with STOPWATCH:
         response = routes._run(partial(ACTIONS[name].answer, workspace, Ask()))

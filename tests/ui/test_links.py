@@ -93,7 +93,7 @@ GOOD = {"policy": TURN.to_dict(), "origin": ORIGIN}
         (encoded(GOOD | {"origin": ORIGIN | {"kind": "/etc"}}), "damaged"),
         (encoded(GOOD | {"look": {"count": 10**6}}), "damaged"),
         (encoded(GOOD | {"policy": "policy.json"}), "damaged"),
-        (encoded(GOOD | {"policy": {"version": 3}}), "upgrade augviz"),
+        (encoded(GOOD | {"policy": {"version": 99}}), "upgrade augviz"),
         (encoded(GOOD).replace("v1.", "v2."), "version 2"),
         ("v1." + "A" * link.MAX_LENGTH, "too long"),
         (encoded(GOOD | {"padding": " " * 10**6}), "more than augviz reads"),

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -15,6 +15,7 @@ from augviz.data.files import File, UnreadableError, describe
 from augviz.data.images import MAX_PIXELS
 from augviz.data.index import MAX_CLASSES, Index, Marks, Photo, Row
 from augviz.data.layouts.names import distinct, numbered, read_names
+from augviz.data.numbering import MaskValues, Numbering
 from augviz.data.progress import track
 from augviz.data.tree import Tree
 from augviz.text import composed
@@ -53,7 +54,7 @@ def read(tree: Tree) -> Index | None:
             batch = _as_batch(name, array, len(batches) > 1 and ":" not in name)
             masks += _add(index, name, batch, by_rest.get(_without_role(name), only))
     if (
-        _are_black_and_white(masks)
+        _are_black_and_white(masks, tree.account.numbering)
         and tree.account.choose("mask_values", _READINGS, True) == "tones"
     ):
         index.notices.append("The masks are black and white: white is class 1.")
@@ -69,7 +70,7 @@ def read(tree: Tree) -> Index | None:
             p._replace(class_name=p.class_name and names[int(p.class_name)]) for p in index.photos
         ]
     else:
-        index.class_names = sorted(labels)
+        index.class_names = tree.account.numbering.of("classes", sorted(labels))
     return index if index.photos else None
 
 
@@ -166,15 +167,16 @@ def _add(
     return [] if masks is None else [masks]
 
 
-def _are_black_and_white(arrays: list[np.ndarray]) -> bool:
+def _are_black_and_white(arrays: list[np.ndarray], numbering: Numbering) -> bool:
     """Taken for an index, white would mean that the pixel has no label."""
     has_white = False
     for mask in (mask for array in arrays for mask in array):
         is_white = mask == 255
         if np.atleast_3d(mask).shape[2] > 1 or not (is_white | (mask == 0)).all():
+            numbering.masks = MaskValues(Counter(np.unique(mask).tolist()))
             return False
         has_white |= bool(is_white.any())
-    return has_white
+    return has_white and numbering.masks_of_all().greys.keys() <= {0, 255}
 
 
 def _binary(marks: Callable[[], Marks]) -> Marks:

@@ -1,7 +1,7 @@
 """COCO's JSON: boxes, polygons, run-length masks, keypoints and panoptic segments."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -10,7 +10,6 @@ import numpy as np
 from pycocotools import mask as run_lengths
 
 from augviz.data.conventions import (
-    flip_pairs,
     is_crowd,
     numbers,
     split_of,
@@ -18,15 +17,15 @@ from augviz.data.conventions import (
     stated_size,
 )
 from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
-from augviz.data.index import MAX_JOINTS, Index, Joints, Marks, Photo, Thing, spread
+from augviz.data.index import MAX_JOINTS, Index, Marks, Photo, Thing, spread
 from augviz.data.layouts import box_formats, panoptic
+from augviz.data.layouts.coco_classes import add_classes, categories_of, class_names
 from augviz.data.layouts.rivals import Source, without_rivals
 from augviz.data.layouts.sheets import corners, turned
 from augviz.data.progress import track
 from augviz.data.tree import Tree
 from augviz.errors import shorten
 from augviz.sizes import Size
-from augviz.text import composed
 
 Record = dict[str, Any]
 _SHAPES = ("bbox", "segmentation", "keypoints", "segments_info")
@@ -52,8 +51,9 @@ def read(tree: Tree) -> Index | None:
                 documents[file.name] = file, document, (pictures := _pictures(tree, file, document))
                 is_scored = bool(first) and all(r.get("score", 1) != 1 for r in first)
                 sources.append(Source(file.name, [file], [p.name for p, _ in pictures], is_scored))
-    index = Index([], has_boxes=True)
-    for name in without_rivals(account, sources):
+    taken = without_rivals(account, sources)
+    index = Index([], class_names(account, [documents[n][:2] for n in taken]), has_boxes=True)
+    for name in taken:
         file, document, pictures = documents[name]
         with account.skipping():
             with parsing(name, "COCO's"):
@@ -103,8 +103,8 @@ def _add(
     pictures: list[tuple[File, Record]],
     box_format: str,
 ) -> None:
-    categories = sorted(document.get("categories") or [], key=lambda c: _order(c["id"]))
-    labels, account = _add_classes(index, categories), tree.account
+    categories = categories_of(document)
+    labels, account = add_classes(index, categories), tree.account
     stuff = {str(category["id"]) for category in categories if not category.get("isthing", 1)}
     by_image = defaultdict(list)
     for record in document["annotations"]:
@@ -176,44 +176,6 @@ def _mark_crowds(index: Index, file: File, annotations: list[Record]) -> None:
 def _is_a_mask_of_cvat(record: Record) -> bool:
     attributes = record.get("attributes")
     return isinstance(attributes, dict) and "occluded" in attributes and not is_crowd(attributes)
-
-
-def _order(category_id: object) -> tuple[int, str]:
-    return len(str(category_id)), str(category_id)
-
-
-def _add_classes(index: Index, categories: list[Record]) -> dict[str, int]:
-    """The class index of each category id. Files that name a class alike share it.
-
-    Within a file two categories may have one name, as the bird and the machine called crane do.
-    """
-    places, seen, labels = defaultdict(list), Counter[str](), {}
-    for number, name in enumerate(index.class_names):
-        places[name].append(number)
-    for category in categories:
-        written = str(category["name"] or category["id"]).strip()
-        if seen[written] == len(places[name := composed(written)]):
-            places[name].append(len(index.class_names))
-            index.class_names.append(name)
-        labels[str(category["id"])] = places[name][seen[written]]
-        seen[written] += 1
-        if joints := tuple(composed(str(j)) for j in category.get("keypoints") or ())[:MAX_JOINTS]:
-            if not index.joints.names:
-                index.joints = Joints(joints, flip_pairs(joints), _bones(category, len(joints)))
-            elif joints != index.joints.names:
-                index.joints = Joints(max(joints, index.joints.names, key=len))
-                index.notices.append(
-                    "Classes have different joints, so no flip pairs are inferred."
-                )
-    return labels
-
-
-def _bones(category: Record, count: int) -> tuple[tuple[int, int], ...]:
-    """COCO counts joints from 1, and some tools from 0."""
-    bones = [(int(one), int(other)) for one, other in category.get("skeleton") or ()]
-    first = 0 if any(0 in bone for bone in bones) else 1
-    shifted = [(one - first, other - first) for one, other in bones]
-    return tuple(bone for bone in shifted if min(bone) >= 0 and max(bone) < count)
 
 
 def _marks(

@@ -1,7 +1,14 @@
 """Images alone, or in a folder for each class, perhaps within a folder for each split."""
 
+import os
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from augviz.data import images
 from augviz.data.conventions import is_shard, split_named, split_within, splits_among
 from augviz.data.index import Index, Photo
+from augviz.data.listing import is_hidden, kind_of
 from augviz.data.tree import Tree
 from augviz.text import composed
 
@@ -27,13 +34,29 @@ def read_classes(tree: Tree) -> Index | None:
     if classes != readings[_INNER]:
         classes = readings[tree.account.choose("labels_from", readings)]
     photos = [Photo(f.name, f, classes[f.folder], places[f.folder][1]) for f in tree.pictures]
-    names = sorted(set(classes.values()) - {""})
+    own, is_alike = sorted(set(classes.values()) - {""}), partial(_has_folders, tree.folders)
+    names = tree.account.numbering.of("classes", own, is_alike=is_alike)
     return Index(photos, names) if names else None
 
 
 def read_flat(tree: Tree) -> Index | None:
     places = _places(tree)
     return Index([Photo(file.name, file, "", places[file.folder][1]) for file in tree.pictures])
+
+
+def _has_folders(names: set[str], path: Path) -> bool:
+    """Whether it has just these, each with an image. ImageNet's would take long to list."""
+
+    def has_image(folder: Path) -> bool:
+        with os.scandir(folder) as entries:
+            return any(
+                kind_of(e.name) in images.SUFFIXES and not is_hidden(e.name) for e in entries
+            )
+
+    with suppress(OSError):
+        folders = [each for each in path.iterdir() if each.is_dir() and not is_hidden(each.name)]
+        return {each.name for each in folders} == names and all(map(has_image, folders))
+    return False
 
 
 def _places(tree: Tree) -> dict[str, tuple[list[str], str]]:

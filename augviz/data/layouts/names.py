@@ -12,6 +12,7 @@ from augviz.data.conventions import as_word
 from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.data.index import MAX_CLASSES
 from augviz.data.masks import IGNORED
+from augviz.data.numbering import Numbering
 from augviz.data.tree import Tree
 from augviz.errors import DataError, shorten
 from augviz.text import composed
@@ -85,7 +86,7 @@ def label_mapping(settings: dict[str, Any]) -> dict[int, int]:
 
 
 def class_list(
-    used: Collection[str], listed: list[str], are_ids: bool | None = False
+    used: Collection[str], listed: list[str], numbering: Numbering, are_ids: bool | None = False
 ) -> tuple[list[str], dict[str, int]]:
     """All names, and the index of each label that is `used`.
 
@@ -94,11 +95,14 @@ def class_list(
     """
     listed, plain = list(map(composed, listed)), {label: composed(label) for label in used}
     names = listed + sorted(set(plain.values()) - set(listed))
-    places = {name: number for number, name in reversed(list(enumerate(names)))}
-    by_name = {label: places[name] for label, name in plain.items()}
+
+    def among(names: list[str]) -> tuple[list[str], dict[str, int]]:
+        places = {name: number for number, name in reversed(list(enumerate(names)))}
+        return names, {label: places[name] for label, name in plain.items()}
+
     if not used or not all(label.isdecimal() and int(label[:9]) < MAX_CLASSES for label in used):
-        return names, by_name
-    by_id = {label: int(label) for label in used}
+        return among(numbering.of("classes", names, bool(listed)))
+    by_id, by_name = {label: int(label) for label in used}, among(names)[1]
     fit_as_ids, fit_as_names = max(by_id.values()) < len(listed), names == listed
     if fit_as_ids and fit_as_names and are_ids is None and by_id != by_name:
         label = min(label for label in used if by_id[label] != by_name[label])
@@ -110,7 +114,7 @@ def class_list(
     if fit_as_ids != fit_as_names and are_ids is not False:
         are_ids = fit_as_ids
     if not are_ids and not set(used).isdisjoint(listed):
-        return names, by_name
+        return among(numbering.of("classes", names, is_stated=True))
     return distinct(numbered(listed, 1 + max(by_id.values()))), by_id
 
 

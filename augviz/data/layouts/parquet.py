@@ -16,9 +16,10 @@ from augviz.data.layouts.json_lines import naming_a_file
 from augviz.data.layouts.records import Record, index_of_records
 from augviz.data.parts import seekable
 from augviz.data.progress import track
+from augviz.data.spill import Spill
 from augviz.data.tree import Tree
 
-_KEPT_BYTES = 2**30
+_KEPT_BYTES = 2**28
 _SAVED_BESIDE = ("dataset_info", "dataset_dict", "state")
 
 
@@ -31,6 +32,7 @@ class _Table:
 
         self.file = seekable(file)
         self._batches, self._facts = [], None
+        self._unpacked, self._spill = set[tuple[int, str]](), Spill()
         if file.suffix == ".parquet":
             reader = parquet.ParquetFile(self._source())
             self.schema, self._facts = reader.schema_arrow, reader.metadata
@@ -49,6 +51,22 @@ class _Table:
         reader = parquet.ParquetFile(self._source(), metadata=self._facts)
         return reader.read_row_group(group, columns, use_threads=False)
 
+    def content(self, group: int, name: str, row: int) -> bytes:
+        """Of an image. It is empty if the row has none."""
+        spilled = self._spill.get((group, name), row)
+        return _content(_column(self, group, name)[row].as_py()) if spilled is None else spilled
+
+    def unpack(self, group: int, name: str) -> Any:
+        """A group that is wanted again has left the cache, as under a shuffle of a large set.
+
+        Each of its rows would then cost the whole group, so it is also written to disk.
+        """
+        column = self.read(group, [name]).column(0)
+        if (group, name) in self._unpacked and self._spill.has_room_for(column.nbytes):
+            self._spill.put((group, name), list(map(_content, column.to_pylist())))
+        self._unpacked.add((group, name))
+        return column
+
     def _source(self) -> Any:
         import pyarrow as pa
 
@@ -62,7 +80,11 @@ class _Table:
     condition=threading.Condition(),
 )
 def _column(table: _Table, group: int, name: str) -> Any:
-    return table.read(group, [name]).column(0)
+    return table.unpack(group, name)
+
+
+def _content(value: Any) -> bytes:
+    return (value.get("bytes") if isinstance(value, dict) else value) or b""
 
 
 class _Cell(NamedTuple):
@@ -72,8 +94,7 @@ class _Cell(NamedTuple):
     column: str
 
     def open(self) -> IO[bytes]:
-        value = _column(self.table, self.group, self.column)[self.row].as_py()
-        if not (content := value.get("bytes") if isinstance(value, dict) else value):
+        if not (content := self.table.content(self.group, self.column, self.row)):
             raise UnreadableError(self.table.file.name, f"its row holds nothing in '{self.column}'")
         return BytesIO(content)
 

@@ -116,7 +116,8 @@ def index_of(
     sheets = list(by_picture.values())
     for sheet in sheets:
         sheet.points = [point._replace(name=composed(point.name)) for point in sheet.points]
-    joints = tuple(dict.fromkeys(p.name for sheet in sheets for p in sheet.points))[:MAX_JOINTS]
+    met = dict.fromkeys(point.name for sheet in sheets for point in sheet.points)
+    joints = tuple(account.numbering.of("joints", met, is_stated=True))[:MAX_JOINTS]
     if joints:
         are_counted = any(_repeats_a_joint(sheet) for sheet in sheets)
         for sheet in sheets:
@@ -127,7 +128,7 @@ def index_of(
     keeps_tags = has_class or not shapes
     used = {shape.name for shape in shapes}
     used |= {tag for sheet in sheets for tag in sheet.tags if keeps_tags}
-    names, number_of = class_list(used, listed, are_ids)
+    names, number_of = class_list(used, listed, account.numbering, are_ids)
     index = Index([], names, has_boxes=bool(shapes), has_outlines=bool(outlined))
     index.is_oriented = bool(outlined) and all(shape.is_turned_box for shape in outlined)
     index.joints = Joints(joints, flip_pairs(joints))

@@ -69,7 +69,8 @@ def _of_classes(tree: Tree, tables: list[Table]) -> Index | None:
         return None
     has_list = all(map(str.isdecimal, labels)) and not any(is_name_list(t.file) for t in tables)
     listed = read_names(tree) if has_list else Names([], [], {})
-    names, number_of = class_list(labels, listed.classes, _are_ids(written, listed))
+    are_ids = _are_ids(written, listed)
+    names, number_of = class_list(labels, listed.classes, tree.account.numbering, are_ids)
     plain = {label: names[number] for label, number in number_of.items()} | {"": ""}
     return Index([p._replace(class_name=plain[p.class_name]) for p in photos.values()], names)
 

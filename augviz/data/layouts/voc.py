@@ -52,9 +52,15 @@ def read(tree: Tree) -> Index | None:
 
     names = read_names(tree)
     used = sorted({name for _, sheet in sheets.values() for name in sheet.names})
+    if names.classes:
+        used = names.classes + [name for name in used if name not in names.classes]
+    shared = tree.account.numbering.of("classes", used, is_stated=bool(names.classes))
+    used = shared if any(sheet.names for _, sheet in sheets.values()) else []
     standard = _CLASSES if classes and used and set(used) <= set(_CLASSES) else []
     listed = names.classes or standard or (["background"] if classes and used else [])
+    # The order of a list is also that of the masks' values.
     class_names = listed + [name for name in used if name not in listed]
+    class_names = class_names if classes else shared
     labels = {name: number for number, name in enumerate(class_names)}
     has_outlines = bool(objects and (classes or used))
     index = Index([], class_names, bool(used) or has_outlines or not classes, has_outlines)

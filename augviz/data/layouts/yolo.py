@@ -17,6 +17,8 @@ from augviz.data.tree import Tree
 from augviz.data.units import SURELY_PIXELS
 
 _A_ROW = re.compile(rb"(?im)^\W*\d+(?:[.,]0*(?:e\+00)?)?(?:[ \t,;]+-?[\d.,]+(?:e[-+]?\d+)?){4}")
+_PLAIN_BOX = re.compile(r"(\d{1,3})" + r" ([01]\.\d+)" * 4, re.ASCII)
+"""Most lines are of this kind, which needs no further check, and a feed reads each every epoch."""
 
 
 def read(tree: Tree) -> Index | None:
@@ -75,8 +77,12 @@ def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
 
 
 def _marks(note: File | None, joints: int, each: int) -> Marks:
-    things = []
-    for number, line in enumerate(note.text().splitlines() if note else (), start=1):
+    things, lines = [], note.text().splitlines() if note else []
+    for number, line in enumerate(lines, start=1):
+        if box := _PLAIN_BOX.fullmatch(line):
+            x, y, width, height = map(float, box.groups()[1:])
+            things.append(Thing(int(box[1]), _corners(x, y, width, height)))
+            continue
         if note and (words := cells_of(line.partition("#")[0])):
             try:
                 things.append(_thing(numbers(words, "it"), joints, each))
@@ -112,13 +118,15 @@ def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
     is_pose = joints and len(values) == 4 + joints * each
     is_box = is_pose or len(values) == 4
     flags = values[6::3]  # where a pose has its joints' visibilities
-    is_like_pose = len(values) % 3 == 1 and 2 in flags and np.isin(flags, (0, 1, 2)).all()
+    is_like_pose = (
+        not is_box and len(values) % 3 == 1 and 2 in flags and np.isin(flags, (0, 1, 2)).all()
+    )
     if not is_box and (len(values) < 6 or len(values) % 2 or joints or is_like_pose):
         raise ValueError(
             f"{len(values)} numbers follow the class. A box has 4 and a polygon 2 for each point; "
             "keypoints need their 'kpt_shape' in the YAML file"
         )
-    if np.abs(values[:4] if is_box else values).max() > SURELY_PIXELS:
+    if max(map(abs, (values[:4] if is_box else values).tolist())) > SURELY_PIXELS:
         raise ValueError("the numbers look like pixels. YOLO gives shares of the side, from 0 to 1")
     if not is_box:
         return Thing(label, polygons=[values.reshape(-1, 2)])
@@ -128,5 +136,8 @@ def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
     if is_pose:
         points = values[4:].reshape(joints, each)
         points = points if each == 3 else np.column_stack([points, 2 * (points > 0).any(axis=1)])
-    box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
-    return Thing(label, box, keypoints=points)
+    return Thing(label, _corners(x, y, width, height), keypoints=points)
+
+
+def _corners(x: float, y: float, width: float, height: float) -> list[float]:
+    return [x - width / 2, y - height / 2, x + width / 2, y + height / 2]

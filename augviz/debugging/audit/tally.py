@@ -6,7 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from augviz.confidence import Z
 from augviz.debugging.flags import FAULTS, FLAGS
@@ -143,7 +143,7 @@ class Tally:
             expected, alpha = None, self._ops[name].concentration
             if alpha:
                 edges = np.linspace(0, 1, BINS + 1).clip(self._ops[name].least_share)
-                chances = np.diff(special.betainc(alpha, alpha, edges))
+                chances = np.diff(scipy.special.betainc(alpha, alpha, edges))
                 expected = (chances / chances.sum() * counts.sum()).round(2).tolist()
             if counts.any():
                 found.append(Histogram(name, counts.tolist(), expected))
@@ -153,7 +153,9 @@ class Tally:
 def _luck(group: Group, other: Group) -> np.ndarray:
     """The chance that so many of both groups' flags fall in the first, at one rate for both."""
     part = group.samples / (group.samples + other.samples)
-    return np.where(group.counts, special.betainc(group.counts.clip(1), other.counts + 1, part), 1)
+    return np.where(
+        group.counts, scipy.special.betainc(group.counts.clip(1), other.counts + 1, part), 1
+    )
 
 
 def _group(name: str, counts: np.ndarray) -> Group:

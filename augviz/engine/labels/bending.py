@@ -5,40 +5,34 @@ from functools import partial
 
 import numpy as np
 
+from augviz.engine.draws import Draw, size_before
 from augviz.engine.labels.objects import Items
 from augviz.engine.labels.trails import bounds_of
 from augviz.engine.plan import PlannedStep
-from augviz.engine.records import Draw
-from augviz.engine.render import source_of
-from augviz.kernels.arrays import Array, Tensor, iterated, namespace, take
-from augviz.lazy import tf
+from augviz.engine.render import shifts_of
+from augviz.maths import xp
+from augviz.maths.xp import Array
 from augviz.sizes import Size
 
 _CELLS, _WIDEST_CELL = 64, 4
 _ROUNDS = 9
 
 
-def lattice_of(step: PlannedStep, draw: Draw) -> Tensor:
-    """float32 [B, lines, columns, 2]: from knots that span the canvas to their sources."""
-    y, x = (
-        np.linspace(0, side, 1 + max(_CELLS, math.ceil(side / _WIDEST_CELL)), dtype=np.float32)
-        for side in step.source
+def bent(items: Items, step: PlannedStep, draw: Draw) -> Items:
+    """Boxes may then reach past the frame, which they are clipped to next."""
+    acts, keypoints, size = (
+        xp.take(draw.applied, items.rows),
+        items.keypoints,
+        size_before(step, draw),
     )
-    knots = tf.constant(x[None, None]), tf.constant(y[None, :, None])
-    shape = [draw.applied.shape[0], len(y), len(x)]
-    pairs = zip(source_of(step, draw, *knots), knots, strict=True)
-    return tf.stack([tf.broadcast_to(source - at, shape) for source, at in pairs], axis=-1)
-
-
-def bent(items: Items, lattice: Array, acts: Array, size: Size) -> Items:
-    """Boxes may then reach past the frame, which the next leg clips them to."""
-    xp, acts, keypoints = namespace(lattice), take(acts, items.rows), items.keypoints
+    lattice = _lattice_of(step, draw, size)
+    sides = xp.take(xp.columns(size[::-1]) + xp.full(draw.applied, [1], 0), items.rows)[:, None]
 
     def moved(points: Array) -> Array:
         if points.shape[1] == 0:
             return points
         is_used = acts & xp.any(abs(points) > 0, axis=(1, 2))
-        return xp.where(is_used[:, None, None], _undone(points, items.rows, lattice, size), points)
+        return xp.where(is_used[:, None, None], _undone(points, items.rows, lattice, sides), points)
 
     rings, is_bent = moved(items.rings), (acts & (items.classes >= 0))[:, None]
     joints = xp.concatenate([moved(keypoints[..., :2]), keypoints[..., 2:]], axis=-1)
@@ -50,9 +44,22 @@ def bent(items: Items, lattice: Array, acts: Array, size: Size) -> Items:
     )
 
 
-def _undone(sources: Array, rows: Array, lattice: Array, size: Size) -> Array:
+def _lattice_of(step: PlannedStep, draw: Draw, size: Size) -> Array:
+    """[B, lines, columns, 2]: from knots that span the canvas to their sources."""
+    counts = (1 + max(_CELLS, math.ceil(side / _WIDEST_CELL)) for side in step.source)
+    y, x = (
+        xp.reshape(1.0 * side, [-1, 1, 1]) * np.linspace(0, 1, count)
+        for side, count in zip(size, counts, strict=True)
+    )
+    fields = (
+        xp.matmul(xp.swapaxes(down, 1, 2), across) for down, across in shifts_of(step, draw, x, y)
+    )
+    return xp.stack(list(fields), axis=-1)
+
+
+def _undone(sources: Array, rows: Array, lattice: Array, sides: Array) -> Array:
     """The points that read [O, P, 2] sources, by Newton's method."""
-    xp, newton = namespace(lattice), partial(_newton, sources, rows, lattice, size)
+    newton = partial(_newton, sources, rows, lattice, sides)
 
     def nearer(points: Array, least: Array, step: Array) -> list[Array]:
         error, onward = newton(points - step)
@@ -60,21 +67,21 @@ def _undone(sources: Array, rows: Array, lattice: Array, size: Size) -> Array:
         points = xp.where(is_nearer, points - step, points)
         return [points, xp.minimum(error, least), xp.where(is_nearer, onward, step / 2)]
 
-    return iterated(nearer, _ROUNDS, sources, 0 * sources[..., :1] + np.inf, 0 * sources)[0]
+    return xp.iterated(nearer, _ROUNDS, sources, 0 * sources[..., :1] + np.inf, 0 * sources)[0]
 
 
 def _newton(
-    sources: Array, rows: Array, lattice: Array, size: Size, points: Array
+    sources: Array, rows: Array, lattice: Array, sides: Array, points: Array
 ) -> tuple[Array, Array]:
     """The square of the distance by which each point misses its source, and the step to take."""
-    xp, (lines, columns) = namespace(lattice), lattice.shape[1:3]
+    lines, columns = lattice.shape[1:3]
     cells = np.array([columns - 1, lines - 1], np.float64)
-    flat, density = xp.reshape(lattice, [-1, 2]), cells / size[::-1]
+    flat, density = xp.reshape(lattice, [-1, 2]), cells / sides
     at = xp.minimum(xp.maximum(points * density, 0.0), cells - 1e-6)
     cell, part = xp.asarray(at, np.int32), at - xp.floor(at)
     first = (rows[:, None] * lines + cell[..., 1]) * columns + cell[..., 0]
     a, b, c, d = (
-        xp.asarray(take(flat, first + by), np.float64) for by in (0, 1, columns, columns + 1)
+        xp.asarray(xp.take(flat, first + by), np.float64) for by in (0, 1, columns, columns + 1)
     )
     across, down = part[..., :1], part[..., 1:]
     top, bottom = a + (b - a) * across, c + (d - c) * across

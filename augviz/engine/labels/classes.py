@@ -5,75 +5,75 @@ from typing import Any
 
 import numpy as np
 
-from augviz.engine.inputs import as_tensor, require
+from augviz.engine.draws import Draw, reached
+from augviz.engine.inputs import as_array, fits, holds_numbers, is_floating, require, shown
 from augviz.engine.plan import PlannedStep
-from augviz.engine.records import Draw, reached
 from augviz.errors import DataError
-from augviz.kernels.arrays import Array, Tensor, namespace
-from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.xp import Array
 from augviz.ops import Kind
 
 
-def read_labels(value: Any, images: Tensor, num_classes: int | None, mixes: bool) -> Any:
-    """Labels as they will be returned, but for mixing. Those that need no change stay as given."""
-    if num_classes is None and not mixes:
-        return value
-    labels = as_tensor(value, "labels")
-    if not labels.shape.rank or not labels.shape[:1].is_compatible_with(images.shape[:1]):
+def read_labels(value: Any, rows: int | None, num_classes: int | None) -> Array:
+    """As float32 rows, which can be mixed."""
+    labels = as_array(value, "labels")
+    if not len(labels.shape) or not fits(labels.shape[:1], [rows]):
         raise DataError(
-            f"'labels' must have a row for each image; got {labels.shape} for {images.shape}."
+            f"'labels' must have a row for each of the {rows or 'batch of'} images; got "
+            f"{shown(labels)}."
         )
-    if not (labels.dtype.is_integer or labels.dtype.is_floating or labels.dtype.is_bool):
+    if not holds_numbers(labels):
         raise DataError(f"'labels' must be class ids or rows of numbers; got {labels.dtype.name}.")
     if num_classes is not None:
         return _as_rows(labels, num_classes)
-    if not labels.dtype.is_floating:
+    if not is_floating(labels):
         raise DataError(
             "Mixing would average these integer labels. Set 'num_classes' to get one-hot rows."
         )
-    return tf.cast(labels, tf.float32)
+    return xp.asarray(labels, np.float32)
 
 
-def mix_labels(labels: Tensor, shares: list[Tensor]) -> Tensor:
+def mix_labels(labels: Array, shares: list[Array]) -> Array:
     """Blend each row with those before it, once for each mix."""
     for own in shares:
         labels = sum(
-            tf.reshape(share, [-1] + [1] * (labels.shape.rank - 1)) * tf.roll(labels, back, axis=0)
-            for back, share in enumerate(tf.unstack(own, axis=1))
+            share[(..., *[None] * (len(labels.shape) - 1))] * xp.rows_before(labels, back)
+            for back, share in enumerate(xp.unstack(own))
         )
     return labels
 
 
 def shares_of(step: PlannedStep, draw: Draw, pasted: Mapping[PlannedStep, Array]) -> Array:
     """float32 [B, 1 + partners]: how much of each row is its own, and from each row before it."""
-    xp, units = namespace(draw.applied), np.eye(1 + max(each.op.partners for each in step.walk()))
-    shares = xp.where(draw.applied[:, None], units[0], units[0])
+    count = 1 + max(each.op.partners for each in step.family)
+    shares = xp.columns((1 + 0 * xp.asarray(draw.applied, np.float64), *[0] * (count - 1)))
     for each, own in reached(step, draw):
         values = own.values["share"] if each.op.kind is Kind.MIX else pasted.get(each)
         if values is not None:
-            parts = own.values.get("shares", xp.stack([values, 1 - values], axis=1))
-            spread = sum(parts[:, back, None] * units[back] for back in range(parts.shape[1]))
+            parts = xp.unstack(own.values["shares"]) if each.op.tiles else [values, 1 - values]
+            spread = xp.columns([*parts, *[0] * (count - len(parts))])
             shares = xp.where(own.applied[:, None], spread, shares)
     return xp.asarray(shares, np.float32)
 
 
-def _as_rows(labels: Tensor, num_classes: int) -> Tensor:
-    values, row_shape = tf.cast(labels, tf.float64), labels.shape[1:].as_list()
-    if row_shape == [] or (row_shape == [1] and (num_classes > 1 or labels.dtype.is_integer)):
-        ids = tf.reshape(values, [-1])
+def _as_rows(labels: Array, num_classes: int) -> Array:
+    values, row_shape = xp.asarray(labels, np.float64), list(labels.shape[1:])
+    if row_shape == [] or (row_shape == [1] and (num_classes > 1 or not is_floating(labels))):
+        ids = xp.reshape(values, [-1, 1])
+        rows = ids == np.arange(num_classes, dtype=float)
         require(
-            tf.reduce_all((ids >= 0) & (ids < num_classes) & tf.equal(ids, tf.floor(ids))),
+            xp.all(xp.any(rows, axis=1)),
             f"With 'num_classes' {num_classes}, labels must be whole, from 0 to {num_classes - 1}.",
         )
-        return tf.one_hot(tf.cast(ids, tf.int32), num_classes, dtype=tf.float32)
-    if not labels.shape[1:].is_compatible_with([num_classes]):
+        return xp.asarray(rows, np.float32)
+    if not fits(row_shape, [num_classes]):
         raise DataError(
             f"With 'num_classes' {num_classes}, labels must have the shape [B] or "
-            f"[B, {num_classes}]; got {labels.shape}."
+            f"[B, {num_classes}]; got {shown(labels)}."
         )
-    totals = tf.reduce_sum(values, axis=1, keepdims=True)
+    totals = xp.sum(values, axis=1, keepdims=True)
     require(
-        tf.reduce_all(values >= 0) & tf.reduce_all(tf.abs(totals - 1) < 0.01),
+        xp.all(values >= 0) & xp.all(abs(totals - 1) < 0.01),
         "With 'num_classes', each row of labels must sum to 1. Leave it out for multi-hot labels.",
     )
-    return tf.cast(values / totals, tf.float32)
+    return xp.asarray(values / totals, np.float32)

@@ -1,76 +1,109 @@
-"""A batch's second frame and flow as callers give them, and `transform_flow`."""
+"""Carry a field of optical flow through the warps of its two frames, reading its source once.
 
-from __future__ import annotations
+Each vector is that of the nearest source pixel, so none blends two motions.
+"""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from augviz.autograph import unconverted
-from augviz.engine.inputs import as_tensor
-from augviz.engine.labels.spatial import FlowPair
+from augviz.backends import backend_for
+from augviz.backends.images import Format, Images
+from augviz.engine.inputs import as_array, as_kind_of, fits, holds_numbers, shown
+from augviz.engine.labels.visibility import Visible
 from augviz.errors import DataError, shorten
-from augviz.kernels import vectors
-from augviz.kernels.arrays import Array, Tensor
-from augviz.kernels.matrices import affine, inverse, product
-from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.matrices import IDENTITY, affine, inverse, product
+from augviz.maths.sampling import Transform, into_image
+from augviz.maths.xp import Array
 from augviz.ops.params import REQUIRED, Dimensions
 from augviz.sizes import Size
 
-FRAME_B, FLOW, FLOW_VALID = PAIR_KEYS = "images_b", "flow", "flow_valid"
+UNKNOWN = 1e9
+"""As in .flo files, such a value stands for no flow."""
+_LONGEST = UNKNOWN / 1000
 _SIZE = Dimensions(default=REQUIRED)
+_TO_INDICES, _FROM_INDICES = affine(x=-0.5, y=-0.5), affine(x=0.5, y=0.5)
 
 
-def read_pair(batch: Mapping[str, Any], images: Tensor) -> FlowPair | None:
-    second, flow, valid = (
-        None if batch.get(key) is None else as_tensor(batch[key], key) for key in PAIR_KEYS
-    )
-    if second is not None:
-        if not second.shape.is_compatible_with(images.shape) or second.dtype != images.dtype:
-            raise DataError(
-                f"Both frames must have one size and type, but 'images' is {images.dtype.name} "
-                f"{images.shape} and '{FRAME_B}' is {second.dtype.name} {second.shape}."
-            )
-        second = tf.ensure_shape(second, images.shape)
-    if flow is None:
-        if valid is not None:
-            raise DataError(f"The batch has '{FLOW_VALID}' and no '{FLOW}'.")
-        return None if second is None else FlowPair(second)
-    pixels = images.shape[:3]
-    flow = tf.cast(_shaped(flow, FLOW, pixels.concatenate([2])), tf.float32)
+def marked(flow: Array, valid: Array) -> Array:
+    """float32, with each vector that is not valid made unknown."""
+    flow = xp.asarray(flow, np.float32)
     if valid is None:
-        return FlowPair(second, flow)
-    valid = valid[..., 0] if valid.shape.rank == 4 and valid.shape[3] == 1 else valid
-    return FlowPair(second, flow, tf.cast(_shaped(valid, FLOW_VALID, pixels), tf.bool))
+        return flow
+    valid = xp.asarray(valid, bool)
+    return xp.where(
+        valid if len(valid.shape) == len(flow.shape) else valid[..., None], flow, UNKNOWN
+    )
 
 
-def written_pair(pair: FlowPair, batch: Mapping[str, Any]) -> dict[str, Tensor]:
-    """Flow always comes back with its validity, since a warp can bring in fill."""
-    parts = zip(PAIR_KEYS, pair, strict=True)
-    keys = {key: tf.convert_to_tensor(part) for key, part in parts if part is not None}
-    if batch.get(FLOW_VALID) is not None:
-        given = batch[FLOW_VALID]
-        given = given if hasattr(given, "dtype") else as_tensor(given, FLOW_VALID)
-        valid = tf.cast(pair.valid, tf.as_dtype(given.dtype))
-        keys[FLOW_VALID] = valid[..., None] if len(given.shape) == 4 else valid
-    return keys
+def unmarked(flow: Array) -> tuple[Array, Array]:
+    """The flow with zeros where it is unknown, and where it is known."""
+    if xp.is_known(flow):  # NumPy is slow on an axis of two, so a vector is taken as one word
+        is_known = abs(flow[..., 0]) < _LONGEST
+        return (flow.view(np.int64) * is_known[..., None]).view(np.float32), is_known
+    is_known = abs(flow) < _LONGEST
+    return xp.where(is_known, flow, 0.0), is_known[..., 0]
 
 
-def written_transforms(forward_a: Array, forward_b: Array) -> dict[str, Tensor]:
-    def in_indices(matrices: Array) -> Tensor:
-        moved = product(affine(x=-0.5, y=-0.5), matrices, affine(x=0.5, y=0.5))
-        return tf.cast(tf.reshape(moved[:, :2], [-1, 6]), tf.float32)
+def carried(field: Images, seen: Visible, forward_b: Array, size: Size) -> Images:
+    """`seen` is of frame A, whose first piece is the whole, since no pair is mixed."""
+    back = inverse(seen.forward[:, 0])
+    margin = xp.where(seen.shows[:, :1, None], np.array([0, 0, 1e-3]), np.array([0, 0, -UNKNOWN]))
+    planes = product(seen.planes[:, 0], back) + margin
+    return field.through(_Carrying(size), (into_image(back, seen.source), forward_b, planes))
 
-    return {
-        "transforms_from_a": in_indices(inverse(forward_a)),
-        "transforms_from_b": in_indices(forward_b),
+
+@dataclass(frozen=True)
+class _Carrying:
+    size: Size
+
+    def __call__(self, field: Images, _: Any, values: tuple[Transform, Array, Array]) -> Images:
+        way, forward, planes = values
+        # As a difference from the identity, a short vector loses no digits to a large coordinate.
+        drift = product(forward, way.matrix) - IDENTITY
+        lines = [way.matrix[:, 2], *(drift[:, n] for n in range(3))]
+        lines += [forward[:, n, :2] for n in range(3)]
+        field = field.warped([way], self.size, 0, nearest=True, projective=True, border="edge")
+        numbers = (number for line in lines for number in xp.unstack(line))
+        if planes is None:
+            return field.map_pixels(_turned, *numbers)
+        return field.map_pixels(_turned_if_known, *numbers).within(
+            planes, np.zeros((1, 4)), UNKNOWN
+        )
+
+
+def _turned(vector: Sequence[Array], *numbers: Array, x: Array, y: Array) -> list[Array]:
+    lines = [numbers[at : at + 3] for at in range(0, 12, 3)]
+    depth, *drift = (a * x + b * y + c for a, b, c in lines)
+    u, v = (part * depth for part in vector)
+    pairs = zip(drift, numbers[12::2], numbers[13::2], strict=True)
+    u, v, bend = (own + (a * u + b * v) for own, a, b in pairs)
+    return [(u - x * bend) / (1 + bend), (v - y * bend) / (1 + bend)]
+
+
+def _turned_if_known(vector: Sequence[Array], *numbers: Array, x: Array, y: Array) -> list[Array]:
+    u, v = _turned(vector, *numbers, x=x, y=y)
+    is_known = (abs(u) + abs(v) < _LONGEST) & (abs(vector[0]) + abs(vector[1]) < _LONGEST)
+    return [xp.where(is_known, part, UNKNOWN) for part in (u, v)]
+
+
+def as_transforms(forward_a: Array, forward_b: Array) -> dict[str, Array]:
+    """FlowNet2's six numbers, which count pixels by their index."""
+    matrices = {"transforms_from_a": inverse(forward_a), "transforms_from_b": forward_b}
+    lines = {
+        key: product(_TO_INDICES, each, _FROM_INDICES)[:, :2] for key, each in matrices.items()
     }
+    return {key: xp.asarray(xp.reshape(each, [-1, 6]), np.float32) for key, each in lines.items()}
 
 
 @unconverted
 def transform_flow(
     flow: Any, transforms_from_a: Any, transforms_from_b: Any, size: Sequence[int]
-) -> Tensor:
+) -> Array:
     """The flow between two frames after each has been warped, as FlowNet2's FlowAugmentation.
 
     Args:
@@ -81,37 +114,30 @@ def transform_flow(
         size: The output's (height, width).
 
     Returns:
-        float32 [B, height, width, 2], from the nearest source pixel. Unknown flow is not masked.
+        float32 [B, height, width, 2], from the nearest source pixel, in the kind of array that the
+        flow came in. Unknown flow is not masked.
     """
     try:
         target = Size(*_SIZE.parse(tuple(size)))
     except (TypeError, ValueError):
         raise DataError(f"'size' must be {_SIZE.allowed}; got {shorten(size)}.") from None
-    field = _shaped(as_tensor(flow, FLOW), FLOW, tf.TensorShape([None, None, None, 2]))
-    if None in field.shape[1:].as_list():
-        raise DataError(f"The flow's height and width must be known; got {field.shape}.")
+    field = shaped(as_array(flow, "flow"), "flow", [None, None, None, 2])
+    if None in list(field.shape[1:]):
+        raise DataError(f"The flow's height and width must be known; got {shown(field)}.")
     both = {"transforms_from_a": transforms_from_a, "transforms_from_b": transforms_from_b}
-    six = field.shape[:1].concatenate([6])
-    numbers = [tf.cast(_shaped(as_tensor(v, k), k, six), tf.float64) for k, v in both.items()]
-    words = vectors.packed(tf.cast(field, tf.float32))
-    return vectors.unpacked(_compiled_transform()(words, *numbers, target))
-
-
-@cache
-def _compiled_transform() -> Any:
-    return tf.function(_transformed, jit_compile=True, autograph=False)
-
-
-def _transformed(flow: Tensor, from_a: Tensor, from_b: Tensor, size: Size) -> Tensor:
+    sixes = (shaped(as_array(own, key), key, [field.shape[0], 6]) for key, own in both.items())
     back, forward = (
-        product(affine(x=0.5, y=0.5), affine(*tf.unstack(six, axis=1)), affine(x=-0.5, y=-0.5))
-        for six in (from_a, from_b)
+        product(_FROM_INDICES, affine(*xp.unstack(xp.asarray(six, np.float64))), _TO_INDICES)
+        for six in sixes
     )
-    u, v, _ = vectors.carry(flow, back, forward, size, projective=False)
-    return vectors.joined(u, v)
+    images = backend_for(None).load(field, Format(np.dtype(np.float32), 2))
+    values = into_image(back, Size(*field.shape[1:3])), forward, None
+    return as_kind_of(flow)(images.through(_Carrying(target), values).array())
 
 
-def _shaped(tensor: Tensor, name: str, shape: tf.TensorShape) -> Tensor:
-    if not tensor.shape.is_compatible_with(shape) or tensor.dtype == tf.string:
-        raise DataError(f"'{name}' must be numbers in the shape {shape}; got {tensor.shape}.")
-    return tf.ensure_shape(tensor, shape)
+def shaped(array: Array, name: str, shape: Sequence[int | None]) -> Array:
+    if not fits(array.shape, shape) or not holds_numbers(array):
+        raise DataError(
+            f"'{name}' must be numbers in the shape {tuple(shape)}; got {shown(array)}."
+        )
+    return xp.with_shape(array, shape)

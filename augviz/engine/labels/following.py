@@ -1,48 +1,18 @@
 """Move boxes, outlines and keypoints by the matrices of their rows, and cut them to what shows."""
 
-import operator
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from augviz.engine.labels.objects import Items, ObjectList
 from augviz.engine.labels.visibility import Visible, origins
-from augviz.engine.plan import Plan
-from augviz.kernels import clipping
-from augviz.kernels.arrays import Array, namespace, numbers_below, reduced_at, shape_of, take
-from augviz.kernels.xla import places_of
-from augviz.policy import Policy
+from augviz.engine.plan import Part, Plan
+from augviz.maths import clipping, matrices, xp
+from augviz.maths.xp import Array
 
 _ON_THE_EDGE = 1e-4  # pixels; float32 coordinates of a point on the border may be this far out
 _FAR = 1e12
-
-Clip = Callable[[Array, Array, Array], clipping.Clipped]
-
-
-class Rules(NamedTuple):
-    """The numbers that `follow` needs beside the draws."""
-
-    min_visibility: float
-    joint_swaps: np.ndarray
-    """How far a mirror moves each joint in the list. It ends with a 0, for all further ones."""
-    rows_back: list[int]
-    """For each origin of a row's objects, how many rows before it that lies."""
-    pieces: np.ndarray
-    """[origins, pieces]: whether the piece shows that origin."""
-
-    @classmethod
-    def of(cls, policy: Policy, leg: Plan) -> "Rules":
-        pairs = policy.flip_pairs
-        swaps = np.zeros(2 + max(map(max, pairs), default=-1), np.int32)
-        for one, other in pairs:
-            swaps[one], swaps[other] = other - one, one - other
-        partners = {step.id: step.partners for step in policy.steps}
-        most, (pieces, backs) = [partners[mix.path[0]] for mix in leg.mixes], origins(leg)
-        # A mix that is switched off brings no objects.
-        used = [n for n, own in enumerate(backs) if all(map(operator.le, own, most))]
-        belongs = np.equal.outer(used, pieces)
-        return cls(policy.min_visibility, swaps, [sum(backs[n]) for n in used], belongs)
 
 
 class _InView(NamedTuple):
@@ -56,24 +26,28 @@ class _InView(NamedTuple):
     """[Q], which is false only under XLA, where no list can be shortened."""
 
 
-def follow(objects: ObjectList, rules: Rules, visible: Visible, clip: Clip) -> ObjectList:
+def follow(objects: ObjectList, plan: Plan, parts: Sequence[Part], visible: Visible) -> ObjectList:
     """Each row then lists its own objects, and after them those that mixes brought in."""
-    xp, count = namespace(objects.lengths), shape_of(objects.items.rows)[0]
-    objects = ObjectList.joined([objects.handed_on(back) for back in rules.rows_back])
-    items, pieces = objects.items, rules.pieces.shape[1]
-    origin = numbers_below(count * len(rules.rows_back)) // xp.maximum(count, np.int32(1))
-    first_piece = take(rules.pieces.argmax(axis=1).astype(np.int32), origin)
-    forward = take(xp.reshape(visible.forward, [-1, 3, 3]), items.rows * pieces + first_piece)
+    count = xp.shape(objects.items.rows)[0]
+    of_pieces, backs = origins(parts)
+    belongs = np.equal.outer(range(len(backs)), of_pieces)
+    objects = (
+        ObjectList.joined([objects.handed_on(back) for back in backs]) if backs[1:] else objects
+    )
+    items, pieces = objects.items, belongs.shape[1]
+    origin = xp.arange(count * len(backs)) // xp.maximum(count, np.int32(1))
+    first_piece = xp.take(belongs.argmax(axis=1).astype(np.int32), origin)
+    forward = xp.take(xp.reshape(visible.forward, [-1, 3, 3]), items.rows * pieces + first_piece)
 
-    shows = take(visible.shows, items.rows) & take(rules.pieces, origin)
-    pairs = places_of(shows)
-    owners, planes = pairs // pieces, xp.reshape(visible.planes, [-1, clipping.SIDES, 3])
-    planes = take(planes, take(items.rows, owners) * pieces + pairs % pieces)
-    in_view = _InView(owners, planes, take(xp.reshape(shows, [-1]), pairs))
+    shows = xp.take(visible.shows, items.rows) & xp.take(belongs, origin)
+    pairs = xp.places_of(shows)
+    owners, planes = pairs // pieces, xp.reshape(visible.planes, [-1, *visible.planes.shape[2:]])
+    planes = xp.take(planes, xp.take(items.rows, owners) * pieces + pairs % pieces)
+    in_view = _InView(owners, planes, xp.take(xp.reshape(shows, [-1]), pairs))
 
-    boxes, left = _boxes(items, forward, in_view, clip)
+    boxes, left = _boxes(items, forward, in_view)
     shares = items.shares * left
-    is_dropped = (items.classes >= 0) & ~(shares >= max(rules.min_visibility - 1e-6, 1e-6))
+    is_dropped = (items.classes >= 0) & ~(shares >= max(plan.policy.min_visibility - 1e-6, 1e-6))
     # Otherwise a partner that was not mixed in would leave its outlines behind.
     is_outlined = xp.any(shows, axis=1) & xp.any(abs(items.outlines) > 0, axis=(1, 2))
     return objects.but(
@@ -84,25 +58,25 @@ def follow(objects: ObjectList, rules: Rules, visible: Visible, clip: Clip) -> O
         outlines=xp.where(
             is_outlined[:, None, None], clipping.project(items.outlines, forward), 0.0
         ),
-        keypoints=_keypoints(items.keypoints, forward, in_view, rules.joint_swaps),
+        keypoints=_keypoints(items.keypoints, forward, in_view, _swaps(plan.policy.flip_pairs)),
         rings=clipping.project(items.rings, forward),
         shares=shares,
     )
 
 
-def _boxes(items: Items, forward: Array, in_view: _InView, clip: Clip) -> tuple[Array, Array]:
+def _boxes(items: Items, forward: Array, in_view: _InView) -> tuple[Array, Array]:
     """The bounds of what is left in view of each object, and the share of it that this is."""
-    xp, count = namespace(items.boxes), shape_of(items.boxes)[0]
-    corners = take(items.boxes, clipping.CORNERS, axis=1)
+    count = xp.shape(items.boxes)[0]
+    corners = xp.take(items.boxes, clipping.CORNERS, axis=1)
     rings = _borders(corners, items.outlines if items.rings.shape[1] == 0 else items.rings)
     owners, planes, counts = in_view
-    parts = clip(take(rings, owners), planes, take(forward, owners))
-    low = reduced_at(
+    parts = clipping.clip(xp.take(rings, owners), planes, xp.take(forward, owners))
+    low = xp.reduced_at(
         "min", owners, xp.where(counts[:, None], parts.bounds[:, :2], _FAR), count, _FAR
     )
     high = xp.where(counts[:, None], parts.bounds[:, 2:], -_FAR)
-    high = reduced_at("max", owners, high, count, -_FAR)
-    left = reduced_at("sum", owners, xp.where(counts, parts.area, 0.0), count, 0)
+    high = xp.reduced_at("max", owners, high, count, -_FAR)
+    left = xp.reduced_at("sum", owners, xp.where(counts, parts.area, 0.0), count, 0)
     # A box without area is dropped. It is most likely padding, which padded_batch labels 0.
     has_area = abs(whole := clipping.signed_area(rings)) > 1e-9
     share = xp.where(has_area, left / xp.where(has_area, whole, 1.0), 0.0)
@@ -120,32 +94,34 @@ def _borders(corners: Array, outlines: Array) -> Array:
     """Each object's outline, or its box's corners if that has no area."""
     if outlines.shape[1] == 0:
         return corners
-    xp, points = namespace(corners), shape_of(outlines)[1]
-    place = numbers_below(max(points, 4) if isinstance(points, int) else xp.maximum(points, 4))
+    points = xp.shape(outlines)[1]
+    place = xp.arange(max(points, 4) if isinstance(points, int) else xp.maximum(points, 4))
     place, both = xp.asarray(place, np.int32), xp.concatenate([corners, outlines], axis=1)
-    traced = take(both, 4 + xp.minimum(place, xp.asarray(points - 1, np.int32)), axis=1)
+    traced = xp.take(both, 4 + xp.minimum(place, xp.asarray(points - 1, np.int32)), axis=1)
     is_traced = abs(clipping.signed_area(traced)) > 1e-9
-    return xp.where(is_traced[:, None, None], traced, take(both, xp.minimum(place, 3), axis=1))
+    return xp.where(is_traced[:, None, None], traced, xp.take(both, xp.minimum(place, 3), axis=1))
 
 
 def _keypoints(keypoints: Array, forward: Array, in_view: _InView, swaps: np.ndarray) -> Array:
     if keypoints.shape[1] == 0:
         return keypoints
-    xp, (count, joints, _) = namespace(keypoints), shape_of(keypoints)
+    count, joints, _ = xp.shape(keypoints)
     points, visibility = keypoints[..., :2], keypoints[..., 2:]
-    at, planes = take(points, in_view.owners)[:, :, None], in_view.planes[:, None]
+    at, planes = xp.take(points, in_view.owners)[:, :, None], in_view.planes[:, None]
     depths = at[..., 0] * planes[..., 0] + at[..., 1] * planes[..., 1] + planes[..., 2]
     in_piece = xp.all(depths > -_ON_THE_EDGE, axis=-1) & in_view.counts[:, None]
-    shows = reduced_at("sum", in_view.owners, xp.asarray(in_piece, np.int32), count, 0) > 0
+    shows = xp.reduced_at("sum", in_view.owners, xp.asarray(in_piece, np.int32), count, 0) > 0
     # A joint that was never labelled has no place to move.
     points = xp.where(visibility > 0, clipping.project(points, forward), points)
     visibility = xp.where(shows[..., None] | (visibility <= 0), visibility, 0.0)
-    moved, order = xp.concatenate([points, visibility], axis=-1), numbers_below(joints)
-    order = order + take(swaps, xp.minimum(order, np.int32(len(swaps) - 1)))
-    return xp.where(_mirrors(forward)[:, None, None], take(moved, order, axis=1), moved)
+    moved, order = xp.concatenate([points, visibility], axis=-1), xp.arange(joints)
+    order = order + xp.take(swaps, xp.minimum(order, np.int32(len(swaps) - 1)))
+    return xp.where(matrices.mirrors(forward)[:, None, None], xp.take(moved, order, axis=1), moved)
 
 
-def _mirrors(matrices: Array) -> Array:
-    """Whether the determinant is negative."""
-    (a, b, c), (d, e, f), (g, h, i) = ([matrices[:, y, x] for x in range(3)] for y in range(3))
-    return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g) < 0
+def _swaps(pairs: Sequence[tuple[int, int]]) -> np.ndarray:
+    """How far a mirror moves each joint in the list. It ends with a 0, for all further ones."""
+    swaps = np.zeros(2 + max(map(max, pairs), default=-1), np.int32)
+    for one, other in pairs:
+        swaps[one], swaps[other] = other - one, one - other
+    return swaps

@@ -1,12 +1,12 @@
 """Labels under another name than augviz's own, which would pass through and so be left wrong."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from augviz.engine.labels.flow import FLOW, FRAME_B
-from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS, OUTLINES
+from augviz.engine.labels.spatial import BOXES, FLOW, FRAME_B, KEYPOINTS, MASKS, OUTLINES
 from augviz.errors import DataError, shorten
 from augviz.ops import Kind
 from augviz.policy import Policy
@@ -24,6 +24,10 @@ _SPATIAL = {
     FLOW: ("flows", "optical_flow"),
 }
 _MEANT = {name: key for key, others in _SPATIAL.items() for name in (key, *others)}
+_OF_TORCHVISION = {"Mask": MASKS, "BoundingBoxes": BOXES, "KeyPoints": KEYPOINTS}
+_MAP = re.compile(r"mask|seg|label|annotation|truth|depth|disparity|trimap|weight|^gt$")
+"""Such a name holds labels if it has a value for each pixel."""
+_KEPT = re.compile(r"^(orig|raw|augviz_)")
 _FORMS = {
     MASKS: "with a class index for each pixel",
     BOXES: "a dict of 'boxes' as left, top, right and bottom in pixels, and their 'labels'",
@@ -37,7 +41,7 @@ _FORMS = {
 def mask_key(batch: Mapping[str, Any]) -> str:
     """The key that holds the masks. Another name will do if it has one value for each pixel."""
     named = (key for key in batch if _MEANT.get(str(key).lower()) == MASKS and MASKS not in batch)
-    return next((key for key in named if _is_per_pixel(batch[key], batch)), MASKS)
+    return next((key for key in named if _is_per_pixel(batch[key], batch.get("images"))), MASKS)
 
 
 def policy_for(batch: Mapping[str, Any], policy: Policy) -> Policy:
@@ -59,25 +63,38 @@ def refuse_mistaken_keys(batch: Mapping[str, Any], policy: Policy, training: boo
         raise DataError(f"The key 'images' is missing. {advice}")
     if training and policy.partners and (advice := instead_of(_CLASSES)):
         raise DataError(f"The policy mixes images, and there is no key 'labels' to mix. {advice}")
-    for found, key in _spatial_among(batch):
+    for found, key in _spatial_among(batch, batch.get("images")):
         if _moves_pixels(policy, training):
             raise DataError(
                 f"{found} would stay as it is while the images move. Give it as '{key}', "
-                f"{_FORMS[key]}. To have it pass through, give it another name."
+                f"{_FORMS[key]}. To have it pass through, begin its name with 'original'."
             )
 
 
-def _spatial_among(batch: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, str]]:
+def _spatial_among(
+    batch: Mapping[str, Any], images: Any, within: str = ""
+) -> Iterator[tuple[str, str]]:
     for key, value in batch.items():
-        if value is None or (key in _SPATIAL and not within):
+        name, shown = str(key).lower().removeprefix("gt_"), shorten(key) + within
+        first = _first_in(value)
+        if key == BOXES and not within and isinstance(value, Mapping):
+            beside = {own: value[own] for own in value.keys() - {"boxes", "labels"}}
+            yield from _spatial_among(beside, images, f" in {shown}")
+        elif value is None or (key in _SPATIAL and not within) or _KEPT.search(name):
             continue
-        name = str(key).lower().removeprefix("gt_")
-        if name in _CLASSES and _is_per_pixel(value, batch):
-            yield shorten(key) + within, MASKS
-        elif meant := _MEANT.get(name):
-            yield shorten(key) + within, meant
-        elif isinstance(value, Mapping):
-            yield from _spatial_among(value, f" in {shorten(key)}")
+        elif meant := _MEANT.get(name) or _OF_TORCHVISION.get(type(first).__name__):
+            yield shown, meant
+        elif (name in _CLASSES or _MAP.search(name)) and _is_per_pixel(value, images):
+            yield shown, MASKS
+        elif isinstance(first, Mapping):
+            yield from _spatial_among(first, images, f" in {shown}")
+
+
+def _first_in(value: Any) -> Any:
+    """Of lists within lists, as of each image's objects. The first images may have none."""
+    if isinstance(value, list | tuple):
+        return next((own for each in value if (own := _first_in(each)) is not None), None)
+    return value
 
 
 def _moves_pixels(policy: Policy, training: bool) -> bool:
@@ -86,8 +103,7 @@ def _moves_pixels(policy: Policy, training: bool) -> bool:
     return bool(policy.size or policy.source_size) or any(moves)
 
 
-def _is_per_pixel(value: Any, batch: Mapping[str, Any]) -> bool:
-    images = batch.get("images")
+def _is_per_pixel(value: Any, images: Any) -> bool:
     if isinstance(images, list | tuple) and isinstance(value, list | tuple) and images and value:
         value, images = value[0], images[0]  # they may differ in size
     shape, pixels = _shape(value), _shape(images)[:-1]

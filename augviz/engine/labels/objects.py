@@ -10,20 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.kernels.arrays import (
-    Array,
-    highest,
-    namespace,
-    reduced_at,
-    rows_before,
-    scattered,
-    shape_of,
-    take,
-    type_of,
-)
-from augviz.kernels.xla import places_of
+from augviz.maths import xp
+from augviz.maths.xp import Array
 
-_SHORT_LIST = 128
+SHORT_LIST = 128
 """Up to this N, padding costs little, so a mix keeps it and the result's shape is foreseeable."""
 
 
@@ -66,90 +56,74 @@ class ObjectList(NamedTuple):
 
     @classmethod
     def of(cls, objects: Objects) -> ObjectList:
-        xp, (count, width) = namespace(*objects), shape_of(objects.classes)
+        count, width = xp.shape(objects.classes)
         is_real = (objects.classes >= 0) | xp.any(abs(objects.boxes) > 0, axis=2)
         for points in objects[2:]:
             is_real |= xp.any(abs(points) > 0, axis=(2, 3))
-        found, divisor = places_of(is_real), xp.maximum(width, np.int32(1))
+        found, divisor = xp.places_of(is_real), xp.maximum(width, np.int32(1))
         rows, places = found // divisor, found % divisor
         boxes, classes, outlines, keypoints = (
-            take(xp.reshape(part, [count * width, *shape_of(part)[2:]]), found) for part in objects
+            xp.take(xp.reshape(part, [count * width, *xp.shape(part)[2:]]), found)
+            for part in objects
         )
         boxes, outlines, keypoints = (
             xp.asarray(part, np.float64) for part in (boxes, outlines, keypoints)
         )
-        shares = xp.ones_like(classes, np.float64)
+        shares = xp.full(classes, [], 1)
         items = Items(rows, places, boxes, classes, outlines, keypoints, outlines[:, :0], shares)
-        if xp is not np and isinstance(width, int):
-            return cls(items, xp.full([count], width, np.int32), width)
-        least = xp.where(width > _SHORT_LIST, np.int32(0), xp.asarray(width, np.int32))
-        return cls(items, xp.maximum(reduced_at("max", rows, places + 1, count, 0), least), width)
+        if xp.is_tensor(found) and isinstance(width, int):
+            return cls(items, xp.broadcast_to(0 * xp.sum(found) + width, [count]), width)
+        least = xp.where(width > SHORT_LIST, np.int32(0), xp.asarray(width, np.int32))
+        return cls(
+            items, xp.maximum(xp.reduced_at("max", rows, places + 1, count, 0), least), width
+        )
 
     def padded(self, like: Objects) -> Objects:
         """With the types of the batch that it came from."""
-        items, xp = self.items, namespace(self.lengths)
+        items = self.items
         parts = items.boxes, items.classes, items.outlines, items.keypoints
         return Objects(
             *(
-                self.in_rows(xp.asarray(part, type_of(given)), padding)
+                self.in_rows(xp.asarray(part, xp.type_of(given)), padding)
                 for part, given, padding in zip(parts, like, (0, -1, 0, 0), strict=True)
             )
         )
 
     def in_rows(self, values: Array, padding: int = 0) -> Array:
         """From [M, ...] to [B, N, ...]."""
-        xp, count = namespace(values), shape_of(self.lengths)[0]
+        count = xp.shape(self.lengths)[0]
         places = self.items.rows * self.width + self.items.places
-        flat = scattered(values, places, count * self.width, padding)
-        return xp.reshape(flat, [count, self.width, *shape_of(values)[1:]])
+        flat = xp.scattered(values, places, count * self.width, padding)
+        return xp.reshape(flat, [count, self.width, *xp.shape(values)[1:]])
 
     def but(self, **parts: Array) -> ObjectList:
         return self._replace(items=self.items._replace(**parts))
 
     def handed_on(self, rows: int) -> ObjectList:
         """Each row gets the objects of the one so many before it."""
-        moved = self.but(rows=(self.items.rows + rows) % shape_of(self.lengths)[0])
-        return moved._replace(lengths=rows_before(self.lengths, rows))
+        moved = self.but(rows=(self.items.rows + rows) % xp.shape(self.lengths)[0])
+        return moved._replace(lengths=xp.rows_before(self.lengths, rows))
 
     @classmethod
     def joined(cls, parts: Sequence[ObjectList]) -> ObjectList:
         """In each row, the objects of one part follow those of the part before."""
-        xp, lengths, items = namespace(parts[0].lengths), 0 * parts[0].lengths, []
+        lengths, items = 0 * parts[0].lengths, []
         for part in parts:
             own = part.items
-            items.append(own._replace(places=own.places + take(lengths, own.rows)))
+            items.append(own._replace(places=own.places + xp.take(lengths, own.rows)))
             lengths = lengths + part.lengths
-        if xp is not np and isinstance(parts[0].width, int):
+        if xp.is_tensor(lengths) and isinstance(parts[0].width, int):
             width = sum(part.width for part in parts)
         else:
-            width = xp.maximum(parts[0].width, highest(lengths))
+            width = xp.maximum(parts[0].width, xp.max(lengths))
         whole = Items(*(xp.concatenate(each, axis=0) for each in zip(*items, strict=True)))
         return cls(whole, lengths, width)
 
 
-def fitted(objects: Any, frames: Array) -> Any:
-    """`Objects` or `Items` with boxes clipped to their image, and all where the first fit puts it.
-
-    `frames` is [4, 2], each as (x, y): the image's two corners, then a scale and a shift.
-    """
-    xp = namespace(objects.boxes)
-    boxes, outlines, keypoints = (
-        xp.asarray(part, np.float64)
-        for part in (objects.boxes, objects.outlines, objects.keypoints)
-    )
-    low, high, scale, shift = (xp.concatenate([frames[n]] * 2, axis=0) for n in range(4))
-    inside = xp.minimum(xp.maximum(boxes, low), high) * scale + shift
-    joints = xp.concatenate([keypoints[..., :2] * scale[:2] + shift[:2], keypoints[..., 2:]], -1)
-    is_outlined = xp.any(abs(outlines) > 0, axis=(-2, -1), keepdims=True)
+def within_photos(objects: Objects, sizes: Array) -> Objects:
+    """With boxes clipped to photos whose heights and widths are [B, 2]."""
+    corner = xp.asarray(xp.take(sizes, np.array([1, 0, 1, 0]), axis=1), xp.type_of(objects.boxes))
+    inside = xp.clip(objects.boxes, 0, corner[:, None])
     return objects._replace(
-        boxes=xp.where((objects.classes >= 0)[..., None], inside, boxes),
-        outlines=xp.where(is_outlined, outlines * scale[:2] + shift[:2], outlines),
-        keypoints=xp.where(keypoints[..., 2:] > 0, joints, keypoints),
+        boxes=xp.where((objects.classes >= 0)[..., None], inside, objects.boxes)
     )
-
-
-def within_photos(items: Items, sizes: Array) -> Items:
-    """Boxes clipped to photos whose heights and widths are [B, 2]."""
-    xp = namespace(items.boxes)
-    corner = take(take(sizes, np.array([1, 0, 1, 0]), axis=1), items.rows)
-    return items._replace(boxes=xp.minimum(xp.maximum(items.boxes, 0), corner))

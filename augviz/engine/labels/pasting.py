@@ -1,81 +1,69 @@
 """Paste things of the row before by their labels, which come along."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from augviz.data.masks import IGNORED
+from augviz.engine.draws import Draw
 from augviz.engine.labels.objects import Items, ObjectList
 from augviz.engine.labels.trails import bounds_of, trimmed
 from augviz.engine.plan import PlannedStep
-from augviz.engine.records import Draw
-from augviz.kernels.arrays import (
-    Array,
-    namespace,
-    numbers_below,
-    reduced_at,
-    rows_before,
-    shape_of,
-    take,
-)
-from augviz.kernels.clipping import signed_area
-from augviz.kernels.xla import places_of
+from augviz.maths import xp
+from augviz.maths.clipping import signed_area
+from augviz.maths.xp import Array
 from augviz.ops.registry import call
 from augviz.sizes import Size
 
 
-class Load(NamedTuple):
-    """All that passes from one leg to the next."""
-
-    images: Array
-    maps: dict[str, Array]
-    objects: ObjectList | None
-
-
 def foreground(mask: Array, mask_fill: int) -> Array:
-    values = namespace(mask).asarray(mask, np.float32)
+    values = xp.asarray(mask, np.float32)
     return (values > 0) & (values != IGNORED) & (values != mask_fill)
 
 
-def pasted(load: Load, step: PlannedStep, draw: Draw, mask_fill: int) -> tuple[Load, Array]:
+def pasted(
+    layers: dict[str, Array],
+    objects: ObjectList | None,
+    step: PlannedStep,
+    draw: Draw,
+    mask_fill: int,
+) -> tuple[dict[str, Array], ObjectList | None, Array]:
     """Also gives the share of each row that is still its own."""
-    xp, (images, maps, objects) = namespace(load.images), load
 
     def is_chosen(rows: Array, numbers: Array, covers: Array) -> Array:
         chances = draw.values["chances"]
-        drawn = take(
+        drawn = xp.take(
             xp.reshape(chances, [-1]), rows * chances.shape[1] + numbers % chances.shape[1]
         )
-        values = {key: take(draw.values[key], rows) for key in ("amount", "overlap")}
-        return take(draw.applied, rows) & call(step.op.kernel, values, chances=drawn, covers=covers)
+        values = {key: xp.take(draw.values[key], rows) for key in ("amount", "overlap")}
+        return xp.take(draw.applied, rows) & call(
+            step.op.kernel, values, chances=drawn, covers=covers
+        )
 
     if objects:
         theirs = objects.handed_on(1)
         rows, is_real = theirs.items.rows, theirs.items.classes >= 0
         ranks = xp.cumsum(theirs.in_rows(xp.asarray(is_real, np.int32)), axis=1, dtype=np.int32)
-        ranks = take(xp.reshape(ranks, [-1]), rows * theirs.width + theirs.items.places)
+        ranks = xp.take(xp.reshape(ranks, [-1]), rows * theirs.width + theirs.items.places)
         chosen = is_real & is_chosen(rows, ranks, _most_covered(objects, theirs.items))
-        stencil = _inside(theirs.items, chosen, shape_of(images)[0], step.target)
+        stencil = _inside(theirs.items, chosen, xp.shape(draw.applied)[0], step.target)
         own = objects._replace(items=_behind(objects.items, stencil))
         objects = ObjectList.joined([own, theirs._replace(items=_only(theirs.items, chosen))])
     else:
-        mask = rows_before(maps["mask"])
-        rows = numbers_below(shape_of(mask)[0])[:, None, None]
+        mask = xp.rows_before(layers["mask"])[..., 0]
+        rows = xp.arange(xp.shape(mask)[0])[:, None, None]
         stencil = foreground(mask, mask_fill)
         stencil &= is_chosen(rows, xp.asarray(mask, np.int32), np.zeros(1))
-    images = xp.where(stencil[..., None], rows_before(images), images)
-    maps = {name: xp.where(stencil, rows_before(own), own) for name, own in maps.items()}
-    covered = xp.sum(xp.asarray(stencil, np.uint8), axis=(1, 2), dtype=np.float64)
-    return Load(images, maps, objects), 1 - covered / step.target.area
+    layers = {
+        k: xp.where(stencil[..., None], xp.rows_before(own), own) for k, own in layers.items()
+    }
+    return layers, objects, 1 - xp.asarray(xp.count(stencil), np.float64) / step.target.area
 
 
 def _most_covered(own: ObjectList, theirs: Items) -> Array:
     """For each of their boxes, the largest share of any own one that it lies over."""
-    xp = namespace(theirs.boxes)
     mine = own.in_rows(xp.where((own.items.classes >= 0)[:, None], own.items.boxes, 0.0))
     shares: Array = 1.0
     for axis in (0, 1):
-        low, high = (take(mine[..., side], theirs.rows) for side in (axis, axis + 2))
+        low, high = (xp.take(mine[..., side], theirs.rows) for side in (axis, axis + 2))
         start, stop = (theirs.boxes[:, side, None] for side in (axis, axis + 2))
         shared = xp.maximum(xp.minimum(high, stop) - xp.maximum(low, start), 0.0)
         shares = shares * shared / xp.maximum(high - low, 1e-9)
@@ -84,42 +72,42 @@ def _most_covered(own: ObjectList, theirs: Items) -> Array:
 
 def _inside(items: Items, chosen: Array, rows: Array, size: Size) -> Array:
     """[B, H, W]: the pixels that any chosen ring winds around, counted along each line."""
-    xp, (height, width) = namespace(items.rings), size
-    used, length = places_of(chosen), shape_of(items.rings)[1]
-    starts = take(items.rings, used)
+    height, width = size
+    used, length = xp.places_of(chosen), xp.shape(items.rings)[1]
+    starts = xp.take(items.rings, used)
     ends = xp.concatenate([starts[:, 1:], starts[:, :1]], axis=1)
-    way = xp.sign(signed_area(starts)) * xp.asarray(take(chosen, used), np.float64)
+    way = xp.sign(signed_area(starts)) * xp.asarray(xp.take(chosen, used), np.float64)
     lines = np.arange(height) + 0.5
     crosses = (starts[..., 1:] <= lines) ^ (ends[..., 1:] <= lines)
 
-    found = places_of(crosses)
+    found = xp.places_of(crosses)
     edge, line = found // height, found % height
-    start, end = (take(xp.reshape(each, [-1, 2]), edge) for each in (starts, ends))
+    start, end = (xp.take(xp.reshape(each, [-1, 2]), edge) for each in (starts, ends))
     (x, y), (run, rise) = ((each[:, 0], each[:, 1]) for each in (start, end - start))
-    x = x + run * (take(lines, line) - y) / xp.where(abs(rise) > 0, rise, 1.0)
+    x = x + run * (xp.take(lines, line) - y) / xp.where(abs(rise) > 0, rise, 1.0)
     column = xp.asarray(xp.clip(xp.ceil(x - 0.5), 0, width), np.int32)
-    turn = xp.asarray(-xp.sign(rise) * take(way, edge // length), np.int32)
-    turn = turn * xp.asarray(take(xp.reshape(crosses, [-1]), found), np.int32)
-    row = take(items.rows, take(used, edge // length))
+    turn = xp.asarray(-xp.sign(rise) * xp.take(way, edge // length), np.int32)
+    turn = turn * xp.asarray(xp.take(xp.reshape(crosses, [-1]), found), np.int32)
+    row = xp.take(items.rows, xp.take(used, edge // length))
     places = (row * height + line) * (width + 1) + column
-    turns = reduced_at("sum", places, turn, rows * height * (width + 1), 0)
+    turns = xp.reduced_at("sum", places, turn, rows * height * (width + 1), 0)
     turns = xp.reshape(turns, [-1, height, width + 1])[..., :width]
     return xp.cumsum(turns, axis=2, dtype=np.int32) > 0
 
 
 def _behind(items: Items, stencil: Array) -> Items:
     """A box is then around what still shows of its ring."""
-    xp, (height, width), keypoints = namespace(stencil), stencil.shape[1:], items.keypoints
+    (height, width), keypoints = stencil.shape[1:], items.keypoints
 
     def is_hidden(points: Array) -> Array:
         x, y = (
             xp.asarray(xp.clip(points[..., n], 0, side - 1), np.int32)
             for n, side in enumerate((width, height))
         )
-        return take(xp.reshape(stencil, [-1]), (items.rows[:, None] * height + y) * width + x)
+        return xp.take(xp.reshape(stencil, [-1]), (items.rows[:, None] * height + y) * width + x)
 
     shows = ~is_hidden(items.rings)
-    left = xp.mean(xp.asarray(shows, np.float64), axis=1)
+    left = xp.asarray(xp.count(shows), np.float64) / xp.asarray(xp.shape(shows)[1], np.float64)
     is_cut = (items.classes >= 0) & (left > 0) & (left < 1)
     is_lost = (is_hidden(keypoints) & (keypoints[..., 2] > 0))[..., None]
     return trimmed(
@@ -133,7 +121,6 @@ def _behind(items: Items, stencil: Array) -> Items:
 
 def _only(items: Items, chosen: Array) -> Items:
     """The others become padding."""
-    xp = namespace(chosen)
 
     def kept(part: Array, padding: int) -> Array:
         is_kept = chosen[(..., *[None] * (len(part.shape) - 1))]

@@ -1,78 +1,139 @@
-"""Read a batch's masks, boxes, outlines and keypoints, and write them back in the same form."""
-
-from __future__ import annotations
+"""Read all that moves with a batch's images, and write it back in the form that it came in."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from augviz.engine.inputs import as_tensor, is_list_of_photos
+from augviz.engine import inputs
+from augviz.engine.inputs import as_array, fits, is_floating, shown
+from augviz.engine.labels import flow
 from augviz.engine.labels.objects import Objects
 from augviz.engine.labels.torchvision import as_corners
 from augviz.errors import DataError, shorten
-from augviz.kernels.arrays import Tensor, shape_of
-from augviz.lazy import tf
+from augviz.maths import xp
+from augviz.maths.xp import Array
 
 MASKS, BOXES, OUTLINES, KEYPOINTS = "segmentation_masks", "bounding_boxes", "outlines", "keypoints"
+FRAME_B, FLOW, FLOW_VALID = PAIR_KEYS = "images_b", "flow", "flow_valid"
+PER_PIXEL = ("images", MASKS, *PAIR_KEYS)
 
 
-class FlowPair(NamedTuple):
-    """Any may be missing. Flow comes out with its validity."""
-
-    images_b: Any = None
-    flow: Any = None
-    """[B, H, W, 2], float32."""
-    valid: Any = None
-    """[B, H, W], bool."""
+def each_of(values: Any, change: Any, *others: Any) -> Any:
+    """`change` for a batch, or for each array of a list."""
+    if not isinstance(values, list):
+        return change(values, *others)
+    return list(map(change, values, *(own or [None] * len(values) for own in others)))
 
 
-class Spatial(NamedTuple):
-    """What moves with the images."""
-
-    maps: dict[str, Any]
-    """Any of "mask" and "valid", each [B, H, W]."""
-    objects: Objects | None = None
-    pair: FlowPair | None = None
+def first_of(values: Any) -> Array:
+    return values[0] if isinstance(values, list) else values
 
 
-NOTHING = Spatial({})
+def read_maps(batch: Mapping[str, Any], images: Any, keeps_device: bool) -> dict[str, Any]:
+    """The further keys that have a value for each pixel, as arrays or lists like the images."""
+    maps = {
+        key: _read_map(key, batch[key], images, keeps_device)
+        for key in PER_PIXEL[1:]
+        if batch.get(key) is not None
+    }
+    if FLOW_VALID in maps and FLOW not in maps:
+        raise DataError(f"The batch has '{FLOW_VALID}' and no '{FLOW}'.")
+    return maps
 
 
-class Given:
-    """The spatial labels of a batch, checked, with the types and shapes that they came in."""
+def _read_map(key: str, value: Any, images: Any, keeps_device: bool) -> Any:
+    like = first_of(images)
+    depths = {FLOW: [(2,)], FRAME_B: [(like.shape[-1],)]}.get(key, [(), (1,)])
+    if isinstance(images, list):
+        arrays = [as_array(each, key) for each in value]
+        inner = arrays[0].shape[2:] if arrays else ()
+        if inner not in depths or [a.shape for a in arrays] != [
+            (*i.shape[:2], *inner) for i in images
+        ]:
+            raise DataError(f"'{key}' must be a list with an array for each image, of its size.")
+        own = arrays
+    else:
+        own, pixels = as_array(value, key, keeps_device), tuple(images.shape[:3])
+        depth = next((each for each in depths[::-1] if fits(own.shape, (*pixels, *each))), None)
+        if depth is None and key != FRAME_B:
+            what = "hold a class index for each pixel," if key == MASKS else "be numbers"
+            raise DataError(
+                f"'{key}' must {what} in the shape {(*pixels, *depths[-1])}; got {shown(own)}."
+            )
+        if depth is None or (key == FRAME_B and own.dtype != images.dtype):
+            raise DataError(
+                f"Both frames must have one size and type, but 'images' is {images.dtype.name} "
+                f"{shown(images)} and '{FRAME_B}' is {own.dtype.name} {shown(own)}."
+            )
+        own = xp.with_shape(own, (*pixels, *depth))
+        for axis in (1, 2) if None in pixels[1:] else ():
+            is_alike = xp.shape(own)[axis] == xp.shape(images)[axis]
+            inputs.require(is_alike, f"{key} must have the height and width of its image.")
+    if not inputs.holds_numbers(first_of(own)):
+        raise DataError(f"'{key}' must hold numbers; got {first_of(own).dtype.name}.")
+    return own
 
-    def __init__(self, batch: Mapping[str, Any], images: Tensor) -> None:
-        self._images = images
-        self._masks = None if batch.get(MASKS) is None else self._read_masks(batch[MASKS])
-        self._beside_boxes: dict[str, Any] = {}
-        self._parts: dict[str, Tensor] = {}
+
+def as_layers(images: Any, maps: Mapping[str, Any], mask_fill: int) -> dict[str, Any]:
+    layers, rank = {"image": images}, len(first_of(images).shape)
+    if MASKS in maps:
+        stored = _stored_type(xp.type_of(first_of(maps[MASKS])), mask_fill)
+        layers["mask"] = each_of(
+            maps[MASKS],
+            lambda own: xp.asarray(own if len(own.shape) == rank else own[..., None], stored),
+        )
+    if FRAME_B in maps:
+        layers["second"] = maps[FRAME_B]
+    if FLOW in maps:
+        layers["flow"] = each_of(maps[FLOW], flow.marked, maps.get(FLOW_VALID))
+    return layers
+
+
+def _stored_type(dtype: np.dtype, fill: int) -> Any:
+    if np.array(fill).astype(dtype) != fill:
+        raise DataError(
+            f"Masks of {dtype.name} cannot hold the policy's 'mask_fill' of {fill}. "
+            "Change that, or cast the masks to int32."
+        )
+    return np.uint8 if dtype in (np.uint8, bool) else np.int32 if dtype.kind in "iu" else np.float32
+
+
+def written_maps(layers: Mapping[str, Array], maps: Mapping[str, Any], is_listed: bool) -> Any:
+    """Flow always comes back with its validity, since a warp can bring in fill."""
+
+    def like(key: str, moved: Array) -> Array:
+        given = first_of(maps[key])
+        moved = xp.asarray(moved, xp.type_of(given))
+        return moved if len(given.shape) + is_listed == 4 else moved[..., 0]
+
+    result = {MASKS: like(MASKS, layers["mask"])} if MASKS in maps else {}
+    if FLOW in maps:
+        result[FLOW], valid = flow.unmarked(layers["flow"])
+        result[FLOW_VALID] = like(FLOW_VALID, valid[..., None]) if FLOW_VALID in maps else valid
+    return result
+
+
+class GivenObjects:
+    """A batch's boxes, outlines and keypoints, checked, with the types that they came in."""
+
+    def __init__(self, batch: Mapping[str, Any], rows: int | None) -> None:
+        self._rows, self._beside_boxes = rows, dict[str, Any]()
+        self._parts: dict[str, Array] = {}
         if batch.get(BOXES) is not None:
             self._read_boxes(batch[BOXES])
         for key, inner in ((OUTLINES, ["P", 2]), (KEYPOINTS, ["K", 3])):
             if batch.get(key) is not None:
                 self._parts[key] = self._read_part(batch[key], key, inner)
+        self.objects = self._objects() if self._parts else None
 
-    def spatial(self, mask_fill: int, valid: bool) -> Spatial:
-        maps = {} if self._masks is None else {"mask": _as_map(self._masks, mask_fill)}
-        if valid:
-            maps["valid"] = tf.ones(shape_of(self._images)[:3], tf.uint8)
-        return Spatial(maps, self._objects() if self._parts else None)
-
-    def written(self, moved: Spatial, mixes: bool) -> dict[str, Any]:
+    def written(self, moved: Objects, mixes: bool, as_given: Any) -> dict[str, Any]:
         """The keys of the result."""
-        result: dict[str, Any] = {}
-        if self._masks is not None:
-            masks = tf.cast(moved.maps["mask"], self._masks.dtype)
-            result[MASKS] = masks[..., None] if self._masks.shape.rank == 4 else masks
-        if "valid" in moved.maps:
-            result["valid"] = tf.greater(moved.maps["valid"], 0)
-        if moved.objects is None:
-            return result
-        names = ("boxes", "labels", OUTLINES, KEYPOINTS)
-        for name, part in zip(names, moved.objects, strict=True):
+        result, names = {}, ("boxes", "labels", OUTLINES, KEYPOINTS)
+        for name, part in zip(names, moved, strict=True):
             if (given := self._parts.get(name)) is not None:
-                result[name] = tf.cast(part, _returned_type(name, given.dtype))
+                part = xp.with_shape(part, (self._rows, None, *given.shape[2:]))
+                result[name] = as_given(xp.asarray(part, _returned_type(name, given)))
         if "boxes" in result:
             if mixes and self._beside_boxes:
                 raise DataError(
@@ -81,15 +142,6 @@ class Given:
                 )
             result[BOXES] = self._beside_boxes | {key: result.pop(key) for key in names[:2]}
         return result
-
-    def _read_masks(self, value: Any) -> Tensor:
-        masks, pixels = _numbers(value, MASKS), self._images.shape[:3]
-        if not any(masks.shape.is_compatible_with(s) for s in (pixels, pixels.concatenate([1]))):
-            raise DataError(
-                f"'{MASKS}' must hold a class index for each pixel, in the shape "
-                f"{pixels.concatenate([1])}; got {masks.shape}."
-            )
-        return tf.ensure_shape(masks, pixels.concatenate([1] if masks.shape.rank != 3 else []))
 
     def _read_boxes(self, value: Any) -> None:
         if not isinstance(value, Mapping) or not {"boxes", "labels"} <= set(value):
@@ -101,64 +153,39 @@ class Given:
         self._parts["boxes"] = self._read_part(as_corners(value["boxes"]), "boxes", [4])
         self._parts["labels"] = self._read_part(value["labels"], "labels", [], padding=-1)
 
-    def _read_part(self, value: Any, name: str, inner: list[Any], padding: int = 0) -> Tensor:
-        known = [None if isinstance(length, str) else length for length in inner]
-        if isinstance(value, tf.RaggedTensor):
-            value = value.to_tensor(padding)
-        part = _numbers(value, name)
-        shape = tf.TensorShape([self._images.shape[0], None, *known])
-        for earlier in self._parts.values():
-            shape = shape.merge_with(earlier.shape[:2].concatenate(known))
-        if not part.shape.is_compatible_with(shape):
-            sides = [shape[0] or "B", "N" if shape[1] is None else shape[1], *inner]
+    def _read_part(self, value: Any, name: str, inner: list[Any], padding: int = 0) -> Array:
+        part = as_array(value.to_tensor(padding) if hasattr(value, "row_splits") else value, name)
+        if not inputs.holds_numbers(part):
+            raise DataError(f"'{name}' must hold numbers; got {part.dtype.name}.")
+        count = next((n for each in self._parts.values() if (n := each.shape[1]) is not None), None)
+        shape = [self._rows, count, *(None if isinstance(n, str) else n for n in inner)]
+        if not fits(part.shape, shape):
+            sides = [self._rows or "B", "N" if count is None else count, *inner]
             where = f"'{name}'" + (f" in '{BOXES}'" if name in ("boxes", "labels") else "")
             raise DataError(
-                f"{where} must have the shape [{', '.join(map(str, sides))}]; got {part.shape}."
+                f"{where} must have the shape [{', '.join(map(str, sides))}]; got {shown(part)}."
             )
-        return tf.ensure_shape(part, shape)
+        return xp.with_shape(part, shape)
 
     def _objects(self) -> Objects:
-        parts = self._parts
-        lead = shape_of(next(iter(parts.values())))[:2]
+        parts, first = self._parts, next(iter(self._parts.values()))
+        lead = xp.shape(first)[:2]
 
-        def coordinates(name: str, *inner: int) -> Tensor:
-            if name not in parts:
-                return tf.zeros([*lead, *inner], tf.float32)
-            return tf.cast(parts[name], _returned_type(name, parts[name].dtype))
+        def part(name: str, dtype: Any, padding: int, *inner: int) -> Array:
+            if name in parts:
+                return xp.asarray(parts[name], dtype or _returned_type(name, parts[name]))
+            return xp.broadcast_to(as_array(np.array(padding, dtype or "f"), name), [*lead, *inner])
 
-        classes = tf.cast(parts.get("labels", tf.fill(lead, -1)), tf.int64)
-        outlines, keypoints = coordinates(OUTLINES, 0, 2), coordinates(KEYPOINTS, 0, 3)
-        return Objects(coordinates("boxes", 4), classes, outlines, keypoints)
-
-
-def read_masks(value: Any) -> Any:
-    """As an array or a tensor, or for photos of mixed sizes as a list of arrays."""
-    if is_list_of_photos(value):
-        return [np.asarray(each) for each in value]
-    masks = _numbers(value, MASKS)
-    return np.asarray(masks) if tf.executing_eagerly() else masks
-
-
-def _numbers(value: Any, name: str) -> Tensor:
-    tensor = as_tensor(value, name)
-    if not (tensor.dtype.is_integer or tensor.dtype.is_floating or tensor.dtype.is_bool):
-        raise DataError(f"'{name}' must hold numbers; got {tensor.dtype.name}.")
-    return tensor
-
-
-def _as_map(masks: Tensor, fill: int) -> Tensor:
-    """In one of the few types that compile."""
-    dtype = masks.dtype
-    if np.array(fill).astype(dtype.as_numpy_dtype) != fill:
-        raise DataError(
-            f"Masks of {dtype.name} cannot hold the policy's 'mask_fill' of {fill}. "
-            "Change that, or cast the masks to int32."
+        return Objects(
+            part("boxes", None, 0, 4),
+            part("labels", np.int64, -1),
+            part(OUTLINES, None, 0, 0, 2),
+            part(KEYPOINTS, None, 0, 0, 3),
         )
-    stored = tf.float32 if dtype.is_floating else tf.uint8 if dtype == tf.uint8 else tf.int32
-    return tf.cast(masks[..., 0] if masks.shape.rank == 4 else masks, stored)
 
 
-def _returned_type(name: str, given: tf.DType) -> tf.DType:
+def _returned_type(name: str, given: Array) -> Any:
+    dtype = xp.type_of(given)
     if name == "labels":
-        return tf.int64 if given.is_unsigned or given.is_bool else given  # -1 must fit
-    return given if given == tf.float64 else tf.float32
+        return dtype if dtype.kind == "i" or is_floating(given) else np.int64  # -1 must fit
+    return dtype if dtype == np.float64 else np.float32

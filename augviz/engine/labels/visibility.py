@@ -3,26 +3,20 @@
 Every resampling keeps a window and then applies a matrix. A *piece* is one way through them all.
 A mix adds to the rows that a picture is made from, and a pasted patch also splits what is left of
 the image's own row into the four rectangles around it, so that every piece is convex.
-
-The table of draws may be a NumPy array, or a tensor with a known number of rows.
 """
 
-from collections.abc import Iterator
-from functools import reduce
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.engine import lead
-from augviz.engine.plan import Plan, PlannedStep
-from augviz.engine.records import Draw, TableLayout, reached
-from augviz.engine.render import Group
-from augviz.engine.warps import transforms_of
-from augviz.kernels import clipping
-from augviz.kernels.arrays import Array, namespace, rows_before
-from augviz.kernels.matrices import affine, fitting, inverse, product
-from augviz.kernels.warp import EVERYWHERE, Transform, into_image
-from augviz.kernels.xla import barrier
+from augviz.engine.draws import Draw, Draws, after_framing, reached, route_of, size_before
+from augviz.engine.photos import Framing
+from augviz.engine.plan import Fit, Part, Plan, PlannedStep, steps_of
+from augviz.maths import clipping, xp
+from augviz.maths.matrices import IDENTITY, fitting, inverse, product
+from augviz.maths.sampling import EVERYWHERE, Transform, into_image
+from augviz.maths.xp import Array
 from augviz.ops import Kind
 from augviz.ops.registry import call
 from augviz.ops.windows import edges_of
@@ -40,134 +34,140 @@ class Visible(NamedTuple):
     """[B, pieces, sides, 3], the region of the source that is in view."""
     shows: Array
     """[B, pieces], whether that region is not empty."""
+    source: Size
 
 
-class _Chain(NamedTuple):
-    """Transforms in the order in which they act: [B, pieces, T, 3, 3] and [B, pieces, T, 4]."""
+class _Pieces(NamedTuple):
+    """`Visible` so far, with the planes of every window that has been passed."""
 
-    matrices: Array
-    windows: Array
+    forward: Array
+    planes: Array
 
-    def then(self, more: "_Chain") -> "_Chain":
-        xp, (rows, pieces) = namespace(*self, *more), self.windows.shape[:2]
-        wide = (xp.broadcast_to(part, [rows, pieces, *part.shape[2:]]) for part in more)
-        return _Chain(*(xp.concatenate(pair, axis=2) for pair in zip(self, wide, strict=True)))
-
-
-def origins(plan: Plan) -> tuple[list[int], list[tuple[int, ...]]]:
-    """Each piece's origin, and for each origin how many rows back it lies at each mix."""
-    pieces, steps = [0], list[tuple[int, ...]]([()])
-    for mix in plan.mixes:
-        others = [at + back * len(steps) for back in range(1, 1 + mix.partners) for at in pieces]
-        pieces = pieces * (4 if _pastes(mix) else 1) + others
-        steps = [(*earlier, back) for back in range(1 + mix.partners) for earlier in steps]
-    return pieces, steps
+    def through(self, transform: Transform, acts: Array = None) -> "_Pieces":
+        matrix, window, _ = transform
+        if acts is not None:
+            matrix = xp.where(acts[:, None, None], matrix, IDENTITY)
+            window = xp.where(acts[:, None], window, EVERYWHERE)
+        planes = product(clipping.planes_of(window)[:, None], self.forward)
+        forward = self.forward
+        if matrix is not IDENTITY:
+            forward = xp.barrier(product(xp.barrier(inverse(matrix))[:, None], forward))
+        return _Pieces(forward, xp.concatenate([self.planes, planes], axis=2))
 
 
-def visible(layout: TableLayout, plan: Plan, table: Array, of_photos: bool) -> Visible:
-    """Through the layout's plan or a leg of it, from the photo or from what the steps get."""
-    always = namespace(table).ones(table.shape[0], bool)
-    chain = _fitted(plan.source, plan.source, "stretch", always)
-    if plan.lead and of_photos:
-        first = (_gated(transform, always) for transform in reversed(lead.route(layout, table)))
-        chain = reduce(_Chain.then, first).then(chain)
-    for group in layout.groups(table, plan):
-        if group[0][0].partners:
-            chain = _mixed(chain, *group[0])
-        for more in _chains(group, always, plan.fit):
-            chain = chain.then(more)
-    if plan.last_canvas != plan.target:
-        chain = chain.then(_fitted(plan.last_canvas, plan.target, plan.fit, always))
-    return _joined(chain.then(_fitted(plan.target, plan.target, "stretch", always)))
+def origins(parts: Sequence[Part]) -> tuple[list[int], list[int]]:
+    """Each piece's origin, and for each origin how many rows back it lies."""
+    pieces, backs = [0], [0]
+    for mix in (step for step in steps_of(parts) if step.partners):
+        others = [at + back * len(backs) for back in range(1, 1 + mix.partners) for at in pieces]
+        pieces = pieces * (4 if _has_patch(mix) else 1) + others
+        backs = [earlier + back for back in range(1 + mix.partners) for earlier in backs]
+    return pieces, backs
 
 
-def _chains(group: Group, rows: Array, fit: str) -> Iterator[_Chain]:
-    """All that a row might go through, each idle on the rows that did not."""
-    (step, draw), xp = group[0], namespace(rows)
-    acts = rows & xp.any(xp.stack([draw.applied for _, draw in group]), axis=0)
-    if step.op.is_geometric or step.op.placement:
-        for transform in reversed(transforms_of([draw for _, draw in group], step.source)):
-            yield _gated(transform, acts)
-    elif step.menu and not step.op.blends:
-        slots = acts[:, None] & (draw.values["choice"] >= 0)
-        yield _gated(into_image(draw.matrix, step.source), slots)
-    for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
-        yield from _chains([pair], acts & (draw.values["choice"] == number), fit)
+def visible(plan: Plan, draws: Draws, first: int, stop: int, framing: Framing) -> Visible:
+    """Through the parts of the plan between these places."""
+
+    def size_at(place: int) -> Size:
+        if place == len(plan.parts):
+            return plan.target
+        if isinstance(part := plan.parts[place], Fit):
+            return draws.before_lead if part is Fit.FRAME else plan.last_canvas
+        return size_before(*after_framing(part[:1], draws)[0])
+
+    start = (draws.zeros[:, None, None] + IDENTITY)[:, None]
+    pieces = _Pieces(start, start[:, :, :0]).through(into_image(IDENTITY, size_at(first)))
+    for part in plan.parts[first:stop]:
+        ways: Any = []
+        if part is Fit.FRAME:
+            ways = [
+                (each, None) for each in (*framing.route[::-1], into_image(IDENTITY, plan.source))
+            ]
+        elif not isinstance(part, Fit):
+            group = after_framing(part, draws)
+            pieces = _mixed(pieces, *group[0]) if part[0].partners else pieces
+            ways = _ways(group, True, plan.fit)
+        elif plan.last_canvas != plan.target:
+            ways = [(_fit(plan.last_canvas, plan.target, plan.fit), None)]
+        for transform, acts in ways:
+            pieces = pieces.through(transform, acts)
+    forward, planes = pieces.through(into_image(IDENTITY, size_at(stop)))
+    return Visible(forward, *clipping.simplify(xp.barrier(planes)), size_at(first))
+
+
+def _ways(
+    group: Sequence[tuple[PlannedStep, Draw]], rows: Array, fit: str
+) -> Iterator[tuple[Transform, Array]]:
+    """All that a row might go through, each with the rows that do."""
+    (step, draw), acts = group[0], False
+    for _, each in group:
+        acts = each.applied | acts
+    acts, size = acts & rows, size_before(step, draw)
     if step.source != step.target:
-        yield _fitted(step.source, step.target, fit, rows & ~acts)
+        yield _fit(step.source, step.target, fit), ~acts & rows
+    if not xp.may_hold(acts):
+        return
+    if step.op.is_geometric or step.op.placement:
+        yield from ((each, acts) for each in route_of([own for _, own in group], size)[::-1])
+    elif step.entries and not step.op.blends:
+        for slot in range(draw.matrix.shape[1]):
+            yield (
+                into_image(draw.matrix[:, slot], size),
+                acts & (draw.values["choice"][:, slot] >= 0),
+            )
+    for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
+        yield from _ways([pair], acts & (draw.values["choice"] == number), fit)
 
 
-def _fitted(source: Size, target: Size, fit: str, acts: Array) -> _Chain:
-    return _gated(into_image(fitting(source, target, fit), source), acts)
+def _fit(source: Size, target: Size, fit: str) -> Transform:
+    return into_image(fitting(source, target, fit), source)
 
 
-def _gated(transform: Transform, acts: Array) -> _Chain:
-    """`acts` is [B], or [B, slots] for a transform in each slot of a table."""
-    xp, rows = namespace(acts), acts.shape[0]
-    matrices = xp.where(acts[..., None, None], transform.matrix, affine())
-    windows = xp.where(acts[..., None], transform.window, EVERYWHERE)
-    return _Chain(xp.reshape(matrices, [rows, 1, -1, 3, 3]), xp.reshape(windows, [rows, 1, -1, 4]))
+def _has_patch(step: PlannedStep) -> bool:
+    return any(each.partners and each.op.covers for each in step.family)
 
 
-def _pastes(step: PlannedStep) -> bool:
-    return any(each.op.kind is Kind.MIX and each.op.covers for each in step.walk())
-
-
-def _mixed(chain: _Chain, step: PlannedStep, draw: Draw) -> _Chain:
-    xp, (matrices, (own, *windows), hole) = namespace(*chain), _arranged(step, draw)
-    left, top, right, bottom = (hole[:, side] for side in range(4))
-    x0, y0, x1, y1 = (own[:, side] for side in range(4))
-    around = [
-        (xp.where(right > left, right, x0), y0, x1, y1),
-        (x0, y0, xp.where(right > left, left, x0), y1),
-        (left, y0, right, top),
-        (left, bottom, right, y1),
-    ]
-    parts = [(0, xp.stack(edges, axis=1)) for edges in around[: 4 if _pastes(step) else 1]]
-    pieces = [
-        _Chain(*(rows_before(part, back) for part in chain)).then(
-            _Chain(matrices[back][:, None, None], window[:, None, None])
+def _mixed(pieces: _Pieces, step: PlannedStep, draw: Draw) -> _Pieces:
+    matrices, (own, *windows), hole = _arranged(step, draw)
+    parts = [(0, own)]
+    if _has_patch(step):
+        (left, top, right, bottom), (x0, y0, x1, y1) = xp.unstack(hole), xp.unstack(own)
+        around = [
+            (xp.where(right > left, right, x0), y0, x1, y1),
+            (x0, y0, xp.where(right > left, left, x0), y1),
+            (left, y0, right, top),
+            (left, bottom, right, y1),
+        ]
+        parts = [(0, xp.columns(edges)) for edges in around]
+    new = [
+        _Pieces(*(xp.rows_before(part, back) for part in pieces)).through(
+            Transform(matrices[back], window, None)
         )
         for back, window in [*parts, *enumerate(windows, start=1)]
     ]
-    return _Chain(*(xp.concatenate(columns, axis=1) for columns in zip(*pieces, strict=True)))
+    return _Pieces(*(xp.concatenate(columns, axis=1) for columns in zip(*new, strict=True)))
 
 
 def _arranged(step: PlannedStep, draw: Draw) -> tuple[list[Array], list[Array], Array]:
     """A matrix and a window for the row and each one before it, and the hole in its own."""
-    xp, hole = namespace(draw.applied), _NOWHERE
-    matrices, windows = [affine()] * (1 + step.partners), [EVERYWHERE, *[hole] * step.partners]
-    for op, own in ((each.op, own) for each, own in reached(step, draw)):
-        if op.kind is not Kind.MIX:
+    hole = _NOWHERE
+    matrices, windows = [IDENTITY] * (1 + step.partners), [EVERYWHERE, *[hole] * step.partners]
+    for each, own in reached(step, draw):
+        if each.op.kind is not Kind.MIX or not each.partners:
             continue
-        acts, patch = own.applied[:, None], _NOWHERE
+        op, acts, patch = each.op, own.applied[:, None], _NOWHERE
         if op.tiles:
             tiles = [tile[:2] for tile in call(op.tiles, own.values)]
         elif op.blends:
             share = own.values["share"][:, None]
             tiles = [
-                (affine(), xp.where(on, EVERYWHERE, _NOWHERE)) for on in (share > 0, share < 1)
+                (IDENTITY, xp.where(on, EVERYWHERE, _NOWHERE)) for on in (share > 0, share < 1)
             ]
         else:
-            tiles = [(affine(), EVERYWHERE), (affine(), patch := call(edges_of, own.values))]
+            tiles = [(IDENTITY, EVERYWHERE), (IDENTITY, patch := call(edges_of, own.values))]
         hole = xp.where(acts, patch, hole)
         for back, (matrix, window) in enumerate(tiles):
-            matrices[back] = xp.where(acts[..., None], matrix, matrices[back])
+            if matrix is not IDENTITY or matrices[back] is not IDENTITY:
+                matrices[back] = xp.where(acts[..., None], matrix, matrices[back])
             windows[back] = xp.where(acts, window, windows[back])
     return matrices, windows, hole
-
-
-def _joined(chain: _Chain) -> Visible:
-    """Multiply the matrices up, and carry each window back to the source."""
-    xp, (rows, pieces, count) = namespace(*chain), chain.windows.shape[:3]
-
-    def delayed(matrices: Array, by: int) -> Array:
-        start = np.broadcast_to(np.eye(3), [rows, pieces, by, 3, 3])
-        return xp.concatenate([start, matrices[:, :, :-by]], axis=2)
-
-    forward = barrier(inverse(barrier(chain.matrices)))
-    for doubling in range((count - 1).bit_length()):
-        forward = barrier(product(forward, delayed(forward, 1 << doubling)))
-    planes = product(clipping.planes_of(barrier(chain.windows)), delayed(forward, 1))
-    planes, shows = clipping.simplify(barrier(xp.reshape(planes, [rows, pieces, -1, 3])))
-    return Visible(forward[:, :, -1], planes, shows)

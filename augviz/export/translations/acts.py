@@ -10,6 +10,7 @@ from augviz.ops.drawn import Distribution, Drawn, ends, middle
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import TABLES, Entry
 from augviz.policy import Policy, Step
+from augviz.policy.labels import keeping_labels
 from augviz.sizes import Size
 
 Span = tuple[float, float]
@@ -17,7 +18,7 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Act:
-    """An op, or one of "identity", "fit", "centre", "window", "choice" and "sequence"."""
+    """An op, or else the name of a method of `Dialect`, such as "fit" or "choice"."""
 
     op: str
     values: Values = field(default_factory=dict)
@@ -34,6 +35,7 @@ class Act:
 
 IDENTITY = Act("identity")
 _SIZING = ("resized_crop", "resize", "centre", "random_crop", "letterbox", "scale_jitter")
+_RESHAPING = ("window", "quarter_turns")
 
 
 def choice(acts: Sequence[Act], weights: Sequence[float] | None = None) -> Act:
@@ -46,23 +48,50 @@ def choice(acts: Sequence[Act], weights: Sequence[float] | None = None) -> Act:
 
 
 def acts_of(policy: Policy, assumed: Size) -> list[Act]:
-    """The images are taken to be `assumed` if the policy has no size."""
+    """In the order in which they act. The images are `assumed` if the policy has no size.
+
+    A fit that is left open crops bare images and pads those with labels, as in `apply`.
+    """
+    pairs = zip(_acts(policy, assumed), _acts(keeping_labels(policy), assumed), strict=True)
+    return [bare if bare == kept else Act("by_labels", inner=(bare, kept)) for bare, kept in pairs]
+
+
+def _acts(policy: Policy, assumed: Size) -> list[Act]:
     steps, sizes, lead = policy.steps, policy.canvases(assumed), policy.lead
-    count = lead.needed(steps) if lead else 0
+    start, count = (lead.first, lead.needed(steps)) if lead else (0, 0)
     acts = [act_of(step, size) for step, size in zip(steps, sizes, strict=False)]
-    moves = [number for number in range(count) if steps[number].moves]
-    first = [_on_photo(acts[number], policy, sizes[0]) for number in moves]
-    others = [act for number, act in enumerate(acts) if number not in moves]
-    if any(act != IDENTITY for act in others[: count - len(moves)]):
+    moves = [number for number in range(start, count) if steps[number].moves]
+    first = [_on_photo(_at_any_size(acts[number]), policy, sizes[0]) for number in moves]
+    others = [act for number, act in enumerate(acts) if number >= start and number not in moves]
+    if any(acts[number] != IDENTITY for number in range(start, count) if number not in moves):
         note = "As in augviz, the geometry comes first. Here the other steps also tint its fill."
         first[0] = replace(first[0], notes=(*first[0].notes, note))
     sizing = [each for each in first if each.op in _SIZING and each.p == 1]
     is_sized = bool(sizing) and tuple(sizing[-1].values["size"]) == sizes[0]
-    is_sized &= not any(inner.op == "window" for act in first for inner in act.walk())
+    is_sized &= not any(inner.op in _RESHAPING for act in first for inner in act.walk())
     fit = [Act("fit", {"size": sizes[0]})] if policy.start_size and not is_sized else []
     final = policy.size or sizes[-1]
     last = [Act("fit", {"size": final})] if final != sizes[-1] else []
-    return [act for act in (*first, *fit, *others, *last) if act != IDENTITY]
+    every = (*map(_at_any_size, acts[:start]), *first, *fit, *others, *last)
+    return [_fitting(act, policy) for act in every if act != IDENTITY]
+
+
+def _fitting(act: Act, policy: Policy) -> Act:
+    values = act.values | {"way": policy.fit} if act.op == "fit" else act.values
+    return replace(act, values=values, inner=tuple(_fitting(each, policy) for each in act.inner))
+
+
+def _at_any_size(act: Act) -> Act:
+    """For a whole photo, whose sides change places in a quarter turn."""
+    if act.op == "transpose":
+        inner = Act("quarter_turns", {"turns": 1}), Act("vertical_flip")
+        return replace(act, op="sequence", inner=inner)
+    if act.op == "rotate" and "turns" in act.values:
+        return replace(act, op="quarter_turns", values={"turns": act.values["degrees"][0] // 90})
+    if "menu" in act.values:
+        note = f"A table's lengths in pixels are shares of {act.values['canvas']} here."
+        return replace(act, notes=(*act.notes, note))
+    return replace(act, inner=tuple(map(_at_any_size, act.inner)))
 
 
 def _on_photo(act: Act, policy: Policy, frame: Size) -> Act:

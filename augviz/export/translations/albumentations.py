@@ -97,12 +97,22 @@ class Albumentations(Dialect):
     def window(self, side: Span, aspect: Span, shape: float | None) -> Call:
         return _step("Window", side=side, aspect=aspect, shape=shape)
 
-    def fit(self, size: Size, mode: str = "") -> Call:
-        border = _BORDER if mode else {}  # a letterbox is a step, and the policy's own fit is not
-        mode, shrinking = mode or self.policy.fit, {"area_for_downscale": "image"}
-        if mode == "stretch":
+    def by_labels(self, bare: Call, labelled: Call) -> Call:
+        return _step("ByLabels", [bare, labelled])
+
+    def quarter_turns(self, turns: int) -> Call:
+        flips = [self.horizontal_flip()] * (turns > 1) + [self.vertical_flip()] * (turns < 3)
+        return self.sequence([_step("A.Transpose")] * (turns % 2) + flips)
+
+    def letterbox(self, canvas: Size, size: tuple[int, int] | None) -> Call:
+        """It is a step, and so has the policy's border, which the policy's own fit has not."""
+        return self.fit(Size(*size or canvas), "pad", has_border=True)
+
+    def fit(self, size: Size, way: str, has_border: bool = False) -> Call:
+        border, shrinking = _BORDER if has_border else {}, {"area_for_downscale": "image"}
+        if way == "stretch":
             step = _step("A.Resize", *size, **shrinking)
-        elif mode == "pad":
+        elif way == "pad":
             scale = _step("A.LongestMaxSize", max_size_hw=size, **shrinking)
             step = self.sequence([scale, _step("A.PadIfNeeded", *size, **_FILLS, **border)])
         else:

@@ -19,6 +19,7 @@ from augviz.sizes import Size, centred
 _SIZED_OPS = ("crop", "resized_crop", "central_crop", "pad", "crop_or_pad", "random_crop")
 """Those whose translation holds the canvas's size."""
 
+_BY_LABELS = "The policy has no fit, so it crops a bare image and pads one that has labels."
 EITHER_LEADS = "Either image of a pair may get the larger share here, which trains alike."
 
 
@@ -62,8 +63,16 @@ class Dialect(ABC):
         """Negative ones cut."""
 
     @abstractmethod
-    def fit(self, size: Size, mode: str = "") -> Call:
-        """By default as the policy fits."""
+    def fit(self, size: Size, way: str) -> Call:
+        """`way` is a value of the policy's `fit`."""
+
+    @abstractmethod
+    def by_labels(self, bare: Call, labelled: Call) -> Call:
+        """The first for an image alone, and the second for one with masks, boxes or keypoints."""
+
+    @abstractmethod
+    def quarter_turns(self, turns: int) -> Call:
+        """`rotate90` on a photo of any size."""
 
     @abstractmethod
     def centre(self, size: Size) -> Call:
@@ -84,9 +93,6 @@ class Dialect(ABC):
     def crop_or_pad(self, canvas: Size, size: tuple[int, int]) -> Call:
         return self.pad(canvas, centred(canvas, Size(*size)), size)
 
-    def letterbox(self, canvas: Size, size: tuple[int, int] | None) -> Call:
-        return self.fit(Size(*size or canvas), "pad")
-
     def rand_augment(self, act: Act) -> Call:
         """Written out, since Albumentations has no tables and torchvision's refuse labels."""
         return self.translated(layers_of(act))
@@ -101,6 +107,8 @@ class Dialect(ABC):
         inner = [self.translated(each) for each in act.inner]
         if act.op == "choice":
             step = self.choice(inner, act.values["weights"])
+        elif act.op == "by_labels":
+            step = self.by_labels(*inner).noting(_BY_LABELS)
         elif act.op == "sequence":
             times = act.values.get("times")
             step = self.repeated(inner[0], times) if times else self.sequence(inner)

@@ -71,13 +71,21 @@ class Torchvision(Dialect):
     def window(self, side: Span, aspect: Span, shape: float | None) -> Call:
         return call("Window", side=side, aspect=aspect, shape=shape)
 
-    def fit(self, size: Size, mode: str = "") -> Call:
-        mode, (height, width) = mode or self.policy.fit, size
-        if mode == "stretch":
+    def by_labels(self, bare: Call, labelled: Call) -> Call:
+        return call("ByLabels", [bare, labelled])
+
+    def quarter_turns(self, turns: int) -> Call:
+        return call("v2.RandomRotation", (90 * turns,) * 2, expand=True)
+
+    def letterbox(self, canvas: Size, size: tuple[int, int] | None) -> Call:
+        return self.fit(Size(*size or canvas), "pad")
+
+    def fit(self, size: Size, way: str) -> Call:
+        if way == "stretch":
             return call("v2.Resize", size)
-        if mode == "pad":
+        if way == "pad":
             return call("Letterbox", size, fill=_FILL)
-        ratio = (width / height,) * 2
+        ratio = (size.width / size.height,) * 2
         window = call("v2.RandomResizedCrop", size, scale=(2, 2), ratio=ratio)
         return window.noting("No window is this large, so it takes the central one of this shape.")
 

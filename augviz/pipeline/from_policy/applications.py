@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augviz.engine.draws import ROOM
 from augviz.ops import Canvas, Kind, Op
 from augviz.ops.params import Count, Number
 from augviz.ops.registry import Values, call
 from augviz.pipeline.from_policy.columns import Columns
+from augviz.pipeline.from_policy.table import ROOM
 from augviz.pipeline.steps import Knob
 from augviz.policy import Step
 from augviz.sizes import Size
@@ -86,7 +86,7 @@ class Application(NamedTuple):
 
     @property
     def _fixed(self) -> Values:
-        return self.columns.planned.settings if self.columns else {}
+        return dict(self.columns.planned.fixed) if self.columns else {}
 
 
 def applications(

@@ -1,26 +1,29 @@
-"""Samples as the engine takes them, with the runner for them."""
+"""Samples as the engine takes them, and their draws as a table."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from augviz.backends import Backend
+from augviz.backends.images import Format
+from augviz.caching import cached_property
 from augviz.data.samples import (
     Fitting,
+    Instances,
     Labels,
+    Motion,
     Sample,
-    as_example,
-    stacked,
     stacked_objects,
-    with_pixels,
+    unstacked,
 )
-from augviz.engine.framing.batches import plan_for_photos
-from augviz.engine.framing.on_host import HostFramer
+from augviz.engine.apply import all_ones
+from augviz.engine.draws import Draws, Names, draw, steering_boxes
+from augviz.engine.labels import flow, soundness
 from augviz.engine.labels.objects import Objects
-from augviz.engine.labels.spatial import FlowPair, Spatial
-from augviz.engine.records import AS_DRAWN
-from augviz.engine.runner import Output, Runner
-from augviz.kernels.pixels import Format
-from augviz.lazy import tf
+from augviz.engine.plan import Plan, plan_for_sizes
+from augviz.engine.run import Layers, Output, Run
+from augviz.pipeline.from_policy.table import held_by, table_of
 from augviz.policy import Policy
 
 
@@ -31,59 +34,83 @@ class Batch:
         samples: Sequence[Sample],
         fitting: Fitting | None,
         value_range: tuple[float, float],
+        backend: Backend,
+        seed: int,
+        training_step: int,
     ) -> None:
         """With no `fitting`, the policy reads whole photos."""
         if fitting:
             samples = [s if s.size == fitting.size else s.fitted(fitting) for s in samples]
-        self._samples, self._value_range, first = samples, value_range, samples[0].image
-        self._names = [each.epoch for each in samples], [each.id for each in samples]
-        self._sizes, self._framer = np.array([each.size for each in samples]), None
-        size, channels = samples[0].size, first.shape[2]
-        if plan := plan_for_photos(policy, self._sizes, channels):
-            format = Format(channels, tf.as_dtype(first.dtype), value_range)
-            size, self._framer = plan.source, HostFramer(plan, format, remembers=True)
-        self._spec = tf.TensorSpec([len(samples), *size, channels], first.dtype)
-        # Only the kinds and types of its labels count, and a whole photo's are too large to copy.
-        self.spatial = as_spatial(stacked([_corner(samples[0])])[1])
-        self.runner, self._objects = self._runner(policy), None
-        if self.runner.plan.reads_boxes and self.spatial.objects:
-            self._objects = as_spatial(Labels(stacked_objects(samples))).objects
+        self.samples, self._backend, first = samples, backend, samples[0].image
+        stored = np.dtype(np.uint8 if first.dtype == np.uint8 else np.float32)
+        self._format = Format(stored, first.shape[2], value_range)
+        epochs, ids = np.array([(each.epoch, each.id) for each in samples], np.int64).T
+        self._names = Names(np.int64(seed), epochs, ids, training_step)
+        self._sizes = np.array([each.size for each in samples], float)
+        self._objects = _as_objects(stacked_objects(samples)) if samples[0].labels.objects else None
+        self.plan = self._plan_of(policy)
+        soundness.check(policy, self._layers, self._objects, training=False)
+        self._drawn = self._draws(self.plan)
+        self.drawn, self.layout = table_of(self.plan, self._drawn)
+        """The table of draws, before any change."""
 
-    def draw(self, seed: int, step: int, table: np.ndarray = AS_DRAWN) -> np.ndarray:
-        return self.runner.draw(seed, *self._names, step, table, self._sizes, self._objects)
-
-    def row_under(self, seed: int, step: int, row: int, other: Policy) -> np.ndarray:
+    def row_under(self, row: int, other: Policy) -> np.ndarray:
         """What a row draws under a policy with other numbers."""
-        facts = self._sizes, self._objects
-        return self._runner(other).draw(seed, *self._names, step, AS_DRAWN, *facts)[row]
+        plan = self._plan_of(other)
+        return table_of(plan, self._draws(plan))[0][row]
 
-    def run(self, seed: int, step: int, table: np.ndarray = AS_DRAWN) -> Output:
-        samples, table = self._samples, self.draw(seed, step, table)
-        if framer := self._framer:
-            framed = framer.by_table(list(map(as_example, samples)), self.runner.layout, table)
-            samples = list(map(with_pixels, samples, framed))
-        images, labels = stacked(samples)
-        return self.runner.paint(images, as_spatial(labels), table)
+    def run_by(self, table: np.ndarray | None = None, rows: Any = slice(None)) -> Run:
+        """By the draws of a changed table, which has a line for each of these rows."""
+        draws = self._drawn if table is None else self._draws(self.plan, table, rows)
+        return Run(self.plan, draws, self._backend, self._format)
 
-    def _runner(self, policy: Policy) -> Runner:
-        return Runner(
-            policy,
-            self._spec,
-            self.spatial,
-            value_range=self._value_range,
-            is_fitted=True,
-            is_framed=self._framer is not None,
+    def output(self, run: Run) -> Output:
+        output = run.output(self._layers, self._objects)
+        return output._replace(
+            layers={name: np.asarray(own) for name, own in output.layers.items()}
         )
 
+    def as_samples(self, output: Output) -> list[Sample]:
+        layers, instances, motion = output.layers, None, None
+        if output.objects:
+            boxes, classes, outlines, keypoints = output.objects
+            instances = Instances(boxes, classes, outlines, classes >= 0, keypoints)
+        if "flow" in layers:
+            motion = Motion(layers["second"], *flow.unmarked(layers["flow"]))
+        mask = layers["mask"][..., 0] if "mask" in layers else None
+        return unstacked(layers["image"], Labels(instances, mask, motion), self.samples)
 
-def _corner(sample: Sample) -> Sample:
-    return with_pixels(sample, {key: part[:1, :1] for key, part in as_example(sample).items()})
+    def coverage(self, run: Run) -> np.ndarray:
+        """float32 [B, H, W]: how much of each output pixel is source, and not fill."""
+        layers = {"coverage": all_ones(self._layers["image"], np.float32)}
+        return np.asarray(run.output(layers, None).layers["coverage"])[..., 0]
+
+    @cached_property
+    def _layers(self) -> Layers:
+        labels = [each.labels for each in self.samples]
+        layers = {"image": [each.image for each in self.samples]}
+        if masks := [own.mask for own in labels if own.mask is not None]:
+            are_bytes = all(mask.dtype == np.uint8 for mask in masks)
+            dtype = np.uint8 if are_bytes and 0 <= self.plan.mask_fill <= 255 else np.int32
+            layers["mask"] = [np.asarray(mask, dtype)[..., None] for mask in masks]
+        if motions := [own.motion for own in labels if own.motion]:
+            layers["second"] = [each.image for each in motions]
+            layers["flow"] = [flow.marked(each.flow, each.valid) for each in motions]
+        return layers
+
+    def _plan_of(self, policy: Policy) -> Plan:
+        sizes = {each.size for each in self.samples}
+        return plan_for_sizes(policy, sizes, self._format.channels, is_lean=False)
+
+    def _draws(self, plan: Plan, table: np.ndarray | None = None, rows: Any = slice(None)) -> Draws:
+        names = self._names._replace(epoch=self._names.epoch[rows], ids=self._names.ids[rows])
+        boxes = (
+            steering_boxes(*self._objects[:2])[rows] if self._objects and plan.reads_boxes else None
+        )
+        held = None if table is None else held_by(table, self.layout)
+        return draw(plan, names, self._sizes[rows], boxes, held=held)
 
 
-def as_spatial(labels: Labels) -> Spatial:
-    given, objects = labels.objects, None
-    if given:
-        boxes, keypoints = (np.asarray(part, np.float64) for part in (given.boxes, given.keypoints))
-        objects = Objects(boxes, given.classes.astype(np.int64), given.true_outlines, keypoints)
-    maps = {} if labels.mask is None else {"mask": np.asarray(labels.mask, np.int32)}
-    return Spatial(maps, objects, labels.motion and FlowPair(*labels.motion))
+def _as_objects(given: Instances) -> Objects:
+    boxes, keypoints = (np.asarray(part, np.float64) for part in (given.boxes, given.keypoints))
+    return Objects(boxes, given.classes.astype(np.int64), given.true_outlines, keypoints)

@@ -1,16 +1,15 @@
-"""Where each step lies in the engine's table of draws, which has a row for each image."""
+"""Where each step lies in the table of draws, which has a row for each image."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
+from augviz.engine.draws import Draw
 from augviz.engine.plan import Plan, PlannedStep
-from augviz.engine.records import Draw, TableLayout
-from augviz.engine.step_programs import layout_of
 from augviz.ops import OPS, Op
 from augviz.ops.registry import Values
+from augviz.pipeline.from_policy.table import Layout
 from augviz.policy import Step
 
 _Gates = tuple[tuple[int, int], ...]
@@ -46,7 +45,7 @@ class Columns:
     def geometry(self, table: np.ndarray) -> Draw:
         """Its matrix and window. They follow changed values only once the table is drawn again."""
         matrix, window = (c if c is None else table[..., c] for c in (self.matrix, self.window))
-        return Draw(None, {}, matrix=matrix, window=window)
+        return Draw(None, {}, (), matrix, None if window is None else window.swapaxes(0, 1))
 
     def chosen(self, row: np.ndarray, slot: int) -> "Columns | None":
         choice = int(row[self.by_name["choice"][slot]])
@@ -59,9 +58,9 @@ class Columns:
         table[..., self.by_name["choice"][slots]] = -1
 
 
-def columns_by_key(steps: Sequence[Step], plan: Plan) -> dict[str, Columns]:
-    """The plan lacks a step that is switched off and would change the size."""
-    by_id = _by_id(plan)
+def columns_by_key(steps: Sequence[Step], plan: Plan, layout: Layout) -> dict[str, Columns]:
+    """The plan lacks a step that is switched off."""
+    by_id = {step.path[0]: _columns(layout, step, ()) for step in plan.steps}
     planned = ((step, by_id[step.id]) for step in steps if step.id in by_id)
     return dict(pair for step, columns in planned for pair in _keyed(step, columns))
 
@@ -72,14 +71,8 @@ def _keyed(step: Step, columns: Columns) -> Iterator[tuple[str, Columns]]:
         yield from _keyed(branch, own)
 
 
-@lru_cache(maxsize=32)  # a drag changes only numbers, which are no part of a plan's identity
-def _by_id(plan: Plan) -> dict[str, Columns]:
-    layout = layout_of(plan)
-    return {step.path[0]: _columns(layout, step, ()) for step in plan.steps}
-
-
-def _columns(layout: TableLayout, step: PlannedStep, reached: _Gates) -> Columns:
-    own = layout.columns(step)
+def _columns(layout: Layout, step: PlannedStep, reached: _Gates) -> Columns:
+    own = layout[step]
     gates, choice = (*reached, (int(own.applied), 1)), own.values.get("choice", ())
 
     def entry(slot: int, number: int, name: str | None) -> Columns:

@@ -11,12 +11,11 @@ from augviz.data.samples import Fitting, Instances, Labels, Sample
 from augviz.engine import inputs
 from augviz.engine.apply import apply, check_policy
 from augviz.engine.labels.keys import mask_key, policy_for
-from augviz.engine.labels.mask_fill import fill_of, guarded
-from augviz.engine.labels.spatial import BOXES, OUTLINES, Given
-from augviz.engine.runner import first_fit
+from augviz.engine.labels.mask_fill import fills_of, guarded
+from augviz.engine.labels.spatial import BOXES, OUTLINES, GivenObjects
 from augviz.engine.views import view_epochs
 from augviz.errors import DataError, shorten
-from augviz.lazy import tf
+from augviz.maths import xp
 from augviz.pipeline.from_policy.applications import Application
 from augviz.pipeline.from_policy.pipeline import PolicyPipeline
 from augviz.pipeline.steps import StepTrace
@@ -58,7 +57,7 @@ def explain(
     Returns:
         A trace whose `steps` has an entry for each step of the policy, with its `op`, whether it
         was `applied`, the `params` that it drew in real units, the `image` that `apply` would
-        return if the policy ended there, and the same for each of its `layers`. A mix's params
+        return if no later step fired, and the same for each of its `layers`. A mix's params
         have the image's own `share` and the `partner_id`.
 
     Raises:
@@ -66,22 +65,24 @@ def explain(
         PolicyError: As for `apply`.
     """
     check_policy(policy)
-    if not tf.executing_eagerly():
+    if xp.is_tracing():
         raise DataError("explain returns arrays, so call it outside tf.function and Dataset.map.")
     given = batch if isinstance(batch, Mapping) else {"images": batch}
-    policy, photos = policy_for(given, policy), inputs.images_in(given)
-    given = {**given, "images": (photos := inputs.with_arrays_for_pictures(photos))}
-    images = inputs.read_images(photos, policy.lead is not None)
-    ids = np.asarray(inputs.read_ids(given.get("ids") if ids is None else ids, images))
+    policy = policy_for(given, policy)
+    images = inputs.read_images(inputs.images_in(given), policy.start_size is not None)
+    ids = inputs.read_ids(given.get("ids") if ids is None else ids, images)
     seed, epoch = int(inputs.read_integer(seed, "seed")), int(inputs.read_integer(epoch, "epoch"))
     black_and_white = inputs.read_value_range(images, value_range)
 
     view, row = divmod(_read_row(row, len(ids) * policy.views), len(ids))
     epoch = view_epochs(epoch, policy.views)[view]
     wanted = (row + np.arange(-policy.partners, 1)) % len(ids)
-    sources = [photos[number] for number in wanted] if policy.lead else tf.gather(images, wanted)
-    if policy.source_size not in (None, tuple(images.shape[1:3])):
-        sources = apply(first_fit(policy), sources, seed=0, value_range=value_range)
+    sources = [images[number] for number in wanted]
+    if policy.source_size:
+        fit = Policy.preset(
+            "none", source_size=policy.source_size, fit=policy.fit, fill=policy.fill
+        )
+        sources = list(apply(fit, sources, seed=0, value_range=value_range))
     step = int(inputs.read_integer(step, "step"))
     rows = zip(map(np.asarray, sources), ids[wanted].tolist(), strict=True)
     samples = [Sample(image, id=id, epoch=epoch) for image, id in rows]
@@ -97,15 +98,15 @@ def explain(
 def _labels_of(batch: Mapping[str, Any], images: Any, row: int, policy: Policy) -> Labels:
     """Those that its pixels may depend on, as the steps get them."""
     own = {key: batch.get(key) for key in (BOXES, OUTLINES)}
-    objects, instances, mask = Given(own, images).spatial(0, valid=False).objects, None, None
-    size = Size(*np.shape(batch["images"][row])[:2])
+    objects, instances, mask = GivenObjects(own, len(images)).objects, None, None
+    size = Size(*images[row].shape[:2])
     if objects:
         boxes, classes, outlines, keypoints = (np.asarray(part[row]) for part in objects)
         boxes = boxes.clip(0, size[::-1] * 2)
         instances = Instances(boxes, classes, outlines, classes >= 0, keypoints)
     if (masks := batch.get(mask_key(batch))) is not None:
         mask = np.reshape(masks[row], size)
-        mask = guarded(mask, fill_of(mask)) if "mask_fill" in policy.left_open else mask
+        mask = guarded([mask], fills_of([mask]))[0] if "mask_fill" in policy.left_open else mask
     fitting = Fitting(policy.source_size or size, policy.fit, mask_fill=policy.mask_fill)
     return Labels(instances, mask).fitted(size, fitting)
 

@@ -1,16 +1,16 @@
-"""Run samples through the programs that `apply` runs, with their draws in hand to be changed."""
+"""Run samples through the engine as `apply` does, with their draws in hand to be changed."""
 
 from collections.abc import Collection as Set
 from collections.abc import Sequence
-from functools import cache, cached_property, partial
+from copy import copy
+from functools import cache, partial
 from typing import Any
 
+from augviz.backends import NUMBA, backend_for
+from augviz.caching import cached_property
 from augviz.data.collection import Collection
 from augviz.data.samples import Fitting, Labels, Sample, as_example, stacked, stacked_objects
-from augviz.engine.apply import Prepared, apply
-from augviz.engine.chunks import side_by_side
-from augviz.engine.runner import Runner
-from augviz.engine.schedules import runs_on_gpu
+from augviz.engine.apply import Augmenter, backend_of
 from augviz.lazy import tf
 from augviz.ops.registry import call
 from augviz.pipeline.from_policy import what_if
@@ -35,6 +35,7 @@ _KINDS = {"masks": "mask", "boxes": "objects", "flow": "pair"}
 
 class PolicyPipeline(Pipeline):
     framing: Fitting
+    _is_timed_compiled = True
 
     def __init__(
         self,
@@ -54,6 +55,7 @@ class PolicyPipeline(Pipeline):
         self.least_side = _least_side(policy)
         self.largest_canvas = largest_canvas(policy, size)
         self._flip_pairs, self._value_range = flip_pairs, value_range or (0, 255)
+        self.backend = backend_of(policy, None).name
         self._plain = policy if value_range else in_levels(policy)
 
     @classmethod
@@ -72,77 +74,66 @@ class PolicyPipeline(Pipeline):
         upto: str | None = None,
     ) -> PolicyResult:
         samples = self._carried(samples)
-        policy = self._with_pairs if samples[0].labels.objects else self._plain
+        objects = samples[0].labels.objects
+        policy = self._with_pairs if objects and objects.keypoints.shape[1] else self._plain
         policy = policy if upto is None else self._before_next_resize(policy, upto)
-        batch = Batch(policy, samples, self.fitting, self._value_range)
+        backend = backend_for(self.backend, compiles=False)
+        batch = Batch(
+            policy, samples, self.fitting, self._value_range, backend, seed, training_step
+        )
         if not any(changes) and upto is None:
-            output = batch.run(seed, training_step)
-            return PolicyResult(policy, batch.runner, samples, output, output.table, output.table)
+            run = batch.run_by()
+            return PolicyResult(policy, batch, run, batch.output(run), batch.drawn)
 
-        drawn = batch.draw(seed, training_step)
-        listed, columns = drawn.copy(), columns_by_key(policy.steps, batch.runner.plan)
+        listed, columns = batch.drawn.copy(), columns_by_key(policy.steps, batch.plan, batch.layout)
         for number, (row, own) in enumerate(zip(listed, changes, strict=False)):
             if any(change.on or change.values for change in own.values()):
-                redraw = partial(batch.row_under, seed, training_step, number)
-                what_if.wake_and_override(policy, columns, row, own, redraw)
+                what_if.wake_and_override(
+                    policy, columns, row, own, partial(batch.row_under, number)
+                )
         table = listed.copy()
         for row, own in zip(table, changes, strict=False):
             for key in (key for key, change in own.items() if change.on is False):
                 what_if.switch_off(columns, row, key)
         if upto is not None:
             what_if.stop_after(columns, table, upto)
-        output = batch.run(seed, training_step, table)
-        return PolicyResult(policy, batch.runner, samples, output, drawn, listed)
-
-    def prepare(
-        self, samples: Sequence[Sample], patience: float, coverage: bool = False
-    ) -> list[str]:
-        return self.batch_like(samples).runner.prepare(patience, coverage)
+        run = batch.run_by(table)
+        return PolicyResult(policy, batch, run, batch.output(run), listed)
 
     def refusals(self, labels: Labels) -> list[str]:
         given = (kind for kind in _KINDS if not labels.only([kind]).is_empty)
         return list(dict.fromkeys(filter(None, map(self._objections.get, given))))
 
     def timer(self, samples: Sequence[Sample]) -> Timer:
-        def prepared() -> Prepared:
-            own, kinds = self._carried(samples), {"boxes", "outlines"} if self.needs else ()
-            if self.fitting or all(each.size == self.framing.size for each in own):
-                images, labels = stacked(side_by_side(lambda each: each.fitted(self.framing), own))
-                batch = tf.nest.map_structure(
-                    tf.identity, {"images": images} | labels.as_keys(kinds)
-                )
-            else:
-                examples = list(map(as_example, own))
-                batch = {key: [each[key] for each in examples] for key in examples[0]}
-                if own[0].labels.objects:
-                    batch |= Labels(stacked_objects(own)).as_keys(kinds)
-            # On a CPU it stays with the grid's programs, where so long a run would be fused midway.
-            return Prepared(batch, fuse="now" if runs_on_gpu() else "never")
-
-        is_at_size = all(each.size == self.framing.size for each in samples)
-        batch = cache(prepared) if is_at_size else prepared
+        backend = backend_for(self.backend, compiles=self._is_timed_compiled)
+        own, kinds = self._carried(samples), {"boxes", "outlines"} if self.needs else ()
+        if not self.policy.start_size or all(each.size == self.framing.size for each in own):
+            images, labels = stacked([each.fitted(self.framing) for each in own])
+            batch: dict[str, Any] = {"images": images} | labels.as_keys(kinds)
+            if backend is not NUMBA:  # in training, the batch is on the device already
+                batch = tf.nest.map_structure(tf.identity, batch)
+        else:
+            examples = list(map(as_example, own))
+            batch = {key: [each[key] for each in examples] for key in examples[0]}
+            batch |= Labels(stacked_objects(own)).as_keys(kinds) if own[0].labels.objects else {}
         whole = changed(self.policy, views=None)
-        only = cache(lambda keys: whole if keys is None else with_only(whole, keys))
-        return lambda keys, epoch: apply(only(keys), batch(), seed=0, epoch=epoch)
 
-    def compile_seconds(self) -> float:
-        """What its programs took, whenever that was. For a GPU it is fused on its first call."""
-        images = tf.TensorSpec([None, *self.framing.size, 3], tf.uint8)
-        return sum(
-            program.seconds
-            for program in Runner(self.policy, images, is_framed=not self.fitting).programs
-        )
+        @cache
+        def only(keys: tuple[str, ...] | None) -> Augmenter:
+            return Augmenter(whole if keys is None else with_only(whole, keys), backend)
+
+        return lambda keys, epoch: only(keys)(batch, 0, epoch)
+
+    def eager(self) -> "PolicyPipeline":
+        other = copy(self)
+        other._is_timed_compiled = False
+        return other
 
     def hints(self, kinds: Set[str]) -> list[str]:
         return lint(self.policy, self.framing.size, "keypoints" in kinds)
 
     def to_dict(self) -> dict[str, Any]:
         return self.policy.to_dict()
-
-    def batch_like(self, samples: Sequence[Sample]) -> Batch:
-        """One that needs the same programs as these samples."""
-        other = next((each for each in samples if each.size != self.framing.size), samples[0])
-        return Batch(self._plain, self._carried([other]), self.fitting, self._value_range)
 
     @cached_property
     def _objections(self) -> dict[str, str]:
@@ -170,10 +161,10 @@ class PolicyPipeline(Pipeline):
 
 def _least_side(policy: Policy) -> int | None:
     """None if a step counts the photo's own pixels."""
-    if not (lead := policy.lead):
+    if not (lead := policy.lead) or any(acting(policy.steps[: lead.first])):
         return None
     cuts = (
-        s for s in acting(policy.steps[: lead.length]) if s.op.is_placement and not s.op.resampling
+        s for s in acting(policy.steps[: lead.stop]) if s.op.is_placement and not s.op.resampling
     )
     return None if any(step.settings["size"] for step in cuts) else 2 * max(lead.frame)
 

@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from augviz.data.samples import Instances, Labels, Motion, Sample, unstacked
-from augviz.engine import lead
-from augviz.engine.runner import Output, Runner
-from augviz.engine.warps import transforms_of
-from augviz.kernels.matrices import fitting, product
+from augviz.caching import cached_property
+from augviz.data.samples import Sample
+from augviz.engine.draws import route_of
+from augviz.engine.run import Output, Run
+from augviz.maths.matrices import fitting, fitting_each, product
 from augviz.ops import Kind
 from augviz.ops.registry import Values, call
 from augviz.pipeline.from_policy import what_if
 from augviz.pipeline.from_policy.applications import Application, applications
+from augviz.pipeline.from_policy.batch import Batch
 from augviz.pipeline.from_policy.columns import Columns, columns_by_key
+from augviz.pipeline.from_policy.table import ROOM, table_of
 from augviz.pipeline.protocol import Result
 from augviz.pipeline.steps import Draws, Mix, Partner, StepTrace
 from augviz.policy import Policy
@@ -26,46 +28,44 @@ from augviz.sizes import Size
 @dataclass
 class PolicyResult(Result):
     policy: Policy
-    runner: Runner
-    given: Sequence[Sample]
+    batch: Batch
+    run: Run
     output: Output
-    drawn: np.ndarray
-    """The table before any change."""
     listed: np.ndarray
     """The table before anything was switched off, so that such a layer is still listed."""
 
     @cached_property
     def samples(self) -> list[Sample]:
-        maps, objects, pair = self.output.spatial
-        instances = None
-        if objects:
-            boxes, classes, outlines, keypoints = objects
-            instances = Instances(boxes, classes, outlines, classes >= 0, keypoints)
-        labels = Labels(instances, maps.get("mask"), pair and Motion(*pair))
-        return unstacked(self.output.images, labels, self.given)
+        return self.batch.as_samples(self.output)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """The draws that the output was made by."""
+        is_as_drawn = self.listed is self.batch.drawn
+        return self.listed if is_as_drawn else table_of(self.run.plan, self.run.draws)[0]
 
     @cached_property
     def columns(self) -> dict[str, Columns]:
-        return columns_by_key(self.policy.steps, self.runner.plan)
+        return columns_by_key(self.policy.steps, self.run.plan, self.batch.layout)
 
     def trace(self, row: int) -> list[StepTrace]:
         traces = [self._traced(each, row) for each in self._applications(row)]
-        return self._as_framed(traces, row) if self.runner.plan.lead else traces
+        return self._as_framed(traces, row) if self.run.plan.lead else traces
 
     def caption(self, row: int, for_audience: bool = False) -> str:
-        own = self.output.table[row]
+        own = self.table[row]
         fired = (each for each in self._applications(row) if each.fires(own))
         names = partial(self._names, row=row, for_audience=for_audience)
         captions = (each.caption(own, names(each), for_audience) for each in fired)
         return ", ".join(filter(None, captions))
 
     def blends(self, row: int) -> list[str]:
-        own = self.output.table[row]
+        own = self.table[row]
         mixes = (each for each in self._applications(row) if each.step.partners and each.fires(own))
         return [*filter(None, (each.caption(own, self._names(each, row)) for each in mixes))]
 
     def draws(self) -> dict[str, Draws]:
-        table, found = self.output.table, {}
+        table, found = self.table, {}
         for step in walk(self.policy.steps):
             if not (step.can_act and (own := self.columns.get(step.key))):
                 continue
@@ -73,8 +73,8 @@ class PolicyResult(Result):
             shares = {Kind.WINDOW: "cover", Kind.MIX: "share"}.get(step.op.kind, "")
             fallbacks = {each.name: values[each.draw] > 0 for each in step.op.fallbacks}
             found[step.key] = Draws(own.fires(table), values.get(shares), fallbacks)
-            for number, name in enumerate(own.planned.entries):
-                if own.slots[0][number].op:
+            for number, (name, op) in enumerate(own.planned.entries):
+                if op:
                     times = (values["choice"] == number).sum(axis=1) * own.fires(table)
                     found[f"{step.key}/{name}"] = Draws(times)
         return found
@@ -83,19 +83,23 @@ class PolicyResult(Result):
         return list(self._mixes.values())
 
     def coverage(self) -> Sequence[np.ndarray]:
-        return self.runner.coverage(self.output.table)
+        return list(self.batch.coverage(self.run))
 
     def first_view(self, row: int) -> tuple[np.ndarray, Size] | None:
-        plan = self.runner.plan
+        plan = self.run.plan
         return (self._to_photo(row, [""])[0], plan.source) if plan.lead else None
 
     def frame_matrices(self, row: int) -> list[np.ndarray]:
-        return [matrices[row] for matrices in self.output.forwards]
+        is_pair = "second" in self.output.layers and not self.run.plan.lead
+        return [matrices[row] for matrices in self.run.forwards()] if is_pair else []
 
     @cached_property
     def _mixes(self) -> dict[str, Mix]:
         """By the number of their step."""
-        keys, rows = {step.id: step.key for step in self.policy.steps}, np.arange(len(self.given))
+        keys, rows = (
+            {step.id: step.key for step in self.policy.steps},
+            np.arange(len(self.batch.samples)),
+        )
         return {
             keys[step.path[0]]: Mix((rows[:, None] - range(shares.shape[1])) % len(rows), shares)
             for step, shares in self.output.shares.items()
@@ -105,7 +109,7 @@ class PolicyResult(Result):
         """What a caption may name beside the draws."""
         if not (mix := self._mixes.get(application.key.partition(".")[0])):
             return {}
-        own, partner = (self.given[number].short_name for number in mix.rows[row, :2])
+        own, partner = (self.batch.samples[number].short_name for number in mix.rows[row, :2])
         if for_audience and any(map(str.isdigit, partner)):  # such as IMG_2031, which says nothing
             partner = "another picture"
         return {"own": own, "partner": partner, "share": mix.shares[row, 0]}
@@ -115,33 +119,44 @@ class PolicyResult(Result):
 
     def _as_framed(self, traces: list[StepTrace], row: int) -> list[StepTrace]:
         """With matrices between pictures that have each been framed."""
-        is_framed = self.runner.layout.is_framed(self.output.table)[row]
+        is_framed = self.run.draws.is_framed[row]
         earlier, *leads = self._to_photo(row, ["", *(trace.key for trace in traces)])
         others, framed = np.eye(3), []
         for trace, first in zip(traces, leads, strict=True):
-            columns = self.columns.get(trace.key)
-            if trace.matrix is not None and not (is_framed and columns and columns.planned.leads):
+            columns = self.columns.get(trace.key) or self.columns.get(trace.key.rpartition(".")[0])
+            is_on_photo = columns and columns.planned.is_on_photo
+            is_on_photo = is_on_photo and (is_framed or not (columns and columns.planned.leads))
+            if trace.matrix is not None and not is_on_photo:
                 others = others @ trace.matrix
             matrix = None if trace.matrix is None else np.linalg.solve(earlier, first @ others)
-            framed.append(replace(trace, matrix=matrix))
+            patch = trace.patch
+            if patch and columns and is_on_photo:
+                patch = self._on_frame(patch, Size(*columns.values(self.table[row])[ROOM]))
+            framed.append(replace(trace, matrix=matrix, patch=patch))
             earlier = first @ others
         return framed
 
+    def _on_frame(self, patch: tuple[float, ...], photo: Size) -> tuple[float, ...]:
+        """A rectangle of a whole photo, once that is fitted."""
+        back = fitting_each(photo, self.run.plan.source, self.policy.fit)[0]
+        scale, shift = back.diagonal()[:2], back[:2, 2]
+        return (*((patch[:2] - shift) / scale).tolist(), *(patch[2:] / scale).tolist())
+
     def _to_photo(self, row: int, keys: Sequence[str]) -> np.ndarray:
         """The matrix of the photo's resampling, had the policy ended at each key."""
-        tables = self.output.table[[row] * len(keys)]
+        tables = self.table[[row] * len(keys)]
         for table, key in zip(tables, keys, strict=True):
             what_if.stop_after(self.columns, table, key)
-        return product(*(each.matrix for each in reversed(lead.route(self.runner.layout, tables))))
+        return self.batch.run_by(tables, [row] * len(keys)).to_photo()
 
     def _traced(self, application: Application, row: int) -> StepTrace:
-        op, step, own = application.op, application.step, self.output.table[row]
+        op, step, own = application.op, application.step, self.table[row]
         fires, values = application.fires(own), application.values(own)
         number = int(application.key.partition(".")[0])
-        before, after = self.policy.canvases(self.runner.plan.source)[number - 1 :][:2]
+        before, after = self.policy.canvases(self.run.plan.source)[number - 1 :][:2]
         matrix = fitting(before, after, self.policy.fit)  # as a row that skips a change of size is
         if fires and application.columns and op and (op.is_geometric or op.placement):
-            transforms = transforms_of([application.columns.geometry(own[None])], before)
+            transforms = route_of([application.columns.geometry(own[None])], before)
             matrix = product(*(each.matrix for each in reversed(transforms)))
         if fires and application.columns and op and op.tiles:
             matrix = call(op.tiles, application.columns.values(own[None]))[0].matrix
@@ -161,7 +176,7 @@ class PolicyResult(Result):
             units={key: getattr(about.get(key), "unit", "") for key in values},
             knobs=application.knobs(own),
             help=op.help if op else "",
-            gate=_gate(application, application.fires(self.drawn[row]), fires),
+            gate=_gate(application, application.fires(self.batch.drawn[row]), fires),
             is_enabled=step.enabled,
             can_switch=application.can_switch,
             layer_of=step.op.title if application.is_layer else "",

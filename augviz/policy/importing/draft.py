@@ -67,7 +67,11 @@ class Turn:
     """For the settings that all steps share."""
     missing: str = ""
     is_on_photo: bool = False
+    is_scaled: bool = False
+    """An earlier transform has set the photo's shorter side."""
     is_container: bool = False
+    is_sequence: bool = False
+    """Its steps are merely those of the transforms that it holds."""
 
     def step(self, op: str, **values: Any) -> Values:
         self.steps.append(
@@ -110,7 +114,8 @@ class Draft:
     @contextmanager
     def turn(self, name: str, key: str = "") -> Iterator[Turn]:
         """A transform that fails is missing, and leaves no trace."""
-        self.turns.append(turn := Turn(key, name, is_on_photo=self.size is None))
+        turn = Turn(key, name, is_on_photo=self.size is None, is_scaled=bool(self.shorter))
+        self.turns.append(turn)
         earlier = vars(self) | {"settings": dict(self.settings)}
         try:
             yield turn
@@ -169,26 +174,11 @@ class Draft:
                 self.settings[key] = chosen
             for turn in self.turns:
                 turn.near(words.format(chosen), wishes.get(id(turn), chosen) != chosen)
-        if self.size:
-            self._note_what_waits_for_the_size()
         sized = {"size": list(self.size)} if self.size else {}
-        kept = [step for step in steps if step is not self.spare]
-        document = {"version": 2, **sized, **self.settings, "steps": kept}
+        document = {"version": 3, **sized, **self.settings, "steps": steps}
         told = (each for each in self.turns if each.notes or each.missing or not each.is_container)
         lines = map(self._line, told)
         return Translation(self.source, document, tuple(lines))
-
-    def _note_what_waits_for_the_size(self) -> None:
-        """A policy does all geometry first."""
-        is_filled = False
-        for turn in (each for each in self.turns if each.is_on_photo and not each.is_container):
-            ops = [step["op"] for step in turn.steps]
-            turn.near(
-                "It acts on the resized picture, and not on the photo.",
-                any(map(_depends_on_size, ops)),
-            )
-            turn.near("Earlier fill keeps its grey.", is_filled and any(map(reads_levels, ops)))
-            is_filled |= "fill" in turn.wishes
 
     def _line(self, turn: Turn) -> Line:
         if turn.missing:
@@ -203,12 +193,6 @@ def reads_levels(op: str) -> bool:
     """Whether it makes new colours of the old ones."""
     is_blind = OPS[op].only_moves or OPS[op].resizes or OPS[op].partners or OPS[op].hides
     return not (is_blind or OPS[op].kind is Kind.BEND or op in ("blur", "noise"))
-
-
-def _depends_on_size(op: str) -> bool:
-    units = (getattr(param, "unit", "") for param in OPS[op].params.values())
-    is_fine = "pixels" in units or op in ("noise", "jpeg_compression", "sharpness")
-    return not OPS[op].only_moves and not OPS[op].resizes and (is_fine or bool(OPS[op].hides))
 
 
 def tidy(value: Any, is_range: bool = True) -> Any:

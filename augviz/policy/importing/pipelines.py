@@ -9,6 +9,7 @@ from augviz.ops.registry import Hook, Values, call
 from augviz.policy.importing import albumentations, keras, sizing, torchvision
 from augviz.policy.importing.draft import Draft, Missing, Translation, Turn, reads_levels
 from augviz.policy.importing.items import Item
+from augviz.policy.importing.order import in_their_order
 from augviz.policy.importing.terms import one_of, sometimes
 
 _TITLES = {"albumentations": "Albumentations", "keras": "Keras", "timm": "timm"}
@@ -76,7 +77,7 @@ def translate(pipeline: Item) -> Translation:
         _box_rules(draft, boxes)
     steps = _steps(draft, pipeline, "" if pipeline.inner else "1")
     sizing.settle(draft)
-    return draft.finished(steps)
+    return draft.finished(in_their_order(draft, steps))
 
 
 def _box_rules(draft: Draft, boxes: Values) -> None:
@@ -152,6 +153,12 @@ def _within(draft: Draft, turn: Turn, item: Item, chance: float) -> list[Values]
     name, arguments = item.name, item.arguments
     is_choice = name in ("OneOf", "OneOrOther", "RandomChoice", "SomeOf")
     keyed = [(each, f"{turn.key}.{n}".lstrip(".")) for n, each in enumerate(item.inner, start=1)]
+    turn.is_sequence = not is_choice
+    if (item.library, name) == ("augviz", "ByLabels"):  # an export's, of a fit that is left open
+        steps = _steps(draft, *keyed[0])
+        draft.later = draft.later[sum(1 for each in item.inner[1:] for _ in _leaves(each)) :]
+        draft.settings.pop("fit", None)
+        return steps
     if name == "Views":
         turn.near("All views get the first one's steps.", any(v != keyed[0][0] for v, _ in keyed))
         draft.settings["views"] = len(keyed)

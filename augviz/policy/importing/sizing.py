@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from augviz.ops import OPS
 from augviz.policy.importing.draft import Draft, Missing, Turn
 from augviz.sizes import Size
 
 _CROPS = {"RandomCrop", "CenterCrop"}
+_PADS_LATE = "The crop does the padding, so the steps before that act without it."
 
 
 def size_of(given: Any) -> Size:
@@ -46,6 +46,7 @@ def to_side(draft: Draft, turn: Turn, side: int, is_longer: bool, method: str = 
         turn.near(
             "A batch has one size, so it is padded to a square.", "PadIfNeeded" not in draft.later
         )
+        turn.near("It is padded at once, before the next steps.", _is_far(draft, "PadIfNeeded"))
         draft.size, draft.shorter = Size(side, side), None
     else:
         draft.shorter = side, turn
@@ -56,12 +57,6 @@ def settle(draft: Draft, is_exact: bool = False) -> None:
     if draft.shorter:
         side, turn = draft.shorter
         turn.near("A batch has one size, so the central square is kept.", not is_exact)
-        for earlier in draft.turns:
-            ops = (OPS[step["op"]] for step in earlier.steps if "flip" not in step["op"])
-            earlier.near(
-                "It moves the central square, and not the whole photo.",
-                earlier.is_on_photo and any(op.is_geometric for op in ops),
-            )
         draft.settings |= {"source_size": [side, side], "fit": "crop"}
         draft.size, draft.shorter = Size(side, side), None
 
@@ -99,6 +94,7 @@ def at_least(draft: Draft, turn: Turn, size: Size) -> None:
             "The crop that follows pads, and puts a small photo anywhere.",
             "RandomCrop" in draft.later,
         )
+        turn.near(_PADS_LATE, _is_far(draft, *_CROPS))
     else:
         turn.near("A batch has one size, so a larger photo is cut to this one.")
         centre_crop(draft, turn, size)
@@ -115,5 +111,11 @@ def pad(draft: Draft, turn: Turn, left: int, top: int, right: int, bottom: int) 
             draft.size, draft.spare = size, None
     elif left == top == right == bottom and "RandomCrop" in draft.later:
         draft.margin += left
+        turn.near(_PADS_LATE, _is_far(draft, "RandomCrop"))
     else:
         raise Missing("It pads a photo of any size, and a batch has one. Resize before it.")
+
+
+def _is_far(draft: Draft, *names: str) -> bool:
+    """Whether such a transform is to come, but not next."""
+    return any(name in draft.later for name in names) and draft.later[0] not in names

@@ -7,65 +7,55 @@ from typing import Any
 
 from augviz.autograph import unconverted
 from augviz.engine import inputs
-from augviz.engine.framing.batches import boxes_in
-from augviz.engine.framing.in_graph import GraphFramer
+from augviz.engine.apply import Augmenter
 from augviz.engine.labels.keys import mask_key, policy_for, refuse_mistaken_keys, renamed
-from augviz.engine.labels.mask_fill import with_guarded_mask
-from augviz.engine.labels.pasting import foreground
 from augviz.engine.labels.spatial import BOXES, MASKS
-from augviz.engine.plan import plan_for
-from augviz.engine.views import LATER_VIEWS, view_epochs
 from augviz.errors import DataError, shorten
-from augviz.kernels.arrays import Tensor
-from augviz.kernels.pixels import Format
 from augviz.lazy import tf
-from augviz.policy import Policy
+from augviz.maths.xp import Tensor
 from augviz.sizes import Size
 from augviz.training.feed.examples import (
     Example,
     batched,
-    fit_objects,
-    fit_pixels,
-    layout_for,
     maps_in,
     with_checked_sides,
     with_known_ranks,
+    with_sides,
 )
 from augviz.training.feed.raw_datasets import shuffled
-from augviz.training.feed.rejection import HAD_FOREGROUND, Keep
+from augviz.training.feed.rejection import HAD_FOREGROUND, Keep, has_foreground
+from augviz.training.feed.stages import Augmenting, framing
 
 _SHUFFLE_BYTES = 2**29
 
 
 class Elements:
-    def __init__(
-        self, dataset: tf.data.Dataset, policy: Policy, training: bool, value_range: Any
-    ) -> None:
-        self._value_range, self._given = value_range, dataset.element_spec
-        self._views = policy.views if training else 1
+    def __init__(self, dataset: tf.data.Dataset, augmenter: Augmenter) -> None:
+        self._given = dataset.element_spec
         self._mask_key = mask_key(self._given) if isinstance(self._given, Mapping) else MASKS
         self._named = dataset.enumerate().map(
             unconverted(lambda *given: renamed(_as_example(*given), self._mask_key, MASKS))
         )
-        refuse_mistaken_keys(self._named.element_spec, policy, training)
-        self._policy = policy = policy_for(self._named.element_spec, policy)
+        refuse_mistaken_keys(self._named.element_spec, augmenter.policy, augmenter.training)
+        self.policy = policy = policy_for(self._named.element_spec, augmenter.policy)
+        augmenter = augmenter._replace(policy=policy)
         shape = inputs.images_in(self._named.element_spec).shape
-        self.is_fitted = not shape.is_fully_defined()
-        """Otherwise all have one size, and `apply` fits them a batch at a time."""
-        if shape.rank is None or (self.is_fitted and (not policy.start_size or not shape[-1])):
+        self._has_any_size = not shape.is_fully_defined()
+        """Otherwise all have one size, and are brought to the policy's a batch at a time."""
+        if shape.rank is None or (self._has_any_size and (not policy.start_size or not shape[-1])):
             shape = self._first_shape()
         if shape.rank != 3:
             advice = " The dataset is batched: call unbatch() first." if shape.rank == 4 else ""
             if shape.rank == 2:
                 advice += " Add an axis for the channel: image[..., None]."
             raise DataError(f"Each image must have the shape [H, W, C]; got {shape}.{advice}")
-        own = Size(shape[0], shape[1])
-        self._size, self._channels = (self.is_fitted and policy.start_size) or own, shape[2]
-        self._framer = None
-        if self.is_fitted and policy.lead:
-            dtype = self._named.element_spec["images"].dtype
-            format = Format(self._channels, dtype, inputs.black_and_white(dtype, value_range))
-            self._framer = GraphFramer(plan_for(policy, None, self._channels, training), format)
+        self._size, self._channels, self._frame = Size(shape[0], shape[1]), shape[2], None
+        if self._has_any_size:
+            self._named = self._named.map(unconverted(self._checked))
+        if self._has_any_size and policy.start_size:
+            self._frame = framing(augmenter, self._named.element_spec)
+        start = tf.constant(0, tf.int64)
+        self.augment = Augmenting(augmenter, self.batches(start, start, 2, 0, None).element_spec)
         self.count = int(dataset.cardinality()) if tf.executing_eagerly() else -2
         self.class_names: list[str] = []
 
@@ -96,10 +86,8 @@ class Elements:
         examples = self._named
         if keep:
             examples = examples.filter(unconverted(lambda one: keep.keeps(one, seed, epoch)))
-        if MASKS in examples.element_spec and "mask_fill" in self._policy.left_open:
-            examples = examples.map(unconverted(lambda one: with_guarded_mask(one, MASKS)))
-        if self.is_fitted:
-            sized = unconverted(lambda one: self._at_size(one, seed, epoch))
+        if frame := self._frame:
+            sized = unconverted(lambda one: frame(self._with_foreground(one), seed, epoch))
             examples = examples.map(sized, num_parallel_calls=tf.data.AUTOTUNE)
         elif self._has_maps_of_any_size:  # batching would pad a small one without a word
             examples = examples.map(unconverted(with_checked_sides))
@@ -111,33 +99,18 @@ class Elements:
             examples = shuffled(examples, max(room, 2), seed, epoch)
         return batched(examples, batch_size)
 
-    def _at_size(self, example: Example, seed: Tensor, epoch: Tensor) -> Example:
+    def _checked(self, example: Example) -> Example:
         images = _checked(example["images"], example["ids"], self._channels)
-        example = with_known_ranks(with_checked_sides(example | {"images": images}))
-        if MASKS in example:
-            had = foreground(example[MASKS], self._policy.mask_fill)
-            example[HAD_FOREGROUND] = tf.reduce_any(had)
-        if self._framer:
-            return self._framed(self._framer, example, seed, epoch)
-        layout = layout_for(tf.shape(images)[:2], self._size, self._policy)
-        if not self._policy.start_size:
-            inputs.require(
-                tf.reduce_all(layout.given == self._size),
-                f"The images differ in size from {list(self._size)}. {self._policy.sizing_advice}",
-            )
-        example = fit_pixels(example, layout, self._policy, self._value_range)
-        return fit_objects(example, layout)
+        if not self.policy.start_size:
+            fault = f"The images differ in size from {list(self._size)}."
+            images = with_sides(images, self._size, f"{fault} {self.policy.sizing_advice}")
+            images = tf.ensure_shape(images, [*self._size, self._channels])
+        return with_known_ranks(with_checked_sides(example | {"images": images}))
 
-    def _framed(
-        self, framer: GraphFramer, example: Example, seed: Tensor, epoch: Tensor
-    ) -> Example:
-        alone = tf.nest.map_structure(lambda part: part[None], {BOXES: example.get(BOXES, {})})
-        boxes = boxes_in(framer.plan, alone, example["images"][None]) if BOXES in example else None
-        first, *later = (
-            framer.drawn(example, seed, own, example["ids"], None if boxes is None else boxes[0])
-            for own in view_epochs(epoch, self._views)
-        )
-        return example | first | ({LATER_VIEWS: tuple(later)} if later else {})
+    def _with_foreground(self, example: Example) -> Example:
+        if MASKS not in example:
+            return example
+        return example | {HAD_FOREGROUND: has_foreground(example[MASKS][None], self.policy)[0]}
 
     def _first_shape(self) -> tf.TensorShape:
         first = next(iter(self._named.take(1)), None) if tf.executing_eagerly() else None

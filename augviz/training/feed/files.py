@@ -1,36 +1,56 @@
 """An `open_dataset` result as a source of batches."""
 
-from __future__ import annotations
+import json
+import threading
+from functools import partial
 
-import warnings
+import numpy as np
+import tensorflow as tf
+from cachetools import LRUCache, cached
 
 from augviz.autograph import unconverted
-from augviz.data.dataset import Dataset, contents_of
-from augviz.engine.framing.framer import PHOTO_SIZES
+from augviz.backends import NUMBA
+from augviz.data.dataset import Dataset, Origin, contents_of, opened, origin_of
+from augviz.engine.apply import PHOTO_SIZES, SHOWN, Augmenter
+from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
 from augviz.engine.views import LATER_VIEWS
-from augviz.kernels.arrays import Tensor
-from augviz.lazy import tf
+from augviz.errors import DataError
+from augviz.maths.xp import Tensor
 from augviz.ops.rng import Rng, sample_keys
 from augviz.policy import Policy
-from augviz.policy.labels import keeping_labels, with_flip_pairs, with_mask_fill
-from augviz.policy.policy import changed
+from augviz.training.feed.callbacks import Callback
 from augviz.training.feed.examples import Example, batched
-from augviz.training.feed.raw_datasets import stop_if
 from augviz.training.feed.reader import Reader
 from augviz.training.feed.rejection import HAD_FOREGROUND, Keep
-from augviz.training.registration import READER
+from augviz.training.feed.stages import Augmenting
+
+_OUR_KEYS = PHOTO_SIZES, SHOWN, HAD_FOREGROUND, LATER_VIEWS
 
 
 class Files:
-    is_fitted = True
-
-    def __init__(self, dataset: Dataset, policy: Policy, training: bool) -> None:
-        self._reader = reader = Reader(dataset, policy, training)
-        self.count, self.class_names, self._specs = reader.count, reader.class_names, reader.specs
+    def __init__(self, dataset: Dataset, augmenter: Augmenter, file_names: bool = False) -> None:
+        self._reader = reader = Reader(dataset, augmenter._replace(backend=NUMBA), file_names)
+        self.count, self.class_names, self.policy = (
+            reader.count,
+            reader.class_names,
+            augmenter.policy,
+        )
+        with tf.init_scope():
+            first = reader.first()
+        self._specs = {
+            k: tf.nest.map_structure(partial(_spec, k), part) for k, part in first.items()
+        }
+        collection = contents_of(dataset).collection
+        options = augmenter.training, augmenter.extras, bool(file_names)
+        about = origin_of(dataset), collection.fingerprint, collection.label_fingerprint
+        description = json.dumps([*about, augmenter.policy.to_dict(), *options])
+        wanted = tf.TensorSpec([None], tf.int32), *[tf.TensorSpec([], tf.int64)] * 2
+        self.read = Callback(reader, wanted, self._specs, f"read {description}")
+        self.augment = Augmenting(augmenter, self._specs, f"augment {description}")
 
     @property
     def keys(self) -> list[str]:
-        return [key for key in self._specs if key not in (PHOTO_SIZES, HAD_FOREGROUND, LATER_VIEWS)]
+        return [key for key in self._specs if key not in _OUR_KEYS]
 
     def as_given(self, example: Example) -> Example:
         return example
@@ -43,41 +63,36 @@ class Files:
         index = {key: tf.constant(column) for key, column in self._reader.index.items()}
         numbers = tf.range(self.count)
         if shuffle:
-            numbers = tf.argsort(Rng(sample_keys(seed, epoch, index["ids"])).uniform("place"))
+            numbers = tf.argsort(Rng.of(sample_keys(seed, epoch, index["ids"])).uniform("place"))
         if keep and keep.is_by_class:  # which needs no decoding
             numbers = tf.boolean_mask(numbers, tf.gather(keep.keeps(index, seed, epoch), numbers))
         # Whole batches are read, so that a damaged file leaves their number as it was.
         wanted = tf.data.Dataset.from_tensor_slices(numbers).batch(batch_size)
-        read = unconverted(lambda numbers: self._batch(numbers, seed, epoch))
+        read = unconverted(lambda numbers: self.read(numbers, seed, epoch))
         batches = wanted.map(read, num_parallel_calls=tf.data.AUTOTUNE)
         if keep and not keep.is_by_class:
             kept = batches.unbatch().filter(unconverted(lambda one: keep.keeps(one, seed, epoch)))
             return batched(kept, batch_size)
         return batches
 
-    def _batch(self, *wanted: Tensor) -> Example:
-        specs, given = tf.nest.flatten(self._specs), [self._reader.description, *wanted]
-        types = [tf.string, *(spec.dtype for spec in specs)]
-        fault, *parts = tf.raw_ops.PyFunc(input=given, token=READER, Tout=types)
-        with tf.control_dependencies([stop_if(fault)]):
-            shaped = [tf.ensure_shape(p, spec.shape) for p, spec in zip(parts, specs, strict=True)]
-        return tf.nest.pack_sequence_as(self._specs, shaped)
+
+def _spec(key: str, batch: np.ndarray) -> tf.TensorSpec:
+    open_axes = 2 if key in (BOXES, OUTLINES, KEYPOINTS) else 1  # objects differ in number
+    return tf.TensorSpec([None] * open_axes + list(batch.shape[open_axes:]), batch.dtype)
 
 
-def completed_by(dataset: Dataset, policy: Policy) -> Policy:
-    """The policy with what it needs and only the dataset knows, such as its classes."""
-    if policy.partners and not policy.num_classes and max(dataset.labels) >= 0:
-        policy = changed(policy, num_classes=len(dataset.class_names))
-    stated, implied = (set(map(frozenset, own.flip_pairs)) for own in (policy, dataset))
-    if stated and implied and stated != implied:
-        warnings.warn(
-            f"The policy's 'flip_pairs' are not the dataset's, which are {dataset.flip_pairs}. "
-            "A mirror may swap the wrong keypoints.",
-            stacklevel=3,
-        )
-    collection = contents_of(dataset).collection
-    policy = keeping_labels(policy) if collection.kinds else policy
-    policy, joints = with_mask_fill(policy, collection.mask_classes), collection.index.joints
-    if joints.has_no_sides and "flip_pairs" not in policy.written:
-        return changed(policy, flip_pairs=[])
-    return with_flip_pairs(policy, joints.flip_pairs)
+def as_described(description: str) -> Callback | None:
+    """For a worker of the tf.data service."""
+    stage, _, about = description.partition(" ")
+    return _opened(about).read if stage == "read" else _opened(about).augment.callback
+
+
+@cached(LRUCache(4), condition=threading.Condition())
+def _opened(description: str) -> Files:
+    origin, images, labels, policy, training, extras, file_names = json.loads(description)
+    collection = contents_of(dataset := opened(Origin(*origin))).collection
+    if (collection.fingerprint, collection.label_fingerprint) != (images, labels):
+        what = "labels" if collection.fingerprint == images else "images"
+        raise DataError(f"This worker has other {what} in {origin[0]} than the trainer has.")
+    augmenter = Augmenter(Policy.from_dict(policy), NUMBA, training, dataset.value_range, extras)
+    return Files(dataset, augmenter, file_names)

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from augviz.autograph import unconverted
 from augviz.errors import DataError
-from augviz.kernels.arrays import Tensor
+from augviz.maths.xp import Tensor
 
 # It changes nothing on a CPU, but tf.data runs a function that has it on one device, as it stands.
 _AS_TRACED = {"experimental_ints_on_device": True}
@@ -60,13 +60,16 @@ def stop_if(fault: Tensor) -> tf.Operation:
 class Explained(tf.data.Dataset):  # type: ignore[misc]
     """A loop over it gets a `DataError`, and not TensorFlow's error with the names of its nodes."""
 
-    def __init__(self, dataset: tf.data.Dataset, source: object) -> None:
-        self._dataset, self._source = dataset, source  # which must live as long
+    def __init__(self, dataset: tf.data.Dataset, source: object, explains: bool) -> None:
+        self._dataset, self._explains = dataset, explains
+        self._source = source  # its Python callbacks live only as long as it does
         super().__init__(tf.data.experimental.to_variant(dataset))
 
     def __iter__(self) -> Any:
         iterator = super().__iter__()
-        iterator.__class__ = _explaining(iterator.__class__)
+        iterator.augviz_source = self._source
+        if self._explains:
+            iterator.__class__ = _explaining(iterator.__class__)
         return iterator
 
     @property

@@ -1,45 +1,29 @@
-"""Read batches of an `open_dataset` result in Python, as the app reads them.
+"""Read batches of an `open_dataset` result in Python, as the app reads them."""
 
-A graph names its reader by a description, so a worker of the tf.data service can make its own.
-"""
-
-from __future__ import annotations
-
-import json
-import logging
-import secrets
-import threading
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from typing import Any, NamedTuple
-from weakref import WeakValueDictionary
 
 import numpy as np
-from cachetools import LRUCache, cached
 
-from augviz.data.dataset import Dataset, Origin, contents_of, opened, origin_of, sample_of
-from augviz.data.files import File, UnreadableError
-from augviz.data.samples import Fitting, Sample, as_example, stacked, stacked_objects, with_pixels
-from augviz.engine.framing.framer import PHOTO_SIZES
-from augviz.engine.framing.on_host import HostFramer
+from augviz.data.dataset import Dataset, contents_of, sample_of
+from augviz.data.files import UnreadableError
+from augviz.data.jpegs import Undecoded
+from augviz.data.samples import Fitting, Instances, Labels, Sample, as_example, stacked_objects
+from augviz.engine.apply import Augmenter
 from augviz.engine.labels.pasting import foreground
-from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
-from augviz.engine.plan import plan_for
-from augviz.engine.table import steering_boxes
-from augviz.engine.views import LATER_VIEWS, view_epochs
 from augviz.errors import DataError
-from augviz.kernels.pixels import Format
 from augviz.lazy import tf
-from augviz.policy import Policy
+from augviz.sizes import Size
 from augviz.training.feed.examples import Example
-from augviz.training.feed.jpegs import Undecoded
 from augviz.training.feed.rejection import HAD_FOREGROUND
 from augviz.training.feed.selection import selected
 from augviz.training.losses import Losses
 
 _HELD_PIXELS = 2**23
 """Of decoded photos, beyond which they are brought to size before the next is read."""
-_OPEN: WeakValueDictionary[str, Reader] = WeakValueDictionary()
+_MARGIN = 8
+"""A window's outer columns lack the neighbours from which their colour is interpolated."""
 
 
 class _Read(NamedTuple):
@@ -48,19 +32,19 @@ class _Read(NamedTuple):
     """The example's others."""
 
 
+class _Part(NamedTuple):
+    """Some rows of a batch, at size."""
+
+    keys: Example
+    objects: list[Instances]
+
+
 class Reader:
-    def __init__(self, dataset: Dataset, policy: Policy, training: bool) -> None:
-        self._dataset, self._policy, self._framer = dataset, policy, None
-        self._views = policy.views if training else 1
+    def __init__(self, dataset: Dataset, augmenter: Augmenter, file_names: bool) -> None:
+        """The `augmenter` brings the photos to size."""
+        self._dataset, self._augmenter, policy = dataset, augmenter, augmenter.policy
         collection, photos, _ = contents_of(dataset)
-        if policy.lead:
-            bands, dtype = (
-                len(collection.form.kept),
-                tf.float32 if collection.form.is_deep else tf.uint8,
-            )
-            plan = plan_for(policy, None, bands, training)
-            self._framer = HostFramer(plan, Format(bands, dtype, (0.0, 255.0)))
-        self._numbers, labels = selected(dataset, training), dataset.labels
+        self._numbers, labels = selected(dataset, augmenter.training), dataset.labels
         photos = [photos[number] for number in self._numbers]
         labels = [labels[number] for number in self._numbers if labels[number] >= 0]
         # A flow dataset's recordings differ by a few pixels, and keep about their size.
@@ -76,51 +60,40 @@ class Reader:
                 f"{collection.title} has {max(labels) + 1} classes, and the policy's "
                 f"'num_classes' is {classes}."
             )
+        self._gives_names = file_names
         self._fitting = Fitting(size, policy.fit, round(policy.fill), policy.mask_fill)
         self.count, self.class_names = len(photos), collection.class_names
         self.index = {"ids": np.array([photo.id for photo in photos], np.int64)}
         self.index |= {"labels": np.array(labels, np.int32)} if labels else {}
         self._kinds, self._losses = set(collection.kinds), Losses(dataset, self._numbers)
-        first = self._at_size([self._readable_from(0)], 0, 0)
-        self.specs = {
-            key: tf.nest.map_structure(partial(_spec, key), part)
-            for key, part in self._stacked(first).items()
-        }
 
-        about = origin_of(dataset), collection.fingerprint, collection.label_fingerprint
-        self.description = json.dumps([secrets.token_hex(8), *about, policy.to_dict(), training])
-        """All that another process needs to make the same."""
-        _OPEN[self.description] = self
+    def first(self) -> Example:
+        """A batch of one, which shows what all are like."""
+        return self._joined([self._at_size([self._readable_from(0)], 0, 0)])
 
-    def __call__(self, numbers: np.ndarray, seed: int, epoch: int) -> list[Any]:
-        """Why it had to stop, if it did, and then the batch as `specs` lists it."""
-        try:
-            return ["", *tf.nest.flatten(self._stacked(self._batch(numbers, seed, epoch)))]
-        except DataError as error:
-            # Keras, or a later stage, would bury it under the names of TensorFlow's nodes.
-            logging.getLogger("augviz").error("%s", error)
-            specs = tf.nest.flatten(self.specs)
-            return [str(error), *(np.zeros(0, each.dtype.as_numpy_dtype) for each in specs)]
-
-    def _batch(self, numbers: np.ndarray, seed: int, epoch: int) -> list[_Read]:
+    def __call__(self, numbers: np.ndarray, seed: int, epoch: int) -> Example:
         with suppress(UnreadableError):
-            return self._all_of(numbers, seed, epoch)
-        found = list[_Read]()
+            return self._joined(self._all_of(numbers, seed, epoch))
+        found = list[_Part]()
         for number in numbers:
             try:
-                found += self._at_size([self._decoded(number)], seed, epoch)
+                found.append(self._at_size([self._decoded(number)], seed, epoch))
             except UnreadableError as error:
                 self._losses.note(int(epoch), self._numbers[number], error)
-        return found or self._at_size([self._readable_from(numbers[-1])], seed, epoch)
+        return self._joined(
+            found or [self._at_size([self._readable_from(numbers[-1])], seed, epoch)]
+        )
 
-    def _all_of(self, numbers: np.ndarray, seed: int, epoch: int) -> list[_Read]:
-        found, waiting, held = list[_Read](), list[_Read](), 0
+    def _all_of(self, numbers: np.ndarray, seed: int, epoch: int) -> list[_Part]:
+        found, waiting, held = list[_Part](), list[_Read](), 0
         for number in numbers:
-            waiting.append(read := self._decoded(number, later := self._undecoded(number)))
-            held += 0 if later and read.sample.labels.mask is None else read.sample.size.area
+            waiting.append(read := self._decoded(number, bool(self._augmenter.policy.start_size)))
+            image, labels = read.sample[:2]
+            is_light = isinstance(image, Undecoded) or not image.flags.writeable  # or in the cache
+            held += 0 if is_light and labels.mask is None else read.sample.size.area
             if held > _HELD_PIXELS:
-                found, waiting, held = found + self._at_size(waiting, seed, epoch), [], 0
-        return found + (self._at_size(waiting, seed, epoch) if waiting else [])
+                found, waiting, held = [*found, self._at_size(waiting, seed, epoch)], [], 0
+        return found + ([self._at_size(waiting, seed, epoch)] if waiting else [])
 
     def _readable_from(self, first: int) -> _Read:
         for step in range(self.count):
@@ -128,71 +101,54 @@ class Reader:
                 return self._decoded((first + step) % self.count)
         raise DataError(f"None of the {self._dataset!r} can be read.")
 
-    def _undecoded(self, number: int) -> Undecoded | None:
-        collection, photos, _ = contents_of(self._dataset)
-        source, form = (photo := photos[self._numbers[number]]).source, collection.form
-        if not (self._framer and isinstance(source, File)):
-            return None
-        with collection.noting(photo):
-            header = collection.header(photo)
-        is_rgb = form.bands == 3 and list(form.kept) == [0, 1, 2] and not form.is_deep
-        return Undecoded(source, header) if header.is_plain_jpeg and is_rgb else None
-
-    def _decoded(self, number: int, later: Undecoded | None = None) -> _Read:
-        sample, label = sample_of(self._dataset, self._numbers[number], later)
+    def _decoded(self, number: int, is_lazy: bool = False) -> _Read:
+        sample, label = sample_of(self._dataset, self._numbers[number], is_lazy)
+        if isinstance(later := sample.image, Undecoded):
+            sample = sample._replace(image=replace(later, window_decoder=_decoded_window))
+        policy = self._augmenter.policy
         if sample.size != self._fitting.size and not self._fits:
             raise DataError(
                 f"The images differ in size: {self._fitting.size} and {sample.size}. "
-                f"{self._policy.sizing_advice}"
+                f"{policy.sizing_advice}"
             )
         labels, keys = sample.labels.only(self._kinds), dict[str, Any](ids=np.int64(sample.id))
         if "labels" in self.index:
             keys["labels"] = np.int32(label)
+        if self._gives_names:
+            keys["file_names"] = np.array(sample.name.encode(errors="replace"), object)
         if labels.mask is not None:
-            keys[HAD_FOREGROUND] = foreground(labels.mask, self._policy.mask_fill).any()
-        if self._framer:
-            keys[PHOTO_SIZES] = np.array(sample.size, np.float64)
-        return _Read(sample._replace(labels=labels), keys)
+            keys[HAD_FOREGROUND] = foreground(labels.mask, policy.mask_fill).any()
+        sample = sample._replace(labels=labels)
+        return _Read(sample if policy.start_size else sample.fitted(self._fitting), keys)
 
-    def _at_size(self, read: list[_Read], seed: int, epoch: int) -> list[_Read]:
-        samples = [each.sample for each in read]
-        if framer := self._framer:
-            examples = [as_example(sample) for sample in samples]
-            ids, boxes = [sample.id for sample in samples], None
-            if framer.plan.reads_boxes and samples[0].labels.objects:
-                boxes = steering_boxes(*stacked_objects(samples)[:2])
-            first, *later = (
-                framer.drawn(examples, seed, own, ids, boxes)
-                for own in view_epochs(epoch, self._views)
-            )
-            samples = list(map(with_pixels, samples, first))
-            for each, *own in zip(read, *later, strict=True):
-                each.keys.update({LATER_VIEWS: tuple(own)} if own else {})
-        else:
-            samples = [sample.fitted(self._fitting) for sample in samples]
-        return [_Read(sample, each.keys) for sample, each in zip(samples, read, strict=True)]
+    def _at_size(self, read: list[_Read], seed: int, epoch: int) -> _Part:
+        samples, policy = [each.sample for each in read], self._augmenter.policy
+        examples = list(map(as_example, samples))
+        pixels: Example = {key: [each[key] for each in examples] for key in examples[0]}
+        keys = {key: np.stack([each.keys[key] for each in read]) for key in read[0].keys}
+        objects = [sample.labels.objects for sample in samples if sample.labels.objects]
+        if not policy.start_size:
+            return _Part({key: np.stack(rows) for key, rows in pixels.items()} | keys, objects)
+        if objects and policy.needs:
+            pixels |= Labels(stacked_objects(samples)).as_keys({"boxes"})
+        return _Part(self._augmenter.framed(pixels, seed, epoch, keys["ids"]) | keys, objects)
 
-    def _stacked(self, found: list[_Read]) -> Example:
-        images, labels = stacked([each.sample for each in found])
-        others = tf.nest.map_structure(lambda *rows: np.stack(rows), *(each.keys for each in found))
-        return {"images": images} | labels.as_keys(self._kinds) | others
+    def _joined(self, parts: list[_Part]) -> Example:
+        keys = [part.keys for part in parts]
+        batch = (
+            tf.nest.map_structure(lambda *rows: np.concatenate(rows), *keys)
+            if keys[1:]
+            else keys[0]
+        )
+        objects = [each for part in parts for each in part.objects]
+        return batch | Labels(Instances.stacked(objects) if objects else None).as_keys(self._kinds)
 
 
-def read(description: bytes, *wanted: Any) -> list[Any]:
-    text = description.decode()
-    return (_OPEN.get(text) or _as_described(text))(*wanted)
-
-
-@cached(LRUCache(4), condition=threading.Condition())
-def _as_described(description: str) -> Reader:
-    _, origin, images, labels, policy, training = json.loads(description)
-    collection = contents_of(dataset := opened(Origin(*origin))).collection
-    if (collection.fingerprint, collection.label_fingerprint) != (images, labels):
-        what = "labels" if collection.fingerprint == images else "images"
-        raise DataError(f"This worker has other {what} in {origin[0]} than the trainer has.")
-    return Reader(dataset, Policy.from_dict(policy), training)
-
-
-def _spec(key: str, batch: np.ndarray) -> tf.TensorSpec:
-    open_axes = 2 if key in (BOXES, OUTLINES, KEYPOINTS) else 1  # objects differ in number
-    return tf.TensorSpec([None] * open_axes + list(batch.shape[open_axes:]), batch.dtype)
+def _decoded_window(content: bytes, y: slice, x: slice, size: Size) -> np.ndarray | None:
+    """TensorFlow's decoder also skips what lies above and beside it."""
+    first, stop = max(x.start - _MARGIN, 0), min(x.stop + _MARGIN, size.width)
+    wider = np.array([y.start, first, y.stop - y.start, stop - first], np.int32)
+    with suppress(tf.errors.InvalidArgumentError):
+        pixels = tf.io.decode_and_crop_jpeg(content, wider, 3, dct_method="INTEGER_ACCURATE")
+        return np.asarray(pixels)[:, x.start - first : x.stop - first]
+    return None

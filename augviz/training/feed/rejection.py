@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from augviz.engine.labels.mask_fill import MASK_FILLS, guarded, per_row
+from augviz.engine.labels.mask_fill import MASK_FILLS, fills_of, guarded
 from augviz.engine.labels.pasting import foreground
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS
 from augviz.errors import DataError, shorten, unknown
-from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
+from augviz.maths.xp import Tensor
 from augviz.ops.rng import Rng, sample_keys
+from augviz.policy import Policy
 from augviz.training.feed.examples import Example
 
 HAD_FOREGROUND = "augviz_had_foreground"
@@ -43,8 +44,8 @@ class Keep:
             self._chance = lambda example: _looked_up(table, example)
 
     def keeps(self, example: Example, seed: Tensor, epoch: Tensor) -> Tensor:
-        rng = Rng(sample_keys(seed, epoch, tf.cast(example["ids"], tf.int64)))
-        return rng.uniform("keep") < self._chance(example)
+        rng = Rng.of(sample_keys(seed, epoch, tf.cast(example["ids"], tf.int64)))
+        return tf.reshape(rng.uniform("keep"), tf.shape(example["ids"])) < self._chance(example)
 
 
 def _arguments(element: Any) -> tuple[Any, ...]:
@@ -101,21 +102,27 @@ def check_for_objects(keys: Collection[str]) -> None:
         )
 
 
-def has_lost(before: Example, after: Example, mask_fill: int) -> Tensor:
+def has_foreground(masks: Tensor, policy: Policy, fills: Tensor = None) -> Tensor:
+    """[B]. In a mask of two classes, 255 counts too."""
+    if "mask_fill" in policy.left_open:
+        masks = guarded(masks, fills_of(masks) if fills is None else fills)
+    return tf.reduce_any(foreground(masks, policy.mask_fill), range(1, masks.shape.rank))
+
+
+def has_lost(before: Example, after: Example, policy: Policy) -> Tensor:
     """[B]: whether a row had boxes, keypoints or a mask's foreground, and has none of one left."""
+    fills = before.get(MASK_FILLS)
+    fills = fills_of(before[MASKS]) if fills is None and MASKS in before else fills
 
     def present(batch: Example) -> Tensor:
         found = []
         if BOXES in batch:
-            found.append(batch[BOXES]["labels"] >= 0)
+            found.append(tf.reduce_any(batch[BOXES]["labels"] >= 0, 1))
         if KEYPOINTS in batch:
-            found.append(batch[KEYPOINTS][..., 2] > 0)
+            found.append(tf.reduce_any(batch[KEYPOINTS][..., 2] > 0, (1, 2)))
         if MASKS in batch:
             had = batch.get(HAD_FOREGROUND)
-            masks = batch[MASKS]
-            if batch is after and MASK_FILLS in before:  # a foreground of 255 counts too
-                masks = guarded(masks, per_row(before[MASK_FILLS], masks))
-            found.append(foreground(masks, mask_fill) if had is None else had)
-        return tf.stack([tf.reduce_any(each, range(1, each.shape.rank)) for each in found])
+            found.append(has_foreground(batch[MASKS], policy, fills) if had is None else had)
+        return tf.stack(found)
 
     return tf.reduce_any(present(before) & ~present(after), axis=0)

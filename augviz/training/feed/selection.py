@@ -1,10 +1,15 @@
 """Which images of an `open_dataset` result a feed takes, and whether it augments them."""
 
+import os
 import warnings
 from collections.abc import Sequence
+from itertools import chain
+from os import PathLike
+from pathlib import Path
 
-from augviz.data.conventions import split_named, split_within
-from augviz.data.dataset import Dataset, contents_of
+from augviz.data.conventions import split_named, split_within, splits_among
+from augviz.data.dataset import Dataset, contents_of, origin_of
+from augviz.data.siblings import other_splits
 from augviz.errors import DataError, and_more, shorten
 from augviz.text import listed
 
@@ -20,15 +25,44 @@ def selected(dataset: Dataset, training: bool, among: Sequence[int] | None = Non
 
 
 def is_held_out(dataset: Dataset, among: Sequence[int] | None = None) -> bool:
-    """Whether the user picked validation or test images, by their split's name or as a subset.
+    """Whether the user picked validation or test images: by name, by their path or as a subset.
 
     A dataset that happens to have no other images, such as COCO's val2017 alone, does not count.
     """
     _, photos, asked = contents_of(dataset)
     splits = {photo.split for photo in photos}
     picked = splits if among is None else {photos[number].split for number in among}
-    is_picked = asked != "all" and (bool(asked) or picked != splits)
-    return is_picked and all(_role(split) in _HELD_OUT for split in picked)
+    if asked == "all" or any(_role(split) == "train" for split in picked):
+        return False
+    if (asked or picked != splits) and all(map(names_held_out, picked)):
+        return True
+    origin = origin_of(dataset)
+    return bool(origin and lies_beside_training(origin.path, origin.images))
+
+
+def names_held_out(split: str) -> bool:
+    return _role(split) in _HELD_OUT
+
+
+def lies_beside_training(path: str | PathLike[str], images: str | None = None) -> bool:
+    """Whether the path names validation or test images, and the same path for training exists."""
+    own = Path(os.path.normpath(Path(path).absolute())), Path(images) if images else None
+    for others in other_splits(*own):
+        names = (
+            zip(a.parts, b.parts, strict=False) for a, b in zip(own, others, strict=True) if a and b
+        )
+        for mine, theirs in chain(*names):
+            roles = splits_among([mine, theirs])
+            if roles.get(mine) in _HELD_OUT and roles.get(theirs) == "train":
+                return True
+    return False
+
+
+def mixes_splits(dataset: Dataset, among: Sequence[int]) -> bool:
+    """Whether these images are of a held-out split and another, though no split was named."""
+    _, photos, asked = contents_of(dataset)
+    splits = {photos[number].split for number in among}
+    return not asked and len(splits) > 1 and any(map(names_held_out, splits))
 
 
 def validation_split(dataset: Dataset) -> list[int]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from augviz.environment import has_bfloat16
 from augviz.errors import DataError
-from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
+from augviz.maths.xp import Tensor
 from augviz.tuning.backbones import resnet, transformer
 from augviz.tuning.options import IMAGENET
 

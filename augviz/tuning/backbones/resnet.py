@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
+from augviz.maths.xp import Tensor
 
 _OF_TRANSFORMERS = re.compile(
     r"(?:embedder|stages\.(\d+)\.layers\.(\d+)\.(?:layer\.(\d)|shortcut))\.(conv|norm)\w+\.(\w+)$"

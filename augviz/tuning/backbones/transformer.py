@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from augviz.kernels.arrays import Tensor
 from augviz.lazy import tf
+from augviz.maths.xp import Tensor
 
 _SIDE = 224
 _AS_IN_VIT = {

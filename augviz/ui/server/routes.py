@@ -12,6 +12,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from augviz.backends import preferring
 from augviz.errors import OUR_FAULT, DataError, PolicyError
 from augviz.ui.shared.actions import ACTIONS
 from augviz.ui.shared.activity import Busy
@@ -55,7 +56,8 @@ async def _answer(request: Request) -> Response:
         ask = action.read(bytes(body))
     except (ValidationError, ClientDisconnect):
         return _refusal("The request is not one that a page makes.", 400)
-    return await run_in_threadpool(_run, partial(action.answer, workspace, ask))
+    with preferring(workspace.document.backend):
+        return await run_in_threadpool(_run, partial(action.answer, workspace, ask))
 
 
 def _run(answer: Callable[[], Response]) -> Response:

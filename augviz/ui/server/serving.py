@@ -6,7 +6,7 @@ import socket
 import threading
 import tomllib
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -14,19 +14,17 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from augviz.bundled import STREAMLIT_CONFIG
-from augviz.errors import DataError, PolicyError
-from augviz.pictures.grid import Grid
+from augviz.errors import DataError
 from augviz.ui.server import departures, tab  # noqa: F401 (tab registers its actions)
 from augviz.ui.server.announcing import announced
 from augviz.ui.server.guard import Guard
 from augviz.ui.server.routes import routes
-from augviz.ui.server.shell import find_pages, show_app, show_failure
+from augviz.ui.server.shell import show_app, show_failure
 from augviz.ui.server.sign_in import SignIn
 from augviz.ui.server.upload_limit import UploadLimit
+from augviz.ui.server.warming import warm_up
 from augviz.ui.shared import memory
-from augviz.ui.shared.preparing import start_tensorflow
 from augviz.ui.shared.streamlit_internals import leave_keras_alone
-from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Launch
 
 
@@ -37,14 +35,14 @@ def app_arguments(launch: Launch) -> dict[str, Any]:
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
-        threading.Thread(target=_warm_up, args=(launch.document,), daemon=True).start()
+        threading.Thread(target=warm_up, args=(launch.document,), daemon=True).start()
         watching = asyncio.create_task(departures.watch())
         with announced():
             yield
         watching.cancel()
 
     return {
-        "script_path": partial(show_app, launch, find_pages()),
+        "script_path": partial(show_app, launch),
         "routes": routes(),
         "middleware": [Middleware(Guard), Middleware(SignIn), Middleware(UploadLimit)],
         "lifespan": lifespan,
@@ -81,12 +79,3 @@ def _check_address(host: str, port: int | None) -> None:
     except OSError as error:
         where = f"{host}, port {port}" if port else host
         raise DataError(f"Cannot listen on {where}: {error.strerror}.") from None
-
-
-def _warm_up(document: Document) -> None:
-    """Import TensorFlow and compile the first grid while the browser is still opening."""
-    start_tensorflow()
-    with suppress(DataError, PolicyError):  # the page meets it too, and says so
-        (pipeline,) = document.pipelines(document.subject)
-        Grid(pipeline, document.collection, document.view.for_grid(quick=True)).augment()
-    memory.give_back()

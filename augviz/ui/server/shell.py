@@ -1,12 +1,13 @@
 """What stands around every page: the header, the navigation and any notice."""
 
-import pkgutil
+import threading
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
 
+from augviz.backends import preferring
 from augviz.ui import pages
 from augviz.ui.server import reloading, share
 from augviz.ui.shared.editor import own_pipeline
@@ -17,19 +18,21 @@ from augviz.ui.shared.streamlit_internals import session_id
 from augviz.ui.state.workspace import Launch, Workspace
 
 _HERE = Path(__file__).parent
+_LOADING = threading.Lock()
 
 
-def find_pages() -> dict[str, Page]:
-    """By their folders' names, which are their paths. This also registers their actions."""
-    found = {}
-    for _, name, _ in pkgutil.iter_modules(pages.__path__):
-        found[name] = import_module(f"{pages.__name__}.{name}.page").PAGE
+def load_page(name: str) -> Page:
+    """On its first visit, so that the start waits for no other page's libraries.
+
+    This also registers its actions.
+    """
+    with _LOADING:
         if (UI / "pages" / name / "actions.py").exists():
             import_module(f"{pages.__name__}.{name}.actions")
-    return dict(sorted(found.items(), key=lambda item: item[1].position))
+        return import_module(f"{pages.__name__}.{name}.page").PAGE
 
 
-def show_app(launch: Launch, found: dict[str, Page]) -> None:
+def show_app(launch: Launch) -> None:
     st.set_page_config("augviz", str(_HERE / "icon.svg"), layout="wide")
     st.logo(str(_HERE / "logo.svg"), size="large")
     for style in (UI / "shared/browser/streamlit.css", _HERE / "page.css"):
@@ -38,8 +41,8 @@ def show_app(launch: Launch, found: dict[str, Page]) -> None:
         st.session_state.workspace = Workspace(launch, session_id())
     show = partial(_show_page, st.session_state.workspace)
     listed = {
-        path: st.Page(partial(show, page), title=page.title, url_path=path, default=not number)
-        for number, (path, page) in enumerate(found.items())
+        name: st.Page(partial(show, name), title=name.title(), url_path=name, default=not number)
+        for number, name in enumerate(pages.NAMES)
     }
     chosen = st.navigation(list(listed.values()), position="top")
     if wanted := wanted_page():
@@ -55,7 +58,8 @@ def show_failure(error: Exception) -> bool:
     return True
 
 
-def _show_page(workspace: Workspace, page: Page) -> None:
+def _show_page(workspace: Workspace, name: str) -> None:
+    page = load_page(name)
     share.show(workspace, page.compares)
     _show_notice(workspace)
     if own := workspace.document.own:
@@ -65,10 +69,11 @@ def _show_page(workspace: Workspace, page: Page) -> None:
     if is_idle or not page.has_script:
         mount("shared/browser/keeper", workspace, {})
     if own and is_idle:
-        st.info(f"{page.title} works on a policy, and not on {as_text(own.code.title)}.")
+        st.info(f"{name.title()} works on a policy, and not on {as_text(own.code.title)}.")
         st.button("Turn to the policy", on_click=own_pipeline.switch, args=(workspace, False))
     else:
-        page.show(workspace)
+        with preferring(workspace.document.backend):
+            page.show(workspace)
 
 
 def _show_notice(workspace: Workspace) -> None:

@@ -1,10 +1,12 @@
 """How an action is declared, and how it sends pictures."""
 
+import zlib
 from collections.abc import Callable
 from io import BytesIO
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 import numpy as np
+from imagecodecs import PNG, png_encode
 from PIL import Image
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_json
@@ -14,6 +16,8 @@ from augviz.pictures.overlays import Overlay
 from augviz.ui.state.workspace import Workspace
 
 Answer = TypeVar("Answer", bound=Callable[[Workspace, Any], Response])
+_SHARP_MASK_SIDE = 200
+"""While a thumb moves, the masks of larger tiles are sent at half their size."""
 
 
 class Ask(BaseModel):
@@ -51,16 +55,23 @@ def sheets_of(
     """The images one below the other: lossless at rest, and quick while a thumb moves."""
     sheets = {name: _encoded(Image.fromarray(images.reshape(-1, *images.shape[2:])), exact)}
     if overlay and overlay.tint:
-        sheets[f"{name}Tint"] = _encoded(overlay.tint, exact or overlay.tint.mode != "RGB")
+        tint, (count, height, width) = overlay.tint, images.shape[:3]
+        if tint.mode == "P" and not exact and min(height, width) > _SHARP_MASK_SIDE:
+            tint = tint.resize((width // 2, count * (height // 2)))
+        sheets[f"{name}Tint"] = _encoded(tint, exact)
     return sheets
 
 
 def _encoded(picture: Image.Image, exact: bool) -> bytes:
+    if exact and picture.mode == "RGB":  # Pillow would try each filter on each row
+        return bytes(png_encode(np.asarray(picture), level=0, filter=PNG.FILTER.NONE))
     file = BytesIO()
-    if exact:
+    if picture.mode == "P":  # masks are long runs of one value
+        picture.save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+    elif picture.mode != "RGB":
         picture.save(file, "PNG", compress_level=0)
     else:
-        picture.save(file, "JPEG", quality=88, subsampling=0 if picture.width < 128 else 2)
+        picture.save(file, "JPEG", quality=80, subsampling=0 if picture.width < 128 else 2)
     return file.getvalue()
 
 

@@ -15,7 +15,7 @@ def keep_compact() -> None:
 
 
 def give_back() -> None:
-    """Return what compiling or timing has just freed, some hundreds of megabytes."""
+    """Return what timing has just freed, some hundreds of megabytes."""
     gc.collect()
     if _LIBC:
         _LIBC.malloc_trim(0)

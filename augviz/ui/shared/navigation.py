@@ -10,9 +10,6 @@ from augviz.ui.state.workspace import Workspace
 
 
 class Page(NamedTuple):
-    title: str
-    position: int
-    """In the header. The first is the one that the app opens on."""
     draw: Callable[[Workspace], None]
     has_script: bool = False
     """Whether it mounts one. The shell mounts one for a page that does not, to keep its link."""

@@ -28,7 +28,7 @@ _LOCK = threading.Lock()
 class Run:
     def __init__(self, task: Any, partition: Partition) -> None:
         self.task, self.started = task, time.time()
-        self.progress, self.error = Progress("Starting TensorFlow"), ""
+        self.progress, self.error = Progress("Starting"), ""
         self.result: Any = None
         self.is_cancelled = False
         self._partition: Partition | None = partition

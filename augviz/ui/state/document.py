@@ -62,6 +62,8 @@ class Document:
     notice: str = ""
     """About the link that the tab was opened with."""
     awaited: Awaited | None = None
+    backend: str | None = None
+    """The one that this tab has chosen. A link does not carry it, since machines differ."""
     revision: int = 0
     """Counts changes to the policies and the images, so that the grid knows when to repaint."""
     dataset_key: int = 0

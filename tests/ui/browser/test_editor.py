@@ -1,13 +1,13 @@
 """The policy editor."""
 
+import csv
 import json
-import random
-import re
 
 from harness import GRID, downloaded, repainting, settle, slider, tiles
-from helpers import distance
+from helpers import EAGER, distance, first_page
 from playwright.sync_api import expect
 
+import augviz
 from augviz.policy.presets import STARTER
 
 
@@ -15,6 +15,11 @@ def choose(page, box, option):
     page.get_by_role("combobox", name=box).click()
     page.keyboard.type(option)
     page.get_by_role("option", name=option).first.click()
+
+
+def applied(document, **options):
+    chosen = augviz.Policy.from_dict(document)
+    return augviz.apply(chosen, first_page(), seed=0, **options)["images"]
 
 
 def press(page, name):
@@ -54,24 +59,53 @@ def test_a_new_step_is_painted_and_can_be_undone(page):
     expect(page.locator(GRID)).to_contain_text("gamma")
 
 
-def test_an_edit_that_compiles_names_its_op_and_leaves_the_page_usable(page):
-    first, held = tiles(page), []
-    page.route(
-        "**/frame", lambda r: held.append(r) if r.request.post_data_json["wait"] else r.continue_()
-    )
-    size = [random.randrange(100, 400) for _ in range(2)]  # which no earlier run has left on disk
-    steps = [{"op": "resize", "size": size}, {"op": "aug_mix"}]
-    upload(page, json.dumps(STARTER | {"steps": steps}))
-    expect(page.get_by_text(re.compile("^Compiling .*AugMix.*…"))).to_be_visible()
-    expect(page.locator(GRID)).to_be_visible()
-    assert distance(tiles(page), first) == 0 and held
+def test_an_odd_size_gives_the_pixels_of_apply(page):
+    page.get_by_role("tab", name="Size and output").click()
+    with repainting(page):
+        page.get_by_role("spinbutton", name="Size: height", exact=True).fill("137")
+        page.keyboard.press("Enter")
+    assert distance(tiles(page), applied(STARTER | {"size": [137, 224]})) == 0
+
+
+def test_a_tab_chooses_its_back_end(open_tab, server):
+    page, other = open_tab(server), open_tab(server)
+    with repainting(page):
+        upload(page, json.dumps(small := STARTER | {"size": [24, 36]}))
     page.keyboard.press("Escape")
-    with page.expect_response("**/frame") as answer:
-        page.unroute("**/frame")  # which lets the held request go on
-    assert b'"waiting":"Compiling' in answer.value.body()
-    press(page, "Undo")
-    assert distance(tiles(page), first) == 0
-    expect(page.get_by_text("Compiling")).to_have_count(0)
+    with repainting(page):
+        page.get_by_role("radio", name="TensorFlow").click()
+    expect(page.get_by_test_id("augviz-costs")).to_contain_text("TensorFlow on CPU")
+    assert distance(tiles(page), applied(small, backend=EAGER)) == 0
+    expect(other.get_by_test_id("augviz-costs")).to_contain_text("Numba on CPU")
+
+
+def test_timings_sets_two_back_ends_side_by_side(page):
+    with repainting(page):
+        upload(page, json.dumps({"version": 3, "size": [24, 36], "steps": [{"op": "invert"}]}))
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Timings").click()
+    choose(page, "Back ends", "TensorFlow on CPU")
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("Images a second, TensorFlow")).to_be_visible(timeout=120_000)
+    with page.expect_download(timeout=120_000) as download:
+        page.get_by_role("button", name="Download CSV").click(timeout=120_000)
+    rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert [row["backend"] for row in rows if row["name"] == "invert"] == ["numba", "tensorflow"]
+
+
+def test_a_version_2_policy_is_offered_the_order_written(page):
+    offer = page.get_by_role("button", name="Run the steps in the order written")
+    expect(offer).to_have_count(0)
+    old = {"version": 2, "size": [48, 48], "steps": [{"op": "cutout"}, {"op": "crop", "side": 0.5}]}
+    with repainting(page):
+        upload(page, json.dumps(old))
+    page.keyboard.press("Escape")
+    assert distance(tiles(page), applied(old)) == 0 and downloaded(page)["geometry_first"]
+    with repainting(page):
+        offer.click()
+    assert distance(tiles(page), applied(old | {"version": 3})) == 0
+    assert distance(tiles(page), applied(old)) > 0
+    expect(offer).to_have_count(0)
 
 
 def test_steps_can_be_set_switched_moved_and_removed(page):

@@ -48,16 +48,13 @@ def test_the_grid_follows_a_drag_and_rests_on_the_downloaded_policys_pixels(page
     assert grid.evaluate("element => element.isConnected")
 
 
-def test_every_slider_works_by_keyboard_and_compiles_nothing(page):
-    compiles = []
-    page.on("request", lambda r: "/frame" in r.url and compiles.append(r.post_data_json["wait"]))
+def test_every_slider_works_by_keyboard(page):
     for thumb in page.locator(".av-deck").get_by_role("slider").all():
         with repainting(page):
             thumb.press("ArrowLeft")
     _, _, crop, table, mixup = downloaded(page)["steps"]
     assert (crop["side"], crop["p"], mixup["alpha"]) == ([0.69, 0.99], 0.79, 0.1)
     assert (table["magnitude"], table["num_layers"]) == (8.9, 1)
-    assert compiles and not any(compiles)
 
 
 def test_views_seed_and_paging(page):

@@ -134,7 +134,7 @@ def test_a_saved_case_opens_in_another_tab_without_touching_its_policy(
     other.get_by_role("button", name="Use it on Explore").click()
     film(other)
     other.get_by_role("link", name="Explore").click()
-    assert downloaded(other) == STARTER
+    assert downloaded(other) == STARTER | {"mask_fill": 255}  # as the samples decided it
 
 
 def test_a_blamed_partner_can_be_inspected(page, grid):

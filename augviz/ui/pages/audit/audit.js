@@ -80,7 +80,7 @@ export default class Audit {
     const scope = `${each} draw${draws === 1 ? "" : "s"} of ${
       images === 1 ? "one image" : `each of ${sources} images`
     }, seed ${seed}`;
-    write(text, isRunning && !samples ? "Reading images and compiling…" : `${state}: ${scope}.`);
+    write(text, isRunning && !samples ? "Reading images…" : `${state}: ${scope}.`);
     Object.assign(bar, { max: planned || 1, value: samples });
   }
 

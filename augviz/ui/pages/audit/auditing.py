@@ -41,7 +41,7 @@ class Auditing:
 
     def stop(self) -> None:
         self._state.stop.set()
-        self._thread.join(1)  # for the batch in hand, unless that is compiling
+        self._thread.join(1)  # for the batch in hand, unless that is slow
 
 
 @dataclass

@@ -143,4 +143,4 @@ def _staleness(document: Document, auditing: Auditing) -> str:
     return ""
 
 
-PAGE = Page("Audit", 5, show, has_script=True)
+PAGE = Page(show, has_script=True)

@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, Response
 
 from augviz.interop.subjects import Subject
 from augviz.reporting.comparison import comparison, figures_of, quick_audit
-from augviz.timing.devices import devices
+from augviz.timing.devices import find_target
 from augviz.timing.measure import rates
 from augviz.ui.shared.actions import Ask, action
 from augviz.ui.shared.activity import give_way, undisturbed
@@ -35,6 +35,6 @@ def versus(workspace: Workspace, ask: Ask) -> Response:
             if (subject, terms) not in known:
                 audit = quick_audit(pipeline, collection, view, document.thresholds, give_way)
                 known[subject, terms] = figures_of(audit)
-        speeds = rates(pipelines, collection, interrupted=give_way)
+        speeds = rates([each.eager() for each in pipelines], collection, interrupted=give_way)
     found = comparison([known[subject, terms] for subject in subjects], speeds)
-    return JSONResponse(found | {"device": next(iter(devices().values()))})
+    return JSONResponse(found | {"device": find_target().eager_title})

@@ -88,4 +88,4 @@ def _kept_policies(workspace: Workspace) -> None:
         st.button("Pin this policy as A", on_click=keep, type="primary", icon=":material/keep:")
 
 
-PAGE = Page("Compare", 2, show, has_script=True, compares=True)
+PAGE = Page(show, has_script=True, compares=True)

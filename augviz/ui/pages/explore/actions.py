@@ -2,10 +2,12 @@
 
 from starlette.responses import JSONResponse, Response
 
-from augviz.timing.measure import measure, usual_rows
+from augviz.timing.measure import measure, target_of, usual_rows
 from augviz.ui.shared.actions import Ask, action
 from augviz.ui.shared.activity import give_way, undisturbed
 from augviz.ui.state.workspace import Workspace
+
+_EAGER_ROWS = 12
 
 
 @action()
@@ -13,9 +15,17 @@ def costs(workspace: Workspace, ask: Ask) -> Response:
     """Time the steps, giving up at once if any grid wants the machine. The browser asks again."""
     document = workspace.document
     (pipeline,), collection = document.pipelines(document.subject), document.collection
-    rows = usual_rows(pipeline, collection)
+    rows, rounds = usual_rows(pipeline, collection), 7
+    if pipeline.backend == "tensorflow":  # an edit may have to share Python's lock with one run
+        rows, rounds = min(rows, _EAGER_ROWS), 2
     with undisturbed():
         report = measure(
-            pipeline, collection, batch_size=rows, rounds=7, inner_ops=False, interrupted=give_way
+            pipeline.eager(),
+            collection,
+            batch_size=rows,
+            rounds=rounds,
+            inner_ops=False,
+            interrupted=give_way,
         )
-    return JSONResponse(report.to_dict())
+    device = target_of(pipeline).eager_title if pipeline.backend else report.device
+    return JSONResponse(report.to_dict() | {"device": device})

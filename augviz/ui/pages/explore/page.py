@@ -18,4 +18,4 @@ def show(workspace: Workspace) -> None:
         images.show(workspace)
 
 
-PAGE = Page("Explore", 0, show, has_script=True)
+PAGE = Page(show, has_script=True)

@@ -118,4 +118,4 @@ def _offer_graph(workspace: Workspace, graph: Graph, policy: Policy, signature: 
         offer(workspace, graph.name, graph.name, text, type="primary")
 
 
-PAGE = Page("Export", 7, show, needs_policy=True)
+PAGE = Page(show, needs_policy=True)

@@ -20,7 +20,6 @@ from augviz.ui.pages.inspect.stills import Stills
 from augviz.ui.shared import pair_controls
 from augviz.ui.shared.actions import Ask, action, packed, unzipped
 from augviz.ui.shared.activity import ACTIVITY, undisturbed
-from augviz.ui.shared.preparing import PATIENCE, awaited
 from augviz.ui.state.document import Document
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.view import Layers, TrainingStep
@@ -44,14 +43,10 @@ class FilmAsk(Ask):
 
 @action()
 def film(workspace: Workspace, ask: FilmAsk) -> Response:
-    """A request that is refused, or that has to wait, leaves the selection as it was."""
+    """A request that is refused leaves the selection as it was."""
     with ACTIVITY.drawing():
         selection = _asked_for(workspace, ask)
         try:
-            pipeline, case = selection.opened()
-            rows = case.rows(pipeline.partners, selection.layers)
-            if waiting := awaited([(pipeline, rows)], PATIENCE, coverage=True):
-                return packed({"waiting": waiting}, {})
             response = _shown(workspace.document, selection)
         except (DataError, PolicyError) as error:
             if ask != FilmAsk():

@@ -69,12 +69,8 @@ export default class Inspect {
   /** One after another, so that each change builds on the last. */
   #ask(ask, action = "film") {
     const send = async () => {
-      let film;
-      do {
-        const slow = !film && setTimeout(() => this.#say("Working…"), SLOW_MS);
-        film = await this.api.pictures(action, ask).finally(() => clearTimeout(slow));
-        if (film.waiting) this.#say(film.waiting);
-      } while (film.waiting && !this.isClosed);
+      const slow = setTimeout(() => this.#say("Working…"), SLOW_MS);
+      const film = await this.api.pictures(action, ask).finally(() => clearTimeout(slow));
       if (this.isClosed) return;
       this.#show({ ...film, sheets: await film.sheets });
       await this.api.showLink();

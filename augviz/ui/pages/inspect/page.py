@@ -9,4 +9,4 @@ def show(workspace: Workspace) -> None:
     mount("pages/inspect/inspect", workspace, {})
 
 
-PAGE = Page("Inspect", 4, show, has_script=True)
+PAGE = Page(show, has_script=True)

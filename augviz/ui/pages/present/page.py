@@ -22,4 +22,4 @@ def show(workspace: Workspace) -> None:
     )
 
 
-PAGE = Page("Present", 3, show, has_script=True, needs_policy=True)
+PAGE = Page(show, has_script=True, needs_policy=True)

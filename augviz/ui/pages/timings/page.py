@@ -1,22 +1,23 @@
 """Timings: what each op costs, and whether a model would wait for it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import streamlit as st
 
+from augviz.backends import TITLES
 from augviz.errors import DataError, PolicyError
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.reporting.feed_speed import with_feed
 from augviz.timing.chart import timings_chart
-from augviz.timing.devices import devices
+from augviz.timing.devices import Target, targets
 from augviz.timing.measure import measure
-from augviz.timing.report import Report
+from augviz.timing.report import Report, as_csv
 from augviz.ui.shared import memory
 from augviz.ui.shared.activity import ACTIVITY, STOPWATCH
 from augviz.ui.shared.downloads import offer
@@ -47,12 +48,15 @@ def show(workspace: Workspace) -> None:
             disabled=workspace.document.shows_own,
             persist_state="session",
         )
-        device = st.selectbox(
-            "Device",
-            devices(),
-            format_func=devices().__getitem__,
-            key="device",
+        every = {target.title: target for target in targets()}
+        chosen = st.multiselect(
+            "Back ends, side by side",
+            every,
+            default=next(iter(every)),
+            key=f"targets-{next(iter(every))}",
+            disabled=workspace.document.shows_own,
             persist_state="session",
+            width=440,
         )
         model_rate = st.number_input(
             "Images a second that your model consumes",
@@ -67,7 +71,9 @@ def show(workspace: Workspace) -> None:
         again = st.button("Measure again", icon=":material/refresh:")
     banner = st.empty()
     try:
-        report = _measure_and_show(workspace, banner, batch_size, side, device, again)
+        wanted = [every[title] for title in chosen or [next(iter(every))]]
+        wanted = wanted[:1] if workspace.document.shows_own else wanted
+        report = _measure_and_show(workspace, banner, batch_size, side, wanted, again)
     except (DataError, PolicyError) as error:
         banner.error(as_text(str(error)), icon=":material/error:")
         return
@@ -78,67 +84,73 @@ def show(workspace: Workspace) -> None:
 
 
 def _measure_and_show(
-    workspace: Workspace, banner: Any, batch_size: int, side: object, device: str, again: bool
+    workspace: Workspace,
+    banner: Any,
+    batch_size: int,
+    side: object,
+    wanted: Sequence[Target],
+    again: bool,
 ) -> Report:
-    """The last report if it still holds, or else a new one."""
+    """Reports that still hold are kept. Returns the first one."""
     subject, collection = workspace.document.subject, workspace.document.collection
-    terms = workspace.document.revision, batch_size, side, device
-    measured, report, is_final = st.session_state.get("timings", (None, None, False))
+    terms = workspace.document.revision, batch_size, side
+    if again or st.session_state.get("timings_of") != terms:
+        st.session_state.timings_of, st.session_state.timings = terms, {}
+    known: dict[Target, tuple[Report, bool]] = st.session_state.timings
     if isinstance(subject, Policy) and isinstance(side, int):
         subject = at_side(subject, working_size(subject, collection), side)
-    if again or measured != terms:
-        (pipeline,) = workspace.document.pipelines(subject)
-        with _stopwatch(banner, "Measuring") as stand_aside:
-            report = measure(
-                pipeline,
-                collection,
-                batch_size=batch_size,
-                device=device,
-                with_files=True,
-                interrupted=stand_aside,
-            )
-        is_final = False
-        st.session_state.timings = terms, report, is_final
-    _show_report(workspace, report, is_final)
-    if not is_final:  # the bars need not wait for the feed to compile
-        with _stopwatch(banner, "Running the training feed") as stand_aside:
-            report = with_feed(report, subject, collection, stand_aside)
-        st.session_state.timings = terms, report, True
+    for target in (each for each in wanted if each not in known):
+        files = next((each.files for each, _ in known.values()), ())  # no back end reads them
+        with target.in_use():
+            (pipeline,) = workspace.document.pipelines(subject)
+        with _stopwatch(banner, f"Measuring {target.title}" if wanted[1:] else "Measuring") as wait:
+            how: Any = {"batch_size": batch_size, "target": target, "with_files": not files}
+            report = measure(pipeline, collection, **how, interrupted=wait)
+        known[target] = replace(report, files=files or report.files), False
+    reports, (first, is_final) = [known[target][0] for target in wanted], known[wanted[0]]
+    _show_reports(workspace, reports, is_final)
+    if not is_final:  # the bars need not wait for the feed
+        with _stopwatch(banner, "Running the training feed") as wait:
+            known[wanted[0]] = with_feed(first, subject, collection, wait), True
         st.rerun()
-    return report
+    return first
 
 
-def _show_report(workspace: Workspace, report: Report, is_final: bool) -> None:
-    chart, figures = st.columns([3, 1], gap="large")
+def _show_reports(workspace: Workspace, reports: Sequence[Report], is_final: bool) -> None:
+    (chart, figures), first = st.columns([3, 1], gap="large"), reports[0]
     with chart:
-        figure = timings_chart(report, dark=st.context.theme.type == "dark")
+        figure = timings_chart(reports, dark=st.context.theme.type == "dark")
         st.pyplot(
             figure, alt="A bar for each op's milliseconds a batch. The table has the numbers."
         )
+        st.markdown(as_text(first.limit))
     with figures:
-        whole = report.whole
-        st.metric("Images a second", f"{report.images_per_second:,.0f}")
-        st.metric("From the files, with decoding", f"{report.delivered:,.0f}" if is_final else None)
-        st.metric(f"A batch of {report.batch_size} at {report.size}", f"{whole.median_ms:.1f} ms")
-        once = "The first batch" if workspace.document.shows_own else "Compiling, once"
-        st.metric(once, f"{report.compile_ms / 1000:.1f} s")
-        st.metric("Transfer of a batch, there and back", f"{report.transfer_ms:.1f} ms")
-        st.caption(
-            f"Medians of {report.rounds} rounds after a warm-up, each waiting for the device. "
-            f"Compiling and transfer are not in the bars. {report.method}"
+        for report in reports:
+            label = f"Images a second, {report.device}" if reports[1:] else "Images a second"
+            st.metric(label, f"{report.images_per_second:,.0f}")
+        whose = f"{TITLES[first.backend]} from" if reports[1:] else "From"
+        st.metric(
+            f"{whose} the files, with decoding", f"{first.delivered:,.0f}" if is_final else None
         )
+        if not reports[1:]:
+            batch = f"A batch of {first.batch_size} at {first.size}"
+            st.metric(batch, f"{first.whole.median_ms:.1f} ms")
+        if first.is_on_gpu:
+            st.metric("Transfer of a batch, there and back", f"{first.transfer_ms:.1f} ms")
+        st.caption(f"Medians of {first.rounds} rounds after a warm-up. {first.method}")
         if is_final:
-            offer(workspace, "Download CSV", "timings.csv", report.to_csv())
+            offer(workspace, "Download CSV", "timings.csv", as_csv(reports))
     with st.expander("The numbers, in milliseconds a batch"):
-        labels = {
+        labels = {"device": "Back end"} if reports[1:] else {}
+        labels |= {
             "name": "Op",
             "median_ms": "Median",
             "low_ms": "First quartile",
             "high_ms": "Third quartile",
             "own_ms": "Over the baseline",
         }
-        rows = *report.files, *report.rows
-        st.table([{v: asdict(row)[k] for k, v in labels.items()} for row in rows])
+        rows = (asdict(row) | vars(each) for each in reports for row in (*each.files, *each.rows))
+        st.table([{label: row[key] for key, label in labels.items()} for row in rows])
 
 
 @contextmanager
@@ -165,4 +177,4 @@ def _stopwatch(banner: Any, doing: str) -> Iterator[Callable[[float], bool]]:
         memory.give_back()
 
 
-PAGE = Page("Timings", 6, show)
+PAGE = Page(show)

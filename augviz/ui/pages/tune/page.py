@@ -149,10 +149,13 @@ def _training(workspace: Workspace, level: Level) -> dict[str, object]:
         st.button("Cancel", icon=":material/stop:", on_click=run.cancel, width=130)
     else:
         start = partial(_start, workspace, level, minutes)
-        asks = partition.class_names and in_use != hub.NONE and not hub.at_hand(in_use)
-        look = {"icon": ":material/play_arrow:", "type": "primary", "width": 130}
-        if st.button(f"Run {level}", on_click=None if asks else start, **look) and asks:  # type: ignore[arg-type]
-            judge.ask_to_download(workspace, start)
+        # No callback, which may be one from before another judge was chosen, and so not ask.
+        if st.button(f"Run {level}", icon=":material/play_arrow:", type="primary", width=130):
+            if partition.class_names and in_use != hub.NONE and not hub.at_hand(in_use):
+                judge.ask_to_download(workspace, start)
+            else:
+                start()
+                st.rerun()
     return {"isRunning": is_running}
 
 
@@ -171,4 +174,4 @@ def _undo(workspace: Workspace) -> None:
     )
 
 
-PAGE = Page("Tune", 1, show, has_script=True, needs_policy=True)
+PAGE = Page(show, has_script=True, needs_policy=True)

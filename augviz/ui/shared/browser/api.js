@@ -9,6 +9,9 @@
  */
 
 const LONGEST_SENT = 17_000; // enough for the server to say that it is too long
+const JPEG_START = 0xff;
+/** @type {ImageBitmapOptions} */
+const EXACT = { colorSpaceConversion: "none" };
 const currentLink = () => location.hash.slice(1);
 
 // A link that is pasted into an open tab changes only the fragment.
@@ -100,9 +103,11 @@ export class Api {
 /** Each sheet as a bitmap, with the size of one tile. */
 async function decode(body, at, { lengths, tiles }) {
   const sheets = Object.entries(lengths).map(async ([name, length]) => {
-    const file = new Blob([new Uint8Array(body, at, length)]);
+    const file = new Uint8Array(body, at, length);
     at += length;
-    const bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" });
+    // Keeping the levels exact costs a copy, which a drag's JPEGs can do without.
+    const options = file[0] === JPEG_START ? {} : EXACT;
+    const bitmap = await createImageBitmap(new Blob([file]), options);
     return [name, { bitmap, width: bitmap.width, height: bitmap.height / (tiles?.length ?? 1) }];
   });
   return Object.fromEntries(await Promise.all(sheets));

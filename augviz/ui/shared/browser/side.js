@@ -26,24 +26,35 @@ export class Side {
     this.tint = this.#layer(this.tint, tint, () => make("canvas", { className: "av-tint" }));
     if (tint) paint(this.tint, tint, index);
     const own = shapes?.[index];
-    this.marks = this.#layer(
-      this.marks,
-      own,
-      () => svg("svg", { class: "av-marks", "aria-hidden": true }),
-    );
-    const key = own && JSON.stringify([own, boxes, named, sheet.width, sheet.height]);
+    this.marks = this.#layer(this.marks, own, blankMarks);
+    const { width, height } = sheet;
+    const key = own && JSON.stringify([own, boxes, named, width, height]);
     if (key === this.key || !(this.key = key)) return; // most changes of colour move no shape
-    this.marks.setAttribute("viewBox", `0 0 ${sheet.width} ${sheet.height}`);
-    // The inner picture cuts off what lies beyond a frame that is narrower than its tile.
-    const frame = svg("svg", { width: sheet.width, height: sheet.height });
-    frame.append(...own.flatMap((shape) => drawn(shape, boxes, named)));
-    this.marks.replaceChildren(frame);
+    const frame = this.marks.firstChild;
+    if (this.marks.getAttribute("viewBox") !== `0 0 ${width} ${height}`) {
+      this.marks.setAttribute("viewBox", `0 0 ${width} ${height}`);
+      frame.setAttribute("width", width);
+      frame.setAttribute("height", height);
+    }
+    frame.lastChild.replaceChildren(...own.flatMap((shape) => drawn(shape, boxes, named)));
   }
 
   #layer(element, isWanted, create) {
     if (isWanted) return element ?? this.element.appendChild(create());
     element?.remove();
   }
+}
+
+/**
+ * The inner picture cuts off what lies beyond a frame that is narrower than its tile.
+ *
+ * Its unseen backdrop keeps the painted area the same, so that the browser need not sort the whole
+ * page into layers again whenever a shape moves.
+ */
+function blankMarks() {
+  const backdrop = svg("path", { d: "M-99-99H9999V9999H-99z", fill: "#000", "fill-opacity": 0.001 });
+  const frame = svg("svg", {}, backdrop, svg("g", {}));
+  return svg("svg", { class: "av-marks", "aria-hidden": true }, frame);
 }
 
 /**

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from augviz.backends import TITLES, default_name
 from augviz.interop.own import OwnPipeline
 from augviz.pipeline.from_policy.defaults import for_dataset, preset_after, suiting
 from augviz.policy.importing import translate_file
@@ -13,7 +14,7 @@ from augviz.policy.presets import PRESETS
 from augviz.policy.settings import IMAGENET, SETTINGS
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.editor import hints, own_pipeline, steps, translation, whole_photo
-from augviz.ui.shared.editor.fields import field
+from augviz.ui.shared.editor.fields import field, held
 from augviz.ui.shared.messages import as_text, reporting, show_refusal
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
@@ -88,6 +89,23 @@ def _toolbar(workspace: Workspace) -> None:
             lambda: to_text(workspace.document.for_training),
             type="primary",
         )
+        _backend_chooser(workspace)
+
+
+def _backend_chooser(workspace: Workspace) -> None:
+    def choose(name: str) -> None:
+        workspace.update(lambda document: document.revised(backend=name))
+
+    st.space("stretch")
+    st.caption("Back end", width="content")
+    st.segmented_control(
+        "Back end",
+        TITLES,
+        format_func=TITLES.__getitem__,
+        required=True,
+        label_visibility="collapsed",
+        **held("backend", default_name(), choose),
+    )
 
 
 def _take_preset(workspace: Workspace) -> None:

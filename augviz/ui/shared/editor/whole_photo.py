@@ -1,4 +1,4 @@
-"""Whether the steps see whole photos: the setting, and the offer to a policy whose steps do not."""
+"""How steps see whole photos: the setting, and offers to policies that keep an older way."""
 
 from functools import partial
 
@@ -22,20 +22,26 @@ def toggle(workspace: Workspace) -> bool:
 def offer(workspace: Workspace) -> None:
     slot = st.empty()  # always there, so that widgets below keep their place and their focus
     policy, shared = workspace.document.policy, workspace.document.collection.shared_size
-    if not (size := policy.source_size) or size == shared:
+    if (size := policy.source_size) and size != shared:
+        words = (
+            f"Source size: photos are fitted to {size} before the first step, so no step sees "
+            "their other edges or finer detail."
+        )
+        label, icon, change = "Use the whole photo", "fit_screen", partial(_switch, workspace, True)
+    elif policy.geometry_first and policy.lead:
+        words = "Geometry first: flips, turns and crops run before the other steps."
+        label, icon = "Run the steps in the order written", "format_list_numbered"
+        change = partial(workspace.edit, partial(changed, geometry_first=None))
+    else:
         return
 
     def accept() -> None:
         with reporting("editor"):
-            _switch(workspace, True)
+            change()
 
     with slot.container(horizontal=True, vertical_alignment="center"):
-        st.caption(
-            f"Source size: photos are fitted to {size} before the first step, so no step sees "
-            "their other edges or finer detail.",
-            width="content",
-        )
-        st.button("Use the whole photo", icon=":material/fit_screen:", on_click=accept)
+        st.caption(words, width="content")
+        st.button(label, icon=f":material/{icon}:", on_click=accept)
 
 
 def _switch(workspace: Workspace, is_on: bool) -> None:

@@ -11,13 +11,11 @@ from augviz.data.collection import Collection, stamp_of_photo
 from augviz.errors import DataError, PolicyError
 from augviz.interop.subjects import Subject, differences
 from augviz.pictures.grid import Grid, grids_alike
-from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.ui.shared import pair_controls
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
-from augviz.ui.shared.preparing import PATIENCE, PREPARER, awaited
 from augviz.ui.shared.stage import sliders
 from augviz.ui.state.document import Document
 from augviz.ui.state.view import ViewSettings
@@ -29,8 +27,10 @@ class GridAsk(Ask):
     sliders: dict[str, Annotated[list[float], Field(min_length=1, max_length=2)]] = Field({})
     """Thumb positions that the policy does not hold yet."""
     exact: bool = True
-    wait: bool = True
-    """If false, answer at once: without what needs compiling, and with large JPEGs reduced."""
+    quick: bool = False
+    """Large JPEGs that are not decoded yet may be reduced."""
+    captions: bool = True
+    """A drag asks for them only as often as they can be read."""
     before: str = ""
     """Names the source images that the browser already has."""
     compares: bool = False
@@ -49,37 +49,30 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         }
         try:
             pipelines = document.pipelines(subject, pinned)
-            view = replace(ask.view.for_grid(quick=not ask.wait), is_moving=not ask.exact)
+            view = replace(ask.view.for_grid(ask.quick), is_moving=not ask.exact)
             grids = grids_alike(pipelines, collection, view)
         except (DataError, PolicyError) as error:
             return packed(header | {"error": str(error)}, {})
-        waiting = awaited([(g.pipeline, g.batch) for g in grids], PATIENCE if ask.wait else 0)
-        header |= _about(grids[0], document, ask, None if waiting else pinned) | {
-            "waiting": waiting,
+        header |= _about(grids[0], document, ask, pinned) | {
             "differences": pinned and differences(pinned, subject),
             "sizing": _sizing(subject, collection),
             "pair": pair_controls.describe(subject, grids[0].style.reach),
         }
-        if waiting and ask.wait:
-            return packed(header, {})
         sheets: dict[str, bytes] = {}
         if header["before"] != ask.before:
-            left = grids[1] if pinned and not waiting else None
+            left = grids[1] if pinned else None
             before, header["captionsBefore"], given, _ = grids[0].left_side(left)
             header["blendsBefore"] = left.blends() if left else []
             header |= {"shapesBefore": given.shapes, "legend": list(given.legend.items())}
             sheets |= sheets_of("before", before, given, exact=True)
-        if not waiting:
-            try:
-                after, header["captions"], moved, windows = grids[0].augment()
-            except DataError as error:  # a user's own code has hung, or refuses a number
-                return packed(header | {"error": str(error)}, {})
-            header["blends"] = grids[0].blends() if pinned else []
-            header["failure"] = next(iter(grids[0].failures), "")
-            header |= {"shapesAfter": moved.shapes, "windows": () if pinned else windows}
-            sheets |= sheets_of("after", after, moved, ask.exact)
-            if isinstance(pipelines[0], PolicyPipeline):
-                PREPARER.follow(pipelines[0], collection)
+        try:
+            after, header["captions"], moved, windows = grids[0].augment(ask.captions)
+        except DataError as error:  # a user's own code has hung, or refuses a number
+            return packed(header | {"error": str(error)}, {})
+        header["blends"] = grids[0].blends() if pinned else []
+        header["failure"] = next(iter(grids[0].failures), "")
+        header |= {"shapesAfter": moved.shapes, "windows": () if pinned else windows}
+        sheets |= sheets_of("after", after, moved, ask.exact)
         return packed(header, sheets)
 
 

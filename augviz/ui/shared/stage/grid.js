@@ -21,7 +21,6 @@ export class Grid {
     this.observer.observe(element.parentElement);
   }
 
-  /** `after` is missing while the very first frame compiles. */
   show({ tiles, captions, captionsBefore, blends, blendsBefore, mode, before, after, exact }) {
     const { element } = this;
     // Many draws of two policies stand side by side, as pairs do.
@@ -32,12 +31,12 @@ export class Grid {
       tiles.length,
       before.sheet.width,
       before.sheet.height,
-      after?.sheet.width,
-      after?.sheet.height,
+      after.sheet.width,
+      after.sheet.height,
     ];
     if (String(shape) !== this.#shape) {
       this.#shape = String(shape);
-      this.layout = { mode, picture: (after ?? before).sheet };
+      this.layout = { mode, picture: after.sheet };
       this.#build(tiles.length, mode);
     }
     this.#tiles.forEach((tile, index) => {
@@ -47,14 +46,14 @@ export class Grid {
         tile.button.ariaLabel = `Inspect ${name}`;
         tile.magnify.ariaLabel = `Enlarge ${name}`;
       }
-      if (after) tile.after.show(after, index);
+      tile.after.show(after, index);
       write(tile.name, isDrawn ? `epoch ${epoch}` : title);
-      const [earlier, own = ""] = [captionsBefore[index], captions?.[index]];
+      const [earlier, own = ""] = [captionsBefore[index], captions[index]];
       write(tile.caption, earlier ? beyond(own, earlier, blends[index]) : own);
       write(tile.earlier, earlier ? beyond(earlier, own, blendsBefore[index]) : "");
     });
     this.original?.show(before, 0);
-    if (after) Object.assign(element.dataset, { frame: ++this.#painted, exact });
+    Object.assign(element.dataset, { frame: ++this.#painted, exact });
   }
 
   focus(index) {

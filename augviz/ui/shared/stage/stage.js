@@ -8,6 +8,8 @@ import { Shelf } from "./shelf.js";
 import { Toolbar } from "./toolbar.js";
 
 const PAUSE_MS = 250;
+/** In a drag, captions change this often. Nobody reads faster, and text is slow to lay out. */
+const CAPTION_MS = 150;
 
 /**
  * Keeps the grid in step with the controls.
@@ -32,6 +34,7 @@ export class Stage {
   #commits = Promise.resolve();
   #pause;
   #scene;
+  #captionedAt = -Infinity;
 
   /** @param {HTMLElement} root */
   constructor(root, data) {
@@ -168,23 +171,26 @@ export class Stage {
     this.#showBusy();
     // One frame is decoded and painted while the server makes the next.
     let painting;
-    for (let wait = false; this.#isWanted && !this.isClosed;) {
+    for (let quick = true; this.#isWanted && !this.isClosed;) {
       this.#isWanted = false;
       const [view, sliders, exact] = [this.view, this.#draft, !this.#isMoving];
-      const slow = !wait && setTimeout(() => this.toolbar.say("Loading images…", true), 700);
+      const captions = exact || !this.#scene || performance.now() > this.#captionedAt + CAPTION_MS;
+      if (captions) this.#captionedAt = performance.now();
+      const slow = quick && setTimeout(() => this.toolbar.say("Loading images…", true), 700);
       const frame = await this.api
         .pictures("frame", {
           view,
           sliders,
           exact,
-          wait,
+          quick,
+          captions,
           before: this.#scene?.key,
           compares: this.compares,
         })
         .catch(({ message }) => ({ error: message }));
       clearTimeout(slow);
-      wait = !frame.error && (!frame.lengths.after || (frame.reduced && exact && !this.#isWanted));
-      this.#isWanted ||= wait;
+      quick = Boolean(frame.error || !frame.reduced || !exact || this.#isWanted);
+      this.#isWanted ||= !quick;
       await painting;
       painting = this.#receive(frame, view, exact && !frame.reduced).catch(({ message }) =>
         this.#fail(message)
@@ -208,16 +214,11 @@ export class Stage {
     if (frame.error) return;
     write(this.error, frame.failure ?? ""); // of a step that was passed over, so the grid stays
     this.error.hidden = !frame.failure;
-    const isCompiling = !sheets.after;
-    this.toolbar.say(frame.waiting || remarks(frame), isCompiling);
-    this.root.classList.toggle("av-compiling", isCompiling);
-    if (isCompiling && (this.#scene?.after || !sheets.before)) {
-      for (const sheet of Object.values(sheets)) sheet.bitmap.close();
-      return; // the old grid stays meanwhile
-    }
+    this.toolbar.say(remarks(frame));
 
     const old = this.#scene;
-    const { tiles, captions } = frame;
+    const { tiles } = frame;
+    const captions = frame.captions.length ? frame.captions : old.captions;
     const captionsBefore = frame.captionsBefore ?? old.captionsBefore;
     this.strip.showFrame(frame);
     const side = (name, shapes) =>
@@ -241,7 +242,7 @@ export class Stage {
       tiles,
       captions,
       captionsBefore,
-      blends: frame.blends ?? [],
+      blends: frame.blends,
       blendsBefore: frame.blendsBefore ?? old.blendsBefore,
       ...view,
       exact,
@@ -266,16 +267,14 @@ export class Stage {
     this.toolbar.showFrame(frame, view.mode);
     if (frame.skipped !== (this.skipped ?? 0)) this.trigger("changed", true); // to list them below
     this.skipped = frame.skipped;
-    if (!isCompiling && !Object.keys(this.#draft).length) this.strip.measureSoon(this.#revision);
+    if (!Object.keys(this.#draft).length) this.strip.measureSoon(this.#revision);
   }
 
   #fail(message = "") {
     write(this.error, message);
     this.error.hidden = !message;
     this.root.classList.toggle("av-failed", Boolean(message));
-    if (!message) return;
-    this.toolbar.say("");
-    this.root.classList.remove("av-compiling");
+    if (message) this.toolbar.say("");
   }
 }
 

@@ -1,0 +1,98 @@
+"""Arrays by their addresses, which is how kernels hand images to each other."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import carray, types
+from numba.core import cgutils
+
+from augviz.backends.numba.compiling import intrinsic, jitted
+
+_ALIGNMENT = 64
+"""Bytes. TensorFlow can then take a result without copying it."""
+_DATA = object.__basicsize__
+"""Where an array's object holds its address, by NumPy's C interface."""
+
+
+def address_of(array: np.ndarray) -> int:
+    """`array.ctypes.data` takes five times as long, which would show on small images."""
+    return ctypes.c_size_t.from_address(id(array) + _DATA).value
+
+
+def addresses_of(images: Any) -> np.ndarray:
+    """Of each image in a contiguous batch or a list."""
+    if isinstance(images, list):
+        return np.array([address_of(image) for image in images])
+    first, step = address_of(images), images.nbytes // len(images)
+    return np.arange(first, first + len(images) * step, step)
+
+
+def empty_batch(rows: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    size = rows * shape[0] * shape[1] * shape[2] * dtype.itemsize
+    if size < 2**20:
+        return np.empty((rows, *shape), dtype)
+    memory = np.empty(size + _ALIGNMENT, np.uint8)
+    return np.ndarray((rows, *shape), dtype, memory, -address_of(memory) % _ALIGNMENT)
+
+
+@intrinsic
+def pointer_to(_: Any, address: Any) -> Any:
+    def write(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        whole = context.cast(builder, given[0], address, types.int64)
+        return builder.inttoptr(whole, cgutils.voidptr_t)
+
+    return types.voidptr(address), write
+
+
+@intrinsic
+def call_at(_: Any, address: Any, *arguments: Any) -> Any:
+    """Call a compiled function of some int64 values, which returns one."""
+
+    def write(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        word, values = ir.IntType(64), cgutils.unpack_tuple(builder, given[1])
+        pairs = zip([given[0], *values], [address, *arguments], strict=True)
+        at, *words = (context.cast(builder, value, kind, types.int64) for value, kind in pairs)
+        function = builder.inttoptr(at, ir.FunctionType(word, [word] * len(words)).as_pointer())
+        return builder.call(function, words)
+
+    return types.int64(address, types.StarArgTuple.from_types(arguments)), write
+
+
+@intrinsic
+def copy_memory(_: Any, target: Any, source: Any, count: Any) -> Any:
+    def write(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        pairs = zip(given, signature.args, strict=True)
+        to, start, length = (context.cast(builder, *pair, types.int64) for pair in pairs)
+        pointers = (builder.inttoptr(each, cgutils.voidptr_t) for each in (to, start))
+        cgutils.raw_memmove(builder, *pointers, length, 1)
+        return context.get_dummy_value()
+
+    return types.void(target, source, count), write
+
+
+@intrinsic
+def next_number(_: Any, address: Any) -> Any:
+    def write(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        counter = builder.inttoptr(given[0], ir.IntType(64).as_pointer())
+        return builder.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
+
+    return types.int64(types.int64), write
+
+
+@jitted
+def flat_view(image: Any) -> Any:
+    """`reshape` would call into a library."""
+    return carray(pointer_to(image.ctypes.data), image.size, image.dtype)
+
+
+@jitted
+def copy_run(target: Any, to: int, source: Any, start: int, count: int) -> None:
+    """Between two flat arrays. A slice would be copied item by item."""
+    if count <= 0:
+        return
+    if min(to, start) < 0 or to + count > target.size or start + count > source.size:
+        raise IndexError
+    item = target.itemsize
+    copy_memory(target.ctypes.data + to * item, source.ctypes.data + start * item, count * item)

@@ -1,0 +1,33 @@
+"""`augviz compile`."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+
+import typer
+
+from augviz.backends.numba import compiling
+from augviz.engine import precompile
+from augviz.environment import CORES
+from augviz.worker import Worker
+
+_MOST_PROCESSES = 4
+
+
+def compile() -> None:
+    """It is needed once for an installation. Otherwise each kernel compiles on its first use."""
+    if not compiling.is_cache_usable():
+        typer.echo(f"Nothing was compiled: {compiling.folder()} is not yours alone to write.")
+        return
+    if not precompile.are_compiled():
+        typer.echo("Compiling the kernels, which takes a minute or two.", err=True)
+        count = min(CORES, _MOST_PROCESSES)
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(partial(_compile_share, count), range(count)))
+        precompile.compile_all()
+    typer.echo(f"The kernels are in {compiling.folder()}.")
+
+
+def _compile_share(shares: int, share: int) -> None:
+    with closing(Worker("normal")) as worker:
+        worker.call(partial(precompile.compile_all, share, shares))

@@ -1,0 +1,87 @@
+"""COCO's categories, as classes and joints."""
+
+import json
+import mmap
+from collections import Counter, defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from augviz.data.account import Account
+from augviz.data.conventions import flip_pairs
+from augviz.data.files import File, UnreadableError, parsing
+from augviz.data.index import MAX_JOINTS, Index, Joints
+from augviz.text import composed
+
+Record = dict[str, Any]
+_KEY, _MOST_BYTES = b'"categories"', 2**22
+
+
+def categories_of(document: Record) -> list[Record]:
+    return sorted(document.get("categories") or [], key=lambda c: _order(c["id"]))
+
+
+def class_names(account: Account, documents: list[tuple[File, Record]]) -> list[str]:
+    """Of these files and of the splits beside them."""
+    index = Index([])
+    for file, document in documents:
+        with suppress(UnreadableError), parsing(file.name, "COCO's"):  # it shows when that is added
+            add_classes(index, categories_of(document))
+
+    def is_alike(path: Path) -> bool:
+        (file, document), *others = documents
+        listed = _listed_in(path / file.name if path.is_dir() else path)
+        return not others and listed == document.get("categories")
+
+    return account.numbering.of("classes", index.class_names, True, is_alike)
+
+
+def _listed_in(path: Path) -> object:
+    """The categories alone, since COCO's own training file takes gigabytes to parse."""
+    with (
+        suppress(OSError, ValueError, RecursionError),
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        if (start := content.rfind(_KEY)) >= 0:
+            text = content[start + len(_KEY) : start + _MOST_BYTES].decode(errors="replace")
+            return json.JSONDecoder().raw_decode(text.lstrip(": \t\r\n"))[0]
+    return None
+
+
+def _order(category_id: object) -> tuple[int, str]:
+    return len(str(category_id)), str(category_id)
+
+
+def add_classes(index: Index, categories: list[Record]) -> dict[str, int]:
+    """The class index of each category id. Files that name a class alike share it.
+
+    Within a file two categories may have one name, as the bird and the machine called crane do.
+    """
+    places, seen, labels = defaultdict(list), Counter[str](), {}
+    for number, name in enumerate(index.class_names):
+        places[name].append(number)
+    for category in categories:
+        written = str(category["name"] or category["id"]).strip()
+        if seen[written] == len(places[name := composed(written)]):
+            places[name].append(len(index.class_names))
+            index.class_names.append(name)
+        labels[str(category["id"])] = places[name][seen[written]]
+        seen[written] += 1
+        if joints := tuple(composed(str(j)) for j in category.get("keypoints") or ())[:MAX_JOINTS]:
+            if not index.joints.names:
+                index.joints = Joints(joints, flip_pairs(joints), _bones(category, len(joints)))
+            elif joints != index.joints.names:
+                index.joints = Joints(max(joints, index.joints.names, key=len))
+                index.notices.append(
+                    "Classes have different joints, so no flip pairs are inferred."
+                )
+    return labels
+
+
+def _bones(category: Record, count: int) -> tuple[tuple[int, int], ...]:
+    """COCO counts joints from 1, and some tools from 0."""
+    bones = [(int(one), int(other)) for one, other in category.get("skeleton") or ()]
+    first = 0 if any(0 in bone for bone in bones) else 1
+    shifted = [(one - first, other - first) for one, other in bones]
+    return tuple(bone for bone in shifted if min(bone) >= 0 and max(bone) < count)

@@ -1,0 +1,1 @@
+"""The samples of PyTorch datasets and transforms: read them, augment them and give them back."""

@@ -1,0 +1,38 @@
+"""Tell whether a dataset's masks have two classes or more, which one mask alone may not show."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from augviz.data.masks import IGNORED
+from augviz.engine.labels.mask_fill import fills_of
+from augviz.training.shared_memory import SharedIntegers
+
+_SURVEYED = 32
+
+
+class MaskSurvey:
+    """It reads the same samples in every process, and only once a mask has turned up."""
+
+    def __init__(self, length: int) -> None:
+        self._length, self._found = length, SharedIntegers(2)
+
+    def has_many_classes(self, mask_at: Callable[[int], np.ndarray]) -> bool:
+        found = self._found.values
+        if not found[0]:
+            has_many = has_white = False
+            for index in np.random.RandomState(0).permutation(self._length)[:_SURVEYED]:
+                with suppress(Exception):  # a sample's fault is raised when it is fetched itself
+                    has_two = not fills_of([mask := mask_at(int(index))])[0]
+                    has_many |= not has_two
+                    has_white |= has_two and IGNORED in mask
+            found[1], found[0] = has_many and not has_white, True
+        return bool(found[1])
+
+
+def as_classes(mask: np.ndarray, may_be_picture: bool) -> np.ndarray:
+    """With whole numbers. In a picture of two classes, the light one is class 1."""
+    if may_be_picture and not fills_of([mask])[0] and mask.dtype != bool:
+        return (mask > (IGNORED if mask.max() > 1 else 1) / 2).view(np.uint8)
+    return mask.round().astype(np.int32) if mask.dtype.kind == "f" else mask

@@ -1,0 +1,82 @@
+"""A stored policy of version 2 keeps its order, in which geometry came first."""
+
+import numpy as np
+import pytest
+from helpers import RELEASED, distance, on_photos, photos, step
+
+import augviz
+from augviz import Policy
+from augviz.data.opening import samples
+from augviz.debugging.bundle import read_bundle, write_bundle
+from augviz.debugging.film import Film
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.policy.lint import lint
+from augviz.policy.policy import changed
+from augviz.sizes import Size
+from augviz.ui.state.linking import following, link_of
+from augviz.ui.state.workspace import Launch
+
+STORED = Policy.load(RELEASED / "policy_version_2.json")
+CASE = read_bundle((RELEASED / "case_version_2.zip").read_bytes())
+BLUR, CROP = step("blur"), step("crop")
+
+
+@pytest.mark.parametrize(
+    ("steps", "settings", "is_first"),
+    [
+        ([BLUR, CROP], {}, True),
+        ([CROP, BLUR, step("horizontal_flip")], {}, True),
+        ([CROP, BLUR], {}, False),
+        ([step("blur", enabled=False), CROP], {}, False),
+        ([BLUR, CROP], {"source_size": [8, 8]}, False),
+        ([BLUR, CROP], {"version": 3}, False),
+    ],
+)
+def test_only_one_that_paints_before_it_moves_gets_geometry_first(steps, settings, is_first):
+    opened = Policy.from_dict({"version": 2, "size": [8, 8], "steps": steps} | settings)
+    assert opened.geometry_first == is_first == ("geometry_first" in opened.to_dict())
+
+
+def test_it_survives_saving(tmp_path):
+    STORED.save(tmp_path / "policy.json")
+    assert STORED.geometry_first and Policy.load(tmp_path / "policy.json") == STORED
+
+
+def output_of(bundle):
+    pipeline = PolicyPipeline(bundle.policy, bundle.policy.start_size)
+    return Film(pipeline, bundle.case, bundle.layers, bundle.changes).result.samples[-1].image
+
+
+def test_a_case_gives_what_its_sender_saw_even_when_it_is_saved_again():
+    for bundle in (CASE, read_bundle(write_bundle(CASE))):
+        assert bundle.policy == STORED and distance(output_of(bundle), CASE.output) <= 1
+    as_written = CASE._replace(policy=changed(STORED, geometry_first=None))
+    assert distance(output_of(as_written), CASE.output) > 20
+
+
+def test_a_link_keeps_it_even_when_it_is_shared_again():
+    fresh = Launch(on_photos(), samples()).document
+    opened = following(fresh, (RELEASED / "link_with_policy_2.txt").read_text().strip(), samples())
+    assert opened.policy == following(fresh, link_of(opened, samples()), samples()).policy == STORED
+
+
+@pytest.mark.parametrize("geometry_first", [False, True])
+@pytest.mark.parametrize(
+    "ops",
+    [
+        ("equalize", "crop", "blur", "rotate"),
+        ("rotate", "invert", "zoom", "blur", "horizontal_flip"),
+        ("blur", "horizontal_flip"),
+    ],
+)
+def test_the_parts_of_a_split_policy_keep_its_order(ops, geometry_first):
+    chosen, images = on_photos(*map(step, ops), geometry_first=geometry_first), photos(50, 90)
+    first, rest = chosen.split()
+    in_turn = augviz.apply(rest, augviz.apply(first, images, seed=1), seed=1)
+    assert np.array_equal(in_turn, augviz.apply(chosen, images, seed=1))
+
+
+def test_no_hint_takes_a_whole_photo_to_have_the_outputs_size():
+    strong = step("blur", sigma=4)
+    assert lint(on_photos(CROP, strong), Size(24, 36), False)
+    assert not lint(on_photos(strong, CROP), Size(24, 36), False)
