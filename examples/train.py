@@ -42,7 +42,7 @@ def as_pair(batch):
 def main(options):
     keras.utils.set_random_seed(options.seed)
     data = augviz.open_dataset(options.data, split="train")
-    document = {"version": 2, "size": [32, 32], "steps": STEPS}
+    document = {"version": 3, "size": [32, 32], "steps": STEPS}
     if options.policy:
         document |= augviz.Policy.load(options.policy).to_dict()
     if not {"normalize", "output_range"} & set(document):
