@@ -7,27 +7,22 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from rounds import HERE, compare, rate
 from workloads import MAIN, STEPS, photos
 
 
-def serve(is_stepwise):
+def serve():
     from augviz.environment import configure_tensorflow
 
     configure_tensorflow()
-    import tensorflow as tf
-
     import augviz
 
-    if is_stepwise:
-        import_module("augviz.engine.long_runs").LONG_PIXELS = float("inf")
     for line in sys.stdin:
         name, side, rows, seconds = json.loads(line)
         policy, images = augviz.Policy.preset("none", steps=STEPS[name]), photos(side, rows)
-        run = partial(augviz.apply, policy, tf.constant(images))
+        run = partial(augviz.apply, policy, images)
         print(rate(run, rows, seconds), flush=True)
 
 
@@ -41,7 +36,7 @@ def main(options):
         workers = {
             name: stack.enter_context(
                 subprocess.Popen(
-                    [sys.executable, "-c", f"import against; against.serve({is_stepwise})"],
+                    [sys.executable, "-c", "import against; against.serve()"],
                     cwd=HERE,
                     env=os.environ | {"PYTHONPATH": str(root.resolve())},
                     stdin=subprocess.PIPE,
@@ -49,11 +44,7 @@ def main(options):
                     text=True,
                 )
             )
-            for name, root, is_stepwise in (
-                ("the other", options.checkout, False),
-                ("this one", HERE.parent, False),
-                ("this one, before it is fused", HERE.parent, True),
-            )
+            for name, root in (("the other", options.checkout), ("this one", HERE.parent))
         }
         for workload in options.workloads:
             order = workload, options.side, options.batch_size

@@ -1,9 +1,11 @@
-"""The app in Chromium: cold start, grids a second while dragging, and memory over 500 moves."""
+"""The app in Chromium: a restart, grids a second while dragging, and a key press."""
 
+import argparse
 import statistics
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -41,19 +43,19 @@ WATCH = """() => {
 
 def seconds_to_import():
     started = time.perf_counter()
-    command = [sys.executable, "-c", "import tensorflow, streamlit"]
+    command = [sys.executable, "-c", "import tensorflow"]
     subprocess.run(command, check=True, capture_output=True)
     return time.perf_counter() - started
 
 
-def grids_a_second(page, seconds=5):
+def grids_a_second(page, seconds=3):
     """Moves the thumb from inside the page at 60 Hz, so that the driver takes no CPU."""
     before = frame_number(page)
     page.evaluate(SWEEP, [slider(page, "Magnitude").element_handle(), 1000 * seconds])
     return (frame_number(page) - before) / seconds
 
 
-def key_to_pixels(page, thumb, painted, rest, presses=15):
+def key_to_pixels(page, thumb, painted, rest, presses=9):
     """The median milliseconds. `painted` is the script of what changes when all are painted."""
     times = []
     for press in range(presses):
@@ -87,7 +89,7 @@ def megabytes(server):
     return sum(each.memory_info().rss for each in [process, *process.children(True)]) / 1e6
 
 
-def memory_over_moves(page, server, moves=500):
+def memory_over_moves(page, server, moves=200):
     """Each move waits for its frame, and every tenth is left to commit and rerun the script."""
     readings = [megabytes(server)]
     for move in range(1, moves + 1):
@@ -97,61 +99,110 @@ def memory_over_moves(page, server, moves=500):
         page.wait_for_selector(f'{GRID}:not([data-frame="{painted}"])')
         if move % 10 == 0:
             settle(page)
-        if move % 100 == 0:
+        if move % 50 == 0:
             readings.append(megabytes(server))
     return readings
 
 
-def main():
-    floor = min(seconds_to_import() for _ in range(2))
+@contextmanager
+def opened(browser, data=None):
+    """The server, a tab on its first grid, and the seconds that that took."""
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    started = time.perf_counter()
+    with running_app(*filter(None, [data])) as server:
+        page.goto(server.url)
+        page.wait_for_function(f"document.querySelector('{GRID}')?.dataset.frame", polling=20)
+        yield server, page, time.perf_counter() - started
+        page.close()
+
+
+def until_idle(server):
+    """Until it has loaded its kernels."""
+    process = psutil.Process(server.pid)
+    time.sleep(3)
+    while process.cpu_percent(1) > 10 or process.children():
+        pass
+
+
+def show_layers(page, *wanted):
+    for kind in ("Boxes", "Outlines", "Keypoints", "Masks"):
+        button = page.get_by_role("button", name=kind, exact=True)
+        if button.count() and (button.get_attribute("aria-pressed") == "true") != (kind in wanted):
+            with repainting(page):
+                button.click()
+
+
+def drag(title, page, server):
+    """Processor time says more than the rate does on a machine that has other work."""
+
+    def busy_seconds():
+        every = psutil.Process().children(recursive=True)
+        own = {each.pid: sum(each.cpu_times()[:2]) for each in every}
+        return own.pop(server.pid), sum(own.values())
+
+    before, first = busy_seconds(), frame_number(page)
+    rates = [grids_a_second(page) for _ in range(3)]
+    frames = frame_number(page) - first
+    ours, theirs = (1000 * (b - a) / frames for a, b in zip(before, busy_seconds(), strict=True))
+    print(
+        f"Grids a second, {title}: {statistics.median(rates):.1f}. A grid takes {ours:.0f} ms "
+        f"of the server's processor time, and {theirs:.0f} ms of the browser's."
+    )
+    settle(page)
+
+
+def starts(browser, data):
+    floors, firsts = [], []
+    for _ in range(3):
+        floors.append(seconds_to_import())
+        with opened(browser, data) as (_, _, first):
+            firsts.append(first)
+    floor, first = map(statistics.median, (floors, firsts))
+    print(f"First grid: {first:.1f} s, {first / floor:.2f}× `import tensorflow`'s {floor:.1f} s")
+
+
+def drags(browser, data):
+    with opened(browser, data) as (server, page, _):
+        until_idle(server)
+        show_layers(page)
+        drag("with no labels", page, server)
+        slider(page, "Mixup alpha").press("Home")
+        settle(page)
+        show_layers(page, "Boxes", "Masks")
+        drag("with boxes and masks", page, server)
+        print(f"The server holds {megabytes(server):.0f} MB")
+
+
+def keys(browser, data):
+    plain = on_the_plain_page(browser)
+    with opened(browser, data) as (server, page, _):
+        until_idle(server)
+        painted = f"document.querySelector('{GRID}').dataset.frame"
+        ours = key_to_pixels(page, slider(page, "Magnitude"), painted, partial(settle, page))
+        print(f"Key to pixels: {ours:.0f} ms, {ours / plain:.2f}× a plain page's {plain:.0f} ms")
+
+
+def memory(browser, data):
+    with opened(browser, data) as (server, page, _):
+        until_idle(server)
+        slider(page, "Mixup alpha").fill("5")  # with room to move either way
+        readings = memory_over_moves(page, server)
+        print("Server MB at every 50th move:", *(f"{reading:.0f}" for reading in readings))
+
+
+def run_sections(description, usual, others):
+    """Each takes the browser and the dataset."""
+    sections, names = {f.__name__: f for f in (*usual, *others)}, [f.__name__ for f in usual]
+    parser = argparse.ArgumentParser(description=description)
+    about = f"of {', '.join(sections)}. Default: {' '.join(names)}"
+    parser.add_argument("sections", nargs="*", default=names, help=about)
+    parser.add_argument("--data", type=Path, help="for the app, in place of the samples")
+    given = parser.parse_args()
+    subprocess.run([sys.executable, "-m", "augviz", "compile"], check=True, capture_output=True)
     with chromium() as browser:
-        plain = on_the_plain_page(browser)
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        started = time.perf_counter()
-        with running_app() as server:
-            page.goto(server.url)
-            page.wait_for_selector(".av-stage")
-            shown = time.perf_counter() - started
-            page.wait_for_selector(f"{GRID}[data-frame]", timeout=120_000)
-            first = time.perf_counter() - started
-            print(f"Importing TensorFlow and Streamlit: {floor:.1f} s")
-            print(f"Something on screen: {shown:.1f} s ({shown / floor:.2f}×)")
-            print(f"First grid: {first:.1f} s ({first / floor:.2f}×)")
-
-            rates = [grids_a_second(page) for _ in range(3)]
-            print("Grids a second while dragging:", *(f"{rate:.1f}" for rate in rates))
-
-            painted = f"document.querySelector('{GRID}').dataset.frame"
-            ours = key_to_pixels(page, slider(page, "Magnitude"), painted, partial(settle, page))
-            print(
-                f"Key to pixels: {ours:.0f} ms, {ours / plain:.2f}× a plain page's {plain:.0f} ms"
-            )
-
-            timing = browser.new_page()
-            timing.goto(f"{server.url}timings")
-            timing.get_by_role("progressbar").wait_for()
-            print(f"With Timings measuring in another tab: {grids_a_second(page):.1f}")
-            timing.get_by_text("Download CSV").wait_for(timeout=120_000)
-            timing.close()
-
-            for name in ("Magnitude", "Mixup alpha"):  # with room to move either way
-                slider(page, name).fill("5")
-            readings = memory_over_moves(page, server)
-            print("Server MB at every 100th move:", *(f"{reading:.0f}" for reading in readings))
-
-            for kinds in (["Boxes", "Outlines", "Keypoints"], ["Masks"]):
-                started = time.perf_counter()
-                if kinds == ["Masks"]:
-                    slider(page, "Mixup alpha").press("Home")
-                for kind in kinds:
-                    with repainting(page):
-                        page.get_by_role("button", name=kind, exact=True).click()
-                shown = f"first shown after {time.perf_counter() - started:.1f} s"
-                print(
-                    f"Adding {', '.join(kinds)}: {shown}, {grids_a_second(page):.1f} grids a second"
-                )
-            print(f"Server MB with all overlays: {megabytes(server):.0f}")
+        for name in given.sections:
+            sections[name](browser, given.data)
 
 
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, [starts, drags, keys], [memory])

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-import tensorflow as tf
-from rounds import finish_compiling
 from workloads import BATCH, SIDE, STEPS
 
 import augviz
@@ -63,7 +61,7 @@ def audited(policy, path, draws):
 
 
 def applied(policy, images, outputs):
-    batch, started = tf.constant(images[:BATCH]), time.perf_counter()
+    batch, started = images[:BATCH], time.perf_counter()
     for epoch in range(outputs // BATCH):
         augviz.apply(policy, batch, seed=0, epoch=epoch)
     return (time.perf_counter() - started) * outputs / (outputs // BATCH * BATCH)
@@ -73,7 +71,6 @@ def against_apply(workload, images, path, draws):
     policy, outputs = policy_of(workload), len(images) * draws
     audited(policy, path, 1)
     applied(policy, images, outputs)
-    finish_compiling()
     rounds = np.array(
         [(applied(policy, images, outputs), audited(policy, path, draws)[0]) for _ in range(ROUNDS)]
     )

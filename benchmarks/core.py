@@ -3,25 +3,22 @@
 import argparse
 import multiprocessing
 import re
-import tempfile
-import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-import psutil
+from recipes import Recipe
 from rounds import CORES, Peers, compare, interleaved, peers_python, rate, ratio
 from workloads import (
     BATCH,
     DETECTION,
     DETECTION_SIDE,
-    FILES,
     MAIN,
     SIDE,
     STEPS,
     detection_labels,
-    jpegs,
     labels,
     ops_of,
     photos,
@@ -34,12 +31,11 @@ _SLOW_ROWS = 16
 """For peers that take seconds over a whole batch."""
 
 
-def ours(steps, batch, as_tensor=True, **settings):
-    import tensorflow as tf
-
-    policy, rows = augviz.Policy.preset("none", steps=steps, **settings), len(batch["images"])
-    given = tf.nest.map_structure(tf.constant, batch) if as_tensor else batch
-    return partial(rate, partial(augviz.apply, policy, given), rows)
+def ours(steps, batch, backend="numba", **settings):
+    policy = augviz.Policy.preset("none", steps=steps, **settings)
+    return partial(
+        rate, partial(augviz.apply, policy, batch, backend=backend), len(batch["images"])
+    )
 
 
 def keras_layers(name, images):
@@ -70,7 +66,6 @@ def workloads(peers, options):
         contenders = {
             "Albumentations": peers.contender("albumentations.workload", name, images=images),
             "augviz": ours(steps, batch),
-            "augviz, from a NumPy array": ours(steps, batch, as_tensor=False),
         }
         compare(name, contenders, options.rounds, options.seconds)
 
@@ -94,6 +89,7 @@ def others(peers, options):
         on_torch = ("torchvision_on_pillow", "torchvision", "kornia")
         contenders = {
             "augviz": ours(STEPS[name], {"images": images}),
+            "augviz on TensorFlow": ours(STEPS[name], {"images": images}, "tensorflow"),
             "a plain copy, on one core": partial(rate, images.copy, BATCH),
             **{peer: peers.contender(f"with_torch.{peer}", name, images=few) for peer in on_torch},
             "Keras's layers": keras_layers(name, few),
@@ -116,18 +112,21 @@ def whole(peers, options):
         compare(f"Whole photos of {height}×{width}", contenders, options.rounds, options.seconds)
 
 
-def files(peers, options):
-    """ImageNet's recipe, from JPEG files through `augment_dataset`."""
-    steps = [{"op": "resized_crop"}, {"op": "horizontal_flip", "p": 0.5}, *STEPS["randaugment"]]
-    policy = augviz.Policy.preset("none", steps=steps, size=[SIDE, SIDE])
-    for title, (sizes, count, rows) in FILES.items():
-        with tempfile.TemporaryDirectory() as folder:
-            paths = jpegs(folder, sizes, count)
-            feed = augviz.augment_dataset(augviz.open_dataset(folder), policy, batch_size=rows)
-            peer = peers.contender("albumentations.from_files", "", images=paths[: count // CORES])
-            # Whole passes, so that nothing is prefetched while the peer is timed.
-            own = partial(rate, lambda feed=feed: sum(1 for _ in feed), count)
-            compare(title, {"OpenCV and Albumentations": peer, "augviz": own}, 5, options.seconds)
+def recipes(peers, options):
+    print("Recipes drawn at random, against Albumentations. One image is against one process.")
+    medians = []
+    for seed in range(*options.recipes):
+        images = photos((recipe := Recipe.drawn(seed)).source_side, recipe.rows)
+        run = partial(augviz.apply, augviz.Policy.from_dict(recipe.policy()), images)
+        peer = peers.contender(
+            "albumentations.recipe", seed, min(recipe.rows, CORES), images=images
+        )
+        own, other = interleaved((partial(rate, run, recipe.rows), peer), 3, options.seconds / 2)
+        medians.append(np.median(own / other))
+        print(f"  {seed:4} {medians[-1]:5.2f}×  {recipe}", flush=True)
+    figures = np.percentile(medians, [50, 0, 100])
+    print("  The median is {:.2f}×, from {:.2f}× to {:.2f}×.".format(*figures), end=" ")
+    print(f"{np.less(medians, 1).sum()} of {len(medians)} are slower.")
 
 
 def ops(peers, options):
@@ -137,18 +136,15 @@ def ops(peers, options):
     images = photos()
     print(f"Milliseconds a batch of {BATCH}: augviz, its twin, and how many times as long")
     for name, op in OPS.items():
-        if (
-            op.kind not in (Kind.CHOICE, Kind.PASTE)
-            and not op.is_paired
-            and re.search(options.op, name)
-        ):
+        is_alone = op.kind not in (Kind.CHOICE, Kind.PASTE) and not op.is_paired
+        if is_alone and re.search(options.op, name):
             step = usual(op) | ({"turns": 1} if name == "rotate90" else {})
             pair = (
                 ours([step], {"images": images}),
                 peers.contender("twins.twin", name, images=images),
             )
             own, twin = 1000 * BATCH / interleaved(pair, 5, options.seconds / 8)
-            print(f"  {name:18}{np.median(own):6.1f}{np.median(twin):6.1f}  {ratio(own, twin)}")
+            print(f"  {name:18}{np.median(own):6.2f}{np.median(twin):6.2f}  {ratio(own, twin)}")
 
 
 def scaling(peers, options):
@@ -156,7 +152,9 @@ def scaling(peers, options):
     for side, sizes in {32: (1, 8, 64, 512), SIDE: (1, 8, 64, 512), 1024: (1, 8, 64)}.items():
         for rows in sizes:
             images = photos(side, rows)
-            peer = peers.contender("albumentations.workload", "full", images=images)
+            peer = peers.contender(
+                "albumentations.workload", "full", min(rows, CORES), images=images
+            )
             own, other = interleaved(
                 (ours(STEPS["full"], {"images": images}), peer), 3, options.seconds / 4
             )
@@ -166,38 +164,36 @@ def scaling(peers, options):
 
 def memory(*_):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        print(
-            f"More memory for `full` on 512 images: {fresh.submit(_peak).result():.1f}× the batch"
-        )
+        peak, first, later = fresh.submit(_script).result()
+    print(f"A script that runs `full` on a batch peaks at {peak / 1e6:.0f} MB.")
+    print(f"The first batch at a new size takes {ratio(first, later)} as long as later ones.")
 
 
-def _peak():
-    import tensorflow as tf
+def _script():
+    def seconds(images):
+        started = time.perf_counter()
+        augviz.apply(policy, images)
+        return time.perf_counter() - started
 
-    policy, images = (
-        augviz.Policy.preset("none", steps=STEPS["full"]),
-        tf.constant(photos(rows=512)),
-    )
-    augviz.apply(policy, images[:2])
-    used = psutil.Process().memory_info
-    readings, call = [used().rss], threading.Thread(target=augviz.apply, args=(policy, images))
-    call.start()
-    while call.is_alive():
-        readings.append(used().rss)
-        time.sleep(0.001)
-    return (max(readings) - readings[0]) / images.shape.num_elements()
+    policy = augviz.Policy.preset("none", steps=STEPS["full"], size=[SIDE, SIDE])
+    for _ in range(20):
+        seconds(photos(SIDE + 1))
+    peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    sizes = (photos(side) for side in range(230, 250))
+    return peak, *np.array([(seconds(images), seconds(images)) for images in sizes]).T
 
 
 if __name__ == "__main__":
     sections = {
         each.__name__: each
-        for each in (workloads, detection, others, whole, files, ops, scaling, memory)
+        for each in (workloads, detection, others, whole, recipes, ops, scaling, memory)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)}. Default: all")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=0.6)
     parser.add_argument("--op", default="", help="Only the ops whose name has this pattern")
+    parser.add_argument("--recipes", type=int, nargs=2, default=[0, 60], help="Seeds: from, to")
     given = parser.parse_args()
     configure_tensorflow()
     with Peers(peers_python()) as workers:

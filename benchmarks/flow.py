@@ -8,7 +8,6 @@ from rounds import Peers, compare, peers_python, rate
 
 import augviz
 from augviz.data.opening import sample_pair
-from augviz.environment import configure_tensorflow
 
 BATCH, SPATIAL = 8, ("translate", "rotate", "zoom", "squeeze")
 
@@ -18,8 +17,6 @@ def main():
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=1)
     options = parser.parse_args()
-    configure_tensorflow()
-    import tensorflow as tf
 
     full = augviz.Policy.preset("flying_chairs")
     (step,) = full.to_dict()["steps"]
@@ -32,11 +29,10 @@ def main():
     floats = {key: np.float32(given[key] / 255) for key in ("images", "images_b")}
     with Peers(peers_python()) as peers:
         for name, arrays in (("uint8", given), ("float32", given | floats)):
-            batch = tf.nest.map_structure(tf.constant, arrays)
             contenders = {
                 "OpenCV and NumPy, spatial": peers.contender("flow.spatial", "", **arrays),
-                "augviz, spatial": partial(rate, partial(augviz.apply, spatial, batch), BATCH),
-                "augviz, flying_chairs": partial(rate, partial(augviz.apply, full, batch), BATCH),
+                "augviz, spatial": partial(rate, partial(augviz.apply, spatial, arrays), BATCH),
+                "augviz, flying_chairs": partial(rate, partial(augviz.apply, full, arrays), BATCH),
             }
             compare(f"Pairs of {name}", contenders, options.rounds, options.seconds)
 

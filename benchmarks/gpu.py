@@ -25,12 +25,9 @@ def policy_of(name):
 
 
 def on_the_cpu(name, images):
-    import tensorflow as tf
-
     import augviz
 
-    with tf.device("CPU:0"):
-        return augviz.apply(policy_of(name), images[: 1 + _CHECKED], seed=0).numpy()[1:]
+    return augviz.apply(policy_of(name), images[: 1 + _CHECKED], seed=0, backend="numba")[1:]
 
 
 def pack(folder, images):
@@ -95,7 +92,7 @@ def main(options):
     from augviz.environment import configure_tensorflow
 
     configure_tensorflow()
-    from augviz.engine.schedules import runs_on_gpu
+    from augviz.backends import runs_on_gpu
 
     images = photos(rows=options.batch_size)
     if options.pack:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -23,23 +23,15 @@ def rate(run, items, seconds):
     while (elapsed := time.perf_counter() - started) < seconds or not runs:
         run()
         runs += 1
-    finish_compiling()
     return runs * items / elapsed
-
-
-def finish_compiling():
-    """`apply` fuses a long run's policy on a thread, which must not run into the next timing."""
-    for thread in threading.enumerate():
-        if thread.name == "augviz compiling":
-            thread.join()
 
 
 def interleaved(contenders, rounds, seconds):
     """[contenders, rounds] of rates. Each contender is a function from seconds to a rate."""
     for go in contenders:
-        go(0)  # which compiles
-        go(1.5)  # and these are long enough to be fused, as training is
-        go(0.2)
+        go(0)  # which may compile
+        if seconds:
+            go(seconds / 4)
     return np.array([[go(seconds) for go in contenders] for _ in range(rounds)]).T
 
 
@@ -85,16 +77,29 @@ class Peers(ExitStack):
         )
         self._workers = [self.enter_context(start()) for _ in range(workers)]
 
-    def contender(self, peer, workload, **arrays):
-        """`peer` names a function in peers/, as module.function."""
+    def peak_memory(self, contender):
+        """Bytes of the first worker with its children, counting shared pages once."""
+        import psutil
+
+        own, peak = psutil.Process(self._workers[0].pid), 0
+        (running := threading.Thread(target=contender, args=(0,))).start()
+        while running.is_alive():
+            with suppress(psutil.Error):
+                family = [own, *own.children(recursive=True)]
+                peak = max(peak, sum(each.memory_full_info().pss for each in family))
+            time.sleep(0.1)
+        return peak
+
+    def contender(self, peer, workload, workers=None, **arrays):
+        """`peer` names a function in peers/, as module.function. By default all workers run it."""
         file = self._folder / f"{len(list(self._folder.iterdir()))}.npz"
         np.savez(file, **arrays)
 
         def go(seconds):
-            for worker in self._workers:
+            for worker in self._workers[:workers]:
                 print(
                     json.dumps([peer, workload, str(file), seconds]), file=worker.stdin, flush=True
                 )
-            return sum(float(worker.stdout.readline()) for worker in self._workers)
+            return sum(float(worker.stdout.readline()) for worker in self._workers[:workers])
 
         return go

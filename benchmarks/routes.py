@@ -46,7 +46,7 @@ def main():
             jit_compile=True,
         )
         return {
-            "apply": partial(rate, partial(augviz.apply, policy, batch), BATCH),
+            "apply": partial(rate, partial(augviz.apply, policy, photos()), BATCH),
             "augment_dataset, 20,480 a pass": partial(
                 pass_rate, augviz.augment_dataset(examples.repeat(10), policy)
             ),

@@ -63,9 +63,8 @@ def main():
             firsts.append(time.perf_counter() - started)
             if not pages:
                 alone = np.median(moved_together([page], server)[0][0]["waits"])
-                for _ in range(2):  # the first compiles
-                    started = time.perf_counter()
-                    size = shared(page, "Report").stat().st_size / 1e6
+                started = time.perf_counter()
+                size = shared(page, "Report").stat().st_size / 1e6
                 print(f"A report: {size:.1f} MB in {time.perf_counter() - started:.1f} s")
             uploads.append(np.roll(photos, 20 * (1 + visitor), axis=2))
             upload_pictures(

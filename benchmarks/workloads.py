@@ -1,6 +1,5 @@
 """The workloads and their images."""
 
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -27,11 +26,6 @@ DETECTION_SIDE = 640
 DETECTION = [{"op": "mosaic"}, {"op": "hsv_jitter"}, {"op": "horizontal_flip", "p": 0.5}]
 MAIN = ("affine_mixup", "randaugment", "full")
 OBJECTS = 8
-FILES = {
-    "JPEG files of ImageNet's sizes": ([(500, 375), (375, 500), (500, 333), (640, 480)], 2048, 64),
-    "JPEG files of 12 megapixels": ([(4000, 3000), (3000, 4000)], 64, 16),
-}
-"""Their widths and heights, their number, and the batch size."""
 
 
 def labels():
@@ -63,19 +57,6 @@ def photos(side=SIDE, rows=BATCH):
         [ImageOps.fit(Image.open(file).convert("RGB"), (side, side)) for file in files]
     )
     return images[np.arange(rows) % len(images)]
-
-
-def jpegs(folder, sizes, count):
-    """Their paths. They have a sensor's noise, without which they would decode too fast."""
-    rng, contents = np.random.default_rng(0), []
-    for number, photo in enumerate(photos(512, 4)):
-        pixels = np.asarray(Image.fromarray(photo).resize(sizes[number % len(sizes)]))
-        noisy = (pixels + 4 * rng.standard_normal(pixels.shape, np.float32)).clip(0, 255)
-        Image.fromarray(noisy.astype(np.uint8)).save(file := BytesIO(), "JPEG", quality=90)
-        contents.append(file.getvalue())
-    for number in range(count):
-        Path(folder, f"{number}.jpg").write_bytes(contents[number % len(contents)])
-    return np.array([f"{folder}/{number}.jpg" for number in range(count)])
 
 
 def check_pixels(where, output, expected):

@@ -18,7 +18,7 @@ def prepared(peer, workload, file):
     return make(workload, **arrays), len(arrays["images"])
 
 
-np.empty(31 * 2**20, np.uint8)  # the same help from the allocator that augviz.engine takes
+np.empty(31 * 2**20, np.uint8)  # once this is freed, malloc reuses the memory of batches
 for line in sys.stdin:
     *subject, seconds = json.loads(line)
     with redirect_stdout(sys.stderr):

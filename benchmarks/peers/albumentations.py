@@ -3,7 +3,8 @@
 import albumentations as A
 import cv2
 import numpy as np
-from workloads import SIDE, detection_labels, labels, ops_of
+from recipes import Recipe
+from workloads import detection_labels, labels, ops_of
 
 cv2.setNumThreads(1)
 
@@ -11,7 +12,7 @@ cv2.setNumThreads(1)
 _WARP = {"fill": 128, "fill_mask": 255, "p": 1}
 
 
-def _layers(side):
+def layers(side):
     m, blend = 9 / 30, (1 - 0.9 * 9 / 30, 1 + 0.9 * 9 / 30)
     shear, shift = np.degrees(np.arctan(0.3 * m)), int(m * side * 150 / 331)
     # The nearest twin of each of torchvision's 14 ops, by its cheapest route.
@@ -41,7 +42,7 @@ def workload(name, images):
         A.Rotate((-15, 15), **_WARP),
         A.RandomResizedCrop((side, side), scale=(0.36, 1), ratio=(1, 1), p=0.8),
     ]
-    steps = geometry * ("crop" in ops) + _layers(side) * ("rand_augment" in ops)
+    steps = geometry * ("crop" in ops) + layers(side) * ("rand_augment" in ops)
     if name.endswith("_labels"):
         return _with_labels(
             A.Compose(steps, A.BboxParams("pascal_voc", ["classes"]), seed=0), images
@@ -54,18 +55,6 @@ def workload(name, images):
             shares = enumerate(rng.beta(4, 4, len(done)))
             done = [cv2.addWeighted(done[n], own, done[n - 1], 1 - own, 0) for n, own in shares]
         return np.stack(done)
-
-    return run
-
-
-def from_files(_, images):
-    """ImageNet's recipe. `images` are paths, and shrinking is antialiased, as augviz's is."""
-    crop = A.RandomResizedCrop((SIDE, SIDE), area_for_downscale="image")
-    transform = A.Compose([crop, A.HorizontalFlip(), *_layers(SIDE)], seed=0)
-
-    def run():
-        read = (cv2.imread(path, cv2.IMREAD_COLOR_RGB) for path in images.tolist())
-        return np.stack([transform(image=image)["image"] for image in read])
 
     return run
 
@@ -97,3 +86,11 @@ def _with_labels(transform, images):
         return [np.stack([row[key] for row in rows]) for key in ("image", "mask")], rows
 
     return run
+
+
+def recipe(seed, images):
+    steps = [getattr(A, name)(**given) for name, given in Recipe.drawn(seed).twins()]
+    transform = A.Compose(steps, seed=0)
+    if len(images) == 1:
+        return lambda: transform(image=images[0])["image"]
+    return lambda: np.stack([transform(image=image)["image"] for image in images])
