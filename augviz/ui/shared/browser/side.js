@@ -52,7 +52,11 @@ export class Side {
  * page into layers again whenever a shape moves.
  */
 function blankMarks() {
-  const backdrop = svg("path", { d: "M-99-99H9999V9999H-99z", fill: "#000", "fill-opacity": 0.001 });
+  const backdrop = svg("path", {
+    d: "M-99-99H9999V9999H-99z",
+    fill: "#000",
+    "fill-opacity": 0.001,
+  });
   const frame = svg("svg", {}, backdrop, svg("g", {}));
   return svg("svg", { class: "av-marks", "aria-hidden": true }, frame);
 }
