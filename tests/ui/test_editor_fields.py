@@ -1,5 +1,7 @@
 """The editor can show every op, and showing one changes nothing."""
 
+import sys
+
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -33,7 +35,8 @@ def labelled(widgets, label):
 
 
 @pytest.fixture(autouse=True)
-def _as_the_server_runs():
+def _as_the_server_runs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # AppTest replaces it
     leave_keras_alone()
 
 
