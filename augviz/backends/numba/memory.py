@@ -1,6 +1,9 @@
 """Arrays by their addresses, which is how kernels hand images to each other."""
 
 import ctypes
+import weakref
+from collections import deque
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,7 @@ from augviz.backends.numba.compiling import intrinsic, jitted
 
 _ALIGNMENT = 64
 """Bytes. TensorFlow can then take a result without copying it."""
+_MOST_SPARE_BYTES = 2**25
 _DATA = object.__basicsize__
 """Where an array's object holds its address, by NumPy's C interface."""
 
@@ -33,8 +37,28 @@ def empty_batch(rows: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarra
     size = rows * shape[0] * shape[1] * shape[2] * dtype.itemsize
     if size < 2**20:
         return np.empty((rows, *shape), dtype)
-    memory = np.empty(size + _ALIGNMENT, np.uint8)
+    memory = _spare_memory(size + _ALIGNMENT)
     return np.ndarray((rows, *shape), dtype, memory, -address_of(memory) % _ALIGNMENT)
+
+
+def _spare_memory(size: int) -> np.ndarray:
+    """The system takes freed batches back, and to map them again can take longer than the ops."""
+    if size > _MOST_SPARE_BYTES:
+        return np.empty(size, np.uint8)
+    try:
+        block = _spare(size).pop()
+    except IndexError:
+        block = np.empty(size, np.uint8)
+    # Behind a memoryview, this array is the base of every view, and so outlives them all.
+    lent = np.frombuffer(block.data, np.uint8)
+    weakref.finalize(lent, _spare(size).append, block).atexit = False
+    return lent
+
+
+@lru_cache(maxsize=3)
+def _spare(size: int) -> deque[np.ndarray]:
+    """Blocks of that size that no array uses any more."""
+    return deque(maxlen=2)
 
 
 @intrinsic
