@@ -1,7 +1,8 @@
 """Small pieces of wording that several jobs need."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 
 def composed(name: str) -> str:
@@ -27,3 +28,10 @@ def listed(names: Sequence[str]) -> str:
 def as_cell(name: str) -> str:
     """A spreadsheet would run a name that begins as a formula does."""
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+
+
+def phrases_joined(phrases: Iterable[str]) -> str:
+    """One that is repeated is said once, with how often it happened."""
+    counts = Counter(filter(None, phrases))
+    often = {1: "", 2: " twice"}
+    return ", ".join(words + often.get(n, f" {n} times") for words, n in counts.items())

@@ -53,9 +53,9 @@ def additions(browser, data):
         until_idle(server)
         waits = {}
         for op in OPS.values():
-            page.get_by_role("combobox", name="Add a step").click()
-            page.keyboard.insert_text(label := f"{op.family} · {op.title}")
-            option = page.get_by_role("option", name=label, exact=True)
+            page.get_by_role("button", name="Add a step").click()
+            page.get_by_role("searchbox", name="Search", exact=True).fill(op.name)
+            option = page.locator(f'[data-name="{op.name}"][aria-busy="false"] button')
             waits[op.name] = until_painted(page, "pointerup", option.click)
             with repainting(page):
                 page.get_by_role("button", name="Undo").click()
@@ -66,11 +66,11 @@ def sizes(browser, data):
     """Sizes that nothing has seen, typed in the editor."""
     with opened(browser, data) as (server, page, _):
         until_idle(server)
-        page.get_by_role("tab", name="Size and output").click()
+        page.locator(".av-output summary").click()
         waits, choices = {}, random.Random(0)
         for turn in range(12):
             axis, side = ("height", "width")[turn % 2], choices.randrange(17, 700)
-            box = page.get_by_role("spinbutton", name=f"Size: {axis}", exact=True)
+            box = page.get_by_role("spinbutton", name=f"Output: size: {axis}")
             box.fill(str(side))
             press = partial(box.press, "Enter")
             waits[f"a {axis} of {side}"] = until_painted(page, "keydown", press)
@@ -110,7 +110,7 @@ def soak(browser, data):
 
     with opened(browser, data) as (server, page, _):
         show_layers(page, "Boxes", "Masks")
-        page.get_by_role("tab", name="JSON").click()
+        page.get_by_role("button", name="JSON").click()
         waits, done, click = {}, 0, page.get_by_role("button", name="Apply").click
         while done < 300:
             size, new = choices.choice(SIZES) if done % 10 == 9 else size, edited()

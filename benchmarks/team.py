@@ -57,6 +57,8 @@ def main():
         for visitor in range(VISITORS):
             page = browser.new_page(viewport={"width": 1440, "height": 900})
             page.on("pageerror", faults.append)
+            for work in server.data.glob("augviz/work/*/*.json"):  # each is to start afresh
+                work.unlink()
             started = time.perf_counter()
             page.goto(server.url)
             settle(page)

@@ -25,33 +25,23 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
     shutil.copy(ROOT / "docs/generate.py", tmp_path)
     program = """
         import hazy, pytest, runpy
-        from streamlit.testing.v1 import AppTest
 
         from augviz import Policy, PolicyError
         from augviz.timing import measure as timings
         from augviz.reporting.gallery import exhibit
         from augviz.data.opening import samples
         from augviz.ops import OPS
-        from augviz.ui.state.workspace import Launch, Workspace
+        from augviz.ui.shared.editor.outline import steps_of
         from augviz.export.catalogue import EXPORTS
         from augviz.export.snippets import Context
         from augviz.pipeline.from_policy import PolicyPipeline
-
-        def editor():
-            import streamlit as st
-            from augviz.ui.shared.editor import steps
-            steps.show(st.session_state.workspace)
 
         policy = Policy.preset("none", size=[8, 8], steps=[{"op": "lift", "amount": 9}])
         with pytest.raises(PolicyError, match="from 0 to 255"):
             Policy.preset("none", steps=[{"op": "lift", "amount": 300}])
         assert "Added to every level." in "".join(runpy.run_path("generate.py")["policy"]())
 
-        page = AppTest.from_function(editor, default_timeout=60)
-        page.session_state.workspace = Workspace(Launch(policy, samples()))
-        page.run()
-        assert any("Lift" in option for box in page.selectbox for option in box.options)
-        assert 9 in [box.value for box in page.number_input]
+        assert steps_of(policy)[0]["controls"][0]["value"] == [9]
 
         with pytest.raises(PolicyError, match="has nothing like Lift"):
             EXPORTS["torchvision"].program(policy, Context(policy.size))

@@ -24,7 +24,7 @@ from augviz.interop.own import OwnPipeline
 from augviz.tuning.casting import backbone_for
 from augviz.tuning.options import OwnModel, Tuning
 from augviz.ui.server.serving import serve
-from augviz.ui.state.workspace import Launch
+from augviz.ui.state.launch import Launch
 
 
 @opens_data

@@ -2,10 +2,11 @@
 
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import file_digest
 from pathlib import PurePosixPath
+from typing import ClassVar, NamedTuple
 
 from augviz.data import archives, images
 from augviz.data.collection import Collection
@@ -24,21 +25,39 @@ TOO_MUCH = (
 )
 
 
+class Batch(NamedTuple):
+    """The files that were sent at one time, each a name and its content."""
+
+    name: str
+    files: tuple[tuple[str, bytes], ...]
+
+
 @dataclass(frozen=True)
 class Uploads:
     """All that one tab has sent. It is read as one folder, so labels may follow their images."""
 
+    TITLE: ClassVar = "your upload"
+
     files: dict[str, File] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     size: int = 0
+    batches: tuple[Batch, ...] = field(default=(), compare=False, repr=False)
     key: str = field(default_factory=partial(secrets.token_urlsafe, 16), compare=False)
     """Whoever has it, from a link, may see them."""
 
-    def adding(self, sent: Iterable[tuple[str, bytes]]) -> "Uploads":
+    @classmethod
+    def of(cls, batches: Iterable[Batch], key: str) -> "Uploads":
+        uploads = cls()
+        for batch in batches:
+            uploads = uploads.adding(batch.files, batch.name)
+        return replace(uploads, key=key)
+
+    def adding(self, sent: Iterable[tuple[str, bytes]], batch_name: str = "") -> "Uploads":
         """With these files too, each a name and its content."""
+        batch = Batch(batch_name or secrets.token_hex(8), tuple(sent))
         files, skipped, size = dict(self.files), dict(self.skipped), self.size
         arrived = list[File]()
-        new = [File(name, len(content), content) for name, content in sent]
+        new = [File(name, len(content), content) for name, content in batch.files]
         for file in without_top_folder([file for file in new if not is_hidden(file.name)]):
             if file == files.get(file.name):
                 continue
@@ -59,7 +78,7 @@ class Uploads:
                     "earlier images."
                 )
             files[name] = each._replace(name=name)
-        return Uploads(files, skipped, size)
+        return Uploads(files, skipped, size, (*self.batches, batch))
 
     @property
     def has_images(self) -> bool:
@@ -71,7 +90,7 @@ class Uploads:
         return any(_is_image(file) and not _is_label(file) for file in self.files.values())
 
     def opened(self, options: Options | None = None) -> Collection:
-        return Collection("your upload", Tree(self.files.values(), skipped=self.skipped), options)
+        return Collection(self.TITLE, Tree(self.files.values(), skipped=self.skipped), options)
 
 
 def _is_image(file: File) -> bool:

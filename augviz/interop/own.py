@@ -187,8 +187,9 @@ class OwnResult(Result):
     def trace(self, row: int) -> list[StepTrace]:
         return [self._traced(call, self.changes[row]) for call in self.outcomes[row].calls]
 
-    def caption(self, row: int, for_audience: bool = False) -> str:
-        return ", ".join(step.caption for step in self.trace(row) if step.fired and step.can_switch)
+    def caption(self, row: int, for_audience: bool = False, without: Set[str] = ()) -> str:
+        converters = {step.key for step in self.trace(row) if not step.can_switch}
+        return super().caption(row, for_audience, {*without, *converters})
 
     def failures(self) -> list[str]:
         return [done.failure for done in self.outcomes if done.failure]

@@ -40,6 +40,7 @@ def _luma(channels: Sequence[Array]) -> Array:
         "Brighter or darker",
         "Imitates other lighting and exposure.",
         "Harms a label when its subject is lost in white or black.",
+        lambda factor: "brighter" if factor > 1 else "darker",
     ),
 )
 def brightness(images: Images, factor: Array) -> Images:
@@ -50,7 +51,10 @@ def brightness(images: Images, factor: Array) -> Images:
 @op(
     **_enhancer("contrast", "flat grey"),
     story=Story(
-        "Harsher or flatter", "Imitates hard sunlight, or fog.", "Harms labels of faint things."
+        "Harsher or flatter",
+        "Imitates hard sunlight, or fog.",
+        "Harms labels of faint things.",
+        lambda factor: "harsher light" if factor > 1 else "flatter light",
     ),
     needs_rgb=True,
 )
@@ -71,6 +75,7 @@ def contrast(images: Images, factor: Array) -> Images:
         "Richer or paler colours",
         "Imitates other cameras and faded prints.",
         "Harms labels that depend on colour, such as ripeness.",
+        lambda factor: "richer colours" if factor > 1 else "paler colours",
     ),
     needs_rgb=True,
 )
@@ -94,6 +99,7 @@ _SMOOTHING = (1 + 4 * _MIDDLE) / 13
         "Crisper or softer",
         "Imitates other lenses and a phone's sharpening.",
         "Harms labels that depend on fine texture.",
+        lambda factor: "crisper" if factor > 1 else "softer",
     ),
 )
 def sharpness(images: Images, factor: Array) -> Images:

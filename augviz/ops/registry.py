@@ -61,7 +61,7 @@ class Story(NamedTuple):
     title: str
     imitates: str
     harms: str
-    caption: str = ""
+    caption: str | Hook = ""
     """In place of the op's own, if that is jargon. It may name the same values."""
 
 

@@ -26,6 +26,7 @@ def _below(level: Array, threshold: Array) -> Array:
         "Full range",
         "Imitates a camera's automatic levels.",
         "Harms labels that depend on true brightness, such as day and night.",
+        "darks darker and lights lighter",
     ),
 )
 def autocontrast(images: Images) -> Images:
@@ -57,6 +58,7 @@ def equalize(images: Images) -> Images:
         "Negative",
         "Imitates light print on dark, or a scan of the other polarity.",
         "Harms nearly every label that depends on colour.",
+        "made a negative",
     ),
 )
 def invert(images: Images) -> Images:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from augviz.pictures.crowds import Crowds
 from augviz.pictures.overlays import Overlay, Shape, in_view
 from augviz.pictures.pair_views import WINDOW_KEYS, Aspect, Tiles, windows
 from augviz.pictures.tiles import MARGIN, Style
+from augviz.pictures.visibility import unseen_steps
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
 from augviz.sizes import Size, fit_layout
 
@@ -44,6 +45,10 @@ class View:
     """With `focus`, the id of the photo that the first epoch mixes with."""
     is_moving: bool = False
     """Large whole photos may be reduced, as with `quick`, and outputs show no crowds."""
+    views: int = 1
+    """Each photo of a page gets so many tiles, with one of its views in each."""
+    names_only_visible: bool = False
+    """Captions leave out the steps that made no difference that one could see."""
     is_wiped: bool = False
     """Sources lie under their outputs, so they are fitted alike and not shown whole."""
 
@@ -75,7 +80,7 @@ class Grid:
     @property
     def tiles(self) -> list[tuple[Photo, int]]:
         """The photo and epoch of each."""
-        return self._rows[self._shown]
+        return [self._rows[row] for row in self._shown_rows]
 
     @property
     def remarks(self) -> list[str]:
@@ -108,7 +113,7 @@ class Grid:
                 legend=self.style.tiles(self._as_tiles(self.batch)).overlay.legend
             )
         if crowds := self._crowds:
-            given = crowds.added_to(given, self._as_tiles(crowds.batch[self._shown]))
+            given = crowds.added_to(given, self._as_tiles(self._shown(crowds.batch)))
         return Augmented(images, [], in_view(given, Size(*images.shape[1:3])))
 
     def sharp_source(self, most_side: int) -> np.ndarray | None:
@@ -130,8 +135,10 @@ class Grid:
         pairs = [(self.batch[row], result.samples[row]) for row in rows]
         images, moved, errors = self.style.tiles([output for _, output in pairs])
         moved = self._with_crowds(moved, [output for _, output in pairs])
+        unseen = partial(unseen_steps, self.pipeline, self.batch, result, view.seed, view.step)
         captions = [
-            result.caption(row, view.for_audience) or _idle(*pair)
+            result.caption(row, view.for_audience, unseen(row) if view.names_only_visible else ())
+            or _idle(*pair)
             for row, pair in zip(rows, pairs, strict=True)
             if with_captions
         ]
@@ -156,7 +163,7 @@ class Grid:
 
     @cached_property
     def _sources(self) -> Tiles:
-        return self.style.tiles(self._as_tiles(self.batch[self._shown]))
+        return self.style.tiles(self._as_tiles(self._shown(self.batch)))
 
     @cached_property
     def _crowds(self) -> Crowds | None:
@@ -195,20 +202,29 @@ class Grid:
             if loaded := load_samples(collection, photos, fitting, kinds, view.quick, least):
                 return loaded
 
-    @property
-    def _shown_rows(self) -> range:
-        return range(len(self._rows))[self._shown]
+    def _shown(self, batch: Sequence[Sample]) -> list[Sample]:
+        return [batch[row] for row in self._shown_rows]
 
     def _choose(self, photos: list[Photo], view: View, count: int) -> None:
         """Set the batch's rows, each a photo and an epoch, and which of them are shown."""
+        self.views = view.views if view.focus is None else 1  # many draws hold all views anyway
+        count = max(1, count // self.views)
         self.pages = -(-len(photos) // count) if view.focus is None else _PAGES_OF_DRAWS
         self.number = min(view.page, self.pages - 1)
         first, partners = self.number * count, max(self.pipeline.partners, 1)
         if view.focus is None:
-            self._rows = [(photo, 0) for photo in photos[first : first + count]]
-            self._shown = slice(len(self._rows))
-            lacking = partners + 1 - len(self._rows)  # the last photos still have their partners
-            self._rows += [(photo, 0) for photo in photos[max(first - lacking, 0) : first]]
+            page = photos[first : first + count]
+            lacking = partners + 1 - len(page)  # the last photos still have their partners
+            batch = page + photos[max(first - lacking, 0) : first]
+            # Each view is a batch of its own, whose first photo mixes with its last.
+            ahead = self.pipeline.partners if self.views > 1 else 0
+            batch = [batch[row % len(batch)] for row in range(-ahead, len(batch))]
+            self._rows = [(photo, epoch) for epoch in range(self.views) for photo in batch]
+            self._shown_rows = [
+                epoch * len(batch) + ahead + row
+                for row in range(len(page))
+                for epoch in range(self.views)
+            ]
             return
         # Between its draws stand other photos, so that a mix has real partners.
         place = next((n for n, photo in enumerate(photos) if photo.id == view.focus), 0)
@@ -222,7 +238,7 @@ class Grid:
                 photos[place],
             )
         ]
-        self._shown = slice(partners, None, partners + 1)
+        self._shown_rows = list(range(partners, len(self._rows), partners + 1))
 
 
 def grids_alike(pipelines: Sequence[Pipeline], collection: Collection, view: View) -> list[Grid]:

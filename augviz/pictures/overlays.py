@@ -13,10 +13,11 @@ from augviz.data.index import Joints, Naming
 from augviz.data.masks import IGNORED, classes_in
 from augviz.data.outlines import parts_of
 from augviz.data.samples import Labels
+from augviz.maths.lab import to_lab
 from augviz.sizes import Size
 
 LEFT, RIGHT, MIDDLE, UNLABELLED = "#22d3ee", "#fb923c", "#ffffff", "#1f2430"
-_SHADES = ((0.58, 0.95), (0.78, 0.9), (0.4, 0.9), (0.6, 0.45), (0.34, 0.5), (0.84, 0.45))
+_PALETTE_SIZE, _REMEMBERED = 256, 40
 _MASK_OPACITY = 120
 _BACKGROUNDS = ("background", "unlabeled", "unlabelled", "0")
 
@@ -44,12 +45,24 @@ class Overlay(NamedTuple):
     """The colour of each name."""
 
 
-@cache
 def colour(label: int) -> str:
-    """Steps of the golden angle keep neighbouring classes apart, however many there are."""
-    lightness, saturation = _SHADES[label // 8 % len(_SHADES)]
-    channels = hls_to_rgb((0.9 + 0.381966 * label) % 1, lightness, saturation)
-    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
+    return _palette()[label % _PALETTE_SIZE]
+
+
+@cache
+def _palette() -> list[str]:
+    """Each colour is the vivid one that looks least like those before it, the nearest above all."""
+    hues, shades = np.arange(36) / 36, ((0.56, 1), (0.76, 1), (0.4, 0.95))
+    rgb = np.array([hls_to_rgb(hue, *shade) for shade in shades for hue in hues]) * 255
+    lightness, a, b = to_lab(list(rgb.T))
+    lab = np.stack([lightness / 2.55, 500 * a, 200 * b], axis=1)
+    rgb, lab = rgb[lab[:, 0] > 45], lab[lab[:, 0] > 45]  # a dark line is lost on most photos
+    apart, order = np.linalg.norm(lab[:, None] - lab, axis=2), [0]
+    while len(order) < _PALETTE_SIZE:
+        latest = order[:-_REMEMBERED:-1]
+        ages = np.arange(len(latest))[:, None]
+        order.append(int((apart[latest] * (1 + ages / 2)).min(axis=0).argmax()))
+    return ["#" + "".join(f"{round(level):02x}" for level in rgb[number]) for number in order]
 
 
 def in_view(given: Overlay, size: Size) -> Overlay:

@@ -14,6 +14,7 @@ from augviz.data.collection import Collection
 from augviz.data.samples import Fitting, Labels, Sample
 from augviz.pipeline.steps import Changes, Draws, Mix, StepInfo, StepTrace, switched_off
 from augviz.sizes import Size
+from augviz.text import phrases_joined
 
 _HELD_PIXELS = 160 * 10**6
 
@@ -32,9 +33,10 @@ class Result(Protocol):
     def trace(self, row: int) -> Sequence[StepTrace]:
         """Every step in turn, whether or not it fired."""
 
-    def caption(self, row: int, for_audience: bool = False) -> str:
-        """Empty if no step changed anything."""
-        return ", ".join(step.caption for step in self.trace(row) if step.fired and step.caption)
+    def caption(self, row: int, for_audience: bool = False, without: Set[str] = ()) -> str:
+        """Empty if no step changed anything. The steps whose keys are in `without` go unnamed."""
+        named = (step for step in self.trace(row) if step.fired and step.key not in without)
+        return phrases_joined(step.caption for step in named)
 
     def blends(self, row: int) -> list[str]:
         """The parts of its caption that name another image."""
@@ -85,6 +87,8 @@ class Pipeline(Protocol):
     """The name of the back end that it runs on. A user's own code has none."""
     times_itself: bool = False
     """Its `timer` runs every step on one process, and tells the seconds of those asked for."""
+    views: int = 1
+    """Copies of each sample in training. View `n` of the first epoch is `run` with epoch `n`."""
     partners: int = 0
     """How many of the rows before a sample it may mix in."""
 

@@ -40,5 +40,5 @@ def stops(policy: Policy, count: int) -> tuple[Stop, ...]:
         return policy if level == own else at_strength(policy, level / own)
 
     return tuple(
-        Stop(at(level), f"Magnitude {level:.3g} of {top}", level == own) for level in levels
+        Stop(at(level), f"Strength {level:.3g} of {top}", level == own) for level in levels
     )

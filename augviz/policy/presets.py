@@ -168,6 +168,23 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
+PURPOSES = {
+    "none": "No steps, to start from nothing.",
+    "flip_crop": "A mirror and a crop, which help most classifiers.",
+    "affine_mixup": "A mirror, a turn, a crop and mixup, for a classifier.",
+    "randaugment": "Two random ops on each image, for a classifier.",
+    "trivial_augment": "One random op at a random strength, with nothing to tune.",
+    "inception": "Inception's recipe for ImageNet: tight crops and strong colour changes.",
+    "detection": "Mild geometry and colour that keep boxes in view.",
+    "segmentation": "Mild geometry and colour, for images with masks.",
+    "ultralytics": "YOLO's recipe for detection: mosaic and HSV jitter at 640 pixels.",
+    "deit": "DeiT's strong recipe, for vision transformers.",
+    "resnet50_v2": "torchvision's recipe for its newer ResNet-50 weights.",
+    "simclr": "Two strongly changed views of each image, for self-supervised learning.",
+    "deeplab": "DeepLab's recipe for segmentation: a change of scale and a mirror.",
+    "flying_chairs": "FlowNet2's recipe, for pairs of frames with optical flow.",
+}
+
 SOURCES = {
     "inception": "Szegedy et al., 2015, as TF-Slim's inception_preprocessing has it.",
     "ultralytics": "Ultralytics 8's default.yaml for detection. The mosaic holds its scale and "

@@ -76,41 +76,53 @@ def plain_name(name: str) -> str:
     return title + (" (at random)" if within else "")
 
 
-def differences(a: Policy, b: Policy) -> list[str]:
+class Wording(NamedTuple):
+    only_first: str
+    only_second: str
+    both: str
+
+
+SIDE_BY_SIDE = Wording("Only A has: {}.", "Only B has: {}.", "{} in A, {} in B")
+IN_TURN = Wording("Taken out: {}.", "Put in: {}.", "{} → {}")
+
+
+def differences(a: Policy, b: Policy, wording: Wording = SIDE_BY_SIDE) -> list[str]:
     """Steps are matched by id, as their draws are."""
-    found = list(_between(a.steps, b.steps))
+    found = list(_between(a.steps, b.steps, wording))
     for key, param in SETTINGS.items():
         if (one := getattr(a, key)) != (other := getattr(b, key)):
-            found.append(_sentence(_change(key, param, one, other)))
+            found.append(_sentence(_change(key, param, one, other, wording)))
     return found
 
 
-def _between(a: Sequence[Step], b: Sequence[Step]) -> Iterator[str]:
+def _between(a: Sequence[Step], b: Sequence[Step], wording: Wording) -> Iterator[str]:
     ours, theirs = ({(s.id, s.op): s for s in steps if s.can_act} for steps in (a, b))
     for key, step in (ours | theirs).items():
         title = f"{step.op.told.title} ({step.op.title})"
         title = step.op.title if step.op.told.title == step.op.title else title
         if key not in theirs or key not in ours:
-            yield f"Only {'A' if key in ours else 'B'} has: {title}."
+            yield (wording.only_first if key in ours else wording.only_second).format(title)
             continue
         params = {"p": COMMON["p"], **step.op.params}
         one, other = (each.settings | {"p": each.p} for each in (ours[key], step))
-        changes = [_change(k, params[k], one[k], other[k]) for k in one if one[k] != other[k]]
+        changes = [
+            _change(k, params[k], one[k], other[k], wording) for k in one if one[k] != other[k]
+        ]
         if changes:
             yield f"{title}: {'; '.join(changes)}."
-        yield from _between(ours[key].open_branches, step.open_branches)
+        yield from _between(ours[key].open_branches, step.open_branches, wording)
     if [key for key in ours if key in theirs] != [key for key in theirs if key in ours]:
         yield "The steps come in another order."
 
 
-def _change(key: str, param: Param, a: Any, b: Any) -> str:
+def _change(key: str, param: Param, a: Any, b: Any, wording: Wording) -> str:
     if isinstance(param, Coefficients):
         names = [name for name in type(a).model_fields if getattr(a, name) != getattr(b, name)]
         return f"the {_FRAMES[key]} frame draws {', '.join(map(plain_key, names))} differently"
     one, other = (value_in_words(key, param, each) for each in (a, b))
     if (unit := getattr(param, "unit", "")).endswith(key):  # the name says it
         one, other = (each.removesuffix(f" {unit}") for each in (one, other))
-    return f"{plain_key(key)} {one} in A, {other} in B"
+    return f"{plain_key(key)} {wording.both.format(one, other)}"
 
 
 def value_in_words(key: str, param: Param, value: Any) -> str:

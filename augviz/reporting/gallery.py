@@ -15,6 +15,7 @@ from augviz.policy.strength import at_strength
 
 STRENGTHS = {"Mild": 1 / 3, "Medium": 2 / 3, "Strong": 1}
 _DRAWS = 8
+_NO_OBJECTS = "Nothing changes here, because it needs pictures whose objects have been outlined."
 
 
 class Exhibit(NamedTuple):
@@ -22,6 +23,8 @@ class Exhibit(NamedTuple):
     images: np.ndarray
     labels: list[str]
     captions: list[str]
+    note: str
+    """Why the pictures look as the source does, if they do."""
 
 
 def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
@@ -43,12 +46,14 @@ def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
         plainest_last = np.argsort(-_distances(run.images, source), kind="stable")
         distinct = {run.images[draw].tobytes(): int(draw) for draw in plainest_last}
         picks = [(run, draw) for draw in [*distinct.values()][: len(STRENGTHS)]]
-        labels = [f"Draw {n + 1}" for n in range(len(picks))] if picks[1:] else ["Applied"]
+        labels = [f"Example {n + 1}" for n in range(len(picks))] if picks[1:] else ["Applied"]
     images = np.stack([run.images[draw] for run, draw in picks])
     captions = [run.captions[draw] for run, draw in picks]
-    return Exhibit(
-        source, images, labels, captions if len(set(captions)) > 1 else [""] * len(picks)
-    )
+    if all(np.array_equal(image, source) for image in images):
+        note = _NO_OBJECTS if strong.needs else "It makes no difference to this picture."
+        return Exhibit(source, images[:1], ["Applied"], [""], note)
+    captions = captions if len(set(captions)) > 1 else [""] * len(picks)
+    return Exhibit(source, images, labels, captions, "")
 
 
 def _distances(images: np.ndarray, source: np.ndarray) -> np.ndarray:

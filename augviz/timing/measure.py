@@ -76,6 +76,7 @@ def measure(
         batch_size=batch_size,
         size=max((each.size for each in batch), key=lambda size: size.area),
         rounds=rounds,
+        views=pipeline.views,
         method=IN_PLACE if pipeline.times_itself else NOT_ADDITIVE,
         compile_ms=round(1000 * max(first_calls[0] - np.median(seconds[0]), 0)),
         transfer_ms=round(float(np.median(ms[-1])), 3) if is_apart else 0,
@@ -146,7 +147,11 @@ def interleaved(
 def usual_rows(pipeline: Pipeline, collection: Collection) -> int:
     """A batch that is timed quickly."""
     read = _USUAL_READ_PIXELS // int(np.median(collection.areas))
-    return max(2, min(64, read, _USUAL_PIXELS // largest_area(pipeline, collection)))
+    return max(2, min(64, read, _USUAL_PIXELS // _output_area(pipeline, collection)))
+
+
+def _output_area(pipeline: Pipeline, collection: Collection) -> int:
+    return pipeline.views * largest_area(pipeline, collection)
 
 
 class _Case(NamedTuple):
@@ -178,7 +183,7 @@ def _timing(case: _Case, ms: np.ndarray, baseline: np.ndarray) -> Timing:
 
 def _batch_of(pipeline: Pipeline, collection: Collection, batch_size: int) -> list[Sample]:
     """Pairs keep their second frame and flow, which are most of their cost."""
-    if batch_size > (most := MAX_BATCH_PIXELS // largest_area(pipeline, collection)):
+    if batch_size > (most := MAX_BATCH_PIXELS // _output_area(pipeline, collection)):
         raise DataError(f"At this image size, timings take a batch of at most {most}.")
     loaded = None
     while loaded is None:

@@ -55,6 +55,8 @@ class Report:
     method: str = NOT_ADDITIVE
     files: Sequence[Timing] = ()
     """Reading and decoding a batch of whole photos, on all cores."""
+    views: int = 1
+    """Of each image. The times are for all of them, and the rates count an image once."""
     feed_per_second: float | None = None
     """Images that `augment_dataset` gave, if it was run."""
 

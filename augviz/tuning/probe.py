@@ -47,6 +47,10 @@ class Probed(NamedTuple):
     rows: dict[str, list[Cell]]
     notes: list[str]
 
+    @property
+    def is_of_classes(self) -> bool:
+        return self.clean.metric == "accuracy"
+
     def verdict(self, cell: Cell) -> str:
         return cell.figures.verdict if self.clean.has_learnt else "unclear"
 

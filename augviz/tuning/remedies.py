@@ -43,7 +43,7 @@ def remedies(probed: Probed, policy: Policy, size: Size) -> list[Remedy]:
 
 def safe_span(probed: Probed, step: Step, key: str, size: Size) -> tuple[float, float] | None:
     """The values of a step's parameter that were measured and did no harm. None if unknown."""
-    if probed.judge is None or not probed.clean.has_learnt:
+    if not probed.is_of_classes or not probed.clean.has_learnt:
         return None
     if step.table and key == "magnitude":
         if not {step.menu[name].op for name in step.offered} <= {None, *probed.rows}:

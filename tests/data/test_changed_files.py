@@ -16,9 +16,10 @@ from augviz.data.opening import open_path
 from augviz.data.options import Options
 from augviz.data.uploads import Uploads
 from augviz.data.watching import Watch
+from augviz.ui.state.launch import Launch
 from augviz.ui.state.linking import following, link_of
 from augviz.ui.state.selection import Selection
-from augviz.ui.state.workspace import Launch, Workspace
+from augviz.ui.state.workspace import Workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -16,7 +16,7 @@ from augviz.interop import code
 from augviz.pictures.grid import Grid, View
 from augviz.pipeline import Change
 from augviz.ui.state import linking
-from augviz.ui.state.workspace import Launch
+from augviz.ui.state.launch import Launch
 
 SAMPLES = [Sample(image, id=n, name=f"{n}.png") for n, image in enumerate(photos())]
 STEPS = """

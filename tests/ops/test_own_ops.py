@@ -12,9 +12,10 @@ from helpers import BATCHED, NUMBA, ROUTED, distance, photos, policy, step, trac
 
 import augviz
 from augviz import Drawn, PolicyError
-from augviz.data.opening import samples
 from augviz.ops import OPS
-from augviz.ui.shared.stage.sliders import describe, with_sliders
+from augviz.sizes import Size
+from augviz.ui.shared.editor.main_sliders import main_sliders
+from augviz.ui.shared.editor.outline import with_controls
 from augviz.worker import Worker
 
 AMOUNT = Drawn(0, 1, default=(0, 0.5), neutral=0)
@@ -213,8 +214,9 @@ def test_another_process_gets_it_with_the_policy(fog):
 
 
 def test_it_gets_a_slider(fog):
-    moved = with_sliders(policy(step("fog")), {"fog:amount": [0.2, 0.4]})
-    assert describe(moved, samples())["fog:amount"]["values"] == [0.2, 0.4]
+    chosen, size = policy(step("fog")), Size(8, 8)
+    moved = with_controls(chosen, {main_sliders(chosen, size, None)[0]["id"]: [0.2, 0.4]}, size)
+    assert moved.steps[0].settings["amount"] == (0.2, 0.4)
 
 
 def test_the_command_line_loads_it_and_says_when_it_has_not(augviz_command, tmp_path):

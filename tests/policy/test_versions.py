@@ -13,8 +13,8 @@ from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy.lint import lint
 from augviz.policy.policy import changed
 from augviz.sizes import Size
+from augviz.ui.state.launch import Launch
 from augviz.ui.state.linking import following, link_of
-from augviz.ui.state.workspace import Launch
 
 STORED = Policy.load(RELEASED / "policy_version_2.json")
 CASE = read_bundle((RELEASED / "case_version_2.zip").read_bytes())

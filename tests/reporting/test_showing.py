@@ -61,7 +61,7 @@ def test_strength_scales_the_same_draws():
 
 def test_a_sweep_runs_from_the_source_past_the_policy_to_the_tables_top():
     sweep = stops(OPENING, 11)
-    assert [stop.label for stop in sweep] == [f"Magnitude {3 * n} of 30" for n in range(11)]
+    assert [stop.label for stop in sweep] == [f"Strength {3 * n} of 30" for n in range(11)]
     assert distance(augviz.apply(sweep[0].policy, photos(), seed=0), photos()) == 0
     assert sweep[3].policy == OPENING
     assert sweep[-1].policy.steps[3].settings["magnitude"] == 30
@@ -103,7 +103,7 @@ def test_captions_for_an_audience_have_no_jargon():
 
 @pytest.mark.parametrize("name", ["rotate", "central_crop", "posterize", "cutmix", "flow_pair"])
 def test_an_exhibit_grows_from_mild_to_strong(name):
-    source, images, labels, _ = gallery.exhibit(OPS[name], samples(), 0, samples().photos[0].id)
+    source, images, labels, *_ = gallery.exhibit(OPS[name], samples(), 0, samples().photos[0].id)
     if images.shape[1:] != source.shape:
         source = source[32:192, 16:208]
     mild, medium, strong = np.abs(images - np.float64(source)).mean(axis=(1, 2, 3))
@@ -111,7 +111,7 @@ def test_an_exhibit_grows_from_mild_to_strong(name):
 
 
 def test_an_op_with_no_strength_is_shown_once():
-    source, images, labels, _ = gallery.exhibit(OPS["invert"], samples(), 0, 0)
+    source, images, labels, *_ = gallery.exhibit(OPS["invert"], samples(), 0, 0)
     assert labels == ["Applied"] and distance(images[0], 255 - source) == 0
 
 

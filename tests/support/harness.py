@@ -3,13 +3,16 @@
 import base64
 import io
 import json
+import os
 import re
 import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +30,7 @@ class Server(NamedTuple):
     url: str
     port: int
     pid: int
+    data: Path
 
 
 def free_port():
@@ -35,13 +39,20 @@ def free_port():
 
 
 @contextmanager
-def serving(command, port, base="", **options):
-    with subprocess.Popen([sys.executable, "-m", *map(str, command)], **options) as process:
+def serving(command, port, base="", data=None, env=os.environ, **options):
+    """It saves work in `data`, or else in a folder of its own, and never among the user's."""
+    command = [sys.executable, "-m", *map(str, command)]
+    with (
+        tempfile.TemporaryDirectory() as spare,
+        subprocess.Popen(
+            command, env=env | {"XDG_DATA_HOME": str(data or spare)}, **options
+        ) as process,
+    ):
         try:
             while process.poll() is None and not _is_listening(port):
                 time.sleep(0.05)
             assert process.poll() is None, "the server did not start"
-            yield Server(f"http://127.0.0.1:{port}/{base}", port, process.pid)
+            yield Server(f"http://127.0.0.1:{port}/{base}", port, process.pid, Path(data or spare))
         finally:
             process.kill()
 
@@ -68,6 +79,13 @@ def chromium():
 
 def slider(page, name):
     return page.get_by_role("slider", name=re.compile(f"^{name}"))
+
+
+def choose(page, gallery, name):
+    """From the gallery that the button "Add a step" or "Presets" opens."""
+    page.get_by_role("button", name=gallery).click()
+    page.get_by_role("searchbox", name="Search", exact=True).fill(name)
+    page.keyboard.press("Enter")
 
 
 def frame_number(page):

@@ -23,6 +23,7 @@ from augviz.engine.run import Run
 from augviz.pictures.grid import Grid
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.sizes import Size
+from augviz.ui.state.launch import SAMPLES_SEED
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/released"
@@ -39,9 +40,9 @@ def photos(height=24, width=36, rows=6):
     return batch
 
 
-def first_page():
+def first_page(seed=SAMPLES_SEED):
     """The whole photos and the ids of the grid that the app opens on."""
-    page = samples().shuffled(0)
+    page = samples().shuffled(seed)
     images = [samples().picture(photo) for photo in page]
     return {"images": images, "ids": [photo.id for photo in page]}
 

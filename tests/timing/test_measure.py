@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
@@ -21,9 +22,9 @@ from augviz.policy.presets import PRESETS
 from augviz.policy.scaling import at_side
 from augviz.reporting import feed_speed
 from augviz.sizes import Size
-from augviz.timing.chart import timings_chart
 from augviz.timing.measure import measure
 from augviz.timing.report import Report, Timing, as_csv
+from augviz.ui.pages.timings.chart import chart, dearest
 
 SMALL = {"size": [24, 36]}
 
@@ -51,20 +52,24 @@ def test_timings_cover_each_step_and_inner_op(timed):
     ]
     assert [row["name"] for row in csv.DictReader(io.StringIO(as_csv([report])))] == names
     assert all(0 < row.low_ms <= row.median_ms <= row.high_ms for row in report.rows)
-    assert len(timings_chart([report]).axes[0].get_yticklabels()) == len(names)
 
 
 def test_back_ends_stand_side_by_side_on_a_scale_that_decoding_does_not_set():
     def report(device, ms):
-        rows = [Timing("policy", "policy", "Whole policy", ms, ms, ms, ms)]
+        parts = {"policy": ms, "step <b>": 1, "step dear": 3, "inner cheap": 1, "inner worst": 2}
+        rows = [
+            Timing("", key.split()[0], key.split()[-1], *[own] * 4) for key, own in parts.items()
+        ]
         files = [Timing("decode", "file", "Decoding", 900, 900, 900, 900)]
         return Report(device, "", 8, Size(24, 36), 1, 0, 0, rows, files=files)
 
-    panels = timings_chart([report("one", 6), report("other", 20)]).axes
-    assert [axes.get_title("left") for axes in panels] == ["one", "other"]
-    assert [axes.patches[1].get_width() for axes in panels] == [6, 20]
-    assert all(20 < axes.get_xlim()[1] < 30 for axes in panels)
-    assert panels[0].texts[0].get_text().startswith("900.0, beyond the scale")
+    steps, files = chart([report("one", 6), report("other", 20)]).split("</table>")[:2]
+    names = re.findall(r'scope="row"[^>]*>([^<]*)', steps)
+    assert names == ["policy", "dear", "worst", "cheap", "&lt;b&gt;"]
+    assert (
+        re.findall(r"--share:([\d.]+)", steps)[:2] == ["0.3000", "1.0000"] and "900.0 ms" in files
+    )
+    assert dearest(report("one", 6)).startswith("dear costs most: 3.0 of the 6.0 ms")
 
 
 def test_an_eager_pipeline_is_timed_without_xla(timed, monkeypatch):

@@ -24,7 +24,8 @@ from augviz.tuning.search import Search
 from augviz.tuning.space import Space
 from augviz.tuning.study import key_of
 from augviz.ui.pages.tune import tasks
-from augviz.ui.state.workspace import Launch, Workspace
+from augviz.ui.state.launch import Launch
+from augviz.ui.state.workspace import Workspace
 
 FILES = {"config.json": "{}", "model.safetensors": "weights"}
 

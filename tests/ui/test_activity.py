@@ -9,7 +9,8 @@ from augviz.ui.server import routes
 from augviz.ui.server.shell import load_page
 from augviz.ui.shared.actions import ACTIONS, Ask
 from augviz.ui.shared.activity import STOPWATCH
-from augviz.ui.state.workspace import Launch, Workspace
+from augviz.ui.state.launch import Launch
+from augviz.ui.state.workspace import Workspace
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from helpers import photos, policy, step
 
 from augviz.data.opening import open_path, samples
 from augviz.policy.policy import changed
+from augviz.ui.state.launch import Launch
 from augviz.ui.state.linking import following, link_of
-from augviz.ui.state.workspace import Launch
 
 MIRROR = policy(step("horizontal_flip"))
 

@@ -18,10 +18,11 @@ from augviz.pipeline.from_policy.defaults import opening_policy, preset_after, s
 from augviz.policy.presets import PRESETS
 from augviz.sizes import Size
 from augviz.ui.state import link
+from augviz.ui.state.launch import Launch
 from augviz.ui.state.linking import following, link_of
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.view import Slide, ViewSettings
-from augviz.ui.state.workspace import Launch, Workspace
+from augviz.ui.state.workspace import Workspace
 
 TURN, NEGATIVE = policy(step("rotate", degrees=9), size=[24, 36]), policy(step("invert"))
 
@@ -167,7 +168,7 @@ def test_a_link_shows_its_authors_uploads_while_a_tab_has_them():
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_can_be_taken_from_the_opening_state(name):
-    chosen = preset_after(opening_policy(samples()), name, samples())
+    chosen = preset_after(opening_policy(samples()), name, samples(), (224, 224))
     collection = suiting(chosen, samples())
     grid = Grid(PolicyPipeline.on(chosen, collection), collection, View(count=2))
     assert not grid.refusals and len(grid.sources().images)

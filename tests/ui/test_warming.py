@@ -9,7 +9,7 @@ from augviz.backends.numba import compiling
 from augviz.data.opening import samples
 from augviz.engine import precompile
 from augviz.ui.server import warming
-from augviz.ui.state.workspace import Launch
+from augviz.ui.state.launch import Launch
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from helpers import policy, step
 import augviz
 from augviz.data.opening import samples
 from augviz.ui.shared.downloads import DownloadAsk, download, offer
-from augviz.ui.state.workspace import Launch, Workspace, find_workspace
+from augviz.ui.state.launch import Launch
+from augviz.ui.state.workspace import Workspace, find_workspace
 
 LAUNCH, NEGATIVE = Launch(policy(), samples()), policy(step("invert"))
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from augviz.ops import Canvas, Kind, Op
 from augviz.ops.params import Count, Number
-from augviz.ops.registry import Values, call
+from augviz.ops.registry import Hook, Values, call
 from augviz.pipeline.from_policy.columns import Columns
 from augviz.pipeline.from_policy.table import ROOM
 from augviz.pipeline.steps import Knob
 from augviz.policy import Step
 from augviz.sizes import Size
+from augviz.text import phrases_joined
 
 
 class Application(NamedTuple):
@@ -82,7 +83,7 @@ class Application(NamedTuple):
             for each in (self.columns, *inner)
             if each and each.op
         )
-        return ", ".join(filter(None, phrases))
+        return phrases_joined(phrases)
 
     @property
     def _fixed(self) -> Values:
@@ -114,7 +115,8 @@ def _plain(values: Values) -> Values:
 
 
 def _phrase(op: Op, values: Values, for_audience: bool) -> str:
-    words = op.caption.format(**values) if isinstance(op.caption, str) else call(op.caption, values)
-    if words and for_audience and op.told.caption:
-        return op.told.caption.format(**values)
-    return words
+    def filled(caption: str | Hook) -> str:
+        return caption.format(**values) if isinstance(caption, str) else call(caption, values)
+
+    words = filled(op.caption)
+    return filled(op.told.caption) if words and for_audience and op.told.caption else words

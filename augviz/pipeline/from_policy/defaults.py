@@ -36,12 +36,12 @@ def suiting(policy: Policy, collection: Collection) -> Collection:
     return sample_pair() if collection.is_built_in and policy.paired_steps else collection
 
 
-def preset_after(earlier: Policy, name: str, collection: Collection) -> Policy:
-    """The size and the number of classes belong to the user's data, unless a recipe has its own."""
+def preset_after(earlier: Policy, name: str, collection: Collection, size: Size | None) -> Policy:
+    """A recipe without a size gets the one that the user chose. The number of classes stays."""
     if (preset := Policy.preset(name)).paired_steps:
         return _within_frames(preset, suiting(preset, collection))
-    kept = {k: getattr(earlier, k) for k in ("size", "num_classes") if k not in preset.written}
-    return changed(preset, **{key: value for key, value in kept.items() if value})
+    kept = {"size": size, "num_classes": earlier.num_classes}
+    return changed(preset, **{k: own for k, own in kept.items() if own and k not in preset.written})
 
 
 def _within_frames(paired: Policy, collection: Collection) -> Policy:
@@ -52,7 +52,7 @@ def _within_frames(paired: Policy, collection: Collection) -> Policy:
 
 
 def opening_policy(collection: Collection) -> Policy:
-    """What the app opens on. Mixup is unusual with masks, so for those it starts at 0."""
+    """What the app opens on. Mixup is unusual with masks or boxes, so there it starts at 0."""
     if collection.index.has_flow:
         return _within_frames(Policy.preset("flying_chairs"), collection)
     policy = Policy.from_dict(STARTER)
@@ -63,6 +63,6 @@ def opening_policy(collection: Collection) -> Policy:
             ops = [name for name in step.offered if name not in rgb_entries(step)]
             policy = with_values(policy, step, ops=ops)
     for mix in policy.steps:
-        if mix.partners and collection.index.has_masks:
+        if mix.partners and collection.kinds and not collection.is_built_in:
             policy = with_values(policy, mix, **mix.dials)
     return policy

@@ -49,6 +49,7 @@ class PolicyPipeline(Pipeline):
         Given the images' `value_range`, it keeps the policy's scaling. A screen wants levels.
         """
         self.policy, self.partners, self.needs = policy, policy.partners, policy.needs
+        self.views = policy.views
         self.steps = [_info(step) for step in policy.steps if step.enabled]
         self.framing = Fitting(size, policy.fit, round(policy.fill), policy.mask_fill)
         self.fitting = None if policy.lead else self.framing
@@ -116,7 +117,7 @@ class PolicyPipeline(Pipeline):
             examples = list(map(as_example, own))
             batch = {key: [each[key] for each in examples] for key in examples[0]}
             batch |= Labels(stacked_objects(own)).as_keys(kinds) if own[0].labels.objects else {}
-        whole = changed(self.policy, views=None)
+        whole = self.policy
 
         @cache
         def only(keys: tuple[str, ...] | None) -> Augmenter:

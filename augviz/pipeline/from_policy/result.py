@@ -1,5 +1,6 @@
 """The engine's output and its table of draws, read as a `Result`."""
 
+from collections.abc import Collection as Set
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,6 +24,7 @@ from augviz.pipeline.steps import Draws, Mix, Partner, StepTrace
 from augviz.policy import Policy
 from augviz.policy.steps import walk
 from augviz.sizes import Size
+from augviz.text import phrases_joined
 
 
 @dataclass
@@ -52,12 +54,12 @@ class PolicyResult(Result):
         traces = [self._traced(each, row) for each in self._applications(row)]
         return self._as_framed(traces, row) if self.run.plan.lead else traces
 
-    def caption(self, row: int, for_audience: bool = False) -> str:
+    def caption(self, row: int, for_audience: bool = False, without: Set[str] = ()) -> str:
         own = self.table[row]
-        fired = (each for each in self._applications(row) if each.fires(own))
+        fired = (e for e in self._applications(row) if e.fires(own) and e.key not in without)
         names = partial(self._names, row=row, for_audience=for_audience)
         captions = (each.caption(own, names(each), for_audience) for each in fired)
-        return ", ".join(filter(None, captions))
+        return phrases_joined(captions)
 
     def blends(self, row: int) -> list[str]:
         own = self.table[row]

@@ -44,7 +44,7 @@ def routes() -> list[BaseRoute]:
 async def _answer(request: Request) -> Response:
     workspace = find_workspace(request.headers.get("x-augviz-token", ""))
     if workspace is None:
-        return _refusal("This tab's session has ended. Reload the page.", 403)
+        return _refusal("This tab is connecting again. If that lasts, reload the page.", 403)
     if not (action := ACTIONS.get(request.path_params["action"])):
         return _refusal("There is no such route.", 404)
     body = bytearray()

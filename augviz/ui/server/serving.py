@@ -22,10 +22,11 @@ from augviz.ui.server.routes import routes
 from augviz.ui.server.shell import show_app, show_failure
 from augviz.ui.server.sign_in import SignIn
 from augviz.ui.server.upload_limit import UploadLimit
+from augviz.ui.server.visitors import Visitors
 from augviz.ui.server.warming import warm_up
 from augviz.ui.shared import memory
 from augviz.ui.shared.streamlit_internals import leave_keras_alone
-from augviz.ui.state.workspace import Launch
+from augviz.ui.state.launch import Launch
 
 
 def app_arguments(launch: Launch) -> dict[str, Any]:
@@ -44,7 +45,7 @@ def app_arguments(launch: Launch) -> dict[str, Any]:
     return {
         "script_path": partial(show_app, launch),
         "routes": routes(),
-        "middleware": [Middleware(Guard), Middleware(SignIn), Middleware(UploadLimit)],
+        "middleware": [Middleware(each) for each in (Guard, SignIn, Visitors, UploadLimit)],
         "lifespan": lifespan,
         "on_script_error": show_failure,
     }

@@ -66,7 +66,7 @@ def _report(workspace: Workspace) -> str:
 
 def _grid(workspace: Workspace, compares: bool) -> bytes:
     document = workspace.document
-    view = replace(document.view.for_grid(quick=False), for_audience=True)
+    view = replace(document.view.for_grid(False, document.subject.views), for_audience=True)
     pipelines = document.pipelines(document.subject, document.pinned if compares else None)
     sheet = contact_sheet(*grids_alike(pipelines, document.collection, view))
     sheet.save(file := BytesIO(), "PNG", exif=sheet_exif())

@@ -9,13 +9,14 @@ import streamlit as st
 
 from augviz.backends import preferring
 from augviz.ui import pages
-from augviz.ui.server import reloading, share
+from augviz.ui.server import recent, reloading, share, visitors
 from augviz.ui.shared.editor import own_pipeline
 from augviz.ui.shared.messages import as_text
 from augviz.ui.shared.mounting import UI, mount
 from augviz.ui.shared.navigation import Page, wanted_page
 from augviz.ui.shared.streamlit_internals import session_id
-from augviz.ui.state.workspace import Launch, Workspace
+from augviz.ui.state.launch import Launch
+from augviz.ui.state.workspace import Workspace
 
 _HERE = Path(__file__).parent
 _LOADING = threading.Lock()
@@ -38,7 +39,7 @@ def show_app(launch: Launch) -> None:
     for style in (UI / "shared/browser/streamlit.css", _HERE / "page.css"):
         st.html(style)
     if "workspace" not in st.session_state:
-        st.session_state.workspace = Workspace(launch, session_id())
+        st.session_state.workspace = Workspace(launch, session_id(), visitors.work_folder())
     show = partial(_show_page, st.session_state.workspace)
     listed = {
         name: st.Page(partial(show, name), title=name.title(), url_path=name, default=not number)
@@ -60,7 +61,11 @@ def show_failure(error: Exception) -> bool:
 
 def _show_page(workspace: Workspace, name: str) -> None:
     page = load_page(name)
-    share.show(workspace, page.compares)
+    with st.container(horizontal=True, gap="xsmall", key="menus"):
+        recent.confirm_deleting(workspace)
+        recent.show(workspace)
+        share.show(workspace, page.compares)
+    st.html(f'<p class="av-purpose">{page.purpose}</p>')
     _show_notice(workspace)
     if own := workspace.document.own:
         with st.container(key="reloading"):
@@ -78,7 +83,9 @@ def _show_page(workspace: Workspace, name: str) -> None:
 
 def _show_notice(workspace: Workspace) -> None:
     slot = st.empty()  # always there, so that the page below it keeps its place
-    if notice := workspace.document.notice:
+    if workspace.autosave and workspace.autosave.error:
+        slot.error(as_text(workspace.autosave.error), icon=":material/sync_problem:")
+    elif notice := workspace.document.notice:
         with slot.container(horizontal=True, vertical_alignment="center", key="notice"):
             st.warning(as_text(notice), icon=":material/link_off:")
             st.button("Dismiss", on_click=partial(workspace.update, lambda own: own.but(notice="")))

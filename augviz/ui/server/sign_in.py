@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from hashlib import sha256
 from pathlib import Path
 
@@ -55,15 +56,22 @@ class SignIn:
         return await _refusal(scope, is_wrong=bool(offered))(scope, receive, send)
 
 
+def may_be_owner(visit: HTTPConnection) -> bool:
+    """Of someone who is signed in. Only Linux tells one account of this machine from another."""
+    return _is_from_owner(visit) if sys.platform == "linux" else _is_local(visit)
+
+
 def _is_from_owner(visit: HTTPConnection) -> bool:
+    client, server = visit.scope.get("client"), visit.scope.get("server")
+    return bool(_is_local(visit) and client and server and socket_owner.is_own(client, server))
+
+
+def _is_local(visit: HTTPConnection) -> bool:
     """A proxy that the owner runs connects as the owner, whoever its visitor is.
 
     Nor can the client's address be believed beside X-Forwarded-For, which uvicorn takes it from.
     """
-    if not is_on_loopback() or any(name.startswith(_OF_PROXIES) for name in visit.headers):
-        return False
-    client, server = visit.scope.get("client"), visit.scope.get("server")
-    return bool(client and server and socket_owner.is_own(client, server))
+    return is_on_loopback() and not any(name.startswith(_OF_PROXIES) for name in visit.headers)
 
 
 def _equal(given: str, wanted: str) -> bool:

@@ -1,8 +1,8 @@
 """Put a page's own script on it. Its folder has NAME.html, NAME.css and NAME.js."""
 
-import secrets
 from collections.abc import Callable
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +14,21 @@ from augviz.ui.state.workspace import Workspace
 
 UI = Path(__file__).parents[1]
 API = "augviz-api"
-SCRIPTS = f"scripts-{secrets.token_hex(4)}"
-"""A new name at each start, so that no browser runs an older version's scripts from its cache."""
+_SOURCES = b"".join(path.read_bytes() for path in sorted(UI.rglob("*.js")))
+SCRIPTS = f"scripts-{sha256(_SOURCES).hexdigest()[:8]}"
+"""It follows their content, so that no browser runs an older version's scripts from its cache."""
 
 
 def mount(
     part: str,
     workspace: Workspace,
     data: dict[str, object],
-    within: str = "",
+    within: tuple[str, ...] = (),
     **triggers: Callable[[], object],
 ) -> None:
-    """`part` is a path below ui/, without a suffix. Its markup may go `within` another's slot.
+    """`part` is a path below ui/, without a suffix.
 
+    It has the styles of the parts that it is `within`, and its markup goes in the first one's slot.
     Any part can trigger `changed`, which only reruns the script, and `inspect`.
     """
     always = {"changed": lambda: None, "inspect": lambda: go_to("inspect")}
@@ -45,12 +47,12 @@ def mount(
 
 
 @cache
-def _component(part: str, within: str) -> Callable[..., object]:
+def _component(part: str, within: tuple[str, ...]) -> Callable[..., object]:
     html = _text(f"{part}.html")
-    styles = (_text(f"{each}.css") for each in ("shared/browser/common", within, part) if each)
+    styles = (_text(f"{each}.css") for each in ("shared/browser/common", *within, part))
     return st.components.v2.component(
         f"augviz_{Path(part).name}",
-        html=_text(f"{within}.html").replace("<slot></slot>", html) if within else html,
+        html=_text(f"{within[0]}.html").replace("<slot></slot>", html) if within else html,
         css="".join(styles),
         js=_text("shared/browser/mount.js"),
         isolate_styles=False,
@@ -58,4 +60,5 @@ def _component(part: str, within: str) -> Callable[..., object]:
 
 
 def _text(name: str) -> str:
-    return (UI / name).read_text(encoding="utf-8")
+    """A part that lies within another need not have markup or styles of its own."""
+    return (UI / name).read_text(encoding="utf-8") if (UI / name).exists() else ""

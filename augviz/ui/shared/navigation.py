@@ -11,6 +11,8 @@ from augviz.ui.state.workspace import Workspace
 
 class Page(NamedTuple):
     draw: Callable[[Workspace], None]
+    purpose: str
+    """One sentence, which stands above the page."""
     has_script: bool = False
     """Whether it mounts one. The shell mounts one for a page that does not, to keep its link."""
     needs_policy: bool = False

@@ -1,9 +1,11 @@
-"""Probes and searches, each in a process of its own, and found again by their dataset."""
+"""Probes and searches, each in a process of its own, and found again by person and dataset."""
 
 import logging
 import threading
 import time
 import weakref
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 from augviz.data.collection import Collection, Place
@@ -13,21 +15,28 @@ from augviz.debugging.recogniser import Recogniser
 from augviz.errors import OUR_FAULT, DataError
 from augviz.sizes import Size
 from augviz.tuning.probe import Probed
+from augviz.tuning.probe_file import FinishedProbe
 from augviz.tuning.progress import Progress
 from augviz.tuning.splits import Partition, Splits
+from augviz.ui.shared import saved_probes
+from augviz.ui.state.workspace import Workspace
 from augviz.worker import Worker, WorkerEnded
 
 Level = Literal["probe", "search"]
 
-_RUNS: weakref.WeakKeyDictionary[Collection | Place, dict[tuple[Level, Options], "Run"]] = (
+_Key = tuple[str | None, Level, Options]
+_RUNS: weakref.WeakKeyDictionary[Collection | Place, dict[_Key, "Run"]] = (
     weakref.WeakKeyDictionary()
 )
 _LOCK = threading.Lock()
 
 
 class Run:
-    def __init__(self, task: Any, partition: Partition) -> None:
-        self.task, self.started = task, time.time()
+    def __init__(
+        self, task: Any, partition: Partition, work: str, keep: Callable[[Any], None] | None
+    ) -> None:
+        """`work` names the saved work that it belongs to, and `keep` gets the final result."""
+        self.task, self.started, self.work, self._keep = task, time.time(), work, keep
         self.progress, self.error = Progress("Starting"), ""
         self.result: Any = None
         self.is_cancelled = False
@@ -53,6 +62,8 @@ class Run:
     def _converse(self) -> None:
         try:
             self.result = self._worker.call(self.task, self._load, self._tell)
+            if self._keep and not self.is_cancelled:
+                self._keep(self.result)
         except WorkerEnded:
             stopped = "The training process was stopped, perhaps for lack of memory."
             self.error = "" if self.is_cancelled else stopped
@@ -81,35 +92,55 @@ def _owner(collection: Collection) -> Collection | Place:
     return collection.place or collection
 
 
-def run_of(collection: Collection, level: Level) -> Run | None:
-    """Whoever has the dataset open shares its runs. Uploads are open in one tab only."""
-    return _RUNS.get(_owner(collection), {}).get((level, collection.options))
+def run_of(workspace: Workspace, collection: Collection, level: Level) -> Run | None:
+    """A person's tabs share their runs."""
+    return _RUNS.get(_owner(collection), {}).get((workspace.person, level, collection.options))
 
 
-def start(level: Level, task: Any, partition: Partition) -> None:
-    collection = partition.collection
+def start(workspace: Workspace, level: Level, task: Any, partition: Partition) -> None:
+    collection, autosave, keep = partition.collection, workspace.autosave, None
+    if autosave and level == "probe" and (path := saved_probes.path_for(workspace, collection)):
+        files = saved_probes.digest_of(collection)
+        keep = partial(saved_probes.save, autosave.folder, path, files, task)
     with _LOCK:
         for runs in list(_RUNS.values()):
-            for (busy, _), run in runs.items():
+            for (_, busy, _), run in runs.items():
                 if not run.is_running:
                     continue
-                is_own = run is run_of(collection, busy)
+                is_own = run is run_of(workspace, collection, busy)
                 advice = "Wait for it, or cancel it." if is_own else "Try again when it has ended."
-                where = "" if is_own else " of other images"
-                raise DataError(f"A {busy}{where} is running, and one runs at a time. {advice}")
-        _RUNS.setdefault(_owner(collection), {})[level, collection.options] = Run(task, partition)
+                whose = "A" if is_own else "Another"
+                raise DataError(f"{whose} {busy} is running, and one runs at a time. {advice}")
+        run = Run(task, partition, autosave.name_of(workspace.document) if autosave else "", keep)
+        _RUNS.setdefault(_owner(collection), {})[workspace.person, level, collection.options] = run
+    if autosave:  # so that Recent work lists it, even if nothing has been edited
+        autosave.save(workspace.document, workspace.document, is_forced=True)
 
 
-def probed_of(collection: Collection) -> Probed | None:
-    """What the last probe of these very images has found so far."""
-    run = run_of(collection, "probe")
-    return run.result if run and run.is_of(collection) else None
+def forget(workspace: Workspace, work: str | None) -> None:
+    """Cancel and drop the person's runs that belong to that saved work, or to any."""
+    with _LOCK:
+        for runs in list(_RUNS.values()):
+            for key, run in list(runs.items()):
+                if key[0] == workspace.person and work in (None, run.work):
+                    runs.pop(key).cancel()
 
 
-def recogniser_for(collection: Collection) -> Recogniser | None:
+def last_probe(workspace: Workspace, collection: Collection) -> FinishedProbe | None:
+    """What a probe of these very images has found so far, or else the one that was saved."""
+    run = run_of(workspace, collection, "probe")
+    if run and run.is_of(collection) and (run.result or run.is_running):
+        return run.result and FinishedProbe(run.task.policy, run.task.source, run.result, "")
+    return saved_probes.find(workspace, collection)
+
+
+def probed_of(workspace: Workspace, collection: Collection) -> Probed | None:
+    return probe.probed if (probe := last_probe(workspace, collection)) else None
+
+
+def recogniser_for(workspace: Workspace, collection: Collection) -> Recogniser | None:
     """That probe's judge, if it is a classifier that has learnt something."""
-    if not (
-        (probed := probed_of(collection)) and (judge := probed.judge) and probed.clean.has_learnt
-    ):
+    probed = probed_of(workspace, collection)
+    if not (probed and probed.judge and probed.clean.has_learnt):
         return None
-    return Recogniser(probed.judge_name, judge, collection.photos)
+    return Recogniser(probed.judge_name, probed.judge, collection.photos)

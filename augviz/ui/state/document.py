@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple
 
+from pydantic import BaseModel, ConfigDict
+
 from augviz.data.collection import Collection
 from augviz.data.options import Options
 from augviz.data.uploads import Uploads
@@ -14,13 +16,26 @@ from augviz.errors import DataError, shorten
 from augviz.interop.own import OwnPipeline
 from augviz.interop.subjects import Subject, pipeline_of
 from augviz.pipeline import Pipeline
+from augviz.pipeline.from_policy.defaults import preset_after, suiting
 from augviz.policy import Policy
 from augviz.policy.labels import with_flip_pairs
+from augviz.sizes import Size
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.view import ViewSettings
 
 MOST_KEPT, MAX_NAME = 12, 40
 _UNDO_DEPTH = 200
+
+
+class Choices(BaseModel):
+    """What was chosen on Export and Tune. None is the usual."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    framework: str | None = None
+    backbone: str | None = None
+    side: int | None = None
+    epochs: int | None = None
 
 
 class Awaited(NamedTuple):
@@ -54,13 +69,17 @@ class Document:
     own: OwnPipeline | None = None
     """The user's own pipeline, if the app was started with one."""
     shows_own: bool = False
-    past: tuple[Policy, ...] = ()
-    future: tuple[Policy, ...] = ()
+    past: tuple[Subject, ...] = ()
+    """What each edit replaced, be that a policy or the user's own pipeline."""
+    future: tuple[Subject, ...] = ()
+    own_size: Size | None = None
+    """The last output size that did not come with a preset."""
+    choices: Choices = field(default_factory=Choices)
     kept: Mapping[str, Policy] = field(default_factory=dict)
     thresholds: flags.Thresholds = field(default_factory=flags.thresholds)
     selection: Selection | None = None
     notice: str = ""
-    """About the link that the tab was opened with."""
+    """About what the tab was opened with. It goes once the policy or the images change."""
     awaited: Awaited | None = None
     backend: str | None = None
     """The one that this tab has chosen. A link does not carry it, since machines differ."""
@@ -119,34 +138,48 @@ class Document:
     def viewing(self, **settings: Any) -> "Document":
         return self.but(view=self.view.model_copy(update=settings))
 
+    def choosing(self, **choices: Any) -> "Document":
+        return self.but(choices=self.choices.model_copy(update=choices))
+
     def edited(self, subject: Subject) -> "Document":
         """It is then the one that is shown."""
         if subject == self.subject:
             return self
-        if isinstance(subject, OwnPipeline):
-            return self.revised(own=subject, shows_own=True)
         if subject == self.policy:
             return self.revised(shows_own=False)
-        past = (*self.past, self.policy)[-_UNDO_DEPTH:]
-        return self.revised(policy=subject, past=past, future=(), shows_own=False)
+        new, replaced = self._swapping(subject)
+        if isinstance(subject, Policy) and subject.size != self.policy.size:
+            new = new.but(own_size=subject.size)
+        return new.but(past=(*self.past, replaced)[-_UNDO_DEPTH:], future=())
+
+    def starting_from(self, preset: str) -> "Document":
+        policy = preset_after(self.policy, preset, self.collection, self.own_size)
+        new, suited = self.edited(policy), suiting(policy, self.collection)
+        return (new if suited is self.collection else new.using(suited)).but(own_size=self.own_size)
 
     def undone(self) -> "Document":
-        if self.shows_own or not self.past:
+        if not self.past:
             return self
-        future = (*self.future, self.policy)
-        return self.revised(policy=self.past[-1], past=self.past[:-1], future=future)
+        new, replaced = self._swapping(self.past[-1])
+        return new.but(past=self.past[:-1], future=(*self.future, replaced))
 
     def redone(self) -> "Document":
-        if self.shows_own or not self.future:
+        if not self.future:
             return self
-        past = (*self.past, self.policy)
-        return self.revised(policy=self.future[-1], past=past, future=self.future[:-1])
+        new, replaced = self._swapping(self.future[-1])
+        return new.but(past=(*self.past, replaced), future=self.future[:-1])
+
+    def _swapping(self, subject: Subject) -> tuple["Document", Subject]:
+        """With it shown, and what it takes the place of."""
+        if isinstance(subject, OwnPipeline):
+            return self.revised(own=subject, shows_own=True, notice=""), self.own or subject
+        return self.revised(policy=subject, shows_own=False, notice=""), self.policy
 
     def using(self, collection: Collection) -> "Document":
         old, new = self.collection, self.revised(collection=collection)
         if old.has_files_of(collection) and _outline(old) == _outline(collection):
             return new
-        new = new.but(view=self.view.on(collection), dataset_key=self.dataset_key + 1)
+        new = new.but(view=self.view.on(collection), dataset_key=self.dataset_key + 1, notice="")
         if (link := self.awaited) and (
             found := read_as(collection, link.reading, link.fingerprint)
         ):

@@ -57,7 +57,7 @@ def following(document: Document, text: str, launched: Collection) -> Document:
     # A link names no code. One that was made on the server's pipeline has the server's policy.
     document = document if policy == document.policy else document.edited(policy)
     document = document.also_keeping(kept).using(collection or document.collection)
-    document = document.but(view=given.look, selection=None)
+    document = document.but(view=given.look, selection=None, notice="")
     if collection is None:
         return document.but(
             view=given.look.on(document.collection),

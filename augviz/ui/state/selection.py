@@ -39,7 +39,7 @@ class Selection:
     def of_tile(
         cls, subject: Subject, collection: Collection, view: ViewSettings, tile: int
     ) -> "Selection":
-        plain = replace(view.for_grid(quick=True), layers=frozenset())
+        plain = replace(view.for_grid(True, subject.views), layers=frozenset())
         grid = Grid(pipeline_of(subject, collection), collection, plain)
         rows = grid.rows_up_to(tile, subject.partners + _SPARE_ROWS)
         picks = tuple(Pick(photo, epoch, photo.id) for photo, epoch in rows)

@@ -50,12 +50,12 @@ class ViewSettings(BaseModel):
         fresh = {"page": 0, "class_name": "", "split": "", "name": "", "slide": Slide()}
         return self.model_copy(update=fresh | {"layers": collection.first_layers})
 
-    def for_grid(self, quick: bool) -> View:
+    def for_grid(self, quick: bool, views: int = 1) -> View:
         only = Filter(self.class_name, self.split, self.name)
         view = View(
             self.seed, self.page, self.count, None, only, self.layers, quick, self.aspect, self.step
         )
-        view = replace(view, is_wiped=self.mode == "wipe")
+        view = replace(view, is_wiped=self.mode == "wipe", views=views)
         if self.mode == "draws":  # the original takes one tile
             return replace(view, count=max(1, self.count - 1), focus=self.focus)
         return view

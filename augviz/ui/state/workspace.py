@@ -7,52 +7,30 @@ from copy import copy
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from augviz.data.collection import Collection
-from augviz.data.watching import Watch
 from augviz.errors import DataError
-from augviz.interop.own import OwnPipeline
 from augviz.policy import Policy
-from augviz.tuning.options import Tuning
+from augviz.ui.state.autosave import Autosave
 from augviz.ui.state.document import Document
-from augviz.ui.state.view import ViewSettings
+from augviz.ui.state.launch import Launch
+from augviz.ui.state.work_folder import WorkFolder
 
 State = TypeVar("State")
 
 _OPEN: WeakValueDictionary[str, "Workspace"] = WeakValueDictionary()
 
 
-class Launch:
-    """What the app was started with. These are the only paths that it ever reads for a visitor."""
-
-    def __init__(
-        self,
-        policy: Policy,
-        collection: Collection,
-        tuning: Tuning | None = None,
-        own: OwnPipeline | None = None,
-    ) -> None:
-        self.policy, self.tuning, self.own = policy, tuning or Tuning(), own
-        self.watch = Watch(collection)
-
-    @property
-    def collection(self) -> Collection:
-        """As its files were at the last look."""
-        return self.watch.latest
-
-    @property
-    def document(self) -> Document:
-        document = Document(self.policy, self.collection, ViewSettings().on(self.collection))
-        if not self.own:
-            return document
-        return document.keeping("The augviz policy").but(own=self.own, shows_own=True)
-
-
 class Workspace:
-    def __init__(self, launch: Launch, session: str = "") -> None:
+    def __init__(self, launch: Launch, session: str = "", folder: WorkFolder | None = None) -> None:
+        """It goes on from the work in `folder`, and saves there."""
         launch.watch.look()  # so that a reload always shows the files as they are
         self.token, self.session, self.launch = secrets.token_urlsafe(24), session, launch
+        self.person = folder.person if folder else None
+        self.autosave = Autosave(folder, launch) if folder else None
         self._document, self._states = launch.document, dict[type, Any]()
         self._lock = threading.Lock()
+        if self.autosave:
+            self._document = self.autosave.latest(self._documents_at_hand())
+            self.autosave.begin(self._document)
         _OPEN[self.token] = self
 
     @property
@@ -62,7 +40,9 @@ class Workspace:
     def update(self, change: Callable[[Document], Document]) -> None:
         """The one way to change the document. If `change` raises, it stays as it was."""
         with self._lock:
-            self._document = change(self._document)
+            earlier, self._document = self._document, change(self._document)
+            if self.autosave:
+                self.autosave.save(self._document, earlier)
 
     def edit(self, change: Callable[[Policy], Policy]) -> None:
         """An `update` of the policy."""
@@ -92,14 +72,52 @@ class Workspace:
 
     def continue_from(self, earlier: "Workspace") -> None:
         """Take what the same tab held before it was reloaded. A duplicated tab must not share."""
-        self.update(lambda own: earlier.document.but(revision=own.revision + 1))
+        self._replace(earlier.document)
         self.follow_files()
         self._states |= {kind: copy(state) for kind, state in list(earlier._states.items())}
+
+    def open_saved(self, name: str, is_chosen: bool = True) -> None:
+        """One that `is_chosen` becomes the latest, with which the app opens next time."""
+        if not (self.autosave and (work := self.autosave.folder.read(name))):
+            raise DataError("That work is no longer saved.")
+        if not (work.content.upload or name == self.launch.dataset):
+            raise DataError("That work is on another dataset. Start augviz on it to go on.")
+        self._replace(self.autosave.opened(work, self._documents_at_hand()))
+        if is_chosen:
+            self.autosave.save(self.document, self.document, is_forced=True)
+
+    def delete_saved(self, name: str | None) -> None:
+        """None is all of it. Each of the person's tabs that shows it starts afresh."""
+        if not self.autosave:
+            return
+        folder, tabs = self.autosave.folder, self._tabs_of_person()
+        showing = [tab for tab in tabs if name in (None, self.autosave.name_of(tab.document))]
+        folder.delete(name) if name else folder.delete_all()
+        for tab in showing:
+            tab._states = {}
+            tab._replace(self.launch.document)
+
+    def _replace(self, document: Document) -> None:
+        """With one that needs no saving. The browser takes over its view."""
+        with self._lock:
+            own = self._document
+            self._document = document.but(
+                revision=own.revision + 1, dataset_key=own.dataset_key + 1
+            )
+            if self.autosave:
+                self.autosave.begin(document)
+
+    def _tabs_of_person(self) -> list["Workspace"]:
+        return [each for each in open_workspaces() if each.person == self.person]
+
+    def _documents_at_hand(self) -> list[Document]:
+        return [each.document for each in self._tabs_of_person()]
 
     def close(self) -> None:
         """Let go of the visitor's data, since Streamlit may hold on to this object."""
         _OPEN.pop(self.token, None)
-        self.update(lambda _: self.launch.document)
+        self.autosave = None
+        self._replace(self.launch.document)
         self._states = {}
 
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from harness import CHROMIUM, chromium, running_app, settle
@@ -32,6 +33,8 @@ def open_tab(browser):
 
     def open_one(server, url=None, wait=settle):
         """With a `url`, in a browser that has never been there."""
+        if not contexts:
+            shutil.rmtree(server.data / "augviz/work", ignore_errors=True)
         if url or not contexts:
             contexts.append(browser.new_context(viewport={"width": 1440, "height": 900}))
             contexts[-1].set_default_timeout(25_000)

@@ -27,6 +27,7 @@ def server(tmp_path_factory):
 
 def run_audit(page, draws):
     page.get_by_role("link", name="Audit").click()
+    expect(page.get_by_text("2,004 outputs:")).to_be_visible()  # it opens on a result
     page.get_by_label("Draws of each").fill(str(draws))
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Run audit").click()
@@ -59,6 +60,7 @@ def test_a_planted_fault_is_shown_and_its_tile_opens_in_inspect(page):
 
 def test_stopping_keeps_the_results_through_a_reload_and_an_edit(page):
     run_audit(page, 10**8)
+    expect(page.get_by_text("2,004 outputs:")).to_be_hidden()
     expect(page.locator(".av-gallery button").first).to_be_visible()
     page.get_by_role("button", name="Stop").click()
     status = page.get_by_text("Stopped at")
@@ -74,11 +76,15 @@ def test_stopping_keeps_the_results_through_a_reload_and_an_edit(page):
     expect(page.get_by_text("This is the audit's policy")).to_be_visible()
 
 
+def test_export_has_the_folder_that_the_app_was_started_with(page):
+    page.get_by_role("link", name="Export").click()
+    expect(page.locator("code.language-python")).to_contain_text("/pets'")
+
+
 def test_a_hint_follows_the_sliders(page):
     with repainting(page):
         slider(page, "Mixup alpha").fill("0")
-    expect(page.get_by_role("button", name="Edit policy: 1 hint")).to_be_visible()
     expect(page.locator(".av-hints")).to_have_text("Mixup (step 3) can never act: alpha is 0.")
     with repainting(page):
         slider(page, "Mixup alpha").fill("1")
-    expect(page.locator(".av-hints")).to_have_count(0)
+    expect(page.locator(".av-hints li")).to_have_count(0)

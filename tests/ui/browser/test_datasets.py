@@ -10,10 +10,14 @@ from playwright.sync_api import expect
 MARKUP = "<img src=x onerror=alert(1)> **cat**"
 
 
+def send(page, name, content):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    page.locator('[class*="upload-photos"] input').set_input_files(file)
+
+
 def upload(page, files):
-    file = {"name": "set.zip", "mimeType": "application/zip", "buffer": zipped(files)}
     with repainting(page):
-        page.locator('[class*="upload-photos"] input').set_input_files(file)
+        send(page, "set.zip", zipped(files))
         expect(page.locator(".av-summary")).to_contain_text("your upload")
 
 
@@ -38,6 +42,7 @@ def test_the_samples_labels_are_drawn_above_unchanged_pixels(page):
             page.get_by_role("button", name=kind, exact=True).click()
     assert distance(tiles(page), plain) == 0
     expect(on_side(page, "before", "rect")).to_have_count(9)
+    expect(on_side(page, "before", "text").filter(has_text="person").first).to_be_visible()
     assert on_side(page, "after", "rect").count() > 9  # mixup brings the partners' boxes
     legend = page.get_by_role("list", name="Legend")
     for words in ("person", "left joints", "Model-labelled", "come from outlines"):
@@ -129,7 +134,7 @@ def test_every_file_can_be_checked_and_a_refusal_is_seen(page):
     expect(page.get_by_text("YOLO needs")).to_be_in_viewport()
 
 
-def test_an_upload_replaces_the_last_unless_told_to_add_and_a_guess_can_be_changed(page):
+def test_a_second_upload_asks_where_it_goes_and_a_guess_can_be_changed(page):
     summary, photo = page.locator(".av-summary"), photos(224, 224)[0]
     upload(page, {f"{pet}/{day}/a.png": photo for pet in ("cat", "dog") for day in ("mon", "tue")})
     expect(summary).to_contain_text("cat2")
@@ -139,9 +144,15 @@ def test_an_upload_replaces_the_last_unless_told_to_add_and_a_guess_can_be_chang
     box.fill("inner")
     page.get_by_role("option", name="inner folders").click()
     expect(summary).to_contain_text("mon2")
-    upload(page, {"b.png": photo})
-    expect(summary).to_contain_text("1 image from")
-    page.get_by_text("Adds to them").click()
-    settle(page)
-    upload(page, {"c.png": photo})
-    expect(summary).to_contain_text("2 images from")
+    for name, answer, words in (
+        ("b", "Start a new set", "1 image"),
+        ("c", "Add to them", "2 images"),
+    ):
+        send(page, "set.zip", zipped({f"{name}.png": photo}))
+        page.get_by_role("button", name=answer).click()
+        expect(summary).to_contain_text(f"{words} from")
+        settle(page)
+    for name, content in {"cut.zip": zipped({"d.png": photo})[:200], "notes.txt": b"hi"}.items():
+        send(page, name, content)
+        expect(page.get_by_text(f"Nothing was taken from {name}")).to_be_visible()
+        settle(page)

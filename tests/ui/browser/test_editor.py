@@ -3,23 +3,36 @@
 import csv
 import json
 
-from harness import GRID, downloaded, repainting, settle, slider, tiles
+from harness import (
+    GRID,
+    choose,
+    downloaded,
+    frame_number,
+    pixels,
+    repainting,
+    settle,
+    slider,
+    tiles,
+)
 from helpers import EAGER, distance, first_page
 from playwright.sync_api import expect
 
 import augviz
 from augviz.policy.presets import STARTER
+from augviz.ui.state.launch import SAMPLES_SEED
 
 
-def choose(page, box, option):
-    page.get_by_role("combobox", name=box).click()
-    page.keyboard.type(option)
-    page.get_by_role("option", name=option).first.click()
+def box(page, name):
+    return page.get_by_role("spinbutton", name=f"Type {name}")
+
+
+def card(page, title):
+    return page.locator(".av-step", has=page.get_by_role("switch", name=f"{title} is on"))
 
 
 def applied(document, **options):
     chosen = augviz.Policy.from_dict(document)
-    return augviz.apply(chosen, first_page(), seed=0, **options)["images"]
+    return augviz.apply(chosen, first_page(), seed=SAMPLES_SEED, **options)["images"]
 
 
 def press(page, name):
@@ -28,9 +41,8 @@ def press(page, name):
 
 
 def upload(page, content):
-    page.get_by_role("button", name="Upload policy").click()
     file = {"name": "policy.json", "mimeType": "application/json", "buffer": content.encode()}
-    page.locator('[class*="policy-file"] input').set_input_files(file)
+    page.locator(".av-file").set_input_files(file)
 
 
 def test_another_librarys_file_is_reported_and_taken_once_what_is_missing_is_accepted(page):
@@ -50,6 +62,13 @@ def test_another_librarys_file_is_reported_and_taken_once_what_is_missing_is_acc
 
 def test_a_new_step_is_painted_and_can_be_undone(page):
     first = tiles(page)
+    page.get_by_role("button", name="Add a step").click()
+    page.get_by_role("searchbox", name="Search", exact=True).fill("upside")
+    shown = page.locator('[data-name="vertical_flip"][aria-busy="false"] canvas')
+    expect(shown).to_be_visible()
+    source = augviz.apply(augviz.Policy.preset("none", size=[224, 224]), first_page())["images"][0]
+    assert abs(pixels(shown)[0] - source[::-1].astype(int)).mean() < 6  # a JPEG
+    page.keyboard.press("Escape")
     with repainting(page):
         choose(page, "Add a step", "Gamma")
     expect(page.locator(GRID)).to_contain_text("gamma")
@@ -60,9 +79,10 @@ def test_a_new_step_is_painted_and_can_be_undone(page):
 
 
 def test_an_odd_size_gives_the_pixels_of_apply(page):
-    page.get_by_role("tab", name="Size and output").click()
+    expect(page.locator(".av-output summary")).to_contain_text("224×224 · 1 view")
+    page.locator(".av-output summary").click()
     with repainting(page):
-        page.get_by_role("spinbutton", name="Size: height", exact=True).fill("137")
+        box(page, "Output: size: height").fill("137")
         page.keyboard.press("Enter")
     assert distance(tiles(page), applied(STARTER | {"size": [137, 224]})) == 0
 
@@ -73,10 +93,10 @@ def test_a_tab_chooses_its_back_end(open_tab, server):
         upload(page, json.dumps(small := STARTER | {"size": [24, 36]}))
     page.keyboard.press("Escape")
     with repainting(page):
-        page.get_by_role("radio", name="TensorFlow").click()
-    expect(page.get_by_test_id("augviz-costs")).to_contain_text("TensorFlow on CPU")
+        page.get_by_label("Back end").select_option("TensorFlow")
+    expect(page.get_by_title("TensorFlow on CPU")).to_be_visible(timeout=120_000)
     assert distance(tiles(page), applied(small, backend=EAGER)) == 0
-    expect(other.get_by_test_id("augviz-costs")).to_contain_text("Numba on CPU")
+    expect(other.get_by_title("Numba on CPU")).to_be_visible()
 
 
 def test_timings_sets_two_back_ends_side_by_side(page):
@@ -84,9 +104,10 @@ def test_timings_sets_two_back_ends_side_by_side(page):
         upload(page, json.dumps({"version": 3, "size": [24, 36], "steps": [{"op": "invert"}]}))
     page.keyboard.press("Escape")
     page.get_by_role("link", name="Timings").click()
-    choose(page, "Back ends", "TensorFlow on CPU")
+    page.get_by_role("combobox", name="Back ends").click()
+    page.get_by_role("option", name="TensorFlow on CPU").click()
     page.keyboard.press("Escape")
-    expect(page.get_by_text("Images a second, TensorFlow")).to_be_visible(timeout=120_000)
+    expect(page.locator(".av-bars th", has_text="TensorFlow")).to_be_visible(timeout=120_000)
     with page.expect_download(timeout=120_000) as download:
         page.get_by_role("button", name="Download CSV").click(timeout=120_000)
     rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
@@ -108,27 +129,71 @@ def test_a_version_2_policy_is_offered_the_order_written(page):
     expect(offer).to_have_count(0)
 
 
-def test_steps_can_be_set_switched_moved_and_removed(page):
-    with repainting(page):
-        page.get_by_role("spinbutton", name="To", exact=True).fill("40")
+def test_steps_can_be_set_switched_dragged_and_removed_and_each_edit_undone(page):
+    def typed():
+        box(page, "Step 2, Rotate: degrees, highest").fill("40")
         page.keyboard.press("Enter")
-    with repainting(page):
-        page.locator('[class*="st-key-on-"] label').last.click()
-    press(page, "Move up: Crop")
-    press(page, "Remove: Horizontal flip")
-    crop, rotate, _, mixup = downloaded(page)["steps"]
-    assert (crop["op"], rotate["degrees"], mixup["enabled"]) == ("crop", [-10, 40], False)
+
+    edits = [
+        typed,
+        page.get_by_role("switch", name="Mixup is on").click,
+        lambda: card(page, "RandAugment").locator(".av-grip").drag_to(card(page, "Rotate")),
+        page.get_by_role("button", name="Remove: Horizontal flip").click,
+        lambda: card(page, "Rotate").locator(".av-grip").press("ArrowDown"),
+        lambda: choose(page, "Presets", "simclr"),
+    ]
+    states = [downloaded(page)]
+    for edit in edits:
+        with repainting(page):
+            edit()
+        states.append(downloaded(page))
+    table, crop, rotate, mixup = states[-2]["steps"]
+    assert (table["op"], crop["op"]) == ("rand_augment", "crop")
+    assert (rotate["degrees"], mixup["enabled"]) == ([-10, 40], False)
+    expect(page.locator(".av-name").nth(1)).to_contain_text("view 2")
+    expect(page.get_by_test_id("augviz-costs")).to_contain_text("2 views each")
+    for keys, expected in [("Control+z", states[-2::-1]), ("Control+Shift+z", states[1:3])]:
+        for state in expected:
+            with repainting(page):
+                page.keyboard.press(keys)
+            assert downloaded(page) == state
 
 
-def test_a_preset_keeps_the_size_and_a_slider_offers_its_missing_step(page):
+def test_a_step_is_shown_alone_and_the_policy_stays(page):
     with repainting(page):
-        choose(page, "Preset", "flip_crop")
-    expect(slider(page, "Mixup alpha")).to_be_disabled()
-    press(page, "Add mixup")
-    expect(slider(page, "Mixup alpha")).to_be_enabled()
-    document = downloaded(page)
-    assert [step["op"] for step in document["steps"]] == ["horizontal_flip", "crop", "mixup"]
-    assert document["size"] == [224, 224]
+        page.get_by_role("button", name="Show alone: Rotate").click()
+    assert distance(tiles(page), applied(STARTER | {"steps": STARTER["steps"][1:2]})) == 0
+    assert downloaded(page) == STARTER
+    press(page, "Show all steps")
+    assert distance(tiles(page), applied(STARTER)) == 0
+
+
+def test_any_number_of_a_preset_is_live_and_a_download_has_what_was_just_typed(page):
+    with repainting(page):
+        choose(page, "Presets", "ultralytics")
+    expect(slider(page, "Magnitude")).to_have_count(0)
+    thumb = slider(page, "Step 2, HSV jitter: saturation, highest")
+    place, painted = thumb.bounding_box(), frame_number(page)
+    page.mouse.move(place["x"] + place["width"] * 0.7, place["y"] + 10)
+    page.mouse.down()
+    expect(page.locator(GRID)).not_to_have_attribute("data-frame", str(painted))
+    page.mouse.up()
+    expect(slider(page, "HSV jitter, saturation, highest")).to_have_value(thumb.input_value())
+    box(page, "Step 1, Mosaic: probability").fill("0.25")
+    assert downloaded(page)["steps"][0]["p"] == 0.25
+    with repainting(page):
+        choose(page, "Presets", "flip_crop")
+    assert downloaded(page)["size"] == [224, 224]
+
+
+def test_a_refused_value_is_explained_and_put_back(page):
+    page.locator(".av-output summary").click()
+    (text := page.get_by_role("textbox", name="Output: output range")).fill("1, 0")
+    page.keyboard.press("Enter")
+    expect(page.locator(".av-refused")).to_contain_text("low is not below high")
+    expect(text).to_have_value("")
+    settle(page)
+    assert downloaded(page) == STARTER
 
 
 def test_a_version_1_policy_is_offered_the_whole_photo(page):
@@ -136,16 +201,15 @@ def test_a_version_1_policy_is_offered_the_whole_photo(page):
     with repainting(page):
         upload(page, json.dumps(STARTER | {"version": 1}))
     page.keyboard.press("Escape")
-    expect(page.get_by_text("photos are fitted to 224×224 before the first step")).to_be_visible()
+    expect(page.get_by_text("Photos are fitted to 224×224 before the first step")).to_be_visible()
     assert distance(tiles(page), whole) > 0
     press(page, "Use the whole photo")
     assert distance(tiles(page), whole) == 0 and downloaded(page)["source_size"] == "native"
 
 
 def test_bad_json_gets_one_message_and_both_policy_and_text_survive(page):
-    page.get_by_role("tab", name="JSON").click()
+    page.get_by_role("button", name="JSON").click()
     box = page.get_by_role("textbox", name="Policy JSON")
-    expect(box).not_to_have_value("")  # Streamlit mounts the box before it fills it
     good = box.input_value()
     box.fill(good.replace('"rotate"', '"**rotat**"'))
     page.get_by_role("button", name="Apply").click()
@@ -153,7 +217,10 @@ def test_bad_json_gets_one_message_and_both_policy_and_text_survive(page):
     expect(page.get_by_role("alert")).to_contain_text(
         "unknown op '**rotat**'. Did you mean 'rotate'?"
     )
-    assert "**rotat**" in box.input_value() and downloaded(page) == STARTER
+    with repainting(page):
+        slider(page, "Layers").fill("3")
+    expect(page.get_by_role("alert")).to_contain_text("unknown op")
+    assert "**rotat**" in box.input_value()
     box.fill(good.replace('"magnitude": 9', '"magnitude": 2.5'))
     press(page, "Apply")
     expect(slider(page, "Magnitude")).to_have_value("2.5")

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import augviz
 from augviz.policy.presets import STARTER
+from augviz.ui.state.launch import SAMPLES_SEED
 
 
 def picture(name, pixels):
@@ -21,14 +22,24 @@ def picture(name, pixels):
 def test_the_first_screen_holds_sliders_grid_and_costs(page):
     costs = page.get_by_test_id("augviz-costs")
     expect(costs).to_contain_text("images a second")
-    expect(costs.get_by_role("listitem")).to_have_count(6)
+    expect(page.locator(".av-step em", has_text="ms")).to_have_count(5)
     thumbs = [slider(page, name).all() for name in ("Magnitude", "Layers", "Crop", "Mixup alpha")]
     assert list(map(len, thumbs)) == [1, 1, 2, 1]
-    for part in [page.locator(".av-deck"), *page.locator(f"{GRID} figure").all(), costs]:
+    for part in [
+        page.locator(".av-deck"),
+        *page.locator(f"{GRID} figure").all(),
+        costs,
+        *page.locator(".av-step").all(),
+    ]:
         expect(part).to_be_in_viewport(ratio=0.99)
     expect(page.get_by_text("rotate ±9°, 7 bits")).to_be_visible()
     assert tiles(page).shape == (12, 224, 224, 3)
     assert downloaded(page) == STARTER
+    page.set_viewport_size({"width": 1024, "height": 768})
+    for part in (".av-deck", GRID, ".av-panel"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    is_cut = "all => all.some((each) => each.scrollHeight > each.clientHeight + 2)"
+    assert not page.locator(f"{GRID} figcaption").evaluate_all(is_cut)
 
 
 def test_the_grid_follows_a_drag_and_rests_on_the_downloaded_policys_pixels(page):
@@ -43,7 +54,9 @@ def test_the_grid_follows_a_drag_and_rests_on_the_downloaded_policys_pixels(page
     settle(page)
     document = downloaded(page)
     assert document["steps"][3]["magnitude"] == float(slider(page, "Magnitude").input_value()) > 20
-    expected = augviz.apply(augviz.Policy.from_dict(document), first_page(), seed=0)["images"]
+    expected = augviz.apply(augviz.Policy.from_dict(document), first_page(), seed=SAMPLES_SEED)[
+        "images"
+    ]
     assert distance(tiles(page), expected) == 0
     assert grid.evaluate("element => element.isConnected")
 
@@ -63,7 +76,7 @@ def test_views_seed_and_paging(page):
         page.get_by_role("button", name="Reshuffle").click()
     assert distance(tiles(page), first) > 0
     with repainting(page):
-        page.get_by_label("Seed").fill("0")
+        page.get_by_label("Seed").fill(str(SAMPLES_SEED))
         page.get_by_label("Seed").press("Enter")
     with repainting(page):
         page.get_by_role("button", name="Wipe", exact=True).click()
@@ -149,6 +162,7 @@ def test_timings_and_back_loses_nothing(page):
     page.get_by_label("Images a second that").fill("100000000")
     page.keyboard.press("Enter")
     expect(page.get_by_text("It would starve the model")).to_be_visible()
+    expect(page.get_by_text("costs most:")).to_be_visible()
     page.get_by_role("link", name="Explore").click()
     settle(page)
     assert distance(tiles(page), before) == 0

@@ -4,9 +4,11 @@ import zipfile
 
 import numpy as np
 import tensorflow as tf
-from harness import downloaded, repainting, tiles
+from harness import choose, downloaded, repainting, tiles
 from helpers import distance, first_page
 from playwright.sync_api import expect
+
+from augviz.ui.state.launch import SAMPLES_SEED
 
 
 def saved(page, name):
@@ -25,7 +27,9 @@ def test_the_downloaded_model_gives_the_grids_pixels(page, tmp_path):
     images, ids = first_page().values()
     row = next(n for n in range(1, 12) if images[n].shape == images[n - 1].shape)
     pair = slice(row - 1, row + 1)
-    batch = stage(images=np.stack(images[pair]), seed=0, epoch=0, ids=ids[pair], labels=tf.eye(2))
+    batch = stage(
+        images=np.stack(images[pair]), seed=SAMPLES_SEED, epoch=0, ids=ids[pair], labels=tf.eye(2)
+    )
     assert distance(batch["images"][1], shown[row]) <= 1  # of another back end
 
 
@@ -42,11 +46,14 @@ def test_every_tab_shows_the_code_that_it_downloads_and_a_path_stays_text(page):
         shown = panel.locator("code.language-python").inner_text()
         assert saved(panel.page, ".py").read_text().strip() == shown.strip()
         compile(shown, "shown", "exec")
+    page.get_by_label("Your data").fill("just/typed")
+    assert "just/typed" in saved(page, ".py").read_text()
+    page.reload()
+    expect(tabs.last).to_have_attribute("aria-selected", "true")
 
 
 def test_a_timm_string_is_typed_as_a_preset(page):
     with repainting(page):
-        page.get_by_role("combobox", name="Preset").fill("rand-m7-mstd0.5-inc1")
-        page.keyboard.press("Enter")
+        choose(page, "Presets", "rand-m7-mstd0.5-inc1")
     (step,) = downloaded(page)["steps"]
     assert (step["table"], step["magnitude"]) == ("timm", 7)

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 import augviz
 from augviz.data.opening import samples
 from augviz.policy.presets import STARTER
+from augviz.ui.state.launch import SAMPLES_SEED
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def open_case(page, content):
 
 def test_a_click_shows_every_step_from_the_source_to_the_tile(page, grid):
     chosen, outputs = augviz.Policy.from_dict(STARTER), grid[1]
-    steps = augviz.explain(chosen, first_page(), 2, seed=0).steps
+    steps = augviz.explain(chosen, first_page(), 2, seed=SAMPLES_SEED).steps
     fitted = augviz.apply(chosen, first_page(), training=False)["images"][2]
     expected = [fitted, *(each.image for step in steps for each in step.layers or [step])]
     assert distance(film(page), expected) == distance(film(page)[-1], outputs[2]) == 0
@@ -83,7 +84,7 @@ def test_what_ifs_change_one_thing_and_can_be_undone(page, grid):
 
 
 def test_replay_gives_what_apply_did_and_refuses_an_unknown_id(page, grid):
-    photos, seed = samples().shuffled(0)[4:6], 2**62 + 1
+    photos, seed = samples().shuffled(SAMPLES_SEED)[4:6], 2**62 + 1
     chosen = augviz.Policy.from_dict(STARTER)
     seen = augviz.apply(
         chosen, first_page()["images"][4:6], seed=seed, epoch=9, ids=[photos[0].id, 77]

@@ -26,14 +26,17 @@ def server(folder):
         yield running
 
 
-def test_a_slider_repaints_one_tab_and_reaches_the_code(page, open_tab, server):
+def test_a_slider_reaches_the_code_is_saved_and_can_be_undone(page, open_tab, server):
     first = tiles(page)
     with repainting(page):
         slider(page.locator(".av-deck"), "dim, factor").press("Home")
     assert tiles(page).max() == 0
-    page.get_by_role("tab", name="Code").click()
+    page.get_by_role("button", name="Code").click()
     expect(page.locator("code")).to_contain_text("partial(dim, factor=0.0)")
-    assert distance(tiles(open_tab(server, server.url)), first) == 0
+    assert tiles(open_tab(server, server.url)).max() == 0
+    with repainting(page):
+        page.keyboard.press("Control+z")
+    assert distance(tiles(page), first) == 0
 
 
 def test_inspect_blames_a_step_and_compare_has_a_policy(page):

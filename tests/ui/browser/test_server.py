@@ -14,6 +14,8 @@ from helpers import ROOT, distance, photos
 from PIL import Image
 from playwright.sync_api import expect
 
+from augviz.ui.state.launch import SAMPLES_SEED
+
 APP = ROOT / "app.py"
 
 
@@ -49,18 +51,24 @@ def test_the_routes_answer_only_to_an_open_tabs_token(server, token):
 
 
 def test_the_routes_check_their_input_like_any_policy(server, token):
-    status, body = post(server, {"sliders": {"magnitude": [99]}}, x_augviz_token=token)
-    assert status == 422 and b"'magnitude' must be" in body
+    status, body = post(server, {"values": {":views": [99]}}, x_augviz_token=token)
+    assert status == 422 and b"'views' must be" in body
     assert post(server, {"view": {"count": 10**6}}, x_augviz_token=token)[0] == 400
     assert post(server, {"path": "pictures"}, x_augviz_token=token)[0] == 400
-    assert post(server, {"before": "x" * 5000}, x_augviz_token=token)[0] == 413
+    assert post(server, {"before": "x" * 200_000}, x_augviz_token=token)[0] == 413
 
 
 def test_a_pages_script_is_served_and_its_python_is_not(server, page):
     fetched = page.evaluate("performance.getEntriesByType('resource').map(({ name }) => name)")
     script = next(url for url in fetched if url.endswith("/pages/explore/explore.js"))
     assert page.request.get(script).status == 200
-    for other in ("page.py", "__pycache__/", "explore.css", "page.py%00.js", "page.py/.js"):
+    for other in (
+        "page.py",
+        "__pycache__/",
+        "../compare/compare.css",
+        "page.py%00.js",
+        "page.py/.js",
+    ):
         assert page.request.get(script.replace("explore.js", other)).status in (400, 404)
 
 
@@ -121,7 +129,7 @@ def test_off_loopback_everything_needs_the_token_and_no_link_holds_it(browser):
             other.get_by_label("Token").fill("open sesame")
             other.get_by_role("button", name="Open").click()
             settle(other)
-            expect(other.locator(".av-seed")).to_have_value("1")
+            expect(other.locator(".av-seed")).to_have_value(str(SAMPLES_SEED + 1))
 
 
 def test_on_loopback_a_forwarded_visitor_needs_the_token_everywhere(server, token):
@@ -152,7 +160,7 @@ def test_allowed_hosts_take_patterns_and_the_printed_address_still_works(open_ta
         env=os.environ | {"STREAMLIT_SERVER_ALLOWED_HOSTS": "*.example.org"}
     ) as server:
         assert len(tiles(open_tab(server))) == 12
-        assert b"session has ended" in post(server, Host="augviz.example.org")[1]
+        assert b"connecting again" in post(server, Host="augviz.example.org")[1]
         assert b"does not answer" in post(server, Host="example.org.invalid")[1]
 
 

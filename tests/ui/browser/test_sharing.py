@@ -75,16 +75,14 @@ def test_a_bad_link_gives_a_message_and_a_working_app(open_tab, server, fragment
     expect(page.get_by_role("alert").filter(has_text=words)).to_be_visible()
     with repainting(page):
         slider(page, "Magnitude").fill("2")
-    page.get_by_role("button", name="Dismiss").click()
     expect(page.get_by_text(words)).to_have_count(0)
 
 
-def test_a_link_shows_its_authors_uploads_and_a_fresh_tab_does_not(page, open_tab, server):
-    samples, before = tiles(page, "before"), page.url
+def test_a_link_shows_its_authors_uploads(page, open_tab, server):
+    before = page.url
     upload_pictures(page, {"a.png": photos()[0], "b.png": photos()[1]})
     page.wait_for_url(lambda url: url != before)
     assert distance(tiles(open_tab(server, page.url)), tiles(page)) == 0
-    assert distance(tiles(open_tab(server), "before"), samples) == 0
 
 
 def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
@@ -93,16 +91,15 @@ def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
     settle(page)
     page.get_by_label("A name for this policy").fill("<i>Mild</i>")
     with repainting(page):
-        page.get_by_role("button", name="Pin this policy as A").click()
+        page.keyboard.press("Enter")
     with repainting(page):
         slider(page, "Magnitude").fill("30")
     assert distance(tiles(page, "before"), first) == 0 < distance(tiles(page), first)
     strip = page.get_by_test_id("augviz-versus")
     expect(strip).to_contain_text("magnitude 9 in A, 30 in B")
-    expect(strip.locator("table:not(.av-stale) tr")).to_have_count(3, timeout=120_000)
-    a, b = (
-        float(row.locator("td").nth(1).inner_text()[:-1]) for row in strip.locator("tr").all()[1:]
-    )
+    faults = strip.locator("table:not(.av-stale) tr", has_text="Any fault").locator("td")
+    expect(faults).to_have_count(2, timeout=120_000)
+    a, b = (float(text[:-1]) for text in faults.all_inner_texts())
     assert a < b
 
     with Image.open(shared(page, "PNG")) as sheet:
@@ -114,7 +111,7 @@ def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
     page.wait_for_timeout(500)  # for the address bar
 
     other = open_tab(server, page.url)
-    expect(other.get_by_role("combobox", name="Policy A")).to_have_value("A: <i>Mild</i>")
+    expect(other.get_by_role("combobox", name="Policy A")).to_have_value("<i>Mild</i>")
     assert all(distance(tiles(other, s), tiles(page, s)) == 0 for s in ("before", "after"))
     with repainting(other):
         other.get_by_role("button", name="Copy to B").click()
@@ -146,12 +143,12 @@ def test_present_works_by_keyboard_and_its_link_keeps_the_slide(page, open_tab, 
     assert distance(slide(open_tab(server, page.url, wait=slide)), shown) == 0
 
     page.keyboard.press("m")
-    expect(page.locator("output")).to_have_text("Magnitude 0 of 30")
-    expect(page.locator("output")).to_have_text("Magnitude 30 of 30")
-    expect(page.locator("output")).to_have_text("Magnitude 9 of 30, as tuned")
+    expect(page.locator("output")).to_have_text("Strength 0 of 30")
+    expect(page.locator("output")).to_have_text("Strength 30 of 30")
+    expect(page.locator("output")).to_have_text("Strength 9 of 30, as we use it")
     page.keyboard.press(" ")
     expect(page.locator(".av-title")).to_contain_text("3 of 12")
-    slider(page, "Magnitude").fill("0")
+    slider(page, "Strength").fill("0")
     assert shows(page, sources[2], sources[2])
 
     page.get_by_role("button", name="All the changes").click()
@@ -159,6 +156,21 @@ def test_present_works_by_keyboard_and_its_link_keeps_the_slide(page, open_tab, 
     expect(mirror).to_contain_text("text and road signs", timeout=120_000)
     source, mirrored = pixels(mirror.locator("canvas"))
     assert distance(source, sources[2]) == distance(mirrored, source[:, ::-1]) == 0
+
+
+def test_present_starts_where_explore_is_and_compares_figures_follow_the_seed(page):
+    with repainting(page):
+        page.get_by_label("Tiles a page").select_option("6")
+    with repainting(page):
+        page.get_by_role("button", name="Next page").click()
+    go_to(page, "Present")
+    expect(page.locator(".av-title")).to_contain_text("7 of 12")
+    go_to(page, "Compare")
+    with page.expect_response("**/versus"):
+        page.get_by_role("button", name="Pin this policy as A").click()
+    expect(page.locator(".av-versus table:not(.av-stale)")).to_be_visible()
+    with page.expect_response("**/versus"):
+        page.get_by_role("button", name="Reshuffle").click()
 
 
 def test_the_grid_and_the_sweep_download(page):
@@ -180,7 +192,6 @@ def test_names_stay_text_and_the_report_works_offline(open_tab, browser, tmp_pat
         expect(page.locator(PRESENT)).to_contain_text(markup)
         assert page.locator('img[src="x"]').count() == 0
         go_to(page, "Audit")
-        page.get_by_role("button", name="Run audit").click()
         expect(page.get_by_text("2,000 outputs:")).to_be_visible(timeout=120_000)
         with page.expect_download() as download:
             page.get_by_role("button", name="CSV").click()
@@ -197,7 +208,7 @@ def test_names_stay_text_and_the_report_works_offline(open_tab, browser, tmp_pat
     shown = reader.locator("#sweep img:visible").first
     tuned = shown.get_attribute("src")
     slider(reader, "Magnitude").press("Home")
-    expect(reader.locator("output")).to_have_text("Magnitude 0 of 30")
+    expect(reader.locator("output")).to_have_text("Strength 0 of 30")
     assert tuned != shown.get_attribute("src")
     assert [url for url in asked if not url.startswith("data:")] == [report.as_uri()]
     reader.close()

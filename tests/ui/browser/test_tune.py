@@ -17,13 +17,17 @@ LONG = {"timeout": 300_000}
 
 
 @pytest.fixture(scope="module")
-def labelled_server(tmp_path_factory):
+def labelled_arguments(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tune")
     steps = [{"op": "vertical_flip", "p": 0.5}]
     (folder / "policy.json").write_text(json.dumps({"version": 1, "steps": steps}))
-    arguments = skies(folder, names=(MARKUP, "below")), "--policy", folder / "policy.json"
-    homes = {"XDG_DATA_HOME": str(folder), "HF_HUB_CACHE": str(folder / "models")}
-    with running_app(*arguments, env=os.environ | homes) as server:
+    return skies(folder, names=(MARKUP, "below")), "--policy", folder / "policy.json"
+
+
+@pytest.fixture(scope="module")
+def labelled_server(labelled_arguments, tmp_path_factory):
+    homes = {"HF_HUB_CACHE": str(tmp_path_factory.mktemp("models"))}
+    with running_app(*labelled_arguments, env=os.environ | homes) as server:
         yield server
 
 
@@ -53,7 +57,9 @@ def test_the_sweep_needs_no_labels_and_a_click_adopts_a_cell(page):
     assert (table["num_layers"], table["magnitude"]) == (3, 9)
 
 
-def test_a_probe_outlasts_a_reload_and_leads_to_images_and_a_remedy(open_tab, labelled_server):
+def test_a_probe_outlasts_a_reload_and_leads_to_images_and_a_remedy(
+    open_tab, labelled_server, labelled_arguments
+):
     page = open_tab(labelled_server)
     go_to(page, "Probe")
     expect(page.get_by_text("A small network judges")).to_be_visible()
@@ -75,10 +81,17 @@ def test_a_probe_outlasts_a_reload_and_leads_to_images_and_a_remedy(open_tab, la
     assert distance(before[::-1], after) == 0
 
     page.get_by_role("button", name="Switch off Vertical flip").click()
+    expect(page.get_by_role("button", name="Run probe")).to_be_visible(**LONG)
     expect(page.get_by_text("No single op of your policy")).to_be_visible(**LONG)
     page.locator(".av-flipped li button").first.click()
     assert distance(film(page)[-1], after) == 0
     assert steps_on_explore(page)[0]["enabled"] is False
+
+    with running_app(*labelled_arguments, data=labelled_server.data) as restarted:
+        page = open_tab(restarted, restarted.url)
+        go_to(page, "Probe")
+        page.get_by_role("button", name=f"Vertical flip, {MARKUP}:").click()
+        expect(page.locator('.av-flipped ol[aria-busy="false"] li').first).to_be_visible()
 
 
 def test_a_cancelled_search_keeps_its_trainings_and_one_is_adopted(open_tab, labelled_server):

@@ -9,7 +9,7 @@ const CHOSEN = "augviz-audit-flag";
 const WHY_UNMEASURED = { object_lost: "no labels in use", class_lost: "run a probe first" };
 const ANY = { name: "faulty", title: "Any fault", rule: "Any of the next six" };
 const WELCOME = "A grid of 12 misses a fault that hits 1% of samples nine times in ten. " +
-  "Run the audit to augment every image several times, and to see how often each of these happens, and why.";
+  "An audit augments every image several times, to see how often each of these happens, and why.";
 
 /** The Audit page's results. They are asked for again and again while the audit runs. */
 export default class Audit {

@@ -13,16 +13,22 @@ from augviz.policy.editing import without_mixes
 from augviz.ui.pages.audit.auditing import Auditing, AuditState
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.editor import hints
-from augviz.ui.shared.editor.fields import held
 from augviz.ui.shared.messages import reporting, show_refusal
 from augviz.ui.shared.mounting import mount
 from augviz.ui.shared.navigation import Page
 from augviz.ui.shared.runs import recogniser_for
+from augviz.ui.shared.widgets import held
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
+_FIRST_IMAGES = 500
+"""The most that the audit takes with which the page opens."""
+
 
 def show(workspace: Workspace) -> None:
+    if not workspace.state(AuditState).auditing and "refusal/audit" not in st.session_state:
+        many = len(workspace.document.collection.photos) > _FIRST_IMAGES
+        _start(workspace, _FIRST_IMAGES if many else None)
     auditing = workspace.state(AuditState).auditing
     with st.container(horizontal=True, vertical_alignment="bottom", key="audit-controls"):
         st.title("Find the odd outputs", anchor=False)
@@ -108,24 +114,24 @@ def _downloads(workspace: Workspace, auditing: Auditing | None) -> None:
         )
 
 
-def _start(workspace: Workspace) -> None:
-    seed, images, draws = (st.session_state[f"audit-{key}"] for key in ("seed", "images", "draws"))
+def _start(workspace: Workspace, most_images: int | None = None) -> None:
+    seed, images, draws = (st.session_state.get(f"audit-{k}") for k in ("seed", "images", "draws"))
     with reporting("audit"):
         workspace.require_current_files()
-        step = st.session_state.get("audit-step") or 0
+        step = st.session_state.get("audit-step", workspace.document.view.step) or 0
         document, state = workspace.document, workspace.state(AuditState)
         is_unmixed = st.session_state.get("audit-unmixed")
         audited = asked = document.subject
         if is_unmixed and isinstance(asked, Policy):
             audited = without_mixes(asked)
         (pipeline,) = document.pipelines(audited)
-        scope = Scope(seed or 0, images, draws, document.thresholds, step)
+        scope = Scope(seed or 0, images or most_images, draws, document.thresholds, step)
         audit = Audit(
             pipeline,
             document.collection,
             scope,
             document.view.layers,
-            recogniser_for(document.collection),
+            recogniser_for(workspace, document.collection),
         )
         if state.auditing:
             state.auditing.stop()
@@ -143,4 +149,8 @@ def _staleness(document: Document, auditing: Auditing) -> str:
     return ""
 
 
-PAGE = Page(show, has_script=True)
+PAGE = Page(
+    show,
+    "Run the policy over your dataset, to find the rare outputs that a grid would miss.",
+    has_script=True,
+)

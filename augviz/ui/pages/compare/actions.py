@@ -1,16 +1,20 @@
-"""The speed and the audit's flags of the pinned policy and the current one."""
+"""What Compare asks for: pinning, and the speed and faults of A and B."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import count
+from typing import Annotated, Any, Literal
 
+from pydantic import Field
 from starlette.responses import JSONResponse, Response
 
 from augviz.interop.subjects import Subject
+from augviz.policy import Policy
 from augviz.reporting.comparison import comparison, figures_of, quick_audit
 from augviz.timing.devices import find_target
 from augviz.timing.measure import rates
 from augviz.ui.shared.actions import Ask, action
 from augviz.ui.shared.activity import give_way, undisturbed
+from augviz.ui.state.document import MAX_NAME, Document
 from augviz.ui.state.workspace import Workspace
 
 
@@ -19,6 +23,57 @@ class _Audited:
     """So that the pinned policy is audited once."""
 
     figures: dict[tuple[Subject, object], dict[str, Any]] = field(default_factory=dict)
+
+
+@dataclass
+class _Removed:
+    """The last kept policy to be removed, which can be brought back."""
+
+    name: str = ""
+    policy: Policy | None = None
+
+
+class PinAsk(Ask):
+    do: Literal["list", "keep", "choose", "copy", "remove", "bring back"]
+    name: Annotated[str, Field(max_length=MAX_NAME)] = ""
+
+
+@action()
+def pins(workspace: Workspace, ask: PinAsk) -> Response:
+    """Change the kept policies, and list them."""
+    removed = workspace.state(_Removed)
+
+    def changed(document: Document) -> Document:
+        if ask.do == "keep":
+            return document.keeping(ask.name.strip() or _free_name(document))
+        if ask.do == "choose":
+            return document.pinning(ask.name)
+        if ask.do == "copy" and document.pinned:
+            return document.edited(document.pinned)
+        if ask.do == "remove":
+            removed.name, removed.policy = document.view.pinned, document.pinned
+            return document.without_pinned()
+        if ask.do == "bring back" and (policy := removed.policy):
+            removed.policy = None
+            return document.also_keeping({removed.name: policy}).pinning(removed.name)
+        return document
+
+    workspace.update(changed)
+    document = workspace.document
+    return JSONResponse(
+        {
+            "revision": document.revision,
+            "names": list(document.kept),
+            "pinned": document.view.pinned if document.pinned else "",
+            "freeName": _free_name(document),
+            "removed": removed.name if removed.policy else "",
+            "canPin": not document.shows_own,
+        }
+    )
+
+
+def _free_name(document: Document) -> str:
+    return next(f"Policy {n}" for n in count(1) if f"Policy {n}" not in document.kept)
 
 
 @action()

@@ -1,4 +1,4 @@
-import { make, percent, write } from "../../shared/browser/dom.js";
+import { all, finder, make, percent, write } from "../../shared/browser/dom.js";
 import { Measured } from "../../shared/stage/measured.js";
 import { Stage } from "../../shared/stage/stage.js";
 
@@ -8,9 +8,42 @@ export default class Compare extends Stage {
   /** @param {HTMLElement} root */
   constructor(root, data) {
     super(root, data);
+    const find = (this.find = finder(root));
     root.classList.add("av-comparing");
     write(root.querySelector('[data-mode="pairs"]'), "Side by side");
-    this.strip = new Versus(root.querySelector(".av-versus"), this.api);
+    this.strips.push(new Versus(find("versus"), this.api));
+    const [name, chosen] = [find("pinning").children[0], find("kept").children[0]];
+    const change = (ask, then) =>
+      this.send("pins", ask, (pins) => {
+        this.#showPins(pins);
+        then?.();
+      });
+    find("pinning").onsubmit = (event) => {
+      event.preventDefault();
+      change({ do: "keep", name: name.value }, () => (name.value = ""));
+    };
+    chosen.onchange = () => change({ do: "choose", name: chosen.value });
+    for (const button of all(find("versus"), "button[value]")) {
+      button.onclick = () => change({ do: button.value });
+    }
+  }
+
+  update(data, trigger, resumed) {
+    super.update(data, trigger, resumed);
+    // The grid reports any fault.
+    this.api.json("pins", { do: "list" }).then((pins) => this.#showPins(pins), () => {});
+  }
+
+  #showPins({ names, pinned, freeName, removed, canPin }) {
+    const { find } = this;
+    find("pinning").hidden = !canPin;
+    find("pinning").children[0].placeholder = `Name: ${freeName}`;
+    find("kept").hidden = !names.length;
+    const [chosen] = find("kept").children;
+    chosen.replaceChildren(...names.map((value) => make("option", { value }, `A: ${value}`)));
+    chosen.value = pinned;
+    find("bring-back").hidden = !removed;
+    write(find("bring-back"), `Bring back ${removed}`);
   }
 }
 
@@ -18,7 +51,6 @@ export default class Compare extends Stage {
 class Versus extends Measured {
   #said;
 
-  /** @param {HTMLElement} element */
   constructor(element, api) {
     super(element.querySelector("table"), api, "versus");
     this.list = element.querySelector("ul");
@@ -31,39 +63,35 @@ class Versus extends Measured {
     this.list.closest(".av-root").classList.toggle("av-pinned", Boolean(differences));
     if (this.#said === (this.#said = JSON.stringify(differences))) return;
     const lines = !differences
-      ? ["Pin this policy as A, then change it. Both get the same images and the same draws."]
+      ? ["Pin this policy as A, and then change it below."]
       : differences.length
       ? differences
-      : ["A and B are the same. Change B with the sliders or the editor below."];
+      : ["A and B are the same. Change B with any slider."];
     this.list.replaceChildren(...lines.map((line) => make("li", {}, line)));
     this.element.hidden = !differences;
   }
 
-  measureSoon(revision) {
-    if (!this.element.hidden) super.measureSoon(revision);
+  measureSoon(revision, { seed, step }) {
+    if (!this.element.hidden) super.measureSoon(`${revision} ${seed} ${step}`);
   }
 
   show({ sides, titles, device }) {
-    const cell = (text, title) => make("td", { title }, text);
-    const rows = sides.map(({ rate, samples, counts, intervals, unmeasured }, number) =>
-      make(
-        "tr",
-        {},
-        make("th", { scope: "row" }, "AB"[number]),
-        cell(Math.round(rate).toLocaleString("en"), device),
-        ...Object.keys(titles).map((flag) =>
-          unmeasured.includes(flag) ? cell("–", "Not measured") : cell(
-            percent(counts[flag] / samples),
-            `${counts[flag]} of ${samples.toLocaleString("en")} outputs: ${
-              intervals[flag].map(percent).join(" to ")
-            }`,
-          )
-        ),
-      )
+    const row = (title, cells) => make("tr", {}, make("th", { scope: "row" }, title), ...cells);
+    const share = (flag) => ({ samples, counts, intervals, unmeasured }) => {
+      if (unmeasured.includes(flag)) return make("td", { title: "Not measured" }, "–");
+      const range = intervals[flag].map(percent).join(" to ");
+      const title = `${counts[flag]} of ${samples.toLocaleString("en")} outputs: ${range}`;
+      return make("td", { title }, percent(counts[flag] / samples));
+    };
+    const speed = ({ rate }) =>
+      make("td", { title: device }, Math.round(rate).toLocaleString("en"));
+    const isFound = (flag) => flag === "faulty" || sides.some(({ counts }) => counts[flag]);
+    this.element.replaceChildren(
+      row("", [..."AB"].map((side) => make("th", { scope: "col" }, side))),
+      row("Images a second", sides.map(speed)),
+      ...Object.keys(titles).filter(isFound).map((flag) =>
+        row(titles[flag], sides.map(share(flag)))
+      ),
     );
-    const headings = ["", "Images a second", ...Object.values(titles)].map((title) =>
-      make("th", { scope: "col" }, title)
-    );
-    this.element.replaceChildren(make("tr", {}, ...headings), ...rows);
   }
 }

@@ -1,5 +1,6 @@
 """Where the images come from: what is in use, and uploads."""
 
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
@@ -7,7 +8,7 @@ import streamlit as st
 from augviz.data.collection import Collection
 from augviz.data.opening import sample_pair
 from augviz.data.uploads import TOO_MUCH, Uploads
-from augviz.errors import DataError
+from augviz.errors import DataError, and_more
 from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.ui.pages.explore import reading, summary
 from augviz.ui.pages.explore.pending import do_pending_work, later, tell
@@ -16,28 +17,28 @@ from augviz.ui.shared.streamlit_internals import forget_uploaded_files
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
-_REPLACES, _ADDS = "Replaces these images", "Adds to them"
+Files = list[tuple[str, bytes]]
 
 
 def show(workspace: Workspace) -> None:
     do_pending_work()
-    document = workspace.document
-    collection = document.collection
     with st.container(key="images"):
         st.header("Images", anchor=False)
-    summary.show(workspace)
-    with st.container():  # so that the uploaders keep their place as choices come and go
+    about, choices, sending = st.columns(3, gap="large")
+    with about:
+        summary.show(workspace)
+    with choices:
         reading.show(workspace)
-        if document.uploads and document.uploads.has_images:
-            st.segmented_control(
-                "The next upload",
-                (_REPLACES, _ADDS),
-                default=_REPLACES,
-                required=True,
-                key="upload-mode",
-            )
-    _uploader(workspace, "Upload photos, annotations or an archive", "photos")
-    _uploader(workspace, "Upload a folder", "folder")
+        _buttons(workspace)
+    with sending:
+        _uploader(workspace, "Upload photos, annotations or an archive", "photos")
+        _uploader(workspace, "Upload a folder", "folder")
+    if files := st.session_state.get("undecided_upload"):
+        _ask_where(workspace, files)
+
+
+def _buttons(workspace: Workspace) -> None:
+    document, launched = workspace.document, workspace.launch.collection
     with st.container(horizontal=True):
         st.button(
             "Check every file",
@@ -46,20 +47,20 @@ def show(workspace: Workspace) -> None:
             icon=":material/fact_check:",
             help="Decode all images and masks now, to list the damaged ones and count every class.",
         )
-        if collection.is_built_in:
+        if document.collection.is_built_in:
             st.button(
                 "Try a flow pair", on_click=_take_pair, args=(workspace,), icon=":material/air:"
             )
-        if document.uploads or not collection.has_files_of(workspace.launch.collection):
+        if document.uploads or not document.collection.has_files_of(launched):
             st.button(
-                as_text(f"Back to {workspace.launch.collection.title}"),
-                on_click=partial(_forget_uploads, workspace),
-                icon=":material/delete:",
-                help="Forget the uploaded images.",
+                as_text(f"Back to {launched.title}"),
+                on_click=partial(_leave_uploads, workspace),
+                icon=":material/undo:",
+                help="An upload stays under Recent work until you delete it there.",
             )
 
 
-def _forget_uploads(workspace: Workspace) -> None:
+def _leave_uploads(workspace: Workspace) -> None:
     workspace.update(lambda own: own.using(workspace.launch.collection).but(uploads=None))
 
 
@@ -84,7 +85,7 @@ def _uploader(workspace: Workspace, label: str, kind: str) -> None:
         if files := [(file.name, file.getvalue()) for file in st.session_state[key]]:
             st.session_state.uploads_taken += 1
             forget_uploaded_files()
-            later(partial(_upload, workspace, files, st.session_state.get("upload-mode") == _ADDS))
+            later(partial(_upload, workspace, files, None))
 
     st.file_uploader(
         label,
@@ -95,21 +96,53 @@ def _uploader(workspace: Workspace, label: str, kind: str) -> None:
     )
 
 
-def _upload(workspace: Workspace, files: list[tuple[str, bytes]], adds: bool) -> None:
+def _drop_undecided() -> None:
+    st.session_state.pop("undecided_upload", None)
+
+
+@st.dialog("You have uploaded images already", on_dismiss=_drop_undecided)
+def _ask_where(workspace: Workspace, files: Files) -> None:
+    st.markdown("If you start a new set, the earlier one stays under Recent work.")
+    with st.container(horizontal=True):
+        for label, adds in (("Add to them", True), ("Start a new set", False)):
+            if st.button(label, type="primary" if adds else "secondary"):
+                _drop_undecided()
+                later(partial(_upload, workspace, files, adds))
+                st.rerun()
+
+
+def _upload(workspace: Workspace, files: Files, adds: bool | None) -> None:
     """Labels without images always join the images, whichever come first."""
-    earlier, uploads = workspace.document.uploads, Uploads().adding(files)
+    earlier, alone = workspace.document.uploads, Uploads().adding(files)
     had_images = bool(earlier and earlier.has_images)
-    joins = earlier and (adds or not had_images or not uploads.can_stand_alone)
-    uploads = earlier.adding(files) if earlier and joins else uploads
+    if not alone.files:
+        raise DataError(_nothing_taken(files, alone.skipped))
+    if had_images and alone.can_stand_alone and adds is None:
+        st.session_state.undecided_upload = files
+        return
+    joins = earlier and (adds or not had_images or not alone.can_stand_alone)
+    uploads = earlier.adding(files) if earlier and joins else alone
     try:
         collection = uploads.opened()
     except DataError:
         if not had_images and not uploads.has_images:
             workspace.update(lambda document: document.but(uploads=uploads))
         raise
+    unused = collection.account.left_out | collection.skipped
+    if had_images and alone.files.keys() <= unused.keys():
+        raise DataError(_nothing_taken(files, {name: unused[name] for name in alone.files}))
+    if workspace.autosave:
+        workspace.autosave.folder.require_room(uploads)
+        with suppress(DataError):  # they serve from memory, and the page says that saving fails
+            workspace.autosave.folder.keep(uploads)
     workspace.update(partial(_with_upload, uploads, collection))
-    if had_images:
-        tell("Added to your earlier upload." if joins else "Replaced your earlier upload.")
+    if had_images and joins:
+        tell("Added to your earlier upload.")
+
+
+def _nothing_taken(files: Files, reasons: dict[str, str]) -> str:
+    name, reason = next(iter(reasons.items()), (files[0][0], "it holds no image or labels"))
+    return f"Nothing was taken from {and_more(name, max(1, len(reasons)))}: {reason}."
 
 
 def _with_upload(uploads: Uploads, collection: Collection, document: Document) -> Document:

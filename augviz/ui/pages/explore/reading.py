@@ -14,7 +14,7 @@ from augviz.data.options import ALLOWED, Options
 from augviz.data.summary import summarise
 from augviz.text import listed
 from augviz.ui.pages.explore.pending import later
-from augviz.ui.shared.editor.fields import held
+from augviz.ui.shared.widgets import held
 from augviz.ui.state.workspace import Workspace
 
 _WORDS = {

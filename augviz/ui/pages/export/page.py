@@ -5,6 +5,8 @@ from functools import partial
 import streamlit as st
 
 from augviz.data.collection import Collection
+from augviz.data.opening import OnDisk
+from augviz.data.siblings import absolute
 from augviz.errors import DataError, PolicyError
 from augviz.export import files
 from augviz.export.catalogue import EXPORTS, Export, Graph
@@ -18,6 +20,7 @@ from augviz.policy.policy import changed, to_text
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text
 from augviz.ui.shared.navigation import Page
+from augviz.ui.state.work_folder import OWNER
 from augviz.ui.state.workspace import Workspace
 
 _PLACEHOLDER = "path/to/images"
@@ -27,13 +30,15 @@ _BOXES = 100
 
 def show(workspace: Workspace) -> None:
     policy, additions = _completed(workspace.document.for_training, workspace.document.collection)
+    folder, images = _launched_paths(workspace)
     with st.container(horizontal=True, vertical_alignment="bottom", key="export-controls"):
         st.title("Train on what you tuned", anchor=False)
         path = st.text_input(
             "Your data, where you train",
+            value=folder,
             placeholder=_PLACEHOLDER,
-            key="export-data",
-            width=300,
+            key=f"export-data-{folder}",
+            width=380,
             persist_state="session",
         )
         offer(workspace, "Download policy", "policy.json", partial(to_text, policy))
@@ -50,12 +55,28 @@ def show(workspace: Workspace) -> None:
     form, seed = workspace.document.collection.form, workspace.document.view.seed
     reading = {key: value for key, value in form.options.given.items() if key != "shown_bands"}
     data = path.strip() or _PLACEHOLDER
+    reading |= {"images": images} if images and data == folder else {}
     context = Context(size, seed, data, *labels, reading, len(form.kept), form.is_deep)
-    tabs = st.tabs([each.title for each in EXPORTS.values()], key="export-route", on_change="rerun")
+    names = {export.title: name for name, export in EXPORTS.items()}
+
+    def remember() -> None:
+        workspace.update(lambda own: own.choosing(framework=names[st.session_state.framework]))
+
+    if chosen := EXPORTS.get(workspace.document.choices.framework or ""):
+        st.session_state.framework = chosen.title
+    tabs = st.tabs(list(names), key="framework", on_change=remember)
     for tab, export in zip(tabs, EXPORTS.values(), strict=True):
         if tab.open:
             with tab:
                 _show_export(workspace, export, policy, context)
+
+
+def _launched_paths(workspace: Workspace) -> tuple[str, str]:
+    """Of the data, and of its images if they lie elsewhere. A visitor is told no path."""
+    place = workspace.document.collection.place
+    if not isinstance(place, OnDisk) or workspace.person != OWNER:
+        return "", ""
+    return str(absolute(place.path)), str(absolute(place.elsewhere)) if place.elsewhere else ""
 
 
 def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str]]:
@@ -118,4 +139,8 @@ def _offer_graph(workspace: Workspace, graph: Graph, policy: Policy, signature: 
         offer(workspace, graph.name, graph.name, text, type="primary")
 
 
-PAGE = Page(show, needs_policy=True)
+PAGE = Page(
+    show,
+    "Get the code and the files that train with this policy in your framework.",
+    needs_policy=True,
+)

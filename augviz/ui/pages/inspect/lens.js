@@ -48,14 +48,13 @@ export class Lens {
   }
 
   #fit(side, shown) {
-    side.show(shown, 0, false);
+    side.show(shown, 0);
     this.#size(side);
   }
 
   #size({ element, canvas }) {
     element.style.setProperty("--aspect", canvas.width / canvas.height);
     const zoom = element.clientWidth / canvas.width || 1;
-    element.style.setProperty("--zoom", zoom);
     canvas.style.imageRendering = zoom >= 2 ? "pixelated" : "auto";
   }
 

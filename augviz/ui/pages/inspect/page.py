@@ -9,4 +9,8 @@ def show(workspace: Workspace) -> None:
     mount("pages/inspect/inspect", workspace, {})
 
 
-PAGE = Page(show, has_script=True)
+PAGE = Page(
+    show,
+    "Follow one picture through the policy step by step, to find the step behind an odd result.",
+    has_script=True,
+)

@@ -69,10 +69,10 @@ def op_exhibit(workspace: Workspace, ask: ExhibitAsk) -> Response:
     document = workspace.document
     with ACTIVITY.drawing():
         view, photo, _ = _shown(document)
-        source, images, labels, captions = exhibit(
+        source, images, labels, captions, note = exhibit(
             OPS[ask.op], document.collection, view.seed, photo.id
         )
-    header = {"labels": labels, "captions": captions, "name": photo.title}
+    header = {"labels": labels, "captions": captions, "name": photo.title, "note": note}
     sheets = {f"strength{n}": sheets_of("own", each[None])["own"] for n, each in enumerate(images)}
     return packed(header, sheets_of("source", source[None]) | sheets)
 
@@ -92,5 +92,5 @@ def _shown(document: Document) -> tuple[View, Photo, int]:
     # The first tile of a page of the grid mixes with its last.
     partner = photos[place : place + settings.count][-1].id if place % settings.count == 0 else None
     one = replace(view, page=settings.slide.draw, count=1, focus=photo.id, partner=partner)
-    one = replace(one, aspect="a", for_audience=True)
+    one = replace(one, aspect="a", for_audience=True, names_only_visible=True)
     return one, photo, len(photos)

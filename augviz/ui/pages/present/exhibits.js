@@ -84,7 +84,7 @@ function card({ op, name, title, imitates, harms, isUsed }) {
   return { op, title, element, row };
 }
 
-function figures({ name, labels, captions }, sheets, title) {
+function figures({ name, labels, captions, note }, sheets, title) {
   const figure = (sheet, label, words) => {
     const canvas = make("canvas", {
       role: "img",
@@ -96,10 +96,10 @@ function figures({ name, labels, captions }, sheets, title) {
       "figure",
       {},
       canvas,
-      make("figcaption", { title: words }, make("b", {}, label), words),
+      make("figcaption", {}, make("b", {}, label), words),
     );
   };
-  const only = labels.length === 1 ? [make("p", {}, "It has no strength to set.")] : [];
+  const only = labels.length === 1 ? [make("p", {}, note || "It has no strength to set.")] : [];
   return [
     figure(sheets.source, "Original", ""),
     ...labels.map((label, n) => figure(sheets[`strength${n}`], label, captions[n])),

@@ -11,7 +11,8 @@ from augviz.ui.state.workspace import Workspace
 def show(workspace: Workspace) -> None:
     used = {step.op for step in walk(workspace.document.policy.steps) if step.enabled}
     ops = [
-        {"op": op.name, "name": op.title, "isUsed": op in used} | op.told._asdict()
+        {"op": op.name, "name": op.title, "isUsed": op in used}
+        | op.told._replace(caption="")._asdict()
         for op in sorted(OPS.values(), key=lambda op: op not in used)
     ]
     slide = workspace.document.view.slide.model_dump()
@@ -22,4 +23,9 @@ def show(workspace: Workspace) -> None:
     )
 
 
-PAGE = Page(show, has_script=True, needs_policy=True)
+PAGE = Page(
+    show,
+    "Show an audience what happens to the pictures, and why.",
+    has_script=True,
+    needs_policy=True,
+)

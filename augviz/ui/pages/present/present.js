@@ -4,6 +4,8 @@ import { Side } from "../../shared/browser/side.js";
 import { Exhibits } from "./exhibits.js";
 
 const DRAWS = 1000;
+/** A class name is this many times smaller than the picture. */
+const NAMES_ACROSS = 38;
 const DRAWS_A_PICTURE = 4;
 const [SLIDE_MS, STOP_MS, SLOW_MS] = [2200, 90, 700];
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -179,12 +181,12 @@ export default class Present {
     sides[0].show(
       { sheet: sheets.before, tint: sheets.beforeTint, shapes: frame.shapesBefore, boxes },
       0,
-      true,
+      sheets.before.width / NAMES_ACROSS,
     );
     sides[1].show(
       { sheet: sheets.after, tint: sheets.afterTint, shapes: frame.shapesAfter, boxes },
       0,
-      true,
+      sheets.after.width / NAMES_ACROSS,
     );
     if (sheets.sharp) paint(sides[0].canvas, sheets.sharp, 0);
     sides[0].canvas.ariaLabel = said[1] ? `${name}: ${said[0]}` : `${name}, the original`;
@@ -195,11 +197,10 @@ export default class Present {
       aspect: width / height,
       scaling: Math.max(width, height) < 100 ? "pixelated" : "auto",
     });
-    restyle(this.root, { zoom: sides[1].element.clientWidth / width || 1 }); // once it has its shape
     this.#images = images;
     write(find("title"), `${name} · ${(image % images) + 1} of ${images.toLocaleString("en")}`);
     write(find("words"), words);
-    const level = label + ((stop ?? own) === own ? ", as tuned" : "");
+    const level = label + ((stop ?? own) === own ? ", as we use it" : "");
     write(this.root.querySelector("output"), find("level").ariaValueText = level);
     find("tuned").disabled = (stop ?? own) === own;
     if (!this.#isWanted) find("level").value = stop ?? own;

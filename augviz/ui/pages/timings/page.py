@@ -8,16 +8,15 @@ from typing import Any
 
 import streamlit as st
 
-from augviz.backends import TITLES
 from augviz.errors import DataError, PolicyError
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.scaling import at_side
 from augviz.reporting.feed_speed import with_feed
-from augviz.timing.chart import timings_chart
 from augviz.timing.devices import Target, targets
 from augviz.timing.measure import measure
 from augviz.timing.report import Report, as_csv
+from augviz.ui.pages.timings.chart import chart, dearest
 from augviz.ui.shared import memory
 from augviz.ui.shared.activity import ACTIVITY, STOPWATCH
 from augviz.ui.shared.downloads import offer
@@ -117,26 +116,19 @@ def _measure_and_show(
 
 
 def _show_reports(workspace: Workspace, reports: Sequence[Report], is_final: bool) -> None:
-    (chart, figures), first = st.columns([3, 1], gap="large"), reports[0]
-    with chart:
-        figure = timings_chart(reports, dark=st.context.theme.type == "dark")
-        st.pyplot(
-            figure, alt="A bar for each op's milliseconds a batch. The table has the numbers."
-        )
-        st.markdown(as_text(first.limit))
+    (bars, figures), first = st.columns([3, 1], gap="large"), reports[0]
+    with bars:
+        st.html(chart(reports))
     with figures:
-        for report in reports:
-            label = f"Images a second, {report.device}" if reports[1:] else "Images a second"
-            st.metric(label, f"{report.images_per_second:,.0f}")
-        whose = f"{TITLES[first.backend]} from" if reports[1:] else "From"
-        st.metric(
-            f"{whose} the files, with decoding", f"{first.delivered:,.0f}" if is_final else None
-        )
-        if not reports[1:]:
-            batch = f"A batch of {first.batch_size} at {first.size}"
-            st.metric(batch, f"{first.whole.median_ms:.1f} ms")
+        views = f", in {first.views} views each" if first.views > 1 else ""
+        st.metric(f"Images a second{views}", f"{first.images_per_second:,.0f}")
+        st.caption(f"At {first.size}, by {first.device}.")
+        st.markdown(f"**{as_text(dearest(first))}**" if dearest(first) else "There are no steps.")
+        if is_final:
+            feed = f"From the files, the training feed makes {first.delivered:,.0f} a second."
+            st.markdown(as_text(f"{feed} {first.limit}"))
         if first.is_on_gpu:
-            st.metric("Transfer of a batch, there and back", f"{first.transfer_ms:.1f} ms")
+            st.markdown(f"A batch takes {first.transfer_ms:.1f} ms to the GPU and back.")
         st.caption(f"Medians of {first.rounds} rounds after a warm-up. {first.method}")
         if is_final:
             offer(workspace, "Download CSV", "timings.csv", as_csv(reports))
@@ -177,4 +169,4 @@ def _stopwatch(banner: Any, doing: str) -> Iterator[Callable[[float], bool]]:
         memory.give_back()
 
 
-PAGE = Page(show)
+PAGE = Page(show, "See what each op costs, and whether your model would wait for its images.")

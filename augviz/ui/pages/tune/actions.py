@@ -23,7 +23,7 @@ from augviz.tuning.sweep import Sweep, strip
 from augviz.ui.pages.tune import tasks
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
-from augviz.ui.shared.runs import Level
+from augviz.ui.shared.runs import Level, last_probe
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import Workspace
 
@@ -73,14 +73,14 @@ def adopt_cell(workspace: Workspace, ask: SweepAsk) -> Response:
 
 @action()
 def probe_state(workspace: Workspace, ask: Ask) -> Response:
-    state, run = _state(workspace, "probe"), tasks.run_in(workspace, "probe")
-    if run and tasks.probed_in(workspace):
-        state["found"] = harms.findings(run.result) | {
-            "titles": {name: title_of(name) for name in run.result.rows},
+    state = {"id": "saved"} | _state(workspace, "probe")
+    if probe := last_probe(workspace, tasks.data_of(workspace)):
+        state["found"] = harms.findings(probe.probed) | {
+            "titles": {name: title_of(name) for name in probe.probed.rows},
             "strengths": list(STRENGTHS),
-            "is_stale": run.task.policy != workspace.document.policy,
+            "is_stale": probe.policy != workspace.document.policy,
             "remedies": [remedy.words for remedy in _remedies(workspace)],
-            "unmeasured": unmeasured(run.result, workspace.document.policy, run.task.source),
+            "unmeasured": unmeasured(probe.probed, workspace.document.policy, probe.source),
         }
     return JSONResponse(state)
 
@@ -103,7 +103,7 @@ def flipped(workspace: Workspace, ask: CellAsk) -> Response:
     groups = [_with_partners(workspace, probed, cell, row)[::-1] for row in rows]
     photos = [photo for group in groups for photo in group]
     assert cell.run.size
-    fitting = Fitting(cell.run.size, "crop" if probed.judge else "pad")
+    fitting = Fitting(cell.run.size, "crop" if probed.is_of_classes else "pad")
     if (images := load_images(tasks.data_of(workspace), photos, fitting)) is None:
         raise DataError("Some of these images can no longer be read.")
     with ACTIVITY.drawing():

@@ -11,26 +11,26 @@ from augviz.errors import DataError
 from augviz.tuning.backbones import hub
 from augviz.tuning.options import SIDES
 from augviz.ui.pages.tune import tasks
-from augviz.ui.shared.editor.fields import held
 from augviz.ui.shared.messages import as_text
+from augviz.ui.shared.widgets import held
 from augviz.ui.state.workspace import Workspace
 
 _SMALL = "A small network, with no download"
 
 
 def controls(workspace: Workspace, in_use: str, is_running: bool) -> None:
-    network = workspace.state(tasks.Network)
     known = hub.NONE, hub.USUAL, workspace.launch.tuning.backbone or hub.NONE, in_use
 
     def choose(name: str) -> None:
         # A visitor may name a model on the hub, and never a folder on the server.
         if name in known or (hub.is_on_hub(name := name.strip()) and not Path(name).exists()):
-            network.backbone = name
+            _choose(workspace, "backbone", name)
         else:
             st.toast(f"A name on the hub looks like {hub.USUAL}.", icon=":material/error:")
 
     def bound(name: str) -> dict[str, Any]:
-        return held(f"tune-{name}", getattr(network, name), partial(setattr, network, name))
+        value = getattr(workspace.document.choices, name)
+        return held(f"tune-{name}", value, partial(_choose, workspace, name))
 
     field = partial(st.number_input, value=None, placeholder="Automatic", disabled=is_running)
     with st.popover("Judge", icon=":material/tune:"):
@@ -47,6 +47,10 @@ def controls(workspace: Workspace, in_use: str, is_running: bool) -> None:
         field("Epochs", 1, 1000, **bound("epochs"))
         st.caption("Twice the side takes four times as long. Each choice has a search of its own.")
         st.caption("For a model of your own, start the app with --model.")
+
+
+def _choose(workspace: Workspace, name: str, value: object) -> None:
+    workspace.update(lambda document: document.choosing(**{name: value}))
 
 
 @st.dialog("Download a pretrained judge?")
@@ -66,6 +70,6 @@ def ask_to_download(workspace: Workspace, start: Callable[[], None]) -> None:
     with st.container(horizontal=True):
         downloads = size and st.button(f"Download {size} and run", type="primary")
         if st.button("Use the small network") or downloads:
-            workspace.state(tasks.Network).backbone = name if downloads else hub.NONE
+            _choose(workspace, "backbone", name if downloads else hub.NONE)
             start()
             st.rerun()

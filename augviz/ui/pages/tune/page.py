@@ -174,4 +174,9 @@ def _undo(workspace: Workspace) -> None:
     )
 
 
-PAGE = Page(show, has_script=True, needs_policy=True)
+PAGE = Page(
+    show,
+    "Gather evidence on which ops help your model, and which ones hurt it.",
+    has_script=True,
+    needs_policy=True,
+)

@@ -1,7 +1,6 @@
 """A tab's view of the probe and the search of its dataset."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -24,25 +23,16 @@ _PARTITIONS: WeakKeyDictionary[Collection, dict[object, Callable[[Collection], P
 )
 
 
-@dataclass
-class Network:
-    """The judge, with its image side and epochs, unless they are the usual ones."""
-
-    backbone: str | None = None
-    side: int | None = None
-    epochs: int | None = None
-
-
 def data_of(workspace: Workspace) -> Collection:
     return splits.labelled(workspace.document.collection)
 
 
 def run_in(workspace: Workspace, level: Level) -> Run | None:
-    return runs.run_of(data_of(workspace), level)
+    return runs.run_of(workspace, data_of(workspace), level)
 
 
 def probed_in(workspace: Workspace) -> Probed | None:
-    return runs.probed_of(data_of(workspace))
+    return runs.probed_of(workspace, data_of(workspace))
 
 
 def partition_for(workspace: Workspace, level: Level) -> Partition:
@@ -65,13 +55,13 @@ def partition_for(workspace: Workspace, level: Level) -> Partition:
 
 def backbone_in(workspace: Workspace) -> str:
     """It may still have to be downloaded."""
-    chosen = workspace.state(Network).backbone or workspace.launch.tuning.backbone
+    chosen = workspace.document.choices.backbone or workspace.launch.tuning.backbone
     return chosen or hub.NONE
 
 
 def search_in(workspace: Workspace, minutes: float = 0) -> Search:
     policy, partition = workspace.document.policy, partition_for(workspace, "search")
-    network, storage = workspace.state(Network), workspace.launch.tuning.storage
+    network, storage = workspace.document.choices, workspace.launch.tuning.storage
     backbone = backbone_for(backbone_in(workspace))
     return Search.of(policy, partition, storage, minutes, network.side, network.epochs, backbone)
 
@@ -96,8 +86,8 @@ def start(workspace: Workspace, level: Level, minutes: float) -> None:
     if level == "search":
         task = search_in(workspace, minutes)
     else:
-        network, model = workspace.state(Network), workspace.launch.tuning.model
+        network, model = workspace.document.choices, workspace.launch.tuning.model
         backbone = backbone_for(backbone_in(workspace)) if partition.class_names else None
         casting = Casting.of(policy, partition, model, backbone, network.side, network.epochs)
         task = Probe.of(policy, partition, casting)
-    runs.start(level, task, partition)
+    runs.start(workspace, level, task, partition)

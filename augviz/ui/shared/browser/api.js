@@ -9,6 +9,8 @@
  */
 
 const LONGEST_SENT = 17_000; // enough for the server to say that it is too long
+const ENDED = 403;
+const LOST = "The augviz server does not answer. This tab goes on by itself once it is back.";
 const JPEG_START = 0xff;
 /** @type {ImageBitmapOptions} */
 const EXACT = { colorSpaceConversion: "none" };
@@ -42,15 +44,18 @@ export class Api {
     const link = earlier === token ? "" : currentLink();
     sessionStorage.setItem(this.path, token);
     if (earlier === token || !(earlier || link)) return null;
-    const is_own = link === sessionStorage.getItem(`${this.path}link`);
-    return await this.json("resume", { earlier, link: link.slice(0, LONGEST_SENT), is_own });
+    const { link: own, work, tab } = JSON.parse(
+      sessionStorage.getItem(`${this.path}place`) ?? "{}",
+    );
+    const ask = { earlier, work, tab, link: link.slice(0, LONGEST_SENT), is_own: link === own };
+    return await this.json("resume", ask);
   }
 
   /** Bring the address bar up to date. Calls go one after another, so that the last one wins. */
   showLink() {
     const write = async () => {
-      const { link } = await this.json("address");
-      sessionStorage.setItem(`${this.path}link`, link);
+      const place = await this.json("address"), { link } = place;
+      sessionStorage.setItem(`${this.path}place`, JSON.stringify(place));
       if (link !== currentLink()) {
         history.replaceState(
           history.state,
@@ -89,6 +94,7 @@ export class Api {
    * @returns {Promise<Response>}
    */
   async post(action, ask) {
+    if (action !== "resume") await this.#joined;
     const response = await fetch(this.path + action, {
       method: "POST",
       headers: { "X-Augviz-Token": this.token },
@@ -96,7 +102,8 @@ export class Api {
     }).catch(() => null);
     if (response?.ok) return response;
     const refusal = await response?.json().catch(() => null);
-    throw new Error(refusal?.error ?? "The augviz server does not answer. Is it still running?");
+    const error = new Error(refusal?.error ?? LOST);
+    throw Object.assign(error, { isRefusal: Boolean(refusal) && response.status !== ENDED });
   }
 }
 

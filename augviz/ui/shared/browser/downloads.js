@@ -1,6 +1,6 @@
 /** @import { Api } from "./api.js" */
 import { make, save } from "./dom.js";
-import { clickedKey } from "./streamlit.js";
+import { clickedKey, typingTaken } from "./streamlit.js";
 
 const SHOWN_MS = 12_000;
 const fetching = new Set();
@@ -25,6 +25,7 @@ document.addEventListener("click", async (event) => {
   document.body.append(toast);
   fetching.add(key);
   try {
+    await typingTaken();
     save(await (await api.post("download", { name })).blob(), name);
     toast.remove();
   } catch ({ message }) {

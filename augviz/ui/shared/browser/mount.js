@@ -9,9 +9,12 @@ if (address.searchParams.has("token")) {
 }
 
 export default function mount({ parentElement, data, setTriggerValue }) {
+  // The server came back as another version, whose scripts this tab does not have.
+  if ((document.body.dataset.scripts ??= data.scripts) !== data.scripts) return location.reload();
   const root = parentElement.querySelector(".av-root");
   if (!parts.has(root)) parts.set(root, build(root, data));
   parts.get(root).then(async (part) => {
+    part.onReconnecting(() => setTriggerValue("changed", true));
     const resumed = await part.api.join(data.token, setTriggerValue);
     part.update?.(data, setTriggerValue, resumed);
     part.api.showLink();
@@ -24,10 +27,10 @@ export default function mount({ parentElement, data, setTriggerValue }) {
 
 async function build(root, data) {
   const load = (path) => import(new URL(`${data.scripts}/${path}.js`, location.href).href);
-  const [{ default: Part }, { downloadThrough }] = await Promise.all(
-    [data.part, "shared/browser/downloads"].map(load),
+  const [{ default: Part }, { downloadThrough }, { onReconnecting }] = await Promise.all(
+    [data.part, "shared/browser/downloads", "shared/browser/streamlit"].map(load),
   );
   const part = new Part(root, data);
   downloadThrough(part.api);
-  return part;
+  return Object.assign(part, { onReconnecting });
 }

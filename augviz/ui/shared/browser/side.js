@@ -19,16 +19,16 @@ export class Side {
   /**
    * @param {Picture} picture
    * @param {number} index
-   * @param {boolean} named Also write each object's class beside it.
+   * @param {number} textSize In the picture's pixels. If given, objects carry their classes' names.
    */
-  show({ sheet, tint, shapes, boxes }, index, named = false) {
+  show({ sheet, tint, shapes, boxes }, index, textSize = 0) {
     paint(this.canvas, sheet, index);
     this.tint = this.#layer(this.tint, tint, () => make("canvas", { className: "av-tint" }));
     if (tint) paint(this.tint, tint, index);
     const own = shapes?.[index];
     this.marks = this.#layer(this.marks, own, blankMarks);
     const { width, height } = sheet;
-    const key = own && JSON.stringify([own, boxes, named, width, height]);
+    const key = own && JSON.stringify([own, boxes, textSize, width, height]);
     if (key === this.key || !(this.key = key)) return; // most changes of colour move no shape
     const frame = this.marks.firstChild;
     if (this.marks.getAttribute("viewBox") !== `0 0 ${width} ${height}`) {
@@ -36,7 +36,8 @@ export class Side {
       frame.setAttribute("width", width);
       frame.setAttribute("height", height);
     }
-    frame.lastChild.replaceChildren(...own.flatMap((shape) => drawn(shape, boxes, named)));
+    const names = textSize ? namesOf(own, textSize, width) : [];
+    frame.lastChild.replaceChildren(...own.flatMap((shape) => drawn(shape, boxes)), ...names);
   }
 
   #layer(element, isWanted, create) {
@@ -64,10 +65,9 @@ function blankMarks() {
 /**
  * @param {Shape} shape
  * @param {boolean} boxes
- * @param {boolean} named
  */
-function drawn(shape, boxes, named) {
-  const [name, stroke, [x, y, right, bottom], parts, bones, joints, isCrowd] = shape;
+function drawn(shape, boxes) {
+  const [, stroke, [x, y, right, bottom], parts, bones, joints, isCrowd] = shape;
   const box = { x, y, width: right - x, height: bottom - y };
   const elements = [];
   if (isCrowd) {
@@ -86,14 +86,27 @@ function drawn(shape, boxes, named) {
       svg("path", { class: "av-joint", d, stroke: colour }),
     );
   }
-  if (named) {
-    elements.push(
-      svg(
-        "text",
-        { x: Math.max(x, 0), y: Math.max(y, 0), dx: "0.3em", dy: "1.15em", fill: stroke },
-        name,
-      ),
-    );
-  }
   return elements;
+}
+
+/**
+ * A tag at the corner of each box, the largest first. One that would cover another is left out.
+ * @param {Shape[]} shapes
+ */
+function namesOf(shapes, size, width) {
+  const area = ([, , [x, y, right, bottom]]) => (right - x) * (bottom - y);
+  const [placed, tall] = [[], 1.25 * size];
+  return shapes.toSorted((a, b) => area(b) - area(a)).flatMap(([name, fill, [left, top]]) => {
+    const wide = size * (0.5 * name.length + 0.5);
+    const [x, y] = [Math.max(0, Math.min(left, width - wide)), Math.max(0, top - tall)];
+    const covers = (other) =>
+      x < other.x + other.wide && other.x < x + wide && Math.abs(y - other.y) < tall;
+    if (placed.some(covers)) return [];
+    placed.push({ x, y, wide });
+    const text = { x: x + size / 4, y: y + 0.95 * size, textLength: wide - size / 2 };
+    return [
+      svg("path", { d: `M${x} ${y}h${wide}v${tall}H${x}z`, fill }),
+      svg("text", { ...text, "font-size": size, lengthAdjust: "spacingAndGlyphs" }, name),
+    ];
+  });
 }

@@ -2,6 +2,8 @@
 
 import { make } from "./dom.js";
 
+const [SEND_MS, RUN_MS] = [400, 5000];
+
 /** @returns {HTMLInputElement | null} */
 export function photoInput() {
   return document.querySelector('[class*="st-key-upload-photos"] input[type=file]');
@@ -63,4 +65,29 @@ export function clickedKey({ target }, prefix) {
   const widget = target instanceof Element &&
     target.closest("button:enabled")?.closest(`[class*="st-key-${prefix}"]`);
   return widget ? widget.className.match(`st-key-${prefix}(\\S+)`)[1] : null;
+}
+
+let typedAt = -Infinity;
+document.addEventListener("input", () => (typedAt = Infinity), { capture: true });
+document.addEventListener("focusout", () => (typedAt = Math.min(typedAt, performance.now())));
+
+/** Streamlit sends a widget's text when it loses the focus, and then has to run the script on it. */
+export async function typingTaken() {
+  const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+  if (performance.now() > typedAt + RUN_MS) return;
+  await sleep(SEND_MS);
+  const isIdle = () => document.querySelector('[data-test-script-state="notRunning"]');
+  for (let waited = 0; waited < RUN_MS && !isIdle(); waited += 50) await sleep(50);
+}
+
+let rerun;
+const app = document.querySelector("[data-test-connection-state]");
+new MutationObserver(() =>
+  app.getAttribute("data-test-connection-state") === "CONNECTED" && rerun?.()
+)
+  .observe(app, { attributeFilter: ["data-test-connection-state"] });
+
+/** After a restart or a sleep, Streamlit connects again, but runs no script until it is asked. */
+export function onReconnecting(callback) {
+  rerun = callback;
 }

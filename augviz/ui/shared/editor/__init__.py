@@ -1,1 +1,1 @@
-"""The policy editor."""
+"""The list of steps beside the pictures, and the row of main sliders above them."""

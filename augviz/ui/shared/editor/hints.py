@@ -35,4 +35,4 @@ def hints_for(document: Document) -> list[str]:
 def show(document: Document) -> None:
     slot = st.empty()  # always there, so that widgets below keep their place and their focus
     if items := "".join(f"<li>{escape(hint)}</li>" for hint in hints_for(document)):
-        slot.html(f'<ul class="av-hints" aria-label="Hints on the policy">{items}</ul>')
+        slot.html(f'<ul aria-label="Hints">{items}</ul>')

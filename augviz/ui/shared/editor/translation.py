@@ -34,21 +34,21 @@ def offer(workspace: Workspace, translation: Translation, is_of_own: bool = Fals
 
 
 def show(workspace: Workspace) -> None:
-    slot, shown = st.container(), workspace.state(_Shown)
+    shown = workspace.state(_Shown)
     if not (translation := shown.translation):
         return
     counts = Counter(line.verdict for line in translation.lines)
     tally = ", ".join(
         f"{counts[each]} {each}" for each in ("equal", "near", "missing") if counts[each]
     )
-    with slot.container(border=True):
+    with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
                 f"**From {translation.source}:** {tally or 'no transforms'}", width="stretch"
             )
             if not shown.is_taken:
                 words = f"Leave out {counted(counts['missing'], 'transform')}, and take the rest"
-                st.button(words, on_click=partial(_take, workspace), type="primary")
+                st.button(words, on_click=partial(_accept, workspace), type="primary")
             elif shown.is_of_own:
                 st.button("Compare the two", on_click=partial(go_to, "compare"), type="primary")
             st.button(
@@ -69,12 +69,14 @@ def _take(workspace: Workspace) -> None:
     shown = workspace.state(_Shown)
     if not shown.translation:
         return
-    with reporting("editor"):
-        policy = Policy.from_dict(shown.translation.document)
-        workspace.update(
-            partial(_beside_own if shown.is_of_own else Document.edited, subject=policy)
-        )
-        shown.is_taken = True
+    policy = Policy.from_dict(shown.translation.document)
+    workspace.update(partial(_beside_own if shown.is_of_own else Document.edited, subject=policy))
+    shown.is_taken = True
+
+
+def _accept(workspace: Workspace) -> None:
+    with reporting("stage"):
+        _take(workspace)
 
 
 def _beside_own(document: Document, subject: Policy) -> Document:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from hashlib import sha256
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
+from pydantic import StrictBool
 from starlette.responses import JSONResponse, Response
 
 from augviz.data.collection import Collection, stamp_of_photo
@@ -16,16 +16,23 @@ from augviz.policy import Policy
 from augviz.ui.shared import pair_controls
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
-from augviz.ui.shared.stage import sliders
+from augviz.ui.shared.editor import panel
+from augviz.ui.shared.editor.main_sliders import main_sliders
+from augviz.ui.shared.editor.outline import alone, with_controls
+from augviz.ui.shared.runs import probed_of
 from augviz.ui.state.document import Document
-from augviz.ui.state.view import ViewSettings
+from augviz.ui.state.view import Slide, ViewSettings
 from augviz.ui.state.workspace import Workspace
+
+_MOST_BYTES = 100_000
 
 
 class GridAsk(Ask):
     view: ViewSettings = ViewSettings()
-    sliders: dict[str, Annotated[list[float], Field(min_length=1, max_length=2)]] = Field({})
-    """Thumb positions that the policy does not hold yet."""
+    values: dict[str, StrictBool | str | list[float] | list[str]] = {}  # noqa: RUF012
+    """Of the controls that are ahead of the policy, by their ids."""
+    alone: str = ""
+    """The address of a step to show without the others."""
     exact: bool = True
     quick: bool = False
     """Large JPEGs that are not decoded yet may be reduced."""
@@ -37,19 +44,23 @@ class GridAsk(Ask):
     """The pinned policy's outputs take the place of the sources."""
 
 
-@action()
+@action(most_bytes=_MOST_BYTES)
 def frame(workspace: Workspace, ask: GridAsk) -> Response:
     with ACTIVITY.drawing():
-        document = workspace.document
-        subject = sliders.with_sliders(document.subject, ask.sliders)
+        committed = workspace.document
+        document = _with_values(committed, ask)
+        subject = alone(document.subject, ask.alone)
         collection, pinned = document.collection, document.pinned if ask.compares else None
+        size = working_size(document.policy, collection)
         header: dict[str, Any] = {
-            "revision": document.revision,
-            "sliders": sliders.describe(subject, collection),
+            "revision": committed.revision,
+            "sliders": main_sliders(subject, size, probed_of(workspace, collection)),
+            "panel": panel.describe(document) if ask.exact else None,
         }
         try:
             pipelines = document.pipelines(subject, pinned)
-            view = replace(ask.view.for_grid(ask.quick), is_moving=not ask.exact)
+            view = ask.view.for_grid(ask.quick, pipelines[0].views)
+            view = replace(view, is_moving=not ask.exact)
             grids = grids_alike(pipelines, collection, view)
         except (DataError, PolicyError) as error:
             return packed(header | {"error": str(error)}, {})
@@ -76,15 +87,29 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
         return packed(header, sheets)
 
 
-@action()
+@action(most_bytes=_MOST_BYTES)
 def commit(workspace: Workspace, ask: GridAsk) -> Response:
     def committed(document: Document) -> Document:
-        elsewhere = {"pinned": document.view.pinned, "slide": document.view.slide}
-        edited = document.edited(sliders.with_sliders(document.subject, ask.sliders))
-        return edited.but(view=ask.view).viewing(**elsewhere)
+        elsewhere = {"pinned": document.view.pinned, "slide": _slide(document, ask.view)}
+        return _with_values(document, ask).but(view=ask.view).viewing(**elsewhere)
 
     workspace.update(committed)
     return JSONResponse({"revision": workspace.document.revision})
+
+
+def _with_values(document: Document, ask: GridAsk) -> Document:
+    start = working_size(document.policy, document.collection)
+    return document.edited(with_controls(document.subject, ask.values, start))
+
+
+def _slide(document: Document, view: ViewSettings) -> Slide:
+    """Present goes on from its own place until the grid shows other pictures."""
+    choosing = {"seed", "page", "count", "class_name", "split", "name"}
+    slide = document.view.slide
+    if view.model_dump(include=choosing) == document.view.model_dump(include=choosing):
+        return slide
+    first = 0 if view.mode == "draws" else view.page * max(1, view.count // document.subject.views)
+    return slide.model_copy(update={"image": first % 2**31, "draw": 0})
 
 
 def _sizing(subject: Subject, collection: Collection) -> str:
@@ -117,6 +142,7 @@ def _about(grid: Grid, document: Document, ask: GridAsk, pinned: Policy | None) 
         "pages": grid.pages,
         "images": len(collection.photos),
         "skipped": len(collection.skipped),
+        "views": grid.views,
         "tiles": [
             {"id": photo.id, "name": photo.name, "title": photo.title, "epoch": epoch}
             for photo, epoch in grid.tiles

@@ -1,6 +1,7 @@
-import { all, make, restyle, write } from "../browser/dom.js";
+import { all, make, write } from "../browser/dom.js";
 import { Side } from "../browser/side.js";
 
+const NAME_SIZE = 13;
 const ZOOMS = [0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
 
 /** One tile, magnified by a whole factor with no smoothing. The sliders stay live above it. */
@@ -64,7 +65,7 @@ export class Enlarged {
     this.index = Math.min(this.index, scene.tiles.length - 1);
     const { name, id, epoch } = scene.tiles[this.index];
     [scene.before, scene.after].forEach((picture, side) =>
-      this.sides[side].show(picture, this.index, true)
+      this.sides[side].show(picture, this.index, NAME_SIZE / (this.zoom ?? 1))
     );
     this.#zoomTo(this.zoom);
     write(this.find("h3"), name);
@@ -94,9 +95,9 @@ export class Enlarged {
     const x = (pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth;
     const y = (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight;
     for (const canvas of this.canvases) canvas.style.width = `${canvas.width * zoom}px`;
-    restyle(this.element, { zoom });
     if (zoom === this.zoom) return;
     this.zoom = zoom;
+    this.show(this.scene);
     pane.scrollTo(
       x * pane.scrollWidth - pane.clientWidth / 2,
       y * pane.scrollHeight - pane.clientHeight / 2,

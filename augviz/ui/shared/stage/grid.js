@@ -2,14 +2,16 @@ import { make, restyle, write } from "../browser/dom.js";
 import { Side } from "../browser/side.js";
 
 const GAP = { across: 16, down: 6, seam: 3 };
-const CAPTION_LINE = 16;
-const SMALLEST_TILE = 110;
+const [CAPTION_LINE, NAME_SIZE] = [16, 10];
+const [SMALLEST_TILE, MOST_LINES] = [100, 12];
 
 /** The tiles. The element stays in place, and `data-frame` counts what has been painted on it. */
 export class Grid {
   #tiles = [];
   #painted = 0;
   #shape = "";
+  #lines = 2;
+  #tileWidth = SMALLEST_TILE;
 
   /** @param {HTMLElement} element */
   constructor(element, { onChoose, onEnlarge, onWipe }) {
@@ -17,11 +19,13 @@ export class Grid {
     this.onChoose = onChoose;
     this.onEnlarge = onEnlarge;
     this.onWipe = onWipe;
-    this.observer = new ResizeObserver(() => this.#arrange());
+    this.observer = new ResizeObserver(() => this.#fitCaptions(true));
     this.observer.observe(element.parentElement);
   }
 
-  show({ tiles, captions, captionsBefore, blends, blendsBefore, mode, before, after, exact }) {
+  show(
+    { tiles, captions, captionsBefore, blends, blendsBefore, mode, views, before, after, exact },
+  ) {
     const { element } = this;
     // Many draws of two policies stand side by side, as pairs do.
     const isDrawn = mode === "draws";
@@ -42,18 +46,26 @@ export class Grid {
     this.#tiles.forEach((tile, index) => {
       const { name, title, epoch } = tiles[index];
       if (tile.source !== before) {
-        tile.before.show(tile.source = before, index);
+        tile.before.show(tile.source = before, index, this.#textSize(before));
         tile.button.ariaLabel = `Inspect ${name}`;
         tile.magnify.ariaLabel = `Enlarge ${name}`;
       }
-      tile.after.show(after, index);
-      write(tile.name, isDrawn ? `epoch ${epoch}` : title);
+      tile.after.show(after, index, exact ? this.#textSize(after) : 0); // text would slow a drag
+      write(
+        tile.name,
+        isDrawn ? `epoch ${epoch}` : views > 1 ? `view ${epoch + 1} · ${title}` : title,
+      );
       const [earlier, own = ""] = [captionsBefore[index], captions[index]];
       write(tile.caption, earlier ? beyond(own, earlier, blends[index]) : own);
       write(tile.earlier, earlier ? beyond(earlier, own, blendsBefore[index]) : "");
     });
-    this.original?.show(before, 0);
+    this.original?.show(before, 0, this.#textSize(before));
+    if (exact) this.#fitCaptions();
     Object.assign(element.dataset, { frame: ++this.#painted, exact });
+  }
+
+  #textSize({ sheet, boxes }) {
+    return boxes ? (NAME_SIZE * sheet.width) / this.#tileWidth : 0;
   }
 
   focus(index) {
@@ -65,7 +77,7 @@ export class Grid {
     this.element.dataset.mode = mode;
     this.element.replaceChildren(...this.#tiles.map((tile) => tile.figure));
     this.original = mode === "draws" ? this.#original() : null;
-    this.#arrange();
+    this.#fitCaptions(true);
   }
 
   /** Many draws begin with the image that they are drawn from. */
@@ -93,9 +105,6 @@ export class Grid {
       className: "av-magnify",
       onclick: () => this.onEnlarge(index),
     }, "Enlarge");
-    for (const words of [earlier, caption]) {
-      words.onpointerenter = () => (words.title = words.textContent);
-    }
     let wiped = 0;
     button.onpointerdown = () => (wiped = 0);
     button.onpointermove = (event) => {
@@ -117,15 +126,20 @@ export class Grid {
     };
   }
 
-  /** Pick the number of columns at which the pictures are largest and all in view. */
-  #arrange() {
+  /** Make room until no caption is cut off. Room is given back only when all is laid out anew. */
+  #fitCaptions(isAnew = false) {
     if (!this.layout) return;
+    if (isAnew) this.#arrange(2);
+    const isCut = ({ caption: { parentElement: box } }) => box.scrollHeight > box.clientHeight + 2;
+    while (this.#lines < MOST_LINES && this.#tiles.some(isCut)) this.#arrange(this.#lines + 1);
+  }
+
+  /** Pick the number of columns at which the pictures are largest and all in view. */
+  #arrange(lines) {
+    this.#lines = lines;
     const { mode, picture } = this.layout;
     const { clientWidth, clientHeight } = this.element.parentElement;
-    const [count, across, lines] = [
-      this.element.childElementCount,
-      ...(mode === "pairs" ? [2, 2] : [1, 3]),
-    ];
+    const [count, across] = [this.element.childElementCount, mode === "pairs" ? 2 : 1];
     const aspect = picture.width / picture.height;
     const fitAcross = (columns) =>
       ((clientWidth + GAP.across) / columns - GAP.across - GAP.seam) / across;
@@ -136,10 +150,10 @@ export class Grid {
       if (width > best.width + 1) best = { columns, width };
     }
     if (best.width < SMALLEST_TILE) {
-      const columns = Math.max(1, Math.floor(clientWidth / (across * SMALLEST_TILE * 1.3)));
+      const columns = Math.max(1, Math.floor(clientWidth / (across * SMALLEST_TILE * 1.1)));
       best = { columns, width: fitAcross(columns) };
     }
-    const width = Math.floor(best.width);
+    const width = (this.#tileWidth = Math.floor(best.width));
     restyle(this.element, {
       columns: best.columns,
       tile: `${across * width + (across - 1) * GAP.seam}px`,

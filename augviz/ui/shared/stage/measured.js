@@ -35,14 +35,19 @@ export class Measured {
   /** A strip may say something of each frame at once. */
   showFrame(_frame) {}
 
-  measureSoon(revision) {
+  /** @param {object} [_view] On which a strip's figures may depend too. */
+  measureSoon(revision, _view) {
+    this.#measure(revision);
+  }
+
+  #measure(revision) {
     if (revision === this.#measured) return;
     this.expire();
     const turn = this.#turn;
     this.#timer = setTimeout(async () => {
       const report = await this.api.json(this.action).catch(() => null); // the grid reports any fault
       if (!report || turn !== this.#turn) return;
-      if (report.busy) return this.measureSoon(revision);
+      if (report.busy) return this.#measure(revision);
       this.#measured = revision;
       this.show(report);
       this.element.classList.remove("av-stale");

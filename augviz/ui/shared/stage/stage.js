@@ -1,9 +1,12 @@
 import { Api } from "../browser/api.js";
 import { finder, write } from "../browser/dom.js";
 import { PairBar } from "../browser/pair-bar.js";
-import { Deck } from "./deck.js";
+import { Deck } from "../editor/deck.js";
+import { Panel } from "../editor/panel.js";
+import { Edits } from "./edits.js";
 import { Enlarged } from "./enlarged.js";
 import { Grid } from "./grid.js";
+import { nextScene, release } from "./scene.js";
 import { Shelf } from "./shelf.js";
 import { Toolbar } from "./toolbar.js";
 
@@ -19,19 +22,15 @@ const CAPTION_MS = 150;
  * the policy, and the frame is fetched again without loss.
  */
 export class Stage {
-  /**
-   * A page adds its own figures below the grid.
-   * @type {import("./measured.js").Measured}
-   */
-  strip;
   /** Whether the pinned policy's outputs take the place of the sources. */
   compares = false;
-  #draft = {};
+  closing = new AbortController();
+  /** The address of the step that is shown without the others. */
+  #alone = "";
   #isMoving = false;
   #isWanted = false;
   #isFetching = false;
   #revision = -1;
-  #commits = Promise.resolve();
   #pause;
   #scene;
   #captionedAt = -Infinity;
@@ -41,13 +40,30 @@ export class Stage {
     const find = finder(root);
     this.root = root;
     this.error = find("error");
+    this.banner = find("alone");
+    this.banner.children[1].onclick = () => this.#showAlone("");
     this.view = data.view;
     this.api = new Api(data.api);
-    this.deck = new Deck(find("deck"), {
-      onMove: (name, values) => this.#move(name, values),
-      onRelease: () => this.#rest(true),
-      onAdd: (op) => this.trigger("add", op),
+    this.edits = new Edits(this.api, {
+      view: () => this.view,
+      onDone: (revision, how) => this.#taken(revision, how),
+      onFailure: (error) => this.#refused(error),
+      onIdle: () => this.#showBusy(),
     });
+    const handlers = {
+      onMove: (id, values) => this.#move(id, values),
+      onRelease: () => this.#rest(true),
+      onSet: (id, value) => this.#set(id, value),
+      onAlone: (address) => this.#showAlone(address === this.#alone ? "" : address),
+      onError: (message) => this.#fail(message),
+      send: (action, ask, onTaken, onRefused) => this.send(action, ask, onTaken, onRefused),
+      settled: () => this.#settled(),
+      photo: () => this.#scene?.tiles[this.enlarged.index ?? 0].id ?? 0,
+    };
+    this.deck = new Deck(find("deck"), handlers);
+    this.panel = new Panel(root, this.api, handlers);
+    /** @type {import("./measured.js").Measured[]} A page may add figures of its own. */
+    this.strips = [this.panel.costs];
     this.toolbar = new Toolbar(root, (change) => this.#changeView(change));
     this.shelf = new Shelf(root, (change) => this.#changeView(change));
     this.pairBar = new PairBar(find("pair-bar"), (change) => this.#changeView(change));
@@ -62,55 +78,71 @@ export class Stage {
       onManyDraws: (focus) => this.#changeView({ mode: "draws", focus, page: 0 }),
     });
     this.#showView();
-    root.onkeydown = (event) => this.#shortcut(event);
+    addEventListener("keydown", (event) => this.#shortcut(event), { signal: this.closing.signal });
   }
 
-  /** Streamlit has rerun. A newer revision means that the editor or an upload changed something. */
+  /** Streamlit has rerun. A newer revision means that something else changed the document. */
   update(data, trigger, resumed) {
     this.trigger = trigger;
     const { revision, view } = resumed ?? data;
-    const isNew = data.token !== this.token;
-    this.deck.build(data.scales);
-    this.root.classList.toggle("av-own-pipeline", data.isOwn);
+    const [isNew, key] = [data.token !== this.token, resumed?.key ?? data.dataset.key];
     this.shelf.showDataset(data.dataset);
-    this.toolbar.showHints(data.hints, data.isOwn ? "pipeline" : "policy");
-    if (resumed || (!isNew && data.dataset.key !== this.datasetKey)) this.view = view;
+    if (isNew ? !this.edits.isUnsent : key > this.datasetKey) this.view = view;
     this.token = data.token;
-    this.datasetKey = data.dataset.key;
+    this.datasetKey = isNew ? key : Math.max(key, this.datasetKey);
     this.#showView();
     if (isNew) this.#revision = -1;
+    if (isNew && this.edits.isUnsent) this.edits.commit();
     if (revision <= this.#revision) return;
     this.#revision = revision;
-    this.strip.expire();
+    this.#expire();
     this.#refresh();
   }
 
   close() {
-    this.isClosed = true;
-    this.strip.stop();
+    this.closing.abort();
+    for (const strip of this.strips) strip.stop();
     this.grid.observer.disconnect();
+    this.edits.stopRetrying();
     this.#rest(true);
+  }
+
+  /** A change other than a control's value. It comes after any value that is still a draft. */
+  send(action, ask, onTaken, onRefused) {
+    this.#rest(true);
+    this.edits.send(action, ask, onTaken, onRefused);
+  }
+
+  get #isClosed() {
+    return this.closing.signal.aborted;
+  }
+
+  #settled() {
+    this.#rest(true);
+    return this.edits.settled;
   }
 
   async #inspect(tile) {
-    this.#rest(true);
-    await this.#commits;
-    this.trigger("inspect", { tile });
+    await this.#settled();
+    this.trigger("inspect", { tile, alone: this.#alone });
   }
 
-  async #shortcut(event) {
-    const isUndoKey = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z";
-    if (!isUndoKey || ["number", "search"].includes(event.target.type)) return;
+  /** While text is being typed, these keys are the text box's own. */
+  #shortcut(event) {
+    const key = (event.ctrlKey || event.metaKey) && event.key?.toLowerCase();
+    const isText =
+      ".av-typed, textarea, input:not(.av-panel *, .av-deck *, [type=range], .av-seed)";
+    if (!["z", "y"].includes(key) || event.target.matches(isText)) return;
     event.preventDefault();
-    this.#rest(true);
-    await this.#commits;
-    this.trigger(event.shiftKey ? "redo" : "undo", true);
+    this.send("edit", { do: key === "y" || event.shiftKey ? "redo" : "undo" });
   }
 
-  #move(name, values) {
-    this.#draft = { ...this.#draft, [name]: values };
+  #move(id, values) {
+    this.edits.set(id, values);
+    this.deck.follow(id, values);
+    this.panel.follow(id, values);
     this.#isMoving = true;
-    this.strip.expire();
+    this.#expire();
     clearTimeout(this.#pause);
     // A key press has no release to wait for; a thumb that is held still has.
     this.#pause = setTimeout(
@@ -120,13 +152,52 @@ export class Stage {
     this.#refresh();
   }
 
+  #set(id, value) {
+    this.#rest(true);
+    this.edits.set(id, value);
+    this.#expire();
+    this.edits.commit();
+    this.#refresh();
+  }
+
   #rest(isFinal) {
     clearTimeout(this.#pause);
     if (this.#isMoving) {
       this.#isMoving = false;
       this.#refresh();
     }
-    if (isFinal && Object.keys(this.#draft).length) this.#commit();
+    if (isFinal && this.edits.hasDraft) this.edits.commit();
+  }
+
+  #showAlone(address) {
+    this.#alone = address;
+    this.#refresh();
+  }
+
+  #expire() {
+    for (const strip of this.strips) strip.expire();
+  }
+
+  /** The server has taken a change. One that `isDrawn` went along with the frames already. */
+  #taken(revision, { isDrawn, isEdit }) {
+    if (this.#isClosed) return;
+    const isBehind = revision > this.#revision + Number(isDrawn && isEdit);
+    this.#revision = Math.max(this.#revision, revision);
+    if (isBehind || !isDrawn) this.#refresh();
+    if (isEdit) this.panel.refuse("");
+    if (isEdit) this.trigger("changed", true);
+    this.#measureSoon();
+  }
+
+  #refused({ message, isRefusal }) {
+    if (!isRefusal) return this.#fail(message);
+    this.panel.refuse(message);
+    this.#refresh();
+  }
+
+  #measureSoon() {
+    if (this.edits.hasDraft) return;
+    for (const strip of this.strips) strip.measureSoon(this.#revision, this.view);
   }
 
   #changeView(change) {
@@ -134,34 +205,12 @@ export class Stage {
     this.view = { ...this.view, ...change };
     this.#showView();
     this.#refresh();
-    this.#commit();
-    // Showing keypoints can give the policy its flip pairs, which the editor should list.
-    if (change.layers) this.#commits.then(() => this.trigger("changed", true));
+    this.edits.commit();
   }
 
   #showView() {
     this.toolbar.showView(this.view);
     this.shelf.showView(this.view);
-  }
-
-  /** Commits go one after another, so that the last position wins. */
-  #commit() {
-    const send = async () => {
-      const sent = this.#draft;
-      const { revision } = await this.api.json("commit", { view: this.view, sliders: sent });
-      if (!this.isClosed) await this.api.showLink();
-      this.#draft = Object.fromEntries(
-        Object.entries(this.#draft).filter(([name, at]) => at !== sent[name]),
-      );
-      this.#showBusy();
-      if (this.isClosed || !Object.keys(sent).length) return;
-      // Any other change in between has not been drawn yet.
-      if (revision > this.#revision + 1) this.#refresh();
-      this.#revision = Math.max(this.#revision, revision);
-      this.trigger("changed", true);
-      this.strip.measureSoon(revision);
-    };
-    this.#commits = this.#commits.then(send).catch((error) => this.#fail(error.message));
   }
 
   async #refresh() {
@@ -171,16 +220,17 @@ export class Stage {
     this.#showBusy();
     // One frame is decoded and painted while the server makes the next.
     let painting;
-    for (let quick = true; this.#isWanted && !this.isClosed;) {
+    for (let quick = true; this.#isWanted && !this.#isClosed;) {
       this.#isWanted = false;
-      const [view, sliders, exact] = [this.view, this.#draft, !this.#isMoving];
+      const [view, values, exact] = [this.view, this.edits.draft, !this.#isMoving];
       const captions = exact || !this.#scene || performance.now() > this.#captionedAt + CAPTION_MS;
       if (captions) this.#captionedAt = performance.now();
       const slow = quick && setTimeout(() => this.toolbar.say("Loading images…", true), 700);
       const frame = await this.api
         .pictures("frame", {
           view,
-          sliders,
+          values,
+          alone: this.#alone,
           exact,
           quick,
           captions,
@@ -192,9 +242,9 @@ export class Stage {
       quick = Boolean(frame.error || !frame.reduced || !exact || this.#isWanted);
       this.#isWanted ||= !quick;
       await painting;
-      painting = this.#receive(frame, view, exact && !frame.reduced).catch(({ message }) =>
-        this.#fail(message)
-      );
+      painting = this.#receive({ ...frame, values }, view, exact && !frame.reduced).catch((
+        { message },
+      ) => this.#fail(message));
       if (!this.#isWanted || frame.lengths?.before) await painting;
     }
     this.#isFetching = false;
@@ -202,14 +252,28 @@ export class Stage {
   }
 
   #showBusy() {
-    this.grid.element.ariaBusy = String(this.#isFetching || Object.keys(this.#draft).length > 0);
+    this.grid.element.ariaBusy = String(this.#isFetching || this.edits.isBusy);
+  }
+
+  #showControls({ sliders, panel, revision, values }) {
+    // A control stays put while it is ahead of the frame: moved since, or committed since.
+    const { draft } = this.edits;
+    const isBehind = revision + Number(Object.keys(values).length > 0) < this.#revision;
+    const isHeld = (id) =>
+      isBehind || (id in draft && (this.#isMoving || draft[id] !== values[id]));
+    this.deck.show(sliders, isHeld);
+    if (!panel) return;
+    const alone = panel.steps.find(({ address }) => address === this.#alone);
+    if (!alone) this.#alone = "";
+    this.banner.hidden = !alone;
+    write(this.banner.children[0], `You see ${alone?.title} alone. The policy is unchanged.`);
+    const above = sliders.filter(({ isUsual }) => isUsual).map(({ id }) => id.split(":")[0]);
+    this.panel.show(panel, this.#alone, new Set(above), isHeld);
   }
 
   async #receive(frame, view, exact) {
     const sheets = await frame.sheets;
-    // A thumb stays put while it is ahead of the frame: moved since, or committed since.
-    const isBehind = frame.revision < this.#revision;
-    if (frame.sliders) this.deck.show(frame.sliders, (name) => isBehind || name in this.#draft);
+    if (frame.sliders) this.#showControls(frame);
     this.#fail(frame.error);
     if (frame.error) return;
     write(this.error, frame.failure ?? ""); // of a step that was passed over, so the grid stays
@@ -217,48 +281,13 @@ export class Stage {
     this.toolbar.say(remarks(frame));
 
     const old = this.#scene;
-    const { tiles } = frame;
-    const captions = frame.captions.length ? frame.captions : old.captions;
-    const captionsBefore = frame.captionsBefore ?? old.captionsBefore;
-    this.strip.showFrame(frame);
-    const side = (name, shapes) =>
-      sheets[name] &&
-      {
-        sheet: sheets[name],
-        tint: sheets[`${name}Tint`],
-        shapes,
-        boxes: view.layers.includes("boxes"),
-      };
-    const [source, after] = [
-      side("before", frame.shapesBefore) ?? old.source,
-      side("after", frame.shapesAfter),
-    ];
-    const withWindows = (windows, index) => [...(source.shapes[index] ?? []), ...windows];
-    const before = frame.windows?.length
-      ? { ...source, shapes: frame.windows.map(withWindows) }
-      : source;
-    const legend = frame.legend ?? old.legend;
-    this.#scene = {
-      tiles,
-      captions,
-      captionsBefore,
-      blends: frame.blends,
-      blendsBefore: frame.blendsBefore ?? old.blendsBefore,
-      ...view,
-      exact,
-      key: frame.before,
-      source,
-      before,
-      after,
-      legend,
-    };
-    this.shelf.showFrame({ ...frame, legend });
+    this.#scene = nextScene(old, frame, sheets, view, exact);
+    for (const strip of this.strips) strip.showFrame(frame);
+    this.shelf.showFrame({ ...frame, legend: this.#scene.legend });
     this.pairBar.show(frame.pair, view);
     this.grid.show(this.#scene);
     this.enlarged.show(this.#scene);
-    for (const stale of [old?.after, sheets.before && old?.before]) {
-      for (const sheet of [stale?.sheet, stale?.tint]) sheet?.bitmap.close();
-    }
+    release(old, this.#scene);
 
     if (view === this.view && frame.page !== view.page) {
       this.view = { ...view, page: frame.page };
@@ -267,7 +296,7 @@ export class Stage {
     this.toolbar.showFrame(frame, view.mode);
     if (frame.skipped !== (this.skipped ?? 0)) this.trigger("changed", true); // to list them below
     this.skipped = frame.skipped;
-    if (!Object.keys(this.#draft).length) this.strip.measureSoon(this.#revision);
+    this.#measureSoon();
   }
 
   #fail(message = "") {

@@ -1,5 +1,5 @@
 import { finder, make, write } from "../browser/dom.js";
-import { photoInput, scrollToWidget } from "../browser/streamlit.js";
+import { photoInput } from "../browser/streamlit.js";
 
 /** The controls for how the grid is looked at. Each reports its change through `onView`. */
 export class Toolbar {
@@ -19,7 +19,6 @@ export class Toolbar {
     find("previous").onclick = () => onView({ page: Math.max(0, this.view.page - 1) });
     find("next").onclick = () => onView({ page: this.view.page + 1 });
     find("own").onclick = () => photoInput()?.click();
-    find("edit").onclick = () => scrollToWidget("policy");
     this.wipe = find("wipe-control").querySelector("input");
     this.wipe.oninput = () => this.wipeTo(this.wipe.value);
     this.#takeDrops();
@@ -61,19 +60,6 @@ export class Toolbar {
     select.value = tiles[0].id;
   }
 
-  /** The editor lists them, a screen further down. */
-  showHints(hints, subject) {
-    const button = this.find("edit");
-    write(
-      button,
-      hints.length
-        ? `Edit ${subject}: ${hints.length} hint${hints.length > 1 ? "s" : ""} ↓`
-        : `Edit ${subject} ↓`,
-    );
-    button.title = hints.join("\n");
-    button.classList.toggle("av-hinted", hints.length > 0);
-  }
-
   say(text, isWaiting = false) {
     write(this.find("status"), text);
     this.find("status").title = text;
@@ -86,12 +72,13 @@ export class Toolbar {
     root.ondragover = (event) => {
       if (!event.dataTransfer.types.includes("Files")) return;
       event.preventDefault();
-      root.classList.add("av-dropping");
+      if (photoInput()) root.classList.add("av-dropping");
     };
     root.ondragleave = () => root.classList.remove("av-dropping");
     root.ondrop = async (event) => {
       event.preventDefault();
       root.classList.remove("av-dropping");
+      if (!event.dataTransfer.types.includes("Files") || !photoInput()) return;
       const transfer = new DataTransfer();
       const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
       const found = items.map((item) => filesIn(item.webkitGetAsEntry(), item.getAsFile()));

@@ -1,0 +1,147 @@
+"""The menu of saved work in the header: other datasets and uploads, history, and deleting."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+
+import streamlit as st
+
+from augviz.errors import DataError, PolicyError
+from augviz.policy import Policy
+from augviz.policy.words import IN_TURN, differences
+from augviz.text import counted
+from augviz.ui.shared import runs
+from augviz.ui.shared.messages import as_text
+from augviz.ui.state.saved import Data, Moment, Saved
+from augviz.ui.state.workspace import Workspace
+
+_LISTED, _PAGE = 30, 20
+_UNITS = {"day": 86400, "hour": 3600, "minute": 60}
+
+
+def show(workspace: Workspace) -> None:
+    if not (autosave := workspace.autosave):
+        return
+    menu = st.popover("Recent work", icon=":material/history:", key="recent", on_change="rerun")
+    if not menu.open:
+        return
+    recent, current = autosave.folder.recent(), autosave.name_of(workspace.document)
+    with menu, st.container(key="recent-menu"):
+        history, others = st.tabs(["History of this policy", "Datasets and uploads"])
+        with history:
+            _history(workspace, recent[current].history if current in recent else [])
+        with others:
+            with st.container(height=320 if len(recent) > 4 else "content", border=False):
+                for name, work in list(recent.items())[:_LISTED]:
+                    _work(workspace, name, work, is_open=name == current)
+            st.caption("All that you change is saved as you go, on the machine that runs augviz.")
+            if st.button("Delete all saved work", icon=":material/delete:", disabled=not recent):
+                _ask_to_delete(None)
+
+
+def _history(workspace: Workspace, moments: list[Moment]) -> None:
+    if not moments[1:]:
+        st.caption("Each change to the policy will be listed here, so that you can go back to it.")
+        return
+    count, shown = (
+        st.session_state.setdefault("moments", _PAGE),
+        workspace.document.policy.to_dict(),
+    )
+    pairs = list(enumerate(pairwise([None, *moments])))[::-1]
+    with st.container(height=380, border=False, gap="xsmall"):
+        for number, (earlier, moment) in pairs[:count]:
+            assert moment
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                words = _change(earlier.policy, moment.policy) if earlier else "The first policy."
+                st.markdown(f"{as_text(words)}  \n:gray[{_ago(moment.time)}]", width="stretch")
+                st.button(
+                    "In use" if moment.policy == shown else "Go back",
+                    key=f"moment-{number}",
+                    disabled=moment.policy == shown,
+                    on_click=_closing(partial(_take_policy, workspace, moment.policy)),
+                )
+        if pairs[count:]:
+            st.button(
+                "Show older", on_click=partial(st.session_state.update, moments=count + _PAGE)
+            )
+
+
+def _work(workspace: Workspace, name: str, work: Saved, is_open: bool) -> None:
+    can_open = work.content.upload or name == workspace.launch.dataset
+    steps = counted(len(work.content.policy.get("steps", ())), "step")
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"work-{name}"):
+        st.markdown(f"{as_text(work.title)}  \n:gray[{steps} · {_ago(work.time)}]", width="stretch")
+        if can_open:
+            label, action = "In use" if is_open else "Open", partial(workspace.open_saved, name)
+        else:
+            label, action = "Use its policy", partial(_take_policy, workspace, work.content.policy)
+        help = None if can_open else "To go on with its images too, start augviz on them."
+        st.button(label, f"open-{name}", help, _closing(action), disabled=is_open)
+        if st.button("Delete", f"delete-{name}", type="tertiary"):
+            _ask_to_delete(name, work.title)
+
+
+def _ask_to_delete(name: str | None, title: str = "") -> None:
+    st.session_state.deleting = name, title
+    st.rerun()
+
+
+def confirm_deleting(workspace: Workspace) -> None:
+    """Before the menu is drawn, which must close to make way for the question."""
+    if asked := st.session_state.pop("deleting", None):
+        st.session_state.recent = False
+        _question(workspace, *asked)
+
+
+@st.dialog("Delete saved work?")
+def _question(workspace: Workspace, name: str | None, title: str) -> None:
+    which = f"of **{as_text(title)}**" if name else "of all your datasets"
+    st.markdown(
+        f"This deletes the policies, history, uploads and probes {which}. It cannot be undone. "
+        "Your own files on disk are not touched."
+    )
+    st.caption("The scores of searches stay, since `augviz tune` shares them. They hold no image.")
+    with st.container(horizontal=True):
+        if st.button("Delete for good", type="primary"):
+            _closing(partial(_delete, workspace, name))()
+            st.rerun()
+        if st.button("Keep it"):
+            st.rerun()
+
+
+def _delete(workspace: Workspace, name: str | None) -> None:
+    runs.forget(workspace, name)
+    workspace.delete_saved(name)
+
+
+def _take_policy(workspace: Workspace, data: Data) -> None:
+    workspace.edit(lambda _: Policy.from_dict(data))
+
+
+def _closing(action: Callable[[], None]) -> Callable[[], None]:
+    def callback() -> None:
+        if st.session_state.get("recent"):
+            st.session_state.recent = False
+        try:
+            action()
+        except (DataError, PolicyError) as error:
+            st.toast(as_text(str(error)), icon=":material/error:", duration="long")
+
+    return callback
+
+
+def _change(before: Data, after: Data) -> str:
+    try:
+        first, *more = differences(Policy.from_dict(before), Policy.from_dict(after), IN_TURN)
+    except PolicyError:
+        return "A policy that cannot be opened here."
+    except ValueError:
+        return "A change that leaves the pictures as they were."
+    return first + (f" And {counted(len(more), 'more change')}." if more else "")
+
+
+def _ago(then: float) -> str:
+    seconds = time.time() - then
+    spans = (counted(int(seconds // own), unit) for unit, own in _UNITS.items() if seconds >= own)
+    return f"{span} ago" if (span := next(spans, "")) else "just now"

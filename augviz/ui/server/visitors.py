@@ -1,0 +1,52 @@
+"""Tell whose saved work a connection may see: the owner's, or that of one browser."""
+
+import re
+import secrets
+from hashlib import sha256
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from augviz.ui.server.sign_in import may_be_owner
+from augviz.ui.state.work_folder import OWNER, WorkFolder
+
+_COOKIE, _HEADER = "augviz-visitor", "x-augviz-person"
+_SECONDS = 400 * 24 * 3600
+"""The longest that browsers keep a cookie. Each visit starts it anew."""
+
+
+class Visitors:
+    """Names the person in a header, which replaces any that the client sent."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        visit = HTTPConnection(scope)
+        is_page = "text/html" in visit.headers.get("accept", "")
+        if scope["type"] == "http" and not is_page:
+            return await self.app(scope, receive, send)
+        secret = visit.cookies.get(_COOKIE, "")
+        secret = secret if re.fullmatch("[0-9a-f]{48}", secret) else secrets.token_hex(24)
+        is_owner = may_be_owner(visit)
+        person = OWNER if is_owner else sha256(secret.encode()).hexdigest()[:32]
+        MutableHeaders(scope=scope)[_HEADER] = person
+
+        async def with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start" and not is_owner:
+                secure = "; Secure" if scope["scheme"] == "https" else ""
+                terms = f"Path=/; Max-Age={_SECONDS}; HttpOnly; SameSite=Lax{secure}"
+                MutableHeaders(scope=message).append("Set-Cookie", f"{_COOKIE}={secret}; {terms}")
+            await send(message)
+
+        return await self.app(scope, receive, with_cookie)
+
+
+def work_folder() -> WorkFolder | None:
+    """Of the person whose script run calls it."""
+    person = st.context.headers.get(_HEADER)
+    return WorkFolder(person) if person else None

@@ -1,0 +1,158 @@
+"""What the editor asks for beside the values of its controls: edits, previews and costs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from pydantic import Base64Bytes, Field
+from starlette.responses import JSONResponse, Response
+
+from augviz.backends import TITLES
+from augviz.errors import DataError, PolicyError, unknown
+from augviz.ops import OPS
+from augviz.pictures.grid import Grid, View
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.pipeline.from_policy.defaults import preset_after, suiting
+from augviz.policy import editing
+from augviz.policy.importing import translate_file
+from augviz.policy.policy import MAX_FILE_BYTES, parse, to_text
+from augviz.policy.presets import PRESETS, PURPOSES
+from augviz.reporting.gallery import exhibit
+from augviz.timing.measure import measure, target_of, usual_rows
+from augviz.ui.shared.actions import Ask, action, packed, sheets_of, unzipped
+from augviz.ui.shared.activity import ACTIVITY, give_way, undisturbed
+from augviz.ui.shared.editor import translation
+from augviz.ui.shared.editor.outline import addresses, step_at
+from augviz.ui.state.document import Document
+from augviz.ui.state.workspace import Workspace
+
+_EAGER_ROWS = 12
+Shelf = Literal["ops", "presets"]
+
+
+class EditAsk(Ask):
+    do: Literal["undo", "redo", "add", "remove", "move", "preset", "text", "backend"]
+    step: str = ""
+    """Its address. A step that is added becomes a branch of this one."""
+    name: str = ""
+    by: Annotated[int, Field(ge=-64, le=64)] = 0
+    text: str = ""
+
+
+class FileAsk(Ask):
+    name: str
+    content: Base64Bytes
+
+
+class ShelfAsk(Ask):
+    shelf: Shelf
+
+
+class PreviewAsk(ShelfAsk):
+    name: str
+    photo: int
+
+
+@action(most_bytes=8 * MAX_FILE_BYTES)
+def edit(workspace: Workspace, ask: EditAsk) -> Response:
+    before = dict(addresses(workspace.document.policy.steps))
+    workspace.update(partial(_edited, ask))
+    after = dict(addresses(workspace.document.policy.steps))
+    added = next((each for each in after if each not in before), "") if ask.do == "add" else ""
+    return JSONResponse({"revision": workspace.document.revision, "added": added})
+
+
+@action(most_bytes=2 * MAX_FILE_BYTES)
+def open_policy(workspace: Workspace, ask: FileAsk) -> Response:
+    if translated := translate_file(ask.content, ask.name):
+        translation.offer(workspace, translated)
+    else:
+        workspace.edit(lambda _: parse(ask.content))
+    return JSONResponse({"revision": workspace.document.revision})
+
+
+@action()
+def policy_file(workspace: Workspace, ask: Ask) -> Response:
+    return unzipped(to_text(workspace.document.for_training).encode())
+
+
+@action()
+def shelf(workspace: Workspace, ask: ShelfAsk) -> Response:
+    """The cards of the gallery."""
+    if ask.shelf == "presets":
+        cards = [{"name": name, "title": name, "words": PURPOSES[name]} for name in PRESETS]
+    else:
+        cards = [
+            {"name": op.name, "title": op.title, "family": op.family}
+            | {"words": f"{op.told.title}. {op.told.imitates}"}
+            for op in OPS.values()
+        ]
+    return JSONResponse(cards)
+
+
+@action()
+def preview(workspace: Workspace, ask: PreviewAsk) -> Response:
+    document = workspace.document
+    collection, seed = document.collection, document.view.seed
+    with ACTIVITY.drawing():
+        if ask.shelf == "ops":
+            found = exhibit(OPS[_op_named(ask.name)], collection, seed, ask.photo)
+            picture, note = found.images[len(found.images) // 2], found.note
+        else:
+            policy = preset_after(document.policy, ask.name, collection, document.own_size)
+            collection = suiting(policy, collection)
+            view = View(seed, count=1, focus=ask.photo, quick=True)
+            grid = Grid(PolicyPipeline.on(policy, collection), collection, view)
+            picture, note = grid.augment(with_captions=False).images[0], ""
+    return packed({"note": note}, sheets_of("picture", picture[None], exact=False))
+
+
+@action()
+def costs(workspace: Workspace, ask: Ask) -> Response:
+    """Time the steps, giving up at once if any grid wants the machine. The browser asks again."""
+    document = workspace.document
+    (pipeline,), collection = document.pipelines(document.subject), document.collection
+    rows, rounds = usual_rows(pipeline, collection), 7
+    if pipeline.backend == "tensorflow":  # an edit may have to share Python's lock with one run
+        rows, rounds = min(rows, _EAGER_ROWS), 2
+    with undisturbed():
+        how: Any = {"batch_size": rows, "rounds": rounds, "inner_ops": False}
+        report = measure(pipeline.eager(), collection, **how, interrupted=give_way)
+    own = [row.own_ms for row in report.rows if row.kind == "step"]
+    return JSONResponse(
+        {
+            "device": target_of(pipeline).eager_title if pipeline.backend else report.device,
+            "rate": report.images_per_second,
+            "views": report.views,
+            "batch": rows,
+            "whole": report.whole.median_ms,
+            "output": sum(row.own_ms for row in report.rows if row.kind == "fit"),
+            "steps": {step.key: ms for step, ms in zip(pipeline.steps, own, strict=True)},
+        }
+    )
+
+
+def _edited(ask: EditAsk, document: Document) -> Document:
+    policy = document.policy
+    step = step_at(policy, ask.step) if ask.step else None
+    edits: dict[str, Callable[[], Document]] = {
+        "undo": document.undone,
+        "redo": document.redone,
+        "add": lambda: document.edited(editing.with_step(policy, _op_named(ask.name), step)[0]),
+        "preset": lambda: document.starting_from(ask.name),
+        "text": lambda: document.edited(parse(ask.text)),
+    }
+    if ask.name in TITLES:
+        edits["backend"] = lambda: document.revised(backend=ask.name)
+    if step:
+        edits["remove"] = lambda: document.edited(editing.without_step(policy, step))
+        edits["move"] = lambda: document.edited(editing.with_step_moved(policy, step, ask.by))
+    if ask.do not in edits:
+        raise DataError("The request is not one that a page makes.")
+    return edits[ask.do]()
+
+
+def _op_named(name: str) -> str:
+    if name not in OPS:
+        raise PolicyError(f"There is an {unknown('op', name, OPS)}")
+    return name

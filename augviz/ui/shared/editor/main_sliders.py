@@ -1,0 +1,154 @@
+"""The row of sliders above the grid: the usual ones where a policy has them, then its main ones."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from augviz.interop.messages import Number
+from augviz.interop.own import OwnPipeline
+from augviz.interop.subjects import Subject
+from augviz.ops.drawn import ends
+from augviz.policy import Policy, Step
+from augviz.policy.meanings import magnitude_meaning, mix_meaning
+from augviz.sizes import Size
+from augviz.tuning.probe import Probed
+from augviz.tuning.remedies import safe_span
+from augviz.ui.shared.editor.controls import Control
+from augviz.ui.shared.editor.outline import addresses, own_control, step_controls
+
+_MOST = 5
+
+
+class Usual(NamedTuple):
+    label: str
+    keys: Mapping[str, str]
+    """For each op that it can drive, that op's parameter."""
+    details: Callable[[Step, Size], dict[str, Any]]
+
+
+def _magnitude(step: Step, size: Size) -> dict[str, Any]:
+    assert step.table
+    note = f"{step.settings['table']} table"
+    if step.settings["table"] == "classic":
+        note += ": posterize and solarize run backwards"
+    scale = {"min": 0, "max": step.table.top, "step": 0.1, "isWide": True}
+    return scale | {"meaning": magnitude_meaning(step, size), "note": note}
+
+
+def _layers(step: Step, _: Size) -> dict[str, Any]:
+    assert step.table
+    layers, most = step.settings["num_layers"], "up to " if step.table.gate[0] < 1 else ""
+    meaning = f"{most}{layers} of {len(step.offered)} ops an image" if layers else "off"
+    return {"max": max(5, layers), "meaning": meaning}
+
+
+def _crop(step: Step, _: Size) -> dict[str, Any]:
+    key = _CROPS[step.op.name]
+    scale = {"min": 0.01, "max": 1, "step": 0.01, "isPercent": True}
+    return scale | {"value": list(ends(step.settings[key])), "meaning": f"of the {key} is kept"}
+
+
+def _mix(step: Step, _: Size) -> dict[str, Any]:
+    scale = {"min": 0, "max": max(8, step.settings["alpha"]), "step": 0.1}
+    return scale | {"meaning": mix_meaning(step), "note": "" if step.op.blends else step.op.title}
+
+
+_CROPS = {"crop": "side", "resized_crop": "area"}
+_USUAL = (
+    Usual("Magnitude", {"rand_augment": "magnitude"}, _magnitude),
+    Usual("Layers", {"rand_augment": "num_layers"}, _layers),
+    Usual("Crop", _CROPS, _crop),
+    Usual(
+        "Probability",
+        dict.fromkeys(_CROPS, "p"),
+        lambda *_: {"isPercent": True, "meaning": "of images are cropped"},
+    ),
+    Usual("Mixup alpha", {"mixup": "alpha", "cutmix": "alpha"}, _mix),
+)
+
+
+def main_sliders(subject: Subject, size: Size, probed: Probed | None) -> list[dict[str, Any]]:
+    """Only those that change the pictures. The browser keeps a slider while its id stays."""
+    if isinstance(subject, OwnPipeline):
+        return [
+            own_control(each).described()
+            | {"label": subject.transforms[each.key].name, "meaning": each.name}
+            | {"name": f"{subject.transforms[each.key].name}, {each.name}"}
+            for each in _main_numbers(subject)
+        ]
+    steps, sliders = _live_steps(subject), list[tuple[Step, Control]]()
+    controls = {
+        control.id: (step, control)
+        for address, step in steps.items()
+        for control in step_controls(address, step)
+        if control.kind == "slider" and control.value
+    }
+    for usual in _USUAL:
+        ids = (f"{at}:{usual.keys.get(step.op.name)}" for at, step in steps.items())
+        if id := next((id for id in ids if id in controls), ""):
+            step, control = controls.pop(id)
+            details = control.details | usual.details(step, size) | {"isUsual": True, "unit": ""}
+            sliders.append((step, replace(control, label=usual.label, details=details)))
+    others = sorted(controls.values(), key=lambda pair: _rank(*pair))[: _MOST - len(sliders)]
+    sliders += [
+        (step, _named(step, own)) for step, own in controls.values() if (step, own) in others
+    ]
+    return [control.described() | _safe(step, control, size, probed) for step, control in sliders]
+
+
+def _live_steps(policy: Policy) -> dict[str, Step]:
+    def live(steps: Any) -> Iterator[Step]:
+        for step in (each for each in steps if each.enabled):
+            yield step
+            yield from live(step.open_branches)
+
+    keys = {step.key for step in live(policy.steps)}
+    return {address: step for address, step in addresses(policy.steps) if step.key in keys}
+
+
+def _key(control: Control) -> str:
+    return control.id.partition(":")[2]
+
+
+def _rank(step: Step, control: Control) -> tuple[bool, ...]:
+    """By what a drag cannot change, so that no slider goes from under the pointer."""
+    key = _key(control).partition(".")[0]
+    is_minor = step.op.name == "central_crop" or (step.op.partners > 0 and key in ("x", "y"))
+    is_set = key in step.written or (step.op.partners > 0 and key == "p")
+    return is_minor, not is_set, not (key in step.dials or _key(control).endswith(".spread"))
+
+
+def _named(step: Step, control: Control) -> Control:
+    words = " ".join(filter(None, (control.group, control.label.lower()))).capitalize()
+    unit = control.details["unit"]
+    details = {"name": f"{step.op.title}, {words.lower()}", "unit": ""}
+    details["meaning"] = step.op.title + f" ({unit})" * bool(unit)
+    return replace(control, label=words, details=control.details | details)
+
+
+def _safe(step: Step, control: Control, size: Size, probed: Probed | None) -> dict[str, Any]:
+    return {"safe": safe_span(probed, step, _key(control), size)} if probed else {}
+
+
+def _main_numbers(own: OwnPipeline) -> list[Number]:
+    """Amounts that the author set, each of another step if possible."""
+
+    def rank(number: Number) -> tuple[int, ...]:
+        siblings = own.transforms[number.key].numbers
+        amounts = [each.id for each in siblings if each.is_written and not is_size(each)]
+        place = [*amounts, number.id].index(number.id)
+        return (
+            is_size(number),
+            not number.is_written,
+            number.name == "p",
+            place,
+            number.key.count("."),
+        )
+
+    def is_size(number: Number) -> bool:
+        return number.name.startswith(("size", "height", "width"))
+
+    idle = tuple(f"{key}." for key in own.loaded.habits.converters | own.edits.off)
+    numbers = [each for each in own.numbers.values() if not f"{each.key}.".startswith(idle)]
+    chosen = sorted(numbers, key=rank)[:_MOST]
+    return [each for each in numbers if each in chosen]

@@ -1,0 +1,167 @@
+import { all, finder, make, save, write } from "../browser/dom.js";
+import { Measured } from "../stage/measured.js";
+import { Form } from "./form.js";
+import { Gallery } from "./gallery.js";
+import { milliseconds, Steps } from "./steps.js";
+
+const MOST_FILE_BYTES = 1_000_000;
+
+/** The editor beside the grid: the steps, the output's settings, and the policy as text. */
+export class Panel {
+  #added = "";
+  #text = "";
+  #isTextTyped = false;
+
+  /** `handlers.send` makes a request once the edits before it are done. */
+  constructor(root, api, handlers) {
+    const find = (this.find = finder(root));
+    const { send, onError, photo } = (this.handlers = handlers);
+    const onEdit = (ask) => send("edit", ask);
+    const gallery = new Gallery(root.querySelector("dialog"), api);
+    const choose = (shelf, then) =>
+      gallery.open(shelf, photo(), then).catch(({ message }) => onError(message));
+    const onAdd = (step) =>
+      choose(
+        "ops",
+        (name) => send("edit", { do: "add", step, name }, ({ added }) => (this.#added = added)),
+      );
+    this.steps = new Steps(find("steps"), { ...handlers, onEdit, onAdd });
+    this.settings = new Form(handlers);
+    find("output").append(this.settings.element);
+    this.costs = new Costs(find("speed"), api, this.steps);
+    find("add").onclick = () => onAdd("");
+    find("presets").onclick = () => choose("presets", (name) => onEdit({ do: "preset", name }));
+    find("undo").onclick = () => onEdit({ do: "undo" });
+    find("redo").onclick = () => onEdit({ do: "redo" });
+    find("backend").onchange = ({ target }) => onEdit({ do: "backend", name: target.value });
+    find("download").onclick = () => this.#download(api);
+    find("open").onclick = () => find("file").click();
+    find("file").onchange = ({ target }) => this.#open(target);
+    find("as-text").onclick = () => this.#showText(find("json").hidden);
+    this.box = find("json").querySelector("textarea");
+    this.box.oninput = () => (this.#isTextTyped = true);
+    this.box.onchange = find("apply").onclick = () => this.#applyText();
+    find("revert").onpointerdown = find("revert").onclick = () => this.#resetText();
+  }
+
+  /** `folded` are the addresses of the steps whose numbers stand above the grid already. */
+  show(panel, alone, folded, isHeld) {
+    const { find } = this;
+    const { steps, hints, settings, offer, backends, isOwn = false } = panel;
+    write(find("subject"), panel.title);
+    find("undo").disabled = !panel.canUndo;
+    find("redo").disabled = !panel.canRedo;
+    for (const each of all(find("panel"), "[data-for-policy]")) each.hidden = isOwn;
+    find("hints").replaceChildren(...hints.map((hint) => make("li", {}, hint)));
+    find("empty").hidden = steps.length > 0;
+    this.steps.show(steps, { isOwn, alone, folded, isHeld });
+    if (steps.some(({ address }) => address === this.#added)) {
+      this.steps.reveal(this.#added);
+      this.#added = "";
+    }
+    find("offer").hidden = !offer;
+    if (isOwn) return this.#showText(false);
+    if (offer) {
+      const [words, button] = find("offer").children;
+      write(words, offer.words);
+      write(button, offer.label);
+      button.onclick = () =>
+        Object.entries(offer.values).map((each) => this.handlers.onSet(...each));
+    }
+    this.settings.show(settings, "Output", isHeld);
+    const [height, width, views] = settings.map(({ value }) => value[0]);
+    const size = height ? `${height}×${width}` : "as given";
+    write(find("output-summary"), `${size} · ${views} view${views > 1 ? "s" : ""}`);
+    if (!find("backend").children.length) {
+      find("backend").append(
+        ...Object.entries(backends).map(([value, name]) => make("option", { value }, name)),
+      );
+    }
+    find("backend").value = panel.backend;
+    this.#text = panel.text;
+    if (!this.#isTextTyped) this.#resetText();
+  }
+
+  follow(id, values) {
+    this.steps.follow(id, values);
+    this.settings.follow(id, values);
+  }
+
+  /** Why an edit was refused. It stays until the next one. */
+  refuse(message) {
+    write(this.find("refused"), message);
+    this.find("refused").hidden = !message;
+  }
+
+  #showText(isShown) {
+    this.find("json").hidden = !isShown;
+    this.find("stack").hidden = isShown;
+    this.find("as-text").ariaPressed = String(isShown);
+  }
+
+  #resetText() {
+    if (this.box.value !== this.#text) this.box.value = this.#text;
+    this.#isTextTyped = false;
+    this.#sayOfText("");
+  }
+
+  /** Text that was refused stays in its box with the reason, whatever else is edited meanwhile. */
+  #applyText() {
+    if (!this.#isTextTyped) return;
+    const text = this.box.value;
+    const taken = () => {
+      this.#isTextTyped = this.box.value !== text;
+      this.#sayOfText("");
+    };
+    this.handlers.send("edit", { do: "text", text }, taken, (message) => this.#sayOfText(message));
+  }
+
+  #sayOfText(message) {
+    write(this.find("typo"), message);
+    this.find("typo").hidden = this.find("revert").hidden = !message;
+  }
+
+  async #download(api) {
+    await this.handlers.settled();
+    if (!this.find("typo").hidden) {
+      this.#showText(true);
+      return this.refuse("Correct the JSON or discard it, and then download the policy.");
+    }
+    try {
+      save(await (await api.post("policy_file", {})).blob(), "policy.json");
+    } catch ({ message }) {
+      this.refuse(message);
+    }
+  }
+
+  #open(input) {
+    const [file, reader] = [input.files[0], new FileReader()];
+    if (!file) return;
+    reader.onload = () => {
+      const content = String(reader.result).split(",")[1] ?? "";
+      this.handlers.send("open_policy", { name: file.name, content });
+    };
+    if (file.size > MOST_FILE_BYTES) this.refuse("A policy file is at most 1 MB.");
+    else reader.readAsDataURL(file);
+    input.value = "";
+  }
+}
+
+/** The whole policy's speed below the steps, and each step's cost on its card. */
+class Costs extends Measured {
+  constructor(element, api, steps) {
+    super(element.closest(".av-panel"), api, "costs");
+    this.rate = element.firstElementChild;
+    this.detail = element.lastElementChild;
+    this.steps = steps;
+  }
+
+  show({ rate, views, device, batch, whole, output, steps }) {
+    const each = views > 1 ? `, ${views} views each` : "";
+    write(this.rate, `${Math.round(rate).toLocaleString("en")} images a second${each}`);
+    write(this.detail, `${milliseconds(whole)} for a batch of ${batch}`);
+    this.detail.title = device;
+    write(this.element.querySelector(".av-output em"), output ? milliseconds(output) : "");
+    this.steps.showCosts(steps);
+  }
+}

@@ -1,0 +1,48 @@
+"""Keep a finished probe with the work on its dataset, for as long as the files stay the same."""
+
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from augviz import outputs
+from augviz.data.collection import Collection, stamp_of_photo
+from augviz.errors import DataError
+from augviz.tuning import probe_file
+from augviz.tuning.probe import Probe, Probed
+from augviz.tuning.probe_file import FinishedProbe
+from augviz.ui.state.work_folder import WorkFolder
+from augviz.ui.state.workspace import Workspace
+
+_READ: WeakKeyDictionary[Collection, dict[Path, FinishedProbe | None]] = WeakKeyDictionary()
+
+
+def path_for(workspace: Workspace, collection: Collection) -> Path | None:
+    if not (autosave := workspace.autosave):
+        return None
+    reading = sha256(repr((collection.title, collection.options.given)).encode()).hexdigest()[:8]
+    return autosave.folder.path / f"{autosave.name_of(workspace.document)}-{reading}.probe"
+
+
+def save(folder: WorkFolder, path: Path, files: str, probe: Probe, probed: Probed) -> None:
+    finished = FinishedProbe(probe.policy, probe.source, probed, files)
+    with suppress(DataError), folder.writing():  # the page says that nothing is being saved
+        outputs.write(path, lambda draft: probe_file.write(draft, finished))
+
+
+def find(workspace: Workspace, collection: Collection) -> FinishedProbe | None:
+    if not ((path := path_for(workspace, collection)) and path.exists()):
+        return None
+    known = _READ.setdefault(collection, {})
+    if path not in known:
+        known[path] = None
+        with suppress(OSError, ValueError):
+            finished = probe_file.read(path)
+            known[path] = finished if finished.files == digest_of(collection) else None
+    return known[path]
+
+
+def digest_of(collection: Collection) -> str:
+    dates = [stamp_of_photo(photo)[1:2] for photo in collection.index.photos if collection.place]
+    facts = collection.fingerprint, collection.label_fingerprint, dates
+    return sha256(repr(facts).encode()).hexdigest()[:16]

@@ -1,0 +1,126 @@
+"""Save a tab's document after each change, and open the one that was saved last."""
+
+import secrets
+import time
+from collections.abc import Iterable
+
+from augviz.data.collection import Collection
+from augviz.data.opening import sample_pair
+from augviz.data.uploads import Uploads
+from augviz.errors import DataError
+from augviz.ui.state import saved
+from augviz.ui.state.document import Document
+from augviz.ui.state.launch import Launch
+from augviz.ui.state.saved import Content, Saved, SavedUpload
+from augviz.ui.state.work_folder import LOCK, WorkFolder
+
+
+class Autosave:
+    def __init__(self, folder: WorkFolder, launch: Launch) -> None:
+        self.folder, self.tab, self._launch = folder, secrets.token_hex(8), launch
+        self.error = ""
+        """Why the last change was not saved."""
+        self._last: Content | None = None
+        self._pins: set[str] = set()
+        """The names of the pinned policies that this tab has had. Others are another tab's."""
+
+    def latest(self, at_hand: Iterable[Document]) -> Document:
+        """Where this person last was, when the app had been started on this dataset."""
+        recent, document = self.folder.recent(), self._launch.document
+        name = next((k for k, own in recent.items() if own.dataset == self._launch.dataset), "")
+        name = name or self._launch.dataset * (self._launch.dataset in recent)
+        try:
+            if name:
+                document = self.opened(recent[name], at_hand)
+            elif recent:
+                framework = next(iter(recent.values())).content.choices.framework
+                document = document.choosing(framework=framework)
+        except DataError as error:
+            document = document.but(notice=str(error))
+        return document
+
+    def opened(self, work: Saved, at_hand: Iterable[Document]) -> Document:
+        """`at_hand` are those of the open tabs, whose uploads need not be read again."""
+        launch, content = self._launch, work.content
+        uploads, collection = None, sample_pair() if content.is_on_pair else launch.collection
+        if content.upload:
+            uploads, collection = self._upload(content.upload, at_hand)
+        if uploads or work.named_reading == _reading(launch.collection):
+            collection = saved.read_with(collection, content.reading)
+        document = saved.restored(launch.document, content, collection).but(uploads=uploads)
+        if launch.tuning.backbone:
+            document = document.choosing(backbone=None)
+        if launch.named_policy not in (None, work.named_policy):
+            document = document.edited(launch.policy).but(shows_own=document.shows_own)
+            return document if uploads else document.using(launch.collection)
+        return document
+
+    def name_of(self, document: Document) -> str:
+        """Of the piece of work that it is saved as."""
+        upload = self._shown_upload(document)
+        return upload.batches[0] if upload else self._launch.dataset
+
+    def begin(self, document: Document) -> None:
+        """With a document that needs no saving until it changes."""
+        self._last, self._pins, self.error = self._content(document), set(document.kept), ""
+
+    def save(self, document: Document, earlier: Document, is_forced: bool = False) -> None:
+        if (content := self._content(document)) == self._last and not is_forced:
+            return
+        launch, name, now = self._launch, self.name_of(document), time.time()
+        self._pins |= set(document.kept)
+        try:
+            with LOCK:
+                old = self.folder.read(name)
+                history = old.history if old else []
+                history = history or saved.with_moment([], now, earlier.policy.to_dict())
+                pins = old.content.kept.items() if old else ()
+                kept = {key: own for key, own in pins if key not in self._pins} | content.kept
+                work = Saved(
+                    version=1,
+                    title=_title(document) if content.upload else launch.collection.title,
+                    dataset=launch.dataset,
+                    named_policy=launch.named_policy,
+                    named_reading=_reading(launch.collection),
+                    time=now,
+                    tab=self.tab,
+                    content=content.model_copy(update={"kept": kept}),
+                    history=saved.with_moment(history, now, content.policy),
+                )
+                self.folder.write(name, work)
+            self._last, self.error = content, ""
+        except DataError as error:
+            self.error = f"Your work is not being saved. {error}"
+
+    def _content(self, document: Document) -> Content:
+        upload, shown = self._shown_upload(document), document.collection
+        content = saved.content_of(document, upload, shown.has_files_of(sample_pair()))
+        if upload or shown.has_files_of(self._launch.collection):
+            return content
+        return content.model_copy(update={"reading": self._launch.collection.options.given})
+
+    def _shown_upload(self, document: Document) -> SavedUpload | None:
+        uploads = document.uploads
+        if not (uploads and document.collection.title == Uploads.TITLE):
+            return None
+        names = [batch.name for batch in uploads.batches]
+        return SavedUpload(batches=names, key=uploads.key) if self.folder.holds(uploads) else None
+
+    def _upload(self, own: SavedUpload, at_hand: Iterable[Document]) -> tuple[Uploads, Collection]:
+        for document in at_hand:
+            if document.uploads and self._shown_upload(document) == own:
+                return document.uploads, document.collection
+        uploads = self.folder.uploads(own)
+        return uploads, uploads.opened()
+
+
+def _reading(collection: Collection) -> saved.Data:
+    """As it comes back from JSON."""
+    given = collection.options.given.items()
+    return {key: list(own) if isinstance(own, tuple) else own for key, own in given}
+
+
+def _title(document: Document) -> str:
+    photos = document.collection.index.photos
+    more = f" and {len(photos) - 1:,} more" if photos[1:] else ""
+    return f"Upload of {photos[0].name}{more}"

@@ -1,0 +1,52 @@
+"""What the app was started with."""
+
+from hashlib import sha256
+
+from augviz.data.collection import Collection
+from augviz.data.watching import Watch
+from augviz.interop.own import OwnPipeline
+from augviz.pipeline.from_policy.defaults import opening_policy
+from augviz.policy import Policy
+from augviz.policy.presets import PRESETS
+from augviz.tuning.options import Tuning
+from augviz.ui.state.document import Document
+from augviz.ui.state.view import ViewSettings
+
+SAMPLES_SEED = 5594
+"""With the opening policy, it puts the best photos first and gives none of them odd colours."""
+
+
+class Launch:
+    """Its dataset is the only one that the app ever reads from disk for a visitor."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        collection: Collection,
+        tuning: Tuning | None = None,
+        own: OwnPipeline | None = None,
+    ) -> None:
+        self.policy, self.tuning, self.own = policy, tuning or Tuning(), own
+        self.watch = Watch(collection)
+        usual = opening_policy(collection)
+        self.named_policy = None if policy == usual else policy.to_dict()
+        is_preset = any(policy == Policy.preset(name) for name in PRESETS)
+        self._own_size = usual.size if is_preset else policy.size
+        place = collection.place.name if collection.place else collection.title
+        self.dataset = sha256(place.encode(errors="backslashreplace")).hexdigest()[:16]
+        """The same whenever the app is started on this path."""
+
+    @property
+    def collection(self) -> Collection:
+        """As its files were at the last look."""
+        return self.watch.latest
+
+    @property
+    def document(self) -> Document:
+        count = 6 if self.collection.first_layers else 12  # labels need larger tiles
+        seed = SAMPLES_SEED if self.collection.is_built_in else 0
+        view = ViewSettings(seed=seed, count=count).on(self.collection)
+        document = Document(self.policy, self.collection, view, own_size=self._own_size)
+        if not self.own:
+            return document
+        return document.keeping("The augviz policy").but(own=self.own, shows_own=True)
