@@ -117,7 +117,7 @@ def test_uploads_are_fitted_named_as_text_and_private_to_their_tab(page, open_ta
     with repainting(page):
         page.locator('[class*="upload-photos"] input').set_input_files(files)
     assert min(distance(tile, photos(224, 224)[1]) for tile in tiles(page, "before")) == 0
-    expect(page.locator(f"{GRID} figcaption").first).to_contain_text(name)
+    expect(page.locator(".av-name", has_text=name)).to_be_visible()
     expect(page.get_by_text("broken.jpg: it is not an image")).to_be_visible()
     with repainting(page):
         slider(page, "Layers").fill("5")

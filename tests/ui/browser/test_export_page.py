@@ -46,10 +46,12 @@ def test_every_tab_shows_the_code_that_it_downloads_and_a_path_stays_text(page):
         shown = panel.locator("code.language-python").inner_text()
         assert saved(panel.page, ".py").read_text().strip() == shown.strip()
         compile(shown, "shown", "exec")
-    page.get_by_label("Your data").fill("just/typed")
-    assert "just/typed" in saved(page, ".py").read_text()
     page.reload()
     expect(tabs.last).to_have_attribute("aria-selected", "true")
+    tabs.first.click()
+    expect(page.locator("code.language-python")).to_contain_text("augment_dataset")
+    page.get_by_label("Your data").fill("just/typed")
+    assert "just/typed" in saved(page, ".py").read_text()
 
 
 def test_a_timm_string_is_typed_as_a_preset(page):

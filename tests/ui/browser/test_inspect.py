@@ -44,7 +44,8 @@ def test_a_click_shows_every_step_from_the_source_to_the_tile(page, grid):
     fitted = augviz.apply(chosen, first_page(), training=False)["images"][2]
     expected = [fitted, *(each.image for step in steps for each in step.layers or [step])]
     assert distance(film(page), expected) == distance(film(page)[-1], outputs[2]) == 0
-    expect(page.locator(".av-partner")).to_have_text(f"{1 - steps[-1].params['share']:.0%}")
+    percent = float(page.locator(".av-partner").inner_text()[:-1])
+    assert abs(percent - 100 * (1 - steps[-1].params["share"])) <= 0.5
     expect(page.locator(".av-film em").nth(2)).to_contain_text("ms")
 
 

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import augviz
 from augviz.data.opening import sample_pair
+from augviz.ui.state.launch import SAMPLES_SEED
 
 
 def show(page, name):
@@ -29,7 +30,7 @@ def test_a_pair_is_shown_in_each_way_at_the_chosen_step_and_opens_in_inspect(pag
     second, flow, _ = sample_pair().labels(photo, paint=False).motion
     batch = {"images": sample_pair().picture(photo)[None], "images_b": second[None]}
     expected = augviz.apply(
-        chosen, batch | {"flow": flow[None]}, seed=0, ids=[photo.id], step=50000
+        chosen, batch | {"flow": flow[None]}, seed=SAMPLES_SEED, ids=[photo.id], step=50000
     )
     assert distance(tiles(page), expected["images"]) == 0
     assert distance(pixels(page.locator(".av-after + .av-tint")), expected["images_b"]) == 0

@@ -59,7 +59,7 @@ def test_a_tab_outlasts_a_kill_in_the_middle_of_a_save(browser, tmp_path):
             assert (table["num_layers"], table["magnitude"]) == (4, 21)
             shown = tiles(page)
             page.get_by_role("link", name="Export").click()
-            expect(page.locator("code.language-python")).to_contain_text('"magnitude": 21')
+            expect(page.locator("code.language-python")).to_contain_text("'magnitude': 21")
         page.close()
         with serving(command, port, **options) as server, browser.new_context() as next_day:
             (page := next_day.new_page()).goto(server.url)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 def test_without_a_gpu_the_pages_that_show_pictures_do_not_load_it(open_tab):
     with running_app(env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}) as server:
         page = open_tab(server)
-        expect(page.get_by_test_id("augviz-costs")).to_contain_text("Numba on CPU")
+        expect(page.get_by_title("Numba on CPU")).to_be_visible()
         page.locator(".av-tile").first.click()
         film(page)
         page.get_by_role("link", name="Present").click()
