@@ -47,6 +47,11 @@ class Storage:
     def may_exist(self) -> bool:
         return self._file is None or self._file.exists()
 
+    @property
+    def file_number(self) -> int:
+        """It tells a file from one that had its name before. It is 0 where there is none."""
+        return self._file.stat().st_ino if self._file and self._file.exists() else 0
+
     def opened(self) -> "Storage":
         """Connects now, so that a wrong address is refused before any work."""
         _ = self.database

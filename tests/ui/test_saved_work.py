@@ -18,6 +18,8 @@ from augviz.tuning import probe_file
 from augviz.tuning.figures import Baseline, Figures, Kept, Shares
 from augviz.tuning.judges import SmallJudge
 from augviz.tuning.probe import Cell, Probed
+from augviz.tuning.storage import Storage
+from augviz.ui.pages.tune import tasks
 from augviz.ui.server.tab import ResumeAsk, address, resume
 from augviz.ui.shared.actions import Ask
 from augviz.ui.state import work_folder
@@ -200,3 +202,12 @@ def test_work_of_version_1_opens(tab, tmp_path):
     assert document.undone().policy == NEGATIVE and document.choices.framework == "pytorch"
     (photo,) = document.collection.photos
     assert np.array_equal(document.collection.picture(photo), np.full((4, 6, 3), 7))
+
+
+def test_a_visitors_searches_lie_with_their_work_and_go_with_it(tab, tmp_path):
+    own, visitor = tab(), tab(person="a%41 ?b")
+    assert tasks.search_in(own).address is None
+    Storage(tasks.search_in(visitor).address).opened()
+    assert (visitor.autosave.folder.path / "studies.sqlite3").exists()
+    visitor.delete_saved(None)
+    assert not list(tmp_path.rglob("*.sqlite3"))

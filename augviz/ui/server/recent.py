@@ -14,6 +14,7 @@ from augviz.text import counted
 from augviz.ui.shared import runs
 from augviz.ui.shared.messages import as_text
 from augviz.ui.state.saved import Data, Moment, Saved
+from augviz.ui.state.work_folder import OWNER
 from augviz.ui.state.workspace import Workspace
 
 _LISTED, _PAGE = 30, 20
@@ -49,7 +50,7 @@ def _history(workspace: Workspace, moments: list[Moment]) -> None:
         workspace.document.policy.to_dict(),
     )
     pairs = list(enumerate(pairwise([None, *moments])))[::-1]
-    with st.container(height=380, border=False, gap="xsmall"):
+    with st.container(height=380 if pairs[6:] else "content", border=False, gap="xsmall"):
         for number, (earlier, moment) in pairs[:count]:
             assert moment
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
@@ -101,7 +102,8 @@ def _question(workspace: Workspace, name: str | None, title: str) -> None:
         f"This deletes the policies, history, uploads and probes {which}. It cannot be undone. "
         "Your own files on disk are not touched."
     )
-    st.caption("The scores of searches stay, since `augviz tune` shares them. They hold no image.")
+    if name or workspace.person == OWNER or workspace.launch.tuning.storage:
+        st.caption("The scores of searches stay, since other work shares them. They hold no image.")
     with st.container(horizontal=True):
         if st.button("Delete for good", type="primary"):
             _closing(partial(_delete, workspace, name))()

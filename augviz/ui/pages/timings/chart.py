@@ -15,7 +15,11 @@ def chart(reports: Sequence[Report]) -> str:
     whole = first.whole, [report.whole.median_ms for report in reports]
     heads = [report.device for report in reports] if reports[1:] else [""]
     unit = f"milliseconds for a batch of {first.batch_size}"
-    html = _table("Augmenting", unit, heads, [whole, *steps], order[:1] and first.rows[order[0]])
+    has_inner = any(row.kind == "inner" for row in first.rows)
+    inner = ". An indented op is timed as if every image drew it" * has_inner
+    html = _table(
+        "Augmenting", unit + inner, heads, [whole, *steps], order[:1] and first.rows[order[0]]
+    )
     if first.files:
         files = [(row, [row.own_ms]) for row in first.files]
         html += _table("Before the policy", f"{unit}, on a scale of their own", [""], files, None)
@@ -66,4 +70,4 @@ def _table(
 
 
 def _number(ms: float) -> str:
-    return f"{ms:.2f}" if ms < 1 else f"{ms:.1f}"
+    return "under 0.1" if ms < 0.1 else f"{ms:.1f}"

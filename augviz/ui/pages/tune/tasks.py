@@ -1,8 +1,9 @@
 """A tab's view of the probe and the search of its dataset."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
+from urllib.parse import quote
 from weakref import WeakKeyDictionary
 
 from augviz.data.collection import Collection
@@ -15,9 +16,9 @@ from augviz.tuning.splits import Partition
 from augviz.tuning.storage import Storage
 from augviz.ui.shared import runs
 from augviz.ui.shared.runs import Level, Run
+from augviz.ui.state.work_folder import OWNER
 from augviz.ui.state.workspace import Workspace
 
-_storage_at = cache(Storage)
 _PARTITIONS: WeakKeyDictionary[Collection, dict[object, Callable[[Collection], Partition]]] = (
     WeakKeyDictionary()
 )
@@ -61,9 +62,17 @@ def backbone_in(workspace: Workspace) -> str:
 
 def search_in(workspace: Workspace, minutes: float = 0) -> Search:
     policy, partition = workspace.document.policy, partition_for(workspace, "search")
-    network, storage = workspace.document.choices, workspace.launch.tuning.storage
+    network, storage = workspace.document.choices, _storage_of(workspace)
     backbone = backbone_for(backbone_in(workspace))
     return Search.of(policy, partition, storage, minutes, network.side, network.epochs, backbone)
+
+
+def _storage_of(workspace: Workspace) -> str | None:
+    """The owner shares studies with `augviz tune`. A visitor's lie with their other work."""
+    named, autosave = workspace.launch.tuning.storage, workspace.autosave
+    if named or not autosave or workspace.person == OWNER:
+        return named
+    return f"sqlite:///{quote(str(autosave.folder.path / 'studies.sqlite3'))}"
 
 
 def shown_search(workspace: Workspace) -> Search:
@@ -76,7 +85,13 @@ def shown_search(workspace: Workspace) -> Search:
 
 
 def standings_of(search: Search) -> dict[str, Any] | None:
-    return search.standings(_storage_at(search.address))
+    return search.standings(_storage_at(search.address, Storage(search.address).file_number))
+
+
+@lru_cache(maxsize=16)
+def _storage_at(address: str | None, _file_number: int) -> Storage:
+    """A connection would go on reading a file that has been deleted."""
+    return Storage(address)
 
 
 def start(workspace: Workspace, level: Level, minutes: float) -> None:

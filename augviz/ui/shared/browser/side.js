@@ -94,6 +94,7 @@ function drawn(shape, boxes) {
  * @param {Shape[]} shapes
  */
 function namesOf(shapes, size, width) {
+  /** @param {Shape} shape */
   const area = ([, , [x, y, right, bottom]]) => (right - x) * (bottom - y);
   const [placed, tall] = [[], 1.25 * size];
   return shapes.toSorted((a, b) => area(b) - area(a)).flatMap(([name, fill, [left, top]]) => {
