@@ -80,10 +80,11 @@ class Wording(NamedTuple):
     only_first: str
     only_second: str
     both: str
+    has_lay_names: bool
 
 
-SIDE_BY_SIDE = Wording("Only A has: {}.", "Only B has: {}.", "{} in A, {} in B")
-IN_TURN = Wording("Taken out: {}.", "Put in: {}.", "{} → {}")
+SIDE_BY_SIDE = Wording("Only A has: {}.", "Only B has: {}.", "{} in A, {} in B", True)
+IN_TURN = Wording("{} no longer acts.", "{} now acts.", "{} → {}", False)
 
 
 def differences(a: Policy, b: Policy, wording: Wording = SIDE_BY_SIDE) -> list[str]:
@@ -99,7 +100,8 @@ def _between(a: Sequence[Step], b: Sequence[Step], wording: Wording) -> Iterator
     ours, theirs = ({(s.id, s.op): s for s in steps if s.can_act} for steps in (a, b))
     for key, step in (ours | theirs).items():
         title = f"{step.op.told.title} ({step.op.title})"
-        title = step.op.title if step.op.told.title == step.op.title else title
+        is_plain = step.op.told.title == step.op.title or not wording.has_lay_names
+        title = step.op.title if is_plain else title
         if key not in theirs or key not in ours:
             yield (wording.only_first if key in ours else wording.only_second).format(title)
             continue

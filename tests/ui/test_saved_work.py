@@ -139,6 +139,8 @@ def test_a_tab_that_reconnects_has_its_own_policy_or_its_later_save(tab):
     assert reconnected(place) == TURN
     other.edit(lambda _: policy())
     assert reconnected(place) == NEGATIVE
+    one.update(lambda own: own.viewing(page=1))
+    assert tab().document.policy == policy()  # neither an idle tab nor its link undid that edit
 
 
 @pytest.mark.parametrize("text", ["", '{"version": 1}', "[]", '{"version": 2}'])

@@ -117,11 +117,12 @@ class PolicyPipeline(Pipeline):
             examples = list(map(as_example, own))
             batch = {key: [each[key] for each in examples] for key in examples[0]}
             batch |= Labels(stacked_objects(own)).as_keys(kinds) if own[0].labels.objects else {}
-        whole = self.policy
 
         @cache
         def only(keys: tuple[str, ...] | None) -> Augmenter:
-            return Augmenter(whole if keys is None else with_only(whole, keys), backend)
+            # Beside the time to write floats, that of a cheap step would be lost in the noise.
+            own = self.policy if keys is None else with_only(in_levels(self.policy), keys)
+            return Augmenter(own, backend)
 
         return lambda keys, epoch: only(keys)(batch, 0, epoch)
 

@@ -9,6 +9,7 @@ import streamlit as st
 
 from augviz.errors import DataError, PolicyError
 from augviz.policy import Policy
+from augviz.policy.presets import PRESETS
 from augviz.policy.words import IN_TURN, differences
 from augviz.text import counted
 from augviz.ui.shared import runs
@@ -50,6 +51,7 @@ def _history(workspace: Workspace, moments: list[Moment]) -> None:
         workspace.document.policy.to_dict(),
     )
     pairs = list(enumerate(pairwise([None, *moments])))[::-1]
+    in_use = next((number for number, (_, own) in pairs if own and own.policy == shown), None)
     with st.container(height=380 if pairs[6:] else "content", border=False, gap="xsmall"):
         for number, (earlier, moment) in pairs[:count]:
             assert moment
@@ -57,9 +59,9 @@ def _history(workspace: Workspace, moments: list[Moment]) -> None:
                 words = _change(earlier.policy, moment.policy) if earlier else "The first policy."
                 st.markdown(f"{as_text(words)}  \n:gray[{_ago(moment.time)}]", width="stretch")
                 st.button(
-                    "In use" if moment.policy == shown else "Go back",
+                    "In use" if number == in_use else "Go back",
                     key=f"moment-{number}",
-                    disabled=moment.policy == shown,
+                    disabled=number == in_use,
                     on_click=_closing(partial(_take_policy, workspace, moment.policy)),
                 )
         if pairs[count:]:
@@ -140,6 +142,9 @@ def _change(before: Data, after: Data) -> str:
         return "A policy that cannot be opened here."
     except ValueError:
         return "A change that leaves the pictures as they were."
+    steps = after["steps"]
+    if more and (name := next((k for k, own in PRESETS.items() if own["steps"] == steps), "")):
+        return f"Started from {name}."
     return first + (f" And {counted(len(more), 'more change')}." if more else "")
 
 

@@ -7,7 +7,6 @@ from starlette.responses import JSONResponse, Response
 from augviz.errors import DataError
 from augviz.ui.shared.actions import Ask, action
 from augviz.ui.state import link, linking
-from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace, find_workspace
 
 
@@ -34,13 +33,11 @@ def resume(workspace: Workspace, ask: ResumeAsk) -> Response:
             work = workspace.autosave.folder.read(ask.work)
             is_saved = bool(work and work.tab == ask.tab)
 
-    def followed(document: Document) -> Document:
-        new = linking.following(document, ask.link, workspace.launch.collection)
-        # The server may have stopped between a save and the link that came of it.
-        return document.but(selection=new.selection) if is_saved and ask.is_own else new
-
     if ask.link and not (earlier and ask.is_own):
-        workspace.update(followed)
+        own = workspace.document
+        new = linking.following(own, ask.link, workspace.launch.collection)
+        # The server may have stopped between a save and the link that came of it.
+        workspace.show(own.but(selection=new.selection) if is_saved and ask.is_own else new)
     document = workspace.document
     view = document.view.model_dump(mode="json")
     return JSONResponse({"view": view, "revision": document.revision, "key": document.dataset_key})

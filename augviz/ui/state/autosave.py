@@ -21,6 +21,7 @@ class Autosave:
         self.error = ""
         """Why the last change was not saved."""
         self._last: Content | None = None
+        self._name = ""
         self._pins: set[str] = set()
         """The names of the pinned policies that this tab has had. Others are another tab's."""
 
@@ -63,6 +64,7 @@ class Autosave:
     def begin(self, document: Document) -> None:
         """With a document that needs no saving until it changes."""
         self._last, self._pins, self.error = self._content(document), set(document.kept), ""
+        self._name = self.name_of(document)
 
     def save(self, document: Document, earlier: Document, is_forced: bool = False) -> None:
         if (content := self._content(document)) == self._last and not is_forced:
@@ -74,8 +76,8 @@ class Autosave:
                 old = self.folder.read(name)
                 history = old.history if old else []
                 history = history or saved.with_moment([], now, earlier.policy.to_dict())
-                pins = old.content.kept.items() if old else ()
-                kept = {key: own for key, own in pins if key not in self._pins} | content.kept
+                is_edited = not (old and self._is_unedited(name, content))
+                merged = self._merged(old.content, content, is_edited) if old else content
                 work = Saved(
                     version=1,
                     title=_title(document) if content.upload else launch.collection.title,
@@ -83,14 +85,23 @@ class Autosave:
                     named_policy=launch.named_policy,
                     named_reading=_reading(launch.collection),
                     time=now,
-                    tab=self.tab,
-                    content=content.model_copy(update={"kept": kept}),
-                    history=saved.with_moment(history, now, content.policy),
+                    tab=old.tab if old and not is_edited else self.tab,
+                    content=merged,
+                    history=saved.with_moment(history, now, merged.policy),
                 )
                 self.folder.write(name, work)
-            self._last, self.error = content, ""
+            self._last, self._name, self.error = content, name, ""
         except DataError as error:
             self.error = f"Your work is not being saved. {error}"
+
+    def _is_unedited(self, name: str, content: Content) -> bool:
+        last = self._last
+        return bool(last and name == self._name and _edits(last) == _edits(content))
+
+    def _merged(self, old: Content, own: Content, is_edited: bool) -> Content:
+        """A tab that only looks around must not undo what another has edited or pinned since."""
+        pins = {name: policy for name, policy in old.kept.items() if name not in self._pins}
+        return own.model_copy(update={"kept": pins | own.kept} | _edits(own if is_edited else old))
 
     def _content(self, document: Document) -> Content:
         upload, shown = self._shown_upload(document), document.collection
@@ -112,6 +123,11 @@ class Autosave:
                 return document.uploads, document.collection
         uploads = self.folder.uploads(own)
         return uploads, uploads.opened()
+
+
+def _edits(content: Content) -> saved.Data:
+    names = ("policy", "past", "future", "own_size", "pipeline")
+    return {name: getattr(content, name) for name in names}
 
 
 def _reading(collection: Collection) -> saved.Data:

@@ -30,7 +30,7 @@ class Slide(BaseModel):
 class ViewSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    mode: Literal["pairs", "wipe", "draws"] = "pairs"
+    mode: Literal["pairs", "after", "wipe", "draws"] = "pairs"
     seed: Annotated[int, Field(ge=0, lt=2**53)] = 0
     page: Annotated[int, Field(ge=0, lt=2**31)] = 0
     count: Annotated[int, Field(ge=1, le=48)] = 12

@@ -72,7 +72,7 @@ class Workspace:
 
     def continue_from(self, earlier: "Workspace") -> None:
         """Take what the same tab held before it was reloaded. A duplicated tab must not share."""
-        self._replace(earlier.document)
+        self.show(earlier.document)
         self.follow_files()
         self._states |= {kind: copy(state) for kind, state in list(earlier._states.items())}
 
@@ -82,7 +82,7 @@ class Workspace:
             raise DataError("That work is no longer saved.")
         if not (work.content.upload or name == self.launch.dataset):
             raise DataError("That work is on another dataset. Start augviz on it to go on.")
-        self._replace(self.autosave.opened(work, self._documents_at_hand()))
+        self.show(self.autosave.opened(work, self._documents_at_hand()))
         if is_chosen:
             self.autosave.save(self.document, self.document, is_forced=True)
 
@@ -95,10 +95,10 @@ class Workspace:
         folder.delete(name) if name else folder.delete_all()
         for tab in showing:
             tab._states = {}
-            tab._replace(self.launch.document)
+            tab.show(self.launch.document)
 
-    def _replace(self, document: Document) -> None:
-        """With one that needs no saving. The browser takes over its view."""
+    def show(self, document: Document) -> None:
+        """Another document, which is saved only once it changes. The browser takes its view."""
         with self._lock:
             own = self._document
             self._document = document.but(
@@ -117,7 +117,7 @@ class Workspace:
         """Let go of the visitor's data, since Streamlit may hold on to this object."""
         _OPEN.pop(self.token, None)
         self.autosave = None
-        self._replace(self.launch.document)
+        self.show(self.launch.document)
         self._states = {}
 
 

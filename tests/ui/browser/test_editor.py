@@ -179,7 +179,7 @@ def test_any_number_of_a_preset_is_live_and_a_download_has_what_was_just_typed(p
     expect(page.locator(GRID)).not_to_have_attribute("data-frame", str(painted))
     page.mouse.up()
     expect(slider(page, "HSV jitter, saturation, highest")).to_have_value(thumb.input_value())
-    box(page, "Step 1, Mosaic: probability").fill("0.25")
+    box(page, "Step 1, Mosaic: probability").fill("25")
     assert downloaded(page)["steps"][0]["p"] == 0.25
     with repainting(page):
         choose(page, "Presets", "flip_crop")
@@ -192,6 +192,9 @@ def test_a_refused_value_is_explained_and_put_back(page):
     page.keyboard.press("Enter")
     expect(page.locator(".av-refused")).to_contain_text("low is not below high")
     expect(text).to_have_value("")
+    (number := box(page, "Step 2, Rotate: probability")).fill("500")
+    page.keyboard.press("Enter")
+    assert number.evaluate("(box) => box.validationMessage") == "Type a number from 0 to 100."
     settle(page)
     assert downloaded(page) == STARTER
 
@@ -220,6 +223,8 @@ def test_bad_json_gets_one_message_and_both_policy_and_text_survive(page):
     with repainting(page):
         slider(page, "Layers").fill("3")
     expect(page.get_by_role("alert")).to_contain_text("unknown op")
+    page.reload()
+    settle(page)
     assert "**rotat**" in box.input_value()
     box.fill(good.replace('"magnitude": 9', '"magnitude": 2.5'))
     press(page, "Apply")

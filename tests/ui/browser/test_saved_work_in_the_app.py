@@ -51,11 +51,12 @@ def test_a_tab_outlasts_a_kill_in_the_middle_of_a_save(browser, tmp_path):
             (tmp_path / "die").touch()
             slider(page, "Magnitude").fill("21")
             assert os.waitpid(server.pid, 0)[1] == signal.SIGKILL
+        page.get_by_role("button", name="Remove: Mixup").click()
         (tmp_path / "die").unlink()
         with serving(command, port, **options):
             settle(page)
             expect(page.locator(".av-error")).to_be_hidden()
-            table = downloaded(page)["steps"][3]
+            *_, table = downloaded(page)["steps"]
             assert (table["num_layers"], table["magnitude"]) == (4, 21)
             shown = tiles(page)
             page.get_by_role("link", name="Export").click()

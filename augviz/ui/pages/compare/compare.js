@@ -11,6 +11,7 @@ export default class Compare extends Stage {
     const find = (this.find = finder(root));
     root.classList.add("av-comparing");
     write(root.querySelector('[data-mode="pairs"]'), "Side by side");
+    write(root.querySelector('[data-mode="after"]'), "B only");
     this.strips.push(new Versus(find("versus"), this.api));
     const [name, chosen] = [find("pinning").children[0], find("kept").children[0]];
     const change = (ask, then) =>

@@ -61,6 +61,11 @@ def _buttons(workspace: Workspace) -> None:
 
 
 def _leave_uploads(workspace: Workspace) -> None:
+    """The dataset gets its own policy back, if it had one. The upload's stays with the upload."""
+    autosave, dataset = workspace.autosave, workspace.launch.dataset
+    if autosave and autosave.name_of(workspace.document) != dataset:
+        with suppress(DataError):
+            workspace.open_saved(dataset)
     workspace.update(lambda own: own.using(workspace.launch.collection).but(uploads=None))
 
 

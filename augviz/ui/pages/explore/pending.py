@@ -26,7 +26,7 @@ def do_pending_work() -> None:
             with watching(report):
                 work()
         except DataError as error:
-            tell(str(error), icon=":material/error:", duration="infinite")
+            tell(str(error), icon=":material/error:")
         except Exception:
             del st.session_state.pending_work
             raise

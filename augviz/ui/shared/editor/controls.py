@@ -18,7 +18,13 @@ from augviz.policy.fields import to_json
 from augviz.sizes import MAX_SIDE
 
 _FORMS = ("Fixed", "Range", "Distribution")
-_LABELS = {"p": "Probability", "num_layers": "Layers", "num_classes": "Number of classes"}
+_LABELS = {
+    "p": "Probability",
+    "num_layers": "Layers",
+    "num_classes": "Number of classes",
+    "selected": "Always take branch",
+    "mostly_own": "Keep most of each image",
+}
 _REACH = 4
 """A slider goes this many times as far from rest as the parameter's usual value."""
 _SHARE = Number(0, 1, default=1, help="The chance that it is drawn, and not left at rest.")
@@ -74,6 +80,7 @@ def slider(control: Control, param: Number) -> Control:
         "high": param.high,
         "unit": "" if param.unit.endswith(control.label.lower()) else param.unit,
         "isOptional": param.default is None,
+        "isPercent": control.id.endswith((":p", ".prob")),
     }
     return replace(control, kind="slider", value=values, to_value=to_value, details=details)
 
@@ -221,7 +228,7 @@ def _distribution(control: Control, mean: Number) -> Iterator[Control]:
     }
     if "bernoulli" not in law.rand_type:
         del parts["prob"]
-    labels = {"prob": "Chance", "rand_type": "Type", "exp": "Exponentiate"}
+    labels = {"prob": "Probability", "rand_type": "Type", "exp": "Exponentiate"}
 
     def with_part(name: str, new: Any) -> Any:
         is_ungated = name == "rand_type" and "bernoulli" not in str(new)

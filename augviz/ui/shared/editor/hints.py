@@ -25,6 +25,8 @@ def hints_for(document: Document) -> list[str]:
         hints = lint(policy, working_size(policy, collection), "keypoints" in document.kinds_in_use)
     except PolicyError:  # the steps do not fit the images' size, as the grid says
         return []
+    if collection.first_layers:  # there, the app itself starts mixup at 0
+        hints = [each for each in hints if not each.endswith("alpha is 0.")]
     if reason := band_objection(policy, len(collection.form.kept)):
         hints.insert(0, f"{reason} The grid treats the bands that it shows as RGB.")
     if policy is not document.policy and not collection.is_built_in:

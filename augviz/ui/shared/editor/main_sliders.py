@@ -61,7 +61,7 @@ _USUAL = (
     Usual(
         "Probability",
         dict.fromkeys(_CROPS, "p"),
-        lambda *_: {"isPercent": True, "meaning": "of images are cropped"},
+        lambda *_: {"meaning": "of images are cropped"},
     ),
     Usual("Mixup alpha", {"mixup": "alpha", "cutmix": "alpha"}, _mix),
 )

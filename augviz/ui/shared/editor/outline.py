@@ -19,6 +19,7 @@ from augviz.sizes import Size
 from augviz.ui.shared.editor.controls import Control, controls_for
 
 _GONE = "That is no longer in the policy."
+_IN_EVALUATION = "At 0%, it acts only in evaluation. The grid shows training."
 _WEIGHT = Number(0, 1e9, default=1, help="How often it is chosen, beside the other branches.")
 _WHOLE_PHOTO = Toggle(help=SETTINGS["source_size"].help)
 
@@ -113,6 +114,7 @@ def steps_of(subject: Subject) -> list[dict[str, Any]]:
             "title": step.op.title,
             "summary": summary(step),
             "help": step.op.help,
+            "note": _IN_EVALUATION if step.p == 0 and step.op.evaluation else "",
             "isOn": step.enabled,
             "takesBranches": bool(step.branches),
             "controls": [each.described() for each in step_controls(address, step)],
@@ -144,7 +146,7 @@ def _weights(id: str, step: Step) -> Iterator[Control]:
         return [*weights[:place], new, *weights[place + 1 :]]
 
     for place, branch in enumerate(step.branches):
-        label = f"Weight of {place + 1}, {branch.op.title}"
+        label = f"How often {branch.op.title}"
         (control,) = controls_for(f"{id}.{place}", _WEIGHT, weights[place], label=label)
         yield control.within(partial(with_weight, place))
 

@@ -5,6 +5,7 @@ import { Gallery } from "./gallery.js";
 import { milliseconds, Steps } from "./steps.js";
 
 const MOST_FILE_BYTES = 1_000_000;
+const TYPED = "augviz-typed-policy";
 
 /** The editor beside the grid: the steps, the output's settings, and the policy as text. */
 export class Panel {
@@ -39,7 +40,12 @@ export class Panel {
     find("file").onchange = ({ target }) => this.#open(target);
     find("as-text").onclick = () => this.#showText(find("json").hidden);
     this.box = find("json").querySelector("textarea");
-    this.box.oninput = () => (this.#isTextTyped = true);
+    this.box.oninput = () => this.#keepTyped(this.box.value);
+    if (sessionStorage.getItem(TYPED) !== null) {
+      this.#keepTyped(this.box.value = sessionStorage.getItem(TYPED));
+      this.#sayOfText("This text has not been applied.");
+      this.#showText(true);
+    }
     this.box.onchange = find("apply").onclick = () => this.#applyText();
     find("revert").onpointerdown = find("revert").onclick = () => this.#resetText();
   }
@@ -96,13 +102,21 @@ export class Panel {
   #showText(isShown) {
     this.find("json").hidden = !isShown;
     this.find("stack").hidden = isShown;
+    if (isShown) this.find("output").open = false;
     this.find("as-text").ariaPressed = String(isShown);
   }
 
   #resetText() {
     if (this.box.value !== this.#text) this.box.value = this.#text;
-    this.#isTextTyped = false;
+    this.#keepTyped(null);
     this.#sayOfText("");
+  }
+
+  /** Text that is not yet the policy outlasts a visit to another page. */
+  #keepTyped(text) {
+    this.#isTextTyped = text !== null;
+    if (text === null) sessionStorage.removeItem(TYPED);
+    else sessionStorage.setItem(TYPED, text);
   }
 
   /** Text that was refused stays in its box with the reason, whatever else is edited meanwhile. */
@@ -110,7 +124,7 @@ export class Panel {
     if (!this.#isTextTyped) return;
     const text = this.box.value;
     const taken = () => {
-      this.#isTextTyped = this.box.value !== text;
+      if (this.box.value === text) this.#keepTyped(null);
       this.#sayOfText("");
     };
     this.handlers.send("edit", { do: "text", text }, taken, (message) => this.#sayOfText(message));

@@ -16,16 +16,34 @@ export class Slider {
       return input;
     });
     this.boxes = ends.map((end, thumb) => {
-      const box = make("input", { type: "number", ariaLabel: `Type ${name}${end}` });
-      box.oninput = () => box.classList.add("av-typed");
-      box.onblur = () => this.#draw();
-      box.onchange = () => {
-        box.classList.remove("av-typed");
-        if (!box.value && !(this.control.isOptional && !box.validity.badInput)) return this.#draw();
+      const box = make("input", { type: "number", step: "any", ariaLabel: `Type ${name}${end}` });
+      box.oninput = () => {
+        box.classList.add("av-typed");
+        box.setCustomValidity("");
+      };
+      box.onblur = () => {
+        box.setCustomValidity("");
+        this.#draw();
+      };
+      box.onkeydown = (event) => {
+        const by = { ArrowUp: 1, ArrowDown: -1 }[event.key];
+        if (!by) return;
+        event.preventDefault();
         const { low, high, step } = this.control;
+        const next = +((this.#values[thumb] ?? low) + by * step).toPrecision(12);
+        box.classList.remove("av-typed");
+        moved(thumb, Math.min(Math.max(next, low), high));
+      };
+      box.onchange = () => {
+        const { low, high, step, isOptional } = this.control;
         const typed = +(box.valueAsNumber / this.#shown(1)).toPrecision(12);
-        const value = Math.min(Math.max(step === 1 ? Math.round(typed) : typed, low), high);
-        moved(thumb, box.value ? value : null);
+        const isCleared = !box.value && isOptional && !box.validity.badInput;
+        if (!(isCleared || (typed >= low && typed <= high))) {
+          box.setCustomValidity(`Type a number from ${this.#shown(low)} to ${this.#shown(high)}.`);
+          return box.reportValidity();
+        }
+        box.classList.remove("av-typed");
+        moved(thumb, isCleared ? null : step === 1 ? Math.round(typed) : typed);
         onRelease();
       };
       return box;
@@ -53,10 +71,7 @@ export class Slider {
       if (input.matches(":active")) continue;
       Object.assign(input, { min, max, step, ariaDescription: meaning });
     }
-    for (const box of this.boxes) {
-      box.step = String(this.#shown(step));
-      box.placeholder = control.isOptional ? "auto" : "";
-    }
+    for (const box of this.boxes) box.placeholder = control.isOptional ? "auto" : "";
     this.#draw();
     this.#mark(safe);
   }

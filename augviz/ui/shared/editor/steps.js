@@ -17,7 +17,9 @@ export class Steps {
     const cards = steps.map((step) => {
       const known = this.#cards.get(step.address);
       const isSame = known?.step.title === step.title && known.isOwn === isOwn;
-      return isSame ? known : this.#card(step, isOwn, !folded.has(step.address) && step.isOn);
+      return isSame
+        ? known
+        : this.#card(step, isOwn, !folded.has(step.address) && step.isOn && !step.note);
     });
     const focused = document.activeElement;
     if (
@@ -36,6 +38,7 @@ export class Steps {
       if (!isHeld(`${step.address}:enabled`)) card.on.checked = step.isOn;
       card.solo.ariaPressed = String(alone === step.address);
       write(card.summary, step.summary);
+      write(card.note, step.note ?? "");
       card.form.show(step.controls, `Step ${step.key}, ${step.title}`, isHeld);
     });
   }
@@ -81,12 +84,13 @@ export class Steps {
     const remove = button("av-icon", "✕", "Remove", () => onEdit({ do: "remove", step: address }));
     const tools = isOwn ? [on, name, cost, solo] : [grip, on, name, cost, solo, remove];
     const header = make("header", { draggable: !isOwn }, ...tools);
-    const form = new Form(this.handlers);
+    const [form, note] = [new Form(this.handlers), make("p")];
     const branch = make("button", { onclick: () => onAdd(address) }, "Add a branch");
     const body = make(
       "div",
       { className: "av-body" },
       form.element,
+      note,
       step.takesBranches ? branch : "",
     );
     const element = make("li", { className: "av-step" }, header, body);
@@ -96,7 +100,7 @@ export class Steps {
     };
     fold(isOpen);
     name.onclick = () => fold(body.hidden);
-    const card = { element, step, isOwn, on, name, summary, cost, solo, form, fold };
+    const card = { element, step, isOwn, on, name, summary, note, cost, solo, form, fold };
     grip.onkeydown = (event) => {
       const by = { ArrowUp: -1, ArrowDown: 1 }[event.key];
       if (!by) return;

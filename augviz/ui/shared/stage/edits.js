@@ -1,10 +1,10 @@
-const RETRY_MS = 2000;
+const RETRY_MS = 1000;
 
 /**
  * Sends a tab's changes to the server one after another, so that the last one wins.
  *
- * A control's value is a draft until the server has it. A draft outlasts a server that does not
- * answer, and is sent again.
+ * A control's value is a draft until the server has it. While the server does not answer, a change
+ * is sent again and again.
  */
 export class Edits {
   /** By the id of each control. */
@@ -12,7 +12,7 @@ export class Edits {
   isUnsent = false;
   #queue = Promise.resolve();
   #waiting = 0;
-  #retry;
+  #isStopped = false;
 
   /** `onDone` gets the document's new revision, and `onFailure` an error of the Api. */
   constructor(api, { view, onDone, onFailure, onIdle }) {
@@ -38,7 +38,6 @@ export class Edits {
   }
 
   commit() {
-    clearTimeout(this.#retry);
     this.#enqueue(async () => {
       const sent = this.draft;
       const drop = () => {
@@ -46,18 +45,10 @@ export class Edits {
         this.draft = Object.fromEntries(later);
       };
       try {
-        this.isUnsent = true;
-        const { revision } = await this.api.json("commit", {
-          view: this.handlers.view(),
-          values: sent,
-        });
-        this.isUnsent = false;
-        drop();
+        const ask = { view: this.handlers.view(), values: sent };
+        const { revision } = await this.#deliver("commit", ask).finally(drop);
         this.handlers.onDone(revision, { isDrawn: true, isEdit: Object.keys(sent).length > 0 });
       } catch (error) {
-        this.isUnsent = !error.isRefusal;
-        if (error.isRefusal) drop();
-        else this.#retry = setTimeout(() => this.commit(), RETRY_MS);
         this.handlers.onFailure(error);
       }
     });
@@ -67,18 +58,32 @@ export class Edits {
   send(action, ask, onTaken, onRefused) {
     this.#enqueue(async () => {
       try {
-        const answer = await this.api.json(action, ask);
+        const answer = await this.#deliver(action, ask);
         onTaken?.(answer);
         this.handlers.onDone(answer.revision, { isDrawn: false, isEdit: true });
       } catch (error) {
-        if (error.isRefusal && onRefused) onRefused(error.message);
+        if (onRefused) onRefused(error.message);
         else this.handlers.onFailure(error);
       }
     });
   }
 
   stopRetrying() {
-    clearTimeout(this.#retry);
+    this.#isStopped = true;
+  }
+
+  async #deliver(action, ask) {
+    try {
+      return await this.api.json(action, ask);
+    } catch (error) {
+      if (error.isRefusal || this.#isStopped) throw error;
+      this.isUnsent = true;
+      this.handlers.onFailure(error);
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      return await this.#deliver(action, ask);
+    } finally {
+      this.isUnsent = false;
+    }
   }
 
   #enqueue(task) {

@@ -78,7 +78,12 @@ export class Stage {
       onManyDraws: (focus) => this.#changeView({ mode: "draws", focus, page: 0 }),
     });
     this.#showView();
-    addEventListener("keydown", (event) => this.#shortcut(event), { signal: this.closing.signal });
+    const { signal } = this.closing;
+    addEventListener("keydown", (event) => this.#shortcut(event), { signal });
+    // The browser then asks before a tab is closed whose edits the server lacks.
+    addEventListener("beforeunload", (event) => this.edits.isUnsent && event.preventDefault(), {
+      signal,
+    });
   }
 
   /** Streamlit has rerun. A newer revision means that something else changed the document. */
@@ -92,7 +97,6 @@ export class Stage {
     this.datasetKey = isNew ? key : Math.max(key, this.datasetKey);
     this.#showView();
     if (isNew) this.#revision = -1;
-    if (isNew && this.edits.isUnsent) this.edits.commit();
     if (revision <= this.#revision) return;
     this.#revision = revision;
     this.#expire();

@@ -53,5 +53,5 @@ def _dataset(document: Document) -> dict[str, object]:
         "classes": sorted({names[label] for label in summary.by_class}),
         "splits": list(summary.splits),
         "kinds": [kind for kind in collection.kinds if kind != "flow"],
-        "about": f"{counted(len(notices), 'notice')} ↓" if notices else "About the data ↓",
+        "about": f"{counted(len(notices), 'data notice')} ↓" if notices else "About the data ↓",
     }
