@@ -229,7 +229,8 @@ class Program:
             if not run_rows(*given, scratch):
                 raise MemoryError("a kernel failed, most likely for lack of memory")
 
-        on_all_cores(work, min(rows, 1 + rows * room * self._head[1] // _WORTH_A_THREAD // 2))
+        each = room * self._head[1] or int(table[0, 1:5].prod())  # with no kernel, it is a copy
+        on_all_cores(work, min(rows, 1 + rows * each // _WORTH_A_THREAD // 2))
 
 
 def _scratch_of(size: int) -> tuple[np.ndarray, int]:
