@@ -60,9 +60,11 @@ def measure(
         # The steps are timed at size, or that first resampling would drown them.
         on_photos = pipeline.timer(photos)
         at_size = pipeline.timer(batch) if pipeline.framing else on_photos
-        runs = [
+        runs: list[Callable[..., object]] = [
             partial(on_photos if case.kind == "policy" else at_size, case.only) for case in cases
         ]
+        if target.device == CPU and not pipeline.times_itself:
+            runs[1] = partial(_second_time, runs[1])
         if is_apart := target.device != CPU:
             levels = np.concatenate([sample.image.ravel() for sample in batch])
             runs.append(partial(lambda _: tf.identity(levels).numpy()))
@@ -83,6 +85,14 @@ def measure(
         rows=[_timing(case, own, ms[1]) for case, own in zip(cases, ms, strict=False)],
         files=_file_timings(collection, batch_size) if with_files else (),
     )
+
+
+def _second_time(run: Callable[[int], object], epoch: int) -> float:
+    """Each step finds the batch in the processor's cache, so the baseline must too."""
+    run(epoch)
+    started = time.perf_counter()
+    run(epoch)
+    return time.perf_counter() - started
 
 
 def target_of(pipeline: Pipeline) -> Target:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from augviz.errors import PolicyError
@@ -37,6 +37,7 @@ def step_at(policy: Policy, address: str) -> Step:
     return step
 
 
+@lru_cache(maxsize=256)  # every frame of a drag asks, and one step differs
 def step_controls(address: str, step: Step) -> list[Control]:
     values, controls = step.settings | {"p": step.p}, list[Control]()
     params = {**step.op.params, "p": COMMON["p"]}

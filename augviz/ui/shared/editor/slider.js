@@ -7,7 +7,7 @@ import { make, restyle } from "../browser/dom.js";
 export class Slider {
   #values = [];
 
-  constructor(control, name, { onMove, onRelease }) {
+  constructor(control, name, { onMove, onRelease, onSet }) {
     const ends = control.value.length === 2 ? [", lowest", ", highest"] : [""];
     const moved = (thumb, value) => onMove(control.id, this.#moved(thumb, value));
     this.inputs = ends.map((end, thumb) => {
@@ -43,8 +43,8 @@ export class Slider {
           return box.reportValidity();
         }
         box.classList.remove("av-typed");
-        moved(thumb, isCleared ? null : step === 1 ? Math.round(typed) : typed);
-        onRelease();
+        const value = step === 1 ? Math.round(typed) : typed;
+        onSet(control.id, this.#moved(thumb, isCleared ? null : value));
       };
       return box;
     });
