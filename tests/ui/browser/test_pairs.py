@@ -2,7 +2,7 @@
 
 import re
 
-from harness import downloaded, pixels, repainting, settle, tiles
+from harness import choose, downloaded, pixels, repainting, settle, tiles
 from helpers import distance
 from playwright.sync_api import expect
 
@@ -14,6 +14,12 @@ from augviz.ui.state.launch import SAMPLES_SEED
 def show(page, name):
     with repainting(page):
         page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_the_flow_preset_turns_to_the_pair_and_shows_its_size(page):
+    choose(page, "Presets", "flying_chairs")
+    expect(page.get_by_role("button", name="Flicker")).to_be_visible()
+    expect(page.locator(".av-output > summary")).to_contain_text("320×448")
 
 
 def test_a_pair_is_shown_in_each_way_at_the_chosen_step_and_opens_in_inspect(page):

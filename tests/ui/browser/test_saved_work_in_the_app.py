@@ -9,6 +9,7 @@ from harness import (
     downloaded,
     free_port,
     repainting,
+    running_app,
     serving,
     settle,
     slider,
@@ -108,3 +109,22 @@ def test_on_a_shared_server_each_browser_has_its_own_work(browser):
                 slider(stranger, "Layers").fill("4")
         people = [each.name for each in (server.data / "augviz/work").iterdir()]
         assert len(people) == 2 and "own" not in people
+
+
+def test_a_tab_that_slept_until_its_session_ended_goes_on(browser):
+    environment = os.environ | {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "1"}
+    with running_app(env=environment) as server, browser.new_context() as context:
+        noting = "constructor(...given) { window.socket = super(...given) }"
+        context.add_init_script(f"WebSocket = class extends WebSocket {{ {noting} }}")
+        (page := context.new_page()).goto(server.url)
+        settle(page)
+        upload_pictures(page, {"a.png": photos()[0]})
+        token = page.evaluate("sessionStorage.getItem('/augviz-api/')")
+        context.set_offline(True)
+        page.evaluate("socket.close()")
+        slider(page, "Layers").fill("4")
+        page.wait_for_timeout(2000)
+        context.set_offline(False)
+        page.wait_for_function(f"sessionStorage.getItem('/augviz-api/') !== '{token}'")
+        settle(page)
+        assert len(tiles(page)) == 1 and downloaded(page)["steps"][3]["num_layers"] == 4

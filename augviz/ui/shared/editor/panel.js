@@ -75,8 +75,7 @@ export class Panel {
         Object.entries(offer.values).map((each) => this.handlers.onSet(...each));
     }
     this.settings.show(settings, "Output", isHeld);
-    const [height, width, views] = settings.map(({ value }) => value[0]);
-    const size = height ? `${height}×${width}` : "as given";
+    const { size, views } = panel;
     write(find("output-summary"), `${size} · ${views} view${views > 1 ? "s" : ""}`);
     if (!find("backend").children.length) {
       find("backend").append(

@@ -3,10 +3,12 @@
 from typing import Any
 
 from augviz.backends import TITLES, default_name
+from augviz.errors import PolicyError
 from augviz.interop.own import OwnPipeline
 from augviz.pipeline.from_policy.defaults import for_dataset, working_size
 from augviz.policy import Policy
 from augviz.policy.policy import to_text
+from augviz.sizes import Size
 from augviz.ui.shared.editor.hints import hints_for
 from augviz.ui.shared.editor.outline import setting_controls, steps_of
 from augviz.ui.state.document import Document
@@ -27,11 +29,20 @@ def describe(document: Document) -> dict[str, Any]:
     return panel | {
         "title": "Policy",
         "settings": [each.described() for each in settings],
+        "size": _output_size(subject, start),
+        "views": subject.views,
         "offer": _offer(subject, document),
         "text": to_text(subject),
         "backend": document.backend or default_name(),
         "backends": TITLES,
     }
+
+
+def _output_size(policy: Policy, start: Size) -> str:
+    try:
+        return str(policy.output_size(start))
+    except PolicyError:  # a step does not fit the images, as the grid says
+        return "no size"
 
 
 def _offer(policy: Policy, document: Document) -> dict[str, Any] | None:

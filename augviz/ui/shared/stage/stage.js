@@ -92,13 +92,14 @@ export class Stage {
     const { revision, view } = resumed ?? data;
     const [isNew, key] = [data.token !== this.token, resumed?.key ?? data.dataset.key];
     this.shelf.showDataset(data.dataset);
-    if (isNew ? !this.edits.isUnsent : key > this.datasetKey) this.view = view;
+    const takesView = isNew ? !this.edits.isUnsent : key > this.datasetKey;
+    if (takesView) this.view = view;
     this.token = data.token;
     this.datasetKey = isNew ? key : Math.max(key, this.datasetKey);
     this.#showView();
     if (isNew) this.#revision = -1;
-    if (revision <= this.#revision) return;
-    this.#revision = revision;
+    if (revision <= this.#revision && !takesView) return;
+    this.#revision = Math.max(revision, this.#revision);
     this.#expire();
     this.#refresh();
   }
