@@ -37,7 +37,8 @@ export class Edits {
     this.draft = { ...this.draft, [id]: value };
   }
 
-  commit() {
+  /** The draft `isDrawn` if it has been going along with the requests for frames. */
+  commit(isDrawn = true) {
     this.#enqueue(async () => {
       const sent = this.draft;
       const drop = () => {
@@ -47,7 +48,7 @@ export class Edits {
       try {
         const ask = { view: this.handlers.view(), values: sent };
         const { revision } = await this.#deliver("commit", ask).finally(drop);
-        this.handlers.onDone(revision, { isDrawn: true, isEdit: Object.keys(sent).length > 0 });
+        this.handlers.onDone(revision, { isDrawn, isEdit: Object.keys(sent).length > 0 });
       } catch (error) {
         this.handlers.onFailure(error);
       }

@@ -157,12 +157,12 @@ export class Stage {
     this.#refresh();
   }
 
+  /** It is drawn only once it is committed, since setting a control may remove that control. */
   #set(id, value) {
     this.#rest(true);
     this.edits.set(id, value);
     this.#expire();
-    this.edits.commit();
-    this.#refresh();
+    this.edits.commit(false);
   }
 
   #rest(isFinal) {
