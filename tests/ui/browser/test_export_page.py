@@ -49,9 +49,9 @@ def test_every_tab_shows_the_code_that_it_downloads_and_a_path_stays_text(page):
     page.reload()
     expect(tabs.last).to_have_attribute("aria-selected", "true")
     tabs.first.click()
-    expect(page.locator("code.language-python")).to_contain_text("augment_dataset")
+    expect(page.get_by_role("button", name="pipeline.py")).to_be_visible()
     page.get_by_label("Your data").fill("just/typed")
-    assert "just/typed" in saved(page, ".py").read_text()
+    assert "just/typed" in saved(page, "pipeline.py").read_text()
 
 
 def test_a_timm_string_is_typed_as_a_preset(page):

@@ -63,7 +63,7 @@ def show(workspace: Workspace) -> None:
         workspace.update(lambda own: own.choosing(framework=names[st.session_state.framework]))
 
     if chosen := EXPORTS.get(workspace.document.choices.framework or ""):
-        st.session_state.framework = chosen.title
+        st.session_state.setdefault("framework", chosen.title)  # it must not undo a click
     tabs = st.tabs(list(names), key="framework", on_change=remember)
     for tab, export in zip(tabs, EXPORTS.values(), strict=True):
         if tab.open:
