@@ -93,10 +93,15 @@ class Report:
         )
 
     @property
+    def dearest(self) -> Timing | None:
+        """The step that costs most. Bringing the photos to size counts as one."""
+        steps = (row for row in self.rows if row.kind in ("step", "fit"))
+        return max(steps, key=lambda row: row.own_ms, default=None)
+
+    @property
     def limit(self) -> str:
         """Which part of the feed takes longest, and what would help. Empty without `files`."""
-        steps = (row for row in self.rows if row.kind in ("step", "fit"))
-        dearest = max(steps, key=lambda row: row.own_ms, default=None)
+        dearest = self.dearest
         parts = [*self.files, *([self.whole] if dearest else [])]
         total = sum(row.median_ms for row in (*self.files, self.whole))
         if not (self.files and total):

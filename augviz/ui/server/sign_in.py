@@ -6,13 +6,13 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
-from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from augviz.ui.server import socket_owner
+from augviz.ui.server.cookies import setting_cookie
 from augviz.ui.server.guard import is_on_loopback
 
 TOKEN = os.environ.get("AUGVIZ_TOKEN", "").strip() or secrets.token_urlsafe(24)
@@ -41,18 +41,12 @@ class SignIn:
         if _is_from_owner(visit) or (kind.lower() == "bearer" and _equal(bearer.strip(), TOKEN)):
             return await self.app(scope, receive, send)
         offered = visit.query_params.get("token", "").strip()
-
-        async def with_cookie(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                secure = "; Secure" if scope["scheme"] == "https" else ""
-                cookie = f"{_COOKIE}={_PROOF}; Path=/; HttpOnly; SameSite=Lax{secure}"
-                MutableHeaders(scope=message).append("Set-Cookie", cookie)
-            await send(message)
-
         if _equal(visit.cookies.get(_COOKIE, ""), _PROOF):
             return await self.app(scope, receive, send)
         if _equal(offered, TOKEN):
-            return await self.app(scope, receive, with_cookie)
+            return await self.app(
+                scope, receive, setting_cookie(scope, send, f"{_COOKIE}={_PROOF}")
+            )
         return await _refusal(scope, is_wrong=bool(offered))(scope, receive, send)
 
 

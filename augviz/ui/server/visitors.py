@@ -7,8 +7,9 @@ from hashlib import sha256
 import streamlit as st
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from augviz.ui.server.cookies import setting_cookie
 from augviz.ui.server.sign_in import may_be_owner
 from augviz.ui.state.work_folder import OWNER, WorkFolder
 
@@ -35,15 +36,9 @@ class Visitors:
         is_owner = may_be_owner(visit)
         person = OWNER if is_owner else sha256(secret.encode()).hexdigest()[:32]
         MutableHeaders(scope=scope)[_HEADER] = person
-
-        async def with_cookie(message: Message) -> None:
-            if message["type"] == "http.response.start" and not is_owner:
-                secure = "; Secure" if scope["scheme"] == "https" else ""
-                terms = f"Path=/; Max-Age={_SECONDS}; HttpOnly; SameSite=Lax{secure}"
-                MutableHeaders(scope=message).append("Set-Cookie", f"{_COOKIE}={secret}; {terms}")
-            await send(message)
-
-        return await self.app(scope, receive, with_cookie)
+        if not is_owner:
+            send = setting_cookie(scope, send, f"{_COOKIE}={secret}; Max-Age={_SECONDS}")
+        return await self.app(scope, receive, send)
 
 
 def work_folder() -> WorkFolder | None:

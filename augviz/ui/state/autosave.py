@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from augviz.data.collection import Collection
 from augviz.data.opening import sample_pair
 from augviz.data.uploads import Uploads
-from augviz.errors import DataError
+from augviz.errors import DataError, and_more
 from augviz.ui.state import saved
 from augviz.ui.state.document import Document
 from augviz.ui.state.launch import Launch
@@ -28,11 +28,10 @@ class Autosave:
     def latest(self, at_hand: Iterable[Document]) -> Document:
         """Where this person last was, when the app had been started on this dataset."""
         recent, document = self.folder.recent(), self._launch.document
-        name = next((k for k, own in recent.items() if own.dataset == self._launch.dataset), "")
-        name = name or self._launch.dataset * (self._launch.dataset in recent)
+        work = next((own for own in recent.values() if own.dataset == self._launch.dataset), None)
         try:
-            if name:
-                document = self.opened(recent[name], at_hand)
+            if work:
+                document = self.opened(work, at_hand)
             elif recent:
                 framework = next(iter(recent.values())).content.choices.framework
                 document = document.choosing(framework=framework)
@@ -138,5 +137,4 @@ def _reading(collection: Collection) -> saved.Data:
 
 def _title(document: Document) -> str:
     photos = document.collection.index.photos
-    more = f" and {len(photos) - 1:,} more" if photos[1:] else ""
-    return f"Upload of {photos[0].name}{more}"
+    return f"Upload of {and_more(photos[0].name, len(photos))}"

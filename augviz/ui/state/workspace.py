@@ -38,7 +38,7 @@ class Workspace:
         return self._document
 
     def update(self, change: Callable[[Document], Document]) -> None:
-        """The one way to change the document. If `change` raises, it stays as it was."""
+        """Change the document, and save it. If `change` raises, it stays as it was."""
         with self._lock:
             earlier, self._document = self._document, change(self._document)
             if self.autosave:

@@ -17,9 +17,7 @@ def chart(reports: Sequence[Report]) -> str:
     unit = f"milliseconds for a batch of {first.batch_size}"
     has_inner = any(row.kind == "inner" for row in first.rows)
     inner = ". An indented op is timed as if every image drew it" * has_inner
-    html = _table(
-        "Augmenting", unit + inner, heads, [whole, *steps], order[:1] and first.rows[order[0]]
-    )
+    html = _table("Augmenting", unit + inner, heads, [whole, *steps], first.dearest)
     if first.files:
         files = [(row, [row.own_ms]) for row in first.files]
         html += _table("Before the policy", f"{unit}, on a scale of their own", [""], files, None)
@@ -28,9 +26,9 @@ def chart(reports: Sequence[Report]) -> str:
 
 def dearest(report: Report) -> str:
     """A sentence on the step that costs most. Empty if there is none."""
-    if not (order := _dearest_first(report.rows)):
+    if not (row := report.dearest):
         return ""
-    row, whole = report.rows[order[0]], report.whole.median_ms
+    whole = report.whole.median_ms
     return f"{row.title} costs most: {_number(row.own_ms)} of the {_number(whole)} ms of a batch."
 
 
@@ -54,7 +52,7 @@ def _table(
     unit: str,
     heads: Sequence[str],
     rows: Sequence[tuple[Timing, list[float]]],
-    marked: object,
+    marked: Timing | None,
 ) -> str:
     longest = max(max(costs) for _, costs in rows) or 1
     lines = ["".join(f"<th>{escape(head)}</th>" for head in ("", *heads))] if any(heads) else []
