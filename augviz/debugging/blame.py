@@ -29,7 +29,8 @@ _LOSSES = (
 
 class Suspect(NamedTuple):
     step: StepTrace
-    is_partners: bool
+    partner: int
+    """How many rows before the sample it acted. It is 0 for the sample itself."""
     without: np.ndarray
     """Each flag's measure, had this not happened."""
     rise: np.ndarray
@@ -38,6 +39,10 @@ class Suspect(NamedTuple):
     """The mean number of levels by which the output would differ."""
     most_guilt: np.ndarray
     """For each flag, what it can have done beyond changing which pixels meet."""
+
+    @property
+    def is_partners(self) -> bool:
+        return self.partner > 0
 
     @property
     def where(self) -> str:
@@ -81,8 +86,9 @@ class Blame:
         )
         output = film.result.samples[-1]
         motion = output.labels.motion if judged.is_b_worse[0] else None
-        self.image = (motion or output).image
+        self.output = Sample(motion.image) if motion else output
         """Of a pair, the worse frame."""
+        self.failures = list(film.result.failures())
         rises = np.diff(measures[: len(beginnings)][::-1], axis=0)
         rise_of = dict(zip(keys, rises, strict=True))
         self.measures, self._limits = measures[0], limits
@@ -97,7 +103,7 @@ class Blame:
             if row == last and rearranges[step.key]:  # as a mirror does
                 most = np.minimum(most, rise)
             if row == last or effect > 0:
-                self.suspects.append(Suspect(step, row < last, left, rise, effect, most))
+                self.suspects.append(Suspect(step, last - row, left, rise, effect, most))
 
     @property
     def leading(self) -> str:
@@ -151,7 +157,7 @@ class Blame:
             link = f"and {other.words}"
         else:
             order = "after" if other.step.place < main.step.place else "before"
-            link = f"{order} {other._replace(is_partners=False).words}"
+            link = f"{order} {other._replace(partner=0).words}"
         return f"{fact}, from {main.words} {link}. Without {main.where}, {left:.0%}."
 
     def guilt(self, suspect: Suspect, flag: str) -> float:

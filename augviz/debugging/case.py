@@ -73,9 +73,9 @@ def find_pick(collection: Collection, text: str, epoch: int) -> Pick:
     is_number = number.removeprefix("-").isdecimal()
     if is_number and not name and (photo := collection.by_id.get(read_number(number, "id"))):
         return Pick(photo, epoch, photo.id)
+    if photo := _named(collection, text):
+        return Pick(photo, epoch, photo.id)
     if not is_number or name:
-        if photo := _named(collection, text):
-            return Pick(photo, epoch, photo.id)
         if is_number and (photo := _named(collection, name.strip())):
             return Pick(photo, epoch, read_number(number, "id"))
         missing = name.strip() if is_number else text

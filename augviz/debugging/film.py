@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection as Set
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -93,19 +94,24 @@ class Film:
         added = np.median(seconds[:, :-1] - seconds[:, -1:], axis=0).clip(0)
         return dict(zip(keys, (1000 * added / copies).tolist(), strict=True))
 
-    def _require_partners(self) -> None:
-        """A row that is not known has a stand-in, which must not reach the picture."""
+    @cached_property
+    def entries(self) -> dict[int, int]:
+        """For each row that reaches the picture, the number of the last step that mixes it in."""
         mixes = [
             (step.place[0], row, partner.row)
             for row, trace in enumerate(self.traces)
             for step in trace
             for partner in step.partners
         ]
-        last = len(self.rows) - 1
-        reached = {last}
+        reached = {len(self.rows) - 1: 0}
         for number in sorted({number for number, _, _ in mixes}, reverse=True):
-            reached |= {other for at, row, other in mixes if at == number and row in reached}
-        if (needed := last - min(reached)) >= len(self.case.samples):
+            others = (other for at, row, other in mixes if at == number and row in reached)
+            reached = dict.fromkeys(others, number) | reached
+        return reached
+
+    def _require_partners(self) -> None:
+        """A row that is not known has a stand-in, which must not reach the picture."""
+        if (needed := len(self.rows) - 1 - min(self.entries)) >= len(self.case.samples):
             rows = "the row" if needed == 1 else f"the {needed} rows"
             raise DataError(
                 f"This sample was mixed with {rows} before it in its batch. Give the partner's id, "

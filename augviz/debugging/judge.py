@@ -20,6 +20,7 @@ from augviz.sizes import Size, fit_layout
 _MOST_CELLS, _FEWEST_CELLS = 32, 8
 _BLACK, _WHITE = 15, 240
 _CLEARLY = 0.2
+_KINDS = ("boxes", "keypoints", "masks", "flow")
 _GREY = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -52,6 +53,7 @@ class Judge:
         second = _second_frames(sources)
         self._tones_b = _tones(self._sampled(second), everywhere) if second else None
         self._labels = self._count_labels(sources, self._own, is_source=True)
+        self._labels[:, [kind in pipeline.dropped for kind in _KINDS]] = -1
         self._covers, spreads = np.transpose(
             [_fitted(each.size, pipeline.framing) for each in sources]
         )

@@ -38,6 +38,7 @@ def _frame(film: Film, step: StepTrace) -> Data:
         "where": f"{where} of {step.layer_of}" if step.layer_of else where,
         "help": step.help,
         "acts": step.fired,
+        "hasFailed": bool(step.failure),
         "gate": step.gate,
         "caption": caption,
         "canSwitch": step.can_switch,
@@ -66,14 +67,16 @@ def blame_of(blame: Blame) -> Data:
     is_notable = flag in blame.flags or measure >= _WORTH_SAYING
     ranked = blame.ranked(flag) if is_notable else sorted(blame.suspects, key=lambda s: -s.effect)
     told = [name for name in blame.flags if name != "blank" or "mostly_fill" not in blame.flags]
+    flags = [{"title": FLAGS[name].title, "isFault": name in FAULTS} for name in blame.flags]
     return {
-        "flags": [{"title": FLAGS[name].title, "isFault": name in FAULTS} for name in blame.flags],
-        "sentences": [blame.sentence(name) for name in told],
+        "flags": [{"title": "Failed", "isFault": True}] if blame.failures else flags,
+        "sentences": blame.failures[:1] or [blame.sentence(name) for name in told],
         "measuresFill": "mostly_fill" not in blame.unmeasured,
         "measure": {"title": FLAGS[flag].heading, "share": measure} if is_notable else None,
         "suspects": [
             {
                 "key": None if suspect.is_partners else suspect.step.key,
+                "partner": suspect.partner,
                 "title": suspect.step.title,
                 "where": suspect.where,
                 "without": blame.without(suspect, flag),

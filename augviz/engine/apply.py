@@ -76,7 +76,8 @@ def apply(
         step: The training step, which the schedules of `flow_pair` follow.
         value_range: Black and white of float images. By default (0, 1).
         extras: `"valid"` adds a map of the pixels that came from the source and not from fill.
-            `"replay"` adds the `seed`, `epoch`, `ids` and `partner_ids` that were used.
+            `"replay"` adds the `seed`, `epoch`, `ids` and `partner_ids` that were used. If the
+            policy mixes in several images, `partner_ids` has a column for each, nearest first.
         backend: `"numba"` or `"tensorflow"`. By default it is TensorFlow in a graph, and where it
             has a GPU unless the images are PyTorch's. Otherwise it is Numba.
 
@@ -220,10 +221,16 @@ class Augmenter(NamedTuple):
             result = frames_times(result, factor * (1.0 if policy.is_scaled else white))
         if "replay" in self.extras:
             replay = dict(zip(("seed", "epoch", "ids"), read.names, strict=False))
-            replay["partner_ids"] = xp.rows_before(replay["ids"]) if mixes else replay["ids"]
+            replay["partner_ids"] = _partner_ids(replay["ids"], policy.partners if mixes else 0)
             replay |= {"step": read.names.training_step} if policy.paired_steps else {}
             result["replay"] = {key: as_given(value) for key, value in replay.items()}
         return result
+
+
+def _partner_ids(ids: xp.Array, partners: int) -> xp.Array:
+    if partners < 2:
+        return xp.rows_before(ids) if partners else ids
+    return xp.stack([xp.rows_before(ids, back) for back in range(1, partners + 1)], axis=1)
 
 
 class _Read:

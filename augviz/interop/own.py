@@ -62,6 +62,10 @@ class OwnPipeline(Pipeline):
     def needs(self) -> frozenset[str]:  # type: ignore[override]
         return self.loaded.outline.needs
 
+    @property
+    def dropped(self) -> frozenset[str]:  # type: ignore[override]
+        return frozenset(self.loaded.outline.refusals)
+
     def current(self) -> "OwnPipeline":
         """As the file was last saved. Edits stay on the steps that are as they were."""
         if (loaded := self.code.loaded).version == self.version:
@@ -229,6 +233,7 @@ class OwnResult(Result):
             is_enabled=is_enabled,
             can_switch=is_enabled and not is_converter,
             matrix=np.eye(3) if is_converter else None,
+            failure=call.failure,
             seconds=call.seconds,
         )
 

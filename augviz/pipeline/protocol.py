@@ -82,6 +82,8 @@ class Pipeline(Protocol):
     """None if it depends on the sample."""
     needs: frozenset[str] = frozenset()
     """The kinds of label that its pixels may depend on, which it is given even if none is shown."""
+    dropped: frozenset[str] = frozenset()
+    """The kinds of label that it does not carry, and is therefore not judged on."""
     moves_outlines: bool = True
     backend: str = ""
     """The name of the back end that it runs on. A user's own code has none."""

@@ -90,6 +90,8 @@ class StepTrace:
     """That output's size."""
     patch: tuple[float, ...] = ()
     """The left, top, width and height of what it covered."""
+    failure: str = ""
+    """What went wrong, if it raised an error and was passed over."""
     seconds: float | None = None
     """What it took, if the pipeline times its steps."""
 

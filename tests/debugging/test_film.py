@@ -9,11 +9,13 @@ import augviz
 from augviz.data.opening import open_path
 from augviz.debugging.blame import Blame
 from augviz.debugging.case import Pick, find_pick
+from augviz.debugging.film import Film
 from augviz.debugging.flags import thresholds
 from augviz.debugging.story import blame_of, frames_of
 from augviz.ops import OPS
 from augviz.pipeline import Change
 from augviz.policy.editing import with_step
+from augviz.ui.state.selection import Selection
 
 OFF = Change(on=False)
 GEOMETRY = [step("horizontal_flip", p=0.5), step("rotate"), step("crop", p=0.8), step("mixup")]
@@ -164,6 +166,23 @@ def test_a_sample_from_training_is_replayed_from_its_ids(tmp_path):
     typed = (str(int(seen["replay"][key][0])) for key in ("ids", "partner_ids"))
     picks = [find_pick(collection, text, 41) for text in typed]
     assert distance(output(film_of(chosen, collection, -(2**62), picks)), seen["images"][0]) == 0
+
+
+def test_a_mosaic_is_replayed_from_its_log_and_each_partner_opens(tmp_path):
+    root = made(tmp_path, {f"{n}.png": photo for n, photo in enumerate(photos())})
+    examples, chosen = list(augviz.open_dataset(root)), policy(step("brightness"), step("mosaic"))
+    batch = {key: np.stack([each[key] for each in examples]) for key in ("images", "ids")}
+    seen, collection = augviz.apply(chosen, batch, seed=3, extras=["replay"]), open_path(root)
+    logged = [seen["replay"]["ids"][4], *seen["replay"]["partner_ids"][4]]
+    assert logged == batch["ids"][[4, 3, 2, 1]].tolist()
+    picks = tuple(find_pick(collection, str(id), 0) for id in logged)
+    assert distance(output(film_of(chosen, collection, 3, picks)), seen["images"][4]) == 0
+    selection = Selection(chosen, 3, frozenset(), picks, collection)
+    alone = augviz.apply(policy(step("brightness")), batch, seed=3)["images"]
+    for back in (1, 2, 3):
+        partner = selection.partner(back)
+        assert partner.named[2] == f"{4 - back}.png"
+        assert distance(output(Film(*partner.opened(), (), partner.changes)), alone[4 - back]) == 0
 
 
 def test_a_sample_is_found_by_name_or_under_the_users_own_id(collection):

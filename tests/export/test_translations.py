@@ -245,6 +245,7 @@ IN_A_LOADER = """
     for name, source in programs.items():
         exec(source, names := {"__name__": "exported"})
         transform = names["transform"]
+        torch.manual_seed(0)  # which seeds the workers
         loader = torch.utils.data.DataLoader(Samples(), None, num_workers=2, collate_fn=list)
         results[name] = [*loader, *loader]
     pickle.dump(results, open("results.pickle", "wb"))

@@ -10,7 +10,7 @@ import numpy as np
 
 from augviz.debugging.audit.run import Audit
 from augviz.debugging.audit.tally import COLUMNS, Group
-from augviz.debugging.audit.worst import Finding
+from augviz.debugging.audit.worst import Flagged
 from augviz.debugging.flags import FLAGS
 from augviz.text import as_cell
 
@@ -73,7 +73,7 @@ def results(audit: Audit) -> Results:
     }
 
 
-def described(audit: Audit, finding: Finding, flag: str | None = None) -> Results:
+def described(audit: Audit, finding: Flagged, flag: str | None = None) -> Results:
     """`blame` is for `flag`, or else for the first that it raised."""
     own, *partners = finding.picks
     verdict = audit.worst.examine(finding).verdicts[flag or finding.flags[0]]

@@ -13,7 +13,7 @@ from augviz.data.loading import load_samples
 from augviz.data.samples import Sample
 from augviz.debugging import flags
 from augviz.debugging.audit.tally import Tally
-from augviz.debugging.audit.worst import Finding, Worst
+from augviz.debugging.audit.worst import Flagged, Worst
 from augviz.debugging.case import Pick
 from augviz.debugging.judge import Judge
 from augviz.debugging.recogniser import Recogniser
@@ -121,7 +121,7 @@ class Audit:
                     row = real[number]
                     rows = (photos[origins[row - back]] for back in range(pipeline.partners + 1))
                     picks = tuple(Pick(photo, epochs[row], photo.id) for photo in rows)
-                    self.worst.add(Finding(picks, measures[number].copy(), raised[number].copy()))
+                    self.worst.add(Flagged(picks, measures[number].copy(), raised[number].copy()))
             yield
 
     def _classes_of(self, photos: Sequence[Photo]) -> list[set[str]]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from PIL import Image
 
 from augviz.data.collection import Collection
 from augviz.debugging.blame import Blame
@@ -15,14 +14,14 @@ from augviz.debugging.case import Pick, load_case
 from augviz.debugging.film import Film
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds
 from augviz.debugging.recogniser import Recogniser
+from augviz.pictures.thumbnails import thumbnail
 from augviz.pipeline import Pipeline
 
 KEPT = 24
-_THUMBNAIL_SIDE = 224
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Flagged:
     picks: tuple[Pick, ...]
     """The sample, then the rows before it."""
     measures: np.ndarray
@@ -34,7 +33,8 @@ class Finding:
 
 
 class Verdict(NamedTuple):
-    op: str
+    op: str | None
+    """None if no step is to blame."""
     where: str
     sentence: str
 
@@ -62,8 +62,8 @@ class Worst:
         self._pipeline, self._collection, self._seed = pipeline, collection, seed
         self._step, self._limits, self._layers = step, limits, layers
         self._most_each = max(2, -(-2 * KEPT // len(collection.photos)))
-        self._kept: list[list[Finding]] = [[] for _ in FLAGS]
-        self._examined: WeakKeyDictionary[Finding, Examined] = WeakKeyDictionary()
+        self._kept: list[list[Flagged]] = [[] for _ in FLAGS]
+        self._examined: WeakKeyDictionary[Flagged, Examined] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def candidates(self, measures: np.ndarray, raised: np.ndarray) -> list[int]:
@@ -75,31 +75,31 @@ class Worst:
             rows.update(worse[np.argsort(-measures[worse, column], kind="stable")[:KEPT]].tolist())
         return sorted(rows)
 
-    def add(self, finding: Finding) -> None:
+    def add(self, finding: Flagged) -> None:
         for column in np.flatnonzero(finding.raised):
             both = sorted([*self._kept[column], finding], key=lambda each: -each.measures[column])
             # One fragile image should not fill the gallery.
             same = [each for each in both if each.picks[0].id == finding.picks[0].id]
             self._kept[column] = [e for e in both if e not in same[self._most_each :]][:KEPT]
 
-    def of(self, flag: str | None = None) -> list[Finding]:
+    def of(self, flag: str | None = None) -> list[Flagged]:
         """Worst first. With no flag, those of every fault."""
         if flag in FLAGS:
             return self._kept[list(FLAGS).index(flag)]
         return sorted(list(self.in_turns())[:KEPT], key=lambda each: -_severity(each))
 
-    def in_turns(self) -> dict[Finding, str]:
+    def in_turns(self) -> dict[Flagged, str]:
         """Each with a fault of its. The faults take turns, so that a common one hides no other."""
         faults = list(zip(FAULTS, self._kept, strict=False))
         return {kept[n]: flag for n in range(KEPT) for flag, kept in faults if kept[n:]}
 
-    def examine(self, finding: Finding) -> Examined:
+    def examine(self, finding: Flagged) -> Examined:
         with self._lock:
             if finding not in self._examined:
                 self._examined[finding] = self._examine(finding)
             return self._examined[finding]
 
-    def _examine(self, finding: Finding) -> Examined:
+    def _examine(self, finding: Flagged) -> Examined:
         pipeline, layers = self._pipeline, self._layers
         case = load_case(pipeline, self._collection, self._seed, finding.picks, layers, self._step)
         blame, verdicts = (
@@ -107,18 +107,14 @@ class Worst:
             {},
         )
         for flag in finding.flags:
-            culprits = (blame.culprits(flag) or blame.ranked(flag)) if flag in FAULTS else []
-            op, where = (culprits[0].step.name, culprits[0].where) if culprits else ("identity", "")
+            culprits = blame.culprits(flag) if flag in FAULTS else []
+            op, where = (culprits[0].step.name, culprits[0].where) if culprits else (None, "")
             verdicts[flag] = Verdict(op, where, blame.sentence(flag))
-        return Examined(verdicts, _thumbnail(case.samples[0].image), _thumbnail(blame.image))
+        drawn = layers if "object_lost" in finding.flags else ()
+        pair = (thumbnail(each, case.naming, drawn) for each in (case.samples[0], blame.output))
+        return Examined(verdicts, *pair)
 
 
-def _severity(finding: Finding) -> float:
+def _severity(finding: Flagged) -> float:
     faults = (finding.measures * finding.raised)[: len(FAULTS)]
     return float(faults.max() + 0.01 * faults.sum())
-
-
-def _thumbnail(pixels: np.ndarray) -> np.ndarray:
-    picture = Image.fromarray(pixels)
-    picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-    return np.asarray(picture)

@@ -131,7 +131,7 @@ def _worst(audit: Audit) -> list[Data]:
         name = finding.picks[0].photo.title
         measure, cause = finding.measures[list(FLAGS).index(flag)], verdicts[flag].op
         words = f"{measure:.0%} {FLAGS[flag].measure}."
-        if cause != "identity":
+        if cause:
             words += f" Mostly from the step “{OPS[cause].told.title if cause in OPS else cause}”."
         cases.append({"name": name, "flag": flag, "words": words} | pictures)
     return cases

@@ -117,7 +117,7 @@ class Document:
     @property
     def inspected(self) -> Selection:
         """The selection as it stands now, or else the first tile."""
-        chosen = self.selection
+        chosen = self.selection and self.selection.current()
         if chosen is None or not (chosen.pinned_by or chosen.collection is self.collection):
             return Selection.of_tile(self.subject, self.collection, self.view, 0)
         if chosen.pinned_by or chosen.subject == self.subject:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from augviz.data.collection import Collection
 from augviz.debugging.bundle import Bundle
 from augviz.debugging.case import Case, Pick, find_pick, load_case, read_number
+from augviz.debugging.film import Film
 from augviz.errors import DataError
 from augviz.interop.subjects import Subject, pipeline_of
 from augviz.pictures.grid import Grid
@@ -76,6 +77,14 @@ class Selection:
         ]
         return [str(each) for each in (self.seed, rows[0].epoch, *samples)]
 
+    @property
+    def named(self) -> list[str]:
+        """As `typed`, with files' names in place of the ids that stand for them."""
+        if self.bundle:
+            return self.typed[:2] + [each.name or str(each.id) for each in self.bundle.case.samples]
+        pairs = zip(self.picks, self.typed[2:], strict=True)
+        return self.typed[:2] + [p.photo.name if p.id == p.photo.id else text for p, text in pairs]
+
     def moved_to(self, collection: Collection) -> "Selection | None":
         """The samples of the same names in another collection, if it has them all."""
         if not all(pick.photo.id in collection.by_id for pick in self.picks):
@@ -84,15 +93,24 @@ class Selection:
         came_from = self.came_from and self.came_from.moved_to(collection)
         return replace(self, picks=picks, collection=collection, came_from=came_from)
 
-    def partner(self) -> "Selection":
-        """As it enters the last mix, which is switched off for it."""
-        last = [step for step in (self.policy.steps if self.policy else ()) if step.partners][-1:]
-        changes = switched_off(step.key for step in walk(last) if step.partners)
-        picks, bundle = (*self.picks[1:], *self.picks[:1]), self.bundle
+    def partner(self, back: int) -> "Selection":
+        """The row so many before the sample, as it enters its mix. That mix is switched off."""
+        film = Film(*self.opened(), (), self.changes)
+        if not (entry := film.entries.get(len(film.rows) - 1 - back)):
+            raise DataError("That image is not mixed into this sample.")
+        later = self.policy.steps[entry - 1 :] if self.policy else ()
+        changes = switched_off(step.key for step in walk(later) if step.partners)
+        picks, bundle = (*self.picks[back:], *self.picks[:back]), self.bundle
         if bundle:
-            own, *others = bundle.case.samples
-            bundle = bundle._replace(case=replace(bundle.case, samples=(*others, own)), output=None)
+            rows = (*bundle.case.samples[back:], *bundle.case.samples[:back])
+            bundle = bundle._replace(case=replace(bundle.case, samples=rows), output=None)
         return replace(self, picks=picks, bundle=bundle, changes=changes, came_from=self)
+
+    def current(self) -> "Selection":
+        """On a user's own pipeline as its file was last saved."""
+        if isinstance(self.subject, Policy) or (own := self.subject.current()) is self.subject:
+            return self
+        return replace(self, subject=own, changes={})
 
     def retyped(self, typed: list[str], subject: Subject, collection: Collection) -> "Selection":
         """Samples that were left as they stood keep their own source and policy."""
@@ -102,7 +120,7 @@ class Selection:
             samples.pop()
         if not samples or not all(samples):
             raise DataError("Give the sample's id, and its partners' from the nearest on.")
-        if samples != self.typed[2 : 2 + len(samples)]:
+        if samples not in (self.typed[2:][: len(samples)], self.named[2:][: len(samples)]):
             picks = tuple(find_pick(collection, text, epoch) for text in samples)
             return Selection(subject, seed, self.layers, picks, collection, step=self.step)
         picks = tuple(pick._replace(epoch=epoch) for pick in self.picks[: len(samples)])

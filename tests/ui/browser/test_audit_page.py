@@ -43,6 +43,7 @@ def test_a_planted_fault_is_shown_and_its_tile_opens_in_inspect(page):
     run_audit(page, 500)
     expect(page.get_by_text("3,000 outputs: 500 draws of each of 6 images")).to_be_visible()
     expect(page.locator('[data-table="by_op"] th').first).to_have_text("zoom")
+    expect(page.locator(".av-answer")).to_contain_text("The step zoom is to blame")
     expect(page.locator('[data-table="by_class"]')).to_contain_text(CLASS)
     expect(page.locator(".av-drawn polyline")).to_be_visible()
     page.wait_for_selector('.av-gallery[aria-busy="false"] button')

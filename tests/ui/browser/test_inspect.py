@@ -96,8 +96,11 @@ def test_replay_gives_what_apply_did_and_refuses_an_unknown_id(page, grid):
         ({"Partner": ""}, "Give the partner's id"),
         ({"Sample": 5}, "has the id 5"),
     ):
-        assert distance(replay(page, **change)[-1], seen) == 0
+        replay(page, **change)
         expect(page.get_by_role("alert")).to_contain_text(message)
+        expect(page.locator(".av-film")).to_be_hidden()
+    assert distance(replay(page, **typed)[-1], seen) == 0
+    expect(page.get_by_label("Partner", exact=True)).to_have_value(photos[0].name)
 
 
 def test_the_sample_follows_the_policy_on_explore(page, grid):

@@ -65,3 +65,18 @@ def test_a_save_shows_at_once_and_a_fault_leaves_the_app_alive(page, folder):
         written(folder, TEXT)
     expect(page.locator(GRID)).to_contain_text("shrink, dim")
     assert distance(tiles(page), first) == 0
+
+
+def test_inspect_heads_a_failure_as_one_and_follows_the_fix(page, folder):
+    with repainting(page):
+        written(folder, TEXT.replace("factor=0.5", "factor=0.0"))
+    page.get_by_role("link", name="Audit").click()
+    expect(page.locator(".av-answer")).to_contain_text("The step dim is to blame", timeout=60_000)
+    written(folder, TEXT.replace("image * factor", "image * factor * (1 // 0)"))
+    expect(page.get_by_text("The pipeline has changed")).to_be_visible()
+    page.locator(".av-gallery button").first.click()
+    expect(page.locator(".av-badges")).to_have_text("Failed")
+    sample = page.get_by_label("Sample", exact=True).input_value()
+    written(folder, TEXT)
+    expect(page.locator(".av-badges")).not_to_have_text("Failed", timeout=30_000)
+    expect(page.get_by_label("Sample", exact=True)).to_have_value(sample)

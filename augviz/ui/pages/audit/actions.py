@@ -1,5 +1,7 @@
 """What the Audit page asks for: the figures so far, the worst outputs, and one to inspect."""
 
+from dataclasses import replace
+
 from starlette.responses import JSONResponse, Response
 
 from augviz.debugging.audit import results
@@ -55,16 +57,11 @@ def choose_finding(workspace: Workspace, ask: FindingAsk) -> Response:
     if not ask.ids or not all(id in photos for id in ask.ids):
         raise DataError("That sample is not in the audited dataset.")
     picks = tuple(Pick(photos[id], ask.epoch, id) for id in ask.ids)
-    is_current = (auditing.audited, audit.collection) == (document.subject, document.collection)
-    selection = Selection(
-        auditing.audited,
-        audit.scope.seed,
-        audit.layers,
-        picks,
-        audit.collection,
-        pinned_by="" if is_current else "audit",
-        step=audit.scope.step,
-    )
+    seed, step = audit.scope.seed, audit.scope.step
+    selection = Selection(auditing.audited, seed, audit.layers, picks, audit.collection, step=step)
+    selection = selection.current()
+    if (selection.subject, audit.collection) != (document.subject, document.collection):
+        selection = replace(selection, pinned_by="audit")
     workspace.update(lambda own: own.but(selection=selection))
     return JSONResponse({})
 

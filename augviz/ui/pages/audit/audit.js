@@ -23,7 +23,7 @@ export default class Audit {
     this.find = finder(root);
     this.root = root;
     this.api = new Api(data.api);
-    this.gallery = new Gallery(this.find("gallery"), this.api, {
+    this.gallery = new Gallery(this.find("gallery"), this.find("answer"), this.api, {
       onChosen: () => this.trigger("inspect", true),
       onFailure: (message) => this.#warn(message),
     });

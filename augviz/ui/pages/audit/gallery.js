@@ -10,7 +10,8 @@ export class Gallery {
   #isFetching = false;
 
   /** @param {HTMLElement} element */
-  constructor(element, api, { onChosen, onFailure }) {
+  constructor(element, answer, api, { onChosen, onFailure }) {
+    this.answer = answer;
     this.element = element;
     this.api = api;
     this.onChosen = onChosen;
@@ -47,6 +48,8 @@ export class Gallery {
     this.element.replaceChildren(
       ...(tiles.length ? tiles : [make("li", { className: "av-none" }, "No output was flagged.")]),
     );
+    this.answer.hidden = !worst.length || flag === "unchanged";
+    this.answer.replaceChildren(...answerTo(worst));
     for (const { bitmap } of Object.values(sheets)) bitmap.close();
   }
 
@@ -77,4 +80,17 @@ export class Gallery {
       make("p", { title: words }, words),
     );
   }
+}
+
+/** Which steps the worst outputs are blamed on, the most often blamed first. */
+function answerTo(worst) {
+  const guilty = Map.groupBy(worst.filter(({ blame }) => blame), ({ blame }) => blame);
+  const [first, ...others] = [...guilty].sort((a, b) => b[1].length - a[1].length);
+  if (!first) return ["No single step is to blame for these outputs."];
+  const name = ([op]) => make("b", {}, op.replaceAll("_", " "));
+  const whole = worst.length > 1
+    ? `${first[1].length} of the ${worst.length} worst outputs`
+    : "the one flagged output";
+  const rest = others.slice(0, 2).flatMap((each) => [", ", name(each), ` for ${each[1].length}`]);
+  return ["The step ", name(first), ` is to blame for ${whole}`, ...rest, "."];
 }

@@ -37,8 +37,8 @@ class FilmAsk(Ask):
     reset: bool = False
     adopt: bool = False
     """Make the sample's policy the tab's."""
-    partner: bool | None = None
-    """Go to the partner, or come back from it."""
+    partner: Annotated[int, Field(ge=0)] | None = None
+    """Go to the partner so many rows back, or with 0 come back from it."""
 
 
 @action()
@@ -100,7 +100,9 @@ def _asked_for(workspace: Workspace, ask: FilmAsk) -> Selection:
     if ask.aspect:
         workspace.update(lambda own: own.viewing(aspect=ask.aspect))
     if ask.partner is not None:
-        selection = selection.partner() if ask.partner else selection.came_from or selection
+        selection = (
+            selection.partner(ask.partner) if ask.partner else selection.came_from or selection
+        )
     if ask.typed:
         selection = selection.retyped(ask.typed, document.subject, document.collection)
     if ask.layers is not None:
@@ -115,7 +117,7 @@ def _asked_for(workspace: Workspace, ask: FilmAsk) -> Selection:
 def _form(selection: Selection) -> list[str]:
     """With a field for each partner that the policy can use."""
     count = 3 + selection.subject.partners
-    return (selection.typed + [""] * count)[:count]
+    return (selection.named + [""] * count)[:count]
 
 
 def _shown(document: Document, selection: Selection) -> Response:
@@ -140,7 +142,6 @@ def _shown(document: Document, selection: Selection) -> Response:
         "view": {"aspect": aspect, "step": case.step},
         "layers": sorted(layers),
         "notes": [
-            *film.result.failures(),
             *notes,
             *pipeline.refusals(film.rows[-1].labels.only(layers)),
             *(pipeline.hints(layers) if not selection.policy else ()),

@@ -21,12 +21,12 @@ export function showBlame(element, { measure, suspects }, chosen, onChoose) {
     measure && `${measure.title}, now ${share(measure.share)}`,
     "Levels differ by",
   ].filter(Boolean);
-  const rows = suspects.map(({ key, title, where, without, effect }) => {
+  const rows = suspects.map(({ key, partner, title, where, without, effect }) => {
     const name = [make("b", {}, title), " ", make("small", {}, where)];
     /** @type {(Node | string)[]} */
     const cells = [
       make("button", {
-        onclick: () => onChoose(key),
+        onclick: () => onChoose(key, partner),
         title: key ? "" : "Inspect the partner",
       }, ...name),
     ];

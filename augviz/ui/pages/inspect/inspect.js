@@ -22,6 +22,7 @@ export default class Inspect {
   constructor(root, data) {
     const find = (this.find = finder(root));
     this.root = root;
+    this.mostCaseBytes = data.mostCaseBytes;
     this.api = new Api(data.api);
     this.strip = new Filmstrip(find("film"), (key) => this.#choose(key));
     this.lens = new Lens(find("lens"));
@@ -37,7 +38,7 @@ export default class Inspect {
     };
     find("reset").onclick = () => this.#ask({ reset: true });
     find("adopt").onclick = () => this.#ask({ adopt: true });
-    find("return").onclick = () => this.#ask({ partner: false });
+    find("return").onclick = () => this.#ask({ partner: 0 });
     find("save").onclick = () => this.#save().catch(({ message }) => this.#fail(message));
     find("open").onclick = () => find("case-file").click();
     find("case-file").onchange = ({ target }) =>
@@ -51,9 +52,10 @@ export default class Inspect {
     };
   }
 
-  update({ token }) {
-    if (token === this.#shown) return;
-    this.#shown = token;
+  /** The revision moves when the user's file is saved. */
+  update({ token, revision }) {
+    if (`${token} ${revision}` === this.#shown) return;
+    this.#shown = `${token} ${revision}`;
     this.#ask({});
   }
 
@@ -62,8 +64,10 @@ export default class Inspect {
   }
 
   async #open(file) {
-    if (file?.size > 1e8) this.#fail("This case cannot be opened: a case is at most 100 MB.");
-    else if (file) await this.#ask(file, "open_case");
+    const most = this.mostCaseBytes;
+    if (file?.size > most) {
+      this.#fail(`This case cannot be opened: a case is at most ${most / 1e6} MB.`);
+    } else if (file) await this.#ask(file, "open_case");
   }
 
   /** One after another, so that each change builds on the last. */
@@ -77,7 +81,8 @@ export default class Inspect {
     };
     const refuse = ({ message }) => {
       this.#fail(message);
-      if (this.film) this.#choose(this.#chosen); // a refused value goes back
+      if (ask.typed) this.find("body").hidden = this.find("save").disabled = true;
+      else if (this.film) this.#choose(this.#chosen); // a refused value goes back
     };
     this.root.ariaBusy = String(++this.#pending > 0);
     this.#asked = this.#asked.then(send).catch(refuse);
@@ -113,7 +118,7 @@ export default class Inspect {
     this.pairBar.show(film.pair, film.view);
     this.strip.show(film);
     const isSameSample = String(film.typed) === String(old?.typed);
-    const [suspect] = film.blame.suspects;
+    const suspect = film.frames.find(({ hasFailed }) => hasFailed) ?? film.blame.suspects[0];
     this.#choose(
       isSameSample
         ? this.#chosen
@@ -136,7 +141,7 @@ export default class Inspect {
       this.find("blame"),
       blame,
       frame.key,
-      (chosen) => (chosen ? this.#choose(chosen) : this.#ask({ partner: true })),
+      (chosen, partner) => (partner ? this.#ask({ partner }) : this.#choose(chosen)),
     );
   }
 
@@ -167,13 +172,17 @@ export default class Inspect {
       });
       fields.replaceChildren(...labelled);
     }
-    fields.querySelectorAll("input").forEach((input, index) => (input.value = typed[index]));
+    fields.querySelectorAll("input").forEach((input, index) => {
+      input.value = typed[index];
+      input.scrollLeft = input.scrollWidth; // the end of a path says most
+    });
   }
 
   async #save() {
     const file = await (await this.api.post("save_case", {})).blob();
-    const [seed, epoch, id] = this.film.typed.map((text) => text.split(" ")[0]);
-    save(file, `case-seed${seed}-epoch${epoch}-id${id}.zip`);
+    const [seed, epoch] = this.film.typed;
+    const stem = this.film.name.split("/").at(-1).replace(/\.[^.]*$/, "");
+    save(file, `case-seed${seed}-epoch${epoch}-${stem}.zip`);
   }
 
   #say(text) {

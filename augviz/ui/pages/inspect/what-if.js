@@ -1,5 +1,7 @@
 import { make } from "../../shared/browser/dom.js";
 
+const MOST_UNFOLDED = 12;
+
 /** The chosen step's gate and values. Each control reports the step's whole change. */
 export function showWhatIf(element, frame, onChange) {
   const focused = element.contains(document.activeElement) && document.activeElement.ariaLabel;
@@ -32,11 +34,14 @@ export function showWhatIf(element, frame, onChange) {
   const advice = values.some(({ knob }) => knob)
     ? "Type another value. All other draws are held."
     : "";
+  const readings = [make("dl", {}, ...rows), make("p", {}, advice)];
+  const open = element.querySelector("details")?.open || Object.keys(change.values ?? {}).length;
+  const summary = make("summary", {}, `All ${values.length} drawn values`);
+  const isFolded = values.length > MOST_UNFOLDED;
   element.replaceChildren(
     header,
     make("p", {}, words),
-    make("dl", {}, ...rows),
-    make("p", {}, advice),
+    ...(isFolded ? [make("details", { open }, summary, ...readings)] : readings),
   );
   [...element.querySelectorAll("input")].find(({ ariaLabel }) => ariaLabel === focused)?.focus();
 }
