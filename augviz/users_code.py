@@ -5,6 +5,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,20 +14,26 @@ from augviz.errors import DataError, shorten
 
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 _OURS = str(Path(__file__).parent)
+_TYPED = ("<ipython-input", "<stdin>", "<python-input")
 
 
 def load_file(file: Path) -> ModuleType:
-    """Its neighbours can be imported, as if it were run."""
     if not file.is_file():
         raise DataError(f"Cannot load {file}: there is no such file.")
-    file = file.absolute()
-    sys.path.insert(0, str(file.parent))
-    module = ModuleType(file.stem if file.stem not in sys.modules else f"own_{file.stem}")
-    module.__file__, sys.modules[module.__name__] = str(file), module
+    module = new_module(file := file.absolute())
     try:
         exec(compile(file.read_bytes(), file, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise DataError(f"Cannot load {file.name}: {described(error)}") from None
+    return module
+
+
+def new_module(file: Path, is_main: bool = False) -> ModuleType:
+    """An empty one for that file. Its neighbours can be imported, as if it were run."""
+    sys.path.insert(0, str(file.parent))
+    name = file.stem if file.stem not in sys.modules else f"own_{file.stem}"
+    module = ModuleType("__main__" if is_main else name)
+    module.__file__, sys.modules[module.__name__] = str(file), module
     return module
 
 
@@ -45,6 +52,9 @@ def described(error: BaseException) -> str:
     return f"{type(error).__name__}{': ' if words else ''}{words}{where}."
 
 
+@cache
 def is_users(file: str) -> bool:
+    if file.startswith(_TYPED):
+        return True
     is_library = file.startswith((*_INSTALLED, _OURS + os.sep)) or "site-packages" in file
     return Path(file).is_absolute() and not is_library and "__autograph_" not in file

@@ -15,11 +15,13 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, NoReturn
 
 from augviz.errors import OUR_FAULT, DataError, PolicyError
 
 Priority = Literal["normal", "low"]
+_pipes: list[IO[bytes]] = []
+"""In a worker: that of its orders, and that of its replies."""
 
 
 class WorkerEnded(Exception):
@@ -31,7 +33,8 @@ class Worker:
 
     def __init__(self, priority: Priority) -> None:
         # -P keeps the working folder, which may hold any module, out of the path.
-        command, pipe = [sys.executable, "-P", "-m", __name__, priority], subprocess.PIPE
+        command = [sys.executable, "-P", "-c", f"import {__name__} as own; own.main()", priority]
+        pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe)
 
     def call(self, task: Callable[..., Any], *callbacks: Callable[..., Any]) -> Any:
@@ -51,6 +54,10 @@ class Worker:
                 return content
             message = callbacks[kind](*content)
 
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
     def kill(self) -> None:
         """From any thread. A call that is under way then raises `WorkerEnded`."""
         self._process.kill()
@@ -66,23 +73,33 @@ def _send(pipe: IO[bytes], message: object) -> None:
     pipe.flush()
 
 
-def _serve(orders: IO[bytes], replies: IO[bytes]) -> None:
+def finish_here(task: Callable[[], Any] | None) -> NoReturn:
+    """In a worker: answer the call that is under way with `task`, and serve the next from here."""
+    orders, replies = _pipes
+
     def call_back(number: int, *arguments: object) -> Any:
         _send(replies, (number, arguments))
         return pickle.load(orders)
 
-    while True:
-        task, count = pickle.load(orders)
-        try:
-            reply = "result", task(*(partial(call_back, number) for number in range(count)))
-        except (DataError, PolicyError) as error:
-            reply = "error", str(error)
-        except (BrokenPipeError, EOFError):
-            raise
-        except Exception:
-            traceback.print_exc()
-            reply = "error", OUR_FAULT
-        _send(replies, reply)
+    with suppress(BrokenPipeError, EOFError):  # the app has ended
+        while True:
+            if task:
+                _send(replies, _reply_to(task))
+            following, count = pickle.load(orders)
+            task = partial(following, *(partial(call_back, number) for number in range(count)))
+    os._exit(0)
+
+
+def _reply_to(task: Callable[[], Any]) -> tuple[str, Any]:
+    try:
+        return "result", task()
+    except (DataError, PolicyError) as error:
+        return "error", str(error)
+    except (BrokenPipeError, EOFError):
+        raise
+    except Exception:
+        traceback.print_exc()
+        return "error", OUR_FAULT
 
 
 def _end_with(parent: int) -> None:
@@ -92,16 +109,15 @@ def _end_with(parent: int) -> None:
     os._exit(0)
 
 
-if __name__ == "__main__":
+def main() -> None:
     if sys.argv[1] == "low" and hasattr(os, "nice"):  # before any thread starts, which inherits it
         with suppress(OSError):
             os.nice(10)
-    output = os.fdopen(os.dup(1), "wb")
+    _pipes[:] = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a user's code prints is not a message, nor is what it reads
-    given = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if hasattr(os, "register_at_fork"):  # or a loader's workers would hold the app's pipe open
+        os.register_at_fork(after_in_child=lambda: os.dup2(2, _pipes[1].fileno()))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the app decides what Ctrl+C ends
     threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
-    with suppress(BrokenPipeError, EOFError):  # the app has ended
-        _serve(given, output)
-    os._exit(0)
+    finish_here(None)

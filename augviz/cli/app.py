@@ -58,7 +58,7 @@ def app(
 
         Storage(storage).opened()  # a wrong address should show now, and not on the Tune page
     own = OwnPipeline.open(pipeline, collection) if pipeline else None
-    launch = Launch(*policy_for(collection, policy), tuning, own)
+    launch = Launch(*policy_for(own.code.collection if own else collection, policy), tuning, own)
     if context.obj is None:
         serve(launch, port=port, host=host, headless=headless)
     else:

@@ -24,8 +24,8 @@ PipelineName = Annotated[
     str | None,
     typer.Option(
         "--pipeline",
-        metavar="FILE.py:NAME",
-        help="Your own transforms, in place of a policy. This runs that file.",
+        metavar="FILE.py[:NAME]",
+        help="Your own transforms, loader or script, in place of a policy. This runs that file.",
     ),
 ]
 
@@ -43,5 +43,6 @@ def subject_for(
     if pipeline and policy:
         raise DataError("Give --policy or --pipeline, not both.")
     if pipeline:
-        return OwnPipeline.open(pipeline, collection), collection
+        own = OwnPipeline.open(pipeline, collection)
+        return own, own.code.collection
     return policy_for(collection, policy)

@@ -31,6 +31,8 @@ def recognise(
     given: Tree, title: str, options: Options, numbering: Numbering | None = None
 ) -> Found:
     """The first layout that gives any image, of all or of those that were asked for."""
+    if given.stated:
+        return Found("flat", given.stated, given.anew(options).account)
     names, faults, lost = _tried(given, options.layout), dict[str, str](), list[str]()
     plain, sorted_out = given.anew(options), None
     plain.account.numbering = numbering or Numbering()

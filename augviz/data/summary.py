@@ -45,7 +45,7 @@ def _summary(collection: Collection, count: int) -> Summary:
     shown = list(map(str, dict.fromkeys(form.shown)))
     of_some = f" ({len(headers):,} looked at)" if len(headers) < count else ""
     facts = {
-        "Layout": LAYOUTS[collection.layout].title,
+        "Layout": "" if collection.tree.stated else LAYOUTS[collection.layout].title,
         "Labels": ", ".join(_kinds(collection))
         + (" (model-labelled)" if collection.is_built_in else ""),
         "Masks": and_more(masks[0], len(masks)) if masks else "",

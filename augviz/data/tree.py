@@ -11,6 +11,7 @@ from augviz.data import images
 from augviz.data.account import Account
 from augviz.data.files import File, UnreadableError, suffix_of
 from augviz.data.finding import Finder
+from augviz.data.index import Index
 from augviz.data.listing import OTHER_IMAGES, kind_of
 from augviz.data.options import Options
 
@@ -31,8 +32,13 @@ class Tree:
         elsewhere: Iterable[File] | None = None,
         chosen: File | None = None,
         skipped: Mapping[str, str] | None = None,
+        stated: Index | None = None,
     ) -> None:
-        """`elsewhere` is a folder of images given apart, and `chosen` the annotation file named."""
+        """`elsewhere` is a folder of images given apart, and `chosen` the annotation file named.
+
+        A `stated` index is taken as it is, and no layout is looked for.
+        """
+        self.stated = stated
         self.chosen, self.account = chosen, Account(Options(), dict(skipped or {}))
         self.files: list[File] = []
         self._notes: dict[str, list[File]] = defaultdict(list)

@@ -1,4 +1,6 @@
-"""A user's file, loaded in a worker that is replaced when it hangs, dies or the file is saved."""
+"""A user's code, ready to be asked: in this process, or in a worker that is replaced when it
+hangs, dies or the file is saved.
+"""
 
 import atexit
 import tempfile
@@ -12,15 +14,26 @@ from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
+from augviz.data.collection import Collection
+from augviz.data.loading import load_samples
+from augviz.data.opening import samples as built_in_samples
 from augviz.data.samples import Sample
-from augviz.errors import DataError, shorten
-from augviz.interop.guest import tasks
+from augviz.errors import DataError
+from augviz.interop.address import Address
+from augviz.interop.guest import session
+from augviz.interop.guest.loaders import Named
+from augviz.interop.guest.loading import Found
 from augviz.interop.guest.progress import read_progress
-from augviz.interop.messages import Habits, Outline
+from augviz.interop.guest.running import naming
+from augviz.interop.guest.session import Session
+from augviz.interop.messages import Habits, Outline, Source
+from augviz.interop.sources import collection_of
 from augviz.worker import Worker, WorkerEnded
 
 STEP_SECONDS, LOADING_SECONDS = 10, 120
 """How long one step may take over one sample, and the file over being imported."""
+
+Task = Callable[[Session], Any]
 
 
 class Loaded(NamedTuple):
@@ -36,31 +49,89 @@ class Stuck(DataError):
 
 
 class Code:
-    """Every tab shares it, so it takes one call at a time."""
+    title: str
+    loaded: Loaded
+    collection: Collection
+    """The images that it runs on. A dataset has its own."""
+    error = ""
+    """Why the file as it was last saved is not the one that runs."""
 
-    def __init__(self, address: str, trial: Sample) -> None:
-        """`address` is FILE.py:NAME or package.module:NAME. It is tried on a photo."""
-        place, _, self._name = address.rpartition(":")
-        if not place or not all(p.isidentifier() or p.isdigit() for p in self._name.split(".")):
-            raise DataError(
-                f"--pipeline takes FILE.py:NAME or package.module:NAME; got {shorten(address)}."
-            )
-        is_file = place.lower().endswith(".py")
-        self.title = f"{Path(place).name}:{self._name}"
-        self._place, self._trial = str(Path(place).absolute()) if is_file else place, trial
-        self._folder, self._lock = tempfile.TemporaryDirectory(), threading.RLock()
-        self._progress = Path(self._folder.name, "progress")
+    def __init__(self, given: Collection | None) -> None:
+        self._given = given
+        self.sources: dict[str, Source] = {}
+        """For a dataset, by the names of its photos."""
         self.stuck: LRUCache[Hashable, dict[str, str]] = LRUCache(256)
         """For a sample as it was run, what was said of each step that hung on it."""
+
+    def call(
+        self, version: int, task: Task, samples: Sequence[Sample] = (), is_slow: bool = False
+    ) -> Any:
+        """`samples` are those that the task goes through, for naming one."""
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Load the file again if it has been saved."""
+
+    def close(self) -> None:
+        """Let go of any process."""
+
+    def _learnt(self, version: int, outline: Outline, ask: Callable[[Task, bool], Any]) -> Loaded:
+        """`ask` runs a task, which is slow or not. A dataset keeps the photos that it first had."""
+        if outline.reads_files:
+            survey = ask(partial(Session.survey, most=4 if self.sources else None), True)
+            if not self.sources:
+                self.collection, self.sources = collection_of(survey, self.title, self._given)
+        else:
+            self.collection, self.sources = self._given or built_in_samples(), {}
+        trial = _trial(self.collection)
+        habits, outline = ask(
+            partial(Session.learn, sample=trial, source=self.sources.get(trial.name)), False
+        )
+        return Loaded(version, outline, habits)
+
+
+class LiveCode(Code):
+    """An object of this process, as in a notebook. Its generators are left as they were found."""
+
+    def __init__(self, found: Named, given: Collection | None) -> None:
+        super().__init__(given)
+        self.title, self._session = found.name, Session(Found([found]), None)
+        outline = self._session.choose(None, Habits())
+        self.loaded = self._learnt(0, outline, lambda task, _: self.call(0, task))
+
+    def call(
+        self, version: int, task: Task, samples: Sequence[Sample] = (), is_slow: bool = False
+    ) -> Any:
+        with self._session.generators.borrowed():
+            return task(self._session)
+
+
+class FileCode(Code):
+    """Every tab shares it, so it takes one call at a time."""
+
+    def __init__(self, address: Address, given: Collection | None) -> None:
+        super().__init__(given)
+        self.title, self._address = address.title, address
+        self._folder, self._lock = tempfile.TemporaryDirectory(), threading.RLock()
+        self._progress = Path(self._folder.name, "progress")
         self._worker: Worker | None = None
-        self.error = ""
-        """Why the file as it was last saved is not the one that runs."""
+        self._name: str | None = None
         atexit.register(self.close)
         self.loaded = self._load(version=0)
         self._stamps = self._read_stamps()
 
+    def choose(self, name: str) -> None:
+        """Turn to another of the pipelines that the file has made."""
+        with self._lock:
+            version = self.loaded.version
+            outline = self.call(
+                version, partial(Session.choose, name=name, habits=Habits()), (), True
+            )
+            assert self._worker
+            self._name, self.sources = name, {}
+            self.loaded = self._learnt(version + 1, outline, partial(self._ask, self._worker))
+
     def refresh(self) -> None:
-        """Load the file again if it has been saved."""
         if self._read_stamps() == self._stamps:
             return
         with self._lock:
@@ -71,19 +142,16 @@ class Code:
                 except DataError as error:
                     self.error = str(error)
 
-    def call(self, version: int, task: Callable[[], Any], samples: Sequence[Sample] = ()) -> Any:
-        """`samples` are those that the task goes through, for naming one."""
+    def call(
+        self, version: int, task: Task, samples: Sequence[Sample] = (), is_slow: bool = False
+    ) -> Any:
         with self._lock:
             self.refresh()
             if version != self.loaded.version:
                 raise DataError(f"{self.title} has been saved since this began. Run it again.")
-            if self._worker is None:
+            if self._worker is None or self._worker.has_ended:
                 self._worker = self._started(self.loaded.habits)[0]
-            try:
-                return self._watched(self._worker, task, STEP_SECONDS, samples)
-            except Stuck:
-                self._worker = None
-                raise
+            return self._ask(self._worker, task, is_slow, samples)
 
     def close(self) -> None:
         worker, self._worker = self._worker, None
@@ -92,21 +160,34 @@ class Code:
 
     def _load(self, version: int) -> Loaded:
         """The earlier worker stays until the new one is ready."""
-        (worker, outline), habits = self._started(Habits()), Habits()
+        worker, outline = self._started(Habits())
+        if not self._address.name:
+            self.title = f"{self._address.label}:{outline.name}"
+        try:
+            loaded = self._learnt(version, outline, partial(self._ask, worker))
+        except DataError as error:
+            worker.close()
+            if outline.reads_files or not isinstance(error, Stuck):
+                raise
+            loaded = Loaded(version, outline, Habits())  # the first run meets it again, and says so
         self.close()
-        with suppress(Stuck):  # the first run meets it again, and says so
-            trying = partial(tasks.learn_habits, self._trial)
-            habits, self._worker = self._watched(worker, trying, STEP_SECONDS), worker
-        return Loaded(version, outline, habits)
+        self._worker = worker
+        return loaded
 
     def _started(self, habits: Habits) -> tuple[Worker, Outline]:
         worker = Worker("normal")
-        loading = partial(tasks.load, self._place, self._name, habits, self._progress)
+        loading = partial(session.load, self._address, self._name, habits, self._progress)
         try:
             return worker, self._watched(worker, loading, LOADING_SECONDS)
         except DataError:
             worker.close()
             raise
+
+    def _ask(
+        self, worker: Worker, task: Task, is_slow: bool, samples: Sequence[Sample] = ()
+    ) -> Any:
+        most = LOADING_SECONDS if is_slow else STEP_SECONDS
+        return self._watched(worker, partial(session.in_worker, task), most, samples)
 
     def _watched(
         self, worker: Worker, task: Callable[[], Any], most: float, samples: Sequence[Sample] = ()
@@ -130,10 +211,7 @@ class Code:
             worker.close()
             _, row, key = read_progress(self._progress)
             what = f"took more than {most:g} seconds" if is_late.is_set() else "ended its process"
-            if most == LOADING_SECONDS:
-                advice = 'Put any training under `if __name__ == "__main__":`.'
-                raise Stuck(f"Importing {self.title} {what}. {advice}") from None
-            where = f" on {tasks.naming(samples[row])}" if row < len(samples) else ""
+            where = f" on {naming(samples[row])}" if row < len(samples) else ""
             known = self.loaded.outline.by_key if samples else {}
             step = f"{known[key].name} (step {key})" if key in known else self.title
             error = Stuck(f"{step} {what}{where}.")
@@ -149,3 +227,12 @@ class Code:
             return None
 
         return list(map(stamp, self.loaded.outline.files))
+
+
+def _trial(collection: Collection) -> Sample:
+    """One with objects, if any has them."""
+    loaded = None
+    while not loaded:
+        first = sorted(collection.shuffled(0)[:50], key=lambda photo: not photo.objects)[:1]
+        loaded = load_samples(collection, first, None, collection.kinds)
+    return loaded.samples[0]

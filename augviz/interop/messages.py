@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.data.samples import Labels
 from augviz.pipeline import Changes
+from augviz.pipeline.received import Origin, Received
+
+_DECODERS_DIFFER = 3
 
 Value = float | tuple[float, float]
 
@@ -60,6 +62,13 @@ class Outline(NamedTuple):
     files: tuple[str, ...]
     """The user's own, among those that it imported."""
     hints: tuple[str, ...]
+    name: str
+    names: tuple[str, ...]
+    """Of all the pipelines that were found, as in a script with several loaders."""
+    notes: tuple[str, ...]
+    """On how far the script got."""
+    reads_files: bool
+    divides_later: str
 
     @property
     def by_key(self) -> dict[str, Transform]:
@@ -85,6 +94,59 @@ class Habits(NamedTuple):
     unheld: frozenset[str] = frozenset()
     """The steps that draw from something that no seed reaches."""
     has_views: bool = False
+    called: tuple[int, ...] = ()
+    """The transforms that the user's own code calls, by their places among all that it could."""
+    own_code: frozenset[str] = frozenset()
+    """The step that stands for the rest of that code. It always runs."""
+    idle: frozenset[str] = frozenset()
+    """That step, if it never changed the picture."""
+    box_format: str = ""
+    """What a dataset's boxes seem to be in."""
+
+
+class Source(NamedTuple):
+    """Where a dataset gets the photo for one of its samples."""
+
+    number: int
+    """The sample's index."""
+    place: int
+    """Among the images that it reads for the sample."""
+    reads_alike: int
+    """How many of those look like photos, when none is mixed in."""
+    thumbnail: np.ndarray
+    origin: Origin
+
+    def shows(self, image: np.ndarray) -> bool:
+        """Decoders differ by a few levels."""
+        return bool(np.abs(thumbnail_of(image) - self.thumbnail).mean() < _DECODERS_DIFFER)
+
+
+def thumbnail_of(image: np.ndarray) -> np.ndarray:
+    rows, columns = (np.linspace(0, side - 1, 23).astype(int) for side in image.shape[:2])
+    return image[np.ix_(rows, columns)].astype(np.int16)
+
+
+class Surveyed(NamedTuple):
+    source: Source
+    name: str
+    """The path of the file that was read, if it was one."""
+    path: str
+    """The same, if augviz can show that file in place of `picture`."""
+    picture: np.ndarray
+    mask: np.ndarray | None
+
+
+class Survey(NamedTuple):
+    samples: list[Surveyed]
+    total: int
+    called: tuple[int, ...]
+    box_format: str
+    has_boxes: bool
+    joints: int
+    mask_classes: int
+    annotations: list[str]
+    """The files of labels that their code may have read."""
+    failures: list[str]
 
 
 class Edits(NamedTuple):
@@ -101,6 +163,9 @@ class Order(NamedTuple):
     stuck: Mapping[str, str]
     """The steps that have hung on it before, with what was said. They are passed over."""
     upto: str | None = None
+    source: Source | None = None
+    keeps_values: bool = False
+    """The outcome has the output's own values, beside its picture."""
 
 
 class Call(NamedTuple):
@@ -113,11 +178,13 @@ class Call(NamedTuple):
     failure: str = ""
     holder: str = ""
     """The type of its result."""
+    only_labels: bool = False
+    """It changed labels, and not the picture."""
 
 
 class Outcome(NamedTuple):
-    image: np.ndarray
-    labels: Labels
+    received: Received
     calls: list[Call]
     """In their order, and without the containers in which another was called."""
-    failure: str
+    holder: str
+    """The type of the image."""

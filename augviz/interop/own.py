@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from augviz.data.collection import Collection
-from augviz.data.loading import load_samples
 from augviz.data.samples import Labels, Sample
 from augviz.errors import DataError, unknown
-from augviz.interop.code import Code, Loaded, Stuck
-from augviz.interop.guest import tasks
-from augviz.interop.messages import Call, Edits, Number, Order, Outcome, Transform, Value
+from augviz.interop.address import Address
+from augviz.interop.code import Code, FileCode, Loaded, Stuck
+from augviz.interop.guest.session import Session
+from augviz.interop.messages import Call, Edits, Number, Order, Outcome, Source, Transform, Value
 from augviz.pipeline import Changes, Pipeline, Result, StepInfo, StepTrace, Timer
+from augviz.pipeline.received import Origin, Randomness, Received, Stage
 from augviz.policy.importing import Translation, translate
 from augviz.text import listed
 
@@ -30,17 +31,17 @@ class OwnPipeline(Pipeline):
     version: int
     loaded: Loaded = field(compare=False)
     edits: Edits = field(default_factory=Edits)
-    moves_outlines, times_itself = False, True
+    moves_outlines, times_itself, has_own_values = False, True, True
 
     @classmethod
-    def open(cls, address: str, collection: Collection) -> "OwnPipeline":
-        """This imports the user's file. Only the command line may name one."""
-        loaded = None
-        while not loaded:
-            if not (first := collection.shuffled(0)[:1]):
-                raise DataError(f"None of the images of {collection.title} can be read.")
-            loaded = load_samples(collection, first, None, collection.kinds)
-        code = Code(address, loaded.samples[0])
+    def open(
+        cls, address: str, collection: Collection | None, arguments: Sequence[str] = ()
+    ) -> "OwnPipeline":
+        """This runs the user's file. Only the command line may name one."""
+        return cls.of(FileCode(Address.read(address, arguments), collection))
+
+    @classmethod
+    def of(cls, code: Code) -> "OwnPipeline":
         return cls(code, code.loaded.version, code.loaded)
 
     @cached_property
@@ -60,11 +61,20 @@ class OwnPipeline(Pipeline):
 
     @property
     def needs(self) -> frozenset[str]:  # type: ignore[override]
-        return self.loaded.outline.needs
+        outline = self.loaded.outline
+        return frozenset(self.code.collection.kinds) if outline.reads_files else outline.needs
 
     @property
     def dropped(self) -> frozenset[str]:  # type: ignore[override]
         return frozenset(self.loaded.outline.refusals)
+
+    @property
+    def reads_files(self) -> bool:  # type: ignore[override]
+        return self.loaded.outline.reads_files
+
+    @property
+    def divides_later(self) -> str:  # type: ignore[override]
+        return self.loaded.outline.divides_later
 
     def current(self) -> "OwnPipeline":
         """As the file was last saved. Edits stay on the steps that are as they were."""
@@ -89,10 +99,10 @@ class OwnPipeline(Pipeline):
         return replace(self, edits=self.edits._replace(off=off))
 
     def as_code(self) -> str:
-        return self.code.call(self.version, partial(tasks.as_code, self.edits))
+        return self.code.call(self.version, partial(Session.as_code, edits=self.edits))
 
     def translated(self) -> Translation:
-        return translate(self.code.call(self.version, partial(tasks.as_item, self.edits)))
+        return translate(self.code.call(self.version, partial(Session.as_item, edits=self.edits)))
 
     def run(
         self,
@@ -109,17 +119,24 @@ class OwnPipeline(Pipeline):
         )
 
     def outcomes(
-        self, samples: Sequence[Sample], seed: int, changes: Sequence[Changes], upto: str | None
+        self,
+        samples: Sequence[Sample],
+        seed: int,
+        changes: Sequence[Changes],
+        upto: str | None,
+        keeps_values: bool = False,
     ) -> list[Outcome]:
         """A step that hangs on a sample is passed over there. A second hang is an error."""
         stuck = self.code.stuck
         names = [(self.version, self.edits, seed, each.id, each.epoch) for each in samples]
 
         def attempt() -> list[Outcome]:
-            pairs = zip(changes, names, strict=True)
-            orders = [Order(seed, own, stuck.get(name, {}), upto) for own, name in pairs]
+            orders = [
+                Order(seed, own, stuck.get(name, {}), upto, self._source(sample), keeps_values)
+                for sample, own, name in zip(samples, changes, names, strict=True)
+            ]
             try:
-                task = partial(tasks.run, self.edits, list(samples), orders)
+                task = partial(Session.run, edits=self.edits, samples=list(samples), orders=orders)
                 return self.code.call(self.version, task, samples)
             except Stuck as error:
                 name = names[error.row]
@@ -129,6 +146,28 @@ class OwnPipeline(Pipeline):
         with suppress(Stuck):
             return attempt()
         return attempt()
+
+    def receive(
+        self, samples: Sequence[Sample], seed: int, changes: Changes | None = None
+    ) -> list[Received]:
+        outcomes = self.outcomes(samples, seed, [changes or {}] * len(samples), None, True)
+        return [each.received for each in outcomes]
+
+    def trail(self, sample: Sample, seed: int, changes: Changes | None = None) -> list[Stage]:
+        order = self._order(sample, seed)._replace(changes=changes or {})
+        task = partial(Session.trail, edits=self.edits, sample=sample, order=order)
+        return self.code.call(self.version, task, [sample])
+
+    def randomness(self, sample: Sample) -> Randomness:
+        task = partial(Session.randomness, sample=sample, order=self._order(sample, 0))
+        try:
+            facts = self.code.call(self.version, task, is_slow=True)
+        except Stuck as error:
+            return Randomness(unchecked=(f"Its workers and epochs are not checked. {error}",))
+        return facts._replace(unchecked=(*facts.unchecked, *self.loaded.outline.notes))
+
+    def origin(self, sample: Sample) -> Origin:
+        return source.origin if (source := self._source(sample)) else Origin()
 
     def refusals(self, labels: Labels) -> list[str]:
         given = {kind for kind in ("boxes", "masks", "flow") if not labels.only([kind]).is_empty}
@@ -143,7 +182,9 @@ class OwnPipeline(Pipeline):
         @lru_cache(maxsize=1)
         def timed(epoch: int) -> dict[str, float]:
             batch = [sample._replace(epoch=epoch) for sample in samples]
-            return self.code.call(self.version, partial(tasks.time, self.edits, batch), batch)
+            orders = [self._order(each, 0) for each in batch]
+            task = partial(Session.time, edits=self.edits, samples=batch, orders=orders)
+            return self.code.call(self.version, task, batch)
 
         def seconds(only: tuple[str, ...] | None, epoch: int) -> float:
             spent = timed(epoch)
@@ -169,6 +210,12 @@ class OwnPipeline(Pipeline):
         names = [step.name for step in self.steps]
         return {"pipeline": self.code.title, "steps": names, "edits": dict(self.edits.numbers)}
 
+    def _source(self, sample: Sample) -> Source | None:
+        return self.code.sources.get(sample.name)
+
+    def _order(self, sample: Sample, seed: int) -> Order:
+        return Order(seed, {}, {}, source=self._source(sample))
+
     def _infos(self, transforms: Sequence[Transform]) -> tuple[StepInfo, ...]:
         kept = (each for each in transforms if each.key not in self.edits.off)
         return tuple(StepInfo(t.key, t.name, t.name, self._infos(t.branches)) for t in kept)
@@ -185,8 +232,10 @@ class OwnResult(Result):
 
     @cached_property
     def samples(self) -> list[Sample]:
-        pairs = zip(self.given, self.outcomes, strict=True)
-        return [sample._replace(image=done.image, labels=done.labels) for sample, done in pairs]
+        return [done.received.sample for done in self.outcomes]
+
+    def description(self, row: int) -> str:
+        return self.outcomes[row].received.description
 
     def trace(self, row: int) -> list[StepTrace]:
         return [self._traced(call, self.changes[row]) for call in self.outcomes[row].calls]
@@ -196,16 +245,16 @@ class OwnResult(Result):
         return super().caption(row, for_audience, {*without, *converters})
 
     def failures(self) -> list[str]:
-        return [done.failure for done in self.outcomes if done.failure]
+        return [done.received.failure for done in self.outcomes if done.received.failure]
 
     def coverage(self) -> Sequence[np.ndarray] | None:
         """By a second run, with a mask that marks the photo."""
-        if "masks" in self.pipeline.loaded.outline.refusals:
+        if "masks" in self.pipeline.dropped or self.pipeline.reads_files:
             return None
         marks = {each.size: np.full(each.size, _COVERED, np.uint8) for each in self.given}
         marked = [s._replace(labels=s.labels._replace(mask=marks[s.size])) for s in self.given]
         outcomes = self.pipeline.outcomes(marked, self.seed, self.changes, self.upto)
-        masks = [done.labels.mask for done in outcomes]
+        masks = [done.received.sample.labels.mask for done in outcomes]
         if any(mask is None for mask in masks):
             return None
         return [np.float32(mask == _COVERED) for mask in masks]  # type: ignore[misc]
@@ -215,12 +264,15 @@ class OwnResult(Result):
         transform, habits = pipeline.transforms[call.key], pipeline.loaded.habits
         is_enabled, is_converter = call.key not in pipeline.edits.off, call.key in habits.converters
         gate = "It changed the picture." if call.fired else "It left the picture as it was."
+        if call.only_labels:
+            gate = "It changed the labels, and left the picture as it was."
         if is_converter:
             gate = "It only changes how the picture is held, which later steps depend on."
         elif call.key in changes and changes[call.key].on is not None:
             gate = f"You switched it {'on' if changes[call.key].on else 'off'}."
         drawn = "".join(f" ({key} {value:.3g})" for key, value in call.values[:1])
         caption = f"to {call.holder}" if is_converter else transform.name + drawn
+        caption += " on the labels" * call.only_labels
         return StepTrace(
             key=call.key,
             name=transform.name,
@@ -231,7 +283,7 @@ class OwnResult(Result):
             help=transform.help,
             gate=call.failure or (gate if is_enabled else "Switched off in the pipeline."),
             is_enabled=is_enabled,
-            can_switch=is_enabled and not is_converter,
+            can_switch=is_enabled and not is_converter and call.key not in habits.own_code,
             matrix=np.eye(3) if is_converter else None,
             failure=call.failure,
             seconds=call.seconds,

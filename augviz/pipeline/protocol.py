@@ -6,12 +6,14 @@ from these classes gets plain versions of the rest.
 
 from collections.abc import Callable, Sequence
 from collections.abc import Collection as Set
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
 from augviz.data.collection import Collection
 from augviz.data.samples import Fitting, Labels, Sample
+from augviz.pipeline.received import Origin, Randomness, Received, Stage
 from augviz.pipeline.steps import Changes, Draws, Mix, StepInfo, StepTrace, switched_off
 from augviz.sizes import Size
 from augviz.text import phrases_joined
@@ -37,6 +39,10 @@ class Result(Protocol):
         """Empty if no step changed anything. The steps whose keys are in `without` go unnamed."""
         named = (step for step in self.trace(row) if step.fired and step.key not in without)
         return phrases_joined(step.caption for step in named)
+
+    def description(self, row: int) -> str:
+        """The true shape, type and range of what a model gets, where the picture hides them."""
+        return ""
 
     def blends(self, row: int) -> list[str]:
         """The parts of its caption that name another image."""
@@ -84,6 +90,12 @@ class Pipeline(Protocol):
     """The kinds of label that its pixels may depend on, which it is given even if none is shown."""
     dropped: frozenset[str] = frozenset()
     """The kinds of label that it does not carry, and is therefore not judged on."""
+    reads_files: bool = False
+    """It is a dataset or a loader, which has its own samples."""
+    has_own_values: bool = False
+    """What it gives a model may be on any scale, which its pictures do not show."""
+    divides_later: str = ""
+    """A layer of the user's model that divides by 255."""
     moves_outlines: bool = True
     backend: str = ""
     """The name of the back end that it runs on. A user's own code has none."""
@@ -108,6 +120,28 @@ class Pipeline(Protocol):
         `changes` has one entry for each sample, if any. With `upto`, it stops after the step of
         that key, and with "" before the first.
         """
+
+    def receive(
+        self, samples: Sequence[Sample], seed: int, changes: Changes | None = None
+    ) -> list[Received]:
+        """What a model gets for each, with nothing of another sample mixed in."""
+        mixes = self.run(samples[:1], seed).trace(0) if self.partners else ()
+        changes = switched_off((step.key for step in mixes if step.mixes), changes)
+        outputs = self.run(samples, seed, changes=[changes] * len(samples)).samples
+        return [Received(each, each.image) for each in outputs]
+
+    def trail(self, sample: Sample, seed: int, changes: Changes | None = None) -> list[Stage]:
+        """The image at first, and after each step that changes it."""
+        run = partial(self.run, [sample], seed, changes=[changes or {}])
+        steps = {step.key: f"{step.name} ({step.where})" for step in run().trace(0) if step.fired}
+        names = {"": "the source"} | steps
+        return [Stage.of(name, run(upto=key).samples[0].image) for key, name in names.items()]
+
+    def randomness(self, sample: Sample) -> Randomness:
+        return Randomness()
+
+    def origin(self, sample: Sample) -> Origin:
+        return Origin()
 
     def refusals(self, labels: Labels) -> list[str]:
         """Why `run` leaves out some kinds of these labels."""

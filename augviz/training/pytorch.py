@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from augviz.data.boxes import box_format_named
 from augviz.data.dataset import Dataset, example_of
 from augviz.data.files import UnreadableError
 from augviz.data.masks import IGNORED
@@ -22,7 +23,6 @@ from augviz.policy import Policy
 from augviz.policy.policy import changed, with_defaults
 from augviz.training.epochs import Epochs
 from augviz.training.holdout import held_out, listed_out
-from augviz.training.samples.boxes import box_format_named
 from augviz.training.samples.faults import augment_named
 from augviz.training.samples.layout import image_in
 from augviz.training.samples.mask_kinds import MaskSurvey

@@ -10,13 +10,13 @@ from hashlib import blake2b
 from itertools import count
 from typing import Any
 
+from augviz.data.boxes import box_format_named
 from augviz.data.options import Options
 from augviz.engine.apply import check_policy
 from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.policy import changed
 from augviz.training.ranks import OwnRank
-from augviz.training.samples.boxes import box_format_named
 from augviz.training.samples.faults import reason_of
 from augviz.training.samples.pil_images import own_form
 from augviz.training.samples.reader import Known, SampleReader

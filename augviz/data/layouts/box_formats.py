@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from augviz.data.account import Account
+from augviz.data.boxes import IN_PIXELS
 from augviz.data.files import UnreadableError
 from augviz.data.images import read_header
 from augviz.data.index import spread
@@ -13,13 +14,7 @@ from augviz.data.layouts.sheets import Sheet
 from augviz.data.units import LARGEST_FRACTION
 from augviz.errors import DataError
 
-# Each takes the four numbers to left, top, right and bottom.
-_TO_CORNERS = {
-    "xyxy": np.eye(4),
-    "xywh": np.array([[1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 0], [0, 0, 0, 1]]),
-    "cxcywh": np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]]),
-    "yxyx": np.eye(4)[[1, 0, 3, 2]],
-}
+_TO_CORNERS = {name: each.to_corners for name, each in IN_PIXELS.items()}
 _LOOKED_AT, _SLACK = 50, 0.02
 _ENOUGH_BOXES, _MANY_MISFITS = 20, 0.2
 

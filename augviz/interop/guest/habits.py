@@ -3,6 +3,8 @@
 import numpy as np
 
 from augviz.data.samples import Sample
+from augviz.interop.guest.callers import OwnCode
+from augviz.interop.guest.libraries.plain import Library
 from augviz.interop.guest.pictures import as_levels, new_scale
 from augviz.interop.guest.running import Runner, Seen
 from augviz.interop.guest.steps import Step
@@ -12,26 +14,45 @@ from augviz.pipeline import Change
 _TRIES = 6
 
 
-def learn(runner: Runner, root: Step, forms: int, sample: Sample) -> Habits:
-    # Half of the tries have every step on, so that a rare one is seen too.
-    certain = {step.key: Change(on=True) for step in root.walk()}
-    orders = [Order(seed, certain if seed % 2 else {}, {}) for seed in range(_TRIES)]
+def form_of(runner: Runner, library: Library, sample: Sample) -> int:
+    """The first way of giving it a sample with which it fails least."""
+    orders = _orders(library.root, Order(0, {}, {}))
 
     def failures(form: int) -> int:
-        outcomes = (runner.run(sample, order, Habits(form)) for order in orders[:2])
+        outcomes = (runner.run(sample, order, Habits(form)) for order in orders)
         return sum(
-            bool(done.failure) + sum(bool(c.failure) for c in done.calls) for done in outcomes
+            bool(done.received.failure) + sum(bool(c.failure) for c in done.calls)
+            for done in outcomes
         )
 
-    form = 0 if forms == 1 or not failures(0) else min(range(forms), key=failures)
+    counts = {}
+    for form in range(len(library.forms)):
+        counts[form] = failures(form) if library.forms[1:] else 0
+        if not counts[form]:
+            break
+    return min(counts, key=counts.__getitem__)
+
+
+def learn(runner: Runner, root: Step, habits: Habits, sample: Sample, first: Order) -> Habits:
     notes = _Notes()
-    for order in orders * 2:
+    for order in _orders(root, first) * 2:
         notes.seed = order.seed
-        runner.run(sample, order, Habits(form), notes.look)
-    scales = {key: scale for key, (_, scale) in notes.scales.items() if scale}
-    converters = frozenset(key for key, is_same in notes.looks_the_same.items() if is_same)
-    unheld = frozenset(key for (key, *_), outputs in notes.outputs.items() if len(outputs) > 1)
-    return Habits(form, scales, converters, unheld, notes.has_views)
+        runner.run(sample, order, habits, notes.look)
+    own_code = {step.key for step in root.branches if isinstance(step.transform, OwnCode)}
+    return habits._replace(
+        scales={key: scale for key, (_, scale) in notes.scales.items() if scale},
+        converters=frozenset(key for key, is_same in notes.looks_the_same.items() if is_same),
+        own_code=frozenset(own_code),
+        idle=frozenset(own_code - notes.looks_the_same.keys()),
+        unheld=frozenset(key for (key, *_), outputs in notes.outputs.items() if len(outputs) > 1),
+        has_views=notes.has_views,
+    )
+
+
+def _orders(root: Step, first: Order) -> list[Order]:
+    """Half of them have every step on, so that a rare one is seen too."""
+    certain = {step.key: Change(on=True) for step in root.walk()}
+    return [first._replace(seed=n, changes=certain if n % 2 else {}) for n in range(_TRIES)]
 
 
 class _Notes:

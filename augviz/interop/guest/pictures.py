@@ -1,5 +1,6 @@
 """Show whatever a transform returns as a picture: PIL images, tensors and normalised floats."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,27 +14,61 @@ _NORMALISERS = ("normalize", "normalization", "rescaling")
 _MOST_STANDARDISED = 12
 
 
+_KEYS = ("pixel_values", "image", "images", "img", "input", "inputs", "x", "data")
+_SMALLEST_SIDE, _MOST_BANDS = 8, 16
+_GAINS = 0.9, 600
+"""The levels that one unit may stand for. Outside these, values were scaled twice or not at all."""
+
+
 class NoPicture(Exception):
     """It says what was returned instead."""
+
+
+class NotFinite(NoPicture):
+    """It says which kind of value."""
 
 
 def image_in(value: Any) -> Any:
     """Of several views, the first."""
     if isinstance(value, Mapping):
-        return image_in(next((value[key] for key in ("image", "images") if key in value), None))
-    return image_in(value[0]) if isinstance(value, list | tuple) and value else value
+        found = (image_in(value[key]) for key in (*_KEYS, *value) if key in value)
+        return next(filter(is_picture, found), next((value[k] for k in _KEYS if k in value), None))
+    if isinstance(value, list | tuple) and value:
+        return next(filter(is_picture, map(image_in, value[:4])), image_in(value[0]))
+    return value
 
 
 def views_in(value: Any) -> list[Any]:
     """All of them if it is a list of images, as for self-supervised training."""
-    is_list = isinstance(value, list | tuple) and len({type(each) for each in value}) == 1
-    return [image_in(each) for each in value] if is_list else [image_in(value)]
+    if isinstance(value, list | tuple) and len({type(each) for each in value}) == 1:
+        views = [image_in(each) for each in value]
+        if len({getattr(each, "mode", None) or getattr(each, "dtype", 0) for each in views}) == 1:
+            shapes = {len(getattr(each, "shape", ())) for each in views}
+            return views if len(shapes) == 1 and all(map(is_picture, views)) else views[:1]
+    return [image_in(value)]
+
+
+def is_picture(value: Any, any_layers: bool = False) -> bool:
+    """By its shape alone. With `any_layers`, a stack of masks is one too."""
+    kind = type(value)
+    if issubclass(kind, Image.Image):
+        return True
+    if not (issubclass(kind, np.ndarray) or hasattr(kind, "numpy")):
+        return False
+    sides = sorted(value.shape[-3:])
+    is_flat = len(sides) == 2 or (len(sides) == 3 and (any_layers or sides[0] <= _MOST_BANDS))
+    return is_flat and len(value.shape) <= 4 and sides[-2] >= _SMALLEST_SIDE and sides[0] > 0
 
 
 def values_of(image: Any) -> np.ndarray:
     """[H, W, C], in the image's own type and scale."""
     if isinstance(image, Image.Image):
-        image = image if image.mode in ("RGB", "L", "F") else image.convert("RGB")
+        image = image if image.mode in ("RGB", "L", "F", "I", "I;16") else image.convert("RGB")
+    elif callable(image):
+        raise NoPicture(
+            'a transform. If it makes your pipeline, give its arguments, as in NAME("train"). '
+            "It was taken for a step"
+        )
     elif not hasattr(image, "shape"):
         raise NoPicture("None" if image is None else f"a value of type {type(image).__name__}")
     is_torch = hasattr(image, "detach")
@@ -42,13 +77,14 @@ def values_of(image: Any) -> np.ndarray:
     given = np.asarray(image)
     values = given[0] if given.ndim == 4 and len(given) else given
     values = values[..., None] if values.ndim == 2 else values
-    if values.ndim == 3 and len(values) in (1, 3) and (is_torch or values.shape[2] > 4):
+    values = values.astype(np.uint8) if values.dtype == bool else values
+    if values.ndim == 3 and (len(values) < values.shape[2] or (is_torch and len(values) in (1, 3))):
         values = np.moveaxis(values, 0, 2)
-    is_shaped = values.ndim == 3 and values.shape[2] in (1, 3, 4) and values.size
+    is_shaped = values.ndim == 3 and values.shape[2] in (1, *range(3, _MOST_BANDS)) and values.size
     if not is_shaped or values.dtype.kind not in "uif":
         raise NoPicture(f"{given.dtype} of the shape {list(given.shape)}")
     if values.dtype.kind == "f" and not np.isfinite(values).all():
-        raise NoPicture("NaN" if np.isnan(values).any() else "an infinite value")
+        raise NotFinite("NaN" if np.isnan(values).any() else "an infinite value")
     return values[..., :3]
 
 
@@ -57,6 +93,53 @@ def as_levels(values: np.ndarray, scale: Scale) -> np.ndarray:
     if values.dtype != np.uint8:
         values = (values * np.float32(scale.gain) + np.float32(scale.offset)).round().clip(0, 255)
     return np.ascontiguousarray(np.broadcast_to(values, (*values.shape[:2], 3)), np.uint8)
+
+
+def as_rgb(values: np.ndarray) -> np.ndarray:
+    """A picture of values whose scale is not known."""
+    low, high = _range_of(values)
+    return as_levels(values, Scale(255 / (high - low), -255 * low / (high - low)))
+
+
+def like(image: Any, picture: np.ndarray) -> Any:
+    """The reverse of `as_rgb`: a picture in the type, layout and range of that image."""
+    if isinstance(image, Image.Image):
+        is_deep = image.mode in ("F", "I", "I;16")
+        made = Image.fromarray(like(np.asarray(image), picture) if is_deep else picture)
+        made = made if is_deep or image.mode == "P" else made.convert(image.mode)
+        made.info, made.format = dict(image.info), image.format
+        return made
+    (low, high), copy = _range_of(values := values_of(image)), np.array(image)
+    if values.shape[:2] != picture.shape[:2]:
+        return image
+    levels = picture.mean(axis=2, keepdims=True) if values.shape[2] == 1 else picture
+    target = np.atleast_3d(copy[0] if copy.ndim == 4 else copy)
+    target = target if target.shape[:2] == values.shape[:2] else np.moveaxis(target, 0, 2)
+    target[..., :3] = levels if copy.dtype == np.uint8 else low + levels * ((high - low) / 255)
+    if hasattr(image, "detach"):
+        return sys.modules["torch"].from_numpy(copy).as_subclass(type(image))
+    return sys.modules["tensorflow"].constant(copy) if hasattr(image, "numpy") else copy
+
+
+def description_of(image: Any, values: np.ndarray) -> str:
+    """What a model would receive."""
+    if isinstance(image, Image.Image):
+        held = f"PIL {image.mode} {image.height}×{image.width}"
+    else:
+        kind = getattr(image.dtype, "name", None) or str(image.dtype).removeprefix("torch.")
+        held = f"{kind} {list(image.shape)[-3:]}"
+    mean, deviation = values.mean(dtype=np.float32), values.std(dtype=np.float32)
+    numbers = (
+        f"{values.min():.3g} to {values.max():.3g}, mean {mean:.3g}, deviation {deviation:.3g}"
+    )
+    return f"{held}, {numbers}"
+
+
+def _range_of(values: np.ndarray) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    if values.dtype == np.uint8 or (low >= 0 and high <= 255):
+        return 0, 1 if high <= 1 and values.dtype.kind == "f" else 255
+    return low, max(high, low + 1)
 
 
 def new_scale(name: str, before: np.ndarray, scale: Scale, after: np.ndarray) -> Scale | None:
@@ -70,6 +153,8 @@ def new_scale(name: str, before: np.ndarray, scale: Scale, after: np.ndarray) ->
             return fitted
         if is_centred:
             return Scale(127.5, 127.5) if max(high, -low) <= 1.01 else _IMAGENET
+    if was_levels and before.min() >= 0 and low < -40 and high < 160:  # only a mean was subtracted
+        return Scale(1.0, 116.0)
     return Scale(255.0) if was_levels and high <= 1.5 < before.max() else None
 
 
@@ -80,6 +165,5 @@ def _undoing(levels: np.ndarray, after: np.ndarray) -> Scale | None:
     old, new = (each.reshape(-1, each.shape[2]).astype(np.float64) for each in (levels, after))
     gain = old.std(axis=0) / new.std(axis=0).clip(1e-12)
     offset = old.mean(axis=0) - gain * new.mean(axis=0)
-    return (
-        Scale(gain, offset) if gain.all() and np.abs(new * gain + offset - old).max() < 1 else None
-    )
+    is_usual = _GAINS[0] < gain.min() and gain.max() < _GAINS[1]
+    return Scale(gain, offset) if is_usual and np.abs(new * gain + offset - old).max() < 1 else None

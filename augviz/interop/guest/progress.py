@@ -1,5 +1,6 @@
 """Where the worker is, kept in a file so that it can be read after a hang or a crash."""
 
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +15,10 @@ class Progress(NamedTuple):
 
 
 class ProgressFile:
-    def __init__(self, path: Path) -> None:
-        self._file, self._turns, self.row = path.open("r+b", buffering=0), count(1), 0
+    def __init__(self, path: Path | None) -> None:
+        """Code that runs in the user's own process has nobody to watch it, and no path."""
+        self._file = path.open("r+b", buffering=0) if path else BytesIO()
+        self._turns, self.row = count(1), 0
 
     def note(self, key: str) -> None:
         self._file.seek(0)

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,10 @@ from wrapt import CallableObjectProxy
 
 from augviz.errors import DataError
 from augviz.interop.guest.arguments import arguments_of, numbers_of, remade
+from augviz.interop.guest.callers import OwnCode
 from augviz.interop.guest.constructors import note
-from augviz.interop.messages import Edits, Transform
+from augviz.interop.guest.seeding import is_generator
+from augviz.interop.messages import Edits, Transform, Value
 from augviz.policy.importing import transforms_in
 from augviz.users_code import described
 
@@ -44,6 +46,8 @@ class Step:
     @property
     def name(self) -> str:
         """Of its class or function. A Lambda goes by the function that it holds."""
+        if isinstance(self.transform, OwnCode):
+            return self.transform.name
         named = getattr(self.transform, "func", self.transform)
         if type(named).__name__ == "Lambda":
             held = [*vars(named).values(), *getattr(named, "custom_apply_fns", {}).values()]
@@ -69,7 +73,7 @@ class Step:
     def hidden(self) -> Iterator[tuple["Step", str]]:
         """Each step that holds a container which it calls itself, with that attribute."""
         for step in self.walk():
-            held = {} if step.branches else getattr(step.transform, "__dict__", {})
+            held = {} if step.branches or not step.key else getattr(step.transform, "__dict__", {})
             yield from [(step, name) for name, each in held.items() if transforms_in(each)][:1]
 
     def outlined(self) -> Transform:
@@ -90,9 +94,15 @@ class Step:
             note(container, (), (arguments_of(self.transform) or {}) | numbers)
             return Step(self.key, container, tuple(each.edited(edits) for each in self.branches))
         try:
-            return Step(self.key, remade(self.transform, numbers), ()) if numbers else self
+            return Step(self.key, self._remade(numbers), ()) if numbers else self
         except Exception as error:
             raise DataError(f"{self.title} refuses these numbers: {described(error)}") from None
+
+    def _remade(self, numbers: Mapping[str, Value]) -> Any:
+        """It draws from the generators that are held, and knows its Compose's formats of labels."""
+        fresh, own = remade(self.transform, numbers), getattr(self.transform, "__dict__", {})
+        vars(fresh).update({k: v for k, v in own.items() if is_generator(v) or k == "processors"})
+        return fresh
 
     def watched(self, watch: Callable[..., Any]) -> Any:
         """`watch` takes this step's place, with the step, then its arguments and keywords.

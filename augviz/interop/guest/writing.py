@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import partial
@@ -16,6 +17,7 @@ _HOMES = {
     "torchvision.transforms.v2": ("v2", "from torchvision.transforms import v2"),
     "torchvision.tv_tensors": ("tv_tensors", "from torchvision import tv_tensors"),
     "torchvision.transforms": ("transforms", "from torchvision import transforms"),
+    "kornia.augmentation": ("K", "import kornia.augmentation as K"),
     "keras": ("keras.layers", "import keras"),
 }
 
@@ -25,10 +27,11 @@ class Writer:
         """`chain` is what holds a plain list of this library's transforms, and its import."""
         self._off, self._chain, self._imports = off, chain, set[str]()
 
-    def program(self, root: Step, name: str) -> str:
-        is_lone = isinstance(root.transform, Chain) and len(root.branches) == 1 and not self._off
-        code = self._step(root.branches[0] if is_lone else root, "")
-        return "\n".join([*sorted(self._imports - {""}), "", f"{name} = {code}", ""])
+    def program(self, steps: Mapping[str, Step]) -> str:
+        """It assigns each of them to its name."""
+        lines = [f"{name} = {self._step(step, '')}" for name, step in steps.items()]
+        lines = lines or ["# Your code calls no transform that has numbers to edit."]
+        return "\n".join([*sorted(self._imports - {""}), "", *lines, ""])
 
     def _step(self, step: Step, margin: str) -> str:
         if not step.branches and step.key:

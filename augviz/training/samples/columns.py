@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from augviz.data.boxes import XYWH, XYXY, BoxFormat
 from augviz.engine.labels.spatial import KEYPOINTS, OUTLINES
 from augviz.engine.labels.torchvision import as_corners
 from augviz.errors import DataError, shorten
 from augviz.training.samples import coco
-from augviz.training.samples.boxes import XYWH, XYXY, BoxFormat
 from augviz.training.samples.example import Objects, as_array, is_tensor
 
 BOX_KEYS = ("boxes", "bboxes", "bbox")

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from augviz.data.boxes import BoxFormat
 from augviz.engine.labels.spatial import BOXES, FRAME_B, KEYPOINTS, MASKS, OUTLINES, PAIR_KEYS
 from augviz.engine.labels.torchvision import as_corners
 from augviz.errors import DataError, shorten
 from augviz.training.samples import columns
-from augviz.training.samples.boxes import BoxFormat
 from augviz.training.samples.columns import Columns, box_key_in, length_of
 from augviz.training.samples.example import OBJECTS, POINTS, STACK, Example, as_array, is_tensor
 from augviz.training.samples.tensors import Padded, Records, Target, as_tensors, pixels_as_tensor

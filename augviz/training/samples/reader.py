@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from augviz.data.boxes import BoxFormat
 from augviz.data.depth import ValueRange
 from augviz.data.jpegs import Undecoded
 from augviz.engine.labels.keys import refuse_mistaken_keys
@@ -14,7 +15,6 @@ from augviz.engine.labels.spatial import MASKS
 from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.training.samples import tasks
-from augviz.training.samples.boxes import BoxFormat
 from augviz.training.samples.example import OBJECTS, Example, as_array, is_tensor
 from augviz.training.samples.layout import Layout, image_in
 from augviz.training.samples.mask_kinds import as_classes

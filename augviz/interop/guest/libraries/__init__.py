@@ -3,22 +3,35 @@
 from typing import Any
 
 from augviz.interop.guest.libraries.albumentations import Albumentations
+from augviz.interop.guest.libraries.datasets import Datasets
 from augviz.interop.guest.libraries.keras import Keras
+from augviz.interop.guest.libraries.kornia import Kornia
+from augviz.interop.guest.libraries.labelled import Labelled, layouts_of
 from augviz.interop.guest.libraries.plain import Library
 from augviz.interop.guest.libraries.torchvision import Torchvision
+from augviz.interop.guest.loaders import loader_of
 from augviz.interop.guest.steps import Chain, Step, as_container
 
-_LIBRARIES = {"albumentations": Albumentations, "torchvision": Torchvision, "keras": Keras}
+_LIBRARIES = {
+    "albumentations": Albumentations,
+    "torchvision": Torchvision,
+    "keras": Keras,
+    "kornia": Kornia,
+}
 
 
 def library_of(pipeline: Any) -> Library:
-    """By the first object in it that one of them knows."""
+    """By how it takes labels, or else by the first object in it that one of them knows."""
+    if (loader := loader_of(pipeline)) is not None:
+        return Datasets(loader)
     pipeline = as_container(pipeline)
     root = Step.of(
         pipeline
         if hasattr(pipeline, "transforms") and Step.of(pipeline).branches
         else Chain([pipeline])
     )
+    if layouts := layouts_of(root):
+        return Labelled(root, layouts)
     classes = (each for step in root.walk() for each in type(step.transform).__mro__)
     homes = (each.__module__.partition(".")[0] for each in classes)
     return next((_LIBRARIES[home] for home in homes if home in _LIBRARIES), Library)(root)

@@ -1,21 +1,19 @@
 """Albumentations: keywords in, and a dict out, in the formats that its Compose names."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from augviz.data.boxes import READINGS
 from augviz.data.samples import Labels, Sample
 from augviz.interop.guest import constructors
-from augviz.interop.guest.libraries.plain import Form, Library, moved, real_boxes
+from augviz.interop.guest.libraries.plain import Form, Library, Turn, moved, real_boxes
+from augviz.interop.guest.outputs import Returned
 from augviz.interop.guest.pictures import values_of
 from augviz.interop.guest.steps import Chain, Step
 
-_SETTINGS = ("interpolation", "fill", "fill_mask", "seed")
-_IN_SHARES = ("yolo", "albumentations")
-_STARTS = {"coco": 0.0, "yolo": 0.5}
-"""For the formats with a width and a height: how far into the box its x and y lie."""
 _READ_MASKS = ("CropNonEmptyMaskIfExists", "MaskDropout", "ConstrainedCoarseDropout")
 
 
@@ -26,8 +24,8 @@ class Albumentations(Library):
         if isinstance(root.transform, Chain):
             with constructors.noting():
                 root = Step.of(sys.modules["albumentations"].Compose(root.transform.transforms))
-        self._processors = getattr(root.transform, "processors", {})
-        self._params = {name: each.params for name, each in self._processors.items()}
+        processors = getattr(root.transform, "processors", {})
+        self._params = {name: each.params for name, each in processors.items()}
         super().__init__(root)
         reads_masks = any(type(each).__name__ in _READ_MASKS for each in root.leaves)
         self.needs = frozenset(["boxes"] * ("bboxes" in self._params) + ["masks"] * reads_masks)
@@ -46,7 +44,9 @@ class Albumentations(Library):
     def image_forms(self) -> list[Form]:
         return [np.asarray]
 
-    def call(self, pipeline: Callable[..., Any], image: Any, sample: Sample) -> tuple[Any, Labels]:
+    def call(
+        self, pipeline: Callable[..., Any], image: Any, sample: Sample, turn: Turn
+    ) -> Returned:
         objects, mask, _ = self.carried(sample)
         data = {"image": image} | ({} if mask is None else {"mask": mask.copy()})
         if "bboxes" in self._params:
@@ -66,30 +66,22 @@ class Albumentations(Library):
         done = pipeline(**data)
         mask = None if mask is None else np.asarray(done["mask"]).squeeze().astype(np.int32)
         if not objects:
-            return done, Labels(None, mask)
+            return Returned(done, Labels(None, mask))
         size, keypoints = values_of(done["image"]).shape[:2], np.zeros_like(joints)
         if params:
-            points, places = self._returned("keypoints", done, 2)
+            points, kept = self._returned("keypoints", done, 2)
+            places = places if len(kept) == len(places) else kept  # a step may have swapped rows
             points = (points[:, ::-1] if params.format == "yx" else points) + 0.5
             is_seen = ((points >= 0) & (points <= size[::-1])).all(axis=1)
             keypoints[places] = np.column_stack([points, joints[places, 2] * is_seen])
         boxes, places = np.zeros((0, 4)), np.zeros(0)
         if "bboxes" in self._params:
             boxes, places = self._returned("bboxes", done, 4)
-            boxes = _as_corners(boxes, self._params["bboxes"].format, size)
+            boxes = READINGS[self._params["bboxes"].format].corners(boxes, size)
         result = moved(objects, boxes, places, keypoints.reshape(objects.keypoints.shape))
         if "bboxes" not in self._params:
             result = result._replace(classes=objects.classes)  # or its joints would not be drawn
-        return done, Labels(result, mask)
-
-    def invoke(
-        self, transform: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
-    ) -> tuple[Any, Mapping[str, Any]]:
-        if hasattr(transform, "set_processors"):  # one that was remade has none
-            transform.set_processors(self._processors)
-        result = transform(*arguments, **keywords)
-        drawn = getattr(transform, "params", {})
-        return result, {key: drawn[key] for key in drawn if key not in _SETTINGS}
+        return Returned(done, Labels(result, mask))
 
     def _given(self, name: str, rows: np.ndarray, places: np.ndarray) -> dict[str, Any]:
         """Each row's label is its place, by which it is known when it comes back."""
@@ -106,15 +98,4 @@ class Albumentations(Library):
 def _in_format(boxes: np.ndarray, format: str, size: Sequence[int]) -> np.ndarray:
     """From corners in pixels. A hair inside, or rounding has it refuse one on the edge."""
     sides = np.tile(size[::-1], 2)
-    low, high = np.split(boxes.clip(sides * 1e-6, sides * (1 - 1e-6)), 2, axis=1)
-    start = _STARTS.get(format)
-    parts = [low, high] if start is None else [low + start * (high - low), high - low]
-    return np.hstack(parts) / (sides if format in _IN_SHARES else 1)
-
-
-def _as_corners(boxes: np.ndarray, format: str, size: Sequence[int]) -> np.ndarray:
-    boxes = boxes * (np.tile(size[::-1], 2) if format in _IN_SHARES else 1)
-    if (start := _STARTS.get(format)) is None:
-        return boxes
-    point, sides = np.split(boxes, 2, axis=1)
-    return np.hstack([point - start * sides, point + (1 - start) * sides])
+    return READINGS[format].written(boxes.clip(sides * 1e-6, sides * (1 - 1e-6)), size)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from augviz.data.samples import Labels, Sample
-from augviz.interop.guest.libraries.plain import Form, Library, moved, real_boxes
+from augviz.interop.guest.libraries.plain import Form, Library, Turn, moved, real_boxes
+from augviz.interop.guest.outputs import Returned
 from augviz.interop.guest.pictures import values_of
 
 _MOVES = (
@@ -46,7 +47,9 @@ class Keras(Library):
     def is_unit(self, image: Any) -> bool:
         return self._white == 1
 
-    def call(self, pipeline: Callable[..., Any], image: Any, sample: Sample) -> tuple[Any, Labels]:
+    def call(
+        self, pipeline: Callable[..., Any], image: Any, sample: Sample, turn: Turn
+    ) -> Returned:
         objects, mask, _ = self.carried(sample)
         data, (boxes, places) = {"images": image}, real_boxes(objects)
         if mask is not None:
@@ -65,7 +68,7 @@ class Keras(Library):
                 np.asarray(done["bounding_boxes"][key])[0] for key in ("boxes", "labels")
             )
             objects = moved(objects, boxes[kept >= 0], kept[kept >= 0])
-        return done, Labels(objects, mask)
+        return Returned(done, Labels(objects, mask))
 
     def invoke(
         self, transform: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]

@@ -9,7 +9,16 @@ import numpy as np
 from PIL import Image
 
 from augviz.data.samples import Labels, Sample
-from augviz.interop.guest.libraries.plain import KINDS, Form, Library, as_torch, moved, real_boxes
+from augviz.interop.guest.libraries.plain import (
+    KINDS,
+    Form,
+    Library,
+    Turn,
+    as_torch,
+    moved,
+    real_boxes,
+)
+from augviz.interop.guest.outputs import Returned
 from augviz.interop.guest.pictures import values_of
 from augviz.interop.guest.steps import Step
 
@@ -37,10 +46,12 @@ class Torchvision(Library):
     def image_forms(self) -> list[Form]:
         return [Image.fromarray, as_torch, lambda image: as_torch(image) / 255, np.asarray]
 
-    def call(self, pipeline: Callable[..., Any], image: Any, sample: Sample) -> tuple[Any, Labels]:
+    def call(
+        self, pipeline: Callable[..., Any], image: Any, sample: Sample, turn: Turn
+    ) -> Returned:
         objects, mask, _ = labels = self.carried(sample)
         if labels.is_empty and not self.needs:
-            return pipeline(image), labels
+            return Returned(pipeline(image), labels)
         torch, kinds = sys.modules["torch"], sys.modules["torchvision.tv_tensors"]
         boxes, places = real_boxes(objects)
         if self.needs and not len(boxes):  # its crop would never find a window
@@ -59,7 +70,7 @@ class Torchvision(Library):
         image, target = pipeline(kinds.Image(image) if torch.is_tensor(image) else image, target)
         mask = None if mask is None else target["masks"].numpy().astype(np.int32)
         if not objects:
-            return image, Labels(None, mask)
+            return Returned(image, Labels(None, mask))
         keypoints = None
         if has_joints:
             points = target["keypoints"].numpy() + 0.5
@@ -67,7 +78,7 @@ class Torchvision(Library):
             keypoints = np.dstack([points, objects.keypoints[..., 2] * is_seen])
         places = np.asarray(target.get("labels", []), int)
         boxes = _corners(target["boxes"])[places >= 0] if len(places) else np.zeros((0, 4))
-        return image, Labels(moved(objects, boxes, places[places >= 0], keypoints), mask)
+        return Returned(image, Labels(moved(objects, boxes, places[places >= 0], keypoints), mask))
 
     def invoke(
         self, transform: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]

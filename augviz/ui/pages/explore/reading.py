@@ -35,6 +35,8 @@ _GUESS = " :orange-badge[a guess]"
 
 def show(workspace: Workspace) -> None:
     collection = workspace.document.collection
+    if collection.tree.stated:  # the user's own code has read it
+        return
     choices = dict(collection.account.choices)
     _layout(workspace, choices.pop("layout", None))
     if collection.options.masks == "none":

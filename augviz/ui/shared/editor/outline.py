@@ -126,16 +126,22 @@ def steps_of(subject: Subject) -> list[dict[str, Any]]:
 
 def _own_step(own: OwnPipeline, transform: messages.Transform) -> dict[str, Any]:
     is_converter = transform.key in own.loaded.habits.converters
+    is_own_code = transform.key in own.loaded.habits.own_code
     numbers = [] if is_converter else [own.numbers[each.id] for each in transform.numbers]
     written = (f"{each.name} {each.words}" for each in numbers if each.is_written)
+    summary = (
+        "the rest of your code"
+        if is_own_code
+        else "only converts, so it always runs" * is_converter
+    )
     return {
         "address": transform.key,
         "key": transform.key,
         "title": transform.name,
-        "summary": "only converts, so it always runs" if is_converter else ", ".join(written),
+        "summary": summary or ", ".join(written),
         "help": transform.help,
         "isOn": transform.key not in own.edits.off,
-        "isFixed": is_converter,
+        "isFixed": is_converter or is_own_code,
         "controls": [own_control(each).described() for each in numbers],
     }
 

@@ -1,0 +1,88 @@
+"""`augviz check`."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from augviz.cli import inputs
+from augviz.cli.output import Output
+from augviz.cli.shared import AsJson
+from augviz.data.opening import open_path
+from augviz.debugging.checks import run
+from augviz.debugging.checks.report import Report
+from augviz.errors import DataError
+from augviz.interop.address import Address
+from augviz.interop.code import FileCode
+from augviz.interop.own import OwnPipeline
+
+
+def check(
+    code: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE.py[:NAME]",
+            help="A training script, or a dataset, loader or transform in one. This runs the file.",
+        ),
+    ],
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[-- ARGUMENTS]", help="The script's own arguments, after --."),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            help="Images and labels to try a transform on, or the labels of a loader's photos. "
+            "Default: the samples."
+        ),
+    ] = None,
+    training: Annotated[
+        bool | None,
+        typer.Option(
+            "--training/--evaluation", help="What the data is for. Default: told from its name."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="An HTML page with the pictures. Default: a temporary one, if there is a fault.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """A script is stopped before its first training step. It exits with 1 if it finds a fault."""
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise DataError(f"Cannot write {output}: its name must end in .html.")
+    page = Output(output, inputs.named("the dataset itself", data)) if output else None
+    loaded = FileCode(Address.read(code, arguments or ()), open_path(data) if data else None)
+    first, names = loaded.loaded.outline.name, loaded.loaded.outline.names
+    reports = [_checked(loaded, training)]
+    reports += [_another(loaded, name, training) for name in names if name != first]
+    loaded.close()
+    if (report := Report.joined(reports)).findings and not page:
+        page = Output(Path(tempfile.mkdtemp(prefix="augviz-"), "check.html"))
+    if page:
+        page.write_bytes(report.page().encode(errors="replace"))
+    if as_json:
+        typer.echo(json.dumps(report.to_dict() | {"page": page and str(page.path)}, indent=2))
+    else:
+        typer.echo(f"{report}\n\nThe pictures are in {page.path}" if page else str(report))
+    raise typer.Exit(int(bool(report.findings)))
+
+
+def _checked(code: FileCode, is_training: bool | None) -> Report:
+    name = code.loaded.outline.name
+    return run.check(OwnPipeline.of(code), code.collection, name, is_training)
+
+
+def _another(code: FileCode, name: str, is_training: bool | None) -> Report:
+    """A script may also make loaders that hold no images."""
+    try:
+        code.choose(name)
+        return _checked(code, is_training)
+    except DataError as error:
+        return Report(unchecked=(str(error),))

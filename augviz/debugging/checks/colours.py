@@ -1,0 +1,111 @@
+"""Whether red and blue, and rows, columns and channels, come out where they went in."""
+
+import numpy as np
+
+from augviz.data.samples import Sample
+from augviz.debugging.checks.report import Finding
+from augviz.debugging.checks.trial import Draw, Trial, Verdicts
+
+_DRAWS = 12
+
+
+def check_channels(trial: Trial) -> Verdicts:
+    draws = [each for each in trial.sound if each.received.values.shape[2] == 3][:_DRAWS]
+    if not draws:
+        return
+    if not (trial.origin.can_be_replaced and trial.origin.is_rgb):
+        yield (
+            "The order of red and blue is not checked, since the images were already in memory, "
+            "and nothing says which order they have there."
+        )
+        return
+    told = [own for own in (_red_and_blue(trial, each.source) for each in draws) if own]
+    if len(told) < 3 or told.count((2, 0)) < 0.75 * len(told):
+        return
+    red = np.broadcast_to(np.array([220, 30, 30], np.uint8), draws[0].source.image.shape)
+    stages = [
+        each for each in trial.trail(draws[0].source._replace(image=red.copy())) if each.means[2:]
+    ]
+    right = [number for number, each in enumerate(stages) if each.means[0] > each.means[2]]
+    stage = next(iter(stages[max(right, default=-1) + 1 :]), None)
+    code = stage.code.upper() if stage else ""
+    is_given_bgr = "BGR2RGB" in code and bool(right) and not trial.pipeline.reads_files
+    if "RGB2BGR" in code or "PREPROCESS_INPUT" in code or is_given_bgr or _is_caffes(draws[0]):
+        yield "It exchanges red and blue, and seems to mean to. Check that your model expects that."
+        return
+    yield Finding(
+        "channels_swapped",
+        stage and stage.name,
+        "The model gets blue in the first channel and red in the last. Pretrained weights and "
+        "most means and deviations are for red, green and blue.",
+        "OpenCV reads files as BGR, and Pillow as RGB. After cv2.imread, and only then, convert "
+        "with cv2.cvtColor(image, cv2.COLOR_BGR2RGB).",
+        trial.before_and_after(max(draws, key=_colourfulness)),
+    )
+
+
+def check_axes(trial: Trial) -> Verdicts:
+    """A grey picture that is dark above and light below must come out grey."""
+    draws = [each for each in trial.sound if each.received.values.shape[2] == 3][:4]
+    if (
+        draws
+        and trial.origin.can_be_replaced
+        and all(_is_scrambled(trial, e.source) for e in draws)
+    ):
+        lines = (
+            each
+            for each in trial.trail(draws[0].source)
+            if ".view(" in each.code or "reshape" in each.code
+        )
+        yield Finding(
+            "pixels_scrambled",
+            next((each.name for each in lines), None) or trial.own_code(draws[0].source),
+            "Each channel of the output shows another part of the photo. That happens when reshape "
+            "or view is used to move the channels to the front.",
+            "Use transpose(2, 0, 1) or permute(2, 0, 1), which move the values with their axes.",
+            trial.before_and_after(draws[0]),
+        )
+
+
+def _red_and_blue(trial: Trial, source: Sample) -> tuple[int, ...] | None:
+    """The channels of the output that answer to more red, and to more blue."""
+    plain = np.repeat(source.image[..., 1:2] // 2 + 32, 3, axis=2)
+    redder, bluer = plain.copy(), plain.copy()
+    is_raised = np.add.outer(*(np.arange(side) * 8 // side for side in source.size)) % 2 == 0
+    redder[is_raised, 0] += 80
+    bluer[is_raised, 2] += 80
+    base, *others = (
+        each.values.astype(np.float32) for each in trial.in_place_of(source, [plain, redder, bluer])
+    )
+    if any(each.shape != base.shape for each in others) or base.shape[2] != 3:
+        return None
+    answers = [np.abs(each - base).mean(axis=(0, 1)) for each in others]
+    is_clear = all(each.max() > 1.5 * np.median(each) for each in answers)
+    return tuple(int(each.argmax()) for each in answers) if is_clear else None
+
+
+def _is_scrambled(trial: Trial, source: Sample) -> bool:
+    rows = np.where(np.arange(source.size.height) < source.size.height / 2, 40, 160).astype(
+        np.uint8
+    )
+    picture = np.ascontiguousarray(np.broadcast_to(rows[:, None, None], source.image.shape))
+    one, other = (
+        each.values.astype(np.float32)
+        for each in trial.in_place_of(source, [picture, 200 - picture])
+    )
+    if one.shape != other.shape:
+        return False
+    gaps = one - other
+    least = 0.25 * np.abs(gaps).max()
+    return bool(np.mean((gaps.min(axis=2) < -least) & (gaps.max(axis=2) > least)) > 0.3)
+
+
+def _is_caffes(draw: Draw) -> bool:
+    """Those models take BGR less a mean, from about -124 to 152."""
+    values = draw.received.values
+    return bool(-130 < values.min() < -20 and values.max() < 160)
+
+
+def _colourfulness(draw: Draw) -> float:
+    image = draw.source.image[::4, ::4].astype(np.int16)
+    return float(np.abs(image[..., 0] - image[..., 2]).mean())

@@ -1,0 +1,49 @@
+"""Run all the checks on one pipeline."""
+
+from collections.abc import Generator
+
+from augviz.data.collection import Collection
+from augviz.debugging.checks import colours, draws, labels, masks, values
+from augviz.debugging.checks.report import Finding, Report
+from augviz.debugging.checks.trial import Trial
+from augviz.pipeline import Pipeline
+
+CHECKS = (
+    values.check_failures,
+    labels.check_labels,
+    masks.check_values,
+    values.check_range,
+    colours.check_channels,
+    colours.check_axes,
+    draws.check_draws,
+)
+
+
+def checking(
+    pipeline: Pipeline,
+    collection: Collection,
+    name: str,
+    seed: int = 0,
+    is_training: bool | None = None,
+) -> Generator[Report, None, None]:
+    """The report so far, after each check."""
+    trial = Trial(pipeline, collection, seed, is_training)
+    found: list[Finding | str] = []
+    if not collection.is_built_in:
+        refusals = pipeline.refusals(
+            collection.sample(collection.by_id[trial.sources[0].id]).labels
+        )
+        found += [f"Some labels are not checked. {why}" for why in refusals]
+    description = next((each.received.description for each in trial.sound), "")
+    for check in CHECKS:
+        found += check(trial)
+        findings = tuple(each for each in found if isinstance(each, Finding))
+        unchecked = tuple(each for each in found if isinstance(each, str))
+        yield Report(findings, unchecked).of(name, description)
+
+
+def check(
+    pipeline: Pipeline, collection: Collection, name: str, is_training: bool | None = None
+) -> Report:
+    *_, report = checking(pipeline, collection, name, 0, is_training)
+    return report

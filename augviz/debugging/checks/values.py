@@ -1,0 +1,187 @@
+"""Whether the output's values are finite, scaled once, unclipped and normalised by channel."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from augviz.debugging.checks.report import Finding
+from augviz.debugging.checks.trial import Draw, Trial, Verdicts
+from augviz.pipeline.received import Stage
+
+_LEAST_GAIN = 3e-4
+"""Of the output's deviation to the source's. One division by 255 gives 4e-3, and two 2e-5."""
+_TRAILS, _USUAL_SPREAD = 24, 50
+_COLOUR_OP = re.compile(r"ColorJi|HueSat|Augment|Solariz|Gamma|Posteriz|Equaliz|CLAHE|Photometric")
+_BINARISES = re.compile(r"[<>]|thresh|binar", re.I)
+_NORMALISES = re.compile(r"Normali[sz]|/\s*\(?\S*std", re.I)
+
+
+def check_failures(trial: Trial) -> Verdicts:
+    failed = [each for each in trial.draws if each.received.failure]
+    if failed:
+        first = failed[0].received
+        yield Finding(
+            "error" if first.is_finite else "value_range",
+            first.failed_step or None,
+            f"{first.failure} That happened in {len(failed)} of {len(trial.draws)} outputs.",
+            "Open that sample with `augviz app --pipeline` to see what the step was given."
+            if first.is_finite
+            else "Look for a division by 0, or for a root, power or logarithm of a negative value.",
+            trial.before_and_after(failed[0])[:1],
+        )
+    if altered := [each for each in trial.draws if each.received.alters_source]:
+        yield Finding(
+            "source_altered",
+            trial.own_code(altered[0].source),
+            "The code changes an image in place that the dataset keeps in memory, so each epoch "
+            "starts from the result of the one before.",
+            "Copy the image before you change it, as in image = self.images[index].copy().",
+            trial.before_and_after(altered[0]),
+        )
+
+
+def check_range(trial: Trial) -> Verdicts:
+    """One fault in the values often looks like several, so only the first is reported."""
+    if trial.sound:
+        for check in (_in_steps, _nearly_constant, _along_wrong_axis, _divided_again):
+            if finding := next(check(trial), None):
+                yield finding
+                return
+
+
+def _finding(trial: Trial, draw: Draw, step: str | None, problem: str, fix: str) -> Finding:
+    before, *after = trial.before_and_after(draw)
+    shown = [(draw.received.description or caption, picture) for caption, picture in after]
+    return Finding("value_range", step, problem, fix, (before, *shown))
+
+
+def _nearly_constant(trial: Trial) -> Iterator[Finding]:
+    def is_flat(draw: Draw) -> bool | None:
+        own = Stage.of("", draw.source.image).spread if trial.origin.is_known else _USUAL_SPREAD
+        output = Stage.of("", draw.received.values)
+        least = _LEAST_GAIN if draw.received.values.dtype.kind == "f" else 0.03
+        is_offset = output.spread < 0.005 * np.abs(output.means).mean() and own > 10
+        return None if own < 3 else output.spread < least * own or is_offset
+
+    told = [(each, own) for each in trial.sound if (own := is_flat(each)) is not None]
+    flat = [each for each, is_so in told if is_so]
+    if len(flat) <= len(told) / 2:
+        return
+    stages = trial.trail(flat[0].source)
+    drops = [b.name for a, b in pairwise(stages) if b.spread < a.spread / 20]
+    earlier = f" They had already been scaled by {drops[-2]}." if drops[1:] else ""
+    spread = Stage.of("", flat[0].received.values).spread
+    yield _finding(
+        trial,
+        flat[0],
+        drops[-1] if drops else stages[-1].name if stages[1:] else None,
+        f"The output is nearly constant: within a channel, its values deviate by {spread:.2g}. "
+        f"They have probably been divided by 255 twice.{earlier}",
+        "Scale once. ToTensor, ToFloat and Albumentations' Normalize each divide by 255.",
+    )
+
+
+def _in_steps(trial: Trial) -> Iterator[Finding]:
+    for draw in trial.sound[:_TRAILS] if trial.pipeline.has_own_values else ():
+        stages = trial.trail(draw.source)
+        for before, after in pairwise(stages):
+            if told := _fault_between(before, after, stages[0], stages[-1]):
+                yield _finding(trial, draw, after.name, *told)
+
+
+def _fault_between(
+    before: Stage, after: Stage, first: Stage, last: Stage
+) -> tuple[str, str] | None:
+    """What is wrong, and the fix."""
+    was, now = (f"{each.low:.3g} to {each.high:.3g}" for each in (before, after))
+    words = after.code or after.name
+    is_clipped = after.low >= 0 and after.at_ends > before.at_ends + 0.1
+    is_stretched = after.spread > 1.8 * before.spread
+    if -12 < before.low < -0.2 and before.high < 12:
+        if is_clipped or _COLOUR_OP.search(after.name.partition("(")[0]):
+            return (
+                f"A colour op runs after normalising. It expects values from 0 to 1 and gets "
+                f"{was}, so it clips or distorts them, to {now}.",
+                "Put colour ops before Normalize, which should be the last step to change values.",
+            )
+        if is_stretched and after.low < before.low - 1 and _NORMALISES.search(words):
+            return f"The values are normalised twice, from {was} to {now}.", "Normalise once."
+    if before.high <= 8:
+        return None
+    if is_clipped and after.high <= 1 and after.at_ends > 0.6 and not _BINARISES.search(words):
+        return (
+            f"Values from {was} are clipped to {now}, which leaves the picture nearly white.",
+            "This step takes floats to run from 0 to 1. Divide by 255 before it, or keep the "
+            "image as uint8, or tell the step its value range.",
+        )
+    if is_stretched and first.high <= 255 and min(after.high, last.high) > 300:
+        return (
+            f"Values from {was} are scaled up to {now}, as if they had run from 0 to 1.",
+            "Divide by 255 before normalising, or give the mean and deviation in levels.",
+        )
+    return None
+
+
+def _along_wrong_axis(trial: Trial) -> Iterator[Finding]:
+    draws = trial.sound[:6]
+    if draws[0].received.values.dtype.kind != "f":
+        return
+    for unit, axes in (("row", (1, 2)), ("column", (0, 2)), ("pixel", (2,))):
+        if all(_is_level(each.received.values, axes) for each in draws):
+            yield _wrong_axis(trial, draws[0], f"Every {unit} of the output has the same mean.")
+    if trial.origin.can_be_replaced:
+        flat = (trial.in_place_of(e.source, [0 * e.source.image + 128])[0].values for e in draws)
+        if all(_is_striped(each) or _is_striped(each.swapaxes(0, 1)) for each in flat):
+            yield _wrong_axis(trial, draws[0], "A plain grey picture comes out with stripes.")
+
+
+def _wrong_axis(trial: Trial, draw: Draw, sign: str) -> Finding:
+    stages = trial.trail(draw.source)
+    named = (
+        each.name for each in stages if re.search(r"mean|std|norm", each.code or each.name, re.I)
+    )
+    return _finding(
+        trial,
+        draw,
+        next(named, None) or trial.own_code(draw.source),
+        f"{sign} The values are normalised along the wrong axis.",
+        "Normalise each channel. That is the first axis of a PyTorch tensor, and the last of an "
+        "array from Pillow, OpenCV or TensorFlow.",
+    )
+
+
+def _is_level(values: np.ndarray, axes: tuple[int, ...]) -> bool:
+    """Whether its means over these axes are all alike, though the picture varies."""
+    spread = values.std(axis=(0, 1), dtype=np.float64).mean()
+    has_room = np.prod([values.shape[axis] for axis in axes]) > 1 and spread > 0
+    return bool(
+        has_room
+        and abs(values.mean(dtype=np.float64))
+        < 1e-3 * spread
+        > values.mean(axis=axes, dtype=np.float64).std()
+    )
+
+
+def _is_striped(values: np.ndarray) -> bool:
+    """As if its first three rows, or every third one, had been taken for the channels."""
+    line = values[:, values.shape[1] // 2, 0].astype(np.float64)
+    middle = line[len(line) // 3 : 2 * len(line) // 3]
+    if len(middle) > 6 and np.allclose(middle[3:], middle[:-3]) and np.ptp(middle) > 0.01:
+        return True
+    return (
+        len(line) > 8 and np.allclose(line[3:], line[3]) and not np.isclose(line[:3], line[3]).any()
+    )
+
+
+def _divided_again(trial: Trial) -> Iterator[Finding]:
+    layer, draw = trial.pipeline.divides_later, trial.sound[0]
+    if layer and max(each.received.values.max() for each in trial.sound) < 3:
+        yield _finding(
+            trial,
+            draw,
+            layer,
+            "The data has been scaled already, and the model divides it by 255 again.",
+            "Feed this model values from 0 to 255, or take that layer out of it.",
+        )

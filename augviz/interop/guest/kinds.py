@@ -1,0 +1,33 @@
+"""Tell what a user's object is by the names of its classes, without importing any library."""
+
+from typing import Any
+
+
+def is_a(thing: Any, library: str, *names: str) -> bool:
+    """Whether it derives from a class of that library with one of these names, or with any."""
+    return any(
+        each.__module__.startswith(library) and (each.__name__ in names or not names)
+        for each in type(thing).__mro__
+    )
+
+
+def is_torch_loader(thing: Any) -> bool:
+    return is_a(thing, "torch", "DataLoader")
+
+
+def is_tf_data(thing: Any) -> bool:
+    return is_a(thing, "tensorflow", "DatasetV2")
+
+
+def is_loader(thing: Any) -> bool:
+    """Whether a training loop would go through it."""
+    return is_torch_loader(thing) or is_tf_data(thing) or is_a(thing, "keras", "PyDataset")
+
+
+def is_dataset(thing: Any) -> bool:
+    return is_a(thing, "torch", "Dataset") or is_a(thing, "datasets", "Dataset", "IterableDataset")
+
+
+def makes_loaders(thing: Any) -> bool:
+    """As a Lightning data module does."""
+    return hasattr(type(thing), "train_dataloader")
