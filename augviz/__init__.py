@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from augviz.engine.apply import apply
     from augviz.engine.augment import augment
     from augviz.engine.labels.flow import transform_flow
+    from augviz.notebook.checking import check
+    from augviz.notebook.showing import show
     from augviz.ops.drawn import Drawn
     from augviz.ops.own import op
     from augviz.pipeline.from_policy.explain import explain
@@ -32,10 +34,12 @@ __all__ = [
     "apply",
     "augment",
     "augment_dataset",
+    "check",
     "explain",
     "op",
     "open_dataset",
     "read_image",
+    "show",
     "transform_flow",
 ]
 
@@ -49,10 +53,12 @@ _HOMES = {
     "apply": "augviz.engine.apply",
     "augment": "augviz.engine.augment",
     "augment_dataset": "augviz.training.dataset",
+    "check": "augviz.notebook.checking",
     "explain": "augviz.pipeline.from_policy.explain",
     "op": "augviz.ops.own",
     "open_dataset": "augviz.data.dataset",
     "read_image": "augviz.data.bands",
+    "show": "augviz.notebook.showing",
     "transform_flow": "augviz.engine.labels.flow",
 }
 

@@ -10,7 +10,6 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 _STYLE = Path(__file__).with_name("inline.css")
-_SMALLEST_SHOWN = 160
 
 
 def render(template: Path, **values: Any) -> str:
@@ -32,10 +31,9 @@ def as_address(picture: np.ndarray) -> str:
     return f"data:image/png;base64,{b64encode(content).decode()}"
 
 
-def _img(picture: np.ndarray, words: str = "") -> Markup:
-    """A small one is enlarged by a whole factor."""
-    zoom = -(-_SMALLEST_SHOWN // max(picture.shape[:2]))
+def _img(picture: np.ndarray, words: str = "", side: int = 224) -> Markup:
+    """Its longer side is shown at `side`. A small one keeps its pixels sharp."""
+    zoom = side / max(picture.shape[:2])
     element = Markup('<img src="{}" alt="{}" width="{}" class="{}">')
-    return element.format(
-        as_address(picture), words, picture.shape[1] * zoom, "coarse" * (zoom > 1)
-    )
+    width = round(picture.shape[1] * zoom)
+    return element.format(as_address(picture), words, width, "coarse" * (zoom >= 2))

@@ -64,6 +64,12 @@ def test_the_example_with_flow_runs():
     assert parse('{"version": 1, "steps": [' + blocks("docs/flow.md", "json")[0] + "]}")
 
 
+def test_the_example_for_a_notebook_runs():
+    *setup, last = blocks("docs/check.md", "python")[0].splitlines()
+    exec("\n".join(setup), names := {"images": photos(), "policy": "flip_crop"})
+    assert eval(last, names)._repr_html_().count("<img") == 12
+
+
 def test_the_example_with_boxes_runs():
     exec(blocks("docs/labels.md", "python")[0], names := {"images": photos()})
     assert names["is_kept"].shape == (1, 1)

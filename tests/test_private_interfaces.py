@@ -1,7 +1,9 @@
 """Each use of a dependency's private interface. A failure here names the one module to mend."""
 
 import inspect
+import sys
 from contextlib import ExitStack
+from importlib import import_module
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
@@ -93,6 +95,20 @@ def test_tf_data_shuffles_by_our_seed_alone():
         return list(shuffled(tf.data.Dataset.range(20), 20, *seeds).as_numpy_iterator())
 
     assert order(0, 1) == order(0, None) != order(1, None)
+
+
+def test_a_dataset_can_be_taken_apart():
+    """augviz/interop/guest/loaders/tf_data.py and augviz/interop/guest/seeding.py"""
+    source, double = tf.data.Dataset.range(4), lambda number: 2 * number
+    assert source.map(double)._map_func._func is double and source.batch(2)._inputs() == [source]
+    assert source.filter(bool_of := lambda n: n > 0)._predicate._func is bool_of
+    assert tf.data.Dataset.zip(source, source)._datasets == (source, source)
+    assert source.cache()._filename == b""
+    assert sys.modules["tensorflow.python.framework.random_seed"].get_seed(1)[1] == 1
+    assert callable(sys.modules["tensorflow.python.eager.context"].global_seed)
+    assert import_module("keras.src.random.seed_generator").global_seed_generator().state.shape == (
+        2,
+    )
 
 
 def test_streamlit_has_the_hook_and_the_sessions_that_the_app_uses():

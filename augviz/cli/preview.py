@@ -19,9 +19,8 @@ from augviz.cli.shared import (
 from augviz.errors import DataError
 from augviz.interop.subjects import pipeline_of
 from augviz.pictures.grid import Grid, View
-from augviz.pictures.sheet import contact_sheet
+from augviz.pictures.sheet import FORMATS, contact_sheet
 
-_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 _LONGEST_SIDES = {"JPEG": 65_500, "WEBP": 16_383}
 
 
@@ -45,7 +44,7 @@ def preview(
     picture = Output(
         output, inputs.policies(policy), inputs.dataset(data), is_earlier=output_marks.is_sheet
     )
-    if output.suffix.lower() not in _FORMATS and not outputs.is_stream(output):
+    if output.suffix.lower() not in FORMATS and not outputs.is_stream(output):
         raise DataError(f"Cannot write {output}: its name must end in .png, .jpg or .webp.")
 
     chosen, collection = subject_for(data(), policy, pipeline)
@@ -62,7 +61,7 @@ def preview(
         hints + grid.remarks + [f"Not drawn on the results: {why}" for why in grid.refusals]
     ):
         typer.echo(line, err=True)
-    format = _FORMATS.get(output.suffix.lower(), "PNG")
+    format = FORMATS.get(output.suffix.lower(), "PNG")
     if max(sheet.size) > _LONGEST_SIDES.get(format, max(sheet.size)):
         raise DataError(f"The sheet is too large for {format}. Write a .png, or lower --count.")
     picture.write(partial(sheet.save, format=format, exif=output_marks.sheet_exif()))

@@ -20,7 +20,7 @@ from augviz.data.opening import samples as built_in_samples
 from augviz.data.samples import Sample
 from augviz.errors import DataError
 from augviz.interop.address import Address
-from augviz.interop.guest import session
+from augviz.interop.guest import reading, session
 from augviz.interop.guest.loaders import Named
 from augviz.interop.guest.loading import Found
 from augviz.interop.guest.progress import read_progress
@@ -53,6 +53,8 @@ class Code:
     loaded: Loaded
     collection: Collection
     """The images that it runs on. A dataset has its own."""
+    left_out: tuple[str, ...] = ()
+    """Why some of a dataset's samples could not be fetched."""
     error = ""
     """Why the file as it was last saved is not the one that runs."""
 
@@ -79,6 +81,7 @@ class Code:
         """`ask` runs a task, which is slow or not. A dataset keeps the photos that it first had."""
         if outline.reads_files:
             survey = ask(partial(Session.survey, most=4 if self.sources else None), True)
+            self.left_out = tuple(survey.failures)
             if not self.sources:
                 self.collection, self.sources = collection_of(survey, self.title, self._given)
         else:
@@ -95,9 +98,15 @@ class LiveCode(Code):
 
     def __init__(self, found: Named, given: Collection | None) -> None:
         super().__init__(given)
+        reading.opened.clear()  # or another dataset's annotations could be taken for this one's
         self.title, self._session = found.name, Session(Found([found]), None)
         outline = self._session.choose(None, Habits())
         self.loaded = self._learnt(0, outline, lambda task, _: self.call(0, task))
+
+    @property
+    def portable(self) -> Any:
+        """The user's object, in a form that can be pickled."""
+        return self._session.portable
 
     def call(
         self, version: int, task: Task, samples: Sequence[Sample] = (), is_slow: bool = False

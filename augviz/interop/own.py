@@ -21,6 +21,7 @@ from augviz.pipeline.received import Origin, Randomness, Received, Stage
 from augviz.policy.importing import Translation, translate
 from augviz.text import listed
 
+_MOST_OUTPUTS = 96
 _COVERED = 201
 """Any value that no transform fills a mask with."""
 
@@ -98,6 +99,11 @@ class OwnPipeline(Pipeline):
         off = self.edits.off - {key} if on else self.edits.off | {key}
         return replace(self, edits=self.edits._replace(off=off))
 
+    def outputs(self) -> list[Sample]:
+        """Of a dataset: its samples as it returns them, as far as they were surveyed."""
+        collection = self.code.collection
+        return self.run(list(map(collection.sample, collection.photos[:_MOST_OUTPUTS])), 0).samples
+
     def as_code(self) -> str:
         return self.code.call(self.version, partial(Session.as_code, edits=self.edits))
 
@@ -164,7 +170,10 @@ class OwnPipeline(Pipeline):
             facts = self.code.call(self.version, task, is_slow=True)
         except Stuck as error:
             return Randomness(unchecked=(f"Its workers and epochs are not checked. {error}",))
-        return facts._replace(unchecked=(*facts.unchecked, *self.loaded.outline.notes))
+        return facts
+
+    def gaps(self) -> list[str]:
+        return [*self.code.left_out[:3], *self.loaded.outline.notes]
 
     def origin(self, sample: Sample) -> Origin:
         return source.origin if (source := self._source(sample)) else Origin()

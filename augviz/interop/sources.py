@@ -1,11 +1,12 @@
-"""The files that a user's dataset read, as a collection for the grid and the other jobs."""
+"""The files that a user's dataset read, or their images in memory, as a collection."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from imagecodecs import png_encode
@@ -16,10 +17,13 @@ from augviz.data.images import read_header
 from augviz.data.index import Index, Joints, Marks, Photo, Thing
 from augviz.data.layouts.names import numbered
 from augviz.data.listing import printable
+from augviz.data.masks import IGNORED
 from augviz.data.opening import open_path
+from augviz.data.samples import Labels, Sample
 from augviz.data.tree import Tree
 from augviz.errors import DataError
-from augviz.interop.guest.outputs import as_classes
+from augviz.interop.guest.outputs import as_classes, returned
+from augviz.interop.guest.pictures import NoPicture, as_rgb, values_of
 from augviz.interop.messages import Source, Survey, Surveyed
 from augviz.sizes import Size
 from augviz.text import counted
@@ -42,11 +46,8 @@ def collection_of(
             things = _things(labelled, photo, survey.joints)
         if each.mask is not None and survey.mask_classes:
             mask = as_classes(each.mask if colours is None else np.searchsorted(colours, each.mask))
-            classes = max(classes, int(np.where(mask == 255, 0, mask).max()) + 1)
-        file = File(name, Path(each.path).stat().st_size, each.path) if each.path else None
-        if not file:
-            content = bytes(png_encode(each.picture, level=1))
-            file = File(f"{name}.png", len(content), content)
+            classes = max(classes, int(np.where(mask == IGNORED, 0, mask).max()) + 1)
+        file = File.at(Path(each.path), name) if each.path else _as_file(name, each.picture)
         if mask is not None and not _has_shape_of(mask, read_header(file).size):
             mask = None
         marks = partial(Marks, things, mask=mask)
@@ -67,6 +68,50 @@ def collection_of(
         index.notices.append(f"The labels on the sources are read from {labelled.title}.")
     index.notices += survey.failures[:3]
     return Collection(title, Tree([], stated=index)), sources
+
+
+def collection_in_memory(given: Iterable[Any], title: str) -> Collection:
+    """Of samples, or of images with or without labels in any form that a dataset may return."""
+    photos, index, top = [], Index([]), -1
+    for number, each in enumerate(given):
+        name, picture, (objects, mask, _) = _unpacked(each, number)
+        things = []
+        if objects:
+            index.class_names, index.has_boxes = (
+                ["object"],
+                index.has_boxes or bool(objects.boxes.any()),
+            )
+            index.joints = Joints(
+                tuple(numbered(list(index.joints.names), objects.keypoints.shape[1]))
+            )
+            pairs = zip(objects.boxes, objects.keypoints, strict=True)
+            things = [
+                Thing(0, box.tolist() if box.any() else None, keypoints=own) for box, own in pairs
+            ]
+        if mask is not None:
+            index.has_masks, top = True, max(top, int(np.where(mask == IGNORED, 0, mask).max()))
+        marks = partial(Marks, things, mask=mask)
+        photos.append(Photo(name, _as_file(name, picture), objects=(0,) * len(things), marks=marks))
+    if not photos:
+        raise DataError("There are no images in 'data'.")
+    index.photos = photos
+    index.mask_names = numbered([], min(top + 1, _MOST_MASK_CLASSES)) if index.has_masks else None
+    return Collection(title, Tree([], stated=index))
+
+
+def _unpacked(given: Any, number: int) -> tuple[str, np.ndarray, Labels]:
+    if isinstance(given, Sample):
+        return given.name, given.image, given.labels
+    try:
+        image, labels, _ = returned(given)
+    except NoPicture as error:
+        raise DataError(f"Item {number} of 'data' is no image, but {error}.") from None
+    return f"image {number}", as_rgb(values_of(image)), labels
+
+
+def _as_file(name: str, picture: np.ndarray) -> File:
+    content = bytes(png_encode(picture, level=1))
+    return File(f"{name}.png", len(content), content)
 
 
 def _names(samples: list[Surveyed]) -> list[str]:
@@ -121,8 +166,12 @@ def _places(
         yield Path(os.path.commonpath([folder, Path(sidecars[0]).resolve().parent])), None
     whole = [Path(each) for each in files if Path(each).stem not in stems]
     whole = [each for each in whole if suffix_of(each.name) != ".txt" and each.is_file()]
-    # The name of a split's folder is usually in its file's name too.
-    for file in sorted(whole[::-1], key=lambda each: folder.name not in each.name):
+
+    def nearness(file: Path) -> tuple[int, bool]:
+        """Splits may use the same names for their photos."""
+        return len(os.path.commonpath([file, folder])), folder.name in file.name
+
+    for file in sorted(whole, key=nearness, reverse=True):
         if file.stat().st_size <= _MOST_ANNOTATION_BYTES:
             yield file, folder
 

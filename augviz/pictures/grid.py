@@ -142,6 +142,8 @@ class Grid:
             for row, pair in zip(rows, pairs, strict=True)
             if with_captions
         ]
+        described = zip(captions, map(result.description, rows), strict=False)
+        captions = [f"{words} → {own}" if own else words for words, own in described]
         for number, error in enumerate(errors if with_captions else ()):
             earlier = self._sources.errors[number]
             captions[number] = (

@@ -11,6 +11,7 @@ from augviz.pictures.grid import Grid
 from augviz.pictures.overlays import MIDDLE, UNLABELLED, Overlay, Shape
 
 PAPER, INK, _FAINT = "#ffffff", "#1b1e27", "#646b7d"
+FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 _GAP, _SEAM, _LINE, _CAPTION_LINES = 20, 4, 17, 3
 _CROWD_OPACITY, _DASH = 90, 5
 

@@ -140,6 +140,10 @@ class Pipeline(Protocol):
     def randomness(self, sample: Sample) -> Randomness:
         return Randomness()
 
+    def gaps(self) -> list[str]:
+        """On the parts of the user's code and data that it does not stand for."""
+        return []
+
     def origin(self, sample: Sample) -> Origin:
         return Origin()
 

@@ -38,6 +38,13 @@ RECIPES = {
         T.ToImage(), T.RandomResizedCrop((24, 36), (0.5, 1.0)), T.RandomHorizontalFlip(), blackout,
         T.RandomRotation(5, fill={{tv_tensors.Mask: 255, "others": 0}}),
         T.ToDtype(torch.float32, scale=True), T.Normalize({NORMAL})])""",
+    "kornia": "import kornia.augmentation as K, torch\n"
+    + """
+class blackout(torch.nn.Module):
+    def forward(self, image): return image * (random.random() > 0.15)
+transform = K.AugmentationSequential(
+    K.RandomResizedCrop((24, 36), scale=(0.5, 1.0)), K.RandomHorizontalFlip(), blackout(),
+    data_keys=["input", "mask"])""",
     "keras": KERAS
     + """
 class blackout(L.Layer):
@@ -145,6 +152,14 @@ def test_fill_is_measured_and_labels_that_stay_behind_are_named(peers, dog, tmp_
         assert grid.augment().overlay.shapes in ([], [[]])
     assert covered.mean() == pytest.approx(0.25, abs=0.03)
     assert "no bbox_params" in grid.refusals[0]
+
+
+def test_labels_that_are_not_carried_are_not_judged(peers, dog, tmp_path):
+    text = A + "transform = A.Compose([A.NoOp()], keypoint_params=A.KeypointParams('xy'))"
+    with opened(tmp_path, text, dog) as pipeline:
+        list((audit := Audit(pipeline, dog, Scope(draws=4))).run())
+        found = results.results(audit)
+    assert found["faulty"] == 0 and not found["findings"]
 
 
 def test_pixels_are_the_same_whether_or_not_labels_are_shown(peers, dog, tmp_path):

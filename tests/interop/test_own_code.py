@@ -9,9 +9,14 @@ import numpy as np
 import pytest
 from helpers import distance, photos
 from own_pipelines import opened, written
+from PIL import Image
+from yard import yard
 
 import augviz
+from augviz.data.opening import open_path
 from augviz.data.samples import Sample
+from augviz.debugging.audit import results
+from augviz.debugging.audit.run import Audit, Scope
 from augviz.interop import code
 from augviz.pictures.grid import Grid, View
 from augviz.pipeline import Change
@@ -69,7 +74,7 @@ def test_a_step_is_switched_off_with_the_other_draws_held(own):
 
 
 def test_randomness_that_no_seed_holds_is_named(own):
-    text = "def jitter(image): return image // 2 + np.random.default_rng().bytes(1)[0] // 2\n"
+    text = "def jitter(image): return image // 2 + __import__('os').urandom(1)[0] // 2\n"
     with own(text + "transform = [jitter, np.fliplr]") as pipeline:
         (hint,) = pipeline.hints(())
     assert "jitter (step 1)," in hint and "fliplr" not in hint
@@ -98,6 +103,70 @@ def test_numbers_are_those_given_whatever_a_constructor_makes_of_them(own):
         assert "Lift(by=4)" in edited.as_code()
 
 
+def test_a_compose_within_a_function_replays_and_its_steps_can_be_edited(own):
+    text = """
+        class Lift:
+            def __init__(self, most=40): self.most, self.rng = most, np.random.default_rng()
+            def __call__(self, image): return image + np.uint8(self.rng.integers(self.most + 1))
+        class Compose:
+            def __init__(self, *transforms): self.transforms = transforms
+            def __call__(self, image):
+                for step in self.transforms: image = step(image)
+                return image
+        steps = Compose(Lift(30), Lift(20))
+        def transform(image): return np.fliplr(steps(image // 2))
+    """
+    with own(text) as pipeline:
+        names = [inner.name for step in pipeline.steps for inner in step.walk()]
+        assert names == ["Compose", "Lift", "Lift", "transform"]
+        plain, both = np.int16(photos()[:, :, ::-1] // 2), images(pipeline)
+        assert distance(images(pipeline), both) == 0 < distance(both, plain)
+        first, second = (images(pipeline.switched(key, False)) - plain for key in ("1.2", "1.1"))
+        assert distance(plain + first + second, both) == 0
+        assert distance(images(pipeline, upto="1.1")[:, :, ::-1], plain + first) == 0
+        edited = pipeline.with_numbers({"1.1:most": [0], "1.2:most": [0]})
+        assert distance(images(edited), plain) == 0
+        assert "steps = Compose(" in edited.as_code() and "Lift(most=0)" in edited.as_code()
+
+
+def test_a_dataset_shows_the_file_that_it_read_and_the_values_that_it_returned(own, tmp_path):
+    text = f"""
+        from PIL import Image
+        class transform:
+            def __len__(self): return 2
+            def __getitem__(self, index):
+                image = Image.open({str(tmp_path)!r} + ["/cat/tall.png", "/cat/wide.png"][index])
+                return np.float32(image).transpose(2, 0, 1)[:, ::-1] / 255, index
+    """
+    with own(text) as pipeline:
+        grid = Grid(pipeline, pipeline.code.collection, View())
+        result = pipeline.run(grid.batch, 0)
+    for row, source in enumerate(grid.batch):
+        file = np.array(Image.open(tmp_path / "cat" / source.name))
+        assert distance(source.image, file) == distance(result.samples[row].image, file[::-1]) == 0
+        assert result.description(row) == (
+            f"float32 {[3, *file.shape[:2]]}, {file.min() / 255:.3g} to {file.max() / 255:.3g}, "
+            f"mean {file.mean() / 255:.3g}, deviation {file.std() / 255:.3g}"
+        )
+
+
+def test_a_step_that_only_drops_labels_is_seen_switched_and_blamed(tmp_path):
+    text = """
+        def dim(image, boxes): return image // 2 + 60, boxes
+        def forget(image, boxes): return image, boxes[:0]
+        transform = [dim, forget]
+    """
+    yard(tmp_path)
+    with opened(tmp_path, text, collection := open_path(tmp_path / "labels.json")) as pipeline:
+        list((audit := Audit(pipeline, collection, Scope(draws=1))).run())
+        found = results.results(audit)
+        sample = collection.sample(collection.photos[0])
+        kept = pipeline.switched("2", False).run([sample], 0).samples[0].labels.objects
+        assert pipeline.run([sample], 0).caption(0) == "dim, forget on the labels"
+    assert {each["blame"] for each in found["worst"]} == {"forget"}
+    assert distance(kept.boxes, sample.labels.objects.boxes) == 0
+
+
 def test_further_views_and_hidden_steps_are_pointed_out(own):
     text = """
         class Compose:
@@ -105,7 +174,7 @@ def test_further_views_and_hidden_steps_are_pointed_out(own):
         class Two:
             def __init__(self): self.base = Compose()
             def __call__(self, image): return [image, image]
-        transform = Two()
+        transform = [np.fliplr, Two()]
     """
     with own(text) as pipeline:
         hidden, views = pipeline.hints(())
@@ -155,7 +224,7 @@ def test_a_fault_names_its_step_and_sample_and_the_others_go_on(own, fault, word
     with own(text) as pipeline:
         result = pipeline.run(SAMPLES, 0)
     (failure,) = result.failures()
-    assert "odd (step 1)" in failure and "2.png (id 2, epoch 0)" in failure and words in failure
+    assert "odd (step 1)" in failure and "2.png (epoch 0)" in failure and words in failure
     assert distance([each.image for each in result.samples], photos()[:, ::-1]) == 0
 
 
@@ -198,15 +267,19 @@ def test_saving_the_file_loads_it_again_and_a_bad_save_keeps_the_last(own, tmp_p
 @pytest.mark.parametrize(
     ("text", "address", "words"),
     [
-        ("", "train.py", "FILE.py:NAME"),
+        ("", "train", "FILE.py:NAME"),
         ("", "other.py:transform", "no such file"),
         ("", "no.such.module:transform", "No module named 'no'"),
         ("def transforms(image): pass", "train.py:transform", "Did you mean 'transforms'?"),
         ("transform = 3", "train.py:transform", "is of type int"),
         ("transform = {'train': abs}", "train.py:transform", "as in transform.train"),
         ("transform = {'train': abs}", "train.py:transform.tran", "Did you mean 'train'?"),
-        ("import timm_", "train.py:transform", "No module named 'timm_' (train.py, line 2)"),
-        ("sys.exit(3)", "train.py:transform", "SystemExit: 3"),
+        (
+            "import timm_ as transform",
+            "train.py:transform",
+            "No module named 'timm_' (train.py, line 2)",
+        ),
+        ("transform = sys.exit(3)", "train.py:transform", "SystemExit: 3"),
         ("def transform(image): 1 / 0", "train.py:transform", "transform (step 1) failed on"),
     ],
 )

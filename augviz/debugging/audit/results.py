@@ -11,6 +11,7 @@ import numpy as np
 from augviz.debugging.audit.run import Audit
 from augviz.debugging.audit.tally import COLUMNS, Group
 from augviz.debugging.audit.worst import Flagged
+from augviz.debugging.checks.report import TITLES
 from augviz.debugging.flags import FLAGS
 from augviz.text import as_cell
 
@@ -59,6 +60,8 @@ def statistics(audit: Audit, most_classes: int | None = None) -> Results:
             for name, n in fallbacks.items()
             if n
         ],
+        "findings": [each.to_dict() for each in audit.checked.findings],
+        "unchecked": list(audit.checked.unchecked),
         "step": audit.scope.step,
         "fallbacks": fallbacks,
     }
@@ -163,6 +166,9 @@ def to_text(found: Results) -> str:
         if faulty := [group for group in groups if group["faulty"]][:_LINES]:
             lines += ["", f"Faulty {title}:"]
             lines += [_line(f"  {group['name']}", group, "faulty") for group in faulty]
+    for each in found["findings"]:
+        where = f" Look at {each['step']}." if each["step"] else ""
+        lines += ["", f"{TITLES[each['kind']]} ({each['kind']}):", f"  {each['message']}{where}"]
     if found["worst"]:
         lines += ["", "The worst:"]
     for each in found["worst"][:_LINES]:

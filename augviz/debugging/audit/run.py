@@ -15,6 +15,8 @@ from augviz.debugging import flags
 from augviz.debugging.audit.tally import Tally
 from augviz.debugging.audit.worst import Flagged, Worst
 from augviz.debugging.case import Pick
+from augviz.debugging.checks.report import Report
+from augviz.debugging.checks.run import checking
 from augviz.debugging.judge import Judge
 from augviz.debugging.recogniser import Recogniser
 from augviz.errors import DataError
@@ -59,13 +61,13 @@ class Audit:
         self.layers = collection.first_layers or collection.usual_layers.intersection(shown)
         self.refusals: list[str] = []
         self.unmeasured = ["object_lost", "class_lost"]
-        self.recogniser = recogniser
+        self.recogniser, self.checked = recogniser, Report()
         self.tally = Tally(pipeline.steps)
         self.worst = Worst(
             pipeline, collection, scope.seed, scope.step, scope.thresholds, self.layers, recogniser
         )
         self.lock = threading.Lock()
-        self.is_complete = False
+        self.is_complete = self.is_checked = False
 
     @property
     def planned(self) -> int:
@@ -73,6 +75,22 @@ class Audit:
 
     def run(self) -> Generator[None, None, None]:
         """Yields after each small piece of work, where the caller may wait or stop."""
+        checks = self._checks()
+        for _ in self._outputs():
+            yield
+            if self.tally.whole.samples:  # so that the first figures do not wait for the checks
+                next(checks, None)
+        yield from checks
+        self.is_complete = True
+
+    def _checks(self) -> Iterator[None]:
+        for self.checked in checking(
+            self.pipeline, self.collection, "", self.scope.seed, kinds=self.layers
+        ):
+            yield
+        self.is_checked = True
+
+    def _outputs(self) -> Iterator[None]:
         for first in range(0, len(self._photos), self._held):
             wanted, sources = self._photos[first : first + self._held], []
             for start in range(0, len(wanted), _READ_AT_ONCE):
@@ -83,7 +101,6 @@ class Audit:
         if not self.images:
             causes = (f" {name}: {why}." for name, why in self.collection.skipped.items())
             raise DataError(f"None of the images to audit can be read.{next(causes, '')}")
-        self.is_complete = True
 
     def _read(self, wanted: Sequence[Photo]) -> list[tuple[Photo, Sample]]:
         collection, photos, pipeline = self.collection, list(wanted), self.pipeline

@@ -1,12 +1,14 @@
 """Whether red and blue, and rows, columns and channels, come out where they went in."""
 
+from itertools import islice
+
 import numpy as np
 
 from augviz.data.samples import Sample
 from augviz.debugging.checks.report import Finding
 from augviz.debugging.checks.trial import Draw, Trial, Verdicts
 
-_DRAWS = 12
+_DRAWS = 16
 
 
 def check_channels(trial: Trial) -> Verdicts:
@@ -19,8 +21,12 @@ def check_channels(trial: Trial) -> Verdicts:
             "and nothing says which order they have there."
         )
         return
-    told = [own for own in (_red_and_blue(trial, each.source) for each in draws) if own]
-    if len(told) < 3 or told.count((2, 0)) < 0.75 * len(told):
+    answers = filter(None, (_red_and_blue(trial, each.source) for each in draws))
+    if set(told := list(islice(answers, 3))) <= {(0, 2)}:
+        return
+    told += answers
+    # A random hue or order of channels gives other answers too, but this one no more than rarely.
+    if told.count((2, 0)) < max(3, 0.4 * len(told), 4 * told.count((0, 2))):
         return
     red = np.broadcast_to(np.array([220, 30, 30], np.uint8), draws[0].source.image.shape)
     stages = [

@@ -1,5 +1,6 @@
 """Whether training data varies, anew in each worker and epoch, and evaluation data does not."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,7 +15,7 @@ _BEFORE_CLAIMING = 200
 
 
 def check_draws(trial: Trial) -> Verdicts:
-    if not trial.sound:
+    if len(trial.sound) < len(trial.draws):  # the step that fails may be the random one
         return
     facts = trial.pipeline.randomness(trial.sound[0].source)
     is_training = facts.is_training if trial.is_training is None else trial.is_training
@@ -120,6 +121,7 @@ def _random_step(trial: Trial, one: Draw, other: Draw) -> str | None:
 
 
 def _repeated(trial: Trial, repeat: Repeat, draws: list[Draw]) -> Finding:
+    where = repeat.generator
     unit = "Worker" if repeat.across_workers else "Epoch"
     shown = [trial.picture(each.output) for each in draws]
     pictures = tuple(
@@ -135,9 +137,11 @@ def _repeated(trial: Trial, repeat: Repeat, draws: list[Draw]) -> Finding:
         fix = "In __iter__, give each worker its own share, by torch.utils.data.get_worker_info()."
     elif repeat.generator.endswith(("py_random", "random_generator")):
         problem += " Each worker starts from a copy of the generator that Albumentations keeps."
+        where = re.sub(r"(\.transforms\[.*)?\.\w+$", "", where)
+        held = f"get_worker_info().{where}" if where.startswith("dataset.") else where
         fix = (
-            "Give the loader a worker_init_fn that reseeds the Compose, as in "
-            "info = get_worker_info(); info.dataset.transform.set_random_seed(info.seed % 2**32)."
+            "Give the loader a worker_init_fn that reseeds the Compose, with "
+            f"{held}.set_random_seed(get_worker_info().seed % 2**32)."
         )
     elif repeat.is_in_workers:
         fix = (
@@ -151,4 +155,4 @@ def _repeated(trial: Trial, repeat: Repeat, draws: list[Draw]) -> Finding:
             "repeat() and one iterator, or Keras's random layers, or stateless ops with seeds from "
             "tf.data.Dataset.random(rerandomize_each_iteration=True)."
         )
-    return Finding("repeated_draws", repeat.generator or None, problem, fix, pictures)
+    return Finding("repeated_draws", where or None, problem, fix, pictures)

@@ -67,14 +67,16 @@ def check_labels(trial: Trial) -> Verdicts:
 
 def _moved(trial: Trial) -> Iterator[Moved]:
     """A few photos' epochs come first, so that even a slow pipeline shows some twice."""
-    deadline, tried = time.monotonic() + _SECONDS, 0
+    deadline, maps = time.monotonic() + _SECONDS, dict[object, PixelMap | None]()
     draws = [each for each in trial.sound if not each.received.is_composite]
     first = {each.id for each in trial.sources[: _FEWEST_DRAWS // 3]}
     draws.sort(key=lambda each: not (each.source.id in first and each.source.epoch < 3))
     for tried, draw in enumerate(draws[:_MOST_DRAWS]):
         if tried >= _FEWEST_DRAWS and time.monotonic() > deadline:
             return
-        if found := pixel_map(trial, draw):
+        if (digest := draw.digest) not in maps:
+            maps[digest] = pixel_map(trial, draw)
+        if found := maps[digest]:
             yield Moved(draw, found)
 
 
@@ -200,6 +202,8 @@ def _only_compared(kind: str) -> str:
     return (
         f"augviz found no file with the source's own {kind}, so it compared the draws of each "
         f"photo with one another. It cannot see {kind} that are wrong in the same way every time."
+        + " Give their annotations with --data, or data=, for that."
+        * (kind != "masks")
     )
 
 

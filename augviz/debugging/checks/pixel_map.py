@@ -16,7 +16,7 @@ from augviz.sizes import Size
 
 _DARK, _LIGHT = 40, 160
 """They still differ after solarizing at 128."""
-_MOST_BITS, _MOST_SAMPLED_SIDE, _FITTED_POINTS = 5, 160, 1500
+_MOST_BITS, _MOST_SAMPLED_SIDE, _FITTED_POINTS = 5, 160, 1000
 
 
 class PixelMap(NamedTuple):
@@ -151,7 +151,10 @@ def _fitted(points: np.ndarray, places: np.ndarray, cell: np.ndarray) -> tuple[n
     kept = distances <= np.percentile(distances, 40)
     for unknowns in (6, 6, 6, 8, 8):
         own = rows[kept, :, :unknowns].reshape(-1, unknowns)
-        solved = np.linalg.lstsq(own, places[kept].ravel())[0]
+        units = np.abs(own).max(axis=0).clip(1e-9)
+        own = own / units
+        products = np.einsum("ni,nj->ij", own, own), np.einsum("ni,n->i", own, places[kept].ravel())
+        solved = np.linalg.lstsq(*products)[0] / units
         matrix = np.append(np.pad(solved, (0, 8 - unknowns)), 1).reshape(3, 3)
         errors = np.abs((projected(matrix, points) - places) / cell).max(axis=1)
         kept = errors <= max(1, np.percentile(errors, 30))

@@ -1,5 +1,6 @@
 """Run all the checks on one pipeline."""
 
+from collections.abc import Collection as Set
 from collections.abc import Generator
 
 from augviz.data.collection import Collection
@@ -25,10 +26,13 @@ def checking(
     name: str,
     seed: int = 0,
     is_training: bool | None = None,
+    kinds: Set[str] | None = None,
 ) -> Generator[Report, None, None]:
-    """The report so far, after each check."""
-    trial = Trial(pipeline, collection, seed, is_training)
-    found: list[Finding | str] = []
+    """The report so far, after each check. By default every kind of label is checked."""
+    trial = Trial(
+        pipeline, collection, seed, is_training, collection.kinds if kinds is None else kinds
+    )
+    found: list[Finding | str] = [*pipeline.gaps()]
     if not collection.is_built_in:
         refusals = pipeline.refusals(
             collection.sample(collection.by_id[trial.sources[0].id]).labels

@@ -1,7 +1,8 @@
 """A pipeline with a few of its samples and outputs, which all checks share."""
 
 import time
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -32,14 +33,23 @@ class Draw(NamedTuple):
     def output(self) -> Sample:
         return self.received.sample
 
+    @property
+    def digest(self) -> tuple[int, int]:
+        return self.source.id, zlib.crc32(self.received.values.tobytes())
+
 
 class Trial:
     def __init__(
-        self, pipeline: Pipeline, collection: Collection, seed: int, is_training: bool | None
+        self,
+        pipeline: Pipeline,
+        collection: Collection,
+        seed: int,
+        is_training: bool | None,
+        kinds: Iterable[str],
     ) -> None:
         self.pipeline, self.seed, self.is_training = pipeline, seed, is_training
         self.naming = collection.naming
-        self.kinds = set(collection.kinds) - pipeline.dropped - {"flow", "outlines"}
+        self.kinds = set(kinds) - pipeline.dropped - {"flow", "outlines"}
         self.sources = self._load(collection)
         self.origin = pipeline.origin(self.sources[0])
         self.draws = list(self.more_draws(0, _FIRST_DRAWS))
@@ -49,6 +59,11 @@ class Trial:
     def sound(self) -> list[Draw]:
         """The draws in which no step failed."""
         return [each for each in self.draws if not each.received.failure]
+
+    @cached_property
+    def distinct(self) -> list[Draw]:
+        """The sound draws, without those that repeat an earlier output."""
+        return list({each.digest: each for each in self.sound}.values())
 
     def more_draws(self, first_epoch: int, most: int) -> Iterator[Draw]:
         """A slow pipeline gives fewer."""

@@ -1,6 +1,7 @@
 """Whether the output's values are finite, scaled once, unclipped and normalised by channel."""
 
 import re
+import time
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from augviz.pipeline.received import Stage
 
 _LEAST_GAIN = 3e-4
 """Of the output's deviation to the source's. One division by 255 gives 4e-3, and two 2e-5."""
-_TRAILS, _USUAL_SPREAD = 24, 50
+_TRAILS, _SECONDS, _USUAL_SPREAD = 16, 3, 50
 _COLOUR_OP = re.compile(r"ColorJi|HueSat|Augment|Solariz|Gamma|Posteriz|Equaliz|CLAHE|Photometric")
 _BINARISES = re.compile(r"[<>]|thresh|binar", re.I)
 _NORMALISES = re.compile(r"Normali[sz]|/\s*\(?\S*std", re.I)
@@ -71,20 +72,23 @@ def _nearly_constant(trial: Trial) -> Iterator[Finding]:
         return
     stages = trial.trail(flat[0].source)
     drops = [b.name for a, b in pairwise(stages) if b.spread < a.spread / 20]
-    earlier = f" They had already been scaled by {drops[-2]}." if drops[1:] else ""
+    earlier = f" The first was {drops[-2]}." if drops[1:] else ""
     spread = Stage.of("", flat[0].received.values).spread
     yield _finding(
         trial,
         flat[0],
         drops[-1] if drops else stages[-1].name if stages[1:] else None,
         f"The output is nearly constant: within a channel, its values deviate by {spread:.2g}. "
-        f"They have probably been divided by 255 twice.{earlier}",
+        f"That is what two divisions by 255 leave.{earlier}",
         "Scale once. ToTensor, ToFloat and Albumentations' Normalize each divide by 255.",
     )
 
 
 def _in_steps(trial: Trial) -> Iterator[Finding]:
-    for draw in trial.sound[:_TRAILS] if trial.pipeline.has_own_values else ():
+    deadline = time.monotonic() + _SECONDS
+    for draw in trial.distinct[:_TRAILS] if trial.pipeline.has_own_values else ():
+        if time.monotonic() > deadline:
+            return
         stages = trial.trail(draw.source)
         for before, after in pairwise(stages):
             if told := _fault_between(before, after, stages[0], stages[-1]):

@@ -11,12 +11,12 @@ from augviz.interop.guest.steps import Step
 from augviz.interop.messages import Habits, Order, Scale
 from augviz.pipeline import Change
 
-_TRIES = 6
+_TRIES, _TRIES_OF_A_FORM = 6, 16
 
 
 def form_of(runner: Runner, library: Library, sample: Sample) -> int:
     """The first way of giving it a sample with which it fails least."""
-    orders = _orders(library.root, Order(0, {}, {}))
+    orders = _orders(library.root, Order(0, {}, {}), _TRIES_OF_A_FORM)
 
     def failures(form: int) -> int:
         outcomes = (runner.run(sample, order, Habits(form)) for order in orders)
@@ -35,7 +35,7 @@ def form_of(runner: Runner, library: Library, sample: Sample) -> int:
 
 def learn(runner: Runner, root: Step, habits: Habits, sample: Sample, first: Order) -> Habits:
     notes = _Notes()
-    for order in _orders(root, first) * 2:
+    for order in _orders(root, first, _TRIES) * 2:
         notes.seed = order.seed
         runner.run(sample, order, habits, notes.look)
     own_code = {step.key for step in root.branches if isinstance(step.transform, OwnCode)}
@@ -49,10 +49,10 @@ def learn(runner: Runner, root: Step, habits: Habits, sample: Sample, first: Ord
     )
 
 
-def _orders(root: Step, first: Order) -> list[Order]:
+def _orders(root: Step, first: Order, count: int) -> list[Order]:
     """Half of them have every step on, so that a rare one is seen too."""
     certain = {step.key: Change(on=True) for step in root.walk()}
-    return [first._replace(seed=n, changes=certain if n % 2 else {}) for n in range(_TRIES)]
+    return [first._replace(seed=n, changes=certain if n % 2 else {}) for n in range(count)]
 
 
 class _Notes:
@@ -67,6 +67,8 @@ class _Notes:
         key, spread = step.key, float(np.ptp(after.values.astype(np.float32)))
         self.outputs.setdefault((key, self.seed, before.digest), set()).add(after.digest)
         self.has_views |= after.views > 1
+        if not before.values.any():  # black is black on most scales
+            return self.scales.get(key, (0, None))[1]
         if (before.holder, before.digest) == (after.holder, after.digest):
             self.scales[key] = np.inf, None  # a change of scale would never be left out
             return None

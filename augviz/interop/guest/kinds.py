@@ -15,6 +15,13 @@ def is_torch_loader(thing: Any) -> bool:
     return is_a(thing, "torch", "DataLoader")
 
 
+def unwrapped(thing: Any) -> Any:
+    """The DataLoader within Accelerate's wrapper or timm's prefetcher."""
+    held = getattr(thing, "__dict__", {})
+    inner = (held.get(name) for name in ("base_dataloader", "loader"))
+    return next(filter(is_torch_loader, inner), thing)
+
+
 def is_tf_data(thing: Any) -> bool:
     return is_a(thing, "tensorflow", "DatasetV2")
 

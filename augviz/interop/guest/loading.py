@@ -22,6 +22,8 @@ from augviz.interop.guest.scripts import Run
 from augviz.users_code import described, is_users, new_module
 
 T = TypeVar("T")
+_SETTING = re.compile(r"split|mode|phase|stage|(is_)?train(ing)?|args|cfg|config|(\w+_)?size")
+"""A first parameter that is no image."""
 
 
 class Found(NamedTuple):
@@ -38,18 +40,18 @@ def find(address: Address, then: Callable[[Found], T]) -> T:
     sys.path.insert(0, str(Path.cwd()))
     expression = _parsed(address.name) if address.name else None
     run = Run(lambda: worker.finish_here(lambda: then(found())))
-    module, failure = ModuleType("none"), ""
+    module = ModuleType("none")
 
     def found() -> Found:
         try:
             with constructors.noting():
-                pipelines = _pipelines(address, expression, module, run, failure)
+                pipelines = _pipelines(address, expression, module, run)
         except DataError:
             raise
         except (Exception, SystemExit) as error:
             raise DataError(f"Cannot load {address.label}: {described(error)}") from None
         pipelines = [each._replace(is_augmented_later=run.augments_elsewhere) for each in pipelines]
-        return Found(pipelines, _notes(run, failure) if module.__name__ == "__main__" else ())
+        return Found(pipelines, _notes(run) if module.__name__ == "__main__" else ())
 
     try:
         with constructors.noting(run.on_call):
@@ -62,11 +64,11 @@ def find(address: Address, then: Callable[[Found], T]) -> T:
         raise
     except (Exception, SystemExit) as error:
         is_script, status = module.__name__ == "__main__", getattr(error, "code", 1)
-        failure = described(error) if status or not is_script else ""
+        run.failure = described(error) if status or not is_script else ""
         if is_script and status == 2:
-            failure += " If it needs arguments, give them after --."
+            run.failure += " If it needs arguments, give them after --."
         if not is_script:
-            raise DataError(f"Cannot load {address.label}: {failure}") from None
+            raise DataError(f"Cannot load {address.label}: {run.failure}") from None
     return then(found())
 
 
@@ -91,12 +93,12 @@ def _prepared(file: Path, expression: ast.expr | None) -> tuple[ModuleType, Call
 
 
 def _pipelines(
-    address: Address, expression: ast.expr | None, module: ModuleType, run: Run, failure: str
+    address: Address, expression: ast.expr | None, module: ModuleType, run: Run
 ) -> list[Named]:
     label, is_script = address.label, module.__name__ == "__main__"
     made = run.found(vars(module)) if is_script else []
-    if failure and not made:
-        raise DataError(f"Cannot load {label}: {failure}")
+    if run.failure and not made:
+        raise DataError(f"Cannot load {label}: {run.failure}")
     if not expression:
         if not made:
             stop = f" before it stopped at {run.stopped_at}" if run.stopped_at else ""
@@ -112,9 +114,9 @@ def _pipelines(
     return parts_of(Named(thing, address.name)) or [_as_transform(thing, address)]
 
 
-def _notes(run: Run, failure: str) -> tuple[str, ...]:
-    if failure:
-        return (f"The script failed, so only what it had made by then was found. {failure}",)
+def _notes(run: Run) -> tuple[str, ...]:
+    if run.failure:
+        return (f"The script failed, so only what it had made by then was found. {run.failure}",)
     stop = (
         f"The script was stopped at {run.stopped_at}. A loader that it makes later is not checked."
     )
@@ -136,6 +138,12 @@ def _as_transform(thing: Any, address: Address) -> Named:
         raise DataError(
             f"{where} is of type {type(thing).__name__}. It must be a dataset, a loader, a "
             "Compose, Keras layers, a function of an image, or a list of transforms."
+        )
+    first = next(iter(inspect.signature(thing).parameters), "") if inspect.isfunction(thing) else ""
+    if _SETTING.fullmatch(first):
+        raise DataError(
+            f"{where} takes `{first}`, so it seems to make a pipeline. Give its arguments, as in "
+            f"'{address.label}:{name}(\"train\")'."
         )
     return Named(thing, name)
 

@@ -84,11 +84,13 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield key, value
 
 
-def digest_of(value: Any) -> int:
-    """Of all the arrays and numbers in it."""
+def digest_of(value: Any, most: int = 2**62) -> int:
+    """Of all the arrays and numbers in it, taking about `most` values of each."""
     digest = 0
     for _, each in leaves(value):
         if (values := _as_array(each)) is not None:
+            step = int((values.size / most) ** 0.5) or 1
+            values = values[..., ::step, ::step] if values.ndim > 1 else values
             digest = zlib.crc32(values.tobytes(), digest)
     return digest
 
@@ -151,8 +153,9 @@ def _as_mask(key: str, values: np.ndarray, size: Size) -> tuple[np.ndarray, bool
     height, width, layers = values.shape
     if not (is_named or abs(height * size.width / (width * size.height) - 1) < 0.05):
         return None
-    if layers > 1 and np.isin(values, (0, 1)).all() and not (values == values[..., :1]).all():
-        is_one_hot = (values.sum(axis=2) == 1).all()
+    some = values[::3, ::3]
+    if layers > 1 and ((some == 0) | (some == 1)).all() and not (some == some[..., :1]).all():
+        is_one_hot = (some.sum(axis=2) == 1).all()
         mask = values.argmax(axis=2) if is_one_hot else values.any(axis=2)
         return resized(np.asarray(mask, np.int32), size), True
     if layers not in (1, 3) or not np.isfinite(values).all():

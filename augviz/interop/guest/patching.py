@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest.mock import patch
 
 Patch = tuple[Any, Any, Any]
 """An object and an attribute's name, or a dict and a key, and then the new value."""
@@ -11,11 +10,16 @@ Patch = tuple[Any, Any, Any]
 
 @contextmanager
 def patched(*patches: Patch) -> Iterator[None]:
+    """unittest.mock would take as long as a small sample does, and undo their writes to a dict."""
     with ExitStack() as stack:
         for holder, key, value in patches:
-            if isinstance(holder, dict):  # patch.dict would also undo what their code writes
+            if isinstance(holder, dict):
                 stack.callback(holder.__setitem__, key, holder[key])
                 holder[key] = value
+                continue
+            if key in vars(holder):
+                stack.callback(setattr, holder, key, vars(holder)[key])
             else:
-                stack.enter_context(patch.object(holder, key, value))
+                stack.callback(delattr, holder, key)
+            setattr(holder, key, value)
         yield

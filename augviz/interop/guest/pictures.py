@@ -64,11 +64,6 @@ def values_of(image: Any) -> np.ndarray:
     """[H, W, C], in the image's own type and scale."""
     if isinstance(image, Image.Image):
         image = image if image.mode in ("RGB", "L", "F", "I", "I;16") else image.convert("RGB")
-    elif callable(image):
-        raise NoPicture(
-            'a transform. If it makes your pipeline, give its arguments, as in NAME("train"). '
-            "It was taken for a step"
-        )
     elif not hasattr(image, "shape"):
         raise NoPicture("None" if image is None else f"a value of type {type(image).__name__}")
     is_torch = hasattr(image, "detach")

@@ -27,11 +27,17 @@ def examine(
     found: Named, library: Library, generators: Generators, index: int, run: Callable[[], Any]
 ) -> Randomness:
     """`run` takes one sample through it, and `index` is that sample's in a dataset."""
-    executed: list[lines.Line] = []
-    with lines.following(lambda line, _: executed.append(line)):
-        result = run()
     names = [step.title for step in library.root.walk() if _is_random(step)]
-    names += [line.name for line in executed if _DRAWS.search(line.code)]
+    earlier: list[object] = [None]
+
+    def after(line: lines.Line, _: object) -> None:
+        digests = generators.digests()
+        has_drawn = earlier[0] not in (None, digests) and _DRAWS.search(line.code)
+        names.extend([line.name] if has_drawn or "stateless_" in line.code else [])
+        earlier[0] = digests
+
+    with lines.following(after):
+        result = run()
     facts = Randomness(is_for_training(found), next(iter(names), ""), found.is_augmented_later)
     loader = library.loader if isinstance(library, Datasets) else None
     if isinstance(loader, TfData):
@@ -53,7 +59,7 @@ _ONLY_A_TRANSFORM = (
 def _is_random(step: Step) -> bool:
     chance = getattr(step.transform, "p", None)
     if isinstance(chance, float | int) and chance < 1:
-        return chance > 0
+        return chance > 0 and step.name not in ("NoOp", "Lambda", "ToGray", "RandomGrayscale")
     return "Rand" in step.name and not (chance == 1 and "Flip" in step.name)
 
 

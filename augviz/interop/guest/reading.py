@@ -58,7 +58,7 @@ class Read(NamedTuple):
 
 
 class Reading:
-    """The reads for one sample."""
+    """The reads for one sample. A file that is opened again counts once."""
 
     def __init__(self, keeps_pixels: bool, place: int = -1, picture: Any = None) -> None:
         """The read at that place in their order gives `picture`, if there is one."""
@@ -137,10 +137,12 @@ class Reading:
             is_upright = not is_pil or image.getexif().get(ExifTags.Base.Orientation, 1) == 1
             is_plain = values.dtype == np.uint8 and channels in (1, 3) and is_upright
             read = read._replace(values=values, picture=picture, is_as_stored=is_plain and is_rgb)
-        self.reads.append(read)
-        if len(self.reads) == 1:
-            self.after_first()
-        if len(self.reads) - 1 != self._place or self._picture is None:
+        if not (path and any(each.path == path for each in self.reads)):
+            self.reads.append(read)
+            if len(self.reads) == 1:
+                self.after_first()
+        own = self.reads[self._place] if 0 <= self._place < len(self.reads) else None
+        if self._picture is None or not (own is read or (own and path and own.path == path)):
             return image
         return like(image, self._picture[..., ::-1] if is_bgr else self._picture)
 

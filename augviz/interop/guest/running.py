@@ -85,7 +85,7 @@ class Runner:
         self._has_ended, self._watching = order.upto == "", 0.0
         self._report = Received(sample, sample.image)
         self._latest, self._on_labels = Seen(sample.image, Scale(), "file", 1), set[object]()
-        self.has_mask = sample.labels.mask is not None
+        self._has_mask = sample.labels.mask is not None
         library = self._library
         library.use(habits.form)
         image = library.forms[habits.form](sample.image.copy())
@@ -211,7 +211,7 @@ class Runner:
 
     def _is_on_labels(self, given: Seen) -> bool:
         """Whether the user's own code has called a step on the mask alone."""
-        if not (self._has_own_code and self.has_mask and given.values.shape[2] == 1):
+        if not (self._has_own_code and self._has_mask and given.values.shape[2] == 1):
             return False
         is_mask = len(np.unique(given.values[::4, ::4])) <= outputs.MOST_MASK_VALUES
         return is_mask or given.digest in self._on_labels
@@ -268,7 +268,7 @@ def _passed_on(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
 
 def _digest_of_labels(data: Any) -> int:
     image = image_in(data)
-    return outputs.digest_of([each for _, each in outputs.leaves(data) if each is not image])
+    return outputs.digest_of([each for _, each in outputs.leaves(data) if each is not image], 2**16)
 
 
 @contextmanager

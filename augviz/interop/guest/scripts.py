@@ -8,7 +8,6 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
@@ -19,7 +18,7 @@ from augviz.interop.guest import constructors, statements
 from augviz.interop.guest.kinds import is_a, is_dataset, is_loader, is_tf_data, makes_loaders
 from augviz.interop.guest.loaders import Named, parts_of
 from augviz.policy.importing import transforms_in
-from augviz.users_code import is_users
+from augviz.users_code import described, is_users
 
 _TRAINING = {
     "fit": ("keras", "lightning", "pytorch_lightning", "fastai"),
@@ -51,7 +50,7 @@ class Run:
         self._trained: list[Named] = []
         self.variables: dict[str, Any] = {}
         """Of the user's functions that were running at the stop."""
-        self.stopped_at = ""
+        self.stopped_at = self.failure = ""
         self.augments_elsewhere = False
 
     def on_call(self, frame: FrameType, *_: object) -> None:
@@ -136,8 +135,11 @@ class Run:
 
     def _finish(self, frame: FrameType) -> None:
         if frame.f_code.co_name in ("fit", "train"):
-            with suppress(Exception), constructors.noting():  # those made so far will do
-                self._trained = self._given_to_trainer(frame)
+            try:
+                with constructors.noting():
+                    self._trained = self._given_to_trainer(frame)
+            except Exception as error:
+                self.failure = described(error)
         self._stop()
 
     def _given_to_trainer(self, frame: FrameType) -> list[Named]:
@@ -159,7 +161,10 @@ class Run:
             return [Named(given[key], key, _ROLES[key], divides_later=layer) for key in found]
         makers = (given.get(key) for key in ("datamodule", "train_dataloaders", "model"))
         maker = next((each for each in makers if makes_loaders(each)), None)
-        return parts_of(Named(maker, "")) if maker else []
+        if maker is None:
+            return []
+        maker.trainer = given["self"]
+        return parts_of(Named(maker, ""))
 
 
 def _is_compose(thing: Any) -> bool:
@@ -167,14 +172,14 @@ def _is_compose(thing: Any) -> bool:
 
 
 def _outermost(things: list[Any]) -> list[Any]:
-    """Without those that another is made of, and with one loader for each dataset."""
+    """Without those that another is made of."""
 
     def parts(thing: Any) -> list[Any]:
         if is_tf_data(thing):
             is_peek = is_a(thing, "tensorflow", "_TakeDataset")
             direct = [] if is_peek else thing._inputs()
         elif is_loader(thing):
-            direct = [getattr(thing, "base_dataloader", None)]
+            direct = []
         else:
             held = getattr(thing, "__dict__", {})
             direct = [held.get("dataset"), *held.get("datasets", ()), *transforms_in(thing)]

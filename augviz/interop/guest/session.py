@@ -15,6 +15,7 @@ from augviz.interop.guest.callers import Caller, OwnCode, called_by, candidates_
 from augviz.interop.guest.libraries import library_of
 from augviz.interop.guest.libraries.datasets import Datasets
 from augviz.interop.guest.loaders import Named, is_for_training
+from augviz.interop.guest.loaders.tf_data import TfData
 from augviz.interop.guest.loading import Found, find, users_modules
 from augviz.interop.guest.progress import ProgressFile
 from augviz.interop.guest.reachable import is_users_object, reachable
@@ -48,6 +49,12 @@ class Session:
         self.generators = Generators(reached)
         self._candidates = candidates_among(reached, but=library.roots.values())
         return self._adopt(habits)
+
+    @property
+    def portable(self) -> Any:
+        """A tf.data.Dataset cannot be pickled, but its parts can."""
+        loader = getattr(self._library, "loader", None)
+        return loader if isinstance(loader, TfData) else self._chosen.thing
 
     def survey(self, most: int | None) -> Survey:
         library = self._library

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -46,10 +47,8 @@ def survey(
     def trial() -> None:
         plain = Caller(library.loader.fetch, "", ())
         for epoch in range(_TRIALS):
-            try:
+            with suppress(Exception):  # the survey meets it again, and says so
                 fetch(plain, epoch % min(total, 4), epoch, False)
-            except Exception:  # the survey meets it again, and says so
-                continue
 
     called = called_by(trial, candidates)
     caller = Caller(library.loader.fetch, "", [candidates[place] for place in called])
@@ -61,7 +60,8 @@ def survey(
         if len(found) >= _FEWEST_SAMPLES and (time.monotonic() > deadline or held > _MOST_BYTES):
             break
         try:
-            fetch(caller, index, 0, False)  # a dataset that caches reads nothing the second time
+            with suppress(NotFinite):  # a dataset that caches reads nothing the second time
+                fetch(caller, index, 0, False)
             done = fetch(caller, index, 1, True)
         except Filtered:
             continue

@@ -1,9 +1,10 @@
 """Follow one image through a pipeline's steps and through the lines of the user's own code."""
 
+import re
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from augviz.data.conventions import says_mask
 from augviz.data.samples import Sample
 from augviz.interop.guest import lines
 from augviz.interop.guest.callers import OwnCode
@@ -13,30 +14,51 @@ from augviz.interop.guest.steps import Step
 from augviz.interop.messages import Habits, Order
 from augviz.pipeline.received import Stage
 
+_Place = tuple[str, str, int]
+"""A step or line, a variable, and how often that came before."""
+
 
 def trail_of(runner: Runner, sample: Sample, order: Order, habits: Habits) -> list[Stage]:
-    """A stage for each time that the image's values change."""
-    stages: list[Stage] = []
+    """A stage for each time that the image's values change.
 
-    def add(stage: Stage) -> None:
-        if all(stage[2:] != each[2:] for each in stages):
-            stages.append(stage)
+    A second run on another picture tells which variables hold the image, and which a mask.
+    """
+    first = _stages(runner, sample, order, habits)
+    if order.source and not order.source.origin.can_be_replaced:
+        own = [each for each in first.values() if not each.code or len(each.means) == 3]
+    else:
+        second = _stages(runner, sample._replace(image=200 - sample.image // 2), order, habits)
+        own = [each for place, each in first.items() if not each.code or second.get(place) != each]
+    stages: dict[object, Stage] = {}
+    for each in own:
+        stages.setdefault((*(f"{n:.4g}" for n in (each.low, each.high, *each.means)),), each)
+    return list(stages.values())
+
+
+def _stages(runner: Runner, sample: Sample, order: Order, habits: Habits) -> dict[_Place, Stage]:
+    found: dict[_Place, Stage] = {}
+    turns: Counter[tuple[str, str]] = Counter()
+
+    def add(stage: Stage, variable: str = "") -> None:
+        turns[stage.name, variable] += 1
+        found[stage.name, variable, turns[stage.name, variable]] = stage
 
     def after_step(step: Step, before: Seen, after: Seen) -> Any:
-        if not stages:
+        if not found:
             add(Stage.of("the source", before.values))
         if not isinstance(step.transform, OwnCode):
             add(Stage.of(step.title, after.values))
         return habits.scales.get(step.key)
 
     def after_line(line: lines.Line, variables: dict[str, Any]) -> None:
-        for name, value in variables.items():
-            image = image_in(value) if isinstance(value, dict) or name == "return" else value
-            if is_picture(image) and not says_mask(name) and name in f"return {line.code}":
+        if "return" not in variables and "=" not in line.code:
+            return
+        for name in dict.fromkeys(["return", *re.findall(r"\w+", line.code.partition("=")[0])]):
+            value = variables.get(name)
+            if is_picture(image := image_in(value) if name == "return" else value):
                 with suppress(NoPicture, OSError, ValueError):  # its file may be closed
-                    if (values := values_of(image)).shape[2] > 1 or not runner.has_mask:
-                        add(Stage.of(line.name, values, line.code))
+                    add(Stage.of(line.name, values_of(image), line.code or "..."), name)
 
     with lines.following(after_line):
         runner.run(sample, order, habits, after_step)
-    return stages
+    return found

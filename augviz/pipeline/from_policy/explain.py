@@ -1,12 +1,14 @@
 """`explain`: one row of a batch, step by step."""
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from augviz import inline
 from augviz.data.samples import Fitting, Instances, Labels, Sample
 from augviz.engine import inputs
 from augviz.engine.apply import apply, check_policy
@@ -34,11 +36,21 @@ class TracedStep:
     """The output of the policy up to here."""
     layers: tuple["TracedStep", ...] = ()
     """The ops that it ran one after another: RandAugment's layers, or a chosen branch."""
+    caption: str = ""
+    """What it did, in words. Empty if it did not fire."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
     steps: tuple[TracedStep, ...]
+    _pictures: Callable[[], list[np.ndarray]] = field(default=list, repr=False)
+    """For a screen: the source, and then each step's or layer's output."""
+
+    def _repr_html_(self) -> str:
+        source, *pictures = self._pictures()
+        shown = [each for step in self.steps for each in step.layers or [step]]
+        steps = list(zip(shown, pictures, strict=True))
+        return inline.render(Path(__file__).with_name("trace.html"), source=source, steps=steps)
 
 
 def explain(
@@ -58,7 +70,8 @@ def explain(
         A trace whose `steps` has an entry for each step of the policy, with its `op`, whether it
         was `applied`, the `params` that it drew in real units, the `image` that `apply` would
         return if no later step fired, and the same for each of its `layers`. A mix's params
-        have the image's own `share` and the `partner_id`.
+        have the image's own `share` and the `partner_id`. In a notebook, it displays itself as a
+        strip of pictures.
 
     Raises:
         DataError: As for `apply`, or the batch has no such row.
@@ -92,7 +105,7 @@ def explain(
     pipeline = PolicyPipeline(
         policy, policy.start_size or samples[0].size, value_range=black_and_white
     )
-    return _trace(pipeline, samples, seed, step)
+    return _trace(pipeline, samples, seed, step, black_and_white)
 
 
 def _labels_of(batch: Mapping[str, Any], images: Any, row: int, policy: Policy) -> Labels:
@@ -120,7 +133,9 @@ def _read_row(row: Any, count: int) -> int:
         ) from None
 
 
-def _trace(pipeline: PolicyPipeline, samples: list[Sample], seed: int, step: int) -> Trace:
+def _trace(
+    pipeline: PolicyPipeline, samples: list[Sample], seed: int, step: int, value_range: Any
+) -> Trace:
     whole = pipeline.run(samples, seed, training_step=step)
 
     def traced(each: StepTrace) -> TracedStep:
@@ -128,7 +143,8 @@ def _trace(pipeline: PolicyPipeline, samples: list[Sample], seed: int, step: int
         if each.mixes and each.can_switch:
             params["partner_id"] = samples[-2].id
         image = pipeline.run(samples, seed, training_step=step, upto=each.key).samples[-1].image
-        return TracedStep(each.name, each.fired, params, image.copy())
+        caption = (each.caption or "changed nothing") * each.fired
+        return TracedStep(each.name, each.fired, params, image.copy(), caption=caption)
 
     entries = []
     for own in pipeline.policy.steps:
@@ -139,4 +155,22 @@ def _trace(pipeline: PolicyPipeline, samples: list[Sample], seed: int, step: int
         else:
             params = Application(own.key, own, whole.columns[own.key]).values(whole.listed[-1])
             entries.append(TracedStep(own.op.name, True, params, inner[-1].image, inner))
-    return Trace(tuple(entries))
+
+    def pictures() -> list[np.ndarray]:
+        low, high = value_range or (0, 255)
+        levels = ((each.image - float(low)) * (255 / (high - low)) for each in samples)
+        shown = [
+            sample._replace(
+                image=np.atleast_3d(own)
+                .take([0, 1, 2], 2, mode="clip")
+                .round()
+                .clip(0, 255)
+                .astype(np.uint8)
+            )
+            for sample, own in zip(samples, levels, strict=True)
+        ]
+        plain = PolicyPipeline(pipeline.policy, pipeline.framing.size)
+        keys = ["", *(each.key for each in whole.trace(-1))]
+        return [plain.run(shown, seed, training_step=step, upto=k).samples[-1].image for k in keys]
+
+    return Trace(tuple(entries), pictures)

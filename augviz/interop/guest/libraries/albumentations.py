@@ -48,7 +48,11 @@ class Albumentations(Library):
         self, pipeline: Callable[..., Any], image: Any, sample: Sample, turn: Turn
     ) -> Returned:
         objects, mask, _ = self.carried(sample)
-        data = {"image": image} | ({} if mask is None else {"mask": mask.copy()})
+        data = {"image": image}
+        if mask is not None:  # OpenCV can filter bytes, as which masks are usually read
+            data["mask"] = mask.astype(
+                np.uint8 if 0 <= mask.min() <= mask.max() < 256 else np.int32
+            )
         if "bboxes" in self._params:
             boxes, places = real_boxes(objects)
             data |= self._given(

@@ -35,8 +35,7 @@ def loader_of(thing: Any) -> Loader | None:
         return thing
     if kinds.is_tf_data(thing):
         return TfData(thing)
-    if kinds.is_torch_loader(inner := getattr(thing, "loader", None)):  # timm's prefetcher
-        thing = inner
+    thing = kinds.unwrapped(thing)
     loader = thing if kinds.is_torch_loader(thing) else None
     dataset = thing if loader is None else loader.dataset
     if kinds.is_a(dataset, "", "IterableDataset"):
@@ -60,8 +59,7 @@ def is_for_training(found: Named) -> bool | None:
     if found.is_measured:
         return None
     said = [found.is_training, _said_by(found.name)]
-    dataset = thing = getattr(found.thing, "loader", found.thing)
-    thing = thing if kinds.is_torch_loader(thing) else found.thing
+    thing = kinds.unwrapped(found.thing)
     if is_loader := kinds.is_torch_loader(thing):
         dataset, sampler = thing.dataset, getattr(thing.batch_sampler, "sampler", thing.sampler)
         is_shuffled = "Random" in type(sampler).__name__ or getattr(sampler, "shuffle", False)
@@ -84,8 +82,7 @@ def _said_by(name: str) -> bool | None:
 
 
 def _gives_samples(thing: Any) -> bool:
-    inner = getattr(thing, "__dict__", {}).get("loader")
-    return kinds.is_loader(thing) or kinds.is_dataset(thing) or kinds.is_torch_loader(inner)
+    return kinds.is_loader(kinds.unwrapped(thing)) or kinds.is_dataset(thing)
 
 
 def _is_indexed(thing: Any) -> bool:

@@ -20,7 +20,7 @@ class GalleryAsk(Ask):
     flag: str | None = None
 
 
-class FindingAsk(Ask):
+class OutputAsk(Ask):
     epoch: int
     ids: list[int]
     """The sample's, then its partners'."""
@@ -31,6 +31,7 @@ def figures(workspace: Workspace, ask: Ask) -> Response:
     if not (auditing := workspace.state(AuditState).auditing):
         return JSONResponse(None)
     state = {"isRunning": auditing.is_running, "error": auditing.error}
+    state |= {"isChecked": auditing.audit.is_checked}
     return JSONResponse(state | results.statistics(auditing.audit, _LISTED_CLASSES))
 
 
@@ -50,7 +51,18 @@ def gallery(workspace: Workspace, ask: GalleryAsk) -> Response:
 
 
 @action()
-def choose_finding(workspace: Workspace, ask: FindingAsk) -> Response:
+def findings(workspace: Workspace, ask: Ask) -> Response:
+    found, sheets = [], dict[str, bytes]()
+    for number, each in enumerate(_auditing(workspace).audit.checked.findings):
+        words = {key: getattr(each, key) for key in ("title", "problem", "step", "fix")}
+        found.append(words | {"captions": [caption for caption, _ in each.pictures]})
+        for place, (_, picture) in enumerate(each.pictures):
+            sheets |= sheets_of(f"picture{number}_{place}", picture[None])
+    return packed({"findings": found}, sheets)
+
+
+@action()
+def choose_output(workspace: Workspace, ask: OutputAsk) -> Response:
     auditing, document = _auditing(workspace), workspace.document
     audit = auditing.audit
     photos = audit.collection.by_id

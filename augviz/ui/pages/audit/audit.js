@@ -1,6 +1,7 @@
 import { Api } from "../../shared/browser/api.js";
 import { finder, make, percent, write } from "../../shared/browser/dom.js";
 import { showDrawn } from "./drawn.js";
+import { Findings } from "./findings.js";
 import { Gallery } from "./gallery.js";
 import { showTables } from "./tables.js";
 
@@ -23,6 +24,7 @@ export default class Audit {
     this.find = finder(root);
     this.root = root;
     this.api = new Api(data.api);
+    this.findings = new Findings(this.find("findings"), this.api);
     this.gallery = new Gallery(this.find("gallery"), this.find("answer"), this.api, {
       onChosen: () => this.trigger("inspect", true),
       onFailure: (message) => this.#warn(message),
@@ -58,6 +60,7 @@ export default class Audit {
     this.#warn(
       [figures?.error, this.data.stale, ...(figures?.notes ?? [])].filter(Boolean).join(" "),
     );
+    this.findings.show(this.data.run?.id, figures).catch(({ message }) => this.#warn(message));
     this.#showFlags(figures?.samples ? figures : null);
     this.find("results").hidden = !figures?.samples;
     if (!figures?.samples) return;

@@ -60,7 +60,7 @@ export class Gallery {
       return canvas;
     });
     const onclick = () =>
-      this.api.json("choose_finding", { epoch, ids: [id, ...partner_ids] }).then(
+      this.api.json("choose_output", { epoch, ids: [id, ...partner_ids] }).then(
         this.onChosen,
         ({ message }) => this.onFailure(message),
       );
@@ -87,7 +87,7 @@ function answerTo(worst) {
   const guilty = Map.groupBy(worst.filter(({ blame }) => blame), ({ blame }) => blame);
   const [first, ...others] = [...guilty].sort((a, b) => b[1].length - a[1].length);
   if (!first) return ["No single step is to blame for these outputs."];
-  const name = ([op]) => make("b", {}, op.replaceAll("_", " "));
+  const name = (each) => make("b", {}, each[0].replaceAll("_", " "));
   const whole = worst.length > 1
     ? `${first[1].length} of the ${worst.length} worst outputs`
     : "the one flagged output";

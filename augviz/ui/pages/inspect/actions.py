@@ -142,6 +142,7 @@ def _shown(document: Document, selection: Selection) -> Response:
         "view": {"aspect": aspect, "step": case.step},
         "layers": sorted(layers),
         "notes": [
+            *(f"The model gets {words}." for words in [film.result.description(-1)] if words),
             *notes,
             *pipeline.refusals(film.rows[-1].labels.only(layers)),
             *(pipeline.hints(layers) if not selection.policy else ()),

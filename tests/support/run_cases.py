@@ -1,4 +1,4 @@
-"""Run the named cases of test_pytorch.py in the peers' Python, each in a new folder."""
+"""Run the named cases in the peers' Python, each in a new folder."""
 
 import json
 import sys
@@ -8,7 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 if __name__ == "__main__":
-    sys.path += json.loads(sys.argv[1])
+    cases, *others = json.loads(sys.argv[1])
+    sys.path[:] = [cases, *sys.path, *others]
     import_module("torch").set_num_threads(1)
     failures = dict.fromkeys(sys.argv[2:], "")
     for name in failures:

@@ -1,0 +1,85 @@
+"""Turn what a user passes to `show` or `check` into images, and something that augments them."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from augviz.data.collection import Collection
+from augviz.data.dataset import Dataset
+from augviz.data.files import checked_path
+from augviz.data.opening import open_path
+from augviz.errors import DataError
+from augviz.interop.code import LiveCode
+from augviz.interop.guest.loaders import Named, parts_of
+from augviz.interop.guest.pictures import is_picture
+from augviz.interop.own import OwnPipeline
+from augviz.interop.sources import collection_in_memory
+from augviz.interop.subjects import Subject
+from augviz.policy import Policy
+from augviz.policy.lookup import find_policy
+
+_MOST_IN_MEMORY = 200
+
+
+def loaders_in(thing: Any) -> list[Named]:
+    """Empty unless it is, holds or makes datasets or loaders of the user's own."""
+    is_images = isinstance(thing, np.ndarray | Dataset | Policy) or hasattr(thing, "numpy")
+    return [] if is_images or thing is None else parts_of(Named(thing, name_of(thing)))
+
+
+def images_in(data: Any) -> Collection:
+    """Of a dataset, the samples as it returns them."""
+    if data is None or isinstance(data, str | PathLike):
+        return open_path(None if data is None else checked_path(data, "'data' takes a path"))
+    if isinstance(data, Dataset):
+        return data._collection
+    if loaders := loaders_in(data):
+        code = LiveCode(loaders[0], None)
+        return collection_in_memory(OwnPipeline.of(code).outputs(), loaders[0].name)
+    if isinstance(data, Mapping):  # a batch, as `apply` takes it
+        rows = {key: own for key, own in data.items() if np.ndim(own) or isinstance(own, list)}
+        data = [dict(zip(rows, row, strict=True)) for row in zip(*rows.values(), strict=False)]
+    elif isinstance(data, Image.Image) or _is_one_image(data):
+        data = [data]
+    if not isinstance(data, Iterable):
+        raise DataError(
+            "'data' takes images, a folder, a dataset or a loader, and got an object of type "
+            f"{type(data).__name__}."
+        )
+    return collection_in_memory(islice(data, _MOST_IN_MEMORY), "your images")
+
+
+def subject_of(thing: Any, collection: Collection | None, name: str = "") -> Subject:
+    """A policy, a preset's name, a transform, or a dataset or loader."""
+    if isinstance(thing, Policy | str | PathLike):
+        return thing if isinstance(thing, Policy) else find_policy(str(thing))
+    parts = thing if isinstance(thing, list | tuple) else [thing]
+    if not (loaders := loaders_in(thing)) and not (parts and all(map(callable, parts))):
+        raise DataError(
+            "Give a policy, a transform, a dataset or a loader. This is an object of type "
+            f"{type(thing).__name__}."
+        )
+    found = loaders[0] if loaders else Named(thing, name or name_of(thing))
+    return OwnPipeline.of(LiveCode(found, collection))
+
+
+def name_of(thing: Any) -> str:
+    """The caller's own name for it, which may say whether it is for training."""
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("augviz."):
+        frame = frame.f_back
+    variables = {**frame.f_globals, **frame.f_locals} if frame else {}
+    names = (name for name, value in variables.items() if value is thing and name[0] != "_")
+    return next(names, getattr(thing, "__name__", type(thing).__name__))
+
+
+def _is_one_image(data: Any) -> bool:
+    """Three axes may also be a batch of grey images."""
+    shape = tuple(getattr(data, "shape", ()))
+    has_channels = len(shape) == 3 and (shape[0] in (1, 3) or shape[2] in (1, 3, 4))
+    return is_picture(data) and (len(shape) == 2 or has_channels)
