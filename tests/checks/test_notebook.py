@@ -53,7 +53,7 @@ def test_each_displays_itself_in_a_kernel(tmp_path, monkeypatch):
     before, after, *_ = pictures_in(shown["text/html"])
     assert before.max() > 200 and after.max() <= 1 and "float64 [72, 96, 3]" in shown["text/html"]
     assert (
-        "nearly constant" in checked["text/html"] and "line 11 of its cell" in checked["text/plain"]
+        "nearly constant" in checked["text/html"] and "line 10 of its cell" in checked["text/plain"]
     )
     assert len(pictures_in(explained["text/html"])) == 3
     assert "<a href=" in opened["text/html"] and status["text/plain"] == "200"

@@ -84,9 +84,9 @@ class Audit:
         self.is_complete = True
 
     def _checks(self) -> Iterator[None]:
-        for self.checked in checking(
-            self.pipeline, self.collection, "", self.scope.seed, kinds=self.layers
-        ):
+        pipeline, seed = self.pipeline, self.scope.seed
+        for report in checking(pipeline, self.collection, "", seed, kinds=self.layers):
+            self.checked = report
             yield
         self.is_checked = True
 
