@@ -30,7 +30,8 @@ def _frame(film: Film, step: StepTrace) -> Data:
     if step.fired:
         caption = step.caption or "changed nothing"
     else:
-        caption = "switched off" if change.on is False or not step.is_enabled else "skipped"
+        idle = "skipped" if step.can_switch else "changed nothing"
+        caption = "switched off" if change.on is False or not step.is_enabled else idle
     where = step.where.capitalize()
     return {
         "key": step.key,

@@ -14,6 +14,7 @@ from augviz.debugging.checks.pixel_map import PixelMap, pixel_map, projected
 from augviz.debugging.checks.report import Finding
 from augviz.debugging.checks.trial import Draw, Trial, Verdicts
 from augviz.pipeline.steps import switched_off
+from augviz.text import listed
 
 _MOST_DRAWS, _FEWEST_DRAWS, _SECONDS = 40, 12, 6
 _FEWEST_WRONG, _WRONG_SHARE = 3, 0.08
@@ -248,7 +249,7 @@ def _as_read(draw: Draw, format: str) -> Draw:
 
 
 def _guilty_step(trial: Trial, worst: Moved, judge: Judge, reading: str) -> str | None:
-    """The one whose removal repairs it, or else the only one that moves the image."""
+    """The one whose removal repairs it, or else those that move the image."""
     source, movers = worst.draw.source, []
     moved_by = partial(_gap, worst)
     for key, name in trial.switchable(source).items():
@@ -258,7 +259,7 @@ def _guilty_step(trial: Trial, worst: Moved, judge: Judge, reading: str) -> str 
             if judge(Moved(draw, found)).get(reading) is False:
                 return name
             movers += [name] * (moved_by(Moved(draw, found)) > found.cell)
-    return movers[0] if len(movers) == 1 else trial.own_code(source)
+    return listed(movers[-3:]) if movers else trial.own_code(source)
 
 
 def _gap(one: Moved, other: Moved) -> float:

@@ -179,6 +179,7 @@ class Runner:
         is_changed = not before.equals(after)
         if is_on_labels := self._is_on_labels(before) and not is_own_code:
             self._on_labels.add(after.digest)
+            is_changed = not np.array_equal(before.values, after.values)
         else:
             scale = (self._look or self._known_scale)(step, before, after)
             self._scale = scale if scale and is_changed else self._scale
