@@ -8,6 +8,8 @@ from typing import IO
 
 from PIL import ExifTags, Image
 
+MANIFEST = "augviz-manifest"
+"""The start of a manifest's name, and the first key in it."""
 _SOFTWARE = "augviz contact sheet"
 _AUDIT_TITLES = b"section,name,samples,flag,count,share,"
 _MOST_POLICY_BYTES = 10**6

@@ -30,11 +30,12 @@ COMMANDS = {
     "report": "Write one HTML page on a policy, which opens offline and prints well.",
     "import": "Translate another library's pipeline or settings into a policy.",
     "export": "Write a policy as a graph that runs without augviz, or as code.",
+    "write": "Write augmented copies of a dataset's images, with their labels.",
     "compile": "Compile the CPU's kernels now, so that no job has to wait for one.",
     "doctor": "Show versions, devices and the cache, and check each op on the GPU.",
 }
 """Each is the function of that name, in the module of that name."""
-_RUN_A_POLICY = ("app", "preview", "timings", "audit", "probe", "tune", "report")
+_RUN_A_POLICY = ("app", "preview", "timings", "audit", "probe", "tune", "report", "write")
 
 _PLAIN: dict[str, Any] = {
     "add_completion": False,

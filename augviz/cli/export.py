@@ -87,7 +87,7 @@ def export(
             written.write_bytes(text.encode())
         else:
             print_file(text)
-    for line in graph.remarks(chosen, signature) if graph else ():
+    for line in graph.remarks(chosen, signature) if graph else wanted.gaps(chosen):
         typer.echo(line, err=True)
     if output:
         typer.echo(f"Wrote {output}", err=True)

@@ -14,6 +14,7 @@ from augviz.cli.terminal import print_file
 from augviz.data.opening import samples
 from augviz.errors import DataError
 from augviz.interop.own import OwnPipeline
+from augviz.interop.verifying import verified
 from augviz.policy import Policy
 from augviz.policy.importing import Translation, translate_file
 from augviz.policy.policy import read_file, to_text
@@ -35,7 +36,7 @@ def import_(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Each transform is reported as equal, near or missing."""
+    """Each transform is reported as equal, near or missing. Code is run, to measure that."""
     written = Output(output, inputs.named("the file that is read", file)) if output else None
     translation = _translated(file, written)
     if not skip_missing:
@@ -45,17 +46,16 @@ def import_(
         written.write_bytes(to_text(policy).encode())
     if as_json:
         lines = [line._asdict() for line in translation.lines]
-        typer.echo(
-            json.dumps(
-                {"source": translation.source, "transforms": lines, "policy": policy.to_dict()}
-            )
-        )
+        facts = {"source": translation.source, "transforms": lines, "policy": policy.to_dict()}
+        measured = {"measured": translation.is_measured, "measurement": translation.measurement}
+        typer.echo(json.dumps(facts | measured))
         return
     is_piped = not output or outputs.is_stream(output)
     for line in translation.lines:
         became = f" → {', '.join(line.ops)}" if line.ops else ""
         words = f"{line.verdict:8}{line.title}{became}. {line.note}".strip()
         typer.echo("".join(c if c.isprintable() else "?" for c in words), err=is_piped)
+    typer.echo(translation.measurement, err=True)
     if output:
         typer.echo(f"Wrote {output}", err=True)
     else:
@@ -67,7 +67,7 @@ def _translated(file: str, written: Output | None) -> Translation:
         own = OwnPipeline.open(file, samples())
         if written:
             written.require_apart(inputs.pipeline(own))
-        return own.translated()
+        return verified(own)
     if file.lower().endswith(".py"):
         raise DataError(f"Name the pipeline in it, as in {file}:transform.")
     if not (translation := translate_file(read_file(file), Path(file).name)):

@@ -23,6 +23,7 @@ def without_own_outputs(files: list[File]) -> list[File]:
     opened = next((each for each in (pictures, on_top) if len(each) <= _MOST_OPENED), [])
     own = {file.name for file in tables if _is(output_marks.is_audit_table, file)}
     own |= {file.name for file in opened + usual if _is(output_marks.is_sheet, file)}
+    own |= {file.name for file in files if file.base.startswith(output_marks.MANIFEST)}
     return [file for file in files if file.name not in own] if own else files
 
 

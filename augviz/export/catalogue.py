@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from augviz.export import graphs
+from augviz.export import graphs, ultralytics
 from augviz.export.graphs import Signature
 from augviz.export.snippets import Context, snippet
 from augviz.export.translations.albumentations import Albumentations
@@ -36,6 +36,8 @@ class Export(NamedTuple):
     commands: str = ""
     graph: Graph | None = None
     is_translation: bool = False
+    gaps: Callable[[Policy], list[str]] = lambda _: []
+    """What a file of settings cannot express."""
 
 
 def _for_single_frames(name: str, policy: Policy, context: Context) -> str:
@@ -121,5 +123,14 @@ EXPORTS = {
     ),
     "albumentations": _translation(
         "Albumentations", "The nearest transforms, without augviz.", Albumentations
+    ),
+    "ultralytics": Export(
+        "Ultralytics",
+        "The settings for `yolo train`, under its own names.",
+        "augment.yaml",
+        ultralytics.settings_file,
+        "It makes its own draws. Comments name what it cannot express.",
+        commands="yolo train cfg=augment.yaml data=data.yaml model=yolo11n.pt",
+        gaps=ultralytics.gaps_in,
     ),
 }

@@ -45,11 +45,14 @@ def saving(fill: Fill) -> Fill:
     return save
 
 
-def zipped(name: str, fill: Fill) -> bytes:
+def zipped(name: str, fill: Fill, is_packed: bool = True) -> bytes:
+    """Pictures gain nothing from being packed."""
     content = io.BytesIO()
     with (
         TemporaryDirectory() as scratch,
-        zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive,
+        zipfile.ZipFile(
+            content, "w", zipfile.ZIP_DEFLATED if is_packed else zipfile.ZIP_STORED
+        ) as archive,
     ):
         fill(Path(scratch, name))
         for path in sorted(Path(scratch).rglob("*")):

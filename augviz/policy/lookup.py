@@ -1,11 +1,15 @@
 """Find the policy that a `--policy` option names."""
 
+import json
 from pathlib import Path
 
 from augviz.errors import PolicyError, unknown
+from augviz.output_marks import MANIFEST
 from augviz.policy.policy import Policy
 from augviz.policy.presets import PRESETS, STARTER
 from augviz.policy.timm import is_timm_string
+
+_MOST_BYTES = 2 * 10**6
 
 
 def find_policy(name: str | None) -> Policy:
@@ -15,6 +19,8 @@ def find_policy(name: str | None) -> Policy:
     path = Path(name)
     if (name in PRESETS or is_timm_string(name)) and not path.is_file():
         return Policy.preset(name)
+    if path.name.startswith(MANIFEST) and path.is_file():
+        return _in_manifest(path)
     if path.suffix.lower() in (".yaml", ".yml"):
         raise PolicyError(f"A policy is JSON. To translate {path.name}, use augviz import.")
     if path.suffix or path.name != name or path.exists():
@@ -22,3 +28,12 @@ def find_policy(name: str | None) -> Policy:
     raise PolicyError(
         f"There is no such policy file, and it is an {unknown('preset', name, PRESETS)}"
     )
+
+
+def _in_manifest(path: Path) -> Policy:
+    try:
+        with path.open("rb") as file:
+            document = json.loads(file.readline(_MOST_BYTES))["policy"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise PolicyError(f"The first line of {path.name} holds no policy.") from None
+    return Policy.from_dict(document)

@@ -279,7 +279,7 @@ def settings(**keys):
 
 
 def test_the_settings_of_ultralytics():
-    chosen, _ = settings(task="detect", mosaic=1.0, copy_paste=0.5, erasing=0.4)
+    chosen, _ = settings(task="detect", mosaic=1.0, erasing=0.4)
     assert chosen == Policy.preset("ultralytics")
     chosen, told = settings(
         task="segment", imgsz=320, mosaic=0.5, copy_paste="1e-1", mixup=0.2, close_mosaic=10
@@ -296,6 +296,20 @@ def test_the_settings_of_ultralytics():
         "rand_augment",
         "random_erasing",
     ]
+
+
+def test_what_switches_a_trainers_steps_off():
+    chosen, _ = settings(
+        rect=True, mosaic=1.0, mixup=0.2, cutmix=0.1, copy_paste=0.5, task="detect"
+    )
+    assert not chosen.partners
+    ops = [each.op.name for each in settings(hflip=0.5, color_jitter_prob=0)[0].steps]
+    assert "enhance" not in ops and "horizontal_flip" in ops
+
+
+def test_a_file_says_that_it_was_not_measured():
+    _, told = settings(mosaic=0.5)
+    assert not told.is_measured and all("not measured" in line.note for line in told.lines)
 
 
 def test_the_settings_of_timm():

@@ -36,6 +36,9 @@ def shared(turn: Turn, arguments: dict[str, Any], pads: bool) -> None:
         turn.near("Its border is mirrored about the last pixel here.", mode in (2, 3))
         if mode == 0 and isinstance(level := arguments.get("fill_mask"), int | float):
             turn.wishes["mask_fill"] = round(level)
+    turn.near(
+        "A turned box is the one around its corners.", arguments.get("rotate_method") == "ellipse"
+    )
     if pads and "interpolation" in arguments:
         turn.samples(_METHODS[arguments["interpolation"]])
 
@@ -142,6 +145,9 @@ def _resize(
 ) -> None:
     sizing.resize(
         draft, turn, Size(height, width), _METHODS[interpolation], bool(area_for_downscale)
+    )
+    turn.near(
+        "It takes the nearest pixel, and OpenCV the one up and to the left.", interpolation == 0
     )
 
 
@@ -332,9 +338,10 @@ def _downscale(
 
 
 def _rgb_shift(turn: Turn, r_shift_limit: Any, g_shift_limit: Any, b_shift_limit: Any) -> None:
-    turn.step(
-        "rgb_shift", red=span(r_shift_limit), green=span(g_shift_limit), blue=span(b_shift_limit)
-    )
+    """Limits that lie within 1 of 0 are shares of 255."""
+    spans = map(span, (r_shift_limit, g_shift_limit, b_shift_limit))
+    red, green, blue = (np.multiply(e, 255 if np.abs(e).max() <= 1 else 1) for e in spans)
+    turn.step("rgb_shift", red=red, green=green, blue=blue)
 
 
 def _dropout(draft: Draft, turn: Turn, given: dict[str, Any]) -> None:

@@ -45,6 +45,19 @@ class Translation(NamedTuple):
     document: Values
     """A policy's, without what is missing."""
     lines: tuple[Line, ...]
+    measurement: str = ""
+    """A sentence on how the whole policy compares with its source, or on why that is unknown."""
+    is_measured: bool = False
+
+    def unmeasured(self, reason: str) -> "Translation":
+        words = f"This was not measured, since {reason}. Equal means equal by augviz's rules."
+        lines = (
+            each._replace(note=f"{each.note} It was not measured.".strip())
+            if each.verdict != "missing"
+            else each
+            for each in self.lines
+        )
+        return self._replace(lines=tuple(lines), measurement=words)
 
     @property
     def missing(self) -> list[Line]:

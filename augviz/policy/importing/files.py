@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from augviz.errors import PolicyError
-from augviz.policy.importing import trainers
+from augviz.policy.importing import trainers, ultralytics
 from augviz.policy.importing.draft import Translation
 from augviz.policy.importing.items import item_saved, plain
 from augviz.policy.importing.pipelines import translate
@@ -28,6 +28,11 @@ _Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_tupl
 
 def translate_file(content: bytes, name: str) -> Translation | None:
     """None if it is meant to be a policy of augviz's own."""
+    translation = _translated(content, name)
+    return translation and translation.unmeasured("the file was read as data")
+
+
+def _translated(content: bytes, name: str) -> Translation | None:
     if len(content) > MAX_BYTES:
         raise PolicyError(f"{name} is larger than {MAX_BYTES // 10**6} MB.")
     is_json = name.lower().endswith(".json")
@@ -46,7 +51,7 @@ def translate_file(content: bytes, name: str) -> Translation | None:
     if "transform" in given or "__class_fullname__" in given:
         return translate(item_saved(given.get("transform", document)))
     if given.keys() & {"mosaic", "hsv_h", "fliplr"}:
-        return trainers.ultralytics(given)
+        return ultralytics.to_policy(given)
     if given.keys() & {"aa", "reprob", "hflip"}:
         return trainers.timm(given)
     if is_json and given.keys() & {"steps", "version"}:

@@ -35,9 +35,11 @@ def _cropping(crop: Hook) -> Hook:
 
 
 def _flip(turn: Turn, mode: str) -> None:
-    for way in ("horizontal", "vertical"):
-        if way in mode:
-            turn.step(f"{way}_flip", p=0.5)
+    """One coin decides for both axes, and two flips are half a turn."""
+    if mode == "horizontal_and_vertical":
+        turn.step("rotate90", turns=2, p=0.5)
+    else:
+        turn.step(f"{mode}_flip", p=0.5)
 
 
 def _zoom(turn: Turn, height_factor: Any) -> None:

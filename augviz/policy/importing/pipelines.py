@@ -101,7 +101,7 @@ def _steps(draft: Draft, item: Item, key: str, is_forced: bool = False) -> list[
         chance = 1 if is_forced or item.name == "RandomChoice" else item.arguments.get("p", 1)
         size, scale = (draft.size, draft.shorter), draft.scale
         if item.inner or item.name in _IN_TURN:
-            turn.steps = _within(draft, turn, item, chance)
+            turn.steps = _within(draft, turn, item)
         else:
             draft.later = draft.later[1:]
             if chance:
@@ -149,9 +149,11 @@ def _transform(draft: Draft, turn: Turn, item: Item) -> None:
         torchvision.shared(draft, turn, arguments)
 
 
-def _within(draft: Draft, turn: Turn, item: Item, chance: float) -> list[Values]:
+def _within(draft: Draft, turn: Turn, item: Item) -> list[Values]:
     name, arguments = item.name, item.arguments
-    is_choice = name in ("OneOf", "OneOrOther", "RandomChoice", "SomeOf")
+    takes_some = name in ("SomeOf", "RandomOrder") and "n" in arguments
+    is_every = takes_some and arguments["n"] >= len(item.inner) and not arguments.get("replace")
+    is_choice = name in ("OneOf", "OneOrOther", "RandomChoice") or (takes_some and not is_every)
     keyed = [(each, f"{turn.key}.{n}".lstrip(".")) for n, each in enumerate(item.inner, start=1)]
     turn.is_sequence = not is_choice
     if (item.library, name) == ("augviz", "ByLabels"):  # an export's, of a fit that is left open
@@ -164,7 +166,7 @@ def _within(draft: Draft, turn: Turn, item: Item, chance: float) -> list[Values]
         draft.settings["views"] = len(keyed)
         return _steps(draft, *keyed[0])
     if not is_choice:
-        if name not in (*_IN_TURN, "RandomOrder"):
+        if name not in (*_IN_TURN, "RandomOrder", "SomeOf"):
             raise Missing("It is a container whose order augviz does not know.")
         turn.near("Its steps keep their order.", name == "RandomOrder")
         return [step for inner, key in keyed for step in _steps(draft, inner, key)]
@@ -175,12 +177,14 @@ def _within(draft: Draft, turn: Turn, item: Item, chance: float) -> list[Values]
     if name == "OneOf":
         weights = [inner.arguments.get("p", 1) for inner in item.inner]
     elif name == "OneOrOther":
-        weights = [chance, 1 - chance]
+        weights = [(first := arguments.get("p", 0.5)), 1 - first]
     elif name == "RandomChoice":
         weights = arguments.get("p") or weights
     steps = one_of([branch[0] if branch else None for branch in branches], weights)
-    if name == "SomeOf":
-        turn.near("It may take one of them twice.", arguments["n"] > 1 and not arguments["replace"])
+    if takes_some:
+        is_several = arguments["n"] > 1
+        turn.near("It may take one of them twice.", is_several and not arguments.get("replace"))
+        turn.near("They run in any order here.", is_several and name == "SomeOf")
         steps = [deepcopy(step) for _ in range(min(arguments["n"], 64)) for step in steps]
     return steps
 

@@ -15,6 +15,7 @@ def size_of(given: Any) -> Size:
 
 
 def resize(draft: Draft, turn: Turn, size: Size, method: str, antialias: bool = True) -> None:
+    _overrule(draft)
     known = method if method in ("nearest", "bicubic", "area") else "bilinear"
     turn.near("It samples bilinear here.", known != method)
     turn.step(
@@ -40,6 +41,7 @@ def to_side(draft: Draft, turn: Turn, side: int, is_longer: bool, method: str = 
         scale = side / (max(own) if is_longer else min(own))
         resize(draft, turn, Size(*(round(length * scale) for length in own)), method)
         return
+    _overrule(draft)
     turn.samples(method)
     if is_longer:
         turn.step("letterbox", size=Size(side, side))
@@ -73,6 +75,7 @@ def random_crop(draft: Draft, turn: Turn, size: Size, padding: int = 0) -> None:
     if draft.shorter and not padding and size.height == size.width <= draft.shorter[0]:
         turn.step("crop", side=size.height / draft.shorter[0])
         turn.near("Its window may lie between pixels.")
+        draft.shorter = None
         draft.settings["fit"] = "crop"
         stretch_to(draft, turn, size)
         return
@@ -114,6 +117,13 @@ def pad(draft: Draft, turn: Turn, left: int, top: int, right: int, bottom: int) 
         turn.near(_PADS_LATE, _is_far(draft, "RandomCrop"))
     else:
         raise Missing("It pads a photo of any size, and a batch has one. Resize before it.")
+
+
+def _overrule(draft: Draft) -> None:
+    if draft.shorter:
+        draft.shorter[1].near(
+            "It is left out, since a later step sets the size. So no detail is lost."
+        )
 
 
 def _is_far(draft: Draft, *names: str) -> bool:

@@ -28,6 +28,8 @@ def shared(draft: Draft, turn: Turn, arguments: dict[str, Any]) -> None:
         if isinstance(fill, dict):
             turn.wishes["mask_fill"] = fill.get("Mask", fill.get("others", 0))
             fill = fill.get("Image", fill.get("others"))
+        elif mode == "constant" and np.size(fill or 0) == 1:
+            turn.wishes["mask_fill"] = round(np.ravel(fill or 0)[0])
         turn.fills(draft.levels(fill or 0).tolist(), _BORDERS.get(mode, mode))
         turn.near("Its border is mirrored about the last pixel here.", mode in _BORDERS)
     if "interpolation" in arguments:

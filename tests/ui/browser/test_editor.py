@@ -173,12 +173,16 @@ def test_any_number_of_a_preset_is_live_and_a_download_has_what_was_just_typed(p
         choose(page, "Presets", "ultralytics")
     expect(slider(page, "Magnitude")).to_have_count(0)
     thumb = slider(page, "Step 2, HSV jitter: saturation, highest")
+    thumb.scroll_into_view_if_needed()
     place, painted = thumb.bounding_box(), frame_number(page)
     page.mouse.move(place["x"] + place["width"] * 0.7, place["y"] + 10)
     page.mouse.down()
     expect(page.locator(GRID)).not_to_have_attribute("data-frame", str(painted))
     page.mouse.up()
-    expect(slider(page, "HSV jitter, saturation, highest")).to_have_value(thumb.input_value())
+    with repainting(page):
+        slider(page.locator(".av-deck"), "degrees").fill("20")
+    expect(slider(page, "Ultralytics: degrees")).to_have_value("20")
+    assert downloaded(page)["steps"][1]["degrees"] == [-20, 20]
     box(page, "Step 1, Mosaic: probability").fill("25")
     assert downloaded(page)["steps"][0]["p"] == 0.25
     with repainting(page):

@@ -17,6 +17,7 @@ from augviz.policy import Policy
 from augviz.policy.bands import band_objection
 from augviz.policy.labels import objection
 from augviz.policy.policy import changed, to_text
+from augviz.ui.pages.export import files_tab
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text
 from augviz.ui.shared.navigation import Page
@@ -57,18 +58,21 @@ def show(workspace: Workspace) -> None:
     data = path.strip() or _PLACEHOLDER
     reading |= {"images": images} if images and data == folder else {}
     context = Context(size, seed, data, *labels, reading, len(form.kept), form.is_deep)
-    names = {export.title: name for name, export in EXPORTS.items()}
+    names = {export.title: name for name, export in EXPORTS.items()} | {files_tab.TITLE: "files"}
 
     def remember() -> None:
         workspace.update(lambda own: own.choosing(framework=names[st.session_state.framework]))
 
-    if chosen := EXPORTS.get(workspace.document.choices.framework or ""):
-        st.session_state.setdefault("framework", chosen.title)  # it must not undo a click
+    for title in (each for each in names if names[each] == workspace.document.choices.framework):
+        st.session_state.setdefault("framework", title)  # it must not undo a click
     tabs = st.tabs(list(names), key="framework", on_change=remember)
-    for tab, export in zip(tabs, EXPORTS.values(), strict=True):
+    for tab, name in zip(tabs, names.values(), strict=True):
         if tab.open:
             with tab:
-                _show_export(workspace, export, policy, context)
+                if name in EXPORTS:
+                    _show_export(workspace, EXPORTS[name], policy, context)
+                else:
+                    files_tab.show(workspace, workspace.document.for_training, data)
 
 
 def _launched_paths(workspace: Workspace) -> tuple[str, str]:
@@ -125,7 +129,7 @@ def _show_export(workspace: Workspace, export: Export, policy: Policy, context: 
             flags = " --masks" * context.masks + f" --boxes {context.boxes}" * bool(context.boxes)
             flags += f" --channels {context.channels}" * (context.channels != 3)
             st.code(export.commands + flags * bool(export.graph), "bash")
-        st.code(code, "python")
+        st.code(code, "yaml" if export.file.endswith(".yaml") else "python")
 
 
 def _offer_graph(workspace: Workspace, graph: Graph, policy: Policy, signature: Signature) -> None:

@@ -13,6 +13,7 @@ from augviz.policy.meanings import magnitude_meaning, mix_meaning
 from augviz.sizes import Size
 from augviz.tuning.probe import Probed
 from augviz.tuning.remedies import safe_span
+from augviz.ui.shared.editor import ultralytics
 from augviz.ui.shared.editor.controls import Control
 from augviz.ui.shared.editor.outline import addresses, own_control, step_controls
 
@@ -75,6 +76,11 @@ def main_sliders(subject: Subject, size: Size, probed: Probed | None) -> list[di
             | {"label": subject.transforms[each.key].name, "meaning": each.name}
             | {"name": f"{subject.transforms[each.key].name}, {each.name}"}
             for each in _main_numbers(subject)
+        ]
+    if theirs := ultralytics.controls_of(subject):
+        return [
+            each.described() | {"name": each.label, "meaning": each.help.removesuffix(".").lower()}
+            for each in theirs[:_MOST]
         ]
     steps, sliders = _live_steps(subject), list[tuple[Step, Control]]()
     controls = {

@@ -16,6 +16,7 @@ from augviz.policy.policy import changed
 from augviz.policy.settings import SETTINGS
 from augviz.policy.steps import COMMON
 from augviz.sizes import Size
+from augviz.ui.shared.editor import ultralytics
 from augviz.ui.shared.editor.controls import Control, controls_for
 
 _GONE = "That is no longer in the policy."
@@ -160,6 +161,8 @@ def _weights(id: str, step: Step) -> Iterator[Control]:
 
 def _with_control(policy: Policy, id: str, given: Any, start: Size) -> Policy:
     address, _, name = id.partition(":")
+    if address == ultralytics.ADDRESS:
+        return ultralytics.with_control(policy, name, given)
     step, key = step_at(policy, address) if address else None, name.partition(".")[0]
     if step and key == "enabled":
         return editing.with_values(policy, step, enabled=None if given is True else given)

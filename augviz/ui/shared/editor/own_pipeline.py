@@ -8,6 +8,7 @@ import streamlit as st
 from augviz.errors import DataError
 from augviz.interop.messages import Edits
 from augviz.interop.own import OwnPipeline
+from augviz.interop.verifying import verified
 from augviz.ui.shared.editor import translation
 from augviz.ui.shared.messages import as_text, reporting, show_refusal
 from augviz.ui.shared.widgets import held
@@ -41,8 +42,8 @@ def _buttons(workspace: Workspace, own: OwnPipeline) -> None:
         workspace.update(lambda document: document.edited(replace(own, edits=Edits())))
 
     def translate() -> None:
-        with reporting("own"):
-            translation.offer(workspace, own.translated(), is_of_own=True)
+        with reporting("own"), st.spinner("Running both, to measure how they differ…"):
+            translation.offer(workspace, verified(own), is_of_own=True)
 
     code = st.popover("Code", icon=":material/code:", key="own-code", on_change="rerun")
     if code.open:

@@ -9,6 +9,7 @@ from augviz.pipeline.from_policy.defaults import for_dataset, working_size
 from augviz.policy import Policy
 from augviz.policy.policy import to_text
 from augviz.sizes import Size
+from augviz.ui.shared.editor import ultralytics
 from augviz.ui.shared.editor.hints import hints_for
 from augviz.ui.shared.editor.outline import setting_controls, steps_of
 from augviz.ui.state.document import Document
@@ -28,6 +29,7 @@ def describe(document: Document) -> dict[str, Any]:
     settings = setting_controls(for_dataset(subject, document.collection), start)
     return panel | {
         "title": "Policy",
+        "steps": ultralytics.card_of(subject) + steps_of(subject),
         "settings": [each.described() for each in settings],
         "size": _output_size(subject, start),
         "views": subject.views,

@@ -39,7 +39,11 @@ export class Steps {
       card.solo.ariaPressed = String(alone === step.address);
       write(card.summary, step.summary);
       write(card.note, step.note ?? "");
-      card.form.show(step.controls, `Step ${step.key}, ${step.title}`, isHeld);
+      card.form.show(
+        step.controls,
+        step.key ? `Step ${step.key}, ${step.title}` : step.title,
+        isHeld,
+      );
     });
   }
 
@@ -83,7 +87,9 @@ export class Steps {
     const grip = button("av-grip", "⠿", "Drag to move, or press the up and down arrows");
     const remove = button("av-icon", "✕", "Remove", () => onEdit({ do: "remove", step: address }));
     const tools = isOwn ? [on, name, cost, solo] : [grip, on, name, cost, solo, remove];
-    const header = make("header", { draggable: !isOwn }, ...tools);
+    const header = step.isSettings
+      ? make("header", {}, name)
+      : make("header", { draggable: !isOwn }, ...tools);
     const [form, note] = [new Form(this.handlers), make("p")];
     const branch = make("button", { onclick: () => onAdd(address) }, "Add a branch");
     const body = make(
@@ -107,7 +113,7 @@ export class Steps {
       event.preventDefault();
       onEdit({ do: "move", step: address, by });
     };
-    this.#letDrag(card, header);
+    if (!step.isSettings) this.#letDrag(card, header);
     return card;
   }
 

@@ -10,7 +10,7 @@ import streamlit as st
 from augviz.policy import Policy
 from augviz.policy.importing import Line, Translation
 from augviz.text import counted
-from augviz.ui.shared.messages import reporting
+from augviz.ui.shared.messages import as_text, reporting
 from augviz.ui.shared.navigation import go_to
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
@@ -55,6 +55,7 @@ def show(workspace: Workspace) -> None:
                 "Close" if shown.is_taken else "Cancel",
                 on_click=partial(setattr, shown, "translation", None),
             )
+        st.caption(as_text(translation.measurement))
         st.html(f'<table class="av-translation">{"".join(map(_row, translation.lines))}</table>')
 
 

@@ -1,0 +1,102 @@
+"""`augviz write`."""
+
+import re
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from augviz.cli.reading import Open, opens_data, warn_of_skipped
+from augviz.data.progress import to_terminal
+from augviz.errors import DataError, shorten
+from augviz.policy.lookup import find_policy
+from augviz.text import counted
+from augviz.writing import run
+from augviz.writing.layouts import LAYOUTS
+from augviz.writing.plan import MOST_COPIES, Order, Plan
+
+
+@opens_data
+def write(
+    data: Open,
+    *,
+    policy: Annotated[str, typer.Option(help="The policy: a file, a preset or a timm string.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new or empty folder.")],
+    copies: Annotated[
+        int, typer.Option(min=1, max=MOST_COPIES, help="Of each training image.")
+    ] = 1,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="LAYOUT", help=f"One of {', '.join(LAYOUTS)}. Default: that of DATA."),
+    ] = None,
+    balance: Annotated[
+        bool,
+        typer.Option("--balance", help="Give rare classes more copies, to match the commonest."),
+    ] = False,
+    copies_of: Annotated[
+        list[str] | None, typer.Option(metavar="CLASS=N", help="Copies of each image of one class.")
+    ] = None,
+    originals: Annotated[
+        bool, typer.Option("--originals", help="Also copy each training image unchanged.")
+    ] = False,
+    format: Annotated[
+        Literal["jpg", "png"] | None,
+        typer.Option(
+            case_sensitive=False, help="Of the copies. Default: JPEG for a JPEG, else PNG."
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks the draws.")] = 0,
+    shard: Annotated[
+        str, typer.Option(metavar="I/N", help="Write only the I-th of N parts, counted from 1.")
+    ] = "1/1",
+) -> None:
+    """Validation and test images are copied unchanged. Run it again to go on after a stop."""
+    if data.path is None:
+        raise DataError("Name the dataset to write copies of, as in: augviz write photos ...")
+    part, by_class = _shard(shard), dict(map(_copies_of, copies_of or ()))
+    chosen, collection = find_policy(policy), data()
+    plan = Plan(collection, chosen, Order(copies, to, seed, balance, by_class, originals, format))
+    due = [0.0]
+
+    def report(done: int, total: int) -> None:
+        if time.monotonic() >= due[0]:
+            due[0] = time.monotonic() + 0.2
+            to_terminal(f"Writing: {done:,} of {total:,} images", min(done / total, 0.999))
+
+    try:
+        outcome = run.write(plan, output, part, report)
+    except KeyboardInterrupt:
+        to_terminal("Stopped. Run the same command again to go on.", 1)
+        raise typer.Exit(130) from None
+    earlier = f" Another {outcome.earlier:,} were there already." * bool(outcome.earlier)
+    to_terminal(
+        f"Wrote {counted(outcome.written, 'image')} to {output}, as {plan.layout.title}.{earlier}",
+        1,
+    )
+    warn_of_skipped(collection)
+    for words in plan.remarks:
+        typer.echo(words, err=True)
+    if not outcome.is_whole:
+        typer.echo(
+            "Other shards are still to come. If they write elsewhere, copy all into one folder and "
+            "run this again, so that the shared label files name every image.",
+            err=True,
+        )
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise DataError(f"--shard takes a part from 1 and a count, as in 2/4; got {shorten(text)}.")
+    return int(found[1]), int(found[2])
+
+
+def _copies_of(text: str) -> tuple[str, int]:
+    name, _, number = text.rpartition("=")
+    if not (name and re.fullmatch(r"\d{1,4}", number.strip()) and 1 <= int(number) <= MOST_COPIES):
+        raise DataError(
+            f"--copies-of takes a class and from 1 to {MOST_COPIES:,} copies, as in cat=5; "
+            f"got {shorten(text)}."
+        )
+    return name, int(number)

@@ -1,0 +1,85 @@
+"""One written image's labels, in the form that every layout starts from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.data.collection import Collection
+from augviz.data.index import Marks, Photo, Thing
+from augviz.data.outlines import parts_of, trace
+from augviz.data.samples import Labels
+from augviz.data.units import in_pixels
+from augviz.sizes import Size
+
+_LEAST_SIDE = 0.5
+"""Of a box, in pixels. Trainers refuse one with no area."""
+
+
+class Annotation(NamedTuple):
+    size: Size
+    things: Sequence[Thing] = ()
+    """In pixels, each with a box."""
+    crowds: Sequence[Thing] = ()
+    mask: np.ndarray | None = None
+
+
+def of_output(labels: Labels, size: Size, is_oriented: bool) -> Annotation:
+    if not (objects := labels.objects):
+        return Annotation(size, mask=labels.mask)
+    boxes = objects.boxes.clip(0, size[::-1] * 2)
+    kept = (objects.classes >= 0) & (boxes[:, 2:] - boxes[:, :2] >= _LEAST_SIDE).all(axis=1)
+    rings, boxes = objects.true_outlines[kept], boxes[kept]
+    every: Sequence[Sequence[np.ndarray]] = [()] * len(boxes)
+    if is_oriented:  # cut, a turned box would be one no longer
+        every = [[ring] if ring.any() else [] for ring in rings]
+    elif rings.shape[1]:
+        every = [_within(parts, box) for parts, box in zip(parts_of(rings), boxes, strict=True)]
+    rows = zip(
+        objects.classes[kept].tolist(), boxes.tolist(), every, objects.keypoints[kept], strict=True
+    )
+    things = [Thing(label, box, own, keypoints=joints) for label, box, own, joints in rows]
+    return Annotation(size, things, mask=labels.mask)
+
+
+def of_photo(collection: Collection, photo: Photo) -> Annotation:
+    """As its files give them, with its crowds and with every point of each polygon."""
+    header, index = collection.header(photo), collection.index
+    labels = collection.labels(photo, paint=True).only(collection.kinds)
+    placed = of_output(labels, header.size, index.is_oriented)
+    marks = photo.marks() if photo.marks else Marks()
+    if header.orientation != 1 or marks.size not in (None, header.size) or not labels.objects:
+        return placed
+    marks = in_pixels(marks, header.size, index.in_fractions)
+    things = [
+        _with_polygons(each, header.size)._replace(box=box.tolist(), keypoints=joints)
+        for each, box, joints in zip(
+            marks.things, labels.objects.boxes, labels.objects.keypoints, strict=True
+        )
+    ]
+    crowds = [each for each in marks.crowds if each.box is not None]
+    return placed._replace(things=things, crowds=crowds)
+
+
+def _with_polygons(thing: Thing, size: Size) -> Thing:
+    return thing._replace(polygons=trace(thing.pixels(size))) if thing.pixels else thing
+
+
+def _within(parts: list[list[float]], box: np.ndarray) -> list[np.ndarray]:
+    """An outline is moved whole, and its box says how much of it is in view."""
+    cut = (_cut(np.reshape(part, (-1, 2)), box) for part in parts)
+    return [each for each in cut if len(each) > 2 and np.ptp(each, axis=0).all()]
+
+
+def _cut(ring: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """By Sutherland and Hodgman's method, one side of the box after another."""
+    for side, edge in enumerate(box):
+        depths = (ring[:, side % 2] - edge) * (1 if side < 2 else -1)
+        if (depths > -1e-3).all():
+            continue
+        following, later = np.roll(ring, -1, axis=0), np.roll(depths, -1)
+        crosses = depths * later < 0
+        shares = depths / np.where(crosses, depths - later, 1)
+        points = np.stack([ring, ring + shares[:, None] * (following - ring)], axis=1)
+        ring = points[np.column_stack([depths >= 0, crosses])]
+    return ring

@@ -1,0 +1,79 @@
+"""COCO: a folder of images and a JSON file for each split."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as run_lengths
+
+from augviz.data.index import Photo, Thing
+from augviz.maths.clipping import signed_area
+from augviz.policy import Policy
+from augviz.sizes import Size
+from augviz.writing.annotations import Annotation
+from augviz.writing.layouts.base import Files, Layout, Written, as_part
+
+
+class Coco(Layout):
+    title, holds = "COCO", frozenset({"boxes", "outlines", "keypoints"})
+
+    def objection(self, policy: Policy) -> str:
+        return "" if self.index.has_boxes else "These images have no boxes."
+
+    def folder(self, photo: Photo, split: str) -> str:
+        return f"{as_part(split)}/"
+
+    def record(self, labels: Annotation) -> Any:
+        every = [(each, 0) for each in labels.things] + [(each, 1) for each in labels.crowds]
+        objects = [self._object(each, labels.size) | {"iscrowd": flag} for each, flag in every]
+        return {"height": labels.size.height, "width": labels.size.width, "objects": objects}
+
+    def shared_files(self, written: Iterable[Written]) -> Files:
+        images, objects = defaultdict(list), defaultdict[str, list[Any]](list)
+        for number, (file, split, record) in enumerate(written, start=1):
+            sides = {key: record[key] for key in ("height", "width")}
+            images[split].append({"id": number, "file_name": file.partition("/")[2], **sides})
+            own = objects[split]
+            own += [
+                {"id": len(own) + n, "image_id": number} | e
+                for n, e in enumerate(record["objects"], 1)
+            ]
+        joints = self.index.joints
+        pose = {"keypoints": joints.names, "skeleton": [[a + 1, b + 1] for a, b in joints.bones]}
+        categories = [
+            {"id": number, "name": name, **(pose if joints.names else {})}
+            for number, name in enumerate(self.index.class_names, start=1)
+        ]
+        for split in images:
+            parts = {
+                "images": images[split],
+                "annotations": objects[split],
+                "categories": categories,
+            }
+            document = {"info": {"description": "Written by augviz"}, "licenses": [], **parts}
+            yield f"annotations/instances_{as_part(split)}.json", json.dumps(document).encode()
+
+    def _object(self, thing: Thing, size: Size) -> dict[str, Any]:
+        assert thing.box is not None
+        left, top, right, bottom = map(float, thing.box)
+        box = [round(each, 2) for each in (left, top, right - left, bottom - top)]
+        found = {"category_id": thing.label + 1, "bbox": box, "area": round(box[2] * box[3], 2)}
+        if thing.pixels:
+            code = run_lengths.encode(np.asfortranarray(thing.pixels(size), np.uint8))
+            found["segmentation"] = {"size": code["size"], "counts": code["counts"].decode()}
+            found["area"] = int(run_lengths.area(code))
+        elif self.index.has_outlines:
+            polygons = [np.asarray(each, float) for each in thing.polygons]
+            found["segmentation"] = [each.round(2).ravel().tolist() for each in polygons]
+            area = sum(abs(float(signed_area(each))) for each in polygons)
+            found["area"] = round(area, 2) or found["area"]
+        if count := len(self.index.joints.names):
+            joints = (
+                np.zeros((count, 3)) if thing.keypoints is None else thing.keypoints.astype(float)
+            )
+            rows = (joints * (joints[:, 2:] > 0)).round(2).tolist()
+            found["keypoints"] = [own for x, y, flag in rows for own in (x, y, int(flag))]
+            found["num_keypoints"] = int((joints[:, 2] > 0).sum())
+        return found

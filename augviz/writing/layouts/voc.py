@@ -1,0 +1,80 @@
+"""Pascal VOC: an XML file for each image, any masks with a palette, and a list for each split."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from io import BytesIO
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from augviz.data.index import Photo
+from augviz.data.masks import IGNORED
+from augviz.pictures.overlays import colour
+from augviz.policy import Policy
+from augviz.writing.annotations import Annotation
+from augviz.writing.layouts.base import Files, Layout, Written, as_lines, as_part
+
+
+class Voc(Layout):
+    title, holds = "Pascal VOC", frozenset({"boxes", "masks"})
+
+    def objection(self, policy: Policy) -> str:
+        if self.index.has_masks and self.collection.mask_classes > IGNORED:
+            return f"Its masks hold at most {IGNORED} classes."
+        return (
+            ""
+            if self.index.has_boxes or self.index.has_masks
+            else "These images have no boxes or masks."
+        )
+
+    def folder(self, photo: Photo, split: str) -> str:
+        return "JPEGImages/"
+
+    def sidecars(self, stem: str, file: str, split: str, labels: Annotation) -> Files:
+        if self.index.has_boxes:
+            yield f"Annotations/{stem}.xml", self._xml(file.rpartition("/")[2], labels)
+        if self.index.has_masks and labels.mask is not None:
+            picture = Image.fromarray(labels.mask.astype(np.uint8))
+            colours = (ImageColor.getrgb(colour(number)) for number in range(IGNORED - 1))
+            picture.putpalette(
+                [0, 0, 0, *(level for rgb in colours for level in rgb), 224, 224, 192]
+            )
+            picture.save(content := BytesIO(), "PNG", compress_level=1)
+            yield f"SegmentationClass/{stem}.png", content.getvalue()
+
+    def shared_files(self, written: Iterable[Written]) -> Files:
+        stems = defaultdict(list)
+        for file, split, _ in written:
+            stems[split].append(file.rpartition("/")[2].rpartition(".")[0])
+        for task in ["Main"] * self.index.has_boxes + ["Segmentation"] * self.index.has_masks:
+            for split, own in stems.items():
+                yield f"ImageSets/{task}/{as_part(split)}.txt", as_lines(own)
+        names = self.collection.mask_names if self.index.has_masks else self.index.class_names
+        yield "class_names.txt", as_lines(names)
+
+    def _xml(self, name: str, labels: Annotation) -> bytes:
+        def add(parent: Element, **texts: object) -> None:
+            for tag, text in texts.items():
+                SubElement(parent, tag).text = "".join(filter(str.isprintable, str(text)))
+
+        root, (height, width) = Element("annotation"), labels.size
+        add(root, folder="JPEGImages", filename=name)
+        add(SubElement(root, "size"), width=width, height=height, depth=3)
+        for number, thing in enumerate([*labels.things, *labels.crowds]):
+            assert thing.box is not None
+            element, is_crowd = SubElement(root, "object"), int(number >= len(labels.things))
+            add(element, name=self.index.class_names[thing.label], pose="Unspecified")
+            add(element, truncated=0, difficult=is_crowd, **({"iscrowd": 1} if is_crowd else {}))
+            # Most readers take whole numbers only.
+            left, top, right, bottom = (round(float(each)) for each in thing.box)
+            left, top = min(left, width - 1), min(top, height - 1)
+            corners = {
+                "xmin": left,
+                "ymin": top,
+                "xmax": max(right, left + 1),
+                "ymax": max(bottom, top + 1),
+            }
+            add(SubElement(element, "bndbox"), **corners)
+        indent(root)
+        return bytes(tostring(root, "utf-8"))

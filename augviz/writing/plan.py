@@ -1,0 +1,215 @@
+"""Decide every file's name and draw before any is written, so that all machines agree on them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from augviz.data.collection import Collection
+from augviz.data.files import File
+from augviz.data.index import Photo
+from augviz.errors import DataError, PolicyError, unknown
+from augviz.pipeline.from_policy.defaults import for_dataset
+from augviz.policy import Policy
+from augviz.policy.labels import leaves_joints_unpaired, objection, with_flip_pairs
+from augviz.policy.policy import changed, in_levels
+from augviz.text import counted, folded, listed
+from augviz.writing.layouts import LAYOUTS, usual_for
+from augviz.writing.layouts.base import as_part
+
+MOST_COPIES = 1000
+TRAINING = "train"
+_MOST_GROWTH = 20
+"""Balancing gives no photo more than so many times the usual copies."""
+_GROUP_PHOTOS, _GROUP_PIXELS = 16, 60 * 10**6
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the user asks for."""
+
+    copies: int = 1
+    layout: str | None = None
+    seed: int = 0
+    balances: bool = False
+    copies_of: Mapping[str, int] = field(default_factory=dict)
+    """For the photos that show a class, in place of `copies`."""
+    keeps_originals: bool = False
+    format: str | None = None
+    """ "jpg" or "png". By default a JPEG stays one, and all else becomes PNG."""
+
+
+class Entry(NamedTuple):
+    photo: Photo
+    split: str
+    folder: str
+    stem: str
+    copies: int
+    keeps_original: bool
+
+
+class Plan:
+    def __init__(self, collection: Collection, policy: Policy, order: Order) -> None:
+        """Raises `DataError` or `PolicyError` if the layout cannot hold the result."""
+        self.collection, self.order = collection, order
+        self.layout_name = (order.layout or usual_for(collection)).lower()
+        if self.layout_name not in LAYOUTS:
+            raise DataError(f"There is an {unknown('layout to write', order.layout, LAYOUTS)}")
+        self.layout = LAYOUTS[self.layout_name](collection)
+        self.kinds = self.layout.holds & set(collection.kinds)
+        if self.layout_name == "voc" and not collection.index.has_masks:
+            self.kinds -= {"masks"}
+        self.policy = self._completed(policy)
+        self._require_possible()
+        entries = list(self._entries())
+        training = [each for each in entries if each.copies]
+        if not any(each.split == TRAINING for each in entries):
+            raise DataError(
+                f"{collection.title} has no training images here. Those of "
+                f"{listed(sorted({each.split for each in entries}))} are never augmented."
+            )
+        self.groups = [
+            *self._grouped(training),
+            *self._grouped([e for e in entries if not e.copies]),
+        ]
+        """The units of work. A mix takes its partners from within one."""
+        self.total = sum(each.copies + each.keeps_original for each in entries)
+        self.remarks = list(self._remarks(policy, len(entries)))
+
+    def describe(self) -> dict[str, Any]:
+        """As JSON data. Two runs that agree on this write the same files."""
+        data = {"name": self.collection.title, "images": self.collection.fingerprint}
+        data |= {"labels": self.collection.label_fingerprint}
+        asked = vars(self.order) | {
+            "layout": self.layout_name,
+            "copies_of": dict(self.order.copies_of),
+        }
+        reading = {"reading": self.collection.options.given, "groups": len(self.groups)}
+        return {"policy": self.policy.to_dict(), "data": data | reading, **asked}
+
+    def _completed(self, policy: Policy) -> Policy:
+        policy = for_dataset(in_levels(policy), self.collection)
+        policy = changed(policy, views=1) if policy.views > 1 else policy
+        pairs = self.collection.index.joints.flip_pairs
+        return with_flip_pairs(policy, pairs) if "keypoints" in self.kinds else policy
+
+    def _require_possible(self) -> None:
+        collection, policy, index = self.collection, self.policy, self.collection.index
+        if index.has_flow or policy.paired_steps:
+            raise DataError("Pairs of frames with optical flow cannot be written as files.")
+        if collection.form.is_deep or not collection.form.is_rgb:
+            raise DataError(
+                "Files are written with three channels of 8 bits, and these images have more. "
+                "Train on them with augment_dataset, which keeps all of that."
+            )
+        if why := self.layout.objection(policy):
+            raise DataError(f"Cannot write {self.layout.title}. {why}")
+        for kind, name in (("masks", "mask"), ("boxes", "objects")):
+            if kind in self.kinds and (why := objection(policy, name)):
+                raise PolicyError(why)
+        if (
+            "keypoints" in self.kinds
+            and leaves_joints_unpaired(policy)
+            and not index.joints.has_no_sides
+        ):
+            raise PolicyError(
+                "The policy mirrors, and nothing says which joints are left and right. Give it "
+                "'flip_pairs', or [] if no joint has a side."
+            )
+        if policy.partners and not (policy.start_size or collection.shared_size):
+            raise PolicyError("The policy mixes images of different sizes. Give it a 'size'.")
+        for name in self.order.copies_of:
+            if name not in collection.class_names:
+                raise DataError(
+                    f"The data has an {unknown('class', name, collection.class_names or ['none'])}"
+                )
+
+    def _entries(self) -> Iterator[Entry]:
+        """In the order of the seed's shuffle."""
+        collection, order = self.collection, self.order
+        # Those that proved unreadable count too, or a second run might give out other names.
+        has_training = TRAINING in collection.splits
+        photos = [each for each in collection.of_split() if each.split or not has_training]
+        photos.sort(key=lambda photo: photo.name)
+        copies = self._copies([each for each in photos if each.split in ("", TRAINING)])
+        taken, entries = defaultdict[str, set[str]](set), []
+        for photo in photos:
+            split, own = photo.split or TRAINING, copies.get(photo.name, 0)
+            folder = self.layout.folder(photo, split)
+            keeps_original = split != TRAINING or order.keeps_originals
+            for stem in _stems_for(photo):
+                names = {folded(name) for name in stems_of(stem, own, keeps_original)}
+                if taken[folded(folder)].isdisjoint(names):
+                    taken[folded(folder)] |= names
+                    entries.append(Entry(photo, split, folder, stem, own, keeps_original))
+                    break
+        places = np.random.default_rng(order.seed).permutation(len(entries))
+        return (entries[place] for place in places)
+
+    def _copies(self, photos: list[Photo]) -> dict[str, int]:
+        """A photo gets as many as its rarest class needs."""
+        order, collection = self.order, self.collection
+        if not (order.balances or order.copies_of):
+            return {photo.name: order.copies for photo in photos}
+        if collection.index.has_masks and not collection.index.has_boxes:
+            collection.check(photos)  # which reads the classes in each mask
+        names = collection.class_names
+        classes = [
+            {photo.class_name}
+            if photo.class_name
+            else {names[n] for n in collection.classes_in(photo)}
+            for photo in photos
+        ]
+        counts = Counter(name for own in classes for name in own)
+        most = max(counts.values(), default=1)
+        wanted = {
+            name: order.copies * min(most / own, _MOST_GROWTH) for name, own in counts.items()
+        }
+        wanted = (wanted if order.balances else {}) | dict(order.copies_of)
+        means = [
+            max((wanted.get(name, order.copies) for name in own), default=order.copies)
+            for own in classes
+        ]
+        # Rounding carries over from photo to photo, so that a class gets its share exactly.
+        owed, copies = defaultdict[float, float](float), {}
+        for photo, mean in zip(photos, means, strict=True):
+            copies[photo.name] = math.floor(owed[mean] + mean + 1e-6)
+            owed[mean] += mean - copies[photo.name]
+        return copies
+
+    def _grouped(self, entries: list[Entry]) -> list[list[Entry]]:
+        area = int(np.percentile(self.collection.areas, 90))
+        most = int(np.clip(_GROUP_PIXELS // area, 2 * self.policy.partners + 2, _GROUP_PHOTOS))
+        groups = -(-len(entries) // most)
+        return [entries[first::groups] for first in range(groups)]
+
+    def _remarks(self, given: Policy, planned: int) -> Iterator[str]:
+        collection = self.collection
+        if lost := sorted(collection.first_layers - self.layout.holds - {"boxes"}):
+            yield f"The layout has no place for the {listed(lost)}, so they are left out."
+        if given.is_scaled:
+            yield "Files hold levels from 0 to 255, so normalise them when you train."
+        if unlisted := len(collection.of_split()) - planned:
+            yield f"{counted(unlisted, 'image')} of no split are left out."
+        if any(photo.has_crowds for photo in collection.photos):
+            yield "Crowds are left out of the augmented copies' labels."
+        if not collection.splits:
+            yield "The data has no splits. Hold images out before you write, or copies will leak."
+
+
+def stems_of(stem: str, copies: int, keeps_original: bool) -> list[str]:
+    """Those of the copies, in the order of their epochs, and then the original's."""
+    return [f"{stem}_aug{number}" for number in range(copies)] + [stem] * keeps_original
+
+
+def _stems_for(photo: Photo) -> Iterator[str]:
+    """Its own, and then longer ones for when that is taken."""
+    path = photo.name.rpartition(".")[0] if isinstance(photo.source, File) else photo.name
+    *folders, stem = (as_part(each) for each in (path or photo.name).split("/"))
+    yield stem[:200]
+    yield "_".join([*folders, stem])[-200:]
+    yield from (f"{stem[:200]}_{number}" for number in count(2))

@@ -1,0 +1,140 @@
+"""Make the files of one group of photos. Each photo is decoded once for all its copies."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from imagecodecs import PNG, jpeg8_encode, png_encode
+
+from augviz.data import images, jpegs
+from augviz.data.files import File, UnreadableError
+from augviz.data.index import Photo
+from augviz.data.samples import Labels, Sample
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.sizes import Size
+from augviz.writing import annotations
+from augviz.writing.annotations import Annotation
+from augviz.writing.plan import Entry, Plan, stems_of
+
+_JPEG = (".jpg", ".jpeg")
+_QUALITY = 95
+
+
+class Rendered(NamedTuple):
+    line: dict[str, Any]
+    """For the manifest."""
+    files: list[tuple[str, bytes]]
+
+
+class Renderer:
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._collection = plan, plan.collection
+        self._kinds = (
+            plan.kinds | plan.policy.needs | ({"outlines"} if "boxes" in plan.kinds else set())
+        )
+        self._pipeline = cache(lambda size: PolicyPipeline(plan.policy, size))
+
+    def rendered(self, group: list[Entry]) -> Iterator[Rendered]:
+        """A photo that cannot be read joins the collection's `skipped`."""
+        loaded = []
+        for entry in (each for each in group if each.photo.name not in self._collection.skipped):
+            with suppress(UnreadableError), self._collection.noting(entry.photo):
+                sample = self._sample(entry.photo) if entry.copies else None
+                loaded += [(entry, sample)] if sample else []
+                if entry.keeps_original:
+                    yield self._original(entry)
+        for epoch in range(max((entry.copies for entry, _ in loaded), default=0)):
+            for batch in self._batches(loaded, epoch):
+                yield from self._augmented(batch, epoch)
+
+    def _sample(self, photo: Photo) -> Sample:
+        collection, source = self._collection, photo.source
+        header = collection.header(photo, jpegs.read_header) if isinstance(source, File) else None
+        if (
+            isinstance(source, File)
+            and header
+            and header.is_plain_jpeg
+            and collection.form.keeps_plain_rgb
+        ):
+            image = np.asarray(jpegs.Undecoded(source, header))
+        else:
+            image = collection.picture(photo)
+        labels = collection.labels(photo, "masks" in self._kinds) if self._kinds else Labels()
+        return Sample(
+            image, labels.only(self._kinds & set(collection.kinds)), photo.id, 0, photo.name
+        )
+
+    def _batches(
+        self, loaded: list[tuple[Entry, Sample]], epoch: int
+    ) -> Iterator[list[tuple[Entry, Sample]]]:
+        """A mix needs the whole group, in a new order each time. Each batch has one size."""
+        policy = self._plan.policy
+        if policy.partners:
+            order = np.random.default_rng([self._plan.order.seed, epoch]).permutation(len(loaded))
+            loaded = [loaded[place] for place in order]
+        else:
+            loaded = [each for each in loaded if each[0].copies > epoch]
+        by_size = defaultdict(list)
+        for entry, sample in loaded:
+            by_size[policy.start_size or sample.size].append((entry, sample._replace(epoch=epoch)))
+        return iter(by_size.values())
+
+    def _augmented(self, batch: list[tuple[Entry, Sample]], epoch: int) -> Iterator[Rendered]:
+        plan, (entries, samples) = self._plan, zip(*batch, strict=True)
+        pipeline = self._pipeline(plan.policy.start_size or samples[0].size)
+        for row, output in enumerate(pipeline.run(samples, plan.order.seed).samples):
+            if (entry := entries[row]).copies > epoch:
+                rows = ((row - back) % len(samples) for back in range(1, pipeline.partners + 1))
+                draw = {
+                    "epoch": epoch,
+                    "id": output.id,
+                    "partners": [samples[n].name for n in rows],
+                }
+                labels = annotations.of_output(
+                    output.labels, output.size, self._collection.index.is_oriented
+                )
+                stem = stems_of(entry.stem, epoch + 1, False)[epoch]
+                yield self._with_labels(
+                    entry, stem, *self._encoded(entry, output.image), labels, draw
+                )
+
+    def _original(self, entry: Entry) -> Rendered:
+        """Its very bytes, if it has a file."""
+        photo, collection = entry.photo, self._collection
+        if isinstance(photo.source, File) and photo.source.suffix in images.SUFFIXES:
+            suffix = "." + photo.source.name.rpartition(".")[2]
+            content = photo.source.read(images.MAX_FILE_BYTES)
+        else:
+            suffix, content = ".png", _as_png(collection.picture(photo))
+        size = Size(*collection.header(photo).size)
+        labels = annotations.of_photo(collection, photo) if self._plan.kinds else Annotation(size)
+        return self._with_labels(entry, entry.stem, suffix, content, labels, {"epoch": None})
+
+    def _encoded(self, entry: Entry, image: np.ndarray) -> tuple[str, bytes]:
+        own, wanted = getattr(entry.photo.source, "suffix", ""), self._plan.order.format
+        # Readers of VOC look for this suffix alone.
+        if wanted == "jpg" or (not wanted and (own in _JPEG or self._plan.layout_name == "voc")):
+            return ".jpg", bytes(jpeg8_encode(np.ascontiguousarray(image), level=_QUALITY))
+        return ".png", _as_png(image)
+
+    def _with_labels(
+        self,
+        entry: Entry,
+        stem: str,
+        suffix: str,
+        content: bytes,
+        labels: Annotation,
+        draw: dict[str, Any],
+    ) -> Rendered:
+        layout, file = self._plan.layout, f"{entry.folder}{stem}{suffix}"
+        line = {"file": file, "split": entry.split, "source": entry.photo.name, **draw}
+        line |= {"labels": record} if (record := layout.record(labels)) else {}
+        return Rendered(line, [(file, content), *layout.sidecars(stem, file, entry.split, labels)])
+
+
+def _as_png(image: np.ndarray) -> bytes:
+    options = {"strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.SUB}
+    return bytes(png_encode(np.ascontiguousarray(image), level=1, **options))
