@@ -31,6 +31,7 @@ COMMANDS = {
     "import": "Translate another library's pipeline or settings into a policy.",
     "export": "Write a policy as a graph that runs without augviz, or as code.",
     "write": "Write augmented copies of a dataset's images, with their labels.",
+    "replay": "Make a case for Inspect from one of those copies.",
     "compile": "Compile the CPU's kernels now, so that no job has to wait for one.",
     "doctor": "Show versions, devices and the cache, and check each op on the GPU.",
 }

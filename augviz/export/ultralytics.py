@@ -106,7 +106,7 @@ def _with_chances(steps: tuple[Step, ...], chance: float) -> Iterator[tuple[Step
 
 def _is_kept_idle(step: Step) -> bool:
     """As an import keeps a number that has no effect."""
-    return not step.enabled and step.id in ("translate", "copy_paste")
+    return not step.enabled and (step.id == "translate" or step.op.name == "copy_paste")
 
 
 def _read(step: Step, chance: float, known: Values) -> Values:

@@ -1,5 +1,6 @@
 """Run a user's pipeline and a policy on the same photos, and measure how their outputs differ."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,6 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from augviz.bundled import SAMPLES
@@ -61,10 +63,10 @@ def difference(theirs: Pipeline, policy: Policy) -> Difference:
 
 
 def _photos(policy: Policy, kinds: set[str]) -> Iterator[Sample]:
-    """A wide one and a tall one, larger than any crop."""
+    """A wide one and a tall one, larger than any crop. Their middles lie between pixels."""
     sizes = policy.canvases(policy.start_size) if policy.start_size else []
-    side = max(64, round(1.2 * max((max(each) for each in sizes), default=0)))
-    for name, size in (("astronaut", (side, side * 4 // 3)), ("coffee", (side * 5 // 4, side))):
+    side = max(64, 4 * math.ceil(0.3 * max((max(each) for each in sizes), default=0)))
+    for name, size in (("astronaut", (side, side * 3 // 2)), ("coffee", (side * 3 // 2, side))):
         with Image.open(SAMPLES / f"{name}.jpg") as photo:
             image = np.array(photo.convert("RGB").resize(size[::-1]))
         boxes, mask = (_BOXES * np.tile(size[::-1], 2)).round(), np.ones(size, np.uint8)
@@ -126,7 +128,7 @@ def _by_pixel(theirs: Sequence[_Output], ours: Sequence[_Output]) -> Difference:
     pairs = [(each, min(ours, key=lambda own: levels(each, own))) for each in theirs]
     gap = max(levels(*pair) for pair in pairs)
     masks = [
-        np.mean(a.mask != b.mask) for a, b in pairs if a.mask is not None and b.mask is not None
+        _share_unlike(a.mask, b.mask) for a, b in pairs if a.mask is not None and b.mask is not None
     ]
     boxes = [
         np.abs(a.boxes - b.boxes).max()
@@ -139,6 +141,12 @@ def _by_pixel(theirs: Sequence[_Output], ours: Sequence[_Output]) -> Difference:
     if max(boxes, default=0) > _MOST_BOX_PIXELS:
         parts.append(f"boxes differ by up to {max(boxes):.0f} pixels")
     return Difference(gap <= _MOST_LEVELS and not parts[1:], f"Measured: {', and '.join(parts)}.")
+
+
+def _share_unlike(one: np.ndarray, other: np.ndarray) -> float:
+    """An edge may lie one pixel off, since the libraries round a mask's places in other ways."""
+    around = sliding_window_view(np.pad(other, 1, "edge"), (3, 3))
+    return float((around != one[..., None, None]).all(axis=(2, 3)).mean())
 
 
 class _Feature(NamedTuple):

@@ -28,7 +28,7 @@ class Manifest:
         self._require_own(head)
         part = "-{}-of-{}".format(*shard) * (shard[1] > 1)
         self._path = folder / f"{MANIFEST}{part}.jsonl"
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         # Lines after the last finished group belong to one that was cut off.
         kept = [line for number, own in _groups_in(self._path) for line in (*own, {"done": number})]
         outputs.write_text(self._path, _as_text([head, *kept]))
@@ -57,6 +57,17 @@ class Manifest:
                     f"{folder} holds the files of a run that differs in its '{others[0]}'. Name a "
                     "new folder with -o."
                 )
+
+
+def record_of(file: Path) -> tuple[Line, Line]:
+    """The lines on the run and on one image, from a manifest in a folder above that."""
+    for folder in file.absolute().parents:
+        name = file.absolute().relative_to(folder).as_posix()
+        for path in folder.glob(f"{MANIFEST}*.jsonl"):
+            head = next(lines := _lines_of(path), {})
+            if own := next((each for each in lines if each.get("file") == name), None):
+                return head, own
+    raise DataError(f"No manifest of augviz write, in any folder above it, names {file}.")
 
 
 def _as_text(lines: Sequence[Line]) -> str:

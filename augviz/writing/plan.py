@@ -89,7 +89,8 @@ class Plan:
             "copies_of": dict(self.order.copies_of),
         }
         reading = {"reading": self.collection.options.given, "groups": len(self.groups)}
-        return {"policy": self.policy.to_dict(), "data": data | reading, **asked}
+        kinds = sorted(self.kinds)
+        return {"policy": self.policy.to_dict(), "data": data | reading, **asked, "kinds": kinds}
 
     def _completed(self, policy: Policy) -> Policy:
         policy = for_dataset(in_levels(policy), self.collection)

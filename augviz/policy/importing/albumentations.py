@@ -23,10 +23,11 @@ _METHODS = {
     5: "bilinear",
     6: "nearest",
 }
+_WHOLE_PIXELS = "It shifts by fractions of a pixel too."
 _BORDERS = {0: "constant", 1: "edge", 2: "reflect", 3: "reflect", 4: "reflect"}
 
 
-def shared(turn: Turn, arguments: dict[str, Any], pads: bool) -> None:
+def shared(draft: Draft, turn: Turn, arguments: dict[str, Any], pads: bool) -> None:
     """How it fills and samples, which many transforms take alike."""
     mode = arguments.get("border_mode", arguments.get("mode"))
     if pads and isinstance(mode, int):
@@ -34,6 +35,7 @@ def shared(turn: Turn, arguments: dict[str, Any], pads: bool) -> None:
             arguments.get("fill", arguments.get("value", arguments.get("cval"))), _BORDERS[mode]
         )
         turn.near("Its border is mirrored about the last pixel here.", mode in (2, 3))
+        turn.near("What its border mirrors gets no boxes here.", mode > 1 and draft.has_boxes)
         if mode == 0 and isinstance(level := arguments.get("fill_mask"), int | float):
             turn.wishes["mask_fill"] = round(level)
     turn.near(
@@ -66,6 +68,7 @@ def _affine(
     if translate_percent is None and np.any(pixels := _by_axis(translate_px, 0)):
         turn.near("Its shift in pixels is taken for a side of 224.", not draft.size)
         x, y = np.divide(pixels, np.reshape((draft.size or (224, 224))[::-1], (2, 1))).tolist()
+    turn.near(_WHOLE_PIXELS, translate_percent is not None and np.any([x, y]))
     across, down = _by_axis(scale, 1)
     turn.near(
         "Both axes get one scale.", across != down or (across[0] < across[1] and not keep_ratio)
@@ -83,6 +86,7 @@ def _shift_scale_rotate(
     scale = np.add(span(scale_limit), 1)
     turn.step("affine", scale=scale, degrees=span(rotate_limit), x=x, y=y)
     turn.near("Both axes get one scale.", scale[0] < scale[1])
+    turn.near(_WHOLE_PIXELS, np.any([x, y]))
 
 
 def _rotate(turn: Turn, limit: Any, crop_border: bool = False) -> None:
@@ -248,10 +252,12 @@ def _jitter(turn: Turn, brightness: Any, contrast: Any, saturation: Any, hue: An
     turn.step(
         "enhance", hue=span(hue), **{k: np.clip(span(v, 1), 0, None) for k, v in factors.items()}
     )
+    turn.near("OpenCV keeps a hue in steps of 2°, and augviz does not round it.", np.any(hue))
 
 
 def _clahe(turn: Turn, clip_limit: Any, tile_grid_size: list[int]) -> None:
     turn.step("clahe", clip_limit=np.clip(ends(clip_limit), 1, None), grid=max(tile_grid_size))
+    turn.near("OpenCV rounds the lightness and colour to 8 bits, which moves a level or two.")
     turn.near("Both sides get as many tiles.", len(set(tile_grid_size)) > 1)
 
 
@@ -394,9 +400,9 @@ def _solarize(turn: Turn, threshold_range: Any = None, threshold: Any = None) ->
     )
 
 
-def _equalize(turn: Turn, mode: str = "cv", by_channels: bool = True) -> None:
+def _equalize(turn: Turn) -> None:
     turn.step("equalize")
-    turn.near("It is Pillow's, for each channel.", mode != "pil" or not by_channels)
+    turn.near("It is Pillow's, for each channel. Albumentations' is a few levels off that.")
 
 
 def _autocontrast(turn: Turn, cutoff: float = 0, method: str = "cdf") -> None:

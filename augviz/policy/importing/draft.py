@@ -119,6 +119,7 @@ class Draft:
         """That an earlier transform padded the photo with, for a crop to come."""
         self.spare: Values | None = None
         """A last change of size that the policy's own `size` makes needless."""
+        self.has_boxes = False
         self.later: Sequence[str] = ()
         """The names of the transforms that are still to come."""
         self.scale: tuple[Any, Any] = 1, 0

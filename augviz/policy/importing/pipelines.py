@@ -81,6 +81,7 @@ def translate(pipeline: Item) -> Translation:
 
 
 def _box_rules(draft: Draft, boxes: Values) -> None:
+    draft.has_boxes = True
     with draft.turn("bbox_params") as turn:
         if share := boxes.get("min_visibility"):
             draft.settings["min_visibility"] = share
@@ -140,7 +141,7 @@ def _transform(draft: Draft, turn: Turn, item: Item) -> None:
     )
     may_pad = arguments.get("pad_if_needed", True) or arguments.get("padding")
     if item.library == "albumentations":
-        albumentations.shared(turn, arguments, pads=bool(may_pad and "border_mode" in arguments))
+        albumentations.shared(draft, turn, arguments, bool(may_pad and "border_mode" in arguments))
     elif item.library == "keras":
         keras.shared(draft, turn, arguments)
     elif may_pad and not any(

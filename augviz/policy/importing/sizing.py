@@ -15,7 +15,7 @@ def size_of(given: Any) -> Size:
 
 
 def resize(draft: Draft, turn: Turn, size: Size, method: str, antialias: bool = True) -> None:
-    _overrule(draft)
+    _overrule(draft, turn)
     known = method if method in ("nearest", "bicubic", "area") else "bilinear"
     turn.near("It samples bilinear here.", known != method)
     turn.step(
@@ -41,7 +41,7 @@ def to_side(draft: Draft, turn: Turn, side: int, is_longer: bool, method: str = 
         scale = side / (max(own) if is_longer else min(own))
         resize(draft, turn, Size(*(round(length * scale) for length in own)), method)
         return
-    _overrule(draft)
+    _overrule(draft, turn)
     turn.samples(method)
     if is_longer:
         turn.step("letterbox", size=Size(side, side))
@@ -119,8 +119,9 @@ def pad(draft: Draft, turn: Turn, left: int, top: int, right: int, bottom: int) 
         raise Missing("It pads a photo of any size, and a batch has one. Resize before it.")
 
 
-def _overrule(draft: Draft) -> None:
+def _overrule(draft: Draft, turn: Turn) -> None:
     if draft.shorter:
+        turn.near("It starts from the photo itself, and not from the earlier resize.")
         draft.shorter[1].near(
             "It is left out, since a later step sets the size. So no detail is lost."
         )

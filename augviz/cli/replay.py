@@ -1,0 +1,42 @@
+"""`augviz replay`."""
+
+from operator import methodcaller
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from augviz import outputs
+from augviz.cli.reading import Open, opens_data
+from augviz.debugging.bundle import Bundle, write_bundle
+from augviz.debugging.case import find_pick, load_case
+from augviz.debugging.film import Film
+from augviz.errors import DataError
+from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.policy import Policy
+from augviz.sizes import Size
+from augviz.writing.manifest import record_of
+
+
+@opens_data
+def replay(
+    data: Open,
+    *,
+    file: Annotated[Path, typer.Option(help="An image that `augviz write` made from DATA.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The case.")] = Path("case.zip"),
+) -> None:
+    """Open the case on the Inspect page to see each step."""
+    run, line = record_of(file)
+    if line["epoch"] is None:
+        raise DataError(f"{file.name} is an unchanged copy of {line['source']}.")
+    collection, policy = data(), Policy.from_dict(run["policy"])
+    picks = [find_pick(collection, e, line["epoch"]) for e in (line["source"], *line["partners"])]
+    pipeline = PolicyPipeline(
+        policy, policy.start_size or Size(*collection.header(picks[0].photo).size)
+    )
+    layers = frozenset(run["kinds"])
+    case = load_case(pipeline, collection, run["seed"], picks, layers)
+    image = Film(pipeline, case, (), {}).result.samples[-1].image
+    content = write_bundle(Bundle(policy, case, {}, layers, image))
+    outputs.write(output, methodcaller("write_bytes", content))
+    typer.echo(f"Wrote {output}. Open it on the Inspect page, with Open case.", err=True)
