@@ -53,6 +53,8 @@ class Code:
     loaded: Loaded
     collection: Collection
     """The images that it runs on. A dataset has its own."""
+    unread = 0
+    """As its survey has it."""
     left_out: tuple[str, ...] = ()
     """Why some of a dataset's samples could not be fetched."""
     error = ""
@@ -81,7 +83,7 @@ class Code:
         """`ask` runs a task, which is slow or not. A dataset keeps the photos that it first had."""
         if outline.reads_files:
             survey = ask(partial(Session.survey, most=4 if self.sources else None), True)
-            self.left_out = tuple(survey.failures)
+            self.left_out, self.unread = tuple(survey.failures), survey.unread
             if not self.sources:
                 self.collection, self.sources = collection_of(survey, self.title, self._given)
         else:

@@ -147,6 +147,8 @@ class Survey(NamedTuple):
     annotations: list[str]
     """The files of labels that their code may have read."""
     failures: list[str]
+    unread: int
+    """The length of an output that may hold labels, and was not taken for any."""
 
 
 class Edits(NamedTuple):

@@ -173,7 +173,14 @@ class OwnPipeline(Pipeline):
         return facts
 
     def gaps(self) -> list[str]:
-        return [*self.code.left_out[:3], *self.loaded.outline.notes]
+        unread = (
+            f"An output of {self.code.unread} numbers was not taken for labels. If it is a box or "
+            "joints, return it in a dict, under 'boxes' or 'keypoints'."
+        )
+        return [unread] * bool(self.code.unread) + [*self.loaded.outline.notes]
+
+    def failures(self) -> list[str]:
+        return list(self.code.left_out)
 
     def origin(self, sample: Sample) -> Origin:
         return source.origin if (source := self._source(sample)) else Origin()

@@ -103,7 +103,7 @@ def _unpacked(given: Any, number: int) -> tuple[str, np.ndarray, Labels]:
     if isinstance(given, Sample):
         return given.name, given.image, given.labels
     try:
-        image, labels, _ = returned(given)
+        image, labels, *_ = returned(given)
     except NoPicture as error:
         raise DataError(f"Item {number} of 'data' is no image, but {error}.") from None
     return f"image {number}", as_rgb(values_of(image)), labels
@@ -163,7 +163,9 @@ def _places(
     """What to open, with the folder of its images."""
     stems = {Path(each).stem for each in photos}
     if sidecars := [each for each in files if Path(each).stem in stems]:
-        yield Path(os.path.commonpath([folder, Path(sidecars[0]).resolve().parent])), None
+        own = Path(sidecars[0]).resolve().parent
+        yield Path(os.path.commonpath([folder, own])), None
+        yield own, folder
     whole = [Path(each) for each in files if Path(each).stem not in stems]
     whole = [each for each in whole if suffix_of(each.name) != ".txt" and each.is_file()]
 

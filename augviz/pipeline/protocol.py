@@ -144,6 +144,10 @@ class Pipeline(Protocol):
         """On the parts of the user's code and data that it does not stand for."""
         return []
 
+    def failures(self) -> list[str]:
+        """Of the samples that could not even be loaded, or not be put into a batch."""
+        return []
+
     def origin(self, sample: Sample) -> Origin:
         return Origin()
 

@@ -1,10 +1,15 @@
 """What a pipeline tells the checks: the values that a model receives, and how they came about."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from augviz.data.samples import Sample
+
+_MOVES = re.compile(
+    r"flip|mirror|::-1|rot|resiz|crop|affine|warp|pad|border|roll|interpol|zoom|\w:\w.*,", re.I
+)
 
 
 class RawLabels(NamedTuple):
@@ -62,6 +67,11 @@ class Stage(NamedTuple):
         means, spread = tuple(values.mean(axis=(0, 1)).tolist()), values.std(axis=(0, 1)).mean()
         at_ends = np.mean((values == low) | (values == high))
         return cls(name, code, low, high, means, float(spread), float(at_ends))
+
+    @property
+    def moves(self) -> bool:
+        """Whether it is a line whose words say that it moves pixels."""
+        return bool(_MOVES.search(self.code))
 
 
 class Repeat(NamedTuple):

@@ -69,6 +69,31 @@ def test_a_script_runs_past_its_statistics_and_a_peek_and_stops_before_training(
     assert Path("page.html").read_text().count("<img") == 3
 
 
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "torch.save({}, 'checkpoint')",
+        "shutil.rmtree('masks')",
+        "torch.autograd.grad(weight * 2, weight); open('checkpoint', 'w')",
+    ],
+)
+def test_a_script_runs_past_a_baseline_and_stops_before_it_does_harm(peers, check, harm):
+    text = f"""
+        import shutil, torch
+        from torchvision import datasets, transforms as T
+        val_loader = torch.utils.data.DataLoader(datasets.ImageFolder("images", T.ToTensor()))
+        model, weight = abs, torch.ones(1, requires_grad=True)
+        with torch.no_grad():
+            for images, _ in val_loader: model(images)
+        for _ in "12": torch.save(weight, "new")
+        train_loader = torch.utils.data.DataLoader(val_loader.dataset, shuffle=True)
+        {harm}
+    """
+    _, report = check(text, "train.py")
+    assert [each["subject"] for each in report["findings"]] == ["train_loader"]
+    assert "was stopped" in " ".join(report["unchecked"]) and Path("masks").exists()
+
+
 def test_keras_stops_at_fit_and_its_model_is_looked_at(check):
     text = """
         import keras

@@ -259,7 +259,8 @@ def _guilty_step(trial: Trial, worst: Moved, judge: Judge, reading: str) -> str 
             if judge(Moved(draw, found)).get(reading) is False:
                 return name
             movers += [name] * (moved_by(Moved(draw, found)) > found.cell)
-    return listed(movers[-3:]) if movers else trial.own_code(source)
+    movers = movers or [each.name for each in trial.trail(source) if each.moves]
+    return listed(list(dict.fromkeys(movers))[-3:]) if movers else None
 
 
 def _gap(one: Moved, other: Moved) -> float:

@@ -32,6 +32,13 @@ def check_failures(trial: Trial) -> Verdicts:
             else "Look for a division by 0, or for a root, power or logarithm of a negative value.",
             trial.before_and_after(failed[0])[:1],
         )
+    elif always := trial.pipeline.failures():
+        more = f" Of the samples that were tried, {len(always)} failed." * (len(always) > 1)
+        fix, pictures = (
+            "Mend that, or training will stop there.",
+            trial.before_and_after(trial.draws[0]),
+        )
+        yield Finding("error", None, always[0] + more, fix, pictures)
     if altered := [each for each in trial.draws if each.received.alters_source]:
         yield Finding(
             "source_altered",
@@ -72,15 +79,16 @@ def _nearly_constant(trial: Trial) -> Iterator[Finding]:
         return
     stages = trial.trail(flat[0].source)
     drops = [b.name for a, b in pairwise(stages) if b.spread < a.spread / 20]
-    earlier = f" The first was {drops[-2]}." if drops[1:] else ""
+    earlier = f" They were first scaled by {drops[-2]}." if drops[1:] else ""
     spread = Stage.of("", flat[0].received.values).spread
     yield _finding(
         trial,
         flat[0],
         drops[-1] if drops else stages[-1].name if stages[1:] else None,
         f"The output is nearly constant: within a channel, its values deviate by {spread:.2g}. "
-        f"That is what two divisions by 255 leave.{earlier}",
-        "Scale once. ToTensor, ToFloat and Albumentations' Normalize each divide by 255.",
+        f"That is what is left when values from 0 to 1 are taken for levels.{earlier}",
+        "Scale once. ToTensor, ToFloat and Albumentations' Normalize each divide by 255. After "
+        "scaling, a Keras layer needs value_range=(0, 1).",
     )
 
 

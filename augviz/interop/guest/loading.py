@@ -17,7 +17,7 @@ from augviz import worker
 from augviz.errors import DataError, shorten, unknown
 from augviz.interop.address import Address
 from augviz.interop.guest import constructors, statements
-from augviz.interop.guest.loaders import Named, parts_of
+from augviz.interop.guest.loaders import Named, is_for_training, parts_of
 from augviz.interop.guest.scripts import Run
 from augviz.users_code import described, is_users, new_module
 
@@ -51,7 +51,7 @@ def find(address: Address, then: Callable[[Found], T]) -> T:
         except (Exception, SystemExit) as error:
             raise DataError(f"Cannot load {address.label}: {described(error)}") from None
         pipelines = [each._replace(is_augmented_later=run.augments_elsewhere) for each in pipelines]
-        return Found(pipelines, _notes(run) if module.__name__ == "__main__" else ())
+        return Found(pipelines, _notes(run, pipelines) if module.__name__ == "__main__" else ())
 
     try:
         with constructors.noting(run.on_call):
@@ -114,12 +114,14 @@ def _pipelines(
     return parts_of(Named(thing, address.name)) or [_as_transform(thing, address)]
 
 
-def _notes(run: Run) -> tuple[str, ...]:
+def _notes(run: Run, pipelines: list[Named]) -> tuple[str, ...]:
     if run.failure:
         return (f"The script failed, so only what it had made by then was found. {run.failure}",)
     stop = (
         f"The script was stopped at {run.stopped_at}. A loader that it makes later is not checked."
     )
+    if all(is_for_training(each) is False for each in pipelines):
+        stop += " It had made none for training. Name that one, as in train.py:train_loader."
     return (stop,) if run.stopped_at else ()
 
 

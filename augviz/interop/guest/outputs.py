@@ -21,6 +21,7 @@ from augviz.sizes import Size
 MOST_MASK_VALUES = 64
 """An array with more is a picture, a matte or a heat map."""
 _BOXES = re.compile(r"box")
+_TARGETS = re.compile(r"$|annot|target|label|object|gt")
 _POINTS = re.compile(r"keypoint|landmark|joint|^kps?$|^kpts$|^points$")
 _NO_LABELS = re.compile(r"orig|raw|pixel_mask|attention|padding|weight|depth|flow|heat|valid|vis")
 
@@ -30,6 +31,10 @@ class Returned(NamedTuple):
     """Or something that `image_in` finds it in."""
     labels: Labels
     raw: RawLabels = RawLabels()
+    unread: int = 0
+    """The length of an array that could be a box or joints as well as any other target."""
+    shapes: tuple[tuple[int, ...], ...] = ()
+    """Of all its arrays."""
 
 
 def returned(sample: Any, box_format: str = "") -> Returned:
@@ -52,7 +57,10 @@ def returned(sample: Any, box_format: str = "") -> Returned:
         objects = _instances(corners, points, size)
     keys = {key for key, values, own in arrays if hasattr(own, "detach")}
     raw = RawLabels(mask, is_stack, None if stated else rows, {"boxes", "labels"} <= keys, points)
-    return Returned(image, Labels(objects, None if mask is None else as_classes(mask)), raw)
+    labels = Labels(objects, None if mask is None else as_classes(mask))
+    flat = (own for _, own, _ in arrays if own.ndim == 1 and own.size in range(4, 400, 2))
+    unread = next((own.size for own in flat if own.all() and not objects), 0)
+    return Returned(image, labels, raw, unread, (size, *(own.shape for _, own, _ in arrays)))
 
 
 def as_classes(mask: np.ndarray) -> np.ndarray:
@@ -178,8 +186,12 @@ def _boxes_among(arrays: list[tuple[str, np.ndarray, Any]]) -> tuple[np.ndarray 
         is_named = bool(stated or _BOXES.search(key))
         if is_named and not values.size:
             return np.zeros((0, 4), np.float32), ""
-        is_shaped = values.ndim == 2 and values.shape[1] in ((4, 5, 6) if is_named else (4,))
-        if is_shaped and (is_named or not key) and (not stated or stated in box_formats.READINGS):
+        is_shaped = values.ndim == 2 and values.shape[1] in (4, 5, 6)
+        if is_shaped and not is_named:  # a longer row has its class at one end
+            has_class = (values[:, [0, -1]] % 1 == 0).all(axis=0).any() and values.any()
+            is_named = bool(_TARGETS.match(key)) and bool(values.shape[1] == 4 or has_class)
+            is_named &= not (key and np.isin(values, (0, 1)).all())
+        if is_shaped and is_named and (not stated or stated in box_formats.READINGS):
             return values[(values[:, :4] > 0).any(axis=1)].astype(np.float32), stated
     return None, ""
 

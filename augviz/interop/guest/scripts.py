@@ -5,9 +5,13 @@ worker goes on with its own work inside the script's last call, and never return
 """
 
 import inspect
+import math
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
@@ -16,7 +20,7 @@ import numpy as np
 
 from augviz.interop.guest import constructors, statements
 from augviz.interop.guest.kinds import is_a, is_dataset, is_loader, is_tf_data, makes_loaders
-from augviz.interop.guest.loaders import Named, parts_of
+from augviz.interop.guest.loaders import Named, is_for_training, parts_of
 from augviz.policy.importing import transforms_in
 from augviz.users_code import described, is_users
 
@@ -25,9 +29,23 @@ _TRAINING = {
     "train_on_batch": ("keras",),
     "train": ("transformers.trainer",),
     "backward": ("torch",),
+    "grad": ("torch.autograd",),
+    "gradient": ("tensorflow.python.eager.backprop",),
     "start_processes": ("torch",),
 }
 """Functions that begin training, with the libraries that have them."""
+_OVERWRITING = {
+    "save": ("torch.serialization", "keras.src.models"),
+    "save_weights": ("keras.src.models",),
+    "save_pretrained": ("transformers.modeling_utils",),
+    "save_file": ("safetensors",),
+    "rmtree": ("shutil",),
+}
+"""Functions that could destroy the results of an earlier run."""
+_CLOCK_SLACK = 0.02
+"""Files are stamped by a coarser clock."""
+_PATIENCE = 20
+"""Seconds that a script may spend in a loop that does not train."""
 _ROLES = {"x": True, "train_dataloaders": True, "validation_data": False, "val_dataloaders": False}
 """Whether each of these arguments of `fit` is for training."""
 
@@ -51,6 +69,7 @@ class Run:
         self.variables: dict[str, Any] = {}
         """Of the user's functions that were running at the stop."""
         self.stopped_at = self.failure = ""
+        self._started, self._deadline = time.time() - _CLOCK_SLACK, math.inf
         self.augments_elsewhere = False
 
     def on_call(self, frame: FrameType, *_: object) -> None:
@@ -60,6 +79,9 @@ class Run:
         elif function in _TRAINING:
             if frame.f_globals.get("__name__", "").startswith(_TRAINING[function]):
                 self._stop_at(frame)
+        elif function in _OVERWRITING:
+            if frame.f_globals.get("__name__", "").startswith(_OVERWRITING[function]):
+                self._spare_files(frame)
         elif function in ("__iter__", "__next__", "as_numpy_iterator") and self._trains(frame):
             self._stop_at(frame)
 
@@ -96,6 +118,16 @@ class Run:
             name = caller and statements.target_at(caller.f_code.co_filename, caller.f_lineno)
             self._made[id(thing)] = _Made(thing, name or "")
 
+    def _spare_files(self, frame: FrameType) -> None:
+        caller = frame.f_back
+        if frame.f_code.co_name == "rmtree" and not (
+            caller and is_users(caller.f_code.co_filename)
+        ):
+            return
+        for given in (e for e in frame.f_locals.values() if isinstance(e, str | os.PathLike)):
+            if given and _has_older_files(Path(given), self._started):
+                self._stop_at(frame, os.fspath(given))
+
     def _trains(self, frame: FrameType) -> bool:
         """One look at a batch does not, and neither does a pass for the mean and deviation."""
         own, caller = frame.f_locals.get("self"), frame.f_back
@@ -103,6 +135,8 @@ class Run:
             is_iterator = is_a(own, "torch", "_BaseDataLoaderIter") or is_a(
                 own, "tensorflow", "OwnedIterator"
             )
+            if is_iterator and time.time() > self._deadline:
+                return True
             if not (is_iterator and caller and is_users(caller.f_code.co_filename)):
                 return False
             is_second = id(own) in self._drawn and "next(" in _line_of(caller)
@@ -116,20 +150,28 @@ class Run:
             return not is_tf_data(own)  # Keras goes through one to adapt a layer
         if (purpose := statements.purpose_of_loop(caller)) == "statistics":
             self._measured.add(id(own))
+        self._deadline = math.inf if purpose == "peek" else time.time() + _PATIENCE
+        if purpose == "training" and self._is_baseline(own):
+            return False
         if purpose == "training" and is_tf_data(own):
             self.variables = {"dataset": own}
         return purpose == "training"
 
-    def _stop_at(self, frame: FrameType) -> None:
+    def _is_baseline(self, loader: Any) -> bool:
+        """An evaluation that comes before the training loader has been made."""
+        others = (e for e in self._made.values() if is_loader(e.thing) and e.thing is not loader)
+        is_scoring = is_a(loader, "torch") and not sys.modules["torch"].is_grad_enabled()
+        return is_scoring and not any(is_for_training(Named(*each)) for each in others)
+
+    def _stop_at(self, frame: FrameType, spared: str = "") -> None:
         if os.getpid() != self._pid:  # a loader's worker has inherited the trace function
             return
         callers = list(_users_frames(frame))
         for caller in reversed(callers):
             self.variables = {**caller.f_locals, **self.variables}
         if callers:
-            self.stopped_at = (
-                f"{Path(callers[0].f_code.co_filename).name}, line {callers[0].f_lineno}"
-            )
+            place = f"{Path(callers[0].f_code.co_filename).name}, line {callers[0].f_lineno}"
+            self.stopped_at = place + f", where it would replace or delete {spared}" * bool(spared)
         sys.settrace(None)
         sys.call_tracing(self._finish, (frame,))
 
@@ -165,6 +207,13 @@ class Run:
             return []
         maker.trainer = given["self"]
         return parts_of(Named(maker, ""))
+
+
+def _has_older_files(path: Path, moment: float) -> bool:
+    with suppress(OSError, ValueError):
+        files = (each for each in chain([path], path.rglob("*")) if each.is_file())
+        return any(each.stat().st_mtime < moment for each in files)
+    return False
 
 
 def _is_compose(thing: Any) -> bool:

@@ -68,7 +68,8 @@ def purpose_of_loop(frame: FrameType) -> Literal["peek", "statistics", "training
     """Why the code in this frame begins to go through a loader."""
     file, line = frame.f_code.co_filename, frame.f_lineno
     statements = [each for each in _around(file, line) if isinstance(each, ast.stmt)]
-    if statements and isinstance(loop := statements[-1], ast.For):
+    heads = [each for each in statements if each.lineno == line and isinstance(each, ast.For)]
+    if statements and isinstance(loop := (heads or statements)[-1], ast.For):
         body = "\n".join(map(ast.unparse, loop.body))
         is_short = ".take(" in ast.unparse(loop.iter) or isinstance(loop.body[-1], ast.Break)
         if _TRAINS.search(body):

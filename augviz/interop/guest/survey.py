@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -80,6 +80,8 @@ def survey(
     if not found:
         raise DataError(next(iter(failures), "It has no samples."))
 
+    if library.loader.stacks_samples:
+        failures += _unstackable(returned)
     rows = [(each.raw.boxes, each.image) for each in returned if each.raw.boxes is not None]
     objects = [each.labels.objects for each in returned if each.labels.objects]
     masks = [each.labels.mask for each in returned if each.labels.mask is not None]
@@ -93,7 +95,18 @@ def survey(
         mask_classes=max((int(np.where(m == 255, 0, m).max()) + 1 for m in masks), default=0),
         annotations=list(reading.opened),
         failures=failures,
+        unread=max((each.unread for each in returned), default=0),
     )
+
+
+def _unstackable(returned: list[Returned]) -> list[str]:
+    pairs = (zip(returned[0].shapes, each.shapes, strict=False) for each in returned)
+    return [
+        f"Its loader cannot stack samples into a batch: one has an array of {list(one)}, and "
+        f"another of {list(other)}. Give them one size, or give the loader a collate_fn."
+        for one, other in chain.from_iterable(pairs)
+        if one != other
+    ][:1]
 
 
 def _entered(library: Datasets, transform: Callable[..., object]) -> Callable[..., object]:

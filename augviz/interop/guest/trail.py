@@ -19,7 +19,7 @@ _Place = tuple[str, str, int]
 
 
 def trail_of(runner: Runner, sample: Sample, order: Order, habits: Habits) -> list[Stage]:
-    """A stage for each time that the image's values change.
+    """A stage for each time that the image's values change, or a line moves it.
 
     A second run on another picture tells which variables hold the image, and which a mask.
     """
@@ -31,7 +31,8 @@ def trail_of(runner: Runner, sample: Sample, order: Order, habits: Habits) -> li
         own = [each for place, each in first.items() if not each.code or second.get(place) != each]
     stages: dict[object, Stage] = {}
     for each in own:
-        stages.setdefault((*(f"{n:.4g}" for n in (each.low, each.high, *each.means)),), each)
+        values = (f"{n:.4g}" for n in (each.low, each.high, *each.means))
+        stages.setdefault((*values, each.moves and each.name), each)
     return list(stages.values())
 
 
@@ -39,21 +40,26 @@ def _stages(runner: Runner, sample: Sample, order: Order, habits: Habits) -> dic
     found: dict[_Place, Stage] = {}
     turns: Counter[tuple[str, str]] = Counter()
 
+    calls: list[object] = []
+
     def add(stage: Stage, variable: str = "") -> None:
         turns[stage.name, variable] += 1
-        found[stage.name, variable, turns[stage.name, variable]] = stage
+        if not (calls and calls[0] in calls[1:]):  # or a second view has begun
+            found[stage.name, variable, turns[stage.name, variable]] = stage
 
     def after_step(step: Step, before: Seen, after: Seen) -> Any:
         if not found:
             add(Stage.of("the source", before.values))
         if not isinstance(step.transform, OwnCode):
+            calls.append((step.key, before.digest))
+            add(Stage.of(f"the code before step {step.key}", before.values))
             add(Stage.of(step.title, after.values))
         return habits.scales.get(step.key)
 
     def after_line(line: lines.Line, variables: dict[str, Any]) -> None:
         if "return" not in variables and "=" not in line.code:
             return
-        for name in dict.fromkeys(["return", *re.findall(r"\w+", line.code.partition("=")[0])]):
+        for name in dict.fromkeys([*re.findall(r"\w+", line.code.partition("=")[0]), "return"]):
             value = variables.get(name)
             if is_picture(image := image_in(value) if name == "return" else value):
                 with suppress(NoPicture, OSError, ValueError):  # its file may be closed

@@ -254,3 +254,19 @@ def case_kornia_carries_every_label():
         "joints_not_swapped",
         data="labels.json",
     )
+
+
+def case_rows_with_a_class_are_boxes_under_any_name():
+    def load(file, is_sound, key):
+        image, boxes = F.to_tensor(Image.open(file)), corners(objects_of(file)[0])
+        if random.random() < 0.5:
+            image = image.flip(2)
+            boxes[:, [0, 2]] = WIDTH - boxes[:, [2, 0]] if is_sound else boxes[:, [0, 2]]
+        if key:
+            return {"img": image, key: np.column_stack([boxes, [1, 1]])}
+        return image, np.column_stack([[0, 0], boxes / np.tile(image.shape[:0:-1], 2)])
+
+    for key in ("", "annot"):
+        finds(Own(lambda file, key=key: load(file, False, key)), "labels_misplaced", "line")
+    passes(Own(lambda file: load(file, True, "")))
+    passes(Own(lambda file: (Image.open(file), objects_of(file)[0][0])), "4 numbers was not taken")

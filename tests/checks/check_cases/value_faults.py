@@ -157,3 +157,14 @@ def case_the_recipes_of_torchvision_and_timm_are_sound():
             **options,
         )
         passes(loader, training=is_training)
+
+
+def case_a_second_view_does_not_follow_the_first():
+    view = T.Compose([T.ColorJitter(0.4), T.ToTensor(), T.Normalize(MEAN, STD)])
+    passes(Own(lambda file: ([view(image := Image.open(file)), view(image)], 0)))
+
+
+def case_samples_that_make_no_batch():
+    photos = Own(lambda file: T.ToTensor()(Image.open(file))[:, : 40 + int(file[-5])])
+    finds(torch.utils.data.DataLoader(photos, 2), "error", words="cannot stack")
+    passes(torch.utils.data.DataLoader(photos, 1))

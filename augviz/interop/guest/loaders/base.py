@@ -28,6 +28,8 @@ class Loader:
     """What its own code is called, as a step."""
     is_batched = False
     """It reads a whole batch at a time, of which the first row is taken."""
+    stacks_samples = False
+    """It makes batches in a way that needs all arrays to have one shape."""
     roots: Mapping[str, Any]
     """From which its transforms, generators and arrays can be reached."""
 

@@ -27,6 +27,7 @@ class Indexed(Loader):
         self._collate = (
             None if is_plain or getattr(loader, "batch_sampler", None) is None else collate
         )
+        self.stacks_samples = is_plain and (loader.batch_size or 0) > 1
         self.roots = {"dataset": dataset, "collate_fn": self._collate}
 
     def __len__(self) -> int:
