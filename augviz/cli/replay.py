@@ -1,12 +1,12 @@
 """`augviz replay`."""
 
-from operator import methodcaller
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from augviz import outputs
+from augviz.cli import inputs
+from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data
 from augviz.debugging.bundle import Bundle, write_bundle
 from augviz.debugging.case import find_pick, load_case
@@ -26,10 +26,13 @@ def replay(
     output: Annotated[Path, typer.Option("--output", "-o", help="The case.")] = Path("case.zip"),
 ) -> None:
     """Open the case on the Inspect page to see each step."""
+    saved = Output(output, inputs.dataset(data), inputs.named("the image itself", file))
     run, line = record_of(file)
     if line["epoch"] is None:
         raise DataError(f"{file.name} is an unchanged copy of {line['source']}.")
     collection, policy = data(), Policy.from_dict(run["policy"])
+    if run["data"]["images"] != collection.fingerprint:
+        raise DataError(f"{file.name} was made from other images than {collection.title} now has.")
     picks = [find_pick(collection, e, line["epoch"]) for e in (line["source"], *line["partners"])]
     pipeline = PolicyPipeline(
         policy, policy.start_size or Size(*collection.header(picks[0].photo).size)
@@ -38,5 +41,5 @@ def replay(
     case = load_case(pipeline, collection, run["seed"], picks, layers)
     image = Film(pipeline, case, (), {}).result.samples[-1].image
     content = write_bundle(Bundle(policy, case, {}, layers, image))
-    outputs.write(output, methodcaller("write_bytes", content))
+    saved.write_bytes(content)
     typer.echo(f"Wrote {output}. Open it on the Inspect page, with Open case.", err=True)

@@ -115,6 +115,8 @@ class Index:
     """Its format has pixels, and yet its coordinates run from 0 to 1."""
     joints: Joints = field(default_factory=Joints)
     notices: list[str] = field(default_factory=list)
+    category_ids: dict[int, str] = field(default_factory=dict)
+    """COCO's own, by the classes' numbers."""
 
 
 def spread(items: Sequence[T], most: int) -> Sequence[T]:

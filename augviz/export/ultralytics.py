@@ -21,6 +21,7 @@ from augviz.policy.steps import Step, read_steps, write_steps
 _USAGE = "Train with these settings by adding cfg=augment.yaml to your yolo train command."
 _CHANCES = {"horizontal_flip": "fliplr", "vertical_flip": "flipud", "channel_shuffle": "bgr"}
 _CHANCES |= {"mixup": "mixup", "cutmix": "cutmix", "mosaic": "mosaic", "random_erasing": "erasing"}
+_COLOUR_OPS = {"hsv_jitter", "enhance", "hue", "saturation", "brightness"}
 _OF_CLASSIFYING = ("scale", "hsv_h", "hsv_s", "hsv_v", "fliplr", "flipud", "erasing")
 
 
@@ -44,6 +45,8 @@ def settings_of(policy: Policy) -> Settings:
         values |= {key: _rounded(own) for key, own in read.items() if key in values}
     if "mosaic" in names and not any(step.id == "translate" for step in policy.steps):
         values["translate"] = SETTINGS["translate"].default  # a mosaic alone does not tell it
+    if values.get("auto_augment") and not names & _COLOUR_OPS:  # Ultralytics then ignores these
+        values = {key: own for key, own in values.items() if not key.startswith("hsv_")}
     if values.get("copy_paste") and "copy_paste" not in names:
         values["task"] = "detect"
     if "copy_paste" in names:

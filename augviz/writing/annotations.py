@@ -22,6 +22,8 @@ class Annotation(NamedTuple):
     """In pixels, each with a box."""
     crowds: Sequence[Thing] = ()
     mask: np.ndarray | None = None
+    original: Photo | None = None
+    """If it is that photo, and no augmented copy."""
 
 
 def of_output(labels: Labels, size: Size, is_oriented: bool) -> Annotation:

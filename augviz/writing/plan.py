@@ -198,6 +198,10 @@ class Plan:
             yield f"{counted(unlisted, 'image')} of no split are left out."
         if any(photo.has_crowds for photo in collection.photos):
             yield "Crowds are left out of the augmented copies' labels."
+        if "masks" in self.kinds and collection.mask_classes > 2:
+            yield "Masks are written as class numbers, also where yours were painted in colours."
+        if "outlines" in self.kinds:
+            yield "Objects in the augmented copies are polygons, which have no holes."
         if not collection.splits:
             yield "The data has no splits. Hold images out before you write, or copies will leak."
 

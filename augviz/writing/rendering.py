@@ -98,23 +98,31 @@ class Renderer:
                 )
                 stem = stems_of(entry.stem, epoch + 1, False)[epoch]
                 yield self._with_labels(
-                    entry, stem, *self._encoded(entry, output.image), labels, draw
+                    entry,
+                    stem,
+                    *self._encoded(entry, output.image, plan.order.format),
+                    labels,
+                    draw,
                 )
 
     def _original(self, entry: Entry) -> Rendered:
-        """Its very bytes, if it has a file."""
+        """Its very bytes, if it has a file that every reader shows in the frame of its labels."""
         photo, collection = entry.photo, self._collection
-        if isinstance(photo.source, File) and photo.source.suffix in images.SUFFIXES:
+        if self._plan.kinds and collection.header(photo).orientation != 1:
+            wanted = "jpg" if self._plan.layout_name == "voc" else "png"
+            suffix, content = self._encoded(entry, collection.picture(photo), wanted)
+        elif isinstance(photo.source, File) and photo.source.suffix in images.SUFFIXES:
             suffix = "." + photo.source.name.rpartition(".")[2]
             content = photo.source.read(images.MAX_FILE_BYTES)
         else:
             suffix, content = ".png", _as_png(collection.picture(photo))
         size = Size(*collection.header(photo).size)
         labels = annotations.of_photo(collection, photo) if self._plan.kinds else Annotation(size)
+        labels = labels._replace(original=photo)
         return self._with_labels(entry, entry.stem, suffix, content, labels, {"epoch": None})
 
-    def _encoded(self, entry: Entry, image: np.ndarray) -> tuple[str, bytes]:
-        own, wanted = getattr(entry.photo.source, "suffix", ""), self._plan.order.format
+    def _encoded(self, entry: Entry, image: np.ndarray, wanted: str | None) -> tuple[str, bytes]:
+        own = getattr(entry.photo.source, "suffix", "")
         # Readers of VOC look for this suffix alone.
         if wanted == "jpg" or (not wanted and (own in _JPEG or self._plan.layout_name == "voc")):
             return ".jpg", bytes(jpeg8_encode(np.ascontiguousarray(image), level=_QUALITY))
@@ -132,7 +140,8 @@ class Renderer:
         layout, file = self._plan.layout, f"{entry.folder}{stem}{suffix}"
         line = {"file": file, "split": entry.split, "source": entry.photo.name, **draw}
         line |= {"labels": record} if (record := layout.record(labels)) else {}
-        return Rendered(line, [(file, content), *layout.sidecars(stem, file, entry.split, labels)])
+        files = [(file, content), *layout.sidecars(stem, file, entry.split, labels)]
+        return Rendered(line | {"bytes": {name: len(own) for name, own in files}}, files)
 
 
 def _as_png(image: np.ndarray) -> bytes:

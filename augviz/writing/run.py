@@ -41,7 +41,7 @@ def write(
     there = {
         number: len(lines)
         for number, lines in manifest.groups().items()
-        if all((folder / line["file"]).exists() for line in lines)
+        if all(_is_whole(folder / name, size) for e in lines for name, size in e["bytes"].items())
     }
     own = range(shard[0] - 1, len(plan.groups), shard[1])
     numbers = [number for number in own if number not in there]
@@ -79,8 +79,14 @@ def write(
     every = (Written(line["file"], line["split"], line.get("labels")) for line in lines)
     for name, content in plan.layout.shared_files(every):
         make((folder / name).parent)
-        outputs.write(folder / name, methodcaller("write_bytes", content))
+        if not (name.endswith(".yaml") and (folder / name).exists()):  # which people edit
+            outputs.write(folder / name, methodcaller("write_bytes", content))
     return Outcome(len(written), sum(there.values()), len(groups) == len(plan.groups))
+
+
+def _is_whole(path: Path, size: int) -> bool:
+    """Any other change of size may be the user's correction, which is kept."""
+    return path.exists() and bool(path.stat().st_size or not size)
 
 
 def _require_apart(plan: Plan, folder: Path) -> None:

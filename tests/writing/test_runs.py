@@ -71,6 +71,9 @@ def test_a_file_replays_as_a_case(write, augviz_command, mix):
     selection = Selection.of_bundle(read_bundle(Path("case.zip").read_bytes()), open_path(None))
     shown = Film(*selection.opened(), selection.layers, {}).result.samples[-1]
     assert distance(shown.image, np.array(Image.open(file))) == 0
+    assert augviz_command("replay", "boxes", "--file", file, "-o", "boxes/labels/0.txt")[0] == 2
+    made(Path("boxes"), {"images/4.png": PHOTO})
+    assert "other images" in augviz_command("replay", "boxes", "--file", file)[2]
     assert "No manifest" in augviz_command("replay", "boxes", "--file", "photo.png")[2]
 
 
@@ -106,6 +109,21 @@ def test_shards_add_up_to_the_whole(write):
     assert ["still to come" in each for each in said] == [True, True, False]
     write("--to", "coco", data="boxes", out="whole")
     assert contents("out") == contents("whole") and len(contents("out")) == 41
+
+
+def test_a_second_run_mends_lost_files_and_keeps_edits(write):
+    made(Path("boxes"), WITH_A_BOX["darknet"])
+    write(data="boxes")
+    made(Path("out"), {"data.yaml": "edited"})
+    whole = contents("out")
+    for name in ("labels/train/a_aug0.txt", "images/train/a_aug0.png"):
+        made(Path("out"), {name: b""})
+        assert write(data="boxes")[0] == 0 and contents("out") == whole
+
+
+def test_two_classes_never_share_a_folder(write):
+    made(Path("alike"), {"a:b/1.png": PHOTO, "a_b/2.png": PHOTO})
+    assert "share a folder" in write(data="alike")[2]
 
 
 def test_names_that_would_collide_stay_apart(write):

@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import yaml
-from folders import coco, made, palette_png
+from folders import coco, encoded, made, palette_png, voc
 from helpers import distance, policy, run_python, step
 from one_dog import BLOCK, CORNERS, PHOTO, WITH_A_BOX, WITH_AN_OUTLINE
-from PIL import Image
+from PIL import ExifTags, Image
 from pycocotools.coco import COCO
 
 from augviz import open_dataset
@@ -113,6 +113,35 @@ def test_held_out_labels_keep_their_crowds_and_points(written):
     found = json.loads((out / "annotations/instances_val.json").read_text())["annotations"]
     assert [each["iscrowd"] for each in found] == [0, 1]
     assert found[0]["segmentation"] == held["annotations"][0]["segmentation"]
+
+
+def test_coco_keeps_its_category_ids(written):
+    reader = COCO(written(SOURCES["polygon"], "coco") / "annotations/instances_train.json")
+    assert {own["name"]: id for id, own in reader.cats.items()} == {"cat": 3, "dog": 17}
+
+
+def test_a_held_out_voc_file_keeps_its_flags(written):
+    text = voc().replace("<difficult/>", "<difficult>1</difficult>")
+    files = {"JPEGImages/b.png": PHOTO, "Annotations/b.xml": text}
+    lists = {"ImageSets/Main/train.txt": "a", "ImageSets/Main/val.txt": "b"}
+    assert (
+        written(SOURCES["voc"] | files | lists, "voc") / "Annotations/b.xml"
+    ).read_text() == text
+
+
+def test_a_turned_held_out_photo_fits_its_labels_in_a_reader_that_ignores_exif(written):
+    (turn := Image.Exif())[ExifTags.Base.Orientation] = 6
+    files = {"train/a.png": PHOTO, "annotations/train.json": coco({"bbox": [9, 6, 18, 12]})}
+    files |= {"val/b.jpg": encoded(np.dstack([255 * BLOCK] * 3), "JPEG", exif=turn)}
+    out = written(
+        files | {"annotations/val.json": coco({"bbox": [9, 6, 18, 12]}, name="b.jpg")}, "coco"
+    )
+    reader = COCO(out / "annotations/instances_val.json")
+    (image,), (found,) = reader.imgs.values(), reader.anns.values()
+    x, y, width, height = map(int, found["bbox"])
+    assert (
+        np.array(Image.open(out / "val" / image["file_name"]))[y:, x:][:height, :width].min() > 200
+    )
 
 
 READERS = """

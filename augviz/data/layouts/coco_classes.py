@@ -76,6 +76,7 @@ def add_classes(index: Index, categories: list[Record]) -> dict[str, int]:
                 index.notices.append(
                     "Classes have different joints, so no flip pairs are inferred."
                 )
+    index.category_ids |= {label: own for own, label in labels.items()}
     return labels
 
 

@@ -20,8 +20,8 @@ class Setting(NamedTuple):
 
 
 SETTINGS = {
-    "mosaic": Setting(1, 1, 0.01, "The chance that four images are joined into one."),
-    "scale": Setting(0.5, 0.95, 0.01, "How much larger or smaller the picture may get."),
+    "mosaic": Setting(1, 1, 0.01, "The chance of joining four images."),
+    "scale": Setting(0.5, 0.95, 0.01, "The largest zoom, in or out."),
     "degrees": Setting(0, 180, 0.5, "The largest turn."),
     "hsv_h": Setting(0.015, 0.5, 0.005, "The largest shift of hue, as a share of the circle."),
     "hsv_s": Setting(0.7, 1, 0.01, "The largest change of saturation, as a share."),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as run_lengths
 
+from augviz.caching import cached_property
 from augviz.data.index import Photo, Thing
 from augviz.maths.clipping import signed_area
 from augviz.policy import Policy
@@ -44,7 +45,7 @@ class Coco(Layout):
         pose = {"keypoints": joints.names, "skeleton": [[a + 1, b + 1] for a, b in joints.bones]}
         categories = [
             {"id": number, "name": name, **(pose if joints.names else {})}
-            for number, name in enumerate(self.index.class_names, start=1)
+            for number, name in zip(self._category_ids, self.index.class_names, strict=True)
         ]
         for split in images:
             parts = {
@@ -55,16 +56,28 @@ class Coco(Layout):
             document = {"info": {"description": "Written by augviz"}, "licenses": [], **parts}
             yield f"annotations/instances_{as_part(split)}.json", json.dumps(document).encode()
 
+    @cached_property
+    def _category_ids(self) -> list[int]:
+        """The dataset's own, so that its other files still fit."""
+        count = len(self.index.class_names)
+        own = [self.index.category_ids.get(label, "") for label in range(count)]
+        is_usable = all(map(str.isdecimal, own)) and len(set(own)) == count
+        return list(map(int, own) if is_usable else range(1, count + 1))
+
     def _object(self, thing: Thing, size: Size) -> dict[str, Any]:
         assert thing.box is not None
         left, top, right, bottom = map(float, thing.box)
         box = [round(each, 2) for each in (left, top, right - left, bottom - top)]
-        found = {"category_id": thing.label + 1, "bbox": box, "area": round(box[2] * box[3], 2)}
+        found = {
+            "category_id": self._category_ids[thing.label],
+            "bbox": box,
+            "area": round(box[2] * box[3], 2),
+        }
         if thing.pixels:
             code = run_lengths.encode(np.asfortranarray(thing.pixels(size), np.uint8))
             found["segmentation"] = {"size": code["size"], "counts": code["counts"].decode()}
             found["area"] = int(run_lengths.area(code))
-        elif self.index.has_outlines:
+        elif len(thing.polygons):
             polygons = [np.asarray(each, float) for each in thing.polygons]
             found["segmentation"] = [each.round(2).ravel().tolist() for each in polygons]
             area = sum(abs(float(signed_area(each))) for each in polygons)

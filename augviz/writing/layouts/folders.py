@@ -8,6 +8,7 @@ from augviz.caching import cached_property
 from augviz.data import images
 from augviz.data.index import Photo, spread
 from augviz.data.masks import IGNORED
+from augviz.errors import shorten
 from augviz.policy import Policy
 from augviz.policy.steps import acting
 from augviz.writing.annotations import Annotation
@@ -26,6 +27,10 @@ class Classes(Layout):
                 f"{mix.op.title} joins images of two classes, and a file can lie in only one "
                 "class's folder. Switch that step off, and mix while you train."
             )
+        by_folder: dict[str, str] = {}
+        for name in filter(None, dict.fromkeys(e.class_name for e in self.collection.photos)):
+            if (other := by_folder.setdefault(as_part(name), name)) != name:
+                return f"{shorten(other)} and {shorten(name)} would share a folder. Rename one."
         return ""
 
     def folder(self, photo: Photo, split: str) -> str:

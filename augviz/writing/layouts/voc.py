@@ -1,19 +1,24 @@
 """Pascal VOC: an XML file for each image, any masks with a palette, and a list for each split."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from io import BytesIO
+from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 from PIL import Image, ImageColor
 
+from augviz.caching import cached_property
+from augviz.data.files import File
 from augviz.data.index import Photo
 from augviz.data.masks import IGNORED
 from augviz.pictures.overlays import colour
 from augviz.policy import Policy
 from augviz.writing.annotations import Annotation
 from augviz.writing.layouts.base import Files, Layout, Written, as_lines, as_part
+
+_MOST_BYTES = 50 * 10**6
 
 
 class Voc(Layout):
@@ -33,7 +38,10 @@ class Voc(Layout):
 
     def sidecars(self, stem: str, file: str, split: str, labels: Annotation) -> Files:
         if self.index.has_boxes:
-            yield f"Annotations/{stem}.xml", self._xml(file.rpartition("/")[2], labels)
+            yield (
+                f"Annotations/{stem}.xml",
+                self._as_given(stem, labels) or self._xml(file.rpartition("/")[2], labels),
+            )
         if self.index.has_masks and labels.mask is not None:
             picture = Image.fromarray(labels.mask.astype(np.uint8))
             colours = (ImageColor.getrgb(colour(number)) for number in range(IGNORED - 1))
@@ -52,6 +60,21 @@ class Voc(Layout):
                 yield f"ImageSets/{task}/{as_part(split)}.txt", as_lines(own)
         names = self.collection.mask_names if self.index.has_masks else self.index.class_names
         yield "class_names.txt", as_lines(names)
+
+    def _as_given(self, stem: str, labels: Annotation) -> bytes | None:
+        """An original's own file, since scoring reads flags in it such as `difficult`."""
+        photo, own = labels.original, self._given.get(stem)
+        if not (photo and own and self.collection.header(photo).orientation == 1):
+            return None
+        return own.read(_MOST_BYTES) if PurePosixPath(photo.name).stem == stem else None
+
+    @cached_property
+    def _given(self) -> dict[str, File]:
+        """By their stems, where no two share one."""
+        files = self.collection.tree.files if self.collection.layout == "voc" else []
+        pairs = [(PurePosixPath(each.name).stem, each) for each in files if each.suffix == ".xml"]
+        uses = Counter(stem for stem, _ in pairs)
+        return {stem: each for stem, each in pairs if uses[stem] == 1}
 
     def _xml(self, name: str, labels: Annotation) -> bytes:
         def add(parent: Element, **texts: object) -> None:

@@ -39,19 +39,28 @@ def test_every_tab_shows_the_code_that_it_downloads_and_a_path_stays_text(page):
     page.keyboard.press("Enter")
     expect(page.locator("code.language-python")).to_contain_text(repr(path))
     tabs = page.get_by_role("tab")
-    expect(tabs).to_have_count(9)
-    for tab in tabs.all():
+    expect(tabs).to_have_count(11)
+    for tab in tabs.all()[:9]:
         tab.click()
         panel = page.get_by_role("tabpanel", name=tab.inner_text())
         shown = panel.locator("code.language-python").inner_text()
         assert saved(panel.page, ".py").read_text().strip() == shown.strip()
         compile(shown, "shown", "exec")
     page.reload()
-    expect(tabs.last).to_have_attribute("aria-selected", "true")
+    expect(tabs.nth(8)).to_have_attribute("aria-selected", "true")
     tabs.first.click()
     expect(page.get_by_role("button", name="pipeline.py")).to_be_visible()
     page.get_by_label("Your data").fill("just/typed")
     assert "just/typed" in saved(page, "pipeline.py").read_text()
+
+
+def test_settings_for_ultralytics_and_augmented_files_download(page):
+    page.get_by_role("link", name="Export").click()
+    page.get_by_role("tab", name="Ultralytics").click()
+    assert "fliplr: 0.5" in saved(page, "augment.yaml").read_text()
+    page.get_by_role("tab", name="Image files").click()
+    names = zipfile.ZipFile(saved(page, "augmented.zip")).namelist()
+    assert sum(name.endswith(".jpg") for name in names) == 3 * 12
 
 
 def test_a_timm_string_is_typed_as_a_preset(page):
