@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -156,21 +157,26 @@ def _trace(
             params = Application(own.key, own, whole.columns[own.key]).values(whole.listed[-1])
             entries.append(TracedStep(own.op.name, True, params, inner[-1].image, inner))
 
-    def pictures() -> list[np.ndarray]:
-        low, high = value_range or (0, 255)
-        levels = ((each.image - float(low)) * (255 / (high - low)) for each in samples)
-        shown = [
-            sample._replace(
-                image=np.atleast_3d(own)
-                .take([0, 1, 2], 2, mode="clip")
-                .round()
-                .clip(0, 255)
-                .astype(np.uint8)
-            )
-            for sample, own in zip(samples, levels, strict=True)
-        ]
-        plain = PolicyPipeline(pipeline.policy, pipeline.framing.size)
-        keys = ["", *(each.key for each in whole.trace(-1))]
-        return [plain.run(shown, seed, training_step=step, upto=k).samples[-1].image for k in keys]
-
+    keys, size = ["", *(each.key for each in whole.trace(-1))], pipeline.framing.size
+    pictures = partial(_pictures, pipeline.policy, size, samples, keys, seed, step, value_range)
     return Trace(tuple(entries), pictures)
+
+
+def _pictures(
+    policy: Policy,
+    size: Size,
+    samples: Sequence[Sample],
+    keys: Sequence[str],
+    seed: Any,
+    step: Any,
+    value_range: Sequence[float] | None,
+) -> list[np.ndarray]:
+    low, high = value_range or (0, 255)
+
+    def shown(sample: Sample) -> Sample:
+        levels = np.atleast_3d((sample.image - float(low)) * (255 / (high - low)))
+        levels = levels.take([0, 1, 2], 2, mode="clip")
+        return sample._replace(image=levels.round().clip(0, 255).astype(np.uint8))
+
+    plain, rows = PolicyPipeline(policy, size), list(map(shown, samples))
+    return [plain.run(rows, seed, training_step=step, upto=key).samples[-1].image for key in keys]

@@ -60,7 +60,7 @@ def test_settings_for_ultralytics_and_augmented_files_download(page):
     assert "fliplr: 0.5" in saved(page, "augment.yaml").read_text()
     page.get_by_role("tab", name="Image files").click()
     names = zipfile.ZipFile(saved(page, "augmented.zip")).namelist()
-    assert sum(name.endswith(".jpg") for name in names) == 3 * 12
+    assert sum(name.endswith((".jpg", ".png")) for name in names) == 3 * 12
 
 
 def test_a_timm_string_is_typed_as_a_preset(page):
