@@ -60,9 +60,7 @@ class Plan:
         if self.layout_name not in LAYOUTS:
             raise DataError(f"There is an {unknown('layout to write', order.layout, LAYOUTS)}")
         self.layout = LAYOUTS[self.layout_name](collection)
-        self.kinds = self.layout.holds & set(collection.kinds)
-        if self.layout_name == "voc" and not collection.index.has_masks:
-            self.kinds -= {"masks"}
+        self.kinds = self.layout.kinds
         self.policy = self._completed(policy)
         self._require_possible()
         entries = list(self._entries())

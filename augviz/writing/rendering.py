@@ -100,7 +100,7 @@ class Renderer:
                 yield self._with_labels(
                     entry,
                     stem,
-                    *self._encoded(entry, output.image, plan.order.format),
+                    *_encoded(output.image, self._format_of(entry)),
                     labels,
                     draw,
                 )
@@ -108,25 +108,22 @@ class Renderer:
     def _original(self, entry: Entry) -> Rendered:
         """Its very bytes, if it has a file that every reader shows in the frame of its labels."""
         photo, collection = entry.photo, self._collection
-        if self._plan.kinds and collection.header(photo).orientation != 1:
-            wanted = "jpg" if self._plan.layout_name == "voc" else "png"
-            suffix, content = self._encoded(entry, collection.picture(photo), wanted)
+        header = collection.header(photo)
+        if self._plan.kinds and header.orientation != 1:
+            suffix, content = _encoded(collection.picture(photo), self._plan.layout.image_format)
         elif isinstance(photo.source, File) and photo.source.suffix in images.SUFFIXES:
             suffix = "." + photo.source.name.rpartition(".")[2]
             content = photo.source.read(images.MAX_FILE_BYTES)
         else:
-            suffix, content = ".png", _as_png(collection.picture(photo))
-        size = Size(*collection.header(photo).size)
+            suffix, content = _encoded(collection.picture(photo), "png")
+        size = Size(*header.size)
         labels = annotations.of_photo(collection, photo) if self._plan.kinds else Annotation(size)
         labels = labels._replace(original=photo)
         return self._with_labels(entry, entry.stem, suffix, content, labels, {"epoch": None})
 
-    def _encoded(self, entry: Entry, image: np.ndarray, wanted: str | None) -> tuple[str, bytes]:
-        own = getattr(entry.photo.source, "suffix", "")
-        # Readers of VOC look for this suffix alone.
-        if wanted == "jpg" or (not wanted and (own in _JPEG or self._plan.layout_name == "voc")):
-            return ".jpg", bytes(jpeg8_encode(np.ascontiguousarray(image), level=_QUALITY))
-        return ".png", _as_png(image)
+    def _format_of(self, entry: Entry) -> str:
+        usual = "jpg" if getattr(entry.photo.source, "suffix", "") in _JPEG else "png"
+        return self._plan.order.format or self._plan.layout.image_format or usual
 
     def _with_labels(
         self,
@@ -144,6 +141,10 @@ class Renderer:
         return Rendered(line | {"bytes": {name: len(own) for name, own in files}}, files)
 
 
-def _as_png(image: np.ndarray) -> bytes:
+def _encoded(image: np.ndarray, format: str | None) -> tuple[str, bytes]:
+    """With its suffix. It is PNG unless JPEG is asked for."""
+    image = np.ascontiguousarray(image)
+    if format == "jpg":
+        return ".jpg", bytes(jpeg8_encode(image, level=_QUALITY))
     options = {"strategy": PNG.STRATEGY.RLE, "filter": PNG.FILTER.SUB}
-    return bytes(png_encode(np.ascontiguousarray(image), level=1, **options))
+    return ".png", bytes(png_encode(image, level=1, **options))

@@ -54,11 +54,11 @@ def write(
         parent.mkdir(parents=True, exist_ok=True)
 
     def write_group(number: int) -> None:
+        if has_failed.is_set():
+            return
         lines = []
         try:
-            for line, files in (
-                renderer.rendered(plan.groups[number]) if not has_failed.is_set() else ()
-            ):
+            for line, files in renderer.rendered(plan.groups[number]):
                 for name, content in files:
                     make((path := folder / name).parent)
                     path.write_bytes(content)

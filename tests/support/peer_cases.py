@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT
 
 
-def names_in(folder):
+def _names_in(folder):
     return [
         f"{file.stem}.{name}"
         for file in sorted(folder.glob("*.py"))
@@ -17,8 +17,8 @@ def names_in(folder):
     ]
 
 
-def failures_in(cases):
-    """A fixture with the traceback, if any, of each case that was selected."""
+def cases_in(cases):
+    """A fixture with the traceback, if any, of each selected case, and the test that reads it."""
 
     @pytest.fixture(scope="module")
     def failures(peers, tmp_path_factory, request):
@@ -30,4 +30,9 @@ def failures_in(cases):
         assert done.returncode == 0, done.stderr[-3000:]
         return json.loads((folder / "failures.json").read_text("utf-8"))
 
-    return failures
+    @pytest.mark.parametrize("name", _names_in(cases))
+    def test_case(failures, name):
+        if failures[name]:
+            pytest.fail(failures[name], pytrace=False)
+
+    return failures, test_case

@@ -34,11 +34,8 @@ def check_failures(trial: Trial) -> Verdicts:
         )
     elif always := trial.pipeline.failures():
         more = f" Of the samples that were tried, {len(always)} failed." * (len(always) > 1)
-        fix, pictures = (
-            "Mend that, or training will stop there.",
-            trial.before_and_after(trial.draws[0]),
-        )
-        yield Finding("error", None, always[0] + more, fix, pictures)
+        fix = "Mend that, or training will stop there."
+        yield Finding("error", None, always[0] + more, fix, trial.before_and_after(trial.draws[0]))
     if altered := [each for each in trial.draws if each.received.alters_source]:
         yield Finding(
             "source_altered",

@@ -31,9 +31,16 @@ class Layout:
     title: ClassVar[str]
     holds: ClassVar[frozenset[str]]
     """The kinds of label that it can hold."""
+    image_format: ClassVar[str | None] = None
+    """The only one that its readers look for, if there is such a one."""
 
     def __init__(self, collection: Collection) -> None:
         self.collection, self.index = collection, collection.index
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        """Those of the dataset's labels that are written."""
+        return self.holds & set(self.collection.kinds)
 
     def objection(self, policy: Policy) -> str:
         """Why it cannot hold this dataset's labels under the policy. Empty if it can."""

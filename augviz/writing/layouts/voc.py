@@ -23,6 +23,12 @@ _MOST_BYTES = 50 * 10**6
 
 class Voc(Layout):
     title, holds = "Pascal VOC", frozenset({"boxes", "masks"})
+    image_format = "jpg"
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        """Without masks that were only painted from outlines."""
+        return super().kinds if self.index.has_masks else super().kinds - {"masks"}
 
     def objection(self, policy: Policy) -> str:
         if self.index.has_masks and self.collection.mask_classes > IGNORED:
