@@ -36,6 +36,11 @@ class Choices(BaseModel):
     backbone: str | None = None
     side: int | None = None
     epochs: int | None = None
+    tune_view: str | None = None
+    sweep_down: str | None = None
+    sweep_across: str | None = None
+    sweep_count: int | None = None
+    sweep_page: int = 0
 
 
 class Awaited(NamedTuple):
