@@ -21,6 +21,8 @@ from augviz.data.samples import Fitting, Labels, Sample, stacked
 from augviz.errors import DataError, and_more, shorten
 from augviz.sizes import Size
 from augviz.tuning.options import USUAL_SIDE, OwnModel
+from augviz.tuning.regrouping import regrouped
+from augviz.tuning.scenes import scenes_of
 
 NOTHING_LEARNT = (
     "The model does no better than always naming one class, so these figures say little."
@@ -86,12 +88,20 @@ Load = Callable[[Size], Splits]
 
 
 class Partition(NamedTuple):
-    """Which photo goes where. It depends on their names and classes alone."""
+    """Which photo goes where. It depends on their names, their classes and which look alike."""
 
     collection: Collection
     parts: dict[str, list[Photo]]
     class_names: list[str]
     notes: list[str]
+    earlier_parts: dict[str, list[Photo]] | None = None
+    """How earlier releases dealt the photos, if that divided near-duplicates."""
+
+    @property
+    def earlier(self) -> "Partition | None":
+        """Searches that those releases stored are found by its identity."""
+        parts = self.earlier_parts
+        return self._replace(parts=parts, earlier_parts=None) if parts else None
 
     @property
     def identity(self) -> str:
@@ -104,6 +114,8 @@ class Partition(NamedTuple):
         if list(shown := self.collection.form.shown) != [0, 1, 2]:
             options = options, shown
         digest = sha256(repr((self.collection.fingerprint, named, options)).encode())
+        if self.earlier_parts:  # the same order of photos could be cut in other places
+            digest.update(repr([len(part) for part in self.parts.values()]).encode())
         for photo in spread(photos, 64):
             if isinstance(photo.source, Row):  # rows have no lengths to tell them by
                 digest.update(photo.source.images[photo.source.number].tobytes())
@@ -166,7 +178,10 @@ def for_judge(collection: Collection, model: OwnModel | None) -> Partition:
 
 
 def for_training(collection: Collection) -> Partition:
-    """The dataset's own val and test splits are kept. Any that it lacks is taken from the rest."""
+    """The dataset's own val and test splits are kept. Any that it lacks is taken from the rest.
+
+    Near-duplicates and the frames of one video stay in one split.
+    """
     classes = _by_class(collection, collection.index.photos)
     brought = {photo.split for photos in classes.values() for photo in photos}
     own = brought & {"val", "test"} if brought - {"val", "test"} else set()
@@ -197,7 +212,12 @@ def for_training(collection: Collection) -> Partition:
     if empty := [split for split, photos in parts.items() if not photos]:
         raise DataError(f"The {empty[0]} split of {collection.title} has none of its main classes.")
     notes = [f"Left out, with {too_few}: {and_more(shorten(n), len(tiny))}." for n in tiny[:1]]
-    return Partition(collection, parts, names, notes)
+    scenes = scenes_of(collection, [photo for part in parts.values() for photo in part])
+    together, remarks = regrouped(parts, scenes, own)
+    if together is parts:
+        return Partition(collection, parts, names, notes + remarks)
+    mixed = {split: sorted(photos, key=_mixed_order) for split, photos in together.items()}
+    return Partition(collection, mixed, names, notes + remarks, parts)
 
 
 def for_trained_model(collection: Collection, known: Sequence[str] = ()) -> Partition:
@@ -247,4 +267,8 @@ def _evenly(groups: Sequence[list[Photo]], most: int) -> list[Photo]:
     """Up to `most`, in the groups' proportions and with each group's first, in a mixed order."""
     ranked = [(n / len(group), p.id, p) for group in groups for n, p in enumerate(group)]
     chosen = [photo for *_, photo in sorted(ranked, key=lambda each: each[:2])[:most]]
-    return sorted(chosen, key=lambda photo: photo.id % 2**24)
+    return sorted(chosen, key=_mixed_order)
+
+
+def _mixed_order(photo: Photo) -> int:
+    return photo.id % 2**24

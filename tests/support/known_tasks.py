@@ -33,6 +33,37 @@ def task(root, name, count, side):
     return root
 
 
+def weaves(root, count, side):
+    """Upright photos under a fine weave, whose direction is the class.
+
+    A transpose turns each class into the other, and leaves a trace: the scene lies on its side.
+    """
+    rng = np.random.default_rng(0)
+    photos = [Image.open(file).convert("RGB") for file in sorted(SAMPLES.glob("*.jpg"))]
+    sky = np.linspace(60, -60, side)[:, None, None]
+    for number in range(count):
+        photo, label = photos[rng.integers(len(photos))], number % 2
+        corners = np.tile(rng.uniform(0, 0.6, 2), 2) + np.array([0, 0, 0.4, 0.4])
+        scene = photo.resize((side, side), box=tuple(corners * np.tile(photo.size, 2)))
+        weave = 40 * ((np.indices((side, side))[label] + rng.integers(4)) // 2 % 2 - 0.5)
+        image = 64 + np.asarray(scene) / 2 + sky + weave[..., None]
+        (folder := root / ("across", "down")[label]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.uint8(image.clip(0, 255))).save(folder / f"{number}.png")
+    return root
+
+
+def videos(root, per_class=5, frames=8, side=24):
+    """Two classes of slow pans, each over a scene of its own, as VIDEO_FRAME.png."""
+    rng = np.random.default_rng(0)
+    for number in range(2 * per_class):
+        scene = Image.fromarray(rng.integers(0, 256, (6, 8, 3), np.uint8))
+        scene = scene.resize((2 * side, side), Image.Resampling.BICUBIC)
+        (folder := root / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+        for frame in range(frames):
+            scene.crop((frame, 0, frame + side, side)).save(folder / f"video{number}_{frame}.png")
+    return root
+
+
 def _with_patch(image, name, label, rng):
     centre, reach = rng.uniform(0.4, 0.6, 2) * image.width, rng.uniform(0.25, 0.35) * image.width
     box, draw = [*(centre - reach), *(centre + reach)], ImageDraw.Draw(image)
