@@ -23,13 +23,15 @@ from augviz.cli.tuning import (
     Teller,
     own_policy,
 )
+from augviz.data.progress import to_terminal, watching
 from augviz.tuning import harms, splits
 from augviz.tuning.casting import NO_BACKBONE, Casting, backbone_for
+from augviz.tuning.conclusion import conclusion
 from augviz.tuning.figures import HARMFUL
 from augviz.tuning.options import OwnModel
 from augviz.tuning.probe import OWN, Probe, title_of
 from augviz.tuning.progress import Progress
-from augviz.tuning.remedies import remedies, unmeasured
+from augviz.tuning.remedies import unmeasured
 
 
 @opens_data
@@ -51,27 +53,32 @@ def probe(
 
     own = OwnModel.given(model, model_range, model_classes, model_size, model_normalize)
     collection = splits.labelled(data())
-    partition = splits.for_judge(collection, own)
+    with watching(to_terminal):
+        partition = splits.for_judge(collection, own)
     chosen, pretrained = own_policy(policy), backbone_for(backbone)
     casting = Casting.of(chosen, partition, own, pretrained, side, epochs)
     task = Probe.of(chosen, partition, casting, op or ())
     with Teller() as tell:
         probed = task(partition.load, partial(_with_findings, tell, set()))
-    advice = [remedy.words for remedy in remedies(probed, task.policy, task.source)]
-    found = harms.findings(probed) | {"remedies": advice}
+    concluded = conclusion(probed, task.policy, task.source)
+    advice = [remedy.words for remedy in concluded.remedies]
+    found = harms.findings(probed, task.source)
+    found |= {"conclusion": concluded.sentence, "remedies": advice}
     warn_of_skipped(collection)
-    lacking = [] if op else [*filter(None, [unmeasured(probed, task.policy, task.source)])]
-    for note in probed.notes + lacking + [NO_BACKBONE] * (not (own or pretrained or backbone)):
+    lacking = unmeasured(probed, task.policy, task.source)
+    notes = probed.notes + [lacking] * bool(lacking and not op)
+    for note in notes + [NO_BACKBONE] * (not (own or pretrained or backbone)):
         typer.echo(note, err=True)
-    text = "\n".join([harms.to_text(found), *(f"To consider: {words}." for words in advice)])
-    typer.echo(json.dumps(found) if as_json else text)
+    lines = [concluded.sentence, *(each for each in concluded.reasons if each != lacking)]
+    lines += [f"To consider: {each.words}. {each.reason}" for each in concluded.remedies]
+    typer.echo(json.dumps(found) if as_json else "\n".join([*lines, "", harms.to_text(found)]))
 
 
 def _with_findings(tell: Teller, told: set[str], progress: Progress) -> None:
     """The policy's own result and each harmful op are said as soon as they are known."""
-    for name, row in progress.found.rows.items() if progress.found else ():
-        verdict, kept = progress.found.verdict(row[-1]), row[-1].figures.kept.overall.share
+    for name in progress.found.rows if progress.found else ():
+        verdict = progress.found.verdict(cell := progress.found.worst(name))
         if name not in told and (name == OWN or verdict == HARMFUL):
             told.add(name)
-            tell.line(f"{title_of(name)} keeps {kept:.0%}: {verdict}.")
+            tell.line(f"{title_of(name)} {progress.found.finding(cell)}: {verdict}.")
     tell(progress)

@@ -13,6 +13,7 @@ from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import AsJson, PolicyName
 from augviz.cli.tuning import Backbone, Epochs, Side, StorageAddress, Teller, own_policy
+from augviz.data.progress import to_terminal, watching
 from augviz.errors import DataError
 from augviz.policy.policy import to_text as policy_text
 from augviz.tuning import splits
@@ -21,6 +22,7 @@ from augviz.tuning.objective import Objective
 from augviz.tuning.search import Search
 from augviz.tuning.standings import recommended_in, to_text
 from augviz.tuning.storage import Storage
+from augviz.tuning.stored import stored_searches
 
 _MOST_MINUTES = 7 * 24 * 60
 
@@ -71,10 +73,14 @@ def tune(
     if objective:
         search = Search.by(Objective.named(objective), chosen, storage, minutes)
     else:
-        partition = splits.for_training(splits.labelled(data()))
+        with watching(to_terminal):
+            partition = splits.for_training(splits.labelled(data()))
         pretrained = backbone_for(backbone)
         search = Search.of(chosen, partition, storage, minutes, side, epochs, pretrained)
         notes = partition.notes + [NO_BACKBONE] * (not backbone)
+        for stored in stored_searches(studies, partition):
+            opening = "Going on with" if stored.name == search.name else "Also stored:"
+            notes.append(f"{opening} the search by {stored}.")
     # By now the database exists, and the objective's code is loaded.
     file.require_apart(inputs.named("the database of studies", str(studies)))
     for line in [*notes, f"The study is '{search.name}', in {studies}."]:

@@ -1,11 +1,13 @@
 """Measure what a policy does to a classifier, and whether the classes can be learnt again."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from augviz.policy import Policy
+from augviz.tuning import swaps
 from augviz.tuning.affinity import augmented, is_among, kept
 from augviz.tuning.figures import Baseline, Figures, Kept, Shares
 from augviz.tuning.head import Head
@@ -14,6 +16,7 @@ from augviz.tuning.splits import Split
 
 _FOLDS, _FAIR_REFERENCE = 4, 0.75
 _FIRST_LOOK, _LOOKS_A_CLASS = 64, 8
+_HINT_OF_A_SWAP, _DRAWS_REPEATED, _REPEATS_A_CLASS = 0.15, 3, 24
 
 
 class Classifying:
@@ -66,9 +69,45 @@ class Classifying:
                 relearnt = self._relearnt(np.concatenate(others or [features]), shares[:count])
             rows = np.flatnonzero(self._clean[:count] & ~is_right).tolist()
             failures = {row: self._judge.class_names[predicted[row]] for row in rows}
-            if (figures := Figures(count, own, relearnt, failures)).is_settled:
+            # In a mix, an image is meant to become partly another class.
+            answers = {} if policy.partners else self._answers(np.arange(count), predicted)
+            figures = Figures(count, own, relearnt, failures, swaps.moves_in(answers))
+            may_move = swaps.moves_in(answers, must_be_sure=False)
+            if figures.moves or (figures.is_settled and not may_move):
                 break
-        return figures
+        if figures.moves or own.is_whole:
+            return figures
+        return figures._replace(moves=self._swaps_of_some_draws(policy, answers, failures))
+
+    def _answers(self, rows: np.ndarray, predicted: np.ndarray) -> swaps.Answers:
+        names, answers = self._judge.class_names, defaultdict[str, Counter[str]](Counter)
+        for row, answer in zip(rows, predicted, strict=True):
+            if self._clean[row]:
+                answers[names[self._part.labels[row]]][names[answer]] += 1
+        return answers
+
+    def _swaps_of_some_draws(
+        self, policy: Policy, answers: swaps.Answers, failures: dict[int, str]
+    ) -> tuple[swaps.Move, ...]:
+        """An op that swaps two classes half of the time looks like a judge that guesses.
+
+        So a draw under which one image changed class is repeated on other images. A real swap then
+        takes nearly all of them along.
+        """
+        hints = {move[:2]: move for move in swaps.trades_in(answers, _HINT_OF_A_SWAP, False)}
+        if not hints:
+            return ()
+        (images, labels, ids, _), names = self._part, self._judge.class_names
+        suspects = [row for row, to in failures.items() if (names[labels[row]], to) in hints]
+        of_classes = (np.flatnonzero(self._clean & (labels == names.index(a))) for a, _ in hints)
+        rows = np.concatenate([each[:_REPEATS_A_CLASS] for each in of_classes])
+        for suspect in suspects[:_DRAWS_REPEATED]:
+            alike = Split(images[rows], labels[rows], np.full(len(rows), ids[suspect]))
+            seen = self._judge(np.asarray(augmented(policy, alike)["images"]))
+            repeated = self._answers(rows, seen.logits.argmax(axis=1))
+            if found := swaps.trades_in(repeated, swaps.STEADY, True):
+                return tuple(hints.get(move[:2], move) for move in found)
+        return ()
 
     @cached_property
     def _clean_features(self) -> np.ndarray:

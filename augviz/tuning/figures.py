@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
+from augviz.tuning.swaps import Move
+
 _HARMFUL_BELOW, _CLASS_LOST_BELOW = 0.75, 0.5
 _HARMLESS_FROM, _SURELY_ABOVE = 0.9, 0.8
 HARMFUL, HARMLESS, LEARNABLE, SOME_LOSS = "harmful", "harmless", "worth training on", "some loss"
-SUSPECT = "maybe harmful"
+SUSPECT, UNCLEAR = "maybe harmful", "unclear"
+WORST_FIRST = HARMFUL, SUSPECT, SOME_LOSS, UNCLEAR, LEARNABLE, HARMLESS
 
 
 class Kept(NamedTuple):
@@ -48,6 +51,8 @@ class Figures(NamedTuple):
     """By a head that has also learnt from such images. It tells whether the label survives."""
     failures: dict[int, str]
     """The rows that went from right to wrong, each with what the judge made of it."""
+    moves: tuple[Move, ...] = ()
+    """The classes that it steadily turns into others."""
 
     @property
     def lost(self) -> set[int]:
@@ -55,14 +60,17 @@ class Figures(NamedTuple):
 
     @property
     def verdict(self) -> str:
+        if self.moves:
+            return HARMFUL
         if self.kept.is_whole:
             return HARMLESS
         if self.relearnt and self.relearnt.is_broken and self.kept.may_be_broken:
             return HARMFUL
-        if self.kept.overall.high >= 1 and not self.kept.lost:
-            return "unclear"
+        is_sure = self.kept.overall.high < 1 or self.kept.lost
+        if not is_sure and self.kept.overall.share >= _CLASS_LOST_BELOW:
+            return UNCLEAR
         if not self.relearnt:
-            return SOME_LOSS
+            return SOME_LOSS if is_sure else UNCLEAR
         if self.relearnt.overall.share < _HARMFUL_BELOW:
             return SUSPECT
         return LEARNABLE if self.relearnt.overall.share >= _HARMLESS_FROM else SOME_LOSS

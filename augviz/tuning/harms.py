@@ -1,28 +1,51 @@
 """A probe's findings: as figures, as text, and as the images whose answer flipped."""
 
+from textwrap import fill
 from typing import Any
 
-from augviz.errors import and_more
 from augviz.policy.exemplars import SIDE
-from augviz.policy.words import amount
 from augviz.sizes import Size
-from augviz.tuning.figures import HARMFUL, HARMLESS, LEARNABLE, SOME_LOSS, Kept
-from augviz.tuning.probe import OWN, STRENGTHS, Cell, Probed
+from augviz.tuning.figures import (
+    HARMFUL,
+    HARMLESS,
+    LEARNABLE,
+    SOME_LOSS,
+    SUSPECT,
+    UNCLEAR,
+    WORST_FIRST,
+    Kept,
+)
+from augviz.tuning.probe import OWN, Cell, Probed, values_of
 
 CAVEAT = (
     "The share kept, Affinity, is a warning and not a score: doing nothing maximises it, and good "
     "policies lose some."
 )
-_RELEARNT = " What a new head wins back is worth training on. What it cannot is harmful."
+_RELEARNT = (
+    " What a new head wins back is worth training on. An op is harmful if the head cannot, or if "
+    "the op turns one class into another."
+)
+_HEADINGS = {
+    HARMFUL: "Harmful: these destroy the label",
+    SUSPECT: "Maybe harmful: there are too few images to be sure",
+    SOME_LOSS: "Some loss: the judge does worse under these",
+    UNCLEAR: "Unclear: these images cannot settle it",
+    LEARNABLE: "Worth training on: the judge does worse, and training wins it back",
+    HARMLESS: "Harmless: these make no difference at the strengths that were tried",
+}
 
 
-def findings(probed: Probed) -> dict[str, Any]:
+def findings(probed: Probed, size: Size | None = None) -> dict[str, Any]:
+    """Values in pixels are for a policy that starts at `size`, or else at the judge's size."""
     classes = probed.clean.classes
 
     def described(name: str, cell: Cell) -> dict[str, Any]:
-        (images, kept, relearnt, _), size = cell.figures, cell.run.size or Size(SIDE, SIDE)
+        images, kept, relearnt, _, moves = cell.figures
+        at = size or cell.run.size or Size(SIDE, SIDE)
         return {
-            "values": "" if name == OWN else amount(cell.run.steps[0], size),
+            "values": "" if name == OWN else values_of(cell, at),
+            "finding": probed.finding(cell),
+            "becomes": {move.source: move.target for move in moves},
             "images": images,
             "kept": _rounded(kept.overall),
             "relearnt": relearnt and _rounded(relearnt.overall),
@@ -35,8 +58,12 @@ def findings(probed: Probed) -> dict[str, Any]:
     cells = {name: [described(name, cell) for cell in row] for name, row in probed.rows.items()}
     ops = {name: row for name, row in cells.items() if name != OWN}
 
-    def judged(*verdicts: str) -> list[str]:
-        return [name for name, row in ops.items() if row[-1]["verdict"] in verdicts]
+    worst = {name: row.index(probed.worst(name)) for name, row in probed.rows.items()}
+    verdicts = {name: row[worst[name]]["verdict"] for name, row in ops.items()}
+    ranked = sorted(ops, key=lambda name: min(cell["kept"][0] for cell in ops[name]))
+
+    def judged(*wanted: str) -> list[str]:
+        return [name for name in ranked if verdicts[name] in wanted]
 
     return {
         "judge": probed.judge_name,
@@ -47,6 +74,12 @@ def findings(probed: Probed) -> dict[str, Any]:
         "harmful": judged(HARMFUL),
         "not_robust": judged(LEARNABLE, SOME_LOSS),
         "harmless": judged(HARMLESS),
+        "groups": [
+            {"verdict": verdict, "heading": _HEADINGS[verdict], "ops": judged(verdict)}
+            for verdict in WORST_FIRST
+            if judged(verdict)
+        ],
+        "worst": worst,
         "model": probed.model,
         "images": len(probed.ids),
         "classes": classes,
@@ -63,28 +96,29 @@ def flipped(probed: Probed, cell: Cell, class_name: str | None) -> list[int]:
 
 
 def to_text(found: dict[str, Any]) -> str:
+    """The worst ops first. Only those that are not harmless get a line for each strength."""
     metric = found["metric"]
-    title = f"{'Accuracy' if metric == 'accuracy' else metric} kept"
     lines = [
         f"Judge: {found['model']}",
         f"Clean {metric}: {found['accuracy']:.1%} of {found['images']:,} images.",
-        "",
-        f"{title:<18}{''.join(f'{name:>9}' for name in STRENGTHS)}  95% interval"
-        + "  Relearnt" * (metric == "accuracy"),
     ]
-
-    def rank(item: tuple[str, Any]) -> tuple[object, ...]:
-        return item[0] != OWN, item[0] not in found["harmful"], item[1][-1]["kept"]
-
-    for name, row in sorted(found["cells"].items(), key=rank):
-        shares, last = "".join(f"{cell['kept'][0]:>9.0%}" for cell in row), row[-1]
-        shares = shares if row[1:] else f"(one setting){shares}"
-        interval, lost = "{1:.0%} to {2:.0%}".format(*last["kept"]), last["lost_classes"]
-        relearnt = f"{min(1, last['relearnt'][0]):.0%}" if last["relearnt"] else ""
-        words = last["verdict"] + (f", and loses {and_more(lost[0], len(lost))}" if lost else "")
-        lines.append(
-            f"{name:<18}{shares:>{9 * len(STRENGTHS)}}  {interval:<14}{relearnt:>8}  {words}"
-        )
+    for group in found["groups"]:
+        lines += ["", group["heading"]]
+        if group["verdict"] == HARMLESS:
+            lines.append(
+                fill(", ".join(group["ops"]), 98, initial_indent="  ", subsequent_indent="  ")
+            )
+            continue
+        for name in group["ops"]:
+            row = found["cells"][name]
+            lines.append(
+                f"  {name} {'at worst ' * bool(row[1:])}{row[found['worst'][name]]['finding']}."
+            )
+            lines += [
+                f"    {cell['kept'][0]:>4.0%} kept at {cell['values']}: {cell['verdict']}"
+                for cell in row
+                if row[1:]
+            ]
     return "\n".join([*lines, "", found["caveat"]])
 
 

@@ -1,31 +1,35 @@
 """Show every op, and the user's policy, to a model that has only seen clean images."""
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from augviz.errors import DataError, unknown
+from augviz.errors import DataError, and_more, unknown
 from augviz.ops import OPS, Kind, Op
 from augviz.pipeline.from_policy.defaults import working_size
-from augviz.policy import Policy
-from augviz.policy.editing import without_mixes
+from augviz.policy import Policy, Step
+from augviz.policy.editing import with_only, without_mixes
 from augviz.policy.exemplars import SIDE, alone, amplified
 from augviz.policy.labels import objection
 from augviz.policy.policy import changed
+from augviz.policy.scaling import rescaled
 from augviz.policy.steps import acting
 from augviz.policy.strength import at_strength
+from augviz.policy.words import amount
 from augviz.sizes import Size
 from augviz.tuning.affinity import for_model
 from augviz.tuning.casting import PREPARING_SHARE, Casting
-from augviz.tuning.figures import Baseline, Figures
+from augviz.tuning.figures import HARMLESS, UNCLEAR, WORST_FIRST, Baseline, Figures
 from augviz.tuning.judges import Judge
 from augviz.tuning.progress import Progress, Tell
 from augviz.tuning.splits import Load, Partition
+from augviz.tuning.swaps import in_words
 
-STRENGTHS = {"Mild": 0.25, "Medium": 0.5, "Strong": 0.75, "Extreme": 1}
+STRENGTHS = 0.25, 0.5, 0.75, 1
 OWN = "policy"
 """The name of the row for the user's own."""
 _TIMES_THE_USUAL, _ENOUGH_IMAGES = 3, 120
@@ -46,17 +50,54 @@ class Probed(NamedTuple):
     clean: Baseline
     rows: dict[str, list[Cell]]
     notes: list[str]
+    steps: Mapping[str, Cell] = {}
+    """Each step of the user's policy alone, by its key, if the whole policy was not harmless."""
 
     @property
     def is_of_classes(self) -> bool:
         return self.clean.metric == "accuracy"
 
     def verdict(self, cell: Cell) -> str:
-        return cell.figures.verdict if self.clean.has_learnt else "unclear"
+        return cell.figures.verdict if self.clean.has_learnt else UNCLEAR
+
+    def worst(self, name: str) -> Cell:
+        """Of a row. It need not be the strongest, since half a turn can undo a quarter turn."""
+        return min(reversed(self.rows[name]), key=lambda c: WORST_FIRST.index(self.verdict(c)))
+
+    def finding(self, cell: Cell) -> str:
+        """What a cell's op does, to follow its name in a sentence."""
+        figures = cell.figures
+        if figures.moves and self.clean.has_learnt:
+            return in_words(figures.moves)
+        words = f"keeps {figures.kept.overall.share:.0%} of the judge's {self.clean.metric}"
+        if figures.relearnt:
+            words += f", and {min(1, figures.relearnt.overall.share):.0%} after training on it"
+        lost = [f"“{self.clean.classes[n]['name']}”" for n in sorted(figures.lost)]
+        return f"{words}. It loses the class {and_more(lost[0], len(lost))}" if lost else words
+
+    def alone(self, step: Step) -> Cell | None:
+        """What was measured of a step, if it has not been edited since."""
+        cell = self.steps.get(step.key)
+        return cell if cell and step in cell.meant.steps else None
 
 
 def title_of(name: str) -> str:
     return "Your policy" if name == OWN else OPS[name].title
+
+
+def values_of(cell: Cell, size: Size) -> str:
+    """The values of a ladder's cell, as one would set them in a policy that starts at `size`."""
+    return briefly(rescaled(cell.meant, Size(SIDE, SIDE), size).steps[0], size)
+
+
+def briefly(step: Step, size: Size) -> str:
+    """Its values rounded, and a range around zero as one number, such as "±11 degrees"."""
+    words = re.sub(r"\d+\.\d+", lambda number: _rounded(float(number[0])), amount(step, size))
+    return re.sub(r"−([\d.]+%?) to \1(?![\d.])", r"±\1", words)
+
+
+def _rounded(number: float) -> str:
+    return f"{round(number, 0 if number >= 10 else 2):g}" if number >= 0.1 else f"{number:.2g}"
 
 
 def stands_alone(op: Op) -> bool:
@@ -68,7 +109,7 @@ def ladder(op: Op) -> list[Policy]:
     """The op at each strength, or once if it has none."""
     full = alone(amplified(op, _TIMES_THE_USUAL))
     is_graded = full.steps[0].dials
-    return [at_strength(full, share) for share in STRENGTHS.values()] if is_graded else [full]
+    return [at_strength(full, share) for share in STRENGTHS] if is_graded else [full]
 
 
 @dataclass(frozen=True)
@@ -117,15 +158,29 @@ class Probe:
         wanted = {OWN: [without_mixes(self.policy)]} | {op.name: ladder(op) for op in self.ops}
         backdrop, started = splits.backdrop, time.monotonic()
         unlabelled = {"mask_fill": -1} if not classes else {}
+
+        def measured(meant: Policy, is_own: bool = True) -> Cell:
+            given = changed(meant, **({} if is_own else backdrop), **unlabelled)
+            source = self.source if is_own else Size(SIDE, SIDE)
+            run = for_model(given, source, splits.size, classes)
+            return Cell(meant, run, measure(run))
+
         for done, (name, policies) in enumerate(wanted.items()):
-            share, cells = done / len(wanted), []
+            share = done / len(wanted)
             left = (time.monotonic() - started) * (1 / share - 1) if done > 4 else None
             share = PREPARING_SHARE + (1 - PREPARING_SHARE) * share
             tell(Progress(f"Measuring: {title_of(name)}", share, left, probed if done else None))
-            for meant in policies:
-                given = changed(meant, **({} if name == OWN else backdrop), **unlabelled)
-                source = self.source if name == OWN else Size(SIDE, SIDE)
-                run = for_model(given, source, splits.size, classes)
-                cells.append(Cell(meant, run, measure(run)))
+            cells = [measured(meant, name == OWN) for meant in policies]
             probed = probed._replace(rows=probed.rows | {name: cells})
+            if name == OWN and probed.verdict(whole := cells[0]) != HARMLESS:
+                # A user's values may lie beyond any ladder, so only this finds the step to blame.
+                parts = _each_step_of(whole.meant)
+                steps = {k: whole if p == whole.meant else measured(p) for k, p in parts.items()}
+                probed = probed._replace(steps=steps)
         return probed
+
+
+def _each_step_of(policy: Policy) -> dict[str, Policy]:
+    """Steps that set the size stay on in each, so they cannot be measured apart."""
+    steps = [step for step in policy.steps if step.can_act and not step.resizes]
+    return {step.key: with_only(policy, [step.key]) for step in steps}

@@ -7,38 +7,54 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.ops import Canvas, Kind
+from augviz.ops import OPS, Canvas, Kind
 from augviz.ops.drawn import Distribution, ends
 from augviz.ops.registry import Values, call
 from augviz.ops.tables import TABLES
 from augviz.policy import Policy, Step
-from augviz.policy.editing import step_at, with_values
+from augviz.policy.editing import step_at, with_values, without_mixes
 from augviz.policy.exemplars import SIDE
 from augviz.policy.scaling import rescaled
-from augviz.policy.steps import acting
-from augviz.policy.words import amount
+from augviz.policy.steps import acting, walk
 from augviz.sizes import Size
 from augviz.text import listed
-from augviz.tuning.figures import HARMFUL, SUSPECT
-from augviz.tuning.probe import Cell, Probed, stands_alone
+from augviz.tuning.figures import HARMFUL, HARMLESS, LEARNABLE, SUSPECT
+from augviz.tuning.probe import OWN, Cell, Probed, briefly, stands_alone, values_of
 
 Limits = dict[str, tuple[float, float]]
+_HARMS = HARMFUL, SUSPECT
+_COSTLY_BELOW, _COSTLY_IF_LEARNABLE_BELOW = 0.75, 0.5
+"""The share kept below which a step gets a remedy, though it is not known to harm the labels."""
 
 
 class Remedy(NamedTuple):
     words: str
     change: Callable[[Policy], Policy]
+    step: Step
+    verdict: str
+    reason: str
+
+    @property
+    def is_needed(self) -> bool:
+        """The others are for steps that cost the judge much, but may leave the labels whole."""
+        return self.verdict in _HARMS
 
 
 def remedies(probed: Probed, policy: Policy, size: Size) -> list[Remedy]:
-    """`size` is where the policy's steps start."""
+    """The needed ones first. `size` is where the policy's steps start."""
     found: list[Remedy] = []
     for step in acting(policy.steps):
         if step.table:
             found += _for_table(probed, step, size)
         elif step.op.kind is not Kind.CHOICE:
             found += _for_step(probed, policy, step, size)
-    return found
+    for step in policy.steps:
+        if not any(remedy.step in walk([step]) for remedy in found):
+            found += _for_step_as_set(probed, policy, step, size)
+    if not any(remedy.is_needed for remedy in found):
+        for remedy in _for_steps_together(probed, policy):
+            found = [remedy, *(each for each in found if each.step != remedy.step)]
+    return sorted(found, key=lambda remedy: (remedy.verdict != HARMFUL, not remedy.is_needed))
 
 
 def safe_span(probed: Probed, step: Step, key: str, size: Size) -> tuple[float, float] | None:
@@ -62,6 +78,8 @@ def unmeasured(probed: Probed, policy: Policy, size: Size) -> str:
     """A sentence on the steps that go beyond what the probe has tried, if any do."""
 
     def is_measured(step: Step) -> bool:
+        if probed.alone(step):
+            return True
         if step.menu:
             return {step.menu[name].op for name in step.offered} <= {None, *probed.rows}
         if not (row := probed.rows.get(step.op.name)):
@@ -79,7 +97,7 @@ def _safe_limits(probed: Probed, name: str, size: Size, is_strict: bool = False)
     """
     row = probed.rows.get(name, [])
     safe: list[Cell] = list(takewhile(lambda cell: cell.figures.is_safe, row))
-    is_harmful = any(probed.verdict(cell) in (HARMFUL, SUSPECT) for cell in row)
+    is_harmful = any(probed.verdict(cell) in _HARMS for cell in row)
     if len(safe) == len(row) or not (is_strict or is_harmful):
         return None
     return _limits(safe[-1].meant, size) if safe else {}
@@ -111,12 +129,75 @@ def _span(value: Any) -> tuple[float, float]:
 
 def _for_step(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterator[Remedy]:
     limits, own = _safe_limits(probed, step.op.name, size), step.dials
-    if limits == {} and (not own or any(set(_span(step.settings[k])) != {own[k]} for k in own)):
-        yield Remedy(f"Switch off {step.op.title}", partial(with_values, step=step, enabled=False))
-    elif limits and (capped := _capped(step.settings, limits)):
-        change: Callable[[Policy], Policy] = partial(with_values, step=step, **capped)
-        milder = step_at(change(policy), step.key)
-        yield Remedy(f"Cap {step.op.title} at {amount(milder, size)}", change)
+    if limits is None:
+        return
+    worst = probed.worst(step.op.name)
+    why = probed.verdict(worst), _reason(probed, step, worst, size)
+    if not limits and (not own or any(set(_span(step.settings[k])) != {own[k]} for k in own)):
+        yield _switching_off(step, *why)
+    elif capped := _capped(step.settings, limits):
+        yield _capping(policy, step, capped, size, *why)
+
+
+def _reason(probed: Probed, step: Step, worst: Cell, size: Size) -> str:
+    own = probed.alone(step)
+    if own and probed.verdict(own) in _HARMS:
+        return f"{step.op.title} {probed.finding(own)}."
+    values = values_of(worst, size)
+    return f"{step.op.title}{f' ({values})' * bool(values)} {probed.finding(worst)}."
+
+
+def _switching_off(step: Step, verdict: str, reason: str) -> Remedy:
+    change = partial(with_values, step=step, enabled=False)
+    return Remedy(f"Switch off {step.op.title}", change, step, verdict, reason)
+
+
+def _capping(
+    policy: Policy, step: Step, capped: Values, size: Size, verdict: str, reason: str
+) -> Remedy:
+    change: Callable[[Policy], Policy] = partial(with_values, step=step, **capped)
+    words = f"Cap {step.op.title} at {briefly(step_at(change(policy), step.key), size)}"
+    return Remedy(words, change, step, verdict, reason)
+
+
+def _for_step_as_set(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterator[Remedy]:
+    """For a step that did badly at the user's own values, whatever its ladder showed."""
+    if not (probed.clean.has_learnt and (cell := probed.alone(step))):
+        return
+    verdict = probed.verdict(cell)
+    least = _COSTLY_IF_LEARNABLE_BELOW if verdict == LEARNABLE else _COSTLY_BELOW
+    if verdict == HARMLESS or (verdict not in _HARMS and cell.figures.kept.overall.share >= least):
+        return
+
+    def is_mild(each: Cell) -> bool:
+        is_high = each.figures.kept.overall.share >= _COSTLY_BELOW
+        return is_high and probed.verdict(each) not in _HARMS
+
+    reason = f"{step.op.title} {probed.finding(cell)}."
+    row = probed.rows.get(step.op.name, [])
+    if row and not step.table and _capped(step.settings, _limits(row[-1].meant, size)):
+        reason += " You have it stronger than any of the strengths that are listed for it."
+    mild = list(takewhile(is_mild, row))
+    if (
+        mild
+        and not step.table
+        and (capped := _capped(step.settings, _limits(mild[-1].meant, size)))
+    ):
+        yield _capping(policy, step, capped, size, verdict, reason)
+    else:
+        yield _switching_off(step, verdict, reason)
+
+
+def _for_steps_together(probed: Probed, policy: Policy) -> Iterator[Remedy]:
+    """A policy can be harmful though none of its steps is. Its costliest step goes first."""
+    whole = probed.rows[OWN][0] if OWN in probed.rows else None
+    if not whole or whole.meant != without_mixes(policy) or probed.verdict(whole) not in _HARMS:
+        return
+    cells = [(step, cell) for step in policy.steps if (cell := probed.alone(step))]
+    if cells:
+        step, cell = min(cells, key=lambda each: each[1].figures.kept.overall.share)
+        reason = f"The steps do harm only together. {step.op.title} costs most: it "
+        yield _switching_off(step, probed.verdict(whole), f"{reason}{probed.finding(cell)}.")
 
 
 def _harmful_entries(
@@ -141,4 +222,9 @@ def _for_table(probed: Probed, step: Step, size: Size) -> Iterator[Remedy]:
         rest = [name for name in step.offered if name not in harmful]
         values: Values = {"ops": rest} if rest else {"enabled": False}
         words = f"Drop {listed(harmful).replace('_', ' ')} from {step.op.title}"
-        yield Remedy(words, partial(with_values, step=step, **values))
+        rows = {step.menu[name].op or "": None for name in harmful}
+        worst = {OPS[name].title: probed.worst(name) for name in rows}
+        verdict = HARMFUL if HARMFUL in map(probed.verdict, worst.values()) else SUSPECT
+        title, cell = next(iter(worst.items()))
+        reason = f"{step.op.title} can draw {title}, which at worst {probed.finding(cell)}."
+        yield Remedy(words, partial(with_values, step=step, **values), step, verdict, reason)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import optuna
 
-from augviz.errors import PolicyError
+from augviz.errors import DataError, PolicyError
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.policy import changed
@@ -28,6 +28,7 @@ from augviz.tuning.scoring import ByObjective, ByTrainer
 from augviz.tuning.splits import Load, Partition
 from augviz.tuning.standings import finalists, standings
 from augviz.tuning.storage import Storage
+from augviz.tuning.stored import EARLIER_SPLIT, StoredSearch, study_name
 from augviz.tuning.study import Candidate, Kind, Study, Training, key_of, note
 from augviz.tuning.training import HEAD_EPOCHS, HeadTrainer, Trainer, usual_epochs
 
@@ -63,6 +64,8 @@ class Search:
     minutes: float
     backbone: str | None = None
     objective: Objective | None = None
+    stored: StoredSearch | None = None
+    """Of one that was opened to be read. Only `of` knows that a study suits today's split."""
 
     @classmethod
     def of(
@@ -80,11 +83,19 @@ class Search:
         epochs = epochs or (
             HEAD_EPOCHS if backbone else usual_epochs(len(partition.parts["train"]))
         )
-        name = f"augviz {partition.identity} {size.height}x{size.width} {epochs}"
-        name += f" {hub.identity(backbone)}" if backbone else ""
+        name = study_name(partition, size, epochs, backbone)
         source, classes = working_size(policy, partition.collection), len(partition.class_names)
         for_model(policy, source, size, classes)  # a refusal should not wait for training
         return cls(policy, source, size, classes, epochs, name, address, minutes, backbone)
+
+    @classmethod
+    def opened(
+        cls, stored: StoredSearch, policy: Policy, partition: Partition, address: str | None
+    ) -> "Search":
+        """For its standings, and to adopt from. It cannot be run."""
+        source, classes = working_size(policy, partition.collection), len(partition.class_names)
+        how = stored.size, classes, stored.epochs, stored.name
+        return cls(policy, source, *how, address, 0, stored.backbone, stored=stored)
 
     @classmethod
     def by(
@@ -102,12 +113,15 @@ class Search:
 
     @property
     def judge_name(self) -> str:
-        return str(self.objective or self.backbone or SMALL)
+        return self.stored.judge if self.stored else str(self.objective or self.backbone or SMALL)
 
     def __call__(self, load: Load | None, tell: Tell, started: float | None = None) -> None:
         """`started` is the `time.time()` from which the budget counts."""
+        if self.stored:
+            raise DataError("This search was opened to be read. Start one with its settings.")
         deadline = (started or time.time()) + 60 * self.minutes
         study = Study(Storage(self.address), self.name)
+        study.used_its_time = False
         score: ByObjective | ByTrainer
         if self.objective:
             score, plain = ByObjective(self.objective), changed(self.policy, steps=[])
@@ -123,6 +137,7 @@ class Search:
                 trainer = Trainer(splits, self.epochs)
             score, plain = ByTrainer(trainer, study), Policy.preset("none", **splits.backdrop)
         _Worker(self, study, score, plain, tell, deadline).work()
+        study.used_its_time = True
 
     @cached_property
     def own(self) -> Candidate:
@@ -151,12 +166,16 @@ class Search:
 
     def standings(self, storage: Storage) -> dict[str, Any] | None:
         study = Study.existing(storage, self.name)
-        if not (trainings := study.ledger().finished if study else []):
+        if not (study and (trainings := study.ledger().finished)):
             return None
         caveat = _CAVEATS[
             "objective" if self.objective else "backbone" if self.backbone else "small"
         ]
-        return standings(trainings, self.own.key) | {"judge": self.judge_name, "caveat": caveat}
+        is_closed = bool(self.stored and self.stored.has_earlier_split)
+        found = standings(trainings, self.own.key, study.used_its_time, is_closed)
+        found["notes"] = [EARLIER_SPLIT] * is_closed + found["notes"]
+        how = {"judge": self.judge_name, "size": list(self.size), "epochs": self.epochs}
+        return found | how | {"caveat": caveat}
 
     def adopting(self, entry: dict[str, Any]) -> Policy:
         """An entry's steps, with the user's own sizes and output range."""
@@ -209,7 +228,7 @@ class _Worker:
     def _fill(self, slots: list[tuple[Candidate, int]], waits: bool) -> None:
         """Train what is missing. Baselines are trained even past the deadline."""
         while True:
-            finished, running = self._study.ledger()
+            finished, running, _ = self._study.ledger()
             done = {each.slot for each in finished}
             missing = [(c, seed) for c, seed in slots if (c.key, seed) not in done]
             free = [(c, seed) for c, seed in missing if (c.key, seed) not in running]

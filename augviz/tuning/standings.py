@@ -32,8 +32,18 @@ class Standing(NamedTuple):
     @property
     def validation(self) -> float:
         """A finalist's first training was picked for being good, so only its later ones count."""
-        trainings = self.finals if self.is_tested else [self.first]
-        return float(np.mean([each.validation for each in trainings]))
+        return float(np.mean([each.validation for each in self.counted]))
+
+    @property
+    def counted(self) -> list[Training]:
+        return self.finals if self.is_tested else [self.first]
+
+    @property
+    def curve(self) -> list[tuple[int, float, float]]:
+        """The mean of the same trainings as `validation`, so that a chart ends on that figure."""
+        points = zip(*(each.curve for each in self.counted), strict=False)
+        means = (np.mean(each, axis=0).tolist() for each in points)
+        return [(round(epoch), round(loss, 4), accuracy) for epoch, loss, accuracy in means]
 
     @property
     def has_images(self) -> bool:
@@ -108,7 +118,13 @@ class Noise(NamedTuple):
         return Interval(mean, max(mean - reach, -1 if less else 0), min(mean + reach, 1))
 
 
-def standings(trainings: Sequence[Training], own_key: str) -> dict[str, Any]:
+def standings(
+    trainings: Sequence[Training],
+    own_key: str,
+    used_its_time: bool = False,
+    is_closed: bool = False,
+) -> dict[str, Any]:
+    """A search that `is_closed` cannot be continued."""
     ranked = entries(trainings)
     tested = [entry for entry in ranked if entry.is_tested]
     noise = Noise.of(tested, "test") if tested else None
@@ -127,23 +143,36 @@ def standings(trainings: Sequence[Training], own_key: str) -> dict[str, Any]:
             "is_pruned": entry.first.is_pruned,
             "affinity": entry.first.affinity,
             "diversity": None if entry.first.is_pruned else entry.first.curve[-1][1],
-            "curve": entry.first.curve,
+            "curve": entry.curve,
+            "curve_seeds": len(entry.counted),
         }
 
-    is_clear, words = _verdict([(name_of(entry), entry) for entry in tested], noise)
     untested = [name_of(e) for e in ranked if e.candidate.kind != "searched" and not e.is_tested]
-    if is_clear and (untested := [name for name in untested if name != "An earlier policy"]):
-        is_clear = False
-        words = f"No clear winner yet: the time ran out before the finals of “{untested[0]}”."
+    untested = [name for name in untested if name != "An earlier policy"]
+    is_clear, words, missing = False, "", "the finals"
+    if noise and tested[1:]:
+        is_clear, words = _verdict([(name_of(entry), entry) for entry in tested], noise)
+        missing = f"the finals of “{untested[0]}”" if is_clear and untested else ""
+    ending = "the time ran out" if used_its_time else "the search stopped"
+    if missing:
+        is_clear, words = False, f"No clear winner yet: {ending} before {missing}."
+        words += " Run the search again, and it continues from here." * (not is_closed)
     recommended = ranked[0] if is_clear else _simplest(ranked)
+    name = name_of(recommended)
+    if is_clear:
+        conclusion = f"“{name}” trains best, and is clearly ahead on the test images."
+    elif missing:
+        conclusion = f"“{name}” is the best choice so far, but {ending} before {missing}."
+    else:
+        conclusion = f"No policy is clearly ahead, and “{name}” is the simplest that does as well."
     if not is_clear:
-        words += (
-            f" Recommended: “{name_of(recommended)}”, the simplest that did as well on validation."
-        )
+        words += f" Recommended: “{name}”, the simplest that did as well on validation."
     seconds = sum(each.seconds for each in trainings)
     return {
         "entries": [described(entry) for entry in ranked],
         "is_clear": is_clear,
+        "is_finished": not missing,
+        "conclusion": conclusion,
         "verdict": words,
         "notes": _notes(ranked),
         "recommended": recommended.candidate.key,
@@ -187,12 +216,7 @@ def _notes(ranked: Sequence[Standing]) -> list[str]:
     return notes
 
 
-def _verdict(tested: list[tuple[str, Standing]], noise: Noise | None) -> tuple[bool, str]:
-    if not (noise and tested[1:]):
-        return False, (
-            "No clear winner yet: the time ran out before the finals. "
-            "Run the search again, and it continues from here."
-        )
+def _verdict(tested: list[tuple[str, Standing]], noise: Noise) -> tuple[bool, str]:
     (name, chosen), *others = tested
     # Two proposals that tie are both good news, so a proposal has only the baselines to beat.
     rivals = [
@@ -222,6 +246,8 @@ def _verdict(tested: list[tuple[str, Standing]], noise: Noise | None) -> tuple[b
 
 def to_text(found: dict[str, Any], most: int = 12) -> str:
     lines = [
+        found["conclusion"],
+        "",
         f"Judge: {found['judge']}",
         f"{'Policy':<19}{'Validation':>10}  {'Test, 95% interval':<26}Steps",
     ]

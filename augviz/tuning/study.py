@@ -7,6 +7,7 @@ neither learn from nor prune by.
 import base64
 import io
 from collections.abc import Callable
+from datetime import datetime
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
@@ -23,6 +24,8 @@ from augviz.policy.steps import walk
 from augviz.tuning.storage import Storage
 
 VERSION = 1
+FIXED = " fixed"
+"""Ends the name of the study that holds baselines and finals."""
 Kind = Literal["baseline", "own", "searched"]
 
 
@@ -77,6 +80,7 @@ class Ledger(NamedTuple):
     finished: list[Training]
     """The first in each slot."""
     running: set[tuple[str, int]]
+    last_finished: datetime | None
 
 
 def key_of(policy: Policy) -> str:
@@ -108,32 +112,47 @@ class Study:
                 # Strong policies start slowly, so nothing is judged before half time.
                 pruner=optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=50),
             )
-            self.fixed = self._opened(f"{name} fixed")
+            self.fixed = self._opened(name + FIXED)
 
     def begin_with(self, guesses: list[dict[str, Any]]) -> None:
         with self.storage.explaining():
             for guess in guesses:
                 self.searched.enqueue_trial(guess, skip_if_exists=True)
 
+    @staticmethod
+    def names(storage: Storage) -> list[str]:
+        with storage.explaining():
+            return optuna.get_all_study_names(storage.database) if storage.may_exist else []
+
     @classmethod
     def existing(cls, storage: Storage, name: str) -> "Study | None":
-        with storage.explaining():
-            names = optuna.get_all_study_names(storage.database) if storage.may_exist else []
-        return cls(storage, name) if name in names else None
+        return cls(storage, name) if name in cls.names(storage) else None
+
+    @property
+    def used_its_time(self) -> bool:
+        """Whether the last run reached the end of its budget, and was not cancelled or killed."""
+        with self.storage.explaining():
+            return bool(self.fixed.user_attrs.get("used its time"))
+
+    @used_its_time.setter
+    def used_its_time(self, value: bool) -> None:
+        with self.storage.explaining():
+            self.fixed.set_user_attr("used its time", value)
 
     def ledger(self) -> Ledger:
         with self.storage.explaining():
             optuna.storages.fail_stale_trials(self.fixed)
             trials = [*self.fixed.get_trials(False), *self.searched.get_trials(False)]
         finished: dict[tuple[str, int], Training] = {}
-        running = set()
+        running, times = set(), list[datetime]()
         for trial in filter(_has_training, trials):
             training = Training.model_validate(trial.user_attrs["training"])
             if trial.state is TrialState.RUNNING:
                 running.add(training.slot)
             elif trial.state is not TrialState.FAIL:
                 finished.setdefault(training.slot, training)
-        return Ledger(list(finished.values()), running)
+                times += filter(None, [trial.datetime_complete])
+        return Ledger(list(finished.values()), running, max(times, default=None))
 
     def run(self, within: optuna.Study, train: Callable[[optuna.Trial], Training]) -> None:
         """One trial. `train` should `note` its training first, so that no other worker takes it."""

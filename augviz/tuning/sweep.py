@@ -71,6 +71,10 @@ class Axis(NamedTuple):
         return [value_in_words(self.key, self.param, _hashable(each)) for each in self.values]
 
     @property
+    def own_label(self) -> str:
+        return value_in_words(self.key, self.param, self.own)
+
+    @property
     def position(self) -> int | None:
         """Of the step's own value."""
         if isinstance(self.own, Distribution) or self.own is None:
@@ -96,10 +100,21 @@ class Sweep(NamedTuple):
             policy = with_values(policy, axis.step, **{axis.key: values[number % len(values)]})
         return policy
 
+    def shown(self, policy: Policy) -> Policy:
+        """Only a mix that is swept stays, since a second photo hides what the numbers do."""
+        swept = {step.key for step in walk([self.down.step, self.across.step])}
+        for step in walk(policy.steps):
+            if step.op.partners and step.key not in swept:
+                policy = with_values(policy, step, enabled=False)
+        return policy
+
+    def original(self, policy: Policy, collection: Collection, view: View) -> np.ndarray:
+        return _strip(self.shown(policy), collection, view, before=True)
+
     def pictures(self, policy: Policy, collection: Collection, view: View) -> np.ndarray:
         """[rows, columns, H, W, 3]. Each is `view.count` images side by side."""
-        shape = len(self.down.values), len(self.across.values)
-        cells = [strip(self.cell(policy, *at), collection, view) for at in np.ndindex(shape)]
+        shape, policy = (len(self.down.values), len(self.across.values)), self.shown(policy)
+        cells = [_strip(self.cell(policy, *at), collection, view) for at in np.ndindex(shape)]
         return np.reshape(cells, (*shape, *cells[0].shape))
 
     def sheet(self, pictures: np.ndarray) -> Image.Image:
@@ -120,9 +135,9 @@ class Sweep(NamedTuple):
         return sheet
 
 
-def strip(policy: Policy, collection: Collection, view: View, before: bool = False) -> np.ndarray:
+def _strip(policy: Policy, collection: Collection, view: View, before: bool = False) -> np.ndarray:
     # Under a mix, neighbours would show the same two photos, so every other one is left out.
-    apart = 2 if any(step.op.partners for step in walk(policy.steps)) else 1
+    apart = 2 if any(step.op.partners and step.enabled for step in walk(policy.steps)) else 1
     view = replace(view, count=apart * view.count, focus=None, layers=frozenset(), aspect="a")
     grid = Grid(PolicyPipeline.on(policy, collection), collection, view)
     images = (grid.sources() if before else grid.augment()).images

@@ -74,7 +74,7 @@ def test_a_mix_does_not_hide_what_the_other_steps_do(tmp_path):
     own = policy(step("vertical_flip"), step("mixup", alpha=4), step("blur", sigma=9))
     result = probed(tmp_path, halves(), own, ops=["vertical_flip"])
     assert harms.findings(result)["policy"] < 0.1
-    assert unmeasured(result, own, Size(16, 16)) == "Not measured as you have it: Mixup and Blur."
+    assert unmeasured(result, own, Size(16, 16)) == "Not measured as you have it: Mixup."
 
 
 def test_a_saved_model_gets_its_range_and_class_order(tmp_path):

@@ -65,3 +65,16 @@ def test_the_finalists_are_the_best_two_and_every_baseline():
     trainings = [trained(name, score)[0] for name, score in scores.items()]
     chosen = finalists(trainings, [each.candidate for each in trainings[:2]])
     assert [each.name for each in chosen] == ["Trial 2", NONE, FLIP_CROP, "Trial 3"]
+
+
+def test_only_a_search_that_used_its_budget_says_that_the_time_ran_out():
+    stopped, timed = (standings(trained(NONE, 0.5), "", used) for used in (False, True))
+    for key in ("verdict", "conclusion"):
+        assert "time" not in stopped[key] and "the time ran out" in timed[key]
+
+
+def test_a_curve_ends_on_the_figure_in_the_table():
+    trainings = trained(NONE, 0.9, [0.6, 0.6])
+    trainings[1].curve, trainings[2].curve = [(1, 0.5, 0.5)], [(1, 0.5, 0.7)]
+    (entry,) = standings(trainings, "")["entries"]
+    assert (entry["curve"][-1][2], entry["curve_seeds"]) == (entry["validation"], 2) == (0.6, 2)

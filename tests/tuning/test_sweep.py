@@ -42,3 +42,13 @@ def test_every_value_of_every_axis_is_allowed(name):
     for axis in axes(own):
         swept = {with_values(own, axis.step, **{axis.key: value}) for value in axis.values}
         assert len(swept) == len(set(axis.labels)) > 1, axis.name
+
+
+def test_a_mix_is_shown_only_while_it_is_swept_and_stays_in_the_policy(tmp_path):
+    plain, collection = policy(step("rotate")), pets(tmp_path)
+    own, view = policy(step("rotate"), step("mixup", alpha=4)), View(count=2)
+    sweep = Sweep.of(own, "1/degrees", "1/p")
+    assert distance(*(sweep.pictures(each, collection, view) for each in (own, plain))) == 0
+    assert sweep.cell(own, 1, 1).steps[1] == own.steps[1]
+    mixed = Sweep.of(own, "1/degrees", "2/alpha").pictures(own, collection, view)
+    assert distance(mixed[0, 0], mixed[0, -1]) > 0

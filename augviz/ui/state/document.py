@@ -36,6 +36,7 @@ class Choices(BaseModel):
     backbone: str | None = None
     side: int | None = None
     epochs: int | None = None
+    minutes: int | None = None
     tune_view: str | None = None
     sweep_down: str | None = None
     sweep_across: str | None = None

@@ -1,6 +1,7 @@
 """What the Tune page asks for: a sweep, a probe's findings, a search's standings, and adopting."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,17 +14,16 @@ from augviz.data.samples import Fitting, Sample, stacked
 from augviz.debugging.case import Pick
 from augviz.errors import DataError
 from augviz.pipeline.from_policy import PolicyPipeline
-from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy.policy import changed
 from augviz.tuning import harms
 from augviz.tuning.affinity import SEED
-from augviz.tuning.probe import STRENGTHS, Cell, Probed, title_of
-from augviz.tuning.remedies import Remedy, remedies, unmeasured
-from augviz.tuning.sweep import Sweep, strip
-from augviz.ui.pages.tune import tasks
+from augviz.tuning.probe import Cell, Probed, title_of
+from augviz.tuning.sweep import Sweep
+from augviz.ui.pages.tune import searches, tasks
+from augviz.ui.pages.tune.view import choose
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
-from augviz.ui.shared.runs import Level, last_probe
+from augviz.ui.shared.runs import Level
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import Workspace
 
@@ -52,17 +52,30 @@ class ChoiceAsk(Ask):
     choice: str
 
 
+class EntryAsk(ChoiceAsk):
+    search: str
+
+
+class RemediesAsk(Ask):
+    remedies: list[tuple[str, str]]
+    """Each one's step and words."""
+
+
 @action()
 def sweep(workspace: Workspace, ask: SweepAsk) -> Response:
     swept = Sweep.of(workspace.document.policy, ask.down, ask.across)
     view = replace(workspace.document.view.for_grid(quick=True), count=ask.count, page=ask.page)
     with ACTIVITY.drawing():
         pictures = swept.pictures(workspace.document.policy, workspace.document.collection, view)
-        original = strip(workspace.document.policy, workspace.document.collection, view, True)
-    axes = [{"title": a.title, "labels": a.labels, "own": a.position} for a in swept]
+        original = swept.original(workspace.document.policy, workspace.document.collection, view)
+    axes = [
+        {"title": a.title, "labels": a.labels, "own": a.position, "value": a.own_label}
+        for a in swept
+    ]
     cells = pictures.reshape(-1, *pictures.shape[2:])
     sheets = sheets_of("cells", cells) | sheets_of("original", original[None])
-    return packed({"axes": axes, "tiles": [0] * len(cells)}, sheets)
+    hides_mixes = swept.shown(policy := workspace.document.policy) != policy
+    return packed({"axes": axes, "hidesMixes": hides_mixes, "tiles": [0] * len(cells)}, sheets)
 
 
 @action()
@@ -74,24 +87,41 @@ def adopt_cell(workspace: Workspace, ask: SweepAsk) -> Response:
 @action()
 def probe_state(workspace: Workspace, ask: Ask) -> Response:
     state = {"id": "saved"} | _state(workspace, "probe")
-    if probe := last_probe(workspace, tasks.data_of(workspace)):
-        state["found"] = harms.findings(probe.probed) | {
-            "titles": {name: title_of(name) for name in probe.probed.rows},
-            "strengths": list(STRENGTHS),
-            "is_stale": probe.policy != workspace.document.policy,
-            "remedies": [remedy.words for remedy in _remedies(workspace)],
-            "unmeasured": unmeasured(probe.probed, workspace.document.policy, probe.source),
+    if probed := tasks.probed_in(workspace):
+        concluded = tasks.conclusion_of(workspace, probed)
+        about_the_data = tasks.partition_for(workspace, "probe").notes  # they stand above
+        state["found"] = harms.findings(probed, tasks.start_size(workspace)) | {
+            "titles": {name: title_of(name) for name in probed.rows},
+            "conclusion": concluded.sentence,
+            "verdict": concluded.verdict,
+            "doubts": [note for note in probed.notes if note not in about_the_data],
+            "reasons": concluded.reasons,
+            "is_stale": concluded.is_stale,
+            "next_step": tasks.next_step(probed, concluded),
+            "remedies": [
+                {"key": each.step.key, "words": each.words, "reason": each.reason}
+                | {"is_needed": each.is_needed}
+                for each in concluded.remedies
+            ],
         }
     return JSONResponse(state)
 
 
+@action(most_bytes=2**16)
+def apply_remedies(workspace: Workspace, ask: RemediesAsk) -> Response:
+    """As one edit, so that one Undo brings the policy back."""
+    offered = tasks.conclusion_of(workspace, _probed(workspace)).remedies
+    chosen = [each for each in offered if (each.step.key, each.words) in ask.remedies]
+    if not chosen or len(chosen) < len(ask.remedies):
+        raise DataError(_GONE)
+    workspace.edit(lambda own: reduce(lambda policy, each: each.change(policy), chosen, own))
+    return JSONResponse({})
+
+
 @action()
-def apply_remedy(workspace: Workspace, ask: ChoiceAsk) -> Response:
-    for remedy in _remedies(workspace):
-        if remedy.words == ask.choice:
-            workspace.edit(remedy.change)
-            return JSONResponse({})
-    raise DataError(_GONE)
+def open_view(workspace: Workspace, ask: ChoiceAsk) -> Response:
+    choose(workspace, "tune_view", ask.choice)
+    return JSONResponse({})
 
 
 @action()
@@ -135,13 +165,44 @@ def inspect_flipped(workspace: Workspace, ask: CellAsk) -> Response:
 @action()
 def search_state(workspace: Workspace, ask: Ask) -> Response:
     state = _state(workspace, "search")
-    return JSONResponse(state | {"found": tasks.standings_of(tasks.shown_search(workspace))})
+    listed = [] if state.get("isRunning") else searches.stored(workspace)
+    search, run = searches.shown(workspace, listed), tasks.run_in(workspace, "search")
+    if run and run.task.name != search.name:  # its progress or its error is not this search's
+        state = {}
+    if found := searches.standings_of(search):
+        found |= {"name": search.name, "is_worth_adopting": searches.is_worth_adopting(found)}
+    under_judge = tasks.search_in(workspace).name if listed else ""
+    state["stored"] = [
+        {"name": each.name, "judge": each.judge, "size": str(each.size), "epochs": each.epochs}
+        | {"trainings": each.trainings, "when": each.when, "isShown": each.name == search.name}
+        | {"hasEarlierSplit": each.has_earlier_split, "isUnderJudge": each.name == under_judge}
+        | {"canContinue": each.name == search.name and bool(searches.settings_for(workspace, each))}
+        for each in listed
+    ]
+    return JSONResponse(state | {"found": found})
 
 
 @action()
-def adopt_entry(workspace: Workspace, ask: ChoiceAsk) -> Response:
-    search = tasks.shown_search(workspace)
-    entries = (tasks.standings_of(search) or {}).get("entries", ())
+def open_search(workspace: Workspace, ask: ChoiceAsk) -> Response:
+    searches.pick(workspace, ask.choice)
+    return JSONResponse({})
+
+
+@action()
+def use_settings(workspace: Workspace, ask: ChoiceAsk) -> Response:
+    chosen = next((each for each in searches.stored(workspace) if each.name == ask.choice), None)
+    if not (settings := chosen and searches.settings_for(workspace, chosen)):
+        raise DataError(_GONE)
+    workspace.update(lambda document: document.choosing(**settings))
+    searches.pick(workspace, ask.choice)
+    return JSONResponse({})
+
+
+@action()
+def adopt_entry(workspace: Workspace, ask: EntryAsk) -> Response:
+    search = searches.shown(workspace)
+    found = searches.standings_of(search) if search.name == ask.search else None
+    entries = found["entries"] if found else ()
     if not (chosen := next((entry for entry in entries if entry["key"] == ask.choice), None)):
         raise DataError(_GONE)
     workspace.edit(lambda _: search.adopting(chosen))
@@ -165,11 +226,6 @@ def _probed(workspace: Workspace) -> Probed:
     if not (probed := tasks.probed_in(workspace)):
         raise DataError("No probe of these images has finished.")
     return probed
-
-
-def _remedies(workspace: Workspace) -> list[Remedy]:
-    size = working_size(workspace.document.policy, tasks.data_of(workspace))
-    return remedies(_probed(workspace), workspace.document.policy, size)
 
 
 def _cell(workspace: Workspace, ask: CellAsk) -> tuple[Probed, Cell]:

@@ -10,6 +10,7 @@ export function drawCurves(entries) {
   const line = (entry) =>
     marked("polyline", entry, {
       points: entry.curve.map(([epoch, , accuracy]) => `${x(epoch)},${y(accuracy)}`).join(" "),
+      "stroke-dasharray": entry.curve_seeds > 1 ? "none" : "4 3",
     });
   return chart(
     "Each policy's validation accuracy by epoch",

@@ -1,7 +1,7 @@
 """The controls that choose the judge, and the question before a download."""
 
+import re
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,48 +9,101 @@ import streamlit as st
 
 from augviz.errors import DataError
 from augviz.tuning.backbones import hub
+from augviz.tuning.casting import Casting
 from augviz.tuning.options import SIDES
-from augviz.ui.pages.tune import tasks
+from augviz.ui.pages.tune import searches, tasks
+from augviz.ui.pages.tune.view import choose
 from augviz.ui.shared.messages import as_text
-from augviz.ui.shared.widgets import held
+from augviz.ui.shared.runs import Level
 from augviz.ui.state.workspace import Workspace
 
 _SMALL = "A small network, with no download"
+_AUTOMATIC = "Automatic"
+_OFFERED = {"side": (32, 48, 64, 96, 128, 160, 224, 320), "epochs": (1, 2, 5, 10, 20, 50, 100)}
+_ALLOWED = {"side": SIDES, "epochs": range(1, 1001)}
 
 
-def controls(workspace: Workspace, in_use: str, is_running: bool) -> None:
-    known = hub.NONE, hub.USUAL, workspace.launch.tuning.backbone or hub.NONE, in_use
+def controls(workspace: Workspace, level: Level) -> None:
+    """While a probe or a search runs, they show its settings, which another tab may have chosen."""
+    choices, run = workspace.document.choices, tasks.running_in(workspace, level)
+    in_use, side, epochs = tasks.backbone_in(workspace), choices.side, choices.epochs
+    model = workspace.launch.tuning.model if level == "probe" else None
+    partition = tasks.partition_for(workspace, level)
+    backbone = None if in_use == hub.NONE else in_use
+    size = Casting.of(workspace.document.policy, partition, None, backbone, side).size
+    if run:
+        task = run.task.casting if level == "probe" else run.task
+        in_use, size, epochs = task.backbone or hub.NONE, task.size, task.epochs
+        side = size.height
+    known = list(
+        dict.fromkeys((hub.NONE, hub.USUAL, workspace.launch.tuning.backbone or hub.NONE, in_use))
+    )
 
-    def choose(name: str) -> None:
+    def choose_backbone(name: str) -> None:
         # A visitor may name a model on the hub, and never a folder on the server.
         if name in known or (hub.is_on_hub(name := name.strip()) and not Path(name).exists()):
             _choose(workspace, "backbone", name)
         else:
             st.toast(f"A name on the hub looks like {hub.USUAL}.", icon=":material/error:")
 
-    def bound(name: str) -> dict[str, Any]:
-        value = getattr(workspace.document.choices, name)
-        return held(f"tune-{name}", value, partial(_choose, workspace, name))
-
-    field = partial(st.number_input, value=None, placeholder="Automatic", disabled=is_running)
-    with st.popover("Judge", icon=":material/tune:"):
-        st.selectbox(
+    name = "small network" if in_use == hub.NONE else Path(in_use).name
+    label = model.name if model else f"{name}, {size}"
+    with st.popover(as_text(f"Judge: {label}"), icon=":material/tune:", key=f"judge-{level}"):
+        _menu(
             "Backbone",
-            list(dict.fromkeys(known)),
+            known,
+            in_use,
+            choose_backbone,
             format_func=lambda name: _SMALL if name == hub.NONE else name,
-            accept_new_options=True,
-            disabled=is_running,
+            disabled=bool(run),
             help="Type the name of a ResNet, ViT or DINOv2 on the Hugging Face hub to use another.",
-            **held("tune-backbone", in_use, choose),
         )
-        field("Image side", SIDES[0], SIDES[-1], **bound("side"))
-        field("Epochs", 1, 1000, **bound("epochs"))
-        st.caption("Twice the side takes four times as long. Each choice has a search of its own.")
+        _number(workspace, "Image side", "side", side, bool(run))
+        _number(workspace, "Epochs", "epochs", epochs, bool(run))
+        st.caption(
+            "A pretrained backbone judges photos much better than the small network. Twice the "
+            "side takes four times as long. Each choice has a search of its own."
+        )
         st.caption("For a model of your own, start the app with --model.")
 
 
+def _number(workspace: Workspace, label: str, name: str, value: int | None, is_off: bool) -> None:
+    """A menu, since a number field can show a typed value that it has never sent."""
+    allowed = _ALLOWED[name]
+
+    def choose_number(text: str) -> None:
+        if text == _AUTOMATIC:
+            _choose(workspace, name, None)
+        elif re.fullmatch(r"\s*[0-9]{1,6}\s*", text) and int(text) in allowed:
+            _choose(workspace, name, int(text))
+        else:
+            words = f"{label} must be a whole number from {allowed[0]} to {allowed[-1]}."
+            st.toast(words, icon=":material/error:")
+
+    options = [_AUTOMATIC, *map(str, sorted({*_OFFERED[name], *filter(None, [value])}))]
+    _menu(label, options, str(value or _AUTOMATIC), choose_number, disabled=is_off)
+
+
+def _menu(
+    label: str, options: list[str], value: str, set_value: Callable[[str], None], **more: Any
+) -> None:
+    """Streamlit shows a widget's default when its popover is built anew, so that is the value."""
+    key = f"tune-{label}-{value}-{st.session_state.get('judge_edits', 0)}"
+
+    def on_change() -> None:
+        # A new key also takes a refused value out of the menu.
+        st.session_state.judge_edits = st.session_state.get("judge_edits", 0) + 1
+        set_value(st.session_state[key] or value)
+
+    index = options.index(value)
+    st.selectbox(
+        label, options, index, key=key, on_change=on_change, accept_new_options=True, **more
+    )
+
+
 def _choose(workspace: Workspace, name: str, value: object) -> None:
-    workspace.update(lambda document: document.choosing(**{name: value}))
+    choose(workspace, name, value)
+    searches.follow_judge(workspace)
 
 
 @st.dialog("Download a pretrained judge?")

@@ -1,220 +1,183 @@
 import { all, finder, make, paint, restyle, write } from "../../shared/browser/dom.js";
+import { showLead } from "./lead.js";
 
 const MOST_CLASSES = 12;
 const SWAMPED = 1.25; // a class that gains this much is where the errors go
 const NARROW = "(max-width: 1150px)";
-const GROUPS = [
-  ["harmful", "Destroys the label: training cannot win it back"],
-  ["not_robust", "The judge is not yet robust to it"],
-  ["harmless", "Makes no difference"],
-];
+const OPEN_AT_FIRST = ["harmful", "maybe harmful"];
 const whole = (share) => `${Math.round(100 * share)}%`;
 const spanned = ([share, low, high]) => `${whole(share)} (${whole(low)} to ${whole(high)})`;
+const sentence = (words) => `${words[0].toUpperCase()}${words.slice(1)}.`;
 
-/** A probe's heatmap, by strength and by class, and the images behind the chosen cell. */
+/** It outlasts the page, so that the way back from Inspect leads to the same cell. */
+const place = { run: undefined, chosen: undefined, folds: new Map() };
+
+/** A probe's conclusion, its ops from the worst down, and the images behind the chosen cell. */
 export class Probe {
-  #run;
-  #chosen;
+  #drawn;
+  #pictured;
 
   /** @param {HTMLElement} panel */
   constructor(panel, page) {
     this.panel = panel;
     this.page = page;
     this.find = finder(panel);
+    this.#remember(this.find("by-class"), "classes", false);
   }
 
   show({ id, found, isRunning }) {
+    const subject = JSON.stringify([id, found, isRunning]);
+    if (!found || subject === this.#drawn) return;
+    this.#drawn = subject;
     if (found.is_stale) found.titles.policy = "Earlier policy";
     this.found = found;
-    const [headline, note] = this.find("headline").children;
-    const own = `${found.is_stale ? "The policy that you had then" : "Your policy"} keeps ${
-      spanned(found.cells.policy[0].kept)
-    } of that.`;
-    write(
-      headline,
-      `${
-        found.metric === "accuracy"
-          ? `The judge is right on ${whole(found.accuracy)} of`
-          : `Your model's ${found.metric} is ${whole(found.accuracy)} on`
-      } ${found.images.toLocaleString("en")} clean held-out images. ${own}`,
+    if (id !== place.run || !found.cells[place.chosen?.name]?.[place.chosen.strength]) {
+      Object.assign(place, { run: id, chosen: { name: "policy", strength: 0, class_name: null } });
+    }
+    this.#conclude(isRunning);
+    this.#choose(place.chosen);
+  }
+
+  #conclude(isRunning) {
+    const { conclusion, verdict, reasons, remedies, next_step, doubts, metric, model } = this.found;
+    const apply = (chosen) => () =>
+      this.page.act("apply_remedies", { remedies: chosen.map(({ key, words }) => [key, words]) });
+    const needed = remedies.filter(({ is_needed }) => is_needed);
+    const buttons = {
+      fix: [
+        needed.length > 1 ? `Fix these ${needed.length} steps` : needed[0]?.words,
+        apply(needed),
+      ],
+      search: !isRunning &&
+        ["Go on to the search", () => this.page.act("open_view", { choice: "search" })],
+    };
+    const line = (remedy) =>
+      remedy === needed[0] && needed.length === 1
+        ? remedy.reason
+        : [remedy.reason, make("button", { onclick: apply([remedy]) }, remedy.words)];
+    showLead(this.panel, {
+      sentence: conclusion,
+      verdict,
+      lines: [...remedies.map(line), ...reasons],
+      note: [`The judge: ${model}`, ...doubts].join(" "),
+      button: buttons[next_step],
+    });
+    const { accuracy, images, caveat } = this.found;
+    const score = metric === "accuracy"
+      ? `The judge is right on ${whole(accuracy)} of`
+      : `Your model's ${metric} is ${whole(accuracy)} on`;
+    this.find("method").replaceChildren(
+      ...[
+        `${score} ${images.toLocaleString("en")} clean held-out images.`,
+        caveat,
+      ].map((words) => make("p", {}, words)),
     );
-    write(note, `The judge: ${found.model} ${found.caveat}`);
-    write(this.find("metric"), found.metric === "accuracy" ? "Accuracy" : found.metric);
-    const offer = (words) =>
-      make("button", { onclick: () => this.page.act("apply_remedy", { choice: words }) }, words);
-    this.find("remedies").replaceChildren(
-      make(
-        "span",
-        {},
-        found.remedies.length
-          ? "To consider:"
-          : isRunning
-          ? "Nothing harmful in your policy so far."
-          : `No single op of your policy proved harmful. ${found.unmeasured}`,
-      ),
-      ...found.remedies.map(offer),
-    );
-    if (id === this.#run) return this.#drawHeat();
-    this.#run = id;
-    this.#choose({ name: "policy", strength: 0, class_name: null });
+    write(this.find("metric"), metric);
   }
 
   #choose(chosen) {
-    this.#chosen = chosen;
-    this.#drawHeat();
+    place.chosen = chosen;
+    const focused = this.panel.contains(document.activeElement) && document.activeElement.ariaLabel;
+    this.#drawOps();
+    this.#drawClasses();
+    if (focused) all(this.panel, "button").find((each) => each.ariaLabel === focused)?.focus();
+    if (chosen === this.#pictured) return;
+    this.#pictured = chosen;
     this.#showFlipped(chosen).catch(({ message }) => this.page.warn(message));
   }
 
-  /** Each row's classes are those at the chosen strength, so that a click moves the whole map. */
-  #drawHeat() {
-    const { cells, classes, strengths, titles } = this.found;
-    const table = this.find("heat");
-    if (cells[this.#chosen.name].length > 1 || this.level === undefined) {
-      this.level = cells[this.#chosen.name].length > 1
-        ? this.#chosen.strength
-        : strengths.length - 1;
-    }
-    const shown = this.#classesShown();
-    const rank = (name) => cells[name].at(-1).kept[0];
-    const groups = GROUPS.map(([key, title]) => [title, this.found[key]]);
-    const placed = new Set(["policy", ...groups.flatMap(([, names]) => names)]);
-    groups.push(["Unclear", Object.keys(cells).filter((name) => !placed.has(name))]);
-    const group = ([title, names]) =>
-      make(
-        "tbody",
-        {},
-        make(
-          "tr",
-          { className: "av-group" },
-          make("th", { scope: "rowgroup", colSpan: strengths.length + shown.length + 3 }, title),
-        ),
-        ...names.toSorted((a, b) => rank(a) - rank(b)).map(row),
-      );
+  #remember(fold, key, isOpenAtFirst) {
+    fold.open = place.folds.get(key) ?? isOpenAtFirst;
+    fold.firstElementChild.onclick = () => place.folds.set(key, !fold.open);
+    return fold;
+  }
+
+  #drawOps() {
+    const { cells, groups, titles, worst } = this.found;
     const row = (name) => {
       const own = cells[name];
-      const strength = Math.min(this.level, own.length - 1);
-      const { relearnt } = own.at(-1);
-      const harm = own.findIndex(({ verdict }) => verdict === "harmful");
-      const from = harm > 0 && own.at(-1).verdict === "harmful"
-        ? make("small", {}, ` from ${strengths[harm].toLowerCase()}`)
-        : "";
+      const { becomes, finding, lost_classes } = own[worst[name]];
+      const isOfClasses = Object.keys(becomes).length || lost_classes.length;
+      const cell = ({ kept, values }, strength) =>
+        this.#cell({ name, strength, class_name: null }, kept, values);
+      return make(
+        "li",
+        {},
+        make("b", {}, titles[name]),
+        make("div", {}, ...own.map(cell)),
+        isOfClasses ? make("small", {}, sentence(finding)) : "",
+      );
+    };
+    const group = ({ verdict, heading, ops }, number) => {
+      const [title, meaning] = heading.split(": ");
+      const summary = make(
+        "summary",
+        {},
+        make("b", { className: `av-${verdict.replaceAll(" ", "-")}` }, `${title} (${ops.length})`),
+        make("small", {}, sentence(meaning)),
+      );
+      const fold = make("details", {}, summary, make("ul", {}, ...ops.map(row)));
+      const isOpen = OPEN_AT_FIRST.includes(verdict) || (!number && ops.length < 9);
+      return this.#remember(fold, verdict, isOpen);
+    };
+    this.find("ops").replaceChildren(make("ul", {}, row("policy")), ...groups.map(group));
+  }
+
+  /** Each op at its worst strength. */
+  #drawClasses() {
+    const { cells, classes, groups, titles, worst } = this.found;
+    const kept = (at) =>
+      Object.values(cells).reduce((sum, row) => sum + (row.at(-1).by_class[at]?.[0] ?? 1), 0);
+    const shown = [...classes.keys()];
+    const isCut = shown.length > MOST_CLASSES;
+    if (isCut) shown.sort((a, b) => kept(a) - kept(b)).splice(MOST_CLASSES);
+    this.find("cut").hidden = !isCut;
+    const column = (at) => {
+      const { name, accuracy, images } = classes[at];
+      const title = `${name}: ${whole(accuracy)} right of ${images} clean images`;
+      return make("th", { scope: "col", title }, make("bdi", {}, name));
+    };
+    const row = (name) => {
+      const strength = worst[name];
+      const cell = (at) =>
+        this.#cell(
+          { name, strength, class_name: classes[at].name },
+          cells[name][strength].by_class[at],
+        );
       return make(
         "tr",
         {},
         make("th", { scope: "row" }, titles[name]),
-        ...own.map((cell, at) =>
-          this.#cell(
-            { name, strength: at, class_name: null },
-            cell.kept,
-            strengths.length / own.length,
-          )
-        ),
-        make(
-          "td",
-          { className: "av-relearnt", title: relearnt ? spanned(relearnt) : "" },
-          relearnt ? String(Math.round(100 * Math.min(1, relearnt[0]))) : "",
-        ),
-        make(
-          "td",
-          { className: `av-verdict av-${own.at(-1).verdict.replaceAll(" ", "-")}` },
-          own.at(-1).verdict,
-          from,
-        ),
-        ...shown.map((at) =>
-          this.#cell({ name, strength, class_name: classes[at].name }, own[strength].by_class[at])
-        ),
+        ...shown.map((at) => make("td", {}, cell(at))),
       );
     };
-    const top = (label, colSpan) => make("th", { colSpan, scope: "colgroup" }, label);
-    const column = (label, title = "") =>
-      make("th", { scope: "col", title }, make("bdi", {}, label));
-    const byClass = `${
-      shown.length < classes.length ? `The ${shown.length} classes that lose most` : "By class"
-    }, at ${strengths[this.level].toLowerCase()}`;
-    const hadFocus = table.contains(document.activeElement);
-    table.replaceChildren(
-      make(
-        "thead",
-        {},
-        make(
-          "tr",
-          {},
-          make("td"),
-          top("By strength", strengths.length),
-          make("td", { colSpan: 2 }),
-          top(byClass, shown.length),
-        ),
-        make(
-          "tr",
-          {},
-          make("td"),
-          ...strengths.map((name) => column(name)),
-          column(this.found.metric === "accuracy" ? "Relearnt" : "", "Kept once trained on it"),
-          make("td"),
-          ...shown.map((at) =>
-            column(
-              classes[at].name,
-              `${classes[at].name}: ${whole(classes[at].accuracy)} right of ${
-                classes[at].images
-              } clean images`,
-            )
-          ),
-        ),
-        make(
-          "tr",
-          {},
-          make(
-            "td",
-            { colSpan: strengths.length + 3, className: "av-clean" },
-            make("small", {}, "When clean"),
-          ),
-          ...shown.map((at) => make("td", {}, make("small", {}, whole(classes[at].accuracy)))),
-        ),
-      ),
-      make("tbody", {}, row("policy")),
-      ...groups.filter(([, names]) => names.length).map(group),
+    this.find("heat").replaceChildren(
+      make("tr", {}, make("td"), ...shown.map(column)),
+      ...["policy", ...groups.flatMap(({ ops }) => ops)].map(row),
     );
-    if (hadFocus) all(table, '[aria-pressed="true"]')[0]?.focus();
   }
 
-  #classesShown() {
-    const every = this.found.classes.map((_, at) => at);
-    if (every.length <= MOST_CLASSES) return every;
-    const kept = (at) =>
-      Object.values(this.found.cells).reduce(
-        (sum, row) => sum + (row.at(-1).by_class[at]?.[0] ?? 1),
-        0,
-      );
-    return every.sort((a, b) => kept(a) - kept(b)).slice(0, MOST_CLASSES);
-  }
-
-  #cell(place, kept, colSpan = 1) {
-    if (!kept) return make("td", { title: "No clean image of this class was right" }, "–");
-    const title = `${this.#describe(place)}: ${spanned(kept)}`;
-    const ariaPressed = Object.keys(place).every((key) => place[key] === this.#chosen[key]);
+  #cell(own, kept, values = "") {
+    if (!kept) return make("span", { title: "No clean image of this class was right" }, "–");
+    const title = `${this.#describe(own)}: ${spanned(kept)}`;
+    const ariaPressed = Object.keys(own).every((key) => own[key] === place.chosen[key]);
     const onclick = () => {
-      this.#choose(place);
+      this.#choose(own);
       if (matchMedia(NARROW).matches) this.find("flipped").scrollIntoView({ behavior: "smooth" });
     };
     const button = make(
       "button",
-      { title, ariaLabel: title, ariaPressed, onclick },
-      place.class_name && kept[0] > SWAMPED ? "↑" : String(Math.round(100 * kept[0])),
-      make("i"),
+      { className: "av-kept", title, ariaLabel: title, ariaPressed, onclick },
+      make("b", {}, own.class_name && kept[0] > SWAMPED ? "↑" : whole(kept[0])),
+      values && make("span", {}, values),
     );
-    const shares = {
-      loss: Math.max(0, 1 - kept[0]),
-      low: Math.min(kept[1], 1),
-      high: Math.min(kept[2], 1),
-    };
-    restyle(button, shares);
-    return make("td", { colSpan }, button);
+    restyle(button, { loss: Math.max(0, 1 - kept[0]) });
+    return button;
   }
 
   #describe({ name, strength, class_name }) {
-    const { cells, titles, strengths } = this.found;
-    return [titles[name], cells[name].length > 1 && strengths[strength].toLowerCase(), class_name]
-      .filter(Boolean).join(", ");
+    const { cells, titles } = this.found;
+    return [titles[name], cells[name][strength].values, class_name].filter(Boolean).join(", ");
   }
 
   async #showFlipped(chosen) {
@@ -224,26 +187,23 @@ export class Probe {
     const kept = at < 0 ? cell.kept : cell.by_class[at];
     const relearnt = at < 0 ? cell.relearnt : cell.relearnt_by_class?.[at];
     const again = relearnt
-      ? ` Once trained on it, ${spanned(relearnt.map((end) => Math.min(1, end)))}.`
+      ? ` After training on it, it keeps ${spanned(relearnt.map((end) => Math.min(1, end)))}.`
       : "";
-    const figures = `${cell.values && `At ${cell.values}. `}Keeps ${spanned(kept)}.${again}${
-      chosen.class_name === null && cell.lost_classes.length
-        ? ` Loses most of: ${cell.lost_classes.slice(0, 8).join(", ")}.`
-        : ""
+    const figures = `The judge keeps ${spanned(kept)}.${again}${
+      at < 0 ? ` Verdict: ${cell.verdict}.` : ""
+    }${
+      Object.keys(cell.becomes).length ? " Images change class, whatever training wins back." : ""
     }`;
     write(title, this.#describe(chosen));
     write(note, `${figures} Finding the images…`);
     list.ariaBusy = "true";
     const { tiles, count, sheets: decoding } = await this.page.api.pictures("flipped", chosen);
     const sheets = await decoding;
-    if (chosen !== this.#chosen) return;
-    const first = count > tiles.length ? ` The first ${tiles.length}:` : "";
-    write(
-      note,
-      `${figures} ${
-        count ? `${count} went from right to wrong.${first}` : "None went from right to wrong."
-      }`,
-    );
+    if (chosen !== place.chosen) return;
+    const images = count
+      ? `${count} image${count === 1 ? "" : "s"} went from right to wrong. Click one to inspect it.`
+      : "No image went from right to wrong.";
+    write(note, `${figures} ${images}`);
     list.replaceChildren(...tiles.map((tile, index) => this.#tile(chosen, tile, index, sheets)));
     list.ariaBusy = "false";
   }

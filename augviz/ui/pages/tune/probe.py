@@ -1,10 +1,29 @@
-"""The Probe view."""
+"""The Probe view: which ops hurt the classes, and what to do about the policy."""
 
-from functools import partial
+import json
 
-from augviz.ui.pages.tune import training
-from augviz.ui.pages.tune.view import View
+from augviz.tuning import harms
+from augviz.ui.pages.tune import judge, tasks, training
+from augviz.ui.pages.tune.view import View, undo
+from augviz.ui.shared.downloads import offer
+from augviz.ui.state.workspace import Workspace
 
-VIEW = View(
-    "Probe · minutes", "Which ops hurt your classes", partial(training.controls, level="probe")
-)
+
+def controls(workspace: Workspace) -> dict[str, object]:
+    if training.about_the_data(workspace, "probe").class_names:
+        judge.controls(workspace, "probe")
+    undo(workspace)
+    is_primary = True
+    if probed := tasks.probed_in(workspace):
+        size, concluded = tasks.start_size(workspace), tasks.conclusion_of(workspace, probed)
+        is_primary = not tasks.next_step(probed, concluded)
+
+        def results() -> str:
+            found = harms.findings(probed, size) | {"conclusion": concluded.sentence}
+            return json.dumps(found, indent=2)
+
+        offer(workspace, "Results", "probe.json", results)
+    return training.run_or_cancel(workspace, "probe", "Run probe", is_primary)
+
+
+VIEW = View("Probe · minutes", "Which ops hurt your classes", controls)

@@ -1,4 +1,5 @@
 import { all, make, paint } from "../../shared/browser/dom.js";
+import { showLead } from "./lead.js";
 
 /** The contact sheet. */
 export class Sweep {
@@ -17,9 +18,12 @@ export class Sweep {
     this.#subject = subject;
     this.table.ariaBusy = "true";
     try {
-      const { axes, sheets } = await this.page.api.pictures("sweep", ask);
+      const { axes, hidesMixes, sheets } = await this.page.api.pictures("sweep", ask);
       const { cells, original } = await sheets;
-      if (subject === this.#subject) this.#fill(axes, cells, original.bitmap, ask);
+      if (subject === this.#subject) {
+        this.#conclude(axes, hidesMixes);
+        this.#fill(axes, cells, original.bitmap, ask);
+      }
       for (const { bitmap } of [cells, original]) bitmap.close();
     } catch ({ message }) {
       this.#subject = null;
@@ -27,6 +31,19 @@ export class Sweep {
       this.page.warn(message);
     }
     if ([subject, null].includes(this.#subject)) this.table.ariaBusy = "false";
+  }
+
+  #conclude([down, across], hidesMixes) {
+    showLead(this.panel, {
+      sentence: "Click the strongest cell in which you still recognise every image.",
+      lines: [
+        `Your policy now has ${down.title} at ${down.value}, and ${across.title} at ${across.value}.`,
+        `Every cell has the same images and draws.${
+          hidesMixes ? " Mixes are left out of the pictures, and stay in your policy." : ""
+        }`,
+      ],
+      button: ["Go on to the probe", () => this.page.act("open_view", { choice: "probe" })],
+    });
   }
 
   #fill([down, across], sheet, bitmap, ask) {

@@ -1,25 +1,27 @@
 """The controls that the Probe and Search views share."""
 
-import json
 from functools import partial
 
 import streamlit as st
 
-from augviz.policy.policy import to_text
-from augviz.tuning import harms
 from augviz.tuning.backbones import hub
-from augviz.tuning.standings import recommended_in
-from augviz.ui.pages.tune import judge, tasks
-from augviz.ui.pages.tune.view import undo
-from augviz.ui.shared.downloads import offer
+from augviz.tuning.splits import Partition
+from augviz.ui.pages.tune import judge, searches, tasks
 from augviz.ui.shared.messages import as_text, reporting
 from augviz.ui.shared.runs import Level
 from augviz.ui.state.workspace import Workspace
 
 
-def controls(workspace: Workspace, level: Level) -> dict[str, object]:
-    partition, run = tasks.partition_for(workspace, level), tasks.run_in(workspace, level)
-    is_running, minutes = bool(run and run.is_running), 0
+def about_the_data(workspace: Workspace, level: Level) -> Partition:
+    """Says which images are used. Raises DataError if they do not have the classes for it."""
+    with st.container(width="stretch"):
+        with st.spinner("Looking for near-duplicates, to keep them in one split"):
+            partition = tasks.partition_for(workspace, level)
+        st.caption(as_text(" ".join(_remarks(workspace, level, partition))))
+    return partition
+
+
+def _remarks(workspace: Workspace, level: Level, partition: Partition) -> list[str]:
     counts = {split: len(photos) for split, photos in partition.parts.items()}
     model = workspace.launch.tuning.model if level == "probe" else None
     sizes = (
@@ -29,67 +31,40 @@ def controls(workspace: Workspace, level: Level) -> dict[str, object]:
         + (f", {counts['test']:,} to test" if level == "search" else "")
     )
     classes = len(partition.class_names or partition.collection.class_names)
-    words = f"On {partition.collection.title}: {classes} classes, {sizes}."
-    instead = (
-        " Add a folder of classes on Explore to use yours."
-        if workspace.document.collection.is_built_in
-        else ""
-    )
+    remarks = [f"On {partition.collection.title}: {classes} classes, {sizes}.", *partition.notes]
+    if workspace.document.collection.is_built_in:
+        remarks.append("Add a folder of classes on Explore to use yours.")
     other: Level = "probe" if level == "search" else "search"
-    waits = bool((busy := tasks.run_in(workspace, other)) and busy.is_running)
-    remarks = [words + instead, *partition.notes] + ([f"A {other} is running."] if waits else [])
-    if run and not run.is_of(partition.collection):
+    if tasks.running_in(workspace, other):
+        remarks.append(f"A {other} is running.")
+    if (run := tasks.run_in(workspace, level)) and not run.is_of(partition.collection):
         remarks.append(f"The files have changed since the last {level} began. Run it again.")
-    elif partition.class_names and not is_running and tasks.backbone_in(workspace) == hub.NONE:
-        remarks += [] if model else ["A small network judges. Under Judge, choose a stronger one."]
-    st.caption(as_text(" ".join(remarks)), width="stretch")
-    if level == "search":
-        if run and is_running:
-            st.session_state.minutes = run.task.minutes
-        st.session_state.setdefault("minutes", 20)
-        minutes = st.number_input(
-            "Minutes",
-            1,
-            1440,
-            key="minutes",
-            width=120,
-            persist_state="session",
-            disabled=is_running,
-        )
-    in_use = tasks.backbone_in(workspace)
-    if level == "search" and run and is_running:
-        in_use = run.task.backbone or hub.NONE
-    if partition.class_names:
-        judge.controls(workspace, in_use, is_running)
-    undo(workspace)
-    if level == "search":
-        search = tasks.shown_search(workspace)
-        if not is_running and (found := tasks.standings_of(search)):
-            offer(
-                workspace,
-                "Recommended policy",
-                "tuned.json",
-                lambda: to_text(search.adopting(recommended_in(found))),
-            )
-            offer(workspace, "Results", "search.json", lambda: json.dumps(found, indent=2))
-    elif probed := tasks.probed_in(workspace):
-        offer(
-            workspace, "Results", "probe.json", lambda: json.dumps(harms.findings(probed), indent=2)
-        )
-    if run and is_running:
+    return remarks
+
+
+def run_or_cancel(
+    workspace: Workspace, level: Level, label: str, is_primary: bool, minutes: float = 0
+) -> dict[str, object]:
+    """The button `is_primary` unless the conclusion has a button of its own."""
+
+    def start() -> None:
+        with reporting("tune"):
+            tasks.start(workspace, level, minutes)
+            if level == "search":
+                searches.pick(workspace, tasks.search_in(workspace).name)
+
+    if run := tasks.running_in(workspace, level):
         st.button("Cancel", icon=":material/stop:", on_click=run.cancel, width=130)
-    else:
-        start = partial(_start, workspace, level, minutes)
-        # No callback, which may be one from before another judge was chosen, and so not ask.
-        if st.button(f"Run {level}", icon=":material/play_arrow:", type="primary", width=130):
-            if partition.class_names and in_use != hub.NONE and not hub.at_hand(in_use):
-                judge.ask_to_download(workspace, start)
-            else:
-                start()
-                st.rerun()
-    return {"isRunning": is_running}
-
-
-def _start(workspace: Workspace, level: Level, minutes: float) -> None:
-    with reporting("tune"):
-        tasks.start(workspace, level, minutes)
+        return {"isRunning": True}
+    button = partial(st.button, icon=":material/play_arrow:", key=f"run-{level}")
+    # No callback, which may be one from before another judge was chosen, and so not ask.
+    if button(label, type="primary" if is_primary else "secondary"):
+        backbone = tasks.backbone_in(workspace)
+        has_classes = bool(tasks.partition_for(workspace, level).class_names)
+        if has_classes and backbone != hub.NONE and not hub.at_hand(backbone):
+            judge.ask_to_download(workspace, start)
+        else:
+            start()
+            st.rerun()
+    last = tasks.run_in(workspace, level)  # which may have failed before any rerun saw it running
+    return {"isRunning": False, "last": last and last.started}

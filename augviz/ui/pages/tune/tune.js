@@ -39,10 +39,10 @@ export default class Tune {
     for (const [name, level] of Object.entries(this.levels)) {
       level.panel.hidden = name !== data.level;
     }
-    if (data.level === "probe" || data.level === "search") return this.#poll();
+    if ("isRunning" in data) return this.#poll();
     this.close();
     this.#showRun({});
-    if (data.level) this.levels.sweep.show(data);
+    if (data.level) this.levels[data.level].show(data);
   }
 
   close() {
@@ -61,9 +61,10 @@ export default class Tune {
     this.#showRun(state);
     level.panel.querySelector(".av-welcome").hidden = Boolean(state.found);
     level.panel.querySelector(".av-found").hidden = !state.found;
-    if (state.found) level.show(state);
+    level.show(state);
     if (state.isRunning) this.#timer = setTimeout(() => this.#poll(), POLL_MS);
-    else if (this.data.isRunning) this.trigger("changed", true); // Cancel turns back into Run
+    // Run turns into Cancel and back, also when another tab has started or stopped the work.
+    if (Boolean(state.isRunning) !== this.data.isRunning) this.trigger("changed", true);
   }
 
   #showRun(state) {
@@ -78,11 +79,11 @@ export default class Tune {
       isRunning
         ? `${doing ?? "Running"}.`
         : `Cancelled.${
-          found?.entries ? " What had finished is kept, and the next search goes on from it." : ""
+          found?.entries ? " What had finished is kept, and Continue search goes on from it." : ""
         }`,
     );
     this.root.ariaBusy = String(Boolean(isRunning));
-    this.#warn([error, ...(isRunning ? [] : (found?.notes ?? []))].filter(Boolean).join(" "));
+    this.#warn(error ?? "");
   }
 
   #warn(message) {

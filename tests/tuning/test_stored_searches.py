@@ -1,0 +1,59 @@
+"""Finding a dataset's searches again."""
+
+import zipfile
+
+import pytest
+from helpers import RELEASED, policy
+from known_tasks import videos
+
+from augviz import DataError
+from augviz.data.opening import fashion, open_path
+from augviz.sizes import Size
+from augviz.tuning import splits
+from augviz.tuning.search import Search
+from augviz.tuning.storage import Storage
+from augviz.tuning.stored import stored_searches, study_name
+from augviz.tuning.study import Study, Training
+
+
+def store(storage, search):
+    study, training = (
+        Study(storage, search.name),
+        Training(candidate=search.own, seed=0, curve=[(1, 0, 0.5)]),
+    )
+    study.run(study.fixed, lambda _: training)
+
+
+def test_a_search_of_version_1_is_listed_with_how_it_was_run(tmp_path):
+    zipfile.ZipFile(RELEASED / "search_version_1.zip").extractall(tmp_path)
+    storage = Storage(f"sqlite:///{tmp_path}/studies.sqlite3")
+    (found,) = stored_searches(storage, partition := splits.for_training(fashion()))
+    assert str(found).startswith("the small network at 28×28, 2 epochs, ")
+    standings = Search.opened(found, policy(), partition, None).standings(storage)
+    assert standings["trainings"] == found.trainings > 4 and not found.has_earlier_split
+
+
+def test_the_latest_comes_first_and_an_earlier_split_is_read_but_not_continued(tmp_path):
+    partition = splits.for_training(open_path(videos(tmp_path / "data")))
+    storage = Storage(address := f"sqlite:///{tmp_path}/studies")
+    assert stored_searches(storage, partition) == [] and not storage.may_exist
+    for each, side, backbone in (
+        (partition.earlier, 16, None),
+        (partition, 64, "timm/resnet18.a1_in1k"),
+        (splits.for_training(fashion()), 16, None),
+        (partition, 48, "facebook/dinov2-small"),
+    ):
+        store(storage, Search.of(policy(), each, address, 1, side, 3, backbone))
+    Study(storage, study_name(partition, Size(8, 8), 1, None))  # cancelled before any training
+    listed = stored_searches(storage, partition)
+    assert [(each.judge, each.size.height, each.has_earlier_split) for each in listed] == [
+        ("facebook/dinov2-small", 48, False),
+        ("timm/resnet18.a1_in1k", 64, False),
+        ("the small network", 16, True),
+    ]
+    old = Search.opened(listed[-1], policy(), partition, address)
+    found = old.standings(storage)
+    assert "earlier split" in found["notes"][0] and "continues" not in found["verdict"]
+    assert Search.of(policy(), partition, address, 1, 16, 3).name != old.name
+    with pytest.raises(DataError, match="opened to be read"):
+        old(partition.load, print)
