@@ -39,6 +39,15 @@ def conclusion(probed: Probed, policy: Policy, size: Size) -> Conclusion:
     (whole,), offered = probed.rows[OWN], remedies(probed, policy, size)
     is_stale, verdict = whole.meant != without_mixes(policy), probed.verdict(whole)
     reasons = [] if is_stale else [f"The whole policy {probed.finding(whole)}."]
+    framing = None if is_stale else probed.framing
+    if framing and probed.verdict(framing) in (HARMFUL, SUSPECT):
+        resizing = [step for step in policy.steps if step.can_act and step.resizes]
+        if not any(remedy.step in resizing for remedy in offered):
+            titles = [step.op.title for step in resizing]
+            reasons.append(
+                f"With only {listed(titles)}, it {probed.finding(framing)}. Keep more of each "
+                "image in view, on Explore."
+            )
     if lacking := unmeasured(probed, policy, size):
         reasons.append(lacking)
     if not probed.clean.has_learnt:

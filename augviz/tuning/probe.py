@@ -80,6 +80,12 @@ class Probed(NamedTuple):
         cell = self.steps.get(step.key)
         return cell if cell and step in cell.meant.steps else None
 
+    @property
+    def framing(self) -> Cell | None:
+        """The steps that set the size, such as a crop, which are in every step's measurement."""
+        steps = self.rows[OWN][0].meant.steps if OWN in self.rows else ()
+        return next((self.steps.get(s.key) for s in steps if s.can_act and s.resizes), None)
+
 
 def title_of(name: str) -> str:
     return "Your policy" if name == OWN else OPS[name].title
@@ -175,12 +181,12 @@ class Probe:
             if name == OWN and probed.verdict(whole := cells[0]) != HARMLESS:
                 # A user's values may lie beyond any ladder, so only this finds the step to blame.
                 parts = _each_step_of(whole.meant)
-                steps = {k: whole if p == whole.meant else measured(p) for k, p in parts.items()}
+                each = {p: whole if p == whole.meant else measured(p) for p in {*parts.values()}}
+                steps = {key: each[part] for key, part in parts.items()}
                 probed = probed._replace(steps=steps)
         return probed
 
 
 def _each_step_of(policy: Policy) -> dict[str, Policy]:
-    """Steps that set the size stay on in each, so they cannot be measured apart."""
-    steps = [step for step in policy.steps if step.can_act and not step.resizes]
-    return {step.key: with_only(policy, [step.key]) for step in steps}
+    """Steps that set the size stay on in each, so they are measured together."""
+    return {step.key: with_only(policy, [step.key]) for step in policy.steps if step.can_act}

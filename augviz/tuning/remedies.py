@@ -25,6 +25,8 @@ Limits = dict[str, tuple[float, float]]
 _HARMS = HARMFUL, SUSPECT
 _COSTLY_BELOW, _COSTLY_IF_LEARNABLE_BELOW = 0.75, 0.5
 """The share kept below which a step gets a remedy, though it is not known to harm the labels."""
+_BEYOND_FRAMING = 0.8
+"""A step that keeps more than this of what the policy's crop keeps is not blamed for the crop."""
 
 
 class Remedy(NamedTuple):
@@ -140,7 +142,7 @@ def _for_step(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterato
 
 
 def _reason(probed: Probed, step: Step, worst: Cell, size: Size) -> str:
-    own = probed.alone(step)
+    own = _to_blame(probed, step)
     if own and probed.verdict(own) in _HARMS:
         return f"{step.op.title} {probed.finding(own)}."
     values = values_of(worst, size)
@@ -162,7 +164,7 @@ def _capping(
 
 def _for_step_as_set(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterator[Remedy]:
     """For a step that did badly at the user's own values, whatever its ladder showed."""
-    if not (probed.clean.has_learnt and (cell := probed.alone(step))):
+    if not (probed.clean.has_learnt and (cell := _to_blame(probed, step))):
         return
     verdict = probed.verdict(cell)
     least = _COSTLY_IF_LEARNABLE_BELOW if verdict == LEARNABLE else _COSTLY_BELOW
@@ -184,8 +186,17 @@ def _for_step_as_set(probed: Probed, policy: Policy, step: Step, size: Size) -> 
         and (capped := _capped(step.settings, _limits(mild[-1].meant, size)))
     ):
         yield _capping(policy, step, capped, size, verdict, reason)
-    else:
+    elif not step.resizes:  # later steps and the model depend on the size
         yield _switching_off(step, verdict, reason)
+
+
+def _to_blame(probed: Probed, step: Step) -> Cell | None:
+    """What was measured of the step, unless the policy's crop explains it."""
+    cell, framing = probed.alone(step), probed.framing
+    if not (cell and framing) or step.resizes or probed.verdict(framing) == HARMLESS:
+        return cell
+    kept, framed = (each.figures.kept.overall.share for each in (cell, framing))
+    return cell if kept < _BEYOND_FRAMING * framed else None
 
 
 def _for_steps_together(probed: Probed, policy: Policy) -> Iterator[Remedy]:
@@ -193,7 +204,9 @@ def _for_steps_together(probed: Probed, policy: Policy) -> Iterator[Remedy]:
     whole = probed.rows[OWN][0] if OWN in probed.rows else None
     if not whole or whole.meant != without_mixes(policy) or probed.verdict(whole) not in _HARMS:
         return
-    cells = [(step, cell) for step in policy.steps if (cell := probed.alone(step))]
+    if probed.framing and probed.verdict(probed.framing) in _HARMS:
+        return
+    cells = [(s, cell) for s in policy.steps if not s.resizes and (cell := probed.alone(s))]
     if cells:
         step, cell = min(cells, key=lambda each: each[1].figures.kept.overall.share)
         reason = f"The steps do harm only together. {step.op.title} costs most: it "

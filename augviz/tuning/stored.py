@@ -10,7 +10,7 @@ from augviz.tuning.backbones import hub
 from augviz.tuning.judges import SMALL
 from augviz.tuning.splits import Partition
 from augviz.tuning.storage import Storage
-from augviz.tuning.study import FIXED, Study
+from augviz.tuning.study import FIXED, NewerStudy, Study
 
 EARLIER_SPLIT = (
     "This search used the earlier split, which let near-duplicates fall on both sides, so its "
@@ -69,7 +69,11 @@ def stored_searches(storage: Storage, partition: Partition) -> list[StoredSearch
         parts = _NAME.fullmatch(name)
         if not parts or parts[1] not in identities or name + FIXED not in names:
             continue
-        if (ledger := Study(storage, name).ledger()).last_finished:
+        try:
+            ledger = Study(storage, name).ledger()
+        except NewerStudy:  # a colleague's upgrade must not hide the other searches
+            continue
+        if ledger.last_finished:
             size, backbone = Size(int(parts[2]), int(parts[3])), parts[5]
             if backbone and "/" not in backbone and not _FOLDER.fullmatch(backbone):
                 backbone = f"timm/{backbone}"  # which `hub.identity` leaves out

@@ -33,6 +33,10 @@ class Diverged(DataError):
     """A proposal that does so is dropped. A baseline or a finalist stops the search."""
 
 
+class NewerStudy(DataError):
+    """It is stored in a later version of the format."""
+
+
 class Candidate(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -196,7 +200,7 @@ class Study:
         if (version := study.user_attrs.get("version")) is None:
             study.set_user_attr("version", VERSION)
         elif version > VERSION:
-            raise DataError("This search was made by a newer augviz. Please upgrade to open it.")
+            raise NewerStudy("This search was made by a newer augviz. Please upgrade to open it.")
         return study
 
 

@@ -110,7 +110,7 @@ def test_a_budget_goes_to_baselines_then_proposals_then_finals(tmp_path, monkeyp
     assert len(tested) == 6 and all(len(e["test"]["seeds"]) == 3 for e in tested.values())
     assert tested["No augmentation"]["affinity"] == 1 > tested["Your policy"]["affinity"]
     assert tested["No augmentation"]["diversity"] < tested["Your policy"]["diversity"]
-    assert not found["is_clear"]
+    assert not found["is_clear"] and Study(Storage(address), search.name).used_its_time
 
 
 OBJECTIVE = """

@@ -45,6 +45,8 @@ def test_the_latest_comes_first_and_an_earlier_split_is_read_but_not_continued(t
     ):
         store(storage, Search.of(policy(), each, address, 1, side, 3, backbone))
     Study(storage, study_name(partition, Size(8, 8), 1, None))  # cancelled before any training
+    store(storage, newer := Search.of(policy(), partition, address, 1, 24, 3))
+    Study(storage, newer.name).searched.set_user_attr("version", 2)
     listed = stored_searches(storage, partition)
     assert [(each.judge, each.size.height, each.has_earlier_split) for each in listed] == [
         ("facebook/dinov2-small", 48, False),

@@ -96,6 +96,14 @@ def test_steps_that_harm_only_together_get_a_remedy():
     assert remedy.words == "Switch off Hue" and "only together" in remedy.reason
 
 
+def test_a_harmful_crop_is_not_blamed_on_the_steps_beside_it():
+    own = policy(step("random_crop", size=[8, 8]), step("horizontal_flip", p=0.5))
+    bad = figures(0.3, 0.4)
+    found = conclusion(probed(own, bad, [bad, bad]), own, SIZE)
+    assert found.sentence == "Your policy harms your labels." and not found.remedies
+    assert found.reasons[1].startswith("With only Random crop")
+
+
 @pytest.mark.parametrize("relearnt", [None, 0.6, 0.8, 0.95])
 def test_a_step_that_keeps_a_third_has_a_remedy_whatever_its_verdict(relearnt):
     own, low = policy(step("blur", sigma=10)), figures(0.31, relearnt, reach=0.2)
