@@ -300,6 +300,31 @@ def rgb_shift(images: Images, red: Array, green: Array, blue: Array) -> Images:
     return images.map_levels(lambda level, shift: level + shift, xp.columns(shifts))
 
 
+def _cast(reach: float, help: str) -> Drawn:
+    return Drawn(-1, 1, default=(-reach, reach), neutral=0, help=help)
+
+
+@op(
+    warmth=_cast(0.15, "At 0.1, red gains 10% and blue loses 10%."),
+    tint=_cast(0.05, "At 0.1, green gains 10%, and red and blue lose 10%."),
+    caption=lambda warmth, tint: f"warmth {warmth:+.0%}, tint {tint:+.0%}",
+    colour="adds",
+    story=Story(
+        "Warmer or cooler light",
+        "Imitates another lamp, or a camera with another white balance.",
+        "Harms labels that tell similar colours apart.",
+        lambda warmth: "warmer light" if warmth > 0 else "cooler light",
+    ),
+    needs_rgb=True,
+)
+def white_balance(images: Images, warmth: Array, tint: Array) -> Images:
+    """Multiply each channel by its own gain, as a camera does. Black stays black."""
+    if images.format.channels != 3:
+        return images
+    gains = xp.columns([1 + warmth - tint, 1 + tint, 1 - warmth - tint])
+    return images.map_levels(lambda level, gain: level * gain, gains)
+
+
 def _shuffled(order: np.ndarray) -> str:
     names = "".join("RGB"[int(channel)] for channel in order)
     return f"channels as {names}" if names != "RGB" else ""

@@ -115,6 +115,7 @@ TWINS = {
     "enhance": _theirs(A.ColorJitter(p=1)),
     "hsv_jitter": _hsv,
     "rgb_shift": lambda image: cv2.add(image, (9, -9, 5, 0)),
+    "white_balance": lambda image: cv2.multiply(image, (1.1, 1, 0.9, 0)),
     "channel_shuffle": lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2BGR),
     "motion_blur": _theirs(A.MotionBlur((3, 9), p=1)),
     "median_blur": _theirs(A.MedianBlur((3, 5), p=1)),

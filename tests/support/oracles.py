@@ -375,6 +375,12 @@ ORACLES = {
         lambda image, **v: (image + [v[c] for c in ("red", "green", "blue")]).clip(0, 255),
         0.51,
     ),
+    "white_balance": (
+        lambda image, warmth, tint: (
+            image * (1 + warmth * np.array([1, 0, -1]) + tint * np.array([-1, 1, -1]))
+        ).clip(0, 255),
+        0.51,
+    ),
     "channel_shuffle": (lambda image, order: image[..., order.astype(int)], 0),
     "motion_blur": (motion_blur, 1),
     "median_blur": (
