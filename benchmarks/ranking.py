@@ -34,17 +34,18 @@ POLICIES = {
 }
 
 
-def fine_tuned(policy, parts, weights, epochs):
-    (images, labels, ids, _), orders = parts.train, np.random.default_rng(0)
+def fine_tuned(policy, train, tests, truth, epochs, side):
+    """The accuracy on each set of test images of a ResNet-18 that is trained under the policy."""
+    (images, labels, ids, _), orders = train, np.random.default_rng(0)
     rows = (orders.permutation(len(ids)) for _ in range(epochs))
     given = ({"images": images[own], "labels": labels[own], "ids": ids[own]} for own in rows)
     views = [apply(policy, each, seed=0, epoch=epoch) for epoch, each in enumerate(given)]
     joined = {key: np.concatenate([view[key] for view in views]) for key in ("images", "labels")}
+    python, weights = HERE.parent / ".venv-peers/bin/python", hub.fetch(hub.USUAL, print) / WEIGHTS
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
-        np.savez(file.name, **joined, test=parts.test.images, truth=parts.test.labels)
-        python = HERE.parent / ".venv-peers/bin/python"
-        command = [python, "-P", HERE / "peers/fine_tune.py", weights, file.name]
-        return float(subprocess.check_output(command))
+        np.savez(file.name, **joined, tests=tests, truth=truth)
+        command = [python, "-P", HERE / "peers/fine_tune.py", weights, file.name, str(side)]
+        return list(map(float, subprocess.check_output(command).split()))
 
 
 if __name__ == "__main__":
@@ -64,7 +65,9 @@ if __name__ == "__main__":
         policy = Policy.from_dict({"version": 2, "steps": steps, **settings})
         list(judge.train(policy, 0))
         judged = np.mean(judge.predict(parts.validation.images) == parts.validation.labels)
-        rows.append((judged, fine_tuned(policy, parts, folder / WEIGHTS, given.epochs)))
+        tests, truth = [parts.test.images], parts.test.labels
+        (tuned,) = fine_tuned(policy, parts.train, tests, truth, given.epochs, given.side)
+        rows.append((judged, tuned))
         print(f"{name:<22} judge {rows[-1][0]:.1%}, fine-tuned {rows[-1][1]:.1%}", flush=True)
     judged, tuned = np.transpose(rows)
     print(f"Spearman's rank correlation: {stats.spearmanr(judged, tuned).statistic:.2f}")

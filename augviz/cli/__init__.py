@@ -25,6 +25,7 @@ COMMANDS = {
     "timings": "Time each op of a policy, and the whole of it.",
     "audit": "Run a policy over a dataset, and find the odd outputs.",
     "check": "Find the bugs in what your own loader or script gives a model.",
+    "match": "Find how a new camera's photos differ, and propose a policy that covers them.",
     "probe": "Find the ops that hurt your classes.",
     "tune": "Search for the policy that trains best.",
     "report": "Write one HTML page on a policy, which opens offline and prints well.",

@@ -1,4 +1,7 @@
-"""Fine-tune a whole ResNet-18 on epochs that are already augmented, and print its test accuracy."""
+"""Fine-tune a whole ResNet-18 on epochs that are already augmented, and print its accuracies.
+
+Its arguments are the weights, a file of arrays, and the side to which images are enlarged.
+"""
 
 import sys
 
@@ -12,8 +15,10 @@ normalised = transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
 def scores(model, images):
+    values = normalised(images.permute(0, 3, 1, 2) / 255)
+    values = torch.nn.functional.interpolate(values, int(sys.argv[3]), mode="bilinear")
     with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
-        return model(normalised(images.permute(0, 3, 1, 2) / 255)).float()
+        return model(values).float()
 
 
 if __name__ == "__main__":
@@ -32,5 +37,6 @@ if __name__ == "__main__":
         optimizer.step()
         rates.step()
     with torch.no_grad():
-        named = torch.cat([scores(model.eval(), x).argmax(1) for x in data["test"].split(100)])
-    print((named == data["truth"]).float().mean().item())
+        for test in data["tests"]:
+            named = torch.cat([scores(model.eval(), x).argmax(1) for x in test.split(100)])
+            print((named == data["truth"]).float().mean().item())
