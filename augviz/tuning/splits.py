@@ -30,6 +30,7 @@ NOTHING_LEARNT = (
 MORE_TRAINING = "Give it more epochs, more images or a larger side."
 FEWEST_IMAGES = 10
 MOST_CLASSES = 200
+DATA_DIGITS = 12
 _MOST = {"train": 5000, "val": 1000, "test": 2000}
 _MOST_LOCATED = 200
 _MOST_PIXELS = 1000 * 256 * 256
@@ -105,7 +106,14 @@ class Partition(NamedTuple):
 
     @property
     def identity(self) -> str:
-        """The same wherever the same data is opened."""
+        """The same wherever the same data is opened.
+
+        Its first `DATA_DIGITS` do not depend on the grouping of near-duplicates, so a stored search
+        is still listed if a later release groups them differently.
+        """
+        if earlier := self.earlier:
+            names = [[photo.name for photo in part] for part in self.parts.values()]
+            return earlier.identity + sha256(repr(names).encode()).hexdigest()[:8]
         photos = [photo for part in self.parts.values() for photo in part]
         named = [(photo.name, photo.class_name) for photo in photos]
         options: object = self.collection.options.value_range or (
@@ -114,8 +122,6 @@ class Partition(NamedTuple):
         if list(shown := self.collection.form.shown) != [0, 1, 2]:
             options = options, shown
         digest = sha256(repr((self.collection.fingerprint, named, options)).encode())
-        if self.earlier_parts:  # the same order of photos could be cut in other places
-            digest.update(repr([len(part) for part in self.parts.values()]).encode())
         for photo in spread(photos, 64):
             if isinstance(photo.source, Row):  # rows have no lengths to tell them by
                 digest.update(photo.source.images[photo.source.number].tobytes())
@@ -124,7 +130,7 @@ class Partition(NamedTuple):
             if isinstance(source, File) and source.suffix in _UNCOMPRESSED:
                 sampled[name] = sampled.get(name) or _digest_of_middle(source)
                 digest.update(sampled[name])
-        return digest.hexdigest()[:12]
+        return digest.hexdigest()[:DATA_DIGITS]
 
     def training_size(self, side: int | None = None) -> Size:
         own = self.collection.shared_size

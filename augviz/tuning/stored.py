@@ -8,7 +8,7 @@ from augviz.sizes import Size
 from augviz.text import counted
 from augviz.tuning.backbones import hub
 from augviz.tuning.judges import SMALL
-from augviz.tuning.splits import Partition
+from augviz.tuning.splits import DATA_DIGITS, Partition
 from augviz.tuning.storage import Storage
 from augviz.tuning.study import FIXED, NewerStudy, Study
 
@@ -63,11 +63,14 @@ def stored_searches(storage: Storage, partition: Partition) -> list[StoredSearch
     """Those with a finished training, the latest first."""
     if not (names := Study.names(storage)):
         return []
-    identities = [each.identity for each in (partition, partition.earlier) if each]
-    found = []
+    identity, found = partition.identity, []
     for name in names:
         parts = _NAME.fullmatch(name)
-        if not parts or parts[1] not in identities or name + FIXED not in names:
+        if (
+            not parts
+            or parts[1][:DATA_DIGITS] != identity[:DATA_DIGITS]
+            or name + FIXED not in names
+        ):
             continue
         try:
             ledger = Study(storage, name).ledger()
@@ -77,6 +80,6 @@ def stored_searches(storage: Storage, partition: Partition) -> list[StoredSearch
             size, backbone = Size(int(parts[2]), int(parts[3])), parts[5]
             if backbone and "/" not in backbone and not _FOLDER.fullmatch(backbone):
                 backbone = f"timm/{backbone}"  # which `hub.identity` leaves out
-            how = size, int(parts[4]), backbone, parts[1] != identities[0]
+            how = size, int(parts[4]), backbone, parts[1] != identity
             found.append(StoredSearch(name, *how, len(ledger.finished), ledger.last_finished))
     return sorted(found, key=lambda each: each.last_run, reverse=True)

@@ -33,6 +33,14 @@ def test_a_search_of_version_1_is_listed_with_how_it_was_run(tmp_path):
     assert standings["trainings"] == found.trainings > 4 and not found.has_earlier_split
 
 
+def test_a_search_is_still_listed_if_near_duplicates_are_grouped_differently(tmp_path):
+    partition = splits.for_training(open_path(videos(tmp_path / "data")))
+    other = partition._replace(parts=partition.parts | {"val": partition.parts["val"][1:]})
+    storage = Storage(address := f"sqlite:///{tmp_path}/studies")
+    store(storage, Search.of(policy(), other, address, 1, 16, 3))
+    assert [each.has_earlier_split for each in stored_searches(storage, partition)] == [True]
+
+
 def test_the_latest_comes_first_and_an_earlier_split_is_read_but_not_continued(tmp_path):
     partition = splits.for_training(open_path(videos(tmp_path / "data")))
     storage = Storage(address := f"sqlite:///{tmp_path}/studies")
