@@ -1,5 +1,6 @@
 """`augviz app`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,6 +21,7 @@ from augviz.cli.tuning import (
     ModelSize,
     StorageAddress,
 )
+from augviz.data.opening import open_path
 from augviz.interop.own import OwnPipeline
 from augviz.tuning.casting import backbone_for
 from augviz.tuning.options import OwnModel, Tuning
@@ -48,11 +50,17 @@ def app(
     model_classes: ModelClasses = None,
     model_size: ModelSize = None,
     storage: StorageAddress = None,
+    target: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Photos from a new camera, for Tune's Match."),
+    ] = None,
 ) -> None:
     """With both --pipeline and --policy, Compare sets one against the other."""
     judge = OwnModel.given(model, model_range, model_classes, model_size, model_normalize)
-    tuning = Tuning(judge, storage, backbone and (backbone_for(backbone) or backbone.lower()))
-    collection = data()
+    pretrained = backbone and (backbone_for(backbone) or backbone.lower())
+    tuning, collection = Tuning(judge, storage, pretrained, target), data()
+    if target:
+        open_path(target)  # a wrong folder should show now
     if storage:
         from augviz.tuning.storage import Storage  # Optuna is slow to import
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import ClassVar, NamedTuple
 
 from augviz.data import archives, images
-from augviz.data.collection import Collection
+from augviz.data.collection import Collection, Ranges
 from augviz.data.conventions import mask_depth
 from augviz.data.files import File, UnreadableError, describe
 from augviz.data.listing import ANNOTATIONS, BUNDLES, is_hidden, kind_of
@@ -89,8 +89,9 @@ class Uploads:
         """It holds more than labels or masks for images that came earlier."""
         return any(_is_image(file) and not _is_label(file) for file in self.files.values())
 
-    def opened(self, options: Options | None = None) -> Collection:
-        return Collection(self.TITLE, Tree(self.files.values(), skipped=self.skipped), options)
+    def opened(self, options: Options | None = None, ranges: Ranges | None = None) -> Collection:
+        tree = Tree(self.files.values(), skipped=self.skipped)
+        return Collection(self.TITLE, tree, options, known_ranges=ranges)
 
 
 def _is_image(file: File) -> bool:

@@ -96,6 +96,7 @@ class Tuning:
     storage: str | None = field(default=None, repr=False)
     """It may hold a password."""
     backbone: str | None = None
+    target: Path | None = None
 
 
 def _normalization(text: str) -> tuple[tuple[float, ...], ...]:

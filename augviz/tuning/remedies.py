@@ -72,7 +72,7 @@ def safe_span(probed: Probed, step: Step, key: str, size: Size) -> tuple[float, 
     if key not in step.dials or not (row := probed.rows.get(step.op.name)):
         return None
     limits = _safe_limits(probed, step.op.name, size, is_strict=True)
-    limits = _limits(row[-1].meant, size) if limits is None else limits
+    limits = limits_of(row[-1].meant, size) if limits is None else limits
     return limits.get(key, (step.dials[key],) * 2)
 
 
@@ -86,7 +86,7 @@ def unmeasured(probed: Probed, policy: Policy, size: Size) -> str:
             return {step.menu[name].op for name in step.offered} <= {None, *probed.rows}
         if not (row := probed.rows.get(step.op.name)):
             return not stands_alone(step.op)
-        return not _capped(step.settings, _limits(row[-1].meant, size))
+        return not _capped(step.settings, limits_of(row[-1].meant, size))
 
     titles = [step.op.title for step in acting(policy.steps) if not is_measured(step)]
     return f"Not measured as you have it: {listed(titles)}." if titles else ""
@@ -102,11 +102,11 @@ def _safe_limits(probed: Probed, name: str, size: Size, is_strict: bool = False)
     is_harmful = any(probed.verdict(cell) in _HARMS for cell in row)
     if len(safe) == len(row) or not (is_strict or is_harmful):
         return None
-    return _limits(safe[-1].meant, size) if safe else {}
+    return limits_of(safe[-1].meant, size) if safe else {}
 
 
 @lru_cache(maxsize=1024)
-def _limits(alone: Policy, size: Size) -> Limits:
+def limits_of(alone: Policy, size: Size) -> Limits:
     (step,) = rescaled(alone, Size(SIDE, SIDE), size).steps
     spans = {key: (rest, *ends(step.settings[key])) for key, rest in step.dials.items()}
     return {key: (min(span), max(span)) for key, span in spans.items() if min(span) < max(span)}
@@ -177,13 +177,13 @@ def _for_step_as_set(probed: Probed, policy: Policy, step: Step, size: Size) -> 
 
     reason = f"{step.op.title} {probed.finding(cell)}."
     row = probed.rows.get(step.op.name, [])
-    if row and not step.table and _capped(step.settings, _limits(row[-1].meant, size)):
+    if row and not step.table and _capped(step.settings, limits_of(row[-1].meant, size)):
         reason += " You have it stronger than any of the strengths that are listed for it."
     mild = list(takewhile(is_mild, row))
     if (
         mild
         and not step.table
-        and (capped := _capped(step.settings, _limits(mild[-1].meant, size)))
+        and (capped := _capped(step.settings, limits_of(mild[-1].meant, size)))
     ):
         yield _capping(policy, step, capped, size, verdict, reason)
     elif not step.resizes:  # later steps and the model depend on the size

@@ -19,7 +19,7 @@ from augviz.tuning.match.fit import Fit
 from augviz.tuning.match.jpeg_quality import UNCOMPRESSED
 from augviz.tuning.match.photos import Sizes
 from augviz.tuning.probe import ladder
-from augviz.tuning.remedies import _limits
+from augviz.tuning.remedies import limits_of
 
 _MARGIN, _DEVIATIONS = 1.15, 1.5
 """A range ends a little past the target, or the model would hardly ever see the target itself."""
@@ -131,7 +131,7 @@ def _harmless_limits(op: str, verdicts: Verdicts, sizes: Sizes) -> Ranges | None
     milder = None
     for policy, verdict in strengths:
         if verdict in (HARMFUL, SUSPECT):
-            return _limits(milder, sizes.measured) if milder else {}
+            return limits_of(milder, sizes.measured) if milder else {}
         milder = policy
     return None
 

@@ -48,11 +48,11 @@ def mount(
 
 @cache
 def _component(part: str, within: tuple[str, ...]) -> Callable[..., object]:
-    html = _text(f"{part}.html")
+    html, around = _text(f"{part}.html"), within and _text(f"{within[0]}.html")
     styles = (_text(f"{each}.css") for each in ("shared/browser/common", *within, part))
     return st.components.v2.component(
         f"augviz_{Path(part).name}",
-        html=_text(f"{within[0]}.html").replace("<slot></slot>", html) if within else html,
+        html=around.replace("<slot></slot>", html) if around else html,
         css="".join(styles),
         js=_text("shared/browser/mount.js"),
         isolate_styles=False,

@@ -1,4 +1,4 @@
-"""Probes and searches, each in a process of its own, and found again by person and dataset."""
+"""Tune's long jobs. Each has a process of its own, and is found again by person and dataset."""
 
 import logging
 import threading
@@ -22,7 +22,7 @@ from augviz.ui.shared import saved_probes
 from augviz.ui.state.workspace import Workspace
 from augviz.worker import Worker, WorkerEnded
 
-Level = Literal["probe", "search"]
+Level = Literal["match", "probe", "search"]
 
 _Key = tuple[str | None, Level, Options]
 _RUNS: weakref.WeakKeyDictionary[Collection | Place, dict[_Key, "Run"]] = (
@@ -50,6 +50,18 @@ class Run:
     @property
     def is_running(self) -> bool:
         return self._thread.is_alive() and not self.is_cancelled
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """For a page's script."""
+        return {
+            "id": self.started,
+            "isRunning": self.is_running,
+            "isCancelled": self.is_cancelled,
+            "doing": str(self.progress),
+            "share": self.progress.share,
+            "error": self.error,
+        }
 
     def is_of(self, collection: Collection) -> bool:
         """False once the files have changed on disk."""

@@ -7,6 +7,7 @@ import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -98,10 +99,26 @@ class WorkFolder:
             raise DataError("The files of your last upload can no longer be read.") from None
         return Uploads.of(batches, saved.key)
 
+    def target(self, name: str) -> Uploads | None:
+        """The photos that were uploaded to match that work's dataset with."""
+        with suppress(OSError, ValueError, KeyError, zipfile.BadZipFile):
+            return Uploads().adding(_unpack(name, self._target_file(name)).files)
+        return None
+
+    def keep_target(self, name: str, target: Uploads | None) -> None:
+        if target:
+            self.require_room(target)
+        with self.writing():
+            if target:
+                outputs.write(self._target_file(name), partial(_pack, target.batches[0]))
+            else:
+                self._target_file(name).unlink(missing_ok=True)
+
     def delete(self, name: str) -> None:
         with LOCK, self.writing():
             upload = (saved := self.read(name)) and saved.content.upload
             self._file(name).unlink(missing_ok=True)
+            self._target_file(name).unlink(missing_ok=True)
             for batch in upload.batches if upload else ():
                 self._batch_file(batch).unlink(missing_ok=True)
             for file in self.path.glob(f"{self._file(name).stem}-*.probe"):
@@ -116,6 +133,7 @@ class WorkFolder:
         recent = self.recent()
         uploads = filter(None, (saved.content.upload for saved in recent.values()))
         used = {name for upload in uploads for name in upload.batches}
+        used |= {self._target_file(name).stem for name in recent}
         is_all_read = len(recent) == len([*self.path.glob("*.json"), *self.path.glob("*.damaged*")])
         unused = [each for each in self.path.glob("*.upload") if each.stem not in used]
         for path in [*self.path.glob(".augviz-*"), *(unused if is_all_read else ())]:
@@ -125,6 +143,9 @@ class WorkFolder:
 
     def _file(self, name: str) -> Path:
         return self.path / f"{_checked(name)}.json"
+
+    def _target_file(self, name: str) -> Path:
+        return self.path / f"{_checked(name)}-target.upload"
 
     def _batch_file(self, name: str) -> Path:
         return self.path / f"{_checked(name)}.upload"

@@ -7,17 +7,15 @@ import streamlit as st
 
 from augviz.data.collection import Collection
 from augviz.data.opening import sample_pair
-from augviz.data.uploads import TOO_MUCH, Uploads
+from augviz.data.uploads import Uploads
 from augviz.errors import DataError, and_more
 from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.ui.pages.explore import reading, summary
 from augviz.ui.pages.explore.pending import do_pending_work, later, tell
 from augviz.ui.shared.messages import as_text
-from augviz.ui.shared.streamlit_internals import forget_uploaded_files
+from augviz.ui.shared.uploaders import Files, uploader
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
-
-Files = list[tuple[str, bytes]]
 
 
 def show(workspace: Workspace) -> None:
@@ -31,8 +29,9 @@ def show(workspace: Workspace) -> None:
         reading.show(workspace)
         _buttons(workspace)
     with sending:
-        _uploader(workspace, "Upload photos, annotations or an archive", "photos")
-        _uploader(workspace, "Upload a folder", "folder")
+        take = partial(_upload_later, workspace)
+        uploader("Upload photos, annotations or an archive", "photos", take)
+        uploader("Upload a folder", "folder", take)
     if files := st.session_state.get("undecided_upload"):
         _ask_where(workspace, files)
 
@@ -82,23 +81,8 @@ def _check(workspace: Workspace) -> None:
     tell(f"{len(collection.photos):,} images can be read; {len(collection.skipped):,} skipped.")
 
 
-def _uploader(workspace: Workspace, label: str, kind: str) -> None:
-    # A new key empties the widget, which would otherwise list every file.
-    key = f"upload-{kind}-{st.session_state.setdefault('uploads_taken', 0)}"
-
-    def take() -> None:
-        if files := [(file.name, file.getvalue()) for file in st.session_state[key]]:
-            st.session_state.uploads_taken += 1
-            forget_uploaded_files()
-            later(partial(_upload, workspace, files, None))
-
-    st.file_uploader(
-        label,
-        accept_multiple_files="directory" if kind == "folder" else True,
-        key=key,
-        help=TOO_MUCH,
-        on_change=take,
-    )
+def _upload_later(workspace: Workspace, files: Files) -> None:
+    later(partial(_upload, workspace, files, None))
 
 
 def _drop_undecided() -> None:

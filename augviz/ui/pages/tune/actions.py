@@ -210,16 +210,7 @@ def adopt_entry(workspace: Workspace, ask: EntryAsk) -> Response:
 
 
 def _state(workspace: Workspace, level: Level) -> dict[str, Any]:
-    if not (run := tasks.run_in(workspace, level)):
-        return {}
-    return {
-        "id": run.started,
-        "isRunning": run.is_running,
-        "isCancelled": run.is_cancelled,
-        "doing": str(run.progress),
-        "share": run.progress.share,
-        "error": run.error,
-    }
+    return run.state if (run := tasks.run_in(workspace, level)) else {}
 
 
 def _probed(workspace: Workspace) -> Probed:

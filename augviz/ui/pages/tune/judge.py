@@ -107,8 +107,9 @@ def _choose(workspace: Workspace, name: str, value: object) -> None:
 
 
 @st.dialog("Download a pretrained judge?")
-def ask_to_download(workspace: Workspace, start: Callable[[], None]) -> None:
-    name, size = tasks.backbone_in(workspace), f"{hub.USUAL_MEGABYTES} MB"
+def ask_to_download(workspace: Workspace, start: Callable[[], None], needed: str = "") -> None:
+    """For a job that cannot do without the `needed` backbone, the small network is not offered."""
+    name, size = needed or tasks.backbone_in(workspace), f"{hub.USUAL_MEGABYTES} MB"
     try:
         size = size if name == hub.USUAL else f"{hub.download_bytes(name) / 10**6:,.0f} MB"
     except DataError as error:
@@ -119,10 +120,12 @@ def ask_to_download(workspace: Workspace, start: Callable[[], None]) -> None:
             f"**{as_text(name)}** sees your photos at the policy's size. It is a download of "
             f"{size} from huggingface.co, once. Your photos stay here."
         )
-    st.caption("The small network needs no download, and sees photos at 32 pixels.")
+    if not needed:
+        st.caption("The small network needs no download, and sees photos at 32 pixels.")
     with st.container(horizontal=True):
         downloads = size and st.button(f"Download {size} and run", type="primary")
-        if st.button("Use the small network") or downloads:
-            _choose(workspace, "backbone", name if downloads else hub.NONE)
+        if (not needed and st.button("Use the small network")) or downloads:
+            if not needed:
+                _choose(workspace, "backbone", name if downloads else hub.NONE)
             start()
             st.rerun()

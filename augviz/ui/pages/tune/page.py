@@ -6,6 +6,7 @@ import streamlit as st
 
 from augviz.errors import DataError, PolicyError
 from augviz.ui.pages.tune import probe, search, sweep
+from augviz.ui.pages.tune.match import controls as match
 from augviz.ui.pages.tune.view import choose
 from augviz.ui.shared.messages import as_text, show_refusal
 from augviz.ui.shared.mounting import mount
@@ -13,7 +14,7 @@ from augviz.ui.shared.navigation import Page
 from augviz.ui.shared.widgets import held
 from augviz.ui.state.workspace import Workspace
 
-VIEWS = {"sweep": sweep.VIEW, "probe": probe.VIEW, "search": search.VIEW}
+VIEWS = {"sweep": sweep.VIEW, "match": match.VIEW, "probe": probe.VIEW, "search": search.VIEW}
 """tune.html has a panel for each name, and tune.js a script."""
 
 
@@ -34,10 +35,12 @@ def show(workspace: Workspace) -> None:
         try:
             data = VIEWS[name].controls(workspace)
         except (DataError, PolicyError) as error:
-            advice = " The sweep needs no labels." if isinstance(error, DataError) else ""
+            needs_labels = isinstance(error, DataError) and name in ("probe", "search")
+            advice = " Sweep and Match need no labels." * needs_labels
             st.info(as_text(f"{error}{advice}"), icon=":material/info:")
     show_refusal("tune")
-    mount("pages/tune/tune", workspace, {"level": name if data else None, **data})
+    data = {"level": name if data else None, **data}
+    mount("pages/tune/tune", workspace, data, within=("shared/editor/sliders",))
 
 
 def _chosen(workspace: Workspace) -> str:

@@ -1,5 +1,7 @@
 import { Api } from "../../shared/browser/api.js";
 import { all, finder, write } from "../../shared/browser/dom.js";
+import { limitUploads } from "../../shared/browser/streamlit.js";
+import { Match } from "./match/match.js";
 import { Probe } from "./probe.js";
 import { Search } from "./search.js";
 import { Sweep } from "./sweep.js";
@@ -10,6 +12,7 @@ const POLL_MS = 1200;
 export default class Tune {
   #timer;
   #turn = 0;
+  #closing = new AbortController();
 
   /** @param {HTMLElement} root */
   constructor(root, data) {
@@ -25,9 +28,12 @@ export default class Tune {
           ({ message }) => this.#warn(message),
         ),
     };
+    const limit = limitUploads(data.uploads), { signal } = this.#closing;
+    for (const kind of ["change", "drop"]) addEventListener(kind, limit, { capture: true, signal });
     const panel = (name) => all(root, `[data-level="${name}"]`)[0];
     this.levels = {
       sweep: new Sweep(panel("sweep"), page),
+      match: new Match(panel("match"), page),
       probe: new Probe(panel("probe"), page),
       search: new Search(panel("search"), page),
     };
@@ -40,18 +46,23 @@ export default class Tune {
       level.panel.hidden = name !== data.level;
     }
     if ("isRunning" in data) return this.#poll();
-    this.close();
+    this.#stopPolling();
     this.#showRun({});
-    if (data.level) this.levels[data.level].show(data);
+    if (data.level) this.levels[data.level].show(data, data);
   }
 
   close() {
+    this.#stopPolling();
+    this.#closing.abort();
+  }
+
+  #stopPolling() {
     clearTimeout(this.#timer);
     this.#turn++;
   }
 
   async #poll() {
-    this.close();
+    this.#stopPolling();
     const [turn, level] = [this.#turn, this.levels[this.data.level]];
     const state = await this.api.json(`${this.data.level}_state`).catch(({ message }) => ({
       error: message,
@@ -61,7 +72,7 @@ export default class Tune {
     this.#showRun(state);
     level.panel.querySelector(".av-welcome").hidden = Boolean(state.found);
     level.panel.querySelector(".av-found").hidden = !state.found;
-    level.show(state);
+    level.show(state, this.data);
     if (state.isRunning) this.#timer = setTimeout(() => this.#poll(), POLL_MS);
     // Run turns into Cancel and back, also when another tab has started or stopped the work.
     if (Boolean(state.isRunning) !== this.data.isRunning) this.trigger("changed", true);

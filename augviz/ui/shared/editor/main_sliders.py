@@ -1,6 +1,6 @@
 """The row of sliders above the grid: the usual ones where a policy has them, then its main ones."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -68,8 +68,13 @@ _USUAL = (
 )
 
 
-def main_sliders(subject: Subject, size: Size, probed: Probed | None) -> list[dict[str, Any]]:
-    """Only those that change the pictures. The browser keeps a slider while its id stays."""
+def main_sliders(
+    subject: Subject, size: Size, probed: Probed | None, first: Set[str | None] = frozenset()
+) -> list[dict[str, Any]]:
+    """Only those that change the pictures. The browser keeps a slider while its id stays.
+
+    The amounts of the ops that are named in `first` come before all others.
+    """
     if isinstance(subject, OwnPipeline):
         return [
             own_control(each).described()
@@ -77,7 +82,7 @@ def main_sliders(subject: Subject, size: Size, probed: Probed | None) -> list[di
             | {"name": f"{subject.transforms[each.key].name}, {each.name}"}
             for each in _main_numbers(subject)
         ]
-    if theirs := ultralytics.controls_of(subject):
+    if not first and (theirs := ultralytics.controls_of(subject)):
         return [
             each.described() | {"name": each.label, "meaning": each.help.removesuffix(".").lower()}
             for each in theirs[:_MOST]
@@ -89,13 +94,23 @@ def main_sliders(subject: Subject, size: Size, probed: Probed | None) -> list[di
         for control in step_controls(address, step)
         if control.kind == "slider" and control.value
     }
+    for id, (step, control) in list(controls.items()):
+        if step.op.name in first and _key(control) in step.dials and len(control.value) > 1:
+            titled = _named(step, controls.pop(id)[1])
+            words = {
+                "meaning": ", in ".join(filter(None, (_key(control), control.details["unit"])))
+            }
+            sliders.append(
+                (step, replace(titled, label=step.op.title, details=titled.details | words))
+            )
+    most = _MOST - bool(sliders)  # ranges take more room
     for usual in _USUAL:
         ids = (f"{at}:{usual.keys.get(step.op.name)}" for at, step in steps.items())
-        if id := next((id for id in ids if id in controls), ""):
+        if len(sliders) < most and (id := next((id for id in ids if id in controls), "")):
             step, control = controls.pop(id)
             details = control.details | usual.details(step, size) | {"isUsual": True, "unit": ""}
             sliders.append((step, replace(control, label=usual.label, details=details)))
-    others = sorted(controls.values(), key=lambda pair: _rank(*pair))[: _MOST - len(sliders)]
+    others = sorted(controls.values(), key=lambda pair: _rank(*pair))[: max(0, most - len(sliders))]
     sliders += [
         (step, _named(step, own)) for step, own in controls.values() if (step, own) in others
     ]

@@ -17,7 +17,7 @@ from augviz.ui.state.document import Document
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import Workspace
 
-_STYLES = ("shared/stage/stage", "shared/editor/editor")
+_STYLES = ("shared/stage/stage", "shared/editor/sliders", "shared/editor/editor")
 
 
 def show(workspace: Workspace, page: str) -> None:
