@@ -7,8 +7,8 @@ from augviz.errors import DataError, PolicyError
 from augviz.training.registration import announce_to_keras, announce_to_tensorflow
 
 if TYPE_CHECKING:
-    from augviz.data.bands import read_image
     from augviz.data.dataset import open_dataset
+    from augviz.data.decoding.bands import read_image
     from augviz.engine.apply import apply
     from augviz.engine.augment import augment
     from augviz.engine.labels.flow import transform_flow
@@ -57,7 +57,7 @@ _HOMES = {
     "explain": "augviz.pipeline.from_policy.explain",
     "op": "augviz.ops.own",
     "open_dataset": "augviz.data.dataset",
-    "read_image": "augviz.data.bands",
+    "read_image": "augviz.data.decoding.bands",
     "show": "augviz.notebook.showing",
     "transform_flow": "augviz.engine.labels.flow",
 }

@@ -14,7 +14,7 @@ from workloads import MAIN, STEPS, photos
 
 
 def serve():
-    from augviz.environment import configure_tensorflow
+    from augviz.runtime.environment import configure_tensorflow
 
     configure_tensorflow()
     import augviz

@@ -11,9 +11,9 @@ import psutil
 from workloads import BATCH, SIDE, STEPS
 
 import augviz
-from augviz.data.loading import load_images
-from augviz.data.opening import open_path, samples
+from augviz.data.loading.previews import load_images
 from augviz.data.samples import Fitting
+from augviz.data.sources.opening import open_path, samples
 from augviz.debugging.audit.results import results
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.pipeline.from_policy import PolicyPipeline

@@ -25,7 +25,7 @@ from workloads import (
 )
 
 import augviz
-from augviz.environment import configure_tensorflow
+from augviz.runtime.environment import configure_tensorflow
 
 _SLOW_ROWS = 16
 """For peers that take seconds over a whole batch."""
@@ -131,7 +131,7 @@ def recipes(peers, options):
 
 def ops(peers, options):
     from augviz.ops import OPS, Kind
-    from augviz.policy.exemplars import usual
+    from augviz.policy.examples import usual
 
     images = photos()
     print(f"Milliseconds a batch of {BATCH}: augviz, its twin, and how many times as long")

@@ -14,9 +14,9 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from augviz.data.loading import load_samples
-from augviz.data.opening import open_path, samples
+from augviz.data.loading.previews import load_samples
 from augviz.data.samples import Fitting
+from augviz.data.sources.opening import open_path, samples
 from augviz.sizes import Size
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))

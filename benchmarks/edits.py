@@ -16,7 +16,7 @@ from harness import GRID, repainting, settle
 
 import augviz
 from augviz.ops import OPS
-from augviz.policy.exemplars import usual
+from augviz.policy.examples import usual
 
 SIZES = ([224, 224], [160, 160], [128, 192])
 UNTIL_PAINTED = f"""(event) => {{

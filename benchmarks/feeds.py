@@ -13,7 +13,7 @@ from file_sets import SETS, policy_for
 from rounds import CORES, HERE, Peers, compare, peers_python
 
 import augviz
-from augviz.environment import configure_tensorflow
+from augviz.runtime.environment import configure_tensorflow
 
 _CACHE_GB, _PARQUET_COPIES = 2, 10
 

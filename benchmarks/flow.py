@@ -7,7 +7,7 @@ import numpy as np
 from rounds import Peers, compare, peers_python, rate
 
 import augviz
-from augviz.data.opening import sample_pair
+from augviz.data.sources.opening import sample_pair
 
 BATCH, SPATIAL = 8, ("translate", "rotate", "zoom", "squeeze")
 

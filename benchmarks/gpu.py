@@ -89,7 +89,7 @@ def main(options):
         with Peers(sys.executable, workers=1) as peers:
             return measure(peers, partial(under_jax, peers, options.unpack), images, options)
 
-    from augviz.environment import configure_tensorflow
+    from augviz.runtime.environment import configure_tensorflow
 
     configure_tensorflow()
     from augviz.backends import runs_on_gpu

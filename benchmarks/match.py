@@ -16,10 +16,10 @@ import numpy as np
 from ranking import fine_tuned
 
 from augviz import Policy
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.policy.presets import PRESETS
-from augviz.tuning import splits
 from augviz.tuning.match.match import Match
+from augviz.tuning.splits import splits
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from planted import is_recovered, planted, save, scenes

@@ -13,13 +13,13 @@ import numpy as np
 from scipy import stats
 
 from augviz import Policy, apply
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.policy.presets import PRESETS
 from augviz.sizes import Size
-from augviz.tuning import splits
-from augviz.tuning.backbones import hub
-from augviz.tuning.backbones.backbone import WEIGHTS, Backbone
-from augviz.tuning.training import HEAD_EPOCHS, HeadTrainer
+from augviz.tuning.models.backbones import hub
+from augviz.tuning.models.backbones.backbone import WEIGHTS, Backbone
+from augviz.tuning.models.trainers import HEAD_EPOCHS, HeadTrainer
+from augviz.tuning.splits import splits
 
 HERE = Path(__file__).parent
 POLICIES = {

@@ -9,7 +9,7 @@ from rounds import compare, rate
 from workloads import BATCH, SIDE, STEPS, photos
 
 import augviz
-from augviz.environment import configure_tensorflow
+from augviz.runtime.environment import configure_tensorflow
 
 EPOCH = 32 * BATCH
 

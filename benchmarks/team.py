@@ -11,9 +11,9 @@ from app import megabytes
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from harness import GRID, chromium, running_app, settle, shared, tiles, upload_pictures
 
-from augviz.data.loading import load_images
-from augviz.data.opening import samples
+from augviz.data.loading.previews import load_images
 from augviz.data.samples import Fitting
+from augviz.data.sources.opening import samples
 from augviz.sizes import Size
 
 VISITORS, SECONDS = 8, 20

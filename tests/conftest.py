@@ -7,9 +7,9 @@ from PIL import Image
 
 from augviz import cli
 from augviz.backends import VARIABLE
-from augviz.bundled import SAMPLES
-from augviz.data.opening import open_path
-from augviz.environment import configure_tensorflow
+from augviz.data.sources.opening import open_path
+from augviz.runtime.bundled import SAMPLES
+from augviz.runtime.environment import configure_tensorflow
 
 configure_tensorflow()
 # Whether a model was fetched before must not decide which judge a test gets.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from augviz import outputs
+from augviz.output import atomic
 
 
 def contents(folder):
@@ -40,7 +40,7 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(earlier, error):
 
     for path in (earlier, earlier.with_name("new")):
         with pytest.raises(type(error)) as raised:
-            outputs.write(path, fail)
+            atomic.write(path, fail)
         assert getattr(raised.value, "filename", str(path)) == str(path)
     assert list(earlier.parent.iterdir()) == [earlier] and earlier.read_text() == "earlier"
 
@@ -51,7 +51,7 @@ def test_a_full_disk_that_shows_only_on_flushing_leaves_it_too(earlier, monkeypa
 
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="quota"):
-        outputs.write_text(earlier, "new")
+        atomic.write_text(earlier, "new")
     assert contents(earlier.parent) == {"out": "earlier"}
 
 
@@ -59,10 +59,10 @@ def test_permissions_are_kept_and_a_new_file_has_the_usual_ones(earlier):
     usual = mode(earlier)
     earlier.chmod(0o600)
     os.utime(earlier, (0, 0))
-    outputs.write_text(earlier, "né")
+    atomic.write_text(earlier, "né")
     assert (earlier.read_bytes(), mode(earlier)) == ("né".encode(), 0o600)
     assert earlier.stat().st_mtime > 0
-    outputs.write_text(new := earlier.with_name("new"), "")
+    atomic.write_text(new := earlier.with_name("new"), "")
     assert mode(new) == usual
 
 
@@ -70,24 +70,24 @@ def test_permissions_are_kept_and_a_new_file_has_the_usual_ones(earlier):
 def test_the_owner_is_kept_and_a_groups_rights_pass_to_no_other(earlier, monkeypatch):
     os.chown(earlier, 1234, 5678)
     earlier.chmod(0o640)
-    outputs.write_text(earlier, "new")
+    atomic.write_text(earlier, "new")
     assert (earlier.stat().st_uid, earlier.stat().st_gid, mode(earlier)) == (1234, 5678, 0o640)
     monkeypatch.setattr(os, "chown", lambda *_: None)
-    outputs.write_text(earlier, "new")
+    atomic.write_text(earlier, "new")
     assert mode(earlier) == 0o600
 
 
 def test_a_read_only_file_is_refused(earlier, monkeypatch):
     monkeypatch.setattr(os, "access", lambda path, _: path != earlier)  # root may write any
     with pytest.raises(PermissionError):
-        outputs.write_text(earlier, "new")
+        atomic.write_text(earlier, "new")
     assert earlier.read_text() == "earlier"
 
 
 def test_a_link_is_followed_even_to_a_file_that_is_not_there_yet(earlier, tmp_path):
     for name in ("out", "later"):
         (link := tmp_path / f"to {name}").symlink_to(name)
-        outputs.write_text(link, "new")
+        atomic.write_text(link, "new")
         assert link.is_symlink() and (tmp_path / name).read_text() == "new"
 
 
@@ -102,23 +102,25 @@ def test_a_file_that_is_mounted_alone_is_written_in_place(earlier, monkeypatch, 
 
     monkeypatch.setattr(Path, "replace", busy)
     with monkeypatch.context() as full, pytest.raises(OSError, match="No space"):
-        full.setattr(outputs, "_flush", flush)
-        outputs.write_text(earlier, text)
+        full.setattr(atomic, "_flush", flush)
+        atomic.write_text(earlier, text)
     assert earlier.read_text() == "earlier"
-    outputs.write_text(earlier, text)
+    atomic.write_text(earlier, text)
     assert contents(earlier.parent) == {"out": text}
 
 
 def test_a_pipe_and_a_device_stay_what_they_are(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        outputs.write_text(pipe, "new")
+        atomic.write_text(pipe, "new")
         assert reader.read() == b"new" and pipe.is_fifo()
-    assert outputs.is_stream(Path(os.devnull))
+    assert atomic.is_stream(Path(os.devnull))
 
 
 def test_the_standard_output_is_appended_to_in_order(earlier):
-    program = "from augviz.outputs import *; print(1); write_text('/dev/stdout', '2'); print(3)"
+    program = (
+        "from augviz.output.atomic import *; print(1); write_text('/dev/stdout', '2'); print(3)"
+    )
     with earlier.open("a") as log:
         subprocess.run([sys.executable, "-c", program], stdout=log, check=True)
     assert earlier.read_text() == "earlier1\n23\n"
@@ -138,17 +140,17 @@ def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Path, "rename", interrupted)
-        outputs.write(link, fill_folder)
+        atomic.write(link, fill_folder)
     assert contents(folder) == {"stale": "earlier"}
-    outputs.write(link, fill_folder)
+    atomic.write(link, fill_folder)
     assert contents(folder) == {"inner/a": "new"} and mode(folder) == 0o700
     assert link.is_symlink() and sorted(tmp_path.iterdir()) == [link, folder]
 
 
 def test_a_file_and_a_folder_never_replace_each_other(earlier, tmp_path):
     with pytest.raises(NotADirectoryError):
-        outputs.write(earlier, fill_folder)
+        atomic.write(earlier, fill_folder)
     (tmp_path / "folder").mkdir()
     with pytest.raises(IsADirectoryError):
-        outputs.write_text(tmp_path / "folder", "new")
+        atomic.write_text(tmp_path / "folder", "new")
     assert contents(tmp_path) == {"out": "earlier"}

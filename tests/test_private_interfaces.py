@@ -15,10 +15,10 @@ from streamlit.runtime.scriptrunner import script_runner
 from streamlit.testing.v1 import AppTest
 
 import augviz
-from augviz.autograph import unconverted
 from augviz.backends import is_traced_by_tf_data
 from augviz.backends.numba.memory import address_of
 from augviz.maths import xla
+from augviz.runtime.autograph import unconverted
 from augviz.training.feed.raw_datasets import Mapped, shuffled
 from augviz.training.registration import READER
 
@@ -30,7 +30,7 @@ def test_a_callback_is_found_by_a_name_of_our_own():
 
 
 def test_autograph_leaves_a_marked_function_alone():
-    """augviz/autograph.py"""
+    """augviz/runtime/autograph.py"""
 
     def refuse(_):
         raise augviz.DataError("as it was raised")
@@ -98,7 +98,7 @@ def test_tf_data_shuffles_by_our_seed_alone():
 
 
 def test_a_dataset_can_be_taken_apart():
-    """augviz/interop/guest/loaders/tf_data.py and augviz/interop/guest/seeding.py"""
+    """augviz/interop/introspection/loaders/tf_data.py, and seeding.py above it"""
     source, double = tf.data.Dataset.range(4), lambda number: 2 * number
     assert source.map(double)._map_func._func is double and source.batch(2)._inputs() == [source]
     assert source.filter(bool_of := lambda n: n > 0)._predicate._func is bool_of

@@ -29,7 +29,7 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
         from augviz import Policy, PolicyError
         from augviz.timing import measure as timings
         from augviz.reporting.gallery import exhibit
-        from augviz.data.opening import samples
+        from augviz.data.sources.opening import samples
         from augviz.ops import OPS
         from augviz.ui.shared.editor.outline import steps_of
         from augviz.export.catalogue import EXPORTS
@@ -55,5 +55,5 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
 
 
 def test_tensorflow_loads_without_a_word():
-    program = "from augviz import environment as e; e.configure_tensorflow(); import tensorflow"
+    program = "import augviz.runtime.environment as e; e.configure_tensorflow(); import tensorflow"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).stderr == b""

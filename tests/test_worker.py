@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 import augviz
-from augviz.worker import Worker, WorkerEnded
+from augviz.runtime.worker import Worker, WorkerEnded
 
 
 def test_a_task_runs_there_its_callbacks_here_and_a_refusal_comes_back_in_words():

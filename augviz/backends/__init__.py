@@ -14,8 +14,8 @@ from typing import Any, Literal, NamedTuple
 
 from augviz.backends.images import Format, Images
 from augviz.errors import DataError, unknown
-from augviz.lazy import tf
 from augviz.maths import xp
+from augviz.runtime.lazy import tf
 
 TITLES = {"numba": "Numba", "tensorflow": "TensorFlow"}
 VARIABLE = "AUGVIZ_BACKEND"

@@ -14,9 +14,9 @@ from typer.core import TyperGroup
 
 from augviz.cli.process_list import hide_password
 from augviz.cli.terminal import accept_any_text
-from augviz.environment import configure_tensorflow
 from augviz.errors import DataError, PolicyError, unknown
-from augviz.users_code import load_file
+from augviz.runtime.environment import configure_tensorflow
+from augviz.runtime.users_code import load_file
 
 COMMANDS = {
     "app": "Tune a policy in the browser.",

@@ -21,10 +21,10 @@ from augviz.cli.tuning import (
     ModelSize,
     StorageAddress,
 )
-from augviz.data.opening import open_path
-from augviz.interop.own import OwnPipeline
-from augviz.tuning.casting import backbone_for
+from augviz.data.sources.opening import open_path
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.tuning.options import OwnModel, Tuning
+from augviz.tuning.probe.judge_setup import backbone_for
 from augviz.ui.server.serving import serve
 from augviz.ui.state.launch import Launch
 
@@ -62,7 +62,7 @@ def app(
     if target:
         open_path(target)  # a wrong folder should show now
     if storage:
-        from augviz.tuning.storage import Storage  # Optuna is slow to import
+        from augviz.tuning.search.storage import Storage  # Optuna is slow to import
 
         Storage(storage).opened()  # a wrong address should show now, and not on the Tune page
     own = OwnPipeline.open(pipeline, collection) if pipeline else None

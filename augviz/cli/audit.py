@@ -9,7 +9,6 @@ from typing import Annotated
 
 import typer
 
-from augviz import output_marks
 from augviz.cli import inputs
 from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
@@ -29,11 +28,12 @@ from augviz.debugging.audit.run import Audit, Scope
 from augviz.debugging.recogniser import Recogniser
 from augviz.errors import DataError
 from augviz.interop.subjects import Subject, pipeline_of
+from augviz.output import own_files
 from augviz.policy import Policy
 from augviz.policy.editing import without_mixes
-from augviz.tuning import splits
-from augviz.tuning.casting import Casting, backbone_for
 from augviz.tuning.options import OwnModel
+from augviz.tuning.probe.judge_setup import JudgeSetup, backbone_for
+from augviz.tuning.splits import splits
 
 
 @opens_data
@@ -98,7 +98,7 @@ def audit(
         inputs.backbone(backbone),
         inputs.dataset(data),
         option="--csv",
-        is_earlier=output_marks.is_audit_table,
+        is_earlier=own_files.is_audit_table,
     )
 
     chosen, collection = subject_for(data(), policy, pipeline)
@@ -158,8 +158,8 @@ def _recogniser(
     if not partition.class_names:
         raise DataError("A judge for an audit needs images that have a class each.")
     with Teller() as tell:
-        casting = Casting.of(policy, partition, own, None if own else backbone_for(backbone))
-        cast = casting(partition.load, tell)
+        setup = JudgeSetup.of(policy, partition, own, None if own else backbone_for(backbone))
+        cast = setup(partition.load, tell)
     judge = cast.judge
     assert judge
     typer.echo(

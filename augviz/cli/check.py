@@ -10,13 +10,13 @@ import typer
 from augviz.cli import inputs
 from augviz.cli.output import Output
 from augviz.cli.shared import AsJson
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.debugging.checks import run
 from augviz.debugging.checks.report import Report
 from augviz.errors import DataError
 from augviz.interop.address import Address
-from augviz.interop.code import FileCode
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
+from augviz.interop.user_code import FileCode
 
 
 def check(

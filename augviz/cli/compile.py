@@ -8,8 +8,8 @@ import typer
 
 from augviz.backends.numba import compiling
 from augviz.engine import precompile
-from augviz.environment import CORES
-from augviz.worker import Worker
+from augviz.runtime.environment import CORES
+from augviz.runtime.worker import Worker
 
 _MOST_PROCESSES = 4
 

@@ -9,8 +9,8 @@ import typer
 
 from augviz.cli.reading import Open, opens_data
 from augviz.cli.shared import AsJson
-from augviz.data.account import TOPICS, by_reason
 from augviz.data.collection import Collection
+from augviz.data.metadata.reading_log import TOPICS, by_reason
 from augviz.data.progress import to_terminal, watching
 from augviz.data.summary import described, summarise
 from augviz.text import counted
@@ -45,7 +45,7 @@ def _lines(collection: Collection) -> Iterator[str]:
         yield f"\n{summary.counted}"
         yield from (f"  {name:<{width}} {count:>9,}" for name, count in counts[:_LISTED_CLASSES])
         yield from _more(len(counts) - _LISTED_CLASSES, "  ")
-    if choices := collection.account.choices.values():
+    if choices := collection.log.choices.values():
         yield "\nChoices"
     for option, taken, others, is_open in choices:
         yield f"  {TOPICS[option]}: {taken}" + " (a guess)" * is_open
@@ -56,7 +56,7 @@ def _lines(collection: Collection) -> Iterator[str]:
         yield fill(notice, 100, initial_indent="  ", subsequent_indent="    ")
     for title, reasons in (
         ("Skipped", collection.skipped),
-        ("Left out", collection.account.left_out),
+        ("Left out", collection.log.left_out),
     ):
         if reasons:
             yield f"\n{title}: {len(reasons):,}"

@@ -9,8 +9,8 @@ import typer
 from augviz.backends.numba import compiling
 from augviz.engine.agreement import TOLERANCE, difference
 from augviz.errors import DataError, unknown
-from augviz.lazy import tf
 from augviz.ops import OPS
+from augviz.runtime.lazy import tf
 from augviz.timing.devices import devices, processor, why_no_gpu
 
 _LIBRARIES = ("augviz", "keras", "numba", "numpy", "pillow", "streamlit", "optuna")

@@ -6,17 +6,18 @@ from typing import Annotated
 
 import typer
 
-from augviz import outputs
 from augviz.cli import inputs
 from augviz.cli.output import Output
 from augviz.cli.shared import AsJson
 from augviz.cli.terminal import print_file
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.errors import DataError
-from augviz.interop.own import OwnPipeline
-from augviz.interop.verifying import verified
+from augviz.interop.importing.draft import Translation
+from augviz.interop.measuring.verifying import verified
+from augviz.interop.own_pipeline import OwnPipeline
+from augviz.interop.translating.files import translate_file
+from augviz.output import atomic
 from augviz.policy import Policy
-from augviz.policy.importing import Translation, translate_file
 from augviz.policy.policy import read_file, to_text
 
 
@@ -50,7 +51,7 @@ def import_(
         measured = {"measured": translation.is_measured, "measurement": translation.measurement}
         typer.echo(json.dumps(facts | measured))
         return
-    is_piped = not output or outputs.is_stream(output)
+    is_piped = not output or atomic.is_stream(output)
     for line in translation.lines:
         became = f" → {', '.join(line.ops)}" if line.ops else ""
         words = f"{line.verdict:8}{line.title}{became}. {line.note}".strip()

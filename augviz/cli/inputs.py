@@ -8,14 +8,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from augviz.bundled import SAMPLES
 from augviz.cli.reading import Open
-from augviz.data import archives
-from augviz.data.listing import ANNOTATIONS, KNOWN, files_under, kind_of
-from augviz.data.opening import OnDisk
-from augviz.data.siblings import dataset_around, is_part, other_splits
-from augviz.interop.own import OwnPipeline
+from augviz.data.scanning import archives
+from augviz.data.scanning.listing import ANNOTATIONS, KNOWN, files_under, kind_of
+from augviz.data.scanning.sibling_splits import dataset_around, is_part, other_splits
+from augviz.data.sources.opening import OnDisk
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject
+from augviz.runtime.bundled import SAMPLES
 from augviz.tuning.options import OwnModel
 
 _KINDS = KNOWN | set(archives.KINDS)

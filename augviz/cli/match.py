@@ -7,26 +7,26 @@ from typing import Annotated
 
 import typer
 
-from augviz import output_marks
 from augviz.cli import inputs
 from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
 from augviz.cli.shared import AsJson
 from augviz.cli.tuning import Teller
 from augviz.data.collection import Collection
-from augviz.data.opening import open_path
 from augviz.data.progress import to_terminal, watching
+from augviz.data.sources.opening import open_path
 from augviz.errors import DataError
+from augviz.output import own_files
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.lookup import find_policy
 from augviz.policy.policy import to_text as policy_text
-from augviz.tuning.backbones import hub
-from augviz.tuning.casting import backbone_for
 from augviz.tuning.match.match import Match, to_text
 from augviz.tuning.match.model_check import ModelCheck, partition_for
 from augviz.tuning.match.photos import opened_like
 from augviz.tuning.match.proposal import Verdicts, verdicts_in
+from augviz.tuning.models.backbones import hub
+from augviz.tuning.probe.judge_setup import backbone_for
 
 
 @opens_data
@@ -67,7 +67,7 @@ def match(
     """It compares light, colour, sharpness, noise and compression, at the policy's size."""
     sources = inputs.policies(policy), inputs.named("the probe", probe), inputs.backbone(backbone)
     datasets = inputs.dataset(data), inputs.dataset(Open(target, None, {}))
-    file = output and Output(output, *sources, *datasets, is_earlier=output_marks.is_policy)
+    file = output and Output(output, *sources, *datasets, is_earlier=own_files.is_policy)
     verdicts, pretrained = _verdicts(probe) if probe else {}, backbone_for(backbone)
     dataset = data()
     chosen = find_policy(policy) if policy else _empty_policy(dataset)

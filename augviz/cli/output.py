@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from augviz import outputs
 from augviz.cli import inputs
 from augviz.cli.inputs import Input
 from augviz.errors import DataError
-from augviz.output_marks import Recognises
+from augviz.output import atomic
+from augviz.output.own_files import Recognises
 
 
 class Output:
@@ -33,7 +33,7 @@ class Output:
             if path.is_dir() and not is_folder:
                 raise DataError(f"Cannot write {path}: it is a folder. Name a file with {option}.")
             self.require_apart(*sources)
-            outputs.require_writable(path)
+            atomic.require_writable(path)
 
     def require_apart(self, *sources: Iterable[Input]) -> None:
         """Files are compared by their identity, so no link or other spelling hides one."""
@@ -50,10 +50,10 @@ class Output:
                     f"Choose another name with {self._option}."
                 )
 
-    def write(self, fill: outputs.Fill) -> None:
+    def write(self, fill: atomic.Fill) -> None:
         self.require_apart()  # a user's code may have imported more while it ran
         with self._explaining():
-            outputs.write(self.path, fill)
+            atomic.write(self.path, fill)
 
     def write_bytes(self, content: bytes) -> None:
         self.write(lambda draft: draft.write_bytes(content))

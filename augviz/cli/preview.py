@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from augviz import output_marks, outputs
 from augviz.cli import inputs
 from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
@@ -18,6 +17,7 @@ from augviz.cli.shared import (
 )
 from augviz.errors import DataError
 from augviz.interop.subjects import pipeline_of
+from augviz.output import atomic, own_files
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import FORMATS, contact_sheet
 
@@ -42,9 +42,9 @@ def preview(
     step: TrainingStep = 0,
 ) -> None:
     picture = Output(
-        output, inputs.policies(policy), inputs.dataset(data), is_earlier=output_marks.is_sheet
+        output, inputs.policies(policy), inputs.dataset(data), is_earlier=own_files.is_sheet
     )
-    if output.suffix.lower() not in FORMATS and not outputs.is_stream(output):
+    if output.suffix.lower() not in FORMATS and not atomic.is_stream(output):
         raise DataError(f"Cannot write {output}: its name must end in .png, .jpg or .webp.")
 
     chosen, collection = subject_for(data(), policy, pipeline)
@@ -64,6 +64,6 @@ def preview(
     format = FORMATS.get(output.suffix.lower(), "PNG")
     if max(sheet.size) > _LONGEST_SIDES.get(format, max(sheet.size)):
         raise DataError(f"The sheet is too large for {format}. Write a .png, or lower --count.")
-    picture.write(partial(sheet.save, format=format, exif=output_marks.sheet_exif()))
+    picture.write(partial(sheet.save, format=format, exif=own_files.sheet_exif()))
     warn_of_skipped(collection)
     typer.echo(f"Wrote {output}", err=True)

@@ -24,14 +24,15 @@ from augviz.cli.tuning import (
     own_policy,
 )
 from augviz.data.progress import to_terminal, watching
-from augviz.tuning import harms, splits
-from augviz.tuning.casting import NO_BACKBONE, Casting, backbone_for
-from augviz.tuning.conclusion import conclusion
-from augviz.tuning.figures import HARMFUL
 from augviz.tuning.options import OwnModel
-from augviz.tuning.probe import OWN, Probe, title_of
+from augviz.tuning.probe import findings
+from augviz.tuning.probe.conclusion import conclusion
+from augviz.tuning.probe.judge_setup import NO_BACKBONE, JudgeSetup, backbone_for
+from augviz.tuning.probe.probe import OWN, Probe, title_of
+from augviz.tuning.probe.remedies import unmeasured
+from augviz.tuning.probe.verdicts import HARMFUL
 from augviz.tuning.progress import Progress
-from augviz.tuning.remedies import unmeasured
+from augviz.tuning.splits import splits
 
 
 @opens_data
@@ -56,13 +57,13 @@ def probe(
     with watching(to_terminal):
         partition = splits.for_judge(collection, own)
     chosen, pretrained = own_policy(policy), backbone_for(backbone)
-    casting = Casting.of(chosen, partition, own, pretrained, side, epochs)
-    task = Probe.of(chosen, partition, casting, op or ())
+    setup = JudgeSetup.of(chosen, partition, own, pretrained, side, epochs)
+    task = Probe.of(chosen, partition, setup, op or ())
     with Teller() as tell:
         probed = task(partition.load, partial(_with_findings, tell, set()))
     concluded = conclusion(probed, task.policy, task.source)
     advice = [remedy.words for remedy in concluded.remedies]
-    found = harms.findings(probed, task.source)
+    found = findings.findings(probed, task.source)
     found |= {"conclusion": concluded.sentence, "remedies": advice}
     warn_of_skipped(collection)
     lacking = unmeasured(probed, task.policy, task.source)
@@ -71,7 +72,7 @@ def probe(
         typer.echo(note, err=True)
     lines = [concluded.sentence, *(each for each in concluded.reasons if each != lacking)]
     lines += [f"To consider: {each.words}. {each.reason}" for each in concluded.remedies]
-    typer.echo(json.dumps(found) if as_json else "\n".join([*lines, "", harms.to_text(found)]))
+    typer.echo(json.dumps(found) if as_json else "\n".join([*lines, "", findings.to_text(found)]))
 
 
 def _with_findings(tell: Teller, told: set[str], progress: Progress) -> None:

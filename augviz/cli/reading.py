@@ -11,9 +11,9 @@ import typer
 
 from augviz.data.collection import Collection
 from augviz.data.layouts import LAYOUTS
-from augviz.data.opening import open_path
 from augviz.data.options import ALLOWED, Options
 from augviz.data.progress import to_terminal, watching
+from augviz.data.sources.opening import open_path
 from augviz.errors import DataError, shorten
 
 _DATA = "An image, folder, archive, annotation file, or file of arrays or records."

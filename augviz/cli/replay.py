@@ -10,7 +10,7 @@ from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data
 from augviz.debugging.bundle import Bundle, write_bundle
 from augviz.debugging.case import find_pick, load_case
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.errors import DataError
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy import Policy
@@ -39,7 +39,7 @@ def replay(
     )
     layers = frozenset(run["kinds"])
     case = load_case(pipeline, collection, run["seed"], picks, layers)
-    image = Film(pipeline, case, (), {}).result.samples[-1].image
+    image = Filmstrip(pipeline, case, (), {}).result.samples[-1].image
     content = write_bundle(Bundle(policy, case, {}, layers, image))
     saved.write_bytes(content)
     typer.echo(f"Wrote {output}. Open it on the Inspect page, with Open case.", err=True)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from augviz import outputs
 from augviz.cli import inputs
 from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
@@ -17,6 +16,7 @@ from augviz.cli.shared import (
 )
 from augviz.debugging.flags import thresholds
 from augviz.errors import DataError
+from augviz.output import atomic
 from augviz.pictures.grid import View
 from augviz.policy.lookup import find_policy
 from augviz.reporting.report import Named
@@ -34,7 +34,7 @@ def report(
     step: TrainingStep = 0,
 ) -> None:
     file = Output(output, inputs.policies(policy, against), inputs.dataset(data))
-    if output.suffix.lower() not in (".html", ".htm") and not outputs.is_stream(output):
+    if output.suffix.lower() not in (".html", ".htm") and not atomic.is_stream(output):
         raise DataError(f"Cannot write {output}: its name must end in .html.")
 
     chosen, collection = subject_for(data(), policy, pipeline)

@@ -6,7 +6,7 @@ import typer
 
 from augviz.data.collection import Collection
 from augviz.errors import DataError
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject
 from augviz.pipeline.from_policy.defaults import opening_policy, suiting
 from augviz.policy import Policy

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from augviz import output_marks
 from augviz.cli import inputs
 from augviz.cli.output import Output
 from augviz.cli.reading import Open, opens_data, warn_of_skipped
@@ -15,14 +14,15 @@ from augviz.cli.shared import AsJson, PolicyName
 from augviz.cli.tuning import Backbone, Epochs, Side, StorageAddress, Teller, own_policy
 from augviz.data.progress import to_terminal, watching
 from augviz.errors import DataError
+from augviz.output import own_files
 from augviz.policy.policy import to_text as policy_text
-from augviz.tuning import splits
-from augviz.tuning.casting import NO_BACKBONE, backbone_for
-from augviz.tuning.objective import Objective
-from augviz.tuning.search import Search
-from augviz.tuning.standings import recommended_in, to_text
-from augviz.tuning.storage import Storage
-from augviz.tuning.stored import stored_searches
+from augviz.tuning.probe.judge_setup import NO_BACKBONE, backbone_for
+from augviz.tuning.search.leaderboard import recommended_in, to_text
+from augviz.tuning.search.objective import Objective
+from augviz.tuning.search.search import Search
+from augviz.tuning.search.storage import Storage
+from augviz.tuning.search.stored import stored_searches
+from augviz.tuning.splits import splits
 
 _MOST_MINUTES = 7 * 24 * 60
 
@@ -62,7 +62,7 @@ def tune(
         inputs.policies(policy),
         inputs.backbone(backbone),
         inputs.dataset(data),
-        is_earlier=output_marks.is_policy,
+        is_earlier=own_files.is_policy,
     )
     studies = Storage(storage).opened()
     chosen, partition, status, notes = own_policy(policy), None, 0, []

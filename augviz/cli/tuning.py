@@ -10,7 +10,7 @@ import typer
 from augviz.policy import Policy
 from augviz.policy.lookup import find_policy
 from augviz.policy.policy import changed
-from augviz.tuning.backbones import hub
+from augviz.tuning.models.backbones import hub
 from augviz.tuning.options import SIDES, USUAL_SIDE
 from augviz.tuning.progress import Progress
 

@@ -14,24 +14,25 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from cachetools import LRUCache, cached
 
-from augviz.caching import cached_property
-from augviz.data import flow, images, masks, ranges
-from augviz.data.account import Choice
-from augviz.data.bands import Form, Source, form_of, header_of
-from augviz.data.conventions import split_named
-from augviz.data.depth import ValueRange
-from augviz.data.files import File, Stamp, UnreadableError
-from augviz.data.images import Header
-from augviz.data.index import Marks, Naming, Photo, spread
-from augviz.data.labels import painted_names, place_labels
+from augviz.data.annotations import masks
+from augviz.data.bit_depth import ValueRange
+from augviz.data.decoding import flow, images, range_scan
+from augviz.data.decoding.bands import Form, Source, form_of, header_of
+from augviz.data.decoding.images import Header
+from augviz.data.label_placement import painted_names, place_labels
 from augviz.data.layouts.names import numbered
-from augviz.data.numbering import Numbering, Split
+from augviz.data.metadata.conventions import split_named
+from augviz.data.metadata.index import Marks, Naming, Photo, spread
+from augviz.data.metadata.numbering import Numbering, Split
+from augviz.data.metadata.reading_log import Choice
 from augviz.data.options import Options
 from augviz.data.progress import track
-from augviz.data.recognise import recognise
+from augviz.data.recognition.recognise import recognise
 from augviz.data.samples import Labels, Motion, Sample
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import File, Stamp, UnreadableError
 from augviz.errors import DataError, and_more, shorten, unknown
+from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 from augviz.text import folded, listed
 
@@ -100,9 +101,9 @@ class Collection:
         self.serial = next(_SERIALS)
         """For keys of caches. An `id` is used again once its collection is gone."""
         numbering = Numbering(place.name, place.other_splits(self.options)) if place else None
-        self.layout, self.index, self.account = recognise(tree, title, self.options, numbering)
-        self.account.numbering.others = ()  # which would keep their indexes in memory
-        self.skipped = self.account.skipped
+        self.layout, self.index, self.log = recognise(tree, title, self.options, numbering)
+        self.log.numbering.others = ()  # which would keep their indexes in memory
+        self.skipped = self.log.skipped
         self.splits = sorted({photo.split for photo in self.index.photos} - {""})
         """Those that its files have, whichever one was asked for."""
         self.photos = self.of_split()
@@ -124,7 +125,7 @@ class Collection:
         changed = {name for name, _ in options.given.items() ^ self.options.given.items()}
         known = self.form.ranges if changed <= _NOT_OF_SCALE else {}
         other = Collection(self.title, self.tree, options, self.place, known)
-        other.index.notices += ranges.notice_of(known.values(), ())
+        other.index.notices += range_scan.notice_of(known.values(), ())
         other.is_built_in, other.earlier_fingerprints = self.is_built_in, self.earlier_fingerprints
         return other
 
@@ -177,14 +178,14 @@ class Collection:
     @property
     def notices(self) -> list[str]:
         """About the dataset as a whole, then about the labels that have been read so far."""
-        notices = self.index.notices + self.account.unused_labels + self.twin_classes
+        notices = self.index.notices + self.log.unused_labels + self.twin_classes
         for doubt, names in list(self.doubts.items()):
             notices.append(f"{and_more(min(list(names)), len(names))}: {doubt}.")
         return notices
 
     @property
     def open_choices(self) -> list[Choice]:
-        return [choice for choice in self.account.choices.values() if choice.is_open]
+        return [choice for choice in self.log.choices.values() if choice.is_open]
 
     @cached_property
     def twin_classes(self) -> list[str]:
@@ -226,7 +227,7 @@ class Collection:
     @cached_property
     def label_fingerprint(self) -> str:
         """By each photo's classes and split, and the lengths of the files that hold labels."""
-        names = self.account.taken | set(self.account.masks)
+        names = self.log.taken | set(self.log.masks)
         files = sorted((file.name, file.size) for file in self.tree.files if file.name in names)
         stated = sorted((p.name, p.class_name, p.split, p.objects) for p in self.index.photos)
         return sha256(repr((files, stated, self.index.class_names)).encode()).hexdigest()[:12]
@@ -339,7 +340,7 @@ class Collection:
 
     def _common_form(self) -> Form:
         """Of all splits, so that each gives examples of one form."""
-        return form_of(self._with_headers(spread(self.index.photos, _COMPARED)), self.account)
+        return form_of(self._with_headers(spread(self.index.photos, _COMPARED)), self.log)
 
     def _with_headers(self, photos: Sequence[Photo]) -> list[tuple[Source, Header]]:
         def read(photo: Photo) -> tuple[Source, Header] | None:
@@ -359,7 +360,7 @@ class Collection:
         form = self._form_for(deep[0][1])
         if self.options.depth == "full" and not self.index.has_flow:
             has_files = any(isinstance(source, File) for source, _ in deep)
-            is_deep = has_files or ranges.has_fine_values(ranges.sources_of(photos), form)
+            is_deep = has_files or range_scan.has_fine_values(range_scan.sources_of(photos), form)
             self.form = form._replace(is_deep=is_deep)
 
     def _form_for(self, header: Header) -> Form:
@@ -371,13 +372,13 @@ class Collection:
         return self.form
 
     def _measure(self) -> None:
-        extremes, others = ranges.Extremes(self.form), []
-        extremes.add(ranges.sources_of(self.index.photos))
+        extremes, others = range_scan.Extremes(self.form), []
+        extremes.add(range_scan.sources_of(self.index.photos))
         for split in self.place.other_splits(self.options) if self.place else ():
-            extremes.add(ranges.sources_of(split.photos))
+            extremes.add(range_scan.sources_of(split.photos))
             others += [split.title] * bool(split.photos and split.title not in others)
         self.form = self.form._replace(ranges=extremes.ranges)
-        self.index.notices += ranges.notice_of(self.form.ranges.values(), others)
+        self.index.notices += range_scan.notice_of(self.form.ranges.values(), others)
 
     def _check_motion(self, photo: Photo) -> None:
         if not photo.motion:

@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.data import jpegs
-from augviz.data.cache import PhotoCache
 from augviz.data.collection import Collection, stamp_of_photo
-from augviz.data.files import File, UnreadableError, checked_path
-from augviz.data.index import Photo
-from augviz.data.opening import open_path
+from augviz.data.decoding import jpegs
+from augviz.data.loading.shared_cache import PhotoCache
+from augviz.data.metadata.index import Photo
 from augviz.data.options import Options
 from augviz.data.progress import to_terminal, watching
 from augviz.data.samples import Sample
+from augviz.data.sources.opening import open_path
+from augviz.data.storage.files import File, UnreadableError, checked_path
 from augviz.data.summary import described
 from augviz.errors import DataError, and_more, shorten
 
@@ -98,7 +98,7 @@ def open_dataset(
     if skipped:
         name = min(skipped)
         told.append(f"Skipped {and_more(name, len(skipped))}: {skipped[name]}. See `skipped`.")
-    for text in told + collection.account.unused_labels:
+    for text in told + collection.log.unused_labels:
         warnings.warn(f"{collection.title}: {text}", stacklevel=2)
     data._warn_of_doubts()
     return data
@@ -195,7 +195,7 @@ class Dataset:
     @property
     def left_out(self) -> dict[str, str]:
         """Each other file that has no part in this reading, with the reason."""
-        return dict(self._collection.account.left_out)
+        return dict(self._collection.log.left_out)
 
     def __len__(self) -> int:
         return len(self._photos)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from augviz.data.depth import ValueRange
+from augviz.data.bit_depth import ValueRange
 from augviz.errors import DataError, shorten, unknown
 
 ALLOWED = {

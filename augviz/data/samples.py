@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.data.images import fit_values
-from augviz.data.masks import IGNORED, fit_mask
+from augviz.data.annotations.masks import IGNORED, fit_mask
+from augviz.data.decoding.images import fit_values
 from augviz.sizes import Size, fit_mapping
 
 _OF_OBJECTS = {"boxes", "outlines", "keypoints"}

@@ -41,7 +41,7 @@ def _summary(collection: Collection, count: int) -> Summary:
     splits.subtract(
         p.split for p in collection.index.photos if p.split and p.name in collection.skipped
     )
-    form, masks = collection.form, collection.account.masks
+    form, masks = collection.form, collection.log.masks
     shown = list(map(str, dict.fromkeys(form.shown)))
     of_some = f" ({len(headers):,} looked at)" if len(headers) < count else ""
     facts = {
@@ -77,7 +77,7 @@ def _summary(collection: Collection, count: int) -> Summary:
 
 def described(collection: Collection) -> dict[str, Any]:
     """All that is known of how it was read, as plain data."""
-    summary, names, account = summarise(collection), collection.class_names, collection.account
+    summary, names, log = summarise(collection), collection.class_names, collection.log
     counts = Counter[str]()
     for label, count in summary.by_class.items():
         counts[names[label]] += count
@@ -93,12 +93,12 @@ def described(collection: Collection) -> dict[str, Any]:
         "keypoints": list(collection.index.joints.names),
         "bands": collection.form.bands,
         "dtype": "float32" if collection.form.is_deep else "uint8",
-        "masks": list(account.masks),
+        "masks": list(log.masks),
         "options": collection.options.given,
-        "choices": [choice._asdict() for choice in account.choices.values()],
+        "choices": [choice._asdict() for choice in log.choices.values()],
         "notices": collection.notices,
         "skipped": dict(collection.skipped),
-        "left_out": dict(account.left_out),
+        "left_out": dict(log.left_out),
     }
 
 

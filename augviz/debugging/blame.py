@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.data.samples import Fitting, Sample
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds, raised
-from augviz.debugging.judge import Judge, Judged
+from augviz.debugging.measures import Judge, Judged
 from augviz.debugging.recogniser import Recogniser
 from augviz.pipeline import Changes, StepTrace
 from augviz.pipeline.steps import switched_off
@@ -56,7 +56,7 @@ class Suspect(NamedTuple):
 
 class Blame:
     def __init__(
-        self, film: Film, limits: Thresholds, recogniser: Recogniser | None = None
+        self, film: Filmstrip, limits: Thresholds, recogniser: Recogniser | None = None
     ) -> None:
         last, keys = len(film.rows) - 1, [step.key for step in film.steps]
 
@@ -171,7 +171,7 @@ class Blame:
 
 
 def _repairs_unmixed(
-    film: Film, tried: Sequence[tuple[int, StepTrace]], recogniser: Recogniser | None
+    film: Filmstrip, tried: Sequence[tuple[int, StepTrace]], recogniser: Recogniser | None
 ) -> np.ndarray:
     """What each removal repairs of its own row, with no mix. Without a mix, there is no bound."""
     bounds = np.ones((len(tried), len(FLAGS)))
@@ -188,7 +188,10 @@ def _repairs_unmixed(
 
 
 def _judged(
-    film: Film, variants: Sequence[Sequence[Changes]], recogniser: Recogniser | None, row: int = -1
+    film: Filmstrip,
+    variants: Sequence[Sequence[Changes]],
+    recogniser: Recogniser | None,
+    row: int = -1,
 ) -> tuple[Judged, list[Sample]]:
     """A row under each variant."""
     count, judge = len(film.rows), Judge(film.pipeline, film.rows, recogniser)

@@ -17,11 +17,11 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from augviz.data.files import File
-from augviz.data.flow import as_flo, read_flow
-from augviz.data.images import MAX_PIXELS
-from augviz.data.index import MAX_CLASSES, Joints, Naming
+from augviz.data.decoding.flow import as_flo, read_flow
+from augviz.data.decoding.images import MAX_PIXELS
+from augviz.data.metadata.index import MAX_CLASSES, Joints, Naming
 from augviz.data.samples import Instances, Labels, Motion, Sample
+from augviz.data.storage.files import File
 from augviz.debugging.case import Case
 from augviz.errors import DataError, PolicyError
 from augviz.ops.params import MAX_STEPS
@@ -89,7 +89,7 @@ class _Manifest(_Strict):
 
 def write_bundle(bundle: Bundle) -> bytes:
     case = bundle.case
-    if bundle.policy.lead and sum(each.size.area for each in case.samples) > _MOST_PIXELS:
+    if bundle.policy.fused_resize and sum(each.size.area for each in case.samples) > _MOST_PIXELS:
         raise DataError(f"A case holds at most {_MOST_PIXELS // 10**6} megapixels of photos.")
     manifest = {
         "version": VERSION,
@@ -131,12 +131,12 @@ def read_bundle(content: bytes) -> Bundle:
     samples: tuple[Sample, ...] = ()
     for number in range(len(manifest.samples)):
         samples += (_read_sample(files, manifest, number),)
-        if policy.lead and sum(each.size.area for each in samples) > _MOST_PIXELS:
+        if policy.fused_resize and sum(each.size.area for each in samples) > _MOST_PIXELS:
             raise _damaged(f"its photos have more than {_MOST_PIXELS // 10**6} megapixels")
-        if not policy.lead and max(samples[-1].size) > MAX_PREVIEW_SIDE:
+        if not policy.fused_resize and max(samples[-1].size) > MAX_PREVIEW_SIDE:
             raise _damaged(f"its source-{number}.png is damaged")
     size = policy.start_size or samples[0].size
-    if not policy.lead and {sample.size for sample in samples} != {size}:
+    if not policy.fused_resize and {sample.size for sample in samples} != {size}:
         raise _damaged("its pictures are not of the size that its policy works at")
     require_previewable(policy, size)
     naming = Naming(manifest.class_names, manifest.mask_names, manifest.joints)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.data.collection import Collection
-from augviz.data.index import Naming, Photo
-from augviz.data.loading import load_samples
+from augviz.data.loading.previews import load_samples
+from augviz.data.metadata.index import Naming, Photo
 from augviz.data.samples import Sample
 from augviz.errors import DataError, shorten
 from augviz.pipeline import Pipeline

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy
 
-from augviz.data.index import Photo
+from augviz.data.metadata.index import Photo
 from augviz.data.samples import Fitting, Sample
 from augviz.pipeline import Result
 from augviz.sizes import Size

@@ -3,16 +3,16 @@
 import numpy as np
 
 from augviz.backends import NUMBA, Backend
-from augviz.data.loading import load_images
-from augviz.data.opening import samples
+from augviz.data.loading.previews import load_images
 from augviz.data.samples import Fitting
+from augviz.data.sources.opening import samples
 from augviz.engine.apply import Augmenter
 from augviz.engine.labels.spatial import FRAME_B
-from augviz.lazy import tf
 from augviz.ops import Op
-from augviz.policy.exemplars import SIDE, alone, usual
+from augviz.policy.examples import SIDE, alone, usual
 from augviz.policy.scaling import rescaled
 from augviz.policy.steps import read_steps
+from augviz.runtime.lazy import tf
 from augviz.sizes import Size
 
 TOLERANCE = 1

@@ -5,10 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.autograph import unconverted
 from augviz.backends import NUMBA, Backend, backend_for
 from augviz.backends.images import Format
-from augviz.caching import cached_property
 from augviz.engine import inputs
 from augviz.engine.draws import Names, draw, steering_boxes
 from augviz.engine.float_range import frames_times, implied_white, poison
@@ -33,6 +31,8 @@ from augviz.engine.views import LATER_VIEWS, in_views, view_epochs
 from augviz.errors import DataError, PolicyError, shorten, unknown
 from augviz.maths import xp
 from augviz.policy import Policy
+from augviz.runtime.autograph import unconverted
+from augviz.runtime.caching import cached_property
 
 _EXTRAS = ("valid", "replay")
 PHOTO_SIZES, SHOWN = "augviz_photo_sizes", "augviz_shown"
@@ -287,7 +287,7 @@ class _Read:
     def run(self) -> Run:
         plan, objects = self.plan, self.given_objects.objects
         boxes = steering_boxes(*objects[:2]) if objects and plan.reads_boxes else None
-        sizes = self.photo_sizes if plan.lead else None
+        sizes = self.photo_sizes if plan.fused_resize else None
         draws = draw(plan, self.names, sizes, boxes, is_sparse=self._backend is NUMBA)
         return Run(plan, draws, self._backend, self.format)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from augviz.autograph import unconverted
 from augviz.engine.apply import apply
 from augviz.errors import PolicyError
 from augviz.maths.xp import Array
@@ -11,6 +10,7 @@ from augviz.ops.params import Dimensions, Number, Toggle
 from augviz.policy import Policy
 from augviz.policy.fields import read_fields
 from augviz.policy.steps import as_sentence
+from augviz.runtime.autograph import unconverted
 
 _ARGUMENTS = {
     "resize": Dimensions(),

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augviz.engine.plan import Fit, Group, Plan, PlannedStep
-from augviz.lazy import tf
 from augviz.maths import xp
 from augviz.maths.clipping import CORNERS, project
 from augviz.maths.matrices import IDENTITY, affine, fit_sizes, fitting_each, inverse, product
@@ -16,6 +15,7 @@ from augviz.ops import Canvas, Kind
 from augviz.ops.registry import Values, call
 from augviz.ops.rng import Rng, sample_keys
 from augviz.ops.windows import edges_of, for_tries
+from augviz.runtime.lazy import tf
 from augviz.sizes import Size
 
 MOST_BOXES = 64
@@ -94,13 +94,16 @@ class _Drawing:
     def __init__(self, plan: Plan, rng: Rng, training_step: Array, *given: Any) -> None:
         self._plan, self._rng, self._training_step = plan, rng, training_step
         photo_sizes, self._boxes, self._is_sparse, self._held = given
-        self._size, self._has_margins = plan.source, bool(plan.lead and not plan.has_source_size)
-        self._are_boxes_framed, is_framed, before_lead = not plan.lead, None, None
-        if plan.lead:
+        self._size, self._has_margins = (
+            plan.source,
+            bool(plan.fused_resize and not plan.has_source_size),
+        )
+        self._are_boxes_framed, is_framed, before_lead = not plan.fused_resize, None, None
+        if plan.fused_resize:
             sides = photo_sizes + rng.times(1).constant(0)
             self._size = height, width = Size(*xp.unstack(sides))
             is_framed = (height != plan.source.height) | (width != plan.source.width)
-            is_framed = is_framed | plan.lead.sets_size
+            is_framed = is_framed | plan.fused_resize.sets_size
         if plan.reads_boxes and self._boxes is None:
             self._boxes = rng.times(1).times(4).constant(0)
         steps = {}

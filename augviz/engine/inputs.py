@@ -14,11 +14,11 @@ import numpy as np
 from PIL import Image
 
 from augviz.backends import is_traced_by_tf_data
-from augviz.data.images import as_rgb
+from augviz.data.decoding.images import as_rgb
 from augviz.errors import DataError, SampleError, shorten
-from augviz.lazy import tf
 from augviz.maths import xp
 from augviz.maths.xp import Array
+from augviz.runtime.lazy import tf
 
 _WORTH_LENDING = 2**20
 """Bytes. Fewer are copied into a tensor sooner than they are lent."""

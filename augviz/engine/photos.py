@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augviz.backends.images import Images
-from augviz.caching import cached_property
 from augviz.engine.draws import Draw, Draws, reached, route_of
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.maths import xp
@@ -23,6 +22,7 @@ from augviz.maths.sampling import EVERYWHERE, Filter, Tile, Transform, into_imag
 from augviz.maths.xp import Array
 from augviz.ops import Kind
 from augviz.ops.registry import call
+from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 
 _FOR_CROPS = Filter(bits=16)

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from augviz.caching import cached_property
 from augviz.errors import DataError
 from augviz.ops import OPS, Kind, Op
 from augviz.ops.drawn import Drawn
@@ -22,8 +21,9 @@ from augviz.ops.rng import Salts
 from augviz.ops.tables import Entry
 from augviz.policy import Policy, Step
 from augviz.policy.bands import band_objection
-from augviz.policy.lead import Lead
+from augviz.policy.fused_resize import FusedResize
 from augviz.policy.steps import for_evaluation
+from augviz.runtime.caching import cached_property
 from augviz.sizes import MAX_SIDE, Size
 
 
@@ -94,7 +94,7 @@ class Plan:
     source: Size
     """The frame, or the images' own size."""
     target: Size
-    lead: Lead | None
+    fused_resize: FusedResize | None
     """None if the images start at `source`."""
     has_source_size: bool
     interpolation: str
@@ -123,7 +123,7 @@ class Plan:
     @cached_property
     def on_photo(self) -> tuple[Part, ...]:
         """The parts up to the frame."""
-        return self.parts[: self.parts.index(Fit.FRAME) + 1] if self.lead else ()
+        return self.parts[: self.parts.index(Fit.FRAME) + 1] if self.fused_resize else ()
 
     @cached_property
     def leading(self) -> list[PlannedStep]:
@@ -150,7 +150,7 @@ class Plan:
     @property
     def is_idle(self) -> bool:
         """Whether it returns the images as they were."""
-        return not (self.steps or self.lead or self.scaling or self.source != self.target)
+        return not (self.steps or self.fused_resize or self.scaling or self.source != self.target)
 
     @cached_property
     def refills_after(self) -> PlannedStep | None:
@@ -181,10 +181,10 @@ def plan_for(
 
     A lean plan leaves out the steps that can never act, whose draws only Inspect would show.
     """
-    steps, lead = policy.steps if training else for_evaluation(policy.steps), None
+    steps, fused_resize = policy.steps if training else for_evaluation(policy.steps), None
     if source is None:
-        lead = lead_of(policy, training)
-        source = lead.frame
+        fused_resize = lead_of(policy, training)
+        source = fused_resize.frame
     if max(source) > MAX_SIDE:
         raise DataError(
             f"The images are {source}, and steps work on sides of at most {MAX_SIDE} pixels. "
@@ -193,10 +193,10 @@ def plan_for(
     if training and (reason := band_objection(policy, channels)):
         raise DataError(reason)
     return Plan(
-        parts=tuple(_parts(steps, lead, source, is_lean)),
+        parts=tuple(_parts(steps, fused_resize, source, is_lean)),
         source=source,
         target=policy.output_size(source),
-        lead=lead,
+        fused_resize=fused_resize,
         has_source_size=policy.source_size is not None,
         interpolation=policy.interpolation,
         fit=policy.fit,
@@ -213,36 +213,40 @@ def plan_for_sizes(
 ) -> Plan:
     """For images of these heights and widths. Those that have the size need no resampling."""
     if policy.start_size:
-        lead = lead_of(policy, training)
-        source = None if lead.sets_size or sizes != {lead.frame} else lead.frame
+        fused_resize = lead_of(policy, training)
+        source = (
+            None if fused_resize.sets_size or sizes != {fused_resize.frame} else fused_resize.frame
+        )
     else:
         (source,) = (Size(*size) for size in sizes)
     return plan_for(policy, source, channels, training, is_lean)
 
 
-def lead_of(policy: Policy, training: bool) -> Lead:
+def lead_of(policy: Policy, training: bool) -> FusedResize:
     if policy.source_size:
-        return Lead(0, 0, policy.source_size)
-    assert policy.lead
-    return policy.lead if training else _lead_in_evaluation(policy)
+        return FusedResize(0, 0, policy.source_size)
+    assert policy.fused_resize
+    return policy.fused_resize if training else _lead_in_evaluation(policy)
 
 
 @lru_cache(maxsize=16)
-def _lead_in_evaluation(policy: Policy) -> Lead:
+def _lead_in_evaluation(policy: Policy) -> FusedResize:
     assert policy.size
-    return Lead.of(for_evaluation(policy.steps), policy.size)
+    return FusedResize.of(for_evaluation(policy.steps), policy.size)
 
 
-def _parts(steps: Sequence[Step], lead: Lead | None, source: Size, is_lean: bool) -> list[Part]:
-    first, stop, _, _ = span = lead or Lead(0, 0, source)
+def _parts(
+    steps: Sequence[Step], fused_resize: FusedResize | None, source: Size, is_lean: bool
+) -> list[Part]:
+    first, stop, _, _ = span = fused_resize or FusedResize(0, 0, source)
     parts: list[Any] = [()]
     for place, (step, size) in enumerate(zip(steps, span.canvases(steps), strict=False)):
-        parts += [Fit.FRAME, ()] * bool(lead and place == first)
+        parts += [Fit.FRAME, ()] * bool(fused_resize and place == first)
         is_kept = step.enabled and (step.can_act or step.resizes or not is_lean)
         own = (_planned(step, (), size, place < first, first <= place < stop),) if is_kept else ()
         # A step that is off still ends a group, so that switching it changes no other's pixels.
         parts[-1:] = [parts[-1] + own] if step.op.is_geometric else [parts[-1], own, ()]
-    parts += [Fit.FRAME] * bool(lead and Fit.FRAME not in parts)
+    parts += [Fit.FRAME] * bool(fused_resize and Fit.FRAME not in parts)
     return [*filter(None, parts), Fit.OUTPUT]
 
 

@@ -25,7 +25,7 @@ from augviz.errors import DataError, PolicyError
 from augviz.ops import OPS
 from augviz.ops.registry import Values
 from augviz.policy import Policy
-from augviz.policy.exemplars import SIDE, usual
+from augviz.policy.examples import SIDE, usual
 from augviz.policy.settings import IMAGENET
 
 _ROWS, _SIDE = 64, 24

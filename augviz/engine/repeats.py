@@ -69,7 +69,7 @@ def _recorded(plan: Plan, backend: Backend, format: Format, layers: Layers) -> A
         return None
     like = {name: own[:1] for name, own in layers.items()}
     like["image"] = _contiguous(like["image"], format.dtype)
-    return backend.recorded(work, like, plan.lead is not None)
+    return backend.recorded(work, like, plan.fused_resize is not None)
 
 
 def _contiguous(batch: Any, dtype: Any) -> Any:

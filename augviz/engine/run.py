@@ -7,9 +7,8 @@ import numpy as np
 
 from augviz.backends import Backend
 from augviz.backends.images import Format, Images
-from augviz.caching import cached_property
 from augviz.engine.draws import Draws, after_framing, for_frame_b, reached, size_before
-from augviz.engine.labels import flow, trails
+from augviz.engine.labels import contours, flow
 from augviz.engine.labels.bending import bent
 from augviz.engine.labels.classes import shares_of
 from augviz.engine.labels.following import follow
@@ -24,6 +23,7 @@ from augviz.maths import xp
 from augviz.maths.matrices import inverse
 from augviz.maths.xp import Array
 from augviz.ops import Kind
+from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 
 Layers = dict[str, Any]
@@ -49,14 +49,14 @@ class Run:
     def output(self, layers: Layers, objects: Objects | None, is_framed: bool = False) -> Output:
         """If it `is_framed`, the layers come from `framed`. Objects are still on their photos."""
         plan = self.plan
-        if plan.lead and not is_framed and (len(plan.on_photo) > 1 or "flow" in layers):
+        if plan.fused_resize and not is_framed and (len(plan.on_photo) > 1 or "flow" in layers):
             layers, is_framed = self.framed(layers), True
         done = len(plan.on_photo) if is_framed else 0
         images = {name: self._loaded(name, own) for name, own in layers.items()}
         listed, shares, first = objects and ObjectList.of(objects), dict[PlannedStep, Array](), 0
         stops = self._stops(listed is not None, "mask" in layers)
         if listed and stops[1:]:
-            listed = listed.but(rings=trails.rings_around(listed.items))
+            listed = listed.but(rings=contours.rings_around(listed.items))
         for stop in stops:
             parts = plan.parts[max(first, done) : stop]
             images = {name: self._rendered(name, own, parts) for name, own in images.items()}
@@ -96,7 +96,7 @@ class Run:
 
     @cached_property
     def _framing(self) -> Any:
-        return self.plan.lead and Framing(self.plan, self.draws)
+        return self.plan.fused_resize and Framing(self.plan, self.draws)
 
     @cached_property
     def _for_b(self) -> "Run":
@@ -132,7 +132,7 @@ class Run:
         listed: ObjectList | None,
         shares: dict[Any, Any],
     ) -> tuple[dict[str, Images], ObjectList | None]:
-        listed = listed and listed._replace(items=trails.trimmed(listed.items))
+        listed = listed and listed._replace(items=contours.trimmed(listed.items))
         for step, draw in reached(part[0], self.draws.of(part[0])):
             if step.op.kind is Kind.BEND and listed and xp.may_hold(draw.applied):
                 listed = listed._replace(items=bent(listed.items, step, draw))

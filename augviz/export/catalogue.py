@@ -5,12 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from augviz.export import graphs, ultralytics
+from augviz.export import graphs
 from augviz.export.graphs import Signature
 from augviz.export.snippets import Context, snippet
-from augviz.export.translations.albumentations import Albumentations
-from augviz.export.translations.dialect import Dialect
-from augviz.export.translations.torchvision import Torchvision
+from augviz.interop.exporting.exporter import Dialect
+from augviz.interop.libraries.albumentations.exporting import Albumentations
+from augviz.interop.libraries.torchvision.exporting import Torchvision
+from augviz.interop.libraries.ultralytics import exporting
 from augviz.policy import Policy
 from augviz.policy.labels import keeping_labels
 from augviz.policy.policy import with_defaults
@@ -128,9 +129,9 @@ EXPORTS = {
         "Ultralytics",
         "The settings for `yolo train`, under its own names.",
         "augment.yaml",
-        ultralytics.settings_file,
+        lambda policy, _: exporting.settings_file(policy),
         "It makes its own draws. Comments name what it cannot express.",
         commands="yolo train cfg=augment.yaml data=data.yaml model=yolo11n.pt",
-        gaps=ultralytics.gaps_in,
+        gaps=exporting.gaps_in,
     ),
 }

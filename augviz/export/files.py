@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 from augviz.errors import DataError
 from augviz.export.graphs import POLICY_FILE
-from augviz.lazy import tf
-from augviz.outputs import Fill
+from augviz.output.atomic import Fill
+from augviz.runtime.lazy import tf
 
 _WRITTEN = (POLICY_FILE, "saved_model.pb", "fingerprint.pb", "variables/variables.*")
 _OF_FILE_BROWSERS = (".DS_Store", "Thumbs.db")

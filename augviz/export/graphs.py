@@ -11,10 +11,10 @@ from augviz.backends import Backend
 from augviz.engine.apply import Augmenter, backend_of
 from augviz.engine.labels.spatial import BOXES
 from augviz.errors import PolicyError
-from augviz.lazy import tf
 from augviz.maths.xp import Tensor
 from augviz.policy import Policy
 from augviz.policy.policy import changed, to_text
+from augviz.runtime.lazy import tf
 from augviz.sizes import Size
 
 POLICY_FILE = "assets.extra/policy.json"
@@ -85,7 +85,7 @@ def about_saved_model(policy: Policy, signature: Signature) -> list[str]:
 
 def about_stablehlo(policy: Policy, signature: Signature) -> list[str]:
     said = _about_labels(policy, signature)
-    if policy.lead:
+    if policy.fused_resize:
         said.append(f"This takes whole photos of {signature.size}. For others, export with --size.")
     elif not policy.start_size:
         said.append(f"The policy has no size, so this takes images of {signature.size}.")

@@ -1,4 +1,5 @@
-"""Run a user's own pipeline as it is: a transform, a dataset, a loader or a script.
+"""Work with other libraries: translate their pipelines both ways, or run them as they are.
 
-Their code is loaded in a worker, by `guest`. The rest of augviz sees an `OwnPipeline`.
+To add a library, start in `libraries/`. A user's own code runs in a separate process, `worker/`,
+and the rest of augviz sees it as an `OwnPipeline`.
 """

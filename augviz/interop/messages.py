@@ -82,7 +82,7 @@ class Scale(NamedTuple):
     offset: Any = 0.0
 
 
-class Habits(NamedTuple):
+class Profile(NamedTuple):
     """What trying a pipeline on a photo has shown."""
 
     form: int = 0

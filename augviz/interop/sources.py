@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 from imagecodecs import png_encode
 
+from augviz.data.annotations.masks import IGNORED
 from augviz.data.collection import Collection
-from augviz.data.files import File, suffix_of
-from augviz.data.images import read_header
-from augviz.data.index import Index, Joints, Marks, Photo, Thing
+from augviz.data.decoding.images import read_header
 from augviz.data.layouts.names import numbered
-from augviz.data.listing import printable
-from augviz.data.masks import IGNORED
-from augviz.data.opening import open_path
+from augviz.data.metadata.index import Index, Joints, Marks, Photo, Thing
 from augviz.data.samples import Labels, Sample
-from augviz.data.tree import Tree
+from augviz.data.scanning.listing import printable
+from augviz.data.scanning.tree import Tree
+from augviz.data.sources.opening import open_path
+from augviz.data.storage.files import File, suffix_of
 from augviz.errors import DataError
-from augviz.interop.guest.outputs import as_classes, returned
-from augviz.interop.guest.pictures import NoPicture, as_rgb, values_of
+from augviz.interop.introspection.outputs import as_classes, returned
+from augviz.interop.introspection.pictures import NoPicture, as_rgb, values_of
 from augviz.interop.messages import Source, Survey, Surveyed
 from augviz.sizes import Size
 from augviz.text import counted

@@ -1,7 +1,7 @@
 """What a job looks at: a policy, or a user's own pipeline."""
 
 from augviz.data.collection import Collection
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.pipeline import Pipeline
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy import Policy, words

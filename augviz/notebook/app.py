@@ -13,7 +13,7 @@ import cloudpickle
 
 from augviz.data.collection import Collection
 from augviz.errors import DataError
-from augviz.interop.code import Code, LiveCode
+from augviz.interop.user_code import Code, LiveCode
 from augviz.policy import Policy
 
 _SECONDS = 240

@@ -4,9 +4,9 @@ from typing import Any
 
 from augviz.debugging.checks import run
 from augviz.debugging.checks.report import Report
-from augviz.interop.code import LiveCode
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import pipeline_of
+from augviz.interop.user_code import LiveCode
 from augviz.notebook.subjects import images_in, loaders_in, name_of, subject_of
 
 

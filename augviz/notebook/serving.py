@@ -7,11 +7,11 @@ import threading
 from pathlib import Path
 
 from augviz.data.collection import Collection
-from augviz.data.opening import samples
-from augviz.data.tree import Tree
-from augviz.environment import configure_tensorflow
-from augviz.interop.own import OwnPipeline
+from augviz.data.scanning.tree import Tree
+from augviz.data.sources.opening import samples
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.pipeline.from_policy.defaults import opening_policy, suiting
+from augviz.runtime.environment import configure_tensorflow
 from augviz.ui.server.serving import serve
 from augviz.ui.state.launch import Launch
 

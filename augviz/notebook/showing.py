@@ -5,13 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from augviz import inline, output_marks, outputs
 from augviz.data.collection import Collection
 from augviz.errors import DataError, shorten
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject, pipeline_of
 from augviz.notebook.app import RunningApp
 from augviz.notebook.subjects import images_in, loaders_in, subject_of
+from augviz.output import atomic, inline_html, own_files
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import FORMATS, contact_sheet, overlaid
 from augviz.pipeline.from_policy.defaults import opening_policy, suiting
@@ -66,7 +66,7 @@ class Shown:
         zoom, has_boxes = -(-160 // max(after.shape[1:3])), "boxes" in grid.layers
         pictures = overlaid(before, given, zoom, has_boxes), overlaid(after, moved, zoom, has_boxes)
         names = [photo.title for photo, _ in grid.tiles]
-        self._html = inline.render(
+        self._html = inline_html.render(
             Path(__file__).with_name("grid.html"),
             pairs=list(zip(names, *pictures, captions, strict=True)),
             legend=given.legend,
@@ -75,11 +75,11 @@ class Shown:
 
     def save(self, path: str | PathLike[str]) -> None:
         if (suffix := (path := Path(path)).suffix.lower()) in FORMATS:
-            sheet, exif = contact_sheet(self._grid), output_marks.sheet_exif()
-            outputs.write(path, partial(sheet.save, format=FORMATS[suffix], exif=exif))
+            sheet, exif = contact_sheet(self._grid), own_files.sheet_exif()
+            atomic.write(path, partial(sheet.save, format=FORMATS[suffix], exif=exif))
         elif suffix == ".html":
-            page = inline.page("augviz", self._html)
-            outputs.write(path, lambda draft: draft.write_text(page, "utf-8", "replace"))
+            page = inline_html.page("augviz", self._html)
+            atomic.write(path, lambda draft: draft.write_text(page, "utf-8", "replace"))
         else:
             raise DataError(
                 f"Cannot write {path}: its name must end in .png, .jpg, .webp or .html."

@@ -11,15 +11,15 @@ from PIL import Image
 
 from augviz.data.collection import Collection
 from augviz.data.dataset import Dataset
-from augviz.data.files import checked_path
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
+from augviz.data.storage.files import checked_path
 from augviz.errors import DataError
-from augviz.interop.code import LiveCode
-from augviz.interop.guest.loaders import Named, parts_of
-from augviz.interop.guest.pictures import is_picture
-from augviz.interop.own import OwnPipeline
+from augviz.interop.introspection.loaders import Named, parts_of
+from augviz.interop.introspection.pictures import is_picture
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.sources import collection_in_memory
 from augviz.interop.subjects import Subject
+from augviz.interop.user_code import LiveCode
 from augviz.policy import Policy
 from augviz.policy.lookup import find_policy
 

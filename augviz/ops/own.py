@@ -15,16 +15,16 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from augviz.autograph import unconverted
 from augviz.backends.images import Images
 from augviz.errors import PolicyError, shorten
-from augviz.lazy import tf
 from augviz.maths import xp
 from augviz.maths.matrices import inverse
 from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn, ends
 from augviz.ops.registry import OPS, Canvas, Hook, Kernel, Kind, Op, Values
-from augviz.users_code import described
+from augviz.runtime.autograph import unconverted
+from augviz.runtime.lazy import tf
+from augviz.runtime.users_code import described
 
 _TAKEN = ("op", "p", "id", "enabled", "steps", "size", "seed", "canvas", "images", "rng")
 _TRIAL = (224, 256)

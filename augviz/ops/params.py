@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter
 
-from augviz.caching import cached_property
+from augviz.runtime.caching import cached_property
 from augviz.sizes import MAX_SIDE
 
 REQUIRED: Any = object()

@@ -11,8 +11,8 @@ from enum import Enum, auto
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from augviz.caching import cached_property
 from augviz.ops.params import Param
+from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 
 Values = dict[str, Any]

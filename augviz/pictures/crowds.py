@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from augviz.data.annotations.masks import IGNORED, fit_mask, resized
+from augviz.data.annotations.outlines import trace
 from augviz.data.collection import Collection
-from augviz.data.crowds import crowd_pixels
-from augviz.data.index import Photo
-from augviz.data.masks import IGNORED, fit_mask, resized
-from augviz.data.outlines import trace
+from augviz.data.loading.crowds import crowd_pixels
+from augviz.data.metadata.index import Photo
 from augviz.data.samples import Fitting, Sample
 from augviz.pictures.overlays import Overlay, Shape
 from augviz.pictures.tiles import on_tiles

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.data.collection import Collection, Filter, readers
-from augviz.data.index import Photo
-from augviz.data.loading import Loaded, load_samples
+from augviz.data.loading.previews import Loaded, load_samples
+from augviz.data.metadata.index import Photo
 from augviz.data.samples import Fitting, Instances, Sample
 from augviz.errors import DataError
 from augviz.pictures.crowds import Crowds

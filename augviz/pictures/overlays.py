@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageColor
 
-from augviz.data.index import Joints, Naming
-from augviz.data.masks import IGNORED, classes_in
-from augviz.data.outlines import parts_of
+from augviz.data.annotations.masks import IGNORED, classes_in
+from augviz.data.annotations.outlines import parts_of
+from augviz.data.metadata.index import Joints, Naming
 from augviz.data.samples import Labels
 from augviz.maths.lab import to_lab
 from augviz.sizes import Size

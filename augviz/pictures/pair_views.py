@@ -8,8 +8,8 @@ import scipy
 from PIL import Image
 
 from augviz.data.samples import Motion
-from augviz.lazy import matplotlib
 from augviz.pictures.overlays import LEFT, RIGHT, UNLABELLED, Overlay, Shape
+from augviz.runtime.lazy import matplotlib
 from augviz.sizes import Size
 
 Aspect = Literal["a", "b", "flicker", "flow", "warped", "error"]

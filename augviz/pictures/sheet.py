@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from augviz.lazy import matplotlib
 from augviz.pictures.grid import Grid
 from augviz.pictures.overlays import MIDDLE, UNLABELLED, Overlay, Shape
+from augviz.runtime.lazy import matplotlib
 
 PAPER, INK, _FAINT = "#ffffff", "#1b1e27", "#646b7d"
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}

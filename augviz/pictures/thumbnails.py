@@ -4,7 +4,7 @@ from collections.abc import Collection as Set
 
 import numpy as np
 
-from augviz.data.index import Naming
+from augviz.data.metadata.index import Naming
 from augviz.data.samples import Fitting, Sample
 from augviz.pictures.sheet import overlaid
 from augviz.pictures.tiles import Style

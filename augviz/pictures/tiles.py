@@ -4,7 +4,7 @@ from collections.abc import Collection as Set
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from augviz.data.index import Naming
+from augviz.data.metadata.index import Naming
 from augviz.data.samples import Fitting, Sample, stacked
 from augviz.pictures.overlays import overlay
 from augviz.pictures.pair_views import Aspect, Tiles, pair_tiles, reach_of

@@ -18,10 +18,10 @@ _LARGE_SHIFT, _LARGE_CUTOUT = 0.5, 0.75  # of the side
 def lint(policy: Policy, size: Size, has_keypoints: bool) -> list[str]:
     """`size` is that at which the steps start."""
     hints, is_grey = list[str](), False
-    on_photo = policy.lead.first if policy.lead else 0
+    on_photo = policy.fused_resize.first if policy.fused_resize else 0
     for place, (step, canvas) in enumerate(zip(policy.steps, policy.canvases(size), strict=False)):
         # Even the largest window has room to move on an oblong photo.
-        if not (step.op.kind is Kind.WINDOW and step.can_act and policy.lead):
+        if not (step.op.kind is Kind.WINDOW and step.can_act and policy.fused_resize):
             hints += _about(step, canvas, place < on_photo, is_grey)
         if step.enabled and step.op.colour == "removes" and step.p == 1:
             is_grey = True
@@ -71,7 +71,7 @@ def _why_idle(step: Step, size: Size, is_grey: bool) -> str:
     if op.idle and (reason := call(op.idle, step.settings)):
         return reason
     if step.is_at_rest and step.size_after(size) == size:
-        return " and ".join(f"{key} is {at:g}" for key, at in step.dials.items())
+        return " and ".join(f"{key} is {at:g}" for key, at in step.neutral_values.items())
     return ""
 
 

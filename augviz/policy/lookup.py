@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from augviz.errors import PolicyError, unknown
-from augviz.output_marks import MANIFEST
+from augviz.output.own_files import MANIFEST
 from augviz.policy.policy import Policy
 from augviz.policy.presets import PRESETS, STARTER
 from augviz.policy.timm import is_timm_string

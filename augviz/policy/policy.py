@@ -10,14 +10,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from augviz.autograph import unconverted
-from augviz.caching import cached_property
 from augviz.errors import PolicyError, shorten, unknown
 from augviz.ops import Kind, Op
-from augviz.outputs import write_text
+from augviz.output.atomic import write_text
 from augviz.policy.fields import read_fields, to_json
-from augviz.policy.importing import item_of, translate, translate_file
-from augviz.policy.lead import Lead, paints_before_moving
+from augviz.policy.fused_resize import FusedResize, paints_before_moving
 from augviz.policy.presets import PRESETS
 from augviz.policy.settings import NATIVE, SETTINGS, Normalization
 from augviz.policy.steps import (
@@ -30,6 +27,8 @@ from augviz.policy.steps import (
     write_steps,
 )
 from augviz.policy.timm import is_timm_string, timm_step
+from augviz.runtime.autograph import unconverted
+from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 
 VERSION = 3
@@ -114,6 +113,11 @@ class Policy:
         Raises `PolicyError` naming each transform that has no counterpart, unless `skip_missing`
         leaves those out. `augviz import` also tells which are only near, and how.
         """
+        # Translation builds on this package, so it can only be imported once that is loaded.
+        from augviz.interop.importing.items import item_of
+        from augviz.interop.translating.files import translate_file
+        from augviz.interop.translating.pipelines import translate
+
         if isinstance(pipeline, str | PathLike):
             translation = translate_file(read_file(pipeline), Path(pipeline).name)
             if translation is None:
@@ -144,7 +148,7 @@ class Policy:
         The first is for `augment_dataset`. It ends with the last step that reads the whole photo,
         and gives images of one size. The second has the other steps, and is for `AugmentLayer`.
         """
-        count = self.lead.needed(self.steps) if self.lead else 0
+        count = self.fused_resize.needed(self.steps) if self.fused_resize else 0
         steps, size = write_steps(self.steps, all_ids=True), self.start_size
         first = changed(in_levels(self), steps=steps[:count], size=size)
         first = first if first.partners else changed(first, num_classes=None)
@@ -153,16 +157,16 @@ class Policy:
         )
 
     @cached_property
-    def lead(self) -> Lead | None:
+    def fused_resize(self) -> FusedResize | None:
         """None unless it brings whole photos to a size. A pair's steps all run at its own."""
         if self.source_size or not self.size or self.paired_steps:
             return None
-        return Lead.of(self.steps, self.size, self.geometry_first)
+        return FusedResize.of(self.steps, self.size, self.geometry_first)
 
     @property
     def start_size(self) -> Size | None:
         """That of the first canvas that steps paint on, unless it is the input's own."""
-        return self.lead.frame if self.lead else self.source_size
+        return self.fused_resize.frame if self.fused_resize else self.source_size
 
     @property
     def sizing_advice(self) -> str:
@@ -171,8 +175,8 @@ class Policy:
 
     def canvases(self, start: Size) -> list[Size]:
         """Before each step and after the last. `start` counts if the policy leaves it open."""
-        if self.lead:
-            return self.lead.canvases(self.steps)
+        if self.fused_resize:
+            return self.fused_resize.canvases(self.steps)
         return sizes_through(self.steps, self.source_size or start)
 
     def output_size(self, start: Size) -> Size:

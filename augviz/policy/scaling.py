@@ -28,7 +28,7 @@ def rescaled(policy: Policy, source: Size, size: Size) -> Policy:
 def at_side(policy: Policy, source: Size, side: int) -> Policy:
     """As `rescaled`, but one that reads whole photos still does."""
     scaled = rescaled(policy, source, Size(side, side))
-    return changed(scaled, source_size=None) if policy.lead else scaled
+    return changed(scaled, source_size=None) if policy.fused_resize else scaled
 
 
 def largest_canvas(policy: Policy, source: Size) -> Size:

@@ -76,7 +76,7 @@ class Step:
         return next((v for key, v in self.items if isinstance(params[key], Concentration)), None)
 
     @property
-    def dials(self) -> dict[str, float]:
+    def neutral_values(self) -> dict[str, float]:
         """The parameters that set how much it does, each with its value at rest."""
         return {
             key: param.neutral
@@ -87,8 +87,12 @@ class Step:
     @property
     def is_at_rest(self) -> bool:
         """Whether it has dials, all at a value that changes nothing."""
-        settings, dials = self.settings, self.dials.items()
-        return self.op.rests and bool(dials) and all(is_always(settings[k], at) for k, at in dials)
+        settings, neutral_values = self.settings, self.neutral_values.items()
+        return (
+            self.op.rests
+            and bool(neutral_values)
+            and all(is_always(settings[k], at) for k, at in neutral_values)
+        )
 
     @property
     def is_random(self) -> bool:

@@ -27,7 +27,7 @@ def _weakened(step: Step, share: float) -> Values:
         return document | {key: _table(step.settings[key], share) for key in tables}
     if step.settings.get("size"):
         return document  # it is part of the framing, and not a random change
-    own = step.dials
+    own = step.neutral_values
     for key, rest in own.items():
         param = step.op.params[key]
         is_whole = isinstance(param, Number) and param.whole

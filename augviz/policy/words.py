@@ -53,7 +53,7 @@ def amount(step: Step, size: Size) -> str:
             f"up to {values['num_layers']} of {len(step.offered)} kinds, at magnitude {level} of "
             f"{step.table.top} ({magnitude_meaning(step, size, for_audience=True)})"
         )
-    keys = [key for key, rest in step.dials.items() if values[key] != rest]
+    keys = [key for key, rest in step.neutral_values.items() if values[key] != rest]
     if values.get("size"):
         keys.append("size")
     return ", ".join(

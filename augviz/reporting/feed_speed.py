@@ -10,10 +10,10 @@ import numpy as np
 import augviz
 from augviz.data.collection import Collection
 from augviz.data.dataset import Dataset
-from augviz.environment import CORES
 from augviz.errors import DataError, PolicyError
 from augviz.interop.subjects import Subject
 from augviz.policy import Policy
+from augviz.runtime.environment import CORES
 from augviz.timing.measure import interleaved
 from augviz.timing.report import Report
 

@@ -10,7 +10,7 @@ from augviz.ops.drawn import ends
 from augviz.ops.registry import Values
 from augviz.pictures.grid import Grid, View
 from augviz.pipeline.from_policy import PolicyPipeline
-from augviz.policy.exemplars import alone, amplified, usual
+from augviz.policy.examples import alone, amplified, usual
 from augviz.policy.strength import at_strength
 
 STRENGTHS = {"Mild": 1 / 3, "Medium": 2 / 3, "Strong": 1}
@@ -31,7 +31,7 @@ def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
     """An op with no strength is shown in three draws, or once if they are all the same."""
     strong = alone(_at_full(op))
     (step,) = strong.steps
-    is_graded = bool(step.dials or op.is_paired)
+    is_graded = bool(step.neutral_values or op.is_paired)
     view = View(seed, 0, _DRAWS, focus, for_audience=True)
     policies = (
         [at_strength(strong, share) for share in STRENGTHS.values()] if is_graded else [strong]
@@ -66,7 +66,7 @@ def _at_full(op: Op) -> Values:
     """Twice the usual, and in one direction, so that every draw shows it."""
     document = amplified(op, 2)
     (step,) = alone(usual(op)).steps
-    for key, rest in step.dials.items():
+    for key, rest in step.neutral_values.items():
         low, high = (round(abs(end - rest), 6) for end in ends(step.settings[key]))
         if isinstance(document[key], tuple):
             document[key] = document[key][high >= low]

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from augviz.backends import TITLES, chosen_name, may_have_gpu, preferring
-from augviz.environment import CORES
 from augviz.errors import DataError, and_more, unknown
-from augviz.lazy import tf
+from augviz.runtime.environment import CORES
+from augviz.runtime.lazy import tf
 
 CPU = "CPU:0"
 

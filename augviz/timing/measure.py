@@ -17,15 +17,15 @@ import numpy as np
 
 from augviz.backends import may_have_gpu
 from augviz.data.collection import Collection
-from augviz.data.files import File, UnreadableError
-from augviz.data.images import MAX_FILE_BYTES
-from augviz.data.index import Photo
-from augviz.data.loading import load_samples
+from augviz.data.decoding.images import MAX_FILE_BYTES
+from augviz.data.loading.previews import load_samples
+from augviz.data.metadata.index import Photo
 from augviz.data.samples import Fitting, Sample
-from augviz.environment import CORES
+from augviz.data.storage.files import File, UnreadableError
 from augviz.errors import DataError
-from augviz.lazy import tf
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
+from augviz.runtime.environment import CORES
+from augviz.runtime.lazy import tf
 from augviz.timing.devices import CPU, Target, find_target
 from augviz.timing.report import IN_PLACE, NOT_ADDITIVE, Report, Timing
 

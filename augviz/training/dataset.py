@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from augviz.autograph import unconverted
 from augviz.backends import Backend
 from augviz.data.dataset import Dataset
 from augviz.engine.apply import Augmenter, backend_of, check_policy, read_extras
-from augviz.environment import CORES
 from augviz.errors import DataError, shorten
-from augviz.lazy import tf
 from augviz.maths.xp import Tensor
 from augviz.policy import Policy
+from augviz.runtime.autograph import unconverted
+from augviz.runtime.environment import CORES
+from augviz.runtime.lazy import tf
 from augviz.training.defaults import completed_by
 from augviz.training.feed.elements import Elements
 from augviz.training.feed.examples import Example, batched

@@ -8,7 +8,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from augviz.autograph import unconverted
 from augviz.backends import is_traced_by_tf_data
 from augviz.engine import inputs as reading
 from augviz.engine.apply import apply, check_policy
@@ -18,6 +17,7 @@ from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
 from augviz.errors import DataError
 from augviz.maths.xp import Tensor
 from augviz.policy import Policy
+from augviz.runtime.autograph import unconverted
 from augviz.training.registration import NAME, PACKAGE
 from augviz.training.seeds import seed_or_fresh
 

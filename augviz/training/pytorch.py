@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from augviz.data.boxes import box_format_named
+from augviz.data.annotations.boxes import box_format_named
+from augviz.data.annotations.masks import IGNORED
 from augviz.data.dataset import Dataset, example_of
-from augviz.data.files import UnreadableError
-from augviz.data.masks import IGNORED
 from augviz.data.options import Options
+from augviz.data.storage.files import UnreadableError
 from augviz.engine.apply import check_policy
 from augviz.engine.labels.spatial import MASKS
 from augviz.engine.precompile import load_kernels_of

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from augviz.engine.inputs import read_integer
-from augviz.lazy import tf
+from augviz.runtime.lazy import tf
 
 _MADE = count()
 

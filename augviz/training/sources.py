@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from augviz.data.conventions import flip_pairs
+from augviz.data.bit_depth import ValueRange
 from augviz.data.dataset import Dataset, contents_of
-from augviz.data.depth import ValueRange
-from augviz.data.labels import painted_names
+from augviz.data.label_placement import painted_names
+from augviz.data.metadata.conventions import flip_pairs
 from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.labels import with_flip_pairs
 from augviz.policy.policy import changed
+from augviz.training.damaged_files import Losses
 from augviz.training.defaults import completed_by
 from augviz.training.feed import selection
 from augviz.training.joining import (
@@ -23,7 +24,6 @@ from augviz.training.joining import (
     disagreement,
     refuse_disagreement,
 )
-from augviz.training.losses import Losses
 from augviz.training.samples import tasks
 from augviz.training.samples.reader import LEVELS, Known
 

@@ -10,7 +10,7 @@ from hashlib import blake2b
 from itertools import count
 from typing import Any
 
-from augviz.data.boxes import box_format_named
+from augviz.data.annotations.boxes import box_format_named
 from augviz.data.options import Options
 from augviz.engine.apply import check_policy
 from augviz.errors import DataError

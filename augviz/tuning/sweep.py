@@ -17,7 +17,7 @@ from augviz.pictures.sheet import INK, PAPER, font_of
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy import Policy, Step
 from augviz.policy.editing import with_values
-from augviz.policy.exemplars import further
+from augviz.policy.examples import further
 from augviz.policy.steps import COMMON, walk
 from augviz.policy.strength import towards
 from augviz.policy.words import plain_key, value_in_words

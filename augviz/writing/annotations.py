@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from augviz.data.annotations.outlines import parts_of, trace
+from augviz.data.annotations.units import in_pixels
 from augviz.data.collection import Collection
-from augviz.data.index import Marks, Photo, Thing
-from augviz.data.outlines import parts_of, trace
+from augviz.data.metadata.index import Marks, Photo, Thing
 from augviz.data.samples import Labels
-from augviz.data.units import in_pixels
 from augviz.sizes import Size
 
 _LEAST_SIDE = 0.5

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from augviz import outputs
 from augviz.errors import DataError
-from augviz.output_marks import MANIFEST
+from augviz.output import atomic
+from augviz.output.own_files import MANIFEST
 
 VERSION = 1
 Line = dict[str, Any]
@@ -31,7 +31,7 @@ class Manifest:
         folder.mkdir(parents=True, exist_ok=True)
         # Lines after the last finished group belong to one that was cut off.
         kept = [line for number, own in _groups_in(self._path) for line in (*own, {"done": number})]
-        outputs.write_text(self._path, _as_text([head, *kept]))
+        atomic.write_text(self._path, _as_text([head, *kept]))
 
     def groups(self) -> dict[int, list[Line]]:
         """The images of those that any shard has finished, by their numbers."""

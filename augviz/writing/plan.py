@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augviz.data.collection import Collection
-from augviz.data.files import File
-from augviz.data.index import Photo
+from augviz.data.metadata.index import Photo
+from augviz.data.storage.files import File
 from augviz.errors import DataError, PolicyError, unknown
 from augviz.pipeline.from_policy.defaults import for_dataset
 from augviz.policy import Policy

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from imagecodecs import PNG, jpeg8_encode, png_encode
 
-from augviz.data import images, jpegs
-from augviz.data.files import File, UnreadableError
-from augviz.data.index import Photo
+from augviz.data.decoding import images, jpegs
+from augviz.data.metadata.index import Photo
 from augviz.data.samples import Labels, Sample
+from augviz.data.storage.files import File, UnreadableError
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.sizes import Size
 from augviz.writing import annotations

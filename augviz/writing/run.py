@@ -8,12 +8,12 @@ from operator import methodcaller
 from pathlib import Path
 from typing import NamedTuple
 
-from augviz import outputs
-from augviz.data.listing import ANNOTATIONS, kind_of
-from augviz.data.opening import OnDisk
-from augviz.data.siblings import dataset_around
+from augviz.data.scanning.listing import ANNOTATIONS, kind_of
+from augviz.data.scanning.sibling_splits import dataset_around
+from augviz.data.sources.opening import OnDisk
 from augviz.errors import DataError
-from augviz.threads import map_on_all_cores
+from augviz.output import atomic
+from augviz.runtime.threads import map_on_all_cores
 from augviz.writing.layouts.base import Written
 from augviz.writing.manifest import Manifest
 from augviz.writing.plan import Plan
@@ -80,7 +80,7 @@ def write(
     for name, content in plan.layout.shared_files(every):
         make((folder / name).parent)
         if not (name.endswith(".yaml") and (folder / name).exists()):  # which people edit
-            outputs.write(folder / name, methodcaller("write_bytes", content))
+            atomic.write(folder / name, methodcaller("write_bytes", content))
     return Outcome(len(written), sum(there.values()), len(groups) == len(plan.groups))
 
 

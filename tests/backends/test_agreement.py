@@ -11,7 +11,7 @@ from scipy import ndimage
 import augviz
 from augviz.engine.plan import plan_for, plan_for_sizes
 from augviz.ops import OPS, Kind
-from augviz.policy.exemplars import usual
+from augviz.policy.examples import usual
 from augviz.policy.presets import PRESETS
 
 FLIP, ROTATE, CROP = (step(name, p=0.7) for name in ("horizontal_flip", "rotate", "crop"))

@@ -14,7 +14,7 @@ import augviz
 from augviz import DataError
 from augviz.backends.tensorflow import compiling
 from augviz.ops import OPS
-from augviz.policy.exemplars import usual
+from augviz.policy.examples import usual
 from augviz.policy.presets import STARTER
 from augviz.timing import devices
 

@@ -17,7 +17,7 @@ def test_after_installing_nothing_compiles_and_tensorflow_stays_away(tmp_path):
 
         import augviz
         from augviz.ops import OPS
-        from augviz.policy.exemplars import usual
+        from augviz.policy.examples import usual
         from augviz.policy.presets import PRESETS
 
         alone = [[usual(op)] for op in OPS.values()]

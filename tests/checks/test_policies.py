@@ -6,7 +6,7 @@ from helpers import policy, step
 from yard import yard
 
 import augviz
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.debugging.checks.pixel_map import pixel_map, projected

@@ -9,7 +9,7 @@ import pytest
 from own_pipelines import written
 from yard import yard
 
-from augviz.interop.guest.statements import needed_for
+from augviz.interop.worker.statements import needed_for
 
 LOADERS = """
     import argparse, pathlib, torch

@@ -15,9 +15,9 @@ from PIL import Image, ImageColor
 
 from augviz.backends import Backend
 from augviz.backends.numba import compiling
-from augviz.bundled import SAMPLES
 from augviz.engine import precompile
 from augviz.pictures.overlays import colour
+from augviz.runtime.bundled import SAMPLES
 
 
 def python(*arguments, **options):

@@ -15,7 +15,8 @@ from folders import coco, made, tarred, zipped
 from helpers import photos, policy, step
 from PIL import Image
 
-from augviz import Policy, environment
+from augviz import Policy
+from augviz.runtime import environment
 
 PHOTO = photos()[0]
 BOXES = "filename,xmin,ymin,xmax,ymax,class\na.png,1,1,9,9,dog\n"

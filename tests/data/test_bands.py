@@ -13,8 +13,8 @@ from one_dog import PHOTO
 from PIL import Image, PngImagePlugin
 
 from augviz import DataError, Policy, apply, augment_dataset, open_dataset, read_image
-from augviz.data.opening import open_path
 from augviz.data.options import Options
+from augviz.data.sources.opening import open_path
 from augviz.ops import OPS
 from augviz.pipeline.from_policy.defaults import opening_policy
 

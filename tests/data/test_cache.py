@@ -13,10 +13,12 @@ from helpers import noise, photos
 from PIL import Image
 
 import augviz
-from augviz.data import images, jpegs, masks, spill
+from augviz.data.annotations import masks
 from augviz.data.dataset import contents_of, sample_of
-from augviz.data.files import File
+from augviz.data.decoding import images, jpegs
 from augviz.data.layouts import parquet
+from augviz.data.storage import spill
+from augviz.data.storage.files import File
 
 
 @pytest.fixture

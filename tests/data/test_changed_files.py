@@ -10,12 +10,12 @@ from helpers import policy
 from PIL import Image
 
 from augviz import DataError, open_dataset
-from augviz.data.files import File
-from augviz.data.loading import load_samples
-from augviz.data.opening import open_path
+from augviz.data.loading.previews import load_samples
 from augviz.data.options import Options
-from augviz.data.uploads import Uploads
-from augviz.data.watching import Watch
+from augviz.data.sources.opening import open_path
+from augviz.data.sources.uploads import Uploads
+from augviz.data.sources.watching import Watch
+from augviz.data.storage.files import File
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.linking import following, link_of
 from augviz.ui.state.selection import Selection

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 
 import augviz
 from augviz import open_dataset, read_image
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 
 
 def test_orientation_tags(corpus):

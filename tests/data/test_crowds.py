@@ -8,15 +8,15 @@ from helpers import distance, grid_of, policy, step
 from one_dog import BLOCK, BOX, CORNERS, PHOTO, cvat, the_only_example
 from pycocotools import mask as run_lengths
 
-from augviz.data.crowds import crowd_pixels, with_crowd_boxes
-from augviz.data.loading import load_samples
-from augviz.data.opening import open_path
+from augviz.data.loading.crowds import crowd_pixels, with_crowd_boxes
+from augviz.data.loading.previews import load_samples
 from augviz.data.samples import Fitting, stacked
+from augviz.data.sources.opening import open_path
 from augviz.pictures.grid import View
 from augviz.pictures.sheet import overlaid
 from augviz.sizes import Size
-from augviz.tuning.locating import Locating
-from augviz.tuning.splits import Split
+from augviz.tuning.probe.detector_scores import Locating
+from augviz.tuning.splits.splits import Split
 
 CROWD = np.zeros((24, 36), np.uint8)
 CROWD[:12, :12] = 1

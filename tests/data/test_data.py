@@ -7,12 +7,13 @@ from PIL import Image
 
 from augviz import DataError, open_dataset, read_image
 from augviz.data import collection as collections
-from augviz.data import progress, uploads
+from augviz.data import progress
 from augviz.data.collection import Filter
-from augviz.data.loading import load_images, load_samples
-from augviz.data.opening import open_path, samples
+from augviz.data.loading.previews import load_images, load_samples
 from augviz.data.samples import Fitting
-from augviz.data.uploads import Uploads
+from augviz.data.sources import uploads
+from augviz.data.sources.opening import open_path, samples
+from augviz.data.sources.uploads import Uploads
 from augviz.sizes import Size
 
 

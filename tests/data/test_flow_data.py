@@ -10,12 +10,12 @@ from folders import made, zipped
 from helpers import distance, grid_of, photos, policy, step
 
 import augviz
-from augviz.data.opening import open_path, sample_pair
+from augviz.data.sources.opening import open_path, sample_pair
 from augviz.debugging import bundle
 from augviz.debugging.audit.results import statistics
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.debugging.case import find_pick, load_case
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.pictures.grid import View
 from augviz.pictures.pair_views import coloured
 from augviz.pipeline.from_policy import PolicyPipeline
@@ -161,7 +161,7 @@ def test_the_grid_a_case_and_a_pipeline_give_applys_pair(tmp_path):
     saved = bundle.Bundle(
         SMALL, load_case(pipeline, collection, 0, picks, ["flow"], 4), {}, view.layers, None
     )
-    film = Film(pipeline, bundle.read_bundle(bundle.write_bundle(saved)).case, ["flow"], {})
+    film = Filmstrip(pipeline, bundle.read_bundle(bundle.write_bundle(saved)).case, ["flow"], {})
     for key, part in zip(keys, film.result.samples[-1].labels.motion, strict=True):
         assert distance(part, expected[key][0]) == 0
 

@@ -11,8 +11,8 @@ import tifffile
 from folders import encoded, made, tarred, zipped
 
 from augviz import open_dataset
-from augviz.data import images
-from augviz.data.uploads import Uploads
+from augviz.data.decoding import images
+from augviz.data.sources.uploads import Uploads
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 LARGE = 60 * 10**6

@@ -9,8 +9,8 @@ from helpers import distance, photos
 from one_dog import BLOCK, BOX, PHOTO, WITH_A_BOX, WITH_AN_OUTLINE, the_only_example
 
 from augviz import DataError, open_dataset
-from augviz.data.conventions import flip_pairs
-from augviz.data.opening import open_path
+from augviz.data.metadata.conventions import flip_pairs
+from augviz.data.sources.opening import open_path
 
 
 @pytest.mark.parametrize("is_zipped", [False, True])

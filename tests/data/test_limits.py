@@ -11,10 +11,10 @@ from helpers import photos
 from PIL import Image
 
 from augviz import DataError, open_dataset
-from augviz.data import archives, listing
-from augviz.data.loading import load_samples
-from augviz.data.opening import open_path
+from augviz.data.loading.previews import load_samples
 from augviz.data.samples import Fitting
+from augviz.data.scanning import archives, listing
+from augviz.data.sources.opening import open_path
 from augviz.sizes import Size
 
 

@@ -9,7 +9,7 @@ from one_dog import BOX, PHOTO, the_only_example
 from PIL import Image, ImageDraw, ImageOps
 
 from augviz import open_dataset
-from augviz.data import outlines
+from augviz.data.annotations import outlines
 
 
 def turned(tag):

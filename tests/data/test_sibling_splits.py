@@ -8,7 +8,7 @@ from folders import coco, made, voc
 from helpers import photos
 
 from augviz import open_dataset
-from augviz.data.opening import OnDisk
+from augviz.data.sources.opening import OnDisk
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 PHOTO = photos()[0]

@@ -8,7 +8,8 @@ import tifffile
 from folders import coco, encoded, made, tarred, zipped
 
 from augviz import DataError, open_dataset
-from augviz.data import collection, images
+from augviz.data import collection
+from augviz.data.decoding import images
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

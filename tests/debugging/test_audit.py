@@ -11,8 +11,8 @@ from helpers import photos, policy, step
 from scipy import stats
 
 import augviz
-from augviz.data.opening import open_path
 from augviz.data.samples import Sample
+from augviz.data.sources.opening import open_path
 from augviz.debugging import flags
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope

@@ -10,10 +10,10 @@ from folders import coco, encoded, made, zipped
 from helpers import RELEASED, distance, film_of, photos, policy, step
 
 import augviz
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.debugging.bundle import Bundle, read_bundle, write_bundle
 from augviz.debugging.case import Pick
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.pipeline import Change
 from augviz.pipeline.from_policy import PolicyPipeline
 
@@ -44,7 +44,7 @@ def files(bundle):
 
 def output_of(bundle):
     pipeline = PolicyPipeline(bundle.policy, bundle.case.samples[0].size)
-    return Film(pipeline, bundle.case, bundle.layers, bundle.changes).result.samples[-1]
+    return Filmstrip(pipeline, bundle.case, bundle.layers, bundle.changes).result.samples[-1]
 
 
 def test_a_case_opens_with_the_same_pixels_labels_and_what_ifs(bundle):

@@ -6,12 +6,12 @@ from folders import made, pets
 from helpers import distance, film_of, photos, policy, step
 
 import augviz
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.debugging.blame import Blame
 from augviz.debugging.case import Pick, find_pick
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.debugging.flags import thresholds
-from augviz.debugging.story import blame_of, frames_of
+from augviz.debugging.narration import blame_of, frames_of
 from augviz.ops import OPS
 from augviz.pipeline import Change
 from augviz.policy.editing import with_step
@@ -182,7 +182,10 @@ def test_a_mosaic_is_replayed_from_its_log_and_each_partner_opens(tmp_path):
     for back in (1, 2, 3):
         partner = selection.partner(back)
         assert partner.named[2] == f"{4 - back}.png"
-        assert distance(output(Film(*partner.opened(), (), partner.changes)), alone[4 - back]) == 0
+        assert (
+            distance(output(Filmstrip(*partner.opened(), (), partner.changes)), alone[4 - back])
+            == 0
+        )
 
 
 def test_a_sample_is_found_by_name_or_under_the_users_own_id(collection):

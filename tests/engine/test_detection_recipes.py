@@ -7,7 +7,7 @@ from helpers import distance, grid_of, on_photos, photos, policy, step
 from scipy import ndimage
 
 import augviz
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.pictures.grid import View
 
 SIDE, ROWS = 96, 4

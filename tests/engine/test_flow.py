@@ -9,7 +9,7 @@ import tensorflow as tf
 from helpers import distance, photos, policy, step
 
 import augviz
-from augviz.data.opening import sample_pair
+from augviz.data.sources.opening import sample_pair
 
 KEYS = ("images", "images_b", "flow", "flow_valid")
 (CHAIRS,) = augviz.Policy.preset("flying_chairs").to_dict()["steps"]

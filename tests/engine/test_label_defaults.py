@@ -10,7 +10,7 @@ from PIL import Image
 
 import augviz
 from augviz import DataError, Policy
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.pipeline.from_policy import PolicyPipeline
 
 TURN = [{"op": "rotate", "degrees": 45}]

@@ -20,7 +20,7 @@ from scipy import ndimage, stats
 
 import augviz
 from augviz.ops import OPS
-from augviz.policy.exemplars import usual
+from augviz.policy.examples import usual
 
 SIZE = (24, 36)
 SQUARE = (32, 32)

@@ -9,7 +9,7 @@ from folders import coco, made
 from helpers import distance, film_of, grid_of, photos, policy, run_python, step
 
 import augviz
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.debugging.case import find_pick
 from augviz.export import graphs
 from augviz.export.snippets import Context, snippet

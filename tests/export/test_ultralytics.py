@@ -9,9 +9,9 @@ from helpers import policy, step
 
 from augviz import Policy
 from augviz.export.catalogue import EXPORTS
+from augviz.interop.libraries.ultralytics.importing import SETTINGS
+from augviz.interop.translating.files import translate_file
 from augviz.policy.editing import with_step
-from augviz.policy.importing import translate_file
-from augviz.policy.importing.ultralytics import SETTINGS
 from augviz.ui.shared.editor import ultralytics
 from augviz.ui.shared.editor.outline import with_controls
 

@@ -7,7 +7,7 @@ from folders import coco, made
 from helpers import distance, grid_of, noise, on_photos, photos, run_python, step
 
 import augviz
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.export import graphs
 from augviz.export.catalogue import EXPORTS
 from augviz.export.snippets import Context

@@ -6,8 +6,8 @@ from folders import coco, made
 from helpers import distance, photos
 from own_pipelines import opened
 
-from augviz.data.loading import load_samples
-from augviz.data.opening import open_path
+from augviz.data.loading.previews import load_samples
+from augviz.data.sources.opening import open_path
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.pictures.grid import Grid, View

@@ -13,11 +13,11 @@ from PIL import Image
 from yard import yard
 
 import augviz
-from augviz.data.opening import open_path
 from augviz.data.samples import Sample
+from augviz.data.sources.opening import open_path
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope
-from augviz.interop import code
+from augviz.interop import user_code
 from augviz.pictures.grid import Grid, View
 from augviz.pipeline import Change
 from augviz.ui.state import linking
@@ -239,7 +239,7 @@ def test_a_hang_or_a_crash_is_named_and_the_worker_replaced(own, monkeypatch, fa
         transform = [np.flipud, odd]
     """
     with own(text) as pipeline:
-        monkeypatch.setattr(code, "STEP_SECONDS", 2)
+        monkeypatch.setattr(user_code, "STEP_SECONDS", 2)
         (failure,) = pipeline.run(SAMPLES, 0).failures()
         assert f"odd (step 2) {words}" in failure and "on 2.png" in failure
         assert distance(images(pipeline), photos()[:, ::-1]) == 0

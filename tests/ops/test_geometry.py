@@ -17,7 +17,7 @@ from oracles import FILL, ORACLES, assert_matches, sample
 from PIL import Image
 
 import augviz
-from augviz.data.images import fit_image
+from augviz.data.decoding.images import fit_image
 from augviz.sizes import MAX_SIDE, Size
 
 

@@ -13,10 +13,10 @@ from helpers import BATCHED, NUMBA, ROUTED, distance, photos, policy, step, trac
 import augviz
 from augviz import Drawn, PolicyError
 from augviz.ops import OPS
+from augviz.runtime.worker import Worker
 from augviz.sizes import Size
 from augviz.ui.shared.editor.main_sliders import main_sliders
 from augviz.ui.shared.editor.outline import with_controls
-from augviz.worker import Worker
 
 AMOUNT = Drawn(0, 1, default=(0, 0.5), neutral=0)
 FOG = """

@@ -5,12 +5,12 @@ import pytest
 from helpers import distance, grid_of, policy, step
 
 import augviz
-from augviz.bundled import SAMPLES
 from augviz.data.collection import Filter
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.ops import OPS, Kind
 from augviz.pictures.grid import View
 from augviz.policy.labels import with_flip_pairs
+from augviz.runtime.bundled import SAMPLES
 
 SMALL = {"size": [24, 36]}
 

@@ -8,14 +8,14 @@ from folders import coco, made
 from helpers import distance, film_of, grid_of, noise, on_photos, photos, policy, step
 
 import augviz
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.debugging import flags
 from augviz.debugging.audit.results import statistics
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.debugging.blame import Blame
 from augviz.debugging.bundle import Bundle, read_bundle, write_bundle
 from augviz.debugging.case import find_pick
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.engine.apply import Augmenter
 from augviz.pictures.grid import View
 from augviz.pipeline import Change
@@ -127,7 +127,7 @@ def test_a_case_holds_the_whole_photo(large):
     chosen = on_photos(step("resized_crop"))
     own = film(chosen, large)
     saved = read_bundle(write_bundle(Bundle(chosen, own.case, {}, frozenset(), None)))
-    again = Film(PolicyPipeline(saved.policy, chosen.size), saved.case, (), {})
+    again = Filmstrip(PolicyPipeline(saved.policy, chosen.size), saved.case, (), {})
     assert saved.case.samples[0].size == (600, 2300)
     assert distance(again.result.samples[-1].image, own.result.samples[-1].image) == 0
 

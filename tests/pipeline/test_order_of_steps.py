@@ -6,15 +6,15 @@ from folders import made
 from helpers import distance, on_photos, photos, step
 
 import augviz
-from augviz.data.opening import open_path, samples
 from augviz.data.samples import Instances, Labels, Sample
+from augviz.data.sources.opening import open_path, samples
 from augviz.debugging.audit.results import results
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.debugging.blame import Blame
 from augviz.debugging.case import Case
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.debugging.flags import thresholds
-from augviz.debugging.story import frames_of
+from augviz.debugging.narration import frames_of
 from augviz.pipeline import Change
 from augviz.pipeline.from_policy import PolicyPipeline
 
@@ -67,7 +67,7 @@ def pixels(result):
 
 def film_on(chosen, image, seed=0, changes=None):
     case = Case(seed, tuple(rows_of([image, image])), (), samples().naming)
-    return Film(pipeline_of(chosen), case, (), changes or {})
+    return Filmstrip(pipeline_of(chosen), case, (), changes or {})
 
 
 @each_order

@@ -14,8 +14,8 @@ from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.debugging.blame import Blame
 from augviz.debugging.case import Pick, load_case
-from augviz.debugging.film import Film
-from augviz.debugging.story import blame_of, frames_of
+from augviz.debugging.filmstrip import Filmstrip
+from augviz.debugging.narration import blame_of, frames_of
 from augviz.pictures.grid import Grid, View, grids_alike
 from augviz.pictures.sheet import contact_sheet
 from augviz.pipeline import Change, Pipeline, Result, StepInfo, StepTrace
@@ -74,7 +74,7 @@ def darken(image):
 def film_of(pipeline, collection, changes=None):
     photo = collection.photos[0]
     case = load_case(pipeline, collection, 0, [Pick(photo, 0, photo.id)], ())
-    return Film(pipeline, case, (), changes or {})
+    return Filmstrip(pipeline, case, (), changes or {})
 
 
 def test_the_grid_shows_each_photo_whole_with_its_caption(mixed_sizes):

@@ -14,7 +14,9 @@ import augviz
 from augviz import Policy, PolicyError
 from augviz.export.catalogue import EXPORTS
 from augviz.export.snippets import Context
-from augviz.policy.importing import item_of, translate, translate_file
+from augviz.interop.importing.items import item_of
+from augviz.interop.translating.files import translate_file
+from augviz.interop.translating.pipelines import translate
 from augviz.policy.settings import IMAGENET
 from augviz.sizes import Size
 
@@ -98,7 +100,7 @@ THEIRS = """
 
     root, sources, programs, photo = pickle.load(open("given.pickle", "rb"))
     sys.path += root
-    from augviz.policy.importing import item_of
+    from augviz.interop.importing.items import item_of
 
     found = {}
     for source in sources:
@@ -110,7 +112,8 @@ THEIRS = """
         exec(program, names := {"__name__": "exported"})
         found[name] = item_of(names["transform"])
 
-    from augviz.policy.importing import albumentations, torchvision
+    from augviz.interop.libraries.albumentations import importing as albumentations
+    from augviz.interop.libraries.torchvision import importing as torchvision
     needed = dict(height=8, width=8, size=(8, 8), px=2, padding=2, degrees=9, bits=3, threshold=9)
     needed |= dict(sharpness_factor=2, kernel_size=9, quality=50, max_size=8, target_size=(8, 8))
     needed |= dict(mean=[0.5], std=[0.5], dtype=torch.float32, format="XYXY")
@@ -170,7 +173,7 @@ def test_steps_keep_their_order_and_no_note_says_otherwise(theirs, source):
     translation = translate(theirs[source][0])
     assert not any("acts on" in line.note for line in translation.lines)
     swapped = Policy.from_dict(translation.document | {"geometry_first": True})
-    if swapped.lead.stop > 1:
+    if swapped.fused_resize.stop > 1:
         gap = np.abs(augviz.apply(swapped, PHOTO[None])[0] - theirs[source][1] * 1.0).mean()
         assert gap > 2 * IN_ORDER[source] + 1
 

@@ -6,9 +6,9 @@ from helpers import RELEASED, distance, on_photos, photos, step
 
 import augviz
 from augviz import Policy
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.debugging.bundle import read_bundle, write_bundle
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy.lint import lint
 from augviz.policy.policy import changed
@@ -44,7 +44,7 @@ def test_it_survives_saving(tmp_path):
 
 def output_of(bundle):
     pipeline = PolicyPipeline(bundle.policy, bundle.policy.start_size)
-    return Film(pipeline, bundle.case, bundle.layers, bundle.changes).result.samples[-1].image
+    return Filmstrip(pipeline, bundle.case, bundle.layers, bundle.changes).result.samples[-1].image
 
 
 def test_a_case_gives_what_its_sender_saw_even_when_it_is_saved_again():

@@ -13,7 +13,7 @@ from helpers import distance, grid_of, photos, policy, step
 from PIL import Image
 
 import augviz
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.ops import OPS
 from augviz.pictures.grid import View
 from augviz.policy.editing import with_step

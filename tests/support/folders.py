@@ -10,7 +10,7 @@ import numpy as np
 from helpers import photos
 from PIL import Image
 
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 
 
 def encoded(pixels=None, format="PNG", **options):

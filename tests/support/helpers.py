@@ -12,11 +12,11 @@ import numpy as np
 import augviz
 from augviz.backends import NUMBA, Backend
 from augviz.backends.images import Format
-from augviz.data.loading import load_images
-from augviz.data.opening import samples
+from augviz.data.loading.previews import load_images
 from augviz.data.samples import Fitting
+from augviz.data.sources.opening import samples
 from augviz.debugging.case import load_case
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.engine.draws import Names, draw
 from augviz.engine.plan import plan_for_sizes
 from augviz.engine.run import Run
@@ -95,7 +95,7 @@ def grid_of(chosen, collection, view):
 
 def film_of(chosen, collection, seed, picks, layers=(), changes=None):
     pipeline = PolicyPipeline.on(chosen, collection)
-    return Film(
+    return Filmstrip(
         pipeline, load_case(pipeline, collection, seed, picks, layers), layers, changes or {}
     )
 

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from augviz.bundled import SAMPLES
+from augviz.runtime.bundled import SAMPLES
 
 HARMED_BY = {"direction": "horizontal_flip", "colour": "hue", "texture": "blur"}
 POLICY = {

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from helpers import ROOT
 
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 
 _VERSION = f"python{sys.version_info.major}.{sys.version_info.minor}"
 _PEERS = ROOT / ".venv-peers/lib" / _VERSION / "site-packages"

@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
-from augviz.bundled import SAMPLES
+from augviz.runtime.bundled import SAMPLES
 
 
 def _levels(image, change):

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 import augviz
-from augviz.bundled import SAMPLES
+from augviz.runtime.bundled import SAMPLES
 
 WIDTH, HEIGHT, COUNT = 96, 72, 6
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

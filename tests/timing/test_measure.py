@@ -14,7 +14,7 @@ from helpers import EAGER, policy, step
 import augviz
 from augviz import Policy
 from augviz.backends import Backend, preferring
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.engine.apply import Augmenter
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.pipeline.from_policy.defaults import working_size

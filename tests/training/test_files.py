@@ -12,9 +12,9 @@ from PIL import Image
 
 import augviz
 from augviz.backends import NUMBA
-from augviz.data import images
-from augviz.data.files import File
-from augviz.data.jpegs import Undecoded
+from augviz.data.decoding import images
+from augviz.data.decoding.jpegs import Undecoded
+from augviz.data.storage.files import File
 from augviz.engine.apply import Augmenter
 from augviz.training.feed import files, reader
 

@@ -9,10 +9,10 @@ from helpers import photos, run_python
 from known_tasks import HARMED_BY, POLICY, task
 
 from augviz import DataError, Policy
-from augviz.tuning import search
-from augviz.tuning.backbones import backbone, hub
-from augviz.tuning.backbones.backbone import Backbone
-from augviz.tuning.head import Head
+from augviz.tuning.models.backbones import backbone, hub
+from augviz.tuning.models.backbones.backbone import Backbone
+from augviz.tuning.models.head import Head
+from augviz.tuning.search import search
 
 SAVING = """
 import json, os

@@ -12,17 +12,17 @@ from huggingface_hub import constants
 from optuna.trial import FixedTrial
 
 from augviz import Policy
-from augviz.data.opening import open_path
 from augviz.data.options import Options
-from augviz.tuning import splits
-from augviz.tuning.backbones import hub
-from augviz.tuning.casting import backbone_for
-from augviz.tuning.judges import SMALL
-from augviz.tuning.objective import Objective
+from augviz.data.sources.opening import open_path
+from augviz.tuning.models.backbones import hub
+from augviz.tuning.models.judges import SMALL
 from augviz.tuning.options import Tuning
-from augviz.tuning.search import Search
-from augviz.tuning.space import Space
-from augviz.tuning.study import key_of
+from augviz.tuning.probe.judge_setup import backbone_for
+from augviz.tuning.search.objective import Objective
+from augviz.tuning.search.search import Search
+from augviz.tuning.search.space import Space
+from augviz.tuning.search.study import key_of
+from augviz.tuning.splits import splits
 from augviz.ui.pages.tune import tasks
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.workspace import Workspace

@@ -11,7 +11,7 @@ from planted import is_recovered, planted, save, scenes
 
 import augviz
 from augviz import Policy
-from augviz.data.opening import fashion, open_path
+from augviz.data.sources.opening import fashion, open_path
 from augviz.tuning.match import jpeg_quality
 from augviz.tuning.match.match import Match
 from augviz.tuning.match.photos import opened_like

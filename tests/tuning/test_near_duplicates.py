@@ -9,10 +9,10 @@ from folders import encoded, made, skies
 from known_tasks import videos
 from PIL import Image, ImageEnhance
 
-from augviz.bundled import SAMPLES
-from augviz.data.opening import fashion, open_path
-from augviz.tuning import scenes, splits
-from augviz.tuning.near_duplicates import groups_of
+from augviz.data.sources.opening import fashion, open_path
+from augviz.runtime.bundled import SAMPLES
+from augviz.tuning.splits import scenes, splits
+from augviz.tuning.splits.near_duplicates import groups_of
 
 
 def thumbnails(images):

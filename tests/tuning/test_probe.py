@@ -12,16 +12,17 @@ from helpers import policy, step
 from onnx import helper
 
 from augviz import DataError
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.ops import OPS
 from augviz.sizes import Size
-from augviz.tuning import harms, splits
-from augviz.tuning.affinity import kept
-from augviz.tuning.casting import Casting
-from augviz.tuning.figures import Figures, Kept, Shares
 from augviz.tuning.options import OwnModel
-from augviz.tuning.probe import Probe, ladder
-from augviz.tuning.remedies import remedies, safe_span, unmeasured
+from augviz.tuning.probe import findings
+from augviz.tuning.probe.affinity import kept
+from augviz.tuning.probe.judge_setup import JudgeSetup
+from augviz.tuning.probe.probe import Probe, ladder
+from augviz.tuning.probe.remedies import remedies, safe_span, unmeasured
+from augviz.tuning.probe.verdicts import Figures, Kept, Shares
+from augviz.tuning.splits import splits
 
 FLIPS = ["horizontal_flip", "vertical_flip"]
 
@@ -41,8 +42,8 @@ def probed(folder, model, own=None, ops=FLIPS, **stated):
         model.save(folder / "model.keras")
         model = "model.keras"
     partition = splits.for_trained_model(open_path(skies(folder)))
-    casting = Casting.of(own or policy(), partition, OwnModel.given(folder / model, **stated))
-    return Probe.of(own or policy(), partition, casting, ops)(partition.load, lambda progress: None)
+    setup = JudgeSetup.of(own or policy(), partition, OwnModel.given(folder / model, **stated))
+    return Probe.of(own or policy(), partition, setup, ops)(partition.load, lambda progress: None)
 
 
 def test_the_command_trains_and_finds_the_op_that_changes_the_class(augviz_command, tmp_path):
@@ -54,18 +55,18 @@ def test_the_command_trains_and_finds_the_op_that_changes_the_class(augviz_comma
     assert (status, found["accuracy"], found["policy"]) == (0, 1, 1)
     assert (found["harmful"], len(found["ops"]["rotate"])) == (["vertical_flip"], 4)
     assert found["ops"]["horizontal_flip"] == [1] and found["ops"]["vertical_flip"][0] < 0.2
-    assert "not a score" in harms.to_text(found)
+    assert "not a score" in findings.to_text(found)
 
 
 def test_a_keras_model_is_probed_by_class_with_the_images_that_flipped(tmp_path):
     result = probed(tmp_path, halves(8, channels=1), policy(step("vertical_flip", p=0.5)))
-    found, (own,) = harms.findings(result), result.rows["policy"]
+    found, (own,) = findings.findings(result), result.rows["policy"]
     assert found["ops"] == {"horizontal_flip": [1], "vertical_flip": [0]}
     assert "8×8 images from 0 to 255" in found["model"] and "above, below" in found["model"]
     for name, (share, *_) in zip(
         ("above", "below"), found["cells"]["policy"][0]["by_class"], strict=True
     ):
-        rows = harms.flipped(result, own, name)
+        rows = findings.flipped(result, own, name)
         assert 15 < len(rows) < 45 and share == pytest.approx(1 - len(rows) / 60, abs=1e-4)
         assert set(rows) <= set(result.clean.rows_of[name])
 
@@ -73,7 +74,7 @@ def test_a_keras_model_is_probed_by_class_with_the_images_that_flipped(tmp_path)
 def test_a_mix_does_not_hide_what_the_other_steps_do(tmp_path):
     own = policy(step("vertical_flip"), step("mixup", alpha=4), step("blur", sigma=9))
     result = probed(tmp_path, halves(), own, ops=["vertical_flip"])
-    assert harms.findings(result)["policy"] < 0.1
+    assert findings.findings(result)["policy"] < 0.1
     assert unmeasured(result, own, Size(16, 16)) == "Not measured as you have it: Mixup."
 
 
@@ -109,7 +110,7 @@ def test_an_onnx_model_with_its_channels_first_is_probed(tmp_path):
     )
     model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)])
     onnx.save(model, tmp_path / "halves.onnx")
-    found = harms.findings(probed(tmp_path, "halves.onnx"))
+    found = findings.findings(probed(tmp_path, "halves.onnx"))
     assert found["ops"] == {"horizontal_flip": [1], "vertical_flip": [0]}
     assert (found["judge"], found["harmful"]) == ("halves.onnx", ["vertical_flip"])
 

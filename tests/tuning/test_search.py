@@ -19,14 +19,15 @@ from harness import free_port
 from helpers import RELEASED, policy, step
 
 from augviz import DataError, Policy
-from augviz.data.opening import fashion, open_path
-from augviz.tuning import scoring, splits
-from augviz.tuning import search as searching
-from augviz.tuning.search import Search
-from augviz.tuning.space import BASELINES
-from augviz.tuning.standings import recommended_in
-from augviz.tuning.storage import Storage
-from augviz.tuning.study import Candidate, Study, Training, key_of
+from augviz.data.sources.opening import fashion, open_path
+from augviz.tuning.search import scoring
+from augviz.tuning.search import search as searching
+from augviz.tuning.search.leaderboard import recommended_in
+from augviz.tuning.search.search import Search
+from augviz.tuning.search.space import BASELINES
+from augviz.tuning.search.storage import Storage
+from augviz.tuning.search.study import Candidate, Study, Training, key_of
+from augviz.tuning.splits import splits
 
 PASSWORD = "hush-9f2c"
 

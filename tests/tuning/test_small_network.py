@@ -7,8 +7,8 @@ import tensorflow as tf
 from helpers import distance
 
 from augviz.sizes import Size
-from augviz.tuning.network import hard_sigmoid, network
-from augviz.tuning.radam import RAdam
+from augviz.tuning.models.radam import RAdam
+from augviz.tuning.models.small_network import hard_sigmoid, network
 
 RATE = 0.05
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import stats
 
-from augviz.tuning.space import FLIP_CROP, NONE
-from augviz.tuning.standings import finalists, standings
-from augviz.tuning.study import Candidate, Training
+from augviz.tuning.search.leaderboard import finalists, standings
+from augviz.tuning.search.space import FLIP_CROP, NONE
+from augviz.tuning.search.study import Candidate, Training
 
 
 def trained(name, validation, tests=(), is_pruned=False):

@@ -7,13 +7,13 @@ from helpers import RELEASED, policy
 from known_tasks import videos
 
 from augviz import DataError
-from augviz.data.opening import fashion, open_path
+from augviz.data.sources.opening import fashion, open_path
 from augviz.sizes import Size
-from augviz.tuning import splits
-from augviz.tuning.search import Search
-from augviz.tuning.storage import Storage
-from augviz.tuning.stored import stored_searches, study_name
-from augviz.tuning.study import Study, Training
+from augviz.tuning.search.search import Search
+from augviz.tuning.search.storage import Storage
+from augviz.tuning.search.stored import stored_searches, study_name
+from augviz.tuning.search.study import Study, Training
+from augviz.tuning.splits import splits
 
 
 def store(storage, search):

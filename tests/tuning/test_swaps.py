@@ -10,11 +10,11 @@ from known_tasks import weaves
 
 from augviz.ops import OPS
 from augviz.sizes import Size
-from augviz.tuning import harms, probe_file
-from augviz.tuning.conclusion import conclusion
-from augviz.tuning.figures import Baseline, Figures, Kept, Shares
-from augviz.tuning.probe import Cell, Probed, _each_step_of, ladder
-from augviz.tuning.swaps import moves_in
+from augviz.tuning.probe import findings, probe_file
+from augviz.tuning.probe.class_swaps import moves_in
+from augviz.tuning.probe.conclusion import conclusion
+from augviz.tuning.probe.probe import Cell, Probed, _each_step_of, ladder
+from augviz.tuning.probe.verdicts import Baseline, Figures, Kept, Shares
 
 SIZE = Size(224, 224)
 
@@ -32,7 +32,7 @@ def test_a_transposed_weave_is_harmful_though_a_head_relearns_it(augviz_command,
         assert (cell["verdict"], cell["becomes"]) == ("harmful", swap)
     assert found["remedies"] == ["Switch off Transpose"]
     assert found["conclusion"] == "Your policy harms your labels, because of Transpose."
-    text = harms.to_text(found)
+    text = findings.to_text(found)
     assert "“across” into “down”" in text and "turns 0 to 3" in text and "Extreme" not in text
 
 
@@ -116,7 +116,7 @@ def test_a_step_that_keeps_a_third_has_a_remedy_whatever_its_verdict(relearnt):
 def test_ops_are_listed_from_the_worst_down_by_their_worst_strength():
     good, bad, unsure = figures(1), figures(0.3, 0.4), figures(0.3, 0.6, reach=0.3)
     ops = {"equalize": [good], "invert": [unsure], "grayscale": [figures(0.88, 1, reach=0.2)]}
-    found = harms.findings(probed(policy(), good, hue=[good, bad, good, good], **ops))
+    found = findings.findings(probed(policy(), good, hue=[good, bad, good, good], **ops))
     assert [(group["verdict"], *group["ops"]) for group in found["groups"]] == [
         ("harmful", "hue"),
         ("maybe harmful", "invert"),
@@ -133,7 +133,7 @@ def test_a_swap_is_found_in_a_probe_that_an_earlier_release_saved(tmp_path, monk
         earlier.setattr(probe_file, "VERSION", 1)
         probe_file.write(tmp_path / "old", saved)
     opened = probe_file.read(tmp_path / "old")
-    assert harms.findings(opened.probed)["harmful"] == ["transpose"]
+    assert findings.findings(opened.probed)["harmful"] == ["transpose"]
     whole = opened.probed._replace(steps={"1": opened.probed.rows["policy"][0]})
     probe_file.write(tmp_path / "new", opened._replace(probed=whole))
     assert probe_file.read(tmp_path / "new").probed[4:] == whole[4:]

@@ -6,10 +6,10 @@ from folders import encoded, made, pets, skies
 from helpers import policy, step
 
 from augviz import DataError, Policy
-from augviz.data.opening import fashion, open_path, samples
+from augviz.data.sources.opening import fashion, open_path, samples
 from augviz.policy.scaling import rescaled
 from augviz.sizes import Size
-from augviz.tuning import splits
+from augviz.tuning.splits import splits
 
 
 def names(partition):

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 from helpers import policy, step
 
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.ui.server import routes
 from augviz.ui.server.shell import load_page
 from augviz.ui.shared.actions import ACTIONS, Ask

@@ -6,7 +6,7 @@ import numpy as np
 from helpers import policy, step
 from PIL import Image, ImageCms, ImageColor
 
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.ops import OPS
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.overlays import colour

@@ -5,7 +5,7 @@ import pytest
 from helpers import first_page, policy, step
 
 import augviz
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.ops import OPS
 from augviz.ops.params import Steps
 from augviz.pictures.grid import Grid, View

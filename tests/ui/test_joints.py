@@ -2,7 +2,7 @@ import pytest
 from folders import coco, made
 from helpers import photos, policy, step
 
-from augviz.data.opening import open_path, samples
+from augviz.data.sources.opening import open_path, samples
 from augviz.policy.policy import changed
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.linking import following, link_of

@@ -8,9 +8,9 @@ from folders import as_bytes, made
 from helpers import RELEASED, photos, policy, step
 
 import augviz
-from augviz.data.opening import open_path, sample_pair, samples
 from augviz.data.options import Options
-from augviz.data.uploads import Uploads
+from augviz.data.sources.opening import open_path, sample_pair, samples
+from augviz.data.sources.uploads import Uploads
 from augviz.export.snippets import Context, snippet
 from augviz.pictures.grid import Grid, View
 from augviz.pipeline.from_policy import PolicyPipeline

@@ -10,15 +10,15 @@ from folders import encoded, made
 from helpers import ROOT, photos, policy, step
 
 import augviz
-from augviz.data.opening import open_path, samples
-from augviz.data.uploads import Uploads
+from augviz.data.sources.opening import open_path, samples
+from augviz.data.sources.uploads import Uploads
 from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.sizes import Size
-from augviz.tuning import probe_file
-from augviz.tuning.figures import Baseline, Figures, Kept, Shares
-from augviz.tuning.judges import SmallJudge
-from augviz.tuning.probe import Cell, Probed
-from augviz.tuning.storage import Storage
+from augviz.tuning.models.judges import SmallJudge
+from augviz.tuning.probe import probe_file
+from augviz.tuning.probe.probe import Cell, Probed
+from augviz.tuning.probe.verdicts import Baseline, Figures, Kept, Shares
+from augviz.tuning.search.storage import Storage
 from augviz.ui.pages.tune import tasks
 from augviz.ui.server.tab import ResumeAsk, address, resume
 from augviz.ui.shared.actions import Ask

@@ -6,7 +6,7 @@ import pytest
 from helpers import policy, step
 
 from augviz.backends.numba import compiling
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.engine import precompile
 from augviz.ui.server import warming
 from augviz.ui.state.launch import Launch

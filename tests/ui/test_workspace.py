@@ -6,7 +6,7 @@ import pytest
 from helpers import policy, step
 
 import augviz
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.ui.shared.downloads import DownloadAsk, download, offer
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.workspace import Workspace, find_workspace

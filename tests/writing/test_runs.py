@@ -12,9 +12,9 @@ from one_dog import PHOTO, WITH_A_BOX
 from PIL import Image
 
 import augviz
-from augviz.data.opening import open_path
+from augviz.data.sources.opening import open_path
 from augviz.debugging.bundle import read_bundle
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.ui.state.selection import Selection
 from augviz.writing import run
 from augviz.writing.plan import Order, Plan
@@ -69,7 +69,7 @@ def test_a_file_replays_as_a_case(write, augviz_command, mix):
         augviz_command("replay", "boxes", "--file", file := "out/images/train/4_aug1.png")[0] == 0
     )
     selection = Selection.of_bundle(read_bundle(Path("case.zip").read_bytes()), open_path(None))
-    shown = Film(*selection.opened(), selection.layers, {}).result.samples[-1]
+    shown = Filmstrip(*selection.opened(), selection.layers, {}).result.samples[-1]
     assert distance(shown.image, np.array(Image.open(file))) == 0
     assert augviz_command("replay", "boxes", "--file", file, "-o", "boxes/labels/0.txt")[0] == 2
     made(Path("boxes"), {"images/4.png": PHOTO})

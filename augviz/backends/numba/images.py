@@ -16,8 +16,8 @@ from augviz.backends.numba.routes import BORDERS
 from augviz.backends.numba.tape import Unrecordable
 from augviz.maths import xp
 from augviz.maths.sampling import Filter, Tile, Transform
+from augviz.runtime.threads import map_on_all_cores
 from augviz.sizes import Size
-from augviz.threads import map_on_all_cores
 
 _BYTES, _FLOATS = np.dtype(np.uint8), np.dtype(np.float32)
 

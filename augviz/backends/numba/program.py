@@ -18,7 +18,7 @@ from numba import carray, types
 from augviz.backends.images import Format
 from augviz.backends.numba.compiling import compiled
 from augviz.backends.numba.memory import address_of, call_at, copy_memory, next_number, pointer_to
-from augviz.threads import on_all_cores
+from augviz.runtime.threads import on_all_cores
 
 _WORTH_A_THREAD = 250_000
 """Bytes times kernels. Less is done before another thread has woken."""

@@ -9,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 import tensorflow as tf
 
-from augviz.autograph import unconverted
 from augviz.backends import Backend
 from augviz.backends.images import Format, Formula, Images, Shifts
 from augviz.backends.tensorflow import filters, jpeg, resample, tones, warp
 from augviz.backends.tensorflow.compiling import run_compiled
-from augviz.caching import cached_property
 from augviz.maths import xp
 from augviz.maths.sampling import Filter, Tile, Transform
 from augviz.maths.xp import Array, Tensor
+from augviz.runtime.autograph import unconverted
+from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 
 _PADDING_STEPS = 2

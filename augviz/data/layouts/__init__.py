@@ -9,7 +9,6 @@ archives and uploads, give any one image on demand, and name each bad file.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from augviz.data.index import Index
 from augviz.data.layouts import (
     arrays,
     coco,
@@ -30,7 +29,8 @@ from augviz.data.layouts import (
     webdataset,
     yolo,
 )
-from augviz.data.tree import Tree
+from augviz.data.metadata.index import Index
+from augviz.data.scanning.tree import Tree
 
 
 class Layout(NamedTuple):

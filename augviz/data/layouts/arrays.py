@@ -9,15 +9,15 @@ from functools import partial
 import numpy as np
 from numpy.lib import format as npy
 
-from augviz.data import archives
-from augviz.data.conventions import split_named, split_within, without_roles
-from augviz.data.files import File, UnreadableError, describe
-from augviz.data.images import MAX_PIXELS
-from augviz.data.index import MAX_CLASSES, Index, Marks, Photo, Row
+from augviz.data.decoding.images import MAX_PIXELS
 from augviz.data.layouts.names import distinct, numbered, read_names
-from augviz.data.numbering import MaskValues, Numbering
+from augviz.data.metadata.conventions import split_named, split_within, without_roles
+from augviz.data.metadata.index import MAX_CLASSES, Index, Marks, Photo, Row
+from augviz.data.metadata.numbering import MaskValues, Numbering
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning import archives
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import File, UnreadableError, describe
 from augviz.text import composed
 
 MAX_LOADED_BYTES = 4 * 10**9
@@ -47,15 +47,15 @@ def read(tree: Tree) -> Index | None:
         if name not in batches and not _IDS.search(name):
             by_rest[_without_role(name)].append(array)
     for name, array in batches.items():
-        with tree.account.skipping():
+        with tree.log.skipping():
             only = (
                 [each for group in by_rest.values() for each in group] if len(batches) == 1 else []
             )
             batch = _as_batch(name, array, len(batches) > 1 and ":" not in name)
             masks += _add(index, name, batch, by_rest.get(_without_role(name), only))
     if (
-        _are_black_and_white(masks, tree.account.numbering)
-        and tree.account.choose("mask_values", _READINGS, True) == "tones"
+        _are_black_and_white(masks, tree.log.numbering)
+        and tree.log.choose("mask_values", _READINGS, True) == "tones"
     ):
         index.notices.append("The masks are black and white: white is class 1.")
         index.photos = [
@@ -70,7 +70,7 @@ def read(tree: Tree) -> Index | None:
             p._replace(class_name=p.class_name and names[int(p.class_name)]) for p in index.photos
         ]
     else:
-        index.class_names = tree.account.numbering.of("classes", sorted(labels))
+        index.class_names = tree.log.numbering.of("classes", sorted(labels))
     return index if index.photos else None
 
 
@@ -83,14 +83,14 @@ def _arrays(tree: Tree) -> Iterator[tuple[str, np.ndarray]]:
     files = [tree.chosen] if tree.chosen else tree.beside(".npy", ".npz")
     room = MAX_LOADED_BYTES
     for number, file in enumerate(track(files, "Reading arrays", len(files))):
-        with tree.account.skipping():
+        with tree.log.skipping():
             for member in archives.entries(file)[0] if file.suffix == ".npz" else [file]:
                 name = file.name if member is file else f"{file.name}:{member.stem}"
-                with tree.account.skipping():
+                with tree.log.skipping():
                     is_mapped = isinstance(member.place, str) and number < _MOST_MAPPED
                     array = _load(name, member, is_mapped, room)
                     room -= 0 if is_mapped else array.nbytes
-                    tree.account.take(file)
+                    tree.log.take(file)
                     yield name, array
 
 

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from augviz.data.account import Account
-from augviz.data.boxes import IN_PIXELS
-from augviz.data.files import UnreadableError
-from augviz.data.images import read_header
-from augviz.data.index import spread
-from augviz.data.layouts.sheets import Sheet
-from augviz.data.units import LARGEST_FRACTION
+from augviz.data.annotations.boxes import IN_PIXELS
+from augviz.data.annotations.units import LARGEST_FRACTION
+from augviz.data.decoding.images import read_header
+from augviz.data.layouts.named_labels import Sheet
+from augviz.data.metadata.index import spread
+from augviz.data.metadata.reading_log import ReadingLog
+from augviz.data.storage.files import UnreadableError
 from augviz.errors import DataError
 
 _TO_CORNERS = {name: each.to_corners for name, each in IN_PIXELS.items()}
@@ -24,7 +24,7 @@ def usual_for(fields: Collection[str]) -> str:
     return "?xyxy" if {"box", "boxes"} & set(fields) else "?xywh"
 
 
-def settle(sheets: list[Sheet], account: Account, known: str) -> None:
+def settle(sheets: list[Sheet], log: ReadingLog, known: str) -> None:
     """Make corners of the sheets' boxes. A `known` format that starts with "?" only breaks ties."""
     boxed = [sheet for sheet in sheets if sheet.shapes]
     if not boxed:
@@ -38,7 +38,7 @@ def settle(sheets: list[Sheet], account: Account, known: str) -> None:
         fitting = _fitting(candidates, boxed, in_shares)
         is_sure = not set(fitting[1:]) - {"yxyx"}
         candidates = fitting + (candidates if is_sure else [])
-    matrix = _TO_CORNERS[account.choose("box_format", candidates, is_sure)]
+    matrix = _TO_CORNERS[log.choose("box_format", candidates, is_sure)]
     for sheet in boxed:
         boxes = zip(sheet.shapes, (_boxes(sheet) @ matrix).tolist(), strict=True)
         sheet.shapes = [s._replace(thing=s.thing._replace(box=box)) for s, box in boxes]
@@ -49,7 +49,7 @@ def as_corners(box: np.ndarray, box_format: str) -> list[float]:
     return (box @ _TO_CORNERS[box_format]).tolist()
 
 
-def of_coco(account: Account, name: str, boxes: np.ndarray, limits: np.ndarray) -> str:
+def of_coco(log: ReadingLog, name: str, boxes: np.ndarray, limits: np.ndarray) -> str:
     """COCO's own format, unless the boxes fit their images only in another, as converters slip.
 
     `limits` has the width and height of each box's image.
@@ -64,12 +64,12 @@ def of_coco(account: Account, name: str, boxes: np.ndarray, limits: np.ndarray) 
         is_other = misfits > _SLACK
     else:
         is_other = misfits > _MANY_MISFITS and len(boxes) >= _ENOUGH_BOXES
-    if is_other and others[1:] and not account.options.box_format:
+    if is_other and others[1:] and not log.options.box_format:
         raise DataError(
             f"The boxes of {name} do not fit their images as COCO's xywh. They fit as xyxy and as "
             "cxcywh. Choose with box_format= or --box-format."
         )
-    return account.choose("box_format", [*(others if is_other else ()), "xywh"], is_sure=True)
+    return log.choose("box_format", [*(others if is_other else ()), "xywh"], is_sure=True)
 
 
 def _boxes(sheet: Sheet) -> np.ndarray:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from augviz.data.account import Account
-from augviz.data.conventions import as_word
+from augviz.data.metadata.conventions import as_word
+from augviz.data.metadata.reading_log import ReadingLog
 
 CLASS_FIELDS = (
     *("label", "class", "classname", "labelname", "category", "categoryname", "target", "labels"),
@@ -36,7 +36,7 @@ def may_hold_classes(title: str, cells: Sequence[str]) -> bool:
     return as_word(title) in CLASS_FIELDS or not (as_word(title) in TEXT_FIELDS or are_sentences)
 
 
-def class_column(account: Account, columns: Mapping[str, Sequence[str]], *usual: str) -> str:
+def class_column(log: ReadingLog, columns: Mapping[str, Sequence[str]], *usual: str) -> str:
     """The title of the column that holds the classes, or "" if none does.
 
     `usual` are titles that one tool's users give it, beside those of `CLASS_FIELDS`.
@@ -47,7 +47,7 @@ def class_column(account: Account, columns: Mapping[str, Sequence[str]], *usual:
     ]
     others = [title for title in titles if title not in named]
     others.sort(key=lambda title: all(map(str.isdecimal, columns[title])))
-    return account.choose("labels_from", named + others, len(named) == 1) if titles else ""
+    return log.choose("labels_from", named + others, len(named) == 1) if titles else ""
 
 
 def holds_ids(title: str) -> bool | None:

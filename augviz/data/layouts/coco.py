@@ -9,21 +9,15 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as run_lengths
 
-from augviz.data.conventions import (
-    is_crowd,
-    numbers,
-    split_of,
-    split_within,
-    stated_size,
-)
-from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
-from augviz.data.index import MAX_JOINTS, Index, Marks, Photo, Thing, spread
 from augviz.data.layouts import box_formats, panoptic
 from augviz.data.layouts.coco_classes import add_classes, categories_of, class_names
-from augviz.data.layouts.rivals import Source, without_rivals
-from augviz.data.layouts.sheets import corners, turned
+from augviz.data.layouts.competing_files import Source, without_rivals
+from augviz.data.layouts.named_labels import corners, turned
+from augviz.data.metadata.conventions import is_crowd, numbers, split_of, split_within, stated_size
+from augviz.data.metadata.index import MAX_JOINTS, Index, Marks, Photo, Thing, spread
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
 from augviz.errors import shorten
 from augviz.sizes import Size
 
@@ -35,12 +29,12 @@ _TASK = re.compile(r"(instances|captions|person_keypoints|stuff|panoptic)(?=_[^/
 
 
 def read(tree: Tree) -> Index | None:
-    files, account = tree.annotations(".json"), tree.account
+    files, log = tree.annotations(".json"), tree.log
     if len(files) > _MOST_FILES:  # such a number of them are one for each image
         files = [file for file in files if not tree.has_stem(file.stem)][:_MOST_FILES]
     documents, sources = {}, []
     for file in _of_one_task(tree, files):
-        with account.skipping(), parsing(file.name, "COCO's"):
+        with log.skipping(), parsing(file.name, "COCO's"):
             document = file.json(MAX_ANNOTATION_BYTES, _compact)
             if isinstance(document, dict) and {"images", "annotations"} <= set(document):
                 first = document["annotations"][:100]
@@ -51,14 +45,14 @@ def read(tree: Tree) -> Index | None:
                 documents[file.name] = file, document, (pictures := _pictures(tree, file, document))
                 is_scored = bool(first) and all(r.get("score", 1) != 1 for r in first)
                 sources.append(Source(file.name, [file], [p.name for p, _ in pictures], is_scored))
-    taken = without_rivals(account, sources)
-    index = Index([], class_names(account, [documents[n][:2] for n in taken]), has_boxes=True)
+    taken = without_rivals(log, sources)
+    index = Index([], class_names(log, [documents[n][:2] for n in taken]), has_boxes=True)
     for name in taken:
         file, document, pictures = documents[name]
-        with account.skipping():
+        with log.skipping():
             with parsing(name, "COCO's"):
                 boxes, limits = _some_boxes(document)
-            box_format = box_formats.of_coco(account, name, boxes, limits)
+            box_format = box_formats.of_coco(log, name, boxes, limits)
             with parsing(name, "COCO's"):
                 _add(index, tree, file, document, pictures, box_format)
     return index if documents else None
@@ -71,9 +65,9 @@ def _of_one_task(tree: Tree, files: list[File]) -> list[File]:
     )
     if len(set(tasks.values())) < 2:
         return files
-    taken = tree.account.choose("labels_from", offered, is_sure=True)
+    taken = tree.log.choose("labels_from", offered, is_sure=True)
     others = [file for file in files if tasks.get(file.name, taken) != taken]
-    tree.account.leave_out(others, f"the labels come from the {taken} files", are_labels=True)
+    tree.log.leave_out(others, f"the labels come from the {taken} files", are_labels=True)
     return [file for file in files if file not in others]
 
 
@@ -90,7 +84,7 @@ def _pictures(tree: Tree, file: File, document: Record) -> list[tuple[File, Reco
     for image in track(document["images"], f"Reading {file.base}", len(document["images"])):
         address = image.get("coco_url") and image["coco_url"].rpartition("/")[2]  # LVIS has no name
         reference = image.get("file_name", address) or image["file_name"]
-        with tree.account.skipping():
+        with tree.log.skipping():
             found.append((tree.find(str(reference), file.folder, split), image))
     return found
 
@@ -104,7 +98,7 @@ def _add(
     box_format: str,
 ) -> None:
     categories = categories_of(document)
-    labels, account = add_classes(index, categories), tree.account
+    labels, log = add_classes(index, categories), tree.log
     stuff = {str(category["id"]) for category in categories if not category.get("isthing", 1)}
     by_image = defaultdict(list)
     for record in document["annotations"]:
@@ -114,17 +108,17 @@ def _add(
             names = index.joints.names + tuple(map(str, range(len(index.joints.names), count)))
             index.joints = index.joints._replace(names=names[:MAX_JOINTS])
     unlisted = by_image.keys() - {str(image["id"]) for image in document["images"]}
-    account.unused[f"image ids that {file.name} labels and does not list"] += len(unlisted)
+    log.unused[f"image ids that {file.name} labels and does not list"] += len(unlisted)
     known = {photo.name for photo in index.photos}
     _mark_crowds(index, file, document["annotations"])
     for picture, image in pictures:
         if picture.name in known:
-            account.unused["second annotations of an image"] += 1
+            log.unused["second annotations of an image"] += 1
             continue
         records = by_image.get(str(image["id"]), [])
         size = stated_size(image.get("height"), image.get("width"), "an image's size")
         marks = partial(_marks, picture.name, size, records, labels, box_format)
-        with account.skipping():
+        with log.skipping():
             if records and "segments_info" in records[0]:
                 folder = file.name.rpartition(".")[0]
                 ids = tree.find_any(records[0]["file_name"], folder, split_within(file.name))
@@ -133,8 +127,8 @@ def _add(
                     r for r in records[0]["segments_info"] if str(r["category_id"]) not in stuff
                 ]
                 index.has_masks = index.has_outlines = True
-                account.take(ids)
-                account.masks.append(ids.name)
+                log.take(ids)
+                log.masks.append(ids.name)
             objects = [record for record in records if not record.get("iscrowd")]
             classes = tuple(labels[c] for r in objects if (c := str(r["category_id"])) in labels)
             photo = Photo(picture.name, picture, "", split_of(picture, file), classes, marks)

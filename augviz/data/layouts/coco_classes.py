@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from augviz.data.account import Account
-from augviz.data.conventions import flip_pairs
-from augviz.data.files import File, UnreadableError, parsing
-from augviz.data.index import MAX_JOINTS, Index, Joints
+from augviz.data.metadata.conventions import flip_pairs
+from augviz.data.metadata.index import MAX_JOINTS, Index, Joints
+from augviz.data.metadata.reading_log import ReadingLog
+from augviz.data.storage.files import File, UnreadableError, parsing
 from augviz.text import composed
 
 Record = dict[str, Any]
@@ -21,7 +21,7 @@ def categories_of(document: Record) -> list[Record]:
     return sorted(document.get("categories") or [], key=lambda c: _order(c["id"]))
 
 
-def class_names(account: Account, documents: list[tuple[File, Record]]) -> list[str]:
+def class_names(log: ReadingLog, documents: list[tuple[File, Record]]) -> list[str]:
     """Of these files and of the splits beside them."""
     index = Index([])
     for file, document in documents:
@@ -33,7 +33,7 @@ def class_names(account: Account, documents: list[tuple[File, Record]]) -> list[
         listed = _listed_in(path / file.name if path.is_dir() else path)
         return not others and listed == document.get("categories")
 
-    return account.numbering.of("classes", index.class_names, True, is_alike)
+    return log.numbering.of("classes", index.class_names, True, is_alike)
 
 
 def _listed_in(path: Path) -> object:

@@ -7,19 +7,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from augviz.data import masks
-from augviz.data.conventions import (
-    is_crowd,
-    numbers,
-    split_named,
-    split_of,
-    split_within,
-    stated_size,
-)
-from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
-from augviz.data.images import MAX_PIXELS
-from augviz.data.index import Index, Thing
-from augviz.data.layouts.sheets import (
+from augviz.data.annotations import masks
+from augviz.data.decoding.images import MAX_PIXELS
+from augviz.data.layouts.named_labels import (
     Point,
     Shape,
     Sheet,
@@ -29,8 +19,18 @@ from augviz.data.layouts.sheets import (
     of_several,
     turned,
 )
+from augviz.data.metadata.conventions import (
+    is_crowd,
+    numbers,
+    split_named,
+    split_of,
+    split_within,
+    stated_size,
+)
+from augviz.data.metadata.index import Index, Thing
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
 from augviz.sizes import Size
 from augviz.text import composed
 
@@ -42,7 +42,7 @@ def read(tree: Tree) -> Index | None:
     found, listed = {}, list[str]()
     for file in files[:_MOST_FILES]:
         if b"<annotations" in file.head(4096).lower():
-            with tree.account.skipping(), parsing(file.name, "CVAT's"):
+            with tree.log.skipping(), parsing(file.name, "CVAT's"):
                 root = file.xml(MAX_ANNOTATION_BYTES)
                 found[file.name] = file, _images(tree, file, root) + _frames(tree, file, root)
                 labels = root.iterfind("meta//labels/label")
@@ -53,8 +53,8 @@ def read(tree: Tree) -> Index | None:
                 ]
     if not found:
         return None
-    sheets = of_several(tree.account, found)
-    index = index_of(sheets, list(dict.fromkeys(filter(None, listed))), tree.account)
+    sheets = of_several(tree.log, found)
+    index = index_of(sheets, list(dict.fromkeys(filter(None, listed))), tree.log)
     index.has_boxes |= not any(sheet.tags for sheet in sheets)
     return index
 
@@ -63,7 +63,7 @@ def _images(tree: Tree, file: File, root: Element) -> list[Sheet]:
     sheets, images = [], root.findall("image")
     for image in track(images, f"Reading {file.base}", len(images)):
         name, subset = image.attrib["name"], image.get("subset", "")
-        with tree.account.skipping(), parsing(name, "CVAT's"):
+        with tree.log.skipping(), parsing(name, "CVAT's"):
             sheet = Sheet(picture := _picture(tree, file, name, subset))
             sheet.split = _split(subset) or split_of(picture, file)
             sheet.size = stated_size(image.get("height"), image.get("width"), "its size")
@@ -104,7 +104,7 @@ def _frames(tree: Tree, file: File, root: Element) -> list[Sheet]:
                 sizes[key] = size
     sheets = []
     for (subset, frame), elements in sorted(by_frame.items()):
-        with tree.account.skipping(), parsing(name := f"frame_{frame:06d}", "CVAT's"):
+        with tree.log.skipping(), parsing(name := f"frame_{frame:06d}", "CVAT's"):
             picture = _picture(tree, file, name, subset)
             sheet = Sheet(picture, _split(subset) or split_of(picture, file), sizes[subset, frame])
             for element, label in elements:
@@ -165,7 +165,7 @@ def _add(tree: Tree, sheet: Sheet, element: Element, name: str) -> None:
         case "tag":
             sheet.tags.append(name)
         case _:
-            tree.account.unused["polylines and cuboids"] += 1
+            tree.log.unused["polylines and cuboids"] += 1
 
 
 def _points(element: Element) -> np.ndarray:

@@ -3,13 +3,13 @@
 import csv
 import re
 
-from augviz.data.conventions import numbers, split_of, split_within
-from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
-from augviz.data.index import Index
-from augviz.data.layouts.sheets import Point, Sheet, index_of, of_several
+from augviz.data.layouts.named_labels import Point, Sheet, index_of, of_several
 from augviz.data.layouts.table_text import rows_of
+from augviz.data.metadata.conventions import numbers, split_of, split_within
+from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
 
 _HEADER = re.compile(rb"""(?i)(?:^|[\r\n])(?:\xef\xbb\xbf)?[ "]*bodyparts[ "]*([,;\t|])""")
 _LEVELS = ("scorer", "individuals", "bodyparts", "coords")
@@ -20,9 +20,9 @@ def read(tree: Tree) -> Index | None:
     found = {}
     for file in tree.annotations(".csv", ".tsv"):
         if header := _HEADER.search(file.head(2**18).replace(b"\0", b"")):
-            with tree.account.skipping():
+            with tree.log.skipping():
                 found[file.name] = file, _sheets(tree, file, header[1].decode())
-    return index_of(of_several(tree.account, found), [], tree.account) if found else None
+    return index_of(of_several(tree.log, found), [], tree.log) if found else None
 
 
 def _sheets(tree: Tree, file: File, separator: str) -> list[Sheet]:
@@ -42,7 +42,7 @@ def _sheets(tree: Tree, file: File, separator: str) -> list[Sheet]:
         raise UnreadableError(file.name, "it holds a model's predictions for the frames of a video")
     sheets = []
     for line, row in track(body, f"Reading {file.base}", len(body)):
-        with tree.account.skipping(), parsing(f"{file.name}, line {line}", "DeepLabCut's"):
+        with tree.log.skipping(), parsing(f"{file.name}, line {line}", "DeepLabCut's"):
             if len(row) < places[-1] + 2:
                 raise ValueError("it has fewer cells than the header")
             points = [Point(parts[n], _place(*row[n : n + 2]), animals[n]) for n in places]

@@ -2,14 +2,14 @@
 
 import re
 
-from augviz.data.conventions import cells_of, numbers
-from augviz.data.files import File, UnreadableError
-from augviz.data.index import Index, spread
 from augviz.data.layouts import sidecars
+from augviz.data.layouts.named_labels import Sheet, index_of
 from augviz.data.layouts.names import read_names
-from augviz.data.layouts.sheets import Sheet, index_of
+from augviz.data.metadata.conventions import cells_of, numbers
+from augviz.data.metadata.index import Index, spread
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import File, UnreadableError
 
 _A_ROW = re.compile(rb"(?m)^\W*(?:-?\d[\d.,]*[ \t;,]+){8}(?![eE][-+]?\d)[^\d\s.,;#-]")
 _HEADER = re.compile(r"\s*(imagesource|gsd|acquisition[ _]dates?)\s*:", re.IGNORECASE)
@@ -22,9 +22,9 @@ def read(tree: Tree) -> Index | None:
     sheets, pairs = [], sidecars.paired(tree, tree.annotations(".txt"))
     for picture, note in track(pairs, "Reading labels", len(pairs)):
         if note:
-            with tree.account.skipping():
+            with tree.log.skipping():
                 sheets.append(_sheet(picture, note))
-    index = index_of(sheets, read_names(tree).classes, tree.account)
+    index = index_of(sheets, read_names(tree).classes, tree.log)
     index.has_boxes = True
     return index
 

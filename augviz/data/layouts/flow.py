@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from augviz.data.conventions import split_of
-from augviz.data.files import File, UnreadableError
-from augviz.data.index import Index, Photo
-from augviz.data.tree import Tree
+from augviz.data.metadata.conventions import split_of
+from augviz.data.metadata.index import Index, Photo
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import File, UnreadableError
 from augviz.text import folded
 
 _SAYS_FLOW = re.compile(r"(?<![a-z])flow(?![a-z])")
@@ -47,9 +47,9 @@ def read(tree: Tree) -> Index | None:
             photo = Photo(first.name, first, split=split, motion=(second, flow))
             photos.setdefault(first.name, photo)
         if not pairs and flow.suffix != ".png":  # a PNG may be anything that is called flow
-            tree.account.skipped[flow.name] = "its two frames were not found"
+            tree.log.skipped[flow.name] = "its two frames were not found"
     for first in frames.unclaimed(photos.values()):
-        tree.account.skipped[first.name] = "its flow was not found"
+        tree.log.skipped[first.name] = "its flow was not found"
     return Index([photos[name] for name in sorted(photos)], has_flow=True)
 
 
@@ -57,11 +57,11 @@ def _chairs_splits(tree: Tree) -> dict[str, str]:
     """By the pair's number, which is that of its line in FlyingChairs_train_val.txt."""
     for file in tree.beside(".txt"):
         if file.stem.lower().endswith("train_val"):
-            with tree.account.skipping():
+            with tree.log.skipping():
                 marks = file.text().split()
                 if not set(marks) <= set(_CHAIRS_SPLITS):
                     raise UnreadableError(file.name, "each line must be 1 (train) or 2 (val)")
-                tree.account.take(file)
+                tree.log.take(file)
                 return {str(n): _CHAIRS_SPLITS[mark] for n, mark in enumerate(marks, start=1)}
     return {}
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from augviz.data import images
-from augviz.data.conventions import is_shard, split_named, split_within, splits_among
-from augviz.data.index import Index, Photo
-from augviz.data.listing import is_hidden, kind_of
-from augviz.data.tree import Tree
+from augviz.data.decoding import images
+from augviz.data.metadata.conventions import is_shard, split_named, split_within, splits_among
+from augviz.data.metadata.index import Index, Photo
+from augviz.data.scanning.listing import is_hidden, kind_of
+from augviz.data.scanning.tree import Tree
 from augviz.text import composed
 
 _OUTER, _INNER = "outer folders", "inner folders"
@@ -32,10 +32,10 @@ def read_classes(tree: Tree) -> Index | None:
     }
     classes = readings[_OUTER]
     if classes != readings[_INNER]:
-        classes = readings[tree.account.choose("labels_from", readings)]
+        classes = readings[tree.log.choose("labels_from", readings)]
     photos = [Photo(f.name, f, classes[f.folder], places[f.folder][1]) for f in tree.pictures]
     own, is_alike = sorted(set(classes.values()) - {""}), partial(_has_folders, tree.folders)
-    names = tree.account.numbering.of("classes", own, is_alike=is_alike)
+    names = tree.log.numbering.of("classes", own, is_alike=is_alike)
     return Index(photos, names) if names else None
 
 

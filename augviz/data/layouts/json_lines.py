@@ -4,19 +4,19 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from augviz.data.conventions import as_word, says_mask, split_of, split_within
-from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, suffix_of
-from augviz.data.images import SUFFIXES
-from augviz.data.index import Index
+from augviz.data.decoding.images import SUFFIXES
 from augviz.data.layouts.records import Record, index_of_records
+from augviz.data.metadata.conventions import as_word, says_mask, split_of, split_within
+from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, suffix_of
 
 
 def read(tree: Tree) -> Index | None:
     records = []
     for file in tree.annotations(".jsonl", ".ndjson"):
-        with tree.account.skipping():
+        with tree.log.skipping():
             # Not splitlines, which also breaks at characters that a JSON string may hold.
             lines = (
                 file.text(MAX_ANNOTATION_BYTES)
@@ -25,12 +25,12 @@ def read(tree: Tree) -> Index | None:
                 .split("\n")
             )
             for number, line in enumerate(track(lines, f"Reading {file.base}", len(lines)), 1):
-                with tree.account.skipping():
+                with tree.log.skipping():
                     if line.strip() and (
                         record := naming_a_file(tree, file, _parsed(file, number, line))
                     ):
                         records.append(record)
-                        tree.account.take(file)
+                        tree.log.take(file)
     return index_of_records(tree, records) if records else None
 
 

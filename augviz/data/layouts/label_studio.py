@@ -7,12 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.data.conventions import numbers, split_of, split_within, stated_size
-from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing, suffix_of
-from augviz.data.images import SUFFIXES
-from augviz.data.index import Index, Thing
+from augviz.data.decoding.images import SUFFIXES
 from augviz.data.layouts.class_columns import CLASS_FIELDS, class_column
-from augviz.data.layouts.sheets import (
+from augviz.data.layouts.named_labels import (
     UNNAMED,
     Point,
     Shape,
@@ -23,8 +20,17 @@ from augviz.data.layouts.sheets import (
     of_several,
     turned,
 )
+from augviz.data.metadata.conventions import numbers, split_of, split_within, stated_size
+from augviz.data.metadata.index import Index, Thing
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import (
+    MAX_ANNOTATION_BYTES,
+    File,
+    UnreadableError,
+    parsing,
+    suffix_of,
+)
 from augviz.sizes import Size
 
 Record = dict[str, Any]
@@ -44,14 +50,14 @@ def read(tree: Tree) -> Index | None:
     for file in tree.annotations(".json")[:_MOST_FILES]:
         head = file.head(2**18).lower()
         if file is tree.chosen or any(sign in head for sign in _SIGNS):
-            with tree.account.skipping():
+            with tree.log.skipping():
                 document = file.json(MAX_ANNOTATION_BYTES)
                 if sheets := _sheets(tree, file, document, choices):
                     found[file.name] = file, sheets
     if not found:
         return None
     _set_tags(tree, choices)
-    return index_of(of_several(tree.account, found), [], tree.account)
+    return index_of(of_several(tree.log, found), [], tree.log)
 
 
 def _set_tags(tree: Tree, choices: list[_Choices]) -> None:
@@ -59,19 +65,19 @@ def _set_tags(tree: Tree, choices: list[_Choices]) -> None:
     columns = defaultdict[str, list[str]](list)
     for each in choices:
         columns[each.control] += each.names
-    control = class_column(tree.account, columns, "choice")
+    control = class_column(tree.log, columns, "choice")
     for sheet, own, names in choices:
         if own == control:
             sheet.tags += names
         else:
-            tree.account.unused[f"values of '{own}'"] += 1
+            tree.log.unused[f"values of '{own}'"] += 1
 
 
 def _sheets(tree: Tree, file: File, document: Any, choices: list[_Choices]) -> list[Sheet]:
     """What was chosen for a whole image joins `choices`."""
     tasks, sheets = document if isinstance(document, list) else [document], dict[object, Sheet]()
     for number, task in enumerate(track(tasks, f"Reading {file.base}", len(tasks)), start=1):
-        with tree.account.skipping(), parsing(f"{file.name}, task {number}", "Label Studio's"):
+        with tree.log.skipping(), parsing(f"{file.name}, task {number}", "Label Studio's"):
             if not isinstance(task, dict) or not (reference := _reference(task)):
                 continue
             if (results := _results(tree, task)) is None:
@@ -86,15 +92,15 @@ def _sheets(tree: Tree, file: File, document: Any, choices: list[_Choices]) -> l
                 )
             for key, region in regions.items():
                 is_attribute = "choices" in region and "original_width" in region
-                tree.account.unused["choices about a region"] += is_attribute
+                tree.log.unused["choices about a region"] += is_attribute
                 if "choices" in region and not is_attribute:
                     names = list(map(str, region["choices"]))
                     choices.append(_Choices(sheet, str(region.get("from_name", "choice")), names))
                 elif not _add(sheet, region, key):
-                    tree.account.unused[f"results of the type {region.get('type')}"] += 1
+                    tree.log.unused[f"results of the type {region.get('type')}"] += 1
             # JSON-MIN repeats a task for each of its annotations, and the last one counts.
             repeated = number if "data" in task else picture.name
-            tree.account.unused["further annotations of a task"] += repeated in sheets
+            tree.log.unused["further annotations of a task"] += repeated in sheets
             sheets[repeated] = sheet
     return list(sheets.values())
 
@@ -113,8 +119,8 @@ def _results(tree: Tree, task: Record) -> list[Record] | None:
         return list(_of_short_form(task)) if is_annotated else None
     given = task.get("annotations") or task.get("completions") or []
     kept = [each for each in given if not each.get("was_cancelled")]
-    tree.account.unused["further annotations of a task"] += max(0, len(kept) - 1)
-    tree.account.unused["predictions of a model"] += len(task.get("predictions") or ())
+    tree.log.unused["further annotations of a task"] += max(0, len(kept) - 1)
+    tree.log.unused["predictions of a model"] += len(task.get("predictions") or ())
     if not kept:
         return None
     return max(reversed(kept), key=lambda each: bool(each.get("ground_truth")))["result"]

@@ -8,14 +8,14 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from augviz.data import masks
-from augviz.data.conventions import is_crowd, numbers, pairing_key, stated_size
-from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError, parsing
-from augviz.data.index import Index, Thing, spread
+from augviz.data.annotations import masks
+from augviz.data.layouts.named_labels import Point, Shape, Sheet, corners, ellipse, index_of
 from augviz.data.layouts.names import read_names
-from augviz.data.layouts.sheets import Point, Shape, Sheet, corners, ellipse, index_of
+from augviz.data.metadata.conventions import is_crowd, numbers, pairing_key, stated_size
+from augviz.data.metadata.index import Index, Thing, spread
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_SIDECAR_BYTES, File, UnreadableError, parsing
 from augviz.sizes import Size
 
 
@@ -27,7 +27,7 @@ class _Embedded(NamedTuple):
 
 
 def read(tree: Tree) -> Index | None:
-    notes, account = tree.annotations(".json"), tree.account
+    notes, log = tree.annotations(".json"), tree.log
     beside = [note for note in notes if tree.has_stem(note.stem)]
     if not any(map(_has_shapes, [*spread(beside, 10), *spread(notes, 10)])):
         return None
@@ -35,7 +35,7 @@ def read(tree: Tree) -> Index | None:
     for note in track(notes, "Reading annotations", len(notes)):
         if not (tree.has_stem(note.stem) or _has_shapes(note)):
             continue
-        with account.skipping(), parsing(note.name, "LabelMe's"):
+        with log.skipping(), parsing(note.name, "LabelMe's"):
             document = note.json(MAX_SIDECAR_BYTES)
             sheet = Sheet(pictures.get(pairing_key(note)) or _picture(tree, note, document))
             sheet.size = stated_size(
@@ -45,10 +45,10 @@ def read(tree: Tree) -> Index | None:
             for shape in document["shapes"]:
                 with sheet.adding(is_crowd(shape | (shape.get("flags") or {}))):
                     if not _add(sheet, shape, note):
-                        account.unused["lines and other shapes without an area"] += 1
+                        log.unused["lines and other shapes without an area"] += 1
             sheets.append(sheet)
-            account.take(note)
-    index = index_of(sheets, read_names(tree).classes, account)
+            log.take(note)
+    index = index_of(sheets, read_names(tree).classes, log)
     index.has_boxes |= not any(sheet.tags for sheet in sheets)
     return index
 

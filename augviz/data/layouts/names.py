@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from augviz.data.conventions import as_word
-from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
-from augviz.data.index import MAX_CLASSES
-from augviz.data.masks import IGNORED
-from augviz.data.numbering import Numbering
-from augviz.data.tree import Tree
+from augviz.data.annotations.masks import IGNORED
+from augviz.data.metadata.conventions import as_word
+from augviz.data.metadata.index import MAX_CLASSES
+from augviz.data.metadata.numbering import Numbering
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.errors import DataError, shorten
 from augviz.text import composed
 
@@ -40,29 +40,29 @@ class Names(NamedTuple):
 def read_names(tree: Tree) -> Names:
     settings = _settings(tree)
     for file, own in settings:
-        with nullcontext() if file is tree.chosen else tree.account.skipping():
+        with nullcontext() if file is tree.chosen else tree.log.skipping():
             if classes := _listed(file, own.get("names") or own.get("classes")):
-                tree.account.take(file)
+                tree.log.take(file)
                 return Names(classes, [], own, True)
     # Ultralytics needs no names.
     own = {}
     if nameless := [each for each in settings if _OF_A_DATASET & each[1].keys()]:
         file, own = nameless[0]
-        tree.account.take(file)
+        tree.log.take(file)
     elif settings and settings[0][0] is tree.chosen:
         raise UnreadableError(settings[0][0].name, "it needs 'names', a list of the classes")
     lists = [
         file for file in tree.beside(".txt", ".names", ".labels", ".csv") if is_name_list(file)
     ]
     for file in lists:
-        with tree.account.skipping():
+        with tree.log.skipping():
             if (names := _lines(file)).classes:
-                tree.account.take(*(other for other in lists if other.size == file.size))
+                tree.log.take(*(other for other in lists if other.size == file.size))
                 return names._replace(settings=own)
     for file in (file for file in tree.beside(".json") if file.stem.lower() == "id2label"):
-        with tree.account.skipping():
+        with tree.log.skipping():
             if classes := _listed(file, file.json(MAX_SIDECAR_BYTES)):
-                tree.account.take(file)
+                tree.log.take(file)
                 return Names(classes, [], own, True)
     count = own.get("nc", "")
     is_count = isinstance(count, str) and count.isdecimal() and int(count[:9]) <= MAX_CLASSES
@@ -140,7 +140,7 @@ def _settings(tree: Tree) -> list[tuple[File, dict[str, Any]]]:
     """Each YAML file's, with the likeliest to be the dataset's own first."""
     files, found = tree.annotations(".yaml", ".yml"), []
     for file in sorted(files, key=lambda f: (f.stem not in _USUAL_YAML, f.name.count("/")))[:20]:
-        with nullcontext() if file is tree.chosen else tree.account.skipping():
+        with nullcontext() if file is tree.chosen else tree.log.skipping():
             found.append((file, _yaml(file)))
     return found
 

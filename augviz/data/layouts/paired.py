@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from augviz.data.conventions import split_of
-from augviz.data.files import File
-from augviz.data.images import read_header
-from augviz.data.index import Index, Marks, Photo
+from augviz.data.annotations.masks import IGNORED, MaskCode, work_out_code
+from augviz.data.decoding.images import read_header
 from augviz.data.layouts.names import Names, label_mapping, read_names
 from augviz.data.layouts.yaml_splits import stated_splits
-from augviz.data.masks import IGNORED, MaskCode, work_out_code
-from augviz.data.tree import Tree
+from augviz.data.metadata.conventions import split_of
+from augviz.data.metadata.index import Index, Marks, Photo
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import File
 
 _FLAWLESS = ("good", "normal", "ok")
 """Datasets of anomalies keep no masks for the images in such a folder."""
@@ -30,7 +30,7 @@ def read(tree: Tree) -> Index | None:
         elif file.folder.lower().rpartition("/")[2] in _FLAWLESS:
             index.photos.append(photo._replace(marks=partial(_blank, file)))
         else:
-            tree.account.skipped[file.name] = "it has no mask"
+            tree.log.skipped[file.name] = "it has no mask"
     add_masks(tree, index)
     return index
 
@@ -60,11 +60,11 @@ def add_masks(
 def code_for(tree: Tree, index: Index, masks: list[File], names: Names) -> MaskCode:
     """Takes these masks into the reading."""
     index.has_masks = True
-    tree.account.take(*masks)
-    tree.account.masks += [mask.name for mask in masks]
+    tree.log.take(*masks)
+    tree.log.masks += [mask.name for mask in masks]
     if mapping := label_mapping(names.settings):
         return MaskCode(mapping=mapping)
-    code, notice = work_out_code(masks, names.colours, len(names.classes), tree.account)
+    code, notice = work_out_code(masks, names.colours, len(names.classes), tree.log)
     index.notices += [notice] if notice else []
     return code
 

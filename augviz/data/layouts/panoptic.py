@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from augviz.data import masks
-from augviz.data.files import File, UnreadableError, parsing
-from augviz.data.images import opened
-from augviz.data.index import Marks, Thing
+from augviz.data.annotations import masks
+from augviz.data.decoding.images import opened
+from augviz.data.metadata.index import Marks, Thing
+from augviz.data.storage.files import File, UnreadableError, parsing
 from augviz.sizes import Size
 
 

@@ -9,15 +9,15 @@ from typing import IO, Any, NamedTuple
 
 from cachetools import LRUCache, cached
 
-from augviz.data.conventions import as_word, says_mask, split_within
-from augviz.data.files import File, UnreadableError, describe
-from augviz.data.index import Index
 from augviz.data.layouts.json_lines import naming_a_file
 from augviz.data.layouts.records import Record, index_of_records
-from augviz.data.parts import seekable
+from augviz.data.metadata.conventions import as_word, says_mask, split_within
+from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.spill import Spill
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.file_slices import seekable
+from augviz.data.storage.files import File, UnreadableError, describe
+from augviz.data.storage.spill import Spill
 
 _KEPT_BYTES = 2**28
 _SAVED_BESIDE = ("dataset_info", "dataset_dict", "state")
@@ -103,10 +103,10 @@ def read(tree: Tree) -> Index | None:
     found = list[tuple[File, list[Record], dict[str, list[str]]]]()
     files = tree.annotations(".parquet", ".arrow")
     caches = [file for file in files if file.base.startswith("cache-") and file is not tree.chosen]
-    tree.account.leave_out(caches, "it is a cache of rows that other files hold")
-    files = [file for file in files if file.name not in tree.account.left_out]
+    tree.log.leave_out(caches, "it is a cache of rows that other files hold")
+    files = [file for file in files if file.name not in tree.log.left_out]
     for file in track(files, "Reading tables", len(files)):
-        with tree.account.skipping(), _reading(file):
+        with tree.log.skipping(), _reading(file):
             table = _Table(file)
             if own := list(_records(tree, table)):
                 stated = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
@@ -117,17 +117,17 @@ def read(tree: Tree) -> Index | None:
     # The same number means another class in each of a dataset's configurations.
     named = {repr(names): (file.name, names) for file, _, names in reversed(found) if names}
     by_file = dict(sorted(named.values(), key=lambda each: each[0]))
-    taken = tree.account.choose("labels_from", by_file) if len(by_file) > 1 else ""
+    taken = tree.log.choose("labels_from", by_file) if len(by_file) > 1 else ""
     names: dict[str, list[str]] = by_file.get(taken) or next(iter(by_file.values()), {})
     records = []
     for file, own, its_names in found:
         if its_names in ({}, names):
             records += own
-            tree.account.take(file)
+            tree.log.take(file)
         else:
             reason = f"its classes are not those of {taken}"
-            tree.account.leave_out([file], reason, are_labels=True)
-    tree.account.take(*(f for f in tree.beside(".json") if f.stem in _SAVED_BESIDE))
+            tree.log.leave_out([file], reason, are_labels=True)
+    tree.log.take(*(f for f in tree.beside(".json") if f.stem in _SAVED_BESIDE))
     return index_of_records(tree, records, names)
 
 
@@ -157,7 +157,7 @@ def _records(tree: Tree, table: _Table) -> Iterator[Record]:
         for row, own in enumerate(fields):
             name, number = f"{file.name}/{number}", number + 1
             if not image_column:
-                with tree.account.skipping():
+                with tree.log.skipping():
                     yield from filter(None, [naming_a_file(tree, file, own)])
                 continue
             picture = File(name, -1, _Cell(table, group, row, image_column))
@@ -166,7 +166,7 @@ def _records(tree: Tree, table: _Table) -> Iterator[Record]:
             )
             yield Record(picture, split, own, mask or None)
     for name in set(pictured) - {image_column, mask_column}:
-        tree.account.unused[f"pictures in '{name}'"] += number
+        tree.log.unused[f"pictures in '{name}'"] += number
 
 
 def _holds_files(kind: Any) -> bool:

@@ -4,15 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from augviz.data.conventions import CROWD_FIELDS, as_word, is_crowd, numbers, split_named
-from augviz.data.files import File, parsing
-from augviz.data.index import Index, Thing
 from augviz.data.layouts import box_formats, paired
 from augviz.data.layouts.class_columns import CLASS_FIELDS, TEXT_FIELDS, are_fractions, holds_ids
+from augviz.data.layouts.named_labels import UNNAMED, Shape, Sheet, index_of
 from augviz.data.layouts.names import Names, distinct, read_names
-from augviz.data.layouts.sheets import UNNAMED, Shape, Sheet, index_of
+from augviz.data.metadata.conventions import CROWD_FIELDS, as_word, is_crowd, numbers, split_named
+from augviz.data.metadata.index import Index, Thing
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import File, parsing
 
 SPLIT_FIELDS = ("split", "set", "subset", "partition", "dataset", "usage")
 BOX_FIELDS = ("bbox", "bboxes", "box", "boxes", "boundingbox", "boundingboxes")
@@ -34,7 +34,7 @@ def index_of_records(
     box_format: str = "",
 ) -> Index:
     """`names` are those of a field's numbers, by `as_word` of the field."""
-    account, names = tree.account, names or {}
+    log, names = tree.log, names or {}
     titles = {as_word(key): key for record in records[:1000] for key in record.fields}
     records = [r._replace(fields={as_word(k): v for k, v in r.fields.items()}) for r in records]
     fields = dict.fromkeys(key for r in records for key, v in r.fields.items() if v is not None)
@@ -44,12 +44,12 @@ def index_of_records(
     candidates = [key for key in named + others if not with_boxes and _holds_classes(records, key)]
     named = [key for key in named if key in candidates]
     offered = [titles.get(key, key) for key in candidates]
-    column = as_word(account.choose("labels_from", offered, len(named) == 1)) if offered else ""
+    column = as_word(log.choose("labels_from", offered, len(named) == 1)) if offered else ""
     sheets, used = [], {column, *SPLIT_FIELDS}
     is_one_hot = _is_one_hot([record.fields.get(column) for record in records])
     stored: dict[str, Any] = {}
     for record in track(records, "Reading labels", len(records)):
-        with account.skipping(), parsing(record.picture.name, "a known"):
+        with log.skipping(), parsing(record.picture.name, "a known"):
             given = next((record.fields[k] for k in SPLIT_FIELDS if record.fields.get(k)), "")
             sheet = Sheet(record.picture, split_named(str(given)) or record.split)
             label = record.fields.get(column)
@@ -69,8 +69,8 @@ def index_of_records(
         if not key.endswith(_ABOUT_THE_FILE):
             count = sum(record.fields.get(key) is not None for record in records)
             what = "captions" if key in TEXT_FIELDS else f"values of '{titles.get(key, key)}'"
-            account.unused[what] += count
-    box_formats.settle(sheets, account, box_format or box_formats.usual_for(used))
+            log.unused[what] += count
+    box_formats.settle(sheets, log, box_format or box_formats.usual_for(used))
     has_shapes = any(sheet.shapes for sheet in sheets)
     keys = [f"objects{key}" for key in CLASS_FIELDS] + [*CLASS_FIELDS] if has_shapes else [column]
     own = next((names[key] for key in keys if key in names), None)
@@ -78,7 +78,7 @@ def index_of_records(
     masks = {record.picture.name: record.mask for record in records if record.mask}
     is_labelled = has_shapes or any(sheet.tags for sheet in sheets)
     classes = distinct(listed.classes) if is_labelled else []
-    index = index_of(sheets, classes, account, _are_ids(stored, listed))
+    index = index_of(sheets, classes, log, _are_ids(stored, listed))
     paired.add_masks(tree, index, masks, None if not is_labelled else Names([], [], {}))
     return index
 

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from augviz.data.conventions import cells_of, pairing_key, split_of
-from augviz.data.files import File
-from augviz.data.index import spread
+from augviz.data.layouts.competing_files import Source, without_rivals
 from augviz.data.layouts.names import is_name_list
-from augviz.data.layouts.rivals import Source, without_rivals
-from augviz.data.tree import Tree
+from augviz.data.metadata.conventions import cells_of, pairing_key, split_of
+from augviz.data.metadata.index import spread
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import File
 
 
 def paired(tree: Tree, notes: list[File]) -> list[tuple[File, File | None]]:
@@ -34,11 +34,11 @@ def paired(tree: Tree, notes: list[File]) -> list[tuple[File, File | None]]:
         for folder, own in folders.items()
     ]
     found: dict[str, File] = {}
-    for name in reversed(without_rivals(tree.account, sources)):
+    for name in reversed(without_rivals(tree.log, sources)):
         found |= folders[name.removesuffix("/")]
     for note in strays:
         if note.folder in folders:
-            tree.account.skipped[note.name] = "it has no image"
+            tree.log.skipped[note.name] = "it has no image"
     return [(file, found.get(file.name)) for file in tree.pictures]
 
 

@@ -1,14 +1,14 @@
 """A CSV file with a column of images, and columns of classes or of boxes."""
 
-from augviz.data.conventions import split_named, split_within
-from augviz.data.files import UnreadableError
-from augviz.data.index import Index, Photo
 from augviz.data.layouts import table_boxes
 from augviz.data.layouts.class_columns import CLASS_FIELDS, holds_ids, may_hold_classes
+from augviz.data.layouts.named_labels import index_of, of_several
 from augviz.data.layouts.names import Names, class_list, is_name_list, read_names
-from augviz.data.layouts.sheets import index_of, of_several
 from augviz.data.layouts.table_text import Table, read_table
-from augviz.data.tree import Tree
+from augviz.data.metadata.conventions import split_named, split_within
+from augviz.data.metadata.index import Index, Photo
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import UnreadableError
 from augviz.errors import shorten
 from augviz.text import composed
 
@@ -22,7 +22,7 @@ def read(tree: Tree) -> Index | None:
     tables, boxed, title = [], {}, ""
     for file in files[:_MOST_FILES]:
         if file is tree.chosen or "submission" not in file.name.lower():
-            with tree.account.skipping():
+            with tree.log.skipping():
                 table = read_table(tree, file)
                 if not table or "regionshapeattributes" in table.words:  # that one is VIA's
                     continue
@@ -37,8 +37,8 @@ def read(tree: Tree) -> Index | None:
                     tables.append(table)
     if not boxed:
         return _of_classes(tree, tables)
-    sheets, listed = of_several(tree.account, boxed), read_names(tree)
-    index = index_of(sheets, listed.classes, tree.account, _are_ids(title, listed))
+    sheets, listed = of_several(tree.log, boxed), read_names(tree)
+    index = index_of(sheets, listed.classes, tree.log, _are_ids(title, listed))
     index.has_boxes = True
     return index
 
@@ -59,18 +59,18 @@ def _of_classes(tree: Tree, tables: list[Table]) -> Index | None:
         first_title = title if first_title is None and columns else first_title
         # A test set's table may hold other facts, and no labels.
         photos = _photos(tree, table, columns if title == first_title else []) | photos
-        tree.account.take(table.file)
+        tree.log.take(table.file)
     labels = {photo.class_name for photo in photos.values()} - {""}
     is_in_folders = len({folder for folder in tree.folders if not split_named(folder)}) > 1
     # A column in which hardly a value repeats should not override class folders.
     are_notes = first_title != "label" and is_in_folders and 2 * len(labels) > len(photos)
-    is_asked_for = tree.chosen or tree.account.options.layout or tree.account.options.labels_from
+    is_asked_for = tree.chosen or tree.log.options.layout or tree.log.options.labels_from
     if not labels or (are_notes and not is_asked_for):
         return None
     has_list = all(map(str.isdecimal, labels)) and not any(is_name_list(t.file) for t in tables)
     listed = read_names(tree) if has_list else Names([], [], {})
     are_ids = _are_ids(written, listed)
-    names, number_of = class_list(labels, listed.classes, tree.account.numbering, are_ids)
+    names, number_of = class_list(labels, listed.classes, tree.log.numbering, are_ids)
     plain = {label: names[number] for label, number in number_of.items()} | {"": ""}
     return Index([p._replace(class_name=plain[p.class_name]) for p in photos.values()], names)
 
@@ -78,7 +78,7 @@ def _of_classes(tree: Tree, tables: list[Table]) -> Index | None:
 def _photos(tree: Tree, table: Table, labels: list[int]) -> dict[str, Photo]:
     photos: dict[str, Photo] = {}
     for where, row, picture, split in table.entries(tree):
-        with tree.account.skipping():
+        with tree.log.skipping():
             marked = [table.titles[n] for n in labels if row[n] == "1"] if labels[1:] else None
             if marked and marked[1:]:
                 raise UnreadableError(where, "it marks several classes, and an image can have one")
@@ -108,4 +108,4 @@ def _label_columns(tree: Tree, table: Table) -> list[int]:
     columns = {table.titles[n] or f"column {n + 1}": n for n in named + others}
     if not columns:
         return []
-    return [columns[tree.account.choose("labels_from", columns, is_sure=len(named) == 1)]]
+    return [columns[tree.log.choose("labels_from", columns, is_sure=len(named) == 1)]]

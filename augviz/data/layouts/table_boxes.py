@@ -3,14 +3,14 @@
 import re
 from typing import NamedTuple
 
-from augviz.data.conventions import CROWD_FIELDS, is_crowd, numbers, stated_size
-from augviz.data.files import UnreadableError, parsing
 from augviz.data.layouts import box_formats
 from augviz.data.layouts.class_columns import CLASS_FIELDS, are_fractions
+from augviz.data.layouts.named_labels import UNNAMED, Sheet
 from augviz.data.layouts.records import BOX_FIELDS, SCORE_FIELDS
-from augviz.data.layouts.sheets import UNNAMED, Sheet
 from augviz.data.layouts.table_text import Table
-from augviz.data.tree import Tree
+from augviz.data.metadata.conventions import CROWD_FIELDS, is_crowd, numbers, stated_size
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import UnreadableError, parsing
 
 _LEFT, _TOP = "xmin|minx|x0|x1|left|xtl|x", "ymin|miny|y0|y1|top|ytl|y"
 _WIDTH, _HEIGHT = "w|width", "h|height"
@@ -68,7 +68,7 @@ def _without_titles(table: Table) -> BoxColumns | None:
 
 def sheets_of(tree: Tree, table: Table, found: BoxColumns) -> list[Sheet]:
     """An image with a faulty row is left out whole, since it would lack an object."""
-    sheets, faulty, account = dict[str, Sheet](), set[str](), tree.account
+    sheets, faulty, log = dict[str, Sheet](), set[str](), tree.log
     sides = [table.column(f"image{side}", f"img{side}", side) for side in ("height", "width")]
     score = table.column(*SCORE_FIELDS)
     flags = {word: n for n, word in enumerate(table.words) if word in CROWD_FIELDS}
@@ -89,8 +89,8 @@ def sheets_of(tree: Tree, table: Table, found: BoxColumns) -> list[Sheet]:
                     sheet.size = stated_size(height, width, "its size")
         except UnreadableError as error:
             faulty.add(picture.name)
-            account.skipped[picture.name] = f"{error.name}: {error.reason}"
+            log.skipped[picture.name] = f"{error.name}: {error.reason}"
         sheet.is_scored |= score is not None and row[score] not in ("", "0", "1")
     kept = [sheet for name, sheet in sheets.items() if name not in faulty]
-    box_formats.settle(kept, account, found.format)
+    box_formats.settle(kept, log, found.format)
     return kept

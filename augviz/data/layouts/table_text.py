@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from augviz.data.conventions import as_word, split_named, split_of, split_within
-from augviz.data.files import MAX_ANNOTATION_BYTES, File, UnreadableError, suffix_of
-from augviz.data.images import SUFFIXES
+from augviz.data.decoding.images import SUFFIXES
 from augviz.data.layouts.class_columns import CLASS_FIELDS
 from augviz.data.layouts.records import SPLIT_FIELDS
+from augviz.data.metadata.conventions import as_word, split_named, split_of, split_within
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, suffix_of
 from augviz.text import composed
 
 _FILES = (
@@ -51,7 +51,7 @@ class Table(NamedTuple):
         numbered = zip(self.lines, self.rows, strict=True)
         for line, row in track(numbered, f"Reading {self.file.base}", len(self.rows)):
             where, picture = f"{self.file.name}, line {line}", None
-            with tree.account.skipping():
+            with tree.log.skipping():
                 if not row[self.images]:
                     raise UnreadableError(where, "it names no image")
                 picture = tree.find(

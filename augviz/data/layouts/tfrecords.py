@@ -13,14 +13,14 @@ from typing import Any
 import google_crc32c
 import numpy as np
 
-from augviz.data import masks
-from augviz.data.conventions import as_word, says_mask, split_within
-from augviz.data.files import File, UnreadableError
-from augviz.data.index import Index
+from augviz.data.annotations import masks
 from augviz.data.layouts.records import Record, index_of_records
-from augviz.data.parts import Part, pinned, seekable
+from augviz.data.metadata.conventions import as_word, says_mask, split_within
+from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.file_slices import Part, pinned, seekable
+from augviz.data.storage.files import File, UnreadableError
 from augviz.sizes import Size
 
 _HEADER = struct.Struct("<QI")
@@ -35,34 +35,34 @@ def read(tree: Tree) -> Index | None:
         return None
     records, by_id = [], _label_map(tree)
     for file in files:
-        with tree.account.skipping():
+        with tree.log.skipping():
             for name, features in track(_examples(tree, file), f"Reading {file.base}"):
-                with tree.account.skipping():
+                with tree.log.skipping():
                     records.append(_record(name, features, by_id))
-                    tree.account.take(file)
+                    tree.log.take(file)
     names = (
         {"objectslabel": list(dict.fromkeys(by_id[id] for id in sorted(by_id)))} if by_id else {}
     )
     for file in tree.beside(".txt"):
         if file.base.endswith(".labels.txt"):
-            with tree.account.skipping():
+            with tree.log.skipping():
                 names[as_word(file.base.removesuffix(".labels.txt"))] = file.text().split("\n")
-                tree.account.take(file)
+                tree.log.take(file)
     names = {key: [name.strip() for name in own if name.strip()] for key, own in names.items()}
-    tree.account.take(*(f for f in tree.beside(".json") if f.stem in ("features", "dataset_info")))
+    tree.log.take(*(f for f in tree.beside(".json") if f.stem in ("features", "dataset_info")))
     return index_of_records(tree, records, names, "yxyx") if records else None
 
 
 def _label_map(tree: Tree) -> dict[int, str]:
     names = {}
     for file in tree.beside(".pbtxt"):
-        with tree.account.skipping():
+        with tree.log.skipping():
             for item in _ITEM.findall(file.text()):
                 found = re.findall(r"""(\w+)\s*:\s*(?:"([^"]*)"|'([^']*)'|(\d{1,9}))""", item)
                 fields = {key.lower(): "".join(values) for key, *values in found}
                 if fields.get("id", "").isdecimal() and "name" in fields:
                     names[int(fields["id"])] = fields.get("display_name", fields["name"])
-                    tree.account.take(file)
+                    tree.log.take(file)
     return names
 
 
@@ -88,7 +88,7 @@ def _examples(tree: Tree, given: File) -> Iterator[tuple[str, dict[str, list[Any
                     raise DecodeError
                 features = Example.FromString(content).features.feature
             except DecodeError:
-                tree.account.skipped[name] = "the record is damaged"
+                tree.log.skipped[name] = "the record is damaged"
                 continue
 
             def as_value(

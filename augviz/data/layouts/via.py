@@ -8,15 +8,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.data.conventions import CROWD_FIELDS, as_word, is_crowd, numbers, split_of, split_within
-from augviz.data.files import MAX_ANNOTATION_BYTES, File, parsing
-from augviz.data.index import Index, spread
 from augviz.data.layouts.class_columns import class_column
+from augviz.data.layouts.named_labels import (
+    UNNAMED,
+    Point,
+    Sheet,
+    ellipse,
+    index_of,
+    of_several,
+    turned,
+)
 from augviz.data.layouts.names import read_names
-from augviz.data.layouts.sheets import UNNAMED, Point, Sheet, ellipse, index_of, of_several, turned
 from augviz.data.layouts.table_text import read_table
+from augviz.data.metadata.conventions import (
+    CROWD_FIELDS,
+    as_word,
+    is_crowd,
+    numbers,
+    split_of,
+    split_within,
+)
+from augviz.data.metadata.index import Index, spread
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, parsing
 from augviz.errors import shorten
 
 Record = dict[str, Any]
@@ -39,13 +54,13 @@ class _Entry(NamedTuple):
 
 
 def read(tree: Tree) -> Index | None:
-    account, found = tree.account, dict[str, tuple[File, list[_Entry]]]()
+    log, found = tree.log, dict[str, tuple[File, list[_Entry]]]()
     files = tree.annotations(".json", ".csv", ".tsv")
     if not any(map(_is_of_via, spread(files, _MOST_OPENED))):
         return None
     for file in files:
         if _is_of_via(file):
-            with account.skipping(), parsing(file.name, "VIA's"):
+            with log.skipping(), parsing(file.name, "VIA's"):
                 entries = _of_json(tree, file) if file.suffix == ".json" else _of_csv(tree, file)
                 found[file.name] = file, sorted(entries, key=lambda each: each.sheet.picture.name)
     if not found:
@@ -56,12 +71,12 @@ def read(tree: Tree) -> Index | None:
     for attributes in [each.attributes for each in regions] or [each.attributes for each in every]:
         for title, values in attributes.items():
             columns[title] += [] if as_word(title) in CROWD_FIELDS else values
-    title = class_column(account, columns, *_USUAL_TITLES)
+    title = class_column(log, columns, *_USUAL_TITLES)
     sheets = {
         name: (file, list(_sheets(tree, entries, title, bool(regions))))
         for name, (file, entries) in found.items()
     }
-    return index_of(of_several(account, sheets), read_names(tree).classes, account)
+    return index_of(of_several(log, sheets), read_names(tree).classes, log)
 
 
 def _is_of_via(file: File) -> bool:
@@ -74,7 +89,7 @@ def _of_json(tree: Tree, file: File) -> Iterator[_Entry]:
         document = document.get("_via_img_metadata", document)
     images = [document] if "filename" in document else _values(document)
     for image in track(images, f"Reading {file.base}", len(images)):
-        with tree.account.skipping(), parsing(name := str(image["filename"]), "VIA's"):
+        with tree.log.skipping(), parsing(name := str(image["filename"]), "VIA's"):
             picture = tree.find(name, file.folder, split_within(file.name))
             regions = [
                 _Region(region["shape_attributes"], _attributes(region.get("region_attributes")))
@@ -98,7 +113,7 @@ def _of_csv(tree: Tree, file: File) -> Iterator[_Entry]:
             )
         except (ValueError, AttributeError):
             faulty.add(picture.name)
-            tree.account.skipped[picture.name] = f"{where}: its attributes are not valid JSON"
+            tree.log.skipped[picture.name] = f"{where}: its attributes are not valid JSON"
             continue
         entry = _Entry(Sheet(picture, split), _attributes(of_file), [])
         entry = entries.setdefault(picture.name, entry)
@@ -122,16 +137,16 @@ def _attributes(given: Record | None) -> dict[str, list[str]]:
 
 def _sheets(tree: Tree, entries: list[_Entry], title: str, has_regions: bool) -> Iterator[Sheet]:
     """VIA lists every image that was loaded, so one with no label is not known to be empty."""
-    account = tree.account
+    log = tree.log
     for sheet, attributes, regions in entries:
         sheet.tags = [] if has_regions else attributes.get(title, [])
-        with account.skipping(), parsing(sheet.picture.name, "VIA's"):
+        with log.skipping(), parsing(sheet.picture.name, "VIA's"):
             for shape, own in regions:
                 name, *others = own.get(title) or [UNNAMED]
-                account.unused["further classes of a region"] += len(others)
+                log.unused["further classes of a region"] += len(others)
                 with sheet.adding(is_crowd({key: "".join(own[key]) for key in own})):
                     if not _add(sheet, shape, name):
-                        account.unused["lines and other shapes without an area"] += 1
+                        log.unused["lines and other shapes without an area"] += 1
             if sheet.shapes or sheet.points or sheet.tags:
                 yield sheet
 

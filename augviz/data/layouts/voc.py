@@ -6,15 +6,15 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from augviz.data.conventions import is_crowd, numbers, pairing_key, split_of, stated_size
-from augviz.data.files import MAX_SIDECAR_BYTES, File, UnreadableError
-from augviz.data.index import Index, Marks, Photo, Thing
+from augviz.data.annotations.masks import IGNORED, MaskCode
+from augviz.data.annotations.outlines import trace
 from augviz.data.layouts.names import read_names
 from augviz.data.layouts.paired import code_for
-from augviz.data.masks import IGNORED, MaskCode
-from augviz.data.outlines import trace
+from augviz.data.metadata.conventions import is_crowd, numbers, pairing_key, split_of, stated_size
+from augviz.data.metadata.index import Index, Marks, Photo, Thing
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.sizes import Size
 from augviz.text import composed
 
@@ -54,7 +54,7 @@ def read(tree: Tree) -> Index | None:
     used = sorted({name for _, sheet in sheets.values() for name in sheet.names})
     if names.classes:
         used = names.classes + [name for name in used if name not in names.classes]
-    shared = tree.account.numbering.of("classes", used, is_stated=bool(names.classes))
+    shared = tree.log.numbering.of("classes", used, is_stated=bool(names.classes))
     used = shared if any(sheet.names for _, sheet in sheets.values()) else []
     standard = _CLASSES if classes and used and set(used) <= set(_CLASSES) else []
     listed = names.classes or standard or (["background"] if classes and used else [])
@@ -65,7 +65,7 @@ def read(tree: Tree) -> Index | None:
     has_outlines = bool(objects and (classes or used))
     index = Index([], class_names, bool(used) or has_outlines or not classes, has_outlines)
     code = code_for(tree, index, list(classes.values()), names) if classes else MaskCode()
-    tree.account.take(*objects.values() if has_outlines else ())
+    tree.log.take(*objects.values() if has_outlines else ())
     for name, (file, sheet) in sheets.items():
         own = tuple(labels[each] for each in sheet.names)
         marks = partial(_marks, sheet, own, classes.get(name), objects.get(name), code)
@@ -87,7 +87,7 @@ def _sheets(tree: Tree) -> dict[str, tuple[File, _Sheet]]:
     sheets, pictures = {}, {pairing_key(file): file for file in tree.pictures}
     files = tree.annotations(".xml")
     for file in track(files, "Reading annotations", len(files)):
-        with tree.account.skipping():
+        with tree.log.skipping():
             if (root := file.xml(MAX_SIDECAR_BYTES)).tag == "annotation":
                 # The file's own name is surer than the one inside, which goes stale on renaming.
                 stated = file.stem if tree.has_stem(file.stem) else root.findtext("filename")
@@ -95,9 +95,9 @@ def _sheets(tree: Tree) -> dict[str, tuple[File, _Sheet]]:
                     stated or file.stem, file.folder
                 )
                 sheets[picture.name] = picture, _sheet(file, root)
-                tree.account.take(file)
+                tree.log.take(file)
                 for tag, what in _UNUSED.items():
-                    tree.account.unused[what] += len(root.findall(f"object/{tag}"))
+                    tree.log.unused[what] += len(root.findall(f"object/{tag}"))
     return sheets
 
 

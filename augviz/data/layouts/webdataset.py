@@ -3,12 +3,12 @@
 from collections import defaultdict
 from typing import Any
 
-from augviz.data.conventions import is_shard, split_within
-from augviz.data.files import MAX_SIDECAR_BYTES, File
-from augviz.data.index import Index
 from augviz.data.layouts.records import Record, index_of_records
+from augviz.data.metadata.conventions import is_shard, split_within
+from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.tree import Tree
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import MAX_SIDECAR_BYTES, File
 from augviz.text import composed
 
 
@@ -23,10 +23,10 @@ def read(tree: Tree) -> Index | None:
     records = []
     for picture in track(tree.pictures, "Reading samples", len(tree.pictures)):
         own = by_key.get(_key(picture), [])
-        with tree.account.skipping():
+        with tree.log.skipping():
             fields = {key: value for note in reversed(own) for key, value in _fields(note).items()}
             records.append(Record(picture, split_within(picture.folder), fields))
-            tree.account.take(*own)
+            tree.log.take(*own)
     return index_of_records(tree, records)
 
 

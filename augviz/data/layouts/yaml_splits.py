@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from augviz.data.index import Index
-from augviz.data.splits import listed_in
-from augviz.data.tree import Tree
+from augviz.data.metadata.index import Index
+from augviz.data.scanning.split_lists import listed_in
+from augviz.data.scanning.tree import Tree
 from augviz.text import composed, folded
 
 

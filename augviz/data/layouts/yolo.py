@@ -6,15 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from augviz.data.conventions import cells_of, numbers, split_of
-from augviz.data.files import File, UnreadableError
-from augviz.data.index import MAX_CLASSES, MAX_JOINTS, Index, Joints, Marks, Photo, Thing, spread
+from augviz.data.annotations.units import SURELY_PIXELS
 from augviz.data.layouts import sidecars
 from augviz.data.layouts.names import is_name_list, numbered, read_names
 from augviz.data.layouts.yaml_splits import stated_splits
+from augviz.data.metadata.conventions import cells_of, numbers, split_of
+from augviz.data.metadata.index import (
+    MAX_CLASSES,
+    MAX_JOINTS,
+    Index,
+    Joints,
+    Marks,
+    Photo,
+    Thing,
+    spread,
+)
 from augviz.data.progress import track
-from augviz.data.tree import Tree
-from augviz.data.units import SURELY_PIXELS
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import File, UnreadableError
 
 _A_ROW = re.compile(rb"(?im)^\W*\d+(?:[.,]0*(?:e\+00)?)?(?:[ \t,;]+-?[\d.,]+(?:e[-+]?\d+)?){4}")
 _PLAIN_BOX = re.compile(r"(\d{1,3})" + r" ([01]\.\d+)" * 4, re.ASCII)
@@ -22,7 +31,7 @@ _PLAIN_BOX = re.compile(r"(\d{1,3})" + r" ([01]\.\d+)" * 4, re.ASCII)
 
 
 def read(tree: Tree) -> Index | None:
-    account, is_one = tree.account, tree.chosen and tree.chosen.suffix == ".txt"
+    log, is_one = tree.log, tree.chosen and tree.chosen.suffix == ".txt"
     if tree.chosen and not is_one:
         read_names(tree)  # a fault in the file that was named comes before any other
     notes = [file for file in tree.annotations(".txt") if not is_name_list(file)]
@@ -37,7 +46,7 @@ def read(tree: Tree) -> Index | None:
     pairs = listed or [(file, note) for file, note in pairs if file.folder in labelled]
     corners: set[int] = set()
     for file, note in track(pairs, "Reading labels", len(pairs)):
-        with account.skipping():
+        with log.skipping():
             if is_one and not note:
                 continue
             marks = partial(_marks, note, len(index.joints.names), each)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from augviz.data.collection import Collection
-from augviz.data.index import Photo
-from augviz.data.loading import load_samples
+from augviz.data.loading.previews import load_samples
+from augviz.data.metadata.index import Photo
 from augviz.data.samples import Sample
 from augviz.debugging import flags
 from augviz.debugging.audit.tally import Tally
@@ -17,7 +17,7 @@ from augviz.debugging.audit.worst import Flagged, Worst
 from augviz.debugging.case import Pick
 from augviz.debugging.checks.report import Report
 from augviz.debugging.checks.run import checking
-from augviz.debugging.judge import Judge
+from augviz.debugging.measures import Judge
 from augviz.debugging.recogniser import Recogniser
 from augviz.errors import DataError
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos

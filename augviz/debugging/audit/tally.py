@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from augviz.confidence import Z
 from augviz.debugging.flags import FAULTS, FLAGS
+from augviz.maths.confidence import Z
 from augviz.pipeline import Draws, StepInfo
 
 COLUMNS = [*FLAGS, "faulty"]

@@ -11,7 +11,7 @@ import numpy as np
 from augviz.data.collection import Collection
 from augviz.debugging.blame import Blame
 from augviz.debugging.case import Pick, load_case
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds
 from augviz.debugging.recogniser import Recogniser
 from augviz.pictures.thumbnails import thumbnail
@@ -103,7 +103,7 @@ class Worst:
         pipeline, layers = self._pipeline, self._layers
         case = load_case(pipeline, self._collection, self._seed, finding.picks, layers, self._step)
         blame, verdicts = (
-            Blame(Film(pipeline, case, layers, {}), self._limits, self._recogniser),
+            Blame(Filmstrip(pipeline, case, layers, {}), self._limits, self._recogniser),
             {},
         )
         for flag in finding.flags:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from augviz.data import boxes as box_formats
-from augviz.data.units import LARGEST_FRACTION
+from augviz.data.annotations import boxes as box_formats
+from augviz.data.annotations.units import LARGEST_FRACTION
 from augviz.debugging.checks.pixel_map import PixelMap, projected
 from augviz.debugging.checks.trial import Draw
 

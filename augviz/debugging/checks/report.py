@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from augviz import inline, outputs
+from augviz.output import atomic, inline_html
 from augviz.text import counted
 
 TITLES = {
@@ -91,11 +91,11 @@ class Report:
         }
 
     def page(self) -> str:
-        return inline.page("augviz check", self._repr_html_())
+        return inline_html.page("augviz check", self._repr_html_())
 
     def save(self, path: str | Path) -> None:
         """Write it as one HTML page, with its pictures."""
-        outputs.write(Path(path), lambda draft: draft.write_text(self.page(), "utf-8", "replace"))
+        atomic.write(Path(path), lambda draft: draft.write_text(self.page(), "utf-8", "replace"))
 
     def __str__(self) -> str:
         def wrapped(words: str, first: str = "  ") -> str:
@@ -118,4 +118,4 @@ class Report:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return inline.render(Path(__file__).with_name("report.html"), report=self)
+        return inline_html.render(Path(__file__).with_name("report.html"), report=self)

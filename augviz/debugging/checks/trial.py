@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.data.collection import Collection
-from augviz.data.loading import load_samples
+from augviz.data.loading.previews import load_samples
 from augviz.data.samples import Sample
 from augviz.debugging.checks.report import Finding
 from augviz.errors import DataError

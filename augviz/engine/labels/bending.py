@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from augviz.engine.draws import Draw, size_before
+from augviz.engine.labels.contours import bounds_of
 from augviz.engine.labels.objects import Items
-from augviz.engine.labels.trails import bounds_of
 from augviz.engine.plan import PlannedStep
 from augviz.engine.render import shifts_of
 from augviz.maths import xp

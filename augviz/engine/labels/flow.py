@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from augviz.autograph import unconverted
 from augviz.backends import backend_for
 from augviz.backends.images import Format, Images
 from augviz.engine.inputs import as_array, as_kind_of, fits, holds_numbers, shown
@@ -20,6 +19,7 @@ from augviz.maths.matrices import IDENTITY, affine, inverse, product
 from augviz.maths.sampling import Transform, into_image
 from augviz.maths.xp import Array
 from augviz.ops.params import REQUIRED, Dimensions
+from augviz.runtime.autograph import unconverted
 from augviz.sizes import Size
 
 UNKNOWN = 1e9

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from augviz.data.masks import IGNORED
+from augviz.data.annotations.masks import IGNORED
 from augviz.maths import xp
 from augviz.maths.xp import Array
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from augviz.data.masks import IGNORED
+from augviz.data.annotations.masks import IGNORED
 from augviz.engine.draws import Draw
+from augviz.engine.labels.contours import bounds_of, trimmed
 from augviz.engine.labels.objects import Items, ObjectList
-from augviz.engine.labels.trails import bounds_of, trimmed
 from augviz.engine.plan import PlannedStep
 from augviz.maths import xp
 from augviz.maths.clipping import signed_area

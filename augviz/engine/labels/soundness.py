@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from augviz.data.units import LARGEST_FRACTION
+from augviz.data.annotations.units import LARGEST_FRACTION
 from augviz.engine.inputs import require_of_each
 from augviz.engine.labels.objects import Objects
 from augviz.errors import DataError, shorten

@@ -169,12 +169,14 @@ class GivenObjects:
 
     def _objects(self) -> Objects:
         parts, first = self._parts, next(iter(self._parts.values()))
-        lead = xp.shape(first)[:2]
+        fused_resize = xp.shape(first)[:2]
 
         def part(name: str, dtype: Any, padding: int, *inner: int) -> Array:
             if name in parts:
                 return xp.asarray(parts[name], dtype or _returned_type(name, parts[name]))
-            return xp.broadcast_to(as_array(np.array(padding, dtype or "f"), name), [*lead, *inner])
+            return xp.broadcast_to(
+                as_array(np.array(padding, dtype or "f"), name), [*fused_resize, *inner]
+            )
 
         return Objects(
             part("boxes", None, 0, 4),

@@ -40,7 +40,7 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
     mixes, classes = policy.partners > 0, policy.num_classes
     name = "keras_mixing" if route == "keras" and mixes else route
     text = resources.files(__package__).joinpath(f"{name}.txt").read_text("utf-8")
-    takes_photos = policy.lead and route == "stablehlo"
+    takes_photos = policy.fused_resize and route == "stablehlo"
     size = context.size if takes_photos else policy.start_size or context.size
     final = policy.output_size(size)
     written = policy.to_dict()
@@ -68,8 +68,8 @@ def snippet(route: str, policy: Policy, context: Context) -> str:
         final_width=final.width,
         classes=classes or "len(data.class_names)",
         scale="1.0" if is_scaled else "1 / 255",
-        sizing=_SPLIT if policy.lead else f"{_FITTED}\nsizing = {sizing}",
-        layer_policy="rest" if policy.lead else "policy",
+        sizing=_SPLIT if policy.fused_resize else f"{_FITTED}\nsizing = {sizing}",
+        layer_policy="rest" if policy.fused_resize else "policy",
         saved_labels=(f", labels={saved_labels}" if mixes and (classes or not spatial) else "")
         + _examples(context, 8, (480, 640)),
         label_argument=", labels" * has_labels,
@@ -108,13 +108,13 @@ def _policy_source(policy: Policy, counts_classes: bool) -> str:
     return "\n".join(lines)
 
 
-def _lines(value: object, margin: str, lead: str = "") -> list[str]:
+def _lines(value: object, margin: str, fused_resize: str = "") -> list[str]:
     """On one line if it fits, and otherwise with a line for each item."""
-    whole, inner = f"{margin}{lead}{value!r},", margin + " " * 4
+    whole, inner = f"{margin}{fused_resize}{value!r},", margin + " " * 4
     if isinstance(value, dict) and len(whole) > _WIDTH:
         items = (line for k, v in value.items() for line in _lines(v, inner, f"{k!r}: "))
-        return [f"{margin}{lead}{{", *items, f"{margin}}},"]
+        return [f"{margin}{fused_resize}{{", *items, f"{margin}}},"]
     if isinstance(value, list) and len(whole) > _WIDTH:
         items = (line for item in value for line in _lines(item, inner))
-        return [f"{margin}{lead}[", *items, f"{margin}],"]
+        return [f"{margin}{fused_resize}[", *items, f"{margin}],"]
     return [whole]

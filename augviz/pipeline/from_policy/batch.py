@@ -7,7 +7,6 @@ import numpy as np
 
 from augviz.backends import Backend
 from augviz.backends.images import Format
-from augviz.caching import cached_property
 from augviz.data.samples import (
     Fitting,
     Instances,
@@ -25,6 +24,7 @@ from augviz.engine.plan import Plan, plan_for_sizes
 from augviz.engine.run import Layers, Output, Run
 from augviz.pipeline.from_policy.table import held_by, table_of
 from augviz.policy import Policy
+from augviz.runtime.caching import cached_property
 
 
 class Batch:

@@ -1,7 +1,7 @@
 """What a dataset decides where a policy, or the choice of one, leaves it open."""
 
 from augviz.data.collection import Collection
-from augviz.data.opening import sample_pair
+from augviz.data.sources.opening import sample_pair
 from augviz.policy import Policy
 from augviz.policy.bands import rgb_entries
 from augviz.policy.editing import with_values
@@ -64,5 +64,5 @@ def opening_policy(collection: Collection) -> Policy:
             policy = with_values(policy, step, ops=ops)
     for mix in policy.steps:
         if mix.partners and collection.kinds and not collection.is_built_in:
-            policy = with_values(policy, mix, **mix.dials)
+            policy = with_values(policy, mix, **mix.neutral_values)
     return policy

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from augviz import inline
 from augviz.data.samples import Fitting, Instances, Labels, Sample
 from augviz.engine import inputs
 from augviz.engine.apply import apply, check_policy
@@ -19,6 +18,7 @@ from augviz.engine.labels.spatial import BOXES, OUTLINES, GivenObjects
 from augviz.engine.views import view_epochs
 from augviz.errors import DataError, shorten
 from augviz.maths import xp
+from augviz.output import inline_html
 from augviz.pipeline.from_policy.applications import Application
 from augviz.pipeline.from_policy.pipeline import PolicyPipeline
 from augviz.pipeline.steps import StepTrace
@@ -51,7 +51,9 @@ class Trace:
         source, *pictures = self._pictures()
         shown = [each for step in self.steps for each in step.layers or [step]]
         steps = list(zip(shown, pictures, strict=True))
-        return inline.render(Path(__file__).with_name("trace.html"), source=source, steps=steps)
+        return inline_html.render(
+            Path(__file__).with_name("trace.html"), source=source, steps=steps
+        )
 
 
 def explain(

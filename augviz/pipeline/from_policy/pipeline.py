@@ -7,11 +7,9 @@ from functools import cache, partial
 from typing import Any
 
 from augviz.backends import NUMBA, backend_for
-from augviz.caching import cached_property
 from augviz.data.collection import Collection
 from augviz.data.samples import Fitting, Labels, Sample, as_example, stacked, stacked_objects
 from augviz.engine.apply import Augmenter, backend_of
-from augviz.lazy import tf
 from augviz.ops.registry import call
 from augviz.pipeline.from_policy import what_if
 from augviz.pipeline.from_policy.batch import Batch
@@ -27,6 +25,8 @@ from augviz.policy.lint import lint
 from augviz.policy.policy import changed, in_levels
 from augviz.policy.scaling import largest_canvas, require_previewable
 from augviz.policy.steps import acting, write_steps
+from augviz.runtime.caching import cached_property
+from augviz.runtime.lazy import tf
 from augviz.sizes import Size
 
 _KINDS = {"masks": "mask", "boxes": "objects", "flow": "pair"}
@@ -52,7 +52,7 @@ class PolicyPipeline(Pipeline):
         self.views = policy.views
         self.steps = [_info(step) for step in policy.steps if step.enabled]
         self.framing = Fitting(size, policy.fit, round(policy.fill), policy.mask_fill)
-        self.fitting = None if policy.lead else self.framing
+        self.fitting = None if policy.fused_resize else self.framing
         self.least_side = _least_side(policy)
         self.largest_canvas = largest_canvas(policy, size)
         self._flip_pairs, self._value_range = flip_pairs, value_range or (0, 255)
@@ -163,12 +163,14 @@ class PolicyPipeline(Pipeline):
 
 def _least_side(policy: Policy) -> int | None:
     """None if a step counts the photo's own pixels."""
-    if not (lead := policy.lead) or any(acting(policy.steps[: lead.first])):
+    if not (fused_resize := policy.fused_resize) or any(acting(policy.steps[: fused_resize.first])):
         return None
     cuts = (
-        s for s in acting(policy.steps[: lead.stop]) if s.op.is_placement and not s.op.resampling
+        s
+        for s in acting(policy.steps[: fused_resize.stop])
+        if s.op.is_placement and not s.op.resampling
     )
-    return None if any(step.settings["size"] for step in cuts) else 2 * max(lead.frame)
+    return None if any(step.settings["size"] for step in cuts) else 2 * max(fused_resize.frame)
 
 
 def _info(step: Step) -> StepInfo:

@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from augviz.caching import cached_property
 from augviz.data.samples import Sample
 from augviz.engine.draws import route_of
 from augviz.engine.run import Output, Run
@@ -23,6 +22,7 @@ from augviz.pipeline.protocol import Result
 from augviz.pipeline.steps import Draws, Mix, Partner, StepTrace
 from augviz.policy import Policy
 from augviz.policy.steps import walk
+from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 from augviz.text import phrases_joined
 
@@ -52,7 +52,7 @@ class PolicyResult(Result):
 
     def trace(self, row: int) -> list[StepTrace]:
         traces = [self._traced(each, row) for each in self._applications(row)]
-        return self._as_framed(traces, row) if self.run.plan.lead else traces
+        return self._as_framed(traces, row) if self.run.plan.fused_resize else traces
 
     def caption(self, row: int, for_audience: bool = False, without: Set[str] = ()) -> str:
         own = self.table[row]
@@ -89,10 +89,10 @@ class PolicyResult(Result):
 
     def first_view(self, row: int) -> tuple[np.ndarray, Size] | None:
         plan = self.run.plan
-        return (self._to_photo(row, [""])[0], plan.source) if plan.lead else None
+        return (self._to_photo(row, [""])[0], plan.source) if plan.fused_resize else None
 
     def frame_matrices(self, row: int) -> list[np.ndarray]:
-        is_pair = "second" in self.output.layers and not self.run.plan.lead
+        is_pair = "second" in self.output.layers and not self.run.plan.fused_resize
         return [matrices[row] for matrices in self.run.forwards()] if is_pair else []
 
     @cached_property

@@ -17,7 +17,7 @@ from augviz.debugging.audit.results import statistics
 from augviz.debugging.audit.run import Audit
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds
 from augviz.interop.messages import Transform
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject, differences, pipeline_of
 from augviz.ops import OPS
 from augviz.pictures.grid import Grid, View, grids_alike

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from augviz.autograph import unconverted
 from augviz.engine import inputs
 from augviz.engine.apply import Augmenter
 from augviz.engine.labels.keys import mask_key, policy_for, refuse_mistaken_keys, renamed
 from augviz.engine.labels.spatial import BOXES, MASKS
 from augviz.errors import DataError, shorten
-from augviz.lazy import tf
 from augviz.maths.xp import Tensor
+from augviz.runtime.autograph import unconverted
+from augviz.runtime.lazy import tf
 from augviz.sizes import Size
 from augviz.training.feed.examples import (
     Example,

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from augviz.engine.labels.spatial import BOXES, FLOW, FLOW_VALID, FRAME_B, MASKS, PAIR_KEYS
-from augviz.lazy import tf
 from augviz.maths.xp import Tensor
+from augviz.runtime.lazy import tf
 
 Example = dict[str, Any]
 

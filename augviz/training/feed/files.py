@@ -8,7 +8,6 @@ import numpy as np
 import tensorflow as tf
 from cachetools import LRUCache, cached
 
-from augviz.autograph import unconverted
 from augviz.backends import NUMBA
 from augviz.data.dataset import Dataset, Origin, contents_of, opened, origin_of
 from augviz.engine.apply import PHOTO_SIZES, SHOWN, Augmenter
@@ -18,6 +17,7 @@ from augviz.errors import DataError
 from augviz.maths.xp import Tensor
 from augviz.ops.rng import Rng, sample_keys
 from augviz.policy import Policy
+from augviz.runtime.autograph import unconverted
 from augviz.training.feed.callbacks import Callback
 from augviz.training.feed.examples import Example, batched
 from augviz.training.feed.reader import Reader

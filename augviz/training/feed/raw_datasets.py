@@ -8,9 +8,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from augviz.autograph import unconverted
 from augviz.errors import DataError
 from augviz.maths.xp import Tensor
+from augviz.runtime.autograph import unconverted
 
 # It changes nothing on a CPU, but tf.data runs a function that has it on one device, as it stands.
 _AS_TRACED = {"experimental_ints_on_device": True}

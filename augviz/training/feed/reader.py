@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augviz.data.dataset import Dataset, contents_of, sample_of
-from augviz.data.files import UnreadableError
-from augviz.data.jpegs import Undecoded
+from augviz.data.decoding.jpegs import Undecoded
 from augviz.data.samples import Fitting, Instances, Labels, Sample, as_example, stacked_objects
+from augviz.data.storage.files import UnreadableError
 from augviz.engine.apply import Augmenter
 from augviz.engine.labels.pasting import foreground
 from augviz.errors import DataError
-from augviz.lazy import tf
+from augviz.runtime.lazy import tf
 from augviz.sizes import Size
+from augviz.training.damaged_files import Losses
 from augviz.training.feed.examples import Example
 from augviz.training.feed.rejection import HAD_FOREGROUND
 from augviz.training.feed.selection import selected
-from augviz.training.losses import Losses
 
 _HELD_PIXELS = 2**23
 """Of decoded photos, beyond which they are brought to size before the next is read."""

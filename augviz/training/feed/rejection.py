@@ -9,10 +9,10 @@ from augviz.engine.labels.mask_fill import MASK_FILLS, fills_of, guarded
 from augviz.engine.labels.pasting import foreground
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS
 from augviz.errors import DataError, shorten, unknown
-from augviz.lazy import tf
 from augviz.maths.xp import Tensor
 from augviz.ops.rng import Rng, sample_keys
 from augviz.policy import Policy
+from augviz.runtime.lazy import tf
 from augviz.training.feed.examples import Example
 
 HAD_FOREGROUND = "augviz_had_foreground"

@@ -7,9 +7,9 @@ from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-from augviz.data.conventions import split_named, split_within, splits_among
 from augviz.data.dataset import Dataset, contents_of, origin_of
-from augviz.data.siblings import other_splits
+from augviz.data.metadata.conventions import split_named, split_within, splits_among
+from augviz.data.scanning.sibling_splits import other_splits
 from augviz.errors import DataError, and_more, shorten
 from augviz.text import listed
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as coco
 
-from augviz.data.outlines import trace
+from augviz.data.annotations.outlines import trace
 from augviz.errors import DataError, shorten
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from augviz.data.boxes import XYWH, XYXY, BoxFormat
+from augviz.data.annotations.boxes import XYWH, XYXY, BoxFormat
 from augviz.engine.labels.spatial import KEYPOINTS, OUTLINES
 from augviz.engine.labels.torchvision import as_corners
 from augviz.errors import DataError, shorten

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from augviz.data.files import UnreadableError
+from augviz.data.storage.files import UnreadableError
 from augviz.errors import DataError, SampleError, shorten
 from augviz.training.samples.example import Example
 from augviz.training.samples.rows import Job, augment_rows

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from augviz.data.boxes import BoxFormat
+from augviz.data.annotations.boxes import BoxFormat
 from augviz.engine.labels.spatial import BOXES, FRAME_B, KEYPOINTS, MASKS, OUTLINES, PAIR_KEYS
 from augviz.engine.labels.torchvision import as_corners
 from augviz.errors import DataError, shorten

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from augviz.data.masks import IGNORED
+from augviz.data.annotations.masks import IGNORED
 from augviz.engine.labels.mask_fill import fills_of
 from augviz.training.shared_memory import SharedIntegers
 

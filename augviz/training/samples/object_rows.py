@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from augviz.data.outlines import POINTS, as_ring, trace
+from augviz.data.annotations.outlines import POINTS, as_ring, trace
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
 from augviz.errors import DataError, shorten
 from augviz.maths.clipping import CORNERS

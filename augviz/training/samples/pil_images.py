@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from augviz.data.depth import ValueRange, to_8_bits, to_levels
-from augviz.data.images import as_rgb
+from augviz.data.bit_depth import ValueRange, to_8_bits, to_levels
+from augviz.data.decoding.images import as_rgb
 from augviz.errors import DataError
 from augviz.training.samples.layout import image_in
 from augviz.training.shared_memory import SharedIntegers

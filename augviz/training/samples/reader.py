@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from augviz.data.boxes import BoxFormat
-from augviz.data.depth import ValueRange
-from augviz.data.jpegs import Undecoded
+from augviz.data.annotations.boxes import BoxFormat
+from augviz.data.bit_depth import ValueRange
+from augviz.data.decoding.jpegs import Undecoded
 from augviz.engine.labels.keys import refuse_mistaken_keys
 from augviz.engine.labels.spatial import MASKS
 from augviz.errors import DataError

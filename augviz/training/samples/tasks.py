@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from augviz.data.outlines import parts_of
+from augviz.data.annotations.outlines import parts_of
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, MASKS
 from augviz.errors import DataError, shorten, unknown
 from augviz.training.samples import coco

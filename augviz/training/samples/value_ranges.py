@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from augviz.data.depth import ValueRange
+from augviz.data.bit_depth import ValueRange
 from augviz.errors import DataError
 from augviz.training.shared_memory import SharedIntegers
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augviz.data.images import fit_values
+from augviz.data.decoding.images import fit_values
 from augviz.data.samples import Sample
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy import Policy
 from augviz.policy.editing import without_mixes
 from augviz.policy.policy import changed
 from augviz.policy.steps import acting
+from augviz.runtime.threads import map_on_all_cores
 from augviz.sizes import Size, centred
-from augviz.threads import map_on_all_cores
 from augviz.tuning.match.measurements import NAMES, measure
 from augviz.tuning.match.photos import Photos, Sizes, outputs_for
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.caching import cached_property
 from augviz.data.collection import Collection
 from augviz.pipeline.from_policy.defaults import for_dataset
 from augviz.policy import Policy
 from augviz.policy.policy import changed
 from augviz.policy.words import amount
+from augviz.runtime.caching import cached_property
 from augviz.text import counted, listed
 from augviz.tuning.match import coverage
 from augviz.tuning.match.causes import CAUSES

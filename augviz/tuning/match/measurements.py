@@ -7,7 +7,7 @@ property moves few of the others.
 import numpy as np
 from PIL import Image
 
-from augviz.threads import map_on_all_cores
+from augviz.runtime.threads import map_on_all_cores
 
 NAMES = (
     *("brightness", "contrast", "highlights", "shadows", "saturation", "warmth", "tint"),

@@ -8,22 +8,22 @@ import numpy as np
 import scipy
 
 from augviz.data.collection import Collection
-from augviz.data.images import fit_values
+from augviz.data.decoding.images import fit_values
 from augviz.engine.apply import apply
 from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.policy import changed, in_levels
 from augviz.sizes import Size
 from augviz.text import folded, listed
-from augviz.tuning.backbones import hub
-from augviz.tuning.backbones.backbone import Backbone
-from augviz.tuning.head import Head
 from augviz.tuning.match.fit import changed_by
 from augviz.tuning.match.match import Match
 from augviz.tuning.match.photos import FEWEST_PHOTOS, training_photos
 from augviz.tuning.match.proposal import Verdicts
+from augviz.tuning.models.backbones import hub
+from augviz.tuning.models.backbones.backbone import Backbone
+from augviz.tuning.models.head import Head
 from augviz.tuning.progress import Progress, Tell
-from augviz.tuning.splits import Load, Partition, Split, for_training
+from augviz.tuning.splits.splits import Load, Partition, Split, for_training
 
 _MOST_TRAINING, _MOST_HELD_OUT, _MOST_COMPARED = 600, 200, 200
 _VIEWS, _SHUFFLES, _UNLIKE_SHOWN = 2, 999, 6

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.data.collection import Collection, Ranges, readers
-from augviz.data.files import File, UnreadableError
-from augviz.data.images import opened
-from augviz.data.index import Photo
-from augviz.data.loading import load_samples
+from augviz.data.decoding.images import opened
+from augviz.data.loading.previews import load_samples
+from augviz.data.metadata.index import Photo
 from augviz.data.options import Options
 from augviz.data.progress import track
 from augviz.data.samples import Fitting
+from augviz.data.storage.files import File, UnreadableError
 from augviz.errors import DataError, PolicyError
 from augviz.pipeline.from_policy.defaults import for_dataset, working_size
 from augviz.policy import Policy
@@ -24,7 +24,7 @@ from augviz.sizes import Size, fit_layout
 from augviz.text import counted
 from augviz.tuning.match import jpeg_quality
 from augviz.tuning.match.measurements import SMALLEST_SIDE, measure
-from augviz.tuning.near_duplicates import groups_of
+from augviz.tuning.splits.near_duplicates import groups_of
 
 FEWEST_PHOTOS = 5
 _MOST_MEASURED, _MOST_FOR_QUALITY = 1000, 48

@@ -13,13 +13,13 @@ from augviz.policy import Policy
 from augviz.policy.editing import with_step, with_values
 from augviz.policy.policy import changed
 from augviz.policy.steps import write_steps
-from augviz.tuning.figures import HARMFUL, SUSPECT
 from augviz.tuning.match.causes import CAUSES
 from augviz.tuning.match.fit import Fit
 from augviz.tuning.match.jpeg_quality import UNCOMPRESSED
 from augviz.tuning.match.photos import Sizes
-from augviz.tuning.probe import ladder
-from augviz.tuning.remedies import limits_of
+from augviz.tuning.probe.probe import ladder
+from augviz.tuning.probe.remedies import limits_of
+from augviz.tuning.probe.verdicts import HARMFUL, SUSPECT
 
 _MARGIN, _DEVIATIONS = 1.15, 1.5
 """A range ends a little past the target, or the model would hardly ever see the target itself."""
@@ -68,9 +68,9 @@ class Proposal(NamedTuple):
         own = [step for step in write_steps(policy.steps, all_ids=True) if step["id"] not in ids]
         resize = {"op": "resize", "id": "match-resize", "size": list(frame)}
         keeps_shape = frame.height * photo.width == frame.width * photo.height
-        for between in [[], [resize]][: 1 + keeps_shape] if policy.lead else ():
+        for between in [[], [resize]][: 1 + keeps_shape] if policy.fused_resize else ():
             early = changed(policy, steps=added + between + own)
-            if early.lead and early.lead.first >= len(added):
+            if early.fused_resize and early.fused_resize.first >= len(added):
                 return early
         return None
 

@@ -13,8 +13,8 @@ from typing import Any
 import streamlit as st
 from starlette.middleware import Middleware
 
-from augviz.bundled import STREAMLIT_CONFIG
 from augviz.errors import DataError
+from augviz.runtime.bundled import STREAMLIT_CONFIG
 from augviz.ui.server import departures, tab  # noqa: F401 (tab registers its actions)
 from augviz.ui.server.announcing import announced
 from augviz.ui.server.guard import Guard

@@ -6,8 +6,8 @@ from io import BytesIO
 
 import streamlit as st
 
-from augviz.interop.own import OwnPipeline
-from augviz.output_marks import sheet_exif
+from augviz.interop.own_pipeline import OwnPipeline
+from augviz.output.own_files import sheet_exif
 from augviz.pictures.grid import grids_alike
 from augviz.pictures.sheet import contact_sheet
 from augviz.reporting.animation import sweep_gif

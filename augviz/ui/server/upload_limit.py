@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from augviz.data.uploads import MAX_UPLOAD_BYTES, TOO_MUCH
+from augviz.data.sources.uploads import MAX_UPLOAD_BYTES, TOO_MUCH
 from augviz.ui.shared.streamlit_internals import UPLOAD_ROUTE, uploaded_bytes
 
 _ENVELOPE_BYTES = 10**6

@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 
 from augviz.errors import DataError, PolicyError
 from augviz.pictures.grid import Grid
+from augviz.runtime.worker import Worker, WorkerEnded
 from augviz.ui.shared import memory
 from augviz.ui.shared.activity import ACTIVITY, STOPWATCH
 from augviz.ui.state.document import Document
-from augviz.worker import Worker, WorkerEnded
 
 _HEAD_START_SECONDS = 3
 """For the first page, which the browser is loading."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import streamlit as st
 
-from augviz.data.uploads import MAX_UPLOAD_BYTES, TOO_MUCH
+from augviz.data.sources.uploads import MAX_UPLOAD_BYTES, TOO_MUCH
 from augviz.ui.shared.navigation import go_to
 from augviz.ui.state.workspace import Workspace
 

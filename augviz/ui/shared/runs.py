@@ -13,14 +13,14 @@ from augviz.data.options import Options
 from augviz.data.progress import watching
 from augviz.debugging.recogniser import Recogniser
 from augviz.errors import OUR_FAULT, DataError
+from augviz.runtime.worker import Worker, WorkerEnded
 from augviz.sizes import Size
-from augviz.tuning.probe import Probed
-from augviz.tuning.probe_file import FinishedProbe
+from augviz.tuning.probe.probe import Probed
+from augviz.tuning.probe.probe_file import FinishedProbe
 from augviz.tuning.progress import Progress
-from augviz.tuning.splits import Partition, Splits
+from augviz.tuning.splits.splits import Partition, Splits
 from augviz.ui.shared import saved_probes
 from augviz.ui.state.workspace import Workspace
-from augviz.worker import Worker, WorkerEnded
 
 Level = Literal["match", "probe", "search"]
 

@@ -5,12 +5,12 @@ from hashlib import sha256
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from augviz import outputs
 from augviz.data.collection import Collection, stamp_of_photo
 from augviz.errors import DataError
-from augviz.tuning import probe_file
-from augviz.tuning.probe import Probe, Probed
-from augviz.tuning.probe_file import FinishedProbe
+from augviz.output import atomic
+from augviz.tuning.probe import probe_file
+from augviz.tuning.probe.probe import Probe, Probed
+from augviz.tuning.probe.probe_file import FinishedProbe
 from augviz.ui.state.work_folder import WorkFolder
 from augviz.ui.state.workspace import Workspace
 
@@ -27,7 +27,7 @@ def path_for(workspace: Workspace, collection: Collection) -> Path | None:
 def save(folder: WorkFolder, path: Path, files: str, probe: Probe, probed: Probed) -> None:
     finished = FinishedProbe(probe.policy, probe.source, probed, files)
     with suppress(DataError), folder.writing():  # the page says that nothing is being saved
-        outputs.write(path, lambda draft: probe_file.write(draft, finished))
+        atomic.write(path, lambda draft: probe_file.write(draft, finished))
 
 
 def find(workspace: Workspace, collection: Collection) -> FinishedProbe | None:

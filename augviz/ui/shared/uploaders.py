@@ -5,7 +5,7 @@ from io import BytesIO
 
 import streamlit as st
 
-from augviz.data.uploads import TOO_MUCH
+from augviz.data.sources.uploads import TOO_MUCH
 from augviz.ui.shared.streamlit_internals import forget_uploaded_files
 
 Files = list[tuple[str, bytes]]

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable
 
 from augviz.data.collection import Collection
-from augviz.data.opening import sample_pair
-from augviz.data.uploads import Uploads
+from augviz.data.sources.opening import sample_pair
+from augviz.data.sources.uploads import Uploads
 from augviz.errors import DataError, and_more
 from augviz.ui.state import saved
 from augviz.ui.state.document import Document

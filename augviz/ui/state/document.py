@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict
 
 from augviz.data.collection import Collection
 from augviz.data.options import Options
-from augviz.data.uploads import Uploads
+from augviz.data.sources.uploads import Uploads
 from augviz.debugging import flags
 from augviz.errors import DataError, shorten
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject, pipeline_of
 from augviz.pipeline import Pipeline
 from augviz.pipeline.from_policy.defaults import preset_after, suiting

@@ -3,8 +3,8 @@
 from hashlib import sha256
 
 from augviz.data.collection import Collection
-from augviz.data.watching import Watch
-from augviz.interop.own import OwnPipeline
+from augviz.data.sources.watching import Watch
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.policy import Policy
 from augviz.policy.presets import PRESETS

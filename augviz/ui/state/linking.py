@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from augviz.data.collection import Collection
-from augviz.data.opening import sample_pair, samples
+from augviz.data.sources.opening import sample_pair, samples
 from augviz.debugging.case import find_pick, read_number
 from augviz.errors import DataError, PolicyError
 from augviz.policy import Policy

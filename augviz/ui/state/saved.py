@@ -15,7 +15,7 @@ from augviz.data.collection import Collection
 from augviz.data.options import Options
 from augviz.errors import DataError, PolicyError
 from augviz.interop.messages import Edits
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject
 from augviz.policy import Policy
 from augviz.sizes import Size

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from augviz.data.collection import Collection
 from augviz.debugging.bundle import Bundle
 from augviz.debugging.case import Case, Pick, find_pick, load_case, read_number
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.errors import DataError
 from augviz.interop.subjects import Subject, pipeline_of
 from augviz.pictures.grid import Grid
@@ -95,7 +95,7 @@ class Selection:
 
     def partner(self, back: int) -> "Selection":
         """The row so many before the sample, as it enters its mix. That mix is switched off."""
-        film = Film(*self.opened(), (), self.changes)
+        film = Filmstrip(*self.opened(), (), self.changes)
         if not (entry := film.entries.get(len(film.rows) - 1 - back)):
             raise DataError("That image is not mixed into this sample.")
         later = self.policy.steps[entry - 1 :] if self.policy else ()

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import platformdirs
 
-from augviz import outputs
-from augviz.data.uploads import MAX_UPLOAD_BYTES, Batch, Uploads
+from augviz.data.sources.uploads import MAX_UPLOAD_BYTES, Batch, Uploads
 from augviz.errors import DataError
+from augviz.output import atomic
 from augviz.ui.state.saved import VERSION, Saved, SavedUpload
 
 OWNER = "own"
@@ -58,7 +58,7 @@ class WorkFolder:
         # Python's own encoder, since a file's name need not be valid Unicode.
         text = json.dumps(saved.model_dump(mode="json"))
         with self.writing():
-            outputs.write_text(self._file(name), text)
+            atomic.write_text(self._file(name), text)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -90,7 +90,7 @@ class WorkFolder:
         for batch in uploads.batches:
             if not (file := self._batch_file(batch.name)).exists():
                 with self.writing():
-                    outputs.write(file, lambda draft: _pack(batch, draft))  # noqa: B023
+                    atomic.write(file, lambda draft: _pack(batch, draft))  # noqa: B023
 
     def uploads(self, saved: SavedUpload) -> Uploads:
         try:
@@ -110,7 +110,7 @@ class WorkFolder:
             self.require_room(target)
         with self.writing():
             if target:
-                outputs.write(self._target_file(name), partial(_pack, target.batches[0]))
+                atomic.write(self._target_file(name), partial(_pack, target.batches[0]))
             else:
                 self._target_file(name).unlink(missing_ok=True)
 

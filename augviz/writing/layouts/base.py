@@ -8,7 +8,7 @@ import numpy as np
 from imagecodecs import PNG, png_encode
 
 from augviz.data.collection import Collection
-from augviz.data.index import Photo
+from augviz.data.metadata.index import Photo
 from augviz.policy import Policy
 from augviz.writing.annotations import Annotation
 

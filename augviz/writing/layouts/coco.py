@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as run_lengths
 
-from augviz.caching import cached_property
-from augviz.data.index import Photo, Thing
+from augviz.data.metadata.index import Photo, Thing
 from augviz.maths.clipping import signed_area
 from augviz.policy import Policy
+from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 from augviz.writing.annotations import Annotation
 from augviz.writing.layouts.base import Files, Layout, Written, as_part

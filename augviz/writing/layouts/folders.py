@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from augviz.caching import cached_property
-from augviz.data import images
-from augviz.data.index import Photo, spread
-from augviz.data.masks import IGNORED
+from augviz.data.annotations.masks import IGNORED
+from augviz.data.decoding import images
+from augviz.data.metadata.index import Photo, spread
 from augviz.errors import shorten
 from augviz.policy import Policy
 from augviz.policy.steps import acting
+from augviz.runtime.caching import cached_property
 from augviz.writing.annotations import Annotation
 from augviz.writing.layouts.base import Files, Layout, Written, as_lines, as_part, as_png
 
@@ -59,7 +59,7 @@ class Masks(Layout):
     @cached_property
     def _is_black_and_white(self) -> bool:
         """Whether the dataset's own masks are 0 and 255, which its training code will expect."""
-        names = set(spread(self.collection.account.masks, 8))
+        names = set(spread(self.collection.log.masks, 8))
         files = [each for each in self.collection.tree.files if each.name in names]
         if self.collection.mask_classes != 2 or not files:
             return False

@@ -9,12 +9,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 from PIL import Image, ImageColor
 
-from augviz.caching import cached_property
-from augviz.data.files import File
-from augviz.data.index import Photo
-from augviz.data.masks import IGNORED
+from augviz.data.annotations.masks import IGNORED
+from augviz.data.metadata.index import Photo
+from augviz.data.storage.files import File
 from augviz.pictures.overlays import colour
 from augviz.policy import Policy
+from augviz.runtime.caching import cached_property
 from augviz.writing.annotations import Annotation
 from augviz.writing.layouts.base import Files, Layout, Written, as_lines, as_part
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import yaml
 
-from augviz.data.index import Photo, Thing
+from augviz.data.metadata.index import Photo, Thing
 from augviz.policy import Policy
 from augviz.sizes import Size
 from augviz.writing.annotations import Annotation

@@ -5,7 +5,7 @@ import numpy as np
 from augviz import Policy
 from augviz.export.catalogue import EXPORTS
 from augviz.export.snippets import Context
-from augviz.interop.comparing import difference
+from augviz.interop.measuring.comparing import difference
 from augviz.notebook.subjects import subject_of
 from augviz.sizes import Size
 

@@ -6,8 +6,8 @@ from torchvision import transforms as T
 from torchvision.transforms import v2
 
 from augviz import Policy
-from augviz.interop.comparing import difference
-from augviz.interop.verifying import verified
+from augviz.interop.measuring.comparing import difference
+from augviz.interop.measuring.verifying import verified
 from augviz.notebook.subjects import subject_of
 
 

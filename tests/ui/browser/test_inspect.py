@@ -8,7 +8,7 @@ from helpers import distance, first_page
 from playwright.sync_api import expect
 
 import augviz
-from augviz.data.opening import samples
+from augviz.data.sources.opening import samples
 from augviz.policy.presets import STARTER
 from augviz.ui.state.launch import SAMPLES_SEED
 

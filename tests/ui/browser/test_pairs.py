@@ -7,7 +7,7 @@ from helpers import distance
 from playwright.sync_api import expect
 
 import augviz
-from augviz.data.opening import sample_pair
+from augviz.data.sources.opening import sample_pair
 from augviz.ui.state.launch import SAMPLES_SEED
 
 

@@ -6,8 +6,8 @@ from functools import partial
 import streamlit as st
 
 from augviz.data.collection import Collection
-from augviz.data.opening import sample_pair
-from augviz.data.uploads import Uploads
+from augviz.data.sources.opening import sample_pair
+from augviz.data.sources.uploads import Uploads
 from augviz.errors import DataError, and_more
 from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.ui.pages.explore import reading, summary
@@ -117,7 +117,7 @@ def _upload(workspace: Workspace, files: Files, adds: bool | None) -> None:
         if not had_images and not uploads.has_images:
             workspace.update(lambda document: document.but(uploads=uploads))
         raise
-    unused = collection.account.left_out | collection.skipped
+    unused = collection.log.left_out | collection.skipped
     if had_images and alone.files.keys() <= unused.keys():
         raise DataError(_nothing_taken(files, {name: unused[name] for name in alone.files}))
     if workspace.autosave:

@@ -7,9 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from augviz.data.account import TOPICS, Choice
-from augviz.data.labels import TURNED
+from augviz.data.label_placement import TURNED
 from augviz.data.layouts import LAYOUTS
+from augviz.data.metadata.reading_log import TOPICS, Choice
 from augviz.data.options import ALLOWED, Options
 from augviz.data.summary import summarise
 from augviz.text import listed
@@ -37,7 +37,7 @@ def show(workspace: Workspace) -> None:
     collection = workspace.document.collection
     if collection.tree.stated:  # the user's own code has read it
         return
-    choices = dict(collection.account.choices)
+    choices = dict(collection.log.choices)
     _layout(workspace, choices.pop("layout", None))
     if collection.options.masks == "none":
         choices["masks"] = Choice("masks", "none", ("As recognised",), False)

@@ -6,7 +6,7 @@ from itertools import islice
 
 import streamlit as st
 
-from augviz.data.account import by_reason
+from augviz.data.metadata.reading_log import by_reason
 from augviz.data.summary import summarise
 from augviz.pictures.overlays import colour
 from augviz.text import counted
@@ -37,7 +37,7 @@ def show(workspace: Workspace) -> None:
         + "".join(f'<p class="av-notice">{escape(notice)}</p>' for notice in collection.notices)
         + "</div>"
     )
-    account = collection.account
+    account = collection.log
     _files(
         workspace, "skipped", by_reason(collection.skipped), ":material/warning:", is_urgent=True
     )

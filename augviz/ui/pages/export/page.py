@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from augviz.data.collection import Collection
-from augviz.data.opening import OnDisk
-from augviz.data.siblings import absolute
+from augviz.data.scanning.sibling_splits import absolute
+from augviz.data.sources.opening import OnDisk
 from augviz.errors import DataError, PolicyError
 from augviz.export import files
 from augviz.export.catalogue import EXPORTS, Export, Graph
@@ -47,7 +47,7 @@ def show(workspace: Workspace) -> None:
         " ".join([f"The code has the seed of Explore, {workspace.document.view.seed}.", *additions])
     )
     size = working_size(policy, workspace.document.collection)
-    if policy.lead:
+    if policy.fused_resize:
         size = workspace.document.collection.shared_size or size
     for reason in _objections(policy, workspace.document.collection):
         st.warning(f"This policy cannot train on your data. {reason}", icon=":material/warning:")

@@ -9,8 +9,8 @@ from starlette.responses import JSONResponse, Response
 
 from augviz.debugging import bundle
 from augviz.debugging.blame import Blame
-from augviz.debugging.film import Film
-from augviz.debugging.story import blame_of, frames_of
+from augviz.debugging.filmstrip import Filmstrip
+from augviz.debugging.narration import blame_of, frames_of
 from augviz.errors import DataError, PolicyError
 from augviz.pictures.pair_views import Aspect
 from augviz.pipeline import Change
@@ -73,7 +73,7 @@ def save_case(workspace: Workspace, ask: Ask) -> Response:
         raise DataError(
             "A case holds a policy and never code. Send the seed, epoch and id instead."
         )
-    film = Film(*selection.opened(), (), selection.changes)
+    film = Filmstrip(*selection.opened(), (), selection.changes)
     if not selection.bundle:
         policy = for_dataset(policy, selection.collection)
     if "keypoints" in selection.layers:
@@ -87,7 +87,9 @@ def save_case(workspace: Workspace, ask: Ask) -> Response:
 def step_times(workspace: Workspace, ask: Ask) -> Response:
     selection = workspace.document.inspected
     with undisturbed():
-        return JSONResponse({"ms": Film(*selection.opened(), (), selection.changes).milliseconds()})
+        return JSONResponse(
+            {"ms": Filmstrip(*selection.opened(), (), selection.changes).milliseconds()}
+        )
 
 
 def _asked_for(workspace: Workspace, ask: FilmAsk) -> Selection:
@@ -123,7 +125,7 @@ def _form(selection: Selection) -> list[str]:
 def _shown(document: Document, selection: Selection) -> Response:
     pipeline, case = selection.opened()
     layers, aspect = selection.layers.intersection(case.kinds), document.view.aspect
-    film = Film(pipeline, case, layers, selection.changes)
+    film = Filmstrip(pipeline, case, layers, selection.changes)
     stills, frames = Stills(film, layers, aspect), frames_of(film)
     for frame, errors in zip(frames, stills.errors, strict=True):
         for error in errors:

@@ -3,7 +3,7 @@
 from collections.abc import Collection as Set
 
 from augviz.data.samples import Fitting, Sample
-from augviz.debugging.film import Film
+from augviz.debugging.filmstrip import Filmstrip
 from augviz.pictures.overlays import Shape, in_view
 from augviz.pictures.pair_views import WINDOW_KEYS, Aspect, as_numbers, windows
 from augviz.pictures.tiles import Style
@@ -14,7 +14,7 @@ _LARGEST_SOURCE = Size(1024, 1024)
 
 
 class Stills:
-    def __init__(self, film: Film, layers: Set[str], aspect: Aspect) -> None:
+    def __init__(self, film: Filmstrip, layers: Set[str], aspect: Aspect) -> None:
         self.style = Style.of(film.rows, film.case.naming, layers, aspect)
         self.sheets: dict[str, bytes] = {}
         self.shapes: dict[str, list[list[Shape]]] = {}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
-from augviz.data.index import Photo
+from augviz.data.metadata.index import Photo
 from augviz.errors import DataError, unknown
 from augviz.ops import OPS
 from augviz.pictures.grid import View, grids_alike

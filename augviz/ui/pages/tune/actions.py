@@ -8,16 +8,16 @@ import numpy as np
 from pydantic import Field
 from starlette.responses import JSONResponse, Response
 
-from augviz.data.index import Photo
-from augviz.data.loading import load_images
+from augviz.data.loading.previews import load_images
+from augviz.data.metadata.index import Photo
 from augviz.data.samples import Fitting, Sample, stacked
 from augviz.debugging.case import Pick
 from augviz.errors import DataError
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy.policy import changed
-from augviz.tuning import harms
-from augviz.tuning.affinity import SEED
-from augviz.tuning.probe import Cell, Probed, title_of
+from augviz.tuning.probe import findings
+from augviz.tuning.probe.affinity import SEED
+from augviz.tuning.probe.probe import Cell, Probed, title_of
 from augviz.tuning.sweep import Sweep
 from augviz.ui.pages.tune import searches, tasks
 from augviz.ui.pages.tune.view import choose
@@ -90,7 +90,7 @@ def probe_state(workspace: Workspace, ask: Ask) -> Response:
     if probed := tasks.probed_in(workspace):
         concluded = tasks.conclusion_of(workspace, probed)
         about_the_data = tasks.partition_for(workspace, "probe").notes  # they stand above
-        state["found"] = harms.findings(probed, tasks.start_size(workspace)) | {
+        state["found"] = findings.findings(probed, tasks.start_size(workspace)) | {
             "titles": {name: title_of(name) for name in probed.rows},
             "conclusion": concluded.sentence,
             "verdict": concluded.verdict,
@@ -127,7 +127,7 @@ def open_view(workspace: Workspace, ask: ChoiceAsk) -> Response:
 @action()
 def flipped(workspace: Workspace, ask: CellAsk) -> Response:
     probed, cell = _cell(workspace, ask)
-    every = harms.flipped(probed, cell, ask.class_name)
+    every = findings.flipped(probed, cell, ask.class_name)
     if not (rows := every[:_MOST_FLIPPED]):
         return packed({"tiles": [], "count": 0}, {})
     groups = [_with_partners(workspace, probed, cell, row)[::-1] for row in rows]

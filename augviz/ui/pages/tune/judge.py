@@ -8,9 +8,9 @@ from typing import Any
 import streamlit as st
 
 from augviz.errors import DataError
-from augviz.tuning.backbones import hub
-from augviz.tuning.casting import Casting
+from augviz.tuning.models.backbones import hub
 from augviz.tuning.options import SIDES
+from augviz.tuning.probe.judge_setup import JudgeSetup
 from augviz.ui.pages.tune import searches, tasks
 from augviz.ui.pages.tune.view import choose
 from augviz.ui.shared.messages import as_text
@@ -30,9 +30,9 @@ def controls(workspace: Workspace, level: Level) -> None:
     model = workspace.launch.tuning.model if level == "probe" else None
     partition = tasks.partition_for(workspace, level)
     backbone = None if in_use == hub.NONE else in_use
-    size = Casting.of(workspace.document.policy, partition, None, backbone, side).size
+    size = JudgeSetup.of(workspace.document.policy, partition, None, backbone, side).size
     if run:
-        task = run.task.casting if level == "probe" else run.task
+        task = run.task.setup if level == "probe" else run.task
         in_use, size, epochs = task.backbone or hub.NONE, task.size, task.epochs
         side = size.height
     known = list(

@@ -2,7 +2,7 @@
 
 import json
 
-from augviz.tuning import harms
+from augviz.tuning.probe import findings
 from augviz.ui.pages.tune import judge, tasks, training
 from augviz.ui.pages.tune.view import View, undo
 from augviz.ui.shared.downloads import offer
@@ -19,7 +19,7 @@ def controls(workspace: Workspace) -> dict[str, object]:
         is_primary = not tasks.next_step(probed, concluded)
 
         def results() -> str:
-            found = harms.findings(probed, size) | {"conclusion": concluded.sentence}
+            found = findings.findings(probed, size) | {"conclusion": concluded.sentence}
             return json.dumps(found, indent=2)
 
         offer(workspace, "Results", "probe.json", results)

@@ -5,7 +5,7 @@ import json
 import streamlit as st
 
 from augviz.policy.policy import to_text
-from augviz.tuning.standings import recommended_in
+from augviz.tuning.search.leaderboard import recommended_in
 from augviz.ui.pages.tune import judge, searches, tasks, training
 from augviz.ui.pages.tune.view import View, choose, undo
 from augviz.ui.shared.downloads import offer

@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 from augviz.errors import DataError, PolicyError
-from augviz.tuning.backbones import hub
+from augviz.tuning.models.backbones import hub
 from augviz.tuning.options import SIDES
-from augviz.tuning.search import Search
-from augviz.tuning.standings import recommended_in
-from augviz.tuning.storage import Storage
-from augviz.tuning.stored import StoredSearch, stored_searches, study_name
+from augviz.tuning.search.leaderboard import recommended_in
+from augviz.tuning.search.search import Search
+from augviz.tuning.search.storage import Storage
+from augviz.tuning.search.stored import StoredSearch, stored_searches, study_name
 from augviz.ui.pages.tune import tasks
 from augviz.ui.state.workspace import Workspace
 

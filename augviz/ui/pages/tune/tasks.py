@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 from augviz.data.collection import Collection
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.sizes import Size
-from augviz.tuning import splits
-from augviz.tuning.backbones import hub
-from augviz.tuning.casting import Casting, backbone_for
-from augviz.tuning.conclusion import Conclusion, conclusion
-from augviz.tuning.probe import Probe, Probed
-from augviz.tuning.search import Search
-from augviz.tuning.splits import Partition
+from augviz.tuning.models.backbones import hub
+from augviz.tuning.probe.conclusion import Conclusion, conclusion
+from augviz.tuning.probe.judge_setup import JudgeSetup, backbone_for
+from augviz.tuning.probe.probe import Probe, Probed
+from augviz.tuning.search.search import Search
+from augviz.tuning.splits import splits
+from augviz.tuning.splits.splits import Partition
 from augviz.ui.shared import runs
 from augviz.ui.shared.runs import Level, Run
 from augviz.ui.state.work_folder import OWNER
@@ -94,6 +94,6 @@ def start(workspace: Workspace, level: Level, minutes: float) -> None:
     else:
         network, model = workspace.document.choices, workspace.launch.tuning.model
         backbone = backbone_for(backbone_in(workspace)) if partition.class_names else None
-        casting = Casting.of(policy, partition, model, backbone, network.side, network.epochs)
-        task = Probe.of(policy, partition, casting)
+        setup = JudgeSetup.of(policy, partition, model, backbone, network.side, network.epochs)
+        task = Probe.of(policy, partition, setup)
     runs.start(workspace, level, task, partition)

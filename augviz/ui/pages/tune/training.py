@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from augviz.tuning.backbones import hub
-from augviz.tuning.splits import Partition
+from augviz.tuning.models.backbones import hub
+from augviz.tuning.splits.splits import Partition
 from augviz.ui.pages.tune import judge, searches, tasks
 from augviz.ui.shared.messages import as_text, reporting
 from augviz.ui.shared.runs import Level

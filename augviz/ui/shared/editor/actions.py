@@ -9,12 +9,12 @@ from starlette.responses import JSONResponse, Response
 
 from augviz.backends import TITLES
 from augviz.errors import DataError, PolicyError, unknown
+from augviz.interop.translating.files import translate_file
 from augviz.ops import OPS
 from augviz.pictures.grid import Grid, View
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.pipeline.from_policy.defaults import preset_after, suiting
 from augviz.policy import editing
-from augviz.policy.importing import translate_file
 from augviz.policy.policy import MAX_FILE_BYTES, parse, to_text
 from augviz.policy.presets import PRESETS, PURPOSES
 from augviz.reporting.gallery import exhibit

@@ -5,7 +5,7 @@ from html import escape
 import streamlit as st
 
 from augviz.errors import PolicyError
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy.bands import band_objection
 from augviz.policy.lint import lint

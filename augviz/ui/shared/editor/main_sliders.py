@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from augviz.interop.messages import Number
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject
 from augviz.ops.drawn import ends
 from augviz.policy import Policy, Step
 from augviz.policy.meanings import magnitude_meaning, mix_meaning
 from augviz.sizes import Size
-from augviz.tuning.probe import Probed
-from augviz.tuning.remedies import safe_span
+from augviz.tuning.probe.probe import Probed
+from augviz.tuning.probe.remedies import safe_span
 from augviz.ui.shared.editor import ultralytics
 from augviz.ui.shared.editor.controls import Control
 from augviz.ui.shared.editor.outline import addresses, own_control, step_controls
@@ -95,7 +95,11 @@ def main_sliders(
         if control.kind == "slider" and control.value
     }
     for id, (step, control) in list(controls.items()):
-        if step.op.name in first and _key(control) in step.dials and len(control.value) > 1:
+        if (
+            step.op.name in first
+            and _key(control) in step.neutral_values
+            and len(control.value) > 1
+        ):
             titled = _named(step, controls.pop(id)[1])
             words = {
                 "meaning": ", in ".join(filter(None, (_key(control), control.details["unit"])))
@@ -136,7 +140,11 @@ def _rank(step: Step, control: Control) -> tuple[bool, ...]:
     key = _key(control).partition(".")[0]
     is_minor = step.op.name == "central_crop" or (step.op.partners > 0 and key in ("x", "y"))
     is_set = key in step.written or (step.op.partners > 0 and key == "p")
-    return is_minor, not is_set, not (key in step.dials or _key(control).endswith(".spread"))
+    return (
+        is_minor,
+        not is_set,
+        not (key in step.neutral_values or _key(control).endswith(".spread")),
+    )
 
 
 def _named(step: Step, control: Control) -> Control:
@@ -169,7 +177,7 @@ def _main_numbers(own: OwnPipeline) -> list[Number]:
     def is_size(number: Number) -> bool:
         return number.name.startswith(("size", "height", "width"))
 
-    idle = tuple(f"{key}." for key in own.loaded.habits.converters | own.edits.off)
+    idle = tuple(f"{key}." for key in own.loaded.profile.converters | own.edits.off)
     numbers = [each for each in own.numbers.values() if not f"{each.key}.".startswith(idle)]
     chosen = sorted(numbers, key=rank)[:_MOST]
     return [each for each in numbers if each in chosen]

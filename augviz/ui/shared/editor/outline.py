@@ -7,7 +7,7 @@ from typing import Any
 
 from augviz.errors import PolicyError
 from augviz.interop import messages
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject
 from augviz.ops.params import Number, Steps, Toggle, Weights
 from augviz.policy import Policy, Step, editing
@@ -91,7 +91,7 @@ def alone(subject: Subject, address: str) -> Subject:
     if isinstance(subject, OwnPipeline):
         for key in subject.transforms if address in subject.transforms else ():
             is_related = f"{key}.".startswith(f"{address}.") or address.startswith(f"{key}.")
-            if key not in subject.loaded.habits.converters:
+            if key not in subject.loaded.profile.converters:
                 subject = subject.switched(key, is_related)
         return subject
     if not (step := dict(addresses(subject.steps)).get(address)):
@@ -126,8 +126,8 @@ def steps_of(subject: Subject) -> list[dict[str, Any]]:
 
 
 def _own_step(own: OwnPipeline, transform: messages.Transform) -> dict[str, Any]:
-    is_converter = transform.key in own.loaded.habits.converters
-    is_own_code = transform.key in own.loaded.habits.own_code
+    is_converter = transform.key in own.loaded.profile.converters
+    is_own_code = transform.key in own.loaded.profile.own_code
     numbers = [] if is_converter else [own.numbers[each.id] for each in transform.numbers]
     written = (f"{each.name} {each.words}" for each in numbers if each.is_written)
     summary = (

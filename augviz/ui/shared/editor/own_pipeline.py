@@ -6,9 +6,9 @@ from functools import partial
 import streamlit as st
 
 from augviz.errors import DataError
+from augviz.interop.measuring.verifying import verified
 from augviz.interop.messages import Edits
-from augviz.interop.own import OwnPipeline
-from augviz.interop.verifying import verified
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.ui.shared.editor import translation
 from augviz.ui.shared.messages import as_text, reporting, show_refusal
 from augviz.ui.shared.widgets import held

@@ -4,7 +4,7 @@ from typing import Any
 
 from augviz.backends import TITLES, default_name
 from augviz.errors import PolicyError
-from augviz.interop.own import OwnPipeline
+from augviz.interop.own_pipeline import OwnPipeline
 from augviz.pipeline.from_policy.defaults import for_dataset, working_size
 from augviz.policy import Policy
 from augviz.policy.policy import to_text
@@ -56,7 +56,7 @@ def _offer(policy: Policy, document: Document) -> dict[str, Any] | None:
             "label": "Use the whole photo",
             "values": {":source_size.whole": True},
         }
-    if policy.geometry_first and policy.lead:
+    if policy.geometry_first and policy.fused_resize:
         return {
             "words": "Flips, turns and crops run before the other steps.",
             "label": "Run the steps in the order written",

@@ -7,8 +7,8 @@ from html import escape
 
 import streamlit as st
 
+from augviz.interop.importing.draft import Line, Translation
 from augviz.policy import Policy
-from augviz.policy.importing import Line, Translation
 from augviz.text import counted
 from augviz.ui.shared.messages import as_text, reporting
 from augviz.ui.shared.navigation import go_to

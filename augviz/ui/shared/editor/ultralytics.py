@@ -3,9 +3,9 @@
 from typing import Any
 
 from augviz.errors import PolicyError
-from augviz.export.ultralytics import settings_of, with_setting
+from augviz.interop.libraries.ultralytics.exporting import settings_of, with_setting
+from augviz.interop.libraries.ultralytics.importing import SETTINGS
 from augviz.policy import Policy
-from augviz.policy.importing.ultralytics import SETTINGS
 from augviz.ui.shared.editor.controls import Control
 
 ADDRESS = "ultralytics"

@@ -114,7 +114,7 @@ def _slide(document: Document, view: ViewSettings) -> Slide:
 
 def _sizing(subject: Subject, collection: Collection) -> str:
     """What is done to the images before the first step."""
-    if not isinstance(subject, Policy) or subject.lead:
+    if not isinstance(subject, Policy) or subject.fused_resize:
         return ""
     if not subject.source_size:
         lacking = "source_size" if subject.size else "size"

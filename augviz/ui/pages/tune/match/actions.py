@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from starlette.responses import JSONResponse, Response
 
-from augviz.data.images import fit_values
+from augviz.data.decoding.images import fit_values
 from augviz.policy import Policy
 from augviz.sizes import Size
 from augviz.tuning.match.causes import CAUSES

@@ -7,8 +7,8 @@ import streamlit as st
 
 from augviz.data.collection import Collection
 from augviz.text import counted
-from augviz.tuning.backbones import hub
 from augviz.tuning.match.model_check import ModelCheck, partition_for
+from augviz.tuning.models.backbones import hub
 from augviz.ui.pages.tune import judge, tasks
 from augviz.ui.pages.tune.match.actions import model_check_in
 from augviz.ui.pages.tune.match.target import (

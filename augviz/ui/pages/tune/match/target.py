@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from augviz.data.collection import Collection
-from augviz.data.opening import open_path
-from augviz.data.uploads import Uploads
+from augviz.data.sources.opening import open_path
+from augviz.data.sources.uploads import Uploads
 from augviz.errors import DataError
 from augviz.pipeline.from_policy.defaults import for_dataset
-from augviz.tuning import harms
 from augviz.tuning.match.match import Match
 from augviz.tuning.match.photos import Sizes, opened_like, require_enough
 from augviz.tuning.match.proposal import Verdicts, verdicts_in
+from augviz.tuning.probe import findings
 from augviz.ui.shared.runs import probed_of
 from augviz.ui.state.workspace import Workspace
 
@@ -78,7 +78,7 @@ def match_in(workspace: Workspace) -> Match:
 def verdicts_for(workspace: Workspace) -> Verdicts:
     """Of the last probe of this dataset, if there is one."""
     probed = probed_of(workspace, workspace.document.collection)
-    return verdicts_in(harms.findings(probed)) if probed else {}
+    return verdicts_in(findings.findings(probed)) if probed else {}
 
 
 def _work_of(workspace: Workspace) -> str:

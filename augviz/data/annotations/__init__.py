@@ -1,0 +1,1 @@
+"""Read and convert masks, boxes and outlines."""

@@ -1,0 +1,1 @@
+"""Turn image and flow files into arrays."""

@@ -1,0 +1,130 @@
+"""Find the black and the white of a dataset's 16-bit and float images, from every one of them."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import numpy as np
+
+from augviz.data import bit_depth
+from augviz.data.bit_depth import ValueRange
+from augviz.data.decoding import images
+from augviz.data.decoding.bands import Form, Source
+from augviz.data.metadata.index import Photo, Row
+from augviz.data.progress import track
+from augviz.data.storage.files import File, UnreadableError
+from augviz.text import listed
+
+_NOTHING = math.inf, -math.inf
+_USUAL_IN_ARRAYS = (0, 1), (-1, 1), (0, 255)
+"""Arrays often hold 8-bit photos that were scaled for a network."""
+_VALUES_AT_ONCE = 2**22
+
+
+def sources_of(photos: Iterable[Photo]) -> list[Source]:
+    """With the second frames of a flow dataset."""
+    return [source for p in photos for source in (p.source, *(p.motion or ())[:1])]
+
+
+class Extremes:
+    """The least and the greatest value of each type, over all the images that were added."""
+
+    def __init__(self, form: Form) -> None:
+        self._form = form
+        self._by_type: dict[np.dtype, ValueRange] = {}
+        self._has_arrays = False
+
+    def add(self, sources: Sequence[Source]) -> None:
+        for array in _deep_arrays(sources):
+            self._has_arrays = True
+            header = images.array_header(array)
+            if self._form.bands_in(header) == self._form.bands:
+                for block in _blocks(array):
+                    self._widen(array.dtype, _ends(self._form.measured(block, header)))
+        files = [source for source in sources if isinstance(source, File)]
+        # Not the collection's pool, since one of its own threads may be the caller.
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1), "augviz-measure") as pool:
+            batches = (files[start : start + 64] for start in range(0, len(files), 64))
+            found = (each for batch in batches for each in pool.map(self._of_file, batch))
+            for each in track(found, "Finding the range of values", len(files)):
+                if each:
+                    self._widen(*each)
+
+    @property
+    def ranges(self) -> dict[str, ValueRange]:
+        """By `bit_depth.kind_of`. Both share one, unless the floats are fractions of white."""
+        ends: dict[str, ValueRange] = {}
+        for dtype, own in self._by_type.items():
+            kind = bit_depth.kind_of(dtype)
+            ends[kind] = _joined(ends.get(kind, _NOTHING), own)
+        low, high = ends.get(bit_depth.FLOATS, _NOTHING)
+        if len(ends) > 1 and (low < -1 or high > 1):
+            return dict.fromkeys(ends, self._range(_joined(*ends.values()), bit_depth.INTEGERS))
+        return {kind: self._range(own, kind) for kind, own in sorted(ends.items())}
+
+    def _range(self, ends: ValueRange, kind: str) -> ValueRange:
+        low, high = (0, 1) if ends == _NOTHING else ends
+        for black, white in _USUAL_IN_ARRAYS * self._has_arrays:
+            if black <= low and white / 2 <= high <= white:
+                return black, white
+        return bit_depth.range_for(low, high, kind)
+
+    def _of_file(self, file: File) -> tuple[np.dtype, ValueRange] | None:
+        with suppress(UnreadableError):  # it is listed as skipped when it is used
+            header = images.read_header(file)
+            self._form.require_fit(file.name, header)
+            is_settled = self._by_type.get(np.dtype(np.uint16)) == bit_depth.SIXTEEN_BITS
+            if header.is_deep and not (is_settled and header.is_uint16):
+                values = images.read_values(file)
+                return values.dtype, _ends(self._form.measured(values, header))
+        return None
+
+    def _widen(self, dtype: np.dtype, ends: ValueRange) -> None:
+        dtype = dtype.newbyteorder("=")
+        ends = _joined(self._by_type.get(dtype, _NOTHING), ends)
+        # No further image can then change the range, so none has to be decoded.
+        is_full = dtype == np.uint16 and ends[1] >= bit_depth.SIXTEEN_BITS[1] / 2
+        self._by_type[dtype] = bit_depth.SIXTEEN_BITS if is_full else ends
+
+
+def has_fine_values(sources: Sequence[Source], form: Form) -> bool:
+    """Whether any array would lose something if it were rounded to 256 levels."""
+    for array in _deep_arrays(sources):
+        for block in _blocks(array):
+            levels = bit_depth.to_levels(block, form.range_of(array.dtype))
+            if np.abs(levels - np.rint(levels)).max() > 0.01:
+                return True
+    return False
+
+
+def notice_of(ranges: Iterable[ValueRange], others: Sequence[str]) -> list[str]:
+    """Of a range that the values decided, since an unrelated dataset would get another."""
+    beside = f" (with {listed(others)})" if others else ""
+    return [
+        f"Black is {low:.9g} and white is {high:.9g}, the extremes of all images{beside}. Give "
+        "these as value_range (--value-range) to read other data on the same scale, or to open "
+        "this without measuring it."
+        for low, high in dict.fromkeys(ranges)
+        if (low, high) not in (bit_depth.SIXTEEN_BITS, *_USUAL_IN_ARRAYS)
+    ]
+
+
+def _deep_arrays(sources: Sequence[Source]) -> list[np.ndarray]:
+    arrays = {id(each.images): each.images for each in sources if isinstance(each, Row)}
+    return [array for array in arrays.values() if array.dtype != np.uint8]
+
+
+def _blocks(array: np.ndarray) -> Iterator[np.ndarray]:
+    """An array that is mapped from disk may be larger than the memory."""
+    rows = max(1, _VALUES_AT_ONCE // array[0].size)
+    return (array[start : start + rows] for start in range(0, len(array), rows))
+
+
+def _ends(values: np.ndarray) -> ValueRange:
+    return bit_depth.extremes(values, default=_NOTHING)
+
+
+def _joined(*ends: ValueRange) -> ValueRange:
+    return min(low for low, _ in ends), max(high for _, high in ends)

@@ -1,0 +1,55 @@
+"""Choose among files that label the same images, such as the truth and a model's detections."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from augviz.data.metadata.conventions import for_any_split
+from augviz.data.metadata.reading_log import ReadingLog
+from augviz.data.storage.files import File
+
+
+class Source(NamedTuple):
+    name: str
+    files: Sequence[File]
+    pictures: Collection[str]
+    is_scored: bool = False
+    """Its labels have confidences, as a model's do."""
+
+
+def without_rivals(log: ReadingLog, sources: Sequence[Source]) -> list[str]:
+    """The names of those to read. Of equals, the earlier wins."""
+    ordered = sorted(sources, key=lambda source: source.is_scored)
+    alike = Counter(for_any_split(source.name) for source in ordered)
+    # One choice holds for the files of all splits.
+    titles = {
+        source.name: pattern if alike[pattern := for_any_split(source.name)] > 1 else source.name
+        for source in ordered
+    }
+    if beaten := _beaten(ordered):
+        rivals = [source for source in ordered if source.name in {*beaten, *beaten.values()}]
+        is_sure = sum(not source.is_scored for source in rivals) == 1
+        taken = log.choose("labels_from", (titles[each.name] for each in rivals), is_sure)
+        beaten = _beaten(sorted(ordered, key=lambda source: titles[source.name] != taken))
+    for source in ordered:
+        if winner := beaten.get(source.name):
+            what = "holds a model's scored detections" if source.is_scored else "labels them too"
+            reason = f"the images' labels come from {winner}, and this {what}"
+            log.leave_out(source.files, reason, are_labels=True)
+        else:
+            log.take(*source.files)
+    return [source.name for source in ordered if source.name not in beaten]
+
+
+def _beaten(sources: Sequence[Source]) -> dict[str, str]:
+    """Each with the one that it gives way to."""
+    beaten, owners = {}, dict[str, str]()
+    for source in sources:
+        shared = [owners[name] for name in source.pictures if name in owners]
+        if 2 * len(shared) > len(source.pictures):
+            beaten[source.name] = shared[0]
+        elif source.is_scored and not sources[0].is_scored:
+            beaten[source.name] = sources[0].name
+        else:
+            owners |= dict.fromkeys(source.pictures, source.name)
+    return beaten

@@ -1,0 +1,200 @@
+"""Build an index from labels that go by name, as annotation tools write them."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.data.layouts.competing_files import Source, without_rivals
+from augviz.data.layouts.names import class_list
+from augviz.data.metadata.conventions import flip_pairs, split_of
+from augviz.data.metadata.index import MAX_JOINTS, Index, Joints, Marks, Photo, Thing
+from augviz.data.metadata.reading_log import ReadingLog
+from augviz.data.progress import track
+from augviz.data.storage.files import File
+from augviz.sizes import Size
+from augviz.text import composed
+
+UNNAMED = "object"
+
+
+class Shape(NamedTuple):
+    name: str
+    thing: Thing
+    group: Hashable = None
+    is_turned_box: bool = False
+    is_crowd: bool = False
+
+
+class Point(NamedTuple):
+    name: str
+    place: Sequence[float]
+    """Across, down and visibility."""
+    group: Hashable = None
+    """That of its object."""
+
+
+@dataclass(slots=True)
+class Sheet:
+    """One image's labels."""
+
+    picture: File
+    split: str = ""
+    size: Size | None = None
+    in_shares: bool = False
+    shapes: list[Shape] = field(default_factory=list)
+    points: list[Point] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    """Classes of the whole image."""
+    ignored: list[np.ndarray] = field(default_factory=list)
+    is_scored: bool = False
+
+    @contextmanager
+    def adding(self, is_crowd: bool) -> Iterator[None]:
+        """Marks the shapes that are added meanwhile as crowds, if they are."""
+        start, points = len(self.shapes), len(self.points)
+        yield
+        if is_crowd:
+            self.shapes[start:] = [shape._replace(is_crowd=True) for shape in self.shapes[start:]]
+            del self.points[points:]
+
+    def add_box(self, name: str, box: Sequence[float], group: Hashable = None) -> None:
+        self.shapes.append(Shape(name, Thing(0, list(box)), group))
+
+    def add_polygon(
+        self, name: str, points: np.ndarray, group: Hashable = None, is_turned_box: bool = False
+    ) -> None:
+        """Polygons of one name and group are the parts of one object."""
+        for number, shape in enumerate(self.shapes if group is not None else ()):
+            is_same = (composed(shape.name), shape.group) == (composed(name), group)
+            if is_same and shape.thing.pixels is None:
+                thing = shape.thing._replace(polygons=[*shape.thing.polygons, points])
+                self.shapes[number] = shape._replace(thing=thing, is_turned_box=False)
+                return
+        self.shapes.append(Shape(name, Thing(0, polygons=[points]), group, is_turned_box))
+
+
+def corners(box: Sequence[float]) -> np.ndarray:
+    return np.array(box, np.float64)[[[0, 1], [2, 1], [2, 3], [0, 3]]]
+
+
+def ellipse(centre: Sequence[float] | np.ndarray, radii: Sequence[float] | float) -> np.ndarray:
+    circle = np.exp(2j * np.pi * np.arange(32) / 32).view(float).reshape(-1, 2)
+    return circle * radii + centre
+
+
+def turned(points: np.ndarray, degrees: float, about: np.ndarray) -> np.ndarray:
+    """Clockwise on the screen."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return (points - about) @ np.array([[cos, sin], [-sin, cos]]) + about
+
+
+def of_several(log: ReadingLog, files: dict[str, tuple[File, list[Sheet]]]) -> list[Sheet]:
+    """The sheets of these files, by their names, but for files that label the same images again."""
+    sources = [
+        Source(name, [file], [s.picture.name for s in own], any(s.is_scored for s in own))
+        for name, (file, own) in files.items()
+    ]
+    return [sheet for name in without_rivals(log, sources) for sheet in files[name][1]]
+
+
+def index_of(
+    sheets: list[Sheet], listed: list[str], log: ReadingLog, are_ids: bool | None = False
+) -> Index:
+    """`listed` are the classes whose order is known. Others follow them.
+
+    `are_ids` is as for `class_list`.
+    """
+    by_picture: dict[str, Sheet] = {}
+    for sheet in sheets:
+        is_repeat = by_picture.setdefault(sheet.picture.name, sheet) is not sheet
+        log.unused["second annotations of an image"] += is_repeat
+    sheets = list(by_picture.values())
+    for sheet in sheets:
+        sheet.points = [point._replace(name=composed(point.name)) for point in sheet.points]
+    met = dict.fromkeys(point.name for sheet in sheets for point in sheet.points)
+    joints = tuple(log.numbering.of("joints", met, is_stated=True))[:MAX_JOINTS]
+    if joints:
+        are_counted = any(_repeats_a_joint(sheet) for sheet in sheets)
+        for sheet in sheets:
+            _join_points(sheet, joints, are_counted)
+    shapes = [shape for sheet in sheets for shape in sheet.shapes]
+    outlined = [shape for shape in shapes if shape.thing.polygons or shape.thing.pixels]
+    has_class = all(own.tags and all(s.name == own.tags[0] for s in own.shapes) for own in sheets)
+    keeps_tags = has_class or not shapes
+    used = {shape.name for shape in shapes}
+    used |= {tag for sheet in sheets for tag in sheet.tags if keeps_tags}
+    names, number_of = class_list(used, listed, log.numbering, are_ids)
+    index = Index([], names, has_boxes=bool(shapes), has_outlines=bool(outlined))
+    index.is_oriented = bool(outlined) and all(shape.is_turned_box for shape in outlined)
+    index.joints = Joints(joints, flip_pairs(joints))
+    for sheet in track(sheets, "Indexing labels", len(sheets)):
+        # Of several classes, any one would train the model against the others.
+        picture, own = sheet.picture, {number_of[tag] for tag in sheet.tags if keeps_tags}
+        log.unused["classes of whole images, beside objects"] += len(sheet.tags) * (not keeps_tags)
+        log.unused["classes of images that have several"] += len(own) * (len(own) > 1)
+        things, crowds = list[Thing](), list[Thing]()
+        for shape in sheet.shapes:
+            thing = shape.thing._replace(label=number_of[shape.name])
+            (crowds if shape.is_crowd else things).append(thing)
+        marks = partial(Marks, things, sheet.size, sheet.in_shares, None, sheet.ignored, crowds)
+        index.photos.append(
+            Photo(
+                picture.name,
+                picture,
+                names[own.pop()] if len(own) == 1 else "",
+                composed(sheet.split) or split_of(picture),
+                tuple(thing.label for thing in things),
+                marks if shapes else None,
+                has_crowds=bool(crowds),
+            )
+        )
+    return index
+
+
+def _repeats_a_joint(sheet: Sheet) -> bool:
+    loose = Counter(point.name for point in sheet.points if point.group is None)
+    return max(loose.values(), default=0) > 1
+
+
+def _join_points(sheet: Sheet, joints: tuple[str, ...], are_counted: bool) -> None:
+    """A point belongs to its group's object, or else to the smallest around it that lacks it.
+
+    Points that are left make one object, or one each where they `are_counted`, as heads are.
+    """
+    places = {name: number for number, name in enumerate(joints)}
+    given = [np.zeros((len(joints), 3)) for _ in sheet.shapes]
+    bounds = sorted(_bounds(sheet), key=lambda each: np.prod(each[2] - each[1]))
+    groups = {shape.group: n for n, shape in enumerate(sheet.shapes) if shape.group is not None}
+    for name, place, group in sheet.points:
+        if (joint := places.get(name)) is None:
+            continue
+        around = (n for n, low, high in bounds if ((low <= place[:2]) & (place[:2] <= high)).all())
+        owners = [groups[group]] if group in groups and group is not None else []
+        owners = owners or ([*around, groups.get(None, -1)] if group is None else [])
+        owner = next((n for n in owners if n >= 0 and not given[n][joint, 2]), None)
+        if owner is None:
+            owner, is_alone = len(given), are_counted and group is None
+            sheet.shapes.append(Shape(name if is_alone else UNNAMED, Thing(0), group))
+            given.append(np.zeros((len(joints), 3)))
+            groups |= {} if is_alone else {group: owner}
+        given[owner][joint] = place
+    sheet.shapes = [
+        shape._replace(thing=shape.thing._replace(keypoints=own))
+        for shape, own in zip(sheet.shapes, given, strict=True)
+    ]
+
+
+def _bounds(sheet: Sheet) -> list[tuple[int, np.ndarray, np.ndarray]]:
+    found = []
+    for number, shape in enumerate(sheet.shapes):
+        box, polygons = shape.thing.box, shape.thing.polygons
+        parts = [np.reshape(box, (2, 2))] if box else list(polygons)
+        if parts and not shape.is_crowd:
+            points = np.concatenate(parts)
+            found.append((number, points.min(axis=0), points.max(axis=0)))
+    return found

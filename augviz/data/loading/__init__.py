@@ -1,0 +1,1 @@
+"""Load decoded samples, with the caches that make this quick."""

@@ -1,0 +1,1 @@
+"""What is known about a dataset without decoding an image: its index, names and numbering."""

@@ -1,0 +1,222 @@
+"""Tell masks from photos, by their names and then by a look at some."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from augviz.data.annotations.masks import looks_like_mask
+from augviz.data.metadata.conventions import (
+    MASK_WORDS,
+    mask_depth,
+    split_of,
+    without_roles,
+    without_splits,
+)
+from augviz.data.metadata.index import spread
+from augviz.data.progress import track
+from augviz.data.scanning.tree import MaskSet, Tree
+from augviz.data.storage.files import File
+from augviz.text import composed, folded
+
+NONE = "none"
+_SAYS_MASK = re.compile(rf"(?<![a-z])(?:{MASK_WORDS})(?![a-z])|^_l$", re.IGNORECASE)
+_IMAGE_AFFIX = re.compile(
+    r"[ _.-](?:image|img|rgb|sat|leftimg8bit|training|test|input|source|0000)$|"
+    r"^(?:image|img|input)[ _.-]"
+)
+_SEPARATOR = re.compile(r"[ _.-]")
+_NO_CLASSES = re.compile(r"inst|object|colou?r|panoptic|rgb|depth|disparity|vis|overlay")
+_LOSSY = (".jpg", ".jpeg", ".heic", ".avif")
+_MOST_NAMESAKES, _MOST_GUESSES, _LOOKED_AT, _IN_ITS_NAME = 8, 12, 6, 99
+
+
+class _Naming(NamedTuple):
+    """How masks are named after their photos."""
+
+    folder: str
+    pattern: str
+    says_so: bool
+
+    def __str__(self) -> str:
+        return f"{self.folder}/{self.pattern}".removeprefix("/").removesuffix("*")
+
+
+Pairs = dict[str, tuple[File, File]]
+"""A photo and its mask, by the photo's name."""
+
+
+def set_masks_apart(tree: Tree, stated_folder: str) -> None:
+    """`stated_folder` is where a settings file says that they lie."""
+    log = tree.log
+    if (wanted := folded(log.options.masks or "")) == NONE:
+        return
+    hints = [folded(hint).strip("*/") for hint in (wanted, stated_folder) if hint.strip("*/")]
+    found = _confirmed(tree, _candidates(tree, hints), wanted)
+    masks = {mask.name for pairs in found.values() for _, mask in pairs.values()}
+    found = {
+        naming: kept
+        for naming, pairs in found.items()
+        if (kept := {name: pair for name, pair in pairs.items() if name not in masks})
+    }
+    strays = _strays(tree, found, masks)
+    log.leave_out(strays, "it looks like a mask, and no photo has its name", are_labels=True)
+    tree.set_apart(masks | {file.name for file in strays})
+    sets = _merged(found, stated_folder)
+    is_sure = not sets or (
+        all(naming.says_so for naming in found)
+        and all(_NO_CLASSES.search(each.name.lower()) for each in sets[1:])
+    )
+    taken = log.choose("masks", [*(each.name for each in sets), NONE], is_sure)
+    tree.masks = next((each for each in sets if each.name == taken), MaskSet())
+    tree.spare_masks = [each for each in sets if each.name != taken]
+
+
+def _candidates(tree: Tree, hints: list[str]) -> dict[_Naming, Pairs]:
+    photos, found = _Photos(tree.pictures, hints), defaultdict[_Naming, Pairs](dict)
+    files = tree.pictures + tree.other_pictures
+    for file in track(files, "Looking for masks", len(files)):
+        for stem, pattern in _cuts(composed(file.stem)):
+            if not photos.has(stem):
+                continue
+            is_marked = _SAYS_MASK.search(pattern.strip("*"))
+            rank = _IN_ITS_NAME if is_marked else photos.rank(file)
+            if photo := photos.of(file, stem, rank):
+                shared = folded(without_splits(photo.folder)).split("/")
+                parts = composed(without_splits(file.folder)).split("/")
+                folder = "/".join(part for part in parts if part.lower() not in shared)
+                pattern += file.suffix if (folder, pattern) == ("", "*") else ""
+                naming = _Naming(folder, pattern, rank > photos.rank(photo))
+                found[naming].setdefault(photo.name, (photo, file))
+                if naming.says_so:
+                    break
+    return found
+
+
+def _cuts(stem: str) -> Iterator[tuple[str, str]]:
+    """What a mask's photo may be called, each with the pattern that leads back."""
+    yield stem.lower(), "*"
+    places = [found.start() for found in _SEPARATOR.finditer(stem)]
+    for place in reversed(places[-3:]):
+        if not stem[place + 1 :].isdecimal():
+            yield stem[:place].lower(), f"*{stem[place:]}"
+    if places and stem[: places[0]].isalpha():
+        yield stem[places[0] + 1 :].lower(), f"{stem[: places[0] + 1]}*"
+
+
+class _Photos:
+    def __init__(self, pictures: list[File], hints: list[str]) -> None:
+        self._hints, self._by_stem = hints, defaultdict[str, list[File]](list)
+        for file in pictures:
+            stem = folded(file.stem)
+            for own in {stem, _IMAGE_AFFIX.sub("", stem)}:
+                self._by_stem[own].append(file)
+        self._by_place: dict[str, dict[tuple[int, str], list[File]]] = {}
+
+    def has(self, stem: str) -> bool:
+        return stem in self._by_stem
+
+    def rank(self, file: File) -> int:
+        """How plainly its path says that it is a mask."""
+        is_hinted = self._hints and any(hint in folded(file.name) for hint in self._hints)
+        return _IN_ITS_NAME if is_hinted else mask_depth(file.folder)
+
+    def of(self, mask: File, stem: str, rank: int) -> File | None:
+        """The nearest photo of that name, if one is nearest."""
+        may_be_unmarked = mask.suffix not in _LOSSY
+        if self._by_stem[stem] == [mask] or not (rank or may_be_unmarked):
+            return None
+        if stem not in self._by_place:
+            self._by_place[stem] = defaultdict(list)
+            for file in self._by_stem[stem]:
+                for place in _places(file.folder):
+                    self._by_place[stem][place].append(file)
+        # A file that is less plainly a mask comes first, however far, as another mask may be near.
+        for limit, place in product(range(rank, rank + 1 + may_be_unmarked), _places(mask.folder)):
+            if len(files := self._by_place[stem].get(place, [])) > _MOST_NAMESAKES:
+                continue
+            files = [
+                file
+                for file in files
+                if file is not mask and self.rank(file) < limit
+                if len({split_of(file), split_of(mask)} - {""}) < 2
+            ]
+            lowest = min(map(self.rank, files), default=0)
+            files = [file for file in files if self.rank(file) == lowest]
+            if len({without_roles(file.folder) for file in files}) == 1:
+                return min(files, key=lambda file: (file.suffix not in _LOSSY, len(file.stem)))
+        return None
+
+
+def _places(folder: str) -> Iterator[tuple[int, str]]:
+    """Ever looser ideas of where a file lies."""
+    plain = without_roles(folder)
+    return enumerate((plain, without_splits(plain), plain.rpartition("/")[2], ""))
+
+
+def _confirmed(tree: Tree, found: dict[_Naming, Pairs], wanted: str) -> dict[_Naming, Pairs]:
+    in_folder = Counter(file.folder for file in tree.pictures)
+
+    def holds(naming: _Naming, pairs: Pairs) -> bool:
+        if wanted and naming.says_so and wanted in str(naming).lower():
+            return True
+        photos, masks = map(list, zip(*pairs.values(), strict=True))
+        if naming.says_so:
+            return _look_like_masks(masks, is_named=True)
+        beside = sum(in_folder[folder] for folder in {photo.folder for photo in photos})
+        return 8 * len(pairs) >= beside and _look_like_masks(masks) and not _look_like_masks(photos)
+
+    ordered = sorted(found, key=lambda naming: -len(found[naming]))
+    guesses = [naming for naming in ordered if not naming.says_so][:_MOST_GUESSES]
+    tried = [naming for naming in ordered if naming.says_so][: 10 * _MOST_GUESSES] + guesses
+    return {naming: found[naming] for naming in tried if holds(naming, found[naming])}
+
+
+def _look_like_masks(files: list[File], is_named: bool = False) -> bool:
+    verdicts = [looks_like_mask(file, is_named) for file in spread(files, _LOOKED_AT)]
+    return verdicts.count(True) + is_named > verdicts.count(False)
+
+
+def _strays(tree: Tree, found: dict[_Naming, Pairs], masks: set[str]) -> list[File]:
+    """Masks without a photo, which must not pass for photos themselves."""
+    photos = {name for pairs in found.values() for name in pairs}
+    with_photos = {name.rpartition("/")[0] for name in photos}
+    patterns = defaultdict[str, set[str]](set)
+    for naming, pairs in found.items():
+        for _, mask in pairs.values():
+            patterns[mask.folder].add(naming.pattern if mask.folder in with_photos else "*")
+    strays, unpaired = [], []
+    for file in tree.pictures:
+        if file.name in masks or file.name in photos:
+            continue
+        if any(_fits(file, pattern) for pattern in patterns.get(file.folder, ())):
+            strays.append(file)
+        elif mask_depth(file.folder) and file.folder not in with_photos:
+            unpaired.append(file)
+    is_part = 0 < len(unpaired) < len(tree.pictures)
+    return strays + (unpaired if is_part and _look_like_masks(unpaired) else [])
+
+
+def _fits(file: File, pattern: str) -> bool:
+    start, _, end = pattern.partition("*")
+    stem = composed(file.stem)
+    return stem.startswith(start) and (stem.endswith(end) or file.suffix == end)
+
+
+def _merged(found: dict[_Naming, Pairs], stated_folder: str) -> list[MaskSet]:
+    """The likeliest first. Sets that share no photo are one, as those of several folders are."""
+
+    def doubt(naming: _Naming) -> tuple[object, ...]:
+        name = str(naming).lower()
+        is_stated, is_other = folded(stated_folder) in name, bool(_NO_CLASSES.search(name))
+        is_for_training = "trainid" in name.replace("_", "")
+        return not is_stated, not naming.says_so, is_other, not is_for_training, -len(found[naming])
+
+    sets: dict[str, dict[str, File]] = {}
+    for naming in sorted(found, key=doubt):
+        own = {name: mask for name, (_, mask) in found[naming].items()}
+        apart = (name for name, masks in sets.items() if masks.keys().isdisjoint(own))
+        name = next(apart, str(naming))
+        sets[name] = own | sets.get(name, {})
+    return [MaskSet(name, masks) for name, masks in sets.items()]

@@ -1,0 +1,78 @@
+"""Give a reason for each file that a reading did not use, and offer the layouts that would."""
+
+import re
+from contextlib import suppress
+from itertools import islice
+
+from augviz.data.decoding.images import SUFFIXES
+from augviz.data.layouts import LAYOUTS
+from augviz.data.metadata.index import Index, spread
+from augviz.data.scanning.listing import ANNOTATIONS, BUNDLES, kind_of
+from augviz.data.scanning.tree import Tree
+from augviz.data.storage.files import File
+from augviz.errors import DataError
+
+_SPEAKS_OF_IMAGES = re.compile(rb'\.(jpe?g|png|tiff?|bmp|webp)\b|"(x_?min|bbox|points)"', re.I)
+_OF_LABELS = (ANNOTATIONS - {".txt", ".yaml", ".yml", ".names", ".labels"}) | BUNDLES
+_UNLABELLED = ("classes", "flat")
+_MOST_OPENED, _MOST_TRIED, _MOST_TRIED_BYTES = 200, 20, 20 * 10**6
+
+
+def account_for(tree: Tree, layout: str, index: Index) -> None:
+    log = tree.log
+    used = {photo.name for photo in index.photos} | log.taken
+    used |= {file.name for photo in index.photos for file in photo.motion or ()}
+    for each in (tree.masks, *tree.spare_masks):
+        reason = "the masks come from elsewhere" if index.has_masks else "the outlines serve"
+        if each is tree.masks and index.has_masks:
+            reason = "its photo is left out"
+        spare = [mask for mask in each.of.values() if mask.name not in used]
+        log.leave_out(spare, f"it is a mask of {each.name}, and {reason}", are_labels=True)
+    known = (used, log.skipped, log.left_out)
+    rest = [file for file in tree.files if not any(file.name in names for names in known)]
+    notes = [file for file in rest if kind_of(file.name) in ANNOTATIONS | BUNDLES]
+    pictures = [file for file in rest if file.suffix in SUFFIXES]
+    log.leave_out(rest, "it is neither an image nor labels that augviz reads")
+    log.leave_out(pictures, "no usable annotation names it")
+    if pictures and not tree.chosen and not index.has_flow:
+        index.notices.append(
+            f"Images left out, as no usable annotation names them: {len(pictures):,}."
+        )
+    if tree.chosen:
+        log.leave_out(notes, f"{tree.chosen.name} was asked for")
+        return
+    labels = _likely_labels(tree, notes, layout)
+    others = _other_layouts(tree, layout, labels)
+    reason = "no layout of labels for these images was recognised in it"
+    if others:
+        reason = f"the dataset is read as {LAYOUTS[layout].title}"
+    log.leave_out(labels, reason, are_labels=True)
+    if tree.masks.of and not index.has_masks:
+        others.append("masks")
+    log.choose("layout", [layout, *others], is_sure=not others)
+
+
+def _likely_labels(tree: Tree, notes: list[File], layout: str) -> list[File]:
+    """Beside a dataset that has labels, a file must speak of an image to count."""
+    beside = [file for file in notes if tree.has_stem(file.stem)]
+    others = [file for file in notes if not tree.has_stem(file.stem)]
+    opened = {file.name for file in islice(others, _MOST_OPENED)}
+
+    def counts(file: File) -> bool:
+        kind = kind_of(file.name)
+        if kind in BUNDLES or (kind in _OF_LABELS and layout in _UNLABELLED):
+            return True
+        return file.name in opened and bool(_SPEAKS_OF_IMAGES.search(file.head(2**16)))
+
+    return beside + list(filter(counts, others))
+
+
+def _other_layouts(tree: Tree, layout: str, labels: list[File]) -> list[str]:
+    found = []
+    for name, other in LAYOUTS.items():
+        own = [f for f in labels if kind_of(f.name) in other.kinds and f.size < _MOST_TRIED_BYTES]
+        if own and name not in (layout, "masks"):
+            with suppress(DataError):
+                index = other.read(tree.narrowed(spread(own, _MOST_TRIED)))
+                found += [name] if index and index.photos else []
+    return found

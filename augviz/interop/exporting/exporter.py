@@ -1,0 +1,218 @@
+"""What the translations into other libraries share."""
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from importlib import resources
+from itertools import pairwise
+from typing import ClassVar
+
+from augviz.errors import PolicyError
+from augviz.interop.exporting.portable_steps import (
+    IDENTITY,
+    Act,
+    Span,
+    acts_of,
+    layers_of,
+    pairs_of,
+)
+from augviz.interop.exporting.source_code import Call, Writer, comment, literal
+from augviz.ops import OPS, Kind, Op
+from augviz.ops.registry import call as call_with
+from augviz.policy import Policy
+from augviz.policy.steps import acting
+from augviz.sizes import Size, centred
+
+_SIZED_OPS = ("crop", "resized_crop", "central_crop", "pad", "crop_or_pad", "random_crop")
+"""Those whose translation holds the canvas's size."""
+
+_BY_LABELS = "The policy has no fit, so it crops a bare image and pads one that has labels."
+EITHER_LEADS = "Either image of a pair may get the larger share here, which trains alike."
+
+
+class Dialect(ABC):
+    """A subclass has a method for each op, which names the values of the `Act` that it needs."""
+
+    title: ClassVar[str]
+    imports: ClassVar[str]
+    guard = ""
+    """Code that stops under a version for which the rest would be wrong."""
+    drops_boxes = has_borders = False
+    mix_usage: str
+    usage: ClassVar[str]
+
+    def __init__(self, policy: Policy, assumed: Size) -> None:
+        self.policy, self._assumed = policy, assumed
+        self.fill = round(policy.fill)
+        self.mixes = policy.partners > 0
+
+    @abstractmethod
+    def constants(self) -> dict[str, object]: ...
+
+    @abstractmethod
+    def whole(self, steps: list[Call]) -> Call:
+        """The transform of one image, with the scaling of its output."""
+
+    @abstractmethod
+    def sometimes(self, step: Call, p: float) -> Call: ...
+
+    @abstractmethod
+    def choice(self, steps: list[Call], weights: list[float]) -> Call: ...
+
+    @abstractmethod
+    def sequence(self, steps: list[Call]) -> Call: ...
+
+    @abstractmethod
+    def repeated(self, step: Call, times: int) -> Call: ...
+
+    @abstractmethod
+    def margins(self, top: int, left: int, bottom: int, right: int) -> Call:
+        """Negative ones cut."""
+
+    @abstractmethod
+    def fit(self, size: Size, way: str) -> Call:
+        """`way` is a value of the policy's `fit`."""
+
+    @abstractmethod
+    def by_labels(self, bare: Call, labelled: Call) -> Call:
+        """The first for an image alone, and the second for one with masks, boxes or keypoints."""
+
+    @abstractmethod
+    def quarter_turns(self, turns: int) -> Call:
+        """`rotate90` on a photo of any size."""
+
+    @abstractmethod
+    def centre(self, size: Size) -> Call:
+        """`crop_or_pad` on a photo of any size."""
+
+    @abstractmethod
+    def window(self, side: Span, aspect: Span, shape: float | None) -> Call:
+        """`crop` on a photo of any size, with no resampling. `shape` is width over height."""
+
+    @abstractmethod
+    def mixing(self, act: Act) -> Call:
+        """For a mix, a choice of mixes or a sequence of those. It acts on a batch."""
+
+    def pad(self, canvas: Size, offset: tuple[int, int], size: tuple[int, int]) -> Call:
+        (top, left), (height, width) = offset, size
+        return self.margins(top, left, height - canvas.height - top, width - canvas.width - left)
+
+    def crop_or_pad(self, canvas: Size, size: tuple[int, int]) -> Call:
+        return self.pad(canvas, centred(canvas, Size(*size)), size)
+
+    def rand_augment(self, act: Act) -> Call:
+        """Written out, since Albumentations has no tables and torchvision's refuse labels."""
+        return self.translated(layers_of(act))
+
+    def trivial_augment(self, act: Act) -> Call:
+        return self.translated(layers_of(act)).noting("TrivialAugment, written out.")
+
+    def auto_augment(self, act: Act) -> Call:
+        return self.translated(pairs_of(act)).noting("AutoAugment, written out.")
+
+    def translated(self, act: Act) -> Call:
+        inner = [self.translated(each) for each in act.inner]
+        if act.op == "choice":
+            step = self.choice(inner, act.values["weights"])
+        elif act.op == "by_labels":
+            step = self.by_labels(*inner).noting(_BY_LABELS)
+        elif act.op == "sequence":
+            times = act.values.get("times")
+            step = self.repeated(inner[0], times) if times else self.sequence(inner)
+        elif not (act.op in OPS and OPS[act.op].is_users) and (
+            method := getattr(self, act.op, None)
+        ):
+            step = call_with(method.__func__, act.values, self=self, act=act)
+        else:
+            raise self._refusal(OPS[act.op])
+        return (step if act.p == 1 else self.sometimes(step, act.p)).noting(*act.notes)
+
+    def program(self) -> str:
+        for op in (step.op for step in acting(self.policy.steps)):
+            if op.is_paired or (op.partners and op.name not in ("mixup", "cutmix")):
+                raise self._refusal(op)
+        acts = acts_of(self.policy, self._assumed)
+        alone = [act for act in acts if not _mixes(act)]
+        mixes = [act for act in acts if _mixes(act)]
+        if any(_mixes(act) and not _only_mixes(act) for act in acts):
+            raise PolicyError(
+                f"{self.title} mixes whole batches, so it cannot choose for each image between a "
+                "mix and another op. Take the mix out of its one_of."
+            )
+        parts = {"transform": self.whole([self.translated(act) for act in alone])}
+        if mixes:
+            every = mixes[0] if len(mixes) == 1 else Act("sequence", inner=tuple(mixes))
+            is_late = acts[-len(mixes) :] != mixes
+            order = "The policy has steps after a mix. Here they come before it." if is_late else ""
+            parts["mix"] = self.mixing(every).noting(order)
+        writer = Writer()
+        body = "\n\n".join("\n".join(writer.lines(v, before=f"{k} = ")) for k, v in parts.items())
+        helpers = self._helpers(each.function for part in parts.values() for each in part.walk())
+        code = "\n\n\n".join([*helpers, body])
+        constants = [f"{k} = {literal(v)}" for k, v in self.constants().items() if k in code]
+        imports = [line for line in self.imports.splitlines() if _is_used(line, code, constants)]
+        blocks = self._header(acts), imports, self.guard.splitlines(), constants
+        top = "\n\n".join(map("\n".join, filter(None, blocks)))
+        return top + ("\n\n\n" if helpers else "\n\n") + code + "\n"
+
+    @property
+    def moves_labels(self) -> bool:
+        ops = (
+            OPS.get(inner.op) for act in acts_of(self.policy, self._assumed) for inner in act.walk()
+        )
+        is_sized = bool(self.policy.start_size)
+        return is_sized or any(op and (op.is_geometric or op.resizes or op.menu) for op in ops)
+
+    def _refusal(self, op: Op) -> PolicyError:
+        return PolicyError(
+            f"{self.title} has nothing like {op.title}. Switch that step off, or take a route that "
+            "runs augviz's own graph."
+        )
+
+    def _header(self, acts: list[Act]) -> list[str]:
+        notes = [
+            f"The nearest {self.title} code to an augviz policy, for training. {self.usage}"
+            + (f" {self.mix_usage}" if any(map(_mixes, acts)) else ""),
+            "It has its own random numbers, so it cannot repeat the draws that augviz showed.",
+        ]
+        moves = [act.op in OPS and OPS[act.op].is_geometric for act in acts]
+        if any(one and other for one, other in pairwise(moves)):
+            notes.append("augviz resamples neighbouring geometric steps once. Here each does so.")
+        is_sized = any(
+            inner.op in _SIZED_OPS or "menu" in inner.values for a in acts for inner in a.walk()
+        )
+        if is_sized and not self.policy.start_size:
+            notes.append(f"The policy has no size, so the images are taken to be {self._assumed}.")
+        if self.policy.views > 1:
+            notes.append(f"The policy has {self.policy.views} views. Call this once for each.")
+        if self.policy.border != "constant" and not self.has_borders:
+            notes.append(f"Warps fill here, where the policy's border is {self.policy.border}.")
+        if self.policy.flip_pairs:
+            notes.append("A mirror does not swap the keypoints of 'flip_pairs' here.")
+        if (share := self.policy.min_visibility) and not self.drops_boxes:
+            notes.append(f"Boxes with less than {share:.0%} left in view are not dropped here.")
+        return [line for note in notes for line in comment(note)]
+
+    def _helpers(self, used: Iterable[str]) -> list[str]:
+        """The source of those that are called, from the file in the library's folder."""
+        folder = resources.files(type(self).__module__.rpartition(".")[0])
+        text = folder.joinpath("exported_helpers.txt").read_text("utf-8")
+        wanted, classes = (
+            set(used),
+            [n for n in ast.parse(text).body if isinstance(n, ast.ClassDef)],
+        )
+        wanted |= {ast.unparse(base) for n in classes if n.name in wanted for base in n.bases}
+        found = (node for node in classes if node.name in wanted)
+        return [ast.get_source_segment(text, node) or "" for node in found]
+
+
+def _mixes(act: Act) -> bool:
+    return any(each.op in OPS and OPS[each.op].kind is Kind.MIX for each in act.walk())
+
+
+def _only_mixes(act: Act) -> bool:
+    return all(_mixes(each) or each == IDENTITY for each in act.walk())
+
+
+def _is_used(line: str, code: str, constants: list[str]) -> bool:
+    return f"{line.split()[-1]}." in "".join([code, *constants])

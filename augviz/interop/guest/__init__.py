@@ -1,1 +1,0 @@
-"""What runs in the worker, beside a user's code. It imports no library that their file has not."""

@@ -1,0 +1,1 @@
+"""The tools with which each library's `importing.py` builds a policy."""

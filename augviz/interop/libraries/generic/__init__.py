@@ -1,0 +1,1 @@
+"""Functions, datasets and loaders that belong to no library."""

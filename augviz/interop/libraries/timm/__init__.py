@@ -1,0 +1,1 @@
+"""The settings of timm's training script."""

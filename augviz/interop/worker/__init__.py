@@ -1,0 +1,1 @@
+"""What runs in the process that holds a user's code."""

@@ -1,0 +1,1 @@
+"""Write files safely, and recognise the ones that augviz wrote."""

@@ -1,0 +1,42 @@
+"""Each op by itself, at values that show what it does."""
+
+from typing import Any
+
+from augviz.ops import Op
+from augviz.ops.drawn import ends
+from augviz.ops.params import Number
+from augviz.ops.registry import Values
+from augviz.policy.policy import Policy
+from augviz.policy.steps import Step, read_steps
+
+SIDE = 224
+"""What sizes and lengths in pixels are meant for."""
+
+
+def usual(op: Op) -> Values:
+    values = {key: param.start for key, param in op.params.items() if param.start is not None}
+    return {"op": op.name, **values, **op.example}
+
+
+def amplified(op: Op, times: float) -> Values:
+    """The usual step, with its dials that many times as far from rest."""
+    (step,) = read_steps([usual(op)])
+    return usual(op) | {
+        key: further(step, key, step.settings[key], times) for key in step.neutral_values
+    }
+
+
+def further(step: Step, key: str, value: Any, times: float) -> Any:
+    """It stops short of a bound, where most ops leave nothing to see."""
+    param = step.op.params[key]
+    assert isinstance(param, Number) and param.neutral is not None
+    rest = param.neutral
+    low, high = (rest + 0.85 * (bound - rest) for bound in (param.low, param.high))
+    high = step.table.top if step.table and key == "magnitude" else high
+    far = [min(max(rest + times * (end - rest), low), high) for end in ends(value)]
+    far = [round(end, None if param.whole else 6) for end in far]
+    return tuple(far) if isinstance(value, tuple) else far[0]
+
+
+def alone(step: Values) -> Policy:
+    return Policy.preset("none", steps=[step], source_size=[SIDE, SIDE])

@@ -1,0 +1,1 @@
+"""How augviz uses its process: threads, workers, slow imports and a user's code."""

@@ -1,0 +1,13 @@
+"""Files that lie at the top of a checkout, and inside the package once it is built."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def _either(packaged: str, in_checkout: str) -> Path:
+    return _PACKAGE / packaged if (_PACKAGE / packaged).exists() else _PACKAGE.parent / in_checkout
+
+
+SAMPLES = _either("sample_images", "sample_images")
+STREAMLIT_CONFIG = _either("ui/config.toml", ".streamlit/config.toml")

@@ -1,0 +1,1 @@
+"""Find the ops that harm a dataset's labels."""

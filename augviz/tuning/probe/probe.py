@@ -1,0 +1,192 @@
+"""Show every op, and the user's policy, to a model that has only seen clean images."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from augviz.errors import DataError, and_more, unknown
+from augviz.ops import OPS, Kind, Op
+from augviz.pipeline.from_policy.defaults import working_size
+from augviz.policy import Policy, Step
+from augviz.policy.editing import with_only, without_mixes
+from augviz.policy.examples import SIDE, alone, amplified
+from augviz.policy.labels import objection
+from augviz.policy.policy import changed
+from augviz.policy.scaling import rescaled
+from augviz.policy.steps import acting
+from augviz.policy.strength import at_strength
+from augviz.policy.words import amount
+from augviz.sizes import Size
+from augviz.tuning.models.judges import Judge
+from augviz.tuning.probe.affinity import for_model
+from augviz.tuning.probe.class_swaps import in_words
+from augviz.tuning.probe.judge_setup import PREPARING_SHARE, JudgeSetup
+from augviz.tuning.probe.verdicts import HARMLESS, UNCLEAR, WORST_FIRST, Baseline, Figures
+from augviz.tuning.progress import Progress, Tell
+from augviz.tuning.splits.splits import Load, Partition
+
+STRENGTHS = 0.25, 0.5, 0.75, 1
+OWN = "policy"
+"""The name of the row for the user's own."""
+_TIMES_THE_USUAL, _ENOUGH_IMAGES = 3, 120
+
+
+class Cell(NamedTuple):
+    meant: Policy
+    """For images of full size."""
+    run: Policy
+    figures: Figures
+
+
+class Probed(NamedTuple):
+    judge_name: str
+    model: str
+    judge: Judge | None
+    ids: np.ndarray
+    clean: Baseline
+    rows: dict[str, list[Cell]]
+    notes: list[str]
+    steps: Mapping[str, Cell] = {}
+    """Each step of the user's policy alone, by its key, if the whole policy was not harmless."""
+
+    @property
+    def is_of_classes(self) -> bool:
+        return self.clean.metric == "accuracy"
+
+    def verdict(self, cell: Cell) -> str:
+        return cell.figures.verdict if self.clean.has_learnt else UNCLEAR
+
+    def worst(self, name: str) -> Cell:
+        """Of a row. It need not be the strongest, since half a turn can undo a quarter turn."""
+        return min(reversed(self.rows[name]), key=lambda c: WORST_FIRST.index(self.verdict(c)))
+
+    def finding(self, cell: Cell) -> str:
+        """What a cell's op does, to follow its name in a sentence."""
+        figures = cell.figures
+        if figures.moves and self.clean.has_learnt:
+            return in_words(figures.moves)
+        words = f"keeps {figures.kept.overall.share:.0%} of the judge's {self.clean.metric}"
+        if figures.relearnt:
+            words += f", and {min(1, figures.relearnt.overall.share):.0%} after training on it"
+        lost = [f"“{self.clean.classes[n]['name']}”" for n in sorted(figures.lost)]
+        return f"{words}. It loses the class {and_more(lost[0], len(lost))}" if lost else words
+
+    def alone(self, step: Step) -> Cell | None:
+        """What was measured of a step, if it has not been edited since."""
+        cell = self.steps.get(step.key)
+        return cell if cell and step in cell.meant.steps else None
+
+    @property
+    def framing(self) -> Cell | None:
+        """The steps that set the size, such as a crop, which are in every step's measurement."""
+        steps = self.rows[OWN][0].meant.steps if OWN in self.rows else ()
+        return next((self.steps.get(s.key) for s in steps if s.can_act and s.resizes), None)
+
+
+def title_of(name: str) -> str:
+    return "Your policy" if name == OWN else OPS[name].title
+
+
+def values_of(cell: Cell, size: Size) -> str:
+    """The values of a ladder's cell, as one would set them in a policy that starts at `size`."""
+    return briefly(rescaled(cell.meant, Size(SIDE, SIDE), size).steps[0], size)
+
+
+def briefly(step: Step, size: Size) -> str:
+    """Its values rounded, and a range around zero as one number, such as "±11 degrees"."""
+    words = re.sub(r"\d+\.\d+", lambda number: _rounded(float(number[0])), amount(step, size))
+    return re.sub(r"−([\d.]+%?) to \1(?![\d.])", r"±\1", words)
+
+
+def _rounded(number: float) -> str:
+    return f"{round(number, 0 if number >= 10 else 2):g}" if number >= 0.1 else f"{number:.2g}"
+
+
+def stands_alone(op: Op) -> bool:
+    """Framing, pairs and one_of have no meaning apart from a policy, and a class has no boxes."""
+    return not (op.resizes or "steps" in op.params or op.reads_boxes or op.kind is Kind.PASTE)
+
+
+def ladder(op: Op) -> list[Policy]:
+    """The op at each strength, or once if it has none."""
+    full = alone(amplified(op, _TIMES_THE_USUAL))
+    is_graded = full.steps[0].neutral_values
+    return [at_strength(full, share) for share in STRENGTHS] if is_graded else [full]
+
+
+@dataclass(frozen=True)
+class Probe:
+    policy: Policy
+    source: Size
+    """Where the policy's steps start."""
+    setup: JudgeSetup
+    ops: tuple[Op, ...]
+
+    @classmethod
+    def of(
+        cls, policy: Policy, partition: Partition, setup: JudgeSetup, ops: Sequence[str] = ()
+    ) -> "Probe":
+        known = [name for name, op in OPS.items() if stands_alone(op)]
+        if not partition.class_names:
+            if reason := objection(policy, "objects"):
+                raise DataError(reason)
+            known = [name for name in known if not objection(ladder(OPS[name])[0], "objects")]
+        for name in set(ops).difference(known):
+            if name in OPS:
+                raise DataError(f"A probe measures {name} only as part of --policy.")
+            raise DataError(f"--op has an {unknown('op', name, known)}")
+        source = working_size(policy, partition.collection)
+        for_model(policy, source, setup.size, 2)  # a refusal should not wait for training
+        steps = list(acting(policy.steps))
+        offered = {step.menu[name].op for step in steps for name in step.offered}
+        # What the policy uses comes first, since findings show as they come.
+        chosen = sorted(
+            ops or known, key=lambda n: (all(s.op.name != n for s in steps), n not in offered)
+        )
+        return cls(policy, source, setup, tuple(OPS[name] for name in chosen))
+
+    def __call__(self, load: Load, tell: Tell) -> Probed:
+        measure, splits, judge, judge_name, description, notes = self.setup(load, tell)
+        ids, notes, classes = splits.validation.ids, splits.notes + notes, len(splits.class_names)
+        if classes and len(ids) < _ENOUGH_IMAGES:
+            notes.append(
+                f"{len(ids)} images leave many verdicts unclear. With {_ENOUGH_IMAGES} to judge "
+                "on, most are settled."
+            )
+        if self.policy.partners:
+            notes.append("Your policy is measured without its mixes, which have their own rows.")
+        probed = Probed(judge_name, description, judge, ids, measure.baseline, {}, notes)
+        # In a mix either class is a right answer, which would hide what the other steps do.
+        wanted = {OWN: [without_mixes(self.policy)]} | {op.name: ladder(op) for op in self.ops}
+        backdrop, started = splits.backdrop, time.monotonic()
+        unlabelled = {"mask_fill": -1} if not classes else {}
+
+        def measured(meant: Policy, is_own: bool = True) -> Cell:
+            given = changed(meant, **({} if is_own else backdrop), **unlabelled)
+            source = self.source if is_own else Size(SIDE, SIDE)
+            run = for_model(given, source, splits.size, classes)
+            return Cell(meant, run, measure(run))
+
+        for done, (name, policies) in enumerate(wanted.items()):
+            share = done / len(wanted)
+            left = (time.monotonic() - started) * (1 / share - 1) if done > 4 else None
+            share = PREPARING_SHARE + (1 - PREPARING_SHARE) * share
+            tell(Progress(f"Measuring: {title_of(name)}", share, left, probed if done else None))
+            cells = [measured(meant, name == OWN) for meant in policies]
+            probed = probed._replace(rows=probed.rows | {name: cells})
+            if name == OWN and probed.verdict(whole := cells[0]) != HARMLESS:
+                # A user's values may lie beyond any ladder, so only this finds the step to blame.
+                parts = _each_step_of(whole.meant)
+                each = {p: whole if p == whole.meant else measured(p) for p in {*parts.values()}}
+                steps = {key: each[part] for key, part in parts.items()}
+                probed = probed._replace(steps=steps)
+        return probed
+
+
+def _each_step_of(policy: Policy) -> dict[str, Policy]:
+    """Steps that set the size stay on in each, so they are measured together."""
+    return {step.key: with_only(policy, [step.key]) for step in policy.steps if step.can_act}

@@ -1,0 +1,105 @@
+"""A finished probe as a file: JSON for its findings, and arrays for its judge. It holds no code."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from augviz.policy import Policy
+from augviz.sizes import Size
+from augviz.tuning.models.head import Head
+from augviz.tuning.models.judges import BackboneJudge, Judge, Pretrained, SmallJudge
+from augviz.tuning.probe import class_swaps
+from augviz.tuning.probe.probe import Cell, Probed
+from augviz.tuning.probe.verdicts import Baseline, Figures
+
+VERSION = 2
+"""Version 1 had neither the classes that an op swaps, nor the steps of the policy alone."""
+_FIGURES = TypeAdapter(Figures)
+
+
+class FinishedProbe(NamedTuple):
+    policy: Policy
+    source: Size
+    probed: Probed
+    files: str
+    """Stands for the images and labels as they were."""
+
+
+def write(path: Path, finished: FinishedProbe) -> None:
+    probed = finished.probed
+    judge, arrays = _judge_as_data(probed.judge)
+    rows = {name: list(map(_cell_as_data, cells)) for name, cells in probed.rows.items()}
+    steps = {key: _cell_as_data(cell) for key, cell in probed.steps.items()}
+    data = finished._asdict() | {"version": VERSION, "policy": finished.policy.to_dict()}
+    data["probed"] = probed._asdict() | {"judge": judge, "rows": rows, "steps": steps}
+    text = json.dumps(data, default=lambda value: value.tolist())
+    with path.open("wb") as file:
+        np.savez(file, *arrays, findings=np.frombuffer(text.encode(), np.uint8))
+
+
+def read(path: Path) -> FinishedProbe:
+    """Raises OSError, or ValueError for a file that this version cannot read."""
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            data = json.loads(file["findings"].tobytes())
+            arrays = [file[f"arr_{n}"] for n in range(len(file.files) - 1)]
+        if data["version"] not in (1, VERSION):
+            raise ValueError("another version")
+        given = data["probed"]
+        clean = Baseline(*given["clean"])
+        rows = {name: [_cell(*each) for each in cells] for name, cells in given["rows"].items()}
+        if data["version"] == 1 and clean.metric == "accuracy":
+            rows = {name: [_with_moves(each, clean) for each in row] for name, row in rows.items()}
+        steps = {key: _cell(*each) for key, each in given.get("steps", {}).items()}
+        parts = {"rows": rows, "steps": steps, "ids": np.int64(given["ids"]), "clean": clean}
+        probed = Probed(**given | parts | {"judge": _judge(given["judge"], arrays)})
+        policy = Policy.from_dict(data["policy"])
+        return FinishedProbe(policy, Size(*data["source"]), probed, data["files"])
+    except OSError:
+        raise
+    except Exception as error:  # a damaged archive fails in many ways
+        raise ValueError(str(error)) from None
+
+
+def _cell_as_data(cell: Cell) -> tuple[object, ...]:
+    return cell.meant.to_dict(), cell.run.to_dict(), cell.figures
+
+
+def _cell(meant: dict[str, Any], run: dict[str, Any], figures: object) -> Cell:
+    return Cell(Policy.from_dict(meant), Policy.from_dict(run), _FIGURES.validate_python(figures))
+
+
+def _with_moves(cell: Cell, clean: Baseline) -> Cell:
+    """They follow from the failures that were saved, so an old probe does not advise a swap."""
+    figures, answers = cell.figures, {}
+    for each in clean.classes if not cell.run.partners else ():
+        name, accuracy = str(each["name"]), each.get("accuracy")
+        rows = [row for row in clean.rows_of[name] if row < figures.images]
+        answers[name] = own = Counter(figures.failures[n] for n in rows if n in figures.failures)
+        right = round(len(rows) * (accuracy if isinstance(accuracy, float) else 1))
+        own[name] = max(0, right - own.total())
+    return cell._replace(figures=figures._replace(moves=class_swaps.moves_in(answers)))
+
+
+def _judge_as_data(judge: Judge | None) -> tuple[dict[str, Any] | None, list[np.ndarray]]:
+    """A user's own model is named on the command line alone, so it is left out."""
+    if not isinstance(judge, BackboneJudge | SmallJudge):
+        return None, []
+    data: dict[str, Any] = {"size": judge.size, "classes": judge.class_names}
+    if isinstance(judge, SmallJudge):
+        return data, judge.weights
+    return data | {"backbone": [*map(str, judge.pretrained)]}, list(judge.head)
+
+
+def _judge(data: dict[str, Any] | None, arrays: list[np.ndarray]) -> Judge | None:
+    if not data:
+        return None
+    if "backbone" not in data:
+        return SmallJudge(Size(*data["size"]), data["classes"], arrays)
+    backbone = Pretrained(data["backbone"][0], Path(data["backbone"][1]))
+    judge = BackboneJudge(backbone, Size(*data["size"]), data["classes"], Head(*arrays))
+    return judge if backbone.folder.is_dir() else None

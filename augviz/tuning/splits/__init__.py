@@ -1,0 +1,1 @@
+"""Divide a dataset into training, validation and test images, keeping near-duplicates together."""
