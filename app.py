@@ -1,4 +1,4 @@
-"""For `streamlit run app.py`, which takes the arguments of `augviz app` after `--`."""
+"""The entry point for `streamlit run app.py`. Options of `augviz app` go after `--`."""
 
 import sys
 

@@ -1,8 +1,11 @@
-"""One folder a page, with its Python, script, style and markup.
+"""The app's pages. Each has a folder with its Python, JavaScript, CSS and HTML.
 
-Its page.py defines `PAGE`, and reads top to bottom as what the user sees. Its actions.py, if it
-has one, answers its script.
+A page's `page.py` defines `PAGE`, and reads from top to bottom as what the user sees. Its
+`actions.py`, if it has one, answers the requests of its JavaScript.
 """
 
 NAMES = ("explore", "tune", "compare", "present", "inspect", "audit", "timings", "export")
-"""Of their folders, which are also their paths and titles. The app opens on the first."""
+"""The pages' folder names, which are also their URL paths and titles.
+
+The first is the home page.
+"""

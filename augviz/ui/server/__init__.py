@@ -1,1 +1,1 @@
-"""Serve the pages: the shell around them, their routes, and who may ask."""
+"""The web server: its start, its HTTP routes, signing in, and the header around every page."""

@@ -1,4 +1,4 @@
-"""Tell the owner where the app is, and open it, without showing the token to other accounts."""
+"""Print the app's address and open the browser, without revealing the token to other accounts."""
 
 import html
 import os
@@ -25,7 +25,7 @@ _EVERY_INTERFACE = ("0.0.0.0", "::")
 
 @contextmanager
 def announced() -> Iterator[None]:
-    """For as long as the server runs."""
+    """Print the address and open the browser. The server runs inside this context."""
     address, base = st.get_option("server.address"), st.get_option("server.baseUrlPath")
     host = "localhost" if not address or address in _EVERY_INTERFACE else address
     allow_host(host)
@@ -33,7 +33,7 @@ def announced() -> Iterator[None]:
     authority = f"{f'[{host}]' if ':' in host else host}:{st.get_option('server.port')}"
     url = f"{scheme}://{authority}/{base.strip('/')}"
     with_token = f"{url}?{urlencode({'token': TOKEN})}"
-    # Under WSL, the owner's browser runs in Windows, and a relay of root's connects for it.
+    # Under WSL the browser runs in Windows, and connects through a relay that root owns.
     is_wsl = "microsoft" in platform.release().lower()
     knows_owner = is_on_loopback() and socket_owner.is_known() and not is_wsl
 
@@ -45,7 +45,7 @@ def announced() -> Iterator[None]:
         print("From another machine, put this one's name in place of localhost.", flush=True)
     with ExitStack() as stack:
         if not st.get_option("server.headless"):
-            with suppress(OSError):  # the printed address serves too
+            with suppress(OSError):  # the user can still open the printed address
                 opened = url if knows_owner else stack.enter_context(_forwarding_to(with_token))
                 threading.Thread(target=webbrowser.open, args=(opened,), daemon=True).start()
         yield
@@ -61,10 +61,10 @@ def _about_token(knows_owner: bool) -> str:
 
 
 def _keep_output_private() -> bool:
-    """Close a log file to other accounts before it gets the token. False if that cannot be done."""
+    """If stdout is a file, make it unreadable to other accounts. Return False if that fails."""
     try:
         status = os.fstat(sys.stdout.fileno())
-    except (OSError, ValueError):  # it is no file at all, as in a notebook
+    except (OSError, ValueError):  # stdout is not a real file, as in a notebook
         return True
     if sys.platform != "win32" and stat.S_ISREG(status.st_mode) and status.st_mode & 0o077:
         try:
@@ -76,7 +76,11 @@ def _keep_output_private() -> bool:
 
 @contextmanager
 def _forwarding_to(url: str) -> Iterator[str]:
-    """A page that only the owner can read, since every account sees a browser's arguments."""
+    """Yield the address of a private file that redirects to `url`.
+
+    `url` holds the token, so it cannot be a browser's command-line argument, which every account
+    can see.
+    """
     with TemporaryDirectory(prefix="augviz-") as folder:
         page, escaped = Path(folder, "open.html"), html.escape(url)
         page.write_text(

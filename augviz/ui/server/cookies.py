@@ -5,7 +5,10 @@ from starlette.types import Message, Scope, Send
 
 
 def setting_cookie(scope: Scope, send: Send, cookie: str) -> Send:
-    """`cookie` is its name and value, with any terms of its own. No script may read it."""
+    """Wrap `send` so that the response sets a cookie that JavaScript cannot read.
+
+    `cookie` is "name=value", optionally followed by attributes such as Max-Age.
+    """
     secure = "; Secure" if scope["scheme"] == "https" else ""
     header = f"{cookie}; Path=/; HttpOnly; SameSite=Lax{secure}"
 

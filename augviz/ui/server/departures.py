@@ -1,6 +1,6 @@
-"""Free what a visitor uploaded once their tab is gone.
+"""Close the sessions of closed tabs, to free the memory that their uploads take.
 
-Streamlit forgets such a session only when some later one comes or goes, which may be never.
+Streamlit drops such a session only when another one starts or ends, which may never happen.
 """
 
 import asyncio
@@ -16,7 +16,10 @@ _LOOKS = 8
 
 
 async def watch() -> None:
-    """Runs on the server's event loop, which is where sessions may be closed."""
+    """Close expired sessions for as long as the server runs.
+
+    This must run on the server's event loop, since Streamlit closes sessions only there.
+    """
     wait = st.get_option("server.disconnectedSessionTTL")
     gone_since: dict[str, float] = {}
     while True:
@@ -25,7 +28,7 @@ async def watch() -> None:
         sessions = {each.session for each in open_workspaces()}
         gone = (name for name in sessions if not is_connected(name))
         gone_since = {name: gone_since.get(name, now) for name in gone}
-        # A little early, while Streamlit still knows the session and so drops its files.
+        # Close them a little before Streamlit forgets them, so that it still frees their files.
         if late := [n for n, since in gone_since.items() if now - since > wait * (1 - 3 / _LOOKS)]:
             for workspace in [each for each in open_workspaces() if each.session in late]:
                 close_session(workspace.session)

@@ -1,4 +1,4 @@
-"""Turn away requests that another website has a visitor's browser make."""
+"""Refuse requests that another website makes through a visitor's browser."""
 
 from fnmatch import fnmatchcase
 from ipaddress import ip_address
@@ -12,9 +12,11 @@ from starlette.websockets import WebSocketClose
 
 
 class Guard:
-    """Refuses a foreign Origin and, on loopback, a foreign Host, which is DNS rebinding.
+    """Middleware that refuses requests from other websites.
 
-    Streamlit checks origins too, but looks up this machine's public address to do it.
+    It refuses a foreign Origin header. On loopback it also refuses a foreign Host header, which is
+    a sign of DNS rebinding. Streamlit checks origins too, but looks up this machine's public
+    address to do it.
     """
 
     def __init__(self, app: ASGIApp) -> None:
@@ -45,7 +47,7 @@ def _is_welcome(headers: Headers) -> bool:
 
 
 def is_on_loopback() -> bool:
-    """Whether the server listens to this machine alone."""
+    """Whether the server accepts connections only from this machine."""
     return _is_loopback(st.get_option("server.address"))
 
 

@@ -1,4 +1,4 @@
-"""The menu of saved work in the header: other datasets and uploads, history, and deleting."""
+"""The header's "Recent work" menu, with the policy's history and the other saved work."""
 
 import time
 from collections.abc import Callable
@@ -91,7 +91,10 @@ def _ask_to_delete(name: str | None, title: str = "") -> None:
 
 
 def confirm_deleting(workspace: Workspace) -> None:
-    """Before the menu is drawn, which must close to make way for the question."""
+    """Ask the user to confirm a deletion that they have requested.
+
+    Call this before drawing the menu, because it closes the menu to make room for the dialog.
+    """
     if asked := st.session_state.pop("deleting", None):
         st.session_state.recent = False
         _question(workspace, *asked)
@@ -124,6 +127,8 @@ def _take_policy(workspace: Workspace, data: Data) -> None:
 
 
 def _closing(action: Callable[[], None]) -> Callable[[], None]:
+    """Return a callback that closes the menu, runs `action`, and shows any error as a toast."""
+
     def callback() -> None:
         if st.session_state.get("recent"):
             st.session_state.recent = False
@@ -136,6 +141,7 @@ def _closing(action: Callable[[], None]) -> Callable[[], None]:
 
 
 def _change(before: Data, after: Data) -> str:
+    """Describe in one line how a policy changed."""
     try:
         first, *more = differences(Policy.from_dict(before), Policy.from_dict(after), IN_TURN)
     except PolicyError:

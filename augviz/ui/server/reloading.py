@@ -1,4 +1,4 @@
-"""Follow the file of a user's own pipeline as it is saved."""
+"""Reload the user's own pipeline whenever its file is saved."""
 
 import streamlit as st
 

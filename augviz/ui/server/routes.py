@@ -1,4 +1,7 @@
-"""The HTTP routes that the pages' scripts use, which keep Streamlit's reruns out of a drag."""
+"""The HTTP routes that serve the JavaScript files and run the actions.
+
+They bypass Streamlit's reruns, which are too slow for dragging a slider.
+"""
 
 import logging
 from collections.abc import Callable
@@ -21,7 +24,7 @@ from augviz.ui.state.workspace import find_workspace
 
 
 class _Scripts(StaticFiles):
-    """A page's Python lies beside its script, and is not served."""
+    """Serves only .js files, since the pages' Python files lie in the same folders."""
 
     async def get_response(self, path: str, scope: Scope) -> Response:
         if not path.endswith(".js"):
@@ -30,7 +33,7 @@ class _Scripts(StaticFiles):
 
 
 def routes() -> list[BaseRoute]:
-    # Streamlit may not have read its base path yet, so they answer under any.
+    # Streamlit may not have read its base path yet, so the routes match under any prefix.
     return [
         route
         for base in ("", "/{base:path}")

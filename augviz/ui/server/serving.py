@@ -1,4 +1,4 @@
-"""Put the app together and serve it."""
+"""Assemble the app from its routes and middleware, and start the server."""
 
 import asyncio
 import os
@@ -30,7 +30,7 @@ from augviz.ui.state.launch import Launch
 
 
 def app_arguments(launch: Launch) -> dict[str, Any]:
-    """The arguments of `st.App`."""
+    """Return the keyword arguments for `st.App`."""
     memory.keep_compact()
     leave_keras_alone()
 
@@ -74,7 +74,8 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 def _check_address(host: str, port: int | None) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        with socket.socket(family) as probe:  # to listen would fool whoever waits for the port
+        # Bind without listening, or a program that waits for the port would connect too early.
+        with socket.socket(family) as probe:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
             probe.bind((host, port or 0))
     except OSError as error:

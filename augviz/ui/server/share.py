@@ -1,4 +1,4 @@
-"""The Share menu in the header: the link, the grid, the sweep and the report."""
+"""The header's Share menu, which offers the link, a report, the grid as PNG and a GIF."""
 
 from dataclasses import replace
 from functools import partial

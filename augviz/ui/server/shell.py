@@ -1,4 +1,4 @@
-"""What stands around every page: the header, the navigation and any notice."""
+"""The frame around every page: the header, the navigation and any notice."""
 
 import threading
 from functools import partial
@@ -23,9 +23,10 @@ _LOADING = threading.Lock()
 
 
 def load_page(name: str) -> Page:
-    """On its first visit, so that the start waits for no other page's libraries.
+    """Import a page, which also registers its actions.
 
-    This also registers its actions.
+    A page is imported on its first visit, so that the app starts without loading every page's
+    libraries.
     """
     with _LOADING:
         if (UI / "pages" / name / "actions.py").exists():
@@ -34,6 +35,7 @@ def load_page(name: str) -> Page:
 
 
 def show_app(launch: Launch) -> None:
+    """Draw the header and the current page. Streamlit calls this on every script run."""
     st.set_page_config("augviz", str(_HERE / "icon.svg"), layout="wide")
     st.logo(str(_HERE / "logo.svg"), size="large")
     for style in (UI / "shared/browser/streamlit.css", _HERE / "page.css"):
@@ -82,7 +84,7 @@ def _show_page(workspace: Workspace, name: str) -> None:
 
 
 def _show_notice(workspace: Workspace) -> None:
-    slot = st.empty()  # always there, so that the page below it keeps its place
+    slot = st.empty()  # always present, so that the page below does not move
     if workspace.autosave and workspace.autosave.error:
         slot.error(as_text(workspace.autosave.error), icon=":material/sync_problem:")
     elif notice := workspace.document.notice:

@@ -1,4 +1,7 @@
-"""Let in the account that runs the server, on loopback, and otherwise only those with its token."""
+"""Decide who may use the app.
+
+On loopback, the account that runs the server is let in. Everyone else needs the token.
+"""
 
 import os
 import secrets
@@ -17,16 +20,18 @@ from augviz.ui.server.guard import is_on_loopback
 
 TOKEN = os.environ.get("AUGVIZ_TOKEN", "").strip() or secrets.token_urlsafe(24)
 _PROOF = sha256(TOKEN.encode()).hexdigest()
-# Cookies know no ports, and two servers on one host must not sign each other's visitors out.
+# Browsers share cookies between ports, so each server on a host needs its own cookie name.
 _COOKIE = f"augviz-{sha256(_PROOF.encode()).hexdigest()[:8]}"
 _PAGE = Path(__file__).with_name("sign_in.html")
 _OF_PROXIES = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 
 
 class SignIn:
-    """The token comes once, in the address. A cookie then stands for it, so no link holds it.
+    """Middleware that lets a request through only if it is signed in.
 
-    A proxy that signs people in itself sends it with each request, as `Authorization: Bearer`.
+    A browser gives the token once, in the URL, and gets a cookie in return, so shared links need
+    not hold the token. A proxy that signs people in itself sends the token with each request, as
+    `Authorization: Bearer`.
     """
 
     def __init__(self, app: ASGIApp) -> None:
@@ -37,7 +42,7 @@ class SignIn:
             return await self.app(scope, receive, send)
         visit = HTTPConnection(scope)
         kind, _, bearer = visit.headers.get("authorization", "").partition(" ")
-        # Neither gets a cookie, which a browser would show to any other server on this host.
+        # Set no cookie for these, since a browser would send it to every server on this host.
         if _is_from_owner(visit) or (kind.lower() == "bearer" and _equal(bearer.strip(), TOKEN)):
             return await self.app(scope, receive, send)
         offered = visit.query_params.get("token", "").strip()
@@ -51,7 +56,10 @@ class SignIn:
 
 
 def may_be_owner(visit: HTTPConnection) -> bool:
-    """Of someone who is signed in. Only Linux tells one account of this machine from another."""
+    """Whether a signed-in visitor counts as the server's owner.
+
+    Only Linux can tell the machine's accounts apart. Elsewhere, every local visitor counts.
+    """
     return _is_from_owner(visit) if sys.platform == "linux" else _is_local(visit)
 
 
@@ -61,9 +69,10 @@ def _is_from_owner(visit: HTTPConnection) -> bool:
 
 
 def _is_local(visit: HTTPConnection) -> bool:
-    """A proxy that the owner runs connects as the owner, whoever its visitor is.
+    """Whether the connection comes directly from this machine, with no proxy in between.
 
-    Nor can the client's address be believed beside X-Forwarded-For, which uvicorn takes it from.
+    A proxy that the owner runs connects as the owner, whoever its visitor is. The client's address
+    cannot be trusted then either, because uvicorn takes it from X-Forwarded-For.
     """
     return is_on_loopback() and not any(name.startswith(_OF_PROXIES) for name in visit.headers)
 

@@ -1,6 +1,6 @@
-"""Find which account holds the other end of a TCP connection within this machine.
+"""Find which account owns the other end of a local TCP connection.
 
-Only Linux tells. Wherever the answer is in doubt, there is none.
+This works only on Linux. In any doubt, the connection counts as someone else's.
 """
 
 import os
@@ -45,7 +45,7 @@ def is_own(client: Address, server: Address) -> bool:
             found = _search_tables(*ends)
     except (OSError, ValueError):
         return False
-    # A socket that its program has closed has no inode, and is then listed as root's.
+    # A socket that has been closed has no inode, and Linux then lists it as root's.
     if not found or not found.inode or found.state == _TCP_LISTEN:
         return False
     return found.account == os.geteuid()
@@ -53,7 +53,7 @@ def is_own(client: Address, server: Address) -> bool:
 
 @cache
 def is_known() -> bool:
-    """Whether this system tells at all, which a connection to ourselves shows."""
+    """Whether this system reveals who owns a socket. A connection to ourselves tests that."""
     with (
         suppress(OSError),
         socket.create_server(("127.0.0.1", 0)) as server,
@@ -69,7 +69,7 @@ def _end(address: Address) -> _End:
 
 
 def _ask_kernel(client: _End, server: _End) -> _Socket:
-    """This finds one socket at once, where the tables take milliseconds on a busy server."""
+    """Look the socket up through netlink. Searching /proc takes milliseconds on a busy server."""
     family = socket.AF_INET if client.host.version == 4 else socket.AF_INET6
     request = _REQUEST.pack(family, socket.IPPROTO_TCP, _ANY_STATE)
     request += struct.pack(
@@ -87,7 +87,7 @@ def _ask_kernel(client: _End, server: _End) -> _Socket:
 
 
 def _search_tables(client: _End, server: _End) -> _Socket | None:
-    """An IPv6 socket may connect to an IPv4 address, so both tables are read."""
+    """Find the socket in /proc. Both tables are read, as an IPv6 socket may connect over IPv4."""
     port = f":{client.port:04X} "
     for table in (Path("/proc/net/tcp"), Path("/proc/net/tcp6")):
         for line in table.read_text().splitlines() if table.exists() else ():
@@ -99,7 +99,7 @@ def _search_tables(client: _End, server: _End) -> _Socket | None:
 
 
 def _listed(text: str) -> _End:
-    """A table prints an address as words of 32 bits, each in this machine's byte order."""
+    """Parse an address from /proc, which is written as 32-bit words in native byte order."""
     host, _, port = text.partition(":")
     words = (int(host[start : start + 8], 16) for start in range(0, len(host), 8))
     packed = b"".join(word.to_bytes(4, sys.byteorder) for word in words)

@@ -1,4 +1,4 @@
-"""What keeps a tab's work: taking over from before a reload, and its link."""
+"""The actions that restore a tab's work after a reload, and keep its address bar up to date."""
 
 from contextlib import suppress
 
@@ -14,16 +14,17 @@ class ResumeAsk(Ask):
     earlier: str = ""
     """The token that this tab had before it was reloaded."""
     work: str = ""
-    """The name of the saved work that it had open."""
+    """The name of the saved work that the tab had open."""
     tab: str = ""
-    """By which its saves were signed."""
+    """The id that the tab's earlier session wrote into its saves."""
     link: str = ""
     is_own: bool = False
-    """The tab wrote that link itself, so the earlier workspace has all that it says."""
+    """Whether this tab wrote the link itself. If so, its earlier workspace is as up to date."""
 
 
 @action(most_bytes=8 * link.MAX_LENGTH)
 def resume(workspace: Workspace, ask: ResumeAsk) -> Response:
+    """Restore the tab's work from its earlier session or from disk, and then apply its link."""
     earlier, is_saved = find_workspace(ask.earlier), False
     if earlier:
         workspace.continue_from(earlier)
@@ -36,7 +37,7 @@ def resume(workspace: Workspace, ask: ResumeAsk) -> Response:
     if ask.link and not (earlier and ask.is_own):
         own = workspace.document
         new = linking.following(own, ask.link, workspace.launch.collection)
-        # The server may have stopped between a save and the link that came of it.
+        # The save may be newer than the link, if the server stopped between writing the two.
         workspace.show(own.but(selection=new.selection) if is_saved and ask.is_own else new)
     document = workspace.document
     view = document.view.model_dump(mode="json")
@@ -45,7 +46,7 @@ def resume(workspace: Workspace, ask: ResumeAsk) -> Response:
 
 @action()
 def address(workspace: Workspace, ask: Ask) -> Response:
-    """What the browser keeps, to find this work again."""
+    """Return the tab's link and the ids with which `resume` can find this work again."""
     document, autosave = workspace.document, workspace.autosave
     saving = {"work": autosave.name_of(document), "tab": autosave.tab} if autosave else {}
     return JSONResponse({"link": linking.link_of(document, workspace.launch.collection)} | saving)

@@ -1,4 +1,4 @@
-"""Refuse a tab's uploads past their limit before they are in memory."""
+"""Refuse uploads that exceed a tab's limit, before they are read into memory."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ _ENVELOPE_BYTES = 10**6
 
 
 class UploadLimit:
-    """Streamlit limits each file, and a folder has any number of them."""
+    """Middleware that limits a tab's uploads in total. Streamlit limits only each single file."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app, self._arriving = app, Counter[str]()

@@ -1,4 +1,7 @@
-"""Tell whose saved work a connection may see: the owner's, or that of one browser."""
+"""Identify each visitor, so that they see only their own saved work.
+
+The server's owner is one person, and every other browser is identified by a cookie.
+"""
 
 import re
 import secrets
@@ -15,11 +18,11 @@ from augviz.ui.state.work_folder import OWNER, WorkFolder
 
 _COOKIE, _HEADER = "augviz-visitor", "x-augviz-person"
 _SECONDS = 400 * 24 * 3600
-"""The longest that browsers keep a cookie. Each visit starts it anew."""
+"""The cookie's lifetime, which is the longest that browsers allow. Each visit renews it."""
 
 
 class Visitors:
-    """Names the person in a header, which replaces any that the client sent."""
+    """Middleware that puts the visitor's id in a header, replacing any that the client sent."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -42,6 +45,6 @@ class Visitors:
 
 
 def work_folder() -> WorkFolder | None:
-    """Of the person whose script run calls it."""
+    """Return the folder of saved work for the visitor of the current script run."""
     person = st.context.headers.get(_HEADER)
     return WorkFolder(person) if person else None

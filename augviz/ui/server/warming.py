@@ -1,4 +1,4 @@
-"""What the server does at its start, so that no edit waits for a kernel."""
+"""Load the kernels when the server starts, so that no edit has to wait for one."""
 
 import gc
 import time
@@ -12,24 +12,24 @@ from augviz.ui.shared.activity import ACTIVITY, STOPWATCH
 from augviz.ui.state.document import Document
 
 _HEAD_START_SECONDS = 3
-"""For the first page, which the browser is loading."""
+"""How long to leave the CPU to the first page before loading the other kernels."""
 
 
 def warm_up(document: Document) -> None:
     """Make the first grid while the browser is still opening, and then load the other kernels."""
-    with suppress(DataError, PolicyError):  # the page meets it too, and says so
+    with suppress(DataError, PolicyError):  # the page will show the same error
         (pipeline,) = document.pipelines(document.subject)
         grid = Grid(pipeline, document.collection, document.view.for_grid(quick=True))
         grid.sources()
         grid.augment()
-    gc.freeze()  # the imports made many lasting objects, which are pointless to scan in a drag
+    gc.freeze()  # Keep the garbage collector from scanning the imports' many objects during a drag.
     time.sleep(_HEAD_START_SECONDS)
     _load_kernels()
     memory.give_back()
 
 
 def _load_kernels() -> None:
-    # Numba's import need not delay the server's start.
+    # Imported here, so that loading Numba does not delay the server's start.
     from augviz.backends.numba.compiling import is_cache_usable
     from augviz.engine import precompile
 

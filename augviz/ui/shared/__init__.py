@@ -1,1 +1,1 @@
-"""What more than one page is made of."""
+"""Code that several pages use. `browser/` holds the JavaScript helpers that they share."""

@@ -1,4 +1,9 @@
-"""How an action is declared, and how it sends pictures."""
+"""Declare actions, and encode the pictures that they return.
+
+An action is a Python function that a page's JavaScript calls over HTTP, without a Streamlit rerun.
+Pictures are sent as sheets. A sheet is one image file with tiles of equal size stacked from top to
+bottom.
+"""
 
 import zlib
 from collections.abc import Callable
@@ -17,11 +22,11 @@ from augviz.ui.state.workspace import Workspace
 
 Answer = TypeVar("Answer", bound=Callable[[Workspace, Any], Response])
 _SHARP_MASK_SIDE = 200
-"""While a thumb moves, the masks of larger tiles are sent at half their size."""
+"""While a slider is dragged, the masks of tiles larger than this are sent at half size."""
 
 
 class Ask(BaseModel):
-    """The body of a request."""
+    """The base class for the JSON body of a request to an action."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -36,7 +41,11 @@ ACTIONS: dict[str, Action] = {}
 
 
 def action(most_bytes: int = 4096) -> Callable[[Answer], Answer]:
-    """Serve a function under its name. Its `ask` is declared as a kind of `Ask`, or as bytes."""
+    """Register a function as an action, under the function's name.
+
+    The function takes the workspace and the request. The request's type annotation is either a
+    subclass of `Ask` or `bytes`. A body longer than `most_bytes` is refused.
+    """
 
     def register(answer: Answer) -> Answer:
         if answer.__name__ in ACTIONS:
@@ -52,7 +61,10 @@ def action(most_bytes: int = 4096) -> Callable[[Answer], Answer]:
 def sheets_of(
     name: str, images: np.ndarray, overlay: Overlay | None = None, exact: bool = True
 ) -> dict[str, bytes]:
-    """The images one below the other: lossless at rest, and quick while a thumb moves."""
+    """Encode the images as one sheet, and the overlay's masks as a second one named NAMETint.
+
+    The encoding is lossless if `exact`. Otherwise it is a faster JPEG, for use during a drag.
+    """
     sheets = {name: _encoded(Image.fromarray(images.reshape(-1, *images.shape[2:])), exact)}
     if overlay and overlay.tint:
         tint, (count, height, width) = overlay.tint, images.shape[:3]
@@ -63,7 +75,7 @@ def sheets_of(
 
 
 def _encoded(picture: Image.Image, exact: bool) -> bytes:
-    if exact and picture.mode == "RGB":  # Pillow would try each filter on each row
+    if exact and picture.mode == "RGB":  # Pillow is slower: it tries every PNG filter
         return bytes(png_encode(np.asarray(picture), level=0, filter=PNG.FILTER.NONE))
     file = BytesIO()
     if picture.mode == "P":  # masks are long runs of one value
@@ -76,7 +88,11 @@ def _encoded(picture: Image.Image, exact: bool) -> bytes:
 
 
 def packed(header: dict[str, Any], sheets: dict[str, bytes]) -> Response:
-    """A JSON header after its 4-byte length, then the sheets that the header gives lengths for."""
+    """Return a response with a JSON header and sheets, as `Api.pictures` in api.js reads it.
+
+    The body holds the header's length in 4 bytes, the header, and then the sheets. The header lists
+    each sheet's length.
+    """
     text = to_json(header | {"lengths": {name: len(s) for name, s in sheets.items()}})
     return unzipped(b"".join([len(text).to_bytes(4, "big"), text, *sheets.values()]))
 

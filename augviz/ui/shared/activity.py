@@ -1,4 +1,4 @@
-"""Lets timing stand aside while anyone's grid is being drawn."""
+"""Keep timing measurements from running alongside grid drawing or alongside each other."""
 
 import threading
 import time
@@ -9,6 +9,8 @@ _QUIET_SECONDS = 0.7
 
 
 class Activity:
+    """Tracks whether a grid is being drawn in any tab, or was drawn a moment ago."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._drawing = 0
@@ -36,10 +38,11 @@ STOPWATCH = threading.Lock()
 
 
 class Busy(Exception):
-    """Something that a user is waiting on wants the machine."""
+    """Raised when a measurement gives up because other work needs the machine."""
 
 
 def give_way(*_: object) -> bool:
+    """Raise `Busy` if a grid is being drawn. Pass this as a measurement's `interrupted`."""
     if ACTIVITY.is_busy:
         raise Busy
     return False
@@ -47,7 +50,7 @@ def give_way(*_: object) -> bool:
 
 @contextmanager
 def undisturbed() -> Iterator[None]:
-    """Hold the stopwatch, or raise `Busy` if another measurement does."""
+    """Hold the timing lock, or raise `Busy` if another measurement holds it."""
     if not STOPWATCH.acquire(timeout=0.5):
         raise Busy
     try:

@@ -1,4 +1,4 @@
-"""Offer a file. The browser fetches it through an action, so a refusal can say why."""
+"""Download buttons. The browser fetches the file through an action, so that errors can be shown."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from augviz.ui.shared.actions import Ask, action, unzipped
 from augviz.ui.state.workspace import Workspace
 
 Content = str | Callable[[], str | bytes]
-"""A function makes the file only on a click."""
+"""A file's text, or a function that makes the file when the button is clicked."""
 
 
 @dataclass
@@ -32,7 +32,9 @@ def offer(
     icon: str = "download",
     **options: Any,
 ) -> None:
-    """browser/downloads.js takes the click, and reads the name from the button's key."""
+    """Show a button that downloads `content` as the file `name`. browser/downloads.js handles the
+    click, and reads the file's name from the button's key.
+    """
     offered = workspace.state(_Offered)
     offered.files = offered.files | {name: content}
     st.button(label, f"download-{name.encode().hex()}", icon=f":material/{icon}:", **options)

@@ -1,4 +1,4 @@
-"""Show the dataset's files as they are now, on every page."""
+"""Watch the dataset's files, and refresh the page when they change on disk."""
 
 import streamlit as st
 
@@ -19,7 +19,7 @@ def _poll(workspace: Workspace) -> None:
     watch, shown = workspace.launch.watch, workspace.document.collection
     if not shown.has_files_of(watch.latest):
         return
-    if not STOPWATCH.locked():  # it would slow what is being timed
+    if not STOPWATCH.locked():  # scanning would disturb a measurement
         watch.look_soon()
     if watch.error:
         st.error(

@@ -1,4 +1,4 @@
-"""Keep the server's memory level."""
+"""Keep the server's memory use from growing over time."""
 
 import ctypes
 import gc
@@ -9,13 +9,14 @@ _M_ARENA_MAX = -8
 
 
 def keep_compact() -> None:
+    """Limit the number of glibc's malloc arenas."""
     if _LIBC:
-        # Requests run on many threads, and each would otherwise keep its own freed frames.
+        # Requests run on many threads, and each would otherwise hoard its own freed memory.
         _LIBC.mallopt(_M_ARENA_MAX, 4)
 
 
 def give_back() -> None:
-    """Return what timing has just freed, some hundreds of megabytes."""
+    """Return freed memory to the system. A timing run frees some hundreds of megabytes."""
     gc.collect()
     if _LIBC:
         _LIBC.malloc_trim(0)

@@ -1,4 +1,4 @@
-"""Messages about what a user just did."""
+"""Show error messages next to the control that caused them, and escape text for Markdown."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from augviz.errors import DataError, PolicyError
 
 @contextmanager
 def reporting(place: str) -> Iterator[None]:
-    """In a callback, keep a refusal for `show_refusal` to put where the user is looking."""
+    """Catch a user error in a callback, and store it until `show_refusal(place)` shows it."""
     try:
         yield
     except (DataError, PolicyError) as error:
@@ -19,13 +19,13 @@ def reporting(place: str) -> Iterator[None]:
 
 
 def show_refusal(place: str) -> None:
-    slot = st.empty()  # always there, so that widgets below keep their place and their focus
+    slot = st.empty()  # always present, so that the widgets below keep their place and focus
     if message := st.session_state.pop(f"refusal/{place}", None):
         slot.error(as_text(message), icon=":material/error:")
 
 
 def as_text(text: str) -> str:
     """Escape text, which may quote a user's names, so that Markdown shows it as it is."""
-    # The word joiner keeps addresses and :shortcodes: from being recognised after unescaping.
+    # A word joiner (U+2060) stops Markdown from recognising links and :shortcodes:.
     joined = re.sub(r"([:@]|(?<=www)\.)(?=\S)", "\\1\u2060", " ".join(text.split()))
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", joined)

@@ -1,4 +1,4 @@
-"""Put a page's own script on it. Its folder has NAME.html, NAME.css and NAME.js."""
+"""Put a JavaScript component on a page. A component is NAME.js, NAME.html and NAME.css."""
 
 from collections.abc import Callable
 from functools import cache
@@ -16,7 +16,7 @@ UI = Path(__file__).parents[1]
 API = "augviz-api"
 _SOURCES = b"".join(path.read_bytes() for path in sorted(UI.rglob("*.js")))
 SCRIPTS = f"scripts-{sha256(_SOURCES).hexdigest()[:8]}"
-"""It follows their content, so that no browser runs an older version's scripts from its cache."""
+"""The scripts' URL prefix. It holds a hash of them, so browsers never use outdated copies."""
 
 
 def mount(
@@ -26,10 +26,11 @@ def mount(
     within: tuple[str, ...] = (),
     **triggers: Callable[[], object],
 ) -> None:
-    """`part` is a path below ui/, without a suffix.
+    """Show the component at `part`, a path below ui/ without a suffix, and pass it `data`.
 
-    It has the styles of the parts that it is `within`, and its markup goes in the first one's slot.
-    Any part can trigger `changed`, which only reruns the script, and `inspect`.
+    `within` names other components. Their CSS is included, and this component's HTML goes into the
+    <slot> of the first one. `triggers` are Python callbacks that the JavaScript can call by name.
+    Two always exist: `changed` reruns the page, and `inspect` goes to the Inspect page.
     """
     always = {"changed": lambda: None, "inspect": lambda: go_to("inspect")}
     callbacks: dict[str, Any] = {f"on_{k}_change": v for k, v in (always | triggers).items()}
@@ -60,5 +61,5 @@ def _component(part: str, within: tuple[str, ...]) -> Callable[..., object]:
 
 
 def _text(name: str) -> str:
-    """A part that lies within another need not have markup or styles of its own."""
+    """Read a file below ui/, or return "". A nested component may have no HTML or CSS."""
     return (UI / name).read_text(encoding="utf-8") if (UI / name).exists() else ""

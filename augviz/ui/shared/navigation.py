@@ -1,4 +1,4 @@
-"""How a page declares itself, and leads to another."""
+"""The `Page` that each page declares, and switching from one page to another."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,13 +12,16 @@ from augviz.ui.state.workspace import Workspace
 class Page(NamedTuple):
     draw: Callable[[Workspace], None]
     purpose: str
-    """One sentence, which stands above the page."""
+    """One sentence that is shown above the page."""
     has_script: bool = False
-    """Whether it mounts one. The shell mounts one for a page that does not, to keep its link."""
+    """Whether the page mounts a component.
+
+    If not, an invisible one keeps the tab's link current.
+    """
     needs_policy: bool = False
-    """It has nothing to say of a user's own pipeline."""
+    """Whether the page works only on a policy, and not on a user's own pipeline."""
     compares: bool = False
-    """Its pictures set the pinned policy against the current one, and so does the Share menu."""
+    """Whether the page, and so the Share menu, compares the pinned policy with the current one."""
 
     def show(self, workspace: Workspace) -> None:
         follow_files(workspace)
@@ -26,7 +29,7 @@ class Page(NamedTuple):
 
 
 def go_to(path: str) -> None:
-    """For a callback, which cannot switch pages itself."""
+    """Switch pages on the next script run. A Streamlit callback cannot switch pages directly."""
     st.session_state.wanted_page = path
 
 

@@ -1,4 +1,4 @@
-"""What the bar above a pair shows: the wheel's scale, and the curve of each schedule."""
+"""The data for pair-bar.js: the scale of the flow's colour wheel, and each schedule's curve."""
 
 from typing import Any
 
@@ -13,7 +13,10 @@ _HALF_LIVES, _POINTS = 6, 49
 
 
 def describe(subject: Subject, reach: int | None) -> dict[str, Any] | None:
-    """`reach` is None where there is no pair. The bar then stays for a schedule alone."""
+    """Return the bar's data, or None if there is neither a flow pair nor a schedule.
+
+    `reach` is the flow's length at the rim of the colour wheel, or None for single images.
+    """
     paired = subject.paired_steps if isinstance(subject, Policy) else []
     settings = next((step.settings for step in paired), {})
     schedules = {frame.upper(): own for frame in "ab" if (own := settings.get(f"schedule_{frame}"))}

@@ -1,4 +1,7 @@
-"""Tune's long jobs. Each has a process of its own, and is found again by person and dataset."""
+"""Run the Tune page's long jobs (match, probe and search), each in its own process.
+
+A job is looked up by person and dataset, so it survives a reload of the page.
+"""
 
 import logging
 import threading
@@ -32,16 +35,21 @@ _LOCK = threading.Lock()
 
 
 class Run:
+    """One job in a worker process, with its progress and its result so far."""
+
     def __init__(
         self, task: Any, partition: Partition, work: str, keep: Callable[[Any], None] | None
     ) -> None:
-        """`work` names the saved work that it belongs to, and `keep` gets the final result."""
+        """Start the job.
+
+        `work` names the saved work that it belongs to, and `keep` is called with the final result.
+        """
         self.task, self.started, self.work, self._keep = task, time.time(), work, keep
         self.progress, self.error = Progress("Starting"), ""
         self.result: Any = None
         self.is_cancelled = False
         self._partition: Partition | None = partition
-        self._worker = Worker("low")  # so that the sliders come first
+        self._worker = Worker("low")  # low priority keeps the sliders responsive
         self._tree = weakref.ref(partition.collection.tree)
         weakref.finalize(_owner(partition.collection), self._worker.kill)
         self._thread = threading.Thread(target=self._converse, daemon=True)
@@ -53,7 +61,7 @@ class Run:
 
     @property
     def state(self) -> dict[str, Any]:
-        """For a page's script."""
+        """The job's progress, as JSON data for the page's JavaScript."""
         return {
             "id": self.started,
             "isRunning": self.is_running,
@@ -64,7 +72,7 @@ class Run:
         }
 
     def is_of(self, collection: Collection) -> bool:
-        """False once the files have changed on disk."""
+        """Whether the job ran on these files. This is False once they have changed on disk."""
         return self._tree() is collection.tree
 
     def cancel(self) -> None:
@@ -88,8 +96,8 @@ class Run:
         self._worker.close()
 
     def _load(self, size: Size) -> Splits:
-        """Here, since the images may be uploads that exist nowhere else."""
-        # Once it has its images, a run must not keep a departed visitor's uploads alive.
+        """Load the images in the server's process, since uploads may exist only in its memory."""
+        # Drop the reference, so that the job does not keep a closed tab's uploads in memory.
         partition, self._partition = self._partition, None
         assert partition
         with watching(lambda text, _: self._tell(Progress(text))):
@@ -100,16 +108,21 @@ class Run:
 
 
 def _owner(collection: Collection) -> Collection | Place:
-    """A run outlasts a change of its files on disk, and ends with an upload."""
+    """Return the object whose lifetime limits a job's.
+
+    For files on disk this is their location, so the job survives changes to them. For an upload it
+    is the collection itself.
+    """
     return collection.place or collection
 
 
 def run_of(workspace: Workspace, collection: Collection, level: Level) -> Run | None:
-    """A person's tabs share their runs."""
+    """Return the person's latest job of this kind on this dataset, from any of their tabs."""
     return _RUNS.get(_owner(collection), {}).get((workspace.person, level, collection.options))
 
 
 def start(workspace: Workspace, level: Level, task: Any, partition: Partition) -> None:
+    """Start a job. Raises `DataError` if one is running, since the server runs one at a time."""
     collection, autosave, keep = partition.collection, workspace.autosave, None
     if autosave and level == "probe" and (path := saved_probes.path_for(workspace, collection)):
         files = saved_probes.digest_of(collection)
@@ -130,7 +143,7 @@ def start(workspace: Workspace, level: Level, task: Any, partition: Partition) -
 
 
 def forget(workspace: Workspace, work: str | None) -> None:
-    """Cancel and drop the person's runs that belong to that saved work, or to any."""
+    """Cancel and drop the person's jobs for that saved work, or all their jobs if it is None."""
     with _LOCK:
         for runs in list(_RUNS.values()):
             for key, run in list(runs.items()):
@@ -139,7 +152,7 @@ def forget(workspace: Workspace, work: str | None) -> None:
 
 
 def last_probe(workspace: Workspace, collection: Collection) -> FinishedProbe | None:
-    """What a probe of these very images has found so far, or else the one that was saved."""
+    """Return the results so far of a probe on these images, or else those of the saved probe."""
     run = run_of(workspace, collection, "probe")
     if run and run.is_of(collection) and (run.result or run.is_running):
         return run.result and FinishedProbe(run.task.policy, run.task.source, run.result, "")
@@ -151,7 +164,7 @@ def probed_of(workspace: Workspace, collection: Collection) -> Probed | None:
 
 
 def recogniser_for(workspace: Workspace, collection: Collection) -> Recogniser | None:
-    """That probe's judge, if it is a classifier that has learnt something."""
+    """Return the last probe's model, if it is a classifier that has learnt something."""
     probed = probed_of(workspace, collection)
     if not (probed and probed.judge and probed.clean.has_learnt):
         return None

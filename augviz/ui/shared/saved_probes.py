@@ -1,4 +1,4 @@
-"""Keep a finished probe with the work on its dataset, for as long as the files stay the same."""
+"""Save a finished probe with its dataset's saved work. It is reused until the files change."""
 
 from contextlib import suppress
 from hashlib import sha256
@@ -26,7 +26,7 @@ def path_for(workspace: Workspace, collection: Collection) -> Path | None:
 
 def save(folder: WorkFolder, path: Path, files: str, probe: Probe, probed: Probed) -> None:
     finished = FinishedProbe(probe.policy, probe.source, probed, files)
-    with suppress(DataError), folder.writing():  # the page says that nothing is being saved
+    with suppress(DataError), folder.writing():  # The page already reports that saving fails.
         atomic.write(path, lambda draft: probe_file.write(draft, finished))
 
 
@@ -43,6 +43,7 @@ def find(workspace: Workspace, collection: Collection) -> FinishedProbe | None:
 
 
 def digest_of(collection: Collection) -> str:
+    """Return a hash that changes when the dataset's images or labels change."""
     dates = [stamp_of_photo(photo)[1:2] for photo in collection.index.photos if collection.place]
     facts = collection.fingerprint, collection.label_fingerprint, dates
     return sha256(repr(facts).encode()).hexdigest()[:16]

@@ -1,29 +1,30 @@
-"""All that augviz takes from Streamlit's Python beyond its public interface."""
+"""Every use of Streamlit's private Python API, in one place for when Streamlit changes."""
 
 from streamlit import config
 from streamlit.runtime import get_instance
 from streamlit.runtime.scriptrunner import get_script_run_ctx, script_runner
 
 UPLOAD_ROUTE = r"/_stcore/upload_file/([^/]+)/"
-"""Its group is the session."""
+"""Matches the URL of an upload. The group captures the session id."""
 
 
 def leave_keras_alone() -> None:
-    """After each script run Streamlit clears Keras's session, with no option to stop it.
+    """Stop Streamlit from clearing Keras's session after each script run.
 
-    That drops TensorFlow's kernel cache, so the next graph is loaded again and leaks 5 MB.
+    Streamlit has no option for this. Clearing drops TensorFlow's kernel cache, so the next graph is
+    loaded again and leaks 5 MB.
     """
     script_runner._clean_problem_modules = lambda: None
 
 
 def allow_host(name: str) -> None:
-    """Where hosts are listed, Streamlit refuses the socket of any other."""
+    """Add a host to `server.allowedHosts` if that is set, or Streamlit refuses its WebSocket."""
     if listed := config.get_option("server.allowedHosts"):
         config.set_option("server.allowedHosts", [*listed, name])
 
 
 def session_id() -> str:
-    """Of the script run that calls it."""
+    """Return the session id of the current script run."""
     context = get_script_run_ctx()
     return context.session_id if context else ""
 
@@ -34,7 +35,7 @@ def uploaded_bytes(session: str) -> int:
 
 
 def forget_uploaded_files() -> None:
-    """Of the script run that calls it. Streamlit would keep them until the session ends."""
+    """Free the current session's uploaded files, which Streamlit would keep until it ends."""
     get_instance().uploaded_file_mgr.remove_session_files(session_id())
 
 
@@ -43,5 +44,5 @@ def is_connected(session: str) -> bool:
 
 
 def close_session(session: str) -> None:
-    """On the server's event loop."""
+    """Close a session. Call this only on the server's event loop."""
     get_instance().close_session(session)

@@ -1,4 +1,4 @@
-"""A widget that takes files or a folder, and hands them on."""
+"""An upload widget for files or a folder, which empties itself after each upload."""
 
 from collections.abc import Callable
 from io import BytesIO
@@ -12,12 +12,12 @@ Files = list[tuple[str, bytes]]
 
 
 def uploader(label: str, kind: str, take: Callable[[Files], None]) -> None:
-    """`kind` is "photos" or "folder". `take` gets each file's name and content."""
+    """Show an uploader of `kind` "photos" or "folder". `take` gets each file's name and content."""
     # A new key empties the widget, which would otherwise list every file.
     key = f"upload-{kind}-{st.session_state.setdefault('uploads_taken', 0)}"
 
     def on_change() -> None:
-        # A rerun that comes before the widget is emptied still lists the files, as deleted ones.
+        # Until the widget is emptied, it lists files that were already taken as deleted ones.
         sent = [file for file in st.session_state[key] if isinstance(file, BytesIO)]
         if files := [(file.name, file.getvalue()) for file in sent]:
             st.session_state.uploads_taken += 1

@@ -1,4 +1,4 @@
-"""Streamlit widgets whose value lives in the workspace, and not in the widget."""
+"""Bind a Streamlit widget to a value that is stored in the workspace."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,10 @@ import streamlit as st
 
 
 def held(key: str, value: Any, set_value: Callable[[Any], object]) -> dict[str, Any]:
-    """Arguments that keep a widget at `value`, so that a change from elsewhere shows in it."""
+    """Return keyword arguments that make a widget show `value` and report to `set_value`.
+
+    The widget then also follows changes that are made elsewhere, such as by Undo.
+    """
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: set_value(st.session_state[key])}

@@ -16,17 +16,19 @@ from augviz.ui.state.work_folder import LOCK, WorkFolder
 
 
 class Autosave:
+    """Saves one tab's document to the person's folder, and reads saved work back."""
+
     def __init__(self, folder: WorkFolder, launch: Launch) -> None:
         self.folder, self.tab, self._launch = folder, secrets.token_hex(8), launch
         self.error = ""
-        """Why the last change was not saved."""
+        """Why the last change could not be saved, or "" if it was saved."""
         self._last: Content | None = None
         self._name = ""
         self._pins: set[str] = set()
-        """The names of the pinned policies that this tab has had. Others are another tab's."""
+        """The pinned policies that this tab has had. Any others were saved by another tab."""
 
     def latest(self, at_hand: Iterable[Document]) -> Document:
-        """Where this person last was, when the app had been started on this dataset."""
+        """Return the person's latest work on the app's dataset, or else a fresh document."""
         recent, document = self.folder.recent(), self._launch.document
         work = next((own for own in recent.values() if own.dataset == self._launch.dataset), None)
         try:
@@ -40,7 +42,11 @@ class Autosave:
         return document
 
     def opened(self, work: Saved, at_hand: Iterable[Document]) -> Document:
-        """`at_hand` are those of the open tabs, whose uploads need not be read again."""
+        """Turn saved work into a document.
+
+        `at_hand` are the open tabs' documents. Their uploads are reused instead of being read
+        again.
+        """
         launch, content = self._launch, work.content
         uploads, collection = None, sample_pair() if content.is_on_pair else launch.collection
         if content.upload:
@@ -56,12 +62,12 @@ class Autosave:
         return document
 
     def name_of(self, document: Document) -> str:
-        """Of the piece of work that it is saved as."""
+        """Return the name under which the document is saved."""
         upload = self._shown_upload(document)
         return upload.batches[0] if upload else self._launch.dataset
 
     def begin(self, document: Document) -> None:
-        """With a document that needs no saving until it changes."""
+        """Start from a document that needs no saving until it changes."""
         self._last, self._pins, self.error = self._content(document), set(document.kept), ""
         self._name = self.name_of(document)
 
@@ -98,7 +104,10 @@ class Autosave:
         return bool(last and name == self._name and _edits(last) == _edits(content))
 
     def _merged(self, old: Content, own: Content, is_edited: bool) -> Content:
-        """A tab that only looks around must not undo what another has edited or pinned since."""
+        """Merge this tab's content with what is saved.
+
+        A tab in which the user only browses must not undo what another tab has edited or pinned.
+        """
         pins = {name: policy for name, policy in old.kept.items() if name not in self._pins}
         return own.model_copy(update={"kept": pins | own.kept} | _edits(own if is_edited else old))
 
@@ -130,7 +139,7 @@ def _edits(content: Content) -> saved.Data:
 
 
 def _reading(collection: Collection) -> saved.Data:
-    """As it comes back from JSON."""
+    """Return the dataset's options as they would come back from JSON, with lists for tuples."""
     given = collection.options.given.items()
     return {key: list(own) if isinstance(own, tuple) else own for key, own in given}
 

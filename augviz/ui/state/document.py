@@ -1,4 +1,4 @@
-"""All that a tab has made, as one immutable value. Each method gives the next one."""
+"""The `Document`, which holds everything that the user has made in one tab."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -28,7 +28,7 @@ _UNDO_DEPTH = 200
 
 
 class Choices(BaseModel):
-    """What was chosen on Export and Tune. None is the usual."""
+    """The user's choices on the Export and Tune pages. None means the default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -45,19 +45,22 @@ class Choices(BaseModel):
 
 
 class Awaited(NamedTuple):
-    """Images that a link lacked, and how it looked at them."""
+    """The part of a link that waits until the user uploads the images that it was made on."""
 
     fingerprint: str
     view: ViewSettings
     reading: Mapping[str, Any]
     origin: Any = None
-    """As the link gave it."""
+    """The link's `Origin`, unchanged."""
 
 
 def read_as(
     collection: Collection, reading: Mapping[str, Any], fingerprint: str
 ) -> Collection | None:
-    """Its files with those options, if they are then the images that have this fingerprint."""
+    """Reopen the collection with the options in `reading`, if that gives these images.
+
+    Return None if the images' fingerprint does not match.
+    """
     with suppress(DataError):
         options = Options.of(reading)
         other = collection if options == collection.options else collection.reopened(options)
@@ -68,6 +71,11 @@ def read_as(
 
 @dataclass(frozen=True)
 class Document:
+    """A tab's policy, images, view settings and undo history.
+
+    It is immutable, so each method that changes something returns a new document.
+    """
+
     policy: Policy
     collection: Collection
     view: ViewSettings
@@ -76,7 +84,7 @@ class Document:
     """The user's own pipeline, if the app was started with one."""
     shows_own: bool = False
     past: tuple[Subject, ...] = ()
-    """What each edit replaced, be that a policy or the user's own pipeline."""
+    """The undo history. Each entry is a policy or a version of the user's own pipeline."""
     future: tuple[Subject, ...] = ()
     own_size: Size | None = None
     """The last output size that did not come with a preset."""
@@ -85,32 +93,40 @@ class Document:
     thresholds: flags.Thresholds = field(default_factory=flags.thresholds)
     selection: Selection | None = None
     notice: str = ""
-    """About what the tab was opened with. It goes once the policy or the images change."""
+    """A warning about the link or saved work that was opened.
+
+    It goes when policy or images change.
+    """
     awaited: Awaited | None = None
     backend: str | None = None
-    """The one that this tab has chosen. A link does not carry it, since machines differ."""
+    """The back end that this tab has chosen. Links leave it out, since machines differ."""
     revision: int = 0
     """Counts changes to the policies and the images, so that the grid knows when to repaint."""
     dataset_key: int = 0
-    """Counts changes of dataset, at each of which the browser takes over `view`."""
+    """Counts changes of dataset. At each, the browser replaces its view settings with `view`."""
 
     @property
     def subject(self) -> Subject:
-        """What the grid shows."""
+        """What the grid shows: the policy, or the user's own pipeline."""
         return self.own.current() if self.own and self.shows_own else self.policy
 
     @property
     def pinned(self) -> Policy | None:
+        """The policy that Compare shows as A. It is one of those in `kept`."""
         return self.kept.get(self.view.pinned)
 
     @property
     def name(self) -> str:
-        """Of the current policy, if it is among those kept."""
+        """The name under which the current policy is pinned, or "" if it is not pinned."""
         return next((name for name, kept in self.kept.items() if kept == self.policy), "")
 
     @property
     def kinds_in_use(self) -> frozenset[str]:
-        """Of label. Nobody trains on the samples, so theirs count only while they are shown."""
+        """The kinds of label in use.
+
+        Those of the built-in samples count only while they are shown, since nobody trains on the
+        samples.
+        """
         return self.collection.first_layers | self.view.layers
 
     @property
@@ -122,7 +138,7 @@ class Document:
 
     @property
     def inspected(self) -> Selection:
-        """The selection as it stands now, or else the first tile."""
+        """The sample that Inspect shows: the selected one, or else the grid's first tile."""
         chosen = self.selection and self.selection.current()
         if chosen is None or not (chosen.pinned_by or chosen.collection is self.collection):
             return Selection.of_tile(self.subject, self.collection, self.view, 0)
@@ -131,24 +147,27 @@ class Document:
         return replace(chosen, subject=self.subject, changes={}, came_from=None)
 
     def pipelines(self, *subjects: Subject | None) -> list[Pipeline]:
-        """For each that is there, on the document's images."""
+        """Return a pipeline on the document's images for each subject that is not None."""
         return [pipeline_of(each, self.collection) for each in subjects if each]
 
     def but(self, **fields: Any) -> "Document":
+        """Return a copy with these fields replaced."""
         return replace(self, **fields)
 
     def revised(self, **fields: Any) -> "Document":
-        """For a change that the grid shows."""
+        """Return a copy with these fields replaced, and make the grid repaint."""
         return replace(self, revision=self.revision + 1, **fields)
 
     def viewing(self, **settings: Any) -> "Document":
+        """Return a copy with these view settings changed."""
         return self.but(view=self.view.model_copy(update=settings))
 
     def choosing(self, **choices: Any) -> "Document":
+        """Return a copy with these `Choices` changed."""
         return self.but(choices=self.choices.model_copy(update=choices))
 
     def edited(self, subject: Subject) -> "Document":
-        """It is then the one that is shown."""
+        """Return a copy that shows `subject`, with the previous version in the undo history."""
         if subject == self.subject:
             return self
         if subject == self.policy:
@@ -176,12 +195,13 @@ class Document:
         return new.but(past=(*self.past, replaced), future=self.future[:-1])
 
     def _swapping(self, subject: Subject) -> tuple["Document", Subject]:
-        """With it shown, and what it takes the place of."""
+        """Return a copy that shows `subject`, and the policy or pipeline that it replaces."""
         if isinstance(subject, OwnPipeline):
             return self.revised(own=subject, shows_own=True, notice=""), self.own or subject
         return self.revised(policy=subject, shows_own=False, notice=""), self.policy
 
     def using(self, collection: Collection) -> "Document":
+        """Return a copy that shows other images. Filters are reset if the dataset differs."""
         old, new = self.collection, self.revised(collection=collection)
         if old.has_files_of(collection) and _outline(old) == _outline(collection):
             return new
@@ -193,17 +213,21 @@ class Document:
         return new
 
     def refreshed(self, collection: Collection) -> "Document":
-        """With the same files after a change on disk. Inspect stays on its sample, if it can."""
+        """Return a copy with the same dataset after a change on disk.
+
+        Inspect stays on its sample, if that still exists.
+        """
         selection = self.selection
         if selection and not selection.bundle and selection.collection.has_files_of(collection):
             selection = selection.moved_to(collection)
         return self.using(collection).but(selection=selection)
 
     def pinning(self, name: str) -> "Document":
+        """Return a copy in which the kept policy of this name is A."""
         return self.viewing(pinned=name).revised()
 
     def keeping(self, name: str) -> "Document":
-        """With the current policy pinned under a name."""
+        """Return a copy in which the current policy is kept under `name`, and is A."""
         if self.kept.get(name, self.policy) != self.policy:
             raise DataError(
                 f"Another policy is kept as {shorten(name)}. Remove it, or rename this."
@@ -213,7 +237,7 @@ class Document:
         return self.but(kept={**self.kept, name: self.policy}).pinning(name)
 
     def also_keeping(self, others: Mapping[str, Policy]) -> "Document":
-        """One of the tab's own that has the same name is renamed."""
+        """Return a copy that also keeps `others`. If a name clashes, the tab's own is renamed."""
         kept = {**self.kept, **others}
         for name, policy in self.kept.items():
             if kept[name] != policy:
@@ -228,5 +252,5 @@ class Document:
 
 
 def _outline(collection: Collection) -> tuple[object, ...]:
-    """What the view's filters and layers depend on."""
+    """Return the properties of a dataset on which the view's filters and label layers depend."""
     return collection.layout, collection.options.split, collection.kinds, collection.class_names

@@ -1,4 +1,4 @@
-"""What the app was started with."""
+"""The policy, dataset and options that the app was started with."""
 
 from hashlib import sha256
 
@@ -13,11 +13,14 @@ from augviz.ui.state.document import Document
 from augviz.ui.state.view import ViewSettings
 
 SAMPLES_SEED = 5594
-"""With the opening policy, it puts the best photos first and gives none of them odd colours."""
+"""The seed for the built-in samples.
+
+With the opening policy, it puts the best photos first and gives none of them odd colours.
+"""
 
 
 class Launch:
-    """Its dataset is the only one that the app ever reads from disk for a visitor."""
+    """What the app was started with. Visitors can open no other dataset from the disk."""
 
     def __init__(
         self,
@@ -34,15 +37,16 @@ class Launch:
         self._own_size = usual.size if is_preset else policy.size
         place = collection.place.name if collection.place else collection.title
         self.dataset = sha256(place.encode(errors="backslashreplace")).hexdigest()[:16]
-        """The same whenever the app is started on this path."""
+        """An id for the dataset, which is the same whenever the app is started on this path."""
 
     @property
     def collection(self) -> Collection:
-        """As its files were at the last look."""
+        """The dataset, as its files were when they were last scanned."""
         return self.watch.latest
 
     @property
     def document(self) -> Document:
+        """The document that a tab starts with if there is no saved work."""
         count = 6 if self.collection.first_layers else 12  # labels need larger tiles
         seed = SAMPLES_SEED if self.collection.is_built_in else 0
         view = ViewSettings(seed=seed, count=count).on(self.collection)

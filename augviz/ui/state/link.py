@@ -1,6 +1,7 @@
-"""A tab's policy and view as text for the address bar. It opens no path, and holds no picture.
+"""The format of a link, which holds a tab's policy and view settings.
 
-It is "v1." and then zlib-compressed JSON in URL-safe Base64. As a fragment, no proxy logs it.
+A link is "v1." followed by zlib-compressed JSON in URL-safe Base64. It goes in the URL's fragment,
+so no proxy logs it. It holds no picture, and cannot make the server open a path.
 """
 
 import base64
@@ -34,18 +35,20 @@ class Origin(_Strict):
     fingerprint: str
     count: Annotated[int, Field(ge=0, lt=2**53)]
     reading: dict[str, Any] = {}
-    """The options that they were opened with, which pick among files and name none to open."""
+    """The images' reading options. These choose among the dataset's files, and open no others."""
     key: str = ""
-    """Of uploads, by which the server finds them while a tab has them."""
+    """For uploads, the key by which the server finds them while some tab has them open."""
 
 
 class Inspected(_Strict):
+    """The sample that was open on the Inspect page."""
+
     typed: Annotated[list[str], Field(min_length=3, max_length=70)]
     layers: Layers = frozenset()
     changes: dict[str, Change] = {}
     step: TrainingStep = 0
     policy: dict[str, Any] | None = None
-    """If it is not the link's own."""
+    """The sample's policy, if it differs from the link's policy."""
 
 
 class Link(_Strict):
@@ -55,7 +58,7 @@ class Link(_Strict):
     kept: Annotated[dict[_Name, dict[str, Any]], Field(max_length=MOST_POLICIES)] = {}
     inspected: Inspected | None = None
     has_inferred_pairs: bool = False
-    """The policy's flip pairs came from the images, and so are not its own."""
+    """Whether the policy's flip pairs were inferred from the dataset, and not set by the user."""
 
 
 def written(link: Link) -> str:

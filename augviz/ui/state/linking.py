@@ -1,4 +1,4 @@
-"""Make a link of a document, and bring a document to where a link says."""
+"""Turn a document into a link, and apply a link to a document."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,9 +18,14 @@ from augviz.ui.state.workspace import open_workspaces
 
 
 def link_of(document: Document, launched: Collection) -> str:
-    """Past the limit it leaves out the kept policies, and is empty if that is not enough."""
+    """Return the document's link.
+
+    If the link is too long, pinned policies are left out. If it is still too long, the result is
+    "".
+    """
     kept = list(document.kept.items())[: link.MOST_POLICIES]
-    # So that a reload still waits, until the reader looks at their own images in their own way.
+    # Keep naming the missing images, so that a reload still waits for them. This ends once the user
+    # changes the view on their own images.
     awaited = document.awaited if document.notice else None
     if awaited and awaited.view.on(document.collection) != document.view:
         awaited = None
@@ -37,7 +42,7 @@ def link_of(document: Document, launched: Collection) -> str:
 
 
 def following(document: Document, text: str, launched: Collection) -> Document:
-    """What cannot be restored is said in the document's `notice`."""
+    """Apply a link to the document. The result's `notice` says what could not be restored."""
     try:
         given = link.read(text)
         policy = Policy.from_dict(given.policy)
@@ -50,11 +55,11 @@ def following(document: Document, text: str, launched: Collection) -> Document:
         )
     policy = changed(policy, flip_pairs=None) if given.has_inferred_pairs else policy
     collection = _collection(given.origin, document.collection, launched)
-    # The reader's own uploads are not given up for another's.
+    # Use the author's uploads only if the reader has no uploads of their own.
     if not (collection or document.uploads) and (author := _with_uploads(given.origin.key)):
         collection = read_as(author.collection, given.origin.reading, given.origin.fingerprint)
         document = document.but(uploads=author.uploads) if collection else document
-    # A link names no code. One that was made on the server's pipeline has the server's policy.
+    # A link made on the user's own pipeline holds the unchanged policy, so that stays in view.
     document = document if policy == document.policy else document.edited(policy)
     document = document.also_keeping(kept).using(collection or document.collection)
     document = document.but(view=given.look, selection=None, notice="")

@@ -1,7 +1,7 @@
-"""The file that holds one piece of work: what was made on one dataset, or on one upload.
+"""The format of saved work. One file holds the work on one dataset or one upload.
 
-Policies stay JSON data here, so that one which cannot be read today, for lack of a user's own op,
-is kept all the same.
+Policies stay plain JSON data here. A policy that cannot be read today, for example because it needs
+a user's own op, is therefore not lost.
 """
 
 from contextlib import suppress
@@ -32,6 +32,8 @@ class _Part(BaseModel):
 
 
 class Moment(_Part):
+    """One entry of a policy's history."""
+
     time: float
     policy: Data
 
@@ -42,7 +44,7 @@ class SavedUpload(_Part):
 
 
 class SavedEdits(_Part):
-    """Of a user's own pipeline. They hold while its steps are what they were."""
+    """Edits to a user's own pipeline. They apply only while its steps stay the same."""
 
     steps: str
     edits: Edits
@@ -50,6 +52,8 @@ class SavedEdits(_Part):
 
 
 class Content(_Part):
+    """The part of a `Document` that is saved."""
+
     policy: Data
     past: list[Data] = []
     future: list[Data] = []
@@ -65,16 +69,18 @@ class Content(_Part):
 
 
 class Saved(_Part):
+    """One file of saved work."""
+
     version: Literal[1]
     title: str
     dataset: str
-    """That the app was started on."""
+    """The id of the dataset that the app was started on."""
     named_policy: Data | None
     named_reading: Data
-    """What the command line gave. If it gives another next time, that wins."""
+    """The policy and options from the command line. If they differ next time, the new ones win."""
     time: float
     tab: str
-    """That saved it last."""
+    """The id of the tab that saved it last."""
     content: Content
     history: list[Moment]
 
@@ -103,7 +109,7 @@ def content_of(document: Document, upload: SavedUpload | None, is_on_pair: bool)
 
 
 def restored(fresh: Document, content: Content, collection: Collection) -> Document:
-    """`fresh` is what the app opens on with no saved work."""
+    """Build a document from saved content. `fresh` is the document to use with no saved work."""
     view, names = content.view, {"", *collection.class_names}
     if view.class_name not in names or view.split not in ("", *collection.splits):
         view = view.on(collection)
@@ -135,7 +141,7 @@ def read_with(collection: Collection, reading: Data) -> Collection:
 
 
 def with_moment(history: list[Moment], time: float, policy: Data) -> list[Moment]:
-    """Of the older moments, the last of each hour stays."""
+    """Append a policy to the history. Of the older entries, only the last of each hour is kept."""
     if history and history[-1].policy == policy:
         return history
     history = [*history, Moment(time=time, policy=policy)]

@@ -1,4 +1,4 @@
-"""The sample that a tab is inspecting."""
+"""The `Selection`, which identifies the sample that the Inspect page shows."""
 
 from dataclasses import dataclass, field, replace
 
@@ -17,24 +17,26 @@ from augviz.policy.steps import walk
 from augviz.ui.state.view import ViewSettings
 
 _SPARE_ROWS = 4
-"""Beyond those that the policy mixes, so that the sample still opens after a mix is added."""
+"""Extra rows to remember, so that the sample still opens after a mix is added to the policy."""
 
 
 @dataclass(frozen=True)
 class Selection:
+    """A sample and everything needed to replay it. `picks` are the sample and its mix partners."""
+
     subject: Subject
     seed: int
     layers: frozenset[str]
     picks: tuple[Pick, ...]
     collection: Collection
     bundle: Bundle | None = None
-    """It takes the place of the picks."""
+    """A case that was opened from a file. If set, it is used instead of `picks`."""
     pinned_by: str = ""
-    """Where the policy is from, unless it follows the tab's own."""
+    """Where the policy came from, such as "audit". If empty, it follows the tab's policy."""
     changes: Changes = field(default_factory=dict)
     step: int = 0
     came_from: "Selection | None" = None
-    """The sample whose partner this is."""
+    """If this is a mix partner, the sample that it was mixed into."""
 
     @classmethod
     def of_tile(
@@ -56,6 +58,7 @@ class Selection:
         return self.subject if isinstance(self.subject, Policy) else None
 
     def opened(self) -> tuple[Pipeline, Case]:
+        """Load the images, and return them with the pipeline that runs on them."""
         if self.bundle and self.policy:
             case = replace(self.bundle.case, step=self.step)
             size = self.policy.start_size or case.samples[0].size
@@ -67,7 +70,7 @@ class Selection:
 
     @property
     def typed(self) -> list[str]:
-        """What one would type to get it: seed, epoch, the sample, and the rows before it."""
+        """The replay form's text for this sample: seed, epoch, its id, and its partners' ids."""
         rows = self.bundle.case.samples if self.bundle else self.picks
         samples = [
             f"{row.id} {row.photo.name}"
@@ -79,14 +82,14 @@ class Selection:
 
     @property
     def named(self) -> list[str]:
-        """As `typed`, with files' names in place of the ids that stand for them."""
+        """Like `typed`, but with file names instead of ids where possible."""
         if self.bundle:
             return self.typed[:2] + [each.name or str(each.id) for each in self.bundle.case.samples]
         pairs = zip(self.picks, self.typed[2:], strict=True)
         return self.typed[:2] + [p.photo.name if p.id == p.photo.id else text for p, text in pairs]
 
     def moved_to(self, collection: Collection) -> "Selection | None":
-        """The samples of the same names in another collection, if it has them all."""
+        """Return the same samples in another collection, or None if any is missing there."""
         if not all(pick.photo.id in collection.by_id for pick in self.picks):
             return None
         picks = tuple(pick._replace(photo=collection.by_id[pick.photo.id]) for pick in self.picks)
@@ -94,7 +97,7 @@ class Selection:
         return replace(self, picks=picks, collection=collection, came_from=came_from)
 
     def partner(self, back: int) -> "Selection":
-        """The row so many before the sample, as it enters its mix. That mix is switched off."""
+        """Select the mix partner that is `back` rows earlier, as it is before being mixed."""
         film = Filmstrip(*self.opened(), (), self.changes)
         if not (entry := film.entries.get(len(film.rows) - 1 - back)):
             raise DataError("That image is not mixed into this sample.")
@@ -107,13 +110,13 @@ class Selection:
         return replace(self, picks=picks, bundle=bundle, changes=changes, came_from=self)
 
     def current(self) -> "Selection":
-        """On a user's own pipeline as its file was last saved."""
+        """Return the selection with the latest saved version of the user's own pipeline."""
         if isinstance(self.subject, Policy) or (own := self.subject.current()) is self.subject:
             return self
         return replace(self, subject=own, changes={})
 
     def retyped(self, typed: list[str], subject: Subject, collection: Collection) -> "Selection":
-        """Samples that were left as they stood keep their own source and policy."""
+        """Apply the replay form's text. If the samples are unchanged, so are source and policy."""
         seed, epoch = read_number(typed[0], "seed"), read_number(typed[1], "epoch")
         samples = [text.strip() for text in typed[2:]]
         while samples and not samples[-1]:

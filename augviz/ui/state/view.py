@@ -1,4 +1,4 @@
-"""How the images are being looked at. Links store this as it is."""
+"""The view settings, such as the seed, page and filters. Links store these models as they are."""
 
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -12,11 +12,11 @@ from augviz.pictures.pair_views import Aspect
 Layers = frozenset[Literal["boxes", "outlines", "masks", "keypoints", "flow"]]
 TrainingStep = Annotated[int, Field(ge=0, lt=2**53)]
 STOPS = 41
-"""Of the sweep on Present. Links count them."""
+"""The number of positions of Present's strength slider. Links store an index into them."""
 
 
 class Slide(BaseModel):
-    """Where the Present page stands."""
+    """The slide that the Present page shows."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -24,7 +24,7 @@ class Slide(BaseModel):
     image: Annotated[int, Field(ge=0, lt=2**31)] = 0
     draw: Annotated[int, Field(ge=0, lt=1000)] = 0
     stop: Annotated[int, Field(ge=0, lt=STOPS)] | None = None
-    """None is the policy as it was tuned."""
+    """The position of the strength slider. None means the policy's own strength."""
 
 
 class ViewSettings(BaseModel):
@@ -42,11 +42,11 @@ class ViewSettings(BaseModel):
     aspect: Aspect = "flicker"
     step: TrainingStep = 0
     pinned: str = ""
-    """The name of the kept policy that is A."""
+    """The name of the pinned policy that Compare shows as A."""
     slide: Slide = Slide()
 
     def on(self, collection: Collection) -> "ViewSettings":
-        """Without what belonged to other images."""
+        """Return the settings for another dataset, with the page, filters and label layers reset."""
         fresh = {"page": 0, "class_name": "", "split": "", "name": "", "slide": Slide()}
         return self.model_copy(update=fresh | {"layers": collection.first_layers})
 

@@ -1,4 +1,4 @@
-"""One person's saved work, in the user's data folder. Each file is replaced whole or not at all."""
+"""Store one person's saved work and uploads on disk. Every file is written atomically."""
 
 import json
 import shutil
@@ -19,7 +19,10 @@ from augviz.ui.state.saved import VERSION, Saved, SavedUpload
 
 OWNER = "own"
 QUOTA_BYTES, SERVER_QUOTA_BYTES = 4 * MAX_UPLOAD_BYTES, 40 * MAX_UPLOAD_BYTES
-"""For one person's uploads, and for everyone's, since a visitor can drop their cookie."""
+"""The limits on one person's uploads and on everyone's.
+
+The second is needed because a visitor can become a new person by deleting their cookie.
+"""
 _NAMES = "names.json"
 _ABANDONED_SECONDS = 3600
 LOCK = threading.RLock()
@@ -31,7 +34,10 @@ class WorkFolder:
         self.person, self.path = person, root / person
 
     def read(self, name: str) -> Saved | None:
-        """Raises DataError for a file of a later augviz, which must then be left alone."""
+        """Return the saved work of this name, or None if it is missing or damaged.
+
+        Raises `DataError` if a newer augviz wrote it, so that the file is not overwritten.
+        """
         file = self._file(name)
         try:
             data = json.loads(file.read_bytes())
@@ -46,7 +52,7 @@ class WorkFolder:
         raise DataError("A newer augviz saved the work on this dataset. Please upgrade augviz.")
 
     def recent(self) -> dict[str, Saved]:
-        """By name, the latest first."""
+        """Return all readable saved work by name, the latest first."""
         found = {}
         for file in self.path.glob("*.json"):
             with suppress(DataError):
@@ -55,14 +61,14 @@ class WorkFolder:
         return dict(sorted(readable, key=lambda item: -item[1].time))
 
     def write(self, name: str, saved: Saved) -> None:
-        # Python's own encoder, since a file's name need not be valid Unicode.
+        # Use json rather than pydantic, since a file name need not be valid Unicode.
         text = json.dumps(saved.model_dump(mode="json"))
         with self.writing():
             atomic.write_text(self._file(name), text)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """No other account may enter the folder."""
+        """Create the folder, closed to other accounts, and turn `OSError` into `DataError`."""
         try:
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             self.path.mkdir(0o700, exist_ok=True)
@@ -71,7 +77,7 @@ class WorkFolder:
             raise DataError(f"The data folder cannot be written to: {error.strerror}.") from None
 
     def holds(self, uploads: Uploads) -> bool:
-        """Not those that came with someone else's link."""
+        """Whether these uploads are saved here. Those from someone else's link are not."""
         return all(self._batch_file(batch.name).exists() for batch in uploads.batches)
 
     def require_room(self, uploads: Uploads) -> None:
@@ -100,7 +106,7 @@ class WorkFolder:
         return Uploads.of(batches, saved.key)
 
     def target(self, name: str) -> Uploads | None:
-        """The photos that were uploaded to match that work's dataset with."""
+        """Return the target photos that were uploaded for Match in that saved work."""
         with suppress(OSError, ValueError, KeyError, zipfile.BadZipFile):
             return Uploads().adding(_unpack(name, self._target_file(name)).files)
         return None
@@ -129,7 +135,7 @@ class WorkFolder:
             shutil.rmtree(self.path)
 
     def _sweep(self) -> None:
-        """Remove what a killed server left half done."""
+        """Remove the temporary files and unused uploads that a killed server left behind."""
         recent = self.recent()
         uploads = filter(None, (saved.content.upload for saved in recent.values()))
         used = {name for upload in uploads for name in upload.batches}
@@ -162,7 +168,7 @@ def _bytes_in(folder: Path, pattern: str) -> int:
 
 
 def _pack(batch: Batch, path: Path) -> None:
-    """The members are numbered, since a user's names may be anything."""
+    """Write an upload as a zip file. Its members are numbered, since names may be anything."""
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(_NAMES, json.dumps([name for name, _ in batch.files]))
         for number, (_, content) in enumerate(batch.files):

@@ -1,4 +1,4 @@
-"""One browser tab. Its script runs and its requests share it, from any thread."""
+"""The `Workspace`, which holds one browser tab's state on the server."""
 
 import secrets
 import threading
@@ -20,8 +20,10 @@ _OPEN: WeakValueDictionary[str, "Workspace"] = WeakValueDictionary()
 
 
 class Workspace:
+    """One tab's document. The tab's script runs and its actions share it, from any thread."""
+
     def __init__(self, launch: Launch, session: str = "", folder: WorkFolder | None = None) -> None:
-        """It goes on from the work in `folder`, and saves there."""
+        """Open the latest work in `folder`, if there is any, and save all changes there."""
         launch.watch.look()  # so that a reload always shows the files as they are
         self.token, self.session, self.launch = secrets.token_urlsafe(24), session, launch
         self.person = folder.person if folder else None
@@ -38,24 +40,27 @@ class Workspace:
         return self._document
 
     def update(self, change: Callable[[Document], Document]) -> None:
-        """Change the document, and save it. If `change` raises, it stays as it was."""
+        """Change the document, and save it. If `change` raises, the document stays as it was."""
         with self._lock:
             earlier, self._document = self._document, change(self._document)
             if self.autosave:
                 self.autosave.save(self._document, earlier)
 
     def edit(self, change: Callable[[Policy], Policy]) -> None:
-        """An `update` of the policy."""
+        """Change only the policy, and save the document."""
         self.update(lambda document: document.edited(change(document.policy)))
 
     def follow_files(self) -> None:
-        """Take over any change on disk that has been noticed."""
+        """Bring the document up to date with any change on disk that has been noticed."""
         shown = self.document.collection
         if (current := self.launch.watch.current(shown)) is not shown:
             self.update(lambda own: own.refreshed(current) if own.collection is shown else own)
 
     def require_current_files(self) -> None:
-        """Before work whose results would count files that have changed. Raises `DataError`."""
+        """Scan the files now, before work that depends on them.
+
+        Raises `DataError` if they have changed and can no longer be opened.
+        """
         watch = self.launch.watch
         if self.document.collection.has_files_of(watch.latest):
             watch.look()
@@ -64,20 +69,26 @@ class Workspace:
                 raise DataError(watch.error)
 
     def state(self, kind: type[State]) -> State:
-        """What a page keeps for itself, in a class of its own. It is made on first use."""
+        """Return this tab's instance of `kind`, a class for a page's own state.
+
+        The instance is created on first use.
+        """
         with self._lock:
             if kind not in self._states:
                 self._states[kind] = kind()
             return self._states[kind]
 
     def continue_from(self, earlier: "Workspace") -> None:
-        """Take what the same tab held before it was reloaded. A duplicated tab must not share."""
+        """Continue from the workspace that this tab had before a reload.
+
+        The pages' states are copied, because a duplicated tab must not share them.
+        """
         self.show(earlier.document)
         self.follow_files()
         self._states |= {kind: copy(state) for kind, state in list(earlier._states.items())}
 
     def open_saved(self, name: str, is_chosen: bool = True) -> None:
-        """One that `is_chosen` becomes the latest, with which the app opens next time."""
+        """Open saved work. If `is_chosen`, the app also opens on it the next time."""
         if not (self.autosave and (work := self.autosave.folder.read(name))):
             raise DataError("That work is no longer saved.")
         if not (work.content.upload or name == self.launch.dataset):
@@ -87,7 +98,7 @@ class Workspace:
             self.autosave.save(self.document, self.document, is_forced=True)
 
     def delete_saved(self, name: str | None) -> None:
-        """None is all of it. Each of the person's tabs that shows it starts afresh."""
+        """Delete saved work, or all of it if `name` is None. Tabs that show it start afresh."""
         if not self.autosave:
             return
         folder, tabs = self.autosave.folder, self._tabs_of_person()
@@ -98,7 +109,10 @@ class Workspace:
             tab.show(self.launch.document)
 
     def show(self, document: Document) -> None:
-        """Another document, which is saved only once it changes. The browser takes its view."""
+        """Replace the document, and the browser's view settings with it.
+
+        The new document is saved only once it changes.
+        """
         with self._lock:
             own = self._document
             self._document = document.but(
@@ -114,7 +128,7 @@ class Workspace:
         return [each.document for each in self._tabs_of_person()]
 
     def close(self) -> None:
-        """Let go of the visitor's data, since Streamlit may hold on to this object."""
+        """Release the visitor's data, since Streamlit may keep this object alive."""
         _OPEN.pop(self.token, None)
         self.autosave = None
         self.show(self.launch.document)
@@ -126,5 +140,5 @@ def open_workspaces() -> list[Workspace]:
 
 
 def find_workspace(token: str) -> Workspace | None:
-    """The workspace of an open tab. It is forgotten when Streamlit drops the tab's session."""
+    """Return the workspace of an open tab, or None once Streamlit has dropped its session."""
     return _OPEN.get(token)

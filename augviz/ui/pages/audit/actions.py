@@ -1,4 +1,4 @@
-"""What the Audit page asks for: the figures so far, the worst outputs, and one to inspect."""
+"""The Audit page's actions, which send the statistics so far and the worst outputs."""
 
 from dataclasses import replace
 
@@ -23,11 +23,12 @@ class GalleryAsk(Ask):
 class OutputAsk(Ask):
     epoch: int
     ids: list[int]
-    """The sample's, then its partners'."""
+    """The id of the sample, followed by the ids of the images that were mixed into it."""
 
 
 @action()
 def figures(workspace: Workspace, ask: Ask) -> Response:
+    """Return the audit's statistics so far, or null if this tab has not started an audit."""
     if not (auditing := workspace.state(AuditState).auditing):
         return JSONResponse(None)
     state = {"isRunning": auditing.is_running, "error": auditing.error}
@@ -37,6 +38,7 @@ def figures(workspace: Workspace, ask: Ask) -> Response:
 
 @action()
 def gallery(workspace: Workspace, ask: GalleryAsk) -> Response:
+    """Return the worst outputs for one flag, each with its source image and the step to blame."""
     audit = _auditing(workspace).audit
     worst, sheets = [], dict[str, bytes]()
     for number, finding in enumerate(audit.worst.of(ask.flag)):
@@ -52,6 +54,7 @@ def gallery(workspace: Workspace, ask: GalleryAsk) -> Response:
 
 @action()
 def findings(workspace: Workspace, ask: Ask) -> Response:
+    """Return the problems that the checks found, with their example pictures."""
     found, sheets = [], dict[str, bytes]()
     for number, each in enumerate(_auditing(workspace).audit.checked.findings):
         words = {key: getattr(each, key) for key in ("title", "problem", "step", "fix")}
@@ -63,6 +66,7 @@ def findings(workspace: Workspace, ask: Ask) -> Response:
 
 @action()
 def choose_output(workspace: Workspace, ask: OutputAsk) -> Response:
+    """Select an output of the audit, so that the Inspect page opens on it."""
     auditing, document = _auditing(workspace), workspace.document
     audit = auditing.audit
     photos = audit.collection.by_id

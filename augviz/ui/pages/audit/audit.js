@@ -12,7 +12,7 @@ const ANY = { name: "faulty", title: "Any fault", rule: "Any of the next six" };
 const WELCOME = "A grid of 12 misses a fault that hits 1% of samples nine times in ten. " +
   "An audit augments every image several times, to see how often each of these happens, and why.";
 
-/** The Audit page's results. They are asked for again and again while the audit runs. */
+/** The Audit page's results. It polls the server while the audit runs. */
 export default class Audit {
   #flag = sessionStorage.getItem(CHOSEN) ?? ANY.name;
   #figures = null;
@@ -50,7 +50,8 @@ export default class Audit {
     this.#figures = figures;
     this.#show();
     if (figures?.isRunning) this.#timer = setTimeout(() => this.#poll(), POLL_MS);
-    else if (this.data.run?.isRunning) this.trigger("changed", true); // Stop turns back into Run
+    // rerun, so that Stop turns back into Run
+    else if (this.data.run?.isRunning) this.trigger("changed", true);
   }
 
   #show() {
@@ -87,7 +88,7 @@ export default class Audit {
     Object.assign(bar, { max: planned || 1, value: samples });
   }
 
-  /** The cards stay in place, so that a click during a run lands. */
+  /** Update the flags' cards in place. Rebuilding them would lose a click during a run. */
   #showFlags(figures) {
     const flags = [ANY, ...this.data.flags];
     const element = this.find("flags");

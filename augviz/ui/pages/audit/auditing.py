@@ -1,4 +1,4 @@
-"""An audit that runs beside the app, and stands aside for anything that someone is waiting on."""
+"""Run an audit in a background thread, which pauses while any grid is being drawn."""
 
 import logging
 import threading
@@ -20,10 +20,10 @@ class _State:
 
 
 class Auditing:
-    """It stops when no tab holds it any more."""
+    """An audit in its own thread. The thread stops once no tab refers to this object."""
 
     def __init__(self, audit: Audit, asked: Subject, audited: Subject) -> None:
-        """The policy that is audited may be the one that was asked for, without its mixes."""
+        """`asked` is the user's policy. `audited` is the same, or a copy without its mixes."""
         self.audit, self.asked, self.audited, self._state = audit, asked, audited, _State()
         self.started = time.time()
         self._thread = threading.Thread(target=_run, args=(audit, self._state), daemon=True)
@@ -32,7 +32,7 @@ class Auditing:
 
     @property
     def is_running(self) -> bool:
-        """Also after `stop`, while the batch in hand may still add to the results."""
+        """Whether results may still arrive. After `stop`, the current batch may still finish."""
         return self._thread.is_alive()
 
     @property
@@ -41,11 +41,13 @@ class Auditing:
 
     def stop(self) -> None:
         self._state.stop.set()
-        self._thread.join(1)  # for the batch in hand, unless that is slow
+        self._thread.join(1)  # let the current batch finish, unless that is slow
 
 
 @dataclass
 class AuditState:
+    """The audit that a tab has started, if any."""
+
     auditing: Auditing | None = None
 
 
@@ -56,7 +58,8 @@ def _run(audit: Audit, state: _State) -> None:
             if not ACTIVITY.is_busy:
                 with STOPWATCH:
                     next(pieces, None)
-            time.sleep(0.1 if ACTIVITY.is_busy else 0.001)  # lets a measurement take the stopwatch
+            # Sleeping lets a measurement in another thread take the timing lock.
+            time.sleep(0.1 if ACTIVITY.is_busy else 0.001)
     except (DataError, PolicyError) as error:
         state.error = str(error)
     except Exception:

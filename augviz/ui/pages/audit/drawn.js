@@ -2,7 +2,7 @@ import { make, percent, svg } from "../../shared/browser/dom.js";
 
 const [WIDTH, HEIGHT] = [400, 170];
 
-/** How often each op acted, and histograms of crops and mixes. */
+/** Show how often each op was applied, and histograms of crop areas and mix ratios. */
 export function showDrawn(element, { by_op, samples, drawn }) {
   if (!element.firstChild) {
     element.append(

@@ -1,6 +1,6 @@
 import { make, paint, write } from "../../shared/browser/dom.js";
 
-/** What the checks found in what a model receives, and what they could not check. */
+/** The list of problems that the checks found, and of what they could not check. */
 export class Findings {
   #shown;
 

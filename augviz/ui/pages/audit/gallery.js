@@ -1,6 +1,6 @@
 import { make, paint } from "../../shared/browser/dom.js";
 
-// Each new tile is run again without every step, which takes time from the audit.
+// Refresh rarely during an audit: finding the step to blame for each tile slows the audit down.
 const WHILE_RUNNING_MS = 4000;
 
 /** The worst outputs of one flag, each with its source and its reason. */
@@ -82,7 +82,7 @@ export class Gallery {
   }
 }
 
-/** Which steps the worst outputs are blamed on, the most often blamed first. */
+/** Return a sentence that names the steps most often to blame for the worst outputs. */
 function answerTo(worst) {
   const guilty = Map.groupBy(worst.filter(({ blame }) => blame), ({ blame }) => blame);
   const [first, ...others] = [...guilty].sort((a, b) => b[1].length - a[1].length);

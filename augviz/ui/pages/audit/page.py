@@ -22,7 +22,7 @@ from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
 _FIRST_IMAGES = 500
-"""The most that the audit takes with which the page opens."""
+"""The audit that starts by itself when the page opens uses at most this many images."""
 
 
 def show(workspace: Workspace) -> None:
@@ -55,6 +55,7 @@ def show(workspace: Workspace) -> None:
 
 
 def _scope(workspace: Workspace) -> None:
+    """Show the controls that choose the images to audit, and how often each is augmented."""
     total = len(workspace.document.collection.photos)
     field = partial(st.number_input, step=1, width=130, persist_state="session")
     images = field("Images", 1, value=None, placeholder=f"All {total:,}", key="audit-images")
@@ -139,6 +140,7 @@ def _start(workspace: Workspace, most_images: int | None = None) -> None:
 
 
 def _staleness(document: Document, auditing: Auditing) -> str:
+    """Return a warning if the images, policy or thresholds have changed since the audit."""
     for what, then, now in (
         ("images have", auditing.audit.collection, document.collection),
         ("pipeline has" if document.shows_own else "policy has", auditing.asked, document.subject),

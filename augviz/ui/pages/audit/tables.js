@@ -6,13 +6,13 @@ const EMPTY = {
   by_class: "These images have no classes.",
 };
 
-/** One flag's share by op, by pair and by class, the most certainly high first. */
+/** Show one flag's rate by op, by pair of ops and by class, sorted by its lower 95% bound. */
 export function showTables(root, figures, flag) {
   for (const section of root.querySelectorAll("[data-table]")) {
     const { table } = section.dataset;
     const groups = figures[table].filter(({ telling }) => telling?.includes(flag) ?? true);
     groups.sort((a, b) => b.intervals[flag][0] - a.intervals[flag][0]);
-    // A group of few outputs has a wide interval, which may run off the end.
+    // A small group has a wide interval, which is allowed to run off the scale.
     const top = Math.min(
       1,
       1.3 * Math.max(0.01, ...groups.map(({ counts, samples }) => counts[flag] / samples)),

@@ -1,4 +1,4 @@
-"""What Compare asks for: pinning, and the speed and faults of A and B."""
+"""The Compare page's actions, which pin policies and measure the speed and faults of A and B."""
 
 from dataclasses import dataclass, field
 from itertools import count
@@ -20,14 +20,14 @@ from augviz.ui.state.workspace import Workspace
 
 @dataclass
 class _Audited:
-    """So that the pinned policy is audited once."""
+    """A cache of audit results, so that the pinned policy is audited only once."""
 
     figures: dict[tuple[Subject, object], dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass
 class _Removed:
-    """The last kept policy to be removed, which can be brought back."""
+    """The pinned policy that was removed last, so that the user can bring it back."""
 
     name: str = ""
     policy: Policy | None = None
@@ -40,7 +40,7 @@ class PinAsk(Ask):
 
 @action()
 def pins(workspace: Workspace, ask: PinAsk) -> Response:
-    """Change the kept policies, and list them."""
+    """Add, choose or remove a pinned policy, and return the list of pinned policies."""
     removed = workspace.state(_Removed)
 
     def changed(document: Document) -> Document:
@@ -78,7 +78,9 @@ def _free_name(document: Document) -> str:
 
 @action()
 def versus(workspace: Workspace, ask: Ask) -> Response:
-    """It gives up at once if any grid wants the machine, and the browser asks again."""
+    """Measure the speed and faults of A and B. If a grid is being drawn, this raises `Busy`, and
+    the browser asks again later.
+    """
     document, audited = workspace.document, workspace.state(_Audited)
     subjects = document.pinned or document.subject, document.subject
     collection, view = document.collection, document.view.for_grid(quick=False)

@@ -2,6 +2,7 @@ import { all, finder, make, percent, write } from "../../shared/browser/dom.js";
 import { Measured } from "../../shared/stage/measured.js";
 import { Stage } from "../../shared/stage/stage.js";
 
+/** The Compare page: the viewer, with controls for pinning a policy as A. */
 export default class Compare extends Stage {
   compares = true;
 
@@ -31,7 +32,7 @@ export default class Compare extends Stage {
 
   update(data, trigger, resumed) {
     super.update(data, trigger, resumed);
-    // The grid reports any fault.
+    // Errors are ignored here, since the grid reports them.
     this.api.json("pins", { do: "list" }).then((pins) => this.#showPins(pins), () => {});
   }
 
@@ -48,7 +49,7 @@ export default class Compare extends Stage {
   }
 }
 
-/** How A and B differ: in words at once, and in speed and faults once the grid is at rest. */
+/** Shows how A and B differ. Settings appear at once, and speed and faults when editing pauses. */
 class Versus extends Measured {
   #said;
 

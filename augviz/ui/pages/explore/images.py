@@ -1,4 +1,4 @@
-"""Where the images come from: what is in use, and uploads."""
+"""The Images section below the grid, which describes the dataset and accepts uploads."""
 
 from contextlib import suppress
 from functools import partial
@@ -60,7 +60,10 @@ def _buttons(workspace: Workspace) -> None:
 
 
 def _leave_uploads(workspace: Workspace) -> None:
-    """The dataset gets its own policy back, if it had one. The upload's stays with the upload."""
+    """Return to the dataset that the app was started with, and to its saved policy if it has one.
+
+    The current policy stays saved with the upload.
+    """
     autosave, dataset = workspace.autosave, workspace.launch.dataset
     if autosave and autosave.name_of(workspace.document) != dataset:
         with suppress(DataError):
@@ -101,7 +104,11 @@ def _ask_where(workspace: Workspace, files: Files) -> None:
 
 
 def _upload(workspace: Workspace, files: Files, adds: bool | None) -> None:
-    """Labels without images always join the images, whichever come first."""
+    """Open uploaded files, either added to the earlier upload or as a new dataset.
+
+    If `adds` is None and both are possible, the user is asked. Labels and images that are uploaded
+    separately are always combined, whichever come first.
+    """
     earlier, alone = workspace.document.uploads, Uploads().adding(files)
     had_images = bool(earlier and earlier.has_images)
     if not alone.files:
@@ -122,7 +129,8 @@ def _upload(workspace: Workspace, files: Files, adds: bool | None) -> None:
         raise DataError(_nothing_taken(files, {name: unused[name] for name in alone.files}))
     if workspace.autosave:
         workspace.autosave.folder.require_room(uploads)
-        with suppress(DataError):  # they serve from memory, and the page says that saving fails
+        # If saving fails, the uploads still work from memory, and the page shows the error.
+        with suppress(DataError):
             workspace.autosave.folder.keep(uploads)
     workspace.update(partial(_with_upload, uploads, collection))
     if had_images and joins:

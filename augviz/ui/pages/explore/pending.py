@@ -1,4 +1,4 @@
-"""Work on the images that takes long enough for a progress bar."""
+"""Run slow work on the images, such as opening an upload, behind a progress bar."""
 
 from collections.abc import Callable
 
@@ -10,18 +10,22 @@ from augviz.ui.shared.messages import as_text
 
 
 def later(work: Callable[[], None]) -> None:
-    """A callback cannot draw a progress bar without moving the page below it."""
+    """Run `work` during the next script run.
+
+    A callback cannot do it, because a progress bar drawn from a callback would push the page down.
+    """
     st.session_state.pending_work = work
 
 
 def do_pending_work() -> None:
+    """Run the work that `later` has queued, and show the toast that `tell` has queued."""
     slot = st.container(key="progress").empty()
     if work := st.session_state.get("pending_work"):
 
         def report(text: str, share: float) -> None:
             slot.progress(share, as_text(text))
 
-        # If a rerun cuts it short, the work is still pending and starts again.
+        # If a rerun interrupts the work, it stays queued and starts again.
         try:
             with watching(report):
                 work()
@@ -37,5 +41,5 @@ def do_pending_work() -> None:
 
 
 def tell(text: str, **options: str) -> None:
-    """As a toast, since the grid and these controls are a screen apart."""
+    """Queue a message as a toast, which is seen from both the grid and the controls far below it."""
     st.session_state.data_toast = {"body": as_text(text), "duration": "long"} | options

@@ -1,4 +1,4 @@
-"""The choices of how to read the images and their labels."""
+"""The controls that choose how the dataset is read: layout, box format, split, bands and so on."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -35,7 +35,7 @@ _GUESS = " :orange-badge[a guess]"
 
 def show(workspace: Workspace) -> None:
     collection = workspace.document.collection
-    if collection.tree.stated:  # the user's own code has read it
+    if collection.tree.stated:  # the user's own code reads the data
         return
     choices = dict(collection.log.choices)
     _layout(workspace, choices.pop("layout", None))
@@ -130,6 +130,7 @@ def _option(
     meaning: Callable[[Any], Any] = lambda new: new,
     part: str = "",
 ) -> dict[str, Any]:
+    """Return the arguments of a widget that reopens the dataset when option `name` changes."""
     return held(
         f"data-{name}{part}",
         value,
@@ -140,7 +141,7 @@ def _option(
 def _reopen(workspace: Workspace, name: str, value: Any) -> None:
     old = workspace.document.collection
     options = replace(old.options, **{name: value})
-    if name == "layout":  # the other choices were among what the last one offered
+    if name == "layout":  # the other options belonged to the previous layout
         options = Options.of(
             {k: v for k, v in options.given.items() if k not in TOPICS or k == name}
         )
@@ -151,7 +152,7 @@ def _reopen(workspace: Workspace, name: str, value: Any) -> None:
 
 
 def _value_range(workspace: Workspace) -> None:
-    """Both ends make a range. With either left empty, it is found from the images."""
+    """Show the boxes for the black and white levels. If either is empty, both are automatic."""
     state, given = st.session_state, workspace.document.collection.options.value_range
     keys = [f"data-{end}-{workspace.document.dataset_key}" for end in ("black", "white")]
 

@@ -1,4 +1,4 @@
-"""What was recognised in a dataset, what was doubtful, and which files were not used."""
+"""The dataset's summary: what was recognised, any warnings, and the files that were not used."""
 
 from collections.abc import Iterator
 from html import escape

@@ -1,4 +1,4 @@
-"""Export's tab for a dataset of augmented files."""
+"""The Export page's "Image files" tab, which writes augmented copies of the dataset."""
 
 import shlex
 from functools import partial
@@ -18,7 +18,7 @@ from augviz.writing.plan import MOST_COPIES, Order, Plan
 
 TITLE = "Image files"
 _MOST_PIXELS = 10**9
-"""A download is held in memory. These are about 300 MB of JPEG files."""
+"""The limit for a download, which is built in memory. It comes to about 300 MB of JPEG files."""
 
 
 def show(workspace: Workspace, policy: Policy, path: str) -> None:

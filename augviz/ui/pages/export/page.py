@@ -26,7 +26,7 @@ from augviz.ui.state.workspace import Workspace
 
 _PLACEHOLDER = "path/to/images"
 _BOXES = 100
-"""An image, in StableHLO. It is the most that COCO scores."""
+"""The number of boxes per image in a StableHLO export. COCO scores at most this many."""
 
 
 def show(workspace: Workspace) -> None:
@@ -64,7 +64,7 @@ def show(workspace: Workspace) -> None:
         workspace.update(lambda own: own.choosing(framework=names[st.session_state.framework]))
 
     for title in (each for each in names if names[each] == workspace.document.choices.framework):
-        st.session_state.setdefault("framework", title)  # it must not undo a click
+        st.session_state.setdefault("framework", title)  # assigning would undo a click
     tabs = st.tabs(list(names), key="framework", on_change=remember)
     for tab, name in zip(tabs, names.values(), strict=True):
         if tab.open:
@@ -76,7 +76,10 @@ def show(workspace: Workspace) -> None:
 
 
 def _launched_paths(workspace: Workspace) -> tuple[str, str]:
-    """Of the data, and of its images if they lie elsewhere. A visitor is told no path."""
+    """Return the dataset's path, and its images' path if they lie elsewhere.
+
+    Both are empty for anyone but the server's owner.
+    """
     place = workspace.document.collection.place
     if not isinstance(place, OnDisk) or workspace.person != OWNER:
         return "", ""
@@ -84,7 +87,10 @@ def _launched_paths(workspace: Workspace) -> tuple[str, str]:
 
 
 def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str]]:
-    """With what the grid takes from the dataset, and a word on each."""
+    """Add the settings that the grid takes from the dataset, such as the size, to the policy.
+
+    Also return a sentence about each addition.
+    """
     additions = []
     if not policy.start_size:
         size = working_size(policy, collection)
@@ -98,6 +104,7 @@ def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str
 
 
 def _objections(policy: Policy, collection: Collection) -> list[str]:
+    """Return the reasons why the policy cannot train on this dataset."""
     index = collection.index
     has = {"mask": index.has_masks, "objects": index.has_boxes, "pair": index.has_flow}
     reasons = (objection(policy, kind) for kind in has if has[kind] and not collection.is_built_in)

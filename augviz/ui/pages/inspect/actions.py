@@ -1,4 +1,4 @@
-"""What the Inspect page asks for: the filmstrip, each step's time, and cases as files."""
+"""The Inspect page's actions, which trace and time a sample's steps, and open and save cases."""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -27,7 +27,7 @@ from augviz.ui.state.workspace import Workspace
 
 
 class FilmAsk(Ask):
-    """With nothing set, it asks for the sample as it stands."""
+    """Changes to the inspected sample. An empty request asks for the sample as it is."""
 
     typed: Annotated[list[str], Field(min_length=3)] | None = None
     layers: Layers | None = None
@@ -36,14 +36,17 @@ class FilmAsk(Ask):
     step: TrainingStep | None = None
     reset: bool = False
     adopt: bool = False
-    """Make the sample's policy the tab's."""
+    """Whether to make the sample's policy the tab's current policy."""
     partner: Annotated[int, Field(ge=0)] | None = None
-    """Go to the partner so many rows back, or with 0 come back from it."""
+    """Inspect the mix partner that is this many rows earlier. 0 returns to the sample."""
 
 
 @action()
 def film(workspace: Workspace, ask: FilmAsk) -> Response:
-    """A request that is refused leaves the selection as it was."""
+    """Apply the requested changes, and return the sample's picture after each step.
+
+    If the request is refused, the selection stays as it was.
+    """
     with ACTIVITY.drawing():
         selection = _asked_for(workspace, ask)
         try:
@@ -117,12 +120,13 @@ def _asked_for(workspace: Workspace, ask: FilmAsk) -> Selection:
 
 
 def _form(selection: Selection) -> list[str]:
-    """With a field for each partner that the policy can use."""
+    """Return the text of the replay form, with one field for each partner that the policy can use."""
     count = 3 + selection.subject.partners
     return (selection.named + [""] * count)[:count]
 
 
 def _shown(document: Document, selection: Selection) -> Response:
+    """Build the response that holds everything the page shows about a sample."""
     pipeline, case = selection.opened()
     layers, aspect = selection.layers.intersection(case.kinds), document.view.aspect
     film = Filmstrip(pipeline, case, layers, selection.changes)

@@ -1,6 +1,6 @@
 import { make, write } from "../../shared/browser/dom.js";
 
-/** The line above the film. */
+/** Show the output's flags and their explanation above the filmstrip. */
 export function showVerdict(element, { flags, sentences, measuresFill }) {
   const badges = (flags.length ? flags : [{ title: "No flag" }]).map(({ title, isFault }) =>
     make("b", { className: isFault ? "av-fault" : "" }, title)
@@ -13,7 +13,10 @@ export function showVerdict(element, { flags, sentences, measuresFill }) {
   );
 }
 
-/** The steps that acted, the one whose removal repairs most first. The partner's have no key. */
+/**
+ * List the steps that were applied, starting with the one whose removal helps most. Steps that were
+ * applied to a mix partner have no key.
+ */
 export function showBlame(element, { measure, suspects }, chosen, onChoose) {
   const share = (value) => `${Math.round(100 * value)}%`;
   const head = [

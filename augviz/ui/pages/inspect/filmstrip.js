@@ -1,7 +1,7 @@
 import { make, paint, percent, write } from "../../shared/browser/dom.js";
 import { Side } from "../../shared/browser/side.js";
 
-/** One of a film's pictures, in the form that a Side shows. */
+/** Return one of a trace's pictures, in the form that `Side.show` takes. */
 export function picture({ sheets, shapes, layers }, name) {
   return {
     sheet: sheets[name],
@@ -11,7 +11,7 @@ export function picture({ sheets, shapes, layers }, name) {
   };
 }
 
-/** A card for the source and for each step or layer. Arrow keys move along it. */
+/** A row of cards, one for the source and one for each step or layer. Arrow keys move along it. */
 export class Filmstrip {
   #cards = new Map();
 

@@ -11,7 +11,10 @@ const FIELDS = ["Seed", "Epoch", "Sample"];
 const SAMPLE_HELP =
   "An id from open_dataset, a file's name, or your own id followed by the file's name";
 
-/** The Inspect page. The server holds the sample and its what-ifs, and every answer is a whole film. */
+/**
+ * The Inspect page. The server holds the sample and its what-if changes. It answers each request
+ * with a whole trace: the sample's picture and values after every step.
+ */
 export default class Inspect {
   #asked = Promise.resolve();
   #pending = 0;
@@ -52,7 +55,7 @@ export default class Inspect {
     };
   }
 
-  /** The revision moves when the user's file is saved. */
+  /** Fetch the trace again if the revision has changed, as when the user's file is saved. */
   update({ token, revision }) {
     if (`${token} ${revision}` === this.#shown) return;
     this.#shown = `${token} ${revision}`;
@@ -70,7 +73,7 @@ export default class Inspect {
     } else if (file) await this.#ask(file, "open_case");
   }
 
-  /** One after another, so that each change builds on the last. */
+  /** Send a request. Requests are queued, so that each change builds on the one before. */
   #ask(ask, action = "film") {
     const send = async () => {
       const slow = setTimeout(() => this.#say("Working…"), SLOW_MS);
@@ -82,7 +85,7 @@ export default class Inspect {
     const refuse = ({ message }) => {
       this.#fail(message);
       if (ask.typed) this.find("body").hidden = this.find("save").disabled = true;
-      else if (this.film) this.#choose(this.#chosen); // a refused value goes back
+      else if (this.film) this.#choose(this.#chosen); // restore the refused value
     };
     this.root.ariaBusy = String(++this.#pending > 0);
     this.#asked = this.#asked.then(send).catch(refuse);
@@ -128,7 +131,7 @@ export default class Inspect {
     this.#time(film);
   }
 
-  /** A step that has just been switched on may have turned into its layers. */
+  /** Select a step. If switching it on has replaced its card by its layers, select the first. */
   #choose(key) {
     const { frames, blame } = this.film;
     const isInside = (frame) => frame.key === key || (key && frame.key.startsWith(`${key}.`));
@@ -145,7 +148,7 @@ export default class Inspect {
     );
   }
 
-  /** Measured after the film is up, since it takes longer than making it. */
+  /** Fetch each step's time. This comes after the pictures, since timing takes longer. */
   async #time(film) {
     const isWanted = () => film === this.film && !this.isClosed && !this.#pending;
     for (let answer = { busy: true }; answer?.busy;) {
@@ -174,7 +177,7 @@ export default class Inspect {
     }
     fields.querySelectorAll("input").forEach((input, index) => {
       input.value = typed[index];
-      input.scrollLeft = input.scrollWidth; // the end of a path says most
+      input.scrollLeft = input.scrollWidth; // keep the file's name in view
     });
   }
 

@@ -71,7 +71,7 @@ export class Lens {
     write(note, most ? `up to ${most}${gain > 1 ? `, shown ×${gain}` : ""}${scaled}` : "none");
   }
 
-  /** For a mix, the partner. Otherwise the part of the source that the picture now shows. */
+  /** Show the partner of a mix. For other steps, outline the visible area on the source. */
   #showPlace(film, index) {
     const { side, title, note } = this.panes.place;
     const { partners: [partner], footprint } = film.frames[index];
@@ -85,7 +85,7 @@ export class Lens {
 
     const earlier = film.frames[Math.max(0, index - 1)].footprint.frame;
     const [height, width] = film.sourceSize; // a large photo is shown reduced
-    // The source makes room for a frame that reaches beyond it.
+    // Shrink the source if the outline reaches beyond it.
     const reach = [...footprint.frame, ...earlier].flatMap((
       [x, y],
     ) => [Math.abs((2 * x) / width - 1), Math.abs((2 * y) / height - 1)]);
@@ -104,13 +104,13 @@ export class Lens {
     this.outline.firstChild.style.clipPath = `path(evenodd, "M0 0H${width}V${height}H0z${
       ring(footprint.frame)
     }") view-box`;
-    // The edge and the corner that come out at the top and the top left, which shows a mirror.
+    // Mark the output's top edge and top left corner, so that a flip can be seen.
     this.outline.append(path("top", `M${first}L${second}`), path("corner", `M${first}h0`));
   }
 
   #chart(channel) {
     const counts = this.#pixels.map((pixels) => histogram(pixels, channel));
-    // A spike, as fill makes, would flatten the rest, so it runs off the top.
+    // A spike, such as the fill colour's, would flatten the rest, so it is cut off.
     const sorted = counts.flat().filter(Boolean).sort((a, b) => b - a);
     const top = Math.min(sorted[0], 1.6 * sorted[Math.floor(sorted.length / 25)]);
     const area = (shares) =>

@@ -1,4 +1,4 @@
-"""Inspect: why one output looks as it does. It runs in the browser."""
+"""Inspect: see why one output looks as it does. inspect.js draws the page."""
 
 from functools import partial
 

@@ -1,6 +1,6 @@
 const GAINS = [16, 8, 4, 2, 1];
 
-/** A canvas's pixels, stretched to `size` if that is given. */
+/** Return a canvas's pixels, stretched to `size` if that is given. */
 export function pixelsOf(canvas, size = canvas) {
   const { width, height } = size;
   const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
@@ -8,7 +8,7 @@ export function pixelsOf(canvas, size = canvas) {
   return context.getImageData(0, 0, width, height);
 }
 
-/** Each channel's absolute difference, brightened by `gain` where it would be too faint to see. */
+/** Return each channel's absolute difference, brightened by `gain` if it is too faint to see. */
 export function difference(before, after) {
   const gaps = after.data.map((level, at) => Math.abs(level - before.data[at]));
   const most = gaps.reduce((a, b) => Math.max(a, b));
@@ -17,14 +17,17 @@ export function difference(before, after) {
   return { image: new ImageData(levels, after.width), most, gain };
 }
 
-/** The share of pixels at each level. */
+/** Return the fraction of pixels at each of a channel's 256 levels. */
 export function histogram({ data }, channel) {
   const shares = Array(256).fill(0);
   for (let at = channel; at < data.length; at += 4) shares[data[at]] += 4 / data.length;
   return shares;
 }
 
-/** In words, from the server's two pictures of 24-bit numbers, one above the other. */
+/**
+ * Return the flow at a pixel as text. The server sends the flow's two components as pictures of
+ * 24-bit numbers, one above the other.
+ */
 export function vectorAt({ data, width, height }, x, y) {
   const numbers = [y, y + height / 2].map((line) => {
     const at = 4 * (line * width + x);

@@ -1,4 +1,4 @@
-"""A film's pictures as the browser gets them: the source, each frame, and each partner."""
+"""Encode the Inspect page's pictures: the source, each step's result, and each mix partner."""
 
 from collections.abc import Collection as Set
 
@@ -14,6 +14,8 @@ _LARGEST_SOURCE = Size(1024, 1024)
 
 
 class Stills:
+    """The encoded pictures of a filmstrip, with the label shapes and the legend that go on them."""
+
     def __init__(self, film: Filmstrip, layers: Set[str], aspect: Aspect) -> None:
         self.style = Style.of(film.rows, film.case.naming, layers, aspect)
         self.sheets: dict[str, bytes] = {}
@@ -32,7 +34,7 @@ class Stills:
             self.shapes["source"] = [outlines]
             self.legend |= WINDOW_KEYS
         self.errors = [self._add(f"frame{n}", each.samples[-1]) for n, each in enumerate(frames)]
-        """For each frame, of a pair that is looked at for consistency."""
+        """Each step's warping error. The lists are empty unless a flow pair's error is shown."""
         for number, step in enumerate(film.steps):
             for place, partner in enumerate(step.partners):
                 self._add(f"partner{number + 1}_{place}", frames[number].samples[partner.row])

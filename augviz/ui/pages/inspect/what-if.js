@@ -2,7 +2,10 @@ import { make } from "../../shared/browser/dom.js";
 
 const MOST_UNFOLDED = 12;
 
-/** The chosen step's gate and values. Each control reports the step's whole change. */
+/**
+ * Show the selected step's switch and drawn values, which the user can override. `onChange` gets
+ * all of the step's overrides each time.
+ */
 export function showWhatIf(element, frame, onChange) {
   const focused = element.contains(document.activeElement) && document.activeElement.ariaLabel;
   const { title, where, help, gate, acts, canSwitch, change = {}, values = [] } = frame;
@@ -19,7 +22,7 @@ export function showWhatIf(element, frame, onChange) {
       checked: acts,
       ariaLabel: "Run this step",
     });
-    // A second switch only takes the first one back.
+    // Switching a second time removes the override.
     toggle.onchange = () => onChange({ ...change, on: "on" in change ? null : toggle.checked });
     header.append(make("label", {}, acts ? "On" : "Off", toggle));
   }

@@ -1,4 +1,4 @@
-"""What the Present page asks for: one picture at a time, and the gallery of ops."""
+"""The Present page's actions, which draw one slide and the examples of each op."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from augviz.ui.state.view import STOPS, Slide
 from augviz.ui.state.workspace import Workspace
 
 _SHARPEST = 1440
-"""The longest side of an original on a slide."""
+"""On a slide, the original photo's longer side is at most this many pixels."""
 
 
 class SlideAsk(Ask):
@@ -64,6 +64,7 @@ def slide(workspace: Workspace, ask: SlideAsk) -> Response:
 
 @action()
 def op_exhibit(workspace: Workspace, ask: ExhibitAsk) -> Response:
+    """Return pictures of one op at several strengths, on the slide's photo."""
     if ask.op not in OPS:
         raise DataError(f"There is an {unknown('op', ask.op, OPS)}")
     document = workspace.document
@@ -82,14 +83,14 @@ def _titles(document: Document) -> list[str]:
 
 
 def _shown(document: Document) -> tuple[View, Photo, int]:
-    """The slide's view and photo, and how many photos pass Explore's filter."""
+    """Return the slide's view and photo, and the number of photos that pass Explore's filter."""
     settings = document.view
     view = settings.for_grid(quick=False)
     if not (photos := document.collection.shuffled(view.seed, view.only)):
         raise DataError("No image matches the filter on Explore.")
     place = settings.slide.image % len(photos)
     photo = photos[place]
-    # The first tile of a page of the grid mixes with its last.
+    # In the grid, a page's first tile mixes with its last, and the slide must match that.
     partner = photos[place : place + settings.count][-1].id if place % settings.count == 0 else None
     one = replace(view, page=settings.slide.draw, count=1, focus=photo.id, partner=partner)
     one = replace(one, aspect="a", for_audience=True, names_only_visible=True)

@@ -1,6 +1,6 @@
 import { make, paint } from "../../shared/browser/dom.js";
 
-/** A card for each op. Cards are filled as they come into view. */
+/** A card for each op, with pictures at several strengths that load as they scroll into view. */
 export class Exhibits {
   #image = null;
   #listed;

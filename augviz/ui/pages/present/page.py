@@ -1,4 +1,4 @@
-"""Present: the policy and the ops, for an audience. It runs in the browser."""
+"""Present: show the policy and the ops to an audience. present.js draws the page."""
 
 from augviz.ops import OPS
 from augviz.policy.steps import walk

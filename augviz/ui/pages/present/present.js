@@ -4,13 +4,13 @@ import { Side } from "../../shared/browser/side.js";
 import { Exhibits } from "./exhibits.js";
 
 const DRAWS = 1000;
-/** A class name is this many times smaller than the picture. */
+/** The picture is this many times as wide as the font size of a class name. */
 const NAMES_ACROSS = 38;
 const DRAWS_A_PICTURE = 4;
 const [SLIDE_MS, STOP_MS, SLOW_MS] = [2200, 90, 700];
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** One large picture before and after, or the gallery of ops. */
+/** The Present page, which shows one large picture before and after, or examples of every op. */
 export default class Present {
   #fetching;
   #isWanted = false;
@@ -41,7 +41,7 @@ export default class Present {
     find("screen").onclick =
       () => (document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen());
     find("tuned").onclick = () => this.#go({ stop: null });
-    // A control that was used by pointer would otherwise keep the arrow keys and the space bar.
+    // Take the focus back from a clicked control, or it would swallow the arrow keys and Space.
     root.onpointerup = () =>
       this.slide?.view !== "ops" && setTimeout(() => root.focus({ preventScroll: true }));
     find("screen").hidden = !document.fullscreenEnabled;
@@ -74,7 +74,7 @@ export default class Present {
     if (ctrlKey || metaKey || altKey || isElsewhere || isItsOwn || !this.slide) return;
     const press = (name) => () => this.find(name).click();
     const always = { ArrowLeft: press("previous"), ArrowRight: press("next"), f: press("screen") };
-    // A presenter's remote sends the page keys.
+    // A presenter's remote control sends Page Up and Page Down.
     const onSlides = {
       PageUp: press("previous"),
       PageDown: press("next"),
@@ -98,7 +98,7 @@ export default class Present {
     this.#go({ draw: (this.slide.draw + by + DRAWS) % DRAWS });
   }
 
-  /** What the user asks for, which ends anything that is playing. */
+  /** Apply a change that the user made, and stop any animation that is playing. */
   #go(change) {
     this.#mark(null);
     this.#show(change);
@@ -135,7 +135,7 @@ export default class Present {
     this.find("words").ariaLive = steps ? "off" : "polite";
   }
 
-  /** One request is in flight, and the next asks for the latest state. */
+  /** Show a changed slide. One request runs at a time, and the next one uses the latest state. */
   #show(change) {
     const { root, find } = this;
     const { view } = (this.slide = { ...this.slide, ...change });

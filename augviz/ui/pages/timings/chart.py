@@ -1,4 +1,4 @@
-"""The timings as bars, in HTML, so that they take the theme's colours and type."""
+"""Draw the timings as a bar chart. It is plain HTML, so it takes the theme's colours and font."""
 
 from collections.abc import Sequence
 from html import escape
@@ -8,7 +8,10 @@ from augviz.timing.report import Report, Timing
 
 
 def chart(reports: Sequence[Report]) -> str:
-    """Several back ends stand side by side, on one scale, in the order of the first."""
+    """Return the chart as HTML. Each report is one column, and all columns share one scale.
+
+    The first report decides the order of the rows.
+    """
     first = reports[0]
     order = _dearest_first(first.rows)
     steps = [(first.rows[n], [report.rows[n].own_ms for report in reports]) for n in order]
@@ -25,7 +28,7 @@ def chart(reports: Sequence[Report]) -> str:
 
 
 def dearest(report: Report) -> str:
-    """A sentence on the step that costs most. Empty if there is none."""
+    """Return a sentence that names the slowest step, or "" if there are no steps."""
     if not (row := report.dearest):
         return ""
     whole = report.whole.median_ms
@@ -33,7 +36,7 @@ def dearest(report: Report) -> str:
 
 
 def _dearest_first(rows: Sequence[Timing]) -> list[int]:
-    """The places of the steps, each followed by those of its inner ops."""
+    """Return the rows' indices, slowest step first. Each step is followed by its inner ops."""
     owners = list[int]()
     for number, row in enumerate(rows):
         owners.append(owners[-1] if row.kind == "inner" else number)

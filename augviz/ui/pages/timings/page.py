@@ -90,7 +90,7 @@ def _measure_and_show(
     wanted: Sequence[Target],
     again: bool,
 ) -> Report:
-    """Reports that still hold are kept. Returns the first one."""
+    """Measure each back end that has no cached report, show all reports, and return the first."""
     subject, collection = workspace.document.subject, workspace.document.collection
     terms = workspace.document.revision, batch_size, side
     if again or st.session_state.get("timings_of") != terms:
@@ -99,7 +99,8 @@ def _measure_and_show(
     if isinstance(subject, Policy) and isinstance(side, int):
         subject = at_side(subject, working_size(subject, collection), side)
     for target in (each for each in wanted if each not in known):
-        files = next((each.files for each, _ in known.values()), ())  # no back end reads them
+        # Reading files takes the same time on every back end, so it is measured once.
+        files = next((each.files for each, _ in known.values()), ())
         with target.in_use():
             (pipeline,) = workspace.document.pipelines(subject)
         with _stopwatch(banner, f"Measuring {target.title}" if wanted[1:] else "Measuring") as wait:
@@ -108,7 +109,7 @@ def _measure_and_show(
         known[target] = replace(report, files=files or report.files), False
     reports, (first, is_final) = [known[target][0] for target in wanted], known[wanted[0]]
     _show_reports(workspace, reports, is_final)
-    if not is_final:  # the bars need not wait for the feed
+    if not is_final:  # the chart is shown before the slower loader test
         with _stopwatch(banner, "Running the training feed") as wait:
             known[wanted[0]] = with_feed(first, subject, collection, wait), True
         st.rerun()
@@ -147,7 +148,10 @@ def _show_reports(workspace: Workspace, reports: Sequence[Report], is_final: boo
 
 @contextmanager
 def _stopwatch(banner: Any, doing: str) -> Iterator[Callable[[float], bool]]:
-    """Gives `measure`'s `interrupted`, which shows progress and lets any grid go first."""
+    """Hold the timing lock, and yield the `interrupted` callback that `measure` takes.
+
+    The callback shows progress, and waits while any grid is being drawn.
+    """
     shown = 0.0
     banner.progress(shown, doing)
 
@@ -157,7 +161,8 @@ def _stopwatch(banner: Any, doing: str) -> Iterator[Callable[[float], bool]]:
         while ACTIVITY.is_busy:
             banner.progress(done, "Waiting while a grid is being drawn")
             time.sleep(0.2)
-        if was_busy or done > shown + 0.04:  # a call to Streamlit also lets it stop this run
+        # Calling Streamlit also gives it a chance to stop this script run.
+        if was_busy or done > shown + 0.04:
             shown = done
             banner.progress(done, doing)
         return was_busy

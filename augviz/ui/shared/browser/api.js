@@ -1,14 +1,14 @@
 /**
- * Pictures of one size, one below the other. The width and height are one picture's.
+ * Pictures of equal size, stacked from top to bottom. `width` and `height` are those of one.
  * @typedef {{bitmap: ImageBitmap, width: number, height: number}} Sheet
  */
 
 /**
- * An answer with pictures. Its `sheets` is a promise, so that the next request need not wait.
+ * A response with pictures. `sheets` is a promise, so decoding does not delay the next request.
  * @typedef {{sheets: Promise<Record<string, Sheet>>} & Record<string, any>} Pictures
  */
 
-const LONGEST_SENT = 17_000; // enough for the server to say that it is too long
+const LONGEST_SENT = 17_000; // enough for the server to report that a link is too long
 const ENDED = 403;
 const LOST = "The augviz server does not answer. This tab goes on by itself once it is back.";
 const JPEG_START = 0xff;
@@ -16,10 +16,10 @@ const JPEG_START = 0xff;
 const EXACT = { colorSpaceConversion: "none" };
 const currentLink = () => location.hash.slice(1);
 
-// A link that is pasted into an open tab changes only the fragment.
+// Pasting a link into an open tab changes only the fragment, so reload to apply it.
 addEventListener("hashchange", () => /^v\d/.test(currentLink()) && location.reload());
 
-/** The server's routes, for one tab. A refusal is thrown as an Error with the server's words. */
+/** Calls the server's actions for one tab. A refused request throws the server's message. */
 export class Api {
   #joined;
   #links = Promise.resolve();
@@ -37,7 +37,7 @@ export class Api {
     return (await this.post(action, ask)).json();
   }
 
-  /** Take over the work of this tab's last session, and follow its link. Null if there is neither. */
+  /** Restore this tab's last session, and apply its link. Returns null if it has neither. */
   async resume(token) {
     this.token = token;
     const earlier = sessionStorage.getItem(this.path) ?? "";
@@ -51,7 +51,7 @@ export class Api {
     return await this.json("resume", ask);
   }
 
-  /** Bring the address bar up to date. Calls go one after another, so that the last one wins. */
+  /** Bring the address bar up to date. Calls are queued, so that the last one wins. */
   showLink() {
     const write = async () => {
       const place = await this.json("address"), { link } = place;
@@ -64,11 +64,11 @@ export class Api {
         );
       }
     };
-    // A lost server is reported by whatever asks for pictures.
+    // Errors are ignored here, since the next request for pictures reports a lost server.
     return (this.#links = this.#links.then(write).catch(() => {}));
   }
 
-  /** As `resume`, once a session, and has the page drawn again if that brought anything. */
+  /** Call `resume` once for each session, and rerun the page if it restored anything. */
   async join(token, trigger) {
     if (token === this.token) return this.#joined.then(() => null);
     const resumed = await (this.#joined = this.resume(token).catch(() => null));
@@ -107,12 +107,12 @@ export class Api {
   }
 }
 
-/** Each sheet as a bitmap, with the size of one tile. */
+/** Decode each sheet into a bitmap, and note the size of one tile. */
 async function decode(body, at, { lengths, tiles }) {
   const sheets = Object.entries(lengths).map(async ([name, length]) => {
     const file = new Uint8Array(body, at, length);
     at += length;
-    // Keeping the levels exact costs a copy, which a drag's JPEGs can do without.
+    // Exact colours cost an extra copy, which the JPEGs sent during a drag do not need.
     const options = file[0] === JPEG_START ? {} : EXACT;
     const bitmap = await createImageBitmap(new Blob([file]), options);
     return [name, { bitmap, width: bitmap.width, height: bitmap.height / (tiles?.length ?? 1) }];

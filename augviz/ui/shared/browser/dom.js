@@ -1,7 +1,7 @@
 /** @import { Sheet } from "./api.js" */
 
 /**
- * An element of a part's markup. Only that says what kind it is, and what lies in it.
+ * An element of a component's HTML. It is loosely typed, since only the HTML says what it is.
  * @typedef {Omit<HTMLElement, Heard> & Record<Heard, Handler> & Unknown} Found
  * @typedef {"onclick" | "onchange" | "oninput"} Heard
  * @typedef {(event: Event & {target: any}) => unknown} Handler
@@ -9,7 +9,7 @@
  */
 
 /**
- * Finds the elements below `root` by their class, less its prefix.
+ * Return a function that finds elements below `root` by class: "grid" finds ".av-grid".
  * @param {Element} root
  * @returns {(name: string) => Found}
  */
@@ -54,7 +54,7 @@ export function svg(tag, attributes, ...children) {
 }
 
 /**
- * Set text in place and only when it differs, since a new node restyles its surroundings.
+ * Set an element's text. The text node is reused, since a new one would force a restyle.
  * @param {Element} element
  * @param {string} text
  */
@@ -64,7 +64,7 @@ export function write(element, text) {
 }
 
 /**
- * Set custom properties, named without their dashes.
+ * Set CSS custom properties: `{ depth: 1 }` sets `--depth`.
  * @param {HTMLElement} element
  * @param {Record<string, string | number>} properties
  */
@@ -84,13 +84,13 @@ export function paint(canvas, sheet, index) {
   const { bitmap, width, height } = sheet;
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const alpha = canvas.className === "av-tint";
-  const context = canvas.getContext("2d", { alpha }); // an opaque one is cheaper to put on screen
+  const context = canvas.getContext("2d", { alpha }); // an opaque canvas is faster to display
   if (alpha) context.clearRect(0, 0, width, height);
   context.drawImage(bitmap, 0, index * height, width, height, 0, 0, width, height);
 }
 
 /**
- * Hand a file to the browser's downloads.
+ * Make the browser download a file.
  * @param {Blob} file
  * @param {string} name
  */
@@ -101,7 +101,7 @@ export function save(file, name) {
 }
 
 /**
- * A share as a percentage, with as many places as a small one needs.
+ * Format a fraction as a percentage, with more decimals for small values.
  * @param {number} share
  */
 export function percent(share) {

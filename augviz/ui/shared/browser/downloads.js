@@ -9,7 +9,7 @@ const fetching = new Set();
 let api;
 
 /**
- * From now on, the buttons of downloads.py fetch their files through this.
+ * Set the `Api` through which the buttons made by downloads.py fetch their files.
  * @param {Api} current
  */
 export function downloadThrough(current) {

@@ -1,6 +1,9 @@
 import { Api } from "./api.js";
 
-/** Shows nothing. On a page with no other part, it keeps the tab's work and its link. */
+/**
+ * An invisible component for pages that have no other. It lets mount.js restore the tab's work
+ * after a reload, and keep the link in the address bar up to date.
+ */
 export default class Keeper {
   constructor(_, data) {
     this.api = new Api(data.api);

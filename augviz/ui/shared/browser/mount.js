@@ -1,7 +1,7 @@
-// Streamlit calls this again whenever the data changes. The part itself is built once.
+// Streamlit calls `mount` whenever the data changes, but each component is built only once.
 const parts = new WeakMap();
 
-// A cookie now stands for the server's token. Left in the address, it would go with every link.
+// A cookie has replaced the token. Remove the token from the URL, or it would be shared in links.
 const address = new URL(location.href);
 if (address.searchParams.has("token")) {
   address.searchParams.delete("token");
@@ -9,7 +9,7 @@ if (address.searchParams.has("token")) {
 }
 
 export default function mount({ parentElement, data, setTriggerValue }) {
-  // The server came back as another version, whose scripts this tab does not have.
+  // Reload if the server has restarted as another version, with other scripts.
   if ((document.body.dataset.scripts ??= data.scripts) !== data.scripts) return location.reload();
   const root = parentElement.querySelector(".av-root");
   if (!parts.has(root)) parts.set(root, build(root, data));

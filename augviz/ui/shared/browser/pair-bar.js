@@ -16,9 +16,9 @@ const ASPECTS = {
 };
 const COLOURS = { A: "#22d3ee", B: "#fb923c" };
 
-/** The controls for pairs of frames: what is shown of them, and the training step. */
+/** The controls for optical flow pairs, which choose what is shown and the training step. */
 export class PairBar {
-  /** With "onchange", the slider reports only when it is let go. */
+  /** If `event` is "onchange", the slider reports its value only when it is released. */
   constructor(element, onChange, event = "oninput") {
     this.element = element;
     this.buttons = Object.entries(ASPECTS).map(([aspect, [name, title]]) =>
@@ -58,10 +58,10 @@ export class PairBar {
     element.append(this.aspects, this.key, this.schedule);
   }
 
-  /** `about` is null for plain images. The root's `data-aspect` drives the flicker. */
+  /** Update the bar. `about` is null for single images. CSS animates the flicker. */
   show(about, { aspect, step }) {
     const { reach, worstError, lastStep, curves = {} } = about ?? {};
-    // Pairs are chosen far down the page.
+    // The button that loads a pair is far down the page, so scroll back to the grid.
     if (reach && this.wasPlain) {
       this.element.closest(".av-root").scrollIntoView({ behavior: "smooth", block: "end" });
     }

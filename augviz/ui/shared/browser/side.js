@@ -9,7 +9,7 @@ import { make, paint, svg } from "./dom.js";
  * @typedef {{sheet: Sheet, tint?: Sheet, shapes?: Shape[][], boxes?: boolean}} Picture
  */
 
-/** One side of a tile: its pixels, which nothing draws on, with the masks and shapes above them. */
+/** One picture of a tile, before or after. Masks and shapes lie in layers above its canvas. */
 export class Side {
   constructor(properties) {
     this.canvas = make("canvas", properties);
@@ -47,10 +47,11 @@ export class Side {
 }
 
 /**
- * The inner picture cuts off what lies beyond a frame that is narrower than its tile.
+ * Make the empty SVG layer for shapes. The inner SVG clips them to the picture, which may be
+ * narrower than its tile.
  *
- * Its unseen backdrop keeps the painted area the same, so that the browser need not sort the whole
- * page into layers again whenever a shape moves.
+ * A nearly invisible backdrop keeps the painted area constant, so that the browser need not
+ * recompute the page's layers whenever a shape moves.
  */
 function blankMarks() {
   const backdrop = svg("path", {
@@ -73,7 +74,7 @@ function drawn(shape, boxes) {
   if (isCrowd) {
     elements.push(svg("path", { class: "av-crowd", d: `M${parts.join("zM")}z`, stroke }));
   } else if (parts.length) {
-    // An outline is moved whole, and its box says how much of it is still in view.
+    // An outline is never cropped, so clip it to its box, which is the part still in view.
     const path = svg("path", { class: "av-outline", d: `M${parts.join("zM")}z`, stroke });
     elements.push(svg("svg", { ...box, viewBox: Object.values(box).join(" ") }, path));
   }
@@ -90,7 +91,7 @@ function drawn(shape, boxes) {
 }
 
 /**
- * A tag at the corner of each box, the largest first. One that would cover another is left out.
+ * Make a class name tag for each box, largest box first. Tags that would overlap are left out.
  * @param {Shape[]} shapes
  */
 function namesOf(shapes, size, width) {

@@ -1,4 +1,4 @@
-// All that the scripts know of Streamlit's markup. A widget's key is its class, after "st-key-".
+// Every use of Streamlit's own HTML is in this file. A widget with key K has the class st-key-K.
 
 import { make } from "./dom.js";
 
@@ -9,7 +9,11 @@ export function photoInput() {
   return document.querySelector('[class*="st-key-upload-photos"] input[type=file]');
 }
 
-/** Stops a choice of more than `most` bytes before any file is sent, and says why beside it. */
+/**
+ * Make a listener that blocks an upload of more than `most` bytes before any file is sent, and
+ * shows `refusal` beside the uploader. Given a `signal`, this also adds the listener for "change"
+ * and "drop" events, until the signal aborts.
+ */
 export function limitUploads({ most, refusal }) {
   return async (event) => {
     const { target, dataTransfer } = event;
@@ -22,7 +26,7 @@ export function limitUploads({ most, refusal }) {
     if (!hasFolders && files.reduce((sum, { size }) => sum + size, 0) <= most) return;
     event.preventDefault();
     event.stopPropagation();
-    // A folder's size is known only after the event, so the drop is then made again.
+    // A folder's size is known only after the event, so repeat the drop if the folder fits.
     if (hasFolders && (await bytesIn(entries, most)) <= most) {
       const items = entries.map((entry) => ({ kind: "file", webkitGetAsEntry: () => entry }));
       const again = { isCounted: true, dataTransfer: { items, files, types: ["Files"] } };
@@ -35,7 +39,7 @@ export function limitUploads({ most, refusal }) {
   };
 }
 
-/** It stops counting beyond `most`. */
+/** Add up the sizes of dropped files and folders, stopping once the sum exceeds `most`. */
 async function bytesIn(entries, most) {
   let bytes = 0;
   for (const entry of entries) {
@@ -57,7 +61,7 @@ export function scrollToWidget(key) {
 }
 
 /**
- * The rest of the clicked button's key, if that begins with `prefix`.
+ * If the clicked button's key begins with `prefix`, return the rest of it, and otherwise null.
  * @param {Event} event
  * @param {string} prefix
  */
@@ -71,7 +75,10 @@ let typedAt = -Infinity;
 document.addEventListener("input", () => (typedAt = Infinity), { capture: true });
 document.addEventListener("focusout", () => (typedAt = Math.min(typedAt, performance.now())));
 
-/** Streamlit sends a widget's text when it loses the focus, and then has to run the script on it. */
+/**
+ * Wait until the server has any text that was just typed. Streamlit sends a widget's text when it
+ * loses the focus, and then reruns the script.
+ */
 export async function typingTaken() {
   const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   if (performance.now() > typedAt + RUN_MS) return;
@@ -87,7 +94,7 @@ new MutationObserver(() =>
 )
   .observe(app, { attributeFilter: ["data-test-connection-state"] });
 
-/** After a restart or a sleep, Streamlit connects again, but runs no script until it is asked. */
+/** Call `callback` when Streamlit reconnects, as after a restart. It runs no script by itself. */
 export function onReconnecting(callback) {
   rerun = callback;
 }

@@ -1,1 +1,1 @@
-"""The list of steps beside the pictures, and the row of main sliders above them."""
+"""The policy editor: the list of steps beside the grid, and the main sliders above it."""

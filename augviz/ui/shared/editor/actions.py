@@ -1,4 +1,7 @@
-"""What the editor asks for beside the values of its controls: edits, previews and costs."""
+"""The editor's actions, which add, move and remove steps, preview ops, and time the steps.
+
+The controls' values are sent to the viewer's `frame` and `commit` actions instead.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -33,7 +36,7 @@ Shelf = Literal["ops", "presets"]
 class EditAsk(Ask):
     do: Literal["undo", "redo", "add", "remove", "move", "preset", "text", "backend"]
     step: str = ""
-    """Its address. A step that is added becomes a branch of this one."""
+    """The address of the step to change. For "add", the new step becomes a branch of it."""
     name: str = ""
     by: Annotated[int, Field(ge=-64, le=64)] = 0
     text: str = ""
@@ -78,7 +81,7 @@ def policy_file(workspace: Workspace, ask: Ask) -> Response:
 
 @action()
 def shelf(workspace: Workspace, ask: ShelfAsk) -> Response:
-    """The cards of the gallery."""
+    """List the ops or the presets, as cards for the gallery."""
     if ask.shelf == "presets":
         cards = [{"name": name, "title": name, "words": PURPOSES[name]} for name in PRESETS]
     else:
@@ -92,6 +95,7 @@ def shelf(workspace: Workspace, ask: ShelfAsk) -> Response:
 
 @action()
 def preview(workspace: Workspace, ask: PreviewAsk) -> Response:
+    """Return the picture for one card of the gallery: the user's photo under that op or preset."""
     document = workspace.document
     collection, seed = document.collection, document.view.seed
     with ACTIVITY.drawing():
@@ -109,11 +113,12 @@ def preview(workspace: Workspace, ask: PreviewAsk) -> Response:
 
 @action()
 def costs(workspace: Workspace, ask: Ask) -> Response:
-    """Time the steps, giving up at once if any grid wants the machine. The browser asks again."""
+    """Time each step. If a grid is being drawn, this raises `Busy`, and the browser asks again."""
     document = workspace.document
     (pipeline,), collection = document.pipelines(document.subject), document.collection
     rows, rounds = usual_rows(pipeline, collection), 7
-    if pipeline.backend == "tensorflow":  # an edit may have to share Python's lock with one run
+    # Keep the runs short, since an edit may have to share the GIL with one of them.
+    if pipeline.backend == "tensorflow":
         rows, rounds = min(rows, _EAGER_ROWS), 2
     with undisturbed():
         how: Any = {"batch_size": rows, "rounds": rounds, "inner_ops": False}

@@ -1,6 +1,7 @@
-"""The sliders, switches and boxes for each kind of parameter.
+"""The editor's controls (sliders, switches and text boxes) for each kind of parameter.
 
-A control describes itself to the browser, and turns what the user sets into the parameter's value.
+A `Control` describes itself to the browser, and converts what the user sets into the parameter's
+value.
 """
 
 import json
@@ -26,7 +27,7 @@ _LABELS = {
     "mostly_own": "Keep most of each image",
 }
 _REACH = 4
-"""A slider goes this many times as far from rest as the parameter's usual value."""
+"""A slider reaches this many times as far from the neutral value as the usual value lies."""
 _SHARE = Number(0, 1, default=1, help="The chance that it is drawn, and not left at rest.")
 _SCHEDULE = {
     "Half-life": Number(1, 1e15, default=50_000, whole=True, unit="steps"),
@@ -37,20 +38,25 @@ _SCHEDULE = {
 
 @dataclass(frozen=True)
 class Control:
+    """One slider, switch or other input of the editor. form.js draws it."""
+
     id: str
     label: str
     kind: Literal["slider", "choice", "toggle", "names", "text", "form"]
     value: Any
-    """A slider has a list with a number for each thumb, which is empty if it is not set."""
+    """For a slider, a list with one number per thumb. The list is empty if the value is unset."""
     to_value: Callable[[Any], Any] = lambda given: given
-    """From what the browser sends to the value of the whole parameter."""
+    """Converts what the browser sends into the value of the whole parameter."""
     help: str = ""
     group: str = ""
-    """Controls of one group fold away together."""
+    """Controls with the same group appear in one collapsible section."""
     details: dict[str, Any] = field(default_factory=dict)
 
     def within(self, whole: Callable[[Any], Any], **changes: Any) -> "Control":
-        """As the control of one part of a larger value, which `whole` puts together."""
+        """Return a copy that edits one part of a larger value.
+
+        `whole` builds the larger value from the new part.
+        """
         return replace(self, to_value=lambda given: whole(self.to_value(given)), **changes)
 
     def described(self) -> dict[str, Any]:
@@ -61,7 +67,11 @@ class Control:
 def controls_for(
     id: str, param: Param, value: Any, options: Sequence[str] = (), label: str = ""
 ) -> list[Control]:
-    """`id` ends with the parameter's key. A control for a part of it adds a dot and a name."""
+    """Return the controls that edit one parameter.
+
+    `id` ends with the parameter's key. A control for one part of the value appends a dot and the
+    part's name, as in "degrees.mean".
+    """
     key = id.rpartition(":")[2]
     label = label or _LABELS.get(key) or key.replace("_", " ").capitalize()
     plain = Control(id, label, "text", value, help=param.help, details={"options": options})
@@ -86,7 +96,10 @@ def slider(control: Control, param: Number) -> Control:
 
 
 def _scale(param: Number, values: Sequence[float]) -> dict[str, float]:
-    """Where values are likely to be wanted. The box beside it takes any value that is allowed."""
+    """Choose a slider's range and step to cover the values that users are likely to want.
+
+    The text box beside the slider still accepts every allowed value.
+    """
     low, high = param.low, param.high
     usual = ends(param.start) if isinstance(param.start, int | float | tuple) else ()
     is_signed = low < 0 < high and param.neutral == 0
@@ -107,7 +120,7 @@ def _scale(param: Number, values: Sequence[float]) -> dict[str, float]:
 
 @singledispatch
 def _controls(param: Param, control: Control) -> Iterator[Control]:
-    """Anything without a control of its own is typed as JSON."""
+    """Yield the controls for a kind of parameter. The default is a text box that takes JSON."""
 
     def to_value(text: object) -> Any:
         if not (text := str(text).strip()) or text.isalpha():

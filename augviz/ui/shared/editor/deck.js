@@ -12,7 +12,7 @@ export class Deck {
     this.handlers = handlers;
   }
 
-  /** Show the server's states, but leave the thumbs that `isHeld` says are ahead of it. */
+  /** Show the server's values, except on sliders that the user has moved since. */
   show(controls, isHeld) {
     const shape = JSON.stringify(controls.map(({ id, label, value }) => [id, label, value.length]));
     if (this.#built !== (this.#built = shape)) {

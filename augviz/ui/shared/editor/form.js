@@ -13,7 +13,7 @@ export class Form {
     this.handlers = handlers;
   }
 
-  /** `owner` begins each control's name for a screen reader. */
+  /** Show the controls. `owner`, such as the step's title, begins each accessible name. */
   show(controls, owner, isHeld) {
     const outline = controls.map((each) => [
       each.id,
@@ -53,7 +53,7 @@ export class Form {
       const words = [kind === "form" ? "" : group, label].filter(Boolean).join(" ").toLowerCase();
       const field = FIELDS[kind](control, `${owner}: ${words}`, this.handlers);
       this.#fields.set(id, field);
-      // How a number is drawn is chosen beside its name.
+      // The choice of fixed value, range or distribution goes beside the number's label.
       if (kind === "form") {
         (group ? groups.get(group).firstChild : last.firstChild).append(field.element);
       } else groups.get(group).append(last = field.element);

@@ -22,7 +22,7 @@ export class Gallery {
     this.search.onkeydown = (event) => {
       if (event.key === "Escape") dialog.close();
       if (event.key !== "Enter") return;
-      event.preventDefault(); // or it would press the button that gets the focus back
+      event.preventDefault(); // or Enter would press the button that regains the focus
       const typed = this.search.value.trim();
       const first = this.list.querySelector("li:not([hidden]) button");
       if (first instanceof HTMLElement) first.click();
@@ -38,7 +38,7 @@ export class Gallery {
     }, { root: this.list });
   }
 
-  /** `photo` is the id of the one to show. */
+  /** Open the dialog on "ops" or "presets". `photo` is the id of the photo that the cards use. */
   async open(shelf, photo, onChoose) {
     const entries = await this.api.json("shelf", { shelf });
     this.shelf = shelf;
@@ -72,7 +72,7 @@ export class Gallery {
     this.onChoose(name);
   }
 
-  /** A match in the title comes before one in the description. */
+  /** Filter the cards by the search text. Matches in the title come first. */
   #filter() {
     const typed = this.search.value.trim().toLowerCase();
     const rank = ({ titles }) =>

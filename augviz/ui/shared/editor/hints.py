@@ -1,4 +1,4 @@
-"""What the policy's lint has to say."""
+"""The warnings about a policy that the editor and the Audit page show."""
 
 from html import escape
 
@@ -23,9 +23,9 @@ def hints_for(document: Document) -> list[str]:
     policy, collection = document.for_training, document.collection
     try:
         hints = lint(policy, working_size(policy, collection), "keypoints" in document.kinds_in_use)
-    except PolicyError:  # the steps do not fit the images' size, as the grid says
+    except PolicyError:  # the steps do not fit the images, which the grid reports
         return []
-    if collection.first_layers:  # there, the app itself starts mixup at 0
+    if collection.first_layers:  # with such labels, the app itself starts mixup at 0
         hints = [each for each in hints if not each.endswith("alpha is 0.")]
     if reason := band_objection(policy, len(collection.form.kept)):
         hints.insert(0, f"{reason} The grid treats the bands that it shows as RGB.")
@@ -35,6 +35,6 @@ def hints_for(document: Document) -> list[str]:
 
 
 def show(document: Document) -> None:
-    slot = st.empty()  # always there, so that widgets below keep their place and their focus
+    slot = st.empty()  # always present, so that the widgets below keep their place and focus
     if items := "".join(f"<li>{escape(hint)}</li>" for hint in hints_for(document)):
         slot.html(f'<ul aria-label="Hints">{items}</ul>')

@@ -1,4 +1,8 @@
-"""The row of sliders above the grid: the usual ones where a policy has them, then its main ones."""
+"""Choose the sliders for the row above the grid.
+
+The usual ones (Magnitude, Layers, Crop and so on) come first, if the policy has them. The policy's
+most important other numbers fill the rest of the row.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import replace
@@ -21,9 +25,11 @@ _MOST = 5
 
 
 class Usual(NamedTuple):
+    """A slider that is always shown if the policy has one of its ops."""
+
     label: str
     keys: Mapping[str, str]
-    """For each op that it can drive, that op's parameter."""
+    """Maps each op that the slider can control to the name of the parameter."""
     details: Callable[[Step, Size], dict[str, Any]]
 
 
@@ -71,9 +77,10 @@ _USUAL = (
 def main_sliders(
     subject: Subject, size: Size, probed: Probed | None, first: Set[str | None] = frozenset()
 ) -> list[dict[str, Any]]:
-    """Only those that change the pictures. The browser keeps a slider while its id stays.
+    """Describe the main sliders, leaving out any that would not change the pictures.
 
-    The amounts of the ops that are named in `first` come before all others.
+    The strengths of the ops named in `first` come before all others. The browser keeps a slider's
+    element for as long as its id stays the same.
     """
     if isinstance(subject, OwnPipeline):
         return [
@@ -122,6 +129,8 @@ def main_sliders(
 
 
 def _live_steps(policy: Policy) -> dict[str, Step]:
+    """Return the steps that can run, by address."""
+
     def live(steps: Any) -> Iterator[Step]:
         for step in (each for each in steps if each.enabled):
             yield step
@@ -136,7 +145,7 @@ def _key(control: Control) -> str:
 
 
 def _rank(step: Step, control: Control) -> tuple[bool, ...]:
-    """By what a drag cannot change, so that no slider goes from under the pointer."""
+    """Return a sort key that dragging cannot change, so that no slider vanishes during a drag."""
     key = _key(control).partition(".")[0]
     is_minor = step.op.name == "central_crop" or (step.op.partners > 0 and key in ("x", "y"))
     is_set = key in step.written or (step.op.partners > 0 and key == "p")
@@ -156,11 +165,15 @@ def _named(step: Step, control: Control) -> Control:
 
 
 def _safe(step: Step, control: Control, size: Size, probed: Probed | None) -> dict[str, Any]:
+    """Return the slider's range in which the probe found no harm, if a probe has run."""
     return {"safe": safe_span(probed, step, _key(control), size)} if probed else {}
 
 
 def _main_numbers(own: OwnPipeline) -> list[Number]:
-    """Amounts that the author set, each of another step if possible."""
+    """Choose a user's pipeline's main numbers.
+
+    Strengths that the author wrote are preferred, each from a different transform if possible.
+    """
 
     def rank(number: Number) -> tuple[int, ...]:
         siblings = own.transforms[number.key].numbers

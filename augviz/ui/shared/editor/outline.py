@@ -1,4 +1,4 @@
-"""A policy or a user's own pipeline as the editor lists it, and what its controls change."""
+"""List the steps and controls of a policy or a user's own pipeline, and apply changes to them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -26,7 +26,10 @@ _WHOLE_PHOTO = Toggle(help=SETTINGS["source_size"].help)
 
 
 def addresses(steps: Sequence[Step], within: str = "") -> Iterator[tuple[str, Step]]:
-    """Each step with a name that follows it when it moves. An id may be any text, hence the hex."""
+    """Yield each step with its address, an identifier that stays the same when the step moves.
+
+    The address is the step's id in hexadecimal, since an id may hold any character.
+    """
     for step in steps:
         yield (address := within + step.id.encode(errors="replace").hex()), step
         yield from addresses(step.branches, f"{address}_")
@@ -38,7 +41,7 @@ def step_at(policy: Policy, address: str) -> Step:
     return step
 
 
-@lru_cache(maxsize=256)  # every frame of a drag asks, and one step differs
+@lru_cache(maxsize=256)  # called on every frame of a drag, where only one step changes
 def step_controls(address: str, step: Step) -> list[Control]:
     values, controls = step.settings | {"p": step.p}, list[Control]()
     params = {**step.op.params, "p": COMMON["p"]}
@@ -56,7 +59,10 @@ def step_controls(address: str, step: Step) -> list[Control]:
 
 
 def setting_controls(policy: Policy, start: Size) -> list[Control]:
-    """`start` is the size that the steps start from in the grid."""
+    """Return the controls for the policy's output settings.
+
+    `start` is the size of the grid's images before the first step.
+    """
     controls = list[Control]()
     for key in dict.fromkeys(["size", "views", *SETTINGS]):
         if key == "source_size":
@@ -75,7 +81,7 @@ def own_control(number: messages.Number) -> Control:
 
 
 def with_controls(subject: Subject, values: Mapping[str, Any], start: Size) -> Subject:
-    """`values` are what the browser sent, by the id of each control."""
+    """Return the subject with the controls' new values. `values` maps control ids to values."""
     for id, given in values.items():
         if isinstance(subject, Policy):
             subject = _with_control(subject, id, given, start)
@@ -87,7 +93,7 @@ def with_controls(subject: Subject, values: Mapping[str, Any], start: Size) -> S
 
 
 def alone(subject: Subject, address: str) -> Subject:
-    """With every other step switched off. If there is no such step, it is left as it is."""
+    """Return the subject with only this step switched on, or unchanged if it has no such step."""
     if isinstance(subject, OwnPipeline):
         for key in subject.transforms if address in subject.transforms else ():
             is_related = f"{key}.".startswith(f"{address}.") or address.startswith(f"{key}.")
@@ -106,7 +112,7 @@ def alone(subject: Subject, address: str) -> Subject:
 
 
 def steps_of(subject: Subject) -> list[dict[str, Any]]:
-    """Each step, followed by its branches."""
+    """Describe each step for steps.js. A step is followed by its branches."""
     if isinstance(subject, OwnPipeline):
         return [_own_step(subject, transform) for transform in subject.transforms.values()]
     return [
@@ -178,7 +184,7 @@ def _with_control(policy: Policy, id: str, given: Any, start: Size) -> Policy:
 
 
 def _beside(policy: Policy, key: str, value: Any, start: Size) -> dict[str, Any]:
-    """The other settings that must change along with one."""
+    """Return the other settings that must change when `key` is set to `value`."""
     if key == "source_size" and value == "native":
         return {"size": list(policy.output_size(start))}
     rival = {"normalize": "output_range", "output_range": "normalize"}.get(key)

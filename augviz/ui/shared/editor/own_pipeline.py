@@ -1,4 +1,4 @@
-"""What a user's own pipeline has beside its steps: its code, and the way to a policy."""
+"""The bar above the grid for a user's own pipeline, which shows its code and translates it."""
 
 from dataclasses import replace
 from functools import partial

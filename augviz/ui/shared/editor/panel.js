@@ -50,7 +50,10 @@ export class Panel {
     find("revert").onpointerdown = find("revert").onclick = () => this.#resetText();
   }
 
-  /** `folded` are the addresses of the steps whose numbers stand above the grid already. */
+  /**
+   * Update the panel. `folded` holds the addresses of the steps that start collapsed, because their
+   * sliders are already shown above the grid.
+   */
   show(panel, alone, folded, isHeld) {
     const { find } = this;
     const { steps, hints, settings, offer, backends, isOwn = false } = panel;
@@ -92,7 +95,7 @@ export class Panel {
     this.settings.follow(id, values);
   }
 
-  /** Why an edit was refused. It stays until the next one. */
+  /** Show why an edit was refused. The message stays until the next edit. */
   refuse(message) {
     write(this.find("refused"), message);
     this.find("refused").hidden = !message;
@@ -111,14 +114,14 @@ export class Panel {
     this.#sayOfText("");
   }
 
-  /** Text that is not yet the policy outlasts a visit to another page. */
+  /** Store JSON that has not been applied yet, so that it survives a visit to another page. */
   #keepTyped(text) {
     this.#isTextTyped = text !== null;
     if (text === null) sessionStorage.removeItem(TYPED);
     else sessionStorage.setItem(TYPED, text);
   }
 
-  /** Text that was refused stays in its box with the reason, whatever else is edited meanwhile. */
+  /** Apply the JSON. If it is refused, it stays in the box with the reason, even after edits. */
   #applyText() {
     if (!this.#isTextTyped) return;
     const text = this.box.value;
@@ -160,7 +163,7 @@ export class Panel {
   }
 }
 
-/** The whole policy's speed below the steps, and each step's cost on its card. */
+/** Shows the policy's speed below the steps, and each step's time on its card. */
 class Costs extends Measured {
   constructor(element, api, steps) {
     super(element.closest(".av-panel"), api, "costs");

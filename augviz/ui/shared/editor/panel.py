@@ -1,4 +1,4 @@
-"""All that the editor's panel shows, as data for panel.js."""
+"""Describe everything that the editor's panel shows, as data for panel.js."""
 
 from typing import Any
 
@@ -43,12 +43,12 @@ def describe(document: Document) -> dict[str, Any]:
 def _output_size(policy: Policy, start: Size) -> str:
     try:
         return str(policy.output_size(start))
-    except PolicyError:  # a step does not fit the images, as the grid says
+    except PolicyError:  # a step does not fit the images, which the grid reports
         return "no size"
 
 
 def _offer(policy: Policy, document: Document) -> dict[str, Any] | None:
-    """A way out for a policy that keeps an older way to treat whole photos."""
+    """Suggest a change if the policy uses an older way of resizing photos."""
     if (size := policy.source_size) and size != document.collection.shared_size:
         return {
             "words": f"Photos are fitted to {size} before the first step, so no step sees their "

@@ -67,7 +67,7 @@ export class Slider {
     const { min, max, step, value, meaning = "", safe } = (this.control = control);
     this.#values = value;
     for (const input of this.inputs) {
-      // A scale that changed under the thumb would throw it about.
+      // Changing the scale during a drag would make the thumb jump.
       if (input.matches(":active")) continue;
       Object.assign(input, { min, max, step, ariaDescription: meaning });
     }
@@ -76,7 +76,7 @@ export class Slider {
     this.#mark(safe);
   }
 
-  /** Another slider for the same number has moved. */
+  /** Show new values, after another slider for the same number has moved. */
   follow(values) {
     if (values.length !== this.inputs.length) return;
     this.#values = values;
@@ -92,7 +92,7 @@ export class Slider {
     return Math.max(0, Math.min((value - min) / (max - min), 1));
   }
 
-  /** A thumb pushes the other along, so that neither gets stuck. */
+  /** Move one thumb. It pushes the other along, so that neither gets stuck. */
   #moved(thumb, value) {
     const pushed = (other, place) => (place < thumb ? Math.min : Math.max)(other, value);
     const values = this.inputs.map((_, n) => (n === thumb ? value : pushed(this.#values[n], n)));
@@ -115,7 +115,7 @@ export class Slider {
     restyle(this.track, { from: shares.length > 1 ? shares[0] : 0, to: shares.at(-1) ?? 0 });
   }
 
-  /** The range in which the probe found no harm. */
+  /** Mark the range in which the probe found no harm. */
   #mark(safe) {
     this.safe.hidden = !safe;
     if (!safe) return;

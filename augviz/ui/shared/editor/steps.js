@@ -1,7 +1,7 @@
 import { make, restyle, write } from "../browser/dom.js";
 import { Form } from "./form.js";
 
-/** A card for each step. It stays the same element while the step moves, and so keeps the focus. */
+/** The list of step cards. A card keeps its element, and so the focus, when its step moves. */
 export class Steps {
   #cards = new Map();
   #dragged;
@@ -12,7 +12,7 @@ export class Steps {
     this.handlers = handlers;
   }
 
-  /** Those in `folded` start closed. */
+  /** Update the cards. Steps whose addresses are in `folded` start collapsed. */
   show(steps, { isOwn, alone, folded, isHeld }) {
     const cards = steps.map((step) => {
       const known = this.#cards.get(step.address);
@@ -51,7 +51,7 @@ export class Steps {
     this.#cards.get(id.split(":")[0])?.form.follow(id, values);
   }
 
-  /** Milliseconds a batch, by key. */
+  /** Show each step's time. `costs` maps step keys to milliseconds per batch. */
   showCosts(costs) {
     const longest = Math.max(...Object.values(costs), 0.001);
     for (const { step, cost, element } of this.#cards.values()) {
@@ -117,7 +117,7 @@ export class Steps {
     return card;
   }
 
-  /** A step moves among its siblings, and takes the place of the one that it is dropped on. */
+  /** Let a card be dragged onto a sibling, whose place it then takes. */
   #letDrag(card, header) {
     const distance = () => {
       const [from, to] = [this.#dragged, card].map((each) => each?.step.key.split(".") ?? []);
@@ -151,7 +151,7 @@ export function milliseconds(ms) {
   return ms < 0.1 ? "<0.1 ms" : `${ms.toFixed(1)} ms`;
 }
 
-/** A branch's address is its step's and one more part. */
+/** Whether two addresses are equal, or one is a branch within the other. */
 function isRelated(one, other) {
   const [shorter, longer] = [one, other].sort((a, b) => a.length - b.length);
   return longer.startsWith(shorter) && ["", "_", "."].includes(longer.charAt(shorter.length));

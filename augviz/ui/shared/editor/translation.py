@@ -1,4 +1,4 @@
-"""How each transform of another library's pipeline fared, and the choice to leave some out."""
+"""The report that is shown after another library's pipeline has been translated to a policy."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class _Shown:
 
 
 def offer(workspace: Workspace, translation: Translation, is_of_own: bool = False) -> None:
-    """It is taken at once if nothing is missing."""
+    """Show a translation's report. If no transform is missing, also use its policy at once."""
     shown = workspace.state(_Shown)
     shown.translation, shown.is_of_own, shown.is_taken = translation, is_of_own, False
     if not translation.missing:
@@ -81,7 +81,7 @@ def _accept(workspace: Workspace) -> None:
 
 
 def _beside_own(document: Document, subject: Policy) -> Document:
-    """Pinned, so that Compare has it beside the pipeline, which stays in view."""
+    """Pin the translated policy, so that Compare shows it beside the user's own pipeline."""
     return (
         document.edited(subject)
         .also_keeping({_KEPT_AS: subject})

@@ -13,11 +13,15 @@ _LETTERBOX = "pad", 114
 
 
 def controls_of(policy: Policy) -> list[Control]:
-    """Empty for any other policy. A setting that could not change the pictures has none."""
+    """Return a slider for each Ultralytics setting that can change the pictures.
+
+    The list is empty if the policy did not come from Ultralytics' settings.
+    """
     if not policy.size or policy.output_range != (0, 1):
         return []
     values, gaps = settings_of(policy)
-    if gaps and (policy.fit, policy.fill) != _LETTERBOX:  # with which it may have steps of its own
+    # a letterboxed policy may have extra steps
+    if gaps and (policy.fit, policy.fill) != _LETTERBOX:
         return []
     idle = ["hsv_h", "hsv_s", "hsv_v"] if values.get("auto_augment") else []
     idle += ["copy_paste"] * (values.get("task") != "segment")
@@ -45,7 +49,7 @@ def controls_of(policy: Policy) -> list[Control]:
 
 
 def card_of(policy: Policy) -> list[dict[str, Any]]:
-    """It stands above the steps, which follow it."""
+    """Return the editor's card for these sliders, which is shown above the steps."""
     controls = [each.described() for each in controls_of(policy)]
     words = "These are the settings of yolo train. The steps below follow them."
     card = {"address": ADDRESS, "key": "", "title": "Ultralytics", "summary": "", "help": words}

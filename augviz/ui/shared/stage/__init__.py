@@ -1,1 +1,1 @@
-"""The sliders and the grid, which Explore and Compare both show."""
+"""The viewer: the grid with the sliders and the editor around it. Explore and Compare show it."""

@@ -1,4 +1,4 @@
-"""What the stage asks for: frames, and commits of the sliders."""
+"""The viewer's actions, which draw one frame of the grid and commit the controls' values."""
 
 from dataclasses import replace
 from hashlib import sha256
@@ -30,22 +30,23 @@ _MOST_BYTES = 100_000
 class GridAsk(Ask):
     view: ViewSettings = ViewSettings()
     values: dict[str, StrictBool | str | list[float] | list[str]] = {}  # noqa: RUF012
-    """Of the controls that are ahead of the policy, by their ids."""
+    """The values of the controls that have not been committed to the policy yet, by control id."""
     alone: str = ""
     """The address of a step to show without the others."""
     exact: bool = True
     quick: bool = False
-    """Large JPEGs that are not decoded yet may be reduced."""
+    """Whether large JPEGs that are not decoded yet may be decoded at reduced size."""
     captions: bool = True
-    """A drag asks for them only as often as they can be read."""
+    """Whether to send captions. During a drag, the browser asks for them only now and then."""
     before: str = ""
-    """Names the source images that the browser already has."""
+    """The key of the source images that the browser has, which are then not sent again."""
     compares: bool = False
-    """The pinned policy's outputs take the place of the sources."""
+    """Whether the left pictures show the pinned policy's outputs instead of the sources."""
 
 
 @action(most_bytes=_MOST_BYTES)
 def frame(workspace: Workspace, ask: GridAsk) -> Response:
+    """Draw the grid with the request's values, without changing the document."""
     with ACTIVITY.drawing():
         committed = workspace.document
         document = _with_values(committed, ask)
@@ -78,7 +79,7 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
             sheets |= sheets_of("before", before, given, exact=True)
         try:
             after, header["captions"], moved, windows = grids[0].augment(ask.captions)
-        except DataError as error:  # a user's own code has hung, or refuses a number
+        except DataError as error:  # the user's own code has hung or rejected a value
             return packed(header | {"error": str(error)}, {})
         header["blends"] = grids[0].blends() if pinned else []
         header["failure"] = next(iter(grids[0].failures), "")
@@ -89,6 +90,8 @@ def frame(workspace: Workspace, ask: GridAsk) -> Response:
 
 @action(most_bytes=_MOST_BYTES)
 def commit(workspace: Workspace, ask: GridAsk) -> Response:
+    """Store the request's values and view settings in the document."""
+
     def committed(document: Document) -> Document:
         elsewhere = {"pinned": document.view.pinned, "slide": _slide(document, ask.view)}
         return _with_values(document, ask).but(view=ask.view).viewing(**elsewhere)
@@ -103,7 +106,7 @@ def _with_values(document: Document, ask: GridAsk) -> Document:
 
 
 def _slide(document: Document, view: ViewSettings) -> Slide:
-    """Present goes on from its own place until the grid shows other pictures."""
+    """Keep the Present page's slide, or move it to the grid's first image if that has changed."""
     choosing = {"seed", "page", "count", "class_name", "split", "name"}
     slide = document.view.slide
     if view.model_dump(include=choosing) == document.view.model_dump(include=choosing):
@@ -113,7 +116,7 @@ def _slide(document: Document, view: ViewSettings) -> Slide:
 
 
 def _sizing(subject: Subject, collection: Collection) -> str:
-    """What is done to the images before the first step."""
+    """Describe how the images are resized before the first step, for the status line."""
     if not isinstance(subject, Policy) or subject.fused_resize:
         return ""
     if not subject.source_size:
@@ -124,6 +127,7 @@ def _sizing(subject: Subject, collection: Collection) -> str:
 
 
 def _about(grid: Grid, document: Document, ask: GridAsk, pinned: Policy | None) -> dict[str, Any]:
+    """Return the facts about a frame's tiles and pages, and the key of its source images."""
     collection, (photos, epochs) = document.collection, zip(*grid.tiles, strict=True)
     sources = collection.serial, document.dataset_key, [(p.name, stamp_of_photo(p)) for p in photos]
     view = ask.view
@@ -132,7 +136,7 @@ def _about(grid: Grid, document: Document, ask: GridAsk, pinned: Policy | None) 
     drawn = pinned and (pinned, view.seed, view.step, epochs)
     exact = sha256(repr((shown, drawn)).encode()).hexdigest()[:16]
     return {
-        # A drag reduces whole photos, and the browser keeps the exact tiles that it has.
+        # Photos are reduced during a drag. A browser that has the exact tiles keeps them.
         "before": exact if grid.is_exact or ask.before == exact else f"{exact} reduced",
         "reduced": not grid.is_exact,
         "remarks": grid.remarks,

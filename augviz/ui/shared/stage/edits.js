@@ -1,13 +1,13 @@
 const RETRY_MS = 1000;
 
 /**
- * Sends a tab's changes to the server one after another, so that the last one wins.
+ * Sends a tab's changes to the server in order, so that the last one wins.
  *
- * A control's value is a draft until the server has it. While the server does not answer, a change
- * is sent again and again.
+ * A control's value is a draft until the server has it. If the server does not answer, the change
+ * is retried until it does.
  */
 export class Edits {
-  /** By the id of each control. */
+  /** The values that the server does not have yet, by control id. */
   draft = {};
   isUnsent = false;
   #queue = Promise.resolve();
@@ -28,7 +28,7 @@ export class Edits {
     return this.hasDraft || this.#waiting > 0;
   }
 
-  /** Resolves once all that has been asked for so far is done. */
+  /** A promise that resolves when all changes queued so far are done. */
   get settled() {
     return this.#queue;
   }
@@ -37,7 +37,7 @@ export class Edits {
     this.draft = { ...this.draft, [id]: value };
   }
 
-  /** The draft `isDrawn` if it has been going along with the requests for frames. */
+  /** Send the draft. `isDrawn` says whether the grid has already been drawn with it. */
   commit(isDrawn = true) {
     this.#enqueue(async () => {
       const sent = this.draft;
@@ -55,7 +55,7 @@ export class Edits {
     });
   }
 
-  /** Any other change. Its answer has the `revision`. */
+  /** Send a change other than a control's value. The response must hold the new `revision`. */
   send(action, ask, onTaken, onRefused) {
     this.#enqueue(async () => {
       try {

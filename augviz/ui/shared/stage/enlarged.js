@@ -4,7 +4,7 @@ import { Side } from "../browser/side.js";
 const NAME_SIZE = 13;
 const ZOOMS = [0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32];
 
-/** One tile, magnified by a whole factor with no smoothing. The sliders stay live above it. */
+/** One tile, magnified without smoothing. The sliders above it keep working. */
 export class Enlarged {
   index = null;
 
@@ -90,7 +90,7 @@ export class Enlarged {
 
   #zoomTo(zoom) {
     if (!zoom) return;
-    // What is in the middle of the pane stays there.
+    // Zoom about the middle of the pane.
     const { pane } = this;
     const x = (pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth;
     const y = (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight;

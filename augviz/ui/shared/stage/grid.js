@@ -5,7 +5,7 @@ const GAP = { across: 16, down: 6, seam: 3 };
 const [CAPTION_LINE, NAME_SIZE] = [16, 10];
 const [SMALLEST_TILE, MOST_LINES] = [100, 12];
 
-/** The tiles. The element stays in place, and `data-frame` counts what has been painted on it. */
+/** The grid of tiles. Its element is never replaced, and `data-frame` counts its repaints. */
 export class Grid {
   #tiles = [];
   #painted = 0;
@@ -27,7 +27,7 @@ export class Grid {
     { tiles, captions, captionsBefore, blends, blendsBefore, mode, views, before, after, exact },
   ) {
     const { element } = this;
-    // Many draws of two policies stand side by side, as pairs do.
+    // On Compare, "Many draws" shows the two policies side by side.
     const isDrawn = mode === "draws";
     if (isDrawn && captionsBefore.length) mode = "pairs";
     const shape = [
@@ -80,7 +80,7 @@ export class Grid {
     this.#fitCaptions(true);
   }
 
-  /** Many draws begin with the image that they are drawn from. */
+  /** Add the original image, which is the first tile in "Many draws". */
   #original() {
     const picture = new Side();
     const frame = make(
@@ -126,7 +126,7 @@ export class Grid {
     };
   }
 
-  /** Make room until no caption is cut off. Room is given back only when all is laid out anew. */
+  /** Add caption lines until no caption is cut off. Only a fresh layout removes lines again. */
   #fitCaptions(isAnew = false) {
     if (!this.layout) return;
     if (isAnew) this.#arrange(2);
@@ -164,7 +164,10 @@ export class Grid {
   }
 }
 
-/** What one caption says and the other does not, and any blend, without which a tile seems misnamed. */
+/**
+ * Return the phrases of `own` that `other` lacks. Blends are always kept, because a blended tile
+ * would seem to have the wrong name without them.
+ */
 function beyond(own, other, blends = []) {
   const shared = new Set(other.split(", "));
   const rest = blends.reduce((words, blend) => words.replace(blend, ""), own).split(", ");

@@ -1,6 +1,9 @@
 const REST_MS = 900;
 
-/** A strip of figures. It measures only at rest, and the server gives way to any frame. */
+/**
+ * The base class of a display of measured figures, such as the policy's speed. It measures only
+ * when editing has paused, and retries if the server is busy drawing a grid.
+ */
 export class Measured {
   #timer;
   #turn = 0;
@@ -17,7 +20,7 @@ export class Measured {
     this.action = action;
   }
 
-  /** The policy is changing, so what is shown no longer holds. */
+  /** Mark the figures as out of date, because the policy is changing. */
   expire() {
     this.stop();
     this.#measured = undefined;
@@ -29,10 +32,10 @@ export class Measured {
     this.#turn++;
   }
 
-  /** Each kind of strip shows its own report. */
+  /** Subclasses override this to show the server's report. */
   show(_report) {}
 
-  /** A strip may say something of each frame at once. */
+  /** Subclasses may override this to show something about every frame. */
   showFrame(_frame) {}
 
   /** @param {object} [_view] On which a strip's figures may depend too. */
@@ -45,7 +48,8 @@ export class Measured {
     this.expire();
     const turn = this.#turn;
     this.#timer = setTimeout(async () => {
-      const report = await this.api.json(this.action).catch(() => null); // the grid reports any fault
+      // The grid reports any error.
+      const report = await this.api.json(this.action).catch(() => null);
       if (!report || turn !== this.#turn) return;
       if (report.busy) return this.#measure(revision);
       this.#measured = revision;

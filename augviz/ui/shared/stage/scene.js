@@ -1,6 +1,6 @@
 /**
- * All that the grid shows. A frame leaves out what has not changed, which comes from the scene
- * before it.
+ * Return everything that the grid shows. A frame from the server leaves out what has not changed,
+ * so that is taken from the old state.
  */
 export function nextScene(old, frame, sheets, view, exact) {
   const side = (name, shapes) =>
@@ -30,7 +30,7 @@ export function nextScene(old, frame, sheets, view, exact) {
   };
 }
 
-/** Free the bitmaps that only the old scene had. */
+/** Free the bitmaps that only the old state used. */
 export function release(old, scene) {
   for (const stale of [old?.after, old?.source !== scene.source && old?.source]) {
     for (const sheet of [stale?.sheet, stale?.tint]) sheet?.bitmap.close();

@@ -3,7 +3,7 @@ import { scrollToWidget } from "../browser/streamlit.js";
 
 const TYPING_MS = 250;
 
-/** The row for the dataset: which images to show, which labels to draw on them, and the legend. */
+/** The row that filters the images, chooses the labels to draw on them, and holds the legend. */
 export class Shelf {
   #typing;
   #legend = "";

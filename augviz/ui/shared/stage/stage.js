@@ -11,18 +11,18 @@ import { Shelf } from "./shelf.js";
 import { Toolbar } from "./toolbar.js";
 
 const PAUSE_MS = 250;
-/** In a drag, captions change this often. Nobody reads faster, and text is slow to lay out. */
+/** During a drag, captions change at most this often, since text is slow to lay out. */
 const CAPTION_MS = 150;
 
 /**
- * Keeps the grid in step with the controls.
+ * The grid and the controls around it, which Explore and Compare both extend.
  *
- * While a thumb moves, its position is a draft that goes with each request for a light frame. One
- * request is in flight, and the next asks for the latest state. At rest the draft is committed to
- * the policy, and the frame is fetched again without loss.
+ * While a slider is dragged, its value is a draft that is sent with each request for a fast, lossy
+ * frame. One request runs at a time, and the next one uses the latest values. When the drag ends,
+ * the draft is committed to the policy, and the frame is fetched again without loss.
  */
 export class Stage {
-  /** Whether the pinned policy's outputs take the place of the sources. */
+  /** Whether the left pictures show the pinned policy's outputs instead of the sources. */
   compares = false;
   closing = new AbortController();
   /** The address of the step that is shown without the others. */
@@ -80,13 +80,13 @@ export class Stage {
     this.#showView();
     const { signal } = this.closing;
     addEventListener("keydown", (event) => this.#shortcut(event), { signal });
-    // The browser then asks before a tab is closed whose edits the server lacks.
+    // Have the browser ask before closing a tab whose edits have not reached the server.
     addEventListener("beforeunload", (event) => this.edits.isUnsent && event.preventDefault(), {
       signal,
     });
   }
 
-  /** Streamlit has rerun. A newer revision means that something else changed the document. */
+  /** Called after each rerun. A newer revision means that something else changed the document. */
   update(data, trigger, resumed) {
     this.trigger = trigger;
     const { revision, view } = resumed ?? data;
@@ -112,7 +112,7 @@ export class Stage {
     this.#rest(true);
   }
 
-  /** A change other than a control's value. It comes after any value that is still a draft. */
+  /** Send a change other than a control's value, after committing any draft. */
   send(action, ask, onTaken, onRefused) {
     this.#rest(true);
     this.edits.send(action, ask, onTaken, onRefused);
@@ -132,7 +132,7 @@ export class Stage {
     this.trigger("inspect", { tile, alone: this.#alone });
   }
 
-  /** While text is being typed, these keys are the text box's own. */
+  /** Handle the keys for undo and redo, unless a text box needs them. */
   #shortcut(event) {
     const key = (event.ctrlKey || event.metaKey) && event.key?.toLowerCase();
     const isText =
@@ -149,7 +149,7 @@ export class Stage {
     this.#isMoving = true;
     this.#expire();
     clearTimeout(this.#pause);
-    // A key press has no release to wait for; a thumb that is held still has.
+    // After a pause, commit a change made by keyboard. A held thumb commits on release.
     this.#pause = setTimeout(
       () => this.#rest(!this.root.querySelector(".av-track input:active")),
       PAUSE_MS,
@@ -157,7 +157,7 @@ export class Stage {
     this.#refresh();
   }
 
-  /** It is drawn only once it is committed, since setting a control may remove that control. */
+  /** Set a value. It is drawn only after the commit, since setting it may remove the control. */
   #set(id, value) {
     this.#rest(true);
     this.edits.set(id, value);
@@ -165,6 +165,7 @@ export class Stage {
     this.edits.commit(false);
   }
 
+  /** End a movement: fetch an exact frame, and commit the draft if `isFinal`. */
   #rest(isFinal) {
     clearTimeout(this.#pause);
     if (this.#isMoving) {
@@ -183,7 +184,7 @@ export class Stage {
     for (const strip of this.strips) strip.expire();
   }
 
-  /** The server has taken a change. One that `isDrawn` went along with the frames already. */
+  /** Called when the server accepts a change. If `isDrawn`, the grid already shows it. */
   #taken(revision, { isDrawn, isEdit }) {
     if (this.#isClosed) return;
     const isBehind = revision > this.#revision + Number(isDrawn && isEdit);
@@ -261,7 +262,7 @@ export class Stage {
   }
 
   #showControls({ sliders, panel, revision, values }) {
-    // A control stays put while it is ahead of the frame: moved since, or committed since.
+    // Leave a control alone if it has been moved or committed since this frame was requested.
     const { draft } = this.edits;
     const isBehind = revision + Number(Object.keys(values).length > 0) < this.#revision;
     const isHeld = (id) =>
@@ -281,7 +282,7 @@ export class Stage {
     if (frame.sliders) this.#showControls(frame);
     this.#fail(frame.error);
     if (frame.error) return;
-    write(this.error, frame.failure ?? ""); // of a step that was passed over, so the grid stays
+    write(this.error, frame.failure ?? ""); // the failed step was skipped, so keep the grid
     this.error.hidden = !frame.failure;
     this.toolbar.say(remarks(frame));
 
@@ -299,7 +300,8 @@ export class Stage {
       this.#showView();
     }
     this.toolbar.showFrame(frame, view.mode);
-    if (frame.skipped !== (this.skipped ?? 0)) this.trigger("changed", true); // to list them below
+    // rerun, to list the files
+    if (frame.skipped !== (this.skipped ?? 0)) this.trigger("changed", true);
     this.skipped = frame.skipped;
     this.#measureSoon();
   }

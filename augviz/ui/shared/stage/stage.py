@@ -1,4 +1,4 @@
-"""Put the stage on a page. It runs in the browser, from stage.js."""
+"""Put the viewer on a page. The JavaScript file of the same name draws it."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ _STYLES = ("shared/stage/stage", "shared/editor/sliders", "shared/editor/editor"
 
 
 def show(workspace: Workspace, page: str) -> None:
-    """The page's own markup goes above the list of steps."""
+    """Show the viewer. The HTML of `page`, if it has any, goes above the list of steps."""
 
     def inspect_tile() -> None:
         asked, own = st.session_state[page].inspect, workspace.document
@@ -33,7 +33,7 @@ def show(workspace: Workspace, page: str) -> None:
             workspace.update(lambda document: document.but(selection=selection))
             go_to("inspect")
 
-    with st.container(key="above-stage"):  # always there, so that the stage keeps its place
+    with st.container(key="above-stage"):  # always present, so that the grid does not move
         own_pipeline.show(workspace)
         translation.show(workspace)
         show_refusal("stage")

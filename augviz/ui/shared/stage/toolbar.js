@@ -1,7 +1,7 @@
 import { finder, make, write } from "../browser/dom.js";
 import { photoInput } from "../browser/streamlit.js";
 
-/** The controls for how the grid is looked at. Each reports its change through `onView`. */
+/** The controls for the view mode, seed and page. Each reports its change through `onView`. */
 export class Toolbar {
   #choices = [];
 
@@ -50,7 +50,7 @@ export class Toolbar {
     find("previous").disabled = page === 0;
     find("next").disabled = page + 1 >= pages;
     if (mode !== "draws") return void (this.#choices = tiles);
-    // The images on offer are those of the page that the user came from.
+    // "Many draws" offers the images of the page that the user came from.
     if (!this.#choices.some(({ id }) => id === tiles[0].id)) this.#choices = [tiles[0]];
     const options = this.#choices.map(({ id, name }) => make("option", { value: id }, name));
     const select = find("focus");
@@ -66,7 +66,7 @@ export class Toolbar {
     this.find("status").classList.toggle("av-waiting", isWaiting);
   }
 
-  /** Files dropped on the stage go to the uploader below it. */
+  /** Pass files that are dropped on the viewer to the uploader below it. */
   #takeDrops() {
     const { root } = this;
     root.ondragover = (event) => {
@@ -90,7 +90,7 @@ export class Toolbar {
   }
 }
 
-/** A dropped file, or all files under a dropped folder, named by their paths. */
+/** Return a dropped file, or all files under a dropped folder, named by their paths. */
 async function filesIn(entry, file) {
   if (!entry) return [file];
   if (entry.isFile) {
