@@ -1,4 +1,4 @@
-"""An opened dataset: its photos, and what is learnt about them as they are read."""
+"""`Collection`: an opened dataset, as the app, the commands and `Dataset` use it."""
 
 import os
 import threading
@@ -37,27 +37,31 @@ from augviz.sizes import Size
 from augviz.text import folded, listed
 
 _CHECKED_IN_FULL = 1000
-"""Up to this many images, each is looked at on opening. Of more, `_CHECKED_OF_MANY` are."""
+"""A dataset of up to this many images is checked in full when it opens.
+
+Of a larger one, only `_CHECKED_OF_MANY` images are checked.
+"""
 _CHECKED_OF_MANY, _COMPARED = 200, 32
 _ALWAYS_8_BITS = (".jpg", ".jpeg")
 _NOT_OF_SCALE = {"split", "bands", "shown_bands", "label_frame", "depth"}
-"""The options that change neither which values are measured nor, therefore, their range."""
+"""The options that can change without changing the dataset's measured value range."""
 _SERIALS = count()
 Ranges = Mapping[str, ValueRange]
 
 
-@cached({}, key=os.getpid, lock=threading.Lock())  # a fork inherits a pool without its threads
+# One pool for each process, because a forked process inherits the pool without its threads.
+@cached({}, key=os.getpid, lock=threading.Lock())
 def readers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(4, os.cpu_count() or 1), "augviz-decode")
 
 
 class Filter(NamedTuple):
-    """Each is empty to let everything through."""
+    """Selects photos by class, split and name. An empty field matches every photo."""
 
     class_name: str = ""
     split: str = ""
     name: str = ""
-    """Any part of it, in any case."""
+    """Any part of the photo's name, in any letter case."""
 
 
 class OtherSplit(Split, Protocol):
@@ -68,7 +72,7 @@ class OtherSplit(Split, Protocol):
 
 
 class Place(Protocol):
-    """Where the files of a collection lie on disk."""
+    """Where the files of a collection are on disk."""
 
     def tree(self) -> Tree: ...
 
@@ -81,11 +85,14 @@ class Place(Protocol):
 
 
 class Collection:
-    """Photos in a fixed order. One that proves unreadable moves to `skipped`, with its reason."""
+    """The photos of an opened dataset in a fixed order, and the means to read each of them.
+
+    A photo that turns out to be unreadable is moved from `photos` to `skipped`, with the reason.
+    """
 
     is_built_in = False
     earlier_fingerprints: frozenset[str] = frozenset()
-    """Those that it had before its files changed on disk."""
+    """The fingerprints that this dataset had before its files changed on disk."""
 
     def __init__(
         self,
@@ -95,23 +102,23 @@ class Collection:
         place: Place | None = None,
         known_ranges: Ranges | None = None,
     ) -> None:
-        """`known_ranges` are those of an earlier opening, which then need not be measured."""
+        """`known_ranges` are value ranges from an earlier opening, which saves measuring again."""
         self.title, self.tree, self.options = title, tree, options or Options()
         self.place = place
         self.serial = next(_SERIALS)
-        """For keys of caches. An `id` is used again once its collection is gone."""
+        """A unique number for cache keys. Python reuses an `id` once its object is gone."""
         numbering = Numbering(place.name, place.other_splits(self.options)) if place else None
         self.layout, self.index, self.log = recognise(tree, title, self.options, numbering)
-        self.log.numbering.others = ()  # which would keep their indexes in memory
+        self.log.numbering.others = ()  # frees the other splits' indexes
         self.skipped = self.log.skipped
         self.splits = sorted({photo.split for photo in self.index.photos} - {""})
-        """Those that its files have, whichever one was asked for."""
+        """All splits in the files, whichever one was asked for."""
         self.photos = self.of_split()
         self.headers: dict[str, Header] = {}
         self._stamped_headers: dict[str, tuple[Stamp, Header]] = {}
         self._in_masks: dict[str, tuple[int, ...]] = {}
         self.doubts: dict[str, set[str]] = {}
-        """What was noticed about labels, each with the names of its images."""
+        """Maps each warning about labels to the names of the images that caused it."""
         self._lock, self._measuring = threading.Lock(), threading.Lock()
         self._shuffled = cached(LRUCache(4), lock=threading.Lock())(self._shuffle)
         empty = [p for p in self.photos if isinstance(p.source, File) and not p.source.size]
@@ -130,7 +137,7 @@ class Collection:
         return other
 
     def has_files_of(self, other: "Collection") -> bool:
-        """Whether both are readings of one folder or upload, perhaps at different times."""
+        """Whether both were opened from the same folder or upload, perhaps at different times."""
         return self.tree is other.tree or (self.place is not None and self.place is other.place)
 
     @property
@@ -154,7 +161,7 @@ class Collection:
 
     @property
     def kinds(self) -> list[str]:
-        """The labels that lie on the images."""
+        """The kinds of spatial label that the dataset has, such as "boxes" and "masks"."""
         index = self.index
         has = {
             "boxes": index.has_boxes,
@@ -167,17 +174,17 @@ class Collection:
 
     @property
     def usual_layers(self) -> frozenset[str]:
-        """What to draw at first. Masks that were painted from outlines would only repeat them."""
+        """The kinds of label to draw by default. Masks painted from outlines would repeat them."""
         return frozenset(self.kinds) - (set() if self.index.has_masks else {"masks"})
 
     @property
     def first_layers(self) -> frozenset[str]:
-        """A user's own labels show at once. Those of the samples wait to be asked for."""
+        """The kinds of label that are shown on opening. The built-in samples start with none."""
         return frozenset() if self.is_built_in else self.usual_layers
 
     @property
     def notices(self) -> list[str]:
-        """About the dataset as a whole, then about the labels that have been read so far."""
+        """Messages about the whole dataset, followed by warnings about the labels read so far."""
         notices = self.index.notices + self.log.unused_labels + self.twin_classes
         for doubt, names in list(self.doubts.items()):
             notices.append(f"{and_more(min(list(names)), len(names))}: {doubt}.")
@@ -189,7 +196,7 @@ class Collection:
 
     @cached_property
     def twin_classes(self) -> list[str]:
-        """A sentence for each of the first names that differ in letter case, spaces or encoding."""
+        """Up to three warnings about class names that differ only in case, spaces or encoding."""
         alike = defaultdict(list)
         for name in dict.fromkeys(self.index.class_names):
             alike[unicodedata.normalize("NFKC", name).casefold().strip()].append(shorten(name))
@@ -198,42 +205,42 @@ class Collection:
 
     @cached_property
     def shared_size(self) -> Size | None:
-        """The size of the images, if those that were looked at agree on one."""
+        """The size of the images, if all images whose headers were read have the same one."""
         sizes = {header.size for header in list(self.headers.values())}
         return sizes.pop() if len(sizes) == 1 else None
 
     @property
     def areas(self) -> list[int]:
-        """Of the images that were looked at."""
+        """The number of pixels in each image whose header was read."""
         return [header.size.area for header in list(self.headers.values())] or [1]
 
     @cached_property
     def smallest_size(self) -> Size:
-        """The least height and width of those that were looked at."""
+        """The least height and the least width among the images whose headers were read."""
         sizes = (header.size for header in list(self.headers.values()))
         return Size(*map(min, zip(*sizes, strict=True)))
 
     @cached_property
     def by_id(self) -> dict[int, Photo]:
-        """Photos that have since been skipped are here too."""
+        """Every photo by its id, including photos that have been skipped."""
         return {photo.id: photo for photo in self.index.photos}
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same wherever the same files are opened, by their names and lengths."""
+        """A hash of the images' names and file sizes, which is the same on any machine."""
         lengths = ((p.name, getattr(p.source, "size", 0)) for p in self.index.photos)
         return sha256(repr(sorted(lengths)).encode()).hexdigest()[:12]
 
     @cached_property
     def label_fingerprint(self) -> str:
-        """By each photo's classes and split, and the lengths of the files that hold labels."""
+        """A hash of each photo's classes and split, and of the label files' names and sizes."""
         names = self.log.taken | set(self.log.masks)
         files = sorted((file.name, file.size) for file in self.tree.files if file.name in names)
         stated = sorted((p.name, p.class_name, p.split, p.objects) for p in self.index.photos)
         return sha256(repr((files, stated, self.index.class_names)).encode()).hexdigest()[:12]
 
     def of_split(self) -> list[Photo]:
-        """The photos of the split that was asked for, with those that are skipped."""
+        """Return the photos of the split that was asked for, including skipped photos."""
         if (split := self.options.split) in (None, "all"):
             return self.index.photos
         named = (own for own in self.splits if folded(own) in (folded(split), split_named(split)))
@@ -244,12 +251,15 @@ class Collection:
         return [photo for photo in self.index.photos if photo.split == found]
 
     def classes_in(self, photo: Photo) -> Sequence[int]:
-        """The class of each object, or else each class in its mask if that has been read."""
+        """Return the class of each object, or else the classes in the mask if it has been read."""
         is_apart = self.index.mask_names is not None
         return photo.objects or (() if is_apart else self._in_masks.get(photo.name, ()))
 
     def check(self, photos: Sequence[Photo], decode: bool = False) -> None:
-        """Read these photos' headers and labels, or all of them, and skip the unreadable."""
+        """Read these photos' headers and labels, and skip the photos that are unreadable.
+
+        With `decode`, the pixels are read too.
+        """
 
         def fault(photo: Photo) -> dict[str, str]:
             try:
@@ -263,7 +273,7 @@ class Collection:
                 return {photo.name: _reason(photo, error)}
             return {}
 
-        # In batches, so that the grid's own reading does not queue behind a whole dataset.
+        # Submit small batches, so that a preview does not have to queue behind the whole dataset.
         batches = (photos[start : start + 32] for start in range(0, len(photos), 32))
         results = (result for batch in batches for result in readers().map(fault, batch))
         faults: dict[str, str] = {}
@@ -272,7 +282,7 @@ class Collection:
         self._skip(faults)
 
     def shuffled(self, seed: int, only: Filter | None = None) -> list[Photo]:
-        """The photos in an order that depends on the seed and their names alone."""
+        """Return the photos in an order that depends only on the seed and their names."""
         self._require_photos()
         known = len(self._in_masks) if only and only.class_name else 0
         return self._shuffled(seed, only or Filter(), (len(self.photos), known))
@@ -285,12 +295,12 @@ class Collection:
         return self.form.is_as_decoded(photo.source, self.header(photo))
 
     def picture(self, photo: Photo) -> np.ndarray:
-        """What a screen shows of it."""
+        """Return the photo for display, as [H, W, 3] of uint8."""
         header = self._fitting_header(photo)
         return self._form_for(header).picture(photo.source, header)
 
     def sample(self, photo: Photo, image: Any = None) -> Sample:
-        """At its own size, with every kind of label."""
+        """Return the photo at its own size with all its labels. A given `image` saves decoding."""
         with self.noting(photo):
             if image is None:
                 header = self._fitting_header(photo)
@@ -316,7 +326,7 @@ class Collection:
 
     @contextmanager
     def noting(self, photo: Photo) -> Iterator[None]:
-        """List the photo as skipped if it proves unreadable, and raise all the same."""
+        """If the block raises `UnreadableError`, list the photo as skipped and raise it again."""
         try:
             yield
         except UnreadableError as error:
@@ -324,7 +334,7 @@ class Collection:
             raise
 
     def _current_header(self, photo: Photo, read: Callable[[Any], Header] = header_of) -> Header:
-        """Read again if the file has changed, which may have given it another size or turn."""
+        """Return the cached header, or read it again if the file has changed on disk."""
         stamp, known = stamp_of_photo(photo), self._stamped_headers.get(photo.name)
         if not known or known[0] != stamp:
             self._stamped_headers[photo.name] = known = stamp, read(photo.source)
@@ -339,7 +349,7 @@ class Collection:
         return numbered(names, 1 + max(found, default=-1))
 
     def _common_form(self) -> Form:
-        """Of all splits, so that each gives examples of one form."""
+        """Choose the pixel format from all splits, so that they all give the same bands."""
         return form_of(self._with_headers(spread(self.index.photos, _COMPARED)), self.log)
 
     def _with_headers(self, photos: Sequence[Photo]) -> list[tuple[Source, Header]]:
@@ -351,7 +361,7 @@ class Collection:
         return list(filter(None, readers().map(read, photos)))
 
     def _settle_depth(self) -> None:
-        """Measure the dataset if it has deep images, and give floats if those hold fine values."""
+        """Measure any deep images, and switch to float32 if 8 bits would lose detail."""
         photos = self.index.photos
         unsure = [p for p in photos if getattr(p.source, "suffix", "") not in _ALWAYS_8_BITS]
         seen = self._with_headers(_checked_on_opening(unsure))
@@ -364,7 +374,7 @@ class Collection:
             self.form = form._replace(is_deep=is_deep)
 
     def _form_for(self, header: Header) -> Form:
-        """The first deep image has all measured, even if it only turns up after opening."""
+        """Return the pixel format, after measuring the dataset if this is its first deep image."""
         if header.is_deep and not (self.form.ranges or self.options.value_range):
             with self._measuring:
                 if not self.form.ranges:

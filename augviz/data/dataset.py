@@ -1,4 +1,4 @@
-"""`open_dataset`: a dataset's examples in the form that `apply` takes."""
+"""`open_dataset` and `Dataset`: the public way to read a dataset's examples from Python."""
 
 import logging
 import operator
@@ -105,15 +105,15 @@ def open_dataset(
 
 
 class Origin(NamedTuple):
-    """From which another process opens the same dataset."""
+    """The arguments with which another process can open the same dataset."""
 
     path: str
     images: str | None
     options: dict[str, Any]
     skipped: list[str] | None = None
-    """At the first opening. A copy leaves out just these, so that its numbers mean the same."""
+    """The photos skipped at the first opening. A copy omits exactly these, so indices agree."""
     ranges: dict[str, Any] | None = None
-    """Of deep images, so that a copy has the same scale and need not measure them again."""
+    """The value ranges of deep images, so that a copy has the same scale without measuring."""
 
 
 def opened(origin: Origin) -> "Dataset":
@@ -129,7 +129,7 @@ def opened(origin: Origin) -> "Dataset":
 
 
 def _unpickled(origin: Origin, ids: np.ndarray, class_names: list[str]) -> "Dataset":
-    """With the original's images in its order, or a subset's numbers would mean other images."""
+    """Reopen a dataset with the original's images and order, so that each index means the same."""
     collection = opened(origin)._collection
     if lost := sum(id not in collection.by_id for id in ids.tolist()):
         raise DataError(
@@ -141,7 +141,7 @@ def _unpickled(origin: Origin, ids: np.ndarray, class_names: list[str]) -> "Data
 
 
 class Dataset:
-    """A sequence of dicts, with `apply`'s keys and no batch axis."""
+    """A sequence of examples. Each is a dict with the keys that `apply` takes and no batch axis."""
 
     def __init__(
         self, collection: Collection, photos: list[Photo], origin: Origin | None = None
@@ -154,17 +154,17 @@ class Dataset:
         self._cache: PhotoCache | None = None
 
     def describe(self) -> dict[str, Any]:
-        """How it was read, as `augviz describe --json` prints it."""
+        """Return how the dataset was read, as `augviz describe --json` prints it."""
         return described(self._collection)
 
     @property
     def mask_names(self) -> list[str]:
-        """The name of each value in its masks."""
+        """The class name of each value in the masks."""
         return self._collection.mask_names if self._collection.mask_classes else []
 
     @property
     def value_range(self) -> tuple[int, int]:
-        """Black and white of its examples, which `apply` must be told if they are floats."""
+        """The values of black and white in the examples. `apply` needs these for float images."""
         return 0, 255
 
     @property
@@ -174,39 +174,39 @@ class Dataset:
 
     @property
     def labels(self) -> list[int]:
-        """Each image's class index, which is -1 if it has none."""
+        """Each image's class index, or -1 for an image without a class."""
         return [self._labels.get(photo.class_name, -1) for photo in self._photos]
 
     @property
     def splits(self) -> list[str]:
-        """Those that its files have, whichever one was opened."""
+        """The names of all splits in the files, whichever one was opened."""
         return list(self._collection.splits)
 
     @property
     def flip_pairs(self) -> list[list[int]]:
-        """The keypoints that a mirror should swap, for a policy's key of that name."""
+        """The pairs of keypoints that a flip should swap, for a policy's `flip_pairs`."""
         return [list(pair) for pair in self._collection.index.joints.flip_pairs]
 
     @property
     def skipped(self) -> dict[str, str]:
-        """Each file that cannot be read, with the reason."""
+        """Maps each file that cannot be read to the reason."""
         return dict(self._collection.skipped)
 
     @property
     def left_out(self) -> dict[str, str]:
-        """Each other file that has no part in this reading, with the reason."""
+        """Maps each file that is not damaged but was not used to the reason."""
         return dict(self._collection.log.left_out)
 
     def __len__(self) -> int:
         return len(self._photos)
 
     def __getitem__(self, number: int) -> dict[str, Any]:
-        """Raises `DataError` for a file whose damage shows only now."""
+        """Return one example. Raises `DataError` if its file turns out to be damaged."""
         example = example_of(self, number)
         return example | {"images": np.require(example["images"], requirements="W")}
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        """A file whose damage shows only now is passed over, and joins `skipped`."""
+        """Yield the examples. A damaged file gives a warning and is added to `skipped`."""
         for number in range(len(self)):
             try:
                 yield self[number]
@@ -233,12 +233,12 @@ class Dataset:
 
 
 class Contents(NamedTuple):
-    """What is known without decoding."""
+    """What the rest of augviz can know about a `Dataset` without decoding an image."""
 
     collection: Collection
     photos: list[Photo]
     split: str | None
-    """The one that was asked for."""
+    """The split that was asked for."""
 
 
 def contents_of(dataset: Dataset) -> Contents:
@@ -250,7 +250,10 @@ def origin_of(dataset: Dataset) -> Origin | None:
 
 
 def sample_of(dataset: Dataset, number: int, is_lazy: bool = False) -> tuple[Sample, int]:
-    """And its class, which is -1 if it has none. If it `is_lazy`, a JPEG may stay `Undecoded`."""
+    """Return a sample and its class index, which is -1 if it has no class.
+
+    With `is_lazy`, the image may be an `Undecoded` JPEG instead of an array.
+    """
     collection, cache = dataset._collection, dataset._cache
     photo = dataset._photos[number := operator.index(number)]
     stamp = hash(stamp_of_photo(photo)) if cache else 0

@@ -1,4 +1,4 @@
-"""Put one image's labels where its pixels are: upright, to scale and inside the frame."""
+"""Align one image's raw labels with its pixels: rotate them upright, scale them and clip them."""
 
 import warnings
 from collections.abc import Sequence
@@ -21,13 +21,13 @@ TURNED = (
 )
 _RESCALED = "the labels were drawn at another size, and are scaled"
 _OVERSHOOT = "a box overshoots far outside the image, and is clipped"
-_FAR = 0.02  # of the side
+_FAR = 0.02  # how far a box may overshoot without a warning, as a fraction of the side
 
 warnings.filterwarnings("ignore", "__array__ implementation", DeprecationWarning, "pycocotools")
 
 
 class _Frame(NamedTuple):
-    """The picture that labels were drawn on, and the way from it to the upright image."""
+    """The coordinate system in which labels were drawn, and its mapping to the upright image."""
 
     size: Size
     orientation: int
@@ -46,9 +46,10 @@ class _Frame(NamedTuple):
 def place_labels(
     name: str, marks: Marks, index: Index, header: Header, label_frame: str, paint: bool
 ) -> tuple[Labels, list[str]]:
-    """Also says what is doubtful about them.
+    """Return an image's labels in the pixels of the upright image, and any warnings about them.
 
-    `paint` asks for a mask to be made from the outlines, where the dataset has no other.
+    With `paint`, a dataset that has outlines and no mask files gets a mask painted from the
+    outlines.
     """
     doubts: list[str] = []
     mask_size = None if marks.mask is None else Size(*marks.mask.shape)
@@ -80,7 +81,8 @@ def place_labels(
         if thing.box is None:
             points = np.concatenate(polygons or [joints[number, joints[number, :, 2] > 0, :2]])
             ends[number] = (points.min(axis=0), points.max(axis=0)) if len(points) else 0
-        if polygons and not index.is_oriented:  # clipped, a turned box would be one no longer
+        # Oriented boxes are not clipped, because they would stop being rectangles.
+        if polygons and not index.is_oriented:
             polygons = [outlines.as_ring([polygon.clip(0, limit) for polygon in polygons])]
         rings.append(polygons[0] if polygons else None)
     ends.sort(axis=1)
@@ -114,14 +116,14 @@ def place_labels(
 def place_crowds(
     name: str, marks: Marks, index: Index, header: Header, label_frame: str
 ) -> list[tuple[int, np.ndarray]]:
-    """The class of each crowd, and its pixels on the upright image."""
+    """Return the class of each crowd, with its mask on the upright image."""
     frame = _frame(name, marks.size, header, label_frame, [])
     crowds = in_pixels(marks, frame.size, index.in_fractions).crowds
     return [(crowd.label, frame.mask(_covered(crowd, frame.size))) for crowd in crowds]
 
 
 def painted_names(class_names: list[str]) -> list[str]:
-    """The classes of a painted mask, in which 0 must be the background."""
+    """Return the class names of a painted mask, in which class 0 must be the background."""
     has_background = class_names and class_names[0].strip("_").lower() == "background"
     return class_names if has_background else ["background", *class_names]
 
@@ -146,7 +148,7 @@ def _frame(
 
 
 def _same_shape(one: Size, other: Size) -> bool:
-    """But for the rounding of a resize."""
+    """Whether two sizes have the same aspect ratio, allowing for the rounding of a resize."""
     return abs(one.width * other.height - one.height * other.width) <= max(*one, *other)
 
 
@@ -157,7 +159,10 @@ def _place_joints(joints: np.ndarray, given: np.ndarray, frame: _Frame) -> None:
 
 
 def _painted(marks: Marks, shapes: list[Any], index: Index, size: Size) -> np.ndarray:
-    """Smaller objects lie on top of larger ones. In a bare box or a crowd, pixels have no label."""
+    """Paint a class mask from the outlines, with smaller objects on top of larger ones.
+
+    Pixels in a crowd, or in a box that has no outline, are marked as having no label.
+    """
     names = painted_names(index.class_names)
     is_byte = len(names) <= masks.IGNORED
     mask = np.zeros(size, np.uint8 if is_byte else np.int32, order="F")
@@ -177,7 +182,7 @@ def _painted(marks: Marks, shapes: list[Any], index: Index, size: Size) -> np.nd
 
 
 def _covered(thing: Thing, size: Size) -> np.ndarray:
-    """Its own pixels, or else those of its box."""
+    """Return an object's boolean mask, from its pixels, its polygons or else its box."""
     if thing.pixels is not None:
         return thing.pixels(size) > 0
     if thing.polygons:

@@ -1,4 +1,4 @@
-"""What a user can say about a dataset where its files cannot."""
+"""`Options`: what a user can specify about a dataset when its files are ambiguous."""
 
 import math
 import operator
@@ -16,12 +16,15 @@ ALLOWED = {
     "fourth_band": ("alpha", "data"),
     "depth": ("full", "8-bit"),
 }
-"""Of the options whose values do not depend on the dataset."""
+"""The allowed values of the options whose values do not depend on the dataset."""
 
 
 @dataclass(frozen=True)
 class Options:
-    """`open_dataset` explains each. None names a file to open: they pick among those found."""
+    """The options of `open_dataset`, which explains each.
+
+    No option is a path to open. Options only choose among the files that were found.
+    """
 
     layout: str | None = None
     split: str | None = None
@@ -46,7 +49,7 @@ class Options:
 
     @property
     def given(self) -> dict[str, Any]:
-        """Those that are not at their default."""
+        """The options that differ from their defaults."""
         values = ((each, getattr(self, each.name)) for each in fields(self))
         return {
             each.name: value

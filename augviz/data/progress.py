@@ -1,4 +1,4 @@
-"""Lets long work report how far it is, to whoever is watching."""
+"""Report the progress of slow work to a callback, such as the terminal or the app's bar."""
 
 import sys
 import time
@@ -9,7 +9,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 Watcher = Callable[[str, float], None]
-"""Takes what to say and the share done. The last call for a piece of work has the share 1."""
+"""Takes a message and the fraction done. The last call for a piece of work has the fraction 1."""
 
 _QUIET_SECONDS, _INTERVAL_SECONDS = 0.7, 0.2
 _WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
@@ -25,7 +25,7 @@ def watching(watcher: Watcher) -> Iterator[None]:
 
 
 def to_terminal(text: str, share: float) -> None:
-    """One line that is written over. A log gets a line when the work ends."""
+    """Show progress on one line of a terminal. If stderr is a file, write only the last message."""
     if sys.stderr.isatty():
         print(f"\r{text}\x1b[K", end=("\n" if share == 1 else ""), file=sys.stderr, flush=True)
     elif share == 1:
@@ -33,7 +33,7 @@ def to_terminal(text: str, share: float) -> None:
 
 
 def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
-    """The items. Work that ends quickly reports nothing."""
+    """Yield the items while reporting progress. Work that ends quickly reports nothing."""
     watcher, due, done, has_spoken = _WATCHER.get(), time.monotonic() + _QUIET_SECONDS, 0, False
     for item in items:
         if watcher and time.monotonic() >= due:

@@ -1,4 +1,4 @@
-"""A sample: an image with its labels. This is the one shape that it has outside the engine."""
+"""`Sample`: an image with its labels, in the form that all code outside the engine uses."""
 
 from collections.abc import Collection as Set
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,8 @@ _OF_MOTION = ("images_b", "flow", "flow_valid")
 
 
 class Fitting(NamedTuple):
-    """A first fit. On the host it gives the very values that the engine's own does."""
+    """How to bring a sample to a size before the policy runs. It matches the engine's fit exactly.
+    """
 
     size: Size
     fit: str = "crop"
@@ -24,13 +25,13 @@ class Fitting(NamedTuple):
 
 
 class Instances(NamedTuple):
-    """An image's objects, in its pixels. One of class -1 is padding, or was dropped."""
+    """An image's objects, in pixels. An object of class -1 is padding or has been dropped."""
 
     boxes: np.ndarray
-    """[N, 4]. After a fit that crops, they may lie beyond the frame."""
+    """[N, 4]. After a fit that crops, boxes may extend beyond the image."""
     classes: np.ndarray
     outlines: np.ndarray
-    """[N, P, 2]. P is 0 if the dataset has none. An object without one has its box's corners."""
+    """[N, P, 2], with P = 0 if the dataset has no outlines. A missing outline is the box."""
     is_outlined: np.ndarray
     keypoints: np.ndarray
 
@@ -45,12 +46,12 @@ class Instances(NamedTuple):
 
     @property
     def true_outlines(self) -> np.ndarray:
-        """With zeros for an object that has none."""
+        """The outlines, with zeros for each object that has none."""
         return self.outlines * self.is_outlined[..., None, None]
 
     @classmethod
     def stacked(cls, rows: Sequence["Instances"]) -> "Instances":
-        """With a batch axis, padded to the longest row."""
+        """Stack the objects of several images into a batch, padded to the most objects."""
         most = max(len(row.classes) for row in rows)
         batch = cls(*(np.zeros((len(rows), most, *p.shape[1:]), p.dtype) for p in rows[0]))
         batch.classes.fill(-1)
@@ -61,11 +62,11 @@ class Instances(NamedTuple):
 
 
 class Motion(NamedTuple):
-    """What follows a frame."""
+    """The second frame of a pair, and the optical flow from the first frame to it."""
 
     image: np.ndarray
     flow: np.ndarray
-    """[H, W, 2], float32, and 0 where it is not valid."""
+    """[H, W, 2] of float32. It is 0 wherever the flow is not valid."""
     valid: np.ndarray
 
     def fitted(self, given: Size, fitting: Fitting) -> "Motion":
@@ -80,7 +81,7 @@ class Motion(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """What lies on an image. Any kind may be missing."""
+    """The spatial labels of an image. Any kind may be missing."""
 
     objects: Instances | None = None
     mask: np.ndarray | None = None
@@ -91,7 +92,7 @@ class Labels(NamedTuple):
         return self.objects is None and self.mask is None and self.motion is None
 
     def only(self, kinds: Set[str]) -> "Labels":
-        """`kinds` are named as in `Collection.kinds`."""
+        """Keep only these kinds of label, which are named as in `Collection.kinds`."""
         return Labels(
             None if _OF_OBJECTS.isdisjoint(kinds) else self.objects,
             self.mask if "masks" in kinds else None,
@@ -107,7 +108,7 @@ class Labels(NamedTuple):
         )
 
     def as_keys(self, kinds: Set[str]) -> dict[str, Any]:
-        """As `apply` names them, with or without a batch axis."""
+        """Return the labels under the keys that `apply` uses. They may have a batch axis."""
         keys: dict[str, Any] = {}
         if objects := self.objects:
             keys = {key: getattr(objects, key) for key in ("outlines", "keypoints") if key in kinds}
@@ -122,15 +123,15 @@ class Labels(NamedTuple):
 
 class Sample(NamedTuple):
     image: np.ndarray
-    """[H, W, 3] of uint8 for a screen. For training it has its dataset's bands and depth."""
+    """For display, [H, W, 3] of uint8. For training, it has the dataset's bands and depth."""
     labels: Labels = Labels()
     id: int = 0
     epoch: int = 0
-    """With the id and a seed, it fixes the sample's draws."""
+    """The epoch, the id and a seed together determine the sample's random draws."""
     name: str = ""
-    """Its path within the dataset."""
+    """The photo's path within the dataset."""
     short_name: str = ""
-    """What a caption calls it."""
+    """The name that captions use."""
 
     @property
     def size(self) -> Size:
@@ -144,12 +145,12 @@ class Sample(NamedTuple):
 
 
 def as_example(sample: Sample) -> dict[str, np.ndarray]:
-    """What has a value for each pixel, as `apply` names it."""
+    """Return the sample's per-pixel arrays, such as image and mask, under the keys of `apply`."""
     return {"images": sample.image} | sample.labels._replace(objects=None).as_keys(())
 
 
 def with_pixels(sample: Sample, example: Mapping[str, np.ndarray]) -> Sample:
-    """The reverse of `as_example`. Objects stay as they are."""
+    """Replace a sample's per-pixel arrays, as the reverse of `as_example`. Objects are kept."""
     objects, mask, motion = sample.labels
     mask = None if mask is None else example["segmentation_masks"][..., 0]
     motion = motion and Motion(*(example[key] for key in _OF_MOTION))
@@ -157,7 +158,7 @@ def with_pixels(sample: Sample, example: Mapping[str, np.ndarray]) -> Sample:
 
 
 def stacked(samples: Sequence[Sample]) -> tuple[np.ndarray, Labels]:
-    """Samples of one size and with the same kinds of label, with a batch axis on every array."""
+    """Stack samples into a batch. They must have the same size and the same kinds of label."""
     images = np.stack([sample.image for sample in samples])
     objects, masks, motions = zip(*(sample.labels for sample in samples), strict=True)
     return images, Labels(
@@ -168,12 +169,12 @@ def stacked(samples: Sequence[Sample]) -> tuple[np.ndarray, Labels]:
 
 
 def stacked_objects(samples: Sequence[Sample]) -> Instances:
-    """Of samples of any sizes."""
+    """Stack only the objects of samples, whose images may differ in size."""
     return Instances.stacked([each.labels.objects for each in samples if each.labels.objects])
 
 
 def unstacked(images: np.ndarray, labels: Labels, like: Sequence[Sample]) -> list[Sample]:
-    """The reverse of `stacked`, with the ids and names of other samples."""
+    """Split a batch into samples, taking their ids and names from `like`."""
     objects, masks, motion = labels
 
     def labels_of(row: int) -> Labels:

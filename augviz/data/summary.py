@@ -1,4 +1,4 @@
-"""What a dataset holds, in counts and a few sentences."""
+"""Summarise a dataset for the app and for `augviz describe`."""
 
 from collections import Counter
 from typing import Any, NamedTuple
@@ -14,12 +14,12 @@ from augviz.text import listed
 class Summary(NamedTuple):
     facts: dict[str, str]
     counted: str
-    """What the numbers by class are numbers of."""
+    """A title that says what `by_class` counts, such as "Objects by class"."""
     by_class: dict[int, int]
-    """Largest first."""
+    """The count for each class index, largest first."""
     splits: dict[str, int]
     has_deep_images: bool
-    """Of more than 8 bits."""
+    """Whether any image has more than 8 bits per band."""
     has_deep_colour: bool
 
 
@@ -27,7 +27,7 @@ _LAST: WeakKeyDictionary[Collection, tuple[object, Summary]] = WeakKeyDictionary
 
 
 def summarise(collection: Collection) -> Summary:
-    """Counted again only when enough has been learnt, since a page asks at every rerun."""
+    """Return a cached summary, since the app asks at every rerun. It updates every 100 headers."""
     count, seen = len(collection.photos), len(collection.headers)
     state = count, seen // 100, seen >= count
     if _LAST.get(collection, [None])[0] != state:
@@ -76,7 +76,7 @@ def _summary(collection: Collection, count: int) -> Summary:
 
 
 def described(collection: Collection) -> dict[str, Any]:
-    """All that is known of how it was read, as plain data."""
+    """Return everything that is known about how the dataset was read, as JSON data."""
     summary, names, log = summarise(collection), collection.class_names, collection.log
     counts = Counter[str]()
     for label, count in summary.by_class.items():

@@ -1,4 +1,4 @@
-"""One written image's labels, in the form that every layout starts from."""
+"""Convert one output image's labels to the `Annotation` that every output layout starts from."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,17 +13,17 @@ from augviz.data.samples import Labels
 from augviz.sizes import Size
 
 _LEAST_SIDE = 0.5
-"""Of a box, in pixels. Trainers refuse one with no area."""
+"""The smallest side of a box that is written, in pixels. Trainers refuse boxes without an area."""
 
 
 class Annotation(NamedTuple):
     size: Size
     things: Sequence[Thing] = ()
-    """In pixels, each with a box."""
+    """The objects, in pixels. Each has a box."""
     crowds: Sequence[Thing] = ()
     mask: np.ndarray | None = None
     original: Photo | None = None
-    """If it is that photo, and no augmented copy."""
+    """The source photo, if the image is that photo itself and not an augmented copy."""
 
 
 def of_output(labels: Labels, size: Size, is_oriented: bool) -> Annotation:
@@ -33,7 +33,7 @@ def of_output(labels: Labels, size: Size, is_oriented: bool) -> Annotation:
     kept = (objects.classes >= 0) & (boxes[:, 2:] - boxes[:, :2] >= _LEAST_SIDE).all(axis=1)
     rings, boxes = objects.true_outlines[kept], boxes[kept]
     every: Sequence[Sequence[np.ndarray]] = [()] * len(boxes)
-    if is_oriented:  # cut, a turned box would be one no longer
+    if is_oriented:  # a clipped oriented box would not be a rectangle
         every = [[ring] if ring.any() else [] for ring in rings]
     elif rings.shape[1]:
         every = [_within(parts, box) for parts, box in zip(parts_of(rings), boxes, strict=True)]
@@ -45,7 +45,7 @@ def of_output(labels: Labels, size: Size, is_oriented: bool) -> Annotation:
 
 
 def of_photo(collection: Collection, photo: Photo) -> Annotation:
-    """As its files give them, with its crowds and with every point of each polygon."""
+    """Return an original photo's labels, with its crowds and every point of its polygons."""
     header, index = collection.header(photo), collection.index
     labels = collection.labels(photo, paint=True).only(collection.kinds)
     placed = of_output(labels, header.size, index.is_oriented)
@@ -68,13 +68,14 @@ def _with_polygons(thing: Thing, size: Size) -> Thing:
 
 
 def _within(parts: list[list[float]], box: np.ndarray) -> list[np.ndarray]:
-    """An outline is moved whole, and its box says how much of it is in view."""
+    """Clip an outline to its box. Ops move the whole outline, and the box marks the visible part.
+    """
     cut = (_cut(np.reshape(part, (-1, 2)), box) for part in parts)
     return [each for each in cut if len(each) > 2 and np.ptp(each, axis=0).all()]
 
 
 def _cut(ring: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """By Sutherland and Hodgman's method, one side of the box after another."""
+    """Clip a polygon to a box by the Sutherland-Hodgman algorithm, one side at a time."""
     for side, edge in enumerate(box):
         depths = (ring[:, side % 2] - edge) * (1 if side < 2 else -1)
         if (depths > -1e-3).all():

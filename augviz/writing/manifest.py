@@ -1,6 +1,7 @@
-"""The record of what has been written: a line on the run, and then one for each image.
+"""The manifest: a JSON Lines record of what a run has written.
 
-After a group's images comes a line with its number, which tells a later run that it is done.
+The first line describes the run, and each image has a line. After the images of a group comes a
+line with the group's number, which tells a later run that the group is done.
 """
 
 import json
@@ -19,22 +20,22 @@ Line = dict[str, Any]
 
 
 class Manifest:
-    """Each shard has a file of its own, so that several machines can write to one folder."""
+    """The manifest of an output folder. Each shard has its own file, so machines can share it."""
 
     def __init__(self, folder: Path, run: Line, shard: tuple[int, int]) -> None:
-        """Raises `DataError` unless the folder is empty or holds a part of this very run."""
+        """Raises `DataError` unless the folder is empty or holds a part of the same run."""
         self._folder, self._lock = folder, threading.Lock()
         head = json.loads(json.dumps({MANIFEST: VERSION, **run}))
         self._require_own(head)
         part = "-{}-of-{}".format(*shard) * (shard[1] > 1)
         self._path = folder / f"{MANIFEST}{part}.jsonl"
         folder.mkdir(parents=True, exist_ok=True)
-        # Lines after the last finished group belong to one that was cut off.
+        # Drop the lines after the last finished group, which belong to an interrupted group.
         kept = [line for number, own in _groups_in(self._path) for line in (*own, {"done": number})]
         atomic.write_text(self._path, _as_text([head, *kept]))
 
     def groups(self) -> dict[int, list[Line]]:
-        """The images of those that any shard has finished, by their numbers."""
+        """Return the image lines of each group that any shard has finished, by group number."""
         return {number: own for path in self._paths() for number, own in _groups_in(path)}
 
     def add(self, number: int, lines: Sequence[Line]) -> None:
@@ -60,7 +61,7 @@ class Manifest:
 
 
 def record_of(file: Path) -> tuple[Line, Line]:
-    """The lines on the run and on one image, from a manifest in a folder above that."""
+    """Return the manifest's lines for the run and for this image, from a folder above it."""
     for folder in file.absolute().parents:
         name = file.absolute().relative_to(folder).as_posix()
         for path in folder.glob(f"{MANIFEST}*.jsonl"):
@@ -75,7 +76,7 @@ def _as_text(lines: Sequence[Line]) -> str:
 
 
 def _lines_of(path: Path) -> Iterator[Line]:
-    """As far as they are whole."""
+    """Yield a manifest's lines, stopping at the first one that is incomplete."""
     with suppress(FileNotFoundError, ValueError), path.open(encoding="utf-8") as file:
         yield from (line for line in map(json.loads, file) if isinstance(line, dict))
 

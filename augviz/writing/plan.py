@@ -24,23 +24,23 @@ from augviz.writing.layouts.base import as_part
 MOST_COPIES = 1000
 TRAINING = "train"
 _MOST_GROWTH = 20
-"""Balancing gives no photo more than so many times the usual copies."""
+"""Balancing gives a photo at most this many times the usual number of copies."""
 _GROUP_PHOTOS, _GROUP_PIXELS = 16, 60 * 10**6
 
 
 @dataclass(frozen=True)
 class Order:
-    """What the user asks for."""
+    """The options of `augviz write` that decide which files are made."""
 
     copies: int = 1
     layout: str | None = None
     seed: int = 0
     balances: bool = False
     copies_of: Mapping[str, int] = field(default_factory=dict)
-    """For the photos that show a class, in place of `copies`."""
+    """Maps a class to the number of copies for photos that show it, overriding `copies`."""
     keeps_originals: bool = False
     format: str | None = None
-    """ "jpg" or "png". By default a JPEG stays one, and all else becomes PNG."""
+    """"jpg" or "png". By default, JPEG photos are written as JPEG and all others as PNG."""
 
 
 class Entry(NamedTuple):
@@ -74,12 +74,12 @@ class Plan:
             *self._grouped(training),
             *self._grouped([e for e in entries if not e.copies]),
         ]
-        """The units of work. A mix takes its partners from within one."""
+        """The units of work. An op that mixes images takes its partners from the same group."""
         self.total = sum(each.copies + each.keeps_original for each in entries)
         self.remarks = list(self._remarks(policy, len(entries)))
 
     def describe(self) -> dict[str, Any]:
-        """As JSON data. Two runs that agree on this write the same files."""
+        """Return the plan as JSON data. Two runs that agree on it write the same files."""
         data = {"name": self.collection.title, "images": self.collection.fingerprint}
         data |= {"labels": self.collection.label_fingerprint}
         asked = vars(self.order) | {
@@ -128,9 +128,9 @@ class Plan:
                 )
 
     def _entries(self) -> Iterator[Entry]:
-        """In the order of the seed's shuffle."""
+        """Give each photo a unique name and its number of copies, in an order set by the seed."""
         collection, order = self.collection, self.order
-        # Those that proved unreadable count too, or a second run might give out other names.
+        # Unreadable photos are included, or a second run might assign different names.
         has_training = TRAINING in collection.splits
         photos = [each for each in collection.of_split() if each.split or not has_training]
         photos.sort(key=lambda photo: photo.name)
@@ -150,12 +150,12 @@ class Plan:
         return (entries[place] for place in places)
 
     def _copies(self, photos: list[Photo]) -> dict[str, int]:
-        """A photo gets as many as its rarest class needs."""
+        """Return the number of copies for each photo, which is what its rarest class needs."""
         order, collection = self.order, self.collection
         if not (order.balances or order.copies_of):
             return {photo.name: order.copies for photo in photos}
         if collection.index.has_masks and not collection.index.has_boxes:
-            collection.check(photos)  # which reads the classes in each mask
+            collection.check(photos)  # this reads the classes in each mask
         names = collection.class_names
         classes = [
             {photo.class_name}
@@ -205,12 +205,12 @@ class Plan:
 
 
 def stems_of(stem: str, copies: int, keeps_original: bool) -> list[str]:
-    """Those of the copies, in the order of their epochs, and then the original's."""
+    """Return the file stems of the copies in order of epoch, and then that of the original."""
     return [f"{stem}_aug{number}" for number in range(copies)] + [stem] * keeps_original
 
 
 def _stems_for(photo: Photo) -> Iterator[str]:
-    """Its own, and then longer ones for when that is taken."""
+    """Yield candidate stems: the photo's own, and then longer ones in case that is taken."""
     path = photo.name.rpartition(".")[0] if isinstance(photo.source, File) else photo.name
     *folders, stem = (as_part(each) for each in (path or photo.name).split("/"))
     yield stem[:200]

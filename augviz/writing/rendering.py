@@ -25,7 +25,7 @@ _QUALITY = 95
 
 class Rendered(NamedTuple):
     line: dict[str, Any]
-    """For the manifest."""
+    """The image's line in the manifest."""
     files: list[tuple[str, bytes]]
 
 
@@ -38,7 +38,7 @@ class Renderer:
         self._pipeline = cache(lambda size: PolicyPipeline(plan.policy, size))
 
     def rendered(self, group: list[Entry]) -> Iterator[Rendered]:
-        """A photo that cannot be read joins the collection's `skipped`."""
+        """Yield a group's files. An unreadable photo is added to the collection's `skipped`."""
         loaded = []
         for entry in (each for each in group if each.photo.name not in self._collection.skipped):
             with suppress(UnreadableError), self._collection.noting(entry.photo):
@@ -70,7 +70,10 @@ class Renderer:
     def _batches(
         self, loaded: list[tuple[Entry, Sample]], epoch: int
     ) -> Iterator[list[tuple[Entry, Sample]]]:
-        """A mix needs the whole group, in a new order each time. Each batch has one size."""
+        """Group an epoch's samples into batches of one size.
+
+        A policy that mixes images needs the whole group, in a new order for each epoch.
+        """
         policy = self._plan.policy
         if policy.partners:
             order = np.random.default_rng([self._plan.order.seed, epoch]).permutation(len(loaded))
@@ -106,7 +109,10 @@ class Renderer:
                 )
 
     def _original(self, entry: Entry) -> Rendered:
-        """Its very bytes, if it has a file that every reader shows in the frame of its labels."""
+        """Copy an original's bytes, or encode it if it is no image file or must be upright.
+
+        A labelled photo with an EXIF rotation is saved upright, since not every reader rotates it.
+        """
         photo, collection = entry.photo, self._collection
         header = collection.header(photo)
         if self._plan.kinds and header.orientation != 1:
@@ -142,7 +148,7 @@ class Renderer:
 
 
 def _encoded(image: np.ndarray, format: str | None) -> tuple[str, bytes]:
-    """With its suffix. It is PNG unless JPEG is asked for."""
+    """Return the suffix and the bytes of an image, as PNG unless `format` is "jpg"."""
     image = np.ascontiguousarray(image)
     if format == "jpg":
         return ".jpg", bytes(jpeg8_encode(image, level=_QUALITY))

@@ -1,4 +1,4 @@
-"""Write a plan's files on all cores, going on from wherever an earlier run stopped."""
+"""Write a plan's files on all cores, resuming wherever an earlier run stopped."""
 
 import os
 import threading
@@ -22,11 +22,11 @@ from augviz.writing.rendering import Renderer
 
 class Outcome(NamedTuple):
     written: int
-    """Images, in this run."""
+    """The number of images that this run wrote."""
     earlier: int
-    """Images that were there already."""
+    """The number of images that were already there."""
     is_whole: bool
-    """No group is missing, of this shard or of another."""
+    """Whether all groups of all shards are now finished."""
 
 
 def write(
@@ -35,7 +35,7 @@ def write(
     shard: tuple[int, int] = (1, 1),
     on_progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Outcome:
-    """`shard` is its number, from 1, and how many there are."""
+    """Write the plan's files into `folder`. A `shard` of (2, 4) writes the second of four parts."""
     _require_apart(plan, folder)
     manifest, renderer = Manifest(folder, plan.describe(), shard), Renderer(plan)
     there = {
@@ -79,13 +79,13 @@ def write(
     every = (Written(line["file"], line["split"], line.get("labels")) for line in lines)
     for name, content in plan.layout.shared_files(every):
         make((folder / name).parent)
-        if not (name.endswith(".yaml") and (folder / name).exists()):  # which people edit
+        if not (name.endswith(".yaml") and (folder / name).exists()):
             atomic.write(folder / name, methodcaller("write_bytes", content))
     return Outcome(len(written), sum(there.values()), len(groups) == len(plan.groups))
 
 
 def _is_whole(path: Path, size: int) -> bool:
-    """Any other change of size may be the user's correction, which is kept."""
+    """Whether a file exists and is not wrongly empty. Another size may be the user's own edit."""
     return path.exists() and bool(path.stat().st_size or not size)
 
 

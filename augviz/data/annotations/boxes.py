@@ -1,4 +1,4 @@
-"""The formats of boxes, under the names that torchvision and Albumentations give them."""
+"""The formats of bounding boxes, under the names that torchvision and Albumentations use."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,10 +11,10 @@ from augviz.errors import DataError, unknown
 
 class BoxFormat(NamedTuple):
     to_corners: np.ndarray
-    """[4, 4]: a row of four numbers times this gives left, top, right and bottom."""
+    """A [4, 4] matrix. A box's four numbers times this matrix give left, top, right and bottom."""
     in_fractions: bool = False
     first: int = 0
-    """The place of the first of the four numbers, in a row that has more."""
+    """The column of the box's first number. It is 1 if each row starts with the class."""
 
     def corners(self, boxes: np.ndarray, size: Any) -> np.ndarray:
         return boxes[..., self.first : self.first + 4] @ self.to_corners * self._unit(size)
@@ -47,11 +47,11 @@ _IN_FRACTIONS = {
 }
 READINGS = _FORMATS | _IN_FRACTIONS
 READINGS |= {f"class, {name}": own._replace(first=1) for name, own in READINGS.items()}
-"""Every way to read the rows that a user's code returns."""
+"""Every format in which a user's code may return rows of boxes, by name."""
 
 
 def readings_of(rows: np.ndarray) -> list[str]:
-    """The names of those that suit their size and number, the most usual first."""
+    """Return the names of the formats that could suit these rows, with the most usual first."""
     names: list[str] = []
     for prefix, first in [("", 0), ("class, ", 1)][: rows.shape[1] - 3]:
         is_small = np.abs(rows[:, first : first + 4]).max(initial=0) <= LARGEST_FRACTION
@@ -60,7 +60,10 @@ def readings_of(rows: np.ndarray) -> list[str]:
 
 
 def likeliest(samples: Sequence[tuple[np.ndarray, Any]]) -> str:
-    """The reading under which most boxes lie within their images, which have these sizes."""
+    """Return the name of the format under which most boxes lie inside their images.
+
+    Each sample is an image's rows of boxes and that image's height and width.
+    """
 
     def fitting(name: str) -> int:
         count = 0

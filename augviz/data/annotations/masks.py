@@ -22,7 +22,10 @@ _MIDDLE = set(range(_TONE_GAP, 256 - _TONE_GAP))
 
 
 def _voc_colour(index: int) -> int:
-    """The index's bits are dealt out to red, green and blue in turn, from the top bit down."""
+    """Return a class's colour in Pascal VOC's palette, as 0xRRGGBB.
+
+    The bits of the index go to red, green and blue in turn, filling each from its top bit down.
+    """
     return sum((index >> bit & 1) << (23 - 8 * (bit % 3) - bit // 3) for bit in range(8))
 
 
@@ -30,14 +33,14 @@ VOC_COLOURS = tuple(map(_voc_colour, range(256)))
 
 
 class MaskCode(NamedTuple):
-    """What the values in a dataset's mask files mean."""
+    """How the values in a dataset's mask files map to class indices."""
 
     is_binary: bool = False
-    """White is class 1."""
+    """The masks are black and white, and white is class 1."""
     colours: Sequence[int] = VOC_COLOURS
-    """Each class as 0xRRGGBB, for masks that are pictures in colours or tones."""
+    """The colour of each class as 0xRRGGBB, for masks that are painted in colours or greys."""
     mapping: Mapping[int, int] = {}
-    """The class of each index that does not stand for itself."""
+    """Maps a stored value to its class. A value that is not listed is its own class."""
 
     def read(self, file: File) -> np.ndarray:
         values, is_colour = values_of(file)
@@ -68,9 +71,9 @@ class MaskCode(NamedTuple):
 def work_out_code(
     files: Sequence[File], named_colours: Sequence[int], named: int, log: ReadingLog
 ) -> tuple[MaskCode, str]:
-    """The code that some masks of each split agree on, and a notice about it.
+    """Infer the masks' encoding from a sample of each split. Return it with a notice for the user.
 
-    `named` is the number of classes that have names.
+    `named` is the number of classes that have names. The notice may be empty.
     """
     values = log.numbering.masks = _values_in(files, named)
     is_settled = named_colours if values.colours else not _are_spread_out(values, named)
@@ -128,7 +131,7 @@ def _are_binary(values: MaskValues, named: int) -> bool:
 
 
 def _solid(values: np.ndarray) -> set[int]:
-    """The greys that fill a block of two by two pixels, as those of a soft edge do not."""
+    """Return the greys that fill a block of 2x2 pixels. The greys of a soft edge rarely do."""
     corner = values[:-1, :-1]
     is_block = (
         (corner == values[1:, :-1]) & (corner == values[:-1, 1:]) & (corner == values[1:, 1:])
@@ -137,7 +140,7 @@ def _solid(values: np.ndarray) -> set[int]:
 
 
 def _are_black_and_white(pixels: Counter[int], solid: set[int]) -> bool:
-    """Whether other greys are no more than the soft edges between the two."""
+    """Whether the masks are black and white, with other greys only on antialiased edges."""
     others = {grey: count for grey, count in pixels.items() if grey not in (0, 255)}
     middle = others.keys() & _MIDDLE
     are_rare = 5 * max(others.values(), default=0) < pixels[255]
@@ -146,14 +149,17 @@ def _are_black_and_white(pixels: Counter[int], solid: set[int]) -> bool:
 
 
 def _are_tones(greys: list[int], named: int) -> bool:
-    """Whether greys were spread out to be told apart by eye, and so are no class indices."""
+    """Whether the greys were spread out for the eye, such as 0, 85, 170, and are not indices."""
     inner = [grey for grey in greys if grey not in (0, 255)]
     gaps = np.diff([0, *inner])
     return bool(inner) and named <= inner[-1] < 255 and gaps.min() >= _TONE_GAP
 
 
 def looks_like_mask(file: File, is_named: bool) -> bool | None:
-    """One that `is_named` as a mask only has to be no colour photo. None if it cannot be read."""
+    """Guess from its pixels whether a file is a mask. Return None if it cannot be read.
+
+    If its path already calls it a mask (`is_named`), it only has to differ from a colour photo.
+    """
     try:
         with opened(file) as image:
             is_lossy = image.format == "JPEG"
@@ -170,7 +176,7 @@ def looks_like_mask(file: File, is_named: bool) -> bool | None:
 
 
 def values_of(file: File) -> tuple[np.ndarray, bool]:
-    """[H, W], and whether the values are colours rather than indices."""
+    """Return a mask file's values as [H, W], and whether they are 0xRRGGBB colours."""
     if (values := plain_grey_png(file)) is not None:
         return values, False
     with opened(file) as image:
@@ -204,7 +210,7 @@ def values_of(file: File) -> tuple[np.ndarray, bool]:
 
 
 def placed(patch: np.ndarray, left: int, top: int, size: Size) -> np.ndarray:
-    """An object's pixels on the whole image, from those within its bounds."""
+    """Paste an object's cropped mask into an empty mask of the whole image."""
     whole, patch = np.zeros(size, bool), patch[max(-top, 0) :, max(-left, 0) :]
     window = whole[max(top, 0) :, max(left, 0) :][: patch.shape[0], : patch.shape[1]]
     window[:] = patch[: window.shape[0], : window.shape[1]]
@@ -212,7 +218,7 @@ def placed(patch: np.ndarray, left: int, top: int, size: Size) -> np.ndarray:
 
 
 def classes_in(mask: np.ndarray) -> tuple[int, ...]:
-    changes = mask.ravel()[1:][mask.ravel()[1:] != mask.ravel()[:-1]]  # far fewer to sort
+    changes = mask.ravel()[1:][mask.ravel()[1:] != mask.ravel()[:-1]]  # leaves far fewer to sort
     values = np.unique(np.append(changes, mask.flat[0])).tolist()
     return tuple(value for value in values if 0 <= value < 65535 and value != IGNORED)
 
@@ -224,7 +230,7 @@ def resized(mask: np.ndarray, size: Size) -> np.ndarray:
 
 
 def fit_mask(mask: np.ndarray, size: Size, mode: str, fill: int) -> np.ndarray:
-    """Bring a mask to `size` as int32, with the very values that the engine's own fit gives."""
+    """Fit a mask to `size` as int32, with exactly the values that the engine's own fit gives."""
     kept, scaled = fit_layout(Size(*mask.shape), size, mode)
     top, left = centred(kept, Size(*mask.shape))
     inner = resized(mask[top : top + kept.height, left : left + kept.width], scaled)

@@ -1,6 +1,7 @@
-"""Turn an object's polygons or pixels into one ring of a fixed number of points.
+"""Turn an object's polygons or pixels into a ring: one closed outline of `POINTS` points.
 
-The parts of an object are joined by bridges, which the ring walks there and back.
+If an object has several parts, the ring goes from the first part to each other one and back along
+the same line, so the connections enclose no area.
 """
 
 import heapq
@@ -14,7 +15,7 @@ _MOST_PARTS = 8
 
 
 def trace(pixels: np.ndarray) -> list[np.ndarray]:
-    """The outer borders of what is true in [H, W], in continuous coordinates."""
+    """Return the outer contours of a boolean [H, W] mask, in continuous coordinates."""
     lines, columns = (np.flatnonzero(pixels.any(axis=axis)) for axis in (1, 0))
     if not len(lines):
         return []
@@ -22,11 +23,14 @@ def trace(pixels: np.ndarray) -> list[np.ndarray]:
     borders = contour_generator(z=part.astype(np.float32), line_type="Separate").lines(0.5)
     corner = np.array([columns[0], lines[0]]) - 0.5
     rings = [np.asarray(border)[:-1] + corner for border in borders]
-    return [ring for ring in rings if _area(ring) > 0]  # a hole runs the other way
+    return [ring for ring in rings if _area(ring) > 0]  # the contour of a hole has negative area
 
 
 def as_ring(polygons: Sequence[np.ndarray]) -> np.ndarray:
-    """[POINTS, 2], with the polygons' exact bounds. A short ring repeats its last point."""
+    """Join polygons into one [POINTS, 2] ring that has exactly their bounding box.
+
+    A ring that needs fewer points is padded by repeating its last point.
+    """
     parts = [part if _area(part) >= 0 else part[::-1] for part in polygons]
     if len(parts) > _MOST_PARTS:
         parts = [_hull(np.concatenate(parts))]
@@ -40,7 +44,7 @@ def as_ring(polygons: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def parts_of(rings: np.ndarray) -> list[list[list[float]]]:
-    """For each of [N, P, 2] rings, the polygons that `as_ring` joined: x, y, x, y and so on."""
+    """Split each of [N, P, 2] rings into the polygons that `as_ring` joined, as x, y, x, y, ..."""
     points = np.ascontiguousarray(rings, np.float64).view(complex)[..., 0]
     is_new = np.pad(points[:, 1:] != points[:, :-1], [(0, 0), (1, 0)], constant_values=True)
     comes_back = ((points == points[:, :1]) & is_new).sum(axis=1) > 1
@@ -62,13 +66,17 @@ def _area(ring: np.ndarray) -> float:
 
 
 def _hull(points: np.ndarray) -> np.ndarray:
-    """The furthest point in each of `POINTS` directions."""
+    """Approximate the convex hull by the furthest point in each of `POINTS` directions."""
     angles = np.linspace(0, 2 * np.pi, POINTS, endpoint=False)
     return points[(points @ np.stack([np.cos(angles), np.sin(angles)])).argmax(axis=0)]
 
 
 def _simplified(parts: list[np.ndarray], budget: int) -> list[np.ndarray]:
-    """From each part's outermost points, keep adding the point that is furthest off the line."""
+    """Reduce the polygons to `budget` points in all, in the manner of Douglas and Peucker.
+
+    Start from each part's outermost points, and keep adding the point that lies furthest from the
+    simplified outline.
+    """
     if sum(map(len, parts)) <= budget:
         return parts
     kept = [sorted({*part.argmin(axis=0), *part.argmax(axis=0)}) for part in parts]

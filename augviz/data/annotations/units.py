@@ -1,5 +1,8 @@
-"""Bring coordinates to pixels. Some formats have fractions of the image, and so do some files of
-formats that should have pixels."""
+"""Convert label coordinates to pixels.
+
+Some formats, such as YOLO, store fractions of the image's size. Some files hold fractions although
+their format calls for pixels, and this module detects them.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,13 +14,13 @@ from augviz.data.storage.files import UnreadableError
 from augviz.sizes import Size
 
 LARGEST_FRACTION = 1.5
-"""No real object lies wholly within so many pixels of an image's corner."""
+"""Coordinates up to this are fractions, since no real object lies so close to the corner."""
 SURELY_PIXELS = 3
 _SMALLEST_SIDE, _LOOKED_AT = 8, 20
 
 
 def are_in_fractions(photos: Sequence[Photo]) -> bool:
-    """Whether a dataset of a format that has pixels holds fractions throughout."""
+    """Whether a dataset holds fractions throughout, although its format calls for pixels."""
     found = False
     for photo in spread([photo for photo in photos if photo.objects], _LOOKED_AT):
         with suppress(UnreadableError):
@@ -30,9 +33,11 @@ def are_in_fractions(photos: Sequence[Photo]) -> bool:
 
 
 def in_pixels(marks: Marks, size: Size, others_are_fractions: bool) -> Marks:
-    """Boxes, polygons and keypoints are each judged apart, as some converters scale only one.
+    """Return the labels with all coordinates in pixels.
 
-    Whole numbers such as 0, 0, 1, 1 may be the whole image or one pixel, so they go by the others.
+    Boxes, polygons and keypoints are judged separately, because some converters scale only one of
+    them. A box such as 0, 0, 1, 1 may be the whole image or one pixel, so `others_are_fractions`,
+    which describes the rest of the dataset, decides.
     """
     if not (marks.things or marks.crowds or marks.ignored):
         return marks._replace(in_shares=False)
@@ -70,7 +75,7 @@ def in_pixels(marks: Marks, size: Size, others_are_fractions: bool) -> Marks:
 
 
 def _by_kind(marks: Marks) -> list[np.ndarray]:
-    """All the coordinates of its boxes, of its polygons and of its visible keypoints."""
+    """Return three flat arrays: the coordinates of the boxes, polygons and visible keypoints."""
     things = [*marks.things, *marks.crowds]
     boxes = [thing.box for thing in things if thing.box is not None]
     polygons = [polygon for thing in things for polygon in thing.polygons] + list(marks.ignored)

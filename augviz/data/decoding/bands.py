@@ -1,4 +1,4 @@
-"""Give all of a dataset's images one form: the same bands, at the same depth."""
+"""Give all images of a dataset the same bands (channels) and the same bit depth."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,22 +26,23 @@ _LOOKED_AT = 8
 class Form(NamedTuple):
     options: Options = Options()
     bands: int = 3
-    """In the files. Grey counts as three, and alpha as none."""
+    """The number of bands in the files. Grey counts as three, and alpha is not counted."""
     is_deep: bool = False
-    """Examples are float32, and not uint8."""
+    """Whether examples are float32 instead of uint8."""
     unclear_is_alpha: bool = True
     ranges: Mapping[str, bit_depth.ValueRange] = {}
-    """Of the whole dataset, by `bit_depth.kind_of`, so that a dark image stays dark."""
+    """Black and white for each `bit_depth.kind_of`. All images share them, so dark ones stay dark.
+    """
 
     @property
     def kept(self) -> Sequence[int]:
-        """The bands of an example."""
+        """The indices of the bands that an example holds."""
         chosen = self.options.bands or range(self.bands)
         return [*chosen] * 3 if len(chosen) == 1 else chosen
 
     @property
     def shown(self) -> Sequence[int]:
-        """The three that a screen shows."""
+        """The indices of the three bands that are displayed."""
         return ([*(self.options.shown_bands or self.kept)] * 3)[:3]
 
     @property
@@ -50,7 +51,7 @@ class Form(NamedTuple):
 
     @property
     def keeps_plain_rgb(self) -> bool:
-        """Whether an example of an RGB file is its pixels as they are."""
+        """Whether the decoded pixels of an RGB file can serve as an example unchanged."""
         return self.bands == 3 and list(self.kept) == [0, 1, 2] and not self.is_deep
 
     def bands_in(self, header: Header) -> int:
@@ -62,19 +63,19 @@ class Form(NamedTuple):
             raise UnreadableError(name, f"it has {count} bands, and the others have {self.bands}")
 
     def is_as_decoded(self, source: Source, header: Header) -> bool:
-        """Whether Pillow's RGB is what is shown."""
+        """Whether the RGB image that Pillow decodes can be displayed unchanged."""
         is_plain = self.bands == 3 and list(self.shown) == [0, 1, 2]
         return is_plain and header.is_ordinary and isinstance(source, File)
 
     def example(self, source: Source, header: Header) -> np.ndarray:
-        """[H, W, C] of levels from 0 to 255."""
+        """Decode an image for training, as [H, W, C] with levels from 0 to 255."""
         levels = self._levels(source, header, self.kept)
         return (
             levels.astype(np.float32, copy=False) if self.is_deep else bit_depth.to_8_bits(levels)
         )
 
     def picture(self, source: Source, header: Header) -> np.ndarray:
-        """[H, W, 3] of uint8."""
+        """Decode an image for display, as [H, W, 3] of uint8."""
         return bit_depth.to_8_bits(self._levels(source, header, self.shown))
 
     def _has_alpha(self, header: Header) -> bool:
@@ -87,7 +88,7 @@ class Form(NamedTuple):
         return self.options.value_range or self.ranges.get(bit_depth.kind_of(dtype))
 
     def measured(self, values: np.ndarray, header: Header) -> np.ndarray:
-        """Without alpha, and NaN where nothing was measured."""
+        """Return the values without the alpha band, and with NaN in place of the no-data value."""
         values = values[..., : values.shape[-1] - self._has_alpha(header)]
         if header.nodata is None:
             return values
@@ -100,10 +101,10 @@ class Form(NamedTuple):
 
     def _scaled(self, source: Source, values: np.ndarray, header: Header) -> np.ndarray:
         measured, value_range = self.measured(values, header), self.range_of(values.dtype)
-        if self.options.value_range:  # the user has asked for what lies beyond it to be clipped
+        if self.options.value_range:  # the user has asked to clip values outside this range
             return bit_depth.to_levels(measured, value_range)
         low, high = bit_depth.extremes(measured, default=value_range or (0, 1))
-        if not self.ranges:  # an image that belongs to no dataset
+        if not self.ranges:  # a single image that belongs to no dataset
             value_range = bit_depth.range_for(low, high, bit_depth.kind_of(values.dtype))
         if not (value_range and value_range[0] <= low and high <= value_range[1]):
             raise UnreadableError(
@@ -139,7 +140,7 @@ def header_of(source: Source) -> Header:
 
 
 def form_of(seen: Sequence[tuple[Source, Header]], log: ReadingLog) -> Form:
-    """That of most of the images that were seen."""
+    """Choose the pixel format that suits most of the images in `seen`."""
     form = Form(log.options)
     if unclear := [source for source, header in seen if header.last_band == "unclear"]:
         is_alpha = all(map(_ends_in_alpha, spread(unclear, _LOOKED_AT)))
@@ -170,17 +171,21 @@ def _values(source: Source) -> np.ndarray:
 
 
 def _opaque(alpha: np.ndarray) -> float:
-    """The type's own where it can be, so that an image that is half clear all over stays so."""
+    """Return the alpha value that means opaque.
+
+    The maximum of the type is preferred, so that an image that is half transparent everywhere stays
+    half transparent.
+    """
     most = float(alpha.max())
     if alpha.dtype.kind == "f":
         return max(most, 1)
-    # Alpha of fewer bits than its type has ends one below a power of two.
+    # Alpha with fewer bits than its type, such as 12 of 16, peaks at a power of two minus one.
     is_all_ones = most and not int(most) & (int(most) + 1) and most < 2**15 - 1
     return most if is_all_ones else max(most, bit_depth.SIXTEEN_BITS[1] if most > 255 else 255)
 
 
 def _ends_in_alpha(source: Source) -> bool:
-    """Alpha is mostly clear or opaque, and a measurement is mostly between."""
+    """Guess whether the last band is alpha: most of its values are fully transparent or opaque."""
     with suppress(UnreadableError):
         last = _values(source)[..., -1]
         opaque = (1, 255, 65535)

@@ -1,4 +1,4 @@
-"""Files of optical flow: .flo, KITTI's 16-bit PNG and PFM."""
+"""Read optical flow from .flo, KITTI's 16-bit PNG and PFM files, and write it as .flo."""
 
 import re
 import struct
@@ -24,12 +24,12 @@ class _Layout(NamedTuple):
 
 
 def flow_size(file: File) -> Size:
-    """Raises what `read_flow` would, as far as the header and the length tell."""
+    """Return a flow file's size. Raises `UnreadableError` if its header or length is wrong."""
     return _layout(file).size
 
 
 def read_flow(file: File) -> tuple[np.ndarray, np.ndarray]:
-    """The flow, and where it is valid."""
+    """Return the flow as [H, W, 2], and a boolean [H, W] that says where it is valid."""
     size, start, channels, dtype = _layout(file)
     if file.suffix == ".png":
         words = images.read_values(file)

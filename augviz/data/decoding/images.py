@@ -1,4 +1,4 @@
-"""Decode an image file upright, and fit an image to a size."""
+"""Decode image files, apply their EXIF orientation, and fit images to a size."""
 
 import math
 import warnings
@@ -21,12 +21,12 @@ register_heif_opener()
 MAX_PIXELS = 200_000_000
 MAX_RASTER_BYTES = 2 * 10**9
 LARGE_PIXELS = 10**6
-"""Above this, a quick look at a photo may skip detail."""
+"""A photo with more pixels than this may be decoded at reduced size for a preview."""
 MAX_FILE_BYTES = 1_000 * 10**6
 TURNS = {1: (0, 0, 0), 2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1)}
-"""By EXIF tag: whether to swap the axes, then whether to mirror x and y."""
+"""For each EXIF orientation: whether to swap the axes, and then whether to mirror x and y."""
 TURNS |= {5: (1, 0, 0), 6: (1, 1, 0), 7: (1, 1, 1), 8: (1, 0, 1)}
-# Named, because Pillow would otherwise also hand PostScript to an interpreter.
+# The formats are listed because Pillow would otherwise pass PostScript files to an interpreter.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 SUFFIXES = frozenset(s for s, format in Image.registered_extensions().items() if format in _FORMATS)
 SUFFIXES |= {".mpo"}
@@ -35,44 +35,44 @@ _SEARCHED_BYTES = _BUFFERED_BYTES = 50 * 10**6
 _LAST_BYTES = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 _DEEP_PNG_BANDS = {"RGB;16B": 3, "RGBA;16B": 4, "LA;16B": 2}
 
-# Pillow refuses twice its limit. A file that is too large is refused below, with its name.
+# Pillow refuses images above twice its limit. Raise that to ours, whose error names the file.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL")
 
 
 class Header(NamedTuple):
     size: Size
-    """When upright."""
+    """The size after the EXIF orientation is applied."""
     orientation: int = 1
-    """The EXIF tag, from 1 to 8."""
+    """The EXIF orientation, from 1 to 8."""
     is_deep: bool = False
     bands: int = 3
     last_band: str = "data"
-    """Or "alpha", or "unclear" where writers call any fourth band alpha, or cannot say."""
+    """"data", "alpha" or "unclear". Some writers mark any fourth band as alpha, or mark none."""
     is_ordinary: bool = True
-    """Pillow reads all of it."""
+    """Whether Pillow can read all of the image's bands and bits."""
     nodata: float | None = None
     is_plain_jpeg: bool = False
-    """RGB or grey, and not progressive."""
+    """Whether the file is an RGB or grey JPEG that is not progressive."""
     is_uint16: bool = False
 
 
 def array_header(batch: np.ndarray) -> Header:
-    """Of each image in [N, H, W, C]."""
+    """Return the header that every image of an [N, H, W, C] array shares."""
     _, height, width, bands = batch.shape
     last = "unclear" if bands == 4 else "data"
     return Header(Size(height, width), 1, batch.dtype != np.uint8, bands, last, is_ordinary=False)
 
 
 def decode(file: File) -> Image.Image:
-    """An ordinary file as RGB."""
+    """Decode a file with Pillow, as an upright RGB image."""
     with opened(file) as image:
         ImageOps.exif_transpose(image, in_place=True)
         return as_rgb(image)
 
 
 def read_values(file: File) -> np.ndarray:
-    """[H, W, C], with every band and bit that its header tells of."""
+    """Decode a file as upright [H, W, C], keeping all of its bands and bits."""
     with _raster(file) as raster:
         if raster:
             return upright(raster.values(), _checked(raster.orientation))
@@ -86,7 +86,10 @@ def read_values(file: File) -> np.ndarray:
 
 
 def plain_grey_png(file: File) -> np.ndarray | None:
-    """[H, W] if it is such a file, of 8 bits and with no tags. Pillow takes thrice as long."""
+    """Decode an 8-bit grey PNG without metadata as [H, W], and return None for any other file.
+
+    Most masks are such files, and Pillow takes three times as long to decode them.
+    """
     content = file.read(_SEARCHED_BYTES) if file.suffix == ".png" and file.size < 10**7 else b""
     area = int.from_bytes(content[16:20]) * int.from_bytes(content[20:24])
     is_grey = content[12:16] == b"IHDR" and content[24:26] == b"\x08\x00" and area <= MAX_PIXELS
@@ -104,7 +107,7 @@ def upright(values: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def read_header(file: File) -> Header:
-    """Raises what decoding would, as far as the first and last bytes tell."""
+    """Read an image's header. Raises `UnreadableError` if the file's start or end shows damage."""
     with _raster(file) as raster:
         if raster:
             orientation, is_deep = _checked(raster.orientation), raster.dtype != np.uint8
@@ -117,12 +120,12 @@ def read_header(file: File) -> Header:
         is_whole, header = not ending or _reaches(ending, image, file), _header(image)
         if not is_whole:
             image.draft(None, (1, 1))
-            image.load()  # most likely cut short, and then this says so
+            image.load()  # the file is probably truncated, and decoding raises if it is
         return header
 
 
 def _reaches(ending: bytes, image: Image.Image, file: File) -> bool:
-    """Phones append data of their own, so a picture may end before its file does."""
+    """Whether the file holds its end marker. Phones append their own data after that marker."""
     stream = image.fp  # type: ignore[attr-defined]
     pixels_start = stream.tell()
     stream.seek(max(pixels_start, file.size - len(ending)))
@@ -133,12 +136,15 @@ def _reaches(ending: bytes, image: Image.Image, file: File) -> bool:
 
 
 def decode_reduced(file: File, size: Size, mode: str) -> tuple[Image.Image, bool]:
-    """An ordinary file with the detail that a fit to `size` needs, and whether that is all."""
+    """Decode with only as much detail as a fit to `size` needs.
+
+    Returns the image, and whether it was decoded at full size.
+    """
     with opened(file) as image:
         whole, stored = _header(image).size, image.size
         kept, scaled = fit_layout(whole, size, mode)
         share = max(scaled.height / kept.height, scaled.width / kept.width)
-        # Asked the same, a HEIC file would give its thumbnail.
+        # Only JPEG is drafted, because a HEIC file would return its thumbnail.
         if whole.area > LARGE_PIXELS and image.format in ("JPEG", "MPO"):
             image.draft(None, (math.ceil(stored[0] * share), math.ceil(stored[1] * share)))
         is_exact = image.size == stored
@@ -171,7 +177,7 @@ def _raster(file: File) -> Iterator[tiffs.Raster | None]:
 
 
 def _check_size(file: File) -> None:
-    """Some decoders read all of a file to learn what it is. A TIFF on disk is read in parts."""
+    """Refuse huge files, which some decoders read whole. A TIFF on disk is read in parts."""
     if file.size > MAX_FILE_BYTES and not (file.is_on_disk and file.head(4) in tiffs.MAGIC):
         file.require_at_most(MAX_FILE_BYTES)
 
@@ -180,8 +186,8 @@ def _check_size(file: File) -> None:
 def _reading(file: File) -> Iterator[IO[bytes]]:
     try:
         _check_size(file)
-        # Decoders seek, and a zip's entry would be unpacked again each time. That is the lesser
-        # evil for a large one, which its header may yet rule out.
+        # Decoders seek, and each seek unpacks a zip entry again, so small entries are buffered.
+        # Large ones are streamed, because their header may already rule them out.
         is_streamed = file.is_on_disk or file.size > _BUFFERED_BYTES
         with file.open() if is_streamed else BytesIO(file.read(_BUFFERED_BYTES)) as stream:
             yield stream
@@ -199,11 +205,11 @@ def _header(image: Image.Image) -> Header:
     is_png = image.format == "PNG"
     deep_bands = _DEEP_PNG_BANDS.get(image.tile[0].args) if is_png and image.tile else None  # type: ignore[attr-defined]
     deep_bands = deep_bands or int(image.mode[0] in "IF")
-    # Asked for its tags, a PNG without any would be decoded in search of them.
+    # Pillow would decode a PNG that has no EXIF data in full, in search of some.
     has_tags = not is_png or _has_tags(image.fp)  # type: ignore[attr-defined]
     orientation = _checked(image.getexif().get(ExifTags.Base.Orientation) if has_tags else 1)
     size = Size(image.height, image.width)
-    if orientation > 4 and image.format != "TIFF":  # whose size Pillow has turned already
+    if orientation > 4 and image.format != "TIFF":  # Pillow has already swapped a TIFF's sides
         size = Size(*size[::-1])
     bands = deep_bands or 3 + image.has_transparency_data
     last = "data" if bands % 2 else "alpha"
@@ -220,7 +226,7 @@ def _checked(tag: object) -> int:
 
 
 def _has_tags(png: IO[bytes]) -> bool:
-    """EXIF and XMP may lie in any chunk, even after the pixels."""
+    """Whether a PNG has EXIF or XMP data, which may be in any chunk, even after the pixels."""
     place = 8
     while png.seek(place) and len(start := png.read(40)) > 12:
         kind = start[4:8]
@@ -237,12 +243,12 @@ def as_rgb(image: Image.Image) -> Image.Image:
 
 
 def fit_image(image: Image.Image, size: Size, mode: str, fill: int) -> np.ndarray:
-    """Bring an image to `size`, with the very pixels that the engine's own fit gives."""
+    """Fit an image to `size`, with exactly the pixels that the engine's own fit gives."""
     source = Size(image.height, image.width)
     kept, scaled = fit_layout(source, size, mode)
     top, left = centred(kept, source)
     image = image.crop((left, top, left + kept.width, top + kept.height))
-    # Across first: the order decides the rounding, and Pillow picks its own for tall images.
+    # Resize the width first. The order affects rounding, and Pillow changes it for tall images.
     for width, height in ((scaled.width, kept.height), (scaled.width, scaled.height)):
         image = image.resize((width, height), Image.Resampling.BILINEAR)
     canvas = Image.new(image.mode, size[::-1], (fill,) * 3 if image.mode == "RGB" else fill)
@@ -251,7 +257,7 @@ def fit_image(image: Image.Image, size: Size, mode: str, fill: int) -> np.ndarra
 
 
 def fit_values(values: np.ndarray, size: Size, mode: str, fill: int) -> np.ndarray:
-    """`fit_image` for [H, W, C] of uint8 or float32."""
+    """Do what `fit_image` does, for an [H, W, C] array of uint8 or float32."""
     if values.dtype == np.uint8 and values.shape[2] == 3:
         return fit_image(Image.fromarray(values), size, mode, fill)
     bands = (Image.fromarray(band) for band in np.moveaxis(values, 2, 0))

@@ -1,4 +1,4 @@
-"""A plain JPEG in place of its pixels, so that no more of it is decoded than a crop reads."""
+"""Decode baseline JPEG files lazily, so that a crop decodes no more of a photo than it needs."""
 
 import re
 import struct
@@ -15,27 +15,27 @@ from augviz.data.storage.files import File, UnreadableError
 from augviz.sizes import Size
 
 _MARGIN = 2
-"""Lines. The last ones lack the neighbours from which their colour is interpolated."""
+"""Extra rows to decode, because the last rows lack the neighbours that chroma upsampling needs."""
 _END = b"\xff\xd9"
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
-"""Within a scan. The other pairs are stuffing, restarts and fill."""
+"""Matches a marker inside scan data. It skips byte stuffing, restart markers and fill bytes."""
 _BASELINE, _TAGS, _SCAN = 0xC0, 0xE1, 0xDA
 _HEAD_BYTES = 2048
 
 WindowDecoder = Callable[[bytes, slice, slice, Size], np.ndarray | None]
-"""From a file's content, some lines, some columns and the stored size, to those pixels."""
+"""Decodes a window of a JPEG, given the file's bytes, the rows, the columns and the stored size."""
 
 
 class _Segments(NamedTuple):
     size: Size
-    """As it is stored."""
+    """The size before the EXIF orientation is applied."""
     size_at: int
     scan_at: int
     has_tags: bool
 
 
 def _segments(content: bytes) -> _Segments | None:
-    """None unless it is a baseline JPEG of 8 bits, in grey or in three channels."""
+    """Locate the segments of an 8-bit baseline JPEG of one or three channels, or return None."""
     at, starts, last = 2, dict[int, int](), len(content) - 10
     while _SCAN not in starts and at < last and content[at] == 0xFF:
         starts[content[at + 1]] = at + 4
@@ -49,7 +49,10 @@ def _segments(content: bytes) -> _Segments | None:
 
 
 def read_header(file: File) -> images.Header:
-    """Most files for training have no tags, and Pillow takes a fifth of their decoding to tell."""
+    """Read a header without Pillow if the file is a JPEG with no EXIF data, as most are.
+
+    Pillow takes a fifth as long to read such a header as to decode the whole file.
+    """
     found = _segments(file.head(_HEAD_BYTES)) if file.is_on_disk else None
     if found and not found.has_tags:
         return images.Header(found.size, is_plain_jpeg=True)
@@ -61,7 +64,7 @@ class Undecoded:
     file: File
     header: images.Header
     window_decoder: WindowDecoder | None = None
-    """For large photos. Without one, only the lines below a window are spared."""
+    """Decodes windows of large photos. Without it, only the rows below a window are skipped."""
     dtype, ndim = np.dtype(np.uint8), 3
 
     @property
@@ -72,7 +75,10 @@ class Undecoded:
         return self.decoded(None)[0]
 
     def decoded(self, region: Sequence[int] | None) -> tuple[np.ndarray, tuple[int, int]]:
-        """At least that region, with the very pixels that Pillow gives, and its x and y."""
+        """Decode at least the region (left, top, right, bottom), exactly as Pillow would.
+
+        Returns the pixels, and the x and y of their top left corner in the photo.
+        """
         (height, width), content = self.header.size, self.file.read(images.MAX_FILE_BYTES)
         swaps, across, down = images.TURNS[self.header.orientation]
         left, top, right, bottom = (0, 0, width, height) if region is None else region
@@ -86,11 +92,14 @@ class Undecoded:
         return _contiguous(images.upright(pixels, self.header.orientation)), (left, top)
 
     def _stored(self, content: bytes, y: slice, x: slice) -> tuple[np.ndarray, bool] | None:
-        """Its pixels before any turn, and whether they are just that window."""
+        """Return the stored, unrotated pixels, and whether they cover only the window.
+
+        The result is None if the file must be left to Pillow.
+        """
         swaps, found = images.TURNS[self.header.orientation][0], _segments(content)
         if not found or found.size != self.header.size[:: -1 if swaps else 1]:
             return None
-        # A decoder that stops early misses the stray markers for which a whole file is refused.
+        # A decoder that stops early would miss stray markers, for which a full decode fails.
         if not (marker := _MARKER.search(content, found.scan_at)) or marker[0] != _END:
             return None
         if self.window_decoder and found.size.area > images.LARGE_PIXELS:
@@ -105,14 +114,14 @@ class Undecoded:
         return None
 
     def _by_pillow(self) -> np.ndarray:
-        """It also says what is wrong with a damaged file."""
+        """Decode the whole file with Pillow, which also explains what is wrong with a bad one."""
         if (pixels := np.array(images.decode(self.file))).shape != self.shape:
             raise UnreadableError(self.file.name, "its size has changed")
         return pixels
 
 
 def _contiguous(pixels: np.ndarray) -> np.ndarray:
-    """NumPy would copy a mirrored or turned view three bytes at a time, at five times the cost."""
+    """Copy a flipped or rotated view channel by channel, five times as fast as NumPy's own copy."""
     if pixels.strides[1] == pixels.shape[2]:
         return np.ascontiguousarray(pixels)
     copy = np.empty(pixels.shape, pixels.dtype)

@@ -1,4 +1,4 @@
-"""Find the black and the white of a dataset's 16-bit and float images, from every one of them."""
+"""Find the values of black and white for a dataset by scanning all its 16-bit and float images."""
 
 import math
 import os
@@ -19,17 +19,17 @@ from augviz.text import listed
 
 _NOTHING = math.inf, -math.inf
 _USUAL_IN_ARRAYS = (0, 1), (-1, 1), (0, 255)
-"""Arrays often hold 8-bit photos that were scaled for a network."""
+"""Arrays often hold 8-bit photos that were scaled to one of these ranges for a network."""
 _VALUES_AT_ONCE = 2**22
 
 
 def sources_of(photos: Iterable[Photo]) -> list[Source]:
-    """With the second frames of a flow dataset."""
+    """Return the source of every image, including the second frames of a flow dataset."""
     return [source for p in photos for source in (p.source, *(p.motion or ())[:1])]
 
 
 class Extremes:
-    """The least and the greatest value of each type, over all the images that were added."""
+    """Tracks the least and the greatest value of each dtype over all images that are added."""
 
     def __init__(self, form: Form) -> None:
         self._form = form
@@ -44,7 +44,7 @@ class Extremes:
                 for block in _blocks(array):
                     self._widen(array.dtype, _ends(self._form.measured(block, header)))
         files = [source for source in sources if isinstance(source, File)]
-        # Not the collection's pool, since one of its own threads may be the caller.
+        # Use a separate pool, because the caller may be a thread of the shared decoding pool.
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1), "augviz-measure") as pool:
             batches = (files[start : start + 64] for start in range(0, len(files), 64))
             found = (each for batch in batches for each in pool.map(self._of_file, batch))
@@ -54,7 +54,10 @@ class Extremes:
 
     @property
     def ranges(self) -> dict[str, ValueRange]:
-        """By `bit_depth.kind_of`. Both share one, unless the floats are fractions of white."""
+        """The value range for each `bit_depth.kind_of`.
+
+        Integers and floats share one range, unless the floats lie between -1 and 1.
+        """
         ends: dict[str, ValueRange] = {}
         for dtype, own in self._by_type.items():
             kind = bit_depth.kind_of(dtype)
@@ -72,7 +75,7 @@ class Extremes:
         return bit_depth.range_for(low, high, kind)
 
     def _of_file(self, file: File) -> tuple[np.dtype, ValueRange] | None:
-        with suppress(UnreadableError):  # it is listed as skipped when it is used
+        with suppress(UnreadableError):  # a bad file is reported when it is used
             header = images.read_header(file)
             self._form.require_fit(file.name, header)
             is_settled = self._by_type.get(np.dtype(np.uint16)) == bit_depth.SIXTEEN_BITS
@@ -84,7 +87,7 @@ class Extremes:
     def _widen(self, dtype: np.dtype, ends: ValueRange) -> None:
         dtype = dtype.newbyteorder("=")
         ends = _joined(self._by_type.get(dtype, _NOTHING), ends)
-        # No further image can then change the range, so none has to be decoded.
+        # Once uint16 values reach the upper half, the range is final and no more need decoding.
         is_full = dtype == np.uint16 and ends[1] >= bit_depth.SIXTEEN_BITS[1] / 2
         self._by_type[dtype] = bit_depth.SIXTEEN_BITS if is_full else ends
 
@@ -100,7 +103,10 @@ def has_fine_values(sources: Sequence[Source], form: Form) -> bool:
 
 
 def notice_of(ranges: Iterable[ValueRange], others: Sequence[str]) -> list[str]:
-    """Of a range that the values decided, since an unrelated dataset would get another."""
+    """Tell the user about each range that was measured, since other data would get another one.
+
+    `others` are the titles of the sibling splits that were measured too.
+    """
     beside = f" (with {listed(others)})" if others else ""
     return [
         f"Black is {low:.9g} and white is {high:.9g}, the extremes of all images{beside}. Give "
@@ -117,7 +123,7 @@ def _deep_arrays(sources: Sequence[Source]) -> list[np.ndarray]:
 
 
 def _blocks(array: np.ndarray) -> Iterator[np.ndarray]:
-    """An array that is mapped from disk may be larger than the memory."""
+    """Yield an array in blocks of images, since a memory-mapped one may not fit into memory."""
     rows = max(1, _VALUES_AT_ONCE // array[0].size)
     return (array[start : start + rows] for start in range(0, len(array), rows))
 

@@ -1,4 +1,4 @@
-"""TIFF files of more bands or bits than Pillow reads."""
+"""Read TIFF files that have more bands or bits than Pillow supports."""
 
 import logging
 import math
@@ -15,18 +15,19 @@ MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
 
-logging.getLogger("tifffile").addHandler(logging.NullHandler())  # a fault is raised, with its file
+# Silence tifffile's log. Faults are raised as errors that name the file.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class Raster(NamedTuple):
     size: Size
-    """As stored."""
+    """The size before the orientation is applied."""
     bands: int
     dtype: np.dtype[Any]
     orientation: int
     says_alpha: bool
     source: Any
-    """The series or the page that holds the first picture."""
+    """The tifffile series or page that holds the first image."""
     band_axis: int | None
 
     @property
@@ -34,7 +35,7 @@ class Raster(NamedTuple):
         return math.prod(self.source.shape) * self.dtype.itemsize
 
     def values(self) -> np.ndarray:
-        """[H, W, C], as stored."""
+        """Return the pixels as [H, W, C], before the orientation is applied."""
         values = self.source.asarray(maxworkers=1)
         values = (
             values[..., None] if self.band_axis is None else np.moveaxis(values, self.band_axis, -1)
@@ -45,7 +46,7 @@ class Raster(NamedTuple):
 
     @property
     def nodata(self) -> float | None:
-        """The value that GDAL writes where nothing was measured."""
+        """The value that GDAL writes for pixels where nothing was measured."""
         with suppress(TypeError, ValueError):
             return float(self.source.keyframe.tags.valueof("GDAL_NODATA"))
         return None
@@ -53,7 +54,7 @@ class Raster(NamedTuple):
 
 @contextmanager
 def raster_in(stream: IO[bytes]) -> Iterator[Raster | None]:
-    """None if it is an ordinary picture."""
+    """Open a TIFF as a `Raster`, or yield None if it is an ordinary image that Pillow can read."""
     with TiffFile(stream, name="image") as tiff:
         series, page = tiff.series[0], tiff.pages.first
         source: Any = series
@@ -61,8 +62,8 @@ def raster_in(stream: IO[bytes]) -> Iterator[Raster | None]:
         if series.kind == "shaped" and series.ndim == 3 and axis is None:
             axis = (
                 0 if series.shape[0] < series.shape[2] else 2
-            )  # an array that was saved as it was
-        elif axis is None or series.axes[axis] == "S":  # other pages are other pictures
+            )
+        elif axis is None or series.axes[axis] == "S":  # other pages are separate images
             source, axis = page, page.axes.index("S") if "S" in page.axes else None
         bands = 1 if axis is None else source.shape[axis]
         is_rgb = source is page and bands == 3 and page.photometric == PHOTOMETRIC.RGB

@@ -1,9 +1,13 @@
-"""The ways in which datasets are laid out, one file each.
+"""One reader for each dataset layout, such as COCO, YOLO or class folders.
 
-A reader takes the `Tree` and gives its `Index`, or None if it sees nothing of its own there.
+A reader is a function that takes the dataset's `Tree` and returns an `Index`, or None if the files
+are not in its layout. To add a layout, write a module with a `read` function and list it in
+`LAYOUTS`. Tools that label by class name can build on `named_labels`, and formats with a record for
+each image on `records`.
 
-Libraries parse the containers. What the entries mean is read here, since that must work inside
-archives and uploads, give any one image on demand, and name each bad file.
+Libraries parse the containers, such as JSON and Parquet. The entries are interpreted here, because
+reading must work inside archives and uploads, fetch any one image on demand, and name each bad
+file.
 """
 
 from collections.abc import Callable
@@ -38,7 +42,7 @@ class Layout(NamedTuple):
     read: Callable[[Tree], Index | None]
     needs: str
     kinds: tuple[str, ...] = ()
-    """Of the files that can be named to open it."""
+    """The suffixes of the files that a user can name to open a dataset of this layout."""
 
 
 _YAML = (".yaml", ".yml")
@@ -78,4 +82,4 @@ LAYOUTS = {
     "flat": Layout("Plain images", folders.read_flat, "image files"),
     "arrays": Layout("NumPy arrays", arrays.read, "an array of images", (".npy", ".npz")),
 }
-"""In the order in which they are tried."""
+"""Every layout by its name, in the order in which they are tried."""

@@ -1,4 +1,4 @@
-"""NumPy files: one image or a batch in each array, perhaps with arrays of labels or masks."""
+"""Read NumPy files. An array holds one image or a batch, and others may hold labels or masks."""
 
 import math
 import re
@@ -21,7 +21,7 @@ from augviz.data.storage.files import File, UnreadableError, describe
 from augviz.text import composed
 
 MAX_LOADED_BYTES = 4 * 10**9
-"""In all. A .npy file on disk is mapped and not loaded, so it does not count."""
+"""The limit for all arrays together. A .npy file on disk is memory-mapped and does not count."""
 _MOST_MAPPED = 100  # each mapping holds a file open
 _CHANNELS, _MOST_BANDS = (1, 3, 4), 16
 _READINGS = ("tones", "indices")
@@ -75,7 +75,7 @@ def read(tree: Tree) -> Index | None:
 
 
 def _without_role(name: str) -> str:
-    """What x_train and y_train, or images/7.npy and masks/7.npy, have in common."""
+    """Return what x_train and y_train, or images/7.npy and masks/7.npy, have in common."""
     return re.sub(r"[\W_]+", " ", _ROLES.sub("", _TARGETS.sub("", composed(name)))).strip().lower()
 
 
@@ -116,9 +116,10 @@ def _load(name: str, file: File, is_mapped: bool, room: int) -> np.ndarray:
 
 
 def _as_batch(name: str, array: np.ndarray, is_of_many: bool) -> np.ndarray:
-    """[N, H, W, C]. Channels may also come before the height, or be absent.
+    """Return an array as [N, H, W, C]. Its channels may be first, last or absent.
 
-    A few planes are one image's bands if the array `is_of_many`, and otherwise grey images.
+    A shape such as [5, H, W] is ambiguous. It is one image of five bands if the dataset has many
+    such files (`is_of_many`), and otherwise five grey images.
     """
     shape = array.shape
     is_one = array.ndim == 3 and (_are_bands(shape[2], shape[:2]) or shape[0] == 3)
@@ -148,7 +149,7 @@ def _are_bands(count: int, sides: tuple[int, ...]) -> bool:
 def _add(
     index: Index, name: str, images: np.ndarray, targets: list[np.ndarray]
 ) -> list[np.ndarray]:
-    """Gives the array of their masks, if they have one."""
+    """Add a batch of images to the index. Return a list that holds their array of masks, if any."""
     split, pixels = split_within(name), images.shape[:3]
     fitting = [
         array[None] if array.shape[:2] == pixels[1:] and len(images) == 1 else array
@@ -168,7 +169,7 @@ def _add(
 
 
 def _are_black_and_white(arrays: list[np.ndarray], numbering: Numbering) -> bool:
-    """Taken for an index, white would mean that the pixel has no label."""
+    """Whether all masks hold only 0 and 255. Read as a class index, 255 would mean "no label"."""
     has_white = False
     for mask in (mask for array in arrays for mask in array):
         is_white = mask == 255
@@ -184,7 +185,7 @@ def _binary(marks: Callable[[], Marks]) -> Marks:
 
 
 def _labels(array: np.ndarray) -> list[str]:
-    """From class ids, names or one-hot rows. Nothing, for any other array."""
+    """Return each image's label from class ids, names or one-hot rows, or [] for other arrays."""
     if array.ndim == 2 and array.dtype.kind in "buif":
         is_one_hot = array.shape[1] > 1 and np.allclose(array.sum(axis=1), 1)
         array = array.argmax(axis=1) if is_one_hot else array.squeeze()

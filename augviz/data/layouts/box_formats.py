@@ -1,4 +1,4 @@
-"""Work out what a box's four numbers mean, where no format says."""
+"""Infer what a box's four numbers mean when the file format does not say."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -20,12 +20,19 @@ _ENOUGH_BOXES, _MANY_MISFITS = 20, 0.2
 
 
 def usual_for(fields: Collection[str]) -> str:
-    """COCO calls a box "bbox", and torchvision "boxes"."""
+    """Guess the box format from field names: COCO's "bbox" is xywh, torchvision's "boxes" xyxy.
+
+    The result starts with "?", which marks it as a guess for `settle`.
+    """
     return "?xyxy" if {"box", "boxes"} & set(fields) else "?xywh"
 
 
 def settle(sheets: list[Sheet], log: ReadingLog, known: str) -> None:
-    """Make corners of the sheets' boxes. A `known` format that starts with "?" only breaks ties."""
+    """Choose the box format, and convert all boxes to corners in place.
+
+    `known` is the name of a format. If it starts with "?", it is a guess that only breaks ties
+    between the formats under which the boxes fit their images.
+    """
     boxed = [sheet for sheet in sheets if sheet.shapes]
     if not boxed:
         return
@@ -50,9 +57,10 @@ def as_corners(box: np.ndarray, box_format: str) -> list[float]:
 
 
 def of_coco(log: ReadingLog, name: str, boxes: np.ndarray, limits: np.ndarray) -> str:
-    """COCO's own format, unless the boxes fit their images only in another, as converters slip.
+    """Return the box format of a COCO file.
 
-    `limits` has the width and height of each box's image.
+    The format is xywh, unless the boxes only fit their images in another one, as happens after a
+    faulty conversion. `limits` holds the width and height of each box's image.
     """
     if not len(boxes):
         return "xywh"
@@ -77,7 +85,7 @@ def _boxes(sheet: Sheet) -> np.ndarray:
 
 
 def _fitting(candidates: list[str], sheets: list[Sheet], in_shares: bool) -> list[str]:
-    """Those under which most boxes have an area and lie within their images."""
+    """Return the formats under which the most boxes have an area and lie inside their images."""
     boxes, limits = [np.zeros((1, 4))], [np.ones((1, 2))]
     for sheet in spread(sheets, _LOOKED_AT):
         with suppress(UnreadableError):

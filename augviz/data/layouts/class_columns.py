@@ -1,4 +1,4 @@
-"""Tell a column of classes from one of measurements or captions."""
+"""Tell a table's column of classes from its columns of measurements or captions."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ _MOST_WORDS = 4
 
 
 def are_fractions(cells: Sequence[str]) -> bool:
-    """Whether all are numbers and some are not whole, as coordinates and scores are."""
+    """Whether all cells are numbers and some have decimals, as coordinates and scores do."""
     given = {cell for cell in set(cells) if cell.lower() not in _MISSING}
     return all(map(_NUMBER.fullmatch, given)) and any(
         float(cell.replace(",", ".")) % 1 for cell in given
@@ -25,11 +25,11 @@ def are_fractions(cells: Sequence[str]) -> bool:
 
 
 def may_hold_classes(title: str, cells: Sequence[str]) -> bool:
-    """Captions, measurements and the coordinates of points do not."""
+    """Whether a column could hold classes, and not captions, measurements or coordinates."""
     if are_fractions(cells) or re.search(r"[ _.-][xy]$", title.lower()):
         return False
     cells = cells[:1000]
-    if all(cell.startswith("{") for cell in cells):  # objects of JSON
+    if all(cell.startswith("{") for cell in cells):  # JSON objects
         return False
     words = sum(len(cell.split()) for cell in cells) / max(len(cells), 1)
     are_sentences = words > _MOST_WORDS and 2 * len(set(cells)) > len(cells)
@@ -37,9 +37,9 @@ def may_hold_classes(title: str, cells: Sequence[str]) -> bool:
 
 
 def class_column(log: ReadingLog, columns: Mapping[str, Sequence[str]], *usual: str) -> str:
-    """The title of the column that holds the classes, or "" if none does.
+    """Return the title of the column that holds the classes, or "" if there is none.
 
-    `usual` are titles that one tool's users give it, beside those of `CLASS_FIELDS`.
+    `usual` adds the titles that are common for one tool to those in `CLASS_FIELDS`.
     """
     titles = [title for title, cells in columns.items() if cells and may_hold_classes(title, cells)]
     named = [
@@ -51,6 +51,6 @@ def class_column(log: ReadingLog, columns: Mapping[str, Sequence[str]], *usual: 
 
 
 def holds_ids(title: str) -> bool | None:
-    """Whether a column's title says that it holds the ids of classes, or else their names."""
+    """Return True if a title implies class ids, False if it implies names, and otherwise None."""
     word = as_word(title)
     return True if word.endswith(("id", "ids", "cls")) else False if "name" in word else None

@@ -1,4 +1,4 @@
-"""COCO's JSON: boxes, polygons, run-length masks, keypoints and panoptic segments."""
+"""Read COCO's JSON: boxes, polygons, run-length masks, keypoints and panoptic segments."""
 
 import re
 from collections import defaultdict
@@ -24,13 +24,13 @@ from augviz.sizes import Size
 Record = dict[str, Any]
 _SHAPES = ("bbox", "segmentation", "keypoints", "segments_info")
 _MOST_FILES, _LOOKED_AT, _MANY = 50, 500, 10
-# COCO itself labels each split several times over, in files too large to read in vain.
+# COCO has a large file for each task and split, so the task is chosen by name before parsing.
 _TASK = re.compile(r"(instances|captions|person_keypoints|stuff|panoptic)(?=_[^/]*$)")
 
 
 def read(tree: Tree) -> Index | None:
     files, log = tree.annotations(".json"), tree.log
-    if len(files) > _MOST_FILES:  # such a number of them are one for each image
+    if len(files) > _MOST_FILES:  # so many files suggest one for each image
         files = [file for file in files if not tree.has_stem(file.stem)][:_MOST_FILES]
     documents, sources = {}, []
     for file in _of_one_task(tree, files):
@@ -72,7 +72,7 @@ def _of_one_task(tree: Tree, files: list[File]) -> list[File]:
 
 
 def _compact(record: Record) -> Record:
-    """As arrays, polygons take a sixth of the memory. A fault in one shows when it is used."""
+    """Store polygons as arrays, which take a sixth of the memory. Faults are reported on use."""
     if isinstance(polygons := record.get("segmentation"), list):
         with suppress(TypeError, ValueError, OverflowError):
             record["segmentation"] = [np.array(polygon, np.float32) for polygon in polygons]
@@ -82,7 +82,8 @@ def _compact(record: Record) -> Record:
 def _pictures(tree: Tree, file: File, document: Record) -> list[tuple[File, Record]]:
     found, split = [], split_within(file.name)
     for image in track(document["images"], f"Reading {file.base}", len(document["images"])):
-        address = image.get("coco_url") and image["coco_url"].rpartition("/")[2]  # LVIS has no name
+        # LVIS has no file_name
+        address = image.get("coco_url") and image["coco_url"].rpartition("/")[2]
         reference = image.get("file_name", address) or image["file_name"]
         with tree.log.skipping():
             found.append((tree.find(str(reference), file.folder, split), image))
@@ -137,10 +138,10 @@ def _add(
 
 
 def _some_boxes(document: Record) -> tuple[np.ndarray, np.ndarray]:
-    """As written, and the width and height of each one's image."""
+    """Return a sample of the boxes as written, and the width and height of each one's image."""
     images, boxes, limits = {str(image["id"]): image for image in document["images"]}, [], []
     for record in spread(document["annotations"], _LOOKED_AT):
-        with suppress(KeyError, ValueError):  # such a fault shows when the record is used
+        with suppress(KeyError, ValueError):  # a bad record is reported when it is used
             image, box = images[str(record["image_id"])], numbers(record["bbox"], "'bbox'")
             size = stated_size(image.get("height"), image.get("width"), "its size")
             if box.shape == (4,) and box.any():
@@ -150,7 +151,7 @@ def _some_boxes(document: Record) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _mark_crowds(index: Index, file: File, annotations: list[Record]) -> None:
-    """Leave `iscrowd` set only on crowds. Some tools set it on every mask of run lengths."""
+    """Leave `iscrowd` set only on real crowds. Some tools set it on every run-length mask."""
     records = [each for record in annotations for each in record.get("segments_info", [record])]
     for record in records:
         if record.get("iscrowd") or "is_crowd" in record:
@@ -202,7 +203,8 @@ def _thing(name: str, record: Record, labels: dict[str, int], box_format: str) -
     if isinstance(shape := record.get("segmentation"), dict):
         thing = thing._replace(pixels=partial(_decoded, name, shape))
     elif shape:
-        polygons = [shape] if np.ndim(shape[0]) == 0 else shape  # some tools leave out a bracket
+        # Some tools write a single polygon without the outer list.
+        polygons = [shape] if np.ndim(shape[0]) == 0 else shape
         thing = thing._replace(polygons=[p for p in map(_points, polygons) if len(p) > 2])
     if record.get("keypoints"):
         thing = thing._replace(keypoints=_points(record["keypoints"], "'keypoints'", 3))
@@ -212,7 +214,7 @@ def _thing(name: str, record: Record, labels: dict[str, int], box_format: str) -
 
 
 def _rotation(record: Record) -> float:
-    """CVAT keeps a turned box upright, with its angle as an attribute."""
+    """Return a box's angle in degrees. CVAT writes an upright box with a "rotation" attribute."""
     attributes = record.get("attributes")
     angle = attributes.get("rotation") if isinstance(attributes, dict) else 0
     return angle % 360 if isinstance(angle, int | float) and abs(angle) < 1e6 else 0
@@ -231,6 +233,6 @@ def _decoded(name: str, runs: Record, size: Size) -> np.ndarray:
         if list(runs["size"]) == list(size) and (is_packed or sum(code["counts"]) == size.area):
             code = code if is_packed else run_lengths.frPyObjects(code, *size)
             pixels = run_lengths.decode(code)
-            if np.count_nonzero(pixels) == run_lengths.area(code):  # or the runs end early
+            if np.count_nonzero(pixels) == run_lengths.area(code):  # else the runs are incomplete
                 return pixels
     raise UnreadableError(name, f"an object's run lengths do not make a {size} mask")

@@ -1,4 +1,4 @@
-"""COCO's categories, as classes and joints."""
+"""Read the class names and keypoint names from COCO's categories."""
 
 import json
 import mmap
@@ -22,10 +22,11 @@ def categories_of(document: Record) -> list[Record]:
 
 
 def class_names(log: ReadingLog, documents: list[tuple[File, Record]]) -> list[str]:
-    """Of these files and of the splits beside them."""
+    """Return the class names of these files, merged with those of the sibling splits."""
     index = Index([])
     for file, document in documents:
-        with suppress(UnreadableError), parsing(file.name, "COCO's"):  # it shows when that is added
+        # A faulty file is reported later, when its images are added.
+        with suppress(UnreadableError), parsing(file.name, "COCO's"):
             add_classes(index, categories_of(document))
 
     def is_alike(path: Path) -> bool:
@@ -37,7 +38,7 @@ def class_names(log: ReadingLog, documents: list[tuple[File, Record]]) -> list[s
 
 
 def _listed_in(path: Path) -> object:
-    """The categories alone, since COCO's own training file takes gigabytes to parse."""
+    """Parse only the categories of a file. Parsing all of COCO's training file takes gigabytes."""
     with (
         suppress(OSError, ValueError, RecursionError),
         path.open("rb") as file,
@@ -54,9 +55,10 @@ def _order(category_id: object) -> tuple[int, str]:
 
 
 def add_classes(index: Index, categories: list[Record]) -> dict[str, int]:
-    """The class index of each category id. Files that name a class alike share it.
+    """Add a file's categories to the index, and return the class index of each category id.
 
-    Within a file two categories may have one name, as the bird and the machine called crane do.
+    Categories of the same name in different files are one class. Within one file they stay apart,
+    like the bird and the machine that are both called crane.
     """
     places, seen, labels = defaultdict(list), Counter[str](), {}
     for number, name in enumerate(index.class_names):
@@ -81,7 +83,7 @@ def add_classes(index: Index, categories: list[Record]) -> dict[str, int]:
 
 
 def _bones(category: Record, count: int) -> tuple[tuple[int, int], ...]:
-    """COCO counts joints from 1, and some tools from 0."""
+    """Return the skeleton with joints counted from 0. COCO counts from 1, and some tools from 0."""
     bones = [(int(one), int(other)) for one, other in category.get("skeleton") or ()]
     first = 0 if any(0 in bone for bone in bones) else 1
     shifted = [(one - first, other - first) for one, other in bones]

@@ -1,4 +1,4 @@
-"""Choose among files that label the same images, such as the truth and a model's detections."""
+"""Choose among files that label the same images, such as ground truth and a model's detections."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -14,14 +14,18 @@ class Source(NamedTuple):
     files: Sequence[File]
     pictures: Collection[str]
     is_scored: bool = False
-    """Its labels have confidences, as a model's do."""
+    """Whether the labels have confidence scores, as a model's predictions do."""
 
 
 def without_rivals(log: ReadingLog, sources: Sequence[Source]) -> list[str]:
-    """The names of those to read. Of equals, the earlier wins."""
+    """Return the names of the sources to read, and log the others as left out.
+
+    Where sources label the same images, the user's choice wins, then a source without scores, and
+    then the earlier one.
+    """
     ordered = sorted(sources, key=lambda source: source.is_scored)
     alike = Counter(for_any_split(source.name) for source in ordered)
-    # One choice holds for the files of all splits.
+    # Name the files by a pattern such as instances_*.json, so that one choice covers all splits.
     titles = {
         source.name: pattern if alike[pattern := for_any_split(source.name)] > 1 else source.name
         for source in ordered
@@ -42,7 +46,7 @@ def without_rivals(log: ReadingLog, sources: Sequence[Source]) -> list[str]:
 
 
 def _beaten(sources: Sequence[Source]) -> dict[str, str]:
-    """Each with the one that it gives way to."""
+    """Map the name of each source that loses to the name of the source that replaces it."""
     beaten, owners = {}, dict[str, str]()
     for source in sources:
         shared = [owners[name] for name in source.pictures if name in owners]

@@ -1,4 +1,4 @@
-"""CVAT's XML, for images and for the frames of a video."""
+"""Read CVAT's XML, for images and for the frames of a video."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -75,7 +75,7 @@ def _images(tree: Tree, file: File, root: Element) -> list[Sheet]:
 
 
 def _picture(tree: Tree, file: File, name: str, subset: str) -> File:
-    """A project's export has a folder for each subset, which the names leave out."""
+    """Find an image. A project's export has a folder for each subset, which image names omit."""
     with suppress(UnreadableError):
         if subset:
             return tree.find(f"images/{subset}/{name}", file.folder)
@@ -83,9 +83,10 @@ def _picture(tree: Tree, file: File, name: str, subset: str) -> File:
 
 
 def _frames(tree: Tree, file: File, root: Element) -> list[Sheet]:
-    """A track has its shape in every frame, since CVAT fills in those between its keys.
+    """Read the tracks of a video, as one annotation for each frame.
 
-    Each task of a project has a video of its own size, and each subset counts its frames from 0.
+    CVAT interpolates between keyframes, so a track lists its shape in every frame. Each task of a
+    project has its own video size, and each subset counts its frames from 0.
     """
     tasks = {task.findtext("id"): task for task in root.iterfind("meta//task")}
     only = root.find("meta") if len(tasks) < 2 else None

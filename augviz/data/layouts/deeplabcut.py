@@ -1,4 +1,4 @@
-"""DeepLabCut's CSV: an image in each row, under header rows that name the body parts."""
+"""Read DeepLabCut's CSV, which has a row for each image under headers that name the body parts."""
 
 import csv
 import re
@@ -52,7 +52,7 @@ def _sheets(tree: Tree, file: File, separator: str) -> list[Sheet]:
             picture = tree.find(path, file.folder, split_within(file.name))
             sheet = Sheet(picture, split_of(picture, file), is_scored="likelihood" in coords)
             sheet.points = [point for point in points if point.group in seen]
-            sheets += [sheet] if seen else []  # a frame that nobody has labelled has an empty row
+            sheets += [sheet] if seen else []  # an unlabelled frame has an empty row
     return sheets
 
 

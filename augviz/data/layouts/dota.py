@@ -1,4 +1,4 @@
-"""DOTA: a text file an image, with a box's four corners in pixels and its class in each line."""
+"""Read DOTA's text files, one per image. A line has a box's four corners in pixels and a class."""
 
 import re
 
@@ -33,7 +33,8 @@ def _sheet(picture: File, note: File) -> Sheet:
     sheet = Sheet(picture)
     for number, line in enumerate(note.text().splitlines(), start=1):
         if (cells := cells_of(line)) and not _HEADER.match(line):
-            words = cells[8:-1] if cells[9:] and cells[-1].isdecimal() else cells[8:]  # difficulty
+            # A trailing number is the difficulty flag, and no part of the class name.
+            words = cells[8:-1] if cells[9:] and cells[-1].isdecimal() else cells[8:]
             try:
                 if not words:
                     raise ValueError("there are not eight numbers and a class")

@@ -1,4 +1,4 @@
-"""Pairs of frames with their optical flow: FlyingChairs, Sintel, KITTI, Middlebury, loose files."""
+"""Read pairs of frames with optical flow: FlyingChairs, Sintel, KITTI, Middlebury, loose files."""
 
 import re
 from collections import defaultdict
@@ -46,7 +46,7 @@ def read(tree: Tree) -> Index | None:
             split = splits.get(number[1] if number else "") or split_of(first)
             photo = Photo(first.name, first, split=split, motion=(second, flow))
             photos.setdefault(first.name, photo)
-        if not pairs and flow.suffix != ".png":  # a PNG may be anything that is called flow
+        if not pairs and flow.suffix != ".png":  # a PNG may be named "flow" by chance
             tree.log.skipped[flow.name] = "its two frames were not found"
     for first in frames.unclaimed(photos.values()):
         tree.log.skipped[first.name] = "its flow was not found"
@@ -54,7 +54,7 @@ def read(tree: Tree) -> Index | None:
 
 
 def _chairs_splits(tree: Tree) -> dict[str, str]:
-    """By the pair's number, which is that of its line in FlyingChairs_train_val.txt."""
+    """Map each pair's number to its split, which is on that line of FlyingChairs_train_val.txt."""
     for file in tree.beside(".txt"):
         if file.stem.lower().endswith("train_val"):
             with tree.log.skipping():
@@ -74,7 +74,7 @@ def _holds_flow(file: File) -> bool:
 
 
 def _scene(folder: str) -> tuple[str, str]:
-    """A folder without its part that says what it holds, and that part."""
+    """Split a folder's path into the scene and the role, such as "flow" or "clean"."""
     parts, roles = folded(folder).split("/"), (*_FLOW_FOLDERS, *_FRAME_FOLDERS, _GREY_FRAMES)
     role = next((part for part in reversed(parts) if part in roles), "")
     return "/".join(part for part in parts if part not in ("", role, "into_future")), role
@@ -92,14 +92,15 @@ class _Frames:
                 self._numbered[scene, found[1], int(found[2])][role] = file
 
     def beside(self, flow: File) -> list[tuple[File, File]]:
-        """As 7_img1 and 7_img2 are for 7_flow."""
+        """Return the two frames in a flow file's folder, such as 7_img1 and 7_img2 for 7_flow."""
         found = _FLOW.fullmatch(folded(flow.stem))
         group = self._groups.get((flow.folder, found[1]), []) if found else []
         ordered = [file for _, file in sorted(group, key=lambda pair: (pair[0], pair[1].name))]
         return [(ordered[0], ordered[1])] if len(ordered) == 2 else []
 
     def unclaimed(self, photos: Iterable[Photo]) -> list[File]:
-        """First frames that have a second, and no flow where their neighbours have."""
+        """Return the first frames of pairs that lack a flow file, in folders where others have one.
+        """
         beside = {p.name: p.motion[1].folder for p in photos if p.motion}
         folders = set(beside.values())
         pairs = (own for (at, _), own in self._groups.items() if at in folders and len(own) == 2)
@@ -107,7 +108,7 @@ class _Frames:
         return [file for file in firsts if file.name not in beside]
 
     def in_sequence(self, flow: File) -> list[tuple[File, File]]:
-        """The frame with the flow's number and the next, in each rendering that has both."""
+        """Return the frame with the flow's number and the next, for each render pass with both."""
         if not (found := _NUMBERED.fullmatch(folded(flow.stem))):
             return []
         scene, name, number = (

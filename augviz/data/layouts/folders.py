@@ -1,4 +1,4 @@
-"""Images alone, or in a folder for each class, perhaps within a folder for each split."""
+"""Read plain images and class folders, either of which may lie in a folder for each split."""
 
 import os
 from contextlib import suppress
@@ -18,7 +18,7 @@ _OUTER, _INNER = "outer folders", "inner folders"
 def read_classes(tree: Tree) -> Index | None:
     places = _places(tree)
     paths = [parts for parts, _ in places.values() if parts]
-    # A folder that holds everything, such as data/, is no class.
+    # Skip folders that hold everything, such as data/, because they are not classes.
     level = 0
     while len({parts[level] for parts in paths if parts[level:]}) == 1 and any(
         parts[level + 1 :] for parts in paths
@@ -45,7 +45,10 @@ def read_flat(tree: Tree) -> Index | None:
 
 
 def _has_folders(names: set[str], path: Path) -> bool:
-    """Whether it has just these, each with an image. ImageNet's would take long to list."""
+    """Whether `path` has exactly these subfolders, each with an image.
+
+    This check avoids listing a sibling split in full, which is slow for one like ImageNet's.
+    """
 
     def has_image(folder: Path) -> bool:
         with os.scandir(folder) as entries:
@@ -60,7 +63,7 @@ def _has_folders(names: set[str], path: Path) -> bool:
 
 
 def _places(tree: Tree) -> dict[str, tuple[list[str], str]]:
-    """For each folder, the parts of its path that may name a class, and its split."""
+    """Map each folder to the parts of its path that may name a class, and to its split."""
     paths = {
         folder: [part for part in composed(folder).split("/") if part and not is_shard(part)]
         for folder in tree.folders
@@ -83,7 +86,10 @@ def _places(tree: Tree) -> dict[str, tuple[list[str], str]]:
 
 
 def _are_splits(names: set[str]) -> bool:
-    """Beside "bus", "train" is a class. Beside "test", it makes a split even of "extra"."""
+    """Whether sibling folders are splits and not classes.
+
+    Next to "bus", "train" is a class. Next to "train" and "test", even "extra" is a split.
+    """
     siblings = splits_among(names)
     known = [split for name in names if (split := split_named(name) or siblings.get(name))]
     return "" not in names and (len(known) == len(names) or len(set(known)) > 1)

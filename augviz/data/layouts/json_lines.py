@@ -1,4 +1,4 @@
-"""A JSON object for each image, as in the metadata.jsonl of a Hugging Face folder."""
+"""Read JSON Lines with one object for each image, such as Hugging Face's metadata.jsonl."""
 
 import json
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ def read(tree: Tree) -> Index | None:
     records = []
     for file in tree.annotations(".jsonl", ".ndjson"):
         with tree.log.skipping():
-            # Not splitlines, which also breaks at characters that a JSON string may hold.
+            # str.splitlines would also break at characters that a JSON string may hold.
             lines = (
                 file.text(MAX_ANNOTATION_BYTES)
                 .replace("\r\n", "\n")
@@ -43,7 +43,10 @@ def _parsed(file: File, number: int, line: str) -> dict[str, Any]:
 
 
 def naming_a_file(tree: Tree, note: File, fields: Mapping[str, Any]) -> Record | None:
-    """From fields of which one gives the image's path, and perhaps another the mask's."""
+    """Make a record from fields that give the path of an image and perhaps of a mask.
+
+    The result is None if no field names an image.
+    """
     paths = {
         key: value
         for key, value in fields.items()

@@ -1,4 +1,4 @@
-"""Label Studio's JSON, in full or as JSON-MIN. Places are in percent of the side."""
+"""Read Label Studio's JSON and JSON-MIN exports. Coordinates are percentages of the image."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -61,7 +61,7 @@ def read(tree: Tree) -> Index | None:
 
 
 def _set_tags(tree: Tree, choices: list[_Choices]) -> None:
-    """One control gives the classes. Another may ask about the image's quality, for example."""
+    """Take image classes from one control only. Others may rate the image's quality, say."""
     columns = defaultdict[str, list[str]](list)
     for each in choices:
         columns[each.control] += each.names
@@ -74,7 +74,7 @@ def _set_tags(tree: Tree, choices: list[_Choices]) -> None:
 
 
 def _sheets(tree: Tree, file: File, document: Any, choices: list[_Choices]) -> list[Sheet]:
-    """What was chosen for a whole image joins `choices`."""
+    """Read a file's tasks. Choices that apply to a whole image are appended to `choices`."""
     tasks, sheets = document if isinstance(document, list) else [document], dict[object, Sheet]()
     for number, task in enumerate(track(tasks, f"Reading {file.base}", len(tasks)), start=1):
         with tree.log.skipping(), parsing(f"{file.name}, task {number}", "Label Studio's"):
@@ -111,7 +111,7 @@ def _reference(task: Record) -> str:
 
 
 def _results(tree: Tree, task: Record) -> list[Record] | None:
-    """Of the annotation that is marked as the truth, or else of the last. None if there is none."""
+    """Return the results of the ground-truth annotation, or else of the last one, if any."""
     if "data" not in task:
         is_annotated = any(
             task.get(key) not in (None, "") for key in ("annotation_id", "annotator")
@@ -127,7 +127,7 @@ def _results(tree: Tree, task: Record) -> list[Record] | None:
 
 
 def _of_short_form(task: Record) -> Iterator[Record]:
-    """JSON-MIN has the task's own data, then its id, and then a key for each control."""
+    """Yield the results of a JSON-MIN task, whose keys are its data, its id and then controls."""
     keys = list(task)
     data = keys[: keys.index("id")] if "id" in keys and keys != sorted(keys) else []
     others = {*data, *_ABOUT_THE_TASK} - {*CLASS_FIELDS, "choice"}
@@ -176,8 +176,11 @@ def _add(sheet: Sheet, region: Record, key: Any) -> bool:
 
 
 def _brushed(name: str, code: bytes, size: Size) -> np.ndarray:
-    """RGBA values in a stream of bits: their count, the width of one, four widths of a run's
-    length, and then runs that either repeat one value or list their own."""
+    """Decode a brush mask from Label Studio's run-length encoding of RGBA values.
+
+    The bit stream holds the number of values, the bit width of a value, and four bit widths for run
+    lengths. Then come runs, each of which either repeats one value or lists its values.
+    """
     bits, at = "".join(f"{byte:08b}" for byte in code), 0
 
     def take(count: int) -> int:

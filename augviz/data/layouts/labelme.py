@@ -1,4 +1,4 @@
-"""LabelMe: a JSON file of shapes for each image, which may hold the image too."""
+"""Read LabelMe, which has a JSON file of shapes for each image and may embed the image in it."""
 
 from base64 import b64decode
 from contextlib import suppress

@@ -1,4 +1,7 @@
-"""Build an index from labels that go by name, as annotation tools write them."""
+"""Build an index from labels that give classes and keypoints by name, as annotation tools do.
+
+A reader fills one `Sheet` for each image, and `index_of` numbers the classes and keypoints.
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -33,14 +36,14 @@ class Shape(NamedTuple):
 class Point(NamedTuple):
     name: str
     place: Sequence[float]
-    """Across, down and visibility."""
+    """The x, y and visibility."""
     group: Hashable = None
-    """That of its object."""
+    """The group of the object that the point belongs to."""
 
 
 @dataclass(slots=True)
 class Sheet:
-    """One image's labels."""
+    """One image's labels, with classes and keypoints still given by name."""
 
     picture: File
     split: str = ""
@@ -49,13 +52,13 @@ class Sheet:
     shapes: list[Shape] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
-    """Classes of the whole image."""
+    """The classes of the whole image."""
     ignored: list[np.ndarray] = field(default_factory=list)
     is_scored: bool = False
 
     @contextmanager
     def adding(self, is_crowd: bool) -> Iterator[None]:
-        """Marks the shapes that are added meanwhile as crowds, if they are."""
+        """If `is_crowd`, mark the shapes added in this block as crowds and drop its points."""
         start, points = len(self.shapes), len(self.points)
         yield
         if is_crowd:
@@ -68,7 +71,7 @@ class Sheet:
     def add_polygon(
         self, name: str, points: np.ndarray, group: Hashable = None, is_turned_box: bool = False
     ) -> None:
-        """Polygons of one name and group are the parts of one object."""
+        """Add a polygon. Polygons with the same name and group become parts of one object."""
         for number, shape in enumerate(self.shapes if group is not None else ()):
             is_same = (composed(shape.name), shape.group) == (composed(name), group)
             if is_same and shape.thing.pixels is None:
@@ -88,13 +91,13 @@ def ellipse(centre: Sequence[float] | np.ndarray, radii: Sequence[float] | float
 
 
 def turned(points: np.ndarray, degrees: float, about: np.ndarray) -> np.ndarray:
-    """Clockwise on the screen."""
+    """Rotate points about a centre, clockwise on the screen."""
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return (points - about) @ np.array([[cos, sin], [-sin, cos]]) + about
 
 
 def of_several(log: ReadingLog, files: dict[str, tuple[File, list[Sheet]]]) -> list[Sheet]:
-    """The sheets of these files, by their names, but for files that label the same images again."""
+    """Combine the annotations of several files, except files that label the same images again."""
     sources = [
         Source(name, [file], [s.picture.name for s in own], any(s.is_scored for s in own))
         for name, (file, own) in files.items()
@@ -105,9 +108,9 @@ def of_several(log: ReadingLog, files: dict[str, tuple[File, list[Sheet]]]) -> l
 def index_of(
     sheets: list[Sheet], listed: list[str], log: ReadingLog, are_ids: bool | None = False
 ) -> Index:
-    """`listed` are the classes whose order is known. Others follow them.
+    """Number the classes and keypoints of these annotations, and return the dataset's index.
 
-    `are_ids` is as for `class_list`.
+    The `listed` classes come first, in their order. `class_list` explains `are_ids`.
     """
     by_picture: dict[str, Sheet] = {}
     for sheet in sheets:
@@ -133,7 +136,7 @@ def index_of(
     index.is_oriented = bool(outlined) and all(shape.is_turned_box for shape in outlined)
     index.joints = Joints(joints, flip_pairs(joints))
     for sheet in track(sheets, "Indexing labels", len(sheets)):
-        # Of several classes, any one would train the model against the others.
+        # An image with several classes gets none, since any one would penalise the others.
         picture, own = sheet.picture, {number_of[tag] for tag in sheet.tags if keeps_tags}
         log.unused["classes of whole images, beside objects"] += len(sheet.tags) * (not keeps_tags)
         log.unused["classes of images that have several"] += len(own) * (len(own) > 1)
@@ -162,9 +165,11 @@ def _repeats_a_joint(sheet: Sheet) -> bool:
 
 
 def _join_points(sheet: Sheet, joints: tuple[str, ...], are_counted: bool) -> None:
-    """A point belongs to its group's object, or else to the smallest around it that lacks it.
+    """Attach each point to an object as one of its keypoints.
 
-    Points that are left make one object, or one each where they `are_counted`, as heads are.
+    A point goes to the object of its group, or else to the smallest object around it that lacks
+    that joint. The remaining points form one new object. If they `are_counted`, like heads in a
+    crowd, each becomes an object of its own.
     """
     places = {name: number for number, name in enumerate(joints)}
     given = [np.zeros((len(joints), 3)) for _ in sheet.shapes]

@@ -1,4 +1,4 @@
-"""The files beside a dataset that name its classes."""
+"""Read the files that name a dataset's classes, such as data.yaml and classes.txt."""
 
 import re
 from collections import Counter
@@ -30,11 +30,11 @@ _NO_CLASS = ("ignore_label", "ignore", "null", "~", "")
 class Names(NamedTuple):
     classes: list[str]
     colours: list[int]
-    """As 0xRRGGBB, if the file gives them."""
+    """The colour of each class as 0xRRGGBB, if the file gives colours."""
     settings: dict[str, Any]
-    """The rest of a YAML file. Every value in it is text."""
+    """The contents of the dataset's YAML file. Every scalar in it is a string."""
     states_ids: bool = False
-    """The file gives the id of each name, and is no mere list."""
+    """Whether the file gives each name an id, and is not just a list of names."""
 
 
 def read_names(tree: Tree) -> Names:
@@ -44,7 +44,7 @@ def read_names(tree: Tree) -> Names:
             if classes := _listed(file, own.get("names") or own.get("classes")):
                 tree.log.take(file)
                 return Names(classes, [], own, True)
-    # Ultralytics needs no names.
+    # Ultralytics accepts a YAML file without names, whose other settings still apply.
     own = {}
     if nameless := [each for each in settings if _OF_A_DATASET & each[1].keys()]:
         file, own = nameless[0]
@@ -75,7 +75,7 @@ def stated_mask_folder(tree: Tree) -> str:
 
 
 def label_mapping(settings: dict[str, Any]) -> dict[int, int]:
-    """Ultralytics' class for each value in a mask file."""
+    """Return the `label_mapping` of an Ultralytics YAML file, from mask values to classes."""
     try:
         pairs = settings.get("label_mapping", {}).items()
         return {int(key): IGNORED if to.lower() in _NO_CLASS else int(to) for key, to in pairs}
@@ -88,10 +88,11 @@ def label_mapping(settings: dict[str, Any]) -> dict[int, int]:
 def class_list(
     used: Collection[str], listed: list[str], numbering: Numbering, are_ids: bool | None = False
 ) -> tuple[list[str], dict[str, int]]:
-    """All names, and the index of each label that is `used`.
+    """Return all class names, and the class index of each label in `used`.
 
-    Numbers stand for themselves, even where some do not occur. If the `listed` names are numbers
-    too, `are_ids` says whether a label is a place in that list or a name. None is for not known.
+    Numeric labels are their own indices, even if some numbers never occur. If the `listed` names
+    are numbers too, `are_ids` says whether a label is a position in that list (True), a name
+    (False), or not known to be either (None).
     """
     listed, plain = list(map(composed, listed)), {label: composed(label) for label in used}
     names = listed + sorted(set(plain.values()) - set(listed))
@@ -119,7 +120,7 @@ def class_list(
 
 
 def distinct(names: list[str]) -> list[str]:
-    """ImageNet has two classes called crane."""
+    """Number repeated names. ImageNet's two cranes become "crane" and "crane (2)"."""
     seen, result = Counter[str](), []
     for name in map(composed, names):
         seen[name] += 1
@@ -132,12 +133,12 @@ def is_name_list(file: File) -> bool:
 
 
 def numbered(names: list[str], count: int) -> list[str]:
-    """At least `count` names. A class without one goes by its number."""
+    """Pad a list to at least `count` names, using each missing class's number as its name."""
     return names + [str(number) for number in range(len(names), count)]
 
 
 def _settings(tree: Tree) -> list[tuple[File, dict[str, Any]]]:
-    """Each YAML file's, with the likeliest to be the dataset's own first."""
+    """Parse the YAML files, starting with the one most likely to describe the dataset."""
     files, found = tree.annotations(".yaml", ".yml"), []
     for file in sorted(files, key=lambda f: (f.stem not in _USUAL_YAML, f.name.count("/")))[:20]:
         with nullcontext() if file is tree.chosen else tree.log.skipping():
@@ -147,7 +148,7 @@ def _settings(tree: Tree) -> list[tuple[File, dict[str, Any]]]:
 
 def _yaml(file: File) -> dict[str, Any]:
     try:
-        # The base loader builds nothing but text, so a class called "no" or "1.10" stays that.
+        # The base loader returns only strings, so a class called "no" or "1.10" keeps its name.
         document = yaml.load(file.read(_MAX_YAML_BYTES), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<byte string>",', "at").split())[:200]
@@ -170,7 +171,7 @@ def _listed(file: File, given: object) -> list[str]:
 
 
 def _lines(file: File) -> Names:
-    """A name a line, perhaps with its colour: "road:128,64,128::" or "128 64 128 road"."""
+    """Read one name per line, perhaps with a colour: "road:128,64,128::" or "128 64 128 road"."""
     lines = [line.strip() for line in composed(file.text()).splitlines()]
     lines = [line for line in lines if line and not line.startswith("#") and line != "__ignore__"]
     matches = (_COLOUR_FIRST.fullmatch(line) or _COLOUR_LAST.match(line) for line in lines)

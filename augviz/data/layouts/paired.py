@@ -1,4 +1,4 @@
-"""Images beside masks: in folders such as images/ and masks/, or as a.jpg and a_mask.png."""
+"""Read images paired with masks, as in images/ and masks/, or as a.jpg and a_mask.png."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -15,7 +15,7 @@ from augviz.data.scanning.tree import Tree
 from augviz.data.storage.files import File
 
 _FLAWLESS = ("good", "normal", "ok")
-"""Datasets of anomalies keep no masks for the images in such a folder."""
+"""Anomaly datasets have no masks for the images in folders with these names."""
 
 
 def read(tree: Tree) -> Index | None:
@@ -38,7 +38,10 @@ def read(tree: Tree) -> Index | None:
 def add_masks(
     tree: Tree, index: Index, masks: Mapping[str, File] | None = None, names: Names | None = None
 ) -> None:
-    """`masks` are by their photo's name. By default they are those that were found in the tree."""
+    """Attach masks to the index's photos.
+
+    `masks` maps a photo's name to its mask file. It defaults to the masks found in the tree.
+    """
     masks = tree.masks.of if masks is None else masks
     if not (used := [masks[photo.name] for photo in index.photos if photo.name in masks]):
         return
@@ -58,7 +61,7 @@ def add_masks(
 
 
 def code_for(tree: Tree, index: Index, masks: list[File], names: Names) -> MaskCode:
-    """Takes these masks into the reading."""
+    """Log these masks as used, and return their encoding."""
     index.has_masks = True
     tree.log.take(*masks)
     tree.log.masks += [mask.name for mask in masks]

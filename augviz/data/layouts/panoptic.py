@@ -1,4 +1,4 @@
-"""COCO's panoptic labels: a PNG file an image, whose colours are the ids of its segments."""
+"""Read COCO's panoptic labels: a PNG file for each image, whose colours encode segment ids."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -16,7 +16,11 @@ from augviz.sizes import Size
 def marks_of(
     file: File, segments: Sequence[dict[str, Any]], labels: Mapping[str, int], stuff: set[str]
 ) -> Marks:
-    """Every segment but a crowd is in the mask, and those that are no `stuff` are objects too."""
+    """Read one image's segments as a class mask, objects and crowds.
+
+    Every segment except a crowd goes into the mask. It is also an object, unless its category is in
+    `stuff`.
+    """
     with opened(file) as image:
         ids = np.asarray(image.convert("RGB"), np.int32) @ np.array([1, 2**8, 2**16], np.int32)
     is_byte = max(labels.values(), default=0) < masks.IGNORED

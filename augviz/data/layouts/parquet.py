@@ -1,4 +1,4 @@
-"""Parquet and Arrow files with the images inside, as Hugging Face's datasets are stored."""
+"""Read Parquet and Arrow files with embedded images, as Hugging Face stores its datasets."""
 
 import json
 import threading
@@ -24,7 +24,7 @@ _SAVED_BESIDE = ("dataset_info", "dataset_dict", "state")
 
 
 class _Table:
-    """Read a group of rows at a time, which is the least that Parquet allows."""
+    """A Parquet or Arrow file. It is read by row group, the smallest unit that Parquet allows."""
 
     def __init__(self, file: File) -> None:
         import pyarrow as pa
@@ -52,14 +52,16 @@ class _Table:
         return reader.read_row_group(group, columns, use_threads=False)
 
     def content(self, group: int, name: str, row: int) -> bytes:
-        """Of an image. It is empty if the row has none."""
+        """Return the encoded image in a cell, or empty bytes if the cell has none."""
         spilled = self._spill.get((group, name), row)
         return _content(_column(self, group, name)[row].as_py()) if spilled is None else spilled
 
     def unpack(self, group: int, name: str) -> Any:
-        """A group that is wanted again has left the cache, as under a shuffle of a large set.
+        """Read one column of a row group, and save it to disk if it was read before.
 
-        Each of its rows would then cost the whole group, so it is also written to disk.
+        A second read means that the group was evicted from the cache, as happens when a large
+        dataset is shuffled. Without the copy on disk, each row would cost a read of its whole
+        group.
         """
         column = self.read(group, [name]).column(0)
         if (group, name) in self._unpacked and self._spill.has_room_for(column.nbytes):
@@ -114,7 +116,7 @@ def read(tree: Tree) -> Index | None:
                 found.append((file, own, _class_names("", features)))
     if not found:
         return None
-    # The same number means another class in each of a dataset's configurations.
+    # Each configuration of a dataset numbers its classes differently, so only one is read.
     named = {repr(names): (file.name, names) for file, _, names in reversed(found) if names}
     by_file = dict(sorted(named.values(), key=lambda each: each[0]))
     taken = tree.log.choose("labels_from", by_file) if len(by_file) > 1 else ""
@@ -149,7 +151,7 @@ def _records(tree: Tree, table: _Table) -> Iterator[Record]:
     others = [name for name in table.schema.names if name not in pictured]
     split = split_within(file.name)
     for group in range(table.groups):
-        # The paths are read too, so that there are rows even where the images are all there is.
+        # If images are the only column, read their paths to learn how many rows there are.
         is_struct = image_column and "struct" in str(table.schema.field(image_column).type)
         extra = f"{image_column}.path" if is_struct and file.suffix == ".parquet" else image_column
         rows = table.read(group, others or [str(extra)])
@@ -178,7 +180,7 @@ def _holds_files(kind: Any) -> bool:
 
 
 def _class_names(path: str, feature: Any) -> dict[str, list[str]]:
-    """Of each ClassLabel, by the words of its path."""
+    """Return the names of each ClassLabel feature, keyed by `as_word` of its path."""
     if isinstance(feature, list):
         return _class_names(path, feature[0]) if feature else {}
     if not isinstance(feature, dict):

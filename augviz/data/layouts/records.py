@@ -1,4 +1,4 @@
-"""Labels in named fields, as in Hugging Face's datasets, WebDataset and TFRecords."""
+"""Build an index from records with named fields, as in Hugging Face, WebDataset and TFRecords."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -33,7 +33,10 @@ def index_of_records(
     names: Mapping[str, list[str]] | None = None,
     box_format: str = "",
 ) -> Index:
-    """`names` are those of a field's numbers, by `as_word` of the field."""
+    """Find the fields that hold classes, boxes and splits, and return the dataset's index.
+
+    `names` gives the class names for a field of class ids, keyed by `as_word` of the field.
+    """
     log, names = tree.log, names or {}
     titles = {as_word(key): key for record in records[:1000] for key in record.fields}
     records = [r._replace(fields={as_word(k): v for k, v in r.fields.items()}) for r in records]
@@ -59,7 +62,8 @@ def index_of_records(
             sheet.tags = _labels(label)
             stored |= {column: label} if sheet.tags else {}
             used |= _add_objects(sheet, record.fields, stored)
-            if len(sheet.tags) == 1:  # as in ImageNet, whose boxes all show the image's class
+            # As in ImageNet, boxes without a class take the class of their image.
+            if len(sheet.tags) == 1:
                 sheet.shapes = [
                     shape._replace(name=sheet.tags[0]) if shape.name == UNNAMED else shape
                     for shape in sheet.shapes
@@ -96,7 +100,10 @@ def _is_one_hot(values: list[Any]) -> bool:
 
 
 def _are_ids(stored: Mapping[str, Any], listed: Names) -> bool | None:
-    """`stored` has an example of what each field of classes holds. Text is a name."""
+    """Whether labels are class ids or names, or None if that is not known.
+
+    `stored` holds an example value of each class field. A string is taken as a name.
+    """
     for key, value in stored.items():
         if (by_title := holds_ids(key)) is not None:
             return by_title
@@ -106,7 +113,7 @@ def _are_ids(stored: Mapping[str, Any], listed: Names) -> bool | None:
 
 
 def _labels(value: Any) -> list[str]:
-    """A negative number marks an image whose class is withheld."""
+    """Return a field's labels as strings. The label -1 marks a withheld class and is dropped."""
     values = value if isinstance(value, list) else [value]
     if any(isinstance(each, dict | list) for each in values):
         return []
@@ -116,9 +123,10 @@ def _labels(value: Any) -> list[str]:
 
 
 def _add_objects(sheet: Sheet, fields: Mapping[str, Any], stored: dict[str, Any]) -> set[str]:
-    """They are a list of objects or an object of lists, in any field. Gives the fields used.
+    """Add a record's objects to its annotation, and return the names of the fields used.
 
-    Their classes join `stored` as they were written.
+    Any field may hold the objects, as a list of dicts or as a dict of lists. Their classes are
+    saved in `stored` as they were written.
     """
     for key, value in [("", fields), *fields.items()]:
         if isinstance(value, list) and value and isinstance(value[0], dict):
@@ -133,7 +141,7 @@ def _add_objects(sheet: Sheet, fields: Mapping[str, Any], stored: dict[str, Any]
 
 
 def _keys(objects: list[dict[str, Any]]) -> list[str]:
-    """A flag such as iscrowd may be written only where it is set."""
+    """Return the keys of all objects, since a flag like iscrowd may be written only where set."""
     return list(dict.fromkeys(key for each in objects for key in each))
 
 

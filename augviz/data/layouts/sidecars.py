@@ -11,7 +11,10 @@ from augviz.data.storage.files import File
 
 
 def paired(tree: Tree, notes: list[File]) -> list[tuple[File, File | None]]:
-    """By folder and name, or else by a name that only one image of that split has."""
+    """Return each image with its label file, or with None if it has none.
+
+    Files match by folder and stem, or else by a stem that only one image of that split has.
+    """
     by_key, by_stem = defaultdict(list), defaultdict(list)
     for file in tree.pictures:
         by_key[key := pairing_key(file)].append(file)
@@ -43,7 +46,7 @@ def paired(tree: Tree, notes: list[File]) -> list[tuple[File, File | None]]:
 
 
 def _are_scored(notes: list[File]) -> bool:
-    """A detector writes its confidence after the box."""
+    """Whether these label files are a detector's output, with a confidence after each box."""
     lines = (
         note.head(200).decode(errors="replace").partition("\n")[0] for note in spread(notes, 5)
     )

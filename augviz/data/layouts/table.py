@@ -1,4 +1,4 @@
-"""A CSV file with a column of images, and columns of classes or of boxes."""
+"""Read a CSV file that has a column of images, and columns of classes or of boxes."""
 
 from augviz.data.layouts import table_boxes
 from augviz.data.layouts.class_columns import CLASS_FIELDS, holds_ids, may_hold_classes
@@ -24,7 +24,8 @@ def read(tree: Tree) -> Index | None:
         if file is tree.chosen or "submission" not in file.name.lower():
             with tree.log.skipping():
                 table = read_table(tree, file)
-                if not table or "regionshapeattributes" in table.words:  # that one is VIA's
+                # VIA's reader takes the tables that have this column.
+                if not table or "regionshapeattributes" in table.words:
                     continue
                 if columns := table_boxes.box_columns(table):
                     boxed[file.name] = file, table_boxes.sheets_of(tree, table, columns)
@@ -57,7 +58,7 @@ def _of_classes(tree: Tree, tables: list[Table]) -> Index | None:
         written = written or ("name" if columns[1:] else title)  # one-hot titles are names
         title = "label" if title in CLASS_FIELDS or columns[1:] else title
         first_title = title if first_title is None and columns else first_title
-        # A test set's table may hold other facts, and no labels.
+        # A test set's table may have other columns and no labels.
         photos = _photos(tree, table, columns if title == first_title else []) | photos
         tree.log.take(table.file)
     labels = {photo.class_name for photo in photos.values()} - {""}
@@ -92,7 +93,7 @@ def _photos(tree: Tree, table: Table, labels: list[int]) -> dict[str, Photo]:
 
 
 def _label_columns(tree: Tree, table: Table) -> list[int]:
-    """One column, or one for each class where they hold nothing but 0 and 1."""
+    """Return the label column, or a column for each class if the table is one-hot encoded."""
     has_titles = any(table.titles)
     free = [n for n in table.free if table.words[n] not in _NO_LABELS]
     free = [n for n in free if table.words[n] or not has_titles]

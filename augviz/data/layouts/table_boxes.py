@@ -1,4 +1,4 @@
-"""A CSV table with a box in each row."""
+"""Read a CSV table that has one box in each row."""
 
 import re
 from typing import NamedTuple
@@ -25,7 +25,7 @@ _LOOKED_AT = 200
 
 class BoxColumns(NamedTuple):
     columns: list[int]
-    """Four, or one that holds all four numbers."""
+    """The indices of four columns, or of one column that holds all four numbers."""
     format: str
     classes: int | None
 
@@ -44,7 +44,7 @@ def box_columns(table: Table) -> BoxColumns | None:
             found = (n for word in words if (n := table.column(word)) not in (None, *columns))
             columns += [n for n in found if n is not None][:1]
         if len(columns) == 4:
-            # YOLO's habit is to call the centre x and y.
+            # Tables converted from YOLO often call the centre x and y.
             is_loose = format == "xywh" and table.words[columns[0]] == "x"
             return BoxColumns(columns, "?" * is_loose + format, classes)
     if (column := table.column(*BOX_FIELDS)) is None:
@@ -53,7 +53,7 @@ def box_columns(table: Table) -> BoxColumns | None:
 
 
 def _without_titles(table: Table) -> BoxColumns | None:
-    """Such as "a.jpg,10,5,30,15,bolt"."""
+    """Find the box columns in a table without a header, such as "a.jpg,10,5,30,15,bolt"."""
     rows, free = table.rows[:_LOOKED_AT], table.free
     cells = {n: [row[n].replace(",", ".") for row in rows if row[n]] for n in free}
     numeric = [n for n in free if all(map(_NUMBER.fullmatch, cells[n]))]
@@ -67,7 +67,7 @@ def _without_titles(table: Table) -> BoxColumns | None:
 
 
 def sheets_of(tree: Tree, table: Table, found: BoxColumns) -> list[Sheet]:
-    """An image with a faulty row is left out whole, since it would lack an object."""
+    """Collect the boxes by image. An image with a faulty row is skipped, as it lacks an object."""
     sheets, faulty, log = dict[str, Sheet](), set[str](), tree.log
     sides = [table.column(f"image{side}", f"img{side}", side) for side in ("height", "width")]
     score = table.column(*SCORE_FIELDS)

@@ -1,4 +1,4 @@
-"""Find the table in a CSV file: its separator, its header and its column of images."""
+"""Parse a CSV file, inferring its separator, its header and its column of images."""
 
 import csv
 import io
@@ -26,7 +26,7 @@ _SEPARATORS, _SAMPLED_ROWS = ",;\t|", 200
 class Table(NamedTuple):
     file: File
     titles: list[str]
-    """As written. Without a header they are empty."""
+    """The column titles as written. They are empty strings if there is no header."""
     words: list[str]
     lines: list[int]
     rows: list[list[str]]
@@ -34,7 +34,7 @@ class Table(NamedTuple):
     splits: int | None
 
     def column(self, *words: str) -> int | None:
-        """The first of these that it has."""
+        """Return the column of the first of these titles that the table has."""
         return next((self.words.index(word) for word in words if word in self.words), None)
 
     def cells(self, column: int) -> list[str]:
@@ -42,12 +42,12 @@ class Table(NamedTuple):
 
     @property
     def free(self) -> list[int]:
-        """The columns that hold something other than images and splits."""
+        """The columns that are not empty and hold neither the images nor the splits."""
         others = (n for n in range(len(self.words)) if n not in (self.images, self.splits))
         return [n for n in others if any(row[n] for row in self.rows)]
 
     def entries(self, tree: Tree) -> Iterator[tuple[str, list[str], File, str]]:
-        """Each row whose image is found: what to call it, its cells, the image and its split."""
+        """For each row whose image exists, yield its location, its cells, image and split."""
         numbered = zip(self.lines, self.rows, strict=True)
         for line, row in track(numbered, f"Reading {self.file.base}", len(self.rows)):
             where, picture = f"{self.file.name}, line {line}", None
@@ -90,7 +90,7 @@ def read_table(tree: Tree, file: File) -> Table | None:
 
 
 def rows_of(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not empty, each with the number of its line."""
+    """Yield the line number and the cells of each row that is not empty."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     for row in reader:
         if any(cells := [_plain(cell.strip()) for cell in row]):
@@ -98,13 +98,16 @@ def rows_of(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _plain(cell: str) -> str:
-    """A data frame writes 3 as 3.0 in a column that has gaps."""
+    """Turn "3.0" into "3", since pandas writes integers as floats in a column that has gaps."""
     whole, point, decimals = cell.partition(".")
     return whole if point and whole.isdecimal() and not decimals.strip("0") else cell
 
 
 def _shape(tree: Tree, text: str) -> tuple[str, int, int] | None:
-    """The separator and the column under which most cells name images, and the header's line."""
+    """Return the separator, the column of images and the line number of the header.
+
+    The separator and the column are those under which the most cells name images.
+    """
 
     def names_an_image(cell: str) -> bool:
         base = cell.replace("\\", "/").rpartition("/")[2]
@@ -117,7 +120,7 @@ def _shape(tree: Tree, text: str) -> tuple[str, int, int] | None:
     samples = {mark: list(islice(rows_of(text, mark), _SAMPLED_ROWS)) for mark in _SEPARATORS}
     votes: Counter[tuple[str, int, bool]] = Counter()
     for mark, rows in samples.items():
-        # Labels such as 1 and 2 may be the stems of files too, but they repeat and have no suffix.
+        # Labels such as 1 and 2 may match file stems too, but they repeat and have no suffix.
         cells = {(n, cell, len(row) > 1) for _, row in rows for n, cell in enumerate(row)}
         titled = {n for _, row in rows[:5] for n, c in enumerate(row) if as_word(c) in CLASS_FIELDS}
         for column, cell, has_others in sorted(cells):
@@ -130,7 +133,7 @@ def _shape(tree: Tree, text: str) -> tuple[str, int, int] | None:
     first = next(
         n for n, (_, row) in enumerate(rows) if row[column:] and names_an_image(row[column])
     )
-    # A title may stand above the header, and rows of missing images below it.
+    # A title may come before the header, and rows of missing images may come after it.
     above = [(line, list(map(as_word, row))) for line, row in rows[:first]]
     known = [each for each in above if {*CLASS_FIELDS, *_FILES} & set(each[1])]
     line, header = (known or above or [(0, [])])[-1]

@@ -1,6 +1,7 @@
-"""TFRecords of `tf.train.Example`, as TFDS and the object detection API write them.
+"""Read TFRecords of `tf.train.Example`, as TFDS and the Object Detection API write them.
 
-TensorFlow's reader cannot go to one record or past a damaged one, so the framing is read here.
+TensorFlow's reader can neither seek to one record nor continue past a damaged one, so this module
+parses the record framing itself.
 """
 
 import re
@@ -67,7 +68,7 @@ def _label_map(tree: Tree) -> dict[int, str]:
 
 
 def _examples(tree: Tree, given: File) -> Iterator[tuple[str, dict[str, list[Any]]]]:
-    """Each one's features, with a `File` in place of each encoded picture."""
+    """Yield each record's name and features, with a `File` in place of each encoded image."""
     from google.protobuf.message import DecodeError
     from tensorflow.core.example.example_pb2 import Example
 
@@ -123,7 +124,7 @@ def _record(name: str, features: dict[str, list[Any]], by_id: dict[int, str]) ->
         if key in pictured or _ABOUT_THE_IMAGE.match(key):
             continue
         if group == "image":
-            fields["label"] = values  # the text sorts after the number, and wins
+            fields["label"] = values  # image/class/text sorts later, so it overrides the id
         elif inner:
             fields.setdefault(group, {})[inner] = values
         else:
@@ -137,7 +138,7 @@ def _record(name: str, features: dict[str, list[Any]], by_id: dict[int, str]) ->
 
 
 def _detected(name: str, features: dict[str, list[Any]], by_id: dict[int, str]) -> dict[str, Any]:
-    """The object detection API's features, under TFDS's names."""
+    """Convert the Object Detection API's features to the field names that TFDS uses."""
     sides = [features.get(side, []) for side in _SIDES]
     if len(set(map(len, sides))) > 1:
         raise UnreadableError(name, "its boxes' sides are not equal in number")

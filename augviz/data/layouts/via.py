@@ -1,4 +1,4 @@
-"""The VGG Image Annotator, versions 1 and 2: a project, or its annotations as JSON or CSV."""
+"""Read the VGG Image Annotator (VIA) 1 and 2: a project, or annotations as JSON or CSV."""
 
 import json
 import re
@@ -46,7 +46,7 @@ class _Region(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    """One image, before it is known which attribute holds the classes."""
+    """One image's labels, before it is known which attribute holds the classes."""
 
     sheet: Sheet
     attributes: dict[str, list[str]]
@@ -100,7 +100,7 @@ def _of_json(tree: Tree, file: File) -> Iterator[_Entry]:
 
 
 def _of_csv(tree: Tree, file: File) -> Iterator[_Entry]:
-    """A row holds one region. An image with a faulty row is skipped: it would lack an object."""
+    """Read one region per row. An image with a faulty row is skipped, as it lacks an object."""
     if not (table := read_table(tree, file)):
         return
     titles = ("fileattributes", "regionshapeattributes", "regionattributes")
@@ -122,12 +122,12 @@ def _of_csv(tree: Tree, file: File) -> Iterator[_Entry]:
 
 
 def _values(given: Any) -> list[Any]:
-    """Version 1 numbers the regions in an object, and version 2 lists them."""
+    """Return the items as a list. Version 1 stores regions in a dict, and version 2 in a list."""
     return list(given.values() if isinstance(given, dict) else given)
 
 
 def _attributes(given: Record | None) -> dict[str, list[str]]:
-    """A checkbox has an object of the options that are ticked, and any other control has text."""
+    """Return each attribute's values. A checkbox stores a dict of ticks, other controls text."""
     found = {}
     for title, value in (given or {}).items():
         values = [key for key in value if value[key]] if isinstance(value, dict) else [value]
@@ -136,7 +136,7 @@ def _attributes(given: Record | None) -> dict[str, list[str]]:
 
 
 def _sheets(tree: Tree, entries: list[_Entry], title: str, has_regions: bool) -> Iterator[Sheet]:
-    """VIA lists every image that was loaded, so one with no label is not known to be empty."""
+    """Yield the labelled images. VIA also lists images that nobody has annotated yet."""
     log = tree.log
     for sheet, attributes, regions in entries:
         sheet.tags = [] if has_regions else attributes.get(title, [])

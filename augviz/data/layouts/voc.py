@@ -1,4 +1,4 @@
-"""Pascal VOC: an XML file of boxes an image, and palette masks of classes and of objects."""
+"""Read Pascal VOC: an XML file of boxes per image, and palette masks of classes and objects."""
 
 from functools import partial
 from typing import NamedTuple
@@ -28,13 +28,13 @@ _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 class _Sheet(NamedTuple):
-    """What one XML file says."""
+    """The contents of one XML file."""
 
     names: list[str]
     boxes: list[np.ndarray]
     size: Size | None = None
     crowds: frozenset[int] = frozenset()
-    """Their places among the boxes."""
+    """The indices of the boxes that are crowds."""
 
 
 def read(tree: Tree) -> Index | None:
@@ -58,7 +58,7 @@ def read(tree: Tree) -> Index | None:
     used = shared if any(sheet.names for _, sheet in sheets.values()) else []
     standard = _CLASSES if classes and used and set(used) <= set(_CLASSES) else []
     listed = names.classes or standard or (["background"] if classes and used else [])
-    # The order of a list is also that of the masks' values.
+    # A list of names keeps its order, because the masks' values follow that order.
     class_names = listed + [name for name in used if name not in listed]
     class_names = class_names if classes else shared
     labels = {name: number for number, name in enumerate(class_names)}
@@ -89,7 +89,8 @@ def _sheets(tree: Tree) -> dict[str, tuple[File, _Sheet]]:
     for file in track(files, "Reading annotations", len(files)):
         with tree.log.skipping():
             if (root := file.xml(MAX_SIDECAR_BYTES)).tag == "annotation":
-                # The file's own name is surer than the one inside, which goes stale on renaming.
+                # Prefer the XML file's own name. The name inside it goes stale when files are
+                # renamed.
                 stated = file.stem if tree.has_stem(file.stem) else root.findtext("filename")
                 picture = pictures.get(pairing_key(file)) or tree.find(
                     stated or file.stem, file.folder
@@ -120,7 +121,7 @@ def _sheet(file: File, root: Element) -> _Sheet:
 
 
 def _is_crowd(thing: Element) -> bool:
-    """Converters add a tag of their own for it, and CVAT an attribute."""
+    """Whether an object is a crowd. Converters mark that with a tag, and CVAT with an attribute."""
     attributes = thing.iterfind("attributes/attribute")
     flags = {each.findtext("name", ""): each.findtext("value") for each in attributes}
     return is_crowd(flags | {each.tag: each.text for each in thing})
@@ -156,7 +157,10 @@ def _with_crowds_apart(marks: Marks, sheet: _Sheet) -> Marks:
 
 
 def _outlined(thing: Thing, polygons: list[np.ndarray]) -> Thing:
-    """Objects are numbered in the order of their boxes, but not by every tool."""
+    """Attach polygons to an object if they match its box.
+
+    Object masks should be numbered in the order of the boxes, but not every tool does so.
+    """
     points, (low, high) = np.concatenate(polygons), np.reshape(thing.box or (), (2, 2))
     error = np.abs([points.min(axis=0) - low, points.max(axis=0) - high])
     return thing._replace(polygons=polygons) if (error <= (high - low) / 4 + 5).all() else thing

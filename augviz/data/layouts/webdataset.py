@@ -1,4 +1,4 @@
-"""WebDataset: tar shards in which the files of one sample share their name up to the first dot."""
+"""Read WebDataset: tar shards in which a sample's files share their name up to the first dot."""
 
 from collections import defaultdict
 from typing import Any

@@ -1,4 +1,4 @@
-"""The splits that a YAML file of Ultralytics gives, as folders or as lists of images."""
+"""Read the splits that an Ultralytics YAML file gives as folders or as lists of images."""
 
 import re
 from typing import Any
@@ -10,9 +10,9 @@ from augviz.text import composed, folded
 
 
 def stated_splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str]:
-    """The split of each image that the file names.
+    """Return the split of each image that the YAML file names.
 
-    An image of two splits is held out, unless that would leave nothing to train on.
+    An image that is in two splits is held out, unless that would leave nothing to train on.
     """
     # These are the keys of Ultralytics' check_det_dataset, and "valid", which others write.
     val = next((key for key in ("val", "validation", "valid") if key in settings), "val")
@@ -32,7 +32,7 @@ def stated_splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[st
 
 
 def _images_at(tree: Tree, path: str, root: str, split: str) -> list[str]:
-    """The path may be from another machine, so its end is what counts."""
+    """Return the images at a path. Only its end is matched, as it may be from another machine."""
     tail = "/" + re.sub(r"^(\.*/)+", "", _with_slashes(path))
     if tail.lower().endswith(".txt"):
         lists = [f for f in tree.beside(".txt") if tail.lower().endswith(f"/{folded(f.base)}")]

@@ -1,4 +1,4 @@
-"""YOLO: a text file an image with a box, polygon or pose a line, and a YAML file of names."""
+"""Read YOLO: a text file per image with a box, polygon or pose per line, and names in YAML."""
 
 import re
 from functools import partial
@@ -27,20 +27,21 @@ from augviz.data.storage.files import File, UnreadableError
 
 _A_ROW = re.compile(rb"(?im)^\W*\d+(?:[.,]0*(?:e\+00)?)?(?:[ \t,;]+-?[\d.,]+(?:e[-+]?\d+)?){4}")
 _PLAIN_BOX = re.compile(r"(\d{1,3})" + r" ([01]\.\d+)" * 4, re.ASCII)
-"""Most lines are of this kind, which needs no further check, and a feed reads each every epoch."""
+"""A fast path for the usual line, which needs no further check. Training reads it every epoch."""
 
 
 def read(tree: Tree) -> Index | None:
     log, is_one = tree.log, tree.chosen and tree.chosen.suffix == ".txt"
     if tree.chosen and not is_one:
-        read_names(tree)  # a fault in the file that was named comes before any other
+        read_names(tree)  # report a fault in the file that the user named first
     notes = [file for file in tree.annotations(".txt") if not is_name_list(file)]
     if not (is_one or _are_labels([n for n in notes if n.size and tree.has_stem(n.stem)])):
         return None
     pairs, names, index = sidecars.paired(tree, notes), read_names(tree), Index([], has_boxes=True)
     index.joints, each = _joints(names.settings)
     splits = stated_splits(tree, names.settings, index)
-    # An image without a file has no objects, unless it lies apart, as a training run's plots do.
+    # An image without a label file has no objects. But an image in a folder with no labels at all,
+    # such as a training run's plot, is left out.
     listed = [(file, note) for file, note in pairs if file.name in splits]
     labelled = {file.folder for file, note in pairs if note}
     pairs = listed or [(file, note) for file, note in pairs if file.folder in labelled]
@@ -64,12 +65,12 @@ def read(tree: Tree) -> Index | None:
 
 
 def _are_labels(notes: list[File]) -> bool:
-    """Captions also lie beside images as text files."""
+    """Whether these text files hold YOLO labels. Captions are also stored next to images."""
     return any(_A_ROW.search(note.head(2000).replace(b"\0", b"")) for note in spread(notes, 20))
 
 
 def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
-    """The joints, and how many numbers each has."""
+    """Return the joints, and how many numbers (2 or 3) a label line has for each."""
     try:
         count, each = map(int, settings.get("kpt_shape", (0, 3)))
         order = list(map(int, settings.get("flip_idx", ())))
@@ -101,7 +102,7 @@ def _marks(note: File | None, joints: int, each: int) -> Marks:
 
 
 def _without_scores(values: np.ndarray, usual: int) -> np.ndarray:
-    """A detector adds its confidence, and a tracker the object's number, which starts at 1."""
+    """Drop a detector's confidence and a tracker's id, which starts at 1, from a line's end."""
     if len(values) in (5, usual + 1):
         return values[:-1]
     is_numbered = len(values) > 5 and values[-1] >= 1 and values[-1] % 1 == 0
@@ -113,7 +114,7 @@ def _without_scores(values: np.ndarray, usual: int) -> np.ndarray:
 
 
 def _is_box(values: np.ndarray) -> bool:
-    """Rather than two corners of a triangle whose third lies on the lower edge."""
+    """Whether four numbers are a box inside the image, and not the start of a triangle."""
     return bool((np.abs(values[:2] - 0.5) + values[2:] / 2 <= 0.501).all())
 
 
@@ -126,7 +127,7 @@ def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
     values = _without_scores(values, 4 + joints * each)
     is_pose = joints and len(values) == 4 + joints * each
     is_box = is_pose or len(values) == 4
-    flags = values[6::3]  # where a pose has its joints' visibilities
+    flags = values[6::3]  # the visibility flags, if the line is a pose
     is_like_pose = (
         not is_box and len(values) % 3 == 1 and 2 in flags and np.isin(flags, (0, 1, 2)).all()
     )

@@ -1,1 +1,1 @@
-"""Load decoded samples, with the caches that make this quick."""
+"""Load decoded samples, and cache them for previews and for training."""

@@ -1,6 +1,7 @@
-"""Crowds: regions of many objects that were not labelled one by one.
+"""Load crowds: regions with many objects that were not labelled one by one.
 
-They are in no sample, so nothing trains on them. Pictures and mAP ask for them here.
+Samples never hold crowds, so no model trains on them. Code that draws them or computes mAP gets
+them from this module.
 """
 
 from contextlib import suppress
@@ -14,12 +15,12 @@ from augviz.data.samples import Fitting, Instances, Sample
 from augviz.data.storage.files import UnreadableError
 
 FIRST_CROWD = MAX_CLASSES
-"""Among boxes that a model is scored against, a crowd has its class plus this."""
+"""Added to a crowd's class to tell it from an object, in the boxes used to score a model."""
 
 
 def crowd_pixels(collection: Collection, photo: Photo) -> list[tuple[int, np.ndarray]]:
-    """The class of each crowd, and its pixels on the upright photo."""
-    with suppress(UnreadableError):  # the photo's own labels report the fault
+    """Return the class of each crowd, with its mask on the upright photo."""
+    with suppress(UnreadableError):  # the fault is reported when the labels are read
         if photo.has_crowds and photo.marks:
             header, frame = collection.header(photo), collection.options.label_frame
             return place_crowds(photo.name, photo.marks(), collection.index, header, frame)
@@ -29,7 +30,7 @@ def crowd_pixels(collection: Collection, photo: Photo) -> list[tuple[int, np.nda
 def with_crowd_boxes(
     collection: Collection, photo: Photo, sample: Sample, fitting: Fitting
 ) -> Sample:
-    """A fitted sample with its crowds after its objects, so that a policy moves both."""
+    """Append a fitted sample's crowds to its objects, so that a policy transforms both."""
     if not (photo.has_crowds and photo.marks and sample.labels.objects):
         return sample
     marks, header = photo.marks(), collection.header(photo)

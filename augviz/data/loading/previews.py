@@ -1,4 +1,4 @@
-"""Samples for a preview, read in parallel and kept for a while."""
+"""Load samples for previews in parallel, and keep them in a least-recently-used cache."""
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
@@ -19,7 +19,7 @@ from augviz.sizes import Size
 
 T = TypeVar("T", bound=tuple[Any, ...])
 _CACHE_BYTES = 128 * 2**20, 512 * 2**20
-"""For small things, and for large photos, a page of which should fit."""
+"""The sizes of two caches: one for small items, and one that fits a page of large photos."""
 _KEPT: WeakKeyDictionary[Collection, list[LRUCache[Hashable, Any]]] = WeakKeyDictionary()
 _LOCK = threading.Lock()
 
@@ -42,13 +42,16 @@ def load_samples(
     quick: bool = False,
     least_side: int | None = None,
 ) -> Loaded | None:
-    """None if a photo was unreadable, so that the caller picks again.
+    """Load photos with the given `kinds` of label.
 
-    With `quick`, a large JPEG that is not at hand in full is decoded at a reduced size, which is a
-    few levels off. With no `fitting` photos keep their own size, but a large one is halved while
-    it keeps a `least_side`.
+    Returns None if a photo was unreadable, so that the caller can pick others.
+
+    With `quick`, a large JPEG that is not cached in full is decoded at a reduced size, which
+    changes its pixels by a few levels. Without a `fitting`, photos keep their own size, except that
+    a large one is halved for as long as both sides stay at least `least_side`.
     """
-    if fitting and fitting.fit != "pad":  # so that a change of fill reads nothing again
+    # only padding uses the fill, so others omit it from the key
+    if fitting and fitting.fit != "pad":
         fitting = Fitting(fitting.size, fitting.fit)
     kinds, key = frozenset(kinds).intersection(collection.kinds), fitting or least_side
     paint = "masks" in kinds
@@ -83,13 +86,13 @@ def load_samples(
 def load_images(
     collection: Collection, photos: Sequence[Photo], fitting: Fitting
 ) -> np.ndarray | None:
-    """`load_samples` as one batch, with no labels."""
+    """Load photos as one batch without labels, or return None if one was unreadable."""
     loaded = load_samples(collection, photos, fitting)
     return None if loaded is None else stacked(loaded.samples)[0]
 
 
 def _halved(size: Size, least_side: int) -> Fitting | None:
-    """As a JPEG's decoder can."""
+    """Return a fit that shrinks a large photo by 2, 4 or 8, which a JPEG decoder does cheaply."""
     factor = next((n for n in (8, 4, 2) if min(size) >= n * least_side), 1)
     if factor == 1 or size.area <= images.LARGE_PIXELS:
         return None
@@ -120,7 +123,7 @@ def _through_cache(
     read: Callable[[Photo], T],
     will_do: Callable[[T], bool],
 ) -> list[T] | None:
-    # With the stamp, so that a file that was replaced or deleted is never served from here.
+    # The key includes the file's stamp, so a replaced or deleted file is never served from here.
     keys = {photo.name: (photo.name, stamp_of_photo(photo), key) for photo in photos}
     with _LOCK:
         small, large = _KEPT.setdefault(collection, [LRUCache(n, _bytes_of) for n in _CACHE_BYTES])

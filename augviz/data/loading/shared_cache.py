@@ -1,7 +1,7 @@
-"""Decoded photos, in memory that a loader's workers share.
+"""A cache of decoded photos, in memory that a data loader's worker processes share.
 
-It fills up once and then stays as it is. Every epoch reads each photo, so no other choice of photos
-would be found more often.
+The cache fills up once and never evicts. Every epoch reads each photo once, so keeping other photos
+would not give more hits.
 """
 
 import multiprocessing
@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 _FIELDS = 5
-"""For each photo: where its pixels start, their height, width and channels, and a file's stamp."""
+"""Each photo's entry holds its offset, height, width and channels, and its file's stamp."""
 _PATIENCE_SECONDS = 1
 
 
 class PhotoCache:
     def __init__(self, photos: int, most_bytes: int, shared: Any = None) -> None:
         self._given, self._start = (photos, most_bytes), 8 * (1 + photos * _FIELDS)
-        # An arena takes memory only as it is written, and goes with the last process that has it.
+        # An arena uses memory only as it is written, and is freed with the last process using it.
         arena, lock = self._shared = shared or (
             Arena(self._start + most_bytes),
             multiprocessing.get_context("spawn").Lock(),
@@ -29,7 +29,7 @@ class PhotoCache:
         self._used, self._entries = numbers[:1], numbers[1:].reshape(photos, _FIELDS)
 
     def get(self, number: int, stamp: int) -> np.ndarray | None:
-        """It cannot be written to."""
+        """Return a read-only view of a photo, or None if it is absent or its file has changed."""
         start, height, width, channels, known = self._entries[number].tolist()
         if not (start and height and width and channels and known == stamp):
             return None
@@ -41,7 +41,7 @@ class PhotoCache:
         return not self._entries[number, 0] and self._used[0] + size <= self._given[1]
 
     def put(self, number: int, stamp: int, pixels: np.ndarray) -> None:
-        """Only 8-bit photos are kept. A worker that died with the lock does not stop the others."""
+        """Store an 8-bit photo if there is room. The lock has a timeout, in case a worker died."""
         if pixels.dtype != np.uint8 or not self.would_take(number, pixels.size):
             return
         if not self._lock.acquire(timeout=_PATIENCE_SECONDS):
@@ -57,5 +57,5 @@ class PhotoCache:
             self._lock.release()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Only a worker that is being started can share it. Any other copy starts empty."""
+        """Share the memory with a worker that is being started. Any other copy starts empty."""
         return PhotoCache, (*self._given, self._shared if get_spawning_popen() else None)

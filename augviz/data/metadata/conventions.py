@@ -1,4 +1,4 @@
-"""What datasets mean by the names of their folders, files and joints."""
+"""The conventions that datasets follow in naming folders, files, fields and keypoints."""
 
 import re
 from collections import defaultdict
@@ -25,14 +25,14 @@ _ROLE = re.compile(rf"(?:^|[ _.-])(?:{_IMAGE_WORDS}|{MASK_WORDS}|labeltxt|dir)(?
 _GLUED = re.compile(r"(?<=[a-z])(?=(?:annots?|masks?|labels?|images?)$)")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 CROWD_FIELDS = ("iscrowd", "isgroupof", "groupof")
-"""As COCO and Open Images call the flag."""
+"""The names of the crowd flag in COCO and Open Images."""
 _SHORT_SPLITS = {"tr": "train", "te": "test", "ts": "test"}
 _SHARD = re.compile(r"(?:^|[/_.-])\d+(?:-of-\d+)?\.(?:tar|tgz|tar\.gz)(?:/|$)", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
 def split_named(folder: str) -> str:
-    """The split that a folder's whole name stands for, such as val for valid or val2017."""
+    """Return the split that a whole name stands for, such as "val" for val2017, or else ""."""
     if folder.lower() in ("dev", "eval", "evaluation"):
         return "val"
     found = re.fullmatch(rf"(?:seg_)?{_SPLIT}(?:[ _-]?(?:images?|set|data))?", folder.lower())
@@ -40,7 +40,7 @@ def split_named(folder: str) -> str:
 
 
 def split_of(picture: File, note: File | None = None) -> str:
-    """By the picture's folders, or else by a word in the path of the file that labels it."""
+    """Return an image's split from its folders, or else from the path of its annotation file."""
     by_folder = next(filter(None, map(split_named, picture.folder.split("/"))), "")
     return by_folder or (split_within(note.name) if note else "")
 
@@ -52,7 +52,7 @@ def split_within(name: str) -> str:
 
 
 def splits_among(folders: Iterable[str]) -> dict[str, str]:
-    """Of folders that differ only in the split they name, as DIV2K_train and DIV2K_valid do."""
+    """Map folders that differ only by a split, as DIV2K_train and DIV2K_valid do, to that split."""
     alike = defaultdict[tuple[str, ...], dict[str, str]](dict)
     for folder in folders:
         words = re.split(r"[ _.-]+", folded(_HUMP.sub("_", folder)))
@@ -65,25 +65,28 @@ def splits_among(folders: Iterable[str]) -> dict[str, str]:
 
 @lru_cache(maxsize=4096)
 def without_roles(folder: str) -> str:
-    """What images/train and labels/train, or train_images and train_masks, have in common."""
+    """Drop words such as "images" and "masks", so that images/train and labels/train match."""
     parts = (_ROLE.sub("", part).strip(" _.-") for part in _parts(folder))
     return "/".join(filter(None, parts))
 
 
 def _parts(folder: str) -> list[str]:
-    """In lower case, with trainannot as train_annot, and nnU-Net's labelsTr as labels_tr."""
+    """Split a path into lower-case parts. Words are separated, as in trainannot and labelsTr."""
     parts = folded(re.sub(r"(?<=s)(?=T[rs]\b)", "_", folder)).split("/")
     return [_GLUED.sub("_", p) if p.startswith(("train", "val", "test")) else p for p in parts]
 
 
 def pairing_key(file: File) -> tuple[str, str]:
-    """The same for an image and for the file that labels it."""
+    """Return a key that is the same for an image and for the file that labels it."""
     return without_roles(file.folder), folded(file.stem)
 
 
 @lru_cache(maxsize=4096)
 def mask_depth(folder: str) -> int:
-    """How far down the innermost folder that says what it holds lies, or 0 if it holds no masks."""
+    """Return the depth of the folder, such as masks/, that marks a path as holding masks.
+
+    The result is 0 if there is no such folder, or if a deeper one is named for images.
+    """
     for depth, part in reversed(list(enumerate(_parts(folder), start=1))):
         if (is_masks := bool(_MASK_FOLDER.search(part))) or _IMAGE_FOLDER.search(part):
             return depth * is_masks
@@ -95,24 +98,24 @@ def says_mask(field: str) -> bool:
 
 
 def for_any_split(path: str) -> str:
-    """With a star for the split that it names."""
+    """Replace the split in a path with a star, so that instances_val.json is instances_*.json."""
     return re.sub(rf"(?<![a-z]){_SPLIT}(?![a-z])", "*", path, flags=re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
 def without_splits(path: str) -> str:
-    """What the paths of one kind of file have in common from split to split."""
+    """Remove the split from a path, so that the paths of different splits can be compared."""
     plain = re.sub(rf"(?<![a-z]){_SPLIT}(?=annot|mask|label|[^a-z]|$)[ _-]?", "", path, flags=re.I)
     return "/".join(filter(None, (part.strip(" _-") for part in plain.split("/"))))
 
 
 def is_shard(name: str) -> bool:
-    """Whether it is, or lies in, a numbered tar archive as WebDataset writes them."""
+    """Whether a path is, or lies in, a numbered tar archive such as WebDataset writes."""
     return bool(_SHARD.search(name))
 
 
 def as_word(title: str) -> str:
-    """A column's or field's title, whatever its letter case and punctuation."""
+    """Normalise a column or field title by dropping its letter case and punctuation."""
     return "".join(filter(str.isalnum, folded(title))) or title
 
 
@@ -123,7 +126,7 @@ def is_crowd(fields: Mapping[str, object]) -> bool:
 
 
 def flip_pairs(joints: Sequence[str]) -> tuple[tuple[int, int], ...]:
-    """From names such as left_eye and right_eye, LEar and REar, or hip.l and hip.r."""
+    """Find left and right pairs in names such as left_eye and right_eye, LEar or hip.l."""
 
     def words(name: str) -> str:
         return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)).lower()
@@ -139,9 +142,10 @@ def flip_pairs(joints: Sequence[str]) -> tuple[tuple[int, int], ...]:
 
 
 def numbers(values: Iterable[object], what: str) -> np.ndarray:
-    """Raises ValueError naming the first value that is no finite number."""
+    """Convert values to an array. Raises ValueError that names `what` and the first bad value."""
     if isinstance(values, list) and all(isinstance(value, str) for value in values):
-        values = [value.replace(",", ".") for value in values]  # as a European locale writes them
+        # Accept decimal commas, which European locales write.
+        values = [value.replace(",", ".") for value in values]
     try:
         array = np.array(values, np.float64)
         if (abs(array) < 1e9).all():
@@ -156,7 +160,8 @@ def numbers(values: Iterable[object], what: str) -> np.ndarray:
 
 
 def cells_of(line: str) -> list[str]:
-    """A line of numbers, whatever parts them. Beside another separator, commas are decimal."""
+    """Split a line at spaces, semicolons or commas. Next to another separator, commas are decimal.
+    """
     is_decimal = (
         "," in line and re.search(r"\d,\d", line) and re.search(r"[^,\s][\s;]+[^,\s]", line)
     )
@@ -164,6 +169,6 @@ def cells_of(line: str) -> list[str]:
 
 
 def stated_size(height: object, width: object, what: str) -> Size | None:
-    """Tools that do not know an image's size leave it out, or write 0."""
+    """Return the image size that a file states, or None if the tool omitted it or wrote 0."""
     sides = numbers([height or 0, width or 0], what)
     return Size(*map(int, sides)) if sides.min() >= 1 else None

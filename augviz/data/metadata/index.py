@@ -1,4 +1,4 @@
-"""What a layout's reader finds out, without decoding a picture."""
+"""`Index` and its parts: what a layout's reader learns about a dataset without decoding images."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,69 +15,69 @@ MAX_CLASSES, MAX_JOINTS = 100_000, 1000
 
 
 class Thing(NamedTuple):
-    """One object, as its file gives it."""
+    """One object as its annotation file gives it, before it is aligned with the image."""
 
     label: int
     box: Sequence[float] | None = None
-    """Left, top, right, bottom."""
+    """The left, top, right and bottom."""
     polygons: Sequence[np.ndarray] = ()
-    """Each [P, 2]."""
+    """Each polygon has the shape [P, 2]."""
     pixels: Callable[[Size], np.ndarray] | None = None
-    """Which are its own, on an image of that size."""
+    """Returns the object's mask for an image of the given size."""
     keypoints: np.ndarray | None = None
 
 
 class Marks(NamedTuple):
-    """One image's labels, as its files give them."""
+    """One image's labels as its files give them. `place_labels` aligns them with the image."""
 
     things: Sequence[Thing] = ()
     size: Size | None = None
-    """Of the image that they were drawn on, if the file says."""
+    """The size of the image that the labels were drawn on, if the file states it."""
     in_shares: bool = False
-    """Coordinates run from 0 to 1."""
+    """Whether coordinates are fractions of the image's size, from 0 to 1."""
     mask: np.ndarray | None = None
     ignored: Sequence[np.ndarray] = ()
     """Polygons within which the class is not known."""
     crowds: Sequence[Thing] = ()
-    """Regions of many objects that were not labelled one by one. They are no training targets."""
+    """Regions with many objects that were not labelled one by one. They are never trained on."""
 
 
 class Row(NamedTuple):
-    """One image of an array."""
+    """One image within an array of images."""
 
     images: np.ndarray
-    """[N, H, W, C]."""
+    """The whole array, as [N, H, W, C]."""
     number: int
 
 
 class Photo(NamedTuple):
     name: str
-    """Its path within the dataset."""
+    """The photo's path within the dataset."""
     source: File | Row
     class_name: str = ""
     split: str = ""
     objects: tuple[int, ...] = ()
-    """The class of each."""
+    """The class index of each object."""
     marks: Callable[[], Marks] | None = None
     motion: tuple[File, File] | None = None
-    """The next frame, and the flow to it."""
+    """In a flow dataset, the files of the next frame and of the flow to that frame."""
     has_crowds: bool = False
 
     @property
     def id(self) -> int:
-        """48 bits of its name's hash, so that adding files changes no other file's draws."""
+        """48 bits of the name's hash, so that adding files does not change other files' draws."""
         return int.from_bytes(sha256(self.name.encode()).digest()[:6], "big")
 
     @property
     def title(self) -> str:
-        """What its tile calls it."""
-        if self.motion:  # every scene of a film has the same file names
+        """The name that is shown on the photo's tile."""
+        if self.motion:  # the scenes of a film reuse the same file names
             return "/".join(self.name.split("/")[-3:])
         return (f"{self.class_name}/" if self.class_name else "") + self.name.rpartition("/")[2]
 
     @property
     def label(self) -> str:
-        """What a caption calls it."""
+        """The short name that captions use: the class, or else the file's stem."""
         stem = self.source.stem if isinstance(self.source, File) else self.title
         return self.class_name or (f"#{int(stem)}" if stem.isdecimal() else stem)
 
@@ -87,11 +87,11 @@ class Joints(NamedTuple):
     flip_pairs: tuple[tuple[int, int], ...] = ()
     bones: tuple[tuple[int, int], ...] = ()
     has_no_sides: bool = False
-    """The dataset says that a mirror swaps none, which is more than naming no pairs."""
+    """Whether the dataset states that a flip swaps no joints, and is not just silent about it."""
 
 
 class Naming(NamedTuple):
-    """What the numbers in labels stand for."""
+    """The names behind the numbers in labels: object classes, mask values and keypoints."""
 
     classes: list[str]
     masks: list[str]
@@ -105,20 +105,20 @@ class Index:
     has_boxes: bool = False
     has_outlines: bool = False
     is_oriented: bool = False
-    """Every outline is the four corners of a turned box."""
+    """Whether every outline is the four corners of an oriented box."""
     has_masks: bool = False
-    """As files or arrays. Without them, a dataset with outlines gets masks painted from those."""
+    """Whether there are mask files or arrays. If not, masks are painted from any outlines."""
     mask_names: list[str] | None = None
-    """If the masks number their classes apart from the objects."""
+    """The names of the mask values, if the masks number their classes differently from objects."""
     has_flow: bool = False
     in_fractions: bool = False
-    """Its format has pixels, and yet its coordinates run from 0 to 1."""
+    """Whether coordinates run from 0 to 1 although the format calls for pixels."""
     joints: Joints = field(default_factory=Joints)
     notices: list[str] = field(default_factory=list)
     category_ids: dict[int, str] = field(default_factory=dict)
-    """COCO's own, by the classes' numbers."""
+    """Maps each class index to its category id in the COCO file."""
 
 
 def spread(items: Sequence[T], most: int) -> Sequence[T]:
-    """Up to `most` items, taken evenly from all."""
+    """Return up to `most` items at even intervals."""
     return items[:: -(-len(items) // most) or 1]

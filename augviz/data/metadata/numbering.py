@@ -1,4 +1,7 @@
-"""Give a class, a joint or a mask's tone one number in all splits, however they are opened."""
+"""Give each class, keypoint and mask value the same number in all splits of a dataset.
+
+The numbers agree even if each split is opened separately, such as train/ and then val/.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -9,26 +12,26 @@ from typing import NamedTuple, Protocol
 from augviz.data.metadata.conventions import split_within
 
 IsAlike = Callable[[Path], bool]
-"""Whether a glance shows that the split there has the same names, so that it need not be read."""
+"""Checks cheaply whether the split at a path has the same names, which saves reading it."""
 
 
 class Listing(NamedTuple):
     names: tuple[str, ...]
     is_stated: bool = False
-    """A file gives their order. Otherwise they are merely those that occur."""
+    """Whether a file gives the order of the names. Otherwise they are the names that occur."""
 
 
 @dataclass
 class MaskValues:
-    """What some of a split's masks hold."""
+    """The values found in a sample of one split's masks."""
 
     greys: Counter[int] = field(default_factory=Counter)
-    """With the number of pixels that have each."""
+    """The number of pixels that have each grey value."""
     colours: set[int] = field(default_factory=set)
     solid: set[int] = field(default_factory=set)
-    """The greys that are no soft edges."""
+    """The greys that fill areas, and do not only occur on antialiased edges."""
     firsts: set[tuple[int, ...]] = field(default_factory=set)
-    """Each mask's two darkest greys but black."""
+    """The two darkest greys of each mask, not counting black."""
 
     def __or__(self, other: "MaskValues") -> "MaskValues":
         return MaskValues(
@@ -45,23 +48,23 @@ class Split(Protocol):
 
     @property
     def name(self) -> str:
-        """The same whichever split was opened."""
+        """A name for the split that does not depend on which split was opened."""
 
     @property
     def numbering(self) -> "Numbering":
-        """Of a reading of it alone."""
+        """The numbering that results from reading this split alone."""
 
 
 @dataclass
 class Numbering:
-    """What one reading has numbered. The other splits are read only once a reader asks."""
+    """The names and mask values of one split. Its sibling splits are read only when needed."""
 
     name: str = ""
     others: Sequence[Split] = ()
     listings: dict[str, Listing] = field(default_factory=dict)
     masks: MaskValues = field(default_factory=MaskValues)
     is_shared: bool = False
-    """Whether another split has changed a list."""
+    """Whether a sibling split has changed the content or order of a list of names."""
 
     def __copy__(self) -> "Numbering":
         return Numbering(self.name, self.others, dict(self.listings), self.masks, self.is_shared)
@@ -73,7 +76,7 @@ class Numbering:
         is_stated: bool = False,
         is_alike: IsAlike = lambda _: False,
     ) -> list[str]:
-        """The "classes" or "joints" of all splits, given the `names` that this one has."""
+        """Return the "classes" or "joints" of all splits, given the `names` in this split."""
         self.listings[kind] = own = Listing(tuple(names), is_stated)
         listings = {self.name: own}
         for other in self.others if own.names else ():
@@ -91,9 +94,10 @@ class Numbering:
 
 
 def _related(listings: dict[str, Listing], own: Listing) -> list[Listing]:
-    """In an order that no split's opening changes, with stated lists and training first.
+    """Return the lists that share names with `own`, directly or through another list.
 
-    A split with no name in common holds something else, as a folder test/unknown/ does.
+    A split with no name in common, such as test/unknown/, holds something else. The order is the
+    same whichever split was opened: lists stated in a file come first, and training first of all.
     """
     known = set(own.names)
     for _ in listings:
@@ -106,7 +110,7 @@ def _related(listings: dict[str, Listing], own: Listing) -> list[Listing]:
 
 
 def _merged(listings: list[Listing]) -> list[str]:
-    """Two classes of one list may have the same name."""
+    """Merge lists of names. A name that one list has twice stays two classes."""
     merged, counts = list[str](), Counter[str]()
     for listing in listings:
         seen = Counter[str]()

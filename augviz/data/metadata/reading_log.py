@@ -1,4 +1,4 @@
-"""What became of each file while a dataset was read, and where there was a choice."""
+"""`ReadingLog`: what happened to each file while a dataset was read, and which choices arose."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,7 +23,7 @@ TOPICS = {
     "box_format": "Box format",
     "fourth_band": "Fourth band",
 }
-"""The options that a reader may leave to the user."""
+"""The title of each option that a reader may ask the user to decide."""
 
 
 class Choice(NamedTuple):
@@ -31,7 +31,7 @@ class Choice(NamedTuple):
     taken: str
     others: tuple[str, ...]
     is_open: bool
-    """The files leave it open, and the user has not said."""
+    """Whether the files allow several answers and the user has not chosen one."""
 
     def __str__(self) -> str:
         others = [shorten(other) for other in self.others[:5]]
@@ -45,16 +45,16 @@ class Choice(NamedTuple):
 class ReadingLog:
     options: Options
     skipped: dict[str, str] = field(default_factory=dict)
-    """What cannot be read, with the reason."""
+    """Maps each file that cannot be read to the reason."""
     left_out: dict[str, str] = field(default_factory=dict)
-    """What is sound and has no part in this reading, with the reason."""
+    """Maps each file that is not damaged but was not used to the reason."""
     unused: Counter[str] = field(default_factory=Counter)
-    """Labels within files that were read, such as "polylines", for which there is no place."""
+    """Counts the labels of unsupported kinds, such as "polylines", in the files that were read."""
     passed_over: set[str] = field(default_factory=set)
-    """Of the files that are left out, those that hold labels."""
+    """The files in `left_out` that hold labels."""
     masks: list[str] = field(default_factory=list)
     taken: set[str] = field(default_factory=set)
-    """The files that gave labels, names or splits."""
+    """The files that supplied labels, class names or splits."""
     choices: dict[str, Choice] = field(default_factory=dict)
     numbering: Numbering = field(default_factory=Numbering)
     _offered: dict[str, list[str]] = field(default_factory=dict)
@@ -72,7 +72,7 @@ class ReadingLog:
 
     @property
     def unused_labels(self) -> list[str]:
-        """A sentence for each kind that was found and is not used."""
+        """A warning for each kind of label that was found and is not used."""
         files = by_reason({name: self.left_out[name] for name in sorted(self.passed_over)})
         return [
             *(f"{and_more(own[0], len(own))}: not used, as {why}." for why, own in files.items()),
@@ -81,16 +81,17 @@ class ReadingLog:
 
     @contextmanager
     def skipping(self) -> Iterator[None]:
-        """Note a file that cannot be read, and go on."""
+        """If the block raises `UnreadableError`, record the file as skipped and carry on."""
         try:
             yield
         except UnreadableError as error:
             self.skipped[error.name] = error.reason
 
     def choose(self, option: str, candidates: Iterable[str], is_sure: bool = False) -> str:
-        """The candidate that the user named, wholly or in part, or else the first.
+        """Return the candidate that the user named in `option`, or else the first, and log it.
 
-        A reader that `is_sure` offers the others without raising a doubt.
+        The user may give part of a name. With `is_sure`, the other candidates are still offered,
+        but the user gets no warning about them.
         """
         names = list(dict.fromkeys(candidates))
         known = list(ALLOWED.get(option, names))
@@ -120,7 +121,7 @@ def by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 def matching(wanted: str | None, names: list[str]) -> str:
-    """The name that is `wanted` in any letter case, or else the shortest that holds it."""
+    """Return the shortest name that contains `wanted` in any letter case, or else ""."""
     part = folded(wanted or "").replace("\\", "/")
     found = [name for name in names if part and part in folded(name)]
     found = found or [name for name in names if part and for_any_split(part) in folded(name)]

@@ -1,1 +1,1 @@
-"""Decide which layout a dataset has, and explain each file that it leaves unused."""
+"""Decide which layout a dataset has, and explain why any file is not used."""

@@ -1,4 +1,4 @@
-"""Tell masks from photos, by their names and then by a look at some."""
+"""Tell masks from photos, first by their names and then by the pixels of a sample."""
 
 import re
 from collections import Counter, defaultdict
@@ -33,7 +33,7 @@ _MOST_NAMESAKES, _MOST_GUESSES, _LOOKED_AT, _IN_ITS_NAME = 8, 12, 6, 99
 
 
 class _Naming(NamedTuple):
-    """How masks are named after their photos."""
+    """A rule by which masks are named after their photos, such as masks/ and *_gt."""
 
     folder: str
     pattern: str
@@ -44,11 +44,14 @@ class _Naming(NamedTuple):
 
 
 Pairs = dict[str, tuple[File, File]]
-"""A photo and its mask, by the photo's name."""
+"""Maps a photo's name to the photo and its mask."""
 
 
 def set_masks_apart(tree: Tree, stated_folder: str) -> None:
-    """`stated_folder` is where a settings file says that they lie."""
+    """Find the masks among the tree's images, separate them from the photos, and choose a set.
+
+    `stated_folder` is the folder of masks that a YAML file names, if any.
+    """
     log = tree.log
     if (wanted := folded(log.options.masks or "")) == NONE:
         return
@@ -95,7 +98,10 @@ def _candidates(tree: Tree, hints: list[str]) -> dict[_Naming, Pairs]:
 
 
 def _cuts(stem: str) -> Iterator[tuple[str, str]]:
-    """What a mask's photo may be called, each with the pattern that leads back."""
+    """Yield each stem that a mask's photo may have, with the pattern of the mask's name.
+
+    For example, a_mask yields ("a", "*_mask").
+    """
     yield stem.lower(), "*"
     places = [found.start() for found in _SEPARATOR.finditer(stem)]
     for place in reversed(places[-3:]):
@@ -118,12 +124,12 @@ class _Photos:
         return stem in self._by_stem
 
     def rank(self, file: File) -> int:
-        """How plainly its path says that it is a mask."""
+        """Score how clearly a file's path marks it as a mask. A path with no sign scores 0."""
         is_hinted = self._hints and any(hint in folded(file.name) for hint in self._hints)
         return _IN_ITS_NAME if is_hinted else mask_depth(file.folder)
 
     def of(self, mask: File, stem: str, rank: int) -> File | None:
-        """The nearest photo of that name, if one is nearest."""
+        """Return the photo with this stem whose folder is nearest to the mask's, if only one is."""
         may_be_unmarked = mask.suffix not in _LOSSY
         if self._by_stem[stem] == [mask] or not (rank or may_be_unmarked):
             return None
@@ -132,7 +138,7 @@ class _Photos:
             for file in self._by_stem[stem]:
                 for place in _places(file.folder):
                     self._by_place[stem][place].append(file)
-        # A file that is less plainly a mask comes first, however far, as another mask may be near.
+        # Try files of lower rank first, however far away, since a nearby file may be another mask.
         for limit, place in product(range(rank, rank + 1 + may_be_unmarked), _places(mask.folder)):
             if len(files := self._by_place[stem].get(place, [])) > _MOST_NAMESAKES:
                 continue
@@ -150,7 +156,7 @@ class _Photos:
 
 
 def _places(folder: str) -> Iterator[tuple[int, str]]:
-    """Ever looser ideas of where a file lies."""
+    """Yield ever looser keys for a folder, ending with one that all folders share."""
     plain = without_roles(folder)
     return enumerate((plain, without_splits(plain), plain.rpartition("/")[2], ""))
 
@@ -179,7 +185,7 @@ def _look_like_masks(files: list[File], is_named: bool = False) -> bool:
 
 
 def _strays(tree: Tree, found: dict[_Naming, Pairs], masks: set[str]) -> list[File]:
-    """Masks without a photo, which must not pass for photos themselves."""
+    """Return the masks that have no photo, so that they are not mistaken for photos."""
     photos = {name for pairs in found.values() for name in pairs}
     with_photos = {name.rpartition("/")[0] for name in photos}
     patterns = defaultdict[str, set[str]](set)
@@ -205,7 +211,7 @@ def _fits(file: File, pattern: str) -> bool:
 
 
 def _merged(found: dict[_Naming, Pairs], stated_folder: str) -> list[MaskSet]:
-    """The likeliest first. Sets that share no photo are one, as those of several folders are."""
+    """Return the sets of masks, most likely first. Sets that share no photo are merged."""
 
     def doubt(naming: _Naming) -> tuple[object, ...]:
         name = str(naming).lower()

@@ -1,4 +1,4 @@
-"""Find the layout that a tree of files has."""
+"""Find the layout of a dataset's files by trying each reader in turn."""
 
 import re
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from augviz.data.scanning.tree import Tree
 from augviz.errors import DataError, unknown
 
 _OF_ALL_PICTURES = ("flow", "classes", "flat")
-"""Asked for by name, these take no picture for a mask."""
+"""If the user asks for one of these layouts, no image is treated as a mask."""
 
 
 class Found(NamedTuple):
@@ -30,7 +30,7 @@ class Found(NamedTuple):
 def recognise(
     given: Tree, title: str, options: Options, numbering: Numbering | None = None
 ) -> Found:
-    """The first layout that gives any image, of all or of those that were asked for."""
+    """Read the files with the first layout that yields an image, or with the one asked for."""
     if given.stated:
         return Found("flat", given.stated, given.anew(options).log)
     names, faults, lost = _tried(given, options.layout), dict[str, str](), list[str]()
@@ -74,7 +74,10 @@ def _tried(tree: Tree, layout: str | None) -> list[str]:
 
 
 def _masks_tell_more(tree: Tree, layout: str, index: Index) -> bool:
-    """Than boxes on some of their images do, or a table of facts about them."""
+    """Whether the masks are better labels than what this layout found.
+
+    They are if they cover more images than its boxes do, or if it only found a table of metadata.
+    """
     is_of_facts = layout == "csv" and not index.has_boxes
     is_masked = index.has_masks or (index.has_outlines and not tree.log.options.masks)
     return not is_masked and len(tree.masks.of) > (0 if is_of_facts else len(index.photos))

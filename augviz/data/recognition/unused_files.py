@@ -1,4 +1,4 @@
-"""Give a reason for each file that a reading did not use, and offer the layouts that would."""
+"""Give a reason for each file that was not used, and offer other layouts that would use it."""
 
 import re
 from contextlib import suppress
@@ -53,7 +53,11 @@ def account_for(tree: Tree, layout: str, index: Index) -> None:
 
 
 def _likely_labels(tree: Tree, notes: list[File], layout: str) -> list[File]:
-    """Beside a dataset that has labels, a file must speak of an image to count."""
+    """Return the unused files that probably hold labels.
+
+    If the dataset already has labels, a file counts only if it is named after an image, mentions
+    images or boxes, or is a container such as Parquet.
+    """
     beside = [file for file in notes if tree.has_stem(file.stem)]
     others = [file for file in notes if not tree.has_stem(file.stem)]
     opened = {file.name for file in islice(others, _MOST_OPENED)}

@@ -1,4 +1,7 @@
-"""Zip and tar archives, read in place. No entry is written out, so none can land anywhere."""
+"""List zip and tar archives, and read their entries in place.
+
+No entry is ever extracted under its own name, so a malicious path cannot write anywhere.
+"""
 
 import os
 import re
@@ -25,7 +28,7 @@ class _Archive:
 
     @property
     def zip(self) -> zipfile.ZipFile:
-        # A forked data loader would share its parent's place in the file.
+        # Each process opens the zip itself, or forked workers would share one file position.
         if (process := os.getpid()) not in self._opened:
             stream = self._file.open()
             weakref.finalize(self, stream.close)
@@ -42,12 +45,12 @@ class _Entry(NamedTuple):
 
 
 def entries(file: File) -> tuple[list[File], dict[str, str]]:
-    """The files of an archive, and the entries that were passed over with their reasons."""
+    """Return the files of an archive, and the reason for each entry that was skipped."""
     return _tar_entries(file) if kind_of(file.name) == ".tar" else _zip_entries(file)
 
 
 def _tar_entries(file: File) -> tuple[list[File], dict[str, str]]:
-    """Of one that is damaged, the files before the damage."""
+    """List a tar archive. If it is damaged, the files before the damage are still returned."""
     whole, files, skipped = pinned(seekable(file)), list[File](), {}
     try:
         with whole.open() as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
@@ -56,7 +59,7 @@ def _tar_entries(file: File) -> tuple[list[File], dict[str, str]]:
                 name = printable(member.name).removeprefix("./")
                 if _LEAVES.search(name):
                     skipped[name] = _OUTSIDE
-                elif member.issparse():  # its bytes do not lie in one stretch
+                elif member.issparse():  # its bytes are not contiguous
                     skipped[name] = "it is stored as a sparse file. Unpack the archive"
                 elif member.isfile():
                     files.append(
@@ -65,7 +68,7 @@ def _tar_entries(file: File) -> tuple[list[File], dict[str, str]]:
                 elif not member.isdir():
                     skipped[name] = "it is a link, and those in an archive are not followed"
             stream.seek(archive.offset)
-            # tarfile just stops, at a header that is cut short or was overwritten with zeros.
+            # tarfile stops silently at a header that is truncated or overwritten with zeros.
             if len(rest := stream.read(2**24)) < tarfile.BLOCKSIZE or rest.strip(b"\0"):
                 raise tarfile.ReadError
     except (tarfile.TarError, OSError):
@@ -90,7 +93,7 @@ def _zip_entries(file: File) -> tuple[list[File], dict[str, str]]:
     check_unpacked_size(file, sum(info.file_size for info in infos))
     files, skipped = [], {}
     for info in track(infos, "Listing the archive", len(infos)):
-        # macOS writes UTF-8 names without saying so.
+        # macOS writes UTF-8 names without setting the flag for them.
         raw = info.filename.encode("utf-8" if info.flag_bits & 0x800 else "cp437", "replace")
         name = raw.replace(b"\\", b"/").decode(errors="backslashreplace").removeprefix("./")
         if _LEAVES.search(name):
@@ -103,7 +106,7 @@ def _zip_entries(file: File) -> tuple[list[File], dict[str, str]]:
 
 
 def _stated_count(stream: IO[bytes]) -> int:
-    """From the archive's last records. ZipFile itself would first build every entry."""
+    """Read the number of entries from a zip's end records. ZipFile would load every entry first."""
     stream.seek(max(0, stream.seek(0, os.SEEK_END) - 2**17))  # a comment may follow them
     before, _, last = stream.read().rpartition(b"PK\x05\x06")
     wide = before[-76:]  # Zip64's record of 56 bytes, then its locator

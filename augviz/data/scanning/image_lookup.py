@@ -1,7 +1,7 @@
-"""Find the image that an annotation means.
+"""Find the image that an annotation refers to.
 
-Its path is only ever looked up among the dataset's names, and never opened, so it cannot lead
-outside the dataset.
+The annotation's path is only looked up among the dataset's file names and is never opened, so it
+cannot reach a file outside the dataset.
 """
 
 import posixpath
@@ -15,7 +15,7 @@ from augviz.runtime.caching import cached_property
 from augviz.text import composed, folded
 
 _ADDRESS = re.compile(r"[a-z][a-z\d]+://|/data/(upload|local-files)/")
-_UPLOAD_PREFIX = re.compile(r"^[\da-f]{8}(-|__)")  # Label Studio's
+_UPLOAD_PREFIX = re.compile(r"^[\da-f]{8}(-|__)")  # Label Studio adds this to uploaded files
 
 
 class Finder:
@@ -23,10 +23,10 @@ class Finder:
         self._pictures = pictures
 
     def find(self, reference: str, near: str = "", split: str = "") -> File:
-        """`near` is the annotation's folder.
+        """Return the image that `reference` names, or raise `UnreadableError`.
 
-        Paths are often from another machine, so one may be the tail of the other. The suffix may
-        be missing or out of date.
+        `near` is the annotation's folder. Paths often come from another machine, so it is enough
+        that one path is the end of the other. The suffix may be missing or out of date.
         """
         if exactly := self._by_name.get(f"{near}/{reference}" if near else reference):
             return exactly
@@ -71,7 +71,7 @@ class Finder:
         return [file for path in paths for file in self._by_path[path]]
 
     def _moved(self, wanted: str) -> list[File]:
-        """By its name alone, where the folder that it lies in cannot make it another image."""
+        """Match by stem alone, unless an image's folder suggests that it is a different image."""
         stem, split = wanted.rpartition("/")[2], split_within(wanted)
         paths = self._by_tail.get(stem) or self._by_tail.get(_UPLOAD_PREFIX.sub("", stem), [])
         return [
@@ -88,7 +88,7 @@ class Finder:
 
     @cached_property
     def _by_path(self) -> dict[str, list[File]]:
-        """By the name in lower case, without its suffix."""
+        """The images by their lower-case path without the suffix."""
         found: dict[str, list[File]] = {}
         for file in self._pictures:
             found.setdefault(folded(file.name).removesuffix(file.suffix), []).append(file)
@@ -96,7 +96,7 @@ class Finder:
 
     @cached_property
     def _by_tail(self) -> dict[str, list[str]]:
-        """Those paths by their last part, and by their last two."""
+        """The keys of `_by_path`, looked up by their last part or by their last two parts."""
         found: dict[str, list[str]] = {}
         for path in self._by_path:
             parts = path.rsplit("/", 2)

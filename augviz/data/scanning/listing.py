@@ -16,7 +16,7 @@ ANNOTATIONS = frozenset(
     | {".names", ".labels", ".pbtxt", ".cls"}
 )
 BUNDLES = frozenset({".npy", ".npz", ".parquet", ".arrow", ".tfrecord"})
-"""One such file holds images and labels alike."""
+"""The suffixes of files that hold both images and labels."""
 OTHER_IMAGES = {".jxl", ".jp2", ".exr", ".hdr", ".psd", ".svg", ".dcm", ".dng", ".cr2", ".nef"}
 KNOWN = images.SUFFIXES | ANNOTATIONS | BUNDLES | OTHER_IMAGES | {".flo"}
 _RECORDS = re.compile(r"(\.(tfrecords?|tfrec|records?)(-\d+(-of-\d+)?)?|-\d{5}-of-\d{5})(\.gz)?$")
@@ -24,7 +24,7 @@ _TARS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
 def kind_of(name: str) -> str:
-    """The suffix, with one for all the ways in which TFRecords and tar archives are named."""
+    """Return a file's suffix, but ".tfrecord" or ".tar" for any way of naming those formats."""
     if (suffix := suffix_of(name)) in KNOWN:
         return suffix
     name = name.lower()
@@ -32,12 +32,12 @@ def kind_of(name: str) -> str:
 
 
 def is_hidden(name: str) -> bool:
-    """Whether a path is, or lies in, what a system or tool keeps beside people's files."""
+    """Whether a path is, or lies in, a hidden file or folder such as .git or __MACOSX."""
     return name.startswith((".", "__MACOSX")) or "/." in name or "/__MACOSX" in name
 
 
 def files_under(root: Path, skipped: dict[str, str] | None = None) -> list[File]:
-    """A folder that cannot be listed joins `skipped`."""
+    """List a folder recursively. A subfolder that cannot be listed is added to `skipped`."""
     files, faults = [], {} if skipped is None else skipped
     for file in track(_walk(str(root), "", frozenset(), faults), "Listing files"):
         files.append(file)
@@ -49,7 +49,7 @@ def files_under(root: Path, skipped: dict[str, str] | None = None) -> list[File]
 def _walk(
     folder: str, prefix: str, above: frozenset[str], skipped: dict[str, str]
 ) -> Iterator[File]:
-    """Links are followed, but not back to a folder above."""
+    """Yield the files below a folder. Links are followed, unless they lead back to an ancestor."""
     if (real := os.path.realpath(folder)) in above:
         return
     try:
@@ -65,7 +65,7 @@ def _walk(
                 yield from _walk(entry.path, f"{name}/", above | {real}, skipped)
             elif entry.is_file() or entry.is_symlink():
                 yield File(name, entry.stat().st_size, entry.path)
-        except OSError:  # a broken link, whose cause shows when it is read
+        except OSError:  # a broken link, which is reported when it is read
             yield File(name, -1, entry.path)
 
 

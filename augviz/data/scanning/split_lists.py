@@ -1,4 +1,4 @@
-"""Splits that no layout tells: lists such as ImageSets/Main/val.txt, and folders named alike."""
+"""Assign splits from lists such as ImageSets/Main/val.txt, and from folders such as DIV2K_valid."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,7 @@ from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableErro
 from augviz.text import folded
 
 _WEAKEST_FIRST = ("", "trainval", "train", "test", "val")
-"""An image that two lists name is held out, so that no list can leak it into training."""
+"""Later splits win. An image in two lists is held out, so that it cannot leak into training."""
 _LIST = re.compile(r"[ _-]?(list|files|ids|names|aug)$")
 
 
@@ -33,7 +33,7 @@ def _apply_lists(tree: Tree, index: Index) -> None:
     if not folders:
         return
     is_sure = sum(task in folder.lower() for folder in folders) == 1
-    # Lists that lie in the folders of their own splits or years add up.
+    # Lists in separate folders for each split or year are combined.
     groups = defaultdict[str, list[File]](list)
     for folder in folders:
         last = folder.rstrip("/").rpartition("/")[2]
@@ -47,7 +47,8 @@ def _apply_lists(tree: Tree, index: Index) -> None:
         with log.skipping():
             split = _split_of_list(file).replace("trainval", "train")
             names = listed_in(tree, file, split)
-            if split == "train" or set(names) != splits.keys():  # a copy stands in for no split
+            # Ignore a held-out list that merely repeats the images listed so far.
+            if split == "train" or set(names) != splits.keys():
                 splits |= dict.fromkeys(names, split)
     if splits:
         index.photos = [
@@ -59,7 +60,8 @@ def _apply_lists(tree: Tree, index: Index) -> None:
 
 
 def listed_in(tree: Tree, file: File, split: str) -> list[str]:
-    """The names of the photos that a list's lines stand for. One may name a video's folder."""
+    """Return the names of the photos that a list names. A line may name a folder of video frames.
+    """
     names, missing, with_more = [], 0, 0
     in_folder = defaultdict[str, list[str]](list)
     for picture in tree.pictures:

@@ -1,4 +1,4 @@
-"""All the files of a dataset, by kind, as a layout's reader is given them."""
+"""`Tree`: all files of a dataset sorted by kind, which is the input of every layout's reader."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -17,11 +17,11 @@ from augviz.data.storage.files import File, UnreadableError, suffix_of
 
 
 class MaskSet(NamedTuple):
-    """Mask files that are named after their photos in one way."""
+    """A set of mask files that follow one naming rule."""
 
     name: str = ""
     of: Mapping[str, File] = {}
-    """By the photo's name."""
+    """Maps a photo's name to its mask file."""
 
 
 class Tree:
@@ -34,35 +34,37 @@ class Tree:
         skipped: Mapping[str, str] | None = None,
         stated: Index | None = None,
     ) -> None:
-        """`elsewhere` is a folder of images given apart, and `chosen` the annotation file named.
+        """Sort the files into images and other files.
 
-        A `stated` index is taken as it is, and no layout is looked for.
+        `elsewhere` holds the images if the user gave their folder separately. `chosen` is the
+        annotation file that the user named. If a `stated` index is given, it is used as it is and
+        no layout is tried.
         """
         self.stated = stated
         self.chosen, self.log = chosen, ReadingLog(Options(), dict(skipped or {}))
         self.files: list[File] = []
         self._notes: dict[str, list[File]] = defaultdict(list)
         own = self._sort_out(files)
-        # Masks may lie with the annotations, when the images do not.
+        # If the images are elsewhere, image files next to the annotations may still be masks.
         self._set_pictures(*((own, []) if elsewhere is None else (self._sort_out(elsewhere), own)))
         self.masks, self.spare_masks = MaskSet(), list[MaskSet]()
 
     def anew(self, options: Options | None = None) -> "Tree":
-        """For one attempt at reading it, with an account of its own."""
+        """Return a copy with its own log, for one attempt at reading the files."""
         tree = copy(self)
         tree.log = self.log.copy()
         tree.log.options = options or self.log.options
         return tree
 
     def set_apart(self, names: set[str]) -> None:
-        """These pictures are no photos."""
+        """Move these images from `pictures` to `other_pictures`, because they are not photos."""
         if names:
             apart = [file for file in self.pictures if file.name in names]
             kept = [file for file in self.pictures if file.name not in names]
             self._set_pictures(kept, self.other_pictures + apart)
 
     def narrowed(self, notes: Iterable[File]) -> "Tree":
-        """With only these files beside the pictures."""
+        """Return a copy that has all the images, and only these other files."""
         tree = self.anew(Options())
         tree._notes = defaultdict(list)
         for file in notes:
@@ -70,7 +72,7 @@ class Tree:
         return tree
 
     def find_any(self, reference: str, near: str, split: str) -> File:
-        """As `find`, for a picture that is no photo."""
+        """Find an image that may not be a photo, such as a mask. See `Finder.find`."""
         with suppress(UnreadableError):
             return self._others.find(reference, near, split)
         if (file := self.find(reference, near, split)).suffix != suffix_of(reference):
@@ -81,19 +83,19 @@ class Tree:
         return [file for kind in kinds for file in self._notes.get(kind, ())]
 
     def annotations(self, *kinds: str) -> list[File]:
-        """As `beside`, but a chosen file stands in for all of its kind."""
+        """Return the files of these kinds, or only the file that the user named if it is one."""
         is_chosen = self.chosen is not None and kind_of(self.chosen.name) in kinds
         return [self.chosen] if self.chosen and is_chosen else self.beside(*kinds)
 
     def _set_pictures(self, pictures: list[File], others: list[File]) -> None:
         self.pictures, self.folders = pictures, {file.folder for file in pictures}
         self.other_pictures = others
-        """Those that are no photos."""
+        """The images that are not photos, such as masks."""
         finder, self._others = Finder(pictures), Finder(others)
         self.find, self.has_stem = finder.find, finder.has_stem
 
     def _sort_out(self, files: Iterable[File]) -> list[File]:
-        """Put all else aside, and give the pictures."""
+        """Record the files by kind, and return the images among them."""
         pictures = []
         for file in sorted(files, key=attrgetter("name")):
             self.files.append(file)

@@ -60,7 +60,10 @@ def open_path(
     options: Options | None = None,
     ranges: Ranges | None = None,
 ) -> Collection:
-    """`elsewhere` holds the images, if the annotations' folder does not. No path is the samples."""
+    """Open a dataset, or the built-in samples if `path` is None.
+
+    `elsewhere` is the folder of the images, if they are not in the annotations' folder.
+    """
     if path is None:
         if elsewhere:
             raise DataError("--images goes with an annotation file. Give that as DATA.")
@@ -71,7 +74,7 @@ def open_path(
 
 @dataclass(frozen=True)
 class OnDisk:
-    """Where a dataset was opened from."""
+    """The path from which a dataset was opened, and its separate folder of images, if any."""
 
     path: Path
     elsewhere: Path | None
@@ -81,11 +84,11 @@ class OnDisk:
         return printable(Path(os.path.realpath(self.path)).name)
 
     def tree(self) -> Tree:
-        """As the files are now."""
+        """List the files as they are now."""
         return _tree(self.path, self.elsewhere, self.title)
 
     def files(self) -> list[File]:
-        """All that `tree` would look at, with archives left closed."""
+        """Return the files that `tree` would look at, without opening archives."""
         roots = [self.path, self.elsewhere] if self.elsewhere else [self.path]
         if not self.path.is_dir() and _needs_its_folder(self.title):
             roots[0] = self.path.parent
@@ -97,7 +100,7 @@ class OnDisk:
 
     @property
     def name(self) -> str:
-        """Its whole path, which tells it from the other splits."""
+        """The absolute path, which distinguishes this split from its siblings."""
         return " ".join(str(absolute(each)) for each in (self.path, self.elsewhere) if each)
 
     def other_splits(self, options: Options) -> list["_Sibling"]:
@@ -105,7 +108,7 @@ class OnDisk:
 
 
 class _Sibling:
-    """A split that lies beside the opened one. It is read when it is first needed."""
+    """A split next to the one that was opened. It is read when it is first needed."""
 
     def __init__(self, place: OnDisk, options: Options) -> None:
         self._place, self._options, self.path, self.name = place, options, place.path, place.name
@@ -153,7 +156,7 @@ def _tree(path: Path, elsewhere: Path | None, title: str) -> Tree:
 
 
 def _folder(path: Path, skipped: dict[str, str], opens_archives: bool = True) -> list[File]:
-    """One that has no images but in its archives, as downloads come, stands for what they hold."""
+    """List a folder. If its only images are in archives, as in a download, list their entries."""
     files = without_own_outputs(files_under(path, skipped))
     has_images = any(kind_of(file.name) in images.SUFFIXES | BUNDLES for file in files)
 
@@ -173,7 +176,7 @@ def _folder(path: Path, skipped: dict[str, str], opens_archives: bool = True) ->
 
 
 def unpacked(archive: File, skipped: dict[str, str], is_alone: bool = True) -> list[File]:
-    """An archive's files, named as they would be in the folder that it was made of."""
+    """List an archive's files under the names that they had in the original folder."""
     entries, passed_over = archives.entries(archive)
     skipped |= passed_over
     files = []
@@ -185,14 +188,17 @@ def unpacked(archive: File, skipped: dict[str, str], is_alone: bool = True) -> l
                 skipped[error.name] = error.reason
         else:
             files.append(file)
-    if is_shard(archive.name):  # which may repeat one another's names
+    if is_shard(archive.name):  # different shards may reuse the same names
         return [file._replace(name=f"{archive.name}/{file.name}") for file in files]
     prefix = "" if is_alone else archive.name.rpartition(".")[0].removesuffix(".tar") + "/"
     return [file._replace(name=prefix + file.name.removeprefix(prefix)) for file in files]
 
 
 def without_top_folder(files: list[File]) -> list[File]:
-    """A folder's own name is not a class. But images/ or train/ has a meaning, and stays."""
+    """Drop a folder that wraps all files, so that it is not taken for a class.
+
+    A folder with a meaning, such as images/ or train/, is kept.
+    """
     known = (file.name for file in files if kind_of(file.name) in KNOWN or is_shard(file.name))
     tops = {name.partition("/")[0] if "/" in name else "" for name in known}
     top = tops.pop() if len(tops) == 1 else ""

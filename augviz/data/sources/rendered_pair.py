@@ -1,4 +1,4 @@
-"""The built-in flow pair: samples cut into layers and moved by known matrices."""
+"""Render the built-in flow pair from layers of sample photos that move by known matrices."""
 
 from io import BytesIO
 from typing import NamedTuple
@@ -17,12 +17,12 @@ class _Pose(NamedTuple):
     x: float
     y: float
     side: float
-    """Of the square picture, in pixels."""
+    """The side of the square layer, in pixels."""
     degrees: float
 
     @property
     def matrix(self) -> np.ndarray:
-        """From the picture's own square, -0.5 to 0.5, to the frame."""
+        """The matrix from the layer's own coordinates, -0.5 to 0.5, to the frame's pixels."""
         angle = np.radians(self.degrees)
         cos, sin = self.side * np.cos(angle), self.side * np.sin(angle)
         return np.array([[cos, -sin, self.x], [sin, cos, self.y], [0, 0, 1]])

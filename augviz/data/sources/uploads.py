@@ -27,7 +27,7 @@ TOO_MUCH = (
 
 
 class Batch(NamedTuple):
-    """The files that were sent at one time, each a name and its content."""
+    """The files of one upload, each as a name and its content."""
 
     name: str
     files: tuple[tuple[str, bytes], ...]
@@ -35,7 +35,10 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Uploads:
-    """All that one tab has sent. It is read as one folder, so labels may follow their images."""
+    """Everything that one browser tab has uploaded.
+
+    The files are read as one folder, so labels may be uploaded after their images.
+    """
 
     TITLE: ClassVar = "your upload"
 
@@ -44,7 +47,7 @@ class Uploads:
     size: int = 0
     batches: tuple[Batch, ...] = field(default=(), compare=False, repr=False)
     key: str = field(default_factory=partial(secrets.token_urlsafe, 16), compare=False)
-    """Whoever has it, from a link, may see them."""
+    """A secret that links carry. Anyone who has it may see these uploads."""
 
     @classmethod
     def of(cls, batches: Iterable[Batch], key: str) -> "Uploads":
@@ -54,7 +57,7 @@ class Uploads:
         return replace(uploads, key=key)
 
     def adding(self, sent: Iterable[tuple[str, bytes]], batch_name: str = "") -> "Uploads":
-        """With these files too, each a name and its content."""
+        """Return these uploads plus new files, each given as a name and its content."""
         batch = Batch(batch_name or secrets.token_hex(8), tuple(sent))
         files, skipped, size = dict(self.files), dict(self.skipped), self.size
         arrived = list[File]()
@@ -87,7 +90,7 @@ class Uploads:
 
     @property
     def can_stand_alone(self) -> bool:
-        """It holds more than labels or masks for images that came earlier."""
+        """Whether there are photos, and not only labels or masks for photos uploaded earlier."""
         return any(_is_image(file) and not _is_label(file) for file in self.files.values())
 
     def opened(self, options: Options | None = None, ranges: Ranges | None = None) -> Collection:
@@ -100,13 +103,13 @@ def _is_image(file: File) -> bool:
 
 
 def _is_label(file: File) -> bool:
-    """New labels and masks replace the old ones of the same name."""
+    """Whether a file holds labels or a mask. A new upload of it replaces the old one."""
     is_mask = _is_image(file) and mask_depth(file.name.rpartition(".")[0])
     return bool(is_mask) or file.suffix in ANNOTATIONS
 
 
 def _free_name(file: File, taken: dict[str, File]) -> str:
-    """Cameras reuse names, so another picture gets a number."""
+    """Return an unused name such as "a (2).jpg" if another image has this one, as cameras cause."""
     name, path, copies = file.name, PurePosixPath(file.name), 1
     while name in taken and not _same(taken[name], file):
         copies += 1

@@ -11,21 +11,21 @@ from augviz.errors import DataError
 
 _WATCHED = KNOWN | {".zip", ".tar", ".pfm"}
 _REST = 30
-"""Times as long as a look took, before the next that nobody asked for."""
+"""Background checks are spaced by this many times the duration of the last check."""
 
 
 class Watch:
-    """Of one collection, for all who have it open. One that is not on disk never changes."""
+    """Watches one collection's files for all its users. A collection not on disk never changes."""
 
     def __init__(self, collection: Collection) -> None:
         self.latest = collection
         self.error = ""
-        """Why the files cannot be opened as they are now."""
+        """Why the files cannot be opened in their present state, or "" if they can."""
         self._lock, self._due = threading.Lock(), 0.0
         self._stamps = _stamps(collection.place) if collection.place else {}
 
     def look(self) -> None:
-        """Open the files again if any has changed."""
+        """Reopen the dataset if any of its files has changed."""
         if not (place := self.latest.place):
             return
         with self._lock:
@@ -37,22 +37,23 @@ class Watch:
             self._due = time.monotonic() + _REST * (time.monotonic() - started)
 
     def look_soon(self) -> None:
-        """In the background, and the more seldom the larger the dataset is."""
+        """Start a check in the background if one is due. Larger datasets are checked less often."""
         if not self._lock.locked() and time.monotonic() >= self._due:
             threading.Thread(target=self.look, daemon=True).start()
 
     def current(self, collection: Collection) -> Collection:
-        """The same reading of the files as they last were. Any other collection stays itself."""
+        """Return the latest version of `collection`, with its options. Others are returned as is.
+        """
         latest = self.latest
         if collection.tree is latest.tree or not collection.has_files_of(latest):
             return collection
         if collection.options != latest.options:
-            with suppress(DataError):  # the split or the labels that it chose may be gone
+            with suppress(DataError):  # the split or label file that it chose may be gone
                 return latest.reopened(collection.options)
         return latest
 
     def _follow(self, place: Place) -> None:
-        # Before the files are read, so that a change in between shows at the next look.
+        # Take the stamps before reading, so that a change in between shows at the next check.
         before, self._stamps = self._stamps, _stamps(place)
         if before == self._stamps:
             return
@@ -71,7 +72,10 @@ def _stamps(place: Place) -> dict[tuple[str, object], Stamp]:
 
 
 def _have_no_part(names: set[str], old: Collection, new: Collection) -> bool:
-    """As with a policy that is saved among the photos, which must not cost a probe's results."""
+    """Whether the changed files are all ones that the dataset does not use.
+
+    For example, saving a policy among the photos must not discard a probe's results.
+    """
     was, now = (names & {file.name for file in each.tree.files} for each in (old, new))
     are_left_out = was <= old.log.left_out.keys() and now <= new.log.left_out.keys()
     return are_left_out and was | now == names and old.log.choices == new.log.choices

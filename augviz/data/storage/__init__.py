@@ -1,1 +1,1 @@
-"""Read the bytes of a file, whether it lies on disk, in an archive or in an upload."""
+"""Read the bytes of a file, whether it is on disk, in an archive or in an upload."""

@@ -1,4 +1,4 @@
-"""Files that are stretches of a larger one, as in a tar archive or a TFRecord."""
+"""Read files that are byte ranges of a larger file, as in a tar archive or a TFRecord."""
 
 import bz2
 import gzip
@@ -15,7 +15,7 @@ from augviz.data.storage.files import File, Stamp, UnreadableError, describe, st
 
 MAX_UNPACKED_BYTES = 200 * 10**9
 MAX_RATIO = 200
-"""Of unpacked to packed size, once it unpacks to more than a gigabyte."""
+"""The highest compression ratio allowed for a file that unpacks to more than a gigabyte."""
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"BZh9": bz2.open,
@@ -33,7 +33,7 @@ class Part(NamedTuple):
 
 
 class _Window(RawIOBase):
-    """A stretch of a stream, of which only what is asked for is read."""
+    """A byte range of a stream, which is read on demand."""
 
     def __init__(self, stream: IO[bytes], start: int, size: int) -> None:
         self._stream, self._start, self._size, self._position = stream, start, size, 0
@@ -62,7 +62,8 @@ class _Window(RawIOBase):
 
 
 class _Unchanged(NamedTuple):
-    """A file on disk whose parts were listed. In another file, they would be other bytes."""
+    """A file on disk that refuses to open after a change, since the listed offsets would be wrong.
+    """
 
     name: str
     path: str
@@ -76,7 +77,7 @@ class _Unchanged(NamedTuple):
 
 
 class _Spool:
-    """A temporary file that lasts as long as anything reads from it."""
+    """A temporary file that is deleted when nothing refers to it any more."""
 
     def __init__(self) -> None:
         handle, name = tempfile.mkstemp(prefix="augviz-")
@@ -89,12 +90,12 @@ class _Spool:
 
 
 def _remove(path: Path, owner: int) -> None:
-    if os.getpid() == owner:  # a forked data loader must leave its parent's
+    if os.getpid() == owner:  # a forked worker must not delete its parent's file
         path.unlink(missing_ok=True)
 
 
 def seekable(file: File) -> File:
-    """The file itself, or if it is compressed, its content in a temporary file."""
+    """Return a file that allows cheap seeking: the file itself, or an unpacked temporary copy."""
     try:
         with file.open() as stream:
             head = stream.read(8)
@@ -112,7 +113,7 @@ def seekable(file: File) -> File:
 
 
 def pinned(file: File) -> File:
-    """The same file, which refuses to open once it has been replaced on disk."""
+    """Wrap a file on disk so that it refuses to open once it has been replaced."""
     if not isinstance(file.place, str):
         return file
     return file._replace(place=_Unchanged(file.name, file.place, file.stamp[:2]))

@@ -1,4 +1,4 @@
-"""One file of a dataset, wherever it lies: on disk, in an archive or in an upload."""
+"""`File`: one file of a dataset, which may be on disk, in an archive or in an upload."""
 
 import json
 import os
@@ -17,11 +17,11 @@ from augviz.data.progress import track
 from augviz.errors import DataError, shorten
 
 MAX_ANNOTATION_BYTES = 1_500 * 10**6
-"""Of a file that labels a whole dataset. LVIS's largest has 1.1 GB."""
+"""The size limit for a file that labels a whole dataset. The largest of LVIS has 1.1 GB."""
 MAX_SIDECAR_BYTES = 50 * 10**6
-"""Of a file that labels one image or names the classes."""
+"""The size limit for a file that labels one image or names the classes."""
 Stamp = tuple[int, ...]
-"""What the system says of a file, and changes whenever the file does."""
+"""A file's size, times and inode, which change whenever the file does."""
 
 
 class UnreadableError(DataError):
@@ -39,9 +39,9 @@ class Archived(Protocol):
 
 class File(NamedTuple):
     name: str
-    """Its path within the dataset, with forward slashes."""
+    """The file's path within the dataset, with forward slashes."""
     size: int
-    """It is -1 if only reading can tell."""
+    """The size in bytes, or -1 if it is not known until the file is read."""
     place: str | bytes | Archived
     """A path on disk, the content itself, or an archive's entry."""
 
@@ -74,7 +74,7 @@ class File(NamedTuple):
 
     @property
     def stamp(self) -> Stamp:
-        """As of now. It is empty for a file that is not on disk, or no longer."""
+        """The file's current stamp. It is empty if the file is not, or is no longer, on disk."""
         return stamp_of(self.place) if isinstance(self.place, str) else ()
 
     def open(self) -> IO[bytes]:
@@ -93,7 +93,7 @@ class File(NamedTuple):
         self.require_at_most(limit)
         try:
             with self.open() as file:
-                # It may have grown since it was listed, and its first part would pass for all.
+                # Use the current size, or a file that has grown since listing would be cut short.
                 size = os.fstat(file.fileno()).st_size if self.is_on_disk else self.size
                 self._replace(size=size).require_at_most(limit)
                 return file.read(size)
@@ -107,13 +107,13 @@ class File(NamedTuple):
             raise UnreadableError(self.name, "it is not UTF-8 text. Save it as UTF-8") from None
 
     def head(self, count: int) -> bytes:
-        """Its first bytes, or none if it cannot be read."""
+        """Return the first `count` bytes, or empty bytes if the file cannot be read."""
         with suppress(Exception), self.open() as stream:
             return stream.read(count)
         return b""
 
     def xml(self, limit: int) -> Element:
-        """Tags and the names of attributes come in lower case, without their namespace."""
+        """Parse XML, with tag and attribute names in lower case and tags without a namespace."""
         content = self.read(limit).removeprefix(BOM_UTF8).lstrip()
         try:
             root: Element = ElementTree.fromstring(content)
@@ -129,7 +129,7 @@ class File(NamedTuple):
         return root
 
     def json(self, limit: int, each_object: Callable[[dict[str, Any]], Any] = dict) -> Any:
-        """Keys come in lower case, but for those of flags, which are names."""
+        """Parse JSON with keys in lower case. Dicts of flags keep theirs, which are class names."""
         content, entries = self.read(limit), track(count(), f"Reading {self.base}")
 
         def read_object(record: dict[str, Any]) -> Any:
@@ -154,7 +154,10 @@ class File(NamedTuple):
 
 @contextmanager
 def parsing(name: str, form: str) -> Iterator[None]:
-    """For code that takes a file's entries to be of a tool's `form`, such as "COCO's"."""
+    """Turn the errors from interpreting a file's entries into an `UnreadableError`.
+
+    `form` names the expected format in the message, such as "COCO's".
+    """
     try:
         yield
     except UnreadableError:
@@ -168,7 +171,7 @@ def parsing(name: str, form: str) -> Iterator[None]:
 
 
 def stamp_of(path: str | Path) -> Stamp:
-    """With the time of the last change of status, since a copy can keep the old file's date."""
+    """Return a file's stamp. It includes ctime, since a copy can keep the old file's mtime."""
     try:
         status = os.stat(path)  # noqa: PTH116 (a Path takes longer to make)
     except OSError:
@@ -177,7 +180,10 @@ def stamp_of(path: str | Path) -> Stamp:
 
 
 def checked_path(given: object, wanted: str, advice: str = "") -> Path:
-    """`wanted` says what the argument takes, and `advice` what to do with anything else."""
+    """Return an argument as a path, or raise `DataError`.
+
+    In the message, `wanted` says what the argument takes, and `advice` what to do with other types.
+    """
     if not isinstance(given, str | bytes | os.PathLike):
         kind = "None" if given is None else f"an object of type {type(given).__name__}"
         raise DataError(f"{wanted}, and got {kind}. {advice}".strip())

@@ -1,4 +1,4 @@
-"""Leave out of a dataset what augviz itself wrote into its folder."""
+"""Exclude from a dataset the files that augviz itself wrote into its folder."""
 
 from contextlib import suppress
 
@@ -8,13 +8,14 @@ from augviz.output import own_files
 _SHEETS = (".png", ".jpg", ".jpeg", ".webp")
 _MOST_OPENED = 1000
 _MOST_BYTES = 200 * 10**6
-"""No sheet is so large, and WebP's decoder reads all of a file to find its mark."""
+"""No preview grid is larger, and the WebP decoder reads a whole file to find our marker."""
 
 
 def without_own_outputs(files: list[File]) -> list[File]:
-    """An audit's table names images, and would pass for their labels, as a sheet for a photo.
+    """Remove audit tables, preview grids and manifests, which would pass for labels or photos.
 
-    Of many pictures, only those are opened that have the usual name or are few at the top.
+    In a large dataset, only images named "grid" are opened, and those in the top folder if there
+    are few of them.
     """
     tables = [file for file in files if file.suffix == ".csv"]
     pictures = [file for file in files if file.suffix in _SHEETS and file.size < _MOST_BYTES]

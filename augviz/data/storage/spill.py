@@ -1,4 +1,4 @@
-"""Groups of byte strings in a temporary file, from which each can be read alone."""
+"""Store groups of byte strings in a temporary file, from which each string can be read alone."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from weakref import finalize
 import numpy as np
 
 _SPARED_SHARE = 0.2
-"""Of the disk, which stays free."""
+"""The fraction of the disk that must stay free."""
 
 
 class Spill:

@@ -1,4 +1,7 @@
-"""The layouts that can be written. They have the names under which they are read."""
+"""The layouts that can be written, under the same names that `open_dataset` reads them by.
+
+To add one, subclass `base.Layout` and list it in `LAYOUTS`.
+"""
 
 from augviz.data.collection import Collection
 from augviz.writing.layouts.base import Layout
@@ -17,7 +20,7 @@ LAYOUTS: dict[str, type[Layout]] = {
 
 
 def usual_for(collection: Collection) -> str:
-    """The one that it came in, or else the one that holds most of its labels."""
+    """Return the default layout: the dataset's own, or else the one that best holds its labels."""
     if not collection.first_layers:
         return "classes"
     if collection.layout in LAYOUTS.keys() - {"classes"}:

@@ -1,4 +1,4 @@
-"""What every written layout has."""
+"""The base class of the output layouts, and the helpers that they share."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,58 +13,58 @@ from augviz.policy import Policy
 from augviz.writing.annotations import Annotation
 
 Files = Iterator[tuple[str, bytes]]
-"""Each path within the output's folder, with its content."""
+"""Yields each file's path within the output folder, and its content."""
 
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]|^[. ]|[. ]$')
 
 
 class Written(NamedTuple):
-    """An image that is in the output."""
+    """An image that has been written."""
 
     file: str
     split: str
     record: Any
-    """What its layout's `record` gave."""
+    """What the layout's `record` method returned for the image."""
 
 
 class Layout:
     title: ClassVar[str]
     holds: ClassVar[frozenset[str]]
-    """The kinds of label that it can hold."""
+    """The kinds of label that the layout can store."""
     image_format: ClassVar[str | None] = None
-    """The only one that its readers look for, if there is such a one."""
+    """The image format to write, if the layout's usual readers look for only one."""
 
     def __init__(self, collection: Collection) -> None:
         self.collection, self.index = collection, collection.index
 
     @property
     def kinds(self) -> frozenset[str]:
-        """Those of the dataset's labels that are written."""
+        """The kinds of label that the dataset has and this layout writes."""
         return self.holds & set(self.collection.kinds)
 
     def objection(self, policy: Policy) -> str:
-        """Why it cannot hold this dataset's labels under the policy. Empty if it can."""
+        """Say why the layout cannot store this dataset's labels under the policy, or return ""."""
         return ""
 
     def folder(self, photo: Photo, split: str) -> str:
-        """Of its image. It ends with a slash, unless it is the output's own."""
+        """Return the folder of a photo's images, ending in a slash, or "" for the top folder."""
         raise NotImplementedError
 
     def sidecars(self, stem: str, file: str, split: str, labels: Annotation) -> Files:
-        """The files that label one image."""
+        """Yield the label files that belong to one image."""
         return iter(())
 
     def record(self, labels: Annotation) -> Any:
-        """What `shared_files` needs to know of one image, as JSON data."""
+        """Return what `shared_files` needs to know about one image, as JSON data."""
         return None
 
     def shared_files(self, written: Iterable[Written]) -> Files:
-        """Those that speak of all images."""
+        """Yield the files that describe all images, such as a list of classes."""
         return iter(())
 
 
 def as_part(name: str) -> str:
-    """A class's or split's name as that of a folder, on any system."""
+    """Make a class or split name safe as a folder name on any operating system."""
     return _UNSAFE.sub("_", name) or "_"
 
 
@@ -73,7 +73,7 @@ def as_lines(names: Iterable[str]) -> bytes:
 
 
 def as_png(mask: np.ndarray) -> bytes:
-    """With more than 255 classes it has 16 bits, and 65535 stands for no label."""
+    """Encode a mask as PNG. Above 255 classes it has 16 bits, and 65535 means "no label"."""
     is_byte = mask.dtype == np.uint8 or 0 <= mask.min() <= mask.max() < 256
     values = np.ascontiguousarray(mask).astype(np.uint8 if is_byte else np.uint16, copy=False)
     return bytes(png_encode(values, level=1, strategy=PNG.STRATEGY.RLE, filter=PNG.FILTER.NONE))

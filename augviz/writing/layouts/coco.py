@@ -1,4 +1,4 @@
-"""COCO: a folder of images and a JSON file for each split."""
+"""Write COCO: a folder of images and a JSON file for each split."""
 
 import json
 from collections import defaultdict
@@ -58,7 +58,7 @@ class Coco(Layout):
 
     @cached_property
     def _category_ids(self) -> list[int]:
-        """The dataset's own, so that its other files still fit."""
+        """The dataset's own category ids where usable, so that its other files still match."""
         count = len(self.index.class_names)
         own = [self.index.category_ids.get(label, "") for label in range(count)]
         is_usable = all(map(str.isdecimal, own)) and len(set(own)) == count

@@ -1,4 +1,4 @@
-"""A folder for each class, and images beside masks."""
+"""Write the two plain layouts: a folder for each class, and images beside masks."""
 
 from collections.abc import Iterable
 

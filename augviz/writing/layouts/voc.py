@@ -1,4 +1,4 @@
-"""Pascal VOC: an XML file for each image, any masks with a palette, and a list for each split."""
+"""Write Pascal VOC: an XML file per image, palette masks, and a list of images per split."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ class Voc(Layout):
 
     @property
     def kinds(self) -> frozenset[str]:
-        """Without masks that were only painted from outlines."""
+        """The kinds of label to write. Masks that were only painted from outlines are omitted."""
         return super().kinds if self.index.has_masks else super().kinds - {"masks"}
 
     def objection(self, policy: Policy) -> str:
@@ -68,7 +68,7 @@ class Voc(Layout):
         yield "class_names.txt", as_lines(names)
 
     def _as_given(self, stem: str, labels: Annotation) -> bytes | None:
-        """An original's own file, since scoring reads flags in it such as `difficult`."""
+        """Return an original's XML file unchanged, since scoring needs flags like `difficult`."""
         photo, own = labels.original, self._given.get(stem)
         if not (photo and own and self.collection.header(photo).orientation == 1):
             return None
@@ -76,7 +76,7 @@ class Voc(Layout):
 
     @cached_property
     def _given(self) -> dict[str, File]:
-        """By their stems, where no two share one."""
+        """The dataset's own XML files by stem, except for stems that several files share."""
         files = self.collection.tree.files if self.collection.layout == "voc" else []
         pairs = [(PurePosixPath(each.name).stem, each) for each in files if each.suffix == ".xml"]
         uses = Counter(stem for stem, _ in pairs)

@@ -1,4 +1,4 @@
-"""YOLO: a text file for each image, and data.yaml."""
+"""Write YOLO: a text file for each image, and data.yaml."""
 
 from collections.abc import Iterable
 
@@ -49,7 +49,7 @@ class Yolo(Layout):
         (left, top, right, bottom), (height, width) = thing.box, size
         if self.index.has_outlines and not self.index.joints.names:
             corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
-            # A line holds one polygon, so the parts are joined there and back.
+            # A line holds one polygon, so go from the first part to each other part and back.
             first, *others = thing.polygons or [corners]
             trips = [piece for part in others for piece in (first[:1], part, part[:1])]
             ring = np.concatenate([first, *trips, *[first[:1]] * bool(others)]) / (width, height)
