@@ -31,7 +31,7 @@ def main(options):
     for epoch in range(options.epochs):
         model.train()
         for images, shares in DataLoader(train, shuffle=True, drop_last=has_full_batch, **loading):
-            # Under mixup, a label is each class's share of the image.
+            # With mixup, a label holds each class's share of the image.
             loss = torch.nn.functional.cross_entropy(model(images.to(device)), shares.to(device))
             optimizer.zero_grad()
             loss.backward()
@@ -47,7 +47,9 @@ def main(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", help="Such as a folder with a folder of images for each class.")
+    parser.add_argument(
+        "data", help="The dataset, such as a folder with a subfolder of images for each class."
+    )
     for name, default in {"epochs": 10, "size": 224, "batch-size": 32, "workers": 2}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     try:

@@ -16,7 +16,7 @@ STEPS = [{"op": "horizontal_flip", "p": 0.5}, {"op": "mosaic", "p": 0.5}]
 
 
 def count_found(found, target):
-    """The true boxes that a confident box of their class overlaps by at least a half."""
+    """Count the true boxes that a confident prediction of their class overlaps by half or more."""
     overlaps = box_iou(target["boxes"], found["boxes"].cpu()) >= 0.5
     agrees = target["labels"][:, None] == found["labels"].cpu()
     return (overlaps & agrees & (found["scores"].cpu() >= 0.5)).any(1).sum().item()
@@ -30,7 +30,7 @@ def main(options):
     train, val = augviz.TorchDataset(data, policy, task="detection").split()
     loading = {"batch_size": options.batch_size, "num_workers": options.workers}
 
-    classes = len(train.class_names)  # the first is the background
+    classes = len(train.class_names)  # Class 0 is the background.
     model = faster_rcnn(num_classes=classes, weights_backbone=None, min_size=size).to(device)
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
     has_full_batch = len(train) >= loading["batch_size"]
@@ -54,7 +54,9 @@ def main(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", help="Such as a COCO, YOLO or Pascal VOC dataset.")
+    parser.add_argument(
+        "data", help="The dataset, such as one in the COCO, YOLO or Pascal VOC layout."
+    )
     for name, default in {"epochs": 10, "size": 320, "batch-size": 8, "workers": 2}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     try:

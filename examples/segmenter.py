@@ -21,7 +21,7 @@ UNLABELLED = 255
 
 def main(options):
     size, device = [options.size] * 2, "cuda" if torch.cuda.is_available() else "cpu"
-    # Margins and turned corners are unlabelled, so neither the loss nor the score counts them.
+    # Padding and rotated-in corners are unlabelled, so neither the loss nor the score counts them.
     settings = {"size": size, "normalize": "imagenet", "mask_fill": UNLABELLED}
     policy = augviz.Policy.preset("none", steps=STEPS, **settings)
     data = augviz.open_dataset(options.data)
@@ -55,7 +55,9 @@ def main(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", help="Such as a folder with images/ and masks/, or a COCO dataset.")
+    parser.add_argument(
+        "data", help="The dataset, such as a folder with images/ and masks/, or a COCO dataset."
+    )
     for name, default in {"epochs": 10, "size": 256, "batch-size": 8, "workers": 2}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     try:

@@ -64,10 +64,8 @@ def main(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data")
-    parser.add_argument(
-        "--policy", help="A policy file. Default: mirror, shift and mixup at 32×32."
-    )
+    parser.add_argument("data", help="A folder or a zip with train/ and val/ or test/.")
+    parser.add_argument("--policy", help="A policy file. Default: flip, shift and mixup at 32×32.")
     parser.add_argument("--epochs", type=int, default=30)
     parser.add_argument("--seed", type=int, default=7)
     try:

@@ -1,4 +1,8 @@
-"""The `augviz` command. Only the chosen command's module is imported, so `--help` is instant."""
+"""The `augviz` command line, with one module for each command.
+
+Only the chosen command's module is imported, so `--help` is instant. To add a command, write its
+module and list it in `COMMANDS`.
+"""
 
 import inspect
 import os
@@ -19,24 +23,24 @@ from augviz.runtime.environment import configure_tensorflow
 from augviz.runtime.users_code import load_file
 
 COMMANDS = {
-    "app": "Tune a policy in the browser.",
-    "describe": "Show how a dataset is read: its layout, labels and the files left out.",
-    "preview": "Write a sheet of images before and after a policy.",
-    "timings": "Time each op of a policy, and the whole of it.",
-    "audit": "Run a policy over a dataset, and find the odd outputs.",
-    "check": "Find the bugs in what your own loader or script gives a model.",
+    "app": "Open the app, to build and tune a policy in your browser.",
+    "describe": "Show how a dataset is read: its layout, its labels and any skipped files.",
+    "preview": "Write a picture of some images before and after a policy.",
+    "timings": "Measure how long a policy takes, as a whole and for each op.",
+    "audit": "Run a policy over a dataset, and count the outputs that it spoils.",
+    "check": "Find bugs in the data that your own loader or script gives to a model.",
     "match": "Find how a new camera's photos differ, and propose a policy that covers them.",
-    "probe": "Find the ops that hurt your classes.",
-    "tune": "Search for the policy that trains best.",
-    "report": "Write one HTML page on a policy, which opens offline and prints well.",
+    "probe": "Find the ops that make your classes harder to recognise.",
+    "tune": "Search for the policy that trains the best model.",
+    "report": "Write an HTML report on a policy, which opens offline and prints well.",
     "import": "Translate another library's pipeline or settings into a policy.",
-    "export": "Write a policy as a graph that runs without augviz, or as code.",
+    "export": "Export a policy as code, or as a graph that runs without augviz.",
     "write": "Write augmented copies of a dataset's images, with their labels.",
-    "replay": "Make a case for Inspect from one of those copies.",
-    "compile": "Compile the CPU's kernels now, so that no job has to wait for one.",
-    "doctor": "Show versions, devices and the cache, and check each op on the GPU.",
+    "replay": "Make a case file that shows how `augviz write` made one of its images.",
+    "compile": "Compile the CPU kernels now, so that later jobs need not wait for them.",
+    "doctor": "Show versions, devices and the cache folder, and test each op on the GPU.",
 }
-"""Each is the function of that name, in the module of that name."""
+"""Each command's summary. `audit`, for example, is the function `audit` in `audit.py`."""
 _RUN_A_POLICY = ("app", "preview", "timings", "audit", "probe", "tune", "report", "write")
 
 _PLAIN: dict[str, Any] = {
@@ -47,19 +51,23 @@ _PLAIN: dict[str, Any] = {
 
 
 def command(name: str) -> Any:
-    own = name + "_" * iskeyword(name)
-    function, single = getattr(import_module(f"{__name__}.{own}"), own), typer.Typer(**_PLAIN)
+    """Import one command and build it, with the options that all commands share."""
+    module_name = name + "_" * iskeyword(name)
+    function, single = (
+        getattr(import_module(f"{__name__}.{module_name}"), module_name),
+        typer.Typer(**_PLAIN),
+    )
     single.command(name, help=f"{COMMANDS[name]}\n\n{inspect.getdoc(function) or ''}")(function)
-    made = typer.main.get_command(single)
+    built = typer.main.get_command(single)
     for options in [_with_backend] * (name in _RUN_A_POLICY) + [_with_ops]:
-        lender = typer.Typer(**_PLAIN)
-        lender.command()(options)
-        made.params += typer.main.get_command(lender).params
-    return made
+        holder = typer.Typer(**_PLAIN)
+        holder.command()(options)
+        built.params += typer.main.get_command(holder).params
+    return built
 
 
 def _choose_backend(name: str | None) -> None:
-    if name:  # workers inherit the environment
+    if name:  # Worker processes inherit the environment.
         os.environ[import_module("augviz.backends").VARIABLE] = name
 
 
@@ -70,11 +78,12 @@ def _with_backend(
             case_sensitive=False,
             callback=_choose_backend,
             expose_value=False,
-            help="What works on the pixels. Default: tensorflow with a GPU, and otherwise numba.",
+            help="The library that processes the pixels: numba or tensorflow. Default: "
+            "tensorflow if there is a GPU, and otherwise numba.",
         ),
     ] = None,
 ) -> None:
-    """Every command that runs a policy takes this option."""
+    """Declare --backend, which every command that runs a policy takes."""
 
 
 def _load_ops(files: list[Path] | None) -> None:
@@ -89,14 +98,17 @@ def _with_ops(
             metavar="FILE.py",
             callback=_load_ops,
             expose_value=False,
-            help="A file with ops of your own. This runs it.",
+            help="A Python file that defines your own ops. The file is run, so use only one that "
+            "you trust. Repeat the option for more files.",
         ),
     ] = None,
 ) -> None:
-    """Every command takes this option."""
+    """Declare --ops, which every command takes."""
 
 
 class _Commands(TyperGroup):
+    """A command group that imports a command only when it is run."""
+
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
 
@@ -111,11 +123,11 @@ class _Commands(TyperGroup):
 
 
 def _augviz() -> None:
-    """A workbench for image augmentation. With no command, it opens the app."""
+    """augviz is a workbench for image augmentation. With no command, it opens the app."""
 
 
 def run(program: Any, arguments: list[str], **context: Any) -> None:
-    """It ends with `SystemExit`."""
+    """Run a command, and print expected errors without a traceback. Always raises `SystemExit`."""
     hide_password(arguments)
     accept_any_text()
     configure_tensorflow()
@@ -125,7 +137,7 @@ def run(program: Any, arguments: list[str], **context: Any) -> None:
     except (PolicyError, DataError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
-    except OSError as error:  # such as a full disk behind the standard output
+    except OSError as error:  # For example, the output is redirected to a full disk.
         where = f"{error.filename}: " if error.filename else ""
         typer.echo(f"Error: {where}{error.strerror or error}.", err=True)
         _drop_unwritten_output()
@@ -133,7 +145,7 @@ def run(program: Any, arguments: list[str], **context: Any) -> None:
 
 
 def _drop_unwritten_output() -> None:
-    """Python would try it again as it exits, and print that failure too."""
+    """Discard output that cannot be written, or Python would retry it on exit and fail again."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -1,4 +1,4 @@
-"""`augviz app`."""
+"""`augviz app`: start the browser app."""
 
 from pathlib import Path
 from typing import Annotated
@@ -36,13 +36,23 @@ def app(
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=65535,
+            help="The port to serve the app on. Default: the first free port from 8501.",
+        ),
     ] = None,
     host: Annotated[
         str | None,
-        typer.Option(help="The address to listen on, which then needs a token. Default: loopback."),
+        typer.Option(
+            help="The address to listen on, such as 0.0.0.0 to let other machines in. Visitors "
+            "then need an access token. Default: only this machine can connect."
+        ),
     ] = None,
-    headless: Annotated[bool, typer.Option("--headless", help="Do not open a browser.")] = False,
+    headless: Annotated[
+        bool, typer.Option("--headless", help="Start the server without opening a browser.")
+    ] = False,
     backbone: Backbone = None,
     model: Model = None,
     model_range: ModelRange = None,
@@ -52,19 +62,23 @@ def app(
     storage: StorageAddress = None,
     target: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Photos from a new camera, for Tune's Match."),
+        typer.Option(
+            metavar="FOLDER",
+            help="A folder of photos from a new camera. Match, on the Tune page, compares them "
+            "with DATA.",
+        ),
     ] = None,
 ) -> None:
-    """With both --pipeline and --policy, Compare sets one against the other."""
+    """If you give both --pipeline and --policy, the Compare page shows the two side by side."""
     judge = OwnModel.given(model, model_range, model_classes, model_size, model_normalize)
     pretrained = backbone and (backbone_for(backbone) or backbone.lower())
     tuning, collection = Tuning(judge, storage, pretrained, target), data()
     if target:
-        open_path(target)  # a wrong folder should show now
+        open_path(target)  # Report a wrong folder before the app starts.
     if storage:
-        from augviz.tuning.search.storage import Storage  # Optuna is slow to import
+        from augviz.tuning.search.storage import Storage  # Optuna is slow to import.
 
-        Storage(storage).opened()  # a wrong address should show now, and not on the Tune page
+        Storage(storage).opened()  # Report a wrong address now, and not on the Tune page.
     own = OwnPipeline.open(pipeline, collection) if pipeline else None
     launch = Launch(*policy_for(own.code.collection if own else collection, policy), tuning, own)
     if context.obj is None:
@@ -74,7 +88,7 @@ def app(
 
 
 def launch_for(arguments: list[str]) -> Launch:
-    """For `streamlit run`, which serves the app itself."""
+    """Parse the arguments of `augviz app` for `streamlit run`, which serves the app itself."""
     found: list[Launch] = []
     try:
         run(command("app"), arguments, prog_name="streamlit run app.py --", obj=found)

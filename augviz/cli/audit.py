@@ -1,4 +1,4 @@
-"""`augviz audit`."""
+"""`augviz audit`: count the spoilt outputs of a policy over a whole dataset."""
 
 import json
 import signal
@@ -43,31 +43,60 @@ def audit(
     pipeline: PipelineName = None,
     draws: Annotated[
         int | None,
-        typer.Option(min=1, max=10**9, help="Epochs an image. Default: enough for 2,000 outputs."),
+        typer.Option(
+            min=1,
+            max=10**9,
+            help="How many times each image is augmented, each time as in a new epoch. Default: "
+            "enough times to make 2,000 outputs in all.",
+        ),
     ] = None,
     sample: Annotated[
-        int | None, typer.Option(min=1, help="Take this many images at random. Default: all.")
+        int | None,
+        typer.Option(
+            min=1, help="Audit only this many images, chosen at random. Default: all images."
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Picks images and draws.")] = 0,
+    seed: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=2**63 - 1,
+            help="The random seed, which decides the images that are picked and how they are "
+            "augmented.",
+        ),
+    ] = 0,
     step: TrainingStep = 0,
     threshold: Annotated[
         list[str] | None,
-        typer.Option(metavar="FLAG=SHARE", help="Where a flag is raised, such as mostly_fill=0.3."),
+        typer.Option(
+            metavar="FLAG=SHARE",
+            help="Change the point at which an output is flagged. For example, mostly_fill=0.3 "
+            "flags an output once 30% of it is fill. Repeat the option for more flags.",
+        ),
     ] = None,
     fail_above: Annotated[
         list[str] | None,
         typer.Option(
             metavar="[FLAG=]SHARE",
-            help="Exit 1 if more than this share of outputs has a fault, or has that flag.",
+            help="Exit with status 1 if more than this share of the outputs has a fault, as in "
+            "0.01 or 1%. To limit a single flag, name it, as in blank=1%.",
         ),
     ] = None,
     unmixed: Annotated[
-        bool, typer.Option("--unmixed", help="Switch mixes off, since they dilute a fault.")
+        bool,
+        typer.Option(
+            "--unmixed",
+            help="Switch off the steps that mix images, such as mixup. Mixing a spoilt image "
+            "with a good one can hide the fault.",
+        ),
     ] = False,
     backbone: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="A judge for class_lost, as in probe. Default: no judge."
+            metavar="NAME",
+            help="A pretrained network, given as in `augviz probe`, that judges whether each "
+            "output still looks like its class. Without this or --model, class_lost is not "
+            "measured.",
         ),
     ] = None,
     model: Model = None,
@@ -76,18 +105,22 @@ def audit(
     model_classes: ModelClasses = None,
     model_size: ModelSize = None,
     as_json: AsJson = False,
-    csv: Annotated[Path | None, typer.Option(help="Also write the results to this file.")] = None,
+    csv: Annotated[
+        Path | None, typer.Option(help="Also write the results to this CSV file.")
+    ] = None,
 ) -> None:
-    """Ctrl+C reports the outputs so far.
+    """An output can raise these flags: mostly_fill, blown_out, crushed, blank, object_lost,
+    class_lost and unchanged. Every flag except unchanged counts as a fault.
 
-    The flags are mostly_fill, blown_out, crushed, blank, object_lost, class_lost and unchanged.
-    All but the last are faults.
+    Press Ctrl+C to stop early and see the results so far.
     """
 
     thresholds = flags.thresholds(flags.read_shares(threshold or (), "--threshold"))
     most = _limits(fail_above or [])
     if unmixed and pipeline:
-        raise DataError("--unmixed is for a policy. A pipeline runs as its file has it.")
+        raise DataError(
+            "--unmixed is for a policy. Your own pipeline always runs as it is written."
+        )
     own = OwnModel.given(model, model_range, model_classes, model_size, model_normalize)
     if "class_lost" in most and not (own or backbone):
         raise DataError("class_lost needs a judge. Give --backbone or --model.")
@@ -112,18 +145,20 @@ def audit(
         recogniser=_recogniser(chosen, collection, own, backbone) if own or backbone else None,
     )
     if table:
-        table.require_apart()  # the model's code is loaded by now
+        table.require_apart()  # Check again, now that the model's code is loaded.
     _run_until_interrupted(running)
     found = results.results(running)
     warn_of_skipped(collection)
     remarks = found["lint"] + found["notes"]
     if running.pipeline.partners:
-        remarks.append("A mix dilutes a fault of either image. --unmixed counts those in full.")
+        remarks.append(
+            "Mixing two images can hide a fault in either. Add --unmixed to count those too."
+        )
     for line in remarks:
         typer.echo(line, err=True)
     try:
         typer.echo(json.dumps(found, indent=2) if as_json else results.to_text(found))
-    finally:  # the table is wanted even if a reader such as `head` has closed the pipe
+    finally:  # Write the CSV file even if a reader such as `head` has closed the pipe.
         if table and not running.is_complete and table.path.is_file():
             typer.echo(f"{csv} is left as it was, since this audit did not finish.", err=True)
         elif table:
@@ -142,7 +177,7 @@ def audit(
 
 
 def _limits(texts: list[str]) -> dict[str, float]:
-    """A bare 1 is refused, since whoever means 1% would get a check that can never fail."""
+    """Parse --fail-above. A bare 1 is refused: if 1% was meant, the limit could never be hit."""
     for text in texts:
         (share,) = flags.read_shares([text], "--fail-above", unnamed="faulty").values()
         if share == 1 and not text.strip().endswith("%"):
@@ -157,9 +192,9 @@ def _recogniser(
     partition = splits.for_judge(collection, own)
     if not partition.class_names:
         raise DataError("A judge for an audit needs images that have a class each.")
-    with Teller() as tell:
+    with Teller() as progress_line:
         setup = JudgeSetup.of(policy, partition, own, None if own else backbone_for(backbone))
-        cast = setup(partition.load, tell)
+        cast = setup(partition.load, progress_line)
     judge = cast.judge
     assert judge
     typer.echo(
@@ -169,7 +204,7 @@ def _recogniser(
 
 
 def _run_until_interrupted(running: Audit) -> None:
-    """Ctrl+C takes effect between two batches, so that the counts agree with each other."""
+    """Run the audit. Ctrl+C stops it between two batches, so that the counts stay consistent."""
 
     def report(is_last: bool) -> None:
         done = running.tally.whole.samples

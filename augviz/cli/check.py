@@ -1,4 +1,4 @@
-"""`augviz check`."""
+"""`augviz check`: look for bugs in the user's own data pipeline."""
 
 import json
 import tempfile
@@ -24,24 +24,30 @@ def check(
         str,
         typer.Argument(
             metavar="FILE.py[:NAME]",
-            help="A training script, or a dataset, loader or transform in one. This runs the file.",
+            help="Your training script. Add :NAME to check one dataset, loader or transform in "
+            "it, as in train.py:loader. The file is run, so use only one that you trust.",
         ),
     ],
     arguments: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[-- ARGUMENTS]", help="The script's own arguments, after --."),
+        typer.Argument(
+            metavar="[-- ARGUMENTS]", help="Arguments to pass on to your script. Put them after --."
+        ),
     ] = None,
     data: Annotated[
         Path | None,
         typer.Option(
-            help="Images and labels to try a transform on, or the labels of a loader's photos. "
-            "Default: the samples."
+            help="A dataset to try a transform on. For a loader that reads its own photos, give "
+            "the annotations of those photos. Default: the built-in sample photos."
         ),
     ] = None,
     training: Annotated[
         bool | None,
         typer.Option(
-            "--training/--evaluation", help="What the data is for. Default: told from its name."
+            "--training/--evaluation",
+            help="Say whether the data is for training, and so should vary between epochs, or "
+            "for evaluation, and so should not. Default: augviz guesses from the loader's "
+            "name.",
         ),
     ] = None,
     output: Annotated[
@@ -49,12 +55,15 @@ def check(
         typer.Option(
             "--output",
             "-o",
-            help="An HTML page with the pictures. Default: a temporary one, if there is a fault.",
+            help="The HTML file to write the report to, with pictures. Default: a temporary "
+            "file, which is written only if a fault is found.",
         ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """A script is stopped before its first training step. It exits with 1 if it finds a fault."""
+    """A training script is stopped before its first training step. The command exits with status 1
+    if it finds a fault.
+    """
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise DataError(f"Cannot write {output}: its name must end in .html.")
     page = Output(output, inputs.named("the dataset itself", data)) if output else None
@@ -80,7 +89,7 @@ def _checked(code: FileCode, is_training: bool | None) -> Report:
 
 
 def _another(code: FileCode, name: str, is_training: bool | None) -> Report:
-    """A script may also make loaders that hold no images."""
+    """Check a further loader of the script. One that holds no images is reported as unchecked."""
     try:
         code.choose(name)
         return _checked(code, is_training)

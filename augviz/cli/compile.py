@@ -1,4 +1,4 @@
-"""`augviz compile`."""
+"""`augviz compile`: fill the cache of compiled Numba kernels."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -15,9 +15,14 @@ _MOST_PROCESSES = 4
 
 
 def compile() -> None:
-    """It is needed once for an installation. Otherwise each kernel compiles on its first use."""
+    """Run this once after you install or upgrade augviz. Otherwise each kernel is compiled when it
+    is first used, which delays that job.
+    """
     if not compiling.is_cache_usable():
-        typer.echo(f"Nothing was compiled: {compiling.folder()} is not yours alone to write.")
+        typer.echo(
+            f"Nothing was compiled: {compiling.folder()} is not yours alone to write. "
+            "Use a cache folder that you own and that no other account can write to."
+        )
         return
     if not precompile.are_compiled():
         typer.echo("Compiling the kernels, which takes a minute or two.", err=True)

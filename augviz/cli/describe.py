@@ -1,4 +1,4 @@
-"""`augviz describe`."""
+"""`augviz describe`: show how a dataset is read."""
 
 import json
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from augviz.data.collection import Collection
 from augviz.data.metadata.reading_log import TOPICS, by_reason
 from augviz.data.progress import to_terminal, watching
 from augviz.data.summary import described, summarise
+from augviz.debugging.printing import printable
 from augviz.text import counted
 
 _LISTED_CLASSES, _LISTED_FILES = 30, 5
@@ -22,18 +23,20 @@ _LISTED_CLASSES, _LISTED_FILES = 30, 5
 def describe(
     data: Open,
     decode: Annotated[
-        bool, typer.Option("--decode", help="Decode every image, to find all damaged ones.")
+        bool,
+        typer.Option(
+            "--decode", help="Decode every image. This is slower, but it finds all damaged files."
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Long lists are cut short, and whole with --json."""
+    """Long lists of classes and files are cut short. Add --json to get them in full."""
     collection = data()
     with watching(to_terminal):
         if decode or len(collection.headers) < len(collection.photos):
             collection.check(collection.photos, decode)
     text = json.dumps(described(collection), indent=2) if as_json else "\n".join(_lines(collection))
-    # A name must not reach the terminal as a command to it.
-    typer.echo("".join(c if c.isprintable() or c == "\n" else "?" for c in text))
+    typer.echo(printable(text, keep="\n"))
 
 
 def _lines(collection: Collection) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""`augviz doctor`."""
+"""`augviz doctor`: describe the installation, and test the ops on the GPU."""
 
 import platform
 from importlib.metadata import version
@@ -18,19 +18,28 @@ _LIBRARIES = ("augviz", "keras", "numba", "numpy", "pillow", "streamlit", "optun
 
 def doctor(
     rehearse: Annotated[
-        bool, typer.Option("--rehearse", help="With no GPU, run the GPU's schedule on the CPU.")
+        bool,
+        typer.Option(
+            "--rehearse",
+            help="If there is no GPU, test the GPU's version of each op on the CPU instead.",
+        ),
     ] = False,
     op: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Check only this op. Repeat it for more."),
+        typer.Option(
+            metavar="NAME",
+            help="Test only this op. Repeat the option for more ops. Default: all ops.",
+        ),
     ] = None,
 ) -> None:
-    """It exits with 1 if an op is off."""
+    """The command exits with status 1 if an op's result on the GPU differs from the CPU's by more
+    than rounding explains.
+    """
 
     for name in set(op or ()).difference(OPS):
         raise DataError(f"--op has an {unknown('op', name, OPS)}")
     facts = {"python": f"{platform.python_version()} on {platform.system()}, {processor()}"}
-    facts["tensorflow"] = tf.__version__  # its packages have many names
+    facts["tensorflow"] = tf.__version__  # TensorFlow is installed under many package names.
     facts |= {name: version(name) for name in _LIBRARIES} | devices()
     facts["cache"] = str(compiling.folder())
     if not compiling.is_cache_usable():
@@ -42,15 +51,15 @@ def doctor(
     if not gpus:
         typer.echo(f"\nNo GPU is seen, so augviz runs on the CPU. {why_no_gpu()}")
     if not (checked := gpus or (["CPU:0"] if rehearse else [])):
-        typer.echo("No pixels were compared. --rehearse checks the GPU's schedule on the CPU.")
+        typer.echo("No pixels were compared. --rehearse runs the GPU's code on the CPU.")
     faults = [_check(device, op or list(OPS)) for device in checked]
     raise typer.Exit(1 if any(faults) else 0)
 
 
 def _check(device: str, names: list[str]) -> int:
-    """The number of ops that are off."""
+    """Compare these ops on the device with the Numba back end. Returns how many disagree."""
 
-    typer.echo(f"\nThe GPU's schedule on {device}, against the Numba back end.")
+    typer.echo(f"\nThe GPU's version of each op on {device}, against the Numba back end.")
     faults = 0
     for name in names:
         try:

@@ -1,4 +1,4 @@
-"""`augviz export`."""
+"""`augviz export`: write a policy as code or as a graph."""
 
 from functools import partial
 from pathlib import Path
@@ -22,31 +22,74 @@ from augviz.text import listed
 
 
 def export(
-    to: Annotated[str, typer.Option(metavar="FORMAT", help=f"One of {', '.join(EXPORTS)}.")],
+    to: Annotated[
+        str,
+        typer.Option(
+            metavar="FORMAT", help=f"The format to export to. One of {', '.join(EXPORTS)}."
+        ),
+    ],
     policy: PolicyName = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="A file, or a SavedModel's folder. Default: print."),
+        typer.Option(
+            "--output",
+            "-o",
+            help="The file to write, or the folder for a SavedModel. Default: print the result.",
+        ),
     ] = None,
     size: Annotated[
         tuple[int, int] | None,
         typer.Option(
-            metavar="HEIGHT WIDTH", help="Of the images, if the policy has no source_size."
+            metavar="HEIGHT WIDTH",
+            help="The height and width of the input images. It is used if the policy has no "
+            "source_size.",
         ),
     ] = None,
-    num_classes: Annotated[int | None, typer.Option(help="In place of the policy's own.")] = None,
-    channels: Annotated[int, typer.Option(min=1, max=1024, help="Of a graph's images.")] = 3,
-    batch_size: Annotated[int, typer.Option(min=1, max=4096, help="Of StableHLO.")] = 64,
+    num_classes: Annotated[
+        int | None,
+        typer.Option(help="The number of classes, which overrides the policy's num_classes."),
+    ] = None,
+    channels: Annotated[
+        int,
+        typer.Option(
+            min=1,
+            max=1024,
+            help="The number of channels in the images that an exported graph takes.",
+        ),
+    ] = 3,
+    batch_size: Annotated[
+        int,
+        typer.Option(
+            min=1,
+            max=4096,
+            help="The batch size of a StableHLO graph, which is fixed when it is exported.",
+        ),
+    ] = 64,
     device: Annotated[
         Literal["cpu", "gpu"],
-        typer.Option(case_sensitive=False, help="Whose schedule a graph has. Either runs on both."),
+        typer.Option(
+            case_sensitive=False,
+            help="The device to optimise an exported graph for: cpu or gpu. The graph runs on "
+            "both, whichever you choose.",
+        ),
     ] = "cpu",
-    masks: Annotated[bool, typer.Option("--masks", help="The images come with masks.")] = False,
+    masks: Annotated[
+        bool,
+        typer.Option("--masks", help="Make the export take a segmentation mask with each image."),
+    ] = False,
     boxes: Annotated[
-        int, typer.Option(min=0, max=1024, help="The images come with so many boxes each.")
+        int,
+        typer.Option(
+            min=0, max=1024, help="Make the export take this many bounding boxes with each image."
+        ),
     ] = 0,
     evaluation: Annotated[
-        bool, typer.Option("--evaluation", help="A graph of the fixed steps alone.")
+        bool,
+        typer.Option(
+            "--evaluation",
+            help="Export a graph for evaluation. It runs only the fixed steps, such as resizing "
+            "and normalising.",
+        ),
     ] = False,
 ) -> None:
     if not (wanted := EXPORTS.get(to.lower())):

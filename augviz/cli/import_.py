@@ -1,4 +1,4 @@
-"""`augviz import`."""
+"""`augviz import`: translate another library's pipeline into a policy."""
 
 import json
 from pathlib import Path
@@ -11,6 +11,7 @@ from augviz.cli.output import Output
 from augviz.cli.shared import AsJson
 from augviz.cli.terminal import print_file
 from augviz.data.sources.opening import samples
+from augviz.debugging.printing import printable
 from augviz.errors import DataError
 from augviz.interop.importing.draft import Translation
 from augviz.interop.measuring.verifying import verified
@@ -25,19 +26,29 @@ def import_(
     file: Annotated[
         str,
         typer.Argument(
-            help="Albumentations' JSON or YAML, the args.yaml of Ultralytics or timm, or "
-            "FILE.py:NAME, which runs that file."
+            help="The pipeline to translate: a JSON or YAML file saved by Albumentations, the "
+            "args.yaml of Ultralytics or timm, or FILE.py:NAME for a pipeline in your code. "
+            "A Python file is run, so use only one that you trust."
         ),
     ],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The policy file. Default: print it.")
+        Path | None,
+        typer.Option("--output", "-o", help="The policy file to write. Default: print the policy."),
     ] = None,
     skip_missing: Annotated[
-        bool, typer.Option("--skip-missing", help="Leave out transforms that have no counterpart.")
+        bool,
+        typer.Option(
+            "--skip-missing",
+            help="Leave out the transforms that augviz has no op for, instead of stopping with "
+            "an error.",
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Each transform is reported as equal, near or missing. Code is run, to measure that."""
+    """Each transform is reported as equal (an op does the same), near (an op does nearly the same)
+    or missing (no op does it). A pipeline in a Python file is also run beside the new policy, to
+    measure how well the two agree.
+    """
     written = Output(output, inputs.named("the file that is read", file)) if output else None
     translation = _translated(file, written)
     if not skip_missing:
@@ -55,7 +66,7 @@ def import_(
     for line in translation.lines:
         became = f" → {', '.join(line.ops)}" if line.ops else ""
         words = f"{line.verdict:8}{line.title}{became}. {line.note}".strip()
-        typer.echo("".join(c if c.isprintable() else "?" for c in words), err=is_piped)
+        typer.echo(printable(words), err=is_piped)
     typer.echo(translation.measurement, err=True)
     if output:
         typer.echo(f"Wrote {output}", err=True)

@@ -1,4 +1,4 @@
-"""The files that a command reads, none of which its output may replace."""
+"""List the files that a command reads, so that its output never overwrites one of them."""
 
 import glob
 import sys
@@ -23,14 +23,14 @@ _KINDS = KNOWN | set(archives.KINDS)
 
 class Input(NamedTuple):
     role: str
-    """Such as "the policy itself"."""
+    """What the file is, for an error message. An example is "the policy itself"."""
     path: Path
     is_named: bool = True
-    """If not, it only lies in a folder that is read, as an earlier output may."""
+    """False if the file merely lies in a folder that is read, as an earlier output may."""
 
 
 def named(role: str, *names: str | Path | None) -> Iterator[Input]:
-    """A name that is no file, such as a preset's, does no harm."""
+    """The inputs that the user named. A name that is no file, such as a preset's, is harmless."""
     return (Input(role, Path(name)) for name in names if name)
 
 
@@ -39,7 +39,7 @@ def policies(*names: str | None) -> Iterator[Input]:
 
 
 def dataset(data: Open) -> Iterator[Input]:
-    """The other splits, and labels that this reading passes over, are the user's data too."""
+    """Every file of the dataset, including other splits and labels that this command skips."""
     yield from named("the dataset itself", data.path, data.images)
     path = data.path or SAMPLES
     for place in ((path, data.images), *other_splits(path, data.images)):
@@ -52,7 +52,7 @@ def dataset(data: Open) -> Iterator[Input]:
 
 
 def _labels_in(root: Path) -> Iterator[Path]:
-    """Such as data.yaml and all in labels/, which opening images/train does not read."""
+    """The label files around a split, such as data.yaml and labels/ when images/train is opened."""
     with suppress(OSError):
         for each in root.iterdir():
             if each.is_dir() and is_part(each.name):
@@ -78,13 +78,13 @@ def backbone(name: str | None) -> Iterator[Input]:
 
 
 def pipeline(subject: Subject) -> Iterator[Input]:
-    """Its file and those that it imports, which only its worker has loaded."""
+    """The file of the user's pipeline and those it imports, which only its worker has loaded."""
     if isinstance(subject, OwnPipeline):
         yield from named("source code of the pipeline", *subject.loaded.outline.files)
 
 
 def loaded_code() -> Iterator[Input]:
-    """Such as a file of ops, an objective or a model, and whatever those import."""
+    """The source of every loaded module, including the user's ops, objective or model."""
     for module in list(sys.modules.values()):
         if type(module) is ModuleType and isinstance(file := vars(module).get("__file__"), str):
             yield Input("source code that this command runs", Path(file))

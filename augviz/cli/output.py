@@ -1,4 +1,4 @@
-"""The file or folder that a command writes. It is checked before the work begins."""
+"""`Output`: the file or folder that a command writes, checked before the work begins."""
 
 import os
 import stat
@@ -23,7 +23,11 @@ class Output:
         is_earlier: Recognises | None = None,
         is_folder: bool = False,
     ) -> None:
-        """`is_earlier` recognises what this command writes, which may lie among the `sources`."""
+        """Raise `DataError` if `path` cannot be written, or would overwrite one of the `sources`.
+
+        `is_earlier` recognises an earlier output of this command. Such a file may be overwritten
+        even if it lies in the dataset's folder.
+        """
         self.path, self._option, self._is_earlier = path, option, is_earlier
         with self._explaining():
             if not path.absolute().parent.is_dir():
@@ -36,7 +40,7 @@ class Output:
             atomic.require_writable(path)
 
     def require_apart(self, *sources: Iterable[Input]) -> None:
-        """Files are compared by their identity, so no link or other spelling hides one."""
+        """Refuse to overwrite an input. Comparing inodes sees through links and other spellings."""
         within = self.path.rglob("*") if self.path.is_dir() else [self.path]
         if not (replaced := set(map(_identity, within)) - {None}):
             return
@@ -51,7 +55,7 @@ class Output:
                 )
 
     def write(self, fill: atomic.Fill) -> None:
-        self.require_apart()  # a user's code may have imported more while it ran
+        self.require_apart()  # The user's code may have imported more while it ran.
         with self._explaining():
             atomic.write(self.path, fill)
 
@@ -72,9 +76,9 @@ class Output:
 
 
 def _identity(path: Path) -> tuple[int, int] | str | None:
-    """A terminal or a pipe has none, since writing to it loses nothing."""
+    """What identifies a regular file. A terminal or a pipe gets None, as it has nothing to lose."""
     with suppress(OSError, ValueError):
         if stat.S_ISREG((status := path.stat()).st_mode):
-            # Some network drives give every file the number 0.
+            # Some network drives give every file the inode number 0.
             return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
     return None

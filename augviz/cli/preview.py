@@ -1,4 +1,4 @@
-"""`augviz preview`."""
+"""`augviz preview`: write a contact sheet of images before and after a policy."""
 
 from functools import partial
 from pathlib import Path
@@ -29,15 +29,38 @@ def preview(
     data: Open,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The picture.")] = Path("grid.png"),
-    seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks images and draws.")] = 0,
-    count: Annotated[int, typer.Option(min=1, max=96, help="The number of pairs.")] = 12,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", help="The picture to write, as a .png, .jpg or .webp file."),
+    ] = Path("grid.png"),
+    seed: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=2**53,
+            help="The random seed, which decides the images that are picked and how they are "
+            "augmented.",
+        ),
+    ] = 0,
+    count: Annotated[
+        int,
+        typer.Option(min=1, max=96, help="The number of images to show, each before and after."),
+    ] = 12,
     labels: Annotated[
-        bool | None, typer.Option(help="Draw boxes, masks and keypoints. Default: those of DATA.")
+        bool | None,
+        typer.Option(
+            help="Whether to draw boxes, masks and keypoints on the images. Default: they are "
+            "drawn for your own data, and not for the built-in samples."
+        ),
     ] = None,
     show: Annotated[
         Literal["a", "b", "flow", "warped", "error"],
-        typer.Option(case_sensitive=False, help="What to draw of a pair of frames."),
+        typer.Option(
+            case_sensitive=False,
+            help="What to draw for optical flow data: the first frame (a), the second (b), the "
+            "flow, the second frame warped back by the flow (warped), or how that differs "
+            "from the first frame (error).",
+        ),
     ] = "a",
     step: TrainingStep = 0,
 ) -> None:

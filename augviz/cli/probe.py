@@ -1,4 +1,4 @@
-"""`augviz probe`."""
+"""`augviz probe`: find the ops that make classes harder to recognise."""
 
 import json
 from functools import partial
@@ -45,12 +45,18 @@ def probe(
     model_normalize: ModelNormalize = None,
     model_classes: ModelClasses = None,
     model_size: ModelSize = None,
-    op: Annotated[list[str] | None, typer.Option(help="Only these ops. Default: all.")] = None,
+    op: Annotated[
+        list[str] | None,
+        typer.Option(help="Test only this op. Repeat the option for more ops. Default: all ops."),
+    ] = None,
     side: Side = None,
     epochs: Epochs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Without DATA, it runs on a sample of Fashion-MNIST."""
+    """A classifier, called the judge, is shown your images under each op. It is your own --model, a
+    pretrained --backbone, or else a small network that is trained on the spot. Without DATA, the
+    command runs on a sample of Fashion-MNIST.
+    """
 
     own = OwnModel.given(model, model_range, model_classes, model_size, model_normalize)
     collection = splits.labelled(data())
@@ -59,8 +65,8 @@ def probe(
     chosen, pretrained = own_policy(policy), backbone_for(backbone)
     setup = JudgeSetup.of(chosen, partition, own, pretrained, side, epochs)
     task = Probe.of(chosen, partition, setup, op or ())
-    with Teller() as tell:
-        probed = task(partition.load, partial(_with_findings, tell, set()))
+    with Teller() as progress_line:
+        probed = task(partition.load, partial(_with_findings, progress_line, set()))
     concluded = conclusion(probed, task.policy, task.source)
     advice = [remedy.words for remedy in concluded.remedies]
     found = findings.findings(probed, task.source)
@@ -75,11 +81,11 @@ def probe(
     typer.echo(json.dumps(found) if as_json else "\n".join([*lines, "", findings.to_text(found)]))
 
 
-def _with_findings(tell: Teller, told: set[str], progress: Progress) -> None:
-    """The policy's own result and each harmful op are said as soon as they are known."""
+def _with_findings(progress_line: Teller, printed: set[str], progress: Progress) -> None:
+    """Show progress, and print the policy's result and each harmful op as soon as it is known."""
     for name in progress.found.rows if progress.found else ():
         verdict = progress.found.verdict(cell := progress.found.worst(name))
-        if name not in told and (name == OWN or verdict == HARMFUL):
-            told.add(name)
-            tell.line(f"{title_of(name)} {progress.found.finding(cell)}: {verdict}.")
-    tell(progress)
+        if name not in printed and (name == OWN or verdict == HARMFUL):
+            printed.add(name)
+            progress_line.line(f"{title_of(name)} {progress.found.finding(cell)}: {verdict}.")
+    progress_line(progress)

@@ -9,9 +9,10 @@ _OPTION = "--storage"
 
 
 def hide_password(arguments: list[str]) -> None:
-    """If `--storage` holds one, start this program afresh with that address in its environment."""
+    """If `--storage` holds a password, restart with that address in the environment instead."""
     count = len(arguments)
-    # Windows shows no other account's arguments. Nor are those shown that a caller made up.
+    # Windows hides a process's arguments from other accounts, and arguments that a caller passed in
+    # from Python are not in the process list.
     if os.name != "posix" or not count or sys.orig_argv[-count:] != arguments:
         return
     kept, addresses, rest = [], [], iter(arguments)

@@ -1,4 +1,4 @@
-"""The argument and the options that say which data to open, and how."""
+"""The DATA argument, and the options that say how to read it."""
 
 import inspect
 from collections.abc import Callable
@@ -16,25 +16,45 @@ from augviz.data.progress import to_terminal, watching
 from augviz.data.sources.opening import open_path
 from augviz.errors import DataError, shorten
 
-_DATA = "An image, folder, archive, annotation file, or file of arrays or records."
-_WORDS = {
-    "layout": f"One of {', '.join(LAYOUTS)}. Default: recognised.",
-    "split": "Only the images of this split.",
-    "labels_from": "The file, folder or column of labels, where there are several.",
-    "splits_from": "The folder of lists such as train.txt, where there are several.",
-    "masks": "The masks' folder or suffix, or none.",
-    "mask_values": "Whether a mask's greys are class indices, or tones to be numbered.",
-    "box_format": "Of the boxes in a table or in records.",
-    "label_frame": "Whether labels were drawn on the upright photo or on the stored one.",
-    "bands": "The bands to keep, counted from 0. Default: all.",
-    "shown_bands": "The three bands to show, or one. Default: the first.",
-    "fourth_band": "What the last of four bands is.",
+_HELP = {
+    "layout": (
+        f"How the dataset's files are arranged. One of {', '.join(LAYOUTS)}. Default: "
+        "augviz recognises the layout."
+    ),
+    "split": ("Use only the images of this split, such as train or val."),
+    "labels_from": ("The file, folder or column to read labels from, if the dataset has several."),
+    "splits_from": (
+        "The folder to read split lists such as train.txt from, if the dataset has several."
+    ),
+    "masks": (
+        "Where the masks are: their folder, or the suffix of their file names. Give "
+        "none to read no masks."
+    ),
+    "mask_values": (
+        "Whether the grey values of a mask are class indices already, or tones that "
+        "augviz should number as classes."
+    ),
+    "box_format": ("What the four numbers of a box mean, for boxes in a table or in records."),
+    "label_frame": (
+        "For photos with an EXIF rotation, whether the labels were drawn on the upright "
+        "photo or on the pixels as they are stored."
+    ),
+    "bands": (
+        "The bands (channels) of a multispectral image to keep, counted from 0. Default: all bands."
+    ),
+    "shown_bands": (
+        "The three bands to display as red, green and blue, or one band to display as "
+        "grey. Default: the first bands."
+    ),
+    "fourth_band": (
+        "What the last band of a four-band image holds: transparency, or data such as infrared."
+    ),
 }
 
 
 @dataclass(frozen=True)
 class Open:
-    """The data that a command was given. Calling this opens it."""
+    """The dataset that a command was given, with its options. Call this object to open it."""
 
     path: Path | None
     images: Path | None
@@ -54,26 +74,33 @@ def _option(name: str, kind: Any, help: str, metavar: str | None = None) -> insp
 
 
 _OPTIONS = [
-    _option("images", Path, "The images' folder, if the annotations do not lead to it."),
+    _option("images", Path, "The folder of images, if the annotation file does not lead to it."),
     *(
         _option(
             name, str, help, "2,1,0" if "bands" in name else "|".join(ALLOWED.get(name, ())) or None
         )
-        for name, help in _WORDS.items()
+        for name, help in _HELP.items()
     ),
     _option(
         "value_range",
         tuple[float, float],
-        "Of 16-bit and float images. Default: found from them.",
+        "The values that mean black and white in 16-bit and float images. Default: "
+        "augviz estimates them from the images.",
         "BLACK WHITE",
     ),
 ]
 
 
 def opens_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command DATA and the options for it. Its own `data` is then an `Open`."""
+    """Add DATA and the reading options to a command, whose `data` then gets a `DataArgument`."""
     signature = inspect.signature(command)
-    argument = Annotated[Path | None, typer.Argument(help=f"{_DATA} Default: the samples.")]
+    argument = Annotated[
+        Path | None,
+        typer.Argument(
+            help="The dataset: an image, a folder, an archive, an annotation file, or a file of "
+            "arrays or records. Default: the built-in samples."
+        ),
+    ]
     own = [
         each.replace(annotation=argument, default=None) if each.name == "data" else each
         for each in signature.parameters.values()
@@ -97,6 +124,7 @@ def _bands(text: str) -> list[int]:
 
 
 def warn_of_skipped(collection: Collection) -> None:
+    """Print the guesses that were made in reading the dataset, and the skipped files."""
     for notice in [*collection.open_choices, *collection.notices]:
         typer.echo(notice, err=True)
     for name, reason in collection.skipped.items():

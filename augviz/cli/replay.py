@@ -1,4 +1,4 @@
-"""`augviz replay`."""
+"""`augviz replay`: make a case file from an image that `augviz write` made."""
 
 from pathlib import Path
 from typing import Annotated
@@ -22,10 +22,16 @@ from augviz.writing.manifest import record_of
 def replay(
     data: Open,
     *,
-    file: Annotated[Path, typer.Option(help="An image that `augviz write` made from DATA.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The case.")] = Path("case.zip"),
+    file: Annotated[
+        Path, typer.Option(help="One of the augmented images that `augviz write` made from DATA.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The case file to write.")] = Path(
+        "case.zip"
+    ),
 ) -> None:
-    """Open the case on the Inspect page to see each step."""
+    """A case is a small zip file that holds the photo, the policy and the seed. Open it on the
+    app's Inspect page to see what each step did to the image.
+    """
     saved = Output(output, inputs.dataset(data), inputs.named("the image itself", file))
     run, line = record_of(file)
     if line["epoch"] is None:

@@ -1,4 +1,4 @@
-"""`augviz report`."""
+"""`augviz report`: write an HTML report on a policy."""
 
 from pathlib import Path
 from typing import Annotated
@@ -28,9 +28,24 @@ def report(
     data: Open,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
-    against: Annotated[str | None, typer.Option(help="A policy to compare it with.")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The page.")] = Path("report.html"),
-    seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks images and draws.")] = 0,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            help="A second policy to compare with: a policy file, a preset or a timm string."
+        ),
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The HTML file to write.")] = Path(
+        "report.html"
+    ),
+    seed: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=2**53,
+            help="The random seed, which decides the images that are picked and how they are "
+            "augmented.",
+        ),
+    ] = 0,
     step: TrainingStep = 0,
 ) -> None:
     file = Output(output, inputs.policies(policy, against), inputs.dataset(data))
@@ -43,6 +58,6 @@ def report(
     other = [Named(Path(against).name, find_policy(against))] if against else []
     view = View(seed=seed, layers=collection.first_layers, step=step)
     page = written([*other, own], collection, view, thresholds())
-    file.write_bytes(page.encode(errors="replace"))  # a file's name may not be valid text
+    file.write_bytes(page.encode(errors="replace"))  # A file name may not be valid Unicode.
     warn_of_skipped(collection)
     typer.echo(f"Wrote {output}", err=True)

@@ -1,4 +1,4 @@
-"""The options and messages that the commands have in common."""
+"""The options that several commands share, and the policy or pipeline that they choose."""
 
 from typing import Annotated
 
@@ -12,12 +12,24 @@ from augviz.pipeline.from_policy.defaults import opening_policy, suiting
 from augviz.policy import Policy
 from augviz.policy.lookup import find_policy
 
-TrainingStep = Annotated[int, typer.Option(min=0, max=2**53, help="For flow_pair's schedules.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+TrainingStep = Annotated[
+    int,
+    typer.Option(
+        min=0,
+        max=2**53,
+        help="The training step to simulate. It matters only if the policy has a flow_pair "
+        "op whose strength follows a schedule.",
+    ),
+]
+AsJson = Annotated[
+    bool, typer.Option("--json", help="Print the results as one JSON object, instead of as text.")
+]
 PolicyName = Annotated[
     str | None,
     typer.Option(
-        "--policy", help="A policy file, a preset or a timm string. Default: the app's own."
+        "--policy",
+        help="The policy: a policy file, the name of a preset, or a timm string such as "
+        "rand-m9-n2. Default: the policy that the app opens with.",
     ),
 ]
 PipelineName = Annotated[
@@ -25,13 +37,14 @@ PipelineName = Annotated[
     typer.Option(
         "--pipeline",
         metavar="FILE.py[:NAME]",
-        help="Your own transforms, loader or script, in place of a policy. This runs that file.",
+        help="Use your own transform, loader or training script instead of a policy, as in "
+        "train.py:transform. The file is run, so use only one that you trust.",
     ),
 ]
 
 
 def policy_for(collection: Collection, name: str | None) -> tuple[Policy, Collection]:
-    """The policy that is named, or else the app's; and the data, or samples that suit it."""
+    """Return the named or default policy and its data. Built-in samples are chosen to suit it."""
 
     policy = find_policy(name) if name else opening_policy(collection)
     return policy, suiting(policy, collection)
@@ -40,6 +53,7 @@ def policy_for(collection: Collection, name: str | None) -> tuple[Policy, Collec
 def subject_for(
     collection: Collection, policy: str | None, pipeline: str | None
 ) -> tuple[Subject, Collection]:
+    """Return what --policy or --pipeline names, and the data to run it on."""
     if pipeline and policy:
         raise DataError("Give --policy or --pipeline, not both.")
     if pipeline:

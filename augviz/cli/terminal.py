@@ -1,4 +1,4 @@
-"""Print to a terminal, a pipe or a file of any encoding."""
+"""Print text safely to a terminal, a pipe or a file, whatever its encoding is."""
 
 import codecs
 import io
@@ -11,7 +11,7 @@ _HANDLER = "augviz-plainer"
 
 
 def accept_any_text() -> None:
-    """A character that the encoding lacks is then printed in a plainer form, or as an escape."""
+    """Print a character that the encoding lacks as ASCII or as an escape, instead of failing."""
     codecs.register_error(_HANDLER, _plainer)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -19,7 +19,7 @@ def accept_any_text() -> None:
 
 
 def print_file(text: str) -> None:
-    """A policy or a program is read back as UTF-8, whatever the terminal's encoding is."""
+    """Print a policy or a program as UTF-8, since that is how it will be read back."""
     typer.echo(text.encode(), nl=False)
 
 

@@ -1,4 +1,4 @@
-"""`augviz timings`."""
+"""`augviz timings`: measure the speed of a policy and of each of its ops."""
 
 import json
 from typing import Annotated
@@ -29,13 +29,29 @@ def timings(
     data: Open,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
-    batch_size: Annotated[int, typer.Option(min=1, help="Images a batch.")] = 64,
+    batch_size: Annotated[
+        int, typer.Option(min=1, help="The number of images in each timed batch.")
+    ] = 64,
     size: Annotated[
-        int | None, typer.Option(min=1, max=MAX_SIDE, help="Image side. Default: the policy's.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=MAX_SIDE,
+            help="Time the policy on images with sides of this many pixels. Default: the "
+            "policy's own size.",
+        ),
     ] = None,
-    device: Annotated[str | None, typer.Option(help="cpu or gpu. Default: a GPU if any.")] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(help="The device to time: cpu or gpu. Default: the GPU, if there is one."),
+    ] = None,
     model_rate: Annotated[
-        float | None, typer.Option(min=0.001, help="Images a second that your model consumes.")
+        float | None,
+        typer.Option(
+            min=0.001,
+            help="How many images a second your model trains on. The result then says whether "
+            "augmentation can keep up with it.",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

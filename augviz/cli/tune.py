@@ -1,4 +1,4 @@
-"""`augviz tune`."""
+"""`augviz tune`: search for the policy that trains the best model."""
 
 import json
 import time
@@ -31,16 +31,24 @@ _MOST_MINUTES = 7 * 24 * 60
 def tune(
     data: Open,
     policy: PolicyName = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The recommended policy.")] = Path(
-        "tuned.json"
-    ),
-    minutes: Annotated[float, typer.Option(help="The budget. Baselines may overrun it.")] = 20,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The file to write the recommended policy to.")
+    ] = Path("tuned.json"),
+    minutes: Annotated[
+        float,
+        typer.Option(
+            help="How many minutes to search for. The search may take longer, since it always "
+            "finishes training the baselines that it compares with."
+        ),
+    ] = 20,
     backbone: Backbone = None,
     objective: Annotated[
         str | None,
         typer.Option(
             metavar="FILE.py:FUNCTION",
-            help="Score each policy with your own training. This runs it.",
+            help="Your own function that trains a model with a policy and returns its score. It "
+            "replaces the built-in training. The file is run, so use only one that you "
+            "trust.",
         ),
     ] = None,
     storage: StorageAddress = None,
@@ -48,10 +56,10 @@ def tune(
     epochs: Epochs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Without DATA, it runs on a sample of Fashion-MNIST.
+    """Without DATA, the command runs on a sample of Fashion-MNIST.
 
-    Run it again, here or on another machine with the same --storage, to go on with the same study.
-    Ctrl+C writes the best so far.
+    Press Ctrl+C to stop early and write the best policy so far. To continue the search, run the
+    same command again, either here or on another machine with the same --storage.
     """
 
     started = time.time()
@@ -81,13 +89,13 @@ def tune(
         for stored in stored_searches(studies, partition):
             opening = "Going on with" if stored.name == search.name else "Also stored:"
             notes.append(f"{opening} the search by {stored}.")
-    # By now the database exists, and the objective's code is loaded.
+    # Check again, now that the database exists and the objective's code is loaded.
     file.require_apart(inputs.named("the database of studies", str(studies)))
     for line in [*notes, f"The study is '{search.name}', in {studies}."]:
         typer.echo(line, err=True)
     try:
-        with Teller() as tell:
-            search(partition.load if partition else None, tell, started)
+        with Teller() as progress_line:
+            search(partition.load if partition else None, progress_line, started)
     except KeyboardInterrupt:
         status = 130
     if partition:

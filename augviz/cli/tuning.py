@@ -1,4 +1,4 @@
-"""What `augviz probe` and `augviz tune` have in common."""
+"""The options and the progress line of the commands that use or train a model."""
 
 import sys
 import time
@@ -18,28 +18,48 @@ Backbone = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help=f"A pretrained network on the Hugging Face hub, such as {hub.USUAL}, which is then "
-        "downloaded, or its folder. Default: none, and a small network is trained instead.",
+        help="A pretrained network to build on: its name on the Hugging Face hub, such as "
+        f"{hub.USUAL}, or a folder that holds it. A name is downloaded. Default: a small "
+        "network is trained from scratch instead.",
     ),
 ]
 Model = Annotated[
     str | None,
-    typer.Option(help="Your own judge: a .keras or .onnx file, a SavedModel, or FILE.py:FUNCTION."),
+    typer.Option(
+        help="Your own trained classifier, to judge the augmented images with: a .keras or "
+        ".onnx file, a SavedModel folder, or FILE.py:FUNCTION."
+    ),
 ]
 ModelNormalize = Annotated[
     str | None,
-    typer.Option(metavar="MEAN/STD", help="After the range, which is then 0 1. Or imagenet."),
+    typer.Option(
+        metavar="MEAN/STD",
+        help="The normalisation that --model expects: imagenet, or its means and standard "
+        "deviations. It is applied after --model-range, whose default then becomes 0 1.",
+    ),
 ]
 ModelRange = Annotated[
     tuple[float, float] | None,
-    typer.Option(metavar="BLACK WHITE", help="What the model takes. Default: 0 255."),
+    typer.Option(
+        metavar="BLACK WHITE",
+        help="The pixel values that --model expects for black and for white, such as -1 1. "
+        "Default: 0 255.",
+    ),
 ]
 ModelClasses = Annotated[
     Path | None,
-    typer.Option(help="A file with its classes, one a line. Default: the dataset's order."),
+    typer.Option(
+        help="A text file with the class names of --model, one on each line, in the order of "
+        "its outputs. Default: the dataset's classes, in the dataset's order."
+    ),
 ]
 ModelSize = Annotated[
-    tuple[int, int] | None, typer.Option(metavar="HEIGHT WIDTH", help="If it takes any size.")
+    tuple[int, int] | None,
+    typer.Option(
+        metavar="HEIGHT WIDTH",
+        help="The height and width of the images to give to --model. Use this if the model "
+        "has no fixed input size.",
+    ),
 ]
 StorageAddress = Annotated[
     str | None,
@@ -47,8 +67,9 @@ StorageAddress = Annotated[
         "--storage",
         metavar="URL",
         envvar="AUGVIZ_STORAGE",
-        help="postgresql://user:password@host/database, to share searches between machines. "
-        "Default: SQLite in your data folder.",
+        help="The database that stores searches. To share a search between machines, give "
+        "postgresql://user:password@host/database. Default: an SQLite file in your user "
+        "data folder.",
     ),
 ]
 Side = Annotated[
@@ -56,7 +77,8 @@ Side = Annotated[
     typer.Option(
         min=SIDES[0],
         max=SIDES[-1],
-        help=f"Of the judge's images. Default: the policy's, or the small network's {USUAL_SIDE}.",
+        help="The side, in pixels, of the images that the network sees. Default: the "
+        f"policy's size, or {USUAL_SIDE} for the small network.",
     ),
 ]
 Epochs = Annotated[
@@ -64,7 +86,8 @@ Epochs = Annotated[
     typer.Option(
         min=1,
         max=1000,
-        help="Of a training.",
+        help="How many epochs each network is trained for. Default: a number that suits the "
+        "size of the dataset.",
     ),
 ]
 
@@ -72,7 +95,7 @@ _LOG_SECONDS = 15
 
 
 class Teller:
-    """One line that is written over, or in a log a line now and then."""
+    """Shows progress on one line that a terminal overwrites. A log gets a line now and then."""
 
     _due = 0.0
 
@@ -84,7 +107,7 @@ class Teller:
             print(progress, file=sys.stderr, flush=True)
 
     def line(self, text: str) -> None:
-        """It stays."""
+        """Print a line that later progress does not overwrite."""
         print("\r\x1b[K" * sys.stderr.isatty() + text, file=sys.stderr, flush=True)
 
     def __enter__(self) -> "Teller":
@@ -96,6 +119,6 @@ class Teller:
 
 
 def own_policy(name: str | None) -> Policy:
-    """The app's own has the size of its grid, which says nothing about the user's images."""
+    """The named policy, or else the app's default without its size, which is only for display."""
 
     return find_policy(name) if name else changed(find_policy(None), size=None)

@@ -1,4 +1,4 @@
-"""`augviz write`."""
+"""`augviz write`: save augmented copies of a dataset to disk."""
 
 import re
 import time
@@ -21,37 +21,80 @@ from augviz.writing.plan import MOST_COPIES, Order, Plan
 def write(
     data: Open,
     *,
-    policy: Annotated[str, typer.Option(help="The policy: a file, a preset or a timm string.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A new or empty folder.")],
+    policy: Annotated[
+        str,
+        typer.Option(
+            help="The policy to apply: a policy file, the name of a preset, or a timm string."
+        ),
+    ],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", help="The folder to write the dataset to. It must be new or empty."
+        ),
+    ],
     copies: Annotated[
-        int, typer.Option(min=1, max=MOST_COPIES, help="Of each training image.")
+        int,
+        typer.Option(
+            min=1, max=MOST_COPIES, help="How many augmented copies to make of each training image."
+        ),
     ] = 1,
     to: Annotated[
         str | None,
-        typer.Option(metavar="LAYOUT", help=f"One of {', '.join(LAYOUTS)}. Default: that of DATA."),
+        typer.Option(
+            metavar="LAYOUT",
+            help=f"The dataset layout to write. One of {', '.join(LAYOUTS)}. Default: the layout "
+            "of DATA.",
+        ),
     ] = None,
     balance: Annotated[
         bool,
-        typer.Option("--balance", help="Give rare classes more copies, to match the commonest."),
+        typer.Option(
+            "--balance",
+            help="Make more copies of rare classes, so that each has about as many images as the "
+            "commonest class.",
+        ),
     ] = False,
     copies_of: Annotated[
-        list[str] | None, typer.Option(metavar="CLASS=N", help="Copies of each image of one class.")
+        list[str] | None,
+        typer.Option(
+            metavar="CLASS=N",
+            help="Set the number of copies for the images of one class, as in cat=5. Repeat the "
+            "option for more classes.",
+        ),
     ] = None,
     originals: Annotated[
-        bool, typer.Option("--originals", help="Also copy each training image unchanged.")
+        bool,
+        typer.Option(
+            "--originals", help="Also include each training image unchanged, beside its copies."
+        ),
     ] = False,
     format: Annotated[
         Literal["jpg", "png"] | None,
         typer.Option(
-            case_sensitive=False, help="Of the copies. Default: JPEG for a JPEG, else PNG."
+            case_sensitive=False,
+            help="The file format of the copies: jpg or png. Default: jpg if the original is a "
+            "JPEG, and otherwise png.",
         ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**53, help="Picks the draws.")] = 0,
+    seed: Annotated[
+        int,
+        typer.Option(
+            min=0, max=2**53, help="The random seed, which decides how each copy is augmented."
+        ),
+    ] = 0,
     shard: Annotated[
-        str, typer.Option(metavar="I/N", help="Write only the I-th of N parts, counted from 1.")
+        str,
+        typer.Option(
+            metavar="I/N",
+            help="Split the work into N parts and write only part I, counted from 1, as in 2/4. "
+            "Use this to share the work between machines.",
+        ),
     ] = "1/1",
 ) -> None:
-    """Validation and test images are copied unchanged. Run it again to go on after a stop."""
+    """Only training images are augmented. Validation and test images are copied unchanged. If the
+    command is interrupted, run it again to continue where it stopped.
+    """
     if data.path is None:
         raise DataError("Name the dataset to write copies of, as in: augviz write photos ...")
     part, by_class = _shard(shard), dict(map(_copies_of, copies_of or ()))

@@ -1,7 +1,7 @@
-"""Find what made an output odd, by running it again without each step in turn.
+"""Find the step that spoilt an output, by running the sample again without each step in turn.
 
-Where two steps would each do the harm alone, no removal repairs it, and the one at which the
-measure rose is named.
+If two steps would each do the harm alone, removing one of them repairs nothing. The step at which
+the flag's measure rose is then blamed.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from augviz.data.samples import Fitting, Sample
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds, raised
-from augviz.debugging.measures import Judge, Judged
+from augviz.debugging.measures import Measurements, Measurer
 from augviz.debugging.recogniser import Recogniser
 from augviz.pipeline import Changes, StepTrace
 from augviz.pipeline.steps import switched_off
@@ -28,17 +28,19 @@ _LOSSES = (
 
 
 class Suspect(NamedTuple):
+    """A step that ran, with what happens to the output when it is switched off."""
+
     step: StepTrace
     partner: int
-    """How many rows before the sample it acted. It is 0 for the sample itself."""
+    """How many rows before the sample the step ran. It is 0 if it ran on the sample itself."""
     without: np.ndarray
-    """Each flag's measure, had this not happened."""
+    """Each flag's measure when this step is switched off."""
     rise: np.ndarray
-    """How much each rose when it did."""
+    """How much each flag's measure rose at this step."""
     effect: float
-    """The mean number of levels by which the output would differ."""
-    most_guilt: np.ndarray
-    """For each flag, what it can have done beyond changing which pixels meet."""
+    """How much the output changes without this step, as the mean difference from 0 to 255."""
+    guilt_cap: np.ndarray
+    """For each flag, a cap on the step's guilt. Merely changing which pixels mix is no harm."""
 
     @property
     def is_partners(self) -> bool:
@@ -55,59 +57,59 @@ class Suspect(NamedTuple):
 
 
 class Blame:
+    """The flags that one output raises, and how much each step contributed to them."""
+
     def __init__(
-        self, film: Filmstrip, limits: Thresholds, recogniser: Recogniser | None = None
+        self, filmstrip: Filmstrip, limits: Thresholds, recogniser: Recogniser | None = None
     ) -> None:
-        last, keys = len(film.rows) - 1, [step.key for step in film.steps]
+        last, keys = len(filmstrip.rows) - 1, [step.key for step in filmstrip.steps]
 
         def without(row: int, off: list[str]) -> list[Changes]:
-            changes = film.row_changes
+            changes = filmstrip.row_changes
             changes[row] = switched_off(off, changes[row])
             return changes
 
         tried = [
             (row, step)
-            for row, trace in enumerate(film.traces)
+            for row, trace in enumerate(filmstrip.traces)
             for step in trace
             if step.fired and step.can_switch
         ]
-        beginnings = [without(last, keys[count:]) for count in range(len(keys), -1, -1)]
+        prefixes = [without(last, keys[count:]) for count in range(len(keys), -1, -1)]
         removals = [without(row, [step.key]) for row, step in tried]
-        judged, outputs = _judged(film, beginnings + removals, recogniser)
-        effects = [_distance(each, film.result.samples[-1]) for each in outputs]
-        stages = [_levels(each) for each in outputs[: len(beginnings)][::-1]]
+        measured, outputs = _measure_variants(filmstrip, prefixes + removals, recogniser)
+        effects = [_distance(each, filmstrip.result.samples[-1]) for each in outputs]
+        stages = [_levels(each) for each in outputs[: len(prefixes)][::-1]]
         rearranges = dict(
             zip(keys, np.abs(np.diff(stages, axis=0)).sum(axis=1) < 0.02, strict=True)
         )
-        measures, self._losses, self.unmeasured = (
-            judged.measures,
-            judged.losses[0],
-            judged.unmeasured,
-        )
-        output = film.result.samples[-1]
-        motion = output.labels.motion if judged.is_b_worse[0] else None
+        measures = measured.measures
+        self._losses, self.unmeasured = measured.losses[0], measured.unmeasured
+        output = filmstrip.result.samples[-1]
+        motion = output.labels.motion if measured.is_b_worse[0] else None
         self.output = Sample(motion.image) if motion else output
-        """Of a pair, the worse frame."""
-        self.failures = list(film.result.failures())
-        rises = np.diff(measures[: len(beginnings)][::-1], axis=0)
+        """The output, or for an optical flow pair, the worse of its two frames."""
+        self.failures = list(filmstrip.result.failures())
+        rises = np.diff(measures[: len(prefixes)][::-1], axis=0)
         rise_of = dict(zip(keys, rises, strict=True))
         self.measures, self._limits = measures[0], limits
-        self._at_first = measures[len(beginnings) - 1]
+        self._at_first = measures[len(prefixes) - 1]
         is_raised = raised(self.measures, limits)
         self.flags = [name for name in FLAGS if is_raised[_COLUMNS[name]]]
-        rest = slice(len(beginnings), None)
+        rest = slice(len(prefixes), None)
         self.suspects = []
-        found = tried, measures[rest], effects[rest], _repairs_unmixed(film, tried, recogniser)
+        found = tried, measures[rest], effects[rest], _repairs_unmixed(filmstrip, tried, recogniser)
         for (row, step), left, effect, most in zip(*found, strict=True):
             rise = rise_of[step.key] if row == last else 0 * left
-            if row == last and rearranges[step.key]:  # as a mirror does
+            # The step only moves pixels about, as a flip does.
+            if row == last and rearranges[step.key]:
                 most = np.minimum(most, rise)
             if row == last or effect > 0:
                 self.suspects.append(Suspect(step, last - row, left, rise, effect, most))
 
     @property
     def leading(self) -> str:
-        """The first fault that is raised, or else the one that is nearest to it."""
+        """The first fault that is raised, or else the fault that is nearest to its threshold."""
         nearest = max(FAULTS, key=lambda name: self.measure(name) / self._limits[name])
         return next((name for name in self.flags if name in FAULTS), nearest)
 
@@ -118,10 +120,11 @@ class Blame:
         return float(suspect.without[_COLUMNS[flag]])
 
     def ranked(self, flag: str) -> list[Suspect]:
+        """All suspects, starting with the one that is most to blame for this flag."""
         return sorted(self.suspects, key=lambda s: (-round(self.guilt(s, flag), 3), -s.effect))
 
     def culprits(self, flag: str) -> list[Suspect]:
-        """The step that is most to blame, and a second if it took both."""
+        """The step that is most to blame, and a second one if the harm needed both."""
         ranked = [each for each in self.ranked(flag) if self.guilt(each, flag) > 0.002]
         repairs = [self.measure(flag) - self.without(each, flag) for each in ranked]
         others = [
@@ -132,6 +135,7 @@ class Blame:
         return ranked[:1] + others[:1]
 
     def sentence(self, flag: str) -> str:
+        """Say how large this flag's measure is, and which step caused it."""
         has_lost = flag == "object_lost" and self._losses.max() > 0
         words = _LOSSES[self._losses.argmax()] if has_lost else FLAGS[flag].measure
         fact = f"{self.measure(flag):.0%} {words}"
@@ -161,53 +165,59 @@ class Blame:
         return f"{fact}, from {main.words} {link}. Without {main.where}, {left:.0%}."
 
     def guilt(self, suspect: Suspect, flag: str) -> float:
-        """What its removal repairs. Where two steps would each do the harm, the rise decides."""
+        """How much removing the step repairs, plus a little for the measure's rise at that step."""
         repair = self.measure(flag) - self.without(suspect, flag)
-        repair = max(min(repair, float(suspect.most_guilt[_COLUMNS[flag]])), 0)
+        repair = max(min(repair, float(suspect.guilt_cap[_COLUMNS[flag]])), 0)
         guilt = repair + 0.1 * max(float(suspect.rise[_COLUMNS[flag]]), 0)
-        # A mix that brings in a spoilt partner is only the messenger, unless it covers labels.
-        is_messenger = suspect.step.mixes and flag != "object_lost"
-        return guilt / 3 if is_messenger else guilt
+        # A mix that brings in a spoilt partner did not spoil it, but a mix can cover labels.
+        only_passes_it_on = suspect.step.mixes and flag != "object_lost"
+        return guilt / 3 if only_passes_it_on else guilt
 
 
 def _repairs_unmixed(
-    film: Filmstrip, tried: Sequence[tuple[int, StepTrace]], recogniser: Recogniser | None
+    filmstrip: Filmstrip, tried: Sequence[tuple[int, StepTrace]], recogniser: Recogniser | None
 ) -> np.ndarray:
-    """What each removal repairs of its own row, with no mix. Without a mix, there is no bound."""
+    """How much removing each step repairs in its own row, when all mixes are switched off.
+
+    The result caps that step's guilt. If nothing is mixed it is 1, which caps nothing.
+    """
     bounds = np.ones((len(tried), len(FLAGS)))
     mixes = [step.key for _, step in tried if step.mixes]
     for row in {row for row, step in tried if mixes and not step.mixes}:
         places = [n for n, (own, step) in enumerate(tried) if own == row and not step.mixes]
         removed = [[], *([tried[n][1].key] for n in places)]
         variants = [
-            [switched_off(mixes + keys, own) for own in film.row_changes] for keys in removed
+            [switched_off(mixes + keys, own) for own in filmstrip.row_changes] for keys in removed
         ]
-        whole, *others = _judged(film, variants, recogniser, row)[0].measures
+        whole, *others = _measure_variants(filmstrip, variants, recogniser, row)[0].measures
         bounds[places] = whole - np.array(others)
     return bounds
 
 
-def _judged(
-    film: Filmstrip,
+def _measure_variants(
+    filmstrip: Filmstrip,
     variants: Sequence[Sequence[Changes]],
     recogniser: Recogniser | None,
     row: int = -1,
-) -> tuple[Judged, list[Sample]]:
-    """A row under each variant."""
-    count, judge = len(film.rows), Judge(film.pipeline, film.rows, recogniser)
-    own, most = slice(row % count, None, count), max(1, _RUN_PIXELS // (count * film.canvas.area))
+) -> tuple[Measurements, list[Sample]]:
+    """Run the case under each variant, and return one row's measurements and outputs."""
+    count, measurer = len(filmstrip.rows), Measurer(filmstrip.pipeline, filmstrip.rows, recogniser)
+    own, most = (
+        slice(row % count, None, count),
+        max(1, _RUN_PIXELS // (count * filmstrip.canvas.area)),
+    )
     parts, outputs = [], list[Sample]()
     for first in range(0, len(variants), most):
-        result = film.run(variants[first : first + most])
-        judged = judge.measure(result, np.arange(len(result.samples)) % count)
-        parts.append([column[own] for column in judged[:3]])
+        result = filmstrip.run(variants[first : first + most])
+        measured = measurer.measure(result, np.arange(len(result.samples)) % count)
+        parts.append([column[own] for column in measured[:3]])
         outputs += (Sample(each.image.copy()) for each in result.samples[own])
     measures, losses, is_b_worse = map(np.concatenate, zip(*parts, strict=True))
-    return Judged(measures, losses, is_b_worse, judged.unmeasured), outputs
+    return Measurements(measures, losses, is_b_worse, measured.unmeasured), outputs
 
 
 def _levels(sample: Sample) -> np.ndarray:
-    """The share of its values at each."""
+    """The histogram of an image's 256 levels, as shares."""
     return np.histogram(sample.image, 256, (0, 256))[0] / sample.image.size
 
 

@@ -1,10 +1,11 @@
-"""A case as one small zip, which opens again without its dataset.
+"""Write and read a case file: a small zip that reproduces one output without its dataset.
 
-case.json                  The version, seed, step, samples, what-ifs, classes and joints
-policy.json                An ordinary policy file
-source-N.png, mask-N.tiff  The sample, then its partners, at the size that the steps see
-second-N.png, flow-N.flo   For a pair
-output.png                 What the sender saw
+The zip holds these files:
+    case.json: The version, seed, step, samples, what-if changes, classes and joints.
+    policy.json: An ordinary policy file.
+    source-N.png, mask-N.tiff: The sample and then its partners, at the size that the steps see.
+    second-N.png, flow-N.flo: The second frame and the flow of an optical flow pair.
+    output.png: The output as it looked when the case was saved.
 """
 
 import json
@@ -32,11 +33,11 @@ from augviz.policy.scaling import require_previewable
 from augviz.sizes import MAX_PREVIEW_SIDE
 
 VERSION = 2
-"""Version 1 is the same, but for sources that are never whole photos."""
+"""Version 1 differs only in that its sources are never whole photos."""
 MAX_BUNDLE_BYTES = 500 * 10**6
-"""Packed or unpacked."""
+"""The limit applies both to the zip and to its unpacked contents."""
 _MOST_PIXELS = 2 * MAX_PIXELS
-"""Of all its sources."""
+"""The limit for all the source images of a case together."""
 
 _Whole = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 _Names = Annotated[list[str], Field(max_length=MAX_CLASSES + 1)]
@@ -44,13 +45,15 @@ _Kind = Literal["boxes", "outlines", "masks", "keypoints", "flow"]
 
 
 class Bundle(NamedTuple):
+    """The contents of a case file: a `Case`, with its policy and the view that was saved."""
+
     policy: Policy
     case: Case
     changes: Changes
     layers: frozenset[str]
-    """The kinds of label that were shown."""
+    """The kinds of label that were shown when the case was saved."""
     output: np.ndarray | None
-    """What the sender saw."""
+    """The output as it looked when the case was saved."""
 
 
 class _Strict(BaseModel):
@@ -74,6 +77,8 @@ class _Sample(_Strict):
 
 
 class _Manifest(_Strict):
+    """The schema of case.json."""
+
     version: Literal[1, 2]
     seed: _Whole
     step: _Whole = 0
@@ -124,7 +129,7 @@ def write_bundle(bundle: Bundle) -> bytes:
 
 
 def read_bundle(content: bytes) -> Bundle:
-    """Raises DataError or PolicyError, saying what is wrong with it."""
+    """Read a case file. Raises `DataError` or `PolicyError`, saying what is wrong with it."""
     files = _unzipped(content)
     manifest = _read_manifest(_file(files, "case.json"))
     policy = _read_policy(_file(files, "policy.json"))
@@ -171,7 +176,7 @@ def _damaged(reason: str) -> DataError:
 
 
 def _unzipped(content: bytes) -> dict[str, bytes]:
-    """By name alone, since unpacking and packing again often adds a folder."""
+    """The zip's files by their base names, since unpacking and repacking often adds a folder."""
     too_large = _damaged(f"a case is at most {MAX_BUNDLE_BYTES // 10**6} MB, packed or unpacked")
     if len(content) > MAX_BUNDLE_BYTES:
         raise too_large
@@ -182,7 +187,7 @@ def _unzipped(content: bytes) -> dict[str, bytes]:
                 return {}
             if sum(info.file_size for info in entries.values()) <= MAX_BUNDLE_BYTES:
                 return {name: archive.read(info) for name, info in entries.items()}
-    except Exception:  # each compression has its own errors
+    except Exception:  # Each compression method raises its own errors.
         raise _damaged("it is not a zip archive, or is cut short or damaged") from None
     raise too_large
 

@@ -1,4 +1,4 @@
-"""All that a pipeline needs to make one output again, and how to find it in a dataset."""
+"""A case is all that a pipeline needs to make one output again. Load one from a dataset."""
 
 from collections.abc import Collection as Set
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from augviz.pipeline import Pipeline
 
 
 class Pick(NamedTuple):
-    """A row of a batch."""
+    """One row of a batch: a photo, with the epoch and the id that fix its draws."""
 
     photo: Photo
     epoch: int
@@ -25,15 +25,17 @@ class Pick(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
+    """The inputs of one output: its source image, its mix partners and the seed."""
+
     seed: int
     samples: tuple[Sample, ...]
-    """The one in question, then the rows before it in its batch, nearest first."""
+    """The sample in question, and then the rows before it in its batch, nearest first."""
     kinds: tuple[str, ...]
     naming: Naming
     step: int = 0
 
     def rows(self, partners: int, layers: Set[str]) -> list[Sample]:
-        """In the order of the batch. The last known row stands in for any that is missing."""
+        """The samples in batch order. The last known one stands in for any missing partner."""
         last = len(self.samples) - 1
         rows = (self.samples[min(back, last)] for back in range(partners, -1, -1))
         return [row._replace(labels=row.labels.only(layers)) for row in rows]
@@ -47,6 +49,7 @@ def load_case(
     kinds: Set[str],
     step: int = 0,
 ) -> Case:
+    """Load the picked photo and as many of its partners as the pipeline can mix in."""
     picks = picks[: 1 + pipeline.partners]
     photos = [pick.photo for pick in picks]
     loaded = load_samples(collection, photos, pipeline.fitting, {*kinds, *pipeline.needs})
@@ -59,6 +62,7 @@ def load_case(
 
 
 def read_number(text: str, what: str) -> int:
+    """Parse a 64-bit integer that the user typed. `what` names it in the error."""
     try:
         return int(np.int64(int(text)))
     except (ValueError, OverflowError):
@@ -68,7 +72,7 @@ def read_number(text: str, what: str) -> int:
 
 
 def find_pick(collection: Collection, text: str, epoch: int) -> Pick:
-    """`text` is an id from `open_dataset`, a file's name, or another id and then a name."""
+    """Find a photo by its id, by its file name, or by the user's own id and a file name."""
     number, _, name = (text := text.strip()).partition(" ")
     is_number = number.removeprefix("-").isdecimal()
     if is_number and not name and (photo := collection.by_id.get(read_number(number, "id"))):
@@ -88,7 +92,7 @@ def find_pick(collection: Collection, text: str, epoch: int) -> Pick:
 
 
 def _named(collection: Collection, name: str) -> Photo | None:
-    """By its path in the dataset, by an ending that no other has, or by a longer path."""
+    """Find a photo by its path in the dataset, by a unique ending of it, or by a longer path."""
     path = name.replace("\\", "/")
     photos = collection.index.photos
     found = [photo for photo in photos if photo.name == path] or [

@@ -1,4 +1,4 @@
-"""A case as a filmstrip, with each step's geometry and time."""
+"""`Filmstrip`: run one case step by step, with each step's picture, geometry and time."""
 
 import time
 from collections.abc import Collection as Set
@@ -13,21 +13,21 @@ from augviz.errors import DataError
 from augviz.pipeline import Changes, Pipeline, Result
 from augviz.pipeline.steps import switched_off
 
-MAX_FILM_PIXELS = 2**26
+MAX_FILMSTRIP_PIXELS = 2**26
 _TIMED_PIXELS, _TIMED_ROUNDS = 12 * 224 * 224, 5
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
 class Footprint(NamedTuple):
-    """Corners on the source, clockwise from the one that comes out at the top left."""
+    """Where a frame lies on the source, as corners clockwise from the frame's top left."""
 
     frame: list[list[float]]
     patch: list[list[float]]
-    """Of a rectangle that the step covers, if any."""
+    """The corners of the rectangle that the step covers up, if there is one."""
 
 
 class Filmstrip:
-    """The sample is the last of `rows`, and of every result."""
+    """One case, traced through a pipeline. The sample is the last row, after its mix partners."""
 
     def __init__(self, pipeline: Pipeline, case: Case, layers: Set[str], changes: Changes) -> None:
         self.pipeline, self.case, self.changes = pipeline, case, changes
@@ -37,10 +37,10 @@ class Filmstrip:
         self.steps = self.traces[-1]
         self._require_partners()
         self.canvas = pipeline.largest_canvas or self.rows[-1].size
-        if len(self.steps) * self.canvas.area > MAX_FILM_PIXELS:
+        if len(self.steps) * self.canvas.area > MAX_FILMSTRIP_PIXELS:
             raise DataError(
-                f"A filmstrip holds at most {MAX_FILM_PIXELS // 10**6} megapixels, and this one "
-                f"has {len(self.steps)} frames of {self.canvas}. Make the size smaller."
+                f"A filmstrip holds at most {MAX_FILMSTRIP_PIXELS // 10**6} megapixels, and this "
+                f"one has {len(self.steps)} frames of {self.canvas}. Make the size smaller."
             )
 
     @property
@@ -48,18 +48,18 @@ class Filmstrip:
         return [*({} for _ in self.rows[1:]), self.changes]
 
     def run(self, variants: Sequence[Sequence[Changes]], upto: str | None = None) -> Result:
-        """All rows once for each variant, which has the changes of each."""
+        """Run all rows once for each variant. A variant lists the changes to make in each row."""
         changes = [own for variant in variants for own in variant]
         seed, step, rows = self.case.seed, self.case.step, self.rows * len(variants)
         return self.pipeline.run(rows, seed, training_step=step, changes=changes, upto=upto)
 
     def frames(self) -> list[Result]:
-        """Before the first step, and after each."""
+        """The results before the first step and after each step."""
         keys = ["", *(step.key for step in self.steps)]
         return [*(self.run([self.row_changes], upto=key) for key in keys[:-1]), self.result]
 
     def footprints(self) -> list[Footprint]:
-        """Where on the source the picture lies: at first, and after each step. Empty if unknown."""
+        """Where each frame lies on the source. A footprint that is not known is empty."""
         back, size = self.result.first_view(-1) or (np.eye(3), self.rows[-1].size)
         found = [Footprint(_quad(back, 0, 0, *size[::-1]), [])]
         for step in self.steps:
@@ -72,7 +72,7 @@ class Filmstrip:
         return found + [Footprint([], [])] * (1 + len(self.steps) - len(found))
 
     def milliseconds(self) -> dict[str, float]:
-        """What each step that fires adds to one image's time, when it runs alone."""
+        """The time that each step adds for one image when it runs alone, by step key."""
         keys = [step.key for step in self.steps if step.fired and step.can_switch]
         if self.steps and self.steps[0].seconds is not None:
             traces = (self.run([self.row_changes]).trace(-1) for _ in range(_TIMED_ROUNDS))
@@ -82,10 +82,10 @@ class Filmstrip:
             switched_off((key for key in keys if key != alone), self.changes)
             for alone in [*keys, ""]
         ]
-        # Every row is the sample itself, so that its partner does no other work.
+        # Every row is the sample itself, so that no partner adds work of its own.
         (own,) = self.case.rows(0, layers=())
         copies = int(np.clip(_TIMED_PIXELS // max(self.canvas.area, own.size.area), 2, 128))
-        rows = [own._replace(image=own.image.copy())] * copies  # of which nothing is remembered
+        rows = [own._replace(image=own.image.copy())] * copies  # A copy is in no cache.
         seconds = np.zeros((_TIMED_ROUNDS, len(variants)))
         for turn, number in np.ndindex(seconds.shape):
             changes, started = [variants[number]] * copies, time.perf_counter()
@@ -96,7 +96,7 @@ class Filmstrip:
 
     @cached_property
     def entries(self) -> dict[int, int]:
-        """For each row that reaches the picture, the number of the last step that mixes it in."""
+        """For each row that shows in the output, the number of the last step that mixes it in."""
         mixes = [
             (step.place[0], row, partner.row)
             for row, trace in enumerate(self.traces)
@@ -110,7 +110,7 @@ class Filmstrip:
         return reached
 
     def _require_partners(self) -> None:
-        """A row that is not known has a stand-in, which must not reach the picture."""
+        """Raise `DataError` if the stand-in for an unknown partner would show in the output."""
         if (needed := len(self.rows) - 1 - min(self.entries)) >= len(self.case.samples):
             rows = "the row" if needed == 1 else f"the {needed} rows"
             raise DataError(

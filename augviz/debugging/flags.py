@@ -1,4 +1,7 @@
-"""What makes an output odd. Each flag has a measure from 0 to 1, and is raised at its threshold."""
+"""The flags that mark an output as spoilt or unchanged.
+
+Each flag has a measure from 0 to 1, and is raised when the measure reaches its threshold.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -9,14 +12,16 @@ from augviz.errors import DataError, shorten, unknown
 
 
 class Flag(NamedTuple):
+    """A flag's default threshold, and the words that describe it to the user."""
+
     title: str
     threshold: float
     measure: str
-    """Words that follow its share."""
+    """The words that follow the percentage, as in "62% of the output is fill"."""
     heading: str
 
 
-# The more telling come first: an output that is all fill is blank as well.
+# The more specific flags come first: an output that is all fill is also blank.
 FLAGS = {
     "mostly_fill": Flag("Mostly fill", 0.5, "of the output is fill", "Fill"),
     "blown_out": Flag("Blown out", 0.5, "of the output has turned white", "Turned white"),
@@ -29,13 +34,13 @@ FLAGS = {
     "unchanged": Flag("Unchanged", 1, "of the pixels are the source's own", "Unchanged"),
 }
 FAULTS = [name for name in FLAGS if name != "unchanged"]
-"""Most policies mean to leave some images alone, so that is counted and not held against them."""
+""""unchanged" is counted but is no fault, as most policies mean to leave some images alone."""
 
 Thresholds = Mapping[str, float]
 
 
 def thresholds(changes: Thresholds | None = None) -> dict[str, float]:
-    """The defaults, but for `changes`."""
+    """The default threshold of every flag, overridden by `changes`."""
     for name, share in (changes or {}).items():
         if not 0 < share <= 1:
             raise DataError(
@@ -45,7 +50,7 @@ def thresholds(changes: Thresholds | None = None) -> dict[str, float]:
 
 
 def read_shares(texts: Iterable[str], option: str, unnamed: str = "") -> dict[str, float]:
-    """From `flag=0.3` or `flag=30%`. A share alone goes under `unnamed`, if that is given."""
+    """Parse `flag=0.3` or `flag=30%`. If `unnamed` is given, a bare share goes under that key."""
     shares = {}
     for text in texts:
         name, _, number = text.strip().rpartition("=")
@@ -66,5 +71,5 @@ def read_shares(texts: Iterable[str], option: str, unnamed: str = "") -> dict[st
 
 
 def raised(measures: np.ndarray, limits: Thresholds) -> np.ndarray:
-    """`measures` and the result have a column for each flag."""
+    """Whether each flag is raised. `measures` and the result have a column for each flag."""
     return measures >= np.array([limits[name] for name in FLAGS]) - 1e-6

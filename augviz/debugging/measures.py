@@ -1,7 +1,7 @@
-"""Measure outputs against their sources, for each of the flags.
+"""Compute each flag's measure, by comparing outputs with their source images.
 
-Fill is left out of the flags on tone, though an output of nothing else is blank. After a mix, the
-source's figures are its images' by weight.
+Fill does not count as white or black, but an output that is all fill is blank. A mixed output is
+compared with the weighted mean of the sources in it.
 """
 
 from collections.abc import Sequence
@@ -24,18 +24,23 @@ _KINDS = ("boxes", "keypoints", "masks", "flow")
 _GREY = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-class Judged(NamedTuple):
+class Measurements(NamedTuple):
+    """The measurements of a batch of B outputs."""
+
     measures: np.ndarray
-    """[B, flags]. A pair is as bad as its worse frame."""
+    """[B, flags]: each flag's measure. An optical flow pair gets that of its worse frame."""
     losses: np.ndarray
-    """[B, 4]: the share that is gone of the boxes, joints, mask's foreground and flow."""
+    """[B, 4]: the shares that are lost of the boxes, joints, mask foreground and valid flow."""
     is_b_worse: np.ndarray
     unmeasured: list[str]
-    """Flags that these outputs cannot tell. They read 0."""
+    """The flags that cannot be measured on these outputs. Their measure is 0."""
 
 
-class Judge:
-    """It reads one pixel in each cell of a grid, which tells a share to within a few percent."""
+class Measurer:
+    """Measures the outputs that are made from some source images.
+
+    It reads one pixel in each cell of a grid, which gives a share to within a few percent.
+    """
 
     def __init__(
         self, pipeline: Pipeline, sources: Sequence[Sample], recogniser: Recogniser | None = None
@@ -60,8 +65,8 @@ class Judge:
         areas = self._labels[:, 2:]
         self._labels[:, 2:] = np.where(areas < 0, areas, areas * spreads[:, None])
 
-    def measure(self, result: Result, origins: np.ndarray) -> Judged:
-        """`origins` numbers each row's source."""
+    def measure(self, result: Result, origins: np.ndarray) -> Measurements:
+        """Measure a batch. `origins` gives the index of each row's source."""
         outputs, coverage = result.samples, result.coverage()
         pixels = self._sampled([each.image for each in outputs])
         cover = np.ones(pixels.shape[:2]) if coverage is None else self._sampled(coverage)[..., 0]
@@ -91,7 +96,7 @@ class Judge:
         unknown = {"mostly_fill": coverage is None, "object_lost": outputs[0].labels.is_empty}
         unknown["class_lost"] = self._recogniser is None
         table = np.stack([measures[name] for name in FLAGS], axis=1).clip(0, 1)
-        return Judged(table, losses, is_b_worse, [name for name in unknown if unknown[name]])
+        return Measurements(table, losses, is_b_worse, [name for name in unknown if unknown[name]])
 
     def _unchanged(self, result: Result, pixels: np.ndarray, origins: np.ndarray) -> np.ndarray:
         own = self._pixels[origins]
@@ -100,11 +105,12 @@ class Judge:
         shapes = np.array([each.image.shape for each in result.samples])
         if (is_resized := (shapes != self._shapes[origins]).any(axis=1)).any():
             fired = sum((draws.times for draws in result.draws().values()), np.zeros(len(same)))
-            same = np.where(is_resized, fired == 0, same)  # resampled, so only the draws can tell
+            # Resized pixels always differ, so ask whether any step ran.
+            same = np.where(is_resized, fired == 0, same)
         return same
 
     def _sampled(self, images: Sequence[np.ndarray]) -> np.ndarray:
-        """[B, cells, channels]."""
+        """[B, cells, channels]: the pixel at the centre of each grid cell."""
         lines = (each.reshape(each.shape[0] * each.shape[1], -1) for each in images)
         places = (_centres(*each.shape[:2], self._cells) for each in images)
         return np.stack([own.take(at, axis=0) for own, at in zip(lines, places, strict=True)])
@@ -112,9 +118,9 @@ class Judge:
     def _count_labels(
         self, samples: Sequence[Sample], own: np.ndarray, is_source: bool = False
     ) -> np.ndarray:
-        """[B, 4], as `Judged.losses`, and -1 for a kind that is not there.
+        """[B, 4]: the amount of each kind of label, as in `losses`, or -1 if the kind is absent.
 
-        A source has all its objects, even those that a loader's fit has put out of view.
+        All objects of a source count, even those that were cropped away to fit the size.
         """
         counts = np.full((len(samples), 4), -1.0)
         if objects := [each.labels.objects for each in samples if each.labels.objects]:
@@ -135,7 +141,7 @@ def _centres(height: int, width: int, cells: int) -> np.ndarray:
 
 
 def _fitted(size: Size, framing: Fitting | None) -> tuple[float, float]:
-    """The share of the frame that a photo covers when no step acts, and would if none were cut."""
+    """The share of the frame that a photo covers when no step runs, and the same if uncropped."""
     if framing is None:
         return 1, 1
     kept, scaled = fit_layout(size, framing.size, framing.fit)
@@ -148,7 +154,10 @@ def _second_frames(samples: Sequence[Sample]) -> list[np.ndarray]:
 
 
 def _in_view(objects: Instances, own: np.ndarray, frames: np.ndarray | None) -> np.ndarray:
-    """[B, 2]: the boxes and joints of each row's `own` first objects. `frames` are (x, y)."""
+    """[B, 2]: how many boxes and joints of each row's first `own` objects are in view.
+
+    `frames` holds each row's width and height. If it is None, everything is in view.
+    """
     corners, classes, _, _, points = objects
     is_own = np.arange(classes.shape[1]) < own[:, None]
     boxes, joints = classes >= 0, points[..., 2] > 0
@@ -162,7 +171,7 @@ def _in_view(objects: Instances, own: np.ndarray, frames: np.ndarray | None) -> 
 
 
 def _spoilt(tones: np.ndarray, expected: np.ndarray, shown: np.ndarray) -> np.ndarray:
-    """[3, B]: the shares that have turned white and black, and the contrast that is lost."""
+    """[3, B]: the shares that have turned white and black, and the share of contrast lost."""
     contrast = expected[2]
     blank = np.where(contrast < 1, 0, 1 - tones[2] / contrast.clip(1))
     return np.vstack([(tones[:2] - expected[:2]) * shown, blank])
@@ -174,13 +183,13 @@ def _foreground(mask: np.ndarray, unlabelled: set[int]) -> float:
 
 
 def _tones(pixels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """[3, B]: the shares that are white and black, and the contrast, of what is not fill."""
+    """[3, B]: the share of white, the share of black and the contrast, with fill left out."""
     grey = pixels.astype(np.float32) @ _GREY
     total = weights.sum(axis=1).clip(1e-6)
 
     def mean(values: np.ndarray) -> np.ndarray:
         return np.vecdot(values, weights) / total
 
-    # Unlike a standard deviation, this hardly feels a few cells of fill that the grid missed.
+    # Unlike a standard deviation, this hardly changes if a few cells of fill slip in.
     contrast = mean(abs(grey - mean(grey)[:, None]))
     return np.stack([mean(grey >= _WHITE), mean(grey <= _BLACK), contrast])

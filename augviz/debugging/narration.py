@@ -1,4 +1,4 @@
-"""A film and its blame as plain data, in the words that a reader is shown."""
+"""Describe a filmstrip and its blame as JSON data, with the text that the Inspect page shows."""
 
 from typing import Any
 
@@ -12,20 +12,20 @@ Data = dict[str, Any]
 _WORTH_SAYING = 0.05
 
 
-def frames_of(film: Filmstrip) -> list[Data]:
-    """The source, then a frame for each step."""
-    own = film.case.samples[0]
-    view = film.result.first_view(-1)
+def frames_of(filmstrip: Filmstrip) -> list[Data]:
+    """Describe the source, and then the frame after each step."""
+    own = filmstrip.case.samples[0]
+    view = filmstrip.result.first_view(-1)
     caption = own.name + (f", fitted to {view[1]}" if view and view[1] != own.size else "")
     source = {"key": "", "title": "Source", "caption": caption, "partners": []}
-    frames = [source, *(_frame(film, step) for step in film.steps)]
-    pairs = zip(frames, film.footprints(), strict=True)
+    frames = [source, *(_frame(filmstrip, step) for step in filmstrip.steps)]
+    pairs = zip(frames, filmstrip.footprints(), strict=True)
     return [frame | {"footprint": footprint._asdict()} for frame, footprint in pairs]
 
 
-def _frame(film: Filmstrip, step: StepTrace) -> Data:
-    change = film.changes.get(step.key, Change())
-    others = ((film.rows[row], share) for row, share in step.partners)
+def _frame(filmstrip: Filmstrip, step: StepTrace) -> Data:
+    change = filmstrip.changes.get(step.key, Change())
+    others = ((filmstrip.rows[row], share) for row, share in step.partners)
     partners = [{"name": each.name, "id": str(each.id), "share": share} for each, share in others]
     if step.fired:
         caption = step.caption or "changed nothing"
@@ -63,6 +63,7 @@ def _values(step: StepTrace) -> list[Data]:
 
 
 def blame_of(blame: Blame) -> Data:
+    """Describe the output's flags, and rank the steps by their part in the main one."""
     flag = blame.leading
     measure = blame.measure(flag)
     is_notable = flag in blame.flags or measure >= _WORTH_SAYING

@@ -1,4 +1,4 @@
-"""Ask a classifier whether outputs still look like their class."""
+"""Measure the flag class_lost, by asking a classifier whether outputs still show their class."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
@@ -22,23 +22,26 @@ class Classifier(Protocol):
     def class_names(self) -> list[str]: ...
 
     def __call__(self, images: np.ndarray) -> Any:
-        """Its answer has `logits`."""
+        """Classify a batch. The result has an attribute `logits`."""
 
 
 class Recogniser:
+    """Measures how much confidence in the true class a judge loses under augmentation."""
+
     def __init__(self, name: str, judge: Classifier, photos: Iterable[Photo]) -> None:
         self.name, self._judge, self._fitting = name, judge, Fitting(judge.size)
         places = {name: number for number, name in enumerate(judge.class_names)}
         self._labels = {photo.name: places.get(photo.class_name, -1) for photo in photos}
-        self._one_hot = np.eye(len(places) + 1, len(places))  # -1 is no class
+        # The label -1, for no class, picks the last row, which is all 0.
+        self._one_hot = np.eye(len(places) + 1, len(places))
 
     def confidence_in_own(self, sources: Sequence[Sample]) -> np.ndarray:
-        """It is 0 for a photo that is not recognised to begin with, which has nothing to lose."""
+        """The confidence in each photo's own class. A misclassified photo has none to lose."""
         chances, own = self._chances(sources), self._classes(sources)
         return np.where(np.vecdot(chances, own) >= chances.max(axis=1), chances.max(axis=1), 0)
 
     def lost(self, result: Result, before: np.ndarray) -> np.ndarray:
-        """The share of the confidence `before`. After a mix, each class that is in it counts."""
+        """The share of the confidence `before` that is lost. Any class in a mix counts as right."""
         classes = self._classes(result.samples)
         for rows, shares in result.mixes():
             classes = np.einsum("bpc,bp->bc", classes[rows], shares)

@@ -1,1 +1,5 @@
-"""The routes by which a policy runs in training: tf.data, a Keras layer and PyTorch's loader."""
+"""Run a policy during training.
+
+`dataset` has `augment_dataset` for tf.data, with its parts in `feed/`. `layer` has the Keras layer,
+and `pytorch/` has `TorchDataset` and `Transform`.
+"""

@@ -1,4 +1,4 @@
-"""Pass over the odd damaged file, and stop where so many are lost that training would suffer."""
+"""Skip an occasional damaged file, but stop if so many are lost that training would suffer."""
 
 import warnings
 from collections import Counter, defaultdict
@@ -12,14 +12,13 @@ STOPPED = "Stopped, as too many files cannot be read"
 _FEW, _MOST_SHARE = 5, 0.01
 
 
-class Losses:
+class DamagedFiles:
+    """Counts the files that cannot be read, and stops training if there are too many."""
+
     def __init__(self, dataset: object, numbers: Sequence[int]) -> None:
-        """`numbers` are the examples that are trained on."""
-        self._labels, self._names, self._count = (
-            [-1] * (max(numbers, default=0) + 1),
-            [""],
-            len(numbers),
-        )
+        """`numbers` are the indices of the examples that are trained on."""
+        self._labels = [-1] * (max(numbers, default=0) + 1)
+        self._names, self._count = [""], len(numbers)
         if isinstance(dataset, Dataset):
             self._labels, self._names = dataset.labels, dataset.class_names
         self._in_class = Counter(self._labels[number] for number in numbers)
@@ -27,12 +26,13 @@ class Losses:
 
     def note(self, epoch: int, number: int, error: UnreadableError) -> None:
         self._lost[epoch].add(number)
-        self.judge(self._lost[epoch], number, error)
+        self.warn_or_stop(self._lost[epoch], number, error)
 
-    def judge(self, lost: set[int], number: int, error: UnreadableError) -> None:
-        """Raises DataError once more than a few are `lost`, and 1% or half of a class.
+    def warn_or_stop(self, lost: set[int], number: int, error: UnreadableError) -> None:
+        """Warn of the damaged example `number`, or raise `DataError` if too many are `lost`.
 
-        All of a class is too many, however small it is. `number` is the latest loss.
+        Too many means more than a few files that are also over 1% of the dataset or over half of a
+        class. Losing a whole class is too many, however small the class is.
         """
         whole = self._in_class[label := self._labels[number]]
         alike = sum(self._labels[each] == label for each in list(lost))

@@ -1,4 +1,4 @@
-"""`augment_dataset`: a policy as a stage of tf.data."""
+"""`augment_dataset`: run a policy as a stage of a tf.data pipeline."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ from augviz.runtime.autograph import unconverted
 from augviz.runtime.environment import CORES
 from augviz.runtime.lazy import tf
 from augviz.training.defaults import completed_by
-from augviz.training.feed.elements import Elements
+from augviz.training.feed.elements import TfDataSource
 from augviz.training.feed.examples import Example, batched
-from augviz.training.feed.files import Files
-from augviz.training.feed.raw_datasets import Explained, Mapped
+from augviz.training.feed.files import FileSource
+from augviz.training.feed.raw_datasets import DataErrorDataset, Mapped
 from augviz.training.feed.rejection import (
     HAD_FOREGROUND,
     Chances,
-    Keep,
+    KeepFilter,
     check_for_objects,
     has_lost,
 )
@@ -33,7 +33,7 @@ from augviz.training.seeds import seed_or_fresh
 
 _BATCHES_AHEAD = 2
 _UNTUNED_THREADS = 16
-"""The most that a stage with AUTOTUNE gets while autotuning is off."""
+"""The most threads that a stage with AUTOTUNE gets while autotuning is off."""
 
 
 def augment_dataset(
@@ -53,43 +53,61 @@ def augment_dataset(
     file_names: bool = False,
     backend: str | None = None,
 ) -> tf.data.Dataset:
-    """Batch and augment a dataset. Each pass over the result is the next epoch.
+    """Batch and augment a dataset with tf.data, ready for `model.fit` or your own loop.
 
-    The input's `tf.data.Options` carry over, but its order is always kept. On up to 16 cores
-    autotuning is off unless they ask for it, since a pass would end by waiting for its thread.
+    Each pass over the result is a new epoch, in which every image is augmented differently. Do not
+    batch the dataset yourself.
+
+    The input's `tf.data.Options` carry over, except that the order of batches is always
+    deterministic. On machines with up to 16 cores, autotuning is off unless your options turn it
+    on, since each pass would end by waiting for the autotuner's thread.
 
     Args:
-        dataset: Unbatched images, (image, label) pairs or dicts with `apply`'s keys; or the result
-            of `open_dataset`. An example's id is its `ids`, or else its position. Of a dataset
-            with splits, training takes the training split, and evaluation must be given one.
-        policy: What to do. Images of mixed sizes need its `size`.
-        batch_size: The last batch of an epoch may be shorter.
-        seed: Fixes the draws, the shuffle and what `keep` keeps. By default a fresh one, which
-            follows `tf.random.set_seed`, is the same on every worker, and is named in `replay`.
-        training: If false, only the fixed steps run and no example is left out. By default it is
-            true, unless the dataset is a validation or test split of `open_dataset`.
-        shuffle: Gives each epoch its own order. The result of `open_dataset` is shuffled whole,
-            by default in training. Any other goes through a buffer of 512 MB or of this many, and
-            by default keeps its order.
-        initial_epoch: The first epoch, to resume at.
-        epochs: Makes one pass hold this many epochs, and every pass the same. It is needed
+        dataset: The result of `open_dataset`, or an unbatched `tf.data.Dataset` whose elements are
+            [H, W, C] images, (image, label) pairs or dicts with the keys that `apply` takes. An
+            example's id is its `ids` value, or else its position. If an `open_dataset` result has
+            several splits, training uses the training split. For evaluation, open it with the
+            `split` that you want.
+        policy: The augmentation policy. If the images differ in size, it must have a `size`.
+        batch_size: The number of images in a batch. The last batch of an epoch may be shorter.
+        seed: Makes the augmentation, the shuffle and the choices of `keep` repeatable. By default a
+            new seed is chosen, which follows `tf.random.set_seed` and is the same on every worker.
+            `extras=["replay"]` reports it.
+        training: If false, only the fixed steps run, such as resizing and normalising, and no
+            example is left out. By default it is true, unless the dataset is a validation or test
+            split from `open_dataset`.
+        shuffle: Whether each epoch gets a new order. An `open_dataset` result is shuffled as a
+            whole, and by default only in training. A `tf.data.Dataset` keeps its order by default.
+            True shuffles it in a buffer of 512 MB, and a number in a buffer of that many examples.
+        initial_epoch: The epoch to start at, when you resume a run.
+        epochs: Puts this many epochs into one pass, and makes every pass the same. It is needed
             inside a `tf.function`.
-        value_range: Black and white of float images. By default (0, 1). The result of
-            `open_dataset` knows its own.
-        extras: As in `apply`. The batches are then dicts.
-        keep: Each example's chance to be in an epoch: a list or dict by class, which keeps those
-            it does not name, or a function of the element.
-        drop_lost: Leave out samples that lost all their boxes, keypoints or mask foreground.
-        file_names: Adds the name of each image's file under this key, for a result of
-            `open_dataset`.
-        backend: `"numba"` or `"tensorflow"`. By default it is Numba. A `tf.data.Dataset` with
-            `epochs` gets TensorFlow, so that the tf.data service needs no Python to run it.
+        value_range: The values that mean black and white in float images. The default is (0, 1). An
+            `open_dataset` result knows its own range.
+        extras: Further outputs, `"valid"` or `"replay"`, as in `apply`. With any of them, each
+            batch is a dict.
+        keep: The chance that an example is used in an epoch, for example to thin out a common
+            class. Give a list or a dict of chances by class, or a function that returns the chance
+            for an element. Classes that you do not name are always kept.
+        drop_lost: Leave out the samples that lost all their boxes, all their keypoints or all the
+            foreground of their mask.
+        file_names: Adds each image's file name under the key `file_names`. This works only for an
+            `open_dataset` result.
+        backend: The library that processes the pixels, `"numba"` or `"tensorflow"`. The default is
+            Numba. For a `tf.data.Dataset` with `epochs` it is TensorFlow, so that the tf.data
+            service can run it without Python.
 
     Returns:
-        Batches in the structure of the elements.
+        A `tf.data.Dataset` of batches with the structure of the input's elements. An `open_dataset`
+            result gives dicts with `images`, `ids` and whatever labels it has. `images` are [B, H,
+            W, C], and uint8 stays uint8 unless the policy has `normalize` or `output_range`.
+            `labels` are class numbers [B], or rows of class shares [B, num_classes] if the policy
+            has `num_classes`, as mixing needs. `segmentation_masks` are [B, H, W] or [B, H, W, 1].
+            `bounding_boxes` holds `boxes` [B, N, 4] as left, top, right and bottom in pixels, and
+            `labels` [B, N] in which -1 marks padding.
 
     Raises:
-        DataError: The dataset or an option is not as above.
+        DataError: The dataset or an option is not of the form that is described above.
     """
     check_policy(policy)
     _check_count("batch_size", batch_size, 1)
@@ -112,12 +130,12 @@ def augment_dataset(
         _refuse_endless_ids(dataset, source.count)
     keeping = None
     if training and keep is not None:
-        keeping = Keep(keep, source.keys, source.class_names, source.as_given)
+        keeping = KeepFilter(keep, source.keys, source.class_names, source.as_given)
     if drop_lost := drop_lost and training:
         check_for_objects(source.keys)
         if policy.views > 1:
             raise DataError(
-                "'drop_lost' would part the views of a sample. Leave one of the two out."
+                "'drop_lost' would part the views of a sample. Leave out 'drop_lost' or 'views'."
             )
 
     length = -(-max(source.count, 0) // batch_size)
@@ -136,41 +154,44 @@ def augment_dataset(
         result.pop(HAD_FOREGROUND, None)
         return result
 
-    def judged(epoch: Tensor, step: Tensor, batch: Example) -> tuple[Example, Tensor]:
+    def with_lost_flags(epoch: Tensor, step: Tensor, batch: Example) -> tuple[Example, Tensor]:
         result = augmented(epoch, step, batch)
         return result, has_lost(batch, result, source.policy)
 
     def refilled(epoch: Tensor) -> tf.data.Dataset:
-        return _without_the_lost(Mapped(numbered(epoch), judged), batch_size)
+        return _without_the_lost(Mapped(numbered(epoch), with_lost_flags), batch_size)
 
     result = _epochs(initial_epoch, epochs)
     if drop_lost:
         result = result.flat_map(unconverted(refilled))
-    else:  # within flat_map, TensorFlow would set up the policy's graph several times an epoch
+    else:  # Inside flat_map, TensorFlow would set up the policy's graph several times an epoch.
         result = Mapped(result.flat_map(unconverted(numbered)), augmented)
     result = result.map(unconverted(source.with_given_keys if extras else source.as_given))
-    # With `epochs`, a worker of the tf.data service sees only a part, and would fail the check.
+    # With `epochs`, a worker of the tf.data service sees only part of the data, and would fail this
+    # check.
     if source.count >= 0 and epochs is None and not keeping and not drop_lost:
         result = result.apply(tf.data.experimental.assert_cardinality(length))
     result = result.prefetch(_BATCHES_AHEAD).with_options(_options(dataset))
-    return Explained(result, source, explains=isinstance(source, Files))
+    return DataErrorDataset(result, source, explains=isinstance(source, FileSource))
 
 
 def _options(dataset: Any) -> tf.data.Options:
-    """With the input's own, which TensorFlow does not look for within a flat_map."""
+    """Our options merged with the input's, which TensorFlow does not find inside a flat_map."""
     options = tf.data.Options()
-    # Keras makes iterators that it never reads. Started early, each would use up an epoch.
+    # Keras makes iterators that it never reads. With a warm start, each would use up an epoch.
     options.experimental_warm_start = False
-    options.deterministic = True  # a mix's partner and the rows' order must follow from the seed
+    # The order of rows, and so a mix's partner, must follow from the seed.
+    options.deterministic = True
     has_own = isinstance(dataset, tf.data.Dataset) and tf.executing_eagerly()
     options = dataset.options().merge(options) if has_own else options
     if options.autotune.enabled is None and CORES <= _UNTUNED_THREADS:
-        options.autotune.enabled = False  # a pass would often end by waiting for its thread to wake
+        # Otherwise a pass often ends by waiting for the autotuner's thread to wake.
+        options.autotune.enabled = False
     return options
 
 
 def _backend_of(policy: Policy, name: str | None, is_portable: bool) -> Backend:
-    """tf.data runs on the CPU, whatever else the machine has."""
+    """Choose the back end for the CPU, since tf.data runs there even if there is a GPU."""
     is_compilable = is_portable and not any(
         op.numpy_only and op.numpy_only() for op in policy.users_ops
     )
@@ -178,16 +199,16 @@ def _backend_of(policy: Policy, name: str | None, is_portable: bool) -> Backend:
         return backend_of(policy, name or ("tensorflow" if is_compilable else "numba"))
 
 
-def _source(dataset: object, augmenter: Augmenter, file_names: bool) -> Elements | Files:
+def _source(dataset: object, augmenter: Augmenter, file_names: bool) -> TfDataSource | FileSource:
     if isinstance(dataset, Dataset):
-        return Files(dataset, augmenter, file_names)
+        return FileSource(dataset, augmenter, file_names)
     if file_names:
         raise DataError(
             "Only a result of open_dataset knows its files. Make the elements dicts with the name "
             "under a key of your own, which passes through, and leave 'file_names' out."
         )
     if isinstance(dataset, tf.data.Dataset):
-        return Elements(dataset, augmenter)
+        return TfDataSource(dataset, augmenter)
     raise DataError(
         f"The dataset must be a tf.data.Dataset or come from open_dataset; got {shorten(dataset)}. "
         "For arrays, use tf.data.Dataset.from_tensor_slices."
@@ -195,7 +216,7 @@ def _source(dataset: object, augmenter: Augmenter, file_names: bool) -> Elements
 
 
 def _refuse_endless_ids(dataset: Any, count: int) -> None:
-    """Its one pass would be one epoch, in which an id always gets the same draws."""
+    """Refuse an endless dataset with ids. It is one epoch, so repeats would draw alike."""
     if count != tf.data.INFINITE_CARDINALITY:
         return
     if isinstance(dataset.element_spec, Mapping) and "ids" in dataset.element_spec:
@@ -218,7 +239,7 @@ def _epochs(first: int, count: int | None) -> tf.data.Dataset:
 
 
 def _without_the_lost(batches: tf.data.Dataset, batch_size: int) -> tf.data.Dataset:
-    """From (batch, whether each row is lost) to full batches of the other rows."""
+    """Drop the lost rows of (batch, is_lost) pairs, and regroup the rest into full batches."""
 
     def rows(batch: Example, is_lost: Tensor) -> Example:
         def kept(part: Tensor) -> Tensor:

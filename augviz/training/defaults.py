@@ -1,4 +1,4 @@
-"""What a dataset decides for training, where a policy leaves it open."""
+"""Fill in the settings that a policy leaves open and that the dataset knows."""
 
 import warnings
 
@@ -9,7 +9,7 @@ from augviz.policy.policy import changed
 
 
 def completed_by(dataset: Dataset, policy: Policy) -> Policy:
-    """The policy with what it needs and only the dataset knows, such as its classes."""
+    """Add what the policy needs from the dataset, such as its number of classes and flip pairs."""
     if policy.partners and not policy.num_classes and max(dataset.labels) >= 0:
         policy = changed(policy, num_classes=len(dataset.class_names))
     stated, implied = (set(map(frozenset, own.flip_pairs)) for own in (policy, dataset))

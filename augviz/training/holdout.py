@@ -11,7 +11,7 @@ from augviz.errors import DataError, shorten
 def held_out(keys: np.ndarray, classes: np.ndarray, share: float) -> np.ndarray:
     """Whether each sample is in the validation part, which gets `share` of every class.
 
-    `keys` are in no meaningful order, as hashes are. Samples with the same key stay together.
+    `keys` must be as good as random, as hashes are. Samples with the same key stay together.
     """
     if not isinstance(share, Real) or not 0 < share < 1:
         raise DataError(
@@ -29,7 +29,7 @@ def held_out(keys: np.ndarray, classes: np.ndarray, share: float) -> np.ndarray:
 
 
 def listed_out(keys: np.ndarray, indices: Any) -> np.ndarray:
-    """Whether each sample is one of those at these indices, or has the same key as one of them."""
+    """Whether each sample is at one of these indices, or shares its key with a sample that is."""
     listed, count = np.asarray(indices), len(keys)
     is_sound = listed.ndim == 1 and listed.dtype.kind in "iu" and listed.size
     if not (is_sound and -count <= listed.min() and listed.max() < count):

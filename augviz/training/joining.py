@@ -1,4 +1,4 @@
-"""Refuse to join datasets in which the same number means different things."""
+"""Refuse to join datasets that number their classes or scale their pixels differently."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
@@ -9,7 +9,7 @@ from augviz.errors import DataError, shorten
 
 
 def class_names_of(source: Any) -> list[str]:
-    """By number. Empty if they are not known, or if the source may renumber its classes."""
+    """A dataset's class names by number. Empty if unknown, or if it may renumber its classes."""
     if isinstance(source, Dataset):
         return source.class_names
     if getattr(source, "target_transform", None) is not None:
@@ -21,7 +21,7 @@ def class_names_of(source: Any) -> list[str]:
 
 
 def coco_categories(source: Any) -> dict[int, Any]:
-    """Those of a `CocoDetection`, by their ids."""
+    """The categories of a torchvision `CocoDetection` by id. Empty for any other dataset."""
     categories = getattr(getattr(source, "coco", None), "cats", {})
     return categories if all(isinstance(id, int) and 0 <= id < 10**6 for id in categories) else {}
 
@@ -32,7 +32,7 @@ def refuse_disagreement(sources: Sequence[Any]) -> None:
 
 
 def disagreement(sources: Sequence[Any]) -> str:
-    """Empty if there is none. One dataset may have further classes after those of another."""
+    """Say why these datasets cannot be joined, or return "". One may extend another's classes."""
     opened = [source for source in sources if isinstance(source, Dataset)]
     namings: dict[str, tuple[Sequence[Any], Callable[[Any], Sequence[str]]]] = {
         "classes": (sources, class_names_of),
@@ -51,7 +51,7 @@ def disagreement(sources: Sequence[Any]) -> str:
 
 
 def _conflict(one: Sequence[str], other: Sequence[str]) -> bool:
-    """An empty name is a number that is not used."""
+    """Whether two lists of names disagree. An empty name marks a number that is not used."""
     if any(a and b and a != b for a, b in zip(one, other, strict=False)):
         return True
     own, theirs = ({name: n for n, name in enumerate(each) if name} for each in (one, other))
@@ -59,7 +59,7 @@ def _conflict(one: Sequence[str], other: Sequence[str]) -> bool:
 
 
 def _ranges_of(source: Dataset) -> dict[str, Any]:
-    """Black and white of its deep images, by their kind. A given range holds for every kind."""
+    """Black and white for each kind of 16-bit or float image. The key "" applies to all kinds."""
     collection = contents_of(source).collection
     given = collection.options.value_range
     return {"": given} if given else dict(collection.form.ranges)

@@ -1,4 +1,4 @@
-"""`AugmentLayer`: a policy inside a Keras model."""
+"""`AugmentLayer`: run a policy inside a Keras model."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -26,18 +26,28 @@ _IDS_A_REPLICA = 2**32
 
 @keras.saving.register_keras_serializable(PACKAGE, NAME)
 class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
-    """Augments in training, and runs only the fixed steps otherwise.
+    """A Keras layer that augments images in training, and only resizes and normalises otherwise.
 
-    It takes and returns what `apply` does. The count of its training calls serves as the epoch and
-    the step, and a row's place as its id, unless the input is a dict with `epoch`, `step` or `ids`.
-    A `.keras` file holds the policy, the seed and the count.
+    Outside training it runs just the policy's fixed steps. It needs Keras's TensorFlow backend.
+
+    The layer counts its training calls and uses that count as the epoch and the step, so every
+    batch is augmented differently. A row's position in the batch serves as its id. To set these
+    yourself, pass a dict with `epoch`, `step` or `ids`. A saved `.keras` file holds the policy, the
+    seed and the count.
 
     Args:
-        policy: What to do.
-        seed: Fixes the draws. By default a fresh one, which follows `keras.utils.set_random_seed`
-            and is the same on every worker.
-        value_range: Black and white of float images. By default (0, 1), or (0, 255) for a batch
-            with values above 16. Under XLA, which can raise no error, one far outside gives NaN.
+        policy: The augmentation policy. If it mixes images, as mixup does, call the layer on a dict
+            that also holds the labels.
+        seed: Makes the augmentation repeatable. By default a new seed is chosen, which follows
+            `keras.utils.set_random_seed` and is the same on every worker.
+        value_range: The values that mean black and white in float images. The default is (0, 1), or
+            (0, 255) for a batch with values above 16. Under XLA, which cannot raise errors, a batch
+            far outside the range gives NaN.
+
+    Returns:
+        Called on images [B, H, W, C], the layer returns augmented images [B, H, W, C], at the
+            policy's `size` if it has one. Called on a dict with the keys that `apply` takes, it
+            returns a dict in which the labels follow the images.
     """
 
     def __init__(
@@ -63,7 +73,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         )
 
     def __call__(self, inputs: Any, *arguments: Any, **options: Any) -> Any:
-        if isinstance(inputs, Mapping):  # Keras refuses plain numbers and lists among its inputs
+        if isinstance(inputs, Mapping):  # Keras refuses plain numbers and lists among its inputs.
             named = {
                 key: inputs[key] for key in ("epoch", "step", "ids", "labels") if key in inputs
             }
@@ -73,7 +83,8 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
 
     def build(self, input_shape: Any) -> None:
         if isinstance(input_shape, Mapping) and {BOXES, OUTLINES, KEYPOINTS} & set(input_shape):
-            self.supports_jit = False  # their number decides shapes while the graph runs
+            # The number of objects decides shapes while the graph runs, which XLA cannot compile.
+            self.supports_jit = False
 
     @unconverted
     def call(self, inputs: Any, training: bool | None = None) -> Any:
@@ -143,7 +154,7 @@ def _as_tensor(value: Any, name: str) -> Tensor:
 
 
 def _first(given: Any, otherwise: Tensor) -> Tensor:
-    """A model's inputs have a batch axis, even where one number is meant."""
+    """The first value of `given`, since a model's inputs have a batch axis even for one number."""
     return otherwise if given is None else tf.reshape(given, [-1])[0]
 
 

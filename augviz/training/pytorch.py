@@ -1,4 +1,4 @@
-"""`TorchDataset`: a policy for PyTorch's DataLoader. It runs in the loader's own workers."""
+"""`TorchDataset`: run a policy in the workers of PyTorch's `DataLoader`."""
 
 import copy
 import operator
@@ -21,19 +21,19 @@ from augviz.engine.precompile import load_kernels_of
 from augviz.errors import DataError, shorten
 from augviz.policy import Policy
 from augviz.policy.policy import changed, with_defaults
-from augviz.training.epochs import Epochs
+from augviz.training.epochs import EpochCounter
 from augviz.training.holdout import held_out, listed_out
 from augviz.training.samples.faults import augment_named
-from augviz.training.samples.layout import image_in
 from augviz.training.samples.mask_kinds import MaskSurvey
-from augviz.training.samples.pil_images import Survey
-from augviz.training.samples.reader import Read, SampleReader
-from augviz.training.samples.rows import Job
+from augviz.training.samples.pil_images import ImageSurvey
+from augviz.training.samples.reader import ParsedSample, SampleReader
+from augviz.training.samples.rows import BatchSettings
+from augviz.training.samples.structure import image_in
 from augviz.training.samples.tasks import check_task
 from augviz.training.samples.tensors import padded_alike
 from augviz.training.samples.value_ranges import SharedRange
 from augviz.training.shared_memory import SharedIntegers
-from augviz.training.sources import Sources
+from augviz.training.sources import SampleSources
 
 _USUAL_VALIDATION = 0.2
 
@@ -44,33 +44,49 @@ class _Read(NamedTuple):
 
 
 class TorchDataset:
-    """A map-style dataset that augments each batch of a `DataLoader`, in its workers.
+    """Wraps a dataset for PyTorch's `DataLoader`, and augments each batch in the loader's workers.
 
-    Samples keep their structure, with tensors for arrays, and images as [C, H, W]. Each time that
-    a sample is fetched, in any worker and on any rank, it gets new draws. `set_epoch(epoch)` names
-    the epoch, to resume a run. `split(validation=0.2)` gives a training and a validation part.
+    Give it your dataset without a transform. A sample gets new random draws each time that it is
+    fetched, in any worker and on any rank. `split(validation=0.2)` returns a training part and a
+    validation part, and `set_epoch(epoch)` lets you resume a run.
 
     Args:
-        dataset: The result of `open_dataset`, or any map-style dataset. A sample may be an image,
-            a pair of an image and its class, mask or target, or a dict. An image is a PIL image,
-            an [H, W, C] array or a [C, H, W] tensor. A sample's id is its `ids`, or else its
-            index. Of an `open_dataset` result with splits, or a `Subset` of one, training takes
-            the training split.
-        policy: What to do. Images of mixed sizes need its `size`, unless they are for detection.
-        seed: Fixes the draws. By default a fresh one, which follows `torch.manual_seed`.
-        training: If false, only the fixed steps run. By default it is true, unless the dataset
-            is a validation or test split.
-        task: Turns each sample into the (image, target) pair that torchvision's models take. It is
-            "classification", "detection", "instance_segmentation" or "segmentation".
+        dataset: The result of `open_dataset`, or any dataset that has a length and can be indexed.
+            A sample may be an image, a dict, or a pair of an image and its class, mask or target.
+            An image may be a PIL image, an [H, W, C] array or a [C, H, W] tensor. A sample's id is
+            its `ids` value, or else its index. If an `open_dataset` result or a `Subset` of one has
+            several splits, training uses the training split.
+        policy: The augmentation policy. If the images differ in size, it must have a `size`, unless
+            they are for detection.
+        seed: Makes the augmentation repeatable. By default a new seed is chosen, which follows
+            `torch.manual_seed`.
+        training: If false, only the fixed steps run, such as resizing and normalising. By default
+            it is true, unless the dataset is a validation or test split.
+        task: Turns every sample into the (image, target) pair that torchvision's models take. It is
+            "classification", "detection", "instance_segmentation" or "segmentation". Without a
+            task, samples keep the structure that they came in.
         box_format: What the four numbers of a `bbox` or of `bboxes` mean: "xyxy", "xywh", "cxcywh"
             or "yxyx" in pixels, or Albumentations' "pascal_voc", "coco", "yolo" or
-            "albumentations". By default `boxes` are "xyxy", and COCO's annotations are "xywh".
-        value_range: Black and white of 16-bit and float images. By default (0, 65535) and (0, 1).
-            The result of `open_dataset` knows its own.
-        file_names: Adds the name of each image's file, at the end of a tuple or under this key.
+            "albumentations". By default, `boxes` are read as "xyxy" and COCO's annotations as
+            "xywh".
+        value_range: The values that mean black and white. The default is (0, 65535) for 16-bit
+            images and (0, 1) for float images. An `open_dataset` result knows its own range.
+        file_names: Adds each image's file name, at the end of a tuple or under the key `file_names`
+            of a dict.
+
+    Returns:
+        Samples of tensors, which a `DataLoader` batches without a `collate_fn`. A batch's images
+            are [B, C, H, W], and uint8 stays uint8 unless the policy has `normalize` or
+            `output_range`. For classification, the targets are class numbers [B], or class shares
+            [B, num_classes] while the policy mixes images. For segmentation, they are int64 masks
+            [B, H, W]. For detection, they are a list of B dicts, each with `boxes` [N, 4] as left,
+            top, right and bottom in pixels, and `labels` [N] that count from 1. Instance
+            segmentation adds `masks` [N, H, W] to each dict. Only detection images that keep
+            different sizes need a `collate_fn`.
 
     Raises:
-        DataError: A sample is not as above, or the policy cannot carry its labels.
+        DataError: A sample is not of a form that is described above, or the policy cannot move its
+            labels with the image.
     """
 
     def __init__(
@@ -94,42 +110,45 @@ class TorchDataset:
                 "TorchDataset takes a dataset with a length, which can be indexed. In any other, "
                 "call an augviz.Transform on each sample."
             )
-        self._dataset, self._sources = dataset, (sources := Sources(dataset))
+        self._dataset, self._sources = dataset, (sources := SampleSources(dataset))
         sources.refuse_joining()
         self._known = sources.known(Options.of({"value_range": value_range}).value_range)
         self._policy, self._gives_names = sources.completed(policy), file_names
-        form_of, format = Survey(dataset).form_of, box_format_named(box_format)
-        self._reader, self._scale = (
-            SampleReader(self._policy, True, form_of, task, format),
-            SharedRange(),
-        )
+        form_of, format = ImageSurvey(dataset).form_of, box_format_named(box_format)
+        self._reader = SampleReader(self._policy, True, form_of, task, format)
+        self._scale = SharedRange()
         self._masks = MaskSurvey(len(dataset))
         self._seed = int(torch.randint(2**53, ())) if seed is None else operator.index(seed)
         self._keys, self._is_part = sources.keys(), False
         training = not sources.is_held_out if training is None else bool(training)
         self._take(sources.selected(training), training)
-        load_kernels_of(self._reader.policy, training)  # once, for all workers that are forked
+        # Load them once here, so that forked workers inherit them.
+        load_kernels_of(self._reader.policy, training)
 
     @property
     def indices(self) -> list[int]:
-        """Each sample's index in the dataset that was given, to look up its class or weight."""
+        """Each sample's index in the wrapped dataset, for looking up its class or its weight."""
         return self._indices.tolist()
 
     @property
     def class_names(self) -> list[str]:
-        """The name of each class number in its samples. It is empty if the dataset lists none."""
+        """The class names, indexed by label. Empty if the dataset lists none."""
         return self._sources.class_names(self._reader.task)
 
     def split(self, validation: float | Sequence[int] | None = None) -> tuple[Self, Self]:
-        """A training part, and a validation part that is not augmented. They share no sample.
+        """Split the samples into a training part and a validation part that is not augmented.
 
-        The parts are the same on every rank and in every run, whatever the seed is.
+        No sample is in both parts. They are the same on every rank and in every run, whatever the
+        seed is.
 
         Args:
-            validation: The share of the samples to validate on, taken evenly from each class
-                where the dataset lists its classes. Or the indices of those samples, as for one
-                fold of a cross-validation. By default the dataset's own validation split is used,
-                or 0.2 if it has none.
+            validation: The share of the samples to validate on, such as 0.2. It is taken evenly
+                from each class if the dataset lists its classes. You can also give the indices of
+                those samples, as for one fold of a cross-validation. By default the dataset's own
+                validation split is used, or 0.2 if it has none.
+
+        Returns:
+            The pair (training part, validation part). Each is a `TorchDataset`.
         """
         training, keys = self._indices, self._keys[self._indices]
         if validation is None and not self._is_part and (own := self._sources.validation_split()):
@@ -142,7 +161,11 @@ class TorchDataset:
         return self._part(training[~is_out], self._training), self._part(training[is_out], False)
 
     def set_epoch(self, epoch: int) -> None:
-        """Each sample's next fetch draws for this epoch. Further fetches get draws of their own."""
+        """Set the epoch that decides each sample's draws, for example to resume a run.
+
+        Call this before each epoch. The first fetch of a sample then gets that epoch's draws, and
+        any further fetch gets new ones.
+        """
         try:
             number = operator.index(epoch)
         except TypeError:
@@ -152,7 +175,7 @@ class TorchDataset:
         self._epochs.start(number)
 
     def __len__(self) -> int:
-        # PyTorch's wrappers only pass indices on, so their misuse can be noticed nowhere else.
+        # PyTorch's wrappers only pass indices on, so this is the only place to notice their misuse.
         caller = sys._getframe(1)
         if caller.f_globals.get("__name__") == "torch.utils.data.dataset":
             if self._training and caller.f_code.co_name == "random_split":
@@ -162,7 +185,7 @@ class TorchDataset:
                     "random_split first and give each part a TorchDataset of its own."
                 )
             joined = [e for e in caller.f_locals.get("sequence", ()) if isinstance(e, TorchDataset)]
-            if joined and joined[0] is self:  # a ConcatDataset is being made
+            if joined and joined[0] is self:  # A ConcatDataset is being made.
                 self._sources.refuse_joining(*(each._sources for each in joined))
         return len(self._indices)
 
@@ -170,7 +193,7 @@ class TorchDataset:
         return sys.modules["torch"].utils.data.ConcatDataset([self, other])
 
     def __getitem__(self, index: int) -> Any:
-        """Alone, a sample is mixed with others at random. Several views come as a list."""
+        """Fetch one sample, with random partners if the policy mixes. Several views form a list."""
         batch = [read := self._read_alone(self._checked(index))]
         (epoch,) = self._epochs.visit([read.position])
         if partners := self._policy.partners * self._training:
@@ -181,16 +204,16 @@ class TorchDataset:
         return views if views[1:] else views[0]
 
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
-        """With several views, all samples of one come before those of the next."""
+        """Fetch a batch. With several views, the samples are ordered view by view."""
         indices = list(map(self._checked, indices))
         if self._policy.start_size:
-            with suppress(UnreadableError):  # a file whose damage showed only as it was decoded
+            with suppress(UnreadableError):  # A file's damage may show only when it is decoded.
                 return self._fetched(indices, is_lazy=True)
         return self._fetched(indices, is_lazy=False)
 
     def _fetched(self, indices: Sequence[int], is_lazy: bool) -> list[Any]:
         batch = [self._readable_from(index, is_lazy) for index in indices]
-        if not self._training:  # a stand-in would count twice in a score
+        if not self._training:  # A stand-in for a damaged file would count twice in a score.
             pairs = zip(batch, indices, strict=True)
             batch = [read for read, index in pairs if read.position == index]
             batch = batch or [self._read_alone(indices[0])]
@@ -198,12 +221,15 @@ class TorchDataset:
 
     def _take(self, indices: np.ndarray, training: bool) -> None:
         self._indices, self._training, policy = indices, training, self._policy
-        # Only a mix needs rows of classes. Metrics, and so validation, take the class itself.
+        # Only mixing needs one-hot labels. Validation metrics take the class number itself.
         if not (policy.partners and training) and (policy.partners or self._reader.task):
             policy = changed(policy, num_classes=None)
         self._reader = self._reader._replace(policy=policy, training=training)
-        self._epochs, self._is_lost = Epochs(self._keys[indices]), SharedIntegers(len(indices))
-        self._losses, self._numbers = self._sources.losses(indices)
+        self._epochs, self._is_lost = (
+            EpochCounter(self._keys[indices]),
+            SharedIntegers(len(indices)),
+        )
+        self._damaged_files, self._numbers = self._sources.damaged_files(indices)
 
     def _part(self, indices: np.ndarray, training: bool) -> Self:
         part = copy.copy(self)
@@ -227,18 +253,20 @@ class TorchDataset:
             file, given = self._file_of(batch[row]), self._indices[batch[row].position]
             return f"{given} ({file})" if file else str(given)
 
-        reads = list[Read]()
+        reads = list[ParsedSample]()
         for position, sample in batch:
             try:
                 reads.append(self._read(int(self._indices[position]), sample))
             except DataError as error:
                 raise DataError(f"Sample {name_of(len(reads))}: {error}") from None
-        job = Job(self._reader.policy, self._seed, self._training, reads[0].value_range, True)
-        done = augment_named(job, [read.example for read in reads], epochs, name_of)
+        settings = BatchSettings(
+            self._reader.policy, self._seed, self._training, reads[0].value_range, True
+        )
+        done = augment_named(settings, [read.example for read in reads], epochs, name_of)
         samples = padded_alike([read.rebuilt(row) for read, row in zip(cycle(reads), done)])
         return list(map(self._named, samples, cycle(batch))) if self._gives_names else samples
 
-    def _read(self, index: int, sample: Any) -> Read:
+    def _read(self, index: int, sample: Any) -> ParsedSample:
         known = self._known[self._sources.place_of(index)]
         if self._reader.task or known.first_class is not None:
             known = known._replace(image_id=self._sources.image_id(index))
@@ -257,7 +285,7 @@ class TorchDataset:
         return self._reader._replace(task=None).read(self._dataset[index], known).example[MASKS]
 
     def _file_of(self, read: _Read) -> str:
-        """Empty if neither the dataset nor a PIL image tells."""
+        """The sample's file name, or "" if neither the dataset nor its PIL image knows it."""
         listed = self._sources.file_name(int(self._indices[read.position]))
         return listed or str(getattr(image_in(read.sample), "filename", None) or "")
 
@@ -276,13 +304,15 @@ class TorchDataset:
             given = int(self._indices[index])
             raise DataError(
                 f"Cannot read {self._sources.file_name(given) or f'sample {given}'}. In evaluation "
-                "no other image may stand in for it, and its batch has no other. Mend or remove it."
+                "no other image may stand in for it, and its batch has no other. "
+                "Repair or remove it."
             )
         return read
 
     def _readable_from(self, first: int, is_lazy: bool = False) -> _Read:
-        """The next file stands in for a damaged one, so that a batch keeps its size."""
-        is_lost = self._is_lost.values  # shared, since each worker meets only some of the losses
+        """Read a sample, or the next one if its file is damaged, so that a batch keeps its size."""
+        # This is shared, since each worker meets only some of the damaged files.
+        is_lost = self._is_lost.values
         for step in range(count := len(self._indices)):
             index = (first + step) % count
             try:
@@ -290,7 +320,7 @@ class TorchDataset:
             except UnreadableError as error:
                 is_lost[index] = True
                 lost = set(self._numbers[is_lost > 0].tolist())
-                self._losses.judge(lost, int(self._numbers[index]), error)
+                self._damaged_files.warn_or_stop(lost, int(self._numbers[index]), error)
             else:
                 is_lost[index] = False
                 return _Read(index, sample)

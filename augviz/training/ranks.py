@@ -1,4 +1,4 @@
-"""Which of the processes of a distributed PyTorch run this one is."""
+"""Find this process's rank in a distributed PyTorch run."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ _VARIABLES = (
     ("SLURM_PROCID", "SLURM_NTASKS"),
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
 )
-"""Of torchrun, srun and mpirun. The first is often started by one of the others."""
+"""The variables of torchrun, srun and mpirun. torchrun is first, as the others often start it."""
 _NODE_STRIDE = 2**20
 _NAMES = (*chain(*_VARIABLES), "LOCAL_RANK", "LOCAL_WORLD_SIZE", "NODE_RANK")
 
@@ -21,8 +21,8 @@ class Rank(NamedTuple):
     world_size: int = 1
 
 
-class OwnRank:
-    """Lightning makes the process group after the dataset, so the rank is read only on a call."""
+class ProcessRank:
+    """Call it to get the rank. It is read late, as Lightning makes the dataset before the group."""
 
     _parents: Rank | None = None
 
@@ -30,12 +30,12 @@ class OwnRank:
         return _group_rank() or self._parents or launcher_rank()
 
     def __getstate__(self) -> dict[str, Any]:
-        """A spawned worker has no process group, so it is told the rank of its parent."""
+        """Pass the rank on to a spawned worker, which has no process group to ask."""
         return {"_parents": _group_rank() or self._parents}
 
 
 def _group_rank() -> Rank | None:
-    """From the process group, which a forked worker inherits and a spawned one does not."""
+    """The rank in the process group, which a forked worker inherits and a spawned one does not."""
     group = sys.modules.get("torch.distributed")
     if group and group.is_available() and group.is_initialized():
         return Rank(group.get_rank(), group.get_world_size())
@@ -43,7 +43,7 @@ def _group_rank() -> Rank | None:
 
 
 def launcher_rank(environment: Mapping[str, str] = os.environ) -> Rank:
-    """From the variables that the launcher has set. Without any, this is the only process."""
+    """The rank in the launcher's environment variables. Without any, this is the only process."""
     known = {name: int(text) for name in _NAMES if (text := environment.get(name, "")).isdecimal()}
     if "RANK" not in known and {"LOCAL_RANK", "WORLD_SIZE"} <= known.keys():
         # Lightning sets no RANK and does not say how many processes a node has, so the

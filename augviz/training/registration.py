@@ -1,4 +1,4 @@
-"""What a bare `import augviz`, which loads no TensorFlow, lets Keras and tf.data find."""
+"""Register the layer with Keras and the reader with tf.data, without importing either library."""
 
 from importlib import import_module
 from typing import Any
@@ -6,9 +6,12 @@ from typing import Any
 import wrapt
 
 PACKAGE, NAME = "augviz", "AugmentLayer"
-"""Saved models name the layer by these, so they never change."""
+"""Saved models refer to the layer by these names, so they must never change."""
 READER = "augviz's reader. A worker of the tf.data service must import augviz; otherwise it"
-"""The name of a Python callback, which TensorFlow completes with "is not found"."""
+"""The name of our Python callback in saved graphs.
+
+It reads as a sentence because TensorFlow adds "is not found" to it when the callback is missing.
+"""
 
 
 class _StandIn:
@@ -20,7 +23,7 @@ class _StandIn:
 
 
 def announce_to_keras() -> None:
-    """Now if Keras has been imported, and otherwise when it is."""
+    """Let Keras load a saved `AugmentLayer`, either now or as soon as Keras is imported."""
 
     def register(keras: Any) -> None:
         keras.saving.get_custom_objects().setdefault(f"{PACKAGE}>{NAME}", _StandIn)
@@ -29,7 +32,7 @@ def announce_to_keras() -> None:
 
 
 def announce_to_tensorflow() -> None:
-    """`tf.numpy_function` would give the callback a name that only this process knows."""
+    """Register the reader under a fixed name. `tf.numpy_function` would use a per-process one."""
 
     def register(script_ops: Any) -> None:
         script_ops._py_funcs._funcs[READER] = _read

@@ -12,7 +12,7 @@ _PATIENCE_SECONDS = 5
 
 
 class SharedIntegers:
-    """They start at zero. A copy made by `pickle` or `deepcopy` is shared with its own workers."""
+    """Integers in shared memory, initially 0. A pickled or deep copy has memory of its own."""
 
     def __init__(self, count: int) -> None:
         import torch
@@ -31,17 +31,17 @@ class SharedLock:
     """A lock between processes that does not keep its owner from being pickled."""
 
     def __init__(self, inherited: Any = None) -> None:
-        # This kind reaches forked workers too, and leaves the program's start method open.
+        # A spawn lock works in forked workers too, and does not fix the program's start method.
         self._lock = inherited or multiprocessing.get_context("spawn").Lock()
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """A worker that was killed while it held the lock does not stop the others."""
+        """Hold the lock. The wait times out, in case a worker was killed while it held the lock."""
         self._lock.acquire(timeout=_PATIENCE_SECONDS)
         try:
             yield
         finally:
-            with suppress(ValueError):  # another has lost patience, and released it already
+            with suppress(ValueError):  # Another worker timed out and released it already.
                 self._lock.release()
 
     def __reduce__(self) -> tuple[Any, ...]:

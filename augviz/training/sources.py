@@ -15,7 +15,7 @@ from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.labels import with_flip_pairs
 from augviz.policy.policy import changed
-from augviz.training.damaged_files import Losses
+from augviz.training.damaged_files import DamagedFiles
 from augviz.training.defaults import completed_by
 from augviz.training.feed import selection
 from augviz.training.joining import (
@@ -25,18 +25,22 @@ from augviz.training.joining import (
     refuse_disagreement,
 )
 from augviz.training.samples import tasks
-from augviz.training.samples.reader import LEVELS, Known
+from augviz.training.samples.reader import LEVELS, SampleInfo
 
 _DEEPEST_WRAPPER, _MOST_HELD = 4, 64
 _FILE_LISTS = ("samples", "_samples", "images", "_images", "_image_files")
-"""Under these names, torchvision's datasets list their paths, alone or each with its class."""
+"""The attributes in which torchvision's datasets list paths, or (path, class) pairs."""
 
 
-class Sources:
-    """What is known of a dataset's samples without reading them. An index is one of its own."""
+class SampleSources:
+    """What is known about a dataset's samples without reading them.
+
+    A source is an underlying dataset. An index counts in the outer dataset, and a number in a
+    source.
+    """
 
     def __init__(self, dataset: Any, depth: int = 0) -> None:
-        """`depth` counts the wrappers around it that cannot be traced."""
+        """`depth` counts the user's own wrappers around this dataset, which cannot be traced."""
         self._dataset, self._sources, self._depth = dataset, list[Any](), depth
         self._source_of, self._numbers = self._traced(dataset)
 
@@ -52,12 +56,12 @@ class Sources:
 
         return all(is_so(source, numbers) for source, _, numbers in self._each())
 
-    def refuse_joining(self, *others: "Sources") -> None:
-        """Raises `DataError` if the sources, with those of the others, do not fit together."""
+    def refuse_joining(self, *others: "SampleSources") -> None:
+        """Raise `DataError` if these sources and those of the `others` cannot be joined."""
         refuse_disagreement([source for each in (self, *others) for source in each._sources])
 
-    def known(self, value_range: ValueRange | None) -> list[Known]:
-        """For each source. A `value_range` that the user gave is for those that state none."""
+    def known(self, value_range: ValueRange | None) -> list[SampleInfo]:
+        """What each source knows of its samples. The user's `value_range` overrides a source's."""
         are_opened = [isinstance(source, Dataset) for source in self._sources]
         if all(are_opened) and value_range not in (None, LEVELS):
             raise DataError(
@@ -66,12 +70,12 @@ class Sources:
             )
         stated = [getattr(_unwrapped(source), "value_range", None) for source in self._sources]
         return [
-            Known(LEVELS if is_opened else value_range or own, self._first_class(source))
+            SampleInfo(LEVELS if is_opened else value_range or own, self._first_class(source))
             for source, own, is_opened in zip(self._sources, stated, are_opened, strict=True)
         ]
 
     def place_of(self, index: int) -> int:
-        """That of the sample's source, in the list that `known` gives."""
+        """The position of the sample's source in the list that `known` returns."""
         return int(self._source_of[index])
 
     def image_id(self, index: int) -> int:
@@ -81,8 +85,8 @@ class Sources:
         return source.ids[self._numbers[index]] if is_coco else index
 
     def class_names(self, task: str | None) -> list[str]:
-        """By the number that a sample has for each. Empty if the sources list none."""
-        source = self._fullest()
+        """The class names, indexed by the samples' labels. Empty if the sources list none."""
+        source = self._source_with_all_classes()
         if task == tasks.SEGMENTATION:
             return source.mask_names if isinstance(source, Dataset) else []
         names, is_coco = class_names_of(source), bool(coco_categories(source))
@@ -117,8 +121,8 @@ class Sources:
         return selection.validation_split(self._dataset) if is_opened else []
 
     def completed(self, policy: Policy) -> Policy:
-        """The policy with what only the dataset knows, such as its number of classes."""
-        if isinstance(source := self._fullest(), Dataset):
+        """Add what the policy needs from the dataset, such as its number of classes."""
+        if isinstance(source := self._source_with_all_classes(), Dataset):
             return completed_by(source, policy)
         if categories := coco_categories(source):
             joints = max((each.get("keypoints") or () for each in categories.values()), key=len)
@@ -134,7 +138,7 @@ class Sources:
             if isinstance(source, Dataset):
                 photos = contents_of(source).photos
                 keys[is_own] = [photos[number].id for number in numbers]
-            else:  # NumPy promises never to change the numbers of this generator
+            else:  # NumPy promises never to change the numbers of this generator.
                 drawn = np.random.RandomState(place).randint(2**62, size=len(source), dtype="i8")
                 keys[is_own] = drawn[numbers]
         return keys
@@ -150,7 +154,7 @@ class Sources:
         return classes
 
     def file_name(self, index: int) -> str:
-        """Empty if it is not known."""
+        """The sample's file name, or "" if it is not known."""
         source, number = self._sources[self._source_of[index]], self._numbers[index]
         if isinstance(source, Dataset):
             return contents_of(source).photos[number].name
@@ -164,14 +168,14 @@ class Sources:
                     return str(path)
         return ""
 
-    def losses(self, indices: np.ndarray) -> tuple[Losses, np.ndarray]:
-        """The judge of damaged files among these samples, and its number for each of them."""
+    def damaged_files(self, indices: np.ndarray) -> tuple[DamagedFiles, np.ndarray]:
+        """Make a counter of damaged files for these samples, and give their numbers in it."""
         source, numbers = (None, indices)
         if len(self._sources) == 1:
             source, numbers = self._sources[0], self._numbers[indices]
-        return Losses(source, np.unique(numbers).tolist()), numbers
+        return DamagedFiles(source, np.unique(numbers).tolist()), numbers
 
-    def _fullest(self) -> Any:
+    def _source_with_all_classes(self) -> Any:
         """The source whose classes cover those of all others, if there is one."""
         sources = list(map(_unwrapped, self._sources))
         if len({bool(class_names_of(each)) for each in sources}) > 1 or disagreement(sources):
@@ -189,12 +193,12 @@ class Sources:
         files = (each.coco for each in self._sources if coco_categories(each))
         return int(any(each.catToImgs.get(0) for each in files))
 
-    def _within(self, source: Any) -> list["Sources"]:
+    def _within(self, source: Any) -> list["SampleSources"]:
         held = _held_by(source) if self._depth < _DEEPEST_WRAPPER else []
-        return [Sources(each, self._depth + 1) for each in held]
+        return [SampleSources(each, self._depth + 1) for each in held]
 
     def _mixed_within(self, wrapper: Any) -> Dataset | None:
-        """An opened dataset in the wrapper, of which it may give held-out images among others."""
+        """Find a dataset inside the wrapper that mixes held-out images with others."""
         for within in self._within(wrapper):
             for source, _, numbers in within._each():
                 if not isinstance(source, Dataset):
@@ -205,13 +209,13 @@ class Sources:
         return None
 
     def _each(self) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
-        """Each source, whether each sample is one of its own, and their numbers in it."""
+        """Yield each source, a mask of the samples that come from it, and their numbers in it."""
         for place, source in enumerate(self._sources):
             is_own = self._source_of == place
             yield source, is_own, self._numbers[is_own]
 
     def _traced(self, dataset: Any) -> np.ndarray:
-        """[2, N]: the place of each sample's source in `_sources`, and its number there."""
+        """[2, N]: the position of each sample's source in `_sources`, and its number there."""
         from torch.utils.data import ConcatDataset, Subset
 
         count = len(dataset)
@@ -231,12 +235,12 @@ class Sources:
 
 
 def _unwrapped(source: Any) -> Any:
-    """A user's own wrapper most often keeps its dataset under this name."""
+    """The dataset inside a user's wrapper, which most often keeps it as `dataset`."""
     return getattr(source, "dataset", source)
 
 
 def _held_by(wrapper: Any) -> list[Any]:
-    """The datasets among its attributes, alone or in short lists."""
+    """The datasets among a wrapper's attributes, whether alone or in short lists."""
     import torch
 
     def items(value: Any) -> Sequence[Any]:
@@ -249,7 +253,10 @@ def _held_by(wrapper: Any) -> list[Any]:
 
 
 def _is_for_testing(source: Any) -> bool:
-    """Of torchvision's own datasets. In a user's class, `train=False` may mean something else."""
+    """Whether this is a validation or test split of one of torchvision's own datasets.
+
+    Other classes are not trusted, since their `train=False` may mean something else.
+    """
     if not type(source).__module__.startswith("torchvision."):
         return False
     for name in ("split", "_split", "image_set"):

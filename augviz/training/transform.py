@@ -1,4 +1,4 @@
-"""`Transform`: a policy for one sample, in place of torchvision's or Albumentations'."""
+"""`Transform`: run a policy on one sample, as torchvision or Albumentations would."""
 
 import operator
 import os
@@ -16,35 +16,43 @@ from augviz.engine.apply import check_policy
 from augviz.errors import DataError
 from augviz.policy import Policy
 from augviz.policy.policy import changed
-from augviz.training.ranks import OwnRank
+from augviz.training.ranks import ProcessRank
 from augviz.training.samples.faults import reason_of
 from augviz.training.samples.pil_images import own_form
-from augviz.training.samples.reader import Known, SampleReader
-from augviz.training.samples.rows import Job, augment_rows
+from augviz.training.samples.reader import SampleInfo, SampleReader
+from augviz.training.samples.rows import BatchSettings, augment_rows
 from augviz.training.samples.tasks import check_task
 
 
 class Transform:
-    """Augments one sample with each call, as the `transform` or `transforms` of a dataset.
+    """Augments one sample at a time, as the `transform` or `transforms` of a PyTorch dataset.
 
-    Call it as torchvision's transforms are called, as in `transform(image)` or
-    `transform(image, target)`, and it returns tensors with the image as [C, H, W]. Call it with
-    keywords as Albumentations' are, as in `transform(image=image, mask=mask)`, and it returns a
-    dict of NumPy arrays. It takes the samples that `TorchDataset` takes. Each call gets new draws,
-    in any worker and on any rank.
+    Call it in torchvision's style, as in `transform(image)` or `transform(image, target)`, or in
+    Albumentations' style, as in `transform(image=image, mask=mask)`. It takes the same samples as
+    `TorchDataset`. Each call gets new random draws, in any worker and on any rank. `TorchDataset`
+    is faster, so prefer it where you can wrap the dataset.
 
     Args:
-        policy: What to do. It cannot mix images, since each comes alone.
-        seed: With `torch.manual_seed`, which seeds a loader's workers, it fixes the draws. By
-            default a fresh one, which follows `torch.manual_seed` too.
-        training: If false, only the fixed steps run.
-        task: As in `TorchDataset`.
-        box_format: As in `TorchDataset`.
-        value_range: Black and white of 16-bit and float images. By default (0, 65535) and (0, 1).
-        to_tensor: Whether results are tensors or NumPy arrays. By default the call decides.
+        policy: The augmentation policy. It cannot mix images, since the transform sees only one at
+            a time.
+        seed: Makes the augmentation repeatable, together with `torch.manual_seed`, which seeds a
+            loader's workers. By default a new seed is chosen, which also follows
+            `torch.manual_seed`.
+        training: If false, only the fixed steps run, such as resizing and normalising.
+        task: Turns the sample into the (image, target) pair for that task, as in `TorchDataset`.
+        box_format: What the four numbers of a `bbox` or of `bboxes` mean, as in `TorchDataset`.
+        value_range: The values that mean black and white. The default is (0, 65535) for 16-bit
+            images and (0, 1) for float images.
+        to_tensor: True returns tensors, and false returns NumPy arrays. By default the style of the
+            call decides.
+
+    Returns:
+        A call in torchvision's style returns tensors in the structure that it was given, with the
+            image as [C, H, W]. A `DataLoader` stacks those images to [B, C, H, W]. A call with
+            keywords returns a dict of NumPy arrays, with the image as [H, W, C].
 
     Raises:
-        DataError: A sample is not as above, or the policy mixes images.
+        DataError: A sample is not of a form that `TorchDataset` takes, or the policy mixes images.
     """
 
     def __init__(
@@ -69,12 +77,12 @@ class Transform:
         needs_colour = bool(policy.normalize and len(policy.normalize.mean) == 3)
         form_of, format = partial(own_form, needs_colour), box_format_named(box_format)
         self._reader = SampleReader(policy, bool(training), form_of, task, format)
-        self._known = Known(Options.of({"value_range": value_range}).value_range)
+        self._known = SampleInfo(Options.of({"value_range": value_range}).value_range)
         self._seed = _fresh_seed() if seed is None else operator.index(seed)
         self._to_tensor, self._calls = to_tensor, _Calls()
 
     def __call__(self, *parts: Any, **named: Any) -> Any:
-        """With several `views` in the policy, it returns a list of results."""
+        """Augment one sample. If the policy has several `views`, the result is a list of them."""
         if bool(parts) == bool(named):
             raise DataError(
                 "Give a sample either by position, as in transform(image, target), or by name, "
@@ -84,9 +92,11 @@ class Transform:
         to_tensor = not named if self._to_tensor is None else self._to_tensor
         reader, (stream, number) = self._reader, self._calls.following()
         example, value_range, rebuilt = reader.read(sample, self._known, to_tensor)
-        job = Job(reader.policy, self._seed, reader.training, value_range)
+        settings = BatchSettings(reader.policy, self._seed, reader.training, value_range)
         try:
-            views = list(map(rebuilt, augment_rows(job, [example | {"ids": number}], [stream])))
+            views = list(
+                map(rebuilt, augment_rows(settings, [example | {"ids": number}], [stream]))
+            )
         except DataError as error:
             raise DataError(reason_of(error)) from None
         return views if views[1:] else views[0]
@@ -96,19 +106,19 @@ class Transform:
 
 
 class _Calls:
-    """Each worker and rank counts its calls in a stream of its own, which serves as the epoch."""
+    """Numbers the calls. Each worker and rank has its own stream, whose id serves as the epoch."""
 
     def __init__(self) -> None:
-        self._rank, self._made_in = OwnRank(), os.getpid()
+        self._rank, self._made_in = ProcessRank(), os.getpid()
         self._streams: dict[Any, tuple[int, Iterator[int]]] = {}
 
     def following(self) -> tuple[int, int]:
-        """The stream, and the number of this call in it."""
+        """Return this worker's stream id, and the number of this call in the stream."""
         worker = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", lambda: None)()
-        # A loader gives each worker of each pass another seed.
+        # A loader gives each worker a new seed in each epoch.
         name = self._rank().number, worker and worker.seed
         if (key := (os.getpid(), name)) not in self._streams:
-            # Nothing but chance tells the processes of another kind of pool apart.
+            # Processes of any other kind of pool have no identity, so they get a random one.
             salt = b"" if worker or os.getpid() == self._made_in else secrets.token_bytes()
             digest = blake2b(repr(name).encode() + salt, digest_size=7).digest()
             self._streams.setdefault(key, (int.from_bytes(digest), count()))

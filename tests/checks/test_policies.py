@@ -9,8 +9,8 @@ import augviz
 from augviz.data.sources.opening import open_path
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope
+from augviz.debugging.checks.context import CheckContext
 from augviz.debugging.checks.pixel_map import pixel_map, projected
-from augviz.debugging.checks.trial import Trial
 from augviz.ops import OPS
 from augviz.ops.params import REQUIRED
 from augviz.pipeline.from_policy import PolicyPipeline
@@ -40,7 +40,7 @@ def test_the_pixel_map_finds_the_matrix_of_the_steps_through_any_colours(root):
         step("rotate"), step("horizontal_flip"), step("invert"), step("cutout"), step("noise")
     )
     collection = open_path(root / "labels.json")
-    trial = Trial(pipeline := PolicyPipeline.on(chosen, collection), collection, 0, None, ())
+    trial = CheckContext(pipeline := PolicyPipeline.on(chosen, collection), collection, 0, None, ())
     points = np.array([[20.0, 20], [70, 50]])
     for draw in trial.draws[:12]:
         steps = pipeline.run([draw.source], 0).trace(0)

@@ -15,8 +15,8 @@ from augviz.data.samples import Sample
 from augviz.data.sources.opening import open_path
 from augviz.debugging import flags
 from augviz.debugging.audit import results
+from augviz.debugging.audit.flag_counts import Group
 from augviz.debugging.audit.run import Audit, Scope
-from augviz.debugging.audit.tally import Group
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy.editing import without_mixes
 

@@ -153,7 +153,12 @@ def test_in_tf_data_a_layer_must_be_told_whether_it_trains():
 
 def test_a_mixing_feed_takes_the_number_of_classes_from_the_dataset(tmp_path):
     data = opened(tmp_path, ["a/0.png", "b/1.png", "c/2.png"])
-    assert augviz.augment_dataset(data, policy(step("mixup"))).element_spec["labels"].shape[1] == 3
+    batches = augviz.augment_dataset(data, policy(step("mixup")), shuffle=False)
+    assert batches.element_spec["labels"].shape[1] == 3
+    shares = first(batches)["labels"].numpy()
+    np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-6)
+    # Each row is mixed with the one before it, so it has none of the class that follows.
+    assert not shares[[0, 1, 2], [1, 2, 0]].any()
 
 
 def test_a_mixing_layer_takes_a_mask_for_labels():

@@ -35,7 +35,7 @@ def window(undecoded, left, top, right, bottom):
 
 def description_of(data):
     """What a worker of the tf.data service is told of the stage that reads."""
-    own = files.Files(data, Augmenter(on_photos(), NUMBA, value_range=data.value_range))
+    own = files.FileSource(data, Augmenter(on_photos(), NUMBA, value_range=data.value_range))
     return own.read._description.partition(" ")[2]
 
 

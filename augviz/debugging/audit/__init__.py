@@ -1,1 +1,1 @@
-"""Run a policy over a dataset, count the odd outputs, and keep the worst."""
+"""Run a pipeline over a dataset, count the flagged outputs, and keep the worst of them."""

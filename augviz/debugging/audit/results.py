@@ -1,4 +1,4 @@
-"""An audit's results so far: as JSON data, as CSV and as text."""
+"""Format an audit's results so far as JSON data, as CSV and as text."""
 
 import csv
 import io
@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from augviz.debugging.audit.flag_counts import COLUMNS, Group
 from augviz.debugging.audit.run import Audit
-from augviz.debugging.audit.tally import COLUMNS, Group
 from augviz.debugging.audit.worst import Flagged
 from augviz.debugging.checks.report import TITLES
 from augviz.debugging.flags import FLAGS
+from augviz.debugging.printing import printable
 from augviz.text import as_cell
 
 Results = dict[str, Any]
@@ -21,14 +22,14 @@ _MOST_PAIRS = 200
 _LINES = 5
 _JUDGED = (
     "“Unlike its class” is the view of {}, which also fails on what it is merely not used to. "
-    "A probe tells that from harm."
+    "A probe tells that from real harm."
 )
 _CSV_COLUMNS = ["section", "name", "samples", "flag", "count", "share", "low", "high"]
 _CSV_COLUMNS += ["seed", "epoch", "id", "partner_ids", "blame", "reason"]
 
 
 def statistics(audit: Audit, most_classes: int | None = None) -> Results:
-    """All but the worst outputs, which take longer."""
+    """The results without the worst outputs, which take longer to examine."""
     with audit.lock:
         tally, whole = audit.tally, audit.tally.whole
         by_op, pairs, by_class = tally.by_op, tally.by_pair[:_MOST_PAIRS], tally.by_class
@@ -44,7 +45,7 @@ def statistics(audit: Audit, most_classes: int | None = None) -> Results:
         "by_pair": [
             {"name": pair.together.name}
             | _rates(pair.together)
-            | {"apart": _by_column(pair.apart), "telling": pair.telling}
+            | {"apart": _by_column(pair.apart), "telling": pair.significant}
             for pair in pairs
         ],
         "by_class": [{"name": group.name} | _rates(group) for group in by_class[:most_classes]],
@@ -68,6 +69,7 @@ def statistics(audit: Audit, most_classes: int | None = None) -> Results:
 
 
 def results(audit: Audit) -> Results:
+    """All results so far, as `augviz audit --json` prints them."""
     worst = [described(audit, finding) for finding in audit.worst.of()]
     return statistics(audit) | {
         "worst": worst,
@@ -77,7 +79,7 @@ def results(audit: Audit) -> Results:
 
 
 def described(audit: Audit, finding: Flagged, flag: str | None = None) -> Results:
-    """`blame` is for `flag`, or else for the first that it raised."""
+    """One flagged output as JSON data. Its `blame` explains `flag`, or else its first flag."""
     own, *partners = finding.picks
     verdict = audit.worst.examine(finding).verdicts[flag or finding.flags[0]]
     return {
@@ -157,10 +159,10 @@ def to_text(found: Results) -> str:
         ),
     ]
     by_op = sorted(found["by_op"], key=lambda group: -group["intervals"]["faulty"][0])
-    telling = [pair for pair in found["by_pair"] if "faulty" in pair["telling"]]
+    significant = [pair for pair in found["by_pair"] if "faulty" in pair["telling"]]
     for title, groups in (
         ("where an op acted", by_op),
-        ("where two acted, if that is worse than either", telling),
+        ("where two acted, if that is worse than either", significant),
         ("by class", found["by_class"]),
     ):
         if faulty := [group for group in groups if group["faulty"]][:_LINES]:
@@ -175,7 +177,7 @@ def to_text(found: Results) -> str:
         partners = "".join(f", partner {partner}" for partner in each["partner_ids"])
         lines.append(f"  {each['name']} (epoch {each['epoch']}, id {each['id']}{partners})")
         lines.append(f"    {each['reason']}")
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def _line(name: str, group: Results, column: str) -> str:

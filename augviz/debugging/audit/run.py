@@ -1,4 +1,4 @@
-"""Stream a dataset through a pipeline, a few images at a time and each in all its epochs."""
+"""`Audit`: stream a dataset through a pipeline, a few images at a time, in all their epochs."""
 
 import threading
 from collections.abc import Collection as Set
@@ -12,35 +12,37 @@ from augviz.data.loading.previews import load_samples
 from augviz.data.metadata.index import Photo
 from augviz.data.samples import Sample
 from augviz.debugging import flags
-from augviz.debugging.audit.tally import Tally
-from augviz.debugging.audit.worst import Flagged, Worst
+from augviz.debugging.audit.flag_counts import FlagCounts
+from augviz.debugging.audit.worst import Flagged, WorstOutputs
 from augviz.debugging.case import Pick
 from augviz.debugging.checks.report import Report
 from augviz.debugging.checks.run import checking
-from augviz.debugging.measures import Judge
+from augviz.debugging.measures import Measurer
 from augviz.debugging.recogniser import Recogniser
 from augviz.errors import DataError
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
 
 USUAL_OUTPUTS = 2000
-"""A fault that hits 1% of outputs then shows about 20 times."""
+"""With this many outputs, a fault that hits 1% of them shows about 20 times."""
 _BATCH_PIXELS, _BATCH_ROWS = 192 * 224 * 224, 4096
 _READ_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class Scope:
+    """What an audit covers: which images, how many epochs of each, and the flags' thresholds."""
+
     seed: int = 0
     images: int | None = None
-    """The first so many of the seed's shuffle. None is all."""
+    """How many images to take from the shuffled dataset. None means all."""
     draws: int | None = None
-    """Epochs of each image. None is enough for `USUAL_OUTPUTS`."""
+    """How many epochs each image goes through. None means enough for `USUAL_OUTPUTS`."""
     thresholds: flags.Thresholds = field(default_factory=flags.thresholds)
     step: int = 0
 
 
 class Audit:
-    """`run` adds to the results, which may be read at any time under `lock`."""
+    """An audit in progress. `run` adds to the results, and other threads read them under `lock`."""
 
     def __init__(
         self,
@@ -50,7 +52,7 @@ class Audit:
         shown: Set[str] = (),
         recogniser: Recogniser | None = None,
     ) -> None:
-        """A user's own labels are judged, and the samples' if they are among those `shown`."""
+        """The user's labels are always measured. Those of built-in samples are only if `shown`."""
         self.pipeline, self.collection, self.scope = pipeline, collection, scope
         rows = _BATCH_PIXELS // largest_area(pipeline, collection)
         self._rows = int(np.clip(rows, 2, _BATCH_ROWS))
@@ -62,8 +64,8 @@ class Audit:
         self.refusals: list[str] = []
         self.unmeasured = ["object_lost", "class_lost"]
         self.recogniser, self.checked = recogniser, Report()
-        self.tally = Tally(pipeline.steps)
-        self.worst = Worst(
+        self.tally = FlagCounts(pipeline.steps)
+        self.worst = WorstOutputs(
             pipeline, collection, scope.seed, scope.step, scope.thresholds, self.layers, recogniser
         )
         self.lock = threading.Lock()
@@ -71,14 +73,15 @@ class Audit:
 
     @property
     def planned(self) -> int:
+        """The number of outputs that the whole audit makes."""
         return self.images * self.draws
 
     def run(self) -> Generator[None, None, None]:
-        """Yields after each small piece of work, where the caller may wait or stop."""
+        """Do the audit, and yield after each small piece so that the caller can pause or stop."""
         checks = self._checks()
         for _ in self._outputs():
             yield
-            if self.tally.whole.samples:  # so that the first figures do not wait for the checks
+            if self.tally.whole.samples:  # The first figures should not wait for the checks.
                 next(checks, None)
         yield from checks
         self.is_complete = True
@@ -103,6 +106,7 @@ class Audit:
             raise DataError(f"None of the images to audit can be read.{next(causes, '')}")
 
     def _read(self, wanted: Sequence[Photo]) -> list[tuple[Photo, Sample]]:
+        """Load these photos, and leave out any that turn out to be unreadable."""
         collection, photos, pipeline = self.collection, list(wanted), self.pipeline
         how = pipeline.fitting, self.layers | pipeline.needs, False, pipeline.least_side
         while not (loaded := load_samples(collection, photos, *how)):
@@ -111,12 +115,14 @@ class Audit:
         return list(zip(photos, loaded.samples, strict=True))
 
     def _run_chunk(self, chunk: list[tuple[Photo, Sample]], first: int) -> Iterator[None]:
+        """Run some loaded photos through all their epochs, and count the flags."""
         (photos, sources), pipeline, scope = zip(*chunk, strict=True), self.pipeline, self.scope
         self.refusals = pipeline.refusals(sources[0].labels)
-        judge = Judge(pipeline, sources, self.recogniser)
+        measurer = Measurer(pipeline, sources, self.recogniser)
         classes, count = self._classes_of(photos), len(photos)
         shuffler = np.random.default_rng([scope.seed % 2**64, first])
-        # Each epoch is a batch in a new order, after the rows that its first ones are mixed with.
+        # Each epoch is a batch in a new order. Extra rows go in front, so that its first rows have
+        # partners to be mixed with.
         places = np.arange(-pipeline.partners, count)
         at_once = max(1, self._rows // len(places))
         for start in range(0, self.draws, at_once):
@@ -128,11 +134,11 @@ class Audit:
             result = pipeline.run(batch, scope.seed, training_step=scope.step)
             for failure in result.failures():
                 raise DataError(failure)
-            judged, draws = judge.measure(result, origins), result.draws()
-            measures = judged.measures[real]
+            measured, draws = measurer.measure(result, origins), result.draws()
+            measures = measured.measures[real]
             raised = flags.raised(measures, scope.thresholds)
             with self.lock:
-                self.unmeasured = judged.unmeasured
+                self.unmeasured = measured.unmeasured
                 self.tally.add(draws, real, raised, origins[real], classes)
                 for number in self.worst.candidates(measures, raised):
                     row = real[number]

@@ -1,42 +1,43 @@
-"""Whether red and blue, and rows, columns and channels, come out where they went in."""
+"""Check that red and blue are not swapped, and that the image's axes are not scrambled."""
 
 from itertools import islice
 
 import numpy as np
 
 from augviz.data.samples import Sample
+from augviz.debugging.checks.context import CheckContext, CheckResults, Draw
 from augviz.debugging.checks.report import Finding
-from augviz.debugging.checks.trial import Draw, Trial, Verdicts
 
 _DRAWS = 16
 
 
-def check_channels(trial: Trial) -> Verdicts:
-    draws = [each for each in trial.sound if each.received.values.shape[2] == 3][:_DRAWS]
+def check_channels(context: CheckContext) -> CheckResults:
+    """Detect BGR output, by seeing which channels respond to more red and to more blue."""
+    draws = [each for each in context.successful if each.received.values.shape[2] == 3][:_DRAWS]
     if not draws:
         return
-    if not (trial.origin.can_be_replaced and trial.origin.is_rgb):
+    if not (context.origin.can_be_replaced and context.origin.is_rgb):
         yield (
             "The order of red and blue is not checked, since the images were already in memory, "
             "and nothing says which order they have there."
         )
         return
-    answers = filter(None, (_red_and_blue(trial, each.source) for each in draws))
+    answers = filter(None, (_red_and_blue(context, each.source) for each in draws))
     if set(told := list(islice(answers, 3))) <= {(0, 2)}:
         return
     told += answers
-    # A random hue or order of channels gives other answers too, but this one no more than rarely.
+    # A random hue shift or channel shuffle also swaps red and blue, but only now and then.
     if told.count((2, 0)) < max(3, 0.4 * len(told), 4 * told.count((0, 2))):
         return
     red = np.broadcast_to(np.array([220, 30, 30], np.uint8), draws[0].source.image.shape)
     stages = [
-        each for each in trial.trail(draws[0].source._replace(image=red.copy())) if each.means[2:]
+        each for each in context.trail(draws[0].source._replace(image=red.copy())) if each.means[2:]
     ]
     right = [number for number, each in enumerate(stages) if each.means[0] > each.means[2]]
     stage = next(iter(stages[max(right, default=-1) + 1 :]), None)
     code = stage.code.upper() if stage else ""
-    is_given_bgr = "BGR2RGB" in code and bool(right) and not trial.pipeline.reads_files
-    if "RGB2BGR" in code or "PREPROCESS_INPUT" in code or is_given_bgr or _is_caffes(draws[0]):
+    is_given_bgr = "BGR2RGB" in code and bool(right) and not context.pipeline.reads_files
+    if "RGB2BGR" in code or "PREPROCESS_INPUT" in code or is_given_bgr or _is_caffe_range(draws[0]):
         yield "It exchanges red and blue, and seems to mean to. Check that your model expects that."
         return
     yield Finding(
@@ -46,42 +47,43 @@ def check_channels(trial: Trial) -> Verdicts:
         "most means and deviations are for red, green and blue.",
         "OpenCV reads files as BGR, and Pillow as RGB. After cv2.imread, and only then, convert "
         "with cv2.cvtColor(image, cv2.COLOR_BGR2RGB).",
-        trial.before_and_after(max(draws, key=_colourfulness)),
+        context.before_and_after(max(draws, key=_colourfulness)),
     )
 
 
-def check_axes(trial: Trial) -> Verdicts:
-    """A grey picture that is dark above and light below must come out grey."""
-    draws = [each for each in trial.sound if each.received.values.shape[2] == 3][:4]
+def check_axes(context: CheckContext) -> CheckResults:
+    """Detect scrambled axes: a grey picture, dark above and light below, must stay grey."""
+    draws = [each for each in context.successful if each.received.values.shape[2] == 3][:4]
     if (
         draws
-        and trial.origin.can_be_replaced
-        and all(_is_scrambled(trial, e.source) for e in draws)
+        and context.origin.can_be_replaced
+        and all(_is_scrambled(context, e.source) for e in draws)
     ):
         lines = (
             each
-            for each in trial.trail(draws[0].source)
+            for each in context.trail(draws[0].source)
             if ".view(" in each.code or "reshape" in each.code
         )
         yield Finding(
             "pixels_scrambled",
-            next((each.name for each in lines), None) or trial.own_code(draws[0].source),
+            next((each.name for each in lines), None) or context.own_code(draws[0].source),
             "Each channel of the output shows another part of the photo. That happens when reshape "
             "or view is used to move the channels to the front.",
             "Use transpose(2, 0, 1) or permute(2, 0, 1), which move the values with their axes.",
-            trial.before_and_after(draws[0]),
+            context.before_and_after(draws[0]),
         )
 
 
-def _red_and_blue(trial: Trial, source: Sample) -> tuple[int, ...] | None:
-    """The channels of the output that answer to more red, and to more blue."""
+def _red_and_blue(context: CheckContext, source: Sample) -> tuple[int, ...] | None:
+    """The output channels that respond to more red and to more blue, or None if it is unclear."""
     plain = np.repeat(source.image[..., 1:2] // 2 + 32, 3, axis=2)
     redder, bluer = plain.copy(), plain.copy()
     is_raised = np.add.outer(*(np.arange(side) * 8 // side for side in source.size)) % 2 == 0
     redder[is_raised, 0] += 80
     bluer[is_raised, 2] += 80
     base, *others = (
-        each.values.astype(np.float32) for each in trial.in_place_of(source, [plain, redder, bluer])
+        each.values.astype(np.float32)
+        for each in context.in_place_of(source, [plain, redder, bluer])
     )
     if any(each.shape != base.shape for each in others) or base.shape[2] != 3:
         return None
@@ -90,14 +92,14 @@ def _red_and_blue(trial: Trial, source: Sample) -> tuple[int, ...] | None:
     return tuple(int(each.argmax()) for each in answers) if is_clear else None
 
 
-def _is_scrambled(trial: Trial, source: Sample) -> bool:
+def _is_scrambled(context: CheckContext, source: Sample) -> bool:
     rows = np.where(np.arange(source.size.height) < source.size.height / 2, 40, 160).astype(
         np.uint8
     )
     picture = np.ascontiguousarray(np.broadcast_to(rows[:, None, None], source.image.shape))
     one, other = (
         each.values.astype(np.float32)
-        for each in trial.in_place_of(source, [picture, 200 - picture])
+        for each in context.in_place_of(source, [picture, 200 - picture])
     )
     if one.shape != other.shape:
         return False
@@ -106,8 +108,8 @@ def _is_scrambled(trial: Trial, source: Sample) -> bool:
     return bool(np.mean((gaps.min(axis=2) < -least) & (gaps.max(axis=2) > least)) > 0.3)
 
 
-def _is_caffes(draw: Draw) -> bool:
-    """Those models take BGR less a mean, from about -124 to 152."""
+def _is_caffe_range(draw: Draw) -> bool:
+    """Whether the values suit a Caffe model: BGR minus a mean, from about -124 to 152."""
     values = draw.received.values
     return bool(-130 < values.min() < -20 and values.max() < 160)
 

@@ -1,30 +1,34 @@
-"""Whether training data varies, anew in each worker and epoch, and evaluation data does not."""
+"""Check that training data varies in each worker and epoch, and that evaluation data does not."""
 
 import re
 from collections.abc import Iterable
 
 import numpy as np
 
+from augviz.debugging.checks.context import CheckContext, CheckResults, Draw, Pictures
 from augviz.debugging.checks.report import Finding
-from augviz.debugging.checks.trial import Draw, Pictures, Trial, Verdicts
 from augviz.pipeline.received import Repeat
 from augviz.pipeline.steps import switched_off
 
 _BEFORE_CLAIMING = 200
-"""Further draws that must all be alike, so that a rare step has its chance."""
+"""How many further outputs must be alike before we report it, so that a rare step has a chance."""
 
 
-def check_draws(trial: Trial) -> Verdicts:
-    if len(trial.sound) < len(trial.draws):  # the step that fails may be the random one
+def check_draws(context: CheckContext) -> CheckResults:
+    """Detect training data that repeats itself, and evaluation data that varies."""
+    if len(context.successful) < len(context.draws):  # The step that fails may be the random one.
         return
-    facts = trial.pipeline.randomness(trial.sound[0].source)
-    is_training = facts.is_training if trial.is_training is None else trial.is_training
+    facts = context.pipeline.randomness(context.successful[0].source)
+    is_training = facts.is_training if context.is_training is None else context.is_training
     should_vary = is_training or (is_training is None and bool(facts.meant_to_vary))
-    varying = _two_unlike(trial.sound)
+    varying = _two_different(context.successful)
     if should_vary and not varying:
-        varying = _two_unlike(trial.more_draws(1000, _BEFORE_CLAIMING))
+        varying = _two_different(context.more_draws(1000, _BEFORE_CLAIMING))
     alike = _epochs(
-        trial, [each for each in trial.sound if each.source.id == trial.sound[0].source.id][:3]
+        context,
+        [each for each in context.successful if each.source.id == context.successful[0].source.id][
+            :3
+        ],
     )
     yield from facts.unchecked
 
@@ -32,12 +36,12 @@ def check_draws(trial: Trial) -> Verdicts:
         if varying:
             yield Finding(
                 "random_in_evaluation",
-                _random_step(trial, *varying),
+                _random_step(context, *varying),
                 "This is validation or test data, and one photo comes out differently each time. "
                 "Its scores will be too low, and will change from run to run.",
                 "Give it a transform of its own, with only resizing and normalising. The parts "
                 "that random_split makes share one dataset, and so one transform.",
-                _epochs(trial, varying),
+                _epochs(context, varying),
             )
     elif facts.frozen_at:
         yield Finding(
@@ -47,7 +51,9 @@ def check_draws(trial: Trial) -> Verdicts:
             "once, to trace it, so the draw froze and every image gets the same one in each epoch.",
             "Draw with tf.random, as in tf.random.uniform([], 0, 4, tf.int32), or wrap the code "
             "in tf.numpy_function.",
-            alike if not varying and trial.pipeline.reads_files else _frozen(trial),
+            alike
+            if not varying and context.pipeline.reads_files
+            else context.before_and_after(context.successful[0]),
         )
     elif facts.is_cached:
         yield Finding(
@@ -79,18 +85,18 @@ def check_draws(trial: Trial) -> Verdicts:
             "train without augmenting, ignore this.",
             alike,
         )
-    elif is_training is None and trial.pipeline.has_own_values:
+    elif is_training is None and context.pipeline.has_own_values:
         yield (
             f"Its outputs {'vary' if varying else 'do not vary'} from epoch to epoch. Nothing says "
             "whether it is for training or for evaluation, so that is not judged."
         )
     for repeat in facts.repeats:
         if varying or repeat.is_unsharded:
-            yield _repeated(trial, repeat, varying or trial.sound[:1])
+            yield _repeated(context, repeat, varying or context.successful[:1])
 
 
-def _two_unlike(draws: Iterable[Draw]) -> list[Draw]:
-    """Of one photo. Empty if there are none."""
+def _two_different(draws: Iterable[Draw]) -> list[Draw]:
+    """Two different outputs of the same photo, or an empty list if there are none."""
     first: dict[int, Draw] = {}
     for each in (each for each in draws if not each.received.failure):
         other = first.setdefault(each.source.id, each)
@@ -99,31 +105,29 @@ def _two_unlike(draws: Iterable[Draw]) -> list[Draw]:
     return []
 
 
-def _epochs(trial: Trial, draws: list[Draw]) -> Pictures:
-    outputs = ((f"Epoch {n}", trial.picture(each.output)) for n, each in enumerate(draws, start=1))
-    return (*trial.before_and_after(draws[0])[:-1], *outputs)
+def _epochs(context: CheckContext, draws: list[Draw]) -> Pictures:
+    outputs = (
+        (f"Epoch {n}", context.picture(each.output)) for n, each in enumerate(draws, start=1)
+    )
+    return (*context.before_and_after(draws[0])[:-1], *outputs)
 
 
-def _frozen(trial: Trial) -> Pictures:
-    return trial.before_and_after(trial.sound[0])
-
-
-def _random_step(trial: Trial, one: Draw, other: Draw) -> str | None:
-    """The first, after which two epochs differ."""
-    steps = trial.switchable(one.source) | trial.switchable(other.source)
+def _random_step(context: CheckContext, one: Draw, other: Draw) -> str | None:
+    """The name of the first step after which two epochs of a photo differ."""
+    steps = context.switchable(one.source) | context.switchable(other.source)
     keys = sorted(steps, key=lambda key: [*map(int, key.split("."))])
     for count in range(len(keys) + 1):
         changes = switched_off(keys[count:])
-        first, second = trial.pipeline.receive([one.source, other.source], trial.seed, changes)
+        first, second = context.pipeline.receive([one.source, other.source], context.seed, changes)
         if not np.array_equal(first.values, second.values):
-            return steps[keys[count - 1]] if count else trial.own_code(one.source)
+            return steps[keys[count - 1]] if count else context.own_code(one.source)
     return None
 
 
-def _repeated(trial: Trial, repeat: Repeat, draws: list[Draw]) -> Finding:
+def _repeated(context: CheckContext, repeat: Repeat, draws: list[Draw]) -> Finding:
     where = repeat.generator
     unit = "Worker" if repeat.across_workers else "Epoch"
-    shown = [trial.picture(each.output) for each in draws]
+    shown = [context.picture(each.output) for each in draws]
     pictures = tuple(
         (f"{unit} {n}, sample {m}", own) for n in (1, 2) for m, own in enumerate(shown, 1)
     )

@@ -1,13 +1,13 @@
-"""Compare an output's mask with its source's, moved as the image was."""
+"""Check that an output's mask moved with its image, and that its class values survived."""
 
 import numpy as np
 from PIL import ImageColor
 from scipy import ndimage
 
 from augviz.data.samples import Sample
+from augviz.debugging.checks.context import CheckContext, CheckResults, Draw
 from augviz.debugging.checks.pixel_map import PixelMap, looked_up
 from augviz.debugging.checks.report import Finding
-from augviz.debugging.checks.trial import Draw, Trial, Verdicts
 from augviz.pictures.overlays import colour
 from augviz.pipeline import Changes
 from augviz.pipeline.steps import switched_off
@@ -25,12 +25,12 @@ def mask_of(draw: Draw) -> np.ndarray | None:
 
 
 def has_own_mask(draw: Draw) -> bool:
-    """One that is all unlabelled stands in for a mask that is not known."""
+    """Whether the source has a real mask. An unknown mask is given as all unlabelled."""
     return (mask := draw.source.labels.mask) is not None and not (mask == _UNLABELLED[0]).all()
 
 
 def on_source(draw: Draw, found: PixelMap) -> np.ndarray | None:
-    """The output's mask moved back, to compare other draws with where the source has none."""
+    """Map the output's mask back onto the source, as a reference if the source has no mask."""
     mask = draw.output.labels.mask
     if mask is None or len(np.unique(mask)) > _MOST_CLASSES or found.fit < 0.9:
         return None
@@ -43,7 +43,10 @@ def on_source(draw: Draw, found: PixelMap) -> np.ndarray | None:
 
 
 def is_misplaced(draw: Draw, found: PixelMap, truth: np.ndarray) -> bool | None:
-    """None if this draw cannot tell. Classes may have been renumbered or merged."""
+    """Whether the mask failed to move with the image, or None if this output cannot tell.
+
+    The pipeline is allowed to renumber or merge classes.
+    """
     if (mask := draw.output.labels.mask) is None:
         return None
     given, shares = found.sampled(mask), []
@@ -59,8 +62,9 @@ def is_misplaced(draw: Draw, found: PixelMap, truth: np.ndarray) -> bool | None:
     return min(known) > _UNEXPLAINED if len(known) == len(shares) else None
 
 
-def check_values(trial: Trial) -> Verdicts:
-    draws = [each for each in trial.sound if mask_of(each) is not None]
+def check_values(context: CheckContext) -> CheckResults:
+    """Detect masks whose class values were blended, scaled or rounded down to 0."""
+    draws = [each for each in context.successful if mask_of(each) is not None]
     draws = [
         each for each in draws if not (each.received.raw.is_stack or each.received.is_composite)
     ]
@@ -70,7 +74,7 @@ def check_values(trial: Trial) -> Verdicts:
         new = np.setdiff1d(_values(mask_of(wrong[0])), _values(wrong[0].source.labels.mask))
         own = _values(wrong[0].source.labels.mask)
         yield _finding(
-            trial,
+            context,
             wrong[0],
             f"In {len(wrong)} of {len(draws)} outputs, the mask has values that its source lacks. "
             f"The mask of {wrong[0].source.name} has {_named(own)}, and gained {_named(new)}. "
@@ -79,7 +83,7 @@ def check_values(trial: Trial) -> Verdicts:
         )
     elif wrong := [each for each in draws if _is_scaled(each)]:
         yield _finding(
-            trial,
+            context,
             wrong[0],
             "The mask's classes have been scaled like an image, to "
             f"{_named(_values(mask_of(wrong[0])))}.",
@@ -92,7 +96,7 @@ def check_values(trial: Trial) -> Verdicts:
             np.any(mask_of(e)) for e in draws
         ):
             yield _finding(
-                trial,
+                context,
                 varied[0],
                 "Every mask comes out as all 0, though its source has other classes.",
                 "If ToTensor is followed by .long(), the division by 255 has rounded every class "
@@ -100,45 +104,45 @@ def check_values(trial: Trial) -> Verdicts:
             )
 
 
-def _finding(trial: Trial, draw: Draw, problem: str, fix: str) -> Finding:
+def _finding(context: CheckContext, draw: Draw, problem: str, fix: str) -> Finding:
     def repairs(changes: Changes) -> bool:
-        (other,) = trial.pipeline.receive([draw.source], trial.seed, changes)
+        (other,) = context.pipeline.receive([draw.source], context.seed, changes)
         again = Draw(draw.source, other)
         mask = mask_of(again)
         is_whole = not other.failure and mask is not None and bool(mask.any())
         return is_whole and not (_is_blended(again) or _is_scaled(again))
 
-    steps = trial.switchable(draw.source)
+    steps = context.switchable(draw.source)
     keys = list(steps)
-    # Of several steps that would each do it, the first.
+    # If several steps would each cause the fault, name the first.
     guilty = (n for n in reversed(range(len(keys))) if repairs(switched_off(keys[n:])))
-    step = next((steps[keys[n]] for n in guilty), None) or trial.own_code(draw.source)
+    step = next((steps[keys[n]] for n in guilty), None) or context.own_code(draw.source)
     pictures = (
-        (f"The mask of {draw.source.name}", _in_colours(trial, draw.source.labels.mask)),
-        ("What the model gets, in a colour for each value", _in_colours(trial, mask_of(draw))),
+        (f"The mask of {draw.source.name}", _in_colours(context, draw.source.labels.mask)),
+        ("What the model gets, in a colour for each value", _in_colours(context, mask_of(draw))),
     )
     return Finding("new_mask_values", step, problem, fix, pictures)
 
 
-def _in_colours(trial: Trial, mask: np.ndarray | None) -> np.ndarray:
+def _in_colours(context: CheckContext, mask: np.ndarray | None) -> np.ndarray:
     assert mask is not None
     values, places, counts = np.unique(mask, return_inverse=True, return_counts=True)
     ranks = np.argsort(np.argsort(-counts, kind="stable"))
     palette = [(0, 0, 0), *(ImageColor.getrgb(colour(n)) for n in range(min(len(values), 255)))]
-    return trial.picture(Sample(np.array(palette, np.uint8)[ranks.clip(max=255)[places]]))
+    return context.picture(Sample(np.array(palette, np.uint8)[ranks.clip(max=255)[places]]))
 
 
 def _is_blended(draw: Draw) -> bool:
-    """Whether it has new values that lie only in thin lines."""
+    """Whether the mask has new values that lie only in thin lines, as interpolation leaves."""
     mask, own = mask_of(draw), _values(draw.source.labels.mask)
     assert mask is not None
     solid = np.unique(mask[ndimage.minimum_filter(mask, 3) == ndimage.maximum_filter(mask, 3)])
     thin = np.setdiff1d(mask[2:-2, 2:-2], [*solid, *_UNLABELLED])
     if np.isin(solid, [*own, *_UNLABELLED, 0]).all() and np.intersect1d(solid, own).any():
-        thin = np.setdiff1d(thin, [*own, 0])  # the classes have kept their numbers
+        thin = np.setdiff1d(thin, [*own, 0])  # The classes have kept their numbers.
         between = thin[(thin > solid.min()) & (thin < solid.max())]
         return len(thin) > 1 or (len(between) > 0 and len(_values(mask)) > len(own))
-    # They were numbered anew, so only their count can tell. One more may be fill.
+    # The classes were renumbered, so only their count can tell. One extra value may be fill.
     return len(thin) > 0 and len(_values(mask)) > len(own) + 1
 
 

@@ -1,4 +1,4 @@
-"""Compare an output's boxes and keypoints with its source's, moved as the image was."""
+"""Compare an output's boxes and keypoints with where the source's should have moved to."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,23 +8,23 @@ from scipy import ndimage
 
 from augviz.data.annotations import boxes as box_formats
 from augviz.data.annotations.units import LARGEST_FRACTION
+from augviz.debugging.checks.context import Draw
 from augviz.debugging.checks.pixel_map import PixelMap, projected
-from augviz.debugging.checks.trial import Draw
 
 _MOST_BOXES, _SLACK = 60, 2
 _CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
 
 
-class Truth(NamedTuple):
-    """Boxes [N, 4] or joints [N, K, 3] on the source."""
+class ReferenceLabels(NamedTuple):
+    """The reference to compare with: boxes [N, 4] or joints [N, K, 3] on the source."""
 
     values: np.ndarray
     seen_through: tuple[Draw, PixelMap] | None = None
-    """The draw that they were moved back from, where the source's own are not known."""
+    """The output that they were mapped back from, if the source's own labels are unknown."""
 
 
 def box_readings(draw: Draw) -> dict[str, np.ndarray]:
-    """Its boxes as corners, by each format that they may be in. "" is one that is stated."""
+    """The output's boxes as corners, under each possible format. A known format has the key ""."""
     if (rows := draw.received.raw.boxes) is not None:
         names = box_formats.readings_of(rows) if len(rows) else []
         return {name: box_formats.READINGS[name].corners(rows, draw.output.size) for name in names}
@@ -34,7 +34,7 @@ def box_readings(draw: Draw) -> dict[str, np.ndarray]:
 
 
 def joint_readings(draw: Draw) -> dict[str, np.ndarray]:
-    """Its joints in pixels, by each unit and order that they may be in."""
+    """The output's joints in pixels, under each unit and axis order that they might be in."""
     if (points := draw.received.raw.keypoints) is None:
         objects = draw.output.labels.objects
         return {"": objects.keypoints} if objects and objects.keypoints[..., 2].any() else {}
@@ -58,9 +58,9 @@ def joints_on_source(joints: np.ndarray, found: PixelMap) -> np.ndarray:
 
 
 def are_boxes_misplaced(
-    draw: Draw, found: PixelMap, boxes: np.ndarray, truth: Truth
+    draw: Draw, found: PixelMap, boxes: np.ndarray, truth: ReferenceLabels
 ) -> bool | None:
-    """Whether at least half lie on no object. None if this draw cannot tell."""
+    """Whether at least half of the boxes lie on no object, or None if this output cannot tell."""
     boxes, frame = boxes[:_MOST_BOXES], np.tile(draw.output.size[::-1], 2)
     if truth.seen_through:
         boxes = boxes[
@@ -75,25 +75,26 @@ def are_boxes_misplaced(
         cut, in_view = boxes.clip(0, frame), expected.clip(0, frame)
         has_area = (cut[:, 2:] > cut[:, :2]).all(axis=1)
         fitting |= _match(boxes, expected, is_turned) | (_match(cut, in_view, is_turned) & has_area)
-    if not fitting.all():  # an earlier crop may have cut them, or a bend moved them
+    if not fitting.all():  # An earlier crop may have cut them, or a distortion moved them.
         fitting |= _match_pixels(boxes, found, truth.values)
     return bool(fitting.mean() <= 0.5)
 
 
-class Sides(NamedTuple):
-    """Counts of an output's joints."""
+class JointCounts(NamedTuple):
+    """How many joints of an output are in place, and how many are on the correct side."""
 
     placed: int
     misplaced: int
     right: int
-    """Of those that have a side, and lie where the joint of that name should."""
+    """Left or right joints that lie where the joint of that name should."""
     wrong: int
-    """They lie where its partner should."""
+    """Left or right joints that lie where the opposite joint should."""
 
 
 def joints_of(
-    found: PixelMap, joints: np.ndarray, truth: Truth, pairs: Sequence[tuple[int, int]]
-) -> Sides:
+    found: PixelMap, joints: np.ndarray, truth: ReferenceLabels, pairs: Sequence[tuple[int, int]]
+) -> JointCounts:
+    """Count the joints that are in place, and those whose left and right are mixed up."""
     numbers = np.nonzero(joints[..., 2] > 0)[1]
     points, own = joints[joints[..., 2] > 0, :2], truth.values
     is_mirrored = found.is_mirrored
@@ -102,7 +103,7 @@ def joints_of(
         was_seen = _were_in_view(projected(found.matrix, points)[:, None], *truth.seen_through)
         numbers, points = numbers[was_seen], points[was_seen]
     if not (len(points) and own[..., 2].any()) or own.shape[1] != joints.shape[1]:
-        return Sides(0, 0, 0, 0)
+        return JointCounts(0, 0, 0, 0)
     reach = _SLACK * max(1, found.scale) + found.cell * (0.3 if found.fit > 0.97 else 1)
     reach += _SLACK * truth.seen_through[1].scale if truth.seen_through else 0
     places = found.at(points)
@@ -119,7 +120,7 @@ def joints_of(
     right, wrong = (as_partner, as_named) if is_mirrored else (as_named, as_partner)
     is_placed = is_near.any(axis=1)
     counts = is_placed, is_told & ~is_placed, right & ~wrong, wrong & ~right
-    return Sides(*(int(each.sum()) for each in counts))
+    return JointCounts(*(int(each.sum()) for each in counts))
 
 
 def _bounds(points: np.ndarray) -> np.ndarray:
@@ -132,7 +133,7 @@ def _is_turned(found: PixelMap) -> bool:
 
 
 def _were_in_view(corners: np.ndarray, draw: Draw, found: PixelMap) -> np.ndarray:
-    """For points [N, P, 2] on the source: whether that draw showed all of each row's."""
+    """For each row of source points [N, P, 2], whether that output showed all of them."""
     points = projected(np.linalg.pinv(found.matrix), corners)
     is_within = (points > -_SLACK) & (points < np.add(draw.output.size[::-1], _SLACK))
     return np.asarray(is_within.all(axis=(1, 2)))
@@ -141,7 +142,7 @@ def _were_in_view(corners: np.ndarray, draw: Draw, found: PixelMap) -> np.ndarra
 def _match(
     boxes: np.ndarray, expected: np.ndarray, is_turned: bool, slack: float = _SLACK
 ) -> np.ndarray:
-    """For each box. Under a turn, one that follows an outline is the smaller."""
+    """Whether each box matches an expected one. A rotated box may be tighter than expected."""
     margin = np.array([-1, -1, 1, 1]) * slack
     given, expected = (boxes + margin)[:, None], (expected + margin)[None]
     low, high = np.maximum(given, expected)[..., :2], np.minimum(given, expected)[..., 2:]
@@ -153,7 +154,7 @@ def _match(
 
 
 def _match_pixels(boxes: np.ndarray, found: PixelMap, truth: np.ndarray) -> np.ndarray:
-    """Against the bounds of the pixels that came from each object, as a whole and in pieces."""
+    """Match boxes to the bounds of the pixels that came from each object, whole or in pieces."""
     expected, places = [], found.readings[-1]
     reach = found.cell / 2 if places is found.places else 0
     for box in truth[:_MOST_BOXES]:

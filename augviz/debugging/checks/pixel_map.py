@@ -10,27 +10,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augviz.debugging.checks.trial import Draw, Trial
+from augviz.debugging.checks.context import CheckContext, Draw
 from augviz.pipeline import Changes
 from augviz.sizes import Size
 
 _DARK, _LIGHT = 40, 160
-"""They still differ after solarizing at 128."""
+"""These two levels still differ after solarizing at 128."""
 _MOST_BITS, _MOST_SAMPLED_SIDE, _FITTED_POINTS = 5, 160, 1000
 
 
 class PixelMap(NamedTuple):
+    """Where the pixels of an output came from on its source image."""
+
     places: np.ndarray
-    """[h, w, 2]: the x and y on the source of each sampled pixel."""
+    """[h, w, 2]: the x and y on the source that each sampled output pixel came from."""
     is_known: np.ndarray
     stride: int
-    """Between the pixels of the output that are sampled."""
+    """The distance between the output pixels that are sampled."""
     cell: float
-    """How finely positions on the source are told apart."""
+    """The map's resolution, in source pixels."""
     matrix: np.ndarray
-    """From the output to the source, fitted to the middle of the picture."""
+    """A perspective matrix from the output to the source, fitted to the middle of the picture."""
     fit: float
-    """The share of known pixels that follow the matrix. A bend or a mirrored border lowers it."""
+    """The share of known pixels that follow the matrix. Distortion or a mirrored border lowers it.
+    """
 
     @property
     def is_mirrored(self) -> bool:
@@ -38,7 +41,7 @@ class PixelMap(NamedTuple):
 
     @property
     def scale(self) -> float:
-        """The source's pixels for one of the output's."""
+        """How many source pixels one output pixel spans."""
         return float(np.linalg.norm(self.matrix[:2, :2], 2))
 
     @property
@@ -47,7 +50,7 @@ class PixelMap(NamedTuple):
 
     @property
     def readings(self) -> list[np.ndarray]:
-        """Of `places`: by the matrix, which is finer, and as they were read."""
+        """The usable estimates of `places`: the matrix's, which is finer, and the decoded one."""
         by_matrix = [projected(self.matrix, self.centres)] * (self.fit > 0.5)
         return by_matrix + [self.places] * (self.fit < 0.97)
 
@@ -55,7 +58,7 @@ class PixelMap(NamedTuple):
         return values[:: self.stride, :: self.stride]
 
     def at(self, points: np.ndarray) -> np.ndarray:
-        """[readings, N, 2]: where points of the output lie on the source. NaN if unknown."""
+        """[readings, N, 2]: where these output points lie on the source, or NaN if unknown."""
         column, row = ((points - 0.5) / self.stride).round().astype(int).T
         height, width = self.is_known.shape
         is_inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
@@ -66,11 +69,11 @@ class PixelMap(NamedTuple):
         )
 
 
-def pixel_map(trial: Trial, draw: Draw, changes: Changes | None = None) -> PixelMap | None:
-    """None if the stripes cannot be read, or did not move as the photo itself did."""
+def pixel_map(context: CheckContext, draw: Draw, changes: Changes | None = None) -> PixelMap | None:
+    """Map an output's pixels. None if the stripes are unreadable, or moved unlike the photo."""
     size, shape = draw.source.size, draw.received.values.shape
     bits = int(np.clip(np.log2(min(*size, *shape[:2])), 2, _MOST_BITS))
-    outputs = trial.in_place_of(draw.source, _patterns(size, bits), changes)
+    outputs = context.in_place_of(draw.source, _patterns(size, bits), changes)
     if any(each.failure or each.values.shape != shape for each in outputs):
         return None
     stride = -(-max(shape[:2]) // _MOST_SAMPLED_SIDE)
@@ -82,7 +85,7 @@ def pixel_map(trial: Trial, draw: Draw, changes: Changes | None = None) -> Pixel
     is_known = strength > 0.25 * np.percentile(strength, 98)
     if is_known.mean() < 0.03:
         return None
-    # An inversion turns every bit over, and the wrong reading jumps about.
+    # An op that inverts colours flips every bit. The wrong decoding is the one that jumps about.
     cells = min((_decoded(sign * gaps > 0) for sign in (1, -1)), key=lambda c: _jumps(c, is_known))
     cell = np.array(size[::-1]) / 2**bits
     places, centres = (cells + 0.5) * cell, _centres(is_known.shape, stride)
@@ -92,12 +95,13 @@ def pixel_map(trial: Trial, draw: Draw, changes: Changes | None = None) -> Pixel
 
 
 def projected(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Apply a 3×3 perspective matrix to (x, y) points."""
     moved = points @ matrix[:, :2].T + matrix[:, 2]
     return moved[..., :2] / np.where(np.abs(moved[..., 2:]) < 1e-9, 1e-9, moved[..., 2:])
 
 
 def looked_up(values: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """What lies at these x and y."""
+    """The values at these (x, y) positions, which are clipped to the array."""
     column, row = np.moveaxis(
         places.clip(0, np.subtract(values.shape[1::-1], 1)).astype(int), -1, 0
     )
@@ -106,7 +110,7 @@ def looked_up(values: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=2)
 def _patterns(size: Size, bits: int) -> list[np.ndarray]:
-    """For x and then y, from the coarsest bit on, each followed by its inverse."""
+    """The stripe images for x and then y, coarsest first. Each is followed by its inverse."""
     patterns = []
     for side, axes in ((size.width, (1, -1, 1)), (size.height, (-1, 1, 1))):
         cells = ((np.arange(side) + 0.5) * 2**bits / side).astype(int)
@@ -119,7 +123,7 @@ def _patterns(size: Size, bits: int) -> list[np.ndarray]:
 
 
 def _decoded(are_set: np.ndarray) -> np.ndarray:
-    """[h, w, 2] from [2, bits, h, w]."""
+    """Decode Gray code bits [2, bits, h, w] into cell coordinates [h, w, 2]."""
     binary = np.logical_xor.accumulate(are_set, axis=1)
     return np.einsum("abhw,b->hwa", binary, 2 ** np.arange(are_set.shape[1])[::-1])
 
@@ -135,7 +139,7 @@ def _centres(shape: tuple[int, ...], stride: int) -> np.ndarray:
 
 
 def _fitted(points: np.ndarray, places: np.ndarray, cell: np.ndarray) -> tuple[np.ndarray, float]:
-    """A perspective matrix, and the share of points that follow it to within a cell."""
+    """Fit a perspective matrix. Also returns the share of points within one cell of it."""
     step = max(1, len(points) // _FITTED_POINTS) | 1
     points, places = points[::step], places[::step]
     (x, y), (u, v) = points.T, places.T
@@ -162,9 +166,9 @@ def _fitted(points: np.ndarray, places: np.ndarray, cell: np.ndarray) -> tuple[n
 
 
 def _explains(found: PixelMap, draw: Draw) -> bool:
-    """Whether the photo, moved in that way, looks like the real output."""
+    """Whether the photo, moved as the map says, looks like the real output."""
     expected = looked_up(draw.source.image, found.readings[0][found.is_known]).mean(axis=1)
     real = found.sampled(draw.received.values)[found.is_known].mean(axis=1, dtype=np.float64)
-    if expected.std() < 2 or real.std() == 0:  # there is nothing to tell by
+    if expected.std() < 2 or real.std() == 0:  # A flat picture has nothing to correlate.
         return bool(expected.std() < 2)
     return bool(abs(np.corrcoef(expected, real)[0, 1]) > 0.3)

@@ -1,4 +1,4 @@
-"""What the checks found, as data, as text and as HTML."""
+"""`Finding` and `Report`: what the checks found, as data, as text and as HTML."""
 
 import textwrap
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from augviz.debugging.printing import printable
 from augviz.output import atomic, inline_html
 from augviz.text import counted
 
@@ -28,15 +29,17 @@ TITLES = {
 
 @dataclass(frozen=True, eq=False)
 class Finding:
+    """One fault, with where it arises and how to fix it. `kind` is a key of `TITLES`."""
+
     kind: str
     step: str | None
-    """The step, or the line of the user's code. None if no single one is to blame."""
+    """The step or the line of user code at fault, or None if no single one is."""
     problem: str
     fix: str
     pictures: tuple[tuple[str, np.ndarray], ...] = field(default=(), repr=False)
-    """Each after its caption."""
+    """Pictures that show the fault, as (caption, pixels)."""
     subject: str = ""
-    """The name of the loader or pipeline."""
+    """The name of the loader or pipeline that has the fault."""
 
     @property
     def title(self) -> str:
@@ -52,14 +55,16 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
+    """The faults that the checks found, and notes on what they could not check."""
+
     findings: tuple[Finding, ...] = ()
     unchecked: tuple[str, ...] = ()
     checked: tuple[tuple[str, str], ...] = ()
-    """The name of each loader or pipeline, with what a model receives from it."""
+    """The name of each loader or pipeline, and a description of what a model gets from it."""
 
     @classmethod
     def joined(cls, reports: Iterable["Report"]) -> "Report":
-        """A sentence that holds for only some of several gets their names."""
+        """Merge reports. A note that applies to only some loaders gets their name in front."""
         reports = list(reports)
         shared = set.intersection(*(set(each.unchecked) for each in reports if each.checked))
         unchecked = (
@@ -74,6 +79,7 @@ class Report:
         )
 
     def of(self, name: str, description: str) -> "Report":
+        """The same report, marked as being about this loader or pipeline."""
         findings = tuple(replace(each, subject=name) for each in self.findings)
         return Report(findings, self.unchecked, ((name, description),))
 
@@ -94,7 +100,7 @@ class Report:
         return inline_html.page("augviz check", self._repr_html_())
 
     def save(self, path: str | Path) -> None:
-        """Write it as one HTML page, with its pictures."""
+        """Write the report as one HTML page, with its pictures."""
         atomic.write(Path(path), lambda draft: draft.write_text(self.page(), "utf-8", "replace"))
 
     def __str__(self) -> str:
@@ -112,8 +118,7 @@ class Report:
             lines.append(wrapped(each.fix, "  Fix:   "))
         if self.unchecked:
             lines += ["", "Not checked:", *(wrapped(words, "- ") for words in self.unchecked)]
-        text = "\n".join(lines).strip()
-        return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+        return printable("\n".join(lines).strip(), keep="\n")
 
     __repr__ = __str__
 

@@ -5,8 +5,8 @@ from collections.abc import Generator
 
 from augviz.data.collection import Collection
 from augviz.debugging.checks import colours, draws, labels, masks, values
+from augviz.debugging.checks.context import CheckContext
 from augviz.debugging.checks.report import Finding, Report
-from augviz.debugging.checks.trial import Trial
 from augviz.pipeline import Pipeline
 
 CHECKS = (
@@ -28,19 +28,19 @@ def checking(
     is_training: bool | None = None,
     kinds: Set[str] | None = None,
 ) -> Generator[Report, None, None]:
-    """The report so far, after each check. By default every kind of label is checked."""
-    trial = Trial(
+    """Run each check, and yield the report so far. `kinds` limits the labels that are checked."""
+    context = CheckContext(
         pipeline, collection, seed, is_training, collection.kinds if kinds is None else kinds
     )
     found: list[Finding | str] = [*pipeline.gaps()]
     if not collection.is_built_in:
         refusals = pipeline.refusals(
-            collection.sample(collection.by_id[trial.sources[0].id]).labels
+            collection.sample(collection.by_id[context.sources[0].id]).labels
         )
         found += [f"Some labels are not checked. {why}" for why in refusals]
-    description = next((each.received.description for each in trial.sound), "")
+    description = next((each.received.description for each in context.successful), "")
     for check in CHECKS:
-        found += check(trial)
+        found += check(context)
         findings = tuple(each for each in found if isinstance(each, Finding))
         unchecked = tuple(each for each in found if isinstance(each, str))
         yield Report(findings, unchecked).of(name, description)
@@ -49,5 +49,6 @@ def checking(
 def check(
     pipeline: Pipeline, collection: Collection, name: str, is_training: bool | None = None
 ) -> Report:
+    """Run all checks, and return the final report."""
     *_, report = checking(pipeline, collection, name, 0, is_training)
     return report

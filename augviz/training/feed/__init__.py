@@ -1,1 +1,1 @@
-"""The parts of `augment_dataset`."""
+"""The parts of `augment_dataset`: reading, selecting, batching and augmenting in tf.data."""

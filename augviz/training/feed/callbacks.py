@@ -1,6 +1,7 @@
-"""Python functions on NumPy arrays, as stages of a tf.data graph.
+"""Call Python functions on NumPy arrays from inside a tf.data graph.
 
-A graph names each by a description, from which a worker of the tf.data service can make its own.
+The graph names each function by a description, from which a worker of the tf.data service can
+rebuild it.
 """
 
 import atexit
@@ -25,10 +26,12 @@ _QUIET_SECONDS = 0.05
 
 
 class Callback:
+    """A Python function that can be called on tensors inside a tf.data graph."""
+
     def __init__(
         self, function: Callable[..., Any], given: Any, results: Any, description: str = ""
     ) -> None:
-        """`given` and `results` are the `TensorSpec`s of its arguments and of what it returns."""
+        """`given` and `results` are the `TensorSpec`s of the function's arguments and results."""
         self._function, self._given, self.results = function, given, results
         self._description = f"{secrets.token_hex(8)} {description}"
         _OPEN[self._description] = self
@@ -44,28 +47,29 @@ class Callback:
         return tf.nest.pack_sequence_as(self.results, shaped)
 
     def run(self, *arrays: Any) -> list[Any]:
-        """Why it had to stop, if it did, and then its results."""
+        """Call the function. Returns an error message, empty on success, and then the results."""
         try:
             results = self._function(*tf.nest.pack_sequence_as(self._given, list(arrays)))
             return ["", *tf.nest.flatten(results)]
         except DataError as error:
-            # Keras, or a later stage, would bury it under the names of TensorFlow's nodes.
+            # Log it too, since Keras or a later stage buries it under the names of graph nodes.
             logging.getLogger("augviz").error("%s", error)
             specs = tf.nest.flatten(self.results)
             return [str(error), *(np.zeros(0, each.dtype.as_numpy_dtype) for each in specs)]
 
 
 class _Calls:
-    """TensorFlow reads ahead on its own threads. One that wants the GIL while Python shuts down
-    never gets it, and the iterator's destructor then waits for that thread for ever."""
+    """Tracks the running callbacks, so that Python can wait for them before it exits.
+
+    TensorFlow reads ahead on its own threads. A thread that wants the GIL while Python shuts down
+    never gets it, and the iterator's destructor would then wait for that thread for ever.
+    """
 
     def __init__(self) -> None:
-        self._lock, self._running, self._ended_at, self._is_closing = (
-            threading.Lock(),
-            0,
-            0.0,
-            False,
-        )
+        self._lock = threading.Lock()
+        self._running = 0
+        self._ended_at = 0.0
+        self._is_closing = False
 
     def make(self, description: str, *arrays: Any) -> list[Any]:
         with self._lock:
@@ -79,7 +83,7 @@ class _Calls:
                 self._running, self._ended_at = self._running - 1, time.monotonic()
 
     def close(self) -> None:
-        """Every further call ends its stage, and so the reading ahead soon stops."""
+        """Make every further call end its stage, and wait until the reading ahead has stopped."""
         self._is_closing, deadline = True, time.monotonic() + 30
         while (now := time.monotonic()) < deadline:
             if not self._running and now - self._ended_at > _QUIET_SECONDS:

@@ -1,4 +1,4 @@
-"""A user's tf.data.Dataset as a source of batches."""
+"""Make batches from the user's own `tf.data.Dataset`."""
 
 from __future__ import annotations
 
@@ -23,13 +23,15 @@ from augviz.training.feed.examples import (
     with_sides,
 )
 from augviz.training.feed.raw_datasets import shuffled
-from augviz.training.feed.rejection import HAD_FOREGROUND, Keep, has_foreground
-from augviz.training.feed.stages import Augmenting, framing
+from augviz.training.feed.rejection import HAD_FOREGROUND, KeepFilter, has_foreground
+from augviz.training.feed.stages import AugmentStage, framing
 
 _SHUFFLE_BYTES = 2**29
 
 
-class Elements:
+class TfDataSource:
+    """Turns the elements of a `tf.data.Dataset` into batches of dicts, and back again."""
+
     def __init__(self, dataset: tf.data.Dataset, augmenter: Augmenter) -> None:
         self._given = dataset.element_spec
         self._mask_key = mask_key(self._given) if isinstance(self._given, Mapping) else MASKS
@@ -41,7 +43,7 @@ class Elements:
         augmenter = augmenter._replace(policy=policy)
         shape = inputs.images_in(self._named.element_spec).shape
         self._has_any_size = not shape.is_fully_defined()
-        """Otherwise all have one size, and are brought to the policy's a batch at a time."""
+        """If all images have one size instead, they are resized a whole batch at a time."""
         if shape.rank is None or (self._has_any_size and (not policy.start_size or not shape[-1])):
             shape = self._first_shape()
         if shape.rank != 3:
@@ -55,7 +57,7 @@ class Elements:
         if self._has_any_size and policy.start_size:
             self._frame = framing(augmenter, self._named.element_spec)
         start = tf.constant(0, tf.int64)
-        self.augment = Augmenting(augmenter, self.batches(start, start, 2, 0, None).element_spec)
+        self.augment = AugmentStage(augmenter, self.batches(start, start, 2, 0, None).element_spec)
         self.count = int(dataset.cardinality()) if tf.executing_eagerly() else -2
         self.class_names: list[str] = []
 
@@ -72,7 +74,7 @@ class Elements:
         return renamed(example, MASKS, self._mask_key)
 
     def as_given(self, example: Example) -> Any:
-        """An example or a batch in the structure of the user's elements."""
+        """Put an example or a batch back into the structure of the user's elements."""
         if isinstance(self._given, Mapping):
             example = self.with_given_keys(example)
             return {k: v for k, v in example.items() if k != "ids" or k in self._given}
@@ -81,15 +83,16 @@ class Elements:
         return example["images"]
 
     def batches(
-        self, seed: Tensor, epoch: Tensor, batch_size: int, shuffle: int, keep: Keep | None
+        self, seed: Tensor, epoch: Tensor, batch_size: int, shuffle: int, keep: KeepFilter | None
     ) -> tf.data.Dataset:
+        """One epoch's batches, filtered, resized and shuffled, but not yet augmented."""
         examples = self._named
         if keep:
             examples = examples.filter(unconverted(lambda one: keep.keeps(one, seed, epoch)))
         if frame := self._frame:
             sized = unconverted(lambda one: frame(self._with_foreground(one), seed, epoch))
             examples = examples.map(sized, num_parallel_calls=tf.data.AUTOTUNE)
-        elif self._has_maps_of_any_size:  # batching would pad a small one without a word
+        elif self._has_maps_of_any_size:  # Batching would silently pad a mask that is too small.
             examples = examples.map(unconverted(with_checked_sides))
         if shuffle:
             specs = tf.nest.flatten(examples.element_spec)
@@ -139,7 +142,7 @@ def _as_example(position: Tensor, element: Any) -> Example:
             f"'ids' must be one whole number an example; got {ids.dtype.name} of shape {ids.shape}."
         )
     if isinstance(boxes := example.get(BOXES), Mapping) and "labels" in boxes:
-        is_unsigned = boxes["labels"].dtype.is_unsigned  # padding is -1
+        is_unsigned = boxes["labels"].dtype.is_unsigned  # Padding has the label -1.
         example[BOXES] = (
             {**boxes, "labels": tf.cast(boxes["labels"], tf.int64)} if is_unsigned else boxes
         )
@@ -147,7 +150,7 @@ def _as_example(position: Tensor, element: Any) -> Example:
 
 
 def _checked(image: Tensor, id: Tensor, channels: int) -> Tensor:
-    """The image, once it is known to be sound. A later op's error would not name the cause."""
+    """Assert that the image's shape is valid, since a later op's error would be vague."""
     shape = tf.shape(image)
     is_sound = (tf.rank(image) == 3) & (shape[-1] == channels) & (tf.size(image) > 0)
     message = (

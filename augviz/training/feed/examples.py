@@ -1,4 +1,4 @@
-"""One example as a dict of tensors: check it, and batch it with others."""
+"""Check the shapes of tf.data examples, which are dicts of tensors, and batch them."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ Example = dict[str, Any]
 
 
 def maps_in(example: Example) -> list[str]:
-    """The keys with a value for each pixel of the image."""
+    """The keys, such as the mask's, that hold a value for each pixel of the image."""
     return sorted({MASKS, *PAIR_KEYS} & set(example))
 
 
 def with_sides(part: Tensor, sides: Any, message: str) -> Tensor:
-    """The same tensor, after a check that comes before any later op's own error."""
+    """Assert the tensor's height and width, before any later op can fail with a vaguer error."""
     check = tf.debugging.Assert(tf.reduce_all(tf.shape(part)[:2] == sides), [message])
     with tf.control_dependencies([check]):
         return tf.identity(part)
@@ -30,7 +30,7 @@ def with_checked_sides(example: Example) -> Example:
 
 
 def with_known_ranks(example: Example) -> Example:
-    """A decoder often leaves the shape of what it reads open."""
+    """Set the static shapes of masks and flow, which a decoder often leaves unknown."""
     images, shaped = example["images"], dict(example)
     sides = tf.unstack(tf.shape(images)[:2])
     if (mask := example.get(MASKS)) is not None and mask.shape.rank != 2:
@@ -48,7 +48,7 @@ def with_known_ranks(example: Example) -> Example:
 
 
 def batched(examples: tf.data.Dataset, batch_size: int) -> tf.data.Dataset:
-    """Lists of objects are padded to the batch's longest."""
+    """Batch the examples. Lists of objects are padded to the longest in the batch."""
     specs: Mapping[str, Any] = examples.element_spec
     if all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(specs)):
         return examples.batch(batch_size, num_parallel_calls=tf.data.AUTOTUNE)

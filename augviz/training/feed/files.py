@@ -1,4 +1,4 @@
-"""An `open_dataset` result as a source of batches."""
+"""Make batches from the files of an `open_dataset` result."""
 
 import json
 import threading
@@ -21,20 +21,19 @@ from augviz.runtime.autograph import unconverted
 from augviz.training.feed.callbacks import Callback
 from augviz.training.feed.examples import Example, batched
 from augviz.training.feed.reader import Reader
-from augviz.training.feed.rejection import HAD_FOREGROUND, Keep
-from augviz.training.feed.stages import Augmenting
+from augviz.training.feed.rejection import HAD_FOREGROUND, KeepFilter
+from augviz.training.feed.stages import AugmentStage
 
 _OUR_KEYS = PHOTO_SIZES, SHOWN, HAD_FOREGROUND, LATER_VIEWS
 
 
-class Files:
+class FileSource:
+    """Reads batches from the files of a dataset. It has the same methods as `TfDataSource`."""
+
     def __init__(self, dataset: Dataset, augmenter: Augmenter, file_names: bool = False) -> None:
         self._reader = reader = Reader(dataset, augmenter._replace(backend=NUMBA), file_names)
-        self.count, self.class_names, self.policy = (
-            reader.count,
-            reader.class_names,
-            augmenter.policy,
-        )
+        self.count, self.class_names = reader.count, reader.class_names
+        self.policy = augmenter.policy
         with tf.init_scope():
             first = reader.first()
         self._specs = {
@@ -46,7 +45,7 @@ class Files:
         description = json.dumps([*about, augmenter.policy.to_dict(), *options])
         wanted = tf.TensorSpec([None], tf.int32), *[tf.TensorSpec([], tf.int64)] * 2
         self.read = Callback(reader, wanted, self._specs, f"read {description}")
-        self.augment = Augmenting(augmenter, self._specs, f"augment {description}")
+        self.augment = AugmentStage(augmenter, self._specs, f"augment {description}")
 
     @property
     def keys(self) -> list[str]:
@@ -58,15 +57,16 @@ class Files:
     with_given_keys = as_given
 
     def batches(
-        self, seed: Tensor, epoch: Tensor, batch_size: int, shuffle: int, keep: Keep | None
+        self, seed: Tensor, epoch: Tensor, batch_size: int, shuffle: int, keep: KeepFilter | None
     ) -> tf.data.Dataset:
+        """One epoch's batches, filtered, resized and shuffled, but not yet augmented."""
         index = {key: tf.constant(column) for key, column in self._reader.index.items()}
         numbers = tf.range(self.count)
         if shuffle:
             numbers = tf.argsort(Rng.of(sample_keys(seed, epoch, index["ids"])).uniform("place"))
-        if keep and keep.is_by_class:  # which needs no decoding
+        if keep and keep.is_by_class:  # Filtering by class needs no decoding.
             numbers = tf.boolean_mask(numbers, tf.gather(keep.keeps(index, seed, epoch), numbers))
-        # Whole batches are read, so that a damaged file leaves their number as it was.
+        # Whole batches are read, so that a damaged file does not change the number of batches.
         wanted = tf.data.Dataset.from_tensor_slices(numbers).batch(batch_size)
         read = unconverted(lambda numbers: self.read(numbers, seed, epoch))
         batches = wanted.map(read, num_parallel_calls=tf.data.AUTOTUNE)
@@ -77,22 +77,22 @@ class Files:
 
 
 def _spec(key: str, batch: np.ndarray) -> tf.TensorSpec:
-    open_axes = 2 if key in (BOXES, OUTLINES, KEYPOINTS) else 1  # objects differ in number
+    open_axes = 2 if key in (BOXES, OUTLINES, KEYPOINTS) else 1  # The number of objects varies too.
     return tf.TensorSpec([None] * open_axes + list(batch.shape[open_axes:]), batch.dtype)
 
 
 def as_described(description: str) -> Callback | None:
-    """For a worker of the tf.data service."""
+    """Rebuild a callback from its description, in a worker of the tf.data service."""
     stage, _, about = description.partition(" ")
     return _opened(about).read if stage == "read" else _opened(about).augment.callback
 
 
 @cached(LRUCache(4), condition=threading.Condition())
-def _opened(description: str) -> Files:
+def _opened(description: str) -> FileSource:
     origin, images, labels, policy, training, extras, file_names = json.loads(description)
     collection = contents_of(dataset := opened(Origin(*origin))).collection
     if (collection.fingerprint, collection.label_fingerprint) != (images, labels):
         what = "labels" if collection.fingerprint == images else "images"
         raise DataError(f"This worker has other {what} in {origin[0]} than the trainer has.")
     augmenter = Augmenter(Policy.from_dict(policy), NUMBA, training, dataset.value_range, extras)
-    return Files(dataset, augmenter, file_names)
+    return FileSource(dataset, augmenter, file_names)

@@ -1,4 +1,4 @@
-"""Stages that tf.data has only as raw ops, and with a private attribute."""
+"""Dataset stages that need TensorFlow's raw ops or its private attributes."""
 
 import codecs
 import re
@@ -12,16 +12,16 @@ from augviz.errors import DataError
 from augviz.maths.xp import Tensor
 from augviz.runtime.autograph import unconverted
 
-# It changes nothing on a CPU, but tf.data runs a function that has it on one device, as it stands.
+# This changes no result on a CPU, but it makes tf.data run the function as traced, on one device.
 _AS_TRACED = {"experimental_ints_on_device": True}
 _END = " The feed ends here."
 
 
 class Mapped(tf.data.Dataset):  # type: ignore[misc]
-    """`Dataset.map` would optimise and partition the graph for every iterator, for a second or so.
+    """A parallel `Dataset.map` that saves the second or so of optimising its graph per iterator.
 
     The elements are tuples of dense tensors, or of dicts of them. A loop in `function` runs one
-    turn at a time, and a `tf.function` that it calls is still optimised unless XLA compiles it.
+    iteration at a time. A `tf.function` that it calls is still optimised, unless XLA compiles it.
     """
 
     def __init__(self, dataset: tf.data.Dataset, function: Callable[..., Any]) -> None:
@@ -29,7 +29,7 @@ class Mapped(tf.data.Dataset):  # type: ignore[misc]
             return function(*tf.nest.pack_sequence_as(dataset.element_spec, tensors))
 
         graph = tf.function(on_tensors, autograph=False, experimental_attributes=_AS_TRACED)
-        self._dataset = dataset  # its Python callbacks live only as long as it does
+        self._dataset = dataset  # This keeps the dataset's Python callbacks alive.
         self._traced = traced = graph.get_concrete_function(*tf.nest.flatten(dataset.element_spec))
         variant = tf.raw_ops.ParallelMapDatasetV2(
             input_dataset=tf.data.experimental.to_variant(dataset),
@@ -53,16 +53,19 @@ class Mapped(tf.data.Dataset):  # type: ignore[misc]
 
 
 def stop_if(fault: Tensor) -> tf.Operation:
-    """`Explained` raises it, unless it is empty."""
+    """Stop the dataset with this message, unless it is empty. `DataErrorDataset` raises it."""
     return tf.raw_ops.Assert(condition=tf.equal(fault, ""), data=["augviz: " + fault + _END])
 
 
-class Explained(tf.data.Dataset):  # type: ignore[misc]
-    """A loop over it gets a `DataError`, and not TensorFlow's error with the names of its nodes."""
+class DataErrorDataset(tf.data.Dataset):  # type: ignore[misc]
+    """A dataset that raises our own errors as `DataError` when the user loops over it.
+
+    TensorFlow would wrap them in an error of its own, full of the names of graph nodes.
+    """
 
     def __init__(self, dataset: tf.data.Dataset, source: object, explains: bool) -> None:
         self._dataset, self._explains = dataset, explains
-        self._source = source  # its Python callbacks live only as long as it does
+        self._source = source  # This keeps the source's Python callbacks alive.
         super().__init__(tf.data.experimental.to_variant(dataset))
 
     def __iter__(self) -> Any:
@@ -94,13 +97,13 @@ def _explaining(usual: Any) -> type:
 
 
 def shuffled(examples: tf.data.Dataset, room: int, seed: Tensor, epoch: Tensor) -> tf.data.Dataset:
-    """`Dataset.shuffle` would let tf.random.set_seed change the order."""
+    """Shuffle by the seed and epoch alone. `Dataset.shuffle` also follows `tf.random.set_seed`."""
     specs = tf.nest.flatten(examples.element_spec)
     variant = tf.raw_ops.ShuffleDataset(
         input_dataset=tf.data.experimental.to_variant(examples),
         buffer_size=tf.constant(room, tf.int64),
         seed=seed,
-        seed2=2 * epoch + 1,  # two zeros would ask for a random order
+        seed2=2 * epoch + 1,  # Two zero seeds would ask for a random order.
         output_types=[spec.dtype for spec in specs],
         output_shapes=[spec.shape for spec in specs],
         reshuffle_each_iteration=False,

@@ -1,4 +1,4 @@
-"""Read batches of an `open_dataset` result in Python, as the app reads them."""
+"""Read batches of an `open_dataset` result in Python, with the same decoders as the app."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -15,39 +15,42 @@ from augviz.engine.labels.pasting import foreground
 from augviz.errors import DataError
 from augviz.runtime.lazy import tf
 from augviz.sizes import Size
-from augviz.training.damaged_files import Losses
+from augviz.training.damaged_files import DamagedFiles
 from augviz.training.feed.examples import Example
 from augviz.training.feed.rejection import HAD_FOREGROUND
 from augviz.training.feed.selection import selected
 
 _HELD_PIXELS = 2**23
-"""Of decoded photos, beyond which they are brought to size before the next is read."""
+"""Once this many decoded pixels are waiting, they are resized before more photos are read."""
 _MARGIN = 8
-"""A window's outer columns lack the neighbours from which their colour is interpolated."""
+"""Extra columns to decode, since a pixel's colour is interpolated from its neighbours."""
 
 
 class _Read(NamedTuple):
     sample: Sample
     keys: dict[str, Any]
-    """The example's others."""
+    """The example's other keys, such as its id and its label."""
 
 
 class _Part(NamedTuple):
-    """Some rows of a batch, at size."""
+    """Some rows of a batch, already brought to the policy's size."""
 
     keys: Example
     objects: list[Instances]
 
 
 class Reader:
+    """Decodes the photos of a batch and brings them to size. Damaged files are skipped."""
+
     def __init__(self, dataset: Dataset, augmenter: Augmenter, file_names: bool) -> None:
-        """The `augmenter` brings the photos to size."""
+        """`augmenter` is used to bring the photos to the policy's size."""
         self._dataset, self._augmenter, policy = dataset, augmenter, augmenter.policy
         collection, photos, _ = contents_of(dataset)
         self._numbers, labels = selected(dataset, augmenter.training), dataset.labels
         photos = [photos[number] for number in self._numbers]
         labels = [labels[number] for number in self._numbers if labels[number] >= 0]
-        # A flow dataset's recordings differ by a few pixels, and keep about their size.
+        # The recordings of a flow dataset differ by a few pixels, so they are fitted to the
+        # smallest.
         self._fits = bool(policy.start_size) or collection.index.has_flow
         own = collection.smallest_size if collection.index.has_flow else collection.shared_size
         if not (size := policy.start_size or own):
@@ -65,10 +68,13 @@ class Reader:
         self.count, self.class_names = len(photos), collection.class_names
         self.index = {"ids": np.array([photo.id for photo in photos], np.int64)}
         self.index |= {"labels": np.array(labels, np.int32)} if labels else {}
-        self._kinds, self._losses = set(collection.kinds), Losses(dataset, self._numbers)
+        self._kinds, self._damaged_files = (
+            set(collection.kinds),
+            DamagedFiles(dataset, self._numbers),
+        )
 
     def first(self) -> Example:
-        """A batch of one, which shows what all are like."""
+        """Read a batch of one, which shows the keys, types and shapes of all batches."""
         return self._joined([self._at_size([self._readable_from(0)], 0, 0)])
 
     def __call__(self, numbers: np.ndarray, seed: int, epoch: int) -> Example:
@@ -79,7 +85,7 @@ class Reader:
             try:
                 found.append(self._at_size([self._decoded(number)], seed, epoch))
             except UnreadableError as error:
-                self._losses.note(int(epoch), self._numbers[number], error)
+                self._damaged_files.note(int(epoch), self._numbers[number], error)
         return self._joined(
             found or [self._at_size([self._readable_from(numbers[-1])], seed, epoch)]
         )
@@ -89,7 +95,8 @@ class Reader:
         for number in numbers:
             waiting.append(read := self._decoded(number, bool(self._augmenter.policy.start_size)))
             image, labels = read.sample[:2]
-            is_light = isinstance(image, Undecoded) or not image.flags.writeable  # or in the cache
+            # A read-only image is held by the cache anyway.
+            is_light = isinstance(image, Undecoded) or not image.flags.writeable
             held += 0 if is_light and labels.mask is None else read.sample.size.area
             if held > _HELD_PIXELS:
                 found, waiting, held = [*found, self._at_size(waiting, seed, epoch)], [], 0
@@ -145,7 +152,7 @@ class Reader:
 
 
 def _decoded_window(content: bytes, y: slice, x: slice, size: Size) -> np.ndarray | None:
-    """TensorFlow's decoder also skips what lies above and beside it."""
+    """Decode part of a JPEG with TensorFlow, which also skips what lies above and beside it."""
     first, stop = max(x.start - _MARGIN, 0), min(x.stop + _MARGIN, size.width)
     wider = np.array([y.start, first, y.stop - y.start, stop - first], np.int32)
     with suppress(tf.errors.InvalidArgumentError):

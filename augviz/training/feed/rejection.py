@@ -1,4 +1,4 @@
-"""Leave examples out of training: by a chance of their own, or because they lost their object."""
+"""Leave examples out: at random (`keep`), or if they lost their objects (`drop_lost`)."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
@@ -16,12 +16,14 @@ from augviz.runtime.lazy import tf
 from augviz.training.feed.examples import Example
 
 HAD_FOREGROUND = "augviz_had_foreground"
-"""The key that tells so of a mask before it was brought to size."""
+"""The key that records whether a mask had any foreground before it was brought to size."""
 
 Chances = Mapping[Any, float] | Sequence[float] | Callable[[Any], Any]
 
 
-class Keep:
+class KeepFilter:
+    """The `keep` option of `augment_dataset`, which decides on each example in each epoch."""
+
     def __init__(
         self,
         chances: Chances,
@@ -59,7 +61,7 @@ def _one_number(chance: Any) -> Tensor:
 
 
 def _by_class(chances: Any, class_names: list[str]) -> np.ndarray:
-    """It ends with a 1, for every class that is not named."""
+    """The chance for each class number. A last entry of 1 serves every class that is not named."""
     try:
         pairs = chances.items() if isinstance(chances, Mapping) else enumerate(chances)
         given = {name: float(chance) for name, chance in pairs}
@@ -103,14 +105,14 @@ def check_for_objects(keys: Collection[str]) -> None:
 
 
 def has_foreground(masks: Tensor, policy: Policy, fills: Tensor = None) -> Tensor:
-    """[B]. In a mask of two classes, 255 counts too."""
+    """[B]: whether each mask has any foreground. In a mask of two classes, 255 is foreground."""
     if "mask_fill" in policy.left_open:
         masks = guarded(masks, fills_of(masks) if fills is None else fills)
     return tf.reduce_any(foreground(masks, policy.mask_fill), range(1, masks.shape.rank))
 
 
 def has_lost(before: Example, after: Example, policy: Policy) -> Tensor:
-    """[B]: whether a row had boxes, keypoints or a mask's foreground, and has none of one left."""
+    """[B]: whether each row lost all its boxes, all its keypoints or all its mask's foreground."""
     fills = before.get(MASK_FILLS)
     fills = fills_of(before[MASKS]) if fills is None and MASKS in before else fills
 

@@ -1,4 +1,4 @@
-"""Which images of an `open_dataset` result a feed takes, and whether it augments them."""
+"""Choose the images of an `open_dataset` result to use, and whether to augment them."""
 
 import os
 import warnings
@@ -17,7 +17,7 @@ _HELD_OUT = ("val", "test")
 
 
 def selected(dataset: Dataset, training: bool, among: Sequence[int] | None = None) -> list[int]:
-    """Their numbers in the dataset, of all or `among` some. Either all have a class, or none."""
+    """The indices of the images to use, out of all or of `among`. All have a class, or none has."""
     photos = contents_of(dataset).photos
     among = range(len(photos)) if among is None else among
     splits = _splits(dataset, training, among)
@@ -25,7 +25,7 @@ def selected(dataset: Dataset, training: bool, among: Sequence[int] | None = Non
 
 
 def is_held_out(dataset: Dataset, among: Sequence[int] | None = None) -> bool:
-    """Whether the user picked validation or test images: by name, by their path or as a subset.
+    """Whether the user picked validation or test images, by split name, by path or as a subset.
 
     A dataset that happens to have no other images, such as COCO's val2017 alone, does not count.
     """
@@ -59,14 +59,14 @@ def lies_beside_training(path: str | PathLike[str], images: str | None = None) -
 
 
 def mixes_splits(dataset: Dataset, among: Sequence[int]) -> bool:
-    """Whether these images are of a held-out split and another, though no split was named."""
+    """Whether these images mix a held-out split with another, although no split was asked for."""
     _, photos, asked = contents_of(dataset)
     splits = {photos[number].split for number in among}
     return not asked and len(splits) > 1 and any(map(names_held_out, splits))
 
 
 def validation_split(dataset: Dataset) -> list[int]:
-    """The numbers of the validation images that training leaves aside. There may be none."""
+    """The indices of the validation images that training leaves aside. The list may be empty."""
     _, photos, asked = contents_of(dataset)
     splits = {photo.split for photo in photos}
     own = set() if asked or len(splits) == 1 else {each for each in splits if _role(each) == "val"}
@@ -97,7 +97,7 @@ def _splits(dataset: Dataset, training: bool, among: Sequence[int]) -> set[str]:
     if trained and training:
         return trained
     if trained and len(set(among)) < len(photos):
-        # The validation part of a random split. Choosing a model by test images would leak them.
+        # This is the validation part of a random split. Test images must not leak into it.
         return {split for split in splits if _role(split) != "test"}
     names = listed([name or "no split" for name in sorted(splits)])
     raise DataError(
@@ -108,5 +108,5 @@ def _splits(dataset: Dataset, training: bool, among: Sequence[int]) -> set[str]:
 
 
 def _role(split: str) -> str:
-    """A table or a list may spell a split in its own way, such as "Validation" or "test-dev"."""
+    """Normalise a split's name, such as "Validation" or "test-dev", to train, val or test."""
     return "train" if "train" in split.lower() else split_named(split) or split_within(split)

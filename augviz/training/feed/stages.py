@@ -1,4 +1,4 @@
-"""The two halves of a feed's work, as functions of tensors, on either back end."""
+"""The two stages of the work in tf.data, on either back end: resize photos, and augment batches."""
 
 from collections.abc import Callable, Collection
 from itertools import chain, repeat
@@ -24,7 +24,7 @@ _ANY_SIDE = 8
 
 
 def framing(augmenter: Augmenter, specs: Example) -> Callable[[Example, Tensor, Tensor], Example]:
-    """From one example, the seed and the epoch, to the example with its photo brought to size."""
+    """Make the function (example, seed, epoch) that brings one example's photo to size."""
     keys = [key for key in (*PER_PIXEL, "ids", *_OBJECTS) if key in specs]
     keys = [key for key in keys if key not in _OBJECTS or (key == BOXES and augmenter.policy.needs)]
     frame: Any = augmenter.framed
@@ -39,8 +39,8 @@ def framing(augmenter: Augmenter, specs: Example) -> Callable[[Example, Tensor, 
     return framed
 
 
-class Augmenting:
-    """From a batch, the seed, the epoch and the training step, to the augmented batch."""
+class AugmentStage:
+    """The function (batch, seed, epoch, training step) that augments a batch."""
 
     def __init__(self, augmenter: Augmenter, specs: Example, description: str = "") -> None:
         policy, self._augmenter = augmenter.policy, augmenter
@@ -72,12 +72,12 @@ def _in_python(
     *numbers: Any,
     description: str = "",
 ) -> Callback:
-    """A trial on a blank batch tells the types and shapes of its results."""
+    """Wrap a NumPy function as a stage. A run on a blank batch shows its types and shapes."""
     joints = 1 + max(map(max, augmenter.policy.flip_pairs), default=0)
     black = augmenter.value_range[0] if augmenter.value_range else 0
 
     def known(keys: Collection[str], axis: int, otherwise: int) -> int:
-        """These keys agree on the length of an axis, which only some of them may state."""
+        """The length of an axis that these keys share, from whichever of them states it."""
         parts = tf.nest.flatten([specs[key] for key in keys if key in specs])
         stated = (part.shape[axis] for part in parts if (part.shape.rank or 0) > axis)
         return next((side for side in stated if side is not None), otherwise)

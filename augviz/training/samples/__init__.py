@@ -1,1 +1,1 @@
-"""The samples of PyTorch datasets and transforms: read them, augment them and give them back."""
+"""Read a PyTorch sample of any usual structure, augment it, and give it back in that structure."""

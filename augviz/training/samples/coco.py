@@ -1,4 +1,4 @@
-"""COCO's `segmentation` of an object, which is polygons or run lengths, as a mask and back."""
+"""Convert a COCO `segmentation`, which is polygons or run lengths, to a mask and back."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from augviz.errors import DataError, shorten
 
 
 def masks_of(segmentations: Sequence[Any], size: Any) -> np.ndarray:
-    """[N, H, W] of 0 and 1. An object with no segmentation gets an empty mask."""
+    """Decode segmentations to [N, H, W] masks of 0 and 1. A missing one gives an empty mask."""
     masks = np.zeros((len(segmentations), *size), np.uint8)
     for mask, segmentation in zip(masks, segmentations, strict=True):
         try:
@@ -26,6 +26,7 @@ def masks_of(segmentations: Sequence[Any], size: Any) -> np.ndarray:
 
 
 def segmentation_of(mask: np.ndarray, like: Any) -> Any:
+    """Encode a mask as polygons or as run lengths, whichever `like` is."""
     if not isinstance(like, Mapping):
         return [ring.ravel().tolist() for ring in trace(mask)]
     code = coco.encode(np.asfortranarray(mask))
@@ -38,7 +39,7 @@ def _run_lengths(segmentation: Any, size: Any) -> Any:
             raise ValueError
         is_compressed = isinstance(segmentation["counts"], str | bytes)
         return dict(segmentation) if is_compressed else coco.frPyObjects(dict(segmentation), *size)
-    # The time that pycocotools takes grows with the length of each edge.
+    # Clip the points, since pycocotools takes longer the longer an edge is.
     flat = (np.asarray(each, float).ravel() for each in segmentation or ())
     polygons = [each.clip(-max(size), 2 * max(size)).tolist() for each in flat if len(each) >= 6]
     return polygons and coco.merge(coco.frPyObjects(polygons, *size))

@@ -16,7 +16,7 @@ BOX_KEYS = ("boxes", "bboxes", "bbox")
 CLASS_KEYS = ("labels", "label", "category_id", "category_ids", "category", "class_labels")
 RECORDS, SEGMENTATION, MASKS = "its records", "segmentation", "masks"
 _OF_IMAGE = ("image_id", "size", "orig_size", "ids")
-"""These are no fields of objects, whatever their length is."""
+"""These keys describe the image, even if their length equals the number of objects."""
 _AFTER_BOX = "what follows its box"
 _DETECTRON = {0: XYXY, 1: XYWH}
 
@@ -30,7 +30,7 @@ def class_key_in(columns: Mapping[str, Any]) -> str | None:
 
 
 def as_columns(records: Sequence[Mapping[str, Any]], with_masks: bool) -> dict[str, Any]:
-    """From a dict for each object, as COCO has them. Fields that we do not read stay in those."""
+    """Turn COCO's dict for each object into columns. Fields that we do not read stay in RECORDS."""
     key = box_key_in(records[0]) if records else "bbox"
     if not all(each.get(key or "") is not None for each in records):
         raise DataError(f"Each object needs a 'bbox'; got {shorten(records)}.")
@@ -46,7 +46,7 @@ def as_columns(records: Sequence[Mapping[str, Any]], with_masks: bool) -> dict[s
 
 
 def as_records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The reverse of `as_columns`."""
+    """Turn columns back into a dict for each object."""
     return [
         {**record, **{key: columns[key][n] for key in columns if _has(record, key)}}
         for n, record in enumerate(columns[RECORDS])
@@ -54,7 +54,7 @@ def as_records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _format_of_records(records: Sequence[Mapping[str, Any]]) -> BoxFormat | None:
-    """Detectron2 states it, and a `category_id` shows that they are COCO's."""
+    """The records' box format, if known. Detectron2 states it, and `category_id` implies COCO's."""
     first = records[0] if records else {}
     if "bbox_mode" in first:
         return _DETECTRON.get(first["bbox_mode"])
@@ -62,7 +62,10 @@ def _format_of_records(records: Sequence[Mapping[str, Any]]) -> BoxFormat | None
 
 
 class Columns:
-    """`objects` are what it read, and `others` the keys that have no value for each object."""
+    """The objects in a dict of columns, such as {"boxes": ..., "labels": ...}.
+
+    `objects` holds what was read, and `others` the keys that have no value for each object.
+    """
 
     def __init__(self, given: Mapping[str, Any], size: Any, box_format: BoxFormat | None) -> None:
         self._given, self.key, self._chosen_format = given, box_key_in(given) or "", box_format
@@ -92,15 +95,16 @@ class Columns:
         self.objects = Objects(corners, fields, **shapes)
 
     def unread(self) -> dict[str, Any]:
-        """The fields that follow their objects as they are."""
+        """The fields that follow their objects unchanged."""
         fields = dict(self.objects.fields)
         first: Any = next(iter(fields.pop(RECORDS, ())), {})
         return fields | {k: v for k, v in first.items() if k not in self._given and _has(first, k)}
 
     def written(self, moved: Objects, size: Any) -> dict[str, Any]:
-        """`boxes` come back as corners, which models take. The others keep their format."""
+        """The moved objects as columns. `boxes` come back as corners, and `bbox` in its format."""
         given, result = self._given, dict(moved.fields)
-        if result.get(RECORDS) and not given[RECORDS]:  # only those that a mix brought tell a form
+        # The image had no objects, so take the form from those that a mix brought.
+        if result.get(RECORDS) and not given[RECORDS]:
             theirs = as_columns(result[RECORDS], with_masks=False)
             return Columns(theirs, size, self._chosen_format).written(moved, size)
         boxes = moved.boxes if self.key == "boxes" else self._format.written(moved.boxes, size)
@@ -146,7 +150,7 @@ class Columns:
 
 
 def with_visibility(points: np.ndarray) -> np.ndarray:
-    """Points that have only x and y are all visible."""
+    """Add a visibility column, set to visible, to points that have only x and y."""
     if points.shape[-1] != 2:
         return points
     return np.concatenate([points, np.full((*points.shape[:-1], 1), 2, points.dtype)], axis=-1)
@@ -186,7 +190,7 @@ def _masks(key: str, value: Any, size: Any) -> np.ndarray:
 
 
 def _keypoints(value: Any) -> np.ndarray | None:
-    """COCO lists all the numbers of an object in one row."""
+    """Read keypoints as [N, K, 3]. COCO lists all the numbers of one object in a single row."""
     points = as_array(value, np.float32)
     if not points.size and points.ndim < 3:
         return None

@@ -1,4 +1,4 @@
-"""An example is one sample under `apply`'s keys, and these three for labels that `apply` lacks."""
+"""The internal form of a sample: a dict with the keys of `apply` and three of our own."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from augviz.errors import DataError
 
 Example = dict[str, Any]
 OBJECTS, STACK, POINTS = "a list of objects", "a stack of masks", "points of no object"
-"""They hold `Objects`, an [N, H, W] array and a [K, 3] array. Messages quote them."""
+"""The keys for `Objects`, an [N, H, W] array and a [K, 3] array. Error messages quote them."""
 
 
 class Objects(NamedTuple):
@@ -17,9 +17,9 @@ class Objects(NamedTuple):
     boxes: np.ndarray
     """[N, 4], as left, top, right and bottom in pixels."""
     fields: dict[str, Any]
-    """All else that has a value for each object, such as its class. Each is a list or an array."""
+    """Every other value that each object has, such as its class, as lists or arrays."""
     masks: np.ndarray | None = None
-    """[N, H, W]."""
+    """[N, H, W]: a mask for each object."""
     keypoints: np.ndarray | None = None
     outlines: np.ndarray | None = None
 
@@ -41,5 +41,5 @@ def as_array(value: Any, dtype: Any = None) -> np.ndarray:
 
 
 def is_tensor(value: Any) -> bool:
-    """It is known by its attributes, since PyTorch may not be installed."""
+    """Recognise a PyTorch tensor by its attributes, since PyTorch may not be installed."""
     return hasattr(value, "permute")

@@ -1,4 +1,4 @@
-"""Say which sample of a loader's batch is at fault."""
+"""Find the sample that made a batch fail, and name it in the error."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -6,29 +6,32 @@ from collections.abc import Callable, Sequence
 from augviz.data.storage.files import UnreadableError
 from augviz.errors import DataError, SampleError, shorten
 from augviz.training.samples.example import Example
-from augviz.training.samples.rows import Job, augment_rows
+from augviz.training.samples.rows import BatchSettings, augment_rows
 
 
 def augment_named(
-    job: Job, examples: Sequence[Example], epochs: Sequence[int], name_of: Callable[[int], str]
+    settings: BatchSettings,
+    examples: Sequence[Example],
+    epochs: Sequence[int],
+    name_of: Callable[[int], str],
 ) -> list[Example]:
-    """As `augment_rows`, but an error that one sample causes begins with its row's name."""
+    """Call `augment_rows`. If one sample causes an error, the message begins with its name."""
 
     def fault_of(row: int) -> str:
         try:
-            augment_rows(job, [examples[row]], [epochs[row]])
+            augment_rows(settings, [examples[row]], [epochs[row]])
         except DataError as error:
             return reason_of(error)
         return ""
 
     try:
-        return augment_rows(job, examples, epochs)
+        return augment_rows(settings, examples, epochs)
     except UnreadableError:
         raise
     except DataError as error:
         for describe in (_keys_of, _form_of):
             _require_alike(list(map(describe, examples)), name_of)
-        # Some checks see one sample at a time and others the whole batch, so each is tried alone.
+        # Errors about a whole batch name no row, so try each sample alone.
         faults = [fault_of(row) for row in range(len(examples))]
         if not any(faults) or (all(faults) and faults[1:] and not isinstance(error, SampleError)):
             raise
@@ -38,7 +41,7 @@ def augment_named(
 
 
 def reason_of(error: DataError) -> str:
-    """Without a row's number, which means nothing to the user of a loader or a transform."""
+    """The message without its row number, which means nothing to the user of a loader."""
     return error.reason if isinstance(error, SampleError) else str(error)
 
 

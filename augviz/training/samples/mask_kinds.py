@@ -13,7 +13,7 @@ _SURVEYED = 32
 
 
 class MaskSurvey:
-    """It reads the same samples in every process, and only once a mask has turned up."""
+    """Surveys some masks when the first is needed. Every process reads the same samples."""
 
     def __init__(self, length: int) -> None:
         self._length, self._found = length, SharedIntegers(2)
@@ -23,7 +23,8 @@ class MaskSurvey:
         if not found[0]:
             has_many = has_white = False
             for index in np.random.RandomState(0).permutation(self._length)[:_SURVEYED]:
-                with suppress(Exception):  # a sample's fault is raised when it is fetched itself
+                # A broken sample raises its error when it is really fetched.
+                with suppress(Exception):
                     has_two = not fills_of([mask := mask_at(int(index))])[0]
                     has_many |= not has_two
                     has_white |= has_two and IGNORED in mask
@@ -32,7 +33,7 @@ class MaskSurvey:
 
 
 def as_classes(mask: np.ndarray, may_be_picture: bool) -> np.ndarray:
-    """With whole numbers. In a picture of two classes, the light one is class 1."""
+    """Turn a mask into class numbers. In a black and white picture, white becomes class 1."""
     if may_be_picture and not fills_of([mask])[0] and mask.dtype != bool:
         return (mask > (IGNORED if mask.max() > 1 else 1) / 2).view(np.uint8)
     return mask.round().astype(np.int32) if mask.dtype.kind == "f" else mask

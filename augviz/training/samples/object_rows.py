@@ -25,6 +25,8 @@ _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 class ObjectRows:
+    """The objects of a batch, numbered so that they can be found again after `apply`."""
+
     def __init__(
         self, rows: Sequence[Objects], sizes: Sequence[Any], policy: Policy, training: bool
     ) -> None:
@@ -38,7 +40,7 @@ class ObjectRows:
                 _refuse_blends(policy)
 
     def keys(self) -> Example:
-        """As `apply` takes them, with a list for a batch."""
+        """The objects under the keys of `apply`, each as a list with an entry for each row."""
         ends = np.cumsum([len(own.boxes) for own in self._rows])
         numbers = np.split(np.arange(ends[-1]), ends[:-1])
         pairs = zip(self._rows, numbers, strict=True)
@@ -52,14 +54,19 @@ class ObjectRows:
                     for part, n in zip(parts, numbers, strict=True)
                 ]
         self._has_outlines = OUTLINES in keys
-        if self.stacks and self._training and not self._has_outlines and _turns(self._policy):
-            # Tracing is slow, and only a paste needs more than the hull.
+        if (
+            self.stacks
+            and self._training
+            and not self._has_outlines
+            and _needs_outlines(self._policy)
+        ):
+            # Tracing is slow, and only pasting objects needs more than the convex hull.
             outline = _traced if "masks" in self._policy.needs else _hull
             keys[OUTLINES] = [_outlines_of(own, outline) for own in self._rows]
         return keys
 
     def found(self, done: Example, row: int, codes: np.ndarray | None) -> Objects:
-        """In one row of `apply`'s result, with the moved map of `stacks`."""
+        """The objects in one row of the result of `apply`. `codes` is the row's moved mask map."""
         own, numbers = self._rows[row % len(self._rows)], done[BOXES]["labels"][row]
         kept = numbers >= 0
         boxes, numbers = done[BOXES]["boxes"][row][kept], numbers[kept]
@@ -99,7 +106,7 @@ class ObjectRows:
         assert self.stacks
         dtype: Any = np.uint8 if own.masks is None or not len(own.masks) else own.masks.dtype
         masks = self.stacks.masks(codes, origins, dtype)
-        # A border, or a mosaic of a short batch, shows an object again outside its box.
+        # A mirrored border, or a mosaic of a short batch, repeats an object outside its box.
         if self._policy.border != "constant" or len(set(origins)) < len(origins):
             cut_to_boxes(masks, objects.boxes)
         objects = objects._replace(masks=masks)
@@ -111,7 +118,7 @@ class ObjectRows:
 
 
 def cut_to_boxes(masks: np.ndarray, boxes: np.ndarray) -> None:
-    """With a margin of a pixel, since many boxes end at their mask's last pixel and not past it."""
+    """Clear each mask outside its box, with one pixel to spare, as many boxes end one short."""
     for mask, box in zip(masks, boxes, strict=True):
         left, top = np.maximum(np.floor(box[:2]), 0).astype(int)
         right, bottom = np.ceil(box[2:]).astype(int) + 1
@@ -129,7 +136,7 @@ def _masks_of(objects: Objects, size: Any) -> np.ndarray:
 
 
 def _outlines_of(objects: Objects, outline: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """An object with no mask has the corners of its box."""
+    """Each object's outline. An object with no mask gets the corners of its box."""
     outlines = objects.boxes[:, CORNERS][:, np.minimum(np.arange(POINTS), 3)]
     for number, mask in enumerate(() if objects.masks is None else objects.masks):
         if mask.any():
@@ -142,7 +149,7 @@ def _traced(pixels: np.ndarray) -> np.ndarray:
 
 
 def _hull(pixels: np.ndarray) -> np.ndarray:
-    """[POINTS, 2]: the corner of a pixel that lies furthest in each of as many directions."""
+    """[POINTS, 2]: a convex hull, as the furthest pixel corner in each of POINTS directions."""
     rows = pixels[lines := np.flatnonzero(pixels.any(axis=1))]
     ends = rows.argmax(axis=1), rows.shape[1] - rows[:, ::-1].argmax(axis=1)
     corners = np.vstack([np.column_stack([x, y]) for x in ends for y in (lines, lines + 1)])
@@ -150,8 +157,8 @@ def _hull(pixels: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=16)
-def _turns(policy: Policy) -> bool:
-    """Whether boxes need outlines to stay tight, or a paste needs them to cut objects out."""
+def _needs_outlines(policy: Policy) -> bool:
+    """Whether the policy needs outlines, to keep rotated boxes tight or to cut objects out."""
     ops = (op for step in acting(policy.steps) for op in (step.op, *step.borrowed))
     return any(op.ends_leg or (op.kind is Kind.MATRIX and not op.upright) for op in ops)
 

@@ -10,48 +10,51 @@ from PIL import Image
 from augviz.data.bit_depth import ValueRange, to_8_bits, to_levels
 from augviz.data.decoding.images import as_rgb
 from augviz.errors import DataError
-from augviz.training.samples.layout import image_in
+from augviz.training.samples.structure import image_in
 from augviz.training.shared_memory import SharedIntegers
 
 _FEWEST_SAMPLES, _MOST_SAMPLES, _MOST_PIXELS = 16, 4096, 10**8
-"""How far a survey reads. It goes beyond the fewest only while it has seen no colour."""
+"""How far a survey reads. It reads more than the fewest samples only until it sees colour."""
 
 
-class Form(NamedTuple):
+class ImageForm(NamedTuple):
+    """The channels and the bit depth that all PIL images of a dataset are converted to."""
+
     is_colour: bool
     is_deep: bool
-    """Images are float32, and not uint8."""
+    """Whether the images have more than 8 bits, and so are read as float32."""
 
 
-class Survey:
-    """It reads around the dataset for the first image, so that no image depends on its batch."""
+class ImageSurvey:
+    """Chooses one form for all images from a survey, so that no image depends on its batch."""
 
     def __init__(self, dataset: Any) -> None:
         from torch.utils.data import Subset
 
         while type(dataset) is Subset and hasattr(dataset.dataset, "__len__"):
-            dataset = dataset.dataset  # so that the parts of a random split agree
-        self._dataset, self._surveyed = dataset, SharedIntegers(1 + len(Form._fields))
-        self._form: Form | None = None
+            # Survey the whole dataset, so that the parts of a random split agree.
+            dataset = dataset.dataset
+        self._dataset, self._surveyed = dataset, SharedIntegers(1 + len(ImageForm._fields))
+        self._form: ImageForm | None = None
 
-    def form_of(self, image: Image.Image) -> Form:
+    def form_of(self, image: Image.Image) -> ImageForm:
         if self._form is None:
             shared = self._surveyed.values
             if not shared[0]:
                 seen = list(_surveyed(self._dataset)) or [image.mode]
                 shared[1:] = any(map(_is_colour, seen)), any(map(_is_deep, seen))
                 shared[0] = True
-            self._form = Form(*map(bool, shared[1:]))
+            self._form = ImageForm(*map(bool, shared[1:]))
         return self._form
 
 
-def own_form(needs_colour: bool, image: Image.Image) -> Form:
-    """For an image that comes without its dataset."""
-    return Form(needs_colour or _is_colour(image.mode), _is_deep(image.mode))
+def own_form(needs_colour: bool, image: Image.Image) -> ImageForm:
+    """The form of an image that comes without its dataset, as in `Transform`."""
+    return ImageForm(needs_colour or _is_colour(image.mode), _is_deep(image.mode))
 
 
-def levels_of(image: Image.Image, form: Form, value_range: ValueRange | None) -> np.ndarray:
-    """[H, W, C], from 0 to 255."""
+def levels_of(image: Image.Image, form: ImageForm, value_range: ValueRange | None) -> np.ndarray:
+    """Convert a PIL image to an [H, W, C] array with values from 0 to 255."""
     if image.mode == "RGB" and form == (True, False) and "transparency" not in image.info:
         return np.asarray(image)
     if _is_deep(image.mode):
@@ -63,7 +66,7 @@ def levels_of(image: Image.Image, form: Form, value_range: ValueRange | None) ->
 
 
 def deep_levels(values: np.ndarray, value_range: ValueRange | None) -> np.ndarray:
-    """16-bit or float values as float32 from 0 to 255. No image's own values set the scale."""
+    """Scale 16-bit or float values to float32 from 0 to 255, by a fixed range and not their own."""
     if value_range is None:
         value_range = 0, (1 if values.dtype.kind == "f" else 65535)
         if values.size and not 0 <= values.min() <= values.max() <= value_range[1]:
@@ -95,7 +98,7 @@ def _with_channels(levels: np.ndarray, channels: int) -> np.ndarray:
 
 
 def _surveyed(dataset: Any) -> Iterator[str]:
-    """The modes of images from all over the dataset, the same ones in every process."""
+    """The PIL modes of images from all over the dataset, the same ones in every process."""
     pixels, has_colour = 0, False
     for count, index in enumerate(np.random.RandomState(0).permutation(len(dataset))):
         is_enough = has_colour or count >= _MOST_SAMPLES or pixels >= _MOST_PIXELS
@@ -108,6 +111,6 @@ def _surveyed(dataset: Any) -> Iterator[str]:
 
 
 def _image_at(dataset: Any, index: int) -> Any:
-    with suppress(Exception):  # a sample's fault is raised when the sample itself is fetched
+    with suppress(Exception):  # A broken sample raises its error when it is really fetched.
         return image_in(dataset[index])
     return None

@@ -1,4 +1,4 @@
-"""Augment a list of examples as one batch, and part it again."""
+"""Augment a list of examples as one batch, and split the result into examples again."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -19,10 +19,12 @@ from augviz.training.samples.stacks import Stacks
 
 _OF_OBJECTS = BOXES, OUTLINES, KEYPOINTS
 _EMPTY = {"boxes": (0, 4), OUTLINES: (0, 1, 2), KEYPOINTS: (0, 1, 3)}
-"""The shapes that a bare [] stands for."""
+"""The shape that an empty list stands for under each key."""
 
 
-class Job(NamedTuple):
+class BatchSettings(NamedTuple):
+    """The settings with which a batch is passed to `apply`."""
+
     policy: Policy
     seed: int
     training: bool
@@ -30,50 +32,55 @@ class Job(NamedTuple):
     is_for_tensors: bool = False
 
 
-def augment_rows(job: Job, examples: Sequence[Example], epochs: Sequence[int]) -> list[Example]:
-    """With several views, all rows of one come before those of the next."""
-    keys, mixes = examples[0].keys(), job.training and job.policy.partners
+def augment_rows(
+    settings: BatchSettings, examples: Sequence[Example], epochs: Sequence[int]
+) -> list[Example]:
+    """Augment the examples. With several views, the rows are ordered view by view."""
+    keys, mixes = examples[0].keys(), settings.training and settings.policy.partners
     if any(each.keys() != keys for each in examples):
         raise DataError("All samples must have the same keys.")
     batch = {key: [each[key] for each in examples] for key in keys}
     if not keys & {OBJECTS, STACK, POINTS}:
-        return _rows(_applied(job, batch, epochs))
+        return _rows(_applied(settings, batch, epochs))
 
     sizes = [image.shape[:2] for image in batch["images"]]
-    if OBJECTS in keys and not (job.policy.start_size or mixes) and len(set(sizes)) > 1:
+    if OBJECTS in keys and not (settings.policy.start_size or mixes) and len(set(sizes)) > 1:
         # torchvision's detectors take a list of images of any sizes.
         pairs = zip(examples, epochs, strict=True)
-        alone = [augment_rows(job, [each], [epoch]) for each, epoch in pairs]
+        alone = [augment_rows(settings, [each], [epoch]) for each, epoch in pairs]
         return [row for view in zip(*alone, strict=True) for row in view]
     if mixes and (loose := keys & {STACK, POINTS}):
         raise DataError(
             f"The policy mixes images, and cannot join {min(loose)} of two. Give each mask or "
             "each row of keypoints a box."
         )
-    return _with_more_labels(job._replace(policy=keeping_labels(job.policy)), batch, sizes, epochs)
+    return _with_more_labels(
+        settings._replace(policy=keeping_labels(settings.policy)), batch, sizes, epochs
+    )
 
 
 def _with_more_labels(
-    job: Job, batch: Example, sizes: list[Any], epochs: Sequence[int]
+    settings: BatchSettings, batch: Example, sizes: list[Any], epochs: Sequence[int]
 ) -> list[Example]:
-    """The batch holds labels that `apply` does not know."""
+    """Augment a batch with labels that `apply` does not take: objects, mask stacks or points."""
     objects, stack, points = (batch.pop(key, None) for key in (OBJECTS, STACK, POINTS))
-    listed = objects and ObjectRows(objects, sizes, job.policy, job.training)
+    listed = objects and ObjectRows(objects, sizes, settings.policy, settings.training)
     batch |= listed.keys() if listed else {}
     if points:
         if KEYPOINTS in batch:
             raise DataError("It has 'keypoints' both for its objects and beside them. Keep one.")
-        # They travel as those of the first object, which need not exist.
+        # Loose points travel as the keypoints of the first object, which need not exist.
         batch[KEYPOINTS] = [own[None] for own in points]
     stacks: dict[str, Any] = {OBJECTS: listed and listed.stacks, STACK: stack and Stacks(stack)}
-    # `apply` moves one mask for each image. A further one takes a further run with the same draws.
-    done, codes = _applied(job, batch, epochs) if MASKS in batch else None, {}
+    # `apply` moves one mask for each image, so each further mask takes another run with the same
+    # draws.
+    done, codes = _applied(settings, batch, epochs) if MASKS in batch else None, {}
     for key, own in stacks.items():
         if own:
-            filled = job._replace(policy=_filling_with_zero(job.policy))
+            filled = settings._replace(policy=_filling_with_zero(settings.policy))
             moved = _applied(filled, batch | {MASKS: own.maps}, epochs)
             codes[key], done = moved.pop(MASKS), done or moved
-    done = done or _applied(job, batch, epochs)
+    done = done or _applied(settings, batch, epochs)
 
     moved_points = done.pop(KEYPOINTS)[:, 0] if points else None
     rows = _rows({k: v for k, v in done.items() if not listed or k not in _OF_OBJECTS})
@@ -96,7 +103,8 @@ def _filling_with_zero(policy: Policy) -> Policy:
     return changed(policy, mask_fill=0)
 
 
-def _applied(job: Job, batch: Example, epochs: Sequence[int]) -> Example:
+def _applied(settings: BatchSettings, batch: Example, epochs: Sequence[int]) -> Example:
+    """Pad the batch's lists of objects to one length, and call `apply`."""
     batch, lists = dict(batch), {key: batch[key] for key in _OF_OBJECTS if key in batch}
     try:
         if boxes := lists.pop(BOXES, None):
@@ -111,15 +119,15 @@ def _applied(job: Job, batch: Example, epochs: Sequence[int]) -> Example:
     if boxes:
         batch[BOXES] = {name: padded.pop(name) for name in ("boxes", "labels")}
     done = apply(
-        job.policy,
+        settings.policy,
         batch | padded,
-        seed=job.seed,
+        seed=settings.seed,
         epoch=np.array(epochs),
-        training=job.training,
-        value_range=job.value_range,
+        training=settings.training,
+        value_range=settings.value_range,
         backend="numba",
     )
-    return done | {"images": channels_first(done["images"])} if job.is_for_tensors else done
+    return done | {"images": channels_first(done["images"])} if settings.is_for_tensors else done
 
 
 def _padded(key: str, rows: list[Any], width: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Move a stack of masks, which may overlap, as one mask.
+"""Encode a stack of masks, which may overlap, as one mask that `apply` can move.
 
 Each combination of values that a pixel has in the stack gets a code. Codes are unique in a batch,
 so a mask can still be found after a mix has moved it to another row.
@@ -15,8 +15,10 @@ _MOST_VALUES = 256
 
 
 class Stacks:
+    """The mask stacks of a batch. `maps` holds one encoded mask for each stack."""
+
     def __init__(self, stacks: Sequence[np.ndarray]) -> None:
-        """Each is [N, H, W]. Code 0 stands for a pixel of no mask, and so serves as the fill."""
+        """Each stack is [N, H, W]. Code 0 marks a pixel in no mask, and so also serves as fill."""
         self.maps, self._tables, self._count = list[np.ndarray](), [], 0
         for stack in stacks:
             codes, table = _coded(stack, self._count)
@@ -25,8 +27,8 @@ class Stacks:
             self._count += len(table) - 1
 
     def masks(self, moved: np.ndarray, wanted: Sequence[tuple[int, int]], dtype: Any) -> np.ndarray:
-        """From one moved map, the masks that had these rows and these numbers in their stacks."""
-        from scipy.ndimage import find_objects  # it takes memory in every worker
+        """Decode masks from one moved map. `wanted` lists them as (row, index in the stack)."""
+        from scipy.ndimage import find_objects  # Importing it takes memory in every worker.
 
         masks = np.zeros((len(wanted), *moved.shape), dtype)
         windows = dict(enumerate(find_objects(moved), start=1))
@@ -44,7 +46,7 @@ class Stacks:
 
 
 def _coded(stack: np.ndarray, offset: int) -> tuple[np.ndarray, np.ndarray]:
-    """The map of codes, and a table [codes, N] in which row 1 is for the code `offset` + 1."""
+    """Encode a stack as a map of codes and a table [codes, N], whose row 1 is code `offset` + 1."""
     codes, table = np.zeros(stack.shape[1:], np.int32), np.zeros((1, len(stack)), stack.dtype)
     for number, mask in enumerate(stack):
         if not len(lines := np.flatnonzero(mask.any(axis=1))):
@@ -63,7 +65,7 @@ def _coded(stack: np.ndarray, offset: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `np.unique` with its inverse, which is slow for the usual case of only one value."""
+    """Like `np.unique` with `return_inverse`, but fast in the usual case of a single value."""
     if values.min() == values.max():
         return values[:1], np.zeros(1, np.intp)
     if len(distinct := np.unique(values)) > _MOST_VALUES:

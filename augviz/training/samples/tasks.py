@@ -10,7 +10,7 @@ from augviz.errors import DataError, shorten, unknown
 from augviz.training.samples import coco
 from augviz.training.samples.columns import RECORDS, class_key_in
 from augviz.training.samples.example import OBJECTS, Example, Objects, as_array
-from augviz.training.samples.layout import Layout
+from augviz.training.samples.structure import SampleStructure
 from augviz.training.samples.tensors import Target, as_tensors, pixels_as_tensor
 
 TASKS = CLASSIFICATION, DETECTION, INSTANCES, SEGMENTATION = (
@@ -20,7 +20,7 @@ TASKS = CLASSIFICATION, DETECTION, INSTANCES, SEGMENTATION = (
     "segmentation",
 )
 AS_ANNOTATED = "as annotated"
-"""The task of a `CocoDetection` for which none is named. Objects have masks if the file has."""
+"""The default task of a `CocoDetection`, under which objects have masks if the file has them."""
 OF_OBJECTS = DETECTION, INSTANCES, AS_ANNOTATED
 _WANTED = {CLASSIFICATION: ("labels", "class"), SEGMENTATION: (MASKS, "mask")}
 
@@ -31,13 +31,17 @@ def check_task(task: str | None) -> None:
 
 
 def example_for(
-    task: str, layout: Layout, first_class: int | None, training: bool, needs_boxes: bool
+    task: str,
+    structure: SampleStructure,
+    first_class: int | None,
+    training: bool,
+    needs_boxes: bool,
 ) -> Example:
-    """Just the labels that the task uses, so that no time goes into the others.
+    """Keep only the labels that the task uses, so that no time is spent on the others.
 
-    `first_class` is the number that class 0 gets, if the dataset tells. Otherwise the layout does.
+    `first_class` is the label that class 0 gets. If it is None, the sample's structure decides.
     """
-    given, (key, name) = layout.example, _WANTED.get(task, (OBJECTS, "boxes"))
+    given, (key, name) = structure.example, _WANTED.get(task, (OBJECTS, "boxes"))
     if key not in given:
         advice = " To paint it from the objects, open the files with open_dataset."
         advice *= key == MASKS and OBJECTS in given
@@ -48,13 +52,14 @@ def example_for(
     example = {name: value for name, value in given.items() if name in kept}
     if task in OF_OBJECTS:
         if first_class is None:
-            first_class = int(not _counts_from_one(layout))
-        objects = _as_trained(given[OBJECTS], first_class, training)
+            first_class = int(not _counts_from_one(structure))
+        objects = _as_target_fields(given[OBJECTS], first_class, training)
         example[OBJECTS] = _with_masks(task, objects, given["images"].shape[:2])
     return example
 
 
 def pair_of(task: str, image_id: Any, to_tensor: bool, done: Example) -> tuple[Any, Any]:
+    """Turn an augmented example into the task's (image, target) pair."""
     image = pixels_as_tensor("images", done["images"]) if to_tensor else done["images"]
     if task == SEGMENTATION:
         mask = done[MASKS].reshape(done[MASKS].shape[:2])
@@ -65,22 +70,24 @@ def pair_of(task: str, image_id: Any, to_tensor: bool, done: Example) -> tuple[A
     return image, target if task == CLASSIFICATION else Target(target)
 
 
-def image_id_in(layout: Layout) -> Any:
-    records = layout.example[OBJECTS].fields.get(RECORDS, ()) if OBJECTS in layout.example else ()
-    stated = (own.get("image_id") for own in (layout.nested, layout.others, *records[:1]))
+def image_id_in(structure: SampleStructure) -> Any:
+    records = (
+        structure.example[OBJECTS].fields.get(RECORDS, ()) if OBJECTS in structure.example else ()
+    )
+    stated = (own.get("image_id") for own in (structure.nested, structure.others, *records[:1]))
     return next((each for each in stated if each is not None), None)
 
 
-def _counts_from_one(layout: Layout) -> bool:
-    """torchvision's targets and COCO's annotations do. All other layouts count from 0."""
-    assert layout.columns
-    is_torchvisions = layout.columns.key == "boxes" and layout.home != BOXES
-    first: Any = next(iter(layout.columns.objects.fields.get(RECORDS, ())), {})
+def _counts_from_one(structure: SampleStructure) -> bool:
+    """Whether classes count from 1, as only torchvision's targets and COCO's annotations do."""
+    assert structure.columns
+    is_torchvisions = structure.columns.key == "boxes" and structure.nested_key != BOXES
+    first: Any = next(iter(structure.columns.objects.fields.get(RECORDS, ())), {})
     return is_torchvisions or ("category_id" in first and "bbox_mode" not in first)
 
 
-def _as_trained(objects: Objects, first_class: int, training: bool) -> Objects:
-    """With the fields of torchvision's targets alone. A crowd counts only in evaluation."""
+def _as_target_fields(objects: Objects, first_class: int, training: bool) -> Objects:
+    """Keep only the fields of torchvision's targets. Crowd objects are dropped in training."""
     given, count = objects.fields, len(objects.boxes)
     if records := given.get(RECORDS):
         given = {key: [each.get(key, 0) for each in records] for key in records[0]}

@@ -11,7 +11,7 @@ from augviz.engine.labels.spatial import BOXES, FRAME_B, KEYPOINTS, MASKS, OUTLI
 
 
 class Target(dict[str, Any]):
-    """The objects of one image. A batch holds a list of them, as torchvision's detectors take."""
+    """The objects of one image. A batch is a list of these, as torchvision's detectors take."""
 
 
 class Records(list[dict[str, Any]]):
@@ -23,7 +23,7 @@ class Padded(dict[str, Any]):
 
 
 def as_tensors(value: Any, key: str = "") -> Any:
-    """Arrays are copied, since they may be the dataset's own. Instance masks are always new."""
+    """Convert arrays to tensors. Arrays that the dataset may own are copied."""
     if isinstance(value, Mapping):
         return {name: as_tensors(part, name) for name, part in value.items()}
     value = np.asarray(value) if isinstance(value, Image.Image) else value
@@ -36,7 +36,7 @@ def as_tensors(value: Any, key: str = "") -> Any:
 
 
 def pixels_as_tensor(key: str, array: np.ndarray) -> Any:
-    """Images get their channels first, and masks of classes the type that losses take."""
+    """Convert an image to a [C, H, W] tensor, or a class mask to int64, as losses need."""
     if key in ("images", FRAME_B):
         array = array.transpose(2, 0, 1)
     is_classes = key == MASKS and array.dtype.kind != "f"
@@ -44,7 +44,7 @@ def pixels_as_tensor(key: str, array: np.ndarray) -> Any:
 
 
 def padded_alike(samples: Sequence[Any]) -> list[Any]:
-    """The `Padded` among them get lists of one length. Padding has the class -1."""
+    """Pad the objects of `Padded` samples to one length. Padding has the class -1."""
     counts = [_count_in(each) for each in samples if isinstance(each, Padded)]
     if len(set(counts)) < 2:
         return list(samples)
@@ -72,7 +72,7 @@ def _count_in(sample: Padded) -> int:
 
 @cache
 def _torch() -> Any:
-    """Each worker comes here before it collates, since it has made a tensor by then."""
+    """Import PyTorch and register our collate functions. Each worker does so before collating."""
     import torch
     from torch.utils.data._utils.collate import collate, default_collate_fn_map
 

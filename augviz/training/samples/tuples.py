@@ -30,7 +30,7 @@ def is_records(value: Any) -> bool:
 
 
 def _name_of(part: Any, has_boxes: bool) -> str:
-    """Empty for what passes through."""
+    """The key that this part of a tuple would have in a dict, or "" if it just passes through."""
     if part is None or isinstance(part, str | bytes):
         return ""
     if isinstance(part, Mapping) or (is_records(part) and not (has_boxes and not part)):

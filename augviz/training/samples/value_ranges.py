@@ -8,7 +8,7 @@ from augviz.training.shared_memory import SharedIntegers
 
 
 class SharedRange:
-    """Black and white of the first sample that any worker read."""
+    """Remembers the value range of the first sample that any worker read, and enforces it."""
 
     def __init__(self) -> None:
         self._shared, self._agreed = SharedIntegers(3), (0.0, 0.0)

@@ -17,7 +17,7 @@ from torchvision.tv_tensors import BoundingBoxes
 
 import augviz
 from augviz import DataError, TorchDataset
-from augviz.training.epochs import Epochs
+from augviz.training.epochs import EpochCounter
 
 
 def on_rank(number, world_size):
@@ -38,7 +38,7 @@ def numbers_in(dataset, whole):
 
 class InParallel(torch.utils.data.Dataset):
     def __init__(self):
-        self.epochs = Epochs(np.arange(1))
+        self.epochs = EpochCounter(np.arange(1))
 
     def __getitems__(self, indices):
         return self.epochs.visit(indices)
@@ -53,7 +53,7 @@ def case_ranks_that_start_after_the_dataset_never_repeat_an_epoch():
 
 
 def case_a_spawned_worker_is_told_the_rank_of_its_process_group():
-    epochs = Epochs(np.arange(1))
+    epochs = EpochCounter(np.arange(1))
     group = {"is_initialized": lambda: True, "get_rank": lambda: 2, "get_world_size": lambda: 4}
     with patch.multiple(torch.distributed, **group):
         assert epochs.visit([0]) == [2]
@@ -85,7 +85,7 @@ def case_workers_that_fetch_one_sample_at_once_never_share_draws():
 def case_ranks_differ_in_a_named_epoch_and_a_distributed_sampler_keeps_its_draws():
     repeated, dealt = [], []
     for rank in range(4):
-        epochs, sampler = Epochs(np.arange(10)), DistributedSampler(range(10), 4, rank)
+        epochs, sampler = EpochCounter(np.arange(10)), DistributedSampler(range(10), 4, rank)
         with on_rank(rank, 4):
             epochs.start(6)
             repeated += epochs.visit([2, 2])
@@ -185,17 +185,18 @@ def case_other_modes_are_read_as_open_dataset_reads_them_in_any_batch():
         image.save(f"{number}.png")
     for alone, opened in zip(TorchDataset(images, NONE), augviz.open_dataset("."), strict=True):
         assert is_unchanged(alone, opened["images"])
-    assert TorchDataset(Subset(images, [0]), NONE)[0].shape == (3, 12, 16)
-    assert TorchDataset([images[0]] * 999 + [photo], NONE)[0].shape == (3, 12, 16)
-    assert TorchDataset([images[0]] * 3, NONE)[0].shape == (1, 12, 16)
+    grey, as_rgb = np.asarray(images[0])[..., None], np.asarray(images[0].convert("RGB"))
+    assert is_unchanged(TorchDataset(Subset(images, [0]), NONE)[0], as_rgb)
+    assert is_unchanged(TorchDataset([images[0]] * 999 + [photo], NONE)[0], as_rgb)
+    assert is_unchanged(TorchDataset([images[0]] * 3, NONE)[0], grey)
 
 
 def case_a_colour_image_that_the_survey_missed_is_refused_by_name():
     images = [Image.new("L", (16, 12), 9)] * 2
     data = TorchDataset(images, NONE)
-    assert data[0].shape == (1, 12, 16)
+    assert is_unchanged(data[0], np.full((12, 16, 1), 9))
     images[:] = Image.new("RGBA", (16, 12), "grey"), Image.new("RGB", (16, 12), "red")
-    assert data[0].shape == (1, 12, 16)
+    assert is_unchanged(data[0], np.full((12, 16, 1), 128))
     with raises(DataError, match="Sample 1: It is in colour"):
         data[1]
 

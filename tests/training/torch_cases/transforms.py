@@ -61,7 +61,8 @@ def case_it_gives_what_albumentations_does():
     for boxes, wanted in (([], []), ([[4, 6, 24, 20, "red"]], [[36, 6, 56, 20, "red"]])):
         found = flip(image=given["image"], bboxes=boxes, keypoints=[(5, 7), (20, 9)])
         assert found["bboxes"] == wanted and found["keypoints"].tolist() == [[55, 7], [40, 9]]
-    assert Transform(FLIP, to_tensor=True)(image=given["image"])["image"].shape[0] == 3
+    tensor = Transform(FLIP, to_tensor=True)(image=given["image"])["image"]
+    same(tensor, given["image"][:, ::-1].transpose(2, 0, 1))
 
 
 def case_draws_differ_between_calls_workers_epochs_and_ranks_and_follow_the_seed():

@@ -1,4 +1,4 @@
-"""A pipeline with a few of its samples and outputs, which all checks share."""
+"""`CheckContext`: a pipeline with a few of its samples and outputs, which all checks share."""
 
 import time
 import zlib
@@ -20,12 +20,14 @@ from augviz.pipeline.received import Received, Stage
 
 _PHOTOS, _FIRST_DRAWS, _FEWEST_DRAWS, _SECONDS = 8, 48, 16, 4
 
-Verdicts = Iterator[Finding | str]
-"""Findings, and sentences on what could not be checked."""
+CheckResults = Iterator[Finding | str]
+"""What a check yields: findings, and sentences that say what could not be checked."""
 Pictures = tuple[tuple[str, np.ndarray], ...]
 
 
 class Draw(NamedTuple):
+    """One source image, and what the model received for it in one epoch."""
+
     source: Sample
     received: Received
 
@@ -38,7 +40,9 @@ class Draw(NamedTuple):
         return self.source.id, zlib.crc32(self.received.values.tobytes())
 
 
-class Trial:
+class CheckContext:
+    """The pipeline under test, a few photos and their outputs, and helpers for more runs."""
+
     def __init__(
         self,
         pipeline: Pipeline,
@@ -53,20 +57,20 @@ class Trial:
         self.sources = self._load(collection)
         self.origin = pipeline.origin(self.sources[0])
         self.draws = list(self.more_draws(0, _FIRST_DRAWS))
-        """Each photo in the first epoch, then each in the next."""
+        """The outputs of every photo in the first epoch, then in the second, and so on."""
 
     @cached_property
-    def sound(self) -> list[Draw]:
+    def successful(self) -> list[Draw]:
         """The draws in which no step failed."""
         return [each for each in self.draws if not each.received.failure]
 
     @cached_property
     def distinct(self) -> list[Draw]:
-        """The sound draws, without those that repeat an earlier output."""
-        return list({each.digest: each for each in self.sound}.values())
+        """The successful draws, without those that repeat an earlier output."""
+        return list({each.digest: each for each in self.successful}.values())
 
     def more_draws(self, first_epoch: int, most: int) -> Iterator[Draw]:
-        """A slow pipeline gives fewer."""
+        """Run more epochs, to make about `most` draws. A slow pipeline gets fewer."""
         deadline, done = time.monotonic() + _SECONDS, 0
         for epoch in count(first_epoch):
             if done >= most or (done >= _FEWEST_DRAWS and time.monotonic() > deadline):
@@ -78,15 +82,16 @@ class Trial:
     def in_place_of(
         self, source: Sample, pictures: Sequence[np.ndarray], changes: Changes | None = None
     ) -> list[Received]:
-        """With the same draws, on other pictures of the same size."""
+        """Run other pictures of the same size through the random draws that `source` gets."""
         samples = [source._replace(image=each) for each in pictures]
         return self.pipeline.receive(samples, self.seed, changes)
 
     def trail(self, source: Sample) -> list[Stage]:
+        """The values after each stage of the pipeline, for this sample."""
         return self.pipeline.trail(source, self.seed)
 
     def switchable(self, source: Sample) -> dict[str, str]:
-        """The names of the steps that act on it and can be switched off, by their keys."""
+        """The steps that run on this sample and can be switched off, as names by step key."""
         steps = self.pipeline.run([source], self.seed).trace(0)
         return {
             e.key: f"{e.name} ({e.where})"
@@ -95,19 +100,20 @@ class Trial:
         }
 
     def own_code(self, source: Sample) -> str | None:
-        """The last line of the user's own that changes the image, for when no step is to blame."""
+        """The last line of user code that changes the image, to name when no step is to blame."""
         return next((each.name for each in reversed(self.trail(source)) if each.code), None)
 
     def picture(self, sample: Sample, kind: str = "") -> np.ndarray:
         return thumbnail(sample, self.naming, {kind})
 
     def before_and_after(self, draw: Draw, kind: str = "") -> Pictures:
+        """The captioned pictures for a finding. `kind` is the kind of label to draw."""
         after = ("What the model gets", self.picture(draw.output, kind))
         before = (draw.source.name, self.picture(draw.source, kind))
         return (before, after) if self.origin.is_known else (after,)
 
     def _load(self, collection: Collection) -> list[Sample]:
-        """Those with objects, if any has them."""
+        """Load a few photos, preferring those that have annotated objects."""
         kinds, loaded = self.kinds | self.pipeline.needs, None
         while not loaded:
             photos = collection.shuffled(self.seed)[:200]

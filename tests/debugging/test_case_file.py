@@ -32,8 +32,8 @@ def bundle(tmp_path_factory):
     collection = open_path(made(tmp_path_factory.mktemp("dog"), files))
     picks = [Pick(collection.photos[0], 5, id) for id in (2**62, -3)]
     chosen = policy(step("rotate"), step("cutmix"))
-    film = film_of(chosen, collection, 7, picks, LAYERS, CHANGES)
-    return Bundle(chosen, film.case, CHANGES, LAYERS, film.result.samples[-1].image)
+    filmstrip = film_of(chosen, collection, 7, picks, LAYERS, CHANGES)
+    return Bundle(chosen, filmstrip.case, CHANGES, LAYERS, filmstrip.result.samples[-1].image)
 
 
 @pytest.fixture

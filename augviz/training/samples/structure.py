@@ -1,4 +1,4 @@
-"""Find the image and the labels in a sample of any usual layout, and put results in their place."""
+"""Find the image and the labels in a sample of any usual structure, and put the results back."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -25,8 +25,8 @@ _LIST_KEYS = ("annotations", "objects", TARGET)
 """An empty list under one of these means that the image has no objects."""
 
 
-class Layout:
-    """One sample. `example` is what is to be augmented, and `others` passes through."""
+class SampleStructure:
+    """One sample taken apart. `example` is to be augmented, and `others` passes through."""
 
     def __init__(
         self,
@@ -37,17 +37,17 @@ class Layout:
         lists_objects: bool = False,
         with_masks: bool = True,
     ) -> None:
-        """If it `lists_objects`, the `bounding_boxes` of `apply` are read as all others are."""
+        """With `lists_objects`, even the `bounding_boxes` of `apply` are read as `Objects`."""
         self._sample, self.is_tuple = sample, isinstance(sample, tuple | list) and bool(sample)
         self._keys = names_of(sample) if self.is_tuple else list(_as_dict(sample))
         given = zip(self._keys, sample, strict=True) if self.is_tuple else _as_dict(sample)
         self.others = others = dict(given)
         self.example: Example = {}
         self._places: dict[str, tuple[bool, str]] = {}
-        """For keys of the example: whether each came from the nested dict, and its key there."""
+        """For each key of the example: whether it came from the nested dict, and its key there."""
         self.columns: Columns | None = None
-        self.home, self.nested = "", dict[str, Any]()
-        """The key of the dict or the list in the sample that holds labels, and what else it has."""
+        self.nested_key, self.nested = "", dict[str, Any]()
+        """The key of the sample's nested dict or list of labels, and the rest of its contents."""
         self._has_channel, self._has_records, self._point_numbers = False, False, 3
         if not (key := next((key for key in IMAGE_KEYS if key in others), None)):
             raise DataError(f"It needs the key 'images' or 'image'; it has {shorten(self._keys)}.")
@@ -70,7 +70,7 @@ class Layout:
         return self.is_tuple and len(self._keys) == 2 and self._has_records
 
     def unread(self) -> dict[str, Any]:
-        """All that will come back as it is, which must hold no label that lies on the image."""
+        """The values that pass through unchanged. None of them may be a label that should move."""
         nested = self.nested | (self.columns.unread() if self.columns else {})
         if not (self.others or nested):
             return {}
@@ -80,10 +80,10 @@ class Layout:
         )
         if self.columns and (stray := outer.keys() & {BOXES, OUTLINES, KEYPOINTS}):
             raise DataError(f"Its '{min(stray)}' must have a row for each of its boxes.")
-        return outer | ({self.home or "its objects": nested} if nested else {})
+        return outer | ({self.nested_key or "its objects": nested} if nested else {})
 
     def rebuilt(self, done: Example, to_tensor: bool) -> Any:
-        """The sample's own structure, with the results in it."""
+        """Put the augmented values back into the sample's own structure."""
         converted: Any = as_tensors if to_tensor else lambda value, key="": value
         outer, nested = (dict(converted(own)) if own else {} for own in (self.others, self.nested))
         for name, value in done.items():
@@ -91,21 +91,24 @@ class Layout:
                 is_nested, key = self._places.get(name, (False, name))
                 value = self._as_given(name, value)
                 is_large = to_tensor and name in ("images", FRAME_B, MASKS, STACK)
-                is_large &= self.is_tuple or name != MASKS or value.dtype != bool  # it stays bool
+                # A bool mask in a dict stays bool.
+                is_large &= self.is_tuple or name != MASKS or value.dtype != bool
                 value = pixels_as_tensor(name, value) if is_large else converted(value, name)
                 (nested if is_nested else outer)[key] = value
         if self.columns:
             written = self.columns.written(done[OBJECTS], done["images"].shape[:2])
             for key, value in written.items():
-                is_nested = bool(self.home) and key not in self._beside
+                is_nested = bool(self.nested_key) and key not in self._beside
                 (nested if is_nested else outer)[key] = converted(value, key)
-        if self.home:
-            outer[self.home] = self._as_nested(nested)
+        if self.nested_key:
+            outer[self.nested_key] = self._as_nested(nested)
         if self.is_tuple:
             return tuple(outer[key] for key in self._keys)
         if not isinstance(self._sample, Mapping):
             return outer["images"]
-        is_padded = to_tensor and (self.home == BOXES or done.keys() & {BOXES, OUTLINES, KEYPOINTS})
+        is_padded = to_tensor and (
+            self.nested_key == BOXES or done.keys() & {BOXES, OUTLINES, KEYPOINTS}
+        )
         return (Padded if is_padded else dict)(dict.fromkeys(self._keys) | outer)
 
     def _take(self, name: str, within: dict[str, Any], key: str, value: Any) -> None:
@@ -116,28 +119,30 @@ class Layout:
         others = self.others
         if isinstance(pair := others.get(TARGET), Mapping) and self.is_tuple:
             others[TARGET] = _completed(pair)
-        self.home = next((key for key, value in others.items() if _holds_labels(key, value)), "")
+        self.nested_key = next(
+            (key for key, value in others.items() if _holds_labels(key, value)), ""
+        )
         if (
-            self.home == BOXES
+            self.nested_key == BOXES
             and isinstance(others[BOXES], Mapping)
             and not lists
             and _is_as_in_apply(others)
         ):
-            self.home = ""
+            self.nested_key = ""
             return
-        if self.home:
-            given = others.pop(self.home)
+        if self.nested_key:
+            given = others.pop(self.nested_key)
             if not isinstance(given, Mapping):
                 given, self._has_records = columns.as_columns(given, with_masks), True
             self.nested = dict(given)
-        if not (box_key := box_key_in(within := self.nested if self.home else others)):
+        if not (box_key := box_key_in(within := self.nested if self.nested_key else others)):
             return
         count = length_of(within[box_key]) or 0
         # Points and masks that are not one for each object are read later, on their own.
         apart = {k: within.pop(k) for k in _PER_OBJECT if k in within and self._is_apart(k, within)}
         self._beside = {
             key: others.pop(key)
-            for key in (_PER_OBJECT if self.home else ())
+            for key in (_PER_OBJECT if self.nested_key else ())
             if key not in within and length_of(others.get(key)) == count
             if as_array(others[key]).ndim == 3
         }
@@ -149,16 +154,16 @@ class Layout:
             given = {k: v for k, v in given.items() if k not in ("masks", columns.SEGMENTATION)}
         self.columns = Columns(given, self._size, box_format)
         objects = self.columns.objects
-        if self.home == BOXES and "labels" in objects.fields:
+        if self.nested_key == BOXES and "labels" in objects.fields:
             objects = objects.only(np.asarray(objects.fields["labels"]) >= 0)
         self.example[OBJECTS] = objects
         within.clear()
         within |= self.columns.others | apart
 
     def _is_apart(self, key: str, within: Mapping[str, Any]) -> bool:
-        """Beside the boxes of a flat dict, [K, 2] points are Albumentations' and not objects'."""
+        """Whether a key is not per object, as Albumentations' [K, 2] keypoints beside boxes are."""
         if key == KEYPOINTS:
-            return not self.home and _are_points(as_array(within[key]))
+            return not self.nested_key and _are_points(as_array(within[key]))
         return key == "masks" and not isinstance(within[key], list) and np.ndim(within[key]) == 2
 
     def _is_per_pixel(self, value: Any) -> bool:
@@ -183,13 +188,15 @@ class Layout:
                     )
                 self._take(kind, within, key, mask)
             elif key == MASKS and given is not None and within is self.others:
-                self._take(MASKS, within, key, as_array(given))  # `apply` says what is wrong
+                # `apply` will say what is wrong with it.
+                self._take(MASKS, within, key, as_array(given))
 
     def _as_mask(self, key: str, given: Any) -> tuple[str, np.ndarray]:
         mask = as_array(given)
         is_first = mask.shape[1:] == self._size and not isinstance(given, Image.Image)
         if is_first and len(mask) == 1 and key != "masks":
-            self._has_channel = mask.dtype.kind == "f"  # as a loss on probabilities takes it
+            # A loss on probabilities needs the channel axis back.
+            self._has_channel = mask.dtype.kind == "f"
             return MASKS, mask[0]
         is_named = key in _MASK_KEYS or type(given).__name__ == "Mask"
         if is_first and (is_named or np.isin(mask, (0, 1)).all()):
@@ -222,7 +229,7 @@ class Layout:
     def _as_nested(self, nested: dict[str, Any]) -> Any:
         if self._has_records:
             return Records(columns.as_records(nested))
-        return Target(nested) if self.columns and self.home != BOXES else nested
+        return Target(nested) if self.columns and self.nested_key != BOXES else nested
 
 
 def image_in(sample: Any) -> Any:
@@ -237,7 +244,7 @@ def _as_dict(sample: Any) -> Mapping[str, Any]:
 
 
 def _completed(target: Mapping[str, Any]) -> Mapping[str, Any]:
-    """torchvision's wrapper of `CocoDetection` gives an image with no objects just its id."""
+    """Add empty labels to a bare id, which torchvision's COCO wrapper gives for no objects."""
     if isinstance(voc := target.get("annotation"), Mapping) and "object" in voc:
         raise DataError(
             "It holds Pascal VOC's annotation as text. Wrap the dataset in torchvision's "

@@ -1,4 +1,4 @@
-"""Counts of flags: in all, by op, by pair of ops and by class. No more outputs take more memory."""
+"""Count an audit's flags in total, by op, by pair of ops and by class, in constant memory."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,16 +13,18 @@ from augviz.maths.confidence import Z
 from augviz.pipeline import Draws, StepInfo
 
 COLUMNS = [*FLAGS, "faulty"]
-"""The last is any of the faults."""
+"""What is counted: each flag, and "faulty" for an output with any fault."""
 BINS = 20
-_FALSE_ALARMS = 0.05  # the chance of any, among all pairs
+_FALSE_ALARMS = 0.05  # The accepted chance of wrongly singling out any pair of ops.
 
 
 class Group(NamedTuple):
+    """The flag counts of a group of outputs, such as those of one op or one class."""
+
     name: str
     samples: int
     counts: np.ndarray
-    """For each of `COLUMNS`."""
+    """The number of outputs that count under each of `COLUMNS`."""
 
     @property
     def shares(self) -> np.ndarray:
@@ -30,7 +32,7 @@ class Group(NamedTuple):
 
     @property
     def intervals(self) -> np.ndarray:
-        """[columns, 2], by Wilson's score, which stays honest for a count of 0."""
+        """[columns, 2]: Wilson's confidence interval of each share, which holds for 0 too."""
         total = self.samples + Z**2
         middle = (self.counts + Z**2 / 2) / total
         reach = Z * np.sqrt(self.counts * (1 - self.shares) + Z**2 / 4) / total
@@ -38,37 +40,42 @@ class Group(NamedTuple):
 
 
 class OpPair(NamedTuple):
+    """The outputs on which two ops both ran, compared with those on which only one did."""
+
     together: Group
     apart: np.ndarray
-    """The higher of the two ops' shares where the other did not act."""
-    telling: list[str]
-    """The columns in which it is worse than either op, beyond chance."""
+    """For each column, the higher of the shares that the two ops have without each other."""
+    significant: list[str]
+    """The columns in which the pair is significantly worse than either op alone."""
 
     @property
     def excess(self) -> float:
+        """How far the lower bound of the pair's fault rate is above that of either op alone."""
         return float(self.together.intervals[-1, 0] - self.apart[-1])
 
 
 class Histogram(NamedTuple):
-    """Of a value from 0 to 1."""
+    """A histogram of a value that an op draws, scaled to run from 0 to 1."""
 
     name: str
     counts: list[int]
     expected: list[float] | None
-    """For a mix, what Beta(alpha, alpha) would give."""
+    """For an op that mixes images, the counts that Beta(alpha, alpha) predicts."""
 
 
-class Tally:
+class FlagCounts:
+    """The running counts of an audit."""
+
     def __init__(self, steps: Sequence[StepInfo]) -> None:
         self._ops = dict(_named(steps))
-        # The first count of each is that of the outputs.
+        # Each row holds the number of outputs, and then a count for each of `COLUMNS`.
         width, ops = 1 + len(COLUMNS), len(self._ops)
         self._all = np.zeros(width, np.int64)
         self._by_op = np.zeros((ops, width), np.int64)
         self._by_pair = np.zeros((ops, ops, width), np.int64)
         self._by_class: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(width, np.int64))
         self.fallbacks: Counter[str] = Counter()
-        """The outputs for which no draw fitted, by the fallback's name."""
+        """How often an op found no suitable draw and fell back, by the name of the fallback."""
         self.fallback_words = {k: v for op in self._ops.values() for k, v in op.fallbacks.items()}
         self._drawn: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(BINS, np.int64))
 
@@ -80,7 +87,10 @@ class Tally:
         origins: np.ndarray,
         classes: Sequence[Iterable[str]],
     ) -> None:
-        """Of those `rows` of the draws. `origins` numbers one's source, which has `classes`."""
+        """Count the `flags` of these `rows` of a batch.
+
+        `origins` gives the index of each row's source image, and `classes` each source's classes.
+        """
         marks = np.column_stack([np.ones(len(flags), bool), flags, flags[:, : len(FAULTS)].any(1)])
         self._all += marks.sum(axis=0)
         times = np.zeros((len(rows), len(self._ops)), np.float32)
@@ -110,7 +120,7 @@ class Tally:
 
     @property
     def by_op(self) -> list[Group]:
-        """In the pipeline's order."""
+        """The counts for each op that has run, in the pipeline's order."""
         groups = map(_group, self._ops, self._by_op)
         return [group for group in groups if group.samples]
 
@@ -121,20 +131,22 @@ class Tally:
 
     @property
     def by_pair(self) -> list[OpPair]:
-        """Those with any fault, first the ones that do worst beside their ops' shares apart."""
+        """The pairs of ops with any fault, starting with those that do most harm together."""
         names, pairs = list(self._ops), []
         tried = np.count_nonzero(np.triu(self._by_pair[..., 0]))
         for one, other in np.argwhere(np.triu(self._by_pair[..., -1])):
             both = self._by_pair[one, other]
             name = f"{names[one]} twice" if one == other else f"{names[one]} + {names[other]}"
-            # An op that never acts without the other tells nothing about the pair.
+            # An op that never runs without the other says nothing about the pair.
             alone = (self._by_op[op] - both for op in (one, other))
             apart = [_group("", counts if counts[0] else both) for counts in alone]
             together = _group(name, both)
-            luck = np.maximum(*(_luck(together, each) for each in apart))
-            telling = list(compress(COLUMNS, luck < _FALSE_ALARMS / tried))
-            pairs.append(OpPair(together, np.maximum(*(each.shares for each in apart)), telling))
-        return sorted(pairs, key=lambda pair: (not pair.telling, -pair.excess))
+            p_values = np.maximum(*(_p_value(together, each) for each in apart))
+            significant = list(compress(COLUMNS, p_values < _FALSE_ALARMS / tried))
+            pairs.append(
+                OpPair(together, np.maximum(*(each.shares for each in apart)), significant)
+            )
+        return sorted(pairs, key=lambda pair: (not pair.significant, -pair.excess))
 
     @property
     def histograms(self) -> list[Histogram]:
@@ -150,8 +162,8 @@ class Tally:
         return found
 
 
-def _luck(group: Group, other: Group) -> np.ndarray:
-    """The chance that so many of both groups' flags fall in the first, at one rate for both."""
+def _p_value(group: Group, other: Group) -> np.ndarray:
+    """The p-value of `group` having so many flags, if both groups had the same rate."""
     part = group.samples / (group.samples + other.samples)
     return np.where(
         group.counts, scipy.special.betainc(group.counts.clip(1), other.counts + 1, part), 1
@@ -163,7 +175,7 @@ def _group(name: str, counts: np.ndarray) -> Group:
 
 
 def _named(steps: Sequence[StepInfo]) -> Iterator[tuple[str, StepInfo]]:
-    """Those that touch pixels themselves."""
+    """The steps that change pixels themselves, each with a unique name. Containers are left out."""
     every = [inner for step in steps for inner in step.walk()]
     uses = Counter(step.name for step in every)
     for step in every:
