@@ -1,1 +1,1 @@
-"""Files that carry a policy elsewhere: programs, and graphs that run without augviz."""
+"""Export a policy as a program, or as a graph that runs without augviz."""

@@ -1,4 +1,7 @@
-"""Every export. The Export page and `augviz export` offer what is listed here."""
+"""The list of exports that the Export page and `augviz export` offer.
+
+The exports to other libraries come from `interop/libraries/registry.py`.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,37 +11,39 @@ from typing import NamedTuple
 from augviz.export import graphs
 from augviz.export.graphs import Signature
 from augviz.export.snippets import Context, snippet
-from augviz.interop.exporting.exporter import Dialect
-from augviz.interop.libraries.albumentations.exporting import Albumentations
-from augviz.interop.libraries.torchvision.exporting import Torchvision
-from augviz.interop.libraries.ultralytics import exporting
+from augviz.interop.exporting.exporter import Exporter
+from augviz.interop.libraries.registry import LIBRARIES, CodeExport, SettingsExport
 from augviz.policy import Policy
 from augviz.policy.labels import keeping_labels
 from augviz.policy.policy import with_defaults
 
 
 class Graph(NamedTuple):
-    """It is either a text or a folder."""
+    """An exported graph. Exactly one of `text` and `folder` is set, and writes it."""
 
     name: str
     remarks: Callable[[Policy, Signature], list[str]]
-    """What its user might not expect. Generated code says such things in comments."""
+    """Returns sentences on what a user might not expect. Generated code has comments for this."""
     text: Callable[[Policy, Signature], str] | None = None
     folder: Callable[[Policy, Signature, Path], None] | None = None
 
 
 class Export(NamedTuple):
+    """One way to export a policy."""
+
     title: str
     words: str
+    """The description that the user reads."""
     file: str
     program: Callable[[Policy, Context], str]
-    """The content of that file. If there is a `graph`, it shows how to run that."""
+    """Returns the content of `file`. If there is a `graph`, the program shows how to run it."""
     draws: str = "The grid's pixels, for the same seed, epoch and id."
+    """Tells the user whether the export repeats the random draws that the app shows."""
     commands: str = ""
     graph: Graph | None = None
     is_translation: bool = False
     gaps: Callable[[Policy], list[str]] = lambda _: []
-    """What a file of settings cannot express."""
+    """Returns a sentence for each part of a policy that a settings file cannot express."""
 
 
 def _for_single_frames(name: str, policy: Policy, context: Context) -> str:
@@ -46,20 +51,30 @@ def _for_single_frames(name: str, policy: Policy, context: Context) -> str:
     return snippet(name, policy, context)
 
 
-def _translated(dialect: type[Dialect], policy: Policy, context: Context) -> str:
-    """Generated code cannot look at the masks, so it fills them with 0, as its library does."""
+def _translated(exporter: type[Exporter], policy: Policy, context: Context) -> str:
+    """Write the code. It cannot inspect the masks, so it fills them with 0, as its library does."""
     policy = keeping_labels(policy) if context.masks or context.boxes else policy
-    return dialect(with_defaults(policy, mask_fill=0), context.size).program()
+    return exporter(with_defaults(policy, mask_fill=0), context.size).program()
 
 
-def _translation(title: str, words: str, dialect: type[Dialect]) -> Export:
+def _library_export(title: str, target: CodeExport | SettingsExport) -> Export:
+    if isinstance(target, CodeExport):
+        return Export(
+            title,
+            target.description,
+            "transform.py",
+            partial(_translated, target.exporter),
+            "It makes its own draws. Comments in the code say where it differs from the policy.",
+            is_translation=True,
+        )
     return Export(
         title,
-        words,
-        "transform.py",
-        partial(_translated, dialect),
-        draws="It makes its own draws. Comments name what cannot match.",
-        is_translation=True,
+        target.description,
+        target.file,
+        lambda policy, _: target.write(policy),
+        "It makes its own draws. Comments in the file say what the settings cannot express.",
+        commands=target.command,
+        gaps=target.gaps,
     )
 
 
@@ -119,19 +134,9 @@ EXPORTS = {
         "python service.py worker main:5050 worker1:5051   # on each worker\n"
         "python service.py train main:5050",
     ),
-    "torchvision": _translation(
-        "torchvision", "The nearest v2 transforms, without augviz.", Torchvision
-    ),
-    "albumentations": _translation(
-        "Albumentations", "The nearest transforms, without augviz.", Albumentations
-    ),
-    "ultralytics": Export(
-        "Ultralytics",
-        "The settings for `yolo train`, under its own names.",
-        "augment.yaml",
-        lambda policy, _: exporting.settings_file(policy),
-        "It makes its own draws. Comments name what it cannot express.",
-        commands="yolo train cfg=augment.yaml data=data.yaml model=yolo11n.pt",
-        gaps=exporting.gaps_in,
-    ),
+    **{
+        name: _library_export(library.title, library.export)
+        for name, library in LIBRARIES.items()
+        if library.export
+    },
 }

@@ -1,4 +1,4 @@
-"""An export that is a folder: which folder it may replace, and the same as a zip file."""
+"""Write an export that is a folder: check what it may replace, save it, or zip it."""
 
 import io
 import zipfile
@@ -15,7 +15,7 @@ _OF_FILE_BROWSERS = (".DS_Store", "Thumbs.db")
 
 
 def require_replaceable(path: Path) -> None:
-    """The whole folder is replaced, so it may hold nothing but an earlier export."""
+    """Raise DataError unless `path` is new, empty or an earlier export, since it will be replaced."""
     if not path.exists():
         return
     if not path.is_dir() or not ((path / POLICY_FILE).exists() or not any(path.iterdir())):
@@ -33,7 +33,7 @@ def require_replaceable(path: Path) -> None:
 
 
 def saving(fill: Fill) -> Fill:
-    """The same, but a full disk gives an OSError in place of TensorFlow's own error."""
+    """Wrap `fill` so that a full disk raises OSError, and not one of TensorFlow's own errors."""
 
     def save(folder: Path) -> None:
         try:
@@ -46,7 +46,7 @@ def saving(fill: Fill) -> Fill:
 
 
 def zipped(name: str, fill: Fill, is_packed: bool = True) -> bytes:
-    """Pictures gain nothing from being packed."""
+    """Zip the folder that `fill` writes. Pass `is_packed=False` for images, which do not compress."""
     content = io.BytesIO()
     with (
         TemporaryDirectory() as scratch,

@@ -1,4 +1,4 @@
-"""A policy as a graph that runs without augviz: a SavedModel, or StableHLO."""
+"""Export a policy as a graph that runs without augviz: a SavedModel, or StableHLO."""
 
 from __future__ import annotations
 
@@ -21,24 +21,24 @@ POLICY_FILE = "assets.extra/policy.json"
 
 
 class Signature(NamedTuple):
-    """What a graph must know beforehand."""
+    """The inputs and options that must be fixed when a graph is exported."""
 
     size: Size
-    """Of the images. A policy's `source_size` comes first."""
+    """The size of the input images. A policy's `source_size` overrides it."""
     channels: int = 3
     batch_size: int = 64
-    """StableHLO's alone. A SavedModel takes any."""
+    """Only StableHLO uses this. A SavedModel takes batches of any size."""
     for_gpu: bool = False
     training: bool = True
     masks: bool = False
     boxes: int = 0
-    """How many an image has, with padding. A SavedModel takes any number."""
+    """The number of boxes for each image, including padding. A SavedModel takes any number."""
 
 
 def spatial_inputs(
     masks: bool, boxes: int | None, size: Any
 ) -> dict[str, tuple[tuple[Any, ...], str]]:
-    """Each with one row's shape, and its type."""
+    """Return the shape for one image, and the dtype, of each mask and box input."""
     found = {"masks": (tuple(size), "int32")} if masks else {}
     return found | (
         {} if boxes == 0 else {"boxes": ((boxes, 4), "float32"), "box_labels": ((boxes,), "int64")}
@@ -53,7 +53,7 @@ def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> Non
         is_there = tf.debugging.Assert(
             tf.size(images) > 0, ["The batch is empty, or its images are."]
         )
-        with tf.control_dependencies([is_there]):  # or a later op's error may come first
+        with tf.control_dependencies([is_there]):  # otherwise a later op's error may come first
             given = _by_name(specs, [*map(tf.identity, (images, *others))])
         return _augmented(sized, signature, given)
 
@@ -64,7 +64,7 @@ def write_saved_model(policy: Policy, signature: Signature, folder: Path) -> Non
 
 
 def stablehlo(policy: Policy, signature: Signature) -> str:
-    """Its results are the images and then the labels, in the order in which it takes them."""
+    """Return the module's text. It outputs the images and then the labels, in their input order."""
     sides = [signature.batch_size, *(policy.source_size or signature.size)]
     specs = _inputs(policy, signature, [*sides], signature.boxes)
 
@@ -73,17 +73,19 @@ def stablehlo(policy: Policy, signature: Signature) -> str:
 
     jitted = tf.function(run, jit_compile=True, autograph=False)
     module = jitted.experimental_get_compiler_ir(*specs)(stage="stablehlo")
-    module = re.sub(r'loc\("[^"]*\.py":[^)]*\)', "loc(unknown)", module)  # paths of this machine
+    module = re.sub(r'loc\("[^"]*\.py":[^)]*\)', "loc(unknown)", module)  # hide local paths
     listed = ", ".join(f"{spec.name} {spec.dtype.name}{spec.shape.as_list()}" for spec in specs)
     return f"// An augviz policy. It takes {listed}.\n{module}"
 
 
 def about_saved_model(policy: Policy, signature: Signature) -> list[str]:
+    """Return sentences on what a user might not expect of the SavedModel."""
     said = [f"The policy has no size, so this brings images to {signature.size}."]
     return said * (not policy.start_size) + _about_labels(policy, signature)
 
 
 def about_stablehlo(policy: Policy, signature: Signature) -> list[str]:
+    """Return sentences on what a user might not expect of the StableHLO module."""
     said = _about_labels(policy, signature)
     if policy.fused_resize:
         said.append(f"This takes whole photos of {signature.size}. For others, export with --size.")

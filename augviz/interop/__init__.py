@@ -1,5 +1,9 @@
-"""Work with other libraries: translate their pipelines both ways, or run them as they are.
+"""Work with other libraries: translate their pipelines in both directions, or run them unchanged.
 
-To add a library, start in `libraries/`. A user's own code runs in a separate process, `worker/`,
-and the rest of augviz sees it as an `OwnPipeline`.
+- `libraries/` holds what is particular to each library. To add a library, start there.
+- `importing/` and `exporting/` hold the tools with which those libraries' translations are built.
+- `translating/` turns a whole pipeline or file into a policy, and `measuring/` tests the result.
+- `introspection/` looks inside a user's transforms, datasets and loaders.
+- `worker/` runs a user's code, usually in a separate process. The rest of augviz sees that code as
+  an `OwnPipeline`.
 """

@@ -14,15 +14,17 @@ _FORMS = re.compile(
 
 
 class Address(NamedTuple):
+    """The parsed form of an argument such as `train.py:transform` or `package.module:loader`."""
+
     place: str
-    """The absolute path of a file, or a module's name."""
+    """The absolute path of a file, or the name of a module."""
     name: str
-    """Such as `transform` or `build("train")`. Without one, the whole script is meant."""
+    """An expression such as `transform` or `build("train")`. Empty means the whole script."""
     arguments: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, text: str, arguments: Sequence[str] = ()) -> "Address":
-        """The script's arguments may also follow in the text, after " -- "."""
+        """Parse an address. The script's arguments may also follow in `text`, after " -- "."""
         text, _, more = text.partition(" -- ")
         if not (found := _FORMS.fullmatch(text.strip())):
             raise DataError(

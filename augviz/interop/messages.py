@@ -1,4 +1,4 @@
-"""What passes between the app and the worker that holds a user's code."""
+"""The records that pass between the app and the worker process that runs a user's code."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -14,17 +14,17 @@ Value = float | tuple[float, float]
 
 
 class Number(NamedTuple):
-    """An argument of a transform's constructor, with room for a slider."""
+    """A numeric argument of a transform's constructor, with the bounds and step of its slider."""
 
     key: str
-    """Of its step."""
+    """The key of the step that it belongs to."""
     name: str
     value: Value
     low: float
     high: float
     step: float
     is_written: bool
-    """It is not at its default."""
+    """True if the value differs from the constructor's default."""
 
     @property
     def id(self) -> str:
@@ -40,6 +40,12 @@ class Number(NamedTuple):
 
 
 class Transform(NamedTuple):
+    """One step of a user's pipeline, as the app shows it.
+
+    Saved work holds a hash of this record's `repr`. Renaming it, `Number` or any of their fields
+    would discard the edits that users have saved.
+    """
+
     key: str
     name: str
     help: str
@@ -51,24 +57,25 @@ class Transform(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """A pipeline as it was loaded."""
+    """What the app needs to know about a loaded pipeline, before any edits."""
 
     library: str
     transforms: tuple[Transform, ...]
     refusals: Mapping[str, str]
-    """For each kind of label that it cannot carry, the reason."""
+    """The reason why the pipeline cannot move a kind of label, for each kind that it cannot."""
     needs: frozenset[str]
-    """The kinds that its pixels may depend on."""
+    """The kinds of label that may affect its pixels, as boxes affect an IoU crop."""
     files: tuple[str, ...]
-    """The user's own, among those that it imported."""
+    """The user's own source files that it imported. Saving one of them reloads the pipeline."""
     hints: tuple[str, ...]
     name: str
     names: tuple[str, ...]
-    """Of all the pipelines that were found, as in a script with several loaders."""
+    """The names of all pipelines that were found. A script may make several loaders."""
     notes: tuple[str, ...]
-    """On how far the script got."""
+    """Sentences that say how far the script ran."""
     reads_files: bool
     divides_later: str
+    """Names a layer of the user's model that divides by 255, if there is one."""
 
     @property
     def by_key(self) -> dict[str, Transform]:
@@ -76,32 +83,34 @@ class Outline(NamedTuple):
 
 
 class Scale(NamedTuple):
-    """From a channel's values to levels."""
+    """Converts a channel's values to levels from 0 to 255, as `value * gain + offset`."""
 
     gain: Any = 1.0
     offset: Any = 0.0
 
 
 class Profile(NamedTuple):
-    """What trying a pipeline on a photo has shown."""
+    """What augviz has learnt about a pipeline by running it on a photo. Steps are named by key."""
 
     form: int = 0
-    """In which of its library's forms it takes an image."""
+    """The index, in the adapter's `forms`, of the image type that the pipeline takes."""
     scales: Mapping[str, Scale] = {}
-    """Of the steps that put values on another scale."""
+    """The new scale after each step that changes it, as Normalize does."""
     converters: frozenset[str] = frozenset()
-    """The steps that change how a picture is held, and not how it looks. They always run."""
-    unheld: frozenset[str] = frozenset()
-    """The steps that draw from something that no seed reaches."""
+    """The steps that change an image's type or scale but not its look. They cannot be switched off.
+    """
+    unseeded: frozenset[str] = frozenset()
+    """The steps that draw from a random generator which augviz cannot seed."""
     has_views: bool = False
+    """True if the pipeline returns several augmented views of one image."""
     called: tuple[int, ...] = ()
-    """The transforms that the user's own code calls, by their places among all that it could."""
+    """The transforms that the user's own code calls, as indices into the session's candidates."""
     own_code: frozenset[str] = frozenset()
-    """The step that stands for the rest of that code. It always runs."""
+    """The step that stands for the rest of the user's code. It cannot be switched off."""
     idle: frozenset[str] = frozenset()
-    """That step, if it never changed the picture."""
+    """Holds the `own_code` step if that never changed the image."""
     box_format: str = ""
-    """What a dataset's boxes seem to be in."""
+    """The format that a dataset's boxes appear to be in."""
 
 
 class Source(NamedTuple):
@@ -110,34 +119,39 @@ class Source(NamedTuple):
     number: int
     """The sample's index."""
     place: int
-    """Among the images that it reads for the sample."""
+    """The photo's position among the images that the dataset reads for this sample."""
     reads_alike: int
-    """How many of those look like photos, when none is mixed in."""
+    """How many of those images look like photos, when no other sample is mixed in."""
     thumbnail: np.ndarray
     origin: Origin
 
     def shows(self, image: np.ndarray) -> bool:
-        """Decoders differ by a few levels."""
+        """Whether `image` is this photo, allowing for the few levels by which decoders differ."""
         return bool(np.abs(thumbnail_of(image) - self.thumbnail).mean() < _DECODERS_DIFFER)
 
 
 def thumbnail_of(image: np.ndarray) -> np.ndarray:
+    """Take a small grid of pixels, which is enough to recognise an image."""
     rows, columns = (np.linspace(0, side - 1, 23).astype(int) for side in image.shape[:2])
     return image[np.ix_(rows, columns)].astype(np.int16)
 
 
-class Surveyed(NamedTuple):
+class ScannedSample(NamedTuple):
+    """The photo and mask that a dataset read for one sample."""
+
     source: Source
     name: str
-    """The path of the file that was read, if it was one."""
+    """The path of the file that was read. Empty for an image that was in memory."""
     path: str
-    """The same, if augviz can show that file in place of `picture`."""
+    """The same path if augviz decodes that file to the same pixels. Otherwise `picture` is used."""
     picture: np.ndarray
     mask: np.ndarray | None
 
 
-class Survey(NamedTuple):
-    samples: list[Surveyed]
+class DatasetScan(NamedTuple):
+    """What augviz has learnt about a dataset by fetching some of its samples."""
+
+    samples: list[ScannedSample]
     total: int
     called: tuple[int, ...]
     box_format: str
@@ -145,48 +159,55 @@ class Survey(NamedTuple):
     joints: int
     mask_classes: int
     annotations: list[str]
-    """The files of labels that their code may have read."""
+    """The annotation files that the user's code may have read."""
     failures: list[str]
     unread: int
-    """The length of an output that may hold labels, and was not taken for any."""
+    """The length of an output array that may hold labels but was not recognised as any, or 0."""
 
 
 class Edits(NamedTuple):
+    """The changes made to a pipeline in the app. The user's own objects are never changed."""
+
     numbers: tuple[tuple[str, Value], ...] = ()
-    """By their ids."""
+    """Pairs of a `Number.id` and its new value."""
     off: frozenset[str] = frozenset()
+    """The keys of the steps that are switched off."""
 
 
-class Order(NamedTuple):
-    """How to run one sample."""
+class Request(NamedTuple):
+    """Tells the worker how to run one sample."""
 
     seed: int
     changes: Changes
     stuck: Mapping[str, str]
-    """The steps that have hung on it before, with what was said. They are passed over."""
+    """The error message for each step that hung on this sample before. Those steps are skipped."""
     upto: str | None = None
+    """The key of the last step to run. None runs them all, and "" runs none."""
     source: Source | None = None
     keeps_values: bool = False
-    """The outcome has the output's own values, beside its picture."""
+    """If true, the outcome holds the output's raw values as well as a picture of them."""
 
 
-class Call(NamedTuple):
-    """One transform's turn at one sample."""
+class StepCall(NamedTuple):
+    """What one step did to one sample."""
 
     key: str
     fired: bool = False
     values: tuple[tuple[str, float], ...] = ()
     seconds: float = 0
     failure: str = ""
-    holder: str = ""
-    """The type of its result."""
+    image_type: str = ""
+    """The type of the image that the step returned."""
     only_labels: bool = False
-    """It changed labels, and not the picture."""
+    """True if the step changed the labels but not the image."""
 
 
 class Outcome(NamedTuple):
+    """The result of running one sample."""
+
     received: Received
-    calls: list[Call]
-    """In their order, and without the containers in which another was called."""
-    holder: str
-    """The type of the image."""
+    calls: list[StepCall]
+    """The steps in the order in which they ran. A container is left out if a step in it was called.
+    """
+    image_type: str
+    """The name of the output image's class."""

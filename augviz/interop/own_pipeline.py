@@ -1,4 +1,4 @@
-"""A user's code and the edits made to it, as a `Pipeline`."""
+"""Present a user's own code, with the edits made to it in the app, as a `Pipeline`."""
 
 from collections.abc import Collection as Set
 from collections.abc import Mapping, Sequence
@@ -14,9 +14,18 @@ from augviz.data.samples import Labels, Sample
 from augviz.errors import DataError, unknown
 from augviz.interop.address import Address
 from augviz.interop.importing.draft import Translation
-from augviz.interop.messages import Call, Edits, Number, Order, Outcome, Source, Transform, Value
+from augviz.interop.messages import (
+    Edits,
+    Number,
+    Outcome,
+    Request,
+    Source,
+    StepCall,
+    Transform,
+    Value,
+)
 from augviz.interop.translating.pipelines import translate
-from augviz.interop.user_code import Code, FileCode, Loaded, Stuck
+from augviz.interop.user_code import Code, FileCode, Loaded, WorkerStuck
 from augviz.interop.worker.session import Session
 from augviz.pipeline import Changes, Pipeline, Result, StepInfo, StepTrace, Timer
 from augviz.pipeline.received import Origin, Randomness, Received, Stage
@@ -24,11 +33,13 @@ from augviz.text import listed
 
 _MOST_OUTPUTS = 96
 _COVERED = 201
-"""Any value that no transform fills a mask with."""
+"""A mask value that no transform fills with. It marks the pixels that came from the photo."""
 
 
 @dataclass(frozen=True)
 class OwnPipeline(Pipeline):
+    """One saved version of a user's code. Each edit returns a new `OwnPipeline`."""
+
     code: Code
     version: int
     loaded: Loaded = field(compare=False)
@@ -39,7 +50,10 @@ class OwnPipeline(Pipeline):
     def open(
         cls, address: str, collection: Collection | None, arguments: Sequence[str] = ()
     ) -> "OwnPipeline":
-        """This runs the user's file. Only the command line may name one."""
+        """Run the user's file and load a pipeline from it.
+
+        This executes code, so the address must come from the command line and never from a browser.
+        """
         return cls.of(FileCode(Address.read(address, arguments), collection))
 
     @classmethod
@@ -52,7 +66,7 @@ class OwnPipeline(Pipeline):
 
     @cached_property
     def numbers(self) -> dict[str, Number]:
-        """With their edited values."""
+        """Every editable number by its id, with the edits applied."""
         edited = dict(self.edits.numbers)
         every = (number for each in self.transforms.values() for number in each.numbers)
         return {n.id: n._replace(value=edited.get(n.id, n.value)) for n in every}
@@ -79,7 +93,7 @@ class OwnPipeline(Pipeline):
         return self.loaded.outline.divides_later
 
     def current(self) -> "OwnPipeline":
-        """As the file was last saved. Edits stay on the steps that are as they were."""
+        """Return the pipeline as its file was last saved. Unchanged steps keep their edits."""
         if (loaded := self.code.loaded).version == self.version:
             return self
         fresh = OwnPipeline(self.code, loaded.version, loaded)
@@ -88,7 +102,7 @@ class OwnPipeline(Pipeline):
         return replace(fresh, edits=Edits(numbers, self.edits.off & same))
 
     def with_numbers(self, values: Mapping[str, Sequence[float]]) -> "OwnPipeline":
-        """By id, each with one number or the two ends of a range."""
+        """Edit numbers by id. Each value is one number, or the two ends of a range."""
         edited = dict(self.edits.numbers)
         for id, given in values.items():
             if not (number := self.numbers.get(id)):
@@ -101,7 +115,7 @@ class OwnPipeline(Pipeline):
         return replace(self, edits=self.edits._replace(off=off))
 
     def outputs(self) -> list[Sample]:
-        """Of a dataset: its samples as it returns them, as far as they were surveyed."""
+        """Return what a dataset gives for the first of its scanned samples."""
         collection = self.code.collection
         return self.run(list(map(collection.sample, collection.photos[:_MOST_OUTPUTS])), 0).samples
 
@@ -109,7 +123,7 @@ class OwnPipeline(Pipeline):
         return self.code.call(self.version, partial(Session.as_code, edits=self.edits))
 
     def translated(self) -> Translation:
-        return translate(self.code.call(self.version, partial(Session.as_item, edits=self.edits)))
+        return translate(self.code.call(self.version, partial(Session.as_spec, edits=self.edits)))
 
     def run(
         self,
@@ -133,24 +147,26 @@ class OwnPipeline(Pipeline):
         upto: str | None,
         keeps_values: bool = False,
     ) -> list[Outcome]:
-        """A step that hangs on a sample is passed over there. A second hang is an error."""
+        """Run the samples. If a step hangs, retry once without it; a second hang is an error."""
         stuck = self.code.stuck
         names = [(self.version, self.edits, seed, each.id, each.epoch) for each in samples]
 
         def attempt() -> list[Outcome]:
-            orders = [
-                Order(seed, own, stuck.get(name, {}), upto, self._source(sample), keeps_values)
+            requests = [
+                Request(seed, own, stuck.get(name, {}), upto, self._source(sample), keeps_values)
                 for sample, own, name in zip(samples, changes, names, strict=True)
             ]
             try:
-                task = partial(Session.run, edits=self.edits, samples=list(samples), orders=orders)
+                task = partial(
+                    Session.run, edits=self.edits, samples=list(samples), requests=requests
+                )
                 return self.code.call(self.version, task, samples)
-            except Stuck as error:
+            except WorkerStuck as error:
                 name = names[error.row]
                 stuck[name] = stuck.get(name, {}) | {error.key: str(error)}
                 raise
 
-        with suppress(Stuck):
+        with suppress(WorkerStuck):
             return attempt()
         return attempt()
 
@@ -161,15 +177,15 @@ class OwnPipeline(Pipeline):
         return [each.received for each in outcomes]
 
     def trail(self, sample: Sample, seed: int, changes: Changes | None = None) -> list[Stage]:
-        order = self._order(sample, seed)._replace(changes=changes or {})
-        task = partial(Session.trail, edits=self.edits, sample=sample, order=order)
+        request = self._request(sample, seed)._replace(changes=changes or {})
+        task = partial(Session.stages, edits=self.edits, sample=sample, request=request)
         return self.code.call(self.version, task, [sample])
 
     def randomness(self, sample: Sample) -> Randomness:
-        task = partial(Session.randomness, sample=sample, order=self._order(sample, 0))
+        task = partial(Session.randomness, sample=sample, request=self._request(sample, 0))
         try:
             facts = self.code.call(self.version, task, is_slow=True)
-        except Stuck as error:
+        except WorkerStuck as error:
             return Randomness(unchecked=(f"Its workers and epochs are not checked. {error}",))
         return facts
 
@@ -194,13 +210,13 @@ class OwnPipeline(Pipeline):
         return list(dict.fromkeys(reasons[kind] for kind in reasons if kind in given))
 
     def timer(self, samples: Sequence[Sample]) -> Timer:
-        """Each step is timed in its place, on what the steps before it made."""
+        """Time each step within the whole pipeline, so that it gets its real input."""
 
         @lru_cache(maxsize=1)
         def timed(epoch: int) -> dict[str, float]:
             batch = [sample._replace(epoch=epoch) for sample in samples]
-            orders = [self._order(each, 0) for each in batch]
-            task = partial(Session.time, edits=self.edits, samples=batch, orders=orders)
+            requests = [self._request(each, 0) for each in batch]
+            task = partial(Session.time, edits=self.edits, samples=batch, requests=requests)
             return self.code.call(self.version, task, batch)
 
         def seconds(only: tuple[str, ...] | None, epoch: int) -> float:
@@ -211,13 +227,15 @@ class OwnPipeline(Pipeline):
         return seconds
 
     def hints(self, kinds: Set[str]) -> list[str]:
-        unheld = [f"{self.transforms[key].name} (step {key})" for key in self.loaded.profile.unheld]
+        unseeded = [
+            f"{self.transforms[key].name} (step {key})" for key in self.loaded.profile.unseeded
+        ]
         hints = list(self.loaded.outline.hints)
         if self.loaded.profile.has_views:
             hints.append("It makes several views of a sample. The first is shown and audited.")
-        if unheld:
+        if unseeded:
             hints.append(
-                f"No seed holds the randomness of {listed(sorted(unheld))}, so a sample does not "
+                f"No seed holds the randomness of {listed(sorted(unseeded))}, so a sample does not "
                 "replay, and blame may be wrong. Draw from a global generator, or from one that "
                 "the transform or its module keeps."
             )
@@ -230,8 +248,8 @@ class OwnPipeline(Pipeline):
     def _source(self, sample: Sample) -> Source | None:
         return self.code.sources.get(sample.name)
 
-    def _order(self, sample: Sample, seed: int) -> Order:
-        return Order(seed, {}, {}, source=self._source(sample))
+    def _request(self, sample: Sample, seed: int) -> Request:
+        return Request(seed, {}, {}, source=self._source(sample))
 
     def _infos(self, transforms: Sequence[Transform]) -> tuple[StepInfo, ...]:
         kept = (each for each in transforms if each.key not in self.edits.off)
@@ -240,6 +258,8 @@ class OwnPipeline(Pipeline):
 
 @dataclass
 class OwnResult(Result):
+    """The result of running a batch of samples through a user's pipeline."""
+
     pipeline: OwnPipeline
     given: Sequence[Sample]
     seed: int
@@ -265,7 +285,7 @@ class OwnResult(Result):
         return [done.received.failure for done in self.outcomes if done.received.failure]
 
     def coverage(self) -> Sequence[np.ndarray] | None:
-        """By a second run, with a mask that marks the photo."""
+        """Find the pixels that came from the photo, by running again with a mask that marks it."""
         if "masks" in self.pipeline.dropped or self.pipeline.reads_files:
             return None
         marks = {each.size: np.full(each.size, _COVERED, np.uint8) for each in self.given}
@@ -276,7 +296,7 @@ class OwnResult(Result):
             return None
         return [np.float32(mask == _COVERED) for mask in masks]  # type: ignore[misc]
 
-    def _traced(self, call: Call, changes: Changes) -> StepTrace:
+    def _traced(self, call: StepCall, changes: Changes) -> StepTrace:
         pipeline = self.pipeline
         transform, profile = pipeline.transforms[call.key], pipeline.loaded.profile
         is_enabled, is_converter = (
@@ -291,7 +311,7 @@ class OwnResult(Result):
         elif call.key in changes and changes[call.key].on is not None:
             gate = f"You switched it {'on' if changes[call.key].on else 'off'}."
         drawn = "".join(f" ({key} {value:.3g})" for key, value in call.values[:1])
-        caption = f"to {call.holder}" if is_converter else transform.name + drawn
+        caption = f"to {call.image_type}" if is_converter else transform.name + drawn
         caption += " on the labels" * call.only_labels
         return StepTrace(
             key=call.key,

@@ -1,4 +1,4 @@
-"""The files that a user's dataset read, or their images in memory, as a collection."""
+"""Make a `Collection` from the files that a user's dataset read, or from images in memory."""
 
 import os
 from collections import Counter
@@ -24,7 +24,7 @@ from augviz.data.storage.files import File, suffix_of
 from augviz.errors import DataError
 from augviz.interop.introspection.outputs import as_classes, returned
 from augviz.interop.introspection.pictures import NoPicture, as_rgb, values_of
-from augviz.interop.messages import Source, Survey, Surveyed
+from augviz.interop.messages import DatasetScan, ScannedSample, Source
 from augviz.sizes import Size
 from augviz.text import counted
 
@@ -33,18 +33,22 @@ _MOST_MASK_CLASSES = 255
 
 
 def collection_of(
-    survey: Survey, title: str, given: Collection | None
+    scan: DatasetScan, title: str, given: Collection | None
 ) -> tuple[Collection, dict[str, Source]]:
-    """With each photo's source, by its name. `given` may hold their boxes and joints."""
-    labelled = _labelled(survey, given) if survey.has_boxes or survey.joints else None
+    """Return a scanned dataset's photos, and the `Source` of each by its name.
+
+    Boxes and keypoints come from `given` if it holds the same photos, and otherwise from the
+    annotation files that the dataset opened.
+    """
+    labelled = _labelled(scan, given) if scan.has_boxes or scan.joints else None
     by_path = _by_path(labelled) if labelled else {}
-    colours = _colours_in([each.mask for each in survey.samples if each.mask is not None])
-    photos, sources, classes = [], {}, survey.mask_classes
-    for name, each in zip(_names(survey.samples), survey.samples, strict=True):
+    colours = _colours_in([each.mask for each in scan.samples if each.mask is not None])
+    photos, sources, classes = [], {}, scan.mask_classes
+    for name, each in zip(_names(scan.samples), scan.samples, strict=True):
         things, mask = [], None
         if labelled and each.path and (photo := by_path.get(os.path.realpath(each.path))):
-            things = _things(labelled, photo, survey.joints)
-        if each.mask is not None and survey.mask_classes:
+            things = _things(labelled, photo, scan.joints)
+        if each.mask is not None and scan.mask_classes:
             mask = as_classes(each.mask if colours is None else np.searchsorted(colours, each.mask))
             classes = max(classes, int(np.where(mask == IGNORED, 0, mask).max()) + 1)
         file = File.at(Path(each.path), name) if each.path else _as_file(name, each.picture)
@@ -54,24 +58,22 @@ def collection_of(
         photos.append(Photo(name, file, objects=(0,) * len(things), marks=marks))
         sources[name] = each.source
 
-    joints = Joints(tuple(numbered([], survey.joints)))
-    if labelled and len(labelled.index.joints.names) == survey.joints:
+    joints = Joints(tuple(numbered([], scan.joints)))
+    if labelled and len(labelled.index.joints.names) == scan.joints:
         joints = labelled.index.joints
-    index = Index(
-        sorted(photos), ["object"] * bool(survey.has_boxes or survey.joints), joints=joints
-    )
-    index.has_boxes, index.has_masks = survey.has_boxes, bool(survey.mask_classes)
+    index = Index(sorted(photos), ["object"] * bool(scan.has_boxes or scan.joints), joints=joints)
+    index.has_boxes, index.has_masks = scan.has_boxes, bool(scan.mask_classes)
     index.mask_names = numbered([], min(classes, _MOST_MASK_CLASSES)) if index.has_masks else None
-    if len(photos) < survey.total:
-        index.notices.append(f"These are {len(photos):,} of its {counted(survey.total, 'sample')}.")
+    if len(photos) < scan.total:
+        index.notices.append(f"These are {len(photos):,} of its {counted(scan.total, 'sample')}.")
     if labelled:
         index.notices.append(f"The labels on the sources are read from {labelled.title}.")
-    index.notices += survey.failures[:3]
+    index.notices += scan.failures[:3]
     return Collection(title, Tree([], stated=index)), sources
 
 
 def collection_in_memory(given: Iterable[Any], title: str) -> Collection:
-    """Of samples, or of images with or without labels in any form that a dataset may return."""
+    """Collect samples, or images with or without labels in any form that a dataset may return."""
     photos, index, top = [], Index([]), -1
     for number, each in enumerate(given):
         name, picture, (objects, mask, _) = _unpacked(each, number)
@@ -114,8 +116,8 @@ def _as_file(name: str, picture: np.ndarray) -> File:
     return File(f"{name}.png", len(content), content)
 
 
-def _names(samples: list[Surveyed]) -> list[str]:
-    """From the folder that all files are in. One that serves several samples gets numbers."""
+def _names(samples: list[ScannedSample]) -> list[str]:
+    """Name each photo by its path below the common folder, adding the index if a name repeats."""
     folders = [str(Path(each.name).parent) for each in samples if each.name]
     top = Path(os.path.commonpath(folders)) if folders else Path()
     names = [
@@ -128,7 +130,7 @@ def _names(samples: list[Surveyed]) -> list[str]:
 
 
 def _colours_in(masks: list[np.ndarray]) -> np.ndarray | None:
-    """In order, if the masks are painted in colours."""
+    """Return the sorted colours of the masks, or None if they hold class numbers."""
     if not masks or max(each.max() for each in masks) < 2**16:
         return None
     return np.unique(np.concatenate([np.unique(each) for each in masks]))
@@ -138,15 +140,15 @@ def _has_shape_of(mask: np.ndarray, size: Size) -> bool:
     return abs(mask.shape[0] * size.width - mask.shape[1] * size.height) <= max(size)
 
 
-def _labelled(survey: Survey, given: Collection | None) -> Collection | None:
-    """The annotations that their code opened, as augviz reads them."""
-    if not (paths := [os.path.realpath(each.path) for each in survey.samples if each.path]):
+def _labelled(scan: DatasetScan, given: Collection | None) -> Collection | None:
+    """Open the annotations that the user's code read, if augviz finds most of the photos in them."""
+    if not (paths := [os.path.realpath(each.path) for each in scan.samples if each.path]):
         return None
 
     def attempts() -> Iterator[Collection]:
         yield from [given] if given else []
         folder = Path(os.path.commonpath([Path(each).parent for each in paths]))
-        for path, images in list(_places(survey.annotations, paths, folder))[:_MOST_TRIED]:
+        for path, images in list(_places(scan.annotations, paths, folder))[:_MOST_TRIED]:
             with suppress(DataError):
                 yield open_path(path, images)
 
@@ -160,7 +162,7 @@ def _labelled(survey: Survey, given: Collection | None) -> Collection | None:
 def _places(
     files: list[str], photos: list[str], folder: Path
 ) -> Iterator[tuple[Path, Path | None]]:
-    """What to open, with the folder of its images."""
+    """Yield the annotation paths to try, the likeliest first, each with the folder of its images."""
     stems = {Path(each).stem for each in photos}
     if sidecars := [each for each in files if Path(each).stem in stems]:
         own = Path(sidecars[0]).resolve().parent
@@ -170,7 +172,7 @@ def _places(
     whole = [each for each in whole if suffix_of(each.name) != ".txt" and each.is_file()]
 
     def nearness(file: Path) -> tuple[int, bool]:
-        """Splits may use the same names for their photos."""
+        """Prefer the file nearest to the photos, since other splits may use the same photo names."""
         return len(os.path.commonpath([file, folder])), folder.name in file.name
 
     for file in sorted(whole, key=nearness, reverse=True):
@@ -184,7 +186,7 @@ def _by_path(collection: Collection) -> dict[str, Photo]:
 
 
 def _things(collection: Collection, photo: Photo, joints: int) -> list[Thing]:
-    """With its crowds, which their code may keep."""
+    """Return a photo's objects, including crowd boxes, which the user's code may keep."""
     with suppress(DataError):
         objects = collection.labels(photo, paint=False).objects
         assert objects

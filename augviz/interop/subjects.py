@@ -1,4 +1,4 @@
-"""What a job looks at: a policy, or a user's own pipeline."""
+"""Treat a policy and a user's own pipeline alike, wherever augviz accepts either."""
 
 from augviz.data.collection import Collection
 from augviz.interop.own_pipeline import OwnPipeline
@@ -9,11 +9,16 @@ from augviz.policy import Policy, words
 Subject = Policy | OwnPipeline
 
 
-def pipeline_of(subject: Subject, collection: Collection) -> Pipeline:
-    return PolicyPipeline.on(subject, collection) if isinstance(subject, Policy) else subject
+def pipeline_of(augmentation: Subject, collection: Collection) -> Pipeline:
+    return (
+        PolicyPipeline.on(augmentation, collection)
+        if isinstance(augmentation, Policy)
+        else augmentation
+    )
 
 
 def differences(a: Subject, b: Subject) -> list[str]:
+    """Describe how two augmentations differ, in sentences for the user."""
     if isinstance(a, Policy) and isinstance(b, Policy):
         return words.differences(a, b)
     return ["One is a policy and the other a pipeline, so they share the pictures but no draws."]

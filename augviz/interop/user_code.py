@@ -1,5 +1,6 @@
-"""A user's code, ready to be asked: in this process, or in a worker that is replaced when it
-hangs, dies or the file is saved.
+"""Run tasks on a user's code, either in this process or in a worker process.
+
+A worker is replaced when it hangs or dies, and when the user saves their file.
 """
 
 import atexit
@@ -27,66 +28,73 @@ from augviz.interop.sources import collection_of
 from augviz.interop.worker import session
 from augviz.interop.worker.loading import Found
 from augviz.interop.worker.progress import read_progress
-from augviz.interop.worker.running import naming
+from augviz.interop.worker.running import sample_title
 from augviz.interop.worker.session import Session
 from augviz.runtime.worker import Worker, WorkerEnded
 
 STEP_SECONDS, LOADING_SECONDS = 10, 120
-"""How long one step may take over one sample, and the file over being imported."""
+"""The time limits for one step on one sample, and for importing the user's file."""
 
 Task = Callable[[Session], Any]
 
 
 class Loaded(NamedTuple):
+    """One version of the user's code. The version goes up each time that it is reloaded."""
+
     version: int
     outline: Outline
     profile: Profile
 
 
-class Stuck(DataError):
-    """The worker has hung or died, at this row of its samples and in the step of this key."""
+class WorkerStuck(DataError):
+    """The worker hung or died. `row` is the sample's index, and `key` names the step."""
 
     row, key = 0, ""
 
 
 class Code:
+    """A user's loaded pipeline, on which `call` runs tasks."""
+
     title: str
     loaded: Loaded
     collection: Collection
-    """The images that it runs on. A dataset has its own."""
+    """The images that the pipeline runs on. For a dataset, these are the images that it reads."""
     unread = 0
-    """As its survey has it."""
+    """See `DatasetScan.unread`."""
     left_out: tuple[str, ...] = ()
-    """Why some of a dataset's samples could not be fetched."""
+    """A message for each sample of a dataset that could not be fetched."""
     error = ""
-    """Why the file as it was last saved is not the one that runs."""
+    """Why the latest save of the file failed to load. The previous version keeps running."""
 
     def __init__(self, given: Collection | None) -> None:
         self._given = given
         self.sources: dict[str, Source] = {}
-        """For a dataset, by the names of its photos."""
+        """For a dataset, the `Source` of each photo by its name."""
         self.stuck: LRUCache[Hashable, dict[str, str]] = LRUCache(256)
-        """For a sample as it was run, what was said of each step that hung on it."""
+        """For each run of a sample, the error message of every step that hung on it."""
 
     def call(
         self, version: int, task: Task, samples: Sequence[Sample] = (), is_slow: bool = False
     ) -> Any:
-        """`samples` are those that the task goes through, for naming one."""
+        """Run a task on the session. `samples` lets an error name the sample that was running."""
         raise NotImplementedError
 
     def refresh(self) -> None:
         """Load the file again if it has been saved."""
 
     def close(self) -> None:
-        """Let go of any process."""
+        """Stop the worker process, if there is one."""
 
-    def _learnt(self, version: int, outline: Outline, ask: Callable[[Task, bool], Any]) -> Loaded:
-        """`ask` runs a task, which is slow or not. A dataset keeps the photos that it first had."""
+    def _profiled(self, version: int, outline: Outline, ask: Callable[[Task, bool], Any]) -> Loaded:
+        """Scan and profile a newly loaded pipeline. `ask(task, is_slow)` runs a task on it.
+
+        After a reload, a dataset keeps the photos from its first scan.
+        """
         if outline.reads_files:
-            survey = ask(partial(Session.survey, most=4 if self.sources else None), True)
-            self.left_out, self.unread = tuple(survey.failures), survey.unread
+            scan = ask(partial(Session.scan, most=4 if self.sources else None), True)
+            self.left_out, self.unread = tuple(scan.failures), scan.unread
             if not self.sources:
-                self.collection, self.sources = collection_of(survey, self.title, self._given)
+                self.collection, self.sources = collection_of(scan, self.title, self._given)
         else:
             self.collection, self.sources = self._given or built_in_samples(), {}
         trial = _trial(self.collection)
@@ -97,14 +105,14 @@ class Code:
 
 
 class LiveCode(Code):
-    """An object of this process, as in a notebook. Its generators are left as they were found."""
+    """An object in this process, as in a notebook. Its random generators are left unchanged."""
 
     def __init__(self, found: Named, given: Collection | None) -> None:
         super().__init__(given)
         reading.opened.clear()  # or another dataset's annotations could be taken for this one's
         self.title, self._session = found.name, Session(Found([found]), None)
         outline = self._session.choose(None, Profile())
-        self.loaded = self._learnt(0, outline, lambda task, _: self.call(0, task))
+        self.loaded = self._profiled(0, outline, lambda task, _: self.call(0, task))
 
     @property
     def portable(self) -> Any:
@@ -119,7 +127,7 @@ class LiveCode(Code):
 
 
 class FileCode(Code):
-    """Every tab shares it, so it takes one call at a time."""
+    """A pipeline from a file, run in a worker. All browser tabs share it, one call at a time."""
 
     def __init__(self, address: Address, given: Collection | None) -> None:
         super().__init__(given)
@@ -133,7 +141,7 @@ class FileCode(Code):
         self._stamps = self._read_stamps()
 
     def choose(self, name: str) -> None:
-        """Turn to another of the pipelines that the file has made."""
+        """Switch to another of the pipelines that the file has made."""
         with self._lock:
             version = self.loaded.version
             outline = self.call(
@@ -141,7 +149,7 @@ class FileCode(Code):
             )
             assert self._worker
             self._name, self.sources = name, {}
-            self.loaded = self._learnt(version + 1, outline, partial(self._ask, self._worker))
+            self.loaded = self._profiled(version + 1, outline, partial(self._ask, self._worker))
 
     def refresh(self) -> None:
         if self._read_stamps() == self._stamps:
@@ -171,19 +179,18 @@ class FileCode(Code):
             worker.close()
 
     def _load(self, version: int) -> Loaded:
-        """The earlier worker stays until the new one is ready."""
+        """Load the file in a new worker. The old worker is kept until the new one is ready."""
         worker, outline = self._started(Profile())
         if not self._address.name:
             self.title = f"{self._address.label}:{outline.name}"
         try:
-            loaded = self._learnt(version, outline, partial(self._ask, worker))
+            loaded = self._profiled(version, outline, partial(self._ask, worker))
         except DataError as error:
             worker.close()
-            if outline.reads_files or not isinstance(error, Stuck):
+            if outline.reads_files or not isinstance(error, WorkerStuck):
                 raise
-            loaded = Loaded(
-                version, outline, Profile()
-            )  # the first run meets it again, and says so
+            # The first run will hang in the same step, and report it then.
+            loaded = Loaded(version, outline, Profile())
         self.close()
         self._worker = worker
         return loaded
@@ -206,6 +213,7 @@ class FileCode(Code):
     def _watched(
         self, worker: Worker, task: Callable[[], Any], most: float, samples: Sequence[Sample] = ()
     ) -> Any:
+        """Run a task, and kill the worker if it makes no progress for `most` seconds."""
         is_done, is_late = threading.Event(), threading.Event()
         self._progress.write_bytes(b"")
 
@@ -225,10 +233,10 @@ class FileCode(Code):
             worker.close()
             _, row, key = read_progress(self._progress)
             what = f"took more than {most:g} seconds" if is_late.is_set() else "ended its process"
-            where = f" on {naming(samples[row])}" if row < len(samples) else ""
+            where = f" on {sample_title(samples[row])}" if row < len(samples) else ""
             known = self.loaded.outline.by_key if samples else {}
             step = f"{known[key].name} (step {key})" if key in known else self.title
-            error = Stuck(f"{step} {what}{where}.")
+            error = WorkerStuck(f"{step} {what}{where}.")
             error.row, error.key = row, key
             raise error from None
         finally:
@@ -244,7 +252,7 @@ class FileCode(Code):
 
 
 def _trial(collection: Collection) -> Sample:
-    """One with objects, if any has them."""
+    """Pick the sample to profile with, preferring one that has objects."""
     loaded = None
     while not loaded:
         first = sorted(collection.shuffled(0)[:50], key=lambda photo: not photo.objects)[:1]

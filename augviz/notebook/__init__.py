@@ -1,1 +1,1 @@
-"""`show` and `check`, for objects that already exist in the user's own process."""
+"""`augviz.show` and `augviz.check`, which work on objects in the user's own process."""

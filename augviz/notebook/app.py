@@ -1,4 +1,4 @@
-"""Start the app on a notebook's objects. It runs in a process of its own, on copies of them."""
+"""Start the app from a notebook. It runs in its own process, on copies of the user's objects."""
 
 import atexit
 import re
@@ -26,26 +26,26 @@ _START = "import sys; from augviz.notebook.serving import serve_from; serve_from
 
 
 class RunningApp:
-    """It runs until `stop` is called, or until this process ends."""
+    """The app's process. It runs until `stop` is called, or until the notebook's process ends."""
 
     url: str
 
     def __init__(
-        self, subject: Policy | Code, collection: Collection, port: int | None, headless: bool
+        self, augmentation: Policy | Code, collection: Collection, port: int | None, headless: bool
     ) -> None:
         self._folder = TemporaryDirectory(prefix="augviz-")
         folder = Path(self._folder.name)
-        address = _written(subject, folder) if isinstance(subject, LiveCode) else None
-        policy = subject if isinstance(subject, Policy) else None
-        is_own = isinstance(subject, Code) and bool(subject.sources)
+        address = _written(augmentation, folder) if isinstance(augmentation, LiveCode) else None
+        policy = augmentation if isinstance(augmentation, Policy) else None
+        is_own = isinstance(augmentation, Code) and bool(augmentation.sources)
         images = None if is_own or collection.is_built_in else collection.place or collection.tree
-        (orders := folder / "orders").write_bytes(
+        (launch_file := folder / "launch").write_bytes(
             cloudpickle.dumps(
                 (images, collection.title, collection.options, policy, address, port, headless)
             )
         )
         with (log := folder / "log").open("wb") as output:
-            command = [sys.executable, "-P", "-c", _START, str(orders)]
+            command = [sys.executable, "-P", "-c", _START, str(launch_file)]
             self._process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
             )
@@ -76,7 +76,7 @@ class RunningApp:
 
 
 def _written(code: LiveCode, folder: Path) -> str:
-    """The address of a file that loads a copy of the user's object."""
+    """Write a file that loads a copy of the user's object, and return its `FILE.py:NAME` address."""
     name = re.sub(r"\W+|^(?=\d)", "_", code.title).strip("_") or "pipeline"
     try:
         (file := folder / "pipeline").write_bytes(cloudpickle.dumps(code.portable))

@@ -1,4 +1,4 @@
-"""`check`."""
+"""`augviz.check`, which looks for bugs in what a model receives."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from augviz.debugging.checks.report import Report
 from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import pipeline_of
 from augviz.interop.user_code import LiveCode
-from augviz.notebook.subjects import images_in, loaders_in, name_of, subject_of
+from augviz.notebook.inputs import as_augmentation, images_in, loaders_in, name_of
 
 
 def check(subject: Any, data: Any = None, *, training: bool | None = None) -> Report:
@@ -37,5 +37,5 @@ def check(subject: Any, data: Any = None, *, training: bool | None = None) -> Re
             run.check(OwnPipeline.of(code), code.collection, code.title, training) for code in codes
         )
     collection, name = given or images_in(None), name_of(subject)
-    pipeline = pipeline_of(subject_of(subject, collection, name), collection)
+    pipeline = pipeline_of(as_augmentation(subject, collection, name), collection)
     return run.check(pipeline, collection, name, training)

@@ -1,4 +1,4 @@
-"""The app's own process, for `RunningApp`."""
+"""The entry point of the process that `RunningApp` starts."""
 
 import os
 import pickle
@@ -16,12 +16,12 @@ from augviz.ui.server.serving import serve
 from augviz.ui.state.launch import Launch
 
 
-def serve_from(orders: str) -> None:
-    """`orders` is the file that the notebook's process has written."""
+def serve_from(launch_file: str) -> None:
+    """Serve the app with the data and pipeline that the notebook pickled into `launch_file`."""
     threading.Thread(target=_end_with_the_notebook, daemon=True).start()
     configure_tensorflow()
     images, title, options, policy, address, port, headless = pickle.loads(
-        Path(orders).read_bytes()
+        Path(launch_file).read_bytes()
     )
     if isinstance(images, Tree):
         collection = Collection(title, images, options)
@@ -36,6 +36,6 @@ def serve_from(orders: str) -> None:
 
 
 def _end_with_the_notebook() -> None:
-    """A kernel that is killed runs no exit handler, but its end of this pipe closes."""
+    """Exit when stdin closes, which happens even if the kernel is killed and runs no exit handler."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(0)

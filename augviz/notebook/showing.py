@@ -1,4 +1,4 @@
-"""`show`."""
+"""`augviz.show`, which draws images before and after augmentation."""
 
 from functools import partial
 from os import PathLike
@@ -10,7 +10,7 @@ from augviz.errors import DataError, shorten
 from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject, pipeline_of
 from augviz.notebook.app import RunningApp
-from augviz.notebook.subjects import images_in, loaders_in, subject_of
+from augviz.notebook.inputs import as_augmentation, images_in, loaders_in
 from augviz.output import atomic, inline_html, own_files
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import FORMATS, contact_sheet, overlaid
@@ -43,25 +43,29 @@ def show(data: Any = None, transform: Any = None, *, count: int = 6, seed: int =
         raise DataError(
             f"'count' must be a whole number from 1 to {_MOST_PAIRS}; got {shorten(count)}."
         )
-    subject: Subject
+    augmentation: Subject
     if transform is None and loaders_in(data):
-        subject = subject_of(data, None)
+        augmentation = as_augmentation(data, None)
     else:
         collection = images_in(data)
-        subject = (
-            opening_policy(collection) if transform is None else subject_of(transform, collection)
+        augmentation = (
+            opening_policy(collection)
+            if transform is None
+            else as_augmentation(transform, collection)
         )
-    if isinstance(subject, Policy):
-        collection = suiting(subject, collection)
+    if isinstance(augmentation, Policy):
+        collection = suiting(augmentation, collection)
     else:
-        collection = subject.code.collection
-    return Shown(subject, collection, View(seed, count=count, layers=collection.first_layers))
+        collection = augmentation.code.collection
+    return Shown(augmentation, collection, View(seed, count=count, layers=collection.first_layers))
 
 
 class Shown:
-    def __init__(self, subject: Subject, collection: Collection, view: View) -> None:
-        self._subject, self._collection = subject, collection
-        self._grid = grid = Grid(pipeline_of(subject, collection), collection, view)
+    """The result of `show`: a grid of pairs that displays itself in a notebook."""
+
+    def __init__(self, augmentation: Subject, collection: Collection, view: View) -> None:
+        self._augmentation, self._collection = augmentation, collection
+        self._grid = grid = Grid(pipeline_of(augmentation, collection), collection, view)
         (before, _, given, _), (after, captions, moved, _) = grid.sources(), grid.augment()
         zoom, has_boxes = -(-160 // max(after.shape[1:3])), "boxes" in grid.layers
         pictures = overlaid(before, given, zoom, has_boxes), overlaid(after, moved, zoom, has_boxes)
@@ -74,6 +78,7 @@ class Shown:
         )
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the grid as a PNG, JPEG, WebP or HTML file, according to the path's suffix."""
         if (suffix := (path := Path(path)).suffix.lower()) in FORMATS:
             sheet, exif = contact_sheet(self._grid), own_files.sheet_exif()
             atomic.write(path, partial(sheet.save, format=FORMATS[suffix], exif=exif))
@@ -86,7 +91,12 @@ class Shown:
             )
 
     def open(self, *, port: int | None = None, headless: bool = False) -> RunningApp:
-        own = self._subject.code if isinstance(self._subject, OwnPipeline) else self._subject
+        """Start the app on the same data and transform."""
+        own = (
+            self._augmentation.code
+            if isinstance(self._augmentation, OwnPipeline)
+            else self._augmentation
+        )
         return RunningApp(own, self._collection, port, headless)
 
     def __repr__(self) -> str:

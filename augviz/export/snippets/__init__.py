@@ -1,4 +1,4 @@
-"""Short programs that run a policy on augviz's own graph, one for each route."""
+"""Generate short programs that run a policy with augviz, from the templates in this folder."""
 
 from collections.abc import Mapping
 from importlib import resources
@@ -17,26 +17,29 @@ sizing, rest = policy.split()"""
 
 
 class Context(NamedTuple):
+    """What an exported program needs to know besides the policy."""
+
     size: Size
-    """Of the images, if the policy has no `source_size`."""
+    """The size of the images, which is used if the policy has no `source_size`."""
     seed: int = 0
     data: str = "path/to/images"
     masks: bool = False
     boxes: int = 0
-    """As a graph's `Signature` has them."""
+    """The number of boxes for each image, as in `Signature`."""
     reading: Mapping[str, Any] = {}
-    """Options of `open_dataset`."""
+    """The options to pass to `open_dataset`."""
     channels: int = 3
     is_deep: bool = False
+    """True if the images have more than 8 bits, and so are passed as floats."""
 
     def opening(self, **options: Any) -> str:
-        """The arguments of `open_dataset`. An option that is None is left out."""
+        """Write the arguments of `open_dataset` as code. An option that is None is left out."""
         given = {**self.reading, **options}.items()
         return ", ".join([repr(self.data), *(f"{k}={v!r}" for k, v in given if v is not None)])
 
 
 def snippet(route: str, policy: Policy, context: Context) -> str:
-    """`route` names a file beside this one. A user's text enters it only through `repr`."""
+    """Fill in the template that `route` names. A user's text only enters the code through `repr`."""
     mixes, classes = policy.partners > 0, policy.num_classes
     name = "keras_mixing" if route == "keras" and mixes else route
     text = resources.files(__package__).joinpath(f"{name}.txt").read_text("utf-8")
@@ -108,13 +111,13 @@ def _policy_source(policy: Policy, counts_classes: bool) -> str:
     return "\n".join(lines)
 
 
-def _lines(value: object, margin: str, fused_resize: str = "") -> list[str]:
-    """On one line if it fits, and otherwise with a line for each item."""
-    whole, inner = f"{margin}{fused_resize}{value!r},", margin + " " * 4
+def _lines(value: object, margin: str, prefix: str = "") -> list[str]:
+    """Format a value on one line if it fits, and otherwise with a line for each item."""
+    whole, inner = f"{margin}{prefix}{value!r},", margin + " " * 4
     if isinstance(value, dict) and len(whole) > _WIDTH:
         items = (line for k, v in value.items() for line in _lines(v, inner, f"{k!r}: "))
-        return [f"{margin}{fused_resize}{{", *items, f"{margin}}},"]
+        return [f"{margin}{prefix}{{", *items, f"{margin}}},"]
     if isinstance(value, list) and len(whole) > _WIDTH:
         items = (line for item in value for line in _lines(item, inner))
-        return [f"{margin}{fused_resize}[", *items, f"{margin}],"]
+        return [f"{margin}{prefix}[", *items, f"{margin}],"]
     return [whole]

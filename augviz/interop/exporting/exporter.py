@@ -1,4 +1,4 @@
-"""What the translations into other libraries share."""
+"""The base class that writes a policy as a program in another library."""
 
 import ast
 from abc import ABC, abstractmethod
@@ -10,11 +10,11 @@ from typing import ClassVar
 from augviz.errors import PolicyError
 from augviz.interop.exporting.portable_steps import (
     IDENTITY,
-    Act,
+    PortableStep,
     Span,
-    acts_of,
     layers_of,
     pairs_of,
+    portable_steps,
 )
 from augviz.interop.exporting.source_code import Call, Writer, comment, literal
 from augviz.ops import OPS, Kind, Op
@@ -24,19 +24,26 @@ from augviz.policy.steps import acting
 from augviz.sizes import Size, centred
 
 _SIZED_OPS = ("crop", "resized_crop", "central_crop", "pad", "crop_or_pad", "random_crop")
-"""Those whose translation holds the canvas's size."""
+"""The ops whose exported code contains the size of the canvas."""
 
 _BY_LABELS = "The policy has no fit, so it crops a bare image and pads one that has labels."
-EITHER_LEADS = "Either image of a pair may get the larger share here, which trains alike."
+EITHER_DOMINATES = "Either image of a pair may get the larger share here, which trains alike."
 
 
-class Dialect(ABC):
-    """A subclass has a method for each op, which names the values of the `Act` that it needs."""
+class Exporter(ABC):
+    """Writes a policy as code.
+
+    A subclass has a method, named after the op, for each op it supports.
+
+    Each such method takes, by name, the values of the `PortableStep` that it needs, and returns a
+    `Call`. A policy with any other op is refused.
+    """
 
     title: ClassVar[str]
     imports: ClassVar[str]
-    guard = ""
-    """Code that stops under a version for which the rest would be wrong."""
+    version_check = ""
+    """Code that raises an error under a version of the library for which the export would be wrong.
+    """
     drops_boxes = has_borders = False
     mix_usage: str
     usage: ClassVar[str]
@@ -47,11 +54,12 @@ class Dialect(ABC):
         self.mixes = policy.partners > 0
 
     @abstractmethod
-    def constants(self) -> dict[str, object]: ...
+    def constants(self) -> dict[str, object]:
+        """Return the constants that the program may define. Only those that it uses are written."""
 
     @abstractmethod
     def whole(self, steps: list[Call]) -> Call:
-        """The transform of one image, with the scaling of its output."""
+        """Combine the steps into the transform for one image, and scale its output."""
 
     @abstractmethod
     def sometimes(self, step: Call, p: float) -> Call: ...
@@ -67,31 +75,40 @@ class Dialect(ABC):
 
     @abstractmethod
     def margins(self, top: int, left: int, bottom: int, right: int) -> Call:
-        """Negative ones cut."""
+        """Pad each side by so many pixels. A negative margin crops."""
 
     @abstractmethod
     def fit(self, size: Size, way: str) -> Call:
-        """`way` is a value of the policy's `fit`."""
+        """Bring an image to `size`. `way` is a value of the policy's `fit` setting."""
 
     @abstractmethod
     def by_labels(self, bare: Call, labelled: Call) -> Call:
-        """The first for an image alone, and the second for one with masks, boxes or keypoints."""
+        """Run `bare` on an image alone, and `labelled` on one with masks, boxes or keypoints."""
 
     @abstractmethod
     def quarter_turns(self, turns: int) -> Call:
-        """`rotate90` on a photo of any size."""
+        """Write `rotate90` for a photo of any size."""
 
     @abstractmethod
     def centre(self, size: Size) -> Call:
-        """`crop_or_pad` on a photo of any size."""
+        """Write `crop_or_pad` for a photo of any size."""
 
     @abstractmethod
     def window(self, side: Span, aspect: Span, shape: float | None) -> Call:
-        """`crop` on a photo of any size, with no resampling. `shape` is width over height."""
+        """Write `crop` for a photo of any size, with no resampling. `shape` is width / height."""
 
     @abstractmethod
-    def mixing(self, act: Act) -> Call:
-        """For a mix, a choice of mixes or a sequence of those. It acts on a batch."""
+    def mixing(self, portable: PortableStep) -> Call:
+        """Write a mix, a choice of mixes or a sequence of those, as code that acts on a batch."""
+
+    @abstractmethod
+    def resized_crop(self, canvas: Size, area: Span, aspect: Span) -> Call: ...
+
+    def crop(self, canvas: Size, side: Span, aspect: Span) -> Call:
+        ratios = tuple(end * canvas.width / canvas.height for end in aspect)
+        return self.resized_crop(canvas, (side[0] ** 2, side[1] ** 2), ratios).noting(
+            "This window has whole pixels and a uniform area. In augviz its side is uniform."
+        )
 
     def pad(self, canvas: Size, offset: tuple[int, int], size: tuple[int, int]) -> Call:
         (top, left), (height, width) = offset, size
@@ -100,49 +117,53 @@ class Dialect(ABC):
     def crop_or_pad(self, canvas: Size, size: tuple[int, int]) -> Call:
         return self.pad(canvas, centred(canvas, Size(*size)), size)
 
-    def rand_augment(self, act: Act) -> Call:
-        """Written out, since Albumentations has no tables and torchvision's refuse labels."""
-        return self.translated(layers_of(act))
+    def rand_augment(self, portable: PortableStep) -> Call:
+        """Expand the op into choices: Albumentations lacks it, and torchvision's refuses labels."""
+        return self.translated(layers_of(portable))
 
-    def trivial_augment(self, act: Act) -> Call:
-        return self.translated(layers_of(act)).noting("TrivialAugment, written out.")
+    def trivial_augment(self, portable: PortableStep) -> Call:
+        return self.translated(layers_of(portable)).noting("TrivialAugment, written out.")
 
-    def auto_augment(self, act: Act) -> Call:
-        return self.translated(pairs_of(act)).noting("AutoAugment, written out.")
+    def auto_augment(self, portable: PortableStep) -> Call:
+        return self.translated(pairs_of(portable)).noting("AutoAugment, written out.")
 
-    def translated(self, act: Act) -> Call:
-        inner = [self.translated(each) for each in act.inner]
-        if act.op == "choice":
-            step = self.choice(inner, act.values["weights"])
-        elif act.op == "by_labels":
+    def translated(self, portable: PortableStep) -> Call:
+        """Write one step, with the steps inside it, as a call."""
+        inner = [self.translated(each) for each in portable.inner]
+        if portable.op == "choice":
+            step = self.choice(inner, portable.values["weights"])
+        elif portable.op == "by_labels":
             step = self.by_labels(*inner).noting(_BY_LABELS)
-        elif act.op == "sequence":
-            times = act.values.get("times")
+        elif portable.op == "sequence":
+            times = portable.values.get("times")
             step = self.repeated(inner[0], times) if times else self.sequence(inner)
-        elif not (act.op in OPS and OPS[act.op].is_users) and (
-            method := getattr(self, act.op, None)
+        elif not (portable.op in OPS and OPS[portable.op].is_users) and (
+            method := getattr(self, portable.op, None)
         ):
-            step = call_with(method.__func__, act.values, self=self, act=act)
+            step = call_with(method.__func__, portable.values, self=self, portable=portable)
         else:
-            raise self._refusal(OPS[act.op])
-        return (step if act.p == 1 else self.sometimes(step, act.p)).noting(*act.notes)
+            raise self._refusal(OPS[portable.op])
+        return (step if portable.p == 1 else self.sometimes(step, portable.p)).noting(
+            *portable.notes
+        )
 
     def program(self) -> str:
+        """Return the source code of the whole exported file."""
         for op in (step.op for step in acting(self.policy.steps)):
             if op.is_paired or (op.partners and op.name not in ("mixup", "cutmix")):
                 raise self._refusal(op)
-        acts = acts_of(self.policy, self._assumed)
-        alone = [act for act in acts if not _mixes(act)]
-        mixes = [act for act in acts if _mixes(act)]
-        if any(_mixes(act) and not _only_mixes(act) for act in acts):
+        portables = portable_steps(self.policy, self._assumed)
+        alone = [portable for portable in portables if not _mixes(portable)]
+        mixes = [portable for portable in portables if _mixes(portable)]
+        if any(_mixes(portable) and not _only_mixes(portable) for portable in portables):
             raise PolicyError(
                 f"{self.title} mixes whole batches, so it cannot choose for each image between a "
                 "mix and another op. Take the mix out of its one_of."
             )
-        parts = {"transform": self.whole([self.translated(act) for act in alone])}
+        parts = {"transform": self.whole([self.translated(portable) for portable in alone])}
         if mixes:
-            every = mixes[0] if len(mixes) == 1 else Act("sequence", inner=tuple(mixes))
-            is_late = acts[-len(mixes) :] != mixes
+            every = mixes[0] if len(mixes) == 1 else PortableStep("sequence", inner=tuple(mixes))
+            is_late = portables[-len(mixes) :] != mixes
             order = "The policy has steps after a mix. Here they come before it." if is_late else ""
             parts["mix"] = self.mixing(every).noting(order)
         writer = Writer()
@@ -151,14 +172,16 @@ class Dialect(ABC):
         code = "\n\n\n".join([*helpers, body])
         constants = [f"{k} = {literal(v)}" for k, v in self.constants().items() if k in code]
         imports = [line for line in self.imports.splitlines() if _is_used(line, code, constants)]
-        blocks = self._header(acts), imports, self.guard.splitlines(), constants
+        blocks = self._header(portables), imports, self.version_check.splitlines(), constants
         top = "\n\n".join(map("\n".join, filter(None, blocks)))
         return top + ("\n\n\n" if helpers else "\n\n") + code + "\n"
 
     @property
     def moves_labels(self) -> bool:
         ops = (
-            OPS.get(inner.op) for act in acts_of(self.policy, self._assumed) for inner in act.walk()
+            OPS.get(inner.op)
+            for portable in portable_steps(self.policy, self._assumed)
+            for inner in portable.walk()
         )
         is_sized = bool(self.policy.start_size)
         return is_sized or any(op and (op.is_geometric or op.resizes or op.menu) for op in ops)
@@ -169,17 +192,19 @@ class Dialect(ABC):
             "runs augviz's own graph."
         )
 
-    def _header(self, acts: list[Act]) -> list[str]:
+    def _header(self, portables: list[PortableStep]) -> list[str]:
         notes = [
             f"The nearest {self.title} code to an augviz policy, for training. {self.usage}"
-            + (f" {self.mix_usage}" if any(map(_mixes, acts)) else ""),
+            + (f" {self.mix_usage}" if any(map(_mixes, portables)) else ""),
             "It has its own random numbers, so it cannot repeat the draws that augviz showed.",
         ]
-        moves = [act.op in OPS and OPS[act.op].is_geometric for act in acts]
+        moves = [portable.op in OPS and OPS[portable.op].is_geometric for portable in portables]
         if any(one and other for one, other in pairwise(moves)):
             notes.append("augviz resamples neighbouring geometric steps once. Here each does so.")
         is_sized = any(
-            inner.op in _SIZED_OPS or "menu" in inner.values for a in acts for inner in a.walk()
+            inner.op in _SIZED_OPS or "menu" in inner.values
+            for a in portables
+            for inner in a.walk()
         )
         if is_sized and not self.policy.start_size:
             notes.append(f"The policy has no size, so the images are taken to be {self._assumed}.")
@@ -194,7 +219,7 @@ class Dialect(ABC):
         return [line for note in notes for line in comment(note)]
 
     def _helpers(self, used: Iterable[str]) -> list[str]:
-        """The source of those that are called, from the file in the library's folder."""
+        """Return the source of the used classes from the library's `exported_helpers.txt`."""
         folder = resources.files(type(self).__module__.rpartition(".")[0])
         text = folder.joinpath("exported_helpers.txt").read_text("utf-8")
         wanted, classes = (
@@ -206,12 +231,12 @@ class Dialect(ABC):
         return [ast.get_source_segment(text, node) or "" for node in found]
 
 
-def _mixes(act: Act) -> bool:
-    return any(each.op in OPS and OPS[each.op].kind is Kind.MIX for each in act.walk())
+def _mixes(portable: PortableStep) -> bool:
+    return any(each.op in OPS and OPS[each.op].kind is Kind.MIX for each in portable.walk())
 
 
-def _only_mixes(act: Act) -> bool:
-    return all(_mixes(each) or each == IDENTITY for each in act.walk())
+def _only_mixes(portable: PortableStep) -> bool:
+    return all(_mixes(each) or each == IDENTITY for each in portable.walk())
 
 
 def _is_used(line: str, code: str, constants: list[str]) -> bool:

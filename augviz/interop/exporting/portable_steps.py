@@ -1,4 +1,4 @@
-"""A policy's steps in terms that other libraries share: ops with uniform ranges, and choices."""
+"""Simplify a policy's steps to what other libraries have: ops with uniform ranges, and choices."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,132 +17,162 @@ Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Act:
-    """An op, or else the name of a method of `Dialect`, such as "fit" or "choice"."""
+class PortableStep:
+    """A step that an `Exporter` can write.
+
+    `op` is the name of an op, or of another method of `Exporter`, such as "fit" or "choice".
+    """
 
     op: str
     values: Values = field(default_factory=dict)
-    """Each drawn one is a `Span`."""
+    """The op's arguments. Each random one is a `Span`, from which it is drawn uniformly."""
     p: float = 1
-    inner: tuple["Act", ...] = ()
+    inner: tuple["PortableStep", ...] = ()
     notes: tuple[str, ...] = ()
 
-    def walk(self) -> Iterator["Act"]:
+    def walk(self) -> Iterator["PortableStep"]:
         yield self
-        for act in self.inner:
-            yield from act.walk()
+        for portable in self.inner:
+            yield from portable.walk()
 
 
-IDENTITY = Act("identity")
+IDENTITY = PortableStep("identity")
 _SIZING = ("resized_crop", "resize", "centre", "random_crop", "letterbox", "scale_jitter")
 _RESHAPING = ("window", "quarter_turns")
 
 
-def choice(acts: Sequence[Act], weights: Sequence[float] | None = None) -> Act:
-    merged: list[tuple[Act, float]] = []
-    for act, weight in zip(acts, weights or [1] * len(acts), strict=True):
-        same = next((n for n, (other, _) in enumerate(merged) if other == act), len(merged))
-        merged[same : same + 1] = [(act, weight + sum(w for _, w in merged[same : same + 1]))]
-    kept, shares = zip(*((act, weight) for act, weight in merged if weight), strict=True)
-    return kept[0] if len(kept) == 1 else Act("choice", {"weights": list(shares)}, inner=kept)
+def choice(
+    portables: Sequence[PortableStep], weights: Sequence[float] | None = None
+) -> PortableStep:
+    """Make a weighted choice among steps. Equal steps are merged."""
+    merged: list[tuple[PortableStep, float]] = []
+    for portable, weight in zip(portables, weights or [1] * len(portables), strict=True):
+        same = next((n for n, (other, _) in enumerate(merged) if other == portable), len(merged))
+        merged[same : same + 1] = [(portable, weight + sum(w for _, w in merged[same : same + 1]))]
+    kept, shares = zip(*((portable, weight) for portable, weight in merged if weight), strict=True)
+    return (
+        kept[0] if len(kept) == 1 else PortableStep("choice", {"weights": list(shares)}, inner=kept)
+    )
 
 
-def acts_of(policy: Policy, assumed: Size) -> list[Act]:
-    """In the order in which they act. The images are `assumed` if the policy has no size.
+def portable_steps(policy: Policy, assumed: Size) -> list[PortableStep]:
+    """Convert a policy's steps, in the order in which they run.
 
-    A fit that is left open crops bare images and pads those with labels, as in `apply`.
+    Images are taken to have the size `assumed` if the policy sets none. A policy with no `fit`
+    crops images that have no labels and pads those that have, as `apply` does.
     """
-    pairs = zip(_acts(policy, assumed), _acts(keeping_labels(policy), assumed), strict=True)
-    return [bare if bare == kept else Act("by_labels", inner=(bare, kept)) for bare, kept in pairs]
+    pairs = zip(_in_order(policy, assumed), _in_order(keeping_labels(policy), assumed), strict=True)
+    return [
+        bare if bare == kept else PortableStep("by_labels", inner=(bare, kept))
+        for bare, kept in pairs
+    ]
 
 
-def _acts(policy: Policy, assumed: Size) -> list[Act]:
+def _in_order(policy: Policy, assumed: Size) -> list[PortableStep]:
     steps, sizes, fused_resize = policy.steps, policy.canvases(assumed), policy.fused_resize
     start, count = (fused_resize.first, fused_resize.needed(steps)) if fused_resize else (0, 0)
-    acts = [act_of(step, size) for step, size in zip(steps, sizes, strict=False)]
+    portables = [_to_portable(step, size) for step, size in zip(steps, sizes, strict=False)]
     moves = [number for number in range(start, count) if steps[number].moves]
-    first = [_on_photo(_at_any_size(acts[number]), policy, sizes[0]) for number in moves]
-    others = [act for number, act in enumerate(acts) if number >= start and number not in moves]
-    if any(acts[number] != IDENTITY for number in range(start, count) if number not in moves):
+    first = [_on_photo(_at_any_size(portables[number]), policy, sizes[0]) for number in moves]
+    others = [
+        portable
+        for number, portable in enumerate(portables)
+        if number >= start and number not in moves
+    ]
+    if any(portables[number] != IDENTITY for number in range(start, count) if number not in moves):
         note = "As in augviz, the geometry comes first. Here the other steps also tint its fill."
         first[0] = replace(first[0], notes=(*first[0].notes, note))
     sizing = [each for each in first if each.op in _SIZING and each.p == 1]
     is_sized = bool(sizing) and tuple(sizing[-1].values["size"]) == sizes[0]
-    is_sized &= not any(inner.op in _RESHAPING for act in first for inner in act.walk())
-    fit = [Act("fit", {"size": sizes[0]})] if policy.start_size and not is_sized else []
+    is_sized &= not any(inner.op in _RESHAPING for portable in first for inner in portable.walk())
+    fit = [PortableStep("fit", {"size": sizes[0]})] if policy.start_size and not is_sized else []
     final = policy.size or sizes[-1]
-    last = [Act("fit", {"size": final})] if final != sizes[-1] else []
-    every = (*map(_at_any_size, acts[:start]), *first, *fit, *others, *last)
-    return [_fitting(act, policy) for act in every if act != IDENTITY]
+    last = [PortableStep("fit", {"size": final})] if final != sizes[-1] else []
+    every = (*map(_at_any_size, portables[:start]), *first, *fit, *others, *last)
+    return [_fitting(portable, policy) for portable in every if portable != IDENTITY]
 
 
-def _fitting(act: Act, policy: Policy) -> Act:
-    values = act.values | {"way": policy.fit} if act.op == "fit" else act.values
-    return replace(act, values=values, inner=tuple(_fitting(each, policy) for each in act.inner))
+def _fitting(portable: PortableStep, policy: Policy) -> PortableStep:
+    values = portable.values | {"way": policy.fit} if portable.op == "fit" else portable.values
+    return replace(
+        portable, values=values, inner=tuple(_fitting(each, policy) for each in portable.inner)
+    )
 
 
-def _at_any_size(act: Act) -> Act:
-    """For a whole photo, whose sides change places in a quarter turn."""
-    if act.op == "transpose":
-        inner = Act("quarter_turns", {"turns": 1}), Act("vertical_flip")
-        return replace(act, op="sequence", inner=inner)
-    if act.op == "rotate" and "turns" in act.values:
-        return replace(act, op="quarter_turns", values={"turns": act.values["degrees"][0] // 90})
-    if "menu" in act.values:
-        note = f"A table's lengths in pixels are shares of {act.values['canvas']} here."
-        return replace(act, notes=(*act.notes, note))
-    return replace(act, inner=tuple(map(_at_any_size, act.inner)))
-
-
-def _on_photo(act: Act, policy: Policy, frame: Size) -> Act:
-    """In terms that hold for any size. `frame` is what the policy's lead gives."""
-    values, size = act.values, policy.output_size(frame)
-    if act.op == "crop":
-        shape = size.width / size.height if policy.fit == "crop" else None
-        return replace(act, op="window", values=values | {"shape": shape})
-    if act.op == "resized_crop":
-        return replace(act, values=values | {"canvas": size, "size": size, "shrinks": True})
-    if act.op in ("letterbox", "scale_jitter"):
-        return replace(act, values=values | {"size": values.get("size") or size})
-    if act.op in ("rotate", "shear", "affine"):
-        note = "This cuts off what leaves the photo's frame, which augviz may keep."
-        return replace(act, notes=(*act.notes, note))
-    if act.op == "central_crop":
-        larger = Size(*(round(side / middle(values["side"])) for side in size))
-        inner = Act("fit", {"size": larger}), Act("centre", {"size": size})
-        return Act("sequence", p=act.p, inner=inner)
-    if act.op == "crop_or_pad":
-        return replace(act, op="centre")
-    if act.op == "random_crop" and not values["size"]:
-        shift = replace(
-            act, p=1, notes=("This pads the fitted image, where augviz shows more of the photo.",)
+def _at_any_size(portable: PortableStep) -> PortableStep:
+    """Adapt a step to a whole photo, whose height and width are swapped by a quarter turn."""
+    if portable.op == "transpose":
+        inner = PortableStep("quarter_turns", {"turns": 1}), PortableStep("vertical_flip")
+        return replace(portable, op="sequence", inner=inner)
+    if portable.op == "rotate" and "turns" in portable.values:
+        return replace(
+            portable, op="quarter_turns", values={"turns": portable.values["degrees"][0] // 90}
         )
-        return Act("sequence", p=act.p, inner=(Act("fit", {"size": frame}), shift))
-    if act.op == "random_crop":
-        return replace(act, values=values | {"canvas": None})
-    return replace(act, inner=tuple(_on_photo(each, policy, frame) for each in act.inner))
+    if "menu" in portable.values:
+        note = f"A table's lengths in pixels are shares of {portable.values['canvas']} here."
+        return replace(portable, notes=(*portable.notes, note))
+    return replace(portable, inner=tuple(map(_at_any_size, portable.inner)))
 
 
-def act_of(step: Step, size: Size) -> Act:
-    """`size` is the canvas before the step. An op with a table stays whole, for `layers_of`."""
+def _on_photo(portable: PortableStep, policy: Policy, frame: Size) -> PortableStep:
+    """Adapt a geometric step to a photo of any size. `frame` is the size after the fused resize."""
+    values, size = portable.values, policy.output_size(frame)
+    if portable.op == "crop":
+        shape = size.width / size.height if policy.fit == "crop" else None
+        return replace(portable, op="window", values=values | {"shape": shape})
+    if portable.op == "resized_crop":
+        return replace(portable, values=values | {"canvas": size, "size": size, "shrinks": True})
+    if portable.op in ("letterbox", "scale_jitter"):
+        return replace(portable, values=values | {"size": values.get("size") or size})
+    if portable.op in ("rotate", "shear", "affine"):
+        note = "This cuts off what leaves the photo's frame, which augviz may keep."
+        return replace(portable, notes=(*portable.notes, note))
+    if portable.op == "central_crop":
+        larger = Size(*(round(side / middle(values["side"])) for side in size))
+        inner = PortableStep("fit", {"size": larger}), PortableStep("centre", {"size": size})
+        return PortableStep("sequence", p=portable.p, inner=inner)
+    if portable.op == "crop_or_pad":
+        return replace(portable, op="centre")
+    if portable.op == "random_crop" and not values["size"]:
+        shift = replace(
+            portable,
+            p=1,
+            notes=("This pads the fitted image, where augviz shows more of the photo.",),
+        )
+        return PortableStep(
+            "sequence", p=portable.p, inner=(PortableStep("fit", {"size": frame}), shift)
+        )
+    if portable.op == "random_crop":
+        return replace(portable, values=values | {"canvas": None})
+    return replace(portable, inner=tuple(_on_photo(each, policy, frame) for each in portable.inner))
+
+
+def _to_portable(step: Step, size: Size) -> PortableStep:
+    """Convert one step, whose input has this `size`. An op with a table is expanded later."""
     if not step.enabled or (step.op.partners and step.is_at_rest):
         return IDENTITY
-    act = _branches(step, size) if step.branches else _plain(step, size)
+    portable = _branches(step, size) if step.branches else _plain(step, size)
     if step.p == 1:
-        return act
+        return portable
     if (after := step.size_after(size)) != size:
-        return choice([act, Act("fit", {"size": after})], [step.p, 1 - step.p])
-    return replace(act, p=act.p * step.p) if step.p and act != IDENTITY else IDENTITY
+        return choice([portable, PortableStep("fit", {"size": after})], [step.p, 1 - step.p])
+    return replace(portable, p=portable.p * step.p) if step.p and portable != IDENTITY else IDENTITY
 
 
-def _branches(step: Step, size: Size) -> Act:
-    acts, selected = [act_of(branch, size) for branch in step.branches], step.settings["selected"]
+def _branches(step: Step, size: Size) -> PortableStep:
+    portables, selected = (
+        [_to_portable(branch, size) for branch in step.branches],
+        step.settings["selected"],
+    )
     if (after := step.size_after(size)) != size:
-        acts = [Act("fit", {"size": after}) if act == IDENTITY else act for act in acts]
-    return choice(acts, step.settings["weights"]) if selected is None else acts[selected]
+        portables = [
+            PortableStep("fit", {"size": after}) if portable == IDENTITY else portable
+            for portable in portables
+        ]
+    return choice(portables, step.settings["weights"]) if selected is None else portables[selected]
 
 
-def _plain(step: Step, size: Size) -> Act:
+def _plain(step: Step, size: Size) -> PortableStep:
     values: Values = step.settings | {"canvas": size, "offered": step.offered}
     notes = []
     for key, param in step.op.params.items():
@@ -152,12 +182,12 @@ def _plain(step: Step, size: Size) -> Act:
         elif isinstance(param, Drawn):
             values[key] = ends(values[key])
     if step.menu:
-        return Act(step.op.name, values | {"menu": step.menu}, notes=tuple(notes))
+        return PortableStep(step.op.name, values | {"menu": step.menu}, notes=tuple(notes))
     return replace(_simplified(step.op.name, values), notes=tuple(notes))
 
 
 def _as_uniform(given: Distribution, param: Drawn) -> Span:
-    """With the same mean and variance, but for a gate."""
+    """Return the range with the same mean and variance. A Bernoulli draw becomes 0 to 1."""
     if given.rand_type == "bernoulli":
         low, high = 0.0, 1.0
     else:
@@ -168,8 +198,8 @@ def _as_uniform(given: Distribution, param: Drawn) -> Span:
     return max(low, param.low), min(high, param.high)
 
 
-def _simplified(op: str, values: Values) -> Act:
-    """Whole numbers become choices, and what a library would refuse as an extreme goes."""
+def _simplified(op: str, values: Values) -> PortableStep:
+    """Turn whole-number ranges into choices, and replace extremes that a library would refuse."""
     params = OPS[op].params.items()
     neutrals = {k: p.neutral for k, p in params if isinstance(p, Drawn) and p.neutral is not None}
     is_neutral = neutrals and all(values[key] == (at, at) for key, at in neutrals.items())
@@ -180,30 +210,30 @@ def _simplified(op: str, values: Values) -> Act:
     if op == "posterize":
         return choice([_banded(bits) for bits in _whole(values["bits"])])
     if op == "shear" and (0, 0) not in (values["x"], values["y"]):
-        axes = (Act(op, values | {other: (0, 0)}) for other in "yx")
-        return Act("sequence", inner=tuple(axes))
-    return Act(op, values)
+        axes = (PortableStep(op, values | {other: (0, 0)}) for other in "yx")
+        return PortableStep("sequence", inner=tuple(axes))
+    return PortableStep(op, values)
 
 
 def _whole(span: Span) -> range:
     return range(round(span[0]), round(span[1]) + 1)
 
 
-def _turned(turns: int, values: Values) -> Act:
-    return Act("rotate", values | {"degrees": (90 * turns,) * 2}) if turns else IDENTITY
+def _turned(turns: int, values: Values) -> PortableStep:
+    return PortableStep("rotate", values | {"degrees": (90 * turns,) * 2}) if turns else IDENTITY
 
 
-def _banded(bits: int) -> Act:
+def _banded(bits: int) -> PortableStep:
     if bits == 0:
-        return Act("brightness", {"factor": (0, 0)})
-    return IDENTITY if bits == 8 else Act("posterize", {"bits": bits})
+        return PortableStep("brightness", {"factor": (0, 0)})
+    return IDENTITY if bits == 8 else PortableStep("posterize", {"bits": bits})
 
 
-def layers_of(act: Act) -> Act:
-    """RandAugment or TrivialAugment as choices among its ops, in real units."""
-    values, notes = act.values, list[str]()
+def layers_of(portable: PortableStep) -> PortableStep:
+    """Expand RandAugment or TrivialAugment into choices among its ops, in those ops' own units."""
+    values, notes = portable.values, list[str]()
     strengths, gate, count = (0.0, 1.0), 1.0, 1
-    if act.op == "rand_augment":
+    if portable.op == "rand_augment":
         table = TABLES[values["table"]]
         reach = math.sqrt(3) * values["magnitude_std"]
         low, high = values["magnitude"]
@@ -229,22 +259,24 @@ def layers_of(act: Act) -> Act:
     layer = replace(layer, p=layer.p * gate)
     if not count:
         return IDENTITY
-    return Act("sequence", {"times": count}, inner=(layer,), notes=tuple(notes))
+    return PortableStep("sequence", {"times": count}, inner=(layer,), notes=tuple(notes))
 
 
-def pairs_of(act: Act) -> Act:
-    """AutoAugment as a choice among its pairs."""
+def pairs_of(portable: PortableStep) -> PortableStep:
+    """Expand AutoAugment into a choice among its pairs of ops."""
 
-    def gated(name: str, chance: float, level: float) -> Act:
-        entry, strengths = act.values["menu"][name], (level / 9,) * 2
-        either = choice([_entry(entry, sign, strengths, act.values) for sign in (-1, 1)])
+    def gated(name: str, chance: float, level: float) -> PortableStep:
+        entry, strengths = portable.values["menu"][name], (level / 9,) * 2
+        either = choice([_entry(entry, sign, strengths, portable.values) for sign in (-1, 1)])
         return replace(either, p=either.p * chance)
 
-    pairs = learnt.pairs(act.values["policy"])
-    return choice([Act("sequence", inner=tuple(gated(*op) for op in pair)) for pair in pairs])
+    pairs = learnt.pairs(portable.values["policy"])
+    return choice(
+        [PortableStep("sequence", inner=tuple(gated(*op) for op in pair)) for pair in pairs]
+    )
 
 
-def _entry(entry: Entry, sign: int, strengths: Span, values: Values) -> Act:
+def _entry(entry: Entry, sign: int, strengths: Span, values: Values) -> PortableStep:
     if entry.op is None:
         return IDENTITY
     canvas = Canvas(values["canvas"])

@@ -1,4 +1,4 @@
-"""Nested calls with comments, and their layout as Python source."""
+"""Represent generated code as nested calls with comments, and format it as Python source."""
 
 import textwrap
 from collections.abc import Iterator
@@ -10,20 +10,24 @@ _INDENT = "    "
 
 
 class Name(str):
-    """Source that stands as it is. Any other text is quoted."""
+    """Source code that is written as it is. Any other string is written in quotes."""
 
 
 @dataclass(frozen=True)
 class Call:
+    """A function call in generated code. Its `notes` become comments above it."""
+
     function: str
     arguments: tuple[Any, ...] = ()
     keywords: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def noting(self, *notes: str) -> "Call":
+        """Return a copy with more notes. Empty notes are ignored."""
         return replace(self, notes=(*self.notes, *filter(None, notes)))
 
     def given(self, **keywords: Any) -> "Call":
+        """Return a copy with these keyword arguments added or replaced."""
         return replace(self, keywords=self.keywords | keywords)
 
     def walk(self) -> Iterator["Call"]:
@@ -43,7 +47,7 @@ def comment(text: str, indent: str = "") -> list[str]:
 
 
 class Writer:
-    """It writes each note once, where it first applies."""
+    """Formats calls as lines of code. Each note is written once, where it first applies."""
 
     def __init__(self) -> None:
         self._said: set[str] = set()

@@ -1,4 +1,4 @@
-"""A pipeline as plain data, from its live objects or from Albumentations' saved form."""
+"""Describe a pipeline's live objects as plain data, which the translation rules can read."""
 
 import inspect
 import math
@@ -8,25 +8,33 @@ from enum import Enum
 from itertools import count
 from typing import Any, NamedTuple
 
-from augviz.errors import PolicyError, shorten
+from augviz.errors import PolicyError
 
 _MOST_VALUES, _DEEPEST = 50_000, 32
 
 
-class Item(NamedTuple):
+class TransformSpec(NamedTuple):
+    """The class name and arguments of a transform, or of a container and the transforms inside it."""
+
     library: str
-    """The top package of its class."""
+    """The top-level package that defines its class, such as "torchvision"."""
     name: str
     arguments: Mapping[str, Any] = {}
-    inner: tuple["Item", ...] = ()
+    inner: tuple["TransformSpec", ...] = ()
     converts: tuple[Any, Any] | tuple[()] | None = None
-    """If a trial showed that it only converts: any new gain and offset from values to levels."""
+    """Set if a trial run showed that the transform only converts the image's type or scale.
+
+    It holds the new gain and offset from values to levels, or is empty if the scale is unchanged.
+    """
 
 
-def item_of(transform: Any, inner: Sequence[Item] | None = None) -> Item:
-    """It only reads attributes. `inner` stands for what a container holds."""
+def item_of(transform: Any, inner: Sequence[TransformSpec] | None = None) -> TransformSpec:
+    """Describe a live transform by its attributes, without running it.
+
+    If `inner` is given, it replaces the transforms that a container holds.
+    """
     if inspect.isroutine(transform):
-        return Item("", transform.__name__.strip("<>"))
+        return TransformSpec("", transform.__name__.strip("<>"))
     library, name = type(transform).__module__.partition(".")[0], type(transform).__name__
     library = getattr(type(transform), "written_by", library)
     if library == "lightly" and name.endswith("ViewTransform") and hasattr(transform, "transform"):
@@ -38,9 +46,9 @@ def item_of(transform: Any, inner: Sequence[Item] | None = None) -> Item:
     if inner is None:
         inner = [*map(item_of, held)]
     if is_list or (inner and name in ("Chain", "Compose") and library != "albumentations"):
-        return Item("", "Compose", {}, tuple(inner))
+        return TransformSpec("", "Compose", {}, tuple(inner))
     if "MultiViewTransform" in (each.__name__ for each in type(transform).__mro__):
-        return Item(library, "Views", {}, tuple(inner))
+        return TransformSpec(library, "Views", {}, tuple(inner))
     arguments = {k: v for k, v in getattr(transform, "__dict__", {}).items() if k[0] != "_"}
     if library == "keras" and not inner:
         arguments = transform.get_config()
@@ -54,38 +62,27 @@ def item_of(transform: Any, inner: Sequence[Item] | None = None) -> Item:
     elif (library, name) == ("timm", "RandAugment"):
         first = transform.ops[0]
         arguments |= vars(first) | {"ops": [each.name for each in transform.ops]}
-    return Item(library, name, plain(arguments), tuple(inner))
+    return TransformSpec(library, name, plain(arguments), tuple(inner))
 
 
 def transforms_in(container: Any) -> list[Any]:
-    """Empty if it is none. Albumentations' ColorJitter keeps a list of functions of that name."""
+    """Return the transforms inside a container, or an empty list for any other object.
+
+    Albumentations' ColorJitter also has a `transforms` list, but is not a container.
+    """
     inner = getattr(container, "transforms", None)
     is_list = isinstance(inner, list | tuple) or type(inner).__name__ == "ModuleList"
     is_single = hasattr(container, "apply_with_params")
     return list(inner) if inner and is_list and not is_single and all(map(callable, inner)) else []
 
 
-def item_saved(document: object) -> Item:
-    if not (isinstance(document, Mapping) and isinstance(document.get("__class_fullname__"), str)):
-        raise PolicyError(
-            f"A saved transform needs a '__class_fullname__'; got {shorten(document)}."
-        )
-    module, _, name = document["__class_fullname__"].rpartition(".")
-    if not isinstance(inner := document.get("transforms") or [], list):
-        raise PolicyError(f"The 'transforms' of {shorten(name)} must be a list.")
-    library = module.partition(".")[0] or "albumentations"
-    if not isinstance(document.get("bbox_params") or {}, Mapping):
-        raise PolicyError(f"The 'bbox_params' of {shorten(name)} must be an object.")
-    document = {**document, "p": 1} if document.get("always_apply") else document
-    return Item(library, name[:80], document, tuple(map(item_saved, inner)))
-
-
 def plain(given: Any) -> Any:
-    """Numbers, text, lists and dicts. Any other object becomes its name."""
+    """Copy a value as numbers, strings, lists and dicts. Any other object becomes its name."""
     counter = count()
 
     def simple(value: Any, depth: int) -> Any:
-        if next(counter) > _MOST_VALUES or depth > _DEEPEST:  # YAML can repeat itself without end
+        # YAML aliases can make a small file expand without end.
+        if next(counter) > _MOST_VALUES or depth > _DEEPEST:
             raise PolicyError("It holds far more values, or nests far deeper, than any pipeline.")
         if isinstance(value, Enum):
             value = value.value

@@ -1,9 +1,12 @@
-"""Keep the steps that precede a pipeline's resize on the whole photo, or say where they are not."""
+"""Keep the steps that come before a pipeline's resize acting on the whole photo.
+
+Where a policy cannot do that, the transform's report gets a note.
+"""
 
 from contextlib import suppress
 
 from augviz.errors import PolicyError
-from augviz.interop.importing.draft import Draft, Turn
+from augviz.interop.importing.draft import Draft, Fragment
 from augviz.ops import OPS, Kind, Op
 from augviz.ops.registry import Values
 from augviz.policy.fused_resize import FusedResize
@@ -14,26 +17,34 @@ _OF_ALL_PIXELS = ("autocontrast", "equalize", "clahe", "contrast", "enhance", "c
 _LEAST_SIDE = 0.1
 
 
-def in_their_order(draft: Draft, steps: list[Values]) -> list[Values]:
-    steps = [step for step in steps if step is not draft.spare]
-    with suppress(PolicyError):  # the policy names such a fault when it is made
+def keep_source_order(draft: Draft, steps: list[Values]) -> list[Values]:
+    """Return the final steps, and note each transform that no longer sees the whole photo."""
+    steps = [step for step in steps if step is not draft.redundant_resize]
+    with suppress(PolicyError):  # an invalid step is reported later, when the policy is made
         if "source_size" in draft.settings:
             steps = _with_central_crop(draft, steps)
         if draft.size:
             is_fitted = "source_size" in draft.settings
             stop = 0 if is_fitted else FusedResize.of(read_steps(steps), draft.size).stop
             for place, step in enumerate(steps):
-                for turn in _turns_on_photo(draft, step):
-                    _note(turn, _ops(step), place >= stop, is_fitted)
+                for fragment in _fragments_on_photo(draft, step):
+                    _note(fragment, _ops(step), place >= stop, is_fitted)
     return steps
 
 
 def _with_central_crop(draft: Draft, steps: list[Values]) -> list[Values]:
-    """A `source_size` comes before all steps. A crop that shows the same can follow some."""
+    """Replace the `source_size` setting by a `central_crop` step that shows the same region.
+
+    `source_size` is applied before every step, whereas the crop can follow the early steps.
+    """
     early = [
-        s for s in steps if _turns_on_photo(draft, s) and not any(op.resizes for op in _ops(s))
+        s for s in steps if _fragments_on_photo(draft, s) and not any(op.resizes for op in _ops(s))
     ]
-    unscaled = (s for s in early if not any(turn.is_scaled for turn in _turns_on_photo(draft, s)))
+    unscaled = (
+        s
+        for s in early
+        if not any(fragment.is_scaled for fragment in _fragments_on_photo(draft, s))
+    )
     if all(_is_flip(op) for step in unscaled for op in _ops(step)):
         return steps
     later, side, (height, width) = steps[len(early) :], 1.0, draft.settings["source_size"]
@@ -45,27 +56,34 @@ def _with_central_crop(draft: Draft, steps: list[Values]) -> list[Values]:
         return steps
     del draft.settings["source_size"]
     crop = {"op": "central_crop", "side": side}
-    for turn in draft.turns:
-        turn.steps = [crop if step["op"] == "crop_or_pad" else step for step in turn.steps]
+    for fragment in draft.fragments:
+        fragment.steps = [crop if step["op"] == "crop_or_pad" else step for step in fragment.steps]
     return [*early, crop, *later]
 
 
-def _note(turn: Turn, ops: list[Op], is_late: bool, is_fitted: bool) -> None:
+def _note(fragment: Fragment, ops: list[Op], is_late: bool, is_fitted: bool) -> None:
+    """Note how the fragment's result changes. `is_late` means that it now runs after the resize."""
     ops = [op for op in ops if not (op.resizes or _is_flip(op))]
     is_fine = any(map(_depends_on_scale, ops))
     if not is_late:
-        turn.near("It acts on the photo before that is scaled.", is_fine and turn.is_scaled)
+        fragment.differs(
+            "It acts on the photo before that is scaled.", is_fine and fragment.is_scaled
+        )
         return
-    turn.near(
+    fragment.differs(
         f"It acts on the {'central square' if is_fitted else 'resized picture'}, and not on the "
         "whole photo.",
-        any(map(_depends_on_frame, ops)) or (is_fine and not (is_fitted and turn.is_scaled)),
+        any(map(_depends_on_frame, ops)) or (is_fine and not (is_fitted and fragment.is_scaled)),
     )
 
 
-def _turns_on_photo(draft: Draft, step: Values) -> list[Turn]:
-    turns = (turn for turn in draft.turns if turn.is_on_photo and not turn.is_sequence)
-    return [turn for turn in turns if any(step is own for own in turn.steps)]
+def _fragments_on_photo(draft: Draft, step: Values) -> list[Fragment]:
+    fragments = (
+        fragment
+        for fragment in draft.fragments
+        if fragment.is_on_photo and not fragment.is_sequence
+    )
+    return [fragment for fragment in fragments if any(step is own for own in fragment.steps)]
 
 
 def _ops(step: Values) -> list[Op]:

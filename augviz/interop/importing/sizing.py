@@ -1,8 +1,12 @@
-"""Changes of size, which every library has. What each becomes depends on those around it."""
+"""Translate resizes, crops and pads.
+
+Other libraries allow each image its own size, but a policy makes batches of one size. So what such
+a transform becomes depends on the transforms before and after it.
+"""
 
 from typing import Any
 
-from augviz.interop.importing.draft import Draft, Missing, Turn
+from augviz.interop.importing.draft import Draft, Fragment, Untranslatable
 from augviz.sizes import Size
 
 _CROPS = {"RandomCrop", "CenterCrop"}
@@ -10,123 +14,131 @@ _PADS_LATE = "The crop does the padding, so the steps before that act without it
 
 
 def size_of(given: Any) -> Size:
+    """Read a size that is given as one side or as [height, width]."""
     sides = given if isinstance(given, list) else [given]
     return Size(int(sides[0]), int(sides[-1]))
 
 
-def resize(draft: Draft, turn: Turn, size: Size, method: str, antialias: bool = True) -> None:
-    _overrule(draft, turn)
+def resize(
+    draft: Draft, fragment: Fragment, size: Size, method: str, antialias: bool = True
+) -> None:
+    _drop_pending_resize(draft, fragment)
     known = method if method in ("nearest", "bicubic", "area") else "bilinear"
-    turn.near("It samples bilinear here.", known != method)
-    turn.step(
+    fragment.differs("It samples bilinear here.", known != method)
+    fragment.step(
         "resize",
         size=size,
         method=None if known == "bilinear" else known,
         antialias=antialias and None,
     )
-    draft.size, draft.shorter, draft.spare = size, None, None
+    draft.size, draft.shorter, draft.redundant_resize = size, None, None
 
 
-def stretch_to(draft: Draft, turn: Turn, size: Size) -> None:
-    """After a window, which a policy stretches to its own `size`."""
+def stretch_to(draft: Draft, fragment: Fragment, size: Size) -> None:
+    """Set the size after a crop. If it stays the final size, the policy's `size` does the resize."""
     if size != draft.size:
         is_first = draft.size is None
-        resize(draft, turn, size, "bilinear")
-        draft.spare = turn.steps[-1] if is_first else None
+        resize(draft, fragment, size, "bilinear")
+        draft.redundant_resize = fragment.steps[-1] if is_first else None
 
 
-def to_side(draft: Draft, turn: Turn, side: int, is_longer: bool, method: str = "bilinear") -> None:
-    """Scale in the picture's own shape."""
+def to_side(
+    draft: Draft, fragment: Fragment, side: int, is_longer: bool, method: str = "bilinear"
+) -> None:
+    """Scale the image so that its longer or shorter side is `side`, keeping its aspect ratio."""
     if own := draft.size:
         scale = side / (max(own) if is_longer else min(own))
-        resize(draft, turn, Size(*(round(length * scale) for length in own)), method)
+        resize(draft, fragment, Size(*(round(length * scale) for length in own)), method)
         return
-    _overrule(draft, turn)
-    turn.samples(method)
+    _drop_pending_resize(draft, fragment)
+    fragment.set_interpolation(method)
     if is_longer:
-        turn.step("letterbox", size=Size(side, side))
-        turn.near(
+        fragment.step("letterbox", size=Size(side, side))
+        fragment.differs(
             "A batch has one size, so it is padded to a square.", "PadIfNeeded" not in draft.later
         )
-        turn.near("It is padded at once, before the next steps.", _is_far(draft, "PadIfNeeded"))
+        fragment.differs(
+            "It is padded at once, before the next steps.", _comes_later(draft, "PadIfNeeded")
+        )
         draft.size, draft.shorter = Size(side, side), None
     else:
-        draft.shorter = side, turn
+        draft.shorter = side, fragment
 
 
-def settle(draft: Draft, is_exact: bool = False) -> None:
-    """Take the central square of a photo whose shorter side was set."""
+def keep_central_square(draft: Draft, is_exact: bool = False) -> None:
+    """If only the photo's shorter side has been set, fix the size by taking the central square."""
     if draft.shorter:
-        side, turn = draft.shorter
-        turn.near("A batch has one size, so the central square is kept.", not is_exact)
+        side, fragment = draft.shorter
+        fragment.differs("A batch has one size, so the central square is kept.", not is_exact)
         draft.settings |= {"source_size": [side, side], "fit": "crop"}
         draft.size, draft.shorter = Size(side, side), None
 
 
-def centre_crop(draft: Draft, turn: Turn, size: Size) -> None:
-    settle(draft, is_exact=bool(draft.shorter and max(size) <= draft.shorter[0]))
+def centre_crop(draft: Draft, fragment: Fragment, size: Size) -> None:
+    keep_central_square(draft, is_exact=bool(draft.shorter and max(size) <= draft.shorter[0]))
     if size != draft.size:
-        turn.step("crop_or_pad", size=size)
-        draft.size, draft.spare = size, None
+        fragment.step("crop_or_pad", size=size)
+        draft.size, draft.redundant_resize = size, None
 
 
-def random_crop(draft: Draft, turn: Turn, size: Size, padding: int = 0) -> None:
+def random_crop(draft: Draft, fragment: Fragment, size: Size, padding: int = 0) -> None:
     padding, draft.margin = padding + draft.margin, 0
     if draft.shorter and not padding and size.height == size.width <= draft.shorter[0]:
-        turn.step("crop", side=size.height / draft.shorter[0])
-        turn.near("Its window may lie between pixels.")
+        fragment.step("crop", side=size.height / draft.shorter[0])
+        fragment.differs("Its window may lie between pixels.")
         draft.shorter = None
         draft.settings["fit"] = "crop"
-        stretch_to(draft, turn, size)
+        stretch_to(draft, fragment, size)
         return
-    settle(draft)
+    keep_central_square(draft)
     if (own := draft.size) and (
         size.height > own.height + 2 * padding or size.width > own.width + 2 * padding
     ):
-        at_least(draft, turn, size)
-    turn.step("random_crop", size=size, padding=padding or None)
-    draft.size, draft.spare = size, None
+        at_least(draft, fragment, size)
+    fragment.step("random_crop", size=size, padding=padding or None)
+    draft.size, draft.redundant_resize = size, None
 
 
-def at_least(draft: Draft, turn: Turn, size: Size) -> None:
-    """Pad each side that is shorter."""
+def at_least(draft: Draft, fragment: Fragment, size: Size) -> None:
+    """Pad the image in each direction in which it is smaller than `size`."""
     if draft.size:
-        centre_crop(draft, turn, Size(*map(max, size, draft.size)))
+        centre_crop(draft, fragment, Size(*map(max, size, draft.size)))
     elif _CROPS & set(draft.later):
-        turn.near(
+        fragment.differs(
             "The crop that follows pads, and puts a small photo anywhere.",
             "RandomCrop" in draft.later,
         )
-        turn.near(_PADS_LATE, _is_far(draft, *_CROPS))
+        fragment.differs(_PADS_LATE, _comes_later(draft, *_CROPS))
     else:
-        turn.near("A batch has one size, so a larger photo is cut to this one.")
-        centre_crop(draft, turn, size)
+        fragment.differs("A batch has one size, so a larger photo is cut to this one.")
+        centre_crop(draft, fragment, size)
 
 
-def pad(draft: Draft, turn: Turn, left: int, top: int, right: int, bottom: int) -> None:
-    settle(draft)
+def pad(draft: Draft, fragment: Fragment, left: int, top: int, right: int, bottom: int) -> None:
+    keep_central_square(draft)
     if own := draft.size:
         size = Size(own.height + top + bottom, own.width + left + right)
         if abs(top - bottom) <= 1 and abs(left - right) <= 1 and min(bottom, right) < 0:
-            centre_crop(draft, turn, size)
+            centre_crop(draft, fragment, size)
         else:
-            turn.step("pad", size=size, offset=Size(top, left))
-            draft.size, draft.spare = size, None
+            fragment.step("pad", size=size, offset=Size(top, left))
+            draft.size, draft.redundant_resize = size, None
     elif left == top == right == bottom and "RandomCrop" in draft.later:
         draft.margin += left
-        turn.near(_PADS_LATE, _is_far(draft, "RandomCrop"))
+        fragment.differs(_PADS_LATE, _comes_later(draft, "RandomCrop"))
     else:
-        raise Missing("It pads a photo of any size, and a batch has one. Resize before it.")
+        raise Untranslatable("It pads a photo of any size, and a batch has one. Resize before it.")
 
 
-def _overrule(draft: Draft, turn: Turn) -> None:
+def _drop_pending_resize(draft: Draft, fragment: Fragment) -> None:
+    """Note that an earlier resize of the shorter side is replaced by this transform's."""
     if draft.shorter:
-        turn.near("It starts from the photo itself, and not from the earlier resize.")
-        draft.shorter[1].near(
+        fragment.differs("It starts from the photo itself, and not from the earlier resize.")
+        draft.shorter[1].differs(
             "It is left out, since a later step sets the size. So no detail is lost."
         )
 
 
-def _is_far(draft: Draft, *names: str) -> bool:
-    """Whether such a transform is to come, but not next."""
+def _comes_later(draft: Draft, *names: str) -> bool:
+    """Whether a transform with one of these names is still to come, but is not the next one."""
     return any(name in draft.later for name in names) and draft.later[0] not in names

@@ -1,1 +1,1 @@
-"""Look inside a user's objects. This imports no library that their own file has not."""
+"""Look inside a user's objects, without importing any library that their code has not imported."""

@@ -1,4 +1,4 @@
-"""The numbers that a transform was made with, and the same transform with others."""
+"""Find the numbers that a transform was constructed with, and rebuild it with other numbers."""
 
 import inspect
 import math
@@ -20,7 +20,7 @@ _SIDES = re.compile(r"size|shape|grid|padding|height$|width$")
 
 
 def defaults_of(transform: Any) -> dict[str, Any]:
-    """For each parameter of its constructor, or for a function each after the image."""
+    """Return the defaults of a transform's constructor, or of a function's options."""
     maker = _function_of(transform) or type(transform).__init__
     with suppress(TypeError, ValueError):
         _, *parameters = inspect.signature(maker).parameters.values()
@@ -30,7 +30,7 @@ def defaults_of(transform: Any) -> dict[str, Any]:
 
 
 def arguments_of(transform: Any) -> dict[str, Any] | None:
-    """None if they are not known."""
+    """Return a transform's arguments by name, or None if they are unknown."""
     if not _function_of(transform):
         return made_with(transform)
     defaults = defaults_of(transform).items()
@@ -45,6 +45,7 @@ def is_default(value: Any, default: Any) -> bool:
 
 
 def numbers_of(key: str, transform: Any) -> Iterator[Number]:
+    """Yield the arguments that can have a slider. `key` is the key of the transform's step."""
     defaults = defaults_of(transform)
     for name, value in (arguments_of(transform) or {}).items():
         is_written = not is_default(value, defaults.get(name))
@@ -62,6 +63,7 @@ def numbers_of(key: str, transform: Any) -> Iterator[Number]:
 
 
 def remade(transform: Any, numbers: Mapping[str, Value]) -> Any:
+    """Construct the transform again with other numbers. A name like "size[0]" sets one part."""
     arguments = arguments_of(transform) or {}
     for name, value in numbers.items():
         name, _, part = name.removesuffix("]").partition("[")
@@ -92,7 +94,11 @@ def _is_pair(value: Any) -> bool:
 
 
 def _number(key: str, name: str, value: Any, is_written: bool) -> Number:
-    """No library states its bounds, so the room is twice the value. A constructor may refuse it."""
+    """Choose a slider's bounds.
+
+    No library states its limits, so the slider reaches about twice the value, and the constructor
+    may refuse part of that range.
+    """
     ends = np.atleast_1d(value)
     is_whole = ends.dtype.kind in "iu" and name != "p" and ends.any()
     most = max(2 * np.abs(ends).max(), 10 if is_whole else 0) or 1

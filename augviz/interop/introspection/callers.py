@@ -1,4 +1,4 @@
-"""A user's function or dataset that calls transforms from its own code."""
+"""Find and intercept the transforms that a user's function or dataset calls from its own code."""
 
 import inspect
 import threading
@@ -13,18 +13,6 @@ from augviz.interop.introspection.patching import patched
 from augviz.interop.introspection.pictures import image_in, is_picture
 from augviz.interop.introspection.reachable import Reached, is_users_object
 
-_LIBRARIES = (
-    "torchvision.transforms",
-    "albumentations",
-    "kornia.augmentation",
-    "timm.data",
-    "keras.src.layers.preprocessing",
-    "transformers",
-    "imgaug",
-    "monai",
-    "augviz",
-)
-
 
 class OwnCode:
     """All that your own code does besides calling the other steps, such as reading the file."""
@@ -37,7 +25,7 @@ class OwnCode:
 
 
 class Caller:
-    """A container of the transforms that `function` calls, and lastly of its own code."""
+    """Presents `function` as a container: the transforms that it calls, and then an `OwnCode`."""
 
     def __init__(self, function: Callable[..., Any], name: str, called: Sequence[Reached]) -> None:
         self.function, self.called = function, called
@@ -50,18 +38,22 @@ class Caller:
         return own_code(result)
 
 
-def candidates_among(reached: Iterable[Reached], but: Iterable[Any]) -> list[Reached]:
-    """The objects that may be transforms."""
+def candidates_among(
+    reached: Iterable[Reached], but: Iterable[Any], modules: Sequence[str]
+) -> list[Reached]:
+    """Keep the objects that may be transforms: callables from `modules`, or the user's own."""
     skipped = set(map(id, but))
     return [
-        each for each in reached if id(each.value) not in skipped and _may_transform(each.value)
+        each
+        for each in reached
+        if id(each.value) not in skipped and _may_transform(each.value, modules)
     ]
 
 
 def called_by(trial: Callable[[], object], candidates: Sequence[Reached]) -> list[int]:
-    """The places of those that `trial` calls on pictures, in the order of their first calls.
+    """Return the indices of the candidates that `trial` calls on images, in order of first call.
 
-    A user's own wrapper around other transforms is looked through.
+    If the user's own wrapper calls other transforms, those are listed in place of the wrapper.
     """
     outer: dict[int, set[int]] = {}
     within: list[int] = []
@@ -87,17 +79,17 @@ def called_by(trial: Callable[[], object], candidates: Sequence[Reached]) -> lis
     return [n for n, around in outer.items() if n not in wrappers and around <= wrappers]
 
 
-def _may_transform(value: Any) -> bool:
+def _may_transform(value: Any, modules: Sequence[str]) -> bool:
     if not callable(value) or inspect.isclass(value) or inspect.isroutine(value):
         return False
-    return any(is_a(value, library) for library in _LIBRARIES) or is_users_object(value)
+    return any(is_a(value, module) for module in modules) or is_users_object(value)
 
 
 @contextmanager
 def _redirected(
     originals: Sequence[Any], stand_ins: Sequence[Callable[..., Any]], nested: bool
 ) -> Iterator[None]:
-    """Calls of these objects go to their stand-ins, wherever the user's code keeps them."""
+    """Send calls of `originals` to their stand-ins, wherever the user's code keeps the objects."""
     by_id, thread = dict(zip(map(id, originals), stand_ins, strict=True)), threading.get_ident()
     active: list[int] = []
 

@@ -1,6 +1,7 @@
-"""Note what each transform is made with, while a user's file is imported.
+"""Record the constructor arguments of each transform while a user's file is imported.
 
-Its attributes would not tell: a constructor may rename, shift or widen what it is given.
+A transform's attributes are not enough, since its constructor may rename, shift or widen what it is
+given.
 """
 
 import inspect
@@ -19,7 +20,7 @@ _CALLS: dict[int, tuple[tuple[Any, ...], Mapping[str, Any]]] = {}
 
 @contextmanager
 def noting(on_call: Callable[..., None] | None = None) -> Iterator[None]:
-    """An `on_call` of one's own passes constructors' frames to `noted`."""
+    """Record constructor calls in this block. A custom `on_call` must pass their frames to `noted`."""
     earlier = sys.gettrace()
     sys.settrace(on_call or _on_call)
     try:
@@ -29,13 +30,17 @@ def noting(on_call: Callable[..., None] | None = None) -> Iterator[None]:
 
 
 def note(thing: Any, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> None:
-    with suppress(TypeError):  # for one that takes no weak reference
+    """Remember an object's constructor arguments for as long as the object lives."""
+    with suppress(TypeError):  # some objects allow no weak reference
         weakref.finalize(thing, _CALLS.pop, id(thing), None).atexit = False
         _CALLS[id(thing)] = arguments, keywords
 
 
 def made_with(thing: Any) -> dict[str, Any] | None:
-    """By name, with the defaults. None if that was not seen, or is not all by name."""
+    """Return an object's constructor arguments by name, including the defaults.
+
+    Return None if its construction was not seen, or if it took `*args`.
+    """
     if type(thing).__init__ is object.__init__:
         return {}
     if id(thing) not in _CALLS and not _read_back(thing):
@@ -58,10 +63,13 @@ def made_with(thing: Any) -> dict[str, Any] | None:
 
 
 def _read_back(thing: Any) -> bool:
-    """For a library's transform from a notebook: note its attributes, if they make it again."""
+    """Use a transform's attributes as its arguments, if constructing it from them gives the same.
+
+    This serves objects in a notebook, which were made before augviz could watch.
+    """
     if not type(thing).__module__.startswith(_READ_BACK) or transforms_in(thing):
         return False
-    with suppress(Exception):  # a constructor may refuse what it keeps
+    with suppress(Exception):  # a constructor may reject the values that it stores
         _, *parameters = inspect.signature(type(thing).__init__).parameters.values()
         names = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
         given = {name: getattr(thing, name) for name in names}
@@ -77,12 +85,12 @@ def _on_call(frame: FrameType, *_: object) -> None:
 
 
 def noted(frame: FrameType) -> Any:
-    """The object that this frame is the outermost constructor of, if any."""
+    """If this frame is an object's outermost constructor, record the call and return the object."""
     if not (code := frame.f_code).co_argcount:
         return None
     names, rest, extra, values = inspect.getargvalues(frame)
     thing = values.get(names[0])
-    # A class and its parent may have one wrapper around their constructors.
+    # A class and its parent may share one decorator's code, so only the first call counts.
     constructor = getattr(type(thing), "__init__", None)
     is_outermost = getattr(constructor, "__code__", None) is code and id(thing) not in _CALLS
     if is_outermost and (callable(thing) or type(thing).__name__.endswith("Params")):

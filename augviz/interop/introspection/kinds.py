@@ -4,7 +4,7 @@ from typing import Any
 
 
 def is_a(thing: Any, library: str, *names: str) -> bool:
-    """Whether it derives from a class of that library with one of these names, or with any."""
+    """Whether an object derives from a class in this library. `names` limits the class's name."""
     return any(
         each.__module__.startswith(library) and (each.__name__ in names or not names)
         for each in type(thing).__mro__
@@ -16,7 +16,7 @@ def is_torch_loader(thing: Any) -> bool:
 
 
 def unwrapped(thing: Any) -> Any:
-    """The DataLoader within Accelerate's wrapper or timm's prefetcher."""
+    """Return the DataLoader inside Accelerate's wrapper or timm's prefetcher, or else the object."""
     held = getattr(thing, "__dict__", {})
     inner = (held.get(name) for name in ("base_dataloader", "loader"))
     return next(filter(is_torch_loader, inner), thing)
@@ -27,7 +27,7 @@ def is_tf_data(thing: Any) -> bool:
 
 
 def is_loader(thing: Any) -> bool:
-    """Whether a training loop would go through it."""
+    """Whether a training loop would iterate over this object directly."""
     return is_torch_loader(thing) or is_tf_data(thing) or is_a(thing, "keras", "PyDataset")
 
 
@@ -36,5 +36,5 @@ def is_dataset(thing: Any) -> bool:
 
 
 def makes_loaders(thing: Any) -> bool:
-    """As a Lightning data module does."""
+    """Whether the object has a `train_dataloader` method, as a Lightning data module has."""
     return hasattr(type(thing), "train_dataloader")

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from augviz.runtime.users_code import is_users
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     name: str
     """Such as "prepare (train.py, line 13)"."""
     code: str
 
     @classmethod
-    def of(cls, frame: FrameType, number: int) -> "Line":
+    def of(cls, frame: FrameType, number: int) -> "SourceLine":
         file, function = frame.f_code.co_filename, frame.f_code.co_name.strip("<>")
         is_cell = "ipykernel" in file or file.startswith("<")
         place = f"line {number} of its cell" if is_cell else f"{Path(file).name}, line {number}"
@@ -25,8 +25,11 @@ class Line(NamedTuple):
 
 
 @contextmanager
-def following(after: Callable[[Line, dict[str, Any]], None]) -> Iterator[None]:
-    """`after` gets each line that has run, with the local variables. A result is under "return"."""
+def following(after: Callable[[SourceLine, dict[str, Any]], None]) -> Iterator[None]:
+    """Call `after` with each line of the user's code that has run, and its local variables.
+
+    When a function returns, its result is among the variables under the key "return".
+    """
 
     def on_call(frame: FrameType, *_: object) -> Any:
         number = 0
@@ -35,7 +38,7 @@ def following(after: Callable[[Line, dict[str, Any]], None]) -> Iterator[None]:
             nonlocal number
             if number and event != "exception":
                 returned = {"return": result} if event == "return" else {}
-                after(Line.of(frame, number), {**frame.f_locals, **returned})
+                after(SourceLine.of(frame, number), {**frame.f_locals, **returned})
             number = frame.f_lineno
             return on_event
 

@@ -19,7 +19,7 @@ from augviz.pipeline.received import RawLabels
 from augviz.sizes import Size
 
 MOST_MASK_VALUES = 64
-"""An array with more is a picture, a matte or a heat map."""
+"""An array with more distinct values is taken for a picture, a matte or a heat map."""
 _BOXES = re.compile(r"box")
 _TARGETS = re.compile(r"$|annot|target|label|object|gt")
 _POINTS = re.compile(r"keypoint|landmark|joint|^kps?$|^kpts$|^points$")
@@ -27,18 +27,24 @@ _NO_LABELS = re.compile(r"orig|raw|pixel_mask|attention|padding|weight|depth|flo
 
 
 class Returned(NamedTuple):
+    """The image and labels that were recognised in a pipeline's output."""
+
     image: Any
-    """Or something that `image_in` finds it in."""
+    """The image, or a structure in which `image_in` finds it."""
     labels: Labels
     raw: RawLabels = RawLabels()
     unread: int = 0
-    """The length of an array that could be a box or joints as well as any other target."""
+    """The length of a flat array that might be a box or keypoints, but might be any other target.
+    """
     shapes: tuple[tuple[int, ...], ...] = ()
-    """Of all its arrays."""
+    """The shapes of all arrays in the output."""
 
 
 def returned(sample: Any, box_format: str = "") -> Returned:
-    """`box_format` serves for boxes that do not state theirs. By default it is guessed."""
+    """Find the image and labels in an output.
+
+    `box_format` applies to boxes that do not state their format. If it is empty, it is guessed.
+    """
     image = image_in(sample)
     size = Size(*values_of(image).shape[:2])
     others = [(k, e) for k, e in leaves(sample) if e is not image and not _NO_LABELS.search(k)]
@@ -64,7 +70,7 @@ def returned(sample: Any, box_format: str = "") -> Returned:
 
 
 def as_classes(mask: np.ndarray) -> np.ndarray:
-    """For showing, however it is scaled."""
+    """Convert a mask to class numbers for display, undoing any scaling to 0-1 or 0-255."""
     top = float(mask.max())
     if mask.dtype.kind == "f" and 0 < top < 0.2:  # ToTensor has divided it by 255
         mask = mask * 255
@@ -74,14 +80,14 @@ def as_classes(mask: np.ndarray) -> np.ndarray:
 
 
 def as_one_layer(values: np.ndarray) -> np.ndarray:
-    """A mask of [H, W, C] that holds greys or colours, with one number for each."""
+    """Reduce an [H, W, C] mask of greys or colours to one number for each pixel."""
     if (values == values[..., :1]).all():
         return values[..., 0]
     return values[..., :3].astype(np.float64) @ [2**16, 2**8, 1][: values.shape[2]]
 
 
 def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Each with the key that it is under, in lower case."""
+    """Yield each value in nested dicts and lists, with its nearest key in lower case."""
     if isinstance(value, Mapping):
         for name, part in value.items():
             yield from leaves(part, str(name).lower())
@@ -93,7 +99,7 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def digest_of(value: Any, most: int = 2**62) -> int:
-    """Of all the arrays and numbers in it, taking about `most` values of each."""
+    """Compute a checksum of all arrays and numbers in a value, from about `most` entries of each."""
     digest = 0
     for _, each in leaves(value):
         if (values := _as_array(each)) is not None:
@@ -112,9 +118,9 @@ def first_row(batch: Any) -> Any:
 
 
 def collated_row(sample: Any, batch: Any) -> Any:
-    """What a collate function made of a sample, from a batch of two copies of it.
+    """Return a sample with the image that a collate function made from two copies of it.
 
-    Such functions lay out labels in ways of their own, so those are taken from the sample.
+    Each collate function lays out labels in its own way, so the labels come from the sample.
     """
     with suppress(NoPicture):
         image, own = image_in(batch), image_in(sample)
@@ -145,13 +151,13 @@ def _as_array(value: Any) -> np.ndarray | None:
 
 
 def _is_binary(mask: np.ndarray) -> bool:
-    """Beside 255, a mask of classes has other values in whole regions, and not only at edges."""
+    """Whether a mask has values between 0 and 255 only at edges. A class would fill a region."""
     between = (mask > 0) & (mask < IGNORED)
     return not (between[1:, 1:] & (mask[1:, 1:] == mask[:-1, :-1])).mean() > 0.005
 
 
 def _as_mask(key: str, values: np.ndarray, size: Size) -> tuple[np.ndarray, bool] | None:
-    """With whether it was a stack of layers."""
+    """Read an array as a mask, and say whether it was a stack of layers. None if it is no mask."""
     is_named = says_mask(key)
     values = values[0] if values.ndim == 4 else np.atleast_3d(values)
     is_first = values.shape[1:] == size or (
@@ -170,13 +176,13 @@ def _as_mask(key: str, values: np.ndarray, size: Size) -> tuple[np.ndarray, bool
         return None
     mask = as_one_layer(values)
     if not (is_named or layers == 1) and len(np.unique(mask[::4, ::4])) > MOST_MASK_VALUES // 4:
-        return None  # a second view
+        return None  # this is a second view of the image
     mask = mask.astype(np.uint8) if mask.dtype == bool else mask
     return resized(mask, size), key == "masks" and is_first
 
 
 def _boxes_among(arrays: list[tuple[str, np.ndarray, Any]]) -> tuple[np.ndarray | None, str]:
-    """With the name of their format, if they state it."""
+    """Find the array of boxes, and the name of its format if the array states one."""
     if single := [
         values for key, values, _ in arrays if _BOXES.search(key) and values.shape == (4,)
     ]:
@@ -187,7 +193,7 @@ def _boxes_among(arrays: list[tuple[str, np.ndarray, Any]]) -> tuple[np.ndarray 
         if is_named and not values.size:
             return np.zeros((0, 4), np.float32), ""
         is_shaped = values.ndim == 2 and values.shape[1] in (4, 5, 6)
-        if is_shaped and not is_named:  # a longer row has its class at one end
+        if is_shaped and not is_named:  # a row of 5 or 6 has its class at one end
             has_class = (values[:, [0, -1]] % 1 == 0).all(axis=0).any() and values.any()
             is_named = bool(_TARGETS.match(key)) and bool(values.shape[1] == 4 or has_class)
             is_named &= not (key and np.isin(values, (0, 1)).all())
@@ -197,7 +203,7 @@ def _boxes_among(arrays: list[tuple[str, np.ndarray, Any]]) -> tuple[np.ndarray 
 
 
 def _as_points(key: str, values: np.ndarray, own: Any) -> np.ndarray | None:
-    """[N, K, 3]."""
+    """Read an array as keypoints of shape [N, K, 3], or return None if it holds something else."""
     if _POINTS.search(key) or type(own).__name__ == "KeyPoints":
         values = values.reshape(-1, 2) if values.ndim == 1 and len(values) % 2 == 0 else values
     elif key or values.ndim != 2 or values.shape[1] != 2:
@@ -210,7 +216,7 @@ def _as_points(key: str, values: np.ndarray, own: Any) -> np.ndarray | None:
 
 
 def _instances(corners: np.ndarray | None, points: np.ndarray | None, size: Size) -> Instances:
-    """Their code's numbers for classes mean nothing here, so all have one class."""
+    """Make objects that all have class 0, since the user's class numbers are not ours."""
     if points is not None and np.abs(points[..., :2]).max() <= LARGEST_FRACTION:
         points = points * [size.width, size.height, 1]
     count = max(len(each) for each in (corners, points) if each is not None)

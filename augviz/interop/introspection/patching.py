@@ -1,4 +1,4 @@
-"""Replace attributes and entries for a moment."""
+"""Replace attributes and dict entries temporarily."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,7 +10,11 @@ Patch = tuple[Any, Any, Any]
 
 @contextmanager
 def patched(*patches: Patch) -> Iterator[None]:
-    """unittest.mock would take as long as a small sample does, and undo their writes to a dict."""
+    """Apply the patches within this block.
+
+    `unittest.mock` is not used because it takes as long as a small sample does, and because
+    `patch.dict` would also undo the user's own writes to the dict.
+    """
     with ExitStack() as stack:
         for holder, key, value in patches:
             if isinstance(holder, dict):

@@ -1,4 +1,4 @@
-"""Show whatever a transform returns as a picture: PIL images, tensors and normalised floats."""
+"""Turn whatever a transform returns into a picture: PIL images, tensors and normalised floats."""
 
 import sys
 from collections.abc import Mapping
@@ -17,19 +17,19 @@ _MOST_STANDARDISED = 12
 _KEYS = ("pixel_values", "image", "images", "img", "input", "inputs", "x", "data")
 _SMALLEST_SIDE, _MOST_BANDS = 8, 16
 _GAINS = 0.9, 600
-"""The levels that one unit may stand for. Outside these, values were scaled twice or not at all."""
+"""The range of a plausible gain. Outside it, the values were scaled twice or not at all."""
 
 
 class NoPicture(Exception):
-    """It says what was returned instead."""
+    """Raised for a value that is not an image. The message describes the value."""
 
 
 class NotFinite(NoPicture):
-    """It says which kind of value."""
+    """Raised for an image with NaN or infinity in it. The message says which."""
 
 
 def image_in(value: Any) -> Any:
-    """Of several views, the first."""
+    """Find the image in a dict, list or tuple. If there are several views, return the first."""
     if isinstance(value, Mapping):
         found = (image_in(value[key]) for key in (*_KEYS, *value) if key in value)
         return next(filter(is_picture, found), next((value[k] for k in _KEYS if k in value), None))
@@ -39,7 +39,7 @@ def image_in(value: Any) -> Any:
 
 
 def views_in(value: Any) -> list[Any]:
-    """All of them if it is a list of images, as for self-supervised training."""
+    """Return every image in a list of views, as for self-supervised training, or else the one."""
     if isinstance(value, list | tuple) and len({type(each) for each in value}) == 1:
         views = [image_in(each) for each in value]
         if len({getattr(each, "mode", None) or getattr(each, "dtype", 0) for each in views}) == 1:
@@ -49,7 +49,7 @@ def views_in(value: Any) -> list[Any]:
 
 
 def is_picture(value: Any, any_layers: bool = False) -> bool:
-    """By its shape alone. With `any_layers`, a stack of masks is one too."""
+    """Whether a value has an image's shape. With `any_layers`, a stack of masks counts too."""
     kind = type(value)
     if issubclass(kind, Image.Image):
         return True
@@ -61,7 +61,7 @@ def is_picture(value: Any, any_layers: bool = False) -> bool:
 
 
 def values_of(image: Any) -> np.ndarray:
-    """[H, W, C], in the image's own type and scale."""
+    """Return an image as an [H, W, C] array, keeping its dtype and scale."""
     if isinstance(image, Image.Image):
         image = image if image.mode in ("RGB", "L", "F", "I", "I;16") else image.convert("RGB")
     elif not hasattr(image, "shape"):
@@ -84,20 +84,20 @@ def values_of(image: Any) -> np.ndarray:
 
 
 def as_levels(values: np.ndarray, scale: Scale) -> np.ndarray:
-    """uint8 [H, W, 3]."""
+    """Convert values on a known scale to a uint8 array of shape [H, W, 3]."""
     if values.dtype != np.uint8:
         values = (values * np.float32(scale.gain) + np.float32(scale.offset)).round().clip(0, 255)
     return np.ascontiguousarray(np.broadcast_to(values, (*values.shape[:2], 3)), np.uint8)
 
 
 def as_rgb(values: np.ndarray) -> np.ndarray:
-    """A picture of values whose scale is not known."""
+    """Convert values to a uint8 array of shape [H, W, 3], guessing their scale from their range."""
     low, high = _range_of(values)
     return as_levels(values, Scale(255 / (high - low), -255 * low / (high - low)))
 
 
 def like(image: Any, picture: np.ndarray) -> Any:
-    """The reverse of `as_rgb`: a picture in the type, layout and range of that image."""
+    """Convert an RGB picture to the type, layout and range of `image`. This reverses `as_rgb`."""
     if isinstance(image, Image.Image):
         is_deep = image.mode in ("F", "I", "I;16")
         made = Image.fromarray(like(np.asarray(image), picture) if is_deep else picture)
@@ -117,7 +117,7 @@ def like(image: Any, picture: np.ndarray) -> Any:
 
 
 def description_of(image: Any, values: np.ndarray) -> str:
-    """What a model would receive."""
+    """Describe what a model would receive: the dtype, shape, range, mean and deviation."""
     if isinstance(image, Image.Image):
         held = f"PIL {image.mode} {image.height}×{image.width}"
     else:
@@ -138,7 +138,10 @@ def _range_of(values: np.ndarray) -> tuple[float, float]:
 
 
 def new_scale(name: str, before: np.ndarray, scale: Scale, after: np.ndarray) -> Scale | None:
-    """That of a step's output. None if it is the input's, so that a fault shows as one."""
+    """Guess the scale of a step's output, or return None to keep the scale of its input.
+
+    Unusual values keep the input's scale, so that a bug in the step stays visible.
+    """
     if after.dtype.kind != "f":
         return Scale() if before.dtype.kind == "f" else None
     low, high, was_levels = after.min(), after.max(), np.all(np.equal(scale.gain, 1))
@@ -154,7 +157,7 @@ def new_scale(name: str, before: np.ndarray, scale: Scale, after: np.ndarray) ->
 
 
 def _undoing(levels: np.ndarray, after: np.ndarray) -> Scale | None:
-    """If each channel has only been scaled and shifted."""
+    """Fit the scale that restores `levels`, if each channel has only been scaled and shifted."""
     if levels.shape != after.shape:
         return None
     old, new = (each.reshape(-1, each.shape[2]).astype(np.float64) for each in (levels, after))

@@ -1,4 +1,4 @@
-"""The objects that a user's dataset or function can reach, such as its transforms and arrays."""
+"""Find the objects that a user's dataset or function can reach, such as its transforms."""
 
 import inspect
 from collections import deque
@@ -10,22 +10,24 @@ from typing import Any, NamedTuple
 from augviz.runtime.users_code import is_users
 
 _MOST_OBJECTS, _MOST_MEMBERS = 20_000, 100
-"""A longer list or dict holds data, and no transforms."""
+"""A list or dict with more than `_MOST_MEMBERS` entries is taken for data, and is not searched."""
 _PLAIN = (str, bytes, int, float, type(None))
 _UNRELATED = ("logging", "threading", "pandas", "pathlib", "IPython", "ipykernel", "zmq")
 
 
 class Reached(NamedTuple):
+    """An object that was found, and the way to it."""
+
     name: str
     """Such as `dataset.transform`."""
     value: Any
     holder: Any = None
-    """The dict that has it under `key`, if it can be replaced there."""
+    """The dict that holds the object under `key`, if it can be replaced there."""
     key: Any = None
 
 
 def reachable(roots: Mapping[str, Any]) -> Iterator[Reached]:
-    """Each once, the nearest first, and in the same order in every process."""
+    """Yield each reachable object once, the nearest first, in the same order in every process."""
     waiting = deque(Reached(name, root) for name, root in roots.items())
     seen: dict[int, Any] = {}
     while waiting and len(seen) < _MOST_OBJECTS:
@@ -38,7 +40,7 @@ def reachable(roots: Mapping[str, Any]) -> Iterator[Reached]:
 
 
 def is_users_object(thing: Any) -> bool:
-    """Whether they wrote this function, module or class, or else this object's class."""
+    """Whether the user wrote this function, module or class, or the class of this object."""
     kind = type(thing)
     if kind is FunctionType:
         return is_users(thing.__code__.co_filename)
@@ -49,7 +51,7 @@ def is_users_object(thing: Any) -> bool:
 
 
 def _members(name: str, value: Any) -> Iterator[Reached]:
-    """By its type alone, since asking a lazy module or a proxy for anything would wake it."""
+    """Yield what an object refers to. Only its type is tested, so that no lazy module is loaded."""
     kind = type(value)
     if issubclass(kind, dict | list | tuple):
         if len(value) <= _MOST_MEMBERS:

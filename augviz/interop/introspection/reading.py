@@ -1,4 +1,4 @@
-"""Watch which images a dataset reads, and hand it another picture in the place of one."""
+"""Record which images a dataset reads, and substitute another picture for one of them."""
 
 import os
 import sys
@@ -40,28 +40,30 @@ _last_image = [""]
 
 
 class Read(NamedTuple):
+    """One image that a dataset read."""
+
     path: str
-    """Empty for an image that was in memory."""
+    """The file's path. It is empty for an image that was in memory."""
     channels: int
     is_rgb: bool
-    """It came from a decoder, whose order of channels is known."""
+    """True if the image came from a decoder, so that its channel order is known."""
     values: np.ndarray | None = None
-    """[H, W, C] as it was decoded. This and `picture` are kept only when asked for."""
+    """The decoded [H, W, C] array. This and `picture` are only kept on request."""
     picture: np.ndarray | None = None
     is_as_stored: bool = False
-    """augviz would show the same picture for that file."""
+    """True if augviz would decode the file to the same picture."""
 
     @property
     def kind(self) -> tuple[bool, bool]:
-        """Photos sort before masks."""
+        """A sort key that puts photos before masks."""
         return says_mask(" ".join(Path(self.path).parts[-2:])), self.channels == 1
 
 
-class Reading:
-    """The reads for one sample. A file that is opened again counts once."""
+class ReadLog:
+    """The images that were read for one sample. A file that is opened twice counts once."""
 
     def __init__(self, keeps_pixels: bool, place: int = -1, picture: Any = None) -> None:
-        """The read at that place in their order gives `picture`, if there is one."""
+        """If `picture` is given, it replaces the image of read number `place`."""
         self.reads: list[Read] = []
         self.after_first: Callable[[], object] = lambda: None
         self._keeps_pixels, self._place, self._picture = keeps_pixels, place, picture
@@ -69,7 +71,7 @@ class Reading:
 
     @contextmanager
     def watching(self, reached: Iterable[Reached]) -> Iterator[None]:
-        """`reached` may hold arrays of images, and decoders that were imported by name."""
+        """Record reads in this block. `reached` is the result of `worth_watching`."""
         note_opened_files()
         patches: list[Patch] = [
             (holder, name, self._watched(getattr(holder, name), home, name))
@@ -80,7 +82,7 @@ class Reading:
             if id(value) in by_original:
                 patches.append((holder, key, by_original[id(value)]))
             elif holder.get(key) is value:
-                patches.append((holder, key, self._as_store(value)))
+                patches.append((holder, key, self._as_watched_images(value)))
         with patched(*patches):
             yield
 
@@ -93,7 +95,7 @@ class Reading:
             self._is_paused = was_paused
 
     def stored(self, image: Any) -> Any:
-        """An image from memory. Their code gets a copy, so that it cannot spoil the original."""
+        """Record the read of an image in memory, and return a copy that the user's code may change."""
         if self._is_paused or not is_picture(image):
             return image
         lent = self._passed(image, "", is_rgb=isinstance(image, Image.Image))
@@ -103,7 +105,8 @@ class Reading:
         return lent
 
     @property
-    def has_altered_a_store(self) -> bool:
+    def has_altered_memory(self) -> bool:
+        """Whether the user's code changed, in place, an image that its dataset keeps in memory."""
         return any(not np.array_equal(own, lent, equal_nan=True) for own, lent in self._lent)
 
     def _watched(self, decode: Callable[..., Any], home: str, name: str) -> Callable[..., Any]:
@@ -146,12 +149,14 @@ class Reading:
             return image
         return like(image, self._picture[..., ::-1] if is_bgr else self._picture)
 
-    def _as_store(self, images: Any) -> Any:
+    def _as_watched_images(self, images: Any) -> Any:
         if type(images) is tuple:  # as in TensorDataset
-            return tuple(self._as_store(each) if _is_store(each) else each for each in images)
+            return tuple(
+                self._as_watched_images(each) if _holds_images(each) else each for each in images
+            )
         reading = self
 
-        class Store(ObjectProxy):  # type: ignore[type-arg]
+        class WatchedImages(ObjectProxy):  # type: ignore[type-arg]
             def __getitem__(self, index: Any) -> Any:
                 found = self.__wrapped__[index]
                 if isinstance(index, int | np.integer) or getattr(index, "ndim", 1) == 0:
@@ -166,23 +171,23 @@ class Reading:
             def __array__(self, *_: Any, **__: Any) -> np.ndarray:
                 return np.asarray(self.__wrapped__)
 
-        return Store(images)
+        return WatchedImages(images)
 
 
 def worth_watching(reached: Iterable[Reached]) -> list[Reached]:
-    """For `Reading.watching`."""
+    """Keep the objects that must be patched: arrays of images, and decoders imported by name."""
     decoders = {id(getattr(holder, name)) for _, holder, name in _decoders()}
 
     def is_wanted(value: Any) -> bool:
         parts = value if type(value) is tuple else [value]
-        return id(value) in decoders or any(map(_is_store, parts))
+        return id(value) in decoders or any(map(_holds_images, parts))
 
     return [each for each in reached if each.holder is not None and is_wanted(each.value)]
 
 
 @cache
 def note_opened_files() -> None:
-    """From now on. Python cannot take such a hook away again, so it does as little as it can."""
+    """Start recording opened files. An audit hook cannot be removed, so this one does little."""
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], str | os.PathLike):
@@ -209,8 +214,8 @@ def _path_in(argument: Any, decoder: str) -> str:
     return os.path.abspath(argument) if isinstance(argument, str | os.PathLike) else ""  # noqa: PTH100
 
 
-def _is_store(value: Any) -> bool:
-    """An array or a list with an image in each row."""
+def _holds_images(value: Any) -> bool:
+    """Whether a value is an array or a list with an image in each row."""
     kind = type(value)
     is_array = issubclass(kind, np.ndarray) or kind.__name__ == "Tensor"
     if is_array and (value.ndim not in (3, 4) or (value.ndim == 3 and len(value) == 3)):

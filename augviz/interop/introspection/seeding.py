@@ -1,4 +1,4 @@
-"""Hold every source of randomness that a user's code is likely to draw from."""
+"""Seed, save and restore every random generator that a user's code is likely to draw from."""
 
 import pickle
 import random
@@ -27,6 +27,7 @@ _CLASSES = (
 
 
 def seed_of(*names: object) -> int:
+    """Derive a 31-bit seed from any values. It is the same in every process."""
     return int.from_bytes(blake2b(repr(names).encode(), digest_size=4).digest()) >> 1
 
 
@@ -36,7 +37,7 @@ def is_generator(value: Any) -> bool:
 
 
 class Generators:
-    """The global ones, and those among some objects."""
+    """The global random generators, and any others among the reached objects."""
 
     def __init__(self, reached: Iterable[Reached]) -> None:
         self.by_name: dict[str, Any] = {"random": random, "numpy.random": np.random}
@@ -45,16 +46,16 @@ class Generators:
         if keras := sys.modules.get("keras.src.random.seed_generator"):
             self.by_name["keras.random"] = keras.global_seed_generator()
         self.by_name |= {each.name: each.value for each in reached if is_generator(each.value)}
-        # Two that were given one seed, as for an image and its mask, must keep drawing alike.
+        # Generators in the same state, as for an image and its mask, must keep getting one seed.
         digests = self.digests()
         self._numbers = {name: [*digests.values()].index(own) for name, own in digests.items()}
 
     @property
     def of_python(self) -> list[str]:
-        """Those that no TensorFlow graph can draw from."""
+        """The names of the generators that a TensorFlow graph cannot draw from."""
         return [name for name, each in self.by_name.items() if not hasattr(each, "state")]
 
-    def hold(self, seed: int, names: Iterable[str] | None = None) -> None:
+    def reseed(self, seed: int, names: Iterable[str] | None = None) -> None:
         for name in self.by_name if names is None else names:
             _seed(self.by_name[name], seed_of(seed, self._numbers[name]))
         if names is None and (cv2 := sys.modules.get("cv2")):
@@ -72,7 +73,7 @@ class Generators:
 
     @contextmanager
     def borrowed(self) -> Iterator[None]:
-        """Afterwards they draw what they would have drawn without it."""
+        """Restore all generators after this block, so that the user's later draws are unchanged."""
         states, tf = self.states(), sys.modules.get("tensorflow")
         seed = sys.modules["tensorflow.python.eager.context"].global_seed() if tf else None
         try:
@@ -85,7 +86,7 @@ class Generators:
 
 @contextmanager
 def seeding_new_generators() -> Iterator[None]:
-    """One that is made without a seed gets it from `random`, and not from the system."""
+    """Make generators that are created without a seed take one from `random`, and so repeat."""
     make, reseed, reseed_numpy = np.random.default_rng, random.Random.seed, np.random.seed
 
     def chosen(seed: Any) -> Any:
@@ -99,8 +100,8 @@ def seeding_new_generators() -> Iterator[None]:
         yield
 
 
-def hold_tensorflow(seed: int) -> None:
-    """This clears TensorFlow's caches, so it is slow."""
+def seed_tensorflow(seed: int) -> None:
+    """Set TensorFlow's global seed, if it is loaded. This clears its caches, so it is slow."""
     if tf := sys.modules.get("tensorflow"):
         tf.random.set_seed(seed)
 

@@ -1,4 +1,4 @@
-"""A pipeline as a tree of steps, each behind a proxy through which its calls are watched."""
+"""Represent a user's pipeline as a tree of steps, and intercept the calls of each step."""
 
 import copy
 import inspect
@@ -19,7 +19,7 @@ from augviz.runtime.users_code import described
 
 
 class Chain:
-    """Transforms that came as a list, or in a container that only calls them in turn."""
+    """Calls transforms in order. It stands in for a plain list or a Sequential."""
 
     def __init__(self, transforms: Sequence[Any]) -> None:
         self.transforms = list(transforms)
@@ -33,6 +33,8 @@ class Chain:
 
 @dataclass(frozen=True)
 class Step:
+    """A transform or container. Its `key` is its position, such as "2.1", and the root's is empty."""
+
     key: str
     transform: Any
     branches: tuple["Step", ...]
@@ -45,7 +47,7 @@ class Step:
 
     @property
     def name(self) -> str:
-        """Of its class or function. A Lambda goes by the function that it holds."""
+        """The name of its class or function. A Lambda is named after the function that it holds."""
         if isinstance(self.transform, OwnCode):
             return self.transform.name
         named = getattr(self.transform, "func", self.transform)
@@ -71,12 +73,13 @@ class Step:
             yield from branch.walk()
 
     def hidden(self) -> Iterator[tuple["Step", str]]:
-        """Each step that holds a container which it calls itself, with that attribute."""
+        """Yield each step that calls a container of its own, with the attribute that holds it."""
         for step in self.walk():
             held = {} if step.branches or not step.key else getattr(step.transform, "__dict__", {})
             yield from [(step, name) for name, each in held.items() if transforms_in(each)][:1]
 
     def outlined(self) -> Transform:
+        """Describe the step for the app, with the first sentence of its docstring as help."""
         words = (getattr(self.transform, "func", self.transform).__doc__ or "").strip()
         help = " ".join(words.partition("\n\n")[0].split()).partition(". ")[0][:200].rstrip(".")
         numbers = tuple(numbers_of(self.key, self.transform))
@@ -85,7 +88,7 @@ class Step:
         return Transform(self.key, self.name, help and f"{help}.", numbers, branches)
 
     def edited(self, edits: Edits) -> "Step":
-        """The user's own objects stay as they are."""
+        """Return a copy with the edited numbers. The user's own objects are not changed."""
         ids = ((id.partition(":"), value) for id, value in edits.numbers)
         numbers = {name: value for (key, _, name), value in ids if key == self.key}
         if self.branches:
@@ -99,15 +102,15 @@ class Step:
             raise DataError(f"{self.title} refuses these numbers: {described(error)}") from None
 
     def _remade(self, numbers: Mapping[str, Value]) -> Any:
-        """It draws from the generators that are held, and knows its Compose's formats of labels."""
+        """Rebuild the transform, keeping its seeded generators and its Compose's label formats."""
         fresh, own = remade(self.transform, numbers), getattr(self.transform, "__dict__", {})
         vars(fresh).update({k: v for k, v in own.items() if is_generator(v) or k == "processors"})
         return fresh
 
     def watched(self, watch: Callable[..., Any]) -> Any:
-        """`watch` takes this step's place, with the step, then its arguments and keywords.
+        """Return a proxy that calls `watch(step, arguments, keywords)` in place of the transform.
 
-        It changes a container, which must be a copy from `edited`.
+        This changes containers in place, so call it only on a copy from `edited`.
         """
         if self.branches:
             vars(self.transform)["transforms"] = [each.watched(watch) for each in self.branches]
@@ -126,7 +129,7 @@ class Step:
 
 
 def as_container(transform: Any) -> Any:
-    """PyTorch's and Keras's Sequential, and Keras's Pipeline, become a `Chain`."""
+    """Turn a list, a PyTorch or Keras Sequential, or a Keras Pipeline into a `Chain`."""
     library, name = type(transform).__module__.partition(".")[0], type(transform).__name__
     if isinstance(transform, list | tuple) or (library, name) == ("torch", "Sequential"):
         return Chain(transform)

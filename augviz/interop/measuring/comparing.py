@@ -22,7 +22,7 @@ from augviz.runtime.bundled import SAMPLES
 from augviz.sizes import Size
 
 _MOST_LEVELS, _MOST_OF_MASK, _MOST_BOX_PIXELS = 1.5, 0.03, 2
-"""The differences that rounding and edges explain."""
+"""The largest differences in pixels, masks and boxes that rounding and edges can explain."""
 _FEW_OUTPUTS, _FIRST_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS, _SECONDS = 4, 32, 96, 640, 1.5
 _FALSE_ALARMS = 1e-4
 _BOXES = np.array([[0.1, 0.15, 0.45, 0.55], [0.55, 0.5, 0.85, 0.9]])
@@ -38,7 +38,7 @@ class _Output(NamedTuple):
     levels: np.ndarray
     mask: np.ndarray | None
     boxes: np.ndarray | None
-    """[N, 4], with zeros for one that is gone."""
+    """An [N, 4] array. A box that was dropped is all zeros."""
 
     @property
     def digest(self) -> int:
@@ -46,9 +46,10 @@ class _Output(NamedTuple):
 
 
 def difference(theirs: Pipeline, policy: Policy) -> Difference:
-    """Pixel by pixel where each has only a few outputs, and otherwise as distributions.
+    """Compare a user's pipeline with a policy. Raise DataError if the pipeline does not run.
 
-    Raises DataError if theirs does not run.
+    If each side has only a few distinct outputs, they are compared pixel by pixel. Otherwise their
+    distributions are compared.
     """
     kinds = {"boxes", "masks"} - theirs.dropped
     ours = keeping_labels(policy) if kinds else policy
@@ -63,7 +64,7 @@ def difference(theirs: Pipeline, policy: Policy) -> Difference:
 
 
 def _photos(policy: Policy, kinds: set[str]) -> Iterator[Sample]:
-    """A wide one and a tall one, larger than any crop. Their middles lie between pixels."""
+    """Yield a wide and a tall photo, each larger than any crop and centred between pixels."""
     sizes = policy.canvases(policy.start_size) if policy.start_size else []
     side = max(64, 4 * math.ceil(0.3 * max((max(each) for each in sizes), default=0)))
     for name, size in (("astronaut", (side, side * 3 // 2)), ("coffee", (side * 3 // 2, side))):
@@ -78,7 +79,7 @@ def _photos(policy: Policy, kinds: set[str]) -> Iterator[Sample]:
 
 
 def _outputs(pipeline: Pipeline, sample: Sample, policy: Policy) -> Iterator[list[_Output]]:
-    """A batch of draws at a time."""
+    """Yield batches of outputs for one sample without end, each with new draws."""
     gain, offset = _to_levels(policy)
     for first in count(0, _FIRST_DRAWS):
         batch, outputs = [sample._replace(epoch=first + n) for n in range(_FIRST_DRAWS)], []
@@ -144,16 +145,21 @@ def _by_pixel(theirs: Sequence[_Output], ours: Sequence[_Output]) -> Difference:
 
 
 def _share_unlike(one: np.ndarray, other: np.ndarray) -> float:
-    """An edge may lie one pixel off, since the libraries round a mask's places in other ways."""
+    """Return the share of two masks that differs, allowing edges to be one pixel off.
+
+    The libraries round a mask's coordinates in different ways.
+    """
     around = sliding_window_view(np.pad(other, 1, "edge"), (3, 3))
     return float((around != one[..., None, None]).all(axis=(2, 3)).mean())
 
 
 class _Feature(NamedTuple):
+    """A statistic of an output, whose distribution is compared."""
+
     name: str
     unit: str
     slack: float
-    """What rounding and edges may change it by."""
+    """The largest change that rounding and edges can explain."""
 
 
 _BRIGHTNESS = _Feature("the brightness of a ninth of the picture", " levels", 2.5)
@@ -190,7 +196,7 @@ def _features(output: _Output) -> list[tuple[_Feature, float]]:
 def _by_distribution(
     theirs: list[list[tuple[_Feature, float]]], ours: list[list[tuple[_Feature, float]]]
 ) -> Difference:
-    """A Kolmogorov-Smirnov test of each feature, which overlooks a shift within its slack."""
+    """Run a Kolmogorov-Smirnov test on each feature, ignoring any shift within its slack."""
     features = [feature for (feature, _), _ in zip(theirs[0], ours[0], strict=False)]
     one, other = (
         np.sort([[v for _, v in row[: len(features)]] for row in own], axis=0).T
@@ -203,10 +209,10 @@ def _by_distribution(
             np.arange(1, draws + 1) - np.searchsorted(y, x + feature.slack, "right")
             for x, y in ((a, b), (b, a))
         )
-        if (fused_resize := max(each.max() for each in leads)) >= excess.get(feature, -draws):
-            excess[feature], gaps[feature] = fused_resize, float(np.abs(a - b).mean())
-    feature, fused_resize = excess.most_common(1)[0]
-    if fused_resize / draws <= np.sqrt(np.log(2 * len(features) / _FALSE_ALARMS) / draws):
+        if (largest := max(each.max() for each in leads)) >= excess.get(feature, -draws):
+            excess[feature], gaps[feature] = largest, float(np.abs(a - b).mean())
+    feature, largest = excess.most_common(1)[0]
+    if largest / draws <= np.sqrt(np.log(2 * len(features) / _FALSE_ALARMS) / draws):
         return Difference(True, f"Measured: {draws} draws of each show no difference.")
     words = f"over {draws} draws, {feature.name} differs by {gaps[feature]:.1f}{feature.unit}"
     return Difference(False, f"Measured: {words}.")

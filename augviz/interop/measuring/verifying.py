@@ -1,4 +1,4 @@
-"""Test each line of a translation by running both sides. Only what agrees stays equal."""
+"""Test a translation by running both sides. A transform stays "equal" only if they agree."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,11 +10,11 @@ from augviz.interop.messages import Transform
 from augviz.interop.own_pipeline import OwnPipeline
 from augviz.policy import Policy
 
-_IN_TURN = "Compose"
+_SEQUENCE = "Compose"
 
 
 def verified(own: OwnPipeline) -> Translation:
-    """Each step is measured alone, and then those that agree are measured together."""
+    """Translate a pipeline, measure each step alone, and then measure the steps together."""
     translation = own.translated()
     if own.reads_files:
         return translation.unmeasured("a dataset reads its own photos")
@@ -68,15 +68,15 @@ def _measured(own: OwnPipeline) -> Difference:
 
 
 def _sets_size(translation: Translation) -> bool:
-    """Such steps depend on one another, as a crop does on the resize before it."""
+    """Whether steps set the size. Such steps are measured together, as a crop needs its resize."""
     return bool(translation.missing) or "size" in translation.document
 
 
 def _units(own: OwnPipeline, transforms: Sequence[Transform]) -> Iterator[str]:
-    """The keys of the steps that run one after another. A choice is one."""
+    """Yield the keys of the steps that run one after another. A choice counts as one step."""
     for each in (each for each in transforms if each.key not in own.edits.off):
         is_certain = all(number.value == 1 for number in each.numbers if number.name == "p")
-        if each.branches and each.name == _IN_TURN and is_certain:
+        if each.branches and each.name == _SEQUENCE and is_certain:
             yield from _units(own, each.branches)
         else:
             yield each.key
@@ -85,7 +85,7 @@ def _units(own: OwnPipeline, transforms: Sequence[Transform]) -> Iterator[str]:
 def _step_keys(
     own: OwnPipeline, transforms: Sequence[Transform], within: str
 ) -> Iterator[tuple[str, str]]:
-    """A line's key, with its step's. Lines do not count the steps that are off."""
+    """Pair each report's key with its step's key. Reports do not count the steps that are off."""
     kept = (each for each in transforms if each.key not in own.edits.off)
     for number, each in enumerate(kept, start=1):
         yield (key := f"{within}{number}"), each.key

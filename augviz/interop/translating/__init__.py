@@ -1,1 +1,1 @@
-"""Translate a pipeline or a settings file into a policy. All of it is read as data."""
+"""Translate a whole pipeline or settings file into a policy, without running any of its code."""

@@ -1,4 +1,4 @@
-"""Tell whose settings a JSON or YAML file holds. No tag or name in it loads any code."""
+"""Recognise which library wrote a JSON or YAML file, and translate it. No code is ever loaded."""
 
 import json
 from collections.abc import Mapping
@@ -9,16 +9,15 @@ import yaml
 
 from augviz.errors import PolicyError
 from augviz.interop.importing.draft import Translation
-from augviz.interop.importing.items import item_saved, plain
-from augviz.interop.libraries.timm import importing as trainers
-from augviz.interop.libraries.ultralytics import importing
+from augviz.interop.importing.items import plain
+from augviz.interop.libraries.registry import LIBRARIES
 from augviz.interop.translating.pipelines import translate
 
 MAX_BYTES = 1_000_000
 
 
 class _Loader(yaml.SafeLoader):
-    """Older dumps tag their tuples."""
+    """A safe loader that also reads the `!!python/tuple` tag, which older files contain."""
 
     def construct_tuple(self, node: Any) -> list[Any]:
         return self.construct_sequence(node)
@@ -28,7 +27,7 @@ _Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_tupl
 
 
 def translate_file(content: bytes, name: str) -> Translation | None:
-    """None if it is meant to be a policy of augviz's own."""
+    """Translate a file's content. Return None if the file is already an augviz policy."""
     translation = _translated(content, name)
     return translation and translation.unmeasured("the file was read as data")
 
@@ -44,27 +43,25 @@ def _translated(content: bytes, name: str) -> Translation | None:
         raise PolicyError(
             f"{name} cannot be read as {'JSON' if is_json else 'YAML'}: {words}."
         ) from None
-    given = (
-        {key.lower(): _as_number(v) for key, v in document.items()}
-        if isinstance(document, Mapping)
-        else {}
-    )
-    if "transform" in given or "__class_fullname__" in given:
-        return translate(item_saved(given.get("transform", document)))
-    if given.keys() & {"mosaic", "hsv_h", "fliplr"}:
-        return importing.to_policy(given)
-    if given.keys() & {"aa", "reprob", "hflip"}:
-        return trainers.timm(given)
-    if is_json and given.keys() & {"steps", "version"}:
+    entries = document if isinstance(document, Mapping) else {}
+    for library in LIBRARIES.values():
+        if library.read_saved_pipeline and (pipeline := library.read_saved_pipeline(entries)):
+            return translate(pipeline)
+    settings = {key.lower(): _as_number(value) for key, value in entries.items()}
+    for library in LIBRARIES.values():
+        if library.settings_file and settings.keys() & library.settings_file.telltale_keys:
+            return library.settings_file.to_policy(settings)
+    if is_json and settings.keys() & {"steps", "version"}:
         return None
+    savers = " or ".join(each.title for each in LIBRARIES.values() if each.read_saved_pipeline)
+    trainers = " or ".join(each.title for each in LIBRARIES.values() if each.settings_file)
     raise PolicyError(
-        f"{name} is no policy in JSON, saved Albumentations pipeline, or args.yaml of Ultralytics "
-        "or timm."
+        f"{name} is no policy in JSON, saved {savers} pipeline, or args.yaml of {trainers}."
     )
 
 
 def _as_number(value: Any) -> Any:
-    """YAML 1.1 takes 1e-3 and None for text."""
+    """Convert strings such as "1e-3" and "None", which YAML 1.1 leaves as text."""
     if not isinstance(value, str):
         return value
     with suppress(ValueError):

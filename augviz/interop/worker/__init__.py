@@ -1,1 +1,1 @@
-"""What runs in the process that holds a user's code."""
+"""The code that runs beside a user's pipeline: in a worker process, or in a notebook's own."""

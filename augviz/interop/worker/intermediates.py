@@ -10,24 +10,25 @@ from augviz.interop.introspection import lines
 from augviz.interop.introspection.callers import OwnCode
 from augviz.interop.introspection.pictures import NoPicture, image_in, is_picture, values_of
 from augviz.interop.introspection.steps import Step
-from augviz.interop.messages import Order, Profile
-from augviz.interop.worker.running import Runner, Seen
+from augviz.interop.messages import Profile, Request
+from augviz.interop.worker.running import Runner, Snapshot
 from augviz.pipeline.received import Stage
 
 _Place = tuple[str, str, int]
-"""A step or line, a variable, and how often that came before."""
+"""A step or line, a variable's name, and the number of times that this pair has been seen."""
 
 
-def trail_of(runner: Runner, sample: Sample, order: Order, profile: Profile) -> list[Stage]:
-    """A stage for each time that the image's values change, or a line moves it.
+def stages_of(runner: Runner, sample: Sample, request: Request, profile: Profile) -> list[Stage]:
+    """Return a stage for each point at which the image's values change or a line moves its pixels.
 
-    A second run on another picture tells which variables hold the image, and which a mask.
+    A second run on a different picture tells the variables that hold the image from those that hold
+    a mask.
     """
-    first = _stages(runner, sample, order, profile)
-    if order.source and not order.source.origin.can_be_replaced:
+    first = _stages(runner, sample, request, profile)
+    if request.source and not request.source.origin.can_be_replaced:
         own = [each for each in first.values() if not each.code or len(each.means) == 3]
     else:
-        second = _stages(runner, sample._replace(image=200 - sample.image // 2), order, profile)
+        second = _stages(runner, sample._replace(image=200 - sample.image // 2), request, profile)
         own = [each for place, each in first.items() if not each.code or second.get(place) != each]
     stages: dict[object, Stage] = {}
     for each in own:
@@ -36,18 +37,20 @@ def trail_of(runner: Runner, sample: Sample, order: Order, profile: Profile) -> 
     return list(stages.values())
 
 
-def _stages(runner: Runner, sample: Sample, order: Order, profile: Profile) -> dict[_Place, Stage]:
+def _stages(
+    runner: Runner, sample: Sample, request: Request, profile: Profile
+) -> dict[_Place, Stage]:
     found: dict[_Place, Stage] = {}
-    turns: Counter[tuple[str, str]] = Counter()
+    visits: Counter[tuple[str, str]] = Counter()
 
     calls: list[object] = []
 
     def add(stage: Stage, variable: str = "") -> None:
-        turns[stage.name, variable] += 1
-        if not (calls and calls[0] in calls[1:]):  # or a second view has begun
-            found[stage.name, variable, turns[stage.name, variable]] = stage
+        visits[stage.name, variable] += 1
+        if not (calls and calls[0] in calls[1:]):  # stop once a second view begins
+            found[stage.name, variable, visits[stage.name, variable]] = stage
 
-    def after_step(step: Step, before: Seen, after: Seen) -> Any:
+    def after_step(step: Step, before: Snapshot, after: Snapshot) -> Any:
         if not found:
             add(Stage.of("the source", before.values))
         if not isinstance(step.transform, OwnCode):
@@ -56,15 +59,16 @@ def _stages(runner: Runner, sample: Sample, order: Order, profile: Profile) -> d
             add(Stage.of(step.title, after.values))
         return profile.scales.get(step.key)
 
-    def after_line(line: lines.Line, variables: dict[str, Any]) -> None:
+    def after_line(line: lines.SourceLine, variables: dict[str, Any]) -> None:
         if "return" not in variables and "=" not in line.code:
             return
         for name in dict.fromkeys([*re.findall(r"\w+", line.code.partition("=")[0]), "return"]):
             value = variables.get(name)
             if is_picture(image := image_in(value) if name == "return" else value):
-                with suppress(NoPicture, OSError, ValueError):  # its file may be closed
+                # A PIL image's file may be closed by now.
+                with suppress(NoPicture, OSError, ValueError):
                     add(Stage.of(line.name, values_of(image), line.code or "..."), name)
 
     with lines.following(after_line):
-        runner.run(sample, order, profile, after_step)
+        runner.run(sample, request, profile, after_step)
     return found

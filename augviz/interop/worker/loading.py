@@ -18,29 +18,35 @@ from augviz.interop.address import Address
 from augviz.interop.introspection import constructors
 from augviz.interop.introspection.loaders import Named, is_for_training, parts_of
 from augviz.interop.worker import statements
-from augviz.interop.worker.scripts import Run
+from augviz.interop.worker.scripts import ScriptRun
 from augviz.runtime import worker
 from augviz.runtime.users_code import described, is_users, new_module
 
 T = TypeVar("T")
 _SETTING = re.compile(r"split|mode|phase|stage|(is_)?train(ing)?|args|cfg|config|(\w+_)?size")
-"""A first parameter that is no image."""
+"""If a function's first parameter has such a name, the function builds a pipeline."""
 
 
 class Found(NamedTuple):
+    """The pipelines in a user's file."""
+
     pipelines: list[Named]
     notes: tuple[str, ...] = ()
-    """On how far the script got."""
+    """Sentences that say how far the script ran."""
 
 
 def find(address: Address, then: Callable[[Found], T]) -> T:
-    """If the script reaches its training, the worker's task ends with `then`'s result there."""
-    sys.dont_write_bytecode = True  # which tells saves apart only by the second
-    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or its import goes online
+    """Run the user's file, and return `then(found)`.
+
+    If the script reaches its training, this does not return. `then` is called from inside the
+    script, and its result ends the worker's task.
+    """
+    sys.dont_write_bytecode = True  # cached bytecode would miss a second save within one second
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # otherwise its import goes online
     sys.argv = [address.place, *address.arguments]
     sys.path.insert(0, str(Path.cwd()))
     expression = _parsed(address.name) if address.name else None
-    run = Run(lambda: worker.finish_here(lambda: then(found())))
+    run = ScriptRun(lambda: worker.finish_here(lambda: then(found())))
     module = ModuleType("none")
 
     def found() -> Found:
@@ -79,7 +85,10 @@ def users_modules() -> Iterator[ModuleType]:
 
 
 def _prepared(file: Path, expression: ast.expr | None) -> tuple[ModuleType, Callable[[], None]]:
-    """A file is imported, unless the name is only made when it runs as a script."""
+    """Return the file's module and a function that executes it.
+
+    The file runs as an import, unless the wanted name only exists when it runs as a script.
+    """
     if not file.is_file():
         raise DataError(f"Cannot load {file}: there is no such file.")
     tree, is_script = ast.parse(file.read_bytes(), file), True
@@ -94,7 +103,7 @@ def _prepared(file: Path, expression: ast.expr | None) -> tuple[ModuleType, Call
 
 
 def _pipelines(
-    address: Address, expression: ast.expr | None, module: ModuleType, run: Run
+    address: Address, expression: ast.expr | None, module: ModuleType, run: ScriptRun
 ) -> list[Named]:
     label, is_script = address.label, module.__name__ == "__main__"
     made = run.found(vars(module)) if is_script else []
@@ -115,7 +124,7 @@ def _pipelines(
     return parts_of(Named(thing, address.name)) or [_as_transform(thing, address)]
 
 
-def _notes(run: Run, pipelines: list[Named]) -> tuple[str, ...]:
+def _notes(run: ScriptRun, pipelines: list[Named]) -> tuple[str, ...]:
     if run.failure:
         return (f"The script failed, so only what it had made by then was found. {run.failure}",)
     stop = (
@@ -161,7 +170,10 @@ def _parsed(name: str) -> ast.expr:
 
 
 def _evaluated(node: ast.expr, shared: Mapping[str, Any], label: str, calls: bool = True) -> Any:
-    """If it `calls`, a function or class that takes nothing is taken to make the pipeline."""
+    """Evaluate a name such as `config.transforms[0]` or `build("train")`.
+
+    With `calls`, a class, or a function that needs no arguments, is called to build the pipeline.
+    """
     match node:
         case ast.Name(name):
             found = _member(shared, name, label)
@@ -178,7 +190,7 @@ def _evaluated(node: ast.expr, shared: Mapping[str, Any], label: str, calls: boo
 
 
 def _literal(node: ast.expr) -> Any:
-    """A shell takes the quotes off "train", so a bare word is text."""
+    """Read an argument. A bare word is a string, because a shell strips the quotes from "train"."""
     try:
         return node.id if isinstance(node, ast.Name) else ast.literal_eval(node)
     except (ValueError, TypeError):

@@ -1,4 +1,4 @@
-"""Where the worker is, kept in a file so that it can be read after a hang or a crash."""
+"""Record in a file which step the worker is running, so that a hang or a crash can be located."""
 
 from io import BytesIO
 from itertools import count
@@ -9,20 +9,21 @@ _WIDTH = 80
 
 
 class Progress(NamedTuple):
-    turn: int = 0
+    number: int = 0
+    """Counts the updates, so that a watcher can tell progress from a hang."""
     row: int = 0
     key: str = ""
 
 
 class ProgressFile:
     def __init__(self, path: Path | None) -> None:
-        """Code that runs in the user's own process has nobody to watch it, and no path."""
+        """`path` is None for code that runs in the user's own process, which nobody watches."""
         self._file = path.open("r+b", buffering=0) if path else BytesIO()
-        self._turns, self.row = count(1), 0
+        self._numbers, self.row = count(1), 0
 
     def note(self, key: str) -> None:
         self._file.seek(0)
-        self._file.write(f"{next(self._turns)} {self.row} {key}".encode().ljust(_WIDTH)[:_WIDTH])
+        self._file.write(f"{next(self._numbers)} {self.row} {key}".encode().ljust(_WIDTH)[:_WIDTH])
 
 
 def read_progress(path: Path) -> Progress:

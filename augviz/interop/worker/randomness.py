@@ -1,4 +1,8 @@
-"""Find what is wrong with a pipeline's draws beyond one sample: in workers, epochs and graphs."""
+"""Find faults of randomness that one sample cannot show.
+
+Examples are loader workers that repeat each other's draws, epochs that repeat, and draws that are
+frozen into a TensorFlow graph.
+"""
 
 import re
 from collections.abc import Callable
@@ -10,11 +14,11 @@ from augviz.interop.introspection.loaders.base import Fetch
 from augviz.interop.introspection.loaders.datasets import Indexed
 from augviz.interop.introspection.loaders.tf_data import TfData, can_be_mapped
 from augviz.interop.introspection.outputs import digest_of
-from augviz.interop.introspection.reading import Reading
+from augviz.interop.introspection.reading import ReadLog
 from augviz.interop.introspection.seeding import Generators
 from augviz.interop.introspection.steps import Step
-from augviz.interop.libraries.generic.datasets import Datasets
-from augviz.interop.libraries.generic.functions import Library
+from augviz.interop.libraries.generic.datasets import DatasetAdapter
+from augviz.interop.libraries.generic.functions import Adapter
 from augviz.pipeline.received import Randomness, Repeat
 from augviz.runtime.lazy import tf
 from augviz.runtime.users_code import described
@@ -24,13 +28,13 @@ _TRIES = 16
 
 
 def examine(
-    found: Named, library: Library, generators: Generators, index: int, run: Callable[[], Any]
+    found: Named, adapter: Adapter, generators: Generators, index: int, run: Callable[[], Any]
 ) -> Randomness:
-    """`run` takes one sample through it, and `index` is that sample's in a dataset."""
-    names = [step.title for step in library.root.walk() if _is_random(step)]
+    """Test a pipeline's randomness. `run` runs one sample, which is at `index` in a dataset."""
+    names = [step.title for step in adapter.root.walk() if _is_random(step)]
     earlier: list[object] = [None]
 
-    def after(line: lines.Line, _: object) -> None:
+    def after(line: lines.SourceLine, _: object) -> None:
         digests = generators.digests()
         has_drawn = earlier[0] not in (None, digests) and _DRAWS.search(line.code)
         names.extend([line.name] if has_drawn or "stateless_" in line.code else [])
@@ -39,13 +43,13 @@ def examine(
     with lines.following(after):
         result = run()
     facts = Randomness(is_for_training(found), next(iter(names), ""), found.is_augmented_later)
-    loader = library.loader if isinstance(library, Datasets) else None
+    loader = adapter.loader if isinstance(adapter, DatasetAdapter) else None
     if isinstance(loader, TfData):
         return _of_tf_data(facts, loader, generators, index)
     if isinstance(loader, Indexed):
         return _of_workers(facts, loader, generators, index)
-    if result == "EagerTensor" and can_be_mapped(library.function, library.arguments):
-        mapped = TfData(tf.data.Dataset.from_tensors(library.arguments).map(library.function))
+    if result == "EagerTensor" and can_be_mapped(adapter.function, adapter.arguments):
+        mapped = TfData(tf.data.Dataset.from_tensors(adapter.arguments).map(adapter.function))
         return facts._replace(frozen_at=_frozen_line(mapped, generators, 0))
     return facts._replace(unchecked=(_ONLY_A_TRANSFORM,))
 
@@ -64,7 +68,7 @@ def _is_random(step: Step) -> bool:
 
 
 def _fetch(generators: Generators, index: int, seed: int) -> Fetch:
-    return Fetch(index, 0, seed, generators, Reading(keeps_pixels=False))
+    return Fetch(index, 0, seed, generators, ReadLog(keeps_pixels=False))
 
 
 def _of_workers(
@@ -79,8 +83,8 @@ def _of_workers(
     def varies_with(name: str) -> bool:
         digests = set()
         for seed in range(_TRIES):
-            generators.hold(seed // 4)
-            generators.hold(_TRIES + seed, [name])
+            generators.reseed(seed // 4)
+            generators.reseed(_TRIES + seed, [name])
             digests.add((seed // 4, digest_of(source.fetch(_fetch(generators, index, 0)))))
         return len(digests) > _TRIES // 4
 
@@ -97,11 +101,11 @@ def _of_workers(
 
 def _of_tf_data(facts: Randomness, data: TfData, generators: Generators, index: int) -> Randomness:
     def before_caches(seed: int) -> tuple[int, ...]:
-        generators.hold(seed)
+        generators.reseed(seed)
         return tuple(data.before_caches(_fetch(generators, index, seed)))
 
     def output(seed: int) -> int:
-        generators.hold(seed)
+        generators.reseed(seed)
         return digest_of(data.fetch(_fetch(generators, index, seed)))
 
     is_cached = data.has_cache and len(set(map(before_caches, range(_TRIES)))) > 1
@@ -118,16 +122,19 @@ def _of_tf_data(facts: Randomness, data: TfData, generators: Generators, index: 
 
 
 def _frozen_line(data: TfData, generators: Generators, index: int) -> str:
-    """The first that draws from Python's or NumPy's generators while a graph would be traced."""
+    """Name the first line that draws from Python or NumPy while a graph would be traced.
+
+    Such a draw happens only once, so every sample gets the same value.
+    """
     names, found = generators.of_python, list[str]()
-    generators.hold(0, names)
+    generators.reseed(0, names)
     at_first = generators.digests(names)
 
-    def after(line: lines.Line, _: object) -> None:
+    def after(line: lines.SourceLine, _: object) -> None:
         if data.is_in_graph and _DRAWS.search(line.code) and generators.digests(names) != at_first:
             found.append(line.name)
         if data.is_in_graph:
-            generators.hold(0, names)
+            generators.reseed(0, names)
 
     with lines.following(after):
         data.fetch(_fetch(generators, index, 0))

@@ -1,4 +1,4 @@
-"""Take one sample through a pipeline's own call, watching each step."""
+"""Run one sample through a user's pipeline, and record what each step does."""
 
 import copy
 import time
@@ -28,76 +28,76 @@ from augviz.interop.introspection.pictures import (
 )
 from augviz.interop.introspection.seeding import Generators
 from augviz.interop.introspection.steps import Step
-from augviz.interop.libraries.generic.datasets import Datasets
-from augviz.interop.libraries.generic.functions import Library, Turn
-from augviz.interop.messages import Call, Edits, Order, Outcome, Profile, Scale
+from augviz.interop.libraries.generic.datasets import DatasetAdapter
+from augviz.interop.libraries.generic.functions import Adapter, SampleContext
+from augviz.interop.messages import Edits, Outcome, Profile, Request, Scale, StepCall
 from augviz.interop.worker.progress import ProgressFile
 from augviz.pipeline import Change
 from augviz.pipeline.received import Received
 from augviz.runtime.users_code import described
 
 
-class Seen(NamedTuple):
-    """An image between two steps."""
+class Snapshot(NamedTuple):
+    """The image as it is between two steps."""
 
     values: np.ndarray
     scale: Scale
-    holder: str
-    """Its type."""
+    image_type: str
+    """Such as "Tensor of float32"."""
     views: int
 
     @property
     def digest(self) -> tuple[object, ...]:
         return self.values.shape, zlib.crc32(self.values.tobytes())
 
-    def equals(self, other: "Seen") -> bool:
-        return self.holder == other.holder and np.array_equal(self.values, other.values)
+    def equals(self, other: "Snapshot") -> bool:
+        return self.image_type == other.image_type and np.array_equal(self.values, other.values)
 
 
-Look = Callable[[Step, Seen, Seen], Scale | None]
-"""Sees a step's input and output, and gives the output's scale if that is a new one."""
+Look = Callable[[Step, Snapshot, Snapshot], Scale | None]
+"""A callback that gets a step with its input and output, and returns the new scale, if any."""
 
 
 class _Ended(BaseException):
-    """The last step that was asked for has run. A user's own code would fail without the rest."""
+    """Raised after the last requested step, since the user's code could fail without the others."""
 
 
-def naming(sample: Sample) -> str:
+def sample_title(sample: Sample) -> str:
     return f"{sample.name or 'the sample'} (epoch {sample.epoch})"
 
 
 class Runner:
-    """A step that fails is noted and passed over, so that the others can still be seen."""
+    """Runs samples through a pipeline. A step that fails is recorded and skipped."""
 
     def __init__(
-        self, library: Library, generators: Generators, edits: Edits, progress: ProgressFile
+        self, adapter: Adapter, generators: Generators, edits: Edits, progress: ProgressFile
     ) -> None:
-        self._root, self._library, self._off = library.root.edited(edits), library, edits.off
+        self._root, self._adapter, self._off = adapter.root.edited(edits), adapter, edits.off
         self._call, self._progress = self._root.watched(self._watch), progress
         self._generators, self._has_own_code = generators, isinstance(self._root.transform, Caller)
 
     def run(
-        self, sample: Sample, order: Order, profile: Profile, look: Look | None = None
+        self, sample: Sample, request: Request, profile: Profile, look: Look | None = None
     ) -> Outcome:
-        self._sample, self._order, self._habits, self._look = sample, order, profile, look
-        self._calls: list[Call] = []
-        self._turns: Counter[str] = Counter()
-        self._has_ended, self._watching = order.upto == "", 0.0
+        self._sample, self._request, self._profile, self._look = sample, request, profile, look
+        self._calls: list[StepCall] = []
+        self._call_counts: Counter[str] = Counter()
+        self._has_ended, self._watching = request.upto == "", 0.0
         self._report = Received(sample, sample.image)
-        self._latest, self._on_labels = Seen(sample.image, Scale(), "file", 1), set[object]()
+        self._latest, self._on_labels = Snapshot(sample.image, Scale(), "file", 1), set[object]()
         self._has_mask = sample.labels.mask is not None
-        library = self._library
-        library.use(profile.form)
-        image = library.forms[profile.form](sample.image.copy())
-        self._scale = Scale(255.0) if library.is_unit(image) else Scale()
-        turn = Turn(self._seed_of(""), self._generators, order.source)
+        adapter = self._adapter
+        adapter.use(profile.form)
+        image = adapter.forms[profile.form](sample.image.copy())
+        self._scale = Scale(255.0) if adapter.is_unit_range(image) else Scale()
+        context = SampleContext(self._seed_of(""), self._generators, request.source)
         started, done = time.perf_counter(), Returned(sample.image, Labels())
         try:
             if self._has_ended and self._has_own_code:
                 done, self._scale = Returned(sample.image, sample.labels), Scale()
             else:
                 with seeding.seeding_new_generators():
-                    returned = library.call(self._call, image, sample, turn)
+                    returned = adapter.call(self._call, image, sample, context)
                 values_of(image_in(returned.image))
                 done = returned
         except _Ended:
@@ -109,44 +109,45 @@ class Runner:
         return self._outcome(done)
 
     def _outcome(self, done: Returned) -> Outcome:
-        image, labels, order = image_in(done.image), done.labels, self._order
+        image, labels, request = image_in(done.image), done.labels, self._request
         values = values_of(image)
         if labels.mask is not None and labels.mask.shape != values.shape[:2]:
             labels = labels._replace(mask=None)
             self._fail(self._root, NoPicture("a mask and an image of two sizes"))
-        calls = {call.key: call for call in self._calls}  # of one that is repeated, the last
-        idle = [Call(step.key) for step in self._root.branches]
+        calls = {call.key: call for call in self._calls}  # a repeated step keeps its last call
+        idle = [StepCall(step.key) for step in self._root.branches]
         received = self._report._replace(
             sample=self._sample._replace(image=as_levels(values, self._scale), labels=labels),
-            values=values if order.keeps_values else values[:0],
-            description=description_of(image, values) if order.upto is None else "",
-            raw=done.raw if order.keeps_values else self._report.raw,
+            values=values if request.keeps_values else values[:0],
+            description=description_of(image, values) if request.upto is None else "",
+            raw=done.raw if request.keeps_values else self._report.raw,
         )
-        if isinstance(self._library, Datasets) and order.source and order.keeps_values:
+        if isinstance(self._adapter, DatasetAdapter) and request.source and request.keeps_values:
             received = received._replace(
-                is_composite=self._library.is_composite(order.source),
-                alters_source=self._library.reading.has_altered_a_store,
+                is_composite=self._adapter.is_composite(request.source),
+                alters_source=self._adapter.reading.has_altered_memory,
             )
         return Outcome(received, [*calls.values()] or idle, type(image).__name__)
 
     def _watch(self, step: Step, arguments: Any, keywords: dict[str, Any]) -> Any:
+        """Handle a call of a step: skip it, or seed it, run it and record the result."""
         entered, earlier = time.perf_counter(), len(self._calls)
         is_own_code = isinstance(step.transform, OwnCode)
         if step.key and not is_own_code:
-            arguments, keywords = self._library.entering(arguments, keywords)
-        on = self._order.changes.get(step.key, Change()).on
-        is_fixed = is_own_code or step.key in self._habits.converters
+            arguments, keywords = self._adapter.step_inputs(arguments, keywords)
+        on = self._request.changes.get(step.key, Change()).on
+        is_fixed = is_own_code or step.key in self._profile.converters
         is_off = (on is False or step.key in self._off) and not is_fixed
-        result, call = _passed_on(arguments, keywords), Call(step.key)
+        result, call = _passed_on(arguments, keywords), StepCall(step.key)
         is_idle = is_off or bool(step.key and self._has_ended)
         if is_idle and self._has_own_code:
-            self._draw_in_vain(step, arguments, keywords)
-        elif not is_idle and step.key in self._order.stuck:
-            call = Call(step.key, failure=self._order.stuck[step.key])
+            self._consume_draws(step, arguments, keywords)
+        elif not is_idle and step.key in self._request.stuck:
+            call = StepCall(step.key, failure=self._request.stuck[step.key])
             self._note(step, call.failure)
         elif not is_idle:
-            self._hold(step)
-            with _certain(step.transform, bool(on)):
+            self._reseed(step)
+            with _forced_on(step.transform, bool(on)):
                 if step.branches or not step.key:
                     self._watching += time.perf_counter() - entered
                     result = step.transform(*arguments, **keywords)
@@ -155,7 +156,7 @@ class Runner:
                     result, call = self._called(step, arguments, keywords, result)
         if len(self._calls) == earlier and step.key:
             self._calls.append(call)
-        self._has_ended |= step.key == self._order.upto
+        self._has_ended |= step.key == self._request.upto
         self._watching += time.perf_counter() - entered - call.seconds
         if self._has_ended and self._has_own_code and step.key and not is_own_code:
             raise _Ended
@@ -163,19 +164,20 @@ class Runner:
 
     def _called(
         self, step: Step, arguments: tuple[Any, ...], keywords: dict[str, Any], given: Any
-    ) -> tuple[Any, Call]:
+    ) -> tuple[Any, StepCall]:
+        """Call one transform. If it fails, return `given`, its unchanged input."""
         is_own_code = isinstance(step.transform, OwnCode)
         try:
             before = self._latest if is_own_code else self._seen_before(given)
             labels = _digest_of_labels(given)
             started = time.perf_counter()
-            result, drawn = self._library.invoke(step.transform, arguments, keywords)
+            result, drawn = self._adapter.call_step(step.transform, arguments, keywords)
             seconds = time.perf_counter() - started
             if before is None and not is_picture(image_in(result)):
-                return result, Call(step.key, True, seconds=seconds)
+                return result, StepCall(step.key, True, seconds=seconds)
             before, after = before or self._latest, self._seen(result)
         except (Exception, SystemExit) as error:
-            return given, Call(step.key, failure=self._fail(step, error))
+            return given, StepCall(step.key, failure=self._fail(step, error))
         is_changed = not before.equals(after)
         if is_on_labels := self._is_on_labels(before) and not is_own_code:
             self._on_labels.add(after.digest)
@@ -184,33 +186,34 @@ class Runner:
             scale = (self._look or self._known_scale)(step, before, after)
             self._scale = scale if scale and is_changed else self._scale
             self._latest = after._replace(scale=self._scale)
-            if self._has_own_code:  # which may go on to change it in place
+            if self._has_own_code:  # the user's code may later change the image in place
                 self._latest = self._latest._replace(values=after.values.copy())
         fired = is_changed or labels != _digest_of_labels(result)
         values = tuple((key, float(v)) for key, v in drawn.items() if fired and _is_amount(v))
         only_labels = fired and (is_on_labels or not is_changed)
-        return result, Call(step.key, fired, values, seconds, "", after.holder, only_labels)
+        return result, StepCall(step.key, fired, values, seconds, "", after.image_type, only_labels)
 
-    def _known_scale(self, step: Step, *_: Seen) -> Scale | None:
-        return self._habits.scales.get(step.key)
+    def _known_scale(self, step: Step, *_: Snapshot) -> Scale | None:
+        return self._profile.scales.get(step.key)
 
-    def _seen_before(self, given: Any) -> Seen | None:
-        """None if the user's own code gives this step something else, such as a file's name."""
+    def _seen_before(self, given: Any) -> Snapshot | None:
+        """Snapshot a step's input. Return None if it is no image but, say, a file's name."""
         if self._has_own_code and not is_picture(image_in(given)):
             return None
         seen = self._seen(given)
         if self._has_own_code and not (self._is_on_labels(seen) or seen.equals(self._latest)):
             self._scale = new_scale("", *self._latest[:2], seen.values) or self._scale
-        return seen._replace(values=seen.values.copy(), scale=self._scale)  # it may work in place
+        # Copied, since the step may work in place.
+        return seen._replace(values=seen.values.copy(), scale=self._scale)
 
-    def _seen(self, data: Any) -> Seen:
+    def _seen(self, data: Any) -> Snapshot:
         views = views_in(data)
         values, *_ = map(values_of, views)
         kind = "PIL image" if isinstance(views[0], Image.Image) else type(views[0]).__name__
-        holder = f"{kind} of {values.dtype}"
-        return Seen(values, self._scale, holder, len(views))
+        image_type = f"{kind} of {values.dtype}"
+        return Snapshot(values, self._scale, image_type, len(views))
 
-    def _is_on_labels(self, given: Seen) -> bool:
+    def _is_on_labels(self, given: Snapshot) -> bool:
         """Whether the user's own code has called a step on the mask alone."""
         if not (self._has_own_code and self._has_mask and given.values.shape[2] == 1):
             return False
@@ -218,26 +221,28 @@ class Runner:
         return is_mask or given.digest in self._on_labels
 
     def _seed_of(self, key: str) -> int:
-        names = int(self._order.seed), int(self._sample.epoch), int(self._sample.id)
-        return seeding.seed_of(*names, key, self._turns[key] if key else 0)
+        names = int(self._request.seed), int(self._sample.epoch), int(self._sample.id)
+        return seeding.seed_of(*names, key, self._call_counts[key] if key else 0)
 
-    def _hold(self, step: Step) -> None:
-        """Each step has draws of its own, so switching one off holds the others'.
+    def _reseed(self, step: Step) -> None:
+        """Give the step its own seed, so that switching one step off leaves the others' draws
+        alone.
 
-        Not so within a user's own code, which may seed two calls alike on purpose.
+        Steps within a user's own code are not reseeded, because that code may give two calls the
+        same seed on purpose.
         """
         self._progress.note(step.key)
-        self._turns[step.key] += 1
+        self._call_counts[step.key] += 1
         if step.key and self._has_own_code:
             return
         is_keras = type(step.transform).__module__.startswith("keras.")
         is_spared = step.branches or (is_keras and not hasattr(step.transform, "function"))
         if self._has_own_code or not is_spared:
-            seeding.hold_tensorflow(self._seed_of(step.key))
-        self._generators.hold(self._seed_of(step.key))
+            seeding.seed_tensorflow(self._seed_of(step.key))
+        self._generators.reseed(self._seed_of(step.key))
 
-    def _draw_in_vain(self, step: Step, arguments: Any, keywords: dict[str, Any]) -> None:
-        """So that the steps after one that is off get the draws that they had."""
+    def _consume_draws(self, step: Step, arguments: Any, keywords: dict[str, Any]) -> None:
+        """Run a step that is off and discard the result, so that later steps keep their draws."""
         kept = self._calls, self._latest, self._scale, self._report, self._look
         self._calls, self._look = [], None
         with suppress(Exception, _Ended):
@@ -245,7 +250,7 @@ class Runner:
         self._calls, self._latest, self._scale, self._report, self._look = kept
 
     def _fail(self, step: Step, error: BaseException) -> str:
-        where, title = naming(self._sample), step.title if step.key else "The pipeline"
+        where, title = sample_title(self._sample), step.title if step.key else "The pipeline"
         words = f"{title} failed on {where}: {described(error)}"
         if isinstance(error, NoPicture):
             words = f"{title} returned {error} on {where}."
@@ -261,7 +266,7 @@ class Runner:
 
 
 def _passed_on(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """What a step would return if it did nothing."""
+    """Return what a step would return if it did nothing."""
     if not arguments:
         return {key: value for key, value in keywords.items() if key != "force_apply"}
     return arguments if arguments[1:] else arguments[0]
@@ -273,7 +278,8 @@ def _digest_of_labels(data: Any) -> int:
 
 
 @contextmanager
-def _certain(transform: Any, is_wanted: bool) -> Iterator[None]:
+def _forced_on(transform: Any, is_wanted: bool) -> Iterator[None]:
+    """Set a transform's probability `p` to 1 within this block, if `is_wanted`."""
     chance = getattr(transform, "__dict__", {}).get("p")
     is_wanted &= isinstance(chance, float)
     if is_wanted:

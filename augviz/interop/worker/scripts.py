@@ -1,7 +1,7 @@
 """Run a user's script as Python would, and stop it where training begins.
 
-The script is not unwound there, since a `finally` might save a checkpoint over a good one. The
-worker goes on with its own work inside the script's last call, and never returns to it.
+No exception is raised to stop it, since a `finally` block might save a checkpoint over a good one.
+The worker does its own work inside the script's last call, and never returns from it.
 """
 
 import inspect
@@ -40,7 +40,7 @@ _TRAINING = {
     "gradient": ("tensorflow.python.eager.backprop",),
     "start_processes": ("torch",),
 }
-"""Functions that begin training, with the libraries that have them."""
+"""The names of functions that begin training, each with the modules that define it."""
 _OVERWRITING = {
     "save": ("torch.serialization", "keras.src.models"),
     "save_weights": ("keras.src.models",),
@@ -50,31 +50,31 @@ _OVERWRITING = {
 }
 """Functions that could destroy the results of an earlier run."""
 _CLOCK_SLACK = 0.02
-"""Files are stamped by a coarser clock."""
+"""Seconds of tolerance, because file times come from a coarser clock than `time.time`."""
 _PATIENCE = 20
 """Seconds that a script may spend in a loop that does not train."""
 _ROLES = {"x": True, "train_dataloaders": True, "validation_data": False, "val_dataloaders": False}
-"""Whether each of these arguments of `fit` is for training."""
+"""The arguments of `fit` that take data, and whether each is for training."""
 
 
 class _Made(NamedTuple):
     thing: Any
     name: str
-    """By the statement that made it."""
+    """The variable or function in the statement that created the object."""
 
 
-class Run:
-    """Its `on_call` is to be Python's trace function while the script runs."""
+class ScriptRun:
+    """Watches a running script. Install `on_call` as Python's trace function."""
 
     def __init__(self, stop: Callable[[], object]) -> None:
-        """`stop` does not return."""
+        """`stop` is called where training begins, and must not return."""
         self._stop, self._pid = stop, os.getpid()
         self._made: dict[int, _Made] = {}
         self._measured: set[int] = set()
         self._drawn: dict[int, Any] = {}
         self._trained: list[Named] = []
         self.variables: dict[str, Any] = {}
-        """Of the user's functions that were running at the stop."""
+        """The local variables of the user's functions that were running when the script stopped."""
         self.stopped_at = self.failure = ""
         self._started, self._deadline = time.time() - _CLOCK_SLACK, math.inf
         self.augments_elsewhere = False
@@ -93,7 +93,7 @@ class Run:
             self._stop_at(frame)
 
     def found(self, shared: Mapping[str, Any]) -> list[Named]:
-        """Its loaders. Where it made none, its datasets, or else its Composes."""
+        """Return the script's loaders. If it made none, return its datasets, or else its Composes."""
         if self._trained:
             return [each._replace(name=self._name_of(each, shared)) for each in self._trained]
         named = dict(_flattened({**shared, **self.variables}))
@@ -126,6 +126,7 @@ class Run:
             self._made[id(thing)] = _Made(thing, name or "")
 
     def _spare_files(self, frame: FrameType) -> None:
+        """Stop the script if this call would overwrite or delete files from before it started."""
         caller = frame.f_back
         if frame.f_code.co_name == "rmtree" and not (
             caller and is_users(caller.f_code.co_filename)
@@ -136,7 +137,7 @@ class Run:
                 self._stop_at(frame, os.fspath(given))
 
     def _trains(self, frame: FrameType) -> bool:
-        """One look at a batch does not, and neither does a pass for the mean and deviation."""
+        """Whether this iteration begins training. Peeking at a batch or computing a mean does not."""
         own, caller = frame.f_locals.get("self"), frame.f_back
         if frame.f_code.co_name == "__next__":
             is_iterator = is_a(own, "torch", "_BaseDataLoaderIter") or is_a(
@@ -154,7 +155,7 @@ class Run:
         if not (caller and is_loader(own)):
             return False
         if not is_users(caller.f_code.co_filename):
-            return not is_tf_data(own)  # Keras goes through one to adapt a layer
+            return not is_tf_data(own)  # Keras iterates over a tf.data.Dataset to adapt a layer
         if (purpose := statements.purpose_of_loop(caller)) == "statistics":
             self._measured.add(id(own))
         self._deadline = math.inf if purpose == "peek" else time.time() + _PATIENCE
@@ -165,7 +166,7 @@ class Run:
         return purpose == "training"
 
     def _is_baseline(self, loader: Any) -> bool:
-        """An evaluation that comes before the training loader has been made."""
+        """Whether this is an evaluation that runs before the training loader has been made."""
         others = (e for e in self._made.values() if is_loader(e.thing) and e.thing is not loader)
         is_scoring = is_a(loader, "torch") and not sys.modules["torch"].is_grad_enabled()
         return is_scoring and not any(is_for_training(Named(*each)) for each in others)
@@ -228,7 +229,7 @@ def _is_compose(thing: Any) -> bool:
 
 
 def _outermost(things: list[Any]) -> list[Any]:
-    """Without those that another is made of."""
+    """Drop the objects that are part of another, such as the dataset inside a Subset."""
 
     def parts(thing: Any) -> list[Any]:
         if is_tf_data(thing):
@@ -253,7 +254,7 @@ def _flattened(variables: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _users_frames(frame: FrameType | None) -> Iterator[FrameType]:
-    """The innermost first."""
+    """Yield the stack frames that run the user's code, the innermost first."""
     while frame:
         if is_users(frame.f_code.co_filename):
             yield frame

@@ -1,4 +1,4 @@
-"""A pipeline, with its edits, as its library's code."""
+"""Write a user's pipeline, with its edits, as Python code in its own library."""
 
 import ast
 import inspect
@@ -11,24 +11,16 @@ from typing import Any
 
 from augviz.interop.introspection.arguments import arguments_of, defaults_of, is_default
 from augviz.interop.introspection.steps import Chain, Step
-
-_HOMES = {
-    "albumentations": ("A", "import albumentations as A"),
-    "torchvision.transforms.v2": ("v2", "from torchvision.transforms import v2"),
-    "torchvision.tv_tensors": ("tv_tensors", "from torchvision import tv_tensors"),
-    "torchvision.transforms": ("transforms", "from torchvision import transforms"),
-    "kornia.augmentation": ("K", "import kornia.augmentation as K"),
-    "keras": ("keras.layers", "import keras"),
-}
+from augviz.interop.libraries.registry import LIBRARIES
 
 
 class Writer:
     def __init__(self, off: frozenset[str], chain: tuple[str, str]) -> None:
-        """`chain` is what holds a plain list of this library's transforms, and its import."""
+        """`chain` is a template that wraps a plain list of transforms, and the import it needs."""
         self._off, self._chain, self._imports = off, chain, set[str]()
 
     def program(self, steps: Mapping[str, Step]) -> str:
-        """It assigns each of them to its name."""
+        """Return code that assigns each of the steps to the variable named by its key."""
         lines = [f"{name} = {self._step(step, '')}" for name, step in steps.items()]
         lines = lines or ["# Your code calls no transform that has numbers to edit."]
         return "\n".join([*sorted(self._imports - {""}), "", *lines, ""])
@@ -69,7 +61,7 @@ class Writer:
             return f"partial({', '.join([self._named(value.func), *self._keywords(value)])})"
         if inspect.isroutine(value) or inspect.isclass(value):
             return self._named(value)
-        if type(value).__module__ == "torch":  # a type of element
+        if type(value).__module__ == "torch":  # a dtype, such as torch.float32
             self._imports.add("import torch")
         if type(value).__module__ in ("builtins", "torch"):
             return repr(value)
@@ -79,10 +71,10 @@ class Writer:
         module, name = thing.__module__ or "builtins", thing.__name__
         if name == "<lambda>":
             return _lambda_source(thing)
-        for home, (prefix, line) in _HOMES.items():
-            if module.startswith(home):
-                self._imports.add(line)
-                return f"{prefix}.{name}"
+        for alias in (each for library in LIBRARIES.values() for each in library.aliases):
+            if module.startswith(alias.module):
+                self._imports.add(alias.import_line)
+                return f"{alias.prefix}.{name}"
         self._imports.add(f"from {module} import {name}" if module != "builtins" else "")
         return name
 

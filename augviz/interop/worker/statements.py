@@ -17,9 +17,9 @@ _TRAINS = re.compile(r"loss|backward|step|model|net\b|save|write|open\(", re.I)
 
 
 def needed_for(name: str, tree: ast.Module) -> ast.Module:
-    """The statements up to the last that makes `name`, or something that its functions use.
+    """Cut a module after the last statement that defines `name` or a global that its functions use.
 
-    A file with a main guard is meant to be imported, so all of it is kept.
+    A file with a `__main__` guard is safe to import, so all of it is kept.
     """
     body = tree.body
     if any(map(_is_guard, body)) or not any(name in _made_by(each) for each in body):
@@ -38,22 +38,22 @@ def needed_for(name: str, tree: ast.Module) -> ast.Module:
 
 
 def names_in(tree: ast.Module) -> list[str] | None:
-    """Those that it defines or assigns. None if it may make others, as by importing *."""
+    """List the names that a module defines, or return None if it may have more, as by `import *`."""
     names = [name for each in tree.body for name in _made_by(each) if name]
     is_open = "*" in names or any(isinstance(each, ast.Global) for each in ast.walk(tree))
     return None if is_open or "__getattr__" in names else list(dict.fromkeys(names))
 
 
 def is_made_by_main(name: str, tree: ast.Module) -> bool:
-    """Whether it is bound only within a function, or under the main guard."""
+    """Whether `name` is only assigned inside a function or under the `__main__` guard."""
     imported = (each for each in tree.body if not _is_guard(each))
     stored = (each for each in ast.walk(tree) if isinstance(each, ast.Name))
-    is_bound = any(each.id == name and isinstance(each.ctx, ast.Store) for each in stored)
+    is_bound = any(each.id == name and isinstance(each.ctx, ast.WatchedImages) for each in stored)
     return is_bound and not any(name in _made_by(each) for each in imported)
 
 
 def target_at(file: str, line: int) -> str:
-    """What the statement there assigns to, or the function that it returns from."""
+    """Name the variable that the statement on this line assigns, or else the function it is in."""
     found = ""
     for node in _around(file, line):
         if isinstance(node, ast.FunctionDef):
@@ -65,7 +65,7 @@ def target_at(file: str, line: int) -> str:
 
 
 def purpose_of_loop(frame: FrameType) -> Literal["peek", "statistics", "training"]:
-    """Why the code in this frame begins to go through a loader."""
+    """Guess from the source why the code in this frame starts to iterate over a loader."""
     file, line = frame.f_code.co_filename, frame.f_lineno
     statements = [each for each in _around(file, line) if isinstance(each, ast.stmt)]
     heads = [each for each in statements if each.lineno == line and isinstance(each, ast.For)]
@@ -79,7 +79,7 @@ def purpose_of_loop(frame: FrameType) -> Literal["peek", "statistics", "training
 
 
 def _around(file: str, line: int) -> list[ast.AST]:
-    """The nodes that span a line, the outermost first."""
+    """Return the statements that contain a line, the outermost first."""
     nodes = (each for each in ast.walk(_parsed(file)) if isinstance(each, ast.stmt))
     return [each for each in nodes if each.lineno <= line <= (each.end_lineno or 0)]
 
@@ -96,13 +96,13 @@ def _is_guard(statement: ast.stmt) -> bool:
 
 
 def _made_by(node: ast.AST) -> Iterator[str]:
-    """The global names that it binds, or whose objects it changes."""
+    """Yield the global names that a node assigns, or whose objects it changes."""
     if isinstance(node, _DEFINITIONS):
         yield node.name
         return
     if isinstance(node, ast.alias):
         yield node.asname or node.name.partition(".")[0]
-    elif isinstance(getattr(node, "ctx", None), ast.Store):
+    elif isinstance(getattr(node, "ctx", None), ast.WatchedImages):
         yield _root_of(node)
     elif isinstance(node, ast.Call) and _CHANGES.fullmatch(getattr(node.func, "attr", "")):
         yield _root_of(node.func)
@@ -122,11 +122,11 @@ def _read_by(node: ast.AST) -> Iterator[str]:
 
 
 def _read_later(statement: ast.stmt) -> Iterator[str]:
-    """The global names in the bodies of its functions, which may be bound further down."""
+    """Yield the globals that a statement's functions read, which may be assigned further down."""
     for function in ast.walk(statement):
         if isinstance(function, ast.FunctionDef | ast.Lambda):
             inner = list(ast.walk(function))
             own = {each.arg for each in inner if isinstance(each, ast.arg)}
             names = [each for each in inner if isinstance(each, ast.Name)]
-            own |= {each.id for each in names if isinstance(each.ctx, ast.Store)}
+            own |= {each.id for each in names if isinstance(each.ctx, ast.WatchedImages)}
             yield from (each.id for each in names if each.id not in own)

@@ -6,7 +6,7 @@ from augviz import Policy
 from augviz.export.catalogue import EXPORTS
 from augviz.export.snippets import Context
 from augviz.interop.measuring.comparing import difference
-from augviz.notebook.subjects import subject_of
+from augviz.notebook.inputs import as_augmentation
 from augviz.sizes import Size
 
 RANGES = {
@@ -51,7 +51,7 @@ def agrees(library, seeds):
     for policy in map(random_policy, seeds):
         program = {}
         exec(EXPORTS[library].program(policy, Context(Size(64, 96), masks=True)), program)
-        found = difference(subject_of(program["transform"], None, "train"), policy)
+        found = difference(as_augmentation(program["transform"], None, "train"), policy)
         assert found.agrees, (policy.to_dict(), found.words)
 
 

@@ -8,12 +8,12 @@ from torchvision.transforms import v2
 from augviz import Policy
 from augviz.interop.measuring.comparing import difference
 from augviz.interop.measuring.verifying import verified
-from augviz.notebook.subjects import subject_of
+from augviz.notebook.inputs import as_augmentation
 
 
 def holds(pipeline):
     """The verdicts, once it is sure that measuring overrules no rule."""
-    own = subject_of(pipeline, None, "train")
+    own = as_augmentation(pipeline, None, "train")
     by_rule, measured = own.translated(), verified(own)
     unequal = {claim.key.partition(".")[0] for claim in by_rule.lines if claim.verdict != "equal"}
     for line in measured.lines:  # those of one container are measured as one
@@ -26,7 +26,7 @@ def holds(pipeline):
 
 
 def is_equal(pipeline):
-    own = subject_of(pipeline, None, "train")
+    own = as_augmentation(pipeline, None, "train")
     translation = own.translated()
     assert {line.verdict for line in translation.lines} == {"equal"}, translation.lines
     found = difference(own, Policy.from_dict(translation.document))
@@ -58,7 +58,7 @@ def case_arguments_keep_their_meaning():
 
 
 def case_near_comes_with_its_difference():
-    (line,) = verified(subject_of(A.Compose([A.Resize(30, 30, 0)]), None, "train")).lines
+    (line,) = verified(as_augmentation(A.Compose([A.Resize(30, 30, 0)]), None, "train")).lines
     assert line.verdict == "near" and "levels on average" in line.note
 
 
@@ -66,7 +66,7 @@ def case_a_rule_that_is_wrong_is_overruled():
     flip = v2.RandomHorizontalFlip(1)
     flip.forward = v2.RandomVerticalFlip(1).forward
     pipeline = v2.Compose([v2.RandomInvert(1), flip])
-    lines = verified(subject_of(pipeline, None, "train")).lines
+    lines = verified(as_augmentation(pipeline, None, "train")).lines
     assert [line.verdict for line in lines] == ["equal", "near"]
 
 
@@ -75,5 +75,5 @@ def case_a_wrong_chance_or_range_is_noticed():
         (v2.RandomHorizontalFlip(0.5), {"op": "horizontal_flip", "p": 0.1}),
         (v2.ColorJitter(0.5), {"op": "brightness", "factor": [0.8, 1.2]}),
     ):
-        own = subject_of(theirs, None, "train")
+        own = as_augmentation(theirs, None, "train")
         assert not difference(own, Policy.preset("none", steps=[step])).agrees

@@ -1,4 +1,4 @@
-"""Datasets and loaders, which read their own files. Each kind gives one sample on demand."""
+"""Fetch single samples from a user's dataset or loader, and tell whether it is for training."""
 
 import re
 from collections.abc import Mapping
@@ -15,22 +15,22 @@ _SPLIT_ATTRIBUTES = ("split", "mode", "phase", "image_set", "subset")
 
 
 class Named(NamedTuple):
-    """A user's loader, dataset or transform."""
+    """A user's loader, dataset or transform, with its name and what their script did with it."""
 
     thing: Any
     name: str
     is_training: bool | None = None
-    """If the code that made or used it has said."""
+    """Whether it is for training, if the code that made or used it shows that."""
     is_measured: bool = False
-    """The script went through it only for statistics, such as a mean."""
+    """True if the script iterated over it only to compute statistics, such as a mean."""
     is_augmented_later: bool = False
-    """The script also augments whole batches, or does so inside its model."""
+    """True if the script also augments whole batches, or augments inside its model."""
     divides_later: str = ""
-    """A layer of the script's model that divides by 255."""
+    """Names a layer of the script's model that divides by 255, if there is one."""
 
 
 def loader_of(thing: Any) -> Loader | None:
-    """None for a transform."""
+    """Wrap a dataset or loader as a `Loader`. Return None for a transform."""
     if isinstance(thing, Loader):
         return thing
     if kinds.is_tf_data(thing):
@@ -44,7 +44,7 @@ def loader_of(thing: Any) -> Loader | None:
 
 
 def parts_of(found: Named) -> list[Named]:
-    """Its loaders, if it is one, holds several or makes them. Empty for a transform."""
+    """List the datasets or loaders that an object is, holds or makes. A transform has none."""
     thing, name = found.thing, found.name
     if kinds.makes_loaders(thing):
         return _made_by(thing, f"{name}." if name else "")
@@ -55,7 +55,7 @@ def parts_of(found: Named) -> list[Named]:
 
 
 def is_for_training(found: Named) -> bool | None:
-    """By its name, or else by what it says of itself. None if nothing tells."""
+    """Guess from a loader's name, then its attributes, then its shuffling. None means unknown."""
     if found.is_measured:
         return None
     said = [found.is_training, _said_by(found.name)]
@@ -68,7 +68,7 @@ def is_for_training(found: Named) -> bool | None:
     held = getattr(dataset, "__dict__", {})
     own = [held.get(key) for key in ("train", "is_train")]
     own += [_said_by(held[key]) for key in _SPLIT_ATTRIBUTES if isinstance(held.get(key), str)]
-    # A training set that is not shuffled may be the part that is held out.
+    # An unshuffled loader over a training set may be the held-out part.
     said += [each for each in own if each is False or (each is True and not is_loader)]
     return next((each for each in said if each is not None), is_shuffled or None)
 
@@ -92,12 +92,12 @@ def _is_indexed(thing: Any) -> bool:
 
 
 def _made_by(module: Any, prefix: str) -> list[Named]:
-    """As Lightning's `fit` would ask for them."""
+    """Get a data module's loaders by making the same calls as Lightning's `fit`."""
     if hasattr(module, "prepare_data"):
         module.prepare_data()
     if hasattr(module, "setup"):
         module.setup("fit")
     found = parts_of(Named(module.train_dataloader(), f"{prefix}train_dataloader()", True))
-    with suppress(Exception):  # Lightning raises an error of its own where there is none
+    with suppress(Exception):  # Lightning raises its own error if there is no such loader
         found += parts_of(Named(module.val_dataloader(), f"{prefix}val_dataloader()", False))
     return found

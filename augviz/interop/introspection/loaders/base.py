@@ -1,42 +1,44 @@
-"""What all datasets and loaders have in common."""
+"""The interface through which augviz fetches one sample from any dataset or loader."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from augviz.interop.introspection.reading import Reading
+from augviz.interop.introspection.reading import ReadLog
 from augviz.interop.introspection.seeding import Generators
 
 
 class Fetch(NamedTuple):
+    """A request for one sample."""
+
     number: int
     """The sample's index."""
     epoch: int
     seed: int
-    """The generators have been seeded with it."""
+    """The seed that the generators have already been given."""
     generators: Generators
-    reading: Reading
+    reading: ReadLog
 
 
 class Filtered(Exception):
-    """The dataset leaves this sample out."""
+    """Raised when the dataset drops the requested sample."""
 
 
 class Loader:
     title: str
-    """Of its library."""
+    """The name of the library that it comes from."""
     function_name: str
-    """What its own code is called, as a step."""
+    """The name under which the dataset's own code is shown as a step."""
     is_batched = False
-    """It reads a whole batch at a time, of which the first row is taken."""
+    """True if it reads a whole batch at a time. The first row is then used as the sample."""
     stacks_samples = False
-    """It makes batches in a way that needs all arrays to have one shape."""
+    """True if its batching needs every sample's arrays to have the same shapes."""
     roots: Mapping[str, Any]
-    """From which its transforms, generators and arrays can be reached."""
+    """The objects from which its transforms, random generators and arrays can be reached."""
 
     def __len__(self) -> int:
-        """How many samples can be asked for."""
+        """Return the number of samples that can be fetched."""
         raise NotImplementedError
 
     def fetch(self, fetch: Fetch) -> Any:
-        """One sample as the model gets it, without a batch axis."""
+        """Return one sample as the model gets it, without a batch axis."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""PyTorch's and Hugging Face's datasets, with or without a DataLoader, and Keras's PyDataset."""
+"""Fetch samples from PyTorch and Hugging Face datasets, DataLoaders and Keras's PyDataset."""
 
 import copy
 from collections.abc import Iterator
@@ -11,10 +11,12 @@ from augviz.interop.introspection.loaders.base import Fetch, Filtered, Loader
 from augviz.interop.introspection.outputs import collated_row, first_row
 
 _MOST_STREAMED = 12
-"""Each is reached by starting again and passing the ones before it."""
+"""This is small because reaching a sample of a stream means reading all those before it."""
 
 
 class Indexed(Loader):
+    """A dataset that is read by index, with the `collate_fn` of its DataLoader, if any."""
+
     function_name = "__getitem__"
 
     def __init__(self, dataset: Any, loader: Any = None) -> None:
@@ -38,7 +40,7 @@ class Indexed(Loader):
             sample = self._sample(fetch)
         if self.is_batched:
             return first_row(sample)
-        if self._collate:  # twice, since some mix or pair up a batch's rows
+        if self._collate:  # two copies, since some collate functions mix or pair rows
             return collated_row(sample, self._collate([copy.deepcopy(sample) for _ in range(2)]))
         return sample
 
@@ -47,7 +49,7 @@ class Indexed(Loader):
 
 
 class Streamed(Indexed):
-    """A dataset that can only be gone through."""
+    """A dataset that can only be iterated over."""
 
     function_name = "__iter__"
 
@@ -55,12 +57,12 @@ class Streamed(Indexed):
         return _MOST_STREAMED
 
     def _sample(self, fetch: Fetch) -> Any:
-        # Its shuffle is held, so that an index always means one photo.
-        fetch.generators.hold(0)
+        # A fixed seed fixes the shuffle, so that an index always means the same photo.
+        fetch.generators.reseed(0)
         samples = iter(self.dataset)
         with fetch.reading.paused():
             passed = len(list(islice(samples, fetch.number)))
-        fetch.reading.after_first = lambda: fetch.generators.hold(fetch.seed)
+        fetch.reading.after_first = lambda: fetch.generators.reseed(fetch.seed)
         if passed < fetch.number or (sample := next(samples, None)) is None:
             raise Filtered
         return sample
@@ -68,7 +70,7 @@ class Streamed(Indexed):
 
 @contextmanager
 def in_epoch(dataset: Any, epoch: int) -> Iterator[None]:
-    """A dataset that is told the epoch may take its draws from that."""
+    """Call the dataset's `set_epoch` for this block, since its draws may depend on the epoch."""
     tell = None if is_a(dataset, "datasets") else getattr(dataset, "set_epoch", None)
     earlier = getattr(dataset, "epoch", 0)
     if tell:

@@ -1,8 +1,8 @@
-"""A tf.data.Dataset, taken apart so that one element can go through its functions eagerly.
+"""Take a tf.data.Dataset apart, so that one element can run through its functions eagerly.
 
-That lets a sample replay, and shows which file it came from. What would be different in the
-graph is imitated: Python's draws are frozen, an op's own seed gives each such op the same draw,
-and nothing before a cache varies.
+That makes a sample repeatable, and shows which file it came from. Three effects of the real graph
+are imitated: Python's draws are frozen, ops that are given the same seed draw the same values, and
+nothing before a cache varies.
 """
 
 import sys
@@ -34,6 +34,7 @@ _UNCHANGED = (
     "DenseToRagged",
     "V1Adapter",
 )
+"""The kinds of dataset that leave each element as it is."""
 _FIXED_SOURCES = ("TensorSlice", "Tensor", "Range", "TFRecord", "TFRecordV2", "TextLine")
 _KINDS = {"ParallelMap": "Map", "ParallelBatch": "Batch", "PaddedBatch": "Batch"}
 
@@ -42,7 +43,7 @@ class _Node(NamedTuple):
     kind: str
     inputs: tuple["_Node", ...] = ()
     detail: Any = None
-    """A function, a zip's structure, or the first elements of a source."""
+    """Depending on `kind`: a function, a zip's structure, or the first elements of a source."""
 
     def walk(self) -> Iterator["_Node"]:
         yield self
@@ -60,10 +61,10 @@ class TfData(Loader):
         self.roots = {f"map {number}": each for number, each in enumerate(reversed(functions), 1)}
         self._sources = [each for each in nodes if not each.inputs]
         self.is_whole = all(each.kind in _FIXED_SOURCES for each in self._sources)
-        """Nothing random can hide in its sources, as it can in a generator."""
+        """True if no source can hide random draws from augviz, as a Python generator could."""
         self.has_cache = any(each.kind == "Cache" for each in nodes)
         self.is_in_graph = False
-        """The code that is running now would only have been traced."""
+        """True while code runs that tf.data would only trace once."""
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_dataset": None, "_ops": None}
@@ -82,13 +83,13 @@ class TfData(Loader):
         return first_row(element) if is_batch else element
 
     def before_caches(self, fetch: Fetch) -> list[int]:
-        """A digest of what each cache would hold, had it been filled with these draws."""
+        """Return a digest of what each cache would hold if it were filled with these draws."""
         self._ops = count(_FIRST_OP_SEED)
         caches = (each.inputs[0] for each in self._root.walk() if each.kind == "Cache")
         return [digest_of(self._element(each, fetch)[0]) for each in caches]
 
     def repeats_epochs(self) -> bool | None:
-        """Whether two real passes begin alike. None if that cannot be tried without harm."""
+        """Whether two real epochs begin alike. None if that cannot be tried, as with a cache file."""
         if self._dataset is None or any(
             each.kind == "Cache" and each.detail for each in self._root.walk()
         ):
@@ -97,12 +98,12 @@ class TfData(Loader):
         return first == second
 
     def _element(self, node: _Node, fetch: Fetch) -> tuple[Any, bool]:
-        """With whether it has a batch axis."""
+        """Compute a node's element, and say whether it has a batch axis."""
         if not node.inputs:
             return tf.nest.map_structure(fetch.reading.stored, node.detail[fetch.number]), False
         if node.kind == "Cache":
             states, fixed = fetch.generators.states(), seeding.seed_of(fetch.number)
-            fetch.generators.hold(fixed)
+            fetch.generators.reseed(fixed)
             result = self._element(node.inputs[0], fetch._replace(seed=fixed))
             fetch.generators.restore(states)
             return result
@@ -113,7 +114,7 @@ class TfData(Loader):
         match node.kind:
             case "Zip":
                 return tf.nest.pack_sequence_as(node.detail, elements), is_batch
-            case "Batch":  # twice, since some functions mix a batch's rows
+            case "Batch":  # two copies, since some functions mix a batch's rows
                 return tf.nest.map_structure(_twice, element), True
             case "Unbatch":
                 return first_row(element), False
@@ -133,7 +134,7 @@ class TfData(Loader):
 
         def op_seeds(seed: int | None) -> tuple[int, int]:
             if seed is not None:
-                seeding.hold_tensorflow(fetch.seed)  # which starts each op's sequence again
+                seeding.seed_tensorflow(fetch.seed)  # this restarts each op's sequence
             return fetch.seed, next(self._ops) if seed is None else int(seed)
 
         def with_live_draws(call: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
@@ -148,8 +149,8 @@ class TfData(Loader):
                 live = generators.states(names)
                 generators.restore(frozen)
 
-        seeding.hold_tensorflow(fetch.seed)
-        generators.hold(0, names)
+        seeding.seed_tensorflow(fetch.seed)
+        generators.reseed(0, names)
         self.is_in_graph = True
         try:
             with patched(

@@ -15,12 +15,15 @@ from augviz.interop.introspection.seeding import Generators
 from augviz.pipeline.received import Repeat
 
 _FETCHES, _FEWEST_CHANGES = 24, 5
-"""Two sequences that change so often are not alike by chance."""
+"""Two sequences that change at least `_FEWEST_CHANGES` times are not equal by chance."""
 _OUTPUT = ""
 
 
 def repeats_of(source: Indexed, index: int, telling: Set[str]) -> Iterator[Repeat]:
-    """`telling` names the generators that the output depends on."""
+    """Yield each generator, or the output, that repeats between workers or between epochs.
+
+    `telling` names the generators that the output depends on.
+    """
     loader, is_streamed = source.loader, isinstance(source, Streamed)
     workers = min(loader.num_workers, 2)
     shared = ("worker_init_fn", "persistent_workers", "multiprocessing_context", "generator")
@@ -43,7 +46,7 @@ def repeats_of(source: Indexed, index: int, telling: Set[str]) -> Iterator[Repea
             for epoch, worker in ((0, 0), (0, 1), (1, 0))
         )
         if sum(a != b for a, b in pairwise(first)) >= min(_FEWEST_CHANGES, max(len(first) - 1, 1)):
-            # A stream's outputs change with its photos, and may rightly be alike in each epoch.
+            # A stream's outputs follow its photos, so equal epochs are no fault.
             is_epochs = first == later and bool(name or not is_streamed)
             if first == beside or is_epochs:
                 is_copied = is_streamed and not name
@@ -51,14 +54,14 @@ def repeats_of(source: Indexed, index: int, telling: Set[str]) -> Iterator[Repea
 
 
 def _fingerprint(batch: list[Any]) -> tuple[int, dict[str, int]]:
-    """In a worker: its number, and a digest of the sample and of each generator's state."""
+    """Return the worker's number, with digests of the sample and of each generator's state."""
     worker = sys.modules["torch.utils.data"].get_worker_info().id
     return worker, _workers_generators().digests() | {_OUTPUT: digest_of(batch[0])}
 
 
 @cache
 def _workers_generators() -> Generators:
-    """Found there, since a `worker_init_fn` may have replaced some."""
+    """Find the generators inside the worker, since a `worker_init_fn` may have replaced some."""
     return Generators(
         reachable({"dataset": sys.modules["torch.utils.data"].get_worker_info().dataset})
     )

@@ -1,1 +1,1 @@
-"""Albumentations."""
+"""Import, export and run Albumentations pipelines."""

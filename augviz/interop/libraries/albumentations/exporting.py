@@ -1,10 +1,10 @@
-"""The nearest Albumentations code to a policy."""
+"""Write a policy as the closest Albumentations code."""
 
 import math
 from typing import Any
 
-from augviz.interop.exporting.exporter import EITHER_LEADS, Dialect
-from augviz.interop.exporting.portable_steps import Act, Span
+from augviz.interop.exporting.exporter import EITHER_DOMINATES, Exporter
+from augviz.interop.exporting.portable_steps import PortableStep, Span
 from augviz.interop.exporting.source_code import Call, Name, call
 from augviz.ops.drawn import middle
 from augviz.sizes import Size
@@ -18,11 +18,11 @@ _METHODS = {"bilinear": "LINEAR", "nearest": "NEAREST_EXACT", "bicubic": "CUBIC"
 _NO_JITTER = {"brightness": (1, 1), "contrast": (1, 1), "saturation": (1, 1), "hue": (0, 0)}
 
 
-class Albumentations(Dialect):
+class AlbumentationsExporter(Exporter):
     title = "Albumentations"
     drops_boxes = has_borders = True
     imports = "import os\nimport random\nimport albumentations as A\nimport cv2\nimport numpy as np"
-    guard = (
+    version_check = (
         'if A.__version__ != "2.0.8":  # AlbumentationsX has this name too, and other arguments\n'
         '    raise ImportError(f"This needs albumentations==2.0.8, and has {A.__version__}.")'
     )
@@ -70,16 +70,16 @@ class Albumentations(Dialect):
     def repeated(self, step: Call, times: int) -> Call:
         return _step("A.SomeOf", [step], n=times, replace=True)
 
-    def mixing(self, act: Act) -> Call:
-        inner = [self.mixing(each) for each in act.inner]
-        if act.op in ("mixup", "cutmix"):
-            function = {"mixup": "MixUp", "cutmix": "CutMix"}[act.op]
-            return call(function, alpha=act.values["alpha"], p=act.p).noting(
-                EITHER_LEADS if act.values.get("mostly_own") else "",
+    def mixing(self, portable: PortableStep) -> Call:
+        inner = [self.mixing(each) for each in portable.inner]
+        if portable.op in ("mixup", "cutmix"):
+            function = {"mixup": "MixUp", "cutmix": "CutMix"}[portable.op]
+            return call(function, alpha=portable.values["alpha"], p=portable.p).noting(
+                EITHER_DOMINATES if portable.values.get("mostly_own") else "",
                 "Albumentations has no mixes, so this is NumPy. Labels must be one-hot rows.",
             )
-        if act.op == "choice":
-            either = call("OneMix", inner, weights=act.values["weights"], p=act.p)
+        if portable.op == "choice":
+            either = call("OneMix", inner, weights=portable.values["weights"], p=portable.p)
             return either.noting("This chooses once for a batch, and augviz for each image.")
         return call("Mixes", inner)
 
@@ -105,7 +105,7 @@ class Albumentations(Dialect):
         return self.sequence([_step("A.Transpose")] * (turns % 2) + flips)
 
     def letterbox(self, canvas: Size, size: tuple[int, int] | None) -> Call:
-        """It is a step, and so has the policy's border, which the policy's own fit has not."""
+        """Pad with the policy's `border`, which applies to this step but not to the policy's `fit`."""
         return self.fit(Size(*size or canvas), "pad", has_border=True)
 
     def fit(self, size: Size, way: str, has_border: bool = False) -> Call:
@@ -158,12 +158,6 @@ class Albumentations(Dialect):
             "The corners move by a normal draw here, and the picture is enlarged to the frame."
         )
 
-    def crop(self, canvas: Size, side: Span, aspect: Span) -> Call:
-        ratios = tuple(end * canvas.width / canvas.height for end in aspect)
-        return self.resized_crop(canvas, (side[0] ** 2, side[1] ** 2), ratios).noting(
-            "This window has whole pixels and a uniform area. In augviz its side is uniform."
-        )
-
     def resized_crop(self, canvas: Size, area: Span, aspect: Any, shrinks: bool = False) -> Call:
         step = _step("A.RandomResizedCrop", canvas, scale=area, ratio=aspect, **_SAMPLING)
         if shrinks:
@@ -207,7 +201,7 @@ class Albumentations(Dialect):
         return _step("A.Posterize", bits)
 
     def solarize(self, threshold: Span) -> Call:
-        # Half a level lower, so that a rounded fraction still takes in the level itself.
+        # Subtract half a level, so that rounding cannot exclude the threshold level itself.
         return _step("A.Solarize", tuple(min(max(end - 0.5, 0) / 255, 1) for end in threshold))
 
     def solarize_add(self, addition: Span, threshold: Span) -> Call:
@@ -257,7 +251,7 @@ class Albumentations(Dialect):
         return _step("Erasing", area=area, aspect=aspect, value=value)
 
     def transpose(self) -> Call:
-        """A.Transpose would swap the sides of an oblong image."""
+        """Rotate and flip, since A.Transpose would swap the sides of an image that is not square."""
         return self.sequence([self.rotate((90, 90)), self.vertical_flip()])
 
     def affine(
@@ -329,7 +323,7 @@ class Albumentations(Dialect):
 
 
 def _step(function: str, /, *arguments: Any, **keywords: Any) -> Call:
-    """Each states its p, since most default to a half."""
+    """Make a call with p=1, since most Albumentations transforms default to p=0.5."""
     return call(function, *arguments, **keywords, p=1)
 
 

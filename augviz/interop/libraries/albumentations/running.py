@@ -1,4 +1,4 @@
-"""Albumentations: keywords in, and a dict out, in the formats that its Compose names."""
+"""Run an Albumentations pipeline, giving it boxes and keypoints in the formats of its Compose."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -12,12 +12,19 @@ from augviz.interop.introspection import constructors
 from augviz.interop.introspection.outputs import Returned
 from augviz.interop.introspection.pictures import values_of
 from augviz.interop.introspection.steps import Chain, Step
-from augviz.interop.libraries.generic.functions import Form, Library, Turn, moved, real_boxes
+from augviz.interop.libraries.generic.functions import (
+    Adapter,
+    Form,
+    SampleContext,
+    is_inside,
+    moved,
+    real_boxes,
+)
 
 _READ_MASKS = ("CropNonEmptyMaskIfExists", "MaskDropout", "ConstrainedCoarseDropout")
 
 
-class Albumentations(Library):
+class AlbumentationsAdapter(Adapter):
     title = "Albumentations"
 
     def __init__(self, root: Step) -> None:
@@ -30,7 +37,7 @@ class Albumentations(Library):
         reads_masks = any(type(each).__name__ in _READ_MASKS for each in root.leaves)
         self.needs = frozenset(["boxes"] * ("bboxes" in self._params) + ["masks"] * reads_masks)
 
-    def uncarried(self) -> dict[str, str]:
+    def unsupported_labels(self) -> dict[str, str]:
         lacking = {
             "boxes": ("bboxes", "bbox_params"),
             "keypoints": ("keypoints", "keypoint_params"),
@@ -45,11 +52,11 @@ class Albumentations(Library):
         return [np.asarray]
 
     def call(
-        self, pipeline: Callable[..., Any], image: Any, sample: Sample, turn: Turn
+        self, pipeline: Callable[..., Any], image: Any, sample: Sample, context: SampleContext
     ) -> Returned:
-        objects, mask, _ = self.carried(sample)
+        objects, mask, _ = self.supported_labels(sample)
         data = {"image": image}
-        if mask is not None:  # OpenCV can filter bytes, as which masks are usually read
+        if mask is not None:  # OpenCV can filter uint8, which is how masks are usually read
             data["mask"] = mask.astype(
                 np.uint8 if 0 <= mask.min() <= mask.max() < 256 else np.int32
             )
@@ -61,7 +68,7 @@ class Albumentations(Library):
         joints = objects.keypoints.reshape(-1, 3) if objects else np.zeros((0, 3))
         if params := self._params.get("keypoints"):
             places = np.flatnonzero(joints[:, 2] > 0)
-            # Its pixels have their centres at whole numbers.
+            # Albumentations puts pixel centres at whole coordinates.
             points = (joints[places, :2] - 0.5).clip(0, np.subtract(sample.size[::-1], 1))
             points = points[:, ::-1] if params.format == "yx" else points
             data |= self._given(
@@ -76,7 +83,7 @@ class Albumentations(Library):
             points, kept = self._returned("keypoints", done, 2)
             places = places if len(kept) == len(places) else kept  # a step may have swapped rows
             points = (points[:, ::-1] if params.format == "yx" else points) + 0.5
-            is_seen = ((points >= 0) & (points <= size[::-1])).all(axis=1)
+            is_seen = is_inside(points, size)
             keypoints[places] = np.column_stack([points, joints[places, 2] * is_seen])
         boxes, places = np.zeros((0, 4)), np.zeros(0)
         if "bboxes" in self._params:
@@ -84,11 +91,12 @@ class Albumentations(Library):
             boxes = READINGS[self._params["bboxes"].format].corners(boxes, size)
         result = moved(objects, boxes, places, keypoints.reshape(objects.keypoints.shape))
         if "bboxes" not in self._params:
-            result = result._replace(classes=objects.classes)  # or its joints would not be drawn
+            # Otherwise the keypoints would not be drawn.
+            result = result._replace(classes=objects.classes)
         return Returned(done, Labels(result, mask))
 
     def _given(self, name: str, rows: np.ndarray, places: np.ndarray) -> dict[str, Any]:
-        """Each row's label is its place, by which it is known when it comes back."""
+        """Label each row with its index, so that it can be recognised in the output."""
         if fields := self._params[name].label_fields:
             return {name: np.float32(rows), **{field: places.tolist() for field in fields}}
         return {name: np.float32(np.column_stack([rows, places]))}
@@ -100,6 +108,6 @@ class Albumentations(Library):
 
 
 def _in_format(boxes: np.ndarray, format: str, size: Sequence[int]) -> np.ndarray:
-    """From corners in pixels. A hair inside, or rounding has it refuse one on the edge."""
+    """Convert pixel corners to `format`, just inside the image so that rounding keeps them valid."""
     sides = np.tile(size[::-1], 2)
     return READINGS[format].written(boxes.clip(sides * 1e-6, sides * (1 - 1e-6)), size)

@@ -1,1 +1,1 @@
-"""Functions, datasets and loaders that belong to no library."""
+"""Adapters for a user's plain functions, datasets and loaders, whichever library they use."""

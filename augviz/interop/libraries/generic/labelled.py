@@ -1,4 +1,4 @@
-"""A user's own function or Compose that takes labels beside the image."""
+"""Run a user's own function or Compose that takes labels as well as the image."""
 
 import inspect
 import re
@@ -20,7 +20,13 @@ from augviz.interop.introspection.kinds import is_a
 from augviz.interop.introspection.outputs import Returned
 from augviz.interop.introspection.reachable import is_users_object, reachable
 from augviz.interop.introspection.steps import Chain, Step
-from augviz.interop.libraries.generic.functions import KINDS, Form, Library, Turn, real_boxes
+from augviz.interop.libraries.generic.functions import (
+    KINDS,
+    Adapter,
+    Form,
+    SampleContext,
+    real_boxes,
+)
 
 _MEANINGS = {
     r"box": ("boxes",),
@@ -29,7 +35,7 @@ _MEANINGS = {
     r"^t(arget|gt)s?$": ("target", "masks", "class"),
     r"^(label|class|categor)|^y$": ("class", "masks"),
 }
-"""What a parameter of each name may take, the likeliest first."""
+"""The kinds of value that a parameter with a matching name may take, the likeliest first."""
 _SAMPLE = re.compile(r"sample|example|data|item|results|record|features|batch")
 _KEYS = {
     "boxes": ("boxes", "bboxes", "bbox"),
@@ -38,34 +44,36 @@ _KEYS = {
 }
 
 
-class Labelled(Library):
+class LabelledAdapter(Adapter):
     def __init__(self, root: Step, layouts: list[tuple[str, ...]]) -> None:
-        """A layout says what each argument after the image is. ("sample",) is one dict of all."""
+        """Each layout names what the arguments after the image are, as in ("boxes", "class").
+
+        The layout ("sample",) means a single dict that holds the image and its labels.
+        """
         self._layouts, self._layout = layouts, layouts[0]
         reached = [each.value for each in reachable({"": root.transform})]
-        own = [each for each in reached if type(each) is FunctionType and is_users_object(each)]
-        self._words = {each for f in own for each in f.__code__.co_consts if isinstance(each, str)}
+        self._words = _string_constants(root)
         self._is_typed = any(is_a(each, "torchvision.transforms.v2") for each in reached)
         stated = (each.format for each in reached if is_a(each, "albumentations", "BboxParams"))
         self._box_format = next(stated, "xyxy")
         super().__init__(root)
 
     def image_forms(self) -> list[Form]:
-        """Each way to hold the image, once for each layout."""
+        """List every image type once for each layout, so that a form's index picks both."""
         return super().image_forms() * len(self._layouts)
 
     def use(self, form: int) -> None:
         self._layout = self._layouts[form * len(self._layouts) // len(self.forms)]
         self.refusals = self._refusals()
 
-    def uncarried(self) -> dict[str, str]:
+    def unsupported_labels(self) -> dict[str, str]:
         taken = set(self._layout)
         if taken & {"target", "sample"}:
             taken |= set(self._keys())
         return {kind: f"This pipeline takes no {kind}." for kind in KINDS if kind not in taken}
 
     def call(
-        self, pipeline: Callable[..., Any], image: Any, sample: Sample, turn: Turn
+        self, pipeline: Callable[..., Any], image: Any, sample: Sample, context: SampleContext
     ) -> Returned:
         parts = [self._part(meaning, image, sample) for meaning in self._layout]
         self.arguments = tuple(parts) if self._layout == ("sample",) else (image, *parts)
@@ -73,7 +81,7 @@ class Labelled(Library):
         if isinstance(result, tuple) and len(result) == len(self.arguments) > 1:
             result = {"image": result[0], **dict(zip(self._layout, result[1:], strict=True))}
         done = outputs.returned(result, self._box_format)
-        (objects, mask, _), given = done.labels, self.carried(sample)
+        (objects, mask, _), given = done.labels, self.supported_labels(sample)
         if objects and given.objects:
             objects = _with_classes(objects, given.objects)
         mask = None if done.raw.mask is None else done.raw.mask.round().astype(np.int32)
@@ -85,12 +93,12 @@ class Labelled(Library):
         )
 
     def _keys(self) -> dict[str, str]:
-        """For a dict: the key of each kind of label that their code asks for by name."""
+        """Find the dict key under which the user's code looks up each kind of label."""
         named = ((kind, key) for kind, keys in _KEYS.items() for key in keys[::-1])
         keys = {kind: key for kind, key in named if key in self._words}
         if self._layout == ("sample",) and not keys and "label" in self._words:
             return {"masks": "label"}
-        if "boxes" in keys:  # such code counts on COCO's own joints
+        if "boxes" in keys:  # detection code expects COCO's 17 keypoints
             keys.pop("keypoints", None)
         return keys or {"boxes": "boxes"}
 
@@ -125,7 +133,7 @@ class Labelled(Library):
 
 
 def layouts_of(root: Step) -> list[tuple[str, ...]]:
-    """The ways in which it may take labels. Empty unless the user wrote what takes them."""
+    """Guess from its parameter names how a user's function takes labels. Empty if it takes none."""
     function = root.leaves[0] if isinstance(root.transform, Chain) else root.transform
     function = getattr(function, "python_function", function)  # within a tf.function
     if not is_users_object(getattr(function, "__func__", getattr(function, "func", function))):
@@ -135,7 +143,7 @@ def layouts_of(root: Step) -> list[tuple[str, ...]]:
         first, *others = (p for p in signature.parameters.values() if p.kind < p.VAR_POSITIONAL)
         if meanings := list(_meanings(others)):
             return list(product(*meanings))[:6]
-        if _SAMPLE.fullmatch(first.name) and _looks_up_an_image(root):
+        if _SAMPLE.fullmatch(first.name) and _string_constants(root) & {"image", "img"}:
             return [("sample",)]
     return []
 
@@ -149,14 +157,15 @@ def _meanings(parameters: list[inspect.Parameter]) -> Iterator[tuple[str, ...]]:
         yield meaning or ("masks", "class")
 
 
-def _looks_up_an_image(root: Step) -> bool:
+def _string_constants(root: Step) -> set[str]:
+    """Collect the string literals in the user's functions, which include the keys they look up."""
     reached = (each.value for each in reachable({"": root.transform}))
     own = (each for each in reached if type(each) is FunctionType and is_users_object(each))
-    return any(word in each.__code__.co_consts for each in own for word in ("image", "img"))
+    return {each for f in own for each in f.__code__.co_consts if isinstance(each, str)}
 
 
 def _held_like(image: Any, is_typed: bool, values: Any, kind: str = "", **facts: Any) -> Any:
-    """A label in the form that goes with this image."""
+    """Convert a label to the type that goes with this image, such as a tensor or a PIL mask."""
     if is_typed and kind and not isinstance(image, np.ndarray):
         return getattr(sys.modules["torchvision.tv_tensors"], kind)(values, **facts)
     is_mask = kind == "Mask"
@@ -175,7 +184,7 @@ def _as_tensor(values: Any) -> Any:
 
 
 def _with_classes(objects: Any, given: Any) -> Any:
-    """They are known while no object has been dropped."""
+    """Give the output's objects their classes back, which is possible if none was dropped."""
     places = real_boxes(given)[1]
     joints = objects.keypoints.reshape(-1, 3)
     if len(joints) == given.keypoints[places].size // 3 and len(joints):

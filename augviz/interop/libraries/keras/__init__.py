@@ -1,1 +1,1 @@
-"""Keras's preprocessing layers."""
+"""Import and run Keras's preprocessing layers."""

@@ -1,4 +1,4 @@
-"""Keras layers, each called as in training on a batch of one."""
+"""Run Keras layers in training mode, on a batch of one image."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +9,13 @@ import numpy as np
 from augviz.data.samples import Labels, Sample
 from augviz.interop.introspection.outputs import Returned
 from augviz.interop.introspection.pictures import values_of
-from augviz.interop.libraries.generic.functions import Form, Library, Turn, moved, real_boxes
+from augviz.interop.libraries.generic.functions import (
+    Adapter,
+    Form,
+    SampleContext,
+    moved,
+    real_boxes,
+)
 
 _MOVES = (
     "Flip",
@@ -24,33 +30,33 @@ _MOVES = (
 )
 
 
-class Keras(Library):
+class KerasAdapter(Adapter):
     title = "Keras"
     chain = "keras.Sequential({})", "import keras"
 
-    def uncarried(self) -> dict[str, str]:
+    def unsupported_labels(self) -> dict[str, str]:
         reasons = {"keypoints": "Keras layers move no keypoints."}
         for step in self.root.walk():
             if _moves(step.transform) and not getattr(step.transform, "bounding_box_format", None):
                 reasons["boxes"] = f"{step.title} has no bounding_box_format, so no boxes move."
         if not all(_is_known(each) for each in self.root.leaves):
-            return super().uncarried()
+            return super().unsupported_labels()
         return reasons
 
     def image_forms(self) -> list[Form]:
-        """From 0 to 255, unless a layer says otherwise before any rescales."""
+        """Use floats from 0 to 255, unless a layer before any Rescaling has another `value_range`."""
         names = [type(each).__name__ for each in self.root.leaves]
         first = self.root.leaves[: names.index("Rescaling") if "Rescaling" in names else None]
         self._white = next((e.value_range[1] for e in first if getattr(e, "value_range", 0)), 255)
         return [lambda image: image[None].astype(np.float32) * np.float32(self._white / 255)]
 
-    def is_unit(self, image: Any) -> bool:
+    def is_unit_range(self, image: Any) -> bool:
         return self._white == 1
 
     def call(
-        self, pipeline: Callable[..., Any], image: Any, sample: Sample, turn: Turn
+        self, pipeline: Callable[..., Any], image: Any, sample: Sample, context: SampleContext
     ) -> Returned:
-        objects, mask, _ = self.carried(sample)
+        objects, mask, _ = self.supported_labels(sample)
         data, (boxes, places) = {"images": image}, real_boxes(objects)
         if mask is not None:
             data["segmentation_masks"] = mask[None, ..., None].astype(np.float32)
@@ -70,7 +76,7 @@ class Keras(Library):
             objects = moved(objects, boxes[kept >= 0], kept[kept >= 0])
         return Returned(done, Labels(objects, mask))
 
-    def invoke(
+    def call_step(
         self, transform: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
     ) -> tuple[Any, Mapping[str, Any]]:
         (data,) = arguments
@@ -83,7 +89,7 @@ class Keras(Library):
 
 
 def _is_known(layer: Any) -> bool:
-    """Any other might move pixels."""
+    """Whether this is a built-in preprocessing layer. Any other layer might move pixels."""
     return type(layer).__module__.startswith("keras.src.layers.preprocessing")
 
 

@@ -1,1 +1,1 @@
-"""Kornia."""
+"""Run Kornia pipelines. They cannot be imported or exported."""

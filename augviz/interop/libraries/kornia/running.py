@@ -1,4 +1,4 @@
-"""Kornia's containers. Each child runs in a container of its own, so that it can be a step."""
+"""Run a Kornia container. Each child gets a container of its own, so that it can be a step."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -12,10 +12,11 @@ from augviz.interop.introspection.outputs import Returned
 from augviz.interop.introspection.pictures import values_of
 from augviz.interop.introspection.steps import Chain, Step
 from augviz.interop.libraries.generic.functions import (
+    Adapter,
     Form,
-    Library,
-    Turn,
+    SampleContext,
     as_torch,
+    is_inside,
     moved,
     real_boxes,
 )
@@ -24,7 +25,7 @@ _KEYS = {"masks": "MASK", "boxes": "BBOX", "keypoints": "KEYPOINTS"}
 _NAMES = {"image": "input", "mask": "mask", "boxes": "bbox_xyxy", "keypoints": "keypoints"}
 
 
-class Kornia(Library):
+class KorniaAdapter(Adapter):
     title = "Kornia"
 
     def __init__(self, root: Step) -> None:
@@ -39,7 +40,7 @@ class Kornia(Library):
             "import kornia.augmentation as K",
         )
 
-    def uncarried(self) -> dict[str, str]:
+    def unsupported_labels(self) -> dict[str, str]:
         named = " ".join(map(str, self._keys or _KEYS.values()))
         lacking = (kind for kind, key in _KEYS.items() if key not in named)
         return {kind: f"Its data_keys have no {kind}, so it moves none." for kind in lacking}
@@ -48,14 +49,14 @@ class Kornia(Library):
         return [lambda image: as_torch(image)[None] / 255]
 
     def call(
-        self, pipeline: Callable[..., Any], image: Any, sample: Sample, turn: Turn
+        self, pipeline: Callable[..., Any], image: Any, sample: Sample, context: SampleContext
     ) -> Returned:
-        (objects, mask, _), torch = self.carried(sample), sys.modules["torch"]
+        (objects, mask, _), torch = self.supported_labels(sample), sys.modules["torch"]
         boxes, places = real_boxes(None if "boxes" in self.refusals else objects)
         has_joints = objects and objects.keypoints.size and "keypoints" not in self.refusals
         parts = {
             "mask": None if mask is None else mask[None],
-            # Its pixels have their centres at whole numbers.
+            # Kornia puts pixel centres at whole coordinates.
             "boxes": boxes - 0.5 if len(boxes) else None,
             "keypoints": objects.keypoints[..., :2].reshape(-1, 2) - 0.5
             if objects and has_joints
@@ -71,7 +72,7 @@ class Kornia(Library):
             joints = np.zeros_like(objects.keypoints)
             if has_joints:
                 points = found["keypoints"].reshape(len(joints), -1, 2) + 0.5
-                is_seen = ((points >= 0) & (points <= size)).all(axis=-1)
+                is_seen = is_inside(points, size[::-1])
                 joints = np.dstack([points, objects.keypoints[..., 2] * is_seen])
             corners = (found.get("boxes", boxes) + 0.5).clip(0, size * 2)
             result = moved(objects, corners, places, joints)
@@ -81,7 +82,7 @@ class Kornia(Library):
         mask = None if mask is None else found["mask"][0].round().astype(np.int32)
         return Returned(done, Labels(objects, mask))
 
-    def invoke(
+    def call_step(
         self, transform: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
     ) -> tuple[Any, Mapping[str, Any]]:
         (data,) = arguments

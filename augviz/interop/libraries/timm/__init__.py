@@ -1,1 +1,1 @@
-"""The settings of timm's training script."""
+"""Import timm's transforms, and the settings of its training script."""

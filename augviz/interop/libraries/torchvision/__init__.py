@@ -1,1 +1,1 @@
-"""torchvision, and the transforms of timm, lightly and OpenCLIP that build on it."""
+"""Import, export and run torchvision pipelines."""

@@ -1,10 +1,10 @@
-"""The nearest torchvision v2 code to a policy."""
+"""Write a policy as the closest torchvision v2 code."""
 
 import math
 from typing import Any
 
-from augviz.interop.exporting.exporter import EITHER_LEADS, Dialect
-from augviz.interop.exporting.portable_steps import Act, Span
+from augviz.interop.exporting.exporter import EITHER_DOMINATES, Exporter
+from augviz.interop.exporting.portable_steps import PortableStep, Span
 from augviz.interop.exporting.source_code import Call, Name, call
 from augviz.ops.drawn import middle
 from augviz.sizes import Size
@@ -15,7 +15,7 @@ _EDGES = "torchvision blends the fill into a warped picture's edge, and augviz d
 _METHODS = {"bilinear": "BILINEAR", "nearest": "NEAREST_EXACT", "bicubic": "BICUBIC"}
 
 
-class Torchvision(Dialect):
+class TorchvisionExporter(Exporter):
     title = "torchvision v2"
     imports = (
         "import random\nimport torch\nfrom torchvision import tv_tensors\n"
@@ -55,8 +55,8 @@ class Torchvision(Dialect):
     def repeated(self, step: Call, times: int) -> Call:
         return step if times == 1 else call("Repeat", [step], times=times)
 
-    def mixing(self, act: Act) -> Call:
-        step = self.translated(act)
+    def mixing(self, portable: PortableStep) -> Call:
+        step = self.translated(portable)
         return step.noting("torchvision draws once for a batch, and augviz for each image.")
 
     def identity(self) -> Call:
@@ -122,12 +122,6 @@ class Torchvision(Dialect):
     def perspective(self, distortion_scale: Span) -> Call:
         tilt = _drawn("v2.RandomPerspective", {"distortion_scale": distortion_scale}, p=1, **_WARP)
         return tilt.noting(_EDGES)
-
-    def crop(self, canvas: Size, side: Span, aspect: Span) -> Call:
-        ratios = tuple(end * canvas.width / canvas.height for end in aspect)
-        return self.resized_crop(canvas, (side[0] ** 2, side[1] ** 2), ratios).noting(
-            "This window has whole pixels and a uniform area. In augviz its side is uniform."
-        )
 
     def resized_crop(self, canvas: Size, area: Span, aspect: Any) -> Call:
         options = {"scale": area, "ratio": aspect, "interpolation": _SAMPLING}
@@ -251,7 +245,7 @@ class Torchvision(Dialect):
         return call("v2.JPEG", tuple(map(round, quality)))
 
     def mixup(self, alpha: float, mostly_own: bool) -> Call:
-        return self._mix("v2.MixUp", alpha).noting(EITHER_LEADS if mostly_own else "")
+        return self._mix("v2.MixUp", alpha).noting(EITHER_DOMINATES if mostly_own else "")
 
     def cutmix(self, alpha: float) -> Call:
         return self._mix("v2.CutMix", alpha)
@@ -272,12 +266,12 @@ class Torchvision(Dialect):
 
 
 def _as_float(number: float) -> Name:
-    """torch has no Beta distribution of whole numbers."""
+    """Write a number with a decimal point, since torch's Beta distribution rejects integers."""
     return Name(repr(float(number)))
 
 
 def _drawn(function: str, spans: dict[str, Any], **fixed: Any) -> Call:
-    """For a transform that takes one value, where augviz takes a range."""
+    """Call a transform that takes one fixed value. For a range, wrap it in the `Drawn` helper."""
     if all(low == high for low, high in spans.values()):
         return call(function, **{key: low for key, (low, _) in spans.items()}, **fixed)
     return call("Drawn", Name(function), **spans, **fixed)

@@ -1,4 +1,4 @@
-"""torchvision. Version 2 moves a dict of labels beside the image, and version 1 none."""
+"""Run a torchvision pipeline. Version 2 takes a dict of labels, and version 1 the image alone."""
 
 import inspect
 import sys
@@ -14,10 +14,11 @@ from augviz.interop.introspection.pictures import values_of
 from augviz.interop.introspection.steps import Step
 from augviz.interop.libraries.generic.functions import (
     KINDS,
+    Adapter,
     Form,
-    Library,
-    Turn,
+    SampleContext,
     as_torch,
+    is_inside,
     moved,
     real_boxes,
 )
@@ -25,7 +26,7 @@ from augviz.interop.libraries.generic.functions import (
 _READ_BOXES = ("RandomIoUCrop", "SanitizeBoundingBoxes")
 
 
-class Torchvision(Library):
+class TorchvisionAdapter(Adapter):
     title = "torchvision"
     chain = "v2.Compose({})", "from torchvision.transforms import v2"
 
@@ -34,7 +35,7 @@ class Torchvision(Library):
         if any(type(each).__name__ in _READ_BOXES for each in root.leaves):
             self.needs = frozenset({"boxes"})
 
-    def uncarried(self) -> dict[str, str]:
+    def unsupported_labels(self) -> dict[str, str]:
         for step in self.root.walk():
             if not _takes_labels(step.transform):
                 return dict.fromkeys(
@@ -47,14 +48,14 @@ class Torchvision(Library):
         return [Image.fromarray, as_torch, lambda image: as_torch(image) / 255, np.asarray]
 
     def call(
-        self, pipeline: Callable[..., Any], image: Any, sample: Sample, turn: Turn
+        self, pipeline: Callable[..., Any], image: Any, sample: Sample, context: SampleContext
     ) -> Returned:
-        objects, mask, _ = labels = self.carried(sample)
+        objects, mask, _ = labels = self.supported_labels(sample)
         if labels.is_empty and not self.needs:
             return Returned(pipeline(image), labels)
         torch, kinds = sys.modules["torch"], sys.modules["torchvision.tv_tensors"]
         boxes, places = real_boxes(objects)
-        if self.needs and not len(boxes):  # its crop would never find a window
+        if self.needs and not len(boxes):  # without a box, RandomIoUCrop would never find a crop
             boxes, places = np.array([[0, 0, *sample.size[::-1]]]), np.array([-1])
         target = {} if mask is None else {"masks": kinds.Mask(mask.copy())}
         if len(boxes):
@@ -63,10 +64,10 @@ class Torchvision(Library):
             )
             target["labels"] = torch.from_numpy(places)
         has_joints = objects and objects.keypoints.size and "keypoints" not in self.refusals
-        if objects and has_joints:  # whose pixels have their centres at whole numbers
+        if objects and has_joints:  # torchvision puts pixel centres at whole coordinates
             points = np.float32(objects.keypoints[..., :2]) - 0.5
             target["keypoints"] = kinds.KeyPoints(points, canvas_size=sample.size)
-        # Beside labels, a plain tensor would not always be taken for the image.
+        # When labels are present, a plain tensor is not always treated as the image.
         image, target = pipeline(kinds.Image(image) if torch.is_tensor(image) else image, target)
         mask = None if mask is None else target["masks"].numpy().astype(np.int32)
         if not objects:
@@ -74,13 +75,13 @@ class Torchvision(Library):
         keypoints = None
         if has_joints:
             points = target["keypoints"].numpy() + 0.5
-            is_seen = ((points >= 0) & (points <= values_of(image).shape[1::-1])).all(axis=-1)
+            is_seen = is_inside(points, values_of(image).shape[:2])
             keypoints = np.dstack([points, objects.keypoints[..., 2] * is_seen])
         places = np.asarray(target.get("labels", []), int)
         boxes = _corners(target["boxes"])[places >= 0] if len(places) else np.zeros((0, 4))
         return Returned(image, Labels(moved(objects, boxes, places[places >= 0], keypoints), mask))
 
-    def invoke(
+    def call_step(
         self, transform: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
     ) -> tuple[Any, Mapping[str, Any]]:
         drawn: dict[str, Any] = {}

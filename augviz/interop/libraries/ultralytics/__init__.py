@@ -1,1 +1,1 @@
-"""The augmentation settings of Ultralytics."""
+"""Import and export the augmentation settings of Ultralytics."""

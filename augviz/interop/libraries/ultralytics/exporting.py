@@ -1,4 +1,4 @@
-"""A policy as the settings of Ultralytics."""
+"""Write a policy as Ultralytics settings, and edit a policy through those settings."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -27,12 +27,12 @@ _OF_CLASSIFYING = ("scale", "hsv_h", "hsv_s", "hsv_v", "fliplr", "flipud", "eras
 class Settings(NamedTuple):
     values: Values
     gaps: tuple[str, ...]
-    """A sentence for each thing that they cannot express. With none, they give the same steps."""
+    """A sentence for each step that the settings cannot express. Empty if they match exactly."""
 
 
-@lru_cache(maxsize=32)  # each frame of a drag asks
+@lru_cache(maxsize=32)  # the app asks for this on every frame of a slider's drag
 def settings_of(policy: Policy) -> Settings:
-    """The nearest ones."""
+    """Return the Ultralytics settings that come closest to a policy."""
     names = {step.op.name for step in policy.steps if step.enabled}
     is_classifying = bool(names & {"resized_crop", *AUTOMATIC.values()}) and "mosaic" not in names
     keys = _OF_CLASSIFYING if is_classifying else [name for name in SETTINGS if name != "erasing"]
@@ -54,7 +54,7 @@ def settings_of(policy: Policy) -> Settings:
 
 
 def with_setting(policy: Policy, name: str, value: float) -> Policy:
-    """The steps that stand for that setting are made anew, and all others stay."""
+    """Change one setting by rebuilding the steps that stand for it. All other steps are kept."""
     values = settings_of(policy).values
     old, new = (to_policy(own).document["steps"] for own in (values, values | {name: value}))
     replaced = read_steps([each for each in old if each not in new])
@@ -77,6 +77,7 @@ def with_setting(policy: Policy, name: str, value: float) -> Policy:
 
 
 def gaps_in(policy: Policy) -> list[str]:
+    """Return a sentence for each step or setting of the policy that Ultralytics cannot express."""
     gaps = list(settings_of(policy).gaps)
     if policy.size and policy.size.height != policy.size.width:
         gaps.append(f"Ultralytics trains on squares, so the size {policy.size} becomes one.")
@@ -96,7 +97,7 @@ def settings_file(policy: Policy) -> str:
 
 
 def _with_chances(steps: tuple[Step, ...], chance: float) -> Iterator[tuple[Step, float]]:
-    """Each op, with how often it acts. A step that is off still holds its numbers."""
+    """Yield each op's step with its overall probability. A disabled step has a probability of 0."""
     for step in steps:
         own = chance * step.p * step.enabled
         weights = np.array(step.settings.get("weights") or [1] * len(step.branches), float)
@@ -107,12 +108,12 @@ def _with_chances(steps: tuple[Step, ...], chance: float) -> Iterator[tuple[Step
 
 
 def _is_kept_idle(step: Step) -> bool:
-    """As an import keeps a number that has no effect."""
+    """Whether an import added this disabled step only to keep a setting that has no effect."""
     return not step.enabled and (step.id == "translate" or step.op.name == "copy_paste")
 
 
 def _read(step: Step, chance: float, known: Values) -> Values:
-    """The settings that stand for one step."""
+    """Return the settings that stand for one step."""
 
     def reach(*keys: str, centre: float = 0) -> float:
         spans = (ends(step.settings[key]) for key in keys if step.settings.get(key) is not None)
@@ -170,7 +171,7 @@ def _rounded(value: Any) -> Any:
 
 
 def _gaps(policy: Policy, values: Values) -> Iterator[str]:
-    """By what those settings would give."""
+    """Import the settings again, and describe each step of the policy that does not come back."""
     theirs: tuple[Step, ...] = ()
     with suppress(PolicyError):
         theirs = Policy.from_dict(to_policy(values).document).steps

@@ -1,4 +1,4 @@
-"""The settings of Ultralytics as a policy. `exporting.py` goes the other way."""
+"""Translate Ultralytics settings into a policy. `exporting.py` goes the other way."""
 
 import math
 from typing import NamedTuple
@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.interop.importing.draft import Translation
+from augviz.interop.importing.settings_reader import SettingsReader
 from augviz.interop.importing.shared_rules import one_of, span
 from augviz.interop.importing.sizing import size_of
-from augviz.interop.libraries.timm.importing import Run
 from augviz.ops.registry import Values
 
 
 class Setting(NamedTuple):
+    """The default of one Ultralytics setting, with the top, step and help of its slider."""
+
     default: float
     most: float
     step: float
@@ -44,91 +46,103 @@ _MOST_DISTORTION = 0.65
 
 def to_policy(given: Values) -> Translation:
     unmixed = dict.fromkeys(("mosaic", "mixup", "cutmix"), 0) if given.get("rect") else {}
-    run = Run("Ultralytics", _DEFAULTS | given | unmixed)
-    with run.draft.turn("imgsz") as turn:
-        run.draft.size = size_of(run["imgsz"])
-        run.draft.rescale(std=255)
-        turn.near("Every batch has this size.", run["rect"] or run["multi_scale"])
-    (_classification if run["task"] == "classify" else _detection)(run)
-    return run.finished()
+    reader = SettingsReader("Ultralytics", _DEFAULTS | given | unmixed)
+    with reader.draft.fragment("imgsz") as fragment:
+        reader.draft.size = size_of(reader["imgsz"])
+        reader.draft.rescale(std=255)
+        fragment.differs("Every batch has this size.", reader["rect"] or reader["multi_scale"])
+    (_classification if reader["task"] == "classify" else _detection)(reader)
+    return reader.finished()
 
 
-def _classification(run: Run) -> None:
-    with run.draft.turn("scale") as turn:
-        area = run["scale"] if isinstance(run["scale"], list) else [1 - run["scale"], 1]
-        turn.step("resized_crop", area=np.clip(area, 0.001, 1))
-    run.chance("fliplr", "horizontal_flip")
-    run.chance("flipud", "vertical_flip")
-    with run.draft.turn("auto_augment" if run["auto_augment"] else "hsv_h, hsv_s, hsv_v") as turn:
-        if name := run["auto_augment"]:
+def _classification(reader: SettingsReader) -> None:
+    with reader.draft.fragment("scale") as fragment:
+        area = reader["scale"] if isinstance(reader["scale"], list) else [1 - reader["scale"], 1]
+        fragment.step("resized_crop", area=np.clip(area, 0.001, 1))
+    reader.chance("fliplr", "horizontal_flip")
+    reader.chance("flipud", "vertical_flip")
+    with reader.draft.fragment(
+        "auto_augment" if reader["auto_augment"] else "hsv_h, hsv_s, hsv_v"
+    ) as fragment:
+        if name := reader["auto_augment"]:
             op = AUTOMATIC[name.lower()]
-            turn.step(op, table="torchvision" if op == "rand_augment" else None)
-            turn.fills(0)
+            fragment.step(op, table="torchvision" if op == "rand_augment" else None)
+            fragment.set_fill(0)
         else:
-            light, colour = (np.clip(span(run[key], 1), 0, None) for key in ("hsv_v", "hsv_s"))
-            turn.step(
+            light, colour = (np.clip(span(reader[key], 1), 0, None) for key in ("hsv_v", "hsv_s"))
+            fragment.step(
                 "enhance",
                 brightness=light,
                 contrast=light,
                 saturation=colour,
-                hue=span(run["hsv_h"]),
+                hue=span(reader["hsv_h"]),
             )
-    run.chance("erasing", "random_erasing")
+    reader.chance("erasing", "random_erasing")
 
 
-def _detection(run: Run) -> None:
-    run.draft.settings |= {"fit": "pad", "fill": 114, "min_visibility": 0.1}
-    with run.draft.turn("mosaic, scale, translate") as turn:
-        scale, shift = np.clip(span(run["scale"], 1), 0.05, None), span(run["translate"])
-        # Where the four meet, with the variance that its own centre, scale and shift give that.
+def _detection(reader: SettingsReader) -> None:
+    reader.draft.settings |= {"fit": "pad", "fill": 114, "min_visibility": 0.1}
+    with reader.draft.fragment("mosaic, scale, translate") as fragment:
+        scale, shift = np.clip(span(reader["scale"], 1), 0.05, None), span(reader["translate"])
+        # Give the point where the four images meet the variance that Ultralytics' random centre,
+        # scale and shift give it.
         reach = min(
             math.hypot(math.sqrt(np.mean(scale) ** 2 + np.ptp(scale) ** 2 / 12) / 2, shift[1]), 0.5
         )
-        mosaic = turn.step("mosaic", x=span(reach, 0.5), y=span(reach, 0.5), scale=scale)
-        alone = turn.step("affine", scale=scale, x=shift, y=shift)
-        turn.steps = one_of([mosaic, alone], [run["mosaic"], 1 - run["mosaic"]])
-        if run["mosaic"] == 1 and run["translate"] != SETTINGS["translate"].default:
-            turn.steps.append(alone | {"id": "translate", "enabled": False})  # so that it is kept
-        turn.near(
-            "The point where the four meet is uniform, and nearly as widely spread.", run["mosaic"]
+        mosaic = fragment.step("mosaic", x=span(reach, 0.5), y=span(reach, 0.5), scale=scale)
+        alone = fragment.step("affine", scale=scale, x=shift, y=shift)
+        fragment.steps = one_of([mosaic, alone], [reader["mosaic"], 1 - reader["mosaic"]])
+        if reader["mosaic"] == 1 and reader["translate"] != SETTINGS["translate"].default:
+            fragment.steps.append(
+                alone | {"id": "translate", "enabled": False}
+            )  # kept for a later export
+        fragment.differs(
+            "The point where the four meet is uniform, and nearly as widely spread.",
+            reader["mosaic"],
         )
-    if run["degrees"] or run["shear"]:
-        with run.draft.turn("degrees, shear") as turn:
-            slope = span(math.tan(math.radians(run["shear"])))
-            turn.step("affine", degrees=span(run["degrees"]), shear_x=slope, shear_y=slope)
-            turn.near("The corners show fill, and not more of the mosaic.", run["mosaic"])
-    if run["perspective"]:
-        with run.draft.turn("perspective") as turn:
-            turn.step(
+    if reader["degrees"] or reader["shear"]:
+        with reader.draft.fragment("degrees, shear") as fragment:
+            slope = span(math.tan(math.radians(reader["shear"])))
+            fragment.step("affine", degrees=span(reader["degrees"]), shear_x=slope, shear_y=slope)
+            fragment.differs("The corners show fill, and not more of the mosaic.", reader["mosaic"])
+    if reader["perspective"]:
+        with reader.draft.fragment("perspective") as fragment:
+            fragment.step(
                 "perspective",
-                distortion_scale=min(run["perspective"] * np.max(run["imgsz"]), _MOST_DISTORTION),
+                distortion_scale=min(
+                    reader["perspective"] * np.max(reader["imgsz"]), _MOST_DISTORTION
+                ),
             )
-            turn.near("The corners only move inwards.")
-    if run["copy_paste"]:
-        with run.draft.turn("copy_paste") as turn:
-            step = turn.step("copy_paste", amount=run["copy_paste"])
-            if run["task"] in ("detect", "pose"):  # which ignore it
+            fragment.differs("The corners only move inwards.")
+    if reader["copy_paste"]:
+        with reader.draft.fragment("copy_paste") as fragment:
+            step = fragment.step("copy_paste", amount=reader["copy_paste"])
+            if reader["task"] in ("detect", "pose"):  # these tasks ignore copy_paste
                 step["enabled"] = False
             else:
-                turn.near("The objects come from another image.", run["copy_paste_mode"] != "mixup")
-    run.chance("mixup", "mixup", alpha=32)
-    run.chance("cutmix", "cutmix", "Its patch may cover objects, whose boxes are then cut.")
-    with run.draft.turn("hsv_h, hsv_s, hsv_v") as turn:
-        saturation, value = (np.clip(span(run[key], 1), 0, None) for key in ("hsv_s", "hsv_v"))
-        turn.step(
+                fragment.differs(
+                    "The objects come from another image.", reader["copy_paste_mode"] != "mixup"
+                )
+    reader.chance("mixup", "mixup", alpha=32)
+    reader.chance("cutmix", "cutmix", "Its patch may cover objects, whose boxes are then cut.")
+    with reader.draft.fragment("hsv_h, hsv_s, hsv_v") as fragment:
+        saturation, value = (np.clip(span(reader[key], 1), 0, None) for key in ("hsv_s", "hsv_v"))
+        fragment.step(
             "hsv_jitter",
-            hue=np.clip(span(run["hsv_h"]), -0.5, 0.5),
+            hue=np.clip(span(reader["hsv_h"]), -0.5, 0.5),
             saturation=saturation,
             value=value,
         )
-    run.chance("flipud", "vertical_flip")
-    run.chance("fliplr", "horizontal_flip")
-    run.chance("bgr", "channel_shuffle", "It takes any order of the channels.")
-    run.remark(
+    reader.chance("flipud", "vertical_flip")
+    reader.chance("fliplr", "horizontal_flip")
+    reader.chance("bgr", "channel_shuffle", "It takes any order of the channels.")
+    reader.remark(
         "close_mosaic", "The last epochs keep their mosaic. Train those on a policy without it."
     )
-    if not run["augmentations"]:
-        run.remark(
+    if not reader["augmentations"]:
+        reader.remark(
             "task", "Its rare blur, grey and CLAHE, if Albumentations is there, are left out."
         )
-    run.lacks("augmentations", "They are Albumentations' transforms. Import those by themselves.")
+    reader.refuse(
+        "augmentations", "They are Albumentations' transforms. Import those by themselves."
+    )

@@ -1,4 +1,4 @@
-"""Turn what a user passes to `show` or `check` into images, and something that augments them."""
+"""Convert the arguments of `show` and `check` into images, and a policy or pipeline."""
 
 import inspect
 from collections.abc import Iterable, Mapping
@@ -27,13 +27,13 @@ _MOST_IN_MEMORY = 200
 
 
 def loaders_in(thing: Any) -> list[Named]:
-    """Empty unless it is, holds or makes datasets or loaders of the user's own."""
+    """List the user's own datasets or loaders that an object is, holds or makes."""
     is_images = isinstance(thing, np.ndarray | Dataset | Policy) or hasattr(thing, "numpy")
     return [] if is_images or thing is None else parts_of(Named(thing, name_of(thing)))
 
 
 def images_in(data: Any) -> Collection:
-    """Of a dataset, the samples as it returns them."""
+    """Make a collection from `data`. For a user's dataset, it holds the samples that it returns."""
     if data is None or isinstance(data, str | PathLike):
         return open_path(None if data is None else checked_path(data, "'data' takes a path"))
     if isinstance(data, Dataset):
@@ -54,8 +54,8 @@ def images_in(data: Any) -> Collection:
     return collection_in_memory(islice(data, _MOST_IN_MEMORY), "your images")
 
 
-def subject_of(thing: Any, collection: Collection | None, name: str = "") -> Subject:
-    """A policy, a preset's name, a transform, or a dataset or loader."""
+def as_augmentation(thing: Any, collection: Collection | None, name: str = "") -> Subject:
+    """Accept a policy, a preset's name, a policy file, a transform, a dataset or a loader."""
     if isinstance(thing, Policy | str | PathLike):
         return thing if isinstance(thing, Policy) else find_policy(str(thing))
     parts = thing if isinstance(thing, list | tuple) else [thing]
@@ -69,7 +69,7 @@ def subject_of(thing: Any, collection: Collection | None, name: str = "") -> Sub
 
 
 def name_of(thing: Any) -> str:
-    """The caller's own name for it, which may say whether it is for training."""
+    """Find the caller's variable name for an object, which may say whether it is for training."""
     frame = inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").startswith("augviz."):
         frame = frame.f_back
@@ -79,7 +79,7 @@ def name_of(thing: Any) -> str:
 
 
 def _is_one_image(data: Any) -> bool:
-    """Three axes may also be a batch of grey images."""
+    """Tell one image from a batch of grey images, which also has three axes."""
     shape = tuple(getattr(data, "shape", ()))
     has_channels = len(shape) == 3 and (shape[0] in (1, 3) or shape[2] in (1, 3, 4))
     return is_picture(data) and (len(shape) == 2 or has_channels)

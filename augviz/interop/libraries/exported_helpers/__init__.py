@@ -1,0 +1,1 @@
+"""The helper classes that augviz writes into exported code, such as `Cutout`."""

@@ -1,0 +1,1 @@
+"""lightly, whose pipelines are torchvision's with a few transforms of its own."""

@@ -1,0 +1,1 @@
+"""OpenCLIP, whose pipelines are torchvision's with a few transforms of its own."""
