@@ -8,7 +8,7 @@ from augviz.data.sources.opening import samples
 from augviz.ui.server import routes
 from augviz.ui.server.shell import load_page
 from augviz.ui.shared.actions import ACTIONS, Ask
-from augviz.ui.shared.activity import STOPWATCH
+from augviz.ui.shared.activity import TIMING_LOCK
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.workspace import Workspace
 
@@ -19,6 +19,6 @@ from augviz.ui.state.workspace import Workspace
 def test_a_measurement_answers_busy_while_another_runs(page, name):
     load_page(page)
     workspace = Workspace(Launch(policy(step("invert"), size=[24, 36]), samples()))
-    with STOPWATCH:
+    with TIMING_LOCK:
         response = routes._run(partial(ACTIONS[name].answer, workspace, Ask()))
     assert (response.status_code, json.loads(response.body)) == (200, {"busy": True})

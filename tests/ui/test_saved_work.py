@@ -20,11 +20,11 @@ from augviz.tuning.probe.probe import Cell, Probed
 from augviz.tuning.probe.verdicts import Baseline, Figures, Kept, Shares
 from augviz.tuning.search.storage import Storage
 from augviz.ui.pages.tune import tasks
-from augviz.ui.server.tab import ResumeAsk, address, resume
+from augviz.ui.server.tab import ResumeRequest, address, resume
 from augviz.ui.shared.actions import Ask
 from augviz.ui.state import work_folder
 from augviz.ui.state.launch import Launch
-from augviz.ui.state.saved import with_moment
+from augviz.ui.state.saved import with_history_entry
 from augviz.ui.state.work_folder import WorkFolder
 from augviz.ui.state.workspace import Workspace
 
@@ -129,7 +129,7 @@ def test_deleting_all_leaves_nothing_and_no_open_tab_brings_it_back(tab):
 
 def test_a_tab_that_reconnects_has_its_own_policy_or_its_later_save(tab):
     def reconnected(place):
-        resume(new := tab(), ResumeAsk(earlier="gone", is_own=True, **place))
+        resume(new := tab(), ResumeRequest(earlier="gone", is_own=True, **place))
         return new.document.policy
 
     one, other = tab(), tab()
@@ -174,7 +174,7 @@ def test_a_folder_that_cannot_be_written_is_said_and_editing_goes_on(tab, tmp_pa
 def test_the_history_thins_out_to_one_moment_an_hour():
     history = []
     for minute in range(600):
-        history = with_moment(history, 60 * minute, {"n": minute})
+        history = with_history_entry(history, 60 * minute, {"n": minute})
     kept = [each.policy["n"] for each in history]
     assert kept == [*range(59, 480, 60), *range(499, 600)]
 

@@ -7,7 +7,7 @@ from helpers import policy, step
 
 import augviz
 from augviz.data.sources.opening import samples
-from augviz.ui.shared.downloads import DownloadAsk, download, offer
+from augviz.ui.shared.downloads import DownloadRequest, download, offer
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.workspace import Workspace, find_workspace
 
@@ -44,9 +44,9 @@ def test_a_reloaded_tab_has_the_work_and_a_duplicated_one_shares_none():
 def test_a_download_is_made_on_the_click_for_its_own_tab_and_is_then_freed():
     own, other, made = Workspace(LAUNCH), Workspace(LAUNCH), []
     offer(own, "Notes", "notes.txt", lambda: made.append(1) or "é")
-    assert not made and download(own, DownloadAsk(name="notes.txt")).body == "é".encode()
+    assert not made and download(own, DownloadRequest(name="notes.txt")).body == "é".encode()
     own.close()
     for workspace in (own, other):
-        with pytest.raises(augviz.DataError, match="no longer on offer"):
-            download(workspace, DownloadAsk(name="notes.txt"))
+        with pytest.raises(augviz.DataError, match="no longer available"):
+            download(workspace, DownloadRequest(name="notes.txt"))
     assert find_workspace(own.token) is None

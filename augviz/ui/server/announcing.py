@@ -16,7 +16,7 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from augviz.ui.server import socket_owner
-from augviz.ui.server.guard import is_on_loopback
+from augviz.ui.server.origin_guard import is_on_loopback
 from augviz.ui.server.sign_in import TOKEN
 from augviz.ui.shared.streamlit_internals import allow_host
 

@@ -14,7 +14,7 @@ from augviz.policy.words import IN_TURN, differences
 from augviz.text import counted
 from augviz.ui.shared import runs
 from augviz.ui.shared.messages import as_text
-from augviz.ui.state.saved import Data, Moment, Saved
+from augviz.ui.state.saved import Data, HistoryEntry, Saved
 from augviz.ui.state.work_folder import OWNER
 from augviz.ui.state.workspace import Workspace
 
@@ -37,36 +37,36 @@ def show(workspace: Workspace) -> None:
             with st.container(height=320 if len(recent) > 4 else "content", border=False):
                 for name, work in list(recent.items())[:_LISTED]:
                     _work(workspace, name, work, is_open=name == current)
-            st.caption("All that you change is saved as you go, on the machine that runs augviz.")
+            st.caption("Your changes are saved automatically, on the machine that runs augviz.")
             if st.button("Delete all saved work", icon=":material/delete:", disabled=not recent):
                 _ask_to_delete(None)
 
 
-def _history(workspace: Workspace, moments: list[Moment]) -> None:
-    if not moments[1:]:
+def _history(workspace: Workspace, entries: list[HistoryEntry]) -> None:
+    if not entries[1:]:
         st.caption("Each change to the policy will be listed here, so that you can go back to it.")
         return
     count, shown = (
-        st.session_state.setdefault("moments", _PAGE),
+        st.session_state.setdefault("history_shown", _PAGE),
         workspace.document.policy.to_dict(),
     )
-    pairs = list(enumerate(pairwise([None, *moments])))[::-1]
+    pairs = list(enumerate(pairwise([None, *entries])))[::-1]
     in_use = next((number for number, (_, own) in pairs if own and own.policy == shown), None)
     with st.container(height=380 if pairs[6:] else "content", border=False, gap="xsmall"):
-        for number, (earlier, moment) in pairs[:count]:
-            assert moment
+        for number, (earlier, entry) in pairs[:count]:
+            assert entry
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                words = _change(earlier.policy, moment.policy) if earlier else "The first policy."
-                st.markdown(f"{as_text(words)}  \n:gray[{_ago(moment.time)}]", width="stretch")
+                words = _change(earlier.policy, entry.policy) if earlier else "The first policy."
+                st.markdown(f"{as_text(words)}  \n:gray[{_ago(entry.time)}]", width="stretch")
                 st.button(
                     "In use" if number == in_use else "Go back",
                     key=f"moment-{number}",
                     disabled=number == in_use,
-                    on_click=_closing(partial(_take_policy, workspace, moment.policy)),
+                    on_click=_closing(partial(_take_policy, workspace, entry.policy)),
                 )
         if pairs[count:]:
             st.button(
-                "Show older", on_click=partial(st.session_state.update, moments=count + _PAGE)
+                "Show older", on_click=partial(st.session_state.update, history_shown=count + _PAGE)
             )
 
 
@@ -79,7 +79,7 @@ def _work(workspace: Workspace, name: str, work: Saved, is_open: bool) -> None:
             label, action = "In use" if is_open else "Open", partial(workspace.open_saved, name)
         else:
             label, action = "Use its policy", partial(_take_policy, workspace, work.content.policy)
-        help = None if can_open else "To go on with its images too, start augviz on them."
+        help = None if can_open else "To use its images too, start augviz on that dataset."
         st.button(label, f"open-{name}", help, _closing(action), disabled=is_open)
         if st.button("Delete", f"delete-{name}", type="tertiary"):
             _ask_to_delete(name, work.title)
@@ -108,7 +108,7 @@ def _question(workspace: Workspace, name: str | None, title: str) -> None:
         "Your own files on disk are not touched."
     )
     if name or workspace.person == OWNER or workspace.launch.tuning.storage:
-        st.caption("The scores of searches stay, since other work shares them. They hold no image.")
+        st.caption("Search scores are kept, since other work uses them. They contain no images.")
     with st.container(horizontal=True):
         if st.button("Delete for good", type="primary"):
             _closing(partial(_delete, workspace, name))()

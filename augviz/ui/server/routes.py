@@ -47,7 +47,7 @@ def routes() -> list[BaseRoute]:
 async def _answer(request: Request) -> Response:
     workspace = find_workspace(request.headers.get("x-augviz-token", ""))
     if workspace is None:
-        return _refusal("This tab is connecting again. If that lasts, reload the page.", 403)
+        return _refusal("This tab is reconnecting. If this message stays, reload the page.", 403)
     if not (action := ACTIONS.get(request.path_params["action"])):
         return _refusal("There is no such route.", 404)
     body = bytearray()
@@ -56,11 +56,11 @@ async def _answer(request: Request) -> Response:
             body += part
             if len(body) > action.most_bytes:
                 return _refusal("The request is too large.", 413)
-        ask = action.read(bytes(body))
+        parsed = action.read(bytes(body))
     except (ValidationError, ClientDisconnect):
-        return _refusal("The request is not one that a page makes.", 400)
+        return _refusal("The request is not valid. Reload the page.", 400)
     with preferring(workspace.document.backend):
-        return await run_in_threadpool(_run, partial(action.answer, workspace, ask))
+        return await run_in_threadpool(_run, partial(action.answer, workspace, parsed))
 
 
 def _run(answer: Callable[[], Response]) -> Response:

@@ -15,9 +15,9 @@ from starlette.middleware import Middleware
 
 from augviz.errors import DataError
 from augviz.runtime.bundled import STREAMLIT_CONFIG
-from augviz.ui.server import departures, tab  # noqa: F401 (tab registers its actions)
+from augviz.ui.server import session_cleanup, tab  # noqa: F401 (tab registers its actions)
 from augviz.ui.server.announcing import announced
-from augviz.ui.server.guard import Guard
+from augviz.ui.server.origin_guard import OriginGuard
 from augviz.ui.server.routes import routes
 from augviz.ui.server.shell import show_app, show_failure
 from augviz.ui.server.sign_in import SignIn
@@ -25,19 +25,19 @@ from augviz.ui.server.upload_limit import UploadLimit
 from augviz.ui.server.visitors import Visitors
 from augviz.ui.server.warming import warm_up
 from augviz.ui.shared import memory
-from augviz.ui.shared.streamlit_internals import leave_keras_alone
+from augviz.ui.shared.streamlit_internals import keep_keras_session
 from augviz.ui.state.launch import Launch
 
 
 def app_arguments(launch: Launch) -> dict[str, Any]:
     """Return the keyword arguments for `st.App`."""
-    memory.keep_compact()
-    leave_keras_alone()
+    memory.limit_arenas()
+    keep_keras_session()
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
         threading.Thread(target=warm_up, args=(launch.document,), daemon=True).start()
-        watching = asyncio.create_task(departures.watch())
+        watching = asyncio.create_task(session_cleanup.watch())
         with announced():
             yield
         watching.cancel()
@@ -45,7 +45,7 @@ def app_arguments(launch: Launch) -> dict[str, Any]:
     return {
         "script_path": partial(show_app, launch),
         "routes": routes(),
-        "middleware": [Middleware(each) for each in (Guard, SignIn, Visitors, UploadLimit)],
+        "middleware": [Middleware(each) for each in (OriginGuard, SignIn, Visitors, UploadLimit)],
         "lifespan": lifespan,
         "on_script_error": show_failure,
     }

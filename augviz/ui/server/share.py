@@ -12,7 +12,7 @@ from augviz.pictures.grid import grids_alike
 from augviz.pictures.sheet import contact_sheet
 from augviz.reporting.animation import sweep_gif
 from augviz.reporting.report import Named, report
-from augviz.ui.shared.activity import STOPWATCH
+from augviz.ui.shared.activity import TIMING_LOCK
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text
 from augviz.ui.state.linking import link_of
@@ -34,7 +34,9 @@ def show(workspace: Workspace, compares: bool) -> None:
             entry(
                 "From nothing to full (GIF)", "sweep.gif", partial(_sweep, workspace), "animation"
             )
-        st.caption("These hold your pictures, and need no augviz. A report takes some seconds.")
+        st.caption(
+            "These files include your pictures, and open without augviz. A report takes a moment."
+        )
 
 
 def _link(workspace: Workspace) -> None:
@@ -43,7 +45,9 @@ def _link(workspace: Workspace) -> None:
         return
     st.code(f"{(st.context.url or '').partition('#')[0]}#{text}", None)
     uploads = " It shows your uploads while a tab has them open." * bool(workspace.document.uploads)
-    edits = " It holds neither your pipeline nor its edits." if workspace.document.shows_own else ""
+    edits = (
+        " It does not include your pipeline or its edits." if workspace.document.shows_own else ""
+    )
     st.caption(
         "This link is also in the address bar. It restores the policy and the view."
         + uploads
@@ -60,7 +64,7 @@ def _report(workspace: Workspace) -> str:
         own = Named(subject.code.title, subject)
     policies = [*pinned, own]
     view = document.view.for_grid(quick=False)
-    with STOPWATCH:
+    with TIMING_LOCK:
         return report(policies, document.collection, view, document.thresholds)
 
 

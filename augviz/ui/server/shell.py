@@ -9,7 +9,7 @@ import streamlit as st
 
 from augviz.backends import preferring
 from augviz.ui import pages
-from augviz.ui.server import recent, reloading, share, visitors
+from augviz.ui.server import code_changes, recent, share, visitors
 from augviz.ui.shared.editor import own_pipeline
 from augviz.ui.shared.messages import as_text
 from augviz.ui.shared.mounting import UI, mount
@@ -71,10 +71,10 @@ def _show_page(workspace: Workspace, name: str) -> None:
     _show_notice(workspace)
     if own := workspace.document.own:
         with st.container(key="reloading"):
-            reloading.follow(workspace)
+            code_changes.follow(workspace)
     is_idle = page.needs_policy and workspace.document.shows_own
     if is_idle or not page.has_script:
-        mount("shared/browser/keeper", workspace, {})
+        mount("shared/browser/invisible", workspace, {})
     if own and is_idle:
         st.info(f"{name.title()} works on a policy, and not on {as_text(own.code.title)}.")
         st.button("Turn to the policy", on_click=own_pipeline.switch, args=(workspace, False))

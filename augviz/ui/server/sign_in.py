@@ -16,14 +16,14 @@ from starlette.websockets import WebSocketClose
 
 from augviz.ui.server import socket_owner
 from augviz.ui.server.cookies import setting_cookie
-from augviz.ui.server.guard import is_on_loopback
+from augviz.ui.server.origin_guard import is_on_loopback
 
 TOKEN = os.environ.get("AUGVIZ_TOKEN", "").strip() or secrets.token_urlsafe(24)
 _PROOF = sha256(TOKEN.encode()).hexdigest()
 # Browsers share cookies between ports, so each server on a host needs its own cookie name.
 _COOKIE = f"augviz-{sha256(_PROOF.encode()).hexdigest()[:8]}"
 _PAGE = Path(__file__).with_name("sign_in.html")
-_OF_PROXIES = ("forwarded", "x-forwarded-", "x-real-ip", "via")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 
 
 class SignIn:
@@ -74,7 +74,7 @@ def _is_local(visit: HTTPConnection) -> bool:
     A proxy that the owner runs connects as the owner, whoever its visitor is. The client's address
     cannot be trusted then either, because uvicorn takes it from X-Forwarded-For.
     """
-    return is_on_loopback() and not any(name.startswith(_OF_PROXIES) for name in visit.headers)
+    return is_on_loopback() and not any(name.startswith(_PROXY_HEADERS) for name in visit.headers)
 
 
 def _equal(given: str, wanted: str) -> bool:

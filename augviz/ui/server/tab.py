@@ -10,7 +10,7 @@ from augviz.ui.state import link, linking
 from augviz.ui.state.workspace import Workspace, find_workspace
 
 
-class ResumeAsk(Ask):
+class ResumeRequest(Ask):
     earlier: str = ""
     """The token that this tab had before it was reloaded."""
     work: str = ""
@@ -23,29 +23,29 @@ class ResumeAsk(Ask):
 
 
 @action(most_bytes=8 * link.MAX_LENGTH)
-def resume(workspace: Workspace, ask: ResumeAsk) -> Response:
+def resume(workspace: Workspace, request: ResumeRequest) -> Response:
     """Restore the tab's work from its earlier session or from disk, and then apply its link."""
-    earlier, is_saved = find_workspace(ask.earlier), False
+    earlier, is_saved = find_workspace(request.earlier), False
     if earlier:
         workspace.continue_from(earlier)
-    elif ask.work and workspace.autosave:
+    elif request.work and workspace.autosave:
         with suppress(DataError):
-            workspace.open_saved(ask.work, is_chosen=False)
-            work = workspace.autosave.folder.read(ask.work)
-            is_saved = bool(work and work.tab == ask.tab)
+            workspace.open_saved(request.work, is_chosen=False)
+            work = workspace.autosave.folder.read(request.work)
+            is_saved = bool(work and work.tab == request.tab)
 
-    if ask.link and not (earlier and ask.is_own):
+    if request.link and not (earlier and request.is_own):
         own = workspace.document
-        new = linking.following(own, ask.link, workspace.launch.collection)
+        new = linking.following(own, request.link, workspace.launch.collection)
         # The save may be newer than the link, if the server stopped between writing the two.
-        workspace.show(own.but(selection=new.selection) if is_saved and ask.is_own else new)
+        workspace.show(own.but(selection=new.selection) if is_saved and request.is_own else new)
     document = workspace.document
     view = document.view.model_dump(mode="json")
     return JSONResponse({"view": view, "revision": document.revision, "key": document.dataset_key})
 
 
 @action()
-def address(workspace: Workspace, ask: Ask) -> Response:
+def address(workspace: Workspace, request: Ask) -> Response:
     """Return the tab's link and the ids with which `resume` can find this work again."""
     document, autosave = workspace.document, workspace.autosave
     saving = {"work": autosave.name_of(document), "tab": autosave.tab} if autosave else {}

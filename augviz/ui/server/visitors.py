@@ -17,7 +17,7 @@ from augviz.ui.server.sign_in import may_be_owner
 from augviz.ui.state.work_folder import OWNER, WorkFolder
 
 _COOKIE, _HEADER = "augviz-visitor", "x-augviz-person"
-_SECONDS = 400 * 24 * 3600
+_COOKIE_SECONDS = 400 * 24 * 3600
 """The cookie's lifetime, which is the longest that browsers allow. Each visit renews it."""
 
 
@@ -40,7 +40,7 @@ class Visitors:
         person = OWNER if is_owner else sha256(secret.encode()).hexdigest()[:32]
         MutableHeaders(scope=scope)[_HEADER] = person
         if not is_owner:
-            send = setting_cookie(scope, send, f"{_COOKIE}={secret}; Max-Age={_SECONDS}")
+            send = setting_cookie(scope, send, f"{_COOKIE}={secret}; Max-Age={_COOKIE_SECONDS}")
         return await self.app(scope, receive, send)
 
 

@@ -8,7 +8,7 @@ from augviz.errors import DataError, PolicyError
 from augviz.pictures.grid import Grid
 from augviz.runtime.worker import Worker, WorkerEnded
 from augviz.ui.shared import memory
-from augviz.ui.shared.activity import ACTIVITY, STOPWATCH
+from augviz.ui.shared.activity import ACTIVITY, TIMING_LOCK
 from augviz.ui.state.document import Document
 
 _HEAD_START_SECONDS = 3
@@ -25,7 +25,7 @@ def warm_up(document: Document) -> None:
     gc.freeze()  # Keep the garbage collector from scanning the imports' many objects during a drag.
     time.sleep(_HEAD_START_SECONDS)
     _load_kernels()
-    memory.give_back()
+    memory.release_freed()
 
 
 def _load_kernels() -> None:
@@ -37,6 +37,6 @@ def _load_kernels() -> None:
         with suppress(DataError, WorkerEnded), closing(Worker("low")) as worker:
             worker.call(precompile.compile_all)
     for use in precompile.uses() if precompile.are_compiled() else ():
-        while ACTIVITY.is_busy or STOPWATCH.locked():
+        while ACTIVITY.is_busy or TIMING_LOCK.locked():
             time.sleep(0.1)
         use()

@@ -7,6 +7,7 @@ bottom.
 
 import zlib
 from collections.abc import Callable
+from inspect import signature
 from io import BytesIO
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
@@ -50,7 +51,8 @@ def action(most_bytes: int = 4096) -> Callable[[Answer], Answer]:
     def register(answer: Answer) -> Answer:
         if answer.__name__ in ACTIONS:
             raise ValueError(f"two actions are called {answer.__name__}")
-        kind = get_type_hints(answer)["ask"]
+        _, request_name = signature(answer).parameters
+        kind = get_type_hints(answer)[request_name]
         read = bytes if kind is bytes else kind.model_validate_json
         ACTIONS[answer.__name__] = Action(answer, read, most_bytes)
         return answer
@@ -94,10 +96,10 @@ def packed(header: dict[str, Any], sheets: dict[str, bytes]) -> Response:
     each sheet's length.
     """
     text = to_json(header | {"lengths": {name: len(s) for name, s in sheets.items()}})
-    return unzipped(b"".join([len(text).to_bytes(4, "big"), text, *sheets.values()]))
+    return binary_response(b"".join([len(text).to_bytes(4, "big"), text, *sheets.values()]))
 
 
-def unzipped(body: bytes) -> Response:
+def binary_response(body: bytes) -> Response:
     # Naming an encoding keeps Streamlit's middleware from gzipping pictures.
     headers = {"Content-Encoding": "identity", "Cache-Control": "no-store"}
     return Response(body, headers=headers, media_type="application/octet-stream")

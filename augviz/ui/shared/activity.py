@@ -33,7 +33,7 @@ class Activity:
 
 
 ACTIVITY = Activity()
-STOPWATCH = threading.Lock()
+TIMING_LOCK = threading.Lock()
 """Held while timing, since two measurements at once would each read the other's cost."""
 
 
@@ -41,7 +41,7 @@ class Busy(Exception):
     """Raised when a measurement gives up because other work needs the machine."""
 
 
-def give_way(*_: object) -> bool:
+def raise_if_busy(*_: object) -> bool:
     """Raise `Busy` if a grid is being drawn. Pass this as a measurement's `interrupted`."""
     if ACTIVITY.is_busy:
         raise Busy
@@ -49,11 +49,11 @@ def give_way(*_: object) -> bool:
 
 
 @contextmanager
-def undisturbed() -> Iterator[None]:
+def exclusive_timing() -> Iterator[None]:
     """Hold the timing lock, or raise `Busy` if another measurement holds it."""
-    if not STOPWATCH.acquire(timeout=0.5):
+    if not TIMING_LOCK.acquire(timeout=0.5):
         raise Busy
     try:
         yield
     finally:
-        STOPWATCH.release()
+        TIMING_LOCK.release()

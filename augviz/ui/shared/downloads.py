@@ -8,7 +8,7 @@ import streamlit as st
 from starlette.responses import Response
 
 from augviz.errors import DataError
-from augviz.ui.shared.actions import Ask, action, unzipped
+from augviz.ui.shared.actions import Ask, action, binary_response
 from augviz.ui.state.workspace import Workspace
 
 Content = str | Callable[[], str | bytes]
@@ -20,7 +20,7 @@ class _Offered:
     files: dict[str, Content] = field(default_factory=dict)
 
 
-class DownloadAsk(Ask):
+class DownloadRequest(Ask):
     name: str
 
 
@@ -41,8 +41,8 @@ def offer(
 
 
 @action()
-def download(workspace: Workspace, ask: DownloadAsk) -> Response:
-    if (content := workspace.state(_Offered).files.get(ask.name)) is None:
-        raise DataError("That file is no longer on offer. Reload the page.")
+def download(workspace: Workspace, request: DownloadRequest) -> Response:
+    if (content := workspace.state(_Offered).files.get(request.name)) is None:
+        raise DataError("That file is no longer available. Reload the page.")
     made = content if isinstance(content, str) else content()
-    return unzipped(made.encode() if isinstance(made, str) else made)
+    return binary_response(made.encode() if isinstance(made, str) else made)

@@ -20,13 +20,13 @@ SCRIPTS = f"scripts-{sha256(_SOURCES).hexdigest()[:8]}"
 
 
 def mount(
-    part: str,
+    component: str,
     workspace: Workspace,
     data: dict[str, object],
     within: tuple[str, ...] = (),
     **triggers: Callable[[], object],
 ) -> None:
-    """Show the component at `part`, a path below ui/ without a suffix, and pass it `data`.
+    """Show the component at `component`, a path below ui/ without a suffix, and pass it `data`.
 
     `within` names other components. Their CSS is included, and this component's HTML goes into the
     <slot> of the first one. `triggers` are Python callbacks that the JavaScript can call by name.
@@ -39,20 +39,20 @@ def mount(
     shared = {
         "api": api,
         "scripts": api + SCRIPTS,
-        "part": part,
+        "component": component,
         "token": workspace.token,
         "uploads": {"most": MAX_UPLOAD_BYTES, "refusal": TOO_MUCH},
         "revision": workspace.document.revision,
     }
-    _component(part, within)(key=Path(part).name, data=shared | data, **callbacks)
+    _component(component, within)(key=Path(component).name, data=shared | data, **callbacks)
 
 
 @cache
-def _component(part: str, within: tuple[str, ...]) -> Callable[..., object]:
-    html, around = _text(f"{part}.html"), within and _text(f"{within[0]}.html")
-    styles = (_text(f"{each}.css") for each in ("shared/browser/common", *within, part))
+def _component(component: str, within: tuple[str, ...]) -> Callable[..., object]:
+    html, around = _text(f"{component}.html"), within and _text(f"{within[0]}.html")
+    styles = (_text(f"{each}.css") for each in ("shared/browser/common", *within, component))
     return st.components.v2.component(
-        f"augviz_{Path(part).name}",
+        f"augviz_{Path(component).name}",
         html=around.replace("<slot></slot>", html) if around else html,
         css="".join(styles),
         js=_text("shared/browser/mount.js"),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from augviz.ui.shared.following import follow_files
+from augviz.ui.shared.file_changes import follow_files
 from augviz.ui.state.workspace import Workspace
 
 

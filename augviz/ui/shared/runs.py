@@ -52,7 +52,7 @@ class Run:
         self._worker = Worker("low")  # low priority keeps the sliders responsive
         self._tree = weakref.ref(partition.collection.tree)
         weakref.finalize(_owner(partition.collection), self._worker.kill)
-        self._thread = threading.Thread(target=self._converse, daemon=True)
+        self._thread = threading.Thread(target=self._run_task, daemon=True)
         self._thread.start()
 
     @property
@@ -79,7 +79,7 @@ class Run:
         self.is_cancelled = self.is_running or self.is_cancelled
         self._worker.kill()
 
-    def _converse(self) -> None:
+    def _run_task(self) -> None:
         try:
             self.result = self._worker.call(self.task, self._load, self._tell)
             if self._keep and not self.is_cancelled:

@@ -8,7 +8,7 @@ UPLOAD_ROUTE = r"/_stcore/upload_file/([^/]+)/"
 """Matches the URL of an upload. The group captures the session id."""
 
 
-def leave_keras_alone() -> None:
+def keep_keras_session() -> None:
     """Stop Streamlit from clearing Keras's session after each script run.
 
     Streamlit has no option for this. Clearing drops TensorFlow's kernel cache, so the next graph is
@@ -30,8 +30,8 @@ def session_id() -> str:
 
 
 def uploaded_bytes(session: str) -> int:
-    held = get_instance().uploaded_file_mgr.file_storage.get(session, {})  # type: ignore[attr-defined]
-    return sum(len(file.data) for file in list(held.values()))
+    stored = get_instance().uploaded_file_mgr.file_storage.get(session, {})  # type: ignore[attr-defined]
+    return sum(len(file.data) for file in list(stored.values()))
 
 
 def forget_uploaded_files() -> None:

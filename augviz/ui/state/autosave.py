@@ -9,7 +9,7 @@ from augviz.data.sources.opening import sample_pair
 from augviz.data.sources.uploads import Uploads
 from augviz.errors import DataError, and_more
 from augviz.ui.state import saved
-from augviz.ui.state.document import Document
+from augviz.ui.state.document import Document, reopened_with
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.saved import Content, Saved, SavedUpload
 from augviz.ui.state.work_folder import LOCK, WorkFolder
@@ -27,13 +27,13 @@ class Autosave:
         self._pins: set[str] = set()
         """The pinned policies that this tab has had. Any others were saved by another tab."""
 
-    def latest(self, at_hand: Iterable[Document]) -> Document:
+    def latest(self, already_open: Iterable[Document]) -> Document:
         """Return the person's latest work on the app's dataset, or else a fresh document."""
         recent, document = self.folder.recent(), self._launch.document
         work = next((own for own in recent.values() if own.dataset == self._launch.dataset), None)
         try:
             if work:
-                document = self.opened(work, at_hand)
+                document = self.opened(work, already_open)
             elif recent:
                 framework = next(iter(recent.values())).content.choices.framework
                 document = document.choosing(framework=framework)
@@ -41,18 +41,18 @@ class Autosave:
             document = document.but(notice=str(error))
         return document
 
-    def opened(self, work: Saved, at_hand: Iterable[Document]) -> Document:
+    def opened(self, work: Saved, already_open: Iterable[Document]) -> Document:
         """Turn saved work into a document.
 
-        `at_hand` are the open tabs' documents. Their uploads are reused instead of being read
+        `already_open` are the open tabs' documents. Their uploads are reused instead of being read
         again.
         """
         launch, content = self._launch, work.content
         uploads, collection = None, sample_pair() if content.is_on_pair else launch.collection
         if content.upload:
-            uploads, collection = self._upload(content.upload, at_hand)
+            uploads, collection = self._upload(content.upload, already_open)
         if uploads or work.named_reading == _reading(launch.collection):
-            collection = saved.read_with(collection, content.reading)
+            collection = reopened_with(collection, content.reading) or collection
         document = saved.restored(launch.document, content, collection).but(uploads=uploads)
         if launch.tuning.backbone:
             document = document.choosing(backbone=None)
@@ -80,7 +80,7 @@ class Autosave:
             with LOCK:
                 old = self.folder.read(name)
                 history = old.history if old else []
-                history = history or saved.with_moment([], now, earlier.policy.to_dict())
+                history = history or saved.with_history_entry([], now, earlier.policy.to_dict())
                 is_edited = not (old and self._is_unedited(name, content))
                 merged = self._merged(old.content, content, is_edited) if old else content
                 work = Saved(
@@ -92,7 +92,7 @@ class Autosave:
                     time=now,
                     tab=old.tab if old and not is_edited else self.tab,
                     content=merged,
-                    history=saved.with_moment(history, now, merged.policy),
+                    history=saved.with_history_entry(history, now, merged.policy),
                 )
                 self.folder.write(name, work)
             self._last, self._name, self.error = content, name, ""
@@ -125,8 +125,10 @@ class Autosave:
         names = [batch.name for batch in uploads.batches]
         return SavedUpload(batches=names, key=uploads.key) if self.folder.holds(uploads) else None
 
-    def _upload(self, own: SavedUpload, at_hand: Iterable[Document]) -> tuple[Uploads, Collection]:
-        for document in at_hand:
+    def _upload(
+        self, own: SavedUpload, already_open: Iterable[Document]
+    ) -> tuple[Uploads, Collection]:
+        for document in already_open:
             if document.uploads and self._shown_upload(document) == own:
                 return document.uploads, document.collection
         uploads = self.folder.uploads(own)

@@ -44,7 +44,7 @@ class Choices(BaseModel):
     sweep_page: int = 0
 
 
-class Awaited(NamedTuple):
+class PendingLink(NamedTuple):
     """The part of a link that waits until the user uploads the images that it was made on."""
 
     fingerprint: str
@@ -54,18 +54,21 @@ class Awaited(NamedTuple):
     """The link's `Origin`, unchanged."""
 
 
+def reopened_with(collection: Collection, reading: Mapping[str, Any]) -> Collection | None:
+    """Reopen the collection with these options. Return None if its files do not suit them."""
+    with suppress(DataError):
+        options = Options.of(reading)
+        return collection if options == collection.options else collection.reopened(options)
+    return None
+
+
 def read_as(
     collection: Collection, reading: Mapping[str, Any], fingerprint: str
 ) -> Collection | None:
-    """Reopen the collection with the options in `reading`, if that gives these images.
-
-    Return None if the images' fingerprint does not match.
-    """
-    with suppress(DataError):
-        options = Options.of(reading)
-        other = collection if options == collection.options else collection.reopened(options)
-        if fingerprint in {other.fingerprint, *other.earlier_fingerprints}:
-            return other
+    """Like `reopened_with`, but return None unless the images then have this fingerprint."""
+    other = reopened_with(collection, reading)
+    if other and fingerprint in {other.fingerprint, *other.earlier_fingerprints}:
+        return other
     return collection if not reading and collection.fingerprint == fingerprint else None
 
 
@@ -97,7 +100,7 @@ class Document:
 
     It goes when policy or images change.
     """
-    awaited: Awaited | None = None
+    awaited: PendingLink | None = None
     backend: str | None = None
     """The back end that this tab has chosen. Links leave it out, since machines differ."""
     revision: int = 0
@@ -230,7 +233,7 @@ class Document:
         """Return a copy in which the current policy is kept under `name`, and is A."""
         if self.kept.get(name, self.policy) != self.policy:
             raise DataError(
-                f"Another policy is kept as {shorten(name)}. Remove it, or rename this."
+                f"Another policy is kept as {shorten(name)}. Remove it, or use another name."
             )
         if name not in self.kept and len(self.kept) >= MOST_KEPT:
             raise DataError(f"A tab keeps up to {MOST_KEPT} policies. Remove one first.")

@@ -11,7 +11,7 @@ from augviz.policy import Policy
 from augviz.policy.policy import changed
 from augviz.text import counted
 from augviz.ui.state import link
-from augviz.ui.state.document import Awaited, Document, read_as
+from augviz.ui.state.document import Document, PendingLink, read_as
 from augviz.ui.state.link import Inspected, Link, Origin
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import open_workspaces
@@ -48,11 +48,9 @@ def following(document: Document, text: str, launched: Collection) -> Document:
         policy = Policy.from_dict(given.policy)
         kept = {name: Policy.from_dict(each) for name, each in given.kept.items()}
     except DataError as error:
-        return document.but(notice=f"{error} Nothing was taken from it.")
+        return document.but(notice=f"{error} The link was ignored.")
     except PolicyError as error:
-        return document.but(
-            notice=f"This link's policy cannot be read, so nothing was taken. {error}"
-        )
+        return document.but(notice=f"This link's policy cannot be read, so it was ignored. {error}")
     policy = changed(policy, flip_pairs=None) if given.has_inferred_pairs else policy
     collection = _collection(given.origin, document.collection, launched)
     # Use the author's uploads only if the reader has no uploads of their own.
@@ -66,7 +64,7 @@ def following(document: Document, text: str, launched: Collection) -> Document:
     if collection is None:
         return document.but(
             view=given.look.on(document.collection),
-            awaited=Awaited(
+            awaited=PendingLink(
                 given.origin.fingerprint, given.look, given.origin.reading, given.origin
             ),
             notice=_lacking(given.origin, document.collection),
@@ -95,8 +93,8 @@ def _with_uploads(key: str) -> Document | None:
     return next((each for each in documents if each.uploads and each.uploads.key == key), None)
 
 
-def _collection(origin: Origin, *at_hand: Collection) -> Collection | None:
-    for each in at_hand:
+def _collection(origin: Origin, *already_open: Collection) -> Collection | None:
+    for each in already_open:
         if found := read_as(each, origin.reading, origin.fingerprint):
             return found
     built_in = {"samples": samples, "pair": sample_pair}.get(origin.kind)

@@ -12,8 +12,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from augviz.data.collection import Collection
-from augviz.data.options import Options
-from augviz.errors import DataError, PolicyError
+from augviz.errors import PolicyError
 from augviz.interop.messages import Edits
 from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.subjects import Subject
@@ -23,7 +22,7 @@ from augviz.ui.state.document import Choices, Document
 from augviz.ui.state.view import ViewSettings
 
 VERSION = 1
-_UNDO_DEPTH, _RECENT_MOMENTS, _MOST_MOMENTS = 50, 100, 400
+_UNDO_DEPTH, _RECENT_ENTRIES, _MOST_ENTRIES = 50, 100, 400
 Data = dict[str, Any]
 
 
@@ -31,7 +30,7 @@ class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Moment(_Part):
+class HistoryEntry(_Part):
     """One entry of a policy's history."""
 
     time: float
@@ -82,7 +81,7 @@ class Saved(_Part):
     tab: str
     """The id of the tab that saved it last."""
     content: Content
-    history: list[Moment]
+    history: list[HistoryEntry]
 
 
 def content_of(document: Document, upload: SavedUpload | None, is_on_pair: bool) -> Content:
@@ -129,24 +128,20 @@ def restored(fresh: Document, content: Content, collection: Collection) -> Docum
     try:
         return document.but(policy=Policy.from_dict(content.policy))
     except PolicyError as error:
-        return document.but(notice=f"Your last policy cannot be opened, and is kept. {error}")
+        return document.but(
+            notice=f"Your last policy cannot be opened, and is kept on disk. {error}"
+        )
 
 
-def read_with(collection: Collection, reading: Data) -> Collection:
-    """With those options, unless its files no longer suit them."""
-    with suppress(DataError):
-        if (options := Options.of(reading)) != collection.options:
-            return collection.reopened(options)
-    return collection
-
-
-def with_moment(history: list[Moment], time: float, policy: Data) -> list[Moment]:
+def with_history_entry(
+    history: list[HistoryEntry], time: float, policy: Data
+) -> list[HistoryEntry]:
     """Append a policy to the history. Of the older entries, only the last of each hour is kept."""
     if history and history[-1].policy == policy:
         return history
-    history = [*history, Moment(time=time, policy=policy)]
-    hourly = {moment.time // 3600: moment for moment in history[:-_RECENT_MOMENTS]}
-    return [*hourly.values(), *history[-_RECENT_MOMENTS:]][-_MOST_MOMENTS:]
+    history = [*history, HistoryEntry(time=time, policy=policy)]
+    hourly = {entry.time // 3600: entry for entry in history[:-_RECENT_ENTRIES]}
+    return [*hourly.values(), *history[-_RECENT_ENTRIES:]][-_MOST_ENTRIES:]
 
 
 def _read(documents: list[Data]) -> tuple[Policy, ...]:

@@ -98,8 +98,8 @@ class Selection:
 
     def partner(self, back: int) -> "Selection":
         """Select the mix partner that is `back` rows earlier, as it is before being mixed."""
-        film = Filmstrip(*self.opened(), (), self.changes)
-        if not (entry := film.entries.get(len(film.rows) - 1 - back)):
+        filmstrip = Filmstrip(*self.opened(), (), self.changes)
+        if not (entry := filmstrip.entries.get(len(filmstrip.rows) - 1 - back)):
             raise DataError("That image is not mixed into this sample.")
         later = self.policy.steps[entry - 1 :] if self.policy else ()
         changes = switched_off(step.key for step in walk(later) if step.partners)
@@ -122,7 +122,7 @@ class Selection:
         while samples and not samples[-1]:
             samples.pop()
         if not samples or not all(samples):
-            raise DataError("Give the sample's id, and its partners' from the nearest on.")
+            raise DataError("Give the sample's id, then its partners' ids with no gaps between.")
         if samples not in (self.typed[2:][: len(samples)], self.named[2:][: len(samples)]):
             picks = tuple(find_pick(collection, text, epoch) for text in samples)
             return Selection(subject, seed, self.layers, picks, collection, step=self.step)

@@ -46,7 +46,7 @@ class ViewSettings(BaseModel):
     slide: Slide = Slide()
 
     def on(self, collection: Collection) -> "ViewSettings":
-        """Return the settings for another dataset, with the page, filters and label layers reset."""
+        """Return the settings for another dataset, with the page, filters and layers reset."""
         fresh = {"page": 0, "class_name": "", "split": "", "name": "", "slide": Slide()}
         return self.model_copy(update=fresh | {"layers": collection.first_layers})
 

@@ -86,8 +86,8 @@ class WorkFolder:
         size = sum(len(content) for batch in new for _, content in batch.files)
         if size + _bytes_in(self.path, "*.upload") > QUOTA_BYTES:
             raise DataError(
-                f"Your saved uploads may take {QUOTA_BYTES / 10**9:g} GB, and this one does not "
-                "fit beside them. Delete an earlier one under Recent work."
+                f"Your saved uploads may take up to {QUOTA_BYTES / 10**9:g} GB, and this one does "
+                "not fit beside them. Delete an earlier one under Recent work."
             )
         if size + _bytes_in(self.path.parent, "*/*.upload") > SERVER_QUOTA_BYTES:
             raise DataError("This server has no more room for uploads.")

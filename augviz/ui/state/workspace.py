@@ -31,7 +31,7 @@ class Workspace:
         self._document, self._states = launch.document, dict[type, Any]()
         self._lock = threading.Lock()
         if self.autosave:
-            self._document = self.autosave.latest(self._documents_at_hand())
+            self._document = self.autosave.latest(self._open_documents())
             self.autosave.begin(self._document)
         _OPEN[self.token] = self
 
@@ -92,8 +92,8 @@ class Workspace:
         if not (self.autosave and (work := self.autosave.folder.read(name))):
             raise DataError("That work is no longer saved.")
         if not (work.content.upload or name == self.launch.dataset):
-            raise DataError("That work is on another dataset. Start augviz on it to go on.")
-        self.show(self.autosave.opened(work, self._documents_at_hand()))
+            raise DataError("That work is on another dataset. Start augviz on that dataset.")
+        self.show(self.autosave.opened(work, self._open_documents()))
         if is_chosen:
             self.autosave.save(self.document, self.document, is_forced=True)
 
@@ -124,7 +124,7 @@ class Workspace:
     def _tabs_of_person(self) -> list["Workspace"]:
         return [each for each in open_workspaces() if each.person == self.person]
 
-    def _documents_at_hand(self) -> list[Document]:
+    def _open_documents(self) -> list[Document]:
         return [each.document for each in self._tabs_of_person()]
 
     def close(self) -> None:

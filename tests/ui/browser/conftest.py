@@ -1,5 +1,8 @@
+import http.client
 import os
 import shutil
+import time
+from contextlib import closing
 
 import pytest
 from harness import CHROMIUM, chromium, running_app, settle
@@ -54,3 +57,21 @@ def open_tab(browser):
 @pytest.fixture
 def page(open_tab, server):
     return open_tab(server)
+
+
+@pytest.fixture
+def wait_until_session_ends():
+    """Gives a function that waits until the server refuses the token of a tab that has gone."""
+
+    def status(server, token):
+        with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
+            connection.request("POST", "/augviz-api/address", "{}", {"X-Augviz-Token": token})
+            return connection.getresponse().status
+
+    def wait(server, token):
+        deadline = time.monotonic() + 60
+        while status(server, token) == 200 and time.monotonic() < deadline:
+            time.sleep(0.1)
+        assert status(server, token) == 403
+
+    return wait

@@ -137,10 +137,10 @@ def test_an_uploaded_folder_gives_classes(page, tmp_path):
 
 
 def test_photos_can_be_dropped_on_the_grid(page):
-    drop = """([stage, bytes]) => {
+    drop = """([viewer, bytes]) => {
       const dataTransfer = new DataTransfer();
       dataTransfer.items.add(new File([new Uint8Array(bytes)], "dropped.png"));
-      stage.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+      viewer.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
     }"""
     page.evaluate(
         drop, [page.locator(GRID).element_handle(), list(picture("", photos()[0])["buffer"])]

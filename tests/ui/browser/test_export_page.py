@@ -22,12 +22,12 @@ def test_the_downloaded_model_gives_the_grids_pixels(page, tmp_path):
     page.get_by_role("link", name="Export").click()
     page.get_by_role("tab", name="SavedModel").click()
     zipfile.ZipFile(saved(page, "augment.zip")).extractall(tmp_path)
-    stage = tf.saved_model.load(str(tmp_path / "augment")).signatures["serving_default"]
+    augment = tf.saved_model.load(str(tmp_path / "augment")).signatures["serving_default"]
     # A batch has one size. The last of these is mixed with the one before it, as in the grid.
     images, ids = first_page().values()
     row = next(n for n in range(1, 12) if images[n].shape == images[n - 1].shape)
     pair = slice(row - 1, row + 1)
-    batch = stage(
+    batch = augment(
         images=np.stack(images[pair]), seed=SAMPLES_SEED, epoch=0, ids=ids[pair], labels=tf.eye(2)
     )
     assert distance(batch["images"][1], shown[row]) <= 1  # of another back end

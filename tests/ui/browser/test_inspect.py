@@ -23,7 +23,7 @@ def grid(page):
 
 
 def choose(page, title):
-    page.locator(".av-film button", has=page.get_by_text(title, exact=True)).first.click()
+    page.locator(".av-filmstrip button", has=page.get_by_text(title, exact=True)).first.click()
 
 
 def replay(page, **typed):
@@ -46,7 +46,7 @@ def test_a_click_shows_every_step_from_the_source_to_the_tile(page, grid):
     assert distance(film(page), expected) == distance(film(page)[-1], outputs[2]) == 0
     percent = float(page.locator(".av-partner").inner_text()[:-1])
     assert abs(percent - 100 * (1 - steps[-1].params["share"])) <= 0.5
-    expect(page.locator(".av-film em").nth(2)).to_contain_text("ms")
+    expect(page.locator(".av-filmstrip em").nth(2)).to_contain_text("ms")
 
 
 def test_the_chosen_step_shows_its_difference_and_the_pixel_under_the_pointer(page, grid):
@@ -98,7 +98,7 @@ def test_replay_gives_what_apply_did_and_refuses_an_unknown_id(page, grid):
     ):
         replay(page, **change)
         expect(page.get_by_role("alert")).to_contain_text(message)
-        expect(page.locator(".av-film")).to_be_hidden()
+        expect(page.locator(".av-filmstrip")).to_be_hidden()
     assert distance(replay(page, **typed)[-1], seen) == 0
     expect(page.get_by_label("Partner", exact=True)).to_have_value(photos[0].name)
 

@@ -23,15 +23,16 @@ from playwright.sync_api import expect
 DYING = """
     import os, signal
     from pathlib import Path
-    from augviz import cli, outputs
+    from augviz import cli
+    from augviz.output import atomic
 
-    def replace(draft, target, usual=outputs._replace_file):
+    def replace(draft, target, usual=atomic._replace_file):
         if Path("die").exists():
             os.truncate(draft, 100)
             os.kill(os.getpid(), signal.SIGKILL)
         return usual(draft, target)
 
-    outputs._replace_file = replace
+    atomic._replace_file = replace
     cli.main()
 """
 
@@ -111,7 +112,7 @@ def test_on_a_shared_server_each_browser_has_its_own_work(browser):
         assert len(people) == 2 and "own" not in people
 
 
-def test_a_tab_that_slept_until_its_session_ended_goes_on(browser):
+def test_a_tab_that_slept_until_its_session_ended_goes_on(browser, wait_until_session_ends):
     environment = os.environ | {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "1"}
     with running_app(env=environment) as server, browser.new_context() as context:
         noting = "constructor(...given) { window.socket = super(...given) }"
@@ -123,7 +124,7 @@ def test_a_tab_that_slept_until_its_session_ended_goes_on(browser):
         context.set_offline(True)
         page.evaluate("socket.close()")
         slider(page, "Layers").fill("4")
-        page.wait_for_timeout(2000)
+        wait_until_session_ends(server, token)
         context.set_offline(False)
         page.wait_for_function(f"sessionStorage.getItem('/augviz-api/') !== '{token}'")
         settle(page)

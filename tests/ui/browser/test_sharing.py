@@ -3,7 +3,6 @@
 import csv
 import os
 import re
-import time
 
 import numpy as np
 import pytest
@@ -24,6 +23,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import augviz
+from augviz.ui.state import link
 
 PRESENT = '[data-testid="augviz-present"]'
 
@@ -31,6 +31,10 @@ PRESENT = '[data-testid="augviz-present"]'
 def go_to(page, name):
     page.get_by_role("link", name=name).click()
     page.wait_for_url(re.compile(f"/{name.lower()}#v1"))
+
+
+def pinned_in(url):
+    return link.read(url.partition("#")[2]).look.pinned
 
 
 def slide(page):
@@ -95,9 +99,9 @@ def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
     with repainting(page):
         slider(page, "Magnitude").fill("30")
     assert distance(tiles(page, "before"), first) == 0 < distance(tiles(page), first)
-    strip = page.get_by_test_id("augviz-versus")
-    expect(strip).to_contain_text("magnitude 9 in A, 30 in B")
-    faults = strip.locator("table:not(.av-stale) tr", has_text="Any fault").locator("td")
+    versus = page.get_by_test_id("augviz-versus")
+    expect(versus).to_contain_text("magnitude 9 in A, 30 in B")
+    faults = versus.locator("table:not(.av-stale) tr", has_text="Any fault").locator("td")
     expect(faults).to_have_count(2, timeout=120_000)
     a, b = (float(text[:-1]) for text in faults.all_inner_texts())
     assert a < b
@@ -105,10 +109,11 @@ def test_compare_holds_a_while_b_is_edited(page, open_tab, server):
     with Image.open(shared(page, "PNG")) as sheet:
         assert distance(np.asarray(sheet)[20:244, 20:244], first[0]) == 0
     page.get_by_role("button", name="Remove", exact=True).click()
+    page.wait_for_url(lambda url: not pinned_in(url))
     page.get_by_role("button", name="Bring back").click()
-    expect(strip).to_contain_text("magnitude 9 in A")
+    expect(versus).to_contain_text("magnitude 9 in A")
     settle(page)
-    page.wait_for_timeout(500)  # for the address bar
+    page.wait_for_url(lambda url: pinned_in(url) == "<i>Mild</i>")
 
     other = open_tab(server, page.url)
     expect(other.get_by_role("combobox", name="Policy A")).to_have_value("<i>Mild</i>")
@@ -214,23 +219,20 @@ def test_names_stay_text_and_the_report_works_offline(open_tab, browser, tmp_pat
     reader.close()
 
 
-def test_a_visitors_work_is_freed_when_they_leave(open_tab):
+def test_a_visitors_work_is_freed_when_they_leave(open_tab, wait_until_session_ends):
     environment = os.environ | {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "4"}
     with running_app(env=environment) as server:
         page = open_tab(server)
         upload_pictures(page, {"a.png": photos()[0]})
-        token = page.evaluate("sessionStorage.getItem('/augviz-api/')")
+        later = open_tab(server)
+        token, later_token = (
+            tab.evaluate("sessionStorage.getItem('/augviz-api/')") for tab in (page, later)
+        )
+        later.close()
+        wait_until_session_ends(server, later_token)
 
-        def status():
-            headers = {"X-Augviz-Token": token}
-            return page.context.request.post(
-                f"{server.url}augviz-api/address", data="{}", headers=headers
-            ).status
-
-        time.sleep(5)
-        assert status() == 200
+        # The older tab has now been idle for longer than the closed one lasted.
+        address, headers = f"{server.url}augviz-api/address", {"X-Augviz-Token": token}
+        assert page.context.request.post(address, data="{}", headers=headers).status == 200
         page.close()
-        deadline = time.monotonic() + 60
-        while status() == 200 and time.monotonic() < deadline:
-            time.sleep(0.5)
-        assert status() == 403
+        wait_until_session_ends(server, token)

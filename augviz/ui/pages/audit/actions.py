@@ -8,7 +8,7 @@ from augviz.debugging.audit import results
 from augviz.debugging.case import Pick
 from augviz.debugging.flags import FLAGS
 from augviz.errors import DataError
-from augviz.ui.pages.audit.auditing import Auditing, AuditState
+from augviz.ui.pages.audit.background import AuditState, BackgroundAudit
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import Workspace
@@ -16,18 +16,18 @@ from augviz.ui.state.workspace import Workspace
 _LISTED_CLASSES = 300
 
 
-class GalleryAsk(Ask):
+class GalleryRequest(Ask):
     flag: str | None = None
 
 
-class OutputAsk(Ask):
+class OutputRequest(Ask):
     epoch: int
     ids: list[int]
     """The id of the sample, followed by the ids of the images that were mixed into it."""
 
 
 @action()
-def figures(workspace: Workspace, ask: Ask) -> Response:
+def figures(workspace: Workspace, request: Ask) -> Response:
     """Return the audit's statistics so far, or null if this tab has not started an audit."""
     if not (auditing := workspace.state(AuditState).auditing):
         return JSONResponse(None)
@@ -37,12 +37,12 @@ def figures(workspace: Workspace, ask: Ask) -> Response:
 
 
 @action()
-def gallery(workspace: Workspace, ask: GalleryAsk) -> Response:
+def gallery(workspace: Workspace, request: GalleryRequest) -> Response:
     """Return the worst outputs for one flag, each with its source image and the step to blame."""
     audit = _auditing(workspace).audit
     worst, sheets = [], dict[str, bytes]()
-    for number, finding in enumerate(audit.worst.of(ask.flag)):
-        blamed = ask.flag if ask.flag in finding.flags else finding.flags[0]
+    for number, finding in enumerate(audit.worst.of(request.flag)):
+        blamed = request.flag if request.flag in finding.flags else finding.flags[0]
         others = [FLAGS[flag].title for flag in finding.flags if flag != blamed]
         worst.append(results.described(audit, finding, blamed) | {"also": others})
         _, source, output = audit.worst.examine(finding)
@@ -53,7 +53,7 @@ def gallery(workspace: Workspace, ask: GalleryAsk) -> Response:
 
 
 @action()
-def findings(workspace: Workspace, ask: Ask) -> Response:
+def findings(workspace: Workspace, request: Ask) -> Response:
     """Return the problems that the checks found, with their example pictures."""
     found, sheets = [], dict[str, bytes]()
     for number, each in enumerate(_auditing(workspace).audit.checked.findings):
@@ -65,14 +65,14 @@ def findings(workspace: Workspace, ask: Ask) -> Response:
 
 
 @action()
-def choose_output(workspace: Workspace, ask: OutputAsk) -> Response:
+def choose_output(workspace: Workspace, request: OutputRequest) -> Response:
     """Select an output of the audit, so that the Inspect page opens on it."""
     auditing, document = _auditing(workspace), workspace.document
     audit = auditing.audit
     photos = audit.collection.by_id
-    if not ask.ids or not all(id in photos for id in ask.ids):
+    if not request.ids or not all(id in photos for id in request.ids):
         raise DataError("That sample is not in the audited dataset.")
-    picks = tuple(Pick(photos[id], ask.epoch, id) for id in ask.ids)
+    picks = tuple(Pick(photos[id], request.epoch, id) for id in request.ids)
     seed, step = audit.scope.seed, audit.scope.step
     selection = Selection(auditing.audited, seed, audit.layers, picks, audit.collection, step=step)
     selection = selection.current()
@@ -82,7 +82,7 @@ def choose_output(workspace: Workspace, ask: OutputAsk) -> Response:
     return JSONResponse({})
 
 
-def _auditing(workspace: Workspace) -> Auditing:
+def _auditing(workspace: Workspace) -> BackgroundAudit:
     if not (auditing := workspace.state(AuditState).auditing):
         raise DataError("No audit has been run in this tab.")
     return auditing

@@ -9,8 +9,8 @@ const POLL_MS = 700;
 const CHOSEN = "augviz-audit-flag";
 const WHY_UNMEASURED = { object_lost: "no labels in use", class_lost: "run a probe first" };
 const ANY = { name: "faulty", title: "Any fault", rule: "Any of the next six" };
-const WELCOME = "A grid of 12 misses a fault that hits 1% of samples nine times in ten. " +
-  "An audit augments every image several times, to see how often each of these happens, and why.";
+const WELCOME = "If a fault hits 1% of samples, a grid of 12 misses it nine times in ten. " +
+  "An audit augments every image several times, to show how often each fault happens, and why.";
 
 /** The Audit page's results. It polls the server while the audit runs. */
 export default class Audit {

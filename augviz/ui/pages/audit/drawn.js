@@ -9,7 +9,7 @@ export function showDrawn(element, { by_op, samples, drawn }) {
       make(
         "figure",
         {},
-        make("figcaption", {}, "How often each op acted"),
+        make("figcaption", {}, "How often each op was applied"),
         make("div", { tabIndex: 0 }),
       ),
     );
@@ -59,9 +59,11 @@ function chart({ name, counts, expected }) {
       "text-anchor": at === 0 ? "start" : at === 1 ? "end" : "middle",
     }, percent(at))
   );
-  const title = `${name}: ${expected ? "the image's own share" : "the area that is kept"}`;
+  const title = `${name}: ${
+    expected ? "the share kept of the main image" : "the area that is kept"
+  }`;
   const clipped = name.startsWith("cutmix")
-    ? " Patches are cut at the edge, so shares lie above it."
+    ? " Patches are cut off at the edge, so the actual shares are higher."
     : "";
   return make(
     "figure",

@@ -10,7 +10,7 @@ from augviz.debugging.audit import results
 from augviz.debugging.audit.run import USUAL_OUTPUTS, Audit, Scope
 from augviz.policy import Policy
 from augviz.policy.editing import without_mixes
-from augviz.ui.pages.audit.auditing import Auditing, AuditState
+from augviz.ui.pages.audit.background import AuditState, BackgroundAudit
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.editor import hints
 from augviz.ui.shared.messages import reporting, show_refusal
@@ -49,7 +49,7 @@ def show(workspace: Workspace) -> None:
         "flags": [{"name": name, **flag._asdict()} for name, flag in flags.FLAGS.items()],
         "thresholds": workspace.document.thresholds,
         "run": auditing and {"id": auditing.started, "isRunning": auditing.is_running},
-        "stale": _staleness(workspace.document, auditing) if auditing else "",
+        "stale": _stale_warning(workspace.document, auditing) if auditing else "",
     }
     mount("pages/audit/audit", workspace, data)
 
@@ -69,7 +69,7 @@ def _scope(workspace: Workspace) -> None:
     if workspace.document.policy.partners:
         st.checkbox(
             "Unmixed",
-            help="Switch the mixes off. A blend dilutes what is wrong with either image.",
+            help="Switch off mixup and other mixes, which can hide a fault in either image.",
             key="audit-unmixed",
             persist_state="session",
         )
@@ -95,7 +95,7 @@ def _thresholds(workspace: Workspace) -> None:
     )
 
 
-def _downloads(workspace: Workspace, auditing: Auditing | None) -> None:
+def _downloads(workspace: Workspace, auditing: BackgroundAudit | None) -> None:
     def content(suffix: str) -> bytes:
         found = results.results(auditing.audit) if auditing else {}
         is_csv = suffix == "csv"
@@ -136,10 +136,10 @@ def _start(workspace: Workspace, most_images: int | None = None) -> None:
         )
         if state.auditing:
             state.auditing.stop()
-        state.auditing = Auditing(audit, asked, audited)
+        state.auditing = BackgroundAudit(audit, asked, audited)
 
 
-def _staleness(document: Document, auditing: Auditing) -> str:
+def _stale_warning(document: Document, auditing: BackgroundAudit) -> str:
     """Return a warning if the images, policy or thresholds have changed since the audit."""
     for what, then, now in (
         ("images have", auditing.audit.collection, document.collection),

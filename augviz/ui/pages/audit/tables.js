@@ -1,8 +1,8 @@
 import { make, percent } from "../../shared/browser/dom.js";
 
 const EMPTY = {
-  by_op: "No op acted.",
-  by_pair: "No pair does clearly worse than its two ops apart.",
+  by_op: "No op was applied.",
+  by_pair: "No two ops are clearly worse together than alone.",
   by_class: "These images have no classes.",
 };
 
@@ -34,12 +34,12 @@ function row({ name, samples, counts, intervals, apart }, flag, top) {
   } outputs`;
   return make(
     "tr",
-    { title: apart ? `${title}. Apart, at most ${percent(apart[flag])}` : title },
+    { title: apart ? `${title}. Either op alone: at most ${percent(apart[flag])}` : title },
     make(
       "th",
       { scope: "row" },
       name,
-      ...(apart ? [make("small", {}, ` ${percent(apart[flag])} apart`)] : []),
+      ...(apart ? [make("small", {}, ` ${percent(apart[flag])} alone`)] : []),
     ),
     make("td", {}, make("i", { style: style.join(";") })),
     make("td", {}, percent(share)),

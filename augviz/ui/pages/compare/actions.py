@@ -13,7 +13,7 @@ from augviz.reporting.comparison import comparison, figures_of, quick_audit
 from augviz.timing.devices import find_target
 from augviz.timing.measure import rates
 from augviz.ui.shared.actions import Ask, action
-from augviz.ui.shared.activity import give_way, undisturbed
+from augviz.ui.shared.activity import exclusive_timing, raise_if_busy
 from augviz.ui.state.document import MAX_NAME, Document
 from augviz.ui.state.workspace import Workspace
 
@@ -33,27 +33,27 @@ class _Removed:
     policy: Policy | None = None
 
 
-class PinAsk(Ask):
+class PinRequest(Ask):
     do: Literal["list", "keep", "choose", "copy", "remove", "bring back"]
     name: Annotated[str, Field(max_length=MAX_NAME)] = ""
 
 
 @action()
-def pins(workspace: Workspace, ask: PinAsk) -> Response:
+def pins(workspace: Workspace, request: PinRequest) -> Response:
     """Add, choose or remove a pinned policy, and return the list of pinned policies."""
     removed = workspace.state(_Removed)
 
     def changed(document: Document) -> Document:
-        if ask.do == "keep":
-            return document.keeping(ask.name.strip() or _free_name(document))
-        if ask.do == "choose":
-            return document.pinning(ask.name)
-        if ask.do == "copy" and document.pinned:
+        if request.do == "keep":
+            return document.keeping(request.name.strip() or _free_name(document))
+        if request.do == "choose":
+            return document.pinning(request.name)
+        if request.do == "copy" and document.pinned:
             return document.edited(document.pinned)
-        if ask.do == "remove":
+        if request.do == "remove":
             removed.name, removed.policy = document.view.pinned, document.pinned
             return document.without_pinned()
-        if ask.do == "bring back" and (policy := removed.policy):
+        if request.do == "bring back" and (policy := removed.policy):
             removed.policy = None
             return document.also_keeping({removed.name: policy}).pinning(removed.name)
         return document
@@ -77,7 +77,7 @@ def _free_name(document: Document) -> str:
 
 
 @action()
-def versus(workspace: Workspace, ask: Ask) -> Response:
+def versus(workspace: Workspace, request: Ask) -> Response:
     """Measure the speed and faults of A and B. If a grid is being drawn, this raises `Busy`, and
     the browser asks again later.
     """
@@ -87,11 +87,11 @@ def versus(workspace: Workspace, ask: Ask) -> Response:
     terms = collection.serial, view.seed, view.step, repr(document.thresholds)
     known = audited.figures = {k: v for k, v in audited.figures.items() if k[0] in subjects}
     pipelines = document.pipelines(*subjects)
-    with undisturbed():
+    with exclusive_timing():
         for subject, pipeline in zip(subjects, pipelines, strict=True):
             if (subject, terms) not in known:
-                audit = quick_audit(pipeline, collection, view, document.thresholds, give_way)
+                audit = quick_audit(pipeline, collection, view, document.thresholds, raise_if_busy)
                 known[subject, terms] = figures_of(audit)
-        speeds = rates([each.eager() for each in pipelines], collection, interrupted=give_way)
+        speeds = rates([each.eager() for each in pipelines], collection, interrupted=raise_if_busy)
     found = comparison([known[subject, terms] for subject in subjects], speeds)
     return JSONResponse(found | {"device": find_target().eager_title})

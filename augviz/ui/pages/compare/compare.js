@@ -1,9 +1,9 @@
 import { all, finder, make, percent, write } from "../../shared/browser/dom.js";
-import { Measured } from "../../shared/stage/measured.js";
-import { Stage } from "../../shared/stage/stage.js";
+import { Measurement } from "../../shared/stage/measurement.js";
+import { Viewer } from "../../shared/stage/stage.js";
 
 /** The Compare page: the viewer, with controls for pinning a policy as A. */
-export default class Compare extends Stage {
+export default class Compare extends Viewer {
   compares = true;
 
   /** @param {HTMLElement} root */
@@ -13,10 +13,10 @@ export default class Compare extends Stage {
     root.classList.add("av-comparing");
     write(root.querySelector('[data-mode="pairs"]'), "Side by side");
     write(root.querySelector('[data-mode="after"]'), "B only");
-    this.strips.push(new Versus(find("versus"), this.api));
+    this.measurements.push(new Versus(find("versus"), this.api));
     const [name, chosen] = [find("pinning").children[0], find("kept").children[0]];
-    const change = (ask, then) =>
-      this.send("pins", ask, (pins) => {
+    const change = (request, then) =>
+      this.send("pins", request, (pins) => {
         this.#showPins(pins);
         then?.();
       });
@@ -50,14 +50,14 @@ export default class Compare extends Stage {
 }
 
 /** Shows how A and B differ. Settings appear at once, and speed and faults when editing pauses. */
-class Versus extends Measured {
+class Versus extends Measurement {
   #said;
 
   constructor(element, api) {
     super(element.querySelector("table"), api, "versus");
     this.list = element.querySelector("ul");
     this.element.append(
-      make("caption", {}, "Speed and faults are measured once the grid is at rest."),
+      make("caption", {}, "Speed and faults are measured when you pause editing."),
     );
   }
 

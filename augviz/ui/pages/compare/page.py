@@ -11,7 +11,7 @@ def show(workspace: Workspace) -> None:
 
 PAGE = Page(
     show,
-    "Pin a policy as A, change B, and see both on the same pictures and the same draws.",
+    "Pin a policy as A, change B, and see both on the same pictures with the same random draws.",
     has_script=True,
     compares=True,
 )

@@ -11,7 +11,7 @@ from augviz.data.sources.uploads import Uploads
 from augviz.errors import DataError, and_more
 from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.ui.pages.explore import reading, summary
-from augviz.ui.pages.explore.pending import do_pending_work, later, tell
+from augviz.ui.pages.explore.pending import do_pending_work, run_later, show_toast
 from augviz.ui.shared.messages import as_text
 from augviz.ui.shared.uploaders import Files, uploader
 from augviz.ui.state.document import Document
@@ -41,14 +41,17 @@ def _buttons(workspace: Workspace) -> None:
     with st.container(horizontal=True):
         st.button(
             "Check every file",
-            on_click=later,
+            on_click=run_later,
             args=(partial(_check, workspace),),
             icon=":material/fact_check:",
             help="Decode all images and masks now, to list the damaged ones and count every class.",
         )
         if document.collection.is_built_in:
             st.button(
-                "Try a flow pair", on_click=_take_pair, args=(workspace,), icon=":material/air:"
+                "Try a flow pair",
+                on_click=_use_sample_pair,
+                args=(workspace,),
+                icon=":material/air:",
             )
         if document.uploads or not document.collection.has_files_of(launched):
             st.button(
@@ -71,9 +74,9 @@ def _leave_uploads(workspace: Workspace) -> None:
     workspace.update(lambda own: own.using(workspace.launch.collection).but(uploads=None))
 
 
-def _take_pair(workspace: Workspace) -> None:
+def _use_sample_pair(workspace: Workspace) -> None:
     workspace.update(lambda own: own.using(sample_pair()).edited(opening_policy(sample_pair())))
-    tell("Started from flying_chairs. Undo brings the last policy back.")
+    show_toast("Switched to the flying_chairs preset. Undo brings your last policy back.")
 
 
 def _check(workspace: Workspace) -> None:
@@ -81,11 +84,13 @@ def _check(workspace: Workspace) -> None:
     collection = workspace.document.collection
     collection.check(collection.photos, decode=True)
     workspace.update(lambda document: document.using(collection))
-    tell(f"{len(collection.photos):,} images can be read; {len(collection.skipped):,} skipped.")
+    show_toast(
+        f"{len(collection.photos):,} images can be read; {len(collection.skipped):,} skipped."
+    )
 
 
 def _upload_later(workspace: Workspace, files: Files) -> None:
-    later(partial(_upload, workspace, files, None))
+    run_later(partial(_upload, workspace, files, None))
 
 
 def _drop_undecided() -> None:
@@ -99,7 +104,7 @@ def _ask_where(workspace: Workspace, files: Files) -> None:
         for label, adds in (("Add to them", True), ("Start a new set", False)):
             if st.button(label, type="primary" if adds else "secondary"):
                 _drop_undecided()
-                later(partial(_upload, workspace, files, adds))
+                run_later(partial(_upload, workspace, files, adds))
                 st.rerun()
 
 
@@ -134,7 +139,7 @@ def _upload(workspace: Workspace, files: Files, adds: bool | None) -> None:
             workspace.autosave.folder.keep(uploads)
     workspace.update(partial(_with_upload, uploads, collection))
     if had_images and joins:
-        tell("Added to your earlier upload.")
+        show_toast("Added to your earlier upload.")
 
 
 def _nothing_taken(files: Files, reasons: dict[str, str]) -> str:

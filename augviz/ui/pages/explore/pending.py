@@ -9,7 +9,7 @@ from augviz.errors import DataError
 from augviz.ui.shared.messages import as_text
 
 
-def later(work: Callable[[], None]) -> None:
+def run_later(work: Callable[[], None]) -> None:
     """Run `work` during the next script run.
 
     A callback cannot do it, because a progress bar drawn from a callback would push the page down.
@@ -18,7 +18,7 @@ def later(work: Callable[[], None]) -> None:
 
 
 def do_pending_work() -> None:
-    """Run the work that `later` has queued, and show the toast that `tell` has queued."""
+    """Run the work that `run_later` has queued, and show the toast that `show_toast` has queued."""
     slot = st.container(key="progress").empty()
     if work := st.session_state.get("pending_work"):
 
@@ -30,7 +30,7 @@ def do_pending_work() -> None:
             with watching(report):
                 work()
         except DataError as error:
-            tell(str(error), icon=":material/error:")
+            show_toast(str(error), icon=":material/error:")
         except Exception:
             del st.session_state.pending_work
             raise
@@ -40,6 +40,6 @@ def do_pending_work() -> None:
         st.toast(**toast)
 
 
-def tell(text: str, **options: str) -> None:
-    """Queue a message as a toast, which is seen from both the grid and the controls far below it."""
+def show_toast(text: str, **options: str) -> None:
+    """Queue a toast, which can be seen from both the grid and the controls far below it."""
     st.session_state.data_toast = {"body": as_text(text), "duration": "long"} | options

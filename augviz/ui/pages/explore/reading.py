@@ -13,7 +13,7 @@ from augviz.data.metadata.reading_log import TOPICS, Choice
 from augviz.data.options import ALLOWED, Options
 from augviz.data.summary import summarise
 from augviz.text import listed
-from augviz.ui.pages.explore.pending import later
+from augviz.ui.pages.explore.pending import run_later
 from augviz.ui.shared.widgets import held
 from augviz.ui.state.workspace import Workspace
 
@@ -60,7 +60,7 @@ def show(workspace: Workspace) -> None:
             collection.splits[:100],
             index=None,
             placeholder="All",
-            help="Audit, Timings and exported code then take this split alone.",
+            help="Audit, Timings and the exported code then use only this split.",
             **_option(workspace, "split", split),
         )
     if TURNED in collection.doubts:
@@ -134,7 +134,7 @@ def _option(
     return held(
         f"data-{name}{part}",
         value,
-        lambda new: later(partial(_reopen, workspace, name, meaning(new))),
+        lambda new: run_later(partial(_reopen, workspace, name, meaning(new))),
     )
 
 
@@ -159,13 +159,13 @@ def _value_range(workspace: Workspace) -> None:
     def take() -> None:
         ends = tuple(state[key] for key in keys)
         if (wanted := None if None in ends else ends) != given:
-            later(partial(_reopen, workspace, "value_range", wanted))
+            run_later(partial(_reopen, workspace, "value_range", wanted))
 
     with st.container(horizontal=True):
         for key, label, end in zip(
             keys, ("Black at", "White at"), given or (None,) * 2, strict=True
         ):
-            help = "For 16-bit and float images. Give both, or they are found from the images."
+            help = "The values shown as black and white in 16-bit and float images. Give both."
             st.number_input(
                 label,
                 value=end,

@@ -37,12 +37,12 @@ def show(workspace: Workspace) -> None:
         + "".join(f'<p class="av-notice">{escape(notice)}</p>' for notice in collection.notices)
         + "</div>"
     )
-    account = collection.log
+    log = collection.log
     _files(
         workspace, "skipped", by_reason(collection.skipped), ":material/warning:", is_urgent=True
     )
-    _files(workspace, "left out", by_reason(account.left_out), ":material/filter_alt:")
-    _files(workspace, "taken as masks", {"": account.masks}, ":material/layers:")
+    _files(workspace, "left out", by_reason(log.left_out), ":material/filter_alt:")
+    _files(workspace, "taken as masks", {"": log.masks}, ":material/layers:")
 
 
 def _files(

@@ -49,7 +49,7 @@ def show(workspace: Workspace, policy: Policy, path: str) -> None:
         st.markdown(as_text(" ".join([words, *plan.remarks])))
         area = max(plan.policy.size.area if plan.policy.size else 0, *collection.areas)
         if is_large := plan.total * area > _MOST_PIXELS:
-            st.caption("That is too much for a download. Download the policy, and run this.")
+            st.caption("That is too large to download. Download the policy and run this command.")
         content = partial(zipped, "augmented", partial(run.write, plan), is_packed=False)
         offer(
             workspace, "augmented.zip", "augmented.zip", content, type="primary", disabled=is_large

@@ -44,7 +44,9 @@ def show(workspace: Workspace) -> None:
         )
         offer(workspace, "Download policy", "policy.json", partial(to_text, policy))
     st.caption(
-        " ".join([f"The code has the seed of Explore, {workspace.document.view.seed}.", *additions])
+        " ".join(
+            [f"The code uses the seed from Explore, {workspace.document.view.seed}.", *additions]
+        )
     )
     size = working_size(policy, workspace.document.collection)
     if policy.fused_resize:
@@ -95,11 +97,11 @@ def _completed(policy: Policy, collection: Collection) -> tuple[Policy, list[str
     if not policy.start_size:
         size = working_size(policy, collection)
         policy = changed(policy, source_size=list(size))
-        additions.append(f"The policy has no size, so it gets the grid's, {size}.")
+        additions.append(f"The policy sets no size, so the code uses the grid's, {size}.")
     is_classified = not collection.is_built_in and any(p.class_name for p in collection.photos)
     if is_classified and policy.partners and not policy.num_classes:
         policy = changed(policy, num_classes=len(collection.class_names))
-        additions.append(f"To mix labels, it gets your {len(collection.class_names)} classes.")
+        additions.append(f"Labels are mixed over your {len(collection.class_names)} classes.")
     return policy if collection.is_built_in else for_dataset(policy, collection), additions
 
 

@@ -16,17 +16,17 @@ from augviz.pictures.pair_views import Aspect
 from augviz.pipeline import Change
 from augviz.pipeline.from_policy.defaults import for_dataset
 from augviz.policy.labels import with_flip_pairs
-from augviz.ui.pages.inspect.stills import Stills
+from augviz.ui.pages.inspect.step_pictures import StepPictures
 from augviz.ui.shared import pair_controls
-from augviz.ui.shared.actions import Ask, action, packed, unzipped
-from augviz.ui.shared.activity import ACTIVITY, undisturbed
+from augviz.ui.shared.actions import Ask, action, binary_response, packed
+from augviz.ui.shared.activity import ACTIVITY, exclusive_timing
 from augviz.ui.state.document import Document
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.view import Layers, TrainingStep
 from augviz.ui.state.workspace import Workspace
 
 
-class FilmAsk(Ask):
+class TraceRequest(Ask):
     """Changes to the inspected sample. An empty request asks for the sample as it is."""
 
     typed: Annotated[list[str], Field(min_length=3)] | None = None
@@ -42,85 +42,89 @@ class FilmAsk(Ask):
 
 
 @action()
-def film(workspace: Workspace, ask: FilmAsk) -> Response:
+def trace(workspace: Workspace, request: TraceRequest) -> Response:
     """Apply the requested changes, and return the sample's picture after each step.
 
     If the request is refused, the selection stays as it was.
     """
     with ACTIVITY.drawing():
-        selection = _asked_for(workspace, ask)
+        selection = _requested_selection(workspace, request)
         try:
             response = _shown(workspace.document, selection)
         except (DataError, PolicyError) as error:
-            if ask != FilmAsk():
+            if request != TraceRequest():
                 raise
             return packed({"error": str(error), "typed": _form(selection)}, {})
-        if ask != FilmAsk():
+        if request != TraceRequest():
             workspace.update(lambda document: document.but(selection=selection))
         return response
 
 
 @action(most_bytes=bundle.MAX_BUNDLE_BYTES)
-def open_case(workspace: Workspace, ask: bytes) -> Response:
+def open_case(workspace: Workspace, request: bytes) -> Response:
     with ACTIVITY.drawing():
-        selection = Selection.of_bundle(bundle.read_bundle(ask), workspace.document.collection)
+        selection = Selection.of_bundle(bundle.read_bundle(request), workspace.document.collection)
         response = _shown(workspace.document, selection)
         workspace.update(lambda document: document.but(selection=selection))
         return response
 
 
 @action()
-def save_case(workspace: Workspace, ask: Ask) -> Response:
+def save_case(workspace: Workspace, request: Ask) -> Response:
     selection = workspace.document.inspected
     if not (policy := selection.policy):
         raise DataError(
-            "A case holds a policy and never code. Send the seed, epoch and id instead."
+            "A case cannot hold your own pipeline's code. Share the seed, epoch and id instead."
         )
-    film = Filmstrip(*selection.opened(), (), selection.changes)
+    filmstrip = Filmstrip(*selection.opened(), (), selection.changes)
     if not selection.bundle:
         policy = for_dataset(policy, selection.collection)
     if "keypoints" in selection.layers:
-        policy = with_flip_pairs(policy, film.case.naming.joints.flip_pairs)
-    output = film.result.samples[-1].image
-    saved = bundle.Bundle(policy, film.case, selection.changes, selection.layers, output)
-    return unzipped(bundle.write_bundle(saved))
+        policy = with_flip_pairs(policy, filmstrip.case.naming.joints.flip_pairs)
+    output = filmstrip.result.samples[-1].image
+    saved = bundle.Bundle(policy, filmstrip.case, selection.changes, selection.layers, output)
+    return binary_response(bundle.write_bundle(saved))
 
 
 @action()
-def step_times(workspace: Workspace, ask: Ask) -> Response:
+def step_times(workspace: Workspace, request: Ask) -> Response:
     selection = workspace.document.inspected
-    with undisturbed():
+    with exclusive_timing():
         return JSONResponse(
             {"ms": Filmstrip(*selection.opened(), (), selection.changes).milliseconds()}
         )
 
 
-def _asked_for(workspace: Workspace, ask: FilmAsk) -> Selection:
+def _requested_selection(workspace: Workspace, request: TraceRequest) -> Selection:
     document = workspace.document
     selection = document.inspected
-    if ask.adopt:
+    if request.adopt:
         subject = selection.subject
         workspace.update(lambda own: own.edited(subject))
         selection = selection if selection.bundle else replace(selection, pinned_by="")
-    if ask.aspect:
-        workspace.update(lambda own: own.viewing(aspect=ask.aspect))
-    if ask.partner is not None:
+    if request.aspect:
+        workspace.update(lambda own: own.viewing(aspect=request.aspect))
+    if request.partner is not None:
         selection = (
-            selection.partner(ask.partner) if ask.partner else selection.came_from or selection
+            selection.partner(request.partner)
+            if request.partner
+            else selection.came_from or selection
         )
-    if ask.typed:
-        selection = selection.retyped(ask.typed, document.subject, document.collection)
-    if ask.layers is not None:
-        selection = replace(selection, layers=ask.layers)
-    if ask.step is not None:
-        selection = replace(selection, step=ask.step)
-    if ask.change:
-        selection = replace(selection, changes={**selection.changes, ask.change[0]: ask.change[1]})
-    return replace(selection, changes={}) if ask.reset else selection
+    if request.typed:
+        selection = selection.retyped(request.typed, document.subject, document.collection)
+    if request.layers is not None:
+        selection = replace(selection, layers=request.layers)
+    if request.step is not None:
+        selection = replace(selection, step=request.step)
+    if request.change:
+        selection = replace(
+            selection, changes={**selection.changes, request.change[0]: request.change[1]}
+        )
+    return replace(selection, changes={}) if request.reset else selection
 
 
 def _form(selection: Selection) -> list[str]:
-    """Return the text of the replay form, with one field for each partner that the policy can use."""
+    """Return the replay form's text, with one field for each partner that the policy can use."""
     count = 3 + selection.subject.partners
     return (selection.named + [""] * count)[:count]
 
@@ -129,39 +133,39 @@ def _shown(document: Document, selection: Selection) -> Response:
     """Build the response that holds everything the page shows about a sample."""
     pipeline, case = selection.opened()
     layers, aspect = selection.layers.intersection(case.kinds), document.view.aspect
-    film = Filmstrip(pipeline, case, layers, selection.changes)
-    stills, frames = Stills(film, layers, aspect), frames_of(film)
-    for frame, errors in zip(frames, stills.errors, strict=True):
+    filmstrip = Filmstrip(pipeline, case, layers, selection.changes)
+    pictures, frames = StepPictures(filmstrip, layers, aspect), frames_of(filmstrip)
+    for frame, errors in zip(frames, pictures.errors, strict=True):
         for error in errors:
             frame["caption"] = f"Error {error:.1f} levels. {frame['caption']}"
-    notes = _notes(document, selection, film.result.samples[-1].image)
+    notes = _notes(document, selection, filmstrip.result.samples[-1].image)
     header: dict[str, Any] = {
         "typed": _form(selection),
         "name": case.samples[0].name,
         "frames": frames,
-        "sourceSize": stills.source_size,
-        "blame": blame_of(Blame(film, document.thresholds)),
-        "shapes": stills.shapes,
-        "legend": list(stills.legend.items()),
+        "sourceSize": pictures.source_size,
+        "blame": blame_of(Blame(filmstrip, document.thresholds)),
+        "shapes": pictures.shapes,
+        "legend": list(pictures.legend.items()),
         "kinds": [kind for kind in case.kinds if kind != "flow"],
-        "pair": pair_controls.describe(selection.subject, stills.style.reach),
+        "pair": pair_controls.describe(selection.subject, pictures.style.reach),
         "view": {"aspect": aspect, "step": case.step},
         "layers": sorted(layers),
         "notes": [
-            *(f"The model gets {words}." for words in [film.result.description(-1)] if words),
+            *(f"The model gets {words}." for words in [filmstrip.result.description(-1)] if words),
             *notes,
-            *pipeline.refusals(film.rows[-1].labels.only(layers)),
+            *pipeline.refusals(filmstrip.rows[-1].labels.only(layers)),
             *(pipeline.hints(layers) if not selection.policy else ()),
         ],
         "canSave": selection.policy is not None,
         "isPartner": selection.came_from is not None,
         "canAdopt": selection.subject != document.subject,
     }
-    return packed(header, stills.sheets)
+    return packed(header, pictures.sheets)
 
 
 def _notes(document: Document, selection: Selection, output: np.ndarray) -> list[str]:
-    notes = ["This is the partner, as it enters the mix."] if selection.came_from else []
+    notes = ["This is the partner, before it is mixed in."] if selection.came_from else []
     saved = selection.bundle
     if saved and saved.output is not None and saved.changes == selection.changes:
         if saved.output.shape != output.shape:

@@ -46,6 +46,8 @@ export function showBlame(element, { measure, suspects }, chosen, onChoose) {
   });
   const titles = make("tr", {}, ...head.map((title) => make("th", {}, title)));
   element.querySelector("table").replaceChildren(
-    ...(rows.length ? [titles, ...rows] : [make("caption", {}, "No step acted on this sample.")]),
+    ...(rows.length
+      ? [titles, ...rows]
+      : [make("caption", {}, "No step was applied to this sample.")]),
   );
 }

@@ -29,10 +29,10 @@ export class Filmstrip {
     };
   }
 
-  show(film) {
-    this.element.classList.toggle("av-coarse", film.sheets.frame0.width < 80);
+  show(trace) {
+    this.element.classList.toggle("av-coarse", trace.sheets.frame0.width < 80);
     this.#cards = new Map(
-      film.frames.map((frame, index) => [frame.key, this.#card(film, frame, index)]),
+      trace.frames.map((frame, index) => [frame.key, this.#card(trace, frame, index)]),
     );
     this.element.replaceChildren(
       ...[...this.#cards.values()].map(({ button }) => make("li", {}, button)),
@@ -60,17 +60,17 @@ export class Filmstrip {
     }
   }
 
-  #card(film, { key, title, where, caption, acts, change, partners }, index) {
+  #card(trace, { key, title, where, caption, acts, change, partners }, index) {
     const side = new Side({ className: "av-still" });
-    side.show(picture(film, `frame${index}`), 0);
+    side.show(picture(trace, `frame${index}`), 0);
     const frame = make("span", { className: "av-frame" }, side.element);
     const insets = partners.map(({ name, share }, place) => {
       const inset = make("canvas");
-      paint(inset, film.sheets[`partner${index}_${place}`], 0);
+      paint(inset, trace.sheets[`partner${index}_${place}`], 0);
       return make("span", { className: "av-partner", title: name }, inset, percent(share));
     });
     frame.append(make("span", { className: "av-partners" }, ...insets));
-    const isLast = index === film.frames.length - 1;
+    const isLast = index === trace.frames.length - 1;
     const tag = Object.keys(change ?? {}).length
       ? "what if"
       : isLast
@@ -81,7 +81,7 @@ export class Filmstrip {
         make("span", { className: `av-tag ${tag === "what if" ? "av-edited" : ""}` }, tag),
       );
     }
-    const time = make("em", { title: "What this adds to an image's time, when it runs alone" });
+    const time = make("em", { title: "This step's time per image, when it runs alone" });
     const button = make(
       "button",
       { className: acts === false ? "av-idle" : "", onclick: () => this.onChoose(key) },

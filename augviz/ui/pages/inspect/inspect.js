@@ -16,7 +16,7 @@ const SAMPLE_HELP =
  * with a whole trace: the sample's picture and values after every step.
  */
 export default class Inspect {
-  #asked = Promise.resolve();
+  #queue = Promise.resolve();
   #pending = 0;
   #chosen = null;
   #shown;
@@ -27,21 +27,23 @@ export default class Inspect {
     this.root = root;
     this.mostCaseBytes = data.mostCaseBytes;
     this.api = new Api(data.api);
-    this.strip = new Filmstrip(find("film"), (key) => this.#choose(key));
+    this.filmstrip = new Filmstrip(find("filmstrip"), (key) => this.#choose(key));
     this.lens = new Lens(find("lens"));
-    this.pairBar = new PairBar(find("pair-bar"), (change) => this.#ask(change), "onchange");
+    this.pairBar = new PairBar(find("pair-bar"), (change) => this.#request(change), "onchange");
     find("replay").onsubmit = (event) => {
       event.preventDefault();
-      this.#ask({ typed: [...find("fields").querySelectorAll("input")].map(({ value }) => value) });
+      this.#request({
+        typed: [...find("fields").querySelectorAll("input")].map(({ value }) => value),
+      });
     };
     find("kinds").onclick = ({ target: { dataset, ariaPressed } }) => {
       if (!dataset.layer) return;
-      const others = this.film.layers.filter((layer) => layer !== dataset.layer);
-      this.#ask({ layers: ariaPressed === "true" ? others : [...others, dataset.layer] });
+      const others = this.trace.layers.filter((layer) => layer !== dataset.layer);
+      this.#request({ layers: ariaPressed === "true" ? others : [...others, dataset.layer] });
     };
-    find("reset").onclick = () => this.#ask({ reset: true });
-    find("adopt").onclick = () => this.#ask({ adopt: true });
-    find("return").onclick = () => this.#ask({ partner: 0 });
+    find("reset").onclick = () => this.#request({ reset: true });
+    find("adopt").onclick = () => this.#request({ adopt: true });
+    find("return").onclick = () => this.#request({ partner: 0 });
     find("save").onclick = () => this.#save().catch(({ message }) => this.#fail(message));
     find("open").onclick = () => find("case-file").click();
     find("case-file").onchange = ({ target }) =>
@@ -59,7 +61,7 @@ export default class Inspect {
   update({ token, revision }) {
     if (`${token} ${revision}` === this.#shown) return;
     this.#shown = `${token} ${revision}`;
-    this.#ask({});
+    this.#request({});
   }
 
   close() {
@@ -70,91 +72,95 @@ export default class Inspect {
     const most = this.mostCaseBytes;
     if (file?.size > most) {
       this.#fail(`This case cannot be opened: a case is at most ${most / 1e6} MB.`);
-    } else if (file) await this.#ask(file, "open_case");
+    } else if (file) await this.#request(file, "open_case");
   }
 
   /** Send a request. Requests are queued, so that each change builds on the one before. */
-  #ask(ask, action = "film") {
+  #request(request, action = "trace") {
     const send = async () => {
       const slow = setTimeout(() => this.#say("Working…"), SLOW_MS);
-      const film = await this.api.pictures(action, ask).finally(() => clearTimeout(slow));
+      const trace = await this.api.pictures(action, request).finally(() => clearTimeout(slow));
       if (this.isClosed) return;
-      this.#show({ ...film, sheets: await film.sheets });
+      this.#show({ ...trace, sheets: await trace.sheets });
       await this.api.showLink();
     };
     const refuse = ({ message }) => {
       this.#fail(message);
-      if (ask.typed) this.find("body").hidden = this.find("save").disabled = true;
-      else if (this.film) this.#choose(this.#chosen); // restore the refused value
+      if (request.typed) this.find("body").hidden = this.find("save").disabled = true;
+      else if (this.trace) this.#choose(this.#chosen); // restore the refused value
     };
     this.root.ariaBusy = String(++this.#pending > 0);
-    this.#asked = this.#asked.then(send).catch(refuse);
-    return this.#asked.then(() => {
+    this.#queue = this.#queue.then(send).catch(refuse);
+    return this.#queue.then(() => {
       this.#say("");
       this.root.ariaBusy = String(--this.#pending > 0);
     });
   }
 
-  #show(film) {
-    const { find, film: old } = this;
-    this.#fail(film.error);
-    this.#showFields(film.typed);
-    find("body").hidden = Boolean(film.error);
-    find("save").disabled = !film.canSave;
-    if (film.error) return;
+  #show(trace) {
+    const { find, trace: old } = this;
+    this.#fail(trace.error);
+    this.#showFields(trace.typed);
+    find("body").hidden = Boolean(trace.error);
+    find("save").disabled = !trace.canSave;
+    if (trace.error) return;
 
-    this.film = film;
+    this.trace = trace;
     for (const button of find("kinds").children) {
-      button.hidden = !film.kinds.includes(button.dataset.layer);
-      button.ariaPressed = String(film.layers.includes(button.dataset.layer));
+      button.hidden = !trace.kinds.includes(button.dataset.layer);
+      button.ariaPressed = String(trace.layers.includes(button.dataset.layer));
     }
-    find("kinds").hidden = !film.kinds.length;
-    find("notes").hidden = !film.notes.length;
-    write(find("notes").firstElementChild, film.notes.join(" "));
-    find("adopt").hidden = !film.canAdopt;
-    find("return").hidden = !film.isPartner;
-    find("reset").hidden = !film.frames.some(({ change }) => Object.keys(change ?? {}).length);
+    find("kinds").hidden = !trace.kinds.length;
+    find("notes").hidden = !trace.notes.length;
+    write(find("notes").firstElementChild, trace.notes.join(" "));
+    find("adopt").hidden = !trace.canAdopt;
+    find("return").hidden = !trace.isPartner;
+    find("reset").hidden = !trace.frames.some(({ change }) => Object.keys(change ?? {}).length);
     find("legend").replaceChildren(
-      ...film.legend.map(([name, colour]) => make("li", { style: `--tint: ${colour}` }, name)),
+      ...trace.legend.map(([name, colour]) => make("li", { style: `--tint: ${colour}` }, name)),
     );
-    showVerdict(find("verdict"), film.blame);
-    this.pairBar.show(film.pair, film.view);
-    this.strip.show(film);
-    const isSameSample = String(film.typed) === String(old?.typed);
-    const suspect = film.frames.find(({ hasFailed }) => hasFailed) ?? film.blame.suspects[0];
+    showVerdict(find("verdict"), trace.blame);
+    this.pairBar.show(trace.pair, trace.view);
+    this.filmstrip.show(trace);
+    const isSameSample = String(trace.typed) === String(old?.typed);
+    const suspect = trace.frames.find(({ hasFailed }) => hasFailed) ?? trace.blame.suspects[0];
     this.#choose(
       isSameSample
         ? this.#chosen
-        : (suspect?.key ?? film.frames.findLast(({ partners }) => partners.length)?.key),
+        : (suspect?.key ?? trace.frames.findLast(({ partners }) => partners.length)?.key),
     );
     for (const { bitmap } of Object.values(old?.sheets ?? {})) bitmap.close();
-    this.#time(film);
+    this.#time(trace);
   }
 
   /** Select a step. If switching it on has replaced its card by its layers, select the first. */
   #choose(key) {
-    const { frames, blame } = this.film;
+    const { frames, blame } = this.trace;
     const isInside = (frame) => frame.key === key || (key && frame.key.startsWith(`${key}.`));
     const frame = frames.find(isInside) ?? frames.at(-1);
     this.#chosen = frame.key;
-    this.strip.mark(frame.key);
-    this.lens.show(this.film, frames.indexOf(frame));
-    showWhatIf(this.find("what-if"), frame, (change) => this.#ask({ change: [frame.key, change] }));
+    this.filmstrip.mark(frame.key);
+    this.lens.show(this.trace, frames.indexOf(frame));
+    showWhatIf(
+      this.find("what-if"),
+      frame,
+      (change) => this.#request({ change: [frame.key, change] }),
+    );
     showBlame(
       this.find("blame"),
       blame,
       frame.key,
-      (chosen, partner) => (partner ? this.#ask({ partner }) : this.#choose(chosen)),
+      (chosen, partner) => (partner ? this.#request({ partner }) : this.#choose(chosen)),
     );
   }
 
   /** Fetch each step's time. This comes after the pictures, since timing takes longer. */
-  async #time(film) {
-    const isWanted = () => film === this.film && !this.isClosed && !this.#pending;
+  async #time(trace) {
+    const isWanted = () => trace === this.trace && !this.isClosed && !this.#pending;
     for (let answer = { busy: true }; answer?.busy;) {
       await new Promise((resolve) => setTimeout(resolve, 400));
       answer = isWanted() ? await this.api.json("step_times").catch(() => null) : null;
-      if (answer?.ms && film === this.film) this.strip.showTimes(answer.ms);
+      if (answer?.ms && trace === this.trace) this.filmstrip.showTimes(answer.ms);
     }
   }
 
@@ -183,8 +189,8 @@ export default class Inspect {
 
   async #save() {
     const file = await (await this.api.post("save_case", {})).blob();
-    const [seed, epoch] = this.film.typed;
-    const stem = this.film.name.split("/").at(-1).replace(/\.[^.]*$/, "");
+    const [seed, epoch] = this.trace.typed;
+    const stem = this.trace.name.split("/").at(-1).replace(/\.[^.]*$/, "");
     save(file, `case-seed${seed}-epoch${epoch}-${stem}.zip`);
   }
 

@@ -33,16 +33,16 @@ export class Lens {
     this.charts = figures.map((figure) => figure.appendChild(make("div")));
   }
 
-  show(film, index) {
+  show(trace, index) {
     const { before, after } = this.panes;
-    this.#fit(before.side, picture(film, `frame${Math.max(0, index - 1)}`));
-    this.#fit(after.side, picture(film, `frame${index}`));
+    this.#fit(before.side, picture(trace, `frame${Math.max(0, index - 1)}`));
+    this.#fit(after.side, picture(trace, `frame${index}`));
     this.#pixels = [before, after].map(({ side }) => pixelsOf(side.canvas));
-    this.#flows = [Math.max(0, index - 1), index].map((at) => film.sheets[`frame${at}Flow`]).map((
+    this.#flows = [Math.max(0, index - 1), index].map((at) => trace.sheets[`frame${at}Flow`]).map((
       sheet,
     ) => sheet && pixelsOf(sheet.bitmap));
     this.#showDifference();
-    this.#showPlace(film, index);
+    this.#showPlace(trace, index);
     this.charts.forEach((chart, channel) => chart.replaceChildren(this.#chart(channel)));
     if (this.at) this.#read();
   }
@@ -67,24 +67,24 @@ export class Lens {
     Object.assign(side.canvas, { width: image.width, height: image.height }).getContext("2d")
       .putImageData(image, 0, 0);
     this.#size(side);
-    const scaled = isResized ? ", at one size" : "";
+    const scaled = isResized ? ", resized to match" : "";
     write(note, most ? `up to ${most}${gain > 1 ? `, shown ×${gain}` : ""}${scaled}` : "none");
   }
 
   /** Show the partner of a mix. For other steps, outline the visible area on the source. */
-  #showPlace(film, index) {
+  #showPlace(trace, index) {
     const { side, title, note } = this.panes.place;
-    const { partners: [partner], footprint } = film.frames[index];
+    const { partners: [partner], footprint } = trace.frames[index];
     write(title, partner ? "Partner" : "On the source");
     write(note, note.title = partner?.name ?? (footprint.frame.length ? "dashed is before" : ""));
-    const shown = picture(film, partner ? `partner${index}_0` : "source");
+    const shown = picture(trace, partner ? `partner${index}_0` : "source");
     this.#fit(side, shown);
     side.element.style.setProperty("--shrink", 1);
     this.outline.replaceChildren();
     if (partner) return;
 
-    const earlier = film.frames[Math.max(0, index - 1)].footprint.frame;
-    const [height, width] = film.sourceSize; // a large photo is shown reduced
+    const earlier = trace.frames[Math.max(0, index - 1)].footprint.frame;
+    const [height, width] = trace.sourceSize; // a large photo is shown reduced
     // Shrink the source if the outline reaches beyond it.
     const reach = [...footprint.frame, ...earlier].flatMap((
       [x, y],

@@ -33,9 +33,9 @@ export function showWhatIf(element, frame, onChange) {
   const rows = values.flatMap((value) => row(value, value.key in (change.values ?? {}), set));
   const words = gate
     ? `${help} ${gate}`
-    : "The image as the steps get it, fitted to the policy's size.";
+    : "The image before the first step, fitted to the policy's size.";
   const advice = values.some(({ knob }) => knob)
-    ? "Type another value. All other draws are held."
+    ? "Type another value. All other random draws stay the same."
     : "";
   const readings = [make("dl", {}, ...rows), make("p", {}, advice)];
   const open = element.querySelector("details")?.open || Object.keys(change.values ?? {}).length;
@@ -57,7 +57,7 @@ function row(reading, isOverridden, set) {
 }
 
 function field({ key, value, knob: { low, high, whole } }, ariaLabel, set) {
-  const title = `From ${inWords(low)} to ${inWords(high)}. Empty it for the drawn value.`;
+  const title = `From ${inWords(low)} to ${inWords(high)}. Clear it to restore the drawn value.`;
   const input = make("input", { inputMode: "decimal", value: inWords(value), ariaLabel, title });
   input.onchange = () => {
     const typed = input.value.trim().replace(",", ".").replace("−", "-");

@@ -20,26 +20,26 @@ _SHARPEST = 1440
 """On a slide, the original photo's longer side is at most this many pixels."""
 
 
-class SlideAsk(Ask):
+class SlideRequest(Ask):
     slide: Slide
     exact: bool = True
 
 
-class ExhibitAsk(Ask):
+class OpExamplesRequest(Ask):
     op: str
 
 
 @action()
-def slide(workspace: Workspace, ask: SlideAsk) -> Response:
-    workspace.update(lambda own: own.viewing(slide=ask.slide))
-    document = workspace.document.viewing(slide=ask.slide)
+def slide(workspace: Workspace, request: SlideRequest) -> Response:
+    workspace.update(lambda own: own.viewing(slide=request.slide))
+    document = workspace.document.viewing(slide=request.slide)
     with ACTIVITY.drawing():
         view, photo, count = _shown(document)
-        view = replace(view, is_moving=not ask.exact, is_wiped=ask.slide.view == "wipe")
+        view = replace(view, is_moving=not request.exact, is_wiped=request.slide.view == "wipe")
         sweep = stops(document.policy, STOPS)
         own = next(number for number, stop in enumerate(sweep) if stop.is_own)
-        stop = sweep[own if ask.slide.stop is None else ask.slide.stop]
-        pinned = document.pinned if ask.slide.view == "versus" else None
+        stop = sweep[own if request.slide.stop is None else request.slide.stop]
+        pinned = document.pinned if request.slide.view == "versus" else None
         grid, *others = grids_alike(
             document.pipelines(stop.policy, pinned), document.collection, view
         )
@@ -56,22 +56,22 @@ def slide(workspace: Workspace, ask: SlideAsk) -> Response:
             "shapesAfter": moved.shapes,
             "boxes": "boxes" in grid.layers,
         }
-        sheets = sheets_of("before", before, given, ask.exact)
+        sheets = sheets_of("before", before, given, request.exact)
         if not pinned and (sharp := grid.sharp_source(_SHARPEST)) is not None:
             sheets |= sheets_of("sharp", sharp[None], exact=False)
-        return packed(header, sheets | sheets_of("after", after, moved, ask.exact))
+        return packed(header, sheets | sheets_of("after", after, moved, request.exact))
 
 
 @action()
-def op_exhibit(workspace: Workspace, ask: ExhibitAsk) -> Response:
+def op_examples(workspace: Workspace, request: OpExamplesRequest) -> Response:
     """Return pictures of one op at several strengths, on the slide's photo."""
-    if ask.op not in OPS:
-        raise DataError(f"There is an {unknown('op', ask.op, OPS)}")
+    if request.op not in OPS:
+        raise DataError(f"There is an {unknown('op', request.op, OPS)}")
     document = workspace.document
     with ACTIVITY.drawing():
         view, photo, _ = _shown(document)
         source, images, labels, captions, note = exhibit(
-            OPS[ask.op], document.collection, view.seed, photo.id
+            OPS[request.op], document.collection, view.seed, photo.id
         )
     header = {"labels": labels, "captions": captions, "name": photo.title, "note": note}
     sheets = {f"strength{n}": sheets_of("own", each[None])["own"] for n, each in enumerate(images)}

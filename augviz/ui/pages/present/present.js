@@ -1,7 +1,7 @@
 import { Api } from "../../shared/browser/api.js";
 import { all, finder, paint, restyle, write } from "../../shared/browser/dom.js";
 import { Side } from "../../shared/browser/side.js";
-import { Exhibits } from "./exhibits.js";
+import { OpExamples } from "./op-examples.js";
 
 const DRAWS = 1000;
 /** The picture is this many times as wide as the font size of a class name. */
@@ -28,7 +28,7 @@ export default class Present {
       figure.prepend(side.element);
       return side;
     });
-    this.exhibits = new Exhibits(find("exhibits"), this.api);
+    this.opExamples = new OpExamples(find("op-examples"), this.api);
     find("level").max = data.stops - 1;
     find("level").oninput = ({ target }) => this.#go({ stop: target.valueAsNumber });
     find("wipe").oninput = ({ target }) => root.style.setProperty("--wipe", `${target.value}%`);
@@ -50,7 +50,7 @@ export default class Present {
 
   update(data, _, resumed) {
     all(this.root, '[value="versus"]')[0].hidden = !data.hasPinned;
-    this.exhibits.list(data.ops);
+    this.opExamples.list(data.ops);
     if (data.token === this.token) return;
     this.token = data.token;
     this.slide = resumed?.view.slide ?? data.slide;
@@ -60,7 +60,7 @@ export default class Present {
   close() {
     this.isClosed = true;
     this.#playing = null;
-    this.exhibits.stop();
+    this.opExamples.stop();
     document.removeEventListener("keydown", this.#onKey);
   }
 
@@ -141,8 +141,8 @@ export default class Present {
     const { view } = (this.slide = { ...this.slide, ...change });
     root.dataset.view = view;
     for (const button of find("views").children) button.ariaPressed = String(button.value === view);
-    [find("slide").hidden, find("exhibits").hidden] = [view === "ops", view !== "ops"];
-    this.exhibits.stop();
+    [find("slide").hidden, find("op-examples").hidden] = [view === "ops", view !== "ops"];
+    this.opExamples.stop();
     this.#isWanted = true;
     return (this.#fetching ??= this.#fetch());
   }
@@ -167,7 +167,7 @@ export default class Present {
     }
     this.#fetching = null;
     this.root.ariaBusy = "false";
-    if (this.slide.view === "ops" && !this.isClosed) this.exhibits.show(this.slide.image);
+    if (this.slide.view === "ops" && !this.isClosed) this.opExamples.show(this.slide.image);
   }
 
   #paint(frame, sheets, { image, stop }) {

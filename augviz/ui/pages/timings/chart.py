@@ -13,13 +13,13 @@ def chart(reports: Sequence[Report]) -> str:
     The first report decides the order of the rows.
     """
     first = reports[0]
-    order = _dearest_first(first.rows)
+    order = _slowest_first(first.rows)
     steps = [(first.rows[n], [report.rows[n].own_ms for report in reports]) for n in order]
     whole = first.whole, [report.whole.median_ms for report in reports]
     heads = [report.device for report in reports] if reports[1:] else [""]
     unit = f"milliseconds for a batch of {first.batch_size}"
     has_inner = any(row.kind == "inner" for row in first.rows)
-    inner = ". An indented op is timed as if every image drew it" * has_inner
+    inner = ". An indented op is timed as if it ran on every image" * has_inner
     html = _table("Augmenting", unit + inner, heads, [whole, *steps], first.dearest)
     if first.files:
         files = [(row, [row.own_ms]) for row in first.files]
@@ -35,7 +35,7 @@ def dearest(report: Report) -> str:
     return f"{row.title} costs most: {_number(row.own_ms)} of the {_number(whole)} ms of a batch."
 
 
-def _dearest_first(rows: Sequence[Timing]) -> list[int]:
+def _slowest_first(rows: Sequence[Timing]) -> list[int]:
     """Return the rows' indices, slowest step first. Each step is followed by its inner ops."""
     owners = list[int]()
     for number, row in enumerate(rows):

@@ -18,7 +18,7 @@ from augviz.timing.measure import measure
 from augviz.timing.report import Report, as_csv
 from augviz.ui.pages.timings.chart import chart, dearest
 from augviz.ui.shared import memory
-from augviz.ui.shared.activity import ACTIVITY, STOPWATCH
+from augviz.ui.shared.activity import ACTIVITY, TIMING_LOCK
 from augviz.ui.shared.downloads import offer
 from augviz.ui.shared.messages import as_text
 from augviz.ui.shared.navigation import Page
@@ -103,14 +103,14 @@ def _measure_and_show(
         files = next((each.files for each, _ in known.values()), ())
         with target.in_use():
             (pipeline,) = workspace.document.pipelines(subject)
-        with _stopwatch(banner, f"Measuring {target.title}" if wanted[1:] else "Measuring") as wait:
+        with _timing(banner, f"Measuring {target.title}" if wanted[1:] else "Measuring") as wait:
             how: Any = {"batch_size": batch_size, "target": target, "with_files": not files}
             report = measure(pipeline, collection, **how, interrupted=wait)
         known[target] = replace(report, files=files or report.files), False
     reports, (first, is_final) = [known[target][0] for target in wanted], known[wanted[0]]
     _show_reports(workspace, reports, is_final)
     if not is_final:  # the chart is shown before the slower loader test
-        with _stopwatch(banner, "Running the training feed") as wait:
+        with _timing(banner, "Measuring the training feed") as wait:
             known[wanted[0]] = with_feed(first, subject, collection, wait), True
         st.rerun()
     return first
@@ -147,7 +147,7 @@ def _show_reports(workspace: Workspace, reports: Sequence[Report], is_final: boo
 
 
 @contextmanager
-def _stopwatch(banner: Any, doing: str) -> Iterator[Callable[[float], bool]]:
+def _timing(banner: Any, doing: str) -> Iterator[Callable[[float], bool]]:
     """Hold the timing lock, and yield the `interrupted` callback that `measure` takes.
 
     The callback shows progress, and waits while any grid is being drawn.
@@ -155,7 +155,7 @@ def _stopwatch(banner: Any, doing: str) -> Iterator[Callable[[float], bool]]:
     shown = 0.0
     banner.progress(shown, doing)
 
-    def stand_aside(done: float) -> bool:
+    def wait_if_busy(done: float) -> bool:
         nonlocal shown
         was_busy = ACTIVITY.is_busy
         while ACTIVITY.is_busy:
@@ -168,10 +168,10 @@ def _stopwatch(banner: Any, doing: str) -> Iterator[Callable[[float], bool]]:
         return was_busy
 
     try:
-        with STOPWATCH:
-            yield stand_aside
+        with TIMING_LOCK:
+            yield wait_if_busy
     finally:
-        memory.give_back()
+        memory.release_freed()
 
 
 PAGE = Page(show, "See what each op costs, and whether your model would wait for its images.")

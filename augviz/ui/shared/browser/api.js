@@ -10,7 +10,7 @@
 
 const LONGEST_SENT = 17_000; // enough for the server to report that a link is too long
 const ENDED = 403;
-const LOST = "The augviz server does not answer. This tab goes on by itself once it is back.";
+const LOST = "The augviz server does not answer. This tab will reconnect when it is back.";
 const JPEG_START = 0xff;
 /** @type {ImageBitmapOptions} */
 const EXACT = { colorSpaceConversion: "none" };
@@ -31,10 +31,10 @@ export class Api {
 
   /**
    * @param {string} action
-   * @param {object} ask
+   * @param {object} request
    */
-  async json(action, ask = {}) {
-    return (await this.post(action, ask)).json();
+  async json(action, request = {}) {
+    return (await this.post(action, request)).json();
   }
 
   /** Restore this tab's last session, and apply its link. Returns null if it has neither. */
@@ -47,8 +47,8 @@ export class Api {
     const { link: own, work, tab } = JSON.parse(
       sessionStorage.getItem(`${this.path}place`) ?? "{}",
     );
-    const ask = { earlier, work, tab, link: link.slice(0, LONGEST_SENT), is_own: link === own };
-    return await this.json("resume", ask);
+    const request = { earlier, work, tab, link: link.slice(0, LONGEST_SENT), is_own: link === own };
+    return await this.json("resume", request);
   }
 
   /** Bring the address bar up to date. Calls are queued, so that the last one wins. */
@@ -78,11 +78,11 @@ export class Api {
 
   /**
    * @param {string} action
-   * @param {object} ask
+   * @param {object} request
    * @returns {Promise<Pictures>}
    */
-  async pictures(action, ask = {}) {
-    const body = await (await this.post(action, ask)).arrayBuffer();
+  async pictures(action, request = {}) {
+    const body = await (await this.post(action, request)).arrayBuffer();
     const start = 4 + new DataView(body).getUint32(0);
     const frame = JSON.parse(new TextDecoder().decode(new Uint8Array(body, 4, start - 4)));
     return { ...frame, sheets: decode(body, start, frame) };
@@ -90,15 +90,15 @@ export class Api {
 
   /**
    * @param {string} action
-   * @param {object | Blob} ask
+   * @param {object | Blob} request
    * @returns {Promise<Response>}
    */
-  async post(action, ask) {
+  async post(action, request) {
     if (action !== "resume") await this.#joined;
     const response = await fetch(this.path + action, {
       method: "POST",
       headers: { "X-Augviz-Token": this.token },
-      body: ask instanceof Blob ? ask : JSON.stringify(ask),
+      body: request instanceof Blob ? request : JSON.stringify(request),
     }).catch(() => null);
     if (response?.ok) return response;
     const refusal = await response?.json().catch(() => null);

@@ -3,15 +3,15 @@ import { make, svg, write } from "./dom.js";
 const ASPECTS = {
   a: ["A", "The first frame"],
   b: ["B", "The second frame"],
-  flicker: ["Flicker", "A and B in turn"],
+  flicker: ["Flicker", "Alternate between A and B"],
   flow: ["Flow", "Hue is the direction, and arrows have their true length"],
   warped: [
     "B warped back",
-    "In turn with A. With the right flow nothing moves, but for what B hides",
+    "Alternates with A. If the flow is right, nothing moves except where B hides it",
   ],
   error: [
     "Error",
-    "Between A and B warped back. Occlusion and B's own colours and noise are in it",
+    "The difference between A and B warped back. It includes occlusion, colour changes and noise",
   ],
 };
 const COLOURS = { A: "#22d3ee", B: "#fb923c" };

@@ -19,7 +19,7 @@ export class Side {
   /**
    * @param {Picture} picture
    * @param {number} index
-   * @param {number} textSize In the picture's pixels. If given, objects carry their classes' names.
+   * @param {number} textSize The class names' font size, in picture pixels. 0 hides them.
    */
   show({ sheet, tint, shapes, boxes }, index, textSize = 0) {
     paint(this.canvas, sheet, index);

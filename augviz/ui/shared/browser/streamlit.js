@@ -14,8 +14,8 @@ export function photoInput() {
  * shows `refusal` beside the uploader. Given a `signal`, this also adds the listener for "change"
  * and "drop" events, until the signal aborts.
  */
-export function limitUploads({ most, refusal }) {
-  return async (event) => {
+export function limitUploads({ most, refusal }, signal = undefined) {
+  const listener = async (event) => {
     const { target, dataTransfer } = event;
     const widget = target.closest?.('[class*="st-key-upload-"]');
     const files = [...(dataTransfer ?? target).files ?? []];
@@ -37,6 +37,10 @@ export function limitUploads({ most, refusal }) {
     widget.append(make("p", { className: "av-too-much", role: "alert" }, refusal));
     widget.scrollIntoView({ block: "center" });
   };
+  for (const kind of signal ? ["change", "drop"] : []) {
+    addEventListener(kind, listener, { capture: true, signal });
+  }
+  return listener;
 }
 
 /** Add up the sizes of dropped files and folders, stopping once the sum exceeds `most`. */

@@ -22,18 +22,18 @@ from augviz.policy.policy import MAX_FILE_BYTES, parse, to_text
 from augviz.policy.presets import PRESETS, PURPOSES
 from augviz.reporting.gallery import exhibit
 from augviz.timing.measure import measure, target_of, usual_rows
-from augviz.ui.shared.actions import Ask, action, packed, sheets_of, unzipped
-from augviz.ui.shared.activity import ACTIVITY, give_way, undisturbed
+from augviz.ui.shared.actions import Ask, action, binary_response, packed, sheets_of
+from augviz.ui.shared.activity import ACTIVITY, exclusive_timing, raise_if_busy
 from augviz.ui.shared.editor import translation
 from augviz.ui.shared.editor.outline import addresses, step_at
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
 _EAGER_ROWS = 12
-Shelf = Literal["ops", "presets"]
+Catalog = Literal["ops", "presets"]
 
 
-class EditAsk(Ask):
+class EditRequest(Ask):
     do: Literal["undo", "redo", "add", "remove", "move", "preset", "text", "backend"]
     step: str = ""
     """The address of the step to change. For "add", the new step becomes a branch of it."""
@@ -42,47 +42,47 @@ class EditAsk(Ask):
     text: str = ""
 
 
-class FileAsk(Ask):
+class FileRequest(Ask):
     name: str
     content: Base64Bytes
 
 
-class ShelfAsk(Ask):
-    shelf: Shelf
+class CatalogRequest(Ask):
+    catalog: Catalog
 
 
-class PreviewAsk(ShelfAsk):
+class PreviewRequest(CatalogRequest):
     name: str
     photo: int
 
 
 @action(most_bytes=8 * MAX_FILE_BYTES)
-def edit(workspace: Workspace, ask: EditAsk) -> Response:
+def edit(workspace: Workspace, request: EditRequest) -> Response:
     before = dict(addresses(workspace.document.policy.steps))
-    workspace.update(partial(_edited, ask))
+    workspace.update(partial(_edited, request))
     after = dict(addresses(workspace.document.policy.steps))
-    added = next((each for each in after if each not in before), "") if ask.do == "add" else ""
+    added = next((each for each in after if each not in before), "") if request.do == "add" else ""
     return JSONResponse({"revision": workspace.document.revision, "added": added})
 
 
 @action(most_bytes=2 * MAX_FILE_BYTES)
-def open_policy(workspace: Workspace, ask: FileAsk) -> Response:
-    if translated := translate_file(ask.content, ask.name):
+def open_policy(workspace: Workspace, request: FileRequest) -> Response:
+    if translated := translate_file(request.content, request.name):
         translation.offer(workspace, translated)
     else:
-        workspace.edit(lambda _: parse(ask.content))
+        workspace.edit(lambda _: parse(request.content))
     return JSONResponse({"revision": workspace.document.revision})
 
 
 @action()
-def policy_file(workspace: Workspace, ask: Ask) -> Response:
-    return unzipped(to_text(workspace.document.for_training).encode())
+def policy_file(workspace: Workspace, request: Ask) -> Response:
+    return binary_response(to_text(workspace.document.for_training).encode())
 
 
 @action()
-def shelf(workspace: Workspace, ask: ShelfAsk) -> Response:
+def catalog(workspace: Workspace, request: CatalogRequest) -> Response:
     """List the ops or the presets, as cards for the gallery."""
-    if ask.shelf == "presets":
+    if request.catalog == "presets":
         cards = [{"name": name, "title": name, "words": PURPOSES[name]} for name in PRESETS]
     else:
         cards = [
@@ -94,25 +94,25 @@ def shelf(workspace: Workspace, ask: ShelfAsk) -> Response:
 
 
 @action()
-def preview(workspace: Workspace, ask: PreviewAsk) -> Response:
+def preview(workspace: Workspace, request: PreviewRequest) -> Response:
     """Return the picture for one card of the gallery: the user's photo under that op or preset."""
     document = workspace.document
     collection, seed = document.collection, document.view.seed
     with ACTIVITY.drawing():
-        if ask.shelf == "ops":
-            found = exhibit(OPS[_op_named(ask.name)], collection, seed, ask.photo)
+        if request.catalog == "ops":
+            found = exhibit(OPS[_op_named(request.name)], collection, seed, request.photo)
             picture, note = found.images[len(found.images) // 2], found.note
         else:
-            policy = preset_after(document.policy, ask.name, collection, document.own_size)
+            policy = preset_after(document.policy, request.name, collection, document.own_size)
             collection = suiting(policy, collection)
-            view = View(seed, count=1, focus=ask.photo, quick=True)
+            view = View(seed, count=1, focus=request.photo, quick=True)
             grid = Grid(PolicyPipeline.on(policy, collection), collection, view)
             picture, note = grid.augment(with_captions=False).images[0], ""
     return packed({"note": note}, sheets_of("picture", picture[None], exact=False))
 
 
 @action()
-def costs(workspace: Workspace, ask: Ask) -> Response:
+def costs(workspace: Workspace, request: Ask) -> Response:
     """Time each step. If a grid is being drawn, this raises `Busy`, and the browser asks again."""
     document = workspace.document
     (pipeline,), collection = document.pipelines(document.subject), document.collection
@@ -120,9 +120,9 @@ def costs(workspace: Workspace, ask: Ask) -> Response:
     # Keep the runs short, since an edit may have to share the GIL with one of them.
     if pipeline.backend == "tensorflow":
         rows, rounds = min(rows, _EAGER_ROWS), 2
-    with undisturbed():
+    with exclusive_timing():
         how: Any = {"batch_size": rows, "rounds": rounds, "inner_ops": False}
-        report = measure(pipeline.eager(), collection, **how, interrupted=give_way)
+        report = measure(pipeline.eager(), collection, **how, interrupted=raise_if_busy)
     own = [row.own_ms for row in report.rows if row.kind == "step"]
     return JSONResponse(
         {
@@ -137,24 +137,24 @@ def costs(workspace: Workspace, ask: Ask) -> Response:
     )
 
 
-def _edited(ask: EditAsk, document: Document) -> Document:
+def _edited(request: EditRequest, document: Document) -> Document:
     policy = document.policy
-    step = step_at(policy, ask.step) if ask.step else None
+    step = step_at(policy, request.step) if request.step else None
     edits: dict[str, Callable[[], Document]] = {
         "undo": document.undone,
         "redo": document.redone,
-        "add": lambda: document.edited(editing.with_step(policy, _op_named(ask.name), step)[0]),
-        "preset": lambda: document.starting_from(ask.name),
-        "text": lambda: document.edited(parse(ask.text)),
+        "add": lambda: document.edited(editing.with_step(policy, _op_named(request.name), step)[0]),
+        "preset": lambda: document.starting_from(request.name),
+        "text": lambda: document.edited(parse(request.text)),
     }
-    if ask.name in TITLES:
-        edits["backend"] = lambda: document.revised(backend=ask.name)
+    if request.name in TITLES:
+        edits["backend"] = lambda: document.revised(backend=request.name)
     if step:
         edits["remove"] = lambda: document.edited(editing.without_step(policy, step))
-        edits["move"] = lambda: document.edited(editing.with_step_moved(policy, step, ask.by))
-    if ask.do not in edits:
-        raise DataError("The request is not one that a page makes.")
-    return edits[ask.do]()
+        edits["move"] = lambda: document.edited(editing.with_step_moved(policy, step, request.by))
+    if request.do not in edits:
+        raise DataError("The request is not valid. Reload the page.")
+    return edits[request.do]()
 
 
 def _op_named(name: str) -> str:

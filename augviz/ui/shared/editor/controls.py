@@ -28,7 +28,7 @@ _LABELS = {
 }
 _REACH = 4
 """A slider reaches this many times as far from the neutral value as the usual value lies."""
-_SHARE = Number(0, 1, default=1, help="The chance that it is drawn, and not left at rest.")
+_SHARE = Number(0, 1, default=1, help="The chance that a value is drawn, and not left neutral.")
 _SCHEDULE = {
     "Half-life": Number(1, 1e15, default=50_000, whole=True, unit="steps"),
     "First factor": Number(0, 100, default=0.5),
@@ -205,8 +205,8 @@ def _coefficients(param: Coefficients, control: Control) -> Iterator[Control]:
         return table | {name: entry}
 
     for name in table:
-        law, group = getattr(control.value, name), f"{frame}: {name.replace('_', ' ')}"
-        entry = Control(f"{control.id}.{name}", group, "text", law, group=group)
+        distribution, group = getattr(control.value, name), f"{frame}: {name.replace('_', ' ')}"
+        entry = Control(f"{control.id}.{name}", group, "text", distribution, group=group)
         for part in _distribution(entry, Number(-100, 100, default=0, suggested=(-0.4, 0.4))):
             yield part.within(partial(with_entry, name))
     label, details = f"{frame} draws", {"options": NAMES}
@@ -229,25 +229,27 @@ def _schedule(param: Schedule, control: Control) -> Iterator[Control]:
 
 
 def _distribution(control: Control, mean: Number) -> Iterator[Control]:
-    law: Distribution = control.value
+    distribution: Distribution = control.value
     width = mean.high - mean.low
     usual = ends(mean.start or 0)
     parts: dict[str, Param] = {
-        "mean": Number(-10, 10, default=0, suggested=(-0.4, 0.4)) if law.exp else mean,
+        "mean": Number(-10, 10, default=0, suggested=(-0.4, 0.4)) if distribution.exp else mean,
         "spread": Number(0, width, default=0, suggested=(usual[1] - usual[0]) or width / 8),
         "prob": _SHARE,
         "rand_type": Choice(get_args(Distribution.model_fields["rand_type"].annotation)),
         "exp": Toggle(help="The value is e to the power of what is drawn."),
     }
-    if "bernoulli" not in law.rand_type:
+    if "bernoulli" not in distribution.rand_type:
         del parts["prob"]
     labels = {"prob": "Probability", "rand_type": "Type", "exp": "Exponentiate"}
 
     def with_part(name: str, new: Any) -> Any:
         is_ungated = name == "rand_type" and "bernoulli" not in str(new)
-        return to_json(law) | {name: new} | ({"prob": 1} if is_ungated else {})
+        return to_json(distribution) | {name: new} | ({"prob": 1} if is_ungated else {})
 
     for name, param in parts.items():
         label = labels.get(name, name.capitalize())
-        (part,) = controls_for(f"{control.id}.{name}", param, getattr(law, name), label=label)
+        (part,) = controls_for(
+            f"{control.id}.{name}", param, getattr(distribution, name), label=label
+        )
         yield part.within(partial(with_part, name), group=control.group)

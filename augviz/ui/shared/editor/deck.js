@@ -13,19 +13,19 @@ export class Deck {
   }
 
   /** Show the server's values, except on sliders that the user has moved since. */
-  show(controls, isHeld) {
+  show(controls, isBeingEdited) {
     const shape = JSON.stringify(controls.map(({ id, label, value }) => [id, label, value.length]));
     if (this.#built !== (this.#built = shape)) {
       this.#cells = new Map(controls.map((control) => [control.id, this.#cell(control)]));
       const cells = [...this.#cells.values()].map(({ element }) => element);
-      const none = make("p", {}, "There is no number to set yet. Add a step, or choose a preset.");
+      const none = make("p", {}, "There is nothing to adjust yet. Add a step, or choose a preset.");
       this.element.replaceChildren(...(cells.length ? cells : [none]));
     }
     for (const control of controls) {
       const { slider, note, meaning } = this.#cells.get(control.id);
       write(note, [control.note, control.safe && "green is safe"].filter(Boolean).join(" · "));
       write(meaning, meaning.title = control.meaning);
-      if (!isHeld(control.id)) slider.show(control);
+      if (!isBeingEdited(control.id)) slider.show(control);
     }
   }
 

@@ -14,7 +14,7 @@ export class Form {
   }
 
   /** Show the controls. `owner`, such as the step's title, begins each accessible name. */
-  show(controls, owner, isHeld) {
+  show(controls, owner, isBeingEdited) {
     const outline = controls.map((each) => [
       each.id,
       each.label,
@@ -24,7 +24,7 @@ export class Form {
       this.#build(controls, owner);
     }
     for (const control of controls) {
-      if (!isHeld(control.id)) this.#fields.get(control.id).show(control);
+      if (!isBeingEdited(control.id)) this.#fields.get(control.id).show(control);
     }
   }
 

@@ -26,7 +26,7 @@ export class Gallery {
       const typed = this.search.value.trim();
       const first = this.list.querySelector("li:not([hidden]) button");
       if (first instanceof HTMLElement) first.click();
-      else if (this.shelf === "presets" && typed) this.#choose(typed);
+      else if (this.catalog === "presets" && typed) this.#choose(typed);
     };
     dialog.querySelector("button").onclick = () => dialog.close();
     dialog.onclick = ({ target }) => target === dialog && dialog.close();
@@ -39,13 +39,13 @@ export class Gallery {
   }
 
   /** Open the dialog on "ops" or "presets". `photo` is the id of the photo that the cards use. */
-  async open(shelf, photo, onChoose) {
-    const entries = await this.api.json("shelf", { shelf });
-    this.shelf = shelf;
+  async open(catalog, photo, onChoose) {
+    const entries = await this.api.json("catalog", { catalog });
+    this.catalog = catalog;
     this.photo = photo;
     this.onChoose = onChoose;
-    write(this.dialog.querySelector("h2"), this.dialog.ariaLabel = WORDS[shelf][0]);
-    Object.assign(this.search, { value: "", placeholder: WORDS[shelf][1] });
+    write(this.dialog.querySelector("h2"), this.dialog.ariaLabel = WORDS[catalog][0]);
+    Object.assign(this.search, { value: "", placeholder: WORDS[catalog][1] });
     this.#cards = entries.map((entry) => this.#card(entry));
     this.observer.disconnect();
     this.#inView.clear();
@@ -83,7 +83,7 @@ export class Gallery {
     const sorted = this.#cards.toSorted((a, b) => rank(a) - rank(b));
     this.list.replaceChildren(...sorted.map(({ element }) => element));
     this.none.hidden = sorted.some(({ element }) => !element.hidden);
-    const more = this.shelf === "presets" ? " Press Enter to read it as a timm string." : "";
+    const more = this.catalog === "presets" ? " Press Enter to read it as a timm string." : "";
     write(this.none, `Nothing here matches that.${more}`);
   }
 
@@ -93,8 +93,8 @@ export class Gallery {
     const isDue = ({ element }) => element.ariaBusy === "true" && this.#inView.has(element);
     for (let card; this.dialog.open && (card = this.#cards.find(isDue));) {
       try {
-        const { shelf, photo } = this;
-        const found = await this.api.pictures("preview", { shelf, photo, name: card.name });
+        const { catalog, photo } = this;
+        const found = await this.api.pictures("preview", { catalog, photo, name: card.name });
         const { picture } = await found.sheets;
         paint(card.canvas, picture, 0);
         picture.bitmap.close();

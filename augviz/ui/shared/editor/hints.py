@@ -13,7 +13,7 @@ from augviz.ui.state.document import Document
 
 _INFERRED = (
     "The policy has no flip_pairs, so they are taken from the joints' names. Download it to "
-    "train with them: without, a mirrored left hand stays labelled left."
+    "train with them. Without them, a mirrored left hand stays labelled as left."
 )
 
 

@@ -24,7 +24,7 @@ from augviz.ui.shared.editor.outline import addresses, own_control, step_control
 _MOST = 5
 
 
-class Usual(NamedTuple):
+class UsualSlider(NamedTuple):
     """A slider that is always shown if the policy has one of its ops."""
 
     label: str
@@ -62,15 +62,15 @@ def _mix(step: Step, _: Size) -> dict[str, Any]:
 
 _CROPS = {"crop": "side", "resized_crop": "area"}
 _USUAL = (
-    Usual("Magnitude", {"rand_augment": "magnitude"}, _magnitude),
-    Usual("Layers", {"rand_augment": "num_layers"}, _layers),
-    Usual("Crop", _CROPS, _crop),
-    Usual(
+    UsualSlider("Magnitude", {"rand_augment": "magnitude"}, _magnitude),
+    UsualSlider("Layers", {"rand_augment": "num_layers"}, _layers),
+    UsualSlider("Crop", _CROPS, _crop),
+    UsualSlider(
         "Probability",
         dict.fromkeys(_CROPS, "p"),
         lambda *_: {"meaning": "of images are cropped"},
     ),
-    Usual("Mixup alpha", {"mixup": "alpha", "cutmix": "alpha"}, _mix),
+    UsualSlider("Mixup alpha", {"mixup": "alpha", "cutmix": "alpha"}, _mix),
 )
 
 

@@ -19,9 +19,9 @@ from augviz.sizes import Size
 from augviz.ui.shared.editor import ultralytics
 from augviz.ui.shared.editor.controls import Control, controls_for
 
-_GONE = "That is no longer in the policy."
+_GONE = "That step or setting is no longer in the policy."
 _IN_EVALUATION = "At 0%, it acts only in evaluation. The grid shows training."
-_WEIGHT = Number(0, 1e9, default=1, help="How often it is chosen, beside the other branches.")
+_WEIGHT = Number(0, 1e9, default=1, help="How often it is chosen, relative to other branches.")
 _WHOLE_PHOTO = Toggle(help=SETTINGS["source_size"].help)
 
 
@@ -177,15 +177,15 @@ def _with_control(policy: Policy, id: str, given: Any, start: Size) -> Policy:
         raise PolicyError(_GONE)
     value = control.to_value(given)
     if not step:
-        return changed(policy, **_beside(policy, key, value, start), **{key: value})
+        return changed(policy, **_dependent_settings(policy, key, value, start), **{key: value})
     if key == "table" and step.op.tables and str(value) in step.op.tables:
         return editing.with_table(policy, step, value)
     return editing.with_values(policy, step, **{key: value})
 
 
-def _beside(policy: Policy, key: str, value: Any, start: Size) -> dict[str, Any]:
+def _dependent_settings(policy: Policy, key: str, value: Any, start: Size) -> dict[str, Any]:
     """Return the other settings that must change when `key` is set to `value`."""
     if key == "source_size" and value == "native":
         return {"size": list(policy.output_size(start))}
-    rival = {"normalize": "output_range", "output_range": "normalize"}.get(key)
-    return {rival: None} if rival and value else {}
+    exclusive = {"normalize": "output_range", "output_range": "normalize"}.get(key)
+    return {exclusive: None} if exclusive and value else {}

@@ -59,4 +59,6 @@ def _code(own: OwnPipeline) -> None:
         st.code(own.as_code(), "python")
     except DataError as error:
         st.error(as_text(str(error)), icon=":material/error:")
-    st.caption("With your edits. The file itself is never changed, and saving it loads it again.")
+    st.caption(
+        "This includes your edits. augviz never changes your file, and reloads it when you save it."
+    )

@@ -1,5 +1,5 @@
 import { all, finder, make, save, write } from "../browser/dom.js";
-import { Measured } from "../stage/measured.js";
+import { Measurement } from "../stage/measurement.js";
 import { Form } from "./form.js";
 import { Gallery } from "./gallery.js";
 import { milliseconds, Steps } from "./steps.js";
@@ -17,10 +17,10 @@ export class Panel {
   constructor(root, api, handlers) {
     const find = (this.find = finder(root));
     const { send, onError, photo } = (this.handlers = handlers);
-    const onEdit = (ask) => send("edit", ask);
+    const onEdit = (request) => send("edit", request);
     const gallery = new Gallery(root.querySelector("dialog"), api);
-    const choose = (shelf, then) =>
-      gallery.open(shelf, photo(), then).catch(({ message }) => onError(message));
+    const choose = (catalog, then) =>
+      gallery.open(catalog, photo(), then).catch(({ message }) => onError(message));
     const onAdd = (step) =>
       choose(
         "ops",
@@ -54,7 +54,7 @@ export class Panel {
    * Update the panel. `folded` holds the addresses of the steps that start collapsed, because their
    * sliders are already shown above the grid.
    */
-  show(panel, alone, folded, isHeld) {
+  show(panel, alone, folded, isBeingEdited) {
     const { find } = this;
     const { steps, hints, settings, offer, backends, isOwn = false } = panel;
     write(find("subject"), panel.title);
@@ -63,7 +63,7 @@ export class Panel {
     for (const each of all(find("panel"), "[data-for-policy]")) each.hidden = isOwn;
     find("hints").replaceChildren(...hints.map((hint) => make("li", {}, hint)));
     find("empty").hidden = steps.length > 0;
-    this.steps.show(steps, { isOwn, alone, folded, isHeld });
+    this.steps.show(steps, { isOwn, alone, folded, isBeingEdited });
     if (steps.some(({ address }) => address === this.#added)) {
       this.steps.reveal(this.#added);
       this.#added = "";
@@ -77,7 +77,7 @@ export class Panel {
       button.onclick = () =>
         Object.entries(offer.values).map((each) => this.handlers.onSet(...each));
     }
-    this.settings.show(settings, "Output", isHeld);
+    this.settings.show(settings, "Output", isBeingEdited);
     const { size, views } = panel;
     write(find("output-summary"), `${size} · ${views} view${views > 1 ? "s" : ""}`);
     if (!find("backend").children.length) {
@@ -164,7 +164,7 @@ export class Panel {
 }
 
 /** Shows the policy's speed below the steps, and each step's time on its card. */
-class Costs extends Measured {
+class Costs extends Measurement {
   constructor(element, api, steps) {
     super(element.closest(".av-panel"), api, "costs");
     this.rate = element.firstElementChild;

@@ -13,7 +13,7 @@ export class Steps {
   }
 
   /** Update the cards. Steps whose addresses are in `folded` start collapsed. */
-  show(steps, { isOwn, alone, folded, isHeld }) {
+  show(steps, { isOwn, alone, folded, isBeingEdited }) {
     const cards = steps.map((step) => {
       const known = this.#cards.get(step.address);
       const isSame = known?.step.title === step.title && known.isOwn === isOwn;
@@ -35,14 +35,14 @@ export class Steps {
       restyle(card.element, { depth: step.key.split(".").length - 1 });
       card.element.classList.toggle("av-off", !step.isOn);
       card.element.classList.toggle("av-aside", Boolean(alone) && !isRelated(alone, step.address));
-      if (!isHeld(`${step.address}:enabled`)) card.on.checked = step.isOn;
+      if (!isBeingEdited(`${step.address}:enabled`)) card.on.checked = step.isOn;
       card.solo.ariaPressed = String(alone === step.address);
       write(card.summary, step.summary);
       write(card.note, step.note ?? "");
       card.form.show(
         step.controls,
         step.key ? `Step ${step.key}, ${step.title}` : step.title,
-        isHeld,
+        isBeingEdited,
       );
     });
   }
@@ -82,7 +82,7 @@ export class Steps {
       make("b", {}, title),
       summary,
     );
-    const cost = make("em", { title: "What this step alone adds to a batch" });
+    const cost = make("em", { title: "This step's time per batch, when it runs alone" });
     const solo = button("av-icon av-solo", "", "Show alone", () => onAlone(address));
     const grip = button("av-grip", "⠿", "Drag to move, or press the up and down arrows");
     const remove = button("av-icon", "✕", "Remove", () => onEdit({ do: "remove", step: address }));

@@ -76,7 +76,7 @@ def _take(workspace: Workspace) -> None:
 
 
 def _accept(workspace: Workspace) -> None:
-    with reporting("stage"):
+    with reporting("viewer"):
         _take(workspace)
 
 

@@ -51,7 +51,7 @@ def controls_of(policy: Policy) -> list[Control]:
 def card_of(policy: Policy) -> list[dict[str, Any]]:
     """Return the editor's card for these sliders, which is shown above the steps."""
     controls = [each.described() for each in controls_of(policy)]
-    words = "These are the settings of yolo train. The steps below follow them."
+    words = "These are the settings of yolo train. Changing them updates the steps below."
     card = {"address": ADDRESS, "key": "", "title": "Ultralytics", "summary": "", "help": words}
     return [card | {"isOn": True, "isSettings": True, "controls": controls}] if controls else []
 

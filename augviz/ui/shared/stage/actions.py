@@ -27,7 +27,7 @@ from augviz.ui.state.workspace import Workspace
 _MOST_BYTES = 100_000
 
 
-class GridAsk(Ask):
+class GridRequest(Ask):
     view: ViewSettings = ViewSettings()
     values: dict[str, StrictBool | str | list[float] | list[str]] = {}  # noqa: RUF012
     """The values of the controls that have not been committed to the policy yet, by control id."""
@@ -45,64 +45,64 @@ class GridAsk(Ask):
 
 
 @action(most_bytes=_MOST_BYTES)
-def frame(workspace: Workspace, ask: GridAsk) -> Response:
+def frame(workspace: Workspace, request: GridRequest) -> Response:
     """Draw the grid with the request's values, without changing the document."""
     with ACTIVITY.drawing():
         committed = workspace.document
-        document = _with_values(committed, ask)
-        subject = alone(document.subject, ask.alone)
-        collection, pinned = document.collection, document.pinned if ask.compares else None
+        document = _with_values(committed, request)
+        subject = alone(document.subject, request.alone)
+        collection, pinned = document.collection, document.pinned if request.compares else None
         size = working_size(document.policy, collection)
         header: dict[str, Any] = {
             "revision": committed.revision,
             "sliders": main_sliders(subject, size, probed_of(workspace, collection)),
-            "panel": panel.describe(document) if ask.exact else None,
+            "panel": panel.describe(document) if request.exact else None,
         }
         try:
             pipelines = document.pipelines(subject, pinned)
-            view = ask.view.for_grid(ask.quick, pipelines[0].views)
-            view = replace(view, is_moving=not ask.exact)
+            view = request.view.for_grid(request.quick, pipelines[0].views)
+            view = replace(view, is_moving=not request.exact)
             grids = grids_alike(pipelines, collection, view)
         except (DataError, PolicyError) as error:
             return packed(header | {"error": str(error)}, {})
-        header |= _about(grids[0], document, ask, pinned) | {
+        header |= _about(grids[0], document, request, pinned) | {
             "differences": pinned and differences(pinned, subject),
             "sizing": _sizing(subject, collection),
             "pair": pair_controls.describe(subject, grids[0].style.reach),
         }
         sheets: dict[str, bytes] = {}
-        if header["before"] != ask.before:
+        if header["before"] != request.before:
             left = grids[1] if pinned else None
             before, header["captionsBefore"], given, _ = grids[0].left_side(left)
             header["blendsBefore"] = left.blends() if left else []
             header |= {"shapesBefore": given.shapes, "legend": list(given.legend.items())}
             sheets |= sheets_of("before", before, given, exact=True)
         try:
-            after, header["captions"], moved, windows = grids[0].augment(ask.captions)
+            after, header["captions"], moved, windows = grids[0].augment(request.captions)
         except DataError as error:  # the user's own code has hung or rejected a value
             return packed(header | {"error": str(error)}, {})
         header["blends"] = grids[0].blends() if pinned else []
         header["failure"] = next(iter(grids[0].failures), "")
         header |= {"shapesAfter": moved.shapes, "windows": () if pinned else windows}
-        sheets |= sheets_of("after", after, moved, ask.exact)
+        sheets |= sheets_of("after", after, moved, request.exact)
         return packed(header, sheets)
 
 
 @action(most_bytes=_MOST_BYTES)
-def commit(workspace: Workspace, ask: GridAsk) -> Response:
+def commit(workspace: Workspace, request: GridRequest) -> Response:
     """Store the request's values and view settings in the document."""
 
     def committed(document: Document) -> Document:
-        elsewhere = {"pinned": document.view.pinned, "slide": _slide(document, ask.view)}
-        return _with_values(document, ask).but(view=ask.view).viewing(**elsewhere)
+        elsewhere = {"pinned": document.view.pinned, "slide": _slide(document, request.view)}
+        return _with_values(document, request).but(view=request.view).viewing(**elsewhere)
 
     workspace.update(committed)
     return JSONResponse({"revision": workspace.document.revision})
 
 
-def _with_values(document: Document, ask: GridAsk) -> Document:
+def _with_values(document: Document, request: GridRequest) -> Document:
     start = working_size(document.policy, document.collection)
-    return document.edited(with_controls(document.subject, ask.values, start))
+    return document.edited(with_controls(document.subject, request.values, start))
 
 
 def _slide(document: Document, view: ViewSettings) -> Slide:
@@ -126,18 +126,20 @@ def _sizing(subject: Subject, collection: Collection) -> str:
     return f"fitted to {subject.source_size} first" if is_fitted else ""
 
 
-def _about(grid: Grid, document: Document, ask: GridAsk, pinned: Policy | None) -> dict[str, Any]:
+def _about(
+    grid: Grid, document: Document, request: GridRequest, pinned: Policy | None
+) -> dict[str, Any]:
     """Return the facts about a frame's tiles and pages, and the key of its source images."""
     collection, (photos, epochs) = document.collection, zip(*grid.tiles, strict=True)
     sources = collection.serial, document.dataset_key, [(p.name, stamp_of_photo(p)) for p in photos]
-    view = ask.view
+    view = request.view
     aspect = grid.style.reach and view.aspect
     shown = sources, grid.source_fitting, sorted(grid.layers), aspect
     drawn = pinned and (pinned, view.seed, view.step, epochs)
     exact = sha256(repr((shown, drawn)).encode()).hexdigest()[:16]
     return {
         # Photos are reduced during a drag. A browser that has the exact tiles keeps them.
-        "before": exact if grid.is_exact or ask.before == exact else f"{exact} reduced",
+        "before": exact if grid.is_exact or request.before == exact else f"{exact} reduced",
         "reduced": not grid.is_exact,
         "remarks": grid.remarks,
         "refusals": grid.refusals,

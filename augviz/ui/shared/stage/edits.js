@@ -46,8 +46,8 @@ export class Edits {
         this.draft = Object.fromEntries(later);
       };
       try {
-        const ask = { view: this.handlers.view(), values: sent };
-        const { revision } = await this.#deliver("commit", ask).finally(drop);
+        const request = { view: this.handlers.view(), values: sent };
+        const { revision } = await this.#deliver("commit", request).finally(drop);
         this.handlers.onDone(revision, { isDrawn, isEdit: Object.keys(sent).length > 0 });
       } catch (error) {
         this.handlers.onFailure(error);
@@ -56,10 +56,10 @@ export class Edits {
   }
 
   /** Send a change other than a control's value. The response must hold the new `revision`. */
-  send(action, ask, onTaken, onRefused) {
+  send(action, request, onTaken, onRefused) {
     this.#enqueue(async () => {
       try {
-        const answer = await this.#deliver(action, ask);
+        const answer = await this.#deliver(action, request);
         onTaken?.(answer);
         this.handlers.onDone(answer.revision, { isDrawn: false, isEdit: true });
       } catch (error) {
@@ -73,15 +73,15 @@ export class Edits {
     this.#isStopped = true;
   }
 
-  async #deliver(action, ask) {
+  async #deliver(action, request) {
     try {
-      return await this.api.json(action, ask);
+      return await this.api.json(action, request);
     } catch (error) {
       if (error.isRefusal || this.#isStopped) throw error;
       this.isUnsent = true;
       this.handlers.onFailure(error);
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-      return await this.#deliver(action, ask);
+      return await this.#deliver(action, request);
     } finally {
       this.isUnsent = false;
     }

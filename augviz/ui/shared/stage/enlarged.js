@@ -34,14 +34,14 @@ export class Enlarged {
     };
     this.find(".av-close").onclick = () => this.close();
     this.find(".av-inspect-this").onclick = () => onInspect(this.index);
-    this.find(".av-more").onclick = () => onManyDraws(this.scene.tiles[this.index].id);
+    this.find(".av-more").onclick = () => onManyDraws(this.gridState.tiles[this.index].id);
   }
 
   open(index) {
-    if (!this.scene?.after) return;
+    if (!this.gridState?.after) return;
     this.index = index;
     this.element.hidden = false;
-    this.show(this.scene);
+    this.show(this.gridState);
     const { offsetWidth, offsetHeight } = this.pane;
     const room = Math.min(
       offsetWidth / this.canvases[1].width,
@@ -59,20 +59,20 @@ export class Enlarged {
     this.index = null;
   }
 
-  show(scene) {
-    this.scene = scene;
+  show(gridState) {
+    this.gridState = gridState;
     if (this.index === null) return;
-    this.index = Math.min(this.index, scene.tiles.length - 1);
-    const { name, id, epoch } = scene.tiles[this.index];
-    [scene.before, scene.after].forEach((picture, side) =>
+    this.index = Math.min(this.index, gridState.tiles.length - 1);
+    const { name, id, epoch } = gridState.tiles[this.index];
+    [gridState.before, gridState.after].forEach((picture, side) =>
       this.sides[side].show(picture, this.index, NAME_SIZE / (this.zoom ?? 1))
     );
     this.#zoomTo(this.zoom);
     write(this.find("h3"), name);
-    write(this.find(".av-story"), scene.captions[this.index]);
+    write(this.find(".av-story"), gridState.captions[this.index]);
     const facts = {
-      Size: `${scene.after.sheet.height}×${scene.after.sheet.width}`,
-      Seed: scene.seed,
+      Size: `${gridState.after.sheet.height}×${gridState.after.sheet.width}`,
+      Seed: gridState.seed,
       Epoch: epoch,
       Id: id,
     };
@@ -83,9 +83,9 @@ export class Enlarged {
   }
 
   #turn(by) {
-    const count = this.scene.tiles.length;
+    const count = this.gridState.tiles.length;
     this.index = (this.index + by + count) % count;
-    this.show(this.scene);
+    this.show(this.gridState);
   }
 
   #zoomTo(zoom) {
@@ -97,7 +97,7 @@ export class Enlarged {
     for (const canvas of this.canvases) canvas.style.width = `${canvas.width * zoom}px`;
     if (zoom === this.zoom) return;
     this.zoom = zoom;
-    this.show(this.scene);
+    this.show(this.gridState);
     pane.scrollTo(
       x * pane.scrollWidth - pane.clientWidth / 2,
       y * pane.scrollHeight - pane.clientHeight / 2,

@@ -6,8 +6,8 @@ import { Panel } from "../editor/panel.js";
 import { Edits } from "./edits.js";
 import { Enlarged } from "./enlarged.js";
 import { Grid } from "./grid.js";
-import { nextScene, release } from "./scene.js";
-import { Shelf } from "./shelf.js";
+import { nextGridState, release } from "./grid-state.js";
+import { Filters } from "./filters.js";
 import { Toolbar } from "./toolbar.js";
 
 const PAUSE_MS = 250;
@@ -21,7 +21,7 @@ const CAPTION_MS = 150;
  * frame. One request runs at a time, and the next one uses the latest values. When the drag ends,
  * the draft is committed to the policy, and the frame is fetched again without loss.
  */
-export class Stage {
+export class Viewer {
   /** Whether the left pictures show the pinned policy's outputs instead of the sources. */
   compares = false;
   closing = new AbortController();
@@ -32,7 +32,7 @@ export class Stage {
   #isFetching = false;
   #revision = -1;
   #pause;
-  #scene;
+  #gridState;
   #captionedAt = -Infinity;
 
   /** @param {HTMLElement} root */
@@ -56,16 +56,16 @@ export class Stage {
       onSet: (id, value) => this.#set(id, value),
       onAlone: (address) => this.#showAlone(address === this.#alone ? "" : address),
       onError: (message) => this.#fail(message),
-      send: (action, ask, onTaken, onRefused) => this.send(action, ask, onTaken, onRefused),
+      send: (action, request, onTaken, onRefused) => this.send(action, request, onTaken, onRefused),
       settled: () => this.#settled(),
-      photo: () => this.#scene?.tiles[this.enlarged.index ?? 0].id ?? 0,
+      photo: () => this.#gridState?.tiles[this.enlarged.index ?? 0].id ?? 0,
     };
-    this.deck = new Deck(find("deck"), handlers);
+    this.mainSliders = new Deck(find("deck"), handlers);
     this.panel = new Panel(root, this.api, handlers);
-    /** @type {import("./measured.js").Measured[]} A page may add figures of its own. */
-    this.strips = [this.panel.costs];
+    /** @type {import("./measurement.js").Measurement[]} A page may add figures of its own. */
+    this.measurements = [this.panel.costs];
     this.toolbar = new Toolbar(root, (change) => this.#changeView(change));
-    this.shelf = new Shelf(root, (change) => this.#changeView(change));
+    this.filters = new Filters(root, (change) => this.#changeView(change));
     this.pairBar = new PairBar(find("pair-bar"), (change) => this.#changeView(change));
     this.grid = new Grid(find("grid"), {
       onChoose: (index) => this.#inspect(index),
@@ -91,7 +91,7 @@ export class Stage {
     this.trigger = trigger;
     const { revision, view } = resumed ?? data;
     const [isNew, key] = [data.token !== this.token, resumed?.key ?? data.dataset.key];
-    this.shelf.showDataset(data.dataset);
+    this.filters.showDataset(data.dataset);
     const takesView = isNew ? !this.edits.isUnsent : key > this.datasetKey;
     if (takesView) this.view = view;
     this.token = data.token;
@@ -106,16 +106,16 @@ export class Stage {
 
   close() {
     this.closing.abort();
-    for (const strip of this.strips) strip.stop();
+    for (const measurement of this.measurements) measurement.stop();
     this.grid.observer.disconnect();
     this.edits.stopRetrying();
     this.#rest(true);
   }
 
   /** Send a change other than a control's value, after committing any draft. */
-  send(action, ask, onTaken, onRefused) {
+  send(action, request, onTaken, onRefused) {
     this.#rest(true);
-    this.edits.send(action, ask, onTaken, onRefused);
+    this.edits.send(action, request, onTaken, onRefused);
   }
 
   get #isClosed() {
@@ -144,7 +144,7 @@ export class Stage {
 
   #move(id, values) {
     this.edits.set(id, values);
-    this.deck.follow(id, values);
+    this.mainSliders.follow(id, values);
     this.panel.follow(id, values);
     this.#isMoving = true;
     this.#expire();
@@ -181,7 +181,7 @@ export class Stage {
   }
 
   #expire() {
-    for (const strip of this.strips) strip.expire();
+    for (const measurement of this.measurements) measurement.expire();
   }
 
   /** Called when the server accepts a change. If `isDrawn`, the grid already shows it. */
@@ -203,7 +203,7 @@ export class Stage {
 
   #measureSoon() {
     if (this.edits.hasDraft) return;
-    for (const strip of this.strips) strip.measureSoon(this.#revision, this.view);
+    for (const measurement of this.measurements) measurement.measureSoon(this.#revision, this.view);
   }
 
   #changeView(change) {
@@ -216,7 +216,7 @@ export class Stage {
 
   #showView() {
     this.toolbar.showView(this.view);
-    this.shelf.showView(this.view);
+    this.filters.showView(this.view);
   }
 
   async #refresh() {
@@ -229,7 +229,8 @@ export class Stage {
     for (let quick = true; this.#isWanted && !this.#isClosed;) {
       this.#isWanted = false;
       const [view, values, exact] = [this.view, this.edits.draft, !this.#isMoving];
-      const captions = exact || !this.#scene || performance.now() > this.#captionedAt + CAPTION_MS;
+      const captions = exact || !this.#gridState ||
+        performance.now() > this.#captionedAt + CAPTION_MS;
       if (captions) this.#captionedAt = performance.now();
       const slow = quick && setTimeout(() => this.toolbar.say("Loading images…", true), 700);
       const frame = await this.api
@@ -240,7 +241,7 @@ export class Stage {
           exact,
           quick,
           captions,
-          before: this.#scene?.key,
+          before: this.#gridState?.key,
           compares: this.compares,
         })
         .catch(({ message }) => ({ error: message }));
@@ -265,16 +266,16 @@ export class Stage {
     // Leave a control alone if it has been moved or committed since this frame was requested.
     const { draft } = this.edits;
     const isBehind = revision + Number(Object.keys(values).length > 0) < this.#revision;
-    const isHeld = (id) =>
+    const isBeingEdited = (id) =>
       isBehind || (id in draft && (this.#isMoving || draft[id] !== values[id]));
-    this.deck.show(sliders, isHeld);
+    this.mainSliders.show(sliders, isBeingEdited);
     if (!panel) return;
     const alone = panel.steps.find(({ address }) => address === this.#alone);
     if (!alone) this.#alone = "";
     this.banner.hidden = !alone;
-    write(this.banner.children[0], `You see ${alone?.title} alone. The policy is unchanged.`);
+    write(this.banner.children[0], `Showing ${alone?.title} alone. The policy is unchanged.`);
     const above = sliders.filter(({ isUsual }) => isUsual).map(({ id }) => id.split(":")[0]);
-    this.panel.show(panel, this.#alone, new Set(above), isHeld);
+    this.panel.show(panel, this.#alone, new Set(above), isBeingEdited);
   }
 
   async #receive(frame, view, exact) {
@@ -286,14 +287,14 @@ export class Stage {
     this.error.hidden = !frame.failure;
     this.toolbar.say(remarks(frame));
 
-    const old = this.#scene;
-    this.#scene = nextScene(old, frame, sheets, view, exact);
-    for (const strip of this.strips) strip.showFrame(frame);
-    this.shelf.showFrame({ ...frame, legend: this.#scene.legend });
+    const old = this.#gridState;
+    this.#gridState = nextGridState(old, frame, sheets, view, exact);
+    for (const measurement of this.measurements) measurement.showFrame(frame);
+    this.filters.showFrame({ ...frame, legend: this.#gridState.legend });
     this.pairBar.show(frame.pair, view);
-    this.grid.show(this.#scene);
-    this.enlarged.show(this.#scene);
-    release(old, this.#scene);
+    this.grid.show(this.#gridState);
+    this.enlarged.show(this.#gridState);
+    release(old, this.#gridState);
 
     if (view === this.view && frame.page !== view.page) {
       this.view = { ...view, page: frame.page };

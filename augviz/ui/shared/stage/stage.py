@@ -12,7 +12,7 @@ from augviz.ui.shared.editor.outline import alone
 from augviz.ui.shared.messages import reporting, show_refusal
 from augviz.ui.shared.mounting import mount
 from augviz.ui.shared.navigation import go_to
-from augviz.ui.shared.stage import actions  # noqa: F401 (its script asks for them)
+from augviz.ui.shared.stage import actions  # noqa: F401 (importing registers the actions)
 from augviz.ui.state.document import Document
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import Workspace
@@ -25,7 +25,7 @@ def show(workspace: Workspace, page: str) -> None:
 
     def inspect_tile() -> None:
         asked, own = st.session_state[page].inspect, workspace.document
-        with reporting("stage"):
+        with reporting("viewer"):
             subject = alone(own.subject, str(asked["alone"]))
             selection = Selection.of_tile(subject, own.collection, own.view, int(asked["tile"]))
             if subject != own.subject:
@@ -33,10 +33,10 @@ def show(workspace: Workspace, page: str) -> None:
             workspace.update(lambda document: document.but(selection=selection))
             go_to("inspect")
 
-    with st.container(key="above-stage"):  # always present, so that the grid does not move
+    with st.container(key="above-viewer"):  # always present, so that the grid does not move
         own_pipeline.show(workspace)
         translation.show(workspace)
-        show_refusal("stage")
+        show_refusal("viewer")
     document = workspace.document
     data: dict[str, object] = {
         "view": document.view.model_dump(mode="json"),

@@ -1,7 +1,7 @@
 import { make, paint } from "../../shared/browser/dom.js";
 
 /** A card for each op, with pictures at several strengths that load as they scroll into view. */
-export class Exhibits {
+export class OpExamples {
   #image = null;
   #listed;
   #isFetching = false;
@@ -49,7 +49,7 @@ export class Exhibits {
     for (let next; (next = this.cards.find(isDue));) {
       next.image = this.#image;
       try {
-        const found = await this.api.pictures("op_exhibit", { op: next.op });
+        const found = await this.api.pictures("op_examples", { op: next.op });
         next.row.replaceChildren(...figures(found, await found.sheets, next.title));
       } catch ({ message }) {
         next.row.replaceChildren(make("p", {}, message));

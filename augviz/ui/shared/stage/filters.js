@@ -4,7 +4,7 @@ import { scrollToWidget } from "../browser/streamlit.js";
 const TYPING_MS = 250;
 
 /** The row that filters the images, chooses the labels to draw on them, and holds the legend. */
-export class Shelf {
+export class Filters {
   #typing;
   #legend = "";
 

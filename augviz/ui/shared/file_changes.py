@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from augviz.ui.shared.activity import STOPWATCH
+from augviz.ui.shared.activity import TIMING_LOCK
 from augviz.ui.shared.messages import as_text
 from augviz.ui.state.workspace import Workspace
 
@@ -19,7 +19,7 @@ def _poll(workspace: Workspace) -> None:
     watch, shown = workspace.launch.watch, workspace.document.collection
     if not shown.has_files_of(watch.latest):
         return
-    if not STOPWATCH.locked():  # scanning would disturb a measurement
+    if not TIMING_LOCK.locked():  # scanning would disturb a measurement
         watch.look_soon()
     if watch.error:
         st.error(

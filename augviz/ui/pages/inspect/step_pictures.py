@@ -13,29 +13,33 @@ from augviz.ui.shared.actions import sheets_of
 _LARGEST_SOURCE = Size(1024, 1024)
 
 
-class Stills:
+class StepPictures:
     """The encoded pictures of a filmstrip, with the label shapes and the legend that go on them."""
 
-    def __init__(self, film: Filmstrip, layers: Set[str], aspect: Aspect) -> None:
-        self.style = Style.of(film.rows, film.case.naming, layers, aspect)
+    def __init__(self, filmstrip: Filmstrip, layers: Set[str], aspect: Aspect) -> None:
+        self.style = Style.of(filmstrip.rows, filmstrip.case.naming, layers, aspect)
         self.sheets: dict[str, bytes] = {}
         self.shapes: dict[str, list[list[Shape]]] = {}
         self.legend: dict[str, str] = {}
 
-        source, output, frames = film.rows[-1], film.result.samples[-1], film.frames()
+        source, output, frames = (
+            filmstrip.rows[-1],
+            filmstrip.result.samples[-1],
+            filmstrip.frames(),
+        )
         self.source_size = source.size
         still = source._replace(labels=source.labels._replace(motion=None))
-        if not film.pipeline.fitting and max(source.size) > max(_LARGEST_SOURCE):
+        if not filmstrip.pipeline.fitting and max(source.size) > max(_LARGEST_SOURCE):
             still = still.fitted(
                 Fitting(fit_layout(source.size, _LARGEST_SOURCE, "pad")[1], "stretch")
             )
         self._add("source", still)
-        if outlines := windows(film.result.frame_matrices(-1), source.size, output.size):
+        if outlines := windows(filmstrip.result.frame_matrices(-1), source.size, output.size):
             self.shapes["source"] = [outlines]
             self.legend |= WINDOW_KEYS
         self.errors = [self._add(f"frame{n}", each.samples[-1]) for n, each in enumerate(frames)]
         """Each step's warping error. The lists are empty unless a flow pair's error is shown."""
-        for number, step in enumerate(film.steps):
+        for number, step in enumerate(filmstrip.steps):
             for place, partner in enumerate(step.partners):
                 self._add(f"partner{number + 1}_{place}", frames[number].samples[partner.row])
 

@@ -12,7 +12,7 @@ from augviz.ui.shared import memory
 from augviz.ui.shared.streamlit_internals import close_session, is_connected
 from augviz.ui.state.workspace import open_workspaces
 
-_LOOKS = 8
+_CHECKS_PER_TTL = 8
 
 
 async def watch() -> None:
@@ -23,14 +23,16 @@ async def watch() -> None:
     wait = st.get_option("server.disconnectedSessionTTL")
     gone_since: dict[str, float] = {}
     while True:
-        await asyncio.sleep(max(wait / _LOOKS, 0.1))
+        await asyncio.sleep(max(wait / _CHECKS_PER_TTL, 0.1))
         now = time.monotonic()
         sessions = {each.session for each in open_workspaces()}
         gone = (name for name in sessions if not is_connected(name))
         gone_since = {name: gone_since.get(name, now) for name in gone}
         # Close them a little before Streamlit forgets them, so that it still frees their files.
-        if late := [n for n, since in gone_since.items() if now - since > wait * (1 - 3 / _LOOKS)]:
+        if late := [
+            n for n, since in gone_since.items() if now - since > wait * (1 - 3 / _CHECKS_PER_TTL)
+        ]:
             for workspace in [each for each in open_workspaces() if each.session in late]:
                 close_session(workspace.session)
                 workspace.close()
-            await asyncio.to_thread(memory.give_back)
+            await asyncio.to_thread(memory.release_freed)

@@ -4,7 +4,7 @@ const REST_MS = 900;
  * The base class of a display of measured figures, such as the policy's speed. It measures only
  * when editing has paused, and retries if the server is busy drawing a grid.
  */
-export class Measured {
+export class Measurement {
   #timer;
   #turn = 0;
   #measured;
@@ -38,7 +38,7 @@ export class Measured {
   /** Subclasses may override this to show something about every frame. */
   showFrame(_frame) {}
 
-  /** @param {object} [_view] On which a strip's figures may depend too. */
+  /** @param {object} [_view] The view settings, on which the figures may also depend. */
   measureSoon(revision, _view) {
     this.#measure(revision);
   }

@@ -2,7 +2,7 @@
  * Return everything that the grid shows. A frame from the server leaves out what has not changed,
  * so that is taken from the old state.
  */
-export function nextScene(old, frame, sheets, view, exact) {
+export function nextGridState(old, frame, sheets, view, exact) {
   const side = (name, shapes) =>
     sheets[name] &&
     {
@@ -31,8 +31,8 @@ export function nextScene(old, frame, sheets, view, exact) {
 }
 
 /** Free the bitmaps that only the old state used. */
-export function release(old, scene) {
-  for (const stale of [old?.after, old?.source !== scene.source && old?.source]) {
+export function release(old, gridState) {
+  for (const stale of [old?.after, old?.source !== gridState.source && old?.source]) {
     for (const sheet of [stale?.sheet, stale?.tint]) sheet?.bitmap.close();
   }
 }

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 
-class Guard:
+class OriginGuard:
     """Middleware that refuses requests from other websites.
 
     It refuses a foreign Origin header. On loopback it also refuses a foreign Host header, which is
@@ -23,7 +23,7 @@ class Guard:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _is_welcome(Headers(scope=scope)):
+        if scope["type"] == "lifespan" or _is_allowed(Headers(scope=scope)):
             await self.app(scope, receive, send)
         elif scope["type"] == "websocket":
             await WebSocketClose(1008)(scope, receive, send)
@@ -32,7 +32,7 @@ class Guard:
             await PlainTextResponse(message, 403)(scope, receive, send)
 
 
-def _is_welcome(headers: Headers) -> bool:
+def _is_allowed(headers: Headers) -> bool:
     host, origin = headers.get("host", ""), headers.get("origin")
     try:
         is_own = not origin or urlsplit(origin).netloc == host

@@ -10,7 +10,7 @@ from augviz.debugging.audit.run import Audit
 from augviz.errors import OUR_FAULT, DataError, PolicyError
 from augviz.interop.subjects import Subject
 from augviz.ui.shared import memory
-from augviz.ui.shared.activity import ACTIVITY, STOPWATCH
+from augviz.ui.shared.activity import ACTIVITY, TIMING_LOCK
 
 
 @dataclass
@@ -19,7 +19,7 @@ class _State:
     error: str = ""
 
 
-class Auditing:
+class BackgroundAudit:
     """An audit in its own thread. The thread stops once no tab refers to this object."""
 
     def __init__(self, audit: Audit, asked: Subject, audited: Subject) -> None:
@@ -48,7 +48,7 @@ class Auditing:
 class AuditState:
     """The audit that a tab has started, if any."""
 
-    auditing: Auditing | None = None
+    auditing: BackgroundAudit | None = None
 
 
 def _run(audit: Audit, state: _State) -> None:
@@ -56,7 +56,7 @@ def _run(audit: Audit, state: _State) -> None:
     try:
         while not (state.stop.is_set() or audit.is_complete):
             if not ACTIVITY.is_busy:
-                with STOPWATCH:
+                with TIMING_LOCK:
                     next(pieces, None)
             # Sleeping lets a measurement in another thread take the timing lock.
             time.sleep(0.1 if ACTIVITY.is_busy else 0.001)
@@ -66,4 +66,4 @@ def _run(audit: Audit, state: _State) -> None:
         logging.getLogger(__name__).exception("An audit failed")
         state.error = OUR_FAULT
     pieces.close()
-    memory.give_back()
+    memory.release_freed()
