@@ -37,7 +37,7 @@ class Export(NamedTuple):
     file: str
     program: Callable[[Policy, Context], str]
     """Returns the content of `file`. If there is a `graph`, the program shows how to run it."""
-    draws: str = "The grid's pixels, for the same seed, epoch and id."
+    draws: str = "It gives the same pixels as the app, for the same seed, epoch and id."
     """Tells the user whether the export repeats the random draws that the app shows."""
     commands: str = ""
     graph: Graph | None = None
@@ -78,7 +78,10 @@ def _library_export(title: str, target: CodeExport | SettingsExport) -> Export:
     )
 
 
-_IN_A_GRAPH = "The grid's draws, for the same seed, epoch and id. Pixels may differ by rounding."
+_IN_A_GRAPH = (
+    "It makes the same draws as the app, for the same seed, epoch and id. Pixels may "
+    "differ by rounding."
+)
 EXPORTS = {
     "tf_data": Export(
         "tf.data",
@@ -88,14 +91,16 @@ EXPORTS = {
     ),
     "keras": Export(
         "Keras layer",
-        "Augments inside the model, and so on its GPU. This script needs a class an image.",
+        "A layer that augments inside the model, on its GPU. The script needs one class "
+        "for each image.",
         "train.py",
         partial(_for_single_frames, "keras"),
-        "It draws by its count of calls. Given `ids` and `epoch`, it has the grid's draws.",
+        "Its draws follow the number of calls. Given `ids` and `epoch`, it makes the same "
+        "draws as the app.",
     ),
     "python": Export(
         "Python",
-        "One function, for batches from anywhere.",
+        "One function that augments a batch from any source.",
         "augment.py",
         partial(snippet, "python"),
     ),
@@ -125,8 +130,8 @@ EXPORTS = {
     ),
     "service": Export(
         "Many machines",
-        "The tf.data service gives each worker whole epochs. It has no sign-in, so each server "
-        "starts only once you add the flag that it names.",
+        "The tf.data service gives each worker whole epochs. It has no authentication, so "
+        "each server only starts once you add the flag that its message names.",
         "service.py",
         partial(snippet, "service"),
         _IN_A_GRAPH,

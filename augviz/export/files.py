@@ -15,7 +15,7 @@ _OF_FILE_BROWSERS = (".DS_Store", "Thumbs.db")
 
 
 def require_replaceable(path: Path) -> None:
-    """Raise DataError unless `path` is new, empty or an earlier export, since it will be replaced."""
+    """Raise DataError unless `path` is safe to replace: new, empty or an earlier export."""
     if not path.exists():
         return
     if not path.is_dir() or not ((path / POLICY_FILE).exists() or not any(path.iterdir())):
@@ -46,7 +46,7 @@ def saving(fill: Fill) -> Fill:
 
 
 def zipped(name: str, fill: Fill, is_packed: bool = True) -> bytes:
-    """Zip the folder that `fill` writes. Pass `is_packed=False` for images, which do not compress."""
+    """Zip the folder that `fill` writes. Images do not compress, so pass `is_packed=False`."""
     content = io.BytesIO()
     with (
         TemporaryDirectory() as scratch,

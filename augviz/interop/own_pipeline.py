@@ -232,12 +232,14 @@ class OwnPipeline(Pipeline):
         ]
         hints = list(self.loaded.outline.hints)
         if self.loaded.profile.has_views:
-            hints.append("It makes several views of a sample. The first is shown and audited.")
+            hints.append(
+                "The pipeline makes several views of a sample. The first is shown and audited."
+            )
         if unseeded:
             hints.append(
-                f"No seed holds the randomness of {listed(sorted(unseeded))}, so a sample does not "
-                "replay, and blame may be wrong. Draw from a global generator, or from one that "
-                "the transform or its module keeps."
+                f"augviz cannot seed the randomness of {listed(sorted(unseeded))}, so a sample does "
+                "not replay, and the wrong step may be blamed. Draw from a global generator, or "
+                "from one that the transform or its module keeps."
             )
         return hints
 
@@ -307,7 +309,7 @@ class OwnResult(Result):
         if call.only_labels:
             gate = "It changed the labels, and left the picture as it was."
         if is_converter:
-            gate = "It only changes how the picture is held, which later steps depend on."
+            gate = "It only changes the image's type or scale, which later steps depend on."
         elif call.key in changes and changes[call.key].on is not None:
             gate = f"You switched it {'on' if changes[call.key].on else 'off'}."
         drawn = "".join(f" ({key} {value:.3g})" for key, value in call.values[:1])

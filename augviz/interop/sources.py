@@ -141,7 +141,7 @@ def _has_shape_of(mask: np.ndarray, size: Size) -> bool:
 
 
 def _labelled(scan: DatasetScan, given: Collection | None) -> Collection | None:
-    """Open the annotations that the user's code read, if augviz finds most of the photos in them."""
+    """Open the annotations that the user's code read, if they cover most of the photos."""
     if not (paths := [os.path.realpath(each.path) for each in scan.samples if each.path]):
         return None
 
@@ -162,7 +162,7 @@ def _labelled(scan: DatasetScan, given: Collection | None) -> Collection | None:
 def _places(
     files: list[str], photos: list[str], folder: Path
 ) -> Iterator[tuple[Path, Path | None]]:
-    """Yield the annotation paths to try, the likeliest first, each with the folder of its images."""
+    """Yield the annotation paths to try, the likeliest first, each with its image folder."""
     stems = {Path(each).stem for each in photos}
     if sidecars := [each for each in files if Path(each).stem in stems]:
         own = Path(sidecars[0]).resolve().parent
@@ -172,7 +172,7 @@ def _places(
     whole = [each for each in whole if suffix_of(each.name) != ".txt" and each.is_file()]
 
     def nearness(file: Path) -> tuple[int, bool]:
-        """Prefer the file nearest to the photos, since other splits may use the same photo names."""
+        """Prefer the file nearest to the photos, since other splits may use the same names."""
         return len(os.path.commonpath([file, folder])), folder.name in file.name
 
     for file in sorted(whole, key=nearness, reverse=True):

@@ -76,7 +76,7 @@ class RunningApp:
 
 
 def _written(code: LiveCode, folder: Path) -> str:
-    """Write a file that loads a copy of the user's object, and return its `FILE.py:NAME` address."""
+    """Write a file that loads a copy of the user's object, and return it as `FILE.py:NAME`."""
     name = re.sub(r"\W+|^(?=\d)", "_", code.title).strip("_") or "pipeline"
     try:
         (file := folder / "pipeline").write_bytes(cloudpickle.dumps(code.portable))

@@ -36,6 +36,6 @@ def serve_from(launch_file: str) -> None:
 
 
 def _end_with_the_notebook() -> None:
-    """Exit when stdin closes, which happens even if the kernel is killed and runs no exit handler."""
+    """Exit when stdin closes, which happens even if a killed kernel runs no exit handler."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(0)

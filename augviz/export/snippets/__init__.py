@@ -39,7 +39,7 @@ class Context(NamedTuple):
 
 
 def snippet(route: str, policy: Policy, context: Context) -> str:
-    """Fill in the template that `route` names. A user's text only enters the code through `repr`."""
+    """Fill in the template that `route` names. A user's text only enters it through `repr`."""
     mixes, classes = policy.partners > 0, policy.num_classes
     name = "keras_mixing" if route == "keras" and mixes else route
     text = resources.files(__package__).joinpath(f"{name}.txt").read_text("utf-8")

@@ -26,8 +26,10 @@ from augviz.sizes import Size, centred
 _SIZED_OPS = ("crop", "resized_crop", "central_crop", "pad", "crop_or_pad", "random_crop")
 """The ops whose exported code contains the size of the canvas."""
 
-_BY_LABELS = "The policy has no fit, so it crops a bare image and pads one that has labels."
-EITHER_DOMINATES = "Either image of a pair may get the larger share here, which trains alike."
+_BY_LABELS = "The policy sets no fit, so it crops an image without labels and pads one with labels."
+EITHER_DOMINATES = (
+    "Either image of a pair may get the larger share here, which makes no difference to training."
+)
 
 
 class Exporter(ABC):
@@ -102,12 +104,12 @@ class Exporter(ABC):
         """Write a mix, a choice of mixes or a sequence of those, as code that acts on a batch."""
 
     @abstractmethod
-    def resized_crop(self, canvas: Size, area: Span, aspect: Span) -> Call: ...
+    def resized_crop(self, canvas: Size, area: Span, aspect: tuple[float, ...]) -> Call: ...
 
     def crop(self, canvas: Size, side: Span, aspect: Span) -> Call:
         ratios = tuple(end * canvas.width / canvas.height for end in aspect)
         return self.resized_crop(canvas, (side[0] ** 2, side[1] ** 2), ratios).noting(
-            "This window has whole pixels and a uniform area. In augviz its side is uniform."
+            "This crop has whole pixels and a uniform area. In augviz its side is uniform."
         )
 
     def pad(self, canvas: Size, offset: tuple[int, int], size: tuple[int, int]) -> Call:
@@ -188,8 +190,8 @@ class Exporter(ABC):
 
     def _refusal(self, op: Op) -> PolicyError:
         return PolicyError(
-            f"{self.title} has nothing like {op.title}. Switch that step off, or take a route that "
-            "runs augviz's own graph."
+            f"{self.title} has nothing like {op.title}. Switch that step off, or choose an export "
+            "that runs augviz itself, such as tf.data or PyTorch."
         )
 
     def _header(self, portables: list[PortableStep]) -> list[str]:
@@ -200,7 +202,9 @@ class Exporter(ABC):
         ]
         moves = [portable.op in OPS and OPS[portable.op].is_geometric for portable in portables]
         if any(one and other for one, other in pairwise(moves)):
-            notes.append("augviz resamples neighbouring geometric steps once. Here each does so.")
+            notes.append(
+                "augviz resamples once for neighbouring geometric steps. Here each step resamples."
+            )
         is_sized = any(
             inner.op in _SIZED_OPS or "menu" in inner.values
             for a in portables
@@ -213,7 +217,7 @@ class Exporter(ABC):
         if self.policy.border != "constant" and not self.has_borders:
             notes.append(f"Warps fill here, where the policy's border is {self.policy.border}.")
         if self.policy.flip_pairs:
-            notes.append("A mirror does not swap the keypoints of 'flip_pairs' here.")
+            notes.append("A flip does not swap the keypoints of 'flip_pairs' here.")
         if (share := self.policy.min_visibility) and not self.drops_boxes:
             notes.append(f"Boxes with less than {share:.0%} left in view are not dropped here.")
         return [line for note in notes for line in comment(note)]

@@ -242,12 +242,12 @@ def layers_of(portable: PortableStep) -> PortableStep:
         gate, count = middle(table.gate), values["num_layers"]
         notes += [f"RandAugment on the {values['table']} table, written out."]
         notes += (
-            ["A spread of magnitudes is uniform here, and each layer draws its own."]
+            ["Magnitudes vary uniformly here, and each layer draws its own."]
             if strengths[0] < strengths[1]
             else []
         )
         notes += (
-            ["Its gate is drawn for each image in augviz, and is at its mean here."]
+            ["augviz draws each image's probability of applying an op. This code uses the mean."]
             if table.gate[0] < table.gate[1]
             else []
         )

@@ -18,7 +18,7 @@ from augviz.sizes import Size
 _SHARED = {
     "fill": "A policy has one fill, which is {:g} here.",
     "border": "A policy has one border, which is {} here.",
-    "interpolation": "It samples {} here.",
+    "interpolation": "The policy uses {} interpolation.",
     "mask_fill": "A policy has one fill for masks, which is {:g} here.",
 }
 """The settings that a policy has only once, each with the note for a transform that differs."""
@@ -119,12 +119,12 @@ class Fragment:
 
     def grey(self, colour: Any) -> float:
         """Reduce a colour to one grey level, and note the difference if it was not grey."""
-        self.near("Its colour becomes a grey.", np.ptp(colour) > 0.5)
+        self.differs("The policy replaces its colour by a grey.", np.ptp(colour) > 0.5)
         return round(float(np.clip(np.mean(colour), 0, 255)))
 
 
 class Draft:
-    """The policy so far, and what the transforms so far have done to the image's size and values."""
+    """The policy so far, and what the transforms have done to the image's size and values."""
 
     def __init__(self, source: str) -> None:
         self.source, self.fragments, self.settings = source, list[Fragment](), dict[str, Any]()
@@ -166,7 +166,7 @@ class Draft:
             fragment.missing = str(error)
         except PolicyError as error:
             fragment.missing = (
-                f"It is past what a policy takes. {str(error).removeprefix('Step 1 ')}"
+                f"Its values are not valid in a policy. {str(error).removeprefix('Step 1 ')}"
             )
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             fragment.missing = "Its arguments are not in a form that augviz knows."

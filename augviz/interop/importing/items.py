@@ -14,7 +14,7 @@ _MOST_VALUES, _DEEPEST = 50_000, 32
 
 
 class TransformSpec(NamedTuple):
-    """The class name and arguments of a transform, or of a container and the transforms inside it."""
+    """The class name and arguments of a transform, or of a container and its transforms."""
 
     library: str
     """The top-level package that defines its class, such as "torchvision"."""

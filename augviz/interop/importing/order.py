@@ -67,12 +67,13 @@ def _note(fragment: Fragment, ops: list[Op], is_late: bool, is_fitted: bool) -> 
     is_fine = any(map(_depends_on_scale, ops))
     if not is_late:
         fragment.differs(
-            "It acts on the photo before that is scaled.", is_fine and fragment.is_scaled
+            "The policy's step acts on the photo before that is scaled.",
+            is_fine and fragment.is_scaled,
         )
         return
     fragment.differs(
-        f"It acts on the {'central square' if is_fitted else 'resized picture'}, and not on the "
-        "whole photo.",
+        f"It acts on the {'central square' if is_fitted else 'resized picture'} in the policy, "
+        "and not on the whole photo.",
         any(map(_depends_on_frame, ops)) or (is_fine and not (is_fitted and fragment.is_scaled)),
     )
 

@@ -51,14 +51,15 @@ def limited_blur(fragment: Fragment, sigmas: list[float], kernel: float) -> None
     """Add a Gaussian blur whose sigma is no wider than a kernel of this side allows."""
     fragment.step("blur", sigma=np.minimum(sigmas, math.sqrt((kernel**2 - 1) / 12)))
     fragment.differs(
-        "Its kernel cuts the Gaussian off, so sigma is held to that spread.", kernel < 5 * sigmas[1]
+        "Its kernel cuts the Gaussian off, so the policy limits sigma to match.",
+        kernel < 5 * sigmas[1],
     )
 
 
 def patch_grey(draft: Draft, fragment: Fragment, fill: Any) -> float:
     """Return the grey level for an erased patch. A string `fill` names noise or inpainting."""
     is_plain = not (isinstance(fill, str) or fill is None)
-    fragment.differs("Its patch is mid grey.", not is_plain)
+    fragment.differs("The policy fills the patch with mid grey.", not is_plain)
     return fragment.grey(draft.levels(fill)) if is_plain else 128
 
 

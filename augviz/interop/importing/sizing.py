@@ -10,7 +10,7 @@ from augviz.interop.importing.draft import Draft, Fragment, Untranslatable
 from augviz.sizes import Size
 
 _CROPS = {"RandomCrop", "CenterCrop"}
-_PADS_LATE = "The crop does the padding, so the steps before that act without it."
+_PADS_LATE = "The crop does the padding in the policy, so earlier steps see no padding."
 
 
 def size_of(given: Any) -> Size:
@@ -24,7 +24,7 @@ def resize(
 ) -> None:
     _drop_pending_resize(draft, fragment)
     known = method if method in ("nearest", "bicubic", "area") else "bilinear"
-    fragment.differs("It samples bilinear here.", known != method)
+    fragment.differs("The policy uses bilinear interpolation.", known != method)
     fragment.step(
         "resize",
         size=size,
@@ -35,7 +35,7 @@ def resize(
 
 
 def stretch_to(draft: Draft, fragment: Fragment, size: Size) -> None:
-    """Set the size after a crop. If it stays the final size, the policy's `size` does the resize."""
+    """Set the size after a crop. If it stays the final size, the policy's `size` resizes."""
     if size != draft.size:
         is_first = draft.size is None
         resize(draft, fragment, size, "bilinear")
@@ -55,10 +55,12 @@ def to_side(
     if is_longer:
         fragment.step("letterbox", size=Size(side, side))
         fragment.differs(
-            "A batch has one size, so it is padded to a square.", "PadIfNeeded" not in draft.later
+            "A batch has one size, so the policy pads the image to a square.",
+            "PadIfNeeded" not in draft.later,
         )
         fragment.differs(
-            "It is padded at once, before the next steps.", _comes_later(draft, "PadIfNeeded")
+            "In the policy the image is padded at once, before the next steps.",
+            _comes_later(draft, "PadIfNeeded"),
         )
         draft.size, draft.shorter = Size(side, side), None
     else:
@@ -85,7 +87,7 @@ def random_crop(draft: Draft, fragment: Fragment, size: Size, padding: int = 0) 
     padding, draft.margin = padding + draft.margin, 0
     if draft.shorter and not padding and size.height == size.width <= draft.shorter[0]:
         fragment.step("crop", side=size.height / draft.shorter[0])
-        fragment.differs("Its window may lie between pixels.")
+        fragment.differs("The policy's crop may start between two pixels.")
         draft.shorter = None
         draft.settings["fit"] = "crop"
         stretch_to(draft, fragment, size)
@@ -105,12 +107,12 @@ def at_least(draft: Draft, fragment: Fragment, size: Size) -> None:
         centre_crop(draft, fragment, Size(*map(max, size, draft.size)))
     elif _CROPS & set(draft.later):
         fragment.differs(
-            "The crop that follows pads, and puts a small photo anywhere.",
+            "In the policy the next crop does the padding, and places a small photo at random.",
             "RandomCrop" in draft.later,
         )
         fragment.differs(_PADS_LATE, _comes_later(draft, *_CROPS))
     else:
-        fragment.differs("A batch has one size, so a larger photo is cut to this one.")
+        fragment.differs("A batch has one size, so the policy crops a larger photo to this size.")
         centre_crop(draft, fragment, size)
 
 
@@ -133,9 +135,10 @@ def pad(draft: Draft, fragment: Fragment, left: int, top: int, right: int, botto
 def _drop_pending_resize(draft: Draft, fragment: Fragment) -> None:
     """Note that an earlier resize of the shorter side is replaced by this transform's."""
     if draft.shorter:
-        fragment.differs("It starts from the photo itself, and not from the earlier resize.")
+        fragment.differs("The policy resizes the original photo, and skips the earlier resize.")
         draft.shorter[1].differs(
-            "It is left out, since a later step sets the size. So no detail is lost."
+            "The policy leaves it out, since a later step sets the size. Less detail is lost "
+            "that way."
         )
 
 

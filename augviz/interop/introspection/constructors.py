@@ -20,7 +20,7 @@ _CALLS: dict[int, tuple[tuple[Any, ...], Mapping[str, Any]]] = {}
 
 @contextmanager
 def noting(on_call: Callable[..., None] | None = None) -> Iterator[None]:
-    """Record constructor calls in this block. A custom `on_call` must pass their frames to `noted`."""
+    """Record constructor calls in this block. A custom `on_call` must pass frames to `noted`."""
     earlier = sys.gettrace()
     sys.settrace(on_call or _on_call)
     try:

@@ -16,7 +16,7 @@ def is_torch_loader(thing: Any) -> bool:
 
 
 def unwrapped(thing: Any) -> Any:
-    """Return the DataLoader inside Accelerate's wrapper or timm's prefetcher, or else the object."""
+    """Return the DataLoader inside Accelerate's wrapper or timm's prefetcher, or else `thing`."""
     held = getattr(thing, "__dict__", {})
     inner = (held.get(name) for name in ("base_dataloader", "loader"))
     return next(filter(is_torch_loader, inner), thing)

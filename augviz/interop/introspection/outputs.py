@@ -99,7 +99,7 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def digest_of(value: Any, most: int = 2**62) -> int:
-    """Compute a checksum of all arrays and numbers in a value, from about `most` entries of each."""
+    """Checksum all arrays and numbers in a value, from about `most` entries of each."""
     digest = 0
     for _, each in leaves(value):
         if (values := _as_array(each)) is not None:

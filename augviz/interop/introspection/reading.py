@@ -95,7 +95,7 @@ class ReadLog:
             self._is_paused = was_paused
 
     def stored(self, image: Any) -> Any:
-        """Record the read of an image in memory, and return a copy that the user's code may change."""
+        """Record the read of an image in memory, and return a copy that is safe to change."""
         if self._is_paused or not is_picture(image):
             return image
         lent = self._passed(image, "", is_rgb=isinstance(image, Image.Image))

@@ -33,7 +33,7 @@ class Chain:
 
 @dataclass(frozen=True)
 class Step:
-    """A transform or container. Its `key` is its position, such as "2.1", and the root's is empty."""
+    """A transform or container. Its `key` is its position, such as "2.1", or "" for the root."""
 
     key: str
     transform: Any

@@ -68,13 +68,15 @@ def _steps(draft: Draft, spec: TransformSpec, key: str, is_forced: bool = False)
                 _transform(draft, fragment, spec)
         acting = [step for step in fragment.steps if step is not draft.redundant_resize]
         if 0 < chance < 1 and spec.name != "OneOrOther":
-            fragment.differs("It always rescales the values.", draft.scale is not scale)
+            fragment.differs("The policy always rescales the values.", draft.scale is not scale)
             if size != (draft.size, draft.shorter):
                 _require_stretching(draft, acting)
-                fragment.differs("The images that skip it get this size too.")
+                fragment.differs("In the policy, images that skip it are resized to this size too.")
         sometimes(acting, 1 if spec.name == "OneOrOther" else chance)
         is_parted = 0 < chance < 1 and acting[1:] and spec.name != "RandomPhotometricDistort"
-        fragment.differs("Each of its steps has the chance for itself.", is_parted)
+        fragment.differs(
+            "The policy draws separately whether to apply each of its steps.", is_parted
+        )
     fragment.is_container = bool(spec.inner)
     return fragment.steps
 
@@ -119,18 +121,23 @@ def _within(draft: Draft, fragment: Fragment, spec: TransformSpec) -> list[Value
         return steps
     if name == "Views":
         fragment.differs(
-            "All views get the first one's steps.", any(v != keyed[0][0] for v, _ in keyed)
+            "The policy gives every view the steps of the first.",
+            any(v != keyed[0][0] for v, _ in keyed),
         )
         draft.settings["views"] = len(keyed)
         return _steps(draft, *keyed[0])
     if not is_choice:
         if name not in (*_SEQUENCES, "RandomOrder", "SomeOf"):
             raise Untranslatable("It is a container whose order augviz does not know.")
-        fragment.differs("Its steps keep their order.", name == "RandomOrder")
+        fragment.differs(
+            "The policy does not shuffle the order of its steps.", name == "RandomOrder"
+        )
         return [step for inner, key in keyed for step in _steps(draft, inner, key)]
     branches = _branches(draft, keyed, is_forced=name in ("OneOf", "OneOrOther"))
     if any(branch[1:] for branch in branches):
-        raise Untranslatable("One of its choices takes several steps, and a branch is one.")
+        raise Untranslatable(
+            "One of its choices needs several steps, but a branch of one_of is a single step."
+        )
     weights = [1.0] * len(branches)
     if name == "OneOf":
         weights = [inner.arguments.get("p", 1) for inner in spec.inner]
@@ -142,9 +149,13 @@ def _within(draft: Draft, fragment: Fragment, spec: TransformSpec) -> list[Value
     if takes_some:
         is_several = arguments["n"] > 1
         fragment.differs(
-            "It may take one of them twice.", is_several and not arguments.get("replace")
+            "The policy may pick the same transform twice.",
+            is_several and not arguments.get("replace"),
         )
-        fragment.differs("They run in any order here.", is_several and name == "SomeOf")
+        fragment.differs(
+            "The policy runs the chosen transforms in a random order.",
+            is_several and name == "SomeOf",
+        )
         steps = [deepcopy(step) for _ in range(min(arguments["n"], 64)) for step in steps]
     return steps
 
@@ -162,5 +173,5 @@ def _branches(
             _require_stretching(draft, branches[-1])
         sizes.add(draft.size)
     if len(sizes) > 1:
-        raise Untranslatable("Its choices give different sizes, and a batch has one.")
+        raise Untranslatable("Its choices give different sizes, but a batch has one size.")
     return branches

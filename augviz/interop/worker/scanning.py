@@ -120,7 +120,7 @@ def _entered(adapter: DatasetAdapter, transform: Callable[..., object]) -> Calla
 
 
 def _spread(total: int) -> Iterator[int]:
-    """Yield indices in a fixed random order, so that a scan that stops early is still spread out."""
+    """Yield indices in a fixed random order, so that a short scan is still spread out."""
     return iter(np.random.default_rng(0).choice(total, min(total, _MOST_SAMPLES), False).tolist())
 
 

@@ -93,7 +93,7 @@ class ScriptRun:
             self._stop_at(frame)
 
     def found(self, shared: Mapping[str, Any]) -> list[Named]:
-        """Return the script's loaders. If it made none, return its datasets, or else its Composes."""
+        """Return the script's loaders. If it made none, its datasets, or else its Composes."""
         if self._trained:
             return [each._replace(name=self._name_of(each, shared)) for each in self._trained]
         named = dict(_flattened({**shared, **self.variables}))
@@ -137,7 +137,7 @@ class ScriptRun:
                 self._stop_at(frame, os.fspath(given))
 
     def _trains(self, frame: FrameType) -> bool:
-        """Whether this iteration begins training. Peeking at a batch or computing a mean does not."""
+        """Whether this iteration begins training. A peek or a pass for the mean does not."""
         own, caller = frame.f_locals.get("self"), frame.f_back
         if frame.f_code.co_name == "__next__":
             is_iterator = is_a(own, "torch", "_BaseDataLoaderIter") or is_a(

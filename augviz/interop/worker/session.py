@@ -96,7 +96,7 @@ class Session:
     def time(
         self, edits: Edits, samples: Sequence[Sample], requests: Sequence[Request]
     ) -> dict[str, float]:
-        """Return the seconds spent in each step by its key. The key "" has the time between steps."""
+        """Return the seconds spent in each step by its key. Time between steps is under ""."""
         runner, spent = self._runner(edits), defaultdict[str, float](float)
         for self._progress.row, (sample, request) in enumerate(zip(samples, requests, strict=True)):
             outcome = runner.run(sample, request, self._profile)

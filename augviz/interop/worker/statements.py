@@ -38,7 +38,7 @@ def needed_for(name: str, tree: ast.Module) -> ast.Module:
 
 
 def names_in(tree: ast.Module) -> list[str] | None:
-    """List the names that a module defines, or return None if it may have more, as by `import *`."""
+    """List the names that a module defines, or None if it may have more, as by `import *`."""
     names = [name for each in tree.body for name in _made_by(each) if name]
     is_open = "*" in names or any(isinstance(each, ast.Global) for each in ast.walk(tree))
     return None if is_open or "__getattr__" in names else list(dict.fromkeys(names))
@@ -48,7 +48,7 @@ def is_made_by_main(name: str, tree: ast.Module) -> bool:
     """Whether `name` is only assigned inside a function or under the `__main__` guard."""
     imported = (each for each in tree.body if not _is_guard(each))
     stored = (each for each in ast.walk(tree) if isinstance(each, ast.Name))
-    is_bound = any(each.id == name and isinstance(each.ctx, ast.WatchedImages) for each in stored)
+    is_bound = any(each.id == name and isinstance(each.ctx, ast.Store) for each in stored)
     return is_bound and not any(name in _made_by(each) for each in imported)
 
 
@@ -102,7 +102,7 @@ def _made_by(node: ast.AST) -> Iterator[str]:
         return
     if isinstance(node, ast.alias):
         yield node.asname or node.name.partition(".")[0]
-    elif isinstance(getattr(node, "ctx", None), ast.WatchedImages):
+    elif isinstance(getattr(node, "ctx", None), ast.Store):
         yield _root_of(node)
     elif isinstance(node, ast.Call) and _CHANGES.fullmatch(getattr(node.func, "attr", "")):
         yield _root_of(node.func)
@@ -128,5 +128,5 @@ def _read_later(statement: ast.stmt) -> Iterator[str]:
             inner = list(ast.walk(function))
             own = {each.arg for each in inner if isinstance(each, ast.arg)}
             names = [each for each in inner if isinstance(each, ast.Name)]
-            own |= {each.id for each in names if isinstance(each.ctx, ast.WatchedImages)}
+            own |= {each.id for each in names if isinstance(each.ctx, ast.Store)}
             yield from (each.id for each in names if each.id not in own)

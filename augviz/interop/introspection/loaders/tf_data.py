@@ -89,7 +89,7 @@ class TfData(Loader):
         return [digest_of(self._element(each, fetch)[0]) for each in caches]
 
     def repeats_epochs(self) -> bool | None:
-        """Whether two real epochs begin alike. None if that cannot be tried, as with a cache file."""
+        """Whether two real epochs begin alike. None if trying would write a cache file, say."""
         if self._dataset is None or any(
             each.kind == "Cache" and each.detail for each in self._root.walk()
         ):

@@ -53,7 +53,9 @@ class AlbumentationsExporter(Exporter):
             steps,
             bbox_params=call("A.BboxParams", "pascal_voc", min_visibility=share),
             keypoint_params=call("A.KeypointParams", "xy", remove_invisible=False),
-        ).noting("Boxes are rows of left, top, right, bottom and class. They grow with each turn.")
+        ).noting(
+            "Boxes are rows of left, top, right, bottom and class. Each rotation enlarges them."
+        )
 
     def sometimes(self, step: Call, p: float) -> Call:
         return step.given(p=p * step.keywords["p"])
@@ -105,7 +107,7 @@ class AlbumentationsExporter(Exporter):
         return self.sequence([_step("A.Transpose")] * (turns % 2) + flips)
 
     def letterbox(self, canvas: Size, size: tuple[int, int] | None) -> Call:
-        """Pad with the policy's `border`, which applies to this step but not to the policy's `fit`."""
+        """Pad with the policy's `border`, which applies to this step but not to `fit`."""
         return self.fit(Size(*size or canvas), "pad", has_border=True)
 
     def fit(self, size: Size, way: str, has_border: bool = False) -> Call:
@@ -138,12 +140,12 @@ class AlbumentationsExporter(Exporter):
         across, down = (tuple(math.degrees(math.atan(slope)) for slope in axis) for axis in (x, y))
         return _warp("A.Affine", shear={"x": across, "y": down}).noting(
             (
-                "This slants about the centre, and the table about the top left."
+                "This shears about the centre, whereas the policy shears about the top left."
                 if pivot is not None
                 else ""
             ),
             (
-                "Uniform in degrees here, and in slope in augviz."
+                "The shear's angle is uniform here, whereas in augviz its slope is."
                 if x[0] < x[1] or y[0] < y[1]
                 else ""
             ),
@@ -170,7 +172,7 @@ class AlbumentationsExporter(Exporter):
         window = (length - 2 * int((length - length * middle(side)) / 2) for length in canvas)
         steps = [_step("A.CenterCrop", *window), _step("A.Resize", *canvas, **_SAMPLING)]
         return self.sequence(steps).noting(
-            "The side is fixed at its middle." if side[0] < side[1] else ""
+            "The side is fixed at the middle of its range." if side[0] < side[1] else ""
         )
 
     def resize(self, size: Any, method: str, antialias: bool) -> Call:
@@ -251,7 +253,7 @@ class AlbumentationsExporter(Exporter):
         return _step("Erasing", area=area, aspect=aspect, value=value)
 
     def transpose(self) -> Call:
-        """Rotate and flip, since A.Transpose would swap the sides of an image that is not square."""
+        """Rotate and flip, since A.Transpose would swap the sides of a non-square image."""
         return self.sequence([self.rotate((90, 90)), self.vertical_flip()])
 
     def affine(
@@ -265,7 +267,7 @@ class AlbumentationsExporter(Exporter):
     def elastic(self, amount: Span, sigma: Span) -> Call:
         alpha = middle(amount) * middle(sigma) * 2 * math.sqrt(3 * math.pi)
         step = _warp("A.ElasticTransform", alpha, middle(sigma), noise_distribution="uniform")
-        return step.noting("Its amount and sigma are fixed at their middles.")
+        return step.noting("The amount and sigma are fixed at the middle of their ranges.")
 
     def grid_distortion(self, amount: Span, cells: int) -> Call:
         return _warp("A.GridDistortion", cells, (-middle(amount), middle(amount)))

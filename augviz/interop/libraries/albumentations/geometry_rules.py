@@ -21,7 +21,7 @@ INTERPOLATIONS = {
     6: "nearest",
 }
 """Our name for each of OpenCV's interpolation flags."""
-_WHOLE_PIXELS = "It shifts by fractions of a pixel too."
+_WHOLE_PIXELS = "The policy also shifts by fractions of a pixel."
 
 
 def _by_axis(value: Any, otherwise: float) -> list[list[float]]:
@@ -47,14 +47,20 @@ def _affine(
         )
     x, y = _by_axis(translate_percent, 0)
     if translate_percent is None and np.any(pixels := _by_axis(translate_px, 0)):
-        fragment.differs("Its shift in pixels is taken for a side of 224.", not draft.size)
+        fragment.differs(
+            "The policy converts its shift from pixels as if the image's side were 224.",
+            not draft.size,
+        )
         x, y = np.divide(pixels, np.reshape((draft.size or (224, 224))[::-1], (2, 1))).tolist()
     fragment.differs(_WHOLE_PIXELS, translate_percent is not None and np.any([x, y]))
     across, down = _by_axis(scale, 1)
     fragment.differs(
-        "Both axes get one scale.", across != down or (across[0] < across[1] and not keep_ratio)
+        "The policy scales both axes by the same factor.",
+        across != down or (across[0] < across[1] and not keep_ratio),
     )
-    fragment.differs("Its scale is uniform.", balanced_scale)
+    fragment.differs(
+        "The policy draws the scale uniformly, and ignores balanced_scale.", balanced_scale
+    )
     shear_x, shear_y = np.tan(np.radians(_by_axis(shear, 0))).tolist()
     values = {"degrees": ends(rotate or 0), "x": x, "y": y, "shear_x": shear_x, "shear_y": shear_y}
     fragment.step("affine", scale=across, **{key: own for key, own in values.items() if any(own)})
@@ -66,13 +72,13 @@ def _shift_scale_rotate(
     x, y = (span(given.get(f"shift_limit_{axis}") or given.get("shift_limit", 0)) for axis in "xy")
     scale = np.add(span(scale_limit), 1)
     fragment.step("affine", scale=scale, degrees=span(rotate_limit), x=x, y=y)
-    fragment.differs("Both axes get one scale.", scale[0] < scale[1])
+    fragment.differs("The policy scales both axes by the same factor.", scale[0] < scale[1])
     fragment.differs(_WHOLE_PIXELS, np.any([x, y]))
 
 
 def _rotate(fragment: Fragment, limit: Any, crop_border: bool = False) -> None:
     fragment.step("rotate", degrees=span(limit))
-    fragment.differs("The corners are filled, and not cropped away.", crop_border)
+    fragment.differs("The policy fills the corners, and does not crop them away.", crop_border)
 
 
 def _mirror_and_turn(fragment: Fragment) -> None:
@@ -91,12 +97,14 @@ def _flip(fragment: Fragment) -> None:
 
 def _perspective(fragment: Fragment, scale: Any, fit_output: bool = False) -> None:
     fragment.step("perspective", distortion_scale=np.minimum(np.multiply(ends(scale), 4), 0.65))
-    fragment.differs("The corners move by a uniform draw, and the picture shrinks into its frame.")
+    fragment.differs(
+        "The policy moves the corners by a uniform draw, and shrinks the picture into its frame."
+    )
 
 
 def _random_scale(fragment: Fragment, scale_limit: Any) -> None:
     fragment.step("zoom", factor=np.add(span(scale_limit), 1))
-    fragment.differs("The canvas keeps its size.")
+    fragment.differs("The policy zooms within the frame, so the image keeps its size.")
 
 
 def _resized_crop(
@@ -110,13 +118,13 @@ def _resized_crop(
     area_for_downscale: Any = None,
 ) -> None:
     fragment.step("resized_crop", area=span(scale), aspect=span(ratio))
-    fragment.differs("It shrinks with antialiasing.", not area_for_downscale)
+    fragment.differs("The policy shrinks the image with antialiasing.", not area_for_downscale)
     sizing.stretch_to(draft, fragment, sizing.size_of(size or [height, width]))
 
 
 def _safe_crop(draft: Draft, fragment: Fragment, height: int, width: int) -> None:
     fragment.step("iou_crop")
-    fragment.differs("Its window keeps the centre of one box, and not every box.")
+    fragment.differs("The policy's crop keeps the centre of one box, and may cut the other boxes.")
     sizing.stretch_to(draft, fragment, Size(height, width))
 
 
@@ -136,7 +144,8 @@ def _resize(
         bool(area_for_downscale),
     )
     fragment.differs(
-        "It takes the nearest pixel, and OpenCV the one up and to the left.", interpolation == 0
+        "The policy takes the nearest pixel, whereas OpenCV takes the one up and to the left.",
+        interpolation == 0,
     )
 
 
@@ -147,8 +156,8 @@ def _to_side(is_longer: bool) -> Hook:
             draft.size = Size(*max_size_hw)
             return
         sides = [side for side in np.ravel(max_size or max_size_hw) if side]
-        fragment.differs("It always takes the largest of its sizes.", len(set(sides)) > 1)
-        fragment.differs("It shrinks with antialiasing.")
+        fragment.differs("The policy always uses the largest of its sizes.", len(set(sides)) > 1)
+        fragment.differs("The policy shrinks the image with antialiasing.")
         sizing.to_side(draft, fragment, int(max(sides)), is_longer)
 
     return rule
@@ -170,13 +179,15 @@ def _pad_if_needed(
             )
         min_height = min_height or math.ceil(own.height / pad_height_divisor) * pad_height_divisor
         min_width = min_width or math.ceil(own.width / pad_width_divisor) * pad_width_divisor
-    fragment.differs("The picture lies in the middle.", position != "center")
+    fragment.differs("The policy always puts the picture in the middle.", position != "center")
     sizing.at_least(draft, fragment, Size(min_height, min_width))
 
 
 def _crop_and_pad(draft: Draft, fragment: Fragment, px: Any, keep_size: bool) -> None:
     if keep_size or np.shape(px) not in ((), (4,)) or px is None:
-        raise Untranslatable("Only fixed margins in pixels, without keep_size, have one.")
+        raise Untranslatable(
+            "It can only be translated with fixed margins in pixels and without keep_size."
+        )
     top, right, bottom, left = np.broadcast_to(px, 4).tolist()
     sizing.pad(draft, fragment, left, top, right, bottom)
 
@@ -197,19 +208,21 @@ def _elastic(
     fragment.step(
         "elastic", amount=alpha * deviation / (2 * math.sqrt(math.pi) * sigma), sigma=sigma
     )
-    fragment.differs("Its shifts have the same size and smoothness, and come from other noise.")
+    fragment.differs(
+        "The policy's shifts have the same size and smoothness, but come from different noise."
+    )
     fragment.differs("Its alpha_affine is left out.", alpha_affine)
 
 
 def _grid(fragment: Fragment, num_steps: int, distort_limit: Any, normalized: bool = False) -> None:
     fragment.step("grid_distortion", amount=max(map(abs, span(distort_limit))), cells=num_steps)
-    fragment.differs("The frame stays in place.", not normalized)
+    fragment.differs("The policy keeps the edges of the image in place.", not normalized)
 
 
 def _optical(fragment: Fragment, distort_limit: Any, mode: Any = "camera") -> None:
     fragment.step("lens_distortion", k=np.clip(span(distort_limit), -0.4, 2))
     fragment.differs(
-        "It follows the camera's model, down to a k of -0.4.",
+        "The policy uses the camera model, with k no lower than -0.4.",
         mode == "fisheye" or span(distort_limit)[0] < -0.4,
     )
 

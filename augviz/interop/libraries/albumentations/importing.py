@@ -23,14 +23,16 @@ def common_arguments(draft: Draft, fragment: Fragment, arguments: dict[str, Any]
         fragment.set_fill(
             arguments.get("fill", arguments.get("value", arguments.get("cval"))), _BORDERS[mode]
         )
-        fragment.differs("Its border is mirrored about the last pixel here.", mode in (2, 3))
+        fragment.differs("The policy mirrors the border about the last pixel.", mode in (2, 3))
         fragment.differs(
-            "What its border mirrors gets no boxes here.", mode > 1 and draft.has_boxes
+            "The policy gives no boxes to objects in the mirrored border.",
+            mode > 1 and draft.has_boxes,
         )
         if mode == 0 and isinstance(level := arguments.get("fill_mask"), int | float):
             fragment.shared_settings["mask_fill"] = round(level)
     fragment.differs(
-        "A turned box is the one around its corners.", arguments.get("rotate_method") == "ellipse"
+        "The policy fits a rotated box around its corners, and not around an ellipse.",
+        arguments.get("rotate_method") == "ellipse",
     )
     if pads and "interpolation" in arguments:
         fragment.set_interpolation(INTERPOLATIONS[arguments["interpolation"]])

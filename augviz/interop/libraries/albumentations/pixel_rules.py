@@ -20,8 +20,8 @@ def _brightness_contrast(
 ) -> None:
     offset = np.multiply(span(brightness_limit), 255 if brightness_by_max else 115)
     fragment.step("levels", gain=np.add(span(contrast_limit), 1).clip(0), offset=offset)
-    fragment.differs("The image's mean is taken to be 115.", not brightness_by_max)
-    fragment.differs("Levels may clip.", ensure_safe_range)
+    fragment.differs("The policy assumes that the image's mean is 115.", not brightness_by_max)
+    fragment.differs("The policy ignores ensure_safe_range, so levels may clip.", ensure_safe_range)
 
 
 def _hsv(
@@ -33,7 +33,7 @@ def _hsv(
     hue = np.divide(span(hue_shift_limit), 180).clip(-0.5, 0.5)
     fragment.step("hsv_jitter", hue=hue, saturation=saturation.clip(0), value=value.clip(0))
     fragment.differs(
-        "Saturation and value are scaled, by as much as a middling pixel's would shift."
+        "The policy multiplies saturation and value, by as much as a mid-range pixel would shift."
     )
 
 
@@ -52,7 +52,9 @@ def _clahe(fragment: Fragment, clip_limit: Any, tile_grid_size: list[int]) -> No
     fragment.differs(
         "OpenCV rounds the lightness and colour to 8 bits, which moves a level or two."
     )
-    fragment.differs("Both sides get as many tiles.", len(set(tile_grid_size)) > 1)
+    fragment.differs(
+        "The policy uses the same number of tiles across and down.", len(set(tile_grid_size)) > 1
+    )
 
 
 def _compression(
@@ -65,8 +67,10 @@ def _compression(
     fragment.step(
         "jpeg_compression", quality=np.clip(quality_range or [quality_lower, quality_upper], 1, 100)
     )
-    fragment.differs("It takes the channels as RGB, where Albumentations takes them as BGR.")
-    fragment.differs("It is JPEG, and not WebP.", compression_type in ("webp", 1))
+    fragment.differs(
+        "The policy compresses the channels as RGB, whereas Albumentations takes them as BGR."
+    )
+    fragment.differs("The policy uses JPEG, and not WebP.", compression_type in ("webp", 1))
 
 
 def _kernels(blur_limit: Any) -> list[float]:
@@ -87,14 +91,14 @@ def _motion_blur(
         degrees=np.negative(angle_range or [0, 360])[::-1],
     )
     fragment.differs(
-        "Here the streak is even, and centred on each pixel.",
+        "The policy's streak is even, and centred on each pixel.",
         allow_shifted or any(direction_range or ()),
     )
 
 
 def _box_blur(fragment: Fragment, blur_limit: Any) -> None:
     fragment.step("blur", sigma=np.sqrt((np.square(_kernels(blur_limit)) - 1) / 12))
-    fragment.differs("It is a Gaussian of the same spread.")
+    fragment.differs("The policy uses a Gaussian blur of the same width.")
 
 
 def _gaussian_blur(fragment: Fragment, blur_limit: Any, sigma_limit: Any) -> None:
@@ -106,7 +110,7 @@ def _gaussian_blur(fragment: Fragment, blur_limit: Any, sigma_limit: Any) -> Non
 
 def _defocus(fragment: Fragment, radius: Any) -> None:
     fragment.step("blur", sigma=np.divide(ends(radius), 2))
-    fragment.differs("It is a Gaussian of the same spread.")
+    fragment.differs("The policy uses a Gaussian blur of the same width.")
 
 
 def _noise(
@@ -122,7 +126,8 @@ def _noise(
     )
     is_plain = per_channel and noise_scale_factor == 1 and not any(mean_range) and not var_limit
     fragment.differs(
-        "Every channel of every pixel draws apart, about 0, at a uniform sigma.", not is_plain
+        "The policy draws zero-mean noise for each channel of each pixel, with a uniform sigma.",
+        not is_plain,
     )
 
 
@@ -136,7 +141,9 @@ def _downscale(
     methods = {INTERPOLATIONS[each] for each in (interpolation_pair or {"": 0}).values()}
     method = "nearest" if methods == {"nearest"} else "bilinear"
     fragment.step("downscale", scale=scale_range or [scale_min, scale_max], method=method)
-    fragment.differs("It samples bilinear both ways.", methods != {method})
+    fragment.differs(
+        "The policy uses bilinear interpolation in both directions.", methods != {method}
+    )
 
 
 def _rgb_shift(
@@ -157,7 +164,10 @@ def _dropout(draft: Draft, fragment: Fragment, given: dict[str, Any]) -> None:
 
     sides = [limits(f"hole_{axis}_range", axis) for axis in ("height", "width")]
     if sides[0][1] >= 1:
-        fragment.differs("Its pixels are taken for a side of 224.", not draft.size)
+        fragment.differs(
+            "The policy converts its sizes from pixels as if the image's side were 224.",
+            not draft.size,
+        )
         sides = np.divide(sides, np.reshape(draft.size or (224, 224), (2, 1))).clip(0, 1).tolist()
     value = patch_grey(draft, fragment, given.get("fill", given.get("fill_value")))
     fragment.step(
@@ -167,7 +177,9 @@ def _dropout(draft: Draft, fragment: Fragment, given: dict[str, Any]) -> None:
         width=sides[1],
         value=value,
     )
-    fragment.differs("Masks and boxes stay as they are.", given.get("fill_mask") is not None)
+    fragment.differs(
+        "The policy leaves masks and boxes unchanged.", given.get("fill_mask") is not None
+    )
 
 
 def _erasing(draft: Draft, fragment: Fragment, scale: Any, ratio: Any, fill: Any = 0) -> None:
@@ -175,12 +187,12 @@ def _erasing(draft: Draft, fragment: Fragment, scale: Any, ratio: Any, fill: Any
     fragment.step(
         "random_erasing", area=scale, aspect=aspect, value=patch_grey(draft, fragment, fill)
     )
-    fragment.differs("The patch's shape is uniform in its logarithm.")
+    fragment.differs("The policy draws the logarithm of the patch's aspect ratio uniformly.")
 
 
 def _sharpen(fragment: Fragment, alpha: Any) -> None:
     fragment.step("sharpness", factor=np.minimum(1 + 13 * np.array(ends(alpha)), 10))
-    fragment.differs("It has the same edges, and keeps the brightness.")
+    fragment.differs("The policy sharpens edges as strongly, but keeps the brightness.")
 
 
 def _grey(
@@ -188,7 +200,7 @@ def _grey(
 ) -> None:
     fragment.step("grayscale")
     fragment.differs(
-        "It weighs the channels as luma, and keeps three.",
+        "The policy uses luma weights, and keeps three channels.",
         method != "weighted_average" or num_output_channels != 3,
     )
 
@@ -204,13 +216,16 @@ def _solarize(fragment: Fragment, threshold_range: Any = None, threshold: Any = 
 
 def _equalize(fragment: Fragment) -> None:
     fragment.step("equalize")
-    fragment.differs("It is Pillow's, for each channel. Albumentations' is a few levels off that.")
+    fragment.differs(
+        "The policy equalizes each channel as Pillow does. Albumentations differs by a few levels."
+    )
 
 
 def _autocontrast(fragment: Fragment, cutoff: float = 0, method: str = "cdf") -> None:
     fragment.step("autocontrast")
     fragment.differs(
-        "It stretches each channel evenly, from end to end.", cutoff or method != "pil"
+        "The policy stretches each channel linearly, from its lowest value to its highest.",
+        cutoff or method != "pil",
     )
 
 

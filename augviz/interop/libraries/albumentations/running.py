@@ -108,6 +108,6 @@ class AlbumentationsAdapter(Adapter):
 
 
 def _in_format(boxes: np.ndarray, format: str, size: Sequence[int]) -> np.ndarray:
-    """Convert pixel corners to `format`, just inside the image so that rounding keeps them valid."""
+    """Convert pixel corners to `format`, just inside the image so that they stay valid."""
     sides = np.tile(size[::-1], 2)
     return READINGS[format].written(boxes.clip(sides * 1e-6, sides * (1 - 1e-6)), size)

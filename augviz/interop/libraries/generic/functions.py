@@ -111,7 +111,7 @@ def as_torch(image: np.ndarray) -> Any:
 
 def is_inside(points: np.ndarray, size: Sequence[int]) -> np.ndarray:
     """Whether each (x, y) point lies within an image of this (height, width)."""
-    return ((points >= 0) & (points <= size[::-1])).all(axis=-1)
+    return np.asarray(((points >= 0) & (points <= size[::-1])).all(axis=-1))
 
 
 def real_boxes(objects: Instances | None) -> tuple[np.ndarray, np.ndarray]:

@@ -19,7 +19,9 @@ def common_arguments(draft: Draft, fragment: Fragment, arguments: dict[str, Any]
         fragment.set_fill(
             draft.levels(arguments["fill_value"]).tolist(), _BORDERS.get(mode, "reflect")
         )
-        fragment.differs("Its border is mirrored about the last pixel here.", mode not in _BORDERS)
+        fragment.differs(
+            "The policy mirrors the border about the last pixel.", mode not in _BORDERS
+        )
         fragment.set_interpolation(arguments["interpolation"])
     if stated := arguments.get("value_range"):
         fragment.differs(
@@ -31,7 +33,7 @@ def common_arguments(draft: Draft, fragment: Fragment, arguments: dict[str, Any]
 def _cropping(crop: Hook) -> Hook:
     def rule(draft: Draft, fragment: Fragment, height: int, width: int) -> None:
         is_smaller = not draft.size or draft.size.height < height or draft.size.width < width
-        fragment.differs("A smaller photo is padded, and not enlarged.", is_smaller)
+        fragment.differs("The policy pads a smaller photo, and does not enlarge it.", is_smaller)
         crop(draft, fragment, Size(height, width))
 
     return rule
@@ -47,7 +49,9 @@ def _flip(fragment: Fragment, mode: str) -> None:
 
 def _zoom(fragment: Fragment, height_factor: Any) -> None:
     fragment.step("zoom", factor=1 / np.add(span(height_factor), 1)[::-1])
-    fragment.differs("Both axes get one factor, which is uniform, and not its inverse.")
+    fragment.differs(
+        "The policy zooms both axes by one uniform factor. In Keras its inverse is uniform."
+    )
 
 
 def _resizing(
@@ -68,7 +72,9 @@ def _resizing(
     elif crop_to_aspect_ratio and not draft.size:
         draft.size, draft.settings["source_size"] = size, list(size)
     else:
-        fragment.differs("It stretches.", crop_to_aspect_ratio)
+        fragment.differs(
+            "The policy stretches the image, and does not crop it.", crop_to_aspect_ratio
+        )
         sizing.resize(draft, fragment, size, interpolation, antialias)
 
 

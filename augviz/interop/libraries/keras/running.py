@@ -44,7 +44,7 @@ class KerasAdapter(Adapter):
         return reasons
 
     def image_forms(self) -> list[Form]:
-        """Use floats from 0 to 255, unless a layer before any Rescaling has another `value_range`."""
+        """Use floats from 0 to 255, unless a layer before any Rescaling sets `value_range`."""
         names = [type(each).__name__ for each in self.root.leaves]
         first = self.root.leaves[: names.index("Rescaling") if "Rescaling" in names else None]
         self._white = next((e.value_range[1] for e in first if getattr(e, "value_range", 0)), 255)

@@ -24,7 +24,9 @@ def _rand_augment(
     kwargs: Any,
 ) -> None:
     if len(ops) != 15 or prob != 0.5:
-        raise Untranslatable("Only timm's usual ops, each at a chance of a half, have one.")
+        raise Untranslatable(
+            "It can only be translated with timm's usual ops, each at a probability of 0.5."
+        )
     table, is_uniform = "timm" if "ColorIncreasing" in ops else "timm_classic", magnitude_std > 100
     spread = None if is_uniform else magnitude_std
     fragment.step(
@@ -56,7 +58,10 @@ def _erasing(
         aspect=np.exp(log_aspect_ratio),
         value=patch_grey(draft, fragment, 0),
     )
-    fragment.differs("It is one patch of grey.", mode != "const" or max_count > 1)
+    fragment.differs(
+        "The policy erases a single patch, and fills it with grey.",
+        mode != "const" or max_count > 1,
+    )
 
 
 RULES: dict[str, Hook] = {

@@ -20,11 +20,11 @@ def to_policy(given: Values) -> Translation:
             reader["input_size"][1:] if reader["input_size"] else reader["img_size"] or 224
         )
         fragment.differs(
-            "The file leaves the size to the model. It is 224 here.",
+            "The file leaves the size to the model, so the policy uses 224.",
             not (reader["input_size"] or reader["img_size"]),
         )
         fragment.differs(
-            "The file leaves them to the model. They are ImageNet's here.",
+            "The file leaves the mean and std to the model, so the policy uses ImageNet's.",
             not (reader["mean"] and reader["std"]),
         )
         draft.rescale(*(np.multiply(reader[key] or IMAGENET[key], 255) for key in ("mean", "std")))
@@ -32,7 +32,7 @@ def to_policy(given: Values) -> Translation:
     if not reader["no_aug"]:
         _image_steps(reader)
     _mixes(reader)
-    reader.remark("aug_repeats", "Samples are not repeated. Give that to the sampler.")
+    reader.remark("aug_repeats", "The policy does not repeat samples. Do that in your sampler.")
     reader.refuse("aug_splits", "A policy gives every part of a batch the same steps.")
     return reader.finished()
 
@@ -41,7 +41,7 @@ def _image_steps(reader: SettingsReader) -> None:
     draft = reader.draft
     with draft.fragment("scale, ratio") as fragment:
         if reader["train_crop_mode"] not in (0, "rrc"):
-            raise Untranslatable("Only the train_crop_mode rrc has one.")
+            raise Untranslatable("Only the train_crop_mode rrc can be translated.")
         fragment.step("resized_crop", area=reader["scale"] or None, aspect=reader["ratio"] or None)
         fragment.step("central_crop", side=min(reader["crop_pct"] or 0.875, 1), p=0)
         fragment.set_interpolation(reader["train_interpolation"] or "random")
@@ -65,15 +65,18 @@ def _image_steps(reader: SettingsReader) -> None:
             fragment.set_fill(draft.levels(0).tolist())
         elif name.startswith(("original", "augmix")):
             fragment.step("aug_mix" if name.startswith("augmix") else "auto_augment")
-            fragment.differs("It has torchvision's strengths.")
+            fragment.differs("The policy uses torchvision's magnitudes.")
         else:
-            raise Untranslatable("Only rand, original and augmix have one.")
+            raise Untranslatable("Only rand, original and augmix can be translated.")
     reader.chance("grayscale_prob", "grayscale")
     reader.chance("gaussian_blur_prob", "blur")
     is_plain = reader["remode"] == "const" and reader["recount"] in (0, 1)
     grey = round(float(np.mean(draft.levels(0))))
     reader.chance(
-        "reprob", "random_erasing", "" if is_plain else "It is one patch of grey.", value=grey
+        "reprob",
+        "random_erasing",
+        "" if is_plain else "The policy erases a single patch, and fills it with grey.",
+        value=grey,
     )
 
 
@@ -89,7 +92,8 @@ def _mixes(reader: SettingsReader) -> None:
         switch = reader["mixup_switch_prob"] if all(alphas) else float(bool(alphas[1]))
         fragment.steps = sometimes(one_of(mixes, [1 - switch, switch]), reader["mixup_prob"])
         fragment.differs(
-            "It draws for each image, and not for a batch.", reader["mixup_mode"] != "elem"
+            "The policy draws for each image, and not once for a batch.",
+            reader["mixup_mode"] != "elem",
         )
         fragment.differs("The patch's area follows Beta(1, 1).", reader["cutmix_minmax"])
     reader.remark("smoothing", "Labels are not smoothed. Give that to the loss.")

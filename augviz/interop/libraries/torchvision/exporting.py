@@ -87,7 +87,9 @@ class TorchvisionExporter(Exporter):
             return call("Letterbox", size, fill=_FILL)
         ratio = (size.width / size.height,) * 2
         window = call("v2.RandomResizedCrop", size, scale=(2, 2), ratio=ratio)
-        return window.noting("No window is this large, so it takes the central one of this shape.")
+        return window.noting(
+            "No crop can be this large, so torchvision takes the central crop of this shape."
+        )
 
     def horizontal_flip(self) -> Call:
         return call("v2.RandomHorizontalFlip", p=1)
@@ -110,7 +112,7 @@ class TorchvisionExporter(Exporter):
         return call("v2.RandomAffine", 0, shear=degrees, **centre, **_WARP).noting(
             _EDGES,
             (
-                "Uniform in degrees here, and in slope in augviz."
+                "The shear's angle is uniform here, whereas in augviz its slope is."
                 if x[0] < x[1] or y[0] < y[1]
                 else ""
             ),
@@ -131,7 +133,7 @@ class TorchvisionExporter(Exporter):
         window = tuple(length - 2 * int((length - length * middle(side)) / 2) for length in canvas)
         steps = [call("v2.CenterCrop", window), call("v2.Resize", canvas, _SAMPLING)]
         return self.sequence(steps).noting(
-            "The side is fixed at its middle." if side[0] < side[1] else ""
+            "The side is fixed at the middle of its range." if side[0] < side[1] else ""
         )
 
     def resize(self, size: Any, method: str, antialias: bool) -> Call:
@@ -211,7 +213,7 @@ class TorchvisionExporter(Exporter):
             "v2.RandomErasing", p=1, scale=area, ratio=aspect, value=round(middle(value))
         )
         return erasing.noting(
-            "The patch's grey is fixed at its middle." if value[0] < value[1] else ""
+            "The patch's grey is fixed at the middle of its range." if value[0] < value[1] else ""
         )
 
     def affine(
@@ -221,7 +223,7 @@ class TorchvisionExporter(Exporter):
         reaches = tuple(max(map(abs, own)) for own in (x, y))
         turns = -degrees[1], -degrees[0]
         return call("v2.RandomAffine", turns, reaches, scale, slants, **_WARP).noting(
-            _EDGES, "This shifts as far each way." if sum(x) or sum(y) else ""
+            _EDGES, "This shifts equally far in both directions." if sum(x) or sum(y) else ""
         )
 
     def scale_jitter(self, canvas: Size, scale: Span, size: Size | None = None) -> Call:
@@ -233,7 +235,7 @@ class TorchvisionExporter(Exporter):
     def elastic(self, amount: Span, sigma: Span) -> Call:
         alpha = middle(amount) * middle(sigma) * 4 * math.sqrt(3 * math.pi)
         step = call("v2.ElasticTransform", _as_float(alpha), _as_float(middle(sigma)), **_WARP)
-        return step.noting("Its amount and sigma are fixed at their middles.")
+        return step.noting("The amount and sigma are fixed at the middle of their ranges.")
 
     def enhance(self, brightness: Span, contrast: Span, saturation: Span, hue: Span) -> Call:
         return call("v2.ColorJitter", brightness, contrast, saturation, hue)

@@ -37,7 +37,7 @@ def fill_and_interpolation(draft: Draft, fragment: Fragment, arguments: dict[str
         elif mode == "constant" and np.size(fill or 0) == 1:
             fragment.shared_settings["mask_fill"] = round(np.ravel(fill or 0)[0])
         fragment.set_fill(draft.levels(fill or 0).tolist(), _BORDERS.get(mode, mode))
-        fragment.differs("Its border is mirrored about the last pixel here.", mode in _BORDERS)
+        fragment.differs("The policy mirrors the border about the last pixel.", mode in _BORDERS)
     if "interpolation" in arguments:
         fragment.set_interpolation(interpolation_name(arguments["interpolation"]))
 
@@ -77,13 +77,17 @@ def resized_crop(draft: Draft, fragment: Fragment, size: Any, scale: Any, ratio:
 
 
 def _random_crop(draft: Draft, fragment: Fragment, size: Any, padding: Any) -> None:
-    fragment.differs("All sides get its widest padding.", np.ptp(padding or 0))
+    fragment.differs(
+        "The policy pads every side by the widest of its paddings.", np.ptp(padding or 0)
+    )
     sizing.random_crop(draft, fragment, sizing.size_of(size), int(np.max(padding or 0)))
 
 
 def _rotation(fragment: Fragment, degrees: Any, expand: bool = False, center: Any = None) -> None:
     fragment.step("rotate", degrees=degrees)
-    fragment.differs("It turns about the centre, and the canvas keeps its size.", expand or center)
+    fragment.differs(
+        "The policy rotates about the centre, and the image keeps its size.", expand or center
+    )
 
 
 def _affine(
@@ -99,14 +103,15 @@ def _affine(
         "shear_y": slopes[2:4],
     }
     fragment.step("affine", scale=scale, **{key: own for key, own in values.items() if any(own)})
-    fragment.differs("It slants after it turns.", shear and any(degrees))
-    fragment.differs("It acts about the centre.", center)
+    fragment.differs("The policy shears after it rotates.", shear and any(degrees))
+    fragment.differs("The policy transforms about the image's centre.", center)
 
 
 def _perspective(fragment: Fragment, distortion_scale: Any) -> None:
     fragment.step("perspective", distortion_scale=np.minimum(distortion_scale, 0.65))
     fragment.differs(
-        "It is held to 0.65, past which a picture can fold.", np.max(distortion_scale) > 0.65
+        "The policy limits the distortion to 0.65, above which a picture can fold.",
+        np.max(distortion_scale) > 0.65,
     )
 
 
@@ -114,24 +119,28 @@ def _elastic(fragment: Fragment, alpha: list[float], sigma: list[float]) -> None
     fragment.step(
         "elastic", amount=alpha[0] / (4 * math.sqrt(3 * math.pi) * sigma[0]), sigma=sigma[0]
     )
-    fragment.differs("Its shifts have the same size and smoothness, and come from other noise.")
+    fragment.differs(
+        "The policy's shifts have the same size and smoothness, but come from different noise."
+    )
 
 
 def _iou_crop(
     fragment: Fragment, min_scale: float, max_scale: float, max_aspect_ratio: float
 ) -> None:
     fragment.step("iou_crop", side=[min_scale, max_scale], aspect=max_aspect_ratio)
-    fragment.differs("A box stays by min_visibility, and not by its centre.")
+    fragment.differs("The policy keeps a box by min_visibility, and not by its centre.")
 
 
 def _zoom_out(fragment: Fragment, side_range: list[float]) -> None:
     fragment.step("scale_jitter", scale=np.divide(1, side_range)[::-1])
-    fragment.differs("The picture's scale is uniform, and not the canvas's.")
+    fragment.differs(
+        "The policy draws the picture's scale uniformly, and torchvision the canvas's."
+    )
 
 
 def _scale_jitter(draft: Draft, fragment: Fragment, target_size: Any, scale_range: Any) -> None:
     fragment.step("scale_jitter", scale=scale_range)
-    fragment.differs("It also cuts or pads to its target size, anywhere.")
+    fragment.differs("The policy also crops or pads to the target size, at a random position.")
     sizing.stretch_to(draft, fragment, sizing.size_of(target_size))
 
 
@@ -157,7 +166,7 @@ def _photometric(
         fragment.step(op, factor=factor)
     fragment.step("hue", shift=hue)
     fragment.step("channel_shuffle")
-    fragment.differs("Contrast always comes before saturation.")
+    fragment.differs("The policy always changes contrast before saturation.")
 
 
 def _grey(fragment: Fragment, num_output_channels: int = 3) -> None:
@@ -194,13 +203,13 @@ def _aug_mix(
     fragment.step(
         "aug_mix", severity=severity, mixture_width=mixture_width, chain_depth=depth, alpha=alpha
     )
-    fragment.differs("It has the colour ops too.", not all_ops)
+    fragment.differs("The policy includes the colour ops too.", not all_ops)
 
 
 def _mix(op: str) -> Hook:
     def rule(draft: Draft, fragment: Fragment, alpha: float, num_classes: int | None) -> None:
         fragment.step(op, alpha=alpha)
-        fragment.differs("It draws for each image, and not for a batch.")
+        fragment.differs("The policy draws for each image, and not once for a batch.")
         draft.settings |= {"num_classes": num_classes} if num_classes else {}
 
     return rule
@@ -211,7 +220,9 @@ def _noise(
 ) -> None:
     gain = np.mean(draft.scale[0])
     fragment.step("noise", sigma=np.multiply(sigma, 255 if gain == 1 else gain))
-    fragment.differs("It is about 0, and clipped.", mean or not clip)
+    fragment.differs(
+        "The policy's noise has a mean of 0, and the result is clipped.", mean or not clip
+    )
 
 
 def to_unit_range(draft: Draft) -> None:
@@ -227,14 +238,16 @@ def _to_pillow(draft: Draft) -> None:
 
 def _normalize(draft: Draft, fragment: Fragment, mean: Any, std: Any) -> None:
     if draft.is_in_levels and np.max(std) <= 1 and any(each.missing for each in draft.fragments):
-        fragment.differs("What is missing before it is taken to give values from 0 to 1.")
+        fragment.differs(
+            "The policy assumes that the missing transform before it gives values from 0 to 1."
+        )
         to_unit_range(draft)
     draft.rescale(mean, std)
 
 
 def _trivial_augment(fragment: Fragment, num_magnitude_bins: int) -> None:
     fragment.step("trivial_augment")
-    fragment.differs("It has 31 strengths.", num_magnitude_bins != 31)
+    fragment.differs("The policy has 31 magnitude bins.", num_magnitude_bins != 31)
 
 
 def _to_dtype(draft: Draft, dtype: Any, scale: bool = True) -> None:

@@ -24,14 +24,14 @@ class Setting(NamedTuple):
 SETTINGS = {
     "mosaic": Setting(1, 1, 0.01, "The chance of joining four images."),
     "scale": Setting(0.5, 0.95, 0.01, "The largest zoom, in or out."),
-    "degrees": Setting(0, 180, 0.5, "The largest turn."),
+    "degrees": Setting(0, 180, 0.5, "The largest rotation, in degrees."),
     "hsv_h": Setting(0.015, 0.5, 0.005, "The largest shift of hue, as a share of the circle."),
     "hsv_s": Setting(0.7, 1, 0.01, "The largest change of saturation, as a share."),
     "hsv_v": Setting(0.4, 1, 0.01, "The largest change of brightness, as a share."),
     "translate": Setting(0.1, 1, 0.01, "The largest shift, as a share of the side."),
-    "shear": Setting(0, 45, 0.5, "The largest slant, in degrees."),
+    "shear": Setting(0, 45, 0.5, "The largest shear, in degrees."),
     "perspective": Setting(0, 0.001, 0.00001, "The strength of a change of perspective."),
-    "fliplr": Setting(0.5, 1, 0.01, "The chance of a mirror."),
+    "fliplr": Setting(0.5, 1, 0.01, "The chance of a horizontal flip."),
     "flipud": Setting(0, 1, 0.01, "The chance of turning the picture upside down."),
     "mixup": Setting(0, 1, 0.01, "The chance that two images are blended."),
     "cutmix": Setting(0, 1, 0.01, "The chance that a patch of another image is laid over it."),
@@ -50,7 +50,9 @@ def to_policy(given: Values) -> Translation:
     with reader.draft.fragment("imgsz") as fragment:
         reader.draft.size = size_of(reader["imgsz"])
         reader.draft.rescale(std=255)
-        fragment.differs("Every batch has this size.", reader["rect"] or reader["multi_scale"])
+        fragment.differs(
+            "The policy gives every batch this size.", reader["rect"] or reader["multi_scale"]
+        )
     (_classification if reader["task"] == "classify" else _detection)(reader)
     return reader.finished()
 
@@ -97,14 +99,18 @@ def _detection(reader: SettingsReader) -> None:
                 alone | {"id": "translate", "enabled": False}
             )  # kept for a later export
         fragment.differs(
-            "The point where the four meet is uniform, and nearly as widely spread.",
+            "The policy draws the point where the four images meet uniformly, with nearly the "
+            "same spread.",
             reader["mosaic"],
         )
     if reader["degrees"] or reader["shear"]:
         with reader.draft.fragment("degrees, shear") as fragment:
             slope = span(math.tan(math.radians(reader["shear"])))
             fragment.step("affine", degrees=span(reader["degrees"]), shear_x=slope, shear_y=slope)
-            fragment.differs("The corners show fill, and not more of the mosaic.", reader["mosaic"])
+            fragment.differs(
+                "In the policy the corners show the fill, and not more of the mosaic.",
+                reader["mosaic"],
+            )
     if reader["perspective"]:
         with reader.draft.fragment("perspective") as fragment:
             fragment.step(
@@ -113,7 +119,7 @@ def _detection(reader: SettingsReader) -> None:
                     reader["perspective"] * np.max(reader["imgsz"]), _MOST_DISTORTION
                 ),
             )
-            fragment.differs("The corners only move inwards.")
+            fragment.differs("The policy only moves the corners inwards.")
     if reader["copy_paste"]:
         with reader.draft.fragment("copy_paste") as fragment:
             step = fragment.step("copy_paste", amount=reader["copy_paste"])
@@ -121,7 +127,8 @@ def _detection(reader: SettingsReader) -> None:
                 step["enabled"] = False
             else:
                 fragment.differs(
-                    "The objects come from another image.", reader["copy_paste_mode"] != "mixup"
+                    "The policy pastes objects from another image.",
+                    reader["copy_paste_mode"] != "mixup",
                 )
     reader.chance("mixup", "mixup", alpha=32)
     reader.chance("cutmix", "cutmix", "Its patch may cover objects, whose boxes are then cut.")
@@ -135,14 +142,18 @@ def _detection(reader: SettingsReader) -> None:
         )
     reader.chance("flipud", "vertical_flip")
     reader.chance("fliplr", "horizontal_flip")
-    reader.chance("bgr", "channel_shuffle", "It takes any order of the channels.")
+    reader.chance(
+        "bgr",
+        "channel_shuffle",
+        "The policy puts the channels in a random order, and not only in BGR.",
+    )
     reader.remark(
         "close_mosaic", "The last epochs keep their mosaic. Train those on a policy without it."
     )
     if not reader["augmentations"]:
         reader.remark(
-            "task", "Its rare blur, grey and CLAHE, if Albumentations is there, are left out."
+            "task",
+            "Ultralytics adds a rare blur, greyscale and CLAHE if Albumentations is "
+            "installed. The policy leaves them out.",
         )
-    reader.refuse(
-        "augmentations", "They are Albumentations' transforms. Import those by themselves."
-    )
+    reader.refuse("augmentations", "These are Albumentations transforms. Import them separately.")
