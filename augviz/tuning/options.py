@@ -1,4 +1,4 @@
-"""What a user says at launch about models and studies. Nothing here loads TensorFlow."""
+"""The command-line options for models and for stored searches. This module loads no TensorFlow."""
 
 import zipfile
 from contextlib import suppress
@@ -16,7 +16,7 @@ USUAL_SIDE = 32
 
 
 class Scaling(NamedTuple):
-    """What a model takes for black and white, less a mean and over a deviation."""
+    """How a model's input is scaled: pixels are mapped to `value_range`, then normalised."""
 
     value_range: tuple[float, float] = (0, 255)
     mean: tuple[float, ...] = (0,)
@@ -31,7 +31,7 @@ class Scaling(NamedTuple):
 
     def __str__(self) -> str:
         words = "from {:g} to {:g}".format(*self.value_range)
-        return words + f", less {list(self.mean)} and over {list(self.std)}" * (
+        return words + f", normalised with mean {list(self.mean)} and std {list(self.std)}" * (
             self[1:] != Scaling()[1:]
         )
 
@@ -47,13 +47,16 @@ USUAL_SCALINGS = {
 
 @dataclass(frozen=True)
 class OwnModel:
+    """The user's model, as described by --model and the options that go with it."""
+
     path: Path
     function: str = ""
     scaling: Scaling = field(default_factory=Scaling)
     classes: tuple[str, ...] = ()
-    """In the order of its outputs. Without them, the dataset's order."""
+    """The class names in the order of the model's outputs. If empty, the dataset's order is used.
+    """
     size: tuple[int, int] | None = None
-    """For a model that takes any."""
+    """The input size, which is needed only for a model that accepts any size."""
 
     @property
     def name(self) -> str:
@@ -92,9 +95,11 @@ class OwnModel:
 
 @dataclass(frozen=True)
 class Tuning:
+    """The options for the Tune page that the app was started with."""
+
     model: OwnModel | None = None
     storage: str | None = field(default=None, repr=False)
-    """It may hold a password."""
+    """The database address. It may hold a password, so it is left out of the repr."""
     backbone: str | None = None
     target: Path | None = None
 
@@ -119,5 +124,5 @@ def _names(path: Path) -> tuple[str, ...]:
     except UnicodeDecodeError:
         raise DataError(f"Cannot read {path}: it is not UTF-8 text.") from None
     if not (names := tuple(filter(None, map(str.strip, lines)))):
-        raise DataError(f"{path} names no class. It needs one a line.")
+        raise DataError(f"{path} lists no classes. Write one class name on each line.")
     return names

@@ -1,4 +1,4 @@
-"""What long work says of itself."""
+"""Progress reports from long jobs, such as a probe, a search or a download."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ class Progress(NamedTuple):
     share: float = 0
     seconds_left: float | None = None
     found: Any = None
-    """The result so far."""
+    """The partial result so far, if the job has one."""
 
     def __str__(self) -> str:
         if self.seconds_left is None:

@@ -1,4 +1,7 @@
-"""A policy at every pair of values of two parameters, on the same images and draws."""
+"""The sweep: preview a policy on a grid of values of two parameters.
+
+Every cell of the grid uses the same images and the same random draws.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,6 +33,8 @@ _GAP, _MARGIN = 10, 150
 
 
 class Axis(NamedTuple):
+    """One parameter of one step, along which a sweep varies the policy."""
+
     step: Step
     key: str
     title: str
@@ -48,7 +53,7 @@ class Axis(NamedTuple):
 
     @property
     def values(self) -> list[Any]:
-        """They do not depend on the step's own value, so that adopting a cell moves no other."""
+        """The values to try. They stay the same when the user adopts a cell."""
         param, shares = self.param, np.linspace(0, 1, _STOPS).tolist()
         if isinstance(param, Concentration):
             return [alpha for alpha in _ALPHAS if alpha >= param.low]
@@ -76,7 +81,7 @@ class Axis(NamedTuple):
 
     @property
     def position(self) -> int | None:
-        """Of the step's own value."""
+        """The index of the step's current value among `values`, or None if it is absent."""
         if isinstance(self.own, Distribution) or self.own is None:
             return None
         spans = [ends(_hashable(value)) for value in self.values]
@@ -101,7 +106,7 @@ class Sweep(NamedTuple):
         return policy
 
     def shown(self, policy: Policy) -> Policy:
-        """Only a mix that is swept stays, since a second photo hides what the numbers do."""
+        """Switch off any mix that is not being swept, since a second photo hides the effect."""
         swept = {step.key for step in walk([self.down.step, self.across.step])}
         for step in walk(policy.steps):
             if step.op.partners and step.key not in swept:
@@ -112,7 +117,7 @@ class Sweep(NamedTuple):
         return _strip(self.shown(policy), collection, view, before=True)
 
     def pictures(self, policy: Policy, collection: Collection, view: View) -> np.ndarray:
-        """[rows, columns, H, W, 3]. Each is `view.count` images side by side."""
+        """Return the cells as [rows, columns, H, W, 3], each `view.count` images side by side."""
         shape, policy = (len(self.down.values), len(self.across.values)), self.shown(policy)
         cells = [_strip(self.cell(policy, *at), collection, view) for at in np.ndindex(shape)]
         return np.reshape(cells, (*shape, *cells[0].shape))
@@ -136,7 +141,7 @@ class Sweep(NamedTuple):
 
 
 def _strip(policy: Policy, collection: Collection, view: View, before: bool = False) -> np.ndarray:
-    # Under a mix, neighbours would show the same two photos, so every other one is left out.
+    # With a mix, neighbouring images would show the same two photos, so skip every other one.
     apart = 2 if any(step.op.partners and step.enabled for step in walk(policy.steps)) else 1
     view = replace(view, count=apart * view.count, focus=None, layers=frozenset(), aspect="a")
     grid = Grid(PolicyPipeline.on(policy, collection), collection, view)
@@ -146,7 +151,7 @@ def _strip(policy: Policy, collection: Collection, view: View, before: bool = Fa
 
 
 def axes(policy: Policy) -> list[Axis]:
-    """What can be swept, with RandAugment's layers and magnitude first, and chances last."""
+    """Return the parameters that can be swept, RandAugment's first and probabilities last."""
     found = [axis for step in walk(policy.steps) for axis in _axes_of(step)]
     titles = [axis.title for axis in found]
     found = [
@@ -162,7 +167,7 @@ def axes(policy: Policy) -> list[Axis]:
 def _axes_of(step: Step) -> Iterator[Axis]:
     for key, param in (dict(step.op.params) | {"p": COMMON["p"]}).items():
         is_amount = isinstance(param, Number) and param.start is not None
-        # All cells have one size, which a padding would change unless the step names it.
+        # All cells must have one size, so a resizing step is swept only if it has a fixed size.
         keeps_size = key == "p" or not step.resizes or step.settings.get("size")
         if step.enabled and param.matters(step.settings) and is_amount and keeps_size:
             yield Axis(step, key, f"{step.op.title}: {plain_key(key)}")

@@ -11,7 +11,7 @@ from PIL import Image, ImageEnhance
 
 from augviz.data.sources.opening import fashion, open_path
 from augviz.runtime.bundled import SAMPLES
-from augviz.tuning.splits import scenes, splits
+from augviz.tuning.splits import photo_groups, splits
 from augviz.tuning.splits.near_duplicates import groups_of
 
 
@@ -106,9 +106,9 @@ def test_a_leak_into_the_datasets_own_split_is_reported(tmp_path):
 
 
 def test_photos_are_read_once_and_a_damaged_one_does_no_harm(tmp_path, monkeypatch):
-    monkeypatch.setattr(scenes, "_WORTH_KEEPING", 0)
-    monkeypatch.setattr(scenes.platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(photo_groups, "_WORTH_KEEPING", 0)
+    monkeypatch.setattr(photo_groups.platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
     data = made(videos(tmp_path / "data"), {"a/damaged.png": encoded()[:200]})
     first = splits.for_training(open_path(data))
-    monkeypatch.setattr(scenes, "_thumbnail", None)
+    monkeypatch.setattr(photo_groups, "_thumbnail", None)
     assert splits.for_training(open_path(data)).identity == first.identity

@@ -188,7 +188,7 @@ def test_harm_is_what_a_new_head_cannot_win_back_even_of_one_small_class():
     assert verdicts == ["harmless", "worth training on", "harmful", "harmful", "maybe harmful"]
 
 
-def test_every_op_has_a_ladder_of_distinct_strengths():
+def test_every_op_is_probed_at_distinct_strengths():
     for op in OPS.values():
         if not (op.resizes or "steps" in op.params):
             assert len(set(ladder(op))) in (1, 3, 4), op.name

@@ -8,7 +8,8 @@ import sys
 import tempfile
 import time
 import zipfile
-from contextlib import ExitStack
+from collections import Counter
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -61,7 +62,12 @@ def tune(data, address, minutes, output):
 
 def finished(search, storage):
     study = Study.existing(storage, search.name)
-    return study.ledger().finished if study else []
+    return study.snapshot().finished if study else []
+
+
+def two_workers_have_each_proposed_twice(trainings):
+    counts = Counter(each.worker for each in trainings if each.candidate.kind == "searched")
+    return len(counts) >= 2 and min(counts.values()) >= 2
 
 
 def test_two_workers_share_a_study_and_killing_them_loses_nothing(
@@ -77,13 +83,12 @@ def test_two_workers_share_a_study_and_killing_them_loses_nothing(
         for worker in workers:
             stack.callback(worker.wait)
             stack.callback(worker.kill)
-        before, by_worker = [], []
-        while len(by_worker) < 2 or min(by_worker) < 2:
+        deadline = time.monotonic() + 600
+        while not two_workers_have_each_proposed_twice(before := finished(search, storage)):
             assert all(worker.poll() is None for worker in workers), log.read_text()
-            time.sleep(1)
-            before = finished(search, storage)
-            proposers = [each.worker for each in before if each.candidate.kind == "searched"]
-            by_worker = [proposers.count(name) for name in set(proposers)]
+            assert time.monotonic() < deadline, log.read_text()
+            with suppress(subprocess.TimeoutExpired):  # returns at once if the worker dies
+                workers[0].wait(timeout=0.5)
 
     status, out, err = augviz_command(*tune(data, address, 0.001, "best.json"))
     after, found = finished(search, storage), json.loads(out)
@@ -220,4 +225,4 @@ def test_a_worker_that_was_taken_for_dead_keeps_its_training(tmp_path):
         return training
 
     study.run(study.searched, train)
-    assert study.ledger().finished == [training] and study.searched.best_value == 0.5
+    assert study.snapshot().finished == [training] and study.searched.best_value == 0.5

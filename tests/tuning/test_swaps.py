@@ -62,7 +62,7 @@ def test_three_images_are_too_few_to_show_a_swap():
     assert not moves_in({"a": Counter("bbb"), "b": Counter("aaa")})
 
 
-def figures(kept, relearnt=None, reach=0.05, failures=None):
+def scores(kept, relearnt=None, reach=0.05, failures=None):
     def shares(share):
         return Shares(own := Kept(share, max(0, share - reach), share + reach), [own, own])
 
@@ -81,7 +81,7 @@ def probed(own, whole, steps=(), **ops):
 
 
 def test_a_harmful_policy_is_called_so_before_any_op_is_measured():
-    own, bad, good = policy(step("hue"), step("blur", sigma=10)), figures(0.3, 0.4), figures(1)
+    own, bad, good = policy(step("hue"), step("blur", sigma=10)), scores(0.3, 0.4), scores(1)
     found = conclusion(result := probed(own, bad, [good, bad]), own, SIZE)
     assert found.sentence == "Your policy harms your labels, because of Blur."
     assert [remedy.words for remedy in found.needed] == ["Switch off Blur"]
@@ -89,16 +89,46 @@ def test_a_harmful_policy_is_called_so_before_any_op_is_measured():
     assert after.is_stale and not after.remedies and "run the probe again" in after.sentence
 
 
+def test_a_suspect_step_does_not_overrule_an_unclear_policy():
+    own, suspect = policy(step("invert", p=0.2)), scores(0.3, 0.6, reach=0.3)
+    result = probed(own, scores(0.88, 1, reach=0.2), invert=[suspect])
+    found = conclusion(result, own, SIZE)
+    assert found.verdict == result.verdict(result.rows["policy"][0]) == "unclear"
+    assert found.sentence == (
+        "There are too few images to tell whether your policy does harm, "
+        "but take a closer look at Invert."
+    )
+    assert [remedy.words for remedy in found.needed] == ["Switch off Invert"]
+
+
+def test_a_step_that_is_worse_than_the_whole_policy_is_reported_with_both_verdicts():
+    own = policy(step("invert", p=0.05))
+    suspect = conclusion(probed(own, scores(1), invert=[scores(0.3, 0.6, reach=0.3)]), own, SIZE)
+    assert suspect.sentence == "Your policy as a whole is rated “harmless”, but Invert may do harm."
+    harmful = conclusion(probed(own, scores(1), invert=[scores(0.3, 0.4)]), own, SIZE)
+    assert harmful.sentence == "Your policy harms your labels, because of Invert."
+    assert "That alone is rated “harmless”" in harmful.reasons[0]
+
+
+def test_sixteen_images_are_too_few_to_recommend_an_op():
+    own, recovered = policy(step("solarize")), scores(0.6, 1, reach=0.2)
+    assert recovered.verdict == "worth training on"
+    result = probed(own, recovered._replace(images=16))._replace(ids=np.arange(16))
+    found = conclusion(result, own, SIZE)
+    assert found.verdict == "unclear" and found.sentence.startswith("There are too few images")
+    assert "only 16 held-out images" in found.reasons[1]
+
+
 def test_steps_that_harm_only_together_get_a_remedy():
     own = policy(step("hue"), step("blur"))
-    result = probed(own, figures(0.3, 0.4), [figures(0.85, 1), figures(0.95)])
+    result = probed(own, scores(0.3, 0.4), [scores(0.85, 1), scores(0.95)])
     (remedy,) = conclusion(result, own, SIZE).needed
     assert remedy.words == "Switch off Hue" and "only together" in remedy.reason
 
 
 def test_a_harmful_crop_is_not_blamed_on_the_steps_beside_it():
     own = policy(step("random_crop", size=[8, 8]), step("horizontal_flip", p=0.5))
-    bad = figures(0.3, 0.4)
+    bad = scores(0.3, 0.4)
     found = conclusion(probed(own, bad, [bad, bad]), own, SIZE)
     assert found.sentence == "Your policy harms your labels." and not found.remedies
     assert found.reasons[1].startswith("With only Random crop")
@@ -106,16 +136,16 @@ def test_a_harmful_crop_is_not_blamed_on_the_steps_beside_it():
 
 @pytest.mark.parametrize("relearnt", [None, 0.6, 0.8, 0.95])
 def test_a_step_that_keeps_a_third_has_a_remedy_whatever_its_verdict(relearnt):
-    own, low = policy(step("blur", sigma=10)), figures(0.31, relearnt, reach=0.2)
-    result = probed(own, low, [low], blur=[figures(1), figures(0.95), low, low])
+    own, low = policy(step("blur", sigma=10)), scores(0.31, relearnt, reach=0.2)
+    result = probed(own, low, [low], blur=[scores(1), scores(0.95), low, low])
     assert [each.words for each in conclusion(result, own, SIZE).remedies] == [
         "Cap Blur at 3 pixels"
     ]
 
 
 def test_ops_are_listed_from_the_worst_down_by_their_worst_strength():
-    good, bad, unsure = figures(1), figures(0.3, 0.4), figures(0.3, 0.6, reach=0.3)
-    ops = {"equalize": [good], "invert": [unsure], "grayscale": [figures(0.88, 1, reach=0.2)]}
+    good, bad, unsure = scores(1), scores(0.3, 0.4), scores(0.3, 0.6, reach=0.3)
+    ops = {"equalize": [good], "invert": [unsure], "grayscale": [scores(0.88, 1, reach=0.2)]}
     found = findings.findings(probed(policy(), good, hue=[good, bad, good, good], **ops))
     assert [(group["verdict"], *group["ops"]) for group in found["groups"]] == [
         ("harmful", "hue"),
@@ -126,7 +156,7 @@ def test_ops_are_listed_from_the_worst_down_by_their_worst_strength():
 
 
 def test_a_swap_is_found_in_a_probe_that_an_earlier_release_saved(tmp_path, monkeypatch):
-    swapped = figures(0, 1, failures={row: "ba"[row // 20] for row in range(40)})
+    swapped = scores(0, 1, failures={row: "ba"[row // 20] for row in range(40)})
     own = policy(step("transpose"))
     saved = probe_file.FinishedProbe(own, SIZE, probed(own, swapped, transpose=[swapped]), "")
     with monkeypatch.context() as earlier:

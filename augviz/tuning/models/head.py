@@ -1,4 +1,4 @@
-"""A linear classifier on fixed features. Ridge regression needs no epochs and no seed."""
+"""A linear classifier on frozen features, fitted by ridge regression without epochs or a seed."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ import numpy as np
 import scipy
 
 _PENALTY = 0.1
-"""For each feature, of unit variance."""
+"""The ridge penalty per feature, after the features are scaled to unit variance."""
 _SHARPNESS = 8
-"""Makes logits of scores that run from about 0 to 1."""
+"""The regression's outputs run from about 0 to 1. This factor turns them into logits."""
 
 
 class Head(NamedTuple):
@@ -23,14 +23,15 @@ class Head(NamedTuple):
         weights: np.ndarray | None = None,
         views: int = 1,
     ) -> "Head":
-        """`shares` are [N, classes], and `weights` say how much each row counts.
+        """Fit a head to `features` [N, D] and to one-hot or soft labels, `shares` [N, classes].
 
-        Several `views` of each image count as one, so that repeating the images changes nothing.
+        `weights` says how much each row counts. If the rows hold several `views` of each image, the
+        penalty grows to match, so that merely repeating the images changes nothing.
         """
         weights = np.ones(len(features)) if weights is None else weights / weights.mean()
         centre, usual = (np.average(each, 0, weights) for each in (features, shares))
         spread = features.std(axis=0)
-        spread += 0.1 * spread.mean() + 1e-6  # a unit that hardly ever fires must not be blown up
+        spread += 0.1 * spread.mean() + 1e-6  # do not amplify a feature that is almost constant
         root = np.sqrt(weights)[:, None]
         x, y = (root * (features - centre) / spread).astype(np.float32), root * (shares - usual)
         is_wide = x.shape[0] < x.shape[1]
@@ -41,5 +42,5 @@ class Head(NamedTuple):
         return cls(_SHARPNESS * kernel, _SHARPNESS * (usual - centre @ kernel))
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        """Logits."""
+        """Return logits [N, classes]."""
         return features @ self.kernel + self.bias

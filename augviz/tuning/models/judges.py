@@ -1,4 +1,4 @@
-"""The classifiers that a probe and an audit can ask."""
+"""The judges: classifiers that a probe or an audit tests on augmented images."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,14 +16,16 @@ from augviz.tuning.models.small_network import network
 SMALL = "the small network"
 
 
-class Seen(NamedTuple):
+class JudgeOutputs(NamedTuple):
+    """A judge's outputs for a batch of images."""
+
     logits: np.ndarray
     features: np.ndarray
-    """On which a head can be fitted anew."""
+    """The judge's features for each image, on which a new head can be fitted."""
 
 
 class Judge(Protocol):
-    """It can be pickled, and loads its network when it is first asked."""
+    """A classifier of images. A judge can be pickled, and loads its network on first use."""
 
     @property
     def size(self) -> Size: ...
@@ -31,23 +33,27 @@ class Judge(Protocol):
     @property
     def class_names(self) -> list[str]: ...
 
-    def __call__(self, images: np.ndarray) -> Seen: ...
+    def __call__(self, images: np.ndarray) -> JudgeOutputs: ...
 
 
 class Pretrained(NamedTuple):
+    """The name of a backbone, and the folder that holds its files."""
+
     name: str
     folder: Path
 
 
-class Lazy:
-    """What is cached stays behind when it is pickled."""
+class PicklesWithoutCache:
+    """A mixin that leaves cached properties, such as a loaded network, out of a pickle."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if not hasattr(type(self), key)}
 
 
 @dataclass(eq=False)
-class BackboneJudge(Lazy):
+class BackboneJudge(PicklesWithoutCache):
+    """A linear head on a frozen pretrained backbone."""
+
     pretrained: Pretrained
     size: Size
     class_names: list[str]
@@ -71,12 +77,14 @@ class BackboneJudge(Lazy):
     def _backbone(self) -> Backbone:
         return Backbone(*self.pretrained)
 
-    def __call__(self, images: np.ndarray) -> Seen:
-        return Seen(self.head(features := self._backbone(images)), features)
+    def __call__(self, images: np.ndarray) -> JudgeOutputs:
+        return JudgeOutputs(self.head(features := self._backbone(images)), features)
 
 
 @dataclass(eq=False)
-class SmallJudge(Lazy):
+class SmallJudge(PicklesWithoutCache):
+    """The small network, with weights that were trained on clean images."""
+
     size: Size
     class_names: list[str]
     weights: list[np.ndarray]
@@ -94,6 +102,6 @@ class SmallJudge(Lazy):
             autograph=False,
         )
 
-    def __call__(self, images: np.ndarray) -> Seen:
+    def __call__(self, images: np.ndarray) -> JudgeOutputs:
         parts = [self._run(images[start : start + 250]) for start in range(0, len(images), 250)]
-        return Seen(*map(np.concatenate, zip(*parts, strict=True)))
+        return JudgeOutputs(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,4 +1,4 @@
-"""A user's classifier as a judge, once it has shown that it is given what it expects."""
+"""Use the user's own classifier as a judge, and check that it gets the input it expects."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import scipy
 
 from augviz.errors import DataError
 from augviz.sizes import Size
-from augviz.tuning.models.judges import Lazy, Seen
+from augviz.tuning.models.judges import JudgeOutputs, PicklesWithoutCache
 from augviz.tuning.models.own_model import Model, sole_array
 from augviz.tuning.options import USUAL_SCALINGS, OwnModel
 from augviz.tuning.splits.splits import Split
@@ -18,7 +18,9 @@ _TRIED = 100
 
 
 @dataclass(eq=False)
-class OwnJudge(Lazy):
+class OwnJudge(PicklesWithoutCache):
+    """The user's classifier, with its outputs reordered to match the dataset's classes."""
+
     given: OwnModel
     usual_size: Size
     in_dataset: list[str]
@@ -37,7 +39,7 @@ class OwnJudge(Lazy):
 
     @property
     def class_names(self) -> list[str]:
-        """The dataset's, then those that only the model has."""
+        """The dataset's classes, followed by any classes that only the model has."""
         return list(dict.fromkeys(self.in_dataset + self.order))
 
     @property
@@ -45,22 +47,25 @@ class OwnJudge(Lazy):
         order = ", ".join(self.order[:12]) + (", …" if len(self.order) > 12 else "")
         return f"{self.model.description} Its outputs are taken as: {order}."
 
-    def __call__(self, images: np.ndarray) -> Seen:
+    def __call__(self, images: np.ndarray) -> JudgeOutputs:
         scores = np.concatenate([self._checked(each)[:count] for each, count in self.model(images)])
         if len(scores) != len(images):
             raise self.model.refusal("must give a row of scores for each image of a batch")
         are_chances = scores.min() >= 0 and scores.max() <= 1
-        if scores.shape[1] == 1:  # of the second class
+        if scores.shape[1] == 1:  # a single output is the score of the second class
             scores = np.hstack([1 - scores if are_chances else 0 * scores, scores])
         if are_chances and np.allclose(scores.sum(axis=1), 1, atol=0.02):
             scores = np.log(scores + 1e-12)
         places = {name: number for number, name in enumerate(self.class_names)}
         logits = np.full((len(scores), len(places)), -1e9, np.float32)
         np.maximum.at(logits.T, [places[name] for name in self.order], scores.T)
-        return Seen(logits, scores)
+        return JudgeOutputs(logits, scores)
 
-    def require_skill(self, part: Split, seen: Seen) -> list[str]:
-        """Raises DataError if it is near chance. Gives a note if another scaling does better."""
+    def require_skill(self, part: Split, seen: JudgeOutputs) -> list[str]:
+        """Raise DataError if the model is no better than guessing on the clean images.
+
+        Otherwise return notes for the user: one if another input scaling does better, else none.
+        """
         accuracy = float(np.mean(seen.logits.argmax(axis=1) == part.labels))
         scaling = self._better_scaling(part, seen) if accuracy < 0.9 else ""
         if accuracy > part.by_guessing or accuracy == 1:
@@ -71,7 +76,7 @@ class OwnJudge(Lazy):
             + (advice.rstrip(".") or "Check --model-range, --model-normalize and --model-classes")
         )
 
-    def _better_scaling(self, part: Split, seen: Seen) -> str:
+    def _better_scaling(self, part: Split, seen: JudgeOutputs) -> str:
         images, labels, found = part.images[:_TRIED], part.labels[:_TRIED], {}
         for flags, scaling in USUAL_SCALINGS.items():
             with suppress(DataError), self.model.scaled(scaling):
@@ -83,7 +88,7 @@ class OwnJudge(Lazy):
             f"With {best} it is right on {found[best]:.0%}." if best and found[best] > least else ""
         )
 
-    def _better_order(self, part: Split, seen: Seen) -> str:
+    def _better_order(self, part: Split, seen: JudgeOutputs) -> str:
         counts = np.zeros((len(self.order), len(self.class_names)))
         np.add.at(counts, (seen.features.argmax(axis=1), part.labels), 1)
         outputs, classes = scipy.optimize.linear_sum_assignment(counts, maximize=True)
@@ -91,7 +96,8 @@ class OwnJudge(Lazy):
             return ""
         names = ", ".join(self.class_names[n] for n in classes[:12]) + ", …" * (len(classes) > 12)
         return (
-            f"With its classes in the order {names} (--model-classes), it would be on {share:.0%}."
+            f"With its classes in the order {names} (--model-classes), "
+            f"it would be right on {share:.0%}."
         )
 
     def _checked(self, outputs: object) -> np.ndarray:

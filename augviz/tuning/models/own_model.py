@@ -1,4 +1,4 @@
-"""Run a user's model: Keras, SavedModel, ONNX or a function."""
+"""Load and run the user's model: a Keras file, a SavedModel, an ONNX file or a Python function."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,8 +24,10 @@ class _Opened(NamedTuple):
 
 
 class Model:
+    """The user's model behind one interface that takes uint8 images [N, H, W, 3]."""
+
     def __init__(self, given: OwnModel, usual_size: Size) -> None:
-        """A function is given images of the `usual_size`, unless another is stated."""
+        """Load the model. A Python function gets images of `usual_size`, unless told otherwise."""
         self.given, self.scaling = given, given.scaling
         with self._explaining("load"):
             self._run, shape, self._dtype = _opened(given)
@@ -40,7 +42,7 @@ class Model:
         return f"{self.given.name}, given {self.size} images {self.scaling}."
 
     def __call__(self, images: np.ndarray) -> Iterator[tuple[Any, int]]:
-        """Each batch's outputs as arrays, with how many of its rows are real."""
+        """Yield each batch's outputs as arrays, with the number of rows that are not padding."""
         rows = self._shape[0] or _BATCH
         for start in range(0, len(images), rows):
             batch = images[start : start + rows]
@@ -89,7 +91,10 @@ class Model:
 
 
 def sole_array(outputs: Any) -> np.ndarray | None:
-    """Of a model that has one output, or torchvision's `out` beside `aux`."""
+    """Return the model's main output array, or None if it has several, as a detector does.
+
+    In a dict, "logits" or "out" is the main output. torchvision returns "out" beside "aux".
+    """
     if isinstance(outputs, Mapping):
         named = [outputs[key] for key in ("logits", "out") if key in outputs]
         outputs = named[:1] or list(outputs.values())
@@ -105,7 +110,7 @@ def _as_arrays(value: Any) -> Any:
         isinstance(v, int | float | list) for v in value
     ):
         return list(map(_as_arrays, value))
-    if hasattr(value, "detach"):  # PyTorch's
+    if hasattr(value, "detach"):  # a PyTorch tensor
         value = value.detach().float().cpu()
     return np.asarray(value, np.float32)
 
@@ -136,7 +141,7 @@ def _opened(given: OwnModel) -> _Opened:
 def _of_onnx(given: OwnModel) -> _Opened:
     import onnxruntime
 
-    onnxruntime.set_default_logger_severity(4)  # a fault is raised too
+    onnxruntime.set_default_logger_severity(4)  # errors are raised, so logging repeats them
     session = onnxruntime.InferenceSession(given.path, providers=["CPUExecutionProvider"])
     taken, names = _only(session.get_inputs()), [each.name for each in session.get_outputs()]
     kind = taken.type.removeprefix("tensor(").removesuffix(")")

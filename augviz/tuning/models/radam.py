@@ -1,4 +1,4 @@
-"""Rectified Adam (Liu et al., 2019), with a linear warm-up and decay."""
+"""The Rectified Adam optimizer (Liu et al., 2019), with a linear warm-up and decay."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,9 +9,9 @@ from keras import ops
 
 
 class RAdam(keras.optimizers.Optimizer):  # type: ignore[misc]
-    """With `total_steps`, the rate rises from 0 and then falls to `min_rate`.
+    """Rectified Adam. With `total_steps`, the rate rises from 0 and then falls to `min_rate`.
 
-    Weight decay is decoupled, and follows the scheduled rate. Sparse gradients count as dense.
+    Weight decay is decoupled, and follows the scheduled rate. Sparse gradients are made dense.
     """
 
     def __init__(
@@ -28,7 +28,7 @@ class RAdam(keras.optimizers.Optimizer):  # type: ignore[misc]
         min_rate: float = 0,
         **options: Any,
     ) -> None:
-        # Keras's own weight_decay acts apart from the step, at the unscheduled rate.
+        # Keras's own weight_decay is not used, because it ignores our schedule for the rate.
         super().__init__(learning_rate=learning_rate, **options)
         self.beta_1, self.beta_2, self.epsilon = beta_1, beta_2, epsilon
         self.decay_rate, self.amsgrad = decay_rate, amsgrad
@@ -58,7 +58,7 @@ class RAdam(keras.optimizers.Optimizer):  # type: ignore[misc]
         self.assign_sub(variable, rate * (step + self.decay_rate * variable))
 
     def _numbers(self, peak_rate: Any) -> tuple[Any, ...]:
-        """The rate, both bias corrections, and the rectifier, which is 0 for the first steps."""
+        """Return this step's rate, both bias corrections and the rectifier (0 at first)."""
         # In float32, 1 - beta_2**t has too few digits to tell when rectifying starts.
         t, rate = ops.cast(self.iterations + 1, "float64"), ops.cast(peak_rate, "float64")
         if self.total_steps > 0:

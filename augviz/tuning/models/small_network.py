@@ -1,6 +1,7 @@
 """The small network: four convolutions, the last two with squeeze-and-excite gates.
 
-It and its training are part of a stored search's format, so a change needs a new version.
+Stored searches hold its weights and scores. A change to the network or to its training therefore
+needs a new version of the search format.
 """
 
 from __future__ import annotations
@@ -11,17 +12,17 @@ from augviz.runtime.lazy import keras
 from augviz.sizes import Size
 
 _CONVOLUTIONS = ((32, 4, 2), (48, 3, 2), (64, 3, 2), (64, 3, 1))
-"""Filters, side and stride. Strides in place of pooling make it quick on a CPU."""
+"""Each layer's filters, kernel size and stride. Striding is faster than pooling on a CPU."""
 _FIRST_GATED = 2
 
 
 def hard_sigmoid(x: Any) -> Any:
-    """Keras's own has a slope of 1/6."""
+    """A hard sigmoid with a slope of 0.2. The one in Keras has a slope of 1/6."""
     return keras.ops.clip(0.2 * x + 0.5, 0, 1)
 
 
 def network(size: Size, classes: int, seed: int) -> keras.Model:
-    """From levels of 0 to 255 to logits."""
+    """Build the network, which maps images with values from 0 to 255 to logits."""
     seeds = iter(range(100 * seed, 100 * seed + 100))
 
     def start() -> dict[str, Any]:

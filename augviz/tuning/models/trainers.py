@@ -1,4 +1,7 @@
-"""Train again and again: the small network on one traced graph, or a head on a backbone."""
+"""Trainers that can train the same model many times, each time under another policy.
+
+`Trainer` trains the small network, and `HeadTrainer` fits a head on a pretrained backbone.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ from augviz.tuning.models.head import Head
 from augviz.tuning.models.small_network import network
 from augviz.tuning.splits.splits import Splits
 
-_radam: Any = lazy_import("augviz.tuning.models.radam")  # it derives from a class of Keras
+_radam: Any = lazy_import("augviz.tuning.models.radam")  # importing it loads Keras
 _BATCH = 64
 _IMAGES_A_TRAINING = 120_000
 HEAD_EPOCHS = 2
@@ -29,9 +32,9 @@ _RATE, _DECAY = 0.02, 0.1
 
 class Epoch(NamedTuple):
     number: int
-    """From 1."""
+    """The first epoch is number 1."""
     loss: float
-    """On the augmented training images."""
+    """The mean loss on the augmented training images."""
     augmenting_seconds: float
 
 
@@ -40,6 +43,8 @@ def usual_epochs(images: int) -> int:
 
 
 class Trainer:
+    """Trains the small network. All trainings reuse one traced graph."""
+
     def __init__(self, splits: Splits, epochs: int | None = None) -> None:
         self.splits, count = splits, len(splits.train.ids)
         self.epochs, self._batch = epochs or usual_epochs(count), min(_BATCH, count)
@@ -60,7 +65,10 @@ class Trainer:
         return f"a small network, trained for {self.epochs} epochs on {count:,} images at {size}"
 
     def train(self, policy: Policy, seed: int) -> Iterator[Epoch]:
-        """Start anew. The policy must give the images' own size, and rows for labels."""
+        """Train from fresh weights, and yield after each epoch.
+
+        The policy must keep the size of the images, and must output one-hot or soft labels.
+        """
         self.model.set_weights(self._fresh(seed).get_weights())
         self._optimizer.set_weights(self._at_rest)
         images, labels, ids, _ = self.splits.train
@@ -107,7 +115,7 @@ class Trainer:
 
 
 class HeadTrainer:
-    """Each epoch adds a view of every image to what the head is fitted on."""
+    """Fits a head on a frozen backbone. Each epoch adds one more augmented view of every image."""
 
     def __init__(self, splits: Splits, backbone: Backbone, epochs: int) -> None:
         self.splits, self.epochs, self._backbone = splits, epochs, backbone
@@ -115,7 +123,7 @@ class HeadTrainer:
         self.forget()
 
     def forget(self) -> None:
-        """Go back to the head that has seen only clean images."""
+        """Reset the head to one that is fitted on clean images only."""
         train, classes = self.splits.train, len(self.splits.class_names)
         self._head = Head.fitted(self._features(train.images), np.eye(classes)[train.labels])
 

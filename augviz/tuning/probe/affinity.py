@@ -1,4 +1,7 @@
-"""Affinity (Gontijo-Lopes et al., 2020): how much of a clean model's accuracy a policy keeps."""
+"""Affinity (Gontijo-Lopes et al., 2020): the share of a model's accuracy that a policy keeps.
+
+The model is one that was trained on clean images.
+"""
 
 from typing import Any
 
@@ -19,7 +22,7 @@ _PRESENT = 0.25
 
 
 def for_model(policy: Policy, source: Size, size: Size, classes: int) -> Policy:
-    """The policy, which starts from `source`, as it runs for a model that takes `size`."""
+    """Rescale a policy written for images of size `source` to a model whose input is `size`."""
     if policy.paired_steps:
         raise PolicyError("This policy is for pairs of frames, and a classifier takes single ones.")
     return changed(
@@ -28,20 +31,24 @@ def for_model(policy: Policy, source: Size, size: Size, classes: int) -> Policy:
 
 
 def augmented(policy: Policy, part: Split) -> dict[str, Any]:
-    """The part is one batch, so each row mixes with the one before it."""
+    """Apply the policy to the whole split as one batch, so each row mixes with the row before."""
     labels = part.spatial or {"labels": part.labels}
     return apply(policy, {"images": part.images, "ids": part.ids, **labels}, seed=SEED)
 
 
 def is_among(predicted: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """In a mix, a class with a quarter of the largest share is a right answer too."""
+    """Return whether each prediction is right, given soft labels `shares` [N, classes].
+
+    In a mixed image, any class with at least a quarter of the largest share counts as right.
+    """
     return shares[np.arange(len(shares)), predicted] >= _PRESENT * shares.max(axis=1)
 
 
 def kept(clean: np.ndarray, augmented: np.ndarray) -> Kept | None:
-    """The ratio of two accuracies on the same images, or None if the clean one is 0.
+    """Return augmented accuracy divided by clean accuracy, or None if the clean accuracy is 0.
 
-    The interval is Wald's for its logarithm, after adding an image that changed in each direction.
+    Both arrays say which of the same images were classified correctly. The interval is Wald's for
+    the logarithm of the ratio, after adding one image that changed in each direction.
     """
     if not (before := int(clean.sum())):
         return None

@@ -1,7 +1,8 @@
-"""Tell an op that turns one class into another from one that only confuses the judge.
+"""Distinguish an op that turns one class into another from an op that only confuses the judge.
 
-A new head can undo such a swap if the op leaves any other trace, as a scene that lies on its side
-does. The label is wrong all the same, so this goes by the clean judge's answers alone.
+A new head can learn to undo such a swap if the op leaves any other trace, such as a scene that lies
+on its side. The label is still wrong, so this module uses only the predictions of the judge that
+was trained on clean images.
 """
 
 from collections import Counter
@@ -12,25 +13,31 @@ from augviz.maths.confidence import Z
 from augviz.text import listed
 
 STEADY = 0.7
-"""The share of a class that must go to one other class."""
+"""The share of a class's images that must be predicted as one other class to count as a swap."""
 _STAYS = 0.85
 
 Answers = Mapping[str, Counter[str]]
-"""For each class, what the judge now makes of the images that it classed rightly when clean."""
+"""For each class, the counts of the judge's predictions after augmentation.
+
+Only images that the judge classified correctly when they were clean are counted.
+"""
 
 
 class Move(NamedTuple):
+    """One class that the judge takes for another after augmentation."""
+
     source: str
     target: str
     share: float
-    """Of the source's images."""
+    """The share of the source class's images that are predicted as the target class."""
 
 
 def moves_in(answers: Answers, must_be_sure: bool = True) -> tuple[Move, ...]:
-    """Classes that trade places, or that each go to a class of their own while the rest stay.
+    """Return the classes that the op turns into other classes.
 
-    A judge that collapses sends several classes to one answer, or leaves no class that is not
-    involved. With two classes, only a swap can therefore be told from a collapse.
+    Either classes trade places, or each goes to a different class while the rest stay correct. A
+    judge that has merely collapsed sends several classes to one answer, or leaves no class
+    unaffected. With two classes, only a swap in both directions can be told from a collapse.
     """
     moves = _commonest(answers, STEADY, must_be_sure)
     involved = {*moves, *(move.target for move in moves.values())}
@@ -49,12 +56,12 @@ def moves_in(answers: Answers, must_be_sure: bool = True) -> tuple[Move, ...]:
 
 
 def trades_in(answers: Answers, least: float, must_be_sure: bool) -> tuple[Move, ...]:
-    """The classes that send at least that share of their images round in a circle."""
+    """Return the moves that form a cycle and carry at least the share `least` of their class."""
     return _in_cycles(_commonest(answers, least, must_be_sure))
 
 
 def in_words(moves: Sequence[Move], most: int = 3) -> str:
-    """Such as "turns “a” into “b” and “b” into “a”"."""
+    """Describe the moves, as in "turns “a” into “b” and “b” into “a”"."""
     named = [f"“{move.source}” into “{move.target}”" for move in moves[:most]]
     more = [f"{len(moves) - most} more"] if moves[most:] else []
     return f"turns {listed(named + more)}" if moves else ""
@@ -64,7 +71,8 @@ def _commonest(answers: Answers, least: float, must_be_sure: bool) -> dict[str, 
     moves = {}
     for name, own in answers.items():
         for target, count in Counter({k: n for k, n in own.items() if k != name}).most_common(1):
-            is_sure = 2 * count - own.total() > Z * own.total() ** 0.5  # that it is more than half
+            # Significantly more than half.
+            is_sure = 2 * count - own.total() > Z * own.total() ** 0.5
             if count >= least * own.total() and (is_sure or not must_be_sure):
                 moves[name] = Move(name, target, count / own.total())
     return moves

@@ -19,7 +19,9 @@ _FIRST_LOOK, _LOOKS_A_CLASS = 64, 8
 _HINT_OF_A_SWAP, _DRAWS_REPEATED, _REPEATS_A_CLASS = 0.15, 3, 24
 
 
-class Classifying:
+class ClassifierScorer:
+    """Measures how a policy changes a classifier's accuracy on held-out images."""
+
     def __init__(
         self,
         judge: Judge,
@@ -28,10 +30,10 @@ class Classifying:
         features_of: Callable[[np.ndarray], np.ndarray] | None = None,
         is_slow: bool = False,
     ) -> None:
-        """`known` are the features and labels of training images.
+        """Measure the judge on clean images. `known` holds features and labels of training images.
 
-        A new head is fitted on the judge's own features, or else on `features_of` the images. One
-        that `is_slow` sees only as many images as a verdict needs.
+        New heads are fitted on `features_of` the images if that is given, and otherwise on the
+        judge's own features. A judge that `is_slow` sees only as many images as a verdict needs.
         """
         self._judge, self._part, self._known, self._features_of = judge, part, known, features_of
         self.seen = judge(part.images)
@@ -63,7 +65,7 @@ class Classifying:
             features = np.concatenate([features, seen.features])
             is_right = is_among(predicted, shares[:count])
             own, relearnt = self._shares(self._clean[:count], is_right), None
-            if not own.is_whole:
+            if not own.is_intact:
                 if self._features_of:
                     others.append(self._features_of(images[sum(map(len, others)) : count]))
                 relearnt = self._relearnt(np.concatenate(others or [features]), shares[:count])
@@ -71,13 +73,13 @@ class Classifying:
             failures = {row: self._judge.class_names[predicted[row]] for row in rows}
             # In a mix, an image is meant to become partly another class.
             answers = {} if policy.partners else self._answers(np.arange(count), predicted)
-            figures = Figures(count, own, relearnt, failures, class_swaps.moves_in(answers))
+            scores = Figures(count, own, relearnt, failures, class_swaps.moves_in(answers))
             may_move = class_swaps.moves_in(answers, must_be_sure=False)
-            if figures.moves or (figures.is_settled and not may_move):
+            if scores.moves or (scores.is_settled and not may_move):
                 break
-        if figures.moves or own.is_whole:
-            return figures
-        return figures._replace(moves=self._swaps_of_some_draws(policy, answers, failures))
+        if scores.moves or own.is_intact:
+            return scores
+        return scores._replace(moves=self._swaps_of_some_draws(policy, answers, failures))
 
     def _answers(self, rows: np.ndarray, predicted: np.ndarray) -> class_swaps.Answers:
         names, answers = self._judge.class_names, defaultdict[str, Counter[str]](Counter)
@@ -89,10 +91,11 @@ class Classifying:
     def _swaps_of_some_draws(
         self, policy: Policy, answers: class_swaps.Answers, failures: dict[int, str]
     ) -> tuple[class_swaps.Move, ...]:
-        """An op that swaps two classes half of the time looks like a judge that guesses.
+        """Find a swap of classes that happens under only some of the random draws.
 
-        So a draw under which one image changed class is repeated on other images. A real swap then
-        takes nearly all of them along.
+        An op that swaps two classes half of the time looks like a judge that guesses. So we take a
+        draw under which one image changed class, and repeat it on other images. If the swap is
+        real, nearly all of them change class too.
         """
         hints = {move[:2]: move for move in class_swaps.trades_in(answers, _HINT_OF_A_SWAP, False)}
         if not hints:
@@ -114,10 +117,12 @@ class Classifying:
         return self._features_of(self._part.images) if self._features_of else self.seen.features
 
     def _relearnt(self, features: np.ndarray, shares: np.ndarray) -> Shares:
-        """Half of what the head learns from is clean, or it would learn that left means right.
+        """Fit a new head on augmented images, and return the share of the accuracy that it keeps.
 
-        Each image is judged by a head that never saw it. The reference is a head that had as few
-        clean examples, so that a lack of examples does not pass for harm.
+        Clean images carry half of the weight, or the head could simply learn that left means right.
+        Cross-validation ensures that each image is scored by a head that never saw it. The
+        reference is a head fitted on equally few clean images, so that a lack of examples is not
+        mistaken for harm.
         """
         count, labels = len(features), self._part.labels[: len(features)]
         clean, one_hot = self._clean_features[:count], self._one_hot[labels]
@@ -139,11 +144,11 @@ class Classifying:
         shares_kept = self._shares(reference, is_right)
         if reference.sum() >= _FAIR_REFERENCE * self._clean[:count].sum():
             return shares_kept
-        # So few examples teach little, and matching that shows nothing. It only bounds the harm.
+        # The reference had too few examples to learn from, so it gives only an upper bound.
         share, low, high = self._shares(self._clean[:count], is_right).overall
         return shares_kept._replace(overall=Kept(share, low, max(high, shares_kept.overall.high)))
 
     def _shares(self, before: np.ndarray, after: np.ndarray) -> Shares:
         rows = (self._part.labels[: len(before)] == label for label in self._classes)
-        overall = kept(before, after) or Kept(1, 0, 2)  # with none right, nothing is known
+        overall = kept(before, after) or Kept(1, 0, 2)  # no image was right, so nothing is known
         return Shares(overall, [kept(before[own], after[own]) for own in rows])

@@ -30,11 +30,16 @@ _LEAST_SKILL, _FAILS_BELOW = 0.03, 0.7
 
 class _Scores(NamedTuple):
     by_class: np.ndarray
-    """[1 + groups, classes]: of all images, then without each group. NaN for a class not there."""
+    """The scores [1 + groups, classes]: on all images, then with each group left out in turn.
+
+    A class that is absent from those images has NaN.
+    """
     by_image: np.ndarray
 
 
 class Locating:
+    """Measures how a policy changes a detector's mAP or a segmenter's mIoU on held-out images."""
+
     def __init__(self, model: Model, part: Split, naming: Naming) -> None:
         self._model = model
         outputs, _ = next(model(part.images[:1]))
@@ -85,7 +90,7 @@ class Locating:
 
     @property
     def _by_guessing(self) -> float:
-        """The mIoU of naming the commonest class everywhere."""
+        """The mIoU of predicting the commonest class for every pixel, or 0 for a detector."""
         if self._is_detector:
             return 0
         masks = self._part.spatial[MASKS]
@@ -100,7 +105,7 @@ class Locating:
         )
 
     def _holds(self, labels: Mapping[str, Any]) -> np.ndarray:
-        """[images, classes]."""
+        """Return booleans [images, classes] that say which classes each image contains."""
         rows = labels[BOXES]["labels"] if self._is_detector else labels[MASKS]
         return np.array([np.isin(np.arange(len(self._names)), np.unique(row)) for row in rows])
 
@@ -126,7 +131,7 @@ class Locating:
         return _Scores(np.where(truths > 0, hits / unions.clip(1), np.nan), right)
 
     def _confusion(self, truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """Its last column is for classes that only the model has."""
+        """Return one image's confusion matrix. The last column is for classes the dataset lacks."""
         count, predicted = len(self._names) + 1, resized(predicted, Size(*truth.shape))
         where, metric = self._is_labelled(truth), keras.metrics.MeanIoU(count, dtype="float64")
         if not where.any():
@@ -150,7 +155,7 @@ class Locating:
         return self._in_dataset(scores.astype(int))
 
     def _detections(self, outputs: Any, count: int) -> list[np.ndarray]:
-        """For each image [N, 6]: left, top, right, bottom, score and class."""
+        """Return an array [N, 6] for each image: left, top, right, bottom, score and class."""
         try:
             if isinstance(outputs, Mapping):
                 outputs = [
@@ -163,7 +168,8 @@ class Locating:
             ) from None
 
     def _rows(self, found: Mapping[str, np.ndarray]) -> np.ndarray:
-        if "detection_boxes" in found:  # the object detection API's: shares, y first, and from 1
+        # TensorFlow's Object Detection API gives relative boxes with y first, and classes from 1.
+        if "detection_boxes" in found:
             boxes = found["detection_boxes"][:, [1, 0, 3, 2]] * np.tile(self._model.size[::-1], 2)
             scores, labels = found["detection_scores"], found["detection_classes"] - 1
         else:
@@ -182,7 +188,7 @@ class Locating:
 def _average_precisions(
     found: list[np.ndarray], truth: Mapping[str, Any], classes: int, subsets: Sequence[np.ndarray]
 ) -> _Scores:
-    """COCO's, over overlaps from 0.5 to 0.95. A detection within a crowd is not counted."""
+    """Return COCO's AP, averaged over IoU 0.5 to 0.95. Detections inside a crowd are ignored."""
     boxes, labels = np.asarray(truth["boxes"], np.float64), np.asarray(truth["labels"])
     real = [
         np.column_stack([b, 1 + 0 * own, own])[own >= 0]
@@ -238,7 +244,7 @@ def _mean(by_class: np.ndarray) -> np.ndarray:
 
 
 def _kept(before: np.ndarray, after: np.ndarray) -> Kept | None:
-    """The interval is the jackknife's, from leaving out each group of images in turn."""
+    """Return the share of the score kept, with a jackknife interval over the groups of images."""
     if not before[0] > 0 or np.isnan(after[0]):
         return None
     share, *others = (np.nan_to_num(after) / np.where(before > 0, before, np.inf)).tolist()

@@ -1,4 +1,4 @@
-"""A probe's findings: as figures, as text, and as the images whose answer flipped."""
+"""Report a probe's result: as JSON data, as text, and as the images that became misclassified."""
 
 from textwrap import fill
 from typing import Any
@@ -18,49 +18,55 @@ from augviz.tuning.probe.verdicts import (
 )
 
 CAVEAT = (
-    "The share kept, Affinity, is a warning and not a score: doing nothing maximises it, and good "
-    "policies lose some."
+    "The share of the judge's score that an op keeps (its Affinity) is a warning and not a score "
+    "to maximise. Doing nothing keeps all of it, and good policies lose some."
 )
 _RELEARNT = (
-    " What a new head wins back is worth training on. An op is harmful if the head cannot, or if "
-    "the op turns one class into another."
+    " An op is worth training on if the score recovers once the judge's last layer has trained "
+    "with it. It is harmful if the score stays low, or if it turns one class into another."
 )
 _HEADINGS = {
     HARMFUL: "Harmful: these destroy the label",
     SUSPECT: "Maybe harmful: there are too few images to be sure",
     SOME_LOSS: "Some loss: the judge does worse under these",
-    UNCLEAR: "Unclear: these images cannot settle it",
-    LEARNABLE: "Worth training on: the judge does worse, and training wins it back",
+    UNCLEAR: "Unclear: there are too few images to tell",
+    LEARNABLE: "Worth training on: the judge does worse, but recovers after training with these",
     HARMLESS: "Harmless: these make no difference at the strengths that were tried",
 }
 
 
 def findings(probed: Probed, size: Size | None = None) -> dict[str, Any]:
-    """Values in pixels are for a policy that starts at `size`, or else at the judge's size."""
+    """Return the result as the JSON data that `--json` prints and the app shows.
+
+    Values in pixels are given for images of `size`, which defaults to the judge's input size.
+    """
     classes = probed.clean.classes
 
-    def described(name: str, cell: Cell) -> dict[str, Any]:
-        images, kept, relearnt, _, moves = cell.figures
-        at = size or cell.run.size or Size(SIDE, SIDE)
+    def described(name: str, measurement: Cell) -> dict[str, Any]:
+        images, kept, relearnt, _, moves = measurement.scores
+        at = size or measurement.run.size or Size(SIDE, SIDE)
         return {
-            "values": "" if name == OWN else values_of(cell, at),
-            "finding": probed.finding(cell),
+            "values": "" if name == OWN else values_of(measurement, at),
+            "finding": probed.finding(measurement),
             "becomes": {move.source: move.target for move in moves},
             "images": images,
             "kept": _rounded(kept.overall),
             "relearnt": relearnt and _rounded(relearnt.overall),
-            "verdict": probed.verdict(cell),
-            "lost_classes": [classes[n]["name"] for n in sorted(cell.figures.lost)],
+            "verdict": probed.verdict(measurement),
+            "lost_classes": [classes[n]["name"] for n in sorted(measurement.scores.lost)],
             "by_class": list(map(_rounded, kept.by_class)),
             "relearnt_by_class": relearnt and list(map(_rounded, relearnt.by_class)),
         }
 
-    cells = {name: [described(name, cell) for cell in row] for name, row in probed.rows.items()}
-    ops = {name: row for name, row in cells.items() if name != OWN}
+    measurements = {
+        name: [described(name, measurement) for measurement in row]
+        for name, row in probed.rows.items()
+    }
+    ops = {name: row for name, row in measurements.items() if name != OWN}
 
     worst = {name: row.index(probed.worst(name)) for name, row in probed.rows.items()}
     verdicts = {name: row[worst[name]]["verdict"] for name, row in ops.items()}
-    ranked = sorted(ops, key=lambda name: min(cell["kept"][0] for cell in ops[name]))
+    ranked = sorted(ops, key=lambda name: min(measurement["kept"][0] for measurement in ops[name]))
 
     def judged(*wanted: str) -> list[str]:
         return [name for name in ranked if verdicts[name] in wanted]
@@ -69,8 +75,8 @@ def findings(probed: Probed, size: Size | None = None) -> dict[str, Any]:
         "judge": probed.judge_name,
         "metric": probed.clean.metric,
         "accuracy": probed.clean.score,
-        "ops": {name: [cell["kept"][0] for cell in row] for name, row in ops.items()},
-        "policy": cells[OWN][0]["kept"][0],
+        "ops": {name: [measurement["kept"][0] for measurement in row] for name, row in ops.items()},
+        "policy": measurements[OWN][0]["kept"][0],
         "harmful": judged(HARMFUL),
         "not_robust": judged(LEARNABLE, SOME_LOSS),
         "harmless": judged(HARMLESS),
@@ -83,20 +89,20 @@ def findings(probed: Probed, size: Size | None = None) -> dict[str, Any]:
         "model": probed.model,
         "images": len(probed.ids),
         "classes": classes,
-        "cells": cells,
+        "cells": measurements,
         "notes": probed.notes,
         "caveat": CAVEAT + _RELEARNT * bool(probed.judge),
     }
 
 
-def flipped(probed: Probed, cell: Cell, class_name: str | None) -> list[int]:
-    """The rows that were right when clean, and are wrong now."""
+def flipped(probed: Probed, measurement: Cell, class_name: str | None) -> list[int]:
+    """Return the rows of the images that were right when clean and are wrong after augmentation."""
     wanted = None if class_name is None else set(probed.clean.rows_of.get(class_name, ()))
-    return [row for row in cell.figures.failures if wanted is None or row in wanted]
+    return [row for row in measurement.scores.failures if wanted is None or row in wanted]
 
 
 def to_text(found: dict[str, Any]) -> str:
-    """The worst ops first. Only those that are not harmless get a line for each strength."""
+    """Format the findings with the worst ops first. Harmless ops are only named."""
     metric = found["metric"]
     lines = [
         f"Judge: {found['model']}",
@@ -115,8 +121,8 @@ def to_text(found: dict[str, Any]) -> str:
                 f"  {name} {'at worst ' * bool(row[1:])}{row[found['worst'][name]]['finding']}."
             )
             lines += [
-                f"    {cell['kept'][0]:>4.0%} kept at {cell['values']}: {cell['verdict']}"
-                for cell in row
+                f"    {each['kept'][0]:>4.0%} kept at {each['values']}: {each['verdict']}"
+                for each in row
                 if row[1:]
             ]
     return "\n".join([*lines, "", found["caveat"]])

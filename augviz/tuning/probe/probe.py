@@ -1,4 +1,4 @@
-"""Show every op, and the user's policy, to a model that has only seen clean images."""
+"""Run a probe: test every op, and the user's policy, on a model trained on clean images."""
 
 import re
 import time
@@ -31,18 +31,22 @@ from augviz.tuning.splits.splits import Load, Partition
 
 STRENGTHS = 0.25, 0.5, 0.75, 1
 OWN = "policy"
-"""The name of the row for the user's own."""
+"""The name of the result row that holds the user's own policy."""
 _TIMES_THE_USUAL, _ENOUGH_IMAGES = 3, 120
 
 
 class Cell(NamedTuple):
+    """The scores of one op at one strength, or of the user's policy."""
+
     meant: Policy
-    """For images of full size."""
+    """The policy as written, for full-size images. `run` is the same rescaled for the judge."""
     run: Policy
-    figures: Figures
+    scores: Figures
 
 
 class Probed(NamedTuple):
+    """The result of a probe. `rows` holds each op's measurements, the weakest first."""
+
     judge_name: str
     model: str
     judge: Judge | None
@@ -51,38 +55,44 @@ class Probed(NamedTuple):
     rows: dict[str, list[Cell]]
     notes: list[str]
     steps: Mapping[str, Cell] = {}
-    """Each step of the user's policy alone, by its key, if the whole policy was not harmless."""
+    """Each step of the user's policy measured alone, by key. Empty if the policy is harmless."""
 
     @property
     def is_of_classes(self) -> bool:
         return self.clean.metric == "accuracy"
 
-    def verdict(self, cell: Cell) -> str:
-        return cell.figures.verdict if self.clean.has_learnt else UNCLEAR
+    def verdict(self, measurement: Cell) -> str:
+        return measurement.scores.verdict if self.clean.has_learnt else UNCLEAR
 
     def worst(self, name: str) -> Cell:
-        """Of a row. It need not be the strongest, since half a turn can undo a quarter turn."""
+        """Return the measurement in a row that has the worst verdict.
+
+        That need not be the strongest one: a quarter turn can do harm where a half turn does not.
+        """
         return min(reversed(self.rows[name]), key=lambda c: WORST_FIRST.index(self.verdict(c)))
 
-    def finding(self, cell: Cell) -> str:
-        """What a cell's op does, to follow its name in a sentence."""
-        figures = cell.figures
-        if figures.moves and self.clean.has_learnt:
-            return in_words(figures.moves)
-        words = f"keeps {figures.kept.overall.share:.0%} of the judge's {self.clean.metric}"
-        if figures.relearnt:
-            words += f", and {min(1, figures.relearnt.overall.share):.0%} after training on it"
-        lost = [f"“{self.clean.classes[n]['name']}”" for n in sorted(figures.lost)]
+    def finding(self, measurement: Cell) -> str:
+        """Describe a measurement, as in "keeps 60% of the judge's accuracy"."""
+        scores = measurement.scores
+        if scores.moves and self.clean.has_learnt:
+            return in_words(scores.moves)
+        words = f"keeps {scores.kept.overall.share:.0%} of the judge's {self.clean.metric}"
+        if scores.relearnt:
+            words += f", and {min(1, scores.relearnt.overall.share):.0%} after training on it"
+        lost = [f"“{self.clean.classes[n]['name']}”" for n in sorted(scores.lost)]
         return f"{words}. It loses the class {and_more(lost[0], len(lost))}" if lost else words
 
     def alone(self, step: Step) -> Cell | None:
-        """What was measured of a step, if it has not been edited since."""
-        cell = self.steps.get(step.key)
-        return cell if cell and step in cell.meant.steps else None
+        """Return the measurement of this step alone, or None if the step has been edited since."""
+        measurement = self.steps.get(step.key)
+        return measurement if measurement and step in measurement.meant.steps else None
 
     @property
     def framing(self) -> Cell | None:
-        """The steps that set the size, such as a crop, which are in every step's measurement."""
+        """The measurement of only the steps that set the image size, such as a crop.
+
+        Those steps also stay on while each other step is measured.
+        """
         steps = self.rows[OWN][0].meant.steps if OWN in self.rows else ()
         return next((self.steps.get(s.key) for s in steps if s.can_act and s.resizes), None)
 
@@ -91,13 +101,13 @@ def title_of(name: str) -> str:
     return "Your policy" if name == OWN else OPS[name].title
 
 
-def values_of(cell: Cell, size: Size) -> str:
-    """The values of a ladder's cell, as one would set them in a policy that starts at `size`."""
-    return briefly(rescaled(cell.meant, Size(SIDE, SIDE), size).steps[0], size)
+def values_of(measurement: Cell, size: Size) -> str:
+    """Describe an op's measured values, as one would set them for images of `size`."""
+    return briefly(rescaled(measurement.meant, Size(SIDE, SIDE), size).steps[0], size)
 
 
 def briefly(step: Step, size: Size) -> str:
-    """Its values rounded, and a range around zero as one number, such as "±11 degrees"."""
+    """Describe a step's values, rounded. A range around zero is shortened, as in "±11 degrees"."""
     words = re.sub(r"\d+\.\d+", lambda number: _rounded(float(number[0])), amount(step, size))
     return re.sub(r"−([\d.]+%?) to \1(?![\d.])", r"±\1", words)
 
@@ -107,12 +117,16 @@ def _rounded(number: float) -> str:
 
 
 def stands_alone(op: Op) -> bool:
-    """Framing, pairs and one_of have no meaning apart from a policy, and a class has no boxes."""
+    """Whether a probe can measure this op by itself.
+
+    Ops that resize or that contain other steps have no meaning apart from a policy. Ops that read
+    boxes or paste objects need annotations that a classification dataset lacks.
+    """
     return not (op.resizes or "steps" in op.params or op.reads_boxes or op.kind is Kind.PASTE)
 
 
 def ladder(op: Op) -> list[Policy]:
-    """The op at each strength, or once if it has none."""
+    """Return one-step policies of the op at each strength, or just one if it has no strength."""
     full = alone(amplified(op, _TIMES_THE_USUAL))
     is_graded = full.steps[0].neutral_values
     return [at_strength(full, share) for share in STRENGTHS] if is_graded else [full]
@@ -120,9 +134,11 @@ def ladder(op: Op) -> list[Policy]:
 
 @dataclass(frozen=True)
 class Probe:
+    """A probe that is ready to run. Calling it prepares the judge and measures every op."""
+
     policy: Policy
     source: Size
-    """Where the policy's steps start."""
+    """The size of the images before the policy's first step."""
     setup: JudgeSetup
     ops: tuple[Op, ...]
 
@@ -140,33 +156,33 @@ class Probe:
                 raise DataError(f"A probe measures {name} only as part of --policy.")
             raise DataError(f"--op has an {unknown('op', name, known)}")
         source = working_size(policy, partition.collection)
-        for_model(policy, source, setup.size, 2)  # a refusal should not wait for training
+        for_model(policy, source, setup.size, 2)  # refuse an unsuitable policy before training
         steps = list(acting(policy.steps))
         offered = {step.menu[name].op for step in steps for name in step.offered}
-        # What the policy uses comes first, since findings show as they come.
+        # Findings are shown as they arrive, so the ops that the policy uses are measured first.
         chosen = sorted(
             ops or known, key=lambda n: (all(s.op.name != n for s in steps), n not in offered)
         )
         return cls(policy, source, setup, tuple(OPS[name] for name in chosen))
 
-    def __call__(self, load: Load, tell: Tell) -> Probed:
-        measure, splits, judge, judge_name, description, notes = self.setup(load, tell)
+    def __call__(self, load: Load, on_progress: Tell) -> Probed:
+        measure, splits, judge, judge_name, description, notes = self.setup(load, on_progress)
         ids, notes, classes = splits.validation.ids, splits.notes + notes, len(splits.class_names)
         if classes and len(ids) < _ENOUGH_IMAGES:
             notes.append(
-                f"{len(ids)} images leave many verdicts unclear. With {_ENOUGH_IMAGES} to judge "
-                "on, most are settled."
+                f"With only {len(ids)} held-out images, many verdicts stay unclear. About "
+                f"{_ENOUGH_IMAGES} are needed to settle most of them."
             )
         if self.policy.partners:
             notes.append("Your policy is measured without its mixes, which have their own rows.")
         probed = Probed(judge_name, description, judge, ids, measure.baseline, {}, notes)
         # In a mix either class is a right answer, which would hide what the other steps do.
         wanted = {OWN: [without_mixes(self.policy)]} | {op.name: ladder(op) for op in self.ops}
-        backdrop, started = splits.backdrop, time.monotonic()
+        fill, started = splits.backdrop, time.monotonic()
         unlabelled = {"mask_fill": -1} if not classes else {}
 
         def measured(meant: Policy, is_own: bool = True) -> Cell:
-            given = changed(meant, **({} if is_own else backdrop), **unlabelled)
+            given = changed(meant, **({} if is_own else fill), **unlabelled)
             source = self.source if is_own else Size(SIDE, SIDE)
             run = for_model(given, source, splits.size, classes)
             return Cell(meant, run, measure(run))
@@ -175,11 +191,14 @@ class Probe:
             share = done / len(wanted)
             left = (time.monotonic() - started) * (1 / share - 1) if done > 4 else None
             share = PREPARING_SHARE + (1 - PREPARING_SHARE) * share
-            tell(Progress(f"Measuring: {title_of(name)}", share, left, probed if done else None))
-            cells = [measured(meant, name == OWN) for meant in policies]
-            probed = probed._replace(rows=probed.rows | {name: cells})
-            if name == OWN and probed.verdict(whole := cells[0]) != HARMLESS:
-                # A user's values may lie beyond any ladder, so only this finds the step to blame.
+            on_progress(
+                Progress(f"Measuring: {title_of(name)}", share, left, probed if done else None)
+            )
+            measurements = [measured(meant, name == OWN) for meant in policies]
+            probed = probed._replace(rows=probed.rows | {name: measurements})
+            if name == OWN and probed.verdict(whole := measurements[0]) != HARMLESS:
+                # The user's values may exceed the strengths we try, so measure each step as it is
+                # set.
                 parts = _each_step_of(whole.meant)
                 each = {p: whole if p == whole.meant else measured(p) for p in {*parts.values()}}
                 steps = {key: each[part] for key, part in parts.items()}
@@ -188,5 +207,5 @@ class Probe:
 
 
 def _each_step_of(policy: Policy) -> dict[str, Policy]:
-    """Steps that set the size stay on in each, so they are measured together."""
+    """Return a policy for each step, in which only that step and any resizing steps are on."""
     return {step.key: with_only(policy, [step.key]) for step in policy.steps if step.can_act}

@@ -1,4 +1,7 @@
-"""A finished probe as a file: JSON for its findings, and arrays for its judge. It holds no code."""
+"""Save and load a finished probe.
+
+The file is an .npz archive with JSON for the findings and arrays for the judge. It holds no code.
+"""
 
 import json
 from collections import Counter
@@ -17,8 +20,8 @@ from augviz.tuning.probe.probe import Cell, Probed
 from augviz.tuning.probe.verdicts import Baseline, Figures
 
 VERSION = 2
-"""Version 1 had neither the classes that an op swaps, nor the steps of the policy alone."""
-_FIGURES = TypeAdapter(Figures)
+"""Version 1 lacked the classes that an op swaps, and the measurements of single steps."""
+_SCORES = TypeAdapter(Figures)
 
 
 class FinishedProbe(NamedTuple):
@@ -26,14 +29,17 @@ class FinishedProbe(NamedTuple):
     source: Size
     probed: Probed
     files: str
-    """Stands for the images and labels as they were."""
+    """A fingerprint of the images and labels at the time of the probe."""
 
 
 def write(path: Path, finished: FinishedProbe) -> None:
     probed = finished.probed
     judge, arrays = _judge_as_data(probed.judge)
-    rows = {name: list(map(_cell_as_data, cells)) for name, cells in probed.rows.items()}
-    steps = {key: _cell_as_data(cell) for key, cell in probed.steps.items()}
+    rows = {
+        name: list(map(_measurement_as_data, measurements))
+        for name, measurements in probed.rows.items()
+    }
+    steps = {key: _measurement_as_data(measurement) for key, measurement in probed.steps.items()}
     data = finished._asdict() | {"version": VERSION, "policy": finished.policy.to_dict()}
     data["probed"] = probed._asdict() | {"judge": judge, "rows": rows, "steps": steps}
     text = json.dumps(data, default=lambda value: value.tolist())
@@ -42,7 +48,7 @@ def write(path: Path, finished: FinishedProbe) -> None:
 
 
 def read(path: Path) -> FinishedProbe:
-    """Raises OSError, or ValueError for a file that this version cannot read."""
+    """Load a probe. Raises OSError, or ValueError for a file that this version cannot read."""
     try:
         with np.load(path, allow_pickle=False) as file:
             data = json.loads(file["findings"].tobytes())
@@ -51,10 +57,13 @@ def read(path: Path) -> FinishedProbe:
             raise ValueError("another version")
         given = data["probed"]
         clean = Baseline(*given["clean"])
-        rows = {name: [_cell(*each) for each in cells] for name, cells in given["rows"].items()}
+        rows = {
+            name: [_measurement(*each) for each in measurements]
+            for name, measurements in given["rows"].items()
+        }
         if data["version"] == 1 and clean.metric == "accuracy":
             rows = {name: [_with_moves(each, clean) for each in row] for name, row in rows.items()}
-        steps = {key: _cell(*each) for key, each in given.get("steps", {}).items()}
+        steps = {key: _measurement(*each) for key, each in given.get("steps", {}).items()}
         parts = {"rows": rows, "steps": steps, "ids": np.int64(given["ids"]), "clean": clean}
         probed = Probed(**given | parts | {"judge": _judge(given["judge"], arrays)})
         policy = Policy.from_dict(data["policy"])
@@ -65,28 +74,34 @@ def read(path: Path) -> FinishedProbe:
         raise ValueError(str(error)) from None
 
 
-def _cell_as_data(cell: Cell) -> tuple[object, ...]:
-    return cell.meant.to_dict(), cell.run.to_dict(), cell.figures
+def _measurement_as_data(measurement: Cell) -> tuple[object, ...]:
+    return measurement.meant.to_dict(), measurement.run.to_dict(), measurement.scores
 
 
-def _cell(meant: dict[str, Any], run: dict[str, Any], figures: object) -> Cell:
-    return Cell(Policy.from_dict(meant), Policy.from_dict(run), _FIGURES.validate_python(figures))
+def _measurement(meant: dict[str, Any], run: dict[str, Any], scores: object) -> Cell:
+    return Cell(Policy.from_dict(meant), Policy.from_dict(run), _SCORES.validate_python(scores))
 
 
-def _with_moves(cell: Cell, clean: Baseline) -> Cell:
-    """They follow from the failures that were saved, so an old probe does not advise a swap."""
-    figures, answers = cell.figures, {}
-    for each in clean.classes if not cell.run.partners else ():
+def _with_moves(measurement: Cell, clean: Baseline) -> Cell:
+    """Add the class swaps that version 1 did not store, by deriving them from its failures.
+
+    Otherwise an old probe could recommend an op that swaps classes.
+    """
+    scores, answers = measurement.scores, {}
+    for each in clean.classes if not measurement.run.partners else ():
         name, accuracy = str(each["name"]), each.get("accuracy")
-        rows = [row for row in clean.rows_of[name] if row < figures.images]
-        answers[name] = own = Counter(figures.failures[n] for n in rows if n in figures.failures)
+        rows = [row for row in clean.rows_of[name] if row < scores.images]
+        answers[name] = own = Counter(scores.failures[n] for n in rows if n in scores.failures)
         right = round(len(rows) * (accuracy if isinstance(accuracy, float) else 1))
         own[name] = max(0, right - own.total())
-    return cell._replace(figures=figures._replace(moves=class_swaps.moves_in(answers)))
+    return measurement._replace(scores=scores._replace(moves=class_swaps.moves_in(answers)))
 
 
 def _judge_as_data(judge: Judge | None) -> tuple[dict[str, Any] | None, list[np.ndarray]]:
-    """A user's own model is named on the command line alone, so it is left out."""
+    """Return the judge's settings and weights. The user's own model is never saved.
+
+    Only the command line may name such a model.
+    """
     if not isinstance(judge, BackboneJudge | SmallJudge):
         return None, []
     data: dict[str, Any] = {"size": judge.size, "classes": judge.class_names}

@@ -1,4 +1,4 @@
-"""Drop or cap the steps of a policy that a probe found harmful."""
+"""Propose edits to a policy: switch off or cap the steps that a probe found harmful."""
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
@@ -24,12 +24,14 @@ from augviz.tuning.probe.verdicts import HARMFUL, HARMLESS, LEARNABLE, SUSPECT
 Limits = dict[str, tuple[float, float]]
 _HARMS = HARMFUL, SUSPECT
 _COSTLY_BELOW, _COSTLY_IF_LEARNABLE_BELOW = 0.75, 0.5
-"""The share kept below which a step gets a remedy, though it is not known to harm the labels."""
+"""A step that keeps less of the score than this gets a remedy, even if no harm is proven."""
 _BEYOND_FRAMING = 0.8
-"""A step that keeps more than this of what the policy's crop keeps is not blamed for the crop."""
+"""A step is blamed only if it keeps less than this share of what the policy's crop alone keeps."""
 
 
 class Remedy(NamedTuple):
+    """An edit that switches off or weakens one step. `words` is its label for a button."""
+
     words: str
     change: Callable[[Policy], Policy]
     step: Step
@@ -38,12 +40,12 @@ class Remedy(NamedTuple):
 
     @property
     def is_needed(self) -> bool:
-        """The others are for steps that cost the judge much, but may leave the labels whole."""
+        """Whether the step harms the labels, or may. Otherwise it only lowers the judge's score."""
         return self.verdict in _HARMS
 
 
 def remedies(probed: Probed, policy: Policy, size: Size) -> list[Remedy]:
-    """The needed ones first. `size` is where the policy's steps start."""
+    """Return the remedies, the needed ones first. `size` is the image size before the steps."""
     found: list[Remedy] = []
     for step in acting(policy.steps):
         if step.table:
@@ -60,7 +62,7 @@ def remedies(probed: Probed, policy: Policy, size: Size) -> list[Remedy]:
 
 
 def safe_span(probed: Probed, step: Step, key: str, size: Size) -> tuple[float, float] | None:
-    """The values of a step's parameter that were measured and did no harm. None if unknown."""
+    """Return the range of a step's parameter that was measured to be safe, or None if unknown."""
     if not probed.is_of_classes or not probed.clean.has_learnt:
         return None
     if step.table and key == "magnitude":
@@ -77,7 +79,7 @@ def safe_span(probed: Probed, step: Step, key: str, size: Size) -> tuple[float, 
 
 
 def unmeasured(probed: Probed, policy: Policy, size: Size) -> str:
-    """A sentence on the steps that go beyond what the probe has tried, if any do."""
+    """Return a sentence that names the steps the probe has not covered, or "" if there are none."""
 
     def is_measured(step: Step) -> bool:
         if probed.alone(step):
@@ -93,13 +95,14 @@ def unmeasured(probed: Probed, policy: Policy, size: Size) -> str:
 
 
 def _safe_limits(probed: Probed, name: str, size: Size, is_strict: bool = False) -> Limits | None:
-    """Each dial's range that is safe. Empty if no strength is, and None if none is harmful.
+    """Return the safe range of each parameter of an op.
 
-    If it `is_strict`, None is only for an op that is safe throughout.
+    The result is empty if no strength is safe, and None if no strength is harmful. With
+    `is_strict`, it is None only if every strength is known to be safe.
     """
     row = probed.rows.get(name, [])
-    safe: list[Cell] = list(takewhile(lambda cell: cell.figures.is_safe, row))
-    is_harmful = any(probed.verdict(cell) in _HARMS for cell in row)
+    safe: list[Cell] = list(takewhile(lambda measurement: measurement.scores.is_safe, row))
+    is_harmful = any(probed.verdict(measurement) in _HARMS for measurement in row)
     if len(safe) == len(row) or not (is_strict or is_harmful):
         return None
     return limits_of(safe[-1].meant, size) if safe else {}
@@ -107,13 +110,14 @@ def _safe_limits(probed: Probed, name: str, size: Size, is_strict: bool = False)
 
 @lru_cache(maxsize=1024)
 def limits_of(alone: Policy, size: Size) -> Limits:
+    """Return the range of each parameter in a one-step policy, including its neutral value."""
     (step,) = rescaled(alone, Size(SIDE, SIDE), size).steps
     spans = {key: (rest, *ends(step.settings[key])) for key, rest in step.neutral_values.items()}
     return {key: (min(span), max(span)) for key, span in spans.items() if min(span) < max(span)}
 
 
 def _capped(values: Values, limits: Limits) -> Values:
-    """The values that go past their limits, brought within them."""
+    """Return the values that exceed their limits, clipped to those limits."""
     capped = {}
     for key in limits.keys() & values.keys():
         given = _span(values[key])
@@ -163,19 +167,21 @@ def _capping(
 
 
 def _for_step_as_set(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterator[Remedy]:
-    """For a step that did badly at the user's own values, whatever its ladder showed."""
-    if not (probed.clean.has_learnt and (cell := _to_blame(probed, step))):
+    """Yield a remedy for a step that did badly at the user's own values."""
+    if not (probed.clean.has_learnt and (measurement := _to_blame(probed, step))):
         return
-    verdict = probed.verdict(cell)
+    verdict = probed.verdict(measurement)
     least = _COSTLY_IF_LEARNABLE_BELOW if verdict == LEARNABLE else _COSTLY_BELOW
-    if verdict == HARMLESS or (verdict not in _HARMS and cell.figures.kept.overall.share >= least):
+    if verdict == HARMLESS or (
+        verdict not in _HARMS and measurement.scores.kept.overall.share >= least
+    ):
         return
 
     def is_mild(each: Cell) -> bool:
-        is_high = each.figures.kept.overall.share >= _COSTLY_BELOW
+        is_high = each.scores.kept.overall.share >= _COSTLY_BELOW
         return is_high and probed.verdict(each) not in _HARMS
 
-    reason = f"{step.op.title} {probed.finding(cell)}."
+    reason = f"{step.op.title} {probed.finding(measurement)}."
     row = probed.rows.get(step.op.name, [])
     if row and not step.table and _capped(step.settings, limits_of(row[-1].meant, size)):
         reason += " You have it stronger than any of the strengths that are listed for it."
@@ -191,26 +197,28 @@ def _for_step_as_set(probed: Probed, policy: Policy, step: Step, size: Size) -> 
 
 
 def _to_blame(probed: Probed, step: Step) -> Cell | None:
-    """What was measured of the step, unless the policy's crop explains it."""
-    cell, framing = probed.alone(step), probed.framing
-    if not (cell and framing) or step.resizes or probed.verdict(framing) == HARMLESS:
-        return cell
-    kept, framed = (each.figures.kept.overall.share for each in (cell, framing))
-    return cell if kept < _BEYOND_FRAMING * framed else None
+    """Return the step's own measurement, or None if the policy's crop explains the loss."""
+    measurement, framing = probed.alone(step), probed.framing
+    if not (measurement and framing) or step.resizes or probed.verdict(framing) == HARMLESS:
+        return measurement
+    kept, framed = (each.scores.kept.overall.share for each in (measurement, framing))
+    return measurement if kept < _BEYOND_FRAMING * framed else None
 
 
 def _for_steps_together(probed: Probed, policy: Policy) -> Iterator[Remedy]:
-    """A policy can be harmful though none of its steps is. Its costliest step goes first."""
+    """Offer to switch off the costliest step, if the steps are harmful only in combination."""
     whole = probed.rows[OWN][0] if OWN in probed.rows else None
     if not whole or whole.meant != without_mixes(policy) or probed.verdict(whole) not in _HARMS:
         return
     if probed.framing and probed.verdict(probed.framing) in _HARMS:
         return
-    cells = [(s, cell) for s in policy.steps if not s.resizes and (cell := probed.alone(s))]
-    if cells:
-        step, cell = min(cells, key=lambda each: each[1].figures.kept.overall.share)
+    measurements = [
+        (s, measurement) for s in policy.steps if not s.resizes and (measurement := probed.alone(s))
+    ]
+    if measurements:
+        step, measurement = min(measurements, key=lambda each: each[1].scores.kept.overall.share)
         reason = f"The steps do harm only together. {step.op.title} costs most: it "
-        yield _switching_off(step, probed.verdict(whole), f"{reason}{probed.finding(cell)}.")
+        yield _switching_off(step, probed.verdict(whole), f"{reason}{probed.finding(measurement)}.")
 
 
 def _harmful_entries(
@@ -238,6 +246,6 @@ def _for_table(probed: Probed, step: Step, size: Size) -> Iterator[Remedy]:
         rows = {step.menu[name].op or "": None for name in harmful}
         worst = {OPS[name].title: probed.worst(name) for name in rows}
         verdict = HARMFUL if HARMFUL in map(probed.verdict, worst.values()) else SUSPECT
-        title, cell = next(iter(worst.items()))
-        reason = f"{step.op.title} can draw {title}, which at worst {probed.finding(cell)}."
+        title, measurement = next(iter(worst.items()))
+        reason = f"{step.op.title} can draw {title}, which at worst {probed.finding(measurement)}."
         yield Remedy(words, partial(with_values, step=step, **values), step, verdict, reason)

@@ -14,10 +14,12 @@ from augviz.tuning.splits.splits import MORE_TRAINING, NOTHING_LEARNT
 
 _FINALISTS = 2
 _WORTHWHILE = 30
-"""Trainings: the baselines, a dozen proposals and the finals."""
+"""A useful search needs this many trainings: the baselines, a dozen proposals and the finals."""
 
 
-class Standing(NamedTuple):
+class Entry(NamedTuple):
+    """One policy on the leaderboard, with its first training and its trainings in the finals."""
+
     first: Training
     finals: list[Training]
 
@@ -31,7 +33,10 @@ class Standing(NamedTuple):
 
     @property
     def validation(self) -> float:
-        """A finalist's first training was picked for being good, so only its later ones count."""
+        """The mean validation score of the trainings that count.
+
+        A finalist was picked because its first training was good, so that training is left out.
+        """
         return float(np.mean([each.validation for each in self.counted]))
 
     @property
@@ -40,14 +45,14 @@ class Standing(NamedTuple):
 
     @property
     def curve(self) -> list[tuple[int, float, float]]:
-        """The mean of the same trainings as `validation`, so that a chart ends on that figure."""
+        """The mean curve of the trainings behind `validation`, so a chart ends on that score."""
         points = zip(*(each.curve for each in self.counted), strict=False)
         means = (np.mean(each, axis=0).tolist() for each in points)
         return [(round(epoch), round(loss, 4), accuracy) for epoch, loss, accuracy in means]
 
     @property
     def has_images(self) -> bool:
-        """Its scores are accuracies, and not those of a user's objective."""
+        """Whether the scores are accuracies on images, and not from the user's objective."""
         return self.first.scores is None
 
     @property
@@ -56,7 +61,10 @@ class Standing(NamedTuple):
         return sum(3 if "augment" in step["op"] else 1 for step in acting(steps))
 
     def marks(self, split: Literal["validation", "test"]) -> np.ndarray:
-        """[seeds, images], or [seeds, 1] where there is only a score."""
+        """Return which images each final training got right, as [seeds, images].
+
+        Where only an overall score is known, the result holds that score, as [seeds, 1].
+        """
         if not self.has_images:
             scores = [each.scores for each in self.finals if each.scores]
             return np.array([[v if split == "validation" or t is None else t] for v, t in scores])
@@ -72,18 +80,18 @@ class Interval(NamedTuple):
     high: float
 
 
-def entries(trainings: Sequence[Training]) -> list[Standing]:
-    """The best first: those tested, then those trained to the end, then those pruned."""
+def entries(trainings: Sequence[Training]) -> list[Entry]:
+    """Rank the policies: finalists, then fully trained ones, then pruned ones, each by score."""
     finals: dict[str, list[Training]] = defaultdict(list)
     for each in trainings:
         if each.seed:
             finals[each.candidate.key].append(each)
-    found = [Standing(each, finals[each.candidate.key]) for each in trainings if not each.seed]
+    found = [Entry(each, finals[each.candidate.key]) for each in trainings if not each.seed]
     return sorted(found, key=lambda e: (not e.is_tested, e.first.is_pruned, -e.validation))
 
 
 def finalists(trainings: Sequence[Training], baselines: Sequence[Candidate]) -> list[Candidate]:
-    """In the order in which a short budget is best spent on them."""
+    """Return the policies for the finals, the most important first, in case the time runs out."""
     whole = [each for each in trainings if not (each.seed or each.is_pruned)]
     searched = [each for each in whole if each.candidate.kind == "searched"]
     best, *_ = ranked = [t.candidate for t in sorted(whole, key=lambda t: -t.validation)]
@@ -93,20 +101,23 @@ def finalists(trainings: Sequence[Training], baselines: Sequence[Candidate]) -> 
 
 
 class Noise(NamedTuple):
-    """Between seeds, pooled over the finalists, since each has too few to tell by itself."""
+    """The variation between seeds. It is pooled over the finalists, since each has few seeds."""
 
     deviation: float
     degrees: int
     split: Literal["validation", "test"]
 
     @classmethod
-    def of(cls, tested: Sequence[Standing], split: Literal["validation", "test"]) -> "Noise":
+    def of(cls, tested: Sequence[Entry], split: Literal["validation", "test"]) -> "Noise":
         scores = [entry.marks(split).mean(axis=1) for entry in tested]
         degrees = sum(len(each) - 1 for each in scores)
         return cls(float(np.sqrt(sum(len(s) * s.var() for s in scores) / degrees)), degrees, split)
 
-    def interval(self, entry: Standing, less: Standing | None = None) -> Interval:
-        """95%, for other seeds and other images. A difference is paired by image."""
+    def interval(self, entry: Entry, less: Entry | None = None) -> Interval:
+        """Return the 95% interval of an entry's score, or of its lead over the entry `less`.
+
+        The interval covers both other seeds and other images. A lead is paired by image.
+        """
         by_image = entry.marks(self.split).mean(axis=0)
         by_image = by_image - (less.marks(self.split).mean(axis=0) if less else 0)
         seeds = self.deviation * np.sqrt(sum(1 / len(e.finals) for e in (entry, less) if e))
@@ -124,16 +135,19 @@ def standings(
     used_its_time: bool = False,
     is_closed: bool = False,
 ) -> dict[str, Any]:
-    """A search that `is_closed` cannot be continued."""
+    """Return the ranking, the verdict and the recommendation as JSON data.
+
+    `own_key` identifies the user's policy. A search that `is_closed` cannot be continued.
+    """
     ranked = entries(trainings)
     tested = [entry for entry in ranked if entry.is_tested]
     noise = Noise.of(tested, "test") if tested else None
 
-    def name_of(entry: Standing) -> str:
+    def name_of(entry: Entry) -> str:
         is_earlier = entry.candidate.kind == "own" and entry.candidate.key != own_key
         return "An earlier policy" if is_earlier else entry.candidate.name
 
-    def described(entry: Standing) -> dict[str, Any]:
+    def described(entry: Entry) -> dict[str, Any]:
         test = noise.interval(entry)._asdict() if noise and entry.is_tested else None
         return entry.candidate.model_dump(exclude={"trained"}) | {
             "name": name_of(entry),
@@ -187,8 +201,8 @@ def recommended_in(found: dict[str, Any]) -> dict[str, Any]:
     return next(entry for entry in found["entries"] if entry["key"] == found["recommended"])
 
 
-def _simplest(ranked: Sequence[Standing]) -> Standing:
-    """Of the baselines that validation does not put clearly behind the best of them."""
+def _simplest(ranked: Sequence[Entry]) -> Entry:
+    """Return the simplest baseline that is not clearly behind the best baseline on validation."""
     usual = [entry for entry in ranked if entry.candidate.kind != "searched"] or list(ranked)
     if len(tested := [entry for entry in usual if entry.is_tested]) > 1:
         noise = Noise.of(tested, "validation")
@@ -198,15 +212,15 @@ def _simplest(ranked: Sequence[Standing]) -> Standing:
     return min(close, key=lambda entry: entry.complexity)
 
 
-def _notes(ranked: Sequence[Standing]) -> list[str]:
+def _notes(ranked: Sequence[Entry]) -> list[str]:
     notes = []
     if all(entry.validation <= entry.first.by_guessing for entry in ranked):
         notes.append(f"{NOTHING_LEARNT} {MORE_TRAINING}")
     finals = [each for entry in ranked for each in entry.finals]
     if any(each.scores and each.scores[1] is None for each in finals):
         notes.append(
-            "The objective gives one score, so new seeds stand in for a test split, on the images "
-            "that chose. Return a dict with 'validation' and 'test' to keep the two apart."
+            "The objective gives one score, so the finals use new seeds but the same images that "
+            "chose the finalists. Return a dict with 'validation' and 'test' to keep the two apart."
         )
     if all(entry.candidate.kind != "searched" for entry in ranked):
         minutes = _WORTHWHILE * min(entry.first.seconds for entry in ranked) / 60
@@ -216,13 +230,13 @@ def _notes(ranked: Sequence[Standing]) -> list[str]:
     return notes
 
 
-def _verdict(tested: list[tuple[str, Standing]], noise: Noise) -> tuple[bool, str]:
+def _verdict(tested: list[tuple[str, Entry]], noise: Noise) -> tuple[bool, str]:
     (name, chosen), *others = tested
-    # Two proposals that tie are both good news, so a proposal has only the baselines to beat.
-    rivals = [
+    # A tie between two proposals does not matter, so a proposal has only to beat the baselines.
+    to_beat = [
         (n, e) for n, e in others if {e.candidate.kind, chosen.candidate.kind} != {"searched"}
     ]
-    leads = {other: noise.interval(chosen, entry) for other, entry in rivals or others}
+    leads = {other: noise.interval(chosen, entry) for other, entry in to_beat or others}
     close = " or ".join(f"“{other}”" for other, lead in leads.items() if lead.low <= 0)
     opening = (
         f"No clear winner. “{name}” was best on validation, but on the test split it is not "

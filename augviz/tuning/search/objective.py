@@ -1,4 +1,4 @@
-"""Score a policy with the user's own training."""
+"""Score a policy by calling the user's own training function, which --objective names."""
 
 import inspect
 import sys
@@ -34,7 +34,7 @@ class Objective:
 
     @property
     def identity(self) -> str:
-        """The same on every machine that has the same file."""
+        """The function's name and a digest of its file, which are the same on every machine."""
         text = self.path.read_bytes().replace(b"\r", b"")
         return f"{self.function} {sha256(text).hexdigest()[:12]}"
 
@@ -43,10 +43,10 @@ class Objective:
         return load_function(self.path, self.function)
 
     def __call__(self, policy: Policy, seed: int) -> tuple[float, float | None]:
-        """Its validation score, and its test score if it gives one."""
+        """Run the function. Return its validation score, and its test score if it gives one."""
         takes_seed = "seed" in inspect.signature(self._run).parameters
         try:
-            with redirect_stdout(sys.stderr):  # which leaves the standard output to --json
+            with redirect_stdout(sys.stderr):  # keep stdout free for --json
                 result = self._run(policy, **({"seed": seed} if takes_seed else {}))
         except (Exception, SystemExit) as error:
             raise DataError(f"The objective {self} failed: {described(error)}") from None

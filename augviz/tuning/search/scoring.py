@@ -1,4 +1,4 @@
-"""Train under one candidate, and note how that went."""
+"""Train under one candidate policy and record its scores, with our trainer or the user's."""
 
 import math
 import time
@@ -18,10 +18,12 @@ from augviz.tuning.search.study import Diverged, Study, Training
 
 Say = Callable[[str], None]
 _CHECKS = 10
-"""Of validation accuracy, in a training."""
+"""How many times the validation accuracy is measured during one training."""
 
 
-class ByTrainer:
+class TrainerScorer:
+    """Scores a candidate by training the small network, or a head on a backbone."""
+
     def __init__(self, trainer: Trainer | HeadTrainer, study: Study) -> None:
         self._trainer, self._study = trainer, study
 
@@ -57,13 +59,14 @@ class ByTrainer:
         return training
 
     def _affinity(self, policy: Policy) -> float | None:
-        """It leaves the clean weights in the network."""
+        """Measure the policy's Affinity. This leaves the clean weights in the trainer."""
         trainer, part = self._trainer, self._trainer.splits.validation
         if isinstance(trainer, HeadTrainer):
             trainer.forget()
         elif weights := self._study.clean_weights():
             trainer.model.set_weights(weights)
-        else:  # only the first baseline is trained without them
+        else:
+            # This was the first baseline, without augmentation, so its weights are the clean ones.
             self._study.keep_clean_weights(trainer.model.get_weights())
         clean, examples = (
             np.sum(trainer.predict(part.images) == part.labels),
@@ -74,7 +77,9 @@ class ByTrainer:
         return float(kept / clean) if clean else None
 
 
-class ByObjective:
+class ObjectiveScorer:
+    """Scores a candidate by calling the user's training function."""
+
     needs_clean_training = False
 
     def __init__(self, objective: Objective) -> None:

@@ -26,7 +26,7 @@ from augviz.tuning.progress import Progress, Tell
 from augviz.tuning.search import space
 from augviz.tuning.search.leaderboard import finalists, standings
 from augviz.tuning.search.objective import Objective
-from augviz.tuning.search.scoring import ByObjective, ByTrainer
+from augviz.tuning.search.scoring import ObjectiveScorer, TrainerScorer
 from augviz.tuning.search.storage import Storage
 from augviz.tuning.search.stored import EARLIER_SPLIT, StoredSearch, study_name
 from augviz.tuning.search.study import Candidate, Kind, Study, Training, key_of, note
@@ -34,12 +34,12 @@ from augviz.tuning.splits.splits import Load, Partition
 
 SEEDS = 3
 _MOST_FOR_FINALS = 0.55
-"""Of the time that the baselines leave."""
+"""The largest share of the time left after the baselines that is reserved for the finals."""
 _FINAL_TRAININGS = 6 * SEEDS
 _SPARE_SECONDS = 3
-"""For the finals of an objective that takes less time than keeping its results."""
+"""The least time reserved for the finals. A fast objective takes less than storing its results."""
 _MOST_PROPOSALS = 300
-"""Of one run. The sampler slows down with more."""
+"""The limit for one run. Optuna's sampler slows down with more trials."""
 _CAVEATS = {
     "small": "These are short trainings of a small network on small images. Their ranking may not "
     "carry over to a large model, which usually gains from stronger augmentation.",
@@ -53,9 +53,11 @@ _CAVEATS = {
 
 @dataclass(frozen=True)
 class Search:
+    """The settings of a search. Calling it runs the search until its minutes are used up."""
+
     policy: Policy
     source: Size
-    """Where the policy's steps start."""
+    """The size of the images before the policy's first step."""
     size: Size
     classes: int
     epochs: int
@@ -65,7 +67,8 @@ class Search:
     backbone: str | None = None
     objective: Objective | None = None
     stored: StoredSearch | None = None
-    """Of one that was opened to be read. Only `of` knows that a study suits today's split."""
+    """Set if the search was opened only to be read. Only `of` checks that a study fits the split.
+    """
 
     @classmethod
     def of(
@@ -78,21 +81,21 @@ class Search:
         epochs: int | None = None,
         backbone: str | None = None,
     ) -> "Search":
-        """Searches of the same data, judge, size and epochs are one study."""
+        """Plan a search. Searches with the same data, judge, size and epochs share one study."""
         size = JudgeSetup.of(policy, partition, None, backbone, side).size
         epochs = epochs or (
             HEAD_EPOCHS if backbone else usual_epochs(len(partition.parts["train"]))
         )
         name = study_name(partition, size, epochs, backbone)
         source, classes = working_size(policy, partition.collection), len(partition.class_names)
-        for_model(policy, source, size, classes)  # a refusal should not wait for training
+        for_model(policy, source, size, classes)  # refuse an unsuitable policy before training
         return cls(policy, source, size, classes, epochs, name, address, minutes, backbone)
 
     @classmethod
     def opened(
         cls, stored: StoredSearch, policy: Policy, partition: Partition, address: str | None
     ) -> "Search":
-        """For its standings, and to adopt from. It cannot be run."""
+        """Open a stored search to show its leaderboard or adopt a policy. It cannot be run."""
         source, classes = working_size(policy, partition.collection), len(partition.class_names)
         how = stored.size, classes, stored.epochs, stored.name
         return cls(policy, source, *how, address, 0, stored.backbone, stored=stored)
@@ -101,8 +104,12 @@ class Search:
     def by(
         cls, objective: Objective, policy: Policy, address: str | None, minutes: float
     ) -> "Search":
-        """The objective sees the policy's size, fit and scaling, so those belong to the study."""
-        # Stored studies are found by this name. The order of steps is a part of each key.
+        """Plan a search that is scored by the user's objective.
+
+        The objective sees the policy's size, fit and scaling, so those are part of the study's
+        name.
+        """
+        # Stored studies are found by this name. `key_of` already covers `geometry_first`.
         settings = changed(policy, geometry_first=None).to_dict() | {"version": 2}
         del settings["steps"]
         digest = sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:6]
@@ -115,28 +122,28 @@ class Search:
     def judge_name(self) -> str:
         return self.stored.judge if self.stored else str(self.objective or self.backbone or SMALL)
 
-    def __call__(self, load: Load | None, tell: Tell, started: float | None = None) -> None:
-        """`started` is the `time.time()` from which the budget counts."""
+    def __call__(self, load: Load | None, on_progress: Tell, started: float | None = None) -> None:
+        """Run the search. The budget counts from `started`, a Unix time, or from now."""
         if self.stored:
             raise DataError("This search was opened to be read. Start one with its settings.")
         deadline = (started or time.time()) + 60 * self.minutes
         study = Study(Storage(self.address), self.name)
         study.used_its_time = False
-        score: ByObjective | ByTrainer
+        score: ObjectiveScorer | TrainerScorer
         if self.objective:
-            score, plain = ByObjective(self.objective), changed(self.policy, steps=[])
+            score, plain = ObjectiveScorer(self.objective), changed(self.policy, steps=[])
         else:
             assert load
-            folder = hub.fetch(self.backbone, tell) if self.backbone else None
+            folder = hub.fetch(self.backbone, on_progress) if self.backbone else None
             splits = load(self.size)
             trainer: Trainer | HeadTrainer
             if self.backbone and folder:
-                tell(Progress(f"Fitting a head on {self.backbone}"))
+                on_progress(Progress(f"Fitting a head on {self.backbone}"))
                 trainer = HeadTrainer(splits, Backbone(self.backbone, folder), self.epochs)
             else:
                 trainer = Trainer(splits, self.epochs)
-            score, plain = ByTrainer(trainer, study), Policy.preset("none", **splits.backdrop)
-        _Worker(self, study, score, plain, tell, deadline).work()
+            score, plain = TrainerScorer(trainer, study), Policy.preset("none", **splits.backdrop)
+        _Worker(self, study, score, plain, on_progress, deadline).work()
         study.used_its_time = True
 
     @cached_property
@@ -166,7 +173,7 @@ class Search:
 
     def standings(self, storage: Storage) -> dict[str, Any] | None:
         study = Study.existing(storage, self.name)
-        if not (study and (trainings := study.ledger().finished)):
+        if not (study and (trainings := study.snapshot().finished)):
             return None
         caveat = _CAVEATS[
             "objective" if self.objective else "backbone" if self.backbone else "small"
@@ -178,7 +185,7 @@ class Search:
         return found | how | {"caveat": caveat}
 
     def adopting(self, entry: dict[str, Any]) -> Policy:
-        """An entry's steps, with the user's own sizes and output range."""
+        """Return the user's policy with an entry's steps. Its sizes and output range are kept."""
         found = Policy.from_dict(entry["policy"])
         if entry["kind"] == "own":
             return found
@@ -188,19 +195,22 @@ class Search:
 
 
 class _Worker:
-    """It reads the study anew before each training, so any number can share one."""
+    """Runs the trainings of one process.
+
+    A worker reads the study again before each training, so any number of workers can share it.
+    """
 
     def __init__(
         self,
         search: Search,
         study: Study,
-        score: ByTrainer | ByObjective,
+        score: TrainerScorer | ObjectiveScorer,
         plain: Policy,
-        tell: Tell,
+        on_progress: Tell,
         deadline: float,
     ) -> None:
         self._search, self._study, self._score, self._plain = search, study, score, plain
-        self._tell, self._deadline = tell, deadline
+        self._on_progress, self._deadline = on_progress, deadline
         self._name = secrets.token_hex(4)
         self._space = space.Space(search.policy, may_mix=search.classes > 0)
 
@@ -219,16 +229,19 @@ class _Worker:
             self._study.run(self._study.searched, self._try_proposal)
         self._fill([(each, 0) for each in baselines], waits=True)
 
-        chosen = finalists(self._study.ledger().finished, baselines)
-        # Two seeds of the first three give a verdict, so they come first.
+        chosen = finalists(self._study.snapshot().finished, baselines)
+        # Two seeds for each of the top three finalists are enough for a verdict, so they go first.
         slots = [(n, seed) for n in range(len(chosen)) for seed in range(1, SEEDS + 1)]
         slots.sort(key=lambda slot: (slot[1] > 2, slot[0] > 2 and slot[0], slot[1]))
         self._fill([(chosen[n], seed) for n, seed in slots], waits=True)
 
     def _fill(self, slots: list[tuple[Candidate, int]], waits: bool) -> None:
-        """Train what is missing. Baselines are trained even past the deadline."""
+        """Train each (candidate, seed) that is missing. Baselines train even past the deadline.
+
+        With `waits`, also wait for the ones that other workers are training.
+        """
         while True:
-            finished, running, _ = self._study.ledger()
+            finished, running, _ = self._study.snapshot()
             done = {each.slot for each in finished}
             missing = [(c, seed) for c, seed in slots if (c.key, seed) not in done]
             free = [(c, seed) for c, seed in missing if (c.key, seed) not in running]
@@ -246,14 +259,14 @@ class _Worker:
 
     @property
     def _cost(self) -> float:
-        """Of one whole training."""
-        whole = [each for each in self._study.ledger().finished if not each.is_pruned]
+        """The median number of seconds that one unpruned training takes."""
+        whole = [each for each in self._study.snapshot().finished if not each.is_pruned]
         own = [each for each in whole if each.worker == self._name]
         return float(np.median([each.seconds for each in own or whole] or 0))
 
     def _say(self, doing: str) -> None:
         share = min(0.99, 1 - self._left / (60 * self._search.minutes))
-        self._tell(Progress(doing, share, self._left if self._left > 0 else None))
+        self._on_progress(Progress(doing, share, self._left if self._left > 0 else None))
 
     def _train_fixed(self, candidate: Candidate, seed: int) -> None:
         self._study.run(self._study.fixed, partial(self._train, candidate, seed))
@@ -268,9 +281,9 @@ class _Worker:
             candidate = search.candidate(
                 "searched", name, changed(base, steps=steps), source, words
             )
-        except PolicyError:  # such as an added crop before a step that needs the whole size
+        except PolicyError:  # for example, an added crop before a step that needs the full size
             raise optuna.TrialPruned from None
-        same = (each for each in self._study.ledger().finished if each.slot == (candidate.key, 0))
+        same = (each for each in self._study.snapshot().finished if each.slot == (candidate.key, 0))
         return next(same, None) or self._train(candidate, 0, trial)
 
     def _train(self, candidate: Candidate, seed: int, trial: optuna.Trial) -> Training:

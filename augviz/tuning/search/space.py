@@ -1,4 +1,4 @@
-"""The policies that a search tries, and those that they have to beat."""
+"""The search space, and the baseline policies that a proposal has to beat."""
 
 from collections.abc import Iterator
 
@@ -38,11 +38,15 @@ _TABLES = {"rand_augment", "trivial_augment", "auto_augment", "aug_mix"}
 
 
 class Space:
-    """The user's steps, each left out, weakened or strengthened, and usual ones that it lacks."""
+    """The policies that a search may propose.
+
+    Each of the user's steps can be left out, weakened or strengthened. Common steps that the policy
+    lacks, such as a flip or RandAugment, can be added.
+    """
 
     def __init__(self, own: Policy, may_mix: bool) -> None:
         self._own = own
-        # What frames the image is no matter of taste.
+        # Steps that set the image size are not varied.
         self._free = {
             f"own {s.id} {s.op.name}": s for s in own.steps if s.can_act and not s.resizes
         }
@@ -58,7 +62,7 @@ class Space:
 
     @property
     def first_guesses(self) -> list[Values]:
-        """The user's policy without each step in turn, then the usual additions."""
+        """The first trials: the user's policy without each step in turn, then common additions."""
         whole = dict.fromkeys(self._free, 1.0)
         guesses = [_NOTHING | whole | {key: 0.0} for key in list(whole)[:_MOST_LEFT_OUT]]
         guesses += [_NOTHING | dict.fromkeys(whole, 0.5)] if whole else []
@@ -67,7 +71,7 @@ class Space:
         return guesses + [each | whole for each in additions]
 
     def suggest(self, trial: optuna.Trial) -> tuple[list[Values], str]:
-        """The steps, and what was chosen in words."""
+        """Return the steps that this trial proposes, and a short description of them."""
         shares = {
             step.id: trial.suggest_categorical(key, _SHARES) for key, step in self._free.items()
         }
@@ -85,13 +89,13 @@ class Space:
         mixes = [step for step in steps if step["op"] == "mixup"]
         tables = [step for step in steps if step["op"] == "rand_augment"]
         first = [step for step in steps if step not in mixes + tables]
-        # Ahead of the user's crop, a table would work on the whole photo.
+        # RandAugment goes after the user's crop, or it would have to process the whole photo.
         framed = self._own.fused_resize.needed(self._own.steps) if self._own.fused_resize else 0
         steps = first + own[:framed] + tables + own[framed:] + mixes
         return acting(steps), ", ".join(words) or "nothing"
 
     def _added(self, trial: optuna.Trial) -> Iterator[tuple[Values, str]]:
-        """Each with its words, which are empty if it is idle."""
+        """Yield each added step with its description, which is empty if the step does nothing."""
         if "flip" in self._open:
             flips = trial.suggest_categorical("flip", [True, False])
             yield {"op": "horizontal_flip", "p": 0.5}, "flip" * flips

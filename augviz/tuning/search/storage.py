@@ -1,4 +1,7 @@
-"""Where studies are kept. An address may hold a password, which no message repeats."""
+"""The database that holds searches: an SQLite file or PostgreSQL.
+
+An address may contain a password, so no message ever repeats it.
+"""
 
 import time
 import warnings
@@ -30,7 +33,8 @@ _FORMS = (
 
 class _Database(optuna.storages.RDBStorage):
     def record_heartbeat(self, trial_id: int) -> None:
-        with suppress(*_FAILURES):  # on a thread of its own; the search meets the fault too
+        # This runs on a background thread. The search itself will meet and report the same error.
+        with suppress(*_FAILURES):
             super().record_heartbeat(trial_id)
 
 
@@ -49,11 +53,11 @@ class Storage:
 
     @property
     def file_number(self) -> int:
-        """It tells a file from one that had its name before. It is 0 where there is none."""
+        """The file's inode, which reveals a file that was replaced. It is 0 if there is no file."""
         return self._file.stat().st_ino if self._file and self._file.exists() else 0
 
     def opened(self) -> "Storage":
-        """Connects now, so that a wrong address is refused before any work."""
+        """Connect now, so that a wrong address is refused before any work is done."""
         _ = self.database
         return self
 
@@ -62,10 +66,10 @@ class Storage:
         optuna.logging.set_verbosity(optuna.logging.CRITICAL)
         with self.explaining():
             if self._file:
-                # It holds trained weights, which other accounts must not read.
+                # The file holds trained weights, which other accounts must not read.
                 self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
                 self._file.touch(0o600)
-            for _ in range(3):  # workers that start together each try to make the tables
+            for _ in range(3):  # workers that start together race to create the tables
                 try:
                     return self._connect()
                 except (IntegrityError, OperationalError, ProgrammingError) as error:
@@ -102,7 +106,7 @@ def _checked(address: str) -> URL:
     except (SQLAlchemyError, ValueError):
         raise DataError(_FORMS) from None
     driver = _DRIVERS.get(url.get_backend_name())
-    # After a second @, the rest of the password would pass for the host, and be shown.
+    # With a second @, part of the password would be parsed as the host, and shown in errors.
     if not driver or url.database in (None, "", ":memory:") or address.count("@") > 1:
         raise DataError(_FORMS)
     return url.set(drivername=driver)

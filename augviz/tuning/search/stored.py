@@ -1,4 +1,4 @@
-"""The searches that are stored for a dataset. A study's name says how it was run."""
+"""List the stored searches of a dataset. A study's name records the settings it was run with."""
 
 import re
 from datetime import datetime
@@ -25,7 +25,7 @@ class StoredSearch(NamedTuple):
     size: Size
     epochs: int
     backbone: str | None
-    """Its name on the hub, or for one in a folder the digest of its files."""
+    """The backbone's name on the hub, or the digest of its files if it came from a folder."""
     has_earlier_split: bool
     trainings: int
     last_run: datetime
@@ -54,13 +54,13 @@ class StoredSearch(NamedTuple):
 
 
 def study_name(partition: Partition, size: Size, epochs: int, backbone: str | None) -> str:
-    """Stored searches are found by this, so it must never change."""
+    """Return the study's name. Stored searches are found by it, so its form must never change."""
     name = f"augviz {partition.identity} {size.height}x{size.width} {epochs}"
     return f"{name} {hub.identity(backbone)}" if backbone else name
 
 
 def stored_searches(storage: Storage, partition: Partition) -> list[StoredSearch]:
-    """Those with a finished training, the latest first."""
+    """Return this dataset's searches that have a finished training, the most recent first."""
     if not (names := Study.names(storage)):
         return []
     identity, found = partition.identity, []
@@ -73,13 +73,13 @@ def stored_searches(storage: Storage, partition: Partition) -> list[StoredSearch
         ):
             continue
         try:
-            ledger = Study(storage, name).ledger()
+            snapshot = Study(storage, name).snapshot()
         except NewerStudy:  # a colleague's upgrade must not hide the other searches
             continue
-        if ledger.last_finished:
+        if snapshot.last_finished:
             size, backbone = Size(int(parts[2]), int(parts[3])), parts[5]
             if backbone and "/" not in backbone and not _FOLDER.fullmatch(backbone):
-                backbone = f"timm/{backbone}"  # which `hub.identity` leaves out
+                backbone = f"timm/{backbone}"  # `hub.identity` strips this prefix
             how = size, int(parts[4]), backbone, parts[1] != identity
-            found.append(StoredSearch(name, *how, len(ledger.finished), ledger.last_finished))
+            found.append(StoredSearch(name, *how, len(snapshot.finished), snapshot.last_finished))
     return sorted(found, key=lambda each: each.last_run, reverse=True)

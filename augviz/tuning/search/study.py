@@ -1,7 +1,7 @@
-"""A search as it is stored: every finished training, in two Optuna studies.
+"""Store a search's trainings in two Optuna studies.
 
-One holds the trials that Optuna proposes. The other holds baselines and finals, which it must
-neither learn from nor prune by.
+One study holds the trials that Optuna proposes. The other holds the baselines and the finals, which
+must not influence Optuna's sampler or its pruner.
 """
 
 import base64
@@ -25,49 +25,57 @@ from augviz.tuning.search.storage import Storage
 
 VERSION = 1
 FIXED = " fixed"
-"""Ends the name of the study that holds baselines and finals."""
+"""The suffix of the name of the study that holds the baselines and the finals."""
 Kind = Literal["baseline", "own", "searched"]
 
 
 class Diverged(DataError):
-    """A proposal that does so is dropped. A baseline or a finalist stops the search."""
+    """A training gave no finite score.
+
+    A proposal that diverges is dropped. A baseline or a finalist that diverges stops the search.
+    """
 
 
 class NewerStudy(DataError):
-    """It is stored in a later version of the format."""
+    """The study was stored in a later version of the format than this augviz can read."""
 
 
 class Candidate(BaseModel):
+    """A policy that takes part in a search."""
+
     model_config = ConfigDict(frozen=True)
 
     key: str
-    """The same for policies that train alike."""
+    """A digest that is equal for policies that train alike. See `key_of`."""
     kind: Kind
     name: str
     words: str = ""
     policy: dict[str, Any]
-    """What a user adopts."""
+    """The policy as the user would adopt it."""
     trained: dict[str, Any]
-    """The same as the judge runs it."""
+    """The same policy, rescaled for the judge that was trained with it."""
 
 
 class Training(BaseModel):
+    """The stored result of training under one candidate with one seed."""
+
     candidate: Candidate
     seed: int
-    """0 while choosing, and from 1 in the finals."""
+    """The seed is 0 for a policy's first training, and counts from 1 in the finals."""
     curve: list[tuple[int, float, float]] = []
-    """Epoch, training loss and validation accuracy."""
+    """The epoch, the training loss and the validation accuracy at each check."""
     by_guessing: float = 0
     is_pruned: bool = False
     affinity: float | None = None
     tested: str = ""
-    """In the finals, a 1 for each test image that was classed rightly, and else a 0."""
+    """In the finals, one character for each test image: 1 if it was classified correctly, else 0.
+    """
     validated: str = ""
-    """The same for each validation image."""
+    """Like `tested`, but for the validation images."""
     scores: tuple[float, float | None] | None = None
-    """In place of those two, the validation and test scores of a user's objective."""
+    """The validation and test scores of the user's objective, which has no results per image."""
     worker: str = ""
-    """A random name, since times compare only within one process."""
+    """A random name for the process that trained, since timings compare only within one process."""
     seconds: float = 0
     augmenting_seconds: float = 0
 
@@ -80,15 +88,17 @@ class Training(BaseModel):
         return self.candidate.key, self.seed
 
 
-class Ledger(NamedTuple):
+class Snapshot(NamedTuple):
+    """A snapshot of a study's finished and running trainings."""
+
     finished: list[Training]
-    """The first in each slot."""
+    """The first finished training for each pair of candidate and seed."""
     running: set[tuple[str, int]]
     last_finished: datetime | None
 
 
 def key_of(policy: Policy) -> str:
-    """Stored trainings are found by this, so a test pins it."""
+    """Return a digest of the policy. Stored trainings are found by it, so it must not change."""
     acting = [step for step in policy.steps if step.enabled and step.p]
     steps = [(step.op.name, step.id, step.p, step.enabled, _items(step)) for step in walk(acting)]
     settings = [policy.source_size and tuple(policy.source_size), policy.fill, policy.interpolation]
@@ -98,14 +108,14 @@ def key_of(policy: Policy) -> str:
 
 
 def _items(step: Step) -> tuple[tuple[str, Any], ...]:
-    """Without the defaults of parameters that are newer than the first stored keys."""
+    """Return the step's settings, without the defaults of newer parameters, to keep old keys."""
     newer = ("mostly_own", False), ("up_to_magnitude", False)
     return tuple(item for item in step.items if item not in newer)
 
 
 class Study:
     def __init__(self, storage: Storage, name: str) -> None:
-        """Makes it, if no worker has."""
+        """Open the study, and create it if no worker has done so yet."""
         self.storage = storage
         with storage.explaining():
             self.searched = self._opened(
@@ -113,7 +123,7 @@ class Study:
                 sampler=optuna.samplers.TPESampler(
                     n_startup_trials=6, multivariate=True, group=True
                 ),
-                # Strong policies start slowly, so nothing is judged before half time.
+                # Strong policies learn slowly at first, so no trial is pruned before half time.
                 pruner=optuna.pruners.MedianPruner(n_startup_trials=4, n_warmup_steps=50),
             )
             self.fixed = self._opened(name + FIXED)
@@ -143,7 +153,7 @@ class Study:
         with self.storage.explaining():
             self.fixed.set_user_attr("used its time", value)
 
-    def ledger(self) -> Ledger:
+    def snapshot(self) -> Snapshot:
         with self.storage.explaining():
             optuna.storages.fail_stale_trials(self.fixed)
             trials = [*self.fixed.get_trials(False), *self.searched.get_trials(False)]
@@ -156,10 +166,10 @@ class Study:
             elif trial.state is not TrialState.FAIL:
                 finished.setdefault(training.slot, training)
                 times += filter(None, [trial.datetime_complete])
-        return Ledger(list(finished.values()), running, max(times, default=None))
+        return Snapshot(list(finished.values()), running, max(times, default=None))
 
     def run(self, within: optuna.Study, train: Callable[[optuna.Trial], Training]) -> None:
-        """One trial. `train` should `note` its training first, so that no other worker takes it."""
+        """Run one trial. `train` should first call `note`, so that no other worker repeats it."""
 
         trained: list[tuple[optuna.Trial, Training]] = []
 
@@ -180,7 +190,7 @@ class Study:
                     within.add_trial(_finished(trial, training))
 
     def clean_weights(self) -> list[np.ndarray] | None:
-        """Of the network that saw no augmentation, by which every worker measures Affinity."""
+        """Return the weights trained without augmentation, with which workers measure Affinity."""
         with self.storage.explaining():
             text = self.fixed.user_attrs.get("clean weights")
         return text and list(np.load(io.BytesIO(base64.b64decode(text))).values())
@@ -205,11 +215,12 @@ class Study:
 
 
 def note(trial: optuna.Trial, training: Training) -> None:
+    """Store the training on its trial, where other workers can see it."""
     trial.set_user_attr("training", training.model_dump(mode="json"))
 
 
 def _was_given_up(error: BaseException) -> bool:
-    """Whether another process took this one for dead, as it would while a laptop is closed."""
+    """Whether another process marked this trial as dead, as happens while a laptop sleeps."""
     return isinstance(error, UpdateFinishedTrialError) or "Cannot tell a FAIL" in str(error)
 
 

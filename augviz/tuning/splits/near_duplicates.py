@@ -1,7 +1,7 @@
 """Group the images that are copies of one another, or neighbouring frames of one video.
 
-No fixed threshold can do this alone: two different trousers in Fashion-MNIST are closer than a
-photo and its cropped copy. So a pair must also be much closer than other images are to them.
+A fixed threshold is not enough: two different trousers in Fashion-MNIST are closer than a photo and
+its cropped copy. So the two images must also be much closer to each other than to the rest.
 """
 
 import re
@@ -17,17 +17,20 @@ SIDE = 16
 # Distances run from 0 to 2. One of 0.1 is a correlation of 0.995, and one of 0.35 is 0.94.
 _SAME, _ALIKE, _RELATED = 0.1, 0.35, 0.7
 _OF_AVERAGE, _OF_NEXT, _OF_OTHERS = 0.1, 0.4, 0.65
-"""How much closer a pair must be than the average image, the next nearest, and distant frames."""
+"""How close a pair must be, as a share of three other distances.
+
+They are the distances to the average image, to the next nearest image and to distant frames.
+"""
 _NEIGHBOURS, _SHORTEST_PAN, _ROWS_AT_ONCE = 12, 6, 512
 
 Links = tuple[np.ndarray, np.ndarray]
 
 
 def groups_of(thumbnails: np.ndarray, names: Sequence[str] = ()) -> np.ndarray:
-    """A group number for each of the uint8 images [N, H, W, 3]. A unique image has its own.
+    """Return a group number for each uint8 image in [N, H, W, 3]. A unique image has its own group.
 
-    Copies are found after resizing, compression, a change of exposure or a slight crop. File
-    `names` that count up also join the frames of a video, but only where those look alike.
+    Copies are found even after resizing, compression, a change of exposure or a slight crop. File
+    `names` with consecutive numbers also join the frames of a video, but only if they look alike.
     """
     if (count := len(thumbnails)) < 2:
         return np.zeros(count, np.int64)
@@ -39,11 +42,12 @@ def groups_of(thumbnails: np.ndarray, names: Sequence[str] = ()) -> np.ndarray:
 
 
 class _Images:
-    """Each is a vector of length 1, whatever its exposure: fine brightness and coarse colour."""
+    """The images as unit vectors of fine brightness and coarse colour, independent of exposure."""
 
     def __init__(self, thumbnails: np.ndarray) -> None:
         small = _shrunk(thumbnails, SIDE)
-        small = scipy.ndimage.gaussian_filter(small, (0, 0.6, 0.6, 0))  # so that a shift is smooth
+        # Blur makes a small shift nearly linear.
+        small = scipy.ndimage.gaussian_filter(small, (0, 0.6, 0.6, 0))
         small -= small.mean(axis=(1, 2), keepdims=True)
         grey = small.mean(axis=3, keepdims=True)
         self._shape, colour = grey.shape[1:3], 2 * _shrunk(small - grey, SIDE // 4)
@@ -56,7 +60,7 @@ class _Images:
         return _distances(np.sum(self.vectors[rows] * self.vectors[others], axis=1))
 
     def aligned(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """The distance of each pair that a small shift and zoom do not explain."""
+        """Return the distance of each pair, after compensating for a small shift and zoom."""
         first, second = self.vectors[rows], self.vectors[others]
         squares, (height, width) = np.sum((first - second) ** 2, axis=1), self._shape
         if min(height, width) > 1 and len(rows):
@@ -68,7 +72,7 @@ class _Images:
             pulls = moves @ (first - second)[..., None]
             amounts = np.linalg.solve(moves @ moves.transpose(0, 2, 1) + 1e-3 * np.eye(3), pulls)
             squares = squares - np.sum(amounts * pulls, axis=(1, 2))
-        is_flat = self._is_flat[rows] | self._is_flat[others]  # which resembles nothing
+        is_flat = self._is_flat[rows] | self._is_flat[others]  # a flat image resembles nothing
         return np.where(is_flat, 2, np.sqrt(np.maximum(squares, 0)))
 
 
@@ -94,14 +98,14 @@ def _copies(images: _Images) -> Iterator[Links]:
     vectors = images.vectors
     count = min(_NEIGHBOURS, len(vectors) - 1)
     reach = np.minimum(_SAME, _OF_AVERAGE * _distances(vectors @ vectors.mean(axis=0)))
-    # Many neighbours that stand apart together may be a small class, so they must be closer.
+    # A large cluster may be a small class and not copies, so it has to be tighter to count.
     limits = np.maximum(_ALIKE / np.sqrt(np.arange(1, count)), _SAME)
     for start in range(0, len(vectors), _ROWS_AT_ONCE):
         rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(vectors)))
         alike = vectors[rows] @ vectors.T
         alike[rows - start, rows] = -1
         nearest = np.argpartition(alike, -count, axis=1)[:, -count:]
-        # A still camera gives more copies than there are neighbours, and so no gap among them.
+        # A still camera gives more copies than the neighbours we examine, so no gap would show.
         is_same = alike > 1 - reach[rows, None] ** 2 / 2
         own, other = np.nonzero(is_same & (is_same.sum(axis=1, keepdims=True) >= count - 1))
         yield rows[own], other
@@ -110,7 +114,7 @@ def _copies(images: _Images) -> Iterator[Links]:
         ranked = np.sort(distances, axis=1)
         is_gap = (ranked[:, :-1] < _OF_NEXT * ranked[:, 1:]) & (ranked[:, :-1] < limits)
         last = np.max(np.where(is_gap, ranked[:, :-1], -1), axis=1, initial=-1)
-        # The frames of a slow pan leave no gap either, but a shift explains nearly all of a step.
+        # The frames of a slow pan show no gap either, but they are nearly equal once aligned.
         own, place = np.nonzero(distances <= np.maximum(last, reach[rows] / 2)[:, None])
         yield rows[own], nearest[own, place]
 
@@ -124,7 +128,7 @@ def _shots(images: _Images, series: np.ndarray, steps: np.ndarray, limit: float)
     """Cut the series where the picture jumps, and keep the stretches that behave like a video."""
     cuts = np.flatnonzero(steps > limit) + 1
     for start, end in zip([0, *cuts], [*cuts, len(series)], strict=True):
-        if end - start < 3:  # two alike photos have neighbouring numbers by chance
+        if end - start < 3:  # two similar photos can have consecutive numbers by chance
             continue
         rows, own = series[start:end], steps[start : end - 1]
         if _drifts(images, rows) or _stands_apart(images, rows, float(np.median(own))):
@@ -136,7 +140,10 @@ def _shots(images: _Images, series: np.ndarray, steps: np.ndarray, limit: float)
 
 
 def _drifts(images: _Images, rows: np.ndarray) -> bool:
-    """Numbered photos of one class are alike too, but no more so for being next to each other."""
+    """Whether consecutive images are much more alike than distant ones, as in a panning video.
+
+    Numbered photos of one class are alike too, but no more so for being next to each other.
+    """
     if len(rows) < _SHORTEST_PAN:
         return False
     distant = images.apart(rows, np.roll(rows, len(rows) // 2))
@@ -145,7 +152,7 @@ def _drifts(images: _Images, rows: np.ndarray) -> bool:
 
 
 def _stands_apart(images: _Images, rows: np.ndarray, step: float) -> bool:
-    """As the frames of a still camera do, from every other image."""
+    """Whether these images are closer to each other than to the rest, as from a still camera."""
     if step > _ALIKE or len(rows) == len(images.vectors):
         return False
     some = rows[:: -(-len(rows) // 4)]
@@ -155,7 +162,7 @@ def _stands_apart(images: _Images, rows: np.ndarray, step: float) -> bool:
 
 
 def _series(names: Sequence[str]) -> Iterator[np.ndarray]:
-    """The rows whose names differ only in the file's last number, in the order of that number."""
+    """Yield the rows of each series of names that differ only in their last number, in order."""
     found = defaultdict(list)
     for row, name in enumerate(names):
         if parts := re.fullmatch(r"(.*?)(\d{1,18})([^\d/]*(?:\.\w+)?)", name):

@@ -1,4 +1,4 @@
-"""Deal a dataset's splits again, so that no near-duplicates fall on both sides."""
+"""Reassign photos to splits, so that each group of near-duplicates stays in one split."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection as Set
@@ -14,10 +14,11 @@ _Places = dict[str, str]
 
 
 def regrouped(parts: Parts, groups: Mapping[str, int], own: Set[str]) -> tuple[Parts, list[str]]:
-    """The same photos with each group in one split, and what to tell the user about that.
+    """Return the splits with each group kept together, and notes for the user.
 
-    `groups` has a number for each photo's name. The dataset's `own` splits stay as they are. If no
-    group is divided, the result is `parts` itself, so that its stored searches go on.
+    `groups` maps each photo's name to its group. The splits named in `own` came with the dataset
+    and are not changed. If no photo has to move, `parts` itself is returned, so that the dataset's
+    stored searches can be continued.
     """
     before = {p.name: split for split, part in parts.items() if split not in own for p in part}
     photos = [photo for split, part in parts.items() if split not in own for photo in part]
@@ -55,7 +56,7 @@ def regrouped(parts: Parts, groups: Mapping[str, int], own: Set[str]) -> tuple[P
 
 
 def _members(photos: list[Photo], groups: Mapping[str, int]) -> list[list[Photo]]:
-    """The largest group first."""
+    """Return the photos of each group, the largest group first."""
     found = defaultdict(list)
     for photo in sorted(photos, key=lambda photo: photo.id):
         found[groups[photo.name]].append(photo)
@@ -65,7 +66,7 @@ def _members(photos: list[Photo], groups: Mapping[str, int]) -> list[list[Photo]
 def _dealt(
     members: list[list[Photo]], wanted: Counter[tuple[str, str]], before: _Places
 ) -> _Places:
-    """Each group goes to the split that most lacks images of its class."""
+    """Assign each group to the split that most lacks images of the group's main class."""
     mains = [Counter(p.class_name for p in group).most_common(1)[0][0] for group in members]
     left, got, places = Counter(mains), Counter[tuple[str, str]](), _Places()
     for group, name in zip(members, mains, strict=True):
@@ -83,14 +84,17 @@ def _dealt(
 
 
 def _in_stretches(photos: list[Photo], wanted: Counter[tuple[str, str]]) -> _Places:
-    """In the order of their numbers, so that a video's frames meet only where it is cut."""
+    """Split a class into runs of consecutive names, so a video's frames leak only at the cuts."""
     names = sorted((photo.name for photo in photos), key=lambda name: (len(name), name))
     splits = [s for s in ("train", "val", "test") for _ in range(wanted[photos[0].class_name, s])]
     return dict(zip(names, splits, strict=True))
 
 
 def _about_own_splits(parts: Parts, groups: Mapping[str, int], own: Set[str]) -> list[str]:
-    """They are the user's choice, so a leak is only reported, and only one that can matter."""
+    """Warn of near-duplicates between the training images and the dataset's own splits.
+
+    Those splits are the user's choice, so they are not changed. A leak below 2% is ignored.
+    """
     trained = {groups[photo.name] for photo in parts["train"]}
     counts = {split: sum(groups[p.name] in trained for p in parts[split]) for split in sorted(own)}
     return [

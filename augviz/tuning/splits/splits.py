@@ -1,4 +1,4 @@
-"""Deal a labelled dataset into training, validation and test images, and read them."""
+"""Divide a labelled dataset into training, validation and test images, and load them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -21,8 +21,8 @@ from augviz.data.storage.files import File
 from augviz.errors import DataError, and_more, shorten
 from augviz.sizes import Size
 from augviz.tuning.options import USUAL_SIDE, OwnModel
+from augviz.tuning.splits.photo_groups import near_duplicate_groups
 from augviz.tuning.splits.regrouping import regrouped
-from augviz.tuning.splits.scenes import scenes_of
 
 NOTHING_LEARNT = (
     "The model does no better than always naming one class, so these figures say little."
@@ -32,25 +32,27 @@ FEWEST_IMAGES = 10
 MOST_CLASSES = 200
 DATA_DIGITS = 12
 _MOST = {"train": 5000, "val": 1000, "test": 2000}
-_MOST_LOCATED = 200
+_MOST_FOR_DETECTOR = 200
 _MOST_PIXELS = 1000 * 256 * 256
 _HELD_OUT = 5
-"""One image in this many goes to each split that the dataset does not bring."""
+"""One image in this many goes to each held-out split that the dataset does not already have."""
 _UNCOMPRESSED = (".bmp", ".dib", ".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".pbm", ".pfm")
-"""Two images of one size may then have files of one length."""
+"""In these formats, images of one size have files of one length, so we also hash some content."""
 _SAMPLED: WeakKeyDictionary[Collection, dict[str, bytes]] = WeakKeyDictionary()
 
 
 class Split(NamedTuple):
+    """The loaded images of one split, with their labels and ids."""
+
     images: np.ndarray
     labels: np.ndarray
     ids: np.ndarray
     spatial: Mapping[str, Any] = {}
-    """Boxes and masks, as `apply` names them, of images that have no class."""
+    """The boxes and masks of a dataset without image classes, under the keys that `apply` takes."""
 
     @property
-    def classes_in_turns(self) -> "Split":
-        """So that any first part of it holds every class."""
+    def interleaved_by_class(self) -> "Split":
+        """The same images with the classes interleaved, so that any prefix is balanced."""
         turns = np.zeros(len(self.labels))
         for label in np.unique(self.labels):
             turns[self.labels == label] = np.arange(np.sum(self.labels == label))
@@ -59,7 +61,7 @@ class Split(NamedTuple):
 
     @property
     def by_guessing(self) -> float:
-        """The accuracy that always naming the commonest class reaches, with good luck."""
+        """The accuracy of always predicting the commonest class, plus two standard errors."""
         share = np.bincount(self.labels).max() / len(self.labels)
         return float(share + 2 * np.sqrt(share * (1 - share) / len(self.labels)))
 
@@ -78,7 +80,10 @@ class Splits(NamedTuple):
 
     @property
     def backdrop(self) -> dict[str, int]:
-        """A policy's fill for images on one flat grey, against which any other would stand out."""
+        """The `fill` setting that matches the images' background, if their edges are one flat grey.
+
+        Any other fill would stand out against that background. Otherwise the result is empty.
+        """
         images = self.validation.images
         edges = np.concatenate([images[:, [0, -1]].ravel(), images[:, :, [0, -1]].ravel()])
         counts = np.bincount(edges)
@@ -89,27 +94,30 @@ Load = Callable[[Size], Splits]
 
 
 class Partition(NamedTuple):
-    """Which photo goes where. It depends on their names, their classes and which look alike."""
+    """The split that each photo belongs to, before any images are loaded.
+
+    The assignment depends only on the photos' names, their classes and which of them look alike.
+    """
 
     collection: Collection
     parts: dict[str, list[Photo]]
     class_names: list[str]
     notes: list[str]
     earlier_parts: dict[str, list[Photo]] | None = None
-    """How earlier releases dealt the photos, if that divided near-duplicates."""
+    """The splits that earlier releases made, if those separated near-duplicates."""
 
     @property
     def earlier(self) -> "Partition | None":
-        """Searches that those releases stored are found by its identity."""
+        """The partition of earlier releases, whose identity finds the searches that they stored."""
         parts = self.earlier_parts
         return self._replace(parts=parts, earlier_parts=None) if parts else None
 
     @property
     def identity(self) -> str:
-        """The same wherever the same data is opened.
+        """A digest that is the same wherever the same data is opened.
 
-        Its first `DATA_DIGITS` do not depend on the grouping of near-duplicates, so a stored search
-        is still listed if a later release groups them differently.
+        Its first `DATA_DIGITS` characters do not depend on the grouping of near-duplicates, so a
+        stored search is still listed if a later release groups them differently.
         """
         if earlier := self.earlier:
             names = [[photo.name for photo in part] for part in self.parts.values()]
@@ -123,7 +131,7 @@ class Partition(NamedTuple):
             options = options, shown
         digest = sha256(repr((self.collection.fingerprint, named, options)).encode())
         for photo in spread(photos, 64):
-            if isinstance(photo.source, Row):  # rows have no lengths to tell them by
+            if isinstance(photo.source, Row):  # an array's rows have no file size to identify them
                 digest.update(photo.source.images[photo.source.number].tobytes())
         sampled = _SAMPLED.setdefault(self.collection, {})  # the app asks at every rerun
         for name, source in ((photo.name, photo.source) for photo in photos):
@@ -175,7 +183,7 @@ def _digest_of_middle(file: File) -> bytes:
 
 
 def labelled(collection: Collection) -> Collection:
-    """The built-in photos have no classes, so Fashion-MNIST stands in for them."""
+    """Return the dataset, or Fashion-MNIST for the built-in photos, which have no classes."""
     return fashion() if collection.is_built_in else collection
 
 
@@ -184,9 +192,10 @@ def for_judge(collection: Collection, model: OwnModel | None) -> Partition:
 
 
 def for_training(collection: Collection) -> Partition:
-    """The dataset's own val and test splits are kept. Any that it lacks is taken from the rest.
+    """Split a dataset for training. Its own val and test splits are kept if it has them.
 
-    Near-duplicates and the frames of one video stay in one split.
+    A missing split is taken from the other images. Near-duplicates and the frames of one video stay
+    in one split.
     """
     classes = _by_class(collection, collection.index.photos)
     brought = {photo.split for photos in classes.values() for photo in photos}
@@ -218,8 +227,10 @@ def for_training(collection: Collection) -> Partition:
     if empty := [split for split, photos in parts.items() if not photos]:
         raise DataError(f"The {empty[0]} split of {collection.title} has none of its main classes.")
     notes = [f"Left out, with {too_few}: {and_more(shorten(n), len(tiny))}." for n in tiny[:1]]
-    scenes = scenes_of(collection, [photo for part in parts.values() for photo in part])
-    together, remarks = regrouped(parts, scenes, own)
+    photo_groups = near_duplicate_groups(
+        collection, [photo for part in parts.values() for photo in part]
+    )
+    together, remarks = regrouped(parts, photo_groups, own)
     if together is parts:
         return Partition(collection, parts, names, notes + remarks)
     mixed = {split: sorted(photos, key=_mixed_order) for split, photos in together.items()}
@@ -227,10 +238,10 @@ def for_training(collection: Collection) -> Partition:
 
 
 def for_trained_model(collection: Collection, known: Sequence[str] = ()) -> Partition:
-    """Images that the model has not seen, of the classes that it knows, if those are given."""
+    """Choose held-out images for the user's trained model, from its `known` classes if given."""
     photos = sorted(collection.photos, key=lambda photo: photo.id)
     if {"boxes", "masks"} & set(collection.kinds) and not any(p.class_name for p in photos):
-        return _held_out(collection, {"": photos}, _MOST_LOCATED, [])
+        return _held_out(collection, {"": photos}, _MOST_FOR_DETECTOR, [])
     classes = _by_class(collection, collection.of_split())
     others = [name for name in classes if known and name not in known]
     classes = {name: photos for name, photos in classes.items() if name not in others}
@@ -270,7 +281,7 @@ def _by_class(collection: Collection, photos: list[Photo]) -> dict[str, list[Pho
 
 
 def _evenly(groups: Sequence[list[Photo]], most: int) -> list[Photo]:
-    """Up to `most`, in the groups' proportions and with each group's first, in a mixed order."""
+    """Choose up to `most` photos in the groups' proportions, at least one of each, and shuffle."""
     ranked = [(n / len(group), p.id, p) for group in groups for n, p in enumerate(group)]
     chosen = [photo for *_, photo in sorted(ranked, key=lambda each: each[:2])[:most]]
     return sorted(chosen, key=_mixed_order)

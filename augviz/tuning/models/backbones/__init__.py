@@ -1,1 +1,4 @@
-"""Pretrained networks that turn images into features, run by TensorFlow from their own files."""
+"""Pretrained networks that turn images into feature vectors.
+
+We run them in TensorFlow straight from their safetensors files, so PyTorch is not needed.
+"""

@@ -1,4 +1,7 @@
-"""A backbone's folder as a function from images to features. Its files are read as data."""
+"""Load a pretrained backbone from its folder, as a function from images to features.
+
+Only the config and the weights are read. No code in the folder is ever run.
+"""
 
 import json
 import re
@@ -23,6 +26,7 @@ Network = Callable[[Tensor, dict[str, np.ndarray], dict[str, Any]], Tensor]
 
 
 def architecture_of(name: str, folder: Path) -> tuple[Network, dict[str, Any]]:
+    """Return the forward function and the config of the backbone in `folder`."""
     try:
         config = json.loads((folder / CONFIG).read_bytes())
         kind = str(config.get("model_type") or config.get("architecture"))
@@ -44,7 +48,7 @@ class Backbone:
 
         self.name, self.folder = name, folder
         network, config = architecture_of(name, folder)
-        # Twice as fast where the processor has it, and a head does not feel the difference.
+        # bfloat16 is twice as fast where the CPU supports it, and the head's accuracy is the same.
         dtype = tf.bfloat16 if has_bfloat16() else tf.float32
 
         def run(images: Tensor) -> Tensor:
@@ -67,7 +71,7 @@ class Backbone:
             raise DataError(f"The backbone {name} does not load. {cause}") from None
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        """[N, D] from uint8 [N, H, W, 3]."""
+        """Return features [N, D] for uint8 images [N, H, W, 3]."""
         batches = (images[start : start + _BATCH] for start in range(0, len(images), _BATCH))
         padded = (np.resize(batch, (_BATCH, *batch.shape[1:])) for batch in batches)
         return np.concatenate([self._run(batch) for batch in padded])[: len(images)]

@@ -1,5 +1,7 @@
-"""Find a backbone's files, in a folder or from the Hugging Face hub. Only `fetch` and
-`download_bytes` use the network."""
+"""Find a backbone's files, in a local folder or on the Hugging Face hub.
+
+Only `fetch` and `download_bytes` use the network.
+"""
 
 import logging
 import re
@@ -25,7 +27,7 @@ def is_on_hub(name: str) -> bool:
 
 
 def at_hand(name: str) -> Path | None:
-    """Its folder, if it is one or was fetched before."""
+    """Return the backbone's local folder, or None if it still has to be downloaded."""
     from huggingface_hub import try_to_load_from_cache
 
     if (folder := Path(name)).is_dir():
@@ -34,17 +36,21 @@ def at_hand(name: str) -> Path | None:
         return folder.absolute()
     if not is_on_hub(name):
         raise DataError(
-            f"The backbone {shorten(name)} is no folder, and no name on the hub such as {USUAL}."
+            f"The backbone {shorten(name)} is neither a folder nor a name on the hub, "
+            f"such as {USUAL}."
         )
     found = [try_to_load_from_cache(name, file) for file in (CONFIG, WEIGHTS)]
-    # Another program may have fetched it without the file that gives its mean and deviation.
+    # Another program may have cached the model without the file that holds its mean and std.
     if _has_preprocessing(name) and try_to_load_from_cache(name, PREPROCESSING) is None:
         return None
     return Path(str(found[1])).parent if all(isinstance(each, str) for each in found) else None
 
 
 def identity(name: str) -> str:
-    """What tells it from every other backbone, on any machine. A folder is known by its files."""
+    """Return a string that identifies the backbone on any machine.
+
+    A hub model is identified by its name, and a local folder by a digest of its files.
+    """
     if not (folder := Path(name)).is_dir():
         return name.removeprefix("timm/")
     files = (folder / file for file in (CONFIG, WEIGHTS, PREPROCESSING))
@@ -62,18 +68,20 @@ def _digest(file: Path, _stamp: Stamp) -> str:
 
 
 def _has_preprocessing(name: str) -> bool:
-    """A model of timm's states it in its config."""
+    """Whether the model has a separate preprocessing file. timm keeps that in the config."""
     return not name.startswith("timm/")
 
 
 def download_bytes(name: str) -> int:
+    """Ask the hub for the size of the backbone's weights."""
     from huggingface_hub import hf_hub_download
 
     with _explaining(name):
         return hf_hub_download(name, WEIGHTS, dry_run=True).file_size or 0
 
 
-def fetch(name: str, tell: Tell) -> Path:
+def fetch(name: str, on_progress: Tell) -> Path:
+    """Return the backbone's folder, after downloading its files if necessary."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
     from tqdm import tqdm
@@ -86,14 +94,14 @@ def fetch(name: str, tell: Tell) -> Path:
         def update(self, n: float | None = 1) -> None:
             self.n += int(n or 0)
             sizes = f"{self.n / 10**6:,.0f} of {(self.total or 0) / 10**6:,.0f} MB"
-            tell(Progress(f"Downloading {name}: {sizes}", self.n / (self.total or 1e99)))
+            on_progress(Progress(f"Downloading {name}: {sizes}", self.n / (self.total or 1e99)))
 
     if folder := at_hand(name):
         return folder
-    tell(Progress(f"Downloading {name}"))
+    on_progress(Progress(f"Downloading {name}"))
     with _explaining(name):
         folder = Path(hf_hub_download(name, CONFIG, tqdm_class=Bar)).parent
-        architecture_of(name, folder)  # a refusal should not wait for the weights
+        architecture_of(name, folder)  # refuse an unsupported model before the large download
         with suppress(EntryNotFoundError):
             if _has_preprocessing(name):
                 hf_hub_download(name, PREPROCESSING, tqdm_class=Bar)
@@ -102,12 +110,13 @@ def fetch(name: str, tell: Tell) -> Path:
 
 @contextmanager
 def _explaining(name: str) -> Iterator[None]:
+    """Turn any failure of a download into a DataError that says what to do."""
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         yield
     except DataError:
         raise
-    except Exception as error:  # the client has its own errors, and so has what it is built on
+    except Exception as error:  # the hub client and its HTTP library raise different types
         status = getattr(getattr(error, "response", None), "status_code", None)
         cause = "the hub cannot be reached"
         if status in (401, 403, 404):
@@ -115,5 +124,6 @@ def _explaining(name: str) -> Iterator[None]:
         elif isinstance(error, OSError) and error.strerror:
             cause = error.strerror
         raise DataError(
-            f"Cannot download {name}: {cause}. With --backbone {NONE}, a small network serves."
+            f"Cannot download {name}: {cause}. "
+            f"Use --backbone {NONE} for a small network that needs no download."
         ) from None

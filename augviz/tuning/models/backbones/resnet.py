@@ -1,4 +1,7 @@
-"""ResNet (He et al., 2016) and ResNeXt, with the shape read from the weights."""
+"""The forward pass of ResNet (He et al., 2016) and ResNeXt.
+
+The depth and width of the network are inferred from its weights.
+"""
 
 import re
 from typing import Any
@@ -12,13 +15,15 @@ _OF_TRANSFORMERS = re.compile(
     r"(?:embedder|stages\.(\d+)\.layers\.(\d+)\.(?:layer\.(\d)|shortcut))\.(conv|norm)\w+\.(\w+)$"
 )
 _LEAST_SIDE = 128
-"""Smaller images are enlarged to this, or the last stages would see a pixel or two."""
+"""Smaller images are enlarged to this side, or the last stages would see only a pixel or two."""
 
 
 def features(images: Tensor, given: dict[str, np.ndarray], _: dict[str, Any]) -> Tensor:
-    """The means of each stage, since the early ones keep the colour and texture that the last has
-    learnt to ignore."""
-    weights = {_in_timms_words(key): value for key, value in given.items()}
+    """Return the average-pooled output of all four stages, concatenated.
+
+    The early stages keep the colour and texture that the last one has learnt to ignore.
+    """
+    weights = {_timm_name(key): value for key, value in given.items()}
 
     def convolved(x: Tensor, kernel_name: str, norm: str, stride: int = 1) -> Tensor:
         gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
@@ -55,8 +60,8 @@ def features(images: Tensor, given: dict[str, np.ndarray], _: dict[str, Any]) ->
     return tf.concat(means, 1)
 
 
-def _in_timms_words(key: str) -> str:
-    """From those of Transformers."""
+def _timm_name(key: str) -> str:
+    """Convert the name of a weight from Transformers' scheme to timm's."""
     if not (found := _OF_TRANSFORMERS.search(key)):
         return key
     stage, block, layer, kind, field = found.groups()

@@ -1,4 +1,7 @@
-"""ViT (Dosovitskiy et al., 2021) and DINOv2 (Oquab et al., 2024), as Transformers saves them."""
+"""The forward pass of ViT (Dosovitskiy et al., 2021) and DINOv2 (Oquab et al., 2024).
+
+The weights must be named as Transformers saves them.
+"""
 
 from typing import Any
 
@@ -17,8 +20,8 @@ _AS_IN_VIT = {
 
 
 def features(images: Tensor, given: dict[str, np.ndarray], config: dict[str, Any]) -> Tensor:
-    """The mean of the patches, then the class token."""
-    weights, dtype = {_in_vits_words(key): value for key, value in given.items()}, images.dtype
+    """Return the mean of the patch tokens, concatenated with the class token."""
+    weights, dtype = {_vit_name(key): value for key, value in given.items()}, images.dtype
     heads, patch = config["num_attention_heads"], config["patch_size"]
 
     def own(name: str) -> Tensor:
@@ -63,7 +66,7 @@ def features(images: Tensor, given: dict[str, np.ndarray], config: dict[str, Any
     return tf.concat([tf.reduce_mean(x[:, 1:], 1), x[:, 0]], 1)
 
 
-def _in_vits_words(key: str) -> str:
+def _vit_name(key: str) -> str:
     for dino, vit in _AS_IN_VIT.items():
         key = key.replace(f".{dino}.", f".{vit}.")
     return key.removeprefix("vit.").removeprefix("dinov2.")

@@ -1,4 +1,7 @@
-"""What the Tune page asks for: a sweep, a probe's findings, a search's standings, and adopting."""
+"""The requests that the Tune page's scripts send: for sweeps, probe findings and leaderboards.
+
+Some requests also edit the policy, by adopting a sweep's cell, a remedy or a search's result.
+"""
 
 from dataclasses import replace
 from functools import reduce
@@ -58,7 +61,7 @@ class EntryAsk(ChoiceAsk):
 
 class RemediesAsk(Ask):
     remedies: list[tuple[str, str]]
-    """Each one's step and words."""
+    """The step's key and the label of each remedy to apply."""
 
 
 @action()
@@ -89,7 +92,8 @@ def probe_state(workspace: Workspace, ask: Ask) -> Response:
     state = {"id": "saved"} | _state(workspace, "probe")
     if probed := tasks.probed_in(workspace):
         concluded = tasks.conclusion_of(workspace, probed)
-        about_the_data = tasks.partition_for(workspace, "probe").notes  # they stand above
+        # The page already shows these.
+        about_the_data = tasks.partition_for(workspace, "probe").notes
         state["found"] = findings.findings(probed, tasks.start_size(workspace)) | {
             "titles": {name: title_of(name) for name in probed.rows},
             "conclusion": concluded.sentence,
@@ -109,7 +113,7 @@ def probe_state(workspace: Workspace, ask: Ask) -> Response:
 
 @action(most_bytes=2**16)
 def apply_remedies(workspace: Workspace, ask: RemediesAsk) -> Response:
-    """As one edit, so that one Undo brings the policy back."""
+    """Apply the chosen remedies as one edit, so that a single Undo brings the policy back."""
     offered = tasks.conclusion_of(workspace, _probed(workspace)).remedies
     chosen = [each for each in offered if (each.step.key, each.words) in ask.remedies]
     if not chosen or len(chosen) < len(ask.remedies):
@@ -141,7 +145,7 @@ def flipped(workspace: Workspace, ask: CellAsk) -> Response:
         outputs, _ = stacked(PolicyPipeline(cell.run, fitting.size).run(samples, SEED).samples)
     tiles = [
         {"row": row, "name": group[-1].title, "is": group[-1].class_name}
-        | {"taken_for": cell.figures.failures[row]}
+        | {"taken_for": cell.scores.failures[row]}
         for row, group in zip(rows, groups, strict=True)
     ]
     own = slice(len(groups[0]) - 1, None, len(groups[0]))
@@ -167,9 +171,10 @@ def search_state(workspace: Workspace, ask: Ask) -> Response:
     state = _state(workspace, "search")
     listed = [] if state.get("isRunning") else searches.stored(workspace)
     search, run = searches.shown(workspace, listed), tasks.run_in(workspace, "search")
-    if run and run.task.name != search.name:  # its progress or its error is not this search's
+    # The run's progress or error belongs to another search.
+    if run and run.task.name != search.name:
         state = {}
-    if found := searches.standings_of(search):
+    if found := searches.leaderboard_of(search):
         found |= {"name": search.name, "is_worth_adopting": searches.is_worth_adopting(found)}
     under_judge = tasks.search_in(workspace).name if listed else ""
     state["stored"] = [
@@ -201,7 +206,7 @@ def use_settings(workspace: Workspace, ask: ChoiceAsk) -> Response:
 @action()
 def adopt_entry(workspace: Workspace, ask: EntryAsk) -> Response:
     search = searches.shown(workspace)
-    found = searches.standings_of(search) if search.name == ask.search else None
+    found = searches.leaderboard_of(search) if search.name == ask.search else None
     entries = found["entries"] if found else ()
     if not (chosen := next((entry for entry in entries if entry["key"] == ask.choice), None)):
         raise DataError(_GONE)
@@ -209,8 +214,8 @@ def adopt_entry(workspace: Workspace, ask: EntryAsk) -> Response:
     return JSONResponse({})
 
 
-def _state(workspace: Workspace, level: Level) -> dict[str, Any]:
-    return run.state if (run := tasks.run_in(workspace, level)) else {}
+def _state(workspace: Workspace, view_name: Level) -> dict[str, Any]:
+    return run.state if (run := tasks.run_in(workspace, view_name)) else {}
 
 
 def _probed(workspace: Workspace) -> Probed:

@@ -41,7 +41,7 @@ export function drawScatter(entries) {
   ], measured.map(dot));
 }
 
-/** From values to pixels, with round `ticks` that enclose them. */
+/** Build a scale from values to pixels, with round `ticks` that enclose the values. */
 function scale(values, from, to) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const rough = (most - least || 0.5) / 6;
@@ -84,6 +84,6 @@ function chart(label, [x, xText, xTitle], [y, yText, yTitle], marks) {
     ...x.ticks.map((tick) => text(xText(tick), { x: x(tick), y: HEIGHT - BOTTOM + 15 })),
     text(xTitle, { x: (LEFT + WIDTH) / 2, y: HEIGHT - 3 }),
     text(yTitle, { transform: `translate(11 ${(HEIGHT - BOTTOM) / 2}) rotate(-90)` }),
-    ...marks.reverse(), // the best on top
+    ...marks.reverse(), // draw the best last, so that it lies on top
   );
 }

@@ -1,4 +1,4 @@
-"""The controls that choose the judge, and the question before a download."""
+"""The controls that choose the judge, and the dialog that asks before downloading a backbone."""
 
 import re
 from collections.abc import Callable
@@ -23,16 +23,19 @@ _OFFERED = {"side": (32, 48, 64, 96, 128, 160, 224, 320), "epochs": (1, 2, 5, 10
 _ALLOWED = {"side": SIDES, "epochs": range(1, 1001)}
 
 
-def controls(workspace: Workspace, level: Level) -> None:
-    """While a probe or a search runs, they show its settings, which another tab may have chosen."""
-    choices, run = workspace.document.choices, tasks.running_in(workspace, level)
+def controls(workspace: Workspace, view_name: Level) -> None:
+    """Draw the Judge popover. While a job runs, it shows that job's settings, locked.
+
+    Another tab may have started the job, so they can differ from this tab's choices.
+    """
+    choices, run = workspace.document.choices, tasks.running_in(workspace, view_name)
     in_use, side, epochs = tasks.backbone_in(workspace), choices.side, choices.epochs
-    model = workspace.launch.tuning.model if level == "probe" else None
-    partition = tasks.partition_for(workspace, level)
+    model = workspace.launch.tuning.model if view_name == "probe" else None
+    partition = tasks.partition_for(workspace, view_name)
     backbone = None if in_use == hub.NONE else in_use
     size = JudgeSetup.of(workspace.document.policy, partition, None, backbone, side).size
     if run:
-        task = run.task.setup if level == "probe" else run.task
+        task = run.task.setup if view_name == "probe" else run.task
         in_use, size, epochs = task.backbone or hub.NONE, task.size, task.epochs
         side = size.height
     known = list(
@@ -40,7 +43,7 @@ def controls(workspace: Workspace, level: Level) -> None:
     )
 
     def choose_backbone(name: str) -> None:
-        # A visitor may name a model on the hub, and never a folder on the server.
+        # A visitor may name a model on the hub, but never a folder on the server.
         if name in known or (hub.is_on_hub(name := name.strip()) and not Path(name).exists()):
             _choose(workspace, "backbone", name)
         else:
@@ -48,7 +51,7 @@ def controls(workspace: Workspace, level: Level) -> None:
 
     name = "small network" if in_use == hub.NONE else Path(in_use).name
     label = model.name if model else f"{name}, {size}"
-    with st.popover(as_text(f"Judge: {label}"), icon=":material/tune:", key=f"judge-{level}"):
+    with st.popover(as_text(f"Judge: {label}"), icon=":material/tune:", key=f"judge-{view_name}"):
         _menu(
             "Backbone",
             known,
@@ -62,13 +65,13 @@ def controls(workspace: Workspace, level: Level) -> None:
         _number(workspace, "Epochs", "epochs", epochs, bool(run))
         st.caption(
             "A pretrained backbone judges photos much better than the small network. Twice the "
-            "side takes four times as long. Each choice has a search of its own."
+            "side takes four times as long. Each combination of settings has its own search."
         )
         st.caption("For a model of your own, start the app with --model.")
 
 
 def _number(workspace: Workspace, label: str, name: str, value: int | None, is_off: bool) -> None:
-    """A menu, since a number field can show a typed value that it has never sent."""
+    """Draw a menu of numbers. A number field could show a typed value that it never sent."""
     allowed = _ALLOWED[name]
 
     def choose_number(text: str) -> None:
@@ -87,11 +90,14 @@ def _number(workspace: Workspace, label: str, name: str, value: int | None, is_o
 def _menu(
     label: str, options: list[str], value: str, set_value: Callable[[str], None], **more: Any
 ) -> None:
-    """Streamlit shows a widget's default when its popover is built anew, so that is the value."""
+    """Draw a select box with `value` as its default.
+
+    Streamlit falls back to a widget's default whenever it rebuilds the popover around it.
+    """
     key = f"tune-{label}-{value}-{st.session_state.get('judge_edits', 0)}"
 
     def on_change() -> None:
-        # A new key also takes a refused value out of the menu.
+        # Changing the key also removes a rejected value from the menu.
         st.session_state.judge_edits = st.session_state.get("judge_edits", 0) + 1
         set_value(st.session_state[key] or value)
 
@@ -108,7 +114,10 @@ def _choose(workspace: Workspace, name: str, value: object) -> None:
 
 @st.dialog("Download a pretrained judge?")
 def ask_to_download(workspace: Workspace, start: Callable[[], None], needed: str = "") -> None:
-    """For a job that cannot do without the `needed` backbone, the small network is not offered."""
+    """Ask before downloading a backbone, and call `start` if the user agrees.
+
+    The small network is offered as an alternative, unless the job names a `needed` backbone.
+    """
     name, size = needed or tasks.backbone_in(workspace), f"{hub.USUAL_MEGABYTES} MB"
     try:
         size = size if name == hub.USUAL else f"{hub.download_bytes(name) / 10**6:,.0f} MB"

@@ -1,15 +1,15 @@
 import { make } from "../../shared/browser/dom.js";
 
 /**
- * What a view leads with: its conclusion, a few lines in support, and at most one main button.
+ * Show the summary at the top of a view: a conclusion, supporting lines and at most one button.
  * @param {HTMLElement} panel
  * @param {object} lead
  * @param {string} lead.sentence
- * @param {any[]} lead.lines Each is text, or text and a button.
+ * @param {any[]} lead.lines Each line is text, or text and a button.
  * @param {string[]} [lead.warnings]
- * @param {string} [lead.note] In small print.
- * @param {string} [lead.verdict] It chooses the colour.
- * @param {any} [lead.button] A label and what a click does.
+ * @param {string} [lead.note] Text to show in small print.
+ * @param {string} [lead.verdict] The verdict, which sets the colour.
+ * @param {any} [lead.button] The button's label and its click handler.
  */
 export function showLead(
   panel,

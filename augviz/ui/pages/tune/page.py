@@ -1,4 +1,4 @@
-"""Tune: evidence for a policy. Each view has a module of its own, and is listed here."""
+"""The layout of the Tune page. Each of its views has its own module, and is listed in `VIEWS`."""
 
 from functools import partial
 
@@ -15,7 +15,7 @@ from augviz.ui.shared.widgets import held
 from augviz.ui.state.workspace import Workspace
 
 VIEWS = {"sweep": sweep.VIEW, "match": match.VIEW, "probe": probe.VIEW, "search": search.VIEW}
-"""tune.html has a panel for each name, and tune.js a script."""
+"""Each name here also needs a panel in tune.html and a script in tune.js."""
 
 
 def show(workspace: Workspace) -> None:
@@ -44,7 +44,7 @@ def show(workspace: Workspace) -> None:
 
 
 def _chosen(workspace: Workspace) -> str:
-    """The view that the user last had open, unless the address names one."""
+    """Return the view that the URL names, or else the one that the user last had open."""
     if (named := st.query_params.pop("level", None)) in VIEWS:
         choose(workspace, "tune_view", named)
     chosen = workspace.document.choices.tune_view

@@ -9,10 +9,10 @@ const whole = (share) => `${Math.round(100 * share)}%`;
 const spanned = ([share, low, high]) => `${whole(share)} (${whole(low)} to ${whole(high)})`;
 const sentence = (words) => `${words[0].toUpperCase()}${words.slice(1)}.`;
 
-/** It outlasts the page, so that the way back from Inspect leads to the same cell. */
+/** The chosen cell. It outlives the page, so that returning from Inspect shows the same cell. */
 const place = { run: undefined, chosen: undefined, folds: new Map() };
 
-/** A probe's conclusion, its ops from the worst down, and the images behind the chosen cell. */
+/** Shows a probe's conclusion, its ops with the worst first, and the chosen cell's images. */
 export class Probe {
   #drawn;
   #pictured;
@@ -123,7 +123,7 @@ export class Probe {
     this.find("ops").replaceChildren(make("ul", {}, row("policy")), ...groups.map(group));
   }
 
-  /** Each op at its worst strength. */
+  /** Each op is shown at the strength that has its worst verdict. */
   #drawClasses() {
     const { cells, classes, groups, titles, worst } = this.found;
     const kept = (at) =>

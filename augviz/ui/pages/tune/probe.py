@@ -1,4 +1,4 @@
-"""The Probe view: which ops hurt the classes, and what to do about the policy."""
+"""The controls of the Probe view, which shows the ops that harm the classes."""
 
 import json
 

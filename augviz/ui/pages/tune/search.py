@@ -1,4 +1,4 @@
-"""The Search view: a leaderboard of policies, from a new search or a stored one."""
+"""The controls of the Search view, which shows the leaderboard of a new or stored search."""
 
 import json
 
@@ -24,7 +24,7 @@ def controls(workspace: Workspace) -> dict[str, object]:
     judge.controls(workspace, "search")
     undo(workspace)
     search = searches.shown(workspace)
-    if found := None if run else searches.standings_of(search):
+    if found := None if run else searches.leaderboard_of(search):
 
         def policy() -> str:
             return to_text(search.adopting(recommended_in(found)))

@@ -1,4 +1,4 @@
-"""Which of a dataset's searches a tab shows."""
+"""Decide which of a dataset's searches a browser tab shows."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,9 +19,9 @@ from augviz.ui.state.workspace import Workspace
 @dataclass
 class _Shown:
     name: str = ""
-    """Of a stored search. If the dataset has none of that name, the latest one is shown."""
+    """The name of a stored search. If the dataset has no such search, its latest one is shown."""
     follows_judge: bool = False
-    """The user has changed the judge since, and so wants to see that judge's search."""
+    """Whether the user has since changed the judge, and so wants to see that judge's search."""
 
 
 def pick(workspace: Workspace, name: str) -> None:
@@ -39,13 +39,16 @@ def stored(workspace: Workspace) -> list[StoredSearch]:
 
 
 def shown(workspace: Workspace, listed: list[StoredSearch] | None = None) -> Search:
-    """A running search is shown in every tab, so that no progress stands above other results."""
+    """Return the search to show.
+
+    A running search is shown in every tab, so its progress never appears above other results.
+    """
     state, policy = workspace.state(_Shown), workspace.document.policy
     run = tasks.run_in(workspace, "search")
     if run and run.is_running:
         pick(workspace, run.task.name)
     if run and state.name == run.task.name and not state.follows_judge:
-        search: Search = run.task  # also if the files have changed since, or nothing was finished
+        search: Search = run.task  # valid even if the files changed or no training finished
         return replace(search, policy=policy, source=tasks.start_size(workspace))
     listed = stored(workspace) if listed is None else listed
     if state.follows_judge or not listed:
@@ -56,7 +59,7 @@ def shown(workspace: Workspace, listed: list[StoredSearch] | None = None) -> Sea
 
 
 def settings_for(workspace: Workspace, search: StoredSearch) -> dict[str, Any] | None:
-    """The choices under Judge with which it would be continued, if there are any."""
+    """Return the Judge settings that would continue this search, or None if no settings would."""
     partition, named = tasks.partition_for(workspace, "search"), workspace.launch.tuning.backbone
     backbone = named if search.is_from_folder else search.backbone
     if study_name(partition, search.size, search.epochs, backbone) != search.name:
@@ -73,12 +76,12 @@ def settings_for(workspace: Workspace, search: StoredSearch) -> dict[str, Any] |
     return None
 
 
-def standings_of(search: Search) -> dict[str, Any] | None:
+def leaderboard_of(search: Search) -> dict[str, Any] | None:
     return search.standings(_storage(search.address))
 
 
 def is_worth_adopting(found: dict[str, Any]) -> bool:
-    """Before the finals, going on with the search is the better next step."""
+    """Whether to offer the recommended policy. Before the finals, continuing is the better step."""
     return found["is_finished"] and not recommended_in(found)["is_own"]
 
 
@@ -89,5 +92,5 @@ def _storage(address: str | None) -> Storage:
 
 @lru_cache(maxsize=16)
 def _connected(address: str | None, _place: str, _file_number: int) -> Storage:
-    """A connection would go on reading a file that has been deleted."""
+    """Cache a connection. `_file_number` is in the key, or it would keep reading a deleted file."""
     return Storage(address)

@@ -1,7 +1,7 @@
 import { all, make, paint } from "../../shared/browser/dom.js";
 import { showLead } from "./lead.js";
 
-/** The contact sheet. */
+/** Shows a sweep's grid of previews. */
 export class Sweep {
   #subject;
 

@@ -1,4 +1,4 @@
-"""The Sweep view: a contact sheet of two numbers of the policy."""
+"""The controls of the Sweep view, which shows a grid of previews for two parameters."""
 
 from dataclasses import replace
 from functools import partial

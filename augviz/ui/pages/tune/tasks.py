@@ -1,4 +1,4 @@
-"""A tab's view of the probe and the search of its dataset."""
+"""Build, start and look up the probe and the search for a browser tab's dataset."""
 
 from typing import Any, Literal
 from urllib.parse import quote
@@ -26,16 +26,16 @@ def data_of(workspace: Workspace) -> Collection:
     return splits.labelled(workspace.document.collection)
 
 
-def run_in(workspace: Workspace, level: Level) -> Run | None:
-    return runs.run_of(workspace, data_of(workspace), level)
+def run_in(workspace: Workspace, view_name: Level) -> Run | None:
+    return runs.run_of(workspace, data_of(workspace), view_name)
 
 
 def probed_in(workspace: Workspace) -> Probed | None:
     return runs.probed_of(workspace, data_of(workspace))
 
 
-def running_in(workspace: Workspace, level: Level) -> Run | None:
-    return run if (run := run_in(workspace, level)) and run.is_running else None
+def running_in(workspace: Workspace, view_name: Level) -> Run | None:
+    return run if (run := run_in(workspace, view_name)) and run.is_running else None
 
 
 def start_size(workspace: Workspace) -> Size:
@@ -47,25 +47,26 @@ def conclusion_of(workspace: Workspace, probed: Probed) -> Conclusion:
 
 
 def next_step(probed: Probed, concluded: Conclusion) -> Literal["fix", "search"] | None:
-    """What the conclusion's button does. With None, the next step is to run the probe again."""
+    """Return what the conclusion's button does, or None if the probe should be run again."""
     if concluded.needed:
         return "fix"
     is_usable = probed.is_of_classes and probed.clean.has_learnt and not concluded.is_stale
     return "search" if is_usable else None
 
 
-def partition_for(workspace: Workspace, level: Level) -> Partition:
-    """Raises DataError if the images do not have the classes for it."""
+def partition_for(workspace: Workspace, view_name: Level) -> Partition:
+    """Return the dataset's splits. Raises DataError if the images lack suitable classes."""
     collection = data_of(workspace)
-    model = workspace.launch.tuning.model if level == "probe" else None
+    model = workspace.launch.tuning.model if view_name == "probe" else None
     known = _PARTITIONS.setdefault(collection, {})
-    if model not in known:  # kept without the collection, which would keep its own key alive
+    # The cached value leaves out the collection, or it would keep its own weak key alive.
+    if model not in known:
         known[model] = splits.for_judge(collection, model)[1:]
     return Partition(collection, *known[model])
 
 
 def backbone_in(workspace: Workspace) -> str:
-    """It may still have to be downloaded."""
+    """Return the name of the chosen backbone, which may still have to be downloaded."""
     chosen = workspace.document.choices.backbone or workspace.launch.tuning.backbone
     return chosen or hub.NONE
 
@@ -78,22 +79,25 @@ def search_in(workspace: Workspace, minutes: float = 0) -> Search:
 
 
 def storage_of(workspace: Workspace) -> str | None:
-    """The owner shares studies with `augviz tune`. A visitor's lie with their other work."""
+    """Return the address of the database for this user's searches.
+
+    The owner shares searches with `augviz tune`. A visitor's are kept with their saved work.
+    """
     named, autosave = workspace.launch.tuning.storage, workspace.autosave
     if named or not autosave or workspace.person == OWNER:
         return named
     return f"sqlite:///{quote(str(autosave.folder.path / 'studies.sqlite3'))}"
 
 
-def start(workspace: Workspace, level: Level, minutes: float) -> None:
+def start(workspace: Workspace, view_name: Level, minutes: float) -> None:
     workspace.require_current_files()
-    partition, policy = partition_for(workspace, level), workspace.document.policy
+    partition, policy = partition_for(workspace, view_name), workspace.document.policy
     task: Search | Probe
-    if level == "search":
+    if view_name == "search":
         task = search_in(workspace, minutes)
     else:
         network, model = workspace.document.choices, workspace.launch.tuning.model
         backbone = backbone_for(backbone_in(workspace)) if partition.class_names else None
         setup = JudgeSetup.of(policy, partition, model, backbone, network.side, network.epochs)
         task = Probe.of(policy, partition, setup)
-    runs.start(workspace, level, task, partition)
+    runs.start(workspace, view_name, task, partition)

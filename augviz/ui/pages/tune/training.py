@@ -12,59 +12,62 @@ from augviz.ui.shared.runs import Level
 from augviz.ui.state.workspace import Workspace
 
 
-def about_the_data(workspace: Workspace, level: Level) -> Partition:
-    """Says which images are used. Raises DataError if they do not have the classes for it."""
+def about_the_data(workspace: Workspace, view_name: Level) -> Partition:
+    """Show which images are used. Raises DataError if they lack suitable classes."""
     with st.container(width="stretch"):
         with st.spinner("Looking for near-duplicates, to keep them in one split"):
-            partition = tasks.partition_for(workspace, level)
-        st.caption(as_text(" ".join(_remarks(workspace, level, partition))))
+            partition = tasks.partition_for(workspace, view_name)
+        st.caption(as_text(" ".join(_remarks(workspace, view_name, partition))))
     return partition
 
 
-def _remarks(workspace: Workspace, level: Level, partition: Partition) -> list[str]:
+def _remarks(workspace: Workspace, view_name: Level, partition: Partition) -> list[str]:
     counts = {split: len(photos) for split, photos in partition.parts.items()}
-    model = workspace.launch.tuning.model if level == "probe" else None
+    model = workspace.launch.tuning.model if view_name == "probe" else None
     sizes = (
         f"{counts['val']:,} held-out images, shown to {model.name}"
         if model
         else f"{counts['train']:,} images to train on, {counts['val']:,} to validate"
-        + (f", {counts['test']:,} to test" if level == "search" else "")
+        + (f", {counts['test']:,} to test" if view_name == "search" else "")
     )
     classes = len(partition.class_names or partition.collection.class_names)
     remarks = [f"On {partition.collection.title}: {classes} classes, {sizes}.", *partition.notes]
     if workspace.document.collection.is_built_in:
         remarks.append("Add a folder of classes on Explore to use yours.")
-    other: Level = "probe" if level == "search" else "search"
+    other: Level = "probe" if view_name == "search" else "search"
     if tasks.running_in(workspace, other):
         remarks.append(f"A {other} is running.")
-    if (run := tasks.run_in(workspace, level)) and not run.is_of(partition.collection):
-        remarks.append(f"The files have changed since the last {level} began. Run it again.")
+    if (run := tasks.run_in(workspace, view_name)) and not run.is_of(partition.collection):
+        remarks.append(f"The files have changed since the last {view_name} began. Run it again.")
     return remarks
 
 
 def run_or_cancel(
-    workspace: Workspace, level: Level, label: str, is_primary: bool, minutes: float = 0
+    workspace: Workspace, view_name: Level, label: str, is_primary: bool, minutes: float = 0
 ) -> dict[str, object]:
-    """The button `is_primary` unless the conclusion has a button of its own."""
+    """Draw the Run or Cancel button, and return the state for the view's script.
+
+    `is_primary` is false when the conclusion shows a main button of its own.
+    """
 
     def start() -> None:
         with reporting("tune"):
-            tasks.start(workspace, level, minutes)
-            if level == "search":
+            tasks.start(workspace, view_name, minutes)
+            if view_name == "search":
                 searches.pick(workspace, tasks.search_in(workspace).name)
 
-    if run := tasks.running_in(workspace, level):
+    if run := tasks.running_in(workspace, view_name):
         st.button("Cancel", icon=":material/stop:", on_click=run.cancel, width=130)
         return {"isRunning": True}
-    button = partial(st.button, icon=":material/play_arrow:", key=f"run-{level}")
-    # No callback, which may be one from before another judge was chosen, and so not ask.
+    button = partial(st.button, icon=":material/play_arrow:", key=f"run-{view_name}")
+    # An on_click callback could date from before the judge was changed, and skip the dialog.
     if button(label, type="primary" if is_primary else "secondary"):
         backbone = tasks.backbone_in(workspace)
-        has_classes = bool(tasks.partition_for(workspace, level).class_names)
+        has_classes = bool(tasks.partition_for(workspace, view_name).class_names)
         if has_classes and backbone != hub.NONE and not hub.at_hand(backbone):
             judge.ask_to_download(workspace, start)
         else:
             start()
             st.rerun()
-    last = tasks.run_in(workspace, level)  # which may have failed before any rerun saw it running
+    last = tasks.run_in(workspace, view_name)  # it may have failed before any rerun saw it running
     return {"isRunning": False, "last": last and last.started}

@@ -8,7 +8,7 @@ import { Sweep } from "./sweep.js";
 
 const POLL_MS = 1200;
 
-/** The Tune page. A probe's or a search's state is asked for again and again while it runs. */
+/** The Tune page. It polls the server for the state of a probe or a search while one runs. */
 export default class Tune {
   #timer;
   #turn = 0;

@@ -1,4 +1,4 @@
-"""How a view of the Tune page declares itself, and the controls that several views have."""
+"""The `View` record that declares a view of the Tune page, and controls that the views share."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,17 +12,17 @@ from augviz.ui.state.workspace import Workspace
 
 class View(NamedTuple):
     label: str
-    """On the switch between the views."""
+    """The text on the switch between the views."""
     title: str
     controls: Callable[[Workspace], dict[str, object]]
-    """Draws the row of controls, and gives the data for the view's script.
+    """A function that draws the row of controls and returns the data for the view's script.
 
     With no data, the script shows nothing. A DataError or a PolicyError is shown as a notice.
     """
 
 
 def choose(workspace: Workspace, name: str, value: object) -> None:
-    """Choices are saved with the work, so they outlast a reload and a restart."""
+    """Record a choice in the saved work, so that it survives a reload and a restart."""
     workspace.update(lambda document: document.choosing(**{name: value}))
 
 

@@ -1,4 +1,4 @@
-"""Find the near-duplicates among a dataset's photos, and remember them between runs."""
+"""Find the groups of near-duplicates among a dataset's photos, and cache them between runs."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,12 +22,12 @@ from augviz.tuning.splits.near_duplicates import SIDE, groups_of
 
 _KNOWN: WeakKeyDictionary[Collection, dict[int, dict[str, int]]] = WeakKeyDictionary()
 _WORTH_KEEPING = 20 * 10**6
-"""Bytes of image files. Fewer are read again in a second or two."""
+"""Groups are cached on disk only above this many bytes of images. Fewer take a second or two."""
 _BATCH = 64
 
 
-def scenes_of(collection: Collection, photos: Sequence[Photo]) -> dict[str, int]:
-    """A group number for each photo's name. An unreadable photo has a group of its own."""
+def near_duplicate_groups(collection: Collection, photos: Sequence[Photo]) -> dict[str, int]:
+    """Return a group number for each photo's name. An unreadable photo has a group of its own."""
     photos = sorted(photos, key=lambda photo: photo.name)
     names, known = tuple(photo.name for photo in photos), _KNOWN.setdefault(collection, {})
     if hash(names) not in known:
@@ -36,7 +36,7 @@ def scenes_of(collection: Collection, photos: Sequence[Photo]) -> dict[str, int]
 
 
 def _remembered(collection: Collection, photos: list[Photo]) -> np.ndarray:
-    """The file holds only the group numbers, and nothing of the pictures or their names."""
+    """Return the groups through a disk cache, which holds no pixels and no file names."""
     if not collection.place or sum(getattr(p.source, "size", 0) for p in photos) < _WORTH_KEEPING:
         return _found(collection, photos)
     facts = [(photo.name, stamp_of_photo(photo)) for photo in photos], collection.options.given
@@ -53,13 +53,13 @@ def _remembered(collection: Collection, photos: list[Photo]) -> np.ndarray:
 
 
 def _found(collection: Collection, photos: list[Photo]) -> np.ndarray:
-    # In batches, so that the grid's own reading does not queue behind a whole dataset.
+    # Read in batches, so that the app's previews do not queue behind a whole dataset.
     batches = (photos[start : start + _BATCH] for start in range(0, len(photos), _BATCH))
     read = (each for b in batches for each in readers().map(partial(_thumbnail, collection), b))
     thumbnails = dict(enumerate(track(read, "Looking for near-duplicates", len(photos))))
     readable = {row: each for row, each in thumbnails.items() if each is not None}
     groups = -1 - np.arange(len(photos))
-    # The rows of an array always count up, so only files have names that tell anything.
+    # The rows of an array are always numbered consecutively, so only file names suggest a video.
     names = [photos[row].name * isinstance(photos[row].source, File) for row in readable]
     groups[list(readable)] = groups_of(np.array(list(readable.values())), names)
     return groups
