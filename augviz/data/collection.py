@@ -2,8 +2,6 @@
 
 import os
 import threading
-import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -17,13 +15,15 @@ from cachetools import LRUCache, cached
 from augviz.data.annotations import masks
 from augviz.data.bit_depth import ValueRange
 from augviz.data.decoding import flow, images, range_scan
-from augviz.data.decoding.bands import Form, Source, form_of, header_of
+from augviz.data.decoding.bands import Form, Source, header_of
+from augviz.data.decoding.format_survey import FormatSurvey, OtherSplit
 from augviz.data.decoding.images import Header
 from augviz.data.label_placement import painted_names, place_labels
-from augviz.data.layouts.names import numbered
+from augviz.data.layouts.names import numbered, similar_name_warnings
+from augviz.data.metadata import fingerprints
 from augviz.data.metadata.conventions import split_named
-from augviz.data.metadata.index import Marks, Naming, Photo, spread
-from augviz.data.metadata.numbering import Numbering, Split
+from augviz.data.metadata.index import Marks, Naming, Photo, checked_on_opening
+from augviz.data.metadata.numbering import Numbering
 from augviz.data.metadata.reading_log import Choice
 from augviz.data.options import Options
 from augviz.data.progress import track
@@ -31,19 +31,12 @@ from augviz.data.recognition.recognise import recognise
 from augviz.data.samples import Labels, Motion, Sample
 from augviz.data.scanning.tree import Tree
 from augviz.data.storage.files import File, Stamp, UnreadableError
-from augviz.errors import DataError, and_more, shorten, unknown
+from augviz.errors import DataError, and_more, unknown
 from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
-from augviz.text import folded, listed
+from augviz.text import folded
 
-_CHECKED_IN_FULL = 1000
-"""A dataset of up to this many images is checked in full when it opens.
-
-Of a larger one, only `_CHECKED_OF_MANY` images are checked.
-"""
-_CHECKED_OF_MANY, _COMPARED = 200, 32
-_ALWAYS_8_BITS = (".jpg", ".jpeg")
-_NOT_OF_SCALE = {"split", "bands", "shown_bands", "label_frame", "depth"}
+_OPTIONS_THAT_KEEP_RANGE = {"split", "bands", "shown_bands", "label_frame", "depth"}
 """The options that can change without changing the dataset's measured value range."""
 _SERIALS = count()
 Ranges = Mapping[str, ValueRange]
@@ -52,6 +45,7 @@ Ranges = Mapping[str, ValueRange]
 # One pool for each process, because a forked process inherits the pool without its threads.
 @cached({}, key=os.getpid, lock=threading.Lock())
 def readers() -> ThreadPoolExecutor:
+    """Return the thread pool that reads and decodes images."""
     return ThreadPoolExecutor(min(4, os.cpu_count() or 1), "augviz-decode")
 
 
@@ -62,13 +56,6 @@ class Filter(NamedTuple):
     split: str = ""
     name: str = ""
     """Any part of the photo's name, in any letter case."""
-
-
-class OtherSplit(Split, Protocol):
-    title: str
-
-    @property
-    def photos(self) -> list[Photo]: ...
 
 
 class Place(Protocol):
@@ -119,18 +106,20 @@ class Collection:
         self._in_masks: dict[str, tuple[int, ...]] = {}
         self.doubts: dict[str, set[str]] = {}
         """Maps each warning about labels to the names of the images that caused it."""
-        self._lock, self._measuring = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
         self._shuffled = cached(LRUCache(4), lock=threading.Lock())(self._shuffle)
         empty = [p for p in self.photos if isinstance(p.source, File) and not p.source.size]
         self._skip({photo.name: "the file is empty" for photo in empty})
-        self.form = self._common_form()._replace(ranges=known_ranges or {})
-        self._settle_depth()
-        self.check(_checked_on_opening(self.photos))
+        self._survey = FormatSurvey(
+            self.index, self.log, self._with_headers, self._other_splits, known_ranges or {}
+        )
+        self.check(checked_on_opening(self.photos))
         self._require_photos()
 
     def reopened(self, options: Options) -> "Collection":
+        """Open the same files again with other options."""
         changed = {name for name, _ in options.given.items() ^ self.options.given.items()}
-        known = self.form.ranges if changed <= _NOT_OF_SCALE else {}
+        known = self.form.ranges if changed <= _OPTIONS_THAT_KEEP_RANGE else {}
         other = Collection(self.title, self.tree, options, self.place, known)
         other.index.notices += range_scan.notice_of(known.values(), ())
         other.is_built_in, other.earlier_fingerprints = self.is_built_in, self.earlier_fingerprints
@@ -139,6 +128,11 @@ class Collection:
     def has_files_of(self, other: "Collection") -> bool:
         """Whether both were opened from the same folder or upload, perhaps at different times."""
         return self.tree is other.tree or (self.place is not None and self.place is other.place)
+
+    @property
+    def form(self) -> Form:
+        """The bands, depth and value range in which all images are read."""
+        return self._survey.form
 
     @property
     def class_names(self) -> list[str]:
@@ -185,23 +179,20 @@ class Collection:
     @property
     def notices(self) -> list[str]:
         """Messages about the whole dataset, followed by warnings about the labels read so far."""
-        notices = self.index.notices + self.log.unused_labels + self.twin_classes
-        for doubt, names in list(self.doubts.items()):
-            notices.append(f"{and_more(min(list(names)), len(names))}: {doubt}.")
+        notices = self.index.notices + self.log.unused_labels + self.similar_class_warnings
+        for warning, names in list(self.doubts.items()):
+            notices.append(f"{and_more(min(list(names)), len(names))}: {warning}.")
         return notices
 
     @property
     def open_choices(self) -> list[Choice]:
+        """The choices that the files leave open and the user has not made."""
         return [choice for choice in self.log.choices.values() if choice.is_open]
 
     @cached_property
-    def twin_classes(self) -> list[str]:
+    def similar_class_warnings(self) -> list[str]:
         """Up to three warnings about class names that differ only in case, spaces or encoding."""
-        alike = defaultdict(list)
-        for name in dict.fromkeys(self.index.class_names):
-            alike[unicodedata.normalize("NFKC", name).casefold().strip()].append(shorten(name))
-        twins = [listed(names) for names in alike.values() if len(names) > 1]
-        return [f"{names} are separate classes, though they read alike." for names in twins[:3]]
+        return similar_name_warnings(self.index.class_names)
 
     @cached_property
     def shared_size(self) -> Size | None:
@@ -228,16 +219,12 @@ class Collection:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the images' names and file sizes, which is the same on any machine."""
-        lengths = ((p.name, getattr(p.source, "size", 0)) for p in self.index.photos)
-        return sha256(repr(sorted(lengths)).encode()).hexdigest()[:12]
+        return fingerprints.of_images(self.index)
 
     @cached_property
     def label_fingerprint(self) -> str:
         """A hash of each photo's classes and split, and of the label files' names and sizes."""
-        names = self.log.taken | set(self.log.masks)
-        files = sorted((file.name, file.size) for file in self.tree.files if file.name in names)
-        stated = sorted((p.name, p.class_name, p.split, p.objects) for p in self.index.photos)
-        return sha256(repr((files, stated, self.index.class_names)).encode()).hexdigest()[:12]
+        return fingerprints.of_labels(self.index, self.log, self.tree.files)
 
     def of_split(self) -> list[Photo]:
         """Return the photos of the split that was asked for, including skipped photos."""
@@ -297,30 +284,31 @@ class Collection:
     def picture(self, photo: Photo) -> np.ndarray:
         """Return the photo for display, as [H, W, 3] of uint8."""
         header = self._fitting_header(photo)
-        return self._form_for(header).picture(photo.source, header)
+        return self._survey.format_for(header).picture(photo.source, header)
 
     def sample(self, photo: Photo, image: Any = None) -> Sample:
         """Return the photo at its own size with all its labels. A given `image` saves decoding."""
         with self.noting(photo):
             if image is None:
                 header = self._fitting_header(photo)
-                image = self._form_for(header).example(photo.source, header)
+                image = self._survey.format_for(header).example(photo.source, header)
             labels = self.labels(photo, paint=True).only(self.kinds) if self.kinds else Labels()
         return Sample(image, labels, photo.id, 0, photo.name, photo.label)
 
     def labels(self, photo: Photo, paint: bool) -> Labels:
-        marks, header = photo.marks() if photo.marks else Marks(), self.header(photo)
-        labels, doubts = place_labels(
-            photo.name, marks, self.index, header, self.options.label_frame, paint
+        """Read a photo's labels. With `paint`, a missing mask is painted from the outlines."""
+        parsed, header = photo.marks() if photo.marks else Marks(), self.header(photo)
+        labels, messages = place_labels(
+            photo.name, parsed, self.index, header, self.options.label_frame, paint
         )
-        for doubt in doubts:
-            self.doubts.setdefault(doubt, {photo.name}).add(photo.name)
-        if marks.mask is not None and photo.name not in self._in_masks:
-            self._in_masks[photo.name] = masks.classes_in(marks.mask)
+        for warning in messages:
+            self.doubts.setdefault(warning, {photo.name}).add(photo.name)
+        if parsed.mask is not None and photo.name not in self._in_masks:
+            self._in_masks[photo.name] = masks.classes_in(parsed.mask)
         if photo.motion:
             self._check_motion(photo)
             header = images.read_header(photo.motion[0])
-            second = self._form_for(header).picture(photo.motion[0], header)
+            second = self._survey.format_for(header).picture(photo.motion[0], header)
             return labels._replace(motion=Motion(second, *flow.read_flow(photo.motion[1])))
         return labels
 
@@ -345,12 +333,9 @@ class Collection:
         return header
 
     def _covering_masks(self, names: list[str]) -> list[str]:
+        """Extend `names` with numbers, so that every mask value seen so far has a name."""
         found = {value for values in list(self._in_masks.values()) for value in values}
         return numbered(names, 1 + max(found, default=-1))
-
-    def _common_form(self) -> Form:
-        """Choose the pixel format from all splits, so that they all give the same bands."""
-        return form_of(self._with_headers(spread(self.index.photos, _COMPARED)), self.log)
 
     def _with_headers(self, photos: Sequence[Photo]) -> list[tuple[Source, Header]]:
         def read(photo: Photo) -> tuple[Source, Header] | None:
@@ -360,44 +345,12 @@ class Collection:
 
         return list(filter(None, readers().map(read, photos)))
 
-    def _settle_depth(self) -> None:
-        """Measure any deep images, and switch to float32 if 8 bits would lose detail."""
-        photos = self.index.photos
-        unsure = [p for p in photos if getattr(p.source, "suffix", "") not in _ALWAYS_8_BITS]
-        seen = self._with_headers(_checked_on_opening(unsure))
-        if not (deep := [(source, header) for source, header in seen if header.is_deep]):
-            return
-        form = self._form_for(deep[0][1])
-        if self.options.depth == "full" and not self.index.has_flow:
-            has_files = any(isinstance(source, File) for source, _ in deep)
-            is_deep = has_files or range_scan.has_fine_values(range_scan.sources_of(photos), form)
-            self.form = form._replace(is_deep=is_deep)
-
-    def _form_for(self, header: Header) -> Form:
-        """Return the pixel format, after measuring the dataset if this is its first deep image."""
-        if header.is_deep and not (self.form.ranges or self.options.value_range):
-            with self._measuring:
-                if not self.form.ranges:
-                    self._measure()
-        return self.form
-
-    def _measure(self) -> None:
-        extremes, others = range_scan.Extremes(self.form), []
-        extremes.add(range_scan.sources_of(self.index.photos))
-        for split in self.place.other_splits(self.options) if self.place else ():
-            extremes.add(range_scan.sources_of(split.photos))
-            others += [split.title] * bool(split.photos and split.title not in others)
-        self.form = self.form._replace(ranges=extremes.ranges)
-        self.index.notices += range_scan.notice_of(self.form.ranges.values(), others)
+    def _other_splits(self) -> Sequence[OtherSplit]:
+        return self.place.other_splits(self.options) if self.place else ()
 
     def _check_motion(self, photo: Photo) -> None:
-        if not photo.motion:
-            return
-        second, field = photo.motion
-        sizes = images.read_header(second).size, flow.flow_size(field)
-        for file, size in zip(photo.motion, sizes, strict=True):
-            if size != (own := self.header(photo).size):
-                raise UnreadableError(file.name, f"it is {size}, and the first frame is {own}")
+        if photo.motion:
+            flow.check_pair(self.header(photo).size, *photo.motion)
 
     def _skip(self, faults: dict[str, str]) -> None:
         if faults:
@@ -428,11 +381,8 @@ class Collection:
 
 
 def stamp_of_photo(photo: Photo) -> Stamp:
+    """Return a value that changes whenever the photo's file changes on disk."""
     return photo.source.stamp if isinstance(photo.source, File) else ()
-
-
-def _checked_on_opening(photos: Sequence[Photo]) -> Sequence[Photo]:
-    return photos if len(photos) <= _CHECKED_IN_FULL else spread(photos, _CHECKED_OF_MANY)
 
 
 def _reason(photo: Photo, error: UnreadableError) -> str:

@@ -92,7 +92,7 @@ def open_dataset(
     data = opened(Origin(str(own.absolute()), elsewhere, Options.of(given).given))
     data._cache = PhotoCache(len(data), int(cache_gb * 10**9)) if cache_gb else None
     collection, skipped = data._collection, data._collection.skipped
-    told = [*map(str, collection.open_choices), *collection.twin_classes]
+    told = [*map(str, collection.open_choices), *collection.similar_class_warnings]
     for notice in collection.index.notices:
         logging.getLogger("augviz").warning("%s: %s", collection.title, notice)
     if skipped:
@@ -100,7 +100,7 @@ def open_dataset(
         told.append(f"Skipped {and_more(name, len(skipped))}: {skipped[name]}. See `skipped`.")
     for text in told + collection.log.unused_labels:
         warnings.warn(f"{collection.title}: {text}", stacklevel=2)
-    data._warn_of_doubts()
+    data._warn_about_labels()
     return data
 
 
@@ -117,6 +117,7 @@ class Origin(NamedTuple):
 
 
 def opened(origin: Origin) -> "Dataset":
+    """Open the dataset that an `Origin` describes."""
     path, images, options, skipped, ranges = origin
     known = {kind: (low, high) for kind, (low, high) in (ranges or {}).items()}
     with watching(to_terminal) if sys.stderr and sys.stderr.isatty() else nullcontext():
@@ -225,11 +226,11 @@ class Dataset:
             {"_cache": self._cache},
         )
 
-    def _warn_of_doubts(self) -> None:
-        for doubt, names in list(self._collection.doubts.items()):
-            if doubt not in self._told:
-                self._told.add(doubt)
-                warnings.warn(f"{min(names)}, and perhaps others: {doubt}.", stacklevel=3)
+    def _warn_about_labels(self) -> None:
+        for warning, names in list(self._collection.doubts.items()):
+            if warning not in self._told:
+                self._told.add(warning)
+                warnings.warn(f"{min(names)}, and perhaps others: {warning}.", stacklevel=3)
 
 
 class Contents(NamedTuple):
@@ -271,11 +272,12 @@ def sample_of(dataset: Dataset, number: int, is_lazy: bool = False) -> tuple[Sam
     sample = collection.sample(photo, image)
     if cache and image is None:
         cache.put(number, stamp, sample.image)
-    dataset._warn_of_doubts()
+    dataset._warn_about_labels()
     return sample, dataset._labels.get(photo.class_name, -1)
 
 
 def example_of(dataset: Dataset, number: int, is_lazy: bool = False) -> dict[str, Any]:
+    """Return one example as a dict. Its image may be read-only, or lazy as in `sample_of`."""
     sample, label = sample_of(dataset, number, is_lazy)
     example = {"images": sample.image} | sample.labels.as_keys(dataset._collection.kinds)
     if dataset._labels:

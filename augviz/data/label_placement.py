@@ -1,4 +1,4 @@
-"""Align one image's raw labels with its pixels: rotate them upright, scale them and clip them."""
+"""Align one image's parsed labels with its pixels: rotate, scale and clip them."""
 
 import warnings
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ from augviz.data.storage.files import UnreadableError
 from augviz.sizes import Size
 
 TURNED = (
-    "the photo has an EXIF turn, and its size cannot tell whether the labels were drawn before or "
-    "after that. If they miss their objects, switch the label frame"
+    "the photo has an EXIF rotation, and its size does not show whether the labels were drawn "
+    "before or after rotating. If they miss their objects, switch the label frame"
 )
 _RESCALED = "the labels were drawn at another size, and are scaled"
 _OVERSHOOT = "a box overshoots far outside the image, and is clipped"
@@ -26,7 +26,7 @@ _FAR = 0.02  # how far a box may overshoot without a warning, as a fraction of t
 warnings.filterwarnings("ignore", "__array__ implementation", DeprecationWarning, "pycocotools")
 
 
-class _Frame(NamedTuple):
+class _LabelFrame(NamedTuple):
     """The coordinate system in which labels were drawn, and its mapping to the upright image."""
 
     size: Size
@@ -44,41 +44,41 @@ class _Frame(NamedTuple):
 
 
 def place_labels(
-    name: str, marks: Marks, index: Index, header: Header, label_frame: str, paint: bool
+    name: str, parsed: Marks, index: Index, header: Header, label_frame: str, paint: bool
 ) -> tuple[Labels, list[str]]:
     """Return an image's labels in the pixels of the upright image, and any warnings about them.
 
     With `paint`, a dataset that has outlines and no mask files gets a mask painted from the
     outlines.
     """
-    doubts: list[str] = []
-    mask_size = None if marks.mask is None else Size(*marks.mask.shape)
-    has_labels = bool(marks.things or marks.ignored or marks.crowds) or mask_size is not None
+    messages: list[str] = []
+    mask_size = None if parsed.mask is None else Size(*parsed.mask.shape)
+    has_labels = bool(parsed.objects or parsed.ignored or parsed.crowds) or mask_size is not None
     stated = (
-        (marks.size or (None if marks.things or marks.crowds else mask_size))
+        (parsed.size or (None if parsed.objects or parsed.crowds else mask_size))
         if has_labels
         else None
     )
-    frame = _frame(name, stated, header, label_frame, doubts)
-    marks = in_pixels(marks, frame.size, index.in_fractions)
+    frame = _frame(name, stated, header, label_frame, messages)
+    parsed = in_pixels(parsed, frame.size, index.in_fractions)
     limit = np.array(header.size[::-1])
-    given = [thing.box if thing.box is not None else (0, 0, 0, 0) for thing in marks.things]
+    given = [obj.box if obj.box is not None else (0, 0, 0, 0) for obj in parsed.objects]
     ends = frame.points(np.array(given, float).reshape(-1, 2, 2))
     joints = np.zeros((len(given), len(index.joints.names), 3))
     rings, shapes = [], []
-    for number, thing in enumerate(marks.things):
-        polygons = list(thing.polygons)
+    for number, obj in enumerate(parsed.objects):
+        polygons = list(obj.polygons)
         shapes.append(polygons)
-        if thing.pixels is not None:
-            pixels = thing.pixels(frame.size)
+        if obj.pixels is not None:
+            pixels = obj.pixels(frame.size)
             polygons, shapes[-1] = (
                 outlines.trace(pixels),
                 coco.encode(np.asfortranarray(pixels, np.uint8)),
             )
         polygons = [frame.points(polygon) for polygon in polygons]
-        if thing.keypoints is not None:
-            _place_joints(joints[number], thing.keypoints, frame)
-        if thing.box is None:
+        if obj.keypoints is not None:
+            _place_joints(joints[number], obj.keypoints, frame)
+        if obj.box is None:
             points = np.concatenate(polygons or [joints[number, joints[number, :, 2] > 0, :2]])
             ends[number] = (points.min(axis=0), points.max(axis=0)) if len(points) else 0
         # Oriented boxes are not clipped, because they would stop being rectangles.
@@ -88,16 +88,16 @@ def place_labels(
     ends.sort(axis=1)
     beyond = np.maximum(-ends[:, 0], ends[:, 1] - limit)
     if not index.is_oriented and (beyond > _FAR * limit + 1).any():
-        doubts.append(_OVERSHOOT)
+        messages.append(_OVERSHOOT)
     boxes = np.minimum(np.maximum(ends, 0), limit).reshape(-1, 4)
 
     mask = None
-    if marks.mask is not None:
-        mask = _frame(name, mask_size, header, label_frame, doubts).mask(marks.mask)
+    if parsed.mask is not None:
+        mask = _frame(name, mask_size, header, label_frame, messages).mask(parsed.mask)
     elif index.has_masks:
         mask = np.full(header.size, masks.IGNORED, np.uint8)
     elif index.has_outlines and paint:
-        mask = frame.mask(_painted(marks, shapes, index, frame.size))
+        mask = frame.mask(_painted(parsed, shapes, index, frame.size))
     points_each = (4 if index.is_oriented else outlines.POINTS) * index.has_outlines
     corners = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
     filled = corners[:, np.minimum(np.arange(points_each), 3)]
@@ -105,20 +105,20 @@ def place_labels(
         filled[number] = filled[number] if ring is None else ring
     objects = Instances(
         boxes=boxes.astype(np.float32),
-        classes=np.array([thing.label for thing in marks.things], np.int32),
+        classes=np.array([obj.label for obj in parsed.objects], np.int32),
         outlines=filled.astype(np.float32),
         is_outlined=np.array([ring is not None for ring in rings], bool),
         keypoints=joints.astype(np.float32),
     )
-    return Labels(objects, mask), list(dict.fromkeys(doubts)) if has_labels else []
+    return Labels(objects, mask), list(dict.fromkeys(messages)) if has_labels else []
 
 
 def place_crowds(
-    name: str, marks: Marks, index: Index, header: Header, label_frame: str
+    name: str, parsed: Marks, index: Index, header: Header, label_frame: str
 ) -> list[tuple[int, np.ndarray]]:
     """Return the class of each crowd, with its mask on the upright image."""
-    frame = _frame(name, marks.size, header, label_frame, [])
-    crowds = in_pixels(marks, frame.size, index.in_fractions).crowds
+    frame = _frame(name, parsed.size, header, label_frame, [])
+    crowds = in_pixels(parsed, frame.size, index.in_fractions).crowds
     return [(crowd.label, frame.mask(_covered(crowd, frame.size))) for crowd in crowds]
 
 
@@ -129,21 +129,21 @@ def painted_names(class_names: list[str]) -> list[str]:
 
 
 def _frame(
-    name: str, stated: Size | None, header: Header, label_frame: str, doubts: list[str]
-) -> _Frame:
+    name: str, stated: Size | None, header: Header, label_frame: str, messages: list[str]
+) -> _LabelFrame:
     shown = header.size
     stored = Size(*shown[::-1]) if header.orientation > 4 else shown
-    frames = [_Frame(stated or shown, 1, shown)]
+    frames = [_LabelFrame(stated or shown, 1, shown)]
     if header.orientation != 1:
-        frames.append(_Frame(stated or stored, header.orientation, shown))
+        frames.append(_LabelFrame(stated or stored, header.orientation, shown))
     pairs = zip(frames, (shown, stored), strict=False)
     fitting = [frame for frame, size in pairs if _same_shape(frame.size, size)]
     if stated and (not fitting or stated.area > MAX_PIXELS):
         raise UnreadableError(name, f"it is {shown}, and its labels are for an image of {stated}")
     if len(fitting) > 1:
-        doubts.append(TURNED)
+        messages.append(TURNED)
     if stated not in (None, shown, stored):
-        doubts.append(_RESCALED)
+        messages.append(_RESCALED)
     return fitting[-1 if label_frame == "stored" else 0]
 
 
@@ -152,13 +152,13 @@ def _same_shape(one: Size, other: Size) -> bool:
     return abs(one.width * other.height - one.height * other.width) <= max(*one, *other)
 
 
-def _place_joints(joints: np.ndarray, given: np.ndarray, frame: _Frame) -> None:
+def _place_joints(joints: np.ndarray, given: np.ndarray, frame: _LabelFrame) -> None:
     given = given[: len(joints)]
     moved = np.column_stack([frame.points(given[:, :2]), given[:, 2]])
     joints[: len(given)] = np.where(given[:, 2:] > 0, moved, 0)
 
 
-def _painted(marks: Marks, shapes: list[Any], index: Index, size: Size) -> np.ndarray:
+def _painted(parsed: Marks, shapes: list[Any], index: Index, size: Size) -> np.ndarray:
     """Paint a class mask from the outlines, with smaller objects on top of larger ones.
 
     Pixels in a crowd, or in a box that has no outline, are marked as having no label.
@@ -167,29 +167,29 @@ def _painted(marks: Marks, shapes: list[Any], index: Index, size: Size) -> np.nd
     is_byte = len(names) <= masks.IGNORED
     mask = np.zeros(size, np.uint8 if is_byte else np.int32, order="F")
     codes, unknown = [], masks.IGNORED if is_byte else -1
-    for crowd in marks.crowds:
+    for crowd in parsed.crowds:
         mask[_covered(crowd, size)] = unknown
-    for thing, shape in zip(marks.things, shapes, strict=True):
+    for obj, shape in zip(parsed.objects, shapes, strict=True):
         if shape:
-            codes.append((shape if isinstance(shape, dict) else _filled(shape, size), thing.label))
-        elif thing.box is not None:
-            mask[_window(thing.box)] = unknown
+            codes.append((shape if isinstance(shape, dict) else _filled(shape, size), obj.label))
+        elif obj.box is not None:
+            mask[_window(obj.box)] = unknown
     for code, label in sorted(codes, key=lambda pair: -int(coco.area(pair[0]))):
         mask[coco.decode(code) > 0] = label + len(names) - len(index.class_names)
-    if marks.ignored:
-        mask[coco.decode(_filled(marks.ignored, size)) > 0] = unknown
+    if parsed.ignored:
+        mask[coco.decode(_filled(parsed.ignored, size)) > 0] = unknown
     return mask
 
 
-def _covered(thing: Thing, size: Size) -> np.ndarray:
+def _covered(obj: Thing, size: Size) -> np.ndarray:
     """Return an object's boolean mask, from its pixels, its polygons or else its box."""
-    if thing.pixels is not None:
-        return thing.pixels(size) > 0
-    if thing.polygons:
-        return coco.decode(_filled(thing.polygons, size)) > 0
+    if obj.pixels is not None:
+        return obj.pixels(size) > 0
+    if obj.polygons:
+        return coco.decode(_filled(obj.polygons, size)) > 0
     pixels = np.zeros(size, bool)
-    if thing.box is not None:
-        pixels[_window(thing.box)] = True
+    if obj.box is not None:
+        pixels[_window(obj.box)] = True
     return pixels
 
 

@@ -17,6 +17,7 @@ _WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 @contextmanager
 def watching(watcher: Watcher) -> Iterator[None]:
+    """Send the progress of all work in this block to `watcher`."""
     token = _WATCHER.set(watcher)
     try:
         yield

@@ -15,8 +15,7 @@ _OF_MOTION = ("images_b", "flow", "flow_valid")
 
 
 class Fitting(NamedTuple):
-    """How to bring a sample to a size before the policy runs. It matches the engine's fit exactly.
-    """
+    """How to bring a sample to a size before the policy runs. It equals the engine's own fit."""
 
     size: Size
     fit: str = "crop"

@@ -17,8 +17,10 @@ _LEAST_SIDE = 0.5
 
 
 class Annotation(NamedTuple):
+    """The size and labels of one image that is to be written."""
+
     size: Size
-    things: Sequence[Thing] = ()
+    objects: Sequence[Thing] = ()
     """The objects, in pixels. Each has a box."""
     crowds: Sequence[Thing] = ()
     mask: np.ndarray | None = None
@@ -27,21 +29,26 @@ class Annotation(NamedTuple):
 
 
 def of_output(labels: Labels, size: Size, is_oriented: bool) -> Annotation:
-    if not (objects := labels.objects):
+    """Return an augmented image's labels, clipped to the image and without dropped objects."""
+    if not (instances := labels.objects):
         return Annotation(size, mask=labels.mask)
-    boxes = objects.boxes.clip(0, size[::-1] * 2)
-    kept = (objects.classes >= 0) & (boxes[:, 2:] - boxes[:, :2] >= _LEAST_SIDE).all(axis=1)
-    rings, boxes = objects.true_outlines[kept], boxes[kept]
+    boxes = instances.boxes.clip(0, size[::-1] * 2)
+    kept = (instances.classes >= 0) & (boxes[:, 2:] - boxes[:, :2] >= _LEAST_SIDE).all(axis=1)
+    rings, boxes = instances.true_outlines[kept], boxes[kept]
     every: Sequence[Sequence[np.ndarray]] = [()] * len(boxes)
     if is_oriented:  # a clipped oriented box would not be a rectangle
         every = [[ring] if ring.any() else [] for ring in rings]
     elif rings.shape[1]:
         every = [_within(parts, box) for parts, box in zip(parts_of(rings), boxes, strict=True)]
     rows = zip(
-        objects.classes[kept].tolist(), boxes.tolist(), every, objects.keypoints[kept], strict=True
+        instances.classes[kept].tolist(),
+        boxes.tolist(),
+        every,
+        instances.keypoints[kept],
+        strict=True,
     )
-    things = [Thing(label, box, own, keypoints=joints) for label, box, own, joints in rows]
-    return Annotation(size, things, mask=labels.mask)
+    objects = [Thing(label, box, own, keypoints=joints) for label, box, own, joints in rows]
+    return Annotation(size, objects, mask=labels.mask)
 
 
 def of_photo(collection: Collection, photo: Photo) -> Annotation:
@@ -49,27 +56,26 @@ def of_photo(collection: Collection, photo: Photo) -> Annotation:
     header, index = collection.header(photo), collection.index
     labels = collection.labels(photo, paint=True).only(collection.kinds)
     placed = of_output(labels, header.size, index.is_oriented)
-    marks = photo.marks() if photo.marks else Marks()
-    if header.orientation != 1 or marks.size not in (None, header.size) or not labels.objects:
+    parsed = photo.marks() if photo.marks else Marks()
+    if header.orientation != 1 or parsed.size not in (None, header.size) or not labels.objects:
         return placed
-    marks = in_pixels(marks, header.size, index.in_fractions)
-    things = [
+    parsed = in_pixels(parsed, header.size, index.in_fractions)
+    objects = [
         _with_polygons(each, header.size)._replace(box=box.tolist(), keypoints=joints)
         for each, box, joints in zip(
-            marks.things, labels.objects.boxes, labels.objects.keypoints, strict=True
+            parsed.objects, labels.objects.boxes, labels.objects.keypoints, strict=True
         )
     ]
-    crowds = [each for each in marks.crowds if each.box is not None]
-    return placed._replace(things=things, crowds=crowds)
+    crowds = [each for each in parsed.crowds if each.box is not None]
+    return placed._replace(objects=objects, crowds=crowds)
 
 
-def _with_polygons(thing: Thing, size: Size) -> Thing:
-    return thing._replace(polygons=trace(thing.pixels(size))) if thing.pixels else thing
+def _with_polygons(obj: Thing, size: Size) -> Thing:
+    return obj._replace(polygons=trace(obj.pixels(size))) if obj.pixels else obj
 
 
 def _within(parts: list[list[float]], box: np.ndarray) -> list[np.ndarray]:
-    """Clip an outline to its box. Ops move the whole outline, and the box marks the visible part.
-    """
+    """Clip an outline to its box. Ops move the whole outline, but only the box is visible."""
     cut = (_cut(np.reshape(part, (-1, 2)), box) for part in parts)
     return [each for each in cut if len(each) > 2 and np.ptp(each, axis=0).all()]
 

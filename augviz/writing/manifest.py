@@ -68,7 +68,7 @@ def record_of(file: Path) -> tuple[Line, Line]:
             head = next(lines := _lines_of(path), {})
             if own := next((each for each in lines if each.get("file") == name), None):
                 return head, own
-    raise DataError(f"No manifest of augviz write, in any folder above it, names {file}.")
+    raise DataError(f"No manifest of augviz write lists {file}, in any folder above it.")
 
 
 def _as_text(lines: Sequence[Line]) -> str:

@@ -19,7 +19,7 @@ from augviz.policy.labels import leaves_joints_unpaired, objection, with_flip_pa
 from augviz.policy.policy import changed, in_levels
 from augviz.text import counted, folded, listed
 from augviz.writing.layouts import LAYOUTS, usual_for
-from augviz.writing.layouts.base import as_part
+from augviz.writing.layouts.base import safe_name
 
 MOST_COPIES = 1000
 TRAINING = "train"
@@ -44,6 +44,8 @@ class Order:
 
 
 class Entry(NamedTuple):
+    """One source photo, with the folder, the stem and the number of its copies."""
+
     photo: Photo
     split: str
     folder: str
@@ -53,6 +55,8 @@ class Entry(NamedTuple):
 
 
 class Plan:
+    """Everything that a run will write, divided into groups of photos."""
+
     def __init__(self, collection: Collection, policy: Policy, order: Order) -> None:
         """Raises `DataError` or `PolicyError` if the layout cannot hold the result."""
         self.collection, self.order = collection, order
@@ -67,7 +71,7 @@ class Plan:
         training = [each for each in entries if each.copies]
         if not any(each.split == TRAINING for each in entries):
             raise DataError(
-                f"{collection.title} has no training images here. Those of "
+                f"{collection.title} has no training images. The images of "
                 f"{listed(sorted({each.split for each in entries}))} are never augmented."
             )
         self.groups = [
@@ -116,7 +120,7 @@ class Plan:
             and not index.joints.has_no_sides
         ):
             raise PolicyError(
-                "The policy mirrors, and nothing says which joints are left and right. Give it "
+                "The policy flips, but nothing says which joints are left and right. Give it "
                 "'flip_pairs', or [] if no joint has a side."
             )
         if policy.partners and not (policy.start_size or collection.shared_size):
@@ -191,13 +195,13 @@ class Plan:
         if lost := sorted(collection.first_layers - self.layout.holds - {"boxes"}):
             yield f"The layout has no place for the {listed(lost)}, so they are left out."
         if given.is_scaled:
-            yield "Files hold levels from 0 to 255, so normalise them when you train."
+            yield "Files hold values from 0 to 255, so normalise them when you train."
         if unlisted := len(collection.of_split()) - planned:
-            yield f"{counted(unlisted, 'image')} of no split are left out."
+            yield f"{counted(unlisted, 'image')} that belong to no split are left out."
         if any(photo.has_crowds for photo in collection.photos):
             yield "Crowds are left out of the augmented copies' labels."
         if "masks" in self.kinds and collection.mask_classes > 2:
-            yield "Masks are written as class numbers, also where yours were painted in colours."
+            yield "Masks are written as class numbers, even if yours were painted in colours."
         if "outlines" in self.kinds:
             yield "Objects in the augmented copies are polygons, which have no holes."
         if not collection.splits:
@@ -212,7 +216,7 @@ def stems_of(stem: str, copies: int, keeps_original: bool) -> list[str]:
 def _stems_for(photo: Photo) -> Iterator[str]:
     """Yield candidate stems: the photo's own, and then longer ones in case that is taken."""
     path = photo.name.rpartition(".")[0] if isinstance(photo.source, File) else photo.name
-    *folders, stem = (as_part(each) for each in (path or photo.name).split("/"))
+    *folders, stem = (safe_name(each) for each in (path or photo.name).split("/"))
     yield stem[:200]
     yield "_".join([*folders, stem])[-200:]
     yield from (f"{stem[:200]}_{number}" for number in count(2))

@@ -79,7 +79,7 @@ def write(
     every = (Written(line["file"], line["split"], line.get("labels")) for line in lines)
     for name, content in plan.layout.shared_files(every):
         make((folder / name).parent)
-        if not (name.endswith(".yaml") and (folder / name).exists()):
+        if not (name in plan.layout.editable_files and (folder / name).exists()):
             atomic.write(folder / name, methodcaller("write_bytes", content))
     return Outcome(len(written), sum(there.values()), len(groups) == len(plan.groups))
 

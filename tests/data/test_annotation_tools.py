@@ -18,7 +18,7 @@ POLYGON = {"name": "polygon", "all_points_x": [9, 27, 27, 9], "all_points_y": [6
 
 
 def via(form, *regions, file_attributes=None):
-    """The regions are of a.png. Nobody has labelled b.png."""
+    """The regions belong to a.png, and b.png has no labels."""
     own = [{"shape_attributes": shape, "region_attributes": given} for shape, given in regions]
     about = file_attributes or {}
     if form.startswith("csv"):

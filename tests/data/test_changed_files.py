@@ -33,7 +33,7 @@ def loaded(collection):
 
 
 def after(root, before, changes):
-    """The samples that a watch gives after the changes, with the earlier ones in its caches."""
+    """Return the samples after the files have changed, with the old ones still in the caches."""
     watch = Watch(open_path(made(root, before)))
     loaded(watch.latest)
     made(root, changes)

@@ -14,7 +14,7 @@ from augviz import DataError, open_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 NUMBERS = sorted(map(str, range(12)))
-"""As text, so the id 2 has the name "10"."""
+"""The names are sorted as text, so the id 2 has the name "10"."""
 NFC, NFD = "caf\u00e9", "cafe\u0301"
 TWO = {"a.png": PHOTO, "b.png": PHOTO}
 

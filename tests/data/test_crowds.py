@@ -1,4 +1,4 @@
-"""A crowd is no training target and has no label in masks. Pictures show it, and mAP spares it."""
+"""Crowds are not trained on and have no label in masks. Pictures show them, mAP ignores them."""
 
 import numpy as np
 import pytest
@@ -118,7 +118,7 @@ def test_a_grid_shows_a_crowd_where_its_pixels_go(tmp_path):
 
 
 class Detector:
-    """It is surest of two dogs within the crowd, and then finds the single one."""
+    """A detector that scores two dogs in the crowd highest, and the single dog after them."""
 
     class given:
         classes = ()

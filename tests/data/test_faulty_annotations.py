@@ -1,4 +1,4 @@
-"""A faulty annotation names its cause, and leaves the rest of the dataset."""
+"""A faulty annotation is skipped with its cause, and the rest of the dataset is still read."""
 
 import random
 import re

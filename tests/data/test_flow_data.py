@@ -1,4 +1,4 @@
-"""Files and folders of flow, and the pages' work on them."""
+"""Reading files and folders of optical flow, and previewing and auditing them."""
 
 import json
 import struct
@@ -218,6 +218,10 @@ def test_recordings_of_nearly_one_size_train_at_the_least(tmp_path):
     data = augviz.open_dataset(made(tmp_path, chairs(1) | lower))
     (batch,) = augviz.augment_dataset(data, policy())
     assert batch["flow"].shape == (2, 22, 36, 2)
+    # The taller recording loses one row at each end.
+    known = np.where(VALID[..., None], FLOW, 0)
+    expected = sorted(rows.tolist() for rows in (known[:22], known[1:23]))
+    assert sorted(batch["flow"].numpy().tolist()) == expected
 
 
 def test_the_audit_judges_frame_b_too(tmp_path):

@@ -60,7 +60,7 @@ def test_an_oriented_box_stays_one_under_a_rotation(tmp_path, name, content):
 
 
 def brush(pixels):
-    """Label Studio's bits, with every run repeated."""
+    """Encode a brush mask as Label Studio does, using only runs that repeat one value."""
     values = np.repeat(255 * pixels.ravel(), 4)
     bits = f"{len(values):032b}{7:05b}" + "".join(f"{size - 1:04b}" for size in (3, 4, 8, 16))
     for value, run in groupby(values.tolist()):

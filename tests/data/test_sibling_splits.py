@@ -1,4 +1,4 @@
-"""Splits that are opened apart number their labels alike."""
+"""Splits that are opened separately give their labels the same numbers."""
 
 import pickle
 

@@ -8,8 +8,8 @@ import tifffile
 from folders import coco, encoded, made, tarred, zipped
 
 from augviz import DataError, open_dataset
-from augviz.data import collection
 from augviz.data.decoding import images
+from augviz.data.metadata import index
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -95,8 +95,8 @@ def test_an_array_is_rounded_to_8_bits_only_if_that_loses_nothing(tmp_path):
 @pytest.mark.parametrize("is_seen_on_opening", [True, False])
 def test_deep_images_among_ordinary_ones_share_a_scale(tmp_path, monkeypatch, is_seen_on_opening):
     if not is_seen_on_opening:
-        monkeypatch.setattr(collection, "_CHECKED_IN_FULL", 1)
-        monkeypatch.setattr(collection, "_CHECKED_OF_MANY", 1)
+        monkeypatch.setattr(index, "_CHECKED_IN_FULL", 1)
+        monkeypatch.setattr(index, "_CHECKED_OF_MANY", 1)
     files = {f"{number:03}.png": ramp(200, np.uint8) for number in range(100)}
     data = open_dataset(made(tmp_path, files | {"001.png": ramp(800), "002.png": ramp(4000)}))
     assert whites(data)[:3] == pytest.approx([200, 51, 255])

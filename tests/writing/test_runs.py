@@ -24,7 +24,7 @@ RANDOM = policy(step("rotate", degrees=[-30, 30]), step("brightness", factor=[0.
 
 @pytest.fixture
 def write(augviz_command):
-    """On 36 cats and 4 dogs, with two held-out photos."""
+    """Runs `augviz write` on 36 cats and 4 dogs, with two held-out photos."""
     files = {f"train/{'dog' if n < 4 else 'cat'}/{n}.png": photos()[n % 6] for n in range(40)}
     made(Path("pets"), files | {"val/cat/v.JPG": PHOTO, "test/dog/t.png": PHOTO})
     RANDOM.save("own.json")
@@ -167,4 +167,4 @@ def test_another_run_is_not_written_over(write):
 
 def test_objects_have_no_class_folder(write):
     made(Path("voc"), WITH_A_BOX["voc"])
-    assert "no one class" in write("--to", "classes", data="voc")[2]
+    assert "no single class" in write("--to", "classes", data="voc")[2]

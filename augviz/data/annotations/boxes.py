@@ -10,6 +10,8 @@ from augviz.errors import DataError, unknown
 
 
 class BoxFormat(NamedTuple):
+    """How four numbers describe a box."""
+
     to_corners: np.ndarray
     """A [4, 4] matrix. A box's four numbers times this matrix give left, top, right and bottom."""
     in_fractions: bool = False
@@ -17,9 +19,11 @@ class BoxFormat(NamedTuple):
     """The column of the box's first number. It is 1 if each row starts with the class."""
 
     def corners(self, boxes: np.ndarray, size: Any) -> np.ndarray:
+        """Convert boxes to left, top, right and bottom, in pixels of an image of `size`."""
         return boxes[..., self.first : self.first + 4] @ self.to_corners * self._unit(size)
 
     def written(self, corners: np.ndarray, size: Any) -> np.ndarray:
+        """Convert left, top, right and bottom in pixels to this format."""
         return corners / self._unit(size) @ np.linalg.inv(self.to_corners)
 
     def _unit(self, size: Any) -> Any:
@@ -75,6 +79,11 @@ def likeliest(samples: Sequence[tuple[np.ndarray, Any]]) -> str:
     samples = [each for each in samples if len(each[0])]
     rows = [own for own, _ in samples if own.shape[1] == samples[0][0].shape[1]]
     return max(readings_of(np.concatenate(rows)), key=fitting) if rows else "xyxy"
+
+
+def corners(box: Sequence[float]) -> np.ndarray:
+    """Return the four corners of a box (left, top, right, bottom), clockwise from the top left."""
+    return np.array(box, np.float64)[[[0, 1], [2, 1], [2, 3], [0, 3]]]
 
 
 def box_format_named(name: str | None) -> BoxFormat | None:

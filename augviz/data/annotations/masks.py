@@ -32,7 +32,7 @@ def _voc_colour(index: int) -> int:
 VOC_COLOURS = tuple(map(_voc_colour, range(256)))
 
 
-class MaskCode(NamedTuple):
+class MaskEncoding(NamedTuple):
     """How the values in a dataset's mask files map to class indices."""
 
     is_binary: bool = False
@@ -43,6 +43,7 @@ class MaskCode(NamedTuple):
     """Maps a stored value to its class. A value that is not listed is its own class."""
 
     def read(self, file: File) -> np.ndarray:
+        """Read a mask file as an [H, W] array of class indices."""
         values, is_colour = values_of(file)
         if not is_colour and self.is_binary:
             if values.max() > 1 and (greys := _solid(values) & _MIDDLE):
@@ -68,9 +69,9 @@ class MaskCode(NamedTuple):
         return table.astype(np.uint8 if is_byte else np.int32)[places].reshape(values.shape)
 
 
-def work_out_code(
+def infer_encoding(
     files: Sequence[File], named_colours: Sequence[int], named: int, log: ReadingLog
-) -> tuple[MaskCode, str]:
+) -> tuple[MaskEncoding, str]:
     """Infer the masks' encoding from a sample of each split. Return it with a notice for the user.
 
     `named` is the number of classes that have names. The notice may be empty.
@@ -82,25 +83,27 @@ def work_out_code(
     if colours and (named_colours or colours <= set(VOC_COLOURS)):
         is_voc = named_colours or colours <= {*VOC_COLOURS[:_VOC_CLASSES], VOC_COLOURS[IGNORED]}
         notice = (
-            "" if is_voc else "Nothing names the masks' colours, so VOC's palette numbers them."
+            ""
+            if is_voc
+            else "No file names the masks' colours, so they are numbered by Pascal VOC's palette."
         )
-        return MaskCode(colours=tuple(named_colours) or VOC_COLOURS), notice
+        return MaskEncoding(colours=tuple(named_colours) or VOC_COLOURS), notice
     if colours:
         ordered = sorted(colours | {grey * 0x010101 for grey in greys})[:_MOST_COLOURS]
         listed = ", ".join(f"#{colour:06x}" for colour in ordered[:8]) + ", …" * (len(ordered) > 8)
-        return MaskCode(
+        return MaskEncoding(
             colours=ordered
         ), f"The masks' colours are numbered in this order: {listed}."
     tones, is_binary = sorted(greys)[:_MOST_COLOURS], _are_binary(values, named)
     is_sure = _are_black_and_white(greys, values.solid)
     candidates = ["tones", "indices"] if _are_spread_out(values, named) else ["indices"]
     if not greys or log.choose("mask_values", candidates, is_sure) == "indices":
-        return MaskCode(), ""
+        return MaskEncoding(), ""
     if is_binary:
-        return MaskCode(is_binary=True), "The masks are black and white: white is class 1."
+        return MaskEncoding(is_binary=True), "The masks are black and white: white is class 1."
     listed = ", ".join(map(str, tones[:8])) + ", …" * (len(tones) > 8)
     notice = f"The masks' greys are numbered in this order: {listed}."
-    return MaskCode(colours=[tone * 0x010101 for tone in tones]), notice
+    return MaskEncoding(colours=[tone * 0x010101 for tone in tones]), notice
 
 
 def _values_in(files: Sequence[File], named: int) -> MaskValues:
@@ -202,7 +205,7 @@ def values_of(file: File) -> tuple[np.ndarray, bool]:
     red, green, blue = np.moveaxis(values, -1, 0)
     if is_lossy:
         if np.mean((values > 64) & (values < 192)) > 0.05 or np.ptp(values, axis=-1).max() > 64:
-            raise UnreadableError(file.name, "JPEG smears a mask's classes. Save masks as PNG")
+            raise UnreadableError(file.name, "JPEG blurs a mask's classes. Save masks as PNG")
         return (red >= 128) * np.uint8(255), False
     if image.mode in ("1", "L") or (np.array_equal(red, green) and np.array_equal(red, blue)):
         return red.copy(), False
@@ -218,6 +221,7 @@ def placed(patch: np.ndarray, left: int, top: int, size: Size) -> np.ndarray:
 
 
 def classes_in(mask: np.ndarray) -> tuple[int, ...]:
+    """Return the classes that occur in a mask, without the values that mean "no label"."""
     changes = mask.ravel()[1:][mask.ravel()[1:] != mask.ravel()[:-1]]  # leaves far fewer to sort
     values = np.unique(np.append(changes, mask.flat[0])).tolist()
     return tuple(value for value in values if 0 <= value < 65535 and value != IGNORED)

@@ -20,10 +20,12 @@ from augviz.data.storage.files import File, UnreadableError, checked_path
 from augviz.errors import DataError
 
 Source = File | Row
-_LOOKED_AT = 8
+_SAMPLE_SIZE = 8
 
 
 class Form(NamedTuple):
+    """The bands, depth and value range in which all images of a dataset are read."""
+
     options: Options = Options()
     bands: int = 3
     """The number of bands in the files. Grey counts as three, and alpha is not counted."""
@@ -143,7 +145,7 @@ def form_of(seen: Sequence[tuple[Source, Header]], log: ReadingLog) -> Form:
     """Choose the pixel format that suits most of the images in `seen`."""
     form = Form(log.options)
     if unclear := [source for source, header in seen if header.last_band == "unclear"]:
-        is_alpha = all(map(_ends_in_alpha, spread(unclear, _LOOKED_AT)))
+        is_alpha = all(map(_ends_in_alpha, spread(unclear, _SAMPLE_SIZE)))
         taken = log.choose("fourth_band", ("alpha", "data")[:: 1 if is_alpha else -1])
         form = form._replace(unclear_is_alpha=taken == "alpha")
     elif seen and all(header.bands == 4 for _, header in seen):

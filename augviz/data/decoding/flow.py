@@ -28,6 +28,13 @@ def flow_size(file: File) -> Size:
     return _layout(file).size
 
 
+def check_pair(first_size: Size, second: File, flow: File) -> None:
+    """Raise `UnreadableError` unless the second frame and the flow have the first frame's size."""
+    for file, size in (second, images.read_header(second).size), (flow, flow_size(flow)):
+        if size != first_size:
+            raise UnreadableError(file.name, f"it is {size}, and the first frame is {first_size}")
+
+
 def read_flow(file: File) -> tuple[np.ndarray, np.ndarray]:
     """Return the flow as [H, W, 2], and a boolean [H, W] that says where it is valid."""
     size, start, channels, dtype = _layout(file)

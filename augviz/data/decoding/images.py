@@ -41,6 +41,8 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, modul
 
 
 class Header(NamedTuple):
+    """What is known about an image without decoding its pixels."""
+
     size: Size
     """The size after the EXIF orientation is applied."""
     orientation: int = 1
@@ -100,6 +102,7 @@ def plain_grey_png(file: File) -> np.ndarray | None:
 
 
 def upright(values: np.ndarray, orientation: int) -> np.ndarray:
+    """Apply an EXIF orientation to an array, as a view."""
     swaps, across, down = TURNS[orientation]
     return (values.swapaxes(0, 1) if swaps else values)[
         :: -1 if down else 1, :: -1 if across else 1
@@ -154,6 +157,7 @@ def decode_reduced(file: File, size: Size, mode: str) -> tuple[Image.Image, bool
 
 @contextmanager
 def opened(file: File) -> Iterator[Image.Image]:
+    """Open a file with Pillow. Any failure inside the block becomes an `UnreadableError`."""
     with _reading(file) as stream, Image.open(stream, formats=_FORMATS) as image:
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
@@ -237,6 +241,7 @@ def _has_tags(png: IO[bytes]) -> bool:
 
 
 def as_rgb(image: Image.Image) -> Image.Image:
+    """Convert to RGB, with any transparency composited on white."""
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

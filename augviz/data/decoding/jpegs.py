@@ -61,6 +61,8 @@ def read_header(file: File) -> images.Header:
 
 @dataclass(frozen=True)
 class Undecoded:
+    """A JPEG that stands in for its array of pixels, and is decoded only on demand."""
+
     file: File
     header: images.Header
     window_decoder: WindowDecoder | None = None

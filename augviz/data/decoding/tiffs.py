@@ -20,6 +20,8 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class Raster(NamedTuple):
+    """The first image of an open TIFF file."""
+
     size: Size
     """The size before the orientation is applied."""
     bands: int
@@ -60,9 +62,7 @@ def raster_in(stream: IO[bytes]) -> Iterator[Raster | None]:
         source: Any = series
         axis = next((series.axes.index(name) for name in "SC" if name in series.axes), None)
         if series.kind == "shaped" and series.ndim == 3 and axis is None:
-            axis = (
-                0 if series.shape[0] < series.shape[2] else 2
-            )
+            axis = 0 if series.shape[0] < series.shape[2] else 2
         elif axis is None or series.axes[axis] == "S":  # other pages are separate images
             source, axis = page, page.axes.index("S") if "S" in page.axes else None
         bands = 1 if axis is None else source.shape[axis]

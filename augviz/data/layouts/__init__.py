@@ -38,6 +38,8 @@ from augviz.data.scanning.tree import Tree
 
 
 class Layout(NamedTuple):
+    """A layout's title, its reader, and a phrase for errors that says what files it `needs`."""
+
     title: str
     read: Callable[[Tree], Index | None]
     needs: str

@@ -80,7 +80,7 @@ def _without_role(name: str) -> str:
 
 
 def _arrays(tree: Tree) -> Iterator[tuple[str, np.ndarray]]:
-    files = [tree.chosen] if tree.chosen else tree.beside(".npy", ".npz")
+    files = [tree.chosen] if tree.chosen else tree.files_of_kind(".npy", ".npz")
     room = MAX_LOADED_BYTES
     for number, file in enumerate(track(files, "Reading arrays", len(files))):
         with tree.log.skipping():
@@ -108,7 +108,9 @@ def _load(name: str, file: File, is_mapped: bool, room: int) -> np.ndarray:
                 return np.asarray(np.load(str(file.place), mmap_mode="r"))
             if math.prod(shape) * dtype.itemsize > room:
                 limit = f"{MAX_LOADED_BYTES // 10**9} GB"
-                raise UnreadableError(name, f"arrays load up to {limit}. Save it as one .npy file")
+                raise UnreadableError(
+                    name, f"at most {limit} of arrays can be loaded. Save it as one .npy file"
+                )
             stream.seek(0)
             return npy.read_array(stream)
     except Exception as error:
@@ -135,7 +137,7 @@ def _as_batch(name: str, array: np.ndarray, is_of_many: bool) -> np.ndarray:
         array = array.transpose(0, 2, 3, 1) if is_first else array
     if array.ndim != 4 or array.dtype.kind not in "buif" or not array.size:
         raise UnreadableError(
-            name, f"{array.dtype} of shape {shape} is no image or batch of images"
+            name, f"{array.dtype} of shape {shape} is not an image or a batch of images"
         )
     if array.shape[1] * array.shape[2] > MAX_PIXELS:
         raise UnreadableError(name, f"its images have more than {MAX_PIXELS // 10**6} megapixels")
@@ -162,7 +164,7 @@ def _add(
     labels = next(filter(None, by_row), [folder if is_class else ""] * len(images))
     index.has_masks |= masks is not None
     for number, label in enumerate(labels):
-        marks = None if masks is None else partial(_marks, masks, number)
+        marks = None if masks is None else partial(_parse_labels, masks, number)
         own_name = name if len(images) == 1 else f"{name}[{number}]"
         index.photos.append(Photo(own_name, Row(images, number), composed(label), split, (), marks))
     return [] if masks is None else [masks]
@@ -197,7 +199,7 @@ def _labels(array: np.ndarray) -> list[str]:
     return [str(n) * (n >= 0) for n in array.astype(int).tolist()] if is_id.all() else []
 
 
-def _marks(masks: np.ndarray, number: int) -> Marks:
+def _parse_labels(masks: np.ndarray, number: int) -> Marks:
     mask = np.atleast_3d(masks[number])
     mask = mask.argmax(axis=2) if mask.shape[2] > 1 else mask[..., 0]
     mask = np.rint(mask) if mask.dtype.kind == "f" else mask

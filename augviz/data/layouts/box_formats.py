@@ -8,14 +8,14 @@ import numpy as np
 from augviz.data.annotations.boxes import IN_PIXELS
 from augviz.data.annotations.units import LARGEST_FRACTION
 from augviz.data.decoding.images import read_header
-from augviz.data.layouts.named_labels import Sheet
+from augviz.data.layouts.named_labels import ImageAnnotation
 from augviz.data.metadata.index import spread
 from augviz.data.metadata.reading_log import ReadingLog
 from augviz.data.storage.files import UnreadableError
 from augviz.errors import DataError
 
 _TO_CORNERS = {name: each.to_corners for name, each in IN_PIXELS.items()}
-_LOOKED_AT, _SLACK = 50, 0.02
+_SAMPLE_SIZE, _SLACK = 50, 0.02
 _ENOUGH_BOXES, _MANY_MISFITS = 20, 0.2
 
 
@@ -27,29 +27,29 @@ def usual_for(fields: Collection[str]) -> str:
     return "?xyxy" if {"box", "boxes"} & set(fields) else "?xywh"
 
 
-def settle(sheets: list[Sheet], log: ReadingLog, known: str) -> None:
+def settle(annotations: list[ImageAnnotation], log: ReadingLog, known: str) -> None:
     """Choose the box format, and convert all boxes to corners in place.
 
     `known` is the name of a format. If it starts with "?", it is a guess that only breaks ties
     between the formats under which the boxes fit their images.
     """
-    boxed = [sheet for sheet in sheets if sheet.shapes]
+    boxed = [annotation for annotation in annotations if annotation.shapes]
     if not boxed:
         return
-    in_shares = all(np.abs(_boxes(sheet)).max() <= LARGEST_FRACTION for sheet in boxed)
+    in_fractions = all(np.abs(_boxes(annotation)).max() <= LARGEST_FRACTION for annotation in boxed)
     candidates = sorted(_TO_CORNERS, key=lambda name: name != known.lstrip("?"))
     is_sure = not known.startswith("?")
     if not is_sure:
-        if in_shares and known == "?xywh":
+        if in_fractions and known == "?xywh":
             candidates = ["cxcywh", "xyxy", "xywh", "yxyx"]
-        fitting = _fitting(candidates, boxed, in_shares)
+        fitting = _fitting(candidates, boxed, in_fractions)
         is_sure = not set(fitting[1:]) - {"yxyx"}
         candidates = fitting + (candidates if is_sure else [])
     matrix = _TO_CORNERS[log.choose("box_format", candidates, is_sure)]
-    for sheet in boxed:
-        boxes = zip(sheet.shapes, (_boxes(sheet) @ matrix).tolist(), strict=True)
-        sheet.shapes = [s._replace(thing=s.thing._replace(box=box)) for s, box in boxes]
-        sheet.in_shares = in_shares
+    for annotation in boxed:
+        boxes = zip(annotation.shapes, (_boxes(annotation) @ matrix).tolist(), strict=True)
+        annotation.shapes = [s._replace(obj=s.obj._replace(box=box)) for s, box in boxes]
+        annotation.in_fractions = in_fractions
 
 
 def as_corners(box: np.ndarray, box_format: str) -> list[float]:
@@ -80,18 +80,24 @@ def of_coco(log: ReadingLog, name: str, boxes: np.ndarray, limits: np.ndarray) -
     return log.choose("box_format", [*(others if is_other else ()), "xywh"], is_sure=True)
 
 
-def _boxes(sheet: Sheet) -> np.ndarray:
-    return np.array([shape.thing.box for shape in sheet.shapes], np.float64)
+def _boxes(annotation: ImageAnnotation) -> np.ndarray:
+    return np.array([shape.obj.box for shape in annotation.shapes], np.float64)
 
 
-def _fitting(candidates: list[str], sheets: list[Sheet], in_shares: bool) -> list[str]:
+def _fitting(
+    candidates: list[str], annotations: list[ImageAnnotation], in_fractions: bool
+) -> list[str]:
     """Return the formats under which the most boxes have an area and lie inside their images."""
     boxes, limits = [np.zeros((1, 4))], [np.ones((1, 2))]
-    for sheet in spread(sheets, _LOOKED_AT):
+    for annotation in spread(annotations, _SAMPLE_SIZE):
         with suppress(UnreadableError):
-            size = (1, 1) if in_shares else (sheet.size or read_header(sheet.picture).size)
-            boxes.append(_boxes(sheet))
-            limits.append(np.tile(size[::-1], (len(sheet.shapes), 1)))
+            size = (
+                (1, 1)
+                if in_fractions
+                else (annotation.size or read_header(annotation.picture).size)
+            )
+            boxes.append(_boxes(annotation))
+            limits.append(np.tile(size[::-1], (len(annotation.shapes), 1)))
     shares = _shares_that_fit(np.concatenate(boxes), np.concatenate(limits))
     return [name for name in candidates if shares[name] >= max(shares.values()) - _SLACK]
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as run_lengths
 
+from augviz.data.annotations.boxes import corners
 from augviz.data.layouts import box_formats, panoptic
 from augviz.data.layouts.coco_classes import add_classes, categories_of, class_names
-from augviz.data.layouts.competing_files import Source, without_rivals
-from augviz.data.layouts.named_labels import corners, turned
+from augviz.data.layouts.competing_files import Source, choose_label_sources
+from augviz.data.layouts.named_labels import turned
 from augviz.data.metadata.conventions import is_crowd, numbers, split_of, split_within, stated_size
 from augviz.data.metadata.index import MAX_JOINTS, Index, Marks, Photo, Thing, spread
 from augviz.data.progress import track
@@ -23,7 +24,7 @@ from augviz.sizes import Size
 
 Record = dict[str, Any]
 _SHAPES = ("bbox", "segmentation", "keypoints", "segments_info")
-_MOST_FILES, _LOOKED_AT, _MANY = 50, 500, 10
+_MOST_FILES, _SAMPLE_SIZE, _MANY = 50, 500, 10
 # COCO has a large file for each task and split, so the task is chosen by name before parsing.
 _TASK = re.compile(r"(instances|captions|person_keypoints|stuff|panoptic)(?=_[^/]*$)")
 
@@ -45,7 +46,7 @@ def read(tree: Tree) -> Index | None:
                 documents[file.name] = file, document, (pictures := _pictures(tree, file, document))
                 is_scored = bool(first) and all(r.get("score", 1) != 1 for r in first)
                 sources.append(Source(file.name, [file], [p.name for p, _ in pictures], is_scored))
-    taken = without_rivals(log, sources)
+    taken = choose_label_sources(log, sources)
     index = Index([], class_names(log, [documents[n][:2] for n in taken]), has_boxes=True)
     for name in taken:
         file, document, pictures = documents[name]
@@ -114,16 +115,18 @@ def _add(
     _mark_crowds(index, file, document["annotations"])
     for picture, image in pictures:
         if picture.name in known:
-            log.unused["second annotations of an image"] += 1
+            log.unused["duplicate annotations of an image"] += 1
             continue
         records = by_image.get(str(image["id"]), [])
         size = stated_size(image.get("height"), image.get("width"), "an image's size")
-        marks = partial(_marks, picture.name, size, records, labels, box_format)
+        marks = partial(_parse_labels, picture.name, size, records, labels, box_format)
         with log.skipping():
             if records and "segments_info" in records[0]:
                 folder = file.name.rpartition(".")[0]
                 ids = tree.find_any(records[0]["file_name"], folder, split_within(file.name))
-                marks = partial(panoptic.marks_of, ids, records[0]["segments_info"], labels, stuff)
+                marks = partial(
+                    panoptic.parse_segments, ids, records[0]["segments_info"], labels, stuff
+                )
                 records = [
                     r for r in records[0]["segments_info"] if str(r["category_id"]) not in stuff
                 ]
@@ -140,7 +143,7 @@ def _add(
 def _some_boxes(document: Record) -> tuple[np.ndarray, np.ndarray]:
     """Return a sample of the boxes as written, and the width and height of each one's image."""
     images, boxes, limits = {str(image["id"]): image for image in document["images"]}, [], []
-    for record in spread(document["annotations"], _LOOKED_AT):
+    for record in spread(document["annotations"], _SAMPLE_SIZE):
         with suppress(KeyError, ValueError):  # a bad record is reported when it is used
             image, box = images[str(record["image_id"])], numbers(record["bbox"], "'bbox'")
             size = stated_size(image.get("height"), image.get("width"), "its size")
@@ -173,44 +176,44 @@ def _is_a_mask_of_cvat(record: Record) -> bool:
     return isinstance(attributes, dict) and "occluded" in attributes and not is_crowd(attributes)
 
 
-def _marks(
+def _parse_labels(
     name: str, size: Size | None, records: list[Record], labels: dict[str, int], box_format: str
 ) -> Marks:
-    things, crowds = list[Thing](), list[Thing]()
+    objects, crowds = list[Thing](), list[Thing]()
     for record in records:
         try:
             with parsing(name, "COCO's"):
-                thing = _thing(name, record, labels, box_format)
-                (crowds if record.get("iscrowd") else things).append(thing)
+                obj = _parse_object(name, record, labels, box_format)
+                (crowds if record.get("iscrowd") else objects).append(obj)
         except UnreadableError as error:
-            where = f"annotation {shorten(record.get('id', len(things) + len(crowds)))}"
+            where = f"annotation {shorten(record.get('id', len(objects) + len(crowds)))}"
             raise UnreadableError(name, f"in its {where}, {error.reason}") from None
-    return Marks(things, size, crowds=crowds)
+    return Marks(objects, size, crowds=crowds)
 
 
-def _thing(name: str, record: Record, labels: dict[str, int], box_format: str) -> Thing:
+def _parse_object(name: str, record: Record, labels: dict[str, int], box_format: str) -> Thing:
     if (category := str(record["category_id"])) not in labels:
         raise ValueError(f"the category {shorten(record['category_id'])} is not in 'categories'")
-    thing = Thing(labels[category])
+    obj = Thing(labels[category])
     if record.get("bbox"):
         if (given := numbers(record["bbox"], "'bbox'")).shape != (4,):
             raise ValueError("'bbox' is not x, y, width and height")
         box = box_formats.as_corners(given, box_format)
-        thing = thing._replace(box=box)
+        obj = obj._replace(box=box)
         if angle := _rotation(record):
             points = turned(corners(box), angle, corners(box).mean(axis=0))
-            thing = Thing(thing.label, polygons=[points])
+            obj = Thing(obj.label, polygons=[points])
     if isinstance(shape := record.get("segmentation"), dict):
-        thing = thing._replace(pixels=partial(_decoded, name, shape))
+        obj = obj._replace(pixels=partial(_decoded, name, shape))
     elif shape:
         # Some tools write a single polygon without the outer list.
         polygons = [shape] if np.ndim(shape[0]) == 0 else shape
-        thing = thing._replace(polygons=[p for p in map(_points, polygons) if len(p) > 2])
+        obj = obj._replace(polygons=[p for p in map(_points, polygons) if len(p) > 2])
     if record.get("keypoints"):
-        thing = thing._replace(keypoints=_points(record["keypoints"], "'keypoints'", 3))
-    if not (thing.box or thing.polygons or thing.pixels) and thing.keypoints is None:
+        obj = obj._replace(keypoints=_points(record["keypoints"], "'keypoints'", 3))
+    if not (obj.box or obj.polygons or obj.pixels) and obj.keypoints is None:
         raise ValueError("there is no 'bbox', 'segmentation' or 'keypoints'")
-    return thing
+    return obj
 
 
 def _rotation(record: Record) -> float:

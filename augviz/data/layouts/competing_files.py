@@ -10,6 +10,8 @@ from augviz.data.storage.files import File
 
 
 class Source(NamedTuple):
+    """A file or folder of labels, with the names of the images that it labels."""
+
     name: str
     files: Sequence[File]
     pictures: Collection[str]
@@ -17,7 +19,7 @@ class Source(NamedTuple):
     """Whether the labels have confidence scores, as a model's predictions do."""
 
 
-def without_rivals(log: ReadingLog, sources: Sequence[Source]) -> list[str]:
+def choose_label_sources(log: ReadingLog, sources: Sequence[Source]) -> list[str]:
     """Return the names of the sources to read, and log the others as left out.
 
     Where sources label the same images, the user's choice wins, then a source without scores, and
@@ -30,30 +32,30 @@ def without_rivals(log: ReadingLog, sources: Sequence[Source]) -> list[str]:
         source.name: pattern if alike[pattern := for_any_split(source.name)] > 1 else source.name
         for source in ordered
     }
-    if beaten := _beaten(ordered):
-        rivals = [source for source in ordered if source.name in {*beaten, *beaten.values()}]
-        is_sure = sum(not source.is_scored for source in rivals) == 1
-        taken = log.choose("labels_from", (titles[each.name] for each in rivals), is_sure)
-        beaten = _beaten(sorted(ordered, key=lambda source: titles[source.name] != taken))
+    if losers := _losers(ordered):
+        competing = [source for source in ordered if source.name in {*losers, *losers.values()}]
+        is_sure = sum(not source.is_scored for source in competing) == 1
+        taken = log.choose("labels_from", (titles[each.name] for each in competing), is_sure)
+        losers = _losers(sorted(ordered, key=lambda source: titles[source.name] != taken))
     for source in ordered:
-        if winner := beaten.get(source.name):
+        if winner := losers.get(source.name):
             what = "holds a model's scored detections" if source.is_scored else "labels them too"
             reason = f"the images' labels come from {winner}, and this {what}"
             log.leave_out(source.files, reason, are_labels=True)
         else:
             log.take(*source.files)
-    return [source.name for source in ordered if source.name not in beaten]
+    return [source.name for source in ordered if source.name not in losers]
 
 
-def _beaten(sources: Sequence[Source]) -> dict[str, str]:
+def _losers(sources: Sequence[Source]) -> dict[str, str]:
     """Map the name of each source that loses to the name of the source that replaces it."""
-    beaten, owners = {}, dict[str, str]()
+    losers, owners = {}, dict[str, str]()
     for source in sources:
         shared = [owners[name] for name in source.pictures if name in owners]
         if 2 * len(shared) > len(source.pictures):
-            beaten[source.name] = shared[0]
+            losers[source.name] = shared[0]
         elif source.is_scored and not sources[0].is_scored:
-            beaten[source.name] = sources[0].name
+            losers[source.name] = sources[0].name
         else:
             owners |= dict.fromkeys(source.pictures, source.name)
-    return beaten
+    return losers

@@ -8,15 +8,15 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from augviz.data.annotations import masks
+from augviz.data.annotations.boxes import corners
 from augviz.data.decoding.images import MAX_PIXELS
 from augviz.data.layouts.named_labels import (
+    ImageAnnotation,
     Point,
     Shape,
-    Sheet,
-    corners,
+    combine_files,
     ellipse,
     index_of,
-    of_several,
     turned,
 )
 from augviz.data.metadata.conventions import (
@@ -53,25 +53,25 @@ def read(tree: Tree) -> Index | None:
                 ]
     if not found:
         return None
-    sheets = of_several(tree.log, found)
-    index = index_of(sheets, list(dict.fromkeys(filter(None, listed))), tree.log)
-    index.has_boxes |= not any(sheet.tags for sheet in sheets)
+    annotations = combine_files(tree.log, found)
+    index = index_of(annotations, list(dict.fromkeys(filter(None, listed))), tree.log)
+    index.has_boxes |= not any(annotation.tags for annotation in annotations)
     return index
 
 
-def _images(tree: Tree, file: File, root: Element) -> list[Sheet]:
-    sheets, images = [], root.findall("image")
+def _images(tree: Tree, file: File, root: Element) -> list[ImageAnnotation]:
+    annotations, images = [], root.findall("image")
     for image in track(images, f"Reading {file.base}", len(images)):
         name, subset = image.attrib["name"], image.get("subset", "")
         with tree.log.skipping(), parsing(name, "CVAT's"):
-            sheet = Sheet(picture := _picture(tree, file, name, subset))
-            sheet.split = _split(subset) or split_of(picture, file)
-            sheet.size = stated_size(image.get("height"), image.get("width"), "its size")
+            annotation = ImageAnnotation(picture := _picture(tree, file, name, subset))
+            annotation.split = _split(subset) or split_of(picture, file)
+            annotation.size = stated_size(image.get("height"), image.get("width"), "its size")
             for element in image:
-                with sheet.adding(_is_crowd(element)):
-                    _add(tree, sheet, element, element.attrib["label"])
-            sheets.append(sheet)
-    return sheets
+                with annotation.adding(_is_crowd(element)):
+                    _add(tree, annotation, element, element.attrib["label"])
+            annotations.append(annotation)
+    return annotations
 
 
 def _picture(tree: Tree, file: File, name: str, subset: str) -> File:
@@ -82,7 +82,7 @@ def _picture(tree: Tree, file: File, name: str, subset: str) -> File:
     return tree.find(name, file.folder, split_named(subset) or split_within(file.name))
 
 
-def _frames(tree: Tree, file: File, root: Element) -> list[Sheet]:
+def _frames(tree: Tree, file: File, root: Element) -> list[ImageAnnotation]:
     """Read the tracks of a video, as one annotation for each frame.
 
     CVAT interpolates between keyframes, so a track lists its shape in every frame. Each task of a
@@ -103,16 +103,18 @@ def _frames(tree: Tree, file: File, root: Element) -> list[Sheet]:
                 key = each.get("subset", subset), int(element.attrib["frame"])
                 by_frame[key].append((element, each.attrib["label"]))
                 sizes[key] = size
-    sheets = []
+    annotations = []
     for (subset, frame), elements in sorted(by_frame.items()):
         with tree.log.skipping(), parsing(name := f"frame_{frame:06d}", "CVAT's"):
             picture = _picture(tree, file, name, subset)
-            sheet = Sheet(picture, _split(subset) or split_of(picture, file), sizes[subset, frame])
+            annotation = ImageAnnotation(
+                picture, _split(subset) or split_of(picture, file), sizes[subset, frame]
+            )
             for element, label in elements:
-                with sheet.adding(_is_crowd(element)):
-                    _add(tree, sheet, element, label)
-            sheets.append(sheet)
-    return sheets
+                with annotation.adding(_is_crowd(element)):
+                    _add(tree, annotation, element, label)
+            annotations.append(annotation)
+    return annotations
 
 
 def _split(subset: str) -> str:
@@ -123,7 +125,7 @@ def _is_crowd(element: Element) -> bool:
     return is_crowd({each.get("name", ""): each.text for each in element.iterfind("attribute")})
 
 
-def _add(tree: Tree, sheet: Sheet, element: Element, name: str) -> None:
+def _add(tree: Tree, annotation: ImageAnnotation, element: Element, name: str) -> None:
     def values(*keys: str) -> np.ndarray:
         return numbers([element.attrib[key] for key in keys], f"a <{element.tag}>")
 
@@ -134,37 +136,39 @@ def _add(tree: Tree, sheet: Sheet, element: Element, name: str) -> None:
             box = values("xtl", "ytl", "xbr", "ybr")
             if angle % 360:
                 points = turned(corners(list(box)), angle, (box[:2] + box[2:]) / 2)
-                sheet.add_polygon(name, points, group, is_turned_box=True)
+                annotation.add_polygon(name, points, group, is_turned_box=True)
             else:
-                sheet.add_box(name, list(box), group)
+                annotation.add_box(name, list(box), group)
         case "polygon" if len(points := _points(element)) > 2:
-            sheet.add_polygon(name, points, group)
+            annotation.add_polygon(name, points, group)
         case "ellipse":
             centre = values("cx", "cy")
             points = ellipse(centre, list(values("rx", "ry")))
-            sheet.add_polygon(name, turned(points, angle, centre), group)
+            annotation.add_polygon(name, turned(points, angle, centre), group)
         case "mask":
             left, top, width, height = map(int, values("left", "top", "width", "height"))
             runs = numbers(element.attrib["rle"].split(","), "a mask's 'rle'").astype(int)
             if runs.min() < 0 or not runs.sum() == width * height <= MAX_PIXELS:
                 raise ValueError("a mask's run lengths do not fill its box")
             pixels = partial(_pixels, runs, width, left, top)
-            sheet.shapes.append(Shape(name, Thing(0, pixels=pixels), group))
+            annotation.shapes.append(Shape(name, Thing(0, pixels=pixels), group))
         case "points":
             points = _points(element)
             for number, point in enumerate(points, start=1):
                 joint = f"{name} {number}" if len(points) > 1 else name
                 owner = group or (None if len(points) == 1 else element)
-                sheet.points.append(Point(joint, [*point, _visibility(element)], owner))
+                annotation.points.append(Point(joint, [*point, _visibility(element)], owner))
         case "skeleton":
-            owner = group if any(group == s.group is not None for s in sheet.shapes) else element
+            owner = (
+                group if any(group == s.group is not None for s in annotation.shapes) else element
+            )
             if owner is element:
-                sheet.shapes.append(Shape(name, Thing(0), owner))
+                annotation.shapes.append(Shape(name, Thing(0), owner))
             for joint_element in element.iterfind("points"):
                 place = [*_points(joint_element)[0], _visibility(joint_element)]
-                sheet.points.append(Point(joint_element.attrib["label"], place, owner))
+                annotation.points.append(Point(joint_element.attrib["label"], place, owner))
         case "tag":
-            sheet.tags.append(name)
+            annotation.tags.append(name)
         case _:
             tree.log.unused["polylines and cuboids"] += 1
 

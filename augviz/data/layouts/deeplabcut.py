@@ -1,10 +1,9 @@
 """Read DeepLabCut's CSV, which has a row for each image under headers that name the body parts."""
 
-import csv
 import re
 
-from augviz.data.layouts.named_labels import Point, Sheet, index_of, of_several
-from augviz.data.layouts.table_text import rows_of
+from augviz.data.layouts.named_labels import ImageAnnotation, Point, combine_files, index_of
+from augviz.data.layouts.table_text import parsing_csv, rows_of
 from augviz.data.metadata.conventions import numbers, split_of, split_within
 from augviz.data.metadata.index import Index
 from augviz.data.progress import track
@@ -21,15 +20,13 @@ def read(tree: Tree) -> Index | None:
     for file in tree.annotations(".csv", ".tsv"):
         if header := _HEADER.search(file.head(2**18).replace(b"\0", b"")):
             with tree.log.skipping():
-                found[file.name] = file, _sheets(tree, file, header[1].decode())
-    return index_of(of_several(tree.log, found), [], tree.log) if found else None
+                found[file.name] = file, _annotations(tree, file, header[1].decode())
+    return index_of(combine_files(tree.log, found), [], tree.log) if found else None
 
 
-def _sheets(tree: Tree, file: File, separator: str) -> list[Sheet]:
-    try:
+def _annotations(tree: Tree, file: File, separator: str) -> list[ImageAnnotation]:
+    with parsing_csv(file):
         rows = list(rows_of(file.text(MAX_ANNOTATION_BYTES), separator))
-    except csv.Error as error:
-        raise UnreadableError(file.name, f"it is not a CSV table ({error})") from None
     header = {row[0].lower(): row for _, row in rows if row[0].lower() in _LEVELS}
     coords = [cell.lower() for cell in header.get("coords", ())]
     places = [n for n in range(len(coords)) if coords[n : n + 2] == ["x", "y"]]
@@ -40,7 +37,7 @@ def _sheets(tree: Tree, file: File, separator: str) -> list[Sheet]:
     body = [(line, row) for line, row in rows if line > start and row[0].lower() not in _LEVELS]
     if "likelihood" in coords and all(row[0].isdecimal() for _, row in body):
         raise UnreadableError(file.name, "it holds a model's predictions for the frames of a video")
-    sheets = []
+    annotations = []
     for line, row in track(body, f"Reading {file.base}", len(body)):
         with tree.log.skipping(), parsing(f"{file.name}, line {line}", "DeepLabCut's"):
             if len(row) < places[-1] + 2:
@@ -50,10 +47,12 @@ def _sheets(tree: Tree, file: File, separator: str) -> list[Sheet]:
             # Newer versions spread the path over three columns.
             path = "/".join(filter(None, row[: places[0]]))
             picture = tree.find(path, file.folder, split_within(file.name))
-            sheet = Sheet(picture, split_of(picture, file), is_scored="likelihood" in coords)
-            sheet.points = [point for point in points if point.group in seen]
-            sheets += [sheet] if seen else []  # an unlabelled frame has an empty row
-    return sheets
+            annotation = ImageAnnotation(
+                picture, split_of(picture, file), is_scored="likelihood" in coords
+            )
+            annotation.points = [point for point in points if point.group in seen]
+            annotations += [annotation] if seen else []  # an unlabelled frame has an empty row
+    return annotations
 
 
 def _place(x: str, y: str) -> list[float]:

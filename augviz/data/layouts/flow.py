@@ -33,14 +33,14 @@ _GREY_FRAMES = "image_0"
 
 def read(tree: Tree) -> Index | None:
     pictured = [f for f in tree.pictures + tree.other_pictures if _holds_flow(f)]
-    if not (flows := tree.beside(".flo") + pictured):
+    if not (flows := tree.files_of_kind(".flo") + pictured):
         return None
     frames = _Frames(set(tree.pictures) - set(pictured))
     photos: dict[str, Photo] = {}
     flows = [file for file in flows if "into_past" not in file.folder.lower()]
     splits = _chairs_splits(tree)
     for flow in sorted(flows, key=lambda file: "flow_noc" in file.folder.lower()):
-        pairs = frames.beside(flow) or frames.in_sequence(flow)
+        pairs = frames.next_to(flow) or frames.in_sequence(flow)
         for first, second in pairs:
             number = re.match(r"0*(\d*)", first.stem)
             split = splits.get(number[1] if number else "") or split_of(first)
@@ -55,14 +55,14 @@ def read(tree: Tree) -> Index | None:
 
 def _chairs_splits(tree: Tree) -> dict[str, str]:
     """Map each pair's number to its split, which is on that line of FlyingChairs_train_val.txt."""
-    for file in tree.beside(".txt"):
+    for file in tree.files_of_kind(".txt"):
         if file.stem.lower().endswith("train_val"):
             with tree.log.skipping():
-                marks = file.text().split()
-                if not set(marks) <= set(_CHAIRS_SPLITS):
+                codes = file.text().split()
+                if not set(codes) <= set(_CHAIRS_SPLITS):
                     raise UnreadableError(file.name, "each line must be 1 (train) or 2 (val)")
                 tree.log.take(file)
-                return {str(n): _CHAIRS_SPLITS[mark] for n, mark in enumerate(marks, start=1)}
+                return {str(n): _CHAIRS_SPLITS[code] for n, code in enumerate(codes, start=1)}
     return {}
 
 
@@ -91,7 +91,7 @@ class _Frames:
             if found := _NUMBERED.fullmatch(stem):
                 self._numbered[scene, found[1], int(found[2])][role] = file
 
-    def beside(self, flow: File) -> list[tuple[File, File]]:
+    def next_to(self, flow: File) -> list[tuple[File, File]]:
         """Return the two frames in a flow file's folder, such as 7_img1 and 7_img2 for 7_flow."""
         found = _FLOW.fullmatch(folded(flow.stem))
         group = self._groups.get((flow.folder, found[1]), []) if found else []
@@ -99,8 +99,7 @@ class _Frames:
         return [(ordered[0], ordered[1])] if len(ordered) == 2 else []
 
     def unclaimed(self, photos: Iterable[Photo]) -> list[File]:
-        """Return the first frames of pairs that lack a flow file, in folders where others have one.
-        """
+        """Return the first frames of pairs with no flow file, in folders where others have one."""
         beside = {p.name: p.motion[1].folder for p in photos if p.motion}
         folders = set(beside.values())
         pairs = (own for (at, _), own in self._groups.items() if at in folders and len(own) == 2)

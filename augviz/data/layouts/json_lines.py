@@ -27,7 +27,7 @@ def read(tree: Tree) -> Index | None:
             for number, line in enumerate(track(lines, f"Reading {file.base}", len(lines)), 1):
                 with tree.log.skipping():
                     if line.strip() and (
-                        record := naming_a_file(tree, file, _parsed(file, number, line))
+                        record := record_from_paths(tree, file, _parsed(file, number, line))
                     ):
                         records.append(record)
                         tree.log.take(file)
@@ -42,7 +42,7 @@ def _parsed(file: File, number: int, line: str) -> dict[str, Any]:
     return fields if isinstance(fields, dict) else {}
 
 
-def naming_a_file(tree: Tree, note: File, fields: Mapping[str, Any]) -> Record | None:
+def record_from_paths(tree: Tree, label_file: File, fields: Mapping[str, Any]) -> Record | None:
     """Make a record from fields that give the path of an image and perhaps of a mask.
 
     The result is None if no field names an image.
@@ -56,8 +56,8 @@ def naming_a_file(tree: Tree, note: File, fields: Mapping[str, Any]) -> Record |
     keys = sorted(paths.keys() - {mask_key}, key=lambda key: (as_word(key) != "filename", key))
     if not keys:
         return None
-    split = split_within(note.name)
-    picture = tree.find(paths[keys[0]], note.folder, split)
-    mask = tree.find_any(paths[mask_key], note.folder, split) if mask_key else None
+    split = split_within(label_file.name)
+    picture = tree.find(paths[keys[0]], label_file.folder, split)
+    mask = tree.find_any(paths[mask_key], label_file.folder, split) if mask_key else None
     rest = {key: value for key, value in fields.items() if key not in (keys[0], mask_key)}
-    return Record(picture, split_of(picture, note), rest, mask)
+    return Record(picture, split_of(picture, label_file), rest, mask)

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from augviz.data.annotations.boxes import corners
 from augviz.data.decoding.images import SUFFIXES
 from augviz.data.layouts.class_columns import CLASS_FIELDS, class_column
 from augviz.data.layouts.named_labels import (
     UNNAMED,
+    ImageAnnotation,
     Point,
     Shape,
-    Sheet,
-    corners,
+    combine_files,
     ellipse,
     index_of,
-    of_several,
     turned,
 )
 from augviz.data.metadata.conventions import numbers, split_of, split_within, stated_size
@@ -40,7 +40,7 @@ _ABOUT_THE_TASK = ("id", "annotator", "annotation_id", "created_at", "updated_at
 
 
 class _Choices(NamedTuple):
-    sheet: Sheet
+    annotation: ImageAnnotation
     control: str
     names: list[str]
 
@@ -52,12 +52,12 @@ def read(tree: Tree) -> Index | None:
         if file is tree.chosen or any(sign in head for sign in _SIGNS):
             with tree.log.skipping():
                 document = file.json(MAX_ANNOTATION_BYTES)
-                if sheets := _sheets(tree, file, document, choices):
-                    found[file.name] = file, sheets
+                if annotations := _annotations(tree, file, document, choices):
+                    found[file.name] = file, annotations
     if not found:
         return None
     _set_tags(tree, choices)
-    return index_of(of_several(tree.log, found), [], tree.log)
+    return index_of(combine_files(tree.log, found), [], tree.log)
 
 
 def _set_tags(tree: Tree, choices: list[_Choices]) -> None:
@@ -66,16 +66,21 @@ def _set_tags(tree: Tree, choices: list[_Choices]) -> None:
     for each in choices:
         columns[each.control] += each.names
     control = class_column(tree.log, columns, "choice")
-    for sheet, own, names in choices:
+    for annotation, own, names in choices:
         if own == control:
-            sheet.tags += names
+            annotation.tags += names
         else:
             tree.log.unused[f"values of '{own}'"] += 1
 
 
-def _sheets(tree: Tree, file: File, document: Any, choices: list[_Choices]) -> list[Sheet]:
+def _annotations(
+    tree: Tree, file: File, document: Any, choices: list[_Choices]
+) -> list[ImageAnnotation]:
     """Read a file's tasks. Choices that apply to a whole image are appended to `choices`."""
-    tasks, sheets = document if isinstance(document, list) else [document], dict[object, Sheet]()
+    tasks, annotations = (
+        document if isinstance(document, list) else [document],
+        dict[object, ImageAnnotation](),
+    )
     for number, task in enumerate(track(tasks, f"Reading {file.base}", len(tasks)), start=1):
         with tree.log.skipping(), parsing(f"{file.name}, task {number}", "Label Studio's"):
             if not isinstance(task, dict) or not (reference := _reference(task)):
@@ -83,7 +88,7 @@ def _sheets(tree: Tree, file: File, document: Any, choices: list[_Choices]) -> l
             if (results := _results(tree, task)) is None:
                 continue
             picture = tree.find(reference, file.folder, split_within(file.name))
-            sheet = Sheet(picture, split_of(picture, file))
+            annotation = ImageAnnotation(picture, split_of(picture, file))
             # A shape and its class may be two results with one id.
             regions: dict[Any, Record] = {}
             for place, result in enumerate(results):
@@ -95,14 +100,16 @@ def _sheets(tree: Tree, file: File, document: Any, choices: list[_Choices]) -> l
                 tree.log.unused["choices about a region"] += is_attribute
                 if "choices" in region and not is_attribute:
                     names = list(map(str, region["choices"]))
-                    choices.append(_Choices(sheet, str(region.get("from_name", "choice")), names))
-                elif not _add(sheet, region, key):
+                    choices.append(
+                        _Choices(annotation, str(region.get("from_name", "choice")), names)
+                    )
+                elif not _add(annotation, region, key):
                     tree.log.unused[f"results of the type {region.get('type')}"] += 1
             # JSON-MIN repeats a task for each of its annotations, and the last one counts.
             repeated = number if "data" in task else picture.name
-            tree.log.unused["further annotations of a task"] += repeated in sheets
-            sheets[repeated] = sheet
-    return list(sheets.values())
+            tree.log.unused["further annotations of a task"] += repeated in annotations
+            annotations[repeated] = annotation
+    return list(annotations.values())
 
 
 def _reference(task: Record) -> str:
@@ -140,36 +147,40 @@ def _of_short_form(task: Record) -> Iterator[Record]:
             yield {"from_name": key, "choices": [value]}
 
 
-def _add(sheet: Sheet, region: Record, key: Any) -> bool:
+def _add(annotation: ImageAnnotation, region: Record, key: Any) -> bool:
     names = [own for field, own in region.items() if field.endswith("labels") and own]
     name = str(names[0][0]) if names else UNNAMED
     if "original_width" not in region:
         return False
-    sheet.size = stated_size(region["original_height"], region["original_width"], "its size")
-    if not sheet.size:
+    annotation.size = stated_size(region["original_height"], region["original_width"], "its size")
+    if not annotation.size:
         raise ValueError("a region's 'original_width' or 'original_height' is 0")
-    scale = np.array(sheet.size[::-1]) / 100
+    scale = np.array(annotation.size[::-1]) / 100
 
     def pair(*keys: str) -> np.ndarray:
         return numbers([region[key] for key in keys], "a region") * scale
 
     (angle,) = numbers([region.get("rotation") or 0], "a rotation")
     if "rle" in region:
-        pixels = partial(_brushed, sheet.picture.name, bytes(region["rle"]))
-        sheet.shapes.append(Shape(name, Thing(0, pixels=pixels), key))
+        pixels = partial(_brushed, annotation.picture.name, bytes(region["rle"]))
+        annotation.shapes.append(Shape(name, Thing(0, pixels=pixels), key))
     elif len(region.get("points", ())) > 2 and region.get("closed", True):
-        sheet.add_polygon(name, numbers(region["points"], "'points'").reshape(-1, 2) * scale, key)
+        annotation.add_polygon(
+            name, numbers(region["points"], "'points'").reshape(-1, 2) * scale, key
+        )
     elif "radiusx" in region:
         points = ellipse(centre := pair("x", "y"), list(pair("radiusx", "radiusy")))
-        sheet.add_polygon(name, turned(points, angle, centre), key)
+        annotation.add_polygon(name, turned(points, angle, centre), key)
     elif "height" in region:
         box = [*(start := pair("x", "y")), *(start + pair("width", "height"))]
         if angle % 360:
-            sheet.add_polygon(name, turned(corners(box), angle, start), key, is_turned_box=True)
+            annotation.add_polygon(
+                name, turned(corners(box), angle, start), key, is_turned_box=True
+            )
         else:
-            sheet.add_box(name, box, key)
+            annotation.add_box(name, box, key)
     elif "x" in region:
-        sheet.points.append(Point(name, [*pair("x", "y"), 2], region.get("parentid")))
+        annotation.points.append(Point(name, [*pair("x", "y"), 2], region.get("parentid")))
     else:
         return False
     return True

@@ -9,7 +9,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from augviz.data.annotations import masks
-from augviz.data.layouts.named_labels import Point, Shape, Sheet, corners, ellipse, index_of
+from augviz.data.annotations.boxes import corners
+from augviz.data.layouts.named_labels import ImageAnnotation, Point, Shape, ellipse, index_of
 from augviz.data.layouts.names import read_names
 from augviz.data.metadata.conventions import is_crowd, numbers, pairing_key, stated_size
 from augviz.data.metadata.index import Index, Thing, spread
@@ -20,56 +21,60 @@ from augviz.sizes import Size
 
 
 class _Embedded(NamedTuple):
-    note: File
+    label_file: File
 
     def open(self) -> IO[bytes]:
-        return BytesIO(b64decode(self.note.json(MAX_SIDECAR_BYTES)["imagedata"]))
+        return BytesIO(b64decode(self.label_file.json(MAX_SIDECAR_BYTES)["imagedata"]))
 
 
 def read(tree: Tree) -> Index | None:
-    notes, log = tree.annotations(".json"), tree.log
-    beside = [note for note in notes if tree.has_stem(note.stem)]
-    if not any(map(_has_shapes, [*spread(beside, 10), *spread(notes, 10)])):
+    label_files, log = tree.annotations(".json"), tree.log
+    beside = [label_file for label_file in label_files if tree.has_stem(label_file.stem)]
+    if not any(map(_has_shapes, [*spread(beside, 10), *spread(label_files, 10)])):
         return None
-    pictures, sheets = {pairing_key(file): file for file in tree.pictures}, []
-    for note in track(notes, "Reading annotations", len(notes)):
-        if not (tree.has_stem(note.stem) or _has_shapes(note)):
+    pictures, annotations = {pairing_key(file): file for file in tree.pictures}, []
+    for label_file in track(label_files, "Reading annotations", len(label_files)):
+        if not (tree.has_stem(label_file.stem) or _has_shapes(label_file)):
             continue
-        with log.skipping(), parsing(note.name, "LabelMe's"):
-            document = note.json(MAX_SIDECAR_BYTES)
-            sheet = Sheet(pictures.get(pairing_key(note)) or _picture(tree, note, document))
-            sheet.size = stated_size(
+        with log.skipping(), parsing(label_file.name, "LabelMe's"):
+            document = label_file.json(MAX_SIDECAR_BYTES)
+            annotation = ImageAnnotation(
+                pictures.get(pairing_key(label_file)) or _picture(tree, label_file, document)
+            )
+            annotation.size = stated_size(
                 document.get("imageheight"), document.get("imagewidth"), "a size"
             )
-            sheet.tags = [name for name, is_set in (document.get("flags") or {}).items() if is_set]
+            annotation.tags = [
+                name for name, is_set in (document.get("flags") or {}).items() if is_set
+            ]
             for shape in document["shapes"]:
-                with sheet.adding(is_crowd(shape | (shape.get("flags") or {}))):
-                    if not _add(sheet, shape, note):
+                with annotation.adding(is_crowd(shape | (shape.get("flags") or {}))):
+                    if not _add(annotation, shape, label_file):
                         log.unused["lines and other shapes without an area"] += 1
-            sheets.append(sheet)
-            log.take(note)
-    index = index_of(sheets, read_names(tree).classes, log)
-    index.has_boxes |= not any(sheet.tags for sheet in sheets)
+            annotations.append(annotation)
+            log.take(label_file)
+    index = index_of(annotations, read_names(tree).classes, log)
+    index.has_boxes |= not any(annotation.tags for annotation in annotations)
     return index
 
 
-def _has_shapes(note: File) -> bool:
-    head = note.head(2**14).lower()
+def _has_shapes(label_file: File) -> bool:
+    head = label_file.head(2**14).lower()
     return b'"shapes"' in head or b'"imagedata"' in head
 
 
-def _picture(tree: Tree, note: File, document: dict[str, Any]) -> File:
+def _picture(tree: Tree, label_file: File, document: dict[str, Any]) -> File:
     with suppress(UnreadableError):
-        return tree.find(document.get("imagepath") or note.stem, note.folder)
+        return tree.find(document.get("imagepath") or label_file.stem, label_file.folder)
     if document.get("imagedata"):
-        return File(note.name, -1, _Embedded(note))
+        return File(label_file.name, -1, _Embedded(label_file))
     try:
-        return tree.find(note.stem, note.folder)
+        return tree.find(label_file.stem, label_file.folder)
     except UnreadableError:
-        raise UnreadableError(note.name, "it has no image") from None
+        raise UnreadableError(label_file.name, "it has no image") from None
 
 
-def _add(sheet: Sheet, shape: dict[str, Any], note: File) -> bool:
+def _add(annotation: ImageAnnotation, shape: dict[str, Any], label_file: File) -> bool:
     points = numbers(shape["points"], "'points'").reshape(-1, 2)
     name, group = str(shape["label"]), shape.get("group_id")
     kind = str(shape.get("shape_type") or "polygon").lower()
@@ -80,17 +85,17 @@ def _add(sheet: Sheet, shape: dict[str, Any], note: File) -> bool:
     is_turned_box = kind in ("oriented_rectangle", "rotation") and len(points) == 4
     is_area = is_turned_box or (kind in ("polygon", "circle") and len(points) > 2)
     if name == "__ignore__" and (is_area or kind in ("rectangle", "mask")):
-        sheet.ignored.append(points if is_area else corners(box))
+        annotation.ignored.append(points if is_area else corners(box))
     elif is_area:
-        sheet.add_polygon(name, points, group, is_turned_box)
+        annotation.add_polygon(name, points, group, is_turned_box)
     elif kind == "mask" and shape.get("mask"):
-        bitmap = File(note.name, -1, b64decode(shape["mask"]))
+        bitmap = File(label_file.name, -1, b64decode(shape["mask"]))
         pixels = partial(_pixels, bitmap, int(box[0]), int(box[1]))
-        sheet.shapes.append(Shape(name, Thing(0, pixels=pixels), group))
+        annotation.shapes.append(Shape(name, Thing(0, pixels=pixels), group))
     elif kind in ("rectangle", "mask"):
-        sheet.add_box(name, box, group)
+        annotation.add_box(name, box, group)
     elif kind == "point":
-        sheet.points.append(Point(name, [*points[0], 2], group))
+        annotation.points.append(Point(name, [*points[0], 2], group))
     else:
         return False
     return True

@@ -1,6 +1,7 @@
 """Build an index from labels that give classes and keypoints by name, as annotation tools do.
 
-A reader fills one `Sheet` for each image, and `index_of` numbers the classes and keypoints.
+A reader fills one `ImageAnnotation` for each image. `index_of` then numbers the classes and
+keypoints.
 """
 
 from collections import Counter
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augviz.data.layouts.competing_files import Source, without_rivals
+from augviz.data.layouts.competing_files import Source, choose_label_sources
 from augviz.data.layouts.names import class_list
 from augviz.data.metadata.conventions import flip_pairs, split_of
 from augviz.data.metadata.index import MAX_JOINTS, Index, Joints, Marks, Photo, Thing
@@ -26,14 +27,18 @@ UNNAMED = "object"
 
 
 class Shape(NamedTuple):
+    """An object whose class is still a name. Shapes and points of one `group` belong together."""
+
     name: str
-    thing: Thing
+    obj: Thing
     group: Hashable = None
     is_turned_box: bool = False
     is_crowd: bool = False
 
 
 class Point(NamedTuple):
+    """A named keypoint that is not yet attached to an object."""
+
     name: str
     place: Sequence[float]
     """The x, y and visibility."""
@@ -42,13 +47,13 @@ class Point(NamedTuple):
 
 
 @dataclass(slots=True)
-class Sheet:
+class ImageAnnotation:
     """One image's labels, with classes and keypoints still given by name."""
 
     picture: File
     split: str = ""
     size: Size | None = None
-    in_shares: bool = False
+    in_fractions: bool = False
     shapes: list[Shape] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
@@ -74,15 +79,11 @@ class Sheet:
         """Add a polygon. Polygons with the same name and group become parts of one object."""
         for number, shape in enumerate(self.shapes if group is not None else ()):
             is_same = (composed(shape.name), shape.group) == (composed(name), group)
-            if is_same and shape.thing.pixels is None:
-                thing = shape.thing._replace(polygons=[*shape.thing.polygons, points])
-                self.shapes[number] = shape._replace(thing=thing, is_turned_box=False)
+            if is_same and shape.obj.pixels is None:
+                obj = shape.obj._replace(polygons=[*shape.obj.polygons, points])
+                self.shapes[number] = shape._replace(obj=obj, is_turned_box=False)
                 return
         self.shapes.append(Shape(name, Thing(0, polygons=[points]), group, is_turned_box))
-
-
-def corners(box: Sequence[float]) -> np.ndarray:
-    return np.array(box, np.float64)[[[0, 1], [2, 1], [2, 3], [0, 3]]]
 
 
 def ellipse(centre: Sequence[float] | np.ndarray, radii: Sequence[float] | float) -> np.ndarray:
@@ -96,62 +97,83 @@ def turned(points: np.ndarray, degrees: float, about: np.ndarray) -> np.ndarray:
     return (points - about) @ np.array([[cos, sin], [-sin, cos]]) + about
 
 
-def of_several(log: ReadingLog, files: dict[str, tuple[File, list[Sheet]]]) -> list[Sheet]:
+def combine_files(
+    log: ReadingLog, files: dict[str, tuple[File, list[ImageAnnotation]]]
+) -> list[ImageAnnotation]:
     """Combine the annotations of several files, except files that label the same images again."""
     sources = [
         Source(name, [file], [s.picture.name for s in own], any(s.is_scored for s in own))
         for name, (file, own) in files.items()
     ]
-    return [sheet for name in without_rivals(log, sources) for sheet in files[name][1]]
+    return [
+        annotation for name in choose_label_sources(log, sources) for annotation in files[name][1]
+    ]
 
 
 def index_of(
-    sheets: list[Sheet], listed: list[str], log: ReadingLog, are_ids: bool | None = False
+    annotations: list[ImageAnnotation],
+    listed: list[str],
+    log: ReadingLog,
+    are_ids: bool | None = False,
 ) -> Index:
     """Number the classes and keypoints of these annotations, and return the dataset's index.
 
     The `listed` classes come first, in their order. `class_list` explains `are_ids`.
     """
-    by_picture: dict[str, Sheet] = {}
-    for sheet in sheets:
-        is_repeat = by_picture.setdefault(sheet.picture.name, sheet) is not sheet
-        log.unused["second annotations of an image"] += is_repeat
-    sheets = list(by_picture.values())
-    for sheet in sheets:
-        sheet.points = [point._replace(name=composed(point.name)) for point in sheet.points]
-    met = dict.fromkeys(point.name for sheet in sheets for point in sheet.points)
+    by_picture: dict[str, ImageAnnotation] = {}
+    for annotation in annotations:
+        is_repeat = by_picture.setdefault(annotation.picture.name, annotation) is not annotation
+        log.unused["duplicate annotations of an image"] += is_repeat
+    annotations = list(by_picture.values())
+    for annotation in annotations:
+        annotation.points = [
+            point._replace(name=composed(point.name)) for point in annotation.points
+        ]
+    met = dict.fromkeys(point.name for annotation in annotations for point in annotation.points)
     joints = tuple(log.numbering.of("joints", met, is_stated=True))[:MAX_JOINTS]
     if joints:
-        are_counted = any(_repeats_a_joint(sheet) for sheet in sheets)
-        for sheet in sheets:
-            _join_points(sheet, joints, are_counted)
-    shapes = [shape for sheet in sheets for shape in sheet.shapes]
-    outlined = [shape for shape in shapes if shape.thing.polygons or shape.thing.pixels]
-    has_class = all(own.tags and all(s.name == own.tags[0] for s in own.shapes) for own in sheets)
+        are_counted = any(_repeats_a_joint(annotation) for annotation in annotations)
+        for annotation in annotations:
+            _join_points(annotation, joints, are_counted)
+    shapes = [shape for annotation in annotations for shape in annotation.shapes]
+    outlined = [shape for shape in shapes if shape.obj.polygons or shape.obj.pixels]
+    has_class = all(
+        own.tags and all(s.name == own.tags[0] for s in own.shapes) for own in annotations
+    )
     keeps_tags = has_class or not shapes
     used = {shape.name for shape in shapes}
-    used |= {tag for sheet in sheets for tag in sheet.tags if keeps_tags}
+    used |= {tag for annotation in annotations for tag in annotation.tags if keeps_tags}
     names, number_of = class_list(used, listed, log.numbering, are_ids)
     index = Index([], names, has_boxes=bool(shapes), has_outlines=bool(outlined))
     index.is_oriented = bool(outlined) and all(shape.is_turned_box for shape in outlined)
     index.joints = Joints(joints, flip_pairs(joints))
-    for sheet in track(sheets, "Indexing labels", len(sheets)):
+    for annotation in track(annotations, "Indexing labels", len(annotations)):
         # An image with several classes gets none, since any one would penalise the others.
-        picture, own = sheet.picture, {number_of[tag] for tag in sheet.tags if keeps_tags}
-        log.unused["classes of whole images, beside objects"] += len(sheet.tags) * (not keeps_tags)
+        picture, own = annotation.picture, {number_of[tag] for tag in annotation.tags if keeps_tags}
+        log.unused["classes of whole images, beside objects"] += len(annotation.tags) * (
+            not keeps_tags
+        )
         log.unused["classes of images that have several"] += len(own) * (len(own) > 1)
-        things, crowds = list[Thing](), list[Thing]()
-        for shape in sheet.shapes:
-            thing = shape.thing._replace(label=number_of[shape.name])
-            (crowds if shape.is_crowd else things).append(thing)
-        marks = partial(Marks, things, sheet.size, sheet.in_shares, None, sheet.ignored, crowds)
+        objects, crowds = list[Thing](), list[Thing]()
+        for shape in annotation.shapes:
+            obj = shape.obj._replace(label=number_of[shape.name])
+            (crowds if shape.is_crowd else objects).append(obj)
+        marks = partial(
+            Marks,
+            objects,
+            annotation.size,
+            annotation.in_fractions,
+            None,
+            annotation.ignored,
+            crowds,
+        )
         index.photos.append(
             Photo(
                 picture.name,
                 picture,
                 names[own.pop()] if len(own) == 1 else "",
-                composed(sheet.split) or split_of(picture),
-                tuple(thing.label for thing in things),
+                composed(annotation.split) or split_of(picture),
+                tuple(obj.label for obj in objects),
                 marks if shapes else None,
                 has_crowds=bool(crowds),
             )
@@ -159,12 +181,12 @@ def index_of(
     return index
 
 
-def _repeats_a_joint(sheet: Sheet) -> bool:
-    loose = Counter(point.name for point in sheet.points if point.group is None)
+def _repeats_a_joint(annotation: ImageAnnotation) -> bool:
+    loose = Counter(point.name for point in annotation.points if point.group is None)
     return max(loose.values(), default=0) > 1
 
 
-def _join_points(sheet: Sheet, joints: tuple[str, ...], are_counted: bool) -> None:
+def _join_points(annotation: ImageAnnotation, joints: tuple[str, ...], are_counted: bool) -> None:
     """Attach each point to an object as one of its keypoints.
 
     A point goes to the object of its group, or else to the smallest object around it that lacks
@@ -172,10 +194,12 @@ def _join_points(sheet: Sheet, joints: tuple[str, ...], are_counted: bool) -> No
     crowd, each becomes an object of its own.
     """
     places = {name: number for number, name in enumerate(joints)}
-    given = [np.zeros((len(joints), 3)) for _ in sheet.shapes]
-    bounds = sorted(_bounds(sheet), key=lambda each: np.prod(each[2] - each[1]))
-    groups = {shape.group: n for n, shape in enumerate(sheet.shapes) if shape.group is not None}
-    for name, place, group in sheet.points:
+    given = [np.zeros((len(joints), 3)) for _ in annotation.shapes]
+    bounds = sorted(_bounds(annotation), key=lambda each: np.prod(each[2] - each[1]))
+    groups = {
+        shape.group: n for n, shape in enumerate(annotation.shapes) if shape.group is not None
+    }
+    for name, place, group in annotation.points:
         if (joint := places.get(name)) is None:
             continue
         around = (n for n, low, high in bounds if ((low <= place[:2]) & (place[:2] <= high)).all())
@@ -184,20 +208,20 @@ def _join_points(sheet: Sheet, joints: tuple[str, ...], are_counted: bool) -> No
         owner = next((n for n in owners if n >= 0 and not given[n][joint, 2]), None)
         if owner is None:
             owner, is_alone = len(given), are_counted and group is None
-            sheet.shapes.append(Shape(name if is_alone else UNNAMED, Thing(0), group))
+            annotation.shapes.append(Shape(name if is_alone else UNNAMED, Thing(0), group))
             given.append(np.zeros((len(joints), 3)))
             groups |= {} if is_alone else {group: owner}
         given[owner][joint] = place
-    sheet.shapes = [
-        shape._replace(thing=shape.thing._replace(keypoints=own))
-        for shape, own in zip(sheet.shapes, given, strict=True)
+    annotation.shapes = [
+        shape._replace(obj=shape.obj._replace(keypoints=own))
+        for shape, own in zip(annotation.shapes, given, strict=True)
     ]
 
 
-def _bounds(sheet: Sheet) -> list[tuple[int, np.ndarray, np.ndarray]]:
+def _bounds(annotation: ImageAnnotation) -> list[tuple[int, np.ndarray, np.ndarray]]:
     found = []
-    for number, shape in enumerate(sheet.shapes):
-        box, polygons = shape.thing.box, shape.thing.polygons
+    for number, shape in enumerate(annotation.shapes):
+        box, polygons = shape.obj.box, shape.obj.polygons
         parts = [np.reshape(box, (2, 2))] if box else list(polygons)
         if parts and not shape.is_crowd:
             points = np.concatenate(parts)

@@ -1,13 +1,15 @@
 """Read the files that name a dataset's classes, such as data.yaml and classes.txt."""
 
 import re
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import yaml
 
+from augviz import text
 from augviz.data.annotations.masks import IGNORED
 from augviz.data.metadata.conventions import as_word
 from augviz.data.metadata.index import MAX_CLASSES
@@ -28,6 +30,8 @@ _NO_CLASS = ("ignore_label", "ignore", "null", "~", "")
 
 
 class Names(NamedTuple):
+    """What a dataset's YAML file or list of names says about its classes."""
+
     classes: list[str]
     colours: list[int]
     """The colour of each class as 0xRRGGBB, if the file gives colours."""
@@ -52,14 +56,16 @@ def read_names(tree: Tree) -> Names:
     elif settings and settings[0][0] is tree.chosen:
         raise UnreadableError(settings[0][0].name, "it needs 'names', a list of the classes")
     lists = [
-        file for file in tree.beside(".txt", ".names", ".labels", ".csv") if is_name_list(file)
+        file
+        for file in tree.files_of_kind(".txt", ".names", ".labels", ".csv")
+        if is_name_list(file)
     ]
     for file in lists:
         with tree.log.skipping():
             if (names := _lines(file)).classes:
                 tree.log.take(*(other for other in lists if other.size == file.size))
                 return names._replace(settings=own)
-    for file in (file for file in tree.beside(".json") if file.stem.lower() == "id2label"):
+    for file in (file for file in tree.files_of_kind(".json") if file.stem.lower() == "id2label"):
         with tree.log.skipping():
             if classes := _listed(file, file.json(MAX_SIDECAR_BYTES)):
                 tree.log.take(file)
@@ -126,6 +132,17 @@ def distinct(names: list[str]) -> list[str]:
         seen[name] += 1
         result.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
     return result
+
+
+def similar_name_warnings(names: list[str]) -> list[str]:
+    """Return up to three warnings about names that differ only in case, spaces or encoding."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[unicodedata.normalize("NFKC", name).casefold().strip()].append(shorten(name))
+    groups = [text.listed(group) for group in alike.values() if len(group) > 1]
+    return [
+        f"{group} are separate classes, although their names look alike." for group in groups[:3]
+    ]
 
 
 def is_name_list(file: File) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from augviz.data.annotations.masks import IGNORED, MaskCode, work_out_code
+from augviz.data.annotations.masks import IGNORED, MaskEncoding, infer_encoding
 from augviz.data.decoding.images import read_header
 from augviz.data.layouts.names import Names, label_mapping, read_names
 from augviz.data.layouts.yaml_splits import stated_splits
@@ -14,7 +14,7 @@ from augviz.data.metadata.index import Index, Marks, Photo
 from augviz.data.scanning.tree import Tree
 from augviz.data.storage.files import File
 
-_FLAWLESS = ("good", "normal", "ok")
+_DEFECT_FREE = ("good", "normal", "ok")
 """Anomaly datasets have no masks for the images in folders with these names."""
 
 
@@ -27,7 +27,7 @@ def read(tree: Tree) -> Index | None:
         photo = Photo(file.name, file, "", splits.get(file.name) or split_of(file))
         if file.name in tree.masks.of:
             index.photos.append(photo)
-        elif file.folder.lower().rpartition("/")[2] in _FLAWLESS:
+        elif file.folder.lower().rpartition("/")[2] in _DEFECT_FREE:
             index.photos.append(photo._replace(marks=partial(_blank, file)))
         else:
             tree.log.skipped[file.name] = "it has no mask"
@@ -46,7 +46,7 @@ def add_masks(
     if not (used := [masks[photo.name] for photo in index.photos if photo.name in masks]):
         return
     names = names or read_names(tree)
-    code = code_for(tree, index, used, names)
+    code = encoding_for(tree, index, used, names)
     if index.class_names:
         index.mask_names = [] if names.classes == index.class_names else names.classes
     else:
@@ -55,24 +55,26 @@ def add_masks(
     if bare := sum(p.name not in masks and not (is_sole and p.marks) for p in index.photos):
         index.notices.append(f"Images without a mask get one that is all {IGNORED}: {bare:,}.")
     index.photos = [
-        p._replace(marks=partial(_marks, p.marks, masks[p.name], code)) if p.name in masks else p
+        p._replace(marks=partial(_parse_labels, p.marks, masks[p.name], code))
+        if p.name in masks
+        else p
         for p in index.photos
     ]
 
 
-def code_for(tree: Tree, index: Index, masks: list[File], names: Names) -> MaskCode:
+def encoding_for(tree: Tree, index: Index, masks: list[File], names: Names) -> MaskEncoding:
     """Log these masks as used, and return their encoding."""
     index.has_masks = True
     tree.log.take(*masks)
     tree.log.masks += [mask.name for mask in masks]
     if mapping := label_mapping(names.settings):
-        return MaskCode(mapping=mapping)
-    code, notice = work_out_code(masks, names.colours, len(names.classes), tree.log)
+        return MaskEncoding(mapping=mapping)
+    code, notice = infer_encoding(masks, names.colours, len(names.classes), tree.log)
     index.notices += [notice] if notice else []
     return code
 
 
-def _marks(others: Callable[[], Marks] | None, mask: File, code: MaskCode) -> Marks:
+def _parse_labels(others: Callable[[], Marks] | None, mask: File, code: MaskEncoding) -> Marks:
     return (others() if others else Marks())._replace(mask=code.read(mask))
 
 

@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 
 from cachetools import LRUCache, cached
 
-from augviz.data.layouts.json_lines import naming_a_file
+from augviz.data.layouts.json_lines import record_from_paths
 from augviz.data.layouts.records import Record, index_of_records
 from augviz.data.metadata.conventions import as_word, says_mask, split_within
 from augviz.data.metadata.index import Index
@@ -129,7 +129,7 @@ def read(tree: Tree) -> Index | None:
         else:
             reason = f"its classes are not those of {taken}"
             tree.log.leave_out([file], reason, are_labels=True)
-    tree.log.take(*(f for f in tree.beside(".json") if f.stem in _SAVED_BESIDE))
+    tree.log.take(*(f for f in tree.files_of_kind(".json") if f.stem in _SAVED_BESIDE))
     return index_of_records(tree, records, names)
 
 
@@ -160,7 +160,7 @@ def _records(tree: Tree, table: _Table) -> Iterator[Record]:
             name, number = f"{file.name}/{number}", number + 1
             if not image_column:
                 with tree.log.skipping():
-                    yield from filter(None, [naming_a_file(tree, file, own)])
+                    yield from filter(None, [record_from_paths(tree, file, own)])
                 continue
             picture = File(name, -1, _Cell(table, group, row, image_column))
             mask = mask_column and File(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from augviz.data.layouts import box_formats, paired
 from augviz.data.layouts.class_columns import CLASS_FIELDS, TEXT_FIELDS, are_fractions, holds_ids
-from augviz.data.layouts.named_labels import UNNAMED, Shape, Sheet, index_of
+from augviz.data.layouts.named_labels import UNNAMED, ImageAnnotation, Shape, index_of
 from augviz.data.layouts.names import Names, distinct, read_names
 from augviz.data.metadata.conventions import CROWD_FIELDS, as_word, is_crowd, numbers, split_named
 from augviz.data.metadata.index import Index, Thing
@@ -21,6 +21,8 @@ _ABOUT_THE_FILE = ("id", "key", "width", "height", "url", "path", "name", "area"
 
 
 class Record(NamedTuple):
+    """One image with the named fields that were stored with it."""
+
     picture: File
     split: str
     fields: Mapping[str, Any]
@@ -48,41 +50,41 @@ def index_of_records(
     named = [key for key in named if key in candidates]
     offered = [titles.get(key, key) for key in candidates]
     column = as_word(log.choose("labels_from", offered, len(named) == 1)) if offered else ""
-    sheets, used = [], {column, *SPLIT_FIELDS}
+    annotations, used = [], {column, *SPLIT_FIELDS}
     is_one_hot = _is_one_hot([record.fields.get(column) for record in records])
     stored: dict[str, Any] = {}
     for record in track(records, "Reading labels", len(records)):
         with log.skipping(), parsing(record.picture.name, "a known"):
             given = next((record.fields[k] for k in SPLIT_FIELDS if record.fields.get(k)), "")
-            sheet = Sheet(record.picture, split_named(str(given)) or record.split)
+            annotation = ImageAnnotation(record.picture, split_named(str(given)) or record.split)
             label = record.fields.get(column)
             label = (
                 [n for n, is_set in enumerate(label) if is_set] if is_one_hot and label else label
             )
-            sheet.tags = _labels(label)
-            stored |= {column: label} if sheet.tags else {}
-            used |= _add_objects(sheet, record.fields, stored)
+            annotation.tags = _labels(label)
+            stored |= {column: label} if annotation.tags else {}
+            used |= _add_objects(annotation, record.fields, stored)
             # As in ImageNet, boxes without a class take the class of their image.
-            if len(sheet.tags) == 1:
-                sheet.shapes = [
-                    shape._replace(name=sheet.tags[0]) if shape.name == UNNAMED else shape
-                    for shape in sheet.shapes
+            if len(annotation.tags) == 1:
+                annotation.shapes = [
+                    shape._replace(name=annotation.tags[0]) if shape.name == UNNAMED else shape
+                    for shape in annotation.shapes
                 ]
-            sheets.append(sheet)
+            annotations.append(annotation)
     for key in fields.keys() - used:
         if not key.endswith(_ABOUT_THE_FILE):
             count = sum(record.fields.get(key) is not None for record in records)
             what = "captions" if key in TEXT_FIELDS else f"values of '{titles.get(key, key)}'"
             log.unused[what] += count
-    box_formats.settle(sheets, log, box_format or box_formats.usual_for(used))
-    has_shapes = any(sheet.shapes for sheet in sheets)
+    box_formats.settle(annotations, log, box_format or box_formats.usual_for(used))
+    has_shapes = any(annotation.shapes for annotation in annotations)
     keys = [f"objects{key}" for key in CLASS_FIELDS] + [*CLASS_FIELDS] if has_shapes else [column]
     own = next((names[key] for key in keys if key in names), None)
     listed = Names(own, [], {}, states_ids=True) if own else read_names(tree)
     masks = {record.picture.name: record.mask for record in records if record.mask}
-    is_labelled = has_shapes or any(sheet.tags for sheet in sheets)
+    is_labelled = has_shapes or any(annotation.tags for annotation in annotations)
     classes = distinct(listed.classes) if is_labelled else []
-    index = index_of(sheets, classes, log, _are_ids(stored, listed))
+    index = index_of(annotations, classes, log, _are_ids(stored, listed))
     paired.add_masks(tree, index, masks, None if not is_labelled else Names([], [], {}))
     return index
 
@@ -122,7 +124,9 @@ def _labels(value: Any) -> list[str]:
     return [str(each).strip() for each in given if each not in (None, "", -1, "-1")]
 
 
-def _add_objects(sheet: Sheet, fields: Mapping[str, Any], stored: dict[str, Any]) -> set[str]:
+def _add_objects(
+    annotation: ImageAnnotation, fields: Mapping[str, Any], stored: dict[str, Any]
+) -> set[str]:
     """Add a record's objects to its annotation, and return the names of the fields used.
 
     Any field may hold the objects, as a list of dicts or as a dict of lists. Their classes are
@@ -134,7 +138,7 @@ def _add_objects(sheet: Sheet, fields: Mapping[str, Any], stored: dict[str, Any]
         columns = {as_word(k): v for k, v in value.items()} if isinstance(value, Mapping) else {}
         if box_key := next((k for k in BOX_FIELDS if columns.get(k) is not None), None):
             class_key = next((k for k in CLASS_FIELDS if columns.get(k) is not None), "")
-            _add_boxes(sheet, columns[box_key], columns.get(class_key), columns)
+            _add_boxes(annotation, columns[box_key], columns.get(class_key), columns)
             stored |= {class_key: columns[class_key]} if _labels(columns.get(class_key)) else {}
             return {box_key, key} if key else {box_key, class_key, "segmentation"}
     return set()
@@ -145,7 +149,9 @@ def _keys(objects: list[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(key for each in objects for key in each))
 
 
-def _add_boxes(sheet: Sheet, given: Any, labels: Any, others: Mapping[str, Any]) -> None:
+def _add_boxes(
+    annotation: ImageAnnotation, given: Any, labels: Any, others: Mapping[str, Any]
+) -> None:
     boxes = numbers(given, "a box")
     if boxes.size % 4 or (boxes.ndim == 2 and boxes.shape[1] != 4):
         raise ValueError("a box is not four numbers")
@@ -162,8 +168,8 @@ def _add_boxes(sheet: Sheet, given: Any, labels: Any, others: Mapping[str, Any])
     if len(flags) != len(boxes):
         raise ValueError(f"it has {len(boxes)} boxes and {len(flags)} crowd flags for them")
     for name, box, shape, flag in zip(names, boxes.tolist(), shapes, flags, strict=True):
-        thing = Thing(0, box, _polygons(shape), shape if callable(shape) else None)
-        sheet.shapes.append(Shape(name, thing, is_crowd=is_crowd({key: flag})))
+        obj = Thing(0, box, _polygons(shape), shape if callable(shape) else None)
+        annotation.shapes.append(Shape(name, obj, is_crowd=is_crowd({key: flag})))
 
 
 def _polygons(given: Any) -> Sequence[Any]:

@@ -2,7 +2,7 @@
 
 from augviz.data.layouts import table_boxes
 from augviz.data.layouts.class_columns import CLASS_FIELDS, holds_ids, may_hold_classes
-from augviz.data.layouts.named_labels import index_of, of_several
+from augviz.data.layouts.named_labels import combine_files, index_of
 from augviz.data.layouts.names import Names, class_list, is_name_list, read_names
 from augviz.data.layouts.table_text import Table, read_table
 from augviz.data.metadata.conventions import split_named, split_within
@@ -28,7 +28,7 @@ def read(tree: Tree) -> Index | None:
                 if not table or "regionshapeattributes" in table.words:
                     continue
                 if columns := table_boxes.box_columns(table):
-                    boxed[file.name] = file, table_boxes.sheets_of(tree, table, columns)
+                    boxed[file.name] = file, table_boxes.annotations_of(tree, table, columns)
                     title = title if columns.classes is None else table.titles[columns.classes]
                 elif _UNREAD & set(table.words):
                     raise UnreadableError(
@@ -38,8 +38,8 @@ def read(tree: Tree) -> Index | None:
                     tables.append(table)
     if not boxed:
         return _of_classes(tree, tables)
-    sheets, listed = of_several(tree.log, boxed), read_names(tree)
-    index = index_of(sheets, listed.classes, tree.log, _are_ids(title, listed))
+    annotations, listed = combine_files(tree.log, boxed), read_names(tree)
+    index = index_of(annotations, listed.classes, tree.log, _are_ids(title, listed))
     index.has_boxes = True
     return index
 

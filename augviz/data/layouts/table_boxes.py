@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from augviz.data.layouts import box_formats
 from augviz.data.layouts.class_columns import CLASS_FIELDS, are_fractions
-from augviz.data.layouts.named_labels import UNNAMED, Sheet
+from augviz.data.layouts.named_labels import UNNAMED, ImageAnnotation
 from augviz.data.layouts.records import BOX_FIELDS, SCORE_FIELDS
 from augviz.data.layouts.table_text import Table
 from augviz.data.metadata.conventions import CROWD_FIELDS, is_crowd, numbers, stated_size
@@ -20,7 +20,7 @@ _TITLES = {
     "xywh": (_LEFT, _TOP, _WIDTH, _HEIGHT),
 }
 _NUMBER = re.compile(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_LOOKED_AT = 200
+_SAMPLE_SIZE = 200
 
 
 class BoxColumns(NamedTuple):
@@ -54,7 +54,7 @@ def box_columns(table: Table) -> BoxColumns | None:
 
 def _without_titles(table: Table) -> BoxColumns | None:
     """Find the box columns in a table without a header, such as "a.jpg,10,5,30,15,bolt"."""
-    rows, free = table.rows[:_LOOKED_AT], table.free
+    rows, free = table.rows[:_SAMPLE_SIZE], table.free
     cells = {n: [row[n].replace(",", ".") for row in rows if row[n]] for n in free}
     numeric = [n for n in free if all(map(_NUMBER.fullmatch, cells[n]))]
     if len(numeric) < 4 or {cell for n in numeric for cell in cells[n]} <= {"0", "1"}:
@@ -66,31 +66,31 @@ def _without_titles(table: Table) -> BoxColumns | None:
     return BoxColumns([n for n in numeric if n != classes][:4], "?xyxy", classes)
 
 
-def sheets_of(tree: Tree, table: Table, found: BoxColumns) -> list[Sheet]:
+def annotations_of(tree: Tree, table: Table, found: BoxColumns) -> list[ImageAnnotation]:
     """Collect the boxes by image. An image with a faulty row is skipped, as it lacks an object."""
-    sheets, faulty, log = dict[str, Sheet](), set[str](), tree.log
+    annotations, faulty, log = dict[str, ImageAnnotation](), set[str](), tree.log
     sides = [table.column(f"image{side}", f"img{side}", side) for side in ("height", "width")]
     score = table.column(*SCORE_FIELDS)
     flags = {word: n for n, word in enumerate(table.words) if word in CROWD_FIELDS}
     for where, row, picture, split in table.entries(tree):
-        sheet = sheets.setdefault(picture.name, Sheet(picture, split))
+        annotation = annotations.setdefault(picture.name, ImageAnnotation(picture, split))
         cells = [row[n] for n in found.columns]
         cells = cells if len(cells) == 4 else _NUMBER.findall(cells[0])
         name = UNNAMED if found.classes is None else row[found.classes] or UNNAMED
         try:
             crowd = is_crowd({word: row[n] for word, n in flags.items()})
-            with parsing(where, "a table's"), sheet.adding(crowd):
+            with parsing(where, "a table's"), annotation.adding(crowd):
                 if len(cells) % 4:
                     raise ValueError("its box is not four numbers")
                 for box in numbers(cells, "its box").reshape(-1, 4) if any(cells) else ():
-                    sheet.add_box(name, box.tolist())
+                    annotation.add_box(name, box.tolist())
                 if None not in sides and set(sides).isdisjoint(found.columns):
                     height, width = (row[n] for n in sides if n is not None)
-                    sheet.size = stated_size(height, width, "its size")
+                    annotation.size = stated_size(height, width, "its size")
         except UnreadableError as error:
             faulty.add(picture.name)
             log.skipped[picture.name] = f"{error.name}: {error.reason}"
-        sheet.is_scored |= score is not None and row[score] not in ("", "0", "1")
-    kept = [sheet for name, sheet in sheets.items() if name not in faulty]
+        annotation.is_scored |= score is not None and row[score] not in ("", "0", "1")
+    kept = [annotation for name, annotation in annotations.items() if name not in faulty]
     box_formats.settle(kept, log, found.format)
     return kept

@@ -4,6 +4,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ _SEPARATORS, _SAMPLED_ROWS = ",;\t|", 200
 
 
 class Table(NamedTuple):
+    """A parsed CSV file. `images` and `splits` index columns, and `words` are normalised titles."""
+
     file: File
     titles: list[str]
     """The column titles as written. They are empty strings if there is no header."""
@@ -71,13 +74,11 @@ def read_table(tree: Tree, file: File) -> Table | None:
     text = file.text(MAX_ANNOTATION_BYTES)
     if "\0" in text:
         raise UnreadableError(file.name, "it is not UTF-8 text. Save it as UTF-8")
-    try:
+    with parsing_csv(file):
         if not (shape := _shape(tree, text)):
             return None
-        mark, column, header_line = shape
-        listed = list(rows_of(text, mark))
-    except csv.Error as error:
-        raise UnreadableError(file.name, f"it is not a CSV table ({error})") from None
+        separator, column, header_line = shape
+        listed = list(rows_of(text, separator))
     titles = next((row for line, row in listed if line == header_line), [])
     body = {line: row for line, row in listed if line > header_line and row != titles}
     width = max(map(len, body.values()))
@@ -87,6 +88,15 @@ def read_table(tree: Tree, file: File) -> Table | None:
     if not header_line and column and all(split_named(row[0]) for row in rows[:_SAMPLED_ROWS]):
         splits = 0
     return Table(file, titles, words, list(body), rows, column, splits)
+
+
+@contextmanager
+def parsing_csv(file: File) -> Iterator[None]:
+    """Turn the csv module's errors into an `UnreadableError` that names the file."""
+    try:
+        yield
+    except csv.Error as error:
+        raise UnreadableError(file.name, f"it is not a CSV table ({error})") from None
 
 
 def rows_of(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -111,25 +121,28 @@ def _shape(tree: Tree, text: str) -> tuple[str, int, int] | None:
 
     def names_an_image(cell: str) -> bool:
         base = cell.replace("\\", "/").rpartition("/")[2]
-        is_whole_row = any(mark in base for mark in _SEPARATORS)
+        is_whole_row = any(separator in base for separator in _SEPARATORS)
         is_here = tree.has_stem(base) or tree.has_stem(base.rpartition(".")[0])
         return tree.has_stem(base) or (
             suffix_of(base) in SUFFIXES and (is_here or not is_whole_row)
         )
 
-    samples = {mark: list(islice(rows_of(text, mark), _SAMPLED_ROWS)) for mark in _SEPARATORS}
+    samples = {
+        separator: list(islice(rows_of(text, separator), _SAMPLED_ROWS))
+        for separator in _SEPARATORS
+    }
     votes: Counter[tuple[str, int, bool]] = Counter()
-    for mark, rows in samples.items():
+    for separator, rows in samples.items():
         # Labels such as 1 and 2 may match file stems too, but they repeat and have no suffix.
         cells = {(n, cell, len(row) > 1) for _, row in rows for n, cell in enumerate(row)}
         titled = {n for _, row in rows[:5] for n, c in enumerate(row) if as_word(c) in CLASS_FIELDS}
         for column, cell, has_others in sorted(cells):
             if names_an_image(cell) and (column not in titled or "." in cell):
-                votes[mark, column, has_others] += 1 + 9 * ("." in cell)
+                votes[separator, column, has_others] += 1 + 9 * ("." in cell)
     if not votes:
         return None
-    mark, column, _ = max(votes, key=lambda key: (key[2], votes[key]))
-    rows = samples[mark]
+    separator, column, _ = max(votes, key=lambda key: (key[2], votes[key]))
+    rows = samples[separator]
     first = next(
         n for n, (_, row) in enumerate(rows) if row[column:] and names_an_image(row[column])
     )
@@ -138,5 +151,5 @@ def _shape(tree: Tree, text: str) -> tuple[str, int, int] | None:
     known = [each for each in above if {*CLASS_FIELDS, *_FILES} & set(each[1])]
     line, header = (known or above or [(0, [])])[-1]
     named = (header.index(name) for name in _FILES if name in header)
-    is_close = (n for n in named if 2 * votes[mark, n, True] >= votes[mark, column, True])
-    return mark, next(is_close, column), line
+    is_close = (n for n in named if 2 * votes[separator, n, True] >= votes[separator, column, True])
+    return separator, next(is_close, column), line

@@ -44,19 +44,21 @@ def read(tree: Tree) -> Index | None:
     names = (
         {"objectslabel": list(dict.fromkeys(by_id[id] for id in sorted(by_id)))} if by_id else {}
     )
-    for file in tree.beside(".txt"):
+    for file in tree.files_of_kind(".txt"):
         if file.base.endswith(".labels.txt"):
             with tree.log.skipping():
                 names[as_word(file.base.removesuffix(".labels.txt"))] = file.text().split("\n")
                 tree.log.take(file)
     names = {key: [name.strip() for name in own if name.strip()] for key, own in names.items()}
-    tree.log.take(*(f for f in tree.beside(".json") if f.stem in ("features", "dataset_info")))
+    tree.log.take(
+        *(f for f in tree.files_of_kind(".json") if f.stem in ("features", "dataset_info"))
+    )
     return index_of_records(tree, records, names, "yxyx") if records else None
 
 
 def _label_map(tree: Tree) -> dict[int, str]:
     names = {}
-    for file in tree.beside(".pbtxt"):
+    for file in tree.files_of_kind(".pbtxt"):
         with tree.log.skipping():
             for item in _ITEM.findall(file.text()):
                 found = re.findall(r"""(\w+)\s*:\s*(?:"([^"]*)"|'([^']*)'|(\d{1,9}))""", item)
@@ -141,7 +143,7 @@ def _detected(name: str, features: dict[str, list[Any]], by_id: dict[int, str]) 
     """Convert the Object Detection API's features to the field names that TFDS uses."""
     sides = [features.get(side, []) for side in _SIDES]
     if len(set(map(len, sides))) > 1:
-        raise UnreadableError(name, "its boxes' sides are not equal in number")
+        raise UnreadableError(name, "its lists of box coordinates differ in length")
     ids, texts = (features.get(f"image/object/class/{key}", []) for key in ("label", "text"))
     for id, text in zip(ids, texts, strict=False):
         by_id.setdefault(id, text)

@@ -11,11 +11,11 @@ import numpy as np
 from augviz.data.layouts.class_columns import class_column
 from augviz.data.layouts.named_labels import (
     UNNAMED,
+    ImageAnnotation,
     Point,
-    Sheet,
+    combine_files,
     ellipse,
     index_of,
-    of_several,
     turned,
 )
 from augviz.data.layouts.names import read_names
@@ -48,7 +48,7 @@ class _Region(NamedTuple):
 class _Entry(NamedTuple):
     """One image's labels, before it is known which attribute holds the classes."""
 
-    sheet: Sheet
+    annotation: ImageAnnotation
     attributes: dict[str, list[str]]
     regions: list[_Region]
 
@@ -62,7 +62,10 @@ def read(tree: Tree) -> Index | None:
         if _is_of_via(file):
             with log.skipping(), parsing(file.name, "VIA's"):
                 entries = _of_json(tree, file) if file.suffix == ".json" else _of_csv(tree, file)
-                found[file.name] = file, sorted(entries, key=lambda each: each.sheet.picture.name)
+                found[file.name] = (
+                    file,
+                    sorted(entries, key=lambda each: each.annotation.picture.name),
+                )
     if not found:
         return None
     every = [entry for _, entries in found.values() for entry in entries]
@@ -72,11 +75,11 @@ def read(tree: Tree) -> Index | None:
         for title, values in attributes.items():
             columns[title] += [] if as_word(title) in CROWD_FIELDS else values
     title = class_column(log, columns, *_USUAL_TITLES)
-    sheets = {
-        name: (file, list(_sheets(tree, entries, title, bool(regions))))
+    annotations = {
+        name: (file, list(_annotations(tree, entries, title, bool(regions))))
         for name, (file, entries) in found.items()
     }
-    return index_of(of_several(log, sheets), read_names(tree).classes, log)
+    return index_of(combine_files(log, annotations), read_names(tree).classes, log)
 
 
 def _is_of_via(file: File) -> bool:
@@ -95,8 +98,8 @@ def _of_json(tree: Tree, file: File) -> Iterator[_Entry]:
                 _Region(region["shape_attributes"], _attributes(region.get("region_attributes")))
                 for region in filter(None, _values(image.get("regions") or []))
             ]
-            sheet = Sheet(picture, split_of(picture, file))
-            yield _Entry(sheet, _attributes(image.get("file_attributes")), regions)
+            annotation = ImageAnnotation(picture, split_of(picture, file))
+            yield _Entry(annotation, _attributes(image.get("file_attributes")), regions)
 
 
 def _of_csv(tree: Tree, file: File) -> Iterator[_Entry]:
@@ -115,7 +118,7 @@ def _of_csv(tree: Tree, file: File) -> Iterator[_Entry]:
             faulty.add(picture.name)
             tree.log.skipped[picture.name] = f"{where}: its attributes are not valid JSON"
             continue
-        entry = _Entry(Sheet(picture, split), _attributes(of_file), [])
+        entry = _Entry(ImageAnnotation(picture, split), _attributes(of_file), [])
         entry = entries.setdefault(picture.name, entry)
         entry.regions.extend([_Region(shape, _attributes(of_region))] if shape else [])
     yield from (entry for name, entry in entries.items() if name not in faulty)
@@ -135,38 +138,40 @@ def _attributes(given: Record | None) -> dict[str, list[str]]:
     return found
 
 
-def _sheets(tree: Tree, entries: list[_Entry], title: str, has_regions: bool) -> Iterator[Sheet]:
+def _annotations(
+    tree: Tree, entries: list[_Entry], title: str, has_regions: bool
+) -> Iterator[ImageAnnotation]:
     """Yield the labelled images. VIA also lists images that nobody has annotated yet."""
     log = tree.log
-    for sheet, attributes, regions in entries:
-        sheet.tags = [] if has_regions else attributes.get(title, [])
-        with log.skipping(), parsing(sheet.picture.name, "VIA's"):
+    for annotation, attributes, regions in entries:
+        annotation.tags = [] if has_regions else attributes.get(title, [])
+        with log.skipping(), parsing(annotation.picture.name, "VIA's"):
             for shape, own in regions:
                 name, *others = own.get(title) or [UNNAMED]
                 log.unused["further classes of a region"] += len(others)
-                with sheet.adding(is_crowd({key: "".join(own[key]) for key in own})):
-                    if not _add(sheet, shape, name):
+                with annotation.adding(is_crowd({key: "".join(own[key]) for key in own})):
+                    if not _add(annotation, shape, name):
                         log.unused["lines and other shapes without an area"] += 1
-            if sheet.shapes or sheet.points or sheet.tags:
-                yield sheet
+            if annotation.shapes or annotation.points or annotation.tags:
+                yield annotation
 
 
-def _add(sheet: Sheet, shape: Record, name: str) -> bool:
+def _add(annotation: ImageAnnotation, shape: Record, name: str) -> bool:
     def values(*keys: str) -> np.ndarray:
         return numbers([shape[key] for key in keys], f"a {shape['name']}")
 
     match str(shape["name"]).strip().lower():
         case "rect":
             corner = values("x", "y")
-            sheet.add_box(name, [*corner, *(corner + values("width", "height"))])
+            annotation.add_box(name, [*corner, *(corner + values("width", "height"))])
         case "circle":
-            sheet.add_polygon(name, ellipse(values("cx", "cy"), list(values("r", "r"))))
+            annotation.add_polygon(name, ellipse(values("cx", "cy"), list(values("r", "r"))))
         case "ellipse":
             points = ellipse(centre := values("cx", "cy"), list(values("rx", "ry")))
             (radians,) = numbers([shape.get("theta") or 0], "an ellipse")
-            sheet.add_polygon(name, turned(points, np.degrees(radians), centre))
+            annotation.add_polygon(name, turned(points, np.degrees(radians), centre))
         case "point":
-            sheet.points.append(Point(name, [*values("cx", "cy"), 2]))
+            annotation.points.append(Point(name, [*values("cx", "cy"), 2]))
         case "polygon" | "polyline" as kind:
             across, down = (numbers(shape[f"all_points_{axis}"], f"a {kind}") for axis in "xy")
             if across.shape != down.shape:
@@ -174,7 +179,7 @@ def _add(sheet: Sheet, shape: Record, name: str) -> bool:
             points = np.column_stack([across, down])
             if len(points) < 3 or (kind == "polyline" and (points[0] != points[-1]).any()):
                 return False
-            sheet.add_polygon(name, points)
+            annotation.add_polygon(name, points)
         case _:
             raise ValueError(f"VIA has no shape called {shorten(shape['name'])}")
     return True

@@ -35,7 +35,9 @@ def _images_at(tree: Tree, path: str, root: str, split: str) -> list[str]:
     """Return the images at a path. Only its end is matched, as it may be from another machine."""
     tail = "/" + re.sub(r"^(\.*/)+", "", _with_slashes(path))
     if tail.lower().endswith(".txt"):
-        lists = [f for f in tree.beside(".txt") if tail.lower().endswith(f"/{folded(f.base)}")]
+        lists = [
+            f for f in tree.files_of_kind(".txt") if tail.lower().endswith(f"/{folded(f.base)}")
+        ]
         lists = [file for file in lists if tail.endswith(f"/{composed(file.name)}")] or lists
         return [name for file in lists for name in listed_in(tree, file, split)]
     folders = {folder: f"/{composed(folder)}" for folder in tree.folders}

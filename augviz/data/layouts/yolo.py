@@ -34,27 +34,31 @@ def read(tree: Tree) -> Index | None:
     log, is_one = tree.log, tree.chosen and tree.chosen.suffix == ".txt"
     if tree.chosen and not is_one:
         read_names(tree)  # report a fault in the file that the user named first
-    notes = [file for file in tree.annotations(".txt") if not is_name_list(file)]
-    if not (is_one or _are_labels([n for n in notes if n.size and tree.has_stem(n.stem)])):
+    label_files = [file for file in tree.annotations(".txt") if not is_name_list(file)]
+    if not (is_one or _are_labels([n for n in label_files if n.size and tree.has_stem(n.stem)])):
         return None
-    pairs, names, index = sidecars.paired(tree, notes), read_names(tree), Index([], has_boxes=True)
+    pairs, names, index = (
+        sidecars.paired(tree, label_files),
+        read_names(tree),
+        Index([], has_boxes=True),
+    )
     index.joints, each = _joints(names.settings)
     splits = stated_splits(tree, names.settings, index)
     # An image without a label file has no objects. But an image in a folder with no labels at all,
     # such as a training run's plot, is left out.
-    listed = [(file, note) for file, note in pairs if file.name in splits]
-    labelled = {file.folder for file, note in pairs if note}
-    pairs = listed or [(file, note) for file, note in pairs if file.folder in labelled]
+    listed = [(file, label_file) for file, label_file in pairs if file.name in splits]
+    labelled = {file.folder for file, label_file in pairs if label_file}
+    pairs = listed or [(file, label_file) for file, label_file in pairs if file.folder in labelled]
     corners: set[int] = set()
-    for file, note in track(pairs, "Reading labels", len(pairs)):
+    for file, label_file in track(pairs, "Reading labels", len(pairs)):
         with log.skipping():
-            if is_one and not note:
+            if is_one and not label_file:
                 continue
-            marks = partial(_marks, note, len(index.joints.names), each)
-            things = marks().things
-            corners.update(len(polygon) for thing in things for polygon in thing.polygons)
+            marks = partial(_parse_labels, label_file, len(index.joints.names), each)
+            objects = marks().objects
+            corners.update(len(polygon) for obj in objects for polygon in obj.polygons)
             split = splits.get(file.name) or split_of(file)
-            labels = tuple(thing.label for thing in things)
+            labels = tuple(obj.label for obj in objects)
             index.photos.append(Photo(file.name, file, "", split, labels, marks))
     index.has_outlines, index.is_oriented = bool(corners), corners == {4}
     count = 1 + max((label for photo in index.photos for label in photo.objects), default=-1)
@@ -64,9 +68,12 @@ def read(tree: Tree) -> Index | None:
     return index
 
 
-def _are_labels(notes: list[File]) -> bool:
+def _are_labels(label_files: list[File]) -> bool:
     """Whether these text files hold YOLO labels. Captions are also stored next to images."""
-    return any(_A_ROW.search(note.head(2000).replace(b"\0", b"")) for note in spread(notes, 20))
+    return any(
+        _A_ROW.search(label_file.head(2000).replace(b"\0", b""))
+        for label_file in spread(label_files, 20)
+    )
 
 
 def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
@@ -80,25 +87,25 @@ def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
             raise ValueError
     except (TypeError, ValueError, IndexError):
         raise UnreadableError(
-            "the YAML file", "'kpt_shape' must be such as [17, 3], and 'flip_idx' swap joints"
+            "the YAML file", "'kpt_shape' must be like [17, 3], and 'flip_idx' must swap joints"
         ) from None
     pairs = tuple((one, other) for one, other in enumerate(order) if one < other < count)
     return Joints(tuple(map(str, range(count))), pairs, (), bool(order) and not pairs), each
 
 
-def _marks(note: File | None, joints: int, each: int) -> Marks:
-    things, lines = [], note.text().splitlines() if note else []
+def _parse_labels(label_file: File | None, joints: int, each: int) -> Marks:
+    objects, lines = [], label_file.text().splitlines() if label_file else []
     for number, line in enumerate(lines, start=1):
         if box := _PLAIN_BOX.fullmatch(line):
             x, y, width, height = map(float, box.groups()[1:])
-            things.append(Thing(int(box[1]), _corners(x, y, width, height)))
+            objects.append(Thing(int(box[1]), _corners(x, y, width, height)))
             continue
-        if note and (words := cells_of(line.partition("#")[0])):
+        if label_file and (words := cells_of(line.partition("#")[0])):
             try:
-                things.append(_thing(numbers(words, "it"), joints, each))
+                objects.append(_parse_object(numbers(words, "it"), joints, each))
             except ValueError as error:
-                raise UnreadableError(note.name, f"in line {number}, {error}") from None
-    return Marks(things, in_shares=True)
+                raise UnreadableError(label_file.name, f"in line {number}, {error}") from None
+    return Marks(objects, in_fractions=True)
 
 
 def _without_scores(values: np.ndarray, usual: int) -> np.ndarray:
@@ -118,7 +125,7 @@ def _is_box(values: np.ndarray) -> bool:
     return bool((np.abs(values[:2] - 0.5) + values[2:] / 2 <= 0.501).all())
 
 
-def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
+def _parse_object(row: np.ndarray, joints: int, each: int) -> Thing:
     label, values = int(row[0]), row[1:]
     if label != row[0] or not 0 <= label < MAX_CLASSES:
         raise ValueError(
@@ -137,7 +144,7 @@ def _thing(row: np.ndarray, joints: int, each: int) -> Thing:
             "keypoints need their 'kpt_shape' in the YAML file"
         )
     if max(map(abs, (values[:4] if is_box else values).tolist())) > SURELY_PIXELS:
-        raise ValueError("the numbers look like pixels. YOLO gives shares of the side, from 0 to 1")
+        raise ValueError("the numbers look like pixels. YOLO needs fractions, from 0 to 1")
     if not is_box:
         return Thing(label, polygons=[values.reshape(-1, 2)])
     (x, y, width, height), points = values[:4].tolist(), None

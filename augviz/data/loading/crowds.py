@@ -33,10 +33,10 @@ def with_crowd_boxes(
     """Append a fitted sample's crowds to its objects, so that a policy transforms both."""
     if not (photo.has_crowds and photo.marks and sample.labels.objects):
         return sample
-    marks, header = photo.marks(), collection.header(photo)
-    marks = marks._replace(things=marks.crowds, crowds=(), mask=None)
+    parsed, header = photo.marks(), collection.header(photo)
+    parsed = parsed._replace(objects=parsed.crowds, crowds=(), mask=None)
     frame = collection.options.label_frame
-    crowds = place_labels(photo.name, marks, collection.index, header, frame, False)[0].objects
+    crowds = place_labels(photo.name, parsed, collection.index, header, frame, False)[0].objects
     assert crowds is not None
     crowds = crowds.fitted(header.size, fitting)._replace(classes=crowds.classes + FIRST_CROWD)
     both = Instances(*map(np.concatenate, zip(sample.labels.objects, crowds, strict=True)))

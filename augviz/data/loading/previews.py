@@ -25,6 +25,8 @@ _LOCK = threading.Lock()
 
 
 class Loaded(NamedTuple):
+    """Loaded samples, and whether all were decoded in full and not at a reduced size."""
+
     samples: list[Sample]
     is_exact: bool
 

@@ -13,7 +13,7 @@ import numpy as np
 
 _FIELDS = 5
 """Each photo's entry holds its offset, height, width and channels, and its file's stamp."""
-_PATIENCE_SECONDS = 1
+_LOCK_TIMEOUT_SECONDS = 1
 
 
 class PhotoCache:
@@ -44,7 +44,7 @@ class PhotoCache:
         """Store an 8-bit photo if there is room. The lock has a timeout, in case a worker died."""
         if pixels.dtype != np.uint8 or not self.would_take(number, pixels.size):
             return
-        if not self._lock.acquire(timeout=_PATIENCE_SECONDS):
+        if not self._lock.acquire(timeout=_LOCK_TIMEOUT_SECONDS):
             return
         try:
             if self.would_take(number, pixels.size):

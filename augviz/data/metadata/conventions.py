@@ -39,14 +39,15 @@ def split_named(folder: str) -> str:
     return found[1] if found else ""
 
 
-def split_of(picture: File, note: File | None = None) -> str:
+def split_of(picture: File, label_file: File | None = None) -> str:
     """Return an image's split from its folders, or else from the path of its annotation file."""
     by_folder = next(filter(None, map(split_named, picture.folder.split("/"))), "")
-    return by_folder or (split_within(note.name) if note else "")
+    return by_folder or (split_within(label_file.name) if label_file else "")
 
 
 @lru_cache(maxsize=4096)
 def split_within(name: str) -> str:
+    """Return the last split that is a word of a name, such as "val" in instances_val.json."""
     found = re.findall(rf"(?<![a-z]){_SPLIT}(?![a-z])", folded(_HUMP.sub("_", name)))
     return found[-1] if found else ""
 
@@ -160,8 +161,7 @@ def numbers(values: Iterable[object], what: str) -> np.ndarray:
 
 
 def cells_of(line: str) -> list[str]:
-    """Split a line at spaces, semicolons or commas. Next to another separator, commas are decimal.
-    """
+    """Split a line at spaces, semicolons or commas. With another separator, a comma is decimal."""
     is_decimal = (
         "," in line and re.search(r"\d,\d", line) and re.search(r"[^,\s][\s;]+[^,\s]", line)
     )

@@ -12,6 +12,7 @@ from augviz.sizes import Size
 
 T = TypeVar("T")
 MAX_CLASSES, MAX_JOINTS = 100_000, 1000
+_CHECKED_IN_FULL, _CHECKED_OF_MANY = 1000, 200
 
 
 class Thing(NamedTuple):
@@ -30,10 +31,10 @@ class Thing(NamedTuple):
 class Marks(NamedTuple):
     """One image's labels as its files give them. `place_labels` aligns them with the image."""
 
-    things: Sequence[Thing] = ()
+    objects: Sequence[Thing] = ()
     size: Size | None = None
     """The size of the image that the labels were drawn on, if the file states it."""
-    in_shares: bool = False
+    in_fractions: bool = False
     """Whether coordinates are fractions of the image's size, from 0 to 1."""
     mask: np.ndarray | None = None
     ignored: Sequence[np.ndarray] = ()
@@ -51,6 +52,8 @@ class Row(NamedTuple):
 
 
 class Photo(NamedTuple):
+    """One image of a dataset, with what is known about it before it is decoded."""
+
     name: str
     """The photo's path within the dataset."""
     source: File | Row
@@ -83,6 +86,8 @@ class Photo(NamedTuple):
 
 
 class Joints(NamedTuple):
+    """A dataset's keypoints: their names, the pairs that a flip swaps, and the skeleton."""
+
     names: tuple[str, ...] = ()
     flip_pairs: tuple[tuple[int, int], ...] = ()
     bones: tuple[tuple[int, int], ...] = ()
@@ -100,6 +105,8 @@ class Naming(NamedTuple):
 
 @dataclass
 class Index:
+    """What a layout's reader returns: the photos, the class names and the kinds of label."""
+
     photos: list[Photo]
     class_names: list[str] = field(default_factory=list)
     has_boxes: bool = False
@@ -122,3 +129,8 @@ class Index:
 def spread(items: Sequence[T], most: int) -> Sequence[T]:
     """Return up to `most` items at even intervals."""
     return items[:: -(-len(items) // most) or 1]
+
+
+def checked_on_opening(photos: Sequence[Photo]) -> Sequence[Photo]:
+    """Return the photos to check when a dataset opens: all of a small one, some of a large one."""
+    return photos if len(photos) <= _CHECKED_IN_FULL else spread(photos, _CHECKED_OF_MANY)

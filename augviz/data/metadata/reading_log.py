@@ -27,6 +27,8 @@ TOPICS = {
 
 
 class Choice(NamedTuple):
+    """A decision that a reader took, which the user can change by setting `option`."""
+
     option: str
     taken: str
     others: tuple[str, ...]
@@ -43,6 +45,8 @@ class Choice(NamedTuple):
 
 @dataclass
 class ReadingLog:
+    """Records which files one attempt at reading a dataset used, and why it did not use others."""
+
     options: Options
     skipped: dict[str, str] = field(default_factory=dict)
     """Maps each file that cannot be read to the reason."""
@@ -50,7 +54,7 @@ class ReadingLog:
     """Maps each file that is not damaged but was not used to the reason."""
     unused: Counter[str] = field(default_factory=Counter)
     """Counts the labels of unsupported kinds, such as "polylines", in the files that were read."""
-    passed_over: set[str] = field(default_factory=set)
+    unused_label_files: set[str] = field(default_factory=set)
     """The files in `left_out` that hold labels."""
     masks: list[str] = field(default_factory=list)
     taken: set[str] = field(default_factory=set)
@@ -63,17 +67,18 @@ class ReadingLog:
         return ReadingLog(*map(copy, vars(self).values()))
 
     def take(self, *files: File) -> None:
+        """Record that these files were used."""
         self.taken.update(file.name for file in files)
 
     def leave_out(self, files: Iterable[File], reason: str, are_labels: bool = False) -> None:
         names = [file.name for file in files]
         self.left_out |= dict.fromkeys(names, reason)
-        self.passed_over.update(names if are_labels else ())
+        self.unused_label_files.update(names if are_labels else ())
 
     @property
     def unused_labels(self) -> list[str]:
         """A warning for each kind of label that was found and is not used."""
-        files = by_reason({name: self.left_out[name] for name in sorted(self.passed_over)})
+        files = by_reason({name: self.left_out[name] for name in sorted(self.unused_label_files)})
         return [
             *(f"{and_more(own[0], len(own))}: not used, as {why}." for why, own in files.items()),
             *(f"Not used: {what} ({count:,})." for what, count in self.unused.items() if count),
@@ -104,11 +109,12 @@ class ReadingLog:
             self.choices[option] = Choice(option, taken, others, is_open)
         return taken
 
-    def require_every_answer_used(self) -> None:
+    def require_options_used(self) -> None:
+        """Raise `DataError` if the user set an option that matched nothing in this dataset."""
         for option, value in self.options.given.items():
             offered = self._offered.get(option, [])
             if option in ("labels_from", "splits_from", "box_format") and not offered:
-                raise DataError(f"'{option}' is given, and this dataset leaves no such choice.")
+                raise DataError(f"'{option}' is given, but this dataset offers no such choice.")
             if option != "layout" and offered and not matching(value, offered):
                 raise DataError(f"'{option}' has an {unknown('value', value, offered)}")
 

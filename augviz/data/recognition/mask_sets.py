@@ -29,15 +29,15 @@ _IMAGE_AFFIX = re.compile(
 _SEPARATOR = re.compile(r"[ _.-]")
 _NO_CLASSES = re.compile(r"inst|object|colou?r|panoptic|rgb|depth|disparity|vis|overlay")
 _LOSSY = (".jpg", ".jpeg", ".heic", ".avif")
-_MOST_NAMESAKES, _MOST_GUESSES, _LOOKED_AT, _IN_ITS_NAME = 8, 12, 6, 99
+_MOST_NAMESAKES, _MOST_GUESSES, _SAMPLE_SIZE, _IN_ITS_NAME = 8, 12, 6, 99
 
 
-class _Naming(NamedTuple):
+class _NamingRule(NamedTuple):
     """A rule by which masks are named after their photos, such as masks/ and *_gt."""
 
     folder: str
     pattern: str
-    says_so: bool
+    is_named_as_mask: bool
 
     def __str__(self) -> str:
         return f"{self.folder}/{self.pattern}".removeprefix("/").removesuffix("*")
@@ -63,24 +63,24 @@ def set_masks_apart(tree: Tree, stated_folder: str) -> None:
         for naming, pairs in found.items()
         if (kept := {name: pair for name, pair in pairs.items() if name not in masks})
     }
-    strays = _strays(tree, found, masks)
+    strays = _orphan_masks(tree, found, masks)
     log.leave_out(strays, "it looks like a mask, and no photo has its name", are_labels=True)
     tree.set_apart(masks | {file.name for file in strays})
     sets = _merged(found, stated_folder)
     is_sure = not sets or (
-        all(naming.says_so for naming in found)
+        all(naming.is_named_as_mask for naming in found)
         and all(_NO_CLASSES.search(each.name.lower()) for each in sets[1:])
     )
     taken = log.choose("masks", [*(each.name for each in sets), NONE], is_sure)
     tree.masks = next((each for each in sets if each.name == taken), MaskSet())
-    tree.spare_masks = [each for each in sets if each.name != taken]
+    tree.other_masks = [each for each in sets if each.name != taken]
 
 
-def _candidates(tree: Tree, hints: list[str]) -> dict[_Naming, Pairs]:
-    photos, found = _Photos(tree.pictures, hints), defaultdict[_Naming, Pairs](dict)
+def _candidates(tree: Tree, hints: list[str]) -> dict[_NamingRule, Pairs]:
+    photos, found = _Photos(tree.pictures, hints), defaultdict[_NamingRule, Pairs](dict)
     files = tree.pictures + tree.other_pictures
     for file in track(files, "Looking for masks", len(files)):
-        for stem, pattern in _cuts(composed(file.stem)):
+        for stem, pattern in _photo_stems(composed(file.stem)):
             if not photos.has(stem):
                 continue
             is_marked = _SAYS_MASK.search(pattern.strip("*"))
@@ -90,14 +90,14 @@ def _candidates(tree: Tree, hints: list[str]) -> dict[_Naming, Pairs]:
                 parts = composed(without_splits(file.folder)).split("/")
                 folder = "/".join(part for part in parts if part.lower() not in shared)
                 pattern += file.suffix if (folder, pattern) == ("", "*") else ""
-                naming = _Naming(folder, pattern, rank > photos.rank(photo))
+                naming = _NamingRule(folder, pattern, rank > photos.rank(photo))
                 found[naming].setdefault(photo.name, (photo, file))
-                if naming.says_so:
+                if naming.is_named_as_mask:
                     break
     return found
 
 
-def _cuts(stem: str) -> Iterator[tuple[str, str]]:
+def _photo_stems(stem: str) -> Iterator[tuple[str, str]]:
     """Yield each stem that a mask's photo may have, with the pattern of the mask's name.
 
     For example, a_mask yields ("a", "*_mask").
@@ -161,30 +161,34 @@ def _places(folder: str) -> Iterator[tuple[int, str]]:
     return enumerate((plain, without_splits(plain), plain.rpartition("/")[2], ""))
 
 
-def _confirmed(tree: Tree, found: dict[_Naming, Pairs], wanted: str) -> dict[_Naming, Pairs]:
+def _confirmed(
+    tree: Tree, found: dict[_NamingRule, Pairs], wanted: str
+) -> dict[_NamingRule, Pairs]:
     in_folder = Counter(file.folder for file in tree.pictures)
 
-    def holds(naming: _Naming, pairs: Pairs) -> bool:
-        if wanted and naming.says_so and wanted in str(naming).lower():
+    def holds(naming: _NamingRule, pairs: Pairs) -> bool:
+        if wanted and naming.is_named_as_mask and wanted in str(naming).lower():
             return True
         photos, masks = map(list, zip(*pairs.values(), strict=True))
-        if naming.says_so:
+        if naming.is_named_as_mask:
             return _look_like_masks(masks, is_named=True)
         beside = sum(in_folder[folder] for folder in {photo.folder for photo in photos})
         return 8 * len(pairs) >= beside and _look_like_masks(masks) and not _look_like_masks(photos)
 
     ordered = sorted(found, key=lambda naming: -len(found[naming]))
-    guesses = [naming for naming in ordered if not naming.says_so][:_MOST_GUESSES]
-    tried = [naming for naming in ordered if naming.says_so][: 10 * _MOST_GUESSES] + guesses
+    guesses = [naming for naming in ordered if not naming.is_named_as_mask][:_MOST_GUESSES]
+    tried = [naming for naming in ordered if naming.is_named_as_mask][
+        : 10 * _MOST_GUESSES
+    ] + guesses
     return {naming: found[naming] for naming in tried if holds(naming, found[naming])}
 
 
 def _look_like_masks(files: list[File], is_named: bool = False) -> bool:
-    verdicts = [looks_like_mask(file, is_named) for file in spread(files, _LOOKED_AT)]
+    verdicts = [looks_like_mask(file, is_named) for file in spread(files, _SAMPLE_SIZE)]
     return verdicts.count(True) + is_named > verdicts.count(False)
 
 
-def _strays(tree: Tree, found: dict[_Naming, Pairs], masks: set[str]) -> list[File]:
+def _orphan_masks(tree: Tree, found: dict[_NamingRule, Pairs], masks: set[str]) -> list[File]:
     """Return the masks that have no photo, so that they are not mistaken for photos."""
     photos = {name for pairs in found.values() for name in pairs}
     with_photos = {name.rpartition("/")[0] for name in photos}
@@ -210,17 +214,23 @@ def _fits(file: File, pattern: str) -> bool:
     return stem.startswith(start) and (stem.endswith(end) or file.suffix == end)
 
 
-def _merged(found: dict[_Naming, Pairs], stated_folder: str) -> list[MaskSet]:
+def _merged(found: dict[_NamingRule, Pairs], stated_folder: str) -> list[MaskSet]:
     """Return the sets of masks, most likely first. Sets that share no photo are merged."""
 
-    def doubt(naming: _Naming) -> tuple[object, ...]:
+    def sort_key(naming: _NamingRule) -> tuple[object, ...]:
         name = str(naming).lower()
         is_stated, is_other = folded(stated_folder) in name, bool(_NO_CLASSES.search(name))
         is_for_training = "trainid" in name.replace("_", "")
-        return not is_stated, not naming.says_so, is_other, not is_for_training, -len(found[naming])
+        return (
+            not is_stated,
+            not naming.is_named_as_mask,
+            is_other,
+            not is_for_training,
+            -len(found[naming]),
+        )
 
     sets: dict[str, dict[str, File]] = {}
-    for naming in sorted(found, key=doubt):
+    for naming in sorted(found, key=sort_key):
         own = {name: mask for name, (_, mask) in found[naming].items()}
         apart = (name for name, masks in sets.items() if masks.keys().isdisjoint(own))
         name = next(apart, str(naming))

@@ -17,11 +17,13 @@ from augviz.data.scanning.split_lists import assign_splits
 from augviz.data.scanning.tree import Tree
 from augviz.errors import DataError, unknown
 
-_OF_ALL_PICTURES = ("flow", "classes", "flat")
+_WITHOUT_MASKS = ("flow", "classes", "flat")
 """If the user asks for one of these layouts, no image is treated as a mask."""
 
 
 class Found(NamedTuple):
+    """The layout that was recognised, with its index and its log."""
+
     layout: str
     contents: Index
     log: ReadingLog
@@ -32,16 +34,16 @@ def recognise(
 ) -> Found:
     """Read the files with the first layout that yields an image, or with the one asked for."""
     if given.stated:
-        return Found("flat", given.stated, given.anew(options).log)
-    names, faults, lost = _tried(given, options.layout), dict[str, str](), list[str]()
-    plain, sorted_out = given.anew(options), None
+        return Found("flat", given.stated, given.with_new_log(options).log)
+    names, faults, lost = _layouts_to_try(given, options.layout), dict[str, str](), list[str]()
+    plain, with_masks_apart = given.with_new_log(options), None
     plain.log.numbering = numbering or Numbering()
     for name in names:
-        if name != "flow" and not sorted_out:
-            sorted_out = plain.anew()
-            if options.layout not in _OF_ALL_PICTURES:
-                set_masks_apart(sorted_out, stated_mask_folder(plain.anew()))
-        tree, index = (sorted_out or plain).anew(), None
+        if name != "flow" and not with_masks_apart:
+            with_masks_apart = plain.with_new_log()
+            if options.layout not in _WITHOUT_MASKS:
+                set_masks_apart(with_masks_apart, stated_mask_folder(plain.with_new_log()))
+        tree, index = (with_masks_apart or plain).with_new_log(), None
         with tree.log.skipping():
             index = LAYOUTS[name].read(tree)
         skipped = tree.log.skipped
@@ -62,10 +64,10 @@ def recognise(
                 f"It also looks like {LAYOUTS[name].title}, but none of those images is usable. "
                 f"{min(missing)}: {skipped[min(missing)]}."
             )
-    raise DataError(_refusal(given, title, names, faults))
+    raise DataError(_failure_message(given, title, names, faults))
 
 
-def _tried(tree: Tree, layout: str | None) -> list[str]:
+def _layouts_to_try(tree: Tree, layout: str | None) -> list[str]:
     if layout and layout not in LAYOUTS:
         raise DataError(f"There is an {unknown('layout', layout, LAYOUTS)}")
     if layout or not tree.chosen:
@@ -86,7 +88,7 @@ def _masks_tell_more(tree: Tree, layout: str, index: Index) -> bool:
 def _has_only_folders(tree: Tree, index: Index) -> bool:
     """Whether nothing labels the images but the folders that they lie in."""
     is_bare = not (index.class_names or index.has_boxes or index.has_masks or tree.chosen)
-    return is_bare and bool(LAYOUTS["classes"].read(tree.anew()))
+    return is_bare and bool(LAYOUTS["classes"].read(tree.with_new_log()))
 
 
 def _completed(tree: Tree, layout: str, index: Index) -> Found:
@@ -99,10 +101,10 @@ def _completed(tree: Tree, layout: str, index: Index) -> Found:
     if not index.has_masks and (log.options.masks or not index.has_outlines):
         paired.add_masks(tree, index)
     if log.numbering.is_shared:
-        index.notices.append("Its labels are numbered together with those of the splits beside it.")
+        index.notices.append("Its labels are numbered together with those of the other splits.")
     assign_splits(tree, index)
-    unused_files.account_for(tree, layout, index)
-    log.require_every_answer_used()
+    unused_files.explain_unused_files(tree, layout, index)
+    log.require_options_used()
     return Found(layout, index, log)
 
 
@@ -110,7 +112,7 @@ def _is_annotation(name: str) -> bool:
     return kind_of(re.split(", (?:line|task) ", name)[0]) in ANNOTATIONS | BUNDLES
 
 
-def _refusal(tree: Tree, title: str, names: list[str], faults: dict[str, str]) -> str:
+def _failure_message(tree: Tree, title: str, names: list[str], faults: dict[str, str]) -> str:
     advice = ""
     if tree.chosen and tree.chosen.suffix in ANNOTATIONS:
         advice = (
@@ -118,7 +120,7 @@ def _refusal(tree: Tree, title: str, names: list[str], faults: dict[str, str]) -
         )
     if tree.chosen and tree.chosen.suffix in (".yaml", ".yml"):
         advice = (
-            " If they lie elsewhere, --images (images=) names the folder that holds both kinds."
+            " If they lie elsewhere, --images (images=) names the folder with images and labels."
         )
     if tree.chosen and tree.chosen.name in faults:
         return f"Cannot read {tree.chosen.name}: {faults[tree.chosen.name]}."

@@ -17,7 +17,7 @@ from augviz.data.storage.files import File, UnreadableError, describe
 
 MAX_ENTRIES = 2_000_000
 KINDS = (".zip", ".tar")
-_LEAVES = re.compile(r"^/|^\w:/|(^|/)\.\.(/|$)")
+_ESCAPES = re.compile(r"^/|^\w:/|(^|/)\.\.(/|$)")
 _OUTSIDE = "its path leads outside the archive"
 
 
@@ -57,7 +57,7 @@ def _tar_entries(file: File) -> tuple[list[File], dict[str, str]]:
             for member in track(archive, f"Listing {file.base}"):
                 _check_count(file, len(files))
                 name = printable(member.name).removeprefix("./")
-                if _LEAVES.search(name):
+                if _ESCAPES.search(name):
                     skipped[name] = _OUTSIDE
                 elif member.issparse():  # its bytes are not contiguous
                     skipped[name] = "it is stored as a sparse file. Unpack the archive"
@@ -96,7 +96,7 @@ def _zip_entries(file: File) -> tuple[list[File], dict[str, str]]:
         # macOS writes UTF-8 names without setting the flag for them.
         raw = info.filename.encode("utf-8" if info.flag_bits & 0x800 else "cp437", "replace")
         name = raw.replace(b"\\", b"/").decode(errors="backslashreplace").removeprefix("./")
-        if _LEAVES.search(name):
+        if _ESCAPES.search(name):
             skipped[name] = _OUTSIDE
         elif info.flag_bits & 1:
             raise UnreadableError(file.name, "it needs a password. Unpack it, and give the folder")

@@ -18,7 +18,7 @@ _ADDRESS = re.compile(r"[a-z][a-z\d]+://|/data/(upload|local-files)/")
 _UPLOAD_PREFIX = re.compile(r"^[\da-f]{8}(-|__)")  # Label Studio adds this to uploaded files
 
 
-class Finder:
+class ImageFinder:
     def __init__(self, pictures: list[File]) -> None:
         self._pictures = pictures
 
@@ -51,7 +51,7 @@ class Finder:
         if matches:
             raise UnreadableError(reference, f"it could be {matches[0].name} or {matches[1].name}")
         if "://" in reference:
-            raise UnreadableError(reference, "it is not fetched. Save the image in the dataset")
+            raise UnreadableError(reference, "URLs are not fetched. Save the image in the dataset")
         if wanted.startswith(("../", "/")) or wanted[1:3] == ":/":
             raise UnreadableError(reference, "its path leads outside the dataset's folder")
         raise UnreadableError(reference, "there is no such image in the dataset's folder")

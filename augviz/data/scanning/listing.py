@@ -42,7 +42,7 @@ def files_under(root: Path, skipped: dict[str, str] | None = None) -> list[File]
     for file in track(_walk(str(root), "", frozenset(), faults), "Listing files"):
         files.append(file)
         if len(files) > MAX_FILES:
-            raise DataError(f"{root} holds more than {MAX_FILES:,} files. Give a part of it.")
+            raise DataError(f"{root} holds more than {MAX_FILES:,} files. Open a subfolder.")
     return files
 
 

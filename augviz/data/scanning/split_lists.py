@@ -10,7 +10,7 @@ from augviz.data.scanning.tree import Tree
 from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError
 from augviz.text import folded
 
-_WEAKEST_FIRST = ("", "trainval", "train", "test", "val")
+_SPLIT_PRIORITY = ("", "trainval", "train", "test", "val")
 """Later splits win. An image in two lists is held out, so that it cannot leak into training."""
 _LIST = re.compile(r"[ _-]?(list|files|ids|names|aug)$")
 
@@ -25,7 +25,7 @@ def assign_splits(tree: Tree, index: Index) -> None:
 
 def _apply_lists(tree: Tree, index: Index) -> None:
     log, by_folder = tree.log, defaultdict[str, list[File]](list)
-    for file in tree.beside(".txt"):
+    for file in tree.files_of_kind(".txt"):
         if _split_of_list(file) and file.name not in log.taken:
             by_folder[f"{file.folder}/" if file.folder else "./"].append(file)
     task = "segmentation" if index.has_masks else "main"
@@ -43,7 +43,7 @@ def _apply_lists(tree: Tree, index: Index) -> None:
     for name, files in groups.items():
         if name != taken:
             log.leave_out(files, f"the splits come from {taken}")
-    for file in sorted(groups[taken], key=lambda f: _WEAKEST_FIRST.index(_split_of_list(f))):
+    for file in sorted(groups[taken], key=lambda f: _SPLIT_PRIORITY.index(_split_of_list(f))):
         with log.skipping():
             split = _split_of_list(file).replace("trainval", "train")
             names = listed_in(tree, file, split)
@@ -52,7 +52,7 @@ def _apply_lists(tree: Tree, index: Index) -> None:
                 splits |= dict.fromkeys(names, split)
     if splits:
         index.photos = [
-            photo._replace(split=max(photo.split, splits.get(photo.name, ""), key=_strength))
+            photo._replace(split=max(photo.split, splits.get(photo.name, ""), key=_priority))
             for photo in index.photos
         ]
         if unlisted := sum(not photo.split for photo in index.photos):
@@ -60,8 +60,7 @@ def _apply_lists(tree: Tree, index: Index) -> None:
 
 
 def listed_in(tree: Tree, file: File, split: str) -> list[str]:
-    """Return the names of the photos that a list names. A line may name a folder of video frames.
-    """
+    """Return the names of the photos in a list. A line may name a folder of video frames."""
     names, missing, with_more = [], 0, 0
     in_folder = defaultdict[str, list[str]](list)
     for picture in tree.pictures:
@@ -89,5 +88,5 @@ def _split_of_list(file: File) -> str:
     return "trainval" if stem == "trainval" else split_named(stem)
 
 
-def _strength(split: str) -> int:
-    return _WEAKEST_FIRST.index(split) if split in _WEAKEST_FIRST else 1
+def _priority(split: str) -> int:
+    return _SPLIT_PRIORITY.index(split) if split in _SPLIT_PRIORITY else 1

@@ -11,7 +11,7 @@ from augviz.data.decoding import images
 from augviz.data.metadata.index import Index
 from augviz.data.metadata.reading_log import ReadingLog
 from augviz.data.options import Options
-from augviz.data.scanning.image_lookup import Finder
+from augviz.data.scanning.image_lookup import ImageFinder
 from augviz.data.scanning.listing import OTHER_IMAGES, kind_of
 from augviz.data.storage.files import File, UnreadableError, suffix_of
 
@@ -25,6 +25,8 @@ class MaskSet(NamedTuple):
 
 
 class Tree:
+    """The files of a dataset. `pictures` holds the photos, and `find` looks one up by path."""
+
     def __init__(
         self,
         files: Iterable[File],
@@ -43,13 +45,15 @@ class Tree:
         self.stated = stated
         self.chosen, self.log = chosen, ReadingLog(Options(), dict(skipped or {}))
         self.files: list[File] = []
-        self._notes: dict[str, list[File]] = defaultdict(list)
-        own = self._sort_out(files)
+        self._by_kind: dict[str, list[File]] = defaultdict(list)
+        own = self._group_by_kind(files)
         # If the images are elsewhere, image files next to the annotations may still be masks.
-        self._set_pictures(*((own, []) if elsewhere is None else (self._sort_out(elsewhere), own)))
-        self.masks, self.spare_masks = MaskSet(), list[MaskSet]()
+        self._set_pictures(
+            *((own, []) if elsewhere is None else (self._group_by_kind(elsewhere), own))
+        )
+        self.masks, self.other_masks = MaskSet(), list[MaskSet]()
 
-    def anew(self, options: Options | None = None) -> "Tree":
+    def with_new_log(self, options: Options | None = None) -> "Tree":
         """Return a copy with its own log, for one attempt at reading the files."""
         tree = copy(self)
         tree.log = self.log.copy()
@@ -63,12 +67,12 @@ class Tree:
             kept = [file for file in self.pictures if file.name not in names]
             self._set_pictures(kept, self.other_pictures + apart)
 
-    def narrowed(self, notes: Iterable[File]) -> "Tree":
+    def restricted_to(self, files: Iterable[File]) -> "Tree":
         """Return a copy that has all the images, and only these other files."""
-        tree = self.anew(Options())
-        tree._notes = defaultdict(list)
-        for file in notes:
-            tree._notes[kind_of(file.name)].append(file)
+        tree = self.with_new_log(Options())
+        tree._by_kind = defaultdict(list)
+        for file in files:
+            tree._by_kind[kind_of(file.name)].append(file)
         return tree
 
     def find_any(self, reference: str, near: str, split: str) -> File:
@@ -79,22 +83,22 @@ class Tree:
             raise UnreadableError(reference, "there is no such image in the dataset's folder")
         return file
 
-    def beside(self, *kinds: str) -> list[File]:
-        return [file for kind in kinds for file in self._notes.get(kind, ())]
+    def files_of_kind(self, *kinds: str) -> list[File]:
+        return [file for kind in kinds for file in self._by_kind.get(kind, ())]
 
     def annotations(self, *kinds: str) -> list[File]:
         """Return the files of these kinds, or only the file that the user named if it is one."""
         is_chosen = self.chosen is not None and kind_of(self.chosen.name) in kinds
-        return [self.chosen] if self.chosen and is_chosen else self.beside(*kinds)
+        return [self.chosen] if self.chosen and is_chosen else self.files_of_kind(*kinds)
 
     def _set_pictures(self, pictures: list[File], others: list[File]) -> None:
         self.pictures, self.folders = pictures, {file.folder for file in pictures}
         self.other_pictures = others
         """The images that are not photos, such as masks."""
-        finder, self._others = Finder(pictures), Finder(others)
+        finder, self._others = ImageFinder(pictures), ImageFinder(others)
         self.find, self.has_stem = finder.find, finder.has_stem
 
-    def _sort_out(self, files: Iterable[File]) -> list[File]:
+    def _group_by_kind(self, files: Iterable[File]) -> list[File]:
         """Record the files by kind, and return the images among them."""
         pictures = []
         for file in sorted(files, key=attrgetter("name")):
@@ -104,5 +108,5 @@ class Tree:
             elif kind in OTHER_IMAGES:
                 self.log.skipped[file.name] = f"augviz does not read {kind} files"
             else:
-                self._notes[kind].append(file)
+                self._by_kind[kind].append(file)
         return pictures

@@ -38,6 +38,7 @@ _OTHER_ARCHIVES = (".gz", ".bz2", ".xz", ".7z", ".rar")
 
 @cache
 def samples() -> Collection:
+    """Return the built-in sample photos."""
     collection = Collection("the built-in samples", Tree(files_under(SAMPLES)))
     collection.is_built_in = True
     return collection
@@ -147,7 +148,7 @@ def _tree(path: Path, elsewhere: Path | None, title: str) -> Tree:
         if _needs_its_folder(title):
             files = _folder(path.parent, skipped, opens_archives=kind in ANNOTATIONS)
     elif kind in _OTHER_ARCHIVES:
-        raise UnreadableError(str(path), "of archives, zip and tar are read. Unpack it")
+        raise UnreadableError(str(path), "only zip and tar archives can be read. Unpack it")
     else:
         images.read_header(file._replace(name=str(path)))
         files = [file]
@@ -177,8 +178,8 @@ def _folder(path: Path, skipped: dict[str, str], opens_archives: bool = True) ->
 
 def unpacked(archive: File, skipped: dict[str, str], is_alone: bool = True) -> list[File]:
     """List an archive's files under the names that they had in the original folder."""
-    entries, passed_over = archives.entries(archive)
-    skipped |= passed_over
+    entries, skipped_entries = archives.entries(archive)
+    skipped |= skipped_entries
     files = []
     for file in without_top_folder([file for file in entries if not is_hidden(file.name)]):
         if is_shard(file.name) and not is_shard(archive.name):

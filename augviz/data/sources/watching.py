@@ -10,7 +10,7 @@ from augviz.data.storage.files import Stamp
 from augviz.errors import DataError
 
 _WATCHED = KNOWN | {".zip", ".tar", ".pfm"}
-_REST = 30
+_PAUSE_FACTOR = 30
 """Background checks are spaced by this many times the duration of the last check."""
 
 
@@ -34,7 +34,7 @@ class Watch:
                 self._follow(place)
             except DataError as error:
                 self.error = str(error)
-            self._due = time.monotonic() + _REST * (time.monotonic() - started)
+            self._due = time.monotonic() + _PAUSE_FACTOR * (time.monotonic() - started)
 
     def look_soon(self) -> None:
         """Start a check in the background if one is due. Larger datasets are checked less often."""
@@ -42,8 +42,7 @@ class Watch:
             threading.Thread(target=self.look, daemon=True).start()
 
     def current(self, collection: Collection) -> Collection:
-        """Return the latest version of `collection`, with its options. Others are returned as is.
-        """
+        """Return the latest version of `collection`, or `collection` if it has other files."""
         latest = self.latest
         if collection.tree is latest.tree or not collection.has_files_of(latest):
             return collection
@@ -60,7 +59,7 @@ class Watch:
         old, had_failed = self.latest, bool(self.error)
         new = Collection(old.title, place.tree(), old.options, place)
         changed = {name for (name, _), _ in before.items() ^ self._stamps.items()}
-        if had_failed or not _have_no_part(changed, old, new):
+        if had_failed or not _are_unused(changed, old, new):
             new.earlier_fingerprints = old.earlier_fingerprints | {old.fingerprint}
             self.latest = new
         self.error = ""
@@ -71,7 +70,7 @@ def _stamps(place: Place) -> dict[tuple[str, object], Stamp]:
     return {(file.name, file.place): file.stamp for file in files}
 
 
-def _have_no_part(names: set[str], old: Collection, new: Collection) -> bool:
+def _are_unused(names: set[str], old: Collection, new: Collection) -> bool:
     """Whether the changed files are all ones that the dataset does not use.
 
     For example, saving a policy among the photos must not discard a probe's results.

@@ -24,6 +24,8 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
 
 
 class Part(NamedTuple):
+    """A byte range of a file, which can be opened like a file of its own."""
+
     whole: File
     start: int
     size: int
@@ -61,9 +63,8 @@ class _Window(RawIOBase):
         super().close()
 
 
-class _Unchanged(NamedTuple):
-    """A file on disk that refuses to open after a change, since the listed offsets would be wrong.
-    """
+class _PinnedFile(NamedTuple):
+    """A file on disk that refuses to open after a change, since its offsets would be wrong."""
 
     name: str
     path: str
@@ -116,7 +117,7 @@ def pinned(file: File) -> File:
     """Wrap a file on disk so that it refuses to open once it has been replaced."""
     if not isinstance(file.place, str):
         return file
-    return file._replace(place=_Unchanged(file.name, file.place, file.stamp[:2]))
+    return file._replace(place=_PinnedFile(file.name, file.place, file.stamp[:2]))
 
 
 def check_unpacked_size(file: File, unpacked: int) -> None:

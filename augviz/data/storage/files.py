@@ -25,6 +25,8 @@ Stamp = tuple[int, ...]
 
 
 class UnreadableError(DataError):
+    """One file or record cannot be read. Readers usually skip it and log the reason."""
+
     def __init__(self, name: str, reason: str) -> None:
         super().__init__(name, reason)
         self.name, self.reason = name, reason
@@ -153,10 +155,10 @@ class File(NamedTuple):
 
 
 @contextmanager
-def parsing(name: str, form: str) -> Iterator[None]:
+def parsing(name: str, expected: str) -> Iterator[None]:
     """Turn the errors from interpreting a file's entries into an `UnreadableError`.
 
-    `form` names the expected format in the message, such as "COCO's".
+    `expected` names the expected format in the message, such as "COCO's".
     """
     try:
         yield
@@ -167,7 +169,7 @@ def parsing(name: str, form: str) -> Iterator[None]:
     except ValueError as error:
         raise UnreadableError(name, str(error)[:200]) from None
     except (TypeError, AttributeError, IndexError, OverflowError, RecursionError):
-        raise UnreadableError(name, f"an entry is not of {form} form") from None
+        raise UnreadableError(name, f"an entry is not of {expected} form") from None
 
 
 def stamp_of(path: str | Path) -> Stamp:
@@ -198,6 +200,7 @@ def suffix_of(name: str) -> str:
 
 
 def describe(error: Exception) -> str:
+    """Return the reason to show to the user for an error in reading a file."""
     if isinstance(error, UnreadableError):
         return error.reason
     return getattr(error, "strerror", None) or f"the file is damaged ({str(error).strip()[:200]})"

@@ -5,7 +5,7 @@ from contextlib import suppress
 from augviz.data.storage.files import File
 from augviz.output import own_files
 
-_SHEETS = (".png", ".jpg", ".jpeg", ".webp")
+_GRID_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 _MOST_OPENED = 1000
 _MOST_BYTES = 200 * 10**6
 """No preview grid is larger, and the WebP decoder reads a whole file to find our marker."""
@@ -18,7 +18,7 @@ def without_own_outputs(files: list[File]) -> list[File]:
     are few of them.
     """
     tables = [file for file in files if file.suffix == ".csv"]
-    pictures = [file for file in files if file.suffix in _SHEETS and file.size < _MOST_BYTES]
+    pictures = [file for file in files if file.suffix in _GRID_SUFFIXES and file.size < _MOST_BYTES]
     on_top = [file for file in pictures if not file.folder]
     usual = [file for file in pictures if file.stem == "grid"]
     opened = next((each for each in (pictures, on_top) if len(each) <= _MOST_OPENED), [])

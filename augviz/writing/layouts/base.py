@@ -28,11 +28,15 @@ class Written(NamedTuple):
 
 
 class Layout:
+    """Decides where images go and which label files are written."""
+
     title: ClassVar[str]
     holds: ClassVar[frozenset[str]]
     """The kinds of label that the layout can store."""
     image_format: ClassVar[str | None] = None
     """The image format to write, if the layout's usual readers look for only one."""
+    editable_files: ClassVar[frozenset[str]] = frozenset()
+    """The shared files that users edit by hand. A later run does not overwrite them."""
 
     def __init__(self, collection: Collection) -> None:
         self.collection, self.index = collection, collection.index
@@ -63,7 +67,7 @@ class Layout:
         return iter(())
 
 
-def as_part(name: str) -> str:
+def safe_name(name: str) -> str:
     """Make a class or split name safe as a folder name on any operating system."""
     return _UNSAFE.sub("_", name) or "_"
 

@@ -14,7 +14,7 @@ from augviz.policy import Policy
 from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 from augviz.writing.annotations import Annotation
-from augviz.writing.layouts.base import Files, Layout, Written, as_part
+from augviz.writing.layouts.base import Files, Layout, Written, safe_name
 
 
 class Coco(Layout):
@@ -24,10 +24,10 @@ class Coco(Layout):
         return "" if self.index.has_boxes else "These images have no boxes."
 
     def folder(self, photo: Photo, split: str) -> str:
-        return f"{as_part(split)}/"
+        return f"{safe_name(split)}/"
 
     def record(self, labels: Annotation) -> Any:
-        every = [(each, 0) for each in labels.things] + [(each, 1) for each in labels.crowds]
+        every = [(each, 0) for each in labels.objects] + [(each, 1) for each in labels.crowds]
         objects = [self._object(each, labels.size) | {"iscrowd": flag} for each, flag in every]
         return {"height": labels.size.height, "width": labels.size.width, "objects": objects}
 
@@ -54,7 +54,7 @@ class Coco(Layout):
                 "categories": categories,
             }
             document = {"info": {"description": "Written by augviz"}, "licenses": [], **parts}
-            yield f"annotations/instances_{as_part(split)}.json", json.dumps(document).encode()
+            yield f"annotations/instances_{safe_name(split)}.json", json.dumps(document).encode()
 
     @cached_property
     def _category_ids(self) -> list[int]:
@@ -64,28 +64,26 @@ class Coco(Layout):
         is_usable = all(map(str.isdecimal, own)) and len(set(own)) == count
         return list(map(int, own) if is_usable else range(1, count + 1))
 
-    def _object(self, thing: Thing, size: Size) -> dict[str, Any]:
-        assert thing.box is not None
-        left, top, right, bottom = map(float, thing.box)
+    def _object(self, obj: Thing, size: Size) -> dict[str, Any]:
+        assert obj.box is not None
+        left, top, right, bottom = map(float, obj.box)
         box = [round(each, 2) for each in (left, top, right - left, bottom - top)]
         found = {
-            "category_id": self._category_ids[thing.label],
+            "category_id": self._category_ids[obj.label],
             "bbox": box,
             "area": round(box[2] * box[3], 2),
         }
-        if thing.pixels:
-            code = run_lengths.encode(np.asfortranarray(thing.pixels(size), np.uint8))
+        if obj.pixels:
+            code = run_lengths.encode(np.asfortranarray(obj.pixels(size), np.uint8))
             found["segmentation"] = {"size": code["size"], "counts": code["counts"].decode()}
             found["area"] = int(run_lengths.area(code))
-        elif len(thing.polygons):
-            polygons = [np.asarray(each, float) for each in thing.polygons]
+        elif len(obj.polygons):
+            polygons = [np.asarray(each, float) for each in obj.polygons]
             found["segmentation"] = [each.round(2).ravel().tolist() for each in polygons]
             area = sum(abs(float(signed_area(each))) for each in polygons)
             found["area"] = round(area, 2) or found["area"]
         if count := len(self.index.joints.names):
-            joints = (
-                np.zeros((count, 3)) if thing.keypoints is None else thing.keypoints.astype(float)
-            )
+            joints = np.zeros((count, 3)) if obj.keypoints is None else obj.keypoints.astype(float)
             rows = (joints * (joints[:, 2:] > 0)).round(2).tolist()
             found["keypoints"] = [own for x, y, flag in rows for own in (x, y, int(flag))]
             found["num_keypoints"] = int((joints[:, 2] > 0).sum())

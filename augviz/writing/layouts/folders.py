@@ -12,7 +12,7 @@ from augviz.policy import Policy
 from augviz.policy.steps import acting
 from augviz.runtime.caching import cached_property
 from augviz.writing.annotations import Annotation
-from augviz.writing.layouts.base import Files, Layout, Written, as_lines, as_part, as_png
+from augviz.writing.layouts.base import Files, Layout, Written, as_lines, as_png, safe_name
 
 
 class Classes(Layout):
@@ -21,7 +21,7 @@ class Classes(Layout):
     def objection(self, policy: Policy) -> str:
         has_classes = any(photo.class_name for photo in self.collection.photos)
         if self.collection.first_layers and not has_classes:
-            return "These images have objects or masks, and no one class to be filed under."
+            return "These images have objects or masks, but no single class to name a folder."
         if has_classes and (mix := next((e for e in acting(policy.steps) if e.op.partners), None)):
             return (
                 f"{mix.op.title} joins images of two classes, and a file can lie in only one "
@@ -29,13 +29,13 @@ class Classes(Layout):
             )
         by_folder: dict[str, str] = {}
         for name in filter(None, dict.fromkeys(e.class_name for e in self.collection.photos)):
-            if (other := by_folder.setdefault(as_part(name), name)) != name:
+            if (other := by_folder.setdefault(safe_name(name), name)) != name:
                 return f"{shorten(other)} and {shorten(name)} would share a folder. Rename one."
         return ""
 
     def folder(self, photo: Photo, split: str) -> str:
         parts = split * bool(self.collection.splits), photo.class_name
-        return "".join(f"{as_part(each)}/" for each in parts if each)
+        return "".join(f"{safe_name(each)}/" for each in parts if each)
 
 
 class Masks(Layout):
@@ -45,7 +45,7 @@ class Masks(Layout):
         return "" if "masks" in self.collection.kinds else "These images have no masks or outlines."
 
     def folder(self, photo: Photo, split: str) -> str:
-        return f"images/{as_part(split)}/" if self.collection.splits else "images/"
+        return f"images/{safe_name(split)}/" if self.collection.splits else "images/"
 
     def sidecars(self, stem: str, file: str, split: str, labels: Annotation) -> Files:
         assert labels.mask is not None

@@ -11,14 +11,12 @@ from PIL import Image, ImageColor
 
 from augviz.data.annotations.masks import IGNORED
 from augviz.data.metadata.index import Photo
-from augviz.data.storage.files import File
+from augviz.data.storage.files import MAX_SIDECAR_BYTES, File
 from augviz.pictures.overlays import colour
 from augviz.policy import Policy
 from augviz.runtime.caching import cached_property
 from augviz.writing.annotations import Annotation
-from augviz.writing.layouts.base import Files, Layout, Written, as_lines, as_part
-
-_MOST_BYTES = 50 * 10**6
+from augviz.writing.layouts.base import Files, Layout, Written, as_lines, safe_name
 
 
 class Voc(Layout):
@@ -63,7 +61,7 @@ class Voc(Layout):
             stems[split].append(file.rpartition("/")[2].rpartition(".")[0])
         for task in ["Main"] * self.index.has_boxes + ["Segmentation"] * self.index.has_masks:
             for split, own in stems.items():
-                yield f"ImageSets/{task}/{as_part(split)}.txt", as_lines(own)
+                yield f"ImageSets/{task}/{safe_name(split)}.txt", as_lines(own)
         names = self.collection.mask_names if self.index.has_masks else self.index.class_names
         yield "class_names.txt", as_lines(names)
 
@@ -72,7 +70,7 @@ class Voc(Layout):
         photo, own = labels.original, self._given.get(stem)
         if not (photo and own and self.collection.header(photo).orientation == 1):
             return None
-        return own.read(_MOST_BYTES) if PurePosixPath(photo.name).stem == stem else None
+        return own.read(MAX_SIDECAR_BYTES) if PurePosixPath(photo.name).stem == stem else None
 
     @cached_property
     def _given(self) -> dict[str, File]:
@@ -90,13 +88,13 @@ class Voc(Layout):
         root, (height, width) = Element("annotation"), labels.size
         add(root, folder="JPEGImages", filename=name)
         add(SubElement(root, "size"), width=width, height=height, depth=3)
-        for number, thing in enumerate([*labels.things, *labels.crowds]):
-            assert thing.box is not None
-            element, is_crowd = SubElement(root, "object"), int(number >= len(labels.things))
-            add(element, name=self.index.class_names[thing.label], pose="Unspecified")
+        for number, obj in enumerate([*labels.objects, *labels.crowds]):
+            assert obj.box is not None
+            element, is_crowd = SubElement(root, "object"), int(number >= len(labels.objects))
+            add(element, name=self.index.class_names[obj.label], pose="Unspecified")
             add(element, truncated=0, difficult=is_crowd, **({"iscrowd": 1} if is_crowd else {}))
             # Most readers take whole numbers only.
-            left, top, right, bottom = (round(float(each)) for each in thing.box)
+            left, top, right, bottom = (round(float(each)) for each in obj.box)
             left, top = min(left, width - 1), min(top, height - 1)
             corners = {
                 "xmin": left,

@@ -5,32 +5,36 @@ from collections.abc import Iterable
 import numpy as np
 import yaml
 
+from augviz.data.annotations.boxes import corners
 from augviz.data.metadata.index import Photo, Thing
 from augviz.policy import Policy
 from augviz.sizes import Size
 from augviz.writing.annotations import Annotation
-from augviz.writing.layouts.base import Files, Layout, Written, as_part
+from augviz.writing.layouts.base import Files, Layout, Written, safe_name
+
+_SETTINGS = "data.yaml"
 
 
 class Yolo(Layout):
     title, holds = "YOLO", frozenset({"boxes", "outlines", "keypoints"})
+    editable_files = frozenset({_SETTINGS})
 
     def objection(self, policy: Policy) -> str:
         return "" if self.index.has_boxes else "These images have no boxes."
 
     def folder(self, photo: Photo, split: str) -> str:
-        return f"images/{as_part(split)}/"
+        return f"images/{safe_name(split)}/"
 
     def sidecars(self, stem: str, file: str, split: str, labels: Annotation) -> Files:
         lines = (
             " ".join([str(each.label), *(f"{n:.6f}" for n in self._numbers(each, labels.size))])
-            for each in labels.things
+            for each in labels.objects
         )
-        yield f"labels/{as_part(split)}/{stem}.txt", "".join(f"{e}\n" for e in lines).encode()
+        yield f"labels/{safe_name(split)}/{stem}.txt", "".join(f"{e}\n" for e in lines).encode()
 
     def shared_files(self, written: Iterable[Written]) -> Files:
         splits = ["train", *(each for each in self.collection.splits if each != "train")]
-        settings: dict[str, object] = {each: f"images/{as_part(each)}" for each in splits}
+        settings: dict[str, object] = {each: f"images/{safe_name(each)}" for each in splits}
         settings["names"] = dict(enumerate(self.index.class_names))
         if count := len((joints := self.index.joints).names):
             partners = dict(joints.flip_pairs) | {b: a for a, b in joints.flip_pairs}
@@ -42,21 +46,20 @@ class Yolo(Layout):
             text += (
                 "# Add a val folder of other photos. Copies of one photo must stay in one split.\n"
             )
-        yield "data.yaml", text.encode(errors="replace")
+        yield _SETTINGS, text.encode(errors="replace")
 
-    def _numbers(self, thing: Thing, size: Size) -> list[float]:
-        assert thing.box is not None
-        (left, top, right, bottom), (height, width) = thing.box, size
+    def _numbers(self, obj: Thing, size: Size) -> list[float]:
+        assert obj.box is not None
+        (left, top, right, bottom), (height, width) = obj.box, size
         if self.index.has_outlines and not self.index.joints.names:
-            corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
             # A line holds one polygon, so go from the first part to each other part and back.
-            first, *others = thing.polygons or [corners]
+            first, *others = obj.polygons or [corners(obj.box)]
             trips = [piece for part in others for piece in (first[:1], part, part[:1])]
             ring = np.concatenate([first, *trips, *[first[:1]] * bool(others)]) / (width, height)
             return (ring if self.index.is_oriented else ring.clip(0, 1)).ravel().tolist()
         centre = [(left + right) / 2 / width, (top + bottom) / 2 / height]
         box = [*centre, (right - left) / width, (bottom - top) / height]
-        if thing.keypoints is None or not len(thing.keypoints):
+        if obj.keypoints is None or not len(obj.keypoints):
             return box
-        joints = thing.keypoints / (width, height, 1) * (thing.keypoints[:, 2:] > 0)
+        joints = obj.keypoints / (width, height, 1) * (obj.keypoints[:, 2:] > 0)
         return box + joints.clip(0, (1, 1, 2)).ravel().tolist()
