@@ -34,8 +34,9 @@ ModelNormalize = Annotated[
     str | None,
     typer.Option(
         metavar="MEAN/STD",
-        help="The normalisation that --model expects: imagenet, or its means and standard "
-        "deviations. It is applied after --model-range, whose default then becomes 0 1.",
+        help="The normalisation that --model expects: imagenet, or means and standard "
+        "deviations as in 0.5/0.5 or 0.49,0.48,0.45/0.25,0.24,0.26. It is applied after "
+        "--model-range, whose default then becomes 0 1.",
     ),
 ]
 ModelRange = Annotated[

@@ -121,7 +121,8 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     assert {"augviz/ui/config.toml", "augviz/ui/shared/stage/stage.js"} <= set(
         zipfile.ZipFile(wheel).namelist()
     )
-    code = "from augviz import bundled, cli; print(bundled.SAMPLES); cli.main()"
+    code = "from augviz import cli; from augviz.runtime.bundled import SAMPLES; "
+    code += "print(SAMPLES); cli.main()"
     result = python("-c", code, "preview", "--policy", "none", cwd=tmp_path)
     assert Path(result.stdout.strip()).is_relative_to(tmp_path)
     assert Image.open(tmp_path / "grid.png").width > 1000
