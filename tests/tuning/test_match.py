@@ -12,6 +12,7 @@ from planted import is_recovered, planted, save, scenes
 import augviz
 from augviz import Policy
 from augviz.data.sources.opening import fashion, open_path
+from augviz.runtime.bundled import SAMPLES
 from augviz.tuning.match import jpeg_quality
 from augviz.tuning.match.match import Match
 from augviz.tuning.match.photos import opened_like
@@ -73,7 +74,7 @@ def test_frames_of_one_scene_and_a_black_frame_are_no_shift(training, tmp_path):
     others = sorted(scenes(30, SIDE, seed=4), key=np.mean)
     frames = planted([others[5]] * 40, noise=1)
     match = Match.of(NONE, training, open_path(save(tmp_path / "video", frames)))
-    assert not match.shifts and "not near-duplicates" in match.notes[0]
+    assert not match.shifts and "leaving out near-duplicates" in match.notes[0]
     others = scenes(8, SIDE, seed=4)
     others[0] = 0
     assert not Match.of(NONE, training, open_path(save(tmp_path / "black", others))).shifts
@@ -90,7 +91,32 @@ def test_the_proposal_reaches_from_the_originals_to_just_past_the_target(match):
 
 def test_a_target_that_varies_gets_a_wider_range(match):
     found = match(200, brightness=lambda rng: rng.choice([0.25, 1])).findings(NONE, {})
-    assert steps_of(found)["brightness"]["factor"][0] < 0.33
+    darkest, brightest = steps_of(found)["brightness"]["factor"]
+    assert 0.18 < darkest < 0.33 and brightest == 1
+
+
+def test_a_far_target_gets_a_step_for_half_of_the_photos(match, tmp_path):
+    found = match(brightness=0.06).findings(NONE, {})
+    assert steps_of(found)["brightness"]["p"] == 0.5 and found["coverage"]["proposed"] > 0.7
+    colourful = scenes(160, SIDE, files=[SAMPLES / "coffee.jpg", SAMPLES / "astronaut.jpg"])
+    sides = {"colour": colourful[:120], "grey": planted(colourful[120:], saturation=0)}
+    sides = [open_path(save(tmp_path / name, images)) for name, images in sides.items()]
+    found = Match.of(NONE, *sides).findings(NONE, {})
+    assert steps_of(found) == {"saturation": {"factor": 0, "p": 0.5}}
+
+
+def test_a_step_that_seldom_runs_is_not_taken_for_cover(match):
+    seldom = policy(step("brightness", p=0.1, factor=(0.9, 1.1)))
+    own, added = match(brightness=0.5).findings(seldom, {})["policy"]["steps"]
+    assert (own["p"], own["factor"], added.get("p", 1)) == (0.1, [0.9, 1.1], 1)
+
+
+def test_a_target_of_some_classes_is_compared_with_those(tmp_path):
+    images = np.concatenate([scenes(60, SIDE), planted(scenes(60, SIDE, 2), brightness=0.3)])
+    dataset = open_path(save(tmp_path / "all", images, ["day"] * 60 + ["night"] * 60))
+    nights = planted(scenes(40, SIDE, 3), brightness=0.3)
+    target = open_path(save(tmp_path / "new", nights, ["Night"] * 40))
+    assert not Match.of(NONE, dataset, target).shifts
 
 
 def test_coverage_rises_as_a_range_nears_the_target(match):

@@ -47,6 +47,11 @@ def _by(amount: float, more: str, less: str, unit: str) -> Words:
     return word, f"{word}, by {abs(amount):.0f}{unit}"
 
 
+def _cast(gain: float, more: str, less: str, first: str, second: str) -> Words:
+    word, up, down = (more, first, second) if gain > 0 else (less, second, first)
+    return word, f"{word}, with {abs(gain):.0%} more {up} and as much less {down}"
+
+
 def _gamma(amount: float) -> Words:
     word = "brighter" if amount > 0 else "darker"
     return word, f"{word} in their midtones, as with a gamma of {math.exp(-amount):.2f}"
@@ -110,7 +115,7 @@ CAUSES = {
         "warmth",
         "white_balance",
         lambda amount: {"warmth": 0.4 * amount, "tint": 0},
-        lambda amount: _by(80 * amount, "warmer", "cooler", "% between red and blue"),
+        lambda amount: _cast(0.4 * amount, "warmer", "cooler", "red", "blue"),
         least=0.08,
     ),
     "tint": Cause(
@@ -118,7 +123,7 @@ CAUSES = {
         "tint",
         "white_balance",
         lambda amount: {"tint": 0.3 * amount, "warmth": 0},
-        lambda amount: _by(60 * amount, "greener", "more purple", "%"),
+        lambda amount: _cast(0.3 * amount, "greener", "more purple", "green", "red and blue"),
         least=0.06,
     ),
     "added warmth": Cause(
@@ -126,7 +131,7 @@ CAUSES = {
         "warmth",
         "rgb_shift",
         lambda amount: {"red": 50 * amount, "green": 0, "blue": -50 * amount},
-        lambda amount: _by(100 * amount, "warmer", "cooler", " levels between red and blue"),
+        lambda amount: _by(50 * amount, "warmer", "cooler", " levels of red and of blue"),
         least=0.08,
         rarity=4,
     ),
@@ -135,7 +140,7 @@ CAUSES = {
         "tint",
         "rgb_shift",
         lambda amount: {"green": 40 * amount, "red": -40 * amount, "blue": -40 * amount},
-        lambda amount: _by(80 * amount, "greener", "more purple", " levels"),
+        lambda amount: _by(40 * amount, "greener", "more purple", " levels"),
         least=0.06,
         rarity=4,
     ),

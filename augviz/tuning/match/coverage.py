@@ -9,7 +9,7 @@ from augviz.data.decoding.images import fit_values
 from augviz.data.samples import Sample
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy import Policy
-from augviz.policy.editing import without_mixes
+from augviz.policy.editing import with_values, without_mixes
 from augviz.policy.policy import changed
 from augviz.policy.steps import acting
 from augviz.runtime.threads import map_on_all_cores
@@ -23,8 +23,13 @@ SHOWN = (
     COMPRESSION,
 )
 """The measurements that a user sees."""
+_UNSEEN = 0.04
+"""A photo that is this close to the range looks no different from one within it."""
 _TAIL = 0.05
 """A policy gets no credit for what it hardly ever makes."""
+
+Weights = dict[str, np.ndarray]
+"""As in `Fit`."""
 
 
 class Outputs(NamedTuple):
@@ -34,20 +39,27 @@ class Outputs(NamedTuple):
     """For each name in `SHOWN`."""
 
 
-def unchanged(sizes: Sizes, photos: Photos) -> Outputs:
+def unchanged(sizes: Sizes, weights: Weights, photos: Photos) -> Outputs:
     """Photos as a model gets them in evaluation."""
-    if min(sizes.measured) >= min(sizes.filled):
-        return Outputs(photos.images, _named(photos.measurements, photos.qualities[:, 1]))
+    if not sizes.is_enlarged:
+        return Outputs(photos.images, _named(photos.measurements, weights, photos.qualities[:, 1]))
     # A policy's outputs were enlarged, which changes the measurements, so these are enlarged too.
     images = list(photos.images[: 2 * outputs_for(sizes.frame)])
     plain, sizes = Policy.preset("none", size=sizes.filled), sizes._replace(frame=sizes.filled)
-    return _through(plain, sizes, images, photos.qualities[:, 1])
+    return _through(plain, sizes, weights, images, photos.qualities[:, 1])
 
 
-def augmented(policy: Policy, sizes: Sizes, photos: Photos, whole: list[np.ndarray]) -> Outputs:
+def augmented(
+    policy: Policy, sizes: Sizes, weights: Weights, photos: Photos, whole: list[np.ndarray]
+) -> Outputs:
     """A mix of two photos is like neither camera's, so mixes are left out."""
+    if sizes.is_enlarged:
+        # Shrunk back to be measured, a photo that has moved by part of a pixel seems smoother than
+        # it is. So such steps keep their place in the policy, but do not run.
+        for step in (each for each in policy.steps if each.op.only_moves and not each.op.resizes):
+            policy = with_values(policy, step, p=min(step.p, 1e-9))
     images = [whole[number % len(whole)] for number in range(outputs_for(sizes.frame))]
-    return _through(without_mixes(policy), sizes, images, photos.qualities[:, 1])
+    return _through(without_mixes(policy), sizes, weights, images, photos.qualities[:, 1])
 
 
 def covered(outputs: Outputs, target: Outputs, names: Sequence[str]) -> float:
@@ -79,11 +91,11 @@ def _is_within(values: np.ndarray, outputs: np.ndarray, name: str) -> np.ndarray
     low, high = usual_range(outputs)
     if name == COMPRESSION:  # a better quality needs no covering
         return values >= low - 2
-    return (values >= low - 0.02) & (values <= high + 0.02)
+    return (values >= low - _UNSEEN) & (values <= high + _UNSEEN)
 
 
 def _through(
-    policy: Policy, sizes: Sizes, given: list[np.ndarray], qualities: np.ndarray
+    policy: Policy, sizes: Sizes, weights: Weights, given: list[np.ndarray], qualities: np.ndarray
 ) -> Outputs:
     samples = [Sample(image, id=number) for number, image in enumerate(given)]
     result = PolicyPipeline(changed(policy, views=None), sizes.frame).run(samples, seed=0)
@@ -102,10 +114,13 @@ def _through(
                 s.values["quality"] for s in result.trace(row) if s.fired and "quality" in s.values
             ]
             qualities[row] = min([qualities[row], *drawn])
-    return Outputs(images, _named(measure(images), qualities))
+    return Outputs(images, _named(measure(images), weights, qualities))
 
 
-def _named(measurements: np.ndarray, qualities: np.ndarray) -> dict[str, np.ndarray]:
+def _named(
+    measurements: np.ndarray, weights: Weights, qualities: np.ndarray
+) -> dict[str, np.ndarray]:
     """Only some photos have their quality read, and those stand for the others."""
     values = {name: measurements[:, NAMES.index(name)] for name in SHOWN if name in NAMES}
+    values |= {name: measurements @ own for name, own in weights.items()}
     return values | {COMPRESSION: np.resize(qualities, len(measurements))}

@@ -5,6 +5,7 @@ tried on real training photos, and the result is compared with the target. This 
 method of simulated moments.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from augviz.tuning.match.photos import Photos
 _COST_OF_A_CAUSE = 12
 """How far a cause must lower the chi-square. Chance alone does that about once in 1,000 tries."""
 _SIMULATED_PIXELS = 48 * 192**2
-_NUDGE = 0.04
+_NUDGE, _FURTHER = 0.04, np.array([-1.4, -0.8, -0.35, 0, 0.35, 0.8, 1.4])
 _IMPERFECTION, _IMPERFECTION_OF_A_SHIFT = 0.1, 0.08
 """No op imitates a camera exactly. These shares of the spread and of the shift are let pass."""
 _UNSEEN = 0.015
@@ -41,9 +42,12 @@ class Compression(NamedTuple):
 class Fit(NamedTuple):
     amounts: Amounts
     """For a typical target photo."""
-    spreads: Amounts
-    """The standard deviation of each amount, where it clearly varies among the target's photos."""
+    extremes: dict[str, tuple[float, float]]
+    """The lowest and the highest amount, for a cause that varies among the target's photos."""
     compression: Compression | None
+    weights: dict[str, np.ndarray]
+    """Texture passes for noise, and noise for sharpness. If one of the two is shifted, these
+    weights of all the measurements give a truer reading of it than its own measurement does."""
 
     def imitation(self) -> list[Values]:
         """The steps that make a training photo look like a typical one of the target."""
@@ -54,7 +58,7 @@ class Fit(NamedTuple):
 
 
 def fit(training: Photos, target: Photos) -> Fit:
-    found = Fit({}, {}, _compression(training, target))
+    found = Fit({}, {}, _compression(training, target), {})
     problem = _Problem(training, target, found)
     amounts: Amounts = {}
     for _ in range(2 * len(CAUSES)):
@@ -62,8 +66,9 @@ def fit(training: Photos, target: Photos) -> Fit:
         if problem.cost(best) >= problem.cost(amounts) - 0.5:
             break
         amounts = best
-    spreads = problem.spreads(amounts)
-    return found._replace(amounts=dict.fromkeys(spreads, 0.0) | dict(amounts), spreads=spreads)
+    extremes = {name: problem.extremes(amounts, name) for name in problem.varying(amounts)}
+    every = dict.fromkeys(extremes, 0.0) | dict(amounts)
+    return Fit(every, extremes, found.compression, problem.weights(amounts))
 
 
 def changed_by(steps: list[Values], images: np.ndarray) -> np.ndarray:
@@ -143,25 +148,51 @@ class _Problem:
         amounts = {n: start.get(n, 0) + move for n, move in zip(names, moves.tolist(), strict=True)}
         return np.sum((misfit + matrix @ moves) ** 2) + sum(map(_cost_of, names)), amounts
 
-    def spreads(self, amounts: Amounts) -> Amounts:
-        """A target may also be darker in some photos and brighter in others."""
-        simulated, found = self._simulated(amounts), {}
+    def varying(self, amounts: Amounts) -> Iterator[str]:
+        """The causes whose amount differs from one target photo to the next."""
         usual = "gain", "contrast", "saturation", "warmth", "tint"
         for name in [*amounts, *(n for n in usual if not any(are_rivals(n, o) for o in amounts))]:
-            column = NAMES.index(CAUSES[name].measurement)
-            seen, expected = self._seen[:, column], simulated[:, column]
+            seen, expected = (
+                self._column(name, self._seen),
+                self._column(name, self._simulated(amounts)),
+            )
             # To widen a known shift takes less evidence than to claim a new one.
-            ratio, significance = (1.2, 0.05) if name in amounts else (1.5, _SIGNIFICANCE / 10)
+            ratio, significance = (1.2, 0.01) if name in amounts else (1.5, _SIGNIFICANCE / 10)
             is_wider = _deviation(seen) > ratio * _deviation(expected) + 0.02
-            if CAUSES[name].acts_on_target or not is_wider:
-                continue
-            if scipy.stats.levene(seen, expected).pvalue < significance:
-                far = max(amounts.get(name, 0), CAUSES[name].guesses[0], key=abs)
-                ends = [self._simulated({**amounts, name: each}) for each in (0, far)]
-                slope = abs(np.diff([_typical(each)[column] for each in ends])[0] / far)
-                if slope > 0.1:
-                    found[name] = float(np.sqrt(max(seen.var() - expected.var(), 0)) / slope)
-        return found
+            if is_wider and not CAUSES[name].acts_on_target:
+                yield from [name] * bool(scipy.stats.levene(seen, expected).pvalue < significance)
+
+    def extremes(self, amounts: Amounts, name: str) -> tuple[float, float]:
+        """The amounts at which the training photos reach the two ends of the target's spread."""
+        amount, seen = amounts.get(name, 0), self._column(name, self._seen)
+        tried = np.unique(np.clip(amount + _FURTHER, *CAUSES[name].bounds))
+        simulated = [self._column(name, self._simulated({**amounts, name: a})) for a in tried]
+        ends = []
+        # Only some of the target's photos have such an amount, so its share is the smaller one.
+        for of_target, of_simulated in ((0.05, 0.12), (0.95, 0.88)):
+            reached = np.quantile(simulated, of_simulated, axis=1)
+            order = np.argsort(reached)
+            ends.append(np.interp(np.quantile(seen, of_target), reached[order], tried[order]))
+        return float(min(ends)), float(max(ends))
+
+    def weights(self, amounts: Amounts) -> dict[str, np.ndarray]:
+        """By generalised least squares, on the change that each cause adds to the earlier ones."""
+        names = [n for n in CAUSES if n in amounts and not CAUSES[n].acts_on_target]
+        stages = [
+            self._simulated({n: amounts[n] for n in names[:count]})
+            for count in range(len(names) + 1)
+        ]
+        changes = np.diff([_typical(stage) for stage in stages], axis=0).T
+        rows = np.linalg.pinv(self._whitening @ changes) @ self._whitening
+        return {
+            CAUSES[name].measurement: -row if name == "blur" else row
+            for name, row in zip(names, rows, strict=True)
+            if CAUSES[name].measurement in ("sharpness", "noise")
+        }
+
+    @staticmethod
+    def _column(name: str, measurements: np.ndarray) -> np.ndarray:
+        return measurements[:, NAMES.index(CAUSES[name].measurement)]
 
     def _fitted(self, guess: Amounts) -> Amounts:
         """Causes that end up too weak to report are left out."""

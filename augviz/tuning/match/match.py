@@ -66,67 +66,62 @@ class Match:
     def shifts(self) -> list[Shift]:
         found = [self._shift(name) for name in CAUSES if name in self.fit.amounts]
         if jpeg := self.fit.compression:
-            words = (
-                f"The target photos are more compressed, at a JPEG quality of {jpeg.quality:.0f}."
-            )
-            found.append(
-                Shift(
-                    COMPRESSION,
-                    COMPRESSION,
-                    "jpeg_compression",
-                    jpeg.quality,
-                    "more compressed",
-                    words,
-                )
-            )
+            word, quality = "more compressed", jpeg.quality
+            words = f"The target photos are {word}, at a JPEG quality of {quality:.0f}."
+            if jpeg.typical > quality + 2:
+                words += f" Once they are shrunk, that is like a quality of {jpeg.typical:.0f}."
+            found.append(Shift(COMPRESSION, COMPRESSION, "jpeg_compression", quality, word, words))
         return found
 
     @property
     def conclusion(self) -> str:
-        if not self.shifts:
-            return "The target's light, colour and detail do not differ from the training photos'."
-        return f"The target photos are {listed([shift.word for shift in self.shifts])}."
+        if self.shifts:
+            return f"The target photos are {listed([shift.word for shift in self.shifts])}."
+        if self.notes:
+            return "No difference was found, but there are too few photos to rule out a mild one."
+        return "No difference in light, colour or detail was found."
 
     @property
     def notes(self) -> list[str]:
         notes = []
         for photos in (self.target, self.training):
             if photos.distinct < _ENOUGH_PHOTOS:
-                alike = " that are not near-duplicates" * (photos.distinct < len(photos.names))
+                alike = ", leaving out near-duplicates" * (photos.distinct < len(photos.names))
                 notes.append(
-                    f"With {counted(photos.distinct, 'photo')}{alike} in {photos.title}, only a "
-                    "large shift can be told from chance. A few dozen show smaller ones."
+                    f"There {'are' if photos.distinct > 1 else 'is'} only "
+                    f"{counted(photos.distinct, 'photo')} in {photos.title}{alike}. With a few "
+                    "dozen, smaller differences can be told from chance."
                 )
         return notes
 
     @cached_property
     def unchanged(self) -> tuple[Outputs, Outputs]:
         """The training photos and the target's."""
-        measured = partial(coverage.unchanged, self.sizes)
+        measured = partial(coverage.unchanged, self.sizes, self.fit.weights)
         return measured(self.training), measured(self.target)
 
     def outputs(self, policy: Policy) -> Outputs:
         policy = changed(policy, fit=self.fit_mode)
-        return coverage.augmented(policy, self.sizes, self.training, self.whole)
+        return coverage.augmented(policy, self.sizes, self.fit.weights, self.training, self.whole)
 
     def covered_by(self, outputs: Outputs) -> dict[str, float]:
         """For each measurement that is shifted, and under "all" for those together."""
         names, target = [shift.measurement for shift in self.shifts], self.unchanged[1]
         groups = {"all": names} | {name: [name] for name in names}
-        return {key: coverage.covered(outputs, target, own) for key, own in groups.items()}
+        shares = {key: coverage.covered(outputs, target, own) for key, own in groups.items()}
+        return shares | {"all": min(shares.values())}
 
     def proposal(self, outputs: Outputs, verdicts: Verdicts) -> Proposal:
         """The steps that a policy with these outputs still lacks."""
         covered = self.covered_by(outputs)
 
         def is_lacking(name: str) -> bool:
-            if name in ("sharpness", "noise"):  # a zoom moves these too, but is not the same flaw
-                return True
             own, ours = (coverage.reach(o, *self.unchanged, name) for o in (outputs, self._ideal))
             return covered[name] < 0.9 or own < max(0.8 * ours, 0.05)
 
         amounts = {n: a for n, a in self.fit.amounts.items() if is_lacking(CAUSES[n].measurement)}
-        return propose(self.fit._replace(amounts=amounts), self.sizes, verdicts, self.is_rgb)
+        lacking = self.fit._replace(amounts=amounts)
+        return propose(lacking, self.sizes, verdicts, self._far & amounts.keys(), self.is_rgb)
 
     def findings(self, policy: Policy, verdicts: Verdicts) -> dict[str, Any]:
         """As JSON data."""
@@ -158,6 +153,7 @@ class Match:
         known = [(step.op.name, step.settings) for step in policy.steps if step.can_act]
         return [
             f"{step.op.title}: {amount(step, self.sizes.frame)}"
+            + f", on {step.p:.0%} of the photos" * (step.p < 1)
             for step in proposed.steps
             if step.can_act and (step.op.name, step.settings) not in known
         ]
@@ -168,14 +164,28 @@ class Match:
         plain = Policy.preset("none", size=self.sizes.frame)
         return self.outputs(propose(self.fit, self.sizes, {}).adopted_into(plain))
 
+    @cached_property
+    def _far(self) -> set[str]:
+        """The causes that a range from no change leaves uncovered."""
+        covered = self.covered_by(self._ideal)
+        steady = self.fit.amounts.keys() - self.fit.extremes.keys()
+        return {name for name in steady if covered[CAUSES[name].measurement] < 0.45}
+
     def _shift(self, name: str) -> Shift:
         cause, amount = CAUSES[name], self.fit.amounts[name]
         varies = f"more varied in {_VARIED.get(cause.measurement, cause.measurement)}"
         word, words = cause.words(amount) if amount else (varies, varies)
-        words += ", and some much more than others" * bool(amount and name in self.fit.spreads)
+        words += ", and some much more than others" * bool(amount and name in self.fit.extremes)
         op, strength = None if cause.acts_on_target else cause.op, round(cause.strength(amount), 3)
         message = f"The target photos are {words}." + " No op can imitate that." * (not op)
         return Shift(cause.property, cause.measurement, op, strength, word, message)
+
+
+def benefit(current: float, proposed: float) -> str:
+    """The sentence that introduces the proposed steps."""
+    if current > 0.85 and proposed < current + 0.05:
+        return "Photos like the target's are still rare in training. This makes them more common:"
+    return f"With these steps, your policy would cover {proposed:.0%} of the target:"
 
 
 def to_text(found: dict[str, Any]) -> str:
@@ -188,7 +198,7 @@ def to_text(found: dict[str, Any]) -> str:
         lines += ["", *(f"- {shift['message']}" for shift in found["shifts"]), ""]
         lines.append(f"Your policy covers {found['coverage']['current']:.0%} of the target.")
     if found["steps"]:
-        lines.append(f"With these steps, it covers {found['coverage']['proposed']:.0%}:")
+        lines.append(benefit(**found["coverage"]))
         lines += [f"- {step}" for step in found["steps"]]
     elif found["shifts"] and not found["left_out"]:
         lines.append("There is no step to add.")

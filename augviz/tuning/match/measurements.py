@@ -11,14 +11,14 @@ from augviz.runtime.threads import map_on_all_cores
 
 NAMES = (
     *("brightness", "contrast", "highlights", "shadows", "saturation", "warmth", "tint"),
-    *("sharpness", "fine_detail", "coarse_detail", "noise", "coarse_noise"),
+    *("sharpness", "fine_detail", "coarse_detail", "noise", "grain_size"),
 )
 SMALLEST_SIDE = 16
 _WINDOW = 192
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _BLACK = 4
 """Added to levels, so that a ratio stays finite on a black photo."""
-_FLAT_SHARE, _FLAT_BIAS = 0.15, 0.72
+_FLAT_SHARE, _FLAT_BIAS = 0.06, 0.6
 """The flattest blocks show the noise. On pure noise, they have this share of its mean energy."""
 _LAPLACIAN_GAIN = 20
 _ROWS_AT_ONCE = 2**19
@@ -79,7 +79,8 @@ def _detail(luma: np.ndarray) -> list[np.ndarray]:
         if min(luma.shape[1:]) >= SMALLEST_SIDE:
             luma = _block_means(luma, 2)
     sharpness = (edges[0] + edges[1]) / edges[2]
-    return [*np.log([sharpness, edges[0] / edges[2], edges[2] / edges[3]]), *noises[:2]]
+    ratios = np.log([sharpness, edges[0] / edges[2], edges[2] / edges[3]])
+    return [*ratios, noises[0], noises[1] - noises[0]]
 
 
 def _energies(luma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ from augviz.pipeline.from_policy.defaults import for_dataset, working_size
 from augviz.policy import Policy
 from augviz.policy.scaling import require_previewable
 from augviz.sizes import Size, fit_layout
-from augviz.text import counted
+from augviz.text import counted, folded
 from augviz.tuning.match import jpeg_quality
 from augviz.tuning.match.measurements import SMALLEST_SIDE, measure
 from augviz.tuning.splits.near_duplicates import groups_of
@@ -41,6 +41,10 @@ class Sizes(NamedTuple):
     """That photo's own."""
     measured: Size
     """It is `filled`, unless the photos of both sides are smaller than that."""
+
+    @property
+    def is_enlarged(self) -> bool:
+        return min(self.measured) < min(self.filled)
 
     @classmethod
     def of(cls, policy: Policy, training: Collection, target: Collection) -> "Sizes":
@@ -112,6 +116,11 @@ def read_training(dataset: Collection, target: Collection, size: Size) -> Photos
     photos = dataset.shuffled(0)
     if not dataset.options.split:
         photos = [photo for photo in photos if photo.split == "train"] or photos
+    # If the target has only some of the classes, their look must not pass for its camera's.
+    classes = {folded(photo.class_name) for photo in target.photos}
+    if classes <= {folded(name) for name in dataset.class_names}:
+        alike = [photo for photo in photos if folded(photo.class_name) in classes]
+        photos = alike if len(alike) >= FEWEST_PHOTOS else photos
     count = int(np.clip(_MOST_READ_PIXELS / np.mean(dataset.areas), 200, _MOST_MEASURED))
     return _read(dataset, training_photos(photos[: 10 * count], target)[:count], size)
 

@@ -1,6 +1,6 @@
 """Turn a fit into steps that reach from the original photos to the target, and adopt them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +21,9 @@ from augviz.tuning.probe.probe import ladder
 from augviz.tuning.probe.remedies import limits_of
 from augviz.tuning.probe.verdicts import HARMFUL, SUSPECT
 
-_MARGIN, _DEVIATIONS = 1.15, 1.5
+_MARGIN = 1.15
 """A range ends a little past the target, or the model would hardly ever see the target itself."""
+_CHANCE_OF_A_FAR_STEP = 0.5
 _JPEG = "jpeg_compression"
 
 Ranges = dict[str, tuple[float, float]]
@@ -33,6 +34,8 @@ Verdicts = Mapping[str, list[str]]
 class Proposal(NamedTuple):
     ranges: dict[str, Ranges]
     """For each op, in the order of the steps. Lengths are at the measured size."""
+    chances: dict[str, float]
+    """The `p` of each op that leaves some photos as they are, since its range is far from them."""
     left_out: list[str]
     """A sentence on each op that the probe ruled out or limited."""
     sizes: Sizes
@@ -41,20 +44,20 @@ class Proposal(NamedTuple):
         """Adopting twice changes nothing, since a step that the policy has is only widened."""
         if not self.ranges:
             return policy
-        is_enlarged = min(self.sizes.measured) < min(self.sizes.filled)
-        early = self._before_enlarging(policy) if is_enlarged else None
+        early = self._before_enlarging(policy) if self.sizes.is_enlarged else None
         return early or self._merged(policy, min(self.sizes.filled))
 
     def _merged(self, policy: Policy, side: int) -> Policy:
         for op, ranges in self._at(side).items():
-            own = next((step for step in policy.steps if step.op.name == op and step.can_act), None)
+            alike = (s for s in policy.steps if (s.op.name, s.p) == (op, self.chances.get(op, 1)))
+            own = next((step for step in alike if step.enabled), None)
             if own and not any(isinstance(own.settings[key], Distribution) for key in ranges):
                 wider = {
                     key: _joined(span, ends(own.settings[key])) for key, span in ranges.items()
                 }
                 policy = with_values(policy, own, **_as_values(wider))
             else:
-                policy = with_step(policy, op, **_as_values(ranges))[0]
+                policy = with_step(policy, op, **self._settings(op, ranges))[0]
         return policy
 
     def _before_enlarging(self, policy: Policy) -> Policy | None:
@@ -63,7 +66,9 @@ class Proposal(NamedTuple):
         None if this policy cannot run steps before it enlarges.
         """
         ranges, frame, photo = self._at(min(self.sizes.photo)), self.sizes.frame, self.sizes.photo
-        added = [{"op": op, "id": f"match-{op}", **_as_values(own)} for op, own in ranges.items()]
+        added = [
+            {"op": op, "id": f"match-{op}", **self._settings(op, own)} for op, own in ranges.items()
+        ]
         ids = {step["id"] for step in added}
         own = [step for step in write_steps(policy.steps, all_ids=True) if step["id"] not in ids]
         resize = {"op": "resize", "id": "match-resize", "size": list(frame)}
@@ -74,6 +79,9 @@ class Proposal(NamedTuple):
                 return early
         return None
 
+    def _settings(self, op: str, ranges: Ranges) -> Values:
+        return _as_values(ranges) | ({"p": self.chances[op]} if op in self.chances else {})
+
     def _at(self, side: int) -> dict[str, Ranges]:
         """For steps that run on images with this shorter side."""
         scale = side / min(self.sizes.measured)
@@ -83,9 +91,12 @@ class Proposal(NamedTuple):
         }
 
 
-def propose(found: Fit, sizes: Sizes, verdicts: Verdicts, is_rgb: bool = True) -> Proposal:
+def propose(
+    found: Fit, sizes: Sizes, verdicts: Verdicts, far: Set[str] = frozenset(), is_rgb: bool = True
+) -> Proposal:
+    """The causes in `far` are so strong that a range from no change would seldom reach them."""
     ranges, left_out = {}, []
-    for op, wanted in _wanted(found).items():
+    for op, wanted in _wanted(found, far).items():
         title, limits = OPS[op].title, _harmless_limits(op, verdicts, sizes)
         if OPS[op].needs_rgb and not is_rgb:
             left_out.append(f"{title} is left out, because it needs red, green and blue bands.")
@@ -100,7 +111,8 @@ def propose(found: Fit, sizes: Sizes, verdicts: Verdicts, is_rgb: bool = True) -
                 left_out.append(
                     f"{title} stops short, because the probe found that more harms labels."
                 )
-    return Proposal(ranges, left_out, sizes)
+    chances = {CAUSES[name].op: _CHANCE_OF_A_FAR_STEP for name in far}
+    return Proposal(ranges, chances, left_out, sizes)
 
 
 def verdicts_in(findings: Mapping[str, Any]) -> Verdicts:
@@ -108,13 +120,19 @@ def verdicts_in(findings: Mapping[str, Any]) -> Verdicts:
     return {op: [cell["verdict"] for cell in cells] for op, cells in findings["cells"].items()}
 
 
-def _wanted(found: Fit) -> dict[str, Ranges]:
+def _wanted(found: Fit, far: Set[str]) -> dict[str, Ranges]:
     wanted: dict[str, Ranges] = {}
     for name, cause in CAUSES.items():
         if name not in found.amounts or cause.acts_on_target:
             continue
-        amount, reach = found.amounts[name], _DEVIATIONS * found.spreads.get(name, 0)
-        amounts = [0, _MARGIN * amount, amount - reach, amount + reach]
+        amount, is_far = found.amounts[name], name in far
+        amounts = [amount / _MARGIN * is_far, amount * _MARGIN]
+        # An end that is barely on the other side of the original photos is chance.
+        amounts += [
+            end * _MARGIN for end in found.extremes.get(name, ()) if abs(end) > 2 * cause.least
+        ]
+        if is_far and np.isclose(amount, cause.bounds, atol=0.07).any():  # such as black and white
+            amounts = [amount * _MARGIN]
         values = [cause.values(each) for each in np.clip(amounts, *cause.bounds).tolist()]
         ranges = wanted.setdefault(cause.op, {})
         for key in values[0]:

@@ -46,7 +46,7 @@ def test_an_uploaded_target_is_explained_adopted_and_kept(folders, open_tab, tmp
         expect(page.get_by_role("button", name="Adopt into my policy")).to_have_count(0)
         slider(page, "Blur, sigma, highest").press("Home")
         expect(coverage(page)).to_have_text(FEW)
-        page.get_by_text("With this step, your policy would cover").wait_for()
+        page.get_by_text("With these steps, your policy would cover").wait_for()
         page.get_by_role("button", name="Undo").click()
         expect(coverage(page)).to_have_text(MOST)
 

@@ -10,7 +10,7 @@ from augviz.policy import Policy
 from augviz.sizes import Size
 from augviz.tuning.match.causes import CAUSES
 from augviz.tuning.match.distributions import distributions
-from augviz.tuning.match.match import Match
+from augviz.tuning.match.match import Match, benefit
 from augviz.ui.pages.tune.match.target import match_in, verdicts_for
 from augviz.ui.shared import runs
 from augviz.ui.shared.actions import Ask, action, packed, sheets_of
@@ -19,7 +19,7 @@ from augviz.ui.shared.editor.main_sliders import main_sliders
 from augviz.ui.shared.editor.outline import with_controls
 from augviz.ui.state.workspace import Workspace
 
-_SHOWN, _LARGEST_TILE = 5, Size(256, 256)
+_SHOWN, _LARGEST_TILE = 6, Size(256, 256)
 _MOST_BYTES = 10_000
 
 
@@ -44,6 +44,7 @@ def match_frame(workspace: Workspace, ask: SlidersAsk) -> Response:
         if not ask.values:
             proposal = match.proposal(outputs, verdicts_for(workspace))
             steps = match.changes(policy, proposed := proposal.adopted_into(policy))
+            better = match.outputs(proposed) if steps else outputs
             ops = {CAUSES[name].op for name in match.fit.amounts} | {s.op for s in match.shifts}
             probed = runs.probed_of(workspace, workspace.document.collection)
             header["findings"] = {
@@ -51,11 +52,15 @@ def match_frame(workspace: Workspace, ask: SlidersAsk) -> Response:
                 "shifts": [shift._asdict() for shift in match.shifts],
                 "steps": steps,
                 "leftOut": proposal.left_out,
-                "proposed": match.covered_by(match.outputs(proposed))["all"] if steps else None,
+                "benefit": benefit(covered["all"], match.covered_by(better)["all"]),
                 "sliders": main_sliders(policy, match.sizes.frame, probed, ops),
-                "names": [each.names[:_SHOWN].tolist() for each in (match.training, match.target)],
+                "names": [
+                    np.resize(each.names, _SHOWN).tolist()
+                    for each in (match.training, match.target)
+                ],
             }
             rows |= {"training": match.training.images, "target": match.target.images}
+            rows |= {"proposed": better.images} if steps else {}
     sheets = [sheets_of(name, _tiles(each), exact=not ask.values) for name, each in rows.items()]
     return packed(header, {name: sheet for each in sheets for name, sheet in each.items()})
 
@@ -107,6 +112,7 @@ def _with_values(policy: Policy, ask: SlidersAsk, match: Match) -> Policy:
 
 
 def _tiles(images: np.ndarray, count: int = _SHOWN) -> np.ndarray:
+    images = images[np.arange(count) % len(images)]
     if max(images.shape[1:3]) <= max(_LARGEST_TILE):
-        return images[:count]
-    return np.stack([fit_values(image, _LARGEST_TILE, "crop", 0) for image in images[:count]])
+        return images
+    return np.stack([fit_values(image, _LARGEST_TILE, "crop", 0) for image in images])

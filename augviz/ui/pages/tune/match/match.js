@@ -78,6 +78,7 @@ export class Match {
     if (findings) this.deck.show(findings.sliders, (id) => id in this.#draft);
     const { shifts, names } = (this.#findings = findings ?? this.#findings);
     if (findings) this.#showLead(findings);
+    this.find("proposed").hidden = !this.#findings.steps.length;
     write(this.find("covered").firstElementChild, whole(covered.all));
     this.find("covered").hidden = !shifts.length;
     this.find("covered").style.setProperty("--share", covered.all);
@@ -92,12 +93,9 @@ export class Match {
     if (findings && !shifts.length) this.find("alike").open = true;
   }
 
-  #showLead({ conclusion, shifts, steps, leftOut, proposed }) {
-    const count = steps.length > 1 ? `these ${steps.length} steps` : "this step";
+  #showLead({ conclusion, shifts, steps, leftOut, benefit }) {
     const advice = steps.length
-      ? `With ${count}, your policy would cover ${whole(proposed)} of the target. ${
-        steps.join(". ")
-      }.`
+      ? `${benefit} ${steps.join(". ")}.`
       : !shifts.length
       ? "If your model still does badly there, Check with a model looks for other subjects or viewpoints."
       : leftOut.length || shifts.some(({ op }) => !op)
