@@ -62,7 +62,7 @@ def snapshot(folder):
 def refuses(augviz_command, tmp_path, monkeypatch):
     made(tmp_path, FILES)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    for work in ("audit.Audit", "preview.Grid", "report.written", "tune.Teller"):
+    for work in ("audit.Audit", "preview.Grid", "report.written", "tune.ProgressLine"):
         monkeypatch.setattr(f"augviz.cli.{work}", None)
 
     def check(command, role):

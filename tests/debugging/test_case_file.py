@@ -91,7 +91,7 @@ def test_a_newer_version_says_to_upgrade(files):
     ids=range(9),
 )
 def test_a_damaged_case_names_the_cause(files, name, content, message, monkeypatch):
-    monkeypatch.setattr("augviz.debugging.bundle.MAX_BUNDLE_BYTES", 10**6)
+    monkeypatch.setattr("augviz.debugging.bundle.MAX_CASE_FILE_BYTES", 10**6)
     changed = {key: value for key, value in (files | {name: content}).items() if value is not None}
     with pytest.raises(augviz.DataError, match=message):
         read_bundle(zipped(changed))
