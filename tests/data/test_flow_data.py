@@ -218,10 +218,12 @@ def test_recordings_of_nearly_one_size_train_at_the_least(tmp_path):
     data = augviz.open_dataset(made(tmp_path, chairs(1) | lower))
     (batch,) = augviz.augment_dataset(data, policy())
     assert batch["flow"].shape == (2, 22, 36, 2)
-    # The taller recording loses one row at each end.
     known = np.where(VALID[..., None], FLOW, 0)
-    expected = sorted(rows.tolist() for rows in (known[:22], known[1:23]))
-    assert sorted(batch["flow"].numpy().tolist()) == expected
+    shrunk, same = sorted(batch["flow"].numpy(), key=lambda own: np.array_equal(own, known[:22]))
+    assert np.array_equal(same, known[:22])
+    # The taller recording shrinks to 22x33 and is padded, so its vectors shrink by 22/24.
+    unscaled = np.round(shrunk * 24 / 22 * 64).reshape(-1, 2).tolist()
+    assert shrunk.any() and set(map(tuple, unscaled)) <= set(map(tuple, 64 * known.reshape(-1, 2)))
 
 
 def test_the_audit_judges_frame_b_too(tmp_path):

@@ -1,9 +1,9 @@
 """One reader for each dataset layout, such as COCO, YOLO or class folders.
 
-A reader is a function that takes the dataset's `Tree` and returns an `Index`, or None if the files
-are not in its layout. To add a layout, write a module with a `read` function and list it in
-`LAYOUTS`. Tools that label by class name can build on `named_labels`, and formats with a record for
-each image on `records`.
+A reader is a function that takes the dataset's `Tree` and returns an `Index`, or None if the
+files are not in its layout. To add a layout, write a module with a `read` function and list
+it in `LAYOUTS`. Tools that label by class name can build on `named_labels`, and formats with
+a record for each image on `records`.
 
 Libraries parse the containers, such as JSON and Parquet. The entries are interpreted here, because
 reading must work inside archives and uploads, fetch any one image on demand, and name each bad

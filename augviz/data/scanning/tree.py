@@ -1,4 +1,4 @@
-"""`Tree`: all files of a dataset sorted by kind, which is the input of every layout's reader."""
+"""`Tree`: all files of a dataset sorted by kind, as the input of every layout's reader."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
