@@ -44,7 +44,7 @@ __all__ = [
 ]
 
 # Imported on first use, since TensorFlow takes seconds to load and `augviz --help` should not.
-_HOMES = {
+_MODULE_OF = {
     "AugmentLayer": "augviz.training.layer",
     "Drawn": "augviz.ops.drawn",
     "Policy": "augviz.policy",
@@ -67,9 +67,9 @@ announce_to_tensorflow()
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'augviz' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULE_OF[name]), name)
 
 
 def __dir__() -> list[str]:

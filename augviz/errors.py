@@ -1,15 +1,15 @@
-"""The errors that a user's input can cause."""
+"""The errors that a user's input can cause, and helpers for wording their messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 OUR_FAULT = "Something went wrong in augviz itself. Its terminal has the details."
-"""What the app says of any other error."""
-NOT_LOADED = "If it is your own, it is not loaded: import its file, or give that to --ops."
+"""The message that the app shows for an error that the user did not cause."""
+NOT_LOADED = "If it is your own, it is not loaded: import its file, or pass the file to --ops."
 
 
 class _UsersError(ValueError):
-    ag_pass_through = True  # or AutoGraph would turn it into an error of its own
+    ag_pass_through = True  # stops AutoGraph from wrapping it in an error of its own
 
 
 class PolicyError(_UsersError):
@@ -21,7 +21,7 @@ class DataError(_UsersError):
 
 
 class SampleError(DataError):
-    """One sample of a batch is at fault. A caller that knows its name can say so."""
+    """A `DataError` about one sample of a batch. A caller that knows its name can add that."""
 
     def __init__(self, row: int, reason: str, id: int | None = None) -> None:
         super().__init__(row, reason, id)
@@ -33,18 +33,21 @@ class SampleError(DataError):
 
 
 def shorten(value: object) -> str:
-    """A user's value as a message quotes it."""
+    """Quote a user's value for a message, in at most 60 characters."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 def and_more(name: str, count: int) -> str:
-    """One name standing for `count` of them."""
+    """Name the first of `count` things, as in "cat.jpg and 3 more"."""
     return name + (f" and {count - 1:,} more" if count > 1 else "")
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
-    """Say that a name is unknown, with the nearest known one, or else all of them."""
+    """Say that a name is unknown.
+
+    Suggest the closest known name, or else list them all.
+    """
     names = list(known)
     nearest = get_close_matches(str(name)[:60].lower(), names, n=1)
     advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Allowed: {', '.join(names)}."

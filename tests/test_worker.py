@@ -23,7 +23,16 @@ def test_a_task_runs_there_its_callbacks_here_and_a_refusal_comes_back_in_words(
         assert worker.call(partial(print, "no message")) is None
 
 
-def test_a_task_that_hangs_can_be_ended():
-    with closing(Worker("idle")) as worker, pytest.raises(WorkerEnded):
-        threading.Timer(0.2, worker.kill).start()
-        worker.call(partial(time.sleep, 600))
+def test_a_task_that_hangs_can_be_ended(tmp_path):
+    started = tmp_path / "started"
+    hang = partial(exec, f"open({str(started)!r}, 'w').close(); __import__('time').sleep(600)")
+
+    def kill_once_started():
+        while not (started.exists() or worker.has_ended):
+            time.sleep(0.01)
+        worker.kill()
+
+    with closing(Worker("low")) as worker, pytest.raises(WorkerEnded):
+        threading.Thread(target=kill_once_started, daemon=True).start()
+        worker.call(hang)
+    assert started.exists()

@@ -1,6 +1,7 @@
-"""The two back ends, which do the work on pixels, and the choice between them.
+"""The two back ends, which do the work on pixels, and the functions that choose between them.
 
-Numba runs on a CPU, for any size and without TensorFlow. TensorFlow serves a GPU and every graph.
+The Numba back end runs on a CPU, takes images of any size and does not need TensorFlow. The
+TensorFlow back end is used on a GPU and inside every TensorFlow graph.
 """
 
 import os
@@ -19,37 +20,42 @@ from augviz.runtime.lazy import tf
 
 TITLES = {"numba": "Numba", "tensorflow": "TensorFlow"}
 VARIABLE = "AUGVIZ_BACKEND"
-"""Of the environment. It names the default for a whole program, as `--backend` does."""
+"""The environment variable that sets the default back end for a program, as `--backend` does."""
 _PREFERRED = ContextVar[str | None]("backend", default=None)
 _DRIVERS = ("/dev/nvidiactl", "/dev/dxg")
-"""NVIDIA's on Linux, and that of Windows under WSL."""
+"""The device files of NVIDIA's driver on Linux, and of the Windows driver under WSL."""
 
 
 class Backend(NamedTuple):
+    """The choice of a back end, by its name "numba" or "tensorflow"."""
+
     name: str
     schedule: Literal["eager", "routed", "batched"] = "eager"
-    """How TensorFlow runs the steps. The last two are compiled by XLA.
+    """How TensorFlow runs the steps. "routed" and "batched" are compiled by XLA.
 
-    "routed" takes one image at a time and branches to what it drew, which suits a CPU. "batched"
-    computes every branch on all images and selects, which suits a GPU.
+    "routed" takes one image at a time and runs only the branches that the image drew, which suits a
+    CPU. "batched" computes every branch for all images and then selects, which suits a GPU.
     """
 
     def load(self, pixels: Any, format: Format) -> Images:
-        """From [B, H, W, C], or from a list of [H, W, C] arrays that may differ in size."""
+        """Wrap a [B, H, W, C] batch, or a list of [H, W, C] arrays that may differ in size."""
         return import_module(f"augviz.backends.{self.name}.images").load(pixels, format, self)
 
     def recorded(self, *given: Any) -> Any:
-        """A quicker way to repeat some work, or None. See `numba.recording`."""
-        is_able = self.name == "numba"
-        return (
-            import_module("augviz.backends.numba.recording").recorded(*given) if is_able else None
-        )
+        """Record some work so that it can be repeated faster, or return None if that is impossible.
+
+        Only the Numba back end can record. See `numba.recording`.
+        """
+        if self.name != "numba":
+            return None
+        return import_module("augviz.backends.numba.recording").recorded(*given)
 
 
 NUMBA = Backend("numba")
 
 
 def backend_for(name: str | Backend | None, compiles: bool = True) -> Backend:
+    """Return the named back end, or the default one. `compiles` lets TensorFlow use XLA."""
     if isinstance(name, Backend):
         return name
     if name is None and (name := default_name()) == "numba":
@@ -69,20 +75,24 @@ def backend_for(name: str | Backend | None, compiles: bool = True) -> Backend:
 
 
 def default_name() -> str:
-    """A graph needs TensorFlow. Elsewhere it is the user's choice, or TensorFlow for a GPU."""
+    """Return the name of the back end to use when the caller names none.
+
+    Inside a graph it is always TensorFlow. Elsewhere it is the user's choice if there is one, then
+    TensorFlow if there is a GPU, and otherwise Numba.
+    """
     if xp.is_tracing():
         return "tensorflow"
     return chosen_name() or ("tensorflow" if runs_on_gpu() else "numba")
 
 
 def chosen_name() -> str:
-    """Empty unless the user has chosen one."""
+    """Return the name of the back end that the user chose, or "" if they chose none."""
     return _PREFERRED.get() or os.environ.get(VARIABLE, "").lower()
 
 
 @contextmanager
 def preferring(name: str | None) -> Iterator[None]:
-    """Make it the default in this thread, as `tf.device` does for a device."""
+    """Make a back end the default in this thread, as `tf.device` does for a device."""
     earlier = _PREFERRED.set(name)
     try:
         yield
@@ -91,20 +101,26 @@ def preferring(name: str | None) -> Iterator[None]:
 
 
 def may_have_gpu() -> bool:
-    """Whether it is worth importing TensorFlow to ask."""
+    """Whether there might be a GPU. This check avoids the slow import of TensorFlow."""
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     return _HAS_DRIVER and not is_hidden
 
 
 def runs_on_gpu() -> bool:
-    """Whether an op made here lands on a GPU: one is visible, outside tf.data and `tf.device`."""
+    """Whether a TensorFlow op that is created here would run on a GPU.
+
+    It would not inside tf.data, or under a `tf.device` that names a CPU.
+    """
     if not may_have_gpu() or not tf.config.list_logical_devices("GPU") or is_traced_by_tf_data():
         return False
     return "CPU" not in tf.identity(0.0).device.upper()
 
 
 def is_traced_by_tf_data() -> bool:
-    """Such as by `Dataset.map`. TensorFlow tells that only by the names that it gives graphs."""
+    """Whether tf.data is tracing the calling code, as `Dataset.map` does.
+
+    TensorFlow reveals this only through the names that it gives its graphs.
+    """
     graph = tf.compat.v1.get_default_graph() if xp.is_tracing() else None
     while graph is not None and not getattr(graph, "name", "").startswith("Dataset_"):
         graph = getattr(graph, "outer_graph", None)

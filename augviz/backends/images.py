@@ -1,8 +1,14 @@
-"""The primitives that ops are written with. Each back end implements this one class.
+"""`Images`, the pixel operations that ops are written with. Each back end implements this class.
 
-A *formula* is a plain function of levels from 0 to 255 and of some values. It uses only arithmetic
-and the functions of `xp`, and no variables from around it, so that any back end can compile it.
-A *value* is one number, a [B] array with one for each image, or a result of `measure`.
+These words are used throughout the back ends:
+
+- A *level* is the intensity of one channel on the scale 0 to 255, however the image is stored.
+- A *row* is one image of a batch. A *line* is one horizontal run of pixels in an image.
+- A *formula* is a plain function of levels and values, such as `lambda level, gain: level * gain`.
+  It may use only arithmetic and the functions of `xp`, and may not capture variables, so that any
+  back end can compile it.
+- A *value* is one number, a [B] array with a number for each image, or a result of `measure`.
+- A *partner* is an earlier image of the same batch that is mixed into an image.
 """
 
 from abc import ABC, abstractmethod
@@ -18,17 +24,22 @@ from augviz.sizes import Size, centred, fit_layout
 
 Formula = Callable[..., Any]
 Shifts = Sequence[tuple[Array, Array]]
-"""Of x and of y, a field as a sum of R products: [B, R, H] for lines, [B, R, W] for columns."""
+"""A displacement field, given as one pair of factors for x and one for y.
+
+Each pair is [B, R, H] and [B, R, W]. The shift of a pixel is the sum of the R products of its
+line's factor and its column's factor.
+"""
 
 
 class Format(NamedTuple):
-    """What images are, but for their size."""
+    """How the pixels of a batch are stored: their type, number of channels and range."""
 
     dtype: np.dtype
-    """uint8, int32 or float32."""
+    """The type of each value: uint8, int32 or float32."""
     channels: int
     value_range: tuple[float, float] | None = None
-    """Black and white. Without them the values are no levels, and are never blended or clipped."""
+    """The values of black and white. With None, as for masks, values are never blended or clipped.
+    """
 
     @property
     def is_discrete(self) -> bool:
@@ -36,11 +47,11 @@ class Format(NamedTuple):
 
     @property
     def unscaled(self) -> "Format":
-        """For the results of a formula, as they are."""
+        """The format that stores a formula's results as float32, with no scaling or clipping."""
         return Format(np.dtype(np.float32), self.channels)
 
     def value_of(self, level: Array) -> Array:
-        """What a level is stored as."""
+        """Convert a level from 0 to 255 to the value that this format stores."""
         if self.value_range in (None, (0, 255)):
             return level
         black, white = self.value_range or (0, 255)
@@ -48,41 +59,43 @@ class Format(NamedTuple):
 
 
 class Images(ABC):
-    """A batch between two steps. Every method gives a new one.
+    """A batch of images between two steps. Methods return a new batch and leave this one unchanged.
 
-    Results are rounded to the format, and clipped to its range.
+    Every result is rounded to the format's type and clipped to its range.
     """
 
     format: Format
 
     @abstractmethod
     def array(self) -> Any:
-        """[B, H, W, C]."""
+        """Return the pixels as a [B, H, W, C] array."""
 
     @abstractmethod
     def through(self, render: Callable[..., "Images"], values: Any, partners: int = 0) -> "Images":
-        """`render(images, earlier, values)`, which a back end may compile as one function.
+        """Return `render(images, earlier, values)`, which a back end may compile as one function.
 
-        `render` is hashable, and `values` is any nest of arrays with a row for each image.
-        `earlier` holds, for each of the `partners`, the batch moved down by one more row.
+        `render` must be hashable. `values` is any nested structure of arrays with a row for each
+        image. `earlier` lists `partners` shifted copies of the batch: in the first, each row holds
+        the image one row before it, in the second the image two rows before it, and so on.
         """
 
     def stored(self) -> Self:
-        """The same images, worked out once for several readers."""
+        """Compute the images now, so that several later operations can read them."""
         return self
 
     # Control flow
 
     @abstractmethod
     def select(self, index: Array, branches: Sequence[Callable[[Self], Self] | None]) -> Self:
-        """Send each image through the branch that its index names. None leaves it as it is."""
+        """Send each image through the branch that its index names. None changes nothing."""
 
     def when(self, condition: Array, change: Callable[[Self], Self]) -> Self:
+        """Apply `change` to the images for which the [B] `condition` is true."""
         return self.select(condition, [None, change])
 
     @abstractmethod
     def repeated(self, times: int, change: Callable[[Any, Self], Self]) -> Self:
-        """Run `change(turn, images)` again and again. A graph holds it only once."""
+        """Apply `change(turn, images)` `times` times. A graph holds only one copy of `change`."""
 
     # Formulas
 
@@ -95,38 +108,43 @@ class Images(ABC):
         into: Format | None = None,
         by_table: bool = False,
     ) -> Self:
-        """`formula(level, *levels of others, *values)` for every channel of every pixel.
+        """Apply `formula(level, *levels of others, *values)` to every channel of every pixel.
 
-        A value may also be [B, C], with one for each channel. A formula that names the keywords
-        `place` and `channel` gets the numbers of its pixel and channel, as uint32. One that is
-        costly is worked out `by_table`, once for each of the 256 levels of a uint8.
+        A value may also be [B, C], with a number for each channel. If the formula has the keyword
+        parameters `place` and `channel`, it gets the index of its pixel and of its channel as
+        uint32. For a costly formula, set `by_table` to compute it only once for each of the 256
+        uint8 levels.
         """
 
     @abstractmethod
     def map_pixels(self, formula: Formula, *values: Any, into: Format | None = None) -> Self:
-        """`formula(channels, *values)` for every pixel. It takes and returns a list of levels.
+        """Apply `formula(channels, *values)`, which takes and returns a list of levels, to each
+        pixel.
 
-        A formula that names the keywords `x` and `y` gets the centre of its pixel.
+        If the formula has the keyword parameters `x` and `y`, it gets the centre of its pixel.
         """
 
     @abstractmethod
     def measure(self, how: str, count: int, formula: Formula, *values: Any) -> list[Any]:
-        """The "mean" or "max" over each image of the `count` results of a formula on pixels."""
+        """Apply a pixel formula with `count` results, and reduce each result over the image.
+
+        `how` is "mean" or "max". The returned values can be passed to later formulas.
+        """
 
     @abstractmethod
     def extremes(self) -> tuple[Any, Any]:
-        """The lowest and highest level in each channel, as values for `map_levels`."""
+        """Return the lowest and the highest level of each channel, as values for `map_levels`."""
 
     @abstractmethod
     def map_images(self, function: Callable[..., Array], *values: Array) -> Self:
-        """`function(image, *values)` for each float32 [H, W, C] of levels, one at a time."""
+        """Call `function(image, *values)` on one image at a time, as float32 [H, W, C] levels."""
 
     # Geometry
 
     @abstractmethod
     def warped(
         self,
-        route: Sequence[Transform],
+        chain: Sequence[Transform],
         size: Size,
         fill: float,
         *,
@@ -135,79 +153,92 @@ class Images(ABC):
         border: str = "constant",
         shifts: Shifts = (),
     ) -> Self:
-        """Follow the `route` from each pixel of an output of `size`, and read the source there.
+        """Make an output of `size` by following the `chain` of transforms back to the source.
 
-        Under any `border` but "constant" there is no fill. `shifts` move each point first.
+        Points that fall outside the source get `fill`, but only if `border` is "constant". `shifts`
+        displace each output point before the first transform.
         """
 
     @abstractmethod
-    def resampled(self, tile: Tile, filters: Sequence[Filter], choice: Array, room: Size) -> Self:
-        """Resize a part of each image, by the filter that it chose. No result exceeds `room`.
+    def resampled(
+        self, tile: Tile, filters: Sequence[Filter], choice: Array, max_size: Size
+    ) -> Self:
+        """Resize a part of each image with the filter that its `choice` names.
 
-        A back end that needs one size pads the results to that.
+        No result is larger than `max_size`. A back end that needs one size pads the results to that
+        size.
         """
 
     @abstractmethod
     def tiled(
         self, others: Sequence[Self], tiles: Sequence[Transform], fill: float, nearest: bool
     ) -> Self:
-        """Lay these images and the others side by side, each by a matrix that does not turn."""
+        """Arrange these images and the `others` in a mosaic. The `tiles` may not rotate them."""
 
     @abstractmethod
     def within(self, planes: Array, spared: Array, fill: float) -> Self:
-        """Fill each pixel that is outside both a convex region and a [B, 4] rectangle.
+        """Paint `fill` on each pixel that is outside both a convex region and the rectangle
+        `spared`.
 
-        The region holds the points with a·x + b·y + c ≥ 0 for each of its [B, N, 3] `planes`.
+        `planes` is [B, N, 3]. The region holds the points with a·x + b·y + c ≥ 0 for each (a, b, c)
+        in it. `spared` is [B, 4].
         """
 
     @abstractmethod
     def covered(self, rectangles: Array, cover: Any) -> Self:
-        """Show a level, or other images, in [B, N, 4] rectangles: left, top, right, bottom."""
+        """Paint over [B, N, 4] rectangles (left, top, right, bottom) with a level or images."""
 
     # Filters
 
     @abstractmethod
     def blurred(self, weights: Array) -> Self:
-        """Filter down and across with symmetric taps: [B, K] weights, from the middle outwards.
+        """Apply a symmetric separable filter. Its [B, K] weights run from the middle outwards.
 
-        Past an edge, this and `filtered` read the mirror image.
+        Beyond the edge of an image, this method and `filtered` read its mirror image.
         """
 
     @abstractmethod
     def filtered(
         self, offsets: Array, weights: Array, reach: int, keeps_edge: bool = False
     ) -> Self:
-        """A weighted sum of the pixels at [B, K, 2] whole offsets (x, y), of at most `reach`."""
+        """Replace each pixel by a weighted sum of its neighbours.
+
+        `offsets` is [B, K, 2] and holds whole (x, y) distances of at most `reach`. With
+        `keeps_edge`, the outermost pixels stay as they are.
+        """
 
     @abstractmethod
     def median(self, radius: int) -> Self:
-        """Each channel's median over a square. Past an edge, the edge's pixel is repeated."""
+        """Take each channel's median over a square. Edge pixels are repeated outwards."""
 
-    # Those that a library defines
+    # Operations that must match another library
 
     @abstractmethod
     def equalized(self) -> Self:
-        """Each channel's histogram flattened, as in Pillow."""
+        """Equalise the histogram of each channel, as Pillow does."""
 
     @abstractmethod
     def equalized_in_tiles(self, limit: Array, tiles: int) -> Self:
-        """The first channel by OpenCV's CLAHE. `limit` is in multiples of a flat histogram."""
+        """Apply OpenCV's CLAHE to the first channel. `limit` is relative to the mean bin."""
 
     @abstractmethod
     def compressed(self, quality: Array) -> Self:
-        """Saved as JPEG and opened again, as by libjpeg."""
+        """Encode each image as JPEG and decode it again, with the same result as libjpeg."""
 
-    # Made of the above
+    # Helpers that are built from the operations above
 
     def placed(
         self, source: Size, size: Size, corner: Sequence[Array], fill: float, border: str
     ) -> Self:
-        """With the top left corner at whole (y, x) on a new canvas, which cuts what overhangs."""
-        route = [into_image(affine(x=-corner[1], y=-corner[0]), source)]
-        return self.warped(route, size, fill, nearest=True, border=border)
+        """Put each image on a background of `size`, with its top left at the whole (y, x) `corner`.
+
+        Any part that overhangs the background is cut off.
+        """
+        chain = [into_image(affine(x=-corner[1], y=-corner[0]), source)]
+        return self.warped(chain, size, fill, nearest=True, border=border)
 
     def resized(self, source: Size, size: Size, filter: Filter, kept: Size | None = None) -> Self:
-        """The whole image, or a central part of it, stretched to `size`."""
+        """Stretch the whole image, or its central part of the size `kept`, to `size`."""
         (height, width), (top, left) = kept or source, centred(kept or source, source)
         region = np.array([[[left, top], [left + width, top + height]]], float)
         tile = Tile(region, region - region[:, :1], np.array([size[::-1]], float))
@@ -217,7 +248,7 @@ class Images(ABC):
     def fitted(
         self, source: Size, size: Size, fit: str, fill: float, border: str = "constant"
     ) -> Self:
-        """Brought to `size` with antialiasing, by cropping, padding or stretching."""
+        """Bring the images to `size` with antialiasing. `fit` is "crop", "pad" or "stretch"."""
         kept, scaled = fit_layout(source, size, fit)
         images = self if source == scaled else self.resized(source, scaled, Filter(), kept)
         if scaled == size:

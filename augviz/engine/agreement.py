@@ -1,4 +1,4 @@
-"""An op's pixels on TensorFlow, compiled as for a GPU, against those of Numba."""
+"""Compare an op's output on TensorFlow, compiled as for a GPU, with its output on Numba."""
 
 import numpy as np
 
@@ -16,14 +16,14 @@ from augviz.runtime.lazy import tf
 from augviz.sizes import Size
 
 TOLERANCE = 1
-"""Levels."""
+"""The largest difference between the two back ends that is accepted, in levels."""
 _SHRINKING, _ROWS = 4, 60
-# Chained, a level's difference can cross a threshold of the next op, and grow without bound.
+# In a chain of ops, a difference of one level can cross the next op's threshold and become large.
 _SINGLE = {"num_layers": 1, "chain_depth": 1}
 
 
 def difference(op: Op, device: str) -> int:
-    """The largest in any pixel, in levels."""
+    """Return the largest difference between the two back ends in any pixel, in levels."""
     step = usual(op) | {key: value for key, value in _SINGLE.items() if key in op.params}
     full = Size(SIDE, SIDE)
     source, final = (

@@ -1,4 +1,4 @@
-"""`apply`: run a policy on a batch."""
+"""`apply`, which runs a policy on a batch, and `Augmenter`, which does its work."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from augviz.backends import NUMBA, Backend, backend_for
 from augviz.backends.images import Format
 from augviz.engine import inputs
 from augviz.engine.draws import Names, draw, steering_boxes
-from augviz.engine.float_range import frames_times, implied_white, poison
+from augviz.engine.float_range import frames_times, implied_white, nan_if_out_of_range
 from augviz.engine.labels import flow, soundness
 from augviz.engine.labels.classes import mix_labels, read_labels
 from augviz.engine.labels.keys import mask_key, policy_for, refuse_mistaken_keys, renamed
@@ -25,7 +25,7 @@ from augviz.engine.labels.spatial import (
     written_maps,
 )
 from augviz.engine.plan import Plan, plan_for, plan_for_sizes
-from augviz.engine.repeats import at_once, repeated
+from augviz.engine.recordings import replay_batch, replay_unchecked
 from augviz.engine.run import Layers, Output, Run
 from augviz.engine.views import LATER_VIEWS, in_views, view_epochs
 from augviz.errors import DataError, PolicyError, shorten, unknown
@@ -36,7 +36,7 @@ from augviz.runtime.caching import cached_property
 
 _EXTRAS = ("valid", "replay")
 PHOTO_SIZES, SHOWN = "augviz_photo_sizes", "augviz_shown"
-"""The keys of a framed batch that hold each photo's height and width, and its valid map."""
+"""Keys that `Augmenter.framed` adds: each photo's original size, and its map of valid pixels."""
 Batch = dict[str, Any]
 
 
@@ -54,41 +54,59 @@ def apply(
     extras: Sequence[str] = (),
     backend: str | None = None,
 ) -> Any:
-    """Augment a batch, with separate draws for every image.
+    """Augment a batch of images and their labels, with separate random draws for every image.
 
-    uint8 comes back as uint8. Floats keep their type and range, and only the ops that are defined
-    on 256 levels, such as `equalize` and `jpeg_compression`, round them. In a graph a bad value
-    fails an assertion, and the image size must be known unless the policy brings whole photos to a
-    `size`.
+    Below, B is the number of images, H and W are their height and width, and C is the number of
+    channels. Channels always come last, even in a PyTorch tensor.
+
+    The images keep their type and range, unless the policy has `normalize` or `output_range`,
+    which give float32. Float images are rounded only by the ops that are defined on 256 levels,
+    such as `equalize` and `jpeg_compression`.
+
+    Inside a TensorFlow graph, a bad value fails an assertion when the graph runs. H and W must be
+    known when the graph is built, unless the policy has a `size`.
 
     Args:
-        policy: What to do.
-        batch: Images [B, H, W, C], uint8 or float, of any channels. Or a dict with `images`
-            and any of `labels`, `ids`, `segmentation_masks`, `bounding_boxes`, `outlines`,
-            `keypoints`, `images_b`, `flow` and `flow_valid`, whose other keys pass through. A
-            `mask` or `masks` follows too, and a key such as `bboxes` is refused. Photos of mixed
-            sizes come as a list, as do their masks.
-        seed: With `epoch` and a row's id, it fixes that row's draws. None draws afresh.
-            Inside `Dataset.map`, a constant one needs `ids`.
-        epoch: Change it to get new draws for the same samples. One for all rows, or one for each.
-        ids: A whole number naming each row. By default the dict's `ids`, or else 0 to B - 1.
-        training: If false, only the fixed steps run.
-        step: The training step, which the schedules of `flow_pair` follow.
-        value_range: Black and white of float images. By default (0, 1).
-        extras: `"valid"` adds a map of the pixels that came from the source and not from fill.
+        policy: The `Policy` to run.
+        batch: The images as a [B, H, W, C] array, uint8 or float, with any number of channels.
+            If the policy has a `size`, they may be a list of [H, W, C] photos of different sizes,
+            and their masks are then a list too. To include labels, pass a dict with `images` and
+            any of these keys: `labels` ([B] class ids or [B, classes]), `ids` ([B]),
+            `segmentation_masks` ([B, H, W] or [B, H, W, 1], also accepted as `mask` or `masks`),
+            `bounding_boxes` (a dict of `boxes` [B, N, 4], as left, top, right and bottom in
+            pixels, and `labels` [B, N], with -1 for padding), `outlines` ([B, N, P, 2]),
+            `keypoints` ([B, N, K, 3], as x, y and visibility), `images_b` (the second frames,
+            shaped like `images`), `flow` ([B, H, W, 2]) and `flow_valid` ([B, H, W]). Other keys
+            pass through unchanged. A key that looks like a misnamed label, such as `bboxes`, is
+            refused if the policy moves pixels.
+        seed: A whole number. The same seed, epoch and id always give an image the same draws. With
+            None, every call gets new draws. Inside `Dataset.map`, a constant seed needs `ids`, or
+            every batch would get the same draws.
+        epoch: Change it to get new draws for the same samples. It is one whole number for the
+            batch, or [B] with one for each image.
+        ids: [B] whole numbers that identify the samples, such as their indices in the dataset. The
+            default is the dict's `ids`, or else 0 to B - 1.
+        training: Pass False for validation. The random steps are then skipped, and only the fixed
+            ones run, such as resizing and normalising.
+        step: The number of the current training step. Only the schedules of `flow_pair` use it.
+        value_range: The values of black and white in float images. The default is (0, 1).
+        extras: The names of further keys to return. `"valid"` adds a [B, H, W] boolean map that is
+            true where a pixel came from the source image and false where it is fill.
             `"replay"` adds the `seed`, `epoch`, `ids` and `partner_ids` that were used. If the
             policy mixes in several images, `partner_ids` has a column for each, nearest first.
-        backend: `"numba"` or `"tensorflow"`. By default it is TensorFlow in a graph, and where it
-            has a GPU unless the images are PyTorch's. Otherwise it is Numba.
+        backend: `"numba"` or `"tensorflow"`. The default is TensorFlow inside a graph. It is also
+            TensorFlow if that has a GPU, unless the images are PyTorch tensors. Otherwise the
+            default is Numba.
 
     Returns:
-        Images for images, or a dict for a dict or when `extras` are asked for. Its arrays are of
-        the kind that the images came in: NumPy's, PyTorch's or TensorFlow's. With several `views`,
-        all rows of one view come before those of the next.
+        The augmented images as [B, height, width, C], at the policy's output size. If you passed a
+        dict or asked for `extras`, you get a dict, in which the labels match the new images. The
+        arrays are NumPy, PyTorch or TensorFlow arrays, whichever you passed. If the policy has
+        several `views`, there are B rows for each view, one view after the other.
 
     Raises:
-        DataError: The batch, or an option that describes it, is not as above, or the policy has
-            no sound meaning for its labels.
+        DataError: The batch or an argument is not as described above, or the policy has a step
+            that would make the batch's labels wrong.
         PolicyError: A step cannot work at the size of these images.
     """
     check_policy(policy)
@@ -97,7 +115,7 @@ def apply(
         seed = inputs.fresh_seed() if seed is None else seed
         if (
             type(seed) is int
-            and (done := at_once(policy, batch, bool(training), seed, epoch)) is not None
+            and (done := replay_unchecked(policy, batch, bool(training), seed, epoch)) is not None
         ):
             return done
     is_dict, extras = isinstance(batch, Mapping), read_extras(extras)
@@ -119,7 +137,10 @@ def apply(
 
 
 def backend_of(policy: Policy, name: Any, images: Any = None, compiles: bool = True) -> Backend:
-    """PyTorch's tensors stay away from TensorFlow, which would claim the model's GPU."""
+    """Choose the back end for a policy and its images.
+
+    By default, PyTorch tensors go to Numba, because TensorFlow would claim the model's GPU.
+    """
     is_free = name is None and not xp.is_tracing()
     if is_free and inputs.is_pytorchs(images):
         return NUMBA
@@ -142,87 +163,94 @@ class Augmenter(NamedTuple):
     extras: Sequence[str] = ()
     returns_dict: bool = True
     can_raise: bool = False
-    """Whether it is known that XLA, which drops assertions, will not compile its graph."""
+    """Whether assertions are known to work.
+
+    XLA drops them from any graph that it compiles.
+    """
 
     def __call__(
         self, batch: Mapping[str, Any], seed: Any, epoch: Any = 0, ids: Any = None, step: Any = 0
     ) -> Batch:
-        own, key, given = self._for(batch)
+        own, key, given = self._adapted_to(batch)
         views = own.policy.views if own.training else 1
         if views > 1:
             result = in_views(
-                given, epoch, views, lambda part, at: own._one(part, at, seed, ids, step)
+                given, epoch, views, lambda part, at: own._augment_view(part, at, seed, ids, step)
             )
         else:
-            result = own._one(given, epoch, seed, ids, step)
+            result = own._augment_view(given, epoch, seed, ids, step)
         return result if key == MASKS else renamed(result, MASKS, key)
 
     def framed(self, batch: Mapping[str, Any], seed: Any, epoch: Any, ids: Any = None) -> Batch:
-        """The first half of the work, for a feed that can batch only images of one size.
+        """Do only the first half of the work, which brings photos to the working size.
 
-        It gives the keys that have a value for each pixel, and what the second half needs to know.
+        A loader that can batch only images of one size calls this first. The result holds the keys
+        that have a value for each pixel, and what `__call__` needs to finish the work.
         """
-        own, _, given = self._for(batch)
+        own, _, given = self._adapted_to(batch)
         views = view_epochs(epoch, own.policy.views if own.training else 1)
-        first, *later = (own._framed(given, each, seed, ids) for each in views)
+        first, *later = (own._resize_view(given, each, seed, ids) for each in views)
         return first | ({LATER_VIEWS: tuple(later)} if later else {})
 
-    def _for(self, batch: Mapping[str, Any]) -> tuple["Augmenter", str, Batch]:
-        """With what the labels decide, and with the masks under our own key."""
+    def _adapted_to(self, batch: Mapping[str, Any]) -> tuple["Augmenter", str, Batch]:
+        """Return an augmenter that suits the labels, the caller's key for masks, and the batch.
+
+        In the returned batch, the masks are under the standard key.
+        """
         if len(batch) == 1 and "images" in batch:
             return self, MASKS, dict(batch)
         given = renamed(batch, key := mask_key(batch), MASKS)
         refuse_mistaken_keys(given, self.policy, self.training)
         return self._replace(policy=policy_for(given, self.policy)), key, given
 
-    def _framed(self, batch: Batch, epoch: Any, seed: Any, ids: Any) -> Batch:
-        read = _Read(self, batch, Names(seed, epoch, ids), always_frames=True)
-        layers = read.run.framed(read.layers)
-        result = read.pixel_keys(layers, is_scaled=False) | {PHOTO_SIZES: read.photo_sizes}
+    def _resize_view(self, batch: Batch, epoch: Any, seed: Any, ids: Any) -> Batch:
+        checked = _CheckedBatch(self, batch, Names(seed, epoch, ids), always_resizes=True)
+        layers = checked.run.framed(checked.layers)
+        result = checked.pixel_keys(layers, is_scaled=False) | {PHOTO_SIZES: checked.photo_sizes}
         result |= {SHOWN: layers["valid"]} if "valid" in layers else {}
-        return result | ({} if read.fills is None else {MASK_FILLS: read.fills})
+        return result | ({} if checked.fills is None else {MASK_FILLS: checked.fills})
 
-    def _one(self, batch: Batch, epoch: Any, seed: Any, ids: Any, step: Any) -> Batch:
+    def _augment_view(self, batch: Batch, epoch: Any, seed: Any, ids: Any, step: Any) -> Batch:
         policy, as_given, white = self.policy, inputs.as_kind_of(inputs.images_in(batch)), None
         if xp.is_tracing() and not self.can_raise:
             images = inputs.read_images(batch["images"], policy.start_size is not None)
             if inputs.is_floating(images):
                 white = implied_white(images) if self.value_range is None else 1.0
                 batch = frames_times(batch, 1 / white)
-        read = _Read(self, batch, Names(seed, epoch, ids, step), PHOTO_SIZES in batch)
+        checked = _CheckedBatch(self, batch, Names(seed, epoch, ids, step), PHOTO_SIZES in batch)
         result = {k: v for k, v in batch.items() if k not in (PHOTO_SIZES, SHOWN, MASK_FILLS)}
         mixes, labels = self.training and policy.partners > 0, batch.get("labels")
         is_read = labels is not None and (mixes or policy.num_classes is not None)
-        labels = read_labels(labels, read.rows, policy.num_classes) if is_read else None
-        if tells_transforms := self.returns_dict and bool(policy.paired_steps):
+        labels = read_labels(labels, checked.rows, policy.num_classes) if is_read else None
+        if returns_transforms := self.returns_dict and bool(policy.paired_steps):
             soundness.require_affine(policy)
             soundness.warn_of_single_frames(batch)
 
-        output = read.output(is_framed=PHOTO_SIZES in batch)
-        made = read.pixel_keys(output.layers, policy.is_scaled)
-        if read.fills is not None:
-            made[MASKS] = restored(made[MASKS], read.fills, mixes)
+        output = checked.output(is_framed=PHOTO_SIZES in batch)
+        made = checked.pixel_keys(output.layers, policy.is_scaled)
+        if checked.fills is not None:
+            made[MASKS] = restored(made[MASKS], checked.fills, mixes)
         if "valid" in output.layers:
             made["valid"] = output.layers["valid"][..., 0] > 0
         if labels is not None:
             made["labels"] = mix_labels(labels, [*output.shares.values()]) if mixes else labels
-        if tells_transforms:
-            made |= flow.as_transforms(*read.run.forwards())
-        # Floats that nothing touched keep their gradient, for saliency maps in evaluation.
-        if read.plan.is_idle and xp.is_tensor(batch["images"]):
+        if returns_transforms:
+            made |= flow.as_transforms(*checked.run.forwards())
+        # Return untouched tensors as they came, so that saliency maps still get a gradient.
+        if checked.plan.is_idle and xp.is_tensor(batch["images"]):
             del made["images"]
         result |= {key: as_given(value) for key, value in made.items()}
         if not policy.is_scaled:
             result |= inputs.in_own_type(result, batch, ("images", FRAME_B))
         if output.objects:
-            result |= read.given_objects.written(output.objects, mixes, as_given)
+            result |= checked.given_objects.written(output.objects, mixes, as_given)
         if white is not None:
-            factor = poison(batch["images"], read.value_range)
+            factor = nan_if_out_of_range(batch["images"], checked.value_range)
             result = frames_times(result, factor * (1.0 if policy.is_scaled else white))
         if "replay" in self.extras:
-            replay = dict(zip(("seed", "epoch", "ids"), read.names, strict=False))
+            replay = dict(zip(("seed", "epoch", "ids"), checked.names, strict=False))
             replay["partner_ids"] = _partner_ids(replay["ids"], policy.partners if mixes else 0)
-            replay |= {"step": read.names.training_step} if policy.paired_steps else {}
+            replay |= {"step": checked.names.training_step} if policy.paired_steps else {}
             result["replay"] = {key: as_given(value) for key, value in replay.items()}
         return result
 
@@ -233,11 +261,11 @@ def _partner_ids(ids: xp.Array, partners: int) -> xp.Array:
     return xp.stack([xp.rows_before(ids, back) for back in range(1, partners + 1)], axis=1)
 
 
-class _Read:
-    """A batch that has been checked, with the run that it is due."""
+class _CheckedBatch:
+    """A batch that has been checked and converted, with its plan and its draws."""
 
     def __init__(
-        self, augmenter: Augmenter, batch: Batch, given: Names, always_frames: bool
+        self, augmenter: Augmenter, batch: Batch, given: Names, always_resizes: bool
     ) -> None:
         policy, backend, training = augmenter[:3]
         on_device = backend is not NUMBA
@@ -256,7 +284,7 @@ class _Read:
         self._maps, self.fills = read_maps(batch, images, on_device), batch.get(MASK_FILLS)
         if MASKS in self._maps and "mask_fill" in policy.left_open and self.fills is None:
             fills = fills_of(self._maps[MASKS])
-            if always_frames or xp.may_hold(~xp.asarray(fills, bool)) or fills.dtype == np.int8:
+            if always_resizes or xp.may_hold(~xp.asarray(fills, bool)) or fills.dtype == np.int8:
                 self._maps[MASKS], self.fills = guarded(self._maps[MASKS], fills), fills
         self.layers = as_layers(images, self._maps, policy.mask_fill)
         if "valid" in augmenter.extras:
@@ -265,20 +293,20 @@ class _Read:
         self.objects = objects = self.given_objects.objects
         soundness.check(policy, self.layers, objects, training)
 
-        self._backend, self._framed_sizes = backend, batch.get(PHOTO_SIZES)
+        self._backend, self._original_sizes = backend, batch.get(PHOTO_SIZES)
         sizes = (
             {each.shape[:2] for each in images} if self._is_listed else {tuple(images.shape[1:3])}
         )
-        self.plan = self._plan(policy, training, None if always_frames else sizes)
+        self.plan = self._plan(policy, training, None if always_resizes else sizes)
         if objects:
             soundness.require_pixel_coordinates(objects, self.photo_sizes, self.names.ids)
             self.objects = within_photos(objects, self.photo_sizes)
 
     @cached_property
     def photo_sizes(self) -> Any:
-        """[B, 2]."""
-        if self._framed_sizes is not None:
-            return self._framed_sizes
+        """[B, 2]: the height and width of each original photo."""
+        if self._original_sizes is not None:
+            return self._original_sizes
         if self._is_listed:
             return np.array([each.shape[:2] for each in self.layers["image"]], float)
         return xp.columns(xp.shape(self.layers["image"])[1:3]) + xp.full(self.names.ids, [1], 0)
@@ -293,8 +321,8 @@ class _Read:
 
     def output(self, is_framed: bool) -> Output:
         given = self.plan, self._backend, self.format, self.layers, self.names
-        quick = None if is_framed or self.objects else repeated(*given)
-        return quick or self.run.output(self.layers, self.objects, is_framed)
+        replayed = None if is_framed or self.objects else replay_batch(*given)
+        return replayed or self.run.output(self.layers, self.objects, is_framed)
 
     def _plan(self, policy: Policy, training: bool, sizes: set[Any] | None) -> Plan:
         if sizes is None:
@@ -309,7 +337,7 @@ class _Read:
 
 
 def all_ones(images: Any, dtype: Any) -> Any:
-    """A map for each of the images."""
+    """Return a one-channel layer of ones for each image."""
     if not isinstance(images, list):
         return xp.asarray(xp.zeros_like(images[..., :1]), dtype) + np.ones((), dtype)
     ones = np.ones(max(each.shape[0] * each.shape[1] for each in images), dtype)

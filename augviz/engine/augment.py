@@ -41,28 +41,35 @@ def augment(
     value_range: Sequence[float] | None = None,
     seed: Any = None,
 ) -> tuple[Array, Any]:
-    """Flip, rotate and crop each image in one resampling, then mix it with the one before.
+    """Flip, rotate and crop each image at random, and optionally blend it with another by mixup.
 
-    It has the arguments of a widely copied TensorFlow 1 function. Unlike there, flips are exact,
-    crops stay inside, labels mix by row, fill is mid grey and the output is always scaled.
+    This is a shortcut that needs no policy. Each image gets its own draws, and its flips, rotation
+    and crop are applied in one resampling. Mixup blends it with the image before it in the batch.
+
+    The arguments are those of a widely copied TensorFlow 1 function. Unlike in that function, flips
+    are exact, crops stay inside the image, each label is mixed by its own image's weight, empty
+    corners are mid grey, and the output is always scaled to run from -1 to 1.
 
     Args:
-        images: A batch [B, H, W, C], uint8 or float.
-        labels: Class ids, rows of numbers, or None.
-        resize: (height, width) to stretch to first, with antialiasing.
-        horizontal_flip: Mirror half of the images.
-        vertical_flip: Flip half of the images upside down.
-        rotate: The largest turn either way, in degrees.
-        crop_probability: The chance that an image is cropped.
-        crop_min_percent: The smallest window, as a fraction of the side.
-        crop_max_percent: The largest window.
-        mixup: The alpha of mixup. 0 is off.
-        num_classes: Turns class ids into one-hot rows, which mixup needs.
-        value_range: Black and white of float images. By default (0, 1).
-        seed: Fixes the draws. None draws afresh.
+        images: A [B, H, W, C] batch, uint8 or float: B images of H by W pixels with C channels.
+        labels: [B] class ids, [B, classes] rows of numbers such as one-hot vectors, or None.
+        resize: The (height, width) to stretch the images to first, with antialiasing. With None,
+            they keep their size.
+        horizontal_flip: Whether to mirror each image left to right with a probability of 0.5.
+        vertical_flip: Whether to flip each image upside down with a probability of 0.5.
+        rotate: The largest rotation in either direction, in degrees.
+        crop_probability: The probability that an image is cropped and scaled back to its size.
+        crop_min_percent: The side of the smallest crop, as a fraction (0 to 1) of the image's side.
+        crop_max_percent: The side of the largest crop, as such a fraction.
+        mixup: The alpha of the beta distribution that mixup draws its weights from. 0 turns it off.
+        num_classes: The number of classes. It turns class ids into one-hot rows, which mixup needs.
+        value_range: The values of black and white in float images. The default is (0, 1).
+        seed: A whole number that makes the result repeatable. With None, every call gets new draws.
 
     Returns:
-        The images as float32 from -1 to 1, and the labels.
+        The pair `(images, labels)`. The images are float32 [B, height, width, C], from -1 to 1.
+        The labels are float32 [B, num_classes] if `num_classes` is given. Otherwise they keep
+        their shape, or stay None.
     """
     arguments = locals()
     try:

@@ -1,4 +1,4 @@
-"""Make every step's draws, in real units, before any pixel is touched."""
+"""Draw every step's random parameters, in units such as degrees, before any pixel is touched."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -19,46 +19,54 @@ from augviz.runtime.lazy import tf
 from augviz.sizes import Size
 
 MOST_BOXES = 64
-"""Of an image's boxes, so many can steer a crop."""
+"""At most this many of an image's boxes can influence where a crop is placed."""
 
 
 class Draw(NamedTuple):
-    """What one step drew. Each array has a row for each image, or one row for all.
+    """What one step drew. Each array has a row for each image, or one row that serves them all.
 
-    The branches of a table hold a column for each slot. Their values have a meaning only where
-    the step's `choice` names them, and they have no `applied` of their own.
+    For a step with a table, `branches` holds a draw for each entry, with a column for each slot. An
+    entry's values mean something only where the step's `choice` names it, and its `applied` is
+    None.
     """
 
     applied: Any
     values: Values
     branches: tuple["Draw", ...] = ()
     matrix: Any = None
-    """If it moves pixels: [B, 3, 3] from output to source, or for a table [B, slots, 3, 3]."""
+    """For a step that moves pixels: [B, 3, 3] from output to source. A table has [B, slots, 3, 3].
+    """
     window: Any = None
-    """If it crops: the [B, 4] edges of what it keeps, and those of the pixels that it reads."""
+    """For a crop: the [B, 4] edges of the part that it keeps, and of the pixels that it reads."""
     canvas: Any = None
-    """On a whole photo: the `Canvas` on which it drew."""
+    """For a step on the original photo: the `Canvas` that it drew its parameters for."""
     onto: Any = None
-    """On a whole photo: the size that it leaves when it acts, if that is another."""
+    """For a step on the original photo: the new size of the canvas, if the step changes it."""
 
 
 class Draws(NamedTuple):
+    """The draws of all the steps of a plan, for one batch."""
+
     steps: dict[str, Draw]
-    """By the id of each step that is no branch."""
+    """The draw of each top-level step, by the step's id."""
     zeros: Any
-    """[B], from which an array with a row for each image can be made."""
+    """[B] zeros. Adding them to an array gives it a row for each image."""
     is_framed: Any = None
-    """[B]: whether a photo is resampled. One that has the size takes all the steps in turn."""
-    before_lead: Any = None
-    after_lead: Any = None
-    """The sizes of each photo's canvas."""
+    """[B]: whether a photo goes through the fused resize.
+
+    A photo that already has the working size does not, and takes all the steps in order.
+    """
+    size_before_fused: Any = None
+    """The size of each photo's canvas before the fused steps."""
+    size_after_fused: Any = None
+    """The size of each photo's canvas after the fused steps."""
 
     def of(self, step: PlannedStep) -> Draw:
         return self.steps[step.path[0]]
 
 
 class Names(NamedTuple):
-    """All that fixes a batch's random numbers. Each is int64: one number, or one for each row."""
+    """The integers that determine a batch's random numbers. Each is int64, shared or per row."""
 
     seed: Array
     epoch: Array
@@ -67,7 +75,7 @@ class Names(NamedTuple):
 
 
 Held = Callable[[PlannedStep, Draw], Draw]
-"""Changes what a step drew. Its matrix and the later steps then follow from that."""
+"""A function that replaces what a step drew. Its matrix and later steps follow the new values."""
 
 
 def draw(
@@ -79,9 +87,10 @@ def draw(
     is_sparse: bool = False,
     held: Held | None = None,
 ) -> Draws:
-    """`photo_sizes` is [B, 2], and `boxes` are the `steering_boxes`.
+    """Draw the parameters of every step.
 
-    If it `is_sparse`, values that no row will use are left out.
+    `photo_sizes` is [B, 2], and `boxes` comes from `steering_boxes`. With `is_sparse`, values that
+    no row will use are left out.
     """
     keys = sample_keys(*names[:3])
     rng = Rng.of(xp.barrier(tf.convert_to_tensor(keys)) if xp.is_tracing() else keys, plan.salts)
@@ -89,7 +98,7 @@ def draw(
 
 
 class _Drawing:
-    """Goes through the steps, and keeps track of each row's canvas and boxes."""
+    """Draws for the steps in order, while tracking each row's canvas size and boxes."""
 
     def __init__(self, plan: Plan, rng: Rng, training_step: Array, *given: Any) -> None:
         self._plan, self._rng, self._training_step = plan, rng, training_step
@@ -98,7 +107,7 @@ class _Drawing:
             plan.source,
             bool(plan.fused_resize and not plan.has_source_size),
         )
-        self._are_boxes_framed, is_framed, before_lead = not plan.fused_resize, None, None
+        self._are_boxes_resized, is_framed, size_before_fused = not plan.fused_resize, None, None
         if plan.fused_resize:
             sides = photo_sizes + rng.times(1).constant(0)
             self._size = height, width = Size(*xp.unstack(sides))
@@ -108,11 +117,11 @@ class _Drawing:
             self._boxes = rng.times(1).times(4).constant(0)
         steps = {}
         for part in plan.parts:
-            before_lead = self._size if part is Fit.FRAME else before_lead
+            size_before_fused = self._size if part is Fit.RESIZE else size_before_fused
             for step in () if isinstance(part, Fit) else part:
                 steps[step.path[0]] = self._step(step, rng, True)
                 self._has_margins &= not any(each.op.tiles for each in step.family)
-        self.draws = Draws(steps, rng.constant(0), is_framed, before_lead, self._size)
+        self.draws = Draws(steps, rng.constant(0), is_framed, size_before_fused, self._size)
 
     def _step(self, step: PlannedStep, within: Rng, reached: Array) -> Draw:
         op, rng = step.op, within.fork(step.path[-1])
@@ -124,17 +133,21 @@ class _Drawing:
             return own._replace(applied=applied & False, matrix=IDENTITY)
         own = self._values(step, own, canvas, rng)
         own = placed(step, self._held(step, own) if self._held else own, canvas)
-        acts = own.applied & reached
+        is_applied = own.applied & reached
         if self._plan.reads_boxes and op.only_moves:
             self._boxes_for(step)
             self._boxes = xp.where(
-                acts[:, None, None], _moved(self._boxes, own.matrix), self._boxes
+                is_applied[:, None, None], _moved(self._boxes, own.matrix), self._boxes
             )
         if own.onto is not None:
-            self._size = Size(*(xp.where(acts, *n) for n in zip(own.onto, self._size, strict=True)))
+            self._size = Size(
+                *(xp.where(is_applied, *n) for n in zip(own.onto, self._size, strict=True))
+            )
         if not step.branches:
             return own
-        chosen = (acts & (own.values["choice"] == number) for number in range(len(step.branches)))
+        chosen = (
+            is_applied & (own.values["choice"] == number) for number in range(len(step.branches))
+        )
         pairs = zip(step.branches, chosen, strict=True)
         return own._replace(branches=tuple(self._step(each, rng, rows) for each, rows in pairs))
 
@@ -153,7 +166,7 @@ class _Drawing:
         context["limits"] = {key: p.limits(settings[key]) for key, p in step.drawn if p.tries}
         context |= {"training_step": self._training_step, "entries": len(step.entries)}
         if op.reads_boxes:
-            context["boxes"] = _within(self._boxes_for(step), canvas.size)
+            context["boxes"] = _clipped_to_canvas(self._boxes_for(step), canvas.size)
         if op.tiles:
             context["contents"] = self._contents(step)
         values |= _for_each_row(call(op.draw, context), rng)
@@ -178,14 +191,14 @@ class _Drawing:
         return tuple(draws)
 
     def _boxes_for(self, step: PlannedStep) -> Array:
-        """The boxes on the step's canvas."""
-        if not (step.is_on_photo or self._are_boxes_framed):
+        """Return the boxes in the coordinates of the step's canvas."""
+        if not (step.is_on_photo or self._are_boxes_resized):
             fit = fitting_each(self._size, self._plan.source, self._plan.fit)
-            self._boxes, self._are_boxes_framed = _moved(self._boxes, fit), True
+            self._boxes, self._are_boxes_resized = _moved(self._boxes, fit), True
         return self._boxes
 
     def _contents(self, step: PlannedStep) -> Array:
-        """[B, 1 + partners, 2]: the size of each photo between the margins that its fit left."""
+        """Return [B, 1 + partners, 2]: each photo's size without the padding from `fit`."""
         size, plan = step.source, self._plan
         if self._has_margins and step.source == plan.source:
             size = fit_sizes(self._size, plan.source, plan.fit)[1]
@@ -201,7 +214,7 @@ def _for_each_row(values: Values, rng: Rng) -> Values:
 
 
 def placed(step: PlannedStep, draw: Draw, canvas: Canvas) -> Draw:
-    """With the matrix and the window that follow from its values. They are idle where it is."""
+    """Add the matrix and window that a draw's values imply. Skipped rows get the identity."""
     op, window, onto = step.op, None, None
     if step.entries:
         return draw._replace(matrix=_slot_matrices(step, draw, canvas))
@@ -233,7 +246,7 @@ def _slot_matrices(step: PlannedStep, draw: Draw, canvas: Canvas) -> Array:
 
 
 def for_frame_b(plan: Plan, draws: Draws) -> Draws:
-    """The second frame of a pair has the same draws, but for the one that names the frame."""
+    """Return the draws for frame B of a flow pair. Only the value `frame` differs from A's."""
 
     def second(step: PlannedStep, draw: Draw) -> Draw:
         if step.op.is_paired:
@@ -245,8 +258,8 @@ def for_frame_b(plan: Plan, draws: Draws) -> Draws:
     return draws._replace(steps={s.path[0]: second(s, draws.of(s)) for s in plan.steps})
 
 
-def after_framing(group: Group, draws: Draws) -> list[tuple[PlannedStep, Draw]]:
-    """A group's draws, in which a step that leads is idle on the rows whose resampling did it."""
+def after_fused_resize(group: Group, draws: Draws) -> list[tuple[PlannedStep, Draw]]:
+    """Pair each step with its draw, switched off where the fused resize has already applied it."""
 
     def left(step: PlannedStep, draw: Draw) -> Draw:
         if step.leads:
@@ -258,13 +271,13 @@ def after_framing(group: Group, draws: Draws) -> list[tuple[PlannedStep, Draw]]:
 
 
 def reached(
-    step: PlannedStep, draw: Draw, acts: Array = True
+    step: PlannedStep, draw: Draw, is_applied: Array = True
 ) -> Iterator[tuple[PlannedStep, Draw]]:
-    """A step and all its branches, each `applied` on just the rows that it acts on."""
-    acts = draw.applied & acts
-    yield step, draw._replace(applied=acts)
+    """Yield a step and its branches, each with `applied` narrowed to the rows that it acts on."""
+    is_applied = draw.applied & is_applied
+    yield step, draw._replace(applied=is_applied)
     for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
-        yield from reached(*pair, acts & (draw.values["choice"] == number))
+        yield from reached(*pair, is_applied & (draw.values["choice"] == number))
 
 
 def size_before(step: PlannedStep, draw: Draw) -> Size:
@@ -272,23 +285,26 @@ def size_before(step: PlannedStep, draw: Draw) -> Size:
 
 
 def route_of(draws: Sequence[Draw], source: Size) -> list[Transform]:
-    """The way back from a group's output to its input. Each crop ends a transform."""
-    route: list[Transform] = []
+    """Return the chain of transforms from a group's output back to its input.
+
+    Neighbouring matrices are multiplied into one, and each crop ends a transform.
+    """
+    chain: list[Transform] = []
     pending: list[Array] = []
     for draw in reversed(draws):
         pending.insert(0, draw.matrix)
         if draw.window is not None:
-            route.append(Transform(product(*pending), *draw.window))
+            chain.append(Transform(product(*pending), *draw.window))
             pending = []
-    return [*route, into_image(product(*pending or [IDENTITY]), source)]
+    return [*chain, into_image(product(*pending or [IDENTITY]), source)]
 
 
 def steering_boxes(boxes: Array, classes: Array) -> Array:
-    """The first real ones of each row and then zeros, however the rows were padded."""
+    """Return each row's first real boxes and then zeros, so that padding cannot affect draws."""
     is_real, (count, width) = classes >= 0, xp.shape(classes)
     most = min(max(width, 1), MOST_BOXES) if isinstance(width, int) else MOST_BOXES
     ranks = xp.cumsum(xp.asarray(is_real, np.int32), axis=1, dtype=np.int32)
-    # All that are left over go to one further place, which is then cut off.
+    # Padding and surplus boxes all go to one extra place, which is then cut off.
     places = xp.where(is_real & (ranks <= most), ranks - 1, most)
     places = xp.reshape(xp.arange(count)[:, None] * (most + 1) + places, [-1])
     flat = xp.reshape(xp.asarray(boxes, np.float64), [-1, 4])
@@ -301,8 +317,8 @@ def _moved(boxes: Array, back: Array) -> Array:
     return xp.concatenate([xp.min(corners, axis=2), xp.max(corners, axis=2)], axis=-1)
 
 
-def _within(boxes: Array, size: Size) -> Array:
-    """Clipped to the canvas. Where none is left, the canvas itself is the box."""
+def _clipped_to_canvas(boxes: Array, size: Size) -> Array:
+    """Clip boxes to the canvas. A row with no box left gets the whole canvas as its box."""
     whole = xp.columns((0, 0, size.width, size.height))[:, None]
     boxes = xp.clip(boxes, 0.0, xp.take(whole, np.array([2, 3, 2, 3]), axis=-1))
     has_any = xp.any(xp.all(boxes[..., 2:] > boxes[..., :2], axis=-1), axis=1)

@@ -1,6 +1,6 @@
-"""Check what `apply` is given, and say what is wrong in the caller's terms.
+"""Check the arguments of `apply`, and say what is wrong with them in the caller's terms.
 
-Outside a graph everything becomes NumPy arrays, and inside one, tensors.
+Outside a graph, every argument is converted to NumPy arrays. Inside one, it becomes tensors.
 """
 
 import math
@@ -20,8 +20,8 @@ from augviz.maths import xp
 from augviz.maths.xp import Array
 from augviz.runtime.lazy import tf
 
-_WORTH_LENDING = 2**20
-"""Bytes. Fewer are copied into a tensor sooner than they are lent."""
+_WORTH_SHARING = 2**20
+"""From this many bytes on, sharing an array's memory with TensorFlow is faster than copying it."""
 
 
 def as_array(value: Any, name: str, keeps_device: bool = False) -> Array:
@@ -50,7 +50,7 @@ def _on_host(value: Any) -> np.ndarray:
 
 
 def as_kind_of(given: Any) -> Callable[[Array], Any]:
-    """The function that turns a result into what was given: NumPy's, PyTorch's or TensorFlow's."""
+    """Return a function that converts a result to the library of `given`, such as PyTorch."""
     first = given[0] if _items(given) else given
     if xp.is_tensor(first) or xp.is_tracing():
         return _as_tensorflow
@@ -60,7 +60,7 @@ def as_kind_of(given: Any) -> Callable[[Array], Any]:
 
 
 def in_own_type(result: Mapping[str, Any], given: Mapping[str, Any], keys: Sequence[str]) -> Any:
-    """NumPy has no bfloat16, so such tensors of PyTorch were worked on as float32."""
+    """Cast PyTorch results back to the input's type. bfloat16 was processed as float32."""
     images = given["images"]
     if not is_pytorchs(images):
         return {}
@@ -78,7 +78,7 @@ def _writable(array: Array) -> np.ndarray:
 
 
 def _as_tensorflow(array: Array) -> Any:
-    is_large = type(array) is np.ndarray and array.nbytes >= _WORTH_LENDING and array.flags.carray
+    is_large = type(array) is np.ndarray and array.nbytes >= _WORTH_SHARING and array.flags.carray
     if is_large and array.ctypes.data % 64 == 0 and not xp.is_tracing():
         return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
     return tf.convert_to_tensor(array)
@@ -89,7 +89,7 @@ def _items(value: Any) -> Sequence[Any]:
 
 
 def fits(shape: Any, wanted: Sequence[int | None]) -> bool:
-    """None stands for any length, in either."""
+    """Whether a shape matches the `wanted` one. In either, None matches any length."""
     if getattr(shape, "rank", 0) is None:
         return True
     pairs = zip(shape, wanted, strict=False)
@@ -97,13 +97,13 @@ def fits(shape: Any, wanted: Sequence[int | None]) -> bool:
 
 
 def shown(array: Array) -> str:
-    """Its shape, for a message."""
+    """Format an array's shape for a message."""
     return str(array.shape)
 
 
 @cache
 def _type_name(dtype: Any) -> str:
-    """NumPy works it out anew each time, which shows on small images."""
+    """Return a type's name. NumPy recomputes it on every access, which matters for small images."""
     return dtype.name
 
 
@@ -132,12 +132,12 @@ def is_list_of_arrays(value: Any) -> bool:
 
 
 def as_arrays(values: Sequence[Any]) -> list[Any]:
-    """A file that stands in for its pixels stays as it is."""
+    """Convert images to NumPy arrays, except for files that will be decoded later."""
     return [each if hasattr(each, "decoded") else _on_host(each) for each in values]
 
 
 def read_images(value: Any, of_any_size: bool, keeps_device: bool = False) -> Any:
-    """One [B, H, W, C] array. If they may be `of_any_size`, a list of [H, W, C] stays a list."""
+    """Check images and return one [B, H, W, C] array. With `of_any_size`, lists are kept."""
     if type(value) is not np.ndarray and is_list_of_arrays(value):
         value = as_arrays([_as_rgb(row, each) for row, each in enumerate(value)])
         require_alike(value)
@@ -158,14 +158,14 @@ def read_images(value: Any, of_any_size: bool, keeps_device: bool = False) -> An
 
 
 def _as_rgb(row: int, image: Any) -> Any:
-    """A Pillow image is read as `open_dataset` reads it."""
+    """Convert a Pillow image to an array, in the same way as `open_dataset` does."""
     if not isinstance(image, Image.Image):
         return image
     if image.mode[0] in "IF":
         raise SampleError(
             row,
-            "It has more than 8 bits, and does not tell which value is white. Give it as an array "
-            "of floats, with a value_range.",
+            "This Pillow image has more than 8 bits per channel, so its value for white is "
+            "unknown. Give it as an array of floats, with a value_range.",
         )
     return as_rgb(image)
 
@@ -186,7 +186,7 @@ def _check_images(shape: tuple[Any, ...], like: Array, of_any_size: bool) -> Non
 
 
 def require_alike(photos: Sequence[Any]) -> None:
-    """They may differ in height and width. One that is unlike most of the others is named."""
+    """Require photos of one type and one number of channels. The error names the odd one out."""
     kinds = [(each.shape[2:], each.dtype) for each in photos]
     usual = max(set(kinds), key=lambda kind: (len(kind[0]) == 1, kinds.count(kind)))
     for row, (photo, kind) in enumerate(zip(photos, kinds, strict=True)):
@@ -222,7 +222,7 @@ def lie_near(images: Array, low: float, high: float) -> Array:
 
 
 def read_value_range(images: Any, given: Sequence[float] | None) -> tuple[float, float]:
-    """The values of black and white. Floats far outside them were meant on another scale."""
+    """Return the values of black and white, and refuse floats that lie far outside them."""
     parts = images if isinstance(images, list) else [images]
     low, high = black_and_white(parts[0].dtype, given)
     for part in parts if parts[0].dtype != np.uint8 else ():
@@ -248,7 +248,7 @@ def read_epochs(value: Any, rows: int | None) -> Array:
     if not (is_listed and is_whole(each := as_array(value, "epoch")) and len(each.shape) == 1):
         return read_integer(value, "epoch")
     if not fits(each.shape, [rows]):
-        raise DataError(f"'epoch' must be one whole number, or one an image; got {each.shape[0]}.")
+        raise DataError(f"'epoch' must be one whole number, or one per image; got {each.shape[0]}.")
     return xp.asarray(each, np.int64)
 
 
@@ -278,7 +278,7 @@ def fresh_seed() -> Array:
 
 
 def refuse_repeated_draws(seed: Any, epoch: Any) -> None:
-    """For a call with no ids."""
+    """For a call without ids: refuse a seed and epoch that are the same for a dataset's batches."""
     if seed is None or not is_traced_by_tf_data():
         return
     if _is_same_for_all_batches(seed) and _is_same_for_all_batches(epoch):
@@ -295,7 +295,7 @@ def _is_same_for_all_batches(value: Any) -> bool:
 
 
 def require(condition: Array, message: str) -> None:
-    """Raise now if the values are at hand, and otherwise when the graph runs."""
+    """Raise a `DataError` unless the condition holds. In a graph, assert it when the graph runs."""
     if xp.is_tensor(condition) and xp.is_tracing():
         tf.debugging.Assert(condition, [message])
     elif not condition:
@@ -303,7 +303,7 @@ def require(condition: Array, message: str) -> None:
 
 
 def require_of_each(conditions: Array, message: str, ids: Array) -> None:
-    """The error names the first sample that fails."""
+    """Require a [B] condition of every sample. The error names the first sample that fails."""
     if xp.is_tracing():
         first = tf.gather(ids, tf.argmin(tf.cast(conditions, tf.int32)))
         tf.debugging.Assert(tf.reduce_all(conditions), [message, "The sample has the id", first])

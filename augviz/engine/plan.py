@@ -1,6 +1,6 @@
-"""A policy laid out for a batch: which steps share a resampling, and the canvas of each.
+"""Turn a policy into a `Plan`: which steps share a resampling, and the size that each works at.
 
-A step's numbers take no part in comparing, so plans that differ only in them compile only once.
+Comparing two plans ignores the steps' numbers, so plans that differ only in them compile only once.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,24 +29,26 @@ from augviz.sizes import MAX_SIDE, Size
 
 @dataclass(frozen=True)
 class PlannedStep:
+    """A step of a policy, with its sizes and its place in a plan."""
+
     op: Op
     path: tuple[str, ...]
-    """The ids of the steps around it, then its own."""
+    """The ids of the steps that contain this one, and then its own id."""
     source: Size
     target: Size
     fixed: tuple[tuple[str, Any], ...]
-    """The settings that are no numbers, such as a size or a table."""
+    """The settings that are not drawn and that affect compiling, such as a size or a table."""
     bounds: tuple[tuple[str, int], ...]
     entries: tuple[tuple[str, Op | None], ...]
-    """The names and ops of its table's entries that can be chosen."""
+    """The name and the op of each entry that the step can choose from its table."""
     branches: tuple["PlannedStep", ...]
     partners: int
     """How many of the rows before an image are mixed into it."""
     pastes: bool
     is_on_photo: bool
-    """It draws on each row's own canvas, and not on its `source`."""
+    """Whether it draws for each row's own photo, whose size may differ from `source`."""
     leads: bool
-    """It is a part of the resampling that brings a photo to size."""
+    """Whether it is one of the fused steps, which are applied while the photo is resized."""
     p: float = field(compare=False)
     step: Step = field(compare=False, repr=False)
 
@@ -68,21 +70,21 @@ class PlannedStep:
 
     @cached_property
     def family(self) -> list["PlannedStep"]:
-        """Itself and all its branches."""
+        """This step and all its branches, at any depth."""
         return [self, *(each for branch in self.branches for each in branch.family)]
 
 
 Group = tuple[PlannedStep, ...]
-"""Neighbouring geometric steps share a group, and so one resampling. Others stand alone."""
+"""Neighbouring geometric steps, which share one resampling. Any other step is a group of one."""
 
 
 class Fit(Enum):
-    """The parts of a plan that are no steps."""
+    """The parts of a plan that are not steps."""
 
-    FRAME = auto()
-    """Resamples a photo, through the steps that lead, to the size at which the others work."""
+    RESIZE = auto()
+    """The fused resize, which brings a photo to the working size."""
     OUTPUT = auto()
-    """Brings what the last step leaves to the policy's size and range."""
+    """Brings the result of the last step to the policy's size and range."""
 
 
 Part = Group | Fit
@@ -90,12 +92,14 @@ Part = Group | Fit
 
 @dataclass(frozen=True)
 class Plan:
+    """A policy's steps, arranged into parts for images of one size and number of channels."""
+
     parts: tuple[Part, ...]
     source: Size
-    """The frame, or the images' own size."""
+    """The working size. Without a fused resize, it is the size of the given images."""
     target: Size
     fused_resize: FusedResize | None
-    """None if the images start at `source`."""
+    """None if the images already have the size `source`."""
     has_source_size: bool
     interpolation: str
     fit: str
@@ -103,11 +107,11 @@ class Plan:
     fill: float
     mask_fill: int
     scaling: tuple[tuple[float, ...], ...] | None
-    """The gain and offset from levels to float32 output, for each channel."""
+    """The gain and the offset of each channel, which turn levels into the float32 output."""
     policy: Policy = field(compare=False, repr=False)
     salts: Salts = field(compare=False, repr=False, default_factory=Salts)
     recordings: dict[Any, Any] = field(compare=False, repr=False, default_factory=dict)
-    """See `repeats`."""
+    """The recordings of this plan, by the kind of batch. See `recordings.py`."""
 
     def __hash__(self) -> int:
         return hash((self.source, *(step.op for step in self.steps)))
@@ -122,16 +126,16 @@ class Plan:
 
     @cached_property
     def on_photo(self) -> tuple[Part, ...]:
-        """The parts up to the frame."""
-        return self.parts[: self.parts.index(Fit.FRAME) + 1] if self.fused_resize else ()
+        """The parts up to and including the fused resize."""
+        return self.parts[: self.parts.index(Fit.RESIZE) + 1] if self.fused_resize else ()
 
     @cached_property
-    def leading(self) -> list[PlannedStep]:
+    def fused_steps(self) -> list[PlannedStep]:
         return [step for step in self.steps if any(each.leads for each in step.family)]
 
     @cached_property
     def mixes(self) -> list[PlannedStep]:
-        """The steps that can show one image in another, even if they are at rest."""
+        """The steps whose op mixes images, including any whose settings turn the mixing off."""
         return [step for step in self.steps if any(each.op.partners for each in step.family)]
 
     @cached_property
@@ -149,14 +153,16 @@ class Plan:
 
     @property
     def is_idle(self) -> bool:
-        """Whether it returns the images as they were."""
+        """Whether the plan returns the images unchanged."""
         return not (self.steps or self.fused_resize or self.scaling or self.source != self.target)
 
     @cached_property
     def refills_after(self) -> PlannedStep | None:
-        """Under `geometry_first`: the last step that leads, if others have painted over its fill.
+        """The step after which the fused steps' fill is painted, if that has to wait.
 
-        Once a step has moved or mixed pixels, that fill is no longer where it was.
+        `geometry_first` runs the fused steps ahead of colour steps that the policy lists before
+        them. Those colour steps must not change the fill, so it is painted at the last fused step's
+        own place. That works only until some other step has moved or mixed pixels.
         """
         steps, last = self.all_steps, None
         for step in takewhile(lambda s: not (s.entries or s.op.partners or s.op.ends_leg), steps):
@@ -177,13 +183,13 @@ def steps_of(parts: Sequence[Part]) -> Iterator[PlannedStep]:
 def plan_for(
     policy: Policy, source: Size | None, channels: int, training: bool = True, is_lean: bool = True
 ) -> Plan:
-    """For images of the size `source`, or with None for photos that have to be brought to size.
+    """Plan for images of the size `source`, or with None for photos that must be brought to size.
 
-    A lean plan leaves out the steps that can never act, whose draws only Inspect would show.
+    A lean plan leaves out the steps that can never act. Only the Inspect page shows their draws.
     """
     steps, fused_resize = policy.steps if training else for_evaluation(policy.steps), None
     if source is None:
-        fused_resize = lead_of(policy, training)
+        fused_resize = fused_resize_of(policy, training)
         source = fused_resize.frame
     if max(source) > MAX_SIDE:
         raise DataError(
@@ -211,9 +217,9 @@ def plan_for(
 def plan_for_sizes(
     policy: Policy, sizes: set[Any], channels: int, training: bool = True, is_lean: bool = True
 ) -> Plan:
-    """For images of these heights and widths. Those that have the size need no resampling."""
+    """Plan for images of these (height, width). If all have the working size, none is resized."""
     if policy.start_size:
-        fused_resize = lead_of(policy, training)
+        fused_resize = fused_resize_of(policy, training)
         source = (
             None if fused_resize.sets_size or sizes != {fused_resize.frame} else fused_resize.frame
         )
@@ -222,15 +228,15 @@ def plan_for_sizes(
     return plan_for(policy, source, channels, training, is_lean)
 
 
-def lead_of(policy: Policy, training: bool) -> FusedResize:
+def fused_resize_of(policy: Policy, training: bool) -> FusedResize:
     if policy.source_size:
         return FusedResize(0, 0, policy.source_size)
     assert policy.fused_resize
-    return policy.fused_resize if training else _lead_in_evaluation(policy)
+    return policy.fused_resize if training else _fused_resize_for_evaluation(policy)
 
 
 @lru_cache(maxsize=16)
-def _lead_in_evaluation(policy: Policy) -> FusedResize:
+def _fused_resize_for_evaluation(policy: Policy) -> FusedResize:
     assert policy.size
     return FusedResize.of(for_evaluation(policy.steps), policy.size)
 
@@ -241,35 +247,35 @@ def _parts(
     first, stop, _, _ = span = fused_resize or FusedResize(0, 0, source)
     parts: list[Any] = [()]
     for place, (step, size) in enumerate(zip(steps, span.canvases(steps), strict=False)):
-        parts += [Fit.FRAME, ()] * bool(fused_resize and place == first)
+        parts += [Fit.RESIZE, ()] * bool(fused_resize and place == first)
         is_kept = step.enabled and (step.can_act or step.resizes or not is_lean)
         own = (_planned(step, (), size, place < first, first <= place < stop),) if is_kept else ()
         # A step that is off still ends a group, so that switching it changes no other's pixels.
         parts[-1:] = [parts[-1] + own] if step.op.is_geometric else [parts[-1], own, ()]
-    parts += [Fit.FRAME] * bool(fused_resize and Fit.FRAME not in parts)
+    parts += [Fit.RESIZE] * bool(fused_resize and Fit.RESIZE not in parts)
     return [*filter(None, parts), Fit.OUTPUT]
 
 
 def _planned(
-    step: Step, within: tuple[str, ...], source: Size, is_before_lead: bool, is_in_lead: bool
+    step: Step, within: tuple[str, ...], source: Size, is_before_fused: bool, is_in_fused: bool
 ) -> PlannedStep:
     op, path, menu = step.op, (*within, step.id), step.menu
     kinds = Dimensions | Choice | Toggle | Count
-    branches = tuple(_planned(s, path, source, is_before_lead, is_in_lead) for s in step.branches)
+    branches = tuple(_planned(s, path, source, is_before_fused, is_in_fused) for s in step.branches)
     own_partners = op.partners if op.kind is Kind.MIX else 0
     return PlannedStep(
         op=op,
         path=path,
         source=source,
-        target=source if is_before_lead or is_in_lead else step.size_after(source),
+        target=source if is_before_fused or is_in_fused else step.size_after(source),
         fixed=tuple((k, value) for k, value in step.items if isinstance(op.params[k], kinds)),
         bounds=tuple(call(op.bounds, step.settings).items()) if op.bounds else (),
         entries=tuple((name, OPS.get(menu[name].op or "")) for name in step.offered),
         branches=branches,
         partners=max([own_partners, *(each.partners for each in branches)]) * step.can_act,
         pastes=step.can_act and (op.kind is Kind.PASTE or any(each.pastes for each in branches)),
-        is_on_photo=is_before_lead or (is_in_lead and op.only_moves),
-        leads=is_in_lead and op.only_moves,
+        is_on_photo=is_before_fused or (is_in_fused and op.only_moves),
+        leads=is_in_fused and op.only_moves,
         p=step.p * step.enabled,
         step=step,
     )

@@ -29,13 +29,13 @@ from augviz.policy.examples import SIDE, usual
 from augviz.policy.settings import IMAGENET
 
 _ROWS, _SIDE = 64, 24
-"""Rows enough that every op of a table is drawn."""
+"""There are enough rows that every op of a table is drawn at least once."""
 _VARIANTS: dict[str, list[Values]] = {
     "median_blur": [{"radius": radius} for radius in range(1, 5)],
     "flow_pair": [{"size": [8, 8]}],
     "resize": [{}, {"method": "nearest"}, {"antialias": False}],
 }
-"""Settings that choose another kernel, or that suit such small images."""
+"""Settings that make an op use another kernel, or that it needs on such small images."""
 
 
 def are_compiled() -> bool:
@@ -43,7 +43,7 @@ def are_compiled() -> bool:
 
 
 def compile_all(share: int = 0, shares: int = 1) -> None:
-    """Several processes can each take a share."""
+    """Compile the kernels. To split the work, each of `shares` processes passes its own `share`."""
     for use in [*uses(), *uses(np.float32)][share::shares]:
         use()
     if shares == 1 and compiling.is_cache_usable():
@@ -52,7 +52,7 @@ def compile_all(share: int = 0, shares: int = 1) -> None:
 
 
 def uses(dtype: Any = np.uint8) -> Iterator[Callable[[], None]]:
-    """Each loads some kernels into this process, and first compiles them if it has to."""
+    """Yield functions that each load some kernels into this process, compiling them if needed."""
     yield partial(_run, dtype, [], normalize=IMAGENET)
     yield partial(_run, dtype, [], output_range=[0, 1])
     for op in OPS.values():
@@ -61,12 +61,15 @@ def uses(dtype: Any = np.uint8) -> Iterator[Callable[[], None]]:
 
 
 def load_kernels_of(policy: Policy, training: bool) -> None:
-    """Those for 8-bit colour photos. Any fault of the policy shows later, on the real ones."""
+    """Load the kernels that a policy needs for 8-bit colour photos.
+
+    Errors are ignored here. They are raised later, when the policy runs on real photos.
+    """
     if policy.users_ops:  # they may start threads, which no fork survives
         return
     channels_first(np.zeros((1, 1, 1, 3), np.uint8))
     side = _SIDE if policy.start_size else SIDE
-    for _ in range(2):  # the second is recorded, and so meets every branch
+    for _ in range(2):  # the second run is recorded, which visits every branch
         with suppress(DataError, PolicyError), warnings.catch_warnings(action="ignore"):
             Augmenter(policy, NUMBA, training)({"images": [np.zeros((side, side, 3), np.uint8)]}, 0)
 

@@ -1,4 +1,4 @@
-"""Apply the steps' draws to a layer of a batch: its images, or a map that lies over them."""
+"""Apply the steps' draws to one layer of a batch, such as its images or its masks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 
 from augviz.backends.images import Images, Shifts
 from augviz.engine.draws import Draw, route_of, size_before
-from augviz.engine.photos import Shown
+from augviz.engine.photo_resize import Shown
 from augviz.engine.plan import Fit, Part, Plan, PlannedStep
 from augviz.maths import xp
 from augviz.maths.matrices import IDENTITY
@@ -20,7 +20,11 @@ from augviz.ops.registry import Values, call
 from augviz.sizes import Size
 
 Role = Literal["image", "mask", "valid", "coverage"]
-"""A "valid" map is 1 where the source shows, and "coverage" is the share of a pixel that is so."""
+"""The kind of a layer.
+
+"valid" is 1 where a pixel shows the source and 0 where it is fill. "coverage" is the share of each
+pixel that shows the source.
+"""
 
 
 def fill_of(plan: Plan, role: Role) -> float:
@@ -29,16 +33,16 @@ def fill_of(plan: Plan, role: Role) -> float:
 
 @dataclass(frozen=True)
 class Rendering:
-    """Parts of a plan, of which only the first may mix. A back end may compile them as one."""
+    """Parts of a plan that a back end may compile as one function. Only the first part may mix."""
 
     plan: Plan
     parts: tuple[Part, ...]
     role: Role
     largest: Size | None = None
-    """No canvas on a whole photo is larger."""
+    """An upper bound on the canvas size, for steps that work on the original photos."""
 
     def __call__(self, images: Images, partners: Sequence[Images], values: Any) -> Images:
-        """`values` has the draws of each group, and what `Framing` shows if it is filled here."""
+        """`values` holds each group's draws, and the `Shown` region if the fill is painted here."""
         (groups, shown), plan = values, self.plan
         for part, draws in zip(self.parts, groups, strict=True):
             if isinstance(part, Fit):
@@ -79,17 +83,17 @@ class Rendering:
         step, draw = steps[0], draws[0]
         if step.op.is_geometric:
             return self._moved(images, steps, draws)
-        if step.op.partners and not step.partners:  # a paste comes later, with the labels in hand
+        if step.op.partners and not step.partners:  # a paste needs labels, so `Run` does it
             return images
-        acts = partial(self._step, step, draw, partners)
+        run_step = partial(self._step, step, draw, partners)
         if step.source == step.target:
-            return images.when(draw.applied, acts)
+            return images.when(draw.applied, run_step)
         # A batch has one size, so an image that skips a change of size is fitted to it.
         fit = step.source, step.target, self.plan.fit, fill_of(self.plan, self.role)
-        return images.select(draw.applied, [lambda own: own.fitted(*fit), acts])
+        return images.select(draw.applied, [lambda own: own.fitted(*fit), run_step])
 
     def _moved(self, images: Images, steps: Sequence[PlannedStep], draws: Sequence[Draw]) -> Images:
-        """One resampling for the whole group."""
+        """Apply a group of geometric steps in one resampling."""
         acting = [pair for pair in zip(steps, draws, strict=True) if xp.may_hold(pair[1].applied)]
         if not acting:
             return images
@@ -101,9 +105,9 @@ class Rendering:
                 size = Size(
                     *(xp.where(draw.applied, *n) for n in zip(draw.onto, size, strict=True))
                 )
-        route = route_of([draw for _, draw in acting], canvas.size)
+        chain = route_of([draw for _, draw in acting], canvas.size)
         return images.when(
-            moves, partial(_warp, [step.op for step, _ in acting], route, size, canvas)
+            moves, partial(_warp, [step.op for step, _ in acting], chain, size, canvas)
         )
 
     def _step(
@@ -112,49 +116,54 @@ class Rendering:
         canvas = self._canvas(step, draw)
         if step.op.kind is Kind.BEND:
             y, x = (np.arange(side)[None, None] + 0.5 for side in self.largest or step.source)
-            route, shifts = [into_image(IDENTITY, canvas.size)], shifts_of(step, draw, x, y)
-            return _warp([step.op], route, canvas.size, canvas, images, shifts)
+            chain, shifts = [into_image(IDENTITY, canvas.size)], shifts_of(step, draw, x, y)
+            return _warp([step.op], chain, canvas.size, canvas, images, shifts)
 
-        def layer(slot: Any, images: Images) -> Images:
+        def run_slot(slot: Any, images: Images) -> Images:
             if step.entries:
-                return self._table_layer(step, draw, slot, canvas, images)
+                return self._run_table_slot(step, draw, slot, canvas, images)
             pairs = zip(step.branches, draw.branches, strict=True)
             branches = [
                 partial(self._group, steps=[s], draws=[d], partners=partners) for s, d in pairs
             ]
             return images.select(draw.values["choice"], branches)
 
-        context = {"canvas": canvas, "layer": layer, "partners": partners}
+        context = {"canvas": canvas, "layer": run_slot, "partners": partners}
         context |= {"partner": partners[0]} if partners else {}
-        return self._painted(step.op, step.settings | context | draw.values, images)
+        return self._run_kernel(step.op, step.settings | context | draw.values, images)
 
-    def _table_layer(
+    def _run_table_slot(
         self, step: PlannedStep, draw: Draw, slot: Any, canvas: Canvas, images: Images
     ) -> Images:
-        """Run the table entry that each row chose for a slot. The geometric ones share one warp."""
+        """Run the table entry that each row chose for a slot. Geometric entries share one warp."""
 
         def moved(own: Images) -> Images:
-            route = [into_image(xp.take(draw.matrix, slot, axis=1), canvas.size)]
+            chain = [into_image(xp.take(draw.matrix, slot, axis=1), canvas.size)]
             geometric = [op for _, op in step.entries if op and op.is_geometric]
-            return _warp(geometric, route, canvas.size, canvas, own)
+            return _warp(geometric, chain, canvas.size, canvas, own)
 
-        def painted(op: Op, entry: Draw, own: Images) -> Images:
+        def run_entry(op: Op, entry: Draw, own: Images) -> Images:
             values = {key: xp.take(value, slot, axis=1) for key, value in entry.values.items()}
-            return self._painted(op, values | {"canvas": canvas}, own)
+            return self._run_kernel(op, values | {"canvas": canvas}, own)
 
         branches: list[Callable[[Images], Images] | None] = [None]
         if any(op and op.is_geometric for _, op in step.entries):
             branches.append(moved)
-        routes = [0]
+        branch_of_entry = [0]
         for (_, op), entry in zip(step.entries, draw.branches, strict=True):
-            paints = op and not op.is_geometric and (self.role == "image" or op.hides)
-            routes.append(len(branches) if paints else int(bool(op and op.is_geometric)))
-            branches += [partial(painted, op, entry)] if op and paints else []
+            has_own_branch = op and not op.is_geometric and (self.role == "image" or op.hides)
+            branch_of_entry.append(
+                len(branches) if has_own_branch else int(bool(op and op.is_geometric))
+            )
+            branches += [partial(run_entry, op, entry)] if op and has_own_branch else []
         choice = xp.asarray(xp.take(draw.values["choice"], slot, axis=1), np.int32)
-        return images.select(xp.take(np.array(routes), choice + 1), branches)
+        return images.select(xp.take(np.array(branch_of_entry), choice + 1), branches)
 
-    def _painted(self, op: Op, values: Values, images: Images) -> Images:
-        """An op that only moves pixels moves a map alike. Any other leaves a mask as it is."""
+    def _run_kernel(self, op: Op, values: Values, images: Images) -> Images:
+        """Run an op's kernel as suits the layer.
+
+        A mask is moved, but is never recoloured.
+        """
         only_moves = op.resizes or (op.kind is not Kind.PIXELS and not op.blends)
         if self.role == "image" or only_moves or (self.role == "coverage" and op.blends):
             return call(op.kernel, values, images=images)
@@ -168,16 +177,16 @@ class Rendering:
 
 
 def shifts_of(step: PlannedStep, draw: Draw, x: Array, y: Array) -> Shifts:
-    """Of a bend, at the [B, 1, N] columns and lines."""
+    """Return a bend's displacement field at the columns `x` and lines `y`, each [B, 1, N]."""
     values = step.settings | draw.values
     return call(step.op.kernel, values, x=x, y=y, canvas=Canvas(size_before(step, draw)))
 
 
 def _warp(
-    ops: Sequence[Op], route: Any, size: Size, canvas: Canvas, images: Images, shifts: Shifts = ()
+    ops: Sequence[Op], chain: Any, size: Size, canvas: Canvas, images: Images, shifts: Shifts = ()
 ) -> Images:
     return images.warped(
-        route,
+        chain,
         size,
         canvas.fill,
         nearest=canvas.interpolation == "nearest" or all(op.whole_pixels for op in ops),
@@ -188,7 +197,10 @@ def _warp(
 
 
 def _blended_mask(own: Array, other: Array, share: Array, fill: Array) -> Array:
-    """That of the stronger picture, but for its fill. A fill of 0 is a background, and stays."""
+    """Take the mask of the image with the larger share, and the other's where that one is fill.
+
+    A fill of 0 is also the background class, so it is kept.
+    """
     strong, weak = xp.where(share >= 0.5, own, other), xp.where(share >= 0.5, other, own)
     is_fill = (xp.asarray(strong, np.float32) == fill) & (fill != 0)
     return xp.where(is_fill & (share > 0) & (share < 1), weak, strong)

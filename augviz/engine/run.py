@@ -1,4 +1,4 @@
-"""Take a batch through a plan by its draws: the pixels of each layer, and then the labels."""
+"""Take a batch through a plan with given draws: the pixels of each layer, then the labels."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,15 +7,15 @@ import numpy as np
 
 from augviz.backends import Backend
 from augviz.backends.images import Format, Images
-from augviz.engine.draws import Draws, after_framing, for_frame_b, reached, size_before
+from augviz.engine.draws import Draws, after_fused_resize, for_frame_b, reached, size_before
 from augviz.engine.labels import contours, flow
 from augviz.engine.labels.bending import bent
 from augviz.engine.labels.classes import shares_of
-from augviz.engine.labels.following import follow
+from augviz.engine.labels.moving import move_objects
 from augviz.engine.labels.objects import ObjectList, Objects
 from augviz.engine.labels.pasting import pasted
 from augviz.engine.labels.visibility import Visible, visible
-from augviz.engine.photos import Framing
+from augviz.engine.photo_resize import PhotoResize
 from augviz.engine.plan import Fit, Part, Plan, PlannedStep, steps_of
 from augviz.engine.render import Rendering, Role, fill_of
 from augviz.errors import PolicyError
@@ -27,10 +27,10 @@ from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 
 Layers = dict[str, Any]
-"""All that has a value for each pixel, each [B, H, W, C] or a list of [H, W, C] arrays.
+"""The arrays with a value for each pixel, by name. Each is [B, H, W, C] or a list of [H, W, C].
 
-They are "image", "second" for frame B, "flow" with its unknown vectors marked, and the maps "mask",
-"valid" and "coverage".
+The names are "image", "second" (frame B), "flow" (with its unknown vectors marked), "mask", "valid"
+and "coverage".
 """
 
 
@@ -38,16 +38,22 @@ class Output(NamedTuple):
     layers: Layers
     objects: Objects | None
     shares: dict[PlannedStep, Array]
-    """For each step that mixes, as `shares_of` gives them."""
+    """The result of `shares_of` for each step that mixes."""
 
 
 class Run:
+    """A plan and its draws for one batch, which can be applied to any layers and objects."""
+
     def __init__(self, plan: Plan, draws: Draws, backend: Backend, format: Format) -> None:
-        """`format` is that of the images."""
+        """`format` is the format of the images. Each other layer has its own."""
         self.plan, self.draws, self._backend, self._format = plan, draws, backend, format
 
     def output(self, layers: Layers, objects: Objects | None, is_framed: bool = False) -> Output:
-        """If it `is_framed`, the layers come from `framed`. Objects are still on their photos."""
+        """Run the whole plan.
+
+        With `is_framed`, the layers have already been through `framed`. The objects are always
+        given in the coordinates of the original photos.
+        """
         plan = self.plan
         if plan.fused_resize and not is_framed and (len(plan.on_photo) > 1 or "flow" in layers):
             layers, is_framed = self.framed(layers), True
@@ -56,12 +62,14 @@ class Run:
         listed, shares, first = objects and ObjectList.of(objects), dict[PlannedStep, Array](), 0
         stops = self._stops(listed is not None, "mask" in layers)
         if listed and stops[1:]:
-            listed = listed.but(rings=contours.rings_around(listed.items))
+            listed = listed.but(contours=contours.contours_around(listed.items))
         for stop in stops:
             parts = plan.parts[max(first, done) : stop]
             images = {name: self._rendered(name, own, parts) for name, own in images.items()}
             if listed:
-                listed = follow(listed, plan, plan.parts[first:stop], self.visible(first, stop))
+                listed = move_objects(
+                    listed, plan, plan.parts[first:stop], self.visible(first, stop)
+                )
             if stop < len(plan.parts):
                 images, listed = self._at_stop(plan.parts[stop - 1], images, listed, shares)
             first = stop
@@ -72,7 +80,7 @@ class Run:
         )
 
     def framed(self, layers: Layers) -> Layers:
-        """Through the steps that read whole photos."""
+        """Run only the parts that read the original photos, which end with the fused resize."""
         parts = self.plan.on_photo
         if len(parts) > 1 and self._backend.name != "numba":
             if xp.is_tracing():
@@ -83,20 +91,20 @@ class Run:
         return {k: self._rendered(k, self._loaded(k, v), parts).array() for k, v in layers.items()}
 
     def visible(self, first: int, stop: int) -> Visible:
-        """Through the parts of the plan between these places."""
-        return visible(self.plan, self.draws, first, stop, self._framing)
+        """Return what stays in view through `plan.parts[first:stop]`."""
+        return visible(self.plan, self.draws, first, stop, self._photo_resize)
 
     def forwards(self) -> list[Array]:
-        """For a pair, the matrices from each given frame to its output."""
+        """Return the matrices from the source to the output, for frame A and for frame B."""
         return [run.visible(0, len(self.plan.parts)).forward[:, 0] for run in (self, self._for_b)]
 
     def to_photo(self) -> Array:
-        """The matrix from the frame back to the photo."""
+        """Return the matrix from the working size back to the original photo."""
         return inverse(self.visible(0, len(self.plan.on_photo)).forward[:, 0])
 
     @cached_property
-    def _framing(self) -> Any:
-        return self.plan.fused_resize and Framing(self.plan, self.draws)
+    def _photo_resize(self) -> Any:
+        return self.plan.fused_resize and PhotoResize(self.plan, self.draws)
 
     @cached_property
     def _for_b(self) -> "Run":
@@ -115,7 +123,11 @@ class Run:
         return self._backend.load(pixels, Format(xp.type_of(first), first.shape[-1]))
 
     def _stops(self, has_objects: bool, has_mask: bool) -> list[int]:
-        """No matrix takes objects through a bend, and a paste needs the labels where it stands."""
+        """Return the places in the plan at which the labels must catch up with the pixels.
+
+        These are each bend, which no matrix describes, each paste, which reads the labels, and the
+        end.
+        """
         stops = [
             place
             for place, part in enumerate(self.plan.parts, start=1)
@@ -152,11 +164,15 @@ class Run:
         plan, role = self.plan, _as_role(name)
         refills = role == "image" and plan.refills_after is not None
         for stage in _stages(parts):
-            if stage == (Fit.FRAME,):
+            if stage == (Fit.RESIZE,):
                 has_border = role in ("image", "mask")
-                images = self._framing.framed(images, fill_of(plan, role), has_border, not refills)
+                images = self._photo_resize.framed(
+                    images, fill_of(plan, role), has_border, not refills
+                )
                 continue
-            groups = [() if isinstance(p, Fit) else after_framing(p, self.draws) for p in stage]
+            groups = [
+                () if isinstance(p, Fit) else after_fused_resize(p, self.draws) for p in stage
+            ]
             kept = [
                 (p, g) for p, g in zip(stage, groups, strict=True) if self._is_needed(p, g, role)
             ]
@@ -166,7 +182,7 @@ class Run:
             rendering = Rendering(
                 plan, tuple(p for p, _ in kept), role, self._largest(stage, images)
             )
-            values = draws, self._framing.shown(True) if refills else None
+            values = draws, self._photo_resize.shown(True) if refills else None
             images = images.through(
                 rendering, values, 0 if stage[0] is Fit.OUTPUT else stage[0][0].partners
             )
@@ -176,11 +192,13 @@ class Run:
         plan = self.plan
         if isinstance(part, Fit):
             return plan.last_canvas != plan.target or (role == "image" and bool(plan.scaling))
-        is_framed_away = all(step.leads for step in part) and not xp.may_hold(~self.draws.is_framed)
-        return not is_framed_away or part[-1] == plan.refills_after
+        is_already_applied = all(step.leads for step in part) and not xp.may_hold(
+            ~self.draws.is_framed
+        )
+        return not is_already_applied or part[-1] == plan.refills_after
 
     def _largest(self, stage: Sequence[Part], images: Images) -> Size | None:
-        """A bend on whole photos is worked out for the largest of them."""
+        """Return the size of the largest photo, if the stage bends the original photos."""
         steps = (each for step in steps_of(stage) for each in step.family)
         if not any(step.is_on_photo and step.op.kind is Kind.BEND for step in steps):
             return None
@@ -192,7 +210,7 @@ class Run:
     def _carried(self, field: Images, parts: Sequence[Part]) -> Images:
         if not parts:
             return field
-        plan, is_on_photo = self.plan, Fit.FRAME in parts
+        plan, is_on_photo = self.plan, Fit.RESIZE in parts
         first, stop = (0, len(parts)) if is_on_photo else (len(plan.on_photo), len(plan.parts))
         seen, forward_b = self.visible(first, stop), self._for_b.visible(first, stop).forward
         return flow.carried(
@@ -200,7 +218,7 @@ class Run:
         )
 
     def _one_by_one(self, layers: Layers) -> Layers:
-        """A tensor holds photos of one size only."""
+        """Resize the photos one at a time, since a tensor can hold photos of only one size."""
         rows = []
         for row in range(len(self.draws.zeros)):
             run = Run(self.plan, _row_of(self.draws, row), self._backend, self._format)
@@ -213,10 +231,13 @@ def _as_role(name: Any) -> Role:
 
 
 def _stages(parts: Sequence[Part]) -> Iterator[tuple[Any, ...]]:
-    """The frame is a stage of its own, and a mix starts one, since it reads other rows."""
+    """Split parts into stages. The fused resize stands alone, and each mix starts a new stage.
+
+    A mix reads other rows, so the earlier steps must have finished on all of them.
+    """
     stage: tuple[Part, ...] = ()
     for part in parts:
-        is_apart = part is Fit.FRAME or stage == (Fit.FRAME,)
+        is_apart = part is Fit.RESIZE or stage == (Fit.RESIZE,)
         if stage and (is_apart or (not isinstance(part, Fit) and part[0].partners)):
             yield stage
             stage = ()
@@ -236,15 +257,15 @@ def _row_of(value: Any, row: int) -> Any:
 
 
 def _require_one_canvas(parts: Sequence[Part], images: Any) -> None:
-    """In a graph, every tensor that a step makes must have a size that is known beforehand."""
+    """Refuse a step on the original photos in a graph, unless their size is known in advance."""
     steps = [each for step in steps_of(parts) for each in step.family]
-    painting = next(step for step in steps if not (step.op.only_moves or step.branches))
+    pixel_step = next(step for step in steps if not (step.op.only_moves or step.branches))
     turning = next((step for step in steps if step.op.onto), None)
     height, width = images.shape[1:3]
     if height is None or width is None:
-        why, blamed = "the photos' size is not known when the graph is built", painting
+        why, blamed = "the photos' size is not known when the graph is built", pixel_step
     elif turning and height != width:
-        why, blamed = f"{turning.op.title} gives photos of two shapes", painting
+        why, blamed = f"{turning.op.title} gives photos of two shapes", pixel_step
     else:
         return
     raise PolicyError(

@@ -1,4 +1,4 @@
-"""Several views of each sample: the batch augmented again and again, and laid end to end."""
+"""Make several views of each sample: augment the batch once per view, and join the results."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -10,13 +10,13 @@ from augviz.maths import xp
 from augviz.maths.xp import Array
 
 LATER_VIEWS = "augviz_later_views"
-"""The key under which a feed gives the framed pixels of each view but the first."""
+"""The key under which a loader passes the resized pixels of every view after the first."""
 
 Batch = dict[str, Any]
 
 
 def view_epochs(epoch: Any, count: int) -> list[Any]:
-    """Each view draws as an epoch of its own, so the app shows it among a photo's many draws."""
+    """Return the epoch that each view draws with. Any view can thus be reproduced as an epoch."""
     epoch = np.asarray(epoch) if isinstance(epoch, list | tuple) else epoch
     return [epoch * count + view for view in range(count)] if count > 1 else [epoch]
 
@@ -25,9 +25,9 @@ def in_views(
     batch: Batch, epoch: Array, count: int, augment: Callable[[Batch, Array], Batch]
 ) -> Batch:
     batch = dict(batch)
-    framed: list[Batch] = [{}, *batch.pop(LATER_VIEWS, [{}] * (count - 1))]
+    resized: list[Batch] = [{}, *batch.pop(LATER_VIEWS, [{}] * (count - 1))]
     results = [
-        augment(batch | own, at) for own, at in zip(framed, view_epochs(epoch, count), strict=True)
+        augment(batch | own, at) for own, at in zip(resized, view_epochs(epoch, count), strict=True)
     ]
     for result in results:
         if replay := result.get("replay"):
@@ -36,7 +36,7 @@ def in_views(
 
 
 def _joined(parts: list[Any], rows: int | None) -> Any:
-    """What has no row for each image stays as it is."""
+    """Concatenate the views' results. A value without a row for each image is kept only once."""
     first = parts[0]
     if isinstance(first, Mapping):
         return {key: _joined([part[key] for part in parts], rows) for key in first}

@@ -1,4 +1,4 @@
-"""FlowNet2's two colour stages. Colours are red, green and blue planes from 0 to 1."""
+"""FlowNet2's two colour augmentations. Colours are red, green and blue planes from 0 to 1."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,6 +14,7 @@ _FAINT = 0.01
 
 
 def chromatic(colours: Sequence[Array], by: Mapping[str, Array]) -> list[Array]:
+    """Change the colour balance, gamma, brightness and contrast by the coefficients in `by`."""
     gained = [by[f"color_{name}"] * level for name, level in zip("rgb", colours, strict=True)]
     balance = sum(colours) / (sum(gained) + _FAINT)
     bent = (power(_unit(level * balance), by["gamma"]) + by["brightness"] for level in gained)
@@ -21,6 +22,7 @@ def chromatic(colours: Sequence[Array], by: Mapping[str, Array]) -> list[Array]:
 
 
 def along_axes(colours: Sequence[Array]) -> list[Array]:
+    """Project colours on the three eigenvectors that FlowNet2 uses."""
     return mixed(_AXES, colours)
 
 
@@ -30,7 +32,11 @@ def eigen(
     extents: Sequence[Array],
     by: Mapping[str, Array],
 ) -> list[Array]:
-    """The `centre` and `extents` along the axes, before the picture was warped, set the scale."""
+    """Change colours along FlowNet2's eigenvectors, by the coefficients in `by`.
+
+    `centre` and `extents` set the scale. They are measured along those axes before the image is
+    warped.
+    """
     units = [xp.where(extent > _FAINT, extent, 1.0) for extent in extents]
     longest = _length(extents)
 

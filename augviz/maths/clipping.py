@@ -1,8 +1,9 @@
-"""Exactly what a convex region leaves of a polygon, in arrays of fixed shape.
+"""Clip polygons to convex regions exactly, using only arrays of fixed shape.
 
-A region is a set of planes (a, b, c), and holds the points with a·x + b·y + c ≥ 0 for all of them.
-No clipped polygon is ever built. Its border is the parts of the polygon's edges that lie in the
-region, and the parts of the region's sides that lie in the polygon; area and bounds follow.
+A region is a set of half-planes (a, b, c), called `planes` in the code. It holds the points with
+a·x + b·y + c ≥ 0 for all of them. The clipped polygon is never built. Its border consists of the
+parts of the polygon's edges that lie in the region, and the parts of the region's sides that lie in
+the polygon. Its area and its bounds are computed from those parts.
 """
 
 from typing import NamedTuple
@@ -13,36 +14,38 @@ from augviz.maths import xp
 from augviz.maths.xp import Array
 
 MOST_SIDES = 16
-"""A region is cut down to its longest sides. Ten rotations in a row leave the rest tiny."""
+"""A region keeps only this many of its longest sides. Even after ten rotations the rest are tiny.
+"""
 CORNERS = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
-"""Of a box, clockwise, as places among its edges."""
+"""Indices into (left, top, right, bottom) that give the four corners of a box, clockwise."""
 _WORTH_SORTING = 256
-"""Coordinates."""
+"""From this many coordinates on, it pays to set aside the polygons that need no clipping."""
 _FAR, _OUT_OF_SIGHT = 1e12, 1e7
 # In pixels. Each plane moves out by its own multiple of this, so no two lines coincide.
-_HAIR = 1e-9
+_EPSILON = 1e-9
 _NORMALS = np.array([[1.0, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0]])
 _OFFSETS = np.array([[0.0, 0, -1], [0, 0, -1], [0, 0, 1], [0, 0, 1]])
 
 
 class Clipped(NamedTuple):
     bounds: Array
-    """[O, 4] after the matrix: left, top, right, bottom. Reversed where nothing is left."""
+    """[O, 4]: left, top, right and bottom after the matrix. They are reversed if nothing is left.
+    """
     area: Array
-    """[O] before the matrix, signed as `signed_area` is."""
+    """[O]: the area before the matrix, with the same sign as `signed_area` gives."""
 
 
 def planes_of(windows: Array) -> Array:
-    """[..., 4, 3] from left, top, right and bottom."""
+    """Convert [..., 4] rectangles (left, top, right, bottom) to [..., 4, 3] half-planes."""
     return windows[..., None] * _OFFSETS + _NORMALS
 
 
 def simplify(planes: Array) -> tuple[Array, Array]:
-    """From [B, R, H, 3] planes, those that bound each region, and whether it has any area."""
+    """Drop redundant half-planes from [B, R, H, 3], and return whether each region has any area."""
     planes = planes / xp.maximum(xp.hypot(planes[..., :1], planes[..., 1:2]), 1e-30)
-    planes = xp.barrier(planes + np.outer(np.arange(planes.shape[-2]) + 1, [0, 0, _HAIR]))
+    planes = xp.barrier(planes + np.outer(np.arange(planes.shape[-2]) + 1, [0, 0, _EPSILON]))
     is_known, count = not xp.is_tensor(planes), MOST_SIDES
-    if is_known:  # most are those of idle steps, and the work grows with their square
+    if is_known:  # most planes come from steps that did nothing, and the cost is quadratic
         planes = planes[:, :, (planes[..., 2] < _OUT_OF_SIGHT).any(axis=(0, 1))]
     start, end = _extents(planes)
     lengths = xp.barrier(xp.maximum(end - start, 0.0))
@@ -53,30 +56,32 @@ def simplify(planes: Array) -> tuple[Array, Array]:
     return xp.take_in_rows(planes, longest), area > 1e-3
 
 
-def signed_area(rings: Array) -> Array:
-    after = xp.concatenate([rings[..., 1:, :], rings[..., :1, :]], axis=-2)
-    return xp.sum(rings[..., 0] * after[..., 1] - rings[..., 1] * after[..., 0], axis=-1) / 2
+def signed_area(polygons: Array) -> Array:
+    after = xp.concatenate([polygons[..., 1:, :], polygons[..., :1, :]], axis=-2)
+    return xp.sum(polygons[..., 0] * after[..., 1] - polygons[..., 1] * after[..., 0], axis=-1) / 2
 
 
-def clip(rings: Array, planes: Array, matrices: Array) -> Clipped:
-    """Cut polygons [O, P, 2] by simplified regions [O, H, 3], then send them through [O, 3, 3]."""
-    if xp.is_tensor(rings) or rings.size < _WORTH_SORTING:
-        return _clipped(rings, planes, matrices)
+def clip(polygons: Array, planes: Array, matrices: Array) -> Clipped:
+    """Clip [O, P, 2] polygons to simplified [O, H, 3] regions, and apply [O, 3, 3] matrices."""
+    if xp.is_tensor(polygons) or polygons.size < _WORTH_SORTING:
+        return _clipped(polygons, planes, matrices)
     # Most objects are wholly in view or wholly out of it, and the others cost many times more.
-    points = np.concatenate([rings.swapaxes(1, 2), np.ones_like(rings[:, None, :, 0])], axis=1)
+    points = np.concatenate(
+        [polygons.swapaxes(1, 2), np.ones_like(polygons[:, None, :, 0])], axis=1
+    )
     depths = planes @ points
     is_whole, is_gone = depths.min(axis=(1, 2)) >= 0, (depths.max(axis=2) < 0).any(axis=1)
     moved = matrices @ points
     moved = moved[:, :2] / np.maximum(moved[:, 2:], 1e-9)
     bounds = np.concatenate([moved.min(axis=2), moved.max(axis=2)], axis=1)
-    bounds[is_gone], area = (_FAR, _FAR, -_FAR, -_FAR), signed_area(rings) * ~is_gone
+    bounds[is_gone], area = (_FAR, _FAR, -_FAR, -_FAR), signed_area(polygons) * ~is_gone
     is_cut = ~(is_whole | is_gone)
-    bounds[is_cut], area[is_cut] = _clipped(rings[is_cut], planes[is_cut], matrices[is_cut])
+    bounds[is_cut], area[is_cut] = _clipped(polygons[is_cut], planes[is_cut], matrices[is_cut])
     return Clipped(bounds, area)
 
 
-def _clipped(rings: Array, planes: Array, matrices: Array) -> Clipped:
-    x, y = rings[..., :1], rings[..., 1:]
+def _clipped(polygons: Array, planes: Array, matrices: Array) -> Clipped:
+    x, y = polygons[..., :1], polygons[..., 1:]
     next_x, next_y = (xp.concatenate([v[:, 1:], v[:, :1]], axis=1) for v in (x, y))
     a, b, c = (planes[:, None, :, n] for n in range(3))
     depth = xp.barrier(a * x + b * y + c)  # [O, P, H]
@@ -119,7 +124,7 @@ def project(points: Array, matrices: Array) -> Array:
 
 
 def _extents(planes: Array) -> tuple[Array, Array]:
-    """Where each side starts and ends, along (b, -a) from its point nearest to the origin."""
+    """Return each side's start and end, along (b, -a) from its point nearest to the origin."""
     a, b, c = (planes[..., :, None, n] for n in range(3))
     other_a, other_b, other_c = (planes[..., None, :, n] for n in range(3))
     rate = other_a * b - other_b * a
@@ -132,7 +137,7 @@ def _extents(planes: Array) -> tuple[Array, Array]:
 
 
 def _bridges(x: Array, y: Array, next_x: Array, next_y: Array) -> Array:
-    """Edges that are also walked backwards. They join an object's parts, and are none of it."""
+    """Flag edges that the polygon also runs backwards. They only link an object's parts."""
     here, there = xp.barrier(x + np.pi * y), xp.barrier(next_x + np.pi * next_y)
     is_reverse = (here == xp.swapaxes(there, 1, 2)) & (there == xp.swapaxes(here, 1, 2))
     return xp.any(is_reverse, -1, keepdims=True)

@@ -1,4 +1,4 @@
-"""From sRGB levels to the CIE lightness L*, on the scale 0 to 255, and back."""
+"""Convert sRGB levels to CIELAB and back, with the lightness L* on the scale 0 to 255."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ _KNEE = 6 / 29
 
 
 def to_lab(planes: Sequence[Array]) -> list[Array]:
-    """The lightness, and two planes that are proportional to a* and b*."""
+    """Return the lightness, and two planes that are proportional to a* and b*."""
     linear = [xp.barrier(_linear(plane * (1 / 255))) for plane in planes]
     x, y, z = (xp.barrier(_root(each)) for each in mixed(_TO_XYZ, linear))
     return [(116 * y - 16) * 2.55, x - y, z - y]
@@ -28,7 +28,7 @@ def from_lab(planes: Sequence[Array]) -> list[Array]:
 
 
 def mixed(matrix: np.ndarray, planes: Sequence[Array]) -> list[Array]:
-    """Each pixel's channels times a matrix."""
+    """Multiply each pixel's channels by a matrix."""
     return [sum(float(w) * plane for w, plane in zip(line, planes, strict=True)) for line in matrix]
 
 

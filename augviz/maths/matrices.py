@@ -18,13 +18,13 @@ _MINORS = [
     (3 * down[None] + across[:, None]).ravel()
     for down, across in ((_NEXT, _NEXT), (_LAST, _LAST), (_NEXT, _LAST), (_LAST, _NEXT))
 ]
-"""For each entry of the adjugate, the flat places of the four entries that it is made of."""
+"""For each entry of the adjugate, the flat indices of the four entries that it is computed from."""
 
 
 def affine(
     xx: Array = 1, xy: Array = 0, x: Array = 0, yx: Array = 0, yy: Array = 1, y: Array = 0
 ) -> Array:
-    """The matrix of (X, Y) -> (xx·X + xy·Y + x, yx·X + yy·Y + y). Entries are numbers or arrays."""
+    """Make the matrix of (X, Y) -> (xx·X + xy·Y + x, yx·X + yy·Y + y) from numbers or arrays."""
     return _square(xp.columns((xx, xy, x, yx, yy, y, 0, 0, 1)))
 
 
@@ -33,12 +33,12 @@ def _square(entries: Array) -> Array:
 
 
 def product(*matrices: Array) -> Array:
-    """Multiply in the order in which the steps act on the image."""
+    """Multiply matrices that are given in the order in which their steps act on the image."""
     return reduce(xp.matmul, matrices)
 
 
 def inverse(matrices: Array) -> Array:
-    """By cofactors, which are exact for mirrors and whole shifts."""
+    """Invert matrices by cofactors, which is exact for flips and whole-pixel shifts."""
     flat = xp.reshape(matrices, [-1, *matrices.shape[1:-2], 9])
     a, b, c, d = (xp.take(flat, places, axis=-1) for places in _MINORS)
     adjugate = a * b - c * d
@@ -47,21 +47,21 @@ def inverse(matrices: Array) -> Array:
 
 
 def mirrors(matrices: Array) -> Array:
-    """Whether each swaps left and right."""
+    """Return whether each matrix swaps left and right."""
     return xp.sum(_cross(matrices[:, 0], matrices[:, 1]) * matrices[:, 2], axis=-1) < 0
 
 
 def fitting(source: Size, target: Size, fit: str) -> Array:
-    """The matrix that brings a picture of one size to another."""
+    """Return the matrix that crops, pads or stretches an image from one size to another."""
     (across, down), (x, y) = fit_mapping(source, target, fit)
     return affine(xx=1 / across, x=-x / across, yy=1 / down, y=-y / down)
 
 
 def fit_sizes(source: Size, target: Size, fit: str) -> tuple[Size, Size]:
-    """`sizes.fit_layout` for sides that may be [B] arrays."""
+    """Compute `sizes.fit_layout` for sides that may be [B] arrays."""
 
-    def largest_inside(frame: Size, shape: Size) -> Size:
-        scale = xp.minimum(*map(xp.quotient, frame, shape))
+    def largest_inside(outer: Size, shape: Size) -> Size:
+        scale = xp.minimum(*map(xp.quotient, outer, shape))
         return Size(*(xp.maximum(xp.rint(side * scale), 1.0) for side in shape))
 
     return (
@@ -71,7 +71,7 @@ def fit_sizes(source: Size, target: Size, fit: str) -> tuple[Size, Size]:
 
 
 def fitting_each(source: Size, target: Size, fit: str) -> Array:
-    """`fitting` for sides that may be [B] arrays."""
+    """Compute `fitting` for sides that may be [B] arrays."""
     (down, y), (across, x) = (
         (kept / scaled, (own - kept) // 2 - kept / scaled * ((new - scaled) // 2))
         for own, new, kept, scaled in zip(
@@ -82,13 +82,15 @@ def fitting_each(source: Size, target: Size, fit: str) -> Array:
 
 
 def about_centre(size: Size, xx: Array, xy: Array, yx: Array, yy: Array) -> Array:
-    """A linear map that holds the middle of the canvas still."""
+    """Return the matrix of a linear map that keeps the centre of an image of `size` in place."""
     x, y = size.width / 2, size.height / 2
     return affine(xx, xy, x - xx * x - xy * y, yx, yy, y - yx * x - yy * y)
 
 
 def quad_to_canvas(size: Size, xs: Sequence[Array], ys: Sequence[Array]) -> Array:
-    """The homography that sends four points, clockwise from top left, to the canvas's corners."""
+    """Return the homography that sends four points, clockwise from top left, to the image's
+    corners.
+    """
     first, second, third, fourth = (xp.columns((x, y, 1)) for x, y in zip(xs, ys, strict=True))
     # X vanishes on the left side and Y on the top one. The diagonal between the other two
     # corners supplies the divisor, and the third corner fixes the three scales.

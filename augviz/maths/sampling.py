@@ -1,7 +1,8 @@
-"""Where a warp reads its source, and with which weights a resize does.
+"""The geometry of warps and the filter weights of resizes, which both back ends share.
 
-As in Pillow, a point is inside or outside with nothing between, and taps near an edge are clamped
-to it. So fill never bleeds into the picture.
+A *tap* is a source pixel that an output pixel reads. As in Pillow, a point is either inside the
+source or outside it, and taps near an edge are clamped to that edge. So the fill colour never
+bleeds into the picture.
 """
 
 from collections.abc import Sequence
@@ -16,18 +17,19 @@ from augviz.sizes import Size
 EVERYWHERE = np.array([[-1e9, -1e9, 1e9, 1e9]])
 """The window that cuts nothing off."""
 ACROSS_BITS, DOWN_BITS = 8, 12
-"""The binary places of the weights with which a warp blends uint8 pixels."""
+"""The fractional bits of the horizontal and vertical weights with which a warp blends uint8."""
 PILLOW_BITS = 22
 MIRRORS = {"reflect": 0.0, "symmetric": 0.5}
-"""How far beyond the outermost centres each such border folds. NumPy's pad has these names."""
+"""How far beyond the outermost pixel centre each mirroring border reflects. The names are NumPy's.
+"""
 _HALF_IN = np.array([0.5, 0.5, -0.5, -0.5])
 
 
 class Transform(NamedTuple):
-    """Part of the way from an output pixel back to its source: a matrix, then a window.
+    """One link in the chain that takes an output pixel back to its source: a matrix, then a window.
 
-    A point outside `window` becomes fill, and one inside is clamped to `taps`. Both are [B, 4]:
-    left, top, right, bottom.
+    A point outside `window` becomes fill, and a point inside it is clamped to `taps`. Both are [B,
+    4]: left, top, right and bottom.
     """
 
     matrix: Array
@@ -36,19 +38,20 @@ class Transform(NamedTuple):
 
 
 def into_image(matrix: Array, size: Size) -> Transform:
-    """The last transform, whose window is the source itself."""
+    """Return the last transform of a chain, whose window is the whole source image of `size`."""
     window = xp.columns((0, 0, size.width, size.height))
     return Transform(matrix, window, outermost_centres(window))
 
 
 def outermost_centres(window: Array) -> Array:
+    """Shrink a window by half a pixel on each side, to the centres of its outermost pixels."""
     return window + _HALF_IN
 
 
 def tie_break(height: Array, width: Array) -> Array:
-    """Sends a point on a pixel boundary to the later pixel, however a device rounds.
+    """Return the offset that sends a point on a pixel boundary to the later pixel on any device.
 
-    It is a few times float32's error at the end of the longest side.
+    It is a few times float32's rounding error at the end of the longest side.
     """
     return 2.0**-21 * xp.maximum(xp.maximum(height, width), 64.0)
 
@@ -56,10 +59,10 @@ def tie_break(height: Array, width: Array) -> Array:
 def followed(
     x: Array, y: Array, numbers: Sequence[Array], projective: bool, mirror: Array = None
 ) -> tuple[Array, Array, Array]:
-    """Where a transform sends points, and whether they lie in its window.
+    """Send points through a transform. Return their x and y, and whether they lie in its window.
 
-    `numbers` are the 17 of its matrix, window and taps. A `mirror` that is not negative
-    folds points back, that far beyond the taps.
+    `numbers` holds the 17 numbers of its matrix, window and taps. If `mirror` is not negative,
+    points are reflected back at that distance beyond the taps.
     """
     xx, xy, x0, yx, yy, y0, wx, wy, w0, left, top, right, bottom, *taps = numbers
     to_x, to_y = xx * x + (xy * y + x0), yx * x + (yy * y + y0)
@@ -69,19 +72,19 @@ def followed(
     is_inside = (to_x >= left) & (to_x < right) & (to_y >= top) & (to_y < bottom)
     left, top, right, bottom = taps
     if mirror is not None:
-        to_x = xp.where(mirror >= 0, _folded(to_x, left - mirror, right + mirror), to_x)
-        to_y = xp.where(mirror >= 0, _folded(to_y, top - mirror, bottom + mirror), to_y)
+        to_x = xp.where(mirror >= 0, _reflected(to_x, left - mirror, right + mirror), to_x)
+        to_y = xp.where(mirror >= 0, _reflected(to_y, top - mirror, bottom + mirror), to_y)
     return clamped(to_x, left, right), clamped(to_y, top, bottom), is_inside
 
 
 def clamped(values: Array, low: Array, high: Array) -> Array:
-    """NaN becomes `low`."""
+    """Clamp values between `low` and `high`. NaN becomes `low`."""
     values = xp.where(values > low, values, low)
     return xp.where(values < high, values, high)
 
 
-def _folded(values: Array, low: Array, high: Array) -> Array:
-    """Mirrored back and forth until they lie between two walls."""
+def _reflected(values: Array, low: Array, high: Array) -> Array:
+    """Reflect values back and forth until they lie between `low` and `high`."""
     offset, length = values - low, high - low
     period = xp.where(length > 0, 2 * length, 1 + 0 * length)
     back = high - abs(offset - period * xp.floor(offset / period) - length)
@@ -89,16 +92,18 @@ def _folded(values: Array, low: Array, high: Array) -> Array:
 
 
 class Filter(NamedTuple):
+    """A filter for resizing: "nearest", "bilinear", "bicubic" or "area"."""
+
     method: str = "bilinear"
     antialias: bool = True
     bits: int = PILLOW_BITS
-    """For uint8, the precision of its weights: Pillow's 22 bits, torchvision's 16, or 0 for floats.
+    """The precision of the weights for uint8: Pillow's 22 bits, torchvision's 16, or 0 for floats.
 
-    With whole weights, the pixels are also rounded between the pass across and the pass down.
+    With integer weights, the pixels are also rounded between the horizontal and the vertical pass.
     """
 
     def reach(self, scale: Array) -> Array:
-        """In source pixels, of which each output pixel spans `scale`."""
+        """Return the filter's radius in source pixels, if an output pixel spans `scale`."""
         if self.method == "nearest":
             return 0 * scale + 0.5
         if self.method == "area":
@@ -124,11 +129,11 @@ def _keys_cubic(x: Array) -> Array:
 
 
 class Tile(NamedTuple):
-    """The part of each image that a resize reads, and what it becomes. Pairs are (x, y)."""
+    """The part of each image that a resize reads, and the size of the result. Pairs are (x, y)."""
 
     region: Array
-    """[B, 2, 2]: the first pixel that may be read, and the stop."""
+    """[B, 2, 2]: the first pixel that may be read, and the one just past the last."""
     box: Array
     """[B, 2, 2]: the corners of what is resized, counted from the region's first pixel."""
     count: Array
-    """[B, 2]: the pixels that it becomes."""
+    """[B, 2]: the width and height of the result."""

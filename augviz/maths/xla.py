@@ -1,4 +1,4 @@
-"""The XLA operations that TensorFlow's public API lacks, from its private one."""
+"""The XLA operations that TensorFlow's public API lacks, taken from its private API."""
 
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
@@ -8,7 +8,7 @@ from augviz.maths.xp import Tensor
 
 
 def is_compiling() -> bool:
-    """Whether XLA will compile the graph that is being traced, so that no shape may vary."""
+    """Whether XLA will compile the graph that is being traced. If so, every shape must be fixed."""
     graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
     return bool(graph and control_flow_util.GraphOrParentsInXlaContext(graph))
 
@@ -20,7 +20,7 @@ def barrier(tensor: Tensor) -> Tensor:
 
 
 def slice_at(tensor: Tensor, start: Tensor, length: int, axis: int = 0) -> Tensor:
-    """A slice of fixed length whose start is known only at run time."""
+    """Take a slice of fixed length whose start is known only at run time."""
     if isinstance(start, int) or not is_compiling():
         return tensor[(*[slice(None)] * axis, slice(start, start + length))]
     starts, shape = [0] * tensor.shape.rank, tensor.shape.as_list()
@@ -30,7 +30,7 @@ def slice_at(tensor: Tensor, start: Tensor, length: int, axis: int = 0) -> Tenso
 
 
 def with_row(tensor: Tensor, row: Tensor, part: Tensor) -> Tensor:
-    """`tensor` with one row replaced, in place."""
+    """Replace one row of a tensor, which XLA does in place."""
     starts = tf.stack([row, *[0] * (tensor.shape.rank - 1)])
     return _shaped(xla.dynamic_update_slice(tensor, part, starts), tensor.shape)
 

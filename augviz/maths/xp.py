@@ -1,8 +1,8 @@
-"""NumPy's functions for any kind of array, so that a formula is written once.
+"""NumPy's functions for any kind of array, so that each formula is written only once.
 
-Given NumPy arrays, each is NumPy's own. Given a tensor, it is the function of the same name in
-`tensor_functions`. Any other kind of value names its functions in its attribute `functions`, as
-the vectors of the Numba back end do.
+Each function here looks at its arguments. For NumPy arrays it calls NumPy. For tensors it calls the
+function of the same name in `tensor_functions`. Any other kind of array, such as the SIMD vectors
+of the Numba back end, names the module with its functions in its attribute `functions`.
 """
 
 import builtins
@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Tensor: TypeAlias = Any
-"""TensorFlow has no types, and naming its class would load it."""
+"""A TensorFlow tensor. TensorFlow has no type hints, and naming its class would import it."""
 
 Array: TypeAlias = Any
 """A NumPy array or a tensor."""
@@ -28,12 +28,12 @@ def is_tensor(value: object) -> bool:
 
 
 def is_known(values: Array) -> bool:
-    """Whether they are at hand, and no tensor or stand-in."""
+    """Whether the values can be read now, unlike those of a tensor or a traced array."""
     return type(values) in _PLAIN or _functions_for([values]) is None
 
 
 def is_tracing() -> bool:
-    """Whether TensorFlow is building a graph, in which no value is at hand."""
+    """Whether TensorFlow is building a graph, in which values cannot be read."""
     is_eager = getattr(sys.modules.get("tensorflow"), "executing_eagerly", None)
     return is_eager is not None and not is_eager()
 
@@ -44,7 +44,7 @@ def type_of(values: Array) -> np.dtype:
 
 
 def column(side: Array | int) -> Array | int:
-    """One number for all rows, or one for each, in a form that broadcasts against [B, N]."""
+    """Shape one number, or a [B] array, so that it broadcasts against [B, N]."""
     return side if isinstance(side, int) else side[:, None]
 
 
@@ -75,7 +75,7 @@ def _for_any_array(name: str, on_host: Callable[..., Any] | None = None) -> Call
 
 
 def _reduction(name: str, ufunc: np.ufunc) -> Callable[..., Any]:
-    # NumPy's own wrappers take longer than a small batch does.
+    # On a small batch, NumPy's own wrappers take longer than the reduction itself.
     return _for_any_array(
         name, lambda values, axis=None, **more: ufunc.reduce(values, axis, **more)
     )
@@ -110,13 +110,16 @@ any = _reduction("any", np.logical_or)
 all = _reduction("all", np.logical_and)
 
 
-def _general(function: Callable[..., Any]) -> Callable[..., Any]:
+def _overridable(function: Callable[..., Any]) -> Callable[..., Any]:
     return _for_any_array(function.__name__, function)
 
 
-@_general
+@_overridable
 def quotient(one: Array, other: Array) -> Array:
-    """A graph would multiply by a constant's reciprocal, and a tie then rounds the other way."""
+    """Divide exactly.
+
+    A graph turns `/` by a constant into a product, which rounds ties differently.
+    """
     return one / other
 
 
@@ -124,26 +127,26 @@ def clip(values: Array, low: Array, high: Array) -> Array:
     return minimum(maximum(values, low), high)
 
 
-@_general
+@_overridable
 def take(values: Array, places: Array, axis: int = 0) -> Array:
     return values.take(places, axis)
 
 
-@_general
+@_overridable
 def take_in_rows(values: Array, places: Array) -> Array:
-    """From [..., N, K] values, the [..., n] lines that each row names."""
+    """Gather [..., n, K] from [..., N, K] values, by [..., n] indices."""
     return np.take_along_axis(values, places[..., None], axis=-2)
 
 
-@_general
+@_overridable
 def largest_first(values: Array, count: int) -> Array:
-    """The places of the largest ones along the last axis."""
+    """Return the indices of the `count` largest values along the last axis."""
     return np.argsort(-values, kind="stable")[..., :count]
 
 
-@_general
+@_overridable
 def columns(entries: Sequence[Array]) -> Array:
-    """float64 [..., N] from N numbers or arrays, which are broadcast against each other."""
+    """Broadcast N numbers or arrays against each other, and stack them as float64 [..., N]."""
     shapes = {entry.shape for entry in entries if type(entry) is np.ndarray}
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes((1,), *shapes)
     result = np.empty((*shape, len(entries)))
@@ -152,73 +155,79 @@ def columns(entries: Sequence[Array]) -> Array:
     return result
 
 
-@_general
+@_overridable
 def stack(arrays: Sequence[Array], axis: int = 0) -> Array:
     return np.stack(arrays, axis)
 
 
 def unstack(values: Array) -> list[Array]:
-    """Along the last axis."""
+    """Split an array along its last axis."""
     return [values[..., place] for place in range(values.shape[-1])]
 
 
-@_general
+@_overridable
 def shape(values: Array) -> list[Any]:
-    """A side that is known only when the graph runs is a tensor."""
+    """Return the shape as a list. A side that is known only when the graph runs is a tensor."""
     return list(values.shape)
 
 
-@_general
+@_overridable
 def with_shape(values: Array, sides: Sequence[int | None]) -> Array:
-    """Tell a graph the sides that it may not know."""
+    """Tell a graph the static shape of a tensor. A NumPy array is returned as it is."""
     return values
 
 
-@_general
+@_overridable
 def count(flags: Array) -> Array:
-    """How many are true in each row."""
+    """Count the true flags in each row."""
     if flags[:1].size < 1024:  # a loop is quicker only for long rows
         return flags.sum(axis=tuple(range(1, flags.ndim)))
     return np.array([np.count_nonzero(row) for row in flags])
 
 
-@_general
+@_overridable
 def arange(count: Array) -> Array:
     return np.arange(count, dtype=np.int32)
 
 
-@_general
+@_overridable
 def full(rows: Array, inner: Sequence[int], value: float) -> Array:
-    """float64 [B, *inner], for an array that has B rows."""
+    """Return float64 [B, *inner] filled with `value`, where B is the length of `rows`."""
     result = np.empty((len(rows), *inner))
     result.fill(value)
     return result
 
 
-@_general
+@_overridable
 def rows_before(values: Array, back: int = 1) -> Array:
-    """For each row, the one so many before it, cyclically."""
+    """Give each row the values of the row `back` places before it, wrapping around at the start."""
     back %= len(values)
     return np.concatenate([values[-back:], values[:-back]]) if back else values
 
 
-@_general
+@_overridable
 def places_of(flags: Array) -> Array:
-    """The flat places of all that are true. Under XLA, whose shapes are fixed, those of all."""
+    """Return the flat indices of the true flags.
+
+    Under XLA, whose shapes are fixed, return them all.
+    """
     return np.flatnonzero(flags).astype(np.int32)
 
 
-@_general
+@_overridable
 def reduced_at(how: str, places: Array, values: Array, count: Array, start: float) -> Array:
-    """[count, ...]: the "sum", "min" or "max" of `start` and the values at each place."""
+    """Reduce values that share an index in `places` by "sum", "min" or "max", into [count, ...].
+
+    Each result begins at `start`.
+    """
     result = np.full((count, *values.shape[1:]), start, values.dtype)
     {"sum": np.add, "min": np.minimum, "max": np.maximum}[how].at(result, places, values)
     return result
 
 
-@_general
+@_overridable
 def scattered(values: Array, places: Array, count: Array, padding: int = 0) -> Array:
-    """[count, ...] with each of the values at its place. No place is named twice."""
+    """Put each value at its index in a [count, ...] array of `padding`. No index may repeat."""
     result = np.zeros((count, *values.shape[1:]), values.dtype)  # no memory until it is written
     if padding:
         result.fill(padding)
@@ -226,30 +235,31 @@ def scattered(values: Array, places: Array, count: Array, padding: int = 0) -> A
     return result
 
 
-@_general
+@_overridable
 def iterated(change: Callable[..., Sequence[Array]], times: int, *state: Array) -> Sequence[Array]:
-    """A graph holds `change` only once."""
+    """Apply `change` to the state `times` times. A graph holds only one copy of `change`."""
     for _ in range(times):
         state = tuple(change(*state))
     return state
 
 
-@_general
+@_overridable
 def barrier(values: Array) -> Array:
-    """Make XLA compute the values once, in memory.
+    """Make XLA compute the values once and store them.
 
-    Left alone, it fuses a producer into each reader: a sine for each image is then redone for every
-    pixel, and a whole step for every tap of the next warp.
+    Without a barrier, XLA fuses a computation into everything that reads it. A sine that is needed
+    once per image is then recomputed for every pixel, and a whole step for every tap of the next
+    warp.
     """
     return values
 
 
-@_general
+@_overridable
 def normal_quantile(shares: Array) -> Array:
     """The inverse of the standard normal distribution function."""
     return import_module("scipy.special").ndtri(shares)
 
 
 def may_hold(flags: Array) -> bool:
-    """False only if all are known to be false, so that work for them can be skipped."""
+    """Whether any flag may be true. If all are known to be false, the caller can skip its work."""
     return not is_known(flags) or builtins.bool(np.count_nonzero(flags))

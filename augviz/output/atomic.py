@@ -1,4 +1,4 @@
-"""Write a file or a folder, so that an earlier one is replaced only when the new one is whole."""
+"""Write a file or a folder atomically: the old one stays until the new one is complete."""
 
 import errno
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 Fill = Callable[[Path], object]
-"""Makes a file or a folder of that name."""
+"""A function that creates a file or a folder at the path that it is given."""
 
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/(?P<process>\d+)(?:/task/\d+)?)/fd/(?P<number>\d+)")
 _MOST_LINKS = 40
@@ -24,9 +24,10 @@ def write_text(path: str | PathLike[str], text: str) -> None:
 
 
 def write(path: str | PathLike[str], fill: Fill) -> None:
-    """`fill` makes a draft, which then takes the place of `path` and keeps its permissions.
+    """Have `fill` create a draft, which then replaces `path` and takes over its permissions.
 
-    A symbolic link is followed, and a pipe or a device is written to. An OSError names `path`.
+    A symbolic link is followed. A pipe or a device is written to and not replaced. Any OSError
+    names `path`, and never the draft.
     """
     path = Path(path)
     try:
@@ -49,7 +50,7 @@ def write(path: str | PathLike[str], fill: Fill) -> None:
 
 
 def require_writable(path: Path) -> None:
-    """Raise the OSError that writing would, as far as that can be known beforehand."""
+    """Raise the OSError that writing to the path would raise, if that can be known beforehand."""
     if _descriptor(path) is not None:
         return
     try:
@@ -57,19 +58,19 @@ def require_writable(path: Path) -> None:
     except FileNotFoundError:
         path = Path(os.path.realpath(path)).parent
         path.stat()
-    if not os.access(path, os.W_OK):  # a rename would not mind that a file is read-only
+    if not os.access(path, os.W_OK):  # a rename would replace even a read-only file
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
 
 
 def is_stream(path: Path) -> bool:
-    """Whether it is a pipe, a device, or a name such as /dev/stdout for a file that is open."""
+    """Whether the path is a pipe, a device, or a name for an open file such as /dev/stdout."""
     return _descriptor(path) is not None or (
         path.exists() and not (path.is_file() or path.is_dir())
     )
 
 
 def _descriptor(path: Path) -> int | None:
-    """The descriptor of this process that the path stands for, such as 1 for /dev/stdout."""
+    """Return this process's file descriptor that the path names, such as 1 for /dev/stdout."""
     for _ in range(_MOST_LINKS):
         path = Path(os.path.realpath(path.parent), path.name)
         found = _DESCRIPTOR.fullmatch(str(path))
@@ -84,7 +85,7 @@ def _descriptor(path: Path) -> int | None:
 def _send(draft: Path, path: Path) -> None:
     for printed in filter(None, (sys.stdout, sys.stderr)):
         printed.flush()
-    # To open /dev/stdout afresh would empty a file that the shell is appending to.
+    # Opening /dev/stdout again would empty a file that the shell is appending to.
     number = _descriptor(path)
     with (
         draft.open("rb") as content,
@@ -94,7 +95,11 @@ def _send(draft: Path, path: Path) -> None:
 
 
 def _replace_file(draft: Path, target: Path) -> bool:
-    """False if the file may be written but not replaced, as when a container mounts it alone."""
+    """Replace the target by the draft, and return whether that worked.
+
+    It fails for a file that can be written but not replaced, such as one that a container mounts
+    alone.
+    """
     _flush(draft)
     _copy_permissions(target, draft)
     try:
@@ -125,7 +130,11 @@ def _replace_folder(draft: Path, target: Path) -> None:
 
 
 def _overwrite(draft: Path, target: Path) -> None:
-    """The file first grows to its new length, so that a full disk shows before any byte is lost."""
+    """Write the draft's content into the target itself.
+
+    The target first grows to its new length, so that a full disk is noticed before any byte is
+    lost.
+    """
     content = draft.read_bytes()
     with target.open("r+b") as file:
         length = file.seek(0, os.SEEK_END)
@@ -142,12 +151,15 @@ def _overwrite(draft: Path, target: Path) -> None:
 
 
 def _flush(path: Path) -> None:
-    """Some file systems report a full disk only now."""
+    """Flush a file to disk. Some file systems report a full disk only at this point."""
     with path.open("r+b") as file:
         try:
             os.fsync(file.fileno())
         except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # others cannot flush at all
+            if error.errno not in (
+                errno.EINVAL,
+                errno.ENOTSUP,
+            ):  # these mean that fsync is unsupported
                 raise
 
 
@@ -160,7 +172,7 @@ def _copy_permissions(earlier: Path, draft: Path) -> None:
             with suppress(OSError):
                 os.chown(draft, owner, group)
     with suppress(OSError):  # a FAT drive, for one, has no permissions
-        shutil.copystat(earlier, draft)  # with the access control list, and the times
+        shutil.copystat(earlier, draft)  # also copies the access control list, and the times
         os.utime(draft)
         if draft.stat().st_gid != status.st_gid:  # one group's rights must not pass to another
             draft.chmod(stat.S_IMODE(status.st_mode) & ~stat.S_IRWXG)

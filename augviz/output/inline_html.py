@@ -1,4 +1,4 @@
-"""HTML that carries its own pictures and styles, for a notebook's cell or a page of its own."""
+"""Make self-contained HTML, with inline pictures and styles, for a notebook cell or a file."""
 
 from base64 import b64encode
 from pathlib import Path
@@ -13,7 +13,7 @@ _STYLE = Path(__file__).with_name("inline.css")
 
 
 def render(template: Path, **values: Any) -> str:
-    """All text is escaped. The filter `img` makes an element of an array."""
+    """Render a Jinja template with all text escaped. The filter `img` shows an array."""
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["img"] = _img
     body = environment.from_string(template.read_text(encoding="utf-8")).render(values)
@@ -21,19 +21,21 @@ def render(template: Path, **values: Any) -> str:
 
 
 def page(title: str, body: str) -> str:
+    """Wrap rendered HTML in a complete document."""
     head = '<meta charset="utf-8"><meta name="color-scheme" content="light dark">'
     head += '<meta name="viewport" content="width=device-width">'
     return f'<!doctype html>{head}<title>{title}</title><body style="margin: 24px">{body}'
 
 
 def as_address(picture: np.ndarray) -> str:
+    """Encode a picture as a PNG data URL."""
     content = bytes(png_encode(np.ascontiguousarray(picture)))
     return f"data:image/png;base64,{b64encode(content).decode()}"
 
 
-def _img(picture: np.ndarray, words: str = "", side: int = 224) -> Markup:
-    """Its longer side is shown at `side`. A small one keeps its pixels sharp."""
+def _img(picture: np.ndarray, alt_text: str = "", side: int = 224) -> Markup:
+    """Make an <img> whose longer side is `side`. A small picture is enlarged without smoothing."""
     zoom = side / max(picture.shape[:2])
     element = Markup('<img src="{}" alt="{}" width="{}" class="{}">')
     width = round(picture.shape[1] * zoom)
-    return element.format(as_address(picture), words, width, "coarse" * (zoom >= 2))
+    return element.format(as_address(picture), alt_text, width, "coarse" * (zoom >= 2))

@@ -1,4 +1,4 @@
-"""Recognise the files that augviz wrote, which may lie in a dataset's folder and are no data."""
+"""Recognise files that augviz wrote, so that they are not read as part of a dataset."""
 
 import json
 from codecs import BOM_UTF8
@@ -9,7 +9,7 @@ from typing import IO
 from PIL import ExifTags, Image
 
 MANIFEST = "augviz-manifest"
-"""The start of a manifest's name, and the first key in it."""
+"""The start of a manifest's file name, and also the first key inside it."""
 _SOFTWARE = "augviz contact sheet"
 _AUDIT_TITLES = b"section,name,samples,flag,count,share,"
 _MOST_POLICY_BYTES = 10**6
@@ -18,7 +18,7 @@ Recognises = Callable[[IO[bytes]], bool]
 
 
 def sheet_exif() -> bytes:
-    """What a contact sheet is saved with."""
+    """Return the EXIF data that marks a picture as one of augviz's contact sheets."""
     exif = Image.Exif()
     exif[ExifTags.Base.Software] = _SOFTWARE
     return exif.tobytes()

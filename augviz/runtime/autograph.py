@@ -1,4 +1,4 @@
-"""Keep AutoGraph out of augviz's code."""
+"""A decorator that stops TensorFlow's AutoGraph from rewriting augviz's code."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -9,15 +9,16 @@ _Result = TypeVar("_Result")
 
 
 def unconverted(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """For a function that tf.data or a user's `tf.function` may trace.
+    """Decorate a function that tf.data or a user's `tf.function` may trace.
 
-    AutoGraph would convert all that it calls, and warn of the code that it cannot.
+    Without this, AutoGraph would rewrite everything that the function calls, and print a warning
+    for any code that it cannot rewrite.
     """
 
     @wraps(function)
     def marked(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
         return function(*arguments, **keywords)
 
-    # The private mark that `do_not_convert` leaves. Calling that would load TensorFlow.
+    # `do_not_convert` sets this private attribute, but calling it would import TensorFlow.
     marked.autograph_info__ = None  # type: ignore[attr-defined]
     return marked

@@ -1,4 +1,4 @@
-"""Files that lie at the top of a checkout, and inside the package once it is built."""
+"""The paths of files that are at the top of a checkout, but inside an installed package."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What the process runs on, and TensorFlow's settings in augviz's own programs."""
+"""Facts about the processor, and the settings that augviz's own programs give TensorFlow."""
 
 import os
 import re
@@ -14,22 +14,25 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 
 def has_bfloat16() -> bool:
-    """Whether the processor multiplies such numbers itself."""
+    """Whether the processor has instructions for multiplying bfloat16 numbers."""
     facts = Path("/proc/cpuinfo")
     return facts.exists() and "avx512_bf16" in facts.read_text()
 
 
 def configure_tensorflow() -> None:
-    """Call before TensorFlow is imported, and never in a library user's process."""
+    """Silence TensorFlow's logs and limit its use of GPU memory.
+
+    Call this before TensorFlow is imported, and only in augviz's own programs, never in a user's.
+    """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if _QuietImport not in sys.meta_path:
         sys.meta_path.insert(0, _QuietImport)
-    # Otherwise it claims all of the GPU, which a training job may be using.
+    # Otherwise TensorFlow claims all the GPU's memory, which a training job may be using.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
 class _QuietImport:
-    """TensorFlow's libraries announce oneDNN as they load, before any log level is read."""
+    """An import hook that hides what TensorFlow prints before it reads its log level."""
 
     @staticmethod
     def find_spec(name: str, *_: Any) -> ModuleSpec | None:
@@ -41,11 +44,11 @@ class _QuietImport:
 
 @contextmanager
 def _without_notices() -> Iterator[None]:
-    """All else that is written to the standard error follows at the end."""
+    """Capture standard error, and print it afterwards without TensorFlow's notices."""
     with ExitStack() as stack:
         try:
             held = stack.enter_context(tempfile.TemporaryFile())
-        except OSError:  # on a full disk, the notices are the lesser evil
+        except OSError:  # on a full disk, show the notices rather than fail
             held = None
         if held is None:
             yield

@@ -22,11 +22,11 @@ def _pool() -> ThreadPoolExecutor:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # its threads did not come along
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a fork does not copy threads
 
 
 def on_all_cores(work: Callable[[], None], most: int) -> None:
-    """Call `work` on up to so many threads. Each call takes shares until none is left."""
+    """Call `work` on up to `most` threads. Each call should take tasks until none is left."""
     if min(most, CORES) < 2 or getattr(_this_thread, "is_sharing", False) or _is_loader_worker():
         work()
         return
@@ -73,6 +73,6 @@ def _wait_for(helpers: list[Any]) -> None:
 
 
 def _is_loader_worker() -> bool:
-    """PyTorch's loader gives each core a process of its own."""
+    """Whether this is a worker of PyTorch's loader, which already keeps every core busy."""
     data = sys.modules.get("torch.utils.data")
     return getattr(data, "get_worker_info", lambda: None)() is not None

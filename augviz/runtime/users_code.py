@@ -1,4 +1,7 @@
-"""Import a user's file, and say where it failed. Only the command line and Python may name one."""
+"""Import a user's Python file, and describe errors that come from the user's code.
+
+Importing a file runs it, so its path may come only from the command line or from a Python caller.
+"""
 
 import os
 import sys
@@ -13,8 +16,8 @@ from typing import Any
 from augviz.errors import DataError, shorten
 
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
-_OURS = str(Path(__file__).parents[1])
-_TYPED = ("<ipython-input", "<stdin>", "<python-input")
+_PACKAGE = str(Path(__file__).parents[1])
+_INTERACTIVE = ("<ipython-input", "<stdin>", "<python-input")
 
 
 def load_file(file: Path) -> ModuleType:
@@ -29,7 +32,7 @@ def load_file(file: Path) -> ModuleType:
 
 
 def new_module(file: Path, is_main: bool = False) -> ModuleType:
-    """An empty one for that file. Its neighbours can be imported, as if it were run."""
+    """Create an empty module for a file. As for a script, files beside it can be imported."""
     sys.path.insert(0, str(file.parent))
     name = file.stem if file.stem not in sys.modules else f"own_{file.stem}"
     module = ModuleType("__main__" if is_main else name)
@@ -44,7 +47,7 @@ def load_function(file: Path, name: str) -> Callable[..., Any]:
 
 
 def described(error: BaseException) -> str:
-    """With the last line of the user's own code that it came through."""
+    """Describe an error in one line, with the last line of the user's own code in its traceback."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if is_users(frame.filename)]
     where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
@@ -54,7 +57,8 @@ def described(error: BaseException) -> str:
 
 @cache
 def is_users(file: str) -> bool:
-    if file.startswith(_TYPED):
+    """Whether a file is the user's own code, and not part of Python, a library or augviz."""
+    if file.startswith(_INTERACTIVE):
         return True
-    is_library = file.startswith((*_INSTALLED, _OURS + os.sep)) or "site-packages" in file
+    is_library = file.startswith((*_INSTALLED, _PACKAGE + os.sep)) or "site-packages" in file
     return Path(file).is_absolute() and not is_library and "__autograph_" not in file

@@ -1,7 +1,7 @@
-"""A process that does slow or unruly work for the app, and can be ended and replaced.
+"""A worker process that does slow or risky work for the app, and can be killed and replaced.
 
-Work on a thread could not be stopped, would keep its memory, and would hold Python's lock against
-a drag at any priority.
+A thread would not do. It could not be stopped, its memory would not be returned, and it would hold
+the GIL while the user drags a slider, whatever its priority.
 """
 
 import os
@@ -21,15 +21,15 @@ from augviz.errors import OUR_FAULT, DataError, PolicyError
 
 Priority = Literal["normal", "low"]
 _pipes: list[IO[bytes]] = []
-"""In a worker: that of its orders, and that of its replies."""
+"""Inside a worker: the pipe for requests from the app, and the pipe for replies."""
 
 
 class WorkerEnded(Exception):
-    """It was closed, or the system killed it."""
+    """The worker process was closed, or the system killed it."""
 
 
 class Worker:
-    """The app's end of it. The process ends with `close`, or with the app."""
+    """The app's handle on a worker process, which ends on `close` or when the app ends."""
 
     def __init__(self, priority: Priority) -> None:
         # -P keeps the working folder, which may hold any module, out of the path.
@@ -38,13 +38,18 @@ class Worker:
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe)
 
     def call(self, task: Callable[..., Any], *callbacks: Callable[..., Any]) -> Any:
-        """`task(*callbacks)` over there, with the callbacks running here. Raises DataError."""
-        orders, replies = self._process.stdin, self._process.stdout
-        assert orders and replies
+        """Run `task(*callbacks)` in the worker.
+
+        The callbacks run in this process when it calls them.
+
+        Any error in the task is raised here as a `DataError`.
+        """
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests and replies
         message: Any = task, len(callbacks)
         while True:
             try:
-                _send(orders, message)
+                _send(requests, message)
                 kind, content = pickle.load(replies)
             except (EOFError, OSError, ValueError, pickle.UnpicklingError):
                 raise WorkerEnded from None
@@ -59,7 +64,7 @@ class Worker:
         return self._process.poll() is not None
 
     def kill(self) -> None:
-        """From any thread. A call that is under way then raises `WorkerEnded`."""
+        """Kill the process, from any thread. A call that is under way then raises `WorkerEnded`."""
         self._process.kill()
 
     def close(self) -> None:
@@ -74,19 +79,22 @@ def _send(pipe: IO[bytes], message: object) -> None:
 
 
 def finish_here(task: Callable[[], Any] | None) -> NoReturn:
-    """In a worker: answer the call that is under way with `task`, and serve the next from here."""
-    orders, replies = _pipes
+    """Inside a worker: answer the current call with the result of `task`, and never return.
+
+    Later calls are served from within this function, so the caller's stack stays alive.
+    """
+    requests, replies = _pipes
 
     def call_back(number: int, *arguments: object) -> Any:
         _send(replies, (number, arguments))
-        return pickle.load(orders)
+        return pickle.load(requests)
 
     with suppress(BrokenPipeError, EOFError):  # the app has ended
         while True:
             if task:
                 _send(replies, _reply_to(task))
-            following, count = pickle.load(orders)
-            task = partial(following, *(partial(call_back, number) for number in range(count)))
+            next_task, count = pickle.load(requests)
+            task = partial(next_task, *(partial(call_back, number) for number in range(count)))
     os._exit(0)
 
 
@@ -103,18 +111,18 @@ def _reply_to(task: Callable[[], Any]) -> tuple[str, Any]:
 
 
 def _end_with(parent: int) -> None:
-    """A task that hangs would never find its pipe closed."""
+    """Exit when the parent has gone. A task that hangs would never notice its closed pipe."""
     while os.getppid() == parent:
         time.sleep(1)
     os._exit(0)
 
 
 def main() -> None:
-    if sys.argv[1] == "low" and hasattr(os, "nice"):  # before any thread starts, which inherits it
+    if sys.argv[1] == "low" and hasattr(os, "nice"):  # first, so that every thread inherits it
         with suppress(OSError):
             os.nice(10)
     _pipes[:] = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a user's code prints is not a message, nor is what it reads
+    os.dup2(2, 1)  # keep a user's print() and input() away from the two pipes
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if hasattr(os, "register_at_fork"):  # or a loader's workers would hold the app's pipe open
         os.register_at_fork(after_in_child=lambda: os.dup2(2, _pipes[1].fileno()))

@@ -13,7 +13,7 @@ from augviz.backends import NUMBA
 from augviz.backends.images import Format
 from augviz.backends.numba import images as numba_images
 from augviz.backends.numba import program
-from augviz.backends.numba.routes import BORDERS
+from augviz.backends.numba.coordinates import BORDERS
 from augviz.maths.sampling import Filter, Tile, Transform
 from augviz.sizes import Size
 

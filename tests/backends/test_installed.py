@@ -56,7 +56,7 @@ def test_a_child_that_is_forked_while_a_thread_augments_can_augment(tmp_path):
         work(9)
         threading.Thread(target=keep_working, daemon=True).start()
         for _ in range(20):
-            time.sleep(0.003)
+            time.sleep(0.003)  # waits for nothing: each fork should catch the thread elsewhere
             if not (child := os.fork()):
                 signal.alarm(60), work(11), os._exit(0)
             assert os.waitpid(child, 0)[1] == 0

@@ -78,7 +78,7 @@ def test_each_view_is_an_epoch_of_its_own_and_other_keys_are_repeated():
 def test_each_row_can_have_its_own_epoch():
     out = augviz.apply(policy(*STEPS), photos(), seed=1, epoch=[0, 0, 0, 5, 5, 5])
     assert distance(out[3:], augviz.apply(policy(*STEPS), photos(), seed=1, epoch=5)[3:]) == 0
-    with pytest.raises(augviz.DataError, match="one an image"):
+    with pytest.raises(augviz.DataError, match="one per image"):
         augviz.apply(policy(*STEPS), photos(), epoch=[0, 1])
 
 

@@ -1,8 +1,9 @@
-"""Compile a kernel once for an installation, and keep it in the user's cache folder.
+"""Compile each kernel once per installation, and keep it in the user's cache folder.
 
-Numba's cache does not notice a change in another file, trusts what it reads, and is not safe from
-two writers. So each kernel has a folder of its own, which is named after all the source that it
-may depend on, is put in place only when it is whole, and is checked before it is read.
+Numba's own cache has three weaknesses: it misses changes in other files, it trusts what it reads,
+and two writers can corrupt it. So each kernel gets its own folder. The folder is named after a hash
+of all the source that the kernel may depend on, is moved into place only when it is complete, and
+is verified by a checksum before it is read.
 """
 
 import os
@@ -34,24 +35,25 @@ _lock = threading.RLock()
 
 
 def jitted(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For a function that kernels call. It is compiled into each of them."""
+    """Decorate a function that kernels call. It is compiled into each kernel that calls it."""
     return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
 def intrinsic(write: Callable[..., Any]) -> Callable[..., Any]:
-    """For a function that writes LLVM instructions where a kernel calls it."""
+    """Decorate a function that emits LLVM instructions at the place where a kernel calls it."""
     return numba.extending.intrinsic(write)
 
 
 def folder() -> Path:
+    """Return the cache folder for this installation, Python, Numba and processor."""
     try:
-        return platformdirs.user_cache_path("augviz") / "kernels" / _version()
+        return platformdirs.user_cache_path("augviz") / "kernels" / _environment_hash()
     except RuntimeError:  # the user has no home
         return Path(os.devnull, "kernels")
 
 
 def marker() -> Path:
-    """It exists once all the usual kernels have been compiled from the source as it is now."""
+    """Return a path that exists once the usual kernels are compiled from the current source."""
     sources = (file for part in _COMPILED for file in sorted((_PACKAGE / part).rglob("*.py")))
     return folder() / f"all_{sha256(b''.join(map(Path.read_bytes, sources))).hexdigest()[:20]}"
 
@@ -59,9 +61,10 @@ def marker() -> Path:
 def compiled(
     template: Callable[..., Any], signature: Any, name: str, module: str, **constants: Any
 ) -> Any:
-    """A C function of the template, in which the constants stand for its globals of those names.
+    """Compile a template to a C function, or load that function from the cache.
 
-    They come from the `module`.
+    Each of the `constants` replaces the template's global of the same name. `module` names the
+    module that the constants come from, so that a change to its source invalidates the cache.
     """
     name += _source_of(template.__module__) + _source_of(module)
     function = FunctionType(template.__code__, template.__globals__ | constants)
@@ -72,32 +75,32 @@ def compiled(
         with suppress(Exception):
             if is_cache_usable() and (entry / _CHECKSUM).read_text() == _checksum(entry):
                 _touch(entry)
-                return _loaded(function, signature, entry)
+                return _load_from(function, signature, entry)
         with suppress(OSError):
             if is_cache_usable():
-                return _built_into(entry, function, signature)
-        return _built(function, signature, None)
+                return _compile_into(entry, function, signature)
+        return _compile(function, signature, None)
 
 
-def _built(function: Any, signature: Any, entry: Path | None) -> Any:
-    # Numba reads this setting as the function is made. The user's own functions keep theirs.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(entry)
+def _compile(function: Any, signature: Any, entry: Path | None) -> Any:
+    # Numba reads this setting when a function is created. Restore it for the user's own functions.
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(entry)
     try:
         return numba.cfunc(signature, cache=entry is not None, error_model="numpy")(function)
     finally:
-        numba.config.CACHE_DIR = theirs
+        numba.config.CACHE_DIR = users_folder
 
 
-def _loaded(function: Any, signature: Any, entry: Path) -> Any:
+def _load_from(function: Any, signature: Any, entry: Path) -> Any:
     if os.access(entry, os.W_OK):
-        return _built(function, signature, entry)
-    with tempfile.TemporaryDirectory() as spare:  # Numba reads only from where it could write
-        return _built(function, signature, shutil.copytree(entry, Path(spare, "copy")))
+        return _compile(function, signature, entry)
+    with tempfile.TemporaryDirectory() as spare:  # Numba reads only from a writable folder
+        return _compile(function, signature, shutil.copytree(entry, Path(spare, "copy")))
 
 
-def _built_into(entry: Path, function: Any, signature: Any) -> Any:
+def _compile_into(entry: Path, function: Any, signature: Any) -> Any:
     with tempfile.TemporaryDirectory(dir=entry.parent, ignore_cleanup_errors=True) as draft:
-        built = _built(function, signature, Path(draft))
+        built = _compile(function, signature, Path(draft))
         with suppress(OSError):  # another process was first, or the disk is full
             (Path(draft) / _CHECKSUM).write_text(_checksum(Path(draft)))
             shutil.rmtree(entry, ignore_errors=True)
@@ -111,7 +114,11 @@ def _checksum(entry: Path) -> str:
 
 @cache
 def is_cache_usable() -> bool:
-    """Whether only this user can write to the folder. Its files are pickles, which run code."""
+    """Whether the cache folder exists and only this user can write to it.
+
+    The cached files are pickles, and loading a pickle can run code. The first call also creates the
+    folder and deletes entries that have not been used for 30 days.
+    """
     own = folder()
     try:
         for each in (own.parent, own):
@@ -135,7 +142,7 @@ def _touch(path: Path) -> None:
 
 
 @cache
-def _version() -> str:
+def _environment_hash() -> str:
     processor = platform.machine(), llvmlite.binding.get_host_cpu_features().flatten()
     facts = _PACKAGE, sys.version, numba.__version__, processor, numba.config.BOUNDSCHECK
     return sha256(repr(facts).encode()).hexdigest()[:16]
@@ -143,7 +150,7 @@ def _version() -> str:
 
 @cache
 def _source_of(module: str) -> str:
-    """A hash of its text, and of that of all the kernels and formulas that it imports."""
+    """Hash the source of a module, and of every kernel or maths module that it imports."""
     texts, waiting = dict[str, str](), [module]
     while waiting:
         file = _PACKAGE.parent / f"{(name := waiting.pop()).replace('.', '/')}.py"

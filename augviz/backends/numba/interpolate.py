@@ -1,7 +1,8 @@
-"""Read one line of a warp from its source, at the places that `warp.py` has worked out.
+"""Read one output line of a warp from its source, at the positions that `warp.py` has computed.
 
-`taps` holds three int32 runs of one length: each point's top left pixel, and the weights of the
-next column and of the next line. A line is written in whole blocks, and has room for that.
+`taps` holds three int32 runs of equal length: the index of each point's top left pixel, the weight
+of the next column, and the weight of the next line. Lines are written in whole blocks, so the
+buffer for a line is longer than the line.
 """
 
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from augviz.backends.numba.compiling import jitted
-from augviz.backends.numba.lanes import Buffer, Lanes, joined, on_lanes, pair_sums, steps
+from augviz.backends.numba.lanes import Buffer, Lanes, compiled_range, joined, on_lanes, pair_sums
 from augviz.maths import xp
 from augviz.maths.sampling import ACROSS_BITS, DOWN_BITS
 
@@ -19,7 +20,10 @@ _FRACTION_BITS = ACROSS_BITS + DOWN_BITS
 
 
 def _store_rgb(line: Buffer, at: Lanes, words: Lanes) -> None:
-    """Four pixels at a time, with four more bytes that the next ones replace."""
+    """Store RGB pixels four at a time.
+
+    Each store writes four extra bytes, which the next overwrites.
+    """
     order = np.array([0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 3, 7, 11, 15])
     packed = words.view(np.uint8).take([order, order + 16])
     for half in (0, 1):
@@ -27,8 +31,11 @@ def _store_rgb(line: Buffer, at: Lanes, words: Lanes) -> None:
 
 
 @on_lanes
-def _blend_rgb(source: Buffer, stride: Lanes, taps: Buffer, room: Lanes, *given: Any) -> None:
-    """Each pixel has a lane of 32 bits, for a level of the upper line and one of the lower."""
+def _blend_rgb(source: Buffer, stride: Lanes, taps: Buffer, capacity: Lanes, *given: Any) -> None:
+    """Interpolate RGB pixels.
+
+    A pixel's 32-bit lane holds one level of each of its two source lines.
+    """
     count, line = given
 
     def words(firsts: list[Lanes], shift: Any) -> list[Lanes]:
@@ -37,9 +44,9 @@ def _blend_rgb(source: Buffer, stride: Lanes, taps: Buffer, room: Lanes, *given:
         one, other = (joined([both[n + k] for k in (0, 1, 4, 5)]).view(np.uint32) for n in (0, 2))
         return [one.take(np.array([0, 2, 8, 10, 4, 6, 12, 14]) + n, other) for n in (0, 1)]
 
-    for at in steps(count, LANES):
+    for at in compiled_range(count, LANES):
         firsts = [taps.load(at + n).astype(np.int64) * 3 for n in range(LANES)]
-        # Eight bytes hold two pixels. Those of the lower line end with them, inside the image.
+        # Each load has two spare bytes. On the lower line they come first, to stay in the image.
         upper, lower = words(firsts, 0), words(firsts, stride - 2)
         pairs = [
             upper[0] & 0xFFFF | lower[0] & 0xFFFF0000,
@@ -47,11 +54,11 @@ def _blend_rgb(source: Buffer, stride: Lanes, taps: Buffer, room: Lanes, *given:
             upper[1] & 0xFFFF | lower[1] & 0xFFFF0000,
         ]
         levels = [own for p in pairs for own in (p.view(np.uint16) & 255, p.view(np.uint16) >> 8)]
-        across, down = (taps.load(n * room + at, LANES) for n in (1, 2))
+        across, down = (taps.load(n * capacity + at, LANES) for n in (1, 2))
         across, down = (across << 16 | across).view(np.uint16), down << 16 | ONE_DOWN - down
         result: Any = 0
         for channel, (left, right) in enumerate(zip(levels[:3], levels[3:], strict=True)):
-            # Less 2**15, they fit the signed lanes that the next multiplication takes.
+            # Subtract 2**15, so the sums fit the signed lanes that the next multiplication takes.
             lines = ((left << ACROSS_BITS) + (right - left) * across ^ 0x8000).view(np.int16)
             total = pair_sums(lines, down.view(np.int16))
             total += 0x8000 * ONE_DOWN + (1 << _FRACTION_BITS - 1)
@@ -61,8 +68,8 @@ def _blend_rgb(source: Buffer, stride: Lanes, taps: Buffer, room: Lanes, *given:
 
 @on_lanes
 def _pick_rgb(source: Buffer, size: Lanes, taps: Buffer, count: Lanes, line: Buffer) -> None:
-    """Four bytes hold a pixel. For the last one, they start a byte early."""
-    for at in steps(count, LANES):
+    """Copy RGB pixels with four-byte loads. The load of the last pixel starts a byte early."""
+    for at in compiled_range(count, LANES):
         wanted = taps.load(at, LANES) * 3
         firsts = xp.minimum(wanted, size.astype(np.int32) - 4)
         taps.store(at, firsts)
@@ -72,7 +79,7 @@ def _pick_rgb(source: Buffer, size: Lanes, taps: Buffer, count: Lanes, line: Buf
 
 @jitted
 def read_nearest(flat: Any, channels: int, taps: Any, count: int, line: Any) -> None:
-    """It uses the taps up."""
+    """Copy the nearest pixel of each point into `line`. This may overwrite `taps`."""
     if channels == 3 and flat.itemsize == 1 and flat.size > 3:
         _pick_rgb(flat.view(np.uint8), flat.size, taps, count, line.view(np.uint8))
     elif channels == 1:
@@ -87,16 +94,16 @@ def read_nearest(flat: Any, channels: int, taps: Any, count: int, line: Any) -> 
 
 @jitted
 def read_bilinear(flat: Any, shape: Any, taps: Any, shares: Any, count: int, line: Any) -> None:
-    """Floats are blended by their `shares`, which are the weights before rounding."""
-    (height, width, channels), room = shape, np.uint64(len(taps) // 3)
+    """Interpolate each point into `line`. Floats use `shares`, which are the unrounded weights."""
+    (height, width, channels), capacity = shape, np.uint64(len(taps) // 3)
     if channels == 3 and flat.itemsize == 1 and min(height, width) > 1:
         _blend_rgb(flat.view(np.uint8), 3 * width, taps, len(taps) // 3, count, line.view(np.uint8))
         return
     right, down = np.uint64(channels * (width > 1)), np.uint64(channels * width * (height > 1))
     depth = np.uint64(channels)
     for at in range(np.uint64(count)):
-        across, lower = taps[room + at], taps[room + room + at]
-        across_share, lower_share = shares[at], shares[room + at]
+        across, lower = taps[capacity + at], taps[capacity + capacity + at]
+        across_share, lower_share = shares[at], shares[capacity + at]
         for channel in range(depth):
             place = np.uint32(taps[at]) * depth + channel
             a, b = flat[place], flat[place + right]

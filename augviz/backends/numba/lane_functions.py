@@ -1,4 +1,7 @@
-"""The functions of `xp` for `Lanes`. LLVM would call the C library for each lane's logarithm."""
+"""The functions of `xp`, implemented for `Lanes`.
+
+`exp` and `log` are written out as series, because LLVM would call the C library once per lane.
+"""
 
 import math
 import sys
@@ -11,7 +14,7 @@ from augviz.backends.numba.lanes import Lanes, alike
 
 Lanes.functions = sys.modules[__name__]
 _ROUNDING = 1.5 * 2**23
-"""Added to a small float32, it leaves the nearest whole number in the low bits."""
+"""Adding this to a small float32 leaves the nearest integer in the low bits of the sum."""
 
 
 def where(condition: Lanes, one: Any, other: Any) -> Lanes:
@@ -60,12 +63,12 @@ def barrier(values: Lanes) -> Lanes:
 
 
 def nearest_whole(values: Lanes) -> Lanes:
-    """As int32, for float32 values of less than 2**22. Halves go to the even number."""
+    """Round float32 values below 2**22 to int32. Halves go to the even number."""
     return (values + _ROUNDING).view(np.int32) - np.float32(_ROUNDING).view(np.int32)
 
 
 def exp(values: Lanes) -> Lanes:
-    """2**n times a Taylor series for the rest."""
+    """Compute a whole power of two, and multiply it by a Taylor series for the remainder."""
     doublings = minimum(maximum(values * math.log2(math.e), -126), 127)
     whole = nearest_whole(doublings)
     series = [math.log(2) ** n / math.factorial(n) for n in range(7)]
@@ -74,7 +77,7 @@ def exp(values: Lanes) -> Lanes:
 
 
 def log(values: Lanes) -> Lanes:
-    """From the exponent's bits, and the series of artanh for a mantissa near 1."""
+    """Take the exponent from the float's bits, and add an artanh series for a mantissa near 1."""
     lowest = np.float32(math.sqrt(0.5)).view(np.int32)
     exponent = (values.view(np.int32) - lowest) >> 23
     mantissa = (values.view(np.int32) - (exponent << 23)).view(np.float32)
@@ -84,13 +87,16 @@ def log(values: Lanes) -> Lanes:
 
 
 def normal_quantile(shares: Lanes) -> Lanes:
-    """As Giles (2010) does it: a smooth function of w = -log(1 - x²), times x = 2·share - 1."""
+    """Invert the normal distribution function, by the method of Giles (2010).
+
+    The result is x = 2·share - 1 times a smooth function of w = -log(1 - x²).
+    """
     root = sqrt(maximum(-log(4 * shares * (1 - shares)), 0))
     return (2 * shares - 1) * _polynomial(_quantile_series(), root * 0.5 - 1)
 
 
 def _quantile_series() -> list[float]:
-    """Fitted for roots up to 4, which a share of 23 bits cannot exceed."""
+    """Fit that function's polynomial for √w up to 4, which a share of 23 bits cannot exceed."""
     from scipy.special import ndtri
 
     places = np.cos(np.pi * (np.arange(200) + 0.5) / 200)

@@ -1,8 +1,9 @@
-"""Vectors of numbers for Numba's kernels, with the operators of NumPy arrays.
+"""SIMD vectors for Numba's kernels, with the operators of NumPy arrays.
 
-A function on `Lanes` runs once, while its kernel is compiled, and each operator writes one LLVM
-vector instruction. So the formulas that NumPy and TensorFlow run also become SIMD code, in float32
-throughout. Numba's own loops would widen them to float64.
+A *lane* is one element of a SIMD vector, and `Lanes` is the whole vector. A function on `Lanes`
+runs only once, while its kernel is being compiled, and each operator in it emits one LLVM vector
+instruction. The formulas that NumPy and TensorFlow run thus also become SIMD code that stays in
+float32. Numba's own loops would widen them to float64.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +21,7 @@ _BOOL = np.dtype(bool)
 
 
 def _type(dtype: np.dtype, count: int) -> Any:
-    """A count of 0 is a plain number."""
+    """Return the LLVM type of a vector of `count` elements, or of a scalar if `count` is 0."""
     floats = {4: ir.FloatType(), 8: ir.DoubleType()}
     bits = 1 if dtype == _BOOL else 8 * dtype.itemsize
     one = floats[dtype.itemsize] if dtype.kind == "f" else ir.IntType(bits)
@@ -30,7 +31,7 @@ def _type(dtype: np.dtype, count: int) -> Any:
 def _arithmetic(for_floats: str, for_whole: str, swapped: bool = False) -> Callable[..., "Lanes"]:
     def operator(self: "Lanes", other: Any) -> "Lanes":
         one, two = alike(other, self) if swapped else alike(self, other)
-        # A product and a sum may become one instruction.
+        # "contract" lets LLVM fuse a multiplication and an addition.
         name, flags = (for_floats, ["contract"]) if one.dtype.kind == "f" else (for_whole, [])
         return one.holding(getattr(self.builder, name)(one.value, two.value, flags=flags))
 
@@ -48,11 +49,13 @@ def _comparison(sign: str) -> Callable[..., "Lanes"]:
 
 
 class Lanes:
+    """A vector of `count` numbers in the compiled code, or a scalar if `count` is 0."""
+
     __array_ufunc__ = None  # so that a NumPy number on the left leaves the work to this class
     functions: Any
-    """Those of `xp`."""
+    """The module in which `xp` finds its functions for this class."""
     exact_bytes: "Lanes | None" = None
-    """The uint8 lanes that these were converted from, if a formula has not touched them."""
+    """The uint8 vector that this one was converted from, if no formula has changed it since."""
 
     def __init__(self, builder: Any, value: Any, dtype: Any) -> None:
         self.builder, self.value, self.dtype = builder, value, np.dtype(dtype)
@@ -83,10 +86,11 @@ class Lanes:
         raise TypeError("a formula cannot branch on a level: use xp.where")
 
     def holding(self, value: Any, dtype: Any = None) -> "Lanes":
+        """Wrap another LLVM value of the same function."""
         return Lanes(self.builder, value, dtype or self.dtype)
 
     def constant(self, numbers: Any, dtype: Any = None) -> "Lanes":
-        """One number, or a list with one for each lane."""
+        """Make a scalar from a number, or a vector from a list with a number for each lane."""
         dtype = np.dtype(dtype or self.dtype)
         plain = np.asarray(numbers).astype(dtype)
         return self.holding(
@@ -94,7 +98,7 @@ class Lanes:
         )
 
     def call(self, name: str) -> "Lanes":
-        """One of LLVM's functions of a float."""
+        """Call one of LLVM's float intrinsics, such as "sqrt"."""
         kind, suffix = self.value.type, f"v{self.count}" * bool(self.count)
         name = f"llvm.{name}.{suffix}f{8 * self.dtype.itemsize}"
         signature = ir.FunctionType(kind, [kind])
@@ -117,14 +121,14 @@ class Lanes:
         return self.holding(convert(self.value, _type(dtype, self.count)), dtype)
 
     def view(self, dtype: Any) -> "Lanes":
-        """The same bits as another type."""
+        """Reinterpret the same bits as another type."""
         dtype = np.dtype(dtype)
         count = max(self.count, 1) * self.dtype.itemsize // dtype.itemsize
         kind = _type(dtype, count if count > 1 or self.count == 1 else 0)
         return self.holding(self.builder.bitcast(self.value, kind), dtype)
 
     def spread(self, count: int) -> "Lanes":
-        """A plain number in every lane."""
+        """Broadcast a scalar to `count` lanes. A vector is returned as it is."""
         if self.count or not count:
             return self
         blank = ir.Constant(_type(self.dtype, 1), None)
@@ -132,7 +136,7 @@ class Lanes:
         return one.take([0] * count)
 
     def take(self, places: Any, other: "Lanes | None" = None) -> "Lanes":
-        """The lanes at these places, among its own and then the other's. Without one, zeros."""
+        """Shuffle lanes by index. Indices past the end read from `other`, or give zero."""
         places = np.ravel(places).tolist()
         second = ir.Constant(self.value.type, None) if other is None else other.value
         order = ir.Constant(ir.VectorType(_INDEX, len(places)), places)
@@ -143,7 +147,7 @@ class Lanes:
 
 
 def alike(*values: Any) -> list[Lanes]:
-    """With one type and one count. A number takes the type of the lanes."""
+    """Convert values to one type and one lane count. Python numbers take the vectors' type."""
     given = [value for value in values if isinstance(value, Lanes)]
     assert len({each.dtype for each in given}) == 1, "lanes of two types need a conversion"
     count = max(each.count for each in given)
@@ -151,7 +155,7 @@ def alike(*values: Any) -> list[Lanes]:
 
 
 def joined(parts: Sequence[Lanes]) -> Lanes:
-    """The lanes of all, one after the other. Each has the same number."""
+    """Concatenate scalars, or vectors of equal length, into one vector."""
     if len(parts) == 1:
         return parts[0]
     if not parts[0].count:
@@ -167,25 +171,25 @@ def joined(parts: Sequence[Lanes]) -> Lanes:
 
 
 def pair_sums(one: Lanes, other: Lanes) -> Lanes:
-    """int32 sums of the products of neighbouring int16 lanes, which is one instruction on x86."""
+    """Multiply int16 lanes and add neighbouring products as int32. This is one x86 instruction."""
     products = one.astype(np.int32) * other.astype(np.int32)
     return products.take(range(0, one.count, 2)) + products.take(range(1, one.count, 2))
 
 
-def steps(stop: Lanes, step: int = 1) -> Iterator[Lanes]:
-    """A loop in the compiled code. The body of the `for` is written once."""
+def compiled_range(stop: Lanes, step: int = 1) -> Iterator[Lanes]:
+    """Emit a loop in the compiled code. The Python `for` runs once, to emit the loop's body."""
     start, stop, by = alike(0, stop.astype(np.int64), step)
     with cgutils.for_range_slice(stop.builder, start.value, stop.value, by.value) as (at, _):
         yield stop.holding(at)
 
 
-def only_if(condition: Lanes) -> Any:
-    """A branch in the compiled code, for a `with`."""
+def compiled_if(condition: Lanes) -> Any:
+    """Return a context manager whose block runs in the compiled code only if `condition` holds."""
     return condition.builder.if_then(condition.value)
 
 
 class Variable:
-    """Lanes that a loop changes from one turn to the next."""
+    """A mutable vector, for a value that changes from one pass of a compiled loop to the next."""
 
     def __init__(self, start: Lanes) -> None:
         self._like, self._place = start, cgutils.alloca_once(start.builder, start.value.type)
@@ -202,7 +206,7 @@ class Variable:
 
 
 class Buffer:
-    """A contiguous array, read and written at flat places."""
+    """A contiguous array in the compiled code, which is read and written by flat index."""
 
     def __init__(
         self, like: Lanes, data: Any, dtype: Any, check: Callable[..., None] | None
@@ -232,7 +236,7 @@ class Buffer:
 
 
 def on_lanes(function: Callable[..., Lanes | None], returns: Any = types.void) -> Any:
-    """For a kernel to call. Its arrays arrive as `Buffer`s, and its numbers as `Lanes`."""
+    """Let kernels call a function. It gets arrays as `Buffer`s and numbers as `Lanes`."""
 
     def typed(_: Any, *given: Any) -> Any:
         def write(context: Any, builder: Any, _: Any, packed: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Arrays by their addresses, which is how kernels hand images to each other."""
+"""Allocate batches, and reach arrays by address, which is how kernels pass images to each other."""
 
 import ctypes
 import weakref
@@ -14,19 +14,19 @@ from numba.core import cgutils
 from augviz.backends.numba.compiling import intrinsic, jitted
 
 _ALIGNMENT = 64
-"""Bytes. TensorFlow can then take a result without copying it."""
+"""In bytes. TensorFlow can use an array with this alignment without copying it."""
 _MOST_SPARE_BYTES = 2**25
 _DATA = object.__basicsize__
-"""Where an array's object holds its address, by NumPy's C interface."""
+"""The offset of the data pointer within an array object, according to NumPy's C interface."""
 
 
 def address_of(array: np.ndarray) -> int:
-    """`array.ctypes.data` takes five times as long, which would show on small images."""
+    """Return `array.ctypes.data` in a fifth of the time, which matters for small images."""
     return ctypes.c_size_t.from_address(id(array) + _DATA).value
 
 
 def addresses_of(images: Any) -> np.ndarray:
-    """Of each image in a contiguous batch or a list."""
+    """Return the address of each image in a contiguous batch or in a list."""
     if isinstance(images, list):
         return np.array([address_of(image) for image in images])
     first, step = address_of(images), images.nbytes // len(images)
@@ -34,6 +34,10 @@ def addresses_of(images: Any) -> np.ndarray:
 
 
 def empty_batch(rows: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Allocate an uninitialised batch.
+
+    A large one is aligned, and may reuse an earlier one's memory.
+    """
     size = rows * shape[0] * shape[1] * shape[2] * dtype.itemsize
     if size < 2**20:
         return np.empty((rows, *shape), dtype)
@@ -42,14 +46,14 @@ def empty_batch(rows: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarra
 
 
 def _spare_memory(size: int) -> np.ndarray:
-    """The system takes freed batches back, and to map them again can take longer than the ops."""
+    """Return a block of bytes, reused if possible, since mapping new pages can outlast the ops."""
     if size > _MOST_SPARE_BYTES:
         return np.empty(size, np.uint8)
     try:
         block = _spare(size).pop()
     except IndexError:
         block = np.empty(size, np.uint8)
-    # Behind a memoryview, this array is the base of every view, and so outlives them all.
+    # Wrapping a memoryview makes `lent` the base of all later views, so it is freed after them.
     lent = np.frombuffer(block.data, np.uint8)
     weakref.finalize(lent, _spare(size).append, block).atexit = False
     return lent
@@ -57,7 +61,7 @@ def _spare_memory(size: int) -> np.ndarray:
 
 @lru_cache(maxsize=3)
 def _spare(size: int) -> deque[np.ndarray]:
-    """Blocks of that size that no array uses any more."""
+    """Return the pool of blocks of this size that no array uses any more."""
     return deque(maxlen=2)
 
 
@@ -72,7 +76,7 @@ def pointer_to(_: Any, address: Any) -> Any:
 
 @intrinsic
 def call_at(_: Any, address: Any, *arguments: Any) -> Any:
-    """Call a compiled function of some int64 values, which returns one."""
+    """Call the compiled function at an address. It takes int64 arguments and returns an int64."""
 
     def write(context: Any, builder: Any, _: Any, given: Any) -> Any:
         word, values = ir.IntType(64), cgutils.unpack_tuple(builder, given[1])
@@ -97,7 +101,9 @@ def copy_memory(_: Any, target: Any, source: Any, count: Any) -> Any:
 
 
 @intrinsic
-def next_number(_: Any, address: Any) -> Any:
+def atomic_increment(_: Any, address: Any) -> Any:
+    """Atomically increment the counter at an address, and return its earlier value."""
+
     def write(_: Any, builder: Any, __: Any, given: Any) -> Any:
         counter = builder.inttoptr(given[0], ir.IntType(64).as_pointer())
         return builder.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
@@ -107,13 +113,13 @@ def next_number(_: Any, address: Any) -> Any:
 
 @jitted
 def flat_view(image: Any) -> Any:
-    """`reshape` would call into a library."""
+    """View an image as a flat array, without the library call that `reshape` would make."""
     return carray(pointer_to(image.ctypes.data), image.size, image.dtype)
 
 
 @jitted
 def copy_run(target: Any, to: int, source: Any, start: int, count: int) -> None:
-    """Between two flat arrays. A slice would be copied item by item."""
+    """Copy `count` items between two flat arrays. Numba would copy a slice item by item."""
     if count <= 0:
         return
     if min(to, start) < 0 or to + count > target.size or start + count > source.size:

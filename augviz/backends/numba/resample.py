@@ -1,6 +1,6 @@
-"""Resize a part of an image, across and then down.
+"""Kernels that resize a part of an image, first horizontally and then vertically.
 
-With whole weights, uint8 pixels are Pillow's or torchvision's to the bit.
+With integer weights, the uint8 results match Pillow or torchvision bit for bit.
 """
 
 from functools import partial
@@ -10,8 +10,16 @@ import numpy as np
 from numba import float64
 
 from augviz.backends.numba.compiling import jitted
-from augviz.backends.numba.covering import whole_within
-from augviz.backends.numba.lanes import Buffer, Lanes, Variable, joined, on_lanes, pair_sums, steps
+from augviz.backends.numba.fills import clamp_to_int
+from augviz.backends.numba.lanes import (
+    Buffer,
+    Lanes,
+    Variable,
+    compiled_range,
+    joined,
+    on_lanes,
+    pair_sums,
+)
 from augviz.backends.numba.memory import copy_run, flat_view
 from augviz.maths import xp
 from augviz.maths.sampling import PILLOW_BITS, Filter
@@ -19,8 +27,8 @@ from augviz.maths.sampling import PILLOW_BITS, Filter
 METHODS = ("nearest", "bilinear", "bicubic", "area")
 _FILTERS = [Filter(method, antialias) for method in METHODS for antialias in (False, True)]
 _LOW_BITS = 11
-"""A weight of 22 bits is multiplied in two halves, each of which fits 16."""
-_LINES, _RUN = 4, 32
+"""A 22-bit weight is split into two halves of this many bits, so that each half fits an int16."""
+_LINES, _VECTOR_LENGTH = 4, 32
 
 
 def number_of(filter: Filter) -> int:
@@ -40,7 +48,7 @@ _bilinear = on_lanes(Filter().weight, float64)
 
 @jitted
 def _taps(length: int, start: float, stop: float, count: int, filter: int) -> tuple[Any, Any]:
-    """For each output pixel, its first tap and the weights from there on. They come in pairs."""
+    """Return each output pixel's first source pixel, and its weights, padded to an even count."""
     start = min(start, length) if start > 0 else 0.0
     scale = ((min(stop, length) if stop > start else start) - start) / count
     reach = _reach(filter, scale)
@@ -65,8 +73,12 @@ def _taps(length: int, start: float, stop: float, count: int, filter: int) -> tu
 
 
 @jitted
-def _as_whole(weights: Any, bits: int) -> tuple[Any, int, bool]:
-    """Their low and high parts as int16, their binary places, and whether they have high parts."""
+def _fixed_point(weights: Any, bits: int) -> tuple[Any, int, bool]:
+    """Convert weights to fixed point.
+
+    Return their low and high parts as int16, the number of fractional bits, and whether the high
+    parts are used.
+    """
     places, is_split, flat = PILLOW_BITS, bits == PILLOW_BITS, weights.reshape(-1)
     if not is_split:  # the most places with which the largest weight still fits
         places, largest = PILLOW_BITS - 1, 0.0
@@ -83,7 +95,7 @@ def _as_whole(weights: Any, bits: int) -> tuple[Any, int, bool]:
 
 
 class _Sums:
-    """Of vectors that hold pairs of levels, each times a pair of weights."""
+    """Running sums of vectors that hold pairs of levels, each multiplied by a pair of weights."""
 
     def __init__(self, count: int, is_split: bool, parts: Buffer, total: Lanes) -> None:
         self._parts, self._firsts = parts, [0, total][: 1 + is_split]
@@ -103,14 +115,16 @@ class _Sums:
         return xp.clip(rounded, 0, 255).astype(np.uint8)
 
 
-def _across_rgb(is_split: bool, lines: Buffer, room: Lanes, narrow: Buffer, *given: Any) -> None:
-    """Four lines at once. Each pixel is stored with a fourth byte, which the next one replaces."""
+def _across_rgb(
+    is_split: bool, lines: Buffer, capacity: Lanes, narrow: Buffer, *given: Any
+) -> None:
+    """Resize four RGB lines horizontally. The next store overwrites each spare fourth byte."""
     to, stride, firsts, parts, count, taps, places = given
     spread = np.array([0, -1, 3, -1, 1, -1, 4, -1, 2, -1, 5, -1, -1, -1, -1, -1])
-    for x in steps(count):
+    for x in compiled_range(count):
         sums, first = _Sums(2, is_split, parts, count * taps), firsts.load(x)
-        for tap in steps(taps, 2):
-            words = [lines.load(n * room + 3 * (first + tap), 8) for n in range(_LINES)]
+        for tap in compiled_range(taps, 2):
+            words = [lines.load(n * capacity + 3 * (first + tap), 8) for n in range(_LINES)]
             pixels = joined([word.view(np.uint64) for word in words]).view(np.uint8)
             orders = (
                 np.where(spread < 0, 32, 8 * np.array([[n], [n + 2]]) + spread) for n in (0, 1)
@@ -124,12 +138,16 @@ def _across_rgb(is_split: bool, lines: Buffer, room: Lanes, narrow: Buffer, *giv
 def _down(is_split: bool, narrow: Buffer, stride: Lanes, line: Buffer, *given: Any) -> None:
     first, parts, own, total, taps, places = given
     # Lanes stay within their half of a vector, where x86 interleaves them fastest.
-    groups = np.arange(_RUN).reshape(2, 4, 4).transpose(1, 0, 2).reshape(4, 8)
-    for at in steps(stride, _RUN):
+    groups = np.arange(_VECTOR_LENGTH).reshape(2, 4, 4).transpose(1, 0, 2).reshape(4, 8)
+    for at in compiled_range(stride, _VECTOR_LENGTH):
         sums = _Sums(4, is_split, parts, total)
-        for tap in steps(taps, 2):
-            upper, lower = (narrow.load((first + tap + n) * stride + at, _RUN) for n in (0, 1))
-            both = [upper.take(np.stack([own, own + _RUN], axis=1), lower) for own in groups]
+        for tap in compiled_range(taps, 2):
+            upper, lower = (
+                narrow.load((first + tap + n) * stride + at, _VECTOR_LENGTH) for n in (0, 1)
+            )
+            both = [
+                upper.take(np.stack([own, own + _VECTOR_LENGTH], axis=1), lower) for own in groups
+            ]
             sums.add([each.astype(np.int16) for each in both], own + tap)
         line.store(at, sums.levels(places).take(np.argsort(groups.ravel())))
 
@@ -139,30 +157,35 @@ _down_coarsely, _down_finely = (on_lanes(partial(_down, own)) for own in (False,
 
 
 @jitted
-def _in_whole_numbers(
+def _resize_fixed_point(
     source: Any, target: Any, edges: Any, across: Any, down: Any, bits: int
 ) -> None:
     (left, top, right, _), (height, count, channels), flat = edges, target.shape, flat_view(source)
     (firsts, weights), (tops, downward) = across, down
-    (parts, places, is_split), taps = _as_whole(weights, bits), weights.shape[1]
+    (parts, places, is_split), taps = _fixed_point(weights, bits), weights.shape[1]
     lowest, stop = tops[0], min(tops[-1] + downward.shape[1], edges[3] - top)
-    stride, room = (count * channels + _RUN) // _RUN * _RUN, (right - left + taps + 1) * channels
+    stride, capacity = (
+        (count * channels + _VECTOR_LENGTH) // _VECTOR_LENGTH * _VECTOR_LENGTH,
+        (right - left + taps + 1) * channels,
+    )
     narrow = np.empty((stop - lowest + downward.shape[1] + _LINES) * stride, np.uint8)
-    lines = np.zeros(_LINES * room, np.uint8)
+    lines = np.zeros(_LINES * capacity, np.uint8)
     for y in range(lowest, stop, _LINES):
         for line in range(min(_LINES, stop - y)):
             start = ((top + y + line) * source.shape[1] + left) * channels
-            copy_run(lines, line * room, flat, start, (right - left) * channels)
+            copy_run(lines, line * capacity, flat, start, (right - left) * channels)
         to = (y - lowest) * stride
         if channels != 3:
             for line in range(_LINES):
                 own = narrow[to + line * stride :]
-                _across_bands(lines[line * room :], own, channels, firsts, parts, places)
+                _across_bands(lines[line * capacity :], own, channels, firsts, parts, places)
         elif is_split:
-            _across_finely(lines, room, narrow, to, stride, firsts, parts, count, taps, places)
+            _across_finely(lines, capacity, narrow, to, stride, firsts, parts, count, taps, places)
         else:
-            _across_coarsely(lines, room, narrow, to, stride, firsts, parts, count, taps, places)
-    (parts, places, _), taps = _as_whole(downward, bits), downward.shape[1]
+            _across_coarsely(
+                lines, capacity, narrow, to, stride, firsts, parts, count, taps, places
+            )
+    (parts, places, _), taps = _fixed_point(downward, bits), downward.shape[1]
     result, output = np.empty(stride, np.uint8), flat_view(target)
     for y in range(height):
         first, total = tops[y] - lowest, height * taps
@@ -189,8 +212,10 @@ def _across_bands(
 
 
 @jitted
-def _in_floats(source: Any, target: Any, edges: Any, across: Any, down: Any, limits: Any) -> None:
-    """Down first, since that pass is vectorised and leaves less for the other."""
+def _resize_floats(
+    source: Any, target: Any, edges: Any, across: Any, down: Any, limits: Any
+) -> None:
+    """Resize with float weights. The vertical pass is vectorised, so it runs first."""
     (left, top, right, bottom), (height, count, channels) = edges, target.shape
     (firsts, weights), (tops, downward) = across, down
     weights, flat, output = weights.astype(np.float32), flat_view(source), flat_view(target)
@@ -214,11 +239,13 @@ def _in_floats(source: Any, target: Any, edges: Any, across: Any, down: Any, lim
 
 @jitted
 def _prepared(source: Any, target: Any, numbers: Any) -> tuple[Any, Any, Any, bool]:
-    """The region's edges, the taps across and down, and whether the image stays as it is."""
-    (height, width, _), filter = source.shape, whole_within(numbers[8], 0, 7)
-    left, top = whole_within(numbers[0], 0, width - 1), whole_within(numbers[1], 0, height - 1)
-    right = whole_within(numbers[2], left + 1, width)
-    bottom = whole_within(numbers[3], top + 1, height)
+    """Return the region's edges, the horizontal and vertical taps, and whether nothing would
+    change.
+    """
+    (height, width, _), filter = source.shape, clamp_to_int(numbers[8], 0, 7)
+    left, top = clamp_to_int(numbers[0], 0, width - 1), clamp_to_int(numbers[1], 0, height - 1)
+    right = clamp_to_int(numbers[2], left + 1, width)
+    bottom = clamp_to_int(numbers[3], top + 1, height)
     across = _taps(right - left, numbers[4], numbers[6], target.shape[1], filter)
     down = _taps(bottom - top, numbers[5], numbers[7], target.shape[0], filter)
     is_all = (left, top, numbers[4], numbers[5], numbers[6], numbers[7]) == (
@@ -234,25 +261,25 @@ def _prepared(source: Any, target: Any, numbers: Any) -> tuple[Any, Any, Any, bo
 
 @jitted
 def resample(source: Any, target: Any, numbers: Any) -> bool:
-    """Numbers: the region, the box, the filter and its bits, and black and white."""
+    """Resize with float weights. `numbers` holds the region, box, filter, bits, black and white."""
     edges, across, down, stays = _prepared(source, target, numbers)
     if not stays:
-        _in_floats(source, target, edges, across, down, (numbers[10], numbers[11]))
+        _resize_floats(source, target, edges, across, down, (numbers[10], numbers[11]))
     return not stays
 
 
 @jitted
 def resample_levels(source: Any, target: Any, numbers: Any) -> bool:
-    """`resample` with whole weights, for uint8."""
+    """Resize uint8 images as `resample` does, but with integer weights."""
     edges, across, down, stays = _prepared(source, target, numbers)
     if not stays:
-        _in_whole_numbers(source, target, edges, across, down, int(numbers[9]))
+        _resize_fixed_point(source, target, edges, across, down, int(numbers[9]))
     return not stays
 
 
 @jitted
 def resample_nearest(source: Any, target: Any, numbers: Any) -> bool:
-    """`resample` for values that may not be blended."""
+    """Resize like `resample`, but copy the nearest pixel, for values that cannot be blended."""
     (left, top, _, _), (columns, _), (lines, _), _ = _prepared(source, target, numbers)
     for y in range(target.shape[0]):
         own, line = source[top + lines[y], left:], target[y]

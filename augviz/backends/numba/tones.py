@@ -1,11 +1,11 @@
-"""Kernels that go by an image's own levels: its extremes, and its histograms."""
+"""Kernels that depend on an image's own levels: its extremes, equalisation and CLAHE."""
 
 from typing import Any
 
 import numpy as np
 
 from augviz.backends.numba.compiling import jitted
-from augviz.backends.numba.lanes import Buffer, Lanes, on_lanes, steps
+from augviz.backends.numba.lanes import Buffer, Lanes, compiled_range, on_lanes
 from augviz.backends.numba.memory import flat_view
 
 _RUN = 64
@@ -13,7 +13,10 @@ _RUN = 64
 
 @jitted
 def extremes(source: Any, _: Any, numbers: Any) -> bool:
-    """Numbers: room for each channel's lowest level and for its highest, then black and white."""
+    """Find each channel's lowest and highest level, and store them in `numbers`.
+
+    `numbers` holds space for the lowest levels, space for the highest, and then black and white.
+    """
     channels, flat = source.shape[2], flat_view(source)
     period = min(channels * _RUN, flat.size)
     lowest, highest = flat[:period].copy(), flat[:period].copy()
@@ -32,33 +35,36 @@ def extremes(source: Any, _: Any, numbers: Any) -> bool:
 
 
 @on_lanes
-def _look_up_rgb(source: Buffer, target: Buffer, tables: Buffer, step: Lanes, count: Lanes) -> None:
-    """Eight levels are stored at once, since stores are what a processor has fewest of."""
-    for at in steps(count, 24):
+def _look_up_rgb(
+    source: Buffer, target: Buffer, lookup_tables: Buffer, step: Lanes, count: Lanes
+) -> None:
+    """Look up levels and store eight at once, since stores are the processor's bottleneck here."""
+    for at in compiled_range(count, 24):
         for first in (0, 8, 16):
             word: Any = 0
             for own in range(8):
                 level = source.load(at + first + own).astype(np.int64)
-                found = tables.load(level + (first + own) % 3 * step).astype(np.uint64)
+                found = lookup_tables.load(level + (first + own) % 3 * step).astype(np.uint64)
                 word = found << 8 * own | word
             target.store(at + first, word.view(np.uint8))
 
 
 @jitted
-def look_up(source: Any, target: Any, tables: Any) -> None:
-    """Flat uint8 levels, by a table for each channel."""
-    done = source.size // 24 * 24 if len(tables) in (1, 3) else 0
-    _look_up_rgb(source, target, tables, 256 * (len(tables) == 3), done)
-    step = np.uint64(len(tables))
-    for channel in range(len(tables)):
-        table = tables[channel]
+def look_up(source: Any, target: Any, lookup_tables: Any) -> None:
+    """Map flat uint8 levels through a lookup table for each channel."""
+    done = source.size // 24 * 24 if len(lookup_tables) in (1, 3) else 0
+    _look_up_rgb(source, target, lookup_tables, 256 * (len(lookup_tables) == 3), done)
+    step = np.uint64(len(lookup_tables))
+    for channel in range(len(lookup_tables)):
+        lookup_table = lookup_tables[channel]
         for at in range(np.uint64(done + channel), np.uint64(source.size), step):
-            target[at] = table[source[at]]
+            target[at] = lookup_table[source[at]]
 
 
 @jitted
 def _histograms(levels: Any, channels: int) -> Any:
-    # Neighbours are often equal, and an increment waits for the one before it in the same place.
+    # Neighbouring pixels are often equal, and two increments of one counter cannot overlap in
+    # time. So neighbours are counted in separate histograms.
     counts = np.zeros((2 * channels, 256), np.uint32)
     done = levels.size // 6 * 6 if channels == 3 else 0
     for at in range(np.uint64(0), np.uint64(done), np.uint64(6)):
@@ -75,24 +81,26 @@ def _histograms(levels: Any, channels: int) -> Any:
 
 @jitted
 def equalize(source: Any, target: Any, _: Any) -> bool:
-    """For uint8."""
+    """Equalise each channel of a uint8 image."""
     channels, flat = source.shape[2], flat_view(source)
-    counts, tables = _histograms(flat, channels), np.empty((channels, 256), np.uint8)
+    counts, lookup_tables = _histograms(flat, channels), np.empty((channels, 256), np.uint8)
     for channel in range(channels):
         lightest = 255
         while counts[channel, lightest] == 0:
             lightest -= 1
         step, darker = (flat.size // channels - np.int64(counts[channel, lightest])) // 255, 0
         for level in range(256):
-            tables[channel, level] = min((darker + step // 2) // step, 255) if step else level
+            lookup_tables[channel, level] = (
+                min((darker + step // 2) // step, 255) if step else level
+            )
             darker += counts[channel, level]
-    look_up(flat, flat_view(target), tables)
+    look_up(flat, flat_view(target), lookup_tables)
     return True
 
 
 @jitted
 def mirrored(at: int, length: int) -> int:
-    """The place that NumPy's pad shows there under "reflect"."""
+    """Reflect an index into range, as NumPy's pad does in the mode "reflect"."""
     if 0 <= at < length:
         return at
     at = abs(at) % max(2 * length - 2, 1)
@@ -100,32 +108,32 @@ def mirrored(at: int, length: int) -> int:
 
 
 @jitted
-def _clahe_table(counts: Any, table: Any, limit: float, area: int) -> None:
+def _clahe_table(counts: Any, lookup_table: Any, limit: float, area: int) -> None:
     most, excess = max(int(np.float32(limit) * np.float32(area / 256)), 1), 0
     for level in range(256):
         excess += max(counts[level] - most, 0)
-    # What does not share out evenly goes to levels at even steps.
+    # The clipped excess is shared among all levels, and its remainder among evenly spaced ones.
     each, rest = divmod(excess, 256)
     step, due, total = 256 // max(rest, 1), 0, 0
     for level in range(256):
         total += min(counts[level], most) + each
         if level == due and rest:
             total, due, rest = total + 1, due + step, rest - 1
-        table[level] = np.rint(np.float32(total) * np.float32(255 / area))
+        lookup_table[level] = np.rint(np.float32(total) * np.float32(255 / area))
 
 
 @jitted
 def equalize_in_tiles(source: Any, target: Any, numbers: Any) -> bool:
-    """For float32 levels, in place. Numbers: the limit, and the tiles along each side."""
+    """Apply CLAHE to float32 levels in place. `numbers` holds the limit and the tiles per side."""
     (height, width, _), tiles = source.shape, int(numbers[1])
     levels = np.empty((height, width), np.uint8)
     for y in range(height):
         for x in range(width):
             level = source[y, x, 0]
             levels[y, x] = np.uint8(np.rint(min(level if level > 0 else np.float32(0), 255)))
-    pads = height % tiles or width % tiles  # OpenCV then pads both, even one that divides
+    pads = height % tiles or width % tiles  # if either side is uneven, OpenCV pads both
     tall, wide = height // tiles + (pads > 0), width // tiles + (pads > 0)
-    tables, counts = np.empty((tiles, tiles, 256), np.float32), np.empty(256, np.int32)
+    lookup_tables, counts = np.empty((tiles, tiles, 256), np.float32), np.empty(256, np.int32)
     for down in range(tiles):
         for across in range(tiles):
             counts[:] = 0
@@ -133,14 +141,14 @@ def equalize_in_tiles(source: Any, target: Any, numbers: Any) -> bool:
                 line = levels[mirrored(y, height)]
                 for x in range(across * wide, (across + 1) * wide):
                     counts[line[mirrored(x, width)]] += 1
-            _clahe_table(counts, tables[down, across], numbers[0], tall * wide)
+            _clahe_table(counts, lookup_tables[down, across], numbers[0], tall * wide)
     lefts, rights = np.empty(width, np.uint32), np.empty(width, np.uint32)
     shares = np.empty(width, np.float32)
     for x in range(width):
         lefts[x], rights[x], shares[x] = _between_tiles(x, wide, tiles)
     for y in range(height):
         above, below, lower = _between_tiles(y, tall, tiles)
-        top, bottom = tables[above], tables[below]
+        top, bottom = lookup_tables[above], lookup_tables[below]
         for x in range(width):
             level, left, right = levels[y, x], lefts[x], rights[x]
             one = top[left, level] + (top[right, level] - top[left, level]) * shares[x]
@@ -151,6 +159,6 @@ def equalize_in_tiles(source: Any, target: Any, numbers: Any) -> bool:
 
 @jitted
 def _between_tiles(at: int, length: int, tiles: int) -> tuple[int, int, Any]:
-    """The tile before a pixel, the one after it, and the weight of that one."""
+    """Return the tile before a pixel, the tile after it, and the weight of the second."""
     before = int(np.floor(at / length - 0.5))
     return max(before, 0), min(before + 1, tiles - 1), np.float32(at / length - 0.5 - before)

@@ -1,6 +1,7 @@
-"""An array whose arithmetic is written on a tape. Its first axis is the batch's, with one row.
+"""`Traced`, an array that records its arithmetic on a tape, and the functions of `xp` for it.
 
-This module is also the functions of `xp` for such arrays. Whatever is constant stays NumPy's.
+Its first axis is the batch axis and has length 1. A result that depends only on constants is an
+ordinary NumPy array.
 """
 
 import sys
@@ -12,17 +13,21 @@ from typing import Any
 import numpy as np
 
 from augviz.backends.numba.memory import address_of
-from augviz.backends.numba.tape import Code, Tape, Unrecordable
+from augviz.backends.numba.tape import Opcode, Tape, Unrecordable
 from augviz.maths import xp
 from augviz.maths.xp import Array
 
-_ON_WORDS: dict[Any, Code] = {np.add: Code.PLUS, np.multiply: Code.TIMES, np.bitwise_xor: Code.XOR}
+_ON_WORDS: dict[Any, Opcode] = {
+    np.add: Opcode.PLUS,
+    np.multiply: Opcode.TIMES,
+    np.bitwise_xor: Opcode.XOR,
+}
 
 
 def _operation(
-    like: Callable[..., Any], code: Code, is_swapped: bool = False
+    like: Callable[..., Any], code: Opcode, is_swapped: bool = False
 ) -> Callable[..., Array]:
-    """`like` is NumPy's function, which works out the constant elements and the result's type."""
+    """Make a traced operation. NumPy's function `like` gives its type and its constant elements."""
 
     def function(*values: Array) -> Array:
         values = values[::-1] if is_swapped else values
@@ -33,7 +38,7 @@ def _operation(
         if known.dtype in (np.float32, np.uint32):  # the tape would not round or wrap alike
             raise Unrecordable
         own = _ON_WORDS.get(like, code) if known.dtype == np.uint64 else code
-        given = (np.uint64(v) if own is Code.SHIFT and type(v) is int else v for v in values)
+        given = (np.uint64(v) if own is Opcode.SHIFT and type(v) is int else v for v in values)
         operands = np.broadcast_arrays(*(places_in(tape, value) for value in given))
         is_open, places = reduce(np.maximum, operands) >= 0, tape.constants(known)
         places[is_open] = tape.add(own, *(each[is_open] for each in operands))
@@ -42,18 +47,20 @@ def _operation(
     return function
 
 
-minimum, maximum = _operation(np.minimum, Code.MINIMUM), _operation(np.maximum, Code.MAXIMUM)
-floor, rint = _operation(np.floor, Code.FLOOR), _operation(np.rint, Code.RINT)
-exp, log = _operation(np.exp, Code.EXP), _operation(np.log, Code.LOG)
-cos, sin = _operation(np.cos, Code.COS), _operation(np.sin, Code.SIN)
-sqrt, hypot = _operation(np.sqrt, Code.SQRT), _operation(np.hypot, Code.HYPOT)
-where, right_shift = _operation(np.where, Code.WHERE), _operation(np.right_shift, Code.SHIFT)
-quotient = _operation(np.divide, Code.DIVIDE)
-_add, _either = _operation(np.add, Code.ADD), _operation(np.bitwise_or, Code.MAXIMUM)
-_both = _operation(np.bitwise_and, Code.MULTIPLY)
+minimum, maximum = _operation(np.minimum, Opcode.MINIMUM), _operation(np.maximum, Opcode.MAXIMUM)
+floor, rint = _operation(np.floor, Opcode.FLOOR), _operation(np.rint, Opcode.RINT)
+exp, log = _operation(np.exp, Opcode.EXP), _operation(np.log, Opcode.LOG)
+cos, sin = _operation(np.cos, Opcode.COS), _operation(np.sin, Opcode.SIN)
+sqrt, hypot = _operation(np.sqrt, Opcode.SQRT), _operation(np.hypot, Opcode.HYPOT)
+where, right_shift = _operation(np.where, Opcode.WHERE), _operation(np.right_shift, Opcode.SHIFT)
+quotient = _operation(np.divide, Opcode.DIVIDE)
+_add, _either = _operation(np.add, Opcode.ADD), _operation(np.bitwise_or, Opcode.MAXIMUM)
+_both = _operation(np.bitwise_and, Opcode.MULTIPLY)
 
 
 class Traced:
+    """An array whose elements are places on a tape."""
+
     __array_ufunc__ = None  # so that a NumPy array on the left leaves the work to this class
     functions = sys.modules[__name__]
 
@@ -64,13 +71,13 @@ class Traced:
     __add__ = __radd__ = _add
     __and__ = __rand__ = _both
     __or__ = __ror__ = _either
-    __mul__ = __rmul__ = _operation(np.multiply, Code.MULTIPLY)
-    __sub__, __rsub__ = (_operation(np.subtract, Code.SUBTRACT, own) for own in (False, True))
-    __truediv__, __rtruediv__ = (_operation(np.divide, Code.DIVIDE, own) for own in (False, True))
-    __lt__, __gt__ = (_operation(np.less, Code.LESS, own) for own in (False, True))
-    __le__, __ge__ = (_operation(np.less_equal, Code.AT_MOST, own) for own in (False, True))
-    __eq__ = _operation(np.equal, Code.EQUAL)
-    __abs__ = _operation(np.abs, Code.ABS)
+    __mul__ = __rmul__ = _operation(np.multiply, Opcode.MULTIPLY)
+    __sub__, __rsub__ = (_operation(np.subtract, Opcode.SUBTRACT, own) for own in (False, True))
+    __truediv__, __rtruediv__ = (_operation(np.divide, Opcode.DIVIDE, own) for own in (False, True))
+    __lt__, __gt__ = (_operation(np.less, Opcode.LESS, own) for own in (False, True))
+    __le__, __ge__ = (_operation(np.less_equal, Opcode.AT_MOST, own) for own in (False, True))
+    __eq__ = _operation(np.equal, Opcode.EQUAL)
+    __abs__ = _operation(np.abs, Opcode.ABS)
 
     def __ne__(self, other: Any) -> Array:
         return ~(self == other)
@@ -82,7 +89,7 @@ class Traced:
         return (
             self != other
             if self.dtype == bool
-            else _operation(np.bitwise_xor, Code.XOR)(self, other)
+            else _operation(np.bitwise_xor, Opcode.XOR)(self, other)
         )
 
     __rxor__ = __xor__
@@ -110,6 +117,7 @@ class Traced:
 
 
 def places_in(tape: Tape, value: Array) -> np.ndarray:
+    """Return the places of a value on the tape. An untraced value is added as constants."""
     return value.places if type(value) is Traced else tape.constants(np.asarray(value))
 
 
@@ -118,7 +126,7 @@ def _tape_of(values: Sequence[Array]) -> Any:
 
 
 def _constants_of(value: Array) -> Array:
-    """With zeros for what is not known."""
+    """Return a value as a NumPy array, with zeros for the elements that are not constant."""
     if type(value) is not Traced:
         return value
     words = np.array([0, *value.tape.words], np.uint64)[np.maximum(-value.places, 0)]
@@ -171,14 +179,14 @@ def columns(entries: Sequence[Array]) -> Array:
 
 
 def asarray(values: Traced, dtype: Any) -> Array:
-    """All types but uint64 are held in a float64."""
+    """Convert to another type. The tape holds every type but uint64 in a float64."""
     tape, places, own, new = values.tape, values.places, values.dtype, np.dtype(dtype)
     if new != own and new in (np.uint64, bool):
         raise Unrecordable
     if new != own and own == np.uint64:
-        places = tape.add(Code.FROM_WORD, places)
+        places = tape.add(Opcode.FROM_WORD, places)
     elif new != own and own.kind == "f" and new != np.float64:
-        places = tape.add(Code.SINGLE if new.kind == "f" else Code.TRUNCATE, places)
+        places = tape.add(Opcode.SINGLE if new.kind == "f" else Opcode.TRUNCATE, places)
     return Traced(tape, places, new)
 
 
@@ -188,10 +196,10 @@ def take(values: Array, places: Array, axis: int = 0) -> Array:
     if type(values) is Traced or axis:
         raise Unrecordable
     tape, inner = places.tape, np.arange(values[0].size).reshape(values.shape[1:])
-    tape.tables.append(table := np.ascontiguousarray(values, float))
+    tape.lookup_tables.append(lookup_table := np.ascontiguousarray(values, float))
     flat = places[(..., *[None] * inner.ndim)] * inner.size + inner
-    given = (places_in(tape, each) for each in (flat, address_of(table), table.size))
-    return Traced(tape, tape.add(Code.LOOK_UP, *given), values.dtype)
+    given = (places_in(tape, each) for each in (flat, address_of(lookup_table), lookup_table.size))
+    return Traced(tape, tape.add(Opcode.LOOK_UP, *given), values.dtype)
 
 
 def matmul(one: Array, other: Array) -> Array:

@@ -1,8 +1,10 @@
-"""The primitives on a batch of tensors: eager for the app, and compiled by XLA for a fixed policy.
+"""The TensorFlow back end: `Images` on tensors, run eagerly or compiled by XLA.
 
-Pixels are float32 planes, which every device has kernels for. XLA's fusion has cliffs on a CPU:
+The app runs it eagerly, and a fixed policy is compiled. Pixels are held as float32 planes, one [B,
+H, W] tensor per channel, because every device has kernels for those. Much of the code is shaped by
+three limits of XLA's fusion on a CPU:
 
-- A gather fuses into its reader only if it has one reader.
-- A loop that has a slice at a varying place fused into it is not vectorised.
-- A value without a `barrier` may be recomputed for every pixel.
+- A gather is fused into the operation that reads it only if there is just one reader.
+- A loop is not vectorised if a slice at a variable position has been fused into it.
+- A value that has not passed through `barrier` may be recomputed for every pixel.
 """

@@ -1,7 +1,7 @@
 """Compile a stage of a policy with XLA, for a CPU or for a GPU.
 
-All that touches uint8 pixels is inside the compiled function, since outside it a GPU lacks the
-kernels to gather or stack them.
+Everything that touches uint8 pixels happens inside the compiled function, because outside it a GPU
+has no kernels to gather or stack them.
 """
 
 import threading
@@ -18,15 +18,22 @@ from augviz.maths import xla, xp
 from augviz.maths.xp import Tensor
 
 Stage = Callable[[Sequence[Tensor], Any], Tensor]
-"""From some images with their partners, and the values of those rows, to the result."""
+"""A function that takes a batch and its partners, and the values for those rows, to the result."""
 
 _MAPPINGS, _LIMIT = Path("/proc/self/maps"), Path("/proc/sys/vm/max_map_count")
 _RESERVE = 5000
-"""A policy takes some hundreds of mappings, and several may be traced before the first one runs."""
+"""How many memory mappings to keep free.
+
+A compiled policy takes some hundreds, and several policies may be traced before the first one runs.
+"""
 
 
 def run_compiled(stage: Stage, images: Tensor, values: Any, partners: int, routed: bool) -> Tensor:
-    """`stage` is hashable, and equal to any other that would compile to the same."""
+    """Run a stage, and compile it on first use. With `routed`, it takes one image at a time.
+
+    `stage` is the cache key, so it must be hashable and equal to any stage that compiles to the
+    same.
+    """
     leaves = tf.nest.flatten(values)
     arrays = [tf.convert_to_tensor(leaf) for leaf in leaves if hasattr(leaf, "shape")]
     specs = [tf.TensorSpec([None, *each.shape[1:]], each.dtype) for each in (images, *arrays)]
@@ -43,7 +50,7 @@ _ARRAY = "an array"
 
 
 class _Nest:
-    """The values' structure, as a key."""
+    """The nested structure of the values without their arrays, which serves as a cache key."""
 
     def __init__(self, blank: Any) -> None:
         self._blank, self._text = blank, repr(blank)
@@ -76,7 +83,7 @@ def _row_by_row(
     stage: Stage, nest: _Nest, images: Tensor, arrays: Sequence[Tensor], partners: int
 ) -> Tensor:
     def one(row: Tensor, images: Tensor, *arrays: Tensor) -> Tensor:
-        # Fused with a slice at a varying place, the first step's loop would not be vectorised.
+        # Without the barrier, XLA fuses this slice into the first step and cannot vectorise that.
         def at(whole: Tensor, back: int = 0) -> Tensor:
             return xla.barrier(xla.slice_at(whole, (row - back) % tf.shape(whole)[0], 1))
 
@@ -94,7 +101,10 @@ def _row_by_row(
 
 
 def _in_parts(run: Callable[..., Tensor], given: Sequence[Tensor], partners: int) -> Tensor:
-    """If the device runs out of memory, each half goes alone, after the rows that it mixes in."""
+    """Run the batch, and split it in halves if the device runs out of memory.
+
+    Each half is preceded by the partner rows that it mixes in.
+    """
     rows = len(given[0])
     try:
         return run(*given)
@@ -117,7 +127,10 @@ def _in_parts(run: Callable[..., Tensor], given: Sequence[Tensor], partners: int
 
 
 def _require_room_for_code() -> None:
-    """Compiled code is never freed, and XLA crashes once Linux denies it another mapping."""
+    """Raise an error before Linux runs out of memory mappings, which would crash XLA.
+
+    TensorFlow never frees compiled code.
+    """
     if _LIMIT.exists() and _MAPPINGS.read_bytes().count(b"\n") > int(_LIMIT.read_text()) - _RESERVE:
         raise DataError(
             "This process has no room to compile another policy, since TensorFlow never frees the "

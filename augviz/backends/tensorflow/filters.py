@@ -41,10 +41,10 @@ def summed(plane: Tensor, offsets: Array, weights: Array, reach: int) -> Tensor:
 
 
 def median(plane: Tensor, radius: int, is_whole: bool) -> Tensor:
-    """Of levels. It is found bit by bit, which needs no sorting."""
+    """Take the median of levels over a square. It is found bit by bit, which needs no sorting."""
     (height, width), side = plane.shape[1:], 2 * radius + 1
     keys = _padded(_padded(plane, radius, "edge", 1), radius, "edge", 2)
-    # Floats that are not negative sort as their bits do.
+    # Non-negative floats have the same order as their bit patterns.
     keys = xp.barrier(keys if is_whole else tf.bitcast(abs(tf.nn.relu(keys)), tf.int32))
     depth = 8 if is_whole else 31
 

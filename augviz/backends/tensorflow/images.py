@@ -1,4 +1,4 @@
-"""`Images` as tensors."""
+"""`Images` for the TensorFlow back end."""
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
@@ -21,7 +21,10 @@ from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 
 _PADDING_STEPS = 2
-"""To each doubling of a side. A batch of mixed sizes is padded to one, so that few compile."""
+"""How many padded sizes there are for each doubling of a side.
+
+A batch of mixed sizes is padded up to one of these sizes, so that few shapes have to be compiled.
+"""
 
 
 def load(pixels: Any, format: Format, backend: Backend) -> "TensorImages":
@@ -29,7 +32,7 @@ def load(pixels: Any, format: Format, backend: Backend) -> "TensorImages":
         pixels = _padded([np.asarray(each) for each in pixels], backend.schedule != "eager")
     stored = tf.convert_to_tensor(pixels)
     stored = stored if stored.dtype == format.dtype else tf.cast(stored, format.dtype)
-    # The kernels define no gradient, and a tape that watches an input would raise an error.
+    # The kernels define no gradient, so a GradientTape that watches the input would fail.
     return TensorImages(format, backend, tf.stop_gradient(stored))
 
 
@@ -54,7 +57,7 @@ class _Stage:
 
     def __call__(self, batches: Sequence[Tensor], values: Any) -> Tensor:
         own, *earlier = (TensorImages(self.format, self.backend, each) for each in batches)
-        # Unpacked within one branch, they could not be read in another.
+        # Unpack the partners now. Tensors made inside one branch cannot be read in another.
         return self.render(own, [each.stored() for each in earlier], values).array()
 
 
@@ -65,7 +68,7 @@ class TensorImages(Images):
 
     @cached_property
     def _planes(self) -> list[Tensor]:
-        """[B, H, W] for each channel, in the format's own range. uint8 is held in float32."""
+        """One [B, H, W] tensor per channel, in the format's own range. uint8 is held as float32."""
         if isinstance(self._stored, list):
             return self._stored
         wide = tf.cast(self._stored, tf.float32) if self.format.dtype == np.uint8 else self._stored
@@ -163,7 +166,7 @@ class TensorImages(Images):
         return self._with_levels(self._results(formula, values), into)
 
     def measure(self, how: str, count: int, formula: Formula, *values: Any) -> list[Any]:
-        # Lines first, which keeps a float32 sum from drifting.
+        # Reducing one axis at a time keeps a float32 sum accurate.
         reduce = tf.reduce_mean if how == "mean" else tf.reduce_max
         return [reduce(xp.barrier(reduce(each, 1)), 1) for each in self._results(formula, values)]
 
@@ -187,7 +190,7 @@ class TensorImages(Images):
 
     def warped(
         self,
-        route: Sequence[Transform],
+        chain: Sequence[Transform],
         size: Size,
         fill: float,
         *,
@@ -198,14 +201,16 @@ class TensorImages(Images):
     ) -> Self:
         size = self._size if xp.is_tensor(size.height) else Size(*(int(np.max(n)) for n in size))
         nudge = warp.nudge_for(self._planes)
-        x, y, is_inside = warp.along(route, size, shifts, nudge, projective, border)
+        x, y, is_inside = warp.source_points(chain, size, shifts, nudge, projective, border)
         result = self._read(x, y, nearest)
         return result._where(is_inside, fill) if border == "constant" else result
 
-    def resampled(self, tile: Tile, filters: Sequence[Filter], choice: Array, room: Size) -> Self:
+    def resampled(
+        self, tile: Tile, filters: Sequence[Filter], choice: Array, max_size: Size
+    ) -> Self:
         if not xp.is_tensor(tile.count):
-            room = Size(*tile.count.max(axis=0)[::-1].astype(int).tolist())
-        result = resample.resampled(self.array(), tile, filters, choice, room, self._is_whole)
+            max_size = Size(*tile.count.max(axis=0)[::-1].astype(int).tolist())
+        result = resample.resampled(self.array(), tile, filters, choice, max_size, self._is_whole)
         result = tf.cast(result, tf.float32) if result.dtype == tf.uint8 else result
         return self._with_values(tf.unstack(result, axis=-1))
 
@@ -213,7 +218,7 @@ class TensorImages(Images):
         self, others: Sequence[Self], tiles: Sequence[Transform], fill: float, nearest: bool
     ) -> Self:
         every = zip(*(each._planes for each in (self, *others)), strict=True)
-        x, y, is_inside = warp.in_stack(tiles, self._size)
+        x, y, is_inside = warp.mosaic_points(tiles, self._size)
         stack = self._holding(tf.concat(planes, axis=1) for planes in every)
         return stack._read(x, y, nearest)._where(is_inside, fill)
 
@@ -271,7 +276,7 @@ class TensorImages(Images):
         return self._holding(warp.read(self._planes, x, y, nearest, self._is_whole))
 
     def _where(self, condition: Tensor, otherwise: Any) -> Self:
-        """`otherwise` is a level, or other images."""
+        """Keep pixels where `condition` holds. Elsewhere show `otherwise`, a level or images."""
         if isinstance(otherwise, TensorImages):
             others = otherwise._planes
         elif self.format.is_discrete:
@@ -284,7 +289,7 @@ class TensorImages(Images):
 
 
 def _for_pixels(value: Any) -> Tensor:
-    """In the precision and shape that broadcast against planes. [B, C] gives [B, 1, 1, C]."""
+    """Cast and reshape a value to broadcast against planes. [B, C] becomes [B, 1, 1, C]."""
     value = tf.convert_to_tensor(value)
     value = value if value.dtype == tf.uint32 else tf.cast(value, tf.float32)
     return xp.barrier(value[:, None, None]) if value.shape.rank else value

@@ -1,6 +1,6 @@
-"""Baseline JPEG with 4:2:0 colour, there and back. In whole numbers, so it is libjpeg's to the bit.
+"""A round trip through baseline JPEG with 4:2:0 colour, which matches libjpeg bit for bit.
 
-Entropy coding loses nothing, and is left out.
+All the arithmetic is in integers, as libjpeg's is. Entropy coding is lossless, so it is left out.
 """
 
 import numpy as np
@@ -27,7 +27,7 @@ _CHROMA = np.pad(
     (0, 4),
     constant_values=99,
 )
-# Half of each cosine, in 13 bits, as the butterflies of the "slow" integer DCT round it.
+# The first half of each cosine basis vector, in 13 bits, rounded as in libjpeg's "slow" DCT.
 _HALVES = np.array(
     [
         [8192, 8192, 8192, 8192],
@@ -44,7 +44,7 @@ _DCT = np.hstack([_HALVES, _HALVES[:, ::-1] * (-1) ** np.arange(8)[:, None]])
 
 
 def round_trip(levels: list[Tensor], quality: Tensor) -> list[Tensor]:
-    """int32 [B, H, W] for each channel, at an int32 [B, 1, 1] quality."""
+    """Encode and decode an int32 [B, H, W] plane per channel. `quality` is int32 [B, 1, 1]."""
     scale = tf.where(quality < 50, 5000 // quality, 200 - 2 * quality)
     if len(levels) == 1:
         return [_quantised(levels[0], _LUMA, scale)]
@@ -66,7 +66,7 @@ def _shifted(values: Tensor, places: int) -> Tensor:
 
 
 def _padded(plane: Tensor, down: int, across: int) -> Tensor:
-    """Its last line and column repeated, up to multiples of these."""
+    """Repeat the last line and column until the sides are multiples of `down` and `across`."""
     for axis, multiple in ((1, down), (2, across)):
         if spare := -(side := plane.shape[axis]) % multiple:
             plane = tf.gather(plane, np.arange(side + spare).clip(max=side - 1), axis=axis)
@@ -81,7 +81,7 @@ def _halved(plane: Tensor) -> Tensor:
 
 
 def _doubled(plane: Tensor, height: int, width: int) -> Tensor:
-    """By a triangle filter, unless it is too narrow for libjpeg to use one."""
+    """Upsample chroma with a triangle filter, except where libjpeg finds the image too narrow."""
     for axis, side in ((1, height), (2, width)):
         near = np.arange(side) // 2
         far = (near + (np.arange(side) % 2 * 2 - 1) * (width > 4)).clip(0, near[-1])
@@ -93,13 +93,13 @@ def _doubled(plane: Tensor, height: int, width: int) -> Tensor:
 def _quantised(plane: Tensor, table: np.ndarray, scale: Tensor) -> Tensor:
     (height, width), plane = plane.shape[1:], _padded(plane, 8, 8) - 128
     down, across = (side // 8 for side in plane.shape[1:])
-    # As [column, line, B, blocks], each pass adds up long runs of memory.
+    # In the layout [column, line, B, blocks], each pass adds up long contiguous runs.
     blocks = tf.reshape(plane, [-1, down, 8, across, 8])
     spread = tf.reshape(tf.transpose(blocks, [4, 2, 0, 1, 3]), [8, 8, -1, down * across])
     spectrum = _along(_along(spread, _DCT, 0, 11), _DCT, 1, 15)
     steps = table.T.astype(np.int32)[..., None, None] * scale[:, 0]
     steps = barrier(tf.cast(tf.clip_by_value((steps + 50) // 100, 1, 255), tf.float32))
-    # The half keeps a float quotient clear of whole numbers. Integer division is far slower.
+    # Integer division is far slower. Adding 0.5 keeps the float quotient from rounding wrongly.
     counts = tf.floor((tf.cast(tf.abs(spectrum), tf.float32) + 4 * steps + 0.5) / (8 * steps))
     spectrum = tf.sign(spectrum) * tf.cast(counts * steps, tf.int32)
     spread = tf.clip_by_value(_along(_along(spectrum, _DCT.T, 1, 11), _DCT.T, 0, 18) + 128, 0, 255)

@@ -1,6 +1,6 @@
-"""Resize a part of each image, with taps that are known only when the graph runs.
+"""Resize a part of each image, where that part is known only when the graph runs.
 
-With whole weights, uint8 pixels are Pillow's or torchvision's to the bit.
+With integer weights, the uint8 results match Pillow or torchvision bit for bit.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,13 +16,18 @@ from augviz.sizes import Size
 
 
 def resampled(
-    images: Tensor, tile: Tile, filters: Sequence[Filter], choice: Array, room: Size, is_whole: bool
+    images: Tensor,
+    tile: Tile,
+    filters: Sequence[Filter],
+    choice: Array,
+    max_size: Size,
+    is_whole: bool,
 ) -> Tensor:
-    """From [B, H, W, C] to the size of `room`. What lies past an image's own count is waste."""
+    """Resize [B, H, W, C] into `max_size`. Pixels past `tile.count` have no meaning."""
     region, box, count = (tf.cast(part, tf.float64) for part in tile)
     choice, channels = tf.reshape(tf.cast(choice, tf.int32), [-1, 1]), images.shape[3]
     if not xla.is_compiling():
-        # All that no image reads is cut off. A GPU gathers floats, and not uint8.
+        # Crop away what no image reads. Cast the rest, since a GPU cannot gather uint8.
         first, stop = tf.reduce_min(region[:, 0], axis=0), tf.reduce_max(region[:, 1], axis=0)
         left, top, right, bottom = tf.unstack(tf.cast(tf.concat([first, stop], 0), tf.int32))
         images, region = images[:, top:bottom, left:right], region - first
@@ -31,25 +36,26 @@ def resampled(
     def filtered(lines: Tensor, axis: int) -> Tensor:
         first, stop, start, end = (part[:, n, axis, None] for part in (region, box) for n in (0, 1))
         span = first, stop - first, start, end, count[:, axis, None]
-        return _filtered(lines, span, room[1 - axis], filters, choice, is_whole)
+        return _filtered(lines, span, max_size[1 - axis], filters, choice, is_whole)
 
-    # Across first, as in Pillow. A filter runs down a matrix, which also transposes fastest.
+    # The horizontal pass comes first, as in Pillow. Each pass filters along axis 1 of an image
+    # that is flattened to a matrix, since matrices transpose fastest.
     rows, height, width, _ = xp.shape(images)
     lines = tf.transpose(tf.reshape(images, [rows, height, width * channels]), [0, 2, 1])
     lines = filtered(tf.reshape(lines, [rows, width, channels * height]), 0)
-    lines = tf.transpose(tf.reshape(lines, [rows, room.width * channels, height]), [0, 2, 1])
-    return tf.reshape(filtered(lines, 1), [rows, *room, channels])
+    lines = tf.transpose(tf.reshape(lines, [rows, max_size.width * channels, height]), [0, 2, 1])
+    return tf.reshape(filtered(lines, 1), [rows, *max_size, channels])
 
 
 def _filtered(
     lines: Tensor,
     span: Sequence[Tensor],
-    room: int,
+    max_size: int,
     filters: Sequence[Filter],
     choice: Tensor,
     is_whole: bool,
 ) -> Tensor:
-    """Along axis 1 of [B, L, N]. Each part of the `span` is [B, 1]."""
+    """Resize axis 1 of [B, L, N] to the length `max_size`. Each part of `span` is [B, 1]."""
     (first, length, start, stop, count), (rows, _, depth) = span, xp.shape(lines)
 
     def chosen(each: Sequence[Tensor]) -> Tensor:
@@ -57,9 +63,9 @@ def _filtered(
 
     def gathered(index: Tensor) -> Tensor:
         place = tf.cast(first + xp.clip(index, 0.0, length - 1), tf.int32)
-        return tf.gather(lines, tf.broadcast_to(place, [rows, room]), batch_dims=1)
+        return tf.gather(lines, tf.broadcast_to(place, [rows, max_size]), batch_dims=1)
 
-    scale, halves = xp.quotient(stop - start, count), np.arange(room) + 0.5
+    scale, halves = xp.quotient(stop - start, count), np.arange(max_size) + 0.5
     centres, reach = start + halves * scale, chosen([each.reach(scale) for each in filters])
     # In float32, so that ties fall as they do in tf.image.
     nearest = tf.cast(start, tf.float32) + tf.cast(scale, tf.float32) * np.float32(halves)
@@ -97,7 +103,7 @@ def _filtered(
             share = tf.sign(share) * tf.floor(abs(share) * one + 0.5)
         return tf.cast(gathered(lowest + tap), dtype) * tf.cast(share, dtype)[..., None]
 
-    sums = over_taps(tf.add, weighted, tf.zeros([rows, room, depth], dtype))
+    sums = over_taps(tf.add, weighted, tf.zeros([rows, max_size, depth], dtype))
     if one is None:
         return sums
     if dtype == tf.int32:
@@ -109,7 +115,7 @@ def _filtered(
 
 
 def _coarse_one(largest: Tensor) -> Tensor:
-    """The highest power of two with which the largest weight still fits an int16."""
+    """Return the fixed-point scale: the highest power of two at which all weights fit int16."""
     powers = 2.0 ** np.arange(1, PILLOW_BITS)
     return xp.max(
         xp.where(largest * powers + 0.5 < 2**15, 0 * largest + powers, 1.0), 1, None, True

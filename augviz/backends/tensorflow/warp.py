@@ -1,4 +1,4 @@
-"""Read [B, H, W] planes at any points."""
+"""Find the source point of each output pixel of a warp, and read [B, H, W] planes there."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ from augviz.sizes import Size
 
 Planes = list[Tensor]
 Points = tuple[Tensor, Tensor, Tensor]
-"""x and y in the source, and whether each shows it. They broadcast to [B, H, W]."""
+"""x and y in the source, and whether each point is inside it. All broadcast to [B, H, W]."""
 
 
 def centres(size: Size) -> tuple[Tensor, Tensor]:
@@ -33,14 +33,15 @@ def nudge_for(planes: Planes) -> Tensor:
     return tie_break(*(tf.cast(side, tf.float32) for side in xp.shape(planes[0])[1:]))
 
 
-def along(
-    route: Sequence[Transform],
+def source_points(
+    chain: Sequence[Transform],
     size: Size,
     shifts: Shifts,
     nudge: Tensor,
     projective: bool,
     border: str,
 ) -> Points:
+    """Send the centre of each output pixel through the chain of transforms."""
     (x, y), is_inside = centres(size), tf.constant(True)
     if shifts:
         x, y = (
@@ -49,15 +50,15 @@ def along(
             )
             for at, pair in zip((x, y), shifts, strict=True)
         )
-    for matrix, window, taps in route:
+    for matrix, window, taps in chain:
         numbers = *_each(matrix), *(edge - nudge for edge in _each(window)), *_each(taps)
         x, y, is_within = followed(x, y, numbers, projective, MIRRORS.get(border))
         is_inside &= is_within
     return x, y, is_inside
 
 
-def in_stack(tiles: Sequence[Transform], size: Size) -> Points:
-    """In images that have been laid one below the other."""
+def mosaic_points(tiles: Sequence[Transform], size: Size) -> Points:
+    """Return the source points of a mosaic, whose images have been stacked one below the other."""
     (x, y), across, down, is_inside = centres(size), 0.0, 0.0, tf.constant(False)
     for number, tile in enumerate(tiles):
         numbers = [number for part in tile for number in _each(part)]
@@ -76,13 +77,13 @@ def _each(numbers: Array) -> list[Tensor]:
 
 
 def read(planes: Planes, x: Tensor, y: Tensor, nearest: bool, is_whole: bool) -> Planes:
-    """Whole levels are blended with the weights of the Numba back end, so that the two agree."""
+    """Sample the planes at points. uint8 uses the Numba back end's weights, so both agree."""
     rows, height, width = xp.shape(planes[0])
     is_packed = is_whole and len(planes) == 3  # a float32 holds all three, and is read at once
     words = [planes[0] + planes[1] * 2**8 + planes[2] * 2**16] if is_packed else planes
     words = [xp.barrier(tf.reshape(word, [-1])) for word in words]
     shift = nudge_for(planes) if nearest else -0.5
-    # Stored, since an index and its weights could round to different sides if computed twice.
+    # The barrier stores each point. Computed twice, its index and weights could round differently.
     x, y = (
         xp.barrier(clamped(at + shift, 0.0, tf.cast(side - 1, tf.float32)))
         for at, side in ((x, width), (y, height))
@@ -117,7 +118,10 @@ def _unpacked(word: Tensor) -> Planes:
 
 
 def in_region(planes: Array, spared: Array, size: Size) -> Tensor:
-    """[B, H, W]: on each line, from the first pixel that is in either to the last."""
+    """Return [B, H, W] flags for the pixels that `Images.within` keeps.
+
+    On each line they run from the first pixel that is in the region or the rectangle to the last.
+    """
     planes, spared = tf.cast(planes, tf.float64)[:, None], tf.cast(spared, tf.float64)[:, None]
     y, x = (np.arange(side) + 0.5 for side in size)
     slope, down, depth = tf.unstack(planes, axis=-1)
@@ -133,7 +137,7 @@ def in_region(planes: Array, spared: Array, size: Size) -> Tensor:
 
 
 def in_rectangles(rectangles: Array, size: Size) -> Tensor:
-    """[B, H, W], from [B, N, 4]."""
+    """Return [B, H, W] flags for the pixels that lie in any of the [B, N, 4] rectangles."""
     left, top, right, bottom = tf.unstack(tf.cast(rectangles, tf.float32)[..., None], axis=2)
     y, x = (np.arange(side, dtype=np.float32) + 0.5 for side in size)
     lines, columns = (top <= y) & (bottom > y), (left <= x) & (right > x)

@@ -1,1 +1,1 @@
-"""What follows the pixels: classes, masks, boxes, keypoints and flow."""
+"""Keep labels in step with the pixels: classes, masks, boxes, outlines, keypoints and flow."""

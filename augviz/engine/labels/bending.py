@@ -1,4 +1,8 @@
-"""Take objects through a bend, by undoing its shifts on a fine lattice."""
+"""Move objects through a bend, which is a warp that no matrix describes, such as `elastic`.
+
+A bend says where each output pixel reads its source. Objects need the opposite direction, so the
+displacements are sampled on a fine lattice and inverted numerically.
+"""
 
 import math
 from functools import partial
@@ -7,7 +11,7 @@ import numpy as np
 
 from augviz.engine.draws import Draw, size_before
 from augviz.engine.labels.contours import bounds_of
-from augviz.engine.labels.objects import Items
+from augviz.engine.labels.objects import FlatObjects
 from augviz.engine.plan import PlannedStep
 from augviz.engine.render import shifts_of
 from augviz.maths import xp
@@ -18,8 +22,8 @@ _CELLS, _WIDEST_CELL = 64, 4
 _ROUNDS = 9
 
 
-def bent(items: Items, step: PlannedStep, draw: Draw) -> Items:
-    """Boxes may then reach past the frame, which they are clipped to next."""
+def bent(items: FlatObjects, step: PlannedStep, draw: Draw) -> FlatObjects:
+    """Move objects through a bend. Boxes may end up outside the canvas, and are clipped later."""
     acts, keypoints, size = (
         xp.take(draw.applied, items.rows),
         items.keypoints,
@@ -32,20 +36,22 @@ def bent(items: Items, step: PlannedStep, draw: Draw) -> Items:
         if points.shape[1] == 0:
             return points
         is_used = acts & xp.any(abs(points) > 0, axis=(1, 2))
-        return xp.where(is_used[:, None, None], _undone(points, items.rows, lattice, sides), points)
+        return xp.where(
+            is_used[:, None, None], _inverted(points, items.rows, lattice, sides), points
+        )
 
-    rings, is_bent = moved(items.rings), (acts & (items.classes >= 0))[:, None]
+    contours, is_bent = moved(items.contours), (acts & (items.classes >= 0))[:, None]
     joints = xp.concatenate([moved(keypoints[..., :2]), keypoints[..., 2:]], axis=-1)
     return items._replace(
-        boxes=xp.where(is_bent, bounds_of(rings, is_bent), items.boxes),
+        boxes=xp.where(is_bent, bounds_of(contours, is_bent), items.boxes),
         outlines=moved(items.outlines),
         keypoints=xp.where(keypoints[..., 2:] > 0, joints, keypoints),
-        rings=rings,
+        contours=contours,
     )
 
 
 def _lattice_of(step: PlannedStep, draw: Draw, size: Size) -> Array:
-    """[B, lines, columns, 2]: from knots that span the canvas to their sources."""
+    """Return [B, lines, columns, 2]: the shift from each point of a lattice to its source."""
     counts = (1 + max(_CELLS, math.ceil(side / _WIDEST_CELL)) for side in step.source)
     y, x = (
         xp.reshape(1.0 * side, [-1, 1, 1]) * np.linspace(0, 1, count)
@@ -57,8 +63,8 @@ def _lattice_of(step: PlannedStep, draw: Draw, size: Size) -> Array:
     return xp.stack(list(fields), axis=-1)
 
 
-def _undone(sources: Array, rows: Array, lattice: Array, sides: Array) -> Array:
-    """The points that read [O, P, 2] sources, by Newton's method."""
+def _inverted(sources: Array, rows: Array, lattice: Array, sides: Array) -> Array:
+    """Find the output points that read the [O, P, 2] `sources`, by Newton's method."""
     newton = partial(_newton, sources, rows, lattice, sides)
 
     def nearer(points: Array, least: Array, step: Array) -> list[Array]:
@@ -73,7 +79,7 @@ def _undone(sources: Array, rows: Array, lattice: Array, sides: Array) -> Array:
 def _newton(
     sources: Array, rows: Array, lattice: Array, sides: Array, points: Array
 ) -> tuple[Array, Array]:
-    """The square of the distance by which each point misses its source, and the step to take."""
+    """Return the squared distance by which each point misses its source, and the step to take."""
     lines, columns = lattice.shape[1:3]
     cells = np.array([columns - 1, lines - 1], np.float64)
     flat, density = xp.reshape(lattice, [-1, 2]), cells / sides

@@ -1,4 +1,4 @@
-"""Class labels, which follow a mix by each image's share."""
+"""Read class labels, and mix them in the same proportions as their images."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +15,7 @@ from augviz.ops import Kind
 
 
 def read_labels(value: Any, rows: int | None, num_classes: int | None) -> Array:
-    """As float32 rows, which can be mixed."""
+    """Check class labels, and return them as float32 rows that can be mixed."""
     labels = as_array(value, "labels")
     if not len(labels.shape) or not fits(labels.shape[:1], [rows]):
         raise DataError(
@@ -34,7 +34,7 @@ def read_labels(value: Any, rows: int | None, num_classes: int | None) -> Array:
 
 
 def mix_labels(labels: Array, shares: list[Array]) -> Array:
-    """Blend each row with those before it, once for each mix."""
+    """Blend each row of labels with its partners' rows, once for each mixing step."""
     for own in shares:
         labels = sum(
             share[(..., *[None] * (len(labels.shape) - 1))] * xp.rows_before(labels, back)
@@ -44,7 +44,7 @@ def mix_labels(labels: Array, shares: list[Array]) -> Array:
 
 
 def shares_of(step: PlannedStep, draw: Draw, pasted: Mapping[PlannedStep, Array]) -> Array:
-    """float32 [B, 1 + partners]: how much of each row is its own, and from each row before it."""
+    """Return float32 [B, 1 + partners]: the share of a row's own image, and of each partner's."""
     count = 1 + max(each.op.partners for each in step.family)
     shares = xp.columns((1 + 0 * xp.asarray(draw.applied, np.float64), *[0] * (count - 1)))
     for each, own in reached(step, draw):

@@ -1,6 +1,6 @@
-"""Carry a field of optical flow through the warps of its two frames, reading its source once.
+"""Transform an optical flow field to match the warps of its two frames, in one resampling.
 
-Each vector is that of the nearest source pixel, so none blends two motions.
+Each vector comes from the nearest source pixel, so that no vector blends two motions.
 """
 
 from collections.abc import Sequence
@@ -23,14 +23,14 @@ from augviz.runtime.autograph import unconverted
 from augviz.sizes import Size
 
 UNKNOWN = 1e9
-"""As in .flo files, such a value stands for no flow."""
+"""The value that marks a vector as unknown, as in .flo files."""
 _LONGEST = UNKNOWN / 1000
 _SIZE = Dimensions(default=REQUIRED)
 _TO_INDICES, _FROM_INDICES = affine(x=-0.5, y=-0.5), affine(x=0.5, y=0.5)
 
 
 def marked(flow: Array, valid: Array) -> Array:
-    """float32, with each vector that is not valid made unknown."""
+    """Return the flow as float32, with `UNKNOWN` in every vector that is not valid."""
     flow = xp.asarray(flow, np.float32)
     if valid is None:
         return flow
@@ -41,7 +41,7 @@ def marked(flow: Array, valid: Array) -> Array:
 
 
 def unmarked(flow: Array) -> tuple[Array, Array]:
-    """The flow with zeros where it is unknown, and where it is known."""
+    """Return the flow with zeros in place of unknown vectors, and a map of the known ones."""
     if xp.is_known(flow):  # NumPy is slow on an axis of two, so a vector is taken as one word
         is_known = abs(flow[..., 0]) < _LONGEST
         return (flow.view(np.int64) * is_known[..., None]).view(np.float32), is_known
@@ -50,33 +50,38 @@ def unmarked(flow: Array) -> tuple[Array, Array]:
 
 
 def carried(field: Images, seen: Visible, forward_b: Array, size: Size) -> Images:
-    """`seen` is of frame A, whose first piece is the whole, since no pair is mixed."""
+    """Transform a flow field, given what is `seen` of frame A and the matrix of frame B.
+
+    Flow pairs are never mixed, so the first piece of `seen` is the whole frame.
+    """
     back = inverse(seen.forward[:, 0])
     margin = xp.where(seen.shows[:, :1, None], np.array([0, 0, 1e-3]), np.array([0, 0, -UNKNOWN]))
     planes = product(seen.planes[:, 0], back) + margin
-    return field.through(_Carrying(size), (into_image(back, seen.source), forward_b, planes))
+    return field.through(_FlowWarp(size), (into_image(back, seen.source), forward_b, planes))
 
 
 @dataclass(frozen=True)
-class _Carrying:
+class _FlowWarp:
     size: Size
 
     def __call__(self, field: Images, _: Any, values: tuple[Transform, Array, Array]) -> Images:
-        way, forward, planes = values
-        # As a difference from the identity, a short vector loses no digits to a large coordinate.
-        drift = product(forward, way.matrix) - IDENTITY
-        lines = [way.matrix[:, 2], *(drift[:, n] for n in range(3))]
+        transform, forward, planes = values
+        # Subtracting the identity keeps large coordinates from rounding short vectors away.
+        drift = product(forward, transform.matrix) - IDENTITY
+        lines = [transform.matrix[:, 2], *(drift[:, n] for n in range(3))]
         lines += [forward[:, n, :2] for n in range(3)]
-        field = field.warped([way], self.size, 0, nearest=True, projective=True, border="edge")
+        field = field.warped(
+            [transform], self.size, 0, nearest=True, projective=True, border="edge"
+        )
         numbers = (number for line in lines for number in xp.unstack(line))
         if planes is None:
-            return field.map_pixels(_turned, *numbers)
-        return field.map_pixels(_turned_if_known, *numbers).within(
+            return field.map_pixels(_transformed, *numbers)
+        return field.map_pixels(_transformed_if_known, *numbers).within(
             planes, np.zeros((1, 4)), UNKNOWN
         )
 
 
-def _turned(vector: Sequence[Array], *numbers: Array, x: Array, y: Array) -> list[Array]:
+def _transformed(vector: Sequence[Array], *numbers: Array, x: Array, y: Array) -> list[Array]:
     lines = [numbers[at : at + 3] for at in range(0, 12, 3)]
     depth, *drift = (a * x + b * y + c for a, b, c in lines)
     u, v = (part * depth for part in vector)
@@ -85,14 +90,16 @@ def _turned(vector: Sequence[Array], *numbers: Array, x: Array, y: Array) -> lis
     return [(u - x * bend) / (1 + bend), (v - y * bend) / (1 + bend)]
 
 
-def _turned_if_known(vector: Sequence[Array], *numbers: Array, x: Array, y: Array) -> list[Array]:
-    u, v = _turned(vector, *numbers, x=x, y=y)
+def _transformed_if_known(
+    vector: Sequence[Array], *numbers: Array, x: Array, y: Array
+) -> list[Array]:
+    u, v = _transformed(vector, *numbers, x=x, y=y)
     is_known = (abs(u) + abs(v) < _LONGEST) & (abs(vector[0]) + abs(vector[1]) < _LONGEST)
     return [xp.where(is_known, part, UNKNOWN) for part in (u, v)]
 
 
 def as_transforms(forward_a: Array, forward_b: Array) -> dict[str, Array]:
-    """FlowNet2's six numbers, which count pixels by their index."""
+    """Convert each frame's matrix to FlowNet2's six numbers, which address pixels by index."""
     matrices = {"transforms_from_a": inverse(forward_a), "transforms_from_b": forward_b}
     lines = {
         key: product(_TO_INDICES, each, _FROM_INDICES)[:, :2] for key, each in matrices.items()
@@ -104,18 +111,21 @@ def as_transforms(forward_a: Array, forward_b: Array) -> dict[str, Array]:
 def transform_flow(
     flow: Any, transforms_from_a: Any, transforms_from_b: Any, size: Sequence[int]
 ) -> Array:
-    """The flow between two frames after each has been warped, as FlowNet2's FlowAugmentation.
+    """Compute the flow between two frames after each was warped, as FlowNet2 does.
+
+    This is the counterpart of FlowNet2's FlowAugmentation layer.
 
     Args:
-        flow: [B, H, W, 2], from A to B in pixels, x first.
+        flow: [B, H, W, 2]: the motion from frame A to frame B in pixels, with x first.
         transforms_from_a: [B, 6]. (t0, ..., t5) sends the pixel (x, y) of A's output to
             (t0·x + t1·y + t2, t3·x + t4·y + t5) in its source.
-        transforms_from_b: The same the other way round, from B's source to its output.
+        transforms_from_b: [B, 6] in the same form but the opposite direction, from B's source to
+            its output.
         size: The output's (height, width).
 
     Returns:
-        float32 [B, height, width, 2], from the nearest source pixel, in the kind of array that the
-        flow came in. Unknown flow is not masked.
+        The new flow as float32 [B, height, width, 2], in the same kind of array as `flow`. Each
+        vector comes from the nearest source pixel. Unknown flow is not masked.
     """
     try:
         target = Size(*_SIZE.parse(tuple(size)))
@@ -132,7 +142,7 @@ def transform_flow(
     )
     images = backend_for(None).load(field, Format(np.dtype(np.float32), 2))
     values = into_image(back, Size(*field.shape[1:3])), forward, None
-    return as_kind_of(flow)(images.through(_Carrying(target), values).array())
+    return as_kind_of(flow)(images.through(_FlowWarp(target), values).array())
 
 
 def shaped(array: Array, name: str, shape: Sequence[int | None]) -> Array:

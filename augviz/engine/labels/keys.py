@@ -1,4 +1,7 @@
-"""Labels under another name than augviz's own, which would pass through and so be left wrong."""
+"""Find labels that a batch holds under a name that is not augviz's, such as `bboxes`.
+
+Such a key would pass through unchanged while the images move, which would leave its labels wrong.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -26,8 +29,8 @@ _SPATIAL = {
 _MEANT = {name: key for key, others in _SPATIAL.items() for name in (key, *others)}
 _OF_TORCHVISION = {"Mask": MASKS, "BoundingBoxes": BOXES, "KeyPoints": KEYPOINTS}
 _MAP = re.compile(r"mask|seg|label|annotation|truth|depth|disparity|trimap|weight|^gt$")
-"""Such a name holds labels if it has a value for each pixel."""
-_KEPT = re.compile(r"^(orig|raw|augviz_)")
+"""A key that matches this is taken for labels if it has a value for each pixel."""
+_PASSES_THROUGH = re.compile(r"^(orig|raw|augviz_)")
 _FORMS = {
     MASKS: "with a class index for each pixel",
     BOXES: "a dict of 'boxes' as left, top, right and bottom in pixels, and their 'labels'",
@@ -39,13 +42,13 @@ _FORMS = {
 
 
 def mask_key(batch: Mapping[str, Any]) -> str:
-    """The key that holds the masks. Another name will do if it has one value for each pixel."""
+    """Return the key of the masks. A name such as `mask` counts if it has a value per pixel."""
     named = (key for key in batch if _MEANT.get(str(key).lower()) == MASKS and MASKS not in batch)
     return next((key for key in named if _is_per_pixel(batch[key], batch.get("images"))), MASKS)
 
 
 def policy_for(batch: Mapping[str, Any], policy: Policy) -> Policy:
-    """The policy with the fit that suits the labels of this batch or example."""
+    """Return the policy with a `fit` that suits the labels in this batch or example."""
     keys = mask_key(batch), BOXES, OUTLINES, KEYPOINTS, FLOW
     return keeping_labels(policy) if any(batch.get(key) is not None for key in keys) else policy
 
@@ -55,6 +58,8 @@ def renamed(batch: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
 
 
 def refuse_mistaken_keys(batch: Mapping[str, Any], policy: Policy, training: bool) -> None:
+    """Raise a `DataError` if a key seems to hold images or labels under another name."""
+
     def instead_of(names: tuple[str, ...]) -> str:
         found = (key for key in batch if str(key).lower() in names and names[0] not in batch)
         return next((f"Rename {shorten(key)} to '{names[0]}'." for key in found), "")
@@ -80,7 +85,7 @@ def _spatial_among(
         if key == BOXES and not within and isinstance(value, Mapping):
             beside = {own: value[own] for own in value.keys() - {"boxes", "labels"}}
             yield from _spatial_among(beside, images, f" in {shown}")
-        elif value is None or (key in _SPATIAL and not within) or _KEPT.search(name):
+        elif value is None or (key in _SPATIAL and not within) or _PASSES_THROUGH.search(name):
             continue
         elif meant := _MEANT.get(name) or _OF_TORCHVISION.get(type(first).__name__):
             yield shown, meant
@@ -91,7 +96,7 @@ def _spatial_among(
 
 
 def _first_in(value: Any) -> Any:
-    """Of lists within lists, as of each image's objects. The first images may have none."""
+    """Return the first item within nested lists, skipping the lists that are empty."""
     if isinstance(value, list | tuple):
         return next((own for each in value if (own := _first_in(each)) is not None), None)
     return value
@@ -113,7 +118,7 @@ def _is_per_pixel(value: Any, images: Any) -> bool:
 
 
 def _shape(value: Any) -> tuple[int | None, ...]:
-    """Of an array, a tensor or its spec. Empty if it has none that is known."""
+    """Return the shape of an array, a tensor or a tensor's spec, or () if it is unknown."""
     try:
         return tuple(value.shape if hasattr(value, "shape") else np.shape(value))
     except (TypeError, ValueError):

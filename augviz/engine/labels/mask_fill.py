@@ -1,7 +1,7 @@
-"""The fill of masks, for a policy that names none.
+"""Choose the value that fills the empty parts of a mask, when the policy has no `mask_fill`.
 
-A mask of class indices is filled with 255, which losses ignore. A mask of two classes is filled
-with its background, since 255 may be its foreground. A mask's values tell which kind it is.
+A mask of class indices is filled with 255, which losses ignore. A binary mask is filled with its
+background, 0, because 255 may be its foreground. Which kind a mask is can be told from its values.
 """
 
 from typing import Any
@@ -13,21 +13,21 @@ from augviz.maths import xp
 from augviz.maths.xp import Array
 
 MASK_FILLS = "augviz_mask_fills"
-"""The key of each mask's fill, in the type that the mask came in."""
+"""The batch's key for the fill of each mask, which has the type that the mask came in."""
 _FOREGROUND = 32767
-"""It stands in for a foreground of 255 while the steps fill with that."""
+"""A binary mask's foreground of 255 is stored as this while the steps fill with 255."""
 _MIDDLE = 128
 
 
 def fills_of(masks: Any) -> Array:
-    """Of a batch, or of a list of masks."""
+    """Return the fill for each mask of a batch or a list."""
     if xp.is_tensor(masks):
         return _fills_of(masks)
-    return np.array([_fill_at_a_glance(mask) for mask in masks]).astype(masks[0].dtype)
+    return np.array([_fill_of_one(mask) for mask in masks]).astype(masks[0].dtype)
 
 
-def _fill_at_a_glance(mask: np.ndarray) -> Any:
-    """Most masks show their kind in their highest value."""
+def _fill_of_one(mask: np.ndarray) -> Any:
+    """Return one mask's fill. For most masks, the highest value is enough to decide it."""
     highest = mask.max()
     if highest <= 1 and mask.dtype.kind != "f":
         return 0
@@ -46,8 +46,8 @@ def _fills_of(masks: Array) -> Array:
 
     is_grey, is_white = (values > 0) & (values < IGNORED), values == IGNORED
     is_binary = ~has(is_grey & (values > 1)) & ~(has(is_grey) & has(is_white))
-    # Resizing or JPEG leaves greys between black and white. Unlike classes they fill no areas,
-    # and unlike scribbles some are light.
+    # Resizing or JPEG leaves greys in a binary mask. Unlike class indices, those greys form no
+    # flat areas. Unlike the indices of thin scribbles, some of them are high.
     inner, is_inner_grey = values[:, 1:, 1:], is_grey[:, 1:, 1:]
     is_flat = (inner == values[:, 1:, :-1]) & (inner == values[:, :-1, 1:])
     flat, greys = (xp.count(own) for own in (is_flat & is_inner_grey, is_inner_grey))
@@ -61,7 +61,7 @@ def _fills_of(masks: Array) -> Array:
 
 
 def guarded(masks: Any, fills: Array) -> Any:
-    """In a type with room for a foreground that is not 255."""
+    """Widen masks, and replace a binary foreground of 255 so that it is not confused with fill."""
     if isinstance(masks, list):
         return [guarded(mask[None], fills[row : row + 1])[0] for row, mask in enumerate(masks)]
     dtype = xp.type_of(masks)
@@ -71,7 +71,7 @@ def guarded(masks: Any, fills: Array) -> Any:
 
 
 def restored(masks: Array, fills: Array, mixes: bool) -> Array:
-    """The reverse of `guarded` for a batch, with the fill that each row is due."""
+    """Undo `guarded` for a batch, and give each row its own fill."""
     has_two_classes = ~xp.asarray(fills, bool)
     # After a mix, the 255 of a row may be the unlabelled pixels of another.
     clears = xp.all(has_two_classes) if mixes else _per_row(has_two_classes, masks)

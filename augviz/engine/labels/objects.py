@@ -1,6 +1,6 @@
-"""Boxes, outlines and keypoints: as a padded batch, and as one list without the padding.
+"""Boxes, outlines and keypoints in two forms: a padded batch, and a flat list without padding.
 
-The engine moves the list, so its memory follows the number of real objects.
+The engine works on the flat list, so its memory grows only with the number of real objects.
 """
 
 from __future__ import annotations
@@ -14,11 +14,11 @@ from augviz.maths import xp
 from augviz.maths.xp import Array
 
 SHORT_LIST = 128
-"""Up to this N, padding costs little, so a mix keeps it and the result's shape is foreseeable."""
+"""Up to this many objects per image, padding is cheap and mixes keep it, so shapes stay fixed."""
 
 
 class Objects(NamedTuple):
-    """A padded batch. A kind that was not given has K or P of 0, or all its classes -1."""
+    """A padded batch of objects. An absent kind of label has K or P of 0, or classes of -1."""
 
     boxes: Array
     """[B, N, 4]."""
@@ -30,29 +30,31 @@ class Objects(NamedTuple):
     """[B, N, K, 3]."""
 
 
-class Items(NamedTuple):
-    """The M objects of all rows. Coordinates are float64."""
+class FlatObjects(NamedTuple):
+    """The M objects of all rows in one flat list. Coordinates are float64."""
 
     rows: Array
-    """[M], int32: the image that each belongs to."""
+    """[M], int32: the row that each object belongs to."""
     places: Array
-    """[M], int32: where it stands in that image's list."""
+    """[M], int32: the object's position in that row's list."""
     boxes: Array
     classes: Array
     outlines: Array
     keypoints: Array
-    rings: Array
-    """[M, L, 2]: many points around what is left of it. L is 0 unless a step bends or pastes."""
+    contours: Array
+    """[M, L, 2]: points around what remains of the object. L is 0 unless a step bends or pastes."""
     shares: Array
-    """[M]: how much of it is left."""
+    """[M]: the share of the object that is still visible."""
 
 
 class ObjectList(NamedTuple):
-    items: Items
+    """A flat list of objects, with what is needed to pad it into a batch again."""
+
+    items: FlatObjects
     lengths: Array
     """[B], int32: the length of each row's list."""
     width: Any
-    """No list is longer. In a graph with a fixed N it is a number, and every list has it."""
+    """The N of the padded batch. In a graph with a fixed N, it is an int and every row's length."""
 
     @classmethod
     def of(cls, objects: Objects) -> ObjectList:
@@ -70,7 +72,9 @@ class ObjectList(NamedTuple):
             xp.asarray(part, np.float64) for part in (boxes, outlines, keypoints)
         )
         shares = xp.full(classes, [], 1)
-        items = Items(rows, places, boxes, classes, outlines, keypoints, outlines[:, :0], shares)
+        items = FlatObjects(
+            rows, places, boxes, classes, outlines, keypoints, outlines[:, :0], shares
+        )
         if xp.is_tensor(found) and isinstance(width, int):
             return cls(items, xp.broadcast_to(0 * xp.sum(found) + width, [count]), width)
         least = xp.where(width > SHORT_LIST, np.int32(0), xp.asarray(width, np.int32))
@@ -79,7 +83,7 @@ class ObjectList(NamedTuple):
         )
 
     def padded(self, like: Objects) -> Objects:
-        """With the types of the batch that it came from."""
+        """Convert back to a padded batch, with the types of the batch `like`."""
         items = self.items
         parts = items.boxes, items.classes, items.outlines, items.keypoints
         return Objects(
@@ -90,7 +94,7 @@ class ObjectList(NamedTuple):
         )
 
     def in_rows(self, values: Array, padding: int = 0) -> Array:
-        """From [M, ...] to [B, N, ...]."""
+        """Scatter [M, ...] values into a padded [B, N, ...] array."""
         count = xp.shape(self.lengths)[0]
         places = self.items.rows * self.width + self.items.places
         flat = xp.scattered(values, places, count * self.width, padding)
@@ -99,14 +103,14 @@ class ObjectList(NamedTuple):
     def but(self, **parts: Array) -> ObjectList:
         return self._replace(items=self.items._replace(**parts))
 
-    def handed_on(self, rows: int) -> ObjectList:
-        """Each row gets the objects of the one so many before it."""
+    def from_partner(self, rows: int) -> ObjectList:
+        """Give each row the objects of the row that lies `rows` places before it."""
         moved = self.but(rows=(self.items.rows + rows) % xp.shape(self.lengths)[0])
         return moved._replace(lengths=xp.rows_before(self.lengths, rows))
 
     @classmethod
     def joined(cls, parts: Sequence[ObjectList]) -> ObjectList:
-        """In each row, the objects of one part follow those of the part before."""
+        """Concatenate lists row by row, keeping the order of the parts."""
         lengths, items = 0 * parts[0].lengths, []
         for part in parts:
             own = part.items
@@ -116,12 +120,12 @@ class ObjectList(NamedTuple):
             width = sum(part.width for part in parts)
         else:
             width = xp.maximum(parts[0].width, xp.max(lengths))
-        whole = Items(*(xp.concatenate(each, axis=0) for each in zip(*items, strict=True)))
+        whole = FlatObjects(*(xp.concatenate(each, axis=0) for each in zip(*items, strict=True)))
         return cls(whole, lengths, width)
 
 
 def within_photos(objects: Objects, sizes: Array) -> Objects:
-    """With boxes clipped to photos whose heights and widths are [B, 2]."""
+    """Clip boxes to their photos, whose heights and widths are the [B, 2] `sizes`."""
     corner = xp.asarray(xp.take(sizes, np.array([1, 0, 1, 0]), axis=1), xp.type_of(objects.boxes))
     inside = xp.clip(objects.boxes, 0, corner[:, None])
     return objects._replace(

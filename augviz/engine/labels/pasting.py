@@ -1,11 +1,11 @@
-"""Paste things of the row before by their labels, which come along."""
+"""Copy-paste: cut objects out of the previous row by their labels, and paste pixels and labels."""
 
 import numpy as np
 
 from augviz.data.annotations.masks import IGNORED
 from augviz.engine.draws import Draw
 from augviz.engine.labels.contours import bounds_of, trimmed
-from augviz.engine.labels.objects import Items, ObjectList
+from augviz.engine.labels.objects import FlatObjects, ObjectList
 from augviz.engine.plan import PlannedStep
 from augviz.maths import xp
 from augviz.maths.clipping import signed_area
@@ -26,7 +26,7 @@ def pasted(
     draw: Draw,
     mask_fill: int,
 ) -> tuple[dict[str, Array], ObjectList | None, Array]:
-    """Also gives the share of each row that is still its own."""
+    """Return the layers and objects after the paste, and the share of each row that is its own."""
 
     def is_chosen(rows: Array, numbers: Array, covers: Array) -> Array:
         chances = draw.values["chances"]
@@ -39,7 +39,7 @@ def pasted(
         )
 
     if objects:
-        theirs = objects.handed_on(1)
+        theirs = objects.from_partner(1)
         rows, is_real = theirs.items.rows, theirs.items.classes >= 0
         ranks = xp.cumsum(theirs.in_rows(xp.asarray(is_real, np.int32)), axis=1, dtype=np.int32)
         ranks = xp.take(xp.reshape(ranks, [-1]), rows * theirs.width + theirs.items.places)
@@ -58,8 +58,8 @@ def pasted(
     return layers, objects, 1 - xp.asarray(xp.count(stencil), np.float64) / step.target.area
 
 
-def _most_covered(own: ObjectList, theirs: Items) -> Array:
-    """For each of their boxes, the largest share of any own one that it lies over."""
+def _most_covered(own: ObjectList, theirs: FlatObjects) -> Array:
+    """For each of the partner's boxes, return the largest share of any own box that it covers."""
     mine = own.in_rows(xp.where((own.items.classes >= 0)[:, None], own.items.boxes, 0.0))
     shares: Array = 1.0
     for axis in (0, 1):
@@ -70,11 +70,11 @@ def _most_covered(own: ObjectList, theirs: Items) -> Array:
     return xp.max(xp.concatenate([shares, 0 * start], axis=1), axis=1)  # there may be none
 
 
-def _inside(items: Items, chosen: Array, rows: Array, size: Size) -> Array:
-    """[B, H, W]: the pixels that any chosen ring winds around, counted along each line."""
+def _inside(items: FlatObjects, chosen: Array, rows: Array, size: Size) -> Array:
+    """Return [B, H, W] flags for the pixels inside any chosen contour, by the winding number."""
     height, width = size
-    used, length = xp.places_of(chosen), xp.shape(items.rings)[1]
-    starts = xp.take(items.rings, used)
+    used, length = xp.places_of(chosen), xp.shape(items.contours)[1]
+    starts = xp.take(items.contours, used)
     ends = xp.concatenate([starts[:, 1:], starts[:, :1]], axis=1)
     way = xp.sign(signed_area(starts)) * xp.asarray(xp.take(chosen, used), np.float64)
     lines = np.arange(height) + 0.5
@@ -95,8 +95,8 @@ def _inside(items: Items, chosen: Array, rows: Array, size: Size) -> Array:
     return xp.cumsum(turns, axis=2, dtype=np.int32) > 0
 
 
-def _behind(items: Items, stencil: Array) -> Items:
-    """A box is then around what still shows of its ring."""
+def _behind(items: FlatObjects, stencil: Array) -> FlatObjects:
+    """Hide what the paste covers of each object. Its box shrinks to the visible contour points."""
     (height, width), keypoints = stencil.shape[1:], items.keypoints
 
     def is_hidden(points: Array) -> Array:
@@ -106,24 +106,24 @@ def _behind(items: Items, stencil: Array) -> Items:
         )
         return xp.take(xp.reshape(stencil, [-1]), (items.rows[:, None] * height + y) * width + x)
 
-    shows = ~is_hidden(items.rings)
+    shows = ~is_hidden(items.contours)
     left = xp.asarray(xp.count(shows), np.float64) / xp.asarray(xp.shape(shows)[1], np.float64)
     is_cut = (items.classes >= 0) & (left > 0) & (left < 1)
     is_lost = (is_hidden(keypoints) & (keypoints[..., 2] > 0))[..., None]
     return trimmed(
         items._replace(
-            boxes=xp.where(is_cut[:, None], bounds_of(items.rings, shows), items.boxes),
+            boxes=xp.where(is_cut[:, None], bounds_of(items.contours, shows), items.boxes),
             keypoints=xp.where(is_lost, keypoints * np.array([1.0, 1, 0]), keypoints),
             shares=items.shares * left,
         )
     )
 
 
-def _only(items: Items, chosen: Array) -> Items:
-    """The others become padding."""
+def _only(items: FlatObjects, chosen: Array) -> FlatObjects:
+    """Turn every object that is not chosen into padding."""
 
     def kept(part: Array, padding: int) -> Array:
         is_kept = chosen[(..., *[None] * (len(part.shape) - 1))]
         return xp.where(is_kept, part, xp.zeros_like(part) + padding)
 
-    return Items(*items[:2], *map(kept, items[2:], (0, -1, 0, 0, 0, 0)))
+    return FlatObjects(*items[:2], *map(kept, items[2:], (0, -1, 0, 0, 0, 0)))

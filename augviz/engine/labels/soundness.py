@@ -1,4 +1,4 @@
-"""Refuse, or warn of, a batch whose labels the policy cannot carry."""
+"""Checks that refuse a batch, or warn, when the policy would make its labels wrong."""
 
 import warnings
 from collections.abc import Collection, Mapping
@@ -19,6 +19,7 @@ _SMALLEST_SIDE = 16
 
 
 def check(policy: Policy, layers: Collection[str], objects: Objects | None, training: bool) -> None:
+    """Raise a `DataError` if the policy cannot keep these layers and objects correct."""
     kinds = [kind for kind in ("mask", "valid") if kind in layers] + ["objects"] * bool(objects)
     for kind in kinds + ["pair"] * ("second" in layers or "flow" in layers):
         if training and (reason := objection(policy, kind)):
@@ -37,7 +38,7 @@ def check(policy: Policy, layers: Collection[str], objects: Objects | None, trai
 
 
 def require_pixel_coordinates(objects: Objects, sizes: Array, ids: Array) -> None:
-    """`sizes` is [B, 2]."""
+    """Refuse coordinates that look like fractions, and reversed boxes. `sizes` is [B, 2]."""
     boxes, classes, outlines, keypoints = objects
     is_real, is_large = classes >= 0, xp.min(sizes, axis=1) >= _SMALLEST_SIDE
     coordinates = {
@@ -49,7 +50,7 @@ def require_pixel_coordinates(objects: Objects, sizes: Array, ids: Array) -> Non
         if 0 in list(values.shape):
             continue
         are_small = xp.all(abs(values) <= np.float32(LARGEST_FRACTION), axis=(1, 2, 3))
-        # Among samples in pixels, a crop may leave one with just a sliver in its corner.
+        # If other samples are in pixels, ask for more evidence: a crop can leave a tiny box.
         least = xp.where(xp.all(are_small), np.int32(1), np.int32(4))
         require_of_each(
             ~(are_small & is_large & (xp.count(values > 0) >= least)),

@@ -1,4 +1,4 @@
-"""Read all that moves with a batch's images, and write it back in the form that it came in."""
+"""Read the labels that move with the images, and write them back in the form that they came in."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,7 +20,7 @@ PER_PIXEL = ("images", MASKS, *PAIR_KEYS)
 
 
 def each_of(values: Any, change: Any, *others: Any) -> Any:
-    """`change` for a batch, or for each array of a list."""
+    """Apply `change` to a batch, or to each array of a list."""
     if not isinstance(values, list):
         return change(values, *others)
     return list(map(change, values, *(own or [None] * len(values) for own in others)))
@@ -31,7 +31,7 @@ def first_of(values: Any) -> Array:
 
 
 def read_maps(batch: Mapping[str, Any], images: Any, keeps_device: bool) -> dict[str, Any]:
-    """The further keys that have a value for each pixel, as arrays or lists like the images."""
+    """Read the per-pixel keys other than `images`, as arrays or as lists to match the images."""
     maps = {
         key: _read_map(key, batch[key], images, keeps_device)
         for key in PER_PIXEL[1:]
@@ -100,7 +100,7 @@ def _stored_type(dtype: np.dtype, fill: int) -> Any:
 
 
 def written_maps(layers: Mapping[str, Array], maps: Mapping[str, Any], is_listed: bool) -> Any:
-    """Flow always comes back with its validity, since a warp can bring in fill."""
+    """Convert layers back to the batch's keys. Flow always gets `flow_valid`, as warps add fill."""
 
     def like(key: str, moved: Array) -> Array:
         given = first_of(maps[key])
@@ -115,7 +115,7 @@ def written_maps(layers: Mapping[str, Array], maps: Mapping[str, Any], is_listed
 
 
 class GivenObjects:
-    """A batch's boxes, outlines and keypoints, checked, with the types that they came in."""
+    """A batch's boxes, outlines and keypoints after checking, with the types that they came in."""
 
     def __init__(self, batch: Mapping[str, Any], rows: int | None) -> None:
         self._rows, self._beside_boxes = rows, dict[str, Any]()
@@ -128,7 +128,7 @@ class GivenObjects:
         self.objects = self._objects() if self._parts else None
 
     def written(self, moved: Objects, mixes: bool, as_given: Any) -> dict[str, Any]:
-        """The keys of the result."""
+        """Return the result's keys for the moved objects."""
         result, names = {}, ("boxes", "labels", OUTLINES, KEYPOINTS)
         for name, part in zip(names, moved, strict=True):
             if (given := self._parts.get(name)) is not None:
@@ -169,13 +169,13 @@ class GivenObjects:
 
     def _objects(self) -> Objects:
         parts, first = self._parts, next(iter(self._parts.values()))
-        fused_resize = xp.shape(first)[:2]
+        outer_shape = xp.shape(first)[:2]
 
         def part(name: str, dtype: Any, padding: int, *inner: int) -> Array:
             if name in parts:
                 return xp.asarray(parts[name], dtype or _returned_type(name, parts[name]))
             return xp.broadcast_to(
-                as_array(np.array(padding, dtype or "f"), name), [*fused_resize, *inner]
+                as_array(np.array(padding, dtype or "f"), name), [*outer_shape, *inner]
             )
 
         return Objects(

@@ -8,7 +8,7 @@ from augviz.errors import DataError
 
 
 def as_corners(boxes: Any) -> Any:
-    """Such boxes as an array of left, top, right and bottom. Anything else comes back as it is."""
+    """Convert `BoundingBoxes` to left, top, right and bottom. Return anything else unchanged."""
     if isinstance(boxes, list | tuple) and any(map(_format_of, boxes)):
         return [as_corners(each) for each in boxes]
     if not (format := _format_of(boxes)):
@@ -28,5 +28,5 @@ def as_corners(boxes: Any) -> Any:
 
 
 def _format_of(value: Any) -> str:
-    """It is known by its attributes, since PyTorch may not be installed."""
+    """Return the format of `BoundingBoxes`, or "". It is duck-typed, as PyTorch may be absent."""
     return getattr(getattr(value, "format", None), "name", "") * hasattr(value, "canvas_size")

@@ -1,8 +1,9 @@
 """Work out from the draws where each source point ends up, and which points are still in view.
 
-Every resampling keeps a window and then applies a matrix. A *piece* is one way through them all.
-A mix adds to the rows that a picture is made from, and a pasted patch also splits what is left of
-the image's own row into the four rectangles around it, so that every piece is convex.
+Every resampling keeps a window and then applies a matrix. A *piece* is a convex part of one source
+image that takes a single path through all of them. Without mixing, a row has one piece. A mix adds
+the pieces of its partners. A patch, as in CutMix, also splits the row's own image into the four
+rectangles around the patch, so that every piece stays convex.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.engine.draws import Draw, Draws, after_framing, reached, route_of, size_before
-from augviz.engine.photos import Framing
+from augviz.engine.draws import Draw, Draws, after_fused_resize, reached, route_of, size_before
+from augviz.engine.photo_resize import PhotoResize
 from augviz.engine.plan import Fit, Part, Plan, PlannedStep, steps_of
 from augviz.maths import clipping, xp
 from augviz.maths.matrices import IDENTITY, fitting, inverse, product
@@ -26,7 +27,7 @@ _NOWHERE = np.zeros((1, 4))
 
 
 class Visible(NamedTuple):
-    """For each row and piece."""
+    """The matrix and the visible region of each piece of each row."""
 
     forward: Array
     """[B, pieces, 3, 3], from the source to the output."""
@@ -38,7 +39,7 @@ class Visible(NamedTuple):
 
 
 class _Pieces(NamedTuple):
-    """`Visible` so far, with the planes of every window that has been passed."""
+    """The pieces part of the way through a plan, with the half-planes of every window so far."""
 
     forward: Array
     planes: Array
@@ -56,7 +57,7 @@ class _Pieces(NamedTuple):
 
 
 def origins(parts: Sequence[Part]) -> tuple[list[int], list[int]]:
-    """Each piece's origin, and for each origin how many rows back it lies."""
+    """Return the index of each piece's source image, and how many rows back each source lies."""
     pieces, backs = [0], [0]
     for mix in (step for step in steps_of(parts) if step.partners):
         others = [at + back * len(backs) for back in range(1, 1 + mix.partners) for at in pieces]
@@ -65,40 +66,41 @@ def origins(parts: Sequence[Part]) -> tuple[list[int], list[int]]:
     return pieces, backs
 
 
-def visible(plan: Plan, draws: Draws, first: int, stop: int, framing: Framing) -> Visible:
-    """Through the parts of the plan between these places."""
+def visible(plan: Plan, draws: Draws, first: int, stop: int, photo_resize: PhotoResize) -> Visible:
+    """Compute the pieces for `plan.parts[first:stop]`."""
 
     def size_at(place: int) -> Size:
         if place == len(plan.parts):
             return plan.target
         if isinstance(part := plan.parts[place], Fit):
-            return draws.before_lead if part is Fit.FRAME else plan.last_canvas
-        return size_before(*after_framing(part[:1], draws)[0])
+            return draws.size_before_fused if part is Fit.RESIZE else plan.last_canvas
+        return size_before(*after_fused_resize(part[:1], draws)[0])
 
     start = (draws.zeros[:, None, None] + IDENTITY)[:, None]
     pieces = _Pieces(start, start[:, :, :0]).through(into_image(IDENTITY, size_at(first)))
     for part in plan.parts[first:stop]:
-        ways: Any = []
-        if part is Fit.FRAME:
-            ways = [
-                (each, None) for each in (*framing.route[::-1], into_image(IDENTITY, plan.source))
+        transforms: Any = []
+        if part is Fit.RESIZE:
+            transforms = [
+                (each, None)
+                for each in (*photo_resize.chain[::-1], into_image(IDENTITY, plan.source))
             ]
         elif not isinstance(part, Fit):
-            group = after_framing(part, draws)
+            group = after_fused_resize(part, draws)
             pieces = _mixed(pieces, *group[0]) if part[0].partners else pieces
-            ways = _ways(group, True, plan.fit)
+            transforms = _transforms_of(group, True, plan.fit)
         elif plan.last_canvas != plan.target:
-            ways = [(_fit(plan.last_canvas, plan.target, plan.fit), None)]
-        for transform, acts in ways:
+            transforms = [(_fit(plan.last_canvas, plan.target, plan.fit), None)]
+        for transform, acts in transforms:
             pieces = pieces.through(transform, acts)
     forward, planes = pieces.through(into_image(IDENTITY, size_at(stop)))
     return Visible(forward, *clipping.simplify(xp.barrier(planes)), size_at(first))
 
 
-def _ways(
+def _transforms_of(
     group: Sequence[tuple[PlannedStep, Draw]], rows: Array, fit: str
 ) -> Iterator[tuple[Transform, Array]]:
-    """All that a row might go through, each with the rows that do."""
+    """Yield each transform that a row might go through in a group, with the rows that do."""
     (step, draw), acts = group[0], False
     for _, each in group:
         acts = each.applied | acts
@@ -116,7 +118,7 @@ def _ways(
                 acts & (draw.values["choice"][:, slot] >= 0),
             )
     for number, pair in enumerate(zip(step.branches, draw.branches, strict=False)):
-        yield from _ways([pair], acts & (draw.values["choice"] == number), fit)
+        yield from _transforms_of([pair], acts & (draw.values["choice"] == number), fit)
 
 
 def _fit(source: Size, target: Size, fit: str) -> Transform:
@@ -149,7 +151,7 @@ def _mixed(pieces: _Pieces, step: PlannedStep, draw: Draw) -> _Pieces:
 
 
 def _arranged(step: PlannedStep, draw: Draw) -> tuple[list[Array], list[Array], Array]:
-    """A matrix and a window for the row and each one before it, and the hole in its own."""
+    """Return a mix's matrix and window for a row and each partner, and the row's cut-out."""
     hole = _NOWHERE
     matrices, windows = [IDENTITY] * (1 + step.partners), [EVERYWHERE, *[hole] * step.partners]
     for each, own in reached(step, draw):

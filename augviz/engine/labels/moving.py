@@ -1,11 +1,11 @@
-"""Move boxes, outlines and keypoints by the matrices of their rows, and cut them to what shows."""
+"""Move boxes, outlines and keypoints with their images, and clip them to what stays in view."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from augviz.engine.labels.objects import Items, ObjectList
+from augviz.engine.labels.objects import FlatObjects, ObjectList
 from augviz.engine.labels.visibility import Visible, origins
 from augviz.engine.plan import Part, Plan
 from augviz.maths import clipping, matrices, xp
@@ -16,23 +16,29 @@ _FAR = 1e12
 
 
 class _InView(NamedTuple):
-    """Each of the Q pieces that an object may show in."""
+    """The Q pairs of an object and a piece (see `visibility`) that the object may appear in."""
 
     owners: Array
-    """[Q]: that object."""
+    """[Q]: the index of the object."""
     planes: Array
-    """[Q, sides, 3]."""
+    """[Q, sides, 3]: the half-planes that bound the piece."""
     counts: Array
-    """[Q], which is false only under XLA, where no list can be shortened."""
+    """[Q]: whether the pair is real. It is false only under XLA, which cannot shorten a list."""
 
 
-def follow(objects: ObjectList, plan: Plan, parts: Sequence[Part], visible: Visible) -> ObjectList:
-    """Each row then lists its own objects, and after them those that mixes brought in."""
+def move_objects(
+    objects: ObjectList, plan: Plan, parts: Sequence[Part], visible: Visible
+) -> ObjectList:
+    """Move objects through some parts of a plan.
+
+    Afterwards each row lists its own objects, and then those that mixes brought in from its
+    partners.
+    """
     count = xp.shape(objects.items.rows)[0]
     of_pieces, backs = origins(parts)
     belongs = np.equal.outer(range(len(backs)), of_pieces)
     objects = (
-        ObjectList.joined([objects.handed_on(back) for back in backs]) if backs[1:] else objects
+        ObjectList.joined([objects.from_partner(back) for back in backs]) if backs[1:] else objects
     )
     items, pieces = objects.items, belongs.shape[1]
     origin = xp.arange(count * len(backs)) // xp.maximum(count, np.int32(1))
@@ -59,18 +65,18 @@ def follow(objects: ObjectList, plan: Plan, parts: Sequence[Part], visible: Visi
             is_outlined[:, None, None], clipping.project(items.outlines, forward), 0.0
         ),
         keypoints=_keypoints(items.keypoints, forward, in_view, _swaps(plan.policy.flip_pairs)),
-        rings=clipping.project(items.rings, forward),
+        contours=clipping.project(items.contours, forward),
         shares=shares,
     )
 
 
-def _boxes(items: Items, forward: Array, in_view: _InView) -> tuple[Array, Array]:
-    """The bounds of what is left in view of each object, and the share of it that this is."""
+def _boxes(items: FlatObjects, forward: Array, in_view: _InView) -> tuple[Array, Array]:
+    """Return the box around the visible part of each object, and that part's share of its area."""
     count = xp.shape(items.boxes)[0]
     corners = xp.take(items.boxes, clipping.CORNERS, axis=1)
-    rings = _borders(corners, items.outlines if items.rings.shape[1] == 0 else items.rings)
+    contours = _borders(corners, items.outlines if items.contours.shape[1] == 0 else items.contours)
     owners, planes, counts = in_view
-    parts = clipping.clip(xp.take(rings, owners), planes, xp.take(forward, owners))
+    parts = clipping.clip(xp.take(contours, owners), planes, xp.take(forward, owners))
     low = xp.reduced_at(
         "min", owners, xp.where(counts[:, None], parts.bounds[:, :2], _FAR), count, _FAR
     )
@@ -78,20 +84,20 @@ def _boxes(items: Items, forward: Array, in_view: _InView) -> tuple[Array, Array
     high = xp.reduced_at("max", owners, high, count, -_FAR)
     left = xp.reduced_at("sum", owners, xp.where(counts, parts.area, 0.0), count, 0)
     # A box without area is dropped. It is most likely padding, which padded_batch labels 0.
-    has_area = abs(whole := clipping.signed_area(rings)) > 1e-9
+    has_area = abs(whole := clipping.signed_area(contours)) > 1e-9
     share = xp.where(has_area, left / xp.where(has_area, whole, 1.0), 0.0)
 
-    # A box that is whole and still upright is simply moved, and stays as its author drew it.
+    # An uncut, upright box is only moved, so it keeps the margins that it was drawn with.
     moved = clipping.project(corners, forward)
     is_upright = xp.all(xp.min(abs(moved[:, 1:3] - moved[:, :2]), axis=2) < 1e-7, axis=1)
     as_drawn = xp.concatenate([xp.min(moved, axis=1), xp.max(moved, axis=1)], axis=1)
-    # Rounding drops the hairs by which the planes were moved, and abs the sign of a zero.
+    # Rounding removes the tiny offsets that clipping added, and abs turns -0.0 into 0.0.
     cut = abs(xp.floor(xp.concatenate([low, high], axis=1) * 2.0**20 + 0.5) * 2.0**-20)
     return xp.where((is_upright & (share > 1 - 1e-6))[:, None], as_drawn, cut), share
 
 
 def _borders(corners: Array, outlines: Array) -> Array:
-    """Each object's outline, or its box's corners if that has no area."""
+    """Return each object's outline, or the corners of its box if the outline has no area."""
     if outlines.shape[1] == 0:
         return corners
     points = xp.shape(outlines)[1]
@@ -120,7 +126,7 @@ def _keypoints(keypoints: Array, forward: Array, in_view: _InView, swaps: np.nda
 
 
 def _swaps(pairs: Sequence[tuple[int, int]]) -> np.ndarray:
-    """How far a mirror moves each joint in the list. It ends with a 0, for all further ones."""
+    """Return how far a mirror moves each joint in the list. A final 0 serves all further joints."""
     swaps = np.zeros(2 + max(map(max, pairs), default=-1), np.int32)
     for one, other in pairs:
         swaps[one], swaps[other] = other - one, one - other

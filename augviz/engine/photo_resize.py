@@ -1,8 +1,8 @@
-"""Bring whole photos to the frame in one antialiased resampling, through the steps that lead.
+"""The fused resize: take whole photos through the fused steps to the working size in one pass.
 
-The part of a photo that shows is filtered into a *tile*, along the photo's own axes. Where the
-frame's axes are the same, the tile's pixels are the frame's. A turned or slanted frame is
-interpolated from a finer tile.
+The visible part of a photo is first resized with antialiasing, along the photo's own axes, into a
+*tile*. If the output's axes are the same as the photo's, the tile's pixels are the output's pixels.
+If the output is rotated or sheared, it is interpolated from a tile of higher resolution.
 """
 
 import math
@@ -26,79 +26,85 @@ from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 
 _FOR_CROPS = Filter(bits=16)
-"""As torchvision resizes uint8 tensors, which is also faster than Pillow's way."""
+"""The filter with which torchvision resizes uint8 tensors. It is also faster than Pillow's."""
 _ON_THE_EDGE = 1e-6
-"""In pixels. A point that is so near a boundary belongs to the later pixel, on any device."""
+"""A point within this many pixels of a boundary belongs to the later pixel, on any device."""
 _FINER = math.sqrt(2)
-"""The filter and the interpolation then blur as much as one filter at the frame's scale."""
+"""How much finer a rotated output's tile is. The two passes then blur as much as one would."""
 _FAR, _NOWHERE = 1e9, np.zeros((1, 4))
 
 
 class Shown(NamedTuple):
-    """The part of the frame that is no fill, as `Images.within` takes it."""
+    """The part of the output that shows the photo and not fill, as `Images.within` takes it."""
 
     planes: Array
     spared: Array
 
 
-def leading(plan: Plan, draws: Draws) -> Iterator[tuple[PlannedStep, Draw]]:
-    """Each step that leads, `applied` on just the rows whose resampling it is a part of."""
-    for step in plan.leading:
+def fused_steps(plan: Plan, draws: Draws) -> Iterator[tuple[PlannedStep, Draw]]:
+    """Yield each fused step, with `applied` narrowed to the rows that get the fused resize."""
+    for step in plan.fused_steps:
         for each, draw in reached(step, draws.of(step), draws.is_framed):
             if each.leads and xp.may_hold(draw.applied):
                 yield each, draw
 
 
-class Framing:
-    """A batch's way from its photos to the frame."""
+class PhotoResize:
+    """The geometry that takes one batch from its photos to the working size."""
 
     def __init__(self, plan: Plan, draws: Draws) -> None:
-        self._plan, self._draws, self._leading = plan, draws, list(leading(plan, draws))
-        self._fit = fitting_each(draws.after_lead, plan.source, plan.fit)
+        self._plan, self._draws, self._fused = plan, draws, list(fused_steps(plan, draws))
+        self._fit = fitting_each(draws.size_after_fused, plan.source, plan.fit)
         gated = []
-        for step, draw in self._leading:
+        for step, draw in self._fused:
             acts = draw.applied[:, None]
             if len(step.path) > 1 or xp.may_hold(~draws.is_framed):
                 window = draw.window and [xp.where(acts, each, EVERYWHERE) for each in draw.window]
                 draw = Draw(None, {}, (), xp.where(acts[..., None], draw.matrix, IDENTITY), window)
             gated.append(draw)
-        self.route = route_of([*gated, Draw(None, {}, matrix=self._fit)], draws.before_lead)
-        """The way back from the frame to the photo."""
+        self.chain = route_of([*gated, Draw(None, {}, matrix=self._fit)], draws.size_before_fused)
+        """The chain of transforms from the working size back to the photo."""
 
     def framed(self, images: Images, fill: float, has_border: bool, is_filled: bool) -> Images:
-        """Unless it `is_filled`, the photo is mirrored into where the fill will be."""
+        """Resample one layer.
+
+        Without `is_filled`, the empty parts show a mirror image.
+        """
         plan, (tile, to_tile, to_photo) = self._plan, self._tiling
         border = plan.border if has_border and not plan.has_source_size else "constant"
         is_smooth = plan.has_source_size or plan.interpolation != "nearest"
         if plan.has_source_size or (is_smooth and not images.format.is_discrete):
             filters, choice = self._filters()
             filters = (Filter("nearest"),) if images.format.is_discrete else filters
-            images = images.through(_Resampling(filters, self._room), (tile, choice))
+            images = images.through(_Resampling(filters, self._max_tile_size), (tile, choice))
             taps = outermost_centres(xp.concatenate([0 * tile.count, tile.count], axis=1))
-            way = Transform(to_tile, EVERYWHERE, taps)
+            transform = Transform(to_tile, EVERYWHERE, taps)
         else:
-            is_smooth, way = False, into_image(to_photo, self._draws.before_lead)
-            if border != "constant":  # it starts where the tile ends
+            is_smooth, transform = False, into_image(to_photo, self._draws.size_before_fused)
+            if border != "constant":  # the border starts where the tile ends
                 corners, step = tile.region[:, :1] + tile.box, tile.box[:, 1] - tile.box[:, 0]
                 inwards = (step / tile.count)[:, None] * np.array([[0.5], [-0.5]])
-                way = way._replace(taps=xp.reshape(corners + inwards, [-1, 4]))
+                transform = transform._replace(taps=xp.reshape(corners + inwards, [-1, 4]))
         if border == "constant":
             border = "edge" if is_filled or not is_smooth else "symmetric"
         placing = _Placing(plan.source, fill, not is_smooth, border, self._is_projective)
-        return images.through(placing, (way, self.shown(has_border) if is_filled else None))
+        return images.through(placing, (transform, self.shown(has_border) if is_filled else None))
 
     def shown(self, has_border: bool) -> Shown:
-        """A border reaches up to the margins of the fit."""
+        """Return the part that is not fill.
+
+        A border extends it up to the padding of `fit`.
+        """
         spared = _NOWHERE
         if has_border and self._plan.border != "constant":
-            canvas = into_image(IDENTITY, self._draws.after_lead).window
+            canvas = into_image(IDENTITY, self._draws.size_after_fused).window
             spared = xp.concatenate(_bounds(canvas, inverse(self._fit)), axis=1)
         return Shown(self._planes, spared)
 
     @cached_property
     def _planes(self) -> Array:
         so_far, parts = IDENTITY, []
-        for matrix, window, _ in self.route:
+        for matrix, window, _ in self.chain:
             so_far = product(matrix, so_far)
             parts.append(product(planes_of(window - _ON_THE_EDGE), so_far))
         return xp.concatenate(parts, axis=1)
@@ -108,8 +114,8 @@ class Framing:
         return any(step.op.projective for step in self._plan.all_steps if step.leads)
 
     @property
-    def _room(self) -> Size:
-        """No tile is larger."""
+    def _max_tile_size(self) -> Size:
+        """An upper bound on the size of any tile."""
         ops = (step.op for step in self._plan.all_steps if step.leads)
         if all(op.upright or op.kind is not Kind.MATRIX for op in ops):
             return self._plan.source
@@ -117,13 +123,17 @@ class Framing:
         return Size(side, side)
 
     def _filters(self) -> tuple[tuple[Filter, ...], Array]:
-        """A fit has Pillow's pixels and a crop torchvision's, unless a step names a filter."""
+        """Return the filters, and each row's choice among them.
+
+        A plain resize matches Pillow and a crop matches torchvision, unless a step names its own
+        filter.
+        """
         steps = [step for step in self._plan.all_steps if step.leads]
         named = {s: call(s.op.resampling, s.settings) for s in steps if s.op.resampling}
         for_crops = (_FOR_CROPS for step in steps if step.op.kind is Kind.WINDOW)
         filters = tuple(dict.fromkeys([Filter(), *for_crops, *named.values()]))
         choice = xp.zeros_like(xp.asarray(self._draws.is_framed, np.int32))
-        for step, draw in sorted(self._leading, key=lambda pair: pair[0] in named):
+        for step, draw in sorted(self._fused, key=lambda pair: pair[0] in named):
             if step in named:
                 choice = xp.where(draw.applied, filters.index(named[step]), choice)
             elif step.op.kind is Kind.WINDOW:
@@ -133,10 +143,10 @@ class Framing:
 
     @cached_property
     def _tiling(self) -> tuple[Tile, Array, Array]:
-        """The tile, and the matrices from the frame to it and to the photo."""
-        frame, photo = self._plan.source, self.route[-1].window[:, 2:]
-        to_photo, low, high = _seen(self.route, frame, self._plan.border == "reflect")
-        to_photo, footprint, is_aligned = _at_centre(to_photo, frame)
+        """The tile, and the matrices from the output to the tile and to the photo."""
+        working_size, photo = self._plan.source, self.chain[-1].window[:, 2:]
+        to_photo, low, high = _seen(self.chain, working_size, self._plan.border == "reflect")
+        to_photo, footprint, is_aligned = _at_centre(to_photo, working_size)
 
         margin = xp.where(is_aligned, 0.0, xp.maximum(footprint, 1.0))
         first = xp.clip(xp.floor(low - margin + _ON_THE_EDGE), 0.0, photo - 1)
@@ -144,11 +154,13 @@ class Framing:
         length = stop - first
         fine = xp.minimum(xp.ceil(length * _FINER / footprint - _ON_THE_EDGE), length)
 
-        # The frame's pixels that lie wholly on the photo. One that is cut copies the next.
+        # Count the output pixels that lie wholly on the photo. A cut one copies its neighbour.
         phase = to_photo[:, :2, 2]
         skipped = xp.ceil((low - phase) / footprint - _ON_THE_EDGE)
         whole = xp.floor((high - phase) / footprint + _ON_THE_EDGE) - skipped
-        count = xp.clip(xp.where(is_aligned, whole, fine), 1.0, np.array(self._room[::-1], float))
+        count = xp.clip(
+            xp.where(is_aligned, whole, fine), 1.0, np.array(self._max_tile_size[::-1], float)
+        )
         start = xp.where(is_aligned, phase + skipped * footprint, first)
         step = xp.where(is_aligned, footprint, length / count)
 
@@ -169,36 +181,38 @@ class Framing:
 @dataclass(frozen=True)
 class _Resampling:
     filters: tuple[Filter, ...]
-    room: Size
+    max_size: Size
 
     def __call__(self, images: Images, _: Any, values: tuple[Tile, Array]) -> Images:
-        return images.resampled(values[0], self.filters, values[1], self.room)
+        return images.resampled(values[0], self.filters, values[1], self.max_size)
 
 
 @dataclass(frozen=True)
 class _Placing:
-    frame: Size
+    working_size: Size
     fill: float
     nearest: bool
     border: str
     projective: bool
 
     def __call__(self, images: Images, _: Any, values: tuple[Transform, Shown | None]) -> Images:
-        (way, shown), border = values, self.border
+        (transform, shown), border = values, self.border
         how: Any = {"nearest": self.nearest, "projective": self.projective, "border": border}
-        images = images.warped([way], self.frame, self.fill, **how)
+        images = images.warped([transform], self.working_size, self.fill, **how)
         return images if shown is None else images.within(*shown, self.fill)
 
 
-def _seen(route: Sequence[Transform], frame: Size, reflects: bool) -> tuple[Array, Array, Array]:
-    """The whole way's matrix, and bounds of what the frame and every window show of the photo."""
-    *cuts, (so_far, photo, _) = route
+def _seen(
+    chain: Sequence[Transform], working_size: Size, reflects: bool
+) -> tuple[Array, Array, Array]:
+    """Return the chain's combined matrix, and bounds on the part of the photo that it shows."""
+    *cuts, (so_far, photo, _) = chain
     low, high = photo[:, :2], photo[:, 2:]
     for matrix, window, _ in reversed(cuts):
         first, last = _bounds(window, so_far)
         low, high, so_far = xp.maximum(low, first), xp.minimum(high, last), product(so_far, matrix)
-    first, last = _bounds(np.array([[0.0, 0, frame.width, frame.height]]), so_far)
-    if reflects:  # what lies past one edge shows what lies before it, but for the edge's pixel
+    first, last = _bounds(np.array([[0.0, 0, working_size.width, working_size.height]]), so_far)
+    if reflects:  # points beyond an edge read their mirror image inside the photo
         pixel = xp.maximum(xp.sum(abs(so_far[:, :2, :2] / so_far[:, 2:, 2:]), axis=-1), 1.0)
         first, last = (
             xp.minimum(first, 2 * high - last - pixel),
@@ -208,7 +222,7 @@ def _seen(route: Sequence[Transform], frame: Size, reflects: bool) -> tuple[Arra
 
 
 def _bounds(window: Array, matrix: Array) -> tuple[Array, Array]:
-    """There are none if a corner lies beyond a perspective's horizon."""
+    """Return a window's bounds after a matrix. They are unlimited if it crosses the horizon."""
     corners = xp.take(window, CORNERS.T, axis=1)
     moved = product(matrix[:, :, :2], corners) + matrix[:, :, 2:]
     is_whole = xp.all(moved[:, 2:] > 0, axis=2)
@@ -216,9 +230,13 @@ def _bounds(window: Array, matrix: Array) -> tuple[Array, Array]:
     return xp.where(is_whole, xp.min(points, 2), -_FAR), xp.where(is_whole, xp.max(points, 2), _FAR)
 
 
-def _at_centre(matrix: Array, frame: Size) -> tuple[Array, Array, Array]:
-    """The matrix with a depth of 1 there, a pixel's extent on the photo, and whether axes agree."""
-    centre = product(matrix, np.array([[frame.width / 2], [frame.height / 2], [1]]))
+def _at_centre(matrix: Array, working_size: Size) -> tuple[Array, Array, Array]:
+    """Measure a matrix at the centre of the output.
+
+    Return the matrix scaled to a depth of 1 there, the extent of one output pixel on the photo, and
+    whether the output's axes are parallel to the photo's.
+    """
+    centre = product(matrix, np.array([[working_size.width / 2], [working_size.height / 2], [1]]))
     matrix, centre = matrix / centre[:, 2:], centre / centre[:, 2:]
     slopes = abs(matrix[:, :2, :2] - centre[:, :2] * matrix[:, 2:, :2])
     footprint = xp.maximum(xp.hypot(slopes[..., 0], slopes[..., 1]), 1e-9)

@@ -1,4 +1,7 @@
-"""From a plan's second batch on, run a recording of it, which spares nearly all the Python."""
+"""From a plan's second batch on, replay a recording of it, which skips nearly all the Python.
+
+Only the Numba back end can do this. See `backends.numba.recording`.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -16,8 +19,8 @@ _RECORDABLE = {"image", "mask", "valid"}
 _BARE = Format(np.dtype(np.uint8), 3, (0, 255)), False, ("image", np.dtype(np.uint8))
 
 
-def repeated(plan: Plan, backend: Backend, format: Format, layers: Layers, names: Names) -> Any:
-    """The `Output` for a batch without objects, or None if it has to be worked out afresh."""
+def replay_batch(plan: Plan, backend: Backend, format: Format, layers: Layers, names: Names) -> Any:
+    """Return the `Output` for a batch without objects, or None if no recording can make it."""
     first = layers["image"]
     if backend.name != "numba" or not _RECORDABLE.issuperset(layers):
         return None
@@ -37,11 +40,13 @@ def repeated(plan: Plan, backend: Backend, format: Format, layers: Layers, names
     return Output(made, None, dict(zip(plan.mixes, shares, strict=True)))
 
 
-def at_once(policy: Policy, images: np.ndarray, training: bool, seed: int, epoch: int) -> Any:
-    """The output for bare RGB images if there is a recording for them, or else None.
+def replay_unchecked(
+    policy: Policy, images: np.ndarray, training: bool, seed: int, epoch: int
+) -> Any:
+    """Return the output for a plain uint8 RGB array if there is a recording for it, or else None.
 
-    They are then like a batch that passed every check. On a few small images, those checks would
-    take longer than the pixels.
+    A recording exists only if a batch like this one has passed every check, so the checks are
+    skipped. On a few small images they would take longer than the augmentation.
     """
     if images.ndim != 4 or images.shape[3] != 3 or images.dtype != np.uint8 or not images.size:
         return None
