@@ -237,7 +237,7 @@ class OwnPipeline(Pipeline):
             )
         if unseeded:
             hints.append(
-                f"augviz cannot seed the randomness of {listed(sorted(unseeded))}, so a sample does "
+                f"augviz cannot seed the randomness of {listed(sorted(unseeded))}, so samples do "
                 "not replay, and the wrong step may be blamed. Draw from a global generator, or "
                 "from one that the transform or its module keeps."
             )
