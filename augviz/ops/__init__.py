@@ -1,4 +1,8 @@
-"""The ops, one file a family. Importing this package fills the registry, in the order shown."""
+"""The augmentation ops, with one module for each family of ops.
+
+Importing this package fills the registry, `OPS`. The order of the imports is the order in which the
+app and the reference list the ops.
+"""
 
 # isort: off
 from augviz.ops import geometry, crop, canvas, bend, tone, colour  # noqa: F401

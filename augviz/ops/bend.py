@@ -1,7 +1,9 @@
-"""Ops that bend the picture. Each gives the shift to any point's source, for labels too.
+"""Ops that bend the image in ways that no matrix can describe.
 
-`x` is [B, 1, W] and `y` is [B, 1, H]. A shift is a sum of terms, each the product of a function of
-the line and a function of the column, so it costs little to work out for a whole image.
+Each op returns the shift from any output point to its source, and labels follow the same shift.
+
+`x` is [B, 1, W] and `y` is [B, 1, H]. A shift is a sum of terms, and each term is a function of the
+row times a function of the column. That makes it cheap to compute for a whole image.
 """
 
 import math
@@ -16,7 +18,7 @@ from augviz.maths.hashing import as_share, scramble32
 from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn, ends
 from augviz.ops.params import Count
-from augviz.ops.registry import Canvas, Kind, Story, Values, op
+from augviz.ops.registry import Canvas, Kind, LayDescription, Values, op
 from augviz.ops.rng import Rng
 
 _WAVES = 24
@@ -30,13 +32,24 @@ def _folds(amount: Any, sigma: Any) -> Iterator[str]:
 @op(
     Kind.BEND,
     amount=Drawn(
-        0, 100, default=(0, 4), neutral=0, unit="pixels", help="A shift's standard deviation."
+        0,
+        100,
+        default=(0, 4),
+        neutral=0,
+        unit="pixels",
+        help="The standard deviation of the shifts.",
     ),
-    sigma=Drawn(1, 1000, default=12, unit="pixels", help="Of the blur that smooths the shifts."),
+    sigma=Drawn(
+        1,
+        1000,
+        default=12,
+        unit="pixels",
+        help="The sigma of the blur that smooths the shifts. A larger one gives wider ripples.",
+    ),
     draw=lambda rng: {"grain": rng.word("grain")},
     advice=_folds,
     caption=lambda amount: f"rippled ±{amount:.1f} px" if amount >= 0.05 else "",
-    story=Story(
+    description=LayDescription(
         "Ripples",
         "Imitates soft tissue, crumpled paper or an unsteady hand.",
         "Harms labels that depend on straight lines or exact shape.",
@@ -44,8 +57,11 @@ def _folds(amount: Any, sigma: Any) -> Iterator[str]:
     ),
 )
 def elastic(x: Array, y: Array, amount: Array, sigma: Array, grain: Array) -> Shifts:
-    """Shift each pixel by smooth random amounts, with the statistics of Gaussian-blurred noise."""
-    # Waves with a Gaussian spectrum are such noise, and cost the same at any sigma.
+    """Shift each pixel by a smooth random amount, so that the image ripples.
+
+    The shifts have the same statistics as Gaussian-blurred noise.
+    """
+    # A sum of waves with a Gaussian spectrum is such noise, and costs the same at any sigma.
     places = np.arange(6 * _WAVES, dtype=np.uint32).reshape(1, 3, -1, 1)
     shares = as_share(scramble32(grain[:, None, None, None] ^ scramble32(places + np.uint32(1))))
     length, way, phase = (shares[:, number] for number in range(3))
@@ -70,11 +86,18 @@ def _draw_stretches(rng: Rng, amount: Array, cells: int) -> Values:
 
 @op(
     Kind.BEND,
-    amount=Drawn(0, 0.9, default=0.3, neutral=0, unit="of a cell", help="The most stretch."),
-    cells=Count(2, 32, default=5, help="Along each side."),
+    amount=Drawn(
+        0,
+        0.9,
+        default=0.3,
+        neutral=0,
+        unit="of a cell",
+        help="The most that a cell is stretched or squeezed.",
+    ),
+    cells=Count(2, 32, default=5, help="The number of grid cells along each side."),
     draw=_draw_stretches,
     caption=lambda amount: f"cells stretched ±{amount:.0%}" if amount > 0.005 else "",
-    story=Story(
+    description=LayDescription(
         "Uneven stretch",
         "Imitates a subject of other proportions, or an uneven scan.",
         "Harms labels that rest on measurements.",
@@ -82,7 +105,7 @@ def _draw_stretches(rng: Rng, amount: Array, cells: int) -> Values:
     ),
 )
 def grid_distortion(x: Array, y: Array, canvas: Canvas, stretches: Array) -> Shifts:
-    """Stretch each column and each line of a grid by its own amount. The frame stays."""
+    """Stretch each column and each row of a grid by its own amount. The image's edges stay put."""
 
     def along(at: Array, side: Array, own: Array) -> Array:
         cell = xp.reshape(side / own.shape[1], [-1, 1, 1])
@@ -97,12 +120,16 @@ def grid_distortion(x: Array, y: Array, canvas: Canvas, stretches: Array) -> Shi
 @op(
     Kind.BEND,
     k=Drawn(
-        -0.4, 2, default=(-0.2, 0.2), neutral=0, help="Above 0 is barrel, below is pincushion."
+        -0.4,
+        2,
+        default=(-0.2, 0.2),
+        neutral=0,
+        help="The strength of the distortion. Above 0 gives a barrel, and below 0 a pincushion.",
     ),
     caption=lambda k: (
         f"{'barrel' if k > 0 else 'pincushion'} {abs(k):.2f}" if abs(k) > 0.005 else ""
     ),
-    story=Story(
+    description=LayDescription(
         "Another lens",
         "Imitates a wide-angle or a cheap zoom lens.",
         "Harms labels that depend on straight lines near the edge.",
@@ -110,7 +137,11 @@ def grid_distortion(x: Array, y: Array, canvas: Canvas, stretches: Array) -> Shi
     ),
 )
 def lens_distortion(x: Array, y: Array, canvas: Canvas, k: Array) -> Shifts:
-    """Radial distortion by 1 + k r² + k r⁴, with r in sides, as in OpenCV's camera model."""
+    """Bend the image as a lens does, with OpenCV's model of radial distortion.
+
+    A point's radius r is scaled by 1 + k r² + k r⁴, where r is measured in image widths and
+    heights.
+    """
     height, width, k = (xp.reshape(each, [-1, 1, 1]) for each in (*canvas.size, k))
     across, down = x - width / 2 + 0 * k, y - height / 2 + 0 * k
     a, b = (across / width) ** 2, (down / height) ** 2

@@ -1,4 +1,4 @@
-"""Ops that change the size of the canvas."""
+"""Ops that change the size of the canvas: resizing, padding and cutting out a fixed window."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,12 +8,14 @@ from augviz.maths.matrices import affine, fitting_each
 from augviz.maths.sampling import Filter, into_image
 from augviz.maths.xp import Array
 from augviz.ops.params import REQUIRED, Choice, Dimensions, Number, Toggle
-from augviz.ops.registry import Canvas, Reading, Story, Values, op
+from augviz.ops.registry import Canvas, LayDescription, Reading, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.windows import centred_corner
 from augviz.sizes import Size, centred
 
-_SIZE = Dimensions(default=REQUIRED, suggested=(256, 256), help="The new canvas.")
+_SIZE = Dimensions(
+    default=REQUIRED, suggested=(256, 256), help="The height and width of the result."
+)
 Sides = tuple[int, int]
 
 
@@ -25,22 +27,29 @@ def _stretched(canvas: Canvas, size: Sides) -> Array:
     return affine(xx=canvas.size.width / size[1], yy=canvas.size.height / size[0])
 
 
-def _as_it_is() -> Values:
+def _unchanged_in_evaluation() -> Values:
     return {}
 
 
 @op(
     size=_SIZE,
-    method=Choice(("bilinear", "nearest", "bicubic", "area"), default="bilinear", help="Filter."),
-    antialias=Toggle(default=True, help="Widen the bilinear or bicubic filter when shrinking."),
+    method=Choice(
+        ("bilinear", "nearest", "bicubic", "area"),
+        default="bilinear",
+        help="The resampling filter.",
+    ),
+    antialias=Toggle(
+        default=True,
+        help="Whether the bilinear or bicubic filter is widened when shrinking, to avoid aliasing.",
+    ),
     example={"size": (126, 224)},
     resizes=_given_size,
     placement=_stretched,
     is_placement=True,
     resampling=lambda method, antialias: Filter(method, antialias),
-    evaluation=_as_it_is,
+    evaluation=_unchanged_in_evaluation,
     caption="resized ({method})",
-    story=Story(
+    description=LayDescription(
         "Resized",
         "Imitates a camera of another resolution.",
         "Harms labels of details that become too small to see.",
@@ -48,8 +57,8 @@ def _as_it_is() -> Values:
     ),
 )
 def resize(images: Images, canvas: Canvas, size: Sides, method: str, antialias: bool) -> Images:
-    """Stretch to a new size, as tf.image.resize does."""
-    # Rounding between the two passes would cut off the overshoot of a cubic.
+    """Stretch the image to a new size, as tf.image.resize does."""
+    # Rounding between the two passes would cut off the overshoot of the bicubic filter.
     filter = Filter(method, antialias, bits=0 if method == "bicubic" else 16)
     return images.resized(canvas.size, Size(*size), filter)
 
@@ -66,14 +75,19 @@ def _padded_size(source: Size, offset: Sides, size: Sides) -> Size:
 
 
 @op(
-    offset=Dimensions(("top", "left"), low=0, default=(0, 0), help="Where the image goes."),
+    offset=Dimensions(
+        ("top", "left"),
+        low=0,
+        default=(0, 0),
+        help="The position of the image's top left corner on the new canvas.",
+    ),
     size=_SIZE,
     example={"size": (256, 288)},
     resizes=_padded_size,
     placement=_shifted,
-    evaluation=_as_it_is,
+    evaluation=_unchanged_in_evaluation,
     caption="padded",
-    story=Story(
+    description=LayDescription(
         "A margin",
         "Imitates a smaller picture in a larger frame.",
         "Harms no label, but a model may learn the margin.",
@@ -90,36 +104,38 @@ def pad(images: Images, canvas: Canvas, offset: Sides, size: Sides) -> Images:
     resizes=_given_size,
     placement=lambda canvas, size: _shifted(centred_corner(canvas.size, Size(*size))),
     is_placement=True,
-    evaluation=_as_it_is,
+    evaluation=_unchanged_in_evaluation,
     caption="centred on a new canvas",
-    story=Story(
+    description=LayDescription(
         "A new frame",
         "Imitates a sensor of another format.",
         "Harms labels of things that the frame cuts off.",
     ),
 )
 def crop_or_pad(images: Images, canvas: Canvas, size: Sides) -> Images:
-    """Centre the image on a new canvas, as tf.image.resize_with_crop_or_pad does."""
+    """Centre the image on a new canvas, cropping or padding it, as tf.image.resize_with_crop_or_pad
+    does.
+    """
     corner = centred(canvas.size, Size(*size))
     return images.placed(canvas.size, Size(*size), corner, canvas.fill, canvas.border)
 
 
-def _boxed(canvas: Canvas, size: Sides | None) -> Array:
+def _letterbox_matrix(canvas: Canvas, size: Sides | None) -> Array:
     return fitting_each(canvas.size, Size(*size or canvas.output or canvas.size), "pad")
 
 
 @op(
-    size=Dimensions(help="The new canvas. Without it, the policy's size."),
+    size=Dimensions(help="The height and width of the result. The default is the policy's size."),
     example={"size": (160, 288)},
     resizes=lambda source, size: Size(*size or source),
-    placement=_boxed,
+    placement=_letterbox_matrix,
     onto=lambda canvas, size: size or canvas.output or canvas.size,
     is_placement=True,
     resampling=lambda: Filter(),
     reframes=True,
-    evaluation=_as_it_is,
+    evaluation=_unchanged_in_evaluation,
     caption="letterboxed",
-    story=Story(
+    description=LayDescription(
         "Whole, between bars",
         "Imitates a picture shown on a screen of another shape.",
         "Harms labels of details that become too small to see.",
@@ -127,7 +143,7 @@ def _boxed(canvas: Canvas, size: Sides | None) -> Array:
     ),
 )
 def letterbox(images: Images, canvas: Canvas, size: Sides | None) -> Images:
-    """Scale the whole picture to lie inside a canvas, in its own shape, and pad the rest."""
+    """Scale the whole image to fit inside a canvas, keep its aspect ratio, and pad the rest."""
     return images.fitted(canvas.size, Size(*size or canvas.size), "pad", canvas.fill, canvas.border)
 
 
@@ -148,7 +164,10 @@ def _draw_corner(rng: Rng, canvas: Canvas, size: Sides | None, padding: int) -> 
 
 
 def _to_corner(canvas: Canvas, size: Sides | None, left: Array, top: Array) -> Array:
-    """With no size it shifts a whole photo by pixels of the output."""
+    """Return the matrix that moves the window to its drawn corner.
+
+    Without a `size`, the offsets count output pixels, so they are scaled up on a whole photo.
+    """
     if not size and canvas.kept and canvas.output:
         top, left = (
             at * own / final
@@ -166,9 +185,18 @@ def _too_much_padding(canvas: Canvas, padding: int) -> Iterator[str]:
 
 
 @op(
-    size=Dimensions(help="The window. Without it, the canvas keeps its size."),
+    size=Dimensions(
+        help="The height and width of the window. By default the image keeps its size."
+    ),
     padding=Number(
-        0, 1024, default=0, suggested=16, neutral=0, whole=True, unit="pixels", help="On each side."
+        0,
+        1024,
+        default=0,
+        suggested=16,
+        neutral=0,
+        whole=True,
+        unit="pixels",
+        help="The padding that is added on each side before the window is cut out.",
     ),
     resizes=_window_size,
     placement=_to_corner,
@@ -181,7 +209,7 @@ def _too_much_padding(canvas: Canvas, padding: int) -> Iterator[str]:
     advice=_too_much_padding,
     evaluation=lambda size: size and {"op": "crop_or_pad", "size": size},
     caption="cut out at {left:.0f}, {top:.0f}",
-    story=Story(
+    description=LayDescription(
         "A shifted frame",
         "Imitates a camera aimed a little differently.",
         "Harms labels of things at the very edge.",
@@ -191,7 +219,7 @@ def _too_much_padding(canvas: Canvas, padding: int) -> Iterator[str]:
 def random_crop(
     images: Images, canvas: Canvas, size: Sides | None, left: Array, top: Array
 ) -> Images:
-    """Pad with fill, then cut out a random window without resampling, as CIFAR training does."""
+    """Pad the image, then cut out a random window without resampling, as CIFAR training does."""
     shift = _to_corner(canvas, size, left, top)
     route, window = [into_image(shift, canvas.size)], Size(*size or canvas.size)
     return images.warped(route, window, canvas.fill, nearest=True, border=canvas.border)

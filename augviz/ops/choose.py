@@ -1,7 +1,7 @@
-"""Ops that run other ops, chosen for each image.
+"""Ops that choose other ops to run on each image, such as `one_of` and RandAugment.
 
-Each draws a `choice` of branch, -1 for none, for one or more slots. Its kernel then calls
-`layer(slot, images)` to run what a slot holds.
+Each of them has one or more slots, and draws a `choice` for each slot: the index of a branch, or -1
+for none. Its kernel then calls `layer(slot, images)` to run the branch that was chosen for a slot.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ from augviz.ops.params import (
     Weights,
     quantiles,
 )
-from augviz.ops.registry import Kind, Reading, Story, Values, op
+from augviz.ops.registry import Kind, LayDescription, Reading, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.tables import TABLES
 
@@ -60,21 +60,28 @@ def _draw_branch(rng: Rng, weights: Sequence[float], selected: int | None) -> Va
 @op(
     Kind.CHOICE,
     steps=Steps(
-        default=REQUIRED, suggested=({"op": "blur"}, {"op": "noise"}), help="The branches."
+        default=REQUIRED,
+        suggested=({"op": "blur"}, {"op": "noise"}),
+        help="The steps to choose from, which are called branches.",
     ),
-    weights=Weights(help="Each branch's relative chance. Equal without it."),
-    selected=Number(0, 63, whole=True, help="Always take this branch, counted from 0."),
+    weights=Weights(help="The relative chance of each branch. By default all are equally likely."),
+    selected=Number(
+        0,
+        63,
+        whole=True,
+        help="The branch to take every time, counted from 0. By default the choice is random.",
+    ),
     check=_check_one_of,
     draw=_draw_branch,
     readings={"choice": Reading(whole=True)},
-    story=Story(
+    description=LayDescription(
         "One of several changes",
         "Imitates faults that seldom come together.",
         "Harms labels as its harshest choice does.",
     ),
 )
 def one_of(images: Images, layer: Layer) -> Images:
-    """Run one of several steps on each image."""
+    """Run one of several steps on each image, chosen at random."""
     return layer(0, images)
 
 
@@ -84,7 +91,10 @@ def _picks(slots: Rng, entries: int, m: Array, acts: Array) -> Values:
 
 
 def _menu(table: str) -> tables.Menu:
-    """A user's ops are offered only by name, so that loading one changes no draw."""
+    """Return the table's ops and the user's own ops.
+
+    A user's op is chosen only if a policy names it in `ops`, so that loading one changes no draw.
+    """
     return TABLES[table].menu | tables.users_entries()
 
 
@@ -136,30 +146,65 @@ def _draw_layers(
     Kind.CHOICE,
     title="RandAugment",
     num_layers=Number(
-        0, MAX_LAYERS, default=2, neutral=0, whole=True, is_count=True, help="Ops an image."
+        0,
+        MAX_LAYERS,
+        default=2,
+        neutral=0,
+        whole=True,
+        is_count=True,
+        help="The number of ops that are chosen for each image.",
     ),
     magnitude=Drawn(
-        0, 30, default=9, suggested=5, neutral=0, help="Up to 10, or to 30 on torchvision's table."
+        0,
+        30,
+        default=9,
+        suggested=5,
+        neutral=0,
+        help="The strength of the ops. It goes up to 10, or up to 30 with the torchvision table.",
     ),
-    table=Choice(tuple(TABLES), default="increasing", help="Whose ops and ranges."),
-    ops=OpNames(help="Choose among these ops only. They may be your own."),
-    magnitude_std=Number(0, 30, default=0, help="Gaussian spread of each layer's magnitude."),
-    up_to_magnitude=Toggle(default=False, help="Each layer draws its own, from 0 up to it."),
+    table=Choice(
+        tuple(TABLES),
+        default="increasing",
+        help="The variant of RandAugment, which sets the ops and what a magnitude means for each.",
+    ),
+    ops=OpNames(
+        help="The ops to choose from, which may include your own. By default the table decides."
+    ),
+    magnitude_std=Number(
+        0,
+        30,
+        default=0,
+        help="The standard deviation of Gaussian noise that is added to each layer's magnitude.",
+    ),
+    up_to_magnitude=Toggle(
+        default=False,
+        help="Whether each layer draws its own magnitude, between 0 and the given one.",
+    ),
     cutout_const=Number(
-        0, 4096, default=40, unit="pixels", help="Classic's top cutout radius.", only_with=_CLASSIC
+        0,
+        4096,
+        default=40,
+        unit="pixels",
+        help="Half the side of cutout's square at the highest magnitude, with the classic table.",
+        only_with=_CLASSIC,
     ),
     translate_const=Number(
-        0, 4096, default=100, unit="pixels", help="Classic's top shift.", only_with=_CLASSIC
+        0,
+        4096,
+        default=100,
+        unit="pixels",
+        help="The shift at the highest magnitude, with the classic table.",
+        only_with=_CLASSIC,
     ),
     check=_check_rand_augment,
     menu=_menu,
     offers=_offered_ops,
     tables=TABLES,
     idle=_why_no_layer_acts,
-    rests=False,  # some tables act at magnitude 0
+    rests=False,  # some magnitude tables still change an image at magnitude 0
     draw=_draw_layers,
     bounds=lambda num_layers: {"layers": num_layers},
-    story=Story(
+    description=LayDescription(
         "A few random changes",
         "Imitates many small differences between photos at once.",
         "Harms labels at high magnitudes, where changes pile up.",
@@ -180,14 +225,14 @@ def _draw_trivial(rng: Rng, entries: int) -> Values:
     title="TrivialAugment",
     menu=lambda: tables.TRIVIAL_AUGMENT,
     draw=_draw_trivial,
-    story=Story(
+    description=LayDescription(
         "One random change",
         "Imitates a wide mix of conditions, with nothing to tune.",
         "Harms labels now and then, since some draws are extreme.",
     ),
 )
 def trivial_augment(images: Images, layer: Layer) -> Images:
-    """Run one random op at a random strength, from torchvision's TrivialAugmentWide."""
+    """Run one random op at a random strength, as torchvision's TrivialAugmentWide does."""
     return layer(0, images)
 
 
@@ -209,17 +254,21 @@ def _draw_pair(rng: Rng, policy: str) -> Values:
 @op(
     Kind.CHOICE,
     title="AutoAugment",
-    policy=Choice(tuple(learnt.POLICIES), default="imagenet", help="The data it was learnt on."),
+    policy=Choice(
+        tuple(learnt.POLICIES),
+        default="imagenet",
+        help="The dataset on which the pairs of ops were learnt.",
+    ),
     menu=lambda: tables.AUTO_AUGMENT,
     draw=_draw_pair,
-    story=Story(
+    description=LayDescription(
         "A learnt pair of changes",
         "Imitates nothing in particular: a search found these pairs to train well.",
         "Harms labels that depend on colour, which it often inverts or evens out.",
     ),
 )
 def auto_augment(images: Images, layer: Layer) -> Images:
-    """Run one of 25 published pairs of ops, with torchvision's strengths."""
+    """Run one of AutoAugment's 25 published pairs of ops, with torchvision's strengths."""
     return images.repeated(2, layer)
 
 
@@ -245,10 +294,28 @@ def _draw_chains(
 @op(
     Kind.CHOICE,
     title="AugMix",
-    severity=Number(1, 10, default=3, whole=True, help="The strongest op's magnitude."),
-    mixture_width=Number(1, _MAX_CHAINS, default=3, whole=True, help="Chains an image."),
-    chain_depth=Number(1, _MAX_DEPTH, whole=True, help="Ops a chain. Without it, 1 to 3."),
-    alpha=Concentration(0.1, 100, default=1, help="Of the Beta and Dirichlet weights."),
+    severity=Number(
+        1, 10, default=3, whole=True, help="The upper limit of each op's random magnitude."
+    ),
+    mixture_width=Number(
+        1,
+        _MAX_CHAINS,
+        default=3,
+        whole=True,
+        help="The number of augmented copies that are blended with each image.",
+    ),
+    chain_depth=Number(
+        1,
+        _MAX_DEPTH,
+        whole=True,
+        help="The number of ops that are run on each copy. By default it is drawn from 1 to 3.",
+    ),
+    alpha=Concentration(
+        0.1,
+        100,
+        default=1,
+        help="The concentration of the Beta and Dirichlet distributions of the blend's weights.",
+    ),
     menu=lambda: tables.AUG_MIX,
     draw=_draw_chains,
     readings={
@@ -259,7 +326,7 @@ def _draw_chains(
     bounds=lambda mixture_width, chain_depth: {"width": mixture_width, "links": chain_depth or 3},
     caption=lambda own_weight, chains: f"{1 - own_weight:.0%} from {chains:.0f} augmented copies",
     blends=True,
-    story=Story(
+    description=LayDescription(
         "Blended variations",
         "Imitates a picture spoilt in ways that were not foreseen.",
         "Harms boxes and masks, since parts appear twice.",

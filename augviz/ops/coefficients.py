@@ -1,4 +1,8 @@
-"""FlowNet2's parameter tables and schedules: what they accept, and how they are drawn."""
+"""The parameters of `flow_pair`: FlowNet2's coefficient tables and schedules, and their draws.
+
+A coefficient table maps names such as "rotate" or "gamma" to distributions. A schedule scales their
+spreads as training goes on.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +20,8 @@ from augviz.ops.params import Param, bounded
 from augviz.ops.rng import Rng
 
 _PARTS = ("pow", "add", "mult")
-# Each column of a draw, with the names that can give it. The last one given wins.
+# Each key is a column of a draw, with the coefficient names that can set it. If a policy gives
+# several of those names, the last one listed here wins.
 SPATIAL = {
     "dx": ("translate", "translate_x"),
     "dy": ("translate", "translate_y"),
@@ -37,6 +42,7 @@ _FACTORS = ("zoom", "squeeze", "gamma", "contrast", "color", "pow", "mult")
 
 
 def is_factor(name: str) -> bool:
+    """Whether a coefficient multiplies, as zoom does, and so has the neutral value 1."""
     return any(part in _FACTORS for part in name.split("_"))
 
 
@@ -45,15 +51,19 @@ NEUTRAL = np.array([float(is_factor(name)) for name in COLUMNS])
 _LISTS = ("name", "rand_type", "exp", "mean", "spread", "prob")
 _LARGEST = 100
 SMALLEST_FACTOR = 1e-3
-_LN_3 = 1.0986  # as Caffe rounds it
+_LN_3 = 1.0986  # rounded as in Caffe
 
 _optional: dict[str, Any] = dict.fromkeys(NAMES, (Distribution | None, None))
-Table = create_model("Table", __config__=ConfigDict(frozen=True, extra="forbid"), **_optional)
+CoefficientTable = create_model(
+    "CoefficientTable", __config__=ConfigDict(frozen=True, extra="forbid"), **_optional
+)
 
 
 @dataclass(frozen=True)
 class Coefficients(Param):
-    annotation = Table
+    """A parameter whose value is a coefficient table."""
+
+    annotation = CoefficientTable
     allowed = "an object with a number, range or distribution for each name, or parallel lists"
 
     def parse(self, value: object) -> BaseModel:
@@ -62,12 +72,16 @@ class Coefficients(Param):
         if not isinstance(value, Mapping):
             raise ValueError("it is no object")
         given = _from_lists(value) if "name" in value else value
-        return Table(**{name: _distribution(name, each) for name, each in given.items()})
+        return CoefficientTable(**{name: _distribution(name, each) for name, each in given.items()})
 
 
 @lru_cache(maxsize=32)
-def laws_of(table: Any) -> np.ndarray:
-    """For each column: mean, reach, deviation, whether to exponentiate, and the chance."""
+def distributions_of(table: Any) -> np.ndarray:
+    """Return the distribution of each column as five numbers.
+
+    They are the mean, the half-width of a uniform draw, the deviation of a Gaussian draw, whether
+    to exponentiate, and the chance that the column is drawn at all.
+    """
     lines = []
     for names in COLUMNS.values():
         own = next((each for name in names[::-1] if (each := getattr(table, name))), None)
@@ -83,6 +97,7 @@ def laws_of(table: Any) -> np.ndarray:
 
 
 def _from_lists(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert FlowNet2's parallel lists into one distribution for each name."""
     table = {
         key: own.tolist() if isinstance(own, np.ndarray) else own for key, own in given.items()
     }
@@ -121,6 +136,8 @@ def _distribution(name: object, given: object) -> Distribution:
 
 @dataclass(frozen=True)
 class Schedule(Param):
+    """A parameter that says how the spreads of a coefficient table change during training."""
+
     allowed = "[half_life, initial, final]: a number of steps, then two factors on every spread"
 
     @property
@@ -132,20 +149,20 @@ class Schedule(Param):
         return tuple[half_life, factor, factor]  # type: ignore[valid-type]
 
     def parse(self, value: object) -> Any:
-        if isinstance(value, Mapping):  # as the original names them
+        if isinstance(value, Mapping):  # these are the names in FlowNet2's own files
             value = [value.get(key) for key in ("half_life", "initial_coeff", "final_coeff")]
         return super().parse(value)
 
 
 def discount(schedule: Any, step: Any) -> Array:
-    """The factor on every spread at a training step."""
+    """Return the factor by which a schedule scales every spread at a training step."""
     half_life, initial, final = schedule or (1, 1, 1)
     step = xp.maximum(xp.asarray(step, np.float64), 0.0)
     return initial + (final - initial) * (2 / (1 + xp.exp(step * (-_LN_3 / half_life))) - 1)
 
 
 def sample(rng: Rng, laws: np.ndarray, columns: slice, factor: Array) -> Array:
-    """Those columns, on a new last axis."""
+    """Draw the given columns, with their spreads scaled by `factor`, onto a new last axis."""
     mean, reach, deviation, exponentiates, chance = laws[columns].T
     rng, neutral = rng.times(len(mean)), NEUTRAL[columns]
     offset = reach * (2 * rng.uniform("value") - 1)
@@ -157,5 +174,5 @@ def sample(rng: Rng, laws: np.ndarray, columns: slice, factor: Array) -> Array:
 
 
 def combined(base: Array, delta: Array, columns: slice) -> Array:
-    """Factors multiply, and the others add."""
+    """Apply `delta` on top of `base`. Columns that are factors multiply, and the others add."""
     return xp.where(NEUTRAL[columns] > 0, base * delta, base + delta)

@@ -1,4 +1,7 @@
-"""Ops on brightness, contrast and colour. The four with a `factor` follow Pillow's ImageEnhance."""
+"""Ops that change brightness, contrast and colour.
+
+The four ops with a `factor` parameter follow Pillow's ImageEnhance.
+"""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -13,13 +16,19 @@ from augviz.maths import hsv, xp
 from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn
 from augviz.ops.params import Number
-from augviz.ops.registry import Hook, Story, Values, op
+from augviz.ops.registry import Hook, LayDescription, Values, op
 from augviz.ops.rng import Rng
 
 
 def _enhancer(noun: str, at_zero: str) -> dict[str, Any]:
     return {
-        "factor": Drawn(0, 10, default=(0.6, 1.4), neutral=1, help=f"0 gives {at_zero}."),
+        "factor": Drawn(
+            0,
+            10,
+            default=(0.6, 1.4),
+            neutral=1,
+            help=f"The factor on {noun}. 1 changes nothing, and 0 gives {at_zero}.",
+        ),
         "caption": lambda factor: f"{noun} {factor - 1:+.0%}" if abs(factor - 1) > 0.005 else "",
     }
 
@@ -36,7 +45,7 @@ def _luma(channels: Sequence[Array]) -> Array:
 
 @op(
     **_enhancer("brightness", "black"),
-    story=Story(
+    description=LayDescription(
         "Brighter or darker",
         "Imitates other lighting and exposure.",
         "Harms a label when its subject is lost in white or black.",
@@ -44,13 +53,13 @@ def _luma(channels: Sequence[Array]) -> Array:
     ),
 )
 def brightness(images: Images, factor: Array) -> Images:
-    """Scale every level."""
+    """Make the image brighter or darker by multiplying every pixel value by a factor."""
     return images.map_levels(lambda level, factor: level * factor, factor)
 
 
 @op(
     **_enhancer("contrast", "flat grey"),
-    story=Story(
+    description=LayDescription(
         "Harsher or flatter",
         "Imitates hard sunlight, or fog.",
         "Harms labels of faint things.",
@@ -59,7 +68,7 @@ def brightness(images: Images, factor: Array) -> Images:
     needs_rgb=True,
 )
 def contrast(images: Images, factor: Array) -> Images:
-    """Scale each level's distance from the image's mean grey."""
+    """Change the contrast by scaling each pixel value's distance from the image's mean grey."""
 
     def spread(level: Array, grey: Array, factor: Array, is_whole: Array) -> Array:
         return _away_from(xp.where(is_whole > 0, xp.floor(grey + 0.5), grey), level, factor)
@@ -71,7 +80,7 @@ def contrast(images: Images, factor: Array) -> Images:
 @op(
     **_enhancer("colour", "greyscale"),
     colour="needs",
-    story=Story(
+    description=LayDescription(
         "Richer or paler colours",
         "Imitates other cameras and faded prints.",
         "Harms labels that depend on colour, such as ripeness.",
@@ -80,7 +89,7 @@ def contrast(images: Images, factor: Array) -> Images:
     needs_rgb=True,
 )
 def saturation(images: Images, factor: Array) -> Images:
-    """Scale each pixel's distance from its own grey."""
+    """Make colours richer or paler by scaling each pixel's distance from its own grey."""
 
     def saturated(channels: Sequence[Array], factor: Array) -> list[Array]:
         return [_away_from(_luma(channels), level, factor) for level in channels]
@@ -95,7 +104,7 @@ _SMOOTHING = (1 + 4 * _MIDDLE) / 13
 
 @op(
     **_enhancer("sharpness", "a light blur"),
-    story=Story(
+    description=LayDescription(
         "Crisper or softer",
         "Imitates other lenses and a phone's sharpening.",
         "Harms labels that depend on fine texture.",
@@ -103,20 +112,30 @@ _SMOOTHING = (1 + 4 * _MIDDLE) / 13
     ),
 )
 def sharpness(images: Images, factor: Array) -> Images:
-    """Scale each pixel's distance from its neighbours. The outermost pixels stay."""
+    """Sharpen or soften the image by scaling each pixel's difference from its neighbours.
+
+    The outermost pixels are left unchanged.
+    """
     weights = _away_from(_SMOOTHING, _MIDDLE, factor[:, None])
     return images.filtered(_NEIGHBOURS, weights, reach=1, keeps_edge=True)
 
 
 def _hue_shift(reach: float) -> Drawn:
-    return Drawn(-0.5, 0.5, default=(-reach, reach), neutral=0, unit="turns", help="Hue shift.")
+    return Drawn(
+        -0.5,
+        0.5,
+        default=(-reach, reach),
+        neutral=0,
+        unit="turns",
+        help="The shift of the hue, where 1 is a full turn of the colour wheel.",
+    )
 
 
 @op(
     shift=_hue_shift(0.1),
     colour="needs",
     caption=lambda shift: f"hue {360 * shift:+.0f}°" if abs(360 * shift) > 0.5 else "",
-    story=Story(
+    description=LayDescription(
         "Shifted colours",
         "Imitates tinted light and a wrong white balance.",
         "Harms labels that name a colour, such as traffic lights.",
@@ -125,14 +144,14 @@ def _hue_shift(reach: float) -> Drawn:
     needs_rgb=True,
 )
 def hue(images: Images, shift: Array) -> Images:
-    """Turn the colour wheel, as tf.image.adjust_hue does."""
+    """Shift every hue around the colour wheel, as tf.image.adjust_hue does."""
     return images.map_pixels(hsv.shift_hue, shift)
 
 
 @op(
     caption="greyscale",
     colour="removes",
-    story=Story(
+    description=LayDescription(
         "Black and white",
         "Imitates a monochrome or night camera.",
         "Harms every label that only colour tells apart.",
@@ -141,7 +160,7 @@ def hue(images: Images, shift: Array) -> Images:
     needs_rgb=True,
 )
 def grayscale(images: Images) -> Images:
-    """Remove all colour, keeping the number of channels."""
+    """Convert the image to greyscale, keeping its number of channels."""
     return images.map_pixels(lambda channels: [_luma(channels)] * len(channels))
 
 
@@ -172,14 +191,33 @@ def _in_order(letters: str, channels: list[Array], *values: Array) -> list[Array
 
 
 @op(
-    brightness=Drawn(-255, 255, default=(-32, 32), neutral=0, unit="levels", help="Added."),
-    saturation=Drawn(0, 10, default=(0.5, 1.5), neutral=1, help="Scales HSV saturation."),
+    brightness=Drawn(
+        -255,
+        255,
+        default=(-32, 32),
+        neutral=0,
+        unit="levels",
+        help="The amount that is added to every pixel value.",
+    ),
+    saturation=Drawn(0, 10, default=(0.5, 1.5), neutral=1, help="The factor on HSV saturation."),
     hue=_hue_shift(0.2),
-    contrast=Drawn(0, 10, default=(0.5, 1.5), neutral=1, help="Scales about each channel's mean."),
-    order=Number(0, 3, whole=True, help=f"Fixes the order: {', '.join(_INCEPTION_ORDERS)}."),
+    contrast=Drawn(
+        0,
+        10,
+        default=(0.5, 1.5),
+        neutral=1,
+        help="The factor on each value's distance from its channel's mean.",
+    ),
+    order=Number(
+        0,
+        3,
+        whole=True,
+        help="A fixed order for brightness (B), saturation (S), hue (H) and contrast (C): 0 is "
+        "BSHC, 1 is SBCH, 2 is CHBS and 3 is HSCB. By default the order is random.",
+    ),
     draw=_draw_order,
     caption=_jittered,
-    story=Story(
+    description=LayDescription(
         "Other light and colour",
         "Imitates the same scene on another day, with another camera.",
         "Harms labels that depend on exact colour.",
@@ -195,7 +233,10 @@ def color_jitter(
     contrast: Array,
     order: Array,
 ) -> Images:
-    """Inception's four colour changes, in one of its four orders, clipped once at the end."""
+    """Change brightness, saturation, hue and contrast, as Inception's preprocessing does.
+
+    The changes run in one of Inception's four orders, and values are clipped once at the end.
+    """
 
     def jittered(letters: str, own: Images) -> Images:
         values = brightness, saturation, hue, contrast
@@ -233,11 +274,14 @@ def _enhanced_by(kernel: Hook, amount: Array, images: Images) -> Images:
 
 
 @op(
-    **{name: _factor(0.4, f"As {name}.") for name in ("brightness", "contrast", "saturation")},
+    **{
+        name: _factor(0.4, f"The factor on {name}, as in the {name} op.")
+        for name in ("brightness", "contrast", "saturation")
+    },
     hue=_hue_shift(0.1),
     draw=lambda rng: {"order": _any_order(rng, len(_ENHANCERS))},
     caption=_enhanced,
-    story=Story(
+    description=LayDescription(
         "Other light and tint",
         "Imitates other lamps, exposures and cameras together.",
         "Harms labels that depend on exact colour.",
@@ -253,7 +297,9 @@ def enhance(
     hue: Array,
     order: Array,
 ) -> Images:
-    """Brightness, contrast, saturation and hue in a random order, as torchvision's ColorJitter."""
+    """Change brightness, contrast, saturation and hue in a random order, as torchvision's
+    ColorJitter does.
+    """
     amounts = brightness, contrast, saturation, hue
     changes = [partial(_enhanced_by, *pair) for pair in zip(_ENHANCERS, amounts, strict=True)]
     return images.repeated(4, lambda turn, own: own.select(xp.take(order, turn, axis=1), changes))
@@ -262,10 +308,12 @@ def enhance(
 @op(
     title="HSV jitter",
     hue=_hue_shift(0.015),
-    saturation=_factor(0.7, "Scales HSV saturation."),
-    value=_factor(0.4, "Scales the brightest channel, up to white."),
+    saturation=_factor(0.7, "The factor on HSV saturation."),
+    value=_factor(
+        0.4, "The factor on HSV value, which is the brightest channel. It stops at white."
+    ),
     caption=lambda hue, saturation, value: _enhanced(value, 1, saturation, hue),
-    story=Story(
+    description=LayDescription(
         "Other light, same hues",
         "Imitates brighter, duller and paler days.",
         "Harms labels that depend on how vivid a colour is.",
@@ -279,14 +327,21 @@ def hsv_jitter(images: Images, hue: Array, saturation: Array, value: Array) -> I
 
 
 _CHANNELS = ("red", "green", "blue")
-_ADDED = Drawn(-255, 255, default=(-20, 20), neutral=0, unit="levels", help="Added to it.")
+_ADDED = Drawn(
+    -255,
+    255,
+    default=(-20, 20),
+    neutral=0,
+    unit="levels",
+    help="The amount that is added to this channel.",
+)
 
 
 @op(
     title="RGB shift",
     **dict.fromkeys(_CHANNELS, _ADDED),
     caption="red {red:+.0f}, green {green:+.0f}, blue {blue:+.0f}",
-    story=Story(
+    description=LayDescription(
         "A colour cast",
         "Imitates a wrong white balance.",
         "Harms labels that tell similar colours apart.",
@@ -295,7 +350,10 @@ _ADDED = Drawn(-255, 255, default=(-20, 20), neutral=0, unit="levels", help="Add
     needs_rgb=True,
 )
 def rgb_shift(images: Images, red: Array, green: Array, blue: Array) -> Images:
-    """Add an amount to each channel. A grey image gets the grey of the three."""
+    """Add a separate amount to each of red, green and blue.
+
+    A greyscale image is shifted by the luma of the three amounts.
+    """
     shifts = [red, green, blue] if images.format.channels == 3 else [_luma([red, green, blue])]
     return images.map_levels(lambda level, shift: level + shift, xp.columns(shifts))
 
@@ -309,7 +367,7 @@ def _cast(reach: float, help: str) -> Drawn:
     tint=_cast(0.05, "At 0.1, green gains 10%, and red and blue lose 10%."),
     caption=lambda warmth, tint: f"warmth {warmth:+.0%}, tint {tint:+.0%}",
     colour="adds",
-    story=Story(
+    description=LayDescription(
         "Warmer or cooler light",
         "Imitates another lamp, or a camera with another white balance.",
         "Harms labels that tell similar colours apart.",
@@ -334,7 +392,7 @@ def _shuffled(order: np.ndarray) -> str:
     draw=lambda rng: {"order": _any_order(rng, len(_CHANNELS))},
     colour="needs",
     caption=_shuffled,
-    story=Story(
+    description=LayDescription(
         "Swapped colours",
         "Imitates nothing real, and teaches shape over colour.",
         "Harms every label that names a colour.",
@@ -343,7 +401,7 @@ def _shuffled(order: np.ndarray) -> str:
     needs_rgb=True,
 )
 def channel_shuffle(images: Images, order: Array) -> Images:
-    """Put red, green and blue in any of their six orders."""
+    """Put the red, green and blue channels in a random one of their six orders."""
     if images.format.channels != 3:
         return images
     first, second, third = xp.unstack(order)

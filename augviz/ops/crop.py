@@ -1,4 +1,7 @@
-"""Ops that pick a window and resample it to the canvas. What they remove never comes back."""
+"""Ops that choose a window of the image and resample it to fill the canvas.
+
+What lies outside the window is gone for good: a later zoom or shift shows fill in its place.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +12,7 @@ from augviz.maths import xp
 from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn, middle
 from augviz.ops.params import Number
-from augviz.ops.registry import Canvas, Kind, Story, Values, op
+from augviz.ops.registry import Canvas, Kind, LayDescription, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.windows import (
     RECTANGLE,
@@ -25,18 +28,29 @@ from augviz.sizes import Size
 
 
 class Window(NamedTuple):
+    """The rectangle that a crop keeps, in pixels of the canvas that it is cut from."""
+
     left: Array
     top: Array
     width: Array
     height: Array
     whole_pixels: bool = True
-    """Such a window is cut out first, so no tap reads past it. Any other splits its edge pixels."""
+    """If true, the window is cut out before it is resampled, so the filter reads nothing outside
+    it. If false, its edges may lie within pixels.
+    """
     onto: Size | None = None
-    """The canvas that it becomes, if not the one that it is cut from."""
+    """The size that the window is resampled to. None means the size of the current canvas."""
 
 
 def _side(default: object) -> Drawn:
-    return Drawn(0.01, 1, default=default, neutral=1, unit="of the side", help="The window's side.")
+    return Drawn(
+        0.01,
+        1,
+        default=default,
+        neutral=1,
+        unit="of the side",
+        help="The side of the window, as a share of the image's side.",
+    )
 
 
 def _cropped(cover: float) -> str:
@@ -47,7 +61,7 @@ def _draw_crop(rng: Rng, canvas: Canvas, side: Array, aspect: Array) -> Values:
     (height, width), kept = canvas.size, canvas.kept or canvas.size
     across = xp.minimum(side * xp.sqrt(aspect) * (kept.width / width), 1)
     down = xp.minimum(side / xp.sqrt(aspect) * (kept.height / height), 1)
-    # The outermost samples stay between the outermost pixel centres.
+    # The outermost samples must stay between the outermost pixel centres.
     left = (1 - across) * (0.5 + rng.uniform("x") * (width - 1))
     top = (1 - down) * (0.5 + rng.uniform("y") * (height - 1))
     return rectangle(kept, left, top, across * width, down * height)
@@ -57,12 +71,17 @@ def _draw_crop(rng: Rng, canvas: Canvas, side: Array, aspect: Array) -> Values:
     Kind.WINDOW,
     side=_side((0.6, 1)),
     aspect=Drawn(
-        0.05, 20, default=1, neutral=1, log=True, help="Width over height, relative to the canvas."
+        0.05,
+        20,
+        default=1,
+        neutral=1,
+        log=True,
+        help="The window's width divided by its height, relative to that of the canvas.",
     ),
     draw=_draw_crop,
     readings={key: reading._replace(whole=False) for key, reading in RECTANGLE.items()},
     caption=_cropped,
-    story=Story(
+    description=LayDescription(
         "Close-up", "Imitates tighter framing.", "Harms a label when the window misses its subject."
     ),
 )
@@ -78,8 +97,9 @@ def _draw_resized_crop(
     room = for_tries(size)
     widths, heights = (xp.rint(xp.sqrt(area * room.area * r)) for r in (aspect, 1 / aspect))
     fits = (widths > 0) & (widths <= room.width) & (heights > 0) & (heights <= room.height)
-    # With no fit: the largest central window, in the tried shape nearest to the canvas's own.
-    # An oblong photo often has none, so there the whole range counts, as in torchvision.
+    # If no try fits, take the largest central window, with the tried aspect ratio that is nearest
+    # to the canvas's own. That happens often on an oblong photo, so there the whole range of ratios
+    # counts, as in torchvision.
     narrowest, widest = xp.min(aspect, -1), xp.max(aspect, -1)
     if canvas.output:
         (low, high), is_whole = limits["aspect"], is_photo(canvas)
@@ -103,23 +123,36 @@ def _draw_resized_crop(
 @op(
     Kind.WINDOW,
     area=Drawn(
-        0.001, 1, default=(0.08, 1), neutral=1, tries=TRIES, unit="of the area", help="Share kept."
+        0.001,
+        1,
+        default=(0.08, 1),
+        neutral=1,
+        tries=TRIES,
+        unit="of the area",
+        help="The share of the image's area that the window keeps.",
     ),
     aspect=Drawn(
-        0.05, 20, default=(0.75, 1.3333), log=True, tries=TRIES, help="Width over height in pixels."
+        0.05,
+        20,
+        default=(0.75, 1.3333),
+        log=True,
+        tries=TRIES,
+        help="The window's width divided by its height, in pixels.",
     ),
     draw=_draw_resized_crop,
     readings=RECTANGLE,
-    rests=False,  # its aspect still cuts
+    rests=False,  # it still crops at area 1, because of its aspect ratio
     caption=lambda cover: f"cropped to {cover:.0%} of the area" if cover < 0.995 else "",
-    story=Story(
+    description=LayDescription(
         "Close-up of any shape",
         "Imitates very different framing and lenses.",
         "Harms a label when a small window misses its subject, which is common.",
     ),
 )
 def resized_crop(canvas: Canvas, left: Array, top: Array, width: Array, height: Array) -> Window:
-    """Stretch a window of random area and shape to the canvas, as ImageNet training does."""
+    """Stretch a window of random area and aspect ratio to fill the canvas, as ImageNet training
+    does.
+    """
     return Window(left, top, width, height, onto=canvas.output)
 
 
@@ -127,7 +160,10 @@ _OVERLAPS, _IOU_TRIES = np.array([0, 0.1, 0.3, 0.5, 0.7, 0.9]), 40
 
 
 def _draw_iou_crop(rng: Rng, canvas: Canvas, side: Array, aspect: float, boxes: Array) -> Values:
-    """Of the demands that some try meets, and that of no crop, one is drawn."""
+    """Draw a minimum overlap, and return the first try that reaches it.
+
+    The draw is among the overlaps that some try reaches, and the option of not cropping at all.
+    """
     size, tries = canvas.size, rng.times(_IOU_TRIES)
     room = for_tries(size)
     shares = side[:, :_IOU_TRIES], side[:, _IOU_TRIES:]
@@ -149,7 +185,7 @@ def _draw_iou_crop(rng: Rng, canvas: Canvas, side: Array, aspect: float, boxes: 
 
 
 def _best_overlap(windows: Array, boxes: Array) -> Array:
-    """For each window, the highest IoU among boxes whose centre it holds. -1 if it holds none."""
+    """Return each window's highest IoU with a box whose centre it holds, or -1 if it holds none."""
     windows, boxes = xp.unstack(xp.barrier(windows)[:, :, None]), xp.unstack(boxes[:, None])
     holds, shared, own, whole = True, 1.0, 1.0, 1.0
     for low, high, start, end in ((*windows[axis::2], *boxes[axis::2]) for axis in (0, 1)):
@@ -163,25 +199,37 @@ def _best_overlap(windows: Array, boxes: Array) -> Array:
 @op(
     Kind.WINDOW,
     title="IoU crop",
-    side=replace(_side((0.3, 1)), tries=2 * _IOU_TRIES, help="Of the window, for each axis."),
-    aspect=Number(1, 20, default=2, help="The longer side is at most so many times the shorter."),
+    side=replace(
+        _side((0.3, 1)),
+        tries=2 * _IOU_TRIES,
+        help="The window's height and width, each drawn separately as a share of the image's.",
+    ),
+    aspect=Number(
+        1,
+        20,
+        default=2,
+        help="The largest allowed ratio of the window's longer side to its shorter side.",
+    ),
     draw=_draw_iou_crop,
     readings=RECTANGLE,
     caption=_cropped,
-    story=Story(
+    description=LayDescription(
         "Close-up of an object",
         "Imitates tighter framing that stays on a subject.",
         "Harms the labels of other things, which it may cut.",
     ),
 )
 def iou_crop(canvas: Canvas, left: Array, top: Array, width: Array, height: Array) -> Window:
-    """Stretch a window that holds a box's centre and overlaps that box, as SSD's training does."""
+    """Stretch a random window that stays on an object to fill the canvas, as SSD's training does.
+
+    The window holds the centre of a box, and overlaps that box by a randomly chosen minimum.
+    """
     return Window(left, top, width, height, onto=canvas.output)
 
 
 def _draw_central_crop(canvas: Canvas, side: Array) -> Values:
     height, width = canvas.size
-    # Unfused, the product is rounded as in tf.image, and the same whole number follows.
+    # The barrier stops XLA from fusing the product, so it is rounded exactly as in tf.image.
     top, left = (xp.floor((length - xp.barrier(length * side)) / 2) for length in canvas.size)
     return rectangle(canvas.size, left, top, width - 2 * left, height - 2 * top)
 
@@ -193,12 +241,15 @@ def _draw_central_crop(canvas: Canvas, side: Array) -> Values:
     readings=RECTANGLE,
     evaluation=lambda side: {"side": middle(side)},
     caption=_cropped,
-    story=Story(
+    description=LayDescription(
         "Trimmed edges",
         "Imitates a photographer who centres the subject.",
         "Harms labels of things near the edge.",
     ),
 )
 def central_crop(left: Array, top: Array, width: Array, height: Array) -> Window:
-    """Enlarge the window of tf.image.central_crop. It runs in evaluation too, whatever its p."""
+    """Enlarge the middle of the image, using the same window as tf.image.central_crop.
+
+    This op also runs in evaluation, whatever its p.
+    """
     return Window(left, top, width, height)

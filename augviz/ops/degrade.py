@@ -1,4 +1,4 @@
-"""Ops that lose information."""
+"""Ops that lower an image's quality: blur, noise, low resolution and compression."""
 
 import math
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from augviz.maths.sampling import EVERYWHERE, Transform, into_image, outermost_c
 from augviz.maths.xp import Array
 from augviz.ops.drawn import Distribution, Drawn, ends
 from augviz.ops.params import Choice
-from augviz.ops.registry import Canvas, Story, op
+from augviz.ops.registry import Canvas, LayDescription, op
 from augviz.ops.windows import edges_of
 
 _MAX_SIGMA, _MAX_REACH, _MAX_MEDIAN = 10, 20, 4
@@ -26,7 +26,7 @@ def _highest(value: Any, bound: int) -> int:
 
 
 def _most(values: Array, bound: int) -> int:
-    """The largest that was drawn, or in a graph the largest that can be."""
+    """Return the largest drawn value, or `bound` in a graph, where the values are not yet known."""
     return math.ceil(values.max()) if xp.is_known(values) else bound
 
 
@@ -36,11 +36,18 @@ def _too_blurred(canvas: Canvas, sigma: Any) -> Iterator[str]:
 
 
 @op(
-    sigma=Drawn(0, _MAX_SIGMA, default=(0.1, 2), neutral=0, unit="pixels", help="Blur radius."),
+    sigma=Drawn(
+        0,
+        _MAX_SIGMA,
+        default=(0.1, 2),
+        neutral=0,
+        unit="pixels",
+        help="The standard deviation of the Gaussian filter.",
+    ),
     bounds=lambda sigma: {"most_sigma": _highest(sigma, _MAX_SIGMA)},
     advice=_too_blurred,
     caption=lambda sigma: f"blurred {sigma:.1f} px" if sigma >= 0.05 else "",
-    story=Story(
+    description=LayDescription(
         "Out of focus",
         "Imitates a missed focus or a dirty lens.",
         "Harms labels of small things and fine print.",
@@ -48,7 +55,7 @@ def _too_blurred(canvas: Canvas, sigma: Any) -> Iterator[str]:
     ),
 )
 def blur(images: Images, sigma: Array, most_sigma: int) -> Images:
-    """Gaussian blur, mirrored at the edges."""
+    """Blur the image with a Gaussian filter. The image is mirrored at its edges."""
     distance, sigma = np.arange(3.0 * _most(sigma, most_sigma) + 1), sigma[:, None]
     bell = xp.exp(-0.5 * (distance / xp.maximum(sigma, 1e-3)) ** 2)
     weights = xp.where(xp.ceil(3 * sigma) >= distance, bell, 0.0)
@@ -61,12 +68,19 @@ def _too_noisy(sigma: Any) -> Iterator[str]:
 
 
 @op(
-    sigma=Drawn(0, 255, default=(0, 25), neutral=0, unit="levels", help="Standard deviation."),
+    sigma=Drawn(
+        0,
+        255,
+        default=(0, 25),
+        neutral=0,
+        unit="levels",
+        help="The standard deviation of the noise.",
+    ),
     draw=lambda rng: {"grain": rng.word("grain")},
     advice=_too_noisy,
     colour="adds",
     caption=lambda sigma: f"noise ±{sigma:.0f}" if sigma > 0.5 else "",
-    story=Story(
+    description=LayDescription(
         "Grain",
         "Imitates a photo taken in dim light.",
         "Harms labels of faint texture, such as hairline cracks.",
@@ -94,12 +108,18 @@ def _reach(length: Any) -> Any:
         default=(3, 9),
         neutral=0,
         unit="pixels",
-        help="Of the line. It goes to the nearest odd number.",
+        help="The length of the line, which is rounded to the nearest odd number.",
     ),
-    degrees=Drawn(-360, 360, default=(0, 180), unit="degrees", help="Counter-clockwise."),
+    degrees=Drawn(
+        -360,
+        360,
+        default=(0, 180),
+        unit="degrees",
+        help="The direction of the line, counter-clockwise from horizontal.",
+    ),
     bounds=lambda length: {"most_length": _highest(length, 2 * _MAX_REACH)},
     caption=lambda length: f"smeared {2 * _reach(length) + 1:.0f} px" if length >= 2 else "",
-    story=Story(
+    description=LayDescription(
         "Camera shake",
         "Imitates a camera or a subject that moved.",
         "Harms labels of small things and fine print.",
@@ -107,14 +127,14 @@ def _reach(length: Any) -> Any:
     ),
 )
 def motion_blur(images: Images, length: Array, degrees: Array, most_length: int) -> Images:
-    """Average along a line through each pixel, mirrored at the edges."""
+    """Blur the image along a line, as a moving camera does. The image is mirrored at its edges."""
     most, reach = _most(_reach(length), _reach(most_length)), _reach(length)[:, None]
     steps, radians = np.arange(-most, most + 1.0), degrees[:, None] * (math.pi / 180)
 
     def pixels_at(steps: Array) -> Array:
         return xp.columns((xp.rint(steps * xp.cos(radians)), xp.rint(steps * -xp.sin(radians))))
 
-    # A pixel that two steps round to counts once.
+    # If two points of the line round to the same pixel, that pixel counts once.
     offsets = pixels_at(steps)
     is_new = xp.any(offsets != pixels_at(steps - 1), axis=-1) | (reach == -steps)
     weights = xp.asarray(is_new & (reach >= abs(steps)), np.float64)
@@ -123,11 +143,17 @@ def motion_blur(images: Images, length: Array, degrees: Array, most_length: int)
 
 @op(
     radius=Drawn(
-        0, _MAX_MEDIAN, default=(1, 2), neutral=0, whole=True, unit="pixels", help="1 is 3×3."
+        0,
+        _MAX_MEDIAN,
+        default=(1, 2),
+        neutral=0,
+        whole=True,
+        unit="pixels",
+        help="The radius of the square. A radius of 1 gives a square of 3×3 pixels.",
     ),
     bounds=lambda radius: {"most_radius": _highest(radius, _MAX_MEDIAN)},
     caption=lambda radius: "median of {0:.0f}×{0:.0f}".format(2 * radius + 1) if radius else "",
-    story=Story(
+    description=LayDescription(
         "Smoothed detail",
         "Imitates strong noise reduction.",
         "Harms labels of specks and thin lines, which it removes.",
@@ -135,28 +161,38 @@ def motion_blur(images: Images, length: Array, degrees: Array, most_length: int)
     ),
 )
 def median_blur(images: Images, radius: Array, most_radius: int) -> Images:
-    """Take each channel's median over a square, as OpenCV does."""
+    """Replace each value with the median of a square around it, as OpenCV's medianBlur does."""
     radii = range(1, 1 + _most(radius, most_radius))
     return images.select(radius, [None, *(methodcaller("median", each) for each in radii)])
 
 
 @op(
-    scale=Drawn(0.02, 1, default=(0.25, 0.5), neutral=1, help="Of the sides, while it is small."),
-    method=Choice(("nearest", "bilinear"), default="nearest", help="Filter, both ways."),
+    scale=Drawn(
+        0.02,
+        1,
+        default=(0.25, 0.5),
+        neutral=1,
+        help="The factor by which the height and width are shrunk.",
+    ),
+    method=Choice(
+        ("nearest", "bilinear"),
+        default="nearest",
+        help="The resampling filter, for both shrinking and enlarging.",
+    ),
     caption=lambda scale: f"at {scale:.0%} of its resolution" if scale < 0.995 else "",
-    story=Story(
+    description=LayDescription(
         "Low resolution",
         "Imitates a distant subject, or a cheap camera.",
         "Harms labels of small things and fine texture.",
     ),
 )
 def downscale(images: Images, canvas: Canvas, scale: Array, method: str) -> Images:
-    """Shrink with no antialiasing and enlarge again, as Albumentations does."""
+    """Shrink the image without antialiasing and enlarge it again, as Albumentations does."""
     size, nearest = canvas.size, method == "nearest"
     height, width = (xp.maximum(xp.rint(side * scale), 1) for side in size)
 
     def scaling(across: Array, down: Array) -> Array:
-        lag = 0.5 * nearest  # OpenCV's nearest goes by a pixel's corner
+        lag = 0.5 * nearest  # OpenCV's nearest filter samples at a pixel's corner
         return affine(xx=across, x=-lag * across, yy=down, y=-lag * down)
 
     taps = outermost_centres(edges_of(0 * width, 0 * width, width, height))
@@ -169,10 +205,17 @@ def downscale(images: Images, canvas: Canvas, scale: Array, method: str) -> Imag
 
 @op(
     title="JPEG compression",
-    quality=Drawn(1, 100, default=(30, 90), neutral=100, whole=True, help="As libjpeg counts it."),
-    rests=False,  # colour still has half the resolution
+    quality=Drawn(
+        1,
+        100,
+        default=(30, 90),
+        neutral=100,
+        whole=True,
+        help="The JPEG quality, on libjpeg's scale. Lower values lose more detail.",
+    ),
+    rests=False,  # even at quality 100, colour is stored at half the resolution
     caption="JPEG quality {quality:.0f}",
-    story=Story(
+    description=LayDescription(
         "Compression",
         "Imitates pictures that were saved small, or sent through a chat app.",
         "Harms labels that depend on fine texture or faint colour.",
@@ -181,5 +224,7 @@ def downscale(images: Images, canvas: Canvas, scale: Array, method: str) -> Imag
     needs_rgb=True,
 )
 def jpeg_compression(images: Images, quality: Array) -> Images:
-    """Save as JPEG and open again, with the very pixels that Pillow and OpenCV give."""
+    """Compress the image as a JPEG and decode it again, with exactly the pixels that Pillow and
+    OpenCV give.
+    """
     return images.compressed(quality)

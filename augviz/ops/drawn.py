@@ -1,4 +1,4 @@
-"""The parameter that is drawn for each image: a fixed number, a range or a distribution."""
+"""`Drawn`, the kind of parameter whose value is drawn anew for each image."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,11 @@ _LARGEST_EXPONENT = 700
 
 
 class Distribution(BaseModel):
-    """A distribution in the form of FlowNet2's parameter tables."""
+    """A distribution in the form that FlowNet2's parameter tables use.
+
+    A value is drawn around `mean` with the given `spread`, and exponentiated if `exp` is true. With
+    a bernoulli type, that happens only with the chance `prob`.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -37,17 +41,19 @@ class Distribution(BaseModel):
 
 @dataclass(frozen=True)
 class Drawn(Number):
-    """A parameter from `low` to `high`. A policy gives it a number, a range or a distribution.
+    """A parameter that is drawn for each image, and must lie between `low` and `high`.
 
-    `default` is what a policy gets if it gives none, and at `neutral` the op changes nothing.
-    It may also have a `unit`, a sentence of `help`, and be `whole`.
+    A policy gives it a fixed number, a range or a distribution.
+
+    `default` is used if the policy gives no value, and `neutral` is the value at which the op
+    changes nothing. `unit` and `help` are shown to the user, and `whole` allows only whole numbers.
     """
 
     _: KW_ONLY
     log: bool = False
-    """A range is uniform in its logarithm, as suits a ratio."""
+    """If true, a range is sampled uniformly in its logarithm, which suits a ratio."""
     tries: int = 0
-    """If set, the op gets this many draws an image and picks one itself."""
+    """If set, the op gets this many draws for each image, and picks one of them itself."""
 
     @property
     def annotation(self) -> Any:
@@ -70,8 +76,9 @@ class Drawn(Number):
         return parsed
 
     def sample(self, rng: Rng, value: Any) -> Array:
+        """Draw one value for each row from a policy's number, range or distribution."""
         rng = rng.times(self.tries) if self.tries else rng
-        start, width, deviation, exponentiates, chance, rest = self._law(value)
+        start, width, deviation, exponentiates, chance, rest = self._distribution_numbers(value)
         if not (width or deviation or exponentiates or self.whole or chance < 1):
             return rng.constant(min(max(start, self.low), self.high))
         drawn = start + width * rng.uniform("value")
@@ -83,14 +90,18 @@ class Drawn(Number):
         return drawn if is_within else xp.clip(drawn, self.low, self.high)
 
     def limits(self, value: Any) -> list[float]:
-        """The ends of what `sample` draws uniformly."""
-        start, width, _, exponentiates, *_ = self._law(value)
+        """Return the two ends of the range that `sample` draws from uniformly."""
+        start, width, _, exponentiates, *_ = self._distribution_numbers(value)
         both = [start, start + width]
         both = [math.exp(min(end, _LARGEST_EXPONENT)) for end in both] if exponentiates else both
         return [min(max(end, self.low), self.high) for end in both]
 
-    def _law(self, value: Any) -> Sequence[float]:
-        """Start, width, deviation, whether to exponentiate, the chance to act, the value if not."""
+    def _distribution_numbers(self, value: Any) -> Sequence[float]:
+        """Describe a number, range or distribution by the six numbers that `sample` needs.
+
+        They are the start and width of a uniform draw, the deviation of a Gaussian draw, whether to
+        exponentiate, the chance that the draw is used, and the value to use otherwise.
+        """
         if isinstance(value, Distribution):
             if value.rand_type == "bernoulli":
                 return 1, 0, 0, value.exp, value.prob, float(value.exp)
@@ -107,18 +118,22 @@ class Drawn(Number):
 
 
 def ends(value: Any) -> tuple[float, float]:
-    """The range of a drawn value. A distribution counts as its centre."""
+    """Return the low and high ends of a parameter's value. A distribution counts as its centre."""
     return value if isinstance(value, tuple) else (middle(value),) * 2
 
 
 def is_always(value: Any, constant: float) -> bool:
-    """A distribution that is always gated off counts as any constant."""
+    """Whether a parameter's value is `constant` for every image.
+
+    A distribution with a `prob` of 0 is never drawn from, and counts as equal to any constant.
+    """
     if isinstance(value, Distribution) and (value.spread or value.prob < 1):
         return value.prob == 0 and value.rand_type != "bernoulli"
     return ends(value) == (constant, constant)
 
 
 def middle(value: Any) -> float:
+    """Return the centre of a number, a range or a distribution."""
     if isinstance(value, Distribution):
         centre = 1 if value.rand_type == "bernoulli" else value.mean
         return math.exp(min(centre, _LARGEST_EXPONENT)) if value.exp else centre

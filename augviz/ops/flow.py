@@ -1,6 +1,7 @@
-"""FlowNet2's augmentation of a pair of frames, as Caffe does it.
+"""The `flow_pair` op: FlowNet2's augmentation of two video frames, A and B, as Caffe does it.
 
-Its formulas count pixels by their index, where the rest of augviz puts a centre at index + 0.5.
+The formulas here put a pixel at its index, as Caffe does. The rest of augviz puts a pixel's centre
+at index + 0.5.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,18 +24,18 @@ from augviz.ops.coefficients import (
     Schedule,
     combined,
     discount,
-    laws_of,
+    distributions_of,
     sample,
 )
 from augviz.ops.degrade import noise
 from augviz.ops.pair_values import FALLBACKS, READOUT, advice, caption
 from augviz.ops.params import REQUIRED, Dimensions
-from augviz.ops.registry import Canvas, Story, Values, op
+from augviz.ops.registry import Canvas, LayDescription, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.windows import first_that_fits
 from augviz.sizes import Size
 
-TRIES = 49  # Caffe makes a fiftieth, and discards it
+TRIES = 49  # Caffe makes a fiftieth try, but discards it
 _SPATIAL, _COLOUR = slice(len(SPATIAL)), slice(len(SPATIAL), None)
 Sides = tuple[int, int]
 
@@ -46,7 +47,7 @@ def _crop_size(source: Size, size: Sides) -> Size:
 
 
 def _entries(values: Array, source: Size, size: Sides) -> list[Array]:
-    """The six numbers that send an output index to its source, from the spatial columns."""
+    """Return the six matrix entries that map an output index to its source."""
     dx, dy, angle, zoom, squeeze, mirror = xp.unstack(values[..., _SPATIAL])
     (height, width), cos, sin = size, xp.barrier(xp.cos(angle)), xp.barrier(xp.sin(angle))
     side = 1 - 2 * (xp.rint(mirror) % 2)
@@ -59,7 +60,10 @@ def _entries(values: Array, source: Size, size: Sides) -> list[Array]:
 
 
 def _first_that_fits(tries: Array, otherwise: Array, source: Size, size: Sides) -> Sequence[Array]:
-    """From [B, TRIES, columns]. Also tells for which rows none did."""
+    """Pick the first of the [B, TRIES, columns] tries whose crop lies inside the source.
+
+    The second result is true for the rows in which no try fitted, which get `otherwise`.
+    """
     xx, xy, x0, yx, yy, y0 = (
         entry[..., None] for entry in _entries(xp.barrier(tries), source, size)
     )
@@ -81,7 +85,7 @@ def _draw_pair(
     training_step: Array,
 ) -> Values:
     drawn, base = dict[str, Any](), rng.constant(0)[:, None] + NEUTRAL
-    a, b = laws_of(a), laws_of(b)
+    a, b = distributions_of(a), distributions_of(b)
     for frame, numbers, schedule in (("a", a, schedule_a), ("b", b, schedule_b)):
         own, factor = rng.fork(frame), xp.barrier(discount(schedule, training_step))
         tries = sample(own.fork("spatial").times(TRIES), numbers, _SPATIAL, factor)
@@ -106,18 +110,26 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
 
 @op(
     size=Dimensions(
-        default=REQUIRED, suggested=(192, 192), help="The crop that both frames come out as."
+        default=REQUIRED,
+        suggested=(192, 192),
+        help="The height and width that both frames are cropped to.",
     ),
     a=Coefficients(
         default={},
         suggested={"rotate": _spread(0.1), "zoom": _spread(0.1, exp=True, mean=0.2)},
-        help="Frame A's draws.",
+        help="The distributions that frame A's geometry and colour are drawn from.",
     ),
     b=Coefficients(
-        default={}, suggested={"translate": _spread(0.03)}, help="Frame B's, on top of A's."
+        default={},
+        suggested={"translate": _spread(0.03)},
+        help="The distributions of frame B's further changes, which are applied on top of A's.",
     ),
-    schedule_a=Schedule(help="Scales A's spreads as training goes on."),
-    schedule_b=Schedule(help="The same for B's."),
+    schedule_a=Schedule(
+        help="The schedule that scales the spreads of A's distributions as training goes on."
+    ),
+    schedule_b=Schedule(
+        help="The schedule that scales the spreads of B's distributions as training goes on."
+    ),
     resizes=_crop_size,
     placement=_placement,
     draw=_draw_pair,
@@ -129,7 +141,7 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
     example={"size": (160, 192)},
     is_paired=True,
     interpolates=True,
-    story=Story(
+    description=LayDescription(
         "Two frames, moved and relit",
         "Imitates a camera that moves and adjusts between two frames.",
         "Harms labels that depend on true colour or size.",
@@ -140,7 +152,10 @@ def _spread(reach: float, **more: Any) -> dict[str, Any]:
 def flow_pair(
     images: Images, canvas: Canvas, size: Sides, a: Array, b: Array, frame: Array, grain: Array
 ) -> Images:
-    """Warp, crop and recolour two frames, B a little differently from A, as FlowNet2 does."""
+    """Warp, crop and recolour the two frames of an optical flow pair, as FlowNet2 does.
+
+    The second frame, B, is changed slightly differently from the first frame, A.
+    """
     transform = into_image(_placement(canvas, size, a, b, frame), canvas.size)
     last = [max(side - 0.55, 0.5) for side in canvas.size[::-1]]
     route = [transform._replace(taps=np.array([[0.5, 0.5, *last]]))]
@@ -154,7 +169,7 @@ def flow_pair(
     by = dict(zip(COLUMNS, xp.unstack(values), strict=True))
 
     def staged(names: Any, change: Callable[[Images], Images], given: Images) -> Images:
-        # At neutral values a stage would still darken a little.
+        # A stage is skipped at neutral values, where it would still darken the image a little.
         is_used = (values != NEUTRAL) & np.isin(list(COLUMNS), list(names))
         return given.when(xp.any(is_used, axis=1), change)
 
@@ -187,7 +202,7 @@ def _chromatic(levels: list[Array], *values: Array) -> list[Array]:
 
 
 def _unit(levels: list[Array]) -> list[Array]:
-    """Red, green and blue from 0 to 1, of a greyscale image too."""
+    """Convert pixel values to red, green and blue from 0 to 1. Grey is repeated three times."""
     return [xp.maximum(level, 0.0) * (1 / 255) for level in levels] * (3 // len(levels))
 
 

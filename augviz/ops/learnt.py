@@ -1,6 +1,7 @@
 """The sub-policies of AutoAugment (Cubuk et al., 2019, tables 7 to 9).
 
-Each line is a pair of ops, each with its chance and, if it has one, its strength from 0 to 9.
+Each line is a pair of ops. An op's name is followed by its chance, and then by its strength from 0
+to 9 if it has one.
 """
 
 POLICIES = {
@@ -89,6 +90,8 @@ POLICIES = {
 
 
 def pairs(policy: str) -> list[list[tuple[str, float, float]]]:
+    """Parse a policy's sub-policies into pairs of (op name, chance, strength)."""
+
     def entry(name: str, chance: str, strength: str = "0") -> tuple[str, float, float]:
         return name, float(chance), float(strength)
 

@@ -1,4 +1,4 @@
-"""Ops that cover parts of the picture. Labels stay as they are."""
+"""Ops that cover parts of the image. They leave the labels unchanged."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from augviz.backends.images import Images
 from augviz.maths import xp
 from augviz.maths.xp import Array
 from augviz.ops.drawn import Drawn
-from augviz.ops.registry import Canvas, Story, Values, op
+from augviz.ops.registry import Canvas, LayDescription, Values, op
 from augviz.ops.rng import Rng
 from augviz.ops.windows import (
     RECTANGLE,
@@ -34,12 +34,14 @@ def _hidden(cover: float) -> str:
 
 
 @op(
-    side=Drawn(0, 1, default=0.3, neutral=0, unit="of the shorter side", help="The square's side."),
+    side=Drawn(
+        0, 1, default=0.3, neutral=0, unit="of the shorter side", help="The side of the square."
+    ),
     draw=_draw_square,
     caption=_hidden,
     readings=RECTANGLE,
     hides=as_rectangles,
-    story=Story(
+    description=LayDescription(
         "A grey patch",
         "Imitates something in the way.",
         "Harms a label when the patch hides its whole subject.",
@@ -48,7 +50,7 @@ def _hidden(cover: float) -> str:
 def cutout(
     images: Images, canvas: Canvas, left: Array, top: Array, width: Array, height: Array
 ) -> Images:
-    """Cover a square with fill. Its centre is anywhere, so it may overhang the edge."""
+    """Cover a random square with the policy's fill. The square may extend past the edge."""
     return images.covered(as_rectangles(left, top, width, height), canvas.fill)
 
 
@@ -63,15 +65,30 @@ def _draw_patch(rng: Rng, canvas: Canvas, area: Array, aspect: Array) -> Values:
 
 @op(
     area=Drawn(
-        0, 1, default=(0.02, 0.33), neutral=0, tries=TRIES, unit="of the area", help="Share erased."
+        0,
+        1,
+        default=(0.02, 0.33),
+        neutral=0,
+        tries=TRIES,
+        unit="of the area",
+        help="The share of the image's area that is erased.",
     ),
-    aspect=Drawn(0.05, 20, default=(0.3, 3.3), log=True, tries=TRIES, help="Height over width."),
-    value=Drawn(0, 255, default=0, unit="levels", help="The patch's grey."),
+    aspect=Drawn(
+        0.05,
+        20,
+        default=(0.3, 3.3),
+        log=True,
+        tries=TRIES,
+        help="The rectangle's height divided by its width.",
+    ),
+    value=Drawn(
+        0, 255, default=0, unit="levels", help="The grey value that the rectangle is filled with."
+    ),
     draw=_draw_patch,
     caption=_hidden,
     readings=RECTANGLE,
     hides=as_rectangles,
-    story=Story(
+    description=LayDescription(
         "An erased strip",
         "Imitates something of any shape in the way.",
         "Harms a label when the strip hides its whole subject.",
@@ -80,7 +97,10 @@ def _draw_patch(rng: Rng, canvas: Canvas, area: Array, aspect: Array) -> Values:
 def random_erasing(
     images: Images, value: Array, left: Array, top: Array, width: Array, height: Array
 ) -> Images:
-    """Cover a rectangle that lies wholly inside the image, or nothing if ten tries find none."""
+    """Cover a random rectangle that lies wholly inside the image.
+
+    If none of ten tries fits, the image is left unchanged.
+    """
     return images.covered(as_rectangles(left, top, width, height), value)
 
 
@@ -98,19 +118,21 @@ def _draw_holes(rng: Rng, canvas: Canvas, holes: Array, height: Array, width: Ar
 
 
 @op(
-    holes=Drawn(0, _MAX_HOLES, default=(1, 8), neutral=0, whole=True, help="How many."),
-    height=_hole_side("Drawn for each hole."),
-    width=_hole_side("The same."),
-    value=Drawn(0, 255, default=0, unit="levels", help="The holes' grey."),
+    holes=Drawn(0, _MAX_HOLES, default=(1, 8), neutral=0, whole=True, help="The number of holes."),
+    height=_hole_side("The height of a hole, which is drawn separately for each hole."),
+    width=_hole_side("The width of a hole, which is drawn separately for each hole."),
+    value=Drawn(
+        0, 255, default=0, unit="levels", help="The grey value that the holes are filled with."
+    ),
     draw=_draw_holes,
     caption=lambda holes: counted(round(holes), "hole") if holes else "",
     hides=lambda rectangles: rectangles,
-    story=Story(
+    description=LayDescription(
         "Scattered holes",
         "Imitates dirt, or several small things in the way.",
         "Harms labels of things as small as a hole.",
     ),
 )
 def coarse_dropout(images: Images, value: Array, rectangles: Array) -> Images:
-    """Cover several rectangles, each wholly inside the image."""
+    """Cover several random rectangles, each of which lies wholly inside the image."""
     return images.covered(rectangles, value)

@@ -1,4 +1,4 @@
-"""`augviz.op`: a user's function of one image, or of a size, as an op of the registry."""
+"""`augviz.op`, the decorator that registers a user's own function as an op."""
 
 import inspect
 import math
@@ -29,18 +29,25 @@ from augviz.runtime.users_code import described
 _TAKEN = ("op", "p", "id", "enabled", "steps", "size", "seed", "canvas", "images", "rng")
 _TRIAL = (224, 256)
 _VERSIONS: dict[str, str] = {}
-"""Of each op, by which a process knows that one that it is sent is the one that it has."""
+"""A random token for each user's op, which tells a worker whether it already has that definition.
+"""
 
 
 def op(function: Any = None, /, **params: Drawn) -> Callable[[Kernel], Kernel]:
-    """Register a function as an op of its name. Each keyword is a `Drawn` parameter of it.
+    """Register a function as an op with the same name.
 
-    The function takes one float32 [H, W, C] array of levels from 0 to 255, and returns another.
-    It gets a NumPy array on the numba back end, and a tensor on the tensorflow one.
-    If its first argument is called `size`, it takes the height and width instead, and returns the
-    2×3 or 3×3 matrix that moves a point (x, y, 1) in pixels, which labels then follow too.
-    For randomness of its own, a function of an image names a `seed`, and gives it to
-    np.random.default_rng or tf.random.stateless_*.
+    Each keyword declares one of the function's parameters as a `Drawn`.
+
+    The function takes one float32 [H, W, C] image with values from 0 to 255, and returns another of
+    the same shape. It gets a NumPy array on the numba back end, and a tensor on the tensorflow back
+    end.
+
+    If its first argument is called `size`, the function takes the height and width instead. It then
+    returns the 2×3 or 3×3 matrix that moves a point (x, y, 1), in pixels, and labels follow that
+    matrix too.
+
+    A function of an image that needs more random numbers takes an argument called `seed`, and
+    passes it to np.random.default_rng or tf.random.stateless_*.
 
     Raises:
         PolicyError: The name is taken, or the function and its parameters do not agree.
@@ -74,8 +81,11 @@ def _declare(function: Hook, given: Mapping[str, Drawn], version: str) -> Op:
         kernel,
         params,
         title,
-        caption=_naming(caption, params),
-        pickled=lambda: (_unpickled, (name, version, sys.path, *_dumped(function), params)),
+        caption=_with_signature(caption, params),
+        pickled=lambda: (
+            _unpickled,
+            (name, version, sys.path, *_pickled_by_value(function), params),
+        ),
         **traits,
     )
     _VERSIONS[name] = version
@@ -99,6 +109,7 @@ def _checked(name: str, key: str, param: Drawn, arguments: Sequence[str]) -> Dra
 
 
 def _on_image(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values]:
+    """Wrap a function of one image. Return its kernel and the other fields of its `Op`."""
     is_seeded = "seed" in inspect.signature(function).parameters
     names = [*params, *["seed"] * is_seeded]
 
@@ -108,7 +119,7 @@ def _on_image(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values
         }
         if is_seeded:
             values["seed"] = xp.asarray(xp.stack([values["seed"], 0 * values["seed"]]), np.int32)
-        with _blaming(function):
+        with _as_policy_error(function):
             result = _called(function, image, values)
             result = tf.cast(result, tf.float32) if xp.is_tensor(image) else np.asarray(result, "f")
         if len(result.shape) != 3 or any(
@@ -129,13 +140,18 @@ def _on_image(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values
         return [image, *map(np.float32, numbers)]
 
     draw = (lambda rng: {"seed": rng.below("seed", 2**24)}) if is_seeded else None
-    return _naming(kernel, ["images", *names]), {"draw": draw, **_trials(function, one, arguments)}
+    return _with_signature(kernel, ["images", *names]), {
+        "draw": draw,
+        **_trials(function, one, arguments),
+    }
 
 
 def _on_size(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values]:
+    """Wrap a function that returns a matrix. Return its kernel and the other fields of its `Op`."""
+
     def one(size: Array, *numbers: Array) -> Array:
-        """The nine entries."""
-        with _blaming(function), np.errstate(all="ignore"):
+        """Return the nine entries of the user's matrix for one row."""
+        with _as_policy_error(function), np.errstate(all="ignore"):
             given = _called(function, (size[0], size[1]), dict(zip(params, numbers, strict=True)))
             is_graph = xp.is_tensor(given) and xp.is_tracing()
             lines = (
@@ -157,7 +173,8 @@ def _on_size(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values]
         on_row = unconverted(lambda row: one(row[:2], *(row[n] for n in range(2, len(params) + 2))))
         flat = xp.reshape(rows, [-1, rows.shape[-1]])
         entries = tf.map_fn(on_row, flat) if xp.is_tensor(flat) else np.array([*map(on_row, flat)])
-        # The picture is where depth is positive, and the same mapping can have either sign.
+        # A matrix and its negative are the same mapping. The warp needs the one whose depth is
+        # positive within the picture.
         depth = entries[:, 6] * flat[:, 1] / 2 + entries[:, 7] * flat[:, 0] / 2 + entries[:, 8]
         entries = xp.where(depth[:, None] < 0, -entries, entries)
         return inverse(xp.reshape(entries, [-1, *rows.shape[1:-1], 3, 3]))
@@ -168,11 +185,11 @@ def _on_size(function: Hook, params: Mapping[str, Drawn]) -> tuple[Hook, Values]
         mirrors = any(np.linalg.det(each) < 0 for each in tried)
     traits = _trials(function, one, lambda: [size, *next(_extremes(params)).values()])
     traits |= {"mirrors": mirrors, "projective": any(each[2, :2].any() for each in tried)}
-    return _naming(kernel, ["canvas", *params]), traits
+    return _with_signature(kernel, ["canvas", *params]), traits
 
 
 def _extremes(params: Mapping[str, Drawn]) -> Iterator[Values]:
-    """Each parameter at its bounds, with the others at either end of their defaults."""
+    """Yield values with each parameter at its bounds, and the others at their defaults' ends."""
     for end in (0, 1):
         yield (usual := {key: np.float64(ends(p.default)[end]) for key, p in params.items()})
         for key, param in params.items():
@@ -184,21 +201,25 @@ def _called(function: Hook, first: Any, values: Values) -> Any:
         try:
             return function(first, **values)
         except tf.errors.OperatorNotAllowedInGraphError:
-            # AutoGraph lets a Python `if` test a drawn value. It is a last resort: it hides lines.
+            # AutoGraph lets a Python `if` test a drawn value. It is the last resort, because its
+            # tracebacks hide the user's lines.
             return tf.autograph.to_graph(function)(first, **values)
     try:
         return function(first, **values)
     except (AttributeError, TypeError):
         if "tensorflow" not in sys.modules or not isinstance(first, np.ndarray):
             raise
-        with suppress(Exception):  # it may be written for what only a tensor has
+        with suppress(Exception):  # the function may use methods that only a tensor has
             tensors = {key: tf.constant(value) for key, value in values.items()}
             return function(tf.constant(first), **tensors)
         raise
 
 
 def _trials(function: Hook, one: Hook, arguments: Callable[[], list[Any]]) -> Values:
-    """The hooks that try a function out, once each, when a policy first needs it."""
+    """Return the hooks that test a user's function.
+
+    Each runs once, when a policy first needs it.
+    """
 
     def check() -> Values:
         with tf.init_scope() if xp.is_tracing() else nullcontext():
@@ -225,7 +246,11 @@ def _random_state() -> bytes:
 
 
 def _why_not_compiled(function: Hook, one: Hook, arguments: Sequence[Any]) -> str:
-    """Behind a barrier a value cannot be a constant, as it cannot in a compiled policy."""
+    """Return why XLA cannot compile the function, or "" if it can.
+
+    The barriers stop XLA from treating the arguments as constants, which they are not in a compiled
+    policy.
+    """
     compiled = tf.function(
         lambda *own: one(*map(xp.barrier, own)), jit_compile=True, autograph=False
     )
@@ -241,22 +266,22 @@ def _why_not_compiled(function: Hook, one: Hook, arguments: Sequence[Any]) -> st
 
 
 @contextmanager
-def _blaming(function: Hook) -> Iterator[None]:
+def _as_policy_error(function: Hook) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         raise PolicyError(f"{function.__name__} failed: {described(error)}") from None
 
 
-def _naming(hook: Hook, names: Any) -> Hook:
-    """The registry gives a hook the values that its signature names."""
+def _with_signature(hook: Hook, names: Any) -> Hook:
+    """Give a hook a signature with these names, since `call` passes only the values named there."""
     parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in names]
     hook.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return hook
 
 
-def _dumped(function: Hook) -> tuple[bytes, str]:
-    """Whole, since importing its file again might start a training run."""
+def _pickled_by_value(function: Hook) -> tuple[bytes, str]:
+    """Pickle a function by value, because importing its file again might start a training run."""
     module = sys.modules.get(function.__module__)
     if module:
         cloudpickle.register_pickle_by_value(module)

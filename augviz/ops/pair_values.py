@@ -1,4 +1,8 @@
-"""A pair's draws for a reader: one number a name, with B's as its step from A's."""
+"""How the draws of `flow_pair` are shown to a user, with its captions and its advice.
+
+The op draws one array for each frame. A user sees named numbers such as `a_zoom`, and frame B's
+numbers are relative to frame A's.
+"""
 
 import math
 from collections.abc import Iterator
@@ -65,6 +69,7 @@ FALLBACKS = (
 
 
 def advice(canvas: Canvas, size: tuple[int, int], a: Any, b: Any) -> Iterator[str]:
+    """Yield hints about coefficient tables that are unlikely to do what their author meant."""
     if Size(*size) == canvas.size:
         yield (
             f"the frames are already {canvas.size} when it crops them, so only zoomed draws fit. "

@@ -1,4 +1,7 @@
-"""The kinds of parameter. Each knows what it accepts, and how to say so."""
+"""The kinds of parameter that an op or a policy can have.
+
+Each kind checks a value, and can describe the values that it accepts.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -18,14 +21,17 @@ MAX_STEPS = 64
 
 @dataclass(frozen=True)
 class Param(ABC):
+    """The base class of all kinds of parameter."""
+
     _: KW_ONLY
     help: str = ""
     default: Any = None
-    """None makes the parameter optional, and `REQUIRED` leaves it without a default."""
+    """A default of None makes the parameter optional, and `REQUIRED` means that it must be given.
+    """
     suggested: Any = None
-    """Where the editor starts, if the default is missing or would show nothing."""
+    """The value that the editor starts with, if there is no default or it has no visible effect."""
     only_with: tuple[str, str] | None = None
-    """Another parameter, and the value that it must have for this one to matter."""
+    """The name of another parameter, and the value that it must have for this one to matter."""
 
     @property
     @abstractmethod
@@ -35,20 +41,21 @@ class Param(ABC):
     @property
     @abstractmethod
     def allowed(self) -> str:
-        """What is accepted, in words that follow "must be"."""
+        """A description of the accepted values, to follow the words "must be" in a message."""
 
     def parse(self, value: object) -> Any:
-        """The value in hashable form. Raises ValueError if it is not allowed."""
+        """Return the value in a hashable form. Raise ValueError if it is not allowed."""
         if value is None and self.default is None:
             return None
         return self._adapter.validate_python(value)
 
     def matters(self, values: Mapping[str, Any]) -> bool:
-        """Beside these values of its step."""
+        """Whether this parameter has any effect, given the other values of its step."""
         return not self.only_with or values[self.only_with[0]] == self.only_with[1]
 
     @property
     def start(self) -> Any:
+        """The value that a step starts with when it is added in the editor."""
         return self.default if self.suggested is None else self.suggested
 
     def __getstate__(self) -> dict[str, Any]:
@@ -60,7 +67,7 @@ class Param(ABC):
 
 
 def bounded(low: float, high: float, whole: bool = False) -> Any:
-    """A number between two bounds. Text and booleans do not pass for one."""
+    """Return the pydantic type of a number between two bounds. It refuses strings and booleans."""
     limits = Field(ge=low, le=high, strict=True)
     if whole:
         return Annotated[int, limits, BeforeValidator(_whole_as_int)]
@@ -74,7 +81,7 @@ def _whole_as_int(value: object) -> object:
 
 @dataclass(frozen=True)
 class Number(Param):
-    """One number for all images."""
+    """A number that is the same for all images."""
 
     low: float
     high: float
@@ -84,7 +91,7 @@ class Number(Param):
     neutral: float | None = None
     """The value at which the op changes nothing."""
     is_count: bool = False
-    """It says how often the op acts, and not how strongly."""
+    """True if the number says how often the op acts, and not how strongly."""
 
     @property
     def annotation(self) -> Any:
@@ -103,23 +110,23 @@ class Number(Param):
 
 @dataclass(frozen=True)
 class Count(Number):
-    """A whole number that shapes the work, and so cannot differ between images."""
+    """A whole number that sets the op's array shapes, and so cannot differ between images."""
 
     whole: bool = field(default=True, kw_only=True)
 
 
 @dataclass(frozen=True)
 class Concentration(Number):
-    """An alpha, whose draws go through its `quantiles`."""
+    """The alpha of a Beta or Dirichlet distribution, which is sampled through `quantiles`."""
 
 
 @lru_cache(maxsize=256)
 def quantiles(alpha: float) -> np.ndarray:
-    """At even steps: those of Beta(α, α), and then those of Gamma(α)."""
+    """Return evenly spaced quantiles as two rows: those of Beta(α, α) and of Gamma(α)."""
     from scipy import special
 
     levels = np.linspace(0, 1, 1025)
-    if alpha == 0:  # off: an image keeps all of itself
+    if alpha == 0:  # mixing is off, so each image's own share is 1
         return np.ones((2, len(levels)))
     alpha = max(alpha, 1e-6)
     lower = special.betaincinv(alpha, alpha, levels[:512])
@@ -148,7 +155,7 @@ class Toggle(Param):
 
 @dataclass(frozen=True)
 class Dimensions(Param):
-    """Two pixel counts, the vertical one first."""
+    """A pair of lengths in pixels, with the vertical one first."""
 
     names: tuple[str, str] = ("height", "width")
     low: int = 1
@@ -177,7 +184,7 @@ class Weights(Param):
 
 @dataclass(frozen=True)
 class Steps(Param):
-    """The branches of a step, which the policy reads as it does its own steps."""
+    """The branches of a step, which are read in the same way as a policy's own steps."""
 
     annotation = Annotated[tuple[Any, ...], Field(min_length=1)]
     allowed = "a list of one or more steps"

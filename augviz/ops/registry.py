@@ -1,7 +1,11 @@
-"""How an op is declared. Validation, widgets, captions, timings and tests all read this registry.
+"""The `op` decorator, the `Op` record that it makes, and the registry of all ops.
 
-An op's kernel and hooks name the values they need and are given just those: its parameters,
-whatever its `draw` hook added, and `canvas`, `rng`, `images` or `partner`.
+Validation, widgets, captions, timings and tests all read this registry.
+
+An op's kernel is the decorated function. Its hooks are the optional functions that are declared
+with it, such as `draw` and `caption`. Each of them is passed only the values that its signature
+names. It can name the op's parameters, whatever the `draw` hook added, and `canvas`, `rng`,
+`images` or `partner`.
 """
 
 import inspect
@@ -21,57 +25,71 @@ Kernel = TypeVar("Kernel", bound=Hook)
 
 
 class Kind(Enum):
-    """What a kernel returns. Each drawn value that it gets is a float64 [B] array."""
+    """What an op's kernel returns. Every kernel gets its drawn values as float64 [B] arrays."""
 
     MATRIX = auto()
-    """The matrix from output to source."""
+    """The kernel returns the matrix that maps an output point to its source."""
     WINDOW = auto()
-    """A `Window`, which is resampled to the canvas. Its draw must give a `rectangle`."""
+    """The kernel returns a `Window` to resample to the canvas. `draw` must return a `rectangle`."""
     PIXELS = auto()
-    """New images, of another size if the op has a `resizes` hook."""
+    """The kernel returns new images. Their size may differ if the op has a `resizes` hook."""
     MIX = auto()
-    """New images made with a `partner`, the row before, or with several `partners`. Its draw must
-    give the image's own `share`, and a `rectangle` unless it blends or has `tiles`."""
+    """The kernel returns images that are mixed with `partner`, the row before, or with `partners`.
+
+    `draw` must return the image's own `share`. It must also return a `rectangle`, unless the op
+    `blends` or has `tiles`.
+    """
     BEND = auto()
-    """The `Shifts` from the columns `x` and lines `y` to their sources, where no matrix tells."""
+    """The kernel returns the `Shifts` from the columns `x` and rows `y` to their sources."""
     PASTE = auto()
-    """Which of the objects of the row before are pasted. It runs with the labels in hand."""
+    """The kernel returns which objects of the row before are pasted, so it needs the labels."""
     CHOICE = auto()
-    """New images made by running branches through `layer`. Its draw must give the `choice`."""
+    """The kernel returns images that it makes by calling `layer`.
+
+    `draw` must return the `choice`.
+    """
 
 
 class Canvas(NamedTuple):
-    """The frame that a step works in, with the policy's settings for it."""
+    """The size of the image that a step works on, with the policy's settings for resampling it.
+
+    Some steps work on a "whole photo", which has not yet been brought to the policy's size.
+    """
 
     size: Size
-    """On a whole photo, each side is a float64 [B] array, as are those of `kept` and `output`."""
+    """On whole photos, each side is a float64 [B] array.
+
+    So are the sides of `kept` and `output`.
+    """
     fill: float = 0
     interpolation: str = ""
     fit: str = ""
     kept: Size | None = None
-    """The part that the policy's fit would keep, if that may not be all."""
+    """The part of the canvas that the policy's `fit` would keep, if it might crop any."""
     output: Size | None = None
-    """The policy's size, if the canvas may not have it yet."""
+    """The policy's size, if the canvas might not have that size yet."""
     border: str = "constant"
 
 
-class Story(NamedTuple):
-    """An op for an audience that does not know its name."""
+class LayDescription(NamedTuple):
+    """A description of an op for an audience that does not know it by name."""
 
     title: str
     imitates: str
     harms: str
     caption: str | Hook = ""
-    """In place of the op's own, if that is jargon. It may name the same values."""
+    """A caption to use if the op's own caption is jargon. It can name the same values."""
 
 
 class Reading(NamedTuple):
-    """A draw that is no parameter, and that a reader is shown. Any other stays internal."""
+    """Declares that users are shown a drawn value that is not a parameter, such as a crop's left
+    edge. Drawn values without a `Reading` stay internal.
+    """
 
     unit: str = ""
     whole: bool = False
     room: Hook | None = None
-    """The lowest and highest values that a what-if may give it."""
+    """Returns the lowest and highest values that a user may override it with."""
 
 
 class Fallback(NamedTuple):
@@ -79,97 +97,111 @@ class Fallback(NamedTuple):
 
     name: str
     draw: str
-    """Is true where that happened."""
+    """The name of the drawn value that is true in the rows where the fallback was used."""
     words: str
-    """With `{outputs}` for how many."""
+    """A sentence for the audit, in which `{outputs}` stands for the number of outputs."""
 
 
 class Readout(NamedTuple):
-    """Draws as a reader is shown them, for an op whose own are arrays."""
+    """Converts between an op's drawn arrays and the named numbers that a user sees."""
 
     params: Mapping[str, Param]
     shown: Hook
     overridden: Hook
-    """The draws that come of `changes` to what is shown."""
+    """Returns the op's drawn arrays after the user's `changes` to the named numbers."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Op:
+    """The declaration of one op: its kernel, its parameters, its hooks and its traits."""
+
     name: str
     family: str
     kind: Kind
     kernel: Hook
     params: Mapping[str, Param]
     title: str
-    story: Story | None = None
+    description: LayDescription | None = None
     example: Mapping[str, Any] = field(default_factory=dict)
-    """Values for a picture of 224 pixels, where the suggested ones would not show the op."""
+    """Values that show the op on an image of 224 pixels, if the suggested values would not."""
     caption: str | Hook = ""
-    """What happened to one image, from its draws. Empty if nothing worth saying did."""
+    """Says what happened to one image, given its draws. It is empty if the change is negligible."""
     draw: Hook | None = None
-    """Draws what the parameters leave open, such as a window's position."""
+    """Draws the values that the parameters leave open, such as a window's position."""
     check: Hook | None = None
-    """Raises ValueError if parameters disagree, and may return some in their final form."""
+    """Raises ValueError if the parameters conflict. It may return some of them in a final form."""
     resizes: Hook | None = None
-    """The size that the op makes of `source`. Raises ValueError if it cannot."""
+    """Returns the size that the op makes from the size `source`, or raises ValueError."""
     placement: Hook | None = None
-    """For an op that resizes, the matrix from output to source. Boxes and keypoints follow it."""
+    """Returns the output-to-source matrix of an op that resizes. Boxes and keypoints follow it."""
     onto: Hook | None = None
-    """For a matrix, the canvas that it makes of a whole photo, if not the same."""
+    """Returns the canvas size that a matrix op makes from a whole photo, if that size changes."""
     is_placement: bool = False
-    """Its kernel does no more than that, to a `size` that is its parameter."""
+    """True if the kernel only applies `placement`, onto a canvas of its `size` parameter."""
     resampling: Hook | None = None
-    """The `Filter` with which it does so, if not the usual one."""
+    """Returns the `Filter` that applies `placement`, if that is not the usual filter."""
     evaluation: Hook | None = None
-    """The changes that make the step fixed for evaluation. With None, the step is left out."""
+    """Returns the changes that make the step deterministic for evaluation.
+
+    If the hook is missing or returns None, the step is left out of evaluation.
+    """
     menu: Hook | None = None
-    """The table entries that the op can run."""
+    """Returns the `Menu` of ops that this op can run."""
     offers: Hook | None = None
-    """The names of those that a choice is made from, if not all."""
+    """Returns the names of the menu's entries that can be chosen, if not all of them can."""
     bounds: Hook | None = None
-    """The most that its draws can be, by name. A graph needs them for the lengths of its loops."""
+    """Returns upper bounds on the draws, by name. A graph needs them to fix its loops' lengths."""
     idle: Hook | None = None
-    """Why a step with these settings can never act, or "" if it can."""
+    """Returns why a step with these settings can never act, or "" if it can."""
     advice: Hook | None = None
-    """Yields hints on settings that are unlikely to be meant on a `canvas`."""
+    """Yields hints about settings that the user is unlikely to mean on the given `canvas`."""
     least_share: Hook | None = None
-    """For a mix, the share below which an image's own never falls."""
+    """For a mixing op, returns the smallest share that an image can keep of itself."""
     readings: Mapping[str, Reading] = field(default_factory=dict)
     readout: Readout | None = None
     fallbacks: tuple[Fallback, ...] = ()
     tables: Mapping[str, Any] | None = None
-    """Those that its `table` can name, and on which its `magnitude` is read."""
+    """The magnitude tables that the op's `table` parameter can name."""
     is_paired: bool = False
-    """It treats two frames apart, by the draw `frame`, and its draw gets the `training_step`."""
+    """True if the op treats the two frames of a flow pair differently.
+
+    The drawn value `frame` tells them apart, and the `draw` hook is given the `training_step`.
+    """
     mirrors: bool = False
-    """It swaps left and right, so keypoints need their pairs."""
+    """True if the op swaps left and right, so that keypoints need their `flip_pairs`."""
     rests: bool = True
-    """At the neutral values of its parameters it changes nothing."""
+    """True if the op changes nothing when all its parameters have their neutral values."""
     colour: Literal["", "needs", "removes", "adds"] = ""
-    """Both "needs" and "removes" do nothing to a grey image."""
+    """How the op relates to colour.
+
+    An op that "needs" or "removes" it does nothing to grey images.
+    """
     needs_rgb: bool = False
-    """Or grey. It has no meaning for other bands."""
+    """True if the op makes sense only for RGB or greyscale images, and not for other bands."""
     whole_pixels: bool = False
-    """The matrix never lands between pixels."""
+    """True if the op's matrix maps pixel centres to pixel centres."""
     upright: bool = False
-    """The matrix neither turns nor slants."""
+    """True if the op's matrix neither rotates nor shears."""
     projective: bool = False
     blends: bool = False
-    """An output pixel is made of several places at once."""
+    """True if an output pixel is a blend of several source positions."""
     partners: int = 0
-    """How many of the rows before an image it reads."""
+    """The number of earlier rows of the batch that the op reads for each image."""
     tiles: Hook | None = None
-    """For a mix that moves its images: a `Transform` of each, from its own row backwards."""
+    """For a mix that moves its images, returns a `Transform` for the image and for each partner."""
     hides: Hook | None = None
-    """The [B, N, 4] rectangles that no longer show the source."""
+    """Returns the [B, N, 4] rectangles in which the source is no longer visible."""
     interpolates: bool = False
-    """Its kernel follows the canvas's `interpolation`."""
+    """True if the kernel follows the canvas's `interpolation` setting."""
     pickled: Hook | None = None
-    """For a user's own op, which another process does not know by name: its `__reduce__`."""
+    """The `__reduce__` of a user's own op, which another process cannot look up by name."""
     reframes: bool = False
-    """It chooses what the output shows, so a whole photo is brought to size along with it."""
+    """True if the op chooses what the output shows, as a crop does.
+
+    A whole photo is brought to the policy's size in the same resampling.
+    """
     numpy_only: Hook | None = None
-    """For a user's own op: why TensorFlow cannot compile it, or "" if it can."""
+    """For a user's own op, returns why TensorFlow cannot compile it, or "" if it can."""
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
@@ -179,10 +211,12 @@ class Op:
 
     @property
     def help(self) -> str:
+        """The kernel's docstring as one line, which the reference and the app show."""
         return " ".join((inspect.getdoc(self.kernel) or "").split())
 
     @property
     def is_users(self) -> bool:
+        """Whether a user registered this op with `augviz.op`."""
         return self.pickled is not None
 
     @cached_property
@@ -191,17 +225,18 @@ class Op:
 
     @property
     def ends_leg(self) -> bool:
-        """No matrix takes boxes through it, so they must be known where it stands."""
+        """Whether boxes must be computed at this op, because no matrix carries them through it."""
         return self.kind in (Kind.BEND, Kind.PASTE)
 
     @property
     def covers(self) -> bool:
-        """Whether it draws a rectangle, and puts something else there."""
+        """Whether the op draws a rectangle and replaces its contents, as cutout does."""
         return "cover" in self.readings and not self.is_geometric
 
     @property
-    def told(self) -> Story:
-        return self.story or Story(self.title, self.help, "")
+    def told(self) -> LayDescription:
+        """The op's description for a lay audience, or its title and help if it has none."""
+        return self.description or LayDescription(self.title, self.help, "")
 
     @property
     def shown_params(self) -> Mapping[str, Param]:
@@ -213,7 +248,7 @@ class Op:
 
     @cached_property
     def only_moves(self) -> bool:
-        """Such an op can read a photo of any size."""
+        """Whether the op only moves pixels, and so can read a photo of any size."""
         return self.is_geometric or self.is_placement
 
 
@@ -221,13 +256,17 @@ OPS: dict[str, Op] = {}
 
 
 def op(kind: Kind = Kind.PIXELS, /, **declared: Any) -> Callable[[Kernel], Kernel]:
-    """Register a kernel as an op. Keywords are its `Param`s and the optional fields of `Op`."""
+    """Register a function as the kernel of an op with the same name.
+
+    Each keyword is either one of the op's `Param`s or an optional field of `Op`.
+    """
     params = {key: value for key, value in declared.items() if isinstance(value, Param)}
     fields = {key: value for key, value in declared.items() if key not in params}
 
     def register(kernel: Kernel) -> Kernel:
         name, family = kernel.__name__, kernel.__module__.rpartition(".")[2].capitalize()
-        if name in OPS and OPS[name].kernel.__module__ != kernel.__module__:  # else it is a reload
+        # a reloaded module may register its ops again
+        if name in OPS and OPS[name].kernel.__module__ != kernel.__module__:
             raise ValueError(f"two ops are called {name}")
         implied: Values = {
             "title": name.replace("_", " ").capitalize(),
@@ -246,12 +285,13 @@ def _registered(name: str) -> Op:
 
 
 def call(hook: Hook, values: Mapping[str, Any], **more: Any) -> Any:
-    """Call a kernel or hook with the values that it names."""
+    """Call a kernel or hook, passing only the values that its signature names."""
     offered = {**values, **more} if more else values
     return hook(**{name: offered[name] for name in _arguments(hook) if name in offered})
 
 
 def takes(hook: Hook | None, name: str) -> bool:
+    """Whether a hook has an argument with this name."""
     return hook is not None and name in _arguments(hook)
 
 

@@ -1,6 +1,6 @@
-"""Random numbers as a pure function of (seed, epoch, sample id, step id, parameter).
+"""Random numbers that are a pure function of the seed, epoch, sample id, step id and parameter.
 
-Stored policies and replays depend on these bits, so the tests of released draws pin them.
+Stored policies and replays depend on the exact bits, so the tests of released draws pin them.
 """
 
 import math
@@ -14,11 +14,14 @@ from augviz.maths.hashing import scramble64
 from augviz.maths.xp import Array
 
 _Name = tuple[str, tuple[int, ...]]
-"""A draw's path, such as "rotate-1/degrees/value", and how many of it each row gets."""
+"""A draw's path, such as "rotate-1/degrees/value", and the shape of that draw for one row."""
 
 
 def sample_keys(seed: Array, epoch: Array, ids: Array) -> Array:
-    """uint64 [B], from int64 values. The seed and the epoch are one number or one for each row."""
+    """Hash int64 seeds, epochs and sample ids into one uint64 key for each row.
+
+    The seed and the epoch can each be a single number, or one number for each row.
+    """
     key: Array = np.uint64(0)
     for part in (seed, epoch, ids):
         key = scramble64(xp.asarray(xp.reshape(part, [-1]), np.uint64) ^ key)
@@ -32,9 +35,10 @@ def _salts_of(path: str, counts: tuple[int, ...]) -> np.ndarray:
 
 
 class Salts:
-    """The hashes of the draws that a policy has made so far.
+    """A cache of the hashed names of the draws that a policy has made so far.
 
-    Its next batch then gets all their numbers in one go, which is far quicker than one by one.
+    With it, the next batch computes all its random numbers in one array operation, which is far
+    quicker than computing them one by one.
     """
 
     def __init__(self) -> None:
@@ -48,6 +52,8 @@ class Salts:
 
 
 class _Numbers:
+    """The uniform random numbers of one batch, which all forks of an `Rng` share."""
+
     def __init__(self, keys: Array, salts: Salts) -> None:
         self.keys, self._salts = keys, salts
         self._starts, known = (salts if xp.is_known(keys) else Salts()).known
@@ -69,10 +75,10 @@ class _Numbers:
 
 
 class Rng(NamedTuple):
-    """Draws for each row, from its key and the hash of each draw's own path.
+    """A random generator that gives one draw for each row, from the row's key and the draw's name.
 
-    They are float64. Devices differ in the last bit of a sine or a logarithm, and that bit is
-    lost when the result is rounded to the float32 that kernels use.
+    Draws are float64. Devices differ in the last bit of a sine or a logarithm, and that difference
+    disappears when the result is rounded to the float32 that kernels use.
     """
 
     numbers: _Numbers
@@ -84,37 +90,43 @@ class Rng(NamedTuple):
         return cls(_Numbers(keys, salts or Salts()))
 
     def fork(self, name: str) -> "Rng":
-        """An independent generator for a step or a parameter."""
+        """Return an independent generator for a step or a parameter."""
         return Rng(self.numbers, f"{self.path}{name}/", self.counts)
 
     def times(self, count: int) -> "Rng":
-        """`count` generators a row, on a new last axis. More never changes the first ones."""
+        """Return a generator that makes `count` draws for each row, on a new last axis.
+
+        Raising `count` never changes the earlier draws.
+        """
         return Rng(self.numbers, self.path, (*self.counts, count))
 
     def constant(self, value: float) -> Array:
-        """The same value in the shape of a draw."""
+        """Return an array in the shape of a draw, filled with `value`."""
         return xp.full(self.numbers.keys, self.counts, value)
 
     def uniform(self, name: str) -> Array:
-        """Uniform between 0 and 1, never at either end."""
+        """Draw uniformly between 0 and 1, excluding both ends."""
         return self.numbers.uniform((self.path + name, self.counts))
 
     def below(self, name: str, count: Array | int) -> Array:
-        """A whole number from 0 to count - 1."""
+        """Draw a whole number from 0 to count - 1."""
         return xp.floor(self.uniform(name) * count)
 
     def normal(self, name: str) -> Array:
-        """Standard normal, by Box and Muller."""
+        """Draw from the standard normal distribution, by the Box-Muller method."""
         radius = xp.sqrt(-2 * xp.log(self.uniform(f"{name} radius")))
         return radius * xp.cos(self.uniform(f"{name} angle") * (2 * math.pi))
 
     def quantile(self, name: str, table: np.ndarray) -> Array:
-        """A draw through an inverse CDF tabulated at even steps, so that a new table morphs it."""
+        """Draw from a distribution that is given by its evenly spaced quantiles.
+
+        The draw then changes smoothly when the distribution does.
+        """
         position = self.uniform(name) * (len(table) - 1)
         knot = xp.asarray(position, np.int32)
         low, high = xp.take(table, knot), xp.take(table, knot + 1)
         return low + (high - low) * (position - xp.floor(position))
 
     def word(self, name: str) -> Array:
-        """32 random bits."""
+        """Draw 32 random bits."""
         return xp.asarray(self.uniform(name) * 2.0**32, np.uint32)

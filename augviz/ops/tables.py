@@ -1,7 +1,8 @@
-"""What a strength means for each op, under each published scheme.
+"""The magnitude tables, which say what a strength means for each op of RandAugment and its kin.
 
-An entry turns a strength `m` from 0 to 1, and a `sign` of ±1, into an op's values in real units.
-It works on arrays and on plain numbers.
+A table's `Menu` has an `Entry` for each op that can be chosen. The entry turns a strength `m` from
+0 to 1, and a `sign` of ±1, into the op's values in real units. Entries work on arrays and on plain
+numbers.
 """
 
 from collections.abc import Callable, Iterable
@@ -15,6 +16,8 @@ from augviz.ops.windows import shorter_side
 
 
 class Entry(NamedTuple):
+    """An op's name, or None for the identity, and the hook that gives its values at a strength."""
+
     op: str | None
     values: Hook = lambda: {}
 
@@ -22,19 +25,21 @@ class Entry(NamedTuple):
 Menu = dict[str, Entry]
 
 
-class Table(NamedTuple):
+class MagnitudeTable(NamedTuple):
+    """The magnitude table of one variant of RandAugment."""
+
     menu: Menu
     top: int = 10
-    """The magnitude at which m is 1."""
+    """The highest magnitude, at which the strength `m` is 1."""
     gate: tuple[float, float] = (1, 1)
-    """The range of each image's chance that a layer acts."""
+    """Each image draws, from this range, the chance that each of its layers acts."""
     rests_at_zero: bool = False
-    """Magnitude 0 also stops the ops that have no strength."""
+    """True if magnitude 0 also turns off the ops that have no strength, such as invert."""
     opt_in: tuple[str, ...] = ()
 
 
 def _floor(value: Array) -> Array:
-    # 110 × 0.3 is meant to be 33, however it was rounded.
+    # The margin makes 110 × 0.3 give 33, however the product was rounded.
     return (value + 1e-9) // 1
 
 
@@ -43,7 +48,11 @@ def _at_least_one(whole: Array) -> Array:
 
 
 def _geometry(degrees: float, slope: float, shift: Hook, pivot: float = 0) -> Menu:
-    """`shift` gives pixels from m, the length of the side and classic's `translate_const`."""
+    """Return the entries that rotate, shear and translate.
+
+    `shift` returns a distance in pixels, given `m`, the side's length and the classic table's
+    `translate_const`.
+    """
 
     def translation(axis: str, side: int) -> Entry:
         return Entry(
@@ -129,11 +138,11 @@ _TORCHVISION = _IDENTITY | _torchvision(
 )
 
 TABLES = {
-    "increasing": Table(_timm(most_bits=8), rests_at_zero=True),
-    "timm": Table(_timm(most_bits=4), gate=(0.5, 0.5)),
-    "timm_classic": Table(_TIMM_CLASSIC, gate=(0.5, 0.5)),
-    "classic": Table(_CLASSIC, gate=(0.2, 0.8), opt_in=("solarize_add",)),
-    "torchvision": Table(_TORCHVISION, top=30),
+    "increasing": MagnitudeTable(_timm(most_bits=8), rests_at_zero=True),
+    "timm": MagnitudeTable(_timm(most_bits=4), gate=(0.5, 0.5)),
+    "timm_classic": MagnitudeTable(_TIMM_CLASSIC, gate=(0.5, 0.5)),
+    "classic": MagnitudeTable(_CLASSIC, gate=(0.2, 0.8), opt_in=("solarize_add",)),
+    "torchvision": MagnitudeTable(_TORCHVISION, top=30),
 }
 TRIVIAL_AUGMENT = _IDENTITY | _torchvision(
     _geometry(135, 0.99, lambda m, *_: _floor(32 * m)), 0.99, 8, 6
@@ -145,16 +154,22 @@ AUTO_AUGMENT = {name: _TORCHVISION[name] for name in list(_TORCHVISION)[1:]} | {
 
 
 def users_entries() -> Menu:
-    """A magnitude needs a value of each parameter at which it changes nothing."""
+    """Return an entry for each user's op whose parameters all have a neutral value.
+
+    Without one, there is nothing for magnitude 0 to mean.
+    """
     return {
-        name: Entry(name, _graded(op))
+        name: Entry(name, _values_at_strength(op))
         for name, op in OPS.items()
         if op.is_users and all(getattr(p, "neutral", None) is not None for p in op.params.values())
     }
 
 
-def _graded(op: Op) -> Hook:
-    """Each value grows from rest to an end of its default range, by the sign if it has two."""
+def _values_at_strength(op: Op) -> Hook:
+    """Return a hook that moves each value from neutral towards an end of its default range.
+
+    If the range lies on both sides of the neutral value, the sign chooses the end.
+    """
 
     def values(m: Array, sign: Array) -> Values:
         found = {}
@@ -171,7 +186,10 @@ def _graded(op: Op) -> Hook:
 
 
 def named(menu: Menu, names: Iterable[str]) -> tuple[str, ...]:
-    """Names in the menu's spelling and order. The papers' spellings, such as ShearX, are known."""
+    """Return the given op names in the menu's spelling and order.
+
+    The papers' spellings, such as ShearX, are accepted too.
+    """
     spellings = {name.replace("_", "").lower(): name for name in menu} | {"color": "saturation"}
     wanted = set()
     for name in names:

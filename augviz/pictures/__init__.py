@@ -1,1 +1,1 @@
-"""Samples and their labels as something to look at."""
+"""Turn samples and their labels into pictures for the app, contact sheets and reports."""

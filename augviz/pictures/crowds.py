@@ -1,7 +1,7 @@
-"""Crowds as shapes to draw, before and after a pipeline.
+"""Draw COCO's crowd regions, before and after a pipeline.
 
-Given to a pipeline as objects, they would change what it draws, since a crop may aim at an object.
-So they go through it as masks, and their borders are traced afterwards.
+If crowds were passed to a pipeline as objects, they would change its random draws, since a crop may
+aim at an object. So they go through as masks, and their borders are traced afterwards.
 """
 
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _KEY = {"crowd (dashed, not trained on)": CROWD}
 
 
 class Crowds:
-    """Those of one batch."""
+    """The crowd regions of one batch."""
 
     def __init__(
         self,
@@ -38,16 +38,20 @@ class Crowds:
         values = dict(zip(labels, (n for n in range(1, IGNORED) if n != fill), strict=False))
         self._names = {value: collection.class_names[label] for label, value in values.items()}
         self.batch = []
-        """With masks that hold nothing but the crowds."""
+        """The batch's samples, with masks that hold nothing but the crowds."""
         for sample, own in zip(batch, found, strict=True):
             mask = np.zeros(sample.size, np.int32)
             for label, pixels in own:
-                mask[_like(sample, pixels, pipeline.fitting)] = values.get(label, 0)
+                mask[_resized_like(sample, pixels, pipeline.fitting)] = values.get(label, 0)
             kept = sample.labels.only({"flow", *pipeline.needs})._replace(mask=mask)
             self.batch.append(sample._replace(labels=kept))
 
     def added_to(self, overlay: Overlay, samples: Sequence[Sample]) -> Overlay:
-        """`samples` are of `batch`, or what was made of those, one for each tile."""
+        """Add the crowds to an overlay.
+
+        `samples` has one sample for each tile, taken from `batch` or from a pipeline's output for
+        it.
+        """
         crowds = [self._shapes(sample.labels.mask) for sample in on_tiles(samples)]
         pairs = zip(crowds, overlay.shapes or [[] for _ in crowds], strict=True)
         return overlay._replace(
@@ -65,8 +69,8 @@ class Crowds:
         return shapes
 
 
-def _like(sample: Sample, pixels: np.ndarray, fitting: Fitting | None) -> np.ndarray:
-    """A whole photo's pixels, brought to size as the sample was."""
+def _resized_like(sample: Sample, pixels: np.ndarray, fitting: Fitting | None) -> np.ndarray:
+    """Resize a whole photo's crowd mask in the same way as the sample was resized."""
     if fitting is None:
         return resized(pixels, sample.size)
     return fit_mask(pixels, fitting.size, fitting.fit, 0) > 0

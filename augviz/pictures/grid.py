@@ -26,39 +26,47 @@ _PAGES_OF_DRAWS = 1000
 
 @dataclass(frozen=True)
 class View:
+    """The options that choose which photos a page shows, and how."""
+
     seed: int = 0
     page: int = 0
     count: int = 12
     focus: int | None = None
-    """With a photo's id, the page holds that photo in one epoch after another."""
+    """If this is a photo's id, the page shows only that photo, in one epoch after another."""
     only: Filter | None = None
     layers: frozenset[str] = frozenset()
-    """The kinds of label to show, of those in `Collection.kinds`."""
+    """The kinds of label to show, out of those in `Collection.kinds`."""
     quick: bool = False
-    """Lets large JPEGs be decoded at a reduced size, which is a few levels off."""
+    """True if large JPEGs may be decoded at a reduced size, which changes pixel values slightly."""
     aspect: Aspect = "a"
-    """What is shown of a pair."""
+    """What to show of a flow pair."""
     step: int = 0
     for_audience: bool = False
-    """Captions avoid jargon."""
+    """True if captions should avoid jargon."""
     partner: int | None = None
-    """With `focus`, the id of the photo that the first epoch mixes with."""
+    """With `focus`, the id of the photo that is mixed in during the first epoch."""
     is_moving: bool = False
-    """Large whole photos may be reduced, as with `quick`, and outputs show no crowds."""
+    """True if the pictures are changing quickly.
+
+    Large whole photos may then be decoded at a reduced size, as with `quick`, and the outputs show
+    no crowds.
+    """
     views: int = 1
-    """Each photo of a page gets so many tiles, with one of its views in each."""
+    """The number of tiles for each photo, each of which shows one of its views."""
     names_only_visible: bool = False
-    """Captions leave out the steps that made no difference that one could see."""
+    """True if captions should leave out the steps that made no visible difference."""
     is_wiped: bool = False
-    """Sources lie under their outputs, so they are fitted alike and not shown whole."""
+    """True if each source lies under its output, and so is fitted like it and not shown whole."""
 
 
 class Augmented(NamedTuple):
+    """The tiles of one side of a page, with their captions and the labels to draw on them."""
+
     images: np.ndarray
     captions: list[str]
     overlay: Overlay
     windows: Sequence[list[Shape]] = ()
-    """For a pair, to draw on each source."""
+    """For flow pairs, the outlines of the two crops, to draw on each source."""
 
 
 class Grid:
@@ -73,18 +81,18 @@ class Grid:
         self.style = Style.of(self.batch, collection.naming, self.layers, view.aspect)
         self.refusals = pipeline.refusals(self.batch[0].labels.only(self.layers))
         self.failures: Sequence[str] = ()
-        """In the last `augment`."""
+        """The failures of the last call to `augment`."""
         self.blends: Callable[[], list[list[str]]] = list
-        """Of each of its tiles."""
+        """Returns, for each tile of the last `augment`, the captions that name another image."""
 
     @property
     def tiles(self) -> list[tuple[Photo, int]]:
-        """The photo and epoch of each."""
+        """The photo and the epoch of each tile."""
         return [self._rows[row] for row in self._shown_rows]
 
     @property
     def remarks(self) -> list[str]:
-        """On the labels that are shown."""
+        """Notes for the user about the labels that are shown."""
         remarks = ["Model-labelled."] if self.layers and self._collection.is_built_in else []
         objects = [each.labels.objects for each in self.batch if each.labels.objects]
         if not self.pipeline.moves_outlines:
@@ -93,14 +101,14 @@ class Grid:
 
     @property
     def source_fitting(self) -> Fitting | None:
-        """What makes tiles of the photos."""
+        """The resize that turns a source photo into a tile."""
         framing = self.pipeline.framing
         if self.pipeline.fitting or self._view.is_wiped or not framing:
             return framing
         return framing._replace(fit="pad", fill=MARGIN)
 
     def rows_up_to(self, tile: int, count: int) -> list[tuple[Photo, int]]:
-        """The photo and epoch of a tile's row, and of those before it that a mix can bring in."""
+        """Return the photo and epoch of a tile's row, and then of the rows that it can mix with."""
         row = self._shown_rows[tile % len(self._shown_rows)]
         return [self._rows[(row - back) % len(self._rows)] for back in range(count)]
 
@@ -108,7 +116,8 @@ class Grid:
         images, given, _ = self._sources
         if self.style.reach:
             return Augmented(images, [], given._replace(legend=WINDOW_KEYS | given.legend))
-        if len(self._shown_rows) < len(self._rows):  # a mix brings in the hidden rows' classes
+        # a mix can bring in the classes of rows that are not shown
+        if len(self._shown_rows) < len(self._rows):
             given = given._replace(
                 legend=self.style.tiles(self._as_tiles(self.batch)).overlay.legend
             )
@@ -117,7 +126,7 @@ class Grid:
         return Augmented(images, [], in_view(given, Size(*images.shape[1:3])))
 
     def sharp_source(self, most_side: int) -> np.ndarray | None:
-        """The first tile's, with more of its photo's pixels if that has any."""
+        """Return the first tile's source at a higher resolution, or None if there is none."""
         (photo, _), fitting = self.tiles[0], self.source_fitting
         if not fitting or self.style.reach:
             return None
@@ -138,7 +147,7 @@ class Grid:
         unseen = partial(unseen_steps, self.pipeline, self.batch, result, view.seed, view.step)
         captions = [
             result.caption(row, view.for_audience, unseen(row) if view.names_only_visible else ())
-            or _idle(*pair)
+            or _caption_without_steps(*pair)
             for row, pair in zip(rows, pairs, strict=True)
             if with_captions
         ]
@@ -156,7 +165,10 @@ class Grid:
         return Augmented(images, captions, moved, on_sources if any(on_sources) else ())
 
     def left_side(self, against: "Grid | None") -> Augmented:
-        """The sources, or what another pipeline makes of them. The legend is the sources'."""
+        """Return the sources, or another grid's outputs.
+
+        The legend is always that of the sources.
+        """
         sources = self.sources()
         if against is None:
             return sources
@@ -179,7 +191,8 @@ class Grid:
             return moved
         again = self.pipeline.run(crowds.batch, self._view.seed, training_step=self._view.step)
         samples = [again.samples[row] for row in self._shown_rows]
-        # A user's own code may draw anew, and then its masks do not belong to these pictures.
+        # A user's own code may draw differently on a second run. The masks then do not belong to
+        # these pictures.
         pairs = zip(samples, outputs, strict=True)
         is_same = all(np.array_equal(one.image, other.image) for one, other in pairs)
         return crowds.added_to(moved, samples) if is_same else moved
@@ -190,7 +203,7 @@ class Grid:
         return list(readers().map(lambda sample: sample.fitted(fitting), samples))
 
     def _load(self) -> Loaded:
-        """Choose and read the batch, again and again while a photo proves unreadable."""
+        """Choose and load the batch. If a photo proves unreadable, choose again without it."""
         view, collection, fitting = self._view, self._collection, self.pipeline.fitting
         count = min(view.count, _most_tiles(self.pipeline, collection))
         while True:
@@ -209,14 +222,16 @@ class Grid:
 
     def _choose(self, photos: list[Photo], view: View, count: int) -> None:
         """Set the batch's rows, each a photo and an epoch, and which of them are shown."""
-        self.views = view.views if view.focus is None else 1  # many draws hold all views anyway
+        # a page of one photo's epochs already shows all its views
+        self.views = view.views if view.focus is None else 1
         count = max(1, count // self.views)
         self.pages = -(-len(photos) // count) if view.focus is None else _PAGES_OF_DRAWS
         self.number = min(view.page, self.pages - 1)
         first, partners = self.number * count, max(self.pipeline.partners, 1)
         if view.focus is None:
             page = photos[first : first + count]
-            lacking = partners + 1 - len(page)  # the last photos still have their partners
+            # the photos of a short last page still need partners
+            lacking = partners + 1 - len(page)
             batch = page + photos[max(first - lacking, 0) : first]
             # Each view is a batch of its own, whose first photo mixes with its last.
             ahead = self.pipeline.partners if self.views > 1 else 0
@@ -228,7 +243,7 @@ class Grid:
                 for epoch in range(self.views)
             ]
             return
-        # Between its draws stand other photos, so that a mix has real partners.
+        # Other photos go between the focused photo's rows, so that a mix has real partners.
         place = next((n for n, photo in enumerate(photos) if photo.id == view.focus), 0)
         others = photos[:place][::-1] + photos[place + 1 :][::-1] or photos
         others = [photo for photo in others if photo.id == view.partner] + others
@@ -244,7 +259,7 @@ class Grid:
 
 
 def grids_alike(pipelines: Sequence[Pipeline], collection: Collection, view: View) -> list[Grid]:
-    """All with the same tiles."""
+    """Make one grid for each pipeline, all with the same tiles."""
     count = min(view.count, *(_most_tiles(each, collection) for each in pipelines))
     return [Grid(each, collection, replace(view, count=count)) for each in pipelines]
 
@@ -257,7 +272,7 @@ def _most_tiles(pipeline: Pipeline, collection: Collection) -> int:
     return max(2, most)
 
 
-def _idle(source: Sample, output: Sample) -> str:
+def _caption_without_steps(source: Sample, output: Sample) -> str:
     return "unchanged" if source.size == output.size else "only brought to size"
 
 

@@ -1,4 +1,4 @@
-"""Labels as something to draw: shapes and colours for each tile, and the legend for a page."""
+"""Turn labels into overlays: shapes and colours for each tile, and a legend for the page."""
 
 from collections.abc import Collection as Set
 from colorsys import hls_to_rgb
@@ -23,26 +23,30 @@ _BACKGROUNDS = ("background", "unlabeled", "unlabelled", "0")
 
 
 class Shape(NamedTuple):
-    """One object. What is switched off is empty, but for the box, which also bounds the rest."""
+    """One object to draw.
+
+    Labels that are not shown are empty. The box is always present, because it also clips the other
+    parts.
+    """
 
     name: str
     colour: str
     box: list[float]
     parts: list[list[float]]
-    """Each a polygon: x, y, x, y and so on."""
+    """The outline's polygons, each as a flat list: x, y, x, y and so on."""
     bones: list[list[float]]
     joints: list[tuple[float, float, str]]
     is_crowd: bool = False
-    """It is drawn as a dashed border, with no box."""
+    """A crowd is drawn as a dashed border, without a box."""
 
 
 class Overlay(NamedTuple):
     shapes: list[list[Shape]]
-    """For each tile."""
+    """A list of shapes for each tile."""
     tint: Image.Image | None
-    """The masks, one below the other, as a palette picture with transparency."""
+    """The tiles' masks, stacked vertically into one palette picture with transparency."""
     legend: dict[str, str]
-    """The colour of each name."""
+    """The colour of each name in the legend."""
 
 
 def colour(label: int) -> str:
@@ -51,12 +55,12 @@ def colour(label: int) -> str:
 
 @cache
 def _palette() -> list[str]:
-    """Each colour is the vivid one that looks least like those before it, the nearest above all."""
+    """Return vivid colours, each chosen to look unlike those before it, above all the latest."""
     hues, shades = np.arange(36) / 36, ((0.56, 1), (0.76, 1), (0.4, 0.95))
     rgb = np.array([hls_to_rgb(hue, *shade) for shade in shades for hue in hues]) * 255
     lightness, a, b = to_lab(list(rgb.T))
     lab = np.stack([lightness / 2.55, 500 * a, 200 * b], axis=1)
-    rgb, lab = rgb[lab[:, 0] > 45], lab[lab[:, 0] > 45]  # a dark line is lost on most photos
+    rgb, lab = rgb[lab[:, 0] > 45], lab[lab[:, 0] > 45]  # a dark line is hard to see on most photos
     apart, order = np.linalg.norm(lab[:, None] - lab, axis=2), [0]
     while len(order) < _PALETTE_SIZE:
         latest = order[:-_REMEMBERED:-1]
@@ -66,7 +70,7 @@ def _palette() -> list[str]:
 
 
 def in_view(given: Overlay, size: Size) -> Overlay:
-    """A source's overlay, without the objects that were cropped off to fit it."""
+    """Remove from a source's overlay the objects that lie wholly outside its tile."""
 
     def shows(shape: Shape) -> bool:
         left, top, right, bottom = shape.box
@@ -76,7 +80,7 @@ def in_view(given: Overlay, size: Size) -> Overlay:
 
 
 def overlay(given: Labels, naming: Naming, layers: Set[str]) -> Overlay:
-    """For a batch."""
+    """Make the overlay for a batch's labels, showing the kinds of label in `layers`."""
     names, legend = naming.classes, {}
     shapes: list[list[Shape]] = []
     if given.objects:
@@ -106,7 +110,7 @@ def overlay(given: Labels, naming: Naming, layers: Set[str]) -> Overlay:
 def _skeleton(
     points: list[list[float]], joints: Joints
 ) -> tuple[list[list[float]], list[tuple[float, float, str]]]:
-    """The bones and joints of a `Shape`."""
+    """Return the bones and the joints for a `Shape`."""
     seen = {number: (x, y) for number, (x, y, visibility) in enumerate(points) if visibility > 0}
     if not seen:
         return [], []
@@ -118,9 +122,13 @@ def _skeleton(
 
 
 def _tint(masks: np.ndarray, naming: Naming) -> tuple[Image.Image, dict[str, str]]:
-    """Palette entry 0 is for pixels of no class, such as fill."""
+    """Return the masks as a palette picture, and its legend.
+
+    Palette entry 0 is for pixels that have no class, such as fill.
+    """
     names = naming.masks
-    shift = len(names) - len(naming.classes)  # a painted mask has a background in front
+    # a mask that is painted from objects has an extra background class in front
+    shift = len(names) - len(naming.classes)
     values = [value for value in classes_in(masks) if value < len(names)][:IGNORED]
     entries = np.zeros(len(names) + 1, np.uint8)
     entries[values] = np.arange(1, len(values) + 1)

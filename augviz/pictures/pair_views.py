@@ -1,4 +1,4 @@
-"""The ways to look at a pair of frames and its flow."""
+"""Pictures of an optical flow pair: its two frames, its flow, and how well they agree."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -13,13 +13,14 @@ from augviz.runtime.lazy import matplotlib
 from augviz.sizes import Size
 
 Aspect = Literal["a", "b", "flicker", "flow", "warped", "error"]
-"""What is shown of a pair."""
+"""The ways to show a pair."""
 
 WORST_ERROR = 64
-"""Levels, at the bright end of the error's colours."""
+"""The error, in pixel values, at the bright end of the colour map."""
 _UNKNOWN, _UNKNOWN_KEY = np.array((110, 116, 130), np.uint8), "#6e7482"
 _ARROWS_ACROSS = 12
-# Middlebury's wheel: red, yellow, green, cyan, blue and magenta, with the steps from each on.
+# The Middlebury colour wheel: red, yellow, green, cyan, blue and magenta, with the number of steps
+# from each hue to the next.
 _HUES = np.array([[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 0, 1], [1, 0, 0]])
 _STEPS = np.cumsum([0, 15, 6, 4, 11, 13, 6])
 _WHEEL = np.stack([np.interp(np.linspace(0, 54, 360), _STEPS, hue) for hue in _HUES.T], axis=1)
@@ -28,13 +29,16 @@ _WHEEL = np.stack([np.interp(np.linspace(0, 54, 360), _STEPS, hue) for hue in _H
 class Tiles(NamedTuple):
     images: np.ndarray
     overlay: Overlay
-    """Its tint is the picture that flickers with `images`."""
+    """For a pair, the overlay's tint is the picture that alternates with `images`."""
     errors: Sequence[float] = ()
-    """Of each row, where it is looked at for consistency."""
+    """Each row's mean difference between frame A and frame B warped back, if that is shown."""
 
 
 def pair_tiles(images: np.ndarray, motion: Motion, aspect: Aspect, reach: float) -> Tiles:
-    """For a batch. `reach` is the flow at the wheel's rim."""
+    """Make the tiles for a batch of pairs.
+
+    `reach` is the flow's length at the colour wheel's rim.
+    """
     second, flow, valid = motion
     if aspect in ("a", "b"):
         return Tiles(images if aspect == "a" else second, Overlay([], None, {}))
@@ -60,7 +64,7 @@ def pair_tiles(images: np.ndarray, motion: Motion, aspect: Aspect, reach: float)
 def warped_back(
     second: np.ndarray, flow: np.ndarray, valid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Frame B where the flow of each pixel of A points, and whether that is known."""
+    """Sample frame B where each pixel of A flows to. Also return where that is valid."""
     height, width = valid.shape
     y, x = np.indices(valid.shape, np.float32) + np.moveaxis(flow, -1, 0)[::-1]
     planes = [
@@ -71,7 +75,10 @@ def warped_back(
 
 
 def coloured(flow: np.ndarray, reach: float) -> np.ndarray:
-    """Hue is the direction, and white no motion. Beyond the rim it darkens."""
+    """Colour a flow field.
+
+    Hue shows direction, white is no motion, and flow past `reach` is darker.
+    """
     u, v = flow[..., 0], flow[..., 1]
     turn = (np.arctan2(-v, -u) / np.pi + 1) / 2
     hue = _WHEEL.astype(np.float32)[(turn * (len(_WHEEL) - 1)).round().astype(np.intp)]
@@ -80,20 +87,26 @@ def coloured(flow: np.ndarray, reach: float) -> np.ndarray:
 
 
 def as_numbers(flow: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """For a browser: x and then y as pictures of 24 bits, in 256ths of a pixel. 0 is none."""
+    """Encode flow for the browser as two 24-bit pictures, x and then y.
+
+    The unit is 1/256 of a pixel, and 0 marks invalid flow.
+    """
     steps = (np.moveaxis(flow, -1, 0) * 256 + 2**23).round().clip(1, 2**24 - 1).astype(np.int32)
     return ((steps * valid)[..., None] >> np.array([16, 8, 0])).astype(np.uint8)
 
 
-def reach_of(motions: Sequence[Motion]) -> int:
-    """From the sources, so that the colours hold still while a policy is tuned."""
+def wheel_radius_of(motions: Sequence[Motion]) -> int:
+    """Choose the flow's length at the colour wheel's rim.
+
+    It is computed from the sources, so that the colours hold still while a policy is tuned.
+    """
     vectors = np.concatenate([flow[::4, ::4][valid[::4, ::4]] for _, flow, valid in motions])
     longest = np.percentile(np.hypot(*vectors.T), 99) if len(vectors) else 0
     return int(np.ceil(max(1.5 * longest, 0.06 * motions[0].valid.shape[1])))
 
 
 def windows(matrices: Sequence[np.ndarray], source: Size, output: Size) -> list[Shape]:
-    """Where a pair's two outputs lie on their sources, from each frame's matrix."""
+    """Return the outlines of a pair's two outputs on their sources, given each frame's matrix."""
     corners = np.array([[0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]]) * (*output[::-1], 1)
 
     def outline(name: str, colour: str, forward: np.ndarray) -> Shape:
@@ -108,7 +121,10 @@ WINDOW_KEYS = {"A's window": LEFT, "B's window": RIGHT}
 
 
 def _arrows(flow: np.ndarray, valid: np.ndarray) -> Shape:
-    """At their true length. Sparse flow is read at the first valid pixel of each cell."""
+    """Return flow arrows at their true length.
+
+    Sparse flow is read at each cell's first valid pixel.
+    """
     height, width = valid.shape
     pitch, lines = max(4, round(np.sqrt(height * width * 4 / 3) / _ARROWS_ACROSS)), []
     for top, left in np.ndindex(height // pitch, width // pitch):

@@ -17,15 +17,19 @@ _CROWD_OPACITY, _DASH = 90, 5
 
 
 def contact_sheet(grid: Grid, against: Grid | None = None) -> Image.Image:
-    """Pixels are exact. Small images are enlarged by a whole factor, to leave room for words.
+    """Draw a grid's sources and outputs side by side, with exact pixels.
 
-    What `against` makes of the same tiles stands on the left, as A, in place of the sources.
+    Small images are enlarged by a whole factor, to leave room for the captions.
+
+    If `against` is given, its outputs are shown on the left, as A, in place of the sources.
     """
     after, captions, moved, windows = grid.augment()
     before, others, given, _ = grid.left_side(against)
-    told = [[caption] for caption in captions]
+    tile_captions = [[caption] for caption in captions]
     if against:
-        told = [[f"A, left: {a}", f"B, right: {b}"] for a, b in zip(others, captions, strict=True)]
+        tile_captions = [
+            [f"A, left: {a}", f"B, right: {b}"] for a, b in zip(others, captions, strict=True)
+        ]
     elif windows:
         pairs = zip(given.shapes or [[] for _ in windows], windows, strict=True)
         given = given._replace(shapes=[own + more for own, more in pairs])
@@ -35,11 +39,14 @@ def contact_sheet(grid: Grid, against: Grid | None = None) -> Image.Image:
     names = [photo.title for photo, _ in grid.tiles]
     split, height = before.shape[2] + _SEAM, max(before.shape[1], after.shape[1])
     width = max(split + after.shape[2], 320)
-    pitch_x, pitch_y = width + _GAP, height + (1 + _CAPTION_LINES * len(told[0])) * _LINE + _GAP
+    pitch_x, pitch_y = (
+        width + _GAP,
+        height + (1 + _CAPTION_LINES * len(tile_captions[0])) * _LINE + _GAP,
+    )
     columns = min(3, len(after))
     rows = -(-len(after) // columns)
     font = font_of(12)
-    keys = _flowed(list(given.legend.items()), columns * pitch_x - _GAP, font)
+    keys = _wrapped_legend(list(given.legend.items()), columns * pitch_x - _GAP, font)
     foot = rows * pitch_y + _GAP
     bottom = foot + (keys[-1][1] + _LINE + _GAP if keys else 0)
     sheet = Image.new("RGB", (columns * pitch_x + _GAP, bottom), PAPER)
@@ -47,7 +54,7 @@ def contact_sheet(grid: Grid, against: Grid | None = None) -> Image.Image:
     for x, y, name, colour in keys:
         pen.rounded_rectangle((_GAP + x, foot + y + 2, _GAP + x + 10, foot + y + 12), 2, colour)
         pen.text((_GAP + x + 15, foot + y), name, INK, font)
-    for number, (name, words) in enumerate(zip(names, told, strict=True)):
+    for number, (name, words) in enumerate(zip(names, tile_captions, strict=True)):
         x, y = _GAP + number % columns * pitch_x, _GAP + number // columns * pitch_y
         sheet.paste(Image.fromarray(before[number]), (x, y))
         sheet.paste(Image.fromarray(after[number]), (x + split, y))
@@ -64,6 +71,7 @@ def font_of(size: int) -> ImageFont.FreeTypeFont:
 
 
 def overlaid(images: np.ndarray, overlay: Overlay, zoom: int, boxes: bool) -> np.ndarray:
+    """Enlarge the images by `zoom`, and draw an overlay's masks and shapes into them."""
     if overlay.tint:
         column = Image.fromarray(images.reshape(-1, *images.shape[2:])).convert("RGBA")
         column.alpha_composite(overlay.tint.convert("RGBA"))
@@ -94,7 +102,7 @@ def overlaid(images: np.ndarray, overlay: Overlay, zoom: int, boxes: bool) -> np
 
 
 def _draw_crowd(picture: Image.Image, shape: Shape, zoom: int) -> None:
-    """It is dimmed, within a dashed border."""
+    """Dim a crowd's region, and draw a dashed border around it."""
     shade, border = Image.new("L", picture.size), Image.new("L", picture.size)
     for part in shape.parts:
         points = [zoom * value for value in part]
@@ -107,10 +115,10 @@ def _draw_crowd(picture: Image.Image, shape: Shape, zoom: int) -> None:
     picture.paste(shape.colour, mask=Image.fromarray(dashes))
 
 
-def _flowed(
+def _wrapped_legend(
     legend: list[tuple[str, str]], width: int, font: ImageFont.FreeTypeFont
 ) -> list[tuple[int, int, str, str]]:
-    """Each key of the legend, after its x and y."""
+    """Wrap the legend into lines. Return the x, y, name and colour of each entry."""
     keys, x, y = [], 0, 0
     for name, colour in legend:
         name = textwrap.shorten(name, 40, placeholder="…")

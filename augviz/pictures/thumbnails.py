@@ -1,4 +1,4 @@
-"""A sample as one small picture, with its labels drawn into it."""
+"""Make one small picture of a sample, with its labels drawn into it."""
 
 from collections.abc import Collection as Set
 
@@ -14,7 +14,10 @@ _LARGEST = Size(224, 224)
 
 
 def thumbnail(sample: Sample, naming: Naming, layers: Set[str]) -> np.ndarray:
-    """A small image with labels is enlarged, so that their lines do not cover it."""
+    """Draw a thumbnail.
+
+    A small image with labels is enlarged, so that the lines do not cover it.
+    """
     layers = frozenset(layers) - {"flow"}
     sample = sample._replace(labels=sample.labels.only(layers))
     if max(sample.size) > max(_LARGEST):

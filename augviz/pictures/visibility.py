@@ -1,4 +1,4 @@
-"""Which steps made no difference that a viewer could see."""
+"""Find the steps that made no difference that a viewer could see."""
 
 from collections.abc import Sequence
 
@@ -8,15 +8,15 @@ from augviz.data.samples import Sample
 from augviz.pipeline.protocol import Pipeline, Result
 
 _FAINT_LEVELS = 4
-"""On average over the picture."""
+"""A change is visible if pixel values differ by this much on average."""
 _PLAIN_LEVELS, _SMALL_SHARE = 40, 0.002
-"""A change of so many levels is seen even on such a share of the picture."""
+"""A change is also visible if it exceeds this many pixel values on this share of the picture."""
 
 
 def unseen_steps(
     pipeline: Pipeline, batch: Sequence[Sample], result: Result, seed: int, step: int, row: int
 ) -> set[str]:
-    """The keys of those after which the row's picture looks as it did before."""
+    """Return the keys of the steps after which the row's picture looks as it did before."""
     keys = [trace.key for trace in result.trace(row) if trace.fired]
     runs = (pipeline.run(batch, seed, training_step=step, upto=key) for key in ("", *keys))
     pictures = [run.samples[row].image for run in runs]

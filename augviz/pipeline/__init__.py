@@ -1,13 +1,24 @@
-"""The one interface between whatever augments and the jobs that look at it."""
+"""The `Pipeline` interface, through which previews, audits, checks and timings run an augmentation.
+
+A policy implements it in `from_policy`, and a user's own code does so in `augviz.interop`.
+"""
 
 from augviz.pipeline.protocol import Pipeline, Result, Timer
-from augviz.pipeline.steps import Change, Changes, Draws, Knob, Mix, Partner, StepInfo, StepTrace
+from augviz.pipeline.steps import (
+    Change,
+    Changes,
+    Draws,
+    Mix,
+    Partner,
+    StepInfo,
+    StepTrace,
+    ValueRange,
+)
 
 __all__ = [
     "Change",
     "Changes",
     "Draws",
-    "Knob",
     "Mix",
     "Partner",
     "Pipeline",
@@ -15,4 +26,5 @@ __all__ = [
     "StepInfo",
     "StepTrace",
     "Timer",
+    "ValueRange",
 ]

@@ -1,7 +1,7 @@
-"""A thing that augments, and what it returns.
+"""`Pipeline`, the interface of anything that augments samples, and `Result`, which it returns.
 
-An implementation needs `steps`, `run`, and a result with `samples` and `trace`. One that derives
-from these classes gets plain versions of the rest.
+An implementation needs `steps`, `run`, and a result with `samples` and `trace`. If it inherits from
+these classes, it gets simple defaults for everything else.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,90 +21,111 @@ from augviz.text import phrases_joined
 _HELD_PIXELS = 160 * 10**6
 
 Timer = Callable[[tuple[str, ...] | None, int], object]
-"""Runs a batch as training would, with only the steps of these keys (None is all), in an epoch.
+"""A function that runs a batch as training would, given the keys of the steps to run and an epoch.
 
-A pipeline that `times_itself` returns the seconds as a float.
+None in place of the keys runs every step. If the pipeline `times_itself`, the function returns the
+seconds that those steps took, as a float.
 """
 
 
 class Result(Protocol):
+    """The augmented samples of one run, and a record of what was done to each."""
+
     @property
     def samples(self) -> Sequence[Sample]:
-        """Each at its own size. A sample's own objects come first, and then its partners'."""
+        """The outputs, each at its own size. A sample's own objects come before its partners'."""
 
     def trace(self, row: int) -> Sequence[StepTrace]:
-        """Every step in turn, whether or not it fired."""
+        """Return what each step did to a row, in order, including the steps that did not fire."""
 
     def caption(self, row: int, for_audience: bool = False, without: Set[str] = ()) -> str:
-        """Empty if no step changed anything. The steps whose keys are in `without` go unnamed."""
+        """Say what happened to a row, leaving out the steps whose keys are in `without`.
+
+        The caption is empty if no step changed anything.
+        """
         named = (step for step in self.trace(row) if step.fired and step.key not in without)
         return phrases_joined(step.caption for step in named)
 
     def description(self, row: int) -> str:
-        """The true shape, type and range of what a model gets, where the picture hides them."""
+        """Describe the shape, type and range of the model's input, if the picture hides them."""
         return ""
 
     def blends(self, row: int) -> list[str]:
-        """The parts of its caption that name another image."""
+        """Return the parts of a row's caption that name another image."""
         return []
 
     def draws(self) -> dict[str, Draws]:
-        """By key."""
+        """Return each step's draws for the whole batch, by the step's key."""
         traces = [self.trace(row) for row in range(len(self.samples))]
         fired = [{step.key for step in trace if step.fired} for trace in traces]
         return {key: Draws(np.array([key in own for own in fired])) for key in set().union(*fired)}
 
     def failures(self) -> Sequence[str]:
-        """Of steps that were passed over, each with its sample."""
+        """Return a message, which names the sample, for each step that failed and was skipped."""
         return ()
 
     def mixes(self) -> Sequence[Mix]:
-        """In the order in which they acted."""
+        """Return the mixing steps in the order in which they acted."""
         return ()
 
     def coverage(self) -> Sequence[np.ndarray] | None:
-        """For each sample [H, W]: how much of a pixel is source, and not fill. None if unknown."""
+        """Return, for each sample, the [H, W] share of each pixel that is source and not fill.
+
+        Return None if that is unknown.
+        """
         return None
 
     def first_view(self, row: int) -> tuple[np.ndarray, Size] | None:
-        """The matrix to the sample from the picture before the first step, if the two differ."""
+        """Return the matrix from the picture before the first step to the given sample.
+
+        The size of that picture comes with it. Return None if the picture is the sample itself.
+        """
         return None
 
     def frame_matrices(self, row: int) -> Sequence[np.ndarray]:
-        """For a pair, from each given frame to its output."""
+        """For a flow pair, return the matrix from each input frame to its output."""
         return ()
 
 
 class Pipeline(Protocol):
+    """Anything that augments samples: a policy, or a user's own code."""
+
     steps: Sequence[StepInfo]
-    """Those that are switched on."""
+    """The steps that are switched on."""
     fitting: Fitting | None = None
-    """What it does first to any sample. A loader may do that for it, while it decodes."""
+    """The resize that every sample gets before any step. A loader may do it while it decodes."""
     framing: Fitting | None = None
-    """What it does to a sample if no step acts. Unless that is its `fitting`, steps see it all."""
+    """The resize that a sample gets if no step acts.
+
+    The steps still see the whole photo, unless this is also the `fitting`.
+    """
     least_side: int | None = None
-    """Given a whole photo that was shrunk to this, it does nearly the same, only less sharply."""
+    """A whole photo can be shrunk to this side first, and the result is only a little less sharp.
+    """
     largest_canvas: Size | None = None
-    """None if it depends on the sample."""
+    """The largest size at which any step works, or None if that depends on the sample."""
     needs: frozenset[str] = frozenset()
-    """The kinds of label that its pixels may depend on, which it is given even if none is shown."""
+    """The kinds of label that the pixels may depend on. They are loaded even if none is shown."""
     dropped: frozenset[str] = frozenset()
-    """The kinds of label that it does not carry, and is therefore not judged on."""
+    """The kinds of label that the pipeline does not carry, and is therefore not judged on."""
     reads_files: bool = False
-    """It is a dataset or a loader, which has its own samples."""
+    """True for a user's dataset or loader, which reads its own samples."""
     has_own_values: bool = False
-    """What it gives a model may be on any scale, which its pictures do not show."""
+    """True if the model's input may be on any scale, which the pictures do not show."""
     divides_later: str = ""
-    """A layer of the user's model that divides by 255."""
+    """The name of a layer in the user's model that divides by 255, if there is one."""
     moves_outlines: bool = True
     backend: str = ""
-    """The name of the back end that it runs on. A user's own code has none."""
+    """The name of the back end that the pipeline runs on. It is empty for a user's own code."""
     times_itself: bool = False
-    """Its `timer` runs every step on one process, and tells the seconds of those asked for."""
+    """True if the `timer` runs every step in one process, and returns the chosen steps' seconds."""
     views: int = 1
-    """Copies of each sample in training. View `n` of the first epoch is `run` with epoch `n`."""
+    """The number of copies of each sample in training.
+
+    To get view `n` of the first epoch, call `run` with epoch `n`.
+    """
     partners: int = 0
-    """How many of the rows before a sample it may mix in."""
+    """The number of earlier rows of the batch that may be mixed into a sample."""
 
     def run(
         self,
@@ -115,23 +136,25 @@ class Pipeline(Protocol):
         changes: Sequence[Changes] = (),
         upto: str | None = None,
     ) -> Result:
-        """The same seed, epoch and id must give the same draws.
+        """Augment a batch.
 
-        `changes` has one entry for each sample, if any. With `upto`, it stops after the step of
-        that key, and with "" before the first.
+        The same seed, epoch and sample id must always give the same draws.
+
+        `changes` is empty, or has one entry for each sample. With `upto`, the run stops after the
+        step with that key, and with "" it stops before the first step.
         """
 
     def receive(
         self, samples: Sequence[Sample], seed: int, changes: Changes | None = None
     ) -> list[Received]:
-        """What a model gets for each, with nothing of another sample mixed in."""
+        """Return what a model gets for each sample, with all mixing steps switched off."""
         mixes = self.run(samples[:1], seed).trace(0) if self.partners else ()
         changes = switched_off((step.key for step in mixes if step.mixes), changes)
         outputs = self.run(samples, seed, changes=[changes] * len(samples)).samples
         return [Received(each, each.image) for each in outputs]
 
     def trail(self, sample: Sample, seed: int, changes: Changes | None = None) -> list[Stage]:
-        """The image at first, and after each step that changes it."""
+        """Return statistics of the source image, and of the image after each step that fires."""
         run = partial(self.run, [sample], seed, changes=[changes or {}])
         steps = {step.key: f"{step.name} ({step.where})" for step in run().trace(0) if step.fired}
         names = {"": "the source"} | steps
@@ -141,18 +164,18 @@ class Pipeline(Protocol):
         return Randomness()
 
     def gaps(self) -> list[str]:
-        """On the parts of the user's code and data that it does not stand for."""
+        """Return notes on the parts of the user's code and data that are not covered here."""
         return []
 
     def failures(self) -> list[str]:
-        """Of the samples that could not even be loaded, or not be put into a batch."""
+        """Return a message for each sample that could not be loaded or put into a batch."""
         return []
 
     def origin(self, sample: Sample) -> Origin:
         return Origin()
 
     def refusals(self, labels: Labels) -> list[str]:
-        """Why `run` leaves out some kinds of these labels."""
+        """Return the reasons why `run` leaves out some kinds of these labels."""
         return []
 
     def timer(self, samples: Sequence[Sample]) -> Timer:
@@ -164,26 +187,26 @@ class Pipeline(Protocol):
         return run
 
     def eager(self) -> "Pipeline":
-        """One whose `timer` never waits for XLA, for figures that follow each edit."""
+        """Return a pipeline whose `timer` never waits for XLA, for figures shown after an edit."""
         return self
 
     def hints(self, kinds: Set[str]) -> list[str]:
-        """On what its author is unlikely to mean, with these kinds of label."""
+        """Return hints about what the author is unlikely to mean, given these kinds of label."""
         return []
 
     def to_dict(self) -> dict[str, Any]:
-        """JSON data that says what it is."""
+        """Describe the pipeline as JSON data."""
         return {"steps": [step.name for step in self.steps]}
 
 
 def largest_area(pipeline: Pipeline, collection: Collection) -> int:
-    """The pixels of one output, by which a job sizes its batches."""
+    """Return the most pixels that one output can have, which callers use to size their batches."""
     canvas = pipeline.largest_canvas
     return canvas.area if canvas else max(collection.areas)
 
 
 def most_photos(collection: Collection, fitting: Fitting | None) -> int:
-    """That a job should hold at once."""
+    """Return the most photos that a caller should hold in memory at once."""
     if fitting:
         return _HELD_PIXELS // fitting.size.area + 1
     return max(2, int(_HELD_PIXELS // np.percentile(collection.areas, 90)))

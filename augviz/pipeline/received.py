@@ -1,4 +1,4 @@
-"""What a pipeline tells the checks: the values that a model receives, and how they came about."""
+"""The records that a pipeline gives to the checks: what a model receives, and why."""
 
 import re
 from typing import NamedTuple
@@ -13,49 +13,51 @@ _MOVES = re.compile(
 
 
 class RawLabels(NamedTuple):
-    """Labels as a user's code returned them, where that is more than `Labels` can hold."""
+    """Labels exactly as a user's code returned them, with details that `Labels` cannot hold."""
 
     mask: np.ndarray | None = None
-    """[H, W], in its own type and at the image's size."""
+    """The [H, W] mask, in its original dtype and at the image's size."""
     is_stack: bool = False
-    """The mask was put together from one layer for each class or object."""
+    """True if the mask was assembled from one layer for each class or object."""
     boxes: np.ndarray | None = None
-    """[N, 4 or more], in a format that the code has not stated."""
+    """The [N, 4 or more] boxes, in a format that the code has not stated."""
     needs_corners: bool = False
-    """They are in a target as torchvision's detectors take it."""
+    """True if the boxes are in a target dict for torchvision's detectors, which expect corners."""
     keypoints: np.ndarray | None = None
-    """[N, K, 3], in a unit that the code has not stated."""
+    """The [N, K, 3] keypoints, in a unit that the code has not stated."""
 
 
 class Received(NamedTuple):
+    """What a model gets for one sample."""
+
     sample: Sample
-    """As a screen shows it."""
+    """The sample, converted for display."""
     values: np.ndarray
-    """[H, W, C], in their own type and scale."""
+    """The [H, W, C] values, in their original dtype and scale."""
     description: str = ""
-    """The true shape, type, range, mean and deviation."""
+    """The true shape, dtype, range, mean and standard deviation, in words."""
     raw: RawLabels = RawLabels()
     failure: str = ""
     failed_step: str = ""
     is_finite: bool = True
     is_composite: bool = False
-    """Other photos were read for it, as for a mosaic."""
+    """True if other photos were read to make this sample, as for a mosaic."""
     alters_source: bool = False
-    """The code changed, in place, an image that the dataset keeps for later epochs."""
+    """True if the code changed, in place, an image that the dataset keeps for later epochs."""
 
 
 class Stage(NamedTuple):
-    """The image after one step, or after one line of a user's own code."""
+    """Statistics of the image after one step, or after one line of a user's own code."""
 
     name: str
     code: str
-    """The line, if it is one."""
+    """The line of code, or "" for a step."""
     low: float
     high: float
     means: tuple[float, ...]
-    """Of each channel."""
+    """The mean of each channel."""
     spread: float
-    """The standard deviation within a channel."""
+    """The standard deviation within a channel, averaged over the channels."""
     at_ends: float
     """The share of values that equal `low` or `high`."""
 
@@ -70,42 +72,44 @@ class Stage(NamedTuple):
 
     @property
     def moves(self) -> bool:
-        """Whether it is a line whose words say that it moves pixels."""
+        """Whether the line of code looks as if it moves pixels, judging by its words."""
         return bool(_MOVES.search(self.code))
 
 
 class Repeat(NamedTuple):
+    """Random numbers that repeat across a loader's workers or across epochs."""
+
     generator: str
-    """Its name. Empty if only the outputs showed the repeat."""
+    """The name of the random generator, or "" if only the outputs showed the repeat."""
     across_workers: bool
     across_epochs: bool
     is_unsharded: bool = False
-    """Each worker gives the same samples."""
+    """True if every worker gives the same samples."""
     is_in_workers: bool = True
 
 
 class Randomness(NamedTuple):
-    """What running a pipeline sample by sample cannot show."""
+    """Facts about a pipeline's randomness that running it sample by sample cannot show."""
 
     is_training: bool | None = None
-    """None if nothing tells whether it is for training or for evaluation."""
+    """This is None if nothing tells whether the pipeline is for training or for evaluation."""
     meant_to_vary: str = ""
-    """A step or line that is random by its own name."""
+    """A step or a line of code whose name says that it is random."""
     may_vary_unseen: bool = False
-    """Draws may be made before its samples are read, or after they leave it."""
+    """True if draws may be made before the pipeline reads its samples, or after they leave it."""
     frozen_at: str = ""
-    """A line whose draw was made once, when TensorFlow traced it."""
+    """A line of code that drew only once, when TensorFlow traced it."""
     is_cached: bool = False
-    """It stores random results, and gives them again in each epoch."""
+    """True if the pipeline caches random results, and so repeats them in each epoch."""
     repeats: tuple[Repeat, ...] = ()
     unchecked: tuple[str, ...] = ()
 
 
 class Origin(NamedTuple):
-    """What is known of the picture that a pipeline's output was made from."""
+    """What is known about the picture that a pipeline's output was made from."""
 
     is_known: bool = True
     can_be_replaced: bool = True
-    """The pipeline uses the image of the sample that it is given."""
+    """True if the pipeline uses the image of the sample that it is given."""
     is_rgb: bool = True
-    """Its channels are known to be red, green and blue."""
+    """True if the picture's channels are known to be red, green and blue."""

@@ -1,6 +1,6 @@
-"""What a pipeline tells of its steps, and how one of them is changed for one sample.
+"""The records that describe a pipeline's steps, what they did, and a user's changes to them.
 
-A step has one key: its number, such as "2". A branch or a layer adds its own, as in "2.1".
+A step's key is its number, such as "2". A branch or a layer appends its own number, as in "2.1".
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,19 +15,24 @@ from augviz.sizes import Size
 
 @dataclass(frozen=True)
 class StepInfo:
+    """A step as it is configured, before it has run on any sample."""
+
     key: str
     name: str
     title: str
     branches: tuple["StepInfo", ...] = ()
     entries: tuple["StepInfo", ...] = ()
-    """The ops of its table. Their keys add their names, as in "2/rotate"."""
+    """The ops that the step chooses from. Their keys append their names, as in "2/rotate"."""
     can_run_alone: bool = True
     concentration: float | None = None
-    """The alpha of the Beta distribution that its shares should follow."""
+    """The alpha of the Beta distribution that a mixing step's shares should follow."""
     least_share: float = 0
-    """That distribution is folded over there."""
+    """The smallest possible share. The Beta distribution is mirrored at this value."""
     fallbacks: Mapping[str, str] = field(default_factory=dict)
-    """What it does when no draw fits, by name, as a sentence on so many `{outputs}`."""
+    """A sentence for each thing that the step does when no draw fits, by name.
+
+    In each, `{outputs}` stands for the number of outputs.
+    """
 
     def walk(self) -> Iterator["StepInfo"]:
         yield self
@@ -36,7 +41,10 @@ class StepInfo:
 
 
 class Change(BaseModel):
-    """A what-if. Every other draw is held. Links and case bundles store these."""
+    """A user's change to one step for one sample: switch it on or off, or override its values.
+
+    Every other draw stays as it is. Links and case bundles store these.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -45,11 +53,11 @@ class Change(BaseModel):
 
 
 Changes = Mapping[str, Change]
-"""By key."""
+"""The changes for one sample, by step key."""
 
 
-class Knob(NamedTuple):
-    """The room of a value that a `Change` can set."""
+class ValueRange(NamedTuple):
+    """The allowed range of a value that a `Change` can set."""
 
     low: float
     high: float
@@ -59,7 +67,7 @@ class Knob(NamedTuple):
 class Partner(NamedTuple):
     row: int
     share: float
-    """Of the picture, that comes from that row."""
+    """The share of the output picture that comes from that row."""
 
 
 @dataclass(frozen=True)
@@ -72,28 +80,28 @@ class StepTrace:
     fired: bool
     caption: str = ""
     values: Mapping[str, Any] = field(default_factory=dict)
-    """In real units. A step that did not fire may have drawn them all the same."""
+    """The drawn values, in real units. A step that did not fire may still have drawn them."""
     units: Mapping[str, str] = field(default_factory=dict)
-    knobs: Mapping[str, Knob] = field(default_factory=dict)
+    knobs: Mapping[str, ValueRange] = field(default_factory=dict)
     help: str = ""
     gate: str = ""
-    """Why it fired, or did not."""
+    """A sentence that says why the step fired or did not."""
     is_enabled: bool = True
     can_switch: bool = True
     layer_of: str = ""
-    """The title of the step whose layer it is."""
+    """For a layer, the title of the step that it belongs to."""
     mixes: bool = False
     partners: tuple[Partner, ...] = ()
     matrix: np.ndarray | None = None
-    """From a point of its output to its input. None if that is not known."""
+    """The matrix from a point of the step's output to its input, or None if that is unknown."""
     canvas: Size | None = None
-    """That output's size."""
+    """The size of the step's output."""
     patch: tuple[float, ...] = ()
-    """The left, top, width and height of what it covered."""
+    """The left, top, width and height of the rectangle that the step covered."""
     failure: str = ""
-    """What went wrong, if it raised an error and was passed over."""
+    """The error message, if the step raised an error and was skipped."""
     seconds: float | None = None
-    """What it took, if the pipeline times its steps."""
+    """The time that the step took, if the pipeline times its steps."""
 
     @property
     def place(self) -> tuple[int, ...]:
@@ -108,9 +116,9 @@ class Draws(NamedTuple):
     """One step's draws for a whole batch. Each array has a row for each sample."""
 
     times: np.ndarray
-    """How often it fired."""
+    """The number of times that the step fired."""
     shares: np.ndarray | None = None
-    """What a crop or a mix kept of the sample, from 0 to 1."""
+    """The share of the sample that a crop or a mix kept, from 0 to 1."""
     fallbacks: Mapping[str, np.ndarray] = {}
 
 
@@ -118,17 +126,18 @@ class Mix(NamedTuple):
     """One mixing step for a whole batch."""
 
     rows: np.ndarray
-    """[B, 1 + partners]: each sample's own, then its partners'."""
+    """The [B, 1 + partners] row numbers: each sample's own, and then its partners'."""
     shares: np.ndarray
-    """Of the picture, that come from each of those."""
+    """The share of the output picture that comes from each of those rows."""
 
 
 def place_of(key: str) -> tuple[int, ...]:
+    """Parse a key such as "2.1" into the tuple (2, 1)."""
     return tuple(map(int, key.split("."))) if key else ()
 
 
 def switched_off(keys: Iterable[str], changes: Changes | None = None) -> dict[str, Change]:
-    """`changes`, with these steps off."""
+    """Return a copy of `changes` in which the steps with these keys are switched off."""
     return {**(changes or {}), **dict.fromkeys(keys, _OFF)}
 
 

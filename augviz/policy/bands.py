@@ -1,4 +1,4 @@
-"""What a policy can do to images whose bands are neither grey nor red, green and blue."""
+"""Check a policy against images whose bands are neither grey nor RGB, such as satellite images."""
 
 from augviz.ops import OPS
 from augviz.policy.policy import Policy
@@ -7,16 +7,17 @@ from augviz.text import listed
 
 
 def are_colours(bands: int) -> bool:
+    """Whether an image with this many bands is greyscale or RGB."""
     return bands in (1, 3)
 
 
 def rgb_entries(step: Step) -> list[str]:
-    """The entries of its menu that need RGB."""
+    """Return the entries of a step's menu that work only on RGB or greyscale images."""
     return [name for name, entry in step.menu.items() if entry.op and OPS[entry.op].needs_rgb]
 
 
 def band_objection(policy: Policy, bands: int) -> str:
-    """Why it cannot run on so many. Empty if it can."""
+    """Return why the policy cannot run on images with this many bands, or "" if it can."""
     if are_colours(bands):
         return ""
     for step in (step for step in walk(policy.steps) if step.enabled):

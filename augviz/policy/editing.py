@@ -1,4 +1,7 @@
-"""Edits to a policy's steps. Each returns a new, checked policy and keeps every step's id."""
+"""Edit a policy's steps.
+
+Each function returns a new, checked policy in which steps keep their ids.
+"""
 
 from collections.abc import Callable, Collection
 from itertools import count
@@ -18,7 +21,7 @@ def step_at(policy: Policy, key: str) -> Step:
 
 
 def with_values(policy: Policy, step: Step, **values: Any) -> Policy:
-    """Set a step's keys. None returns a key to its default."""
+    """Set some of a step's keys. A value of None resets a key to its default."""
 
     def update(parent: Values, position: int) -> None:
         document = parent["steps"][position]
@@ -30,7 +33,7 @@ def with_values(policy: Policy, step: Step, **values: Any) -> Policy:
 
 
 def with_table(policy: Policy, step: Step, table: str) -> Policy:
-    """Change a step's table, holding its magnitude and ops to what the new one has."""
+    """Change a step's magnitude table, limiting its magnitude and ops to what the new table has."""
     assert step.op.tables
     new, values = step.op.tables[table], dict[str, Any](table=table)
     values["ops"] = [name for name in step.settings["ops"] or () if name in new.menu] or None
@@ -42,7 +45,10 @@ def with_table(policy: Policy, step: Step, table: str) -> Policy:
 def with_step(
     policy: Policy, op: str, within: Step | None = None, **values: Any
 ) -> tuple[Policy, Step]:
-    """Add a step at its suggested values, last but for mixup or CutMix. Also returns it."""
+    """Add a step with its suggested values, and return the new policy and the new step.
+
+    The step goes last, or before mixup and CutMix. With `within`, it becomes a branch of that step.
+    """
     siblings = within.branches if within else policy.steps
     step_id = next(f"{op}-{n}" for n in count(1) if all(s.id != f"{op}-{n}" for s in siblings))
     starts = {key: param.start for key, param in OPS[op].params.items()}
@@ -83,7 +89,7 @@ def with_step_moved(policy: Policy, step: Step, by: int) -> Policy:
 
 
 def without_mixes(policy: Policy) -> Policy:
-    """They are switched off, so that every other step keeps its key."""
+    """Switch off the mixing steps. They stay in the policy, so that other steps keep their keys."""
     for step in walk(policy.steps):
         if step.op.partners:
             policy = with_values(policy, step, enabled=False)
@@ -91,9 +97,11 @@ def without_mixes(policy: Policy) -> Policy:
 
 
 def with_only(policy: Policy, keys: Collection[str]) -> Policy:
-    """With all other steps off. A key such as "2/rotate" leaves one op of a table, on every image.
+    """Switch off every step whose key is not in `keys`.
 
-    Later steps depend on a change of size, so that stays.
+    A key such as "2/rotate" makes step 2 run that one op of its menu on every image.
+
+    A step that changes the size stays on, because later steps depend on that size.
     """
     entries = dict(key.partition("/")[::2] for key in keys)
     for step in policy.steps:
@@ -105,12 +113,12 @@ def with_only(policy: Policy, keys: Collection[str]) -> Policy:
 
 
 def _has_a_mix(step: Step) -> bool:
-    """One that is switched off or at rest counts too."""
+    """Whether the step is or holds mixup or CutMix, even one that is off or has an alpha of 0."""
     return any(each.op.partners and each.concentration is not None for each in walk([step]))
 
 
 def _rearrange(parent: Values, order: list[int]) -> None:
-    """Keep the given steps in the given order. Weights and the selected branch follow."""
+    """Keep only the steps at these positions, in this order. `weights` and `selected` follow."""
     for key in ("steps", "weights"):
         if parent.get(key):
             parent[key] = [parent[key][n] for n in order]
@@ -119,7 +127,7 @@ def _rearrange(parent: Values, order: list[int]) -> None:
 
 
 def _edit(policy: Policy, step: Step, change: Callable[[Values, int], None]) -> Policy:
-    """`change` gets the document that lists the step, and the step's place in that list."""
+    """Edit the policy as JSON data. `change` gets the step's parent and its position there."""
     if not any((each.key, each.id) == (step.key, step.id) for each in walk(policy.steps)):
         raise PolicyError("That step is no longer in the policy.")
     root = parent = {"steps": write_steps(policy.steps, all_ids=True)}

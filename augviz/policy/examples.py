@@ -1,4 +1,4 @@
-"""Each op by itself, at values that show what it does."""
+"""Example steps for each op, with values that show what it does."""
 
 from typing import Any
 
@@ -10,16 +10,17 @@ from augviz.policy.policy import Policy
 from augviz.policy.steps import Step, read_steps
 
 SIDE = 224
-"""What sizes and lengths in pixels are meant for."""
+"""The image side, in pixels, that the examples' sizes and lengths are meant for."""
 
 
 def usual(op: Op) -> Values:
+    """Return a step for the op with its suggested values, as JSON data."""
     values = {key: param.start for key, param in op.params.items() if param.start is not None}
     return {"op": op.name, **values, **op.example}
 
 
 def amplified(op: Op, times: float) -> Values:
-    """The usual step, with its dials that many times as far from rest."""
+    """Return the op's example step, with its values `times` as far from their neutral values."""
     (step,) = read_steps([usual(op)])
     return usual(op) | {
         key: further(step, key, step.settings[key], times) for key in step.neutral_values
@@ -27,7 +28,10 @@ def amplified(op: Op, times: float) -> Values:
 
 
 def further(step: Step, key: str, value: Any, times: float) -> Any:
-    """It stops short of a bound, where most ops leave nothing to see."""
+    """Move one value `times` as far from neutral.
+
+    It stops short of the parameter's bounds, where most ops leave nothing to see.
+    """
     param = step.op.params[key]
     assert isinstance(param, Number) and param.neutral is not None
     rest = param.neutral
@@ -39,4 +43,5 @@ def further(step: Step, key: str, value: Any, times: float) -> Any:
 
 
 def alone(step: Values) -> Policy:
+    """Return a policy that has only this step, and works at the examples' size."""
     return Policy.preset("none", steps=[step], source_size=[SIDE, SIDE])

@@ -1,4 +1,4 @@
-"""Check a JSON object against a table of parameters, and write one back."""
+"""Check a JSON object against the declared parameters, and turn checked values back into JSON."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +10,10 @@ from augviz.ops.params import REQUIRED, Param
 
 
 def read_fields(given: Mapping[str, Any], params: Mapping[str, Param]) -> dict[str, Any]:
-    """Every parameter's value, given or default. A ValueError names the key and what it allows."""
+    """Return every parameter's value, given or default.
+
+    A ValueError names the faulty key, and says what that key allows.
+    """
     for key in given:
         if key not in params:
             raise ValueError(unknown("key", key, params))
@@ -40,7 +43,10 @@ def _detail(error: ValueError, value: object) -> str:
 
 
 def to_json(value: Any) -> Any:
-    """A checked value as plain JSON data, with whole numbers written without a point."""
+    """Return a checked value as plain JSON data.
+
+    Whole numbers are written without a decimal point.
+    """
     value = value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}

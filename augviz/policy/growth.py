@@ -1,7 +1,8 @@
-"""A policy from nothing to full strength, on the same draws.
+"""A series of policies from no augmentation to full strength, which all use the same draws.
 
-Up to the policy's own magnitude, each step grows from rest, and one with no strength grows in
-chance. From there only RandAugment goes on, to the top of its table.
+Up to the policy's own strength, each step's values move away from neutral. A step that has no
+strength, such as a flip, acts more often instead. Beyond that point only RandAugment grows, up to
+its highest magnitude.
 """
 
 from functools import lru_cache
@@ -16,15 +17,17 @@ from augviz.policy.strength import at_strength
 
 
 class Stop(NamedTuple):
+    """One policy of the series, with its label."""
+
     policy: Policy
     label: str
     is_own: bool
-    """It is the policy as it was tuned."""
+    """True if this is the user's policy, unchanged."""
 
 
-@lru_cache(maxsize=16)  # Present asks for every frame
+@lru_cache(maxsize=16)  # the Present page asks again for every animation frame
 def stops(policy: Policy, count: int) -> tuple[Stop, ...]:
-    """RandAugment goes on to the top of its table. Other steps grow to their own values."""
+    """Return `count` policies of rising strength."""
     step = next((s for s in policy.steps if s.enabled and s.table), None)
     if step is None or step.table is None:
         shares = np.linspace(0, 1, count).round(6).tolist()

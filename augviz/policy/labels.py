@@ -1,4 +1,7 @@
-"""Which labels a policy can carry. What has no sound meaning is refused, and never guessed."""
+"""Which labels a policy can carry, and the defaults that suit them.
+
+If an op has no sound meaning for a kind of label, the combination is refused and never guessed.
+"""
 
 from collections.abc import Sequence
 
@@ -7,11 +10,14 @@ from augviz.policy.policy import Policy, changed, with_defaults
 from augviz.policy.steps import acting, walk
 
 MAX_MIXES = 3
-"""Each mix multiplies the boxes."""
+"""The most mixes that boxes can go through, since each mix multiplies their number."""
 
 
 def objection(policy: Policy, kind: str) -> str:
-    """Why training cannot carry the "mask", "valid" map, "objects" or "pair". Empty if it can."""
+    """Return why the policy cannot carry a kind of label, or "" if it can.
+
+    The kind is "mask", "valid", "objects" or "pair".
+    """
     for op in (step.op for step in acting(policy.steps)):
         if kind == "pair" and (op.partners or op.blends):
             return (
@@ -36,17 +42,21 @@ def objection(policy: Policy, kind: str) -> str:
 
 
 def leaves_joints_unpaired(policy: Policy) -> bool:
+    """Whether the policy can mirror keypoints without saying which of them swap sides."""
     mirrors = any(op.mirrors for step in acting(policy.steps) for op in (step.op, *step.borrowed))
     return mirrors and "flip_pairs" not in policy.written
 
 
 def keeping_labels(policy: Policy) -> Policy:
-    """For images with masks, boxes, keypoints or flow, of which a crop would cut some off."""
+    """Make `fit` default to padding, so that no mask, box, keypoint or flow is cropped off."""
     return with_defaults(policy, fit="pad")
 
 
 def with_mask_fill(policy: Policy, mask_classes: int) -> Policy:
-    """Two classes are filled with their background, and more with a value that is no class."""
+    """Choose the default `mask_fill` for masks with this many classes.
+
+    Two classes are filled with the background, 0. More are filled with a value that is not a class.
+    """
     if not mask_classes:
         return policy
     unlabelled = policy.mask_fill if mask_classes <= policy.mask_fill else -1
@@ -54,7 +64,7 @@ def with_mask_fill(policy: Policy, mask_classes: int) -> Policy:
 
 
 def with_flip_pairs(policy: Policy, pairs: Sequence[Sequence[int]]) -> Policy:
-    """The policy with a dataset's pairs, if it says nothing of them itself."""
+    """Give the policy a dataset's flip pairs, unless it has its own."""
     if not pairs or "flip_pairs" in policy.written:
         return policy
     return changed(policy, flip_pairs=[list(pair) for pair in pairs])

@@ -12,17 +12,17 @@ from augviz.policy.labels import leaves_joints_unpaired
 from augviz.sizes import Size
 from augviz.text import listed
 
-_LARGE_SHIFT, _LARGE_CUTOUT = 0.5, 0.75  # of the side
+_LARGE_SHIFT, _LARGE_CUTOUT = 0.5, 0.75  # as shares of the image's side
 
 
 def lint(policy: Policy, size: Size, has_keypoints: bool) -> list[str]:
-    """`size` is that at which the steps start."""
+    """Return hints about a policy whose steps start at `size`."""
     hints, is_grey = list[str](), False
     on_photo = policy.fused_resize.first if policy.fused_resize else 0
     for place, (step, canvas) in enumerate(zip(policy.steps, policy.canvases(size), strict=False)):
-        # Even the largest window has room to move on an oblong photo.
+        # On an oblong photo, even the largest window has room to move, so a crop is never idle.
         if not (step.op.kind is Kind.WINDOW and step.can_act and policy.fused_resize):
-            hints += _about(step, canvas, place < on_photo, is_grey)
+            hints += _step_hints(step, canvas, place < on_photo, is_grey)
         if step.enabled and step.op.colour == "removes" and step.p == 1:
             is_grey = True
         elif step.op.colour == "adds":
@@ -35,10 +35,14 @@ def lint(policy: Policy, size: Size, has_keypoints: bool) -> list[str]:
     return hints
 
 
-def _about(
+def _step_hints(
     step: Step, size: Size, is_on_photo: bool, is_grey: bool, barred: str = ""
 ) -> Iterator[str]:
-    """A step that `is_on_photo` works at a size that is not known, so no hint may rest on it."""
+    """Yield the hints about one step and its branches.
+
+    If the step `is_on_photo`, the size that it works at is unknown, so hints that depend on the
+    size are left out.
+    """
     if not step.enabled:
         return
     name = f"{step.op.title} (step {step.key})"
@@ -53,7 +57,7 @@ def _about(
         hints += () if is_on_photo else _table_too_large(step, size)
     yield from (f"{name}: {hint}" for hint in hints)
     for branch in step.branches:
-        yield from _about(branch, size, is_on_photo, is_grey, _why_barred(step, branch))
+        yield from _step_hints(branch, size, is_on_photo, is_grey, _why_barred(step, branch))
 
 
 def _why_barred(step: Step, branch: Step) -> str:
@@ -81,7 +85,10 @@ def _entry_values(step: Step, entry: str, m: float, size: Size) -> dict[str, flo
 
 
 def _running_backwards(step: Step, size: Size) -> Iterator[str]:
-    """An op's strength is how far its values are from their neutral ones."""
+    """Yield a hint if some ops of a magnitude table get milder as the magnitude rises.
+
+    An op's strength is the distance of its values from their neutral values.
+    """
     if not step.table:
         return
     top, mildest = step.table.top, dict[int, list[str]]()

@@ -13,7 +13,10 @@ _MOST_BYTES = 2 * 10**6
 
 
 def find_policy(name: str | None) -> Policy:
-    """A file, or else a preset or a timm string. With no name, the policy that the app opens on."""
+    """Return the policy in a file or a manifest, or else that of a preset or a timm string.
+
+    Without a name, return the policy that the app opens with.
+    """
     if name is None:
         return Policy.from_dict(STARTER)
     path = Path(name)

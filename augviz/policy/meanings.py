@@ -1,4 +1,4 @@
-"""Put a policy's numbers in words."""
+"""Short phrases that say what a step's numbers mean, such as "rotate ±27°" for a magnitude."""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _JARGON = ("posterize", "solarize")
 
 
 def magnitude_meaning(step: Step, size: Size, for_audience: bool = False) -> str:
-    """What a RandAugment step's magnitude comes to in degrees, bits and so on."""
+    """Say what a RandAugment step's magnitude means in degrees, bits and so on."""
     settings, table = step.settings, step.table
     assert table
     m = middle(settings["magnitude"]) / table.top
@@ -57,6 +57,7 @@ def _strength(op: str | None, values: Values, signed: bool) -> tuple[str, str] |
 
 
 def mix_meaning(step: Step) -> str:
+    """Say what a mixing step's alpha means, as the shares of a typical blend."""
     if not step.concentration:
         return "off"
     beta = quantiles(step.concentration)[0]
@@ -65,7 +66,7 @@ def mix_meaning(step: Step) -> str:
 
 
 def summary(step: Step) -> str:
-    """A step's numbers in one short line."""
+    """Return a step's settings as one short line."""
     parts = list(_settings_in_words(step))
     if step.p == 0 and step.op.evaluation:
         parts.append("in evaluation only")
@@ -75,7 +76,7 @@ def summary(step: Step) -> str:
 
 
 def _settings_in_words(step: Step) -> Iterator[str]:
-    """What the author set, but for minor settings left at their defaults."""
+    """Yield a phrase for each setting that the author gave, except neutral or default values."""
     for key, value in step.items:
         param = step.op.params[key]
         neutral = param.neutral if isinstance(param, Number) else None

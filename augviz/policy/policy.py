@@ -1,4 +1,4 @@
-"""The `Policy` class and its file."""
+"""The `Policy` class, and how it is read from and written to a file."""
 
 import json
 from collections import Counter
@@ -37,12 +37,15 @@ MAX_FILE_BYTES = 1_000_000
 
 @dataclass(frozen=True, repr=False)
 class Policy:
-    """An immutable augmentation policy. Make one with `load`, `from_dict`, `preset` or the like."""
+    """An immutable augmentation policy.
+
+    Make one with `load`, `from_dict`, `preset` or `from_pipeline`.
+    """
 
     steps: tuple[Step, ...]
     size: Size | None
     source_size: Size | None
-    """None is the photo's own."""
+    """The size that photos are fitted to before the first step. None leaves them at their own."""
     fit: str
     geometry_first: bool
     interpolation: str
@@ -56,14 +59,14 @@ class Policy:
     min_visibility: float
     flip_pairs: tuple[tuple[int, int], ...]
     written: tuple[str, ...] = field(compare=False)
-    """The keys that the author gave, which are the ones saved."""
+    """The keys that the author gave. Only these are saved."""
     left_open: frozenset[str]
-    """Which of `fit` and `mask_fill` the author left for the labels to decide."""
+    """Which of `fit` and `mask_fill` the author left out, so that the labels decide them."""
 
     @classmethod
     @unconverted
     def from_dict(cls, document: Mapping[str, Any]) -> "Policy":
-        """Check a policy given as JSON data. Raises `PolicyError` naming the first fault."""
+        """Make a policy from JSON data. Raises `PolicyError`, which names the first fault."""
         version, given = _migrated(document)
         if "steps" not in given:
             for stray in get_close_matches("steps", list(map(str, given)), 1):
@@ -95,9 +98,10 @@ class Policy:
     @classmethod
     @unconverted
     def preset(cls, name: str, **settings: Any) -> "Policy":
-        """A ready-made policy, or that of a timm string such as "rand-m9-mstd0.5-inc1".
+        """Return a ready-made policy by name, or that of a timm string such as
+        "rand-m9-mstd0.5-inc1".
 
-        Keywords add to it, such as `size` or `num_classes`.
+        Keywords add or replace settings, such as `size` or `num_classes`.
         """
         if is_timm_string(name):
             return cls.from_dict({"version": VERSION, "steps": [timm_step(name)], **settings})
@@ -108,12 +112,14 @@ class Policy:
     @classmethod
     @unconverted
     def from_pipeline(cls, pipeline: Any, skip_missing: bool = False) -> "Policy":
-        """The policy for a pipeline of Albumentations, torchvision or Keras, or for a file of one.
+        """Translate a pipeline of Albumentations, torchvision or Keras, or a file of one, to a
+        policy.
 
-        Raises `PolicyError` naming each transform that has no counterpart, unless `skip_missing`
-        leaves those out. `augviz import` also tells which are only near, and how.
+        Raises `PolicyError`, which names each transform that has no counterpart, unless
+        `skip_missing` leaves those out. `augviz import` also says which transforms are only
+        approximated, and how.
         """
-        # Translation builds on this package, so it can only be imported once that is loaded.
+        # Translation builds on this package, so importing it at the top would be circular.
         from augviz.interop.importing.items import item_of
         from augviz.interop.translating.files import translate_file
         from augviz.interop.translating.pipelines import translate
@@ -130,7 +136,7 @@ class Policy:
 
     @unconverted
     def to_dict(self) -> dict[str, Any]:
-        """The policy as fresh JSON data, with the keys that it was given."""
+        """Return the policy as new JSON data, with only the keys that it was given."""
         settings = {key: to_json(getattr(self, key)) for key in self.written}
         if "source_size" in settings:
             settings["source_size"] = settings["source_size"] or NATIVE
@@ -138,15 +144,16 @@ class Policy:
 
     @unconverted
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the policy file."""
+        """Write the policy to a JSON file."""
         write_text(path, to_text(self))
 
     @unconverted
     def split(self) -> tuple["Policy", "Policy"]:
-        """Two policies that do its work in turn, for a layer whose photos differ in size.
+        """Split the policy in two, for a Keras model whose photos differ in size.
 
-        The first is for `augment_dataset`. It ends with the last step that reads the whole photo,
-        and gives images of one size. The second has the other steps, and is for `AugmentLayer`.
+        The first policy is for `augment_dataset`. It ends with the last step that reads the whole
+        photo, and gives images of one size. The second has the remaining steps, and is for
+        `AugmentLayer`.
         """
         count = self.fused_resize.needed(self.steps) if self.fused_resize else 0
         steps, size = write_steps(self.steps, all_ids=True), self.start_size
@@ -158,23 +165,29 @@ class Policy:
 
     @cached_property
     def fused_resize(self) -> FusedResize | None:
-        """None unless it brings whole photos to a size. A pair's steps all run at its own."""
+        """The steps that bring a whole photo to size, or None if the policy reads no whole photos.
+
+        A flow pair has none, because its steps run at the frames' own size.
+        """
         if self.source_size or not self.size or self.paired_steps:
             return None
         return FusedResize.of(self.steps, self.size, self.geometry_first)
 
     @property
     def start_size(self) -> Size | None:
-        """That of the first canvas that steps paint on, unless it is the input's own."""
+        """The first fixed size that the steps work at, or None if that is the input's own size."""
         return self.fused_resize.frame if self.fused_resize else self.source_size
 
     @property
     def sizing_advice(self) -> str:
-        """For images of mixed sizes, if it has no `start_size`."""
+        """What to tell a user whose images differ in size, if the policy has no `start_size`."""
         return f"Give the policy a '{'source_size' if self.size else 'size'}'."
 
     def canvases(self, start: Size) -> list[Size]:
-        """Before each step and after the last. `start` counts if the policy leaves it open."""
+        """Return the size before each step and after the last.
+
+        `start` is the input's size, and is used only if the policy sets no size to start from.
+        """
         if self.fused_resize:
             return self.fused_resize.canvases(self.steps)
         return sizes_through(self.steps, self.source_size or start)
@@ -184,17 +197,17 @@ class Policy:
 
     @property
     def is_scaled(self) -> bool:
-        """Whether the output is float32 on a model's scale."""
+        """Whether the output is float32, scaled by `output_range` or `normalize`."""
         return bool(self.output_range or self.normalize)
 
     @cached_property
     def partners(self) -> int:
-        """How many of the rows before it an image can be mixed with."""
+        """The number of earlier rows of the batch that an image can be mixed with."""
         return sum(step.partners for step in self.steps)
 
     @property
     def needs(self) -> frozenset[str]:
-        """The kinds of label that its pixels depend on."""
+        """The kinds of label that the output's pixels depend on."""
         ops = [step.op for step in acting(self.steps)]
         if any(op.kind is Kind.PASTE for op in ops):
             return frozenset({"boxes", "masks"})
@@ -202,7 +215,7 @@ class Policy:
 
     @property
     def is_random(self) -> bool:
-        """Whether its output in training depends on any draw."""
+        """Whether the output in training depends on any random draw."""
         return any(step.is_random for step in acting(self.steps))
 
     @cached_property
@@ -211,7 +224,7 @@ class Policy:
 
     @cached_property
     def paired_steps(self) -> list[Step]:
-        """Those that treat two frames apart, and vary with the training step."""
+        """The steps that treat the two frames of a flow pair differently."""
         return [step for step in walk(self.steps) if step.op.is_paired and step.enabled]
 
     def __hash__(self) -> int:
@@ -219,7 +232,7 @@ class Policy:
 
     @cached_property
     def _hash(self) -> int:
-        """Every batch looks its plan up by the policy."""
+        """The hash is cached, because every batch looks up its plan by the policy."""
         return hash(tuple(getattr(self, each.name) for each in fields(self) if each.compare))
 
     def __repr__(self) -> str:
@@ -230,25 +243,25 @@ class Policy:
 
 
 def _unpickled(_: object, document: Mapping[str, Any]) -> Policy:
-    """A user's ops came first, and so have been loaded."""
+    """The first argument holds the user's ops, so unpickling has registered them by now."""
     return Policy.from_dict(document)
 
 
 def changed(policy: Policy, **keys: Any) -> Policy:
-    """A copy with some top-level keys replaced, or removed where given as None."""
+    """Return a copy with some top-level keys replaced. A key that is given as None is removed."""
     document = policy.to_dict() | keys
     return Policy.from_dict({key: value for key, value in document.items() if value is not None})
 
 
 def with_defaults(policy: Policy, **values: Any) -> Policy:
-    """A copy that has these values for the keys that its author left open."""
+    """Return a copy with these values for the keys that the policy's author left out."""
     taken = {key: value for key, value in values.items() if key in policy.left_open}
     if not taken:
         return policy
     return _with_keys(policy, policy.written, tuple(taken.items()))
 
 
-@lru_cache(maxsize=64)  # every batch with labels asks
+@lru_cache(maxsize=64)  # this is called for every batch that has labels
 def _with_keys(policy: Policy, written: tuple[str, ...], items: tuple[Any, ...]) -> Policy:
     taken = dict(items)
     written = tuple(dict.fromkeys([*written, *taken]))
@@ -256,12 +269,12 @@ def _with_keys(policy: Policy, written: tuple[str, ...], items: tuple[Any, ...])
 
 
 def in_levels(policy: Policy) -> Policy:
-    """The float range is for a model. A screen shows the same picture as levels."""
+    """Return the policy without `output_range` and `normalize`, so that its output can be shown."""
     return changed(policy, output_range=None, normalize=None) if policy.is_scaled else policy
 
 
 def read_file(path: str | PathLike[str]) -> bytes:
-    """Just enough of it to tell that it is too large."""
+    """Read a policy file, stopping as soon as it is known to be too large."""
     try:
         with Path(path).open("rb") as file:
             return file.read(MAX_FILE_BYTES + 1)
@@ -270,7 +283,7 @@ def read_file(path: str | PathLike[str]) -> bytes:
 
 
 def parse(content: bytes | str) -> Policy:
-    """Read the content of a policy file."""
+    """Make a policy from the content of a policy file."""
     if len(content) > MAX_FILE_BYTES:
         raise PolicyError(f"A policy file is at most {MAX_FILE_BYTES // 10**6} MB.")
     try:
@@ -286,7 +299,7 @@ def parse(content: bytes | str) -> Policy:
 
 
 def to_text(policy: Policy) -> str:
-    """The policy file's content, with a line for each setting and each step."""
+    """Return the content of a policy file, with one line for each setting and each step."""
     document = policy.to_dict()
     steps = ",".join(f"\n    {json.dumps(step)}" for step in document.pop("steps"))
     settings = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in document.items())
@@ -294,7 +307,11 @@ def to_text(policy: Policy) -> str:
 
 
 def _migrated(document: object) -> tuple[int, dict[str, Any]]:
-    """Its version and its other keys. Version 1 fitted each photo to its `size` first."""
+    """Check a document's version, and return it with the other keys.
+
+    Version 1 fitted each photo to `size` before the first step, which later versions express with
+    `source_size`.
+    """
     if not isinstance(document, Mapping):
         raise PolicyError(
             f"A policy must be an object with 'version' and 'steps'; got {shorten(document)}."

@@ -1,4 +1,7 @@
-"""Ready-made policies. Users' programs name them, so a change to one needs an upgrade step."""
+"""The ready-made policies.
+
+Users' programs refer to them by name, so a change to one needs an upgrade step in the changelog.
+"""
 
 from typing import Any
 
@@ -169,34 +172,35 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 PURPOSES = {
-    "none": "No steps, to start from nothing.",
-    "flip_crop": "A mirror and a crop, which help most classifiers.",
-    "affine_mixup": "A mirror, a turn, a crop and mixup, for a classifier.",
-    "randaugment": "Two random ops on each image, for a classifier.",
-    "trivial_augment": "One random op at a random strength, with nothing to tune.",
-    "inception": "Inception's recipe for ImageNet: tight crops and strong colour changes.",
-    "detection": "Mild geometry and colour that keep boxes in view.",
-    "segmentation": "Mild geometry and colour, for images with masks.",
-    "ultralytics": "YOLO's recipe for detection: mosaic and HSV jitter at 640 pixels.",
-    "deit": "DeiT's strong recipe, for vision transformers.",
-    "resnet50_v2": "torchvision's recipe for its newer ResNet-50 weights.",
-    "simclr": "Two strongly changed views of each image, for self-supervised learning.",
-    "deeplab": "DeepLab's recipe for segmentation: a change of scale and a mirror.",
-    "flying_chairs": "FlowNet2's recipe, for pairs of frames with optical flow.",
+    "none": "This preset has no steps, so that you can start from nothing.",
+    "flip_crop": "Flips and crops each image at random, which helps most classifiers.",
+    "affine_mixup": "Flips, rotates and crops each image, then applies mixup. It suits "
+    "classifiers.",
+    "randaugment": "Runs two randomly chosen ops on each image. It suits classifiers.",
+    "trivial_augment": "Runs one random op at a random strength, so there is nothing to tune.",
+    "inception": "Follows Inception's ImageNet recipe, with tight crops and strong colour changes.",
+    "detection": "Flips, zooms, shifts and recolours mildly, so that boxes stay in view.",
+    "segmentation": "Flips, rotates, crops and recolours mildly. It suits images with masks.",
+    "ultralytics": "Follows YOLO's recipe for detection, with mosaic and HSV jitter at 640 pixels.",
+    "deit": "Follows DeiT's strong recipe, which suits vision transformers.",
+    "resnet50_v2": "Follows the recipe that trained torchvision's newer ResNet-50 weights.",
+    "simclr": "Makes two strongly changed views of each image, for self-supervised learning.",
+    "deeplab": "Follows DeepLab's recipe for segmentation, with a random scale and a flip.",
+    "flying_chairs": "Follows FlowNet2's recipe for pairs of video frames with optical flow.",
 }
 
 SOURCES = {
-    "inception": "Szegedy et al., 2015, as TF-Slim's inception_preprocessing has it.",
-    "ultralytics": "Ultralytics 8's default.yaml for detection. The mosaic holds its scale and "
+    "inception": "Szegedy et al., 2015, as implemented in TF-Slim's inception_preprocessing.",
+    "ultralytics": "Ultralytics 8's default.yaml for detection. The mosaic covers its scale and "
     "translation, and the rare Albumentations extras are left out.",
-    "deit": "Touvron et al., 2021, table 9. Erasing is grey in place of noise.",
+    "deit": "Touvron et al., 2021, table 9. Erasing fills with grey, not with noise.",
     "resnet50_v2": "torchvision's recipe for IMAGENET1K_V2. Set `size` to 224 to evaluate.",
     "simclr": "Chen et al., 2020, appendix A.",
-    "deeplab": "Chen et al., 2017 (DeepLabv3), section 4.1. The scale counts from the photo's fit "
-    "into the frame, which for Pascal VOC is nearly its own size.",
+    "deeplab": "Chen et al., 2017 (DeepLabv3), section 4.1. A scale of 1 just fits the photo "
+    "into the output, which for Pascal VOC is nearly its own size.",
     "flying_chairs": "Ilg et al., 2017 (FlowNet2), with the colour tables of LiteFlowNet.",
 }
-"""Of the presets that are published recipes."""
+"""Where each preset that is a published recipe comes from."""
 
 STARTER: dict[str, Any] = {
     "version": 3,
@@ -209,4 +213,4 @@ STARTER: dict[str, Any] = {
         {"op": "mixup", "alpha": 0.2, "mostly_own": True},
     ],
 }
-"""What the app opens on."""
+"""The policy that the app opens with."""

@@ -1,4 +1,4 @@
-"""The sizes that a policy works at, and the same policy for images of another size."""
+"""Find the sizes that a policy works at, and rescale a policy for images of another size."""
 
 from typing import Any
 
@@ -14,11 +14,11 @@ from augviz.policy.steps import Step, write_steps
 from augviz.sizes import MAX_PREVIEW_SIDE, Size
 
 Ratios = tuple[float, float]
-"""Down, then across."""
+"""The vertical scale factor, and then the horizontal one."""
 
 
 def rescaled(policy: Policy, source: Size, size: Size) -> Policy:
-    """A policy that starts from `source`, with all its lengths scaled so that it ends at `size`."""
+    """Scale the lengths of a policy that starts from `source`, so that its output has `size`."""
     final = policy.output_size(source)
     ratios = size.height / final.height, size.width / final.width
     steps = [_scaled_step(step, ratios) for step in policy.steps]
@@ -26,7 +26,7 @@ def rescaled(policy: Policy, source: Size, size: Size) -> Policy:
 
 
 def at_side(policy: Policy, source: Size, side: int) -> Policy:
-    """As `rescaled`, but one that reads whole photos still does."""
+    """Rescale a policy to a square output. If it read whole photos before, it still does."""
     scaled = rescaled(policy, source, Size(side, side))
     return changed(scaled, source_size=None) if policy.fused_resize else scaled
 
@@ -36,7 +36,7 @@ def largest_canvas(policy: Policy, source: Size) -> Size:
 
 
 def require_previewable(policy: Policy, source: Size) -> None:
-    """Raises PolicyError if the steps cannot run at this size, or are too large to show."""
+    """Raise PolicyError if the steps cannot run at this size, or are too large to preview."""
     if max(largest := max(_canvases(policy, source), key=max)) > MAX_PREVIEW_SIDE:
         raise PolicyError(
             f"Previews take sides of up to {MAX_PREVIEW_SIDE} pixels, and this policy works at "

@@ -1,4 +1,4 @@
-"""The keys of a policy that stand beside its steps."""
+"""A policy's settings, which are its top-level keys other than `version` and `steps`."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -78,7 +78,7 @@ NATIVE = "native"
 
 @dataclass(frozen=True)
 class SourceSize(Dimensions):
-    """Once read, the photo's own size is None."""
+    """A size, or "native" for the photo's own size, which is parsed as None."""
 
     @property
     def allowed(self) -> str:
@@ -91,50 +91,81 @@ class SourceSize(Dimensions):
 IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 
 SETTINGS: dict[str, Param] = {
-    "size": Dimensions(suggested=(224, 224), help="The size of the output."),
+    "size": Dimensions(suggested=(224, 224), help="The height and width of the output."),
     "source_size": SourceSize(
         default=NATIVE,
-        help="Whether the steps see the whole photo, or the size that it is first fitted to.",
+        help="The size that each photo is fitted to before the first step. By default the steps "
+        "see the whole photo at its own size.",
     ),
     "fit": Choice(
         ("crop", "pad", "stretch"),
         default="crop",
-        help="How another shape is brought to a size. If it is left out, images with masks, boxes, "
-        "keypoints or flow are padded, so that no label is cut off.",
+        help="Whether an image of another shape is cropped, padded or stretched to reach a size. "
+        "If this is left out, images with masks, boxes, keypoints or flow are padded, so "
+        "that no label is cut off.",
     ),
     "geometry_first": Toggle(
         default=False,
-        help="On a whole photo, flips, turns and crops run before all other steps, wherever they "
-        "stand. A policy of version 2 gets it if it has such a step after another.",
+        help="Whether flips, rotations and crops run on the whole photo before all other steps, "
+        "wherever they are listed. It is turned on when a version 2 policy lists such a "
+        "step after one that changes pixel values.",
     ),
-    "interpolation": Choice(("bilinear", "nearest"), default="bilinear", help="How warps sample."),
-    "fill": Number(0, 255, default=128, unit="levels", help="The grey where no source lands."),
+    "interpolation": Choice(
+        ("bilinear", "nearest"),
+        default="bilinear",
+        help="How pixels are sampled when an image is rotated, zoomed or otherwise warped.",
+    ),
+    "fill": Number(
+        0,
+        255,
+        default=128,
+        unit="levels",
+        help="The grey value of areas that show no part of the photo, such as the corners after "
+        "a rotation.",
+    ),
     "border": Choice(
         ("constant", "reflect", "edge"),
         default="constant",
-        help="What a step shows past the picture: fill, its mirror image, or its last pixel.",
+        help="What a step shows beyond the image's edge: the fill (constant), a mirror image "
+        "(reflect), or the nearest pixel (edge).",
     ),
     "views": Number(
-        1, 16, default=1, whole=True, help="Copies of each sample in training, each drawn apart."
+        1,
+        16,
+        default=1,
+        whole=True,
+        help="The number of copies of each sample in training. Each is augmented separately.",
     ),
     "num_classes": Number(
-        1, 1_000_000, whole=True, help="Turns class ids into rows, which mixing needs."
+        1,
+        1_000_000,
+        whole=True,
+        help="The number of classes. If it is set, class ids become one-hot rows, which mixing "
+        "ops need.",
     ),
     "output_range": _Range(
-        suggested=[-1, 1], help="Gives float32 output, with black and white at these values."
+        suggested=[-1, 1],
+        help="Makes the output float32, with black and white at these two values.",
     ),
     "normalize": _Normalize(
-        suggested={"mean": 0.5, "std": 0.25}, help="Gives float32 output, as (value - mean) / std."
+        suggested={"mean": 0.5, "std": 0.25},
+        help="Makes the output float32, normalised as (value - mean) / std.",
     ),
     "mask_fill": Number(
         -1,
         65535,
         default=255,
         whole=True,
-        help="The fill of masks. If it is left out, a mask of two classes is filled with 0.",
+        help="The value that a mask gets wherever the image shows fill. If this is left out, a "
+        "mask with two classes is filled with 0.",
     ),
-    "min_visibility": Number(0, 1, default=0, help="The share of a box that must remain."),
+    "min_visibility": Number(
+        0, 1, default=0, help="The share of a box that must remain visible for the box to be kept."
+    ),
     "flip_pairs": _IndexPairs(
-        default=(), suggested=[[1, 2], [3, 4]], help="Keypoints that a mirror swaps."
+        default=(),
+        suggested=[[1, 2], [3, 4]],
+        help="The pairs of keypoints that swap when an image is mirrored, such as the left and "
+        "right eye.",
     ),
 }

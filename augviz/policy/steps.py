@@ -1,4 +1,4 @@
-"""A policy's steps: reading them, writing them, and following the image size through them."""
+"""The `Step` class, with functions that read and write steps and follow the size through them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,7 +14,7 @@ from augviz.ops import OPS, Op
 from augviz.ops.drawn import Drawn, is_always, middle
 from augviz.ops.params import MAX_STEPS, Concentration, Number, Param, Toggle
 from augviz.ops.registry import Values, call, takes
-from augviz.ops.tables import Menu, Table
+from augviz.ops.tables import MagnitudeTable, Menu
 from augviz.policy.fields import read_fields, to_json
 from augviz.sizes import Size
 
@@ -29,27 +29,35 @@ class _Id(Param):
 
 COMMON: dict[str, Param] = {
     "p": Number(0, 1, default=1, help="The chance that the step acts on an image in training."),
-    "enabled": Toggle(default=True, help="A step that is off keeps its place and does nothing."),
-    "id": _Id(help="Keys the step's draws. By default its op and place, such as rotate-1."),
+    "enabled": Toggle(
+        default=True,
+        help="Whether the step runs. A step that is off keeps its place and does nothing.",
+    ),
+    "id": _Id(
+        help="The name that seeds the step's random draws. The default is the op's name and a "
+        "count, such as rotate-1."
+    ),
 }
 
 
 @dataclass(frozen=True)
 class Step:
+    """One step of a policy: an op with its checked settings."""
+
     op: Op
     key: str
-    """Its one address: its number in the policy, such as "2", or "2.1" for a branch."""
+    """The step's number in the policy, such as "2", or "2.1" for a branch."""
     id: str
-    """Salts its draws, so they stay when it moves."""
+    """The name that seeds the step's draws, so that they stay the same when the step is moved."""
     p: float
     enabled: bool
     items: tuple[tuple[str, Any], ...]
-    """Every parameter of the op but its branches, with defaults filled in."""
+    """The name and value of every parameter except the branches, with defaults filled in."""
     branches: tuple["Step", ...]
     written: tuple[str, ...] = field(compare=False)
-    """The keys that the author gave, which are the ones saved."""
+    """The keys that the author gave. Only these are saved."""
     borrowed: tuple[Op, ...] = ()
-    """A user's own ops among those that it chooses from."""
+    """The user's own ops among those that the step chooses from."""
 
     @property
     def settings(self) -> Values:
@@ -65,19 +73,19 @@ class Step:
         return call(self.op.offers, self.settings) if self.op.offers else tuple(self.menu)
 
     @property
-    def table(self) -> Table | None:
-        """On which its magnitude is read, if it has one."""
+    def table(self) -> MagnitudeTable | None:
+        """The magnitude table that the step uses, if it has one."""
         return self.op.tables[self.settings["table"]] if self.op.tables else None
 
     @property
     def concentration(self) -> float | None:
-        """The alpha of the Beta distribution that its shares follow, if they do."""
+        """The alpha of the Beta distribution that the step's shares follow, if it has one."""
         params = self.op.params
         return next((v for key, v in self.items if isinstance(params[key], Concentration)), None)
 
     @property
     def neutral_values(self) -> dict[str, float]:
-        """The parameters that set how much it does, each with its value at rest."""
+        """The parameters that set the step's strength, each with the value that changes nothing."""
         return {
             key: param.neutral
             for key, param in self.op.params.items()
@@ -86,7 +94,7 @@ class Step:
 
     @property
     def is_at_rest(self) -> bool:
-        """Whether it has dials, all at a value that changes nothing."""
+        """Whether the step has a strength, and is set so that it changes nothing."""
         settings, neutral_values = self.settings, self.neutral_values.items()
         return (
             self.op.rests
@@ -102,19 +110,22 @@ class Step:
 
     @property
     def can_act(self) -> bool:
-        """In training. A mix at rest cannot, since it is given no partner."""
+        """Whether the step can act in training.
+
+        A mix with neutral values gets no partner, so cannot.
+        """
         return self.enabled and self.p > 0 and not (self.op.partners and self.is_at_rest)
 
     @property
     def partners(self) -> int:
-        """How many of the rows before an image it can mix in, as it is set."""
+        """The number of earlier rows of the batch that the step can mix in, with its settings."""
         if not self.can_act:
             return 0
         return max([self.op.partners, *(branch.partners for branch in self.branches)])
 
     @property
     def open_branches(self) -> list["Step"]:
-        """Those that can be chosen."""
+        """The branches that can be chosen."""
         if not self.branches:
             return []
         if (selected := self.settings["selected"]) is not None:
@@ -127,11 +138,11 @@ class Step:
 
     @property
     def moves(self) -> bool:
-        """Whether it, or a branch of it, does nothing but move pixels."""
+        """Whether the step, or one of its branches, does nothing but move pixels."""
         return self.op.only_moves or any(branch.moves for branch in self.branches)
 
     def size_after(self, source: Size) -> Size:
-        """The size that the step makes when it is on. Raises ValueError if it cannot."""
+        """Return the size that the step makes from `source`, or raise ValueError if it cannot."""
         if self.op.resizes:
             return Size(*call(self.op.resizes, self.settings, source=source))
         sizes = {branch.size_after(source) for branch in self.branches} or {source}
@@ -142,7 +153,7 @@ class Step:
 
 
 def read_steps(documents: object, within: tuple[int, ...] = ()) -> tuple[Step, ...]:
-    """Check a list of steps. `within` numbers the steps that enclose it, for messages."""
+    """Check a list of steps. `within` has the numbers of the enclosing steps, for messages."""
     if not isinstance(documents, list | tuple):
         raise PolicyError(f"'steps' must be a list of steps; got {shorten(documents)}.")
     if len(documents) > MAX_STEPS:
@@ -156,7 +167,7 @@ def read_steps(documents: object, within: tuple[int, ...] = ()) -> tuple[Step, .
 
 
 def _read_step(document: object, place: tuple[int, ...], earlier: Sequence[Step]) -> Step:
-    with _blaming(place):
+    with _naming_the_step(place):
         if not isinstance(document, Mapping) or "op" not in document:
             example = '{"op": "rotate"}'
             raise ValueError(f"a step must be an object such as {example}; got {shorten(document)}")
@@ -165,7 +176,7 @@ def _read_step(document: object, place: tuple[int, ...], earlier: Sequence[Step]
         if not isinstance(name, str) or name not in OPS:
             raise ValueError(f"{unknown('op', name, OPS)} {NOT_LOADED}")
     op = OPS[name]
-    with _blaming(place, op):
+    with _naming_the_step(place, op):
         values = read_fields(given, {**op.params, **COMMON})
         values |= call(op.check, values) if op.check else {}
         named = call(op.offers, values) if op.offers else ()
@@ -193,7 +204,7 @@ def _read_step(document: object, place: tuple[int, ...], earlier: Sequence[Step]
 
 
 def write_steps(steps: Iterable[Step], all_ids: bool = False) -> list[Values]:
-    """The steps as JSON data. An id is left out where the step's place gives it anyway."""
+    """Return the steps as JSON data. Unless `all_ids` is set, default ids are left out."""
     seen: Counter[Op] = Counter()
     documents = []
     for step in steps:
@@ -208,7 +219,7 @@ def write_steps(steps: Iterable[Step], all_ids: bool = False) -> list[Values]:
 
 
 def sizes_through(steps: Iterable[Step], source: Size) -> list[Size]:
-    """The canvas before each step, and after the last."""
+    """Return the canvas size before each step and after the last."""
     sizes = [source]
     for step in steps:
         sizes.append(size_after(step, sizes[-1]) if step.enabled else sizes[-1])
@@ -216,13 +227,16 @@ def sizes_through(steps: Iterable[Step], source: Size) -> list[Size]:
 
 
 def size_after(step: Step, source: Size) -> Size:
-    """Raises a PolicyError that names the step."""
-    with _blaming((int(step.key),), step.op):
+    """Call `Step.size_after`, turning its error into a PolicyError that names the step."""
+    with _naming_the_step((int(step.key),), step.op):
         return step.size_after(source)
 
 
 def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
-    """The fixed steps alone, each certain to act, and with its place for an id."""
+    """Return the steps that run in evaluation.
+
+    They are deterministic, always act, and have their positions as ids.
+    """
     fixed: list[Step] = []
     for step in steps:
         if not step.enabled:
@@ -240,14 +254,14 @@ def for_evaluation(steps: Iterable[Step]) -> tuple[Step, ...]:
 
 
 def walk(steps: Iterable[Step]) -> Iterator[Step]:
-    """Each step, followed by its branches."""
+    """Yield each step, followed by its branches."""
     for step in steps:
         yield step
         yield from walk(step.branches)
 
 
 def acting(steps: Iterable[Step]) -> Iterator[Step]:
-    """As `walk`, without those that can never act."""
+    """Yield each step and branch as `walk` does, but leave out those that can never act."""
     for step in steps:
         if step.can_act:
             yield step
@@ -259,7 +273,7 @@ def _default_id(op: Op, place: int) -> str:
 
 
 @contextmanager
-def _blaming(place: tuple[int, ...], op: Op | None = None) -> Iterator[None]:
+def _naming_the_step(place: tuple[int, ...], op: Op | None = None) -> Iterator[None]:
     try:
         yield
     except ValueError as error:

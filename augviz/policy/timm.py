@@ -7,7 +7,7 @@ from augviz.errors import PolicyError, shorten
 
 _DEFAULTS = {"m": 10.0, "n": 2.0, "mstd": 0.0, "inc": 0.0, "p": 0.5, "mmax": 10.0}
 _TOP = 10
-_UNIFORM_ABOVE = 100  # timm takes such a spread to mean any magnitude from 0 to m
+_UNIFORM_ABOVE = 100  # timm reads a larger spread as a uniform magnitude from 0 to m
 
 
 def is_timm_string(name: object) -> bool:
@@ -17,6 +17,8 @@ def is_timm_string(name: object) -> bool:
 
 
 def timm_step(text: str) -> dict[str, Any]:
+    """Return the `rand_augment` step that a timm string describes, as JSON data."""
+
     def refusal(reason: str) -> PolicyError:
         return PolicyError(f"Cannot import the timm string {shorten(text)}: {reason}.")
 

@@ -1,4 +1,4 @@
-"""What a policy does, and how two differ, in sentences."""
+"""Describe in sentences what a policy does, and how two policies differ."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -19,31 +19,41 @@ _AXES = {"_x": " across", "_y": " up or down"}
 _NAMES = {"p": "chance", "num_layers": "layers", "num_classes": "classes"}
 
 
-class Told(NamedTuple):
+class StepDescription(NamedTuple):
+    """A step as the report describes it to a lay reader."""
+
     title: str
     name: str
-    """What engineers call it."""
+    """The op's technical name, such as "RandAugment"."""
     how: str
     imitates: str
     harms: str
-    branches: list["Told"]
+    branches: list["StepDescription"]
 
 
-def told(policy: Policy, size: Size) -> list[Told]:
-    """The steps that can act."""
-    return [_told(step, size) for step in policy.steps if step.can_act]
+def describe_steps(policy: Policy, size: Size) -> list[StepDescription]:
+    """Describe each step that can act."""
+    return [_describe(step, size) for step in policy.steps if step.can_act]
 
 
-def _told(step: Step, size: Size, is_branch: bool = False) -> Told:
+def _describe(step: Step, size: Size, is_branch: bool = False) -> StepDescription:
     often = "On every picture" if step.p == 1 else f"On {_share(step.p)} of pictures"
     often += " for which it is chosen" * is_branch
     how = ": ".join(filter(None, (often, amount(step, size))))
-    branches = [_told(branch, size, True) for branch in step.open_branches if branch.can_act]
-    story = step.op.told
-    return Told(story.title, step.op.title, f"{how}.", story.imitates, story.harms, branches)
+    branches = [_describe(branch, size, True) for branch in step.open_branches if branch.can_act]
+    description = step.op.told
+    return StepDescription(
+        description.title,
+        step.op.title,
+        f"{how}.",
+        description.imitates,
+        description.harms,
+        branches,
+    )
 
 
 def amount(step: Step, size: Size) -> str:
+    """Say how strongly a step acts, such as "−15 to 15 degrees"."""
     values = step.settings
     if step.op.partners and step.concentration is not None:
         return mix_meaning(step)
@@ -68,7 +78,7 @@ def _speaks_for_itself(step: Step, key: str, among: int) -> bool:
 
 
 def plain_name(name: str) -> str:
-    """For the audit's name of an op, such as rand_augment/shear_x."""
+    """Return a lay title for an op's name in the audit, such as rand_augment/shear_x."""
     within, _, own = name.rpartition("/")
     known = max((op for op in OPS if own.startswith(op)), key=len, default="")
     rest = own.removeprefix(known)
@@ -77,6 +87,8 @@ def plain_name(name: str) -> str:
 
 
 class Wording(NamedTuple):
+    """The sentence templates for comparing two policies."""
+
     only_first: str
     only_second: str
     both: str
@@ -88,7 +100,7 @@ IN_TURN = Wording("{} no longer acts.", "{} now acts.", "{} → {}", False)
 
 
 def differences(a: Policy, b: Policy, wording: Wording = SIDE_BY_SIDE) -> list[str]:
-    """Steps are matched by id, as their draws are."""
+    """Return a sentence for each difference. Steps are matched by id, as their draws are."""
     found = list(_between(a.steps, b.steps, wording))
     for key, param in SETTINGS.items():
         if (one := getattr(a, key)) != (other := getattr(b, key)):
@@ -122,7 +134,8 @@ def _change(key: str, param: Param, a: Any, b: Any, wording: Wording) -> str:
         names = [name for name in type(a).model_fields if getattr(a, name) != getattr(b, name)]
         return f"the {_FRAMES[key]} frame draws {', '.join(map(plain_key, names))} differently"
     one, other = (value_in_words(key, param, each) for each in (a, b))
-    if (unit := getattr(param, "unit", "")).endswith(key):  # the name says it
+    # the parameter's name already says the unit
+    if (unit := getattr(param, "unit", "")).endswith(key):
         one, other = (each.removesuffix(f" {unit}") for each in (one, other))
     return f"{plain_key(key)} {wording.both.format(one, other)}"
 

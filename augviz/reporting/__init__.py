@@ -1,1 +1,1 @@
-"""A policy for an audience: against another, op by op, growing, and as one page."""
+"""Present a policy to an audience: comparisons, a gallery of ops, an animation and a report."""

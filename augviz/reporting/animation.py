@@ -1,4 +1,4 @@
-"""A sweep as a GIF, which slides and chats take as it is."""
+"""Animate a policy's rising strength as a GIF, which can be pasted into slides and chats."""
 
 from dataclasses import replace
 from io import BytesIO
@@ -18,7 +18,7 @@ _FRAME_MS, _PAUSE_MS = 120, 1000
 
 
 def sweep_gif(policy: Policy, collection: Collection, view: View) -> bytes:
-    """Of the first six tiles of the view's page."""
+    """Return a GIF of the first six tiles of the view's page, from no augmentation to the most."""
     view, sweep = replace(view, layers=frozenset()), stops(policy, _STOPS)
     frames = [
         _frame(

@@ -1,4 +1,4 @@
-"""Pipelines side by side in figures: their speed, and an audit that is small enough to wait for."""
+"""Compare pipelines by their speed and by an audit that is small enough to wait for."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,7 +22,7 @@ def quick_audit(
     thresholds: Thresholds,
     pause: Callable[[], object] = lambda: None,
 ) -> Audit:
-    """With fewer outputs if they are large, and from fewer images if those are."""
+    """Run a small audit. It makes fewer outputs if they are large, and reads fewer large photos."""
     area = largest_area(pipeline, collection)
     outputs = int(np.clip(_OUTPUT_PIXELS // area, 100, USUAL_OUTPUTS))
     typical = np.median(collection.areas)
@@ -40,9 +40,9 @@ def figures_of(audit: Audit) -> dict[str, Any]:
 
 
 def comparison(figures: Sequence[dict[str, Any]], rates: Sequence[float]) -> dict[str, Any]:
-    """A row for each pipeline, with a column for each fault that any of them can tell."""
-    told = [name for name in FAULTS if any(name not in each["unmeasured"] for each in figures)]
+    """Return a row for each pipeline, with a column for each fault that any of them can measure."""
+    measured = [name for name in FAULTS if any(name not in each["unmeasured"] for each in figures)]
     return {
         "sides": [each | {"rate": rate} for each, rate in zip(figures, rates, strict=True)],
-        "titles": {"faulty": "Any fault"} | {name: FLAGS[name].title for name in told},
+        "titles": {"faulty": "Any fault"} | {name: FLAGS[name].title for name in measured},
     }

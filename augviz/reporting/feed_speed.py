@@ -19,7 +19,7 @@ from augviz.timing.report import Report
 
 _MOST_PHOTOS, _MOST_BATCHES = 256, 1024
 _SECONDS = 5
-"""Of the pass that is timed, beside which its start counts for little."""
+"""The length of the timed pass. It is long enough that the feed's start-up hardly counts."""
 
 
 def with_feed(
@@ -28,15 +28,16 @@ def with_feed(
     collection: Collection,
     interrupted: Callable[[float], bool] = lambda progress: False,
 ) -> Report:
-    """The report with the rate of `augment_dataset`, where that is what would run.
+    """Add the measured rate of `augment_dataset` to a report on a policy that runs on a CPU.
 
     The feed fuses the steps, decodes only what a crop reads and overlaps its stages, so it can be
-    several times as fast as the report's parts add up to.
+    several times as fast as the sum of the report's parts suggests.
     """
     if not isinstance(subject, Policy) or report.is_on_gpu:
         return report
     rate = report.delivered
-    rows = int(np.clip(rate / (2 * CORES), 1, report.batch_size))  # so that every core gets batches
+    # small enough that every core gets batches
+    rows = int(np.clip(rate / (2 * CORES), 1, report.batch_size))
     count = rows * int(np.clip(_SECONDS * rate / rows, 2 * CORES, _MOST_BATCHES))
     first = collection.shuffled(0)[0]
     alike = (
@@ -47,7 +48,7 @@ def with_feed(
     photos = list(islice(cycle(islice(alike, _MOST_PHOTOS)), count))
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            feed = augviz.augment_dataset(  # only now is TensorFlow imported
+            feed = augviz.augment_dataset(  # this is the first use that imports TensorFlow
                 Dataset(collection, photos),
                 subject,
                 batch_size=rows,
@@ -55,8 +56,9 @@ def with_feed(
                 training=True,
                 backend=report.backend,
             )
-            passes = feed.take(1), feed  # the first warms up
+            passes = feed.take(1), feed  # the first pass only warms up
             _, seconds = interleaved([lambda turn: sum(1 for _ in passes[turn])], 1, interrupted)
-    except (DataError, PolicyError):  # a preview is more lenient, as with no size for mixed photos
+    # training refuses some cases that a preview allows, such as mixed sizes without a `size`
+    except (DataError, PolicyError):
         return report
     return replace(report, feed_per_second=round(count / seconds.item(), 1))

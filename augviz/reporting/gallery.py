@@ -1,4 +1,4 @@
-"""Every op of the registry on one picture, at three strengths."""
+"""Show what an op does to one photo, at three strengths."""
 
 from typing import NamedTuple
 
@@ -18,17 +18,22 @@ _DRAWS = 8
 _NO_OBJECTS = "Nothing changes here, because it needs pictures whose objects have been outlined."
 
 
-class Exhibit(NamedTuple):
+class GalleryEntry(NamedTuple):
+    """The gallery's pictures for one op."""
+
     source: np.ndarray
     images: np.ndarray
     labels: list[str]
     captions: list[str]
     note: str
-    """Why the pictures look as the source does, if they do."""
+    """If the pictures look the same as the source, this says why."""
 
 
-def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
-    """An op with no strength is shown in three draws, or once if they are all the same."""
+def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> GalleryEntry:
+    """Make the pictures for one op.
+
+    An op without a strength is shown in three random draws, or once if they are all the same.
+    """
     strong = alone(_at_full(op))
     (step,) = strong.steps
     is_graded = bool(step.neutral_values or op.is_paired)
@@ -38,9 +43,9 @@ def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
     )
     grids = [Grid(PolicyPipeline.on(policy, collection), collection, view) for policy in policies]
     source, runs = grids[0].sources().images[0], [grid.augment() for grid in grids]
-    if is_graded:  # the draw in which strength tells most
-        growth = _distances(runs[-1].images, source) - _distances(runs[0].images, source)
-        picks, labels = [(run, int(growth.argmax())) for run in runs], [*STRENGTHS]
+    if is_graded:  # pick the draw in which the strength makes the most difference
+        extra_change = _distances(runs[-1].images, source) - _distances(runs[0].images, source)
+        picks, labels = [(run, int(extra_change.argmax())) for run in runs], [*STRENGTHS]
     else:
         (run,) = runs
         plainest_last = np.argsort(-_distances(run.images, source), kind="stable")
@@ -51,9 +56,9 @@ def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> Exhibit:
     captions = [run.captions[draw] for run, draw in picks]
     if all(np.array_equal(image, source) for image in images):
         note = _NO_OBJECTS if strong.needs else "It makes no difference to this picture."
-        return Exhibit(source, images[:1], ["Applied"], [""], note)
+        return GalleryEntry(source, images[:1], ["Applied"], [""], note)
     captions = captions if len(set(captions)) > 1 else [""] * len(picks)
-    return Exhibit(source, images, labels, captions, "")
+    return GalleryEntry(source, images, labels, captions, "")
 
 
 def _distances(images: np.ndarray, source: np.ndarray) -> np.ndarray:
@@ -63,7 +68,7 @@ def _distances(images: np.ndarray, source: np.ndarray) -> np.ndarray:
 
 
 def _at_full(op: Op) -> Values:
-    """Twice the usual, and in one direction, so that every draw shows it."""
+    """Return a step at twice the usual strength, in one direction only, so every draw shows it."""
     document = amplified(op, 2)
     (step,) = alone(usual(op)).steps
     for key, rest in step.neutral_values.items():

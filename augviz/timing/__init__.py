@@ -1,1 +1,1 @@
-"""What a pipeline and each of its steps cost, and on which device."""
+"""Measure how long a pipeline and each of its steps take, on a chosen device."""

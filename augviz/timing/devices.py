@@ -1,4 +1,4 @@
-"""The back ends and devices that a policy can run on, and why TensorFlow sees no GPU."""
+"""List the back ends and devices that a policy can run on, and explain a missing GPU."""
 
 import os
 import platform
@@ -19,11 +19,11 @@ CPU = "CPU:0"
 
 
 class Target(NamedTuple):
-    """Where a policy runs."""
+    """A back end and a device on which a policy runs."""
 
     backend: str
     device: str
-    """TensorFlow's name for it."""
+    """TensorFlow's name for the device, such as "GPU:0"."""
 
     @property
     def title(self) -> str:
@@ -36,14 +36,14 @@ class Target(NamedTuple):
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """For pipelines that are made, and run, within it."""
+        """Use this target for the pipelines that are made and run inside the `with` block."""
         is_placed = self.backend == "tensorflow"
         with preferring(self.backend), tf.device(self.device) if is_placed else nullcontext():
             yield
 
 
 def devices() -> dict[str, str]:
-    """TensorFlow's name for each device with a description, the one in use first."""
+    """Map TensorFlow's name for each device to a description. The default device comes first."""
     found = {}
     for number, gpu in enumerate(tf.config.get_visible_devices("GPU") if may_have_gpu() else ()):
         model = tf.config.experimental.get_device_details(gpu).get("device_name", "unknown model")
@@ -52,7 +52,7 @@ def devices() -> dict[str, str]:
 
 
 def targets() -> list[Target]:
-    """All that this machine has, the default first."""
+    """Return every target on this machine, with the default first."""
     every = [Target("numba", CPU), *(Target("tensorflow", device) for device in devices())]
     return list(dict.fromkeys([find_target(), *every]))
 
@@ -64,7 +64,7 @@ def processor() -> str:
 
 
 def find_target(device: str | None = None, backend: str | None = None) -> Target:
-    """Whichever of the two is not given is the default that suits the other."""
+    """Find the target with this device and back end. If one is missing, it suits the other."""
     known, backend = devices(), backend or chosen_name()
     if device is None:
         device = CPU if backend == "numba" else next(iter(known))
@@ -79,7 +79,7 @@ def find_target(device: str | None = None, backend: str | None = None) -> Target
 
 
 def why_no_gpu() -> str:
-    """The first cause that applies, from the outside in."""
+    """Say why TensorFlow sees no GPU, checking from the operating system down to the libraries."""
     system, chosen = platform.system(), os.environ.get("CUDA_VISIBLE_DEVICES")
     if system == "Windows":
         return "TensorFlow uses no GPU on Windows itself. Run augviz under WSL 2."
@@ -111,7 +111,10 @@ def why_no_gpu() -> str:
 
 
 def _cuda_libraries() -> list[str]:
-    """The packages that TensorFlow asks for. Its build no longer says which CUDA it needs."""
+    """Return the NVIDIA packages that TensorFlow requires.
+
+    Its build info no longer says which version of CUDA it needs.
+    """
     with suppress(PackageNotFoundError):
         lines = requires("tensorflow") or []
         return [found[0] for line in lines if (found := re.match(r"nvidia-[\w-]+", line))]

@@ -1,7 +1,7 @@
-"""Time a pipeline, each of its steps, and each op of its tables.
+"""Time a pipeline, each of its steps, and each op that a step chooses from.
 
-A step is timed by switching all others off. Rounds are interleaved, so a noisy moment touches
-every row alike.
+A step is timed by switching all the others off. Rounds are interleaved, so that a busy moment on
+the machine affects every measurement alike.
 """
 
 import sys
@@ -46,10 +46,10 @@ def measure(
     with_files: bool = False,
     interrupted: Callable[[float], bool] = lambda progress: False,
 ) -> Report:
-    """Time it on a batch of the collection's photos.
+    """Time a pipeline on a batch of the collection's photos.
 
-    `interrupted` is called between runs with the share done. It may wait while the machine has
-    more urgent work, and then returns true, so that the run before it is done again.
+    `interrupted` is called between runs with the share that is done. It may wait while the machine
+    has more urgent work. It then returns true, and the last run is repeated.
     """
     target = target if target and target.backend == pipeline.backend else target_of(pipeline)
     photos, cases = _batch_of(pipeline, collection, batch_size), list(_cases(pipeline, inner_ops))
@@ -57,7 +57,8 @@ def measure(
     if fits := any(one.size != other.size for one, other in zip(photos, batch, strict=True)):
         cases.insert(2, _Case("fit", "fit", "Bringing to size", None))
     with target.in_use():
-        # The steps are timed at size, or that first resampling would drown them.
+        # Steps are timed on images that already have the policy's size. Otherwise the time to
+        # resize the photos would swamp theirs.
         on_photos = pipeline.timer(photos)
         at_size = pipeline.timer(batch) if pipeline.framing else on_photos
         runs: list[Callable[..., object]] = [
@@ -70,7 +71,7 @@ def measure(
             runs.append(partial(lambda _: tf.identity(levels).numpy()))
         first_calls, seconds = interleaved(runs, rounds, interrupted)
         ms = 1000 * seconds
-    if fits:  # what the whole policy takes longer on the photos than at size
+    if fits:  # fitting costs the extra time that the whole policy takes on the original photos
         ms[2] = ms[1] + (ms[0] - ms[2]).clip(0)
     return Report(
         device="CPU, one process" if pipeline.times_itself else target.title,
@@ -88,7 +89,10 @@ def measure(
 
 
 def _second_time(run: Callable[[int], object], epoch: int) -> float:
-    """Each step finds the batch in the processor's cache, so the baseline must too."""
+    """Time the second of two runs.
+
+    Steps find the batch in the CPU's cache, so the baseline must too.
+    """
     run(epoch)
     started = time.perf_counter()
     run(epoch)
@@ -96,12 +100,12 @@ def _second_time(run: Callable[[int], object], epoch: int) -> float:
 
 
 def target_of(pipeline: Pipeline) -> Target:
-    """Where it runs unless a device is named."""
+    """Return the target that a pipeline runs on if no device is named."""
     return find_target(backend=pipeline.backend) if pipeline.backend else Target("", CPU)
 
 
 def _file_timings(collection: Collection, batch_size: int) -> list[Timing]:
-    """From a few photos, which the system's cache then holds."""
+    """Time reading and decoding. It repeats a few photos, so they come from the system's cache."""
     count = max(CORES, min(4 * CORES, _USUAL_READ_PIXELS // int(np.median(collection.areas))))
     photos = list(islice(cycle(collection.shuffled(0)), count))
 
@@ -128,7 +132,7 @@ def rates(
     rounds: int = 7,
     interrupted: Callable[[float], bool] = lambda progress: False,
 ) -> list[float]:
-    """Images a second of each, in interleaved rounds. `interrupted` is as for `measure`."""
+    """Return each pipeline's images per second. `interrupted` works as in `measure`."""
     batches = [_batch_of(each, collection, usual_rows(each, collection)) for each in pipelines]
     runs = [
         partial(each.timer(batch), None) for each, batch in zip(pipelines, batches, strict=True)
@@ -140,22 +144,27 @@ def rates(
 def interleaved(
     runs: Sequence[Callable[..., object]], rounds: int, interrupted: Callable[[float], bool]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The seconds of a round that warms up, and then [runs, rounds]. Each run takes an epoch."""
+    """Time the runs in turn, round after round.
+
+    Each run is called with the round's number.
+
+    Return the seconds of the warm-up round, and those of the other rounds as [runs, rounds].
+    """
     seconds = np.zeros((1 + rounds, len(runs)))
     interrupted(0)
     for done, (turn, column) in enumerate(np.ndindex(seconds.shape), start=1):
         while not seconds[turn, column]:
             started = time.perf_counter()
-            told = runs[column](turn)
+            reported = runs[column](turn)
             if "tensorflow" in sys.modules and may_have_gpu():
                 tf.test.experimental.sync_devices()
-            elapsed = told if isinstance(told, float) else time.perf_counter() - started
+            elapsed = reported if isinstance(reported, float) else time.perf_counter() - started
             seconds[turn, column] = 0 if interrupted(done / seconds.size) else elapsed
     return seconds[0], seconds[1:].T
 
 
 def usual_rows(pipeline: Pipeline, collection: Collection) -> int:
-    """A batch that is timed quickly."""
+    """Return a batch size that is quick to time."""
     read = _USUAL_READ_PIXELS // int(np.median(collection.areas))
     return max(2, min(64, read, _USUAL_PIXELS // _output_area(pipeline, collection)))
 
@@ -192,7 +201,10 @@ def _timing(case: _Case, ms: np.ndarray, baseline: np.ndarray) -> Timing:
 
 
 def _batch_of(pipeline: Pipeline, collection: Collection, batch_size: int) -> list[Sample]:
-    """Pairs keep their second frame and flow, which are most of their cost."""
+    """Load a batch to time.
+
+    Pairs keep their second frame and flow, which are most of their cost.
+    """
     if batch_size > (most := MAX_BATCH_PIXELS // _output_area(pipeline, collection)):
         raise DataError(f"At this image size, timings take a batch of at most {most}.")
     loaded = None

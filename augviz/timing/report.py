@@ -1,4 +1,4 @@
-"""What timing a policy found, as numbers, a verdict and a spreadsheet."""
+"""The results of timing a pipeline, as numbers, as a verdict and as CSV."""
 
 import csv
 import io
@@ -13,52 +13,54 @@ NOT_ADDITIVE = (
     "The baseline is a call with every step off. The parts need not add up to the whole, since "
     "neighbouring geometric steps share one resampling."
 )
-IN_PLACE = "Each step is timed in its place, on what the steps before it made."
+IN_PLACE = "Each step is timed within the pipeline, on the output of the steps before it."
 _HELP = {
     "read": "Move the files to a local disk, or keep them in memory with open_dataset's cache_gb.",
     "decode": "Keep the decoded photos in memory with open_dataset's cache_gb, or store them "
     "smaller.",
     "fit": "Store the photos smaller.",
-    "step": "Lower its chance, or put it after the crop if it stands before that.",
+    "step": "Lower its chance, or move it after the crop if it comes before it.",
 }
 
 
 @dataclass(frozen=True)
 class Timing:
-    """Milliseconds a batch."""
+    """The time of one part of a pipeline, in milliseconds per batch."""
 
     name: str
     kind: str
-    """policy, baseline (no steps), fit (on the photos), step, inner (a table's op) or file."""
+    """One of "policy", "baseline" (no steps), "fit" (bringing photos to size), "step", "inner" (an
+    op that a step chooses) or "file" (reading or decoding).
+    """
     title: str
     median_ms: float
     low_ms: float
     high_ms: float
-    """The first and third quartiles."""
+    """`low_ms` and `high_ms` are the first and third quartiles."""
     own_ms: float
-    """The median of what it took beyond the baseline in the same round."""
+    """The median time that this part took beyond the baseline of the same round."""
 
 
 @dataclass(frozen=True)
 class Report:
     device: str
     backend: str
-    """Empty for a user's own pipeline."""
+    """The back end's name, or "" for a user's own pipeline."""
     batch_size: int
     size: Size
     rounds: int
     compile_ms: float
-    """What the first batch took longer than the others."""
+    """How much longer the first batch took than the others."""
     transfer_ms: float
-    """A batch to a GPU and back. On a CPU it is 0."""
+    """The time to copy a batch to a GPU and back. It is 0 on a CPU."""
     rows: list[Timing]
     method: str = NOT_ADDITIVE
     files: Sequence[Timing] = ()
-    """Reading and decoding a batch of whole photos, on all cores."""
+    """The times to read and to decode a batch of whole photos, on all cores."""
     views: int = 1
-    """Of each image. The times are for all of them, and the rates count an image once."""
+    """The views of each image. Times include all of them, but rates count each image once."""
     feed_per_second: float | None = None
-    """Images that `augment_dataset` gave, if it was run."""
+    """The images per second that `augment_dataset` delivered, if it was timed."""
 
     @property
     def whole(self) -> Timing:
@@ -76,7 +78,7 @@ class Report:
         return self.delivered < model_rate
 
     def verdict(self, model_rate: float) -> str:
-        """Whether a model that takes `model_rate` images a second would wait."""
+        """Say whether a model that consumes `model_rate` images a second would wait for data."""
         supply = f"Augmentation makes {self.images_per_second:,.0f} images a second"
         if self.feed_per_second:
             supply = f"The training feed makes {self.delivered:,.0f} images a second from the files"
@@ -94,13 +96,16 @@ class Report:
 
     @property
     def dearest(self) -> Timing | None:
-        """The step that costs most. Bringing the photos to size counts as one."""
+        """The slowest step. Bringing the photos to size counts as a step."""
         steps = (row for row in self.rows if row.kind in ("step", "fit"))
         return max(steps, key=lambda row: row.own_ms, default=None)
 
     @property
     def limit(self) -> str:
-        """Which part of the feed takes longest, and what would help. Empty without `files`."""
+        """Says which part of the feed takes longest, and what would help.
+
+        It is empty without `files`.
+        """
         dearest = self.dearest
         parts = [*self.files, *([self.whole] if dearest else [])]
         total = sum(row.median_ms for row in (*self.files, self.whole))
@@ -115,7 +120,7 @@ class Report:
 
     @property
     def delivered(self) -> float:
-        """Images a second that reach the model."""
+        """The images per second that reach the model."""
         parts = self.transfer_ms + sum(row.median_ms for row in (self.whole, *self.files))
         return self.feed_per_second or 1000 * self.batch_size / parts
 

@@ -12,7 +12,7 @@ from augviz.policy import editing
 from augviz.policy.editing import with_step
 from augviz.policy.policy import parse, to_text
 from augviz.policy.presets import PRESETS, STARTER
-from augviz.policy.words import told
+from augviz.policy.words import describe_steps
 from augviz.sizes import Size
 
 START = Policy.from_dict(STARTER)
@@ -266,5 +266,5 @@ def test_a_new_step_comes_before_any_mix(mix):
 def test_branches_that_can_never_run_are_not_described():
     branches = [step("invert"), step("blur"), step("equalize")]
     for choice, names in [({"weights": [1, 0, 1]}, 2), ({"selected": 1}, 1)]:
-        (one,) = told(policy(step("one_of", steps=branches, **choice)), Size(8, 8))
+        (one,) = describe_steps(policy(step("one_of", steps=branches, **choice)), Size(8, 8))
         assert len(one.branches) == names

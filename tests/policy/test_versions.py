@@ -1,8 +1,11 @@
-"""A stored policy of version 2 keeps its order, in which geometry came first."""
+"""Stored policies of earlier versions still give the pixels that they gave then.
+
+Version 1 fitted each photo to its size first, and version 2 ran geometry before other steps.
+"""
 
 import numpy as np
 import pytest
-from helpers import RELEASED, distance, on_photos, photos, step
+from helpers import RELEASED, distance, on_photos, photos, policy, step
 
 import augviz
 from augviz import Policy
@@ -35,6 +38,18 @@ BLUR, CROP = step("blur"), step("crop")
 def test_only_one_that_paints_before_it_moves_gets_geometry_first(steps, settings, is_first):
     opened = Policy.from_dict({"version": 2, "size": [8, 8], "steps": steps} | settings)
     assert opened.geometry_first == is_first == ("geometry_first" in opened.to_dict())
+
+
+@pytest.mark.parametrize("fit", ["crop", "pad", "stretch"])
+def test_version_1_fits_each_photo_before_its_steps(fit):
+    steps, images = [step("rotate"), BLUR, CROP, step("cutout")], photos(50, 90)
+    settings = {"size": [24, 36], "fit": fit, "steps": steps}
+    output = augviz.apply(Policy.from_dict({"version": 1, **settings}), images, seed=1)
+
+    fitted = augviz.apply(on_photos(fit=fit), images, seed=1)
+    assert np.array_equal(output, augviz.apply(policy(*steps), fitted, seed=1))
+    assert np.array_equal(output, augviz.apply(policy(**settings), images, seed=1))
+    assert distance(output, augviz.apply(on_photos(*steps, fit=fit), images, seed=1)) > 20
 
 
 def test_it_survives_saving(tmp_path):

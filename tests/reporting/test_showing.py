@@ -20,7 +20,7 @@ from augviz.policy.editing import with_step
 from augviz.policy.growth import stops
 from augviz.policy.presets import PRESETS, STARTER
 from augviz.policy.strength import at_strength
-from augviz.policy.words import differences, plain_name, told
+from augviz.policy.words import describe_steps, differences, plain_name
 from augviz.reporting import gallery
 from augviz.reporting.animation import sweep_gif
 from augviz.sizes import Size
@@ -31,16 +31,16 @@ OPENING = policy(*STARTER["steps"], size=[24, 36])
 
 @pytest.mark.parametrize("name", OPS)
 def test_every_op_has_a_story_words_and_any_strength(name):
-    story, (chosen, _) = OPS[name].story, with_step(policy(), name)
-    assert story.imitates.startswith("Imitates") and story.harms.startswith("Harms")
-    (words,) = told(chosen, Size(224, 224))
+    description, (chosen, _) = OPS[name].description, with_step(policy(), name)
+    assert description.imitates.startswith("Imitates") and description.harms.startswith("Harms")
+    (words,) = describe_steps(chosen, Size(224, 224))
     assert words.how.startswith("On every picture") and "None" not in words.how
-    assert differences(policy(), chosen)[0].startswith(f"Only B has: {story.title}")
+    assert differences(policy(), chosen)[0].startswith(f"Only B has: {description.title}")
     assert at_strength(chosen, 1) == chosen
     assert not any(
         line.startswith("Only") for line in differences(chosen, at_strength(chosen, 0.3))
     )
-    assert not told(at_strength(chosen, 0), Size(224, 224)) or name in HELD
+    assert not describe_steps(at_strength(chosen, 0), Size(224, 224)) or name in HELD
 
 
 @pytest.mark.parametrize("name", PRESETS)

@@ -7,7 +7,7 @@ AXES = np.array([[0.51, 0.56, 0.65], [0.79, 0.01, -0.62], [0.35, -0.83, 0.44]])
 
 
 def matrix(source, crop, dx=0, dy=0, rotate=0, zoom=1, squeeze=1, mirror=0):
-    """From an output pixel to its source."""
+    """Return the matrix from an output pixel to its source."""
     (height, width), cos, sin = crop, np.cos(rotate), np.sin(rotate)
     scale = np.diag([1 / (zoom * squeeze), squeeze / zoom])
     turn = np.array([[cos, -sin], [sin, cos]]) @ np.diag([-1 if mirror else 1, 1])
@@ -25,7 +25,7 @@ def grid(size):
 
 
 def sampled(image, points):
-    """Bilinear, at [..., 2] points that are clamped as Caffe clamps them."""
+    """Sample bilinearly at [..., 2] points, which are clamped as Caffe clamps them."""
     x, y = (points[..., n].clip(0, image.shape[1 - n] - 1.05) for n in (0, 1))
     planes = np.moveaxis(np.float64(image), -1, 0)
     return np.dstack([ndimage.map_coordinates(plane, [y, x], order=1) for plane in planes])
@@ -39,7 +39,7 @@ def moved_flow(flow, from_a, from_b, size):
 
 
 def warp_back_error(first, second, flow, valid):
-    """The mean distance in levels from A to B read along the flow."""
+    """Return the mean difference between frame A and frame B sampled along the flow."""
     targets = grid(valid.shape)[..., :2] + flow
     inside = valid & ((targets >= 0) & (targets <= np.array(valid.shape[::-1]) - 1)).all(axis=-1)
     return np.abs(sampled(second, targets) - first)[inside].mean()
@@ -53,7 +53,7 @@ def chromatic(v, color, gamma, brightness, contrast):
 
 
 def eigen(v, source, ladd, col, sat, lmult, angle):
-    """On blue, green and red. Each of the four is (pow, add, mult)."""
+    """Recolour in blue, green, red order. Each of the four coefficients is (pow, add, mult)."""
 
     def bent(x, power, add, mult):
         return (np.sign(x) * np.abs(x) ** power + add) * mult

@@ -1,4 +1,4 @@
-"""Small images, and ways to run a policy that also show its draws."""
+"""Small test images, and helpers that run a policy and expose its draws."""
 
 import re
 import subprocess
@@ -22,18 +22,19 @@ from augviz.engine.plan import plan_for_sizes
 from augviz.engine.run import Run
 from augviz.pictures.grid import Grid
 from augviz.pipeline.from_policy import PolicyPipeline
+from augviz.policy.policy import VERSION
 from augviz.sizes import Size
 from augviz.ui.state.launch import SAMPLES_SEED
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/released"
-"""What users could store with a released version. These files never change."""
+"""Files that users could have stored with a released version. They never change."""
 EAGER, ROUTED, BATCHED = (Backend("tensorflow", own) for own in ("eager", "routed", "batched"))
 
 
 @cache
 def photos(height=24, width=36, rows=6):
-    """Different real pictures."""
+    """Return a read-only batch of different real photos."""
     batch = load_images(samples(), samples().photos, Fitting(Size(height, width)))
     batch = batch[np.array([0, 3, 4, 5, 9, 11, 2, 6, 7, 10])[np.arange(rows) % 10]]
     batch.flags.writeable = False
@@ -41,7 +42,7 @@ def photos(height=24, width=36, rows=6):
 
 
 def first_page(seed=SAMPLES_SEED):
-    """The whole photos and the ids of the grid that the app opens on."""
+    """Return the whole photos and the ids of the grid that the app opens with."""
     page = samples().shuffled(seed)
     images = [samples().picture(photo) for photo in page]
     return {"images": images, "ids": [photo.id for photo in page]}
@@ -52,12 +53,19 @@ def noise(*shape):
 
 
 def policy(*steps, **settings):
-    return augviz.Policy.from_dict({"version": 1, "steps": list(steps), **settings})
+    """Return a policy of the current version.
+
+    Given a `size` but no `source_size` or `version`, it fits images to that size before the steps.
+    """
+    fits_first = "version" not in settings and settings.get("source_size") is None
+    if fits_first and settings.get("size") is not None:
+        settings["source_size"] = settings["size"]
+    return augviz.Policy.from_dict({"version": VERSION, "steps": list(steps), **settings})
 
 
 def on_photos(*steps, size=(24, 36), **settings):
-    """Its steps see the whole photo."""
-    return policy(*steps, version=3, size=size, **settings)
+    """Return a policy whose steps see the whole photo."""
+    return policy(*steps, version=VERSION, size=size, **settings)
 
 
 def step(op, **values):
@@ -69,7 +77,7 @@ def run(images, *steps, seed=0, **settings):
 
 
 def traced(chosen, images, seed=0, epoch=0, ids=None, backend=NUMBA):
-    """The output, and each step's draws."""
+    """Return the output images and each step's draws."""
     format = Format(images.dtype, images.shape[3], (0, 255) if images.dtype == np.uint8 else (0, 1))
     plan = plan_for_sizes(chosen, {images.shape[1:3]}, format.channels, is_lean=False)
     ids = np.arange(len(images)) if ids is None else np.asarray(ids)
@@ -79,12 +87,12 @@ def traced(chosen, images, seed=0, epoch=0, ids=None, backend=NUMBA):
 
 
 def draws_of(*steps, rows=2000, **options):
-    """Many draws of some steps, on the shared image size."""
+    """Return many draws of some steps, at the default size of `photos`."""
     return traced(policy(*steps), photos(rows=rows), **options)[1]
 
 
 def drawn_for(chosen, size, rows, training_step=0, boxes=None):
-    """The draws of a policy's first step, for images of a size."""
+    """Return the draws of a policy's first step, for images of the given size."""
     plan, names = plan_for_sizes(chosen, {size}, 3), Names(0, 0, np.arange(rows), training_step)
     return draw(plan, names, np.array([size], float), boxes).of(plan.steps[0])
 

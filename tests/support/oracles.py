@@ -129,7 +129,7 @@ def cutmix(image, partner, share, **values):
 
 
 def numbers(table, m, sign):
-    """A table's numbers at strength m, for images 24 high and 36 wide."""
+    """Return a magnitude table's values at strength m, for images 24 high and 36 wide."""
     floor = lambda value: int(value + 1e-9)  # noqa: E731
     timm = {
         "degrees": 30 * m,
@@ -196,7 +196,7 @@ def layers(table, menu):
 
 
 def aug_mix(image, own_weight, weights, choice, m, sign, **_):
-    """With chains of one op. Each chain has five slots."""
+    """Model AugMix with chains of one op. Each chain has five slots in the draws."""
     chain = layers("aug_mix", AUG_MIX)
     chains = [chain(image, choice[slot], m[slot], sign[slot]) for slot in (0, 5, 10)]
     return own_weight * image + np.tensordot(weights[:3], chains, 1)
@@ -216,7 +216,7 @@ def noise(image, sigma, grain):
 
 
 def flow_pair(image, **_):
-    """With the values that test_every_op.py gives it."""
+    """Model the op only for the values that test_every_op.py gives it."""
     from_a = flow_oracles.matrix(image.shape[:2], (13, 19), rotate=0.2, zoom=1.1)
     return flow_oracles.sampled(image, flow_oracles.grid((13, 19)) @ from_a.T).round()
 
@@ -274,7 +274,7 @@ def lens_distortion(image, k):
 
 
 def clahe(image, clip_limit):
-    """With one tile. OpenCV is the oracle for more."""
+    """Model CLAHE with one tile. OpenCV is the oracle for more tiles."""
     lab = color.rgb2lab(image)
     lightness = lab[..., 0] * 2.55
     bins = lightness.round().astype(int)
@@ -284,7 +284,7 @@ def clahe(image, clip_limit):
     each, rest = divmod(bins.size - counts.sum(), 256)
     counts[np.arange(rest) * (256 // max(rest, 1))] += 1
     lab[..., 0] = ((counts + each).cumsum() * 255 / bins.size).round()[bins] / 2.55
-    with warnings.catch_warnings(action="ignore"):  # of colours that it clips
+    with warnings.catch_warnings(action="ignore"):  # it warns about colours that it clips
         result = color.lab2rgb(lab) * 255
     is_open = abs(lightness % 1 - 0.5) < 0.02
     return np.where(is_open[..., None], np.nan, result)
@@ -339,7 +339,7 @@ def coarse_dropout(image, holes, value, rectangles, **_):
 
 
 def mosaic(image, partners, x, y, **_):
-    """At a scale of 1. The image takes the largest quarter, and the next one lies beside it."""
+    """Model a mosaic at scale 1. The image takes the largest quarter, with the next beside it."""
     height, width = image.shape[:2]
     tiles = np.reshape([image, *partners], (2, 2, height, width, -1))
     tiles = tiles[
@@ -448,7 +448,7 @@ def values_at(draw, index):
 
 
 def assert_matches(actual, expected, tolerance):
-    """NaN marks the few pixels that the oracle leaves open."""
+    """Compare an output with its oracle, except for the few pixels that the oracle marks NaN."""
     expected = np.asarray(expected, np.float64)
     assert actual.shape == expected.shape
     assert np.isnan(expected).mean() < 0.1

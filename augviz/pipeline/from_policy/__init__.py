@@ -1,4 +1,4 @@
-"""A policy as a `Pipeline`. Of all that the jobs see, only this reads the engine's draws."""
+"""The `Pipeline` of a policy. Previews and audits reach the engine's draws only through it."""
 
 from augviz.pipeline.from_policy.pipeline import PolicyPipeline
 

@@ -1,4 +1,4 @@
-"""Read one image's row of draws as a list: each step, or each layer of one, with its values."""
+"""List what was drawn for one image: each step, or each layer of a step, with its values."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,20 +9,20 @@ from augviz.ops import Canvas, Kind, Op
 from augviz.ops.params import Count, Number
 from augviz.ops.registry import Hook, Values, call
 from augviz.pipeline.from_policy.columns import Columns
-from augviz.pipeline.from_policy.table import ROOM
-from augviz.pipeline.steps import Knob
+from augviz.pipeline.from_policy.draw_table import ROOM
+from augviz.pipeline.steps import ValueRange
 from augviz.policy import Step
 from augviz.sizes import Size
 from augviz.text import phrases_joined
 
 
 class Application(NamedTuple):
-    """One op's turn at one image."""
+    """One op as it was drawn for one image: a step, a chosen branch, or a layer of RandAugment."""
 
     key: str
     step: Step
     columns: Columns | None
-    """None for a step that the policy has switched off, and for a layer that drew no op."""
+    """This is None for a step that the policy has switched off, and for a layer that drew no op."""
     is_layer: bool = False
 
     @property
@@ -37,14 +37,18 @@ class Application(NamedTuple):
 
     @property
     def can_switch(self) -> bool:
-        """Not what the policy itself never runs: the sample has no partner or labels for it."""
+        """Whether a user may switch it on or off for one image.
+
+        A step that the policy never runs cannot be switched on, because the partner or labels that
+        it needs were not loaded.
+        """
         return bool(self.columns and self.op and self.step.can_act)
 
     def fires(self, row: np.ndarray) -> bool:
         return bool(self.columns and self.columns.fires(row))
 
     def values(self, row: np.ndarray) -> Values:
-        """Those that a reader is shown, in real units."""
+        """Return the drawn values that a user is shown, in real units."""
         if not (self.columns and (op := self.op)):
             return {}
         drawn, shown = self.columns.values(row), {} if self.is_layer else self._fixed
@@ -55,26 +59,28 @@ class Application(NamedTuple):
                 shown[key] = round(float(value)) if getattr(about, "whole", 0) else value.tolist()
         return shown
 
-    def knobs(self, row: np.ndarray) -> dict[str, Knob]:
+    def knobs(self, row: np.ndarray) -> dict[str, ValueRange]:
+        """Return the allowed range of each value that a user can override."""
         if not (self.can_switch and self.columns and (op := self.op)) or op.kind is Kind.CHOICE:
             return {}
         values, room = self.values(row), self.columns.values(row).get(ROOM)
         canvas = Canvas(self.columns.planned.source if room is None else Size(*map(int, room)))
         knobs = {
-            key: Knob(param.low, param.high, param.whole)
+            key: ValueRange(param.low, param.high, param.whole)
             for key, param in op.shown_params.items()
-            # A table has no number in the policy from which to draw a rectangle again.
+            # A layer's values come from a magnitude table, so the policy has no parameter with
+            # which to draw its rectangle again.
             if key in values and isinstance(param, Number) and not (self.is_layer and op.draw)
             if not isinstance(param, Count)
         }
         for key, reading in op.readings.items():
             if reading.room:
                 low, high = call(reading.room, values, canvas=canvas)
-                knobs[key] = Knob(low, high, reading.whole)
+                knobs[key] = ValueRange(low, high, reading.whole)
         return knobs
 
     def caption(self, row: np.ndarray, names: Values, for_audience: bool = False) -> str:
-        """`names` has what a mix calls its `own` image and its `partner`."""
+        """Say what the op did. `names` has what a mix calls its `own` image and its `partner`."""
         if not self.columns:
             return ""
         inner = (self.columns.chosen(row, slot) for slot in range(len(self.columns.slots)))
@@ -93,13 +99,14 @@ class Application(NamedTuple):
 def applications(
     steps: Sequence[Step], columns: Mapping[str, Columns], row: np.ndarray
 ) -> list[Application]:
+    """Return the applications in one row of the draw table, in the order in which they run."""
     return [each for step in steps for each in _within(step, columns, row)]
 
 
 def _within(step: Step, columns: Mapping[str, Columns], row: np.ndarray) -> Iterator[Application]:
     own = columns[step.key] if step.enabled else None
     fires = own is not None and own.fires(row)
-    # AugMix's chains run side by side, so there is no picture between two of its ops.
+    # AugMix's chains run side by side, so there is no picture to show between two of its ops.
     layers = step.settings.get("num_layers", len(own.slots)) if own and not step.op.blends else 0
     if own and fires and step.branches:
         yield from _within(step.branches[int(row[own.by_name["choice"]])], columns, row)

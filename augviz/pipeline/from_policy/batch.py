@@ -1,4 +1,4 @@
-"""Samples as the engine takes them, and their draws as a table."""
+"""Convert samples to the engine's inputs, and the engine's output back to samples."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,12 +22,14 @@ from augviz.engine.labels import flow, soundness
 from augviz.engine.labels.objects import Objects
 from augviz.engine.plan import Plan, plan_for_sizes
 from augviz.engine.run import Layers, Output, Run
-from augviz.pipeline.from_policy.table import held_by, table_of
+from augviz.pipeline.from_policy.draw_table import draw_table_of, draws_from_table
 from augviz.policy import Policy
 from augviz.runtime.caching import cached_property
 
 
 class Batch:
+    """A batch of samples with its plan and its draws, ready to be run by the engine."""
+
     def __init__(
         self,
         policy: Policy,
@@ -38,7 +40,7 @@ class Batch:
         seed: int,
         training_step: int,
     ) -> None:
-        """With no `fitting`, the policy reads whole photos."""
+        """Without a `fitting`, the samples are passed on as whole photos."""
         if fitting:
             samples = [s if s.size == fitting.size else s.fitted(fitting) for s in samples]
         self.samples, self._backend, first = samples, backend, samples[0].image
@@ -51,16 +53,16 @@ class Batch:
         self.plan = self._plan_of(policy)
         soundness.check(policy, self._layers, self._objects, training=False)
         self._drawn = self._draws(self.plan)
-        self.drawn, self.layout = table_of(self.plan, self._drawn)
-        """The table of draws, before any change."""
+        self.drawn, self.layout = draw_table_of(self.plan, self._drawn)
+        """`drawn` is the draw table as the policy drew it, before any of the user's changes."""
 
     def row_under(self, row: int, other: Policy) -> np.ndarray:
-        """What a row draws under a policy with other numbers."""
+        """Return the row's draws under `other`, a policy with the same steps but other numbers."""
         plan = self._plan_of(other)
-        return table_of(plan, self._draws(plan))[0][row]
+        return draw_table_of(plan, self._draws(plan))[0][row]
 
     def run_by(self, table: np.ndarray | None = None, rows: Any = slice(None)) -> Run:
-        """By the draws of a changed table, which has a line for each of these rows."""
+        """Prepare a run with the batch's own draws, or with a changed table for these `rows`."""
         draws = self._drawn if table is None else self._draws(self.plan, table, rows)
         return Run(self.plan, draws, self._backend, self._format)
 
@@ -81,7 +83,7 @@ class Batch:
         return unstacked(layers["image"], Labels(instances, mask, motion), self.samples)
 
     def coverage(self, run: Run) -> np.ndarray:
-        """float32 [B, H, W]: how much of each output pixel is source, and not fill."""
+        """Return float32 [B, H, W]: the share of each output pixel that is source and not fill."""
         layers = {"coverage": all_ones(self._layers["image"], np.float32)}
         return np.asarray(run.output(layers, None).layers["coverage"])[..., 0]
 
@@ -107,7 +109,7 @@ class Batch:
         boxes = (
             steering_boxes(*self._objects[:2])[rows] if self._objects and plan.reads_boxes else None
         )
-        held = None if table is None else held_by(table, self.layout)
+        held = None if table is None else draws_from_table(table, self.layout)
         return draw(plan, names, self._sizes[rows], boxes, held=held)
 
 

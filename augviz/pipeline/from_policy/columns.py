@@ -1,4 +1,4 @@
-"""Where each step lies in the table of draws, which has a row for each image."""
+"""Find the columns that belong to each step in the draw table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from augviz.engine.draws import Draw
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.ops import OPS, Op
 from augviz.ops.registry import Values
-from augviz.pipeline.from_policy.table import Layout
+from augviz.pipeline.from_policy.draw_table import Layout
 from augviz.policy import Step
 
 _Gates = tuple[tuple[int, int], ...]
@@ -17,20 +17,26 @@ _Gates = tuple[tuple[int, int], ...]
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """Of a step, a branch, or one op of a table in one slot. Methods take a table or one row."""
+    """The draw table's columns for a step, a branch, or one entry of a menu in one slot.
+
+    The methods take either a whole draw table or one of its rows.
+    """
 
     op: Op | None
-    """None for a table's identity."""
+    """This is None for a menu's identity entry."""
     planned: PlannedStep
-    """The step itself, or the one whose table this is in."""
+    """The step itself, or the step whose menu this entry belongs to."""
     gates: _Gates
-    """Columns, each with the value that it must hold for this to fire. Its own is last."""
+    """Pairs of a column and the value that it must hold for the op to fire.
+
+    The op's own is last.
+    """
     by_name: dict[str, np.ndarray]
     matrix: np.ndarray | None = None
     window: np.ndarray | None = None
     branches: tuple["Columns", ...] = ()
     slots: tuple[tuple["Columns", ...], ...] = ()
-    """For each slot of its table, every entry."""
+    """The columns of every entry of the step's menu, for each of its slots."""
 
     def fires(self, table: np.ndarray) -> np.ndarray:
         (column, wanted), *others = self.gates
@@ -43,11 +49,15 @@ class Columns:
         return {key: table[..., columns] for key, columns in self.by_name.items()}
 
     def geometry(self, table: np.ndarray) -> Draw:
-        """Its matrix and window. They follow changed values only once the table is drawn again."""
+        """Return the op's matrix and window.
+
+        After a value is changed, these are stale until the draws are computed again from the table.
+        """
         matrix, window = (c if c is None else table[..., c] for c in (self.matrix, self.window))
         return Draw(None, {}, (), matrix, None if window is None else window.swapaxes(0, 1))
 
     def chosen(self, row: np.ndarray, slot: int) -> "Columns | None":
+        """Return the columns of the entry that a slot chose, or None if it chose nothing."""
         choice = int(row[self.by_name["choice"][slot]])
         return self.slots[slot][choice] if choice >= 0 else None
 
@@ -55,11 +65,12 @@ class Columns:
         table[..., self.gates[-1][0]] = on
 
     def clear(self, table: np.ndarray, slots: slice) -> None:
+        """Make these slots choose nothing."""
         table[..., self.by_name["choice"][slots]] = -1
 
 
 def columns_by_key(steps: Sequence[Step], plan: Plan, layout: Layout) -> dict[str, Columns]:
-    """The plan lacks a step that is switched off."""
+    """Return the columns of each step and branch. Steps that are switched off have none."""
     by_id = {step.path[0]: _columns(layout, step, ()) for step in plan.steps}
     planned = ((step, by_id[step.id]) for step in steps if step.id in by_id)
     return dict(pair for step, columns in planned for pair in _keyed(step, columns))

@@ -1,4 +1,4 @@
-"""What a dataset decides where a policy, or the choice of one, leaves it open."""
+"""Defaults that depend on the dataset: the working size, the `fit`, and the first policy shown."""
 
 from augviz.data.collection import Collection
 from augviz.data.sources.opening import sample_pair
@@ -14,30 +14,37 @@ _USUAL_SIZE = Size(224, 224)
 
 
 def working_size(policy: Policy, collection: Collection) -> Size:
-    """The size that a policy's steps start from. One that names none needs a size to batch at."""
+    """Return the size that a policy's steps start from.
+
+    If the policy names no size, one is chosen from the dataset, because a batch needs a single
+    size.
+    """
     if policy.start_size:
         return policy.start_size
     if collection.index.has_flow and max(collection.smallest_size) <= MAX_PREVIEW_SIDE:
-        return collection.smallest_size  # flow is trained at its own size
+        return collection.smallest_size  # optical flow is trained at its own resolution
     shared = collection.shared_size
     return shared if shared and max(shared) <= MAX_PREVIEW_SIDE // 2 else _USUAL_SIZE
 
 
 def for_dataset(policy: Policy, collection: Collection) -> Policy:
-    """With the `fit` and `mask_fill` that training would give it for the dataset's labels."""
-    # The built-in photos stand for a classification set, though they have labels to show.
+    """Return the policy with the `fit` and `mask_fill` that training chooses for the dataset."""
+    # The built-in photos count as a classification dataset, although they have labels to show.
     if collection.kinds and (collection.index.has_flow or not collection.is_built_in):
         policy = keeping_labels(policy)
     return with_mask_fill(policy, collection.mask_classes)
 
 
 def suiting(policy: Policy, collection: Collection) -> Collection:
-    """The built-in pair in place of the samples, for a policy that is made for pairs."""
+    """Swap the built-in photos for the built-in flow pair, if the policy is made for pairs."""
     return sample_pair() if collection.is_built_in and policy.paired_steps else collection
 
 
 def preset_after(earlier: Policy, name: str, collection: Collection, size: Size | None) -> Policy:
-    """A recipe without a size gets the one that the user chose. The number of classes stays."""
+    """Return the preset that a user switches to from the `earlier` policy.
+
+    Unless the preset sets them, it gets the user's `size` and keeps the earlier number of classes.
+    """
     if (preset := Policy.preset(name)).paired_steps:
         return _within_frames(preset, suiting(preset, collection))
     kept = {"size": size, "num_classes": earlier.num_classes}
@@ -45,14 +52,17 @@ def preset_after(earlier: Policy, name: str, collection: Collection, size: Size 
 
 
 def _within_frames(paired: Policy, collection: Collection) -> Policy:
-    """With a crop that leaves room to move."""
+    """Shrink a flow policy's crop, if need be, so that it has room to move within the frames."""
     (step,), frames = paired.to_dict()["steps"], working_size(paired, collection)
     crop = [min(own, max(1, side * 7 // 8)) for own, side in zip(step["size"], frames, strict=True)]
     return changed(paired, steps=[step | {"size": crop}])
 
 
 def opening_policy(collection: Collection) -> Policy:
-    """What the app opens on. Mixup is unusual with masks or boxes, so there it starts at 0."""
+    """Return the policy that the app opens with.
+
+    Mixup is unusual with masks or boxes, so its alpha starts at 0 for such datasets.
+    """
     if collection.index.has_flow:
         return _within_frames(Policy.preset("flying_chairs"), collection)
     policy = Policy.from_dict(STARTER)

@@ -1,4 +1,4 @@
-"""`explain`: one row of a batch, step by step."""
+"""`augviz.explain`, which shows what each step of a policy does to one row of a batch."""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -28,24 +28,28 @@ from augviz.sizes import Size
 
 @dataclass(frozen=True, eq=False)
 class TracedStep:
+    """What one step, or one layer of a step, did to the row."""
+
     op: str
     applied: bool
-    """Whether its gate fired."""
+    """Whether the step acted on this row."""
     params: dict[str, Any]
-    """What it drew, in real units, whether or not it was applied."""
+    """The values that the step drew, in real units, whether or not it was applied."""
     image: np.ndarray = field(repr=False)
-    """The output of the policy up to here."""
+    """The policy's output if it ended after this step."""
     layers: tuple["TracedStep", ...] = ()
-    """The ops that it ran one after another: RandAugment's layers, or a chosen branch."""
+    """The ops that the step ran in turn: RandAugment's layers, or a chosen branch."""
     caption: str = ""
-    """What it did, in words. Empty if it did not fire."""
+    """What the step did, in words. It is empty if the step was not applied."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """The result of `explain`. In a notebook, it displays itself as a strip of pictures."""
+
     steps: tuple[TracedStep, ...]
     _pictures: Callable[[], list[np.ndarray]] = field(default=list, repr=False)
-    """For a screen: the source, and then each step's or layer's output."""
+    """Returns pictures for display: the source, and then the output of each step or layer."""
 
     def _repr_html_(self) -> str:
         source, *pictures = self._pictures()
@@ -112,7 +116,7 @@ def explain(
 
 
 def _labels_of(batch: Mapping[str, Any], images: Any, row: int, policy: Policy) -> Labels:
-    """Those that its pixels may depend on, as the steps get them."""
+    """Return the labels that a row's pixels may depend on, in the form that the steps get them."""
     own = {key: batch.get(key) for key in (BOXES, OUTLINES)}
     objects, instances, mask = GivenObjects(own, len(images)).objects, None, None
     size = Size(*images[row].shape[:2])

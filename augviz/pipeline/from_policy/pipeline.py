@@ -1,4 +1,4 @@
-"""Run samples through the engine as `apply` does, with their draws in hand to be changed."""
+"""`PolicyPipeline`, which runs a policy as `apply` does, but exposes its draws for editing."""
 
 from collections.abc import Collection as Set
 from collections.abc import Sequence
@@ -30,10 +30,12 @@ from augviz.runtime.lazy import tf
 from augviz.sizes import Size
 
 _KINDS = {"masks": "mask", "boxes": "objects", "flow": "pair"}
-"""Each kind of label, as a dataset and as a policy names it."""
+"""Maps a dataset's name for each kind of label to the name that `objection` takes."""
 
 
 class PolicyPipeline(Pipeline):
+    """The `Pipeline` that runs a policy."""
+
     framing: Fitting
     _is_timed_compiled = True
 
@@ -44,9 +46,10 @@ class PolicyPipeline(Pipeline):
         flip_pairs: Sequence[Sequence[int]] = (),
         value_range: tuple[float, float] | None = None,
     ) -> None:
-        """The steps start at `size`. `flip_pairs` serve if the policy has none.
+        """The steps start at `size`, and `flip_pairs` are used if the policy has none of its own.
 
-        Given the images' `value_range`, it keeps the policy's scaling. A screen wants levels.
+        If the images' `value_range` is given, the output is normalised as the policy says.
+        Otherwise it stays in the range 0 to 255, for display.
         """
         self.policy, self.partners, self.needs = policy, policy.partners, policy.needs
         self.views = policy.views
@@ -61,7 +64,10 @@ class PolicyPipeline(Pipeline):
 
     @classmethod
     def on(cls, policy: Policy, collection: Collection) -> "PolicyPipeline":
-        """With what the dataset decides. Raises PolicyError if it cannot be previewed there."""
+        """Make a pipeline with a dataset's defaults.
+
+        Raise PolicyError if it cannot be previewed.
+        """
         require_previewable(policy, size := working_size(policy, collection))
         return cls(for_dataset(policy, collection), size, collection.index.joints.flip_pairs)
 
@@ -111,7 +117,7 @@ class PolicyPipeline(Pipeline):
         if not self.policy.start_size or all(each.size == self.framing.size for each in own):
             images, labels = stacked([each.fitted(self.framing) for each in own])
             batch: dict[str, Any] = {"images": images} | labels.as_keys(kinds)
-            if backend is not NUMBA:  # in training, the batch is on the device already
+            if backend is not NUMBA:  # in training, the batch is already on the device
                 batch = tf.nest.map_structure(tf.identity, batch)
         else:
             examples = list(map(as_example, own))
@@ -120,7 +126,8 @@ class PolicyPipeline(Pipeline):
 
         @cache
         def only(keys: tuple[str, ...] | None) -> Augmenter:
-            # Beside the time to write floats, that of a cheap step would be lost in the noise.
+            # Single steps are timed without normalisation, since writing floats takes so long that
+            # a cheap step's time would be lost in the noise.
             own = self.policy if keys is None else with_only(in_levels(self.policy), keys)
             return Augmenter(own, backend)
 
@@ -146,14 +153,18 @@ class PolicyPipeline(Pipeline):
         return with_flip_pairs(self._plain, self._flip_pairs)
 
     def _carried(self, samples: Sequence[Sample]) -> Sequence[Sample]:
-        """With the labels that the policy can carry."""
+        """Return the samples without the labels that the policy cannot carry."""
         if not self.refusals(samples[0].labels):
             return samples
         kinds = [kind for kind, objection in self._objections.items() if not objection]
         return [each._replace(labels=each.labels.only(kinds)) for each in samples]
 
     def _before_next_resize(self, policy: Policy, key: str) -> Policy:
-        """Switched off, a change of size would still resample, so the policy ends before it."""
+        """Cut the policy off before the first change of size that follows the step `key`.
+
+        Switching that step off would not be enough, because the image would still be resampled to
+        its size.
+        """
         sizes = policy.canvases(self.framing.size)
         for end in range(place_of(key)[0] if key else 0, len(policy.steps)):
             if sizes[end] != sizes[end + 1]:
@@ -162,7 +173,7 @@ class PolicyPipeline(Pipeline):
 
 
 def _least_side(policy: Policy) -> int | None:
-    """None if a step counts the photo's own pixels."""
+    """Return `Pipeline.least_side`, which is None if a step measures in the photo's own pixels."""
     if not (fused_resize := policy.fused_resize) or any(acting(policy.steps[: fused_resize.first])):
         return None
     cuts = (

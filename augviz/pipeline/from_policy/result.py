@@ -1,4 +1,4 @@
-"""The engine's output and its table of draws, read as a `Result`."""
+"""`PolicyResult`, which presents the engine's output and its draw table as a `Result`."""
 
 from collections.abc import Collection as Set
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from augviz.pipeline.from_policy import what_if
 from augviz.pipeline.from_policy.applications import Application, applications
 from augviz.pipeline.from_policy.batch import Batch
 from augviz.pipeline.from_policy.columns import Columns, columns_by_key
-from augviz.pipeline.from_policy.table import ROOM, table_of
+from augviz.pipeline.from_policy.draw_table import ROOM, draw_table_of
 from augviz.pipeline.protocol import Result
 from augviz.pipeline.steps import Draws, Mix, Partner, StepTrace
 from augviz.policy import Policy
@@ -34,7 +34,10 @@ class PolicyResult(Result):
     run: Run
     output: Output
     listed: np.ndarray
-    """The table before anything was switched off, so that such a layer is still listed."""
+    """The draw table before the user switched anything off.
+
+    Such a layer can then still be listed.
+    """
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -42,9 +45,9 @@ class PolicyResult(Result):
 
     @cached_property
     def table(self) -> np.ndarray:
-        """The draws that the output was made by."""
+        """The draw table that the output was made with."""
         is_as_drawn = self.listed is self.batch.drawn
-        return self.listed if is_as_drawn else table_of(self.run.plan, self.run.draws)[0]
+        return self.listed if is_as_drawn else draw_table_of(self.run.plan, self.run.draws)[0]
 
     @cached_property
     def columns(self) -> dict[str, Columns]:
@@ -97,7 +100,7 @@ class PolicyResult(Result):
 
     @cached_property
     def _mixes(self) -> dict[str, Mix]:
-        """By the number of their step."""
+        """The mixes that ran, by the key of their step."""
         keys, rows = (
             {step.id: step.key for step in self.policy.steps},
             np.arange(len(self.batch.samples)),
@@ -108,11 +111,12 @@ class PolicyResult(Result):
         }
 
     def _names(self, application: Application, row: int, for_audience: bool = False) -> Values:
-        """What a caption may name beside the draws."""
+        """Return the values that a mix's caption can use besides its draws."""
         if not (mix := self._mixes.get(application.key.partition(".")[0])):
             return {}
         own, partner = (self.batch.samples[number].short_name for number in mix.rows[row, :2])
-        if for_audience and any(map(str.isdigit, partner)):  # such as IMG_2031, which says nothing
+        # a file name such as IMG_2031 tells an audience nothing
+        if for_audience and any(map(str.isdigit, partner)):
             partner = "another picture"
         return {"own": own, "partner": partner, "share": mix.shares[row, 0]}
 
@@ -120,11 +124,14 @@ class PolicyResult(Result):
         return applications(self.policy.steps, self.columns, self.listed[row])
 
     def _as_framed(self, traces: list[StepTrace], row: int) -> list[StepTrace]:
-        """With matrices between pictures that have each been framed."""
+        """Convert the traces' matrices and patches from whole photos to the pictures that are
+        shown. Each step's picture is brought to the policy's size, even if the step ran on the
+        whole photo.
+        """
         is_framed = self.run.draws.is_framed[row]
-        earlier, *leads = self._to_photo(row, ["", *(trace.key for trace in traces)])
+        earlier, *to_photo = self._to_photo(row, ["", *(trace.key for trace in traces)])
         others, framed = np.eye(3), []
-        for trace, first in zip(traces, leads, strict=True):
+        for trace, first in zip(traces, to_photo, strict=True):
             columns = self.columns.get(trace.key) or self.columns.get(trace.key.rpartition(".")[0])
             is_on_photo = columns and columns.planned.is_on_photo
             is_on_photo = is_on_photo and (is_framed or not (columns and columns.planned.leads))
@@ -139,13 +146,13 @@ class PolicyResult(Result):
         return framed
 
     def _on_frame(self, patch: tuple[float, ...], photo: Size) -> tuple[float, ...]:
-        """A rectangle of a whole photo, once that is fitted."""
+        """Map a rectangle on a whole photo to that photo as it is fitted to the policy's size."""
         back = fitting_each(photo, self.run.plan.source, self.policy.fit)[0]
         scale, shift = back.diagonal()[:2], back[:2, 2]
         return (*((patch[:2] - shift) / scale).tolist(), *(patch[2:] / scale).tolist())
 
     def _to_photo(self, row: int, keys: Sequence[str]) -> np.ndarray:
-        """The matrix of the photo's resampling, had the policy ended at each key."""
+        """Return, for each key, the fused resize's matrix if the policy had ended at that step."""
         tables = self.table[[row] * len(keys)]
         for table, key in zip(tables, keys, strict=True):
             what_if.stop_after(self.columns, table, key)
@@ -156,7 +163,8 @@ class PolicyResult(Result):
         fires, values = application.fires(own), application.values(own)
         number = int(application.key.partition(".")[0])
         before, after = self.policy.canvases(self.run.plan.source)[number - 1 :][:2]
-        matrix = fitting(before, after, self.policy.fit)  # as a row that skips a change of size is
+        # a row that skips a change of size is still fitted to the new size
+        matrix = fitting(before, after, self.policy.fit)
         if fires and application.columns and op and (op.is_geometric or op.placement):
             transforms = route_of([application.columns.geometry(own[None])], before)
             matrix = product(*(each.matrix for each in reversed(transforms)))
@@ -191,7 +199,7 @@ class PolicyResult(Result):
 
 
 def _gate(application: Application, fired: bool, fires: bool) -> str:
-    """It `fired` as drawn, and `fires` after the user's changes."""
+    """Say why a step acted or not. `fired` is as drawn, and `fires` is after the user's changes."""
     step = application.step
     if not step.enabled:
         return "Switched off in the policy."

@@ -1,4 +1,4 @@
-"""Change a row of draws as `Changes` ask, with every other draw held."""
+"""Apply a user's `Changes` to a row of the draw table, leaving every other draw as it is."""
 
 from collections.abc import Callable, Mapping
 
@@ -21,22 +21,28 @@ def wake_and_override(
     changes: Changes,
     redraw: Callable[[Policy], np.ndarray],
 ) -> None:
-    """`redraw` gives the same sample's row under a policy with other numbers."""
+    """Switch on the steps that `changes` turns on, and set the values that it overrides.
 
-    def changed() -> list[Application]:
+    `redraw` returns the same sample's row under a policy with other numbers.
+    """
+
+    def edited() -> list[Application]:
         every = applications(policy.steps, columns, row)
         return [each for each in every if each.can_switch and each.key in changes]
 
-    # Switching a step on can bring its branch or layers to light.
-    while woken := [each for each in changed() if changes[each.key].on and not each.fires(row)]:
+    # Switching a step on can reveal a branch or layers that must be switched on too.
+    while woken := [each for each in edited() if changes[each.key].on and not each.fires(row)]:
         for each in woken:
             columns[each.key].switch(row, on=True)
-    for each in changed():
+    for each in edited():
         _override(policy, each, row, changes[each.key].values, redraw)
 
 
 def switch_off(columns: Mapping[str, Columns], table: np.ndarray, key: str) -> None:
-    """A key that the policy lacks changes nothing, as stored changes may be stale."""
+    """Switch off a step or a layer.
+
+    An unknown key is ignored, since stored changes may be stale.
+    """
     step, _, layer = key.rpartition(".")
     if key in columns:
         columns[key].switch(table, on=False)
@@ -45,6 +51,7 @@ def switch_off(columns: Mapping[str, Columns], table: np.ndarray, key: str) -> N
 
 
 def stop_after(columns: Mapping[str, Columns], table: np.ndarray, key: str) -> None:
+    """Switch off every step and layer that comes after the one with this key."""
     for other, own in columns.items():
         if place_of(other)[:1] > place_of(key)[:1]:
             own.switch(table, on=False)
@@ -70,7 +77,8 @@ def _override(
         return
     causes = {key: value for key, value in values.items() if isinstance(op.params.get(key), Drawn)}
     if op.draw and causes:
-        # Other values follow from these, as a window does from its side, by the same random bits.
+        # Other values depend on these, as a window depends on its side. They are drawn again from
+        # the same random bits.
         again = redraw(with_values(policy, application.step, **causes))
         for own in columns.by_name.values():
             row[own] = again[own]
@@ -83,7 +91,11 @@ def _override(
 def _checked(
     values: Mapping[str, float], application: Application, row: np.ndarray
 ) -> dict[str, float]:
-    """A room in pixels depends on the window's size, so it is held to and never refused."""
+    """Check overridden values against their ranges.
+
+    A position in pixels is clipped later and never refused, because its range depends on the
+    window's size.
+    """
     knobs, checked = application.knobs(row), {}
     readings = application.op.readings if application.op else {}
     for key, value in values.items():

@@ -1,4 +1,4 @@
-"""One HTML page on a policy, for readers who install nothing."""
+"""The report: one HTML page about a policy, for readers who have nothing installed."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ __all__ = ["Named", "report"]
 def report(
     policies: Sequence[Named], collection: Collection, view: View, thresholds: Thresholds
 ) -> str:
-    """The policy to report on comes last, after any that it is set against."""
+    """Render the report. Its subject is the last of `policies`, and is compared with any other."""
     pages = Environment(
         loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
     )
@@ -24,6 +24,6 @@ def report(
 
 
 def _percent(share: float) -> str:
-    """With enough places that a rare case neither rounds to nothing nor its rest to all."""
+    """Format a share with enough decimals that it is not rounded to 0% or to 100%."""
     rare = min(share, 1 - share)
     return f"{share:.{0 if rare < 1e-9 or rare >= 0.1 else 1 if rare >= 0.01 else 2}%}"

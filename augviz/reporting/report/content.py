@@ -1,4 +1,4 @@
-"""What a report says and shows."""
+"""Gather the text, figures and pictures that the report's template shows."""
 
 import base64
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.growth import stops
 from augviz.policy.policy import to_text
-from augviz.policy.words import Told, plain_name, told
+from augviz.policy.words import StepDescription, describe_steps, plain_name
 from augviz.reporting.comparison import quick_audit
 from augviz.timing import measure
 from augviz.timing.devices import processor
@@ -39,6 +39,8 @@ Data = dict[str, Any]
 
 
 class Named(NamedTuple):
+    """A policy or a user's pipeline, with the name that the report gives it."""
+
     name: str
     subject: Subject
 
@@ -69,7 +71,7 @@ def content(
         "made": f"{date.today().isoformat()}, augviz {version('augviz')}",
         "view": view,
         "data": _dataset(collection),
-        "steps": _told(subject, collection),
+        "steps": _describe(subject, collection),
         "is_policy": isinstance(subject, Policy),
         "sides": sides,
         "differences": differences(*subjects) if len(sides) > 1 else [],
@@ -82,19 +84,22 @@ def content(
     }
 
 
-def _told(subject: Subject, collection: Collection) -> list[Told]:
+def _describe(subject: Subject, collection: Collection) -> list[StepDescription]:
     if isinstance(subject, Policy):
-        return told(subject, working_size(subject, collection))
+        return describe_steps(subject, working_size(subject, collection))
     return _transforms(subject, subject.loaded.outline.transforms)
 
 
-def _transforms(own: OwnPipeline, transforms: Sequence[Transform]) -> list[Told]:
+def _transforms(own: OwnPipeline, transforms: Sequence[Transform]) -> list[StepDescription]:
     def how(transform: Transform) -> str:
         numbers = (own.numbers[each.id] for each in transform.numbers)
         return ", ".join(f"{each.name} {each.words}" for each in numbers)
 
     kept = (each for each in transforms if each.key not in own.edits.off)
-    return [Told(t.name, t.name, how(t), t.help, "", _transforms(own, t.branches)) for t in kept]
+    return [
+        StepDescription(t.name, t.name, how(t), t.help, "", _transforms(own, t.branches))
+        for t in kept
+    ]
 
 
 def _dataset(collection: Collection) -> Data:
@@ -148,7 +153,10 @@ def _sweep(policy: Policy, collection: Collection, view: View) -> list[Data]:
 
 
 def _picture(pixels: np.ndarray) -> str:
-    """Small pictures are enlarged and kept exact, since a browser would blur them."""
+    """Return a data URL.
+
+    Small pictures are enlarged losslessly, since a browser would blur them.
+    """
     picture, file = Image.fromarray(pixels), BytesIO()
     zoom = 256 // max(picture.size)
     if zoom > 2:

@@ -1,4 +1,7 @@
-"""A batch's draws as one float64 row an image, which is simple to read, to store and to change."""
+"""The draw table: a batch's draws as a float64 array with one row for each image.
+
+This flat form is simple to read, to store and to change.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,13 +13,14 @@ from augviz.engine.plan import Plan, PlannedStep
 from augviz.ops.registry import takes
 
 ROOM = "room"
-"""Among the values of a step on a whole photo: the canvas on which they were drawn."""
+"""The name under which a step on a whole photo stores the size of the canvas that it drew for."""
 
 Layout = dict[PlannedStep, Draw]
-"""For each step, with the table's columns in place of each array."""
+"""For each step, a `Draw` that holds column numbers of the draw table in place of values."""
 
 
-def table_of(plan: Plan, draws: Draws) -> tuple[np.ndarray, Layout]:
+def draw_table_of(plan: Plan, draws: Draws) -> tuple[np.ndarray, Layout]:
+    """Flatten a batch's draws. Return the draw table, and where each step lies in it."""
     parts: list[np.ndarray] = [draws.zeros[:, None][:, :0]]
     rows, width = len(draws.zeros), 0
 
@@ -52,8 +56,8 @@ def _each_step(plan: Plan, draws: Draws) -> Iterator[tuple[PlannedStep, Draw]]:
     return (pair for step in plan.steps for pair in within(step, draws.of(step)))
 
 
-def held_by(table: np.ndarray, layout: Layout) -> Held:
-    """Has each step take the table's values in place of those that it drew."""
+def draws_from_table(table: np.ndarray, layout: Layout) -> Held:
+    """Return a function that replaces each step's fresh draws with the values in the table."""
 
     def taken(columns: Draw, draw: Draw, is_fresh: np.ndarray) -> Draw:
         def value(key: str, own: np.ndarray) -> np.ndarray:
@@ -69,7 +73,8 @@ def held_by(table: np.ndarray, layout: Layout) -> Held:
     def held(step: PlannedStep, draw: Draw) -> Draw:
         columns, is_fresh = layout[step], np.zeros(len(table), bool)
         if draw.canvas is not None and takes(step.op.draw, "canvas"):
-            # A window in pixels cannot be held once a change has given it another canvas.
+            # If a change has resized the canvas, a stored window in pixels no longer fits it, so
+            # that row keeps its fresh draw.
             room = np.stack(draw.canvas.size, axis=1)
             is_fresh = (room != table[:, columns.values[ROOM]]).any(axis=1)
         return taken(columns, draw, is_fresh)._replace(applied=table[:, columns.applied] > 0)
