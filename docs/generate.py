@@ -1,4 +1,4 @@
-"""Writes docs/reference/ from the source. Run it after changing what it describes."""
+"""Writes docs/reference/ and the picture of each op. Run it after changing what they describe."""
 
 import inspect
 import json
@@ -7,15 +7,23 @@ from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
+from PIL import Image, ImageDraw
+
 import augviz
 from augviz.cli import COMMANDS, command
+from augviz.data.sources.opening import samples
 from augviz.ops import OPS
 from augviz.ops.drawn import Drawn
 from augviz.ops.params import REQUIRED
-from augviz.policy.presets import PRESETS, SOURCES
+from augviz.pictures.sheet import INK, PAPER, font_of
+from augviz.policy.presets import PRESETS, PURPOSES, SOURCES
 from augviz.policy.settings import SETTINGS
 from augviz.policy.steps import COMMON
+from augviz.reporting.gallery import exhibit
 
+OP_PICTURES = Path(__file__).parent / "pictures/ops"
+TILE, GAP, CAPTION = 160, 6, 22
+SHARED = "[shared options](#options-of-several-commands)"
 NOTICE = "<!-- Written by docs/generate.py. -->"
 
 
@@ -30,7 +38,7 @@ def keys(params):
     rows = (
         (
             f"`{key}`",
-            f"drawn: {param.bounds}" if isinstance(param, Drawn) else param.allowed,
+            f"{param.bounds}, or a range" if isinstance(param, Drawn) else param.allowed,
             "required" if param.default is REQUIRED else f"`{json.dumps(param.default)}`",
             param.help,
         )
@@ -40,15 +48,37 @@ def keys(params):
 
 
 def policy():
-    yield "# Policy keys and ops\n\n[Write a policy](../policy.md) says how they fit together."
+    yield "# Policy keys and ops"
+    yield (
+        "[Write a policy](../policy.md) says how these fit together. Where a key takes a range, "
+        "such as `[-15, 15]`, each image gets its own random value from it. Such a key also takes "
+        "a distribution. A *level* is a pixel's value in one channel, from 0 to 255."
+    )
     yield from ("## Settings", keys(SETTINGS), "## Every step", keys(COMMON), "## Presets")
     steps = {name: ", ".join(s["op"] for s in each["steps"]) for name, each in PRESETS.items()}
-    rows = ((f"`{name}`", ops, SOURCES.get(name, "")) for name, ops in steps.items())
-    yield table(("Name", "Steps", "Source"), rows)
+    rows = ((f"`{n}`", PURPOSES[n], ops, SOURCES.get(n, "")) for n, ops in steps.items())
+    yield table(("Name", "Purpose", "Steps", "Source"), rows)
     for family, ops in groupby(OPS.values(), lambda op: op.family):
         yield f"## {family}"
         for op in ops:
-            yield from (f"### `{op.name}`", op.help, keys(op.params))
+            picture = f"![A photo before and after {op.name}](../pictures/ops/{op.name}.webp)"
+            yield from (f"### `{op.name}`", op.help, picture, keys(op.params))
+
+
+def picture_of(op):
+    """A sample photo beside what the op makes of it, as in the app's gallery."""
+    photo = next(each for each in samples().photos if each.name == "astronaut.jpg")
+    shown = exhibit(op, samples(), seed=1, focus=photo.id)
+    tiles = dict(zip(["Original", *shown.labels], [shown.source, *shown.images], strict=True))
+    sheet = Image.new("RGB", (len(tiles) * (TILE + GAP) + GAP, GAP + TILE + CAPTION), PAPER)
+    for place, (label, pixels) in enumerate(tiles.items()):
+        (tile := Image.fromarray(pixels)).thumbnail((TILE, TILE))
+        middle = GAP + place * (TILE + GAP) + TILE // 2
+        sheet.paste(tile, (middle - tile.width // 2, GAP + (TILE - tile.height) // 2))
+        ImageDraw.Draw(sheet).text(
+            (middle, GAP + TILE + CAPTION / 2), label, INK, font_of(13), "mm"
+        )
+    return sheet
 
 
 def commands():
@@ -61,14 +91,21 @@ def commands():
     found = {name: command(name) for name in COMMANDS}
     uses = Counter(row(param) for each in found.values() for param in each.params)
     shared = [option for option, count in uses.items() if count > 1]
-    yield "# Commands\n\n`./run` takes the same arguments as `augviz`. Bad input exits with 2."
+    yield (
+        "# Commands\n\nIn a clone, `./run` takes the same arguments as `augviz`. On bad input, a "
+        "command prints one message and exits with the status 2."
+    )
     for name, each in found.items():
         rows = [row(param) for param in each.params]
         own = [option for option in rows if option not in shared]
         also = ", ".join(
             option[0].split()[0].rstrip("`") + "`" for option in rows if option in shared
         )
-        yield from (f"## `augviz {name}`", each.help.strip(), also and f"It takes {also}.")
+        yield from (
+            f"## `augviz {name}`",
+            each.help.strip(),
+            also and f"It takes these {SHARED}: {also}.",
+        )
         yield table(("Option", "Meaning"), own) if own else ""
     yield from ("## Options of several commands", table(("Option", "Meaning"), shared))
 
@@ -119,3 +156,6 @@ def pages():
 if __name__ == "__main__":
     for path, text in pages().items():
         path.write_text(text, encoding="utf-8")
+    OP_PICTURES.mkdir(parents=True, exist_ok=True)
+    for op in OPS.values():
+        picture_of(op).save(OP_PICTURES / f"{op.name}.webp", quality=80)

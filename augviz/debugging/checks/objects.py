@@ -105,6 +105,7 @@ def joints_of(
     if not (len(points) and own[..., 2].any()) or own.shape[1] != joints.shape[1]:
         return JointCounts(0, 0, 0, 0)
     reach = _SLACK * max(1, found.scale) + found.cell * (0.3 if found.fit > 0.97 else 1)
+    reach += found.block
     reach += _SLACK * truth.seen_through[1].scale if truth.seen_through else 0
     places = found.at(points)
     gaps = np.linalg.norm(places[:, :, None, None] - own[..., :2], axis=-1)

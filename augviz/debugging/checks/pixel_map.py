@@ -45,6 +45,14 @@ class PixelMap(NamedTuple):
         return float(np.linalg.norm(self.matrix[:2, :2], 2))
 
     @property
+    def block(self) -> float:
+        """The side, in source pixels, of the blocks that pixelation has left. It is 0 without any."""
+        are_known = self.is_known[:, 1:] & self.is_known[:, :-1]
+        steps = np.linalg.norm(np.diff(self.places, axis=1), axis=2)[are_known]
+        usual = float(np.mean(steps[steps > 0])) if steps.any() else 0
+        return usual if usual > 1.25 * max(self.cell, self.scale * self.stride) else 0
+
+    @property
     def centres(self) -> np.ndarray:
         return _centres(self.is_known.shape, self.stride)
 

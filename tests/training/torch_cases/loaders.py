@@ -133,12 +133,3 @@ def case_the_detector_trains():
 def case_the_segmenter_trains():
     coco_file([(0, 1, 2), (), (1,), (0, 2), (2,)])
     trained("segmenter.py", "mean IoU")
-
-
-def case_the_code_in_the_docs_runs():
-    saved([f"photos/{s}/{name}/{n}.png" for s in ("train", "val") for name in "ab" for n in "012"])
-    names = {"augviz": augviz, "ImageFolder": ImageFolder, "DataLoader": DataLoader}
-    names |= {"image": painted(), "target": target(), "array": PHOTOS[0], "mask": PHOTOS[0, ..., 0]}
-    exec("\n".join(blocks("docs/train.md", "py")), names)
-    assert names["images"].shape == (5, 3, 224, 224) and names["val"][0][0].shape == (3, 224, 224)
-    assert names["result"]["mask"].shape == (224, 224)

@@ -28,8 +28,7 @@ export default class Tune {
           ({ message }) => this.#warn(message),
         ),
     };
-    const limit = limitUploads(data.uploads), { signal } = this.#closing;
-    for (const kind of ["change", "drop"]) addEventListener(kind, limit, { capture: true, signal });
+    limitUploads(data.uploads, this.#closing.signal);
     const panel = (name) => all(root, `[data-level="${name}"]`)[0];
     this.levels = {
       sweep: new Sweep(panel("sweep"), page),

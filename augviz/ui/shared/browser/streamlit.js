@@ -10,11 +10,10 @@ export function photoInput() {
 }
 
 /**
- * Make a listener that blocks an upload of more than `most` bytes before any file is sent, and
- * shows `refusal` beside the uploader. Given a `signal`, this also adds the listener for "change"
- * and "drop" events, until the signal aborts.
+ * Block an upload of more than `most` bytes before any file is sent, and show `refusal` beside the
+ * uploader. This lasts until the `signal` aborts.
  */
-export function limitUploads({ most, refusal }, signal = undefined) {
+export function limitUploads({ most, refusal }, signal) {
   const listener = async (event) => {
     const { target, dataTransfer } = event;
     const widget = target.closest?.('[class*="st-key-upload-"]');
@@ -37,10 +36,9 @@ export function limitUploads({ most, refusal }, signal = undefined) {
     widget.append(make("p", { className: "av-too-much", role: "alert" }, refusal));
     widget.scrollIntoView({ block: "center" });
   };
-  for (const kind of signal ? ["change", "drop"] : []) {
+  for (const kind of ["change", "drop"]) {
     addEventListener(kind, listener, { capture: true, signal });
   }
-  return listener;
 }
 
 /** Add up the sizes of dropped files and folders, stopping once the sum exceeds `most`. */
