@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from augviz.policy import Policy
     from augviz.training.dataset import augment_dataset
     from augviz.training.layer import AugmentLayer
-    from augviz.training.pytorch import TorchDataset
-    from augviz.training.transform import Transform
+    from augviz.training.pytorch.dataset import TorchDataset
+    from augviz.training.pytorch.transform import Transform
 
 __all__ = [
     "AugmentLayer",
@@ -48,8 +48,8 @@ _MODULE_OF = {
     "AugmentLayer": "augviz.training.layer",
     "Drawn": "augviz.ops.drawn",
     "Policy": "augviz.policy",
-    "TorchDataset": "augviz.training.pytorch",
-    "Transform": "augviz.training.transform",
+    "TorchDataset": "augviz.training.pytorch.dataset",
+    "Transform": "augviz.training.pytorch.transform",
     "apply": "augviz.engine.apply",
     "augment": "augviz.engine.augment",
     "augment_dataset": "augviz.training.dataset",

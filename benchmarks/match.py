@@ -94,7 +94,7 @@ def speed(_, folder, given):
 def accuracy(parts, folder, given):
     training = open_path(save(folder / "clean", parts.train.images))
     tests = [parts.test.images, *(planted(parts.test.images, **own) for own in CAMERAS.values())]
-    settings = {"num_classes": len(parts.class_names), **parts.backdrop}
+    settings = {"num_classes": len(parts.class_names), **parts.fill_settings}
 
     def trained(policy, tests):
         found = fine_tuned(policy, parts.train, tests, parts.test.labels, given.epochs, given.side)

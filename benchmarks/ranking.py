@@ -61,7 +61,7 @@ if __name__ == "__main__":
     folder = hub.fetch(hub.USUAL, print)
     judge, rows = HeadTrainer(parts, Backbone(hub.USUAL, folder), HEAD_EPOCHS), []
     for name, steps in POLICIES.items():
-        settings = {"num_classes": len(parts.class_names), **parts.backdrop}
+        settings = {"num_classes": len(parts.class_names), **parts.fill_settings}
         policy = Policy.from_dict({"version": 2, "steps": steps, **settings})
         list(judge.train(policy, 0))
         judged = np.mean(judge.predict(parts.validation.images) == parts.validation.labels)

@@ -19,7 +19,7 @@ from augviz.pictures.sheet import INK, PAPER, font_of
 from augviz.policy.presets import PRESETS, PURPOSES, SOURCES
 from augviz.policy.settings import SETTINGS
 from augviz.policy.steps import COMMON
-from augviz.reporting.gallery import exhibit
+from augviz.reporting.gallery import gallery_entry
 
 OP_PICTURES = Path(__file__).parent / "pictures/ops"
 TILE, GAP, CAPTION = 160, 6, 22
@@ -68,7 +68,7 @@ def policy():
 def picture_of(op):
     """A sample photo beside what the op makes of it, as in the app's gallery."""
     photo = next(each for each in samples().photos if each.name == "astronaut.jpg")
-    shown = exhibit(op, samples(), seed=1, focus=photo.id)
+    shown = gallery_entry(op, samples(), seed=1, focus=photo.id)
     tiles = dict(zip(["Original", *shown.labels], [shown.source, *shown.images], strict=True))
     sheet = Image.new("RGB", (len(tiles) * (TILE + GAP) + GAP, GAP + TILE + CAPTION), PAPER)
     for place, (label, pixels) in enumerate(tiles.items()):

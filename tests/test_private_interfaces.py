@@ -19,7 +19,7 @@ from augviz.backends import is_traced_by_tf_data
 from augviz.backends.numba.memory import address_of
 from augviz.maths import xla
 from augviz.runtime.autograph import unconverted
-from augviz.training.feed.raw_datasets import Mapped, shuffled
+from augviz.training.feed.raw_datasets import TracedMap, shuffled
 from augviz.training.registration import READER
 
 
@@ -77,7 +77,7 @@ def test_xla_slices_at_a_place_that_varies():
 def test_tf_data_maps_a_function_as_it_was_traced():
     """augviz/training/feed/raw_datasets.py"""
     numbers = tf.data.Dataset.range(3).map(lambda number: (number,))
-    assert list(Mapped(numbers, lambda n: 2 * n).as_numpy_iterator()) == [0, 2, 4]
+    assert list(TracedMap(numbers, lambda n: 2 * n).as_numpy_iterator()) == [0, 2, 4]
     # TensorFlow would ignore an attribute that it no longer knows, and only start more slowly.
     libraries = Path(tf.sysconfig.get_lib()).glob("libtensorflow_*")
     with ExitStack() as stack:

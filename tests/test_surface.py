@@ -28,7 +28,7 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
 
         from augviz import Policy, PolicyError
         from augviz.timing import measure as timings
-        from augviz.reporting.gallery import exhibit
+        from augviz.reporting.gallery import gallery_entry
         from augviz.data.sources.opening import samples
         from augviz.ops import OPS
         from augviz.ui.shared.editor.outline import steps_of
@@ -47,7 +47,7 @@ def test_the_manuals_new_op_is_found_everywhere_from_one_file(tmp_path):
             EXPORTS["torchvision"].program(policy, Context(policy.size))
         pipeline = PolicyPipeline.on(policy, samples())
         assert timings.measure(pipeline, samples(), batch_size=2, rounds=1).rows[-1].name == "lift"
-        shown = exhibit(OPS["lift"], samples(), 0, samples().photos[0].id)
+        shown = gallery_entry(OPS["lift"], samples(), 0, samples().photos[0].id)
         assert shown.source.mean() < shown.images[0].mean() < shown.images[2].mean()
         print(*shown.captions)
     """

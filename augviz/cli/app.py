@@ -6,13 +6,8 @@ from typing import Annotated
 import typer
 
 from augviz.cli import command, run
-from augviz.cli.reading import Open, opens_data
-from augviz.cli.shared import (
-    PipelineName,
-    PolicyName,
-    policy_for,
-)
-from augviz.cli.tuning import (
+from augviz.cli.data_options import DataArgument, opens_data
+from augviz.cli.model_options import (
     Backbone,
     Model,
     ModelClasses,
@@ -21,6 +16,7 @@ from augviz.cli.tuning import (
     ModelSize,
     StorageAddress,
 )
+from augviz.cli.options import PipelineName, PolicyName, policy_for
 from augviz.data.sources.opening import open_path
 from augviz.interop.own_pipeline import OwnPipeline
 from augviz.tuning.options import OwnModel, Tuning
@@ -32,7 +28,7 @@ from augviz.ui.state.launch import Launch
 @opens_data
 def app(
     context: typer.Context,
-    data: Open,
+    data: DataArgument,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     port: Annotated[

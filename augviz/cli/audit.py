@@ -10,24 +10,25 @@ from typing import Annotated
 import typer
 
 from augviz.cli import inputs
-from augviz.cli.output import Output
-from augviz.cli.reading import Open, opens_data, warn_of_skipped
-from augviz.cli.shared import (
-    AsJson,
-    PipelineName,
-    PolicyName,
-    TrainingStep,
-    subject_for,
+from augviz.cli.data_options import DataArgument, opens_data, warn_of_skipped
+from augviz.cli.model_options import (
+    Model,
+    ModelClasses,
+    ModelNormalize,
+    ModelRange,
+    ModelSize,
+    ProgressLine,
 )
-from augviz.cli.tuning import Model, ModelClasses, ModelNormalize, ModelRange, ModelSize, Teller
+from augviz.cli.options import AsJson, PipelineName, PolicyName, TrainingStep, subject_for
+from augviz.cli.output import Output
 from augviz.data.collection import Collection
 from augviz.data.progress import to_terminal
 from augviz.debugging import flags
 from augviz.debugging.audit import results
 from augviz.debugging.audit.run import Audit, Scope
-from augviz.debugging.recogniser import Recogniser
+from augviz.debugging.class_confidence import ClassConfidence
 from augviz.errors import DataError
-from augviz.interop.subjects import Subject, pipeline_of
+from augviz.interop.augmentations import Augmentation, pipeline_of
 from augviz.output import own_files
 from augviz.policy import Policy
 from augviz.policy.editing import without_mixes
@@ -38,7 +39,7 @@ from augviz.tuning.splits import splits
 
 @opens_data
 def audit(
-    data: Open,
+    data: DataArgument,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     draws: Annotated[
@@ -142,7 +143,9 @@ def audit(
         pipeline_of(chosen, collection),
         collection,
         Scope(seed, sample, draws, thresholds, step),
-        recogniser=_recogniser(chosen, collection, own, backbone) if own or backbone else None,
+        class_confidence=_class_confidence(chosen, collection, own, backbone)
+        if own or backbone
+        else None,
     )
     if table:
         table.require_apart()  # Check again, now that the model's code is loaded.
@@ -185,14 +188,14 @@ def _limits(texts: list[str]) -> dict[str, float]:
     return flags.read_shares(texts, "--fail-above", unnamed="faulty")
 
 
-def _recogniser(
-    subject: Subject, collection: Collection, own: OwnModel | None, backbone: str | None
-) -> Recogniser:
+def _class_confidence(
+    subject: Augmentation, collection: Collection, own: OwnModel | None, backbone: str | None
+) -> ClassConfidence:
     policy = subject if isinstance(subject, Policy) else Policy.preset("none")
     partition = splits.for_judge(collection, own)
     if not partition.class_names:
         raise DataError("A judge for an audit needs images that have a class each.")
-    with Teller() as progress_line:
+    with ProgressLine() as progress_line:
         setup = JudgeSetup.of(policy, partition, own, None if own else backbone_for(backbone))
         cast = setup(partition.load, progress_line)
     judge = cast.judge
@@ -200,14 +203,14 @@ def _recogniser(
     typer.echo(
         f"Judge: {cast.description} It is right on {cast.measure.baseline.score:.0%}.", err=True
     )
-    return Recogniser(cast.name, judge, collection.photos)
+    return ClassConfidence(cast.name, judge, collection.photos)
 
 
 def _run_until_interrupted(running: Audit) -> None:
     """Run the audit. Ctrl+C stops it between two batches, so that the counts stay consistent."""
 
     def report(is_last: bool) -> None:
-        done = running.tally.whole.samples
+        done = running.flag_counts.whole.samples
         to_terminal(f"Auditing: {done:,} of {running.planned:,} outputs", float(is_last))
 
     def stop_soon(*_: object) -> None:

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from augviz.cli import inputs
+from augviz.cli.options import AsJson
 from augviz.cli.output import Output
-from augviz.cli.shared import AsJson
 from augviz.data.sources.opening import open_path
 from augviz.debugging.checks import run
 from augviz.debugging.checks.report import Report

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from augviz.cli.reading import Open, opens_data
-from augviz.cli.shared import AsJson
+from augviz.cli.data_options import DataArgument, opens_data
+from augviz.cli.options import AsJson
 from augviz.data.collection import Collection
 from augviz.data.metadata.reading_log import TOPICS, by_reason
 from augviz.data.progress import to_terminal, watching
@@ -21,7 +21,7 @@ _LISTED_CLASSES, _LISTED_FILES = 30, 5
 
 @opens_data
 def describe(
-    data: Open,
+    data: DataArgument,
     decode: Annotated[
         bool,
         typer.Option(

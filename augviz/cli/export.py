@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from augviz.cli import inputs
+from augviz.cli.options import PolicyName
 from augviz.cli.output import Output
-from augviz.cli.shared import PolicyName
 from augviz.cli.terminal import print_file
 from augviz.errors import DataError, unknown
 from augviz.export import files

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from augviz.cli import inputs
+from augviz.cli.options import AsJson
 from augviz.cli.output import Output
-from augviz.cli.shared import AsJson
 from augviz.cli.terminal import print_file
 from augviz.data.sources.opening import samples
 from augviz.debugging.printing import printable

@@ -8,13 +8,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from augviz.cli.reading import Open
+from augviz.cli.data_options import DataArgument
 from augviz.data.scanning import archives
 from augviz.data.scanning.listing import ANNOTATIONS, KNOWN, files_under, kind_of
 from augviz.data.scanning.sibling_splits import dataset_around, is_part, other_splits
 from augviz.data.sources.opening import OnDisk
+from augviz.interop.augmentations import Augmentation
 from augviz.interop.own_pipeline import OwnPipeline
-from augviz.interop.subjects import Subject
 from augviz.runtime.bundled import SAMPLES
 from augviz.tuning.options import OwnModel
 
@@ -38,7 +38,7 @@ def policies(*names: str | None) -> Iterator[Input]:
     return named("the policy itself", *names)
 
 
-def dataset(data: Open) -> Iterator[Input]:
+def dataset(data: DataArgument) -> Iterator[Input]:
     """Every file of the dataset, including other splits and labels that this command skips."""
     yield from named("the dataset itself", data.path, data.images)
     path = data.path or SAMPLES
@@ -77,7 +77,7 @@ def backbone(name: str | None) -> Iterator[Input]:
         yield from (Input("a file of the backbone", each, False) for each in Path(name).glob("*"))
 
 
-def pipeline(subject: Subject) -> Iterator[Input]:
+def pipeline(subject: Augmentation) -> Iterator[Input]:
     """The file of the user's pipeline and those it imports, which only its worker has loaded."""
     if isinstance(subject, OwnPipeline):
         yield from named("source code of the pipeline", *subject.loaded.outline.files)

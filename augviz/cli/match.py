@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from augviz.cli import inputs
+from augviz.cli.data_options import DataArgument, opens_data, warn_of_skipped
+from augviz.cli.model_options import ProgressLine
+from augviz.cli.options import AsJson
 from augviz.cli.output import Output
-from augviz.cli.reading import Open, opens_data, warn_of_skipped
-from augviz.cli.shared import AsJson
-from augviz.cli.tuning import Teller
 from augviz.data.collection import Collection
 from augviz.data.progress import to_terminal, watching
 from augviz.data.sources.opening import open_path
@@ -31,7 +31,7 @@ from augviz.tuning.probe.judge_setup import backbone_for
 
 @opens_data
 def match(
-    data: Open,
+    data: DataArgument,
     *,
     target: Annotated[
         Path,
@@ -66,7 +66,7 @@ def match(
 ) -> None:
     """It compares light, colour, sharpness, noise and compression, at the policy's size."""
     sources = inputs.policies(policy), inputs.named("the probe", probe), inputs.backbone(backbone)
-    datasets = inputs.dataset(data), inputs.dataset(Open(target, None, {}))
+    datasets = inputs.dataset(data), inputs.dataset(DataArgument(target, None, {}))
     file = output and Output(output, *sources, *datasets, is_earlier=own_files.is_policy)
     verdicts, pretrained = _verdicts(probe) if probe else {}, backbone_for(backbone)
     dataset = data()
@@ -77,7 +77,7 @@ def match(
     findings = found.findings(chosen, verdicts)
     if pretrained:
         partition = partition_for(dataset, other, found)
-        with Teller() as tell:
+        with ProgressLine() as tell:
             check = ModelCheck(found, chosen, verdicts, pretrained, partition.class_names)
             findings |= check(partition.load, tell)
     warn_of_skipped(dataset)

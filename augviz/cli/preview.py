@@ -7,16 +7,11 @@ from typing import Annotated, Literal
 import typer
 
 from augviz.cli import inputs
+from augviz.cli.data_options import DataArgument, opens_data, warn_of_skipped
+from augviz.cli.options import PipelineName, PolicyName, TrainingStep, subject_for
 from augviz.cli.output import Output
-from augviz.cli.reading import Open, opens_data, warn_of_skipped
-from augviz.cli.shared import (
-    PipelineName,
-    PolicyName,
-    TrainingStep,
-    subject_for,
-)
 from augviz.errors import DataError
-from augviz.interop.subjects import pipeline_of
+from augviz.interop.augmentations import pipeline_of
 from augviz.output import atomic, own_files
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import FORMATS, contact_sheet
@@ -26,7 +21,7 @@ _LONGEST_SIDES = {"JPEG": 65_500, "WEBP": 16_383}
 
 @opens_data
 def preview(
-    data: Open,
+    data: DataArgument,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     output: Annotated[

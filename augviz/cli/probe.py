@@ -6,12 +6,8 @@ from typing import Annotated
 
 import typer
 
-from augviz.cli.reading import Open, opens_data, warn_of_skipped
-from augviz.cli.shared import (
-    AsJson,
-    PolicyName,
-)
-from augviz.cli.tuning import (
+from augviz.cli.data_options import DataArgument, opens_data, warn_of_skipped
+from augviz.cli.model_options import (
     Backbone,
     Epochs,
     Model,
@@ -19,10 +15,11 @@ from augviz.cli.tuning import (
     ModelNormalize,
     ModelRange,
     ModelSize,
+    ProgressLine,
     Side,
-    Teller,
     own_policy,
 )
+from augviz.cli.options import AsJson, PolicyName
 from augviz.data.progress import to_terminal, watching
 from augviz.tuning.options import OwnModel
 from augviz.tuning.probe import findings
@@ -37,7 +34,7 @@ from augviz.tuning.splits import splits
 
 @opens_data
 def probe(
-    data: Open,
+    data: DataArgument,
     policy: PolicyName = None,
     backbone: Backbone = None,
     model: Model = None,
@@ -65,7 +62,7 @@ def probe(
     chosen, pretrained = own_policy(policy), backbone_for(backbone)
     setup = JudgeSetup.of(chosen, partition, own, pretrained, side, epochs)
     task = Probe.of(chosen, partition, setup, op or ())
-    with Teller() as progress_line:
+    with ProgressLine() as progress_line:
         probed = task(partition.load, partial(_with_findings, progress_line, set()))
     concluded = conclusion(probed, task.policy, task.source)
     advice = [remedy.words for remedy in concluded.remedies]
@@ -81,7 +78,7 @@ def probe(
     typer.echo(json.dumps(found) if as_json else "\n".join([*lines, "", findings.to_text(found)]))
 
 
-def _with_findings(progress_line: Teller, printed: set[str], progress: Progress) -> None:
+def _with_findings(progress_line: ProgressLine, printed: set[str], progress: Progress) -> None:
     """Show progress, and print the policy's result and each harmful op as soon as it is known."""
     for name in progress.found.rows if progress.found else ():
         verdict = progress.found.verdict(cell := progress.found.worst(name))

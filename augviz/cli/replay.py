@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from augviz.cli import inputs
+from augviz.cli.data_options import DataArgument, opens_data
 from augviz.cli.output import Output
-from augviz.cli.reading import Open, opens_data
-from augviz.debugging.bundle import Bundle, write_bundle
 from augviz.debugging.case import find_pick, load_case
+from augviz.debugging.case_file import CaseFile, write_case_file
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.errors import DataError
 from augviz.pipeline.from_policy import PolicyPipeline
@@ -20,7 +20,7 @@ from augviz.writing.manifest import record_of
 
 @opens_data
 def replay(
-    data: Open,
+    data: DataArgument,
     *,
     file: Annotated[
         Path, typer.Option(help="One of the augmented images that `augviz write` made from DATA.")
@@ -46,6 +46,6 @@ def replay(
     layers = frozenset(run["kinds"])
     case = load_case(pipeline, collection, run["seed"], picks, layers)
     image = Filmstrip(pipeline, case, (), {}).result.samples[-1].image
-    content = write_bundle(Bundle(policy, case, {}, layers, image))
+    content = write_case_file(CaseFile(policy, case, {}, layers, image))
     saved.write_bytes(content)
     typer.echo(f"Wrote {output}. Open it on the Inspect page, with Open case.", err=True)

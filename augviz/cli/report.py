@@ -6,14 +6,9 @@ from typing import Annotated
 import typer
 
 from augviz.cli import inputs
+from augviz.cli.data_options import DataArgument, opens_data, warn_of_skipped
+from augviz.cli.options import PipelineName, PolicyName, TrainingStep, subject_for
 from augviz.cli.output import Output
-from augviz.cli.reading import Open, opens_data, warn_of_skipped
-from augviz.cli.shared import (
-    PipelineName,
-    PolicyName,
-    TrainingStep,
-    subject_for,
-)
 from augviz.debugging.flags import thresholds
 from augviz.errors import DataError
 from augviz.output import atomic
@@ -25,7 +20,7 @@ from augviz.reporting.report import report as written
 
 @opens_data
 def report(
-    data: Open,
+    data: DataArgument,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     against: Annotated[

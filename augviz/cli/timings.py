@@ -5,15 +5,10 @@ from typing import Annotated
 
 import typer
 
-from augviz.cli.reading import Open, opens_data, warn_of_skipped
-from augviz.cli.shared import (
-    AsJson,
-    PipelineName,
-    PolicyName,
-    subject_for,
-)
+from augviz.cli.data_options import DataArgument, opens_data, warn_of_skipped
+from augviz.cli.options import AsJson, PipelineName, PolicyName, subject_for
 from augviz.errors import DataError
-from augviz.interop.subjects import pipeline_of
+from augviz.interop.augmentations import pipeline_of
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
 from augviz.policy.scaling import at_side
@@ -26,7 +21,7 @@ from augviz.timing.report import Report
 
 @opens_data
 def timings(
-    data: Open,
+    data: DataArgument,
     policy: PolicyName = None,
     pipeline: PipelineName = None,
     batch_size: Annotated[

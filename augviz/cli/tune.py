@@ -8,10 +8,17 @@ from typing import Annotated
 import typer
 
 from augviz.cli import inputs
+from augviz.cli.data_options import DataArgument, opens_data, warn_of_skipped
+from augviz.cli.model_options import (
+    Backbone,
+    Epochs,
+    ProgressLine,
+    Side,
+    StorageAddress,
+    own_policy,
+)
+from augviz.cli.options import AsJson, PolicyName
 from augviz.cli.output import Output
-from augviz.cli.reading import Open, opens_data, warn_of_skipped
-from augviz.cli.shared import AsJson, PolicyName
-from augviz.cli.tuning import Backbone, Epochs, Side, StorageAddress, Teller, own_policy
 from augviz.data.progress import to_terminal, watching
 from augviz.errors import DataError
 from augviz.output import own_files
@@ -29,7 +36,7 @@ _MOST_MINUTES = 7 * 24 * 60
 
 @opens_data
 def tune(
-    data: Open,
+    data: DataArgument,
     policy: PolicyName = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The file to write the recommended policy to.")
@@ -94,13 +101,13 @@ def tune(
     for line in [*notes, f"The study is '{search.name}', in {studies}."]:
         typer.echo(line, err=True)
     try:
-        with Teller() as progress_line:
+        with ProgressLine() as progress_line:
             search(partition.load if partition else None, progress_line, started)
     except KeyboardInterrupt:
         status = 130
     if partition:
         warn_of_skipped(partition.collection)
-    if found := search.standings(studies):
+    if found := search.leaderboard(studies):
         typer.echo(json.dumps(found) if as_json else to_text(found))
         best = recommended_in(found)
         file.write_bytes(policy_text(search.adopting(best)).encode())

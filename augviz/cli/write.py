@@ -7,19 +7,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from augviz.cli.reading import Open, opens_data, warn_of_skipped
+from augviz.cli.data_options import DataArgument, opens_data, warn_of_skipped
 from augviz.data.progress import to_terminal
 from augviz.errors import DataError, shorten
 from augviz.policy.lookup import find_policy
 from augviz.text import counted
 from augviz.writing import run
 from augviz.writing.layouts import LAYOUTS
-from augviz.writing.plan import MOST_COPIES, Order, Plan
+from augviz.writing.plan import MOST_COPIES, Plan, WriteOptions
 
 
 @opens_data
 def write(
-    data: Open,
+    data: DataArgument,
     *,
     policy: Annotated[
         str,
@@ -99,7 +99,9 @@ def write(
         raise DataError("Name the dataset to write copies of, as in: augviz write photos ...")
     part, by_class = _shard(shard), dict(map(_copies_of, copies_of or ()))
     chosen, collection = find_policy(policy), data()
-    plan = Plan(collection, chosen, Order(copies, to, seed, balance, by_class, originals, format))
+    plan = Plan(
+        collection, chosen, WriteOptions(copies, to, seed, balance, by_class, originals, format)
+    )
     due = [0.0]
 
     def report(done: int, total: int) -> None:

@@ -15,21 +15,21 @@ from cachetools import LRUCache, cached
 from augviz.data.annotations import masks
 from augviz.data.bit_depth import ValueRange
 from augviz.data.decoding import flow, images, range_scan
-from augviz.data.decoding.bands import Form, Source, header_of
+from augviz.data.decoding.bands import PixelFormat, Source, header_of
 from augviz.data.decoding.format_survey import FormatSurvey, OtherSplit
 from augviz.data.decoding.images import Header
 from augviz.data.label_placement import painted_names, place_labels
 from augviz.data.layouts.names import numbered, similar_name_warnings
 from augviz.data.metadata import fingerprints
 from augviz.data.metadata.conventions import split_named
-from augviz.data.metadata.index import Marks, Naming, Photo, checked_on_opening
+from augviz.data.metadata.index import LabelNames, ParsedLabels, Photo, checked_on_opening
 from augviz.data.metadata.numbering import Numbering
 from augviz.data.metadata.reading_log import Choice
 from augviz.data.options import Options
 from augviz.data.progress import track
 from augviz.data.recognition.recognise import recognise
 from augviz.data.samples import Labels, Motion, Sample
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File, Stamp, UnreadableError
 from augviz.errors import DataError, and_more, unknown
 from augviz.runtime.caching import cached_property
@@ -44,12 +44,12 @@ Ranges = Mapping[str, ValueRange]
 
 # One pool for each process, because a forked process inherits the pool without its threads.
 @cached({}, key=os.getpid, lock=threading.Lock())
-def readers() -> ThreadPoolExecutor:
+def decoding_pool() -> ThreadPoolExecutor:
     """Return the thread pool that reads and decodes images."""
     return ThreadPoolExecutor(min(4, os.cpu_count() or 1), "augviz-decode")
 
 
-class Filter(NamedTuple):
+class PhotoFilter(NamedTuple):
     """Selects photos by class, split and name. An empty field matches every photo."""
 
     class_name: str = ""
@@ -61,7 +61,7 @@ class Filter(NamedTuple):
 class Place(Protocol):
     """Where the files of a collection are on disk."""
 
-    def tree(self) -> Tree: ...
+    def tree(self) -> FileTree: ...
 
     def files(self) -> list[File]: ...
 
@@ -84,7 +84,7 @@ class Collection:
     def __init__(
         self,
         title: str,
-        tree: Tree,
+        tree: FileTree,
         options: Options | None = None,
         place: Place | None = None,
         known_ranges: Ranges | None = None,
@@ -104,7 +104,7 @@ class Collection:
         self.headers: dict[str, Header] = {}
         self._stamped_headers: dict[str, tuple[Stamp, Header]] = {}
         self._in_masks: dict[str, tuple[int, ...]] = {}
-        self.doubts: dict[str, set[str]] = {}
+        self.label_warnings: dict[str, set[str]] = {}
         """Maps each warning about labels to the names of the images that caused it."""
         self._lock = threading.Lock()
         self._shuffled = cached(LRUCache(4), lock=threading.Lock())(self._shuffle)
@@ -119,7 +119,7 @@ class Collection:
     def reopened(self, options: Options) -> "Collection":
         """Open the same files again with other options."""
         changed = {name for name, _ in options.given.items() ^ self.options.given.items()}
-        known = self.form.ranges if changed <= _OPTIONS_THAT_KEEP_RANGE else {}
+        known = self.pixel_format.ranges if changed <= _OPTIONS_THAT_KEEP_RANGE else {}
         other = Collection(self.title, self.tree, options, self.place, known)
         other.index.notices += range_scan.notice_of(known.values(), ())
         other.is_built_in, other.earlier_fingerprints = self.is_built_in, self.earlier_fingerprints
@@ -130,9 +130,9 @@ class Collection:
         return self.tree is other.tree or (self.place is not None and self.place is other.place)
 
     @property
-    def form(self) -> Form:
+    def pixel_format(self) -> PixelFormat:
         """The bands, depth and value range in which all images are read."""
-        return self._survey.form
+        return self._survey.pixel_format
 
     @property
     def class_names(self) -> list[str]:
@@ -150,8 +150,8 @@ class Collection:
         return len(self.mask_names) if "masks" in self.kinds else 0
 
     @property
-    def naming(self) -> Naming:
-        return Naming(self.class_names, self.mask_names, self.index.joints)
+    def naming(self) -> LabelNames:
+        return LabelNames(self.class_names, self.mask_names, self.index.joints)
 
     @property
     def kinds(self) -> list[str]:
@@ -180,7 +180,7 @@ class Collection:
     def notices(self) -> list[str]:
         """Messages about the whole dataset, followed by warnings about the labels read so far."""
         notices = self.index.notices + self.log.unused_labels + self.similar_class_warnings
-        for warning, names in list(self.doubts.items()):
+        for warning, names in list(self.label_warnings.items()):
             notices.append(f"{and_more(min(list(names)), len(names))}: {warning}.")
         return notices
 
@@ -254,7 +254,7 @@ class Collection:
                 if decode:
                     self.picture(photo)
                 self._check_motion(photo)
-                if photo.marks or (decode and photo.motion):
+                if photo.parse_labels or (decode and photo.motion):
                     self.labels(photo, paint=False)
             except UnreadableError as error:
                 return {photo.name: _reason(photo, error)}
@@ -262,24 +262,24 @@ class Collection:
 
         # Submit small batches, so that a preview does not have to queue behind the whole dataset.
         batches = (photos[start : start + 32] for start in range(0, len(photos), 32))
-        results = (result for batch in batches for result in readers().map(fault, batch))
+        results = (result for batch in batches for result in decoding_pool().map(fault, batch))
         faults: dict[str, str] = {}
         for result in track(results, "Checking images", len(photos)):
             faults |= result
         self._skip(faults)
 
-    def shuffled(self, seed: int, only: Filter | None = None) -> list[Photo]:
+    def shuffled(self, seed: int, only: PhotoFilter | None = None) -> list[Photo]:
         """Return the photos in an order that depends only on the seed and their names."""
         self._require_photos()
         known = len(self._in_masks) if only and only.class_name else 0
-        return self._shuffled(seed, only or Filter(), (len(self.photos), known))
+        return self._shuffled(seed, only or PhotoFilter(), (len(self.photos), known))
 
     def header(self, photo: Photo, read: Callable[[Any], Header] = header_of) -> Header:
         self.headers[photo.name] = header = self._current_header(photo, read)
         return header
 
     def is_as_decoded(self, photo: Photo) -> bool:
-        return self.form.is_as_decoded(photo.source, self.header(photo))
+        return self.pixel_format.is_as_decoded(photo.source, self.header(photo))
 
     def picture(self, photo: Photo) -> np.ndarray:
         """Return the photo for display, as [H, W, 3] of uint8."""
@@ -297,12 +297,15 @@ class Collection:
 
     def labels(self, photo: Photo, paint: bool) -> Labels:
         """Read a photo's labels. With `paint`, a missing mask is painted from the outlines."""
-        parsed, header = photo.marks() if photo.marks else Marks(), self.header(photo)
+        parsed, header = (
+            photo.parse_labels() if photo.parse_labels else ParsedLabels(),
+            self.header(photo),
+        )
         labels, messages = place_labels(
             photo.name, parsed, self.index, header, self.options.label_frame, paint
         )
         for warning in messages:
-            self.doubts.setdefault(warning, {photo.name}).add(photo.name)
+            self.label_warnings.setdefault(warning, {photo.name}).add(photo.name)
         if parsed.mask is not None and photo.name not in self._in_masks:
             self._in_masks[photo.name] = masks.classes_in(parsed.mask)
         if photo.motion:
@@ -329,7 +332,7 @@ class Collection:
         return known[1]
 
     def _fitting_header(self, photo: Photo) -> Header:
-        self.form.require_fit(photo.name, header := self.header(photo))
+        self.pixel_format.require_fit(photo.name, header := self.header(photo))
         return header
 
     def _covering_masks(self, names: list[str]) -> list[str]:
@@ -343,7 +346,7 @@ class Collection:
                 return photo.source, self._current_header(photo)
             return None
 
-        return list(filter(None, readers().map(read, photos)))
+        return list(filter(None, decoding_pool().map(read, photos)))
 
     def _other_splits(self) -> Sequence[OtherSplit]:
         return self.place.other_splits(self.options) if self.place else ()
@@ -363,7 +366,7 @@ class Collection:
             causes = "".join(f" {name}: {why}." for name, why in list(self.skipped.items())[:5])
             raise DataError(f"No image in {self.title} can be read.{causes}")
 
-    def _shuffle(self, seed: int, only: Filter, _state: object) -> list[Photo]:
+    def _shuffle(self, seed: int, only: PhotoFilter, _state: object) -> list[Photo]:
         if not any(only):
             return sorted(self.photos, key=lambda p: sha256(f"{seed}/{p.name}".encode()).digest())
         wanted = {n for n, name in enumerate(self.class_names) if name == only.class_name}

@@ -125,7 +125,7 @@ def opened(origin: Origin) -> "Dataset":
         collection = open_path(Path(path), elsewhere, Options.of(options), known)
     without = set(collection.skipped if skipped is None else skipped)
     photos = [photo for photo in collection.of_split() if photo.name not in without]
-    origin = origin._replace(skipped=sorted(without), ranges=dict(collection.form.ranges))
+    origin = origin._replace(skipped=sorted(without), ranges=dict(collection.pixel_format.ranges))
     return Dataset(collection, photos, origin)
 
 
@@ -227,7 +227,7 @@ class Dataset:
         )
 
     def _warn_about_labels(self) -> None:
-        for warning, names in list(self._collection.doubts.items()):
+        for warning, names in list(self._collection.label_warnings.items()):
             if warning not in self._told:
                 self._told.add(warning)
                 warnings.warn(f"{min(names)}, and perhaps others: {warning}.", stacklevel=3)
@@ -263,7 +263,7 @@ def sample_of(dataset: Dataset, number: int, is_lazy: bool = False) -> tuple[Sam
         image is None
         and is_lazy
         and isinstance(photo.source, File)
-        and collection.form.keeps_plain_rgb
+        and collection.pixel_format.keeps_plain_rgb
     ):
         with collection.noting(photo):
             header = collection.header(photo, jpegs.read_header)

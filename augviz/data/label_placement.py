@@ -10,7 +10,7 @@ from pycocotools import mask as coco
 from augviz.data.annotations import masks, outlines
 from augviz.data.annotations.units import in_pixels
 from augviz.data.decoding.images import MAX_PIXELS, TURNS, Header, upright
-from augviz.data.metadata.index import Index, Marks, Thing
+from augviz.data.metadata.index import Index, ParsedLabels, ParsedObject
 from augviz.data.samples import Instances, Labels
 from augviz.data.storage.files import UnreadableError
 from augviz.sizes import Size
@@ -44,7 +44,7 @@ class _LabelFrame(NamedTuple):
 
 
 def place_labels(
-    name: str, parsed: Marks, index: Index, header: Header, label_frame: str, paint: bool
+    name: str, parsed: ParsedLabels, index: Index, header: Header, label_frame: str, paint: bool
 ) -> tuple[Labels, list[str]]:
     """Return an image's labels in the pixels of the upright image, and any warnings about them.
 
@@ -114,7 +114,7 @@ def place_labels(
 
 
 def place_crowds(
-    name: str, parsed: Marks, index: Index, header: Header, label_frame: str
+    name: str, parsed: ParsedLabels, index: Index, header: Header, label_frame: str
 ) -> list[tuple[int, np.ndarray]]:
     """Return the class of each crowd, with its mask on the upright image."""
     frame = _frame(name, parsed.size, header, label_frame, [])
@@ -158,7 +158,7 @@ def _place_joints(joints: np.ndarray, given: np.ndarray, frame: _LabelFrame) -> 
     joints[: len(given)] = np.where(given[:, 2:] > 0, moved, 0)
 
 
-def _painted(parsed: Marks, shapes: list[Any], index: Index, size: Size) -> np.ndarray:
+def _painted(parsed: ParsedLabels, shapes: list[Any], index: Index, size: Size) -> np.ndarray:
     """Paint a class mask from the outlines, with smaller objects on top of larger ones.
 
     Pixels in a crowd, or in a box that has no outline, are marked as having no label.
@@ -181,7 +181,7 @@ def _painted(parsed: Marks, shapes: list[Any], index: Index, size: Size) -> np.n
     return mask
 
 
-def _covered(obj: Thing, size: Size) -> np.ndarray:
+def _covered(obj: ParsedObject, size: Size) -> np.ndarray:
     """Return an object's boolean mask, from its pixels, its polygons or else its box."""
     if obj.pixels is not None:
         return obj.pixels(size) > 0

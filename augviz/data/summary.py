@@ -41,8 +41,8 @@ def _summary(collection: Collection, count: int) -> Summary:
     splits.subtract(
         p.split for p in collection.index.photos if p.split and p.name in collection.skipped
     )
-    form, masks = collection.form, collection.log.masks
-    shown = list(map(str, dict.fromkeys(form.shown)))
+    pixel_format, masks = collection.pixel_format, collection.log.masks
+    shown = list(map(str, dict.fromkeys(pixel_format.shown)))
     of_some = f" ({len(headers):,} looked at)" if len(headers) < count else ""
     facts = {
         "Layout": "" if collection.tree.stated else LAYOUTS[collection.layout].title,
@@ -51,9 +51,13 @@ def _summary(collection: Collection, count: int) -> Summary:
         "Masks": and_more(masks[0], len(masks)) if masks else "",
         "Splits": ", ".join(f"{name} {number:,}" for name, number in splits.most_common(6)),
         "Size, H×W": _sizes([header.size for header in headers]) + of_some,
-        "Bands": "" if form.bands == 3 else f"{form.bands}, of which {listed(shown)} are shown",
-        "Depth": "More than 8 bits" * form.is_deep,
-        "Black to white": ", ".join(f"{low:g} to {high:g}" for low, high in form.ranges.values()),
+        "Bands": ""
+        if pixel_format.bands == 3
+        else f"{pixel_format.bands}, of which {listed(shown)} are shown",
+        "Depth": "More than 8 bits" * pixel_format.is_deep,
+        "Black to white": ", ".join(
+            f"{low:g} to {high:g}" for low, high in pixel_format.ranges.values()
+        ),
     }
     if collection.kinds and not any(photo.class_name for photo in photos):
         by_class = Counter(label for photo in photos for label in collection.classes_in(photo))
@@ -91,8 +95,8 @@ def described(collection: Collection) -> dict[str, Any]:
         "counted": summary.counted,
         "counts": dict(counts),
         "keypoints": list(collection.index.joints.names),
-        "bands": collection.form.bands,
-        "dtype": "float32" if collection.form.is_deep else "uint8",
+        "bands": collection.pixel_format.bands,
+        "dtype": "float32" if collection.pixel_format.is_deep else "uint8",
         "masks": list(log.masks),
         "options": collection.options.given,
         "choices": [choice._asdict() for choice in log.choices.values()],

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.data.samples import Fitting, Sample
+from augviz.debugging.class_confidence import ClassConfidence
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds, raised
 from augviz.debugging.measures import Measurements, Measurer
-from augviz.debugging.recogniser import Recogniser
 from augviz.pipeline import Changes, StepTrace
 from augviz.pipeline.steps import switched_off
 
@@ -60,7 +60,10 @@ class Blame:
     """The flags that one output raises, and how much each step contributed to them."""
 
     def __init__(
-        self, filmstrip: Filmstrip, limits: Thresholds, recogniser: Recogniser | None = None
+        self,
+        filmstrip: Filmstrip,
+        limits: Thresholds,
+        class_confidence: ClassConfidence | None = None,
     ) -> None:
         last, keys = len(filmstrip.rows) - 1, [step.key for step in filmstrip.steps]
 
@@ -77,7 +80,7 @@ class Blame:
         ]
         prefixes = [without(last, keys[count:]) for count in range(len(keys), -1, -1)]
         removals = [without(row, [step.key]) for row, step in tried]
-        measured, outputs = _measure_variants(filmstrip, prefixes + removals, recogniser)
+        measured, outputs = _measure_variants(filmstrip, prefixes + removals, class_confidence)
         effects = [_distance(each, filmstrip.result.samples[-1]) for each in outputs]
         stages = [_levels(each) for each in outputs[: len(prefixes)][::-1]]
         rearranges = dict(
@@ -98,7 +101,12 @@ class Blame:
         self.flags = [name for name in FLAGS if is_raised[_COLUMNS[name]]]
         rest = slice(len(prefixes), None)
         self.suspects = []
-        found = tried, measures[rest], effects[rest], _repairs_unmixed(filmstrip, tried, recogniser)
+        found = (
+            tried,
+            measures[rest],
+            effects[rest],
+            _repairs_unmixed(filmstrip, tried, class_confidence),
+        )
         for (row, step), left, effect, most in zip(*found, strict=True):
             rise = rise_of[step.key] if row == last else 0 * left
             # The step only moves pixels about, as a flip does.
@@ -175,7 +183,9 @@ class Blame:
 
 
 def _repairs_unmixed(
-    filmstrip: Filmstrip, tried: Sequence[tuple[int, StepTrace]], recogniser: Recogniser | None
+    filmstrip: Filmstrip,
+    tried: Sequence[tuple[int, StepTrace]],
+    class_confidence: ClassConfidence | None,
 ) -> np.ndarray:
     """How much removing each step repairs in its own row, when all mixes are switched off.
 
@@ -189,7 +199,7 @@ def _repairs_unmixed(
         variants = [
             [switched_off(mixes + keys, own) for own in filmstrip.row_changes] for keys in removed
         ]
-        whole, *others = _measure_variants(filmstrip, variants, recogniser, row)[0].measures
+        whole, *others = _measure_variants(filmstrip, variants, class_confidence, row)[0].measures
         bounds[places] = whole - np.array(others)
     return bounds
 
@@ -197,11 +207,14 @@ def _repairs_unmixed(
 def _measure_variants(
     filmstrip: Filmstrip,
     variants: Sequence[Sequence[Changes]],
-    recogniser: Recogniser | None,
+    class_confidence: ClassConfidence | None,
     row: int = -1,
 ) -> tuple[Measurements, list[Sample]]:
     """Run the case under each variant, and return one row's measurements and outputs."""
-    count, measurer = len(filmstrip.rows), Measurer(filmstrip.pipeline, filmstrip.rows, recogniser)
+    count, measurer = (
+        len(filmstrip.rows),
+        Measurer(filmstrip.pipeline, filmstrip.rows, class_confidence),
+    )
     own, most = (
         slice(row % count, None, count),
         max(1, _RUN_PIXELS // (count * filmstrip.canvas.area)),

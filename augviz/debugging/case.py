@@ -9,7 +9,7 @@ import numpy as np
 
 from augviz.data.collection import Collection
 from augviz.data.loading.previews import load_samples
-from augviz.data.metadata.index import Naming, Photo
+from augviz.data.metadata.index import LabelNames, Photo
 from augviz.data.samples import Sample
 from augviz.errors import DataError, shorten
 from augviz.pipeline import Pipeline
@@ -31,7 +31,7 @@ class Case:
     samples: tuple[Sample, ...]
     """The sample in question, and then the rows before it in its batch, nearest first."""
     kinds: tuple[str, ...]
-    naming: Naming
+    naming: LabelNames
     step: int = 0
 
     def rows(self, partners: int, layers: Set[str]) -> list[Sample]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from augviz.data.annotations.masks import IGNORED
 from augviz.data.samples import Fitting, Instances, Sample
+from augviz.debugging.class_confidence import ClassConfidence
 from augviz.debugging.flags import FLAGS
-from augviz.debugging.recogniser import Recogniser
 from augviz.pipeline import Pipeline, Result
 from augviz.sizes import Size, fit_layout
 
@@ -43,10 +43,15 @@ class Measurer:
     """
 
     def __init__(
-        self, pipeline: Pipeline, sources: Sequence[Sample], recogniser: Recogniser | None = None
+        self,
+        pipeline: Pipeline,
+        sources: Sequence[Sample],
+        class_confidence: ClassConfidence | None = None,
     ) -> None:
-        self._recogniser = recogniser
-        self._confidence = recogniser.confidence_in_own(sources) if recogniser else np.zeros(0)
+        self._class_confidence = class_confidence
+        self._confidence = (
+            class_confidence.confidence_in_own(sources) if class_confidence else np.zeros(0)
+        )
         shortest = min(min(each.size) for each in sources)
         self._cells = int(np.clip(shortest // 2, _FEWEST_CELLS, _MOST_CELLS))
         self._unlabelled = {IGNORED, pipeline.framing.mask_fill if pipeline.framing else IGNORED}
@@ -86,15 +91,15 @@ class Measurer:
             **dict(zip(("blown_out", "crushed", "blank"), spoilt, strict=True)),
             "object_lost": losses.max(axis=1),
             "class_lost": (
-                self._recogniser.lost(result, self._confidence[origins])
-                if self._recogniser
+                self._class_confidence.lost(result, self._confidence[origins])
+                if self._class_confidence
                 else 0 * shown
             ),
             "unchanged": self._unchanged(result, pixels, origins)
             * (losses[:, :2].max(axis=1) == 0),
         }
         unknown = {"mostly_fill": coverage is None, "object_lost": outputs[0].labels.is_empty}
-        unknown["class_lost"] = self._recogniser is None
+        unknown["class_lost"] = self._class_confidence is None
         table = np.stack([measures[name] for name in FLAGS], axis=1).clip(0, 1)
         return Measurements(table, losses, is_b_worse, [name for name in unknown if unknown[name]])
 

@@ -55,7 +55,7 @@ def _values(step: StepTrace) -> list[Data]:
             "key": key,
             "value": value,
             "unit": step.units.get(key, "").removesuffix(key),
-            "knob": step.knobs[key]._asdict() if key in step.knobs else None,
+            "knob": step.allowed_ranges[key]._asdict() if key in step.allowed_ranges else None,
         }
         for key, value in step.values.items()
         if value is not None

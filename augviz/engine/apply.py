@@ -8,9 +8,9 @@ import numpy as np
 from augviz.backends import NUMBA, Backend, backend_for
 from augviz.backends.images import Format
 from augviz.engine import inputs
-from augviz.engine.draws import Names, draw, steering_boxes
-from augviz.engine.float_range import frames_times, implied_white, nan_if_out_of_range
-from augviz.engine.labels import flow, soundness
+from augviz.engine.draws import DrawKeys, draw, steering_boxes
+from augviz.engine.float_range import implied_white, nan_if_out_of_range, scale_images
+from augviz.engine.labels import flow, label_checks
 from augviz.engine.labels.classes import mix_labels, read_labels
 from augviz.engine.labels.keys import mask_key, policy_for, refuse_mistaken_keys, renamed
 from augviz.engine.labels.mask_fill import MASK_FILLS, fills_of, guarded, restored
@@ -35,7 +35,7 @@ from augviz.runtime.autograph import unconverted
 from augviz.runtime.caching import cached_property
 
 _EXTRAS = ("valid", "replay")
-PHOTO_SIZES, SHOWN = "augviz_photo_sizes", "augviz_shown"
+PHOTO_SIZES, VALID_MAP = "augviz_photo_sizes", "augviz_shown"
 """Keys that `Augmenter.framed` adds: each photo's original size, and its map of valid pixels."""
 Batch = dict[str, Any]
 
@@ -181,7 +181,9 @@ class Augmenter(NamedTuple):
             result = own._augment_view(given, epoch, seed, ids, step)
         return result if key == MASKS else renamed(result, MASKS, key)
 
-    def framed(self, batch: Mapping[str, Any], seed: Any, epoch: Any, ids: Any = None) -> Batch:
+    def resize_photos(
+        self, batch: Mapping[str, Any], seed: Any, epoch: Any, ids: Any = None
+    ) -> Batch:
         """Do only the first half of the work, which brings photos to the working size.
 
         A loader that can batch only images of one size calls this first. The result holds the keys
@@ -204,10 +206,10 @@ class Augmenter(NamedTuple):
         return self._replace(policy=policy_for(given, self.policy)), key, given
 
     def _resize_view(self, batch: Batch, epoch: Any, seed: Any, ids: Any) -> Batch:
-        checked = _CheckedBatch(self, batch, Names(seed, epoch, ids), always_resizes=True)
-        layers = checked.run.framed(checked.layers)
+        checked = _CheckedBatch(self, batch, DrawKeys(seed, epoch, ids), always_resizes=True)
+        layers = checked.run.resize_photos(checked.layers)
         result = checked.pixel_keys(layers, is_scaled=False) | {PHOTO_SIZES: checked.photo_sizes}
-        result |= {SHOWN: layers["valid"]} if "valid" in layers else {}
+        result |= {VALID_MAP: layers["valid"]} if "valid" in layers else {}
         return result | ({} if checked.fills is None else {MASK_FILLS: checked.fills})
 
     def _augment_view(self, batch: Batch, epoch: Any, seed: Any, ids: Any, step: Any) -> Batch:
@@ -216,17 +218,17 @@ class Augmenter(NamedTuple):
             images = inputs.read_images(batch["images"], policy.start_size is not None)
             if inputs.is_floating(images):
                 white = implied_white(images) if self.value_range is None else 1.0
-                batch = frames_times(batch, 1 / white)
-        checked = _CheckedBatch(self, batch, Names(seed, epoch, ids, step), PHOTO_SIZES in batch)
-        result = {k: v for k, v in batch.items() if k not in (PHOTO_SIZES, SHOWN, MASK_FILLS)}
+                batch = scale_images(batch, 1 / white)
+        checked = _CheckedBatch(self, batch, DrawKeys(seed, epoch, ids, step), PHOTO_SIZES in batch)
+        result = {k: v for k, v in batch.items() if k not in (PHOTO_SIZES, VALID_MAP, MASK_FILLS)}
         mixes, labels = self.training and policy.partners > 0, batch.get("labels")
         is_read = labels is not None and (mixes or policy.num_classes is not None)
         labels = read_labels(labels, checked.rows, policy.num_classes) if is_read else None
         if returns_transforms := self.returns_dict and bool(policy.paired_steps):
-            soundness.require_affine(policy)
-            soundness.warn_of_single_frames(batch)
+            label_checks.require_affine(policy)
+            label_checks.warn_of_single_frames(batch)
 
-        output = checked.output(is_framed=PHOTO_SIZES in batch)
+        output = checked.output(is_resized=PHOTO_SIZES in batch)
         made = checked.pixel_keys(output.layers, policy.is_scaled)
         if checked.fills is not None:
             made[MASKS] = restored(made[MASKS], checked.fills, mixes)
@@ -246,7 +248,7 @@ class Augmenter(NamedTuple):
             result |= checked.given_objects.written(output.objects, mixes, as_given)
         if white is not None:
             factor = nan_if_out_of_range(batch["images"], checked.value_range)
-            result = frames_times(result, factor * (1.0 if policy.is_scaled else white))
+            result = scale_images(result, factor * (1.0 if policy.is_scaled else white))
         if "replay" in self.extras:
             replay = dict(zip(("seed", "epoch", "ids"), checked.names, strict=False))
             replay["partner_ids"] = _partner_ids(replay["ids"], policy.partners if mixes else 0)
@@ -265,14 +267,14 @@ class _CheckedBatch:
     """A batch that has been checked and converted, with its plan and its draws."""
 
     def __init__(
-        self, augmenter: Augmenter, batch: Batch, given: Names, always_resizes: bool
+        self, augmenter: Augmenter, batch: Batch, given: DrawKeys, always_resizes: bool
     ) -> None:
         policy, backend, training = augmenter[:3]
         on_device = backend is not NUMBA
         images = inputs.read_images(inputs.images_in(batch), bool(policy.start_size), on_device)
         self._is_listed, self._like = isinstance(images, list), first_of(images)
         self.rows = len(images) if self._is_listed else images.shape[0]
-        self.names = Names(
+        self.names = DrawKeys(
             inputs.read_integer(given.seed, "seed"),
             inputs.read_epochs(given.epoch, self.rows),
             inputs.read_ids(batch.get("ids") if given.ids is None else given.ids, images),
@@ -288,10 +290,12 @@ class _CheckedBatch:
                 self._maps[MASKS], self.fills = guarded(self._maps[MASKS], fills), fills
         self.layers = as_layers(images, self._maps, policy.mask_fill)
         if "valid" in augmenter.extras:
-            self.layers["valid"] = batch[SHOWN] if SHOWN in batch else all_ones(images, np.uint8)
+            self.layers["valid"] = (
+                batch[VALID_MAP] if VALID_MAP in batch else all_ones(images, np.uint8)
+            )
         self.given_objects = GivenObjects(batch, self.rows)
         self.objects = objects = self.given_objects.objects
-        soundness.check(policy, self.layers, objects, training)
+        label_checks.check(policy, self.layers, objects, training)
 
         self._backend, self._original_sizes = backend, batch.get(PHOTO_SIZES)
         sizes = (
@@ -299,7 +303,7 @@ class _CheckedBatch:
         )
         self.plan = self._plan(policy, training, None if always_resizes else sizes)
         if objects:
-            soundness.require_pixel_coordinates(objects, self.photo_sizes, self.names.ids)
+            label_checks.require_pixel_coordinates(objects, self.photo_sizes, self.names.ids)
             self.objects = within_photos(objects, self.photo_sizes)
 
     @cached_property
@@ -319,10 +323,10 @@ class _CheckedBatch:
         draws = draw(plan, self.names, sizes, boxes, is_sparse=self._backend is NUMBA)
         return Run(plan, draws, self._backend, self.format)
 
-    def output(self, is_framed: bool) -> Output:
+    def output(self, is_resized: bool) -> Output:
         given = self.plan, self._backend, self.format, self.layers, self.names
-        replayed = None if is_framed or self.objects else replay_batch(*given)
-        return replayed or self.run.output(self.layers, self.objects, is_framed)
+        replayed = None if is_resized or self.objects else replay_batch(*given)
+        return replayed or self.run.output(self.layers, self.objects, is_resized)
 
     def _plan(self, policy: Policy, training: bool, sizes: set[Any] | None) -> Plan:
         if sizes is None:

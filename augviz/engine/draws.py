@@ -51,7 +51,7 @@ class Draws(NamedTuple):
     """The draw of each top-level step, by the step's id."""
     zeros: Any
     """[B] zeros. Adding them to an array gives it a row for each image."""
-    is_framed: Any = None
+    is_resized: Any = None
     """[B]: whether a photo goes through the fused resize.
 
     A photo that already has the working size does not, and takes all the steps in order.
@@ -65,7 +65,7 @@ class Draws(NamedTuple):
         return self.steps[step.path[0]]
 
 
-class Names(NamedTuple):
+class DrawKeys(NamedTuple):
     """The integers that determine a batch's random numbers. Each is int64, shared or per row."""
 
     seed: Array
@@ -74,18 +74,18 @@ class Names(NamedTuple):
     training_step: Array = 0
 
 
-Held = Callable[[PlannedStep, Draw], Draw]
+DrawOverride = Callable[[PlannedStep, Draw], Draw]
 """A function that replaces what a step drew. Its matrix and later steps follow the new values."""
 
 
 def draw(
     plan: Plan,
-    names: Names,
+    names: DrawKeys,
     photo_sizes: Array = None,
     boxes: Array = None,
     *,
     is_sparse: bool = False,
-    held: Held | None = None,
+    held: DrawOverride | None = None,
 ) -> Draws:
     """Draw the parameters of every step.
 
@@ -107,12 +107,12 @@ class _Drawing:
             plan.source,
             bool(plan.fused_resize and not plan.has_source_size),
         )
-        self._are_boxes_resized, is_framed, size_before_fused = not plan.fused_resize, None, None
+        self._are_boxes_resized, is_resized, size_before_fused = not plan.fused_resize, None, None
         if plan.fused_resize:
             sides = photo_sizes + rng.times(1).constant(0)
             self._size = height, width = Size(*xp.unstack(sides))
-            is_framed = (height != plan.source.height) | (width != plan.source.width)
-            is_framed = is_framed | plan.fused_resize.sets_size
+            is_resized = (height != plan.source.height) | (width != plan.source.width)
+            is_resized = is_resized | plan.fused_resize.sets_size
         if plan.reads_boxes and self._boxes is None:
             self._boxes = rng.times(1).times(4).constant(0)
         steps = {}
@@ -121,7 +121,7 @@ class _Drawing:
             for step in () if isinstance(part, Fit) else part:
                 steps[step.path[0]] = self._step(step, rng, True)
                 self._has_margins &= not any(each.op.tiles for each in step.family)
-        self.draws = Draws(steps, rng.constant(0), is_framed, size_before_fused, self._size)
+        self.draws = Draws(steps, rng.constant(0), is_resized, size_before_fused, self._size)
 
     def _step(self, step: PlannedStep, within: Rng, reached: Array) -> Draw:
         op, rng = step.op, within.fork(step.path[-1])
@@ -262,8 +262,8 @@ def after_fused_resize(group: Group, draws: Draws) -> list[tuple[PlannedStep, Dr
     """Pair each step with its draw, switched off where the fused resize has already applied it."""
 
     def left(step: PlannedStep, draw: Draw) -> Draw:
-        if step.leads:
-            return draw._replace(applied=draw.applied & ~draws.is_framed, canvas=None, onto=None)
+        if step.is_fused:
+            return draw._replace(applied=draw.applied & ~draws.is_resized, canvas=None, onto=None)
         branches = tuple(map(left, step.branches, draw.branches))
         return draw._replace(branches=branches) if branches else draw
 
@@ -284,7 +284,7 @@ def size_before(step: PlannedStep, draw: Draw) -> Size:
     return step.source if draw.canvas is None else draw.canvas.size
 
 
-def route_of(draws: Sequence[Draw], source: Size) -> list[Transform]:
+def transform_chain(draws: Sequence[Draw], source: Size) -> list[Transform]:
     """Return the chain of transforms from a group's output back to its input.
 
     Neighbouring matrices are multiplied into one, and each crop ends a transform.

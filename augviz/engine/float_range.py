@@ -35,7 +35,7 @@ def nan_if_out_of_range(images: Array, value_range: tuple[float, float]) -> Arra
     return xp.where(lie_near(images, *value_range), np.float32(1), np.float32("nan"))
 
 
-def frames_times(batch: Mapping[str, Any], factor: Array) -> dict[str, Any]:
+def scale_images(batch: Mapping[str, Any], factor: Array) -> dict[str, Any]:
     """Multiply a batch's images, and its second frames if it has any, by a factor."""
     frames = (key for key in ("images", FRAME_B) if batch.get(key) is not None)
     tensors = {key: as_array(batch[key], key, keeps_device=True) for key in frames}

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augviz.backends.images import Images
-from augviz.engine.draws import Draw, Draws, reached, route_of
+from augviz.engine.draws import Draw, Draws, reached, transform_chain
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.maths import xp
 from augviz.maths.clipping import CORNERS, planes_of
@@ -44,8 +44,8 @@ class Shown(NamedTuple):
 def fused_steps(plan: Plan, draws: Draws) -> Iterator[tuple[PlannedStep, Draw]]:
     """Yield each fused step, with `applied` narrowed to the rows that get the fused resize."""
     for step in plan.fused_steps:
-        for each, draw in reached(step, draws.of(step), draws.is_framed):
-            if each.leads and xp.may_hold(draw.applied):
+        for each, draw in reached(step, draws.of(step), draws.is_resized):
+            if each.is_fused and xp.may_hold(draw.applied):
                 yield each, draw
 
 
@@ -58,14 +58,18 @@ class PhotoResize:
         gated = []
         for step, draw in self._fused:
             acts = draw.applied[:, None]
-            if len(step.path) > 1 or xp.may_hold(~draws.is_framed):
+            if len(step.path) > 1 or xp.may_hold(~draws.is_resized):
                 window = draw.window and [xp.where(acts, each, EVERYWHERE) for each in draw.window]
                 draw = Draw(None, {}, (), xp.where(acts[..., None], draw.matrix, IDENTITY), window)
             gated.append(draw)
-        self.chain = route_of([*gated, Draw(None, {}, matrix=self._fit)], draws.size_before_fused)
+        self.chain = transform_chain(
+            [*gated, Draw(None, {}, matrix=self._fit)], draws.size_before_fused
+        )
         """The chain of transforms from the working size back to the photo."""
 
-    def framed(self, images: Images, fill: float, has_border: bool, is_filled: bool) -> Images:
+    def resize_photos(
+        self, images: Images, fill: float, has_border: bool, is_filled: bool
+    ) -> Images:
         """Resample one layer.
 
         Without `is_filled`, the empty parts show a mirror image.
@@ -111,12 +115,12 @@ class PhotoResize:
 
     @property
     def _is_projective(self) -> bool:
-        return any(step.op.projective for step in self._plan.all_steps if step.leads)
+        return any(step.op.projective for step in self._plan.all_steps if step.is_fused)
 
     @property
     def _max_tile_size(self) -> Size:
         """An upper bound on the size of any tile."""
-        ops = (step.op for step in self._plan.all_steps if step.leads)
+        ops = (step.op for step in self._plan.all_steps if step.is_fused)
         if all(op.upright or op.kind is not Kind.MATRIX for op in ops):
             return self._plan.source
         side = math.ceil(_FINER * math.hypot(*self._plan.source)) + 8
@@ -128,11 +132,11 @@ class PhotoResize:
         A plain resize matches Pillow and a crop matches torchvision, unless a step names its own
         filter.
         """
-        steps = [step for step in self._plan.all_steps if step.leads]
+        steps = [step for step in self._plan.all_steps if step.is_fused]
         named = {s: call(s.op.resampling, s.settings) for s in steps if s.op.resampling}
         for_crops = (_FOR_CROPS for step in steps if step.op.kind is Kind.WINDOW)
         filters = tuple(dict.fromkeys([Filter(), *for_crops, *named.values()]))
-        choice = xp.zeros_like(xp.asarray(self._draws.is_framed, np.int32))
+        choice = xp.zeros_like(xp.asarray(self._draws.is_resized, np.int32))
         for step, draw in sorted(self._fused, key=lambda pair: pair[0] in named):
             if step in named:
                 choice = xp.where(draw.applied, filters.index(named[step]), choice)

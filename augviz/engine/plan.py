@@ -15,10 +15,10 @@ import numpy as np
 from augviz.errors import DataError
 from augviz.ops import OPS, Kind, Op
 from augviz.ops.drawn import Drawn
+from augviz.ops.magnitude_tables import Entry
 from augviz.ops.params import Choice, Count, Dimensions, Toggle
 from augviz.ops.registry import Values, call
 from augviz.ops.rng import Salts
-from augviz.ops.tables import Entry
 from augviz.policy import Policy, Step
 from augviz.policy.bands import band_objection
 from augviz.policy.fused_resize import FusedResize
@@ -47,7 +47,7 @@ class PlannedStep:
     pastes: bool
     is_on_photo: bool
     """Whether it draws for each row's own photo, whose size may differ from `source`."""
-    leads: bool
+    is_fused: bool
     """Whether it is one of the fused steps, which are applied while the photo is resized."""
     p: float = field(compare=False)
     step: Step = field(compare=False, repr=False)
@@ -131,7 +131,7 @@ class Plan:
 
     @cached_property
     def fused_steps(self) -> list[PlannedStep]:
-        return [step for step in self.steps if any(each.leads for each in step.family)]
+        return [step for step in self.steps if any(each.is_fused for each in step.family)]
 
     @cached_property
     def mixes(self) -> list[PlannedStep]:
@@ -165,11 +165,13 @@ class Plan:
         own place. That works only until some other step has moved or mixed pixels.
         """
         steps, last = self.all_steps, None
-        for step in takewhile(lambda s: not (s.entries or s.op.partners or s.op.ends_leg), steps):
-            last = step if step.leads else last
+        for step in takewhile(
+            lambda s: not (s.entries or s.op.partners or s.op.needs_box_positions), steps
+        ):
+            last = step if step.is_fused else last
         if last is None or not self.policy.geometry_first:
             return None
-        if all(step.leads or step.branches for step in steps[: steps.index(last)]):
+        if all(step.is_fused or step.branches for step in steps[: steps.index(last)]):
             return None
         groups = (part for part in self.parts if not isinstance(part, Fit))
         return next(group[-1] for group in groups if any(last in s.family for s in group))
@@ -190,7 +192,7 @@ def plan_for(
     steps, fused_resize = policy.steps if training else for_evaluation(policy.steps), None
     if source is None:
         fused_resize = fused_resize_of(policy, training)
-        source = fused_resize.frame
+        source = fused_resize.resized_to
     if max(source) > MAX_SIDE:
         raise DataError(
             f"The images are {source}, and steps work on sides of at most {MAX_SIDE} pixels. "
@@ -221,7 +223,9 @@ def plan_for_sizes(
     if policy.start_size:
         fused_resize = fused_resize_of(policy, training)
         source = (
-            None if fused_resize.sets_size or sizes != {fused_resize.frame} else fused_resize.frame
+            None
+            if fused_resize.sets_size or sizes != {fused_resize.resized_to}
+            else fused_resize.resized_to
         )
     else:
         (source,) = (Size(*size) for size in sizes)
@@ -275,7 +279,7 @@ def _planned(
         partners=max([own_partners, *(each.partners for each in branches)]) * step.can_act,
         pastes=step.can_act and (op.kind is Kind.PASTE or any(each.pastes for each in branches)),
         is_on_photo=is_before_fused or (is_in_fused and op.only_moves),
-        leads=is_in_fused and op.only_moves,
+        is_fused=is_in_fused and op.only_moves,
         p=step.p * step.enabled,
         step=step,
     )

@@ -17,7 +17,7 @@ from augviz.backends.images import Format
 from augviz.backends.numba import compiling
 from augviz.backends.numba.planes import channels_first
 from augviz.engine.apply import Augmenter, all_ones
-from augviz.engine.draws import Names, draw
+from augviz.engine.draws import DrawKeys, draw
 from augviz.engine.labels.spatial import FLOW, FRAME_B
 from augviz.engine.plan import plan_for
 from augviz.engine.run import Run
@@ -79,7 +79,7 @@ def _run(dtype: Any, steps: list[Values], **settings: Any) -> None:
     policy = Policy.preset("none", steps=steps, size=size, source_size=size, **settings)
     images = np.zeros((_ROWS, _SIDE, _SIDE, 3), dtype)
     plan = plan_for(policy, None, 3)
-    names = Names(np.int64(0), np.int64(0), np.arange(_ROWS))
+    names = DrawKeys(np.int64(0), np.int64(0), np.arange(_ROWS))
     draws = draw(plan, names, np.full((_ROWS, 2), float(_SIDE)))
     run = Run(plan, draws, NUMBA, Format(images.dtype, 3, (0, 255)))
     maps = [("mask", np.uint8), ("mask", np.int32), ("valid", np.uint8), ("coverage", np.float32)]

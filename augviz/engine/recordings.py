@@ -10,7 +10,7 @@ import numpy as np
 
 from augviz.backends import Backend
 from augviz.backends.images import Format
-from augviz.engine.draws import Names, draw
+from augviz.engine.draws import DrawKeys, draw
 from augviz.engine.plan import Plan, plan_for_sizes
 from augviz.engine.run import Layers, Output, Run
 from augviz.policy import Policy
@@ -19,7 +19,9 @@ _RECORDABLE = {"image", "mask", "valid"}
 _BARE = Format(np.dtype(np.uint8), 3, (0, 255)), False, ("image", np.dtype(np.uint8))
 
 
-def replay_batch(plan: Plan, backend: Backend, format: Format, layers: Layers, names: Names) -> Any:
+def replay_batch(
+    plan: Plan, backend: Backend, format: Format, layers: Layers, names: DrawKeys
+) -> Any:
     """Return the `Output` for a batch without objects, or None if no recording can make it."""
     first = layers["image"]
     if backend.name != "numba" or not _RECORDABLE.issuperset(layers):
@@ -66,7 +68,7 @@ def _recordings(policy: Policy, size: tuple[int, int], training: bool) -> dict[A
 
 def _recorded(plan: Plan, backend: Backend, format: Format, layers: Layers) -> Any:
     def work(given: Layers, seed: Any, epoch: Any, ids: Any, sizes: Any) -> Any:
-        draws = draw(plan, Names(seed, epoch, ids), sizes)
+        draws = draw(plan, DrawKeys(seed, epoch, ids), sizes)
         output = Run(plan, draws, backend, format).output(given, None)
         return output.layers, list(output.shares.values())
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from augviz.backends.images import Images, Shifts
-from augviz.engine.draws import Draw, route_of, size_before
+from augviz.engine.draws import Draw, size_before, transform_chain
 from augviz.engine.photo_resize import Shown
 from augviz.engine.plan import Fit, Part, Plan, PlannedStep
 from augviz.maths import xp
@@ -105,7 +105,7 @@ class Rendering:
                 size = Size(
                     *(xp.where(draw.applied, *n) for n in zip(draw.onto, size, strict=True))
                 )
-        chain = route_of([draw for _, draw in acting], canvas.size)
+        chain = transform_chain([draw for _, draw in acting], canvas.size)
         return images.when(
             moves, partial(_warp, [step.op for step, _ in acting], chain, size, canvas)
         )

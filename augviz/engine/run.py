@@ -48,16 +48,16 @@ class Run:
         """`format` is the format of the images. Each other layer has its own."""
         self.plan, self.draws, self._backend, self._format = plan, draws, backend, format
 
-    def output(self, layers: Layers, objects: Objects | None, is_framed: bool = False) -> Output:
+    def output(self, layers: Layers, objects: Objects | None, is_resized: bool = False) -> Output:
         """Run the whole plan.
 
-        With `is_framed`, the layers have already been through `framed`. The objects are always
+        With `is_resized`, the layers have been through `resize_photos`. The objects are always
         given in the coordinates of the original photos.
         """
         plan = self.plan
-        if plan.fused_resize and not is_framed and (len(plan.on_photo) > 1 or "flow" in layers):
-            layers, is_framed = self.framed(layers), True
-        done = len(plan.on_photo) if is_framed else 0
+        if plan.fused_resize and not is_resized and (len(plan.on_photo) > 1 or "flow" in layers):
+            layers, is_resized = self.resize_photos(layers), True
+        done = len(plan.on_photo) if is_resized else 0
         images = {name: self._loaded(name, own) for name, own in layers.items()}
         listed, shares, first = objects and ObjectList.of(objects), dict[PlannedStep, Array](), 0
         stops = self._stops(listed is not None, "mask" in layers)
@@ -79,7 +79,7 @@ class Run:
             {mix: shares_of(mix, self.draws.of(mix), shares) for mix in plan.mixes},
         )
 
-    def framed(self, layers: Layers) -> Layers:
+    def resize_photos(self, layers: Layers) -> Layers:
         """Run only the parts that read the original photos, which end with the fused resize."""
         parts = self.plan.on_photo
         if len(parts) > 1 and self._backend.name != "numba":
@@ -166,7 +166,7 @@ class Run:
         for stage in _stages(parts):
             if stage == (Fit.RESIZE,):
                 has_border = role in ("image", "mask")
-                images = self._photo_resize.framed(
+                images = self._photo_resize.resize_photos(
                     images, fill_of(plan, role), has_border, not refills
                 )
                 continue
@@ -192,8 +192,8 @@ class Run:
         plan = self.plan
         if isinstance(part, Fit):
             return plan.last_canvas != plan.target or (role == "image" and bool(plan.scaling))
-        is_already_applied = all(step.leads for step in part) and not xp.may_hold(
-            ~self.draws.is_framed
+        is_already_applied = all(step.is_fused for step in part) and not xp.may_hold(
+            ~self.draws.is_resized
         )
         return not is_already_applied or part[-1] == plan.refills_after
 
@@ -222,7 +222,7 @@ class Run:
         rows = []
         for row in range(len(self.draws.zeros)):
             run = Run(self.plan, _row_of(self.draws, row), self._backend, self._format)
-            rows.append(run.framed({name: own[row][None] for name, own in layers.items()}))
+            rows.append(run.resize_photos({name: own[row][None] for name, own in layers.items()}))
         return {name: xp.concatenate([each[name] for each in rows]) for name in layers}
 
 

@@ -176,7 +176,9 @@ class OwnPipeline(Pipeline):
         outcomes = self.outcomes(samples, seed, [changes or {}] * len(samples), None, True)
         return [each.received for each in outcomes]
 
-    def trail(self, sample: Sample, seed: int, changes: Changes | None = None) -> list[Stage]:
+    def stage_statistics(
+        self, sample: Sample, seed: int, changes: Changes | None = None
+    ) -> list[Stage]:
         request = self._request(sample, seed)._replace(changes=changes or {})
         task = partial(Session.stages, edits=self.edits, sample=sample, request=request)
         return self.code.call(self.version, task, [sample])

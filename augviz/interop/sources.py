@@ -15,10 +15,10 @@ from augviz.data.annotations.masks import IGNORED
 from augviz.data.collection import Collection
 from augviz.data.decoding.images import read_header
 from augviz.data.layouts.names import numbered
-from augviz.data.metadata.index import Index, Joints, Marks, Photo, Thing
+from augviz.data.metadata.index import Index, Joints, ParsedLabels, ParsedObject, Photo
 from augviz.data.samples import Labels, Sample
 from augviz.data.scanning.listing import printable
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.sources.opening import open_path
 from augviz.data.storage.files import File, suffix_of
 from augviz.errors import DataError
@@ -54,8 +54,8 @@ def collection_of(
         file = File.at(Path(each.path), name) if each.path else _as_file(name, each.picture)
         if mask is not None and not _has_shape_of(mask, read_header(file).size):
             mask = None
-        marks = partial(Marks, things, mask=mask)
-        photos.append(Photo(name, file, objects=(0,) * len(things), marks=marks))
+        parse_labels = partial(ParsedLabels, things, mask=mask)
+        photos.append(Photo(name, file, objects=(0,) * len(things), parse_labels=parse_labels))
         sources[name] = each.source
 
     joints = Joints(tuple(numbered([], scan.joints)))
@@ -69,7 +69,7 @@ def collection_of(
     if labelled:
         index.notices.append(f"The labels on the sources are read from {labelled.title}.")
     index.notices += scan.failures[:3]
-    return Collection(title, Tree([], stated=index)), sources
+    return Collection(title, FileTree([], stated=index)), sources
 
 
 def collection_in_memory(given: Iterable[Any], title: str) -> Collection:
@@ -88,17 +88,22 @@ def collection_in_memory(given: Iterable[Any], title: str) -> Collection:
             )
             pairs = zip(objects.boxes, objects.keypoints, strict=True)
             things = [
-                Thing(0, box.tolist() if box.any() else None, keypoints=own) for box, own in pairs
+                ParsedObject(0, box.tolist() if box.any() else None, keypoints=own)
+                for box, own in pairs
             ]
         if mask is not None:
             index.has_masks, top = True, max(top, int(np.where(mask == IGNORED, 0, mask).max()))
-        marks = partial(Marks, things, mask=mask)
-        photos.append(Photo(name, _as_file(name, picture), objects=(0,) * len(things), marks=marks))
+        parse_labels = partial(ParsedLabels, things, mask=mask)
+        photos.append(
+            Photo(
+                name, _as_file(name, picture), objects=(0,) * len(things), parse_labels=parse_labels
+            )
+        )
     if not photos:
         raise DataError("There are no images in 'data'.")
     index.photos = photos
     index.mask_names = numbered([], min(top + 1, _MOST_MASK_CLASSES)) if index.has_masks else None
-    return Collection(title, Tree([], stated=index))
+    return Collection(title, FileTree([], stated=index))
 
 
 def _unpacked(given: Any, number: int) -> tuple[str, np.ndarray, Labels]:
@@ -185,15 +190,15 @@ def _by_path(collection: Collection) -> dict[str, Photo]:
     return {os.path.realpath(place): photo for place, photo in on_disk if isinstance(place, str)}
 
 
-def _things(collection: Collection, photo: Photo, joints: int) -> list[Thing]:
+def _things(collection: Collection, photo: Photo, joints: int) -> list[ParsedObject]:
     """Return a photo's objects, including crowd boxes, which the user's code may keep."""
     with suppress(DataError):
         objects = collection.labels(photo, paint=False).objects
         assert objects
         things = [
-            Thing(0, box.tolist(), keypoints=points if len(points) == joints else None)
+            ParsedObject(0, box.tolist(), keypoints=points if len(points) == joints else None)
             for box, points in zip(objects.boxes, objects.keypoints, strict=True)
         ]
-        crowds = photo.marks().crowds if photo.marks else ()
-        return things + [Thing(0, each.box) for each in crowds if each.box is not None]
+        crowds = photo.parse_labels().crowds if photo.parse_labels else ()
+        return things + [ParsedObject(0, each.box) for each in crowds if each.box is not None]
     return []

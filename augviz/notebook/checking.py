@@ -4,8 +4,8 @@ from typing import Any
 
 from augviz.debugging.checks import run
 from augviz.debugging.checks.report import Report
+from augviz.interop.augmentations import pipeline_of
 from augviz.interop.own_pipeline import OwnPipeline
-from augviz.interop.subjects import pipeline_of
 from augviz.interop.user_code import LiveCode
 from augviz.notebook.inputs import as_augmentation, images_in, loaders_in, name_of
 

@@ -14,11 +14,11 @@ from augviz.data.dataset import Dataset
 from augviz.data.sources.opening import open_path
 from augviz.data.storage.files import checked_path
 from augviz.errors import DataError
+from augviz.interop.augmentations import Augmentation
 from augviz.interop.introspection.loaders import Named, parts_of
 from augviz.interop.introspection.pictures import is_picture
 from augviz.interop.own_pipeline import OwnPipeline
 from augviz.interop.sources import collection_in_memory
-from augviz.interop.subjects import Subject
 from augviz.interop.user_code import LiveCode
 from augviz.policy import Policy
 from augviz.policy.lookup import find_policy
@@ -54,7 +54,7 @@ def images_in(data: Any) -> Collection:
     return collection_in_memory(islice(data, _MOST_IN_MEMORY), "your images")
 
 
-def as_augmentation(thing: Any, collection: Collection | None, name: str = "") -> Subject:
+def as_augmentation(thing: Any, collection: Collection | None, name: str = "") -> Augmentation:
     """Accept a policy, a preset's name, a policy file, a transform, a dataset or a loader."""
     if isinstance(thing, Policy | str | PathLike):
         return thing if isinstance(thing, Policy) else find_policy(str(thing))

@@ -7,10 +7,10 @@ import threading
 from pathlib import Path
 
 from augviz.data.collection import Collection
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.sources.opening import samples
 from augviz.interop.own_pipeline import OwnPipeline
-from augviz.pipeline.from_policy.defaults import opening_policy, suiting
+from augviz.pipeline.from_policy.defaults import collection_for, opening_policy
 from augviz.runtime.environment import configure_tensorflow
 from augviz.ui.server.serving import serve
 from augviz.ui.state.launch import Launch
@@ -23,14 +23,14 @@ def serve_from(launch_file: str) -> None:
     images, title, options, policy, address, port, headless = pickle.loads(
         Path(launch_file).read_bytes()
     )
-    if isinstance(images, Tree):
+    if isinstance(images, FileTree):
         collection = Collection(title, images, options)
     else:
         collection = Collection(title, images.tree(), options, images) if images else samples()
     own = OwnPipeline.open(address, collection) if address else None
     collection = own.code.collection if own else collection
     launch = Launch(
-        policy := policy or opening_policy(collection), suiting(policy, collection), own=own
+        policy := policy or opening_policy(collection), collection_for(policy, collection), own=own
     )
     serve(launch, port=port, host=None, headless=headless)
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from augviz.data.collection import Collection
 from augviz.errors import DataError, shorten
+from augviz.interop.augmentations import Augmentation, pipeline_of
 from augviz.interop.own_pipeline import OwnPipeline
-from augviz.interop.subjects import Subject, pipeline_of
 from augviz.notebook.app import RunningApp
 from augviz.notebook.inputs import as_augmentation, images_in, loaders_in
 from augviz.output import atomic, inline_html, own_files
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import FORMATS, contact_sheet, overlaid
-from augviz.pipeline.from_policy.defaults import opening_policy, suiting
+from augviz.pipeline.from_policy.defaults import collection_for, opening_policy
 from augviz.policy import Policy
 
 _MOST_PAIRS = 96
@@ -43,7 +43,7 @@ def show(data: Any = None, transform: Any = None, *, count: int = 6, seed: int =
         raise DataError(
             f"'count' must be a whole number from 1 to {_MOST_PAIRS}; got {shorten(count)}."
         )
-    augmentation: Subject
+    augmentation: Augmentation
     if transform is None and loaders_in(data):
         augmentation = as_augmentation(data, None)
     else:
@@ -54,7 +54,7 @@ def show(data: Any = None, transform: Any = None, *, count: int = 6, seed: int =
             else as_augmentation(transform, collection)
         )
     if isinstance(augmentation, Policy):
-        collection = suiting(augmentation, collection)
+        collection = collection_for(augmentation, collection)
     else:
         collection = augmentation.code.collection
     return Shown(augmentation, collection, View(seed, count=count, layers=collection.first_layers))
@@ -63,7 +63,7 @@ def show(data: Any = None, transform: Any = None, *, count: int = 6, seed: int =
 class Shown:
     """The result of `show`: a grid of pairs that displays itself in a notebook."""
 
-    def __init__(self, augmentation: Subject, collection: Collection, view: View) -> None:
+    def __init__(self, augmentation: Augmentation, collection: Collection, view: View) -> None:
         self._augmentation, self._collection = augmentation, collection
         self._grid = grid = Grid(pipeline_of(augmentation, collection), collection, view)
         (before, _, given, _), (after, captions, moved, _) = grid.sources(), grid.augment()

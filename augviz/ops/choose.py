@@ -13,8 +13,9 @@ import numpy as np
 from augviz.backends.images import Images
 from augviz.maths import xp
 from augviz.maths.xp import Array
-from augviz.ops import learnt, tables
+from augviz.ops import learnt, magnitude_tables
 from augviz.ops.drawn import Drawn, ends, is_always
+from augviz.ops.magnitude_tables import TABLES
 from augviz.ops.params import (
     REQUIRED,
     Choice,
@@ -28,7 +29,6 @@ from augviz.ops.params import (
 )
 from augviz.ops.registry import Kind, LayDescription, Reading, Values, op
 from augviz.ops.rng import Rng
-from augviz.ops.tables import TABLES
 
 Layer = Callable[[Array | int, Images], Images]
 
@@ -90,17 +90,19 @@ def _picks(slots: Rng, entries: int, m: Array, acts: Array) -> Values:
     return {"choice": choice, "m": m, "sign": 2 * slots.below("sign", 2) - 1}
 
 
-def _menu(table: str) -> tables.Menu:
+def _menu(table: str) -> magnitude_tables.Menu:
     """Return the table's ops and the user's own ops.
 
     A user's op is chosen only if a policy names it in `ops`, so that loading one changes no draw.
     """
-    return TABLES[table].menu | tables.users_entries()
+    return TABLES[table].menu | magnitude_tables.users_entries()
 
 
 def _offered_ops(table: str, ops: Sequence[str] | None) -> tuple[str, ...]:
     menu, opt_in = TABLES[table].menu, TABLES[table].opt_in
-    return tables.named(_menu(table), ops or [name for name in menu if name not in opt_in])
+    return magnitude_tables.named(
+        _menu(table), ops or [name for name in menu if name not in opt_in]
+    )
 
 
 def _check_rand_augment(table: str, magnitude: Any, ops: Sequence[str] | None) -> Values:
@@ -201,7 +203,7 @@ def _draw_layers(
     offers=_offered_ops,
     tables=TABLES,
     idle=_why_no_layer_acts,
-    rests=False,  # some magnitude tables still change an image at magnitude 0
+    is_noop_at_neutral=False,  # some magnitude tables still change an image at magnitude 0
     draw=_draw_layers,
     bounds=lambda num_layers: {"layers": num_layers},
     description=LayDescription(
@@ -223,7 +225,7 @@ def _draw_trivial(rng: Rng, entries: int) -> Values:
 @op(
     Kind.CHOICE,
     title="TrivialAugment",
-    menu=lambda: tables.TRIVIAL_AUGMENT,
+    menu=lambda: magnitude_tables.TRIVIAL_AUGMENT,
     draw=_draw_trivial,
     description=LayDescription(
         "One random change",
@@ -238,7 +240,7 @@ def trivial_augment(images: Images, layer: Layer) -> Images:
 
 @cache
 def _pairs(policy: str) -> np.ndarray:
-    names = list(tables.AUTO_AUGMENT)
+    names = list(magnitude_tables.AUTO_AUGMENT)
     pairs = [[(names.index(name), p, m) for name, p, m in pair] for pair in learnt.pairs(policy)]
     return np.array(pairs, np.float64)
 
@@ -259,7 +261,7 @@ def _draw_pair(rng: Rng, policy: str) -> Values:
         default="imagenet",
         help="The dataset on which the pairs of ops were learnt.",
     ),
-    menu=lambda: tables.AUTO_AUGMENT,
+    menu=lambda: magnitude_tables.AUTO_AUGMENT,
     draw=_draw_pair,
     description=LayDescription(
         "A learnt pair of changes",
@@ -316,7 +318,7 @@ def _draw_chains(
         default=1,
         help="The concentration of the Beta and Dirichlet distributions of the blend's weights.",
     ),
-    menu=lambda: tables.AUG_MIX,
+    menu=lambda: magnitude_tables.AUG_MIX,
     draw=_draw_chains,
     readings={
         "own_weight": Reading("is the source"),

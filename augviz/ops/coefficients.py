@@ -154,7 +154,7 @@ class Schedule(Param):
         return super().parse(value)
 
 
-def discount(schedule: Any, step: Any) -> Array:
+def spread_factor(schedule: Any, step: Any) -> Array:
     """Return the factor by which a schedule scales every spread at a training step."""
     half_life, initial, final = schedule or (1, 1, 1)
     step = xp.maximum(xp.asarray(step, np.float64), 0.0)

@@ -141,7 +141,7 @@ def _draw_resized_crop(
     ),
     draw=_draw_resized_crop,
     readings=RECTANGLE,
-    rests=False,  # it still crops at area 1, because of its aspect ratio
+    is_noop_at_neutral=False,  # it still crops at area 1, because of its aspect ratio
     caption=lambda cover: f"cropped to {cover:.0%} of the area" if cover < 0.995 else "",
     description=LayDescription(
         "Close-up of any shape",

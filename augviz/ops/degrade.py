@@ -213,7 +213,7 @@ def downscale(images: Images, canvas: Canvas, scale: Array, method: str) -> Imag
         whole=True,
         help="The JPEG quality, on libjpeg's scale. Lower values lose more detail.",
     ),
-    rests=False,  # even at quality 100, colour is stored at half the resolution
+    is_noop_at_neutral=False,  # even at quality 100, colour is stored at half the resolution
     caption="JPEG quality {quality:.0f}",
     description=LayDescription(
         "Compression",

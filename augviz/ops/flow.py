@@ -23,9 +23,9 @@ from augviz.ops.coefficients import (
     Coefficients,
     Schedule,
     combined,
-    discount,
     distributions_of,
     sample,
+    spread_factor,
 )
 from augviz.ops.degrade import noise
 from augviz.ops.pair_values import FALLBACKS, READOUT, advice, caption
@@ -87,7 +87,7 @@ def _draw_pair(
     drawn, base = dict[str, Any](), rng.constant(0)[:, None] + NEUTRAL
     a, b = distributions_of(a), distributions_of(b)
     for frame, numbers, schedule in (("a", a, schedule_a), ("b", b, schedule_b)):
-        own, factor = rng.fork(frame), xp.barrier(discount(schedule, training_step))
+        own, factor = rng.fork(frame), xp.barrier(spread_factor(schedule, training_step))
         tries = sample(own.fork("spatial").times(TRIES), numbers, _SPATIAL, factor)
         tries = combined(base[:, None, _SPATIAL], tries, _SPATIAL)
         spatial, fell_back = _first_that_fits(tries, base[:, _SPATIAL], canvas.size, size)

@@ -290,7 +290,7 @@ def affine(
     readings=dict.fromkeys("xy", Reading("of the room", room=lambda: (0, 1))),
     onto=lambda canvas: canvas.output or canvas.size,
     reframes=True,
-    rests=False,  # at scale 1 it still fits a whole photo into the output
+    is_noop_at_neutral=False,  # at scale 1 it still fits a whole photo into the output
     caption=lambda scale: _zoomed(scale),
     upright=True,
     description=LayDescription(

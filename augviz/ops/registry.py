@@ -169,7 +169,7 @@ class Op:
     """
     mirrors: bool = False
     """True if the op swaps left and right, so that keypoints need their `flip_pairs`."""
-    rests: bool = True
+    is_noop_at_neutral: bool = True
     """True if the op changes nothing when all its parameters have their neutral values."""
     colour: Literal["", "needs", "removes", "adds"] = ""
     """How the op relates to colour.
@@ -224,7 +224,7 @@ class Op:
         return takes(self.draw, "boxes")
 
     @property
-    def ends_leg(self) -> bool:
+    def needs_box_positions(self) -> bool:
         """Whether boxes must be computed at this op, because no matrix carries them through it."""
         return self.kind in (Kind.BEND, Kind.PASTE)
 
@@ -234,7 +234,7 @@ class Op:
         return "cover" in self.readings and not self.is_geometric
 
     @property
-    def told(self) -> LayDescription:
+    def lay_description(self) -> LayDescription:
         """The op's description for a lay audience, or its title and help if it has none."""
         return self.description or LayDescription(self.title, self.help, "")
 

@@ -214,7 +214,7 @@ def levels(images: Images, gain: Array, offset: Array) -> Images:
     ),
     grid=Count(1, 32, default=8, help="The number of tiles along each side."),
     # the clipped counts are redistributed only once, so even a limit of 1 adds some contrast
-    rests=False,
+    is_noop_at_neutral=False,
     caption=lambda clip_limit: f"local contrast up to ×{clip_limit:.1f}",
     description=LayDescription(
         "Local contrast",

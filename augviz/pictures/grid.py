@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augviz.data.collection import Collection, Filter, readers
+from augviz.data.collection import Collection, PhotoFilter, decoding_pool
 from augviz.data.loading.previews import Loaded, load_samples
 from augviz.data.metadata.index import Photo
 from augviz.data.samples import Fitting, Instances, Sample
@@ -33,7 +33,7 @@ class View:
     count: int = 12
     focus: int | None = None
     """If this is a photo's id, the page shows only that photo, in one epoch after another."""
-    only: Filter | None = None
+    only: PhotoFilter | None = None
     layers: frozenset[str] = frozenset()
     """The kinds of label to show, out of those in `Collection.kinds`."""
     quick: bool = False
@@ -200,7 +200,7 @@ class Grid:
     def _as_tiles(self, samples: list[Sample]) -> list[Sample]:
         if self.pipeline.fitting or not (fitting := self.source_fitting):
             return samples
-        return list(readers().map(lambda sample: sample.fitted(fitting), samples))
+        return list(decoding_pool().map(lambda sample: sample.fitted(fitting), samples))
 
     def _load(self) -> Loaded:
         """Choose and load the batch. If a photo proves unreadable, choose again without it."""

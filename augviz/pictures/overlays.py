@@ -11,7 +11,7 @@ from PIL import Image, ImageColor
 
 from augviz.data.annotations.masks import IGNORED, classes_in
 from augviz.data.annotations.outlines import parts_of
-from augviz.data.metadata.index import Joints, Naming
+from augviz.data.metadata.index import Joints, LabelNames
 from augviz.data.samples import Labels
 from augviz.maths.lab import to_lab
 from augviz.sizes import Size
@@ -79,7 +79,7 @@ def in_view(given: Overlay, size: Size) -> Overlay:
     return given._replace(shapes=[list(filter(shows, tile)) for tile in given.shapes])
 
 
-def overlay(given: Labels, naming: Naming, layers: Set[str]) -> Overlay:
+def overlay(given: Labels, naming: LabelNames, layers: Set[str]) -> Overlay:
     """Make the overlay for a batch's labels, showing the kinds of label in `layers`."""
     names, legend = naming.classes, {}
     shapes: list[list[Shape]] = []
@@ -121,7 +121,7 @@ def _skeleton(
     return bones, [(*point, sides[number]) for number, point in seen.items()]
 
 
-def _tint(masks: np.ndarray, naming: Naming) -> tuple[Image.Image, dict[str, str]]:
+def _tint(masks: np.ndarray, naming: LabelNames) -> tuple[Image.Image, dict[str, str]]:
     """Return the masks as a palette picture, and its legend.
 
     Palette entry 0 is for pixels that have no class, such as fill.

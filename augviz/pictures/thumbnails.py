@@ -4,7 +4,7 @@ from collections.abc import Collection as Set
 
 import numpy as np
 
-from augviz.data.metadata.index import Naming
+from augviz.data.metadata.index import LabelNames
 from augviz.data.samples import Fitting, Sample
 from augviz.pictures.sheet import overlaid
 from augviz.pictures.tiles import Style
@@ -13,7 +13,7 @@ from augviz.sizes import Size, fit_layout
 _LARGEST = Size(224, 224)
 
 
-def thumbnail(sample: Sample, naming: Naming, layers: Set[str]) -> np.ndarray:
+def thumbnail(sample: Sample, naming: LabelNames, layers: Set[str]) -> np.ndarray:
     """Draw a thumbnail.
 
     A small image with labels is enlarged, so that the lines do not cover it.

@@ -4,7 +4,7 @@ from collections.abc import Collection as Set
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from augviz.data.metadata.index import Naming
+from augviz.data.metadata.index import LabelNames
 from augviz.data.samples import Fitting, Sample, stacked
 from augviz.pictures.overlays import overlay
 from augviz.pictures.pair_views import Aspect, Tiles, pair_tiles, wheel_radius_of
@@ -18,7 +18,7 @@ _FOR_MIXED_SIZES = Fitting(Size(320, 320), "pad", MARGIN)
 class Style(NamedTuple):
     """How samples are shown: which labels, under which names, and which aspect of a flow pair."""
 
-    naming: Naming
+    naming: LabelNames
     layers: Set[str]
     aspect: Aspect
     reach: int | None
@@ -26,7 +26,7 @@ class Style(NamedTuple):
 
     @classmethod
     def of(
-        cls, sources: Sequence[Sample], naming: Naming, layers: Set[str], aspect: Aspect
+        cls, sources: Sequence[Sample], naming: LabelNames, layers: Set[str], aspect: Aspect
     ) -> "Style":
         motions = [each.labels.motion for each in sources if each.labels.motion]
         return cls(naming, layers, aspect, wheel_radius_of(motions) if motions else None)

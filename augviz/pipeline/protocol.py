@@ -153,7 +153,9 @@ class Pipeline(Protocol):
         outputs = self.run(samples, seed, changes=[changes] * len(samples)).samples
         return [Received(each, each.image) for each in outputs]
 
-    def trail(self, sample: Sample, seed: int, changes: Changes | None = None) -> list[Stage]:
+    def stage_statistics(
+        self, sample: Sample, seed: int, changes: Changes | None = None
+    ) -> list[Stage]:
         """Return statistics of the source image, and of the image after each step that fires."""
         run = partial(self.run, [sample], seed, changes=[changes or {}])
         steps = {step.key: f"{step.name} ({step.where})" for step in run().trace(0) if step.fired}

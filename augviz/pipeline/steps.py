@@ -82,7 +82,7 @@ class StepTrace:
     values: Mapping[str, Any] = field(default_factory=dict)
     """The drawn values, in real units. A step that did not fire may still have drawn them."""
     units: Mapping[str, str] = field(default_factory=dict)
-    knobs: Mapping[str, ValueRange] = field(default_factory=dict)
+    allowed_ranges: Mapping[str, ValueRange] = field(default_factory=dict)
     help: str = ""
     gate: str = ""
     """A sentence that says why the step fired or did not."""

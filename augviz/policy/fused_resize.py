@@ -19,7 +19,7 @@ class FusedResize(NamedTuple):
 
     first: int
     stop: int
-    frame: Size
+    resized_to: Size
     """The size that the resampling produces."""
     sets_size: bool = False
     """True if the last of these steps sets that size. Otherwise it is the policy's size."""
@@ -65,7 +65,7 @@ class FusedResize(NamedTuple):
 
         A step that works on the whole photo is listed with the size that the resampling produces.
         """
-        return [self.frame] * self.stop + sizes_through(steps[self.stop :], self.frame)
+        return [self.resized_to] * self.stop + sizes_through(steps[self.stop :], self.resized_to)
 
     def needed(self, steps: Sequence[Step]) -> int:
         """Return how many steps, counted from the first, include all that move the whole photo."""

@@ -43,7 +43,7 @@ def objection(policy: Policy, kind: str) -> str:
 
 def leaves_joints_unpaired(policy: Policy) -> bool:
     """Whether the policy can mirror keypoints without saying which of them swap sides."""
-    mirrors = any(op.mirrors for step in acting(policy.steps) for op in (step.op, *step.borrowed))
+    mirrors = any(op.mirrors for step in acting(policy.steps) for op in (step.op, *step.users_ops))
     return mirrors and "flip_pairs" not in policy.written
 
 

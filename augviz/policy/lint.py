@@ -74,7 +74,7 @@ def _why_idle(step: Step, size: Size, is_grey: bool) -> str:
         return "an earlier step has already removed all colour"
     if op.idle and (reason := call(op.idle, step.settings)):
         return reason
-    if step.is_at_rest and step.size_after(size) == size:
+    if step.has_neutral_values and step.size_after(size) == size:
         return " and ".join(f"{key} is {at:g}" for key, at in step.neutral_values.items())
     return ""
 

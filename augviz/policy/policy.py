@@ -120,7 +120,7 @@ class Policy:
         approximated, and how.
         """
         # Translation builds on this package, so importing it at the top would be circular.
-        from augviz.interop.importing.items import item_of
+        from augviz.interop.importing.specs import spec_of
         from augviz.interop.translating.files import translate_file
         from augviz.interop.translating.pipelines import translate
 
@@ -129,7 +129,7 @@ class Policy:
             if translation is None:
                 return cls.load(pipeline)
         else:
-            translation = translate(item_of(pipeline))
+            translation = translate(spec_of(pipeline))
         if not skip_missing:
             translation.require_whole("To leave that out, pass skip_missing=True.")
         return cls.from_dict(translation.document)
@@ -157,7 +157,7 @@ class Policy:
         """
         count = self.fused_resize.needed(self.steps) if self.fused_resize else 0
         steps, size = write_steps(self.steps, all_ids=True), self.start_size
-        first = changed(in_levels(self), steps=steps[:count], size=size)
+        first = changed(without_scaling(self), steps=steps[:count], size=size)
         first = first if first.partners else changed(first, num_classes=None)
         return first, changed(
             self, steps=steps[count:], source_size=size, views=None, geometry_first=None
@@ -176,7 +176,7 @@ class Policy:
     @property
     def start_size(self) -> Size | None:
         """The first fixed size that the steps work at, or None if that is the input's own size."""
-        return self.fused_resize.frame if self.fused_resize else self.source_size
+        return self.fused_resize.resized_to if self.fused_resize else self.source_size
 
     @property
     def sizing_advice(self) -> str:
@@ -220,7 +220,7 @@ class Policy:
 
     @cached_property
     def users_ops(self) -> list[Op]:
-        return [op for step in walk(self.steps) for op in (step.op, *step.borrowed) if op.is_users]
+        return [op for step in walk(self.steps) for op in (step.op, *step.users_ops) if op.is_users]
 
     @cached_property
     def paired_steps(self) -> list[Step]:
@@ -268,7 +268,7 @@ def _with_keys(policy: Policy, written: tuple[str, ...], items: tuple[Any, ...])
     return replace(policy, **taken, written=written, left_open=policy.left_open - set(taken))
 
 
-def in_levels(policy: Policy) -> Policy:
+def without_scaling(policy: Policy) -> Policy:
     """Return the policy without `output_range` and `normalize`, so that its output can be shown."""
     return changed(policy, output_range=None, normalize=None) if policy.is_scaled else policy
 

@@ -12,9 +12,9 @@ from pydantic import Field
 from augviz.errors import NOT_LOADED, PolicyError, shorten, unknown
 from augviz.ops import OPS, Op
 from augviz.ops.drawn import Drawn, is_always, middle
+from augviz.ops.magnitude_tables import MagnitudeTable, Menu
 from augviz.ops.params import MAX_STEPS, Concentration, Number, Param, Toggle
 from augviz.ops.registry import Values, call, takes
-from augviz.ops.tables import MagnitudeTable, Menu
 from augviz.policy.fields import read_fields, to_json
 from augviz.sizes import Size
 
@@ -56,7 +56,7 @@ class Step:
     branches: tuple["Step", ...]
     written: tuple[str, ...] = field(compare=False)
     """The keys that the author gave. Only these are saved."""
-    borrowed: tuple[Op, ...] = ()
+    users_ops: tuple[Op, ...] = ()
     """The user's own ops among those that the step chooses from."""
 
     @property
@@ -93,11 +93,11 @@ class Step:
         }
 
     @property
-    def is_at_rest(self) -> bool:
+    def has_neutral_values(self) -> bool:
         """Whether the step has a strength, and is set so that it changes nothing."""
         settings, neutral_values = self.settings, self.neutral_values.items()
         return (
-            self.op.rests
+            self.op.is_noop_at_neutral
             and bool(neutral_values)
             and all(is_always(settings[k], at) for k, at in neutral_values)
         )
@@ -114,7 +114,7 @@ class Step:
 
         A mix with neutral values gets no partner, so cannot.
         """
-        return self.enabled and self.p > 0 and not (self.op.partners and self.is_at_rest)
+        return self.enabled and self.p > 0 and not (self.op.partners and self.has_neutral_values)
 
     @property
     def partners(self) -> int:
@@ -180,8 +180,8 @@ def _read_step(document: object, place: tuple[int, ...], earlier: Sequence[Step]
         values = read_fields(given, {**op.params, **COMMON})
         values |= call(op.check, values) if op.check else {}
         named = call(op.offers, values) if op.offers else ()
-        borrowed = tuple(OPS[name] for name in named if name in OPS and OPS[name].is_users)
-        for check in filter(None, (own.check for own in borrowed)):
+        users_ops = tuple(OPS[name] for name in named if name in OPS and OPS[name].is_users)
+        for check in filter(None, (own.check for own in users_ops)):
             check()
         step_id = values.pop("id") or _default_id(op, 1 + sum(step.op is op for step in earlier))
         if any(step.id == step_id for step in earlier):
@@ -199,7 +199,7 @@ def _read_step(document: object, place: tuple[int, ...], earlier: Sequence[Step]
         tuple(values.items()),
         branches,
         tuple(given),
-        borrowed,
+        users_ops,
     )
 
 

@@ -41,7 +41,7 @@ def _describe(step: Step, size: Size, is_branch: bool = False) -> StepDescriptio
     often += " for which it is chosen" * is_branch
     how = ": ".join(filter(None, (often, amount(step, size))))
     branches = [_describe(branch, size, True) for branch in step.open_branches if branch.can_act]
-    description = step.op.told
+    description = step.op.lay_description
     return StepDescription(
         description.title,
         step.op.title,
@@ -82,7 +82,11 @@ def plain_name(name: str) -> str:
     within, _, own = name.rpartition("/")
     known = max((op for op in OPS if own.startswith(op)), key=len, default="")
     rest = own.removeprefix(known)
-    title = OPS[known].told.title + _AXES.get(rest, rest) if known else plain_key(own).capitalize()
+    title = (
+        OPS[known].lay_description.title + _AXES.get(rest, rest)
+        if known
+        else plain_key(own).capitalize()
+    )
     return title + (" (at random)" if within else "")
 
 
@@ -111,8 +115,8 @@ def differences(a: Policy, b: Policy, wording: Wording = SIDE_BY_SIDE) -> list[s
 def _between(a: Sequence[Step], b: Sequence[Step], wording: Wording) -> Iterator[str]:
     ours, theirs = ({(s.id, s.op): s for s in steps if s.can_act} for steps in (a, b))
     for key, step in (ours | theirs).items():
-        title = f"{step.op.told.title} ({step.op.title})"
-        is_plain = step.op.told.title == step.op.title or not wording.has_lay_names
+        title = f"{step.op.lay_description.title} ({step.op.title})"
+        is_plain = step.op.lay_description.title == step.op.title or not wording.has_lay_names
         title = step.op.title if is_plain else title
         if key not in theirs or key not in ours:
             yield (wording.only_first if key in ours else wording.only_second).format(title)

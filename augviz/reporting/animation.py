@@ -11,7 +11,7 @@ from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import INK, PAPER, font_of
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy import Policy
-from augviz.policy.growth import stops
+from augviz.policy.strength_series import stops
 
 _STOPS, _ACROSS, _TILE, _GAP, _FOOT = 21, 3, 256, 8, 40
 _FRAME_MS, _PAUSE_MS = 120, 1000

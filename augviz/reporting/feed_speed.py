@@ -11,7 +11,7 @@ import augviz
 from augviz.data.collection import Collection
 from augviz.data.dataset import Dataset
 from augviz.errors import DataError, PolicyError
-from augviz.interop.subjects import Subject
+from augviz.interop.augmentations import Augmentation
 from augviz.policy import Policy
 from augviz.runtime.environment import CORES
 from augviz.timing.measure import interleaved
@@ -24,7 +24,7 @@ _SECONDS = 5
 
 def with_feed(
     report: Report,
-    subject: Subject,
+    subject: Augmentation,
     collection: Collection,
     interrupted: Callable[[float], bool] = lambda progress: False,
 ) -> Report:

@@ -29,7 +29,7 @@ class GalleryEntry(NamedTuple):
     """If the pictures look the same as the source, this says why."""
 
 
-def exhibit(op: Op, collection: Collection, seed: int, focus: int) -> GalleryEntry:
+def gallery_entry(op: Op, collection: Collection, seed: int, focus: int) -> GalleryEntry:
     """Make the pictures for one op.
 
     An op without a strength is shown in three random draws, or once if they are all the same.

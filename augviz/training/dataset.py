@@ -20,7 +20,7 @@ from augviz.training.defaults import completed_by
 from augviz.training.feed.elements import TfDataSource
 from augviz.training.feed.examples import Example, batched
 from augviz.training.feed.files import FileSource
-from augviz.training.feed.raw_datasets import DataErrorDataset, Mapped
+from augviz.training.feed.raw_datasets import DataErrorDataset, TracedMap
 from augviz.training.feed.rejection import (
     HAD_FOREGROUND,
     Chances,
@@ -159,13 +159,13 @@ def augment_dataset(
         return result, has_lost(batch, result, source.policy)
 
     def refilled(epoch: Tensor) -> tf.data.Dataset:
-        return _without_the_lost(Mapped(numbered(epoch), with_lost_flags), batch_size)
+        return _without_the_lost(TracedMap(numbered(epoch), with_lost_flags), batch_size)
 
     result = _epochs(initial_epoch, epochs)
     if drop_lost:
         result = result.flat_map(unconverted(refilled))
     else:  # Inside flat_map, TensorFlow would set up the policy's graph several times an epoch.
-        result = Mapped(result.flat_map(unconverted(numbered)), augmented)
+        result = TracedMap(result.flat_map(unconverted(numbered)), augmented)
     result = result.map(unconverted(source.with_given_keys if extras else source.as_given))
     # With `epochs`, a worker of the tf.data service sees only part of the data, and would fail this
     # check.

@@ -11,7 +11,7 @@ import tensorflow as tf
 from augviz.backends import is_traced_by_tf_data
 from augviz.engine import inputs as reading
 from augviz.engine.apply import apply, check_policy
-from augviz.engine.float_range import frames_times, implied_white
+from augviz.engine.float_range import implied_white, scale_images
 from augviz.engine.labels.keys import mask_key, refuse_mistaken_keys
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
 from augviz.errors import DataError
@@ -103,7 +103,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
         )
         white = None
         if images.dtype.is_floating and self._value_range is None:
-            batch = frames_times(batch, 1 / (white := implied_white(images)))
+            batch = scale_images(batch, 1 / (white := implied_white(images)))
         calls = self._count(training)
         result = apply(
             self._policy,
@@ -117,7 +117,7 @@ class AugmentLayer(keras.layers.Layer):  # type: ignore[misc]
             backend="tensorflow",
         )
         if white is not None and not self._policy.is_scaled:
-            result = frames_times(result, white)
+            result = scale_images(result, white)
         return result if is_dict else result["images"]
 
     def get_config(self) -> dict[str, Any]:

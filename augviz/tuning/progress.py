@@ -19,4 +19,4 @@ class Progress(NamedTuple):
         return f"{self.doing}. About {left} left"
 
 
-Tell = Callable[[Progress], None]
+ProgressCallback = Callable[[Progress], None]

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw
 from augviz.data.collection import Collection
 from augviz.errors import PolicyError
 from augviz.ops.drawn import Distribution, ends
+from augviz.ops.magnitude_tables import TABLES
 from augviz.ops.params import Concentration, Number
-from augviz.ops.tables import TABLES
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.sheet import INK, PAPER, font_of
 from augviz.pipeline.from_policy import PolicyPipeline

@@ -8,7 +8,7 @@ import numpy as np
 from augviz.data.annotations.outlines import parts_of, trace
 from augviz.data.annotations.units import in_pixels
 from augviz.data.collection import Collection
-from augviz.data.metadata.index import Marks, Photo, Thing
+from augviz.data.metadata.index import ParsedLabels, ParsedObject, Photo
 from augviz.data.samples import Labels
 from augviz.sizes import Size
 
@@ -20,9 +20,9 @@ class Annotation(NamedTuple):
     """The size and labels of one image that is to be written."""
 
     size: Size
-    objects: Sequence[Thing] = ()
+    objects: Sequence[ParsedObject] = ()
     """The objects, in pixels. Each has a box."""
-    crowds: Sequence[Thing] = ()
+    crowds: Sequence[ParsedObject] = ()
     mask: np.ndarray | None = None
     original: Photo | None = None
     """The source photo, if the image is that photo itself and not an augmented copy."""
@@ -47,7 +47,7 @@ def of_output(labels: Labels, size: Size, is_oriented: bool) -> Annotation:
         instances.keypoints[kept],
         strict=True,
     )
-    objects = [Thing(label, box, own, keypoints=joints) for label, box, own, joints in rows]
+    objects = [ParsedObject(label, box, own, keypoints=joints) for label, box, own, joints in rows]
     return Annotation(size, objects, mask=labels.mask)
 
 
@@ -56,7 +56,7 @@ def of_photo(collection: Collection, photo: Photo) -> Annotation:
     header, index = collection.header(photo), collection.index
     labels = collection.labels(photo, paint=True).only(collection.kinds)
     placed = of_output(labels, header.size, index.is_oriented)
-    parsed = photo.marks() if photo.marks else Marks()
+    parsed = photo.parse_labels() if photo.parse_labels else ParsedLabels()
     if header.orientation != 1 or parsed.size not in (None, header.size) or not labels.objects:
         return placed
     parsed = in_pixels(parsed, header.size, index.in_fractions)
@@ -70,7 +70,7 @@ def of_photo(collection: Collection, photo: Photo) -> Annotation:
     return placed._replace(objects=objects, crowds=crowds)
 
 
-def _with_polygons(obj: Thing, size: Size) -> Thing:
+def _with_polygons(obj: ParsedObject, size: Size) -> ParsedObject:
     return obj._replace(polygons=trace(obj.pixels(size))) if obj.pixels else obj
 
 

@@ -16,7 +16,7 @@ from augviz.errors import DataError, PolicyError, unknown
 from augviz.pipeline.from_policy.defaults import for_dataset
 from augviz.policy import Policy
 from augviz.policy.labels import leaves_joints_unpaired, objection, with_flip_pairs
-from augviz.policy.policy import changed, in_levels
+from augviz.policy.policy import changed, without_scaling
 from augviz.text import counted, folded, listed
 from augviz.writing.layouts import LAYOUTS, usual_for
 from augviz.writing.layouts.base import safe_name
@@ -29,7 +29,7 @@ _GROUP_PHOTOS, _GROUP_PIXELS = 16, 60 * 10**6
 
 
 @dataclass(frozen=True)
-class Order:
+class WriteOptions:
     """The options of `augviz write` that decide which files are made."""
 
     copies: int = 1
@@ -57,7 +57,7 @@ class Entry(NamedTuple):
 class Plan:
     """Everything that a run will write, divided into groups of photos."""
 
-    def __init__(self, collection: Collection, policy: Policy, order: Order) -> None:
+    def __init__(self, collection: Collection, policy: Policy, order: WriteOptions) -> None:
         """Raises `DataError` or `PolicyError` if the layout cannot hold the result."""
         self.collection, self.order = collection, order
         self.layout_name = (order.layout or usual_for(collection)).lower()
@@ -95,7 +95,7 @@ class Plan:
         return {"policy": self.policy.to_dict(), "data": data | reading, **asked, "kinds": kinds}
 
     def _completed(self, policy: Policy) -> Policy:
-        policy = for_dataset(in_levels(policy), self.collection)
+        policy = for_dataset(without_scaling(policy), self.collection)
         policy = changed(policy, views=1) if policy.views > 1 else policy
         pairs = self.collection.index.joints.flip_pairs
         return with_flip_pairs(policy, pairs) if "keypoints" in self.kinds else policy
@@ -104,7 +104,7 @@ class Plan:
         collection, policy, index = self.collection, self.policy, self.collection.index
         if index.has_flow or policy.paired_steps:
             raise DataError("Pairs of frames with optical flow cannot be written as files.")
-        if collection.form.is_deep or not collection.form.is_rgb:
+        if collection.pixel_format.is_deep or not collection.pixel_format.is_rgb:
             raise DataError(
                 "Files are written with three channels of 8 bits, and these images have more. "
                 "Train on them with augment_dataset, which keeps all of that."

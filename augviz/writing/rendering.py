@@ -57,7 +57,7 @@ class Renderer:
             isinstance(source, File)
             and header
             and header.is_plain_jpeg
-            and collection.form.keeps_plain_rgb
+            and collection.pixel_format.keeps_plain_rgb
         ):
             image = np.asarray(jpegs.Undecoded(source, header))
         else:

@@ -118,7 +118,7 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     shutil.unpack_archive(wheel, tmp_path, "zip")
-    assert {"augviz/ui/config.toml", "augviz/ui/shared/stage/stage.js"} <= set(
+    assert {"augviz/ui/config.toml", "augviz/ui/shared/viewer/viewer.js"} <= set(
         zipfile.ZipFile(wheel).namelist()
     )
     code = "from augviz import cli; from augviz.runtime.bundled import SAMPLES; "

@@ -14,7 +14,7 @@ from augviz.data.loading.previews import load_samples
 from augviz.data.options import Options
 from augviz.data.sources.opening import open_path
 from augviz.data.sources.uploads import Uploads
-from augviz.data.sources.watching import Watch
+from augviz.data.sources.watching import DatasetWatcher
 from augviz.data.storage.files import File
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.linking import following, link_of
@@ -34,7 +34,7 @@ def loaded(collection):
 
 def after(root, before, changes):
     """Return the samples after the files have changed, with the old ones still in the caches."""
-    watch = Watch(open_path(made(root, before)))
+    watch = DatasetWatcher(open_path(made(root, before)))
     loaded(watch.latest)
     made(root, changes)
     watch.look()
@@ -104,14 +104,16 @@ def test_a_watch_follows_added_images_masks_and_labels(tmp_path):
 
 
 def test_a_watch_follows_an_archive(tmp_path):
-    watch = Watch(open_path(made(tmp_path, {"s.zip": zipped({"a.png": grey(1)})}) / "s.zip"))
+    watch = DatasetWatcher(
+        open_path(made(tmp_path, {"s.zip": zipped({"a.png": grey(1)})}) / "s.zip")
+    )
     made(tmp_path, {"s.zip": zipped({"a.png": grey(7), "b.png": grey(7)})})
     watch.look()
     assert [sample.image.max() for sample in loaded(watch.latest)] == [7, 7]
 
 
 def test_files_that_have_no_part_in_the_dataset_change_nothing(tmp_path):
-    watch = Watch(first := open_path(made(tmp_path, {"a.png": grey(1)})))
+    watch = DatasetWatcher(first := open_path(made(tmp_path, {"a.png": grey(1)})))
     made(tmp_path, {"train.log": "epoch 1", "policy.json": policy().to_dict()})
     watch.look()
     assert watch.latest is first

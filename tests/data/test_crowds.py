@@ -15,7 +15,7 @@ from augviz.data.sources.opening import open_path
 from augviz.pictures.grid import View
 from augviz.pictures.sheet import overlaid
 from augviz.sizes import Size
-from augviz.tuning.probe.detector_scores import Locating
+from augviz.tuning.probe.detector_scores import DetectorScorer
 from augviz.tuning.splits.splits import Split
 
 CROWD = np.zeros((24, 36), np.uint8)
@@ -137,7 +137,7 @@ def test_map_counts_no_detection_within_a_crowd(tmp_path):
     def measure(own):
         images, labels = stacked([own] * 5)
         part = Split(images, np.zeros(5), np.arange(5), labels.as_keys({"boxes"}))
-        return Locating(Detector(), part, collection.naming)
+        return DetectorScorer(Detector(), part, collection.naming)
 
     assert measure(sample).baseline.score == pytest.approx(1 / 3)
     spared = measure(with_crowd_boxes(collection, photo, sample, fitting))

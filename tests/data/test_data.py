@@ -8,7 +8,7 @@ from PIL import Image
 from augviz import DataError, open_dataset, read_image
 from augviz.data import collection as collections
 from augviz.data import progress
-from augviz.data.collection import Filter
+from augviz.data.collection import PhotoFilter
 from augviz.data.loading.previews import load_images, load_samples
 from augviz.data.samples import Fitting
 from augviz.data.sources import uploads
@@ -123,11 +123,13 @@ def test_filters(tmp_path):
     collection = open_path(made(tmp_path, dict.fromkeys(names, encoded())))
 
     def matching(**only):
-        return sorted(names.index(photo.name) for photo in collection.shuffled(0, Filter(**only)))
+        return sorted(
+            names.index(photo.name) for photo in collection.shuffled(0, PhotoFilter(**only))
+        )
 
     assert matching(class_name="cat") == matching(name="TOM") == [0, 2]
     assert (matching(split="train"), matching(split="val", class_name="dog")) == ([0, 1], [])
-    people = samples().shuffled(0, Filter(class_name="person"))
+    people = samples().shuffled(0, PhotoFilter(class_name="person"))
     assert {photo.name for photo in people} == {"astronaut.jpg", "cameraman.jpg"}
 
 

@@ -11,7 +11,7 @@ from helpers import distance, grid_of, photos, policy, step
 
 import augviz
 from augviz.data.sources.opening import open_path, sample_pair
-from augviz.debugging import bundle
+from augviz.debugging import case_file
 from augviz.debugging.audit.results import statistics
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.debugging.case import find_pick, load_case
@@ -158,10 +158,12 @@ def test_the_grid_a_case_and_a_pipeline_give_applys_pair(tmp_path):
         PolicyPipeline.on(SMALL, collection),
         [find_pick(collection, "00001_img1.ppm", 0)],
     )
-    saved = bundle.Bundle(
+    saved = case_file.CaseFile(
         SMALL, load_case(pipeline, collection, 0, picks, ["flow"], 4), {}, view.layers, None
     )
-    film = Filmstrip(pipeline, bundle.read_bundle(bundle.write_bundle(saved)).case, ["flow"], {})
+    film = Filmstrip(
+        pipeline, case_file.read_case_file(case_file.write_case_file(saved)).case, ["flow"], {}
+    )
     for key, part in zip(keys, film.result.samples[-1].labels.motion, strict=True):
         assert distance(part, expected[key][0]) == 0
 

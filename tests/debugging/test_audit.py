@@ -252,7 +252,7 @@ def test_a_sample_is_taken_and_a_damaged_file_is_passed_over(tmp_path):
     (tmp_path / collection.shuffled(3)[1].name).write_bytes(b"gone")
     audit = audit_of(policy(step("invert")), collection, Scope(seed=3, images=4, draws=5))
     list(audit.run())
-    assert (audit.tally.whole.samples, audit.planned, len(collection.skipped)) == (15, 15, 1)
+    assert (audit.flag_counts.whole.samples, audit.planned, len(collection.skipped)) == (15, 15, 1)
 
 
 @pytest.mark.parametrize("name", ["coco-instances", "cifar10-sample", "mask-folders"])
@@ -263,4 +263,4 @@ def test_a_mild_policy_on_real_photos_raises_almost_no_flags(corpus, name):
         Scope(images=500),
     )
     list(audit.run())
-    assert audit.tally.whole.samples >= 2000 and audit.tally.whole.shares.max() < 0.01
+    assert audit.flag_counts.whole.samples >= 2000 and audit.flag_counts.whole.shares.max() < 0.01

@@ -11,8 +11,8 @@ from helpers import RELEASED, distance, film_of, photos, policy, step
 
 import augviz
 from augviz.data.sources.opening import open_path
-from augviz.debugging.bundle import Bundle, read_bundle, write_bundle
 from augviz.debugging.case import Pick
+from augviz.debugging.case_file import CaseFile, read_case_file, write_case_file
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.pipeline import Change
 from augviz.pipeline.from_policy import PolicyPipeline
@@ -22,7 +22,7 @@ CHANGES = {"1": Change(values={"degrees": 33})}
 
 
 @pytest.fixture(scope="module")
-def bundle(tmp_path_factory):
+def case_file(tmp_path_factory):
     dog = {
         "bbox": [9, 6, 18, 12],
         "segmentation": [[9, 6, 27, 6, 18, 18]],
@@ -33,46 +33,48 @@ def bundle(tmp_path_factory):
     picks = [Pick(collection.photos[0], 5, id) for id in (2**62, -3)]
     chosen = policy(step("rotate"), step("cutmix"))
     filmstrip = film_of(chosen, collection, 7, picks, LAYERS, CHANGES)
-    return Bundle(chosen, filmstrip.case, CHANGES, LAYERS, filmstrip.result.samples[-1].image)
+    return CaseFile(chosen, filmstrip.case, CHANGES, LAYERS, filmstrip.result.samples[-1].image)
 
 
 @pytest.fixture
-def files(bundle):
-    with zipfile.ZipFile(io.BytesIO(write_bundle(bundle))) as archive:
+def files(case_file):
+    with zipfile.ZipFile(io.BytesIO(write_case_file(case_file))) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def output_of(bundle):
-    pipeline = PolicyPipeline(bundle.policy, bundle.case.samples[0].size)
-    return Filmstrip(pipeline, bundle.case, bundle.layers, bundle.changes).result.samples[-1]
+def output_of(case_file):
+    pipeline = PolicyPipeline(case_file.policy, case_file.case.samples[0].size)
+    return Filmstrip(pipeline, case_file.case, case_file.layers, case_file.changes).result.samples[
+        -1
+    ]
 
 
-def test_a_case_opens_with_the_same_pixels_labels_and_what_ifs(bundle):
-    opened = read_bundle(write_bundle(bundle))
-    assert (opened.changes, opened.case.naming) == (CHANGES, bundle.case.naming)
-    now, then = output_of(opened), output_of(bundle)
-    assert distance(now.image, bundle.output) == distance(opened.output, bundle.output) == 0
+def test_a_case_opens_with_the_same_pixels_labels_and_what_ifs(case_file):
+    opened = read_case_file(write_case_file(case_file))
+    assert (opened.changes, opened.case.naming) == (CHANGES, case_file.case.naming)
+    now, then = output_of(opened), output_of(case_file)
+    assert distance(now.image, case_file.output) == distance(opened.output, case_file.output) == 0
     assert distance(now.labels.mask, then.labels.mask) == 0
     for own, other in zip(now.labels.objects, then.labels.objects, strict=True):
         assert distance(own, other) < 1e-4
 
 
 def test_a_case_of_version_1_still_gives_its_saved_output():
-    opened = read_bundle((RELEASED / "case_version_1.zip").read_bytes())
+    opened = read_case_file((RELEASED / "case_version_1.zip").read_bytes())
     assert opened.layers == LAYERS and opened.case.naming.classes == ["cat", "dog"]
     assert distance(output_of(opened).image, opened.output) <= 1
 
 
 def test_it_survives_unpacking_and_packing_again(files):
     again = {f"My case/{name}": content for name, content in files.items()}
-    assert read_bundle(zipped(again | {"__MACOSX/._case.json": b"x"})).case.seed == 7
+    assert read_case_file(zipped(again | {"__MACOSX/._case.json": b"x"})).case.seed == 7
 
 
 def test_a_newer_version_says_to_upgrade(files):
     with pytest.raises(augviz.DataError, match=r"has version 3.*upgrade"):
-        read_bundle(zipped({"case.json": {"version": 3, "unheard_of": 1}}))
+        read_case_file(zipped({"case.json": {"version": 3, "unheard_of": 1}}))
     with pytest.raises(augviz.PolicyError, match=r"case's policy.*upgrade"):
-        read_bundle(zipped(files | {"policy.json": {"version": 99}}))
+        read_case_file(zipped(files | {"policy.json": {"version": 99}}))
 
 
 @pytest.mark.parametrize(
@@ -91,14 +93,14 @@ def test_a_newer_version_says_to_upgrade(files):
     ids=range(9),
 )
 def test_a_damaged_case_names_the_cause(files, name, content, message, monkeypatch):
-    monkeypatch.setattr("augviz.debugging.bundle.MAX_CASE_FILE_BYTES", 10**6)
+    monkeypatch.setattr("augviz.debugging.case_file.MAX_CASE_FILE_BYTES", 10**6)
     changed = {key: value for key, value in (files | {name: content}).items() if value is not None}
     with pytest.raises(augviz.DataError, match=message):
-        read_bundle(zipped(changed))
+        read_case_file(zipped(changed))
 
 
-def test_any_mangling_opens_or_is_refused_in_words(bundle, files):
-    rng, content, refused = np.random.default_rng(0), write_bundle(bundle), 0
+def test_any_mangling_opens_or_is_refused_in_words(case_file, files):
+    rng, content, refused = np.random.default_rng(0), write_case_file(case_file), 0
     attempts = [content[:length] for length in rng.integers(0, len(content), 10)]
     for _ in range(150):
         holder = manifest = json.loads(files["case.json"])
@@ -113,7 +115,7 @@ def test_any_mangling_opens_or_is_refused_in_words(bundle, files):
         attempts.append(zipped(files | {"case.json": manifest}))
     for attempt in attempts:
         try:
-            output_of(read_bundle(attempt))
+            output_of(read_case_file(attempt))
         except augviz.DataError:
             refused += 1
     assert 100 < refused < len(attempts)

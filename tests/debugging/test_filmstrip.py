@@ -101,7 +101,7 @@ def test_every_op_has_a_frame_and_its_own_values_change_nothing(filmstrip, name)
     plain = filmstrip(document, known=4)
     last = plain.steps[-1]
     # A rectangle of whole pixels reports the area and shape that it came to, not those drawn.
-    keys = set(last.knobs) - {"area", "aspect"}
+    keys = set(last.allowed_ranges) - {"area", "aspect"}
     keys -= {"height", "width"} if name == "coarse_dropout" else set()  # each hole has its own
     again = {last.key: Change(values={key: last.values[key] for key in keys})}
     assert distance(output(filmstrip(document, known=4, changes=again)), output(plain)) == 0

@@ -13,8 +13,8 @@ import augviz
 from augviz.export.catalogue import EXPORTS
 from augviz.export.snippets import Context
 from augviz.ops import OPS
+from augviz.ops.magnitude_tables import TABLES
 from augviz.ops.params import REQUIRED
-from augviz.ops.tables import TABLES
 from augviz.policy.presets import PRESETS, STARTER
 from augviz.sizes import Size
 

@@ -17,7 +17,7 @@ from oracles import BLENDS, assert_matches, expected
 from scipy import stats
 
 import augviz
-from augviz.ops.tables import AUG_MIX, TABLES, TRIVIAL_AUGMENT
+from augviz.ops.magnitude_tables import AUG_MIX, TABLES, TRIVIAL_AUGMENT
 
 
 def rand_augment(**values):

@@ -5,7 +5,7 @@ import pytest
 from helpers import distance, grid_of, policy, step
 
 import augviz
-from augviz.data.collection import Filter
+from augviz.data.collection import PhotoFilter
 from augviz.data.sources.opening import samples
 from augviz.ops import OPS, Kind
 from augviz.pictures.grid import View
@@ -82,7 +82,7 @@ def test_a_preview_that_would_be_too_large_is_refused():
 
 def test_a_previews_labels_are_apply_on_the_datasets_own_examples():
     chosen = policy(step("horizontal_flip"), step("rotate"), fit="pad", **SMALL)
-    view = View(only=Filter(name="cameraman"), layers=frozenset(samples().kinds))
+    view = View(only=PhotoFilter(name="cameraman"), layers=frozenset(samples().kinds))
     grid = grid_of(chosen, samples(), view)
     ((photo, _),), shown = grid.tiles, grid.augment().overlay
     example = augviz.open_dataset(SAMPLES)[samples().photos.index(photo)]

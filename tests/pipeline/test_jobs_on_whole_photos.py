@@ -13,14 +13,14 @@ from augviz.debugging import flags
 from augviz.debugging.audit.results import statistics
 from augviz.debugging.audit.run import Audit, Scope
 from augviz.debugging.blame import Blame
-from augviz.debugging.bundle import Bundle, read_bundle, write_bundle
 from augviz.debugging.case import find_pick
+from augviz.debugging.case_file import CaseFile, read_case_file, write_case_file
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.engine.apply import Augmenter
 from augviz.pictures.grid import View
 from augviz.pipeline import Change
 from augviz.pipeline.from_policy import PolicyPipeline
-from augviz.policy.growth import stops
+from augviz.policy.strength_series import stops
 from augviz.timing.measure import measure
 
 
@@ -81,7 +81,7 @@ def test_the_film_places_each_frame_on_the_photo(wide):
     assert source[[0, 2]].tolist() == inverted[[0, 2]].tolist() == [[72, 0], [144, 48]]
     assert distance(cropped[[0, 2]], [[left, top], [left + width, top + height]]) < 0.01
     assert distance(mirrored, cropped[[1, 0, 3, 2]]) < 0.01
-    assert own.steps[1].knobs["left"].high == 216 - width
+    assert own.steps[1].allowed_ranges["left"].high == 216 - width
 
 
 def test_switching_a_crop_off_is_as_if_it_were_not_there(wide):
@@ -126,7 +126,7 @@ def test_timings_count_the_first_resampling(large, settings, monkeypatch):
 def test_a_case_holds_the_whole_photo(large):
     chosen = on_photos(step("resized_crop"))
     own = film(chosen, large)
-    saved = read_bundle(write_bundle(Bundle(chosen, own.case, {}, frozenset(), None)))
+    saved = read_case_file(write_case_file(CaseFile(chosen, own.case, {}, frozenset(), None)))
     again = Filmstrip(PolicyPipeline(saved.policy, chosen.size), saved.case, (), {})
     assert saved.case.samples[0].size == (600, 2300)
     assert distance(again.result.samples[-1].image, own.result.samples[-1].image) == 0

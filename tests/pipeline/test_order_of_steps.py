@@ -115,7 +115,7 @@ def test_values_typed_over_themselves_change_nothing(steps, geometry_first):
     chosen, image = on_photos(*steps, geometry_first=geometry_first), mixed()[0]
     plain = film_on(chosen, image)
     for each in plain.steps:
-        values = {key: each.values[key] for key in set(each.knobs) - {"area", "aspect"}}
+        values = {key: each.values[key] for key in set(each.allowed_ranges) - {"area", "aspect"}}
         again = film_on(chosen, image, changes={each.key: Change(values=values)})
         assert distance(pixels(again.result), pixels(plain.result)) == 0
     assert len(frames_of(plain)) == len(plain.steps) + 1 and Blame(plain, thresholds()).suspects

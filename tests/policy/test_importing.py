@@ -14,7 +14,7 @@ import augviz
 from augviz import Policy, PolicyError
 from augviz.export.catalogue import EXPORTS
 from augviz.export.snippets import Context
-from augviz.interop.importing.items import item_of
+from augviz.interop.importing.specs import spec_of
 from augviz.interop.translating.files import translate_file
 from augviz.interop.translating.pipelines import translate
 from augviz.policy.settings import IMAGENET
@@ -100,17 +100,17 @@ THEIRS = """
 
     root, sources, programs, photo = pickle.load(open("given.pickle", "rb"))
     sys.path += root
-    from augviz.interop.importing.items import item_of
+    from augviz.interop.importing.specs import spec_of
 
     found = {}
     for source in sources:
         own = eval(source)
         output = own(image=photo)["image"] if source[0] == "A" else own(Image.fromarray(photo))
         output = output.permute(1, 2, 0) if torch.is_tensor(output) else output
-        found[source] = item_of(own), np.asarray(output)
+        found[source] = spec_of(own), np.asarray(output)
     for name, program in programs.items():
         exec(program, names := {"__name__": "exported"})
-        found[name] = item_of(names["transform"])
+        found[name] = spec_of(names["transform"])
 
     from augviz.interop.libraries.albumentations import importing as albumentations
     from augviz.interop.libraries.torchvision import importing as torchvision
@@ -125,13 +125,13 @@ THEIRS = """
         given = {"size": 8} if name == "Resize" and module is not A else given
         given |= {"keep_size": False} if name == "CropAndPad" else {}
         first = A.Resize(16, 16) if module is A else module.Resize((16, 16))
-        found["all"].append(item_of([first, getattr(module, name)(**given)]))
+        found["all"].append(spec_of([first, getattr(module, name)(**given)]))
     either = A.SomeOf([A.CLAHE(), A.Affine(rotate=(-5, 5))], 2)
     saved = A.Compose(
         [A.RandomResizedCrop((8, 9)), either, A.Normalize()],
         bbox_params=A.BboxParams("coco", min_visibility=0.3),
     )
-    found["saved"] = item_of(saved)
+    found["saved"] = spec_of(saved)
     A.save(saved, "saved.json"), A.save(saved, "saved.yaml", "yaml")
     pickle.dump(found, open("found.pickle", "wb"))
 """
@@ -229,7 +229,7 @@ def test_keras_layers():
     dull = PHOTO[None] // np.uint8([2, 3, 4])
     assert distance(augviz.apply(Policy.from_pipeline(stretch), dull), stretch(dull * 1.0)) <= 1
     mistaken = [keras.layers.Rescaling(1 / 255), keras.layers.RandomBrightness(0.2)]
-    assert "value_range" in translate(item_of(mistaken)).lines[1].note
+    assert "value_range" in translate(spec_of(mistaken)).lines[1].note
 
 
 def test_a_step_that_a_trial_shows_only_to_convert_is_not_missing(augviz_command, tmp_path):

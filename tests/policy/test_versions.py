@@ -10,7 +10,7 @@ from helpers import RELEASED, distance, on_photos, photos, policy, step
 import augviz
 from augviz import Policy
 from augviz.data.sources.opening import samples
-from augviz.debugging.bundle import read_bundle, write_bundle
+from augviz.debugging.case_file import read_case_file, write_case_file
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy.lint import lint
@@ -20,7 +20,7 @@ from augviz.ui.state.launch import Launch
 from augviz.ui.state.linking import following, link_of
 
 STORED = Policy.load(RELEASED / "policy_version_2.json")
-CASE = read_bundle((RELEASED / "case_version_2.zip").read_bytes())
+CASE = read_case_file((RELEASED / "case_version_2.zip").read_bytes())
 BLUR, CROP = step("blur"), step("crop")
 
 
@@ -57,14 +57,18 @@ def test_it_survives_saving(tmp_path):
     assert STORED.geometry_first and Policy.load(tmp_path / "policy.json") == STORED
 
 
-def output_of(bundle):
-    pipeline = PolicyPipeline(bundle.policy, bundle.policy.start_size)
-    return Filmstrip(pipeline, bundle.case, bundle.layers, bundle.changes).result.samples[-1].image
+def output_of(case_file):
+    pipeline = PolicyPipeline(case_file.policy, case_file.policy.start_size)
+    return (
+        Filmstrip(pipeline, case_file.case, case_file.layers, case_file.changes)
+        .result.samples[-1]
+        .image
+    )
 
 
 def test_a_case_gives_what_its_sender_saw_even_when_it_is_saved_again():
-    for bundle in (CASE, read_bundle(write_bundle(CASE))):
-        assert bundle.policy == STORED and distance(output_of(bundle), CASE.output) <= 1
+    for case_file in (CASE, read_case_file(write_case_file(CASE))):
+        assert case_file.policy == STORED and distance(output_of(case_file), CASE.output) <= 1
     as_written = CASE._replace(policy=changed(STORED, geometry_first=None))
     assert distance(output_of(as_written), CASE.output) > 20
 

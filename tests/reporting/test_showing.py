@@ -17,9 +17,9 @@ from augviz.data.sources.opening import samples
 from augviz.ops import OPS
 from augviz.pictures.grid import View
 from augviz.policy.editing import with_step
-from augviz.policy.growth import stops
 from augviz.policy.presets import PRESETS, STARTER
 from augviz.policy.strength import at_strength
+from augviz.policy.strength_series import stops
 from augviz.policy.words import describe_steps, differences, plain_name
 from augviz.reporting import gallery
 from augviz.reporting.animation import sweep_gif
@@ -103,7 +103,9 @@ def test_captions_for_an_audience_have_no_jargon():
 
 @pytest.mark.parametrize("name", ["rotate", "central_crop", "posterize", "cutmix", "flow_pair"])
 def test_an_exhibit_grows_from_mild_to_strong(name):
-    source, images, labels, *_ = gallery.exhibit(OPS[name], samples(), 0, samples().photos[0].id)
+    source, images, labels, *_ = gallery.gallery_entry(
+        OPS[name], samples(), 0, samples().photos[0].id
+    )
     if images.shape[1:] != source.shape:
         source = source[32:192, 16:208]
     mild, medium, strong = np.abs(images - np.float64(source)).mean(axis=(1, 2, 3))
@@ -111,7 +113,7 @@ def test_an_exhibit_grows_from_mild_to_strong(name):
 
 
 def test_an_op_with_no_strength_is_shown_once():
-    source, images, labels, *_ = gallery.exhibit(OPS["invert"], samples(), 0, 0)
+    source, images, labels, *_ = gallery.gallery_entry(OPS["invert"], samples(), 0, 0)
     assert labels == ["Applied"] and distance(images[0], 255 - source) == 0
 
 

@@ -17,7 +17,7 @@ from augviz.data.samples import Fitting
 from augviz.data.sources.opening import samples
 from augviz.debugging.case import load_case
 from augviz.debugging.filmstrip import Filmstrip
-from augviz.engine.draws import Names, draw
+from augviz.engine.draws import DrawKeys, draw
 from augviz.engine.plan import plan_for_sizes
 from augviz.engine.run import Run
 from augviz.pictures.grid import Grid
@@ -81,7 +81,7 @@ def traced(chosen, images, seed=0, epoch=0, ids=None, backend=NUMBA):
     format = Format(images.dtype, images.shape[3], (0, 255) if images.dtype == np.uint8 else (0, 1))
     plan = plan_for_sizes(chosen, {images.shape[1:3]}, format.channels, is_lean=False)
     ids = np.arange(len(images)) if ids is None else np.asarray(ids)
-    draws = draw(plan, Names(seed, epoch, ids), np.array([images.shape[1:3]], float))
+    draws = draw(plan, DrawKeys(seed, epoch, ids), np.array([images.shape[1:3]], float))
     output = Run(plan, draws, backend, format).output({"image": images}, None)
     return np.asarray(output.layers["image"]), [draws.of(step) for step in plan.steps]
 
@@ -93,7 +93,7 @@ def draws_of(*steps, rows=2000, **options):
 
 def drawn_for(chosen, size, rows, training_step=0, boxes=None):
     """Return the draws of a policy's first step, for images of the given size."""
-    plan, names = plan_for_sizes(chosen, {size}, 3), Names(0, 0, np.arange(rows), training_step)
+    plan, names = plan_for_sizes(chosen, {size}, 3), DrawKeys(0, 0, np.arange(rows), training_step)
     return draw(plan, names, np.array([size], float), boxes).of(plan.steps[0])
 
 

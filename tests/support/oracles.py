@@ -13,7 +13,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from scipy import ndimage, stats
 from skimage import color
 
-from augviz.ops.tables import AUG_MIX, AUTO_AUGMENT, TABLES, TRIVIAL_AUGMENT
+from augviz.ops.magnitude_tables import AUG_MIX, AUTO_AUGMENT, TABLES, TRIVIAL_AUGMENT
 
 FILL = 128
 BLENDS = ("brightness", "saturation", "contrast", "sharpness")

@@ -8,8 +8,8 @@ from helpers import distance, photos, policy, step
 
 import augviz
 from augviz import DataError
-from augviz.training.holdout import held_out
-from augviz.training.ranks import launcher_rank
+from augviz.training.pytorch.holdout import held_out
+from augviz.training.pytorch.ranks import launcher_rank
 
 INVERT = policy(step("invert"))
 

@@ -94,9 +94,9 @@ def test_the_search_leaves_out_the_op_that_destroys_the_label(
 
 def test_a_wrong_backbone_is_refused_in_words(resnet, tmp_path):
     with pytest.raises(DataError, match="is neither a folder nor a name on the hub"):
-        hub.at_hand("resnet18")
+        hub.local_folder("resnet18")
     with pytest.raises(DataError, match=r"must hold config\.json and model\.safetensors"):
-        hub.at_hand(str(tmp_path))
+        hub.local_folder(str(tmp_path))
     shutil.copy(resnet / "config.json", tmp_path)
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(DataError, match="does not load"):

@@ -44,7 +44,7 @@ def download(tmp_path, monkeypatch):
 
 def test_a_download_does_not_change_the_default_judge(download, augviz_command, tmp_path):
     download(hub.USUAL)
-    assert hub.at_hand(hub.USUAL) and backbone_for(None) is None
+    assert hub.local_folder(hub.USUAL) and backbone_for(None) is None
     status, out, _ = augviz_command(
         "probe", str(skies(tmp_path, (20, 20))), "--op=invert", "--policy=none", "--json"
     )
@@ -62,9 +62,9 @@ def test_the_app_has_the_judge_that_it_was_started_with(download, tmp_path, name
 
 def test_a_model_that_was_fetched_without_its_scaling_is_not_at_hand(download):
     download("maker/vit")
-    assert not hub.at_hand("maker/vit")
+    assert not hub.local_folder("maker/vit")
     download("maker/vit", {"preprocessor_config.json": "{}"})
-    assert hub.at_hand("maker/vit")
+    assert hub.local_folder("maker/vit")
 
 
 def test_each_backbone_has_a_study_of_its_own(tmp_path):

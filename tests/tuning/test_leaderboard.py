@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from augviz.tuning.search.leaderboard import finalists, standings
+from augviz.tuning.search.leaderboard import finalists, leaderboard
 from augviz.tuning.search.space import FLIP_CROP, NONE
 from augviz.tuning.search.study import Candidate, Training
 
@@ -18,14 +18,14 @@ def trained(name, validation, tests=(), is_pruned=False):
 
 
 def test_the_choice_never_looks_at_the_test_split():
-    found = standings(trained("Trial 1", 0.7, [0.6, 0.61]) + trained(NONE, 0.6, [0.9, 0.91]), "")
+    found = leaderboard(trained("Trial 1", 0.7, [0.6, 0.61]) + trained(NONE, 0.6, [0.9, 0.91]), "")
     assert found["entries"][0]["name"] == "Trial 1"
     assert not found["is_clear"] and found["verdict"].startswith("No clear winner")
 
 
 def test_a_lead_is_clear_only_beyond_the_noise():
     def is_clear(rival):
-        return standings(
+        return leaderboard(
             trained("Trial 1", 0.7, [0.7, 0.71, 0.72]) + trained(NONE, 0.6, rival), ""
         )["is_clear"]
 
@@ -34,13 +34,13 @@ def test_a_lead_is_clear_only_beyond_the_noise():
 
 def test_where_nothing_is_clearly_better_the_simplest_is_recommended():
     seeds = [0.59, 0.6, 0.61]
-    found = standings(trained("Trial 1", 0.61, seeds) + trained(NONE, 0.6, seeds), "")
+    found = leaderboard(trained("Trial 1", 0.61, seeds) + trained(NONE, 0.6, seeds), "")
     assert (found["entries"][0]["name"], found["recommended"]) == ("Trial 1", NONE)
 
 
 def test_an_interval_holds_both_seeds_and_test_images():
     seeds = [0.6, 0.63, 0.66]
-    (entry,) = standings(trained(NONE, 0.6, seeds), NONE)["entries"]
+    (entry,) = leaderboard(trained(NONE, 0.6, seeds), NONE)["entries"]
     by_seeds = stats.t.ppf(0.975, 2) * stats.sem(seeds)
     by_images = 1.96 * stats.sem(np.mean([np.arange(2000) < 2000 * s for s in seeds], axis=0))
     assert np.isclose(entry["test"]["high"], 0.63 + np.hypot(by_seeds, by_images), atol=1e-4)
@@ -48,16 +48,16 @@ def test_an_interval_holds_both_seeds_and_test_images():
 
 def test_without_finals_there_is_no_winner_and_pruned_trials_come_last():
     trainings = trained("Trial 1", 0.9, is_pruned=True) + trained(NONE, 0.5)
-    found = standings(trainings, "")
+    found = leaderboard(trainings, "")
     assert [entry["name"] for entry in found["entries"]] == [NONE, "Trial 1"]
     assert found["verdict"].startswith("No clear winner yet")
 
 
 def test_it_says_when_nothing_was_learnt_or_proposed():
     (training,) = trained(NONE, 0.5)
-    assert len(standings([training], "")["notes"]) == 1
+    assert len(leaderboard([training], "")["notes"]) == 1
     training.by_guessing = 0.55
-    assert "no better than" in standings([training], "")["notes"][0]
+    assert "no better than" in leaderboard([training], "")["notes"][0]
 
 
 def test_the_finalists_are_the_best_two_and_every_baseline():
@@ -68,7 +68,7 @@ def test_the_finalists_are_the_best_two_and_every_baseline():
 
 
 def test_only_a_search_that_used_its_budget_says_that_the_time_ran_out():
-    stopped, timed = (standings(trained(NONE, 0.5), "", used) for used in (False, True))
+    stopped, timed = (leaderboard(trained(NONE, 0.5), "", used) for used in (False, True))
     for key in ("verdict", "conclusion"):
         assert "time" not in stopped[key] and "the time ran out" in timed[key]
 
@@ -76,5 +76,5 @@ def test_only_a_search_that_used_its_budget_says_that_the_time_ran_out():
 def test_a_curve_ends_on_the_figure_in_the_table():
     trainings = trained(NONE, 0.9, [0.6, 0.6])
     trainings[1].curve, trainings[2].curve = [(1, 0.5, 0.5)], [(1, 0.5, 0.7)]
-    (entry,) = standings(trainings, "")["entries"]
+    (entry,) = leaderboard(trainings, "")["entries"]
     assert (entry["curve"][-1][2], entry["curve_seeds"]) == (entry["validation"], 2) == (0.6, 2)

@@ -19,9 +19,9 @@ from augviz.tuning.options import OwnModel
 from augviz.tuning.probe import findings
 from augviz.tuning.probe.affinity import kept
 from augviz.tuning.probe.judge_setup import JudgeSetup
-from augviz.tuning.probe.probe import Probe, ladder
+from augviz.tuning.probe.probe import Probe, at_each_strength
 from augviz.tuning.probe.remedies import remedies, safe_span, unmeasured
-from augviz.tuning.probe.verdicts import Figures, Kept, Shares
+from augviz.tuning.probe.verdicts import Kept, KeptShares, ProbeScores
 from augviz.tuning.splits import splits
 
 FLIPS = ["horizontal_flip", "vertical_flip"]
@@ -180,18 +180,18 @@ def test_harmful_ops_are_dropped_or_capped_and_then_left_alone(tmp_path):
 
 def test_harm_is_what_a_new_head_cannot_win_back_even_of_one_small_class():
     whole, half, gone = Kept(1, 0.95, 1.05), Kept(0.5, 0.4, 0.6), Kept(0, 0, 0.2)
-    good, bad = Shares(whole, [whole, whole]), Shares(half, [half, half])
-    one_lost = Shares(Kept(0.9, 0.85, 0.95), [whole, gone])
+    good, bad = KeptShares(whole, [whole, whole]), KeptShares(half, [half, half])
+    one_lost = KeptShares(Kept(0.9, 0.85, 0.95), [whole, gone])
     pairs = (good, None), (bad, good), (bad, bad), (one_lost, one_lost)
-    pairs += ((bad, Shares(Kept(0.5, 0.3, 1.2), [])),)
-    verdicts = [Figures(200, *pair, {}).verdict for pair in pairs]
+    pairs += ((bad, KeptShares(Kept(0.5, 0.3, 1.2), [])),)
+    verdicts = [ProbeScores(200, *pair, {}).verdict for pair in pairs]
     assert verdicts == ["harmless", "worth training on", "harmful", "harmful", "maybe harmful"]
 
 
 def test_every_op_is_probed_at_distinct_strengths():
     for op in OPS.values():
         if not (op.resizes or "steps" in op.params):
-            assert len(set(ladder(op))) in (1, 3, 4), op.name
+            assert len(set(at_each_strength(op))) in (1, 3, 4), op.name
 
 
 @pytest.mark.parametrize(("images", "lost"), [(50, 0.5), (100, 0.1), (1000, 0.3)])

@@ -107,7 +107,7 @@ def test_a_budget_goes_to_baselines_then_proposals_then_finals(tmp_path, monkeyp
     partition = splits.for_training(open_path(skies(tmp_path)))
     search = Search.of(policy(step("vertical_flip", p=0.5)), partition, address, 4, epochs=5)
     search(partition.load, epochs.append)
-    trainings, found = finished(search, Storage(address)), search.standings(Storage(address))
+    trainings, found = finished(search, Storage(address)), search.leaderboard(Storage(address))
 
     assert 180 < len(epochs) <= 240
     assert [each.candidate.name for each in trainings[:4]] == [*BASELINES, "Your policy"]
@@ -203,7 +203,7 @@ def test_a_search_of_version_1_still_opens(tmp_path):
     zipfile.ZipFile(RELEASED / "search_version_1.zip").extractall(tmp_path)
     storage = Storage(f"sqlite:///{tmp_path}/studies.sqlite3")
     search = Search.of(policy(size=[64, 64]), splits.for_training(fashion()), None, 0, epochs=2)
-    entries = search.standings(storage)["entries"]
+    entries = search.leaderboard(storage)["entries"]
     assert [entry["name"] for entry in entries if entry["is_own"]] == ["No augmentation"]
     assert entries[0]["test"] and any(entry["kind"] == "searched" for entry in entries)
     for entry in entries:
@@ -211,7 +211,7 @@ def test_a_search_of_version_1_still_opens(tmp_path):
 
     Study(storage, search.name).searched.set_user_attr("version", 2)
     with pytest.raises(DataError, match="newer augviz"):
-        search.standings(storage)
+        search.leaderboard(storage)
 
 
 def test_a_worker_that_was_taken_for_dead_keeps_its_training(tmp_path):

@@ -29,8 +29,8 @@ def test_a_search_of_version_1_is_listed_with_how_it_was_run(tmp_path):
     storage = Storage(f"sqlite:///{tmp_path}/studies.sqlite3")
     (found,) = stored_searches(storage, partition := splits.for_training(fashion()))
     assert str(found).startswith("the small network at 28×28, 2 epochs, ")
-    standings = Search.opened(found, policy(), partition, None).standings(storage)
-    assert standings["trainings"] == found.trainings > 4 and not found.has_earlier_split
+    leaderboard = Search.opened(found, policy(), partition, None).leaderboard(storage)
+    assert leaderboard["trainings"] == found.trainings > 4 and not found.has_earlier_split
 
 
 def test_a_search_is_still_listed_if_near_duplicates_are_grouped_differently(tmp_path):
@@ -62,7 +62,7 @@ def test_the_latest_comes_first_and_an_earlier_split_is_read_but_not_continued(t
         ("the small network", 16, True),
     ]
     old = Search.opened(listed[-1], policy(), partition, address)
-    found = old.standings(storage)
+    found = old.leaderboard(storage)
     assert "earlier split" in found["notes"][0] and "continues" not in found["verdict"]
     assert Search.of(policy(), partition, address, 1, 16, 3).name != old.name
     with pytest.raises(DataError, match="opened to be read"):

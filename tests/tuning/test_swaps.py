@@ -13,8 +13,8 @@ from augviz.sizes import Size
 from augviz.tuning.probe import findings, probe_file
 from augviz.tuning.probe.class_swaps import moves_in
 from augviz.tuning.probe.conclusion import conclusion
-from augviz.tuning.probe.probe import Cell, Probed, _each_step_of, ladder
-from augviz.tuning.probe.verdicts import Baseline, Figures, Kept, Shares
+from augviz.tuning.probe.probe import Measurement, ProbeResult, _each_step_of, at_each_strength
+from augviz.tuning.probe.verdicts import Baseline, Kept, KeptShares, ProbeScores
 
 SIZE = Size(224, 224)
 
@@ -64,20 +64,22 @@ def test_three_images_are_too_few_to_show_a_swap():
 
 def scores(kept, relearnt=None, reach=0.05, failures=None):
     def shares(share):
-        return Shares(own := Kept(share, max(0, share - reach), share + reach), [own, own])
+        return KeptShares(own := Kept(share, max(0, share - reach), share + reach), [own, own])
 
-    return Figures(40, shares(kept), relearnt and shares(relearnt), failures or {})
+    return ProbeScores(40, shares(kept), relearnt and shares(relearnt), failures or {})
 
 
 def probed(own, whole, steps=(), **ops):
     classes = [{"name": name, "images": 20, "accuracy": 1.0} for name in "ab"]
     clean = Baseline("accuracy", 1, classes, {"a": [*range(20)], "b": [*range(20, 40)]})
-    rows = {"policy": [Cell(own, own, whole)]}
+    rows = {"policy": [Measurement(own, own, whole)]}
     for name, row in ops.items():
-        rows[name] = [Cell(p, p, f) for p, f in zip(ladder(OPS[name]), row, strict=True)]
+        rows[name] = [
+            Measurement(p, p, f) for p, f in zip(at_each_strength(OPS[name]), row, strict=True)
+        ]
     parts = zip(_each_step_of(own).items(), steps, strict=False)
-    alone = {key: Cell(part, part, each) for (key, part), each in parts}
-    return Probed("judge", "words", None, np.arange(40), clean, rows, [], alone)
+    alone = {key: Measurement(part, part, each) for (key, part), each in parts}
+    return ProbeResult("judge", "words", None, np.arange(40), clean, rows, [], alone)
 
 
 def test_a_harmful_policy_is_called_so_before_any_op_is_measured():

@@ -22,7 +22,7 @@ def test_the_built_in_set_is_small_balanced_and_on_black():
     partition = splits.for_training(fashion())
     loaded = partition.load(partition.training_size())
     assert [set(np.bincount(part.labels)) for part in loaded[:3]] == [{220}, {100}, {100}]
-    assert (loaded.size, loaded.backdrop) == ((28, 28), {"fill": 0})
+    assert (loaded.size, loaded.fill_settings) == ((28, 28), {"fill": 0})
 
 
 def test_splits_are_stratified_disjoint_and_the_same_each_time(tmp_path):
@@ -36,7 +36,7 @@ def test_splits_are_stratified_disjoint_and_the_same_each_time(tmp_path):
         [20, 4],
     ]
     assert len(set.union(*names(partition).values())) == 120
-    assert (names(partition), partition.identity, loaded.backdrop) == (
+    assert (names(partition), partition.identity, loaded.fill_settings) == (
         names(again),
         again.identity,
         {},

@@ -7,7 +7,7 @@ from helpers import policy, step
 from augviz.data.sources.opening import samples
 from augviz.ui.server import routes
 from augviz.ui.server.shell import load_page
-from augviz.ui.shared.actions import ACTIONS, Ask
+from augviz.ui.shared.actions import ACTIONS, ActionRequest
 from augviz.ui.shared.activity import TIMING_LOCK
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.workspace import Workspace
@@ -20,5 +20,5 @@ def test_a_measurement_answers_busy_while_another_runs(page, name):
     load_page(page)
     workspace = Workspace(Launch(policy(step("invert"), size=[24, 36]), samples()))
     with TIMING_LOCK:
-        response = routes._run(partial(ACTIONS[name].answer, workspace, Ask()))
+        response = routes._run(partial(ACTIONS[name].answer, workspace, ActionRequest()))
     assert (response.status_code, json.loads(response.body)) == (200, {"busy": True})

@@ -11,7 +11,7 @@ from augviz.ops import OPS
 from augviz.pictures.grid import Grid, View
 from augviz.pictures.overlays import colour
 from augviz.pipeline.from_policy import PolicyPipeline
-from augviz.reporting.gallery import exhibit
+from augviz.reporting.gallery import gallery_entry
 
 CAT = next(photo.id for photo in samples().photos if photo.name == "cat.jpg")
 
@@ -32,7 +32,7 @@ def test_an_audience_is_told_only_what_it_can_see():
 
 
 def test_the_gallery_says_why_nothing_changes(mixed_sizes):
-    found = exhibit(OPS["copy_paste"], mixed_sizes, 0, mixed_sizes.photos[0].id)
+    found = gallery_entry(OPS["copy_paste"], mixed_sizes, 0, mixed_sizes.photos[0].id)
     assert len(found.images) == 1 and "outlined" in found.note
 
 

@@ -14,7 +14,7 @@ from augviz.data.sources.uploads import Uploads
 from augviz.export.snippets import Context, snippet
 from augviz.pictures.grid import Grid, View
 from augviz.pipeline.from_policy import PolicyPipeline
-from augviz.pipeline.from_policy.defaults import opening_policy, preset_after, suiting
+from augviz.pipeline.from_policy.defaults import collection_for, opening_policy, preset_after
 from augviz.policy.presets import PRESETS
 from augviz.sizes import Size
 from augviz.ui.state import link
@@ -169,7 +169,7 @@ def test_a_link_shows_its_authors_uploads_while_a_tab_has_them():
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_can_be_taken_from_the_opening_state(name):
     chosen = preset_after(opening_policy(samples()), name, samples(), (224, 224))
-    collection = suiting(chosen, samples())
+    collection = collection_for(chosen, samples())
     grid = Grid(PolicyPipeline.on(chosen, collection), collection, View(count=2))
     assert not grid.refusals and len(grid.sources().images)
 

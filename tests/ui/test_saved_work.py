@@ -16,12 +16,12 @@ from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.sizes import Size
 from augviz.tuning.models.judges import SmallJudge
 from augviz.tuning.probe import probe_file
-from augviz.tuning.probe.probe import Cell, Probed
-from augviz.tuning.probe.verdicts import Baseline, Figures, Kept, Shares
+from augviz.tuning.probe.probe import Measurement, ProbeResult
+from augviz.tuning.probe.verdicts import Baseline, Kept, KeptShares, ProbeScores
 from augviz.tuning.search.storage import Storage
 from augviz.ui.pages.tune import tasks
 from augviz.ui.server.tab import ResumeRequest, address, resume
-from augviz.ui.shared.actions import Ask
+from augviz.ui.shared.actions import ActionRequest
 from augviz.ui.state import work_folder
 from augviz.ui.state.launch import Launch
 from augviz.ui.state.saved import with_history_entry
@@ -134,7 +134,7 @@ def test_a_tab_that_reconnects_has_its_own_policy_or_its_later_save(tab):
 
     one, other = tab(), tab()
     one.edit(lambda _: NEGATIVE)
-    place = json.loads(address(one, Ask()).body)
+    place = json.loads(address(one, ActionRequest()).body)
     one.edit(lambda _: TURN)
     assert reconnected(place) == TURN
     other.edit(lambda _: policy())
@@ -180,11 +180,11 @@ def test_the_history_thins_out_to_one_moment_an_hour():
 
 
 def finished_probe():
-    shares = Shares(Kept(0.5, 0.4, 0.6), [Kept(np.float64(1), 0, 2), None])
-    rows = {"invert": [Cell(NEGATIVE, TURN, Figures(2, shares, None, {1: "cat"}))]}
+    shares = KeptShares(Kept(0.5, 0.4, 0.6), [Kept(np.float64(1), 0, 2), None])
+    rows = {"invert": [Measurement(NEGATIVE, TURN, ProbeScores(2, shares, None, {1: "cat"}))]}
     clean = Baseline("accuracy", 0.75, [{"name": "cat", "images": 2}], {"cat": [0, 1]})
     judge = SmallJudge(Size(8, 8), ["cat", "dog"], [np.eye(2, dtype=np.float32)])
-    probed = Probed("small", "words", judge, np.int64([2**52, 3]), clean, rows, ["a note"])
+    probed = ProbeResult("small", "words", judge, np.int64([2**52, 3]), clean, rows, ["a note"])
     return probe_file.FinishedProbe(TURN, Size(24, 36), probed, "digest")
 
 

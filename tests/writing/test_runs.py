@@ -13,11 +13,11 @@ from PIL import Image
 
 import augviz
 from augviz.data.sources.opening import open_path
-from augviz.debugging.bundle import read_bundle
+from augviz.debugging.case_file import read_case_file
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.ui.state.selection import Selection
 from augviz.writing import run
-from augviz.writing.plan import Order, Plan
+from augviz.writing.plan import Plan, WriteOptions
 
 RANDOM = policy(step("rotate", degrees=[-30, 30]), step("brightness", factor=[0.5, 1.5]))
 
@@ -68,7 +68,9 @@ def test_a_file_replays_as_a_case(write, augviz_command, mix):
     assert (
         augviz_command("replay", "boxes", "--file", file := "out/images/train/4_aug1.png")[0] == 0
     )
-    selection = Selection.of_bundle(read_bundle(Path("case.zip").read_bytes()), open_path(None))
+    selection = Selection.of_case_file(
+        read_case_file(Path("case.zip").read_bytes()), open_path(None)
+    )
     shown = Filmstrip(*selection.opened(), selection.layers, {}).result.samples[-1]
     assert distance(shown.image, np.array(Image.open(file))) == 0
     assert augviz_command("replay", "boxes", "--file", file, "-o", "boxes/labels/0.txt")[0] == 2
@@ -92,7 +94,9 @@ def test_a_run_goes_on_after_a_stop(write):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run.write(Plan(open_path(Path("pets")), RANDOM, Order(2)), Path("out"), on_progress=stop)
+        run.write(
+            Plan(open_path(Path("pets")), RANDOM, WriteOptions(2)), Path("out"), on_progress=stop
+        )
     assert "were there already" in write("--copies", "2")[2]
     write("--copies", "2", out="whole")
     assert contents("out") == contents("whole")

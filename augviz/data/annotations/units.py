@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from augviz.data.metadata.index import Marks, Photo, Thing, spread
+from augviz.data.metadata.index import ParsedLabels, ParsedObject, Photo, spread
 from augviz.data.storage.files import UnreadableError
 from augviz.sizes import Size
 
@@ -24,7 +24,7 @@ def are_in_fractions(photos: Sequence[Photo]) -> bool:
     found = False
     for photo in spread([photo for photo in photos if photo.objects], _SAMPLE_SIZE):
         with suppress(UnreadableError):
-            parsed = photo.marks() if photo.marks else Marks()
+            parsed = photo.parse_labels() if photo.parse_labels else ParsedLabels()
             values = np.concatenate(_by_kind(parsed))
             if parsed.in_fractions or np.abs(values).max(initial=0) > LARGEST_FRACTION:
                 return False
@@ -32,7 +32,7 @@ def are_in_fractions(photos: Sequence[Photo]) -> bool:
     return found
 
 
-def in_pixels(parsed: Marks, size: Size, others_are_fractions: bool) -> Marks:
+def in_pixels(parsed: ParsedLabels, size: Size, others_are_fractions: bool) -> ParsedLabels:
     """Return the labels with all coordinates in pixels.
 
     Boxes, polygons and keypoints are judged separately, because some converters scale only one of
@@ -56,7 +56,7 @@ def in_pixels(parsed: Marks, size: Size, others_are_fractions: bool) -> Marks:
 
     across, down = of_boxes.tolist()
 
-    def scaled(obj: Thing) -> Thing:
+    def scaled(obj: ParsedObject) -> ParsedObject:
         box, joints = obj.box, obj.keypoints
         return obj._replace(
             box=None
@@ -74,7 +74,7 @@ def in_pixels(parsed: Marks, size: Size, others_are_fractions: bool) -> Marks:
     )
 
 
-def _by_kind(parsed: Marks) -> list[np.ndarray]:
+def _by_kind(parsed: ParsedLabels) -> list[np.ndarray]:
     """Return three flat arrays: the coordinates of the boxes, polygons and visible keypoints."""
     objects = [*parsed.objects, *parsed.crowds]
     boxes = [obj.box for obj in objects if obj.box is not None]

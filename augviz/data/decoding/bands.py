@@ -13,17 +13,17 @@ from augviz.data import bit_depth
 from augviz.data.decoding import images
 from augviz.data.decoding.images import Header
 from augviz.data.decoding.jpegs import Undecoded
-from augviz.data.metadata.index import Row, spread
+from augviz.data.metadata.index import ArrayRow, spread
 from augviz.data.metadata.reading_log import ReadingLog
 from augviz.data.options import Options
 from augviz.data.storage.files import File, UnreadableError, checked_path
 from augviz.errors import DataError
 
-Source = File | Row
+Source = File | ArrayRow
 _SAMPLE_SIZE = 8
 
 
-class Form(NamedTuple):
+class PixelFormat(NamedTuple):
     """The bands, depth and value range in which all images of a dataset are read."""
 
     options: Options = Options()
@@ -141,23 +141,23 @@ def header_of(source: Source) -> Header:
     return images.array_header(source.images)
 
 
-def form_of(seen: Sequence[tuple[Source, Header]], log: ReadingLog) -> Form:
+def pixel_format_of(seen: Sequence[tuple[Source, Header]], log: ReadingLog) -> PixelFormat:
     """Choose the pixel format that suits most of the images in `seen`."""
-    form = Form(log.options)
+    pixel_format = PixelFormat(log.options)
     if unclear := [source for source, header in seen if header.last_band == "unclear"]:
         is_alpha = all(map(_ends_in_alpha, spread(unclear, _SAMPLE_SIZE)))
         taken = log.choose("fourth_band", ("alpha", "data")[:: 1 if is_alpha else -1])
-        form = form._replace(unclear_is_alpha=taken == "alpha")
+        pixel_format = pixel_format._replace(unclear_is_alpha=taken == "alpha")
     elif seen and all(header.bands == 4 for _, header in seen):
         is_alpha = seen[0][1].last_band == "alpha"
         log.choose("fourth_band", ("alpha", "data")[:: 1 if is_alpha else -1], is_sure=True)
-    counts = Counter(form.bands_in(header) for _, header in seen)
-    form = form._replace(bands=max(counts, key=counts.__getitem__, default=3))
-    if (highest := max([*form.kept, *form.shown])) >= form.bands:
+    counts = Counter(pixel_format.bands_in(header) for _, header in seen)
+    pixel_format = pixel_format._replace(bands=max(counts, key=counts.__getitem__, default=3))
+    if (highest := max([*pixel_format.kept, *pixel_format.shown])) >= pixel_format.bands:
         raise DataError(
-            f"There is no band {highest}: the images have {form.bands}, counted from 0."
+            f"There is no band {highest}: the images have {pixel_format.bands}, counted from 0."
         )
-    return form
+    return pixel_format
 
 
 def read_image(path: str | PathLike[str]) -> np.ndarray:
@@ -165,7 +165,7 @@ def read_image(path: str | PathLike[str]) -> np.ndarray:
     advice = "An image that is already in memory can go to `apply` as it is."
     file = File.at(checked_path(path, "read_image takes the path of a file", advice), str(path))
     header = images.read_header(file)
-    return form_of([(file, header)], ReadingLog(Options())).picture(file, header)
+    return pixel_format_of([(file, header)], ReadingLog(Options())).picture(file, header)
 
 
 def _values(source: Source) -> np.ndarray:

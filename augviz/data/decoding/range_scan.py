@@ -11,8 +11,8 @@ import numpy as np
 from augviz.data import bit_depth
 from augviz.data.bit_depth import ValueRange
 from augviz.data.decoding import images
-from augviz.data.decoding.bands import Form, Source
-from augviz.data.metadata.index import Photo, Row
+from augviz.data.decoding.bands import PixelFormat, Source
+from augviz.data.metadata.index import ArrayRow, Photo
 from augviz.data.progress import track
 from augviz.data.storage.files import File, UnreadableError
 from augviz.text import listed
@@ -31,8 +31,8 @@ def sources_of(photos: Iterable[Photo]) -> list[Source]:
 class Extremes:
     """Tracks the least and the greatest value of each dtype over all images that are added."""
 
-    def __init__(self, form: Form) -> None:
-        self._form = form
+    def __init__(self, pixel_format: PixelFormat) -> None:
+        self._form = pixel_format
         self._by_type: dict[np.dtype, ValueRange] = {}
         self._has_arrays = False
 
@@ -92,11 +92,11 @@ class Extremes:
         self._by_type[dtype] = bit_depth.SIXTEEN_BITS if is_full else ends
 
 
-def has_fine_values(sources: Sequence[Source], form: Form) -> bool:
+def has_fine_values(sources: Sequence[Source], pixel_format: PixelFormat) -> bool:
     """Whether any array would lose something if it were rounded to 256 levels."""
     for array in _deep_arrays(sources):
         for block in _blocks(array):
-            levels = bit_depth.to_levels(block, form.range_of(array.dtype))
+            levels = bit_depth.to_levels(block, pixel_format.range_of(array.dtype))
             if np.abs(levels - np.rint(levels)).max() > 0.01:
                 return True
     return False
@@ -118,7 +118,7 @@ def notice_of(ranges: Iterable[ValueRange], others: Sequence[str]) -> list[str]:
 
 
 def _deep_arrays(sources: Sequence[Source]) -> list[np.ndarray]:
-    arrays = {id(each.images): each.images for each in sources if isinstance(each, Row)}
+    arrays = {id(each.images): each.images for each in sources if isinstance(each, ArrayRow)}
     return [array for array in arrays.values() if array.dtype != np.uint8]
 
 

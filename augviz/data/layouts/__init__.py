@@ -1,6 +1,6 @@
 """One reader for each dataset layout, such as COCO, YOLO or class folders.
 
-A reader is a function that takes the dataset's `Tree` and returns an `Index`, or None if the
+A reader is a function that takes the dataset's `FileTree` and returns an `Index`, or None if the
 files are not in its layout. To add a layout, write a module with a `read` function and list
 it in `LAYOUTS`. Tools that label by class name can build on `named_labels`, and formats with
 a record for each image on `records`.
@@ -34,14 +34,14 @@ from augviz.data.layouts import (
     yolo,
 )
 from augviz.data.metadata.index import Index
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 
 
 class Layout(NamedTuple):
     """A layout's title, its reader, and a phrase for errors that says what files it `needs`."""
 
     title: str
-    read: Callable[[Tree], Index | None]
+    read: Callable[[FileTree], Index | None]
     needs: str
     kinds: tuple[str, ...] = ()
     """The suffixes of the files that a user can name to open a dataset of this layout."""

@@ -12,11 +12,11 @@ from numpy.lib import format as npy
 from augviz.data.decoding.images import MAX_PIXELS
 from augviz.data.layouts.names import distinct, numbered, read_names
 from augviz.data.metadata.conventions import split_named, split_within, without_roles
-from augviz.data.metadata.index import MAX_CLASSES, Index, Marks, Photo, Row
+from augviz.data.metadata.index import MAX_CLASSES, ArrayRow, Index, ParsedLabels, Photo
 from augviz.data.metadata.numbering import MaskValues, Numbering
 from augviz.data.progress import track
 from augviz.data.scanning import archives
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File, UnreadableError, describe
 from augviz.text import composed
 
@@ -32,7 +32,7 @@ _IDS = re.compile(
 )
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     arrays = dict(_arrays(tree))
     targets = {
         name: array
@@ -59,7 +59,8 @@ def read(tree: Tree) -> Index | None:
     ):
         index.notices.append("The masks are black and white: white is class 1.")
         index.photos = [
-            p._replace(marks=p.marks and partial(_binary, p.marks)) for p in index.photos
+            p._replace(parse_labels=p.parse_labels and partial(_binary, p.parse_labels))
+            for p in index.photos
         ]
     labels = {photo.class_name for photo in index.photos} - {""}
     if all(label.isdecimal() for label in labels):
@@ -79,7 +80,7 @@ def _without_role(name: str) -> str:
     return re.sub(r"[\W_]+", " ", _ROLES.sub("", _TARGETS.sub("", composed(name)))).strip().lower()
 
 
-def _arrays(tree: Tree) -> Iterator[tuple[str, np.ndarray]]:
+def _arrays(tree: FileTree) -> Iterator[tuple[str, np.ndarray]]:
     files = [tree.chosen] if tree.chosen else tree.files_of_kind(".npy", ".npz")
     room = MAX_LOADED_BYTES
     for number, file in enumerate(track(files, "Reading arrays", len(files))):
@@ -164,9 +165,11 @@ def _add(
     labels = next(filter(None, by_row), [folder if is_class else ""] * len(images))
     index.has_masks |= masks is not None
     for number, label in enumerate(labels):
-        marks = None if masks is None else partial(_parse_labels, masks, number)
+        parse_labels = None if masks is None else partial(_parse_labels, masks, number)
         own_name = name if len(images) == 1 else f"{name}[{number}]"
-        index.photos.append(Photo(own_name, Row(images, number), composed(label), split, (), marks))
+        index.photos.append(
+            Photo(own_name, ArrayRow(images, number), composed(label), split, (), parse_labels)
+        )
     return [] if masks is None else [masks]
 
 
@@ -182,8 +185,8 @@ def _are_black_and_white(arrays: list[np.ndarray], numbering: Numbering) -> bool
     return has_white and numbering.masks_of_all().greys.keys() <= {0, 255}
 
 
-def _binary(marks: Callable[[], Marks]) -> Marks:
-    return Marks(mask=(np.asarray(marks().mask) > 0).astype(np.uint8))
+def _binary(parse_labels: Callable[[], ParsedLabels]) -> ParsedLabels:
+    return ParsedLabels(mask=(np.asarray(parse_labels().mask) > 0).astype(np.uint8))
 
 
 def _labels(array: np.ndarray) -> list[str]:
@@ -199,8 +202,8 @@ def _labels(array: np.ndarray) -> list[str]:
     return [str(n) * (n >= 0) for n in array.astype(int).tolist()] if is_id.all() else []
 
 
-def _parse_labels(masks: np.ndarray, number: int) -> Marks:
+def _parse_labels(masks: np.ndarray, number: int) -> ParsedLabels:
     mask = np.atleast_3d(masks[number])
     mask = mask.argmax(axis=2) if mask.shape[2] > 1 else mask[..., 0]
     mask = np.rint(mask) if mask.dtype.kind == "f" else mask
-    return Marks(mask=mask if mask.dtype == np.uint8 else mask.astype(np.int32))
+    return ParsedLabels(mask=mask if mask.dtype == np.uint8 else mask.astype(np.int32))

@@ -15,9 +15,9 @@ from augviz.data.layouts.coco_classes import add_classes, categories_of, class_n
 from augviz.data.layouts.competing_files import Source, choose_label_sources
 from augviz.data.layouts.named_labels import turned
 from augviz.data.metadata.conventions import is_crowd, numbers, split_of, split_within, stated_size
-from augviz.data.metadata.index import MAX_JOINTS, Index, Marks, Photo, Thing, spread
+from augviz.data.metadata.index import MAX_JOINTS, Index, ParsedLabels, ParsedObject, Photo, spread
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
 from augviz.errors import shorten
 from augviz.sizes import Size
@@ -29,7 +29,7 @@ _MOST_FILES, _SAMPLE_SIZE, _MANY = 50, 500, 10
 _TASK = re.compile(r"(instances|captions|person_keypoints|stuff|panoptic)(?=_[^/]*$)")
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     files, log = tree.annotations(".json"), tree.log
     if len(files) > _MOST_FILES:  # so many files suggest one for each image
         files = [file for file in files if not tree.has_stem(file.stem)][:_MOST_FILES]
@@ -59,7 +59,7 @@ def read(tree: Tree) -> Index | None:
     return index if documents else None
 
 
-def _of_one_task(tree: Tree, files: list[File]) -> list[File]:
+def _of_one_task(tree: FileTree, files: list[File]) -> list[File]:
     tasks = {file.name: found[1] for file in files if (found := _TASK.search(file.name))}
     offered = sorted(
         set(tasks.values()) - {"captions"}, key=lambda task: (task != "instances", task)
@@ -80,7 +80,7 @@ def _compact(record: Record) -> Record:
     return record
 
 
-def _pictures(tree: Tree, file: File, document: Record) -> list[tuple[File, Record]]:
+def _pictures(tree: FileTree, file: File, document: Record) -> list[tuple[File, Record]]:
     found, split = [], split_within(file.name)
     for image in track(document["images"], f"Reading {file.base}", len(document["images"])):
         # LVIS has no file_name
@@ -93,7 +93,7 @@ def _pictures(tree: Tree, file: File, document: Record) -> list[tuple[File, Reco
 
 def _add(
     index: Index,
-    tree: Tree,
+    tree: FileTree,
     file: File,
     document: Record,
     pictures: list[tuple[File, Record]],
@@ -119,12 +119,12 @@ def _add(
             continue
         records = by_image.get(str(image["id"]), [])
         size = stated_size(image.get("height"), image.get("width"), "an image's size")
-        marks = partial(_parse_labels, picture.name, size, records, labels, box_format)
+        parse_labels = partial(_parse_labels, picture.name, size, records, labels, box_format)
         with log.skipping():
             if records and "segments_info" in records[0]:
                 folder = file.name.rpartition(".")[0]
                 ids = tree.find_any(records[0]["file_name"], folder, split_within(file.name))
-                marks = partial(
+                parse_labels = partial(
                     panoptic.parse_segments, ids, records[0]["segments_info"], labels, stuff
                 )
                 records = [
@@ -135,7 +135,7 @@ def _add(
                 log.masks.append(ids.name)
             objects = [record for record in records if not record.get("iscrowd")]
             classes = tuple(labels[c] for r in objects if (c := str(r["category_id"])) in labels)
-            photo = Photo(picture.name, picture, "", split_of(picture, file), classes, marks)
+            photo = Photo(picture.name, picture, "", split_of(picture, file), classes, parse_labels)
             index.photos.append(photo._replace(has_crowds=len(objects) < len(records)))
             known.add(picture.name)
 
@@ -178,8 +178,8 @@ def _is_a_mask_of_cvat(record: Record) -> bool:
 
 def _parse_labels(
     name: str, size: Size | None, records: list[Record], labels: dict[str, int], box_format: str
-) -> Marks:
-    objects, crowds = list[Thing](), list[Thing]()
+) -> ParsedLabels:
+    objects, crowds = list[ParsedObject](), list[ParsedObject]()
     for record in records:
         try:
             with parsing(name, "COCO's"):
@@ -188,13 +188,15 @@ def _parse_labels(
         except UnreadableError as error:
             where = f"annotation {shorten(record.get('id', len(objects) + len(crowds)))}"
             raise UnreadableError(name, f"in its {where}, {error.reason}") from None
-    return Marks(objects, size, crowds=crowds)
+    return ParsedLabels(objects, size, crowds=crowds)
 
 
-def _parse_object(name: str, record: Record, labels: dict[str, int], box_format: str) -> Thing:
+def _parse_object(
+    name: str, record: Record, labels: dict[str, int], box_format: str
+) -> ParsedObject:
     if (category := str(record["category_id"])) not in labels:
         raise ValueError(f"the category {shorten(record['category_id'])} is not in 'categories'")
-    obj = Thing(labels[category])
+    obj = ParsedObject(labels[category])
     if record.get("bbox"):
         if (given := numbers(record["bbox"], "'bbox'")).shape != (4,):
             raise ValueError("'bbox' is not x, y, width and height")
@@ -202,7 +204,7 @@ def _parse_object(name: str, record: Record, labels: dict[str, int], box_format:
         obj = obj._replace(box=box)
         if angle := _rotation(record):
             points = turned(corners(box), angle, corners(box).mean(axis=0))
-            obj = Thing(obj.label, polygons=[points])
+            obj = ParsedObject(obj.label, polygons=[points])
     if isinstance(shape := record.get("segmentation"), dict):
         obj = obj._replace(pixels=partial(_decoded, name, shape))
     elif shape:

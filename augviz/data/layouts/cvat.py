@@ -27,9 +27,9 @@ from augviz.data.metadata.conventions import (
     split_within,
     stated_size,
 )
-from augviz.data.metadata.index import Index, Thing
+from augviz.data.metadata.index import Index, ParsedObject
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
 from augviz.sizes import Size
 from augviz.text import composed
@@ -37,7 +37,7 @@ from augviz.text import composed
 _MOST_FILES = 200
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     files = [file for file in tree.annotations(".xml") if not tree.has_stem(file.stem)]
     found, listed = {}, list[str]()
     for file in files[:_MOST_FILES]:
@@ -59,7 +59,7 @@ def read(tree: Tree) -> Index | None:
     return index
 
 
-def _images(tree: Tree, file: File, root: Element) -> list[ImageAnnotation]:
+def _images(tree: FileTree, file: File, root: Element) -> list[ImageAnnotation]:
     annotations, images = [], root.findall("image")
     for image in track(images, f"Reading {file.base}", len(images)):
         name, subset = image.attrib["name"], image.get("subset", "")
@@ -74,7 +74,7 @@ def _images(tree: Tree, file: File, root: Element) -> list[ImageAnnotation]:
     return annotations
 
 
-def _picture(tree: Tree, file: File, name: str, subset: str) -> File:
+def _picture(tree: FileTree, file: File, name: str, subset: str) -> File:
     """Find an image. A project's export has a folder for each subset, which image names omit."""
     with suppress(UnreadableError):
         if subset:
@@ -82,7 +82,7 @@ def _picture(tree: Tree, file: File, name: str, subset: str) -> File:
     return tree.find(name, file.folder, split_named(subset) or split_within(file.name))
 
 
-def _frames(tree: Tree, file: File, root: Element) -> list[ImageAnnotation]:
+def _frames(tree: FileTree, file: File, root: Element) -> list[ImageAnnotation]:
     """Read the tracks of a video, as one annotation for each frame.
 
     CVAT interpolates between keyframes, so a track lists its shape in every frame. Each task of a
@@ -125,7 +125,7 @@ def _is_crowd(element: Element) -> bool:
     return is_crowd({each.get("name", ""): each.text for each in element.iterfind("attribute")})
 
 
-def _add(tree: Tree, annotation: ImageAnnotation, element: Element, name: str) -> None:
+def _add(tree: FileTree, annotation: ImageAnnotation, element: Element, name: str) -> None:
     def values(*keys: str) -> np.ndarray:
         return numbers([element.attrib[key] for key in keys], f"a <{element.tag}>")
 
@@ -151,7 +151,7 @@ def _add(tree: Tree, annotation: ImageAnnotation, element: Element, name: str) -
             if runs.min() < 0 or not runs.sum() == width * height <= MAX_PIXELS:
                 raise ValueError("a mask's run lengths do not fill its box")
             pixels = partial(_pixels, runs, width, left, top)
-            annotation.shapes.append(Shape(name, Thing(0, pixels=pixels), group))
+            annotation.shapes.append(Shape(name, ParsedObject(0, pixels=pixels), group))
         case "points":
             points = _points(element)
             for number, point in enumerate(points, start=1):
@@ -163,7 +163,7 @@ def _add(tree: Tree, annotation: ImageAnnotation, element: Element, name: str) -
                 group if any(group == s.group is not None for s in annotation.shapes) else element
             )
             if owner is element:
-                annotation.shapes.append(Shape(name, Thing(0), owner))
+                annotation.shapes.append(Shape(name, ParsedObject(0), owner))
             for joint_element in element.iterfind("points"):
                 place = [*_points(joint_element)[0], _visibility(joint_element)]
                 annotation.points.append(Point(joint_element.attrib["label"], place, owner))

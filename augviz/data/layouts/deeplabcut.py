@@ -7,7 +7,7 @@ from augviz.data.layouts.table_text import parsing_csv, rows_of
 from augviz.data.metadata.conventions import numbers, split_of, split_within
 from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, parsing
 
 _HEADER = re.compile(rb"""(?i)(?:^|[\r\n])(?:\xef\xbb\xbf)?[ "]*bodyparts[ "]*([,;\t|])""")
@@ -15,7 +15,7 @@ _LEVELS = ("scorer", "individuals", "bodyparts", "coords")
 _UNSEEN = ("", "nan")
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     found = {}
     for file in tree.annotations(".csv", ".tsv"):
         if header := _HEADER.search(file.head(2**18).replace(b"\0", b"")):
@@ -24,7 +24,7 @@ def read(tree: Tree) -> Index | None:
     return index_of(combine_files(tree.log, found), [], tree.log) if found else None
 
 
-def _annotations(tree: Tree, file: File, separator: str) -> list[ImageAnnotation]:
+def _annotations(tree: FileTree, file: File, separator: str) -> list[ImageAnnotation]:
     with parsing_csv(file):
         rows = list(rows_of(file.text(MAX_ANNOTATION_BYTES), separator))
     header = {row[0].lower(): row for _, row in rows if row[0].lower() in _LEVELS}

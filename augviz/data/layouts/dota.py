@@ -8,14 +8,14 @@ from augviz.data.layouts.names import read_names
 from augviz.data.metadata.conventions import cells_of, numbers
 from augviz.data.metadata.index import Index, spread
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File, UnreadableError
 
 _A_ROW = re.compile(rb"(?m)^\W*(?:-?\d[\d.,]*[ \t;,]+){8}(?![eE][-+]?\d)[^\d\s.,;#-]")
 _HEADER = re.compile(r"\s*(imagesource|gsd|acquisition[ _]dates?)\s*:", re.IGNORECASE)
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     label_files = [file for file in tree.annotations(".txt") if tree.has_stem(file.stem)]
     if not any(_A_ROW.search(label_file.head(4096)) for label_file in spread(label_files, 20)):
         return None

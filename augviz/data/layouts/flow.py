@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from augviz.data.metadata.conventions import split_of
 from augviz.data.metadata.index import Index, Photo
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File, UnreadableError
 from augviz.text import folded
 
@@ -31,7 +31,7 @@ _FRAME_FOLDERS = (
 _GREY_FRAMES = "image_0"
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     pictured = [f for f in tree.pictures + tree.other_pictures if _holds_flow(f)]
     if not (flows := tree.files_of_kind(".flo") + pictured):
         return None
@@ -53,7 +53,7 @@ def read(tree: Tree) -> Index | None:
     return Index([photos[name] for name in sorted(photos)], has_flow=True)
 
 
-def _chairs_splits(tree: Tree) -> dict[str, str]:
+def _chairs_splits(tree: FileTree) -> dict[str, str]:
     """Map each pair's number to its split, which is on that line of FlyingChairs_train_val.txt."""
     for file in tree.files_of_kind(".txt"):
         if file.stem.lower().endswith("train_val"):

@@ -9,13 +9,13 @@ from augviz.data.decoding import images
 from augviz.data.metadata.conventions import is_shard, split_named, split_within, splits_among
 from augviz.data.metadata.index import Index, Photo
 from augviz.data.scanning.listing import is_hidden, kind_of
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.text import composed
 
 _OUTER, _INNER = "outer folders", "inner folders"
 
 
-def read_classes(tree: Tree) -> Index | None:
+def read_classes(tree: FileTree) -> Index | None:
     places = _places(tree)
     paths = [parts for parts, _ in places.values() if parts]
     # Skip folders that hold everything, such as data/, because they are not classes.
@@ -39,7 +39,7 @@ def read_classes(tree: Tree) -> Index | None:
     return Index(photos, names) if names else None
 
 
-def read_flat(tree: Tree) -> Index | None:
+def read_flat(tree: FileTree) -> Index | None:
     places = _places(tree)
     return Index([Photo(file.name, file, "", places[file.folder][1]) for file in tree.pictures])
 
@@ -62,7 +62,7 @@ def _has_folders(names: set[str], path: Path) -> bool:
     return False
 
 
-def _places(tree: Tree) -> dict[str, tuple[list[str], str]]:
+def _places(tree: FileTree) -> dict[str, tuple[list[str], str]]:
     """Map each folder to the parts of its path that may name a class, and to its split."""
     paths = {
         folder: [part for part in composed(folder).split("/") if part and not is_shard(part)]

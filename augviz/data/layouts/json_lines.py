@@ -9,11 +9,11 @@ from augviz.data.layouts.records import Record, index_of_records
 from augviz.data.metadata.conventions import as_word, says_mask, split_of, split_within
 from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, suffix_of
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     records = []
     for file in tree.annotations(".jsonl", ".ndjson"):
         with tree.log.skipping():
@@ -42,7 +42,7 @@ def _parsed(file: File, number: int, line: str) -> dict[str, Any]:
     return fields if isinstance(fields, dict) else {}
 
 
-def record_from_paths(tree: Tree, label_file: File, fields: Mapping[str, Any]) -> Record | None:
+def record_from_paths(tree: FileTree, label_file: File, fields: Mapping[str, Any]) -> Record | None:
     """Make a record from fields that give the path of an image and perhaps of a mask.
 
     The result is None if no field names an image.

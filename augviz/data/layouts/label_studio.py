@@ -21,9 +21,9 @@ from augviz.data.layouts.named_labels import (
     turned,
 )
 from augviz.data.metadata.conventions import numbers, split_of, split_within, stated_size
-from augviz.data.metadata.index import Index, Thing
+from augviz.data.metadata.index import Index, ParsedObject
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import (
     MAX_ANNOTATION_BYTES,
     File,
@@ -45,7 +45,7 @@ class _Choices(NamedTuple):
     names: list[str]
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     found, choices = {}, list[_Choices]()
     for file in tree.annotations(".json")[:_MOST_FILES]:
         head = file.head(2**18).lower()
@@ -60,7 +60,7 @@ def read(tree: Tree) -> Index | None:
     return index_of(combine_files(tree.log, found), [], tree.log)
 
 
-def _set_tags(tree: Tree, choices: list[_Choices]) -> None:
+def _set_tags(tree: FileTree, choices: list[_Choices]) -> None:
     """Take image classes from one control only. Others may rate the image's quality, say."""
     columns = defaultdict[str, list[str]](list)
     for each in choices:
@@ -74,7 +74,7 @@ def _set_tags(tree: Tree, choices: list[_Choices]) -> None:
 
 
 def _annotations(
-    tree: Tree, file: File, document: Any, choices: list[_Choices]
+    tree: FileTree, file: File, document: Any, choices: list[_Choices]
 ) -> list[ImageAnnotation]:
     """Read a file's tasks. Choices that apply to a whole image are appended to `choices`."""
     tasks, annotations = (
@@ -117,7 +117,7 @@ def _reference(task: Record) -> str:
     return next((t for t in texts if {suffix_of(t), suffix_of(t.partition("?")[0])} & SUFFIXES), "")
 
 
-def _results(tree: Tree, task: Record) -> list[Record] | None:
+def _results(tree: FileTree, task: Record) -> list[Record] | None:
     """Return the results of the ground-truth annotation, or else of the last one, if any."""
     if "data" not in task:
         is_annotated = any(
@@ -163,7 +163,7 @@ def _add(annotation: ImageAnnotation, region: Record, key: Any) -> bool:
     (angle,) = numbers([region.get("rotation") or 0], "a rotation")
     if "rle" in region:
         pixels = partial(_brushed, annotation.picture.name, bytes(region["rle"]))
-        annotation.shapes.append(Shape(name, Thing(0, pixels=pixels), key))
+        annotation.shapes.append(Shape(name, ParsedObject(0, pixels=pixels), key))
     elif len(region.get("points", ())) > 2 and region.get("closed", True):
         annotation.add_polygon(
             name, numbers(region["points"], "'points'").reshape(-1, 2) * scale, key

@@ -13,9 +13,9 @@ from augviz.data.annotations.boxes import corners
 from augviz.data.layouts.named_labels import ImageAnnotation, Point, Shape, ellipse, index_of
 from augviz.data.layouts.names import read_names
 from augviz.data.metadata.conventions import is_crowd, numbers, pairing_key, stated_size
-from augviz.data.metadata.index import Index, Thing, spread
+from augviz.data.metadata.index import Index, ParsedObject, spread
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_SIDECAR_BYTES, File, UnreadableError, parsing
 from augviz.sizes import Size
 
@@ -27,7 +27,7 @@ class _Embedded(NamedTuple):
         return BytesIO(b64decode(self.label_file.json(MAX_SIDECAR_BYTES)["imagedata"]))
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     label_files, log = tree.annotations(".json"), tree.log
     beside = [label_file for label_file in label_files if tree.has_stem(label_file.stem)]
     if not any(map(_has_shapes, [*spread(beside, 10), *spread(label_files, 10)])):
@@ -63,7 +63,7 @@ def _has_shapes(label_file: File) -> bool:
     return b'"shapes"' in head or b'"imagedata"' in head
 
 
-def _picture(tree: Tree, label_file: File, document: dict[str, Any]) -> File:
+def _picture(tree: FileTree, label_file: File, document: dict[str, Any]) -> File:
     with suppress(UnreadableError):
         return tree.find(document.get("imagepath") or label_file.stem, label_file.folder)
     if document.get("imagedata"):
@@ -91,7 +91,7 @@ def _add(annotation: ImageAnnotation, shape: dict[str, Any], label_file: File) -
     elif kind == "mask" and shape.get("mask"):
         bitmap = File(label_file.name, -1, b64decode(shape["mask"]))
         pixels = partial(_pixels, bitmap, int(box[0]), int(box[1]))
-        annotation.shapes.append(Shape(name, Thing(0, pixels=pixels), group))
+        annotation.shapes.append(Shape(name, ParsedObject(0, pixels=pixels), group))
     elif kind in ("rectangle", "mask"):
         annotation.add_box(name, box, group)
     elif kind == "point":

@@ -16,7 +16,7 @@ import numpy as np
 from augviz.data.layouts.competing_files import Source, choose_label_sources
 from augviz.data.layouts.names import class_list
 from augviz.data.metadata.conventions import flip_pairs, split_of
-from augviz.data.metadata.index import MAX_JOINTS, Index, Joints, Marks, Photo, Thing
+from augviz.data.metadata.index import MAX_JOINTS, Index, Joints, ParsedLabels, ParsedObject, Photo
 from augviz.data.metadata.reading_log import ReadingLog
 from augviz.data.progress import track
 from augviz.data.storage.files import File
@@ -30,7 +30,7 @@ class Shape(NamedTuple):
     """An object whose class is still a name. Shapes and points of one `group` belong together."""
 
     name: str
-    obj: Thing
+    obj: ParsedObject
     group: Hashable = None
     is_turned_box: bool = False
     is_crowd: bool = False
@@ -71,7 +71,7 @@ class ImageAnnotation:
             del self.points[points:]
 
     def add_box(self, name: str, box: Sequence[float], group: Hashable = None) -> None:
-        self.shapes.append(Shape(name, Thing(0, list(box)), group))
+        self.shapes.append(Shape(name, ParsedObject(0, list(box)), group))
 
     def add_polygon(
         self, name: str, points: np.ndarray, group: Hashable = None, is_turned_box: bool = False
@@ -83,7 +83,7 @@ class ImageAnnotation:
                 obj = shape.obj._replace(polygons=[*shape.obj.polygons, points])
                 self.shapes[number] = shape._replace(obj=obj, is_turned_box=False)
                 return
-        self.shapes.append(Shape(name, Thing(0, polygons=[points]), group, is_turned_box))
+        self.shapes.append(Shape(name, ParsedObject(0, polygons=[points]), group, is_turned_box))
 
 
 def ellipse(centre: Sequence[float] | np.ndarray, radii: Sequence[float] | float) -> np.ndarray:
@@ -154,12 +154,12 @@ def index_of(
             not keeps_tags
         )
         log.unused["classes of images that have several"] += len(own) * (len(own) > 1)
-        objects, crowds = list[Thing](), list[Thing]()
+        objects, crowds = list[ParsedObject](), list[ParsedObject]()
         for shape in annotation.shapes:
             obj = shape.obj._replace(label=number_of[shape.name])
             (crowds if shape.is_crowd else objects).append(obj)
-        marks = partial(
-            Marks,
+        parse_labels = partial(
+            ParsedLabels,
             objects,
             annotation.size,
             annotation.in_fractions,
@@ -174,7 +174,7 @@ def index_of(
                 names[own.pop()] if len(own) == 1 else "",
                 composed(annotation.split) or split_of(picture),
                 tuple(obj.label for obj in objects),
-                marks if shapes else None,
+                parse_labels if shapes else None,
                 has_crowds=bool(crowds),
             )
         )
@@ -208,7 +208,7 @@ def _join_points(annotation: ImageAnnotation, joints: tuple[str, ...], are_count
         owner = next((n for n in owners if n >= 0 and not given[n][joint, 2]), None)
         if owner is None:
             owner, is_alone = len(given), are_counted and group is None
-            annotation.shapes.append(Shape(name if is_alone else UNNAMED, Thing(0), group))
+            annotation.shapes.append(Shape(name if is_alone else UNNAMED, ParsedObject(0), group))
             given.append(np.zeros((len(joints), 3)))
             groups |= {} if is_alone else {group: owner}
         given[owner][joint] = place

@@ -14,7 +14,7 @@ from augviz.data.annotations.masks import IGNORED
 from augviz.data.metadata.conventions import as_word
 from augviz.data.metadata.index import MAX_CLASSES
 from augviz.data.metadata.numbering import Numbering
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.errors import DataError, shorten
 from augviz.text import composed
@@ -41,7 +41,7 @@ class Names(NamedTuple):
     """Whether the file gives each name an id, and is not just a list of names."""
 
 
-def read_names(tree: Tree) -> Names:
+def read_names(tree: FileTree) -> Names:
     settings = _settings(tree)
     for file, own in settings:
         with nullcontext() if file is tree.chosen else tree.log.skipping():
@@ -75,7 +75,7 @@ def read_names(tree: Tree) -> Names:
     return Names(numbered([], int(count)) if is_count else [], [], own)
 
 
-def stated_mask_folder(tree: Tree) -> str:
+def stated_mask_folder(tree: FileTree) -> str:
     folders = (own.get("masks_dir") for _, own in _settings(tree))
     return next((folder for folder in folders if isinstance(folder, str)), "")
 
@@ -154,7 +154,7 @@ def numbered(names: list[str], count: int) -> list[str]:
     return names + [str(number) for number in range(len(names), count)]
 
 
-def _settings(tree: Tree) -> list[tuple[File, dict[str, Any]]]:
+def _settings(tree: FileTree) -> list[tuple[File, dict[str, Any]]]:
     """Parse the YAML files, starting with the one most likely to describe the dataset."""
     files, found = tree.annotations(".yaml", ".yml"), []
     for file in sorted(files, key=lambda f: (f.stem not in _USUAL_YAML, f.name.count("/")))[:20]:

@@ -10,15 +10,15 @@ from augviz.data.decoding.images import read_header
 from augviz.data.layouts.names import Names, label_mapping, read_names
 from augviz.data.layouts.yaml_splits import stated_splits
 from augviz.data.metadata.conventions import split_of
-from augviz.data.metadata.index import Index, Marks, Photo
-from augviz.data.scanning.tree import Tree
+from augviz.data.metadata.index import Index, ParsedLabels, Photo
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File
 
 _DEFECT_FREE = ("good", "normal", "ok")
 """Anomaly datasets have no masks for the images in folders with these names."""
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     if not tree.masks.of:
         return None
     index = Index([])
@@ -28,7 +28,7 @@ def read(tree: Tree) -> Index | None:
         if file.name in tree.masks.of:
             index.photos.append(photo)
         elif file.folder.lower().rpartition("/")[2] in _DEFECT_FREE:
-            index.photos.append(photo._replace(marks=partial(_blank, file)))
+            index.photos.append(photo._replace(parse_labels=partial(_blank, file)))
         else:
             tree.log.skipped[file.name] = "it has no mask"
     add_masks(tree, index)
@@ -36,7 +36,10 @@ def read(tree: Tree) -> Index | None:
 
 
 def add_masks(
-    tree: Tree, index: Index, masks: Mapping[str, File] | None = None, names: Names | None = None
+    tree: FileTree,
+    index: Index,
+    masks: Mapping[str, File] | None = None,
+    names: Names | None = None,
 ) -> None:
     """Attach masks to the index's photos.
 
@@ -52,17 +55,17 @@ def add_masks(
     else:
         index.class_names = names.classes
     is_sole = not index.has_boxes
-    if bare := sum(p.name not in masks and not (is_sole and p.marks) for p in index.photos):
+    if bare := sum(p.name not in masks and not (is_sole and p.parse_labels) for p in index.photos):
         index.notices.append(f"Images without a mask get one that is all {IGNORED}: {bare:,}.")
     index.photos = [
-        p._replace(marks=partial(_parse_labels, p.marks, masks[p.name], code))
+        p._replace(parse_labels=partial(_parse_labels, p.parse_labels, masks[p.name], code))
         if p.name in masks
         else p
         for p in index.photos
     ]
 
 
-def encoding_for(tree: Tree, index: Index, masks: list[File], names: Names) -> MaskEncoding:
+def encoding_for(tree: FileTree, index: Index, masks: list[File], names: Names) -> MaskEncoding:
     """Log these masks as used, and return their encoding."""
     index.has_masks = True
     tree.log.take(*masks)
@@ -74,9 +77,11 @@ def encoding_for(tree: Tree, index: Index, masks: list[File], names: Names) -> M
     return code
 
 
-def _parse_labels(others: Callable[[], Marks] | None, mask: File, code: MaskEncoding) -> Marks:
-    return (others() if others else Marks())._replace(mask=code.read(mask))
+def _parse_labels(
+    others: Callable[[], ParsedLabels] | None, mask: File, code: MaskEncoding
+) -> ParsedLabels:
+    return (others() if others else ParsedLabels())._replace(mask=code.read(mask))
 
 
-def _blank(picture: File) -> Marks:
-    return Marks(mask=np.zeros(read_header(picture).size, np.uint8))
+def _blank(picture: File) -> ParsedLabels:
+    return ParsedLabels(mask=np.zeros(read_header(picture).size, np.uint8))

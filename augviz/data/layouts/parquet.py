@@ -14,7 +14,7 @@ from augviz.data.layouts.records import Record, index_of_records
 from augviz.data.metadata.conventions import as_word, says_mask, split_within
 from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.file_slices import seekable
 from augviz.data.storage.files import File, UnreadableError, describe
 from augviz.data.storage.spill import Spill
@@ -101,7 +101,7 @@ class _Cell(NamedTuple):
         return BytesIO(content)
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     found = list[tuple[File, list[Record], dict[str, list[str]]]]()
     files = tree.annotations(".parquet", ".arrow")
     caches = [file for file in files if file.base.startswith("cache-") and file is not tree.chosen]
@@ -143,7 +143,7 @@ def _reading(file: File) -> Iterator[None]:
         raise UnreadableError(file.name, describe(error)) from None
 
 
-def _records(tree: Tree, table: _Table) -> Iterator[Record]:
+def _records(tree: FileTree, table: _Table) -> Iterator[Record]:
     file, number = table.file, 0
     pictured = [field.name for field in table.schema if _holds_files(field.type)]
     mask_column = next(filter(says_mask, pictured[1:] + pictured[:1] * (len(pictured) > 1)), None)

@@ -9,9 +9,9 @@ from augviz.data.layouts.class_columns import CLASS_FIELDS, TEXT_FIELDS, are_fra
 from augviz.data.layouts.named_labels import UNNAMED, ImageAnnotation, Shape, index_of
 from augviz.data.layouts.names import Names, distinct, read_names
 from augviz.data.metadata.conventions import CROWD_FIELDS, as_word, is_crowd, numbers, split_named
-from augviz.data.metadata.index import Index, Thing
+from augviz.data.metadata.index import Index, ParsedObject
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File, parsing
 
 SPLIT_FIELDS = ("split", "set", "subset", "partition", "dataset", "usage")
@@ -30,7 +30,7 @@ class Record(NamedTuple):
 
 
 def index_of_records(
-    tree: Tree,
+    tree: FileTree,
     records: list[Record],
     names: Mapping[str, list[str]] | None = None,
     box_format: str = "",
@@ -168,7 +168,7 @@ def _add_boxes(
     if len(flags) != len(boxes):
         raise ValueError(f"it has {len(boxes)} boxes and {len(flags)} crowd flags for them")
     for name, box, shape, flag in zip(names, boxes.tolist(), shapes, flags, strict=True):
-        obj = Thing(0, box, _polygons(shape), shape if callable(shape) else None)
+        obj = ParsedObject(0, box, _polygons(shape), shape if callable(shape) else None)
         annotation.shapes.append(Shape(name, obj, is_crowd=is_crowd({key: flag})))
 
 

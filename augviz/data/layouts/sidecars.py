@@ -6,11 +6,11 @@ from augviz.data.layouts.competing_files import Source, choose_label_sources
 from augviz.data.layouts.names import is_name_list
 from augviz.data.metadata.conventions import cells_of, pairing_key, split_of
 from augviz.data.metadata.index import spread
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File
 
 
-def paired(tree: Tree, label_files: list[File]) -> list[tuple[File, File | None]]:
+def paired(tree: FileTree, label_files: list[File]) -> list[tuple[File, File | None]]:
     """Return each image with its label file, or with None if it has none.
 
     Files match by folder and stem, or else by a stem that only one image of that split has.

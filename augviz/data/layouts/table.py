@@ -7,7 +7,7 @@ from augviz.data.layouts.names import Names, class_list, is_name_list, read_name
 from augviz.data.layouts.table_text import Table, read_table
 from augviz.data.metadata.conventions import split_named, split_within
 from augviz.data.metadata.index import Index, Photo
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import UnreadableError
 from augviz.errors import shorten
 from augviz.text import composed
@@ -17,7 +17,7 @@ _NO_LABELS = ("id", "index", "unnamed0", "width", "height")
 _MOST_FILES = 50
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     files = sorted(tree.annotations(".csv", ".tsv"), key=lambda f: split_within(f.name) != "train")
     tables, boxed, title = [], {}, ""
     for file in files[:_MOST_FILES]:
@@ -49,7 +49,7 @@ def _are_ids(title: str, listed: Names) -> bool | None:
     return listed.states_ids or None if by_title is None else by_title
 
 
-def _of_classes(tree: Tree, tables: list[Table]) -> Index | None:
+def _of_classes(tree: FileTree, tables: list[Table]) -> Index | None:
     photos: dict[str, Photo] = {}
     first_title, written = None, ""
     for table in tables:
@@ -76,7 +76,7 @@ def _of_classes(tree: Tree, tables: list[Table]) -> Index | None:
     return Index([p._replace(class_name=plain[p.class_name]) for p in photos.values()], names)
 
 
-def _photos(tree: Tree, table: Table, labels: list[int]) -> dict[str, Photo]:
+def _photos(tree: FileTree, table: Table, labels: list[int]) -> dict[str, Photo]:
     photos: dict[str, Photo] = {}
     for where, row, picture, split in table.entries(tree):
         with tree.log.skipping():
@@ -92,7 +92,7 @@ def _photos(tree: Tree, table: Table, labels: list[int]) -> dict[str, Photo]:
     return photos
 
 
-def _label_columns(tree: Tree, table: Table) -> list[int]:
+def _label_columns(tree: FileTree, table: Table) -> list[int]:
     """Return the label column, or a column for each class if the table is one-hot encoded."""
     has_titles = any(table.titles)
     free = [n for n in table.free if table.words[n] not in _NO_LABELS]

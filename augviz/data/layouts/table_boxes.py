@@ -9,7 +9,7 @@ from augviz.data.layouts.named_labels import UNNAMED, ImageAnnotation
 from augviz.data.layouts.records import BOX_FIELDS, SCORE_FIELDS
 from augviz.data.layouts.table_text import Table
 from augviz.data.metadata.conventions import CROWD_FIELDS, is_crowd, numbers, stated_size
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import UnreadableError, parsing
 
 _LEFT, _TOP = "xmin|minx|x0|x1|left|xtl|x", "ymin|miny|y0|y1|top|ytl|y"
@@ -66,7 +66,7 @@ def _without_titles(table: Table) -> BoxColumns | None:
     return BoxColumns([n for n in numeric if n != classes][:4], "?xyxy", classes)
 
 
-def annotations_of(tree: Tree, table: Table, found: BoxColumns) -> list[ImageAnnotation]:
+def annotations_of(tree: FileTree, table: Table, found: BoxColumns) -> list[ImageAnnotation]:
     """Collect the boxes by image. An image with a faulty row is skipped, as it lacks an object."""
     annotations, faulty, log = dict[str, ImageAnnotation](), set[str](), tree.log
     sides = [table.column(f"image{side}", f"img{side}", side) for side in ("height", "width")]

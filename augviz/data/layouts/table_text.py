@@ -13,7 +13,7 @@ from augviz.data.layouts.class_columns import CLASS_FIELDS
 from augviz.data.layouts.records import SPLIT_FIELDS
 from augviz.data.metadata.conventions import as_word, split_named, split_of, split_within
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError, suffix_of
 from augviz.text import composed
 
@@ -49,7 +49,7 @@ class Table(NamedTuple):
         others = (n for n in range(len(self.words)) if n not in (self.images, self.splits))
         return [n for n in others if any(row[n] for row in self.rows)]
 
-    def entries(self, tree: Tree) -> Iterator[tuple[str, list[str], File, str]]:
+    def entries(self, tree: FileTree) -> Iterator[tuple[str, list[str], File, str]]:
         """For each row whose image exists, yield its location, its cells, image and split."""
         numbered = zip(self.lines, self.rows, strict=True)
         for line, row in track(numbered, f"Reading {self.file.base}", len(self.rows)):
@@ -70,7 +70,7 @@ class Table(NamedTuple):
                 )
 
 
-def read_table(tree: Tree, file: File) -> Table | None:
+def read_table(tree: FileTree, file: File) -> Table | None:
     text = file.text(MAX_ANNOTATION_BYTES)
     if "\0" in text:
         raise UnreadableError(file.name, "it is not UTF-8 text. Save it as UTF-8")
@@ -113,7 +113,7 @@ def _plain(cell: str) -> str:
     return whole if point and whole.isdecimal() and not decimals.strip("0") else cell
 
 
-def _shape(tree: Tree, text: str) -> tuple[str, int, int] | None:
+def _shape(tree: FileTree, text: str) -> tuple[str, int, int] | None:
     """Return the separator, the column of images and the line number of the header.
 
     The separator and the column are those under which the most cells name images.

@@ -19,7 +19,7 @@ from augviz.data.layouts.records import Record, index_of_records
 from augviz.data.metadata.conventions import as_word, says_mask, split_within
 from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.file_slices import Part, pinned, seekable
 from augviz.data.storage.files import File, UnreadableError
 from augviz.sizes import Size
@@ -31,7 +31,7 @@ _ITEM = re.compile(r"item\s*:?\s*\{(.*?)\}", re.DOTALL | re.IGNORECASE)
 _ABOUT_THE_IMAGE = re.compile(r"image/(?!class/(label|text)$)")
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     if not (files := tree.annotations(".tfrecord")):
         return None
     records, by_id = [], _label_map(tree)
@@ -56,7 +56,7 @@ def read(tree: Tree) -> Index | None:
     return index_of_records(tree, records, names, "yxyx") if records else None
 
 
-def _label_map(tree: Tree) -> dict[int, str]:
+def _label_map(tree: FileTree) -> dict[int, str]:
     names = {}
     for file in tree.files_of_kind(".pbtxt"):
         with tree.log.skipping():
@@ -69,7 +69,7 @@ def _label_map(tree: Tree) -> dict[int, str]:
     return names
 
 
-def _examples(tree: Tree, given: File) -> Iterator[tuple[str, dict[str, list[Any]]]]:
+def _examples(tree: FileTree, given: File) -> Iterator[tuple[str, dict[str, list[Any]]]]:
     """Yield each record's name and features, with a `File` in place of each encoded image."""
     from google.protobuf.message import DecodeError
     from tensorflow.core.example.example_pb2 import Example

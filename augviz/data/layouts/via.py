@@ -30,7 +30,7 @@ from augviz.data.metadata.conventions import (
 )
 from augviz.data.metadata.index import Index, spread
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, parsing
 from augviz.errors import shorten
 
@@ -53,7 +53,7 @@ class _Entry(NamedTuple):
     regions: list[_Region]
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     log, found = tree.log, dict[str, tuple[File, list[_Entry]]]()
     files = tree.annotations(".json", ".csv", ".tsv")
     if not any(map(_is_of_via, spread(files, _MOST_OPENED))):
@@ -86,7 +86,7 @@ def _is_of_via(file: File) -> bool:
     return bool(_SIGN.search(file.head(2**16).replace(b"\0", b"")))
 
 
-def _of_json(tree: Tree, file: File) -> Iterator[_Entry]:
+def _of_json(tree: FileTree, file: File) -> Iterator[_Entry]:
     document = file.json(MAX_ANNOTATION_BYTES)
     if isinstance(document, dict):
         document = document.get("_via_img_metadata", document)
@@ -102,7 +102,7 @@ def _of_json(tree: Tree, file: File) -> Iterator[_Entry]:
             yield _Entry(annotation, _attributes(image.get("file_attributes")), regions)
 
 
-def _of_csv(tree: Tree, file: File) -> Iterator[_Entry]:
+def _of_csv(tree: FileTree, file: File) -> Iterator[_Entry]:
     """Read one region per row. An image with a faulty row is skipped, as it lacks an object."""
     if not (table := read_table(tree, file)):
         return
@@ -139,7 +139,7 @@ def _attributes(given: Record | None) -> dict[str, list[str]]:
 
 
 def _annotations(
-    tree: Tree, entries: list[_Entry], title: str, has_regions: bool
+    tree: FileTree, entries: list[_Entry], title: str, has_regions: bool
 ) -> Iterator[ImageAnnotation]:
     """Yield the labelled images. VIA also lists images that nobody has annotated yet."""
     log = tree.log

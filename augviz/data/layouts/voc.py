@@ -11,9 +11,9 @@ from augviz.data.annotations.outlines import trace
 from augviz.data.layouts.names import read_names
 from augviz.data.layouts.paired import encoding_for
 from augviz.data.metadata.conventions import is_crowd, numbers, pairing_key, split_of, stated_size
-from augviz.data.metadata.index import Index, Marks, Photo, Thing
+from augviz.data.metadata.index import Index, ParsedLabels, ParsedObject, Photo
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_SIDECAR_BYTES, File, UnreadableError
 from augviz.sizes import Size
 from augviz.text import composed
@@ -37,7 +37,7 @@ class _XmlAnnotation(NamedTuple):
     """The indices of the boxes that are crowds."""
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     classes = tree.masks.of if "segmentationclass" in tree.masks.name.lower() else {}
     if not tree.files_of_kind(".xml") and not classes:
         return None
@@ -70,12 +70,12 @@ def read(tree: Tree) -> Index | None:
     tree.log.take(*instance_masks.values() if has_outlines else ())
     for name, (file, annotation) in annotations.items():
         own = tuple(labels[each] for each in annotation.names)
-        marks = partial(
+        parse_labels = partial(
             _parse_labels, annotation, own, classes.get(name), instance_masks.get(name), code
         )
         own = tuple(label for number, label in enumerate(own) if number not in annotation.crowds)
         photo = Photo(
-            name, file, "", split_of(file), own, marks, has_crowds=bool(annotation.crowds)
+            name, file, "", split_of(file), own, parse_labels, has_crowds=bool(annotation.crowds)
         )
         index.photos.append(photo)
     if classes and len(used) > 1 and not (names.classes or standard):
@@ -89,7 +89,7 @@ def read(tree: Tree) -> Index | None:
     return index
 
 
-def _annotations(tree: Tree) -> dict[str, tuple[File, _XmlAnnotation]]:
+def _annotations(tree: FileTree) -> dict[str, tuple[File, _XmlAnnotation]]:
     annotations, pictures = {}, {pairing_key(file): file for file in tree.pictures}
     files = tree.annotations(".xml")
     for file in track(files, "Reading annotations", len(files)):
@@ -139,11 +139,13 @@ def _parse_labels(
     classes: File | None,
     instance_mask: File | None,
     code: MaskEncoding,
-) -> Marks:
-    objects = [Thing(label, list(box)) for label, box in zip(labels, annotation.boxes, strict=True)]
+) -> ParsedLabels:
+    objects = [
+        ParsedObject(label, list(box)) for label, box in zip(labels, annotation.boxes, strict=True)
+    ]
     mask = code.read(classes) if classes else None
     if instance_mask is None:
-        return _with_crowds_apart(Marks(objects, annotation.size, mask=mask), annotation)
+        return _with_crowds_apart(ParsedLabels(objects, annotation.size, mask=mask), annotation)
     instances = MaskEncoding().read(instance_mask)
     if mask is not None and mask.shape != instances.shape:
         raise UnreadableError(instance_mask.name, "it is not of the class mask's size")
@@ -151,22 +153,22 @@ def _parse_labels(
         pixels = instances == number
         if not labels and mask is not None:
             label = int(np.bincount(mask[pixels].clip(min=0)).argmax())
-            objects.append(Thing(label, polygons=trace(pixels)))
+            objects.append(ParsedObject(label, polygons=trace(pixels)))
         elif number <= len(labels) and (annotation.size or instances.shape) == instances.shape:
             objects[number - 1] = _outlined(objects[number - 1], trace(pixels))
     return _with_crowds_apart(
-        Marks(objects, annotation.size or Size(*instances.shape), mask=mask), annotation
+        ParsedLabels(objects, annotation.size or Size(*instances.shape), mask=mask), annotation
     )
 
 
-def _with_crowds_apart(parsed: Marks, annotation: _XmlAnnotation) -> Marks:
+def _with_crowds_apart(parsed: ParsedLabels, annotation: _XmlAnnotation) -> ParsedLabels:
     objects = [obj for number, obj in enumerate(parsed.objects) if number not in annotation.crowds]
     return parsed._replace(
         objects=objects, crowds=[parsed.objects[n] for n in sorted(annotation.crowds)]
     )
 
 
-def _outlined(obj: Thing, polygons: list[np.ndarray]) -> Thing:
+def _outlined(obj: ParsedObject, polygons: list[np.ndarray]) -> ParsedObject:
     """Attach polygons to an object if they match its box.
 
     Object masks should be numbered in the order of the boxes, but not every tool does so.

@@ -7,12 +7,12 @@ from augviz.data.layouts.records import Record, index_of_records
 from augviz.data.metadata.conventions import is_shard, split_within
 from augviz.data.metadata.index import Index
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_SIDECAR_BYTES, File
 from augviz.text import composed
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     label_files = tree.files_of_kind(".cls")
     label_files += [
         file for file in tree.files_of_kind(".json", ".txt") if label_files or is_shard(file.name)

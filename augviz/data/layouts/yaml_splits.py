@@ -5,11 +5,11 @@ from typing import Any
 
 from augviz.data.metadata.index import Index
 from augviz.data.scanning.split_lists import listed_in
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.text import composed, folded
 
 
-def stated_splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[str, str]:
+def stated_splits(tree: FileTree, settings: dict[str, Any], index: Index) -> dict[str, str]:
     """Return the split of each image that the YAML file names.
 
     An image that is in two splits is held out, unless that would leave nothing to train on.
@@ -31,7 +31,7 @@ def stated_splits(tree: Tree, settings: dict[str, Any], index: Index) -> dict[st
     return splits
 
 
-def _images_at(tree: Tree, path: str, root: str, split: str) -> list[str]:
+def _images_at(tree: FileTree, path: str, root: str, split: str) -> list[str]:
     """Return the images at a path. Only its end is matched, as it may be from another machine."""
     tail = "/" + re.sub(r"^(\.*/)+", "", _with_slashes(path))
     if tail.lower().endswith(".txt"):

@@ -16,13 +16,13 @@ from augviz.data.metadata.index import (
     MAX_JOINTS,
     Index,
     Joints,
-    Marks,
+    ParsedLabels,
+    ParsedObject,
     Photo,
-    Thing,
     spread,
 )
 from augviz.data.progress import track
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File, UnreadableError
 
 _A_ROW = re.compile(rb"(?im)^\W*\d+(?:[.,]0*(?:e\+00)?)?(?:[ \t,;]+-?[\d.,]+(?:e[-+]?\d+)?){4}")
@@ -30,7 +30,7 @@ _PLAIN_BOX = re.compile(r"(\d{1,3})" + r" ([01]\.\d+)" * 4, re.ASCII)
 """A fast path for the usual line, which needs no further check. Training reads it every epoch."""
 
 
-def read(tree: Tree) -> Index | None:
+def read(tree: FileTree) -> Index | None:
     log, is_one = tree.log, tree.chosen and tree.chosen.suffix == ".txt"
     if tree.chosen and not is_one:
         read_names(tree)  # report a fault in the file that the user named first
@@ -54,12 +54,12 @@ def read(tree: Tree) -> Index | None:
         with log.skipping():
             if is_one and not label_file:
                 continue
-            marks = partial(_parse_labels, label_file, len(index.joints.names), each)
-            objects = marks().objects
+            parse_labels = partial(_parse_labels, label_file, len(index.joints.names), each)
+            objects = parse_labels().objects
             corners.update(len(polygon) for obj in objects for polygon in obj.polygons)
             split = splits.get(file.name) or split_of(file)
             labels = tuple(obj.label for obj in objects)
-            index.photos.append(Photo(file.name, file, "", split, labels, marks))
+            index.photos.append(Photo(file.name, file, "", split, labels, parse_labels))
     index.has_outlines, index.is_oriented = bool(corners), corners == {4}
     count = 1 + max((label for photo in index.photos for label in photo.objects), default=-1)
     index.class_names = numbered(names.classes, count)
@@ -93,19 +93,19 @@ def _joints(settings: dict[str, Any]) -> tuple[Joints, int]:
     return Joints(tuple(map(str, range(count))), pairs, (), bool(order) and not pairs), each
 
 
-def _parse_labels(label_file: File | None, joints: int, each: int) -> Marks:
+def _parse_labels(label_file: File | None, joints: int, each: int) -> ParsedLabels:
     objects, lines = [], label_file.text().splitlines() if label_file else []
     for number, line in enumerate(lines, start=1):
         if box := _PLAIN_BOX.fullmatch(line):
             x, y, width, height = map(float, box.groups()[1:])
-            objects.append(Thing(int(box[1]), _corners(x, y, width, height)))
+            objects.append(ParsedObject(int(box[1]), _corners(x, y, width, height)))
             continue
         if label_file and (words := cells_of(line.partition("#")[0])):
             try:
                 objects.append(_parse_object(numbers(words, "it"), joints, each))
             except ValueError as error:
                 raise UnreadableError(label_file.name, f"in line {number}, {error}") from None
-    return Marks(objects, in_fractions=True)
+    return ParsedLabels(objects, in_fractions=True)
 
 
 def _without_scores(values: np.ndarray, usual: int) -> np.ndarray:
@@ -125,7 +125,7 @@ def _is_box(values: np.ndarray) -> bool:
     return bool((np.abs(values[:2] - 0.5) + values[2:] / 2 <= 0.501).all())
 
 
-def _parse_object(row: np.ndarray, joints: int, each: int) -> Thing:
+def _parse_object(row: np.ndarray, joints: int, each: int) -> ParsedObject:
     label, values = int(row[0]), row[1:]
     if label != row[0] or not 0 <= label < MAX_CLASSES:
         raise ValueError(
@@ -146,14 +146,14 @@ def _parse_object(row: np.ndarray, joints: int, each: int) -> Thing:
     if max(map(abs, (values[:4] if is_box else values).tolist())) > SURELY_PIXELS:
         raise ValueError("the numbers look like pixels. YOLO needs fractions, from 0 to 1")
     if not is_box:
-        return Thing(label, polygons=[values.reshape(-1, 2)])
+        return ParsedObject(label, polygons=[values.reshape(-1, 2)])
     (x, y, width, height), points = values[:4].tolist(), None
     if min(width, height) < 0:
         raise ValueError("the box's width or height is negative")
     if is_pose:
         points = values[4:].reshape(joints, each)
         points = points if each == 3 else np.column_stack([points, 2 * (points > 0).any(axis=1)])
-    return Thing(label, _corners(x, y, width, height), keypoints=points)
+    return ParsedObject(label, _corners(x, y, width, height), keypoints=points)
 
 
 def _corners(x: float, y: float, width: float, height: float) -> list[float]:

@@ -21,9 +21,9 @@ FIRST_CROWD = MAX_CLASSES
 def crowd_pixels(collection: Collection, photo: Photo) -> list[tuple[int, np.ndarray]]:
     """Return the class of each crowd, with its mask on the upright photo."""
     with suppress(UnreadableError):  # the fault is reported when the labels are read
-        if photo.has_crowds and photo.marks:
+        if photo.has_crowds and photo.parse_labels:
             header, frame = collection.header(photo), collection.options.label_frame
-            return place_crowds(photo.name, photo.marks(), collection.index, header, frame)
+            return place_crowds(photo.name, photo.parse_labels(), collection.index, header, frame)
     return []
 
 
@@ -31,9 +31,9 @@ def with_crowd_boxes(
     collection: Collection, photo: Photo, sample: Sample, fitting: Fitting
 ) -> Sample:
     """Append a fitted sample's crowds to its objects, so that a policy transforms both."""
-    if not (photo.has_crowds and photo.marks and sample.labels.objects):
+    if not (photo.has_crowds and photo.parse_labels and sample.labels.objects):
         return sample
-    parsed, header = photo.marks(), collection.header(photo)
+    parsed, header = photo.parse_labels(), collection.header(photo)
     parsed = parsed._replace(objects=parsed.crowds, crowds=(), mask=None)
     frame = collection.options.label_frame
     crowds = place_labels(photo.name, parsed, collection.index, header, frame, False)[0].objects

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from cachetools import LRUCache
 
-from augviz.data.collection import Collection, readers, stamp_of_photo
+from augviz.data.collection import Collection, decoding_pool, stamp_of_photo
 from augviz.data.decoding import images
 from augviz.data.metadata.index import Photo
 from augviz.data.samples import Fitting, Labels, Sample, stacked
@@ -139,7 +139,7 @@ def _through_cache(
                 cache = large if _bytes_of(own) > _CACHE_BYTES[0] // 16 else small
                 cache[keys[photo.name]] = own
 
-    list(readers().map(read_one, {p.name: p for p in photos if p.name not in found}.values()))
+    list(decoding_pool().map(read_one, {p.name: p for p in photos if p.name not in found}.values()))
     return [found[photo.name] for photo in photos] if len(found) == len(kept) else None
 
 

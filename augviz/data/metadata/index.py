@@ -15,7 +15,7 @@ MAX_CLASSES, MAX_JOINTS = 100_000, 1000
 _CHECKED_IN_FULL, _CHECKED_OF_MANY = 1000, 200
 
 
-class Thing(NamedTuple):
+class ParsedObject(NamedTuple):
     """One object as its annotation file gives it, before it is aligned with the image."""
 
     label: int
@@ -28,10 +28,10 @@ class Thing(NamedTuple):
     keypoints: np.ndarray | None = None
 
 
-class Marks(NamedTuple):
+class ParsedLabels(NamedTuple):
     """One image's labels as its files give them. `place_labels` aligns them with the image."""
 
-    objects: Sequence[Thing] = ()
+    objects: Sequence[ParsedObject] = ()
     size: Size | None = None
     """The size of the image that the labels were drawn on, if the file states it."""
     in_fractions: bool = False
@@ -39,11 +39,11 @@ class Marks(NamedTuple):
     mask: np.ndarray | None = None
     ignored: Sequence[np.ndarray] = ()
     """Polygons within which the class is not known."""
-    crowds: Sequence[Thing] = ()
+    crowds: Sequence[ParsedObject] = ()
     """Regions with many objects that were not labelled one by one. They are never trained on."""
 
 
-class Row(NamedTuple):
+class ArrayRow(NamedTuple):
     """One image within an array of images."""
 
     images: np.ndarray
@@ -56,12 +56,12 @@ class Photo(NamedTuple):
 
     name: str
     """The photo's path within the dataset."""
-    source: File | Row
+    source: File | ArrayRow
     class_name: str = ""
     split: str = ""
     objects: tuple[int, ...] = ()
     """The class index of each object."""
-    marks: Callable[[], Marks] | None = None
+    parse_labels: Callable[[], ParsedLabels] | None = None
     motion: tuple[File, File] | None = None
     """In a flow dataset, the files of the next frame and of the flow to that frame."""
     has_crowds: bool = False
@@ -95,7 +95,7 @@ class Joints(NamedTuple):
     """Whether the dataset states that a flip swaps no joints, and is not just silent about it."""
 
 
-class Naming(NamedTuple):
+class LabelNames(NamedTuple):
     """The names behind the numbers in labels: object classes, mask values and keypoints."""
 
     classes: list[str]

@@ -16,7 +16,7 @@ from augviz.data.metadata.conventions import (
 )
 from augviz.data.metadata.index import spread
 from augviz.data.progress import track
-from augviz.data.scanning.tree import MaskSet, Tree
+from augviz.data.scanning.tree import FileTree, MaskSet
 from augviz.data.storage.files import File
 from augviz.text import composed, folded
 
@@ -47,7 +47,7 @@ Pairs = dict[str, tuple[File, File]]
 """Maps a photo's name to the photo and its mask."""
 
 
-def set_masks_apart(tree: Tree, stated_folder: str) -> None:
+def set_masks_apart(tree: FileTree, stated_folder: str) -> None:
     """Find the masks among the tree's images, separate them from the photos, and choose a set.
 
     `stated_folder` is the folder of masks that a YAML file names, if any.
@@ -76,7 +76,7 @@ def set_masks_apart(tree: Tree, stated_folder: str) -> None:
     tree.other_masks = [each for each in sets if each.name != taken]
 
 
-def _candidates(tree: Tree, hints: list[str]) -> dict[_NamingRule, Pairs]:
+def _candidates(tree: FileTree, hints: list[str]) -> dict[_NamingRule, Pairs]:
     photos, found = _Photos(tree.pictures, hints), defaultdict[_NamingRule, Pairs](dict)
     files = tree.pictures + tree.other_pictures
     for file in track(files, "Looking for masks", len(files)):
@@ -162,7 +162,7 @@ def _places(folder: str) -> Iterator[tuple[int, str]]:
 
 
 def _confirmed(
-    tree: Tree, found: dict[_NamingRule, Pairs], wanted: str
+    tree: FileTree, found: dict[_NamingRule, Pairs], wanted: str
 ) -> dict[_NamingRule, Pairs]:
     in_folder = Counter(file.folder for file in tree.pictures)
 
@@ -188,7 +188,7 @@ def _look_like_masks(files: list[File], is_named: bool = False) -> bool:
     return verdicts.count(True) + is_named > verdicts.count(False)
 
 
-def _orphan_masks(tree: Tree, found: dict[_NamingRule, Pairs], masks: set[str]) -> list[File]:
+def _orphan_masks(tree: FileTree, found: dict[_NamingRule, Pairs], masks: set[str]) -> list[File]:
     """Return the masks that have no photo, so that they are not mistaken for photos."""
     photos = {name for pairs in found.values() for name in pairs}
     with_photos = {name.rpartition("/")[0] for name in photos}

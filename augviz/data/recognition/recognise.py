@@ -14,7 +14,7 @@ from augviz.data.recognition import unused_files
 from augviz.data.recognition.mask_sets import set_masks_apart
 from augviz.data.scanning.listing import ANNOTATIONS, BUNDLES, kind_of
 from augviz.data.scanning.split_lists import assign_splits
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.errors import DataError, unknown
 
 _WITHOUT_MASKS = ("flow", "classes", "flat")
@@ -30,7 +30,7 @@ class Found(NamedTuple):
 
 
 def recognise(
-    given: Tree, title: str, options: Options, numbering: Numbering | None = None
+    given: FileTree, title: str, options: Options, numbering: Numbering | None = None
 ) -> Found:
     """Read the files with the first layout that yields an image, or with the one asked for."""
     if given.stated:
@@ -67,7 +67,7 @@ def recognise(
     raise DataError(_failure_message(given, title, names, faults))
 
 
-def _layouts_to_try(tree: Tree, layout: str | None) -> list[str]:
+def _layouts_to_try(tree: FileTree, layout: str | None) -> list[str]:
     if layout and layout not in LAYOUTS:
         raise DataError(f"There is an {unknown('layout', layout, LAYOUTS)}")
     if layout or not tree.chosen:
@@ -75,7 +75,7 @@ def _layouts_to_try(tree: Tree, layout: str | None) -> list[str]:
     return [name for name in LAYOUTS if kind_of(tree.chosen.name) in LAYOUTS[name].kinds]
 
 
-def _masks_tell_more(tree: Tree, layout: str, index: Index) -> bool:
+def _masks_tell_more(tree: FileTree, layout: str, index: Index) -> bool:
     """Whether the masks are better labels than what this layout found.
 
     They are if they cover more images than its boxes do, or if it only found a table of metadata.
@@ -85,13 +85,13 @@ def _masks_tell_more(tree: Tree, layout: str, index: Index) -> bool:
     return not is_masked and len(tree.masks.of) > (0 if is_of_facts else len(index.photos))
 
 
-def _has_only_folders(tree: Tree, index: Index) -> bool:
+def _has_only_folders(tree: FileTree, index: Index) -> bool:
     """Whether nothing labels the images but the folders that they lie in."""
     is_bare = not (index.class_names or index.has_boxes or index.has_masks or tree.chosen)
     return is_bare and bool(LAYOUTS["classes"].read(tree.with_new_log()))
 
 
-def _completed(tree: Tree, layout: str, index: Index) -> Found:
+def _completed(tree: FileTree, layout: str, index: Index) -> Found:
     log = tree.log
     index.in_fractions = are_in_fractions(index.photos)
     if index.in_fractions:
@@ -112,7 +112,7 @@ def _is_annotation(name: str) -> bool:
     return kind_of(re.split(", (?:line|task) ", name)[0]) in ANNOTATIONS | BUNDLES
 
 
-def _failure_message(tree: Tree, title: str, names: list[str], faults: dict[str, str]) -> str:
+def _failure_message(tree: FileTree, title: str, names: list[str], faults: dict[str, str]) -> str:
     advice = ""
     if tree.chosen and tree.chosen.suffix in ANNOTATIONS:
         advice = (

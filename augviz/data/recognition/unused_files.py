@@ -8,7 +8,7 @@ from augviz.data.decoding.images import SUFFIXES
 from augviz.data.layouts import LAYOUTS
 from augviz.data.metadata.index import Index, spread
 from augviz.data.scanning.listing import ANNOTATIONS, BUNDLES, kind_of
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File
 from augviz.errors import DataError
 
@@ -18,7 +18,7 @@ _UNLABELLED = ("classes", "flat")
 _MOST_OPENED, _MOST_TRIED, _MOST_TRIED_BYTES = 200, 20, 20 * 10**6
 
 
-def explain_unused_files(tree: Tree, layout: str, index: Index) -> None:
+def explain_unused_files(tree: FileTree, layout: str, index: Index) -> None:
     log = tree.log
     used = {photo.name for photo in index.photos} | log.taken
     used |= {file.name for photo in index.photos for file in photo.motion or ()}
@@ -54,7 +54,7 @@ def explain_unused_files(tree: Tree, layout: str, index: Index) -> None:
     log.choose("layout", [layout, *others], is_sure=not others)
 
 
-def _likely_labels(tree: Tree, label_files: list[File], layout: str) -> list[File]:
+def _likely_labels(tree: FileTree, label_files: list[File], layout: str) -> list[File]:
     """Return the unused files that probably hold labels.
 
     If the dataset already has labels, a file counts only if it is named after an image, mentions
@@ -73,7 +73,7 @@ def _likely_labels(tree: Tree, label_files: list[File], layout: str) -> list[Fil
     return beside + list(filter(counts, others))
 
 
-def _other_layouts(tree: Tree, layout: str, labels: list[File]) -> list[str]:
+def _other_layouts(tree: FileTree, layout: str, labels: list[File]) -> list[str]:
     found = []
     for name, other in LAYOUTS.items():
         own = [f for f in labels if kind_of(f.name) in other.kinds and f.size < _MOST_TRIED_BYTES]

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from augviz.data.metadata.conventions import split_named, splits_among
 from augviz.data.metadata.index import Index
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import MAX_ANNOTATION_BYTES, File, UnreadableError
 from augviz.text import folded
 
@@ -15,7 +15,7 @@ _SPLIT_PRIORITY = ("", "trainval", "train", "test", "val")
 _LIST = re.compile(r"[ _-]?(list|files|ids|names|aug)$")
 
 
-def assign_splits(tree: Tree, index: Index) -> None:
+def assign_splits(tree: FileTree, index: Index) -> None:
     if named := splits_among({part for folder in tree.folders for part in folder.split("/")}):
         for number, photo in enumerate(index.photos):
             own = (named[part] for part in photo.name.split("/")[:-1] if part in named)
@@ -23,7 +23,7 @@ def assign_splits(tree: Tree, index: Index) -> None:
     _apply_lists(tree, index)
 
 
-def _apply_lists(tree: Tree, index: Index) -> None:
+def _apply_lists(tree: FileTree, index: Index) -> None:
     log, by_folder = tree.log, defaultdict[str, list[File]](list)
     for file in tree.files_of_kind(".txt"):
         if _split_of_list(file) and file.name not in log.taken:
@@ -59,7 +59,7 @@ def _apply_lists(tree: Tree, index: Index) -> None:
             index.notices.append(f"Images that no list in {taken} gives a split: {unlisted:,}.")
 
 
-def listed_in(tree: Tree, file: File, split: str) -> list[str]:
+def listed_in(tree: FileTree, file: File, split: str) -> list[str]:
     """Return the names of the photos in a list. A line may name a folder of video frames."""
     names, missing, with_more = [], 0, 0
     in_folder = defaultdict[str, list[str]](list)

@@ -1,4 +1,4 @@
-"""`Tree`: all files of a dataset sorted by kind, as the input of every layout's reader."""
+"""`FileTree`: all files of a dataset sorted by kind, as the input of every layout's reader."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -24,7 +24,7 @@ class MaskSet(NamedTuple):
     """Maps a photo's name to its mask file."""
 
 
-class Tree:
+class FileTree:
     """The files of a dataset. `pictures` holds the photos, and `find` looks one up by path."""
 
     def __init__(
@@ -53,7 +53,7 @@ class Tree:
         )
         self.masks, self.other_masks = MaskSet(), list[MaskSet]()
 
-    def with_new_log(self, options: Options | None = None) -> "Tree":
+    def with_new_log(self, options: Options | None = None) -> "FileTree":
         """Return a copy with its own log, for one attempt at reading the files."""
         tree = copy(self)
         tree.log = self.log.copy()
@@ -67,7 +67,7 @@ class Tree:
             kept = [file for file in self.pictures if file.name not in names]
             self._set_pictures(kept, self.other_pictures + apart)
 
-    def restricted_to(self, files: Iterable[File]) -> "Tree":
+    def restricted_to(self, files: Iterable[File]) -> "FileTree":
         """Return a copy that has all the images, and only these other files."""
         tree = self.with_new_log(Options())
         tree._by_kind = defaultdict(list)

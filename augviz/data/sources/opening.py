@@ -25,7 +25,7 @@ from augviz.data.scanning.listing import (
     printable,
 )
 from augviz.data.scanning.sibling_splits import absolute, other_splits
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.sources.rendered_pair import rendered_pair
 from augviz.data.storage.files import File, UnreadableError
 from augviz.data.storage.own_outputs import without_own_outputs
@@ -39,20 +39,20 @@ _OTHER_ARCHIVES = (".gz", ".bz2", ".xz", ".7z", ".rar")
 @cache
 def samples() -> Collection:
     """Return the built-in sample photos."""
-    collection = Collection("the built-in samples", Tree(files_under(SAMPLES)))
+    collection = Collection("the built-in samples", FileTree(files_under(SAMPLES)))
     collection.is_built_in = True
     return collection
 
 
 @cache
 def sample_pair() -> Collection:
-    return Collection("the built-in flow pair", Tree(rendered_pair()))
+    return Collection("the built-in flow pair", FileTree(rendered_pair()))
 
 
 @cache
 def fashion() -> Collection:
     file = File.at(Path(__file__).with_name("fashion") / "fashion.npz", "fashion.npz")
-    return Collection("the Fashion-MNIST sample", Tree([], chosen=file))
+    return Collection("the Fashion-MNIST sample", FileTree([], chosen=file))
 
 
 def open_path(
@@ -84,7 +84,7 @@ class OnDisk:
     def title(self) -> str:
         return printable(Path(os.path.realpath(self.path)).name)
 
-    def tree(self) -> Tree:
+    def tree(self) -> FileTree:
         """List the files as they are now."""
         return _tree(self.path, self.elsewhere, self.title)
 
@@ -136,7 +136,7 @@ def _needs_its_folder(name: str) -> bool:
     return kind_of(name) in (ANNOTATIONS | BUNDLES) - {".npy", ".npz"}
 
 
-def _tree(path: Path, elsewhere: Path | None, title: str) -> Tree:
+def _tree(path: Path, elsewhere: Path | None, title: str) -> FileTree:
     chosen, files = None, list[File]()
     skipped: dict[str, str] = {}
     if os.path.isdir(path):  # noqa: PTH112 (Path raises for a name that is too long)
@@ -153,7 +153,7 @@ def _tree(path: Path, elsewhere: Path | None, title: str) -> Tree:
         images.read_header(file._replace(name=str(path)))
         files = [file]
     pictures = _images_in(elsewhere, skipped) if elsewhere else None
-    return Tree(files, elsewhere=pictures, chosen=chosen, skipped=skipped)
+    return FileTree(files, elsewhere=pictures, chosen=chosen, skipped=skipped)
 
 
 def _folder(path: Path, skipped: dict[str, str], opens_archives: bool = True) -> list[File]:

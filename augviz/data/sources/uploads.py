@@ -14,7 +14,7 @@ from augviz.data.metadata.conventions import mask_depth
 from augviz.data.options import Options
 from augviz.data.scanning import archives
 from augviz.data.scanning.listing import ANNOTATIONS, BUNDLES, is_hidden, kind_of
-from augviz.data.scanning.tree import Tree
+from augviz.data.scanning.tree import FileTree
 from augviz.data.sources.opening import unpacked, without_top_folder
 from augviz.data.storage.files import File, UnreadableError, describe
 from augviz.errors import DataError
@@ -94,7 +94,7 @@ class Uploads:
         return any(_is_image(file) and not _is_label(file) for file in self.files.values())
 
     def opened(self, options: Options | None = None, ranges: Ranges | None = None) -> Collection:
-        tree = Tree(self.files.values(), skipped=self.skipped)
+        tree = FileTree(self.files.values(), skipped=self.skipped)
         return Collection(self.TITLE, tree, options, known_ranges=ranges)
 
 

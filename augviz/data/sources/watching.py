@@ -14,7 +14,7 @@ _PAUSE_FACTOR = 30
 """Background checks are spaced by this many times the duration of the last check."""
 
 
-class Watch:
+class DatasetWatcher:
     """Watches one collection's files for all its users. A collection not on disk never changes."""
 
     def __init__(self, collection: Collection) -> None:

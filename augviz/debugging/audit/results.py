@@ -31,9 +31,13 @@ _CSV_COLUMNS += ["seed", "epoch", "id", "partner_ids", "blame", "reason"]
 def statistics(audit: Audit, most_classes: int | None = None) -> Results:
     """The results without the worst outputs, which take longer to examine."""
     with audit.lock:
-        tally, whole = audit.tally, audit.tally.whole
-        by_op, pairs, by_class = tally.by_op, tally.by_pair[:_MOST_PAIRS], tally.by_class
-        histograms, fallbacks = tally.histograms, dict(tally.fallbacks)
+        flag_counts, whole = audit.flag_counts, audit.flag_counts.whole
+        by_op, pairs, by_class = (
+            flag_counts.by_op,
+            flag_counts.by_pair[:_MOST_PAIRS],
+            flag_counts.by_class,
+        )
+        histograms, fallbacks = flag_counts.histograms, dict(flag_counts.fallbacks)
     return _rates(whole) | {
         "complete": audit.is_complete,
         "planned": audit.planned,
@@ -51,13 +55,15 @@ def statistics(audit: Audit, most_classes: int | None = None) -> Results:
         "by_class": [{"name": group.name} | _rates(group) for group in by_class[:most_classes]],
         "drawn": [histogram._asdict() for histogram in histograms],
         "judged_labels": "object_lost" not in audit.unmeasured,
-        "judge": audit.recogniser and audit.recogniser.name,
+        "judge": audit.class_confidence and audit.class_confidence.name,
         "unmeasured": audit.unmeasured,
         "lint": audit.pipeline.hints(audit.layers),
         "notes": [f"Not judged for lost objects: {why}" for why in audit.refusals]
-        + [_JUDGED.format(each.name) for each in [audit.recogniser] if each]
+        + [_JUDGED.format(each.name) for each in [audit.class_confidence] if each]
         + [
-            tally.fallback_words[name].format(outputs=f"{n:,} outputs ({n / whole.samples:.2%})")
+            flag_counts.fallback_words[name].format(
+                outputs=f"{n:,} outputs ({n / whole.samples:.2%})"
+            )
             for name, n in fallbacks.items()
             if n
         ],

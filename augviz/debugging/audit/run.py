@@ -17,8 +17,8 @@ from augviz.debugging.audit.worst import Flagged, WorstOutputs
 from augviz.debugging.case import Pick
 from augviz.debugging.checks.report import Report
 from augviz.debugging.checks.run import checking
+from augviz.debugging.class_confidence import ClassConfidence
 from augviz.debugging.measures import Measurer
-from augviz.debugging.recogniser import Recogniser
 from augviz.errors import DataError
 from augviz.pipeline.protocol import Pipeline, largest_area, most_photos
 
@@ -50,7 +50,7 @@ class Audit:
         collection: Collection,
         scope: Scope,
         shown: Set[str] = (),
-        recogniser: Recogniser | None = None,
+        class_confidence: ClassConfidence | None = None,
     ) -> None:
         """The user's labels are always measured. Those of built-in samples are only if `shown`."""
         self.pipeline, self.collection, self.scope = pipeline, collection, scope
@@ -63,10 +63,16 @@ class Audit:
         self.layers = collection.first_layers or collection.usual_layers.intersection(shown)
         self.refusals: list[str] = []
         self.unmeasured = ["object_lost", "class_lost"]
-        self.recogniser, self.checked = recogniser, Report()
-        self.tally = FlagCounts(pipeline.steps)
+        self.class_confidence, self.checked = class_confidence, Report()
+        self.flag_counts = FlagCounts(pipeline.steps)
         self.worst = WorstOutputs(
-            pipeline, collection, scope.seed, scope.step, scope.thresholds, self.layers, recogniser
+            pipeline,
+            collection,
+            scope.seed,
+            scope.step,
+            scope.thresholds,
+            self.layers,
+            class_confidence,
         )
         self.lock = threading.Lock()
         self.is_complete = self.is_checked = False
@@ -81,7 +87,7 @@ class Audit:
         checks = self._checks()
         for _ in self._outputs():
             yield
-            if self.tally.whole.samples:  # The first figures should not wait for the checks.
+            if self.flag_counts.whole.samples:  # The first figures should not wait for the checks.
                 next(checks, None)
         yield from checks
         self.is_complete = True
@@ -118,7 +124,7 @@ class Audit:
         """Run some loaded photos through all their epochs, and count the flags."""
         (photos, sources), pipeline, scope = zip(*chunk, strict=True), self.pipeline, self.scope
         self.refusals = pipeline.refusals(sources[0].labels)
-        measurer = Measurer(pipeline, sources, self.recogniser)
+        measurer = Measurer(pipeline, sources, self.class_confidence)
         classes, count = self._classes_of(photos), len(photos)
         shuffler = np.random.default_rng([scope.seed % 2**64, first])
         # Each epoch is a batch in a new order. Extra rows go in front, so that its first rows have
@@ -139,7 +145,7 @@ class Audit:
             raised = flags.raised(measures, scope.thresholds)
             with self.lock:
                 self.unmeasured = measured.unmeasured
-                self.tally.add(draws, real, raised, origins[real], classes)
+                self.flag_counts.add(draws, real, raised, origins[real], classes)
                 for number in self.worst.candidates(measures, raised):
                     row = real[number]
                     rows = (photos[origins[row - back]] for back in range(pipeline.partners + 1))

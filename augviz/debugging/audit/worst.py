@@ -11,9 +11,9 @@ import numpy as np
 from augviz.data.collection import Collection
 from augviz.debugging.blame import Blame
 from augviz.debugging.case import Pick, load_case
+from augviz.debugging.class_confidence import ClassConfidence
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds
-from augviz.debugging.recogniser import Recogniser
 from augviz.pictures.thumbnails import thumbnail
 from augviz.pipeline import Pipeline
 
@@ -64,9 +64,9 @@ class WorstOutputs:
         step: int,
         limits: Thresholds,
         layers: Set[str],
-        recogniser: Recogniser | None,
+        class_confidence: ClassConfidence | None,
     ) -> None:
-        self._recogniser = recogniser
+        self._class_confidence = class_confidence
         self._pipeline, self._collection, self._seed = pipeline, collection, seed
         self._step, self._limits, self._layers = step, limits, layers
         self._most_each = max(2, -(-2 * KEPT // len(collection.photos)))
@@ -111,7 +111,7 @@ class WorstOutputs:
     def _examine(self, finding: Flagged) -> Examination:
         pipeline, layers = self._pipeline, self._layers
         case = load_case(pipeline, self._collection, self._seed, finding.picks, layers, self._step)
-        blame = Blame(Filmstrip(pipeline, case, layers, {}), self._limits, self._recogniser)
+        blame = Blame(Filmstrip(pipeline, case, layers, {}), self._limits, self._class_confidence)
         verdicts = {}
         for flag in finding.flags:
             culprits = blame.culprits(flag) if flag in FAULTS else []

@@ -31,7 +31,9 @@ def check_channels(context: CheckContext) -> CheckResults:
         return
     red = np.broadcast_to(np.array([220, 30, 30], np.uint8), draws[0].source.image.shape)
     stages = [
-        each for each in context.trail(draws[0].source._replace(image=red.copy())) if each.means[2:]
+        each
+        for each in context.stage_statistics(draws[0].source._replace(image=red.copy()))
+        if each.means[2:]
     ]
     right = [number for number, each in enumerate(stages) if each.means[0] > each.means[2]]
     stage = next(iter(stages[max(right, default=-1) + 1 :]), None)
@@ -61,7 +63,7 @@ def check_axes(context: CheckContext) -> CheckResults:
     ):
         lines = (
             each
-            for each in context.trail(draws[0].source)
+            for each in context.stage_statistics(draws[0].source)
             if ".view(" in each.code or "reshape" in each.code
         )
         yield Finding(

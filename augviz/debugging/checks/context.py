@@ -86,9 +86,9 @@ class CheckContext:
         samples = [source._replace(image=each) for each in pictures]
         return self.pipeline.receive(samples, self.seed, changes)
 
-    def trail(self, source: Sample) -> list[Stage]:
+    def stage_statistics(self, source: Sample) -> list[Stage]:
         """The values after each stage of the pipeline, for this sample."""
-        return self.pipeline.trail(source, self.seed)
+        return self.pipeline.stage_statistics(source, self.seed)
 
     def switchable(self, source: Sample) -> dict[str, str]:
         """The steps that run on this sample and can be switched off, as names by step key."""
@@ -101,7 +101,9 @@ class CheckContext:
 
     def own_code(self, source: Sample) -> str | None:
         """The last line of user code that changes the image, to name when no step is to blame."""
-        return next((each.name for each in reversed(self.trail(source)) if each.code), None)
+        return next(
+            (each.name for each in reversed(self.stage_statistics(source)) if each.code), None
+        )
 
     def picture(self, sample: Sample, kind: str = "") -> np.ndarray:
         return thumbnail(sample, self.naming, {kind})

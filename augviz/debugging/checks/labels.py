@@ -284,7 +284,7 @@ def _step_to_blame(
             if is_wrong(MappedDraw(draw, found)).get(reading) is False:
                 return name
             movers += [name] * (moved_by(MappedDraw(draw, found)) > found.cell)
-    movers = movers or [each.name for each in context.trail(source) if each.moves]
+    movers = movers or [each.name for each in context.stage_statistics(source) if each.moves]
     return listed(list(dict.fromkeys(movers))[-3:]) if movers else None
 
 

@@ -46,7 +46,7 @@ class PixelMap(NamedTuple):
 
     @property
     def block(self) -> float:
-        """The side, in source pixels, of the blocks that pixelation has left. It is 0 without any."""
+        """The side, in source pixels, of the blocks that pixelation has left. It may be 0."""
         are_known = self.is_known[:, 1:] & self.is_known[:, :-1]
         steps = np.linalg.norm(np.diff(self.places, axis=1), axis=2)[are_known]
         usual = float(np.mean(steps[steps > 0])) if steps.any() else 0

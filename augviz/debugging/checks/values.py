@@ -84,7 +84,7 @@ def _nearly_constant(context: CheckContext) -> Iterator[Finding]:
     flat = [each for each, is_so in told if is_so]
     if len(flat) <= len(told) / 2:
         return
-    stages = context.trail(flat[0].source)
+    stages = context.stage_statistics(flat[0].source)
     drops = [b.name for a, b in pairwise(stages) if b.spread < a.spread / 20]
     earlier = f" They were first scaled by {drops[-2]}." if drops[1:] else ""
     spread = Stage.of("", flat[0].received.values).spread
@@ -105,7 +105,7 @@ def _in_steps(context: CheckContext) -> Iterator[Finding]:
     for draw in context.distinct[:_TRAILS] if context.pipeline.has_own_values else ():
         if time.monotonic() > deadline:
             return
-        stages = context.trail(draw.source)
+        stages = context.stage_statistics(draw.source)
         for before, after in pairwise(stages):
             if told := _fault_between(before, after, stages[0], stages[-1]):
                 yield _finding(context, draw, after.name, *told)
@@ -159,7 +159,7 @@ def _along_wrong_axis(context: CheckContext) -> Iterator[Finding]:
 
 
 def _wrong_axis(context: CheckContext, draw: Draw, sign: str) -> Finding:
-    stages = context.trail(draw.source)
+    stages = context.stage_statistics(draw.source)
     named = (
         each.name for each in stages if re.search(r"mean|std|norm", each.code or each.name, re.I)
     )

@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.engine.draws import Draw, Draws, after_fused_resize, reached, route_of, size_before
+from augviz.engine.draws import (
+    Draw,
+    Draws,
+    after_fused_resize,
+    reached,
+    size_before,
+    transform_chain,
+)
 from augviz.engine.photo_resize import PhotoResize
 from augviz.engine.plan import Fit, Part, Plan, PlannedStep, steps_of
 from augviz.maths import clipping, xp
@@ -110,7 +117,7 @@ def _transforms_of(
     if not xp.may_hold(acts):
         return
     if step.op.is_geometric or step.op.placement:
-        yield from ((each, acts) for each in route_of([own for _, own in group], size)[::-1])
+        yield from ((each, acts) for each in transform_chain([own for _, own in group], size)[::-1])
     elif step.entries and not step.op.blends:
         for slot in range(draw.matrix.shape[1]):
             yield (

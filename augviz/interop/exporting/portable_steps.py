@@ -7,8 +7,8 @@ from typing import Any
 
 from augviz.ops import OPS, Canvas, learnt
 from augviz.ops.drawn import Distribution, Drawn, ends, middle
+from augviz.ops.magnitude_tables import TABLES, Entry
 from augviz.ops.registry import Values, call
-from augviz.ops.tables import TABLES, Entry
 from augviz.policy import Policy, Step
 from augviz.policy.labels import keeping_labels
 from augviz.sizes import Size
@@ -149,7 +149,7 @@ def _on_photo(portable: PortableStep, policy: Policy, frame: Size) -> PortableSt
 
 def _to_portable(step: Step, size: Size) -> PortableStep:
     """Convert one step, whose input has this `size`. An op with a table is expanded later."""
-    if not step.enabled or (step.op.partners and step.is_at_rest):
+    if not step.enabled or (step.op.partners and step.has_neutral_values):
         return IDENTITY
     portable = _branches(step, size) if step.branches else _plain(step, size)
     if step.p == 1:
@@ -203,7 +203,7 @@ def _simplified(op: str, values: Values) -> PortableStep:
     params = OPS[op].params.items()
     neutrals = {k: p.neutral for k, p in params if isinstance(p, Drawn) and p.neutral is not None}
     is_neutral = neutrals and all(values[key] == (at, at) for key, at in neutrals.items())
-    if is_neutral and OPS[op].rests:
+    if is_neutral and OPS[op].is_noop_at_neutral:
         return IDENTITY
     if op == "rotate90":
         return choice([_turned(turns, values) for turns in _whole(values["turns"])])

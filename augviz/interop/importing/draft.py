@@ -28,7 +28,7 @@ class Untranslatable(Exception):
     """A rule raises this when a transform has no counterpart. The message gives the reason."""
 
 
-class Line(NamedTuple):
+class TransformReport(NamedTuple):
     """The report on one transform: which ops it became, and how closely they match it."""
 
     key: str
@@ -51,7 +51,7 @@ class Translation(NamedTuple):
     """The title of the library that it came from."""
     document: Values
     """The policy as a dict. Transforms with no counterpart are left out."""
-    lines: tuple[Line, ...]
+    lines: tuple[TransformReport, ...]
     measurement: str = ""
     """A sentence that says how the whole policy compares with its source, or why that is unknown.
     """
@@ -69,7 +69,7 @@ class Translation(NamedTuple):
         return self._replace(lines=tuple(lines), measurement=words)
 
     @property
-    def missing(self) -> list[Line]:
+    def missing(self) -> list[TransformReport]:
         return [line for line in self.lines if line.verdict == "missing"]
 
     def require_whole(self, advice: str) -> None:
@@ -233,15 +233,15 @@ class Draft:
         lines = map(self._line, told)
         return Translation(self.source, document, tuple(lines))
 
-    def _line(self, fragment: Fragment) -> Line:
+    def _line(self, fragment: Fragment) -> TransformReport:
         if fragment.missing:
-            return Line(fragment.key, fragment.name, "missing", (), fragment.missing)
+            return TransformReport(fragment.key, fragment.name, "missing", (), fragment.missing)
         ops = tuple(
             dict.fromkeys(
                 step["op"] for step in fragment.steps if step is not self.redundant_resize
             )
         )
-        return Line(
+        return TransformReport(
             fragment.key,
             fragment.name,
             "near" if fragment.notes else "equal",

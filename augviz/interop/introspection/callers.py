@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from augviz.interop.importing.items import transforms_in
+from augviz.interop.importing.specs import transforms_in
 from augviz.interop.introspection.kinds import is_a
 from augviz.interop.introspection.patching import patched
 from augviz.interop.introspection.pictures import image_in, is_picture

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
-from augviz.interop.importing.items import transforms_in
+from augviz.interop.importing.specs import transforms_in
 
 _READ_BACK = ("torchvision.", "albumentations.")
 _CALLS: dict[int, tuple[tuple[Any, ...], Mapping[str, Any]]] = {}

@@ -9,7 +9,7 @@ from typing import Any
 from wrapt import CallableObjectProxy
 
 from augviz.errors import DataError
-from augviz.interop.importing.items import transforms_in
+from augviz.interop.importing.specs import transforms_in
 from augviz.interop.introspection.arguments import arguments_of, numbers_of, remade
 from augviz.interop.introspection.callers import OwnCode
 from augviz.interop.introspection.constructors import note

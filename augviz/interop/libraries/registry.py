@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from augviz.interop.exporting.exporter import Exporter
 from augviz.interop.importing.draft import Draft, Fragment, Translation
-from augviz.interop.importing.items import TransformSpec
+from augviz.interop.importing.specs import TransformSpec
 from augviz.interop.introspection.loaders import loader_of
 from augviz.interop.introspection.steps import Chain, Step, as_container
 from augviz.interop.libraries.albumentations import importing as albumentations

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from augviz.errors import DataError, PolicyError
-from augviz.interop.importing.draft import Line, Translation
+from augviz.interop.importing.draft import TransformReport, Translation
 from augviz.interop.measuring.comparing import Difference, difference
 from augviz.interop.messages import Transform
 from augviz.interop.own_pipeline import OwnPipeline
@@ -23,7 +23,7 @@ def verified(own: OwnPipeline) -> Translation:
     fixed = own.loaded.profile.converters | own.loaded.profile.own_code
     units = [key for key in _units(own, own.loaded.outline.transforms) if key not in fixed]
 
-    def within(unit: str) -> list[Line]:
+    def within(unit: str) -> list[TransformReport]:
         return [line for line, key in lines.items() if f"{key}.".startswith(f"{unit}.")]
 
     def only(keys: Iterable[str]) -> OwnPipeline:
@@ -53,7 +53,7 @@ def verified(own: OwnPipeline) -> Translation:
     return translation._replace(lines=tuple(told), measurement=summary, is_measured=True)
 
 
-def _with(line: Line, found: Difference) -> Line:
+def _with(line: TransformReport, found: Difference) -> TransformReport:
     if line.verdict == "missing":
         return line
     verdict = line.verdict if found.agrees else "near"

@@ -9,7 +9,7 @@ import yaml
 
 from augviz.errors import PolicyError
 from augviz.interop.importing.draft import Translation
-from augviz.interop.importing.items import plain
+from augviz.interop.importing.specs import plain
 from augviz.interop.libraries.registry import LIBRARIES
 from augviz.interop.translating.pipelines import translate
 

@@ -11,9 +11,9 @@ from augviz.interop.importing.draft import (
     Untranslatable,
     reads_levels,
 )
-from augviz.interop.importing.items import TransformSpec
 from augviz.interop.importing.order import keep_source_order
 from augviz.interop.importing.shared_rules import one_of, sometimes
+from augviz.interop.importing.specs import TransformSpec
 from augviz.interop.libraries.registry import LIBRARIES
 from augviz.ops import OPS
 from augviz.ops.registry import Values, call

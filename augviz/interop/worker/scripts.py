@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augviz.interop.importing.items import transforms_in
+from augviz.interop.importing.specs import transforms_in
 from augviz.interop.introspection import constructors
 from augviz.interop.introspection.kinds import (
     is_a,

@@ -9,7 +9,7 @@ from typing import Any
 from augviz.data.samples import Sample
 from augviz.errors import DataError
 from augviz.interop.address import Address
-from augviz.interop.importing.items import TransformSpec, item_of
+from augviz.interop.importing.specs import TransformSpec, spec_of
 from augviz.interop.introspection import reading
 from augviz.interop.introspection.callers import Caller, OwnCode, called_by, candidates_among
 from augviz.interop.introspection.loaders import Named, is_for_training
@@ -140,10 +140,10 @@ class Session:
             if isinstance(step.transform, Caller):
                 return TransformSpec("", "Compose", {}, tuple(kept))
             if step.branches:
-                return item_of(step.transform, kept) if kept else TransformSpec("", "Compose")
+                return spec_of(step.transform, kept) if kept else TransformSpec("", "Compose")
             converts = tuple(scales.get(step.key, ())) if step.key in converters else None
             own = TransformSpec("", step.name) if isinstance(step.transform, OwnCode) else None
-            return (own or item_of(step.transform, []))._replace(converts=converts)
+            return (own or spec_of(step.transform, []))._replace(converts=converts)
 
         return spec(self._adapter.root.edited(edits))
 

@@ -59,13 +59,13 @@ class Application(NamedTuple):
                 shown[key] = round(float(value)) if getattr(about, "whole", 0) else value.tolist()
         return shown
 
-    def knobs(self, row: np.ndarray) -> dict[str, ValueRange]:
+    def allowed_ranges(self, row: np.ndarray) -> dict[str, ValueRange]:
         """Return the allowed range of each value that a user can override."""
         if not (self.can_switch and self.columns and (op := self.op)) or op.kind is Kind.CHOICE:
             return {}
         values, room = self.values(row), self.columns.values(row).get(ROOM)
         canvas = Canvas(self.columns.planned.source if room is None else Size(*map(int, room)))
-        knobs = {
+        allowed_ranges = {
             key: ValueRange(param.low, param.high, param.whole)
             for key, param in op.shown_params.items()
             # A layer's values come from a magnitude table, so the policy has no parameter with
@@ -76,8 +76,8 @@ class Application(NamedTuple):
         for key, reading in op.readings.items():
             if reading.room:
                 low, high = call(reading.room, values, canvas=canvas)
-                knobs[key] = ValueRange(low, high, reading.whole)
-        return knobs
+                allowed_ranges[key] = ValueRange(low, high, reading.whole)
+        return allowed_ranges
 
     def caption(self, row: np.ndarray, names: Values, for_audience: bool = False) -> str:
         """Say what the op did. `names` has what a mix calls its `own` image and its `partner`."""
@@ -126,4 +126,8 @@ def _phrase(op: Op, values: Values, for_audience: bool) -> str:
         return caption.format(**values) if isinstance(caption, str) else call(caption, values)
 
     words = filled(op.caption)
-    return filled(op.told.caption) if words and for_audience and op.told.caption else words
+    return (
+        filled(op.lay_description.caption)
+        if words and for_audience and op.lay_description.caption
+        else words
+    )

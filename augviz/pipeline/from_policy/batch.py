@@ -17,8 +17,8 @@ from augviz.data.samples import (
     unstacked,
 )
 from augviz.engine.apply import all_ones
-from augviz.engine.draws import Draws, Names, draw, steering_boxes
-from augviz.engine.labels import flow, soundness
+from augviz.engine.draws import DrawKeys, Draws, draw, steering_boxes
+from augviz.engine.labels import flow, label_checks
 from augviz.engine.labels.objects import Objects
 from augviz.engine.plan import Plan, plan_for_sizes
 from augviz.engine.run import Layers, Output, Run
@@ -47,11 +47,11 @@ class Batch:
         stored = np.dtype(np.uint8 if first.dtype == np.uint8 else np.float32)
         self._format = Format(stored, first.shape[2], value_range)
         epochs, ids = np.array([(each.epoch, each.id) for each in samples], np.int64).T
-        self._names = Names(np.int64(seed), epochs, ids, training_step)
+        self._names = DrawKeys(np.int64(seed), epochs, ids, training_step)
         self._sizes = np.array([each.size for each in samples], float)
         self._objects = _as_objects(stacked_objects(samples)) if samples[0].labels.objects else None
         self.plan = self._plan_of(policy)
-        soundness.check(policy, self._layers, self._objects, training=False)
+        label_checks.check(policy, self._layers, self._objects, training=False)
         self._drawn = self._draws(self.plan)
         self.drawn, self.layout = draw_table_of(self.plan, self._drawn)
         """`drawn` is the draw table as the policy drew it, before any of the user's changes."""

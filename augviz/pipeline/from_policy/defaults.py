@@ -35,7 +35,7 @@ def for_dataset(policy: Policy, collection: Collection) -> Policy:
     return with_mask_fill(policy, collection.mask_classes)
 
 
-def suiting(policy: Policy, collection: Collection) -> Collection:
+def collection_for(policy: Policy, collection: Collection) -> Collection:
     """Swap the built-in photos for the built-in flow pair, if the policy is made for pairs."""
     return sample_pair() if collection.is_built_in and policy.paired_steps else collection
 
@@ -46,7 +46,7 @@ def preset_after(earlier: Policy, name: str, collection: Collection, size: Size 
     Unless the preset sets them, it gets the user's `size` and keeps the earlier number of classes.
     """
     if (preset := Policy.preset(name)).paired_steps:
-        return _within_frames(preset, suiting(preset, collection))
+        return _within_frames(preset, collection_for(preset, collection))
     kept = {"size": size, "num_classes": earlier.num_classes}
     return changed(preset, **{k: own for k, own in kept.items() if own and k not in preset.written})
 
@@ -69,7 +69,7 @@ def opening_policy(collection: Collection) -> Policy:
     if collection.kinds and not collection.is_built_in:
         policy = keeping_labels(policy)
     for step in policy.steps:
-        if step.menu and not collection.form.is_rgb:
+        if step.menu and not collection.pixel_format.is_rgb:
             ops = [name for name in step.offered if name not in rgb_entries(step)]
             policy = with_values(policy, step, ops=ops)
     for mix in policy.steps:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from augviz.engine.draws import Draw, Draws, Held
+from augviz.engine.draws import Draw, DrawOverride, Draws
 from augviz.engine.plan import Plan, PlannedStep
 from augviz.ops.registry import takes
 
@@ -56,7 +56,7 @@ def _each_step(plan: Plan, draws: Draws) -> Iterator[tuple[PlannedStep, Draw]]:
     return (pair for step in plan.steps for pair in within(step, draws.of(step)))
 
 
-def draws_from_table(table: np.ndarray, layout: Layout) -> Held:
+def draws_from_table(table: np.ndarray, layout: Layout) -> DrawOverride:
     """Return a function that replaces each step's fresh draws with the values in the table."""
 
     def taken(columns: Draw, draw: Draw, is_fresh: np.ndarray) -> Draw:

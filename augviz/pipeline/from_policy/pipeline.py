@@ -22,7 +22,7 @@ from augviz.policy import Policy, Step
 from augviz.policy.editing import with_only
 from augviz.policy.labels import objection, with_flip_pairs
 from augviz.policy.lint import lint
-from augviz.policy.policy import changed, in_levels
+from augviz.policy.policy import changed, without_scaling
 from augviz.policy.scaling import largest_canvas, require_previewable
 from augviz.policy.steps import acting, write_steps
 from augviz.runtime.caching import cached_property
@@ -60,7 +60,7 @@ class PolicyPipeline(Pipeline):
         self.largest_canvas = largest_canvas(policy, size)
         self._flip_pairs, self._value_range = flip_pairs, value_range or (0, 255)
         self.backend = backend_of(policy, None).name
-        self._plain = policy if value_range else in_levels(policy)
+        self._plain = policy if value_range else without_scaling(policy)
 
     @classmethod
     def on(cls, policy: Policy, collection: Collection) -> "PolicyPipeline":
@@ -128,7 +128,7 @@ class PolicyPipeline(Pipeline):
         def only(keys: tuple[str, ...] | None) -> Augmenter:
             # Single steps are timed without normalisation, since writing floats takes so long that
             # a cheap step's time would be lost in the noise.
-            own = self.policy if keys is None else with_only(in_levels(self.policy), keys)
+            own = self.policy if keys is None else with_only(without_scaling(self.policy), keys)
             return Augmenter(own, backend)
 
         return lambda keys, epoch: only(keys)(batch, 0, epoch)
@@ -181,7 +181,7 @@ def _least_side(policy: Policy) -> int | None:
         for s in acting(policy.steps[: fused_resize.stop])
         if s.op.is_placement and not s.op.resampling
     )
-    return None if any(step.settings["size"] for step in cuts) else 2 * max(fused_resize.frame)
+    return None if any(step.settings["size"] for step in cuts) else 2 * max(fused_resize.resized_to)
 
 
 def _info(step: Step) -> StepInfo:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from augviz.data.samples import Sample
-from augviz.engine.draws import route_of
+from augviz.engine.draws import transform_chain
 from augviz.engine.run import Output, Run
 from augviz.maths.matrices import fitting, fitting_each, product
 from augviz.ops import Kind
@@ -128,13 +128,13 @@ class PolicyResult(Result):
         shown. Each step's picture is brought to the policy's size, even if the step ran on the
         whole photo.
         """
-        is_framed = self.run.draws.is_framed[row]
+        is_resized = self.run.draws.is_resized[row]
         earlier, *to_photo = self._to_photo(row, ["", *(trace.key for trace in traces)])
         others, framed = np.eye(3), []
         for trace, first in zip(traces, to_photo, strict=True):
             columns = self.columns.get(trace.key) or self.columns.get(trace.key.rpartition(".")[0])
             is_on_photo = columns and columns.planned.is_on_photo
-            is_on_photo = is_on_photo and (is_framed or not (columns and columns.planned.leads))
+            is_on_photo = is_on_photo and (is_resized or not (columns and columns.planned.is_fused))
             if trace.matrix is not None and not is_on_photo:
                 others = others @ trace.matrix
             matrix = None if trace.matrix is None else np.linalg.solve(earlier, first @ others)
@@ -166,7 +166,7 @@ class PolicyResult(Result):
         # a row that skips a change of size is still fitted to the new size
         matrix = fitting(before, after, self.policy.fit)
         if fires and application.columns and op and (op.is_geometric or op.placement):
-            transforms = route_of([application.columns.geometry(own[None])], before)
+            transforms = transform_chain([application.columns.geometry(own[None])], before)
             matrix = product(*(each.matrix for each in reversed(transforms)))
         if fires and application.columns and op and op.tiles:
             matrix = call(op.tiles, application.columns.values(own[None]))[0].matrix
@@ -184,7 +184,7 @@ class PolicyResult(Result):
             caption=application.caption(own, self._names(application, row)) if fires else "",
             values=values,
             units={key: getattr(about.get(key), "unit", "") for key in values},
-            knobs=application.knobs(own),
+            allowed_ranges=application.allowed_ranges(own),
             help=op.help if op else "",
             gate=_gate(application, application.fires(self.batch.drawn[row]), fires),
             is_enabled=step.enabled,

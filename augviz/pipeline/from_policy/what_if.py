@@ -83,9 +83,11 @@ def _override(
         for own in columns.by_name.values():
             row[own] = again[own]
         values = {key: value for key, value in values.items() if key not in causes}
-    knobs = application.knobs(row)
+    allowed_ranges = application.allowed_ranges(row)
     for key, value in values.items():
-        row[columns.by_name[key]] = np.clip(value, knobs[key].low, knobs[key].high)
+        row[columns.by_name[key]] = np.clip(
+            value, allowed_ranges[key].low, allowed_ranges[key].high
+        )
 
 
 def _checked(
@@ -96,14 +98,14 @@ def _checked(
     A position in pixels is clipped later and never refused, because its range depends on the
     window's size.
     """
-    knobs, checked = application.knobs(row), {}
+    allowed_ranges, checked = application.allowed_ranges(row), {}
     readings = application.op.readings if application.op else {}
     for key, value in values.items():
-        if key not in knobs:
+        if key not in allowed_ranges:
             raise DataError(
                 f"{application.name} at step {application.key} has no value {shorten(key)} to set."
             )
-        low, high, whole = knobs[key]
+        low, high, whole = allowed_ranges[key]
         is_held = key in readings and readings[key].unit == "pixels"
         if not (is_held or low <= value <= high):
             raise DataError(f"'{key}' must be from {low:g} to {high:g}; got {value:g}.")

@@ -16,17 +16,17 @@ from augviz.data.summary import summarise
 from augviz.debugging.audit.results import statistics
 from augviz.debugging.audit.run import Audit
 from augviz.debugging.flags import FAULTS, FLAGS, Thresholds
+from augviz.interop.augmentations import Augmentation, differences, pipeline_of
 from augviz.interop.messages import Transform
 from augviz.interop.own_pipeline import OwnPipeline
-from augviz.interop.subjects import Subject, differences, pipeline_of
 from augviz.ops import OPS
 from augviz.pictures.grid import Grid, View, grids_alike
 from augviz.pictures.sheet import overlaid
 from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.pipeline.from_policy.defaults import working_size
 from augviz.policy import Policy
-from augviz.policy.growth import stops
 from augviz.policy.policy import to_text
+from augviz.policy.strength_series import stops
 from augviz.policy.words import StepDescription, describe_steps, plain_name
 from augviz.reporting.comparison import quick_audit
 from augviz.timing import measure
@@ -42,7 +42,7 @@ class Named(NamedTuple):
     """A policy or a user's pipeline, with the name that the report gives it."""
 
     name: str
-    subject: Subject
+    subject: Augmentation
 
 
 def content(
@@ -76,7 +76,7 @@ def content(
         "sides": sides,
         "differences": differences(*subjects) if len(sides) > 1 else [],
         "faults": {name: _PLAIN_FAULTS.get(name) or FLAGS[name].title for name in FAULTS},
-        "often": [(plain(group.name), group.samples) for group in audits[-1].tally.by_op],
+        "often": [(plain(group.name), group.samples) for group in audits[-1].flag_counts.by_op],
         "worst": _worst(audits[-1]),
         "sweep": _sweep(subject, collection, view) if isinstance(subject, Policy) else [],
         "timing": measure.measure(pipeline, collection, batch_size=rows, rounds=5, inner_ops=False),
@@ -84,7 +84,7 @@ def content(
     }
 
 
-def _describe(subject: Subject, collection: Collection) -> list[StepDescription]:
+def _describe(subject: Augmentation, collection: Collection) -> list[StepDescription]:
     if isinstance(subject, Policy):
         return describe_steps(subject, working_size(subject, collection))
     return _transforms(subject, subject.loaded.outline.transforms)
@@ -137,7 +137,8 @@ def _worst(audit: Audit) -> list[Data]:
         measure, cause = finding.measures[list(FLAGS).index(flag)], verdicts[flag].op
         words = f"{measure:.0%} {FLAGS[flag].measure}."
         if cause:
-            words += f" Mostly from the step “{OPS[cause].told.title if cause in OPS else cause}”."
+            title = OPS[cause].lay_description.title if cause in OPS else cause
+            words += f" Mostly from the step “{title}”."
         cases.append({"name": name, "flag": flag, "words": words} | pictures)
     return cases
 

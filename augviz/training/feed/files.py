@@ -10,7 +10,7 @@ from cachetools import LRUCache, cached
 
 from augviz.backends import NUMBA
 from augviz.data.dataset import Dataset, Origin, contents_of, opened, origin_of
-from augviz.engine.apply import PHOTO_SIZES, SHOWN, Augmenter
+from augviz.engine.apply import PHOTO_SIZES, VALID_MAP, Augmenter
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES
 from augviz.engine.views import LATER_VIEWS
 from augviz.errors import DataError
@@ -24,7 +24,7 @@ from augviz.training.feed.reader import Reader
 from augviz.training.feed.rejection import HAD_FOREGROUND, KeepFilter
 from augviz.training.feed.stages import AugmentStage
 
-_OUR_KEYS = PHOTO_SIZES, SHOWN, HAD_FOREGROUND, LATER_VIEWS
+_OUR_KEYS = PHOTO_SIZES, VALID_MAP, HAD_FOREGROUND, LATER_VIEWS
 
 
 class FileSource:

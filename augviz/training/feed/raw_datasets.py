@@ -17,7 +17,7 @@ _AS_TRACED = {"experimental_ints_on_device": True}
 _END = " The feed ends here."
 
 
-class Mapped(tf.data.Dataset):  # type: ignore[misc]
+class TracedMap(tf.data.Dataset):  # type: ignore[misc]
     """A parallel `Dataset.map` that saves the second or so of optimising its graph per iterator.
 
     The elements are tuples of dense tensors, or of dicts of them. A loop in `function` runs one

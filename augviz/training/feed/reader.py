@@ -138,7 +138,9 @@ class Reader:
             return _Part({key: np.stack(rows) for key, rows in pixels.items()} | keys, objects)
         if objects and policy.needs:
             pixels |= Labels(stacked_objects(samples)).as_keys({"boxes"})
-        return _Part(self._augmenter.framed(pixels, seed, epoch, keys["ids"]) | keys, objects)
+        return _Part(
+            self._augmenter.resize_photos(pixels, seed, epoch, keys["ids"]) | keys, objects
+        )
 
     def _joined(self, parts: list[_Part]) -> Example:
         keys = [part.keys for part in parts]

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from augviz.backends import NUMBA
-from augviz.engine.apply import PHOTO_SIZES, SHOWN, Augmenter
+from augviz.engine.apply import PHOTO_SIZES, VALID_MAP, Augmenter
 from augviz.engine.labels.mask_fill import MASK_FILLS
 from augviz.engine.labels.objects import SHORT_LIST
 from augviz.engine.labels.spatial import BOXES, KEYPOINTS, OUTLINES, PER_PIXEL
@@ -18,7 +18,7 @@ from augviz.training.feed.callbacks import Callback
 from augviz.training.feed.examples import Example
 
 _OBJECTS = BOXES, OUTLINES, KEYPOINTS
-_READ = (*PER_PIXEL, *_OBJECTS, "ids", PHOTO_SIZES, SHOWN, MASK_FILLS, LATER_VIEWS)
+_READ = (*PER_PIXEL, *_OBJECTS, "ids", PHOTO_SIZES, VALID_MAP, MASK_FILLS, LATER_VIEWS)
 _NUMBER = tf.TensorSpec([], tf.int64)
 _ANY_SIDE = 8
 
@@ -27,16 +27,16 @@ def framing(augmenter: Augmenter, specs: Example) -> Callable[[Example, Tensor, 
     """Make the function (example, seed, epoch) that brings one example's photo to size."""
     keys = [key for key in (*PER_PIXEL, "ids", *_OBJECTS) if key in specs]
     keys = [key for key in keys if key not in _OBJECTS or (key == BOXES and augmenter.policy.needs)]
-    frame: Any = augmenter.framed
+    frame: Any = augmenter.resize_photos
     if augmenter.backend is NUMBA:
         given = tf.nest.map_structure(_with_rows, {key: specs[key] for key in keys})
         frame = _in_python(frame, augmenter, given, _NUMBER, _NUMBER)
 
-    def framed(example: Example, seed: Tensor, epoch: Tensor) -> Example:
+    def resize_photos(example: Example, seed: Tensor, epoch: Tensor) -> Example:
         alone = tf.nest.map_structure(lambda part: part[None], {key: example[key] for key in keys})
         return example | tf.nest.map_structure(lambda part: part[0], frame(alone, seed, epoch))
 
-    return framed
+    return resize_photos
 
 
 class AugmentStage:

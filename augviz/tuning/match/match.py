@@ -55,7 +55,7 @@ class Match:
         training = read_training(dataset, other, sizes.measured)
         target = read_target(other, training, sizes.measured)
         whole, found = read_whole(dataset, training, sizes.frame), fit(training, target)
-        return cls(sizes, mode, training, whole, target, found, dataset.form.is_rgb)
+        return cls(sizes, mode, training, whole, target, found, dataset.pixel_format.is_rgb)
 
     def on_part(self, rows: np.ndarray) -> "Match":
         """Fitted again, on only these photos of the target."""

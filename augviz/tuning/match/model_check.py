@@ -12,7 +12,7 @@ from augviz.data.decoding.images import fit_values
 from augviz.engine.apply import apply
 from augviz.errors import DataError
 from augviz.policy import Policy
-from augviz.policy.policy import changed, in_levels
+from augviz.policy.policy import changed, without_scaling
 from augviz.sizes import Size
 from augviz.text import folded, listed
 from augviz.tuning.match.fit import changed_by
@@ -22,7 +22,7 @@ from augviz.tuning.match.proposal import Verdicts
 from augviz.tuning.models.backbones import hub
 from augviz.tuning.models.backbones.backbone import Backbone
 from augviz.tuning.models.head import Head
-from augviz.tuning.progress import Progress, Tell
+from augviz.tuning.progress import Progress, ProgressCallback
 from augviz.tuning.splits.splits import Load, Partition, Split, for_training
 
 _MOST_TRAINING, _MOST_HELD_OUT, _MOST_COMPARED = 600, 200, 200
@@ -58,7 +58,7 @@ class ModelCheck:
     class_names: list[str]
     """Empty if accuracy cannot be measured."""
 
-    def __call__(self, load: Load, tell: Tell) -> dict[str, Any]:
+    def __call__(self, load: Load, tell: ProgressCallback) -> dict[str, Any]:
         network = Backbone(self.backbone, hub.fetch(self.backbone, tell))
         size = self._network_size
 
@@ -111,7 +111,12 @@ class ModelCheck:
         }
 
     def _accuracy(
-        self, features: Features, target: np.ndarray, train: Split, held_out: Split, tell: Tell
+        self,
+        features: Features,
+        target: np.ndarray,
+        train: Split,
+        held_out: Split,
+        tell: ProgressCallback,
     ) -> dict[str, Any]:
         """Each half of the target tests a proposal that was fitted on the other half alone."""
         match, labels = self.match, _labels(self.match, self.class_names)
@@ -150,7 +155,7 @@ class ModelCheck:
 
     def _trained(self, features: Features, policy: Policy, train: Split) -> Head:
         settings = {"num_classes": len(self.class_names), "views": None, "fit": "crop"}
-        policy = changed(in_levels(policy), **settings)
+        policy = changed(without_scaling(policy), **settings)
         views, shares = list[np.ndarray](), list[np.ndarray]()
         for epoch in range(_VIEWS):
             for start in range(0, len(train.ids), 100):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augviz.data.collection import Collection, Ranges, readers
+from augviz.data.collection import Collection, Ranges, decoding_pool
 from augviz.data.decoding.images import opened
 from augviz.data.loading.previews import load_samples
 from augviz.data.metadata.index import Photo
@@ -95,7 +95,7 @@ def opened_like(training: Collection, open: Callable[[Options, Ranges], Collecti
     """Open a target with the same bands, black and white, or a darker one would look the same."""
     given = training.options.given
     options = Options.of({key: given[key] for key in _OF_PIXELS if key in given})
-    return open(options, training.form.ranges)
+    return open(options, training.pixel_format.ranges)
 
 
 def require_enough(collection: Collection, count: int) -> None:
@@ -190,7 +190,7 @@ def _qualities(collection: Collection, photos: Sequence[Photo], size: Size) -> n
             return quality, min(np.divide(header.size, size))
         return jpeg_quality.UNCOMPRESSED, 1
 
-    quality, shrink = np.transpose(list(readers().map(quality_and_shrink, photos)))
+    quality, shrink = np.transpose(list(decoding_pool().map(quality_and_shrink, photos)))
     return np.column_stack([quality, jpeg_quality.after_shrinking(quality, shrink)])
 
 

@@ -17,7 +17,7 @@ from augviz.tuning.match.causes import CAUSES
 from augviz.tuning.match.fit import Fit
 from augviz.tuning.match.jpeg_quality import UNCOMPRESSED
 from augviz.tuning.match.photos import Sizes
-from augviz.tuning.probe.probe import ladder
+from augviz.tuning.probe.probe import at_each_strength
 from augviz.tuning.probe.remedies import limits_of
 from augviz.tuning.probe.verdicts import HARMFUL, SUSPECT
 
@@ -145,7 +145,7 @@ def _wanted(found: Fit, far: Set[str]) -> dict[str, Ranges]:
 
 def _harmless_limits(op: str, verdicts: Verdicts, sizes: Sizes) -> Ranges | None:
     """None if no strength is harmful, and empty if the mildest one is."""
-    strengths = zip(ladder(OPS[op]), verdicts.get(op, ()), strict=False)
+    strengths = zip(at_each_strength(OPS[op]), verdicts.get(op, ()), strict=False)
     milder = None
     for policy, verdict in strengths:
         if verdict in (HARMFUL, SUSPECT):

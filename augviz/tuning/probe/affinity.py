@@ -11,7 +11,7 @@ from augviz.engine.apply import apply
 from augviz.errors import PolicyError
 from augviz.maths.confidence import Z
 from augviz.policy import Policy
-from augviz.policy.policy import changed, in_levels
+from augviz.policy.policy import changed, without_scaling
 from augviz.policy.scaling import rescaled
 from augviz.sizes import Size
 from augviz.tuning.probe.verdicts import Kept
@@ -26,7 +26,7 @@ def for_model(policy: Policy, source: Size, size: Size, classes: int) -> Policy:
     if policy.paired_steps:
         raise PolicyError("This policy is for pairs of frames, and a classifier takes single ones.")
     return changed(
-        rescaled(in_levels(policy), source, size), num_classes=classes or None, views=None
+        rescaled(without_scaling(policy), source, size), num_classes=classes or None, views=None
     )
 
 

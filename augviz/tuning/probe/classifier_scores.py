@@ -11,7 +11,7 @@ from augviz.tuning.models.head import Head
 from augviz.tuning.models.judges import Judge
 from augviz.tuning.probe import class_swaps
 from augviz.tuning.probe.affinity import augmented, is_among, kept
-from augviz.tuning.probe.verdicts import Baseline, Figures, Kept, Shares
+from augviz.tuning.probe.verdicts import Baseline, Kept, KeptShares, ProbeScores
 from augviz.tuning.splits.splits import Split
 
 _FOLDS, _FAIR_REFERENCE = 4, 0.75
@@ -54,7 +54,7 @@ class ClassifierScorer:
         score = float(self._clean.mean())
         return Baseline("accuracy", score, classes, rows_of, score > self._part.by_guessing)
 
-    def __call__(self, policy: Policy) -> Figures:
+    def __call__(self, policy: Policy) -> ProbeScores:
         examples = augmented(policy, self._part)
         images, shares = np.asarray(examples["images"]), np.asarray(examples["labels"])
         predicted, features = np.zeros(0, int), self.seen.features[:0]
@@ -73,7 +73,7 @@ class ClassifierScorer:
             failures = {row: self._judge.class_names[predicted[row]] for row in rows}
             # In a mix, an image is meant to become partly another class.
             answers = {} if policy.partners else self._answers(np.arange(count), predicted)
-            scores = Figures(count, own, relearnt, failures, class_swaps.moves_in(answers))
+            scores = ProbeScores(count, own, relearnt, failures, class_swaps.moves_in(answers))
             may_move = class_swaps.moves_in(answers, must_be_sure=False)
             if scores.moves or (scores.is_settled and not may_move):
                 break
@@ -116,7 +116,7 @@ class ClassifierScorer:
     def _clean_features(self) -> np.ndarray:
         return self._features_of(self._part.images) if self._features_of else self.seen.features
 
-    def _relearnt(self, features: np.ndarray, shares: np.ndarray) -> Shares:
+    def _relearnt(self, features: np.ndarray, shares: np.ndarray) -> KeptShares:
         """Fit a new head on augmented images, and return the share of the accuracy that it keeps.
 
         Clean images carry half of the weight, or the head could simply learn that left means right.
@@ -148,7 +148,7 @@ class ClassifierScorer:
         share, low, high = self._shares(self._clean[:count], is_right).overall
         return shares_kept._replace(overall=Kept(share, low, max(high, shares_kept.overall.high)))
 
-    def _shares(self, before: np.ndarray, after: np.ndarray) -> Shares:
+    def _shares(self, before: np.ndarray, after: np.ndarray) -> KeptShares:
         rows = (self._part.labels[: len(before)] == label for label in self._classes)
         overall = kept(before, after) or Kept(1, 0, 2)  # no image was right, so nothing is known
-        return Shares(overall, [kept(before[own], after[own]) for own in rows])
+        return KeptShares(overall, [kept(before[own], after[own]) for own in rows])

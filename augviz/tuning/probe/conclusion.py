@@ -7,7 +7,7 @@ from augviz.policy import Policy
 from augviz.policy.editing import without_mixes
 from augviz.sizes import Size
 from augviz.text import listed
-from augviz.tuning.probe.probe import OWN, Probed
+from augviz.tuning.probe.probe import OWN, ProbeResult
 from augviz.tuning.probe.remedies import Remedy, remedies, unmeasured
 from augviz.tuning.probe.verdicts import (
     FEWEST_TO_RECOMMEND,
@@ -42,7 +42,7 @@ class Conclusion(NamedTuple):
         return [remedy for remedy in self.remedies if remedy.is_needed]
 
 
-def conclusion(probed: Probed, policy: Policy, size: Size) -> Conclusion:
+def conclusion(probed: ProbeResult, policy: Policy, size: Size) -> Conclusion:
     """Conclude whether the policy harms the labels. `size` is the image size before its steps.
 
     The sentence is never milder than the verdict on the whole policy. Where a single step has a

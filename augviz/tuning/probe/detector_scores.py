@@ -13,14 +13,14 @@ from pycocotools.cocoeval import COCOeval
 
 from augviz.data.annotations.masks import IGNORED, resized
 from augviz.data.loading.crowds import FIRST_CROWD
-from augviz.data.metadata.index import Naming
+from augviz.data.metadata.index import LabelNames
 from augviz.maths.confidence import UPPER_TAIL
 from augviz.policy import Policy
 from augviz.runtime.lazy import keras
 from augviz.sizes import Size
 from augviz.tuning.models.own_model import Model, sole_array
 from augviz.tuning.probe.affinity import augmented
-from augviz.tuning.probe.verdicts import Baseline, Figures, Kept, Shares
+from augviz.tuning.probe.verdicts import Baseline, Kept, KeptShares, ProbeScores
 from augviz.tuning.splits.splits import Split
 
 BOXES, MASKS = "bounding_boxes", "segmentation_masks"
@@ -37,10 +37,10 @@ class _Scores(NamedTuple):
     by_image: np.ndarray
 
 
-class Locating:
+class DetectorScorer:
     """Measures how a policy changes a detector's mAP or a segmenter's mIoU on held-out images."""
 
-    def __init__(self, model: Model, part: Split, naming: Naming) -> None:
+    def __init__(self, model: Model, part: Split, naming: LabelNames) -> None:
         self._model = model
         outputs, _ = next(model(part.images[:1]))
         self._is_detector = sole_array(outputs) is None
@@ -76,7 +76,7 @@ class Locating:
             "mAP" if self._is_detector else "mIoU", float(_mean(scores)), classes, rows_of
         )
 
-    def __call__(self, policy: Policy) -> Figures:
+    def __call__(self, policy: Policy) -> ProbeScores:
         examples = augmented(policy, self._part)
         before, after = self._clean, self._scores(np.asarray(examples["images"]), examples)
         own = [_kept(before.by_class[:, n], after.by_class[:, n]) for n in self._classes]
@@ -86,7 +86,7 @@ class Locating:
             int(row): f"{after.by_image[row]:.0%} of {self._what}, from {before.by_image[row]:.0%}"
             for row in rows
         }
-        return Figures(len(after.by_image), Shares(overall, own), None, failures)
+        return ProbeScores(len(after.by_image), KeptShares(overall, own), None, failures)
 
     @property
     def _by_guessing(self) -> float:

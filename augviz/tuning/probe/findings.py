@@ -5,7 +5,7 @@ from typing import Any
 
 from augviz.policy.examples import SIDE
 from augviz.sizes import Size
-from augviz.tuning.probe.probe import OWN, Cell, Probed, values_of
+from augviz.tuning.probe.probe import OWN, Measurement, ProbeResult, values_of
 from augviz.tuning.probe.verdicts import (
     HARMFUL,
     HARMLESS,
@@ -35,14 +35,14 @@ _HEADINGS = {
 }
 
 
-def findings(probed: Probed, size: Size | None = None) -> dict[str, Any]:
+def findings(probed: ProbeResult, size: Size | None = None) -> dict[str, Any]:
     """Return the result as the JSON data that `--json` prints and the app shows.
 
     Values in pixels are given for images of `size`, which defaults to the judge's input size.
     """
     classes = probed.clean.classes
 
-    def described(name: str, measurement: Cell) -> dict[str, Any]:
+    def described(name: str, measurement: Measurement) -> dict[str, Any]:
         images, kept, relearnt, _, moves = measurement.scores
         at = size or measurement.run.size or Size(SIDE, SIDE)
         return {
@@ -95,7 +95,7 @@ def findings(probed: Probed, size: Size | None = None) -> dict[str, Any]:
     }
 
 
-def flipped(probed: Probed, measurement: Cell, class_name: str | None) -> list[int]:
+def flipped(probed: ProbeResult, measurement: Measurement, class_name: str | None) -> list[int]:
     """Return the rows of the images that were right when clean and are wrong after augmentation."""
     wanted = None if class_name is None else set(probed.clean.rows_of.get(class_name, ()))
     return [row for row in measurement.scores.failures if wanted is None or row in wanted]

@@ -18,8 +18,8 @@ from augviz.tuning.models.own_model import Model
 from augviz.tuning.models.trainers import Trainer, usual_epochs
 from augviz.tuning.options import OwnModel
 from augviz.tuning.probe.classifier_scores import ClassifierScorer
-from augviz.tuning.probe.detector_scores import Locating
-from augviz.tuning.progress import Progress, Tell
+from augviz.tuning.probe.detector_scores import DetectorScorer
+from augviz.tuning.progress import Progress, ProgressCallback
 from augviz.tuning.splits.splits import MORE_TRAINING, NOTHING_LEARNT, Load, Partition, Splits
 
 PREPARING_SHARE = 0.1
@@ -35,7 +35,7 @@ _LARGEST_UNASKED = 512
 class ReadyJudge(NamedTuple):
     """A judge that is loaded or trained, with its images and the scorer that measures policies."""
 
-    measure: ClassifierScorer | Locating
+    measure: ClassifierScorer | DetectorScorer
     splits: Splits
     judge: Judge | None
     """The classifier, or None if the model is a detector or a segmenter."""
@@ -51,7 +51,7 @@ def backbone_for(named: str | None) -> str | None:
     """
     if not named or named.lower() == hub.NONE:
         return None
-    hub.at_hand(named)  # raises now if the name is wrong
+    hub.local_folder(named)  # raises now if the name is wrong
     return named
 
 
@@ -88,24 +88,24 @@ class JudgeSetup:
             size = partition.training_size(side)
         return cls(size, partition.class_names, model, backbone, epochs)
 
-    def __call__(self, load: Load, on_progress: Tell) -> ReadyJudge:
+    def __call__(self, load: Load, on_progress: ProgressCallback) -> ReadyJudge:
         if self.model:
             return self._own(self.model, load, on_progress)
         return (
             self._pretrained(load, on_progress) if self.backbone else self._small(load, on_progress)
         )
 
-    def _loaded(self, on_progress: Tell) -> Backbone:
+    def _loaded(self, on_progress: ProgressCallback) -> Backbone:
         assert self.backbone
         return Backbone(self.backbone, hub.fetch(self.backbone, on_progress))
 
-    def _own(self, given: OwnModel, load: Load, on_progress: Tell) -> ReadyJudge:
+    def _own(self, given: OwnModel, load: Load, on_progress: ProgressCallback) -> ReadyJudge:
         on_progress(Progress("Loading the model"))
         if not self.class_names:
             splits = load((model := Model(given, self.size)).size)
             assert splits.naming
             note = "These are weaknesses of the model. Harm to boxes and masks shows in an audit."
-            measure = Locating(model, splits.validation, splits.naming)
+            measure = DetectorScorer(model, splits.validation, splits.naming)
             return ReadyJudge(measure, splits, None, given.name, model.description, [note])
         judge = OwnJudge(given, self.size, self.class_names)
         splits = load(judge.size)._replace(class_names=judge.class_names)
@@ -121,7 +121,7 @@ class JudgeSetup:
             )
         return ReadyJudge(measuring, splits, judge, given.name, judge.description + words, notes)
 
-    def _pretrained(self, load: Load, on_progress: Tell) -> ReadyJudge:
+    def _pretrained(self, load: Load, on_progress: ProgressCallback) -> ReadyJudge:
         backbone, splits = self._loaded(on_progress), load(self.size)
         splits = splits._replace(validation=splits.validation.interleaved_by_class)
         on_progress(Progress(f"Fitting a head on {backbone.name}", PREPARING_SHARE / 2))
@@ -137,7 +137,7 @@ class JudgeSetup:
             measure, splits, judge, backbone.name, words, _warnings(measure, "Check the labels.")
         )
 
-    def _small(self, load: Load, on_progress: Tell) -> ReadyJudge:
+    def _small(self, load: Load, on_progress: ProgressCallback) -> ReadyJudge:
         splits = load(self.size)
         # The network fits clean images in half the epochs that augmented ones need.
         trainer = Trainer(splits, self.epochs or usual_epochs(len(splits.train.ids)) // 2)

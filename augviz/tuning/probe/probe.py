@@ -25,8 +25,8 @@ from augviz.tuning.models.judges import Judge
 from augviz.tuning.probe.affinity import for_model
 from augviz.tuning.probe.class_swaps import in_words
 from augviz.tuning.probe.judge_setup import PREPARING_SHARE, JudgeSetup
-from augviz.tuning.probe.verdicts import HARMLESS, UNCLEAR, WORST_FIRST, Baseline, Figures
-from augviz.tuning.progress import Progress, Tell
+from augviz.tuning.probe.verdicts import HARMLESS, UNCLEAR, WORST_FIRST, Baseline, ProbeScores
+from augviz.tuning.progress import Progress, ProgressCallback
 from augviz.tuning.splits.splits import Load, Partition
 
 STRENGTHS = 0.25, 0.5, 0.75, 1
@@ -35,16 +35,16 @@ OWN = "policy"
 _TIMES_THE_USUAL, _ENOUGH_IMAGES = 3, 120
 
 
-class Cell(NamedTuple):
+class Measurement(NamedTuple):
     """The scores of one op at one strength, or of the user's policy."""
 
     meant: Policy
     """The policy as written, for full-size images. `run` is the same rescaled for the judge."""
     run: Policy
-    scores: Figures
+    scores: ProbeScores
 
 
-class Probed(NamedTuple):
+class ProbeResult(NamedTuple):
     """The result of a probe. `rows` holds each op's measurements, the weakest first."""
 
     judge_name: str
@@ -52,26 +52,26 @@ class Probed(NamedTuple):
     judge: Judge | None
     ids: np.ndarray
     clean: Baseline
-    rows: dict[str, list[Cell]]
+    rows: dict[str, list[Measurement]]
     notes: list[str]
-    steps: Mapping[str, Cell] = {}
+    steps: Mapping[str, Measurement] = {}
     """Each step of the user's policy measured alone, by key. Empty if the policy is harmless."""
 
     @property
     def is_of_classes(self) -> bool:
         return self.clean.metric == "accuracy"
 
-    def verdict(self, measurement: Cell) -> str:
+    def verdict(self, measurement: Measurement) -> str:
         return measurement.scores.verdict if self.clean.has_learnt else UNCLEAR
 
-    def worst(self, name: str) -> Cell:
+    def worst(self, name: str) -> Measurement:
         """Return the measurement in a row that has the worst verdict.
 
         That need not be the strongest one: a quarter turn can do harm where a half turn does not.
         """
         return min(reversed(self.rows[name]), key=lambda c: WORST_FIRST.index(self.verdict(c)))
 
-    def finding(self, measurement: Cell) -> str:
+    def finding(self, measurement: Measurement) -> str:
         """Describe a measurement, as in "keeps 60% of the judge's accuracy"."""
         scores = measurement.scores
         if scores.moves and self.clean.has_learnt:
@@ -82,13 +82,13 @@ class Probed(NamedTuple):
         lost = [f"“{self.clean.classes[n]['name']}”" for n in sorted(scores.lost)]
         return f"{words}. It loses the class {and_more(lost[0], len(lost))}" if lost else words
 
-    def alone(self, step: Step) -> Cell | None:
+    def alone(self, step: Step) -> Measurement | None:
         """Return the measurement of this step alone, or None if the step has been edited since."""
         measurement = self.steps.get(step.key)
         return measurement if measurement and step in measurement.meant.steps else None
 
     @property
-    def framing(self) -> Cell | None:
+    def framing(self) -> Measurement | None:
         """The measurement of only the steps that set the image size, such as a crop.
 
         Those steps also stay on while each other step is measured.
@@ -101,7 +101,7 @@ def title_of(name: str) -> str:
     return "Your policy" if name == OWN else OPS[name].title
 
 
-def values_of(measurement: Cell, size: Size) -> str:
+def values_of(measurement: Measurement, size: Size) -> str:
     """Describe an op's measured values, as one would set them for images of `size`."""
     return briefly(rescaled(measurement.meant, Size(SIDE, SIDE), size).steps[0], size)
 
@@ -125,7 +125,7 @@ def stands_alone(op: Op) -> bool:
     return not (op.resizes or "steps" in op.params or op.reads_boxes or op.kind is Kind.PASTE)
 
 
-def ladder(op: Op) -> list[Policy]:
+def at_each_strength(op: Op) -> list[Policy]:
     """Return one-step policies of the op at each strength, or just one if it has no strength."""
     full = alone(amplified(op, _TIMES_THE_USUAL))
     is_graded = full.steps[0].neutral_values
@@ -150,7 +150,9 @@ class Probe:
         if not partition.class_names:
             if reason := objection(policy, "objects"):
                 raise DataError(reason)
-            known = [name for name in known if not objection(ladder(OPS[name])[0], "objects")]
+            known = [
+                name for name in known if not objection(at_each_strength(OPS[name])[0], "objects")
+            ]
         for name in set(ops).difference(known):
             if name in OPS:
                 raise DataError(f"A probe measures {name} only as part of --policy.")
@@ -165,7 +167,7 @@ class Probe:
         )
         return cls(policy, source, setup, tuple(OPS[name] for name in chosen))
 
-    def __call__(self, load: Load, on_progress: Tell) -> Probed:
+    def __call__(self, load: Load, on_progress: ProgressCallback) -> ProbeResult:
         measure, splits, judge, judge_name, description, notes = self.setup(load, on_progress)
         ids, notes, classes = splits.validation.ids, splits.notes + notes, len(splits.class_names)
         if classes and len(ids) < _ENOUGH_IMAGES:
@@ -175,17 +177,19 @@ class Probe:
             )
         if self.policy.partners:
             notes.append("Your policy is measured without its mixes, which have their own rows.")
-        probed = Probed(judge_name, description, judge, ids, measure.baseline, {}, notes)
+        probed = ProbeResult(judge_name, description, judge, ids, measure.baseline, {}, notes)
         # In a mix either class is a right answer, which would hide what the other steps do.
-        wanted = {OWN: [without_mixes(self.policy)]} | {op.name: ladder(op) for op in self.ops}
-        fill, started = splits.backdrop, time.monotonic()
+        wanted = {OWN: [without_mixes(self.policy)]} | {
+            op.name: at_each_strength(op) for op in self.ops
+        }
+        fill, started = splits.fill_settings, time.monotonic()
         unlabelled = {"mask_fill": -1} if not classes else {}
 
-        def measured(meant: Policy, is_own: bool = True) -> Cell:
+        def measured(meant: Policy, is_own: bool = True) -> Measurement:
             given = changed(meant, **({} if is_own else fill), **unlabelled)
             source = self.source if is_own else Size(SIDE, SIDE)
             run = for_model(given, source, splits.size, classes)
-            return Cell(meant, run, measure(run))
+            return Measurement(meant, run, measure(run))
 
         for done, (name, policies) in enumerate(wanted.items()):
             share = done / len(wanted)

@@ -16,18 +16,18 @@ from augviz.sizes import Size
 from augviz.tuning.models.head import Head
 from augviz.tuning.models.judges import BackboneJudge, Judge, Pretrained, SmallJudge
 from augviz.tuning.probe import class_swaps
-from augviz.tuning.probe.probe import Cell, Probed
-from augviz.tuning.probe.verdicts import Baseline, Figures
+from augviz.tuning.probe.probe import Measurement, ProbeResult
+from augviz.tuning.probe.verdicts import Baseline, ProbeScores
 
 VERSION = 2
 """Version 1 lacked the classes that an op swaps, and the measurements of single steps."""
-_SCORES = TypeAdapter(Figures)
+_SCORES = TypeAdapter(ProbeScores)
 
 
 class FinishedProbe(NamedTuple):
     policy: Policy
     source: Size
-    probed: Probed
+    probed: ProbeResult
     files: str
     """A fingerprint of the images and labels at the time of the probe."""
 
@@ -65,7 +65,7 @@ def read(path: Path) -> FinishedProbe:
             rows = {name: [_with_moves(each, clean) for each in row] for name, row in rows.items()}
         steps = {key: _measurement(*each) for key, each in given.get("steps", {}).items()}
         parts = {"rows": rows, "steps": steps, "ids": np.int64(given["ids"]), "clean": clean}
-        probed = Probed(**given | parts | {"judge": _judge(given["judge"], arrays)})
+        probed = ProbeResult(**given | parts | {"judge": _judge(given["judge"], arrays)})
         policy = Policy.from_dict(data["policy"])
         return FinishedProbe(policy, Size(*data["source"]), probed, data["files"])
     except OSError:
@@ -74,15 +74,17 @@ def read(path: Path) -> FinishedProbe:
         raise ValueError(str(error)) from None
 
 
-def _measurement_as_data(measurement: Cell) -> tuple[object, ...]:
+def _measurement_as_data(measurement: Measurement) -> tuple[object, ...]:
     return measurement.meant.to_dict(), measurement.run.to_dict(), measurement.scores
 
 
-def _measurement(meant: dict[str, Any], run: dict[str, Any], scores: object) -> Cell:
-    return Cell(Policy.from_dict(meant), Policy.from_dict(run), _SCORES.validate_python(scores))
+def _measurement(meant: dict[str, Any], run: dict[str, Any], scores: object) -> Measurement:
+    return Measurement(
+        Policy.from_dict(meant), Policy.from_dict(run), _SCORES.validate_python(scores)
+    )
 
 
-def _with_moves(measurement: Cell, clean: Baseline) -> Cell:
+def _with_moves(measurement: Measurement, clean: Baseline) -> Measurement:
     """Add the class swaps that version 1 did not store, by deriving them from its failures.
 
     Otherwise an old probe could recommend an op that swaps classes.

@@ -9,8 +9,8 @@ import numpy as np
 
 from augviz.ops import OPS, Canvas, Kind
 from augviz.ops.drawn import Distribution, ends
+from augviz.ops.magnitude_tables import TABLES
 from augviz.ops.registry import Values, call
-from augviz.ops.tables import TABLES
 from augviz.policy import Policy, Step
 from augviz.policy.editing import step_at, with_values, without_mixes
 from augviz.policy.examples import SIDE
@@ -18,7 +18,14 @@ from augviz.policy.scaling import rescaled
 from augviz.policy.steps import acting, walk
 from augviz.sizes import Size
 from augviz.text import listed
-from augviz.tuning.probe.probe import OWN, Cell, Probed, briefly, stands_alone, values_of
+from augviz.tuning.probe.probe import (
+    OWN,
+    Measurement,
+    ProbeResult,
+    briefly,
+    stands_alone,
+    values_of,
+)
 from augviz.tuning.probe.verdicts import HARMFUL, HARMLESS, LEARNABLE, SUSPECT
 
 Limits = dict[str, tuple[float, float]]
@@ -44,7 +51,7 @@ class Remedy(NamedTuple):
         return self.verdict in _HARMS
 
 
-def remedies(probed: Probed, policy: Policy, size: Size) -> list[Remedy]:
+def remedies(probed: ProbeResult, policy: Policy, size: Size) -> list[Remedy]:
     """Return the remedies, the needed ones first. `size` is the image size before the steps."""
     found: list[Remedy] = []
     for step in acting(policy.steps):
@@ -61,7 +68,7 @@ def remedies(probed: Probed, policy: Policy, size: Size) -> list[Remedy]:
     return sorted(found, key=lambda remedy: (remedy.verdict != HARMFUL, not remedy.is_needed))
 
 
-def safe_span(probed: Probed, step: Step, key: str, size: Size) -> tuple[float, float] | None:
+def safe_span(probed: ProbeResult, step: Step, key: str, size: Size) -> tuple[float, float] | None:
     """Return the range of a step's parameter that was measured to be safe, or None if unknown."""
     if not probed.is_of_classes or not probed.clean.has_learnt:
         return None
@@ -78,7 +85,7 @@ def safe_span(probed: Probed, step: Step, key: str, size: Size) -> tuple[float, 
     return limits.get(key, (step.neutral_values[key],) * 2)
 
 
-def unmeasured(probed: Probed, policy: Policy, size: Size) -> str:
+def unmeasured(probed: ProbeResult, policy: Policy, size: Size) -> str:
     """Return a sentence that names the steps the probe has not covered, or "" if there are none."""
 
     def is_measured(step: Step) -> bool:
@@ -94,14 +101,16 @@ def unmeasured(probed: Probed, policy: Policy, size: Size) -> str:
     return f"Not measured as you have it: {listed(titles)}." if titles else ""
 
 
-def _safe_limits(probed: Probed, name: str, size: Size, is_strict: bool = False) -> Limits | None:
+def _safe_limits(
+    probed: ProbeResult, name: str, size: Size, is_strict: bool = False
+) -> Limits | None:
     """Return the safe range of each parameter of an op.
 
     The result is empty if no strength is safe, and None if no strength is harmful. With
     `is_strict`, it is None only if every strength is known to be safe.
     """
     row = probed.rows.get(name, [])
-    safe: list[Cell] = list(takewhile(lambda measurement: measurement.scores.is_safe, row))
+    safe: list[Measurement] = list(takewhile(lambda measurement: measurement.scores.is_safe, row))
     is_harmful = any(probed.verdict(measurement) in _HARMS for measurement in row)
     if len(safe) == len(row) or not (is_strict or is_harmful):
         return None
@@ -133,7 +142,7 @@ def _span(value: Any) -> tuple[float, float]:
     return (np.exp(low), np.exp(high)) if value.exp else (low, high)
 
 
-def _for_step(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterator[Remedy]:
+def _for_step(probed: ProbeResult, policy: Policy, step: Step, size: Size) -> Iterator[Remedy]:
     limits, own = _safe_limits(probed, step.op.name, size), step.neutral_values
     if limits is None:
         return
@@ -145,7 +154,7 @@ def _for_step(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterato
         yield _capping(policy, step, capped, size, *why)
 
 
-def _reason(probed: Probed, step: Step, worst: Cell, size: Size) -> str:
+def _reason(probed: ProbeResult, step: Step, worst: Measurement, size: Size) -> str:
     own = _to_blame(probed, step)
     if own and probed.verdict(own) in _HARMS:
         return f"{step.op.title} {probed.finding(own)}."
@@ -166,7 +175,9 @@ def _capping(
     return Remedy(words, change, step, verdict, reason)
 
 
-def _for_step_as_set(probed: Probed, policy: Policy, step: Step, size: Size) -> Iterator[Remedy]:
+def _for_step_as_set(
+    probed: ProbeResult, policy: Policy, step: Step, size: Size
+) -> Iterator[Remedy]:
     """Yield a remedy for a step that did badly at the user's own values."""
     if not (probed.clean.has_learnt and (measurement := _to_blame(probed, step))):
         return
@@ -177,7 +188,7 @@ def _for_step_as_set(probed: Probed, policy: Policy, step: Step, size: Size) -> 
     ):
         return
 
-    def is_mild(each: Cell) -> bool:
+    def is_mild(each: Measurement) -> bool:
         is_high = each.scores.kept.overall.share >= _COSTLY_BELOW
         return is_high and probed.verdict(each) not in _HARMS
 
@@ -196,7 +207,7 @@ def _for_step_as_set(probed: Probed, policy: Policy, step: Step, size: Size) -> 
         yield _switching_off(step, verdict, reason)
 
 
-def _to_blame(probed: Probed, step: Step) -> Cell | None:
+def _to_blame(probed: ProbeResult, step: Step) -> Measurement | None:
     """Return the step's own measurement, or None if the policy's crop explains the loss."""
     measurement, framing = probed.alone(step), probed.framing
     if not (measurement and framing) or step.resizes or probed.verdict(framing) == HARMLESS:
@@ -205,7 +216,7 @@ def _to_blame(probed: Probed, step: Step) -> Cell | None:
     return measurement if kept < _BEYOND_FRAMING * framed else None
 
 
-def _for_steps_together(probed: Probed, policy: Policy) -> Iterator[Remedy]:
+def _for_steps_together(probed: ProbeResult, policy: Policy) -> Iterator[Remedy]:
     """Offer to switch off the costliest step, if the steps are harmful only in combination."""
     whole = probed.rows[OWN][0] if OWN in probed.rows else None
     if not whole or whole.meant != without_mixes(policy) or probed.verdict(whole) not in _HARMS:
@@ -222,7 +233,7 @@ def _for_steps_together(probed: Probed, policy: Policy) -> Iterator[Remedy]:
 
 
 def _harmful_entries(
-    probed: Probed, step: Step, size: Size, magnitude: float, is_strict: bool = False
+    probed: ProbeResult, step: Step, size: Size, magnitude: float, is_strict: bool = False
 ) -> list[str]:
     m = magnitude / TABLES[step.settings["table"]].top
     context = step.settings | {"m": m, "canvas": Canvas(size)}
@@ -237,7 +248,7 @@ def _harmful_entries(
     return list(filter(harms, step.offered)) if m else []
 
 
-def _for_table(probed: Probed, step: Step, size: Size) -> Iterator[Remedy]:
+def _for_table(probed: ProbeResult, step: Step, size: Size) -> Iterator[Remedy]:
     harmful = _harmful_entries(probed, step, size, ends(step.settings["magnitude"])[1])
     if harmful and step.settings["num_layers"]:
         rest = [name for name in step.offered if name not in harmful]

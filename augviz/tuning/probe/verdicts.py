@@ -21,7 +21,7 @@ class Kept(NamedTuple):
     high: float
 
 
-class Shares(NamedTuple):
+class KeptShares(NamedTuple):
     """The share of the clean score that is kept, overall and for each class."""
 
     overall: Kept
@@ -49,13 +49,13 @@ class Shares(NamedTuple):
         return is_halved or self.overall.low < _HARMFUL_BELOW
 
 
-class Figures(NamedTuple):
+class ProbeScores(NamedTuple):
     """Everything that a probe measures for one policy, from which the verdict follows."""
 
     images: int
-    kept: Shares
+    kept: KeptShares
     """What the unchanged judge keeps. A low share shows that it is not yet robust to the op."""
-    relearnt: Shares | None
+    relearnt: KeptShares | None
     """What a head keeps after training on augmented images. A low share means a lost label."""
     failures: dict[int, str]
     """The rows of the images that went from right to wrong, each with the judge's prediction."""

@@ -129,7 +129,7 @@ class Noise(NamedTuple):
         return Interval(mean, max(mean - reach, -1 if less else 0), min(mean + reach, 1))
 
 
-def standings(
+def leaderboard(
     trainings: Sequence[Training],
     own_key: str,
     used_its_time: bool = False,

@@ -22,9 +22,9 @@ from augviz.tuning.models.judges import SMALL
 from augviz.tuning.models.trainers import HEAD_EPOCHS, HeadTrainer, Trainer, usual_epochs
 from augviz.tuning.probe.affinity import for_model
 from augviz.tuning.probe.judge_setup import JudgeSetup
-from augviz.tuning.progress import Progress, Tell
+from augviz.tuning.progress import Progress, ProgressCallback
 from augviz.tuning.search import space
-from augviz.tuning.search.leaderboard import finalists, standings
+from augviz.tuning.search.leaderboard import finalists, leaderboard
 from augviz.tuning.search.objective import Objective
 from augviz.tuning.search.scoring import ObjectiveScorer, TrainerScorer
 from augviz.tuning.search.storage import Storage
@@ -122,7 +122,9 @@ class Search:
     def judge_name(self) -> str:
         return self.stored.judge if self.stored else str(self.objective or self.backbone or SMALL)
 
-    def __call__(self, load: Load | None, on_progress: Tell, started: float | None = None) -> None:
+    def __call__(
+        self, load: Load | None, on_progress: ProgressCallback, started: float | None = None
+    ) -> None:
         """Run the search. The budget counts from `started`, a Unix time, or from now."""
         if self.stored:
             raise DataError("This search was opened to be read. Start one with its settings.")
@@ -142,7 +144,10 @@ class Search:
                 trainer = HeadTrainer(splits, Backbone(self.backbone, folder), self.epochs)
             else:
                 trainer = Trainer(splits, self.epochs)
-            score, plain = TrainerScorer(trainer, study), Policy.preset("none", **splits.backdrop)
+            score, plain = (
+                TrainerScorer(trainer, study),
+                Policy.preset("none", **splits.fill_settings),
+            )
         _Worker(self, study, score, plain, on_progress, deadline).work()
         study.used_its_time = True
 
@@ -171,7 +176,7 @@ class Search:
             trained=trained.to_dict(),
         )
 
-    def standings(self, storage: Storage) -> dict[str, Any] | None:
+    def leaderboard(self, storage: Storage) -> dict[str, Any] | None:
         study = Study.existing(storage, self.name)
         if not (study and (trainings := study.snapshot().finished)):
             return None
@@ -179,7 +184,7 @@ class Search:
             "objective" if self.objective else "backbone" if self.backbone else "small"
         ]
         is_closed = bool(self.stored and self.stored.has_earlier_split)
-        found = standings(trainings, self.own.key, study.used_its_time, is_closed)
+        found = leaderboard(trainings, self.own.key, study.used_its_time, is_closed)
         found["notes"] = [EARLIER_SPLIT] * is_closed + found["notes"]
         how = {"judge": self.judge_name, "size": list(self.size), "epochs": self.epochs}
         return found | how | {"caveat": caveat}
@@ -206,7 +211,7 @@ class _Worker:
         study: Study,
         score: TrainerScorer | ObjectiveScorer,
         plain: Policy,
-        on_progress: Tell,
+        on_progress: ProgressCallback,
         deadline: float,
     ) -> None:
         self._search, self._study, self._score, self._plain = search, study, score, plain

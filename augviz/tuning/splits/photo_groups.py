@@ -11,7 +11,7 @@ import numpy as np
 import platformdirs
 from PIL import Image
 
-from augviz.data.collection import Collection, readers, stamp_of_photo
+from augviz.data.collection import Collection, decoding_pool, stamp_of_photo
 from augviz.data.decoding.images import decode_reduced
 from augviz.data.metadata.index import Photo
 from augviz.data.progress import track
@@ -55,7 +55,9 @@ def _remembered(collection: Collection, photos: list[Photo]) -> np.ndarray:
 def _found(collection: Collection, photos: list[Photo]) -> np.ndarray:
     # Read in batches, so that the app's previews do not queue behind a whole dataset.
     batches = (photos[start : start + _BATCH] for start in range(0, len(photos), _BATCH))
-    read = (each for b in batches for each in readers().map(partial(_thumbnail, collection), b))
+    read = (
+        each for b in batches for each in decoding_pool().map(partial(_thumbnail, collection), b)
+    )
     thumbnails = dict(enumerate(track(read, "Looking for near-duplicates", len(photos))))
     readable = {row: each for row, each in thumbnails.items() if each is not None}
     groups = -1 - np.arange(len(photos))

@@ -13,7 +13,7 @@ from augviz.data.annotations.masks import IGNORED
 from augviz.data.collection import Collection
 from augviz.data.loading.crowds import with_crowd_boxes
 from augviz.data.loading.previews import load_samples
-from augviz.data.metadata.index import Naming, Photo, Row, spread
+from augviz.data.metadata.index import ArrayRow, LabelNames, Photo, spread
 from augviz.data.progress import track
 from augviz.data.samples import Fitting, Labels, Sample, stacked
 from augviz.data.sources.opening import fashion
@@ -72,14 +72,14 @@ class Splits(NamedTuple):
     test: Split
     class_names: list[str]
     notes: list[str]
-    naming: Naming | None = None
+    naming: LabelNames | None = None
 
     @property
     def size(self) -> Size:
         return Size(*self.validation.images.shape[1:3])
 
     @property
-    def backdrop(self) -> dict[str, int]:
+    def fill_settings(self) -> dict[str, int]:
         """The `fill` setting that matches the images' background, if their edges are one flat grey.
 
         Any other fill would stand out against that background. Otherwise the result is empty.
@@ -125,13 +125,15 @@ class Partition(NamedTuple):
         photos = [photo for part in self.parts.values() for photo in part]
         named = [(photo.name, photo.class_name) for photo in photos]
         options: object = self.collection.options.value_range or (
-            sorted(self.collection.form.ranges.items()) or None
+            sorted(self.collection.pixel_format.ranges.items()) or None
         )
-        if list(shown := self.collection.form.shown) != [0, 1, 2]:
+        if list(shown := self.collection.pixel_format.shown) != [0, 1, 2]:
             options = options, shown
         digest = sha256(repr((self.collection.fingerprint, named, options)).encode())
         for photo in spread(photos, 64):
-            if isinstance(photo.source, Row):  # an array's rows have no file size to identify them
+            if isinstance(
+                photo.source, ArrayRow
+            ):  # an array's rows have no file size to identify them
                 digest.update(photo.source.images[photo.source.number].tobytes())
         sampled = _SAMPLED.setdefault(self.collection, {})  # the app asks at every rerun
         for name, source in ((photo.name, photo.source) for photo in photos):

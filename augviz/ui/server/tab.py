@@ -5,12 +5,12 @@ from contextlib import suppress
 from starlette.responses import JSONResponse, Response
 
 from augviz.errors import DataError
-from augviz.ui.shared.actions import Ask, action
+from augviz.ui.shared.actions import ActionRequest, action
 from augviz.ui.state import link, linking
 from augviz.ui.state.workspace import Workspace, find_workspace
 
 
-class ResumeRequest(Ask):
+class ResumeRequest(ActionRequest):
     earlier: str = ""
     """The token that this tab had before it was reloaded."""
     work: str = ""
@@ -45,7 +45,7 @@ def resume(workspace: Workspace, request: ResumeRequest) -> Response:
 
 
 @action()
-def address(workspace: Workspace, request: Ask) -> Response:
+def address(workspace: Workspace, request: ActionRequest) -> Response:
     """Return the tab's link and the ids with which `resume` can find this work again."""
     document, autosave = workspace.document, workspace.autosave
     saving = {"work": autosave.name_of(document), "tab": autosave.tab} if autosave else {}

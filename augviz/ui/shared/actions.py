@@ -26,7 +26,7 @@ _SHARP_MASK_SIDE = 200
 """While a slider is dragged, the masks of tiles larger than this are sent at half size."""
 
 
-class Ask(BaseModel):
+class ActionRequest(BaseModel):
     """The base class for the JSON body of a request to an action."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -45,7 +45,7 @@ def action(most_bytes: int = 4096) -> Callable[[Answer], Answer]:
     """Register a function as an action, under the function's name.
 
     The function takes the workspace and the request. The request's type annotation is either a
-    subclass of `Ask` or `bytes`. A body longer than `most_bytes` is refused.
+    subclass of `ActionRequest` or `bytes`. A body longer than `most_bytes` is refused.
     """
 
     def register(answer: Answer) -> Answer:

@@ -8,7 +8,7 @@ import streamlit as st
 from starlette.responses import Response
 
 from augviz.errors import DataError
-from augviz.ui.shared.actions import Ask, action, binary_response
+from augviz.ui.shared.actions import ActionRequest, action, binary_response
 from augviz.ui.state.workspace import Workspace
 
 Content = str | Callable[[], str | bytes]
@@ -20,7 +20,7 @@ class _Offered:
     files: dict[str, Content] = field(default_factory=dict)
 
 
-class DownloadRequest(Ask):
+class DownloadRequest(ActionRequest):
     name: str
 
 

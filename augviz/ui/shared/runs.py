@@ -14,20 +14,20 @@ from typing import Any, Literal
 from augviz.data.collection import Collection, Place
 from augviz.data.options import Options
 from augviz.data.progress import watching
-from augviz.debugging.recogniser import Recogniser
+from augviz.debugging.class_confidence import ClassConfidence
 from augviz.errors import OUR_FAULT, DataError
 from augviz.runtime.worker import Worker, WorkerEnded
 from augviz.sizes import Size
-from augviz.tuning.probe.probe import Probed
+from augviz.tuning.probe.probe import ProbeResult
 from augviz.tuning.probe.probe_file import FinishedProbe
 from augviz.tuning.progress import Progress
 from augviz.tuning.splits.splits import Partition, Splits
 from augviz.ui.shared import saved_probes
 from augviz.ui.state.workspace import Workspace
 
-Level = Literal["match", "probe", "search"]
+JobKind = Literal["match", "probe", "search"]
 
-_Key = tuple[str | None, Level, Options]
+_Key = tuple[str | None, JobKind, Options]
 _RUNS: weakref.WeakKeyDictionary[Collection | Place, dict[_Key, "Run"]] = (
     weakref.WeakKeyDictionary()
 )
@@ -116,15 +116,15 @@ def _owner(collection: Collection) -> Collection | Place:
     return collection.place or collection
 
 
-def run_of(workspace: Workspace, collection: Collection, level: Level) -> Run | None:
+def run_of(workspace: Workspace, collection: Collection, job_kind: JobKind) -> Run | None:
     """Return the person's latest job of this kind on this dataset, from any of their tabs."""
-    return _RUNS.get(_owner(collection), {}).get((workspace.person, level, collection.options))
+    return _RUNS.get(_owner(collection), {}).get((workspace.person, job_kind, collection.options))
 
 
-def start(workspace: Workspace, level: Level, task: Any, partition: Partition) -> None:
+def start(workspace: Workspace, job_kind: JobKind, task: Any, partition: Partition) -> None:
     """Start a job. Raises `DataError` if one is running, since the server runs one at a time."""
     collection, autosave, keep = partition.collection, workspace.autosave, None
-    if autosave and level == "probe" and (path := saved_probes.path_for(workspace, collection)):
+    if autosave and job_kind == "probe" and (path := saved_probes.path_for(workspace, collection)):
         files = saved_probes.digest_of(collection)
         keep = partial(saved_probes.save, autosave.folder, path, files, task)
     with _LOCK:
@@ -137,7 +137,9 @@ def start(workspace: Workspace, level: Level, task: Any, partition: Partition) -
                 whose = "A" if is_own else "Another"
                 raise DataError(f"{whose} {busy} is running, and one runs at a time. {advice}")
         run = Run(task, partition, autosave.name_of(workspace.document) if autosave else "", keep)
-        _RUNS.setdefault(_owner(collection), {})[workspace.person, level, collection.options] = run
+        _RUNS.setdefault(_owner(collection), {})[workspace.person, job_kind, collection.options] = (
+            run
+        )
     if autosave:  # so that Recent work lists it, even if nothing has been edited
         autosave.save(workspace.document, workspace.document, is_forced=True)
 
@@ -159,13 +161,13 @@ def last_probe(workspace: Workspace, collection: Collection) -> FinishedProbe | 
     return saved_probes.find(workspace, collection)
 
 
-def probed_of(workspace: Workspace, collection: Collection) -> Probed | None:
+def probed_of(workspace: Workspace, collection: Collection) -> ProbeResult | None:
     return probe.probed if (probe := last_probe(workspace, collection)) else None
 
 
-def recogniser_for(workspace: Workspace, collection: Collection) -> Recogniser | None:
+def class_confidence_for(workspace: Workspace, collection: Collection) -> ClassConfidence | None:
     """Return the last probe's model, if it is a classifier that has learnt something."""
     probed = probed_of(workspace, collection)
     if not (probed and probed.judge and probed.clean.has_learnt):
         return None
-    return Recogniser(probed.judge_name, probed.judge, collection.photos)
+    return ClassConfidence(probed.judge_name, probed.judge, collection.photos)

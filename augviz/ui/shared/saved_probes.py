@@ -9,7 +9,7 @@ from augviz.data.collection import Collection, stamp_of_photo
 from augviz.errors import DataError
 from augviz.output import atomic
 from augviz.tuning.probe import probe_file
-from augviz.tuning.probe.probe import Probe, Probed
+from augviz.tuning.probe.probe import Probe, ProbeResult
 from augviz.tuning.probe.probe_file import FinishedProbe
 from augviz.ui.state.work_folder import WorkFolder
 from augviz.ui.state.workspace import Workspace
@@ -24,7 +24,7 @@ def path_for(workspace: Workspace, collection: Collection) -> Path | None:
     return autosave.folder.path / f"{autosave.name_of(workspace.document)}-{reading}.probe"
 
 
-def save(folder: WorkFolder, path: Path, files: str, probe: Probe, probed: Probed) -> None:
+def save(folder: WorkFolder, path: Path, files: str, probe: Probe, probed: ProbeResult) -> None:
     finished = FinishedProbe(probe.policy, probe.source, probed, files)
     with suppress(DataError), folder.writing():  # The page already reports that saving fails.
         atomic.write(path, lambda draft: probe_file.write(draft, finished))

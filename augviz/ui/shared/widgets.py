@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 
-def held(key: str, value: Any, set_value: Callable[[Any], object]) -> dict[str, Any]:
+def bound_to(key: str, value: Any, set_value: Callable[[Any], object]) -> dict[str, Any]:
     """Return keyword arguments that make a widget show `value` and report to `set_value`.
 
     The widget then also follows changes that are made elsewhere, such as by Undo.

@@ -13,10 +13,10 @@ from augviz.data.options import Options
 from augviz.data.sources.uploads import Uploads
 from augviz.debugging import flags
 from augviz.errors import DataError, shorten
+from augviz.interop.augmentations import Augmentation, pipeline_of
 from augviz.interop.own_pipeline import OwnPipeline
-from augviz.interop.subjects import Subject, pipeline_of
 from augviz.pipeline import Pipeline
-from augviz.pipeline.from_policy.defaults import preset_after, suiting
+from augviz.pipeline.from_policy.defaults import collection_for, preset_after
 from augviz.policy import Policy
 from augviz.policy.labels import with_flip_pairs
 from augviz.sizes import Size
@@ -86,9 +86,9 @@ class Document:
     own: OwnPipeline | None = None
     """The user's own pipeline, if the app was started with one."""
     shows_own: bool = False
-    past: tuple[Subject, ...] = ()
+    past: tuple[Augmentation, ...] = ()
     """The undo history. Each entry is a policy or a version of the user's own pipeline."""
-    future: tuple[Subject, ...] = ()
+    future: tuple[Augmentation, ...] = ()
     own_size: Size | None = None
     """The last output size that did not come with a preset."""
     choices: Choices = field(default_factory=Choices)
@@ -109,7 +109,7 @@ class Document:
     """Counts changes of dataset. At each, the browser replaces its view settings with `view`."""
 
     @property
-    def subject(self) -> Subject:
+    def subject(self) -> Augmentation:
         """What the grid shows: the policy, or the user's own pipeline."""
         return self.own.current() if self.own and self.shows_own else self.policy
 
@@ -149,7 +149,7 @@ class Document:
             return chosen
         return replace(chosen, subject=self.subject, changes={}, came_from=None)
 
-    def pipelines(self, *subjects: Subject | None) -> list[Pipeline]:
+    def pipelines(self, *subjects: Augmentation | None) -> list[Pipeline]:
         """Return a pipeline on the document's images for each subject that is not None."""
         return [pipeline_of(each, self.collection) for each in subjects if each]
 
@@ -169,7 +169,7 @@ class Document:
         """Return a copy with these `Choices` changed."""
         return self.but(choices=self.choices.model_copy(update=choices))
 
-    def edited(self, subject: Subject) -> "Document":
+    def edited(self, subject: Augmentation) -> "Document":
         """Return a copy that shows `subject`, with the previous version in the undo history."""
         if subject == self.subject:
             return self
@@ -182,7 +182,7 @@ class Document:
 
     def starting_from(self, preset: str) -> "Document":
         policy = preset_after(self.policy, preset, self.collection, self.own_size)
-        new, suited = self.edited(policy), suiting(policy, self.collection)
+        new, suited = self.edited(policy), collection_for(policy, self.collection)
         return (new if suited is self.collection else new.using(suited)).but(own_size=self.own_size)
 
     def undone(self) -> "Document":
@@ -197,7 +197,7 @@ class Document:
         new, replaced = self._swapping(self.future[-1])
         return new.but(past=(*self.past, replaced), future=self.future[:-1])
 
-    def _swapping(self, subject: Subject) -> tuple["Document", Subject]:
+    def _swapping(self, subject: Augmentation) -> tuple["Document", Augmentation]:
         """Return a copy that shows `subject`, and the policy or pipeline that it replaces."""
         if isinstance(subject, OwnPipeline):
             return self.revised(own=subject, shows_own=True, notice=""), self.own or subject
@@ -221,7 +221,7 @@ class Document:
         Inspect stays on its sample, if that still exists.
         """
         selection = self.selection
-        if selection and not selection.bundle and selection.collection.has_files_of(collection):
+        if selection and not selection.case_file and selection.collection.has_files_of(collection):
             selection = selection.moved_to(collection)
         return self.using(collection).but(selection=selection)
 

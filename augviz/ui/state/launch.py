@@ -3,7 +3,7 @@
 from hashlib import sha256
 
 from augviz.data.collection import Collection
-from augviz.data.sources.watching import Watch
+from augviz.data.sources.watching import DatasetWatcher
 from augviz.interop.own_pipeline import OwnPipeline
 from augviz.pipeline.from_policy.defaults import opening_policy
 from augviz.policy import Policy
@@ -30,7 +30,7 @@ class Launch:
         own: OwnPipeline | None = None,
     ) -> None:
         self.policy, self.tuning, self.own = policy, tuning or Tuning(), own
-        self.watch = Watch(collection)
+        self.watch = DatasetWatcher(collection)
         usual = opening_policy(collection)
         self.named_policy = None if policy == usual else policy.to_dict()
         is_preset = any(policy == Policy.preset(name) for name in PRESETS)

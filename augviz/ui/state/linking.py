@@ -116,7 +116,7 @@ def _lacking(origin: Origin, shown: Collection) -> str:
 
 def _inspected(document: Document) -> Inspected | None:
     selection = document.selection
-    if not selection or selection.bundle or selection.collection is not document.collection:
+    if not selection or selection.case_file or selection.collection is not document.collection:
         return None
     is_stale = not selection.pinned_by and selection.subject != document.subject
     return Inspected.model_validate(

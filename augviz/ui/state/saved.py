@@ -13,9 +13,9 @@ from pydantic import BaseModel, ConfigDict
 
 from augviz.data.collection import Collection
 from augviz.errors import PolicyError
+from augviz.interop.augmentations import Augmentation
 from augviz.interop.messages import Edits
 from augviz.interop.own_pipeline import OwnPipeline
-from augviz.interop.subjects import Subject
 from augviz.policy import Policy
 from augviz.sizes import Size
 from augviz.ui.state.document import Choices, Document
@@ -85,7 +85,7 @@ class Saved(_Part):
 
 
 def content_of(document: Document, upload: SavedUpload | None, is_on_pair: bool) -> Content:
-    def data(subjects: tuple[Subject, ...]) -> list[Data]:
+    def data(subjects: tuple[Augmentation, ...]) -> list[Data]:
         return [each.to_dict() for each in subjects[-_UNDO_DEPTH:] if isinstance(each, Policy)]
 
     own = document.own

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 from augviz.data.collection import Collection
-from augviz.debugging.bundle import Bundle
 from augviz.debugging.case import Case, Pick, find_pick, load_case, read_number
+from augviz.debugging.case_file import CaseFile
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.errors import DataError
-from augviz.interop.subjects import Subject, pipeline_of
+from augviz.interop.augmentations import Augmentation, pipeline_of
 from augviz.pictures.grid import Grid
 from augviz.pipeline import Pipeline
 from augviz.pipeline.from_policy import PolicyPipeline
@@ -24,12 +24,12 @@ _SPARE_ROWS = 4
 class Selection:
     """A sample and everything needed to replay it. `picks` are the sample and its mix partners."""
 
-    subject: Subject
+    subject: Augmentation
     seed: int
     layers: frozenset[str]
     picks: tuple[Pick, ...]
     collection: Collection
-    bundle: Bundle | None = None
+    case_file: CaseFile | None = None
     """A case that was opened from a file. If set, it is used instead of `picks`."""
     pinned_by: str = ""
     """Where the policy came from, such as "audit". If empty, it follows the tab's policy."""
@@ -40,7 +40,7 @@ class Selection:
 
     @classmethod
     def of_tile(
-        cls, subject: Subject, collection: Collection, view: ViewSettings, tile: int
+        cls, subject: Augmentation, collection: Collection, view: ViewSettings, tile: int
     ) -> "Selection":
         plain = replace(view.for_grid(True, subject.views), layers=frozenset())
         grid = Grid(pipeline_of(subject, collection), collection, plain)
@@ -49,9 +49,9 @@ class Selection:
         return cls(subject, view.seed, view.layers, picks, collection, step=view.step)
 
     @classmethod
-    def of_bundle(cls, bundle: Bundle, collection: Collection) -> "Selection":
-        policy, case, changes, layers, _ = bundle
-        return cls(policy, case.seed, layers, (), collection, bundle, "case", changes, case.step)
+    def of_case_file(cls, case_file: CaseFile, collection: Collection) -> "Selection":
+        policy, case, changes, layers, _ = case_file
+        return cls(policy, case.seed, layers, (), collection, case_file, "case", changes, case.step)
 
     @property
     def policy(self) -> Policy | None:
@@ -59,8 +59,8 @@ class Selection:
 
     def opened(self) -> tuple[Pipeline, Case]:
         """Load the images, and return them with the pipeline that runs on them."""
-        if self.bundle and self.policy:
-            case = replace(self.bundle.case, step=self.step)
+        if self.case_file and self.policy:
+            case = replace(self.case_file.case, step=self.step)
             size = self.policy.start_size or case.samples[0].size
             return PolicyPipeline(self.policy, size, case.naming.joints.flip_pairs), case
         pipeline, kinds = pipeline_of(self.subject, self.collection), self.collection.kinds
@@ -71,7 +71,7 @@ class Selection:
     @property
     def typed(self) -> list[str]:
         """The replay form's text for this sample: seed, epoch, its id, and its partners' ids."""
-        rows = self.bundle.case.samples if self.bundle else self.picks
+        rows = self.case_file.case.samples if self.case_file else self.picks
         samples = [
             f"{row.id} {row.photo.name}"
             if isinstance(row, Pick) and row.id != row.photo.id
@@ -83,8 +83,10 @@ class Selection:
     @property
     def named(self) -> list[str]:
         """Like `typed`, but with file names instead of ids where possible."""
-        if self.bundle:
-            return self.typed[:2] + [each.name or str(each.id) for each in self.bundle.case.samples]
+        if self.case_file:
+            return self.typed[:2] + [
+                each.name or str(each.id) for each in self.case_file.case.samples
+            ]
         pairs = zip(self.picks, self.typed[2:], strict=True)
         return self.typed[:2] + [p.photo.name if p.id == p.photo.id else text for p, text in pairs]
 
@@ -103,11 +105,11 @@ class Selection:
             raise DataError("That image is not mixed into this sample.")
         later = self.policy.steps[entry - 1 :] if self.policy else ()
         changes = switched_off(step.key for step in walk(later) if step.partners)
-        picks, bundle = (*self.picks[back:], *self.picks[:back]), self.bundle
-        if bundle:
-            rows = (*bundle.case.samples[back:], *bundle.case.samples[:back])
-            bundle = bundle._replace(case=replace(bundle.case, samples=rows), output=None)
-        return replace(self, picks=picks, bundle=bundle, changes=changes, came_from=self)
+        picks, case_file = (*self.picks[back:], *self.picks[:back]), self.case_file
+        if case_file:
+            rows = (*case_file.case.samples[back:], *case_file.case.samples[:back])
+            case_file = case_file._replace(case=replace(case_file.case, samples=rows), output=None)
+        return replace(self, picks=picks, case_file=case_file, changes=changes, came_from=self)
 
     def current(self) -> "Selection":
         """Return the selection with the latest saved version of the user's own pipeline."""
@@ -115,7 +117,9 @@ class Selection:
             return self
         return replace(self, subject=own, changes={})
 
-    def retyped(self, typed: list[str], subject: Subject, collection: Collection) -> "Selection":
+    def retyped(
+        self, typed: list[str], subject: Augmentation, collection: Collection
+    ) -> "Selection":
         """Apply the replay form's text. If the samples are unchanged, so are source and policy."""
         seed, epoch = read_number(typed[0], "seed"), read_number(typed[1], "epoch")
         samples = [text.strip() for text in typed[2:]]
@@ -127,9 +131,11 @@ class Selection:
             picks = tuple(find_pick(collection, text, epoch) for text in samples)
             return Selection(subject, seed, self.layers, picks, collection, step=self.step)
         picks = tuple(pick._replace(epoch=epoch) for pick in self.picks[: len(samples)])
-        if bundle := self.bundle:
-            rows = tuple(sample._replace(epoch=epoch) for sample in bundle.case.samples)
-            bundle = bundle._replace(
-                case=replace(bundle.case, seed=seed, samples=rows), output=None
+        if case_file := self.case_file:
+            rows = tuple(sample._replace(epoch=epoch) for sample in case_file.case.samples)
+            case_file = case_file._replace(
+                case=replace(case_file.case, seed=seed, samples=rows), output=None
             )
-        return replace(self, seed=seed, picks=picks, bundle=bundle, changes={}, came_from=None)
+        return replace(
+            self, seed=seed, picks=picks, case_file=case_file, changes={}, came_from=None
+        )

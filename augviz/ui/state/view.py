@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from augviz.data.collection import Collection, Filter
+from augviz.data.collection import Collection, PhotoFilter
 from augviz.pictures.grid import View
 from augviz.pictures.pair_views import Aspect
 
@@ -51,7 +51,7 @@ class ViewSettings(BaseModel):
         return self.model_copy(update=fresh | {"layers": collection.first_layers})
 
     def for_grid(self, quick: bool, views: int = 1) -> View:
-        only = Filter(self.class_name, self.split, self.name)
+        only = PhotoFilter(self.class_name, self.split, self.name)
         view = View(
             self.seed, self.page, self.count, None, only, self.layers, quick, self.aspect, self.step
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as run_lengths
 
-from augviz.data.metadata.index import Photo, Thing
+from augviz.data.metadata.index import ParsedObject, Photo
 from augviz.maths.clipping import signed_area
 from augviz.policy import Policy
 from augviz.runtime.caching import cached_property
@@ -64,7 +64,7 @@ class Coco(Layout):
         is_usable = all(map(str.isdecimal, own)) and len(set(own)) == count
         return list(map(int, own) if is_usable else range(1, count + 1))
 
-    def _object(self, obj: Thing, size: Size) -> dict[str, Any]:
+    def _object(self, obj: ParsedObject, size: Size) -> dict[str, Any]:
         assert obj.box is not None
         left, top, right, bottom = map(float, obj.box)
         box = [round(each, 2) for each in (left, top, right - left, bottom - top)]

@@ -6,7 +6,7 @@ import numpy as np
 import yaml
 
 from augviz.data.annotations.boxes import corners
-from augviz.data.metadata.index import Photo, Thing
+from augviz.data.metadata.index import ParsedObject, Photo
 from augviz.policy import Policy
 from augviz.sizes import Size
 from augviz.writing.annotations import Annotation
@@ -48,7 +48,7 @@ class Yolo(Layout):
             )
         yield _SETTINGS, text.encode(errors="replace")
 
-    def _numbers(self, obj: Thing, size: Size) -> list[float]:
+    def _numbers(self, obj: ParsedObject, size: Size) -> list[float]:
         assert obj.box is not None
         (left, top, right, bottom), (height, width) = obj.box, size
         if self.index.has_outlines and not self.index.joints.names:

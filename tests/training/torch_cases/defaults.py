@@ -17,7 +17,7 @@ from torchvision.tv_tensors import BoundingBoxes
 
 import augviz
 from augviz import DataError, TorchDataset
-from augviz.training.epochs import EpochCounter
+from augviz.training.pytorch.epochs import EpochCounter
 
 
 def on_rank(number, world_size):

@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 from folders import made
-from helpers import ROOT, blocks
+from helpers import ROOT
 from PIL import Image
 from pytest import raises
 from scenes import FLIP, MIX, PHOTOS, coco_file, painted, policy, same, saved, target

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from augviz.errors import PolicyError, shorten
-from augviz.interop.importing.items import TransformSpec
+from augviz.interop.importing.specs import TransformSpec
 
 
 def read_saved_pipeline(document: Mapping[str, Any]) -> TransformSpec | None:

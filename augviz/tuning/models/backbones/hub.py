@@ -15,7 +15,7 @@ from typing import Any
 from augviz.data.storage.files import Stamp, stamp_of
 from augviz.errors import DataError, shorten
 from augviz.tuning.models.backbones.backbone import CONFIG, PREPROCESSING, WEIGHTS, architecture_of
-from augviz.tuning.progress import Progress, Tell
+from augviz.tuning.progress import Progress, ProgressCallback
 
 USUAL, NONE = "timm/resnet18.a1_in1k", "none"
 USUAL_MEGABYTES = 47
@@ -26,7 +26,7 @@ def is_on_hub(name: str) -> bool:
     return bool(_HUB_NAME.fullmatch(name))
 
 
-def at_hand(name: str) -> Path | None:
+def local_folder(name: str) -> Path | None:
     """Return the backbone's local folder, or None if it still has to be downloaded."""
     from huggingface_hub import try_to_load_from_cache
 
@@ -80,7 +80,7 @@ def download_bytes(name: str) -> int:
         return hf_hub_download(name, WEIGHTS, dry_run=True).file_size or 0
 
 
-def fetch(name: str, on_progress: Tell) -> Path:
+def fetch(name: str, on_progress: ProgressCallback) -> Path:
     """Return the backbone's folder, after downloading its files if necessary."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
@@ -96,7 +96,7 @@ def fetch(name: str, on_progress: Tell) -> Path:
             sizes = f"{self.n / 10**6:,.0f} of {(self.total or 0) / 10**6:,.0f} MB"
             on_progress(Progress(f"Downloading {name}: {sizes}", self.n / (self.total or 1e99)))
 
-    if folder := at_hand(name):
+    if folder := local_folder(name):
         return folder
     on_progress(Progress(f"Downloading {name}"))
     with _explaining(name):

@@ -9,25 +9,25 @@ from augviz.debugging.case import Pick
 from augviz.debugging.flags import FLAGS
 from augviz.errors import DataError
 from augviz.ui.pages.audit.background import AuditState, BackgroundAudit
-from augviz.ui.shared.actions import Ask, action, packed, sheets_of
+from augviz.ui.shared.actions import ActionRequest, action, packed, sheets_of
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import Workspace
 
 _LISTED_CLASSES = 300
 
 
-class GalleryRequest(Ask):
+class GalleryRequest(ActionRequest):
     flag: str | None = None
 
 
-class OutputRequest(Ask):
+class OutputRequest(ActionRequest):
     epoch: int
     ids: list[int]
     """The id of the sample, followed by the ids of the images that were mixed into it."""
 
 
 @action()
-def figures(workspace: Workspace, request: Ask) -> Response:
+def figures(workspace: Workspace, request: ActionRequest) -> Response:
     """Return the audit's statistics so far, or null if this tab has not started an audit."""
     if not (auditing := workspace.state(AuditState).auditing):
         return JSONResponse(None)
@@ -53,7 +53,7 @@ def gallery(workspace: Workspace, request: GalleryRequest) -> Response:
 
 
 @action()
-def findings(workspace: Workspace, request: Ask) -> Response:
+def findings(workspace: Workspace, request: ActionRequest) -> Response:
     """Return the problems that the checks found, with their example pictures."""
     found, sheets = [], dict[str, bytes]()
     for number, each in enumerate(_auditing(workspace).audit.checked.findings):

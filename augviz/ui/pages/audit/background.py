@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from augviz.debugging.audit.run import Audit
 from augviz.errors import OUR_FAULT, DataError, PolicyError
-from augviz.interop.subjects import Subject
+from augviz.interop.augmentations import Augmentation
 from augviz.ui.shared import memory
 from augviz.ui.shared.activity import ACTIVITY, TIMING_LOCK
 
@@ -22,7 +22,7 @@ class _State:
 class BackgroundAudit:
     """An audit in its own thread. The thread stops once no tab refers to this object."""
 
-    def __init__(self, audit: Audit, asked: Subject, audited: Subject) -> None:
+    def __init__(self, audit: Audit, asked: Augmentation, audited: Augmentation) -> None:
         """`asked` is the user's policy. `audited` is the same, or a copy without its mixes."""
         self.audit, self.asked, self.audited, self._state = audit, asked, audited, _State()
         self.started = time.time()

@@ -16,8 +16,8 @@ from augviz.ui.shared.editor import hints
 from augviz.ui.shared.messages import reporting, show_refusal
 from augviz.ui.shared.mounting import mount
 from augviz.ui.shared.navigation import Page
-from augviz.ui.shared.runs import recogniser_for
-from augviz.ui.shared.widgets import held
+from augviz.ui.shared.runs import class_confidence_for
+from augviz.ui.shared.widgets import bound_to
 from augviz.ui.state.document import Document
 from augviz.ui.state.workspace import Workspace
 
@@ -87,7 +87,7 @@ def _thresholds(workspace: Workspace) -> None:
             100,
             format="%d%%",
             width=400,
-            **held(f"threshold-{name}", percent, partial(take, name)),
+            **bound_to(f"threshold-{name}", percent, partial(take, name)),
         )
     st.button(
         "Back to the defaults",
@@ -132,7 +132,7 @@ def _start(workspace: Workspace, most_images: int | None = None) -> None:
             document.collection,
             scope,
             document.view.layers,
-            recogniser_for(workspace, document.collection),
+            class_confidence_for(workspace, document.collection),
         )
         if state.auditing:
             state.auditing.stop()

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from starlette.responses import JSONResponse, Response
 
-from augviz.interop.subjects import Subject
+from augviz.interop.augmentations import Augmentation
 from augviz.policy import Policy
 from augviz.reporting.comparison import comparison, figures_of, quick_audit
 from augviz.timing.devices import find_target
 from augviz.timing.measure import rates
-from augviz.ui.shared.actions import Ask, action
+from augviz.ui.shared.actions import ActionRequest, action
 from augviz.ui.shared.activity import exclusive_timing, raise_if_busy
 from augviz.ui.state.document import MAX_NAME, Document
 from augviz.ui.state.workspace import Workspace
@@ -22,7 +22,7 @@ from augviz.ui.state.workspace import Workspace
 class _Audited:
     """A cache of audit results, so that the pinned policy is audited only once."""
 
-    figures: dict[tuple[Subject, object], dict[str, Any]] = field(default_factory=dict)
+    figures: dict[tuple[Augmentation, object], dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass
@@ -33,7 +33,7 @@ class _Removed:
     policy: Policy | None = None
 
 
-class PinRequest(Ask):
+class PinRequest(ActionRequest):
     do: Literal["list", "keep", "choose", "copy", "remove", "bring back"]
     name: Annotated[str, Field(max_length=MAX_NAME)] = ""
 
@@ -77,7 +77,7 @@ def _free_name(document: Document) -> str:
 
 
 @action()
-def versus(workspace: Workspace, request: Ask) -> Response:
+def versus(workspace: Workspace, request: ActionRequest) -> Response:
     """Measure the speed and faults of A and B. If a grid is being drawn, this raises `Busy`, and
     the browser asks again later.
     """

@@ -1,6 +1,6 @@
 import { all, finder, make, percent, write } from "../../shared/browser/dom.js";
-import { Measurement } from "../../shared/stage/measurement.js";
-import { Viewer } from "../../shared/stage/stage.js";
+import { Measurement } from "../../shared/viewer/measurement.js";
+import { Viewer } from "../../shared/viewer/viewer.js";
 
 /** The Compare page: the viewer, with controls for pinning a policy as A. */
 export default class Compare extends Viewer {

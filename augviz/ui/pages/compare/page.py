@@ -1,12 +1,12 @@
 """Compare: a pinned policy beside the one that is being edited."""
 
 from augviz.ui.shared.navigation import Page
-from augviz.ui.shared.stage import stage
+from augviz.ui.shared.viewer import viewer
 from augviz.ui.state.workspace import Workspace
 
 
 def show(workspace: Workspace) -> None:
-    stage.show(workspace, "compare")
+    viewer.show(workspace, "compare")
 
 
 PAGE = Page(

@@ -2,12 +2,12 @@
 
 from augviz.ui.pages.explore import images
 from augviz.ui.shared.navigation import Page
-from augviz.ui.shared.stage import stage
+from augviz.ui.shared.viewer import viewer
 from augviz.ui.state.workspace import Workspace
 
 
 def show(workspace: Workspace) -> None:
-    stage.show(workspace, "explore")
+    viewer.show(workspace, "explore")
     images.show(workspace)
 
 

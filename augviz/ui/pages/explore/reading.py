@@ -14,7 +14,7 @@ from augviz.data.options import ALLOWED, Options
 from augviz.data.summary import summarise
 from augviz.text import listed
 from augviz.ui.pages.explore.pending import run_later
-from augviz.ui.shared.widgets import held
+from augviz.ui.shared.widgets import bound_to
 from augviz.ui.state.workspace import Workspace
 
 _WORDS = {
@@ -63,7 +63,7 @@ def show(workspace: Workspace) -> None:
             help="Audit, Timings and the exported code then use only this split.",
             **_option(workspace, "split", split),
         )
-    if TURNED in collection.doubts:
+    if TURNED in collection.label_warnings:
         st.segmented_control(
             "Labels were drawn on",
             ALLOWED["label_frame"],
@@ -72,7 +72,11 @@ def show(workspace: Workspace) -> None:
             **_option(workspace, "label_frame", collection.options.label_frame),
         )
     summary = summarise(collection)
-    if collection.form.bands != 3 or summary.has_deep_colour or collection.options.shown_bands:
+    if (
+        collection.pixel_format.bands != 3
+        or summary.has_deep_colour
+        or collection.options.shown_bands
+    ):
         _bands(workspace)
     if summary.has_deep_images:
         _value_range(workspace)
@@ -98,24 +102,26 @@ def _layout(workspace: Workspace, choice: Choice | None) -> None:
 
 
 def _bands(workspace: Workspace) -> None:
-    form = workspace.document.collection.form
-    shown = list(form.shown)
+    pixel_format = workspace.document.collection.pixel_format
+    shown = list(pixel_format.shown)
     for place, (column, colour) in enumerate(
         zip(st.columns(3), ("red", "green", "blue"), strict=True)
     ):
         column.selectbox(
             f"Show as {colour}",
-            range(form.bands),
+            range(pixel_format.bands),
             format_func="Band {}".format,
             **_option(
                 workspace, "shown_bands", shown[place], partial(_with_band, shown, place), colour
             ),
         )
-    if form.bands != 3:
+    if pixel_format.bands != 3:
         st.checkbox(
             "Train on these three alone",
             help="Otherwise training gets every band, and ops that need RGB cannot run.",
-            **_option(workspace, "bands", form.is_rgb, lambda is_on: shown if is_on else None),
+            **_option(
+                workspace, "bands", pixel_format.is_rgb, lambda is_on: shown if is_on else None
+            ),
         )
 
 
@@ -131,7 +137,7 @@ def _option(
     part: str = "",
 ) -> dict[str, Any]:
     """Return the arguments of a widget that reopens the dataset when option `name` changes."""
-    return held(
+    return bound_to(
         f"data-{name}{part}",
         value,
         lambda new: run_later(partial(_reopen, workspace, name, meaning(new))),

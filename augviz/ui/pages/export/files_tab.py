@@ -14,7 +14,7 @@ from augviz.ui.shared.messages import as_text
 from augviz.ui.state.workspace import Workspace
 from augviz.writing import run
 from augviz.writing.layouts import LAYOUTS, usual_for
-from augviz.writing.plan import MOST_COPIES, Order, Plan
+from augviz.writing.plan import MOST_COPIES, Plan, WriteOptions
 
 TITLE = "Image files"
 _MOST_PIXELS = 10**9
@@ -38,7 +38,9 @@ def show(workspace: Workspace, policy: Policy, path: str) -> None:
         )
         balances = st.checkbox("More copies of rare classes", key="files-balance")
         originals = st.checkbox("The originals too", key="files-originals")
-    order = Order(copies, layout, workspace.document.view.seed, balances, keeps_originals=originals)
+    order = WriteOptions(
+        copies, layout, workspace.document.view.seed, balances, keeps_originals=originals
+    )
     with result:
         try:
             plan = Plan(collection, policy, order)

@@ -55,11 +55,15 @@ def show(workspace: Workspace) -> None:
         st.warning(f"This policy cannot train on your data. {reason}", icon=":material/warning:")
     kinds = workspace.document.collection.first_layers | policy.needs & {"boxes"}
     labels = "masks" in kinds, _BOXES * ("boxes" in kinds)
-    form, seed = workspace.document.collection.form, workspace.document.view.seed
-    reading = {key: value for key, value in form.options.given.items() if key != "shown_bands"}
+    pixel_format, seed = workspace.document.collection.pixel_format, workspace.document.view.seed
+    reading = {
+        key: value for key, value in pixel_format.options.given.items() if key != "shown_bands"
+    }
     data = path.strip() or _PLACEHOLDER
     reading |= {"images": images} if images and data == folder else {}
-    context = Context(size, seed, data, *labels, reading, len(form.kept), form.is_deep)
+    context = Context(
+        size, seed, data, *labels, reading, len(pixel_format.kept), pixel_format.is_deep
+    )
     names = {export.title: name for name, export in EXPORTS.items()} | {files_tab.TITLE: "files"}
 
     def remember() -> None:
@@ -110,7 +114,7 @@ def _objections(policy: Policy, collection: Collection) -> list[str]:
     index = collection.index
     has = {"mask": index.has_masks, "objects": index.has_boxes, "pair": index.has_flow}
     reasons = (objection(policy, kind) for kind in has if has[kind] and not collection.is_built_in)
-    of_bands = band_objection(policy, len(collection.form.kept))
+    of_bands = band_objection(policy, len(collection.pixel_format.kept))
     return list(dict.fromkeys(filter(None, [*reasons, of_bands])))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 from starlette.responses import JSONResponse, Response
 
-from augviz.debugging import bundle
+from augviz.debugging import case_file
 from augviz.debugging.blame import Blame
 from augviz.debugging.filmstrip import Filmstrip
 from augviz.debugging.narration import blame_of, frames_of
@@ -18,7 +18,7 @@ from augviz.pipeline.from_policy.defaults import for_dataset
 from augviz.policy.labels import with_flip_pairs
 from augviz.ui.pages.inspect.step_pictures import StepPictures
 from augviz.ui.shared import pair_controls
-from augviz.ui.shared.actions import Ask, action, binary_response, packed
+from augviz.ui.shared.actions import ActionRequest, action, binary_response, packed
 from augviz.ui.shared.activity import ACTIVITY, exclusive_timing
 from augviz.ui.state.document import Document
 from augviz.ui.state.selection import Selection
@@ -26,7 +26,7 @@ from augviz.ui.state.view import Layers, TrainingStep
 from augviz.ui.state.workspace import Workspace
 
 
-class TraceRequest(Ask):
+class TraceRequest(ActionRequest):
     """Changes to the inspected sample. An empty request asks for the sample as it is."""
 
     typed: Annotated[list[str], Field(min_length=3)] | None = None
@@ -60,34 +60,36 @@ def trace(workspace: Workspace, request: TraceRequest) -> Response:
         return response
 
 
-@action(most_bytes=bundle.MAX_BUNDLE_BYTES)
+@action(most_bytes=case_file.MAX_CASE_FILE_BYTES)
 def open_case(workspace: Workspace, request: bytes) -> Response:
     with ACTIVITY.drawing():
-        selection = Selection.of_bundle(bundle.read_bundle(request), workspace.document.collection)
+        selection = Selection.of_case_file(
+            case_file.read_case_file(request), workspace.document.collection
+        )
         response = _shown(workspace.document, selection)
         workspace.update(lambda document: document.but(selection=selection))
         return response
 
 
 @action()
-def save_case(workspace: Workspace, request: Ask) -> Response:
+def save_case(workspace: Workspace, request: ActionRequest) -> Response:
     selection = workspace.document.inspected
     if not (policy := selection.policy):
         raise DataError(
             "A case cannot hold your own pipeline's code. Share the seed, epoch and id instead."
         )
     filmstrip = Filmstrip(*selection.opened(), (), selection.changes)
-    if not selection.bundle:
+    if not selection.case_file:
         policy = for_dataset(policy, selection.collection)
     if "keypoints" in selection.layers:
         policy = with_flip_pairs(policy, filmstrip.case.naming.joints.flip_pairs)
     output = filmstrip.result.samples[-1].image
-    saved = bundle.Bundle(policy, filmstrip.case, selection.changes, selection.layers, output)
-    return binary_response(bundle.write_bundle(saved))
+    saved = case_file.CaseFile(policy, filmstrip.case, selection.changes, selection.layers, output)
+    return binary_response(case_file.write_case_file(saved))
 
 
 @action()
-def step_times(workspace: Workspace, request: Ask) -> Response:
+def step_times(workspace: Workspace, request: ActionRequest) -> Response:
     selection = workspace.document.inspected
     with exclusive_timing():
         return JSONResponse(
@@ -101,7 +103,7 @@ def _requested_selection(workspace: Workspace, request: TraceRequest) -> Selecti
     if request.adopt:
         subject = selection.subject
         workspace.update(lambda own: own.edited(subject))
-        selection = selection if selection.bundle else replace(selection, pinned_by="")
+        selection = selection if selection.case_file else replace(selection, pinned_by="")
     if request.aspect:
         workspace.update(lambda own: own.viewing(aspect=request.aspect))
     if request.partner is not None:
@@ -166,7 +168,7 @@ def _shown(document: Document, selection: Selection) -> Response:
 
 def _notes(document: Document, selection: Selection, output: np.ndarray) -> list[str]:
     notes = ["This is the partner, before it is mixed in."] if selection.came_from else []
-    saved = selection.bundle
+    saved = selection.case_file
     if saved and saved.output is not None and saved.changes == selection.changes:
         if saved.output.shape != output.shape:
             notes.append("The case's saved output has another size than this one.")

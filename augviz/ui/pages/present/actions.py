@@ -8,9 +8,9 @@ from augviz.data.metadata.index import Photo
 from augviz.errors import DataError, unknown
 from augviz.ops import OPS
 from augviz.pictures.grid import View, grids_alike
-from augviz.policy.growth import stops
-from augviz.reporting.gallery import exhibit
-from augviz.ui.shared.actions import Ask, action, packed, sheets_of
+from augviz.policy.strength_series import stops
+from augviz.reporting.gallery import gallery_entry
+from augviz.ui.shared.actions import ActionRequest, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
 from augviz.ui.state.document import Document
 from augviz.ui.state.view import STOPS, Slide
@@ -20,12 +20,12 @@ _SHARPEST = 1440
 """On a slide, the original photo's longer side is at most this many pixels."""
 
 
-class SlideRequest(Ask):
+class SlideRequest(ActionRequest):
     slide: Slide
     exact: bool = True
 
 
-class OpExamplesRequest(Ask):
+class OpExamplesRequest(ActionRequest):
     op: str
 
 
@@ -70,7 +70,7 @@ def op_examples(workspace: Workspace, request: OpExamplesRequest) -> Response:
     document = workspace.document
     with ACTIVITY.drawing():
         view, photo, _ = _shown(document)
-        source, images, labels, captions, note = exhibit(
+        source, images, labels, captions, note = gallery_entry(
             OPS[request.op], document.collection, view.seed, photo.id
         )
     header = {"labels": labels, "captions": captions, "name": photo.title, "note": note}

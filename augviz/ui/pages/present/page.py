@@ -12,7 +12,7 @@ def show(workspace: Workspace) -> None:
     used = {step.op for step in walk(workspace.document.policy.steps) if step.enabled}
     ops = [
         {"op": op.name, "name": op.title, "isUsed": op in used}
-        | op.told._replace(caption="")._asdict()
+        | op.lay_description._replace(caption="")._asdict()
         for op in sorted(OPS.values(), key=lambda op: op not in used)
     ]
     slide = workspace.document.view.slide.model_dump()

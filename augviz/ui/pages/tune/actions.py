@@ -20,13 +20,13 @@ from augviz.pipeline.from_policy import PolicyPipeline
 from augviz.policy.policy import changed
 from augviz.tuning.probe import findings
 from augviz.tuning.probe.affinity import SEED
-from augviz.tuning.probe.probe import Cell, Probed, title_of
+from augviz.tuning.probe.probe import Measurement, ProbeResult, title_of
 from augviz.tuning.sweep import Sweep
 from augviz.ui.pages.tune import searches, tasks
 from augviz.ui.pages.tune.view import choose
-from augviz.ui.shared.actions import Ask, action, packed, sheets_of
+from augviz.ui.shared.actions import ActionRequest, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
-from augviz.ui.shared.runs import Level
+from augviz.ui.shared.runs import JobKind
 from augviz.ui.state.selection import Selection
 from augviz.ui.state.workspace import Workspace
 
@@ -35,7 +35,7 @@ _MOST_FLIPPED = 24
 _GONE = "That is no longer among the results."
 
 
-class SweepAsk(Ask):
+class SweepRequest(ActionRequest):
     down: str
     across: str
     count: Annotated[int, Field(ge=1, le=4)] = 2
@@ -44,28 +44,28 @@ class SweepAsk(Ask):
     column: Index = 0
 
 
-class CellAsk(Ask):
+class CellRequest(ActionRequest):
     name: str
     strength: Index
     class_name: str | None = None
     row: Index = 0
 
 
-class ChoiceAsk(Ask):
+class ChoiceRequest(ActionRequest):
     choice: str
 
 
-class EntryAsk(ChoiceAsk):
+class EntryRequest(ChoiceRequest):
     search: str
 
 
-class RemediesAsk(Ask):
+class RemediesRequest(ActionRequest):
     remedies: list[tuple[str, str]]
     """The step's key and the label of each remedy to apply."""
 
 
 @action()
-def sweep(workspace: Workspace, ask: SweepAsk) -> Response:
+def sweep(workspace: Workspace, ask: SweepRequest) -> Response:
     swept = Sweep.of(workspace.document.policy, ask.down, ask.across)
     view = replace(workspace.document.view.for_grid(quick=True), count=ask.count, page=ask.page)
     with ACTIVITY.drawing():
@@ -82,13 +82,13 @@ def sweep(workspace: Workspace, ask: SweepAsk) -> Response:
 
 
 @action()
-def adopt_cell(workspace: Workspace, ask: SweepAsk) -> Response:
+def adopt_cell(workspace: Workspace, ask: SweepRequest) -> Response:
     workspace.edit(lambda own: Sweep.of(own, ask.down, ask.across).cell(own, ask.row, ask.column))
     return JSONResponse({})
 
 
 @action()
-def probe_state(workspace: Workspace, ask: Ask) -> Response:
+def probe_state(workspace: Workspace, ask: ActionRequest) -> Response:
     state = {"id": "saved"} | _state(workspace, "probe")
     if probed := tasks.probed_in(workspace):
         concluded = tasks.conclusion_of(workspace, probed)
@@ -112,7 +112,7 @@ def probe_state(workspace: Workspace, ask: Ask) -> Response:
 
 
 @action(most_bytes=2**16)
-def apply_remedies(workspace: Workspace, ask: RemediesAsk) -> Response:
+def apply_remedies(workspace: Workspace, ask: RemediesRequest) -> Response:
     """Apply the chosen remedies as one edit, so that a single Undo brings the policy back."""
     offered = tasks.conclusion_of(workspace, _probed(workspace)).remedies
     chosen = [each for each in offered if (each.step.key, each.words) in ask.remedies]
@@ -123,13 +123,13 @@ def apply_remedies(workspace: Workspace, ask: RemediesAsk) -> Response:
 
 
 @action()
-def open_view(workspace: Workspace, ask: ChoiceAsk) -> Response:
+def open_view(workspace: Workspace, ask: ChoiceRequest) -> Response:
     choose(workspace, "tune_view", ask.choice)
     return JSONResponse({})
 
 
 @action()
-def flipped(workspace: Workspace, ask: CellAsk) -> Response:
+def flipped(workspace: Workspace, ask: CellRequest) -> Response:
     probed, cell = _cell(workspace, ask)
     every = findings.flipped(probed, cell, ask.class_name)
     if not (rows := every[:_MOST_FLIPPED]):
@@ -154,7 +154,7 @@ def flipped(workspace: Workspace, ask: CellAsk) -> Response:
 
 
 @action()
-def inspect_flipped(workspace: Workspace, ask: CellAsk) -> Response:
+def inspect_flipped(workspace: Workspace, ask: CellRequest) -> Response:
     probed, cell = _cell(workspace, ask)
     photos = _with_partners(workspace, probed, cell, ask.row % len(probed.ids))
     picks = tuple(Pick(photo, 0, photo.id) for photo in photos)
@@ -167,7 +167,7 @@ def inspect_flipped(workspace: Workspace, ask: CellAsk) -> Response:
 
 
 @action()
-def search_state(workspace: Workspace, ask: Ask) -> Response:
+def search_state(workspace: Workspace, ask: ActionRequest) -> Response:
     state = _state(workspace, "search")
     listed = [] if state.get("isRunning") else searches.stored(workspace)
     search, run = searches.shown(workspace, listed), tasks.run_in(workspace, "search")
@@ -188,13 +188,13 @@ def search_state(workspace: Workspace, ask: Ask) -> Response:
 
 
 @action()
-def open_search(workspace: Workspace, ask: ChoiceAsk) -> Response:
+def open_search(workspace: Workspace, ask: ChoiceRequest) -> Response:
     searches.pick(workspace, ask.choice)
     return JSONResponse({})
 
 
 @action()
-def use_settings(workspace: Workspace, ask: ChoiceAsk) -> Response:
+def use_settings(workspace: Workspace, ask: ChoiceRequest) -> Response:
     chosen = next((each for each in searches.stored(workspace) if each.name == ask.choice), None)
     if not (settings := chosen and searches.settings_for(workspace, chosen)):
         raise DataError(_GONE)
@@ -204,7 +204,7 @@ def use_settings(workspace: Workspace, ask: ChoiceAsk) -> Response:
 
 
 @action()
-def adopt_entry(workspace: Workspace, ask: EntryAsk) -> Response:
+def adopt_entry(workspace: Workspace, ask: EntryRequest) -> Response:
     search = searches.shown(workspace)
     found = searches.leaderboard_of(search) if search.name == ask.search else None
     entries = found["entries"] if found else ()
@@ -214,23 +214,25 @@ def adopt_entry(workspace: Workspace, ask: EntryAsk) -> Response:
     return JSONResponse({})
 
 
-def _state(workspace: Workspace, view_name: Level) -> dict[str, Any]:
+def _state(workspace: Workspace, view_name: JobKind) -> dict[str, Any]:
     return run.state if (run := tasks.run_in(workspace, view_name)) else {}
 
 
-def _probed(workspace: Workspace) -> Probed:
+def _probed(workspace: Workspace) -> ProbeResult:
     if not (probed := tasks.probed_in(workspace)):
         raise DataError("No probe of these images has finished.")
     return probed
 
 
-def _cell(workspace: Workspace, ask: CellAsk) -> tuple[Probed, Cell]:
+def _cell(workspace: Workspace, ask: CellRequest) -> tuple[ProbeResult, Measurement]:
     probed = _probed(workspace)
     if ask.strength >= len(row := probed.rows.get(ask.name, [])):
         raise DataError(_GONE)
     return probed, row[ask.strength]
 
 
-def _with_partners(workspace: Workspace, probed: Probed, cell: Cell, row: int) -> list[Photo]:
+def _with_partners(
+    workspace: Workspace, probed: ProbeResult, cell: Measurement, row: int
+) -> list[Photo]:
     rows = (row - np.arange(1 + cell.run.partners)) % len(probed.ids)
     return [tasks.data_of(workspace).by_id[id] for id in probed.ids[rows].tolist()]

@@ -14,7 +14,7 @@ from augviz.tuning.probe.judge_setup import JudgeSetup
 from augviz.ui.pages.tune import searches, tasks
 from augviz.ui.pages.tune.view import choose
 from augviz.ui.shared.messages import as_text
-from augviz.ui.shared.runs import Level
+from augviz.ui.shared.runs import JobKind
 from augviz.ui.state.workspace import Workspace
 
 _SMALL = "A small network, with no download"
@@ -23,7 +23,7 @@ _OFFERED = {"side": (32, 48, 64, 96, 128, 160, 224, 320), "epochs": (1, 2, 5, 10
 _ALLOWED = {"side": SIDES, "epochs": range(1, 1001)}
 
 
-def controls(workspace: Workspace, view_name: Level) -> None:
+def controls(workspace: Workspace, view_name: JobKind) -> None:
     """Draw the Judge popover. While a job runs, it shows that job's settings, locked.
 
     Another tab may have started the job, so they can differ from this tab's choices.

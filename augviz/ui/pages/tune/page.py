@@ -11,7 +11,7 @@ from augviz.ui.pages.tune.view import choose
 from augviz.ui.shared.messages import as_text, show_refusal
 from augviz.ui.shared.mounting import mount
 from augviz.ui.shared.navigation import Page
-from augviz.ui.shared.widgets import held
+from augviz.ui.shared.widgets import bound_to
 from augviz.ui.state.workspace import Workspace
 
 VIEWS = {"sweep": sweep.VIEW, "match": match.VIEW, "probe": probe.VIEW, "search": search.VIEW}
@@ -28,7 +28,7 @@ def show(workspace: Workspace) -> None:
             format_func=lambda each: VIEWS[each].label,
             required=True,
             label_visibility="collapsed",
-            **held("tune-view", name, partial(choose, workspace, "tune_view")),
+            **bound_to("tune-view", name, partial(choose, workspace, "tune_view")),
         )
     data: dict[str, object] = {}
     with st.container(horizontal=True, vertical_alignment="bottom", key="tune-controls"):

@@ -9,7 +9,7 @@ from augviz.tuning.search.leaderboard import recommended_in
 from augviz.ui.pages.tune import judge, searches, tasks, training
 from augviz.ui.pages.tune.view import View, choose, undo
 from augviz.ui.shared.downloads import offer
-from augviz.ui.shared.widgets import held
+from augviz.ui.shared.widgets import bound_to
 from augviz.ui.state.workspace import Workspace
 
 _USUAL_MINUTES, _MOST_MINUTES = 20, 1440
@@ -19,7 +19,7 @@ def controls(workspace: Workspace) -> dict[str, object]:
     training.about_the_data(workspace, "search")
     run = tasks.running_in(workspace, "search")
     chosen = int(run.task.minutes) if run else workspace.document.choices.minutes or _USUAL_MINUTES
-    field = held("minutes", chosen, lambda value: choose(workspace, "minutes", value))
+    field = bound_to("minutes", chosen, lambda value: choose(workspace, "minutes", value))
     minutes = st.number_input("Minutes", 1, _MOST_MINUTES, width=120, disabled=bool(run), **field)
     judge.controls(workspace, "search")
     undo(workspace)

@@ -77,7 +77,7 @@ def settings_for(workspace: Workspace, search: StoredSearch) -> dict[str, Any] |
 
 
 def leaderboard_of(search: Search) -> dict[str, Any] | None:
-    return search.standings(_storage(search.address))
+    return search.leaderboard(_storage(search.address))
 
 
 def is_worth_adopting(found: dict[str, Any]) -> bool:

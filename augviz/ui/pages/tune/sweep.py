@@ -11,7 +11,7 @@ from augviz.policy.editing import with_step
 from augviz.tuning.sweep import Sweep, axes
 from augviz.ui.pages.tune.view import View, choose, undo
 from augviz.ui.shared.downloads import offer
-from augviz.ui.shared.widgets import held
+from augviz.ui.shared.widgets import bound_to
 from augviz.ui.state.workspace import Workspace
 
 _COUNTS = (1, 2, 4)
@@ -28,7 +28,9 @@ def controls(workspace: Workspace) -> dict[str, object]:
 
     def pick(label: str, name: str, options: list[Any], **more: Any) -> Any:
         value = getattr(choices, name) if getattr(choices, name) in options else options[0]
-        st.selectbox(label, options, **held(name, value, partial(choose, workspace, name)), **more)
+        st.selectbox(
+            label, options, **bound_to(name, value, partial(choose, workspace, name)), **more
+        )
         return value
 
     axis = partial(pick, format_func=titles.__getitem__, width=260)

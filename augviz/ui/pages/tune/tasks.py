@@ -10,12 +10,12 @@ from augviz.sizes import Size
 from augviz.tuning.models.backbones import hub
 from augviz.tuning.probe.conclusion import Conclusion, conclusion
 from augviz.tuning.probe.judge_setup import JudgeSetup, backbone_for
-from augviz.tuning.probe.probe import Probe, Probed
+from augviz.tuning.probe.probe import Probe, ProbeResult
 from augviz.tuning.search.search import Search
 from augviz.tuning.splits import splits
 from augviz.tuning.splits.splits import Partition
 from augviz.ui.shared import runs
-from augviz.ui.shared.runs import Level, Run
+from augviz.ui.shared.runs import JobKind, Run
 from augviz.ui.state.work_folder import OWNER
 from augviz.ui.state.workspace import Workspace
 
@@ -26,15 +26,15 @@ def data_of(workspace: Workspace) -> Collection:
     return splits.labelled(workspace.document.collection)
 
 
-def run_in(workspace: Workspace, view_name: Level) -> Run | None:
+def run_in(workspace: Workspace, view_name: JobKind) -> Run | None:
     return runs.run_of(workspace, data_of(workspace), view_name)
 
 
-def probed_in(workspace: Workspace) -> Probed | None:
+def probed_in(workspace: Workspace) -> ProbeResult | None:
     return runs.probed_of(workspace, data_of(workspace))
 
 
-def running_in(workspace: Workspace, view_name: Level) -> Run | None:
+def running_in(workspace: Workspace, view_name: JobKind) -> Run | None:
     return run if (run := run_in(workspace, view_name)) and run.is_running else None
 
 
@@ -42,11 +42,11 @@ def start_size(workspace: Workspace) -> Size:
     return working_size(workspace.document.policy, data_of(workspace))
 
 
-def conclusion_of(workspace: Workspace, probed: Probed) -> Conclusion:
+def conclusion_of(workspace: Workspace, probed: ProbeResult) -> Conclusion:
     return conclusion(probed, workspace.document.policy, start_size(workspace))
 
 
-def next_step(probed: Probed, concluded: Conclusion) -> Literal["fix", "search"] | None:
+def next_step(probed: ProbeResult, concluded: Conclusion) -> Literal["fix", "search"] | None:
     """Return what the conclusion's button does, or None if the probe should be run again."""
     if concluded.needed:
         return "fix"
@@ -54,7 +54,7 @@ def next_step(probed: Probed, concluded: Conclusion) -> Literal["fix", "search"]
     return "search" if is_usable else None
 
 
-def partition_for(workspace: Workspace, view_name: Level) -> Partition:
+def partition_for(workspace: Workspace, view_name: JobKind) -> Partition:
     """Return the dataset's splits. Raises DataError if the images lack suitable classes."""
     collection = data_of(workspace)
     model = workspace.launch.tuning.model if view_name == "probe" else None
@@ -89,7 +89,7 @@ def storage_of(workspace: Workspace) -> str | None:
     return f"sqlite:///{quote(str(autosave.folder.path / 'studies.sqlite3'))}"
 
 
-def start(workspace: Workspace, view_name: Level, minutes: float) -> None:
+def start(workspace: Workspace, view_name: JobKind, minutes: float) -> None:
     workspace.require_current_files()
     partition, policy = partition_for(workspace, view_name), workspace.document.policy
     task: Search | Probe

@@ -8,11 +8,11 @@ from augviz.tuning.models.backbones import hub
 from augviz.tuning.splits.splits import Partition
 from augviz.ui.pages.tune import judge, searches, tasks
 from augviz.ui.shared.messages import as_text, reporting
-from augviz.ui.shared.runs import Level
+from augviz.ui.shared.runs import JobKind
 from augviz.ui.state.workspace import Workspace
 
 
-def about_the_data(workspace: Workspace, view_name: Level) -> Partition:
+def about_the_data(workspace: Workspace, view_name: JobKind) -> Partition:
     """Show which images are used. Raises DataError if they lack suitable classes."""
     with st.container(width="stretch"):
         with st.spinner("Looking for near-duplicates, to keep them in one split"):
@@ -21,7 +21,7 @@ def about_the_data(workspace: Workspace, view_name: Level) -> Partition:
     return partition
 
 
-def _remarks(workspace: Workspace, view_name: Level, partition: Partition) -> list[str]:
+def _remarks(workspace: Workspace, view_name: JobKind, partition: Partition) -> list[str]:
     counts = {split: len(photos) for split, photos in partition.parts.items()}
     model = workspace.launch.tuning.model if view_name == "probe" else None
     sizes = (
@@ -34,7 +34,7 @@ def _remarks(workspace: Workspace, view_name: Level, partition: Partition) -> li
     remarks = [f"On {partition.collection.title}: {classes} classes, {sizes}.", *partition.notes]
     if workspace.document.collection.is_built_in:
         remarks.append("Add a folder of classes on Explore to use yours.")
-    other: Level = "probe" if view_name == "search" else "search"
+    other: JobKind = "probe" if view_name == "search" else "search"
     if tasks.running_in(workspace, other):
         remarks.append(f"A {other} is running.")
     if (run := tasks.run_in(workspace, view_name)) and not run.is_of(partition.collection):
@@ -43,7 +43,7 @@ def _remarks(workspace: Workspace, view_name: Level, partition: Partition) -> li
 
 
 def run_or_cancel(
-    workspace: Workspace, view_name: Level, label: str, is_primary: bool, minutes: float = 0
+    workspace: Workspace, view_name: JobKind, label: str, is_primary: bool, minutes: float = 0
 ) -> dict[str, object]:
     """Draw the Run or Cancel button, and return the state for the view's script.
 
@@ -64,7 +64,7 @@ def run_or_cancel(
     if button(label, type="primary" if is_primary else "secondary"):
         backbone = tasks.backbone_in(workspace)
         has_classes = bool(tasks.partition_for(workspace, view_name).class_names)
-        if has_classes and backbone != hub.NONE and not hub.at_hand(backbone):
+        if has_classes and backbone != hub.NONE and not hub.local_folder(backbone):
             judge.ask_to_download(workspace, start)
         else:
             start()

@@ -16,13 +16,13 @@ from augviz.interop.translating.files import translate_file
 from augviz.ops import OPS
 from augviz.pictures.grid import Grid, View
 from augviz.pipeline.from_policy import PolicyPipeline
-from augviz.pipeline.from_policy.defaults import preset_after, suiting
+from augviz.pipeline.from_policy.defaults import collection_for, preset_after
 from augviz.policy import editing
 from augviz.policy.policy import MAX_FILE_BYTES, parse, to_text
 from augviz.policy.presets import PRESETS, PURPOSES
-from augviz.reporting.gallery import exhibit
+from augviz.reporting.gallery import gallery_entry
 from augviz.timing.measure import measure, target_of, usual_rows
-from augviz.ui.shared.actions import Ask, action, binary_response, packed, sheets_of
+from augviz.ui.shared.actions import ActionRequest, action, binary_response, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY, exclusive_timing, raise_if_busy
 from augviz.ui.shared.editor import translation
 from augviz.ui.shared.editor.outline import addresses, step_at
@@ -33,7 +33,7 @@ _EAGER_ROWS = 12
 Catalog = Literal["ops", "presets"]
 
 
-class EditRequest(Ask):
+class EditRequest(ActionRequest):
     do: Literal["undo", "redo", "add", "remove", "move", "preset", "text", "backend"]
     step: str = ""
     """The address of the step to change. For "add", the new step becomes a branch of it."""
@@ -42,12 +42,12 @@ class EditRequest(Ask):
     text: str = ""
 
 
-class FileRequest(Ask):
+class FileRequest(ActionRequest):
     name: str
     content: Base64Bytes
 
 
-class CatalogRequest(Ask):
+class CatalogRequest(ActionRequest):
     catalog: Catalog
 
 
@@ -75,7 +75,7 @@ def open_policy(workspace: Workspace, request: FileRequest) -> Response:
 
 
 @action()
-def policy_file(workspace: Workspace, request: Ask) -> Response:
+def policy_file(workspace: Workspace, request: ActionRequest) -> Response:
     return binary_response(to_text(workspace.document.for_training).encode())
 
 
@@ -87,7 +87,7 @@ def catalog(workspace: Workspace, request: CatalogRequest) -> Response:
     else:
         cards = [
             {"name": op.name, "title": op.title, "family": op.family}
-            | {"words": f"{op.told.title}. {op.told.imitates}"}
+            | {"words": f"{op.lay_description.title}. {op.lay_description.imitates}"}
             for op in OPS.values()
         ]
     return JSONResponse(cards)
@@ -100,11 +100,11 @@ def preview(workspace: Workspace, request: PreviewRequest) -> Response:
     collection, seed = document.collection, document.view.seed
     with ACTIVITY.drawing():
         if request.catalog == "ops":
-            found = exhibit(OPS[_op_named(request.name)], collection, seed, request.photo)
+            found = gallery_entry(OPS[_op_named(request.name)], collection, seed, request.photo)
             picture, note = found.images[len(found.images) // 2], found.note
         else:
             policy = preset_after(document.policy, request.name, collection, document.own_size)
-            collection = suiting(policy, collection)
+            collection = collection_for(policy, collection)
             view = View(seed, count=1, focus=request.photo, quick=True)
             grid = Grid(PolicyPipeline.on(policy, collection), collection, view)
             picture, note = grid.augment(with_captions=False).images[0], ""
@@ -112,7 +112,7 @@ def preview(workspace: Workspace, request: PreviewRequest) -> Response:
 
 
 @action()
-def costs(workspace: Workspace, request: Ask) -> Response:
+def costs(workspace: Workspace, request: ActionRequest) -> Response:
     """Time each step. If a grid is being drawn, this raises `Busy`, and the browser asks again."""
     document = workspace.document
     (pipeline,), collection = document.pipelines(document.subject), document.collection

@@ -27,7 +27,7 @@ def hints_for(document: Document) -> list[str]:
         return []
     if collection.first_layers:  # with such labels, the app itself starts mixup at 0
         hints = [each for each in hints if not each.endswith("alpha is 0.")]
-    if reason := band_objection(policy, len(collection.form.kept)):
+    if reason := band_objection(policy, len(collection.pixel_format.kept)):
         hints.insert(0, f"{reason} The grid treats the bands that it shows as RGB.")
     if policy is not document.policy and not collection.is_built_in:
         hints.append(_INFERRED)

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from augviz.interop.augmentations import Augmentation
 from augviz.interop.messages import Number
 from augviz.interop.own_pipeline import OwnPipeline
-from augviz.interop.subjects import Subject
 from augviz.ops.drawn import ends
 from augviz.policy import Policy, Step
 from augviz.policy.meanings import magnitude_meaning, mix_meaning
 from augviz.sizes import Size
-from augviz.tuning.probe.probe import Probed
+from augviz.tuning.probe.probe import ProbeResult
 from augviz.tuning.probe.remedies import safe_span
 from augviz.ui.shared.editor import ultralytics
 from augviz.ui.shared.editor.controls import Control
@@ -75,7 +75,10 @@ _USUAL = (
 
 
 def main_sliders(
-    subject: Subject, size: Size, probed: Probed | None, first: Set[str | None] = frozenset()
+    subject: Augmentation,
+    size: Size,
+    probed: ProbeResult | None,
+    first: Set[str | None] = frozenset(),
 ) -> list[dict[str, Any]]:
     """Describe the main sliders, leaving out any that would not change the pictures.
 
@@ -164,7 +167,7 @@ def _named(step: Step, control: Control) -> Control:
     return replace(control, label=words, details=control.details | details)
 
 
-def _safe(step: Step, control: Control, size: Size, probed: Probed | None) -> dict[str, Any]:
+def _safe(step: Step, control: Control, size: Size, probed: ProbeResult | None) -> dict[str, Any]:
     """Return the slider's range in which the probe found no harm, if a probe has run."""
     return {"safe": safe_span(probed, step, _key(control), size)} if probed else {}
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from augviz.errors import PolicyError
 from augviz.interop import messages
+from augviz.interop.augmentations import Augmentation
 from augviz.interop.own_pipeline import OwnPipeline
-from augviz.interop.subjects import Subject
 from augviz.ops.params import Number, Steps, Toggle, Weights
 from augviz.policy import Policy, Step, editing
 from augviz.policy.meanings import summary
@@ -80,7 +80,7 @@ def own_control(number: messages.Number) -> Control:
     return Control(number.id, number.name, "slider", list(number.ends), details=details)
 
 
-def with_controls(subject: Subject, values: Mapping[str, Any], start: Size) -> Subject:
+def with_controls(subject: Augmentation, values: Mapping[str, Any], start: Size) -> Augmentation:
     """Return the subject with the controls' new values. `values` maps control ids to values."""
     for id, given in values.items():
         if isinstance(subject, Policy):
@@ -92,7 +92,7 @@ def with_controls(subject: Subject, values: Mapping[str, Any], start: Size) -> S
     return subject
 
 
-def alone(subject: Subject, address: str) -> Subject:
+def alone(subject: Augmentation, address: str) -> Augmentation:
     """Return the subject with only this step switched on, or unchanged if it has no such step."""
     if isinstance(subject, OwnPipeline):
         for key in subject.transforms if address in subject.transforms else ():
@@ -111,7 +111,7 @@ def alone(subject: Subject, address: str) -> Subject:
     return policy
 
 
-def steps_of(subject: Subject) -> list[dict[str, Any]]:
+def steps_of(subject: Augmentation) -> list[dict[str, Any]]:
     """Describe each step for steps.js. A step is followed by its branches."""
     if isinstance(subject, OwnPipeline):
         return [_own_step(subject, transform) for transform in subject.transforms.values()]

@@ -11,7 +11,7 @@ from augviz.interop.messages import Edits
 from augviz.interop.own_pipeline import OwnPipeline
 from augviz.ui.shared.editor import translation
 from augviz.ui.shared.messages import as_text, reporting, show_refusal
-from augviz.ui.shared.widgets import held
+from augviz.ui.shared.widgets import bound_to
 from augviz.ui.state.workspace import Workspace
 
 
@@ -26,7 +26,7 @@ def show(workspace: Workspace) -> None:
             format_func=titles.__getitem__,
             required=True,
             label_visibility="collapsed",
-            **held("shows-own", workspace.document.shows_own, partial(switch, workspace)),
+            **bound_to("shows-own", workspace.document.shows_own, partial(switch, workspace)),
         )
         if isinstance(shown := workspace.document.subject, OwnPipeline):
             _buttons(workspace, shown)

@@ -1,5 +1,5 @@
 import { all, finder, make, save, write } from "../browser/dom.js";
-import { Measurement } from "../stage/measurement.js";
+import { Measurement } from "../viewer/measurement.js";
 import { Form } from "./form.js";
 import { Gallery } from "./gallery.js";
 import { milliseconds, Steps } from "./steps.js";

@@ -7,7 +7,7 @@ from html import escape
 
 import streamlit as st
 
-from augviz.interop.importing.draft import Line, Translation
+from augviz.interop.importing.draft import TransformReport, Translation
 from augviz.policy import Policy
 from augviz.text import counted
 from augviz.ui.shared.messages import as_text, reporting
@@ -59,7 +59,7 @@ def show(workspace: Workspace) -> None:
         st.html(f'<table class="av-translation">{"".join(map(_row, translation.lines))}</table>')
 
 
-def _row(line: Line) -> str:
+def _row(line: TransformReport) -> str:
     cells = "".join(
         f"<td>{escape(text)}</td>" for text in (line.title, ", ".join(line.ops), line.note)
     )

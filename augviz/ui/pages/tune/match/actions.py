@@ -13,7 +13,7 @@ from augviz.tuning.match.distributions import distributions
 from augviz.tuning.match.match import Match, benefit
 from augviz.ui.pages.tune.match.target import match_in, verdicts_for
 from augviz.ui.shared import runs
-from augviz.ui.shared.actions import Ask, action, packed, sheets_of
+from augviz.ui.shared.actions import ActionRequest, action, packed, sheets_of
 from augviz.ui.shared.activity import ACTIVITY
 from augviz.ui.shared.editor.main_sliders import main_sliders
 from augviz.ui.shared.editor.outline import with_controls
@@ -23,13 +23,13 @@ _SHOWN, _LARGEST_TILE = 6, Size(256, 256)
 _MOST_BYTES = 10_000
 
 
-class SlidersAsk(Ask):
+class SlidersRequest(ActionRequest):
     values: dict[str, list[float]] = {}  # noqa: RUF012
     """Of the sliders that are ahead of the policy, by their ids."""
 
 
 @action(most_bytes=_MOST_BYTES)
-def match_frame(workspace: Workspace, ask: SlidersAsk) -> Response:
+def match_frame(workspace: Workspace, ask: SlidersRequest) -> Response:
     """While a slider moves, only the pictures, the charts and the coverage are worked out."""
     match = match_in(workspace)
     policy = _with_values(workspace.document.policy, ask, match)
@@ -66,21 +66,21 @@ def match_frame(workspace: Workspace, ask: SlidersAsk) -> Response:
 
 
 @action(most_bytes=_MOST_BYTES)
-def match_commit(workspace: Workspace, ask: SlidersAsk) -> Response:
+def match_commit(workspace: Workspace, ask: SlidersRequest) -> Response:
     match = match_in(workspace)
     workspace.edit(lambda policy: _with_values(policy, ask, match))
     return JSONResponse({})
 
 
 @action()
-def adopt_match(workspace: Workspace, ask: Ask) -> Response:
+def adopt_match(workspace: Workspace, ask: ActionRequest) -> Response:
     match, verdicts = match_in(workspace), verdicts_for(workspace)
     workspace.edit(lambda own: match.proposal(match.outputs(own), verdicts).adopted_into(own))
     return JSONResponse({})
 
 
 @action()
-def match_state(workspace: Workspace, ask: Ask) -> Response:
+def match_state(workspace: Workspace, ask: ActionRequest) -> Response:
     run = model_check_in(workspace)
     checked = (
         run
@@ -91,7 +91,7 @@ def match_state(workspace: Workspace, ask: Ask) -> Response:
 
 
 @action()
-def least_alike(workspace: Workspace, ask: Ask) -> Response:
+def least_alike(workspace: Workspace, ask: ActionRequest) -> Response:
     run, target = model_check_in(workspace), match_in(workspace).target
     names = run.result["remainder"]["least_alike"] if run and run.result else []
     rows = [target.names.tolist().index(name) for name in names]
@@ -105,7 +105,7 @@ def model_check_in(workspace: Workspace) -> runs.Run | None:
     return run if run and (run.is_running or run.task.match is match_in(workspace)) else None
 
 
-def _with_values(policy: Policy, ask: SlidersAsk, match: Match) -> Policy:
+def _with_values(policy: Policy, ask: SlidersRequest, match: Match) -> Policy:
     edited = with_controls(policy, ask.values, match.sizes.frame)
     assert isinstance(edited, Policy)
     return edited

@@ -82,7 +82,7 @@ def _check_or_cancel(workspace: Workspace, target: Collection) -> dict[str, obje
         return {"isRunning": True}
     help = "A pretrained network tells what no op explains. With labels, it measures accuracy too."
     if st.button("Check with a model", icon=":material/play_arrow:", help=help):
-        if hub.at_hand(backbone):
+        if hub.local_folder(backbone):
             start()
             st.rerun()
         judge.ask_to_download(workspace, start, backbone)

@@ -1,5 +1,5 @@
 import { all, finder, make, paint, svg, write } from "../../../shared/browser/dom.js";
-import { Deck } from "../../../shared/editor/deck.js";
+import { MainSliders } from "../../../shared/editor/main-sliders.js";
 import { showLead } from "../lead.js";
 
 const PAUSE_MS = 400;
@@ -21,7 +21,7 @@ export class Match {
     this.panel = panel;
     this.page = page;
     this.find = finder(panel);
-    this.deck = new Deck(this.find("deck"), {
+    this.mainSliders = new MainSliders(this.find("deck"), {
       onMove: (id, values) => this.#move(id, values),
       onRelease: () => this.#commit(),
       onSet: (id, values) => this.#move(id, values).then(() => this.#commit()),
@@ -75,7 +75,7 @@ export class Match {
   }
 
   #draw({ covered, charts, findings }, sheets) {
-    if (findings) this.deck.show(findings.sliders, (id) => id in this.#draft);
+    if (findings) this.mainSliders.show(findings.sliders, (id) => id in this.#draft);
     const { shifts, names } = (this.#findings = findings ?? this.#findings);
     if (findings) this.#showLead(findings);
     this.find("proposed").hidden = !this.#findings.steps.length;
