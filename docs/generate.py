@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 
 import augviz
 from augviz.cli import COMMANDS, command
+from augviz.data.dataset import Dataset
 from augviz.data.sources.opening import samples
 from augviz.ops import OPS
 from augviz.ops.drawn import Drawn
@@ -22,6 +23,12 @@ from augviz.policy.steps import COMMON
 from augviz.reporting.gallery import gallery_entry
 
 OP_PICTURES = Path(__file__).parent / "pictures/ops"
+MEMBERS = {
+    "Policy": (augviz.Policy, "load from_dict preset from_pipeline save to_dict split"),
+    "TorchDataset": (augviz.TorchDataset, "split set_epoch indices class_names"),
+    "open_dataset": (Dataset, "class_names mask_names labels splits flip_pairs skipped describe"),
+}
+"""The methods and properties that are listed after a public name."""
 TILE, GAP, CAPTION = 160, 6, 22
 SHARED = "[shared options](#options-of-several-commands)"
 NOTICE = "<!-- Written by docs/generate.py. -->"
@@ -34,12 +41,18 @@ def table(headings, rows):
     )
 
 
+def default_of(key, param):
+    if key in ("fit", "mask_fill", "flip_pairs"):
+        return "depends on the labels"
+    return "required" if param.default is REQUIRED else f"`{json.dumps(param.default)}`"
+
+
 def keys(params):
     rows = (
         (
             f"`{key}`",
             f"{param.bounds}, or a range" if isinstance(param, Drawn) else param.allowed,
-            "required" if param.default is REQUIRED else f"`{json.dumps(param.default)}`",
+            default_of(key, param),
             param.help,
         )
         for key, param in params.items()
@@ -52,7 +65,9 @@ def policy():
     yield (
         "[Write a policy](../policy.md) says how these fit together. Where a key takes a range, "
         "such as `[-15, 15]`, each image gets its own random value from it. Such a key also takes "
-        "a distribution. A *level* is a pixel's value in one channel, from 0 to 255."
+        "a distribution. A *level* is a pixel's value in one channel, from 0 to 255. The "
+        "*canvas* is the rectangle of pixels that a step works on, which usually has the policy's "
+        "`size`."
     )
     yield from ("## Settings", keys(SETTINGS), "## Every step", keys(COMMON), "## Presets")
     steps = {name: ", ".join(s["op"] for s in each["steps"]) for name, each in PRESETS.items()}
@@ -114,22 +129,19 @@ def python():
     yield "# Python\n\nThese are all the public names. Both errors are `ValueError`s."
     for name in augviz.__all__:
         yield from described(name, getattr(augviz, name))
-        if name == "Policy":
-            for method in ("load", "from_dict", "preset", "from_pipeline", "save", "to_dict"):
-                yield from described(f"Policy.{method}", getattr(augviz.Policy, method))
+        owner, members = MEMBERS.get(name, (None, ""))
+        for member in members.split():
+            yield from described(f"{owner.__name__}.{member}", getattr(owner, member))
 
 
 def described(name, thing):
     """From a docstring in Google's style."""
-    is_called = name != "Policy" and not name.endswith("Error")
+    is_called = callable(thing) and name != "Policy" and not name.endswith("Error")
     params = inspect.signature(thing).parameters if is_called else {}
     required = [k for k, p in params.items() if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
     text, *sections = re.split(r"\n\n(Args|Returns|Raises):\n", inspect.getdoc(thing))
-    yield (
-        f"## `{name}({', '.join(k for k in required if k != 'self')})`"
-        if params
-        else f"## `{name}`"
-    )
+    named = [key for key in required if key != "self"] + ["..."] * (len(params) > len(required))
+    yield f"## `{name}({', '.join(named)})`" if params else f"## `{name}`"
     yield text
     for title, body in zip(sections[::2], sections[1::2], strict=True):
         if title != "Args":

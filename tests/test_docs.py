@@ -106,6 +106,9 @@ def test_the_python_of_a_page_runs(page, example_data, tmp_path, augviz_command,
     program = program_of(page)
     python = request.getfixturevalue("peers") if IMPORTS_A_PEER.search(program) else sys.executable
     shutil.copytree(example_data, tmp_path, dirs_exist_ok=True)
+    if page == "docs/tutorial.md":  # its photos are already split
+        shutil.rmtree(tmp_path / "photos")
+        (tmp_path / "pets").rename(tmp_path / "photos")
     for arguments in commands_of(page) if page in COMMANDS_TO_RUN_FIRST else ():
         if COMMANDS_TO_RUN_FIRST[page] in shlex.join(arguments):
             status, _, errors = augviz_command(*arguments)

@@ -26,8 +26,9 @@ Backbone = Annotated[
 Model = Annotated[
     str | None,
     typer.Option(
-        help="Your own trained classifier, to judge the augmented images with: a .keras or "
-        ".onnx file, a SavedModel folder, or FILE.py:FUNCTION."
+        help="Your own trained model, to judge the augmented images with: a .keras or .onnx "
+        "file, a SavedModel folder, or FILE.py:FUNCTION. It is a classifier, or for the probe also "
+        "a detector or a segmenter."
     ),
 ]
 ModelNormalize = Annotated[

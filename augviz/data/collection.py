@@ -31,7 +31,7 @@ from augviz.data.recognition.recognise import recognise
 from augviz.data.samples import Labels, Motion, Sample
 from augviz.data.scanning.tree import FileTree
 from augviz.data.storage.files import File, Stamp, UnreadableError
-from augviz.errors import DataError, and_more, unknown
+from augviz.errors import DataError, and_more, shorten, unknown
 from augviz.runtime.caching import cached_property
 from augviz.sizes import Size
 from augviz.text import folded
@@ -232,9 +232,9 @@ class Collection:
             return self.index.photos
         named = (own for own in self.splits if folded(own) in (folded(split), split_named(split)))
         if not (found := next(named, None)):
-            raise DataError(
-                f"{self.title} has an {unknown('split', split, self.splits or ['none'])}"
-            )
+            if not self.splits:
+                raise DataError(f"{self.title} has no splits, so there is no {shorten(split)}.")
+            raise DataError(f"{self.title} has an {unknown('split', split, self.splits)}")
         return [photo for photo in self.index.photos if photo.split == found]
 
     def classes_in(self, photo: Photo) -> Sequence[int]:

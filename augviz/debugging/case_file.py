@@ -1,7 +1,7 @@
 """Write and read a case file: a small zip that reproduces one output without its dataset.
 
 The zip holds these files:
-    case.json: The version, seed, step, samples, what-if changes, classes and joints.
+    case.json: The version, seed, training step, samples, what-if changes, classes and joints.
     policy.json: An ordinary policy file.
     source-N.png, mask-N.tiff: The sample and then its partners, at the size that the steps see.
     second-N.png, flow-N.flo: The second frame and the flow of an optical flow pair.

@@ -36,7 +36,7 @@ from augviz.runtime.caching import cached_property
 
 _EXTRAS = ("valid", "replay")
 PHOTO_SIZES, VALID_MAP = "augviz_photo_sizes", "augviz_shown"
-"""Keys that `Augmenter.framed` adds: each photo's original size, and its map of valid pixels."""
+"""Keys that `resize_photos` adds: each photo's original size, and its map of valid pixels."""
 Batch = dict[str, Any]
 
 

@@ -1,6 +1,6 @@
 """Turn a policy into a `Plan`: which steps share a resampling, and the size that each works at.
 
-Comparing two plans ignores the steps' numbers, so plans that differ only in them compile only once.
+Plans that differ only in probabilities and ranges compare equal, so they share their compiled code.
 """
 
 from collections.abc import Iterator, Sequence

@@ -86,7 +86,7 @@ def _draw_crop(rng: Rng, canvas: Canvas, side: Array, aspect: Array) -> Values:
     ),
 )
 def crop(canvas: Canvas, left: Array, top: Array, width: Array, height: Array) -> Window:
-    """Enlarge a random window to fill the canvas."""
+    """Cut out a random window, and resize it to fill the canvas."""
     return Window(left, top, width, height, whole_pixels=False, onto=canvas.kept)
 
 

@@ -122,7 +122,7 @@ class Pipeline(Protocol):
     views: int = 1
     """The number of copies of each sample in training.
 
-    To get view `n` of the first epoch, call `run` with epoch `n`.
+    To get view `n` of the first epoch, set each sample's `epoch` to `n`.
     """
     partners: int = 0
     """The number of earlier rows of the batch that may be mixed into a sample."""

@@ -43,7 +43,7 @@ class StepInfo:
 class Change(BaseModel):
     """A user's change to one step for one sample: switch it on or off, or override its values.
 
-    Every other draw stays as it is. Links and case bundles store these.
+    Every other draw stays as it is. Links and case files store these.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

@@ -166,6 +166,7 @@ SETTINGS: dict[str, Param] = {
         default=(),
         suggested=[[1, 2], [3, 4]],
         help="The pairs of keypoints that swap when an image is mirrored, such as the left and "
-        "right eye.",
+        "right eye. If keypoints are mirrored, this or the dataset must give them. Use [] if no "
+        "keypoint has a side.",
     ),
 }

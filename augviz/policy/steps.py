@@ -31,7 +31,8 @@ COMMON: dict[str, Param] = {
     "p": Number(0, 1, default=1, help="The chance that the step acts on an image in training."),
     "enabled": Toggle(
         default=True,
-        help="Whether the step runs. A step that is off keeps its place and does nothing.",
+        help="Whether the step runs. A step that is off does nothing, but it still keeps the "
+        "geometric steps around it from being combined.",
     ),
     "id": _Id(
         help="The name that seeds the step's random draws. The default is the op's name and a "

@@ -9,7 +9,7 @@ Streamlit reruns a page's Python after every click, which is too slow for draggi
 interactive parts are therefore JavaScript components (see `shared/mounting.py`). They call Python
 functions, named actions, directly over HTTP (see `shared/actions.py`).
 
-To add a page, create `pages/NAME/page.py`, define `PAGE = Page(show, purpose)` in it, and add NAME
+To add a page, create `pages/NAME/page.py`, define `PAGE = Page(draw, purpose)` in it, and add NAME
 to `NAMES` in `pages/__init__.py`. `pages/timings/` is an example in Python alone, and
 `pages/present/` is an example with a JavaScript component.
 """

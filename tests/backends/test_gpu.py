@@ -26,6 +26,7 @@ EVERY_OP = [usual(op) for op in OPS.values() if not op.resizes] + [
     step("random_crop", size=[24, 36]),
     usual(OPS["flow_pair"]) | {"size": [13, 19]},
 ]
+HALVES = EVERY_OP[:32], EVERY_OP[32:]  # one policy cannot hold so many steps
 
 
 def compiled(steps, rows, backend):
@@ -55,7 +56,7 @@ def loop_bounds(hlo):
 
 def test_it_has_no_branch_no_loop_over_images_and_never_waits_for_the_host():
     assert {each["op"] for each in EVERY_OP} == set(OPS)
-    hlo = compiled(EVERY_OP, 64, BATCHED)
+    hlo = "\n".join(compiled(steps, 64, BATCHED) for steps in HALVES)
     assert not re.findall(r" (conditional|custom-call|infeed|outfeed|send|recv)\(", hlo)
     # Loops go over a filter's taps, a table's layers and the like, and never over the 64 rows.
     assert 64 not in loop_bounds(hlo)
@@ -118,7 +119,7 @@ def test_no_op_on_pixels_has_to_run_on_the_host(eager_ops, compiles):
     backend = BATCHED if compiles else BATCHED._replace(schedule="eager")
     at_size = {"images": tf.constant(photos()), "segmentation_masks": noise(6, 24, 36) % 5}
     cases = [(on_photos(*STARTER["steps"]), each) for each in (at_size, mixed(6))]
-    cases += [] if compiles else [(policy(*EVERY_OP), photos())]
+    cases += [] if compiles else [(policy(*steps), photos()) for steps in HALVES]
     for chosen, batch in cases:
         seen = eager_ops(lambda c=chosen, b=batch: augviz.apply(c, b, seed=0, backend=backend))
         on_pixels = [

@@ -205,6 +205,17 @@ def test_every_preset_runs(name):
         assert (distance(output, photos()) > 0) == (name != "none")
 
 
+@pytest.mark.parametrize("name", sorted(PRESETS.keys() - {"flying_chairs"}))
+def test_every_preset_scales_a_colour_as_the_manual_says(name):
+    colour = np.array([200, 90, 30])
+    normalised = (colour / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    scaled = {"deit": normalised, "resnet50_v2": normalised}
+    scaled |= {"inception": colour / 127.5 - 1, "ultralytics": colour / 255}
+    images = np.full((2, 40, 40, 3), colour, np.uint8)
+    output = augviz.apply(augviz.Policy.preset(name), images, training=False)
+    assert np.allclose(output, scaled.get(name, colour), atol=1e-4)
+
+
 def test_the_starter_policy_on_both_back_ends():
     chosen = policy(*STARTER["steps"])
     routed, batched = (traced(chosen, photos(rows=8), backend=b)[0] * 1.0 for b in (NUMBA, BATCHED))

@@ -178,7 +178,9 @@ def test_the_python_export_holds_the_policy(augviz_command):
 
 def test_the_tf_data_snippet_runs_and_counts_the_classes(folder):
     exec(code("tf_data", policy(*STARTER["steps"], size=[24, 36]), folder), names := {})
-    assert names["batch"]["labels"].shape == (6, 2)
+    shares = names["batch"]["labels"].numpy()
+    assert shares.shape == (6, 2) and np.allclose(shares.sum(axis=1), 1)
+    assert set(shares.argmax(axis=1)) == {0, 1}
 
 
 @pytest.mark.parametrize("steps", [[step("rotate")], [step("rotate"), step("mixup")]])

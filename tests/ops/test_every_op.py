@@ -82,9 +82,11 @@ def test_both_back_ends_agree(name):
 @pytest.mark.parametrize(
     ("shape", "dtype"), [((3, 17, 11, 1), np.float32), ((2, 1, 1, 3), np.uint8)]
 )
-def test_odd_shapes_keep_their_channels_and_type(name, shape, dtype):
+def test_both_back_ends_agree_on_odd_shapes_and_keep_their_type(name, shape, dtype):
     images = noise(*shape) if dtype is np.uint8 else (noise(*shape) / 255).astype(dtype)
-    output, _ = traced(suggested(name, crop=shape[1:3]), images)
+    output, _ = traced(chosen := suggested(name, shape[1:3], **SINGLE.get(name, {})), images)
+    level = 1 if dtype is np.uint8 else 1.01 / 255
+    assert distance(output, traced(chosen, images, backend=EAGER)[0]) <= level
     assert output.shape in (shape, (shape[0], 29, 41, shape[3]))
     assert output.dtype == dtype
     assert output.min() >= 0 and output.max() <= (255 if dtype is np.uint8 else 1)

@@ -53,11 +53,15 @@ LAYOUTS = {
     "coco": Layout("COCO", coco.read, "a JSON file with 'images' and 'annotations'", (".json",)),
     "cvat": Layout("CVAT", cvat.read, "an XML file of <annotations>", (".xml",)),
     "voc": Layout("Pascal VOC", voc.read, "XML annotations or SegmentationClass", (".xml",)),
-    "dota": Layout("DOTA", dota.read, "a text file of corners and a class an image", (".txt",)),
+    "dota": Layout(
+        "DOTA", dota.read, "a text file of corners and classes for each image", (".txt",)
+    ),
     "yolo": Layout(
         "YOLO", yolo.read, "a text file of numbers named after each image", (*_YAML, ".txt")
     ),
-    "labelme": Layout("LabelMe", labelme.read, "a JSON file of 'shapes' an image", (".json",)),
+    "labelme": Layout(
+        "LabelMe", labelme.read, "a JSON file of 'shapes' for each image", (".json",)
+    ),
     "label-studio": Layout("Label Studio", label_studio.read, "a JSON list of tasks", (".json",)),
     "via": Layout(
         "VGG Image Annotator", via.read, "a JSON or CSV file of regions", (".json", ".csv", ".tsv")
@@ -69,7 +73,10 @@ LAYOUTS = {
         "WebDataset", webdataset.read, "a .cls or .json file beside each image", (".cls",)
     ),
     "jsonl": Layout(
-        "JSON Lines", json_lines.read, "an object with 'file_name' a line", (".jsonl", ".ndjson")
+        "JSON Lines",
+        json_lines.read,
+        "an object with 'file_name' on each line",
+        (".jsonl", ".ndjson"),
     ),
     "parquet": Layout("Parquet", parquet.read, "a column of images", (".parquet", ".arrow")),
     "tfrecords": Layout("TFRecords", tfrecords.read, "examples with an image", (".tfrecord",)),

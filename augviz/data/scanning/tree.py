@@ -76,7 +76,7 @@ class FileTree:
         return tree
 
     def find_any(self, reference: str, near: str, split: str) -> File:
-        """Find an image that may not be a photo, such as a mask. See `Finder.find`."""
+        """Find an image that may not be a photo, such as a mask. See `ImageFinder.find`."""
         with suppress(UnreadableError):
             return self._others.find(reference, near, split)
         if (file := self.find(reference, near, split)).suffix != suffix_of(reference):

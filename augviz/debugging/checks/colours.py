@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 
 from augviz.data.samples import Sample
-from augviz.debugging.checks.context import CheckContext, CheckResults, Draw
+from augviz.debugging.checks.context import CheckContext, CheckResults, Outcome
 from augviz.debugging.checks.report import Finding
 
 _DRAWS = 16
@@ -110,12 +110,12 @@ def _is_scrambled(context: CheckContext, source: Sample) -> bool:
     return bool(np.mean((gaps.min(axis=2) < -least) & (gaps.max(axis=2) > least)) > 0.3)
 
 
-def _is_caffe_range(draw: Draw) -> bool:
+def _is_caffe_range(draw: Outcome) -> bool:
     """Whether the values suit a Caffe model: BGR minus a mean, from about -124 to 152."""
     values = draw.received.values
     return bool(-130 < values.min() < -20 and values.max() < 160)
 
 
-def _colourfulness(draw: Draw) -> float:
+def _colourfulness(draw: Outcome) -> float:
     image = draw.source.image[::4, ::4].astype(np.int16)
     return float(np.abs(image[..., 0] - image[..., 2]).mean())

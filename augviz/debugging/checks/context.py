@@ -25,7 +25,7 @@ CheckResults = Iterator[Finding | str]
 Pictures = tuple[tuple[str, np.ndarray], ...]
 
 
-class Draw(NamedTuple):
+class Outcome(NamedTuple):
     """One source image, and what the model received for it in one epoch."""
 
     source: Sample
@@ -60,23 +60,23 @@ class CheckContext:
         """The outputs of every photo in the first epoch, then in the second, and so on."""
 
     @cached_property
-    def successful(self) -> list[Draw]:
+    def successful(self) -> list[Outcome]:
         """The draws in which no step failed."""
         return [each for each in self.draws if not each.received.failure]
 
     @cached_property
-    def distinct(self) -> list[Draw]:
+    def distinct(self) -> list[Outcome]:
         """The successful draws, without those that repeat an earlier output."""
         return list({each.digest: each for each in self.successful}.values())
 
-    def more_draws(self, first_epoch: int, most: int) -> Iterator[Draw]:
+    def more_draws(self, first_epoch: int, most: int) -> Iterator[Outcome]:
         """Run more epochs, to make about `most` draws. A slow pipeline gets fewer."""
         deadline, done = time.monotonic() + _SECONDS, 0
         for epoch in count(first_epoch):
             if done >= most or (done >= _FEWEST_DRAWS and time.monotonic() > deadline):
                 return
             batch = [each._replace(epoch=epoch) for each in self.sources]
-            yield from map(Draw, batch, self.pipeline.receive(batch, self.seed))
+            yield from map(Outcome, batch, self.pipeline.receive(batch, self.seed))
             done += len(batch)
 
     def in_place_of(
@@ -108,7 +108,7 @@ class CheckContext:
     def picture(self, sample: Sample, kind: str = "") -> np.ndarray:
         return thumbnail(sample, self.naming, {kind})
 
-    def before_and_after(self, draw: Draw, kind: str = "") -> Pictures:
+    def before_and_after(self, draw: Outcome, kind: str = "") -> Pictures:
         """The captioned pictures for a finding. `kind` is the kind of label to draw."""
         after = ("What the model gets", self.picture(draw.output, kind))
         before = (draw.source.name, self.picture(draw.source, kind))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from augviz.debugging.checks.context import CheckContext, CheckResults, Draw, Pictures
+from augviz.debugging.checks.context import CheckContext, CheckResults, Outcome, Pictures
 from augviz.debugging.checks.report import Finding
 from augviz.pipeline.received import Repeat
 from augviz.pipeline.steps import switched_off
@@ -95,9 +95,9 @@ def check_draws(context: CheckContext) -> CheckResults:
             yield _repeated(context, repeat, varying or context.successful[:1])
 
 
-def _two_different(draws: Iterable[Draw]) -> list[Draw]:
+def _two_different(draws: Iterable[Outcome]) -> list[Outcome]:
     """Two different outputs of the same photo, or an empty list if there are none."""
-    first: dict[int, Draw] = {}
+    first: dict[int, Outcome] = {}
     for each in (each for each in draws if not each.received.failure):
         other = first.setdefault(each.source.id, each)
         if not np.array_equal(other.received.values, each.received.values):
@@ -105,14 +105,14 @@ def _two_different(draws: Iterable[Draw]) -> list[Draw]:
     return []
 
 
-def _epochs(context: CheckContext, draws: list[Draw]) -> Pictures:
+def _epochs(context: CheckContext, draws: list[Outcome]) -> Pictures:
     outputs = (
         (f"Epoch {n}", context.picture(each.output)) for n, each in enumerate(draws, start=1)
     )
     return (*context.before_and_after(draws[0])[:-1], *outputs)
 
 
-def _random_step(context: CheckContext, one: Draw, other: Draw) -> str | None:
+def _random_step(context: CheckContext, one: Outcome, other: Outcome) -> str | None:
     """The name of the first step after which two epochs of a photo differ."""
     steps = context.switchable(one.source) | context.switchable(other.source)
     keys = sorted(steps, key=lambda key: [*map(int, key.split("."))])
@@ -124,7 +124,7 @@ def _random_step(context: CheckContext, one: Draw, other: Draw) -> str | None:
     return None
 
 
-def _repeated(context: CheckContext, repeat: Repeat, draws: list[Draw]) -> Finding:
+def _repeated(context: CheckContext, repeat: Repeat, draws: list[Outcome]) -> Finding:
     where = repeat.generator
     unit = "Worker" if repeat.across_workers else "Epoch"
     shown = [context.picture(each.output) for each in draws]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from augviz.debugging.checks import masks, objects
-from augviz.debugging.checks.context import CheckContext, CheckResults, Draw
+from augviz.debugging.checks.context import CheckContext, CheckResults, Outcome
 from augviz.debugging.checks.objects import ReferenceLabels
 from augviz.debugging.checks.pixel_map import PixelMap, pixel_map, projected
 from augviz.debugging.checks.report import Finding
@@ -35,7 +35,7 @@ _FIXES = {
 class MappedDraw(NamedTuple):
     """An output, with the map of where its pixels came from."""
 
-    draw: Draw
+    draw: Outcome
     map: PixelMap
 
 
@@ -204,12 +204,12 @@ def _check_joints(
         )
 
 
-def _has_objects(draw: Draw, joints: bool = False) -> bool:
+def _has_objects(draw: Outcome, joints: bool = False) -> bool:
     own = draw.source.labels.objects
     return bool(own and (own.keypoints[..., 2].any() if joints else len(own.boxes)))
 
 
-def _are_outside(boxes: np.ndarray, draw: Draw) -> bool:
+def _are_outside(boxes: np.ndarray, draw: Outcome) -> bool:
     """Whether at least half of the boxes lie outside the output, or have a negative size."""
     is_within = (boxes[:, :2] < draw.output.size[::-1]) & (boxes[:, 2:] >= boxes[:, :2])
     return bool(is_within.all(axis=1).mean() <= 0.5)
@@ -257,7 +257,7 @@ def _misplaced(
         )
 
 
-def _as_read(draw: Draw, format: str) -> Draw:
+def _as_read(draw: Outcome, format: str) -> Outcome:
     """The same output, with its boxes read in the given format."""
     own, boxes = draw.output.labels.objects, objects.box_readings(draw).get(format)
     if not (format and own and boxes is not None and len(boxes) == len(own.boxes)):
@@ -266,7 +266,7 @@ def _as_read(draw: Draw, format: str) -> Draw:
     output = draw.output._replace(
         labels=draw.output.labels._replace(objects=own._replace(boxes=ordered))
     )
-    return Draw(draw.source, draw.received._replace(sample=output))
+    return Outcome(draw.source, draw.received._replace(sample=output))
 
 
 def _step_to_blame(
@@ -279,7 +279,7 @@ def _step_to_blame(
         (received,) = context.pipeline.receive(
             [source], context.seed, changes := switched_off([key])
         )
-        draw = Draw(source, received)
+        draw = Outcome(source, received)
         if not received.failure and (found := pixel_map(context, draw, changes)):
             if is_wrong(MappedDraw(draw, found)).get(reading) is False:
                 return name

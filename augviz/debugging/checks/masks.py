@@ -5,7 +5,7 @@ from PIL import ImageColor
 from scipy import ndimage
 
 from augviz.data.samples import Sample
-from augviz.debugging.checks.context import CheckContext, CheckResults, Draw
+from augviz.debugging.checks.context import CheckContext, CheckResults, Outcome
 from augviz.debugging.checks.pixel_map import PixelMap, looked_up
 from augviz.debugging.checks.report import Finding
 from augviz.pictures.overlays import colour
@@ -19,17 +19,17 @@ _UNEXPLAINED, _FEWEST_PIXELS = 0.3, 12
 _UNKNOWN = -(10**6)
 
 
-def mask_of(draw: Draw) -> np.ndarray | None:
+def mask_of(draw: Outcome) -> np.ndarray | None:
     raw = draw.received.raw.mask
     return draw.output.labels.mask if raw is None else raw
 
 
-def has_own_mask(draw: Draw) -> bool:
+def has_own_mask(draw: Outcome) -> bool:
     """Whether the source has a real mask. An unknown mask is given as all unlabelled."""
     return (mask := draw.source.labels.mask) is not None and not (mask == _UNLABELLED[0]).all()
 
 
-def on_source(draw: Draw, found: PixelMap) -> np.ndarray | None:
+def on_source(draw: Outcome, found: PixelMap) -> np.ndarray | None:
     """Map the output's mask back onto the source, as a reference if the source has no mask."""
     mask = draw.output.labels.mask
     if mask is None or len(np.unique(mask)) > _MOST_CLASSES or found.fit < 0.9:
@@ -42,7 +42,7 @@ def on_source(draw: Draw, found: PixelMap) -> np.ndarray | None:
     return np.where(is_seen, looked_up(mask, places), _UNKNOWN)
 
 
-def is_misplaced(draw: Draw, found: PixelMap, truth: np.ndarray) -> bool | None:
+def is_misplaced(draw: Outcome, found: PixelMap, truth: np.ndarray) -> bool | None:
     """Whether the mask failed to move with the image, or None if this output cannot tell.
 
     The pipeline is allowed to renumber or merge classes.
@@ -104,10 +104,10 @@ def check_values(context: CheckContext) -> CheckResults:
             )
 
 
-def _finding(context: CheckContext, draw: Draw, problem: str, fix: str) -> Finding:
+def _finding(context: CheckContext, draw: Outcome, problem: str, fix: str) -> Finding:
     def repairs(changes: Changes) -> bool:
         (other,) = context.pipeline.receive([draw.source], context.seed, changes)
-        again = Draw(draw.source, other)
+        again = Outcome(draw.source, other)
         mask = mask_of(again)
         is_whole = not other.failure and mask is not None and bool(mask.any())
         return is_whole and not (_is_blended(again) or _is_scaled(again))
@@ -132,7 +132,7 @@ def _in_colours(context: CheckContext, mask: np.ndarray | None) -> np.ndarray:
     return context.picture(Sample(np.array(palette, np.uint8)[ranks.clip(max=255)[places]]))
 
 
-def _is_blended(draw: Draw) -> bool:
+def _is_blended(draw: Outcome) -> bool:
     """Whether the mask has new values that lie only in thin lines, as interpolation leaves."""
     mask, own = mask_of(draw), _values(draw.source.labels.mask)
     assert mask is not None
@@ -146,7 +146,7 @@ def _is_blended(draw: Draw) -> bool:
     return len(thin) > 0 and len(_values(mask)) > len(own) + 1
 
 
-def _is_scaled(draw: Draw) -> bool:
+def _is_scaled(draw: Outcome) -> bool:
     mask = mask_of(draw)
     assert mask is not None
     values = _values(mask)

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from augviz.data.annotations import boxes as box_formats
 from augviz.data.annotations.units import LARGEST_FRACTION
-from augviz.debugging.checks.context import Draw
+from augviz.debugging.checks.context import Outcome
 from augviz.debugging.checks.pixel_map import PixelMap, projected
 
 _MOST_BOXES, _SLACK = 60, 2
@@ -19,11 +19,11 @@ class ReferenceLabels(NamedTuple):
     """The reference to compare with: boxes [N, 4] or joints [N, K, 3] on the source."""
 
     values: np.ndarray
-    seen_through: tuple[Draw, PixelMap] | None = None
+    seen_through: tuple[Outcome, PixelMap] | None = None
     """The output that they were mapped back from, if the source's own labels are unknown."""
 
 
-def box_readings(draw: Draw) -> dict[str, np.ndarray]:
+def box_readings(draw: Outcome) -> dict[str, np.ndarray]:
     """The output's boxes as corners, under each possible format. A known format has the key ""."""
     if (rows := draw.received.raw.boxes) is not None:
         names = box_formats.readings_of(rows) if len(rows) else []
@@ -33,7 +33,7 @@ def box_readings(draw: Draw) -> dict[str, np.ndarray]:
     return {"": boxes} if len(boxes) else {}
 
 
-def joint_readings(draw: Draw) -> dict[str, np.ndarray]:
+def joint_readings(draw: Outcome) -> dict[str, np.ndarray]:
     """The output's joints in pixels, under each unit and axis order that they might be in."""
     if (points := draw.received.raw.keypoints) is None:
         objects = draw.output.labels.objects
@@ -58,7 +58,7 @@ def joints_on_source(joints: np.ndarray, found: PixelMap) -> np.ndarray:
 
 
 def are_boxes_misplaced(
-    draw: Draw, found: PixelMap, boxes: np.ndarray, truth: ReferenceLabels
+    draw: Outcome, found: PixelMap, boxes: np.ndarray, truth: ReferenceLabels
 ) -> bool | None:
     """Whether at least half of the boxes lie on no object, or None if this output cannot tell."""
     boxes, frame = boxes[:_MOST_BOXES], np.tile(draw.output.size[::-1], 2)
@@ -133,7 +133,7 @@ def _is_turned(found: PixelMap) -> bool:
     return bool((sizes.min(axis=1) > 0.05 * sizes.max(axis=1)).any())
 
 
-def _were_in_view(corners: np.ndarray, draw: Draw, found: PixelMap) -> np.ndarray:
+def _were_in_view(corners: np.ndarray, draw: Outcome, found: PixelMap) -> np.ndarray:
     """For each row of source points [N, P, 2], whether that output showed all of them."""
     points = projected(np.linalg.pinv(found.matrix), corners)
     is_within = (points > -_SLACK) & (points < np.add(draw.output.size[::-1], _SLACK))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augviz.debugging.checks.context import CheckContext, Draw
+from augviz.debugging.checks.context import CheckContext, Outcome
 from augviz.pipeline import Changes
 from augviz.sizes import Size
 
@@ -46,7 +46,7 @@ class PixelMap(NamedTuple):
 
     @property
     def block(self) -> float:
-        """The side, in source pixels, of the blocks that pixelation has left. It may be 0."""
+        """The side of the blocks that pixelation has left, in source pixels, or 0 if none."""
         are_known = self.is_known[:, 1:] & self.is_known[:, :-1]
         steps = np.linalg.norm(np.diff(self.places, axis=1), axis=2)[are_known]
         usual = float(np.mean(steps[steps > 0])) if steps.any() else 0
@@ -77,7 +77,9 @@ class PixelMap(NamedTuple):
         )
 
 
-def pixel_map(context: CheckContext, draw: Draw, changes: Changes | None = None) -> PixelMap | None:
+def pixel_map(
+    context: CheckContext, draw: Outcome, changes: Changes | None = None
+) -> PixelMap | None:
     """Map an output's pixels. None if the stripes are unreadable, or moved unlike the photo."""
     size, shape = draw.source.size, draw.received.values.shape
     bits = int(np.clip(np.log2(min(*size, *shape[:2])), 2, _MOST_BITS))
@@ -173,7 +175,7 @@ def _fitted(points: np.ndarray, places: np.ndarray, cell: np.ndarray) -> tuple[n
     return matrix, float(np.mean(errors <= 1))
 
 
-def _explains(found: PixelMap, draw: Draw) -> bool:
+def _explains(found: PixelMap, draw: Outcome) -> bool:
     """Whether the photo, moved as the map says, looks like the real output."""
     expected = looked_up(draw.source.image, found.readings[0][found.is_known]).mean(axis=1)
     real = found.sampled(draw.received.values)[found.is_known].mean(axis=1, dtype=np.float64)

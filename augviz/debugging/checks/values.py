@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from augviz.debugging.checks.context import CheckContext, CheckResults, Draw
+from augviz.debugging.checks.context import CheckContext, CheckResults, Outcome
 from augviz.debugging.checks.report import Finding
 from augviz.pipeline.received import Stage
 
@@ -63,7 +63,7 @@ def check_range(context: CheckContext) -> CheckResults:
 
 
 def _finding(
-    context: CheckContext, draw: Draw, step: str | None, problem: str, fix: str
+    context: CheckContext, draw: Outcome, step: str | None, problem: str, fix: str
 ) -> Finding:
     before, *after = context.before_and_after(draw)
     shown = [(draw.received.description or caption, picture) for caption, picture in after]
@@ -73,7 +73,7 @@ def _finding(
 def _nearly_constant(context: CheckContext) -> Iterator[Finding]:
     """Detect values that were divided by 255 twice."""
 
-    def is_flat(draw: Draw) -> bool | None:
+    def is_flat(draw: Outcome) -> bool | None:
         own = Stage.of("", draw.source.image).spread if context.origin.is_known else _USUAL_SPREAD
         output = Stage.of("", draw.received.values)
         least = _LEAST_GAIN if draw.received.values.dtype.kind == "f" else 0.03
@@ -158,7 +158,7 @@ def _along_wrong_axis(context: CheckContext) -> Iterator[Finding]:
             yield _wrong_axis(context, draws[0], "A plain grey picture comes out with stripes.")
 
 
-def _wrong_axis(context: CheckContext, draw: Draw, sign: str) -> Finding:
+def _wrong_axis(context: CheckContext, draw: Outcome, sign: str) -> Finding:
     stages = context.stage_statistics(draw.source)
     named = (
         each.name for each in stages if re.search(r"mean|std|norm", each.code or each.name, re.I)

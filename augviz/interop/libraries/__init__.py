@@ -12,7 +12,7 @@ they take it from `sys.modules`, since the user's code has imported it by then.
 
 A library needs nothing more if its transforms keep their arguments as attributes, and its
 containers have a `transforms` list and a usual name such as `Compose` or `OneOf`. The shared code
-that reads objects has the special cases for the others: `importing/items.py` for arguments,
+that reads objects has the special cases for the others: `importing/specs.py` for arguments,
 `translating/pipelines.py` for containers, and `introspection/` for loaders, image decoders and
 random generators.
 """

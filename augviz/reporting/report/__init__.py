@@ -15,7 +15,7 @@ __all__ = ["Named", "report"]
 def report(
     policies: Sequence[Named], collection: Collection, view: View, thresholds: Thresholds
 ) -> str:
-    """Render the report. Its subject is the last of `policies`, and is compared with any other."""
+    """Render a report on the last of `policies`, compared with the other if there is one."""
     pages = Environment(
         loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
     )

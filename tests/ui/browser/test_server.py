@@ -160,7 +160,7 @@ def test_allowed_hosts_take_patterns_and_the_printed_address_still_works(open_ta
         env=os.environ | {"STREAMLIT_SERVER_ALLOWED_HOSTS": "*.example.org"}
     ) as server:
         assert len(tiles(open_tab(server))) == 12
-        assert b"connecting again" in post(server, Host="augviz.example.org")[1]
+        assert b"is reconnecting" in post(server, Host="augviz.example.org")[1]
         assert b"does not answer" in post(server, Host="example.org.invalid")[1]
 
 

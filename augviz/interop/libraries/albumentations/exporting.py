@@ -289,10 +289,7 @@ class AlbumentationsExporter(Exporter):
         return _step("A.RGBShift", red, green, blue)
 
     def white_balance(self, warmth: Span, tint: Span) -> Call:
-        red = warmth[0] - tint[1], warmth[1] - tint[0]
-        blue = -warmth[1] - tint[1], -warmth[0] - tint[0]
-        shifts = [(128 * low, 128 * high) for low, high in (red, tint, blue)]
-        return self.rgb_shift(*shifts).noting("It adds to each channel, and does not multiply it.")
+        return _step("WhiteBalance", warmth=warmth, tint=tint)
 
     def channel_shuffle(self) -> Call:
         return _step("A.ChannelShuffle")

@@ -44,6 +44,9 @@ RULES: dict[str, Hook] = {
     "Shift": lambda fragment, x, y: fragment.step("translate", x=x, y=y),
     "Gamma": lambda fragment, gamma: fragment.step("gamma", gamma=gamma),
     "Sharpness": lambda fragment, factor: fragment.step("sharpness", factor=factor),
+    "WhiteBalance": lambda fragment, warmth, tint: fragment.step(
+        "white_balance", warmth=warmth, tint=tint
+    ),
     "SolarizeAdd": lambda fragment, addition, threshold: fragment.step(
         "solarize_add", addition=addition, threshold=threshold
     ),

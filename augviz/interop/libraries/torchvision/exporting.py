@@ -170,6 +170,9 @@ class TorchvisionExporter(Exporter):
     def solarize_add(self, addition: Span, threshold: Span) -> Call:
         return call("SolarizeAdd", addition=addition, threshold=threshold)
 
+    def white_balance(self, warmth: Span, tint: Span) -> Call:
+        return call("WhiteBalance", warmth=warmth, tint=tint)
+
     def gamma(self, gamma: Span) -> Call:
         return call("Gamma", gamma)
 

@@ -102,7 +102,9 @@ def least_alike(workspace: Workspace, ask: ActionRequest) -> Response:
 def model_check_in(workspace: Workspace) -> runs.Run | None:
     """One that is running, or else the last one of these very photos."""
     run = runs.run_of(workspace, workspace.document.collection, "match")
-    return run if run and (run.is_running or run.task.match is match_in(workspace)) else None
+    return (
+        run if run and (run.is_running or run.task.match.fit is match_in(workspace).fit) else None
+    )
 
 
 def _with_values(policy: Policy, ask: SlidersRequest, match: Match) -> Policy:

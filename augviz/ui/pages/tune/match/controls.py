@@ -1,6 +1,7 @@
 """The controls above the Match view: the target's photos, downloads, and the check with a model."""
 
 import json
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -70,7 +71,8 @@ def _check_or_cancel(workspace: Workspace, target: Collection) -> dict[str, obje
 
     def start() -> None:
         with reporting("tune"):
-            match, policy = match_in(workspace), workspace.document.policy
+            # It is a copy, because other threads add to its cached values while it is pickled.
+            match, policy = replace(match_in(workspace)), workspace.document.policy
             partition = partition_for(dataset, target, match)
             check = ModelCheck(
                 match, policy, verdicts_for(workspace), backbone, partition.class_names

@@ -95,7 +95,7 @@ export class Match {
 
   #showLead({ conclusion, shifts, steps, leftOut, benefit }) {
     const advice = steps.length
-      ? `${benefit} ${steps.join(". ")}.`
+      ? benefit
       : !shifts.length
       ? "If your model still does badly there, Check with a model looks for other subjects or viewpoints."
       : leftOut.length || shifts.some(({ op }) => !op)
@@ -103,7 +103,7 @@ export class Match {
       : "Your policy has the steps for that.";
     showLead(this.panel, {
       sentence: conclusion,
-      lines: [advice],
+      lines: [advice, ...steps.length ? [steps.join(" · ")] : []],
       warnings: leftOut,
       verdict: shifts.length ? "" : "harmless",
       button: steps.length && ["Adopt into my policy", () => this.page.act("adopt_match", {})],
