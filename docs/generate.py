@@ -26,7 +26,10 @@ OP_PICTURES = Path(__file__).parent / "pictures/ops"
 MEMBERS = {
     "Policy": (augviz.Policy, "load from_dict preset from_pipeline save to_dict split"),
     "TorchDataset": (augviz.TorchDataset, "split set_epoch indices class_names"),
-    "open_dataset": (Dataset, "class_names mask_names labels splits flip_pairs skipped describe"),
+    "open_dataset": (
+        Dataset,
+        "split class_names mask_names labels splits flip_pairs skipped describe",
+    ),
 }
 """The methods and properties that are listed after a public name."""
 TILE, GAP, CAPTION = 160, 6, 22

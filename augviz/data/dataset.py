@@ -15,11 +15,13 @@ import numpy as np
 
 from augviz.data.collection import Collection, stamp_of_photo
 from augviz.data.decoding import jpegs
+from augviz.data.holdout import for_validation
 from augviz.data.loading.shared_cache import PhotoCache
 from augviz.data.metadata.index import Photo
 from augviz.data.options import Options
 from augviz.data.progress import to_terminal, watching
 from augviz.data.samples import Sample
+from augviz.data.selection import Contents, picks_held_out, selected, validation_split
 from augviz.data.sources.opening import open_path
 from augviz.data.storage.files import File, UnreadableError, checked_path
 from augviz.data.summary import described
@@ -114,11 +116,13 @@ class Origin(NamedTuple):
     """The photos skipped at the first opening. A copy omits exactly these, so indices agree."""
     ranges: dict[str, Any] | None = None
     """The value ranges of deep images, so that a copy has the same scale without measuring."""
+    parts: Sequence[tuple[Any, int]] = ()
+    """For each call of `split` that led here, its argument and which of its results this is."""
 
 
 def opened(origin: Origin) -> "Dataset":
     """Open the dataset that an `Origin` describes."""
-    path, images, options, skipped, ranges = origin
+    path, images, options, skipped, ranges, parts = origin
     known = {kind: (low, high) for kind, (low, high) in (ranges or {}).items()}
     with watching(to_terminal) if sys.stderr and sys.stderr.isatty() else nullcontext():
         elsewhere = Path(images) if images else None
@@ -126,12 +130,15 @@ def opened(origin: Origin) -> "Dataset":
     without = set(collection.skipped if skipped is None else skipped)
     photos = [photo for photo in collection.of_split() if photo.name not in without]
     origin = origin._replace(skipped=sorted(without), ranges=dict(collection.pixel_format.ranges))
-    return Dataset(collection, photos, origin)
+    dataset = Dataset(collection, photos, origin._replace(parts=()))
+    for validation, which in parts:
+        dataset = dataset.split(validation)[which]
+    return dataset
 
 
 def _unpickled(origin: Origin, ids: np.ndarray, class_names: list[str]) -> "Dataset":
     """Reopen a dataset with the original's images and order, so that each index means the same."""
-    collection = opened(origin)._collection
+    collection = opened(origin._replace(parts=()))._collection
     if lost := sum(id not in collection.by_id for id in ids.tolist()):
         raise DataError(
             f"{origin.path} has lost {lost:,} of its images since it was opened. Open it again."
@@ -153,6 +160,33 @@ class Dataset:
         self._labels = {name: number for number, name in enumerate(names)}
         self._told: set[str] = set()
         self._cache: PhotoCache | None = None
+        self._cache_rows: Sequence[int] = range(len(photos))
+        self._is_held_out: bool | None = None  # Only a part that `split` made knows this.
+
+    def split(self, validation: float | Sequence[int] | None = None) -> tuple["Dataset", "Dataset"]:
+        """Split the images into a training part and a validation part.
+
+        No image is in both parts, and the parts are the same in every run. `augment_dataset` and
+        `TorchDataset` neither augment nor shuffle the validation part.
+
+        Args:
+            validation: The share of the training images to validate on, such as 0.2. It is taken
+                evenly from each class. You can also give the indices of the images to validate on.
+                By default the dataset's own validation split is used, or 0.2 if it has none.
+
+        Returns:
+            The pair (training part, validation part). Both have all of the dataset's class names.
+        """
+        contents = contents_of(self)
+        usable = np.array(selected(contents, training=True), int)
+        if validation is not None or not (aside := validation_split(contents)):
+            among = np.arange(len(self)) if np.asarray(validation).ndim else usable
+            keys = np.array([self._photos[number].id for number in among], np.int64)
+            aside = among[for_validation(keys, np.array(self.labels)[among], validation)].tolist()
+        if not (rest := np.setdiff1d(usable, aside).tolist()):
+            raise DataError("'validation' lists every training image, and leaves none to train on.")
+        given = np.asarray(validation).tolist()
+        return self._part(rest, is_held_out(self), (given, 0)), self._part(aside, True, (given, 1))
 
     def describe(self) -> dict[str, Any]:
         """Return how the dataset was read, as `augviz describe --json` prints it."""
@@ -223,8 +257,15 @@ class Dataset:
         return (
             _unpickled,
             (self._origin, ids, self._collection.index.class_names),
-            {"_cache": self._cache},
+            {key: vars(self)[key] for key in ("_cache", "_cache_rows", "_is_held_out")},
         )
+
+    def _part(self, numbers: list[int], held_out: bool, call: tuple[Any, int]) -> "Dataset":
+        origin = self._origin and self._origin._replace(parts=[*self._origin.parts, call])
+        part = Dataset(self._collection, [self._photos[number] for number in numbers], origin)
+        part._cache, part._cache_rows = self._cache, [self._cache_rows[n] for n in numbers]
+        part._is_held_out, part._told = held_out, self._told
+        return part
 
     def _warn_about_labels(self) -> None:
         for warning, names in list(self._collection.label_warnings.items()):
@@ -233,17 +274,16 @@ class Dataset:
                 warnings.warn(f"{min(names)}, and perhaps others: {warning}.", stacklevel=3)
 
 
-class Contents(NamedTuple):
-    """What the rest of augviz can know about a `Dataset` without decoding an image."""
-
-    collection: Collection
-    photos: list[Photo]
-    split: str | None
-    """The split that was asked for."""
-
-
 def contents_of(dataset: Dataset) -> Contents:
-    return Contents(dataset._collection, dataset._photos, dataset._collection.options.split)
+    split = dataset._collection.options.split if dataset._is_held_out is None else "all"
+    return Contents(dataset._collection, dataset._photos, split)
+
+
+def is_held_out(dataset: Dataset, among: Sequence[int] | None = None) -> bool:
+    """Whether these images, or all of them, are for evaluation and so are not to be augmented."""
+    if dataset._is_held_out is not None:
+        return dataset._is_held_out
+    return picks_held_out(contents_of(dataset), dataset._origin and dataset._origin[:2], among)
 
 
 def origin_of(dataset: Dataset) -> Origin | None:
@@ -256,9 +296,9 @@ def sample_of(dataset: Dataset, number: int, is_lazy: bool = False) -> tuple[Sam
     With `is_lazy`, the image may be an `Undecoded` JPEG instead of an array.
     """
     collection, cache = dataset._collection, dataset._cache
-    photo = dataset._photos[number := operator.index(number)]
+    photo, row = dataset._photos[number := operator.index(number)], dataset._cache_rows[number]
     stamp = hash(stamp_of_photo(photo)) if cache else 0
-    image: Any = cache.get(number, stamp) if cache else None
+    image: Any = cache.get(row, stamp) if cache else None
     if (
         image is None
         and is_lazy
@@ -267,11 +307,11 @@ def sample_of(dataset: Dataset, number: int, is_lazy: bool = False) -> tuple[Sam
     ):
         with collection.noting(photo):
             header = collection.header(photo, jpegs.read_header)
-        if header.is_plain_jpeg and not (cache and cache.would_take(number, 3 * header.size.area)):
+        if header.is_plain_jpeg and not (cache and cache.would_take(row, 3 * header.size.area)):
             image = jpegs.Undecoded(photo.source, header)
     sample = collection.sample(photo, image)
     if cache and image is None:
-        cache.put(number, stamp, sample.image)
+        cache.put(row, stamp, sample.image)
     dataset._warn_about_labels()
     return sample, dataset._labels.get(photo.class_name, -1)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from augviz.backends import Backend
-from augviz.data.dataset import Dataset
+from augviz.data.dataset import Dataset, is_held_out
 from augviz.engine.apply import Augmenter, backend_of, check_policy, read_extras
 from augviz.errors import DataError, shorten
 from augviz.maths.xp import Tensor
@@ -28,7 +28,6 @@ from augviz.training.feed.rejection import (
     check_for_objects,
     has_lost,
 )
-from augviz.training.feed.selection import is_held_out
 from augviz.training.seeds import seed_or_fresh
 
 _BATCHES_AHEAD = 2
@@ -67,7 +66,7 @@ def augment_dataset(
             [H, W, C] images, (image, label) pairs or dicts with the keys that `apply` takes. An
             example's id is its `ids` value, or else its position. If an `open_dataset` result has
             several splits, training uses the training split. For evaluation, open it with the
-            `split` that you want.
+            `split` that you want, or divide it with its method `split`.
         policy: The augmentation policy. If the images differ in size, it must have a `size`.
         batch_size: The number of images in a batch. The last batch of an epoch may be shorter.
         seed: Makes the augmentation, the shuffle and the choices of `keep` repeatable. By default a

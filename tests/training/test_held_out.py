@@ -8,7 +8,7 @@ from helpers import distance, photos, policy, step
 
 import augviz
 from augviz import DataError
-from augviz.training.pytorch.holdout import held_out
+from augviz.data.holdout import held_out
 from augviz.training.pytorch.ranks import launcher_rank
 
 INVERT = policy(step("invert"))

@@ -9,6 +9,7 @@ import numpy as np
 from augviz.data.dataset import Dataset, contents_of, sample_of
 from augviz.data.decoding.jpegs import Undecoded
 from augviz.data.samples import Fitting, Instances, Labels, Sample, as_example, stacked_objects
+from augviz.data.selection import selected
 from augviz.data.storage.files import UnreadableError
 from augviz.engine.apply import Augmenter
 from augviz.engine.labels.pasting import foreground
@@ -18,7 +19,6 @@ from augviz.sizes import Size
 from augviz.training.damaged_files import DamagedFiles
 from augviz.training.feed.examples import Example
 from augviz.training.feed.rejection import HAD_FOREGROUND
-from augviz.training.feed.selection import selected
 
 _HELD_PIXELS = 2**23
 """Once this many decoded pixels are waiting, they are resized before more photos are read."""
@@ -45,8 +45,8 @@ class Reader:
     def __init__(self, dataset: Dataset, augmenter: Augmenter, file_names: bool) -> None:
         """`augmenter` is used to bring the photos to the policy's size."""
         self._dataset, self._augmenter, policy = dataset, augmenter, augmenter.policy
-        collection, photos, _ = contents_of(dataset)
-        self._numbers, labels = selected(dataset, augmenter.training), dataset.labels
+        collection, photos, _ = contents = contents_of(dataset)
+        self._numbers, labels = selected(contents, augmenter.training), dataset.labels
         photos = [photos[number] for number in self._numbers]
         labels = [labels[number] for number in self._numbers if labels[number] >= 0]
         # The recordings of a flow dataset differ by a few pixels, so they are fitted to the

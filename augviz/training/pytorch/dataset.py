@@ -13,6 +13,7 @@ import numpy as np
 from augviz.data.annotations.boxes import box_format_named
 from augviz.data.annotations.masks import IGNORED
 from augviz.data.dataset import Dataset, example_of
+from augviz.data.holdout import for_validation
 from augviz.data.options import Options
 from augviz.data.storage.files import UnreadableError
 from augviz.engine.apply import check_policy
@@ -22,7 +23,6 @@ from augviz.errors import DataError, shorten
 from augviz.policy import Policy
 from augviz.policy.policy import changed, with_defaults
 from augviz.training.pytorch.epochs import EpochCounter
-from augviz.training.pytorch.holdout import held_out, listed_out
 from augviz.training.pytorch.samples.faults import augment_named
 from augviz.training.pytorch.samples.mask_kinds import MaskSurvey
 from augviz.training.pytorch.samples.pil_images import ImageSurvey
@@ -34,8 +34,6 @@ from augviz.training.pytorch.samples.tensors import padded_alike
 from augviz.training.pytorch.samples.value_ranges import SharedRange
 from augviz.training.pytorch.shared_memory import SharedIntegers
 from augviz.training.pytorch.sources import SampleSources
-
-_USUAL_VALIDATION = 0.2
 
 
 class _Read(NamedTuple):
@@ -153,11 +151,7 @@ class TorchDataset:
         training, keys = self._indices, self._keys[self._indices]
         if validation is None and not self._is_part and (own := self._sources.validation_split()):
             return self._part(training, self._training), self._part(np.array(own), False)
-        if validation is not None and np.ndim(validation):
-            is_out = listed_out(keys, validation)
-        else:
-            share: Any = _USUAL_VALIDATION if validation is None else validation
-            is_out = held_out(keys, self._sources.classes()[training], share)
+        is_out = for_validation(keys, self._sources.classes()[training], validation)
         return self._part(training[~is_out], self._training), self._part(training[is_out], False)
 
     def set_epoch(self, epoch: int) -> None:

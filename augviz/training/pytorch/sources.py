@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from augviz.data import selection
 from augviz.data.bit_depth import ValueRange
-from augviz.data.dataset import Dataset, contents_of
+from augviz.data.dataset import Dataset, contents_of, is_held_out
 from augviz.data.label_placement import painted_names
 from augviz.data.metadata.conventions import flip_pairs
 from augviz.errors import DataError
@@ -17,7 +18,6 @@ from augviz.policy.labels import with_flip_pairs
 from augviz.policy.policy import changed
 from augviz.training.damaged_files import DamagedFiles
 from augviz.training.defaults import completed_by
-from augviz.training.feed import selection
 from augviz.training.pytorch.joining import (
     class_names_of,
     coco_categories,
@@ -50,7 +50,7 @@ class SampleSources:
 
         def is_so(source: Any, numbers: np.ndarray) -> bool:
             if isinstance(source, Dataset):
-                return selection.is_held_out(source, numbers.tolist())
+                return is_held_out(source, numbers.tolist())
             within = self._within(source)
             return all(each.is_held_out for each in within) if within else _is_for_testing(source)
 
@@ -103,7 +103,7 @@ class SampleSources:
         is_taken = np.ones(len(self._numbers), bool)
         for source, is_own, numbers in self._each():
             if isinstance(source, Dataset):
-                chosen = selection.selected(source, training, numbers.tolist())
+                chosen = selection.selected(contents_of(source), training, numbers.tolist())
                 is_taken[is_own] = np.isin(numbers, chosen)
             elif mixed := self._mixed_within(source):
                 title = contents_of(mixed).collection.title
@@ -118,7 +118,7 @@ class SampleSources:
     def validation_split(self) -> list[int]:
         """The indices of the dataset's own validation split, if training leaves one aside."""
         is_opened = isinstance(self._dataset, Dataset)
-        return selection.validation_split(self._dataset) if is_opened else []
+        return selection.validation_split(contents_of(self._dataset)) if is_opened else []
 
     def completed(self, policy: Policy) -> Policy:
         """Add what the policy needs from the dataset, such as its number of classes."""
@@ -204,7 +204,7 @@ class SampleSources:
                 if not isinstance(source, Dataset):
                     if mixed := within._mixed_within(source):
                         return mixed
-                elif selection.mixes_splits(source, numbers.tolist()):
+                elif selection.mixes_splits(contents_of(source), numbers.tolist()):
                     return source
         return None
 

@@ -138,6 +138,15 @@ def case_split_takes_the_own_validation_split_unless_a_share_is_given():
     assert [whole.labels[index] for index in val.indices] == [0, 0, 1, 1]
 
 
+def case_the_parts_of_an_opened_dataset_are_those_of_its_torch_dataset():
+    whole = with_splits()
+    ours, theirs = whole.split(validation=0.4), TorchDataset(whole, TURN).split(validation=0.4)
+    for part, same, is_training in zip(ours, theirs, (True, False), strict=True):
+        wrapped = TorchDataset(part, TURN, seed=1)
+        assert numbers_in(wrapped, whole) == same.indices
+        assert is_unchanged(wrapped[0]["images"], part[0]["images"]) != is_training
+
+
 def case_split_is_the_same_in_every_run_and_no_mix_crosses_it():
     pairs = list(zip(PHOTOS, torch.eye(20), strict=True))
     train, val = TorchDataset(pairs, MIX).split(validation=0.2)

@@ -7,6 +7,15 @@ import numpy as np
 
 from augviz.errors import DataError, shorten
 
+_USUAL_SHARE = 0.2
+
+
+def for_validation(keys: np.ndarray, classes: np.ndarray, validation: Any) -> np.ndarray:
+    """Whether each sample is in the validation part, which is given as a share or as indices."""
+    if np.ndim(validation):
+        return _listed_out(keys, validation)
+    return held_out(keys, classes, _USUAL_SHARE if validation is None else validation)
+
 
 def held_out(keys: np.ndarray, classes: np.ndarray, share: float) -> np.ndarray:
     """Whether each sample is in the validation part, which gets `share` of every class.
@@ -28,7 +37,7 @@ def held_out(keys: np.ndarray, classes: np.ndarray, share: float) -> np.ndarray:
     return np.isin(slots, np.argsort(quantiles, kind="stable")[:wanted])
 
 
-def listed_out(keys: np.ndarray, indices: Any) -> np.ndarray:
+def _listed_out(keys: np.ndarray, indices: Any) -> np.ndarray:
     """Whether each sample is at one of these indices, or shares its key with a sample that is."""
     listed, count = np.asarray(indices), len(keys)
     is_sound = listed.ndim == 1 and listed.dtype.kind in "iu" and listed.size

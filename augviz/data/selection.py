@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
-from augviz.data.dataset import Dataset, contents_of, origin_of
+from augviz.data.collection import Collection
 from augviz.data.metadata.conventions import split_named, split_within, splits_among
+from augviz.data.metadata.index import Photo
 from augviz.data.scanning.sibling_splits import other_splits
 from augviz.errors import DataError, and_more, shorten
 from augviz.text import listed
@@ -16,28 +18,38 @@ from augviz.text import listed
 _HELD_OUT = ("val", "test")
 
 
-def selected(dataset: Dataset, training: bool, among: Sequence[int] | None = None) -> list[int]:
+class Contents(NamedTuple):
+    """What the rest of augviz can know about a `Dataset` without decoding an image."""
+
+    collection: Collection
+    photos: list[Photo]
+    split: str | None
+    """The split that was asked for."""
+
+
+def selected(contents: Contents, training: bool, among: Sequence[int] | None = None) -> list[int]:
     """The indices of the images to use, out of all or of `among`. All have a class, or none has."""
-    photos = contents_of(dataset).photos
+    photos = contents.photos
     among = range(len(photos)) if among is None else among
-    splits = _splits(dataset, training, among)
-    return _with_a_class(dataset, [number for number in among if photos[number].split in splits])
+    splits = _splits(contents, training, among)
+    return _with_a_class(contents, [number for number in among if photos[number].split in splits])
 
 
-def is_held_out(dataset: Dataset, among: Sequence[int] | None = None) -> bool:
+def picks_held_out(
+    contents: Contents, paths: tuple[str, str | None] | None, among: Sequence[int] | None
+) -> bool:
     """Whether the user picked validation or test images, by split name, by path or as a subset.
 
     A dataset that happens to have no other images, such as COCO's val2017 alone, does not count.
     """
-    _, photos, asked = contents_of(dataset)
+    _, photos, asked = contents
     splits = {photo.split for photo in photos}
     picked = splits if among is None else {photos[number].split for number in among}
     if asked == "all" or any(_role(split) == "train" for split in picked):
         return False
     if (asked or picked != splits) and all(map(names_held_out, picked)):
         return True
-    origin = origin_of(dataset)
-    return bool(origin and lies_beside_training(origin.path, origin.images))
+    return bool(paths and lies_beside_training(*paths))
 
 
 def names_held_out(split: str) -> bool:
@@ -58,23 +70,23 @@ def lies_beside_training(path: str | PathLike[str], images: str | None = None) -
     return False
 
 
-def mixes_splits(dataset: Dataset, among: Sequence[int]) -> bool:
+def mixes_splits(contents: Contents, among: Sequence[int]) -> bool:
     """Whether these images mix a held-out split with another, although no split was asked for."""
-    _, photos, asked = contents_of(dataset)
+    _, photos, asked = contents
     splits = {photos[number].split for number in among}
     return not asked and len(splits) > 1 and any(map(names_held_out, splits))
 
 
-def validation_split(dataset: Dataset) -> list[int]:
+def validation_split(contents: Contents) -> list[int]:
     """The indices of the validation images that training leaves aside. The list may be empty."""
-    _, photos, asked = contents_of(dataset)
+    _, photos, asked = contents
     splits = {photo.split for photo in photos}
     own = set() if asked or len(splits) == 1 else {each for each in splits if _role(each) == "val"}
-    return _with_a_class(dataset, [n for n, photo in enumerate(photos) if photo.split in own])
+    return _with_a_class(contents, [n for n, photo in enumerate(photos) if photo.split in own])
 
 
-def _with_a_class(dataset: Dataset, numbers: list[int]) -> list[int]:
-    photos = contents_of(dataset).photos
+def _with_a_class(contents: Contents, numbers: list[int]) -> list[int]:
+    photos = contents.photos
     classified = [number for number in numbers if photos[number].class_name]
     if classified and (count := len(numbers) - len(classified)):
         first = next(photos[number].name for number in numbers if not photos[number].class_name)
@@ -88,8 +100,8 @@ def _with_a_class(dataset: Dataset, numbers: list[int]) -> list[int]:
     return classified or numbers
 
 
-def _splits(dataset: Dataset, training: bool, among: Sequence[int]) -> set[str]:
-    collection, photos, asked = contents_of(dataset)
+def _splits(contents: Contents, training: bool, among: Sequence[int]) -> set[str]:
+    collection, photos, asked = contents
     splits = {photos[number].split for number in among}
     if asked or len(splits) <= 1:
         return splits
