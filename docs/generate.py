@@ -28,7 +28,7 @@ MEMBERS = {
     "TorchDataset": (augviz.TorchDataset, "split set_epoch indices class_names"),
     "open_dataset": (
         Dataset,
-        "split class_names mask_names labels splits flip_pairs skipped describe",
+        "split class_names mask_names labels file_names splits flip_pairs skipped describe",
     ),
 }
 """The methods and properties that are listed after a public name."""

@@ -85,7 +85,7 @@ def match(
     hint = f"To learn what no op explains and to measure accuracy, give --backbone {hub.USUAL}."
     for note in found.notes + [hint] * (not backbone):
         typer.echo(note, err=True)
-    typer.echo(json.dumps(findings) if as_json else to_text(findings))
+    typer.echo(json.dumps(findings) if as_json else to_text(findings, bool(policy)))
     if file:
         file.write_bytes(policy_text(Policy.from_dict(findings["policy"])).encode())
         typer.echo(f"Wrote {output}", err=True)

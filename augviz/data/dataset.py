@@ -167,7 +167,7 @@ class Dataset:
         """Split the images into a training part and a validation part.
 
         No image is in both parts, and the parts are the same in every run. `augment_dataset` and
-        `TorchDataset` neither augment nor shuffle the validation part.
+        `TorchDataset` do not augment the validation part. A part can be split again.
 
         Args:
             validation: The share of the training images to validate on, such as 0.2. It is taken
@@ -190,7 +190,7 @@ class Dataset:
 
     def describe(self) -> dict[str, Any]:
         """Return how the dataset was read, as `augviz describe --json` prints it."""
-        return described(self._collection)
+        return described(self._collection, None if self._is_held_out is None else self._photos)
 
     @property
     def mask_names(self) -> list[str]:
@@ -211,6 +211,11 @@ class Dataset:
     def labels(self) -> list[int]:
         """Each image's class index, or -1 for an image without a class."""
         return [self._labels.get(photo.class_name, -1) for photo in self._photos]
+
+    @property
+    def file_names(self) -> list[str]:
+        """Each image's name, which for a file is its path within the dataset."""
+        return [photo.name for photo in self._photos]
 
     @property
     def splits(self) -> list[str]:
@@ -284,6 +289,13 @@ def is_held_out(dataset: Dataset, among: Sequence[int] | None = None) -> bool:
     if dataset._is_held_out is not None:
         return dataset._is_held_out
     return picks_held_out(contents_of(dataset), dataset._origin and dataset._origin[:2], among)
+
+
+def refuse_both_parts(given: object) -> None:
+    if isinstance(given, tuple) and given and isinstance(given[0], Dataset):
+        raise DataError(
+            "`split` returns two datasets. Write train, val = data.split(), and pass one of them."
+        )
 
 
 def origin_of(dataset: Dataset) -> Origin | None:

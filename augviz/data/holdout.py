@@ -24,7 +24,8 @@ def held_out(keys: np.ndarray, classes: np.ndarray, share: float) -> np.ndarray:
     """
     if not isinstance(share, Real) or not 0 < share < 1:
         raise DataError(
-            f"'validation' must be a share between 0 and 1, such as 0.2; got {shorten(share)}."
+            "'validation' must be a share between 0 and 1, such as 0.2, or a list of indices; "
+            f"got {shorten(share)}."
         )
     distinct, first, slots = np.unique(keys, return_index=True, return_inverse=True)
     if (count := len(distinct)) < 2:

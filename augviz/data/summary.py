@@ -1,11 +1,13 @@
 """Summarise a dataset for the app and for `augviz describe`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from augviz.data.collection import Collection
 from augviz.data.layouts import LAYOUTS
+from augviz.data.metadata.index import Photo
 from augviz.errors import and_more
 from augviz.sizes import Size
 from augviz.text import listed
@@ -31,12 +33,12 @@ def summarise(collection: Collection) -> Summary:
     count, seen = len(collection.photos), len(collection.headers)
     state = count, seen // 100, seen >= count
     if _LAST.get(collection, [None])[0] != state:
-        _LAST[collection] = state, _summary(collection, count)
+        _LAST[collection] = state, _summary(collection, collection.photos)
     return _LAST[collection][1]
 
 
-def _summary(collection: Collection, count: int) -> Summary:
-    photos, headers = collection.photos, list(collection.headers.values())
+def _summary(collection: Collection, photos: Sequence[Photo]) -> Summary:
+    count, headers = len(photos), list(collection.headers.values())
     splits = Counter(photo.split for photo in collection.index.photos if photo.split)
     splits.subtract(
         p.split for p in collection.index.photos if p.split and p.name in collection.skipped
@@ -79,15 +81,16 @@ def _summary(collection: Collection, count: int) -> Summary:
     )
 
 
-def described(collection: Collection) -> dict[str, Any]:
-    """Return everything that is known about how the dataset was read, as JSON data."""
-    summary, names, log = summarise(collection), collection.class_names, collection.log
+def described(collection: Collection, part: Sequence[Photo] | None = None) -> dict[str, Any]:
+    """Return how the dataset was read, as JSON data. With a `part`, count only its images."""
+    summary = _summary(collection, part) if part else summarise(collection)
+    names, log = collection.class_names, collection.log
     counts = Counter[str]()
     for label, count in summary.by_class.items():
         counts[names[label]] += count
     return {
         "layout": collection.layout,
-        "images": len(collection.photos),
+        "images": len(part or collection.photos),
         "looked_at": len(collection.headers),
         "splits": summary.splits,
         "labels": _kinds(collection),

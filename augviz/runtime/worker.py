@@ -33,7 +33,9 @@ class Worker:
 
     def __init__(self, priority: Priority) -> None:
         # -P keeps the working folder, which may hold any module, out of the path.
-        command = [sys.executable, "-P", "-c", f"import {__name__} as own; own.main()", priority]
+        # -W hides the warning with which Python frees the locks of a worker that was killed.
+        command = [sys.executable, "-P", "-W", "ignore:resource_tracker"]
+        command += ["-c", f"import {__name__} as own; own.main()", priority]
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from augviz.backends import Backend
-from augviz.data.dataset import Dataset, is_held_out
+from augviz.data.dataset import Dataset, is_held_out, refuse_both_parts
 from augviz.engine.apply import Augmenter, backend_of, check_policy, read_extras
 from augviz.errors import DataError, shorten
 from augviz.maths.xp import Tensor
@@ -20,6 +20,7 @@ from augviz.training.defaults import completed_by
 from augviz.training.feed.elements import TfDataSource
 from augviz.training.feed.examples import Example, batched
 from augviz.training.feed.files import FileSource
+from augviz.training.feed.parts import FeedParts
 from augviz.training.feed.raw_datasets import DataErrorDataset, TracedMap
 from augviz.training.feed.rejection import (
     HAD_FOREGROUND,
@@ -109,6 +110,7 @@ def augment_dataset(
         DataError: The dataset or an option is not of the form that is described above.
     """
     check_policy(policy)
+    refuse_both_parts(dataset)
     _check_count("batch_size", batch_size, 1)
     _check_count("initial_epoch", initial_epoch, 0)
     _check_count("epochs", 1 if epochs is None else epochs, 1)
@@ -171,7 +173,8 @@ def augment_dataset(
     if source.count >= 0 and epochs is None and not keeping and not drop_lost:
         result = result.apply(tf.data.experimental.assert_cardinality(length))
     result = result.prefetch(_BATCHES_AHEAD).with_options(_options(dataset))
-    return DataErrorDataset(result, source, explains=isinstance(source, FileSource))
+    parts = FeedParts(dataset, augmenter._replace(policy=source.policy), file_names, epochs)
+    return DataErrorDataset(result, source, parts, explains=isinstance(source, FileSource))
 
 
 def _options(dataset: Any) -> tf.data.Options:

@@ -83,3 +83,15 @@ def test_a_worker_of_the_service_rebuilds_the_same_part(tmp_path, monkeypatch):
     augviz.augment_dataset(part, INVERT)
     rebuilt = files._opened(descriptions[0].removeprefix("read "))
     assert rebuilt._reader.index["ids"].tolist() == list(by_id(part))
+
+
+def test_a_part_describes_and_names_its_own_images(tmp_path):
+    data = opened(tmp_path, {"a": 3, "b": 2})
+    _, val = data.split(validation=[data.file_names.index("b/1.png")])
+    assert val.file_names == ["b/1.png"]
+    assert (val.describe()["images"], val.describe()["counts"]) == (1, {"b": 1})
+
+
+def test_the_pair_of_parts_is_refused_as_a_dataset(tmp_path):
+    with pytest.raises(DataError, match="Write train, val ="):
+        augviz.augment_dataset(opened(tmp_path, {"a": 2}).split(), INVERT)

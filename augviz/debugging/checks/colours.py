@@ -17,10 +17,12 @@ def check_channels(context: CheckContext) -> CheckResults:
     if not draws:
         return
     if not (context.origin.can_be_replaced and context.origin.is_rgb):
-        yield (
-            "The order of red and blue is not checked, since the images were already in memory, "
-            "and nothing says which order they have there."
+        reason = (
+            "the images were already in memory, and nothing says which order they have there"
+            if context.origin.is_known
+            else "augviz could not watch the images being read"
         )
+        yield f"The order of red and blue is not checked, since {reason}."
         return
     answers = filter(None, (_red_and_blue(context, each.source) for each in draws))
     if set(told := list(islice(answers, 3))) <= {(0, 2)}:

@@ -94,11 +94,11 @@ class ReadLog:
         finally:
             self._is_paused = was_paused
 
-    def stored(self, image: Any) -> Any:
+    def stored(self, image: Any, is_rgb: bool = False) -> Any:
         """Record the read of an image in memory, and return a copy that is safe to change."""
         if self._is_paused or not is_picture(image):
             return image
-        lent = self._passed(image, "", is_rgb=isinstance(image, Image.Image))
+        lent = self._passed(image, "", is_rgb or isinstance(image, Image.Image))
         if lent is image and (isinstance(image, np.ndarray) or hasattr(image, "clone")):
             lent = np.array(image) if isinstance(image, np.ndarray) else image.clone()
             self._lent.append((image, lent))

@@ -63,8 +63,10 @@ class DataErrorDataset(tf.data.Dataset):  # type: ignore[misc]
     TensorFlow would wrap them in an error of its own, full of the names of graph nodes.
     """
 
-    def __init__(self, dataset: tf.data.Dataset, source: object, explains: bool) -> None:
-        self._dataset, self._explains = dataset, explains
+    def __init__(
+        self, dataset: tf.data.Dataset, source: object, parts: object, explains: bool
+    ) -> None:
+        self._dataset, self._explains, self.augviz_parts = dataset, explains, parts
         self._source = source  # This keeps the source's Python callbacks alive.
         super().__init__(tf.data.experimental.to_variant(dataset))
 

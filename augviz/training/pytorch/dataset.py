@@ -12,7 +12,7 @@ import numpy as np
 
 from augviz.data.annotations.boxes import box_format_named
 from augviz.data.annotations.masks import IGNORED
-from augviz.data.dataset import Dataset, example_of
+from augviz.data.dataset import Dataset, example_of, refuse_both_parts
 from augviz.data.holdout import for_validation
 from augviz.data.options import Options
 from augviz.data.storage.files import UnreadableError
@@ -103,6 +103,7 @@ class TorchDataset:
 
         check_policy(policy)
         check_task(task)
+        refuse_both_parts(dataset)
         if not (hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__")):
             raise DataError(
                 "TorchDataset takes a dataset with a length, which can be indexed. In any other, "

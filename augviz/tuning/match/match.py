@@ -188,7 +188,7 @@ def benefit(current: float, proposed: float) -> str:
     return f"With these steps, your policy would cover {proposed:.0%} of the target:"
 
 
-def to_text(found: dict[str, Any]) -> str:
+def to_text(found: dict[str, Any], has_policy: bool) -> str:
     compared = (
         f"Compared {counted(found['target_photos'], 'target photo')} with "
         f"{counted(found['training_photos'], 'training photo')}, at {{}}×{{}} pixels."
@@ -196,7 +196,8 @@ def to_text(found: dict[str, Any]) -> str:
     lines = [found["conclusion"], compared]
     if found["shifts"]:
         lines += ["", *(f"- {shift['message']}" for shift in found["shifts"]), ""]
-        lines.append(f"Your policy covers {found['coverage']['current']:.0%} of the target.")
+        subject = "Your policy covers" if has_policy else "Your training photos alone cover"
+        lines.append(f"{subject} {found['coverage']['current']:.0%} of the target.")
     if found["steps"]:
         lines.append(benefit(**found["coverage"]))
         lines += [f"- {step}" for step in found["steps"]]

@@ -6,12 +6,13 @@ nothing before a cache varies.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import count, islice
 from typing import Any, NamedTuple
 
+from augviz.data.dataset import Dataset
 from augviz.interop.introspection import seeding
 from augviz.interop.introspection.loaders.base import Fetch, Filtered, Loader
 from augviz.interop.introspection.outputs import digest_of, first_row
@@ -35,7 +36,7 @@ _UNCHANGED = (
     "V1Adapter",
 )
 """The kinds of dataset that leave each element as it is."""
-_FIXED_SOURCES = ("TensorSlice", "Tensor", "Range", "TFRecord", "TFRecordV2", "TextLine")
+_FIXED_SOURCES = ("TensorSlice", "Tensor", "Range", "TFRecord", "TFRecordV2", "TextLine", "Opened")
 _KINDS = {"ParallelMap": "Map", "ParallelBatch": "Batch", "PaddedBatch": "Batch"}
 
 
@@ -44,6 +45,10 @@ class _Node(NamedTuple):
     inputs: tuple["_Node", ...] = ()
     detail: Any = None
     """Depending on `kind`: a function, a zip's structure, or the first elements of a source."""
+    is_partial: bool = False
+    """True if the real dataset also makes draws that `detail` leaves out."""
+    has_epochs: bool = False
+    """True if one pass holds all the epochs, so that every pass is meant to be the same."""
 
     def walk(self) -> Iterator["_Node"]:
         yield self
@@ -61,6 +66,7 @@ class TfData(Loader):
         self.roots = {f"map {number}": each for number, each in enumerate(reversed(functions), 1)}
         self._sources = [each for each in nodes if not each.inputs]
         self.is_whole = all(each.kind in _FIXED_SOURCES for each in self._sources)
+        self.is_whole &= not any(each.is_partial for each in nodes)
         """True if no source can hide random draws from augviz, as a Python generator could."""
         self.has_cache = any(each.kind == "Cache" for each in nodes)
         self.is_in_graph = False
@@ -90,6 +96,8 @@ class TfData(Loader):
 
     def repeats_epochs(self) -> bool | None:
         """Whether two real epochs begin alike. None if trying would write a cache file, say."""
+        if any(each.has_epochs for each in self._root.walk()):
+            return False
         if self._dataset is None or any(
             each.kind == "Cache" and each.detail for each in self._root.walk()
         ):
@@ -100,7 +108,8 @@ class TfData(Loader):
     def _element(self, node: _Node, fetch: Fetch) -> tuple[Any, bool]:
         """Compute a node's element, and say whether it has a batch axis."""
         if not node.inputs:
-            return tf.nest.map_structure(fetch.reading.stored, node.detail[fetch.number]), False
+            stored = partial(fetch.reading.stored, is_rgb=node.kind == "Opened")
+            return tf.nest.map_structure(stored, node.detail[fetch.number]), False
         if node.kind == "Cache":
             states, fixed = fetch.generators.states(), seeding.seed_of(fetch.number)
             fetch.generators.reseed(fixed)
@@ -116,6 +125,8 @@ class TfData(Loader):
                 return tf.nest.pack_sequence_as(node.detail, elements), is_batch
             case "Batch":  # two copies, since some functions mix a batch's rows
                 return tf.nest.map_structure(_twice, element), True
+            case "Augment":
+                return tf.nest.map_structure(_tensor, node.detail(element, fetch.seed)), True
             case "Unbatch":
                 return first_row(element), False
         with self._as_in_a_graph(fetch):
@@ -175,6 +186,10 @@ def can_be_mapped(function: Callable[..., Any], arguments: tuple[Any, ...]) -> b
 
 
 def _node_of(dataset: Any) -> _Node:
+    if parts := getattr(dataset, "augviz_parts", None):  # a result of augment_dataset
+        is_opened = isinstance(parts.given, Dataset)
+        given = _source("Opened", parts.examples()) if is_opened else _node_of(parts.given)
+        return _Node("Augment", (given,), parts.stage, parts.mixes, parts.epochs is not None)
     kind = type(dataset).__name__.lstrip("_").replace("Dataset", "")
     kind = _KINDS.get(kind, kind)
     if kind in _UNCHANGED:
@@ -189,6 +204,10 @@ def _node_of(dataset: Any) -> _Node:
     }
     if kind in details:
         return _Node(kind, tuple(map(_node_of, dataset._inputs())), details[kind]())
+    return _source(kind, dataset)
+
+
+def _source(kind: str, dataset: Iterable[Any]) -> _Node:
     elements, held = [], 0
     for element in islice(dataset, _MOST_ELEMENTS):
         elements.append(element)

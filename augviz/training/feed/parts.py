@@ -1,0 +1,59 @@
+"""What a result of `augment_dataset` is made of, so that `augviz check` can follow one example."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from augviz.backends import NUMBA
+from augviz.data.dataset import Dataset, contents_of
+from augviz.data.selection import selected
+from augviz.data.storage.files import UnreadableError
+from augviz.engine.apply import Augmenter
+from augviz.policy.editing import without_mixes
+from augviz.runtime.lazy import tf
+from augviz.training.feed.elements import as_example
+
+
+class FeedParts(NamedTuple):
+    given: Any
+    """The dataset that the user passed."""
+    augmenter: Augmenter
+    file_names: bool
+    epochs: int | None
+
+    def examples(self) -> Iterator[dict[str, Any]]:
+        """The readable examples of an `open_dataset` result, in an order that spreads them out."""
+        data: Dataset = self.given
+        numbers, names = selected(contents_of(data), self.augmenter.training), data.file_names
+        for number in np.random.default_rng(0).permutation(numbers):
+            try:
+                name = {"file_names": names[number].encode(errors="replace")}
+                example = data[number] | (name if self.file_names else {})
+            except UnreadableError:
+                continue
+            yield tf.nest.map_structure(tf.constant, example)
+
+    @property
+    def mixes(self) -> bool:
+        return self.augmenter.training and self.augmenter.policy.partners > 0
+
+    @property
+    def stage(self) -> "ExampleStage":
+        policy = without_mixes(self.augmenter.policy)
+        return ExampleStage(self.augmenter._replace(policy=policy, backend=NUMBA))
+
+
+class ExampleStage(NamedTuple):
+    """Augments one element alone, so its policy has no mixes."""
+
+    augmenter: Augmenter
+
+    def __call__(self, element: Any, seed: int) -> Any:
+        """Return a batch of two copies, in the structure that the feed gives."""
+        example = as_example(tf.constant(0, tf.int64), element)
+        twice = tf.nest.map_structure(lambda part: np.stack([part, part]), example)
+        batch = self.augmenter(twice, seed)
+        if isinstance(element, Mapping) or self.augmenter.extras:
+            return batch
+        return (batch["images"], batch["labels"]) if "labels" in batch else batch["images"]
