@@ -101,6 +101,8 @@ class Randomness(NamedTuple):
     """A line of code that drew only once, when TensorFlow traced it."""
     is_cached: bool = False
     """True if the pipeline caches random results, and so repeats them in each epoch."""
+    is_own_feed: bool = False
+    """True if `augment_dataset` makes draws in it."""
     repeats: tuple[Repeat, ...] = ()
     unchecked: tuple[str, ...] = ()
 

@@ -26,7 +26,7 @@ def data(files, request):
 
 def test_it_sees_whether_the_feed_augments(data):
     augmented, plain = (augviz.augment_dataset(data, TURN, training=is_on) for is_on in (1, 0))
-    finds(augmented, "random_in_evaluation", training=False)
+    finds(augmented, "random_in_evaluation", "augment_dataset", "training=False", training=False)
     finds(plain, "not_random", training=True)
     passes(augmented, training=True)
     passes(plain, training=False)

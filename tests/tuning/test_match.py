@@ -244,7 +244,7 @@ def test_a_backbone_measures_the_gain_and_tells_a_shift_from_other_subjects(
         return json.loads(augviz_command("match", str(tmp_path / "old"), *options)[1])
 
     clothes(tmp_path / "old", 0, 120)
-    found = checked(clothes(tmp_path / "new", 200, 60, noise=40))
+    found = checked(clothes(tmp_path / "new", 200, 60, brightness=0.4, noise=30))
     accuracy = found["accuracy"]
     assert accuracy["photos"] == 60 and accuracy["after"] > accuracy["before"] + 0.1
     assert found["remainder"]["explained"] > 0.8

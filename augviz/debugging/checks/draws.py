@@ -36,11 +36,13 @@ def check_draws(context: CheckContext) -> CheckResults:
         if varying:
             yield Finding(
                 "random_in_evaluation",
-                _random_step(context, *varying),
+                "augment_dataset" if facts.is_own_feed else _random_step(context, *varying),
                 "This is validation or test data, and one photo comes out differently each time. "
                 "Its scores will be too low, and will change from run to run.",
-                "Give it a transform of its own, with only resizing and normalising. The parts "
-                "that random_split makes share one dataset, and so one transform.",
+                "Give augment_dataset the validation part of data.split(), or pass training=False."
+                if facts.is_own_feed
+                else "Give it a transform of its own, with only resizing and normalising. The "
+                "parts that random_split makes share one dataset, and so one transform.",
                 _epochs(context, varying),
             )
     elif facts.frozen_at:

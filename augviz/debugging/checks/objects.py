@@ -77,6 +77,10 @@ def are_boxes_misplaced(
         fitting |= _match(boxes, expected, is_turned) | (_match(cut, in_view, is_turned) & has_area)
     if not fitting.all():  # An earlier crop may have cut them, or a distortion moved them.
         fitting |= _match_pixels(boxes, found, truth.values)
+    if fitting.any():  # What a crop leaves of an object may be too thin to find in the pixels.
+        is_cut = ((boxes < _SLACK) | (boxes > frame - _SLACK)).any(axis=1)
+        is_sliver = is_cut & ((boxes[:, 2:] - boxes[:, :2]).min(axis=1) <= 2 * _SLACK)
+        fitting = fitting[fitting | ~is_sliver]
     return bool(fitting.mean() <= 0.5)
 
 

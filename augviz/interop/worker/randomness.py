@@ -109,7 +109,8 @@ def _of_tf_data(facts: Randomness, data: TfData, generators: Generators, index: 
         return digest_of(data.fetch(_fetch(generators, index, seed)))
 
     is_cached = data.has_cache and len(set(map(before_caches, range(_TRIES)))) > 1
-    facts = facts._replace(frozen_at=_frozen_line(data, generators, index), is_cached=is_cached)
+    frozen_at = _frozen_line(data, generators, index)
+    facts = facts._replace(frozen_at=frozen_at, is_cached=is_cached, is_own_feed=data.is_own_feed)
     varies = len(set(map(output, range(_TRIES)))) > 1
     if not varies and data.is_whole:
         return facts

@@ -49,6 +49,10 @@ class ExampleStage(NamedTuple):
 
     augmenter: Augmenter
 
+    @property
+    def is_random(self) -> bool:
+        return self.augmenter.training and self.augmenter.policy.is_random
+
     def __call__(self, element: Any, seed: int) -> Any:
         """Return a batch of two copies, in the structure that the feed gives."""
         example = as_example(tf.constant(0, tf.int64), element)

@@ -68,6 +68,7 @@ class TfData(Loader):
         self.is_whole = all(each.kind in _FIXED_SOURCES for each in self._sources)
         self.is_whole &= not any(each.is_partial for each in nodes)
         """True if no source can hide random draws from augviz, as a Python generator could."""
+        self.is_own_feed = any(each.kind == "Augment" and each.detail.is_random for each in nodes)
         self.has_cache = any(each.kind == "Cache" for each in nodes)
         self.is_in_graph = False
         """True while code runs that tf.data would only trace once."""
