@@ -10,18 +10,23 @@ from pathlib import Path
 
 COMMANDS = [
     "core.py scaling workloads detection whole memory",
-    "core.py recipes --recipes 100 160 --rounds 3 --seconds 0.15",
+    "core.py recipes --recipes 100 160 --seconds 0.2",
     "feeds.py --rounds 3",
     "write.py",
     "routes.py",
+    "audit.py",
     "flow.py",
     "app.py",
-    "match.py",
+    "edits.py",
+    "datasets.py growth",
+    "match.py speed",
+    "known_answers.py --three-ops --minutes 0",
 ]
+ON_EACH_DATASET = ["match.py recovery accuracy", "ranking.py"]
 
 if __name__ == "__main__":
-    commands = [each.split() for each in COMMANDS]
-    commands += [["match.py", "recovery", "accuracy", "--data", path] for path in sys.argv[1:]]
+    commands = [each.split() for each in COMMANDS + ON_EACH_DATASET]
+    commands += [[*c.split(), "--data", path] for path in sys.argv[1:] for c in ON_EACH_DATASET]
     for script, *arguments in commands:
         print(f"\n## {script} {' '.join(arguments)}", flush=True)
         started = time.monotonic()

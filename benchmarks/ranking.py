@@ -50,7 +50,7 @@ def fine_tuned(policy, train, tests, truth, epochs, side):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path)
+    parser.add_argument("--data", type=Path)
     parser.add_argument("--side", type=int, default=64)
     parser.add_argument("--images", type=int, default=512, help="To train on")
     parser.add_argument("--epochs", type=int, default=10, help="Of a fine-tuning")
