@@ -17,10 +17,10 @@ from augviz.runtime.autograph import unconverted
 from augviz.runtime.environment import CORES
 from augviz.runtime.lazy import tf
 from augviz.training.defaults import completed_by
+from augviz.training.feed.arguments import FeedArguments
 from augviz.training.feed.elements import TfDataSource
 from augviz.training.feed.examples import Example, batched
 from augviz.training.feed.files import FileSource
-from augviz.training.feed.parts import FeedParts
 from augviz.training.feed.raw_datasets import DataErrorDataset, TracedMap
 from augviz.training.feed.rejection import (
     HAD_FOREGROUND,
@@ -173,8 +173,8 @@ def augment_dataset(
     if source.count >= 0 and epochs is None and not keeping and not drop_lost:
         result = result.apply(tf.data.experimental.assert_cardinality(length))
     result = result.prefetch(_BATCHES_AHEAD).with_options(_options(dataset))
-    parts = FeedParts(dataset, augmenter._replace(policy=source.policy), file_names, epochs)
-    return DataErrorDataset(result, source, parts, explains=isinstance(source, FileSource))
+    arguments = FeedArguments(dataset, augmenter._replace(policy=source.policy), file_names, epochs)
+    return DataErrorDataset(result, source, arguments, explains=isinstance(source, FileSource))
 
 
 def _options(dataset: Any) -> tf.data.Options:

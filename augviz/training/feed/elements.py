@@ -36,7 +36,7 @@ class TfDataSource:
         self._given = dataset.element_spec
         self._mask_key = mask_key(self._given) if isinstance(self._given, Mapping) else MASKS
         self._named = dataset.enumerate().map(
-            unconverted(lambda *given: renamed(as_example(*given), self._mask_key, MASKS))
+            unconverted(lambda *given: renamed(example_from(*given), self._mask_key, MASKS))
         )
         refuse_mistaken_keys(self._named.element_spec, augmenter.policy, augmenter.training)
         self.policy = policy = policy_for(self._named.element_spec, augmenter.policy)
@@ -122,7 +122,7 @@ class TfDataSource:
         return first["images"].shape
 
 
-def as_example(position: Tensor, element: Any) -> Example:
+def example_from(position: Tensor, element: Any) -> Example:
     if isinstance(element, Mapping):
         example = dict(element)
     elif not isinstance(element, tuple):

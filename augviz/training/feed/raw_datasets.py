@@ -64,9 +64,9 @@ class DataErrorDataset(tf.data.Dataset):  # type: ignore[misc]
     """
 
     def __init__(
-        self, dataset: tf.data.Dataset, source: object, parts: object, explains: bool
+        self, dataset: tf.data.Dataset, source: object, arguments: object, explains: bool
     ) -> None:
-        self._dataset, self._explains, self.augviz_parts = dataset, explains, parts
+        self._dataset, self._explains, self.augviz_arguments = dataset, explains, arguments
         self._source = source  # This keeps the source's Python callbacks alive.
         super().__init__(tf.data.experimental.to_variant(dataset))
 

@@ -45,10 +45,6 @@ class _Node(NamedTuple):
     inputs: tuple["_Node", ...] = ()
     detail: Any = None
     """Depending on `kind`: a function, a zip's structure, or the first elements of a source."""
-    is_partial: bool = False
-    """True if the real dataset also makes draws that `detail` leaves out."""
-    has_epochs: bool = False
-    """True if one pass holds all the epochs, so that every pass is meant to be the same."""
 
     def walk(self) -> Iterator["_Node"]:
         yield self
@@ -65,10 +61,11 @@ class TfData(Loader):
         functions = [each.detail for each in nodes if each.kind in ("Map", "Filter")]
         self.roots = {f"map {number}": each for number, each in enumerate(reversed(functions), 1)}
         self._sources = [each for each in nodes if not each.inputs]
-        self.is_whole = all(each.kind in _FIXED_SOURCES for each in self._sources)
-        self.is_whole &= not any(each.is_partial for each in nodes)
-        """True if no source can hide random draws from augviz, as a Python generator could."""
-        self.is_own_feed = any(each.kind == "Augment" and each.detail.is_random for each in nodes)
+        self._feeds = [each.detail for each in nodes if each.kind == "Augment"]
+        is_fixed = all(each.kind in _FIXED_SOURCES for each in self._sources)
+        self.is_whole = is_fixed and not any(each.omits_mixes for each in self._feeds)
+        """True if no random draws are hidden from augviz, as those of a Python generator are."""
+        self.is_own_feed = any(each.is_random for each in self._feeds)
         self.has_cache = any(each.kind == "Cache" for each in nodes)
         self.is_in_graph = False
         """True while code runs that tf.data would only trace once."""
@@ -97,7 +94,7 @@ class TfData(Loader):
 
     def repeats_epochs(self) -> bool | None:
         """Whether two real epochs begin alike. None if trying would write a cache file, say."""
-        if any(each.has_epochs for each in self._root.walk()):
+        if any(each.has_epochs for each in self._feeds):
             return False
         if self._dataset is None or any(
             each.kind == "Cache" and each.detail for each in self._root.walk()
@@ -187,10 +184,10 @@ def can_be_mapped(function: Callable[..., Any], arguments: tuple[Any, ...]) -> b
 
 
 def _node_of(dataset: Any) -> _Node:
-    if parts := getattr(dataset, "augviz_parts", None):  # a result of augment_dataset
-        is_opened = isinstance(parts.given, Dataset)
-        given = _source("Opened", parts.examples()) if is_opened else _node_of(parts.given)
-        return _Node("Augment", (given,), parts.stage, parts.mixes, parts.epochs is not None)
+    if feed := getattr(dataset, "augviz_arguments", None):  # a result of augment_dataset
+        is_opened = isinstance(feed.given, Dataset)
+        given = _source("Opened", feed.examples()) if is_opened else _node_of(feed.given)
+        return _Node("Augment", (given,), feed.stage)
     kind = type(dataset).__name__.lstrip("_").replace("Dataset", "")
     kind = _KINDS.get(kind, kind)
     if kind in _UNCHANGED:

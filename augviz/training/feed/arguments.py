@@ -1,4 +1,4 @@
-"""What a result of `augment_dataset` is made of, so that `augviz check` can follow one example."""
+"""What `augment_dataset` was given, kept so that `augviz check` can follow one example."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -12,10 +12,10 @@ from augviz.data.storage.files import UnreadableError
 from augviz.engine.apply import Augmenter
 from augviz.policy.editing import without_mixes
 from augviz.runtime.lazy import tf
-from augviz.training.feed.elements import as_example
+from augviz.training.feed.elements import example_from
 
 
-class FeedParts(NamedTuple):
+class FeedArguments(NamedTuple):
     given: Any
     """The dataset that the user passed."""
     augmenter: Augmenter
@@ -35,19 +35,20 @@ class FeedParts(NamedTuple):
             yield tf.nest.map_structure(tf.constant, example)
 
     @property
-    def mixes(self) -> bool:
-        return self.augmenter.training and self.augmenter.policy.partners > 0
-
-    @property
     def stage(self) -> "ExampleStage":
-        policy = without_mixes(self.augmenter.policy)
-        return ExampleStage(self.augmenter._replace(policy=policy, backend=NUMBA))
+        policy, _, training = self.augmenter[:3]
+        alone = self.augmenter._replace(policy=without_mixes(policy), backend=NUMBA)
+        return ExampleStage(alone, training and policy.partners > 0, self.epochs is not None)
 
 
 class ExampleStage(NamedTuple):
     """Augments one element alone, so its policy has no mixes."""
 
     augmenter: Augmenter
+    omits_mixes: bool
+    """True if the real feed also mixes images."""
+    has_epochs: bool
+    """True if one pass holds all the epochs, so that every pass is meant to be the same."""
 
     @property
     def is_random(self) -> bool:
@@ -55,7 +56,7 @@ class ExampleStage(NamedTuple):
 
     def __call__(self, element: Any, seed: int) -> Any:
         """Return a batch of two copies, in the structure that the feed gives."""
-        example = as_example(tf.constant(0, tf.int64), element)
+        example = example_from(tf.constant(0, tf.int64), element)
         twice = tf.nest.map_structure(lambda part: np.stack([part, part]), example)
         batch = self.augmenter(twice, seed)
         if isinstance(element, Mapping) or self.augmenter.extras:
