@@ -9,7 +9,7 @@ import streamlit as st
 
 from augviz.backends import preferring
 from augviz.ui import pages
-from augviz.ui.server import code_changes, recent, share, visitors
+from augviz.ui.server import disk_changes, recent, share, visitors
 from augviz.ui.shared.editor import own_pipeline
 from augviz.ui.shared.messages import as_text
 from augviz.ui.shared.mounting import UI, mount
@@ -69,10 +69,8 @@ def _show_page(workspace: Workspace, name: str) -> None:
         share.show(workspace, page.compares)
     st.html(f'<p class="av-purpose">{page.purpose}</p>')
     _show_notice(workspace)
-    if own := workspace.document.own:
-        with st.container(key="reloading"):
-            code_changes.follow(workspace)
-    is_idle = page.needs_policy and workspace.document.shows_own
+    disk_changes.follow(workspace)
+    own, is_idle = workspace.document.own, page.needs_policy and workspace.document.shows_own
     if is_idle or not page.has_script:
         mount("shared/browser/invisible", workspace, {})
     if own and is_idle:
@@ -80,7 +78,7 @@ def _show_page(workspace: Workspace, name: str) -> None:
         st.button("Turn to the policy", on_click=own_pipeline.switch, args=(workspace, False))
     else:
         with preferring(workspace.document.backend):
-            page.show(workspace)
+            page.draw(workspace)
 
 
 def _show_notice(workspace: Workspace) -> None:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from augviz.ui.shared.file_changes import follow_files
 from augviz.ui.state.workspace import Workspace
 
 
@@ -22,10 +21,6 @@ class Page(NamedTuple):
     """Whether the page works only on a policy, and not on a user's own pipeline."""
     compares: bool = False
     """Whether the page, and so the Share menu, compares the pinned policy with the current one."""
-
-    def show(self, workspace: Workspace) -> None:
-        follow_files(workspace)
-        self.draw(workspace)
 
 
 def go_to(path: str) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from folders import made
 from harness import GRID, running_app, settle, tiles
 from helpers import policy, step
+from own_pipelines import written
 from playwright.sync_api import expect
 
 
@@ -53,3 +54,28 @@ def test_replaced_added_and_deleted_files_show_and_are_audited(open_tab, tmp_pat
         with page.expect_download() as download:
             page.get_by_role("button", name="JSON").click()
         assert json.loads(download.value.path().read_text())["images"] == 2
+
+
+def test_watching_unchanged_files_and_code_never_reruns_the_page(open_tab, tmp_path):
+    """A rerun that nobody asked for can swallow a click or an upload."""
+
+    def checks(count):
+        for _ in range(count):
+            with page.expect_response("**/is_outdated") as response:
+                pass
+            yield response.value.json()
+
+    root = made(tmp_path / "set", {"10.bmp": grey(10)})
+    code = written(tmp_path, "transform = [lambda image: 255 - image]")
+    with running_app(root, "--pipeline", code) as server:
+        page, sent = open_tab(server), []
+        page.on("websocket", lambda socket: socket.on("framesent", lambda _: sent.append(1)))
+        page.reload()
+        settle(page)
+        list(checks(2))
+        sent.clear()
+        assert list(checks(4)) == [False] * 4 and not sent
+
+        made(root, {"20.bmp": grey(20)})
+        expect(page.locator(f"{GRID} .av-before")).to_have_count(2)
+        assert sent

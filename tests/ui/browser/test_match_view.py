@@ -16,7 +16,7 @@ def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("match")
     save(root / "photos", scenes(150, 96))
     save(root / "night", planted(scenes(40, 96, seed=1), brightness=0.45, sharpness=1.6))
-    next((root / "night").iterdir()).rename(root / f"night/{MARKUP}.png")
+    (root / "night/0.png").rename(root / f"night/{MARKUP}.png")
     return root
 
 

@@ -14,7 +14,7 @@ export default function mount({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".av-root");
   if (!components.has(root)) components.set(root, build(root, data));
   components.get(root).then(async (component) => {
-    component.onReconnecting(() => setTriggerValue("changed", true));
+    component.keepCurrent(component.api, () => setTriggerValue("changed", true));
     const resumed = await component.api.join(data.token, setTriggerValue);
     component.update?.(data, setTriggerValue, resumed);
     component.api.showLink();
@@ -27,10 +27,10 @@ export default function mount({ parentElement, data, setTriggerValue }) {
 
 async function build(root, data) {
   const load = (path) => import(new URL(`${data.scripts}/${path}.js`, location.href).href);
-  const [{ default: Component }, { downloadThrough }, { onReconnecting }] = await Promise.all(
-    [data.component, "shared/browser/downloads", "shared/browser/streamlit"].map(load),
+  const [{ default: Component }, { downloadThrough }, { keepCurrent }] = await Promise.all(
+    [data.component, "shared/browser/downloads", "shared/browser/reruns"].map(load),
   );
   const component = new Component(root, data);
   downloadThrough(component.api);
-  return Object.assign(component, { onReconnecting });
+  return Object.assign(component, { keepCurrent });
 }

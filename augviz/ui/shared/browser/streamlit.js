@@ -73,6 +73,11 @@ export function clickedKey({ target }, prefix) {
   return widget ? widget.className.match(`st-key-${prefix}(\\S+)`)[1] : null;
 }
 
+/** Whether the page's Python has finished running. */
+export function isIdle() {
+  return Boolean(document.querySelector('[data-test-script-state="notRunning"]'));
+}
+
 let typedAt = -Infinity;
 document.addEventListener("input", () => (typedAt = Infinity), { capture: true });
 document.addEventListener("focusout", () => (typedAt = Math.min(typedAt, performance.now())));
@@ -85,18 +90,12 @@ export async function typingTaken() {
   const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   if (performance.now() > typedAt + RUN_MS) return;
   await sleep(SEND_MS);
-  const isIdle = () => document.querySelector('[data-test-script-state="notRunning"]');
   for (let waited = 0; waited < RUN_MS && !isIdle(); waited += 50) await sleep(50);
 }
 
-let rerun;
-const app = document.querySelector("[data-test-connection-state]");
-new MutationObserver(() =>
-  app.getAttribute("data-test-connection-state") === "CONNECTED" && rerun?.()
-)
-  .observe(app, { attributeFilter: ["data-test-connection-state"] });
-
 /** Call `callback` when Streamlit reconnects, as after a restart. It runs no script by itself. */
 export function onReconnecting(callback) {
-  rerun = callback;
+  const state = "data-test-connection-state", app = document.querySelector(`[${state}]`);
+  new MutationObserver(() => app.getAttribute(state) === "CONNECTED" && callback())
+    .observe(app, { attributeFilter: [state] });
 }

@@ -49,15 +49,15 @@ def is_uploaded(workspace: Workspace) -> bool:
 
 def replace_target(workspace: Workspace, files: list[tuple[str, bytes]]) -> None:
     """With no files, the upload is deleted. Raises DataError, and then keeps the earlier one."""
-    upload = Uploads().adding(files) if files else None
-    if upload:
-        opened = opened_like(workspace.document.collection, upload.opened)
-        require_enough(opened, len(opened.photos))
-    if autosave := workspace.autosave:
-        autosave.folder.keep_target(_work_of(workspace), upload)
-        autosave.save(workspace.document, workspace.document, is_forced=True)
     held = workspace.state(_Held)
-    with held.lock:
+    with held.lock:  # a run that starts meanwhile must wait, or it would show the earlier target
+        upload = Uploads().adding(files) if files else None
+        if upload:
+            opened = opened_like(workspace.document.collection, upload.opened)
+            require_enough(opened, len(opened.photos))
+        if autosave := workspace.autosave:
+            autosave.folder.keep_target(_work_of(workspace), upload)
+            autosave.save(workspace.document, workspace.document, is_forced=True)
         held.work, held.upload, held.opened, held.matched = _work_of(workspace), upload, None, None
 
 
