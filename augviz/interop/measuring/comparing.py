@@ -1,9 +1,8 @@
 """Run a user's pipeline and a policy on the same photos, and measure how their outputs differ."""
 
 import math
-import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -23,7 +22,9 @@ from augviz.sizes import Size
 
 _MOST_LEVELS, _MOST_OF_MASK, _MOST_BOX_PIXELS = 1.5, 0.03, 2
 """The largest differences in pixels, masks and boxes that rounding and edges can explain."""
-_FEW_OUTPUTS, _FIRST_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS, _SECONDS = 4, 32, 96, 640, 1.5
+_FEW_OUTPUTS, _FIRST_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS = 4, 32, 96, 640
+_PIXEL_BUDGET = 50 * 10**6
+"""Larger photos get fewer draws. A time limit would make a verdict depend on the machine."""
 _FALSE_ALARMS = 1e-4
 _BOXES = np.array([[0.1, 0.15, 0.45, 0.55], [0.55, 0.5, 0.85, 0.9]])
 _GRID = 3
@@ -45,19 +46,22 @@ class _Output(NamedTuple):
         return hash(self.levels.tobytes())
 
 
-def difference(theirs: Pipeline, policy: Policy) -> Difference:
+def difference(
+    theirs: Pipeline, policy: Policy, labels: Iterable[str] = ("boxes", "masks")
+) -> Difference:
     """Compare a user's pipeline with a policy. Raise DataError if the pipeline does not run.
 
     If each side has only a few distinct outputs, they are compared pixel by pixel. Otherwise their
     distributions are compared.
     """
-    kinds = {"boxes", "masks"} - theirs.dropped
+    kinds = set(labels) - theirs.dropped
     ours = keeping_labels(policy) if kinds else policy
     found = []
     for sample in _photos(policy, kinds):
         pipeline = PolicyPipeline(ours, ours.start_size or sample.size, value_range=(0, 255))
         pair = [_outputs(each, sample, policy) for each in (theirs, pipeline)]
-        found.append(_between(*pair))
+        draws = int(np.clip(_PIXEL_BUDGET // sample.size.area, _FEWEST_DRAWS, _MOST_DRAWS))
+        found.append(_between(*pair, draws=draws))
         if not found[-1].agrees or "pixels differ" not in found[-1].words:
             break
     return found[-1]
@@ -100,7 +104,9 @@ def _to_levels(policy: Policy) -> tuple[np.ndarray, np.ndarray]:
     return np.array(255 / (high - low), np.float32), np.array(-255 * low / (high - low), np.float32)
 
 
-def _between(theirs: Iterator[list[_Output]], ours: Iterator[list[_Output]]) -> Difference:
+def _between(
+    theirs: Iterator[list[_Output]], ours: Iterator[list[_Output]], *, draws: int
+) -> Difference:
     firsts = next(theirs), next(ours)
     if len(sizes := {each.levels.shape for own in firsts for each in own}) > 1:
         own = Size(*firsts[1][0].levels.shape[:2])
@@ -113,10 +119,7 @@ def _between(theirs: Iterator[list[_Output]], ours: Iterator[list[_Output]]) -> 
     if by_pixel and (is_fixed or not by_pixel.agrees):
         return by_pixel
     rows = [[_features(each) for each in own] for own in firsts]
-    deadline = time.monotonic() + _SECONDS
-    while (draws := len(rows[0])) < _MOST_DRAWS and (
-        draws < _FEWEST_DRAWS or time.monotonic() < deadline
-    ):
+    while len(rows[0]) < draws:
         for so_far, outputs in zip(rows, (theirs, ours), strict=True):
             so_far += map(_features, next(outputs))
     return _by_distribution(*rows)
